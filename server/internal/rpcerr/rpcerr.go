@@ -1,0 +1,125 @@
+// Package rpcerr builds the errors that callers see: a status code, a sentence
+// that says what to do, and a google.rpc.ErrorInfo for programs.
+//
+// A message may quote a caller's data, so log the code and the reason only.
+package rpcerr
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// Domain is the domain of every ErrorInfo.
+const Domain = "gramian"
+
+// The stable reasons. docs/api.md says when each is given.
+const (
+	BadRequest       = "BAD_REQUEST"
+	BadFormula       = "BAD_FORMULA"
+	BadSpec          = "BAD_SPEC"
+	BadTable         = "BAD_TABLE"
+	BadValue         = "BAD_VALUE"
+	BadOptions       = "BAD_OPTIONS"
+	BadPageToken     = "BAD_PAGE_TOKEN"
+	BadExport        = "BAD_EXPORT"
+	OverLimit        = "OVER_LIMIT"
+	Busy             = "BUSY"
+	ModelNotFound    = "MODEL_NOT_FOUND"
+	GroupNotFound    = "GROUP_NOT_FOUND"
+	ModelExists      = "MODEL_EXISTS"
+	ModelReplaced    = "MODEL_REPLACED"
+	ModelChanged     = "MODEL_CHANGED"
+	BatchIDReused    = "BATCH_ID_REUSED"
+	PositionOverlaps = "POSITION_OVERLAPS"
+	SpecDiffers      = "SPEC_DIFFERS"
+	RowsDiffer       = "ROWS_DIFFER"
+	NotConverged     = "NOT_CONVERGED"
+	Draining         = "DRAINING"
+	StoreFull        = "STORE_FULL"
+	StoreUnavailable = "STORE_UNAVAILABLE"
+	StoreDamaged     = "STORE_DAMAGED"
+	Cancelled        = "CANCELLED"
+	Internal         = "INTERNAL"
+)
+
+// maxMessageBytes keeps an error that quotes a long value within the 8 KiB of
+// trailers that clients accept, where it travels twice, escaped.
+const maxMessageBytes = 1200
+
+// Error is an error that gRPC sends as a status with an ErrorInfo.
+type Error struct {
+	Code     codes.Code
+	Reason   string
+	Message  string
+	Metadata map[string]string
+}
+
+// New returns an error with a formatted message.
+func New(code codes.Code, reason, format string, args ...any) *Error {
+	return &Error{Code: code, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid returns an INVALID_ARGUMENT error for a malformed request.
+func Invalid(format string, args ...any) *Error {
+	return New(codes.InvalidArgument, BadRequest, format, args...)
+}
+
+// Limit says that something, such as "the model's groups", is over the named limit.
+func Limit(name, what string, given, allowed int64) *Error {
+	return New(codes.ResourceExhausted, OverLimit, "%s: %d is over the server's limit %s of %d", what, given, name, allowed).
+		With("limit", name).WithInt("given", given).WithInt("allowed", allowed)
+}
+
+// With returns a copy of e with one more entry of metadata.
+func (e *Error) With(key, value string) *Error {
+	next := *e
+	next.Metadata = map[string]string{}
+	maps.Copy(next.Metadata, e.Metadata)
+	next.Metadata[key] = value
+	return &next
+}
+
+// WithInt is With for a number.
+func (e *Error) WithInt(key string, value int64) *Error {
+	return e.With(key, strconv.FormatInt(value, 10))
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// GRPCStatus is how gRPC finds the status to send.
+func (e *Error) GRPCStatus() *status.Status {
+	info := &errdetails.ErrorInfo{Domain: Domain, Reason: e.Reason, Metadata: map[string]string{}}
+	for key, value := range e.Metadata {
+		info.Metadata[key] = clip(value)
+	}
+	plain := status.New(e.Code, clip(e.Message))
+	detailed, err := plain.WithDetails(info)
+	if err != nil {
+		return plain
+	}
+	return detailed
+}
+
+// clip makes text short and valid UTF-8, without which the details are lost.
+func clip(text string) string {
+	if len(text) > maxMessageBytes {
+		text = text[:maxMessageBytes/2] + " … " + text[len(text)-maxMessageBytes/2:]
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}
+
+// Info returns the ErrorInfo of a status error, or nil.
+func Info(err error) *errdetails.ErrorInfo {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info
+		}
+	}
+	return nil
+}
