@@ -1,0 +1,163 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"example.com/gramian/solver/internal/dd"
+)
+
+// The generator in _asm repeats the sizes that fix the layout of slot and strip.
+const (
+	blockRows   = 512 // rows summed between two additions to the double-double total
+	stripHeight = 3   // rows of the triangle computed together, their columns held in the L1 cache
+	panelWidth  = 48  // columns that every strip sweeps, held in the L2 cache; a multiple of each tile's sides
+	tinyRows    = 2   // up to here, adding row by row is faster than a block
+)
+
+// A slot holds one column of a block of rows.
+type slot struct {
+	values [blockRows]float64
+	bound  float64    // a little over √2 times the norm of values
+	_      [7]float64 // an odd number of cache lines spreads slots over the cache's sets
+}
+
+// A strip receives one block's products for stripHeight rows of a panel.
+// Its entries are not normalised.
+type strip [stripHeight][panelWidth]dd.Float
+
+// A Column is a column of data, from each of whose values Shift is to be subtracted.
+type Column struct {
+	Values []float64
+	Shift  float64
+}
+
+// A Workspace holds the buffers of Gram, about 4 KiB a column. The zero value is
+// ready to use, by one goroutine at a time.
+type Workspace struct {
+	slots []slot
+	row   []dd.Float
+	strip strip
+}
+
+// Gram adds to dst, a lower triangle packed by rows (entry i,j at i(i+1)/2+j),
+// the dot products of the columns
+//
+//	z[r] = float64(float64(Values[r]-Shift) * rowScale[r])
+//
+// which must be equally long. A nil rowScale stands for ones.
+//
+// Relative to the product of the two columns' norms, an entry is good to about 100
+// bits, or 90 if the rounding errors all lean one way, as on constant columns. That
+// holds while the product is between 1e-280 and 1e300. Sums of products of integers
+// are exact below 2⁸⁰. A column that holds a NaN or an infinity, or whose squares
+// overflow, leaves a non-finite entry on the diagonal.
+//
+// The precision costs four operations a product. Each sum starts from an anchor
+// over twice the product of the norms, which by Cauchy–Schwarz keeps successive
+// partial sums within a factor of two. Their difference is then exact, and a
+// second fused multiply-add recovers what the first one rounded away:
+//
+//	t = fma(a, b, hi);  lo += fma(a, b, hi-t);  hi = t
+func (w *Workspace) Gram(dst []dd.Float, columns []Column, rowScale []float64) {
+	if len(columns) == 0 {
+		return
+	}
+	rows := len(columns[0].Values)
+	checkLength(len(dst), rowStart(len(columns)))
+	for _, c := range columns {
+		if len(c.Values) != rows || rowScale != nil && len(rowScale) != rows {
+			panic("kernel: columns differ in length")
+		}
+	}
+	if rows <= tinyRows {
+		for r := range rows {
+			w.addRow(dst, columns, rowScale, r)
+		}
+		return
+	}
+
+	w.slots = resize(w.slots, max(len(columns), stripHeight))
+	for start := 0; start < rows; start += blockRows {
+		end := min(start+blockRows, rows)
+		var scale []float64
+		if rowScale != nil {
+			scale = rowScale[start:end]
+		}
+		for j, c := range columns {
+			w.slots[j].fill(c.Values[start:end], scale, c.Shift)
+		}
+		w.addBlock(dst, len(columns), padded(end-start))
+	}
+}
+
+// addRow adds the products of row r alone, skipping its zeros.
+func (w *Workspace) addRow(dst []dd.Float, columns []Column, rowScale []float64, r int) {
+	w.row = resize(w.row, len(columns))
+	for i, c := range columns {
+		z := c.Values[r] - c.Shift
+		if rowScale != nil {
+			z *= rowScale[r]
+		}
+		w.row[i] = dd.New(z)
+		if z != 0 {
+			AddScaled(dst[rowStart(i):], w.row[i], w.row[:i+1])
+		}
+	}
+}
+
+// addBlock adds the products of the filled slots. Panels and strips are counted
+// from the last column, so that the ragged ones fall at the triangle's tip, where
+// they waste least.
+func (w *Workspace) addBlock(dst []dd.Float, columns, rows int) {
+	for right := columns; right > 0; right -= panelWidth {
+		left := max(right-panelWidth, 0)
+		for bottom := columns; bottom > left; bottom -= stripHeight {
+			top := max(bottom-stripHeight, 0)
+			a := (*[stripHeight]slot)(w.slots[top:])
+			if top > left {
+				active.rectangle(&w.strip, a, w.slots[left:min(top, right)], rows)
+			}
+			if top < right {
+				active.triangle(&w.strip, top-left, a, rows)
+			}
+			for i := top; i < bottom; i++ {
+				AddScaled(dst[rowStart(i)+left:], dd.New(1), w.strip[i-top][:min(i+1, right)-left])
+			}
+		}
+	}
+}
+
+// fill sets the slot to (values − shift)·rowScale, padded with zeros.
+func (s *slot) fill(values, rowScale []float64, shift float64) {
+	z := s.values[:len(values)]
+	whole := span(len(values), unroll*active.lanes)
+	var squares float64
+	if whole > 0 {
+		squares = active.pack(z, values[:whole], rowScale, shift)
+	}
+	if whole < len(values) {
+		squares += packPortable(z[whole:], values[whole:], rowScale[min(whole, len(rowScale)):], shift)
+		clear(s.values[len(values):padded(len(values))])
+	}
+
+	norm := math.Sqrt(squares)
+	if squares < 0x1p-1000 { // Underflow may have hidden some of the norm.
+		low, high := Range(z)
+		norm = max(-low, high) * math.Sqrt(float64(len(z)))
+	}
+	// A bound of few bits gives anchors to which integers add without rounding.
+	const dropped = 1<<48 - 1
+	s.bound = math.Float64frombits((math.Float64bits(1.42*norm) + dropped) &^ dropped)
+}
+
+// padded rounds a number of rows up to whole steps.
+func padded(rows int) int {
+	step := unroll * active.lanes
+	return (rows + step - 1) &^ (step - 1)
+}
+
+func rowStart(i int) int { return i * (i + 1) / 2 }
+
+// resize returns n elements of unspecified value, in the array of s if they fit.
+func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -1,0 +1,41 @@
+// Package kernel holds the solver's inner loops: Gram matrices and vector
+// operations in double-double precision.
+//
+// Each loop has a portable form and, on amd64 without the purego tag, AVX2 and
+// AVX-512 forms, of which the widest that the CPU runs is chosen at start-up.
+// The forms agree to the precision documented, not bit for bit.
+package kernel
+
+import "example.com/gramian/solver/internal/dd"
+
+// A variant is the set of leaf routines for one instruction set. Each is
+// specified by its portable form. Assembly has no code for ragged ends and cannot
+// be preempted, so callers pass it whole vectors, a bounded number at a time.
+type variant struct {
+	name  string
+	lanes int // float64 values in a vector: a power of two
+
+	// These take a positive multiple of unroll·lanes rows.
+	extremes  func(x []float64) (low, high float64)
+	pack      func(dst, values, rowScale []float64, shift float64) (squares float64)
+	rectangle func(out *strip, a *[stripHeight]slot, b []slot, rows int)
+	triangle  func(out *strip, at int, a *[stripHeight]slot, rows int)
+
+	// These take a positive multiple of lanes elements.
+	dot       func(a, b []dd.Float) (high, middle, low float64)
+	addScaled func(dst, x []dd.Float, high, low float64)
+}
+
+const (
+	unroll  = 4       // vectors in one step of a loop over rows
+	maxSpan = 1 << 15 // elements in one call of a leaf: some tens of microseconds
+)
+
+// active is the fastest variant that this CPU runs.
+var active = supported()[0]
+
+// Name returns the instruction set in use: "avx512", "avx2" or "portable".
+func Name() string { return active.name }
+
+// span returns how many of n elements to give a leaf that takes them step at a time.
+func span(n, step int) int { return min(n, maxSpan) &^ (step - 1) }

@@ -1,0 +1,4 @@
+package kernel
+
+// supported returns the variants that this CPU runs, fastest first.
+func supported() []variant { return []variant{portable} }
