@@ -1,0 +1,188 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"iter"
+	"math"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/proto"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// Fit fits request.Table, of any size, all or nothing. It gives a stored fit a
+// batch id if it has none, so that its own retries count once.
+//
+// The response holds the first page of groups; pass its NextPageToken to
+// [Client.Summaries] for the rest.
+//
+// A spline's df= needs quantiles of all the rows. Fit computes those of a
+// column. For an expression, as in bs(log(x), df=4), the table has to fit the
+// server's largest message.
+func (c *Client) Fit(ctx context.Context, request *pb.FitRequest) (*pb.FitResponse, error) {
+	request = &pb.FitRequest{
+		ModelId: request.GetModelId(), Spec: request.GetSpec(), Table: request.GetTable(),
+		IfExists: request.GetIfExists(), BatchId: batchID(request), Uid: request.GetUid(),
+	}
+	table, stream := request.Table, !c.fitsOneMessage(request.Table)
+	var err error
+	if stream && request.Spec != nil {
+		if request.Spec, stream, err = c.resolve(ctx, request.Spec, table); err != nil {
+			return nil, err
+		}
+	}
+	var response *pb.FitResponse
+	if stream {
+		request.Table = nil
+		response, err = retry(ctx, c, func() (*pb.FitResponse, error) { return c.FitStream(ctx, request, Tables(table)) })
+	} else {
+		response, err = repeatable(ctx, c, c.rpc.Fit, request)
+	}
+	if err != nil {
+		return nil, decode(err).place(origin{table: -1})
+	}
+	return response, nil
+}
+
+// FitStream fits any number of tables in constant memory, all or nothing.
+// request holds the settings, and no table. An error from tables abandons the
+// fit and is returned as it is.
+//
+// The tables cannot be read again, so FitStream does not retry. To do so
+// yourself, set request.BatchId and send the same tables.
+func (c *Client) FitStream(ctx context.Context, request *pb.FitRequest, tables iter.Seq2[*pb.Table, error]) (*pb.FitResponse, error) {
+	if request.GetTable() != nil {
+		return nil, errors.New("client: FitStream takes its rows from tables, so the request must have none")
+	}
+	// Leaving early must cancel the stream: closing it would commit.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := open(ctx, c, c.rpc.FitStream)
+	if err != nil {
+		return nil, err
+	}
+	message := &pb.FitStreamRequest{
+		ModelId: request.GetModelId(), Spec: request.GetSpec(),
+		IfExists: request.GetIfExists(), BatchId: batchID(request), Uid: request.GetUid(),
+	}
+	var origins []origin
+	var sendErr error
+	for p, err := range c.cutAll(tables) {
+		if err != nil {
+			return nil, err
+		}
+		message.Table, origins = p.table, append(origins, p.from)
+		if sendErr = stream.Send(message); sendErr != nil {
+			break
+		}
+		message = &pb.FitStreamRequest{}
+	}
+	if origins == nil {
+		sendErr = stream.Send(message)
+	}
+	if sendFailed(sendErr) {
+		return nil, decode(sendErr)
+	}
+	if err := ctx.Err(); err != nil { // gRPC notices a moment later, which may be after the commit
+		return nil, decode(err)
+	}
+	r, err := stream.CloseAndRecv()
+	if err != nil {
+		e := decode(err)
+		if e.Table >= 0 && e.Table < len(origins) {
+			e.place(origins[e.Table])
+		}
+		return nil, e
+	}
+	return &pb.FitResponse{
+		ModelId: r.ModelId, Version: r.Version, Duplicate: r.Duplicate, Summaries: r.Summaries, NextPageToken: r.NextPageToken,
+		Uid: r.Uid, Rows: r.Rows, SkippedRows: r.SkippedRows, RemovedRows: r.RemovedRows,
+	}, nil
+}
+
+// open starts a stream, which is safe to repeat because nothing is sent yet.
+func open[Stream any](ctx context.Context, c *Client, start func(context.Context, ...grpc.CallOption) (Stream, error)) (Stream, error) {
+	return retry(ctx, c, func() (Stream, error) { return start(ctx) })
+}
+
+// sendFailed tells a fault on this side from io.EOF, which means that the
+// stream has ended and that receiving will say why.
+func sendFailed(err error) bool { return err != nil && !errors.Is(err, io.EOF) }
+
+func batchID(request *pb.FitRequest) string {
+	if request.GetModelId() == "" {
+		return request.GetBatchId()
+	}
+	return cmp.Or(request.GetBatchId(), rand.Text())
+}
+
+// DescribeFormula says which columns and quantiles a spec needs, and resolves
+// its formula once it is given them.
+func (c *Client) DescribeFormula(ctx context.Context, request *pb.DescribeFormulaRequest) (*pb.DescribeFormulaResponse, error) {
+	return repeatable(ctx, c, c.rpc.DescribeFormula, request)
+}
+
+// resolve turns df= into knots, so that table can be streamed. It returns spec
+// and false when that takes more than the quantiles of numeric columns.
+func (c *Client) resolve(ctx context.Context, spec *pb.ModelSpec, table *pb.Table) (*pb.ModelSpec, bool, error) {
+	request := &pb.DescribeFormulaRequest{Spec: spec}
+	for _, column := range table.Columns {
+		request.Columns = append(request.Columns, column.GetName())
+	}
+	for {
+		description, err := c.DescribeFormula(ctx, request)
+		if err != nil {
+			return nil, false, err
+		}
+		if len(description.Quantiles) == 0 {
+			if request.Quantiles != nil {
+				spec = proto.CloneOf(spec)
+				spec.Formula = description.Formula
+			}
+			return spec, true, nil
+		}
+		for _, wanted := range description.Quantiles {
+			i := slices.Index(request.Columns, wanted.Column)
+			if wanted.Column == "" || i < 0 {
+				return spec, false, nil
+			}
+			if wanted.Values = quantiles(table.Columns[i], wanted.Probabilities); wanted.Values == nil {
+				return spec, false, nil
+			}
+		}
+		request.Quantiles = append(request.Quantiles, description.Quantiles...)
+	}
+}
+
+// quantiles computes R's default quantiles, or nil for a column without numbers.
+func quantiles(column *pb.Column, probabilities []float64) []float64 {
+	values := slices.Clone(column.GetNumbers())
+	for _, value := range column.GetIntegers() {
+		values = append(values, float64(value))
+	}
+	for _, row := range column.GetMissing() {
+		if int(row) < len(values) {
+			values[row] = math.NaN()
+		}
+	}
+	values = slices.DeleteFunc(values, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+	if len(values) == 0 {
+		return nil
+	}
+	slices.Sort(values)
+	result := make([]float64, len(probabilities))
+	for i, p := range probabilities {
+		below, share := math.Modf(p * float64(len(values)-1))
+		result[i] = values[int(below)]
+		if share > 0 && values[int(below)+1] != result[i] {
+			result[i] = float64((1-share)*result[i]) + float64(share*values[int(below)+1])
+		}
+	}
+	return result
+}

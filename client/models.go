@@ -1,0 +1,93 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// Model describes one model, with its log positions.
+func (c *Client) Model(ctx context.Context, modelID string) (*pb.Model, error) {
+	r, err := repeatable(ctx, c, c.rpc.GetModel, &pb.GetModelRequest{ModelId: modelID})
+	return r.GetModel(), err
+}
+
+// UpdateModel changes a model's default options or its retention.
+func (c *Client) UpdateModel(ctx context.Context, request *pb.UpdateModelRequest) (*pb.UpdateModelResponse, error) {
+	return once(ctx, c.rpc.UpdateModel, request)
+}
+
+// DeleteModel deletes a model.
+func (c *Client) DeleteModel(ctx context.Context, request *pb.DeleteModelRequest) error {
+	_, err := once(ctx, c.rpc.DeleteModel, request)
+	return err
+}
+
+// DeleteParts deletes the selected parts, all or nothing.
+func (c *Client) DeleteParts(ctx context.Context, request *pb.DeletePartsRequest) (*pb.DeletePartsResponse, error) {
+	return once(ctx, c.rpc.DeleteParts, request)
+}
+
+// Merge adds up models with equal specs, all or nothing.
+func (c *Client) Merge(ctx context.Context, request *pb.MergeModelsRequest) (*pb.MergeModelsResponse, error) {
+	return repeatable(ctx, c, c.rpc.MergeModels, request)
+}
+
+// Export writes a model to w. After an error, what w holds is of no use.
+func (c *Client) Export(ctx context.Context, modelID string, w io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := retry(ctx, c, func() (pb.RegressionService_ExportModelClient, error) {
+		return c.rpc.ExportModel(ctx, &pb.ExportModelRequest{ModelId: modelID})
+	})
+	if err != nil {
+		return err
+	}
+	for {
+		r, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return decode(err)
+		}
+		if _, err := w.Write(r.Data); err != nil {
+			return err
+		}
+	}
+}
+
+// Import reads an exported model from r, all or nothing. request holds the
+// settings, and no data.
+func (c *Client) Import(ctx context.Context, request *pb.ImportModelRequest, r io.Reader) (*pb.ImportModelResponse, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := open(ctx, c, c.rpc.ImportModel)
+	if err != nil {
+		return nil, err
+	}
+	err = stream.Send(request)
+	for err == nil {
+		data := make([]byte, min(c.messageBytes(nil), 256<<10))
+		n, readErr := r.Read(data)
+		if n > 0 {
+			err = stream.Send(&pb.ImportModelRequest{Data: data[:n]})
+		}
+		if errors.Is(readErr, io.EOF) {
+			break
+		}
+		if readErr != nil {
+			return nil, readErr
+		}
+	}
+	if sendFailed(err) {
+		return nil, decode(err)
+	}
+	response, err := stream.CloseAndRecv()
+	if err != nil {
+		return nil, decode(err)
+	}
+	return response, nil
+}
