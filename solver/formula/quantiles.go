@@ -1,0 +1,79 @@
+package formula
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// Quantiles computes what R's quantile does by default (type 7), ignoring NaN.
+// It may reorder values.
+func Quantiles(values, probabilities []float64) ([]float64, error) {
+	slices.Sort(values) // NaN sorts first
+	for len(values) > 0 && math.IsNaN(values[0]) {
+		values = values[1:]
+	}
+	if len(values) == 0 {
+		return nil, errors.New("there are no values to take quantiles of")
+	}
+	quantiles := make([]float64, len(probabilities))
+	for i, p := range probabilities {
+		if math.IsNaN(p) || p < 0 || p > 1 {
+			return nil, fmt.Errorf("the probability %v is not between 0 and 1", p)
+		}
+		// The conversions stop multiply-adds from fusing, so that every CPU places the same knots.
+		rank, h := math.Modf(1 + float64(float64(len(values)-1)*p))
+		below := values[int(rank)-1]
+		quantiles[i] = below
+		if h > 0 && values[int(rank)] != below {
+			quantiles[i] = float64((1-h)*below) + float64(h*values[int(rank)])
+		}
+	}
+	return quantiles, nil
+}
+
+// quantilesOf adapts Config.Quantiles for a basis of the input x.
+func (b *builder) quantilesOf(x *Expr) func([]float64, float64, float64) ([]float64, error) {
+	return func(probabilities []float64, low, high float64) ([]float64, error) {
+		if b.Quantiles == nil {
+			return nil, errors.New("df= and a missing Boundary.knots are worked out from all the rows, which are not at hand in a stream; " +
+				"give knots=c(…) and Boundary.knots=c(low, high), or fit all the rows at once")
+		}
+		q, err := b.Quantiles(x.between(low, high), probabilities)
+		if err != nil || q == nil {
+			return nil, err
+		}
+		if len(q) != len(probabilities) || slices.ContainsFunc(q, func(v float64) bool { return taint(v) != 0 }) {
+			return nil, fmt.Errorf("expected %d finite quantiles", len(probabilities))
+		}
+		return q, nil
+	}
+}
+
+// between returns an expression that is e from low to high and NaN elsewhere:
+// e + 0 * sqrt(e - low) + 0 * sqrt(high - e). Being plain arithmetic, it needs
+// nothing special from whoever computes its quantiles.
+func (e *Expr) between(low, high float64) *Expr {
+	number := func(x float64) *node { return &node{kind: numberNode, number: x} }
+	join := func(left *node, operator byte, right *node) *node {
+		operand := *right
+		operand.operator = operator
+		return &node{kind: chainNode, args: []*node{left, &operand}}
+	}
+	x, masked := e.root, e.root
+	if x.kind == chainNode {
+		x = &node{kind: groupNode, args: []*node{x}}
+	}
+	require := func(larger, smaller *node) {
+		root := &node{kind: callNode, text: "sqrt", args: []*node{join(larger, '-', smaller)}}
+		masked = join(masked, '+', join(number(0), '*', root))
+	}
+	if !math.IsInf(low, 0) {
+		require(x, number(low))
+	}
+	if !math.IsInf(high, 0) {
+		require(number(high), x)
+	}
+	return newExpr(masked)
+}

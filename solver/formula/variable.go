@@ -1,0 +1,116 @@
+package formula
+
+import (
+	"strconv"
+	"strings"
+
+	"example.com/gramian/solver/basis"
+)
+
+// Kind says how a Variable becomes design columns.
+type Kind int
+
+// The kinds of Variable.
+const (
+	Bare      Kind = iota // a lone column: numeric or categorical, by its data
+	Number                // arithmetic: log(x), I(a/b)
+	Factor                // factor(x), C(x, ref="b")
+	Poly                  // poly(x, k)
+	Expansion             // a basis
+)
+
+// A Variable is one factor of a Term.
+type Variable struct {
+	Kind Kind
+	// Input is a lone column for Bare, Factor and a basis.Text.
+	Input *Expr
+	// Degree is a Poly's highest power.
+	Degree int
+	// Ref is a Factor's reference level; "" means the first.
+	Ref string
+	// Basis is an Expansion's basis.Numeric or basis.Text.
+	Basis basis.Basis
+
+	text string
+	stem string // what its coefficients' names start with
+}
+
+func plainVariable(e *Expr) *Variable {
+	v := &Variable{Kind: Number, Input: e, text: e.String(), stem: e.Name()}
+	if _, ok := e.Column(); ok {
+		v.Kind = Bare
+	}
+	return v
+}
+
+// String returns the canonical text, which is unique within the formula.
+func (v *Variable) String() string { return v.text }
+
+// ColumnName names the coefficient of a level, a basis's label, a k-mer or a
+// power ("2"). key is "" for a plain number.
+func (v *Variable) ColumnName(key string) string {
+	power := v.Kind == Poly && v.stem != v.text
+	switch {
+	case key == "", power && key == "1":
+		return v.stem
+	case power:
+		return v.stem + "^" + key
+	}
+	return v.stem + "[" + key + "]"
+}
+
+// width is the number of columns, or 1 where only the data can tell.
+func (v *Variable) width() int {
+	if numeric, ok := v.Basis.(basis.Numeric); ok {
+		return len(numeric.Labels())
+	}
+	return max(v.Degree, 1)
+}
+
+// disambiguateNames lengthens the short names that could give two coefficients
+// the same name, as in x + poly(x, 2).
+func (f *Formula) disambiguateNames() {
+	// A numeric basis's whole call can be very long, so repeats are numbered.
+	uses := map[string]int{}
+	for _, v := range f.Variables {
+		if _, ok := v.Basis.(basis.Numeric); ok {
+			if uses[v.stem]++; uses[v.stem] > 1 {
+				v.stem += "#" + strconv.Itoa(uses[v.stem])
+			}
+		}
+	}
+
+	// A column may be named like another's coefficient: `x^2`, `sex[male]`.
+	stems := map[string]bool{}
+	for _, v := range f.Variables {
+		stems[v.stem] = true
+	}
+	for _, v := range f.Variables {
+		if i := strings.LastIndexAny(v.stem, "[^"); v.stem == "(Intercept)" || i >= 0 && stems[v.stem[:i]] {
+			v.stem = v.text
+		}
+	}
+
+	alike := map[string][]Term{}
+	for _, t := range f.Terms {
+		parts := make([]string, len(t))
+		for i, v := range t {
+			parts[i] = f.Variables[v].stem
+		}
+		name := strings.Join(parts, ":")
+		alike[name] = append(alike[name], t)
+	}
+	for _, terms := range alike {
+		count := map[int]int{}
+		for _, t := range terms {
+			for _, v := range t {
+				count[v]++
+			}
+		}
+		for v, n := range count {
+			if n < len(terms) { // it tells these terms apart
+				f.Variables[v].stem = f.Variables[v].text
+			}
+		}
+	}
+}
