@@ -8,6 +8,8 @@ package kernel
 
 import "example.com/gramian/solver/internal/dd"
 
+//go:generate go run -C _asm . -out ../kernel_amd64.s
+
 // A variant is the set of leaf routines for one instruction set. Each is
 // specified by its portable form. Assembly has no code for ragged ends and cannot
 // be preempted, so callers pass it whole vectors, a bounded number at a time.
@@ -24,6 +26,9 @@ type variant struct {
 	// These take a positive multiple of lanes elements.
 	dot       func(a, b []dd.Float) (high, middle, low float64)
 	addScaled func(dst, x []dd.Float, high, low float64)
+
+	// peak is the benchmarks' yardstick: 12·lanes fused multiply-adds a step. Assembly only.
+	peak func(steps int)
 }
 
 const (

@@ -64,6 +64,9 @@ func products(a *[stripHeight]slot, b *slot, rows int) (p0, p1, p2 dd.Float) {
 		p0 = addAnchored(p0, a[0].values[r], y)
 		p1 = addAnchored(p1, a[1].values[r], y)
 		p2 = addAnchored(p2, a[2].values[r], y)
+		if r%128 == 127 { // Let the low parts grow no more than in one lane of a vector.
+			p0, p1, p2 = dd.Sum(p0.Hi, p0.Lo), dd.Sum(p1.Hi, p1.Lo), dd.Sum(p2.Hi, p2.Lo)
+		}
 	}
 	p0.Hi -= anchor(0)
 	p1.Hi -= anchor(1)

@@ -1,3 +1,5 @@
+//go:build !amd64 || purego
+
 package kernel
 
 // supported returns the variants that this CPU runs, fastest first.

@@ -22,8 +22,9 @@ func Range(x []float64) (low, high float64) {
 	return min(low, l), max(high, h)
 }
 
-// Dot returns Σ a[i]·b[i], within 2⁻¹⁰² of Σ |a[i]·b[i]|.
-// b must be at least as long as a.
+// Dot returns Σ a[i]·b[i] over the n elements of a; b must be at least as long.
+// The error is at most (n+16)·2⁻¹⁰⁶·Σ |a[i]·b[i]|, as if summed with [dd.Float.Add],
+// and does not grow with n when the signs are random.
 func Dot(a, b []dd.Float) dd.Float {
 	checkLength(len(b), len(a))
 	var total dd.Float

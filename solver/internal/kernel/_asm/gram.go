@@ -1,0 +1,143 @@
+package main
+
+import (
+	"slices"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// overRows loops over count values, calling body for each vector of a step.
+func (s *isa) overRows(label string, count reg.Register, pointers []Mem, body func(u, offset int)) {
+	loop(label, count, unroll*s.bytes/8, unroll*s.bytes, pointers, func() {
+		for u := range unroll {
+			body(u, u*s.bytes)
+		}
+	})
+}
+
+func (s *isa) pack() {
+	s.begin("pack", "func(dst, values, rowScale []float64, shift float64) (squares float64)")
+	dst, values, rowScale, n := base("dst"), base("values"), base("rowScale"), length("values")
+	shift, z, squares := s.broadcast("shift"), s.vector(), s.zeros(unroll)
+	pass := func(label string, scaled bool) {
+		s.overRows(label, n, []Mem{dst, values, rowScale}, func(u, offset int) {
+			VMOVUPD(values.Offset(offset), z)
+			VSUBPD(shift, z, z)
+			if scaled {
+				VMULPD(rowScale.Offset(offset), z, z)
+			}
+			VMOVUPD(z, dst.Offset(offset))
+			VFMADD231PD(z, z, squares[u])
+		})
+	}
+	CMPQ(length("rowScale"), U8(0))
+	JE(LabelRef("plain"))
+	pass("scaled", true)
+	JMP(LabelRef("done"))
+	pass("plain", false)
+	Label("done")
+	result(s.reduce(VADDPD, squares, z), "squares")
+	end()
+}
+
+func (s *isa) rectangle() {
+	s.begin("rectangle", "func(out, a *byte, b []byte, rows int)")
+	out, a, b, columns := pointer(Param("out")), pointer(Param("a")), base("b"), length("b")
+	loop("tile", columns, s.tileWidth, s.tileWidth*slotBytes, []Mem{b}, func() {
+		s.tile(out, a, b, s.tileWidth, false)
+		ADDQ(U32(s.tileWidth*floatBytes), out.Base)
+	})
+	end()
+}
+
+func (s *isa) triangle() {
+	s.begin("triangle", "func(out *byte, at int, a *byte, rows int)")
+	out, a, at := pointer(Param("out")), pointer(Param("a")), Load(Param("at"), GP64())
+	IMUL3Q(U8(floatBytes), at, at)
+	ADDQ(at, out.Base)
+	s.tile(out, a, a, stripHeight, true)
+	end()
+}
+
+// A sum is the running dot product of columns a[i] and b[j], lane by lane.
+type sum struct {
+	i, j   int
+	hi, lo vector
+}
+
+// tile stores the dot products of a strip's columns with width columns from b. On
+// the diagonal, b is a and only the lower triangle is computed.
+func (s *isa) tile(out, a, b Mem, width int, diagonal bool) {
+	spare, bs := s.vector(), s.vectors(width)
+	anchor := func(e *sum, to vector) {
+		VBROADCASTSD(a.Offset(e.i*slotBytes+blockBytes), to)
+		VBROADCASTSD(b.Offset(e.j*slotBytes+blockBytes), bs[0])
+		VMULPD(bs[0], to, to)
+	}
+	var sums []*sum
+	for i := range stripHeight {
+		for j := range width {
+			if j <= i || !diagonal {
+				e := &sum{i, j, s.vector(), s.zeros(1)[0]}
+				anchor(e, e.hi)
+				sums = append(sums, e)
+			}
+		}
+	}
+
+	aRow, bRow := Mem{Base: GP64()}, Mem{Base: GP64()}
+	MOVQ(a.Base, aRow.Base)
+	MOVQ(b.Base, bRow.Base)
+	as := bs
+	if !diagonal {
+		as = slices.Repeat(s.vectors(1), stripHeight)
+	}
+	s.overRows("rows", Load(Param("rows"), GP64()), []Mem{aRow, bRow}, func(_, offset int) {
+		for j, v := range bs {
+			VMOVUPD(bRow.Offset(j*slotBytes+offset), v)
+		}
+		for k, e := range sums {
+			if !diagonal && k%width == 0 {
+				VMOVUPD(aRow.Offset(e.i*slotBytes+offset), as[e.i])
+			}
+			VMOVAPD(e.hi, spare)
+			VFMADD231PD(as[e.i], bs[e.j], spare)
+			VSUBPD(spare, e.hi, e.hi)
+			VFMADD231PD(as[e.i], bs[e.j], e.hi)
+			VADDPD(e.hi, e.lo, e.lo)
+			e.hi, spare = spare, e.hi
+		}
+		// hi = t was done by renaming. The next vector undoes that by going backwards.
+		slices.Reverse(sums)
+	})
+
+	Comment("Less their anchors, the high parts add across lanes without rounding.")
+	swaps := s.swaps()
+	for _, e := range sums {
+		anchor(e, spare)
+		VSUBPD(spare, e.hi, e.hi)
+		VUNPCKHPD(e.lo, e.hi, spare)
+		VUNPCKLPD(e.lo, e.hi, e.hi)
+		VADDPD(spare, e.hi, e.hi)
+		for _, swap := range swaps[:len(swaps)-1] {
+			swap(e.hi, spare)
+			VADDPD(spare, e.hi, e.hi)
+		}
+		VMOVUPD(xmm(e.hi), out.Offset(e.i*stripBytes+e.j*floatBytes))
+	}
+}
+
+// peak runs nothing but independent fused multiply-adds, 12 vectors a step: the
+// yardstick of the benchmarks.
+func (s *isa) peak() {
+	s.begin("peak", "func(steps int)")
+	x, sums := s.zeros(1)[0], s.zeros(12)
+	loop("step", Load(Param("steps"), GP64()), 1, 0, nil, func() {
+		for _, v := range sums {
+			VFMADD231PD(x, x, v)
+		}
+	})
+	end()
+}

@@ -1,0 +1,47 @@
+//go:build !purego
+
+package kernel
+
+import (
+	"golang.org/x/sys/cpu"
+
+	"example.com/gramian/solver/internal/dd"
+)
+
+// supported returns the variants that this CPU runs, fastest first.
+func supported() []variant {
+	var variants []variant
+	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
+		variants = append(variants, variant{
+			name: "avx512", lanes: 8,
+			extremes: extremesAVX512, pack: packAVX512,
+			rectangle: rectangleAVX512, triangle: triangleAVX512,
+			dot: dotAVX512, addScaled: addScaledAVX512, peak: peakAVX512,
+		})
+	}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+		variants = append(variants, variant{
+			name: "avx2", lanes: 4,
+			extremes: extremesAVX2, pack: packAVX2,
+			rectangle: rectangleAVX2, triangle: triangleAVX2,
+			dot: dotAVX2, addScaled: addScaledAVX2, peak: peakAVX2,
+		})
+	}
+	return append(variants, portable)
+}
+
+func extremesAVX2(x []float64) (low, high float64)
+func packAVX2(dst, values, rowScale []float64, shift float64) (squares float64)
+func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
+func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
+func dotAVX2(a, b []dd.Float) (high, middle, low float64)
+func addScaledAVX2(dst, x []dd.Float, high, low float64)
+func peakAVX2(steps int)
+
+func extremesAVX512(x []float64) (low, high float64)
+func packAVX512(dst, values, rowScale []float64, shift float64) (squares float64)
+func rectangleAVX512(out *strip, a *[stripHeight]slot, b []slot, rows int)
+func triangleAVX512(out *strip, at int, a *[stripHeight]slot, rows int)
+func dotAVX512(a, b []dd.Float) (high, middle, low float64)
+func addScaledAVX512(dst, x []dd.Float, high, low float64)
+func peakAVX512(steps int)
