@@ -1,0 +1,111 @@
+package store
+
+import (
+	"encoding/binary"
+	"fmt"
+)
+
+// Group is what writers keep about one group, so that they need not read its parts.
+type Group struct {
+	Key string
+	// Version is the model's version when the group last changed.
+	Version int64
+	Parts   int64
+	// Steps are the steps from which retention is measured.
+	Steps []int64
+	// Outline lists the levels that the group's parts hold between them.
+	Outline []byte
+}
+
+// GroupState is what a fit of one group depends on.
+type GroupState struct {
+	Key string
+	// Version is 0 when the model has no such group.
+	Version int64
+	// Newest is the group's highest step up to a horizon, or else math.MinInt64.
+	Newest int64
+}
+
+// newestStep finds GroupState.Newest for the group g and the horizon $1.
+const newestStep = `coalesce((SELECT p.step FROM gramian_parts p WHERE p.model = g.model AND p.grp = g.grp AND p.step <= $1
+	ORDER BY p.step DESC LIMIT 1), -9223372036854775807 - 1)`
+
+const selectStates = `SELECT g.grp, g.version, ` + newestStep + ` FROM gramian_groups g WHERE g.model = $2 AND `
+
+func collectStates(states *[]GroupState) func(row) error {
+	return func(r row) error {
+		var g GroupState
+		err := r.Scan((*text)(&g.Key), &g.Version, &g.Newest)
+		*states = append(*states, g)
+		return err
+	}
+}
+
+// GroupStates returns the states of the groups with these keys, in the same order.
+func (tx *Tx) GroupStates(m *Model, keys []string, horizon int64) ([]GroupState, error) {
+	var found []GroupState
+	args := func(key string) []any { return []any{horizon, m.key, []byte(key)} }
+	if err := forEach(tx, selectStates+`g.grp = $3`, keys, args, collectStates(&found)); err != nil {
+		return nil, err
+	}
+	states := make([]GroupState, len(keys))
+	for i, key := range keys {
+		states[i].Key = key
+		if len(found) > 0 && found[0].Key == key {
+			states[i], found = found[0], found[1:]
+		}
+	}
+	return states, nil
+}
+
+// GroupStatesFrom returns the states of the first groups whose keys are from or greater.
+func (tx *Tx) GroupStatesFrom(m *Model, from string, limit int, horizon int64) (states []GroupState, err error) {
+	err = tx.query(selectStates+`g.grp >= $3 ORDER BY g.grp LIMIT $4`, collectStates(&states), horizon, m.key, []byte(from), limit)
+	return states, err
+}
+
+// Groups hands over those of the groups that exist.
+func (tx *Tx) Groups(m *Model, keys []string, each func(*Group)) error {
+	const query = `SELECT grp, version, part_count, steps, outline FROM gramian_groups WHERE model = $1 AND grp = $2`
+	return forEach(tx, query, keys, func(key string) []any { return []any{m.key, []byte(key)} }, func(r row) error {
+		var g Group
+		var steps []byte
+		if err := r.Scan((*text)(&g.Key), &g.Version, &g.Parts, &steps, &g.Outline); err != nil {
+			return err
+		}
+		for ; len(steps) >= 8; steps = steps[8:] {
+			g.Steps = append(g.Steps, int64(binary.LittleEndian.Uint64(steps)))
+		}
+		if len(steps) > 0 {
+			return fmt.Errorf("%w: a group's steps are cut short", ErrDamaged)
+		}
+		each(&g)
+		return nil
+	})
+}
+
+// PutGroups stores groups, and deletes those that have no parts.
+func (tx *Tx) PutGroups(m *Model, groups []*Group) error {
+	var kept, emptied []*Group
+	for _, g := range groups {
+		if g.Parts > 0 {
+			kept = append(kept, g)
+		} else {
+			emptied = append(emptied, g)
+		}
+	}
+	const put = `INSERT INTO gramian_groups (model, grp, version, part_count, steps, outline) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (model, grp) DO UPDATE SET version = $3, part_count = $4, steps = $5, outline = $6`
+	err := forEach(tx, put, kept, func(g *Group) []any {
+		steps := []byte{}
+		for _, step := range g.Steps {
+			steps = binary.LittleEndian.AppendUint64(steps, uint64(step))
+		}
+		return []any{m.key, []byte(g.Key), g.Version, g.Parts, steps, blob(g.Outline)}
+	}, nil)
+	if err != nil {
+		return err
+	}
+	return forEach(tx, `DELETE FROM gramian_groups WHERE model = $1 AND grp = $2`, emptied,
+		func(g *Group) []any { return []any{m.key, []byte(g.Key)} }, nil)
+}

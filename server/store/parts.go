@@ -1,0 +1,115 @@
+package store
+
+import (
+	"cmp"
+	"math"
+)
+
+// PartKey names one part of a model.
+type PartKey struct {
+	Group string
+	Step  int64
+	Label string
+}
+
+// FirstKey sorts before every other key.
+var FirstKey = PartKey{Step: math.MinInt64}
+
+// Compare orders keys as the store does: by group, step and label.
+func (k PartKey) Compare(other PartKey) int {
+	return cmp.Or(cmp.Compare(k.Group, other.Group), cmp.Compare(k.Step, other.Step), cmp.Compare(k.Label, other.Label))
+}
+
+// Next returns the least key after k.
+func (k PartKey) Next() PartKey {
+	k.Label += "\x00"
+	return k
+}
+
+// Part is one stored sum.
+type Part struct {
+	PartKey
+	Rows, Skipped int64
+	// Bytes is the length of Sum, which methods that only list or delete leave out.
+	Bytes int64
+	Sum   []byte
+}
+
+// Range is the parts of one group whose steps are from First to Last.
+type Range struct {
+	Group       string
+	First, Last int64
+}
+
+// Whole returns the range of all of a group's parts.
+func Whole(group string) Range { return Range{group, math.MinInt64, math.MaxInt64} }
+
+const (
+	partHead = `grp, step, label, row_count, skip_count, length(sum)`
+	atKey    = ` FROM gramian_parts WHERE model = $1 AND grp = $2 AND step = $3 AND label = $4`
+	inRange  = ` FROM gramian_parts WHERE model = $1 AND grp = $2 AND step BETWEEN $3 AND $4`
+	inOrder  = ` ORDER BY grp, step, label`
+)
+
+func (m *Model) keyArgs(k PartKey) []any {
+	return []any{m.key, []byte(k.Group), k.Step, []byte(k.Label)}
+}
+
+func (m *Model) rangeArgs(r Range) []any { return []any{m.key, []byte(r.Group), r.First, r.Last} }
+
+func scanParts(withSum bool, each func(Part) error) func(row) error {
+	var p Part
+	into := []any{(*text)(&p.Group), &p.Step, (*text)(&p.Label), &p.Rows, &p.Skipped, &p.Bytes}
+	if withSum {
+		into = append(into, &p.Sum)
+	}
+	return func(r row) error {
+		if err := r.Scan(into...); err != nil {
+			return err
+		}
+		return each(p)
+	}
+}
+
+// Parts hands over those of the parts that exist, with their sums.
+func (tx *Tx) Parts(m *Model, keys []PartKey, each func(Part) error) error {
+	return forEach(tx, `SELECT `+partHead+`, sum`+atKey, keys, m.keyArgs, scanParts(true, each))
+}
+
+// PartsIn hands over the parts of each range in turn, with their sums.
+func (tx *Tx) PartsIn(m *Model, ranges []Range, each func(Part) error) error {
+	return forEach(tx, `SELECT `+partHead+`, sum`+inRange, ranges, m.rangeArgs, scanParts(true, each))
+}
+
+// AllParts hands over every part in order, with its sum.
+func (tx *Tx) AllParts(m *Model, each func(Part) error) error {
+	return tx.query(`SELECT `+partHead+`, sum FROM gramian_parts WHERE model = $1`+inOrder, scanParts(true, each), m.key)
+}
+
+// ListParts returns the first parts whose keys are from or greater, without their sums.
+func (tx *Tx) ListParts(m *Model, from PartKey, limit int) (parts []Part, err error) {
+	const query = `SELECT ` + partHead + ` FROM gramian_parts WHERE model = $1 AND (grp, step, label) >= ($2, $3, $4)` +
+		inOrder + ` LIMIT $5`
+	err = tx.query(query, scanParts(false, func(p Part) error {
+		parts = append(parts, p)
+		return nil
+	}), append(m.keyArgs(from), limit)...)
+	return parts, err
+}
+
+// PutParts stores parts, in place of any with their keys.
+func (tx *Tx) PutParts(m *Model, parts []Part) error {
+	const query = `INSERT INTO gramian_parts (model, grp, step, label, row_count, skip_count, sum) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (model, grp, step, label) DO UPDATE SET row_count = $5, skip_count = $6, sum = $7`
+	return forEach(tx, query, parts, func(p Part) []any { return append(m.keyArgs(p.PartKey), p.Rows, p.Skipped, blob(p.Sum)) }, nil)
+}
+
+// DeleteParts deletes parts, and hands over those that existed, without their sums.
+func (tx *Tx) DeleteParts(m *Model, keys []PartKey, each func(Part) error) error {
+	return forEach(tx, `DELETE`+atKey+` RETURNING `+partHead, keys, m.keyArgs, scanParts(false, each))
+}
+
+// DeletePartsIn is DeleteParts for ranges.
+func (tx *Tx) DeletePartsIn(m *Model, ranges []Range, each func(Part) error) error {
+	return forEach(tx, `DELETE`+inRange+` RETURNING `+partHead, ranges, m.rangeArgs, scanParts(false, each))
+}

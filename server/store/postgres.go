@@ -1,0 +1,178 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/semaphore"
+)
+
+const (
+	defaultConnections = 16
+	// pipelineDepth is how many statements share a round trip.
+	pipelineDepth = 2000
+
+	// Settings are local to a transaction, so they work behind a pooler. Every
+	// statement here has an index, and a plan cached while a table was small
+	// must not scan it once it is large.
+	beginView = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`
+	// The timeout frees the locks of a replica that has frozen or vanished.
+	beginUpdate = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
+		SET LOCAL idle_in_transaction_session_timeout = '60s'`
+)
+
+type postgresDB struct {
+	pool *pgxpool.Pool
+	// Snapshots take at most half of the pool and writers a quarter, which leaves room for point queries.
+	viewers *semaphore.Weighted
+	writers int
+}
+
+func openPostgres(ctx context.Context, location string) (backend, error) {
+	config, err := pgxpool.ParseConfig(location)
+	// With a bare "/", "?" or "#" in the password, part of it would be taken for
+	// the host or the database, which errors quote. The parser's error may quote it too.
+	_, rest, _ := strings.Cut(location, "://")
+	if at := strings.LastIndex(rest, "@"); err != nil || at >= 0 && strings.ContainsAny(rest[:at], "/?#@") {
+		return nil, errors.New("the store's postgres:// URL is not valid: check its settings and the files that they name, " +
+			"and percent-encode any of @ / ? # % in a name or password")
+	}
+	if !strings.Contains(location, "pool_max_conns=") {
+		config.MaxConns = defaultConnections
+	}
+	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, classifyPostgres(err)
+	}
+	size := int(config.MaxConns)
+	return &postgresDB{pool: pool, viewers: semaphore.NewWeighted(int64(max(1, size/2))), writers: max(1, size/4)}, nil
+}
+
+func (p *postgresDB) point(ctx context.Context, query string, args []any, each func(row) error) error {
+	rows, _ := p.pool.Query(ctx, query, args...) // the rows carry the error
+	defer rows.Close()
+	return drain(rows, each, p.classify)
+}
+
+func (p *postgresDB) view(ctx context.Context, read func(session) error) error {
+	if err := p.viewers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer p.viewers.Release(1)
+	return p.transact(ctx, beginView, read)
+}
+
+// update takes advisory locks, which unlike row locks cover a model that does
+// not exist yet. Taking them in one order rules out deadlock.
+func (p *postgresDB) update(ctx context.Context, locks []string, write func(session) error) error {
+	keys := make([]int64, len(locks))
+	for i, name := range locks {
+		keys[i] = int64(xxh3.HashString("gramian/" + name))
+	}
+	slices.Sort(keys)
+	return p.transact(ctx, beginUpdate, func(open session) error {
+		lock := func(key int64) []any { return []any{key} }
+		if err := forEach(&Tx{open}, `SELECT pg_advisory_xact_lock($1)`, slices.Compact(keys), lock, nil); err != nil {
+			return err
+		}
+		return write(open)
+	})
+}
+
+func (p *postgresDB) transact(ctx context.Context, begin string, body func(session) error) error {
+	tx, err := p.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
+	if err != nil {
+		return p.classify(err)
+	}
+	defer tx.Rollback(ctx) //nolint:errcheck // a failed rollback closes the connection
+	if err := body(postgresSession{ctx, p, tx}); err != nil {
+		return err
+	}
+	return p.classify(tx.Commit(ctx))
+}
+
+func (p *postgresDB) dialect() *strings.Replacer {
+	return strings.NewReplacer("{{bytes}}", "BYTEA", "{{clustered}}", "")
+}
+
+func (p *postgresDB) Writers() int { return p.writers }
+
+func (p *postgresDB) Close() error {
+	p.pool.Close()
+	return nil
+}
+
+// classify also drops the idle connections once one is found cut, so that a
+// restart of the database fails one call and not one for each connection.
+func (p *postgresDB) classify(err error) error {
+	if err == nil {
+		return nil
+	}
+	refusal, answered := errors.AsType[*pgconn.PgError](err)
+	cancelled := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	if answered && refusal.SeverityUnlocalized == "FATAL" || !answered && !cancelled {
+		p.pool.Reset()
+	}
+	return classifyPostgres(err)
+}
+
+func classifyPostgres(err error) error {
+	kind := ErrUnavailable
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		switch e.Code {
+		case "53100": // disk_full
+			kind = ErrFull
+		case "XX001", "XX002": // data_corrupted, index_corrupted
+			kind = ErrDamaged
+		}
+	}
+	return fmt.Errorf("%w: %w", kind, err)
+}
+
+type postgresSession struct {
+	ctx context.Context
+	db  *postgresDB
+	tx  pgx.Tx
+}
+
+func (s postgresSession) run(query string, n int, args func(int) []any, each func(row) error) error {
+	for start := 0; start < n; start += pipelineDepth {
+		var batch pgx.Batch
+		for i := start; i < min(n, start+pipelineDepth); i++ {
+			batch.Queue(query, args(i)...)
+		}
+		if err := s.send(&batch, each); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s postgresSession) send(batch *pgx.Batch, each func(row) error) error {
+	results := s.tx.SendBatch(s.ctx, batch)
+	defer results.Close()
+	for range batch.Len() {
+		rows, _ := results.Query() // the rows carry the error
+		err := drain(rows, each, s.db.classify)
+		rows.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return s.db.classify(results.Close())
+}
+
+func (s postgresSession) script(text string) error {
+	_, err := s.tx.Exec(s.ctx, text)
+	return s.db.classify(err)
+}

@@ -1,0 +1,248 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// busyTimeout is how long to wait for another process's write.
+	busyTimeout   = 60 * time.Second
+	sqliteReaders = 8
+)
+
+// sqliteDB keeps its connections in three pools, so that a point query waits
+// for no snapshot and a snapshot for no write.
+type sqliteDB struct {
+	db                      *sql.DB
+	writer, viewers, probes chan *sqliteConn
+}
+
+// sqliteConn is a connection, opened on first use, and its prepared statements.
+type sqliteConn struct {
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+}
+
+func openSQLite(ctx context.Context, path string) (backend, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		err = createPrivate(path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the store: %w", err)
+	}
+	// FULL makes a commit outlive a power cut. The size limit shrinks the log after a large write.
+	settings := fmt.Sprintf("_busy_timeout=%d&_synchronous=FULL&_pragma=journal_size_limit(%d)", busyTimeout.Milliseconds(), 64<<20)
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings}
+	db, err := sql.Open("sqlite", name.String())
+	if err != nil {
+		return nil, err
+	}
+	s := &sqliteDB{db: db, writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2)}
+	if err := s.useWAL(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", path, err), s.Close())
+	}
+	return s, nil
+}
+
+// creating orders the creation of a file before any connection to it in this
+// process: closing a file drops all the locks that the process has on it.
+var creating sync.Mutex
+
+// createPrivate makes a missing store readable by its owner alone. SQLite gives
+// the -wal and -shm files the same mode.
+func createPrivate(path string) error {
+	creating.Lock()
+	defer creating.Unlock()
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY, 0o600)
+		if err != nil {
+			return err
+		}
+		return file.Close()
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a file", path)
+	case info.Size() == 0 && info.Mode().Perm()&0o077 != 0:
+		return os.Chmod(path, 0o600)
+	}
+	return nil
+}
+
+// useWAL lets readers run beside the writer. SQLite does not wait for the lock
+// that the switch needs, so two processes that open a new file must retry.
+func (s *sqliteDB) useWAL(ctx context.Context) error {
+	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(5 * time.Millisecond) {
+		_, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+		if sqliteCode(err)&0xff != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
+			return classifySQLite(err)
+		}
+	}
+}
+
+func newPool(size int) chan *sqliteConn {
+	pool := make(chan *sqliteConn, size)
+	for range size {
+		pool <- &sqliteConn{statements: map[string]*sql.Stmt{}}
+	}
+	return pool
+}
+
+func (s *sqliteDB) borrow(ctx context.Context, pool chan *sqliteConn, use func(sqliteSession) error) (err error) {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case c := <-pool:
+		defer func() { pool <- c }()
+		if c.conn == nil {
+			if c.conn, err = s.db.Conn(ctx); err != nil {
+				return classifySQLite(err)
+			}
+		}
+		return use(sqliteSession{ctx, c})
+	}
+}
+
+func (s *sqliteDB) point(ctx context.Context, query string, args []any, each func(row) error) error {
+	return s.borrow(ctx, s.probes, func(open sqliteSession) error { return open.once(query, args, each) })
+}
+
+func (s *sqliteDB) view(ctx context.Context, read func(session) error) error {
+	return s.borrow(ctx, s.viewers, func(open sqliteSession) error { return open.transact(`BEGIN`, read) })
+}
+
+// update needs no locks on models: SQLite has one writer at a time.
+func (s *sqliteDB) update(ctx context.Context, _ []string, write func(session) error) error {
+	return s.borrow(ctx, s.writer, func(open sqliteSession) error { return open.transact(`BEGIN IMMEDIATE`, write) })
+}
+
+func (s *sqliteDB) dialect() *strings.Replacer {
+	return strings.NewReplacer("{{bytes}}", "BLOB", "{{clustered}}", "WITHOUT ROWID")
+}
+
+func (s *sqliteDB) Writers() int { return 1 }
+
+func (s *sqliteDB) Close() error {
+	var errs []error
+	for _, pool := range []chan *sqliteConn{s.probes, s.viewers, s.writer} {
+		for range cap(pool) {
+			c := <-pool
+			for _, statement := range c.statements {
+				errs = append(errs, statement.Close())
+			}
+			if c.conn != nil {
+				errs = append(errs, c.conn.Close())
+			}
+			defer func() { pool <- &sqliteConn{} }() // a late call finds the database closed
+		}
+	}
+	return errors.Join(append(errs, s.db.Close())...)
+}
+
+// sqliteSession looks at its context between statements and rows. Handing it to
+// the driver would cost a goroutine for each statement.
+type sqliteSession struct {
+	ctx context.Context
+	*sqliteConn
+}
+
+func (s sqliteSession) transact(begin string, body func(session) error) error {
+	committed := false
+	defer func() {
+		if !committed {
+			_ = s.once(`ROLLBACK`, nil, nil) // fails if SQLite has rolled back already
+		}
+	}()
+	// Only this statement can wait, for another process, so only it is interrupted.
+	if _, err := s.conn.ExecContext(s.ctx, begin); err != nil {
+		return classifySQLite(err)
+	}
+	if err := body(s); err != nil {
+		return err
+	}
+	err := s.once(`COMMIT`, nil, nil)
+	committed = err == nil
+	return err
+}
+
+func (s sqliteSession) run(query string, n int, args func(int) []any, each func(row) error) error {
+	for i := range n {
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
+		if err := s.once(query, args(i), each); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s sqliteSession) once(query string, args []any, each func(row) error) (err error) {
+	statement := s.statements[query]
+	if statement == nil {
+		if statement, err = s.conn.PrepareContext(context.Background(), query); err != nil {
+			return classifySQLite(err)
+		}
+		s.statements[query] = statement
+	}
+	if each == nil {
+		_, err := statement.Exec(args...)
+		return classifySQLite(err)
+	}
+	rows, err := statement.Query(args...) //nolint:rowserrcheck // drain does
+	if err != nil {
+		return classifySQLite(err)
+	}
+	defer rows.Close()
+	return drain(rows, func(r row) error {
+		if err := s.ctx.Err(); err != nil {
+			return err
+		}
+		return each(r)
+	}, classifySQLite)
+}
+
+func (s sqliteSession) script(text string) error {
+	_, err := s.conn.ExecContext(s.ctx, text)
+	return classifySQLite(err)
+}
+
+func sqliteCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code()
+	}
+	return sqlite3.SQLITE_OK
+}
+
+func classifySQLite(err error) error {
+	if err == nil {
+		return nil
+	}
+	kind := ErrUnavailable
+	switch code := sqliteCode(err); {
+	case code == sqlite3.SQLITE_FULL, code == sqlite3.SQLITE_IOERR_SHMSIZE:
+		kind = ErrFull
+	case code&0xff == sqlite3.SQLITE_CORRUPT, code == sqlite3.SQLITE_NOTADB:
+		kind = ErrDamaged
+	}
+	return fmt.Errorf("%w: %w", kind, err)
+}
