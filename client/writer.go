@@ -195,6 +195,9 @@ func (w *Writer) run(ctx context.Context) error {
 		if finished {
 			return nil
 		}
+		if err := ctx.Err(); err != nil {
+			return decode(err)
+		}
 		if err := w.stream(ctx, &o); err != nil {
 			if e := o.wait(ctx, err); e != nil {
 				return w.place(e)
