@@ -1,0 +1,65 @@
+package budget
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func hold(t *testing.T, b *Budget, size int64) *Lease {
+	t.Helper()
+	l := b.Lease()
+	if !l.TryResize(size) {
+		t.Fatalf("no room for %d", size)
+	}
+	return l
+}
+
+func TestTheWholeBudgetAndNoMore(t *testing.T) {
+	b := New(10, time.Hour)
+	if _, ok := errors.AsType[*TooLargeError](b.Lease().Resize(t.Context(), 11)); !ok {
+		t.Error("11 of 10 is not too large")
+	}
+	l := hold(t, b, 10)
+	if b.Lease().TryResize(1) {
+		t.Error("went over the budget")
+	}
+	if l.Release(); b.Used() != 0 {
+		t.Errorf("%d still used", b.Used())
+	}
+}
+
+func TestTwoGrowingLeasesDoNotDeadlock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, start := New(10, time.Hour), time.Now()
+		first, second := hold(t, b, 4), hold(t, b, 4)
+		grown := make(chan error)
+		go func() { grown <- first.Resize(t.Context(), 8) }()
+		synctest.Wait()
+		hold(t, b, 1).Release() // a small call passes the one that waits
+		if err := second.Resize(t.Context(), 8); !errors.Is(err, ErrBusy) {
+			t.Errorf("the second got %v", err)
+		}
+		second.Release()
+		if err := <-grown; err != nil || time.Since(start) > 0 {
+			t.Errorf("the first got %v after %v", err, time.Since(start))
+		}
+	})
+}
+
+func TestWaitingEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := New(10, time.Minute)
+		hold(t, b, 10)
+		if err := b.Lease().Resize(t.Context(), 1); !errors.Is(err, ErrBusy) {
+			t.Errorf("out of patience: got %v", err)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if err := b.Lease().Resize(ctx, 1); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("past the deadline: got %v", err)
+		}
+	})
+}
