@@ -162,19 +162,24 @@ func unusedColumns(mentioned []*Variable, f *Formula) []string {
 // checkSize refuses a formula that is too wide, or whose canonical form could
 // not be parsed again.
 func (b *builder) checkSize(f *Formula) error {
-	columns := 0.0 // a product of widths can overflow an int
+	var columns, nameBytes float64 // a product of widths can overflow an int
 	if f.Intercept {
 		columns++
 	}
 	for _, t := range f.Terms {
-		product := 1.0
+		product, name := 1.0, 0
 		for _, v := range t {
 			product *= float64(f.Variables[v].width())
+			name += len(f.Variables[v].Input.text)
 		}
 		columns += product
+		nameBytes += product * float64(name)
 	}
 	if columns > float64(b.MaxColumns) {
 		return b.tooWide()
+	}
+	if nameBytes > 8*float64(b.MaxBytes) { // a basis repeats its input's name in every column's
+		return overLimit(LimitBytes, b.MaxBytes, "the coefficients' names would be longer than 8 times %d bytes; use fewer columns or shorter names")
 	}
 	left := b.MaxBytes
 	for _, piece := range f.pieces() {

@@ -129,7 +129,7 @@ func (b *builder) level(n *node) (string, error) {
 	}
 	switch value := value.(type) {
 	case float64:
-		return strconv.FormatFloat(value, 'f', -1, 64), nil
+		return strconv.FormatFloat(value+0, 'f', -1, 64), nil // -0 + 0 is 0
 	case bool:
 		if value {
 			return "1", nil

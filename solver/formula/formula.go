@@ -55,7 +55,7 @@ type Formula struct {
 	// Absorb is the column after "|", or "".
 	Absorb string
 	// Unused lists the columns that were named only to be removed. It is no part
-	// of the model or of String, but check it against the data: ". - yaer" keeps year.
+	// of the model or of String, but check it against the data: ". - yr" keeps year.
 	Unused []string
 }
 

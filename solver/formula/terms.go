@@ -72,6 +72,7 @@ func (b *builder) sum(n *node, adding bool) ([]Term, error) {
 // product expands a chain of ":", or of "*" and "/".
 func (b *builder) product(n *node, adding bool) ([]Term, error) {
 	var left []Term
+	var common Term // single terms after ":", multiplied in last so that a:b:c:… takes linear time
 	for i, arg := range n.args {
 		dots := b.dots
 		right, err := b.terms(arg, adding)
@@ -85,6 +86,10 @@ func (b *builder) product(n *node, adding bool) ([]Term, error) {
 			left = right
 			continue
 		}
+		if arg.operator == ':' && len(right) == 1 {
+			common = append(common, right[0]...)
+			continue
+		}
 		set := b.newSet(n)
 		switch arg.operator {
 		case ':':
@@ -95,15 +100,24 @@ func (b *builder) product(n *node, adding bool) ([]Term, error) {
 			set.addProducts(left, right)
 		case '/':
 			set.add(left)
-			all := slices.Concat(left...)
-			slices.Sort(all)
-			set.addProducts([]Term{slices.Compact(all)}, right)
+			set.addProducts([]Term{normalize(slices.Concat(left...))}, right)
 		}
 		if left, err = set.result(); err != nil {
 			return nil, err
 		}
 	}
-	return left, nil
+	if common == nil {
+		return left, nil
+	}
+	set := b.newSet(n)
+	set.addProducts(left, []Term{normalize(common)})
+	return set.result()
+}
+
+// normalize sorts t and drops its repeats, in place.
+func normalize(t Term) Term {
+	slices.Sort(t)
+	return slices.Compact(t)
 }
 
 func (b *builder) power(n *node, adding bool) ([]Term, error) {
@@ -201,8 +215,7 @@ func (s *termSet) addProducts(left, right []Term) {
 				return
 			}
 			product = append(append(product[:0], l...), r...)
-			slices.Sort(product)
-			s.insert(slices.Compact(product))
+			s.insert(normalize(product))
 		}
 	}
 }

@@ -1,0 +1,20 @@
+package formula_test
+
+import (
+	"fmt"
+
+	"example.com/gramian/solver/formula"
+)
+
+func ExampleParse() {
+	f, err := formula.Parse("log(mass) ~ . + species * sex - year", formula.Config{
+		Columns: []string{"mass", "length", "species", "sex", "year"},
+	})
+	fmt.Println(f, err)
+
+	_, err = formula.Parse("mass ~ length ** 2", formula.Config{})
+	fmt.Println(err)
+	// Output:
+	// log(mass) ~ length + species + sex + species:sex <nil>
+	// formula, position 15: "**": write a power with ^, as in I(x^2) or (a + b)^2
+}

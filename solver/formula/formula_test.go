@@ -1,0 +1,224 @@
+package formula_test
+
+import (
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"example.com/gramian/solver/basis"
+	"example.com/gramian/solver/formula"
+)
+
+// withData has a few columns, and takes every input to be spread evenly over 0 to 100.
+var withData = formula.Config{
+	Columns: []string{"y", "x", "z", "body mass"},
+	Quantiles: func(_ *formula.Expr, p []float64) ([]float64, error) {
+		return formula.Quantiles([]float64{0, 100}, p)
+	},
+}
+
+func parse(t testing.TB, text string) *formula.Formula {
+	t.Helper()
+	f, err := formula.Parse(text, withData)
+	if err != nil {
+		t.Fatalf("%s: %v", text, err)
+	}
+	return f
+}
+
+func refusal(t *testing.T, text string, c formula.Config) *formula.Error {
+	t.Helper()
+	_, err := formula.Parse(text, c)
+	e, ok := errors.AsType[*formula.Error](err)
+	if !ok {
+		t.Fatalf("%.80s: got %v, want an *Error", text, err)
+	}
+	return e
+}
+
+// labels writes the terms as R labels them.
+func labels(f *formula.Formula) string {
+	var terms []string
+	for _, term := range f.Terms {
+		var parts []string
+		for _, v := range term {
+			parts = append(parts, f.Variables[v].String())
+		}
+		terms = append(terms, strings.Join(parts, ":"))
+	}
+	return strings.Join(terms, " ")
+}
+
+// checkRoundTrip parses the canonical form, with no help from data.
+func checkRoundTrip(t *testing.T, f *formula.Formula) {
+	t.Helper()
+	g, err := formula.Parse(f.String(), formula.Config{})
+	if err != nil {
+		t.Fatalf("%.200s: %v", f, err)
+	}
+	sameExpr := func(a, b *formula.Expr) bool {
+		return a.String() == b.String() && slices.Equal(a.Columns(), b.Columns())
+	}
+	sameVariable := func(a, b *formula.Variable) bool {
+		return a.String() == b.String() && a.ColumnName("2") == b.ColumnName("2") && sameExpr(a.Input, b.Input) &&
+			a.Kind == b.Kind && a.Degree == b.Degree && a.Ref == b.Ref && reflect.DeepEqual(a.Basis, b.Basis)
+	}
+	if f.String() != g.String() || !sameExpr(f.Response, g.Response) || f.Intercept != g.Intercept || f.Absorb != g.Absorb ||
+		!reflect.DeepEqual(f.Terms, g.Terms) || !slices.EqualFunc(f.Variables, g.Variables, sameVariable) {
+		t.Fatalf("%.200s came back as %.200s: variables %v and %v", f, g, f.Variables, g.Variables)
+	}
+}
+
+var canonicalForms = [][2]string{
+	{"y~1", "y ~ 1"},
+	{"y ~ -1", "y ~ 0"},
+	{"y ~ x - 1", "y ~ 0 + x"},
+	{"y ~ x - (z - 1)", "y ~ x"},
+	{"\uFEFFy ~\r\n\tx\u00a0+ z\n", "y ~ x + z"},
+	{"y ~ x + y", "y ~ x"},
+	{"y ~ x + x:y", "y ~ x + y:x"},
+	{"log(y) ~ log(y) + y", "log(y) ~ y"},
+	{"(y-z)/2 ~ .", "(y - z)/2 ~ x + `body mass`"},
+	{"y ~ .^2 - `body mass`:.", "y ~ x + z + x:z"},
+	{"y ~ 0 + . | z", "y ~ x + `body mass` | z"},
+	{"y ~ b:a + a + b", "y ~ b:a + a + b"},
+	{"y ~ b - b + a + b", "y ~ 1 - b + a + b"},
+	{"größe ~ Sepal.Length + .x + _id + 体重 + वज़न + `x`", "größe ~ Sepal.Length + .x + _id + 体重 + वज़न + x"},
+	{"y ~ `2020` + `.` + `.5` + `a\\`b\\\\` + `\x1b\n`", "y ~ `2020` + `.` + `.5` + `a\\`b\\\\` + `\\x1b\\n`"},
+	{"pi ~ log(`pi`)", "`pi` ~ log(`pi`)"},
+	{"y ~ sin(2*pi*x)", "y ~ sin(2 * pi * x)"},
+	{"y ~ I(x*0.30000000000000004)", "y ~ I(x * 0.30000000000000004)"},
+	{"y ~ as.factor(g) + C(g) + factor(g)", "y ~ factor(g)"},
+	{"y ~ C(g, ref='a\"b')", `y ~ C(g, ref="a\"b")`},
+	{"y ~ C(g, ref=7.0) + C(h, ref=1e5) + C(i, ref=TRUE)", `y ~ C(g, ref="7") + C(h, ref="100000") + C(i, ref="1")`},
+	{"y ~ C(id, ref=9007199254740993)", `y ~ C(id, ref="9007199254740993")`},
+	{"y ~ poly(x, degree=2, raw=T) + poly(x,2) + poly(z)", "y ~ poly(x, 2) + poly(z, 1)"},
+	{"y ~ fourier(t, k=2, 24*7)", "y ~ fourier(t, 168, 2)"},
+	{"y ~ rbf(x, -1, 0.5)", "y ~ rbf(x, centers=c(-1), width=0.5)"},
+	{"y ~ kmers(s, k=3):g", "y ~ kmers(s, 3):g"},
+	{"y ~ bs(x, df=4, degree=3, intercept=FALSE)", "y ~ bs(x, knots=c(50), Boundary.knots=c(0, 100))"},
+	{"y ~ bs(x, knots=c(), degree=2)", "y ~ bs(x, degree=2, Boundary.knots=c(0, 100))"},
+	{"y ~ ns(x, 3)", "y ~ ns(x, knots=c(33.33333333333333, 66.66666666666666), Boundary.knots=c(0, 100))"},
+}
+
+func TestCanonicalForm(t *testing.T) {
+	for _, c := range canonicalForms {
+		f := parse(t, c[0])
+		if f.String() != c[1] {
+			t.Errorf("%q\n got %s\nwant %s", c[0], f, c[1])
+		}
+		checkRoundTrip(t, f)
+	}
+}
+
+func TestKinds(t *testing.T) {
+	f := parse(t, `y ~ x + I(x) + C(g, ref="b") + poly(log(x), 3) + kmers(s, 2) | firm`)
+	for i, want := range []formula.Kind{formula.Bare, formula.Number, formula.Factor, formula.Poly, formula.Expansion} {
+		if v := f.Variables[i]; v.Kind != want {
+			t.Errorf("%s has kind %d, want %d", v, v.Kind, want)
+		}
+	}
+	_, text := f.Variables[4].Basis.(basis.Text)
+	if f.Variables[2].Ref != "b" || f.Variables[3].Degree != 3 || f.Variables[3].Input.String() != "log(x)" || !text || f.Absorb != "firm" {
+		t.Errorf("wrong details in %s", f)
+	}
+}
+
+func TestColumnNames(t *testing.T) {
+	for _, c := range []struct {
+		model      string
+		keys, want []string // one for each variable
+	}{
+		{"x + g + log(`body mass`) + `mass [g]`", []string{"", "b", "", ""}, []string{"x", "g[b]", "log(body mass)", "mass [g]"}},
+		{`factor(year) + C(g, ref="b")`, []string{"2008", "a"}, []string{"year[2008]", "g[a]"}},
+		{"poly(x, 2) + poly(z, 2) + poly(a+b, 2)", []string{"1", "2", "2"}, []string{"x", "z^2", "(a + b)^2"}},
+		{"bs(x, df=4) + fourier(t, 24, 2) + kmers(s, 2)", []string{"1", "sin1", "AC"}, []string{"bs(x)[1]", "fourier(t, 24)[sin1]", "kmers(s)[AC]"}},
+		{"poly(x, 2) + x:g", []string{"1", "", "b"}, []string{"x", "x", "g[b]"}},
+
+		// Short names that would clash.
+		{"rbf(x, 1, 1) + rbf(x, 1, 2)", []string{"1", "1"}, []string{"rbf(x)[1]", "rbf(x)#2[1]"}},
+		{"kmers(s, 1) + kmers(s, 2)", []string{"A", "AC"}, []string{"kmers(s, 1)[A]", "kmers(s, 2)[AC]"}},
+		{"x + poly(x, 2)", []string{"", "1"}, []string{"x", "poly(x, 2)[1]"}},
+		{"g + factor(g)", []string{"b", "b"}, []string{"g[b]", "factor(g)[b]"}},
+		{"`log(x)` + log(x)", []string{"", ""}, []string{"`log(x)`", "log(x)"}},
+		{"`a:b` + a:b", []string{"", "", ""}, []string{"`a:b`", "a", "b"}},
+		{"`x^2` + poly(x, 2) + `(Intercept)`", []string{"", "2", ""}, []string{"`x^2`", "x^2", "`(Intercept)`"}},
+	} {
+		var got []string
+		for i, v := range parse(t, "y ~ "+c.model).Variables {
+			got = append(got, v.ColumnName(c.keys[i]))
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: got %q, want %q", c.model, got, c.want)
+		}
+	}
+}
+
+func TestUnusedListsColumnsThatWereOnlyRemoved(t *testing.T) {
+	if got := parse(t, "y ~ . - yr - log(x) - y").Unused; !slices.Equal(got, []string{"yr"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestQuantiles(t *testing.T) {
+	got, err := formula.Quantiles([]float64{8, math.NaN(), 1, 4, 2, 2}, []float64{0, 0.125, 0.375, 0.875, 1})
+	if want := []float64{1, 1.5, 2, 6, 8}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v; want %v", got, err, want)
+	}
+	if _, err := formula.Quantiles([]float64{math.NaN()}, []float64{0}); err == nil {
+		t.Error("no error without values")
+	}
+	if _, err := formula.Quantiles([]float64{1}, []float64{1.5}); err == nil {
+		t.Error("no error for a probability above 1")
+	}
+}
+
+func TestUnknownQuantilesLeaveTheCallAsWritten(t *testing.T) {
+	var asked []string
+	f, err := formula.Parse("y ~ ns(x, df=2) * g + ns(x, df=2):z + bs(z, df=4, Boundary.knots=c(-1, 9))", formula.Config{
+		Quantiles: func(x *formula.Expr, p []float64) ([]float64, error) {
+			if !slices.Equal(p, []float64{0, 0.5, 1}) {
+				t.Errorf("asked for %v", p)
+			}
+			asked = append(asked, x.String())
+			return nil, nil
+		},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := []string{"x", "z + 0 * sqrt(z - -1) + 0 * sqrt(9 - z)"}; !slices.Equal(asked, want) {
+		t.Errorf("asked for %q, want %q", asked, want)
+	}
+	if !strings.HasPrefix(f.String(), "y ~ ns(x, df=2) + g") {
+		t.Errorf("got %s", f)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, c := range canonicalForms {
+		f.Add(c[0])
+	}
+	for _, c := range mistakes {
+		f.Add(c.text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		// A guard against runaway expansion, far above any honest time.
+		defer time.AfterFunc(10*time.Second, func() { panic("still parsing " + text) }).Stop()
+		parsed, err := formula.Parse(text, withData)
+		if err == nil {
+			checkRoundTrip(t, parsed)
+			return
+		}
+		e, ok := errors.AsType[*formula.Error](err)
+		if !ok || e.Position > utf8.RuneCountInString(text)+1 || e.Position < 1 && e.Limit == "" ||
+			!utf8.ValidString(e.Message) || strings.ContainsAny(e.Message, "\x1b\n") {
+			t.Fatalf("%q: bad error %#v", text, err)
+		}
+	})
+}
