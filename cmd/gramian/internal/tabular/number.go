@@ -1,0 +1,200 @@
+package tabular
+
+import (
+	"math"
+	"math/bits"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/width"
+)
+
+// notation is how one column of one file writes its values.
+type notation struct {
+	decimal   byte   // '.' or ','; 0 takes either where the cell leaves no doubt
+	thousands bool   // the other mark is known to separate thousands
+	booleans  bool   // true and false may stand for 1 and 0
+	order     string // of dates; "" takes any where the cell leaves no doubt
+	shortYear bool   // years may have two digits
+}
+
+// number reads a trimmed cell.
+func (n notation) number(cell string) (float64, bool) {
+	if x, ok := parseBoolean(cell); ok {
+		return x, n.booleans
+	}
+	cell = plainDigits(cell)
+	if mark := doubtfulMark(cell); mark != 0 && mark != n.decimal && !n.thousands {
+		return 0, false
+	}
+	for _, mark := range []byte(".,") {
+		if n.decimal == mark || n.decimal == 0 {
+			if x, ok := parseGrouped(cell, mark); ok {
+				return x, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// isNumber reports whether some notation reads the cell as a number.
+func isNumber(cell string) bool {
+	_, ok := notation{thousands: true}.number(trim(cell))
+	return ok
+}
+
+func parseBoolean(cell string) (float64, bool) {
+	if strings.EqualFold(cell, "true") {
+		return 1, true
+	}
+	return 0, strings.EqualFold(cell, "false")
+}
+
+// plainDigits replaces full-width digits and the typographic minus.
+func plainDigits(cell string) string {
+	return strings.Replace(width.Fold.String(cell), "−", "-", 1)
+}
+
+// doubtfulMark returns the mark in a number like 1,234 or 1.234, which may be
+// a decimal one or separate thousands; and 0 for any other cell.
+func doubtfulMark(cell string) byte {
+	_, s := cutSign(cell)
+	i := len(s) - 4
+	if i < 1 || i > 3 || s[i] != '.' && s[i] != ',' || s[0] == '0' || !allDigits(s[:i]) || !allDigits(s[i+1:]) {
+		return 0
+	}
+	return s[i]
+}
+
+func cutSign(s string) (sign, rest string) {
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		return s[:1], s[1:]
+	}
+	return "", s
+}
+
+func allDigits(s string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return r < '0' || r > '9' })
+}
+
+// parseGrouped reads a number that may be infinite or have its thousands
+// separated: by the other mark, spaces or apostrophes, and in India's way too.
+func parseGrouped(cell string, mark byte) (float64, bool) {
+	if x, ok := parsePlain(cell, mark); ok {
+		return x, true
+	}
+	sign, s := cutSign(cell)
+	if strings.EqualFold(s, "inf") || strings.EqualFold(s, "infinity") {
+		x, err := strconv.ParseFloat(cell, 64)
+		return x, err == nil
+	}
+	whole, fraction, _ := strings.Cut(s, string(mark))
+	i := strings.IndexAny(whole, ".,'’ \u00a0\u202f\u2009")
+	if i < 1 || i > 3 || whole[0] == '0' || !allDigits(fraction) {
+		return 0, false
+	}
+	groups := strings.Split(whole, string([]rune(whole[i:])[0]))
+	size := len(groups[1])
+	for j, group := range groups {
+		last := j == len(groups)-1
+		if !allDigits(group) || last && len(group) != 3 || !last && j > 0 && len(group) != size {
+			return 0, false
+		}
+	}
+	if lakhs := size == 2 && whole[i] == ',' && i <= 2; size != 3 && !lakhs {
+		return 0, false
+	}
+	return parsePlain(sign+strings.Join(groups, "")+"."+fraction, '.')
+}
+
+// parsePlain reads a decimal number with an optional exponent, correctly
+// rounded. Unlike strconv.ParseFloat it takes either decimal mark and refuses
+// hexadecimal, underscores and words; it is also where most time goes.
+func parsePlain(s string, mark byte) (float64, bool) {
+	sign, rest := cutSign(s)
+	mantissa, after := scanDigits(0, rest)
+	digits, exponent := len(rest)-len(after), 0
+	if after != "" && after[0] == mark {
+		fraction := after[1:]
+		if mantissa == 0 && digits == 1 { // The zeros of 0.00123 take no room in the mantissa.
+			significant := strings.TrimLeft(fraction, "0")
+			digits -= 1 + len(fraction) - len(significant)
+		}
+		mantissa, after = scanDigits(mantissa, fraction)
+		exponent = len(after) - len(fraction)
+		digits -= exponent
+		if len(rest)-len(after) == 1 {
+			return 0, false
+		}
+	} else if digits == 0 {
+		return 0, false
+	}
+	if after != "" {
+		expSign, expDigits := cutSign(after[1:])
+		e, end := scanDigits(0, expDigits)
+		if after[0]|0x20 != 'e' || expDigits == "" || end != "" {
+			return 0, false
+		}
+		if len(expDigits) > 4 {
+			digits = math.MaxInt
+		}
+		if expSign == "-" {
+			e = -e
+		}
+		exponent += int(e)
+	}
+	if digits > 19 || exponent > 0 || exponent <= -len(powersOfFive) {
+		// The syntax is right, so the only error is an overflow, which gives an infinity.
+		x, _ := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64)
+		return x, true
+	}
+	x := divideByPowerOfTen(mantissa, -exponent)
+	if sign == "-" {
+		x = -x
+	}
+	return x, true
+}
+
+// scanDigits appends the digits at the start of s to n, eight at a time while it can.
+func scanDigits(n uint64, s string) (uint64, string) {
+	const ones = 0x0101010101010101
+	for len(s) >= 8 {
+		w := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+		w ^= '0' * ones
+		if (w|(w+6*ones))&(0xf0*ones) != 0 {
+			break
+		}
+		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+		w = (w*100 + w>>16) & 0x0000ffff0000ffff
+		n, s = n*1e8+(w*10000+w>>32)&0xffffffff, s[8:]
+	}
+	for s != "" && s[0]-'0' <= 9 {
+		n, s = n*10+uint64(s[0]-'0'), s[1:]
+	}
+	return n, s
+}
+
+// powersOfFive has all those that fit in 64 bits.
+var powersOfFive = func() (p [28]uint64) {
+	p[0] = 1
+	for i := 1; i < len(p); i++ {
+		p[i] = 5 * p[i-1]
+	}
+	return p
+}()
+
+// divideByPowerOfTen returns n / 10^k, correctly rounded. As 10^k = 5^k·2^k, one
+// exact integer division gives over 60 bits of the quotient. Setting the lowest
+// when there is a remainder makes the conversion round as the true value would.
+func divideByPowerOfTen(n uint64, k int) float64 {
+	if n == 0 {
+		return 0
+	}
+	divisor := powersOfFive[k]
+	up, down := bits.LeadingZeros64(n), bits.LeadingZeros64(divisor)
+	n <<= up
+	quotient, remainder := bits.Div64(n>>2, n<<62, divisor<<down)
+	x := float64(int64(quotient | min(remainder, 1)))
+	return x * math.Float64frombits(uint64(1023+down-up-62-k)<<52)
+}

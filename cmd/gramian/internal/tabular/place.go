@@ -1,0 +1,130 @@
+package tabular
+
+import (
+	"fmt"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Place is a file, or a line in one.
+type Place struct {
+	File  string
+	Sheet string // of a workbook
+	Line  int    // from 1, as an editor or a spreadsheet counts; 0 is the whole file
+	isRow bool   // the format has rows and no lines
+}
+
+// String reads like "a.csv, line 7".
+func (p Place) String() string {
+	s := printable(p.File)
+	if p.Sheet != "" {
+		s += ", sheet " + quote(p.Sheet)
+	}
+	switch {
+	case p.Line == 0:
+		return s
+	case p.isRow:
+		return fmt.Sprintf("%s, row %d", s, p.Line)
+	}
+	return fmt.Sprintf("%s, line %d", s, p.Line)
+}
+
+func (p Place) at(line int) Place {
+	p.Line = line
+	return p
+}
+
+func (p Place) errorf(format string, args ...any) *Error {
+	return &Error{Place: p, Message: fmt.Sprintf(format, args...)}
+}
+
+// Places tells where the rows of a batch came from. It takes a few bytes when
+// they are on consecutive lines, so it can outlive the batch.
+type Places struct {
+	file Place
+	rows int
+	runs []run
+}
+
+// run is the start of a run of rows on consecutive lines.
+type run struct{ row, line int }
+
+// Of returns the place of a row of the batch, counted from 0. For a row that
+// is not in the batch it names only the file.
+func (p Places) Of(row int) Place {
+	if row < 0 || row >= p.rows {
+		return p.file
+	}
+	r := p.runs[sort.Search(len(p.runs), func(i int) bool { return p.runs[i].row > row })-1]
+	return p.file.at(r.line + row - r.row)
+}
+
+func (p *Places) add(line int) {
+	if n := len(p.runs); n == 0 || line-p.runs[n-1].line != p.rows-p.runs[n-1].row {
+		p.runs = append(p.runs, run{p.rows, line})
+	}
+	p.rows++
+}
+
+// Error is bad input: a file, a cell or an option that the user must change.
+// Its text is safe to print on a terminal.
+type Error struct {
+	Place   Place
+	Column  string // "" when no one column is at fault
+	Message string
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.Place.File == "":
+		return e.Message
+	case e.Column == "":
+		return fmt.Sprintf("%s: %s", e.Place, e.Message)
+	}
+	return fmt.Sprintf("%s, column %s: %s", e.Place, printable(e.Column), e.Message)
+}
+
+func (e *Error) in(column string) *Error {
+	e.Column = column
+	return e
+}
+
+// quote shortens and escapes a user's text for a message.
+func quote(s string) string {
+	if short := fmt.Sprintf("%.60s", s); len(short) < len(s) {
+		s = short + "…"
+	}
+	return strconv.Quote(s)
+}
+
+func quoteAll(list []string) string {
+	const most = 12
+	var quoted []string
+	for _, s := range list[:min(len(list), most)] {
+		quoted = append(quoted, quote(s))
+	}
+	if len(list) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(list)-most))
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// printable escapes s only if a terminal could act on it.
+func printable(s string) string {
+	if strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) {
+		return strconv.Quote(s)
+	}
+	return s
+}
+
+// term writes a column's name as a formula needs it.
+func term(name string) string {
+	for i, r := range name {
+		if !unicode.IsLetter(r) && (i == 0 || !unicode.IsDigit(r) && r != '_' && r != '.') {
+			return "`" + printable(name) + "`"
+		}
+	}
+	return name
+}
