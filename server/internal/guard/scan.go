@@ -1,0 +1,182 @@
+package guard
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math/bits"
+	"reflect"
+	"sync"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+)
+
+var (
+	errCostly  = errors.New("is too costly to decode")
+	errNotUTF8 = errors.New("is not valid UTF-8: convert the text before sending it")
+	errGarbled = errors.New("is not valid protobuf")
+)
+
+// A fault is one of the errors above, at a place such as "table.columns[2]".
+type fault struct {
+	path string
+	err  error
+}
+
+// A shape is what a scan needs to know of a message type.
+type shape struct {
+	bytes  int64   // of an empty message, decoded
+	fields []field // by number
+}
+
+type field struct {
+	name    string // "" when the type has no such field
+	wire    protowire.Type
+	bytes   int64 // of one value, without what it points to
+	list    bool
+	text    bool
+	message *shape
+}
+
+var shapes sync.Map // protoreflect.MessageDescriptor → *shape
+
+// shapeOf would not return for a recursive type. The API has none, which also
+// bounds the depth of a scan.
+func shapeOf(d protoreflect.MessageDescriptor) *shape {
+	if known, ok := shapes.Load(d); ok {
+		return known.(*shape)
+	}
+	s := &shape{bytes: 64} // a map's entry, which has no Go type
+	if t, err := protoregistry.GlobalTypes.FindMessageByName(d.FullName()); err == nil {
+		s.bytes = allocation(int(reflect.TypeOf(t.Zero().Interface()).Elem().Size()))
+	}
+	for i := range d.Fields().Len() {
+		f := d.Fields().Get(i)
+		for len(s.fields) <= int(f.Number()) {
+			s.fields = append(s.fields, field{})
+		}
+		s.fields[f.Number()] = fieldOf(f)
+	}
+	shapes.Store(d, s)
+	return s
+}
+
+func fieldOf(d protoreflect.FieldDescriptor) field {
+	f := field{name: string(d.Name()), wire: protowire.VarintType, bytes: 8, list: d.Cardinality() == protoreflect.Repeated}
+	switch d.Kind() {
+	case protoreflect.MessageKind:
+		f.wire, f.message = protowire.BytesType, shapeOf(d.Message())
+	case protoreflect.StringKind:
+		f.wire, f.bytes, f.text = protowire.BytesType, 16, true
+	case protoreflect.BytesKind:
+		f.wire, f.bytes = protowire.BytesType, 24
+	case protoreflect.DoubleKind, protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind:
+		f.wire = protowire.Fixed64Type
+	case protoreflect.FloatKind, protoreflect.Fixed32Kind, protoreflect.Sfixed32Kind:
+		f.wire, f.bytes = protowire.Fixed32Type, 4
+	case protoreflect.Int32Kind, protoreflect.Uint32Kind, protoreflect.Sint32Kind, protoreflect.EnumKind:
+		f.bytes = 4
+	}
+	return f
+}
+
+// A scanner adds up the memory that decoding a message would hold at its peak,
+// without allocating any, and gives up once that passes limit.
+type scanner struct {
+	cost, limit int64
+}
+
+func (s *scanner) message(b []byte, m *shape) *fault {
+	s.cost += m.bytes
+	counts := make([]int64, 0, 24) // the values so far of each field; on the stack
+	counts = append(counts, make([]int64, len(m.fields))...)
+	for len(b) > 0 && s.cost <= s.limit {
+		number, wire, n := protowire.ConsumeTag(b)
+		if n < 0 {
+			return &fault{err: errGarbled}
+		}
+		b = b[n:]
+		var content []byte
+		if wire == protowire.BytesType {
+			content, n = protowire.ConsumeBytes(b)
+		} else {
+			n = protowire.ConsumeFieldValue(number, wire, b)
+		}
+		if n < 0 {
+			return &fault{err: errGarbled}
+		}
+		b = b[n:]
+		if int(number) >= len(m.fields) || m.fields[number].name == "" {
+			continue // the decoder discards it
+		}
+		switch f := &m.fields[number]; {
+		case wire == f.wire:
+			if bad := s.value(content, f); bad != nil {
+				return bad.within(f, counts[number])
+			}
+			counts[number]++
+		case wire == protowire.BytesType && f.list:
+			// The decoder copies all the earlier values for each packed run,
+			// so a list in many runs takes quadratic time.
+			counts[number] += int64(packedValues(content, f.wire))
+			s.cost += counts[number] * f.bytes
+		}
+	}
+	if s.cost > s.limit {
+		return &fault{err: errCostly}
+	}
+	return nil
+}
+
+func (s *scanner) value(content []byte, f *field) *fault {
+	if f.list {
+		// While append grows a slice by a quarter, it holds the old one too.
+		s.cost += f.bytes * 9 / 4
+	}
+	if f.message != nil {
+		return s.message(content, f.message)
+	}
+	s.cost += allocation(len(content))
+	if f.text && !utf8.Valid(content) {
+		return &fault{err: errNotUTF8}
+	}
+	return nil
+}
+
+// within puts the field that holds a fault in front of its path.
+func (bad *fault) within(f *field, index int64) *fault {
+	step := f.name
+	if f.list {
+		step = fmt.Sprintf("%s[%d]", f.name, index)
+	}
+	if bad.path != "" {
+		step += "." + bad.path
+	}
+	return &fault{path: step, err: bad.err}
+}
+
+// allocation is about what the allocator takes for n bytes.
+func allocation(n int) int64 {
+	return int64(n+n/8+7) &^ 7
+}
+
+func packedValues(run []byte, wire protowire.Type) int {
+	switch wire {
+	case protowire.Fixed64Type:
+		return len(run) / 8
+	case protowire.Fixed32Type:
+		return len(run) / 4
+	}
+	// Each varint has one byte without the top bit.
+	values := len(run)
+	for ; len(run) >= 8; run = run[8:] {
+		values -= bits.OnesCount64(binary.LittleEndian.Uint64(run) & 0x8080808080808080)
+	}
+	for _, b := range run {
+		values -= int(b >> 7)
+	}
+	return values
+}
