@@ -129,7 +129,7 @@ func (b *builder) level(n *node) (string, error) {
 	}
 	switch value := value.(type) {
 	case float64:
-		return strconv.FormatFloat(value+0, 'f', -1, 64), nil // -0 + 0 is 0
+		return NumberKey(value), nil
 	case bool:
 		if value {
 			return "1", nil
@@ -141,6 +141,20 @@ func (b *builder) level(n *node) (string, error) {
 		}
 	}
 	return "", b.errorf(n.span, `ref must be one level, as in C(x, ref="b")`)
+}
+
+// NumberKey writes a number as a category's level, so that 7.0 and the integer
+// 7 are the same one. NaN, a missing value, gives "".
+func NumberKey(x float64) string {
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return ""
+	case x == math.Trunc(x) && x >= -0x1p63 && x < 0x1p63:
+		return strconv.FormatInt(int64(x), 10)
+	case size >= 1e-4 && size < 1e21:
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
 }
 
 func (b *builder) poly(n *node) (*Variable, error) {

@@ -96,6 +96,7 @@ var canonicalForms = [][2]string{
 	{"y ~ as.factor(g) + C(g) + factor(g)", "y ~ factor(g)"},
 	{"y ~ C(g, ref='a\"b')", `y ~ C(g, ref="a\"b")`},
 	{"y ~ C(g, ref=7.0) + C(h, ref=1e5) + C(i, ref=TRUE)", `y ~ C(g, ref="7") + C(h, ref="100000") + C(i, ref="1")`},
+	{"y ~ C(g, ref=0.00001) + C(h, ref=-0.0) + C(i, ref=.5)", `y ~ C(g, ref="1e-05") + C(h, ref="0") + C(i, ref="0.5")`},
 	{"y ~ C(id, ref=9007199254740993)", `y ~ C(id, ref="9007199254740993")`},
 	{"y ~ poly(x, degree=2, raw=T) + poly(x,2) + poly(z)", "y ~ poly(x, 2) + poly(z, 1)"},
 	{"y ~ fourier(t, k=2, 24*7)", "y ~ fourier(t, 168, 2)"},
