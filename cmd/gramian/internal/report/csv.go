@@ -1,0 +1,179 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// A sheet writes CSV records whose every cell is safe to open.
+type sheet struct {
+	w      *csv.Writer
+	header []string // written with the first record, so that an early error leaves no output
+	record []string
+}
+
+func newSheet(w io.Writer, header []string) sheet {
+	s := sheet{w: csv.NewWriter(w)}
+	for _, name := range header {
+		s.header = append(s.header, Cell(name))
+	}
+	return s
+}
+
+func (s *sheet) text(cells ...string) {
+	for _, cell := range cells {
+		s.record = append(s.record, Cell(cell))
+	}
+}
+
+func (s *sheet) numbers(values ...float64) {
+	for _, x := range values {
+		s.record = append(s.record, Exact(x))
+	}
+}
+
+func (s *sheet) end() error {
+	s.start()
+	err := s.w.Write(s.record)
+	s.record = s.record[:0]
+	return err
+}
+
+func (s *sheet) start() {
+	if s.header != nil {
+		_ = s.w.Write(s.header) // the writer keeps its error for Flush
+		s.header = nil
+	}
+}
+
+// Flush writes out what is buffered, and the header if nothing else has.
+func (s *sheet) Flush() error {
+	s.start()
+	s.w.Flush()
+	return s.w.Error()
+}
+
+// beside appends our column names to the user's, renaming ours where they clash.
+func beside(theirs []string, ours ...string) []string {
+	header := slices.Clone(theirs)
+	for _, name := range ours {
+		unique := name
+		for n := 2; slices.ContainsFunc(header, func(h string) bool { return strings.EqualFold(h, unique) }); n++ {
+			unique = name + "_" + strconv.Itoa(n)
+		}
+		header = append(header, unique)
+	}
+	return header
+}
+
+// Rows writes input rows as CSV, each with its answers and why it has none.
+type Rows struct{ sheet }
+
+// NewRows names the input's columns and those of the answers.
+func NewRows(w io.Writer, inputs, answers []string) *Rows {
+	return &Rows{newSheet(w, beside(inputs, append(slices.Clone(answers), "problem")...))}
+}
+
+// Write writes a batch. answers holds one column for each name given to NewRows.
+func (r *Rows) Write(cells [][]string, answers [][]float64, problems []*pb.Problem) error {
+	why := make(map[int64]string, len(problems))
+	for _, problem := range problems {
+		why[problem.Row] = problem.Message
+	}
+	for i, row := range cells {
+		r.text(row...)
+		for _, column := range answers {
+			r.numbers(column[i])
+		}
+		r.text(why[int64(i)])
+		if err := r.end(); err != nil {
+			return err
+		}
+	}
+	return r.Flush()
+}
+
+// Coefficients writes CSV with a record for each coefficient and contrast.
+type Coefficients struct {
+	sheet
+	inflation bool
+}
+
+// NewCoefficients starts a table whose first columns are the model's groups
+// and then keys.
+func NewCoefficients(w io.Writer, style Style, keys ...string) *Coefficients {
+	names := slices.Concat(keys, []string{"term", "estimate", "std_error", "t_value", "p_value", "lower", "upper"})
+	inflation := style.Options.GetVarianceInflation()
+	if inflation {
+		names = append(names, "variance_inflation")
+	}
+	names = append(names, "rows", "sigma", "r_squared", "notes")
+	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), inflation}
+}
+
+// Write writes one summary. One without coefficients still gets a record.
+func (t *Coefficients) Write(s *pb.Summary, keys ...string) error {
+	var codes []string
+	for _, note := range s.Notes {
+		codes = append(codes, note.Code)
+	}
+	notes := strings.Join(slices.Compact(codes), " ")
+	terms := slices.Concat(s.Coefficients, s.Contrasts)
+	if len(terms) == 0 {
+		terms = []*pb.Coefficient{{}}
+	}
+	for _, c := range terms {
+		t.text(s.Group...)
+		t.text(keys...)
+		t.text(c.Name)
+		t.numbers(value(c.Estimate), value(c.StdError), value(c.TValue), value(c.PValue), value(c.Lower), value(c.Upper))
+		if t.inflation {
+			t.numbers(value(c.VarianceInflation))
+		}
+		t.numbers(float64(s.Rows), value(s.Sigma), value(s.RSquared))
+		t.text(notes)
+		if err := t.end(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Parts writes CSV with a record for each stored part.
+type Parts struct {
+	sheet
+	spec *pb.ModelSpec
+}
+
+// NewParts starts a table with the columns that the spec's parts have.
+func NewParts(w io.Writer, spec *pb.ModelSpec) *Parts {
+	var names []string
+	if spec.GetTime() != nil {
+		names = append(names, "start", "end")
+	}
+	if spec.GetPartitionBy() != "" {
+		names = append(names, "label")
+	}
+	return &Parts{newSheet(w, beside(spec.GetGroupBy(), append(names, "rows")...)), spec}
+}
+
+// Write writes one part.
+func (t *Parts) Write(part *pb.Part) error {
+	t.text(part.Group...)
+	t.text(make([]string, max(0, len(t.spec.GetGroupBy())-len(part.Group)))...)
+	if time := t.spec.GetTime(); part.Span != nil {
+		t.text(Time(time, part.Span.Start), Time(time, part.Span.End))
+	} else if time != nil {
+		t.text("", "")
+	}
+	if t.spec.GetPartitionBy() != "" {
+		t.text(part.Label)
+	}
+	t.numbers(float64(part.Rows))
+	return t.end()
+}
