@@ -1,0 +1,136 @@
+// Package linalg holds the double-double matrices that a fit is solved with.
+package linalg
+
+import (
+	"math"
+	"slices"
+
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
+)
+
+// Symmetric is a Gram matrix, stored as its lower triangle by rows, so a new
+// column only appends. The zero value has no columns.
+type Symmetric struct {
+	N    int
+	Data []dd.Float
+}
+
+// NewSymmetric returns an n × n matrix of zeros.
+func NewSymmetric(n int) Symmetric { return Symmetric{n, make([]dd.Float, triangle(n))} }
+
+func triangle(n int) int { return n * (n + 1) / 2 }
+
+func index(i, j int) int { return triangle(max(i, j)) + min(i, j) }
+
+// At returns entry i, j.
+func (s Symmetric) At(i, j int) dd.Float { return s.Data[index(i, j)] }
+
+// Set sets entries i, j and j, i.
+func (s Symmetric) Set(i, j int, x dd.Float) { s.Data[index(i, j)] = x }
+
+// AddProduct adds x·y to entries i, j and j, i.
+func (s Symmetric) AddProduct(i, j int, x, y float64) {
+	entry := &s.Data[index(i, j)]
+	*entry = entry.AddProduct(x, y)
+}
+
+// Row returns row i up to the diagonal, not a copy.
+func (s Symmetric) Row(i int) []dd.Float { return s.Data[triangle(i):triangle(i+1)] }
+
+// Leading returns the first n rows and columns, not a copy.
+func (s Symmetric) Leading(n int) Symmetric { return Symmetric{n, s.Data[:triangle(n)]} }
+
+// Clone returns a copy.
+func (s Symmetric) Clone() Symmetric { return Symmetric{s.N, slices.Clone(s.Data)} }
+
+// Grow appends columns of zeros until there are n.
+func (s *Symmetric) Grow(n int) {
+	s.N, s.Data = n, append(s.Data, make([]dd.Float, triangle(n)-len(s.Data))...)
+}
+
+// Reset makes s an n × n matrix of zeros, reusing its memory.
+func (s *Symmetric) Reset(n int) {
+	s.Data = s.Data[:0]
+	s.Grow(n)
+}
+
+// Select returns the Gram matrix of the given columns; -1 is a column of zeros.
+func (s Symmetric) Select(columns []int) Symmetric {
+	selected := NewSymmetric(len(columns))
+	for i, from := range columns {
+		for j := range i + 1 {
+			if from >= 0 && columns[j] >= 0 {
+				selected.Set(i, j, s.At(from, columns[j]))
+			}
+		}
+	}
+	return selected
+}
+
+// AddScattered adds scale times other, whose column i is column columns[i] here.
+func (s Symmetric) AddScattered(other Symmetric, columns []int, scale float64) {
+	for i, to := range columns {
+		for j, x := range other.Row(i) {
+			entry := &s.Data[index(to, columns[j])]
+			*entry = entry.Add(x.Scale(scale))
+		}
+	}
+}
+
+// Shear updates the matrix for column i having gained by times column j.
+func (s Symmetric) Shear(i, j int, by dd.Float) {
+	cross := s.At(i, j)
+	for k := range s.N {
+		if k != i {
+			entry := &s.Data[index(i, k)]
+			*entry = entry.Add(by.Mul(s.At(j, k)))
+		}
+	}
+	s.Set(i, i, s.At(i, i).Add(by.Mul(cross.Add(s.At(i, j)))))
+}
+
+// AddOuter adds scale·x·x'.
+func (s Symmetric) AddOuter(scale dd.Float, x []dd.Float) {
+	for i := range s.N {
+		kernel.AddScaled(s.Row(i), scale.Mul(x[i]), x[:i+1])
+	}
+}
+
+// Column returns a copy of column j.
+func (s Symmetric) Column(j int) []dd.Float {
+	column := make([]dd.Float, s.N)
+	for i := range column {
+		column[i] = s.At(i, j)
+	}
+	return column
+}
+
+// Times returns s·x. Entries past the end of x are 0.
+func (s Symmetric) Times(x []dd.Float) []dd.Float {
+	y := make([]dd.Float, s.N)
+	for i := range s.N {
+		row := s.Row(i)
+		if i >= len(x) {
+			y[i] = kernel.Dot(row[:len(x)], x)
+			continue
+		}
+		y[i] = kernel.Dot(row, x[:i+1])
+		kernel.AddScaled(y[:i], x[i], row[:i])
+	}
+	return y
+}
+
+// Quadratic returns x'·s·x. Entries past the end of x are 0.
+func (s Symmetric) Quadratic(x []dd.Float) dd.Float {
+	return kernel.Dot(x, s.Leading(len(x)).Times(x))
+}
+
+// Norms returns the length of each column.
+func (s Symmetric) Norms() []float64 {
+	norms := make([]float64, s.N)
+	for j := range norms {
+		norms[j] = math.Sqrt(math.Abs(s.At(j, j).Hi))
+	}
+	return norms
+}

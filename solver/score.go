@@ -1,0 +1,243 @@
+package solver
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/basis"
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/linalg"
+)
+
+// Fits returns the fit of a group, by its GroupKey, or nil if there is no such
+// group. It is asked once for each group in a call.
+type Fits func(group string) (*Fit, error)
+
+// Problem says why a row has no answer.
+type Problem struct {
+	Row     int
+	Reason  Reason
+	Message string
+}
+
+// Reason is the cause of a Problem.
+type Reason int
+
+// The causes of a Problem.
+const (
+	MissingValue Reason = iota + 1
+	UnseenLevel         // the fit has no rows with this level
+	NotEstimable        // the row breaks a relation that held among the fitted columns
+	UnknownGroup
+	InvalidValue // infinite, outside a transform's domain, or text for a number
+	NotFitted    // Diagnose only: of weight 0, or outside the window
+)
+
+func problem(reason Reason, format string, args ...any) *Problem {
+	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// scorer walks a table and evaluates each row under its group's fit.
+type scorer struct {
+	frame
+	fits  Fits
+	known map[string]*Fit
+
+	// The current row.
+	row     int // within the frame
+	fit     *Fit
+	level   absorbedLevel
+	columns [][]float64 // by variable
+	x       []dd.Float  // in the fit's centred columns
+	u       []float64   // in its basis, after leverage
+}
+
+// each calls visit for every row that its fit can evaluate, and returns the
+// problems of the others and those that visit finds.
+func (s *scorer) each(ctx context.Context, d *Design, n needs, table *boundTable, visit func(row int) *Problem) (problems []Problem, err error) {
+	s.columns = make([][]float64, len(d.variables))
+	for from, size := 0, d.chunkRows(); from < table.rows; from += size {
+		s.load(d, n, table, from, min(from+size, table.rows))
+		for s.row = 0; s.row < s.rows; s.row++ {
+			if s.row%256 == 0 && ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			p := s.faultProblem()
+			if p == nil {
+				if err := s.findFit(); err != nil {
+					return nil, err
+				}
+				if p = s.evaluate(); p == nil {
+					p = visit(from + s.row)
+				}
+			}
+			if p != nil {
+				p.Row = from + s.row
+				problems = append(problems, *p)
+			}
+		}
+	}
+	return problems, nil
+}
+
+func (s *scorer) faultProblem() *Problem {
+	reason := InvalidValue
+	switch s.fault(s.row).kind {
+	case sound:
+		return nil
+	case missing:
+		reason = MissingValue
+	case zeroWeight:
+		reason = NotFitted
+	}
+	return &Problem{Reason: reason, Message: s.explain(s.row).Message}
+}
+
+func (s *scorer) findFit() (err error) {
+	group := s.partKey(s.row).Group
+	if s.fit != nil && s.fit.group == group {
+		return nil
+	}
+	var ok bool
+	if s.fit, ok = s.known[group]; ok {
+		return nil
+	}
+	if s.fit, err = s.fits(group); err != nil {
+		return err
+	}
+	if s.known == nil {
+		s.known = map[string]*Fit{}
+	}
+	s.known[group] = s.fit
+	return nil
+}
+
+// evaluate fills in the current row's design columns.
+func (s *scorer) evaluate() *Problem {
+	f, key := s.fit, s.partKey(s.row)
+	switch {
+	case f == nil:
+		return problem(UnknownGroup, "the model has no group %.80q", GroupValues(key.Group))
+	case s.steps != nil && (key.Step < f.firstStep || key.Step > f.lastStep):
+		return problem(NotFitted, "the row's time is outside the steps that were fitted")
+	case f.rows == 0 && (f.ridgeFactor == nil || f.model.absorbs()):
+		return problem(NotEstimable, "the fit has no rows")
+	}
+	for _, v := range f.model.variables {
+		if p := s.evaluateVariable(v); p != nil {
+			return p
+		}
+	}
+	s.x = slices.Grow(s.x[:0], len(f.columns))[:len(f.columns)]
+	for j := range f.columns {
+		x := 1.0
+		for _, p := range f.columns[j].picks {
+			x *= s.columns[p.variable][p.index]
+		}
+		s.x[j] = dd.New(x)
+	}
+	if s.level = (absorbedLevel{}); f.absorbed != nil {
+		var ok bool
+		if s.level, ok = f.absorbed.levels[key.Label]; !ok {
+			return unseen(f.model.formula.Absorb, key.Label)
+		}
+		addScaled(s.x, dd.New(1), s.level.shift[:len(s.x)])
+	}
+	return nil
+}
+
+func unseen(column, level string) *Problem {
+	return problem(UnseenLevel, "no fitted row has %.80q in column %q", level, column)
+}
+
+func (s *scorer) evaluateVariable(index int) (p *Problem) {
+	v, levels := &s.fit.design.variables[index], s.fit.levels[index]
+	width := max(v.width, len(levels.keys))
+	columns := slices.Grow(s.columns[index][:0], width)[:width]
+	s.columns[index] = columns
+	if !v.role.keyed() {
+		for j := range columns {
+			switch {
+			case v.role == expansion:
+				columns[j] = s.values[index][j][s.row]
+			case j == 0:
+				columns[j] = s.values[index][0][s.row] - s.fit.centres[index]
+			default:
+				columns[j] = columns[j-1] * columns[0]
+			}
+		}
+		return nil
+	}
+	clear(columns)
+	count := func(key string) {
+		if j, ok := levels.index[key]; ok {
+			columns[j]++
+		} else if p == nil && key != "" {
+			p = unseen(v.Input.Name(), key)
+		}
+	}
+	if text := s.texts[index].at(s.row); v.role == factor {
+		count(text)
+	} else {
+		v.Basis.(basis.Text).Count(text, count)
+	}
+	return p
+}
+
+// fitted returns the current row's fitted value.
+func (s *scorer) fitted() dd.Float {
+	value := dot(s.x, s.fit.w).Add(dd.New(s.fit.centres[s.design.response()]))
+	if s.level.shift != nil {
+		value = value.Sub(s.level.shift[len(s.x)])
+	}
+	return value
+}
+
+// leverage returns x'(X'X)⁻¹x, penalised under ridge, and fills in u.
+func (s *scorer) leverage() float64 {
+	factor := s.fit.hatFactor()
+	s.u = slices.Grow(s.u[:0], factor.Rank())[:factor.Rank()]
+	factor.Whiten(s.u, s.x)
+	return floats.Dot(s.u, s.u) + s.level.leverage
+}
+
+func (f *Fit) hatFactor() *linalg.Cholesky {
+	if f.ridgeFactor != nil {
+		return f.ridgeFactor
+	}
+	return f.factor
+}
+
+// A row may miss a relation by this share of the relation's rounding scale.
+const estimableTolerance = 1e-11
+
+// relations returns the combinations of columns that a row must keep at 0 for
+// the fit to determine its value. A penalty or the minimum norm settles them.
+func (f *Fit) relations() [][]dd.Float {
+	if f.chosen != nil && f.ridgeFactor == nil {
+		return nil
+	}
+	return f.hatFactor().Null
+}
+
+// checkEstimable holds the current row to the given relations.
+func (s *scorer) checkEstimable(relations [][]dd.Float) *Problem {
+	f := s.fit
+	for _, null := range relations {
+		bound, perRow := 0.0, 1/math.Sqrt(f.weight)
+		for j, x := range null {
+			bound += math.Abs(x.Hi) * max(math.Abs(s.x[j].Hi), f.scales[j]*perRow)
+		}
+		if math.Abs(dot(null, s.x).Hi) > estimableTolerance*bound {
+			return problem(NotEstimable, "the value depends on the coefficient of %s, which is aliased", f.columns[len(null)-1].name)
+		}
+	}
+	return nil
+}
+
+// nans returns n values that are undefined until they are set.
+func nans(n int) []float64 { return slices.Repeat([]float64{math.NaN()}, n) }

@@ -1,0 +1,198 @@
+package solver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"sync"
+)
+
+// Sum checks and sums a table's rows, on all cores. Rows with a missing value
+// are skipped and counted, and rows of weight 0 do not count.
+func (d *Design) Sum(ctx context.Context, t Table) (Parts, error) {
+	return d.sum(ctx, func(yield func(Table, error) bool) { yield(t, nil) }, false)
+}
+
+// SumStream is Sum over any number of tables, in constant memory. It goes on
+// to the next table while it sums the last, so a table must not change once it
+// is yielded. An error in the stream is returned as it is.
+func (d *Design) SumStream(ctx context.Context, tables iter.Seq2[Table, error]) (Parts, error) {
+	return d.sum(ctx, tables, true)
+}
+
+// chunk is the rows that one core takes at a time.
+type chunk struct {
+	table    *boundTable
+	batch    int // the table's place in a stream, or -1
+	from, to int
+	sequence int
+}
+
+// chunkRows is small enough for the cache, and for a prompt cancellation. A
+// design with parts takes more, so that each part gets several rows at once.
+func (d *Design) chunkRows() int {
+	switch {
+	case slices.ContainsFunc(d.variables, func(v variable) bool { return v.role == counts }):
+		return 512 // each of up to Limits.Columns keys becomes a column
+	case d.fixedWidth > 256:
+		return 1024
+	case d.fixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.summing.time || d.summing.label):
+		return 32768
+	}
+	return 4096
+}
+
+func (d *Design) sum(ctx context.Context, tables iter.Seq2[Table, error], stream bool) (Parts, error) {
+	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, runtime.GOMAXPROCS(0))}
+	defer p.wait()
+	batch, size := -1, d.chunkRows()
+	for t, err := range tables {
+		if stream {
+			batch++
+		}
+		var table *boundTable
+		if err == nil {
+			table, err = d.bindSettled(t)
+			err = inBatch(err, batch)
+		}
+		if err != nil {
+			p.fail(p.sent, err)
+			break
+		}
+		if !stream && table.rows <= size {
+			return p.sumHere(chunk{table, batch, 0, table.rows, 0})
+		}
+		for from := 0; from < table.rows && !p.failedBefore(p.sent); from += size {
+			p.send(chunk{table, batch, from, min(from+size, table.rows), p.sent})
+		}
+		if p.failedBefore(p.sent) {
+			break
+		}
+	}
+	p.wait()
+	return p.result()
+}
+
+func (d *Design) bindSettled(t Table) (*boundTable, error) {
+	table, err := d.bind(t, d.summing.inputs)
+	if err == nil && table.rows > 0 && !d.Settled() {
+		return nil, refuse(BadTable, "the design was made without rows, so its column types are undecided; settle it on the first table")
+	}
+	return table, err
+}
+
+func inBatch(err error, batch int) error {
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.Batch = batch
+	}
+	return err
+}
+
+// pipeline deals chunks to the cores in turn, so that the same input rounds
+// the same way each time, and reports the error of the earliest chunk.
+type pipeline struct {
+	ctx     context.Context
+	design  *Design
+	lanes   []chan chunk // nil until a worker is needed
+	sent    int
+	workers sync.WaitGroup
+	results []*accumulator
+
+	mu       sync.Mutex
+	total    partSet
+	err      error
+	failedAt int
+}
+
+// A worker hands in its parts at this size, or every core would come to hold
+// a copy of every group.
+const workerBytes = 64 << 20
+
+func (p *pipeline) sumHere(c chunk) (Parts, error) {
+	p.results = append(p.results, newAccumulator(p.ctx, p.design))
+	if c.to > 0 {
+		p.err = p.process(p.results[0], c)
+	}
+	return p.result()
+}
+
+func (p *pipeline) send(c chunk) {
+	lane := &p.lanes[p.sent%len(p.lanes)]
+	if *lane == nil {
+		chunks, a := make(chan chunk, 2), newAccumulator(p.ctx, p.design)
+		*lane, p.results = chunks, append(p.results, a)
+		p.workers.Go(func() {
+			for c := range chunks {
+				if !p.failedBefore(c.sequence) {
+					p.fail(c.sequence, p.process(a, c))
+				}
+			}
+		})
+	}
+	*lane <- c
+	p.sent++
+}
+
+func (p *pipeline) process(a *accumulator, c chunk) (err error) {
+	// No caller could catch a panic on this goroutine, and a basis may be theirs.
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic while summing: %v\n%s", r, debug.Stack())
+		}
+	}()
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
+	if err := a.add(c); err != nil {
+		return inBatch(err, c.batch)
+	}
+	if a.bytes < workerBytes {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.total.take(&a.partSet)
+}
+
+func (p *pipeline) fail(sequence int, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err != nil && (p.err == nil || sequence < p.failedAt) {
+		p.err, p.failedAt = err, sequence
+	}
+}
+
+func (p *pipeline) failedBefore(sequence int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err != nil && p.failedAt < sequence
+}
+
+func (p *pipeline) wait() {
+	for i, lane := range p.lanes {
+		if lane != nil {
+			close(lane)
+			p.lanes[i] = nil
+		}
+	}
+	p.workers.Wait()
+}
+
+func (p *pipeline) result() (Parts, error) {
+	for _, a := range p.results {
+		if p.err == nil {
+			p.err = p.total.take(&a.partSet)
+		}
+		a.release()
+	}
+	if err := cmp.Or(p.err, p.ctx.Err()); err != nil {
+		return nil, err
+	}
+	return p.total.parts, nil
+}
+
