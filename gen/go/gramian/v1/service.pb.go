@@ -2485,7 +2485,9 @@ type ImportModelRequest struct {
 	// importing the same model again never counts it twice.
 	BatchId string `protobuf:"bytes,3,opt,name=batch_id,json=batchId,proto3" json:"batch_id,omitempty"`
 	// The next bytes.
-	Data          []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	Data []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
+	// In place of `batch_id`: where the file's rows lie in a log.
+	Position      *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2544,6 +2546,13 @@ func (x *ImportModelRequest) GetBatchId() string {
 func (x *ImportModelRequest) GetData() []byte {
 	if x != nil {
 		return x.Data
+	}
+	return nil
+}
+
+func (x *ImportModelRequest) GetPosition() *Position {
+	if x != nil {
+		return x.Position
 	}
 	return nil
 }
@@ -2796,12 +2805,13 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x12ExportModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\")\n" +
 	"\x13ExportModelResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\x91\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xc3\x01\n" +
 	"\x12ImportModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x121\n" +
 	"\tif_exists\x18\x02 \x01(\x0e2\x14.gramian.v1.IfExistsR\bifExists\x12\x19\n" +
 	"\bbatch_id\x18\x03 \x01(\tR\abatchId\x12\x12\n" +
-	"\x04data\x18\x04 \x01(\fR\x04data\"\x7f\n" +
+	"\x04data\x18\x04 \x01(\fR\x04data\x120\n" +
+	"\bposition\x18\x05 \x01(\v2\x14.gramian.v1.PositionR\bposition\"\x7f\n" +
 	"\x13ImportModelResponse\x12'\n" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12\x1c\n" +
 	"\tduplicate\x18\x02 \x01(\bR\tduplicate\x12!\n" +
@@ -2938,44 +2948,45 @@ var file_gramian_v1_service_proto_depIdxs = []int32{
 	38, // 37: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
 	47, // 38: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
 	38, // 39: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	47, // 40: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	1,  // 41: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	3,  // 42: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	5,  // 43: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	7,  // 44: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	9,  // 45: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	11, // 46: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	13, // 47: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	16, // 48: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	18, // 49: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	20, // 50: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	22, // 51: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	26, // 52: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	28, // 53: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	30, // 54: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	32, // 55: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	34, // 56: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	2,  // 57: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	4,  // 58: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	6,  // 59: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	8,  // 60: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	10, // 61: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	12, // 62: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	14, // 63: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	17, // 64: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	19, // 65: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	21, // 66: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	23, // 67: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	27, // 68: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	29, // 69: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	31, // 70: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	33, // 71: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	35, // 72: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	57, // [57:73] is the sub-list for method output_type
-	41, // [41:57] is the sub-list for method input_type
-	41, // [41:41] is the sub-list for extension type_name
-	41, // [41:41] is the sub-list for extension extendee
-	0,  // [0:41] is the sub-list for field type_name
+	40, // 40: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	47, // 41: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	1,  // 42: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	3,  // 43: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	5,  // 44: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	7,  // 45: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	9,  // 46: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	11, // 47: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	13, // 48: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	16, // 49: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	18, // 50: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	20, // 51: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	22, // 52: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	26, // 53: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	28, // 54: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	30, // 55: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	32, // 56: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	34, // 57: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	2,  // 58: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	4,  // 59: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	6,  // 60: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	8,  // 61: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	10, // 62: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	12, // 63: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	14, // 64: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	17, // 65: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	19, // 66: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	21, // 67: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	23, // 68: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	27, // 69: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	29, // 70: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	31, // 71: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	33, // 72: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	35, // 73: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	58, // [58:74] is the sub-list for method output_type
+	42, // [42:58] is the sub-list for method input_type
+	42, // [42:42] is the sub-list for extension type_name
+	42, // [42:42] is the sub-list for extension extendee
+	0,  // [0:42] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }
