@@ -1,0 +1,294 @@
+package com.example.gramian.client;
+
+import com.example.gramian.v1.DescribeFormulaRequest;
+import com.example.gramian.v1.DescribeFormulaResponse;
+import com.example.gramian.v1.FitRequest;
+import com.example.gramian.v1.FitResponse;
+import com.example.gramian.v1.FitStreamRequest;
+import com.example.gramian.v1.FitStreamResponse;
+import com.example.gramian.v1.ModelSpec;
+import com.example.gramian.v1.PredictRequest;
+import com.example.gramian.v1.PredictResponse;
+import com.example.gramian.v1.Quantiles;
+import com.example.gramian.v1.RegressionServiceGrpc;
+import com.example.gramian.v1.RegressionServiceGrpc.RegressionServiceBlockingStub;
+import com.example.gramian.v1.SummarizeRequest;
+import com.example.gramian.v1.SummarizeResponse;
+import com.example.gramian.v1.Summary;
+import io.grpc.Channel;
+import io.grpc.ChannelCredentials;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
+import io.grpc.Metadata;
+import io.grpc.StatusRuntimeException;
+import io.grpc.stub.MetadataUtils;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntUnaryOperator;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * A connection to a server, made at the first call and again whenever it breaks. It is safe for
+ * concurrent use. A call that fails throws {@link GramianException}.
+ */
+public final class GramianClient implements AutoCloseable {
+  /** The settings of a client. */
+  public static final class Builder {
+    private static final Pattern LOCAL = Pattern.compile("unix:.*|(localhost|127(\\.\\d+){3}|\\[::1]):\\d+");
+
+    private final String address;
+    private ChannelCredentials credentials = InsecureChannelCredentials.create();
+    private String token = "";
+    private boolean cleartextToken;
+    private Duration retryFor = Duration.ofSeconds(10);
+    private int messageBytes;
+
+    private Builder(String address) {
+      this.address = address;
+    }
+
+    /** Encrypts the connection. {@code TlsChannelCredentials.create()} trusts the JVM's authorities. */
+    public Builder tls(ChannelCredentials credentials) {
+      this.credentials = credentials;
+      return this;
+    }
+
+    /** Sends a bearer token with every call. */
+    public Builder token(String token) {
+      // gRPC would silently change such characters, or quote the token in its error.
+      if (!token.matches("[!-~]*")) {
+        throw new IllegalArgumentException("the token holds a space, a line break or a character outside ASCII");
+      }
+      this.token = token;
+      return this;
+    }
+
+    /** Allows a token without TLS to another machine, for a mesh that encrypts the traffic itself. */
+    public Builder cleartextToken() {
+      cleartextToken = true;
+      return this;
+    }
+
+    /** Sets how long fit, predict and summaries retry an unavailable or busy server. Default: 10 seconds. */
+    public Builder retryFor(Duration retryFor) {
+      this.retryFor = retryFor;
+      return this;
+    }
+
+    /** Sets the size that data is cut to. Default: about 1 MB, and more for hundreds of columns. */
+    public Builder messageBytes(int messageBytes) {
+      this.messageBytes = messageBytes;
+      return this;
+    }
+
+    /** Returns the client. Close it. */
+    public GramianClient connect() {
+      boolean exposed = credentials instanceof InsecureChannelCredentials && !LOCAL.matcher(address).matches();
+      if (!token.isEmpty() && exposed && !cleartextToken) {
+        throw new IllegalArgumentException(
+            "the token would travel to " + address + " unencrypted: call tls, or cleartextToken");
+      }
+      // Without pings, a call to a machine that lost power waits for hours.
+      ManagedChannelBuilder<?> channel = Grpc.newChannelBuilder(address, credentials)
+          .maxInboundMessageSize(Integer.MAX_VALUE)
+          .keepAliveTime(30, TimeUnit.SECONDS);
+      if (!token.isEmpty()) {
+        Metadata headers = new Metadata();
+        headers.put(Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER), "Bearer " + token);
+        channel.intercept(MetadataUtils.newAttachHeadersInterceptor(headers));
+      }
+      return new GramianClient(channel.build(), retryFor, messageBytes);
+    }
+  }
+
+  private final ManagedChannel channel;
+  private final Duration retryFor;
+  private final int messageBytes;
+
+  private GramianClient(ManagedChannel channel, Duration retryFor, int messageBytes) {
+    this.channel = channel;
+    this.retryFor = retryFor;
+    this.messageBytes = messageBytes;
+  }
+
+  /** Starts the settings of a client for "host:port" or "unix:/path". */
+  public static Builder to(String address) {
+    return new Builder(address);
+  }
+
+  /** Fits data of any size, and stores nothing. */
+  public FitResponse fit(String formula, Data data) {
+    return fit(FitRequest.newBuilder().setSpec(ModelSpec.newBuilder().setFormula(formula)).build(), data);
+  }
+
+  /**
+   * Fits data of any size, all or nothing, and stores the model if it has an id. The response holds
+   * the first page of groups; {@link #summaries} yields them all.
+   *
+   * @param settings a request without a table
+   */
+  public FitResponse fit(FitRequest settings, Data data) {
+    requireNoTable(settings.hasTable());
+    FitRequest.Builder request = settings.toBuilder();
+    if (settings.hasSpec()) {
+      request.setSpec(data.describe(settings.getSpec()));
+    }
+    if (!settings.getModelId().isEmpty() && settings.getBatchId().isEmpty()) {
+      request.setBatchId(UUID.randomUUID().toString());
+    }
+    if (!data.fitsOneMessage(messageBytes)) {
+      Optional<FitRequest> resolved = resolve(request.build(), data);
+      if (resolved.isPresent()) {
+        return fitStream(resolved.get(), data);
+      }
+    }
+    FitRequest whole = request.setTable(data.table()).build();
+    return retry(() -> stub().fit(whole), message -> 0);
+  }
+
+  /** Starts the settings of a writer that adds batches to a model. */
+  public BatchWriter.Builder partialFit(String modelId) {
+    return new BatchWriter.Builder(channel, messageBytes, modelId);
+  }
+
+  /** Answers every row, in order, without intervals. */
+  public PredictResponse predict(String modelId, Data data) {
+    return predict(PredictRequest.newBuilder().setModelId(modelId).build(), data);
+  }
+
+  /**
+   * Answers every row, in order. Large data takes several calls: if the model is written meanwhile,
+   * later rows see later versions, and the response names the first.
+   *
+   * @param settings a request without a table
+   */
+  public PredictResponse predict(PredictRequest settings, Data data) {
+    requireNoTable(settings.hasTable());
+    PredictResponse.Builder all = PredictResponse.newBuilder();
+    data.cut(messageBytes).forEach(piece -> {
+      PredictRequest request = settings.toBuilder().setTable(piece.table()).build();
+      PredictResponse.Builder next = retry(() -> stub().predict(request), message -> piece.start()).toBuilder();
+      next.getProblemsBuilderList().forEach(problem -> problem.setRow(problem.getRow() + piece.start()));
+      all.mergeFrom((piece.start() == 0 ? next : next.clearVersion()).build());
+    });
+    var notes = all.getNotesList().stream().distinct().toList();
+    return all.clearNotes().addAllNotes(notes).build();
+  }
+
+  /** Yields each group's summary in order, under the model's default options. */
+  public Stream<Summary> summaries(String modelId) {
+    return summaries(SummarizeRequest.newBuilder().setModelId(modelId).build());
+  }
+
+  /** Yields each group's summary in order, fetching later pages as they are needed. */
+  public Stream<Summary> summaries(SummarizeRequest request) {
+    return Stream.iterate(
+            page(request, request.getPageToken()),
+            Objects::nonNull,
+            page -> page.getNextPageToken().isEmpty() ? null : page(request, page.getNextPageToken()))
+        .flatMap(page -> page.getSummariesList().stream());
+  }
+
+  /** Returns the generated stub, for the rest of the API. It neither cuts nor retries. */
+  public RegressionServiceBlockingStub stub() {
+    return RegressionServiceGrpc.newBlockingStub(channel);
+  }
+
+  /** Returns the channel, which carries the token, for the other kinds of stub. */
+  public Channel channel() {
+    return channel;
+  }
+
+  /** Ends the connection and every call on it. Close writers first. */
+  @Override
+  public void close() {
+    channel.shutdownNow();
+  }
+
+  private SummarizeResponse page(SummarizeRequest request, String token) {
+    return retry(() -> stub().summarize(request.toBuilder().setPageToken(token).build()), message -> 0);
+  }
+
+  private FitResponse fitStream(FitRequest settings, Data data) {
+    FitStreamRequest.Builder first = FitStreamRequest.newBuilder()
+        .setModelId(settings.getModelId())
+        .setIfExists(settings.getIfExists())
+        .setBatchId(settings.getBatchId())
+        .setUid(settings.getUid());
+    if (settings.hasSpec()) {
+      first.setSpec(settings.getSpec());
+    }
+    List<Integer> starts = new ArrayList<>();
+    FitStreamResponse response = retry(() -> {
+      starts.clear();
+      Stream<FitStreamRequest> requests = data.cut(messageBytes).map(piece -> {
+        starts.add(piece.start());
+        return (piece.start() == 0 ? first : FitStreamRequest.newBuilder()).setTable(piece.table()).build();
+      });
+      return Upload.run(RegressionServiceGrpc.newStub(channel), requests.iterator());
+    }, starts::get);
+    return FitResponse.newBuilder()
+        .setModelId(response.getModelId())
+        .setVersion(response.getVersion())
+        .setDuplicate(response.getDuplicate())
+        .addAllSummaries(response.getSummariesList())
+        .setNextPageToken(response.getNextPageToken())
+        .setUid(response.getUid())
+        .setRows(response.getRows())
+        .setSkippedRows(response.getSkippedRows())
+        .setRemovedRows(response.getRemovedRows())
+        .build();
+  }
+
+  /**
+   * Turns df= into knots, which a stream needs. The quantiles of an expression are for the server
+   * alone to compute, so there it returns nothing.
+   */
+  private Optional<FitRequest> resolve(FitRequest settings, Data data) {
+    if (!settings.hasSpec()) {
+      return Optional.of(settings);
+    }
+    var question = DescribeFormulaRequest.newBuilder().setSpec(settings.getSpec()).addAllColumns(data.names());
+    while (true) {
+      DescribeFormulaResponse answer = retry(() -> stub().describeFormula(question.build()), message -> 0);
+      if (answer.getQuantilesCount() == 0) {
+        ModelSpec resolved = settings.getSpec().toBuilder().setFormula(answer.getFormula()).build();
+        return Optional.of(question.getQuantilesCount() == 0 ? settings : settings.toBuilder().setSpec(resolved).build());
+      }
+      for (Quantiles wanted : answer.getQuantilesList()) {
+        List<Double> values = data.quantiles(wanted.getColumn(), wanted.getProbabilitiesList());
+        if (values.isEmpty()) {
+          return Optional.empty();
+        }
+        question.addQuantiles(wanted.toBuilder().addAllValues(values));
+      }
+    }
+  }
+
+  /** Makes a call that reads, or that a batch id makes safe to repeat. */
+  private <T> T retry(Supplier<T> attempt, IntUnaryOperator start) {
+    Outage outage = new Outage(channel, retryFor);
+    while (true) {
+      try {
+        return attempt.get();
+      } catch (StatusRuntimeException | GramianException e) {
+        outage.await(GramianException.from(e).relocate(start));
+      }
+    }
+  }
+
+  private static void requireNoTable(boolean hasTable) {
+    if (hasTable) {
+      throw new IllegalArgumentException("the rows come from the data, so the request must have no table");
+    }
+  }
+}

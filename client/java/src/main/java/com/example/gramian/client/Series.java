@@ -1,0 +1,97 @@
+package com.example.gramian.client;
+
+import com.example.gramian.v1.Column;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+
+/** The values of one column, encoded a run of rows at a time. */
+sealed interface Series {
+  int rows();
+
+  /** Estimates the size of one cell in a message. */
+  int bytes(int row);
+
+  void encode(Column.Builder column, int start, int end);
+
+  /** Returns the values that are numbers, in no order. */
+  DoubleStream numbers();
+
+  record Numbers(double[] values, boolean datetime) implements Series {
+    @Override
+    public int rows() {
+      return values.length;
+    }
+
+    @Override
+    public int bytes(int row) {
+      return 8;
+    }
+
+    @Override
+    public void encode(Column.Builder column, int start, int end) {
+      for (int row = start; row < end; row++) {
+        column.addNumbers(values[row]);
+      }
+    }
+
+    @Override
+    public DoubleStream numbers() {
+      return DoubleStream.of(values).filter(Double::isFinite);
+    }
+  }
+
+  record Integers(long[] values, BitSet missing) implements Series {
+    @Override
+    public int rows() {
+      return values.length;
+    }
+
+    @Override
+    public int bytes(int row) {
+      return 10;
+    }
+
+    @Override
+    public void encode(Column.Builder column, int start, int end) {
+      for (int row = start; row < end; row++) {
+        column.addIntegers(values[row]);
+        if (missing.get(row)) {
+          column.addMissing(row - start);
+        }
+      }
+    }
+
+    @Override
+    public DoubleStream numbers() {
+      return IntStream.range(0, rows()).filter(row -> !missing.get(row)).mapToDouble(row -> values[row]);
+    }
+  }
+
+  record Strings(String[] values) implements Series {
+    @Override
+    public int rows() {
+      return values.length;
+    }
+
+    @Override
+    public int bytes(int row) {
+      return 6 + values[row].length();
+    }
+
+    @Override
+    public void encode(Column.Builder column, int start, int end) {
+      Map<String, Integer> codes = new HashMap<>();
+      for (int row = start; row < end; row++) {
+        column.addCodes(codes.computeIfAbsent(values[row], text -> column.addStrings(text).getStringsCount() - 1));
+      }
+    }
+
+    @Override
+    public DoubleStream numbers() {
+      return DoubleStream.empty();
+    }
+  }
+}

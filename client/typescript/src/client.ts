@@ -1,0 +1,165 @@
+import { create } from "@bufbuild/protobuf";
+import { randomUUID } from "node:crypto";
+
+import {
+  type CallOptions,
+  Connection,
+  type ConnectionOptions,
+  type Request,
+  type Response,
+  single,
+  type UnaryMethod,
+} from "./connection.js";
+import { relocate } from "./errors.js";
+import { type Data, Frame, type Piece, type Spec } from "./frame.js";
+import type { ModelSpec } from "./gen/gramian/v1/model_pb.js";
+import {
+  type FitResponse,
+  FitResponseSchema,
+  type PredictResponse,
+  type Quantiles,
+} from "./gen/gramian/v1/service_pb.js";
+import type { Summary } from "./gen/gramian/v1/summary_pb.js";
+import { Outage } from "./retry.js";
+import { Writer, type WriterOptions } from "./writer.js";
+
+export interface ClientOptions extends ConnectionOptions {
+  /** How long fit, predict and summaries retry an unavailable or busy server. Default: 10 seconds. */
+  retryForMs?: number;
+  /** The size that data is cut to. Default: about 1 MB, and more for hundreds of columns. */
+  messageBytes?: number;
+}
+
+export type FitOptions = Pick<Request<"fit">, "modelId" | "ifExists" | "batchId" | "uid"> & CallOptions;
+export type PredictOptions = Pick<Request<"predict">, "interval" | "options"> & CallOptions;
+export type SummaryOptions = Pick<Request<"summarize">, "options" | "groups"> & CallOptions;
+
+type Settings = Omit<FitOptions, "signal"> & { spec?: ModelSpec };
+
+/** A connection to "host:port" or "unix:path", made at the first call and again whenever it breaks. */
+export class Client extends Connection {
+  private readonly retryForMs: number;
+  private readonly messageBytes?: number;
+
+  constructor(address: string, options: ClientOptions = {}) {
+    super(address, options);
+    this.retryForMs = options.retryForMs ?? 10_000;
+    this.messageBytes = options.messageBytes;
+  }
+
+  /**
+   * Fits data of any size, all or nothing, and stores the model if it has an id.
+   * The response holds the first page of groups; `summaries` yields them all.
+   * `spec` may be undefined when adding to a model that exists.
+   */
+  async fit(spec: Spec | undefined, data: Data, { signal, ...options }: FitOptions = {}): Promise<FitResponse> {
+    const frame = new Frame(data);
+    const batchId = options.batchId || (options.modelId ? randomUUID() : "");
+    const settings = { ...options, batchId, spec: spec === undefined ? spec : frame.describe(spec) };
+    const [first] = frame.cut(this.messageBytes);
+    const resolved = first.end < frame.rows && (await this.resolve(settings, frame, signal));
+    if (!resolved) {
+      const piece = first.end === frame.rows ? first : frame.whole();
+      return this.ask("fit", { ...settings, table: piece.table }, signal, piece);
+    }
+    const starts: number[] = [];
+    function* requests(pieces: Iterable<Piece>, head: Settings): Generator<Request<"fitStream">> {
+      starts.length = 0;
+      for (const { table, start } of pieces) {
+        starts.push(start);
+        yield start === 0 ? { ...head, table } : { table };
+      }
+    }
+    try {
+      const response = await this.retry(
+        () => single(this.stream("fitStream", requests(frame.cut(this.messageBytes), resolved), { signal })),
+        signal,
+      );
+      return create(FitResponseSchema, { ...response, $typeName: undefined });
+    } catch (error) {
+      throw relocate(error, (message) => starts[message]);
+    }
+  }
+
+  /** Returns a writer that adds batches to a model. Close it. */
+  partialFit(modelId: string, options: WriterOptions = {}): Writer {
+    return new Writer(this, modelId, options, this.messageBytes);
+  }
+
+  /**
+   * Answers every row, in order. Large data takes several calls: if the model is
+   * written meanwhile, later rows see later versions, and the response names the first.
+   */
+  async predict(modelId: string, data: Data, { signal, ...options }: PredictOptions = {}): Promise<PredictResponse> {
+    let all: PredictResponse | undefined;
+    for (const piece of new Frame(data).cut(this.messageBytes)) {
+      const next = await this.ask("predict", { ...options, modelId, table: piece.table }, signal, piece);
+      if (all) append(all, next, piece.start);
+      else all = next;
+    }
+    return all!;
+  }
+
+  /** Yields each group's summary in order, fetching pages as they are needed. */
+  async *summaries(modelId: string, { signal, ...options }: SummaryOptions = {}): AsyncGenerator<Summary> {
+    let pageToken = "";
+    do {
+      const page = await this.ask("summarize", { ...options, modelId, pageToken }, signal);
+      yield* page.summaries;
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+  }
+
+  // Turns df= into knots, which a stream needs. The quantiles of an expression
+  // are for the server alone to compute, so there it returns undefined.
+  private async resolve(settings: Settings, frame: Frame, signal?: AbortSignal): Promise<Settings | undefined> {
+    const { spec } = settings;
+    if (!spec) return settings;
+    const columns = frame.columns.map((column) => column.name);
+    const quantiles: Quantiles[] = [];
+    for (;;) {
+      const description = await this.ask("describeFormula", { spec, columns, quantiles }, signal);
+      if (description.quantiles.length === 0) {
+        return quantiles.length > 0 ? { ...settings, spec: { ...spec, formula: description.formula } } : settings;
+      }
+      for (const wanted of description.quantiles) {
+        const values = frame.quantiles(wanted.column, wanted.probabilities);
+        if (!values) return undefined;
+        quantiles.push({ ...wanted, values });
+      }
+    }
+  }
+
+  // Makes a call that reads, or that a batch id makes safe to repeat.
+  private async ask<M extends UnaryMethod>(
+    method: M,
+    request: Request<M>,
+    signal?: AbortSignal,
+    piece?: Piece,
+  ): Promise<Response<M>> {
+    try {
+      return await this.retry(() => this.call(method, request, { signal }), signal);
+    } catch (error) {
+      throw relocate(error, () => piece?.start ?? 0);
+    }
+  }
+
+  private async retry<T>(attempt: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const outage = new Outage(this.retryForMs);
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        await outage.wait(error, signal);
+      }
+    }
+  }
+}
+
+function append(all: PredictResponse, next: PredictResponse, start: number): void {
+  for (const field of ["values", "stdErrors", "lower", "upper", "leverages"] as const) {
+    for (const value of next[field]) all[field].push(value);
+  }
+  for (const problem of next.problems) all.problems.push({ ...problem, row: problem.row + BigInt(start) });
+  all.notes.push(...next.notes.filter((note) => !all.notes.some((seen) => seen.message === note.message)));
+}

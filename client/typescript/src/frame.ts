@@ -1,0 +1,185 @@
+import { clone, create, type MessageInitShape } from "@bufbuild/protobuf";
+import { types } from "node:util";
+
+import { badColumn } from "./errors.js";
+import { type ModelSpec, ModelSpecSchema } from "./gen/gramian/v1/model_pb.js";
+import { type Column, ColumnSchema, type Table, TableSchema } from "./gen/gramian/v1/table_pb.js";
+
+/** One cell. `null`, `undefined`, NaN and "" are missing. */
+export type Value = number | bigint | boolean | string | Date | null | undefined;
+
+/** Rows of data: an object of arrays (typed ones too), or an array of objects. */
+export type Data = Readonly<Record<string, ArrayLike<Value>>> | readonly object[];
+
+/** A formula, or a whole ModelSpec. */
+export type Spec = string | MessageInitShape<typeof ModelSpecSchema>;
+
+/** The rows of one message: those from `start` up to `end`, of about `bytes`. */
+export interface Piece {
+  table: Table;
+  start: number;
+  end: number;
+  bytes: number;
+}
+
+const cellBytes = { number: 8, boolean: 8, date: 8, bigint: 10, string: 6 };
+type Kind = keyof typeof cellBytes;
+
+interface Series {
+  name: string;
+  kind: Kind;
+  values: ArrayLike<Value>;
+}
+
+/** Builds one Table message, for `Client.call` and `Client.stream`. */
+export function table(data: Data): Table {
+  return new Frame(data).whole().table;
+}
+
+/** Builds Table messages of about `messageBytes` each, for `Client.stream`. */
+export function* tables(data: Data, messageBytes?: number): Generator<Table> {
+  for (const piece of new Frame(data).cut(messageBytes)) yield piece.table;
+}
+
+/** The caller's data, checked once and then encoded a message at a time. */
+export class Frame {
+  readonly columns: Series[];
+  readonly rows: number;
+
+  constructor(data: Data) {
+    const entries = isRows(data) ? transpose(data) : Object.entries(data);
+    this.columns = entries.map(([name, values]) => ({ name, values, kind: kindOf(name, values) }));
+    this.rows = this.columns[0]?.values.length ?? 0;
+    for (const { name, values } of this.columns) {
+      if (values.length !== this.rows) {
+        throw badColumn(name, `has ${values.length} rows, but the first column has ${this.rows}`);
+      }
+    }
+  }
+
+  whole(): Piece {
+    return this.pieceFrom(0, Infinity);
+  }
+
+  /** Yields the rows in order, as at least one piece. */
+  *cut(messageBytes: number = this.usualBytes()): Generator<Piece> {
+    let start = 0;
+    do {
+      const piece = this.pieceFrom(start, messageBytes);
+      start = piece.end;
+      yield piece;
+    } while (start < this.rows);
+  }
+
+  /** Returns a copy of the spec that says which columns held dates. */
+  describe(spec: Spec): ModelSpec {
+    const result = clone(ModelSpecSchema, create(ModelSpecSchema, typeof spec === "string" ? { formula: spec } : spec));
+    const dates = this.columns.filter((column) => column.kind === "date").map((column) => column.name);
+    result.datetimeColumns = [...new Set([...result.datetimeColumns, ...dates])];
+    if (result.time && dates.includes(result.time.column)) result.time.epochSeconds = true;
+    return result;
+  }
+
+  /** R's default quantiles of a column, or undefined if it has no numbers. */
+  quantiles(name: string, probabilities: number[]): number[] | undefined {
+    const column = this.columns.find((c) => c.name === name && c.kind !== "string");
+    const sorted = Float64Array.from(column?.values ?? [], toNumber)
+      .filter(Number.isFinite)
+      .sort();
+    if (sorted.length === 0) return undefined;
+    return probabilities.map((p) => {
+      const at = p * (sorted.length - 1);
+      const [low, high, share] = [sorted[Math.floor(at)], sorted[Math.ceil(at)], at % 1];
+      return low === high ? low : (1 - share) * low + share * high;
+    });
+  }
+
+  // Just under the 1 MiB that the server pools, and more for wide tables,
+  // where a batch's sum of 8·p² bytes would rival its rows.
+  private usualBytes(): number {
+    return Math.min(Math.max(1_000_000, 32 * this.columns.length ** 2), 16 << 20);
+  }
+
+  private pieceFrom(start: number, limit: number): Piece {
+    const fixed = this.columns.reduce((sum, column) => sum + cellBytes[column.kind], 0);
+    const texts = this.columns.filter((column) => column.kind === "string");
+    let [end, bytes] = [start, 0];
+    for (; end < this.rows; end++) {
+      let rowBytes = fixed;
+      for (const { values } of texts) rowBytes += Buffer.byteLength(toText(values[end]));
+      if (end > start && bytes + rowBytes > limit) break;
+      bytes += rowBytes;
+    }
+    const columns = this.columns.map((column) => encode(column, start, end));
+    return { table: create(TableSchema, { columns }), start, end, bytes };
+  }
+}
+
+function isRows(data: Data): data is readonly object[] {
+  return Array.isArray(data);
+}
+
+function transpose(rows: readonly object[]): [string, Value[]][] {
+  const columns = new Map<string, Value[]>();
+  rows.forEach((row, i) => {
+    for (const [name, value] of Object.entries(row)) {
+      let column = columns.get(name);
+      if (!column) columns.set(name, (column = new Array<Value>(rows.length)));
+      column[i] = value as Value; // kindOf checks it
+    }
+  });
+  return [...columns];
+}
+
+function isMissing(value: Value): boolean {
+  return value === null || value === undefined || value === "" || Number.isNaN(value);
+}
+
+function kindOf(name: string, values: ArrayLike<Value>): Kind {
+  if (!Array.isArray(values) && !types.isTypedArray(values)) throw badColumn(name, "is not an array");
+  let kind: Kind | undefined;
+  for (let row = 0; row < values.length; row++) {
+    const value = (values as ArrayLike<Value>)[row];
+    if (isMissing(value)) continue;
+    const found = typeof value === "object" && types.isDate(value) ? "date" : typeof value;
+    if (found !== kind) {
+      if (!(found in cellBytes)) throw badColumn(name, "holds no number, bigint, boolean, string or Date", row);
+      if (kind) throw badColumn(name, `holds a ${found} after a ${kind}`, row);
+      kind = found as Kind;
+    }
+    if (typeof value === "bigint" && BigInt.asIntN(64, value) !== value) {
+      throw badColumn(name, `holds ${value}, which is no signed 64-bit integer`, row);
+    }
+    if (found === "date" && Number.isNaN(Number(value))) throw badColumn(name, "holds an invalid Date", row);
+  }
+  return kind ?? "number";
+}
+
+function toNumber(value: Value): number {
+  if (typeof value === "number") return value;
+  if (isMissing(value)) return NaN;
+  return typeof value === "object" ? Number(value) / 1000 : Number(value);
+}
+
+function toText(value: Value): string {
+  return typeof value === "string" ? value : "";
+}
+
+function encode({ name, kind, values }: Series, start: number, end: number): Column {
+  const column = create(ColumnSchema, { name });
+  const codes = new Map<string, number>();
+  for (let row = start; row < end; row++) {
+    const value = values[row];
+    if (kind === "string") {
+      const text = toText(value);
+      if (!codes.has(text)) codes.set(text, column.strings.push(text) - 1);
+      column.codes.push(codes.get(text)!);
+    } else if (kind === "bigint") {
+      column.integers.push(typeof value === "bigint" ? value : 0n);
+      if (typeof value !== "bigint") column.missing.push(row - start);
+    } else {
+      column.numbers.push(toNumber(value));
+    }
+  }
+  return column;
+}

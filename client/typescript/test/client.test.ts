@@ -1,0 +1,139 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { IfExists, status, table, tables } from "../src/index.js";
+import { assertClose, line, relay, rowsOf, Server, untilRows } from "./server.js";
+
+test("data beyond the server's largest message", async (t) => {
+  const server = new Server(t);
+  server.flags = ["--max-message-bytes", "1048576"];
+  const client = (await server.start()).connect();
+  const data = line(300_000);
+  await assert.rejects(client.call("fit", { spec: { formula: "y ~ x" }, table: table(data) }), {
+    code: status.RESOURCE_EXHAUSTED,
+  });
+  const fit = await client.fit("y ~ x", data, { modelId: "line" });
+  assert.equal(fit.rows, 300_000n);
+  const { values } = await client.predict("line", data);
+  assert.equal(values.length, 300_000);
+  assertClose(values.at(-1), 600_000, 1e-8);
+});
+
+test("df= gives the same knots however the rows are cut", async (t) => {
+  const server = await new Server(t).start();
+  const data = { ...line(200), x: line(200).x.map((x) => (x % 9 ? Math.sqrt(x) : null)) };
+  for (const formula of ["y ~ bs(x, df=6)", "y ~ ns(log(x), df=3)"]) {
+    const [whole] = (await server.connect().fit(formula, data)).summaries;
+    const [cut] = (await server.connect({ messageBytes: 500 }).fit(formula, data)).summaries;
+    assert.equal(cut.formula, whole.formula);
+    assertClose(cut.sigma, whole.sigma!);
+  }
+});
+
+test("dates and 64-bit keys reach the model", async (t) => {
+  const client = (await new Server(t).start()).connect();
+  const rows = [1, 2, 3, 4].map((day) => ({
+    y: day,
+    at: new Date(Date.UTC(2020, 0, day)),
+    id: 2n ** 60n + BigInt(day % 2),
+  }));
+  const spec = { formula: "y ~ 1", groupBy: ["id"], time: { column: "at", step: 86400 } };
+  const fit = await client.fit(spec, rows, { modelId: "days" });
+  assert.deepEqual(
+    fit.summaries.map((summary) => [summary.group, summary.span?.start]),
+    [
+      [["1152921504606846976"], Date.UTC(2020, 0, 2) / 1000],
+      [["1152921504606846977"], Date.UTC(2020, 0, 1) / 1000],
+    ],
+  );
+  const { model } = await client.call("getModel", { modelId: "days" });
+  assert.deepEqual([model?.spec?.datetimeColumns, model?.spec?.time?.epochSeconds], [["at"], true]);
+});
+
+for (const [name, messageBytes] of Object.entries({ Fit: undefined, FitStream: 64 })) {
+  test(`a ${name} whose reply is lost counts once`, async (t) => {
+    const server = await new Server(t).start();
+    const link = await relay(t, server);
+    const [direct, client] = [server.connect(), server.connect({ messageBytes }, link.address)];
+    await client.fit("y ~ x", line(10), { modelId: "line" });
+    link.loseReplies();
+    const fit = client.fit(undefined, line(10), { modelId: "line", ifExists: IfExists.ADD });
+    await untilRows(direct, "line", 20);
+    link.cut();
+    assert.equal((await fit).duplicate, true);
+    assert.equal(await rowsOf(direct, "line"), 20);
+  });
+}
+
+test("a stream that is abandoned commits nothing", async (t) => {
+  const client = (await new Server(t).start()).connect();
+  async function* requests(modelId: string, pauseMs: number) {
+    for (const piece of tables(line(100), 400)) yield { modelId, spec: { formula: "y ~ x" }, table: piece };
+    await sleep(pauseMs);
+    throw new Error("the source broke");
+  }
+  for (let i = 0; i < 40; i++) {
+    await assert.rejects(client.stream("fitStream", requests(`half-${i}`, i)).next(), /the source broke/);
+  }
+  await client.fit("y ~ x", line(10), { modelId: "whole" });
+  assert.deepEqual(
+    (await client.call("listModels", {})).models.map((model) => model.modelId),
+    ["whole"],
+  );
+});
+
+test("retries end at their limit, or at a signal", async (t) => {
+  const server = await new Server(t).start();
+  await server.kill();
+  await assert.rejects(server.connect({ retryForMs: 200 }).fit("y ~ x", line(5)), { code: status.UNAVAILABLE });
+  await assert.rejects(server.connect().fit("y ~ x", line(5), { signal: AbortSignal.timeout(100) }), {
+    name: "TimeoutError",
+  });
+});
+
+test("a token", async (t) => {
+  const server = new Server(t);
+  const [writer, reader] = ["w".repeat(32), "r".repeat(32)];
+  writeFileSync(join(server.folder, "tokens"), `${writer} write\n${reader} read\n`, { mode: 0o600 });
+  server.flags = ["--tokens", join(server.folder, "tokens")];
+  await server.start();
+  const write = async (...how: Parameters<Server["connect"]>) => {
+    const stream = server.connect(...how).partialFit("line", { spec: "y ~ x" });
+    await stream.write(line(5));
+    await stream.close();
+  };
+  await assert.rejects(write(), { code: status.UNAUTHENTICATED });
+  await assert.rejects(write({ token: reader }), { code: status.PERMISSION_DENIED });
+  await write({ token: writer });
+  assert.equal(await rowsOf(server.connect({ token: reader }), "line"), 5);
+
+  // The same server, by an address that the client cannot tell is local.
+  const resolved = `dns:///${server.address}`;
+  await assert.rejects(write({ token: writer }, resolved), /unencrypted/);
+  await write({ token: writer, cleartextToken: true }, resolved);
+  await assert.rejects(write({ token: `${writer}\n` }), { message: /^the token holds a space, a line break/ });
+});
+
+test("mutual TLS", async (t) => {
+  const server = new Server(t);
+  const [certFile, keyFile] = [join(server.folder, "cert.pem"), join(server.folder, "key.pem")];
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1";
+  execFileSync("openssl", [...request.split(" "), "-out", certFile, "-keyout", keyFile], { stdio: "pipe" });
+  server.flags = ["--tls-cert", certFile, "--tls-key", keyFile, "--tls-client-ca", certFile];
+  await server.start();
+  const [cert, key] = [readFileSync(certFile), readFileSync(keyFile)];
+  assert.equal((await server.connect({ tls: { ca: cert, cert, key } }).fit("y ~ x", line(5))).rows, 5n);
+  for (const tls of [{ ca: cert }, { cert, key }, false]) {
+    await assert.rejects(server.connect({ tls, retryForMs: 0 }).fit("y ~ x", line(5)), { code: status.UNAVAILABLE });
+  }
+});
+
+test("a Unix socket", async (t) => {
+  const server = new Server(t);
+  server.address = `unix:${join(server.folder, "socket")}`;
+  assert.equal((await (await server.start()).connect().fit("y ~ x", line(5))).rows, 5n);
+});
