@@ -1,0 +1,208 @@
+"""The gRPC channel: security, typed errors, retries, and streams that the calling thread drives."""
+
+import contextlib
+import ipaddress
+import os
+import queue
+import random
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Self, TypeVar
+from urllib.parse import urlsplit
+
+import grpc
+from google.protobuf.message import Message
+
+from gramian._errors import Error, Unavailable, from_status
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Message)
+FilePath = str | os.PathLike[str]
+
+_SERVICE = "/gramian.v1.RegressionService/"
+_CONNECT_SECONDS = 20
+_CHANNEL_OPTIONS = {
+    "grpc.max_receive_message_length": -1,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1_000,
+    # Notices a server that vanished in mid-call without closing the connection.
+    "grpc.keepalive_time_ms": 30_000,
+    "grpc.http2.max_pings_without_data": 0,
+    # gRPC's own retries would keep a copy of each request, and give up on large ones.
+    "grpc.enable_retries": 0,
+    "grpc.use_local_subchannel_pool": 1,
+}
+
+
+def is_local(address: str) -> bool:
+    if address.startswith("unix:"):
+        return True
+    host = urlsplit(f"//{address}").hostname or ""
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def tls_credentials(ca: FilePath | None, cert: FilePath | None, key: FilePath | None) -> grpc.ChannelCredentials:
+    if (cert is None) != (key is None):
+        raise ValueError("mutual TLS needs both cert and key")
+    authority, chain, secret = (Path(path).read_bytes() if path else None for path in (ca, cert, key))
+    return grpc.ssl_channel_credentials(authority, secret, chain)
+
+
+class Connection:
+    """A channel to one server. Safe for threads; after a fork, the child opens its own."""
+
+    def __init__(
+        self,
+        address: str,
+        token: str | None = None,
+        credentials: grpc.ChannelCredentials | None = None,
+        retry_seconds: float = 60,
+    ) -> None:
+        self.address = address
+        self.retry_seconds = retry_seconds
+        self._metadata = (("authorization", f"Bearer {token.strip()}"),) if token else ()
+        self._credentials = credentials
+        self._channels: dict[int, grpc.Channel] = {}
+        self.closed = False
+
+    def close(self) -> None:
+        self.closed = True
+        if channel := self._channels.pop(os.getpid(), None):
+            channel.close()
+
+    def _channel(self) -> grpc.Channel:
+        if self.closed:
+            raise Error("the client is closed")
+        if channel := self._channels.get(os.getpid()):
+            return channel
+        options = [*_CHANNEL_OPTIONS.items(), ("grpc.enable_http_proxy", int(not is_local(self.address)))]
+        if self._credentials:
+            channel = grpc.secure_channel(self.address, self._credentials, options)
+        else:
+            channel = grpc.insecure_channel(self.address, options)
+        return self._channels.setdefault(os.getpid(), channel)
+
+    def check(self) -> None:
+        """Fails at once, with the cause, if no connection can be made."""
+        try:
+            self._unary("/grpc.health.v1.Health/Check", b"", _CONNECT_SECONDS)
+        except Unavailable as error:
+            raise Unavailable(f"cannot reach {self.address}: {error}") from None
+
+    def once(self, method: str, request: bytes) -> bytes:
+        return self._unary(_SERVICE + method, request, None)
+
+    def repeat(self, method: str, request: bytes) -> bytes:
+        """Makes a unary call that is safe to repeat."""
+        return self.retry(lambda: self.once(method, request))
+
+    def call(self, method: str, request: Message, reply: type[M]) -> M:
+        return reply.FromString(self.repeat(method, request.SerializeToString()))
+
+    def retry(self, attempt: Callable[[], T], repeatable: bool = True) -> T:
+        """Repeats an attempt, with growing pauses, for as long as the server is away or busy."""
+        deadline, pause = None, 0.05
+        while True:
+            try:
+                return attempt()
+            except Error as error:
+                now = time.monotonic()
+                deadline = deadline or now + self.retry_seconds
+                if not (self.is_transient(error) and repeatable and now < deadline):
+                    raise
+            time.sleep(min(pause * random.uniform(0.5, 1.5), deadline - now))
+            pause = min(2 * pause, 2)
+
+    def is_transient(self, error: Error) -> bool:
+        return isinstance(error, Unavailable) or error.reason == "BUSY"
+
+    def stream(self, method: str) -> "Stream":
+        return Stream(self._channel().stream_stream(_SERVICE + method), self._metadata)
+
+    def _unary(self, path: str, request: bytes, timeout: float | None) -> bytes:
+        method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel().unary_unary(path)
+        try:
+            return method(request, timeout, self._metadata)
+        except grpc.RpcError as failure:
+            raise from_status(failure) from None
+
+
+class Stream:
+    """A streaming call of any shape, as a context manager.
+
+    The caller's iterators run in the caller's thread, so their exceptions and Ctrl-C surface as usual. Leaving
+    the block cancels an unfinished call, which the server then does not commit. Replies are read as they come,
+    since a server that cannot send stops receiving.
+    """
+
+    _UNSENT = 2
+
+    def __init__(
+        self, method: "grpc.StreamStreamMultiCallable[bytes, bytes]", metadata: tuple[tuple[str, str], ...]
+    ) -> None:
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[bytes | Error | None] = queue.SimpleQueue()
+        self._room = threading.Semaphore(self._UNSENT)
+        self._ended = False
+        self._call = method(self._outgoing(), metadata=metadata)
+        threading.Thread(target=self._read, name="gramian-replies", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cancel()
+
+    def cancel(self) -> None:
+        self._call.cancel()
+        self._requests.put(None)
+
+    def send(self, request: bytes) -> bool:
+        """Queues a request. False means that the call has ended, and `receive` will say why."""
+        if not self._ended:
+            self._room.acquire()
+            self._requests.put(request)
+        return not self._ended
+
+    def close_send(self) -> None:
+        self._requests.put(None)
+
+    def ready(self) -> bool:
+        """Whether `receive` would return at once."""
+        return not self._replies.empty()
+
+    def receive(self) -> bytes | None:
+        """The next reply, or None after the last."""
+        reply = self._replies.get()
+        if isinstance(reply, Error):
+            raise reply
+        return reply
+
+    def exchange(self, requests: Iterable[bytes]) -> list[bytes]:
+        """Sends every request and returns every reply."""
+        with self:
+            all(map(self.send, requests))
+            self.close_send()
+            return list(iter(self.receive, None))
+
+    def _outgoing(self) -> Iterator[bytes]:
+        for request in iter(self._requests.get, None):
+            self._room.release()
+            yield request
+
+    def _read(self) -> None:
+        outcome: Error | None = Error("the call was cancelled")
+        try:
+            for reply in self._call:
+                self._replies.put(reply)
+            outcome = None
+        except grpc.RpcError as failure:
+            outcome = from_status(failure)
+        finally:
+            self._replies.put(outcome)
+            self._ended = True
+            self._room.release()

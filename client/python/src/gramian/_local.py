@@ -1,0 +1,112 @@
+"""A private server, from the bundled binary, that lives no longer than this process."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import weakref
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO
+
+from gramian._connection import Connection
+from gramian._errors import Error, Unavailable
+
+BINARY = Path(__file__).parent / "bin" / ("gramian.exe" if sys.platform == "win32" else "gramian")
+
+_READY = "listening on "
+# A socket's whole path must fit in about 100 bytes.
+_LONGEST_TEMPORARY_PATH = 70
+
+
+class LocalConnection(Connection):
+    """Starts a server and connects to it.
+
+    The server stops when its standard input closes, which the system does for us however this process ends.
+    """
+
+    def __init__(self, flags: Sequence[str] = ()) -> None:
+        roomy = sys.platform == "win32" or len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
+        folder = Path(tempfile.mkdtemp(prefix="gramian-", dir=None if roomy else "/tmp"))  # mode 0700
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _stop)
+        self._process, token = _start(folder, flags, self._log)
+        self._stop = weakref.finalize(self, _stop, self._process, self._log, folder)
+        _running.add(self)
+        assert self._process.stdout
+        line = self._process.stdout.readline().decode().strip()
+        if not line.startswith(_READY):
+            error = Error(f"the private server did not start: {self._last_words()}")
+            self._stop()
+            raise error
+        super().__init__(line.removeprefix(_READY), token)
+
+    @property
+    def alive(self) -> bool:
+        return self._stop.alive and self._process.poll() is None
+
+    def close(self) -> None:
+        super().close()
+        self._stop()
+
+    def is_transient(self, error: Error) -> bool:
+        """A private server that has gone does not come back."""
+        if isinstance(error, Unavailable):
+            raise Unavailable(f"the private server has stopped: {self._last_words() or error}") from None
+        return super().is_transient(error)
+
+    def _last_words(self) -> str:
+        if self._log.closed:
+            return ""
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 2000))
+        return self._log.read().decode(errors="replace").strip()
+
+    def _disown(self) -> None:
+        """Runs in a forked child, which may use the server but must neither stop it nor keep it alive."""
+        self._stop.detach()
+        assert self._process.stdin
+        self._process.stdin.close()
+
+
+def _start(folder: Path, flags: Sequence[str], log: IO[bytes]) -> tuple["subprocess.Popen[bytes]", str | None]:
+    command = [str(BINARY), "serve", "--stop-on-stdin-close", "--store", str(folder / "models.db"), *flags]
+    token, creation_flags = None, 0
+    if sys.platform == "win32":
+        token = secrets.token_urlsafe(32)
+        (folder / "tokens").write_text(f"{token} write\n")
+        command += ["--listen", "127.0.0.1:0", "--tokens", str(folder / "tokens")]
+        creation_flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    else:
+        command += ["--listen", f"unix:{folder / 'socket'}"]
+        # The shell removes the folder even if this process is killed.
+        command = ["/bin/sh", "-c", '"$@"; rm -rf -- "$0"', str(folder), *command]
+    process = subprocess.Popen(
+        command,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=log,
+        # These variables configure the user's own servers and traces, and could open a port.
+        env={name: value for name, value in os.environ.items() if not name.startswith(("GRAMIAN_", "OTEL_"))},
+        # Ctrl-C goes to a whole process group, and is meant for the call in progress alone.
+        start_new_session=True,
+        creationflags=creation_flags,
+    )
+    return process, token
+
+
+def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes], folder: Path) -> None:
+    with log, process:  # closes the pipes, then waits
+        pass
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _disown_all() -> None:
+    for connection in _running:
+        connection._disown()
+
+
+_running: "weakref.WeakSet[LocalConnection]" = weakref.WeakSet()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_disown_all)

@@ -1,0 +1,197 @@
+import gc
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from gramian.v1 import model_pb2, service_pb2, table_pb2
+from support import estimates, least_squares, line, take
+
+import gramian
+
+
+def test_the_printout_follows_r(client, penguins):
+    text = str(client.fit("body_mass_g ~ flipper_length_mm", penguins))
+    assert "Estimate Std. Error t value Pr(>|t|)" in text
+    assert "flipper_length_mm   49.686     1.5184  32.722   <2e-16 ***" in text
+    assert "Residual standard error: 394.3 on 340 degrees of freedom" in text
+    assert "Multiple R-squared: 0.759,  Adjusted R-squared: 0.7583" in text
+    assert "F-statistic: 1071 on 1 and 340 DF" in text
+
+
+def test_names_stay_text_in_notebooks_and_terminals(client):
+    fit = client.fit("y ~ g", {"y": [1, 2, 3, 5], "g": ["!", "<script>\x1b[2J"] * 2, "k": ["<b>"] * 4}, group_by="k")
+    assert "&lt;script&gt;" in fit._repr_html_()
+    assert "<script>" not in fit._repr_html_()
+    assert "<b>" not in fit._repr_html_()
+    assert "\x1b" not in str(fit)
+
+
+def test_an_aliased_coefficient_has_no_estimate(client):
+    data = line(10)
+    fit = client.fit("y ~ x + twice", data | {"twice": 2 * data["x"]})
+    assert np.isnan(fit.params["twice"])
+    assert "1 not defined because of singularities" in str(fit)
+    assert pl.DataFrame(fit)["estimate"].is_null().to_list() == [False, False, True]
+
+
+def test_options(client):
+    data = line(50)
+    x, y = data["x"], data["y"]
+    fit = client.fit("y ~ x + log(x)", data, anova=True, covariance_matrix=True, contrasts={"twice": {"x": 2}})
+    assert np.sqrt(fit.covariance_matrix.diagonal()) == pytest.approx(list(fit.bse.values()))
+    assert fit.message.contrasts[0].estimate == pytest.approx(2 * fit.params["x"])
+    assert "Analysis of variance" in str(fit)
+    smaller = fit.summary(submodel="y ~ x")
+    assert estimates(smaller) == pytest.approx(least_squares(y, x))
+    assert smaller.predict({"x": [0.5]}).values == pytest.approx([least_squares(y, x) @ [1, 0.5]])
+    ridge = client.fit("y ~ 0 + x", data, ridge=30)
+    assert ridge.params["x"] == pytest.approx(x @ y / (x @ x + 30))
+    with pytest.raises(TypeError, match="rigde"):
+        client.fit("y ~ x", data, rigde=1)
+    with pytest.raises(gramian.InvalidInput, match="if_exists must be one of"):
+        client.fit("y ~ x", data, if_exists="append")
+
+
+def test_frequency_weights_stand_for_repeated_rows(client):
+    data = line(10) | {"n": np.arange(10)}
+    repeated = client.fit("y ~ x", {name: values.repeat(data["n"]) for name, values in data.items()})
+    assert client.fit("y ~ x", data, weights="n", frequency_weights=True).bse == pytest.approx(repeated.bse)
+
+
+@pytest.mark.parametrize("model_id", [None, "named"])
+def test_groups_page_to_the_end(remote, model_id):
+    groups = 20_000
+    data = line(4 * groups) | {"g": np.arange(groups).repeat(4)}
+    fit = remote.fit("y ~ x", data, model_id, group_by="g")
+    assert len(fit) == groups
+    assert sum(summary.ByteSize() for summary in fit.summaries) > 3 << 20
+    assert estimates(fit[groups - 1]) == pytest.approx(least_squares(data["y"][-4:], data["x"][-4:]))
+    assert fit.to_pandas().columns[:3].to_list() == ["g", "term", "estimate"]
+    assert "19,995 more groups" in str(fit)
+    assert [model.model_id for model in remote.models()] == ([model_id] if model_id else [])
+    with pytest.raises(gramian.Error, match="pick one"):
+        _ = fit.params
+
+
+def test_predictions_line_up_with_a_large_frame(client):
+    frame = pd.DataFrame(line(300_000), index=np.arange(300_000)[::-1])
+    fit = client.fit("y ~ x", frame)
+    frame.iloc[250_000, 0] = np.nan
+    with pytest.warns(gramian.UnansweredRowsWarning, match="1 of 300000 rows .* row 250000"):
+        prediction = fit.predict(frame, "confidence")
+    np.testing.assert_allclose(prediction, fit.params["(Intercept)"] + fit.params["x"] * frame.x)
+    table = prediction.to_pandas()
+    assert table.index.equals(frame.index)
+    assert table.problem.dropna().index.to_list() == [frame.index[250_000]]
+    assert "299,990 more rows" in str(prediction)
+
+
+def test_predicting_without_rows_or_predictors(client):
+    assert len(client.fit("y ~ x", line(5)).predict({"x": []})) == 0
+    assert client.fit("y ~ 1", {"y": [1, 3]}).predict({"other": ["a", "b", "c"]}).values.tolist() == [2, 2, 2]
+    with pytest.raises(gramian.InvalidInput, match='no column "x"'):
+        client.fit("y ~ x", line(5)).predict({"z": [1]})
+
+
+def test_hc3_and_diagnostics_over_many_messages(remote):
+    data = line(200_000)
+    X = np.column_stack([np.ones(200_000), data["x"]])
+    bread = np.linalg.inv(X.T @ X)
+    residuals, leverages = data["y"] - X @ least_squares(data["y"], data["x"]), (X @ bread * X).sum(1)
+    expected = np.sqrt((bread @ (X.T * (residuals / (1 - leverages)) ** 2) @ X @ bread).diagonal())
+    fit = remote.fit("y ~ x", data, covariance="HC3")
+    assert list(fit.bse.values()) == pytest.approx(expected, rel=1e-9)
+    assert "Standard errors: HC3" in str(fit)
+    assert remote.models() == []
+    diagnostics = remote.fit("y ~ x", data, "m").diagnose(data, covariance="HC3")
+    np.testing.assert_allclose(diagnostics.residuals, residuals, atol=1e-9)
+    np.testing.assert_allclose(diagnostics.leverages, leverages)
+    assert diagnostics.fit.bse == pytest.approx(fit.bse)
+    with pytest.raises(gramian.InvalidInput, match="twice"):
+        remote.fit("y ~ x", iter([data]), covariance="HC3")
+
+
+@pytest.mark.parametrize("formula", ["y ~ ns(x, df=4)", "y ~ bs(log(x) + 1, df=5)"])
+def test_spline_knots_are_those_of_a_unary_fit(client, formula):
+    data = line(100_001)
+    data["x"][:2] = np.nan
+    table = table_pb2.Table(columns=[table_pb2.Column(name=name, numbers=values) for name, values in data.items()])
+    request = service_pb2.FitRequest(spec=model_pb2.ModelSpec(formula=formula), table=table)
+    (expected,) = client._connection.call("Fit", request, service_pb2.FitResponse).summaries
+    for frames in (data, [take(data, 0, 10), take(data, 10, None)]):
+        fit = client.fit(formula, frames)
+        assert estimates(fit) == pytest.approx([c.estimate for c in expected.coefficients], rel=1e-11)
+    with pytest.raises(gramian.InvalidInput, match="df"):
+        client.fit(formula, iter([data]))
+
+
+def test_a_failing_iterator_stores_nothing(client, model_id):
+    def frames():
+        yield line(100_000)
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        client.fit("y ~ x", frames(), model_id)
+    with pytest.raises(gramian.NotFound):
+        client.model(model_id)
+
+
+def test_the_life_of_a_model(remote):
+    data = line(30) | {"day": np.arange(30) // 10}
+    first, rest = take(data, 0, 20), take(data, 20, 30)
+    whole = pytest.approx(least_squares(data["y"], data["x"]))
+    remote.fit("y ~ x", first, "a", partition_by="day")
+    with pytest.raises(gramian.AlreadyExists):
+        remote.fit("y ~ x", first, "a")
+    with pytest.raises(gramian.FailedPrecondition):
+        remote.fit("y ~ log(x)", first, "a", if_exists="add", partition_by="day")
+
+    remote.import_model("b", remote.fit("y ~ x", rest, "c", partition_by="day").export())
+    assert remote.merge("sum", ["a", "b"]).model.rows == 30
+    assert estimates(remote.summary("sum")) == whole
+    assert estimates(remote.fit(None, rest, "a", if_exists="add", batch_id="rest")) == whole
+    assert remote.fit(None, rest, "a", if_exists="add", batch_id="rest").duplicate
+
+    assert [part.label for part in remote.parts("a")] == ["0", "1", "2"]
+    with pytest.raises(gramian.InvalidInput, match="at least one"):
+        remote.delete_parts("a", labels=[], groups=[()])
+    assert remote.delete_parts("a", labels=[2]).removed_rows == 10
+    assert remote.update_model("a", options={"ridge": 2}).spec.options.ridge == 2
+    remote.delete_model("b")
+    assert [model.model_id for model in remote.models()] == ["a", "c", "sum"]
+    with pytest.raises(gramian.NotFound):
+        remote.delete_model("b")
+
+
+def test_options_apply_when_adding_to_a_model(client, model_id):
+    client.fit("y ~ x", line(10), model_id)
+    assert client.fit("y ~ x", line(10, 1), model_id, if_exists="add", ridge=5).ridge == 5
+
+
+def test_an_unnamed_model_lives_as_long_as_its_results():
+    with gramian.local() as client:
+        derived = client.fit("y ~ x", line(10)).summary(anova=True)
+        gc.collect()
+        assert len(client.models()) == 1
+        assert len(derived.predict(line(3))) == 3
+        copy = pickle.loads(pickle.dumps(derived))
+        assert copy.params == derived.params
+        del derived
+        gc.collect()
+        assert client.models() == []
+    with pytest.raises(gramian.Error, match="pickled"):
+        copy.predict(line(3))
+
+
+def test_an_unnamed_fit_on_a_shared_server_cannot_predict(remote):
+    with pytest.raises(gramian.Error, match="model_id"):
+        remote.fit("y ~ x", line(10)).predict(line(3))
+
+
+def test_errors_pickle(client):
+    with pytest.raises(gramian.InvalidInput) as caught:
+        client.fit("y ~ x", {"x": [1, np.inf], "y": [1, 2]})
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (type(copy), str(copy), copy.row, copy.reason) == (gramian.InvalidInput, str(caught.value), 1, "BAD_VALUE")

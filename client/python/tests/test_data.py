@@ -1,0 +1,229 @@
+"""Every kind of frame and column gives the same fit as plain numbers and strings."""
+
+import datetime as dt
+import decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from support import estimates, least_squares, line, take
+
+import gramian
+
+Y = [1.0, 3.0, 2.0, 7.0, 5.0, 4.0]
+NUMBERS = [1, 2, None, 4, 6, 9]
+LEVELS = ["b", "a", None, "b", "é", "a"]
+
+
+def received(client, column):
+    """The values that the server reads from a column: a group's mean is its one value."""
+    fit = client.fit("x ~ 1", {"x": column, "row": range(len(column))}, group_by="row")
+    return [fit[row].params.get("(Intercept)") if row in fit and fit[row].rows else None for row in range(len(column))]
+
+
+def sliced_and_chunked(values, kind):
+    padded = pa.array([values[0], *values], kind)
+    return pa.chunked_array([padded[1:3], padded[0:0], padded[3:]])
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame.convert_dtypes(),
+        lambda frame: frame.convert_dtypes(dtype_backend="pyarrow"),
+        lambda frame: frame.astype({"species": "category", "sex": object}),
+        lambda frame: {name: frame[name].to_numpy() for name in frame},
+        lambda frame: frame.to_dict("list"),
+        lambda frame: [frame[:100], frame[100:100], frame[100:]],
+        lambda frame: (frame[start : start + 50] for start in range(0, len(frame), 50)),
+        pl.from_pandas,
+        lambda frame: pl.from_pandas(frame).with_columns(pl.col("species", "sex").cast(pl.Categorical)).lazy(),
+        pa.Table.from_pandas,
+        lambda frame: pa.Table.from_pandas(frame).combine_chunks().to_batches()[0],
+        lambda frame: pa.Table.from_pandas(frame).to_reader(max_chunksize=60),
+    ],
+)
+def test_frames(client, penguins, convert):
+    fit = client.fit("body_mass_g ~ bill_length_mm + species + sex", convert(penguins))
+    p = penguins.dropna()
+    dummies = p.species == "Chinstrap", p.species == "Gentoo", p.sex == "male"
+    assert estimates(fit) == pytest.approx(least_squares(p.body_mass_g, p.bill_length_mm, *dummies), rel=1e-10)
+    assert (fit.rows, fit.skipped_rows) == (333, 11)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        NUMBERS,
+        np.array(NUMBERS, float),
+        np.array(NUMBERS, ">f4"),
+        np.array(NUMBERS, object),
+        np.array(NUMBERS, float).repeat(3)[::3],
+        np.ma.masked_equal([1, 2, -1, 4, 6, 9], -1),
+        pd.Series([1, 2, pd.NA, 4, 6, 9], dtype=object),
+        *(pd.Series(NUMBERS, dtype=kind) for kind in ("Int8", "UInt64", "Float32", "int64[pyarrow]", "category")),
+        *(pl.Series(NUMBERS, dtype=kind) for kind in (pl.UInt8, pl.Int64, pl.Float32, pl.Decimal(9, 2))),
+        *(sliced_and_chunked(NUMBERS, kind) for kind in (pa.int16(), pa.uint64(), pa.float64(), pa.duration("s"))),
+        pa.array([1, 2, float("nan"), 4, 6, 9]),
+        [None if n is None else decimal.Decimal(n) for n in NUMBERS],
+        pd.Series(pd.to_timedelta(NUMBERS, unit="s")),
+        [None if n is None else dt.time(second=n) for n in NUMBERS],
+    ],
+    ids=lambda column: f"{type(column).__name__}-{getattr(column, 'dtype', getattr(column, 'type', ''))}",
+)
+def test_numbers_and_nulls(client, column):
+    assert received(client, column) == NUMBERS
+
+
+@pytest.mark.parametrize("make", [list, pl.Series, pa.array, lambda values: pd.Series(values, dtype="boolean")])
+def test_booleans(client, make):
+    assert received(client, make([True, None, False])) == [1, None, 0]
+    assert received(client, np.array([True, False])) == [1, 0]
+
+
+def test_decimals_round_correctly(client):
+    texts = ["0.3", "1.1", "123456.789012"]
+    assert received(client, [decimal.Decimal(text) for text in texts]) == [float(text) for text in texts]
+
+
+DAY = 19_737 * 86_400  # 2024-01-15
+
+
+@pytest.mark.parametrize(
+    ("column", "seconds"),
+    [
+        *((np.array(["2024-01-15", "NaT"], f"M8[{unit}]"), DAY) for unit in ("D", "h", "m", "s", "ms", "us", "ns")),
+        (np.array(["2024-01", "NaT"], "M8[M]"), DAY - 14 * 86_400),
+        (np.array(["1969-12-31T23:59:59.25", "NaT"], "M8[ns]"), -0.75),
+        (np.array(["2024-01-15T00:00:00.123456789", "NaT"], "M8[ns]"), 1705276800.123456789),
+        ([dt.date(2024, 1, 15), None], DAY),
+        ([dt.datetime(2024, 1, 15, tzinfo=dt.timezone(dt.timedelta(hours=2))), None], DAY - 7200),
+        (pd.Series(pd.to_datetime(["2024-01-15", None])).dt.tz_localize("America/New_York"), DAY + 5 * 3600),
+        (pd.Series([pd.Timestamp("2024-01-15"), pd.NaT], dtype=object), DAY),
+        (pl.Series([dt.date(2024, 1, 15), None]), DAY),
+        (pl.Series([DAY * 1000, None]).cast(pl.Datetime("ms", "Asia/Tokyo")), DAY),
+        (pa.array([0, DAY * 1000, None], pa.date64())[1:], DAY),
+    ],
+)
+def test_datetimes(client, column, seconds):
+    assert received(client, column) == [seconds, None]
+
+
+def test_a_datetime_clock_is_noted_in_the_spec(client, model_id):
+    days = pd.date_range("2024-01-01", periods=40, freq="12h", tz="Europe/Paris")
+    data = pd.DataFrame(line(40) | {"t": days})
+    fit = client.fit("y ~ x", data, model_id, time="t", step=dt.timedelta(days=1))
+    spec = client.model(model_id).spec
+    assert (list(spec.datetime_columns), spec.time.epoch_seconds, spec.time.step) == (["t"], True, 86_400)
+    week = fit.summary(window=pd.Timedelta(days=7), as_of=dt.date(2024, 1, 10))
+    inside = data[(data.t >= "2024-01-04T00:00Z") & (data.t < "2024-01-11T00:00Z")]
+    assert estimates(week) == pytest.approx(least_squares(inside.y, inside.x))
+    assert "2024-01-04 00:00:00 UTC up to 2024-01-11" in str(week)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        LEVELS,
+        np.array([level or "" for level in LEVELS]),
+        np.array([(level or "").encode() for level in LEVELS]),
+        np.array([level or "" for level in LEVELS], np.dtypes.StringDType()),
+        pd.Series(["b", "a", np.nan, "b", "é", "a"], dtype=object),
+        pd.Series(LEVELS, dtype="string"),
+        pd.Categorical(LEVELS, categories=["é", "unused", "b", "a"], ordered=True),
+        pl.Series(LEVELS),
+        pl.Series(LEVELS, dtype=pl.Enum(["é", "unused", "b", "a"])),
+        sliced_and_chunked(LEVELS, pa.large_string()),
+        pa.chunked_array([pa.array(LEVELS[:3]).dictionary_encode(), pa.array(LEVELS[3:]).dictionary_encode()]),
+        pa.array(LEVELS).dictionary_encode(null_encoding="encode"),
+    ],
+)
+def test_the_reference_level_is_the_first_by_bytes(client, column):
+    data = {"y": Y, "g": column}
+    assert client.fit("y ~ g", data).params == pytest.approx({"(Intercept)": 3.5, "g[b]": 0.5, "g[é]": 1.5})
+    assert estimates(client.fit('y ~ C(g, ref="b")', data)) == pytest.approx([4, -0.5, 1])
+
+
+@pytest.mark.parametrize("levels", [[10, 2, 7], [7.0, 0.5, 1e-7], [1e19, 2.0**62, 1e22]])
+def test_a_categorical_of_numbers_has_the_levels_of_a_factor(client, levels):
+    fit = client.fit("y ~ g", pd.DataFrame({"y": Y, "g": pd.Categorical(levels * 2)}))
+    assert estimates(fit) == estimates(client.fit("y ~ factor(g)", {"y": Y, "g": levels * 2}))
+    assert fit.predict({"g": levels}).values == pytest.approx([4, 4, 3])
+
+
+@pytest.mark.parametrize(
+    ("ids", "kind"),
+    [([2**53 + 1, 2**53], "Int64"), ([-(2**63), 2**63 - 1], "Int64"), ([2**64 - 1, 2**64 - 2], "UInt64")],
+)
+def test_large_integers_stay_exact_as_keys(client, ids, kind):
+    values = [*ids, None, *ids, None]
+    for column in (pd.array(values, kind), values, [v and decimal.Decimal(v) for v in values]):
+        fit = client.fit("y ~ 1", {"y": Y, "id": column}, group_by="id")
+        assert [fit[str(key)].params["(Intercept)"] for key in ids] == [4, 4]
+        assert [fit[key].rows for key in ids] == [2, 2]
+    assert received(client, np.array(ids, kind.lower())) == pytest.approx([float(key) for key in ids], rel=1e-15)
+
+
+def test_many_levels_over_many_messages(client):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"y": rng.normal(size=150_000), "g": rng.integers(300, size=150_000).astype(str)})
+    means = frame.groupby("g").y.mean()
+    for data in (frame, frame.astype({"g": "category"})):
+        assert estimates(client.fit("y ~ 0 + g", data)) == pytest.approx(means[sorted(means.index, key=int)].to_list())
+
+
+def test_only_the_needed_columns_are_read_and_sent(proxy):
+    data = line(1000) | {"unreadable": [object()] * 1000, "large": ["x" * 1000] * 1000}
+    with gramian.connect(proxy.address) as client:
+        client.fit("y ~ x", data, "m").predict(data)
+    assert proxy.bytes_sent < 30_000
+
+
+def test_column_names_need_not_be_text(client):
+    data = line(20)
+    fit = client.fit("`1` ~ .", pd.DataFrame({0: data["x"], 1: data["y"]}))
+    assert estimates(fit) == pytest.approx(least_squares(data["y"], data["x"]))
+
+
+@pytest.mark.parametrize(
+    ("column", "complaint"),
+    [
+        ([1, "a", 2, 3, 4, 5], "one type"),
+        ([[1]] * 6, "its type is list"),
+        (np.ones(6, complex), "one type"),
+        (np.ones((6, 2)), "one-dimensional"),
+        (3, "one-dimensional"),
+        ("abcdef", "one-dimensional"),
+        ([1, 2], "rows"),
+        (["\ud800"] * 6, "one type"),
+        ([b"\xff"] * 6, "cannot be read"),
+    ],
+)
+def test_a_bad_column_is_named(client, column, complaint):
+    with pytest.raises(gramian.InvalidInput, match=complaint) as caught:
+        client.fit("y ~ x", {"y": Y, "x": column})
+    assert caught.value.column == "x"
+
+
+def test_bad_frames(client):
+    with pytest.raises(gramian.InvalidInput, match="'z' is not in the data, whose columns are 'x', 'y'"):
+        client.fit("y ~ z", line(5))
+    with pytest.raises(gramian.InvalidInput, match="unique"):
+        client.fit("y ~ x", pd.DataFrame([[1, 2, 3]], columns=["y", "x", "x"]))
+    with pytest.raises(TypeError, match="not ndarray"):
+        client.fit("y ~ x", np.ones((3, 2)))
+
+
+def test_errors_name_the_row_of_the_callers_frame(client, model_id):
+    data = line(200_000)
+    data["x"][170_001] = 0
+    with pytest.raises(gramian.InvalidInput, match=r"^row 170001: ") as caught:
+        client.fit("y ~ log(x)", data, model_id)
+    assert (caught.value.batch, caught.value.row, caught.value.column) == (None, 170_001, "x")
+    for call in (client.fit, lambda formula, frames: client.partial_fit(model_id, frames, formula)):
+        with pytest.raises(gramian.InvalidInput, match=r"^batch 1, row 100001: ") as caught:
+            call("y ~ log(x)", [take(data, 0, 70_000), take(data, 70_000, 200_000)])
+        assert (caught.value.batch, caught.value.row) == (1, 100_001)
+    assert client.model(model_id).rows == 70_000

@@ -1,0 +1,104 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn import linear_model
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import gramian
+from gramian._client import private
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(60, 12)) + 5
+Y = X @ RNG.normal(size=12) + RNG.normal(size=60)
+WEIGHTS = RNG.uniform(size=60)
+
+
+def assert_same(ours, theirs, tolerance=1e-9):
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=tolerance, atol=tolerance, strict=True)
+    np.testing.assert_allclose(ours.intercept_, theirs.intercept_, rtol=tolerance, atol=tolerance)
+
+
+@parametrize_with_checks([gramian.LinearRegression()])
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("weighted", [True, False])
+@pytest.mark.parametrize(
+    ("x", "y"),
+    [
+        (X, Y),
+        (np.asfortranarray(X), np.column_stack([Y, -Y + 1])),
+        (np.column_stack([X[:, 0] + X[:, 1], X, np.full(60, 2.0), np.zeros(60)]), Y),
+        (X[:5], Y[:5]),
+    ],
+    ids=["full rank", "two targets", "collinear", "fewer rows than features"],
+)
+def test_it_matches_scikit_learn(x, y, fit_intercept, weighted):
+    weights = WEIGHTS[: len(y)] if weighted else None
+    ours = gramian.LinearRegression(fit_intercept=fit_intercept).fit(x, y, weights)
+    theirs = linear_model.LinearRegression(fit_intercept=fit_intercept).fit(x, y, weights)
+    assert_same(ours, theirs)
+    assert ours.rank_ == theirs.rank_
+    np.testing.assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-9)
+
+
+def test_standard_errors():
+    design = np.column_stack([np.ones(60), X])
+    variance = np.linalg.lstsq(design, Y)[1][0] / (60 - 13)
+    expected = np.sqrt(variance * np.linalg.inv(design.T @ design).diagonal()[1:])
+    np.testing.assert_allclose(gramian.LinearRegression().fit(X, Y).std_errors_, expected)
+
+
+def test_many_messages_dense_and_sparse():
+    x = scipy.sparse.random(30_000, 80, density=0.2, format="csr", random_state=0)
+    y = x @ np.arange(80.0) + RNG.normal(size=30_000)
+    expected = linear_model.LinearRegression().fit(x.toarray(), y)
+    assert_same(gramian.LinearRegression().fit(x.toarray(), y), expected)
+    assert_same(gramian.LinearRegression().fit(x, y), expected)
+
+
+def test_partial_fit_is_exact_with_and_without_weights():
+    estimator = gramian.LinearRegression().partial_fit(X[:1], Y[:1]).partial_fit(X[1:30], Y[1:30])
+    estimator.partial_fit(X[30:], Y[30:], WEIGHTS[30:])
+    assert_same(estimator, gramian.LinearRegression().fit(X, Y, np.r_[np.ones(30), WEIGHTS[30:]]), 1e-13)
+    assert estimator.n_samples_seen_ == 60
+    assert estimator.fit(X[:20], Y[:20]).n_samples_seen_ == 20
+
+
+def test_partial_fit_goes_on_in_another_process():
+    half = gramian.LinearRegression().fit(X[:30], Y[:30])
+    script = """import pickle, sys
+estimator, x, y = pickle.load(sys.stdin.buffer)
+pickle.dump(estimator.partial_fit(x, y), sys.stdout.buffer)"""
+    output = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps((half, X[30:], Y[30:])))
+    np.testing.assert_array_equal(pickle.loads(output).coef_, half.partial_fit(X[30:], Y[30:]).coef_)
+    assert_same(half, gramian.LinearRegression().fit(X, Y), 1e-14)
+    with pytest.raises(NotFittedError):
+        clone(half).predict(X)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_refused_batch_changes_nothing_and_no_model_leaks(bad):
+    estimator = gramian.LinearRegression().fit(X[:30], Y[:30])
+    before = {model.model_id for model in private().models()}
+    spoiled = X.copy()
+    spoiled[7, 3] = bad
+    for weights in (None, np.arange(60) != 7):
+        with pytest.raises(ValueError, match=r"NaN|infinity"):
+            estimator.partial_fit(spoiled, Y, weights)
+    assert_same(estimator.partial_fit(X[30:], Y[30:]), gramian.LinearRegression().fit(X, Y), 1e-14)
+    assert {model.model_id for model in private().models()} <= before
+
+
+def test_it_replaces_a_private_server_that_has_stopped():
+    estimator = gramian.LinearRegression().fit(X[:30], Y[:30])
+    private().close()
+    assert estimator.partial_fit(X[30:], Y[30:]).n_samples_seen_ == 60

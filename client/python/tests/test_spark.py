@@ -1,0 +1,135 @@
+"""Real Spark, with two executor processes."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyspark
+import pytest
+from pyspark.errors import StreamingQueryException
+from pyspark.sql import SparkSession
+from support import line, run_examples
+
+import gramian
+import gramian.spark
+
+FORMULA = "y ~ poly(x, 2) + `soil.type` + log(x):wet"
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("spark")
+    # The workers write under SPARK_HOME, so they get one of their own.
+    installed = Path(pyspark.__file__).parent
+    for name in ("bin", "jars", "python"):
+        (scratch / name).symlink_to(installed / name)
+    with pytest.MonkeyPatch.context() as environment:
+        environment.setenv("SPARK_HOME", str(scratch))
+        environment.setenv("SPARK_SCALA_VERSION", "2.13")
+        environment.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        environment.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        environment.setenv("PYSPARK_PYTHON", sys.executable)
+        quick_start = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": False,
+            "spark.ui.showConsoleProgress": False,
+            "spark.master.rest.enabled": False,
+            "spark.driver.extraJavaOptions": quick_start,
+            "spark.executor.extraJavaOptions": quick_start,
+            "spark.scheduler.minRegisteredResourcesRatio": 1,
+            "spark.scheduler.maxRegisteredResourcesWaitingTime": "120s",
+            "spark.cores.max": 2,
+            "spark.sql.shuffle.partitions": 2,
+            "spark.sql.execution.arrow.maxRecordsPerBatch": 500,
+            "spark.sql.warehouse.dir": str(scratch / "warehouse"),
+        }
+        with SparkSession.builder.master("local-cluster[2,1,1024]").config(map=settings).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture(scope="module")
+def frame():
+    rng = np.random.default_rng(2)
+    frame = pd.DataFrame(line(8000))
+    frame["soil.type"] = np.sort(rng.choice(["clay", "loam", "sand"], 8000))  # no partition has every level
+    frame["wet"] = rng.uniform(size=8000) < 0.3
+    frame["day"] = pd.Timestamp("2024-01-01", tz="UTC") + pd.to_timedelta(np.arange(8000) // 800, "D")
+    frame.loc[::97, "x"] = np.nan
+    return frame
+
+
+@pytest.fixture(scope="module")
+def df(spark, frame, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rows")
+    for start in range(0, len(frame), 2000):
+        frame[start : start + 2000].to_parquet(folder / f"{start}.parquet", coerce_timestamps="us")
+    spark.conf.set("spark.sql.files.minPartitionNum", 4)
+    return spark.read.parquet(str(folder))
+
+
+def assert_same(fit, expected):
+    assert (fit.rows, fit.skipped_rows) == (expected.rows, expected.skipped_rows)
+    assert fit.params == pytest.approx(expected.params, rel=1e-12, abs=0)
+    assert fit.bse == pytest.approx(expected.bse, rel=1e-12, abs=0)
+
+
+def test_it_equals_one_machine_when_a_task_fails_once(client, df, frame, tmp_path):
+    def fail_once(batches):
+        task = pyspark.TaskContext.get()
+        (tmp_path / f"attempt-{task.partitionId()}-{task.attemptNumber()}").touch()
+        (tmp_path / f"executor-{os.getppid()}").touch()  # each executor has one parent of Python workers
+        yield from batches
+        if (task.partitionId(), task.attemptNumber()) == (1, 0):
+            raise OSError("a disk failed after the last row")
+
+    fit = gramian.spark.fit(df.mapInArrow(fail_once, df.schema), FORMULA)
+    assert_same(fit, client.fit(FORMULA, frame))
+    assert (tmp_path / "attempt-1-1").exists()
+    assert len(list(tmp_path.glob("executor-*"))) == 2
+    assert len(fit.predict(frame.dropna())) == fit.rows
+
+
+def test_splines_windows_and_a_served_model(client, remote, df, frame):
+    formula, spec = "y ~ ns(log(x), df=3)", {"time": "day", "step": 86_400, "window": 3 * 86_400}
+    assert_same(gramian.spark.fit(df, formula, remote, "served", **spec), client.fit(formula, frame, **spec))
+    assert remote.model("served").spec.time.epoch_seconds
+
+
+def test_bad_rows_raise_a_typed_error(spark):
+    rows = spark.range(0, 2000, numPartitions=2).selectExpr("id as y", "abs(id - 1700) as x")
+    with pytest.raises(gramian.InvalidInput, match=r"^partition 1, row 700: "):
+        gramian.spark.fit(rows, "y ~ log(x)")
+    assert gramian.spark.fit(rows.where("y < 0"), "y ~ x").rows == 0
+
+
+def test_a_replayed_epoch_counts_once_however_it_is_partitioned(spark, client, remote, df, frame, tmp_path):
+    add_epoch = gramian.spark.foreach_batch(remote, "streamed", FORMULA)
+    epochs = []
+
+    def crash_once_after_adding(rows, epoch):
+        epochs.append(epoch)
+        add_epoch(rows.repartition(len(epochs)), epoch)
+        if epochs == [0, 1]:
+            raise OSError("the driver failed before Spark noted the epoch")
+
+    def run():
+        folder = df.inputFiles()[0].rpartition("/")[0]
+        rows = spark.readStream.schema(df.schema).option("maxFilesPerTrigger", 2).parquet(folder)
+        query = rows.writeStream.foreachBatch(crash_once_after_adding).option("checkpointLocation", str(tmp_path / "c"))
+        query.trigger(availableNow=True).start().awaitTermination()
+
+    with pytest.raises(StreamingQueryException, match="the driver failed"):
+        run()
+    run()
+    assert epochs == [0, 1, 1]
+    assert_same(remote.summary("streamed"), client.fit(FORMULA, frame))
+
+
+def test_the_manuals_examples(spark, server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = run_examples("python.md", server, lambda code: "spark" in code, spark=spark)
+    assert scope["client"].model("readings").rows > 0

@@ -1,0 +1,209 @@
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class WeightKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    WEIGHT_KIND_UNSPECIFIED: _ClassVar[WeightKind]
+    WEIGHT_KIND_PRECISION: _ClassVar[WeightKind]
+    WEIGHT_KIND_FREQUENCY: _ClassVar[WeightKind]
+
+class OnInvalid(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ON_INVALID_UNSPECIFIED: _ClassVar[OnInvalid]
+    ON_INVALID_REFUSE: _ClassVar[OnInvalid]
+    ON_INVALID_SKIP: _ClassVar[OnInvalid]
+
+class Covariance(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    COVARIANCE_UNSPECIFIED: _ClassVar[Covariance]
+    COVARIANCE_CLASSICAL: _ClassVar[Covariance]
+    COVARIANCE_CLUSTER: _ClassVar[Covariance]
+    COVARIANCE_HC0: _ClassVar[Covariance]
+    COVARIANCE_HC1: _ClassVar[Covariance]
+    COVARIANCE_HC2: _ClassVar[Covariance]
+    COVARIANCE_HC3: _ClassVar[Covariance]
+
+class InputType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    INPUT_TYPE_UNSPECIFIED: _ClassVar[InputType]
+    INPUT_TYPE_NUMERIC: _ClassVar[InputType]
+    INPUT_TYPE_TEXT: _ClassVar[InputType]
+
+class IfExists(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    IF_EXISTS_UNSPECIFIED: _ClassVar[IfExists]
+    IF_EXISTS_FAIL: _ClassVar[IfExists]
+    IF_EXISTS_REPLACE: _ClassVar[IfExists]
+    IF_EXISTS_ADD: _ClassVar[IfExists]
+    IF_EXISTS_REPLACE_PARTS: _ClassVar[IfExists]
+WEIGHT_KIND_UNSPECIFIED: WeightKind
+WEIGHT_KIND_PRECISION: WeightKind
+WEIGHT_KIND_FREQUENCY: WeightKind
+ON_INVALID_UNSPECIFIED: OnInvalid
+ON_INVALID_REFUSE: OnInvalid
+ON_INVALID_SKIP: OnInvalid
+COVARIANCE_UNSPECIFIED: Covariance
+COVARIANCE_CLASSICAL: Covariance
+COVARIANCE_CLUSTER: Covariance
+COVARIANCE_HC0: Covariance
+COVARIANCE_HC1: Covariance
+COVARIANCE_HC2: Covariance
+COVARIANCE_HC3: Covariance
+INPUT_TYPE_UNSPECIFIED: InputType
+INPUT_TYPE_NUMERIC: InputType
+INPUT_TYPE_TEXT: InputType
+IF_EXISTS_UNSPECIFIED: IfExists
+IF_EXISTS_FAIL: IfExists
+IF_EXISTS_REPLACE: IfExists
+IF_EXISTS_ADD: IfExists
+IF_EXISTS_REPLACE_PARTS: IfExists
+
+class ModelSpec(_message.Message):
+    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns")
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    WEIGHT_KIND_FIELD_NUMBER: _ClassVar[int]
+    GROUP_BY_FIELD_NUMBER: _ClassVar[int]
+    PARTITION_BY_FIELD_NUMBER: _ClassVar[int]
+    TIME_FIELD_NUMBER: _ClassVar[int]
+    ON_INVALID_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_FIELD_NUMBER: _ClassVar[int]
+    DATETIME_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    formula: str
+    weights: str
+    weight_kind: WeightKind
+    group_by: _containers.RepeatedScalarFieldContainer[str]
+    partition_by: str
+    time: Time
+    on_invalid: OnInvalid
+    options: Options
+    retention: float
+    datetime_columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class Time(_message.Message):
+    __slots__ = ("column", "step", "epoch_seconds")
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    STEP_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    column: str
+    step: float
+    epoch_seconds: bool
+    def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ...) -> None: ...
+
+class Options(_message.Message):
+    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate")
+    CONFIDENCE_LEVEL_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    ANOVA_FIELD_NUMBER: _ClassVar[int]
+    CONTRASTS_FIELD_NUMBER: _ClassVar[int]
+    RIDGE_FIELD_NUMBER: _ClassVar[int]
+    LASSO_FIELD_NUMBER: _ClassVar[int]
+    L1_RATIO_FIELD_NUMBER: _ClassVar[int]
+    MINIMUM_NORM_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    HALF_LIFE_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    RIDGE_GCV_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_MATRIX_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_INFLATION_FIELD_NUMBER: _ClassVar[int]
+    EIGENVALUES_FIELD_NUMBER: _ClassVar[int]
+    CROSS_VALIDATE_FIELD_NUMBER: _ClassVar[int]
+    confidence_level: float
+    formula: str
+    anova: bool
+    contrasts: _containers.RepeatedCompositeFieldContainer[Contrast]
+    ridge: float
+    lasso: float
+    l1_ratio: float
+    minimum_norm: bool
+    window: float
+    half_life: float
+    as_of: float
+    covariance: Covariance
+    ridge_gcv: bool
+    covariance_matrix: bool
+    variance_inflation: bool
+    eigenvalues: bool
+    cross_validate: bool
+    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ...) -> None: ...
+
+class Contrast(_message.Message):
+    __slots__ = ("name", "weights")
+    class WeightsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: float
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[float] = ...) -> None: ...
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    weights: _containers.ScalarMap[str, float]
+    def __init__(self, name: _Optional[str] = ..., weights: _Optional[_Mapping[str, float]] = ...) -> None: ...
+
+class Model(_message.Message):
+    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time")
+    class PositionsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    BYTES_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    CREATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    UPDATE_TIME_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    uid: str
+    spec: ModelSpec
+    version: int
+    rows: int
+    skipped_rows: int
+    groups: int
+    parts: int
+    bytes: int
+    inputs: _containers.RepeatedCompositeFieldContainer[Input]
+    positions: _containers.ScalarMap[str, int]
+    create_time: _timestamp_pb2.Timestamp
+    update_time: _timestamp_pb2.Timestamp
+    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
+class Input(_message.Message):
+    __slots__ = ("name", "type", "predictor")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    PREDICTOR_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    type: InputType
+    predictor: bool
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[InputType, str]] = ..., predictor: bool = ...) -> None: ...
+
+class Position(_message.Message):
+    __slots__ = ("source", "first", "end")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    first: int
+    end: int
+    def __init__(self, source: _Optional[str] = ..., first: _Optional[int] = ..., end: _Optional[int] = ...) -> None: ...

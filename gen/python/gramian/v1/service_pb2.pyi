@@ -1,0 +1,435 @@
+from gramian.v1 import model_pb2 as _model_pb2
+from gramian.v1 import summary_pb2 as _summary_pb2
+from gramian.v1 import table_pb2 as _table_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Interval(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    INTERVAL_UNSPECIFIED: _ClassVar[Interval]
+    INTERVAL_CONFIDENCE: _ClassVar[Interval]
+    INTERVAL_PREDICTION: _ClassVar[Interval]
+INTERVAL_UNSPECIFIED: Interval
+INTERVAL_CONFIDENCE: Interval
+INTERVAL_PREDICTION: Interval
+
+class FitRequest(_message.Message):
+    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    spec: _model_pb2.ModelSpec
+    table: _table_pb2.Table
+    if_exists: _model_pb2.IfExists
+    batch_id: str
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class FitResponse(_message.Message):
+    __slots__ = ("model_id", "version", "duplicate", "summaries", "next_page_token", "uid", "rows", "skipped_rows", "removed_rows")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    version: int
+    duplicate: bool
+    summaries: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Summary]
+    next_page_token: str
+    uid: str
+    rows: int
+    skipped_rows: int
+    removed_rows: int
+    def __init__(self, model_id: _Optional[str] = ..., version: _Optional[int] = ..., duplicate: bool = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., uid: _Optional[str] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., removed_rows: _Optional[int] = ...) -> None: ...
+
+class FitStreamRequest(_message.Message):
+    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    spec: _model_pb2.ModelSpec
+    table: _table_pb2.Table
+    if_exists: _model_pb2.IfExists
+    batch_id: str
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class FitStreamResponse(_message.Message):
+    __slots__ = ("model_id", "version", "duplicate", "summaries", "next_page_token", "uid", "rows", "skipped_rows", "removed_rows")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    version: int
+    duplicate: bool
+    summaries: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Summary]
+    next_page_token: str
+    uid: str
+    rows: int
+    skipped_rows: int
+    removed_rows: int
+    def __init__(self, model_id: _Optional[str] = ..., version: _Optional[int] = ..., duplicate: bool = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., uid: _Optional[str] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., removed_rows: _Optional[int] = ...) -> None: ...
+
+class PartialFitRequest(_message.Message):
+    __slots__ = ("model_id", "spec", "batch_id", "table", "position", "uid")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    BATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    spec: _model_pb2.ModelSpec
+    batch_id: str
+    table: _table_pb2.Table
+    position: _model_pb2.Position
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., batch_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class PartialFitResponse(_message.Message):
+    __slots__ = ("batch_id", "version", "rows", "skipped_rows", "duplicate", "uid")
+    BATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    batch_id: str
+    version: int
+    rows: int
+    skipped_rows: int
+    duplicate: bool
+    uid: str
+    def __init__(self, batch_id: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., duplicate: bool = ..., uid: _Optional[str] = ...) -> None: ...
+
+class PredictRequest(_message.Message):
+    __slots__ = ("model_id", "table", "interval", "options")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    INTERVAL_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    table: _table_pb2.Table
+    interval: Interval
+    options: _model_pb2.Options
+    def __init__(self, model_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., interval: _Optional[_Union[Interval, str]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ...) -> None: ...
+
+class PredictResponse(_message.Message):
+    __slots__ = ("values", "std_errors", "lower", "upper", "leverages", "problems", "version", "notes")
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    STD_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    LOWER_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
+    LEVERAGES_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    std_errors: _containers.RepeatedScalarFieldContainer[float]
+    lower: _containers.RepeatedScalarFieldContainer[float]
+    upper: _containers.RepeatedScalarFieldContainer[float]
+    leverages: _containers.RepeatedScalarFieldContainer[float]
+    problems: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Problem]
+    version: int
+    notes: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Note]
+    def __init__(self, values: _Optional[_Iterable[float]] = ..., std_errors: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., leverages: _Optional[_Iterable[float]] = ..., problems: _Optional[_Iterable[_Union[_summary_pb2.Problem, _Mapping]]] = ..., version: _Optional[int] = ..., notes: _Optional[_Iterable[_Union[_summary_pb2.Note, _Mapping]]] = ...) -> None: ...
+
+class SummarizeRequest(_message.Message):
+    __slots__ = ("model_id", "options", "groups", "page_size", "page_token")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    options: _model_pb2.Options
+    groups: _containers.RepeatedCompositeFieldContainer[_table_pb2.Group]
+    page_size: int
+    page_token: str
+    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., groups: _Optional[_Iterable[_Union[_table_pb2.Group, _Mapping]]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class SummarizeResponse(_message.Message):
+    __slots__ = ("summaries", "version", "next_page_token")
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    summaries: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Summary]
+    version: int
+    next_page_token: str
+    def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class DiagnoseRequest(_message.Message):
+    __slots__ = ("model_id", "table", "covariance", "options")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    table: _table_pb2.Table
+    covariance: _model_pb2.Covariance
+    options: _model_pb2.Options
+    def __init__(self, model_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ...) -> None: ...
+
+class DiagnoseResponse(_message.Message):
+    __slots__ = ("residuals", "leverages", "loo_residuals", "studentized", "cooks_distances", "summaries", "fitted", "standardized", "problems", "version")
+    RESIDUALS_FIELD_NUMBER: _ClassVar[int]
+    LEVERAGES_FIELD_NUMBER: _ClassVar[int]
+    LOO_RESIDUALS_FIELD_NUMBER: _ClassVar[int]
+    STUDENTIZED_FIELD_NUMBER: _ClassVar[int]
+    COOKS_DISTANCES_FIELD_NUMBER: _ClassVar[int]
+    SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    FITTED_FIELD_NUMBER: _ClassVar[int]
+    STANDARDIZED_FIELD_NUMBER: _ClassVar[int]
+    PROBLEMS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    residuals: _containers.RepeatedScalarFieldContainer[float]
+    leverages: _containers.RepeatedScalarFieldContainer[float]
+    loo_residuals: _containers.RepeatedScalarFieldContainer[float]
+    studentized: _containers.RepeatedScalarFieldContainer[float]
+    cooks_distances: _containers.RepeatedScalarFieldContainer[float]
+    summaries: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Summary]
+    fitted: _containers.RepeatedScalarFieldContainer[float]
+    standardized: _containers.RepeatedScalarFieldContainer[float]
+    problems: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Problem]
+    version: int
+    def __init__(self, residuals: _Optional[_Iterable[float]] = ..., leverages: _Optional[_Iterable[float]] = ..., loo_residuals: _Optional[_Iterable[float]] = ..., studentized: _Optional[_Iterable[float]] = ..., cooks_distances: _Optional[_Iterable[float]] = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., fitted: _Optional[_Iterable[float]] = ..., standardized: _Optional[_Iterable[float]] = ..., problems: _Optional[_Iterable[_Union[_summary_pb2.Problem, _Mapping]]] = ..., version: _Optional[int] = ...) -> None: ...
+
+class DescribeFormulaRequest(_message.Message):
+    __slots__ = ("spec", "columns", "quantiles")
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    QUANTILES_FIELD_NUMBER: _ClassVar[int]
+    spec: _model_pb2.ModelSpec
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    quantiles: _containers.RepeatedCompositeFieldContainer[Quantiles]
+    def __init__(self, spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ...) -> None: ...
+
+class DescribeFormulaResponse(_message.Message):
+    __slots__ = ("formula", "inputs", "quantiles")
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    INPUTS_FIELD_NUMBER: _ClassVar[int]
+    QUANTILES_FIELD_NUMBER: _ClassVar[int]
+    formula: str
+    inputs: _containers.RepeatedCompositeFieldContainer[_model_pb2.Input]
+    quantiles: _containers.RepeatedCompositeFieldContainer[Quantiles]
+    def __init__(self, formula: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[_model_pb2.Input, _Mapping]]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ...) -> None: ...
+
+class Quantiles(_message.Message):
+    __slots__ = ("expression", "column", "probabilities", "values")
+    EXPRESSION_FIELD_NUMBER: _ClassVar[int]
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    expression: str
+    column: str
+    probabilities: _containers.RepeatedScalarFieldContainer[float]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, expression: _Optional[str] = ..., column: _Optional[str] = ..., probabilities: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class ListModelsRequest(_message.Message):
+    __slots__ = ("page_size", "page_token", "prefix")
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    PREFIX_FIELD_NUMBER: _ClassVar[int]
+    page_size: int
+    page_token: str
+    prefix: str
+    def __init__(self, page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., prefix: _Optional[str] = ...) -> None: ...
+
+class ListModelsResponse(_message.Message):
+    __slots__ = ("models", "next_page_token")
+    MODELS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    models: _containers.RepeatedCompositeFieldContainer[_model_pb2.Model]
+    next_page_token: str
+    def __init__(self, models: _Optional[_Iterable[_Union[_model_pb2.Model, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class GetModelRequest(_message.Message):
+    __slots__ = ("model_id",)
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    def __init__(self, model_id: _Optional[str] = ...) -> None: ...
+
+class GetModelResponse(_message.Message):
+    __slots__ = ("model",)
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    model: _model_pb2.Model
+    def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ...) -> None: ...
+
+class UpdateModelRequest(_message.Message):
+    __slots__ = ("model_id", "options", "retention", "uid")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    options: _model_pb2.Options
+    retention: float
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., retention: _Optional[float] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class UpdateModelResponse(_message.Message):
+    __slots__ = ("model", "removed_rows")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    model: _model_pb2.Model
+    removed_rows: int
+    def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ..., removed_rows: _Optional[int] = ...) -> None: ...
+
+class DeleteModelRequest(_message.Message):
+    __slots__ = ("model_id", "uid")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class DeleteModelResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PartSelector(_message.Message):
+    __slots__ = ("groups", "labels", "start_time", "end_time")
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    LABELS_FIELD_NUMBER: _ClassVar[int]
+    START_TIME_FIELD_NUMBER: _ClassVar[int]
+    END_TIME_FIELD_NUMBER: _ClassVar[int]
+    groups: _containers.RepeatedCompositeFieldContainer[_table_pb2.Group]
+    labels: _containers.RepeatedScalarFieldContainer[str]
+    start_time: float
+    end_time: float
+    def __init__(self, groups: _Optional[_Iterable[_Union[_table_pb2.Group, _Mapping]]] = ..., labels: _Optional[_Iterable[str]] = ..., start_time: _Optional[float] = ..., end_time: _Optional[float] = ...) -> None: ...
+
+class Part(_message.Message):
+    __slots__ = ("group", "span", "label", "rows")
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    SPAN_FIELD_NUMBER: _ClassVar[int]
+    LABEL_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    group: _containers.RepeatedScalarFieldContainer[str]
+    span: _summary_pb2.Span
+    label: str
+    rows: int
+    def __init__(self, group: _Optional[_Iterable[str]] = ..., span: _Optional[_Union[_summary_pb2.Span, _Mapping]] = ..., label: _Optional[str] = ..., rows: _Optional[int] = ...) -> None: ...
+
+class ListPartsRequest(_message.Message):
+    __slots__ = ("model_id", "selector", "page_size", "page_token")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    SELECTOR_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    selector: PartSelector
+    page_size: int
+    page_token: str
+    def __init__(self, model_id: _Optional[str] = ..., selector: _Optional[_Union[PartSelector, _Mapping]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+
+class ListPartsResponse(_message.Message):
+    __slots__ = ("parts", "next_page_token")
+    PARTS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    parts: _containers.RepeatedCompositeFieldContainer[Part]
+    next_page_token: str
+    def __init__(self, parts: _Optional[_Iterable[_Union[Part, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class DeletePartsRequest(_message.Message):
+    __slots__ = ("model_id", "selector", "uid")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    SELECTOR_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    selector: PartSelector
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., selector: _Optional[_Union[PartSelector, _Mapping]] = ..., uid: _Optional[str] = ...) -> None: ...
+
+class DeletePartsResponse(_message.Message):
+    __slots__ = ("version", "removed_parts", "removed_rows")
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_PARTS_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    version: int
+    removed_parts: int
+    removed_rows: int
+    def __init__(self, version: _Optional[int] = ..., removed_parts: _Optional[int] = ..., removed_rows: _Optional[int] = ...) -> None: ...
+
+class MergeModelsRequest(_message.Message):
+    __slots__ = ("model_id", "source_ids", "if_exists", "batch_id")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_IDS_FIELD_NUMBER: _ClassVar[int]
+    IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    source_ids: _containers.RepeatedScalarFieldContainer[str]
+    if_exists: _model_pb2.IfExists
+    batch_id: str
+    def __init__(self, model_id: _Optional[str] = ..., source_ids: _Optional[_Iterable[str]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ...) -> None: ...
+
+class MergeModelsResponse(_message.Message):
+    __slots__ = ("model", "duplicate", "removed_rows")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    model: _model_pb2.Model
+    duplicate: bool
+    removed_rows: int
+    def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ..., duplicate: bool = ..., removed_rows: _Optional[int] = ...) -> None: ...
+
+class ExportModelRequest(_message.Message):
+    __slots__ = ("model_id",)
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    def __init__(self, model_id: _Optional[str] = ...) -> None: ...
+
+class ExportModelResponse(_message.Message):
+    __slots__ = ("data",)
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    data: bytes
+    def __init__(self, data: _Optional[bytes] = ...) -> None: ...
+
+class ImportModelRequest(_message.Message):
+    __slots__ = ("model_id", "if_exists", "batch_id", "data", "position")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
+    BATCH_ID_FIELD_NUMBER: _ClassVar[int]
+    DATA_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    if_exists: _model_pb2.IfExists
+    batch_id: str
+    data: bytes
+    position: _model_pb2.Position
+    def __init__(self, model_id: _Optional[str] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., data: _Optional[bytes] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ...) -> None: ...
+
+class ImportModelResponse(_message.Message):
+    __slots__ = ("model", "duplicate", "removed_rows")
+    MODEL_FIELD_NUMBER: _ClassVar[int]
+    DUPLICATE_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    model: _model_pb2.Model
+    duplicate: bool
+    removed_rows: int
+    def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ..., duplicate: bool = ..., removed_rows: _Optional[int] = ...) -> None: ...

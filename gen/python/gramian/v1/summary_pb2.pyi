@@ -1,0 +1,155 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Reason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REASON_UNSPECIFIED: _ClassVar[Reason]
+    REASON_MISSING_VALUE: _ClassVar[Reason]
+    REASON_UNSEEN_LEVEL: _ClassVar[Reason]
+    REASON_NOT_ESTIMABLE: _ClassVar[Reason]
+    REASON_UNKNOWN_GROUP: _ClassVar[Reason]
+    REASON_INVALID_VALUE: _ClassVar[Reason]
+    REASON_NOT_FITTED: _ClassVar[Reason]
+REASON_UNSPECIFIED: Reason
+REASON_MISSING_VALUE: Reason
+REASON_UNSEEN_LEVEL: Reason
+REASON_NOT_ESTIMABLE: Reason
+REASON_UNKNOWN_GROUP: Reason
+REASON_INVALID_VALUE: Reason
+REASON_NOT_FITTED: Reason
+
+class Summary(_message.Message):
+    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "within_r_squared", "partitions")
+    class SkippedByColumnEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    COEFFICIENTS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    RANK_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_DF_FIELD_NUMBER: _ClassVar[int]
+    SIGMA_FIELD_NUMBER: _ClassVar[int]
+    R_SQUARED_FIELD_NUMBER: _ClassVar[int]
+    ADJUSTED_R_SQUARED_FIELD_NUMBER: _ClassVar[int]
+    F_STATISTIC_FIELD_NUMBER: _ClassVar[int]
+    F_P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    LOG_LIKELIHOOD_FIELD_NUMBER: _ClassVar[int]
+    AIC_FIELD_NUMBER: _ClassVar[int]
+    BIC_FIELD_NUMBER: _ClassVar[int]
+    CONDITION_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    ANOVA_FIELD_NUMBER: _ClassVar[int]
+    CONTRASTS_FIELD_NUMBER: _ClassVar[int]
+    NOTES_FIELD_NUMBER: _ClassVar[int]
+    FORMULA_FIELD_NUMBER: _ClassVar[int]
+    F_DF_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_BY_COLUMN_FIELD_NUMBER: _ClassVar[int]
+    SPAN_FIELD_NUMBER: _ClassVar[int]
+    EFFECTIVE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    RIDGE_FIELD_NUMBER: _ClassVar[int]
+    COVARIANCE_MATRIX_FIELD_NUMBER: _ClassVar[int]
+    EIGENVALUES_FIELD_NUMBER: _ClassVar[int]
+    CROSS_VALIDATION_ERROR_FIELD_NUMBER: _ClassVar[int]
+    WITHIN_R_SQUARED_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONS_FIELD_NUMBER: _ClassVar[int]
+    group: _containers.RepeatedScalarFieldContainer[str]
+    coefficients: _containers.RepeatedCompositeFieldContainer[Coefficient]
+    rows: int
+    skipped_rows: int
+    rank: int
+    residual_df: float
+    sigma: float
+    r_squared: float
+    adjusted_r_squared: float
+    f_statistic: float
+    f_p_value: float
+    log_likelihood: float
+    aic: float
+    bic: float
+    condition_number: float
+    anova: _containers.RepeatedCompositeFieldContainer[AnovaRow]
+    contrasts: _containers.RepeatedCompositeFieldContainer[Coefficient]
+    notes: _containers.RepeatedCompositeFieldContainer[Note]
+    formula: str
+    f_df: int
+    skipped_by_column: _containers.ScalarMap[str, int]
+    span: Span
+    effective_rows: float
+    ridge: float
+    covariance_matrix: _containers.RepeatedScalarFieldContainer[float]
+    eigenvalues: _containers.RepeatedScalarFieldContainer[float]
+    cross_validation_error: float
+    within_r_squared: float
+    partitions: int
+    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ...) -> None: ...
+
+class Coefficient(_message.Message):
+    __slots__ = ("name", "estimate", "std_error", "t_value", "p_value", "lower", "upper", "aliased", "variance_inflation")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATE_FIELD_NUMBER: _ClassVar[int]
+    STD_ERROR_FIELD_NUMBER: _ClassVar[int]
+    T_VALUE_FIELD_NUMBER: _ClassVar[int]
+    P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    LOWER_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
+    ALIASED_FIELD_NUMBER: _ClassVar[int]
+    VARIANCE_INFLATION_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    estimate: float
+    std_error: float
+    t_value: float
+    p_value: float
+    lower: float
+    upper: float
+    aliased: bool
+    variance_inflation: float
+    def __init__(self, name: _Optional[str] = ..., estimate: _Optional[float] = ..., std_error: _Optional[float] = ..., t_value: _Optional[float] = ..., p_value: _Optional[float] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., aliased: bool = ..., variance_inflation: _Optional[float] = ...) -> None: ...
+
+class AnovaRow(_message.Message):
+    __slots__ = ("term", "df", "sum_of_squares", "f_statistic", "p_value")
+    TERM_FIELD_NUMBER: _ClassVar[int]
+    DF_FIELD_NUMBER: _ClassVar[int]
+    SUM_OF_SQUARES_FIELD_NUMBER: _ClassVar[int]
+    F_STATISTIC_FIELD_NUMBER: _ClassVar[int]
+    P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    term: str
+    df: int
+    sum_of_squares: float
+    f_statistic: float
+    p_value: float
+    def __init__(self, term: _Optional[str] = ..., df: _Optional[int] = ..., sum_of_squares: _Optional[float] = ..., f_statistic: _Optional[float] = ..., p_value: _Optional[float] = ...) -> None: ...
+
+class Note(_message.Message):
+    __slots__ = ("code", "message")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    code: str
+    message: str
+    def __init__(self, code: _Optional[str] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Span(_message.Message):
+    __slots__ = ("start", "end")
+    START_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    start: float
+    end: float
+    def __init__(self, start: _Optional[float] = ..., end: _Optional[float] = ...) -> None: ...
+
+class Problem(_message.Message):
+    __slots__ = ("row", "reason", "message")
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    REASON_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    row: int
+    reason: Reason
+    message: str
+    def __init__(self, row: _Optional[int] = ..., reason: _Optional[_Union[Reason, str]] = ..., message: _Optional[str] = ...) -> None: ...
