@@ -47,6 +47,7 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.ImportModelRequest.class, com.example.gramian.v1.ImportModelRequest.Builder.class);
   }
 
+  private int bitField0_;
   public static final int MODEL_ID_FIELD_NUMBER = 1;
   @SuppressWarnings("serial")
   private volatile java.lang.Object modelId_ = "";
@@ -184,6 +185,44 @@ private static final long serialVersionUID = 0L;
     return data_;
   }
 
+  public static final int POSITION_FIELD_NUMBER = 5;
+  private com.example.gramian.v1.Position position_;
+  /**
+   * <pre>
+   * In place of `batch_id`: where the file's rows lie in a log.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 5;</code>
+   * @return Whether the position field is set.
+   */
+  @java.lang.Override
+  public boolean hasPosition() {
+    return ((bitField0_ & 0x00000001) != 0);
+  }
+  /**
+   * <pre>
+   * In place of `batch_id`: where the file's rows lie in a log.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 5;</code>
+   * @return The position.
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Position getPosition() {
+    return position_ == null ? com.example.gramian.v1.Position.getDefaultInstance() : position_;
+  }
+  /**
+   * <pre>
+   * In place of `batch_id`: where the file's rows lie in a log.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 5;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder() {
+    return position_ == null ? com.example.gramian.v1.Position.getDefaultInstance() : position_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -210,6 +249,9 @@ private static final long serialVersionUID = 0L;
     if (!data_.isEmpty()) {
       output.writeBytes(4, data_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      output.writeMessage(5, getPosition());
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -233,6 +275,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBytesSize(4, data_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(5, getPosition());
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -255,6 +301,11 @@ private static final long serialVersionUID = 0L;
         .equals(other.getBatchId())) return false;
     if (!getData()
         .equals(other.getData())) return false;
+    if (hasPosition() != other.hasPosition()) return false;
+    if (hasPosition()) {
+      if (!getPosition()
+          .equals(other.getPosition())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -274,6 +325,10 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getBatchId().hashCode();
     hash = (37 * hash) + DATA_FIELD_NUMBER;
     hash = (53 * hash) + getData().hashCode();
+    if (hasPosition()) {
+      hash = (37 * hash) + POSITION_FIELD_NUMBER;
+      hash = (53 * hash) + getPosition().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -397,13 +452,19 @@ private static final long serialVersionUID = 0L;
 
     // Construct using com.example.gramian.v1.ImportModelRequest.newBuilder()
     private Builder() {
-
+      maybeForceBuilderInitialization();
     }
 
     private Builder(
         com.google.protobuf.GeneratedMessageV3.BuilderParent parent) {
       super(parent);
-
+      maybeForceBuilderInitialization();
+    }
+    private void maybeForceBuilderInitialization() {
+      if (com.google.protobuf.GeneratedMessageV3
+              .alwaysUseFieldBuilders) {
+        getPositionFieldBuilder();
+      }
     }
     @java.lang.Override
     public Builder clear() {
@@ -413,6 +474,11 @@ private static final long serialVersionUID = 0L;
       ifExists_ = 0;
       batchId_ = "";
       data_ = com.google.protobuf.ByteString.EMPTY;
+      position_ = null;
+      if (positionBuilder_ != null) {
+        positionBuilder_.dispose();
+        positionBuilder_ = null;
+      }
       return this;
     }
 
@@ -458,6 +524,14 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000008) != 0)) {
         result.data_ = data_;
       }
+      int to_bitField0_ = 0;
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.position_ = positionBuilder_ == null
+            ? position_
+            : positionBuilder_.build();
+        to_bitField0_ |= 0x00000001;
+      }
+      result.bitField0_ |= to_bitField0_;
     }
 
     @java.lang.Override
@@ -520,6 +594,9 @@ private static final long serialVersionUID = 0L;
       if (other.getData() != com.google.protobuf.ByteString.EMPTY) {
         setData(other.getData());
       }
+      if (other.hasPosition()) {
+        mergePosition(other.getPosition());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -566,6 +643,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000008;
               break;
             } // case 34
+            case 42: {
+              input.readMessage(
+                  getPositionFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 42
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -887,6 +971,163 @@ private static final long serialVersionUID = 0L;
       data_ = getDefaultInstance().getData();
       onChanged();
       return this;
+    }
+
+    private com.example.gramian.v1.Position position_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Position, com.example.gramian.v1.Position.Builder, com.example.gramian.v1.PositionOrBuilder> positionBuilder_;
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     * @return Whether the position field is set.
+     */
+    public boolean hasPosition() {
+      return ((bitField0_ & 0x00000010) != 0);
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     * @return The position.
+     */
+    public com.example.gramian.v1.Position getPosition() {
+      if (positionBuilder_ == null) {
+        return position_ == null ? com.example.gramian.v1.Position.getDefaultInstance() : position_;
+      } else {
+        return positionBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    public Builder setPosition(com.example.gramian.v1.Position value) {
+      if (positionBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        position_ = value;
+      } else {
+        positionBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    public Builder setPosition(
+        com.example.gramian.v1.Position.Builder builderForValue) {
+      if (positionBuilder_ == null) {
+        position_ = builderForValue.build();
+      } else {
+        positionBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    public Builder mergePosition(com.example.gramian.v1.Position value) {
+      if (positionBuilder_ == null) {
+        if (((bitField0_ & 0x00000010) != 0) &&
+          position_ != null &&
+          position_ != com.example.gramian.v1.Position.getDefaultInstance()) {
+          getPositionBuilder().mergeFrom(value);
+        } else {
+          position_ = value;
+        }
+      } else {
+        positionBuilder_.mergeFrom(value);
+      }
+      if (position_ != null) {
+        bitField0_ |= 0x00000010;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    public Builder clearPosition() {
+      bitField0_ = (bitField0_ & ~0x00000010);
+      position_ = null;
+      if (positionBuilder_ != null) {
+        positionBuilder_.dispose();
+        positionBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    public com.example.gramian.v1.Position.Builder getPositionBuilder() {
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return getPositionFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    public com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder() {
+      if (positionBuilder_ != null) {
+        return positionBuilder_.getMessageOrBuilder();
+      } else {
+        return position_ == null ?
+            com.example.gramian.v1.Position.getDefaultInstance() : position_;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `batch_id`: where the file's rows lie in a log.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 5;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Position, com.example.gramian.v1.Position.Builder, com.example.gramian.v1.PositionOrBuilder> 
+        getPositionFieldBuilder() {
+      if (positionBuilder_ == null) {
+        positionBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.Position, com.example.gramian.v1.Position.Builder, com.example.gramian.v1.PositionOrBuilder>(
+                getPosition(),
+                getParentForChildren(),
+                isClean());
+        position_ = null;
+      }
+      return positionBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

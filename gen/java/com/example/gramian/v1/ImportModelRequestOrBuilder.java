@@ -78,4 +78,31 @@ public interface ImportModelRequestOrBuilder extends
    * @return The data.
    */
   com.google.protobuf.ByteString getData();
+
+  /**
+   * <pre>
+   * In place of `batch_id`: where the file's rows lie in a log.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 5;</code>
+   * @return Whether the position field is set.
+   */
+  boolean hasPosition();
+  /**
+   * <pre>
+   * In place of `batch_id`: where the file's rows lie in a log.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 5;</code>
+   * @return The position.
+   */
+  com.example.gramian.v1.Position getPosition();
+  /**
+   * <pre>
+   * In place of `batch_id`: where the file's rows lie in a log.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 5;</code>
+   */
+  com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder();
 }

@@ -298,49 +298,50 @@ public final class Service {
       "\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n" +
       "\014removed_rows\030\003 \001(\003\"&\n\022ExportModelReques" +
       "t\022\020\n\010model_id\030\001 \001(\t\"#\n\023ExportModelRespon" +
-      "se\022\014\n\004data\030\001 \001(\014\"o\n\022ImportModelRequest\022\020" +
-      "\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.gr" +
-      "amian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004d" +
-      "ata\030\004 \001(\014\"`\n\023ImportModelResponse\022 \n\005mode" +
-      "l\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030" +
-      "\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003*V\n\010Interval\022" +
-      "\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_CO" +
-      "NFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\0022\207\n\n\021" +
-      "RegressionService\0226\n\003Fit\022\026.gramian.v1.Fi" +
-      "tRequest\032\027.gramian.v1.FitResponse\022J\n\tFit" +
-      "Stream\022\034.gramian.v1.FitStreamRequest\032\035.g" +
-      "ramian.v1.FitStreamResponse(\001\022O\n\nPartial" +
-      "Fit\022\035.gramian.v1.PartialFitRequest\032\036.gra" +
-      "mian.v1.PartialFitResponse(\0010\001\022G\n\007Predic" +
-      "t\022\032.gramian.v1.PredictRequest\032\033.gramian." +
-      "v1.PredictResponse\"\003\220\002\001\022M\n\tSummarize\022\034.g" +
-      "ramian.v1.SummarizeRequest\032\035.gramian.v1." +
-      "SummarizeResponse\"\003\220\002\001\022N\n\010Diagnose\022\033.gra" +
-      "mian.v1.DiagnoseRequest\032\034.gramian.v1.Dia" +
-      "gnoseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormul" +
-      "a\022\".gramian.v1.DescribeFormulaRequest\032#." +
-      "gramian.v1.DescribeFormulaResponse\"\003\220\002\001\022" +
-      "P\n\nListModels\022\035.gramian.v1.ListModelsReq" +
-      "uest\032\036.gramian.v1.ListModelsResponse\"\003\220\002" +
-      "\001\022J\n\010GetModel\022\033.gramian.v1.GetModelReque" +
-      "st\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022N\n" +
-      "\013UpdateModel\022\036.gramian.v1.UpdateModelReq" +
-      "uest\032\037.gramian.v1.UpdateModelResponse\022N\n" +
-      "\013DeleteModel\022\036.gramian.v1.DeleteModelReq" +
-      "uest\032\037.gramian.v1.DeleteModelResponse\022M\n" +
-      "\tListParts\022\034.gramian.v1.ListPartsRequest" +
-      "\032\035.gramian.v1.ListPartsResponse\"\003\220\002\001\022N\n\013" +
-      "DeleteParts\022\036.gramian.v1.DeletePartsRequ" +
-      "est\032\037.gramian.v1.DeletePartsResponse\022N\n\013" +
-      "MergeModels\022\036.gramian.v1.MergeModelsRequ" +
-      "est\032\037.gramian.v1.MergeModelsResponse\022U\n\013" +
-      "ExportModel\022\036.gramian.v1.ExportModelRequ" +
-      "est\032\037.gramian.v1.ExportModelResponse\"\003\220\002" +
-      "\0010\001\022P\n\013ImportModel\022\036.gramian.v1.ImportMo" +
-      "delRequest\032\037.gramian.v1.ImportModelRespo" +
-      "nse(\001BK\n\026com.example.gramian.v1P\001Z/examp" +
-      "le.com/gramian/gen/go/gramian/v1;gramian" +
-      "v1b\006proto3"
+      "se\022\014\n\004data\030\001 \001(\014\"\227\001\n\022ImportModelRequest\022" +
+      "\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.g" +
+      "ramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004" +
+      "data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramian.v" +
+      "1.Position\"`\n\023ImportModelResponse\022 \n\005mod" +
+      "el\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate" +
+      "\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003*V\n\010Interval" +
+      "\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_C" +
+      "ONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\0022\207\n\n" +
+      "\021RegressionService\0226\n\003Fit\022\026.gramian.v1.F" +
+      "itRequest\032\027.gramian.v1.FitResponse\022J\n\tFi" +
+      "tStream\022\034.gramian.v1.FitStreamRequest\032\035." +
+      "gramian.v1.FitStreamResponse(\001\022O\n\nPartia" +
+      "lFit\022\035.gramian.v1.PartialFitRequest\032\036.gr" +
+      "amian.v1.PartialFitResponse(\0010\001\022G\n\007Predi" +
+      "ct\022\032.gramian.v1.PredictRequest\032\033.gramian" +
+      ".v1.PredictResponse\"\003\220\002\001\022M\n\tSummarize\022\034." +
+      "gramian.v1.SummarizeRequest\032\035.gramian.v1" +
+      ".SummarizeResponse\"\003\220\002\001\022N\n\010Diagnose\022\033.gr" +
+      "amian.v1.DiagnoseRequest\032\034.gramian.v1.Di" +
+      "agnoseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormu" +
+      "la\022\".gramian.v1.DescribeFormulaRequest\032#" +
+      ".gramian.v1.DescribeFormulaResponse\"\003\220\002\001" +
+      "\022P\n\nListModels\022\035.gramian.v1.ListModelsRe" +
+      "quest\032\036.gramian.v1.ListModelsResponse\"\003\220" +
+      "\002\001\022J\n\010GetModel\022\033.gramian.v1.GetModelRequ" +
+      "est\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022N" +
+      "\n\013UpdateModel\022\036.gramian.v1.UpdateModelRe" +
+      "quest\032\037.gramian.v1.UpdateModelResponse\022N" +
+      "\n\013DeleteModel\022\036.gramian.v1.DeleteModelRe" +
+      "quest\032\037.gramian.v1.DeleteModelResponse\022M" +
+      "\n\tListParts\022\034.gramian.v1.ListPartsReques" +
+      "t\032\035.gramian.v1.ListPartsResponse\"\003\220\002\001\022N\n" +
+      "\013DeleteParts\022\036.gramian.v1.DeletePartsReq" +
+      "uest\032\037.gramian.v1.DeletePartsResponse\022N\n" +
+      "\013MergeModels\022\036.gramian.v1.MergeModelsReq" +
+      "uest\032\037.gramian.v1.MergeModelsResponse\022U\n" +
+      "\013ExportModel\022\036.gramian.v1.ExportModelReq" +
+      "uest\032\037.gramian.v1.ExportModelResponse\"\003\220" +
+      "\002\0010\001\022P\n\013ImportModel\022\036.gramian.v1.ImportM" +
+      "odelRequest\032\037.gramian.v1.ImportModelResp" +
+      "onse(\001BK\n\026com.example.gramian.v1P\001Z/exam" +
+      "ple.com/gramian/gen/go/gramian/v1;gramia" +
+      "nv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -552,7 +553,7 @@ public final class Service {
     internal_static_gramian_v1_ImportModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ImportModelRequest_descriptor,
-        new java.lang.String[] { "ModelId", "IfExists", "BatchId", "Data", });
+        new java.lang.String[] { "ModelId", "IfExists", "BatchId", "Data", "Position", });
     internal_static_gramian_v1_ImportModelResponse_descriptor =
       getDescriptor().getMessageTypes().get(34);
     internal_static_gramian_v1_ImportModelResponse_fieldAccessorTable = new
