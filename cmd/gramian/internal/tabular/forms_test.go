@@ -222,6 +222,7 @@ func TestSmallFiles(t *testing.T) {
 		"duplicate":          {"x,y,x\n1,2,3\n", "x", "", "!column 1…column 3"},
 		"unwanted duplicate": {"x,y,x\n1,2,3\n", "y", "", "2"},
 		"years as names":     {"GDP\nland,2019,2020\na,1,2\nb,3,4\n", "2020", "", "2 | 4"},
+		"title with commas":  {"By day, shop, and till\nx,y\n1,2\n3,4\n", "y", "", "2 | 4"},
 		"only text":          {"a,b\nc,d\ne,f\n", "b", "", "'d' | 'f'"},
 		"header only":        {"x,y\n", "x", "", ""},
 		"empty":              {" \n\n", "x", "", "!is empty"},

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"math"
 	"slices"
 	"strings"
 )
@@ -29,7 +30,7 @@ func findSeparator(head string, s *settings) (separator byte, rows []row) {
 	for _, c := range candidates {
 		split := dialect{c, s.Quotes}.splitHead(head, line, s.HeaderLine+headRows)
 		table := slices.DeleteFunc(slices.Clone(split), func(r row) bool { return r.line < s.HeaderLine })
-		width, count := commonWidth(table)
+		width, count := commonWidth(slices.DeleteFunc(slices.Clone(table), isComment))
 		if width < 2 {
 			count = 0
 		}
@@ -43,6 +44,10 @@ func findSeparator(head string, s *settings) (separator byte, rows []row) {
 		}
 	}
 	return separator, rows
+}
+
+func isComment(r row) bool {
+	return strings.HasPrefix(r.cells[0], "# ") || strings.HasPrefix(r.cells[0], "% ")
 }
 
 // commonWidth returns the most common number of cells, counting a single cell
@@ -69,14 +74,28 @@ func findHeader(rows []row, s *settings) int {
 	if s.HeaderLine > 0 {
 		return slices.IndexFunc(rows, func(r row) bool { return r.line == s.HeaderLine && countFilled(r) > 0 })
 	}
+	// A row longer than the table is a title with commas, unless no other row has only labels.
+	width, _ := commonWidth(slices.DeleteFunc(slices.Clone(rows), isComment))
+	if i, pure := mostLabels(rows, width, s); pure {
+		return i
+	}
+	i, _ := mostLabels(rows, math.MaxInt, s)
+	return i
+}
+
+// mostLabels returns the best header among the rows with at most so many
+// filled cells, and whether it has nothing but labels.
+func mostLabels(rows []row, limit int, s *settings) (best int, pure bool) {
 	fullest := 0
 	for _, r := range rows {
-		fullest = max(fullest, countFilled(r))
+		if n := countFilled(r); n <= limit {
+			fullest = max(fullest, n)
+		}
 	}
 	best, bestScore := -1, -1
 	for i, r := range rows {
 		n := countFilled(r)
-		if n == 0 {
+		if n == 0 || n > limit {
 			continue
 		}
 		labels := map[string]bool{}
@@ -86,17 +105,18 @@ func findHeader(rows []row, s *settings) int {
 			}
 		}
 		score := len(labels)
-		if score > 0 && !filled(r.cells[0]) && n >= fullest-1 {
-			score++ // R and pandas leave the column of row names unnamed.
+		rowNames := !filled(r.cells[0]) && n >= fullest-1 // R and pandas leave their column unnamed.
+		if score > 0 && rowNames {
+			score++
 		}
-		if 2*n > fullest || !filled(r.cells[0]) && n == fullest-1 {
+		if score > 0 && (rowNames || 2*n > fullest) {
 			score += maxColumns // Any row that is mostly filled beats all that are not.
 		}
 		if score > bestScore {
-			best, bestScore = i, score
+			best, bestScore, pure = i, score, len(labels) == n
 		}
 	}
-	return best
+	return best, pure
 }
 
 func countFilled(r row) int {

@@ -39,7 +39,7 @@ func (n notation) number(cell string) (float64, bool) {
 
 // isNumber reports whether some notation reads the cell as a number.
 func isNumber(cell string) bool {
-	_, ok := notation{thousands: true}.number(trim(cell))
+	_, ok := notation{thousands: true, booleans: true}.number(trim(cell))
 	return ok
 }
 

@@ -75,7 +75,7 @@ func (b *Batch) Rows() int { return b.Places.rows }
 // Progress, its methods are for one goroutine at a time.
 type Source struct {
 	files   []*file
-	guessed map[string]bool // the Auto columns, once decided
+	guessed map[string]bool // the Auto columns that were found to be text
 	done    atomic.Int64
 }
 

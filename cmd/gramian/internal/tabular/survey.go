@@ -43,7 +43,7 @@ func (s *Source) Decide(ctx context.Context, wants []Want) ([]Want, error) {
 		}
 		c := &census[i]
 		wants[i].Type = c.decide(w.Type)
-		s.guessed[w.Name] = w.Type == Auto
+		s.guessed[w.Name] = w.Type == Auto && wants[i].Type == Text
 		if w.Type == Auto && wants[i].Type == Number && c.declared == Auto && c.cells[numberCell] > 0 && c.file.declared != nil {
 			return nil, c.file.place.errorf("numbers are stored as text; write I(%s) to use them as numbers or factor(%[1]s) as categories", term(w.Name)).in(w.Name)
 		}
@@ -172,13 +172,11 @@ func (c *numberClues) sure(least int) bool { return c.total >= least }
 func (c *numberClues) notation(f *file, elsewhere *numberClues) notation {
 	n := notation{booleans: !c.notBinary, thousands: c.thousands && (c.point == 0 || c.comma == 0)}
 	switch {
-	case f.delimiter == 0 && c.comma == 0 && !c.doubtfulComma:
-		n.decimal = '.' // A workbook stores numbers so, whatever it shows.
-		n.thousands = n.thousands || f.decimal == '.'
 	case f.decimal != 0:
 		n.decimal, n.thousands = f.decimal, true
 	case c.comma > c.point:
 		n.decimal = ','
+		n.thousands = n.thousands && f.delimiter != 0 // A workbook stores 1.234 with a point in any country.
 	case c.point > 0:
 		n.decimal = '.'
 	case elsewhere.comma > 0:

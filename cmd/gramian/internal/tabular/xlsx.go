@@ -117,6 +117,7 @@ type workbook struct {
 	size     int64
 	hasDates bool
 	from1904 bool
+	commas   bool // write numbers with a decimal comma, as --decimal says the cells of text have
 }
 
 // A date is stored as a number, and only its style tells; but excelize's stream
@@ -130,7 +131,7 @@ func (f *file) loadWorkbook(ctx context.Context) (*workbook, error) {
 		return nil, err
 	}
 	defer c.Close()
-	book := &workbook{}
+	book := &workbook{commas: f.decimal == ','}
 	if book.size, err = f.input.length(c); err != nil {
 		return nil, err
 	}
@@ -224,6 +225,11 @@ func (b *workbook) each(ctx context.Context, sheet string, visit func(row) error
 				cells[i] = b.formatSerial(serial, mark)
 			}
 		}
+		if b.commas {
+			if err := b.useCommas(sheet, row{line, cells}); err != nil {
+				return err
+			}
+		}
 		if len(cells) > 0 {
 			if err := visit(row{line, cells}); err != nil {
 				return err
@@ -231,6 +237,26 @@ func (b *workbook) each(ctx context.Context, sheet string, visit func(row) error
 		}
 	}
 	return stored.Error()
+}
+
+// useCommas rewrites the row's numbers with a decimal comma. Only the cell's
+// type tells the number 1.234 from that text, and asking loads the whole sheet.
+func (b *workbook) useCommas(sheet string, r row) error {
+	for i, cell := range r.cells {
+		_, isStoredNumber := parsePlain(cell, '.')
+		if doubtfulMark(cell) == '.' {
+			name, _ := excelize.CoordinatesToCellName(i+1, r.line)
+			kind, err := b.GetCellType(sheet, name)
+			if err != nil {
+				return err
+			}
+			isStoredNumber = kind == excelize.CellTypeUnset || kind == excelize.CellTypeNumber
+		}
+		if isStoredNumber {
+			r.cells[i] = strings.Replace(cell, ".", ",", 1)
+		}
+	}
+	return nil
 }
 
 // formatSerial writes a count of days as a date or a time, to the millisecond,

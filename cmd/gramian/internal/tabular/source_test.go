@@ -1,0 +1,223 @@
+package tabular
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// padded makes lines long, so that a few thousand fill several pieces.
+var padded = "," + strings.Repeat("p", 400)
+
+func TestEvidenceThatComesLate(t *testing.T) {
+	const n = 12_000
+	for name, c := range map[string]struct{ first, rest, flags, wantLast string }{
+		"bad cell":               {"#", "oops\n1", "", `!line 12002, column x: "oops"`},
+		"bad cell after missing": {"NA", "oops\n1\n2", "", `!line 12002, column x: "oops"`},
+		"numbers after missing":  {"", "1\n2", "", "2"},
+		"text after missing":     {"", "a\nb", "", "'b'"},
+		"numbers after a mark":   {"?", "1\n2", "", `!line 2, column x: "?"…--na`},
+		"day first":              {"01/02/2024", "13/02/2024\n01/02/2024", "", "1706745600"},
+		"month first":            {"01/01/2024", "02/13/2024\n01/02/2024", "", "1704153600"},
+		"no order":               {"01/01/2024", "01/02/2024", "", "!line 12002…--date-order"},
+		"doubtful comma":         {"#", `"1,234"`, "", "!line 12002…--decimal"},
+		"level case":             {"k#", "K0", "", "!line 12002…line 2)…--level-case"},
+		"bad UTF-8":              {"k#", "\xe9", "", "!line 12002…--encoding"},
+		"repeated quotes":        {`"k""#"""`, `"a""b"`, "", `'a"b'`},
+		"open quote":             {"#", `"1` + "\n" + lines(n, "#"), "", "!line 12002…quote"},
+		"footer":                 {"#", "7\nTotal\nnote", "--skip-footer 2", "7"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			content := "x,pad\n" + lines(n, c.first+padded) + strings.ReplaceAll(c.rest+"\n", "\n", padded+"\n")
+			o := options(t, c.flags)
+			o.Stdin = strings.NewReader(content)
+			for _, path := range []string{write(t, "late.csv", content), "-"} {
+				got, err := read(t, o, "x", path)
+				if err == nil && strings.Count(got, "|") < n {
+					t.Errorf("only %d rows", strings.Count(got, "|")+1)
+				}
+				expect(t, strings.TrimSpace(got[strings.LastIndex(got, "|")+1:]), err, c.wantLast)
+			}
+		})
+	}
+}
+
+func TestRowsKeepTheirOrderAndLines(t *testing.T) {
+	// Each row holds the number of its own line.
+	var b strings.Builder
+	b.WriteString("Title\r\n\r\nline,note,pad\r\n")
+	r, line, rows := rand.New(rand.NewPCG(3, 4)), 4, 20_000
+	for range rows {
+		extra := []string{"a" + padded, "\"b\r\nc\"" + padded, "d" + padded + "\r\n"}[r.IntN(3)]
+		fmt.Fprintf(&b, "%d,%s\r\n", line, extra)
+		line += 1 + strings.Count(extra, "\n")
+	}
+	s := open(t, Options{}, write(t, "lines.csv", b.String()))
+	batches, previous := 0, 0.0
+	for batch, err := range s.Read(t.Context(), wantsOf("line")) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		batches, rows = batches+1, rows-batch.Rows()
+		for i, x := range batch.Table.Columns[0].Numbers {
+			if place := batch.Places.Of(i); float64(place.Line) != x || x <= previous {
+				t.Fatalf("the row of line %v, after %v, is said to be at %v", x, previous, place)
+			}
+			previous = x
+		}
+	}
+	if done, total := s.Progress(); batches < 3 || rows != 0 || done != total || total != int64(b.Len()) {
+		t.Errorf("%d batches, %d rows lost, progress %d of %d", batches, rows, done, total)
+	}
+}
+
+func TestSeveralFiles(t *testing.T) {
+	empty, commas := write(t, "a.csv", "x,k\n,a\n"), write(t, "b.csv", "K;extra;X\nb;0;1,5\n")
+	got, err := read(t, Options{}, "x k", empty, commas)
+	expect(t, got, err, "NA 'a' | 1.5 'b'")
+	got, err = read(t, Options{}, "x k", commas, write(t, "c.csv", "x,k\noops,c\n"))
+	expect(t, got, err, "!c.csv, line 2, column x")
+	got, err = read(t, Options{}, "x k", commas, write(t, "c.csv", "x,k\n1,B\n"))
+	expect(t, got, err, "!c.csv, line 2…b.csv, line 2…--level-case")
+	got, err = read(t, Options{}, "extra", commas, empty)
+	expect(t, got, err, `!a.csv: there is no column "extra"`)
+	got, err = read(t, Options{}, "x", empty, empty+".gone")
+	expect(t, got, err, "!a.csv.gone: cannot read it")
+	got, err = read(t, Options{}, "x", t.TempDir())
+	expect(t, got, err, "!directory")
+	got, err = read(t, Options{}, "x", "-", "-")
+	expect(t, got, err, "!only once")
+}
+
+func TestDecideAndMatch(t *testing.T) {
+	s := open(t, Options{}, write(t, "a.csv", cleanCSV))
+	got, err := s.Decide(t.Context(), wantsOf("id:text WHEN:quantity café amount paid"))
+	if want := wantsOf("id:text WHEN:date café:text amount:number paid:number"); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	if name, ok := s.Match("CAFE\u0301"); name != "café" || !ok {
+		t.Errorf("got %q, %v", name, ok)
+	}
+}
+
+func TestKeepCells(t *testing.T) {
+	s := open(t, Options{}, write(t, "a.csv", ",x,k\n0, 1.50,\"a,b\"\n\n,,\n2,3,Total\n"), write(t, "b.csv", "x,more\n4,c\n"))
+	var got [][]string
+	for b, err := range s.Read(t.Context(), nil, KeepCells) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got = append(got, b.Cells...)
+	}
+	want := [][]string{{"0", " 1.50", "a,b"}, {"", "", ""}, {"2", "3", "Total"}, {"", "4", ""}}
+	if !reflect.DeepEqual(got, want) || !slices.Equal(s.Header(), []string{"", "x", "k"}) {
+		t.Errorf("got %q under %q", got, s.Header())
+	}
+}
+
+func TestLenient(t *testing.T) {
+	got, err := readSource(t, open(t, Options{}, write(t, "a.csv", "x\n1\noops\n#REF!\n2\n")), "x", Lenient)
+	expect(t, got, err, "1 | +Inf | +Inf | 2")
+	got, err = readSource(t, open(t, Options{}, write(t, "a.csv", "x\n1\n\"1,234\"\n")), "x", Lenient)
+	expect(t, got, err, "!--decimal")
+}
+
+func TestPipeIsReadAgain(t *testing.T) {
+	content := "x,pad\n" + lines(2*pipeMemory/len(padded), "#"+padded)
+	want, _ := read(t, Options{}, "x", write(t, "a.csv", content))
+	s := open(t, Options{Stdin: strings.NewReader(content)}, "-")
+	for _, modes := range [][]Mode{{Again}, nil} {
+		got, err := readSource(t, s, "x", modes...)
+		expect(t, got, err, want)
+	}
+
+	s = open(t, Options{Stdin: strings.NewReader(content)}, "-")
+	got, err := readSource(t, s, "x")
+	expect(t, got, err, want)
+	if _, err := readSource(t, s, "x"); !errors.Is(err, errSpool) {
+		t.Errorf("a pipe that was not kept was read again: %v", err)
+	}
+}
+
+// endless repeats a text.
+type endless string
+
+func (e endless) Read(b []byte) (int, error) {
+	return copy(b, strings.Repeat(string(e), len(b)/len(e))), nil
+}
+
+func TestEndlessRecordsAreRefused(t *testing.T) {
+	for _, c := range []struct{ start, repeated, want string }{
+		{"", "x,", "!line 1…4 MiB"},
+		{"x,y\n1,2\n", "3", "!line 3…4 MiB"},
+		{"x,y\n1,2\n3,\"", "4,5\n", "!line 3…quote is never closed"},
+	} {
+		got, err := read(t, Options{Stdin: io.MultiReader(strings.NewReader(c.start), endless(c.repeated))}, "x", "-")
+		expect(t, got, err, c.want)
+	}
+}
+
+func TestFollow(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	r, w := io.Pipe()
+	defer w.Close()
+	go io.WriteString(w, "x,k\n1,a\n2,")
+	s, err := Open(ctx, []string{"-"}, Options{Stdin: r, Follow: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	next, stop := iter.Pull2(s.Read(ctx, wantsOf("x k")))
+	defer stop()
+	for i, more := range []string{"b\r", "\n3,c\n", "4"} {
+		b, err, _ := next()
+		if err != nil || !slices.Equal(b.Table.Columns[0].Numbers, []float64{float64(i + 1)}) || b.Places.Of(0).Line != i+2 {
+			t.Fatalf("batch %d is %v, %v", i, b, err)
+		}
+		io.WriteString(w, more)
+	}
+	cancel()
+	if _, err, _ := next(); !errors.Is(err, context.Canceled) {
+		t.Errorf("a cancelled read ends with %v", err)
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for name, cell := range map[string]func() string{
+		"17 digits":     func() string { return strconv.FormatFloat(r.NormFloat64(), 'g', 17, 64) },
+		"quoted":        func() string { return fmt.Sprintf(`"%.17g"`, r.NormFloat64()) },
+		"small numbers": func() string { return strconv.Itoa(r.IntN(100)) },
+		"levels":        func() string { return fmt.Sprint("level", r.IntN(100)) },
+		"ISO dates":     func() string { return time.Unix(r.Int64N(2e9), 0).UTC().Format(time.DateTime) },
+		"other dates":   func() string { return time.Unix(r.Int64N(2e9), 0).UTC().Format("02/01/2006") },
+	} {
+		b.Run(name, func(b *testing.B) {
+			const names = "a b c d e f g h i j k"
+			var rows strings.Builder
+			for i := range 11 * 10_000 {
+				rows.WriteString(cell() + string(",,,,,,,,,,\n"[i%11]))
+			}
+			content := strings.ReplaceAll(names, " ", ",") + "\n" + strings.Repeat(rows.String(), 50)
+			path := write(b, "bench.csv", content)
+			b.SetBytes(int64(len(content)))
+			for b.Loop() {
+				for _, err := range open(b, Options{}, path).Read(b.Context(), wantsOf(names)) {
+					if err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,71 @@
+"""Write the fixtures that other programs must make. Run it in this folder.
+
+Needs pyarrow, pandas, polars, openpyxl and xlsxwriter.
+"""
+
+import uuid
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+# The clean table of forms_test.go.
+CLEAN = {
+    "id": ["007", "9007199254740993", "12", "13"],
+    "when": [date(2024, 1, 5), date(2024, 2, 13), date(2024, 3, 4), date(2024, 3, 24)],
+    "café": ["crème", "thé", "thé", "crème"],
+    "amount": [1234.5, -22.25, None, 0.1 + 0.2],
+    "paid": [True, False, True, False],
+}
+
+frame = pd.DataFrame(CLEAN, index=[3, 1, 4, 5]).astype({"café": "category"})
+frame["when"] = pd.to_datetime(frame["when"])
+frame.to_parquet("pandas.parquet")
+pl.DataFrame(CLEAN).cast({"café": pl.Categorical}).write_parquet("polars.parquet")
+pq.write_table(pa.table(CLEAN), "pyarrow.parquet", row_group_size=3, data_page_version="2.0", compression="gzip")
+
+# These writers keep 16 digits.
+frame.round({"amount": 2}).to_excel("openpyxl.xlsx", index=False, engine="openpyxl")
+pl.DataFrame(CLEAN).with_columns(pl.col("amount").round(2)).write_excel("xlsxwriter.xlsx", float_precision=0)
+
+moments = [datetime(2024, 2, 29, 12, 0, 1, 500000, UTC), None, datetime(1969, 12, 31, 23, 59, 58, 750000, UTC)]
+decimals = [Decimal("12.34"), None, Decimal("-0.05")]
+types = pa.table(
+    {
+        "s": pa.array([1709208001, None, -2], pa.timestamp("s")),
+        "ms": pa.array(moments, pa.timestamp("ms")),
+        "us": pa.array(moments, pa.timestamp("us", "Asia/Kolkata")),
+        "ns": pa.array(moments, pa.timestamp("ns", "UTC")),
+        "date": [date(2024, 2, 29), None, date(1969, 12, 31)],
+        "time32": pa.array([time(1, 0, 1), None, time(0)], pa.time32("ms")),
+        "time64": pa.array([time(1, 0, 1), None, time(0)], pa.time64("ns")),
+        "decimal9": pa.array(decimals, pa.decimal128(9, 2)),
+        "decimal18": pa.array(decimals, pa.decimal128(18, 2)),
+        "decimal38": pa.array(decimals, pa.decimal128(38, 20)),
+        "int8": pa.array([-128, None, 127], pa.int8()),
+        "int64": [2**53 + 1, None, -1],
+        "uint32": pa.array([2**32 - 1, None, 0], pa.uint32()),
+        "uint64": pa.array([2**64 - 1, None, 0], pa.uint64()),
+        "float16": pa.array(np.array([-1.5, np.nan, 2**-24], np.float16)),
+        "float32": pa.array([0.5, None, 7], pa.float32()),
+        "bool": [True, None, False],
+        "null": pa.nulls(3),
+        "list": [[1, 2], None, []],
+        "uuid": pa.array([uuid.UUID(int=1).bytes, None, None], pa.uuid()),
+        "bytes": [b"a", None, b"\xff"],
+        "digits": ["01", None, "2.5"],
+        "iso": ["2024-02-29", None, "1969-12-31"],
+    }
+)
+pq.write_table(types, "types.parquet", store_schema=False, write_statistics=False)
+pq.write_table(
+    types.select(["ns", "decimal9", "decimal18"]),
+    "spark.parquet",
+    use_deprecated_int96_timestamps=True,
+    store_decimal_as_integer=True,
+    store_schema=False,
+)
