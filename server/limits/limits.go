@@ -63,7 +63,7 @@ func (l Limits) WithDefaults() Limits {
 	return Limits{
 		MessageBytes:    cmp.Or(l.MessageBytes, 64<<20),
 		OpenStreams:     cmp.Or(l.OpenStreams, 1024),
-		FormulaBytes:    cmp.Or(l.FormulaBytes, 64<<10),
+		FormulaBytes:    cmp.Or(l.FormulaBytes, 256<<10),
 		Columns:         cmp.Or(l.Columns, 2048),
 		Levels:          cmp.Or(l.Levels, 1024),
 		Groups:          cmp.Or(l.Groups, 1_000_000),

@@ -132,6 +132,13 @@ func NewReader(in io.Reader, maxPartBytes int64) (*Reader, error) {
 	return r, nil
 }
 
+// MaxBytes returns the most that the parts can take, if the header is true and
+// no group's key or label is longer than keyBytes.
+func (r *Reader) MaxBytes(keyBytes int) int64 {
+	const framing = 4 + 8 + 4 + 4 + 4
+	return r.Model.GetBytes() + r.Model.GetParts()*int64(framing+2*keyBytes)
+}
+
 // Next returns the next part's key and sum, and io.EOF once the whole export has been read.
 func (r *Reader) Next() (key store.PartKey, sum []byte, err error) {
 	if r.read == r.Model.GetParts() {

@@ -31,7 +31,6 @@ const (
 	OverLimit        = "OVER_LIMIT"
 	Busy             = "BUSY"
 	ModelNotFound    = "MODEL_NOT_FOUND"
-	GroupNotFound    = "GROUP_NOT_FOUND"
 	ModelExists      = "MODEL_EXISTS"
 	ModelReplaced    = "MODEL_REPLACED"
 	ModelChanged     = "MODEL_CHANGED"

@@ -1,0 +1,153 @@
+package service
+
+import (
+	"cmp"
+	"math"
+
+	"google.golang.org/grpc/codes"
+
+	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/rpcerr"
+	"example.com/gramian/solver"
+)
+
+// The solver numbers its input types, intervals and reasons as the API does.
+
+// solverTable shares the message's values.
+func solverTable(t *gramianv1.Table) solver.Table {
+	table := make(solver.Table, len(t.GetColumns()))
+	for i, c := range t.GetColumns() {
+		table[i] = solver.Column{
+			Name: c.GetName(), Numbers: c.GetNumbers(), Integers: c.GetIntegers(),
+			Strings: c.GetStrings(), Codes: c.GetCodes(), Missing: c.GetMissing(),
+		}
+	}
+	return table
+}
+
+// rowsOf returns the length of the longest column.
+func rowsOf(t solver.Table) (rows int) {
+	for i := range t {
+		rows = max(rows, lengthOf(&t[i]))
+	}
+	return rows
+}
+
+func lengthOf(c *solver.Column) int {
+	return max(len(c.Numbers), len(c.Integers), cmp.Or(len(c.Codes), len(c.Strings)))
+}
+
+func (s *Service) solverSpec(spec *gramianv1.ModelSpec) (solver.Spec, error) {
+	if spec == nil {
+		return solver.Spec{}, rpcerr.New(codes.InvalidArgument, rpcerr.BadSpec, "spec is missing, and a new model needs one with a formula")
+	}
+	return solver.Spec{
+			Formula:          spec.GetFormula(),
+			Weights:          spec.GetWeights(),
+			FrequencyWeights: spec.GetWeightKind() == gramianv1.WeightKind_WEIGHT_KIND_FREQUENCY,
+			GroupBy:          spec.GetGroupBy(),
+			PartitionBy:      spec.GetPartitionBy(),
+			Time:             solverTime(spec.GetTime()),
+			SkipInvalid:      spec.GetOnInvalid() == gramianv1.OnInvalid_ON_INVALID_SKIP,
+			Limits: solver.Limits{
+				FormulaBytes: s.limits.FormulaBytes, Columns: s.limits.Columns, Levels: s.limits.Levels,
+				Parts: s.limits.Parts, Bytes: s.limits.BatchBytes,
+			},
+		}, cmp.Or(
+			checkSpecSize("the spec", spec),
+			checkEnum("weight_kind", spec.GetWeightKind()),
+			checkEnum("on_invalid", spec.GetOnInvalid()),
+			checkOptions(spec.GetOptions()),
+		)
+}
+
+func solverTime(t *gramianv1.Time) solver.Time {
+	return solver.Time{Column: t.GetColumn(), Step: t.GetStep(), EpochSeconds: t.GetEpochSeconds()}
+}
+
+func inputMessages(inputs []solver.Input) []*gramianv1.Input {
+	return convertAll(inputs, func(in solver.Input) *gramianv1.Input {
+		return &gramianv1.Input{Name: in.Name, Type: gramianv1.InputType(in.Type), Predictor: in.Predictor}
+	})
+}
+
+func summaryMessage(s *solver.Summary) *gramianv1.Summary {
+	var room numbers
+	coefficient := func(c solver.Coefficient) *gramianv1.Coefficient {
+		return &gramianv1.Coefficient{
+			Name: c.Name, Aliased: c.Aliased, Estimate: room.defined(c.Estimate), StdError: room.defined(c.StdError),
+			TValue: room.defined(c.TValue), PValue: room.defined(c.PValue), Lower: room.defined(c.Lower),
+			Upper: room.defined(c.Upper), VarianceInflation: room.defined(c.VarianceInflation),
+		}
+	}
+	anovaRow := func(a solver.AnovaRow) *gramianv1.AnovaRow {
+		return &gramianv1.AnovaRow{
+			Term: a.Term, Df: int32(a.DF), SumOfSquares: a.SumOfSquares, FStatistic: room.defined(a.FStatistic), PValue: room.defined(a.PValue),
+		}
+	}
+	m := &gramianv1.Summary{
+		Group:                s.Group,
+		Formula:              s.Formula,
+		Coefficients:         convertAll(s.Coefficients, coefficient),
+		Rows:                 s.Rows,
+		SkippedRows:          s.SkippedRows,
+		SkippedByColumn:      s.SkippedByColumn,
+		Partitions:           s.Partitions,
+		EffectiveRows:        room.defined(s.EffectiveRows),
+		Rank:                 int32(s.Rank),
+		ResidualDf:           room.defined(s.ResidualDF),
+		Sigma:                room.defined(s.Sigma),
+		RSquared:             room.defined(s.RSquared),
+		AdjustedRSquared:     room.defined(s.AdjustedRSquared),
+		WithinRSquared:       room.defined(s.WithinRSquared),
+		FStatistic:           room.defined(s.FStatistic),
+		FDf:                  int32(s.FDF),
+		FPValue:              room.defined(s.FPValue),
+		LogLikelihood:        room.defined(s.LogLikelihood),
+		Aic:                  room.defined(s.AIC),
+		Bic:                  room.defined(s.BIC),
+		ConditionNumber:      room.defined(s.ConditionNumber),
+		Ridge:                room.defined(s.Ridge),
+		Anova:                convertAll(s.Anova, anovaRow),
+		Contrasts:            convertAll(s.Contrasts, coefficient),
+		CovarianceMatrix:     s.CovarianceMatrix,
+		Eigenvalues:          s.Eigenvalues,
+		CrossValidationError: room.defined(s.CrossValidationError),
+		Notes:                convertAll(s.Notes, noteMessage),
+	}
+	if s.Span != nil {
+		m.Span = &gramianv1.Span{Start: s.Span.Start, End: s.Span.End}
+	}
+	return m
+}
+
+// numbers holds the values that optional fields point to, many to an allocation.
+type numbers []float64
+
+// defined returns nil for NaN.
+func (n *numbers) defined(x float64) *float64 {
+	if math.IsNaN(x) {
+		return nil
+	}
+	if len(*n) == cap(*n) {
+		*n = make(numbers, 0, 32)
+	}
+	*n = append(*n, x)
+	return &(*n)[len(*n)-1]
+}
+
+func noteMessage(n solver.Note) *gramianv1.Note {
+	return &gramianv1.Note{Code: n.Code, Message: n.Message}
+}
+
+func problemMessage(p solver.Problem) *gramianv1.Problem {
+	return &gramianv1.Problem{Row: int64(p.Row), Reason: gramianv1.Reason(p.Reason), Message: p.Message}
+}
+
+func convertAll[From, To any](all []From, convert func(From) To) []To {
+	converted := make([]To, len(all))
+	for i, one := range all {
+		converted[i] = convert(one)
+	}
+	return converted
+}

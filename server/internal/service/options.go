@@ -1,0 +1,86 @@
+package service
+
+import (
+	"cmp"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/rpcerr"
+	"example.com/gramian/solver"
+)
+
+// options are the solver's, with a key that is equal for equal options.
+type options struct {
+	solver.Options
+	key string
+}
+
+var covariances = map[gramianv1.Covariance]solver.Covariance{
+	gramianv1.Covariance_COVARIANCE_CLUSTER: solver.Cluster,
+	gramianv1.Covariance_COVARIANCE_HC0:     solver.HC0,
+	gramianv1.Covariance_COVARIANCE_HC1:     solver.HC1,
+	gramianv1.Covariance_COVARIANCE_HC2:     solver.HC2,
+	gramianv1.Covariance_COVARIANCE_HC3:     solver.HC3,
+}
+
+func newOptions(o *gramianv1.Options) options {
+	if o == nil {
+		return options{}
+	}
+	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(o) // it was decoded, so it encodes
+	contrast := func(c *gramianv1.Contrast) solver.Contrast {
+		return solver.Contrast{Name: c.GetName(), Weights: c.GetWeights()}
+	}
+	return options{key: string(key), Options: solver.Options{
+		ConfidenceLevel:   o.GetConfidenceLevel(),
+		Formula:           o.GetFormula(),
+		Covariance:        covariances[o.GetCovariance()],
+		Ridge:             o.GetRidge(),
+		RidgeGCV:          o.GetRidgeGcv(),
+		Lasso:             o.GetLasso(),
+		L1Ratio:           o.L1Ratio,
+		MinimumNorm:       o.GetMinimumNorm(),
+		Window:            o.GetWindow(),
+		HalfLife:          o.GetHalfLife(),
+		AsOf:              o.AsOf,
+		Anova:             o.GetAnova(),
+		Contrasts:         convertAll(o.GetContrasts(), contrast),
+		CovarianceMatrix:  o.GetCovarianceMatrix(),
+		VarianceInflation: o.GetVarianceInflation(),
+		Eigenvalues:       o.GetEigenvalues(),
+		CrossValidate:     o.GetCrossValidate(),
+	}}
+}
+
+// checkOptions refuses what would be lost on the way to the solver, which checks the rest.
+func checkOptions(o *gramianv1.Options) error {
+	if o == nil {
+		return nil
+	}
+	if o.ConfidenceLevel != nil && o.GetConfidenceLevel() == 0 {
+		return rpcerr.New(codes.InvalidArgument, rpcerr.BadOptions, "confidence_level must be between 0 and 1, such as 0.95, not 0")
+	}
+	return cmp.Or(checkSpecSize("the options", o), checkEnum("covariance", o.GetCovariance()))
+}
+
+// override returns the model's default options, with each that a read sets in its place.
+func (d *definition) override(set *gramianv1.Options) (options, error) {
+	if set == nil {
+		return d.defaults, nil
+	}
+	if err := checkOptions(set); err != nil {
+		return options{}, err
+	}
+	merged := &gramianv1.Options{}
+	proto.Merge(merged, d.spec.GetOptions())
+	if len(set.GetContrasts()) > 0 {
+		merged.Contrasts = nil
+	}
+	if set.Lasso != nil && set.GetLasso() == 0 {
+		merged.L1Ratio = nil // it goes with the lasso that is turned off
+	}
+	proto.Merge(merged, set)
+	return newOptions(merged), nil
+}
