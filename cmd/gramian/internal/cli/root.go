@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 	}
 	root.PersistentFlags().String("store", "", "where models are kept: a file `path` or a postgres:// URL (default: your data directory)")
 	root.AddCommand(
+		newServeCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,184 @@
+// Package server runs the regression service over gRPC, with its store,
+// access control, limits, health, metrics and traces.
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/reflection"
+	"google.golang.org/protobuf/proto"
+
+	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/auth"
+	"example.com/gramian/server/internal/guard"
+	"example.com/gramian/server/internal/service"
+	"example.com/gramian/server/limits"
+	"example.com/gramian/server/store"
+)
+
+// The defaults of Config.
+const (
+	DefaultCalls        = guard.DefaultCalls
+	DefaultMessageWait  = guard.DefaultWait
+	DefaultMessageStall = guard.DefaultStall
+)
+
+// Config describes a server. Only Store is required.
+type Config struct {
+	// Store is a file path or a postgres:// URL.
+	Store  string
+	Access Access
+	Limits limits.Limits
+	// Calls bounds the unary calls in progress.
+	Calls int
+	// MessageWait is how long a message may wait for memory.
+	MessageWait time.Duration
+	// MessageStall is how long a slow client may hold memory that others wait for.
+	MessageStall time.Duration
+	// Logger may be nil, for no logs.
+	Logger *slog.Logger
+	// Trace exports traces if the OTEL_* environment variables ask for them.
+	Trace bool
+}
+
+// A Server serves one store on any number of listeners.
+type Server struct {
+	access  Access
+	logger  *slog.Logger
+	tokens  *auth.Tokens // nil when callers need none
+	store   store.Store
+	service *service.Service
+	metrics *metrics
+	tracer  *sdktrace.TracerProvider // nil when nothing is traced
+	health  *health.Server
+	grpc    *grpc.Server
+	admin   *http.Server
+
+	close    context.CancelFunc // ends the health probe and the side services' streams
+	probing  sync.WaitGroup
+	stopOnce sync.Once
+	stopped  chan struct{}
+	stopErr  error
+}
+
+// New opens the store and returns a server that is ready to Serve. Call
+// Shutdown when done. ctx bounds only the opening.
+func New(ctx context.Context, c Config) (*Server, error) {
+	if err := c.Limits.Check(); err != nil {
+		return nil, err
+	}
+	if c.Calls < 0 || c.MessageWait < 0 || c.MessageStall < 0 {
+		return nil, errors.New("the limits calls, message_wait and message_stall cannot be negative")
+	}
+	c.Limits = c.Limits.WithDefaults()
+	s := &Server{access: c.Access, logger: c.Logger, health: health.NewServer(), stopped: make(chan struct{})}
+	if s.logger == nil {
+		s.logger = slog.New(slog.DiscardHandler)
+	}
+	tlsConfig, err := c.Access.loadTLS()
+	if err != nil {
+		return nil, err
+	}
+	admit := func(context.Context, proto.Message) error { return nil }
+	if c.Access.TokensFile != "" {
+		if s.tokens, err = auth.ReadTokens(c.Access.TokensFile); err != nil {
+			return nil, err
+		}
+		admit = auth.Authorize
+	}
+	if s.store, err = store.Open(ctx, c.Store); err != nil {
+		return nil, err
+	}
+	if c.Trace {
+		if s.tracer, err = newTracer(ctx, s.logger); err != nil {
+			return nil, errors.Join(err, s.store.Close())
+		}
+	}
+	g := guard.New(guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: admit})
+	s.metrics = newMetrics(g)
+	s.service = service.New(service.Config{Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics})
+	s.grpc = grpc.NewServer(append(s.options(tlsConfig), g.Options()...)...)
+	s.admin = s.newAdmin(tlsConfig)
+
+	closing, cancel := context.WithCancel(context.Background())
+	s.close = cancel
+	gramianv1.RegisterRegressionServiceServer(g.Main(s.grpc), s.service)
+	grpc_health_v1.RegisterHealthServer(g.Side(closing, s.grpc), s.health)
+	reflection.Register(g.Side(closing, s.grpc))
+	s.metrics.grpc.InitializeMetrics(s.grpc)
+	s.setHealth(true)
+	s.probing.Go(func() { s.followStore(closing) })
+	return s, nil
+}
+
+func (s *Server) options(tlsConfig *tls.Config) []grpc.ServerOption {
+	options := append(s.middleware(),
+		grpc.ConnectionTimeout(10*time.Second),
+		// A silent peer is dropped, with its streams, after 50 seconds.
+		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
+	)
+	if tlsConfig != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(tlsConfig)))
+	}
+	if s.tracer != nil {
+		options = append(options, traceCalls(s.tracer))
+	}
+	return options
+}
+
+// Serve takes gRPC calls from l until Shutdown, and then returns nil. It
+// refuses a listener that the server's Access does not allow. It closes l.
+func (s *Server) Serve(l net.Listener) error {
+	if err := s.access.allows(l.Addr()); err != nil {
+		return errors.Join(err, l.Close())
+	}
+	if err := s.grpc.Serve(l); !errors.Is(err, grpc.ErrServerStopped) {
+		return err
+	}
+	return nil
+}
+
+// Shutdown refuses new calls, acknowledges the batches already accepted, waits
+// for the calls in progress and closes the store. If ctx ends first, it cuts
+// off those calls and returns ctx's error. No acknowledged batch is lost either way.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.stopOnce.Do(func() { go s.stop(ctx) })
+	select {
+	case <-s.stopped:
+		return s.stopErr
+	case <-ctx.Done():
+		go s.grpc.Stop() // it waits for handshakes in progress
+		return fmt.Errorf("calls were still in progress: %w", ctx.Err())
+	}
+}
+
+func (s *Server) stop(ctx context.Context) {
+	defer close(s.stopped)
+	s.health.Shutdown()
+	s.service.Drain()
+	s.close()
+	s.grpc.GracefulStop()
+	s.probing.Wait()
+	s.service.Close()
+	s.stopErr = errors.Join(s.store.Close(), s.admin.Close())
+	if s.tracer != nil {
+		if err := s.tracer.Shutdown(ctx); err != nil {
+			s.logger.Warn("the last traces were not exported", "error", err)
+		}
+	}
+}

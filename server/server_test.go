@@ -1,0 +1,198 @@
+package server_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"log/slog"
+	"net/http"
+	"strings"
+	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/reflection/grpc_reflection_v1"
+	"google.golang.org/grpc/status"
+
+	"example.com/gramian/client"
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server"
+	"example.com/gramian/server/servertest"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func line(id string) *pb.FitRequest {
+	return &pb.FitRequest{ModelId: id, Spec: &pb.ModelSpec{Formula: "y ~ x"},
+		Table: client.Table(client.Numbers("x", []float64{1, 2, 3, 4}), client.Numbers("y", []float64{1, 3, 2, 5}))}
+}
+
+// private is a request whose refusal quotes a value of its rows.
+func private() *pb.FitRequest {
+	request := line("")
+	request.Table.Columns[1] = client.Strings("y", []string{"s3cret-row", "b", "c", "d"})
+	return request
+}
+
+func TestLogsHoldNoTokensOrRows(t *testing.T) {
+	for level, lines := range map[slog.Level]int{slog.LevelDebug: 3, slog.LevelInfo: 2} {
+		var log bytes.Buffer
+		s := servertest.StartWith(t, server.Config{
+			Access: server.Access{TokensFile: tokensFile(t)},
+			Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: level})),
+		})
+		_, err := s.Client.Fit(as(t, writer), line("m"))
+		must(t, err)
+		_, _ = s.Client.Fit(as(t, "s3cret-guess"), line("m"))
+		if _, err = s.Client.Fit(as(t, writer), private()); !strings.Contains(status.Convert(err).Message(), "s3cret-row") {
+			t.Fatalf("the refusal quotes no value, so the test proves nothing: %v", err)
+		}
+		s.Stop()
+		if got := log.String(); strings.Contains(got, "s3cret") || strings.Count(got, "finished call") != lines ||
+			!strings.Contains(got, "grpc.code=Unauthenticated reason=BAD_TOKEN") || !strings.Contains(got, "grpc.code=InvalidArgument reason=BAD_") {
+			t.Errorf("at level %v:\n%s", level, got)
+		}
+	}
+}
+
+func TestABadMessageEndsAStreamAfterTheEarlierAcknowledgements(t *testing.T) {
+	stream, err := servertest.Start(t).Client.PartialFit(t.Context())
+	must(t, err)
+	for range 20 {
+		must(t, stream.Send(&pb.PartialFitRequest{ModelId: "m", Spec: line("").GetSpec(), Table: line("").GetTable()}))
+	}
+	latin1 := &pb.PartialFitRequest{}
+	latin1.ProtoReflect().SetUnknown([]byte("\x1a\x04caf\xe9"))
+	must(t, stream.Send(latin1))
+	for range 20 {
+		_, err := stream.Recv()
+		must(t, err)
+	}
+	if _, err := stream.Recv(); status.Code(err) != codes.InvalidArgument || !strings.Contains(err.Error(), "batch_id is not valid UTF-8") {
+		t.Error(err)
+	}
+}
+
+func TestShutdownEndsEveryKindOfOpenStream(t *testing.T) {
+	s := servertest.Start(t)
+	_, err := s.Client.Fit(t.Context(), line("m"))
+	must(t, err)
+	streams := map[string]grpc.ClientStream{}
+	for _, method := range []string{
+		pb.RegressionService_FitStream_FullMethodName, pb.RegressionService_PartialFit_FullMethodName,
+		pb.RegressionService_Diagnose_FullMethodName, pb.RegressionService_ImportModel_FullMethodName,
+		grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName,
+	} {
+		streams[method], err = s.Conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, method)
+		must(t, err)
+	}
+	watch, err := grpc_health_v1.NewHealthClient(s.Conn).Watch(t.Context(), &grpc_health_v1.HealthCheckRequest{})
+	must(t, err)
+	if reply, err := watch.Recv(); reply.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
+		t.Fatal(reply, err)
+	}
+	streams["watch"] = watch
+
+	s.Stop() // fails the test if a stream holds it up
+	for name, stream := range streams {
+		var err error
+		for err == nil {
+			err = stream.RecvMsg(&grpc_health_v1.HealthCheckResponse{})
+		}
+		if status.Code(err) != codes.Unavailable {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	s.Resume()
+	_, err = s.Client.GetModel(t.Context(), &pb.GetModelRequest{ModelId: "m"}, grpc.WaitForReady(true))
+	must(t, err)
+}
+
+func serveAdmin(t *testing.T, s *servertest.Server) string {
+	l, err := s.Config.Access.Listen("127.0.0.1:0")
+	must(t, err)
+	go func() { _ = s.ServeAdmin(l) }()
+	return server.Target(l)
+}
+
+func get(ctx context.Context, c *http.Client, url, token string) (code int, body string) {
+	request, _ := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	request.Header.Set("Authorization", "Bearer "+token)
+	response, err := c.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	return response.StatusCode, string(text)
+}
+
+func TestMetrics(t *testing.T) {
+	s := servertest.Start(t)
+	_, err := s.Client.Fit(t.Context(), line("m"))
+	must(t, err)
+	_, _ = s.Client.Fit(t.Context(), line("m"))
+	_, page := get(t.Context(), http.DefaultClient, "http://"+serveAdmin(t, s)+"/metrics", "")
+	const fits = `grpc_method="Fit",grpc_service="gramian.v1.RegressionService",grpc_type="unary"}`
+	for _, want := range []string{
+		"gramian_rows_total 4\n", "gramian_batches_total 1\n", "gramian_commit_seconds_count ", "gramian_solve_seconds_count 1\n",
+		"gramian_store_up 1\n", "gramian_message_bytes 0\n", "go_goroutines ",
+		`grpc_server_handled_total{grpc_code="OK",` + fits + " 1\n",
+		`grpc_server_handled_total{grpc_code="AlreadyExists",` + fits + " 1\n",
+		`grpc_server_handling_seconds_count{` + fits + " 2\n",
+	} {
+		if !strings.Contains(page, want) {
+			t.Errorf("no %q", want)
+		}
+	}
+}
+
+func TestTheAdminPagesNeedTheSameCredentials(t *testing.T) {
+	c := servertest.NewCertificates(t)
+	s := servertest.StartWith(t, server.Config{Access: server.Access{CertFile: c.ServerCert, KeyFile: c.ServerKey, TokensFile: tokensFile(t)}})
+	address := serveAdmin(t, s)
+	config, err := client.LoadTLS(c.CA, "", "")
+	must(t, err)
+	browser := &http.Client{Transport: &http.Transport{TLSClientConfig: config}}
+	for _, test := range []struct {
+		path, token string
+		want        int
+	}{
+		{"/healthz", "", 200},
+		{"/metrics", "", 401}, {"/metrics", "guess", 401}, {"/metrics", reader, 200},
+		{"/debug/pprof/heap", "", 401}, {"/debug/pprof/heap", reader, 403}, {"/debug/pprof/heap", teamWriter, 403},
+		{"/debug/pprof/heap", writer, 200}, {"/debug/pprof/cmdline", writer, 404},
+	} {
+		if code, body := get(t.Context(), browser, "https://"+address+test.path, test.token); code != test.want {
+			t.Errorf("%+v: %d %.100s", test, code, body)
+		}
+	}
+	if code, _ := get(t.Context(), browser, "http://"+address+"/metrics", reader); code == 200 {
+		t.Error("the metrics are served without TLS")
+	}
+}
+
+// BenchmarkCall sets a one-row Predict beside the cheapest call there is.
+func BenchmarkCall(b *testing.B) {
+	s := servertest.StartWith(b, server.Config{Logger: slog.New(slog.NewTextHandler(io.Discard, nil))})
+	_, err := s.Client.Fit(b.Context(), line("m"))
+	must(b, err)
+	b.Run("health", func(b *testing.B) {
+		for health := grpc_health_v1.NewHealthClient(s.Conn); b.Loop(); {
+			_, err := health.Check(b.Context(), &grpc_health_v1.HealthCheckRequest{})
+			must(b, err)
+		}
+	})
+	b.Run("predict", func(b *testing.B) {
+		for request := (&pb.PredictRequest{ModelId: "m", Table: client.Table(client.Numbers("x", []float64{5}))}); b.Loop(); {
+			_, err := s.Client.Predict(b.Context(), request)
+			must(b, err)
+		}
+	})
+}
