@@ -3,11 +3,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 
@@ -21,67 +18,89 @@ func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "gramian:", err)
-		return 1
+	// A closed pipe becomes a write error, so temporary files are still removed.
+	signal.Ignore(syscall.SIGPIPE)
+
+	root, parsed := newRootCommand(), false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		parsed = true
+		return readEnvironment(cmd.Flags())
 	}
-	return 0
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !parsed {
+		err = badInput("%s\nSee '%s --help'.", strings.TrimSpace(err.Error()), cmd.CommandPath())
+	}
+	return exit(ctx, cmd, err)
 }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:               "gramian",
-		Short:             "Least-squares regression on files, and as a service",
-		SilenceErrors:     true,
-		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) },
+		Use:   "gramian",
+		Short: "Least-squares regression on files, and as a service",
+		Long: `Least-squares regression on files, and as a service.
+
+Commands use the models in --store, or those of a running server with --server.
+Every flag has a variable: GRAMIAN_HALF_LIFE stands for --half-life.`,
+		Example: `  gramian fit 'body_mass_g ~ flipper_length_mm + species' penguins.csv --model mass
+  gramian update mass more-penguins.csv
+  gramian predict mass new-penguins.csv --interval prediction`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
-	root.PersistentFlags().String("store", "", "where models are kept: a file `path` or a postgres:// URL (default: your data directory)")
+	root.PersistentFlags().String("store", "", "where models are kept: a file's `path` or a postgres:// URL (default: in your data directory)")
+	root.SetUsageFunc(usage)
+	root.SetFlagErrorFunc(suggestFlag)
+	cobra.EnableCommandSorting = false
 	root.AddCommand(
+		newFitCommand(),
+		newUpdateCommand(),
+		newPredictCommand(),
+		newSummaryCommand(),
+		newDiagnoseCommand(),
+		newHistoryCommand(),
+		newModelsCommand(),
+		newConfigureCommand(),
+		newDeleteCommand(),
+		newMergeCommand(),
+		newExportCommand(),
+		newImportCommand(),
 		newServeCommand(),
 		newVersionCommand(),
 	)
+	for _, cmd := range root.Commands() {
+		completeEnums(cmd)
+	}
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = "  source <(gramian completion bash)\n  gramian completion fish > ~/.config/fish/completions/gramian.fish"
+	}
 	return root
 }
 
+// fromEnvironment annotates a flag that got its value from its variable.
+const fromEnvironment = "gramian_from_environment"
+
 // readEnvironment gives each flag that is not on the command line the value
-// of its variable: GRAMIAN_HALF_LIFE for --half-life.
-func readEnvironment(flags *pflag.FlagSet) error {
-	var first error
+// of its variable.
+func readEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "GRAMIAN_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		value := os.Getenv(name)
-		if f.Changed || value == "" || first != nil {
+		if f.Changed || value == "" || err != nil || f.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
 			return
 		}
-		if err := flags.Set(f.Name, value); err != nil {
-			first = fmt.Errorf("%s: %w", name, err)
+		if err = flags.Set(f.Name, value); err != nil {
+			err = badInput("%s: %w", name, err)
+			return
 		}
+		err = flags.SetAnnotation(f.Name, fromEnvironment, []string{name})
 	})
-	return first
+	return err
 }
 
-// storeLocation returns --store, or else the store in the user's data
-// directory, whose folder it creates.
-func storeLocation(cmd *cobra.Command) (string, error) {
-	if location := cmd.Flag("store").Value.String(); location != "" {
-		return location, nil
-	}
-	dir, err := dataDirectory()
-	if err != nil {
-		return "", fmt.Errorf("no data directory, so give --store: %w", err)
-	}
-	dir = filepath.Join(dir, "gramian")
-	return filepath.Join(dir, "models.db"), os.MkdirAll(dir, 0o700)
-}
-
-func dataDirectory() (string, error) {
-	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
-		return dir, nil
-	}
-	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
-		return os.UserConfigDir() // %AppData% and ~/Library/Application Support hold data too
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "share"), err
+// typed reports whether a flag is on the command line itself.
+func typed(cmd *cobra.Command, name string) bool {
+	f := cmd.Flag(name)
+	return f.Changed && f.Annotations[fromEnvironment] == nil
 }

@@ -1,0 +1,323 @@
+package client_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	"example.com/gramian/client"
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server"
+	"example.com/gramian/server/servertest"
+)
+
+// tiny makes tables of a few hundred rows take many messages.
+var tiny = client.Config{MessageBytes: 2000}
+
+func dial(t testing.TB, address string, config client.Config) *client.Client {
+	t.Helper()
+	c := must(client.Dial(address, config))
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// sample has the columns x, y and kind, in that order.
+func sample(seed uint64, rows int) *pb.Table {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	x, y, kinds := make([]float64, rows), make([]float64, rows), make([]uint32, rows)
+	for i := range rows {
+		x[i], kinds[i] = 1+9*rng.Float64(), rng.Uint32N(3)
+		y[i] = 2*x[i] + float64(kinds[i]) + rng.NormFloat64()
+	}
+	return client.Table(client.Numbers("x", x), client.Numbers("y", y), client.Categories("kind", []string{"c", "b", "a", "unused"}, kinds))
+}
+
+func spec(formula string) *pb.ModelSpec { return &pb.ModelSpec{Formula: formula} }
+
+func near(a, b float64) bool {
+	return math.Abs(a-b) <= 1e-10*(1+math.Abs(b)) || math.IsNaN(a) && math.IsNaN(b)
+}
+
+func sameFit(t *testing.T, got, want *pb.Summary) {
+	t.Helper()
+	if got.Rows != want.Rows || got.SkippedRows != want.SkippedRows || !slices.EqualFunc(got.Coefficients, want.Coefficients, func(a, b *pb.Coefficient) bool {
+		return near(a.GetEstimate(), b.GetEstimate()) && near(a.GetStdError(), b.GetStdError())
+	}) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
+
+func wantError(t *testing.T, err error, reason string, table, row int) {
+	t.Helper()
+	e, ok := errors.AsType[*client.Error](err)
+	if !ok || e.Reason != reason || e.Table != table || e.Row != row {
+		t.Fatalf("got %#v, want %s at table %d, row %d", err, reason, table, row)
+	}
+	if row >= 0 && (strings.Count(e.Error(), "row ") != 1 || !strings.Contains(e.Error(), fmt.Sprint("row ", row, ":"))) {
+		t.Errorf("%q should name row %d, and no other", e, row)
+	}
+}
+
+func TestFitDoesNotDependOnCutting(t *testing.T) {
+	s := servertest.Start(t)
+	c := dial(t, s.Address, tiny)
+	table := sample(1, 1000)
+	table.Columns[0].Missing, table.Columns[2].Missing = []uint32{999, 3, 500}, []uint32{777}
+	for _, formula := range []string{"y ~ x * kind", "y ~ .", "y ~ ns(x, df=4) + kind", "y ~ bs(log(x), df=5)"} {
+		request := &pb.FitRequest{Spec: spec(formula), Table: table}
+		before := proto.CloneOf(request)
+		sameFit(t, must(c.Fit(t.Context(), request)).Summaries[0], must(s.Client.Fit(t.Context(), request)).Summaries[0])
+		if !proto.Equal(request, before) {
+			t.Error("Fit changed its request")
+		}
+	}
+}
+
+func TestFitOfMoreThanTheServerTakesAtOnce(t *testing.T) {
+	config := server.Config{}
+	config.Limits.MessageBytes = 3 << 20
+	c := dial(t, servertest.StartWith(t, config).Address, client.Config{})
+	table := sample(1, 400_000)
+	if r := must(c.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec("y ~ ns(x, df=3)"), Table: table})); r.Rows != 400_000 {
+		t.Errorf("fitted %d rows", r.Rows)
+	}
+	if r := must(c.Predict(t.Context(), &pb.PredictRequest{ModelId: "m", Table: table})); len(r.Values) != 400_000 {
+		t.Errorf("predicted %d rows", len(r.Values))
+	}
+}
+
+func TestErrorsNameTheCallersRow(t *testing.T) {
+	c := dial(t, servertest.Start(t).Address, tiny)
+	ctx := t.Context()
+	bad := sample(1, 1000)
+	bad.Columns[0].Numbers[876] = math.Inf(1)
+
+	_, err := c.Fit(ctx, &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x"), Table: bad})
+	wantError(t, err, "BAD_VALUE", -1, 876)
+	if e, _ := errors.AsType[*client.Error](err); e.Column != "x" || status.Code(err) != codes.InvalidArgument {
+		t.Errorf("got %#v", e)
+	}
+	_, err = c.FitStream(ctx, &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x")}, client.Tables(sample(2, 500), bad, sample(3, 50_000)))
+	wantError(t, err, "BAD_VALUE", 1, 876)
+	_, err = c.Model(ctx, "m")
+	wantError(t, err, "MODEL_NOT_FOUND", -1, -1)
+}
+
+func TestAFailedSourceAbandonsTheFit(t *testing.T) {
+	c := dial(t, servertest.Start(t).Address, tiny)
+	broken := errors.New("broken")
+	for _, want := range []error{broken, context.Canceled} {
+		ctx, cancel := context.WithCancel(t.Context())
+		_, err := c.FitStream(ctx, &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x")}, func(yield func(*pb.Table, error) bool) {
+			if yield(sample(1, 500), nil) && errors.Is(want, broken) {
+				yield(nil, broken)
+			}
+			cancel()
+		})
+		cancel()
+		if !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+	// This would be refused if either fit had been stored.
+	must(c.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x"), Table: sample(1, 10)}))
+}
+
+func TestPredictAndDiagnoseDoNotDependOnCutting(t *testing.T) {
+	s := servertest.Start(t)
+	cut, whole, ctx := dial(t, s.Address, tiny), dial(t, s.Address, client.Config{}), t.Context()
+	table := sample(1, 1000)
+	table.Columns[0].Missing = []uint32{2, 640}
+	must(whole.Fit(ctx, &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x + kind"), Table: table}))
+	rowsOf := func(problems []*pb.Problem) (rows []int64) {
+		for _, p := range problems {
+			rows = append(rows, p.Row)
+		}
+		return rows
+	}
+
+	request := &pb.PredictRequest{ModelId: "m", Table: table, Interval: pb.Interval_INTERVAL_PREDICTION}
+	got, want := must(cut.Predict(ctx, request)), must(s.Client.Predict(ctx, request))
+	if !slices.EqualFunc(slices.Concat(got.Values, got.StdErrors, got.Lower, got.Upper, got.Leverages),
+		slices.Concat(want.Values, want.StdErrors, want.Lower, want.Upper, want.Leverages), near) {
+		t.Error("the predictions differ")
+	}
+	if rows := rowsOf(got.Problems); !slices.Equal(rows, []int64{2, 640}) || got.Version != want.Version {
+		t.Errorf("problems at %v, version %d", rows, got.Version)
+	}
+
+	diagnose := func(c *client.Client) (responses []*pb.DiagnoseResponse) {
+		for r, err := range c.Diagnose(ctx, &pb.DiagnoseRequest{ModelId: "m", Covariance: pb.Covariance_COVARIANCE_HC3}, client.Tables(table)) {
+			responses = append(responses, must(r, err))
+		}
+		if len(responses) != 2 {
+			t.Fatalf("got %d responses, want the table's and the summaries", len(responses))
+		}
+		return responses
+	}
+	pieces, one := diagnose(cut), diagnose(whole)
+	if len(pieces[0].Studentized) != 1000 || !slices.EqualFunc(pieces[0].Studentized, one[0].Studentized, near) || !slices.Equal(rowsOf(pieces[0].Problems), []int64{2, 640}) {
+		t.Error("the diagnostics differ")
+	}
+	sameFit(t, pieces[1].Summaries[0], one[1].Summaries[0])
+}
+
+func TestDiagnoseEnds(t *testing.T) {
+	c, ctx := dial(t, servertest.Start(t).Address, tiny), t.Context()
+	table, request := sample(1, 300), &pb.DiagnoseRequest{ModelId: "m"}
+	must(c.Fit(ctx, &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x"), Table: table}))
+
+	reading := false
+	for r, err := range c.Diagnose(ctx, request, func(yield func(*pb.Table, error) bool) {
+		for reading = true; reading; {
+			reading = yield(table, nil)
+		}
+	}) {
+		must(r, err)
+		break
+	}
+	if reading {
+		t.Error("an endless source is still being read after the loop")
+	}
+
+	last := func(request *pb.DiagnoseRequest, tables func(func(*pb.Table, error) bool)) (err error) {
+		for _, err = range c.Diagnose(ctx, request, tables) { //nolint:revive // only the last matters
+		}
+		return err
+	}
+	broken := errors.New("broken")
+	if err := last(request, func(yield func(*pb.Table, error) bool) { _ = yield(table, nil) && yield(nil, broken) }); !errors.Is(err, broken) {
+		t.Errorf("got %v, want the source's error", err)
+	}
+	wantError(t, last(&pb.DiagnoseRequest{ModelId: "m", Covariance: pb.Covariance_COVARIANCE_HC1}, client.Tables(table, table)), "ROWS_DIFFER", -1, -1)
+	wantError(t, last(&pb.DiagnoseRequest{ModelId: "other"}, client.Tables(table, table)), "MODEL_NOT_FOUND", -1, -1)
+	wantError(t, last(request, client.Tables(table, client.Table(table.Columns[0]))), "BAD_TABLE", 1, -1)
+}
+
+func TestIteratorsFollowPages(t *testing.T) {
+	c, ctx := dial(t, servertest.Start(t).Address, client.Config{}), t.Context()
+	const groups = 2500 // more than two pages of parts
+	table, ids := sample(1, 2*groups), make([]int64, 2*groups)
+	for i := range ids {
+		ids[i] = int64(i % groups)
+	}
+	table.Columns = append(table.Columns, client.Integers("id", ids))
+	must(c.Fit(ctx, &pb.FitRequest{ModelId: "m", Spec: &pb.ModelSpec{Formula: "y ~ 1", GroupBy: []string{"id"}}, Table: table}))
+	seen := map[string]int{}
+	for s, err := range c.Summaries(ctx, &pb.SummarizeRequest{ModelId: "m", PageSize: 700}) {
+		seen[must(s, err).Group[0]]++
+	}
+	for part, err := range c.Parts(ctx, "m", nil) {
+		seen[must(part, err).Group[0]] += 10
+	}
+	for id := range groups {
+		if n := seen[fmt.Sprint(id)]; n != 11 {
+			t.Fatalf("group %d had %d summaries and %d parts", id, n%10, n/10)
+		}
+	}
+
+	var want, got []string
+	for i := range 101 {
+		want = append(want, fmt.Sprintf("p-%03d", i))
+		must(c.Fit(ctx, &pb.FitRequest{ModelId: want[i], Spec: spec("y ~ x"), Table: sample(1, 3)}))
+	}
+	for model, err := range c.Models(ctx, "p-") {
+		got = append(got, must(model, err).ModelId)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("listed %v", got)
+	}
+}
+
+func TestShardsTravelBetweenServers(t *testing.T) {
+	here, there, ctx := dial(t, servertest.Start(t).Address, tiny), dial(t, servertest.Start(t).Address, client.Config{MessageBytes: 50}), t.Context()
+	a, b, formula := sample(1, 100), sample(2, 100), spec("y ~ poly(x, 2) + kind")
+	must(here.Fit(ctx, &pb.FitRequest{ModelId: "a", Spec: formula, Table: a}))
+	must(there.Fit(ctx, &pb.FitRequest{ModelId: "b", Spec: formula, Table: b}))
+	var file bytes.Buffer
+	if err := here.Export(ctx, "a", &file); err != nil {
+		t.Fatal(err)
+	}
+	_, err := there.Import(ctx, &pb.ImportModelRequest{ModelId: "a"}, bytes.NewReader(file.Bytes()[:file.Len()-1]))
+	wantError(t, err, "BAD_EXPORT", -1, -1)
+	must(there.Import(ctx, &pb.ImportModelRequest{ModelId: "a"}, &file))
+	must(there.Merge(ctx, &pb.MergeModelsRequest{ModelId: "all", SourceIds: []string{"a", "b"}}))
+	sameFit(t, must(there.Summarize(ctx, &pb.SummarizeRequest{ModelId: "all"})).Summaries[0],
+		must(here.FitStream(ctx, &pb.FitRequest{Spec: formula}, client.Tables(a, b))).Summaries[0])
+}
+
+func TestCallsWaitForARestart(t *testing.T) {
+	s := servertest.Start(t)
+	patient, hasty := dial(t, s.Address, client.Config{}), dial(t, s.Address, client.Config{RetryFor: -1})
+	s.Stop()
+	request := &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x"), Table: sample(1, 10)}
+	if _, err := hasty.Fit(t.Context(), request); status.Code(err) != codes.Unavailable {
+		t.Errorf("got %v", err)
+	}
+	done := make(chan error)
+	go func() {
+		_, err := patient.Fit(t.Context(), request)
+		done <- err
+	}()
+	time.Sleep(100 * time.Millisecond)
+	s.Resume()
+	if err := <-done; err != nil {
+		t.Error(err)
+	}
+}
+
+func TestMutualTLSWithAToken(t *testing.T) {
+	const token = "0123456789abcdef0123456789abcdef"
+	certs, tokens := servertest.NewCertificates(t), filepath.Join(t.TempDir(), "tokens")
+	if err := os.WriteFile(tokens, []byte(token+" write\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.StartWith(t, server.Config{Access: server.Access{CertFile: certs.ServerCert, KeyFile: certs.ServerKey, ClientCAFile: certs.CA, TokensFile: tokens}})
+	mutual := must(client.LoadTLS(certs.CA, certs.ClientCert, certs.ClientKey))
+	for name, c := range map[string]struct {
+		config client.Config
+		want   codes.Code
+	}{
+		"both":             {client.Config{TLS: mutual, Token: token}, codes.OK},
+		"no token":         {client.Config{TLS: mutual}, codes.Unauthenticated},
+		"no certificate":   {client.Config{TLS: must(client.LoadTLS(certs.CA, "", "")), Token: token}, codes.Unavailable},
+		"untrusted server": {client.Config{TLS: must(client.LoadTLS("", certs.ClientCert, certs.ClientKey)), Token: token}, codes.Unavailable},
+	} {
+		c.config.RetryFor = -1
+		_, err := dial(t, s.Address, c.config).Fit(t.Context(), &pb.FitRequest{Spec: spec("y ~ x"), Table: sample(1, 10)})
+		if status.Code(err) != c.want {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestBoolsAndTimes(t *testing.T) {
+	if got := client.Bools("b", []bool{true, false}).Numbers; !slices.Equal(got, []float64{1, 0}) {
+		t.Errorf("got %v", got)
+	}
+	paris := time.FixedZone("", 3600)
+	got := client.Times("t", []time.Time{time.Date(1970, 1, 2, 1, 0, 0, 5e8, paris), time.Date(1600, 1, 1, 0, 0, 0, 0, time.UTC), {}}).Numbers
+	if !slices.EqualFunc(got, []float64{86400.5, -11676096000, math.NaN()}, near) {
+		t.Errorf("got %v", got)
+	}
+}

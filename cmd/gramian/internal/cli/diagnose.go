@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/gramian/cmd/gramian/internal/tabular"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+type diagnoseCommand struct {
+	summary bool
+	options optionFlags
+	output  outputFlags
+	files   tabular.Options
+}
+
+func newDiagnoseCommand() *cobra.Command {
+	d := &diagnoseCommand{}
+	cmd := &cobra.Command{
+		Use:   "diagnose MODEL FILE...",
+		Short: "Compute residuals, influence and robust errors from the fitted rows",
+		Long: `Read a model's rows again and print each as CSV, with its residuals, leverage
+and Cook's distance. With --summary, or --covariance hc0 to hc3, print the
+summary instead; robust errors need exactly the rows that were fitted.`,
+		Example: `  gramian diagnose mass penguins.csv > residuals.csv
+  gramian diagnose mass penguins.csv --covariance hc3`,
+		Args: arguments(2, -1),
+		RunE: onModel(d.run),
+	}
+	section(cmd, outputTitle, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&d.summary, "summary", false, "print the summary instead of the rows")
+	})
+	d.output.addSummaryForms(cmd, "DiagnoseResponse")
+	d.options.addSolving(cmd)
+	d.options.addStatistics(cmd)
+	addFileFlags(cmd, &d.files)
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (d *diagnoseCommand) run(cmd *cobra.Command, s *session, model *pb.Model, paths []string) error {
+	options, err := d.options.options(model.Spec)
+	if err = then(err, func() error { return d.output.check(options) }); err != nil {
+		return err
+	}
+	in, err := openInput(cmd, paths, d.files)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	in.readAs(model.Spec, model.Inputs)
+	if d.summary || d.options.robust() {
+		summaries, version, err := secondPass(cmd, s, in, model.ModelId, options, func(diagnosed) error { return nil })
+		if err != nil {
+			return err
+		}
+		return d.output.summaries(cmd, &pb.SummarizeResponse{Version: version}, s.allPages(cmd.Context(), summaries, nil), model.Spec, options)
+	}
+	out := newRowPrinter(cmd, in, d.output.json, &pb.DiagnoseResponse{Version: model.Version},
+		[]string{"fitted", "residual", "leverage", "loo_residual", "standardized", "studentized", "cooks_distance"})
+	defer out.close()
+	summaries, _, err := secondPass(cmd, s, in, model.ModelId, options, func(d diagnosed) error {
+		r := d.response
+		return out.write(d.batch, r, [][]float64{r.Fitted, r.Residuals, r.Leverages, r.LooResiduals, r.Standardized, r.Studentized, r.CooksDistances}, r.Problems)
+	})
+	if err == nil && out.document != nil {
+		err = out.document.Add(&pb.DiagnoseResponse{Summaries: summaries})
+	}
+	return then(err, func() error { return out.finish("diagnostics") })
+}
+
+// diagnosed is a batch of rows with their diagnostics.
+type diagnosed struct {
+	batch    *tabular.Batch
+	response *pb.DiagnoseResponse
+}
+
+// secondPass streams the rows through Diagnose and visits each batch in order.
+// It returns the summaries under options, and the version that they are of.
+func secondPass(cmd *cobra.Command, s *session, in *input, id string, options *pb.Options, visit func(diagnosed) error) (summaries []*pb.Summary, version int64, err error) {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	// A batch enters before its table is sent. There is room for more than the client reads ahead.
+	sent := make(chan *tabular.Batch, 64)
+	tables := func(yield func(*pb.Table, error) bool) {
+		for batch, err := range in.batchesUntil(ctx, cmd, "diagnosing") {
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if sent <- batch; !yield(batch.Table, nil) {
+				return
+			}
+		}
+	}
+	for response, err := range s.Diagnose(ctx, &pb.DiagnoseRequest{ModelId: id, Options: options}, tables) {
+		var batch *tabular.Batch
+		select {
+		case batch = <-sent:
+		default:
+		}
+		switch {
+		case err != nil && batch != nil:
+			err = locate(err, batch.Places)
+		case err != nil:
+		case batch != nil:
+			err = visit(diagnosed{batch, response})
+		default:
+			summaries, version = append(summaries, response.Summaries...), response.Version
+		}
+		if err != nil {
+			cancel()
+			return nil, 0, err
+		}
+	}
+	return summaries, version, nil
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+
+	"example.com/gramian/client"
+	"example.com/gramian/cmd/gramian/internal/report"
+	"example.com/gramian/cmd/gramian/internal/tabular"
+)
+
+// The last two are what a shell reports for SIGINT and SIGPIPE.
+const (
+	exitFailure     = 1
+	exitBadInput    = 2
+	exitInterrupted = 130
+	exitClosedPipe  = 141
+)
+
+// An inputError is one that the user can mend by changing the command or its files.
+type inputError struct{ error }
+
+func (e inputError) Unwrap() error { return e.error }
+
+func badInput(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+// exit tells the user about err and returns the exit code.
+func exit(ctx context.Context, cmd *cobra.Command, err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, syscall.EPIPE):
+		return exitClosedPipe
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(cmd.ErrOrStderr(), "gramian: interrupted")
+		return exitInterrupted
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "gramian:", report.Lines(explain(cmd, err)))
+	if isBadInput(err) {
+		return exitBadInput
+	}
+	return exitFailure
+}
+
+func isBadInput(err error) bool {
+	if e, ok := errors.AsType[*client.Error](err); ok {
+		switch e.Code {
+		case codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.FailedPrecondition, codes.OutOfRange:
+			return true
+		default:
+			return e.Reason == "OVER_LIMIT"
+		}
+	}
+	return errors.As(err, new(inputError)) || errors.As(err, new(*tabular.Error))
+}
+
+// explain adds the flag that settles an error, which the server cannot know.
+func explain(cmd *cobra.Command, err error) string {
+	e, ok := errors.AsType[*client.Error](err)
+	switch {
+	case !ok:
+	case e.Code == codes.Unavailable && e.Reason == "":
+		return fmt.Sprintf("cannot reach the server at %s: %v", flagText(cmd, "server"), err)
+	case e.Code == codes.Unauthenticated:
+		return err.Error() + "\nGive a token in GRAMIAN_TOKEN, or a certificate with --cert and --key."
+	case e.Reason == "MODEL_EXISTS":
+		return "the model exists; give --replace to replace it, or --add to add to it"
+	case e.Reason == "BAD_VALUE" && cmd.Name() == "fit":
+		return err.Error() + "\n--skip-invalid drops such rows and counts them."
+	}
+	return err.Error()
+}
+
+// notify tells the user something that is not a result.
+func notify(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), report.Line(fmt.Sprintf(format, args...)))
+}

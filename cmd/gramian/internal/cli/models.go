@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
+
+	"example.com/gramian/cmd/gramian/internal/report"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+type modelsCommand struct {
+	prefix string
+	parts  bool
+	output outputFlags
+}
+
+func newModelsCommand() *cobra.Command {
+	m := &modelsCommand{}
+	cmd := &cobra.Command{
+		Use:   "models [MODEL]",
+		Short: "List the models, or describe one",
+		Example: `  gramian models
+  gramian models mass
+  gramian models load --parts`,
+		Args: arguments(0, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return m.list(cmd)
+			}
+			return onModel(m.show)(cmd, args)
+		},
+	}
+	section(cmd, outputTitle, func(flags *pflag.FlagSet) {
+		flags.StringVar(&m.prefix, "prefix", "", "list only the ids that start with this `text`")
+		flags.BoolVar(&m.parts, "parts", false, "list the model's stored parts as CSV")
+	})
+	m.output.addJSON(cmd, "response")
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (m *modelsCommand) list(cmd *cobra.Command) error {
+	if m.parts {
+		return badInput("--parts needs a model")
+	}
+	s, err := connect(cmd, false)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	models := s.Models(cmd.Context(), m.prefix)
+	return buffered(cmd, func(w io.Writer) error {
+		if m.output.json {
+			return printPages(w, &pb.ListModelsResponse{}, models, func(model *pb.Model) proto.Message {
+				return &pb.ListModelsResponse{Models: []*pb.Model{model}}
+			})
+		}
+		return report.Models(w, models)
+	})
+}
+
+func (m *modelsCommand) show(cmd *cobra.Command, s *session, model *pb.Model, _ []string) error {
+	return buffered(cmd, func(w io.Writer) error {
+		parts := s.Parts(cmd.Context(), model.ModelId, nil)
+		switch {
+		case m.parts && m.output.json:
+			return printPages(w, &pb.ListPartsResponse{}, parts, func(part *pb.Part) proto.Message {
+				return &pb.ListPartsResponse{Parts: []*pb.Part{part}}
+			})
+		case m.parts:
+			table := report.NewParts(w, model.Spec)
+			return then(each(parts, table.Write), table.Flush)
+		case m.output.json:
+			return report.JSON(w, &pb.GetModelResponse{Model: model})
+		}
+		return report.Model(w, model)
+	})
+}
+
+type configureCommand struct {
+	reset     bool
+	retention *string
+	options   optionFlags
+	output    outputFlags
+}
+
+func newConfigureCommand() *cobra.Command {
+	c := &configureCommand{}
+	cmd := &cobra.Command{
+		Use:   "configure MODEL",
+		Short: "Change a model's default options or its retention",
+		Long:  "Change the options that every read of a model starts from, or its retention.\nWhat is not named stays as it is.",
+		Example: `  gramian configure load --window 60d
+  gramian configure load --reset --half-life 14d
+  gramian configure load --retention 2y`,
+		Args: arguments(1, 1),
+		RunE: onModel(c.run),
+	}
+	section(cmd, specTitle, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&c.reset, "reset", false, "first forget all the default options")
+		addRetentionFlag(flags, &c.retention)
+	})
+	c.options.addSolving(cmd)
+	c.options.addStatistics(cmd)
+	c.output.addJSON(cmd, "UpdateModelResponse")
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (c *configureCommand) run(cmd *cobra.Command, s *session, model *pb.Model, _ []string) error {
+	options, err := c.options.storedOptions(model.Spec)
+	if err != nil {
+		return err
+	}
+	times := clock{spec: model.Spec}
+	request := &pb.UpdateModelRequest{ModelId: model.ModelId, Uid: model.Uid, Retention: times.duration("retention", c.retention)}
+	switch {
+	case times.err != nil:
+		return times.err
+	case c.reset:
+		request.Options = options
+	case proto.Size(options) > 0:
+		request.Options = overlay(model.Spec.GetOptions(), options)
+	case request.Retention == nil:
+		return badInput("name an option to change, such as --window, or give --reset or --retention")
+	}
+	r, err := s.UpdateModel(cmd.Context(), request)
+	if err != nil {
+		return err
+	}
+	spec := r.GetModel().GetSpec()
+	text := fmt.Sprintf("Model %q has no defaults.", model.ModelId)
+	if defaults := report.Defaults(spec); defaults != "" {
+		text = fmt.Sprintf("Model %q has the defaults: %s.", model.ModelId, defaults)
+	}
+	if spec.GetRetention() > 0 {
+		text += " It keeps the last " + report.Duration(spec.GetTime(), spec.GetRetention()) + "."
+	} else if request.Retention != nil {
+		text += " It keeps every step."
+	}
+	if r.RemovedRows > 0 {
+		text += " Deleted " + report.Count(r.RemovedRows, "row") + "."
+	}
+	return c.output.result(cmd, r, text)
+}
+
+type deleteCommand struct {
+	groups, labels []string
+	from, until    *string
+	output         outputFlags
+}
+
+func newDeleteCommand() *cobra.Command {
+	d := &deleteCommand{}
+	cmd := &cobra.Command{
+		Use:   "delete MODEL",
+		Short: "Delete a model, or some of its parts",
+		Long:  "Delete a model. With any flag under \"Parts\", delete only the parts that meet\nthem all; 'gramian models MODEL --parts' lists what there is.",
+		Example: `  gramian delete mass
+  gramian delete betas --group ACME
+  gramian delete load --from 2024-03-01 --until 2024-03-08`,
+		Args: arguments(1, 1),
+		RunE: onModel(d.run),
+	}
+	section(cmd, "Parts", func(flags *pflag.FlagSet) {
+		addGroupFlag(flags, &d.groups)
+		flags.StringArrayVar(&d.labels, "label", nil, "only the partition with this `label`; may be repeated")
+		addSpanFlags(flags, &d.from, &d.until)
+	})
+	d.output.addJSON(cmd, "response")
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (d *deleteCommand) run(cmd *cobra.Command, s *session, model *pb.Model, _ []string) error {
+	if d.groups == nil && d.labels == nil && d.from == nil && d.until == nil {
+		if err := s.DeleteModel(cmd.Context(), &pb.DeleteModelRequest{ModelId: model.ModelId, Uid: model.Uid}); err != nil {
+			return err
+		}
+		return d.output.result(cmd, &pb.DeleteModelResponse{}, fmt.Sprintf("Deleted model %q and its %s.", model.ModelId, report.Count(model.Rows, "row")))
+	}
+	groups, err := parseGroups(model.Spec, d.groups)
+	if err != nil {
+		return err
+	}
+	c := clock{spec: model.Spec}
+	selector := &pb.PartSelector{Groups: groups, Labels: d.labels, StartTime: c.time("from", d.from), EndTime: c.time("until", d.until)}
+	if c.err != nil {
+		return c.err
+	}
+	r, err := s.DeleteParts(cmd.Context(), &pb.DeletePartsRequest{ModelId: model.ModelId, Uid: model.Uid, Selector: selector})
+	if err != nil {
+		return err
+	}
+	return d.output.result(cmd, r, fmt.Sprintf("Deleted %s with %s from model %q.", report.Count(r.RemovedParts, "part"), report.Count(r.RemovedRows, "row"), model.ModelId))
+}

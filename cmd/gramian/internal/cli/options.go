@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// optionFlags are the options of a read.
+type optionFlags struct {
+	given                  pb.Options
+	window, halfLife, asOf *string
+}
+
+// addSolving adds the options that change estimates or their errors.
+func (f *optionFlags) addSolving(cmd *cobra.Command) {
+	o := &f.given
+	section(cmd, "Solving", func(flags *pflag.FlagSet) {
+		numberFlag(flags, &o.ConfidenceLevel, "confidence-level", "`coverage` of intervals (default 0.95); a summary prints them when it is given")
+		enumFlag(flags, &o.Covariance, "covariance", "`kind` of standard errors: classical, cluster, or in fit and diagnose hc0 to hc3",
+			"classical", "cluster", "hc0", "hc1", "hc2", "hc3")
+		textFlag(flags, &o.Formula, "sub-model", "solve this `formula`, made of some of the model's terms")
+		numberFlag(flags, &o.Ridge, "ridge", "minimise RSS + `penalty` * |w|^2")
+		boolFlag(flags, &o.RidgeGcv, "ridge-gcv", "choose the ridge penalty by generalised cross-validation")
+		numberFlag(flags, &o.Lasso, "lasso", "minimise RSS/2n + `penalty` * |w|_1")
+		numberFlag(flags, &o.L1Ratio, "l1-ratio", "make --lasso an elastic net, with this `share` of L1 (default 1)")
+		boolFlag(flags, &o.MinimumNorm, "minimum-norm", "estimate aliased coefficients too, by the shortest solution")
+		textFlag(flags, &f.window, "window", "use only the last `duration`, such as 30d; 0 means all")
+		textFlag(flags, &f.halfLife, "half-life", "halve the weight of rows for each `duration` of their age; 0 means never")
+		if cmd.Name() != "history" { // which sets it for each step
+			textFlag(flags, &f.asOf, "as-of", "use the steps up to the one that holds this `time` (default: the newest)")
+		}
+	})
+}
+
+// addStatistics adds the options that put more in a summary.
+func (f *optionFlags) addStatistics(cmd *cobra.Command) {
+	o := &f.given
+	section(cmd, "More statistics", func(flags *pflag.FlagSet) {
+		boolFlag(flags, &o.Anova, "anova", "the sequential analysis of variance")
+		f.addContrast(flags)
+		boolFlag(flags, &o.VarianceInflation, "variance-inflation", "each coefficient's variance inflation factor")
+		boolFlag(flags, &o.CovarianceMatrix, "covariance-matrix", "the coefficients' covariance matrix")
+		boolFlag(flags, &o.Eigenvalues, "eigenvalues", "the eigenvalues of the scaled Gram matrix")
+		boolFlag(flags, &o.CrossValidate, "cross-validate", "the error of predicting each partition from the others")
+	})
+}
+
+func (f *optionFlags) addContrast(flags *pflag.FlagSet) {
+	flags.Func("contrast", "test a `sum` of coefficients, such as 'gap = arm[b] - arm[c]'; may be repeated", func(text string) error {
+		contrast, err := parseContrast(text)
+		f.given.Contrasts = append(f.given.Contrasts, contrast)
+		return err
+	})
+}
+
+// options returns what was given, with times in the spec's units.
+func (f *optionFlags) options(spec *pb.ModelSpec) (*pb.Options, error) {
+	o, c := proto.CloneOf(&f.given), clock{spec: spec}
+	o.Window, o.HalfLife, o.AsOf = c.duration("window", f.window), c.duration("half-life", f.halfLife), c.time("as-of", f.asOf)
+	return o, c.err
+}
+
+// storedOptions is options for a command that has no rows to read again.
+func (f *optionFlags) storedOptions(spec *pb.ModelSpec) (*pb.Options, error) {
+	if f.robust() {
+		return nil, badInput("--covariance hc0 to hc3 need the rows that were fitted: use 'gramian diagnose MODEL FILE --covariance ...'")
+	}
+	return f.options(spec)
+}
+
+// robust reports whether the standard errors take a second pass over the rows.
+func (f *optionFlags) robust() bool { return f.given.Covariance >= pb.Covariance_COVARIANCE_HC0 }
+
+// overlay returns the options in force when a read's own meet a model's defaults.
+func overlay(defaults, own *pb.Options) *pb.Options {
+	merged := &pb.Options{}
+	proto.Merge(merged, defaults)
+	if len(own.GetContrasts()) > 0 {
+		merged.Contrasts = nil
+	}
+	proto.Merge(merged, own)
+	if own != nil && own.Lasso != nil && *own.Lasso == 0 {
+		merged.L1Ratio = own.L1Ratio // the default goes with the lasso that is turned off
+	}
+	return merged
+}
+
+// writeFlags say what a write does to a model that exists.
+type writeFlags struct {
+	replace, add, replaceParts bool
+	batchID                    string
+}
+
+func (f *writeFlags) addTo(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.replace, "replace", false, "replace the model if it exists")
+	flags.BoolVar(&f.add, "add", false, "add to the model if it exists")
+	f.addCorrections(flags)
+}
+
+func (f *writeFlags) addCorrections(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.replaceParts, "replace-parts", false, "replace the time steps and partitions that are sent, and keep the others")
+	flags.StringVar(&f.batchID, "batch-id", "", "name this write, so that running it again under the same `id` counts once")
+}
+
+func (f *writeFlags) ifExists() (pb.IfExists, error) {
+	switch {
+	case f.replace && f.add, f.replace && f.replaceParts, f.add && f.replaceParts:
+		return 0, badInput("give only one of --replace, --add and --replace-parts")
+	case f.replace:
+		return pb.IfExists_IF_EXISTS_REPLACE, nil
+	case f.add:
+		return pb.IfExists_IF_EXISTS_ADD, nil
+	case f.replaceParts:
+		return pb.IfExists_IF_EXISTS_REPLACE_PARTS, nil
+	}
+	return pb.IfExists_IF_EXISTS_FAIL, nil
+}

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
+
+	"example.com/gramian/cmd/gramian/internal/report"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+const outputTitle = "Output"
+
+// outputFlags choose the form of a result.
+type outputFlags struct {
+	json, csv bool
+	digits    int
+}
+
+func (f *outputFlags) addJSON(cmd *cobra.Command, message string) {
+	section(cmd, outputTitle, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&f.json, "json", false, "print the "+message+" as JSON")
+	})
+}
+
+func (f *outputFlags) addSummaryForms(cmd *cobra.Command, message string) {
+	f.addJSON(cmd, message)
+	section(cmd, outputTitle, func(flags *pflag.FlagSet) {
+		flags.BoolVar(&f.csv, "csv", false, "print a table of every group's coefficients as CSV")
+		flags.IntVar(&f.digits, "digits", 4, "the least `number` of significant digits in a printed summary")
+	})
+}
+
+// check refuses a form that could not show what the options ask for.
+func (f *outputFlags) check(o *pb.Options) error {
+	switch {
+	case f.json && f.csv:
+		return badInput("give --json or --csv, not both")
+	case f.digits < 1 || f.digits > 17:
+		return badInput("--digits must be from 1 to 17")
+	case f.csv && (o.GetAnova() || o.GetCovarianceMatrix() || o.GetEigenvalues() || o.GetCrossValidate()):
+		return badInput("--csv holds coefficients only; use --json for --anova, --covariance-matrix, --eigenvalues and --cross-validate")
+	}
+	return nil
+}
+
+// result prints a response as JSON, or else a sentence about it.
+func (f *outputFlags) result(cmd *cobra.Command, response proto.Message, sentence string) error {
+	if f.json {
+		return report.JSON(cmd.OutOrStdout(), response)
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), report.Line(sentence))
+	return err
+}
+
+// summaries prints fits. head is the response that they belong to, without them.
+func (f *outputFlags) summaries(cmd *cobra.Command, head proto.Message, all iter.Seq2[*pb.Summary, error], spec *pb.ModelSpec, own *pb.Options) error {
+	style := report.Style{Spec: spec, Options: overlay(spec.GetOptions(), own), Digits: f.digits}
+	return buffered(cmd, func(w io.Writer) error {
+		switch {
+		case f.json:
+			return printPages(w, head, all, func(s *pb.Summary) proto.Message { return &pb.SummarizeResponse{Summaries: []*pb.Summary{s}} })
+		case f.csv:
+			table := report.NewCoefficients(w, style)
+			return then(each(all, func(s *pb.Summary) error { return table.Write(s) }), table.Flush)
+		}
+		return report.Summaries(w, all, style)
+	})
+}
+
+// printPages prints head as JSON, with the lists of each item's page joined to its own.
+func printPages[T any](w io.Writer, head proto.Message, items iter.Seq2[T, error], page func(T) proto.Message) error {
+	document := report.NewDocument(w, head)
+	defer document.Close()
+	return then(each(items, func(item T) error { return document.Add(page(item)) }), document.Finish)
+}
+
+func buffered(cmd *cobra.Command, write func(io.Writer) error) error {
+	w := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	err := write(w)
+	return cmp.Or(err, w.Flush())
+}
+
+// each visits items until there is an error.
+func each[T any](items iter.Seq2[T, error], visit func(T) error) error {
+	for item, err := range items {
+		if err == nil {
+			err = visit(item)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// then takes the next step unless the last one failed.
+func then(err error, next func() error) error {
+	if err != nil {
+		return err
+	}
+	return next()
+}
+
+// allPages yields a page of summaries that is at hand, and then those that
+// rest.PageToken leads to.
+func (s *session) allPages(ctx context.Context, first []*pb.Summary, rest *pb.SummarizeRequest) iter.Seq2[*pb.Summary, error] {
+	return func(yield func(*pb.Summary, error) bool) {
+		for _, summary := range first {
+			if !yield(summary, nil) {
+				return
+			}
+		}
+		if rest.GetPageToken() != "" {
+			s.Summaries(ctx, rest)(yield)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"example.com/gramian/client"
+	"example.com/gramian/cmd/gramian/internal/tabular"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+type predictCommand struct {
+	interval pb.Interval
+	options  optionFlags
+	output   outputFlags
+	files    tabular.Options
+}
+
+func newPredictCommand() *cobra.Command {
+	p := &predictCommand{}
+	cmd := &cobra.Command{
+		Use:   "predict MODEL FILE...",
+		Short: "Predict the rows of files",
+		Long: `Print every row of the files ("-" is standard input) as CSV, in order, with its
+prediction. A row without one keeps its place, and the column "problem" says why.`,
+		Example: `  gramian predict mass new-penguins.csv > predicted.csv
+  gramian predict load tomorrow.csv --interval prediction --confidence-level 0.9`,
+		Args: arguments(2, -1),
+		RunE: onModel(p.run),
+	}
+	section(cmd, outputTitle, func(flags *pflag.FlagSet) {
+		enumFlag(flags, &p.interval, "interval", "add this `kind` of interval: confidence, for the mean, or prediction, for a new row", "confidence", "prediction")
+	})
+	p.output.addJSON(cmd, "PredictResponse")
+	p.options.addSolving(cmd)
+	addFileFlags(cmd, &p.files)
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (p *predictCommand) run(cmd *cobra.Command, s *session, model *pb.Model, paths []string) error {
+	options, err := p.options.storedOptions(model.Spec)
+	if err != nil {
+		return err
+	}
+	in, err := openInput(cmd, paths, p.files)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	in.readAs(model.Spec, predictors(model, options, in))
+	in.modes = append(in.modes, tabular.Lenient) // a bad cell costs its own row only
+	out := newRowPrinter(cmd, in, p.output.json, &pb.PredictResponse{Version: model.Version}, p.columns())
+	defer out.close()
+	var notes []string
+	batches := ahead(cmd.Context(), func(ctx context.Context) iter.Seq2[*tabular.Batch, error] {
+		return in.batchesUntil(ctx, cmd, "predicting")
+	})
+	err = each(batches, func(batch *tabular.Batch) error {
+		table := batch.Table
+		if len(table.GetColumns()) == 0 { // y ~ 1 reads nothing, but a table needs a column to have rows
+			table = client.Table(client.Numbers("row", make([]float64, batch.Rows())))
+		}
+		r, err := s.Predict(cmd.Context(), &pb.PredictRequest{ModelId: model.ModelId, Table: table, Interval: p.interval, Options: options})
+		if err != nil {
+			return locate(err, batch.Places)
+		}
+		r.Notes = slices.DeleteFunc(r.Notes, func(note *pb.Note) bool { return slices.Contains(notes, note.Message) || len(notes) >= 100 })
+		for _, note := range r.Notes {
+			notes = append(notes, note.Message)
+		}
+		answers := [][]float64{r.Values, r.StdErrors, r.Lower, r.Upper, r.Leverages}
+		return out.write(batch, r, answers[:len(p.columns())], r.Problems)
+	})
+	if err = then(err, func() error { return out.finish("prediction") }); err != nil {
+		return err
+	}
+	for _, note := range notes {
+		notify(cmd, "Note: %s", note)
+	}
+	return nil
+}
+
+func (p *predictCommand) columns() []string {
+	if p.interval == pb.Interval_INTERVAL_UNSPECIFIED {
+		return []string{"prediction"}
+	}
+	return []string{"prediction", "std_error", "lower", "upper", "leverage"}
+}
+
+// predictors returns the inputs that a prediction needs. A sub-model needs
+// only some, and the server says so if the files lack one of those.
+func predictors(model *pb.Model, options *pb.Options, in *input) []*pb.Input {
+	subModel := overlay(model.Spec.GetOptions(), options).GetFormula() != ""
+	return slices.DeleteFunc(slices.Clone(model.Inputs), func(input *pb.Input) bool {
+		_, present := in.Match(input.Name)
+		return !input.Predictor || subModel && !present
+	})
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	"example.com/gramian/cmd/gramian/internal/report"
+	"example.com/gramian/cmd/gramian/internal/tabular"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// A rowPrinter prints an answer for each row: as CSV beside the row's own
+// cells, or as one JSON response for all the batches.
+type rowPrinter struct {
+	cmd            *cobra.Command
+	table          *report.Rows
+	document       *report.Document
+	rows, problems int64
+}
+
+// newRowPrinter also tells in to keep the cells that it will print.
+func newRowPrinter(cmd *cobra.Command, in *input, asJSON bool, head proto.Message, columns []string) *rowPrinter {
+	w := cmd.OutOrStdout()
+	in.quiet = in.quiet || isTerminal(w) // the bar and the rows would overwrite each other
+	if asJSON {
+		return &rowPrinter{cmd: cmd, document: report.NewDocument(w, head)}
+	}
+	in.modes = append(in.modes, tabular.KeepCells)
+	return &rowPrinter{cmd: cmd, table: report.NewRows(w, in.Header(), columns)}
+}
+
+// write prints a batch. answers and problems are those in response.
+func (p *rowPrinter) write(batch *tabular.Batch, response proto.Message, answers [][]float64, problems []*pb.Problem) error {
+	before := p.rows
+	p.rows, p.problems = p.rows+int64(batch.Rows()), p.problems+int64(len(problems))
+	if p.table != nil {
+		return p.table.Write(batch.Cells, answers, problems)
+	}
+	for _, problem := range problems {
+		problem.Row += before
+	}
+	return p.document.Add(response)
+}
+
+// finish ends the output, and says how many rows have no answer.
+func (p *rowPrinter) finish(answer string) error {
+	if p.document != nil {
+		return p.document.Finish()
+	}
+	if err := p.table.Flush(); err != nil {
+		return err
+	}
+	if p.problems > 0 {
+		notify(p.cmd, "No %s for %s of %s; the last column says why.", answer, report.Count(p.problems, "row"), humanize.Comma(p.rows))
+	}
+	return nil
+}
+
+func (p *rowPrinter) close() {
+	if p.document != nil {
+		p.document.Close()
+	}
+}

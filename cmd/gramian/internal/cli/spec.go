@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
+
+	"example.com/gramian/cmd/gramian/internal/tabular"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+const specTitle = "Model"
+
+// specFlags are the fields of a spec, apart from its formula and options.
+type specFlags struct {
+	given           pb.ModelSpec
+	time            string
+	step, retention *string
+	epochSeconds    bool
+	skipInvalid     bool
+}
+
+func (f *specFlags) addTo(cmd *cobra.Command) {
+	section(cmd, specTitle, func(flags *pflag.FlagSet) {
+		flags.StringVar(&f.given.Weights, "weights", "", "weight rows by this `column`")
+		enumFlag(flags, &f.given.WeightKind, "weight-kind", "`kind` of weights: precision, as in R (the default), or frequency", "precision", "frequency")
+		flags.StringSliceVar(&f.given.GroupBy, "group-by", nil, "fit each group of these `columns` alone")
+		flags.StringVar(&f.given.PartitionBy, "partition-by", "", "the `column` of clusters, absorbed effects, folds and corrections")
+		flags.StringVar(&f.time, "time", "", "the `column` of times, for windows and decay")
+		textFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d")
+		flags.BoolVar(&f.epochSeconds, "epoch-seconds", false, "the numbers in --time are seconds since 1970")
+		addRetentionFlag(flags, &f.retention)
+		flags.BoolVar(&f.skipInvalid, "skip-invalid", false, "drop and count rows with an invalid value, such as log(0), instead of stopping")
+		flags.StringSliceVar(&f.given.DatetimeColumns, "datetime-columns", nil, "read these `columns` as datetimes, whatever they look like")
+	})
+}
+
+func addRetentionFlag(flags *pflag.FlagSet, retention **string) {
+	textFlag(flags, retention, "retention", "delete steps older than this `duration` as newer rows arrive; 0 means never")
+}
+
+// draft returns the spec as far as it is known before any row is read.
+func (f *specFlags) draft(formula string) (*pb.ModelSpec, error) {
+	spec := proto.CloneOf(&f.given)
+	spec.Formula = formula
+	if f.skipInvalid {
+		spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
+	}
+	if (f.time == "") != (f.step == nil) || f.epochSeconds && f.time == "" {
+		return nil, badInput("give both --time and --step, as in --time date --step 1d")
+	}
+	if f.time != "" {
+		spec.Time = &pb.Time{Column: f.time, Step: 1, EpochSeconds: f.epochSeconds}
+	}
+	return spec, nil
+}
+
+// setTimes finishes a draft once it is known whether its time column holds dates.
+func (f *specFlags) setTimes(spec *pb.ModelSpec) error {
+	c := clock{spec: spec}
+	if spec.Time != nil {
+		spec.Time.EpochSeconds = spec.Time.EpochSeconds || c.dates()
+	}
+	if step := c.duration("step", f.step); step != nil {
+		spec.Time.Step = *step
+	}
+	spec.Retention = c.duration("retention", f.retention)
+	return c.err
+}
+
+// A plan is a spec, and what it still needs from the rows.
+type plan struct {
+	spec     *pb.ModelSpec
+	describe *pb.DescribeFormulaRequest // its quantiles have no values yet
+}
+
+// plan makes the spec for a formula on these files, and settles how in reads
+// each column. With an existing model, that model has the last word on both.
+func (f *specFlags) plan(cmd *cobra.Command, s *session, formula string, in *input, existing *pb.Model) (*plan, error) {
+	spec, err := f.draft(formula)
+	if err != nil {
+		return nil, err
+	}
+	if existing != nil {
+		// Any other fault in the formula is the write's to report.
+		if d, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}); len(d.GetQuantiles()) > 0 {
+			return nil, badInput("df= would move the knots of model %q; add rows to it with 'gramian update' and no formula", existing.ModelId)
+		}
+		spec.DatetimeColumns = existing.GetSpec().GetDatetimeColumns()
+		in.readAs(existing.Spec, existing.Inputs)
+		return &plan{spec: spec}, f.setTimes(spec)
+	}
+	request, description, err := describe(cmd, s, spec, in)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range spec.DatetimeColumns {
+		if !slices.ContainsFunc(description.Inputs, func(input *pb.Input) bool { return input.Name == name }) {
+			return nil, badInput("--datetime-columns names %q, which the model does not read", name)
+		}
+	}
+	in.readAs(spec, description.Inputs)
+	for i, want := range in.wants {
+		if want.Type == tabular.Number {
+			in.wants[i].Type = tabular.Quantity // a new model learns which of its numbers are dates
+		}
+	}
+	if in.wants, err = in.Decide(cmd.Context(), in.wants); err != nil {
+		return nil, err
+	}
+	spec.Formula, spec.DatetimeColumns = description.Formula, nil
+	for _, want := range in.wants {
+		if want.Type == tabular.Datetime {
+			spec.DatetimeColumns = append(spec.DatetimeColumns, want.Name)
+		}
+	}
+	request.Quantiles = description.Quantiles
+	return &plan{spec: spec, describe: request}, f.setTimes(spec)
+}
+
+// describe asks what a spec reads from these files.
+func describe(cmd *cobra.Command, s *session, spec *pb.ModelSpec, in *input) (*pb.DescribeFormulaRequest, *pb.DescribeFormulaResponse, error) {
+	request := &pb.DescribeFormulaRequest{Spec: spec, Columns: slices.Clone(in.Columns())}
+	description, err := s.DescribeFormula(cmd.Context(), request)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The files may spell a name otherwise than the formula does. Unless they
+	// agree, "Y ~ ." over a header "y" would have that column on both sides.
+	for _, input := range description.Inputs {
+		if header, ok := in.Match(input.Name); ok && header != input.Name {
+			if i := slices.Index(request.Columns, header); i >= 0 {
+				request.Columns[i] = input.Name
+			}
+		}
+	}
+	if !slices.Equal(request.Columns, in.Columns()) {
+		description, err = s.DescribeFormula(cmd.Context(), request)
+	}
+	return request, description, err
+}
+
+func (p *plan) needsQuantiles() bool { return len(p.describe.GetQuantiles()) > 0 }
+
+// placeKnots reads the rows to turn each df= into knots.
+func (p *plan) placeKnots(cmd *cobra.Command, s *session, in *input) error {
+	if !p.needsQuantiles() {
+		return nil
+	}
+	if err := fillQuantiles(p.describe.Quantiles, in.batches(cmd, "placing knots", tabular.Again)); err != nil {
+		return err
+	}
+	description, err := s.DescribeFormula(cmd.Context(), p.describe)
+	if err != nil {
+		return err
+	}
+	p.spec.Formula = description.Formula
+	return nil
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+type summaryCommand struct {
+	groups  []string
+	options optionFlags
+	output  outputFlags
+}
+
+func newSummaryCommand() *cobra.Command {
+	c := &summaryCommand{}
+	cmd := &cobra.Command{
+		Use:   "summary MODEL",
+		Short: "Print a model's summary",
+		Long:  "Solve a stored model and print its summary. Options override the model's defaults\nfor this command only.",
+		Example: `  gramian summary mass --anova --contrast 'species[Gentoo] - species[Chinstrap]'
+  gramian summary betas --window 60d --csv
+  gramian summary betas --group ACME --as-of 2024-06-30 --json`,
+		Args: arguments(1, 1),
+		RunE: onModel(c.run),
+	}
+	c.output.addSummaryForms(cmd, "SummarizeResponse")
+	section(cmd, outputTitle, func(flags *pflag.FlagSet) { addGroupFlag(flags, &c.groups) })
+	c.options.addSolving(cmd)
+	c.options.addStatistics(cmd)
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (c *summaryCommand) run(cmd *cobra.Command, s *session, model *pb.Model, _ []string) error {
+	options, err := c.options.storedOptions(model.Spec)
+	if err = then(err, func() error { return c.output.check(options) }); err != nil {
+		return err
+	}
+	request := &pb.SummarizeRequest{ModelId: model.ModelId, Options: options}
+	if request.Groups, err = parseGroups(model.Spec, c.groups); err != nil {
+		return err
+	}
+	first, err := s.Summarize(cmd.Context(), request)
+	if err != nil {
+		return err
+	}
+	if len(first.Summaries) == 0 && first.NextPageToken == "" {
+		notify(cmd, "Model %q has no groups yet.", model.ModelId)
+	}
+	request.PageToken = first.NextPageToken
+	return c.output.summaries(cmd, &pb.SummarizeResponse{Version: first.Version}, s.allPages(cmd.Context(), first.Summaries, request), model.Spec, options)
+}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/natefinch/atomic"
+	"github.com/spf13/cobra"
+
+	"example.com/gramian/cmd/gramian/internal/report"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// A transferCommand writes a model from other models' sums.
+type transferCommand struct {
+	write  writeFlags
+	output outputFlags
+}
+
+func newMergeCommand() *cobra.Command {
+	t := &transferCommand{}
+	cmd := &cobra.Command{
+		Use:   "merge MODEL SOURCE...",
+		Short: "Add up models that were fitted apart",
+		Long:  "Write the sum of the source models to MODEL: the fit of all their rows. The sources\nmust have equal specs, and stay as they are.",
+		Example: `  gramian merge all north south
+  gramian merge all east --add`,
+		Args: arguments(2, -1),
+		RunE: t.merge,
+	}
+	section(cmd, "Storing", t.write.addTo)
+	t.output.addJSON(cmd, "MergeModelsResponse")
+	addConnectionFlags(cmd, -1)
+	return cmd
+}
+
+func (t *transferCommand) merge(cmd *cobra.Command, args []string) error {
+	ifExists, err := t.write.ifExists()
+	if err != nil {
+		return err
+	}
+	s, err := connect(cmd, false)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	for _, id := range args[1:] {
+		if _, err := s.model(cmd.Context(), id); err != nil {
+			return err
+		}
+	}
+	// A merge is one call, so an interrupt could only hide whether it happened.
+	r, err := s.Merge(context.WithoutCancel(cmd.Context()), &pb.MergeModelsRequest{ModelId: args[0], SourceIds: args[1:], IfExists: ifExists, BatchId: t.write.batchID})
+	if err != nil {
+		return err
+	}
+	return t.output.result(cmd, r, describeTransfer(r.Model, r.Duplicate, r.RemovedRows))
+}
+
+func describeTransfer(model *pb.Model, duplicate bool, removed int64) string {
+	rows := report.Count(model.GetRows(), "row")
+	switch {
+	case duplicate:
+		return fmt.Sprintf("Model %q has these sums already; nothing changed. It holds %s.", model.GetModelId(), rows)
+	case removed > 0:
+		return fmt.Sprintf("Model %q now holds %s; %s made way.", model.GetModelId(), rows, report.Count(removed, "row"))
+	}
+	return fmt.Sprintf("Model %q now holds %s.", model.GetModelId(), rows)
+}
+
+func newExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export MODEL FILE",
+		Short: "Write a model to a file",
+		Long:  "Write a model to a file (\"-\" is standard output) that any Gramian can import.\nThe file appears whole or not at all.",
+		Example: `  gramian export mass mass.gramian
+  gramian export mass - | gramian import mass - --server models.internal:50051 --tls`,
+		Args: arguments(2, 2),
+		RunE: onModel(export),
+	}
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func export(cmd *cobra.Command, s *session, model *pb.Model, args []string) error {
+	ctx, path := cmd.Context(), args[0]
+	if path == "-" {
+		if isTerminal(cmd.OutOrStdout()) {
+			return badInput("an export is binary: name a file, or redirect the output")
+		}
+		return s.Export(ctx, model.ModelId, cmd.OutOrStdout())
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target // renaming would replace the link
+	}
+	if info, err := os.Stat(path); err == nil {
+		if store, err := os.Stat(flagText(cmd, "store")); err == nil && os.SameFile(info, store) {
+			return badInput("%s is the store itself", args[0])
+		}
+		if !info.Mode().IsRegular() { // a pipe or a device, which must not be renamed over
+			file, err := os.OpenFile(path, os.O_WRONLY, 0)
+			if err != nil {
+				return inputError{err}
+			}
+			return errors.Join(s.Export(ctx, model.ModelId, file), file.Close())
+		}
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return inputError{err}
+	}
+	exported := exportReader(ctx, s, model.ModelId)
+	defer exported.Close()
+	if err := atomic.WriteFile(path, exported); err != nil {
+		return errors.Join(fmt.Errorf("%s was not written: %w", args[0], err), ctx.Err())
+	}
+	return nil
+}
+
+func exportReader(ctx context.Context, s *session, id string) io.ReadCloser {
+	r, w := io.Pipe()
+	go func() { w.CloseWithError(s.Export(ctx, id, w)) }()
+	return r
+}
+
+func newImportCommand() *cobra.Command {
+	t := &transferCommand{}
+	cmd := &cobra.Command{
+		Use:   "import MODEL FILE",
+		Short: "Read a model from an exported file",
+		Long:  "Read an exported file (\"-\" is standard input) into MODEL, all or nothing.",
+		Example: `  gramian import mass mass.gramian
+  gramian import all north.gramian --add`,
+		Args: arguments(2, 2),
+		RunE: t.importFile,
+	}
+	section(cmd, "Storing", t.write.addTo)
+	t.output.addJSON(cmd, "ImportModelResponse")
+	addConnectionFlags(cmd, 1)
+	return cmd
+}
+
+func (t *transferCommand) importFile(cmd *cobra.Command, args []string) error {
+	ifExists, err := t.write.ifExists()
+	if err != nil {
+		return err
+	}
+	data := cmd.InOrStdin()
+	if args[1] != "-" {
+		file, err := os.Open(args[1])
+		if err != nil {
+			return inputError{err}
+		}
+		defer file.Close()
+		data = file
+	}
+	s, err := connect(cmd, true)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	r, err := importModel(cmd.Context(), s, &pb.ImportModelRequest{ModelId: args[0], IfExists: ifExists, BatchId: t.write.batchID}, data)
+	if err != nil {
+		return err
+	}
+	return t.output.result(cmd, r, describeTransfer(r.Model, r.Duplicate, r.RemovedRows))
+}
+
+// importModel can be interrupted until it has read all of data.
+func importModel(parent context.Context, s *session, request *pb.ImportModelRequest, data io.Reader) (*pb.ImportModelResponse, error) {
+	ctx, commit, cancel := interruptibleUntilCommit(parent)
+	defer cancel()
+	r, w := io.Pipe()
+	defer r.Close()
+	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) }) // data may be a pipe that stays silent
+	go func() {
+		_, err := io.Copy(w, data)
+		w.CloseWithError(then(err, commit))
+	}()
+	return s.Import(ctx, request, r)
+}
