@@ -27,3 +27,6 @@ formatters:
     goimports:
       local-prefixes:
         - example.com/gramian
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

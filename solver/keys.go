@@ -12,17 +12,14 @@ var (
 // GroupKey joins a group's values, one for each GroupBy column, into a key.
 // Keys sort by their first value's bytes, then by the second's, and so on.
 func GroupKey(values ...string) string {
-	key := ""
-	for i, value := range values {
-		if i > 0 {
-			key += "\x00"
-		}
+	escaped := make([]string, 0, 4)
+	for _, value := range values {
 		if strings.IndexByte(value, 0) >= 0 || strings.IndexByte(value, 1) >= 0 {
 			value = keyEscaper.Replace(value)
 		}
-		key += value
+		escaped = append(escaped, value)
 	}
-	return key
+	return strings.Join(escaped, "\x00")
 }
 
 // GroupValues undoes GroupKey.

@@ -3,6 +3,7 @@ package solver
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/formula"
@@ -220,12 +221,12 @@ func (d *Design) tooManyLevels(v int) error {
 }
 
 func (l *layout) termName(t int) string {
-	name := ""
-	for _, v := range l.terms[t].variables {
-		name += ":" + l.variables[v].String()
-	}
-	if name == "" {
+	if t == interceptTerm {
 		return interceptName
 	}
-	return name[1:]
+	var names []string
+	for _, v := range l.terms[t].variables {
+		names = append(names, l.variables[v].String())
+	}
+	return strings.Join(names, ":")
 }

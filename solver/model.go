@@ -85,7 +85,7 @@ func (d *Design) newModel(f *formula.Formula) (*model, error) {
 		m.terms = append(m.terms, term)
 	}
 	if !f.Intercept {
-		m.promoteFirstFactor()
+		d.promoteFirstFactor(m)
 	}
 	m.predicting = d.withInputs(needs{variables: m.variables, label: m.absorbs()})
 	return m, nil
@@ -112,9 +112,9 @@ func marginPrecedes(earlier []formula.Term, t formula.Term, v int) bool {
 }
 
 // promoteFirstFactor lets it stand in for the missing intercept, as R does.
-func (m *model) promoteFirstFactor() {
+func (d *Design) promoteFirstFactor(m *model) {
 	for _, t := range m.terms {
-		if i := slices.IndexFunc(t.members, func(v member) bool { return v.contrast }); i >= 0 {
+		if i := slices.IndexFunc(t.members, func(v member) bool { return d.variables[v.variable].role == factor }); i >= 0 {
 			t.members[i].contrast = false
 			return
 		}
@@ -122,7 +122,7 @@ func (m *model) promoteFirstFactor() {
 }
 
 // checkUnused refuses the removal of a column that is not there, since
-// "y ~ . - yaer" would silently keep year.
+// "y ~ . - yr" would silently keep year.
 func checkUnused(f *formula.Formula, columns []string) error {
 	for _, name := range f.Unused {
 		if len(columns) > 0 && !slices.Contains(columns, name) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Note is a remark on an answer, such as why a statistic is undefined.
@@ -70,21 +72,17 @@ func (f *Fit) noteLevels(s *Summary) {
 }
 
 // noteAliases says what each aliased column is a combination of.
-func (f *Fit) noteAliases(s *Summary, r reporter) {
-	norms := f.gram.Norms()
+func (f *Fit) noteAliases(s *Summary, r reporter, loadings [][]float64) {
 	for i, j := range r.aliased {
 		if i == mostListed {
 			s.note(NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(r.aliased)-i)
 			return
 		}
+		// A share counts when it is more than the rounding could put there.
 		var names []string
-		for k, x := range r.null[i][:j] {
-			// The intercept takes up the column's whole size, a slope only its spread.
-			size := norms[j]
-			if k < f.firstSlope() {
-				size = f.scales[j]
-			}
-			if k >= f.firstListed() && math.Abs(x.Hi)*norms[k] > max(1e-6*size, 1e-11*f.scales[j]) {
+		first, earlier, rounding := f.firstListed(), len(f.factor.Coordinates[j]), f.rounding(f.gram, f.factor.Null[i])
+		for k := first; k < j; k++ {
+			if u := loadings[k-first]; u != nil && math.Abs(r.null[i][k].Hi) > rounding*floats.Norm(u[:earlier], 2) {
 				names = append(names, f.columns[k].name)
 			}
 		}

@@ -195,4 +195,3 @@ func (p *pipeline) result() (Parts, error) {
 	}
 	return p.total.parts, nil
 }
-

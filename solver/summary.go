@@ -109,7 +109,7 @@ func (f *Fit) Summary() *Summary {
 	}
 	f.noteLevels(s)
 	if f.chosen == nil {
-		f.noteAliases(s, r)
+		f.noteAliases(s, r, loadings)
 	}
 	f.describeCollinearity(s, loadings)
 	f.noteUndefined(s)

@@ -1,0 +1,69 @@
+package solver_test
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+
+	"example.com/gramian/solver"
+)
+
+func randomTable(rows, columns int) solver.Table {
+	rng := seeded(1)
+	table := generate(columns+1, func(j int) solver.Column {
+		return numbers(fmt.Sprint("x", j), generate(rows, func(int) float64 { return rng.NormFloat64() })...)
+	})
+	table[0].Name = "y"
+	return table
+}
+
+func BenchmarkFit(b *testing.B) {
+	for _, size := range []struct{ rows, columns, groups int }{{2_000_000, 10, 0}, {200_000, 100, 0}, {10_000, 1000, 0}, {1_000_000, 5, 10_000}} {
+		b.Run(fmt.Sprintf("rows=%d/columns=%d/groups=%d", size.rows, size.columns, size.groups), func(b *testing.B) {
+			table, spec := randomTable(size.rows, size.columns), solver.Spec{Formula: "y ~ ."}
+			if rng := seeded(2); size.groups > 0 {
+				spec.GroupBy = []string{"id"}
+				table = append(table, solver.Column{Name: "id", Integers: generate(size.rows, func(int) int64 { return rng.Int64N(int64(size.groups)) })})
+			}
+			for b.Loop() {
+				d := must(solver.NewDesign(spec, table))
+				for _, parts := range must(d.Sum(b.Context(), table)).Groups() {
+					must(d.Solve(b.Context(), parts, solver.Options{})).Summary()
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkPredictOneRow(b *testing.B) {
+	table := randomTable(100, 10)
+	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
+	fit, row := must(d.Solve(b.Context(), must(d.Sum(b.Context(), table)), solver.Options{})), take(table, []int{0})
+	for b.Loop() {
+		must(fit.Predict(b.Context(), row, solver.NoInterval))
+	}
+}
+
+// BenchmarkStreamMemory reports the peak live heap of a stream of fresh tables,
+// and its ratio at ten times the rows.
+func BenchmarkStreamMemory(b *testing.B) {
+	const rows, columns = 4096, 100
+	table := randomTable(rows, columns)
+	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
+	peak := func(tables int) (bytes float64) {
+		must(d.SumStream(b.Context(), func(yield func(solver.Table, error) bool) {
+			for i := 0; i < tables && yield(where(table, func(int) bool { return true }), nil); i++ {
+				var stats runtime.MemStats
+				runtime.GC()
+				runtime.ReadMemStats(&stats)
+				bytes = max(bytes, float64(stats.HeapAlloc))
+			}
+		}))
+		return bytes
+	}
+	for b.Loop() {
+		short, long := peak(25), peak(250)
+		b.ReportMetric(short/(1<<20), "MiB")
+		b.ReportMetric(long/short, "x-at-10x-rows")
+	}
+}

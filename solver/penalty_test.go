@@ -1,0 +1,148 @@
+package solver_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"example.com/gramian/solver"
+)
+
+// penaltyCase has a design with a hard polynomial, correlated columns and an
+// exact dependence, written out by hand.
+type penaltyCase struct {
+	spec  solver.Spec
+	table solver.Table
+	x     *mat.Dense
+	first int // the first penalised column
+}
+
+func newPenaltyCase(seed, n int) penaltyCase {
+	table := panel(seeded(seed), n)
+	c := penaltyCase{spec: solver.Spec{Formula: "y ~ x + v + I(x + 2*v) + poly(z, 2)"}, table: table, first: 1}
+	if seed%2 == 1 {
+		c.spec.Formula, c.first = c.spec.Formula+" - 1", 0
+	}
+	if seed%3 == 0 {
+		c.spec.Weights = "w"
+	} else {
+		copy(column(table, "w").Numbers, slices.Repeat([]float64{1}, n))
+	}
+	x, v, z := column(table, "x").Numbers, column(table, "v").Numbers, column(table, "z").Numbers
+	c.x = mat.NewDense(n, 5+c.first, slices.Concat(generate(n, func(i int) []float64 {
+		return []float64{1, x[i], v[i], x[i] + 2*v[i], z[i], z[i] * z[i]}[1-c.first:]
+	})...))
+	return c
+}
+
+// checkOptimal checks that the gradient of RSS/2 + l1·‖w‖₁ + l2·‖w‖²/2 is 0.
+func (c penaltyCase) checkOptimal(t *testing.T, fit *solver.Fit, l1, l2 float64) {
+	t.Helper()
+	w, y, weights := estimates(fit.Summary()), column(c.table, "y").Numbers, column(c.table, "w").Numbers
+	values := generate(len(y), func(i int) float64 { return floats.Dot(c.x.RawRowView(i), w) })
+	near(t, "predictions", must(fit.Predict(t.Context(), c.table, solver.NoInterval)).Values, values, 1e-9)
+	weighted := generate(len(y), func(i int) float64 { return weights[i] * (y[i] - values[i]) })
+	for j := range w {
+		x := mat.Col(nil, j, c.x)
+		pull := floats.Dot(x, weighted)
+		excess := math.Abs(pull)
+		if j >= c.first && w[j] == 0 {
+			excess -= l1
+		} else if j >= c.first {
+			excess = math.Abs(pull - math.Copysign(l1, w[j]) - l2*w[j])
+		}
+		if !(excess < 1e-11*floats.Norm(x, 2)*floats.Norm(y, 2)) {
+			t.Errorf("%s, l1 %g, l2 %g: coefficient %d is %v, with a gradient of %g", c.spec.Formula, l1, l2, j, w[j], excess)
+		}
+	}
+}
+
+func TestPenaltiesAreOptimal(t *testing.T) {
+	zeros := 0
+	for seed := range 24 {
+		c := newPenaltyCase(seed, []int{4, 12, 60, 200}[seed/6])
+		d, _ := summed(t, c.spec, c.table)
+		parts, n := inBatches(t, seeded(seed), d, c.table), floats.Sum(column(c.table, "w").Numbers)
+		for _, strength := range []float64{1e-5, 0.02, 1, 300} {
+			c.checkOptimal(t, must(d.Solve(t.Context(), parts, solver.Options{Ridge: strength})), 0, strength)
+			for _, ratio := range []float64{0, 0.4, 1} {
+				fit := must(d.Solve(t.Context(), parts, solver.Options{Lasso: strength, L1Ratio: &ratio}))
+				c.checkOptimal(t, fit, n*strength*ratio, n*strength*(1-ratio))
+				if slices.Contains(estimates(fit.Summary()), 0) {
+					zeros++
+				}
+			}
+		}
+	}
+	if zeros < 100 {
+		t.Errorf("only %d fits have a coefficient of exactly 0", zeros)
+	}
+}
+
+func TestWideLasso(t *testing.T) {
+	const n, p = 30, 120
+	rng := seeded(1)
+	c := penaltyCase{spec: solver.Spec{Formula: "y ~ 0 + . - w"}, x: mat.NewDense(n, p, generate(n*p, func(int) float64 { return 1 + rng.NormFloat64() }))}
+	c.table = append(generate(p, func(j int) solver.Column { return numbers(fmt.Sprint("x", j), mat.Col(nil, j, c.x)...) }),
+		numbers("w", slices.Repeat([]float64{1}, n)...), numbers("y", generate(n, func(i int) float64 { return c.x.At(i, 0) + rng.NormFloat64() })...))
+	for _, strength := range []float64{1e-4, 0.1} {
+		c.checkOptimal(t, fitted(t, c.spec, c.table, solver.Options{Lasso: strength}), n*strength, 0)
+	}
+}
+
+func TestMinimumNormFitsLikeTheAliasedSolution(t *testing.T) {
+	for seed := range 6 {
+		c := newPenaltyCase(seed, 40)
+		shortest := fitted(t, c.spec, c.table, solver.Options{MinimumNorm: true})
+		near(t, "fitted values", must(shortest.Predict(t.Context(), c.table, solver.NoInterval)).Values,
+			must(fitted(t, c.spec, c.table, solver.Options{}).Predict(t.Context(), c.table, solver.NoInterval)).Values, 1e-12)
+		c.checkOptimal(t, shortest, 0, 0)
+		// The shortest solution has no part along x + 2v − I(x + 2v).
+		w := estimates(shortest.Summary())[c.first:]
+		near(t, "null component", []float64{w[0] + 2*w[1]}, w[2:3], 1e-12)
+	}
+}
+
+func TestRidgeLeveragesAndGCV(t *testing.T) {
+	for seed := 1; seed <= 2; seed++ {
+		c := newPenaltyCase(seed, 25)
+		const ridge = 3.0
+		var gram, solved mat.Dense
+		gram.Mul(c.x.T(), c.x)
+		for j := c.first; j < 5+c.first; j++ {
+			gram.Set(j, j, gram.At(j, j)+ridge)
+		}
+		if err := solved.Solve(&gram, c.x.T()); err != nil {
+			t.Fatal(err)
+		}
+		want := generate(25, func(i int) float64 { return mat.Dot(c.x.RowView(i), solved.ColView(i)) })
+		fit := fitted(t, c.spec, c.table, solver.Options{Ridge: ridge})
+		near(t, "leverages", must(fit.Predict(t.Context(), c.table, solver.NoInterval)).Leverages, want, 1e-8)
+		near(t, "residual df", []float64{fit.Summary().ResidualDF}, []float64{25 - floats.Sum(want)}, 1e-8)
+
+		score := func(o solver.Options) (float64, float64) {
+			s := fitted(t, c.spec, c.table, o).Summary()
+			return s.Sigma * s.Sigma / s.ResidualDF, s.Ridge
+		}
+		best, chosen := score(solver.Options{RidgeGCV: true})
+		for _, factor := range []float64{1e-4, 0.1, 0.99, 1.01, 10, 1e4} {
+			if other, _ := score(solver.Options{Ridge: chosen * factor}); !(other > best) {
+				t.Errorf("GCV chose %g and scores %g, but %g times that scores %g", chosen, best, factor, other)
+			}
+		}
+	}
+}
+
+func TestRidgeWithoutRows(t *testing.T) {
+	for formula, want := range map[string]float64{"y ~ 0 + a + b": 25.0 / 2, "y ~ a + b": 26.0 / 2} {
+		d := must(solver.NewDesign(solver.Spec{Formula: formula}, nil))
+		fit := must(d.Solve(t.Context(), nil, solver.Options{Ridge: 2}))
+		p := must(fit.Predict(t.Context(), solver.Table{numbers("a", 3), numbers("b", 4)}, solver.NoInterval))
+		near(t, formula, slices.Concat(p.Values, p.Leverages), []float64{0, want}, 1e-15)
+		wantNote(t, fit.Summary().Notes, solver.NoteNoRows, "")
+	}
+}

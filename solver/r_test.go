@@ -1,0 +1,100 @@
+package solver_test
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"slices"
+	"testing"
+
+	"example.com/gramian/solver"
+)
+
+// lmCase is one answer from testdata/lm.R.
+type lmCase struct {
+	Formula                        []string
+	Weighted                       []bool
+	Aliased                        []int
+	Estimate, Lower, Fit, F, Anova []float64
+	Prediction, Diagnostics        []float64
+	HC1, HC2, Cluster              []float64
+	StdError                       []float64 `json:"std_error"`
+	PValue                         []float64 `json:"p_value"`
+	AnovaP                         []float64 `json:"anova_p"`
+}
+
+func TestAnswersAreRs(t *testing.T) {
+	var file struct {
+		Rows  map[string]json.RawMessage
+		Cases []lmCase
+	}
+	if err := json.Unmarshal(must(os.ReadFile("testdata/lm.json")), &file); err != nil {
+		t.Fatal(err)
+	}
+	var table solver.Table
+	for name, values := range file.Rows {
+		c := solver.Column{Name: name}
+		if json.Unmarshal(values, &c.Numbers) != nil {
+			c.Numbers = nil
+			if err := json.Unmarshal(values, &c.Strings); err != nil {
+				t.Fatal(err)
+			}
+		}
+		table = append(table, c)
+	}
+	for i, want := range file.Cases {
+		t.Run(want.Formula[0], func(t *testing.T) {
+			spec := solver.Spec{Formula: want.Formula[0], PartitionBy: "firm"}
+			if want.Weighted[0] {
+				spec.Weights = "w"
+			}
+			d, whole := summed(t, spec, table)
+			want.check(t, d, whole, table)
+			want.check(t, d, inBatches(t, seeded(i), d, table), table)
+		})
+	}
+}
+
+func (want lmCase) check(t *testing.T, d *solver.Design, parts solver.Parts, table solver.Table) {
+	const tolerance = 1e-7 // R's own error, on the worse of these designs
+	solve := func(o solver.Options) *solver.Fit { return must(d.Solve(t.Context(), parts, o)) }
+	estimated := func(s *solver.Summary, field func(solver.Coefficient) float64) []float64 {
+		return each(slices.DeleteFunc(slices.Clone(s.Coefficients), func(c solver.Coefficient) bool { return c.Aliased }), field)
+	}
+	stdError := func(c solver.Coefficient) float64 { return c.StdError }
+
+	fit := solve(solver.Options{Anova: true})
+	s := fit.Summary()
+	for j, c := range s.Coefficients {
+		if c.Aliased != slices.Contains(want.Aliased, j) {
+			t.Fatalf("%s: aliased is %v, and R aliases %v", c.Name, c.Aliased, want.Aliased)
+		}
+	}
+	near(t, "estimates", estimated(s, func(c solver.Coefficient) float64 { return c.Estimate }), want.Estimate, tolerance)
+	near(t, "standard errors", estimated(s, stdError), want.StdError, tolerance)
+	near(t, "p-values", estimated(s, func(c solver.Coefficient) float64 { return c.PValue }), want.PValue, tolerance)
+	near(t, "lower ends", estimated(s, func(c solver.Coefficient) float64 { return c.Lower }), want.Lower, tolerance)
+	near(t, "fit", []float64{s.Sigma, s.RSquared, s.AdjustedRSquared, s.LogLikelihood, s.AIC, s.BIC, s.ConditionNumber}, want.Fit, tolerance)
+	if want.F != nil || !math.IsNaN(s.FStatistic) {
+		near(t, "F", []float64{s.FStatistic, float64(s.FDF), s.ResidualDF}, want.F, tolerance)
+	}
+	near(t, "ANOVA", generate(len(s.Anova), func(i int) float64 { return s.Anova[i].SumOfSquares }), want.Anova, tolerance)
+	near(t, "ANOVA p-values", generate(len(s.Anova), func(i int) float64 { return s.Anova[i].PValue }), want.AnovaP, tolerance)
+
+	p := must(fit.Predict(t.Context(), take(table, []int{0, 1, 2, 3}), solver.PredictionInterval))
+	near(t, "predictions", slices.Concat(p.Upper, p.StdErrors), want.Prediction, tolerance)
+
+	if want.Cluster != nil {
+		near(t, "cluster errors", estimated(solve(solver.Options{Covariance: solver.Cluster}).Summary(), stdError), want.Cluster, tolerance)
+	}
+	if want.Diagnostics == nil {
+		return // some leverage is 1, where R's robust errors are rounding
+	}
+	for covariance, robust := range map[solver.Covariance][]float64{solver.HC1: want.HC1, solver.HC2: want.HC2} {
+		o := solver.Options{Covariance: covariance}
+		diagnosis := must(d.Diagnose(o, solve(o).Only))
+		r := must(diagnosis.Add(t.Context(), table))
+		near(t, "diagnostics", slices.Concat(r.Leverages[:4], r.Studentized[:4], r.CooksDistances[:4]), want.Diagnostics, tolerance)
+		near(t, "HC errors", estimated(must(diagnosis.Summaries())[0], stdError), robust, tolerance)
+	}
+}
