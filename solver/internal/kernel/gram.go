@@ -47,11 +47,12 @@ type Workspace struct {
 //
 // which must be equally long. A nil rowScale stands for ones.
 //
-// Relative to the product of the two columns' norms, an entry is good to about 100
-// bits, or 90 if the rounding errors all lean one way, as on constant columns. That
-// holds while the product is between 1e-280 and 1e300. Sums of products of integers
-// are exact below 2⁸⁰. A column that holds a NaN or an infinity, or whose squares
-// overflow, leaves a non-finite entry on the diagonal.
+// Relative to the product of the two columns' norms, an entry is good to over 95
+// bits, or about 90 if the rounding errors all lean one way, as on constant
+// columns. That holds while the product is between 1e-280 and 1e300. Columns of
+// integers give exact entries while it is below 2⁸⁰. A column that holds a NaN or
+// an infinity, or whose squares overflow, leaves a non-finite entry on the
+// diagonal.
 //
 // The precision costs four operations a product. Each sum starts from an anchor
 // over twice the product of the norms, which by Cauchy–Schwarz keeps successive

@@ -27,13 +27,17 @@ func Range(x []float64) (low, high float64) {
 // and does not grow with n when the signs are random.
 func Dot(a, b []dd.Float) dd.Float {
 	checkLength(len(b), len(a))
-	var total dd.Float
-	for len(a) >= minVectorDot {
+	whole := 0
+	if len(a) >= minVectorDot {
+		whole = len(a) &^ (active.lanes - 1)
+	}
+	total := collapse(dotPortable(a[whole:], b[whole:]))
+	for a = a[:whole]; len(a) > 0; {
 		n := span(len(a), active.lanes)
 		total = total.Add(collapse(active.dot(a[:n], b[:n])))
 		a, b = a[n:], b[n:]
 	}
-	return total.Add(collapse(dotPortable(a, b)))
+	return total
 }
 
 func collapse(high, middle, low float64) dd.Float {
