@@ -32,11 +32,17 @@ type budget struct {
 	queue     []*claim
 }
 
-// A share is what one call holds of a budget.
-type share struct {
+// An account is what one call holds of a budget, under the budget's lock.
+type account struct {
 	budget *budget
-	bytes  int64
+	shares []*share // those that have been granted
 	closed bool
+}
+
+// A share is what one message holds.
+type share struct {
+	*account
+	bytes int64
 }
 
 type claim struct {
@@ -48,7 +54,7 @@ type claim struct {
 // resize makes the share n bytes, and waits for them if need be.
 func (s *share) resize(ctx context.Context, n int64) error {
 	if n <= smallBytes {
-		s.release(false)
+		s.release()
 		return nil
 	}
 	b := s.budget
@@ -76,59 +82,70 @@ func (s *share) resize(ctx context.Context, n int64) error {
 	return err
 }
 
-// release gives the share back. After the last release it takes nothing more:
-// a handler may return while its goroutine is still receiving.
-func (s *share) release(last bool) {
+func (s *share) release() {
 	b := s.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	s.closed = s.closed || last
-	if b.overdrawn == s {
-		b.overdrawn = nil
-	} else if s.bytes == 0 {
-		return
+	if slices.Contains(s.shares, s) {
+		s.clear()
+		b.serve()
 	}
-	b.used -= s.bytes
+}
+
+func (s *share) clear() {
+	if s.budget.overdrawn == s {
+		s.budget.overdrawn = nil
+	}
+	s.budget.used -= s.bytes
 	s.bytes = 0
-	b.serve()
+	s.shares = slices.DeleteFunc(s.shares, func(other *share) bool { return other == s })
+}
+
+// close releases every share and refuses new ones: a handler may return while
+// its goroutine is still receiving.
+func (a *account) close() {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	a.closed = true
+	for len(a.shares) > 0 {
+		a.shares[0].clear()
+		a.budget.serve()
+	}
 }
 
 // serve grants every claim that it can. The oldest is the first to overdraw,
 // so none starves.
 func (b *budget) serve() {
-	for again := true; again; {
-		before := b.used
+	// A grant can free what an earlier claim needs.
+	for waiting := -1; waiting != len(b.queue); {
+		waiting = len(b.queue)
 		b.queue = slices.DeleteFunc(b.queue, b.grant)
-		again = b.used < before
 	}
 }
 
 func (b *budget) grant(c *claim) bool {
-	switch s := c.share; {
+	s := c.share
+	switch {
 	case s.closed:
 		return false // its context is about to end
 	case b.used-s.bytes+c.bytes <= b.capacity:
-		b.used += c.bytes - s.bytes
+		s.clear()
+		b.used += c.bytes
 		s.bytes = c.bytes
-		if b.overdrawn == s {
-			b.overdrawn = nil
-		}
 	case b.overdrawn == nil || b.overdrawn == s:
+		s.clear()
 		b.overdrawn = s
-		b.used -= s.bytes
-		s.bytes = 0
 	default:
 		return false
 	}
+	s.shares = append(s.shares, s)
 	close(c.granted)
 	return true
 }
 
-// wanted says whether a message is waiting for memory while s holds some.
-func (s *share) wanted() bool {
-	b := s.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return (s.bytes > 0 || b.overdrawn == s) &&
-		slices.ContainsFunc(b.queue, func(c *claim) bool { return c.share != s })
+// wanted says whether another call is waiting for memory while a holds some.
+func (a *account) wanted() bool {
+	a.budget.mu.Lock()
+	defer a.budget.mu.Unlock()
+	return len(a.shares) > 0 && slices.ContainsFunc(a.budget.queue, func(c *claim) bool { return c.share.account != a })
 }

@@ -19,7 +19,7 @@ func TestGrowingSharesNeverDeadlockOrPassTheBound(t *testing.T) {
 		var calls sync.WaitGroup
 		for seed := range uint64(200) {
 			calls.Go(func() {
-				random, s, have := rand.New(rand.NewPCG(seed, 0)), &share{budget: b}, int64(0)
+				random, s, have := rand.New(rand.NewPCG(seed, 0)), &share{account: &account{budget: b}}, int64(0)
 				for range 3 {
 					want := have + smallBytes + 1 + random.Int64N(largest/3-smallBytes)
 					if err := s.resize(t.Context(), want); err != nil {
@@ -33,7 +33,7 @@ func TestGrowingSharesNeverDeadlockOrPassTheBound(t *testing.T) {
 					time.Sleep(time.Duration(random.IntN(1000)))
 				}
 				held.Add(-have)
-				s.release(true)
+				s.close()
 			})
 		}
 		calls.Wait()
@@ -47,15 +47,15 @@ func TestAFullBudgetRefusesLargeMessagesAndPassesSmallOnes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := &budget{capacity: 1 << 20, patience: time.Minute}
 		for range 2 { // one fills it and one overdraws
-			if err := (&share{budget: b}).resize(t.Context(), 1<<20); err != nil {
+			if err := (&share{account: &account{budget: b}}).resize(t.Context(), 1<<20); err != nil {
 				t.Fatal(err)
 			}
 		}
 		start := time.Now()
-		if err := (&share{budget: b}).resize(t.Context(), smallBytes); err != nil || time.Since(start) > 0 {
+		if err := (&share{account: &account{budget: b}}).resize(t.Context(), smallBytes); err != nil || time.Since(start) > 0 {
 			t.Errorf("a small message waited %v: %v", time.Since(start), err)
 		}
-		err := (&share{budget: b}).resize(t.Context(), smallBytes+1)
+		err := (&share{account: &account{budget: b}}).resize(t.Context(), smallBytes+1)
 		if rpcerr.Info(err).GetReason() != rpcerr.Busy || time.Since(start) != time.Minute {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
@@ -64,8 +64,8 @@ func TestAFullBudgetRefusesLargeMessagesAndPassesSmallOnes(t *testing.T) {
 
 func TestAnEndedCallTakesNothing(t *testing.T) {
 	b := &budget{capacity: 1 << 20, patience: time.Millisecond}
-	s := &share{budget: b}
-	s.release(true)
+	s := &share{account: &account{budget: b}}
+	s.close()
 	if err := s.resize(t.Context(), 1<<20); err == nil || b.used != 0 {
 		t.Errorf("it holds %d bytes: %v", b.used, err)
 	}

@@ -165,8 +165,9 @@ func (s *service) run(ctx context.Context, in *slots, handle func(*call) error) 
 	if !ok {
 		return rpcerr.New(codes.Internal, rpcerr.Internal, "the server was built with grpc-go %s, whose streams it cannot read", grpc.Version)
 	}
-	c := &call{service: s, ctx: ctx, transport: t, share: share{budget: &s.guard.budget}}
-	defer c.share.release(true)
+	c := &call{service: s, ctx: ctx, transport: t, account: account{budget: &s.guard.budget}}
+	c.share = &share{account: &c.account}
+	defer c.account.close()
 	return handle(c)
 }
 
@@ -192,6 +193,7 @@ func (s *service) stream(desc grpc.StreamDesc) grpc.StreamHandler {
 			defer context.AfterFunc(s.closing, func() {
 				_ = c.transport.WriteStatus(rpcerr.New(codes.Unavailable, rpcerr.Draining, "the server is stopping").GRPCStatus())
 			})()
+			c.ctx = context.WithValue(c.ctx, callKey{}, c)
 			return desc.Handler(impl, &stream{ServerStream: inner, call: c, many: desc.ClientStreams})
 		})
 	}
@@ -222,6 +224,8 @@ type stream struct {
 	call *call
 	many bool
 }
+
+func (s *stream) Context() context.Context { return s.call.ctx }
 
 func (s *stream) RecvMsg(m any) error {
 	if s.many {

@@ -56,6 +56,22 @@ func (counter) Diagnose(stream pb.RegressionService_DiagnoseServer) error {
 	}
 }
 
+// PartialFit keeps every message until one names the batch "release".
+func (counter) PartialFit(stream pb.RegressionService_PartialFitServer) error {
+	for kept := []func(){}; ; {
+		r, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		if kept = append(kept, Keep(stream.Context())); r.GetBatchId() == "release" {
+			kept[0]()
+		}
+		if err := stream.Send(&pb.PartialFitResponse{}); err != nil {
+			return err
+		}
+	}
+}
+
 type fixture struct {
 	pb.RegressionServiceClient
 	guard   *Guard
@@ -210,6 +226,29 @@ func TestLargeMessagesTakeTurns(t *testing.T) {
 	calls.Wait()
 	if f.guard.MessageBytes() != 0 || f.overdrawn() {
 		t.Error("memory is still held")
+	}
+}
+
+func TestKeptMessagesCountUntilTheyAreReleased(t *testing.T) {
+	f := start(t, Config{})
+	stream, err := f.PartialFit(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	table := fit(&pb.Column{Numbers: make([]float64, 1<<17)}).GetTable()
+	for i, mebibytes := range []int64{1, 2, 1} {
+		request := &pb.PartialFitRequest{Table: table}
+		if i == 2 {
+			request = &pb.PartialFitRequest{BatchId: "release"}
+		}
+		_ = stream.Send(request)
+		if _, err := stream.Recv(); err != nil || f.guard.MessageBytes()>>20 != mebibytes {
+			t.Fatalf("after message %d, %d bytes count: %v", i, f.guard.MessageBytes(), err)
+		}
+	}
+	_ = stream.CloseSend()
+	if _, _ = stream.Recv(); f.guard.MessageBytes() != 0 {
+		t.Error("the call's end left memory held")
 	}
 }
 

@@ -48,13 +48,30 @@ type call struct {
 	*service
 	ctx       context.Context
 	transport transport
-	share     share
+	account   account
+	share     *share // of the message last received
+}
+
+type callKey struct{}
+
+// Keep makes the message that a stream has just received count against the
+// budget until release is called or the call ends, and not only until the next
+// Recv. A handler that receives ahead of its work calls it after each Recv, on
+// the same goroutine.
+func Keep(ctx context.Context) (release func()) {
+	c, guarded := ctx.Value(callKey{}).(*call)
+	if !guarded {
+		return func() {}
+	}
+	kept := c.share
+	c.share = &share{account: &c.account}
+	return kept.release
 }
 
 // receive decodes the next message, or returns io.EOF after the last. The
 // message counts against the budget until the next receive or the call's end.
 func (c *call) receive(m proto.Message) error {
-	c.share.release(false)
+	c.share.release()
 	data, err := c.read()
 	if err != nil {
 		return err
@@ -191,7 +208,7 @@ func (c *call) hurry() (done func()) {
 	check = func() {
 		switch {
 		case over.Load():
-		case c.share.wanted():
+		case c.account.wanted():
 			_ = c.transport.WriteStatus(rpcerr.New(codes.ResourceExhausted, rpcerr.Busy,
 				"this call was slow to send or to read while others waited for the server's limit %s: try again",
 				limits.MemoryBytes).With("limit", limits.MemoryBytes).GRPCStatus())
