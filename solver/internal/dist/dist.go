@@ -5,6 +5,7 @@ package dist
 
 import (
 	"math"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -31,13 +32,25 @@ func TPValue(t, df float64) float64 {
 	return math.Erfc(math.Sqrt(y/2) * (1 + (y+3)/(48*a*a)))
 }
 
+// A quantile is a search that costs more than a small group's whole solve, and
+// groups share few distinct degrees of freedom. A slot keeps its latest answer.
+var criticals [1024]atomic.Pointer[critical]
+
+type critical struct{ level, df, t float64 }
+
 // TCritical returns the t that leaves the given probability between -t and t.
 func TCritical(level, df float64) float64 {
 	switch {
 	case !(df > 0):
 		return math.NaN()
 	case df < largeT:
-		return -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1 - level) / 2)
+		slot := &criticals[int(df)%len(criticals)]
+		c := slot.Load()
+		if c == nil || c.level != level || c.df != df {
+			c = &critical{level, df, -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1 - level) / 2)}
+			slot.Store(c)
+		}
+		return c.t
 	}
 	// The Cornish–Fisher expansion.
 	z := -distuv.UnitNormal.Quantile((1 - level) / 2)
