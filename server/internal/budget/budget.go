@@ -15,7 +15,7 @@ import (
 // ErrBusy says that other calls hold the bytes. A retry may succeed.
 var ErrBusy = errors.New("the memory budget is in use")
 
-// TooLargeError says that one call needs more than the whole budget.
+// TooLargeError says that one call needs more than any lease may hold.
 type TooLargeError struct{ Needed int64 }
 
 func (e *TooLargeError) Error() string { return fmt.Sprintf("the call needs %d bytes", e.Needed) }
@@ -34,6 +34,18 @@ type Budget struct {
 // New returns a budget in which nobody waits for longer than patience.
 func New(size int64, patience time.Duration) *Budget {
 	return &Budget{size: size, patience: patience}
+}
+
+// Most returns the size of the largest lease. The rest of the budget is kept for
+// small ones, so that large calls whose clients have stalled do not stop those.
+func (b *Budget) Most() int64 { return b.size - b.size/16 }
+
+// ceiling is how full a lease of this size may make the budget.
+func (b *Budget) ceiling(size int64) int64 {
+	if size <= b.size/256 {
+		return b.size
+	}
+	return b.Most()
 }
 
 // Used returns the bytes that leases hold.
@@ -70,7 +82,7 @@ func (l *Lease) Release() { l.TryResize(0) }
 // wait can always go on, and there is no deadlock.
 func (l *Lease) Resize(ctx context.Context, size int64) error {
 	b := l.budget
-	if size > b.size {
+	if size > b.Most() {
 		return &TooLargeError{size}
 	}
 	b.mu.Lock()
@@ -79,7 +91,7 @@ func (l *Lease) Resize(ctx context.Context, size int64) error {
 		return nil
 	}
 	held := l.held
-	if held > 0 && b.stuck+size > b.size {
+	if held > 0 && b.stuck+size > b.ceiling(size) {
 		return ErrBusy
 	}
 	b.stuck += held
@@ -96,7 +108,7 @@ func (l *Lease) Resize(ctx context.Context, size int64) error {
 
 func (l *Lease) resize(size int64) bool {
 	b := l.budget
-	if size-l.held > b.size-b.used {
+	if size > l.held && size-l.held > b.ceiling(size)-b.used {
 		return false
 	}
 	if size < l.held && b.freed != nil {

@@ -31,6 +31,15 @@ func TestTheWholeBudgetAndNoMore(t *testing.T) {
 	}
 }
 
+func TestLargeLeasesLeaveRoomForSmallOnes(t *testing.T) {
+	b := New(1600, time.Hour)
+	hold(t, b, 1500)
+	if b.Lease().TryResize(7) {
+		t.Error("a large lease took from the reserve")
+	}
+	hold(t, b, 6)
+}
+
 func TestTwoGrowingLeasesDoNotDeadlock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b, start := New(10, time.Hour), time.Now()

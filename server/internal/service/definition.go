@@ -118,7 +118,7 @@ func (d *definition) timed() bool   { return d.spec.GetTime().GetColumn() != "" 
 // divided reports whether a group can have more than one part.
 func (d *definition) divided() bool { return d.timed() || d.spec.GetPartitionBy() != "" }
 
-func (d *definition) bytes() int { return 4096 + 128*proto.Size(d.spec) }
+func (d *definition) bytes() int { return 4096 + 8*proto.Size(d.spec) + 512*len(d.design.Inputs()) }
 
 // groupKeys returns the sorted keys of the groups that a request names.
 func (d *definition) groupKeys(groups []*gramianv1.Group) ([]string, error) {

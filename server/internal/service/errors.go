@@ -55,9 +55,9 @@ func (s *Service) status(ctx context.Context, err error) error {
 	}
 	if e, ok := errors.AsType[*budget.TooLargeError](err); ok {
 		return rpcerr.New(codes.ResourceExhausted, rpcerr.OverLimit,
-			"the call needs %d bytes or more, and calls share %d of the server's limit %s of %d; ask for less at a time",
-			e.Needed, s.callBytes(), limits.MemoryBytes, s.limits.MemoryBytes).
-			With("limit", limits.MemoryBytes).WithInt("given", e.Needed).WithInt("allowed", s.callBytes())
+			"the call needs %d bytes or more, and one call may have %d of the server's limit %s of %d; ask for less at a time",
+			e.Needed, s.budget.Most(), limits.MemoryBytes, s.limits.MemoryBytes).
+			With("limit", limits.MemoryBytes).WithInt("given", e.Needed).WithInt("allowed", s.budget.Most())
 	}
 	if e, ok := errors.AsType[*export.FormatError](err); ok {
 		return rpcerr.New(codes.InvalidArgument, rpcerr.BadExport, "%v", e)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -131,6 +132,11 @@ func (s *Service) fit(ctx context.Context, settings fitSettings, sample solver.T
 
 // firstPage cannot fail, since the write before it has been committed.
 func (s *Service) firstPage(ctx context.Context, id, uid string) (_ []*gramianv1.Summary, nextPageToken string) {
+	if deadline, ok := ctx.Deadline(); ok { // leave time for the reply
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)*3/4)
+		defer cancel()
+	}
 	var first *gramianv1.SummarizeResponse
 	err := safely(func() (err error) {
 		start := pageToken{List: summarizeList, UID: uid}

@@ -62,7 +62,7 @@ func (s *Service) view(ctx context.Context, mem *memory, read func(*store.Tx) er
 		mem.used = before
 		mem.lease.TryResize(before)
 		// Asking for twice as much bounds the number of attempts.
-		if err := mem.lease.Resize(ctx, max(int64(short), min(2*int64(short), s.callBytes()))); err != nil {
+		if err := mem.lease.Resize(ctx, max(int64(short), min(2*int64(short), s.budget.Most()))); err != nil {
 			return err
 		}
 	}

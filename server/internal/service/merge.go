@@ -66,7 +66,7 @@ func (s *Service) merge(ctx context.Context, t target, batchID string, position 
 }
 
 func (s *Service) mergeSliceBytes() int64 {
-	return min(sliceBytes, s.limits.BatchBytes/4, s.callBytes()/8)
+	return min(sliceBytes, s.limits.BatchBytes/4, s.budget.Most()/8)
 }
 
 // mergeClaims makes a merge count once. Without a batch id, adding is refused if

@@ -24,7 +24,7 @@ func (s *Service) PartialFit(rpc gramianv1.RegressionService_PartialFitServer) (
 	ctx, cancel := context.WithCancel(rpc.Context())
 	defer cancel()
 
-	share := max(1, s.callBytes()/4)
+	share := max(1, s.budget.Most()/4)
 	f := &feed{s: s, batches: make(chan *batch, unacknowledged), share: share, inFlight: semaphore.NewWeighted(share)}
 	var ended error
 	go func() {

@@ -80,14 +80,12 @@ func New(c Config) *Service {
 	}
 	// Half of the budget is for messages in transit, which never reach this
 	// package. Calls get three eighths, and the caches one.
-	s.budget = budget.New(s.callBytes(), memoryPatience)
+	s.budget = budget.New(s.limits.MemoryBytes/8*3, memoryPatience)
 	s.definitions = newCache(s.limits.MemoryBytes/64, func(_ string, d *definition) int { return d.bytes() })
 	s.fits = newCache(s.limits.MemoryBytes/64*7, weighFit)
 	s.committer = startCommitter(s)
 	return s
 }
-
-func (s *Service) callBytes() int64 { return s.limits.MemoryBytes / 8 * 3 }
 
 func newCache[K comparable, V any](bytes int64, weigh func(K, V) int) *otter.Cache[K, V] {
 	const unit = 64 // so that a weight fits in 32 bits

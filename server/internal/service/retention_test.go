@@ -1,0 +1,107 @@
+package service
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+func keeping(retention float64, epoch bool) *pb.ModelSpec {
+	return &pb.ModelSpec{Formula: "y ~ 1", GroupBy: texts{"g"}, Time: &pb.Time{Column: "t", Step: 1, EpochSeconds: epoch}, Retention: &retention}
+}
+
+func at(group string, times ...float64) *pb.Table {
+	return table("g", slices.Repeat(texts{group}, len(times)), "t", times, "y", make(nums, len(times)))
+}
+
+func (r *rig) steps(id string) (steps nums) {
+	for _, p := range r.parts(id) {
+		if p.Span != nil {
+			steps = append(steps, p.Span.Start)
+		}
+	}
+	return steps
+}
+
+func TestRetentionDeletesAsNewerRowsArrive(t *testing.T) {
+	r := start(t)
+	r.add("m", keeping(3, false), at("quiet", 0))
+	for step := range 10 {
+		r.add("m", nil, at("busy", float64(step), math.NaN()))
+	}
+	equal(t, r.steps("m"), nums{6, 7, 8, 9, 0})
+
+	late := must(r.feed(&pb.PartialFitRequest{ModelId: "m", Table: at("busy", 5, 6, 2)}))[0]
+	equal(t, []int64{late.Rows, late.SkippedRows, r.model("m").Rows}, []int{1, 2, 6})
+	r.consistent("m")
+}
+
+func TestMistypedTimesDeleteNothingLive(t *testing.T) {
+	for _, wrong := range []nums{{11}, {12}, {13}, {1e9, 1e9}, {500, 5000, 1e15}} {
+		r := start(t)
+		r.add("m", keeping(3, false), at("g", 7, 8, 9))
+		r.add("m", nil, at("g", wrong...))
+		equal(t, r.add("m", nil, at("g", 7)).Rows, 1)
+		equal(t, r.steps("m")[:3], nums{7, 8, 9})
+		r.add("m", nil, at("g", 20, 21))
+		equal(t, r.steps("m")[:2], nums{20, 21})
+	}
+}
+
+func TestTimesAheadOfTheClockVouchForNothing(t *testing.T) {
+	r := start(t)
+	now := float64(r.clock.Load())
+	r.add("m", keeping(3, true), at("g", now-9, now-1, now, now+100, now+101, now+102))
+	equal(t, r.steps("m"), nums{now - 1, now, now + 100, now + 101, now + 102})
+}
+
+func TestDeletingWrongStepsLetsLiveRowsInAgain(t *testing.T) {
+	r := start(t)
+	r.add("m", keeping(3, false), at("g", 1000, 1001, math.NaN()))
+	equal(t, r.add("m", nil, at("g", 1)).SkippedRows, 1)
+	must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: "m", Selector: &pb.PartSelector{StartTime: new(1000.0)}}))
+	equal(t, r.add("m", nil, at("g", 1)).Rows, 1)
+}
+
+func TestUpdateModelAppliesARetention(t *testing.T) {
+	r := start(t)
+	var times nums
+	for step := range 1500 { // more than one scan's worth
+		times = append(times, float64(step))
+	}
+	r.add("m", keeping(0, false), at("a", times...))
+	r.add("m", nil, at("b", times...))
+	equal(t, r.model("m").Parts, 3000)
+	updated := must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Retention: new(1.5)}))
+	equal(t, []any{updated.RemovedRows, r.steps("m")}, []any{2994, nums{1497, 1498, 1499, 1497, 1498, 1499}})
+	equal(t, r.summaries("m")[0].Rows, 3)
+	r.consistent("m")
+
+	must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Retention: new(0.0)}))
+	equal(t, r.add("m", nil, at("a", 0)).Rows, 1)
+	r.add("untimed", line, firstTwo)
+	refused(t, errOf(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "untimed", Retention: new(1.0)})), "InvalidArgument BAD_SPEC")
+	refused(t, errOf(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Retention: new(math.NaN())})), "InvalidArgument BAD_SPEC")
+}
+
+// Whatever the true steps and their order, one wrong step never lifts the floor into the true retention.
+func TestOneWrongStepNeverRaisesTheFloor(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 8))
+	for range 2000 {
+		keep := retention{steps: 1 + random.Int64N(10), latest: math.MaxInt64}
+		var recent []int64
+		newest, wrongAt := int64(0), random.IntN(50)
+		for i := range 50 {
+			step := int64(i) + random.Int64N(20)
+			if recent, newest = keep.see(recent, step), max(newest, step); i == wrongAt {
+				recent = keep.see(recent, newest+random.Int64N(40))
+			}
+			if floor := keep.floor(recent); floor > newest-keep.steps+1 {
+				t.Fatalf("keeping %d steps up to %d, the floor is %d", keep.steps, newest, floor)
+			}
+		}
+	}
+}
