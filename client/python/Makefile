@@ -8,6 +8,9 @@ STUBS := ../../gen/python
 # Stubs refuse runtimes older than their generator, so this sets the floors in pyproject.toml.
 GRPCIO_TOOLS := grpcio-tools==1.71.2 protobuf==5.29.5
 
+# Every Spark worker would otherwise compile pandas anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: generate lint wheel test test-install lock
 
 generate: .venv/protoc/ready

@@ -6,7 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from gramian.v1 import model_pb2, service_pb2, table_pb2
-from support import estimates, least_squares, line, take
+from support import Server, estimates, least_squares, line, take
 
 import gramian
 
@@ -61,16 +61,17 @@ def test_frequency_weights_stand_for_repeated_rows(client):
 
 
 @pytest.mark.parametrize("model_id", [None, "named"])
-def test_groups_page_to_the_end(remote, model_id):
-    groups = 20_000
+def test_groups_page_to_the_end(tmp_path, model_id):
+    groups = 12_000
     data = line(4 * groups) | {"g": np.arange(groups).repeat(4)}
-    fit = remote.fit("y ~ x", data, model_id, group_by="g")
+    with Server(tmp_path, "--max-message-bytes", "2MiB") as server, gramian.connect(server.address) as remote:
+        fit = remote.fit("y ~ x", data, model_id, group_by="g", anova=True)
+        assert [model.model_id for model in remote.models()] == ([model_id] if model_id else [])
     assert len(fit) == groups
     assert sum(summary.ByteSize() for summary in fit.summaries) > 3 << 20
     assert estimates(fit[groups - 1]) == pytest.approx(least_squares(data["y"][-4:], data["x"][-4:]))
     assert fit.to_pandas().columns[:3].to_list() == ["g", "term", "estimate"]
-    assert "19,995 more groups" in str(fit)
-    assert [model.model_id for model in remote.models()] == ([model_id] if model_id else [])
+    assert "11,995 more groups" in str(fit)
     with pytest.raises(gramian.Error, match="pick one"):
         _ = fit.params
 
@@ -163,6 +164,13 @@ def test_the_life_of_a_model(remote):
     assert [model.model_id for model in remote.models()] == ["a", "c", "sum"]
     with pytest.raises(gramian.NotFound):
         remote.delete_model("b")
+
+
+def test_a_summary_that_the_write_could_not_give_is_fetched_or_raises(client):
+    wide = {f"x{j}": column for j, column in enumerate(np.random.default_rng(0).normal(size=(650, 700)))}
+    assert client.fit("x0 ~ .", wide, covariance_matrix=True).covariance_matrix.shape == (650, 650)
+    with pytest.raises(gramian.InvalidInput, match="nonesuch"):
+        client.fit("y ~ x", line(10), contrasts={"typo": {"nonesuch": 1}})
 
 
 def test_options_apply_when_adding_to_a_model(client, model_id):

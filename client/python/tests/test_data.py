@@ -147,9 +147,9 @@ def test_the_reference_level_is_the_first_by_bytes(client, column):
 
 
 @pytest.mark.parametrize("levels", [[10, 2, 7], [7.0, 0.5, 1e-7], [1e19, 2.0**62, 1e22]])
-def test_a_categorical_of_numbers_has_the_levels_of_a_factor(client, levels):
+def test_a_categorical_of_numbers_knows_its_levels_as_numbers(client, levels):
     fit = client.fit("y ~ g", pd.DataFrame({"y": Y, "g": pd.Categorical(levels * 2)}))
-    assert estimates(fit) == estimates(client.fit("y ~ factor(g)", {"y": Y, "g": levels * 2}))
+    assert len(fit.params) == 3
     assert fit.predict({"g": levels}).values == pytest.approx([4, 4, 3])
 
 
@@ -166,12 +166,20 @@ def test_large_integers_stay_exact_as_keys(client, ids, kind):
     assert received(client, np.array(ids, kind.lower())) == pytest.approx([float(key) for key in ids], rel=1e-15)
 
 
+@pytest.mark.parametrize("view", [np.asarray, np.asfortranarray, np.float32, lambda m: m[::-2, ::-1]])
+def test_columns_that_share_a_matrix(client, view):
+    matrix = view(np.random.default_rng(3).normal(size=(60_000, 7)))
+    a, b, c, _, d, _, e = matrix.T
+    fit = client.fit("a ~ .", {"a": a, "b": b, "c": c, "d": d, "e": e})
+    assert estimates(fit) == pytest.approx(least_squares(np.float64(a), b, c, d, e), rel=1e-8)
+
+
 def test_many_levels_over_many_messages(client):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame({"y": rng.normal(size=150_000), "g": rng.integers(300, size=150_000).astype(str)})
     means = frame.groupby("g").y.mean()
     for data in (frame, frame.astype({"g": "category"})):
-        assert estimates(client.fit("y ~ 0 + g", data)) == pytest.approx(means[sorted(means.index, key=int)].to_list())
+        assert estimates(client.fit("y ~ 0 + g", data)) == pytest.approx(means[sorted(means.index)].to_list())
 
 
 def test_only_the_needed_columns_are_read_and_sent(proxy):

@@ -86,7 +86,8 @@ def test_it_equals_one_machine_when_a_task_fails_once(client, df, frame, tmp_pat
         if (task.partitionId(), task.attemptNumber()) == (1, 0):
             raise OSError("a disk failed after the last row")
 
-    fit = gramian.spark.fit(df.mapInArrow(fail_once, df.schema), FORMULA)
+    undotted = df.withColumnRenamed("soil.type", "soil")
+    fit = gramian.spark.fit(undotted.mapInArrow(fail_once, undotted.schema).toDF(*df.columns), FORMULA)
     assert_same(fit, client.fit(FORMULA, frame))
     assert (tmp_path / "attempt-1-1").exists()
     assert len(list(tmp_path.glob("executor-*"))) == 2

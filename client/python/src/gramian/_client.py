@@ -27,6 +27,8 @@ from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
 
 _UNNAMED = "unnamed-"
+_ADDING = (model_pb2.IF_EXISTS_ADD, model_pb2.IF_EXISTS_REPLACE_PARTS)
+_REPLY_LIMITS = ("message_bytes", "memory_bytes")
 
 
 def connect(
@@ -93,48 +95,44 @@ class Client:
     ) -> Fit:
         """Fits a frame or an iterable of frames, all or nothing, and stores the model if it has an id."""
         source = Source(data)
-        robust: Options = {}
-        if needs_rows(spec):
+        options = _settings.options_of(spec)
+        _settings.options_message(options)  # refuses a misspelling before anything is written
+        if second_pass := needs_rows(options):
             if not source.repeatable:
                 raise InvalidInput("HC errors read the rows twice: pass a frame or a list of frames", "BAD_OPTIONS")
-            robust["covariance"] = spec.pop("covariance")
-            _settings.options_message(robust)  # refuses a misspelling before anything is written
+            del spec["covariance"]
         mode = _settings.enum(model_pb2.IfExists, "if_exists", if_exists)
         adding_to = model_id if mode in _ADDING else None
         plan = self._prepare(formula, spec, source.first, adding_to, source if source.repeatable else None)
 
-        def write(model_id: str | None) -> Fit:
-            request = api.FitStreamRequest(
-                model_id=model_id,
-                spec=plan.spec,
-                uid=plan.uid,
-                if_exists=mode,
-                batch_id=model_id and (batch_id or uuid.uuid4().hex),
+        def store(model_id: str) -> Fit:
+            settings = api.FitStreamRequest(
+                model_id=model_id, spec=plan.spec, uid=plan.uid, if_exists=mode, batch_id=batch_id or uuid.uuid4().hex
             )
-            reply = fit_stream(self._connection, request, source, plan)
-            options = _settings.options_of(spec) if plan.uid else {}  # a model that existed keeps its defaults
-            if robust and model_id:
-                fit = self.diagnose(model_id, source, **options | robust).fit
-            elif plan.uid and model_id:
+            reply = fit_stream(self._connection, settings, source, plan)
+            if second_pass:
+                fit = self.diagnose(model_id, source, **options).fit
+            elif plan.uid or _lacks_summary(reply):  # a model that existed has answered under its own options
                 fit = self.summary(model_id, **options)
             else:
                 rest = api.SummarizeRequest(model_id=model_id, page_token=reply.next_page_token)
                 summaries = [*reply.summaries, *(self._summarize(rest)[0] if rest.page_token else ())]
-                fit = Fit(summaries, plan.spec, {}, self, model_id, reply.version)
+                fit = Fit(summaries, plan.spec, options, self, model_id, reply.version)
             fit.duplicate = reply.duplicate
             return fit
 
         if model_id or isinstance(self._connection, LocalConnection):
-            return write(model_id or self._unnamed())
-        # Pages and a second pass need a stored model. Other fits leave the server's store alone.
-        if not robust and (source.repeatable or not spec.get("group_by")):
+            return store(model_id or self._unnamed())
+        # Only pages and a second pass need a stored model. Other fits leave a shared server's store alone.
+        if not second_pass:
             try:
-                return write(None)
-            except LimitExceeded:
-                if not spec.get("group_by"):
+                reply = fit_stream(self._connection, api.FitStreamRequest(spec=plan.spec, if_exists=mode), source, plan)
+                return Fit(reply.summaries, plan.spec, options, None, None, 0)
+            except LimitExceeded as error:
+                if error.metadata.get("limit") not in _REPLY_LIMITS or not (plan.spec.group_by and source.repeatable):
                     raise
         with self._temporary() as temporary:
-            fit = write(temporary)
+            fit = store(temporary)
         fit.model_id = None
         return fit
 
@@ -355,12 +353,16 @@ class Client:
             self._connection.call("DeleteModel", api.DeleteModelRequest(model_id=model_id), api.DeleteModelResponse)
 
 
+def _lacks_summary(reply: api.FitStreamResponse) -> bool:
+    """A committed write never fails. It leaves a note instead, and Summarize has the summary or the error."""
+    return any(note.code in ("NOT_SOLVED", "TOO_LARGE") for summary in reply.summaries[:1] for note in summary.notes)
+
+
 def _quantiles(source: Source, wanted: api.Quantiles) -> list[float]:
     values = np.concatenate([_plan.finite_values(wanted, frame, private) for frame in source.frames])
     return list(np.quantile(values, list(wanted.probabilities), overwrite_input=True)) if values.size else []
 
 
-_ADDING = (model_pb2.IF_EXISTS_ADD, model_pb2.IF_EXISTS_REPLACE_PARTS)
 _private: dict[int, Client] = {}
 _private_locks: dict[int, threading.Lock] = {}
 

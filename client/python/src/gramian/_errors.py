@@ -1,6 +1,5 @@
 """The exceptions, and how a gRPC status becomes one."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -85,9 +84,6 @@ _TYPES: dict[grpc.StatusCode, type[Error]] = {
     grpc.StatusCode.DEADLINE_EXCEEDED: Unavailable,
 }
 
-# How the server's sentence begins when it is about one table of a stream or one row.
-_PLACE = re.compile(r"^((batch|table|row) \d+[,:] )+")
-
 
 def from_status(failure: grpc.RpcError) -> Error:
     info = error_details_pb2.ErrorInfo()
@@ -104,7 +100,7 @@ def bad_column(name: str, problem: str) -> InvalidInput:
 def relocate(error: Error, frame: int | None, first_row: int, unit: str = "batch") -> None:
     """Makes an error about one message name the caller's frame and row, since callers never see messages."""
     error.metadata.pop("batch", None)
-    sentence = _PLACE.sub("", str(error))
+    sentence = error.metadata.setdefault("cause", str(error))
     places = []
     if frame is not None:
         error.metadata["batch"] = str(frame)

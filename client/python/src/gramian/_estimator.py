@@ -103,7 +103,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
             except InvalidInput:
                 assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
                 raise
-            if fit.skipped_rows:
+            if fit.skipped_rows or not weights.all():
                 assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
             return fit, fit.export()
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from google.protobuf.message import Message
 
 from gramian import _wire
-from gramian._columns import Column, Values, as_values
+from gramian._columns import Values, as_values, encoders
 from gramian._connection import Connection
 from gramian._errors import Error, InvalidInput, bad_column, relocate
 from gramian.v1 import model_pb2
@@ -94,11 +94,12 @@ class Table:
         if not loaded and frame.names:  # as for y ~ 1, where the server still needs the number of rows
             ((name, values),) = frame.load(frame.names[:1]).items()
             loaded, types = {name: np.zeros(len(values))}, {name: model_pb2.INPUT_TYPE_NUMERIC}
-        self._columns = [Column(name, values, types[name]) for name, values in loaded.items()]
-        self.rows = self._columns[0].rows if self._columns else 0
+        self.rows = len(next(iter(loaded.values()), ()))
         for name, values in loaded.items():
             if len(values) != self.rows:
                 raise bad_column(name, f"has {len(values)} rows, but column {next(iter(loaded))!r} has {self.rows}")
+        self._width = len(loaded)
+        self._columns = encoders(loaded, types)
         self._row_bytes = max(8, sum(column.bytes_per_row for column in self._columns))
         self.size = self.rows * self._row_bytes
 
@@ -107,7 +108,7 @@ class Table:
 
     def pieces(self) -> Iterator[Piece]:
         """Cuts the table into messages: always at the same rows, and at least one."""
-        wide = min(2 * len(self._columns), WIDE_MESSAGE_BYTES // self._row_bytes)
+        wide = min(2 * self._width, WIDE_MESSAGE_BYTES // self._row_bytes)
         step = max(1, wide, MESSAGE_BYTES // self._row_bytes)
         for start in range(0, max(self.rows, 1), step):
             yield from self._bounded(start, min(start + step, self.rows))

@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote
 
 from gramian._connection import Connection
 from gramian._errors import Error, Unavailable
@@ -40,7 +41,7 @@ class LocalConnection(Connection):
             error = Error(f"the private server did not start: {self._last_words()}")
             self._stop()
             raise error
-        super().__init__(line.removeprefix(_READY), token)
+        super().__init__(quote(line.removeprefix(_READY), safe=":/"), token)  # gRPC reads an address as a URI
 
     @property
     def alive(self) -> bool:

@@ -12,8 +12,8 @@ from google.protobuf import empty_pb2, unknown_fields
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
-# Bytes and views of arrays, which `b"".join` copies once into a message.
-Pieces = list[bytes | memoryview]
+# Bytes and byte views of arrays, which `b"".join` copies once into a message.
+Pieces = list[Any]
 
 _LENGTH_DELIMITED = 2
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Unpack
 
 import pyarrow as pa
@@ -78,7 +78,7 @@ def _prepare(df: DataFrame, formula: str, spec: Spec, quantiles: _plan.Quantiles
 
 def _sum(df: DataFrame, plan: _plan.Plan, model_id: str) -> None:
     """Sums a data frame into a new model on the driver's private server."""
-    df = df.select(*(_column(column.name) for column in plan.inputs))
+    df = _select(df, [column.name for column in plan.inputs])
     no_rows = Source(df.limit(0).toArrow())
     _plan.note_datetimes(plan, no_rows.first)
     driver = private()
@@ -91,7 +91,7 @@ def _sum(df: DataFrame, plan: _plan.Plan, model_id: str) -> None:
     sums_only.ClearField("retention")
     task = functools.partial(_sum_partition, _plan.Plan(sums_only, plan.inputs))
     # Spark returns one result for each partition, however many times its task ran.
-    for row in df.mapInArrow(task, "export binary, error binary").collect():
+    for row in _map(df, task, "export binary, error binary").collect():
         if row.error:
             raise pickle.loads(row.error)
         driver.import_model(model_id, bytes(row.export), if_exists="add")
@@ -123,7 +123,7 @@ class _Partition(Source):
 def _quantiles(df: DataFrame, wanted: api.Quantiles) -> list[float]:
     """Spark's exact percentile interpolates as R's quantile does."""
     inputs = private().describe(f"I({wanted.expression}) ~ 1").inputs
-    values = df.select(*(_column(c.name) for c in inputs)).mapInArrow(functools.partial(_values, wanted), "x double")
+    values = _map(_select(df, [column.name for column in inputs]), functools.partial(_values, wanted), "x double")
     return list(values.agg(sql.percentile("x", list(wanted.probabilities))).collect()[0][0] or ())
 
 
@@ -132,5 +132,15 @@ def _values(wanted: api.Quantiles, batches: Iterator[Any]) -> Iterator[Any]:
         yield pa.record_batch({"x": _plan.finite_values(wanted, Frame(batch), private)})
 
 
-def _column(name: str) -> Any:
-    return sql.col("`" + name.replace("`", "``") + "`")
+def _select(df: DataFrame, names: list[str]) -> DataFrame:
+    return df.select(*(sql.col("`" + name.replace("`", "``") + "`") for name in names))
+
+
+def _map(df: DataFrame, task: Callable[[Iterator[Any]], Iterator[Any]], schema: str) -> DataFrame:
+    """As mapInArrow, which cannot take a column with a dot in its name."""
+    names = df.columns
+
+    def run(batches: Iterable[Any]) -> Iterator[Any]:
+        return task(batch.rename_columns(names) for batch in batches)
+
+    return df.toDF(*(f"c{i}" for i in range(len(names)))).mapInArrow(run, schema)
