@@ -83,10 +83,13 @@ func TestFitDoesNotDependOnCutting(t *testing.T) {
 	c := dial(t, s.Address, tiny)
 	table := sample(1, 1000)
 	table.Columns[0].Missing, table.Columns[2].Missing = []uint32{999, 3, 500}, []uint32{777}
-	for _, formula := range []string{"y ~ x * kind", "y ~ .", "y ~ ns(x, df=4) + kind", "y ~ bs(log(x), df=5)"} {
+	for _, formula := range []string{"y ~ x * kind", "y ~ .", "y ~ ns(x, df=4) + kind", "y ~ bs(log(x), df=5)", "y ~ ns(x, df=3, Boundary.knots=c(3, 8))"} {
 		request := &pb.FitRequest{Spec: spec(formula), Table: table}
 		before := proto.CloneOf(request)
-		sameFit(t, must(c.Fit(t.Context(), request)).Summaries[0], must(s.Client.Fit(t.Context(), request)).Summaries[0])
+		got, want := must(c.Fit(t.Context(), request)).Summaries[0], must(s.Client.Fit(t.Context(), request)).Summaries[0]
+		if sameFit(t, got, want); got.Formula != want.Formula {
+			t.Errorf("resolved %s, want %s", got.Formula, want.Formula)
+		}
 		if !proto.Equal(request, before) {
 			t.Error("Fit changed its request")
 		}

@@ -178,10 +178,11 @@ func quantiles(column *pb.Column, probabilities []float64) []float64 {
 	slices.Sort(values)
 	result := make([]float64, len(probabilities))
 	for i, p := range probabilities {
-		below, share := math.Modf(p * float64(len(values)-1))
-		result[i] = values[int(below)]
-		if share > 0 && values[int(below)+1] != result[i] {
-			result[i] = float64((1-share)*result[i]) + float64(share*values[int(below)+1])
+		// Each rounding is R's and the server's, so that all place the very same knots.
+		rank, share := math.Modf(1 + float64(p*float64(len(values)-1)))
+		result[i] = values[int(rank)-1]
+		if share > 0 && values[int(rank)] != result[i] {
+			result[i] = float64((1-share)*result[i]) + float64(share*values[int(rank)])
 		}
 	}
 	return result

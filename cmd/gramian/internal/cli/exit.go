@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -70,11 +72,23 @@ func explain(cmd *cobra.Command, err error) string {
 		return err.Error() + "\nGive a token in GRAMIAN_TOKEN, or a certificate with --cert and --key."
 	case e.Reason == "MODEL_EXISTS":
 		return "the model exists; give --replace to replace it, or --add to add to it"
-	case e.Reason == "BAD_VALUE" && cmd.Name() == "fit":
-		return err.Error() + "\n--skip-invalid drops such rows and counts them."
+	case e.Reason == "BAD_VALUE":
+		return strings.Replace(err.Error(), "set on_invalid", "create the model with --skip-invalid", 1)
+	case e.Reason == "BAD_SPEC" || e.Reason == "BAD_OPTIONS" || e.Reason == "SPEC_DIFFERS":
+		return fieldOrQuoted.ReplaceAllStringFunc(err.Error(), func(field string) string {
+			if field[0] == '"' {
+				return field
+			}
+			return "--" + strings.ReplaceAll(field, "_", "-")
+		})
 	}
 	return err.Error()
 }
+
+// fieldOrQuoted matches the API's names that differ from their flags', and
+// users' text, in which they must be left alone.
+var fieldOrQuoted = regexp.MustCompile(`"(\\.|[^"\\])*"|\b(as_of|confidence_level|covariance_matrix|cross_validate|epoch_seconds|` +
+	`group_by|half_life|l1_ratio|minimum_norm|partition_by|ridge_gcv|weight_kind)\b`)
 
 // notify tells the user something that is not a result.
 func notify(cmd *cobra.Command, format string, args ...any) {

@@ -89,20 +89,12 @@ func (h *historyCommand) steps(ctx context.Context, s *session, model *pb.Model)
 	if c.err != nil {
 		return nil, c.err
 	}
-	groups, err := parseGroups(model.Spec, h.groups)
+	groups, err := s.groups(ctx, model, h.groups)
 	if err != nil {
 		return nil, err
 	}
-	var selector *pb.PartSelector
-	if groups != nil {
-		selector = &pb.PartSelector{Groups: groups}
-		// Summarize refuses a group that the model lacks, where a listing would be empty.
-		if _, err := s.Summarize(ctx, &pb.SummarizeRequest{ModelId: model.ModelId, Groups: groups}); err != nil {
-			return nil, err
-		}
-	}
 	steps, group := map[float64][]*pb.Group{}, &pb.Group{}
-	return steps, each(s.Parts(ctx, model.ModelId, selector), func(part *pb.Part) error {
+	return steps, each(s.Parts(ctx, model.ModelId, &pb.PartSelector{Groups: groups}), func(part *pb.Part) error {
 		start := part.Span.GetStart()
 		if part.Span == nil || part.Rows == 0 || from != nil && start < *from || until != nil && start >= *until {
 			return nil

@@ -183,7 +183,7 @@ func (d *deleteCommand) run(cmd *cobra.Command, s *session, model *pb.Model, _ [
 		}
 		return d.output.result(cmd, &pb.DeleteModelResponse{}, fmt.Sprintf("Deleted model %q and its %s.", model.ModelId, report.Count(model.Rows, "row")))
 	}
-	groups, err := parseGroups(model.Spec, d.groups)
+	groups, err := s.groups(cmd.Context(), model, d.groups)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 func fillQuantiles(wanted []*pb.Quantiles, batches iter.Seq2[*tabular.Batch, error]) error {
 	expressions, samples := make([]*formula.Expr, len(wanted)), make([]*sample, len(wanted))
 	for i, q := range wanted {
-		f, err := formula.Parse(q.Expression+" ~ 1", formula.Config{})
+		f, err := formula.Parse("I("+q.Expression+") ~ 1", formula.Config{})
 		if err != nil {
 			return err
 		}
@@ -108,12 +108,12 @@ func (s *sample) add(values []float64) error {
 	return err
 }
 
-// quantiles interpolates as R's quantile does by default.
+// quantiles interpolates as R's quantile does by default, rounding for rounding.
 func (s *sample) quantiles(probabilities []float64) ([]float64, error) {
 	var ranks []int64
+	position := func(p float64) float64 { return 1 + float64(p*float64(s.count-1)) }
 	for _, p := range probabilities {
-		position := p * float64(s.count-1)
-		ranks = append(ranks, int64(position), int64(math.Ceil(position)))
+		ranks = append(ranks, int64(position(p))-1, int64(math.Ceil(position(p)))-1)
 	}
 	keys, err := s.selectRanks(ranks)
 	if err != nil {
@@ -121,7 +121,7 @@ func (s *sample) quantiles(probabilities []float64) ([]float64, error) {
 	}
 	values := make([]float64, len(probabilities))
 	for i, p := range probabilities {
-		_, share := math.Modf(p * float64(s.count-1))
+		_, share := math.Modf(position(p))
 		low, high := fromKey(keys[2*i]), fromKey(keys[2*i+1])
 		if values[i] = low; high != low {
 			values[i] = float64((1-share)*low) + float64(share*high)

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"math"
+
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
@@ -14,6 +17,7 @@ import (
 // cells, or as one JSON response for all the batches.
 type rowPrinter struct {
 	cmd            *cobra.Command
+	in             *input
 	table          *report.Rows
 	document       *report.Document
 	rows, problems int64
@@ -24,16 +28,19 @@ func newRowPrinter(cmd *cobra.Command, in *input, asJSON bool, head proto.Messag
 	w := cmd.OutOrStdout()
 	in.quiet = in.quiet || isTerminal(w) // the bar and the rows would overwrite each other
 	if asJSON {
-		return &rowPrinter{cmd: cmd, document: report.NewDocument(w, head)}
+		return &rowPrinter{cmd: cmd, in: in, document: report.NewDocument(w, head)}
 	}
 	in.modes = append(in.modes, tabular.KeepCells)
-	return &rowPrinter{cmd: cmd, table: report.NewRows(w, in.Header(), columns)}
+	return &rowPrinter{cmd: cmd, in: in, table: report.NewRows(w, in.Header(), columns)}
 }
 
 // write prints a batch. answers and problems are those in response.
 func (p *rowPrinter) write(batch *tabular.Batch, response proto.Message, answers [][]float64, problems []*pb.Problem) error {
 	before := p.rows
 	p.rows, p.problems = p.rows+int64(batch.Rows()), p.problems+int64(len(problems))
+	for _, problem := range problems {
+		p.reword(batch.Table, problem)
+	}
 	if p.table != nil {
 		return p.table.Write(batch.Cells, answers, problems)
 	}
@@ -41,6 +48,23 @@ func (p *rowPrinter) write(batch *tabular.Batch, response proto.Message, answers
 		problem.Row += before
 	}
 	return p.document.Add(response)
+}
+
+// reword mends a message about the infinity that stands for an unreadable cell.
+func (p *rowPrinter) reword(table *pb.Table, problem *pb.Problem) {
+	if problem.Reason != pb.Reason_REASON_INVALID_VALUE {
+		return
+	}
+	for i, column := range table.GetColumns() {
+		if len(column.Numbers) > 0 && math.IsInf(column.Numbers[problem.Row], 1) {
+			kind := "a finite number"
+			if p.in.wants[i].Type == tabular.Datetime {
+				kind = "a date or a time"
+			}
+			problem.Message = fmt.Sprintf("column %q is not %s", column.Name, kind)
+			return
+		}
+	}
 }
 
 // finish ends the output, and says how many rows have no answer.

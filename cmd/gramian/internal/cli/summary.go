@@ -39,7 +39,7 @@ func (c *summaryCommand) run(cmd *cobra.Command, s *session, model *pb.Model, _ 
 		return err
 	}
 	request := &pb.SummarizeRequest{ModelId: model.ModelId, Options: options}
-	if request.Groups, err = parseGroups(model.Spec, c.groups); err != nil {
+	if request.Groups, err = s.groups(cmd.Context(), model, c.groups); err != nil {
 		return err
 	}
 	first, err := s.Summarize(cmd.Context(), request)

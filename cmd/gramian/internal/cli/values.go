@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"math"
@@ -141,29 +140,6 @@ func (c *clock) time(flag string, text *string) *float64 {
 		}
 		return 0, errors.New("give a time such as 2024-03-01, 2024-03-01T14:30, 2024-03-01T14:30:00+01:00 or @1709303400")
 	})
-}
-
-func addGroupFlag(flags *pflag.FlagSet, keys *[]string) {
-	flags.StringArrayVar(keys, "group", nil, "only the group with this `key`: its values, separated by commas; may be repeated")
-}
-
-func parseGroups(spec *pb.ModelSpec, keys []string) ([]*pb.Group, error) {
-	var groups []*pb.Group
-	columns := spec.GetGroupBy()
-	for _, key := range keys {
-		if len(columns) == 0 {
-			return nil, badInput("--group needs a model fitted with --group-by")
-		}
-		values := []string{key}
-		if len(columns) > 1 {
-			values, _ = csv.NewReader(strings.NewReader(key)).Read()
-		}
-		if len(values) != len(columns) {
-			return nil, badInput("--group %q: give one value for each of %s, separated by commas", key, strings.Join(columns, ", "))
-		}
-		groups = append(groups, &pb.Group{Values: values})
-	}
-	return groups, nil
 }
 
 // multiplier matches what may stand before a coefficient's name in a contrast.

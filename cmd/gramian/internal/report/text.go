@@ -42,7 +42,7 @@ func escape(text, keep string) string {
 func Line(text string) string { return escape(text, "") }
 
 // Lines is Line for a message that may have several.
-func Lines(text string) string { return escape(text, "\n") }
+func Lines(text string) string { return escape(text, "\n\t") }
 
 // signedNumber matches what people mean as a number, with any separators.
 var signedNumber = regexp.MustCompile(`^[-+]([0-9.,' \x{a0}\x{202f}]*[0-9][.,]?([eE][-+]?[0-9]+)? ?%?)?\s*$`)

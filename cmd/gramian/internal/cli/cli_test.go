@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/proto"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver/formula"
+)
+
+func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	for _, cmd := range newRootCommand().Commands() {
+		if !strings.Contains(cmd.Example, "gramian "+cmd.Name()) {
+			t.Errorf("%s has no example", cmd.Name())
+		}
+		for line := range strings.Lines(cmd.Example) {
+			var last *cobra.Command
+			words := strings.Fields(line)
+			for i, word := range words {
+				if word == "gramian" {
+					last, _, _ = cmd.Root().Find(words[i+1 : i+2])
+				} else if name, ok := strings.CutPrefix(word, "--"); ok && last.Flag(name) == nil {
+					t.Errorf("%s has no flag %s", last.Name(), word)
+				}
+			}
+		}
+	}
+}
+
+func TestEveryFieldOfASpecAndItsOptionsHasAFlag(t *testing.T) {
+	otherwise := map[string]string{"ModelSpec.formula": "", "ModelSpec.options": "", "ModelSpec.on_invalid": "skip-invalid",
+		"Time.column": "time", "Options.formula": "sub-model", "Options.contrasts": "contrast"}
+	fit := newFitCommand()
+	for _, m := range []proto.Message{&pb.ModelSpec{}, &pb.Time{}, &pb.Options{}} {
+		fields := m.ProtoReflect().Descriptor().Fields()
+		for i := range fields.Len() {
+			name, ok := otherwise[strings.TrimPrefix(string(fields.Get(i).FullName()), "gramian.v1.")]
+			if !ok {
+				name = strings.ReplaceAll(string(fields.Get(i).Name()), "_", "-")
+			}
+			if name != "" && fit.Flag(name) == nil {
+				t.Errorf("there is no --%s", name)
+			}
+		}
+	}
+}
+
+func TestQuantilesEqualThoseOfASort(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	rng := rand.New(rand.NewPCG(1, 2))
+	for name, draw := range map[string]func() float64{
+		"any size":   func() float64 { return math.Ldexp(rng.NormFloat64(), rng.IntN(600)-300) },
+		"ties":       func() float64 { return []float64{-1, math.Copysign(0, -1), 0, 0.1, math.NaN()}[rng.IntN(5)] },
+		"timestamps": func() float64 { return 1.7e9 + rng.Float64() },
+	} {
+		for _, n := range []int{0, 1, 9, 8191, 20_000} {
+			values := []float64{0.1}
+			for range n {
+				values = append(values, draw())
+			}
+			s, err := newSample()
+			if err != nil || s.add(values[:n/2]) != nil || s.add(values[n/2:]) != nil {
+				t.Fatal("cannot keep the sample", err)
+			}
+			probabilities := []float64{0, 0.25, 1. / 3, 0.5, rng.Float64(), 1}
+			got, err := s.quantiles(probabilities)
+			s.close()
+			if want, _ := formula.Quantiles(values, probabilities); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%s, %d values: got %v (%v), want %v", name, n+1, got, err, want)
+			}
+		}
+	}
+}
+
+func TestParseContrast(t *testing.T) {
+	for text, want := range map[string]*pb.Contrast{
+		"a - b":                        {Name: "a - b", Weights: map[string]float64{"a": 1, "b": -1}},
+		"gap = -0.5*a[x-y] + 1e-3 * b": {Name: "gap", Weights: map[string]float64{"a[x-y]": -0.5, "b": 1e-3}},
+		"I(a - b):c[k=1]+x^2+x^2":      {Name: "I(a - b):c[k=1]+x^2+x^2", Weights: map[string]float64{"I(a - b):c[k=1]": 1, "x^2": 2}},
+		"n=`a-b` - (Intercept)":        {Name: "n", Weights: map[string]float64{"`a-b`": 1, "(Intercept)": -1}},
+		"":                             nil,
+		"a -":                          nil,
+		"a + - b":                      nil,
+		"1.2.3*a":                      nil,
+	} {
+		if got, err := parseContrast(text); !proto.Equal(got, want) || (err != nil) != (want == nil) {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+}
+
+func FuzzParseContrast(f *testing.F) {
+	f.Add("gap = -0.5*a[x-y] + `b`")
+	f.Fuzz(func(t *testing.T, text string) {
+		contrast, err := parseContrast(text)
+		if err != nil {
+			return
+		}
+		names := slices.Collect(maps.Keys(contrast.Weights))
+		if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return name == "" || !strings.Contains(text, name) }) {
+			t.Errorf("%q has the coefficients %q", text, names)
+		}
+	})
+}
+
+func TestClock(t *testing.T) {
+	dates := &pb.ModelSpec{Time: &pb.Time{Column: "t", EpochSeconds: true}, DatetimeColumns: []string{"t"}}
+	seconds := &pb.ModelSpec{Time: &pb.Time{Column: "t", EpochSeconds: true}}
+	numbers := &pb.ModelSpec{Time: &pb.Time{Column: "t"}}
+	refused := math.Inf(1)
+	for _, c := range []struct {
+		read func(*clock, string, *string) *float64
+		text string
+		want [3]float64 // for dates, seconds and numbers
+	}{
+		{(*clock).duration, "30d", [3]float64{2592000, 2592000, refused}},
+		{(*clock).duration, "1h30m", [3]float64{5400, 5400, refused}},
+		{(*clock).duration, "30", [3]float64{refused, 30, 30}},
+		{(*clock).duration, "0", [3]float64{0, 0, 0}},
+		{(*clock).duration, "3mo", [3]float64{refused, refused, refused}},
+		{(*clock).duration, "NaN", [3]float64{refused, refused, refused}},
+		{(*clock).time, "1970-01-02", [3]float64{86400, 86400, refused}},
+		{(*clock).time, "1970-01-01 00:01", [3]float64{60, 60, refused}},
+		{(*clock).time, "1970-01-01T02:00:00.5+01:00", [3]float64{3600.5, 3600.5, refused}},
+		{(*clock).time, "2024", [3]float64{refused, 2024, 2024}},
+		{(*clock).time, "@2024", [3]float64{2024, 2024, 2024}},
+		{(*clock).time, "01/02/2024", [3]float64{refused, refused, refused}},
+	} {
+		for i, spec := range []*pb.ModelSpec{dates, seconds, numbers} {
+			times, got := &clock{spec: spec}, refused
+			if x := c.read(times, "flag", &c.text); times.err == nil {
+				got = *x
+			}
+			if got != c.want[i] {
+				t.Errorf("%q for column kind %d: got %v, want %v", c.text, i, got, c.want[i])
+			}
+		}
+	}
+}
