@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
+	"example.com/gramian/solver/basis"
 )
 
 func TestInvalidValuesAreRefusedOrSkipped(t *testing.T) {
@@ -128,6 +129,17 @@ func TestStreamNamesItsEarliestFault(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled stream gave %v", err)
 	}
+}
+
+func TestPanicInABasisReachesTheCaller(t *testing.T) {
+	table := panel(seeded(1), 10000)
+	bases := basis.Registry{"broken": basis.Func(func(float64) float64 { panic("broken") })}
+	defer func() {
+		if got := recover(); got != "broken" {
+			t.Errorf("recovered %v", got)
+		}
+	}()
+	summed(t, solver.Spec{Formula: "y ~ broken(x)", Bases: bases}, table)
 }
 
 func TestLimitsFromBothSides(t *testing.T) {

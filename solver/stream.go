@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"iter"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 )
@@ -129,7 +127,7 @@ func (p *pipeline) send(c chunk) {
 		p.workers.Go(func() {
 			for c := range chunks {
 				if !p.failedBefore(c.sequence) {
-					p.fail(c.sequence, p.process(a, c))
+					p.fail(c.sequence, p.processCatching(a, c))
 				}
 			}
 		})
@@ -138,13 +136,22 @@ func (p *pipeline) send(c chunk) {
 	p.sent++
 }
 
-func (p *pipeline) process(a *accumulator, c chunk) (err error) {
-	// No caller could catch a panic on this goroutine, and a basis may be theirs.
+// workerPanic carries a panic, which a caller's own basis may raise, to the
+// caller's goroutine, where it can be recovered.
+type workerPanic struct{ value any }
+
+func (workerPanic) Error() string { return "a worker panicked" }
+
+func (p *pipeline) processCatching(a *accumulator, c chunk) (err error) {
 	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("panic while summing: %v\n%s", r, debug.Stack())
+		if value := recover(); value != nil {
+			err = workerPanic{value}
 		}
 	}()
+	return p.process(a, c)
+}
+
+func (p *pipeline) process(a *accumulator, c chunk) error {
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
@@ -184,6 +191,9 @@ func (p *pipeline) wait() {
 }
 
 func (p *pipeline) result() (Parts, error) {
+	if caught, ok := errors.AsType[workerPanic](p.err); ok {
+		panic(caught.value)
+	}
 	for _, a := range p.results {
 		if p.err == nil {
 			p.err = p.total.take(&a.partSet)
