@@ -283,7 +283,7 @@ func (f *frame) partKey(row int) (key PartKey) {
 func (f *frame) explain(row int) *Error {
 	fault := f.faults[row]
 	s := f.table.sources[fault.input]
-	value, v := s.text(f.from+row), f.design.variables[fault.variable].Variable
+	value, v := s.text(f.from+row), &f.design.variables[fault.variable]
 	var message string
 	switch fault.kind {
 	case missing:

@@ -1,6 +1,7 @@
 package solver
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -62,6 +63,9 @@ type variable struct {
 	// that is centred. It is 0 for the others.
 	anchor int
 }
+
+// String names the variable as the formula does. The response is only an expression.
+func (v *variable) String() string { return cmp.Or(v.Variable.String(), v.Input.String()) }
 
 func (v *variable) centred() bool { return v.role == powers && v.anchor != 0 }
 
