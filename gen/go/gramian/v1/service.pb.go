@@ -298,7 +298,11 @@ type FitStreamRequest struct {
 	// As in FitRequest. It covers the whole stream.
 	BatchId string `protobuf:"bytes,5,opt,name=batch_id,json=batchId,proto3" json:"batch_id,omitempty"`
 	// As in FitRequest.
-	Uid           string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
+	Uid string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
+	// Promises another message, which may be empty: a stream that ends after
+	// this one is refused. Set it where cancelling a call can look like ending
+	// it, as in Node.js.
+	More          bool `protobuf:"varint,7,opt,name=more,proto3" json:"more,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -373,6 +377,13 @@ func (x *FitStreamRequest) GetUid() string {
 		return x.Uid
 	}
 	return ""
+}
+
+func (x *FitStreamRequest) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
 }
 
 // The result of FitStream, field for field a FitResponse.
@@ -2644,14 +2655,15 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x03uid\x18\x06 \x01(\tR\x03uid\x12\x12\n" +
 	"\x04rows\x18\a \x01(\x03R\x04rows\x12!\n" +
 	"\fskipped_rows\x18\b \x01(\x03R\vskippedRows\x12!\n" +
-	"\fremoved_rows\x18\t \x01(\x03R\vremovedRows\"\xe1\x01\n" +
+	"\fremoved_rows\x18\t \x01(\x03R\vremovedRows\"\xf5\x01\n" +
 	"\x10FitStreamRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
 	"\x04spec\x18\x02 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12'\n" +
 	"\x05table\x18\x03 \x01(\v2\x11.gramian.v1.TableR\x05table\x121\n" +
 	"\tif_exists\x18\x04 \x01(\x0e2\x14.gramian.v1.IfExistsR\bifExists\x12\x19\n" +
 	"\bbatch_id\x18\x05 \x01(\tR\abatchId\x12\x10\n" +
-	"\x03uid\x18\x06 \x01(\tR\x03uid\"\xad\x02\n" +
+	"\x03uid\x18\x06 \x01(\tR\x03uid\x12\x12\n" +
+	"\x04more\x18\a \x01(\bR\x04more\"\xad\x02\n" +
 	"\x11FitStreamResponse\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x1c\n" +
