@@ -1,0 +1,60 @@
+# docs/architecture.md says what each target is for.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+FUZZTIME ?= 20s
+PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X example.com/gramian/cmd/gramian/internal/cli.version=$(VERSION)"
+
+.PHONY: build test test-race test-purego test-clients test-faults test-arm64 test-avx512 fuzz lint generate bench dist
+
+build:
+	$(BUILD) -o bin/gramian ./cmd/gramian
+
+test:
+	go test ./...
+
+test-race:
+	go test -race -short ./...
+
+# With GOAMD64=v3 the compiler fuses multiply-adds, which the portable kernel must survive.
+test-purego:
+	go build -tags purego ./...
+	GOAMD64=v3 go test -tags purego ./solver ./solver/internal/...
+
+test-clients:
+	$(MAKE) -C client lint test test-install
+
+test-faults:
+	go test -tags faults ./faults -v -timeout 30m -kills 200 -restarts 10
+
+test-arm64:
+	GOARCH=arm64 go test -exec qemu-aarch64 -timeout 30m ./solver/...
+
+test-avx512:
+	solver/internal/kernel/test-avx512.sh
+
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
+	done
+
+lint:
+	buf lint
+	buf format --diff --exit-code
+	golangci-lint run --build-tags faults ./...
+	cd solver/internal/kernel/_asm && golangci-lint run
+	go mod tidy -diff
+
+generate:
+	buf generate
+	go generate ./...
+	$(MAKE) -C client generate
+
+bench:
+	$(MAKE) -C bench
+
+dist:
+	for platform in $(PLATFORMS); do \
+		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
+		$(BUILD) -o dist/gramian-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/gramian || exit; \
+	done
