@@ -79,6 +79,7 @@
         <version>3.5.6</version>
         <configuration>
           <failIfNoTests>true</failIfNoTests>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
         </configuration>
       </plugin>
       <plugin>

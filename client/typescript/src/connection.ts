@@ -62,7 +62,7 @@ export class Connection {
 
   /**
    * Makes a call of any shape, sending while the responses are read. An error
-   * from `requests` cancels the call, so that the server commits no half of it.
+   * from `requests` abandons the call, and the server commits no half of a fit or an import.
    */
   async *stream<M extends Method>(
     method: M,
@@ -70,7 +70,7 @@ export class Connection {
     { signal }: CallOptions = {},
   ): AsyncGenerator<Response<M>> {
     signal?.throwIfAborted();
-    const { name, input, output } = RegressionService.method[method];
+    const { name, methodKind, input, output } = RegressionService.method[method];
     const call = this.#channel.makeBidiStreamRequest(
       `/${RegressionService.typeName}/${name}`,
       (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength),
@@ -79,8 +79,16 @@ export class Connection {
     );
     const ended = new AbortController();
     const end = (reason?: unknown): void => {
+      if (ended.signal.aborted) return;
       ended.abort(reason);
-      call.cancel();
+      if (methodKind === "client_streaming" && !call.writableEnded) {
+        // Node ends a stream before it resets it, and at the end the server would
+        // commit the rows so far. A message that cannot be decoded rules that out.
+        call.end(Uint8Array.of(0xff));
+        call.push(null);
+      } else {
+        call.cancel();
+      }
     };
     const send = async (): Promise<void> => {
       for await (const request of requests) {
@@ -95,7 +103,8 @@ export class Connection {
     signal?.addEventListener("abort", () => end(signal.reason), { signal: ended.signal });
     send().catch(end);
     try {
-      for await (const response of call) yield response as Response<M>;
+      for await (const response of call.iterator({ destroyOnReturn: false })) yield response as Response<M>;
+      ended.signal.throwIfAborted();
     } catch (error) {
       ended.signal.throwIfAborted();
       throw fromStatus(error as grpc.ServiceError);

@@ -69,17 +69,22 @@ for (const [name, messageBytes] of Object.entries({ Fit: undefined, FitStream: 6
   });
 }
 
-test("a stream that is abandoned commits nothing", async (t) => {
-  const client = (await new Server(t).start()).connect();
-  async function* requests(modelId: string, pauseMs: number) {
-    for (const piece of tables(line(100), 400)) yield { modelId, spec: { formula: "y ~ x" }, table: piece };
-    await sleep(pauseMs);
-    throw new Error("the source broke");
-  }
+test("a stream that is abandoned commits nothing, and frees its place", async (t) => {
+  const server = new Server(t);
+  server.flags = ["--max-open-streams", "8"];
+  const client = (await server.start()).connect({ messageBytes: 64 });
   for (let i = 0; i < 40; i++) {
-    await assert.rejects(client.stream("fitStream", requests(`half-${i}`, i)).next(), /the source broke/);
+    const controller = new AbortController();
+    async function* requests() {
+      for (const piece of tables(line(100), 400))
+        yield { modelId: `half-${i}`, spec: { formula: "y ~ x" }, table: piece };
+      await sleep(i);
+      if (i % 2) throw new Error("the source broke");
+      controller.abort(new Error("the caller left"));
+    }
+    await assert.rejects(client.stream("fitStream", requests(), controller).next(), i % 2 ? /broke/ : /left/);
+    await client.fit("y ~ x", line(10), { modelId: "whole", ifExists: IfExists.REPLACE });
   }
-  await client.fit("y ~ x", line(10), { modelId: "whole" });
   assert.deepEqual(
     (await client.call("listModels", {})).models.map((model) => model.modelId),
     ["whole"],
@@ -121,9 +126,10 @@ test("a token", async (t) => {
 test("mutual TLS", async (t) => {
   const server = new Server(t);
   const [certFile, keyFile] = [join(server.folder, "cert.pem"), join(server.folder, "key.pem")];
-  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1";
+  const request =
+    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1";
   execFileSync("openssl", [...request.split(" "), "-out", certFile, "-keyout", keyFile], { stdio: "pipe" });
-  server.flags = ["--tls-cert", certFile, "--tls-key", keyFile, "--tls-client-ca", certFile];
+  server.flags = ["--tls-cert", certFile, "--tls-key", keyFile, "--client-ca", certFile];
   await server.start();
   const [cert, key] = [readFileSync(certFile), readFileSync(keyFile)];
   assert.equal((await server.connect({ tls: { ca: cert, cert, key } }).fit("y ~ x", line(5))).rows, 5n);

@@ -62,6 +62,18 @@ test("thousands of batches count once while the server is killed and stopped", a
   assert.equal(await rowsOf(server.connect(), "line"), 30_000);
 });
 
+test("batches count once while the connection keeps breaking", async (t) => {
+  const server = await new Server(t).start();
+  const link = await relay(t, server);
+  let acks = 0;
+  const onAck = () => ++acks % 20 === 0 && setImmediate(link.cut);
+  const client = server.connect({ messageBytes: 1600 }, link.address);
+  const writer = client.partialFit("line", { spec: "y ~ x", onAck, window: 8 });
+  await writer.write(line(60_000));
+  await writer.close();
+  assert.equal(await rowsOf(server.connect(), "line"), 60_000);
+});
+
 test("a refusal names the caller's row, after every earlier batch is acknowledged", async (t) => {
   const client = (await new Server(t).start()).connect({ messageBytes: 160 });
   const data = line(1000);

@@ -90,6 +90,22 @@ class BatchWriterTest extends WithServer {
   }
 
   @Test
+  void batchesCountOnceWhileTheConnectionKeepsBreaking() throws Exception {
+    Semaphore acks = new Semaphore(0);
+    try (Relay relay = new Relay(address);
+        BatchWriter writer = writer(relay.address()).window(8, 1 << 20).onAck(ack -> acks.release()).open()) {
+      CompletableFuture<Void> write = CompletableFuture.runAsync(() -> writer.write(line(6000)));
+      write.whenComplete((nothing, error) -> acks.release(600));
+      while (!write.isDone()) {
+        acks.acquire(20);
+        relay.cut();
+      }
+      write.get();
+    }
+    assertEquals(6000, model(direct).getRows());
+  }
+
+  @Test
   void aRefusalNamesTheCallersRowAfterEveryEarlierBatch() {
     double[] y = new double[1000];
     y[873] = Double.POSITIVE_INFINITY;

@@ -6,9 +6,11 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import com.example.gramian.v1.FitRequest;
 import com.example.gramian.v1.FitResponse;
+import com.example.gramian.v1.FitStreamRequest;
 import com.example.gramian.v1.IfExists;
 import com.example.gramian.v1.ModelSpec;
 import com.example.gramian.v1.PredictResponse;
+import com.example.gramian.v1.RegressionServiceGrpc;
 import com.example.gramian.v1.SummarizeRequest;
 import com.example.gramian.v1.Summary;
 import io.grpc.Status;
@@ -22,7 +24,9 @@ import java.time.Duration;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -96,6 +100,29 @@ class GramianClientTest extends WithServer {
   }
 
   @Test
+  void anInterruptedUploadCommitsNothing() throws Exception {
+    start();
+    GramianClient client = connect(settings());
+    Thread caller = Thread.currentThread();
+    Semaphore left = new Semaphore(0);
+    var message = FitStreamRequest.newBuilder().setModelId("line").setSpec(LINE.getSpec()).setTable(line(10).table());
+    Stream<FitStreamRequest> requests = IntStream.range(0, 5).mapToObj(i -> {
+      if (i == 3) {
+        caller.interrupt();
+        left.acquireUninterruptibly();
+      }
+      return message.build();
+    });
+    var stub = RegressionServiceGrpc.newStub(client.channel());
+    GramianException error = assertThrows(GramianException.class, () -> Upload.run(stub, requests.iterator()));
+    left.release();
+    assertTrue(Thread.interrupted());
+    assertEquals(Status.Code.CANCELLED, error.code());
+    // This is refused if the model exists.
+    assertEquals(5, client.fit(LINE, line(5)).getSummaries(0).getRows());
+  }
+
+  @Test
   void token() throws Exception {
     String writer = "w".repeat(32);
     String reader = "r".repeat(32);
@@ -117,12 +144,12 @@ class GramianClientTest extends WithServer {
 
   @Test
   void mutualTls() throws Exception {
-    String request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
+    String request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
         + " -addext subjectAltName=IP:127.0.0.1 -out cert.pem -keyout key.pem";
     assertEquals(0, new ProcessBuilder(request.split(" ")).directory(folder.toFile()).start().waitFor());
     File cert = folder.resolve("cert.pem").toFile();
     File key = folder.resolve("key.pem").toFile();
-    start("--tls-cert", cert.getPath(), "--tls-key", key.getPath(), "--tls-client-ca", cert.getPath());
+    start("--tls-cert", cert.getPath(), "--tls-key", key.getPath(), "--client-ca", cert.getPath());
 
     var mutual = TlsChannelCredentials.newBuilder().trustManager(cert).keyManager(cert, key).build();
     assertEquals(5, connect(settings().tls(mutual)).fit(LINE, line(5)).getRows());
