@@ -19,7 +19,7 @@ var (
 	datePattern = regexp.MustCompile(`^(?i:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?` +
 		`(\d{1,4}|\pL{3,9})(?:st|nd|rd|th)?(?:[-/年]|\.? |\.)(\d{1,2}|\pL{3,9})(?:st|nd|rd|th)?(?:[-/月]|[.,]? |\.)(\d{4}|\d{1,2})日?($|[T ,].*)`)
 	// clockPattern matches hours, minutes, seconds, their fraction, AM or PM, and the zone's offset.
-	clockPattern = regexp.MustCompile(`^(?i)(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)? ?([AP]M)? ?(?:Z|(?:UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)$`)
+	clockPattern = regexp.MustCompile(`^(?i)(?:T|,? +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\p{Zs}?([AP]M)? ?(?:Z|(?:UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?)$`)
 	// timePattern matches a time of day. It needs seconds, as 3:45 may be hours or minutes.
 	timePattern = regexp.MustCompile(`^\d\d?:\d\d:\d\d`)
 )
@@ -41,7 +41,7 @@ func (n notation) datetime(cell string) (float64, bool) {
 			return seconds(t), true
 		}
 	}
-	if timePattern.MatchString(cell) {
+	if strings.Contains(cell[:min(len(cell), 3)], ":") && timePattern.MatchString(cell) {
 		cell = "1970-01-01 " + cell
 	}
 	d, ok := splitDate(cell)
@@ -72,7 +72,15 @@ type date struct {
 }
 
 func splitDate(cell string) (date, bool) {
-	m := datePattern.FindStringSubmatch(strings.ReplaceAll(cell, "\u202f", " "))
+	// The pattern is slow, so the most common form does without it.
+	if _, i := scanDigits(0, cell, 0); 0 < i && i <= 2 && i < len(cell) && strings.Contains("/.-", cell[i:i+1]) {
+		if _, j := scanDigits(0, cell, i+1); i+1 < j && j <= i+3 && j < len(cell) && cell[j] == cell[i] {
+			if _, k := scanDigits(0, cell, j+1); k == j+5 && (k == len(cell) || cell[k] == ' ') {
+				return date{[3]string{cell[:i], cell[i+1 : j], cell[j+1 : k]}, cell[k:]}, true
+			}
+		}
+	}
+	m := datePattern.FindStringSubmatch(cell)
 	if m == nil {
 		return date{}, false
 	}

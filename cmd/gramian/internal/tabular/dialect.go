@@ -101,44 +101,35 @@ func (d dialect) swallowsRows(cell string, width int) bool {
 // the byte-order mark before one where files were joined.
 func (d dialect) unpad(text string) string {
 	padding := strings.ReplaceAll(" \t\ufeff", string(d.separator), "")
-	var b strings.Builder
-	b.Grow(len(text))
-	for {
-		outside, rest, opened := strings.Cut(text, `"`)
-		if b.Len() > 0 {
-			outside = trimLeftKeepingGap(outside, padding, opened)
-		}
-		if !opened {
-			b.WriteString(outside)
-			return b.String()
-		}
-		if trimmed := strings.TrimRight(outside, padding); trimmed != "" || b.Len() == 0 {
-			outside = trimmed
-		}
-		b.WriteString(outside)
-		end := strings.IndexByte(rest, '"') + 1
-		if end == 0 {
-			end = len(rest)
-		}
-		b.WriteByte('"')
-		b.WriteString(rest[:end])
-		text = rest[end:]
+	if !strings.ContainsFunc(padding, func(r rune) bool {
+		return strings.Contains(text, string(r)+`"`) || strings.ContainsRune(text, r) && strings.Contains(text, `"`+string(r))
+	}) {
+		return text
 	}
-}
-
-// trimLeftKeepingGap trims s unless that would join two quotes into an escaped one.
-func trimLeftKeepingGap(s, padding string, beforeQuote bool) string {
-	if trimmed := strings.TrimLeft(s, padding); trimmed != "" || !beforeQuote {
-		return trimmed
+	// Every other part is outside quotes.
+	parts := strings.Split(text, `"`)
+	for i := 0; i < len(parts); i += 2 {
+		part := parts[i]
+		first, last := i == 0, i == len(parts)-1
+		if !first {
+			part = strings.TrimLeft(part, padding)
+		}
+		if !last {
+			part = strings.TrimRight(part, padding)
+		}
+		if part != "" || first || last { // Otherwise two quotes would become an escaped one.
+			parts[i] = part
+		}
 	}
-	return s
+	return strings.Join(parts, `"`)
 }
 
 // splitHead returns up to n rows from the top of a file. Titles follow no
 // rules, so a line that is not valid CSV is cut as if it had no quotes.
 func (d dialect) splitHead(text string, line, n int) []row {
 	var rows []row
-	lines := slices.Collect(strings.Lines(text[:nthLineEnd(text, 2*n)]))
+	lines := strings.SplitAfterN(text, "\n", 2*n)
+	lines = lines[:min(len(lines), 2*n-1)]
 	for i := 0; i < len(lines) && len(rows) < n; i++ {
 		r := row{line + i, d.splitLine(nil, lines[i])}
 		record, last := lines[i], i
@@ -159,16 +150,4 @@ func (d dialect) splitHead(text string, line, n int) []row {
 		rows = append(rows, r)
 	}
 	return rows
-}
-
-// nthLineEnd returns the length of the first n lines of text.
-func nthLineEnd(text string, n int) int {
-	end := 0
-	for line := range strings.Lines(text) {
-		if n--; n < 0 {
-			break
-		}
-		end += len(line)
-	}
-	return end
 }

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"strconv"
@@ -111,68 +112,78 @@ func parseGrouped(cell string, mark byte) (float64, bool) {
 // rounded. Unlike strconv.ParseFloat it takes either decimal mark and refuses
 // hexadecimal, underscores and words; it is also where most time goes.
 func parsePlain(s string, mark byte) (float64, bool) {
-	sign, rest := cutSign(s)
-	mantissa, after := scanDigits(0, rest)
-	digits, exponent := len(rest)-len(after), 0
-	if after != "" && after[0] == mark {
-		fraction := after[1:]
-		if mantissa == 0 && digits == 1 { // The zeros of 0.00123 take no room in the mantissa.
-			significant := strings.TrimLeft(fraction, "0")
-			digits -= 1 + len(fraction) - len(significant)
-		}
-		mantissa, after = scanDigits(mantissa, fraction)
-		exponent = len(after) - len(fraction)
-		digits -= exponent
-		if len(rest)-len(after) == 1 {
-			return 0, false
-		}
-	} else if digits == 0 {
+	if s == "" {
 		return 0, false
 	}
-	if after != "" {
-		expSign, expDigits := cutSign(after[1:])
-		e, end := scanDigits(0, expDigits)
-		if after[0]|0x20 != 'e' || expDigits == "" || end != "" {
+	// Signs are random, so arithmetic is faster here than a branch.
+	negative := oneIf(s[0] == '-')
+	start := negative | oneIf(s[0] == '+')
+	mantissa, i := scanDigits(0, s, start)
+	digits, exponent := i-start, 0
+	if i < len(s) && s[i] == mark {
+		point := i
+		mantissa, i = scanFraction(mantissa, s, point+1)
+		exponent = point + 1 - i
+		digits -= exponent
+	}
+	if digits == 0 {
+		return 0, false
+	}
+	if digits > maxDigits { // The zeros of 0.00123 take no room.
+		digits = min(digits, len(strings.TrimLeft(s[start:i], "0.,")))
+	}
+	if i < len(s) {
+		sign, power := cutSign(s[i+1:])
+		e, end := scanDigits(0, power, 0)
+		if s[i]|0x20 != 'e' || end == 0 || end < len(power) {
 			return 0, false
 		}
-		if len(expDigits) > 4 {
-			digits = math.MaxInt
-		}
-		if expSign == "-" {
+		if sign == "-" {
 			e = -e
 		}
-		exponent += int(e)
+		if exponent += int(e); end > 4 {
+			digits = math.MaxInt // e may have overflowed
+		}
 	}
-	if digits > 19 || exponent > 0 || exponent <= -len(powersOfFive) {
+	if digits > maxDigits || exponent > 0 || exponent <= -len(powersOfFive) {
 		// The syntax is right, so the only error is an overflow, which gives an infinity.
 		x, _ := strconv.ParseFloat(strings.Replace(s, ",", ".", 1), 64)
 		return x, true
 	}
-	x := divideByPowerOfTen(mantissa, -exponent)
-	if sign == "-" {
-		x = -x
-	}
-	return x, true
+	return math.Float64frombits(math.Float64bits(divideByPowerOfTen(mantissa, -exponent)) | uint64(negative)<<63), true
 }
 
-// scanDigits appends the digits at the start of s to n, eight at a time while it can.
-func scanDigits(n uint64, s string) (uint64, string) {
+// maxDigits always fit in 64 bits.
+const maxDigits = 19
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// scanDigits appends to n the digits of s from i on, and returns where they end.
+func scanDigits(n uint64, s string, i int) (uint64, int) {
+	for ; i < len(s) && s[i]-'0' <= 9; i++ {
+		n = n*10 + uint64(s[i]-'0')
+	}
+	return n, i
+}
+
+// scanFraction is scanDigits for long runs: it takes eight digits at a time.
+func scanFraction(n uint64, s string, i int) (uint64, int) {
 	const ones = 0x0101010101010101
-	for len(s) >= 8 {
-		w := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-			uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-		w ^= '0' * ones
+	for ; i+8 <= len(s); i += 8 {
+		w := binary.LittleEndian.Uint64([]byte(s[i:i+8])) ^ '0'*ones
 		if (w|(w+6*ones))&(0xf0*ones) != 0 {
 			break
 		}
 		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
 		w = (w*100 + w>>16) & 0x0000ffff0000ffff
-		n, s = n*1e8+(w*10000+w>>32)&0xffffffff, s[8:]
+		n = n*1e8 + (w*10000+w>>32)&0xffffffff
 	}
-	for s != "" && s[0]-'0' <= 9 {
-		n, s = n*10+uint64(s[0]-'0'), s[1:]
-	}
-	return n, s
+	return scanDigits(n, s, i)
 }
 
 // powersOfFive has all those that fit in 64 bits.

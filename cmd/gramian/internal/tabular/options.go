@@ -105,8 +105,9 @@ func (o Options) settings() (*settings, error) {
 	if o.SkipFooter != nil {
 		s.footer = *o.SkipFooter
 	}
-	if s.footer < 0 || o.HeaderLine < 0 {
-		return nil, Place{}.errorf("--skip-footer and --header-line cannot be negative")
+	const mostLines = 100_000
+	if min(s.footer, o.HeaderLine) < 0 || max(s.footer, o.HeaderLine) > mostLines {
+		return nil, Place{}.errorf("--skip-footer and --header-line must be between 0 and %d", mostLines)
 	}
 	if o.NA == nil {
 		s.NA = defaultNA

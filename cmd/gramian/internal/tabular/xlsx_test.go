@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -46,7 +47,7 @@ func writeWorkbook(t *testing.T, from1904 bool, sheets ...sheet) string {
 					must(book.SetCellStyle(s.name, at, at, id))
 					value = cell.value
 				}
-				if x, ok := value.(float64); ok {
+				if x, ok := value.(float64); ok && len(fmt.Sprint(x)) > 15 {
 					must(book.SetCellFloat(s.name, at, x, 17, 64)) // SetCellValue keeps 15 digits.
 				} else {
 					must(book.SetCellValue(s.name, at, value))
