@@ -41,7 +41,7 @@ func newMetrics(g *guard.Guard) *metrics {
 		solves:   histogram("gramian_solve_seconds", "Time taken by each solve."),
 		storeUp:  with.NewGauge(prometheus.GaugeOpts{Name: "gramian_store_up", Help: "1 while the store answers."}),
 	}
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "gramian_message_bytes", Help: "Memory held by request messages."},
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "gramian_message_bytes", Help: "Memory held by requests and by replies not yet sent."},
 		func() float64 { return float64(g.MessageBytes()) })
 	registry.MustRegister(m.grpc, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"example.com/gramian/server/internal/rpcerr"
@@ -30,13 +31,15 @@ type budget struct {
 	used      int64
 	overdrawn *share
 	queue     []*claim
+	replies   backlog
 }
 
 // An account is what one call holds of a budget, under the budget's lock.
 type account struct {
-	budget *budget
-	shares []*share // those that have been granted
-	closed bool
+	budget     *budget
+	connection *peer.Peer
+	shares     []*share // those that have been granted
+	closed     bool
 }
 
 // A share is what one message holds.
@@ -73,13 +76,17 @@ func (s *share) resize(ctx context.Context, n int64) error {
 	case <-ctx.Done():
 		err = status.FromContextError(ctx.Err()).Err()
 	case <-timer.C:
-		err = rpcerr.New(codes.ResourceExhausted, rpcerr.Busy,
-			"other calls' messages fill the server's limit %s: try again later", limits.MemoryBytes).With("limit", limits.MemoryBytes)
+		err = busy("other calls' messages fill")
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.queue = slices.DeleteFunc(b.queue, func(other *claim) bool { return other == c })
 	return err
+}
+
+func busy(cause string) *rpcerr.Error {
+	return rpcerr.New(codes.ResourceExhausted, rpcerr.Busy, "%s the server's limit %s: try again later", cause, limits.MemoryBytes).
+		With("limit", limits.MemoryBytes)
 }
 
 func (s *share) release() {
@@ -128,6 +135,8 @@ func (b *budget) grant(c *claim) bool {
 	switch {
 	case s.closed:
 		return false // its context is about to end
+	case b.replies.behind(s.connection, b.capacity) && !slices.Contains(s.shares, s):
+		return false // it starts no new message until it has read its replies
 	case b.used-s.bytes+c.bytes <= b.capacity:
 		s.clear()
 		b.used += c.bytes
@@ -147,5 +156,7 @@ func (b *budget) grant(c *claim) bool {
 func (a *account) wanted() bool {
 	a.budget.mu.Lock()
 	defer a.budget.mu.Unlock()
-	return len(a.shares) > 0 && slices.ContainsFunc(a.budget.queue, func(c *claim) bool { return c.share.account != a })
+	return len(a.shares) > 0 && slices.ContainsFunc(a.budget.queue, func(c *claim) bool {
+		return c.share.account != a && !a.budget.replies.behind(c.share.connection, a.budget.capacity)
+	})
 }

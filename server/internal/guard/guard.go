@@ -14,8 +14,11 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // grpc-go refuses a compression that is not registered
+	"google.golang.org/grpc/peer"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/limits"
@@ -65,7 +68,7 @@ func New(c Config) *Guard {
 		calls:  cmp.Or(c.Calls, DefaultCalls),
 		stall:  cmp.Or(c.Stall, DefaultStall),
 		admit:  c.Admit,
-		budget: budget{capacity: l.MemoryBytes / 8, patience: cmp.Or(c.Wait, DefaultWait)},
+		budget: budget{capacity: l.MemoryBytes / 8, patience: cmp.Or(c.Wait, DefaultWait), replies: backlog{of: map[*peer.Peer]int64{}}},
 	}
 }
 
@@ -78,17 +81,18 @@ func (g *Guard) Options() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.StaticStreamWindowSize(int32(window)),
 		grpc.StaticConnWindowSize(32 << 20), // holds no memory: grpc-go renews it on arrival
+		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2("proto")}),
 		grpc.MaxHeaderListSize(headerBytes),
 		// Above the guard's own limits, since a client queues in silence behind this one.
 		grpc.MaxConcurrentStreams(uint32(min(2*calls, 1<<30))),
 	}
 }
 
-// MessageBytes returns the memory that messages in flight hold within the budget.
+// MessageBytes returns the memory that requests hold within the budget, and replies not yet sent.
 func (g *Guard) MessageBytes() int64 {
 	g.budget.mu.Lock()
 	defer g.budget.mu.Unlock()
-	return g.budget.used
+	return g.budget.used + g.budget.replies.total
 }
 
 // A Registrar is a grpc.Server whose services are guarded.
@@ -126,7 +130,7 @@ func (r Registrar) RegisterService(desc *grpc.ServiceDesc, impl any) {
 	guarded := *desc
 	guarded.Methods, guarded.Streams = slices.Clone(desc.Methods), slices.Clone(desc.Streams)
 	for i, m := range desc.Methods {
-		guarded.Methods[i].Handler = s.unary("/"+desc.ServiceName+"/"+m.MethodName, m.Handler)
+		guarded.Methods[i].Handler = s.unary(desc.ServiceName, m)
 	}
 	for i, m := range desc.Streams {
 		guarded.Streams[i].Handler = s.stream(m)
@@ -165,17 +169,22 @@ func (s *service) run(ctx context.Context, in *slots, handle func(*call) error) 
 	if !ok {
 		return rpcerr.New(codes.Internal, rpcerr.Internal, "the server was built with grpc-go %s, whose streams it cannot read", grpc.Version)
 	}
-	c := &call{service: s, ctx: ctx, transport: t, account: account{budget: &s.guard.budget}}
+	connection, _ := peer.FromContext(ctx)
+	c := &call{service: s, ctx: ctx, transport: t, account: account{budget: &s.guard.budget, connection: connection}}
 	c.share = &share{account: &c.account}
 	defer c.account.close()
 	return handle(c)
 }
 
-func (s *service) unary(method string, handler grpc.MethodHandler) grpc.MethodHandler {
+func (s *service) unary(serviceName string, desc grpc.MethodDesc) grpc.MethodHandler {
+	method := "/" + serviceName + "/" + desc.MethodName
+	mayDrop := onlyReads(protoreflect.FullName(serviceName + "." + desc.MethodName))
 	return func(impl any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 		handle := func(ctx context.Context, _ any) (reply any, err error) {
 			err = s.run(ctx, &s.calls, func(c *call) (err error) {
-				reply, err = handler(impl, ctx, c.receiveOnly, nil)
+				if reply, err = desc.Handler(impl, ctx, c.receiveOnly, nil); err == nil {
+					reply, err = c.encode(reply.(proto.Message), mayDrop)
+				}
 				return err
 			})
 			return reply, err

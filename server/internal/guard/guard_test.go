@@ -9,6 +9,8 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,6 +40,10 @@ func (counter) Fit(ctx context.Context, r *pb.FitRequest) (*pb.FitResponse, erro
 		<-ctx.Done()
 	}
 	return &pb.FitResponse{Rows: int64(proto.Size(r))}, nil
+}
+
+func (counter) Predict(context.Context, *pb.PredictRequest) (*pb.PredictResponse, error) {
+	return &pb.PredictResponse{Values: make([]float64, 1<<17)}, nil
 }
 
 func (counter) Diagnose(stream pb.RegressionService_DiagnoseServer) error {
@@ -76,6 +82,7 @@ type fixture struct {
 	pb.RegressionServiceClient
 	guard   *Guard
 	address string
+	conn    *grpc.ClientConn
 }
 
 func start(t testing.TB, c Config) fixture {
@@ -95,7 +102,7 @@ func start(t testing.TB, c Config) fixture {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	return fixture{pb.NewRegressionServiceClient(conn), g, l.Addr().String()}
+	return fixture{pb.NewRegressionServiceClient(conn), g, l.Addr().String(), conn}
 }
 
 // post sends a Fit's body as it is, which a gRPC client cannot.
@@ -292,6 +299,41 @@ func TestAClientThatNeverReadsBlocksNobody(t *testing.T) {
 	if _, err := f.Fit(t.Context(), request); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestUnreadRepliesHoldBackOnlyTheirOwnConnection(t *testing.T) {
+	f := start(t, Config{Limits: limits.Limits{MemoryBytes: 16 << 20}, Wait: 100 * time.Millisecond})
+	for replies := range int64(4) { // twice the budget's 2 MiB
+		unread, err := f.conn.NewStream(t.Context(), &grpc.StreamDesc{}, pb.RegressionService_Predict_FullMethodName)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = unread.SendMsg(&pb.PredictRequest{})
+		eventually(t, "the reply counts", func() bool { return f.guard.MessageBytes()>>20 == replies+1 })
+	}
+	large := fit(&pb.Column{Numbers: make([]float64, 1<<15)})
+	_, tooLarge := f.Fit(t.Context(), large)
+	_, tooMany := f.Predict(t.Context(), &pb.PredictRequest{})
+	if rpcerr.Info(tooLarge).GetReason() != rpcerr.Busy || rpcerr.Info(tooMany).GetReason() != rpcerr.Busy {
+		t.Errorf("a large request: %v; a large reply: %v", tooLarge, tooMany)
+	}
+	if code, message := f.post(t, bytes.NewReader(frame(0, marshal(t, large)))); code != codes.OK {
+		t.Errorf("another connection: %s", message)
+	}
+	_ = f.conn.Close()
+	eventually(t, "the replies are forgotten", func() bool {
+		runtime.GC()
+		return f.guard.MessageBytes() == 0
+	})
+}
+
+func TestRepliesStopCountingOnceSent(t *testing.T) {
+	f := start(t, Config{})
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	if reply, err := f.Predict(t.Context(), &pb.PredictRequest{}); len(reply.GetValues()) != 1<<17 {
+		t.Fatal(err)
+	}
+	eventually(t, "the reply is forgotten", func() bool { return f.guard.MessageBytes() == 0 })
 }
 
 func TestOpenStreamsFromBothSides(t *testing.T) {

@@ -209,9 +209,7 @@ func (c *call) hurry() (done func()) {
 		switch {
 		case over.Load():
 		case c.account.wanted():
-			_ = c.transport.WriteStatus(rpcerr.New(codes.ResourceExhausted, rpcerr.Busy,
-				"this call was slow to send or to read while others waited for the server's limit %s: try again",
-				limits.MemoryBytes).With("limit", limits.MemoryBytes).GRPCStatus())
+			_ = c.transport.WriteStatus(busy("this call was slow to send or to read while others waited for").GRPCStatus())
 		default:
 			time.AfterFunc(c.guard.stall, check)
 		}
