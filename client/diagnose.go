@@ -65,7 +65,7 @@ func (c *Client) diagnose(ctx context.Context, request *pb.DiagnoseRequest, tabl
 				return sendErr
 			}
 			if ofRows && (e.Table >= 0 || e.Row >= 0) {
-				e.place(p.from)
+				e = e.place(p.from)
 			}
 			return e
 		case !ofRows:

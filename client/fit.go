@@ -96,7 +96,7 @@ func (c *Client) FitStream(ctx context.Context, request *pb.FitRequest, tables i
 	if err != nil {
 		e := decode(err)
 		if e.Table >= 0 && e.Table < len(origins) {
-			e.place(origins[e.Table])
+			e = e.place(origins[e.Table])
 		}
 		return nil, e
 	}

@@ -5,22 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
-	"net"
 	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/test/bufconn"
 
 	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
-	"example.com/gramian/server"
 )
 
 const connectionTitle = "Connection"
@@ -37,6 +30,7 @@ func addConnectionFlags(cmd *cobra.Command, modelArguments int) {
 		flags.String("key", "", "the PEM `file` with the key of --cert")
 		flags.Bool("cleartext-token", false, "allow a token without TLS to another machine, as in a service mesh")
 		flags.Duration("retry-for", 0, "how long to retry an unavailable server (default 3s, or 5m while following)")
+		addLocalLimitFlags(flags)
 	})
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 		if modelArguments >= 0 && len(args) >= modelArguments {
@@ -94,7 +88,7 @@ func connect(cmd *cobra.Command, mayCreate bool) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return serveInProcess(cmd.Context(), location)
+	return serveInProcess(cmd, location)
 }
 
 func dial(cmd *cobra.Command) (*session, error) {
@@ -124,49 +118,6 @@ func dial(cmd *cobra.Command) (*session, error) {
 		return nil, inputError{err}
 	}
 	return &session{Client: c}, nil
-}
-
-// serveInProcess runs the real server on a listener in memory, which no other
-// process can reach.
-func serveInProcess(ctx context.Context, location string) (*session, error) {
-	s, err := server.New(ctx, server.Config{Store: location, Logger: slog.New(slog.DiscardHandler)})
-	if err != nil {
-		return nil, err
-	}
-	listener := bufconn.Listen(1 << 20)
-	go func() {
-		_ = s.Serve(listener) // if it fails, so does every call
-		_ = listener.Close()
-	}()
-	shutdown := func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer cancel()
-		_ = s.Shutdown(ctx) // whatever was acknowledged is on disk already
-	}
-	c, err := client.Dial("passthrough:///in-process", client.Config{DialOptions: []grpc.DialOption{
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }),
-	}})
-	if err != nil {
-		shutdown()
-		return nil, err
-	}
-	return &session{Client: c, cleanups: []func(){shutdown}}, nil
-}
-
-// scratch runs a server on a temporary store, which goes when it is closed.
-func scratch(ctx context.Context) (*session, error) {
-	dir, err := os.MkdirTemp("", "gramian-")
-	if err != nil {
-		return nil, err
-	}
-	remove := func() { _ = os.RemoveAll(dir) }
-	s, err := serveInProcess(ctx, filepath.Join(dir, "scratch.db"))
-	if err != nil {
-		remove()
-		return nil, err
-	}
-	s.cleanups, s.temporary = append(s.cleanups, remove), true
-	return s, nil
 }
 
 // onModel makes the RunE of a command whose first argument is a model that
@@ -227,29 +178,4 @@ func completeModels(cmd *cobra.Command, _ []string, prefix string) ([]string, co
 	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
 	defer cancel()
 	return s.modelIDs(ctx, prefix), cobra.ShellCompDirectiveNoFileComp
-}
-
-// storeLocation returns --store, or else the store in the user's data
-// directory, whose folder it creates.
-func storeLocation(cmd *cobra.Command) (string, error) {
-	if location := cmd.Flag("store").Value.String(); location != "" {
-		return location, nil
-	}
-	dir, err := dataDirectory()
-	if err != nil {
-		return "", fmt.Errorf("no data directory, so give --store: %w", err)
-	}
-	dir = filepath.Join(dir, "gramian")
-	return filepath.Join(dir, "models.db"), os.MkdirAll(dir, 0o700)
-}
-
-func dataDirectory() (string, error) {
-	if dir := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(dir) {
-		return dir, nil
-	}
-	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
-		return os.UserConfigDir() // %AppData% and ~/Library/Application Support hold data too
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "share"), err
 }

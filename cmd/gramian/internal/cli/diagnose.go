@@ -46,13 +46,17 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session, model *pb.Model, p
 	if err = then(err, func() error { return d.output.check(options) }); err != nil {
 		return err
 	}
+	summarise := d.summary || d.options.robust()
+	if !summarise && !d.output.json && (addsTables(options) || options.GetVarianceInflation() || options.Contrasts != nil) {
+		return badInput("the flags under \"More statistics\" add to a summary, so they need --summary")
+	}
 	in, err := openInput(cmd, paths, d.files)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
 	in.readAs(model.Spec, model.Inputs)
-	if d.summary || d.options.robust() {
+	if summarise {
 		summaries, version, err := secondPass(cmd, s, in, model.ModelId, options, func(diagnosed) error { return nil })
 		if err != nil {
 			return err

@@ -72,9 +72,13 @@ func explain(cmd *cobra.Command, err error) string {
 		return err.Error() + "\nGive a token in GRAMIAN_TOKEN, or a certificate with --cert and --key."
 	case e.Reason == "MODEL_EXISTS":
 		return "the model exists; give --replace to replace it, or --add to add to it"
+	case e.Reason == "OVER_LIMIT" && flagText(cmd, "server") == "":
+		if flag := "max-" + strings.ReplaceAll(e.Metadata["limit"], "_", "-"); cmd.Flag(flag) != nil {
+			return fmt.Sprintf("%v\nIf that much is intended, --%s raises the limit.", err, flag)
+		}
 	case e.Reason == "BAD_VALUE":
 		return strings.Replace(err.Error(), "set on_invalid", "create the model with --skip-invalid", 1)
-	case e.Reason == "BAD_SPEC" || e.Reason == "BAD_OPTIONS" || e.Reason == "SPEC_DIFFERS":
+	case e.Reason == "BAD_SPEC" || e.Reason == "BAD_OPTIONS" || e.Reason == "SPEC_DIFFERS" || e.Code == codes.AlreadyExists:
 		return fieldOrQuoted.ReplaceAllStringFunc(err.Error(), func(field string) string {
 			if field[0] == '"' {
 				return field
@@ -87,7 +91,7 @@ func explain(cmd *cobra.Command, err error) string {
 
 // fieldOrQuoted matches the API's names that differ from their flags', and
 // users' text, in which they must be left alone.
-var fieldOrQuoted = regexp.MustCompile(`"(\\.|[^"\\])*"|\b(as_of|confidence_level|covariance_matrix|cross_validate|epoch_seconds|` +
+var fieldOrQuoted = regexp.MustCompile(`"(\\.|[^"\\])*"|\b(as_of|batch_id|confidence_level|covariance_matrix|cross_validate|epoch_seconds|` +
 	`group_by|half_life|l1_ratio|minimum_norm|partition_by|ridge_gcv|weight_kind)\b`)
 
 // notify tells the user something that is not a result.

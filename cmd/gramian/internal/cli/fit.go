@@ -92,7 +92,7 @@ func (f *fitCommand) run(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if r.work = r.target; !direct {
-		if r.work, err = scratch(cmd.Context()); err != nil {
+		if r.work, err = scratch(cmd); err != nil {
 			return err
 		}
 		defer r.work.close()
@@ -190,6 +190,11 @@ func (r *fitting) fit() error {
 	}
 	if r.model != "" {
 		defer notify(r.cmd, "%s", r.outcome(response)) // also when printing fails, since the model has changed
+	}
+	if len(spec.GroupBy) > 0 && r.existing == nil && response.SkippedRows > 0 {
+		// A row without a group is in no group's summary.
+		defer notify(r.cmd, "In all, %s used and %s dropped, counting any with no %s.",
+			report.Count(response.Rows, "row"), report.Count(response.SkippedRows, "row"), strings.Join(spec.GroupBy, " or "))
 	}
 	response.Summaries, response.NextPageToken = nil, ""
 	return r.output.summaries(r.cmd, response, summaries, spec, r.own)

@@ -45,10 +45,15 @@ func (f *outputFlags) check(o *pb.Options) error {
 		return badInput("give --json or --csv, not both")
 	case f.digits < 1 || f.digits > 17:
 		return badInput("--digits must be from 1 to 17")
-	case f.csv && (o.GetAnova() || o.GetCovarianceMatrix() || o.GetEigenvalues() || o.GetCrossValidate()):
+	case f.csv && addsTables(o):
 		return badInput("--csv holds coefficients only; use --json for --anova, --covariance-matrix, --eigenvalues and --cross-validate")
 	}
 	return nil
+}
+
+// addsTables reports whether o asks for statistics that belong to no one coefficient.
+func addsTables(o *pb.Options) bool {
+	return o.GetAnova() || o.GetCovarianceMatrix() || o.GetEigenvalues() || o.GetCrossValidate()
 }
 
 // result prints a response as JSON, or else a sentence about it.

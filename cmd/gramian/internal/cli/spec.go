@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/proto"
 
+	"example.com/gramian/client"
 	"example.com/gramian/cmd/gramian/internal/tabular"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
@@ -120,26 +123,37 @@ func (f *specFlags) plan(cmd *cobra.Command, s *session, formula string, in *inp
 	return &plan{spec: spec, describe: request}, f.setTimes(spec)
 }
 
-// describe asks what a spec reads from these files.
+// describe asks what a spec reads from these files. They may spell a name
+// otherwise than the formula does, and the server must hear the formula's
+// spelling: else "Y ~ ." over a header "y" has that column on both sides.
 func describe(cmd *cobra.Command, s *session, spec *pb.ModelSpec, in *input) (*pb.DescribeFormulaRequest, *pb.DescribeFormulaResponse, error) {
 	request := &pb.DescribeFormulaRequest{Spec: spec, Columns: slices.Clone(in.Columns())}
-	description, err := s.DescribeFormula(cmd.Context(), request)
-	if err != nil {
-		return nil, nil, err
+	respelt := map[string]bool{}
+	respell := func(name string) bool {
+		header, ok := in.Match(name)
+		i := slices.Index(request.Columns, header)
+		if !ok || header == name || i < 0 || respelt[header] {
+			return false
+		}
+		request.Columns[i], respelt[header] = name, true
+		return true
 	}
-	// The files may spell a name otherwise than the formula does. Unless they
-	// agree, "Y ~ ." over a header "y" would have that column on both sides.
-	for _, input := range description.Inputs {
-		if header, ok := in.Match(input.Name); ok && header != input.Name {
-			if i := slices.Index(request.Columns, header); i >= 0 {
-				request.Columns[i] = input.Name
+	for {
+		description, err := s.DescribeFormula(cmd.Context(), request)
+		again := false
+		if e, ok := errors.AsType[*client.Error](err); ok && e.Column != "" { // as in ". - Z"
+			again = respell(e.Column)
+			if _, ok := in.Match(e.Column); !ok {
+				err = fmt.Errorf("%w%s", err, didYouMean(e.Column, in.Columns()))
 			}
 		}
+		for _, input := range description.GetInputs() {
+			again = respell(input.Name) || again
+		}
+		if !again {
+			return request, description, err
+		}
 	}
-	if !slices.Equal(request.Columns, in.Columns()) {
-		description, err = s.DescribeFormula(cmd.Context(), request)
-	}
-	return request, description, err
 }
 
 func (p *plan) needsQuantiles() bool { return len(p.describe.GetQuantiles()) > 0 }

@@ -67,7 +67,7 @@ func describeTransfer(model *pb.Model, duplicate bool, removed int64) string {
 	case duplicate:
 		return fmt.Sprintf("Model %q has these sums already; nothing changed. It holds %s.", model.GetModelId(), rows)
 	case removed > 0:
-		return fmt.Sprintf("Model %q now holds %s; %s made way.", model.GetModelId(), rows, report.Count(removed, "row"))
+		return fmt.Sprintf("Model %q now holds %s, after replacing %s.", model.GetModelId(), rows, report.Count(removed, "row"))
 	}
 	return fmt.Sprintf("Model %q now holds %s.", model.GetModelId(), rows)
 }
