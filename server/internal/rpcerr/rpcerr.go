@@ -34,6 +34,7 @@ const (
 	ModelExists      = "MODEL_EXISTS"
 	ModelReplaced    = "MODEL_REPLACED"
 	ModelChanged     = "MODEL_CHANGED"
+	StreamCut        = "STREAM_CUT"
 	BatchIDReused    = "BATCH_ID_REUSED"
 	PositionOverlaps = "POSITION_OVERLAPS"
 	SpecDiffers      = "SPEC_DIFFERS"

@@ -129,6 +129,11 @@ func (p *secondPass) fetch(ctx context.Context, groups []string) error {
 }
 
 func (p *secondPass) add(ctx context.Context, t solver.Table) (*gramianv1.DiagnoseResponse, error) {
+	bytes := (answerBytes + problemBytes) * int64(rowsOf(t))
+	if err := p.mem.use(ctx, bytes); err != nil {
+		return nil, err
+	}
+	defer p.mem.use(ctx, -bytes) //nolint:errcheck // giving back cannot fail
 	groups, rowGroups, err := p.def.design.Groups(t)
 	if err == nil {
 		err = p.fetch(ctx, groups)
@@ -136,12 +141,8 @@ func (p *secondPass) add(ctx context.Context, t solver.Table) (*gramianv1.Diagno
 	if err != nil {
 		return nil, err
 	}
-	bytes := answerBytes * int64(len(rowGroups))
-	if err := p.mem.use(ctx, bytes); err != nil {
-		return nil, err
-	}
 	r, err := p.diagnosis.Add(ctx, t)
-	if err := cmp.Or(err, p.mem.use(ctx, -bytes)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	explain(r.Problems, func(row int) groupFit { return p.fitted[groups[rowGroups[row]]] })

@@ -23,7 +23,10 @@ type digest struct {
 	words   []uint64
 }
 
-const missingWord = 0x7ff8 << 48
+const (
+	missingWord = 0x7ff8 << 48
+	blockRows   = 4096
+)
 
 // newDigest returns nil, which ignores tables, for a write that has no batch id.
 func newDigest(batchID string, design *solver.Design) *digest {
@@ -49,8 +52,7 @@ func (d *digest) add(t solver.Table) {
 		case len(c.Numbers) > 0 && len(c.Missing) == 0 && !slices.ContainsFunc(c.Numbers, math.IsNaN):
 			_, _ = hasher.Write(bytesOf(c.Numbers))
 		default:
-			d.words = appendWords(d.words[:0], c)
-			_, _ = hasher.Write(bytesOf(d.words))
+			d.encode(hasher, c)
 		}
 	}
 }
@@ -65,39 +67,41 @@ func (d *digest) sum() []byte {
 	return sum[:]
 }
 
-func appendWords(words []uint64, c *solver.Column) []uint64 {
-	for _, x := range c.Numbers {
-		if math.IsNaN(x) {
-			words = append(words, missingWord)
-		} else {
-			words = append(words, math.Float64bits(x))
-		}
-	}
-	for _, n := range c.Integers {
-		if x := float64(n); x < 0x1p63 && int64(x) == n {
-			words = append(words, math.Float64bits(x))
-		} else {
-			words = append(words, textWord(strconv.FormatInt(n, 10)))
-		}
-	}
-	for _, text := range c.Strings {
-		words = append(words, textWord(text))
-	}
+// encode hashes a column whose values are not their own words, a block at a time.
+func (d *digest) encode(hasher *xxh3.Hasher, c *solver.Column) {
+	var dictionary []uint64
 	if len(c.Codes) > 0 {
-		dictionary := words
-		words = make([]uint64, len(c.Codes))
-		for row, code := range c.Codes {
-			if int64(code) < int64(len(dictionary)) {
-				words[row] = dictionary[code]
-			}
-		}
+		dictionary = convertAll(c.Strings, textWord)
 	}
-	for _, row := range c.Missing {
-		if int64(row) < int64(len(words)) {
-			words[row] = missingWord
+	missing := slices.Sorted(slices.Values(c.Missing))
+	for from, rows := 0, lengthOf(c); from < rows; from += blockRows {
+		d.words = d.words[:0]
+		for row := from; row < min(rows, from+blockRows); row++ {
+			d.words = append(d.words, wordAt(c, row, dictionary))
 		}
+		for ; len(missing) > 0 && int(missing[0]) < from+len(d.words); missing = missing[1:] {
+			d.words[int(missing[0])-from] = missingWord
+		}
+		_, _ = hasher.Write(bytesOf(d.words))
 	}
-	return words
+}
+
+func wordAt(c *solver.Column, row int, dictionary []uint64) uint64 {
+	switch {
+	case row < len(c.Numbers) && !math.IsNaN(c.Numbers[row]):
+		return math.Float64bits(c.Numbers[row])
+	case row < len(c.Integers):
+		n := c.Integers[row]
+		if x := float64(n); x < 0x1p63 && int64(x) == n {
+			return math.Float64bits(x)
+		}
+		return textWord(strconv.FormatInt(n, 10))
+	case row < len(c.Codes) && int(c.Codes[row]) < len(dictionary):
+		return dictionary[c.Codes[row]]
+	case row < len(c.Strings):
+		return textWord(c.Strings[row])
+	}
+	return missingWord
 }
 
 func textWord(text string) uint64 {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -146,7 +145,7 @@ func locate(e *rpcerr.Error, unit string, index int) *rpcerr.Error {
 func safely(work func() error) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = fmt.Errorf("panic: %v\n%s", r, debug.Stack())
+			err = fmt.Errorf("a panic of type %T at %s", r, rpcerr.PanicSite())
 		}
 	}()
 	return work()

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
@@ -49,40 +50,12 @@ func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (er
 	} else if err != nil {
 		return err
 	}
-	sample := solverTable(first.GetTable())
+	tables := &tableStream{next: next, modelID: first.GetModelId(), more: first.GetMore(), sample: solverTable(first.GetTable())}
 	first.Table = nil
-	nextTable := func() (solver.Table, error) {
-		request, err := next()
-		if id := request.GetModelId(); id != "" && id != first.GetModelId() {
-			return nil, rpcerr.Invalid("only the first message names the model, and a later one names %q", id)
-		}
-		return solverTable(request.GetTable()), err
+	if err := tables.findSample(); err != nil {
+		return err
 	}
-	// The first table with rows gives the columns their types.
-	sampleIndex := 0
-	for index := 1; rowsOf(sample) == 0; index++ {
-		table, err := nextTable()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		} else if len(table) > 0 {
-			sample, sampleIndex = table, index
-		}
-	}
-	r, err := s.fit(ctx, first, sample, false, func(ctx context.Context, d *solver.Design, rows *digest) (solver.Parts, error) {
-		parts, err := d.SumStream(ctx, func(yield func(solver.Table, error) bool) {
-			for table, err := sample, error(nil); !errors.Is(err, io.EOF); table, err = nextTable() {
-				if rows.add(table); !yield(table, err) || err != nil {
-					return
-				}
-			}
-		})
-		if e, ok := errors.AsType[*solver.Error](err); ok && e.Batch >= 0 {
-			e.Batch += sampleIndex
-		}
-		return parts, err
-	})
+	r, err := s.fit(ctx, first, tables.sample, false, tables.sum)
 	if err != nil {
 		return err
 	}
@@ -91,6 +64,59 @@ func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (er
 		NextPageToken: r.GetNextPageToken(), Uid: r.GetUid(), Rows: r.GetRows(), SkippedRows: r.GetSkippedRows(),
 		RemovedRows: r.GetRemovedRows(),
 	})
+}
+
+// tableStream is the tables of a FitStream.
+type tableStream struct {
+	next    func() (*gramianv1.FitStreamRequest, error)
+	modelID string
+	more    bool // the last message promised another
+
+	// The first table with rows, which gives the columns their types, and its place in the stream.
+	sample      solver.Table
+	sampleIndex int
+}
+
+func (t *tableStream) read() (solver.Table, error) {
+	request, err := t.next()
+	switch id := request.GetModelId(); {
+	case t.more && errors.Is(err, io.EOF):
+		return nil, rpcerr.New(codes.Aborted, rpcerr.StreamCut, "the stream ended after a message that promised more, so nothing was fitted")
+	case id != "" && id != t.modelID:
+		return nil, rpcerr.Invalid("only the first message names the model, and a later one names %q", id)
+	}
+	t.more = request.GetMore()
+	return solverTable(request.GetTable()), err
+}
+
+func (t *tableStream) findSample() error {
+	for index := 1; rowsOf(t.sample) == 0; index++ {
+		switch table, err := t.read(); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case len(table) > 0:
+			t.sample, t.sampleIndex = table, index
+		}
+	}
+	return nil
+}
+
+// sum is a summer. It keeps no table once it has handed it on.
+func (t *tableStream) sum(ctx context.Context, d *solver.Design, rows *digest) (solver.Parts, error) {
+	parts, err := d.SumStream(ctx, func(yield func(solver.Table, error) bool) {
+		table, err := t.sample, error(nil)
+		for t.sample = nil; !errors.Is(err, io.EOF); table, err = t.read() {
+			if rows.add(table); !yield(table, err) || err != nil {
+				return
+			}
+		}
+	})
+	if e, ok := errors.AsType[*solver.Error](err); ok && e.Batch >= 0 {
+		e.Batch += t.sampleIndex
+	}
+	return parts, err
 }
 
 // fit serves both RPCs. If whole, the sample holds all the rows.

@@ -12,6 +12,7 @@ import (
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/store"
+	"example.com/gramian/solver"
 )
 
 func TestFitWithoutAnIDStoresNothing(t *testing.T) {
@@ -87,6 +88,24 @@ func TestTheDigestIgnoresCutsAndEncodings(t *testing.T) {
 	refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: spec, Table: swapped, BatchId: "b"})), "AlreadyExists BATCH_ID_REUSED")
 }
 
+func TestTheDigestSpansBlocks(t *testing.T) {
+	design := must(solver.NewDesign(solver.Spec{Formula: "y ~ 1"}, nil))
+	of := func(c solver.Column) string {
+		d := newDigest("b", design)
+		d.add(solver.Table{c})
+		return string(d.sum())
+	}
+	numbers, integers := make(nums, 3*blockRows), make([]int64, 3*blockRows)
+	for row := range numbers {
+		numbers[row], integers[row] = float64(row), int64(row)
+	}
+	whole := of(solver.Column{Name: "y", Numbers: numbers})
+	equal(t, of(solver.Column{Name: "y", Integers: integers}) == whole, true)
+	numbers[1], numbers[2*blockRows] = math.NaN(), math.NaN()
+	gapped := of(solver.Column{Name: "y", Integers: integers, Missing: []uint32{2 * blockRows, 1, 1}})
+	equal(t, []bool{gapped == whole, gapped == of(solver.Column{Name: "y", Numbers: numbers})}, []bool{false, true})
+}
+
 func TestBatchIDsLastSevenDays(t *testing.T) {
 	r := start(t)
 	request := &pb.FitRequest{ModelId: "m", Spec: line, Table: firstTwo, IfExists: add, BatchId: "b"}
@@ -111,7 +130,11 @@ func TestFitStreamIsAllOrNothing(t *testing.T) {
 	if !strings.Contains(err.Error(), "batch 2, row 1: ") {
 		t.Error(err)
 	}
+	promise := &pb.FitStreamRequest{ModelId: "m", IfExists: add, Table: secondTwo, More: true}
+	refused(t, errOf(r.fitStream(promise)), "Aborted STREAM_CUT")
+	refused(t, errOf(r.fitStream(&pb.FitStreamRequest{ModelId: "m", Spec: line, IfExists: replace}, &pb.FitStreamRequest{More: true})), "Aborted STREAM_CUT")
 	equal(t, r.model("m").Version, 1)
+	equal(t, must(r.fitStream(promise, promise, &pb.FitStreamRequest{})).Rows, 4)
 	refused(t, errOf(r.fitStream(&pb.FitStreamRequest{Spec: &pb.ModelSpec{Formula: "y ~ bs(x, df=4)"}, Table: firstTwo})), "InvalidArgument BAD_FORMULA")
 	refused(t, errOf(r.fitStream()), "InvalidArgument BAD_REQUEST")
 }

@@ -12,8 +12,11 @@ import (
 	"example.com/gramian/solver"
 )
 
-// answerBytes is about the memory of one row's answer, built and encoded.
-const answerBytes = 96
+// About the memory of one row's answer and of one problem, built and encoded.
+const (
+	answerBytes  = 96
+	problemBytes = 160
+)
 
 // Predict answers every row of a table, in order.
 func (s *Service) Predict(ctx context.Context, request *gramianv1.PredictRequest) (_ *gramianv1.PredictResponse, err error) {
@@ -43,6 +46,9 @@ func (s *Service) Predict(ctx context.Context, request *gramianv1.PredictRequest
 			}
 			return err
 		})
+	}
+	if err == nil && len(p.Problems) > 0 {
+		err = mem.use(ctx, problemBytes*int64(len(p.Problems)))
 	}
 	if err != nil {
 		return nil, err

@@ -1,19 +1,26 @@
 package service
 
-import "context"
+import (
+	"context"
+
+	"example.com/gramian/server/internal/guard"
+)
 
 // receive returns a stream's Recv in a form that Drain and ctx can interrupt.
-// It reads one message ahead, so the network works while the handler does.
+// It reads one message ahead, so the network works while the handler does. A
+// message counts against the server's memory until the next is asked for.
 func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) func() (*T, error) {
 	type arrival struct {
 		message *T
 		err     error
+		release func()
 	}
 	arrivals := make(chan arrival)
 	go func() {
 		for {
 			var a arrival
 			a.err = safely(func() (err error) { a.message, err = recv(); return err })
+			a.release = guard.Keep(ctx)
 			select {
 			case arrivals <- a:
 			case <-ctx.Done():
@@ -25,7 +32,9 @@ func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) fu
 		}
 	}()
 	var ended error
+	release := func() {}
 	return func() (*T, error) {
+		release()
 		select {
 		case <-s.draining:
 			return nil, errDraining
@@ -36,7 +45,7 @@ func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) fu
 		}
 		select {
 		case a := <-arrivals:
-			ended = a.err
+			ended, release = a.err, a.release
 			return a.message, a.err
 		case <-s.draining:
 			return nil, errDraining

@@ -17,8 +17,8 @@ func at(group string, times ...float64) *pb.Table {
 	return table("g", slices.Repeat(texts{group}, len(times)), "t", times, "y", make(nums, len(times)))
 }
 
-func (r *rig) steps(id string) (steps nums) {
-	for _, p := range r.parts(id) {
+func (r *rig) steps() (steps nums) {
+	for _, p := range r.parts("m") {
 		if p.Span != nil {
 			steps = append(steps, p.Span.Start)
 		}
@@ -32,7 +32,7 @@ func TestRetentionDeletesAsNewerRowsArrive(t *testing.T) {
 	for step := range 10 {
 		r.add("m", nil, at("busy", float64(step), math.NaN()))
 	}
-	equal(t, r.steps("m"), nums{6, 7, 8, 9, 0})
+	equal(t, r.steps(), nums{6, 7, 8, 9, 0})
 
 	late := must(r.feed(&pb.PartialFitRequest{ModelId: "m", Table: at("busy", 5, 6, 2)}))[0]
 	equal(t, []int64{late.Rows, late.SkippedRows, r.model("m").Rows}, []int{1, 2, 6})
@@ -45,9 +45,9 @@ func TestMistypedTimesDeleteNothingLive(t *testing.T) {
 		r.add("m", keeping(3, false), at("g", 7, 8, 9))
 		r.add("m", nil, at("g", wrong...))
 		equal(t, r.add("m", nil, at("g", 7)).Rows, 1)
-		equal(t, r.steps("m")[:3], nums{7, 8, 9})
+		equal(t, r.steps()[:3], nums{7, 8, 9})
 		r.add("m", nil, at("g", 20, 21))
-		equal(t, r.steps("m")[:2], nums{20, 21})
+		equal(t, r.steps()[:2], nums{20, 21})
 	}
 }
 
@@ -55,7 +55,7 @@ func TestTimesAheadOfTheClockVouchForNothing(t *testing.T) {
 	r := start(t)
 	now := float64(r.clock.Load())
 	r.add("m", keeping(3, true), at("g", now-9, now-1, now, now+100, now+101, now+102))
-	equal(t, r.steps("m"), nums{now - 1, now, now + 100, now + 101, now + 102})
+	equal(t, r.steps(), nums{now - 1, now, now + 100, now + 101, now + 102})
 }
 
 func TestDeletingWrongStepsLetsLiveRowsInAgain(t *testing.T) {
@@ -76,7 +76,7 @@ func TestUpdateModelAppliesARetention(t *testing.T) {
 	r.add("m", nil, at("b", times...))
 	equal(t, r.model("m").Parts, 3000)
 	updated := must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Retention: new(1.5)}))
-	equal(t, []any{updated.RemovedRows, r.steps("m")}, []any{2994, nums{1497, 1498, 1499, 1497, 1498, 1499}})
+	equal(t, []any{updated.RemovedRows, r.steps()}, []any{2994, nums{1497, 1498, 1499, 1497, 1498, 1499}})
 	equal(t, r.summaries("m")[0].Rows, 3)
 	r.consistent("m")
 

@@ -69,7 +69,9 @@ func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer)
 		return err
 	}
 	defer file.close()
-	if err := s.download(file, &upload{first.GetData(), next}); err != nil {
+	in := &upload{first.GetData(), next}
+	first.Data = nil
+	if err := s.download(file, in); err != nil {
 		return err
 	}
 	r, err := s.merge(ctx, t, first.GetBatchId(), first.GetPosition(), []*io.SectionReader{file.since(0)})
@@ -87,6 +89,7 @@ type upload struct {
 
 func (u *upload) Read(into []byte) (int, error) {
 	for len(u.data) == 0 {
+		u.data = nil // an empty slice would keep its message alive
 		request, err := u.next()
 		if err != nil {
 			return 0, err
