@@ -127,7 +127,11 @@ func (c *column) diagnose(cell string, s *settings) string {
 		}
 		return fmt.Sprintf("is not a number with a decimal %s, which this column has; correct the cell, or name the file's decimal mark with --decimal", markName(c.decimal))
 	}
-	if unit, ok := dressing(cell); ok && unit != "" {
+	unit, isDressed := dressing(cell)
+	if isDressed && (strings.HasPrefix(cell, "(") || strings.HasSuffix(cell, "-")) {
+		return "is not a number; if it is negative, save the file with a minus sign in front of such numbers, or " + asFactor
+	}
+	if unit != "" {
 		return fmt.Sprintf("is not a plain number; pass --unit %s to drop that sign, correct the cell, or %s", "'"+printable(unit)+"'", asFactor)
 	}
 	return "is not a number; correct the cell, " + asMissing + ", or " + asFactor

@@ -214,13 +214,14 @@ func (c *converter) cellError(col *column, r row) error {
 		x, ok := other.parse(r.cells[other.index], f.settings)
 		return other.Type != Text && ok && !math.IsNaN(x)
 	})
+	k := classify(cell, f.settings)
 	switch {
-	case classify(cell, f.settings) != textCell || f.declared != nil:
+	case k == numberCell || k == dateCell || f.declared != nil:
 	case slices.ContainsFunc(r.cells, isTotalsLabel):
 		message = "is in what looks like a totals row; " + totalsAdvice
 	case r.line == f.dataLine && !isData:
 		message += ". If this row holds units, pass --units-row"
-	case !isData:
+	case !isData && k == textCell:
 		message += ". If this row is a note below the table, pass --skip-footer with the number of such lines"
 	}
 	return f.place.at(r.line).errorf("%s %s", quote(cell), message).in(col.Name)

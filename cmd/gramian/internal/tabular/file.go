@@ -165,8 +165,8 @@ func (f *file) raggedError(r row) error {
 	if len(r.cells) == want {
 		want = len(f.header)
 	}
-	return f.place.at(r.line).errorf("the row %s has %d cells where %d are expected; %s",
-		quote(strings.Join(r.cells, string(f.delimiter))), len(r.cells), want, advice)
+	return f.place.at(r.line).errorf("the row %s should have %d cells but has %d; %s",
+		quote(strings.Join(r.cells, string(f.delimiter))), want, len(r.cells), advice)
 }
 
 func filled(cell string) bool { return trim(cell) != "" }
