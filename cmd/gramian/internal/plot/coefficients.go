@@ -1,0 +1,144 @@
+package plot
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	gonum "gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+
+	"example.com/gramian/cmd/gramian/internal/report"
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+const (
+	intercept = "(Intercept)"
+
+	mostPanels   = 12
+	mostNamed    = 40  // groups that are listed by name
+	mostInColumn = 75  // coefficients, one under another
+	mostListed   = 300 // coefficients, or groups that are drawn by rank
+	rowHeight    = 13
+)
+
+// Coefficients gathers the estimates of one fit, or of every group's. The zero
+// value is ready.
+type Coefficients struct {
+	single  []estimate
+	terms   firstFew
+	byTerm  [mostPanels][]estimate // named after their groups
+	groups  int64
+	rows    int64
+	bounded bool // some estimate has an interval
+}
+
+// Add takes a group's summary, or the only one.
+func (c *Coefficients) Add(s *pb.Summary) {
+	all := estimates(s)
+	c.rows += s.Rows
+	c.bounded = c.bounded || slices.ContainsFunc(all, func(e estimate) bool { return drawable(e.lower) })
+	if len(s.Group) == 0 {
+		c.single = all
+		return
+	}
+	c.groups++
+	group := groupName(s)
+	for _, e := range all {
+		if i, kept := c.terms.index(e.name, mostPanels); kept {
+			e.name = group
+			c.byTerm[i] = append(c.byTerm[i], e)
+		}
+	}
+}
+
+// Figure draws each estimate with its interval.
+func (c *Coefficients) Figure(title string, level float64) *Figure {
+	f, rows := c.list, report.Count(c.rows, "row")
+	if c.groups > 0 {
+		f, rows = c.compare, rows+" in "+report.Count(c.groups, "group")
+	}
+	first := fmt.Sprintf("Estimates and %s confidence intervals, from %s.", percent(level), rows)
+	if !c.bounded {
+		first = fmt.Sprintf("Estimates from %s. This fit has no intervals.", rows)
+	}
+	figure := f(title)
+	figure.caption = slices.Insert(figure.caption, 0, first)
+	return figure
+}
+
+// list draws one fit's coefficients on one scale, in as many columns as it takes.
+func (c *Coefficients) list(title string) *Figure {
+	all := c.single
+	// The intercept is on a scale of its own, and would squeeze the others.
+	dropped := len(all) > 1 && all[0].name == intercept
+	if dropped {
+		all = all[1:]
+	}
+	shown := strongest(all, mostListed)
+	columns := max(1, (len(shown)+mostInColumn-1)/mostInColumn)
+	rows := max(1, (len(shown)+columns-1)/columns)
+	var panels []*gonum.Plot
+	for column := range slices.Chunk(shown, rows) {
+		panels = append(panels, forest("", column, rows, scaleOf(shown).with(0), columns == 1))
+	}
+	width := vg.Length(540)
+	if columns > 1 {
+		width = 340
+	}
+	f := newFigure(title, panels, columns, width, forestHeight(rows))
+	if dropped {
+		f.say("The intercept is left out.")
+	}
+	if len(shown) < len(all) {
+		f.say("Only the %d clearest of %s are shown.", len(shown), report.Count(int64(len(all)), "coefficient"))
+	}
+	return f
+}
+
+// strongest keeps, in their order, the n estimates that are largest against
+// their intervals or, without intervals, in themselves.
+func strongest(all []estimate, n int) []estimate {
+	strength := func(e estimate) float64 {
+		if e.upper > e.lower {
+			return math.Abs(e.value) / (e.upper - e.lower)
+		}
+		return math.Abs(e.value)
+	}
+	order := make([]int, len(all))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(strength(all[j]), strength(all[i])) })
+	var kept []estimate
+	for _, i := range slices.Sorted(slices.Values(order[:min(n, len(all))])) {
+		kept = append(kept, all[i])
+	}
+	return kept
+}
+
+// compare gives each coefficient a panel, in which the groups are side by side.
+func (c *Coefficients) compare(title string) *Figure {
+	var panels []*gonum.Plot
+	for i, name := range c.terms.names {
+		if groups := c.byTerm[i]; c.groups <= mostNamed {
+			panels = append(panels, forest(name, groups, int(c.groups), scaleOf(typical(groups)).with(values(groups)...), false))
+		} else {
+			panels = append(panels, caterpillar(name, groups))
+		}
+	}
+	columns, height := 3, vg.Length(220)
+	if len(panels) == 4 {
+		columns = 2
+	}
+	if c.groups <= mostNamed {
+		height = forestHeight(int(c.groups)) + 16
+	}
+	f := newFigure(title, panels, columns, vg.Length(max(300, 500/max(1, len(panels)))), height)
+	if c.groups > mostListed {
+		f.say("The intervals are those of %d groups, evenly spaced in rank.", mostListed)
+	}
+	c.terms.explain(f, "coefficient")
+	return f
+}

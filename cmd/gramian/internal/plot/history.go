@@ -1,0 +1,100 @@
+package plot
+
+import (
+	"math"
+	"slices"
+
+	gonum "gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// A History gathers coefficients over time: a panel for each, with a line for
+// each group.
+type History struct {
+	Time Variable
+
+	terms, groups firstFew
+	lines         [mostPanels]map[int]*ribbon // by group
+	times         extent
+}
+
+// Add takes a group's fit as of a time. Times must not go back.
+func (h *History) Add(time float64, s *pb.Summary) {
+	group, kept := h.groups.index(groupName(s), len(palette))
+	if !kept {
+		return
+	}
+	h.times = h.times.with(time)
+	for _, e := range estimates(s) {
+		term, kept := h.terms.index(e.name, mostPanels)
+		if !kept {
+			continue
+		}
+		if h.lines[term] == nil {
+			h.lines[term] = map[int]*ribbon{}
+		}
+		if h.lines[term][group] == nil {
+			h.lines[term][group] = &ribbon{}
+		}
+		h.lines[term][group].add(time, e.value, e.lower, e.upper)
+	}
+	// A level that has left the window breaks its line.
+	for _, lines := range h.lines {
+		if line := lines[group]; line != nil && line.x[len(line.x)-1] != time {
+			line.add(time, math.NaN(), math.NaN(), math.NaN())
+		}
+	}
+}
+
+// Figure draws the history. how says which rows each fit used.
+func (h *History) Figure(title, how string, level float64) *Figure {
+	var panels []*gonum.Plot
+	banded, clipped := false, false
+	for term, name := range h.terms.names {
+		lines, scale, whole := make([]*ribbon, len(h.groups.names)), extent{}, extent{}
+		for group := range lines {
+			line := h.lines[term][group]
+			if line == nil {
+				line = &ribbon{}
+			}
+			points := make([]estimate, len(line.x))
+			for i := range points {
+				points[i] = estimate{value: line.y[i], lower: line.lower[i], upper: line.upper[i]}
+			}
+			if own := scaleOf(typical(points)); own.some {
+				scale = scale.with(own.low, own.high)
+			}
+			lines[group], whole, banded = line, whole.with(line.y...), banded || line.banded()
+		}
+		p := newPanel("", axis{name: h.Time.Name, extent: h.times, dates: h.Time.Dates}, axis{name: label(name, 36), extent: scale})
+		clipped = clipped || whole.low < p.Y.Min || whole.high > p.Y.Max
+		p.Add(layer(func(s surface) {
+			for group, line := range lines {
+				s.band(line, translucent(palette[group], 0x30))
+			}
+			s.horizontal(0, guide)
+			for group, line := range lines {
+				s.line(line.x, line.y, draw.LineStyle{Color: palette[group], Width: 1.3})
+			}
+		}))
+		panels = append(panels, p)
+	}
+	f := newFigure(title, panels, (len(panels)+3)/4, 520, vg.Length(max(170, 290/max(1, len(panels)))))
+	if banded {
+		f.say("Estimates and pointwise %s confidence bands, %s.", percent(level), how)
+	} else {
+		f.say("Estimates, %s.", how)
+	}
+	if clipped {
+		f.say("Some very uncertain ones run off the scale.")
+	}
+	h.terms.explain(f, "coefficient")
+	h.groups.explain(f, "group")
+	if !slices.Equal(h.groups.names, []string{""}) {
+		f.legend = h.groups.names
+	}
+	return f
+}
