@@ -174,6 +174,11 @@ def test_columns_that_share_a_matrix(client, view):
     assert estimates(fit) == pytest.approx(least_squares(np.float64(a), b, c, d, e), rel=1e-8)
 
 
+def test_bins_are_categories(client):
+    fit = client.fit("y ~ 0 + g", pd.DataFrame({"y": Y, "g": pd.cut(np.arange(1, 7), [0, 3, 6])}))
+    assert fit.params == pytest.approx({"g[(0, 3]]": 2, "g[(3, 6]]": 16 / 3})
+
+
 def test_many_levels_over_many_messages(client):
     rng = np.random.default_rng(1)
     frame = pd.DataFrame({"y": rng.normal(size=150_000), "g": rng.integers(300, size=150_000).astype(str)})
@@ -205,6 +210,7 @@ def test_column_names_need_not_be_text(client):
         (3, "one-dimensional"),
         ("abcdef", "one-dimensional"),
         ([1, 2], "rows"),
+        ([dt.date(2024, 1, 1), dt.datetime(2024, 1, 1, 12, tzinfo=dt.UTC)] * 3, "mixes dates"),
         (["\ud800"] * 6, "one type"),
         ([b"\xff"] * 6, "cannot be read"),
     ],
@@ -220,6 +226,8 @@ def test_bad_frames(client):
         client.fit("y ~ z", line(5))
     with pytest.raises(gramian.InvalidInput, match="unique"):
         client.fit("y ~ x", pd.DataFrame([[1, 2, 3]], columns=["y", "x", "x"]))
+    with pytest.raises(gramian.InvalidInput, match=r"^batch 1: column 'x'"):
+        client.fit("y ~ x", [line(200_000), {"y": [1], "x": [1j]}])
     with pytest.raises(TypeError, match="not ndarray"):
         client.fit("y ~ x", np.ones((3, 2)))
 

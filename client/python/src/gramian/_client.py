@@ -105,9 +105,13 @@ class Client:
         adding_to = model_id if mode in _ADDING else None
         plan = self._prepare(formula, spec, source.first, adding_to, source if source.repeatable else None)
 
+        on_private_server = isinstance(self._connection, LocalConnection)
+        if not (batch_id or on_private_server):  # whose connection never breaks, so it need not digest the rows
+            batch_id = uuid.uuid4().hex
+
         def store(model_id: str) -> Fit:
             settings = api.FitStreamRequest(
-                model_id=model_id, spec=plan.spec, uid=plan.uid, if_exists=mode, batch_id=batch_id or uuid.uuid4().hex
+                model_id=model_id, spec=plan.spec, uid=plan.uid, if_exists=mode, batch_id=batch_id
             )
             reply = fit_stream(self._connection, settings, source, plan)
             if second_pass:
@@ -121,7 +125,7 @@ class Client:
             fit.duplicate = reply.duplicate
             return fit
 
-        if model_id or isinstance(self._connection, LocalConnection):
+        if model_id or on_private_server:
             return store(model_id or self._unnamed())
         # Only pages and a second pass need a stored model. Other fits leave a shared server's store alone.
         if not second_pass:
@@ -175,6 +179,9 @@ class Client:
         self, model_id: str, data: Data, interval: Interval | None = None, **options: Unpack[Options]
     ) -> Prediction:
         """Answers every row, in order. Warns if some answers are NaN."""
+        return self._predict(model_id, data, interval, options)
+
+    def _predict(self, model_id: str, data: Data, interval: Interval | None, options: Options) -> Prediction:
         source = Source(data)
         settings = api.PredictRequest(
             model_id=model_id,
@@ -182,16 +189,16 @@ class Client:
             options=_settings.options_message(options),
         )
         replies: list[bytes] = []
-        for piece in source.pieces([column for column in self.model(model_id).inputs if column.predictor]):
-            try:
+        try:
+            for piece in source.pieces([column for column in self.model(model_id).inputs if column.predictor]):
                 replies.append(self._connection.repeat("Predict", piece.request(settings)))
-            except Error as error:
-                source.locate(error, None if error.column is None else len(replies))
-                raise
+        except Error as error:
+            source.locate(error, None if error.column is None else len(replies))
+            raise
         prediction = Prediction(replies, source.index)
         if problems := prediction.problems:
             sentence = f"{len(problems)} of {len(prediction)} rows have no prediction"
-            warnings.warn(f"{sentence}; row {problems[0].row}: {problems[0].message}", UnansweredRowsWarning, 2)
+            warnings.warn(f"{sentence}; row {problems[0].row}: {problems[0].message}", UnansweredRowsWarning, 3)
         return prediction
 
     def summary(self, model_id: str, groups: Iterable[Any] | None = None, **options: Unpack[Options]) -> Fit:

@@ -1,5 +1,6 @@
 """Turns one column of any type into the API's numbers, integers or strings, a block of rows at a time."""
 
+import datetime
 import itertools
 from collections.abc import Callable, Mapping, Sized
 from typing import Any
@@ -29,6 +30,8 @@ def as_values(name: str, column: Any) -> Values:
     sequence = isinstance(column, Sized) and not isinstance(column, str | bytes | set | dict)
     if not sequence or getattr(column, "ndim", 1) != 1:
         raise bad_column(name, "must be a one-dimensional array or a list")
+    if isinstance(column, pa.Array):
+        return pa.chunked_array([column])
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, np.dtype):
         if dtype.kind in "fiub" and not np.ma.isMaskedArray(column):
@@ -37,16 +40,21 @@ def as_values(name: str, column: Any) -> Values:
             column = column.astype(f"{dtype.kind}8[s]")
         if dtype.kind == "T":
             column = column.astype(object)
+    elif str(getattr(getattr(dtype, "categories", None), "dtype", "")).startswith(("interval", "period")):
+        column = getattr(column, "array", column).rename_categories(str)  # such as the bins of pandas.cut
     try:
         # pandas' own export would read NaN among strings as text of the wrong type.
         if hasattr(column, "__arrow_c_stream__") and not isinstance(dtype, np.dtype):
             return pa.chunked_array(column)
         try:
-            array = column if isinstance(column, pa.Array) else pa.array(column, from_pandas=True)
+            array = pa.array(column, from_pandas=True)
         except OverflowError:
             array = pa.array(column, pa.uint64(), from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError) as error:
         raise bad_column(name, f"must hold values of one type: {error}") from None
+    # Arrow would drop the time of day from a datetime that follows a date.
+    if pa.types.is_date(array.type) and any(isinstance(value, datetime.datetime) for value in column):
+        raise bad_column(name, "must hold values of one type, but mixes dates with datetimes")
     return pa.chunked_array(array if isinstance(array, pa.ChunkedArray) else [array])
 
 

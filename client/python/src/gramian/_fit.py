@@ -137,7 +137,7 @@ class Fit(Tabular):
     def predict(self, data: Data, interval: Interval | None = None, **options: Unpack[Options]) -> Prediction:
         """As `Client.predict`, with this result's options."""
         client, model_id = self._model()
-        return client.predict(model_id, data, interval, **self._inherited() | options)
+        return client._predict(model_id, data, interval, self._inherited() | options)
 
     def summary(self, **options: Unpack[Options]) -> "Fit":
         """Reads the model again, as it is now, with more options."""

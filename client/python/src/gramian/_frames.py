@@ -170,7 +170,13 @@ class Source:
     def pieces(self, inputs: Sequence[model_pb2.Input]) -> Iterator[Piece]:
         self._places, rows = [], 0
         for number, frame in enumerate(self.frames):
-            for piece in Table(frame, inputs).pieces():
+            try:
+                table = Table(frame, inputs)
+            except Error as error:  # told as the server would tell it of the next message
+                error.metadata["batch"] = str(len(self._places))
+                self._places.append(Place(number, 0, rows))
+                raise
+            for piece in table.pieces():
                 self._places.append(Place(number, piece.start, rows))
                 rows += piece.stop - piece.start
                 yield piece

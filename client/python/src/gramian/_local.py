@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
+import grpc
+
 from gramian._connection import Connection
 from gramian._errors import Error, Unavailable
 
@@ -33,7 +35,8 @@ class LocalConnection(Connection):
         folder = Path(tempfile.mkdtemp(prefix="gramian-", dir=None if roomy else "/tmp"))  # mode 0700
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _stop)
         self._process, token = _start(folder, flags, self._log)
-        self._stop = weakref.finalize(self, _stop, self._process, self._log, folder)
+        super().__init__("", token)
+        self._stop = weakref.finalize(self, _stop, self._channels, self._process, self._log, folder)
         _running.add(self)
         assert self._process.stdout
         line = self._process.stdout.readline().decode().strip()
@@ -41,7 +44,7 @@ class LocalConnection(Connection):
             error = Error(f"the private server did not start: {self._last_words()}")
             self._stop()
             raise error
-        super().__init__(quote(line.removeprefix(_READY), safe=":/"), token)  # gRPC reads an address as a URI
+        self.address = quote(line.removeprefix(_READY), safe=":/")  # gRPC reads an address as a URI
 
     @property
     def alive(self) -> bool:
@@ -97,7 +100,9 @@ def _start(folder: Path, flags: Sequence[str], log: IO[bytes]) -> tuple["subproc
     return process, token
 
 
-def _stop(process: "subprocess.Popen[bytes]", log: IO[bytes], folder: Path) -> None:
+def _stop(channels: dict[int, grpc.Channel], process: "subprocess.Popen[bytes]", log: IO[bytes], folder: Path) -> None:
+    for channel in channels.values():  # or the server would wait for it to say goodbye
+        channel.close()
     with log, process:  # closes the pipes, then waits
         pass
     shutil.rmtree(folder, ignore_errors=True)

@@ -79,7 +79,7 @@ def _evaluate(client: "Client", expression: str, frame: Frame) -> _wire.Floats:
     columns = frame.load(column.name for column in client.describe(f"{response} ~ 1").inputs)
     data = columns | {"(zero)": np.broadcast_to(0.0, max(map(len, columns.values()), default=0))}
     with client._temporary() as model_id:
-        return client.fit(f"{response} ~ 0 + `(zero)`", data, model_id, skip_invalid=True).diagnose(data).residuals
+        return client.fit(f"{response} ~ 0 + `(zero)`", data, model_id, on_invalid="skip").diagnose(data).residuals
 
 
 def _some(names: list[str]) -> str:

@@ -58,7 +58,7 @@ class Spec(Options, total=False):
     step: Duration
     epoch_seconds: bool
     retention: Duration
-    skip_invalid: bool
+    on_invalid: Literal["refuse", "skip"]
 
 
 class Selector(TypedDict, total=False):
@@ -87,6 +87,9 @@ def options_of(spec: Spec) -> Options:
 
 def spec_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
     _refuse_unknown(spec, Spec.__annotations__)
+    for name in ("weights", "partition_by", "time"):
+        if not isinstance(spec.get(name), str | None):
+            raise TypeError(f"{name} must be the name of a column")
     group_by = spec.get("group_by")
     message = model_pb2.ModelSpec(
         formula=formula,
@@ -94,7 +97,7 @@ def spec_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
         weight_kind=model_pb2.WEIGHT_KIND_FREQUENCY if spec.get("frequency_weights") else None,
         group_by=[group_by] if isinstance(group_by, str) else group_by,
         partition_by=spec.get("partition_by"),
-        on_invalid=model_pb2.ON_INVALID_SKIP if spec.get("skip_invalid") else None,
+        on_invalid=enum(model_pb2.OnInvalid, "on_invalid", spec.get("on_invalid")),
         options=options_message(options_of(spec)),
         retention=seconds(spec.get("retention")),
     )

@@ -57,20 +57,22 @@ class FitResponse(_message.Message):
     def __init__(self, model_id: _Optional[str] = ..., version: _Optional[int] = ..., duplicate: bool = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., uid: _Optional[str] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., removed_rows: _Optional[int] = ...) -> None: ...
 
 class FitStreamRequest(_message.Message):
-    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid")
+    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid", "more")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
     BATCH_ID_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     spec: _model_pb2.ModelSpec
     table: _table_pb2.Table
     if_exists: _model_pb2.IfExists
     batch_id: str
     uid: str
-    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ...) -> None: ...
+    more: bool
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ..., more: bool = ...) -> None: ...
 
 class FitStreamResponse(_message.Message):
     __slots__ = ("model_id", "version", "duplicate", "summaries", "next_page_token", "uid", "rows", "skipped_rows", "removed_rows")
