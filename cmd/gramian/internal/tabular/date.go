@@ -73,7 +73,7 @@ type date struct {
 
 func splitDate(cell string) (date, bool) {
 	// The pattern is slow, so the most common form does without it.
-	if _, i := scanDigits(0, cell, 0); 0 < i && i <= 2 && i < len(cell) && strings.Contains("/.-", cell[i:i+1]) {
+	if _, i := scanDigits(0, cell, 0); 0 < i && i <= 2 && i < len(cell) && strings.ContainsAny(cell[i:i+1], "/.-") {
 		if _, j := scanDigits(0, cell, i+1); i+1 < j && j <= i+3 && j < len(cell) && cell[j] == cell[i] {
 			if _, k := scanDigits(0, cell, j+1); k == j+5 && (k == len(cell) || cell[k] == ' ') {
 				return date{[3]string{cell[:i], cell[i+1 : j], cell[j+1 : k]}, cell[k:]}, true

@@ -3,6 +3,7 @@ package tabular
 import (
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,19 +43,19 @@ func encode(e encoding.Encoding, s string) string {
 func compress(s string) string {
 	var b bytes.Buffer
 	w := gzip.NewWriter(&b)
-	w.Write([]byte(s))
+	fmt.Fprint(w, s)
 	w.Close()
 	return b.String()
 }
 
 func reverseColumns(csv string) string {
-	var out string
+	var out strings.Builder
 	for line := range strings.FieldsSeq(csv) {
 		cells := strings.Split(line, ",")
 		slices.Reverse(cells)
-		out += strings.Join(cells, ",") + "\n"
+		out.WriteString(strings.Join(cells, ",") + "\n")
 	}
-	return out
+	return out.String()
 }
 
 // TestForms reads each form from a file and from a trickling pipe. A form with

@@ -20,7 +20,7 @@ func findSeparator(head string, s *settings) (separator byte, rows []row) {
 	line := 1
 	candidates := []byte("\t;|,")
 	first, rest, _ := strings.Cut(head, "\n")
-	if c, ok := strings.CutPrefix(strings.ToLower(strings.Trim(first, `" `)), "sep="); ok && len(c) == 1 && strings.Contains("\t;|,:^~", c) {
+	if c, ok := strings.CutPrefix(strings.ToLower(strings.Trim(first, `" `)), "sep="); ok && len(c) == 1 && strings.ContainsAny(c, "\t;|,:^~") {
 		head, line, candidates = rest, 2, []byte(c)
 	}
 	if s.separator != 0 {

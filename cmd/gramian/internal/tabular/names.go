@@ -77,11 +77,9 @@ func (f *file) unknownColumn(name string) error {
 		message += "; the"
 	}
 	message += " columns are " + quoteAll(f.names())
-	for _, r := range f.head {
-		if slices.ContainsFunc(r.cells, func(cell string) bool { return sameName(cell, name) }) {
-			message += fmt.Sprintf(". If the names are on line %d, pass --header-line %[1]d", r.line)
-			break
-		}
+	isName := func(cell string) bool { return sameName(cell, name) }
+	if i := slices.IndexFunc(f.head, func(r row) bool { return slices.ContainsFunc(r.cells, isName) }); i >= 0 {
+		message += fmt.Sprintf(". If the names are on line %d, pass --header-line %[1]d", f.head[i].line)
 	}
 	if f.advice != "" {
 		message += ". " + f.advice

@@ -171,7 +171,7 @@ func TestFollow(t *testing.T) {
 	defer cancel()
 	r, w := io.Pipe()
 	defer w.Close()
-	go io.WriteString(w, "x,k\n1,a\n2,")
+	go fmt.Fprint(w, "x,k\n1,a\n2,")
 	s, err := Open(ctx, []string{"-"}, Options{Stdin: r, Follow: true})
 	if err != nil {
 		t.Fatal(err)
@@ -184,7 +184,7 @@ func TestFollow(t *testing.T) {
 		if err != nil || !slices.Equal(b.Table.Columns[0].Numbers, []float64{float64(i + 1)}) || b.Places.Of(0).Line != i+2 {
 			t.Fatalf("batch %d is %v, %v", i, b, err)
 		}
-		io.WriteString(w, more)
+		fmt.Fprint(w, more)
 	}
 	cancel()
 	if _, err, _ := next(); !errors.Is(err, context.Canceled) {
