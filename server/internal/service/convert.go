@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 
@@ -75,7 +76,7 @@ func summaryMessage(s *solver.Summary) *gramianv1.Summary {
 	var room numbers
 	coefficient := func(c solver.Coefficient) *gramianv1.Coefficient {
 		return &gramianv1.Coefficient{
-			Name: c.Name, Aliased: c.Aliased, Estimate: room.defined(c.Estimate), StdError: room.defined(c.StdError),
+			Name: valid(c.Name), Aliased: c.Aliased, Estimate: room.defined(c.Estimate), StdError: room.defined(c.StdError),
 			TValue: room.defined(c.TValue), PValue: room.defined(c.PValue), Lower: room.defined(c.Lower),
 			Upper: room.defined(c.Upper), VarianceInflation: room.defined(c.VarianceInflation),
 		}
@@ -91,7 +92,6 @@ func summaryMessage(s *solver.Summary) *gramianv1.Summary {
 		Coefficients:         convertAll(s.Coefficients, coefficient),
 		Rows:                 s.Rows,
 		SkippedRows:          s.SkippedRows,
-		SkippedByColumn:      s.SkippedByColumn,
 		Partitions:           s.Partitions,
 		EffectiveRows:        room.defined(s.EffectiveRows),
 		Rank:                 int32(s.Rank),
@@ -115,11 +115,21 @@ func summaryMessage(s *solver.Summary) *gramianv1.Summary {
 		CrossValidationError: room.defined(s.CrossValidationError),
 		Notes:                convertAll(s.Notes, noteMessage),
 	}
+	for column, rows := range s.SkippedByColumn {
+		if m.SkippedByColumn == nil {
+			m.SkippedByColumn = map[string]int64{}
+		}
+		m.SkippedByColumn[valid(column)] += rows
+	}
 	if s.Span != nil {
 		m.Span = &gramianv1.Span{Start: s.Span.Start, End: s.Span.End}
 	}
 	return m
 }
+
+// valid keeps text from inside a sum, which an import could have made of any
+// bytes, from failing a whole reply.
+func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 // numbers holds the values that optional fields point to, many to an allocation.
 type numbers []float64
@@ -137,11 +147,11 @@ func (n *numbers) defined(x float64) *float64 {
 }
 
 func noteMessage(n solver.Note) *gramianv1.Note {
-	return &gramianv1.Note{Code: n.Code, Message: n.Message}
+	return &gramianv1.Note{Code: n.Code, Message: valid(n.Message)}
 }
 
 func problemMessage(p solver.Problem) *gramianv1.Problem {
-	return &gramianv1.Problem{Row: int64(p.Row), Reason: gramianv1.Reason(p.Reason), Message: p.Message}
+	return &gramianv1.Problem{Row: int64(p.Row), Reason: gramianv1.Reason(p.Reason), Message: valid(p.Message)}
 }
 
 func convertAll[From, To any](all []From, convert func(From) To) []To {

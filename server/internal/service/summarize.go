@@ -142,7 +142,7 @@ func failedSummary(key string, failure *solver.Error) *gramianv1.Summary {
 }
 
 func note(code, format string, args ...any) *gramianv1.Note {
-	return &gramianv1.Note{Code: code, Message: strings.ToValidUTF8(fmt.Sprintf(format, args...), "\uFFFD")}
+	return &gramianv1.Note{Code: code, Message: valid(fmt.Sprintf(format, args...))}
 }
 
 // noted returns a summary that holds nothing but a note.
