@@ -70,7 +70,7 @@ export class Connection {
     { signal }: CallOptions = {},
   ): AsyncGenerator<Response<M>> {
     signal?.throwIfAborted();
-    const { name, methodKind, input, output } = RegressionService.method[method];
+    const { name, input, output } = RegressionService.method[method];
     const call = this.#channel.makeBidiStreamRequest(
       `/${RegressionService.typeName}/${name}`,
       (bytes: Uint8Array) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength),
@@ -79,19 +79,11 @@ export class Connection {
     );
     const ended = new AbortController();
     const end = (reason?: unknown): void => {
-      if (ended.signal.aborted) return;
       ended.abort(reason);
-      if (methodKind === "client_streaming" && !call.writableEnded) {
-        // Node ends a stream before it resets it, and at the end the server would
-        // commit the rows so far. A message that cannot be decoded rules that out.
-        call.end(Uint8Array.of(0xff));
-        call.push(null);
-      } else {
-        call.cancel();
-      }
+      call.cancel();
     };
     const send = async (): Promise<void> => {
-      for await (const request of requests) {
+      for await (const request of method === "fitStream" ? sealed(requests) : requests) {
         ended.signal.throwIfAborted();
         if (call.write(toBinary(input, create(input, request)))) continue;
         // The wait fails when the call does, and then the reader says why.
@@ -103,8 +95,7 @@ export class Connection {
     signal?.addEventListener("abort", () => end(signal.reason), { signal: ended.signal });
     send().catch(end);
     try {
-      for await (const response of call.iterator({ destroyOnReturn: false })) yield response as Response<M>;
-      ended.signal.throwIfAborted();
+      for await (const response of call) yield response as Response<M>;
     } catch (error) {
       ended.signal.throwIfAborted();
       throw fromStatus(error as grpc.ServiceError);
@@ -117,6 +108,13 @@ export class Connection {
   close(): void {
     this.#channel.close();
   }
+}
+
+// Node ends a stream before it resets it, and at its end the server would
+// commit the rows so far. `more` lets it tell an abandoned stream from a whole one.
+async function* sealed(requests: Iterable<object> | AsyncIterable<object>): AsyncGenerator<object> {
+  for await (const request of requests) yield { ...request, more: true };
+  yield {};
 }
 
 /** Reads a call that has one response to its end. */

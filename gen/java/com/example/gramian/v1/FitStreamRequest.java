@@ -291,6 +291,23 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int MORE_FIELD_NUMBER = 7;
+  private boolean more_ = false;
+  /**
+   * <pre>
+   * Promises another message, which may be empty: a stream that ends after
+   * this one is refused. Set it where cancelling a call can look like ending
+   * it, as in Node.js.
+   * </pre>
+   *
+   * <code>bool more = 7;</code>
+   * @return The more.
+   */
+  @java.lang.Override
+  public boolean getMore() {
+    return more_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -323,6 +340,9 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(uid_)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 6, uid_);
     }
+    if (more_ != false) {
+      output.writeBool(7, more_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -352,6 +372,10 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(uid_)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(6, uid_);
+    }
+    if (more_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(7, more_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -385,6 +409,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getBatchId())) return false;
     if (!getUid()
         .equals(other.getUid())) return false;
+    if (getMore()
+        != other.getMore()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -412,6 +438,9 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getBatchId().hashCode();
     hash = (37 * hash) + UID_FIELD_NUMBER;
     hash = (53 * hash) + getUid().hashCode();
+    hash = (37 * hash) + MORE_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getMore());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -568,6 +597,7 @@ private static final long serialVersionUID = 0L;
       ifExists_ = 0;
       batchId_ = "";
       uid_ = "";
+      more_ = false;
       return this;
     }
 
@@ -625,6 +655,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000020) != 0)) {
         result.uid_ = uid_;
+      }
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.more_ = more_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -697,6 +730,9 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000020;
         onChanged();
       }
+      if (other.getMore() != false) {
+        setMore(other.getMore());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -757,6 +793,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 50
+            case 56: {
+              more_ = input.readBool();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 56
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1433,6 +1474,56 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       uid_ = value;
       bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+
+    private boolean more_ ;
+    /**
+     * <pre>
+     * Promises another message, which may be empty: a stream that ends after
+     * this one is refused. Set it where cancelling a call can look like ending
+     * it, as in Node.js.
+     * </pre>
+     *
+     * <code>bool more = 7;</code>
+     * @return The more.
+     */
+    @java.lang.Override
+    public boolean getMore() {
+      return more_;
+    }
+    /**
+     * <pre>
+     * Promises another message, which may be empty: a stream that ends after
+     * this one is refused. Set it where cancelling a call can look like ending
+     * it, as in Node.js.
+     * </pre>
+     *
+     * <code>bool more = 7;</code>
+     * @param value The more to set.
+     * @return This builder for chaining.
+     */
+    public Builder setMore(boolean value) {
+
+      more_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Promises another message, which may be empty: a stream that ends after
+     * this one is refused. Set it where cancelling a call can look like ending
+     * it, as in Node.js.
+     * </pre>
+     *
+     * <code>bool more = 7;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearMore() {
+      bitField0_ = (bitField0_ & ~0x00000040);
+      more_ = false;
       onChanged();
       return this;
     }

@@ -140,4 +140,16 @@ public interface FitStreamRequestOrBuilder extends
    */
   com.google.protobuf.ByteString
       getUidBytes();
+
+  /**
+   * <pre>
+   * Promises another message, which may be empty: a stream that ends after
+   * this one is refused. Set it where cancelling a call can look like ending
+   * it, as in Node.js.
+   * </pre>
+   *
+   * <code>bool more = 7;</code>
+   * @return The more.
+   */
+  boolean getMore();
 }

@@ -211,137 +211,137 @@ public final class Service {
       "\n\tsummaries\030\004 \003(\0132\023.gramian.v1.Summary\022\027" +
       "\n\017next_page_token\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004" +
       "rows\030\007 \001(\003\022\024\n\014skipped_rows\030\010 \001(\003\022\024\n\014remo" +
-      "ved_rows\030\t \001(\003\"\263\001\n\020FitStreamRequest\022\020\n\010m" +
+      "ved_rows\030\t \001(\003\"\301\001\n\020FitStreamRequest\022\020\n\010m" +
       "odel_id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025.gramian.v1" +
       ".ModelSpec\022 \n\005table\030\003 \001(\0132\021.gramian.v1.T" +
       "able\022\'\n\tif_exists\030\004 \001(\0162\024.gramian.v1.IfE" +
-      "xists\022\020\n\010batch_id\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\"\321\001\n" +
-      "\021FitStreamResponse\022\020\n\010model_id\030\001 \001(\t\022\017\n\007" +
-      "version\030\002 \001(\003\022\021\n\tduplicate\030\003 \001(\010\022&\n\tsumm" +
-      "aries\030\004 \003(\0132\023.gramian.v1.Summary\022\027\n\017next" +
-      "_page_token\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004rows\030\007" +
-      " \001(\003\022\024\n\014skipped_rows\030\010 \001(\003\022\024\n\014removed_ro" +
-      "ws\030\t \001(\003\"\263\001\n\021PartialFitRequest\022\020\n\010model_" +
-      "id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025.gramian.v1.Mode" +
-      "lSpec\022\020\n\010batch_id\030\003 \001(\t\022 \n\005table\030\004 \001(\0132\021" +
-      ".gramian.v1.Table\022&\n\010position\030\005 \001(\0132\024.gr" +
-      "amian.v1.Position\022\013\n\003uid\030\006 \001(\t\"{\n\022Partia" +
-      "lFitResponse\022\020\n\010batch_id\030\001 \001(\t\022\017\n\007versio" +
-      "n\030\002 \001(\003\022\014\n\004rows\030\003 \001(\003\022\024\n\014skipped_rows\030\004 " +
-      "\001(\003\022\021\n\tduplicate\030\005 \001(\010\022\013\n\003uid\030\006 \001(\t\"\222\001\n\016" +
-      "PredictRequest\022\020\n\010model_id\030\001 \001(\t\022 \n\005tabl" +
-      "e\030\002 \001(\0132\021.gramian.v1.Table\022&\n\010interval\030\003" +
-      " \001(\0162\024.gramian.v1.Interval\022$\n\007options\030\004 " +
-      "\001(\0132\023.gramian.v1.Options\"\277\001\n\017PredictResp" +
-      "onse\022\016\n\006values\030\001 \003(\001\022\022\n\nstd_errors\030\002 \003(\001" +
-      "\022\r\n\005lower\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\022\021\n\tlevera" +
-      "ges\030\005 \003(\001\022%\n\010problems\030\006 \003(\0132\023.gramian.v1" +
-      ".Problem\022\017\n\007version\030\007 \001(\003\022\037\n\005notes\030\010 \003(\013" +
-      "2\020.gramian.v1.Note\"\224\001\n\020SummarizeRequest\022" +
-      "\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gra" +
-      "mian.v1.Options\022!\n\006groups\030\003 \003(\0132\021.gramia" +
-      "n.v1.Group\022\021\n\tpage_size\030\004 \001(\005\022\022\n\npage_to" +
-      "ken\030\005 \001(\t\"e\n\021SummarizeResponse\022&\n\tsummar" +
-      "ies\030\001 \003(\0132\023.gramian.v1.Summary\022\017\n\007versio" +
-      "n\030\002 \001(\003\022\027\n\017next_page_token\030\003 \001(\t\"\227\001\n\017Dia" +
-      "gnoseRequest\022\020\n\010model_id\030\001 \001(\t\022 \n\005table\030" +
-      "\002 \001(\0132\021.gramian.v1.Table\022*\n\ncovariance\030\003" +
-      " \001(\0162\026.gramian.v1.Covariance\022$\n\007options\030" +
-      "\004 \001(\0132\023.gramian.v1.Options\"\203\002\n\020DiagnoseR" +
-      "esponse\022\021\n\tresiduals\030\001 \003(\001\022\021\n\tleverages\030" +
-      "\002 \003(\001\022\025\n\rloo_residuals\030\003 \003(\001\022\023\n\013studenti" +
-      "zed\030\004 \003(\001\022\027\n\017cooks_distances\030\005 \003(\001\022&\n\tsu" +
-      "mmaries\030\006 \003(\0132\023.gramian.v1.Summary\022\016\n\006fi" +
-      "tted\030\007 \003(\001\022\024\n\014standardized\030\010 \003(\001\022%\n\010prob" +
-      "lems\030\t \003(\0132\023.gramian.v1.Problem\022\017\n\007versi" +
-      "on\030\n \001(\003\"x\n\026DescribeFormulaRequest\022#\n\004sp" +
-      "ec\030\001 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007colum" +
-      "ns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(\0132\025.gramian.v1" +
-      ".Quantiles\"w\n\027DescribeFormulaResponse\022\017\n" +
-      "\007formula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021.gramian" +
-      ".v1.Input\022(\n\tquantiles\030\003 \003(\0132\025.gramian.v" +
-      "1.Quantiles\"V\n\tQuantiles\022\022\n\nexpression\030\001" +
-      " \001(\t\022\016\n\006column\030\002 \001(\t\022\025\n\rprobabilities\030\003 " +
-      "\003(\001\022\016\n\006values\030\004 \003(\001\"J\n\021ListModelsRequest" +
-      "\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(\t\022" +
-      "\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022!\n" +
-      "\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017next" +
-      "_page_token\030\002 \001(\t\"#\n\017GetModelRequest\022\020\n\010" +
-      "model_id\030\001 \001(\t\"4\n\020GetModelResponse\022 \n\005mo" +
-      "del\030\001 \001(\0132\021.gramian.v1.Model\"\177\n\022UpdateMo" +
-      "delRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030" +
-      "\002 \001(\0132\023.gramian.v1.Options\022\026\n\tretention\030" +
-      "\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\tB\014\n\n_retention\"M\n" +
-      "\023UpdateModelResponse\022 \n\005model\030\001 \001(\0132\021.gr" +
-      "amian.v1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022" +
-      "DeleteModelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003" +
-      "uid\030\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014Par" +
-      "tSelector\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.G" +
-      "roup\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001" +
-      "H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_t" +
-      "imeB\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022" +
-      "\036\n\004span\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label" +
-      "\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest" +
-      "\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.g" +
-      "ramian.v1.PartSelector\022\021\n\tpage_size\030\003 \001(" +
-      "\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021ListPartsRespon" +
-      "se\022\037\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017n" +
-      "ext_page_token\030\002 \001(\t\"_\n\022DeletePartsReque" +
-      "st\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030" +
-      ".gramian.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n" +
-      "\023DeletePartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n" +
-      "\rremoved_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001" +
-      "(\003\"u\n\022MergeModelsRequest\022\020\n\010model_id\030\001 \001" +
-      "(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(" +
-      "\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030\004 \001(" +
-      "\t\"`\n\023MergeModelsResponse\022 \n\005model\030\001 \001(\0132" +
-      "\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n" +
-      "\014removed_rows\030\003 \001(\003\"&\n\022ExportModelReques" +
-      "t\022\020\n\010model_id\030\001 \001(\t\"#\n\023ExportModelRespon" +
-      "se\022\014\n\004data\030\001 \001(\014\"\227\001\n\022ImportModelRequest\022" +
-      "\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.g" +
-      "ramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004" +
-      "data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramian.v" +
-      "1.Position\"`\n\023ImportModelResponse\022 \n\005mod" +
-      "el\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate" +
-      "\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003*V\n\010Interval" +
-      "\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_C" +
-      "ONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\0022\207\n\n" +
-      "\021RegressionService\0226\n\003Fit\022\026.gramian.v1.F" +
-      "itRequest\032\027.gramian.v1.FitResponse\022J\n\tFi" +
-      "tStream\022\034.gramian.v1.FitStreamRequest\032\035." +
-      "gramian.v1.FitStreamResponse(\001\022O\n\nPartia" +
-      "lFit\022\035.gramian.v1.PartialFitRequest\032\036.gr" +
-      "amian.v1.PartialFitResponse(\0010\001\022G\n\007Predi" +
-      "ct\022\032.gramian.v1.PredictRequest\032\033.gramian" +
-      ".v1.PredictResponse\"\003\220\002\001\022M\n\tSummarize\022\034." +
-      "gramian.v1.SummarizeRequest\032\035.gramian.v1" +
-      ".SummarizeResponse\"\003\220\002\001\022N\n\010Diagnose\022\033.gr" +
-      "amian.v1.DiagnoseRequest\032\034.gramian.v1.Di" +
-      "agnoseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormu" +
-      "la\022\".gramian.v1.DescribeFormulaRequest\032#" +
-      ".gramian.v1.DescribeFormulaResponse\"\003\220\002\001" +
-      "\022P\n\nListModels\022\035.gramian.v1.ListModelsRe" +
-      "quest\032\036.gramian.v1.ListModelsResponse\"\003\220" +
-      "\002\001\022J\n\010GetModel\022\033.gramian.v1.GetModelRequ" +
-      "est\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022N" +
-      "\n\013UpdateModel\022\036.gramian.v1.UpdateModelRe" +
-      "quest\032\037.gramian.v1.UpdateModelResponse\022N" +
-      "\n\013DeleteModel\022\036.gramian.v1.DeleteModelRe" +
-      "quest\032\037.gramian.v1.DeleteModelResponse\022M" +
-      "\n\tListParts\022\034.gramian.v1.ListPartsReques" +
-      "t\032\035.gramian.v1.ListPartsResponse\"\003\220\002\001\022N\n" +
-      "\013DeleteParts\022\036.gramian.v1.DeletePartsReq" +
-      "uest\032\037.gramian.v1.DeletePartsResponse\022N\n" +
-      "\013MergeModels\022\036.gramian.v1.MergeModelsReq" +
-      "uest\032\037.gramian.v1.MergeModelsResponse\022U\n" +
-      "\013ExportModel\022\036.gramian.v1.ExportModelReq" +
-      "uest\032\037.gramian.v1.ExportModelResponse\"\003\220" +
-      "\002\0010\001\022P\n\013ImportModel\022\036.gramian.v1.ImportM" +
-      "odelRequest\032\037.gramian.v1.ImportModelResp" +
-      "onse(\001BK\n\026com.example.gramian.v1P\001Z/exam" +
-      "ple.com/gramian/gen/go/gramian/v1;gramia" +
-      "nv1b\006proto3"
+      "xists\022\020\n\010batch_id\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004" +
+      "more\030\007 \001(\010\"\321\001\n\021FitStreamResponse\022\020\n\010mode" +
+      "l_id\030\001 \001(\t\022\017\n\007version\030\002 \001(\003\022\021\n\tduplicate" +
+      "\030\003 \001(\010\022&\n\tsummaries\030\004 \003(\0132\023.gramian.v1.S" +
+      "ummary\022\027\n\017next_page_token\030\005 \001(\t\022\013\n\003uid\030\006" +
+      " \001(\t\022\014\n\004rows\030\007 \001(\003\022\024\n\014skipped_rows\030\010 \001(\003" +
+      "\022\024\n\014removed_rows\030\t \001(\003\"\263\001\n\021PartialFitReq" +
+      "uest\022\020\n\010model_id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025.g" +
+      "ramian.v1.ModelSpec\022\020\n\010batch_id\030\003 \001(\t\022 \n" +
+      "\005table\030\004 \001(\0132\021.gramian.v1.Table\022&\n\010posit" +
+      "ion\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003uid\030\006" +
+      " \001(\t\"{\n\022PartialFitResponse\022\020\n\010batch_id\030\001" +
+      " \001(\t\022\017\n\007version\030\002 \001(\003\022\014\n\004rows\030\003 \001(\003\022\024\n\014s" +
+      "kipped_rows\030\004 \001(\003\022\021\n\tduplicate\030\005 \001(\010\022\013\n\003" +
+      "uid\030\006 \001(\t\"\222\001\n\016PredictRequest\022\020\n\010model_id" +
+      "\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Table" +
+      "\022&\n\010interval\030\003 \001(\0162\024.gramian.v1.Interval" +
+      "\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Options\"\277" +
+      "\001\n\017PredictResponse\022\016\n\006values\030\001 \003(\001\022\022\n\nst" +
+      "d_errors\030\002 \003(\001\022\r\n\005lower\030\003 \003(\001\022\r\n\005upper\030\004" +
+      " \003(\001\022\021\n\tleverages\030\005 \003(\001\022%\n\010problems\030\006 \003(" +
+      "\0132\023.gramian.v1.Problem\022\017\n\007version\030\007 \001(\003\022" +
+      "\037\n\005notes\030\010 \003(\0132\020.gramian.v1.Note\"\224\001\n\020Sum" +
+      "marizeRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007optio" +
+      "ns\030\002 \001(\0132\023.gramian.v1.Options\022!\n\006groups\030" +
+      "\003 \003(\0132\021.gramian.v1.Group\022\021\n\tpage_size\030\004 " +
+      "\001(\005\022\022\n\npage_token\030\005 \001(\t\"e\n\021SummarizeResp" +
+      "onse\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1.Sum" +
+      "mary\022\017\n\007version\030\002 \001(\003\022\027\n\017next_page_token" +
+      "\030\003 \001(\t\"\227\001\n\017DiagnoseRequest\022\020\n\010model_id\030\001" +
+      " \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Table\022*" +
+      "\n\ncovariance\030\003 \001(\0162\026.gramian.v1.Covarian" +
+      "ce\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Options" +
+      "\"\203\002\n\020DiagnoseResponse\022\021\n\tresiduals\030\001 \003(\001" +
+      "\022\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_residuals\030\003 \003" +
+      "(\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cooks_distanc" +
+      "es\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.gramian.v1" +
+      ".Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014standardized" +
+      "\030\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gramian.v1.Pr" +
+      "oblem\022\017\n\007version\030\n \001(\003\"x\n\026DescribeFormul" +
+      "aRequest\022#\n\004spec\030\001 \001(\0132\025.gramian.v1.Mode" +
+      "lSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(" +
+      "\0132\025.gramian.v1.Quantiles\"w\n\027DescribeForm" +
+      "ulaResponse\022\017\n\007formula\030\001 \001(\t\022!\n\006inputs\030\002" +
+      " \003(\0132\021.gramian.v1.Input\022(\n\tquantiles\030\003 \003" +
+      "(\0132\025.gramian.v1.Quantiles\"V\n\tQuantiles\022\022" +
+      "\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(\t\022\025\n\rpr" +
+      "obabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001\"J\n\021Lis" +
+      "tModelsRequest\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npag" +
+      "e_token\030\002 \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListMod" +
+      "elsResponse\022!\n\006models\030\001 \003(\0132\021.gramian.v1" +
+      ".Model\022\027\n\017next_page_token\030\002 \001(\t\"#\n\017GetMo" +
+      "delRequest\022\020\n\010model_id\030\001 \001(\t\"4\n\020GetModel" +
+      "Response\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mod" +
+      "el\"\177\n\022UpdateModelRequest\022\020\n\010model_id\030\001 \001" +
+      "(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Options" +
+      "\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\tB\014\n" +
+      "\n_retention\"M\n\023UpdateModelResponse\022 \n\005mo" +
+      "del\030\001 \001(\0132\021.gramian.v1.Model\022\024\n\014removed_" +
+      "rows\030\002 \001(\003\"3\n\022DeleteModelRequest\022\020\n\010mode" +
+      "l_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\"\025\n\023DeleteModelRe" +
+      "sponse\"\215\001\n\014PartSelector\022!\n\006groups\030\001 \003(\0132" +
+      "\021.gramian.v1.Group\022\016\n\006labels\030\002 \003(\t\022\027\n\nst" +
+      "art_time\030\003 \001(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210" +
+      "\001\001B\r\n\013_start_timeB\013\n\t_end_time\"R\n\004Part\022\r" +
+      "\n\005group\030\001 \003(\t\022\036\n\004span\030\002 \001(\0132\020.gramian.v1" +
+      ".Span\022\r\n\005label\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020Li" +
+      "stPartsRequest\022\020\n\010model_id\030\001 \001(\t\022*\n\010sele" +
+      "ctor\030\002 \001(\0132\030.gramian.v1.PartSelector\022\021\n\t" +
+      "page_size\030\003 \001(\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021L" +
+      "istPartsResponse\022\037\n\005parts\030\001 \003(\0132\020.gramia" +
+      "n.v1.Part\022\027\n\017next_page_token\030\002 \001(\t\"_\n\022De" +
+      "letePartsRequest\022\020\n\010model_id\030\001 \001(\t\022*\n\010se" +
+      "lector\030\002 \001(\0132\030.gramian.v1.PartSelector\022\013" +
+      "\n\003uid\030\003 \001(\t\"S\n\023DeletePartsResponse\022\017\n\007ve" +
+      "rsion\030\001 \001(\003\022\025\n\rremoved_parts\030\002 \001(\003\022\024\n\014re" +
+      "moved_rows\030\003 \001(\003\"u\n\022MergeModelsRequest\022\020" +
+      "\n\010model_id\030\001 \001(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\t" +
+      "if_exists\030\003 \001(\0162\024.gramian.v1.IfExists\022\020\n" +
+      "\010batch_id\030\004 \001(\t\"`\n\023MergeModelsResponse\022 " +
+      "\n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tdupl" +
+      "icate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\"&\n\022Exp" +
+      "ortModelRequest\022\020\n\010model_id\030\001 \001(\t\"#\n\023Exp" +
+      "ortModelResponse\022\014\n\004data\030\001 \001(\014\"\227\001\n\022Impor" +
+      "tModelRequest\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_ex" +
+      "ists\030\002 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batc" +
+      "h_id\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001" +
+      "(\0132\024.gramian.v1.Position\"`\n\023ImportModelR" +
+      "esponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mode" +
+      "l\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001" +
+      "(\003*V\n\010Interval\022\030\n\024INTERVAL_UNSPECIFIED\020\000" +
+      "\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_PR" +
+      "EDICTION\020\0022\207\n\n\021RegressionService\0226\n\003Fit\022" +
+      "\026.gramian.v1.FitRequest\032\027.gramian.v1.Fit" +
+      "Response\022J\n\tFitStream\022\034.gramian.v1.FitSt" +
+      "reamRequest\032\035.gramian.v1.FitStreamRespon" +
+      "se(\001\022O\n\nPartialFit\022\035.gramian.v1.PartialF" +
+      "itRequest\032\036.gramian.v1.PartialFitRespons" +
+      "e(\0010\001\022G\n\007Predict\022\032.gramian.v1.PredictReq" +
+      "uest\032\033.gramian.v1.PredictResponse\"\003\220\002\001\022M" +
+      "\n\tSummarize\022\034.gramian.v1.SummarizeReques" +
+      "t\032\035.gramian.v1.SummarizeResponse\"\003\220\002\001\022N\n" +
+      "\010Diagnose\022\033.gramian.v1.DiagnoseRequest\032\034" +
+      ".gramian.v1.DiagnoseResponse\"\003\220\002\001(\0010\001\022_\n" +
+      "\017DescribeFormula\022\".gramian.v1.DescribeFo" +
+      "rmulaRequest\032#.gramian.v1.DescribeFormul" +
+      "aResponse\"\003\220\002\001\022P\n\nListModels\022\035.gramian.v" +
+      "1.ListModelsRequest\032\036.gramian.v1.ListMod" +
+      "elsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.gramian.v" +
+      "1.GetModelRequest\032\034.gramian.v1.GetModelR" +
+      "esponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gramian.v1" +
+      ".UpdateModelRequest\032\037.gramian.v1.UpdateM" +
+      "odelResponse\022N\n\013DeleteModel\022\036.gramian.v1" +
+      ".DeleteModelRequest\032\037.gramian.v1.DeleteM" +
+      "odelResponse\022M\n\tListParts\022\034.gramian.v1.L" +
+      "istPartsRequest\032\035.gramian.v1.ListPartsRe" +
+      "sponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramian.v1." +
+      "DeletePartsRequest\032\037.gramian.v1.DeletePa" +
+      "rtsResponse\022N\n\013MergeModels\022\036.gramian.v1." +
+      "MergeModelsRequest\032\037.gramian.v1.MergeMod" +
+      "elsResponse\022U\n\013ExportModel\022\036.gramian.v1." +
+      "ExportModelRequest\032\037.gramian.v1.ExportMo" +
+      "delResponse\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gram" +
+      "ian.v1.ImportModelRequest\032\037.gramian.v1.I" +
+      "mportModelResponse(\001BK\n\026com.example.gram" +
+      "ian.v1P\001Z/example.com/gramian/gen/go/gra" +
+      "mian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -367,7 +367,7 @@ public final class Service {
     internal_static_gramian_v1_FitStreamRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_FitStreamRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Spec", "Table", "IfExists", "BatchId", "Uid", });
+        new java.lang.String[] { "ModelId", "Spec", "Table", "IfExists", "BatchId", "Uid", "More", });
     internal_static_gramian_v1_FitStreamResponse_descriptor =
       getDescriptor().getMessageTypes().get(3);
     internal_static_gramian_v1_FitStreamResponse_fieldAccessorTable = new

@@ -5,6 +5,7 @@ import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.rpc.ErrorInfo;
 import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
+import java.nio.channels.ClosedChannelException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -41,7 +42,9 @@ public final class GramianException extends RuntimeException {
         }
       }
     }
-    return new GramianException(status.getCode(), message, info, error);
+    // Netty reports a write to a connection that has just broken as UNKNOWN.
+    Status.Code code = status.getCause() instanceof ClosedChannelException ? Status.Code.UNAVAILABLE : status.getCode();
+    return new GramianException(code, message, info, error);
   }
 
   /** Returns the gRPC status code. */

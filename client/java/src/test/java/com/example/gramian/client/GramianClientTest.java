@@ -17,6 +17,7 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.grpc.TlsChannelCredentials;
 import java.io.File;
+import java.nio.channels.ClosedChannelException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -120,6 +121,13 @@ class GramianClientTest extends WithServer {
     assertEquals(Status.Code.CANCELLED, error.code());
     // This is refused if the model exists.
     assertEquals(5, client.fit(LINE, line(5)).getSummaries(0).getRows());
+  }
+
+  @Test
+  void aClosedChannelCountsAsUnavailable() {
+    Exception closed = Status.UNKNOWN.withCause(new ClosedChannelException()).asException();
+    assertEquals(Status.Code.UNAVAILABLE, GramianException.from(closed).code());
+    assertEquals(Status.Code.UNKNOWN, GramianException.from(Status.UNKNOWN.asException()).code());
   }
 
   @Test
