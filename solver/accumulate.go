@@ -26,7 +26,12 @@ type accumulator struct {
 	positions []int // each dense column's place in the sum
 	sparse    []sparseColumn
 	gram      linalg.Symmetric
+
+	scratchBytes int64 // as told to the meter
 }
+
+// unmetered is the growth that is too small to tell the meter of at once.
+const unmetered = 1 << 20
 
 var accumulators = sync.Pool{New: func() any { return new(accumulator) }}
 
@@ -38,6 +43,9 @@ func newAccumulator(ctx context.Context, d *Design) *accumulator {
 
 // release keeps the buffers for another call and lets go of the caller's rows.
 func (a *accumulator) release() {
+	if a.scratchBytes > 0 {
+		_ = a.meter(-a.scratchBytes) // giving back is never refused
+	}
 	*a = accumulator{frame: frame{scratch: a.frame.scratch}, ones: a.ones, kernel: a.kernel, scratch: a.scratch, gram: a.gram}
 	accumulators.Put(a)
 }
@@ -180,7 +188,7 @@ func (a *accumulator) addRun(s *Sum, r run) error {
 	}
 	if s.width > width {
 		a.bytes += int64(s.Bytes() - bytes)
-		if err := a.check(1 << 20); err != nil {
+		if err := a.check(unmetered); err != nil {
 			return err
 		}
 		s.grow()
@@ -189,6 +197,9 @@ func (a *accumulator) addRun(s *Sum, r run) error {
 		a.appendLayer(s, &a.layers[i], r)
 	}
 
+	if err := a.meterScratch(); err != nil {
+		return err
+	}
 	roots := r.slice(a.roots)
 	if len(a.dense) == d.fixedWidth {
 		a.kernel.Gram(s.gram.Leading(d.fixedWidth).Data, a.dense, roots)
@@ -205,6 +216,24 @@ func (a *accumulator) addRun(s *Sum, r run) error {
 	}
 	s.count(r.to-r.from, r.slice(a.frame.weights))
 	return nil
+}
+
+// meterScratch asks for the memory that the run's columns take, and that the
+// kernel is about to.
+func (a *accumulator) meterScratch() error {
+	columns := len(a.dense)
+	bytes := int64(a.scratch.bytes + a.frame.scratch.bytes + columns<<12)
+	if columns > a.design.fixedWidth {
+		bytes += int64(8 * columns * columns)
+	}
+	if a.meter == nil || bytes < a.scratchBytes+unmetered {
+		return nil
+	}
+	err := a.meter(bytes - a.scratchBytes)
+	if err == nil {
+		a.scratchBytes = bytes
+	}
+	return err
 }
 
 // markUnderflow tells a column whose squares vanished from a column of zeros,

@@ -4,6 +4,7 @@ package solver
 type arena struct {
 	buffers [][]float64
 	lent    int
+	bytes   int // of those lent
 }
 
 // floats returns n values that hold anything.
@@ -12,7 +13,7 @@ func (a *arena) floats(n int) []float64 {
 		a.buffers = append(a.buffers, nil)
 	}
 	buffer := &a.buffers[a.lent]
-	a.lent++
+	a.lent, a.bytes = a.lent+1, a.bytes+8*n
 	if cap(*buffer) < n {
 		*buffer = make([]float64, n)
 	}
@@ -29,4 +30,4 @@ func (a *arena) product(x, y []float64) []float64 {
 }
 
 // reset takes back everything that was lent.
-func (a *arena) reset() { a.lent = 0 }
+func (a *arena) reset() { a.lent, a.bytes = 0, 0 }

@@ -38,9 +38,10 @@ func (d *Design) Groups(t Table) (keys []string, rows []int32, err error) {
 
 type meterKey struct{}
 
-// WithMeter returns a context under which Sum and SumStream report each change
-// in the size of their parts, from any goroutine. An error ends the call and is
-// returned as it is.
+// WithMeter returns a context under which Sum and SumStream report the memory
+// that they take and give back, from any goroutine, and before any large
+// allocation. What is left at the end is the size of the parts. An error ends
+// the call and is returned as it is.
 func WithMeter(ctx context.Context, meter func(bytes int64) error) context.Context {
 	return context.WithValue(ctx, meterKey{}, meter)
 }

@@ -135,11 +135,11 @@ func (s *Sum) skip(column string, rows int64) {
 	s.skipped[column] += rows
 }
 
-// open readies a sum for its first rows.
+// open numbers the columns that every sum has. Like addBlock, it leaves their
+// memory to grow.
 func (s *Sum) open() {
 	if s.width == 0 {
 		s.width, s.centres = s.design.fixedWidth, make([]float64, len(s.design.variables))
-		s.grow()
 	}
 }
 
