@@ -20,7 +20,8 @@ WEIGHTS = RNG.uniform(size=60)
 
 
 def assert_same(ours, theirs, tolerance=1e-9):
-    np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=tolerance, atol=tolerance, strict=True)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, rtol=tolerance, atol=tolerance)
+    assert ours.coef_.shape == theirs.coef_.shape
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, rtol=tolerance, atol=tolerance)
 
 

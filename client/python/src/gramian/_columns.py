@@ -43,6 +43,8 @@ def as_values(name: str, column: Any) -> Values:
     elif str(getattr(getattr(dtype, "categories", None), "dtype", "")).startswith(("interval", "period")):
         column = getattr(column, "array", column).rename_categories(str)  # such as the bins of pandas.cut
     try:
+        if hasattr(column, "get_chunks"):  # Polars, whose export as a stream loses some types in older releases
+            return pa.chunked_array([chunk.to_arrow() for chunk in column.get_chunks() or [column]])
         # pandas' own export would read NaN among strings as text of the wrong type.
         if hasattr(column, "__arrow_c_stream__") and not isinstance(dtype, np.dtype):
             return pa.chunked_array(column)
