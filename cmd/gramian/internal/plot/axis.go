@@ -79,8 +79,8 @@ func (a axis) apply(to *gonum.Axis) {
 	to.Label.Text, to.Label.Padding = label(a.name, 56), 4
 	to.Label.TextStyle.Font, to.Label.TextStyle.Color = lettering(9, ink).Font, ink
 	to.Tick.Label.Font, to.Tick.Label.Color = lettering(8, ink).Font, ink
-	to.Color, to.Width = grey, 0.5
-	to.Tick.LineStyle, to.Tick.Length = to.LineStyle, 3
+	to.Width = 0 // the panel has a frame
+	to.Tick.Color, to.Tick.Width, to.Tick.Length = grey, 0.5, 3
 }
 
 // roundStep returns the first of 1, 2, 5, 10, 20… times a power of ten that is

@@ -53,13 +53,13 @@ func (c *Coefficients) Add(s *pb.Summary) {
 	}
 }
 
-// Figure draws each estimate with its interval.
-func (c *Coefficients) Figure(title string, level float64) *Figure {
+// Figure draws each estimate with its interval, of a kind such as "95% confidence".
+func (c *Coefficients) Figure(title, intervals string) *Figure {
 	f, rows := c.list, report.Count(c.rows, "row")
 	if c.groups > 0 {
 		f, rows = c.compare, rows+" in "+report.Count(c.groups, "group")
 	}
-	first := fmt.Sprintf("Estimates and %s confidence intervals, from %s.", percent(level), rows)
+	first := fmt.Sprintf("Estimates and %s intervals, from %s.", intervals, rows)
 	if !c.bounded {
 		first = fmt.Sprintf("Estimates from %s. This fit has no intervals.", rows)
 	}

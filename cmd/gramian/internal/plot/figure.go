@@ -53,14 +53,6 @@ func label(s string, most int) string {
 	return string(runes)
 }
 
-// percent writes a confidence level, of which 0 is the default.
-func percent(level float64) string {
-	if level == 0 {
-		level = 0.95
-	}
-	return fmt.Sprintf("%.10g%%", 100*level)
-}
-
 // A Figure is a grid of panels under a title.
 type Figure struct {
 	title         string
@@ -142,8 +134,9 @@ func wrap(paragraph string, style text.Style, width vg.Length) (lines []string) 
 func newPanel(title string, x, y axis) *gonum.Plot {
 	p := gonum.New()
 	p.BackgroundColor = nil
-	p.Title.Text, p.Title.Padding = label(title, 44), 6
-	p.Title.TextStyle.Font, p.Title.TextStyle.Color = lettering(10, ink).Font, ink
+	if title != "" {
+		p.Title.Text, p.Title.Padding = " ", 2 // only the room: gonum would centre the title over the axis's labels too
+	}
 	x.apply(&p.X)
 	y.apply(&p.Y)
 	p.Add(layer(func(s surface) {
@@ -154,8 +147,9 @@ func newPanel(title string, x, y axis) *gonum.Plot {
 		for _, tick := range p.Y.Tick.Marker.Ticks(p.Y.Min, p.Y.Max) {
 			s.horizontal(tick.Value, rule)
 		}
-		s.SetLineStyle(p.X.LineStyle)
+		s.SetLineStyle(p.X.Tick.LineStyle)
 		s.Stroke(s.Path())
+		s.FillText(lettering(10, ink), vg.Point{X: s.Min.X, Y: s.Max.Y + 3}, label(title, int(s.Size().X/5.5)))
 	}))
 	return p
 }

@@ -22,7 +22,7 @@ import (
 )
 
 // pixelsPerPoint is the resolution of a PNG, and of a density inside an SVG.
-const pixelsPerPoint = 2.5
+const pixelsPerPoint = 2
 
 var encoders = map[string]func(*Figure) ([]byte, error){".png": (*Figure).png, ".svg": (*Figure).svg}
 

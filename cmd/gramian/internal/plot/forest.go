@@ -91,7 +91,7 @@ func caterpillar(title string, groups []estimate) *gonum.Plot {
 				last = at
 			}
 		}
-		s.tags(slices.Compact([]tag{{x[0], y[0], groups[0].name}, {x[n-1], y[n-1], groups[n-1].name}}))
+		s.tags(slices.Compact([]tag{{x[0], y[0], groups[0].name}, {x[n-1], y[n-1], groups[n-1].name}}), nil)
 	}))
 	return p
 }

@@ -49,8 +49,9 @@ func (h *History) Add(time float64, s *pb.Summary) {
 	}
 }
 
-// Figure draws the history. how says which rows each fit used.
-func (h *History) Figure(title, how string, level float64) *Figure {
+// Figure draws the history, with bands of a kind such as "95% confidence". how
+// says which rows each fit used.
+func (h *History) Figure(title, intervals, how string) *Figure {
 	var panels []*gonum.Plot
 	banded, clipped := false, false
 	for term, name := range h.terms.names {
@@ -84,7 +85,7 @@ func (h *History) Figure(title, how string, level float64) *Figure {
 	}
 	f := newFigure(title, panels, (len(panels)+3)/4, 520, vg.Length(max(170, 290/max(1, len(panels)))))
 	if banded {
-		f.say("Estimates and pointwise %s confidence bands, %s.", percent(level), how)
+		f.say("Estimates and pointwise %s bands, %s.", intervals, how)
 	} else {
 		f.say("Estimates, %s.", how)
 	}

@@ -1,7 +1,6 @@
 package plot
 
 import (
-	"cmp"
 	"image/color"
 	"iter"
 	"math"
@@ -116,36 +115,51 @@ type tag struct {
 	name string
 }
 
-// tags rings each point and writes its name at the nearest place that is inside
-// the panel and clear of the other rings and names.
-func (s surface) tags(tags []tag) {
+// tags rings each point and writes its name where it covers least: first of the
+// frame and the other tags, and then of the dots. A name that has to move away
+// gets a line to its ring.
+func (s surface) tags(tags []tag, dots []clump) {
 	style := lettering(7.5, ink)
+	around := func(at vg.Point, radius vg.Length) vg.Rectangle {
+		return vg.Rectangle{Min: vg.Point{X: -radius, Y: -radius}, Max: vg.Point{X: radius, Y: radius}}.Add(at)
+	}
 	var taken []vg.Rectangle
 	for _, t := range tags {
-		at := s.at(t.x, t.y)
-		s.DrawGlyph(draw.GlyphStyle{Color: ink, Radius: 2.6, Shape: draw.RingGlyph{}}, at)
-		taken = append(taken, vg.Rectangle{Min: vg.Point{X: -3, Y: -3}, Max: vg.Point{X: 3, Y: 3}}.Add(at))
+		s.DrawGlyph(draw.GlyphStyle{Color: ink, Radius: 2.6, Shape: draw.RingGlyph{}}, s.at(t.x, t.y))
+		taken = append(taken, around(s.at(t.x, t.y), 3))
 	}
-	faults := func(box vg.Rectangle) (n int) {
-		if !s.Contains(box.Min) || !s.Contains(box.Max) {
-			n = len(taken)
+	cost := func(box vg.Rectangle) (n int) {
+		covers := func(other vg.Rectangle) bool {
+			return box.Min.X < other.Max.X && other.Min.X < box.Max.X && box.Min.Y < other.Max.Y && other.Min.Y < box.Max.Y
 		}
-		for _, other := range taken {
-			if box.Min.X < other.Max.X && other.Min.X < box.Max.X && box.Min.Y < other.Max.Y && other.Min.Y < box.Max.Y {
+		if !s.Contains(box.Min) || !s.Contains(box.Max) || slices.ContainsFunc(taken, covers) {
+			return math.MaxInt
+		}
+		for _, p := range dots {
+			if covers(around(s.at(p.x, p.y), 1.5)) {
 				n++
 			}
 		}
 		return n
 	}
 	for _, t := range tags {
-		name := label(t.name, 32)
-		box := vg.Rectangle{Max: vg.Point{X: style.Width(name), Y: 8}}.Add(s.at(t.x, t.y))
-		var places []vg.Rectangle
-		for _, rise := range []vg.Length{0, 4, -4, 8, -8, 16, -16} {
-			places = append(places, box.Add(vg.Point{X: 4.5, Y: rise - 4}), box.Add(vg.Point{X: -4.5 - box.Size().X, Y: rise - 4}))
+		name, at := label(t.name, 32), s.at(t.x, t.y)
+		var best vg.Rectangle
+		var offset vg.Point // from the point to the near end of its name
+		least := -1
+		for _, step := range []vg.Point{{X: 4.5}, {X: 4.5, Y: 3}, {X: 4.5, Y: -3}, {X: 8, Y: 8}, {X: 8, Y: -8}, {X: 14}, {X: 22}, {X: 8, Y: 16}, {X: 8, Y: -16}} {
+			for _, side := range []vg.Length{1, -1} {
+				near, far := side*step.X, side*(step.X+style.Width(name))
+				box := vg.Rectangle{Min: vg.Point{X: min(near, far), Y: step.Y - 3.5}, Max: vg.Point{X: max(near, far), Y: step.Y + 3.5}}.Add(at)
+				if c := cost(box); least < 0 || c < least {
+					best, offset, least = box, vg.Point{X: near, Y: step.Y}, c
+				}
+			}
 		}
-		best := slices.MinFunc(places, func(a, b vg.Rectangle) int { return cmp.Compare(faults(a), faults(b)) })
-		s.FillText(style, best.Min, name)
+		if length := vg.Length(math.Sqrt(offset.Dot(offset).Points())); length > 6 {
+			s.StrokeLines(draw.LineStyle{Color: ink, Width: 0.4}, []vg.Point{at.Add(offset.Scale(2.6 / length)), at.Add(offset.Scale(1 - 1/length))})
+		}
+		s.FillText(style, best.Min.Sub(vg.Point{Y: 0.5}), name)
 		taken = append(taken, best)
 	}
 }

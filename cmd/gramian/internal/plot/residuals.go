@@ -104,7 +104,7 @@ func scatter(title string, c *cloud, tags []tag, guides layer, x, y axis) *gonum
 	smoothX, smoothY := c.smooth()
 	p.Add(layer(c.draw), guides, layer(func(s surface) {
 		s.line(smoothX, smoothY, draw.LineStyle{Color: vermilion, Width: 1.4})
-		s.tags(tags)
+		s.tags(tags, c.points())
 	}))
 	return p
 }
@@ -137,8 +137,11 @@ func (r *Residuals) quantiles() *gonum.Plot {
 		axis{name: standardized, extent: extentOf(value(0), value(n-1))})
 	p.Add(layer(func(s surface) {
 		var last vg.Point
+		var dots []clump
 		for _, rank := range r.order.shown() {
-			at := s.at(r.order.score(rank), value(rank))
+			dot := clump{r.order.score(rank), value(rank), 1}
+			dots = append(dots, dot)
+			at := s.at(dot.x, dot.y)
 			if gap := at.Sub(last); n <= fewRows {
 				s.dot(at, 1.8, translucent(blue, 0x88))
 			} else if gap.Dot(gap) > 1 {
@@ -147,7 +150,10 @@ func (r *Residuals) quantiles() *gonum.Plot {
 			}
 		}
 		s.line([]float64{p.X.Min, p.X.Max}, []float64{middle + slope*p.X.Min, middle + slope*p.X.Max}, guide)
-		s.tags(tags)
+		for _, x := range extentOf(p.X.Min, p.X.Max).spread(100) { // names keep off the line too
+			dots = append(dots, clump{x, middle + slope*x, 1})
+		}
+		s.tags(tags, dots)
 	}))
 	return p
 }

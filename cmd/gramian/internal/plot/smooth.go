@@ -16,17 +16,21 @@ func (c *cloud) smooth() (x, y []float64) {
 	// Work on [0, 1], where squares neither overflow nor cancel.
 	points := c.points()
 	for i := range points {
-		points[i].x = (points[i].x - c.x.low) / (c.x.high - c.x.low)
+		points[i].x = max(0, min((points[i].x-c.x.low)/(c.x.high-c.x.low), 1))
 	}
 	slices.SortFunc(points, func(a, b clump) int { return cmp.Compare(a.x, b.x) })
 	// As in R, lines are fitted only at rows 1% of the range apart, and joined.
-	x = []float64{0}
-	for i, p := range points {
-		if last := x[len(x)-1]; p.x > last && (i == len(points)-1 || points[i+1].x > last+0.01) {
+	// Of very many rows, the outermost few would only drag a line across the void.
+	stray := float64(c.rows / 10_000)
+	from, to := radius(points, 0, stray+1), radius(points, 0, float64(c.rows)-stray)
+	body := points[search(points, from):search(points, math.Nextafter(to, 2))]
+	x = []float64{from}
+	for i, p := range body {
+		if last := x[len(x)-1]; p.x > last && (i == len(body)-1 || body[i+1].x > last+0.01*(to-from)) {
 			x = append(x, p.x)
 		}
 	}
-	if len(x) < 2 {
+	if len(x) < 2 || c.dense() && to-from < 4.0/gridSide { // too few cells to show a trend
 		return nil, nil
 	}
 	y = make([]float64, len(x))
