@@ -1,0 +1,122 @@
+// Generate writes the synthetic files of docs/examples.md into a folder:
+//
+//	go run ./examples/generate examples
+package main
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+func main() {
+	if len(os.Args) != 2 {
+		log.Fatal("usage: generate FOLDER")
+	}
+	for name, text := range generate() {
+		if err := os.WriteFile(filepath.Join(os.Args[1], name), text, 0o666); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+// files holds each file's text under its name.
+type files map[string][]byte
+
+func (f files) line(name, format string, args ...any) {
+	f[name] = fmt.Appendf(f[name], format+"\n", args...)
+}
+
+func generate() files {
+	f := files{}
+	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales} {
+		write(rand.New(rand.NewPCG(1, uint64(i))))
+	}
+	return f
+}
+
+func date(year int, month time.Month, day int) time.Time {
+	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
+}
+
+// orders has a trend, a yearly wave and a weekly one. The last days are held back.
+func (f files) orders(r *rand.Rand) {
+	const past, ahead = 730, 4
+	f.line("orders.csv", "date,day,orders")
+	f.line("orders-next.csv", "date,day,orders")
+	for day := range past + ahead {
+		t := float64(day)
+		year, week := 2*math.Pi*t/365.25, 2*math.Pi*t/7
+		orders := 500 + 0.2*t + 30*math.Sin(year) + 80*math.Cos(year) - 40*math.Sin(week) + 25*math.Cos(week) + 20*r.NormFloat64()
+		name := "orders.csv"
+		if day >= past {
+			name = "orders-next.csv"
+		}
+		f.line(name, "%s,%d,%.0f", date(2022, 1, 1+day).Format(time.DateOnly), day, orders)
+	}
+}
+
+// experiment has three arms. Those who spent more before also vary more.
+func (f files) experiment(r *rand.Rand) {
+	f.line("experiment.csv", "arm,before,spend")
+	for range 1200 {
+		arm, before := r.IntN(3), 50*math.Exp(0.5*r.NormFloat64())
+		spend := 10 + []float64{0, 2, 5}[arm] + 0.8*before + 0.15*before*r.NormFloat64()
+		f.line("experiment.csv", "%s,%.2f,%.2f", []string{"A", "B", "C"}[arm], before, spend)
+	}
+}
+
+// returns has a beta that jumps, a row that comes late and one that is wrong.
+func (f files) returns(r *rand.Rand) {
+	for _, name := range []string{"returns.csv", "returns-late.csv", "returns-fix.csv"} {
+		f.line(name, "date,ticker,market,stock")
+	}
+	for day := date(2023, 1, 2); day.Year() == 2023; day = day.AddDate(0, 0, 1) {
+		if day.Weekday() == time.Saturday || day.Weekday() == time.Sunday {
+			continue
+		}
+		market, acme := r.NormFloat64(), 0.8
+		if day.Month() >= time.July {
+			acme = 1.6
+		}
+		write := func(name, ticker string, stock float64) {
+			f.line(name, "%s,%s,%.2f,%.2f", day.Format(time.DateOnly), ticker, market, stock)
+		}
+		a, b := acme*market+0.5*r.NormFloat64(), 1.1*market+0.5*r.NormFloat64()
+		if day.Equal(date(2023, 12, 12)) {
+			write("returns-late.csv", "ACME", a)
+		} else {
+			write("returns.csv", "ACME", a)
+		}
+		if day.Equal(date(2023, 12, 5)) {
+			write("returns-fix.csv", "BOLT", b)
+			b *= 100 // basis points for percent
+		}
+		write("returns.csv", "BOLT", b)
+	}
+}
+
+// sales has stores that both charge more and sell more, which hides the elasticities.
+func (f files) sales(r *rand.Rand) {
+	f.line("sales.csv", "product,store,week,price,units")
+	products := []struct {
+		name              string
+		price, elasticity float64
+	}{{"coffee", 8, -0.8}, {"crisps", 2, -2.2}, {"juice", 3, -1.5}}
+	for store := range 40 {
+		wealth := r.NormFloat64()
+		for _, p := range products {
+			shock := 0.1 * r.NormFloat64()
+			for week := range 12 {
+				markup := 0.1*wealth + 0.1*r.NormFloat64()
+				shock = 0.6*shock + 0.08*r.NormFloat64()
+				units := 300 * math.Exp(0.3*wealth+p.elasticity*markup+shock)
+				f.line("sales.csv", "%s,s%02d,%d,%.2f,%.0f", p.name, store+1, week+1, p.price*math.Exp(markup), units)
+			}
+		}
+	}
+}
