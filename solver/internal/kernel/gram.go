@@ -12,7 +12,13 @@ const (
 	blockRows   = 512 // rows summed between two additions to the double-double total
 	stripHeight = 3   // rows of the triangle computed together, their columns held in the L1 cache
 	panelWidth  = 48  // columns that every strip sweeps, held in the L2 cache; a multiple of each tile's sides
-	tinyRows    = 2   // up to here, adding row by row is faster than a block
+)
+
+// A block has a fixed cost for each column and each entry. Scalar code is faster
+// on up to tinyRows rows, and on up to tinyProducts products in all.
+const (
+	tinyRows     = 2
+	tinyProducts = 256
 )
 
 // A slot holds one column of a block of rows.
@@ -36,8 +42,10 @@ type Column struct {
 // ready to use, by one goroutine at a time.
 type Workspace struct {
 	slots []slot
-	row   []dd.Float
 	strip strip
+
+	tiny    []float64 // the columns of a tiny batch, one after another
+	entries []dd.Float
 }
 
 // Gram adds to dst, a lower triangle packed by rows (entry i,j at i(i+1)/2+j),
@@ -71,10 +79,8 @@ func (w *Workspace) Gram(dst []dd.Float, columns []Column, rowScale []float64) {
 			panic("kernel: columns differ in length")
 		}
 	}
-	if rows <= tinyRows {
-		for r := range rows {
-			w.addRow(dst, columns, rowScale, r)
-		}
+	if rows <= tinyRows || rows*rowStart(len(columns)) <= tinyProducts {
+		w.addTiny(dst, columns, rowScale, rows)
 		return
 	}
 
@@ -92,17 +98,29 @@ func (w *Workspace) Gram(dst []dd.Float, columns []Column, rowScale []float64) {
 	}
 }
 
-// addRow adds the products of row r alone, skipping its zeros.
-func (w *Workspace) addRow(dst []dd.Float, columns []Column, rowScale []float64, r int) {
-	w.row = resize(w.row, len(columns))
+// addTiny sums each entry's few products by itself, and adds the entries to dst
+// many at a time.
+func (w *Workspace) addTiny(dst []dd.Float, columns []Column, rowScale []float64, rows int) {
+	if rows == 0 {
+		return
+	}
+	w.tiny, w.entries = resize(w.tiny, rows*len(columns)), w.entries[:0]
 	for i, c := range columns {
-		z := c.Values[r] - c.Shift
-		if rowScale != nil {
-			z *= rowScale[r]
+		a := w.tiny[i*rows : (i+1)*rows]
+		packPortable(a, c.Values, rowScale, c.Shift)
+		for earlier := w.tiny[:(i+1)*rows]; len(earlier) > 0; earlier = earlier[rows:] {
+			b := earlier[:len(a)]
+			sum := dd.Product(a[0], b[0])
+			for r := 1; r < len(a); r++ {
+				p := dd.Product(a[r], b[r])
+				high := dd.Sum(sum.Hi, p.Hi)
+				sum = dd.Float{Hi: high.Hi, Lo: sum.Lo + (high.Lo + p.Lo)}
+			}
+			w.entries = append(w.entries, sum)
 		}
-		w.row[i] = dd.New(z)
-		if z != 0 {
-			AddScaled(dst[rowStart(i):], w.row[i], w.row[:i+1])
+		if len(w.entries) >= tinyProducts || i == len(columns)-1 {
+			AddScaled(dst, dd.New(1), w.entries)
+			dst, w.entries = dst[len(w.entries):], w.entries[:0]
 		}
 	}
 }
