@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,8 +45,8 @@ func backUpAndRestore(t *testing.T, store, restored string, backUp, restore func
 	restore()
 	p = serve(t, binary, restored)
 	tr.holds(t, p, mark)
-	if _, err := tr.compare(t.Context(), p, "plain"); err == nil {
-		t.Fatal("the restored store holds rows that were written after the backup")
+	if _, err := tr.compare(t.Context(), p, "plain"); !errors.Is(err, errMiscounted) {
+		t.Fatalf("the restored store should lack the rows written after the backup: %v", err)
 	}
 	for _, f := range tr.feeds {
 		f.acknowledged.Store(0)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"runtime"
-	"strings"
 
 	grpcauth "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
@@ -79,21 +77,6 @@ func levelOf(code codes.Code) logging.Level {
 // stack: both can hold a caller's data.
 func (s *Server) recovered(ctx context.Context, value any) error {
 	method, _ := grpc.Method(ctx)
-	s.logger.ErrorContext(ctx, "a handler panicked", "method", method, "type", fmt.Sprintf("%T", value), "at", panicSite())
+	s.logger.ErrorContext(ctx, "a handler panicked", "method", method, "type", fmt.Sprintf("%T", value), "at", rpcerr.PanicSite())
 	return rpcerr.New(codes.Internal, rpcerr.Internal, "the server failed; its log says where")
-}
-
-// panicSite names the first function beneath the runtime's own, in a stack that is panicking.
-func panicSite() string {
-	callers := make([]uintptr, 32)
-	frames := runtime.CallersFrames(callers[:runtime.Callers(1, callers)])
-	for panicking, more := false, true; more; {
-		var frame runtime.Frame
-		frame, more = frames.Next()
-		if panicking && !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf("%s:%d", frame.Function, frame.Line)
-		}
-		panicking = panicking || frame.Function == "runtime.gopanic"
-	}
-	return ""
 }
