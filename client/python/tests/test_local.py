@@ -86,6 +86,12 @@ def test_forked_children_can_fit_and_leave_the_parents_server_alone():
     assert process.communicate(timeout=90)[0].split("\n") == ["[4, 5, 6]", "3", ""]
 
 
+def test_programs_can_be_started_the_way_pyspark_starts_java(client):
+    for _ in range(40):
+        client.models()
+        subprocess.run(["true"], preexec_fn=os.getpid, check=True)
+
+
 def test_ctrl_c_stops_the_call_and_spares_the_server():
     process, _ = start("""
         def endless():

@@ -5,6 +5,7 @@ import ipaddress
 import os
 import queue
 import random
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -34,6 +35,12 @@ _CHANNEL_OPTIONS = {
     "grpc.enable_retries": 0,
     "grpc.use_local_subchannel_pool": 1,
 }
+
+if sys.platform == "linux":
+    # gRPC restarts its epoll thread in a forked child, and aborts the child when that closes its files before an
+    # exec, as PySpark's launcher does. With poll it only logs a remark, which the second setting silences.
+    os.environ.setdefault("GRPC_POLL_STRATEGY", "poll")
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 
 def is_local(address: str) -> bool:
