@@ -55,12 +55,14 @@ func (l *ledger) retention() retention {
 
 // add queues sums for flush. Rows that have expired already count as skipped.
 func (l *ledger) add(parts solver.Parts, r *result) error {
-	if err := open(l, slices.Collect(maps.Keys(parts))); err != nil {
+	keys := slices.Collect(maps.Keys(parts))
+	if err := open(l, keys); err != nil {
 		return err
 	}
 	if keep := l.retention(); keep.steps > 0 {
-		for key, sum := range parts {
-			if sum.Rows() > 0 {
+		slices.SortFunc(keys, func(a, b solver.PartKey) int { return cmp.Compare(a.Step, b.Step) })
+		for _, key := range keys {
+			if parts[key].Rows() > 0 {
 				l.groups[key.Group].see(keep, key.Step)
 			}
 		}

@@ -121,18 +121,23 @@ func (l *ledger) update(d *definition) error {
 	if err := l.redefine(d); err != nil {
 		return err
 	}
-	if keep := l.retention(); retentionChanged && keep.steps > 0 {
-		if err := l.reanchor(keep); err != nil {
+	if retentionChanged {
+		if err := l.reanchor(nil); err != nil {
 			return err
 		}
 	}
 	return l.close()
 }
 
-// reanchor applies a new retention to every group, from the steps that it holds.
-func (l *ledger) reanchor(keep retention) error {
+// reanchor applies the retention afresh, from the steps that are stored, to some
+// groups in order, or to all.
+func (l *ledger) reanchor(groups []string) error {
+	keep := l.retention()
+	if keep.steps == 0 {
+		return nil
+	}
 	var last *string
-	return (&selection{}).scan(l.tx, l.model, store.FirstKey, func(parts []store.Part) (bool, error) {
+	return (&selection{groups: groups}).scan(l.tx, l.model, store.FirstKey, func(parts []store.Part) (bool, error) {
 		if err := open(l, keysOf(parts)); err != nil {
 			return false, err
 		}

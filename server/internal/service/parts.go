@@ -78,6 +78,7 @@ func (s *Service) DeleteParts(ctx context.Context, request *gramianv1.DeletePart
 			return rpcerr.Invalid("the selector is empty; name groups, labels or times, or delete the whole model")
 		}
 		l := s.newLedger(tx, m, d)
+		var groups []string
 		err = selected.scan(tx, m, store.FirstKey, func(parts []store.Part) (bool, error) {
 			if !l.changed {
 				l.advance()
@@ -85,12 +86,16 @@ func (s *Service) DeleteParts(ctx context.Context, request *gramianv1.DeletePart
 			if err := l.remove(keysOf(parts)); err != nil {
 				return false, err
 			}
-			for _, p := range parts { // a deleted step no longer vouches for retention
-				g := l.groups[p.Group]
-				g.Steps = slices.DeleteFunc(g.Steps, func(step int64) bool { return step == p.Step })
+			for _, p := range parts {
+				if len(groups) == 0 || groups[len(groups)-1] != p.Group {
+					groups = append(groups, p.Group)
+				}
 			}
 			return true, l.flush()
 		})
+		if err == nil && len(groups) > 0 {
+			err = l.reanchor(groups) // a deleted step no longer vouches for any other
+		}
 		if err != nil {
 			return err
 		}

@@ -40,14 +40,14 @@ func TestRetentionDeletesAsNewerRowsArrive(t *testing.T) {
 }
 
 func TestMistypedTimesDeleteNothingLive(t *testing.T) {
-	for _, wrong := range []nums{{11}, {12}, {13}, {1e9, 1e9}, {500, 5000, 1e15}} {
+	for _, wrong := range []nums{{11}, {12}, {13}, {1e9, 1e9}, {500, 5000, 1e15}, {500, 501}, {500, 501, 502, 503}} {
 		r := start(t)
 		r.add("m", keeping(3, false), at("g", 7, 8, 9))
 		r.add("m", nil, at("g", wrong...))
 		equal(t, r.add("m", nil, at("g", 7)).Rows, 1)
 		equal(t, r.steps()[:3], nums{7, 8, 9})
-		r.add("m", nil, at("g", 20, 21))
-		equal(t, r.steps()[:2], nums{20, 21})
+		r.add("m", nil, at("g", 20, 22, 23, 24))
+		equal(t, r.steps()[:3], nums{22, 23, 24})
 	}
 }
 
@@ -60,10 +60,22 @@ func TestTimesAheadOfTheClockVouchForNothing(t *testing.T) {
 
 func TestDeletingWrongStepsLetsLiveRowsInAgain(t *testing.T) {
 	r := start(t)
-	r.add("m", keeping(3, false), at("g", 1000, 1001, math.NaN()))
+	r.add("m", keeping(3, false), at("g", 1000, 1003, 1004, math.NaN()))
 	equal(t, r.add("m", nil, at("g", 1)).SkippedRows, 1)
 	must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: "m", Selector: &pb.PartSelector{StartTime: new(1000.0)}}))
 	equal(t, r.add("m", nil, at("g", 1)).Rows, 1)
+}
+
+func TestDeletingALabelDoesNotHoldUpRetention(t *testing.T) {
+	r := start(t)
+	spec := keeping(3, false)
+	spec.PartitionBy = "l"
+	for step := range 10 {
+		r.add("m", spec, table("g", texts{"g", "g"}, "l", texts{"kept", "gone"}, "t", nums{float64(step), float64(step)}, "y", nums{0, 0}))
+		equal(t, must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: "m", Selector: &pb.PartSelector{Labels: texts{"gone"}}})).RemovedRows, 1)
+	}
+	equal(t, r.steps(), nums{6, 7, 8, 9})
+	r.consistent("m")
 }
 
 func TestUpdateModelAppliesARetention(t *testing.T) {
@@ -92,6 +104,7 @@ func TestOneWrongStepNeverRaisesTheFloor(t *testing.T) {
 	random := rand.New(rand.NewPCG(8, 8))
 	for range 2000 {
 		keep := retention{steps: 1 + random.Int64N(10), latest: math.MaxInt64}
+		keep.proof = keep.steps * random.Int64N(2)
 		var recent []int64
 		newest, wrongAt := int64(0), random.IntN(50)
 		for i := range 50 {
@@ -102,6 +115,22 @@ func TestOneWrongStepNeverRaisesTheFloor(t *testing.T) {
 			if floor := keep.floor(recent); floor > newest-keep.steps+1 {
 				t.Fatalf("keeping %d steps up to %d, the floor is %d", keep.steps, newest, floor)
 			}
+		}
+	}
+}
+
+func TestRecentStepsGiveTheFloorOfAllTheSteps(t *testing.T) {
+	random := rand.New(rand.NewPCG(9, 9))
+	for range 200 {
+		keep := retention{steps: 1 + random.Int64N(100), latest: math.MaxInt64}
+		keep.proof = keep.steps
+		var recent, all []int64
+		for step := int64(0); len(all) < 300; step += 1 + random.Int64N(2) {
+			if random.IntN(100) == 0 {
+				step += 2 * keep.steps
+			}
+			recent, all = keep.see(recent, step), append(all, step)
+			equal(t, keep.floor(recent), keep.floor(all))
 		}
 	}
 }
