@@ -28,6 +28,13 @@ func (tx *Tx) Batches(m *Model, ids []string) (map[string]Batch, error) {
 	})
 }
 
+// BatchIDsFrom returns, in order, the first ids that are from or greater, of the batches that brought rows.
+func (tx *Tx) BatchIDsFrom(m *Model, from string, limit int) (ids []string, err error) {
+	const query = `SELECT id FROM gramian_batches WHERE model = $1 AND id >= $2 AND row_count > 0 ORDER BY id LIMIT $3`
+	err = tx.query(query, collectText(&ids), m.key, []byte(from), limit)
+	return ids, err
+}
+
 // PutBatches remembers batches.
 func (tx *Tx) PutBatches(m *Model, batches []Batch) error {
 	const query = `INSERT INTO gramian_batches (model, id, digest, version, row_count, skip_count, expires)

@@ -22,13 +22,13 @@ type GroupState struct {
 	Key string
 	// Version is 0 when the model has no such group.
 	Version int64
-	// Newest is the group's highest step up to a horizon, or else math.MinInt64.
+	// Newest is the group's highest step with rows, up to a horizon, or else math.MinInt64.
 	Newest int64
 }
 
 // newestStep finds GroupState.Newest for the group g and the horizon $1.
 const newestStep = `coalesce((SELECT p.step FROM gramian_parts p WHERE p.model = g.model AND p.grp = g.grp AND p.step <= $1
-	ORDER BY p.step DESC LIMIT 1), -9223372036854775807 - 1)`
+	AND p.row_count > 0 ORDER BY p.step DESC LIMIT 1), -9223372036854775807 - 1)`
 
 const selectStates = `SELECT g.grp, g.version, ` + newestStep + ` FROM gramian_groups g WHERE g.model = $2 AND `
 

@@ -46,12 +46,7 @@ func (tx *Tx) Model(id string) (m *Model, err error) {
 // ModelIDs returns, in order, the first ids that start with prefix and sort after after.
 func (tx *Tx) ModelIDs(prefix, after string, limit int) (ids []string, err error) {
 	const query = `SELECT id FROM gramian_models WHERE id >= $1 AND id < $2 ORDER BY id LIMIT $3`
-	err = tx.query(query, func(r row) error {
-		var id text
-		err := r.Scan(&id)
-		ids = append(ids, string(id))
-		return err
-	}, []byte(max(prefix, after+"\x00")), []byte(prefix+"\xff"), limit) // no UTF-8 text holds 0xff
+	err = tx.query(query, collectText(&ids), []byte(max(prefix, after+"\x00")), []byte(prefix+"\xff"), limit) // no UTF-8 text holds 0xff
 	return ids, err
 }
 

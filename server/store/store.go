@@ -152,6 +152,15 @@ func (t *text) Scan(value any) error {
 	return nil
 }
 
+func collectText(all *[]string) func(row) error {
+	return func(r row) error {
+		var one text
+		err := r.Scan(&one)
+		*all = append(*all, string(one))
+		return err
+	}
+}
+
 // blob keeps nil from being stored as NULL.
 func blob(data []byte) []byte {
 	if data == nil {

@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 
+	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
@@ -24,6 +26,10 @@ const (
 	// maxHeaderBytes bounds the one record that is decoded as protobuf, which can
 	// take many times its size in memory.
 	maxHeaderBytes = 4 << 20
+
+	// MaxAncestors is how many merged models an export can name.
+	MaxAncestors = maxHeaderBytes / uidBytes
+	uidBytes     = 16
 )
 
 var (
@@ -52,14 +58,23 @@ type Writer struct {
 }
 
 // NewWriter starts the export of a model, whose parts must follow in order.
-func NewWriter(out io.Writer, model *gramianv1.Model) (*Writer, error) {
+// Its ancestors are the uids of the models that were merged into it.
+func NewWriter(out io.Writer, model *gramianv1.Model, ancestors ...string) (*Writer, error) {
 	header, err := proto.MarshalOptions{Deterministic: true}.Marshal(model)
 	if err != nil {
 		return nil, err
 	}
+	var uids []byte
+	for _, ancestor := range ancestors {
+		uid, err := uuid.Parse(ancestor)
+		if err != nil {
+			return nil, err
+		}
+		uids = append(uids, uid[:]...)
+	}
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
 	w.put(order.AppendUint32([]byte(magic), version))
-	return w, w.record(header)
+	return w, errors.Join(w.record(header), w.record(uids))
 }
 
 // Write adds a part.
@@ -96,11 +111,14 @@ func (w *Writer) put(data []byte) {
 type Reader struct {
 	// Model is the exported model.
 	Model *gramianv1.Model
+	// Ancestors are the uids of the models that were merged into it.
+	Ancestors []string
 
 	in           *bufio.Reader
 	crc          uint32
 	maxPartBytes int64
-	read         int64
+	records      int64         // read so far
+	read         int64         // of the parts
 	least        store.PartKey // that the next part may have
 }
 
@@ -120,16 +138,32 @@ func NewReader(in io.Reader, maxPartBytes int64) (*Reader, error) {
 	if found := order.Uint32(start[len(magic):]); found != version {
 		return nil, malformed("is in format %d, and this server reads format %d; upgrade the server", found, version)
 	}
-	header, err := r.record(maxHeaderBytes)
-	if _, tooLarge := errors.AsType[*SizeError](err); tooLarge {
-		return nil, malformed("is damaged: its header is too long")
-	} else if err != nil {
+	header, err := r.headerRecord()
+	if err != nil {
 		return nil, err
 	}
 	if proto.Unmarshal(header, r.Model) != nil || r.Model.GetParts() < 0 {
 		return nil, malformed("is damaged: its header is not a model")
 	}
+	uids, err := r.headerRecord()
+	if err != nil {
+		return nil, err
+	}
+	if len(uids)%uidBytes != 0 {
+		return nil, malformed("is damaged: its list of merged models is cut short")
+	}
+	for uid := range slices.Chunk(uids, uidBytes) {
+		r.Ancestors = append(r.Ancestors, uuid.UUID(uid).String())
+	}
 	return r, nil
+}
+
+func (r *Reader) headerRecord() ([]byte, error) {
+	data, err := r.record(maxHeaderBytes)
+	if _, tooLarge := errors.AsType[*SizeError](err); tooLarge {
+		return nil, malformed("is damaged: its header is too long")
+	}
+	return data, err
 }
 
 // MaxBytes returns the most that the parts can take, if the header is true and
@@ -176,6 +210,7 @@ func cutKey(data []byte) (key store.PartKey, rest []byte, ok bool) {
 }
 
 func (r *Reader) record(maxBytes int64) ([]byte, error) {
+	r.records++
 	prefix, err := r.take(4)
 	if err != nil {
 		return nil, err
@@ -194,7 +229,7 @@ func (r *Reader) record(maxBytes int64) ([]byte, error) {
 		return nil, err
 	}
 	if r.crc = want; order.Uint32(checksum) != want {
-		return nil, malformed("is damaged: the checksum of record %d is wrong", r.read+1)
+		return nil, malformed("is damaged: the checksum of record %d is wrong", r.records)
 	}
 	return data, nil
 }

@@ -54,6 +54,18 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
+func TestAncestorsRoundTrip(t *testing.T) {
+	ancestors := []string{"00000000-0000-0000-0000-00000000000a", "ffffffff-0000-4000-8000-000000000001"}
+	var file bytes.Buffer
+	w, err := NewWriter(&file, &gramianv1.Model{}, ancestors...)
+	if err := errors.Join(err, w.Flush()); err != nil {
+		t.Fatal(err)
+	}
+	if r, err := NewReader(&file, 100); err != nil || !slices.Equal(r.Ancestors, ancestors) {
+		t.Errorf("got %v, %v", r, err)
+	}
+}
+
 func TestEveryCutAndFlippedBitIsRefused(t *testing.T) {
 	file := write(t, sample)
 	for i := range file {

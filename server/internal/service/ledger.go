@@ -67,7 +67,7 @@ func (s *Service) openLedger(tx *store.Tx, writes []*write) (*ledger, error) {
 	var claimed []string
 	positioned := false
 	for _, w := range writes {
-		for _, c := range w.claims {
+		for _, c := range slices.Concat(w.claims, w.bars) {
 			claimed = append(claimed, c.id)
 		}
 		positioned = positioned || w.position != nil || len(w.positions) > 0

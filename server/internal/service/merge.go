@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
 	"github.com/zeebo/xxh3"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
@@ -18,25 +18,28 @@ import (
 
 // source is an export that has been checked from end to end.
 type source struct {
-	file   *io.SectionReader
-	model  *gramianv1.Model
-	def    *definition
-	digest []byte // of its parts
+	file      *io.SectionReader
+	ancestors []string
+	model     *gramianv1.Model
+	def       *definition
+	digest    []byte // of its parts
 	// bytes is the memory of all its sums, and largest that of one.
 	bytes, largest int64
 }
 
-// sourceClaimID is how a model remembers that it holds another's rows. No batch id has the byte 0xff.
-func sourceClaimID(uid string) string { return "\xff" + uid }
-
 // merge adds exports to a target in one transaction. It serves MergeModels and ImportModel.
 func (s *Service) merge(ctx context.Context, t target, batchID string, position *gramianv1.Position, exports []*io.SectionReader) (result, error) {
 	w := &write{target: t, position: position, describe: true, positions: map[string]int64{}}
+	mem := s.newMemory()
+	defer mem.release()
 	var sources []*source
 	var bytes, largest int64
 	for _, file := range exports {
 		src, err := s.inspect(ctx, file)
 		if err != nil {
+			return result{}, err
+		}
+		if err := mem.use(ctx, claimBytes*int64(len(src.ancestors))); err != nil {
 			return result{}, err
 		}
 		if w.def, err = cmp.Or(w.def, src.def).combine(src.def); err != nil {
@@ -48,7 +51,9 @@ func (s *Service) merge(ctx context.Context, t target, batchID string, position 
 		sources, bytes, largest = append(sources, src), bytes+src.bytes, max(largest, src.largest)
 	}
 	if position == nil || batchID != "" {
-		w.claims, w.marks = mergeClaims(t.mode, batchID, sources)
+		if err := w.claimSources(batchID, sources); err != nil {
+			return result{}, err
+		}
 	}
 	w.parts = func(yield func(solver.Parts, error) bool) {
 		for _, src := range sources {
@@ -58,7 +63,6 @@ func (s *Service) merge(ctx context.Context, t target, batchID string, position 
 		}
 	}
 	// A slice is held as it was read, as it is stored, and as it will be written.
-	mem := s.newMemory()
 	if err := mem.use(ctx, 3*min(bytes, s.mergeSliceBytes()+largest)); err != nil {
 		return result{}, err
 	}
@@ -69,29 +73,6 @@ func (s *Service) mergeSliceBytes() int64 {
 	return min(sliceBytes, s.limits.BatchBytes/4, s.budget.Most()/8)
 }
 
-// mergeClaims makes a merge count once. Without a batch id, adding is refused if
-// the target holds any of the sources already. Replacing can count nothing twice,
-// so it is a duplicate only while the target is as that same call left it.
-func mergeClaims(mode gramianv1.IfExists, batchID string, sources []*source) (claims, marks []claim) {
-	for _, src := range sources {
-		name := cmp.Or(src.model.GetModelId(), "the export")
-		marks = append(marks, claim{id: sourceClaimID(src.model.GetUid()), digest: src.digest, source: name})
-	}
-	slices.SortFunc(marks, func(a, b claim) int { return cmp.Compare(a.id, b.id) })
-	all := xxh3.New()
-	for _, mark := range marks {
-		_, _ = all.Write(append([]byte(mark.id), mark.digest...))
-	}
-	digest := all.Sum128().Bytes()
-	switch {
-	case batchID != "":
-		return []claim{{id: batchID, digest: digest[:]}}, marks
-	case mode == replace || mode == replaceParts:
-		return []claim{{id: "\xfe" + mode.String(), digest: digest[:], repeatable: true}}, marks
-	}
-	return marks, nil
-}
-
 // inspect checks an export as strictly as a request, since anyone can write one.
 func (s *Service) inspect(ctx context.Context, file *io.SectionReader) (*source, error) {
 	src := &source{file: file}
@@ -99,12 +80,15 @@ func (s *Service) inspect(ctx context.Context, file *io.SectionReader) (*source,
 	if err != nil {
 		return nil, err
 	}
-	src.model = r.Model
+	src.model, src.ancestors = r.Model, r.Ancestors
 	if src.def, err = s.restore(src.model); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(src.def.check(), s.checkKey("the export's uid", src.model.GetUid())); err != nil {
+	if err := src.def.check(); err != nil {
 		return nil, err
+	}
+	if uid, err := uuid.Parse(src.model.GetUid()); err != nil || uid.String() != src.model.GetUid() {
+		return nil, &export.FormatError{Problem: "is damaged: its uid is not a UUID"}
 	}
 	for name, next := range src.model.GetPositions() {
 		if err := s.checkPosition(&gramianv1.Position{Source: name, End: next}); err != nil {

@@ -49,8 +49,12 @@ func (s *spool) export(tx *store.Tx, m *store.Model) (*io.SectionReader, error) 
 	if err != nil {
 		return nil, err
 	}
+	ancestors, err := ancestorsOf(tx, m)
+	if err != nil {
+		return nil, err
+	}
 	start := s.size
-	w, err := export.NewWriter(s, model)
+	w, err := export.NewWriter(s, model, ancestors...)
 	if err != nil {
 		return nil, err
 	}

@@ -71,6 +71,32 @@ func TestAMergeCountsOnce(t *testing.T) {
 	}
 }
 
+func TestRowsThatCameThroughAnEarlierMergeCountOnce(t *testing.T) {
+	r, elsewhere := start(t), start(t)
+	r.add("template", line, nil)
+	for _, id := range (texts{"a", "b", "c", "d"}) {
+		must(r.merge(id, failIfExists, "template"))
+		r.add(id, nil, firstTwo)
+	}
+	must(r.merge("b", add, "a"))
+	must(r.merge("c", add, "b"))
+	must(r.merge("d", add, "a"))
+	const twice = "AlreadyExists BATCH_ID_REUSED"
+	for _, mode := range []pb.IfExists{add, replace} {
+		refused(t, errOf(r.merge("sum", mode, "b", "a")), twice, "source_id=a")
+		refused(t, errOf(r.merge("sum", mode, "a", "c")), twice, "source_id=a")
+		refused(t, errOf(r.merge("sum", mode, "c", "d")), twice, "source_id=c")
+	}
+	refused(t, errOf(r.merge("c", add, "a")), twice, "source_id=a")
+	refused(t, errOf(r.merge("a", add, "c")), twice, "source_id=c")
+	refused(t, errOf(r.merge("d", add, "b")), twice, "source_id=b")
+	equal(t, must(r.merge("c", add, "b")).Duplicate, true)
+
+	must(elsewhere.upload(&pb.ImportModelRequest{ModelId: "sum"}, must(r.export("c"))))
+	refused(t, errOf(elsewhere.upload(&pb.ImportModelRequest{ModelId: "sum", IfExists: add}, must(r.export("a")))), twice)
+	equal(t, must(r.MergeModels(r.ctx, &pb.MergeModelsRequest{ModelId: "sum", SourceIds: texts{"a", "b"}, BatchId: "anyway"})).Model.Rows, 6)
+}
+
 func TestMergeRefusals(t *testing.T) {
 	r := start(t)
 	r.add("a", line, firstTwo)

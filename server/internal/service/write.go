@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 
@@ -81,11 +82,12 @@ type write struct {
 	size  int // the number of parts, to bound a shared commit
 
 	// claims make the write count once: it is a duplicate if the model remembers
-	// them all. Marks are remembered too, but not looked for.
-	claims, marks []claim
-	position      *gramianv1.Position
-	positions     map[string]int64 // those of a merged or imported model
-	describe      bool             // the result needs the model
+	// them all. Otherwise it is refused if the model remembers a claim or a bar.
+	// Marks are remembered with the claims, but not looked for.
+	claims, bars, marks []claim
+	position            *gramianv1.Position
+	positions           map[string]int64 // those of a merged or imported model
+	describe            bool             // the result needs the model
 
 	// stream is set for the batches of a PartialFit, and committed is called when one is decided.
 	stream    *stream
@@ -196,15 +198,24 @@ func (l *ledger) seen(w *write) (*result, error) {
 		case c.repeatable && (!same || batch.Version != l.model.Version):
 		case same:
 			held, again.rows, again.skipped = append(held, c), batch.Rows, batch.Skipped
-		case remembered, c.id == sourceClaimID(l.model.UID):
+		case l.holds(c):
 			return nil, c.conflict()
 		}
 	}
 	switch {
 	case len(held) == 0:
+		if i := slices.IndexFunc(w.bars, l.holds); i >= 0 {
+			return nil, w.bars[i].conflict()
+		}
 		return nil, nil
 	case len(held) < len(w.claims) || l.differs(w) != nil:
 		return nil, held[0].conflict()
 	}
 	return again, nil
+}
+
+// holds reports whether the model remembers a claim's id, or is the model that it stands for.
+func (l *ledger) holds(c claim) bool {
+	_, remembered := l.batches[c.id]
+	return remembered || c.id == ancestorPrefix+l.model.UID
 }
