@@ -1,0 +1,52 @@
+# docs/performance.md describes the cases and these variables.
+
+CASES ?=
+SCALE ?= 1
+REPEATS ?= 5
+NIST ?=
+PROFILE ?=
+
+# polars-online needs 3.12 or later, and MLServer 3.12 or earlier.
+PYTHON ?= python3
+UV := .venv/uv/bin/uv
+
+# Either would hold the peers' BLAS to a slower kernel.
+unexport OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+# The peers would otherwise compile their modules at every start.
+unexport PYTHONDONTWRITEBYTECODE
+
+SOURCES := $(shell find $(addprefix ../,client/*.go client/python/src cmd gen/go gen/python server solver go.mod) \
+	-type f -not -name '*_test.go' -not -name '*.pyc' -not -path '*/testdata/*')
+
+.PHONY: run build lint lock
+
+run: build .venv/peers/gramian .venv/mlserver/ready
+	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(SCALE) --repeats $(REPEATS) \
+		$(if $(NIST),--nist $(NIST)) $(if $(PROFILE),--profile)
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o out/bin/ ../cmd/gramian ./driver
+
+lint: .venv/lint/ready
+	.venv/lint/bin/ruff check
+	.venv/lint/bin/ruff format --check
+	.venv/lint/bin/mypy
+
+lock: $(UV)
+	for group in peers mlserver lint; do \
+		$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --no-annotate --group $$group \
+			--custom-compile-command "make lock" --output-file requirements/$$group.txt || exit; \
+	done
+
+$(UV):
+	$(PYTHON) -m venv .venv/uv
+	.venv/uv/bin/pip install --quiet uv==0.14.0
+
+.venv/%/ready: requirements/%.txt | $(UV)
+	$(UV) venv --quiet --clear --python .venv/uv/bin/python $(@D)
+	$(UV) pip sync --quiet --python $(@D)/bin/python $<
+	touch $@
+
+.venv/peers/gramian: .venv/peers/ready $(SOURCES)
+	$(UV) pip install --quiet --python $(@D)/bin/python --no-deps --reinstall ../client/python
+	touch $@

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"log"
+	"slices"
+	"strconv"
+	"sync"
+
+	"example.com/gramian/client"
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver"
+)
+
+func inProcess(ctx context.Context, table *pb.Table) result {
+	var rows solver.Table
+	for _, c := range table.Columns {
+		rows = append(rows, solver.Column{Name: c.Name, Numbers: c.Numbers})
+	}
+	return timed(func() (estimates []float64) {
+		design := must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, rows))
+		fit := must(design.Solve(ctx, must(design.Sum(ctx, rows)), solver.Options{}))
+		for _, c := range fit.Summary().Coefficients {
+			estimates = append(estimates, withError(c.Estimate, c.StdError))
+		}
+		return estimates
+	})
+}
+
+// fitStream stores its model, since the groups after the first page are read from there.
+func fitStream(ctx context.Context, table *pb.Table) result {
+	c := dial()
+	return timed(func() []float64 {
+		request := &pb.FitRequest{ModelId: rand.Text(), Spec: spec()}
+		r := must(c.FitStream(ctx, request, client.Tables(slices.Repeat([]*pb.Table{table}, *times)...)))
+		if r.NextPageToken != "" {
+			r.Summaries = append(r.Summaries, summaries(ctx, c, request.ModelId, r.NextPageToken)...)
+		}
+		return estimates(r.Summaries, *times*client.Rows(table))
+	})
+}
+
+func partialFit(ctx context.Context, table *pb.Table) result {
+	c := dial()
+	return timed(func() []float64 {
+		id := rand.Text()
+		w := c.PartialFit(ctx, client.WriterConfig{ModelID: id, Spec: spec()})
+		for range *times {
+			check(w.Write(table))
+		}
+		check(w.Close())
+		return estimates(summaries(ctx, c, id, ""), *times*client.Rows(table))
+	})
+}
+
+// ingest feeds a model as fast as the server takes rows.
+func ingest(ctx context.Context, table *pb.Table) result {
+	ready := sync.OnceFunc(func() { fmt.Println("ingesting") })
+	w := dial().PartialFit(ctx, client.WriterConfig{ModelID: rand.Text(), Spec: spec(), OnAck: func(client.Ack) { ready() }})
+	for wanted := untilStdinCloses(ctx); wanted.Err() == nil; {
+		check(w.Write(table))
+	}
+	check(w.Close())
+	return result{}
+}
+
+func summaries(ctx context.Context, c *client.Client, id, token string) (all []*pb.Summary) {
+	for summary, err := range c.Summaries(ctx, &pb.SummarizeRequest{ModelId: id, PageToken: token}) {
+		all = append(all, must(summary, err))
+	}
+	return all
+}
+
+// estimates lists each group's coefficients in the order of the keys, and checks that every row counted once.
+func estimates(summaries []*pb.Summary, rows int) []float64 {
+	byKey := make([][]float64, max(*groups, 1))
+	for _, s := range summaries {
+		key := 0
+		if *groups > 0 {
+			key = must(strconv.Atoi(s.Group[0]))
+		}
+		for _, c := range s.Coefficients {
+			byKey[key] = append(byKey[key], withError(c.GetEstimate(), c.GetStdError()))
+		}
+		rows -= int(s.Rows)
+	}
+	if rows != 0 {
+		log.Panicf("the summaries lack %d rows", rows)
+	}
+	return slices.Concat(byKey...)
+}
+
+// withError returns an estimate, provided that the timed work gave its standard error too.
+func withError(estimate, stdError float64) float64 {
+	if stdError > 0 {
+		return estimate
+	}
+	panic("a coefficient has no standard error")
+}

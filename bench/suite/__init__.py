@@ -1,0 +1,1 @@
+"""Runs Gramian beside its peers. docs/performance.md gives the method."""

@@ -1,0 +1,1 @@
+"""Each case is a function that takes a Run and yields Rows."""

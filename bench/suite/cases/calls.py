@@ -1,0 +1,51 @@
+"""Calls of one row."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from suite import mlserver
+from suite.data import dense, generate
+from suite.measure import Row, Run, agree
+from suite.processes import DRIVER, background, drive, serve
+
+CALLERS = 16
+WRITERS = 64
+
+
+def latency(run: Run) -> Iterator[Row]:
+    data = generate(run.scratch, 1000, 10)
+    with serve(run) as server:
+        idle = drive(run, "latency", data, server=server.address)
+        design = data.design()
+        agree(idle.answers, design[0] @ np.linalg.lstsq(design, data.y)[0], "numpy lstsq")
+        yield Row("One-row Predict: median", "s", idle["median"], "a health check", idle["health"], 1 / 1.5)
+        for columns in 100, 1000:
+            with background(DRIVER, "ingest", f"-server={server.address}", *dense(run, columns).flags):
+                busy = drive(run, "latency", data, server=server.address)
+            work = f"One-row Predict while {columns:,} columns are ingested: 99th percentile"
+            yield Row(work, "s", busy["p99"], "the idle median", idle["median"], 1 / 20)
+
+
+def rate(run: Run) -> Iterator[Row]:
+    data = generate(run.scratch, 1000, 10)
+    with serve(run) as server:
+        ours = drive(run, "predict-rate", data, server=server.address, callers=CALLERS)
+    rates = {}
+    for workers in mlserver.WORKERS:
+        with mlserver.serve(run, data, workers) as address:
+            theirs = drive(run, "mlserver-rate", data, server=address, callers=CALLERS)
+        agree(ours.answers, theirs.answers, "MLServer")
+        rates[f"MLServer (parallel_workers={workers})"] = theirs["rate"]
+    peer, best = max(rates.items(), key=lambda item: item[1])
+    yield Row(f"One-row Predict, {CALLERS} callers", "/s", ours["rate"], peer, best, 5, "One-row predictions")
+
+
+def writers(run: Run) -> Iterator[Row]:
+    data = generate(run.scratch, 1000, 5)
+    theirs = drive(run, "commits", data, store=run.scratch / "commits.db")
+    for models, where in (1, "one model"), (WRITERS, "a model each"):
+        with serve(run) as server:
+            ours = drive(run, "writers", data, server=server.address, callers=WRITERS, models=models)
+        work = f"One-row durable batches, {WRITERS} writers, {where}"
+        yield Row(work, "/s", ours["rate"], "one SQLite commit per row", theirs["rate"], 3)

@@ -1,0 +1,69 @@
+"""A CSV file, fitted by whole processes."""
+
+import csv
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from suite.data import dense
+from suite.measure import Result, Row, Run, agree, race
+from suite.processes import GRAMIAN, go_benchmark, output
+
+PANDAS = """
+import sys, pandas, statsmodels.api as sm
+frame = pandas.read_csv(sys.argv[1], engine=sys.argv[2])
+fit = sm.OLS(frame.pop("y"), sm.add_constant(frame)).fit()
+pandas.DataFrame({"estimate": fit.params, "std_error": fit.bse}).to_csv(sys.stdout)
+"""
+
+POLARS = """
+import sys, polars, sklearn.linear_model
+frame = polars.read_csv(sys.argv[1])
+fit = sklearn.linear_model.LinearRegression().fit(frame.drop("y").to_numpy(), frame["y"].to_numpy())
+print("estimate", fit.intercept_, *fit.coef_, sep="\\n")
+"""
+
+
+def fit(run: Run) -> Iterator[Row]:
+    data, path = dense(run, 10), run.scratch / "rows.csv"
+    frame = pl.DataFrame(data.columns())
+    frame.write_csv(path, float_precision=6)
+    command = GRAMIAN, "fit", "y ~ .", path, "--csv"
+    work, ours = f"`gramian fit`, CSV of {data} ({path.stat().st_size / 1e6:,.0f} MB)", whole(run, *command)
+    memory = []
+    for peer, arguments, target in (
+        ("pandas + statsmodels", [PANDAS, str(path), "c"], True),
+        ("pandas with pyarrow + statsmodels", [PANDAS, str(path), "pyarrow"], False),
+        ("Polars + scikit-learn", [POLARS, str(path)], False),
+    ):
+        theirs = whole(run, sys.executable, "-c", *arguments)
+        yield race(work, ours, peer, theirs, 2.5 if target else None, f"CSV file, {data}" if target else "")
+        memory.append(Row(f"{work}: peak memory", "MiB", ours["MiB"], peer, theirs["MiB"], 10 if target else None))
+    yield from memory
+
+    with path.open("ab") as file:
+        for _ in range(9):
+            frame.write_csv(file, float_precision=6, include_header=False)
+    work, large = f"`gramian fit`, CSV of {path.stat().st_size / 1e6:,.0f} MB", whole(run, *command)
+    path.unlink()
+    agree(large.answers, ours.answers, work)
+    yield Row(work, "s", large["seconds"], "a tenth of the rows", ours["seconds"])
+    yield Row(f"{work}: peak memory", "MiB", large["MiB"], "a tenth of the rows", ours["MiB"])
+    if run.profile:  # The command has no profiler, so its reader stands for it.
+        go_benchmark(run, "cmd/gramian/internal/tabular", "Read")
+
+
+def whole(run: Run, *command: str | Path) -> Result:
+    """GNU time reports the memory, since a child of this process would inherit its peak."""
+    report, seconds, peaks = run.scratch / "peak", [], []
+    for _ in run.rounds():
+        start = time.perf_counter()
+        printed = output("time", "--format=%M", f"--output={report}", *command)
+        seconds.append(time.perf_counter() - start)
+        peaks.append(int(report.read_text()) / 1024)
+    estimates = [float(row["estimate"]) for row in csv.DictReader(printed.splitlines())]
+    return Result({"seconds": statistics.median(seconds), "MiB": statistics.median(peaks)}, estimates)

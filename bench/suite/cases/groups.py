@@ -1,0 +1,82 @@
+"""Many small fits."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+import polars as pl
+import polars_ols
+
+from suite import peers
+from suite.data import Data, generate
+from suite.measure import Row, Run, agree, race
+from suite.processes import drive, serve
+
+TERMS = 5
+ROWS_EACH = 100
+
+
+def fit(run: Run, sort: bool) -> Iterator[Row]:
+    groups = run.scaled(10_000)
+    data = generate(run.scratch, ROWS_EACH * groups, TERMS, groups, sort)
+    with serve(run) as server:
+        streamed = drive(run, "fit-stream", data, server=server.address)
+        fed = drive(run, "partial-fit", data, server=server.address)
+    rows = f"{len(data.y):,} rows in {groups:,} {'sorted' if sort else 'interleaved'} groups"
+    work, frame = f"FitStream, {rows}", pl.DataFrame(data.columns() | {"g": data.keys})
+    loop = run.time(partial(statsmodels_loop, data))
+    yield race(work, streamed, "a statsmodels loop", loop, 20, "" if sort else f"FitStream, {groups:,} groups")
+    yield race(work, streamed, "polars-ols", run.time(partial(with_polars_ols, frame, data.names)))
+    if find_spec("polars_online"):
+        yield race(work, streamed, "polars-online", run.time(partial(with_polars_online, frame, data.names)))
+    else:
+        yield Row(work, "s", streamed["seconds"], "polars-online: not run, it needs Python 3.12")
+    yield race(f"PartialFit, {rows}", fed, "a statsmodels loop", loop)
+
+
+def members(data: Data) -> list[Any]:
+    assert data.keys is not None
+    return np.split(np.argsort(data.keys, kind="stable"), np.cumsum(np.bincount(data.keys))[:-1])
+
+
+def statsmodels_loop(data: Data) -> Any:
+    design = data.design()
+    return [peers.ols(design[rows], data.y[rows]) for rows in members(data)]
+
+
+def with_polars_ols(frame: Any, names: list[str]) -> Any:
+    fit = polars_ols.compute_least_squares("y", *names, add_intercept=True, mode="coefficients")
+    return frame.group_by("g").agg(fit).sort("g").unnest("coefficients").select("const", *names).to_numpy()
+
+
+def with_polars_online(frame: Any, names: list[str]) -> Any:
+    import polars_online
+
+    # It first solves a group once that has enough rows. This puts its only other solve at the last row.
+    interval = float(ROWS_EACH - (TERMS + 1))
+    spec = polars_online.spec.ewridge(
+        "fit", targets=["y"], features=names, group="g", half_life=np.inf, ridge=0.0, solve_every=interval
+    )
+    bank = polars_online.ModelBank([spec])
+    bank.fit(frame)
+    return bank.coef().sort(pl.col("group").cast(pl.Int64), maintain_order=True)["coef"].to_numpy()
+
+
+def model_size(run: Run) -> Iterator[Row]:
+    """A write and a Predict should cost the same in a model of ten times the groups."""
+    few, many = run.scaled(10_000), run.scaled(100_000)
+    results, peaks = {}, {}
+    for groups in few, many:
+        data = generate(run.scratch, 20 * groups, TERMS, groups)
+        with serve(run) as server:
+            results[groups] = drive(run, "one-group", data, server=server.address)
+            peaks[groups] = server.peak_mib()
+        design = data.design()
+        expected = [np.linalg.lstsq(design[rows], data.y[rows])[0] for rows in members(data)]
+        agree(results[groups].answers, expected, "numpy lstsq")
+    work, smaller = f"{many:,} groups", f"{few:,} groups"
+    yield Row(f"{work}: the server's peak memory", "MiB", peaks[many], target=1024)
+    yield Row(f"{work}: a durable write to one", "s", results[many]["write"], smaller, results[few]["write"])
+    yield Row(f"{work}: a Predict for that one", "s", results[many]["predict"], smaller, results[few]["predict"])

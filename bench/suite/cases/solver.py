@@ -1,0 +1,34 @@
+"""The kernel and the solver, with no server."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from suite import peers
+from suite.data import dense
+from suite.measure import Row, Run, race
+from suite.processes import drive, go_benchmark
+
+
+def kernel(run: Run) -> Iterator[Row]:
+    printed = go_benchmark(run, "solver/internal/kernel", "Gram/^columns=100$/^rows=4096$")
+    variants = {
+        name: {unit: float(value) for value, unit in re.findall(r"(\S+) (\S+)", figures)}
+        for name, figures in re.findall(r"rows=4096/(\w+)\S*\s+\d+(.*)", printed)
+    }
+    name, best = min(variants.items(), key=lambda variant: variant[1]["ns/product"])
+    work, product = f"Kernel ({name}), 100 columns", best["ns/product"] / 1e9
+    if "%peak" in best:
+        yield Row(f"{work}: share of the FMA peak", "%", best["%peak"], target=65)
+    yield Row(f"{work}: one product", "s", product, "the portable kernel", product * best["x-portable"])
+
+
+def fit(run: Run, columns: int, target: float, lstsq_target: float | None = None) -> Iterator[Row]:
+    data = dense(run, columns)
+    work, ours, design = f"Solver, {data}", drive(run, "solver", data), data.design()
+    yield race(work, ours, "scikit-learn", peers.scikit_learn(run, data), target, work)
+    yield race(work, ours, "numpy lstsq", run.time(lambda: np.linalg.lstsq(design, data.y)[0]), lstsq_target)
+    yield race(work, ours, "statsmodels", run.time(lambda: peers.ols(design, data.y)))
+    normal = run.time(lambda: np.linalg.solve(design.T @ design, design.T @ data.y))
+    yield race(work, ours, "plain X'X in numpy (half the digits)", normal)

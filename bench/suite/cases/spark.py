@@ -1,0 +1,40 @@
+"""A cached DataFrame in local Spark."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+import gramian.spark
+from pyspark.ml.feature import VectorAssembler
+from pyspark.ml.regression import LinearRegression
+from pyspark.sql import SparkSession
+
+from suite.measure import Row, Run, race
+
+
+def fit(run: Run) -> Iterator[Row]:
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "8g",
+        "spark.local.dir": str(run.scratch),
+        "spark.log.level": "ERROR",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+    }
+    rows, names = run.scaled(5_000_000), [f"x{j + 1}" for j in range(50)]
+    with SparkSession.builder.master("local[*]").config(map=settings).getOrCreate() as spark:
+        # Seeds are far apart, since Spark adds each partition's number to them.
+        frame = spark.range(rows).selectExpr(*(f"randn({10_000 * j}) as {name}" for j, name in enumerate(names, 1)))
+        frame = frame.selectExpr(f"3 + {' + '.join(names)} + randn(0) as y", *names).cache()
+        frame.count()
+        ours = run.time(lambda: list(gramian.spark.fit(frame, "y ~ .").params.values()))
+
+        vectors = VectorAssembler(inputCols=names, outputCol="features").transform(frame).select("y", "features")
+        vectors.cache().count()
+
+        def spark_ml() -> list[float]:
+            model = LinearRegression(labelCol="y", solver="normal").fit(vectors)
+            return [model.intercept, *model.coefficients]
+
+        yield race(f"Spark, {rows:,} × {len(names)}", ours, "Spark ML", run.time(spark_ml))

@@ -1,0 +1,56 @@
+"""Seeded data, in memory for Python and in a file for the Go driver."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from suite.measure import Run
+
+Floats = NDArray[np.float64]
+
+ROWS = {10: 2_000_000, 100: 1_000_000, 1000: 50_000}
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    x: Floats  # stored by column
+    y: Floats
+    keys: NDArray[np.int64] | None
+    flags: list[str]  # that give the driver these rows
+
+    def __str__(self) -> str:
+        return f"{len(self.y):,} × {self.x.shape[1]:,}"
+
+    @property
+    def names(self) -> list[str]:
+        return [f"x{j + 1}" for j in range(self.x.shape[1])]
+
+    def columns(self) -> dict[str, Floats]:
+        return {"y": self.y} | dict(zip(self.names, self.x.T, strict=True))
+
+    def design(self) -> Floats:
+        return np.vstack([np.ones(len(self.y)), self.x.T]).T
+
+
+def dense(run: Run, columns: int) -> Data:
+    return generate(run.scratch, run.scaled(ROWS[columns], least=2 * columns), columns)
+
+
+@cache
+def generate(folder: Path, rows: int, columns: int, groups: int = 0, sort: bool = False) -> Data:
+    """Groups are of equal size, and interleaved at random unless sorted."""
+    rng = np.random.default_rng(1)
+    x = rng.standard_normal((columns, rows)).T
+    y = 3 + x @ rng.standard_normal(columns) + rng.standard_normal(rows)
+    keys = None
+    path = folder / f"{rows}-{columns}-{groups}-{sort}.f64"
+    with path.open("wb") as file:
+        y.tofile(file)
+        x.T.tofile(file)
+        if groups:
+            keys = (np.arange(rows) if sort else rng.permutation(rows)) * groups // rows
+            keys.astype(np.float64).tofile(file)
+    return Data(x, y, keys, [f"-data={path}", f"-columns={columns}", f"-groups={groups}"])
