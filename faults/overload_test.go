@@ -91,7 +91,10 @@ func exchange(ctx context.Context, conn *grpc.ClientConn, method string, message
 		return err
 	}
 	go func() {
-		for ; times > 0 && stream.SendMsg(message) == nil; times-- {
+		for range times {
+			if stream.SendMsg(message) != nil {
+				break
+			}
 		}
 		_ = stream.CloseSend()
 	}()
