@@ -26,6 +26,7 @@ def spark(tmp_path_factory):
     for name in ("bin", "jars", "python"):
         (scratch / name).symlink_to(installed / name)
     with pytest.MonkeyPatch.context() as environment:
+        environment.chdir(scratch)  # where Java resolves relative paths
         environment.setenv("SPARK_HOME", str(scratch))
         environment.setenv("SPARK_SCALA_VERSION", "2.13")
         environment.setenv("SPARK_LOCAL_IP", "127.0.0.1")
@@ -130,7 +131,6 @@ def test_a_replayed_epoch_counts_once_however_it_is_partitioned(spark, client, r
     assert_same(remote.summary("streamed"), client.fit(FORMULA, frame))
 
 
-def test_the_manuals_examples(spark, server, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_manuals_examples(spark, server):
     scope = run_examples("python.md", server, lambda code: "spark" in code, spark=spark)
     assert scope["client"].model("readings").rows > 0
