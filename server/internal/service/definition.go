@@ -17,9 +17,10 @@ import (
 
 // definition is a model without its sums. It never changes once it is shared.
 type definition struct {
-	spec     *gramianv1.ModelSpec // with the formula resolved
-	design   *solver.Design
-	defaults options
+	spec   *gramianv1.ModelSpec // with the formula resolved
+	design *solver.Design
+	// The default options, and those of them that bear on a prediction.
+	defaults, predicting options
 	// The stored model that it was read from, if any.
 	uid      string
 	revision int64
@@ -52,7 +53,8 @@ func newDefinition(spec *gramianv1.ModelSpec, design *solver.Design) *definition
 			spec.DatetimeColumns = append(spec.DatetimeColumns, input.Name)
 		}
 	}
-	return &definition{spec: spec, design: design, defaults: newOptions(spec.GetOptions())}
+	defaults := newOptions(spec.GetOptions())
+	return &definition{spec: spec, design: design, defaults: defaults, predicting: defaults.forPredicting()}
 }
 
 func setOf[T comparable](values []T) map[T]bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"math"
 	"slices"
 
@@ -21,11 +22,9 @@ import (
 func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	next := receive(ctx, s, rpc.Recv)
+	next := keepSettings(receive(ctx, s, rpc.Recv), "table")
 	request, err := next()
-	if errors.Is(err, io.EOF) {
-		return rpcerr.Invalid("the stream had no message")
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	p := &secondPass{id: request.GetModelId(), mem: s.newMemory(), fitted: map[string]groupFit{}, failed: map[string]*solver.Error{}}
@@ -77,7 +76,7 @@ func (p *secondPass) start(ctx context.Context, s *Service, first *gramianv1.Dia
 		if err != nil {
 			return err
 		}
-		o, err := d.override(overrides)
+		o, err := d.defaults.override(overrides)
 		if err != nil {
 			return err
 		}
@@ -157,22 +156,30 @@ func (p *secondPass) add(ctx context.Context, t solver.Table) (*gramianv1.Diagno
 	}, nil
 }
 
+// finish sends the summaries, and holds the messages of only one page at a time.
 func (p *secondPass) finish(send func(*gramianv1.DiagnoseResponse) error) error {
-	solved, err := p.diagnosis.Summaries()
+	summaries, err := p.diagnosis.Summaries()
 	if err != nil {
 		return err
 	}
-	summaries := convertAll(solved, p.def.summary)
-	for key, failure := range p.failed {
-		summaries = append(summaries, failedSummary(key, failure))
+	solved := make(map[string]*solver.Summary, len(summaries))
+	for _, summary := range summaries {
+		solved[solver.GroupKey(summary.Group...)] = summary
 	}
-	slices.SortFunc(summaries, func(a, b *gramianv1.Summary) int { return slices.Compare(a.GetGroup(), b.GetGroup()) })
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(solved)), maps.Keys(p.failed))
+	slices.Sort(keys)
+	message := func(key string) *gramianv1.Summary {
+		if failure := p.failed[key]; failure != nil {
+			return failedSummary(key, failure)
+		}
+		return p.def.summary(solved[key])
+	}
 	for {
 		page := newPage[*gramianv1.Summary](math.MaxInt)
-		for len(summaries) > 0 && page.add(summaries[0]) {
-			summaries = summaries[1:]
+		for len(keys) > 0 && page.add(message(keys[0])) {
+			keys = keys[1:]
 		}
-		if err := send(&gramianv1.DiagnoseResponse{Summaries: page.entries, Version: p.version}); err != nil || len(summaries) == 0 {
+		if err := send(&gramianv1.DiagnoseResponse{Summaries: page.entries, Version: p.version}); err != nil || len(keys) == 0 {
 			return err
 		}
 	}

@@ -43,14 +43,12 @@ func (s *Service) Fit(ctx context.Context, request *gramianv1.FitRequest) (_ *gr
 func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	next := receive(ctx, s, rpc.Recv)
+	next := keepSettings(receive(ctx, s, rpc.Recv), "table", "more")
 	first, err := next()
-	if errors.Is(err, io.EOF) {
-		return rpcerr.Invalid("the stream had no message")
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	tables := &tableStream{next: next, modelID: first.GetModelId(), more: first.GetMore(), sample: solverTable(first.GetTable())}
+	tables := &tableStream{next: next, more: first.GetMore(), sample: solverTable(first.GetTable())}
 	first.Table = nil
 	if err := tables.findSample(); err != nil {
 		return err
@@ -68,9 +66,8 @@ func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (er
 
 // tableStream is the tables of a FitStream.
 type tableStream struct {
-	next    func() (*gramianv1.FitStreamRequest, error)
-	modelID string
-	more    bool // the last message promised another
+	next func() (*gramianv1.FitStreamRequest, error)
+	more bool // the last message promised another
 
 	// The first table with rows, which gives the columns their types, and its place in the stream.
 	sample      solver.Table
@@ -79,11 +76,8 @@ type tableStream struct {
 
 func (t *tableStream) read() (solver.Table, error) {
 	request, err := t.next()
-	switch id := request.GetModelId(); {
-	case t.more && errors.Is(err, io.EOF):
+	if t.more && errors.Is(err, io.EOF) {
 		return nil, rpcerr.New(codes.Aborted, rpcerr.StreamCut, "the stream ended after a message that promised more, so nothing was fitted")
-	case id != "" && id != t.modelID:
-		return nil, rpcerr.Invalid("only the first message names the model, and a later one names %q", id)
 	}
 	t.more = request.GetMore()
 	return solverTable(request.GetTable()), err

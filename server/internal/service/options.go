@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"math"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
@@ -14,7 +15,8 @@ import (
 // options are the solver's, with a key that is equal for equal options.
 type options struct {
 	solver.Options
-	key string
+	message *gramianv1.Options
+	key     string
 }
 
 var covariances = map[gramianv1.Covariance]solver.Covariance{
@@ -33,7 +35,7 @@ func newOptions(o *gramianv1.Options) options {
 	contrast := func(c *gramianv1.Contrast) solver.Contrast {
 		return solver.Contrast{Name: c.GetName(), Weights: c.GetWeights()}
 	}
-	return options{key: string(key), Options: solver.Options{
+	return options{message: o, key: string(key), Options: solver.Options{
 		ConfidenceLevel:   o.GetConfidenceLevel(),
 		Formula:           o.GetFormula(),
 		Covariance:        covariances[o.GetCovariance()],
@@ -65,16 +67,16 @@ func checkOptions(o *gramianv1.Options) error {
 	return cmp.Or(checkSpecSize("the options", o), checkEnum("covariance", o.GetCovariance()))
 }
 
-// override returns the model's default options, with each that a read sets in its place.
-func (d *definition) override(set *gramianv1.Options) (options, error) {
+// override returns a model's default options, with each that a read sets in its place.
+func (o options) override(set *gramianv1.Options) (options, error) {
 	if set == nil {
-		return d.defaults, nil
+		return o, nil
 	}
 	if err := checkOptions(set); err != nil {
 		return options{}, err
 	}
 	merged := &gramianv1.Options{}
-	proto.Merge(merged, d.spec.GetOptions())
+	proto.Merge(merged, o.message)
 	if len(set.GetContrasts()) > 0 {
 		merged.Contrasts = nil
 	}
@@ -82,5 +84,23 @@ func (d *definition) override(set *gramianv1.Options) (options, error) {
 		merged.L1Ratio = nil // it goes with the lasso that is turned off
 	}
 	proto.Merge(merged, set)
+	// These two have no zero with which to turn a default off.
+	if math.IsInf(set.GetAsOf(), 1) {
+		merged.AsOf = nil
+	}
+	if contrasts := set.GetContrasts(); len(contrasts) == 1 && proto.Size(contrasts[0]) == 0 {
+		merged.Contrasts = nil
+	}
 	return newOptions(merged), nil
+}
+
+// forPredicting leaves out what only adds to a summary, so that a prediction
+// neither pays for it nor fails with it.
+func (o options) forPredicting() options {
+	if o.message == nil {
+		return o
+	}
+	m := proto.CloneOf(o.message)
+	m.Anova, m.Contrasts, m.CovarianceMatrix, m.VarianceInflation, m.Eigenvalues, m.CrossValidate = nil, nil, nil, nil, nil, nil
+	return newOptions(m)
 }

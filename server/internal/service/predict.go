@@ -74,7 +74,7 @@ func (s *Service) prepare(q *question, d *definition, overrides *gramianv1.Optio
 		return nil
 	}
 	q.reading = nil
-	r, err := s.read(d, overrides)
+	r, err := s.read(d, d.predicting, overrides)
 	if err != nil {
 		return err
 	}

@@ -144,6 +144,59 @@ func TestWindowsEqualFreshFits(t *testing.T) {
 	refused(t, errOf(r.Summarize(r.ctx, robust)), "InvalidArgument BAD_OPTIONS")
 }
 
+func TestASkippedRowMovesNoWindow(t *testing.T) {
+	r := start(t)
+	spec := &pb.ModelSpec{Formula: "y ~ 1", Time: &pb.Time{Column: "t", Step: 1}, Options: &pb.Options{Window: new(2.0)}}
+	r.add("m", spec, table("t", nums{1, 2, 3, 4, 99}, "y", nums{1, 2, 4, math.NaN(), math.NaN()}))
+	near(t, r.predict("m", table("t", nums{0})).Values[0], 3)
+}
+
+func TestAReadCanTurnOffEveryDefault(t *testing.T) {
+	r := start(t)
+	rows := sample(3, 200)
+	spec := &pb.ModelSpec{Formula: "y ~ x + c", PartitionBy: "l", Time: &pb.Time{Column: "t", Step: 1}}
+	want := r.offline(spec, rows)
+	off := &pb.Options{
+		ConfidenceLevel: new(0.95), Formula: new(""), Anova: new(false), Contrasts: []*pb.Contrast{{}}, Ridge: new(0.0), Lasso: new(0.0),
+		MinimumNorm: new(false), Window: new(0.0), HalfLife: new(0.0), AsOf: new(math.Inf(1)), Covariance: pb.Covariance_COVARIANCE_CLASSICAL,
+		RidgeGcv: new(false), CovarianceMatrix: new(false), VarianceInflation: new(false), Eigenvalues: new(false), CrossValidate: new(false),
+	}
+	r.add("m", spec, rows)
+	for _, defaults := range []*pb.Options{
+		{AsOf: new(2.0), Window: new(2.0), Formula: new("y ~ x"), Anova: new(true), ConfidenceLevel: new(0.5)},
+		{Contrasts: []*pb.Contrast{{Name: "slope", Weights: map[string]float64{"x": 1}}}, Covariance: pb.Covariance_COVARIANCE_CLUSTER},
+		{CovarianceMatrix: new(true), VarianceInflation: new(true), Eigenvalues: new(true), CrossValidate: new(true)},
+		{Lasso: new(0.1), L1Ratio: new(0.5)}, {Ridge: new(1.0), HalfLife: new(2.0)}, {RidgeGcv: new(true)}, {MinimumNorm: new(true)},
+	} {
+		must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Options: defaults}))
+		equal(t, must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: off})).Summaries, want)
+	}
+}
+
+func TestPredictIgnoresDefaultsThatOnlyAddToSummaries(t *testing.T) {
+	r := start(t)
+	contrasts := []*pb.Contrast{{Name: "effect", Weights: map[string]float64{"c[not seen yet]": 1}}}
+	r.add("m", &pb.ModelSpec{Formula: "y ~ c", Options: &pb.Options{Contrasts: contrasts, Anova: new(true)}}, table("c", texts{"a"}, "y", nums{4}))
+	row := table("c", texts{"a"})
+	near(t, r.predict("m", row).Values[0], 4)
+	near(t, must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "m", Table: row, Options: &pb.Options{Ridge: new(1.0)}})).Values[0], 4)
+}
+
+func TestALaterMessageCannotChangeASetting(t *testing.T) {
+	r := start(t)
+	r.add("m", line, firstTwo)
+	const bad = "InvalidArgument BAD_REQUEST"
+	fit := &pb.FitStreamRequest{ModelId: "new", Spec: line, Table: firstTwo}
+	refused(t, errOf(r.fitStream(fit, &pb.FitStreamRequest{Spec: lineByGroup})), bad)
+	refused(t, errOf(r.fitStream(fit, &pb.FitStreamRequest{BatchId: "would not make a retry safe"})), bad)
+	equal(t, must(r.fitStream(fit, fit)).Rows, 4)
+	diagnose := &pb.DiagnoseRequest{ModelId: "m", Table: firstTwo}
+	refused(t, errOf(exchange(must(r.Diagnose(r.ctx)), diagnose, &pb.DiagnoseRequest{ModelId: "new"})), bad)
+	refused(t, errOf(exchange(must(r.Diagnose(r.ctx)), diagnose, &pb.DiagnoseRequest{Covariance: pb.Covariance_COVARIANCE_HC1})), bad)
+	file := &pb.ImportModelRequest{ModelId: "copy", Data: must(r.export("m"))}
+	refused(t, errOf(sendAll(must(r.ImportModel(r.ctx)), file, &pb.ImportModelRequest{ModelId: "other"})), bad)
+}
+
 func TestAWindowFollowsTheClock(t *testing.T) {
 	r := start(t)
 	const day = 86400

@@ -31,9 +31,9 @@ func (s *Service) newReading(d *definition, o options) *reading {
 	return &reading{s: s, def: d, options: o, horizon: d.design.Horizon(o.Options)}
 }
 
-// read is newReading for a call that has no rows, with its options over the model's.
-func (s *Service) read(d *definition, overrides *gramianv1.Options) (*reading, error) {
-	o, err := d.override(overrides)
+// read is newReading for a call that has no rows, with its options over the defaults.
+func (s *Service) read(d *definition, defaults options, overrides *gramianv1.Options) (*reading, error) {
+	o, err := defaults.override(overrides)
 	if err == nil && overrides != nil {
 		err = d.design.Check(o.Options)
 	}

@@ -2,8 +2,15 @@ package service
 
 import (
 	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"example.com/gramian/server/internal/guard"
+	"example.com/gramian/server/internal/rpcerr"
 )
 
 // receive returns a stream's Recv in a form that Drain and ctx can interrupt.
@@ -52,5 +59,33 @@ func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) fu
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
+	}
+}
+
+// keepSettings is for a stream whose settings, which are all fields but the
+// payload, come from its first message. It refuses a stream without one, and a
+// later message that would have a setting of its own ignored.
+func keepSettings[M proto.Message](next func() (M, error), payload ...protoreflect.Name) func() (M, error) {
+	var settings protoreflect.Message
+	return func() (message M, err error) {
+		first := settings == nil
+		if message, err = next(); first && errors.Is(err, io.EOF) {
+			return message, rpcerr.Invalid("the stream had no message")
+		} else if err != nil {
+			return message, err
+		}
+		if first {
+			settings = message.ProtoReflect().New()
+		}
+		for field, value := range message.ProtoReflect().Range {
+			switch {
+			case slices.Contains(payload, field.Name()):
+			case first:
+				settings.Set(field, value)
+			case !value.Equal(settings.Get(field)):
+				return message, rpcerr.Invalid("only the stream's first message sets %s, and a later one has another", field.Name())
+			}
+		}
+		return message, nil
 	}
 }

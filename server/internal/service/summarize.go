@@ -44,7 +44,7 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 		if err != nil {
 			return err
 		}
-		r, err := s.read(d, request.GetOptions())
+		r, err := s.read(d, d.defaults, request.GetOptions())
 		if err != nil {
 			return err
 		}

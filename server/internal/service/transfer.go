@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 
@@ -53,11 +52,9 @@ func (s *Service) ExportModel(request *gramianv1.ExportModelRequest, rpc gramian
 func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	next := receive(ctx, s, rpc.Recv)
+	next := keepSettings(receive(ctx, s, rpc.Recv), "data")
 	first, err := next()
-	if errors.Is(err, io.EOF) {
-		return rpcerr.Invalid("the stream had no message")
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	t, err := s.newTarget(first.GetModelId(), "", first.GetIfExists(), first.GetBatchId())
