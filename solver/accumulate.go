@@ -41,12 +41,19 @@ func newAccumulator(ctx context.Context, d *Design) *accumulator {
 	return a
 }
 
-// release keeps the buffers for another call and lets go of the caller's rows.
+// forgetRows keeps the buffers, and lets go of the caller's table.
+func (a *accumulator) forgetRows() {
+	a.frame, a.layers = frame{scratch: a.frame.scratch}, nil
+	clear(a.dense[:cap(a.dense)])
+	clear(a.sparse[:cap(a.sparse)])
+}
+
+// release keeps the buffers for another call.
 func (a *accumulator) release() {
 	if a.scratchBytes > 0 {
 		_ = a.meter(-a.scratchBytes) // giving back is never refused
 	}
-	*a = accumulator{frame: frame{scratch: a.frame.scratch}, ones: a.ones, kernel: a.kernel, scratch: a.scratch, gram: a.gram}
+	a.partSet, a.scratchBytes = partSet{}, 0
 	accumulators.Put(a)
 }
 
@@ -57,6 +64,7 @@ type run struct {
 }
 
 func (a *accumulator) add(c chunk) error {
+	defer a.forgetRows()
 	f := &a.frame
 	f.load(a.design, a.design.summing, c.table, c.from, c.to)
 	if err := a.countFaults(); err != nil {
