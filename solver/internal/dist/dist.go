@@ -47,7 +47,7 @@ func TCritical(level, df float64) float64 {
 		slot := &criticals[int(df)%len(criticals)]
 		c := slot.Load()
 		if c == nil || c.level != level || c.df != df {
-			c = &critical{level, df, -distuv.StudentsT{Sigma: 1, Nu: df}.Quantile((1 - level) / 2)}
+			c = &critical{level, df, searchT(1-level, df)}
 			slot.Store(c)
 		}
 		return c.t
@@ -56,6 +56,18 @@ func TCritical(level, df float64) float64 {
 	z := -distuv.UnitNormal.Quantile((1 - level) / 2)
 	zz := z * z
 	return z * (1 + (zz+1)/(4*df) + ((5*zz+16)*zz+3)/(96*df*df))
+}
+
+// searchT inverts TPValue, which gonum's quantile fails to do far in the tail.
+// On logarithmic axes the tail is concave, so Newton's method converges.
+func searchT(p, df float64) float64 {
+	t := -distuv.UnitNormal.Quantile(p / 2)
+	for i, step := 0, 1.0; i < 100 && t > 0 && math.Abs(step) > 1e-9; i++ {
+		tail := TPValue(t, df)
+		step = math.Log(tail/p) * tail / (2 * t * distuv.StudentsT{Sigma: 1, Nu: df}.Prob(t))
+		t *= math.Exp(step)
+	}
+	return t
 }
 
 // FPValue returns P(F > f).

@@ -34,9 +34,19 @@ func TestAgainstR(t *testing.T) {
 	}
 }
 
+func TestCriticalInvertsPValue(t *testing.T) {
+	for _, level := range []float64{0.01, 0.5, 0.95, 1 - 1e-9, 1 - 1e-15} {
+		for df := 0.2; df < 1e7; df *= 1.3 {
+			if p := TPValue(TCritical(level, df), df); !(math.Abs(p/(1-level)-1) < 1e-8) {
+				t.Errorf("the t for level %v on %v degrees of freedom has the p-value %v", level, df, p)
+			}
+		}
+	}
+}
+
 func TestUndefinedIsNaN(t *testing.T) {
 	nan := math.NaN()
-	for i, got := range []float64{TPValue(1, 0), TPValue(nan, 5), TCritical(0.95, 0), TCritical(0.95, nan), FPValue(1, 0, 5), FPValue(nan, 1, 5)} {
+	for i, got := range []float64{TPValue(1, 0), TPValue(nan, 5), TCritical(0.95, 0), TCritical(0.95, nan), TCritical(0.95, 1e-3), FPValue(1, 0, 5), FPValue(nan, 1, 5)} {
 		if !math.IsNaN(got) {
 			t.Errorf("case %d is %v", i, got)
 		}
