@@ -14,7 +14,10 @@ import (
 // drifts, and adding sums moves them to a common one.
 
 // moments describes the weighted distribution of a variable.
-type moments struct{ weight, mean, variance float64 }
+type moments struct {
+	weight, mean, variance float64
+	degree                 int // the highest power of it that a sum holds
+}
 
 // momentsOf describes x under the given weights, which may be nil.
 func momentsOf(x, weights []float64) moments {
@@ -27,22 +30,22 @@ func momentsOf(x, weights []float64) moments {
 		total, first, second = total+w, first+w*d, second+w*d*d
 	}
 	shift := first / total
-	return moments{total, x[0] + shift, max(second/total-shift*shift, 0)}
+	return moments{weight: total, mean: x[0] + shift, variance: max(second/total-shift*shift, 0)}
 }
 
 // moments describes a centred variable, with the weights multiplied by scale.
 func (s *Sum) moments(v int, scale float64) moments {
+	anchor, degree := s.design.variables[v].anchor, s.design.variables[v].width
 	if s.rows == 0 {
-		return moments{}
+		return moments{degree: degree}
 	}
-	anchor := s.design.variables[v].anchor
 	var first, second dd.Float
 	for _, offset := range s.blocksOf(anchor) {
 		first, second = first.Add(s.gram.At(offset, interceptTerm)), second.Add(s.gram.At(offset, offset))
 	}
 	total := s.gram.At(interceptTerm, interceptTerm).Hi
 	shift := first.Hi / total
-	return moments{total * scale, s.centres[v] + shift, max(second.Hi/total-shift*shift, 0)}
+	return moments{total * scale, s.centres[v] + shift, max(second.Hi/total-shift*shift, 0), degree}
 }
 
 func (m moments) merge(n moments) moments {
@@ -51,17 +54,23 @@ func (m moments) merge(n moments) moments {
 	}
 	total := m.weight + n.weight
 	share, gap := n.weight/total, n.mean-m.mean
-	return moments{total, m.mean + share*gap, (1-share)*(m.variance+share*gap*gap) + share*n.variance}
+	return moments{total, m.mean + share*gap, (1-share)*(m.variance+share*gap*gap) + share*n.variance, max(m.degree, n.degree)}
 }
 
-// centre returns current if it is near enough the mean, and else a short
-// binary number that is, so that the powers of integers stay exact.
+// centre returns 0 unless a centre saves several bits: beside an outlier or a
+// level of much larger values, the mean would round the small ones away. Then
+// it returns current if that is near enough the mean, and else a short binary
+// number that is, so that the powers of integers stay exact.
 func (m moments) centre(current float64) float64 {
-	near := math.Sqrt(m.variance) / 4
-	if !(math.Abs(current-m.mean) > near) {
-		return current
+	const leaveZero, returnToZero = 7, 5 // bits; apart, since every move wears the sum
+	spread := math.Sqrt(m.variance)
+	switch saved := float64(m.degree) * math.Log2(1+math.Abs(m.mean)/spread); {
+	case saved < returnToZero, saved < leaveZero && current == 0:
+		return 0
+	case math.Abs(current-m.mean) > spread/4:
+		return shortest(m.mean-spread/8, m.mean+spread/8)
 	}
-	return shortest(m.mean-near/2, m.mean+near/2)
+	return current
 }
 
 // exactCentre returns a centre whose subtraction from any of [low, high] does

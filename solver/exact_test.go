@@ -151,6 +151,37 @@ func TestOrderBatchesAndThreadsDoNotChangeTheAnswer(t *testing.T) {
 	}
 }
 
+// A centre between the levels would round the small values away.
+func TestSmallValuesKeepTheirDigitsBesideLargeOnes(t *testing.T) {
+	for degree, large := range map[int]float64{1: 1e13, 3: 1000} {
+		const n = 40
+		rng := seeded(degree)
+		x := generate(n, func(i int) float64 { return rng.Float64() + float64(i%2)*large*(1+rng.Float64()) })
+		y := generate(n, func(int) float64 { return rng.NormFloat64() })
+		table := solver.Table{numbers("x", x...), numbers("y", y...), texts("g", generate(n, func(i int) string { return fmt.Sprint(i % 2) })...)}
+		want, _ := exactFit(generate(n, func(i int) (row []*big.Rat) {
+			for _, power := range powersOf(rat(x[i]), degree) {
+				row = append(row, times(power, rat(float64(1-i%2))), times(power, rat(float64(i%2))))
+			}
+			return append(row, rat(y[i]))
+		}), slices.Repeat([]float64{1}, n))
+
+		d, parts := summed(t, solver.Spec{Formula: fmt.Sprintf("y ~ 0 + g + g:poly(x, %d)", degree)}, table)
+		near(t, "whole", estimates(must(d.Solve(t.Context(), parts, solver.Options{})).Summary()), want, 1e-11)
+		parts = must(d.Sum(t.Context(), take(table, []int{1})))
+		if err := parts.Add(must(d.Sum(t.Context(), where(table, func(row int) bool { return row != 1 })))); err != nil {
+			t.Fatal(err)
+		}
+		near(t, "after a large row", estimates(must(d.Solve(t.Context(), parts, solver.Options{})).Summary()), want, 1e-11)
+	}
+}
+
+func TestPredictionFarFromTheCentreKeepsItsDigits(t *testing.T) {
+	x := []float64{1e12, 1e12 + 1, 1e12 + 2, 1e12 + 4}
+	fit := fitted(t, solver.Spec{Formula: "y ~ x"}, solver.Table{numbers("x", x...), numbers("y", x...)}, solver.Options{})
+	near(t, "y = x", must(fit.Predict(t.Context(), solver.Table{numbers("x", 0.1)}, solver.NoInterval)).Values, []float64{0.1}, 1e-14)
+}
+
 func TestAliasing(t *testing.T) {
 	const n = 200
 	rng := seeded(1)

@@ -51,15 +51,15 @@ type scorer struct {
 	row     int // within the frame
 	fit     *Fit
 	level   absorbedLevel
-	columns [][]float64 // by variable
-	x       []dd.Float  // in the fit's centred columns
-	u       []float64   // in its basis, after leverage
+	columns [][]dd.Float // by variable
+	x       []dd.Float   // in the fit's centred columns
+	u       []float64    // in its basis, after leverage
 }
 
 // each calls visit for every row that its fit can evaluate, and returns the
 // problems of the others and those that visit finds.
 func (s *scorer) each(ctx context.Context, d *Design, n needs, table *boundTable, visit func(row int) *Problem) (problems []Problem, err error) {
-	s.columns = make([][]float64, len(d.variables))
+	s.columns = make([][]dd.Float, len(d.variables))
 	for from, size := 0, d.chunkRows(); from < table.rows; from += size {
 		s.load(d, n, table, from, min(from+size, table.rows))
 		for s.row = 0; s.row < s.rows; s.row++ {
@@ -116,7 +116,8 @@ func (s *scorer) findFit() (err error) {
 	return nil
 }
 
-// evaluate fills in the current row's design columns.
+// evaluate fills in the current row's design columns. They are double-doubles,
+// since a row far from the centre would lose its own digits to the centre's.
 func (s *scorer) evaluate() *Problem {
 	f, key := s.fit, s.partKey(s.row)
 	switch {
@@ -134,11 +135,14 @@ func (s *scorer) evaluate() *Problem {
 	}
 	s.x = slices.Grow(s.x[:0], len(f.columns))[:len(f.columns)]
 	for j := range f.columns {
-		x := 1.0
-		for _, p := range f.columns[j].picks {
-			x *= s.columns[p.variable][p.index]
+		s.x[j] = dd.New(1)
+		for i, p := range f.columns[j].picks {
+			x := s.columns[p.variable][p.index]
+			if i > 0 {
+				x = x.Mul(s.x[j])
+			}
+			s.x[j] = x
 		}
-		s.x[j] = dd.New(x)
 	}
 	if s.level = (absorbedLevel{}); f.absorbed != nil {
 		var ok bool
@@ -163,11 +167,11 @@ func (s *scorer) evaluateVariable(index int) (p *Problem) {
 		for j := range columns {
 			switch {
 			case v.role == expansion:
-				columns[j] = s.values[index][j][s.row]
+				columns[j] = dd.New(s.values[index][j][s.row])
 			case j == 0:
-				columns[j] = s.values[index][0][s.row] - s.fit.centres[index]
+				columns[j] = dd.Sum(s.values[index][0][s.row], -s.fit.centres[index])
 			default:
-				columns[j] = columns[j-1] * columns[0]
+				columns[j] = columns[j-1].Mul(columns[0])
 			}
 		}
 		return nil
@@ -175,7 +179,7 @@ func (s *scorer) evaluateVariable(index int) (p *Problem) {
 	clear(columns)
 	count := func(key string) {
 		if j, ok := levels.index[key]; ok {
-			columns[j]++
+			columns[j].Hi++
 		} else if p == nil && key != "" {
 			p = unseen(v.Input.Name(), key)
 		}
