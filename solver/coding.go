@@ -101,7 +101,7 @@ func sortByValue(keys []string) {
 	values := map[string]float64{}
 	for _, key := range keys {
 		value, err := strconv.ParseFloat(key, 64)
-		if err != nil {
+		if err != nil || !finite(value) { // "Nan" and "inf" are words
 			return
 		}
 		values[key] = value

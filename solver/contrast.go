@@ -48,25 +48,25 @@ func (f *Fit) contrast(s *Summary, c Contrast, r reporter, w []dd.Float, inverse
 		s.note(NoteNoContrast, "contrast %q names %q, which this group does not have", c.Name, unknown)
 		return f.test(c.Name, math.NaN(), math.NaN())
 	}
+	loadings := make([]float64, len(inverse))
+	for k := range inverse {
+		loadings[k] = dot(inverse[k], weights).Hi
+	}
 	// A contrast of reported coefficients is read as they are. One that names
 	// an aliased column must have the same value under every solution.
 	if slices.ContainsFunc(r.aliased, func(j int) bool { return weights[j].Hi != 0 }) {
-		for _, null := range r.null {
+		for i, null := range r.null {
 			size := 0.0
 			for j, x := range null {
 				size += math.Abs(x.Hi * weights[j].Hi)
 			}
-			if math.Abs(dot(null, weights).Hi) > 1e-8*size {
+			if math.Abs(dot(null, weights).Hi) > 1e-8*size+f.shareRounding(i)(loadings) {
 				s.note(NoteNoContrast, "contrast %q depends on an aliased coefficient, so the data cannot estimate it", c.Name)
 				undefined := f.test(c.Name, math.NaN(), math.NaN())
 				undefined.Aliased = true
 				return undefined
 			}
 		}
-	}
-	loadings := make([]float64, len(inverse))
-	for k := range inverse {
-		loadings[k] = dot(inverse[k], weights).Hi
 	}
 	return f.test(c.Name, dot(w, weights).Hi, f.stdError(loadings))
 }

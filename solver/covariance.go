@@ -95,7 +95,7 @@ func (f *Fit) clusterCovariance(ctx context.Context, labels []selection) error {
 	if f.df = clusters - 1; rank == 0 {
 		return nil
 	}
-	f.sandwich = mat.NewSymDense(rank, nil)
+	f.newSandwich()
 	r, score := residual(f.w, len(f.columns)), mat.NewVecDense(rank, nil)
 	return f.eachLabel(ctx, labels, func(_ string, gram linalg.Symmetric) {
 		if f.absorbed != nil {
@@ -116,8 +116,22 @@ func (f *Fit) stdError(u []float64) float64 {
 	if f.sandwich == nil || f.rss.Hi == 0 || length == 0 {
 		return f.sigma() * length
 	}
-	direction := mat.NewVecDense(len(u), floats.ScaleTo(make([]float64, len(u)), 1/length, u))
-	return length * math.Sqrt(max(mat.Inner(direction, f.sandwich, direction), 0))
+	direction, size := mat.NewVecDense(len(u), floats.ScaleTo(make([]float64, len(u)), 1/length, u)), 0.0
+	for k := range u {
+		size += math.Abs(direction.AtVec(k)) * math.Sqrt(f.sandwich.At(k, k))
+	}
+	spread := math.Sqrt(mat.Inner(direction, f.sandwich, direction))
+	if !(spread > max(1e-7*size, f.sandwichNoise)) {
+		return math.NaN() // it is all rounding, and would pass any test
+	}
+	return length * spread
+}
+
+// newSandwich starts a covariance that is to be built from residuals.
+func (f *Fit) newSandwich() {
+	f.sandwich = mat.NewSymDense(max(f.factor.Rank(), 1), nil)
+	// The bound on the residuals' rounding is some 500 times its usual size.
+	f.sandwichNoise = f.rounding(f.gram, residual(f.w, len(f.columns))) / 50 / math.Sqrt(f.n)
 }
 
 // fStatistic tests that every slope is 0, that is, that the response has no
@@ -133,6 +147,11 @@ func (f *Fit) fStatistic(coordinates []dd.Float) float64 {
 	t := mat.NewVecDense(q, slopes)
 	if !factor.Factorize(f.sandwich.SliceSym(f.firstSlope(), f.factor.Rank())) || !(factor.Cond() < 1e12) || factor.SolveVecTo(&solved, t) != nil {
 		return math.NaN()
+	}
+	for k := range q {
+		if !(factor.RawU().At(k, k) > f.sandwichNoise) {
+			return math.NaN()
+		}
 	}
 	return mat.Dot(t, &solved) / float64(q)
 }
@@ -151,11 +170,11 @@ func (f *Fit) covarianceMatrix(loadings [][]float64) []float64 {
 			mat.NewVecDense(rank, weighted).MulVec(f.sandwich, mat.NewVecDense(rank, u))
 		}
 		for _, v := range loadings {
-			if u == nil || v == nil || math.IsNaN(f.df) {
-				matrix = append(matrix, math.NaN())
-			} else {
-				matrix = append(matrix, floats.Dot(weighted, v))
+			covariance := math.NaN()
+			if u != nil && v != nil && !math.IsNaN(f.df) {
+				covariance = floats.Dot(weighted, v)
 			}
+			matrix = append(matrix, covariance)
 		}
 	}
 	return matrix

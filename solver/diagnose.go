@@ -1,16 +1,15 @@
 package solver
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/dist"
 )
 
 // Diagnosis is a second pass over fitted rows. It is not safe for concurrent use.
@@ -118,22 +117,30 @@ func (g *Diagnosis) diagnose(r *Residuals, row int) *Problem {
 	if p.check == nil {
 		return nil
 	}
+	variance := precision * e * e
+	switch {
+	case f.absorbed != nil && precision*(s.level.leverage+1/f.weight) > 1-saturation:
+		variance = 0 // the only row of an absorbed level has no say in the slopes
+	case g.covariance == HC2:
+		variance /= spare
+	case g.covariance == HC3:
+		variance /= spare * spare
+	}
 	s.u = append(s.u, e)
-	row64 := mat.NewVecDense(len(s.u), s.u)
-	p.check.SymRankOne(p.check, weight, row64)
-	omega := weight * precision * e * e
-	switch g.covariance {
-	case HC2:
-		omega /= spare
-	case HC3:
-		omega /= spare * spare
-	}
-	if math.IsNaN(omega) {
-		p.saturated = true
-	} else if rank := f.factor.Rank(); rank > 0 {
-		p.meat.SymRankOne(p.meat, omega, row64.SliceVec(0, rank))
-	}
+	floats.Scale(math.Sqrt(weight), s.u)
+	p.add(mat.NewVecDense(len(s.u), s.u), variance)
 	return nil
+}
+
+// add takes a weighted row, in the fit's basis and then its residual, and the
+// estimate of its variance.
+func (p *pass) add(row *mat.VecDense, variance float64) {
+	p.check.SymRankOne(p.check, 1, row)
+	if math.IsNaN(variance) {
+		p.saturated = true
+	} else if rank := row.Len() - 1; rank > 0 {
+		p.meat.SymRankOne(p.meat, variance, row.SliceVec(0, rank))
+	}
 }
 
 func (g *Diagnosis) passOf(f *Fit) *pass {
@@ -183,8 +190,9 @@ func (p *pass) robustFit(covariance Covariance) *Fit {
 	if p.saturated || f.errorDF == 0 {
 		return &f
 	}
-	f.df, f.sandwich = f.errorDF, mat.NewSymDense(p.meat.SymmetricDim(), nil)
-	f.critical = dist.TCritical(cmp.Or(f.options.ConfidenceLevel, 0.95), f.df)
+	f.df = f.errorDF
+	f.findCritical()
+	f.newSandwich()
 	correction := 1.0
 	if covariance == HC1 {
 		correction = f.n / f.errorDF

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/internal/dd"
@@ -49,7 +50,8 @@ type Fit struct {
 	critical   float64  // t at the confidence level
 	// sandwich is the covariance of the response's coordinates in the factor's
 	// basis, when that is not σ² times the identity.
-	sandwich *mat.SymDense
+	sandwich      *mat.SymDense
+	sandwichNoise float64 // the standard error that rounding alone could give a coordinate
 
 	crossValidationError float64
 }
@@ -95,7 +97,7 @@ func (d *Design) Solve(ctx context.Context, parts Parts, o Options) (*Fit, error
 	if err := f.findCovariance(ctx, selected, labels); err != nil {
 		return nil, err
 	}
-	f.critical = dist.TCritical(cmp.Or(o.ConfidenceLevel, 0.95), f.df)
+	f.findCritical()
 	if err := f.crossValidate(ctx, labels); err != nil {
 		return nil, err
 	}
@@ -172,12 +174,23 @@ func (f *Fit) rounding(gram linalg.Symmetric, combination []dd.Float) (bound flo
 	return bound
 }
 
+// shareRounding bounds the share in the i-th aliased column that rounding alone
+// could give to an estimate with the given loadings.
+func (f *Fit) shareRounding(i int) func(loadings []float64) float64 {
+	earlier, rounding := len(f.factor.Coordinates[f.factor.Aliased[i]]), f.rounding(f.gram, f.factor.Null[i])
+	return func(loadings []float64) float64 { return rounding * floats.Norm(loadings[:earlier], 2) }
+}
+
 // squaresWithoutSlopes is the RSS of the intercept alone, or without one, of nothing.
 func (f *Fit) squaresWithoutSlopes(gram linalg.Symmetric) dd.Float {
 	if f.firstSlope() == 0 || f.rows == 0 {
 		return f.residualSquares(gram, nil)
 	}
 	return f.residualSquares(gram, []dd.Float{gram.At(0, len(f.columns)).Div(gram.At(0, 0))})
+}
+
+func (f *Fit) findCritical() {
+	f.critical = dist.TCritical(cmp.Or(f.options.ConfidenceLevel, 0.95), f.df)
 }
 
 // sigma is the residual standard error.

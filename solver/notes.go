@@ -3,9 +3,8 @@ package solver
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // Note is a remark on an answer, such as why a statistic is undefined.
@@ -78,11 +77,10 @@ func (f *Fit) noteAliases(s *Summary, r reporter, loadings [][]float64) {
 			s.note(NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(r.aliased)-i)
 			return
 		}
-		// A share counts when it is more than the rounding could put there.
 		var names []string
-		first, earlier, rounding := f.firstListed(), len(f.factor.Coordinates[j]), f.rounding(f.gram, f.factor.Null[i])
+		first, noise := f.firstListed(), f.shareRounding(i)
 		for k := first; k < j; k++ {
-			if u := loadings[k-first]; u != nil && math.Abs(r.null[i][k].Hi) > rounding*floats.Norm(u[:earlier], 2) {
+			if u := loadings[k-first]; u != nil && math.Abs(r.null[i][k].Hi) > noise(u) {
 				names = append(names, f.columns[k].name)
 			}
 		}
@@ -97,13 +95,31 @@ func (f *Fit) noteAliases(s *Summary, r reporter, loadings [][]float64) {
 	}
 }
 
+// namesWhere lists the coefficients and contrasts that pass a test.
+func (s *Summary) namesWhere(test func(Coefficient) bool) (names []string) {
+	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
+		if test(c) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
 // noteUndefined says why statistics are missing.
 func (f *Fit) noteUndefined(s *Summary) {
-	switch {
-	case f.options.penalised():
+	if f.options.penalised() {
 		s.note(NotePenalised, "the coefficients are shrunk towards 0, so they have no standard errors, tests or likelihood")
+	}
+	if names := s.namesWhere(func(c Coefficient) bool { return c.Aliased }); names != nil && f.ridgeFactor != nil {
+		s.note(NoteAliased, "the penalty and the data differ too much in scale to give %s an estimate; centre or rescale the predictors", listOf(names))
+	}
+	if names := s.namesWhere(func(c Coefficient) bool { return !math.IsNaN(c.Estimate) && math.IsNaN(c.StdError) }); names != nil && f.sandwich != nil && f.chosen == nil && !math.IsNaN(f.df) {
+		s.note(NoteNoRobustErrors, "too few rows or clusters bear on %s to give a robust standard error", listOf(names))
+	}
+	switch {
 	case f.errorDF == 0:
 		s.note(NoteNoResidualDF, "there are no more rows than coefficients, so nothing is left to estimate the error from")
+	case f.options.penalised():
 	case f.rss.Hi == 0:
 		s.note(NoteExactFit, "the fit is exact to rounding, so there are no tests and no likelihood")
 	case f.options.Covariance.secondPass() && math.IsNaN(f.df):

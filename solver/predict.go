@@ -84,27 +84,29 @@ func (p *Prediction) answer(s *scorer, row int, interval Interval) *Problem {
 	if problem := s.checkEstimable(relations); problem != nil {
 		return problem
 	}
-	value := s.fitted().Hi
-	if !finite(value) {
-		return problem(InvalidValue, "the prediction is too large for a float64")
+	value, leverage := s.fitted().Hi, 0.0
+	if p.Leverages != nil {
+		leverage = s.leverage()
+	}
+	if !finite(value) || !finite(leverage) {
+		return problem(InvalidValue, "the prediction or its leverage is too large for a float64")
 	}
 	p.Values[row] = value
-	if p.Leverages == nil {
-		return nil
+	if p.Leverages != nil {
+		p.Leverages[row] = leverage
 	}
-	p.Leverages[row] = s.leverage()
 	if interval == NoInterval {
 		return nil
 	}
-	if math.IsNaN(f.df) {
+	spread := f.sigma() * math.Sqrt(leverage)
+	if f.sandwich != nil {
+		spread = f.stdError(s.u)
+	}
+	if math.IsNaN(f.critical * spread) {
 		if p.Notes == nil {
 			p.Notes = []Note{{NoteNoIntervals, "some values have no interval, as their fit has too few rows or clusters to estimate the error from"}}
 		}
 		return nil
-	}
-	spread := f.sigma() * math.Sqrt(p.Leverages[row])
-	if f.sandwich != nil {
-		spread = f.stdError(s.u)
 	}
 	if p.StdErrors[row] = spread; interval == PredictionInterval {
 		spread = math.Hypot(spread, f.sigma())

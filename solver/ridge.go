@@ -77,7 +77,7 @@ func (f *Fit) chooseRidge(ctx context.Context, penalty linalg.Symmetric) (ridge 
 			s, err = f.ridgeAt(ctx, penalty, math.Exp(logRidge))
 		}
 		spare := f.n - s.parameters - float64(f.absorbed.extraLevels())
-		if err != nil || !(spare > 0) {
+		if err != nil || !(spare > 0) || s.factor.Rank() < f.factor.Rank() { // the penalty has rounded the data away
 			return math.Inf(1)
 		}
 		return f.gram.Quadratic(residual(s.w, penalty.N)).Hi / (spare * spare)
@@ -125,30 +125,4 @@ func (f *Fit) ridgeRange() (low, high float64) {
 	}
 	const margin = 1e6
 	return -math.Log(inverseTrace) - math.Log(margin), math.Log(trace) + math.Log(margin)
-}
-
-// solveMinimumNorm takes out of the slopes all that the null space can.
-func (f *Fit) solveMinimumNorm(ctx context.Context) error {
-	r, first := f.reporter(f.factor), f.firstSlope()
-	f.chosen = r.report(f.w)
-	gram, products := linalg.NewSymmetric(len(r.null)), make([]dd.Float, len(r.null))
-	for i, null := range r.null {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		products[i] = dot(null[first:], f.chosen[first:])
-		for j, other := range r.null[:i+1] {
-			gram.Set(i, j, dot(null[first:], other[first:]))
-		}
-	}
-	// Each null vector has a 1 where the others have 0, so none is aliased.
-	factor, err := linalg.Factorize(ctx, gram, make([]float64, gram.N))
-	if err != nil {
-		return err
-	}
-	for i, x := range factor.Solve(products) {
-		addScaled(f.chosen, x.Neg(), r.null[i])
-	}
-	f.w = f.centred(f.chosen)
-	return nil
 }

@@ -21,7 +21,7 @@ func (d *Design) selectParts(parts Parts, o Options) (selected selection, ahead 
 		if key.Group != keys[0].Group {
 			return nil, 0, refuse(BadOptions, "Solve takes the parts of one group; split them with Parts.Groups")
 		}
-		if key.Step <= horizon {
+		if key.Step <= horizon && parts[key].rows > 0 { // a skipped row moves no window
 			newest = max(newest, key.Step)
 		}
 	}
@@ -43,7 +43,7 @@ func (d *Design) selectParts(parts Parts, o Options) (selected selection, ahead 
 		if err := s.sum.checkRange(); err != nil {
 			return nil, 0, err
 		}
-		if o.HalfLife > 0 && key.Step != NoStep {
+		if o.HalfLife > 0 && s.sum.rows > 0 {
 			s.decay = math.Exp2(-float64(newest-key.Step) * d.spec.Time.Step / o.HalfLife)
 		}
 		selected = append(selected, s)

@@ -112,10 +112,10 @@ func (f *Fit) Summary() *Summary {
 		f.noteAliases(s, r, loadings)
 	}
 	f.describeCollinearity(s, loadings)
-	f.noteUndefined(s)
 	for _, contrast := range f.options.Contrasts {
 		s.Contrasts = append(s.Contrasts, f.contrast(s, contrast, r, w, inverse))
 	}
+	f.noteUndefined(s)
 	return s
 }
 

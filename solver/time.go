@@ -51,7 +51,7 @@ func (d *Design) Horizon(o Options) int64 {
 }
 
 // Oldest returns the lowest step that a read uses, given the group's newest
-// step up to the Horizon. A store need not load the parts below it.
+// step that has rows, up to the Horizon. A store need not load the parts below it.
 func (d *Design) Oldest(o Options, newest int64) int64 {
 	if o.AsOf != nil {
 		newest = d.Horizon(o)

@@ -12,6 +12,12 @@ func addScaled(dst []dd.Float, scale dd.Float, x []dd.Float) {
 	kernel.AddScaled(dst[:len(x)], scale, x)
 }
 
+func scaled(x []dd.Float, scale dd.Float) []dd.Float {
+	y := make([]dd.Float, len(x))
+	addScaled(y, scale, x)
+	return y
+}
+
 func dot(x, y []dd.Float) dd.Float {
 	n := min(len(x), len(y))
 	return kernel.Dot(x[:n], y[:n])
