@@ -189,6 +189,9 @@ func testGroups(t *testing.T, location string) {
 		check(t, tx.PutGroups(m, []*store.Group{a, {Key: "b", Version: 4, Parts: 1}, {Key: "c", Version: 5, Parts: 1}}))
 		check(t, tx.PutGroups(m, []*store.Group{{Key: "c"}}))
 		check(t, tx.PutParts(m, []store.Part{part("a", -1, ""), part("a", 7, ""), part("b", 9, "")}))
+		onlySkipped := part("a", 8, "")
+		onlySkipped.Rows = 0
+		check(t, tx.PutParts(m, []store.Part{onlySkipped}))
 	})
 	stateA, stateB := store.GroupState{Key: "a", Version: 3, Newest: 7}, store.GroupState{Key: "b", Version: 4, Newest: math.MinInt64}
 	view(t, s, func(tx *store.Tx) {
@@ -216,6 +219,8 @@ func testBatches(t *testing.T, location string) {
 		equal(t, len(must(tx.Batches(m, []string{"a", "b"}))), 1)
 		equal(t, must(tx.ForgetBatches(time.UnixMicro(25), 9)), 1)
 		equal(t, must(tx.Batches(m, []string{"a", "b", "\x00c"})), map[string]store.Batch{"\x00c": batch("\x00c", 30)})
+		check(t, tx.PutBatches(m, []store.Batch{batch("\xffc", 1), {ID: "\xffa has no rows"}, batch("\xffb", 1), batch("\xffd", 1)}))
+		equal(t, must(tx.BatchIDsFrom(m, "\xff", 2)), []string{"\xffb", "\xffc"})
 	})
 }
 
