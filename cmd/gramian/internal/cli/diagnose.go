@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"example.com/gramian/cmd/gramian/internal/plot"
 	"example.com/gramian/cmd/gramian/internal/tabular"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
@@ -14,6 +16,7 @@ type diagnoseCommand struct {
 	summary bool
 	options optionFlags
 	output  outputFlags
+	plot    plotFlag
 	files   tabular.Options
 }
 
@@ -24,8 +27,10 @@ func newDiagnoseCommand() *cobra.Command {
 		Short: "Compute residuals, influence and robust errors from the fitted rows",
 		Long: `Read a model's rows again and print each as CSV, with its residuals, leverage
 and Cook's distance. With --summary, or --covariance hc0 to hc3, print the
-summary instead; robust errors need exactly the rows that were fitted.`,
+summary instead; robust errors need exactly the rows that were fitted.
+With --plot, draw the rows in R's four residual panels instead of printing them.`,
 		Example: `  gramian diagnose mass penguins.csv > residuals.csv
+  gramian diagnose mass penguins.csv --plot residuals.png
   gramian diagnose mass penguins.csv --covariance hc3`,
 		Args: arguments(2, -1),
 		RunE: onModel(d.run),
@@ -34,6 +39,7 @@ summary instead; robust errors need exactly the rows that were fitted.`,
 		flags.BoolVar(&d.summary, "summary", false, "print the summary instead of the rows")
 	})
 	d.output.addSummaryForms(cmd, "DiagnoseResponse")
+	d.plot.addTo(cmd, "the four residual panels")
 	d.options.addSolving(cmd)
 	d.options.addStatistics(cmd)
 	addFileFlags(cmd, &d.files)
@@ -46,8 +52,7 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session, model *pb.Model, p
 	if err = then(err, func() error { return d.output.check(options) }); err != nil {
 		return err
 	}
-	summarise := d.summary || d.options.robust()
-	if !summarise && !d.output.json && (addsTables(options) || options.GetVarianceInflation() || options.Contrasts != nil) {
+	if !d.summarise() && !d.output.json && (addsTables(options) || options.GetVarianceInflation() || options.Contrasts != nil) {
 		return badInput("the flags under \"More statistics\" add to a summary, so they need --summary")
 	}
 	in, err := openInput(cmd, paths, d.files)
@@ -56,9 +61,26 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session, model *pb.Model, p
 	}
 	defer in.Close()
 	in.readAs(model.Spec, model.Inputs)
-	if summarise {
-		summaries, version, err := secondPass(cmd, s, in, model.ModelId, options, func(diagnosed) error { return nil })
-		if err != nil {
+	if !d.plot.wanted() {
+		return d.print(cmd, s, model, in, options, func(diagnosed) error { return nil })
+	}
+	residuals := &plot.Residuals{}
+	err = d.print(cmd, s, model, in, options, func(d diagnosed) error {
+		residuals.Add(d.response, rowNamer(d.batch.Places, len(paths)))
+		return nil
+	})
+	return then(err, func() error {
+		return d.plot.file.Save(residuals.Figure(cmp.Or(overlay(model.Spec.GetOptions(), options).GetFormula(), model.Spec.Formula)))
+	})
+}
+
+func (d *diagnoseCommand) summarise() bool { return d.summary || d.options.robust() }
+
+// print makes the pass, shows each batch to visit, and prints what the flags ask for.
+func (d *diagnoseCommand) print(cmd *cobra.Command, s *session, model *pb.Model, in *input, options *pb.Options, visit func(diagnosed) error) error {
+	if d.summarise() || d.plot.wanted() && !d.output.json && !d.output.csv {
+		summaries, version, err := secondPass(cmd, s, in, model.ModelId, options, visit)
+		if err != nil || !d.summarise() {
 			return err
 		}
 		return d.output.summaries(cmd, &pb.SummarizeResponse{Version: version}, s.allPages(cmd.Context(), summaries, nil), model.Spec, options)
@@ -68,7 +90,8 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session, model *pb.Model, p
 	defer out.close()
 	summaries, _, err := secondPass(cmd, s, in, model.ModelId, options, func(d diagnosed) error {
 		r := d.response
-		return out.write(d.batch, r, [][]float64{r.Fitted, r.Residuals, r.Leverages, r.LooResiduals, r.Standardized, r.Studentized, r.CooksDistances}, r.Problems)
+		answers := [][]float64{r.Fitted, r.Residuals, r.Leverages, r.LooResiduals, r.Standardized, r.Studentized, r.CooksDistances}
+		return then(visit(d), func() error { return out.write(d.batch, r, answers, r.Problems) })
 	})
 	if err == nil && out.document != nil {
 		err = out.document.Add(&pb.DiagnoseResponse{Summaries: summaries})

@@ -24,6 +24,7 @@ type fitCommand struct {
 	spec    specFlags
 	options optionFlags
 	output  outputFlags
+	plot    plotFlag
 	files   tabular.Options
 }
 
@@ -37,6 +38,7 @@ print its summary. Nothing is kept unless --model names the fit; the options
 under "Solving" and "More statistics" then become the model's defaults.`,
 		Example: `  gramian fit 'body_mass_g ~ flipper_length_mm + species + sex' penguins.csv
   gramian fit 'log(price) ~ ns(area, df=4) + city' sales.parquet --covariance hc3
+  gramian fit 'log(price) ~ ns(area, df=4)' sales.parquet --plot curve.png
   gramian fit 'stock ~ market' returns.csv --group-by ticker --csv
   gramian fit 'load ~ temperature' load.csv --model load --time date --step 1d --window 30d`,
 		Args: arguments(2, -1),
@@ -47,6 +49,7 @@ under "Solving" and "More statistics" then become the model's defaults.`,
 		f.write.addTo(flags)
 	})
 	f.output.addSummaryForms(cmd, "FitResponse")
+	f.plot.addTo(cmd, "the curve of one predictor, or else the coefficients,")
 	f.spec.addTo(cmd)
 	f.options.addSolving(cmd)
 	f.options.addStatistics(cmd)
@@ -66,6 +69,7 @@ type fitting struct {
 	in           *input
 	request      *pb.FitRequest
 	own          *pb.Options // the options as given
+	typedFormula string
 }
 
 func (f *fitCommand) run(cmd *cobra.Command, args []string) error {
@@ -73,15 +77,15 @@ func (f *fitCommand) run(cmd *cobra.Command, args []string) error {
 	if err = then(err, func() error { return f.check(cmd, args[0]) }); err != nil {
 		return err
 	}
-	r := &fitting{fitCommand: f, cmd: cmd, request: &pb.FitRequest{ModelId: f.model, IfExists: ifExists, BatchId: f.write.batchID}}
+	r := &fitting{fitCommand: f, cmd: cmd, typedFormula: args[0], request: &pb.FitRequest{ModelId: f.model, IfExists: ifExists, BatchId: f.write.batchID}}
 	if r.in, err = openInput(cmd, args[1:], f.files); err != nil {
 		return err
 	}
 	defer r.in.Close()
 	// A server keeps nothing of a fit without a model, so it can neither page
-	// through groups nor make a second pass. Those run on a scratch store. So does
-	// any second pass, as the model must not change until that has succeeded.
-	direct := !f.options.robust() && (f.model != "" || remote(cmd) && len(f.spec.given.GroupBy) == 0)
+	// through groups, draw a curve nor make a second pass. Those run on a scratch store.
+	// So does any second pass, as the model must not change until that has succeeded.
+	direct := !f.options.robust() && (f.model != "" || remote(cmd) && len(f.spec.given.GroupBy) == 0 && !f.plot.wanted())
 	if direct || f.model != "" {
 		if r.target, err = connect(cmd, true); err != nil {
 			return err
@@ -165,7 +169,7 @@ func (r *fitting) prepare(formula string) error {
 
 func (r *fitting) fit() error {
 	var modes []tabular.Mode
-	if r.options.robust() {
+	if r.options.robust() || r.plot.wanted() {
 		modes = append(modes, tabular.Again)
 	}
 	response, err := r.in.fitStream(r.cmd, r.work, r.request, atLeastOne(r.in.batches(r.cmd, "fitting", modes...)))
@@ -197,7 +201,11 @@ func (r *fitting) fit() error {
 			report.Count(response.Rows, "row"), report.Count(response.SkippedRows, "row"), strings.Join(spec.GroupBy, " or "))
 	}
 	response.Summaries, response.NextPageToken = nil, ""
-	return r.output.summaries(r.cmd, response, summaries, spec, r.own)
+	if !r.plot.wanted() {
+		return r.output.summaries(r.cmd, response, summaries, spec, r.own)
+	}
+	picture := &fitPicture{fitting: r, modelSpec: spec}
+	return then(r.output.summaries(r.cmd, response, tap(summaries, picture.add), spec, r.own), picture.save)
 }
 
 // summaries returns every group's fit under the options given.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"iter"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/proto"
 
+	"example.com/gramian/cmd/gramian/internal/plot"
 	"example.com/gramian/cmd/gramian/internal/report"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
@@ -20,6 +22,7 @@ type historyCommand struct {
 	from, until *string
 	options     optionFlags
 	output      outputFlags
+	plot        plotFlag
 }
 
 func newHistoryCommand() *cobra.Command {
@@ -29,8 +32,10 @@ func newHistoryCommand() *cobra.Command {
 		Short: "Print coefficients over time",
 		Long: `Solve a model as of each time step that holds rows, and print its coefficients
 (all, or those named) as CSV. Each fit uses all the rows up to the end of its
-step, unless --window or --half-life or the model's defaults say otherwise.`,
+step, unless --window or --half-life or the model's defaults say otherwise.
+With --plot, draw the coefficients instead of printing them.`,
 		Example: `  gramian history betas market --window 60d --group ACME
+  gramian history betas market --plot betas.svg
   gramian history load --half-life 14d --from 2024-01-01`,
 		Args: arguments(1, -1),
 		RunE: onModel(h.run),
@@ -41,6 +46,7 @@ step, unless --window or --half-life or the model's defaults say otherwise.`,
 		addSpanFlags(flags, &h.from, &h.until)
 		h.options.addContrast(flags)
 	})
+	h.plot.addTo(cmd, "the coefficients and their bands")
 	h.options.addSolving(cmd)
 	addConnectionFlags(cmd, 1)
 	return cmd
@@ -71,6 +77,24 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session, model *pb.Model, na
 		return err
 	}
 	points := only(names, history(cmd.Context(), s, model, options, steps))
+	if !h.plot.wanted() {
+		return h.print(cmd, model, points)
+	}
+	picture := &plot.History{Time: plot.Variable{Name: spec.Time.Column, Dates: spec.Time.EpochSeconds}}
+	if points = tap(points, func(p point) { picture.Add(p.time, p.summary) }); h.output.json {
+		err = h.print(cmd, model, points)
+	} else {
+		err = each(points, func(point) error { return nil })
+	}
+	if err != nil {
+		return err
+	}
+	options = overlay(spec.GetOptions(), options)
+	return h.plot.file.Save(picture.Figure(cmp.Or(options.GetFormula(), spec.Formula), intervalKind(options), rowsBehind(spec.Time, options)))
+}
+
+func (h *historyCommand) print(cmd *cobra.Command, model *pb.Model, points iter.Seq2[point, error]) error {
+	spec := model.Spec
 	return buffered(cmd, func(w io.Writer) error {
 		if h.output.json {
 			return printPages(w, &pb.SummarizeResponse{Version: model.Version}, points, func(p point) proto.Message {

@@ -65,7 +65,7 @@ func (s surface) band(r *ribbon, c color.Color) {
 	for from, to := range runs(r.x, r.lower, r.upper) {
 		lower, upper := s.trace(r.x[from:to], r.lower[from:to]), s.trace(r.x[from:to], r.upper[from:to])
 		slices.Reverse(upper)
-		if outline := append(lower, upper...); r.x[from] == r.x[to-1] {
+		if outline := slices.Concat(lower, upper); r.x[from] == r.x[to-1] {
 			s.StrokeLines(draw.LineStyle{Color: c, Width: 4}, s.ClipLinesXY(outline)...)
 		} else {
 			s.FillPolygon(c, s.ClipPolygonXY(outline))

@@ -68,7 +68,11 @@ func (r *Residuals) Add(d *pb.DiagnoseResponse, name func(row int) string) {
 	r.mostInfluential.offer(d.CooksDistances, d.Leverages, d.Standardized, name)
 }
 
-const standardized = "Standardized residuals"
+const (
+	againstFitted = "Residuals against fitted"
+	standardized  = "Standardized residuals"
+	undefined     = "Undefined for this fit"
+)
 
 // Figure draws the rows so far.
 func (r *Residuals) Figure(title string) *Figure {
@@ -78,7 +82,7 @@ func (r *Residuals) Figure(title string) *Figure {
 	}
 	zero := func(s surface) { s.horizontal(0, guide) }
 	f := newFigure(title, []*gonum.Plot{
-		scatter("Residuals against fitted", &r.raw, r.largest.tags, zero,
+		scatter(againstFitted, &r.raw, r.largest.tags, zero,
 			axis{name: "Fitted values", extent: r.raw.x}, axis{name: "Residuals", extent: r.raw.y.with(0)}),
 		r.quantiles(),
 		scatter("Scale–location", &r.spread, roots, func(surface) {},
@@ -86,6 +90,10 @@ func (r *Residuals) Figure(title string) *Figure {
 		scatter("Residuals against leverage", &r.leverage, r.mostInfluential.tags, func(s surface) { zero(s); r.contours(s) },
 			axis{name: "Leverage", extent: r.leverage.x.with(0)}, axis{name: standardized, extent: r.leverage.y.with(0)}),
 	}, 2, 290, 220)
+	// With no residual variance to scale by, rounding would pass for a trend.
+	if fitted, e := r.raw.x, r.raw.y; r.raw.rows > 0 && r.order.n == 0 && max(-e.low, e.high) <= 1e-15*max(-fitted.low, fitted.high) {
+		f.panels[0] = emptyPanel(againstFitted, "The fit is exact")
+	}
 	f.say("%s. Orange lines are lowess smooths.", report.Count(r.raw.rows, "row"))
 	r.raw.explain(f)
 	if r.saturated > 0 && r.order.n > 0 {
@@ -93,8 +101,6 @@ func (r *Residuals) Figure(title string) *Figure {
 	}
 	return f
 }
-
-const undefined = "Undefined for this fit"
 
 func scatter(title string, c *cloud, tags []tag, guides layer, x, y axis) *gonum.Plot {
 	if c.rows == 0 {
