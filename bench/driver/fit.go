@@ -56,7 +56,7 @@ func partialFit(ctx context.Context, table *pb.Table) result {
 }
 
 // ingest feeds a model as fast as the server takes rows.
-func ingest(ctx context.Context, table *pb.Table) result {
+func ingest(ctx context.Context, table *pb.Table) result { //nolint:unparam // every command has this signature
 	ready := sync.OnceFunc(func() { fmt.Println("ingesting") })
 	w := dial().PartialFit(ctx, client.WriterConfig{ModelID: rand.Text(), Spec: spec(), OnAck: func(client.Ack) { ready() }})
 	for wanted := untilStdinCloses(ctx); wanted.Err() == nil; {

@@ -16,7 +16,7 @@ import (
 )
 
 // sink is bare grpc-go: it decodes a stream's messages and counts their rows.
-func sink(ctx context.Context, _ *pb.Table) result {
+func sink(ctx context.Context, _ *pb.Table) result { //nolint:unparam // every command has this signature
 	listener, server := must(net.Listen("tcp", "127.0.0.1:0")), grpc.NewServer(grpc.MaxRecvMsgSize(64<<20))
 	pb.RegisterRegressionServiceServer(server, rowCounter{})
 	context.AfterFunc(untilStdinCloses(ctx), server.Stop)

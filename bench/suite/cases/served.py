@@ -20,7 +20,9 @@ def from_go(run: Run, columns: int, target: float | None = None, bytes_target: f
     with background(DRIVER, "sink") as sink:
         moved = drive(run, "move", data, server=sink.address)
     work = f"Go client, durable PartialFit, {data}"
-    yield race(work, ours, "scikit-learn", peers.scikit_learn(run, data), target, work if target else "")
+    yield race(
+        work, ours, "scikit-learn", peers.scikit_learn(run, data), target, f"Over gRPC, {data}" if target else ""
+    )
     yield Row(work, "s", ours["seconds"], "moving the bytes alone", moved["seconds"], bytes_target)
 
 
