@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -18,13 +19,13 @@ var ErrNotConverged = errors.New("the lasso did not converge")
 // Coordinate descent finds which coefficients are 0, but crawls when columns
 // are correlated. So it alternates with exact solves for the others.
 func Lasso(ctx context.Context, gram Symmetric, scales []float64, penalty float64) ([]dd.Float, error) {
-	const rounds, sweeps = 500, 10
+	const rounds = 500
 	p := len(scales)
 	l := &lasso{gram: gram.Leading(p), products: gram.Row(p)[:p], scales: scales, penalty: penalty, w: make([]dd.Float, p)}
 	l.refresh()
 	for range rounds {
-		for range sweeps {
-			l.sweep()
+		if err := l.descend(ctx); err != nil {
+			return nil, err
 		}
 		for settled := false; !settled; {
 			var err error
@@ -65,7 +66,23 @@ func (l *lasso) net(pull dd.Float, sign float64) dd.Float {
 	return pull.Sub(dd.New(math.Copysign(l.penalty, sign)))
 }
 
-func (l *lasso) sweep() {
+// descend sweeps until the signs have stopped changing. Each wrong sign that it
+// leaves costs a factorisation, which is worth about a sweep for each column.
+func (l *lasso) descend(ctx context.Context) error {
+	patience := 10
+	for sweeps, quiet := 0, 0; quiet < patience && sweeps < 10+2*len(l.w); sweeps++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if quiet++; l.sweep() {
+			quiet, patience = 0, max(patience, sweeps/2)
+		}
+	}
+	return nil
+}
+
+// sweep updates each coefficient in turn, and reports whether any sign changed.
+func (l *lasso) sweep() (changed bool) {
 	for j, old := range l.w {
 		if l.constant(j) {
 			continue
@@ -77,8 +94,10 @@ func (l *lasso) sweep() {
 		}
 		if l.w[j] != old {
 			kernel.AddScaled(l.pull, old.Sub(l.w[j]), l.gram.Column(j))
+			changed = changed || cmp.Compare(l.w[j].Hi, 0) != cmp.Compare(old.Hi, 0)
 		}
 	}
+	return changed
 }
 
 // solveActive moves towards the best coefficients that have the present signs.
