@@ -63,10 +63,12 @@ func (m moments) merge(n moments) moments {
 // number that is, so that the powers of integers stay exact.
 func (m moments) centre(current float64) float64 {
 	const leaveZero, returnToZero = 7, 5 // bits; apart, since every move wears the sum
-	spread := math.Sqrt(m.variance)
+	spread, least := math.Sqrt(m.variance), math.Pow(1e-120, 1/float64(m.degree))
 	switch saved := float64(m.degree) * math.Log2(1+math.Abs(m.mean)/spread); {
 	case saved < returnToZero, saved < leaveZero && current == 0:
 		return 0
+	case spread > 0 && spread < least && least < math.Abs(m.mean)/1024:
+		return shortest(m.mean+least, m.mean+2*least) // any nearer, and the highest power would underflow
 	case math.Abs(current-m.mean) > spread/4:
 		return shortest(m.mean-spread/8, m.mean+spread/8)
 	}

@@ -118,7 +118,7 @@ func (f *Fit) stdError(u []float64) float64 {
 	}
 	direction, size := mat.NewVecDense(len(u), floats.ScaleTo(make([]float64, len(u)), 1/length, u)), 0.0
 	for k := range u {
-		size += math.Abs(direction.AtVec(k)) * math.Sqrt(f.sandwich.At(k, k))
+		size += math.Abs(direction.AtVec(k)) * math.Sqrt(math.Abs(f.sandwich.At(k, k)))
 	}
 	spread := math.Sqrt(mat.Inner(direction, f.sandwich, direction))
 	if !(spread > max(1e-7*size, f.sandwichNoise)) {

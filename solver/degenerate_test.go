@@ -108,3 +108,18 @@ func TestLeverageThatOverflowsIsAProblem(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 }
+
+// Small batches and parts are stored before other rows can join them.
+func TestPowersOfNearlyEqualValuesDoNotUnderflow(t *testing.T) {
+	table := solver.Table{numbers("x", 0.5, math.Nextafter(0.5, 1)), numbers("y", 1, 2)}
+	d, whole := summed(t, solver.Spec{Formula: "y ~ poly(x, 10)"}, table)
+	added := must(d.Sum(t.Context(), take(table, []int{0})))
+	if err := added.Add(must(d.Sum(t.Context(), take(table, []int{1})))); err != nil {
+		t.Fatal(err)
+	}
+	for _, parts := range []solver.Parts{whole, added} {
+		if _, err := parts[solver.PartKey{}].MarshalBinary(); err != nil {
+			t.Error(err)
+		}
+	}
+}
