@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 	"google.golang.org/grpc/codes"
@@ -64,7 +65,12 @@ func (w *write) claimSources(batchID string, sources []*source) error {
 	case batchID != "":
 		w.claims = []claim{{id: batchID, digest: digest[:]}}
 	case w.mode == replace || w.mode == replaceParts:
-		w.claims = []claim{{id: replacementPrefix + w.mode.String(), digest: digest[:], repeatable: true}}
+		// A replacement also copies options and positions, which change a source's version and not its parts.
+		var versions int64
+		for _, src := range sources {
+			versions += src.model.GetVersion()
+		}
+		w.claims = []claim{{id: replacementPrefix + w.mode.String(), digest: strconv.AppendInt(digest[:], versions, 10), repeatable: true}}
 	default:
 		w.claims, w.bars = own, others
 	}

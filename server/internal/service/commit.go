@@ -99,7 +99,7 @@ func (c *committer) run(ctx context.Context, lane chan *write) {
 	}
 }
 
-// forget deletes expired batch ids: once a minute, and after every commit while there are more.
+// forget deletes expired batch ids: once a minute, and with every commit while there are more.
 func (c *committer) forget(ctx context.Context) {
 	now, due := c.s.now(), c.nextForget.Load()
 	if now.UnixNano() < due || !c.nextForget.CompareAndSwap(due, now.Add(forgetEvery).UnixNano()) {
@@ -121,6 +121,7 @@ func (c *committer) forget(ctx context.Context) {
 // anything out of a model has a transaction to itself.
 func (s *Service) commitAndWait(ctx context.Context, w *write, mem *memory) (result, error) {
 	if w.mode == replace || w.mode == replaceParts || w.describe {
+		s.committer.forget(ctx) // first, so that nothing stands between the commit and its reply
 		s.commit(ctx, []*write{w})
 		w.parts = nil
 		mem.release()

@@ -132,6 +132,24 @@ func TestAnExportCarriesPositionsAndDefaults(t *testing.T) {
 	}
 }
 
+func TestReplacingAgainCarriesChangedDefaults(t *testing.T) {
+	r := start(t)
+	r.add("m", line, firstTwo)
+	must(r.merge("served", replace, "m"))
+	must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Options: &pb.Options{Ridge: new(2.0)}}))
+	equal(t, must(r.merge("served", replace, "m")).Model.Spec.GetOptions().GetRidge(), 2)
+}
+
+func TestIDsExpireOnAServerThatOnlyMerges(t *testing.T) {
+	r, elsewhere := start(t), start(t)
+	elsewhere.add("m", line, firstTwo)
+	file := must(elsewhere.export("m"))
+	for _, id := range (texts{"first", "second", "first"}) {
+		equal(t, must(r.upload(&pb.ImportModelRequest{ModelId: "m", IfExists: add, BatchId: id}, file)).Duplicate, false)
+		r.clock.Add(8 * 86400)
+	}
+}
+
 // forge writes an export with sound checksums around any content.
 func forge(model *pb.Model, parts ...store.Part) []byte {
 	var file bytes.Buffer
