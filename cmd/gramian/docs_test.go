@@ -36,9 +36,6 @@ func TestPages(t *testing.T) {
 				t.Fatal(err)
 			}
 			steps, err := parsePage(string(text))
-			if err == nil && len(steps) == 0 && page == "README.md" {
-				t.Skip("the page has no console block")
-			}
 			if err != nil || len(steps) == 0 {
 				t.Fatalf("found %d commands, error %v", len(steps), err)
 			}
