@@ -3,6 +3,9 @@ package linalg
 import (
 	"context"
 	"math"
+	"runtime"
+	"slices"
+	"sync"
 
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
@@ -33,31 +36,87 @@ type Cholesky struct {
 // the norm that its rounding errors are relative to.
 func Factorize(ctx context.Context, gram Symmetric, scales []float64) (*Cholesky, error) {
 	c := &Cholesky{Coordinates: make([][]dd.Float, 0, len(scales))}
-	for j := range scales {
-		if j%32 == 31 && ctx.Err() != nil {
+	panel := make([]candidate, 0, min(panelWidth, len(scales)))
+	for start := 0; start < len(scales); start += panelWidth {
+		if start > 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		coordinates := c.Project(gram.Row(j))
-		squares := gram.At(j, j).Sub(kernel.Dot(coordinates, coordinates))
-		residual := c.Combine(coordinates, j+1)
-		scale := scales[j]
-		for i, x := range residual[:j] {
-			residual[i] = x.Neg()
-			scale += math.Abs(x.Hi) * scales[i]
+		panel = panel[:0]
+		for j := start; j < min(start+panelWidth, len(scales)); j++ {
+			both := make([]dd.Float, 2*(j+1))
+			panel = append(panel, candidate{gram.Row(j), both[: 0 : j+1], both[j+1:]})
 		}
-		residual[j] = dd.New(1)
-		if !(math.Sqrt(squares.Hi) > aliasTolerance*scale) {
-			c.Aliased, c.Null = append(c.Aliased, j), append(c.Null, residual)
-			c.Coordinates = append(c.Coordinates, coordinates)
-			continue
+		if start >= 4*panelWidth {
+			c.explainOnAllCores(panel)
 		}
-		norm := squares.Sqrt()
-		unit := make([]dd.Float, j+1)
-		kernel.AddScaled(unit, dd.New(1).Div(norm), residual)
-		c.Kept, c.Basis = append(c.Kept, j), append(c.Basis, unit)
-		c.Coordinates = append(c.Coordinates, append(coordinates, norm))
+		for i := range panel {
+			c.explain(panel[i : i+1])
+			c.decide(panel[i], scales)
+		}
 	}
 	return c, nil
+}
+
+// The columns of a panel meet the basis before them together: in parallel, and
+// with each basis vector read from memory once.
+const panelWidth = 32
+
+// candidate is a column on its way into the factor.
+type candidate struct {
+	products     []dd.Float // with itself and the columns before it
+	coordinates  []dd.Float // in the basis so far
+	coefficients []dd.Float // of the same projection, on the columns
+}
+
+func (c *Cholesky) explainOnAllCores(panel []candidate) {
+	var workers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for share := range slices.Chunk(panel, (len(panel)+cores-1)/cores) {
+		workers.Go(func() { c.explain(share) })
+	}
+	workers.Wait()
+}
+
+// explain projects columns on the basis vectors that they have not met yet.
+func (c *Cholesky) explain(columns []candidate) {
+	for k := len(columns[0].coordinates); k < c.Rank(); k++ {
+		for i := range columns {
+			column := &columns[i]
+			x := c.coordinate(column.products, column.coordinates)
+			column.coordinates = append(column.coordinates, x)
+			kernel.AddScaled(column.coefficients, x, c.Basis[k])
+		}
+	}
+}
+
+// coordinate is one step of forward substitution: it returns the next.
+func (c *Cholesky) coordinate(products, coordinates []dd.Float) dd.Float {
+	k := len(coordinates)
+	j := c.Kept[k]
+	return products[j].Sub(kernel.Dot(coordinates, c.Coordinates[j])).Mul(c.Basis[k][j])
+}
+
+// decide keeps the next column or sets it aside.
+func (c *Cholesky) decide(column candidate, scales []float64) {
+	j, residual := len(c.Coordinates), column.coefficients
+	squares, scale := column.products[j].Sub(kernel.Dot(column.coordinates, column.coordinates)), scales[j]
+	for i, x := range residual[:j] {
+		residual[i] = x.Neg()
+		scale += math.Abs(x.Hi) * scales[i]
+	}
+	residual[j] = dd.New(1)
+	if !(math.Sqrt(squares.Hi) > aliasTolerance*scale) {
+		c.Aliased, c.Null = append(c.Aliased, j), append(c.Null, residual)
+		c.Coordinates = append(c.Coordinates, column.coordinates)
+		return
+	}
+	norm := squares.Sqrt()
+	inverse := dd.New(1).Div(norm)
+	for i, x := range residual {
+		residual[i] = x.Mul(inverse)
+	}
+	c.Kept, c.Basis = append(c.Kept, j), append(c.Basis, residual)
+	c.Coordinates = append(c.Coordinates, append(column.coordinates, norm))
 }
 
 // Rank returns the number of kept columns.
@@ -66,10 +125,9 @@ func (c *Cholesky) Rank() int { return len(c.Kept) }
 // Project returns the coordinates of a vector, given its products with the
 // columns, by forward substitution.
 func (c *Cholesky) Project(products []dd.Float) []dd.Float {
-	coordinates := make([]dd.Float, c.Rank(), c.Rank()+1)
-	for k, j := range c.Kept {
-		explained := kernel.Dot(c.Coordinates[j][:k], coordinates[:k])
-		coordinates[k] = products[j].Sub(explained).Mul(c.Basis[k][j])
+	coordinates := make([]dd.Float, 0, c.Rank())
+	for range c.Kept {
+		coordinates = append(coordinates, c.coordinate(products, coordinates))
 	}
 	return coordinates
 }
