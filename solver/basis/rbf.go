@@ -36,7 +36,7 @@ func (b rbf) Expand(x []float64, columns [][]float64) {
 		for i, v := range x {
 			z := (v - center) / b.width
 			bump := math.Exp(-z * z / 2)
-			if bump < 1e-100 { // its square would be close to underflow in a sum
+			if bump < 1e-40 { // a product of three such bumps must still square without underflow
 				bump = 0
 			}
 			column[i] = bump
