@@ -101,8 +101,8 @@ func TestFourierIsExactAtTheNyquistRate(t *testing.T) {
 }
 
 func TestRBF(t *testing.T) {
-	got := expand(t, "rbf(x, centers=c(1, 3), width=2)", 1, 5, 41, 51)
-	want := [][]float64{{1, math.Exp(-2), math.Exp(-200), 0}, {math.Exp(-0.5), math.Exp(-0.5), math.Exp(-180.5), 0}}
+	got := expand(t, "rbf(x, centers=c(1, 3), width=2)", 1, 5, 27, 41)
+	want := [][]float64{{1, math.Exp(-2), math.Exp(-84.5), 0}, {math.Exp(-0.5), math.Exp(-0.5), math.Exp(-72), 0}}
 	if !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %v, want %v", got, want)
 	}
