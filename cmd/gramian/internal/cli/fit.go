@@ -35,7 +35,7 @@ func newFitCommand() *cobra.Command {
 		Short: "Fit a formula to files and print its summary",
 		Long: `Fit a formula to CSV, TSV, Parquet or xlsx files ("-" is standard input) and
 print its summary. Nothing is kept unless --model names the fit; the options
-under "Solving" and "More statistics" then become the model's defaults.`,
+under "Solving" and "More statistics" then become a new model's defaults.`,
 		Example: `  gramian fit 'body_mass_g ~ flipper_length_mm + species + sex' penguins.csv
   gramian fit 'log(price) ~ ns(area, df=4) + city' sales.parquet --covariance hc3
   gramian fit 'log(price) ~ ns(area, df=4)' sales.parquet --plot curve.png
@@ -151,9 +151,6 @@ func (r *fitting) prepare(formula string) error {
 	}
 	r.request.Spec = p.spec
 	if r.existing != nil {
-		if p.spec.Retention != nil && p.spec.GetRetention() != r.existing.Spec.GetRetention() {
-			return badInput("model %q has another retention; change it with 'gramian configure'", r.model)
-		}
 		if proto.Size(r.own) == 0 {
 			return nil
 		}
@@ -235,6 +232,9 @@ func (r *fitting) keep(response *pb.FitResponse) error {
 }
 
 func (r *fitting) outcome(response *pb.FitResponse) string {
+	if defaults := r.existing.GetSpec().GetOptions(); r.existing != nil && !proto.Equal(overlay(defaults, r.own), overlay(defaults, nil)) {
+		return describeWrite(response) + " The options were for this summary only; 'gramian configure' changes the model's defaults."
+	}
 	if r.existing != nil || response.Duplicate {
 		return describeWrite(response)
 	}

@@ -44,19 +44,29 @@ func addRetentionFlag(flags *pflag.FlagSet, retention **string) {
 	textFlag(flags, retention, "retention", "delete steps older than this `duration` as newer rows arrive; 0 means never")
 }
 
-// draft returns the spec as far as it is known before any row is read.
-func (f *specFlags) draft(formula string) (*pb.ModelSpec, error) {
-	spec := proto.CloneOf(&f.given)
-	spec.Formula = formula
+// draft returns the spec as far as it is known before any row is read. What the
+// flags leave open is as in base, the spec of the model that is added to, if any.
+func (f *specFlags) draft(formula string, base *pb.ModelSpec) (*pb.ModelSpec, error) {
+	spec := &pb.ModelSpec{}
+	proto.Merge(spec, base)
+	if f.given.GroupBy != nil {
+		spec.GroupBy = nil // merging appends
+	}
+	proto.Merge(spec, &f.given)
+	spec.Formula, spec.Options, spec.Retention = formula, nil, nil
 	if f.skipInvalid {
 		spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
 	}
-	if (f.time == "") != (f.step == nil) || f.epochSeconds && f.time == "" {
-		return nil, badInput("give both --time and --step, as in --time date --step 1d")
+	if spec.Time == nil {
+		if (f.time == "") != (f.step == nil) || f.epochSeconds && f.time == "" {
+			return nil, badInput("give both --time and --step, as in --time date --step 1d")
+		}
+		if f.time == "" {
+			return spec, nil
+		}
+		spec.Time = &pb.Time{Step: 1}
 	}
-	if f.time != "" {
-		spec.Time = &pb.Time{Column: f.time, Step: 1, EpochSeconds: f.epochSeconds}
-	}
+	proto.Merge(spec.Time, &pb.Time{Column: f.time, EpochSeconds: f.epochSeconds})
 	return spec, nil
 }
 
@@ -82,18 +92,13 @@ type plan struct {
 // plan makes the spec for a formula on these files, and settles how in reads
 // each column. With an existing model, that model has the last word on both.
 func (f *specFlags) plan(cmd *cobra.Command, s *session, formula string, in *input, existing *pb.Model) (*plan, error) {
-	spec, err := f.draft(formula)
+	spec, err := f.draft(formula, existing.GetSpec())
 	if err != nil {
 		return nil, err
 	}
 	if existing != nil {
-		// Any other fault in the formula is the write's to report.
-		if d, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}); len(d.GetQuantiles()) > 0 {
-			return nil, badInput("df= would move the knots of model %q; add rows to it with 'gramian update' and no formula", existing.ModelId)
-		}
-		spec.DatetimeColumns = existing.GetSpec().GetDatetimeColumns()
 		in.readAs(existing.Spec, existing.Inputs)
-		return &plan{spec: spec}, f.setTimes(spec)
+		return &plan{spec: spec}, f.settleAddition(cmd, s, spec, in, existing)
 	}
 	request, description, err := describe(cmd, s, spec, in)
 	if err != nil {
@@ -121,6 +126,27 @@ func (f *specFlags) plan(cmd *cobra.Command, s *session, formula string, in *inp
 	}
 	request.Quantiles = description.Quantiles
 	return &plan{spec: spec, describe: request}, f.setTimes(spec)
+}
+
+// settleAddition finishes the draft for a model that exists, and refuses what
+// the write would ignore. Any other difference is the write's to report.
+func (f *specFlags) settleAddition(cmd *cobra.Command, s *session, spec *pb.ModelSpec, in *input, model *pb.Model) error {
+	spec.DatetimeColumns = model.Spec.DatetimeColumns
+	for _, name := range f.given.DatetimeColumns {
+		if !slices.Contains(spec.DatetimeColumns, name) {
+			return badInput("--datetime-columns names %q, which model %q does not read as datetimes", name, model.ModelId)
+		}
+	}
+	if d, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}); len(d.GetQuantiles()) > 0 {
+		return badInput("df= would move the knots of model %q; add rows to it with 'gramian update' and no formula", model.ModelId)
+	}
+	if err := f.setTimes(spec); err != nil {
+		return err
+	}
+	if spec.Retention != nil && spec.GetRetention() != model.Spec.GetRetention() {
+		return badInput("model %q has another retention; change it with 'gramian configure'", model.ModelId)
+	}
+	return nil
 }
 
 // describe asks what a spec reads from these files. They may spell a name

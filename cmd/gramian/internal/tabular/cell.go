@@ -106,18 +106,26 @@ func isSheetError(cell string) bool {
 
 // diagnose says what is wrong with a trimmed cell that c cannot read, and the way out.
 func (c *column) diagnose(cell string, s *settings) string {
-	asMissing := "add it to --na if it means missing"
-	asFactor := fmt.Sprintf("write factor(%s) if the column holds categories", term(c.Name))
+	if isSheetError(cell) {
+		return "is a spreadsheet error; " + correctOrMissing
+	}
+	if c.guessed {
+		return fmt.Sprintf("%s; or write factor(%s) if the column holds categories", c.fault(cell, s), term(c.Name))
+	}
+	return c.fault(cell, s)
+}
+
+const correctOrMissing = "correct the cell, or add it to --na if it means missing"
+
+func (c *column) fault(cell string, s *settings) string {
 	k := classify(cell, s)
 	switch {
-	case isSheetError(cell):
-		return "is a spreadsheet error; correct the cell, or " + asMissing
 	case c.Type == Datetime && k == dateCell:
-		return c.diagnoseDate(cell) + "; or " + asFactor
+		return c.diagnoseDate(cell)
 	case c.Type == Datetime:
-		return "is not a date like 2024-01-31 or 2024-01-31 13:45:00; correct the cell, " + asMissing + ", or " + asFactor
+		return "is not a date like 2024-01-31 or 2024-01-31 13:45:00; " + correctOrMissing
 	case k == dateCell:
-		return "is a date, but this column is read as numbers; correct the cell, or " + asFactor
+		return "is a date, but this column is read as numbers; correct the cell"
 	}
 	bare := plainDigits(s.dropUnits(cell))
 	if _, isBoolean := parseBoolean(cell); k == numberCell && !isBoolean {
@@ -129,12 +137,12 @@ func (c *column) diagnose(cell string, s *settings) string {
 	}
 	unit, isDressed := dressing(cell)
 	if isDressed && (strings.HasPrefix(cell, "(") || strings.HasSuffix(cell, "-")) {
-		return "is not a number; if it is negative, save the file with a minus sign in front of such numbers, or " + asFactor
+		return "is not a number; if it is negative, save the file with a minus sign in front of such numbers"
 	}
 	if unit != "" {
-		return fmt.Sprintf("is not a plain number; pass --unit %s to drop that sign, correct the cell, or %s", "'"+printable(unit)+"'", asFactor)
+		return fmt.Sprintf("is not a plain number; pass --unit %s to drop that sign, or correct the cell", "'"+printable(unit)+"'")
 	}
-	return "is not a number; correct the cell, " + asMissing + ", or " + asFactor
+	return "is not a number; " + correctOrMissing
 }
 
 func (c *column) diagnoseDate(cell string) string {
@@ -152,7 +160,7 @@ func (c *column) diagnoseDate(cell string) string {
 	case isDayFirst || isMonthFirst:
 		return fmt.Sprintf("is not a date in the order %s, which this column has; correct the cell, or name the order with --date-order", c.order)
 	}
-	return "is not a valid date; write it like 2024-01-31, add it to --na if it means missing"
+	return "is not a valid date; write it like 2024-01-31, or add it to --na if it means missing"
 }
 
 func markName(mark byte) string {

@@ -9,8 +9,6 @@ import (
 // tailRows is how far from the end a totals row is looked for; notes may follow it.
 const tailRows = 4
 
-const totalsAdvice = "pass --skip-footer 1 to leave out the last line (or more, to leave out more)"
-
 var (
 	totalsLabels = []string{
 		"total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "insgesamt", "gesamtergebnis",
@@ -35,6 +33,7 @@ type runningSum struct {
 	sum, last float64
 	nonzero   int
 	count     int
+	below     int // rows after the one that holds last
 }
 
 func (t *totalsCheck) add(b *block) {
@@ -46,6 +45,10 @@ func (t *totalsCheck) add(b *block) {
 	for i, column := range b.Table.Columns {
 		s := t.columns[i]
 		for _, x := range column.Numbers {
+			if math.IsNaN(x) || math.IsInf(x, 0) {
+				s.below++
+				continue
+			}
 			if !math.IsNaN(s.last) {
 				s.sum += s.last
 				s.count++
@@ -53,25 +56,35 @@ func (t *totalsCheck) add(b *block) {
 					s.nonzero++
 				}
 			}
-			s.last = x
+			s.last, s.below = x, 0
 		}
 		t.columns[i] = s
 	}
 }
 
 func (t *totalsCheck) verdict(f *file) error {
-	if len(t.tail) == 0 || f.declared != nil {
+	if f.declared != nil {
 		return nil
 	}
-	const keep = ", or --skip-footer 0 if it is data"
-	for _, r := range t.tail {
-		if i := slices.IndexFunc(r.cells, isTotalsLabel); i >= 0 {
-			return f.place.at(r.line).errorf("%s looks like the label of a totals row; %s", quote(trim(r.cells[i])), totalsAdvice+keep)
+	for i, r := range t.tail {
+		below := len(t.tail) - 1 - i
+		if reason := t.suspicion(r, below, len(f.header)); reason != "" {
+			return f.place.at(r.line).errorf("%s; pass --skip-footer %d to leave out the lines from here on, or --keep-totals if it is data", reason, f.SkipFooter+below+1)
 		}
 	}
-	last := t.tail[len(t.tail)-1]
+	return nil
+}
+
+// suspicion says why r, which has so many rows below it, seems to sum up the others, or returns "".
+func (t *totalsCheck) suspicion(r row, below, width int) string {
+	if i := slices.IndexFunc(r.cells, isTotalsLabel); i >= 0 {
+		return quote(trim(r.cells[i])) + " looks like the label of a totals row"
+	}
 	sums, means, rows := 0, 0, 0
 	for _, s := range t.columns {
+		if s.below != below {
+			continue
+		}
 		if s.nonzero >= 2 && s.last != 0 && math.Abs(s.last-s.sum) < 1e-6*math.Abs(s.sum) {
 			sums++
 			rows = max(rows, s.nonzero)
@@ -80,16 +93,16 @@ func (t *totalsCheck) verdict(f *file) error {
 			means++
 		}
 	}
-	hasBlank := countFilled(last) < len(f.header)
-	hasTotal := slices.ContainsFunc(last.cells, func(cell string) bool { return strings.Contains(label(cell), "total") })
+	hasBlank := countFilled(r) < width
+	hasTotal := slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Contains(label(cell), "total") })
 	// In a few small whole numbers, one sum alone may be chance: 1, 2, 3.
 	if sums > 0 && (rows >= 10 || hasBlank || hasTotal || sums >= 2 && rows >= 3) {
-		return f.place.at(last.line).errorf("this looks like a totals row, as it holds the sum of the rows above; %s", totalsAdvice+keep)
+		return "this looks like a totals row, as it holds the sum of the rows above"
 	}
-	if means > 0 && slices.ContainsFunc(last.cells, func(cell string) bool { return slices.Contains(meanLabels, label(cell)) }) {
-		return f.place.at(last.line).errorf("this looks like a row of averages; %s", totalsAdvice+keep)
+	if means > 0 && slices.ContainsFunc(r.cells, func(cell string) bool { return slices.Contains(meanLabels, label(cell)) }) {
+		return "this looks like a row of averages"
 	}
-	return nil
+	return ""
 }
 
 // levelMemory bounds what levelCheck remembers. Beyond it, new levels are only
@@ -116,11 +129,11 @@ type level struct {
 	place Place
 }
 
-func newLevelCheck(wants []Want, guessed map[string]bool, matchCase bool) *levelCheck {
+func newLevelCheck(wants []Want, guessed map[string]Type, matchCase bool) *levelCheck {
 	c := &levelCheck{columns: make([]*levelSet, len(wants)), matchCase: matchCase}
 	for i, w := range wants {
-		if w.Type == Text && (matchCase || guessed[w.Name]) {
-			c.columns[i] = &levelSet{seen: map[string]level{}, guessed: guessed[w.Name]}
+		if w.Type == Text && (matchCase || guessed[w.Name] == w.Type) {
+			c.columns[i] = &levelSet{seen: map[string]level{}, guessed: guessed[w.Name] == w.Type}
 		}
 	}
 	return c

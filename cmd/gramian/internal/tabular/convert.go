@@ -24,12 +24,13 @@ type converter struct {
 type column struct {
 	Want
 	notation
-	index  int
-	stored bool // the format supplies its numbers
+	index   int
+	stored  bool // the format supplies its numbers
+	guessed bool // its cells decided its type, so factor() would change that
 }
 
 // newConverter surveys the notation of the wanted columns, whose types are decided.
-func newConverter(ctx context.Context, f *file, wants []Want) (*converter, error) {
+func newConverter(ctx context.Context, f *file, wants []Want, guessed map[string]Type) (*converter, error) {
 	indexes, err := f.find(wants)
 	if err != nil {
 		return nil, err
@@ -37,7 +38,7 @@ func newConverter(ctx context.Context, f *file, wants []Want) (*converter, error
 	c := &converter{file: f}
 	watchers := map[int]watcher{}
 	for i, w := range wants {
-		col := column{Want: w, index: indexes[i], notation: notation{order: f.DateOrder, shortYear: f.DateOrder != ""}}
+		col := column{Want: w, index: indexes[i], guessed: guessed[w.Name] == w.Type, notation: notation{order: f.DateOrder, shortYear: f.DateOrder != ""}}
 		switch {
 		case w.Type == Text:
 		case f.declared != nil && f.declared[col.index] != Text:
@@ -218,7 +219,7 @@ func (c *converter) cellError(col *column, r row) error {
 	switch {
 	case k == numberCell || k == dateCell || f.declared != nil:
 	case slices.ContainsFunc(r.cells, isTotalsLabel):
-		message = "is in what looks like a totals row; " + totalsAdvice
+		message = "is in what looks like a totals row; pass --skip-footer 1 to leave out the last line (or more, to leave out more)"
 	case r.line == f.dataLine && !isData:
 		message += ". If this row holds units, pass --units-row"
 	case !isData && k == textCell:

@@ -38,9 +38,11 @@ func (d dialect) split(text string, start Place, visit func(row) error) error {
 	}
 	r := row{line: start.Line}
 	for line := range strings.Lines(text) {
-		r.cells = d.splitLine(r.cells[:0], line)
-		if err := visit(r); err != nil {
-			return err
+		if line != "\n" { // encoding/csv skips it too, so a lone empty cell is always "".
+			r.cells = d.splitLine(r.cells[:0], line)
+			if err := visit(r); err != nil {
+				return err
+			}
 		}
 		r.line++
 	}

@@ -31,6 +31,7 @@ type file struct {
 	delimiter byte            // between cells; 0 unless the file is text
 	declared  []Type          // by column, if the format has types
 	spellings map[string]bool // of the names, to notice a repeated header
+	hasRows   bool            // a survey has met one
 	advice    string          // for one who asks for a column that is not there
 }
 
@@ -126,7 +127,7 @@ func (f *file) records(p piece, keepEmpty bool, visit func(row) error) error {
 	return p.each(func(r row) error {
 		first := slices.IndexFunc(r.cells, filled)
 		switch {
-		case first < 0 && (!keepEmpty || len(r.cells) != f.width || f.width == 1):
+		case first < 0 && (!keepEmpty || len(r.cells) != f.width || f.width == 1 && (f.delimiter == 0 || r.cells[0] != "")):
 			return nil
 		case first >= 0 && f.spellings[trim(r.cells[first])] && f.hasOnlyNames(r):
 			if !slices.EqualFunc(f.header, r.cells[:min(len(r.cells), len(f.header))], sameName) {
@@ -140,17 +141,20 @@ func (f *file) records(p piece, keepEmpty bool, visit func(row) error) error {
 	})
 }
 
+// hasOnlyNames reports whether r is a header. Numbers alone are data, even under the names 0 and 1.
 func (f *file) hasOnlyNames(r row) bool {
-	names := 0
+	names, numbers := 0, 0
 	for _, cell := range r.cells {
 		if filled(cell) {
 			if !f.spellings[clean(cell)] {
 				return false
 			}
-			names++
+			if names++; isNumber(trim(cell)) {
+				numbers++
+			}
 		}
 	}
-	return names == len(f.names())
+	return names == len(f.names()) && numbers < names
 }
 
 func (f *file) raggedError(r row) error {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -33,7 +32,8 @@ type Options struct {
 	Sheet      string
 	HeaderLine int
 	UnitsRow   bool
-	SkipFooter *int // nil refuses a totals row
+	SkipFooter int
+	KeepTotals bool
 }
 
 var defaultNA = []string{"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"}
@@ -51,20 +51,16 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Sheet, "sheet", "", "`name` or number of the xlsx sheet (default: the first visible one with a table)")
 	flags.IntVar(&o.HeaderLine, "header-line", 0, "`number` of the line that has the column names (default: found below any titles)")
 	flags.BoolVar(&o.UnitsRow, "units-row", false, "skip the row below the column names")
-	flags.Func("skip-footer", "`number` of lines to skip at the end of each file; 0 keeps a row that looks like totals", func(s string) error {
-		n, err := strconv.Atoi(s)
-		o.SkipFooter = &n
-		return err
-	})
+	flags.IntVar(&o.SkipFooter, "skip-footer", 0, "`number` of lines, not counting blank ones, to skip at the end of each file")
+	flags.BoolVar(&o.KeepTotals, "keep-totals", false, "read a row that looks like totals as data")
 }
 
 // settings are options that have been checked and parsed.
 type settings struct {
 	Options
 	encoding  encoding.Encoding
-	separator byte // 0 when it is to be found
-	decimal   byte // likewise
-	footer    int
+	separator byte      // 0 when it is to be found
+	decimal   byte      // likewise
 	naNumbers []float64 // the entries of NA that are numbers, such as -999
 }
 
@@ -102,11 +98,8 @@ func (o Options) settings() (*settings, error) {
 		}
 		s.separator = c[0]
 	}
-	if o.SkipFooter != nil {
-		s.footer = *o.SkipFooter
-	}
 	const mostLines = 100_000
-	if min(s.footer, o.HeaderLine) < 0 || max(s.footer, o.HeaderLine) > mostLines {
+	if min(o.SkipFooter, o.HeaderLine) < 0 || max(o.SkipFooter, o.HeaderLine) > mostLines {
 		return nil, Place{}.errorf("--skip-footer and --header-line must be between 0 and %d", mostLines)
 	}
 	if o.NA == nil {

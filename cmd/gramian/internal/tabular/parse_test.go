@@ -140,7 +140,7 @@ func FuzzText(f *testing.F) {
 		outcome := func(content string) string {
 			o := Options{Stdin: strings.NewReader(content)}
 			if trimmed {
-				o.UnitsRow, o.SkipFooter = true, new(1)
+				o.UnitsRow, o.SkipFooter = true, 1
 			}
 			s, err := Open(t.Context(), []string{"-"}, o)
 			var rows string

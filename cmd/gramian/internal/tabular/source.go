@@ -75,7 +75,7 @@ func (b *Batch) Rows() int { return b.Places.rows }
 // Progress, its methods are for one goroutine at a time.
 type Source struct {
 	files   []*file
-	guessed map[string]bool // the Auto columns that were found to be text
+	guessed map[string]Type // what each Auto column was found to be
 	done    atomic.Int64
 }
 
@@ -91,7 +91,7 @@ func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
 		return nil, Place{}.errorf("standard input (-) can be read only once")
 	}
-	s := &Source{guessed: map[string]bool{}}
+	s := &Source{guessed: map[string]Type{}}
 	for _, path := range paths {
 		f, err := openFile(ctx, path, settings)
 		if err != nil {
@@ -163,7 +163,7 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 	levels := newLevelCheck(wants, s.guessed, !keepCells && s.files[0].LevelCase == "")
 	s.done.Store(0)
 	for _, f := range s.files {
-		c, err := newConverter(ctx, f, wants)
+		c, err := newConverter(ctx, f, wants, s.guessed)
 		if err != nil {
 			return err
 		}
@@ -190,7 +190,7 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 			}
 			return nil
 		})
-		if err == nil && !keepCells && f.SkipFooter == nil && !f.Follow {
+		if err == nil && !keepCells && !f.KeepTotals && !f.Follow {
 			err = totals.verdict(f)
 		}
 		if err != nil {

@@ -221,3 +221,9 @@ func BenchmarkRead(b *testing.B) {
 		})
 	}
 }
+
+// pandas writes a missing value in a file of one column as "".
+func TestKeepCellsKeepsALoneEmptyCell(t *testing.T) {
+	got, err := readSource(t, open(t, Options{}, write(t, "a.csv", "x\n1\n\"\"\n\n2\n")), "x", KeepCells)
+	expect(t, got, err, "1 | NA | 2")
+}

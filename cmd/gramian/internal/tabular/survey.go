@@ -42,8 +42,14 @@ func (s *Source) Decide(ctx context.Context, wants []Want) ([]Want, error) {
 			continue
 		}
 		c := &census[i]
+		if w.Type == Auto && c.declared == Auto && c.total == 0 && slices.ContainsFunc(s.files, func(f *file) bool { return f.hasRows }) {
+			// A guess would bind the model for good, and every row would be dropped anyway.
+			return nil, c.file.place.errorf("it has no values to show its type; leave it out of the formula, or write I(%s) for numbers or factor(%[1]s) for categories", term(w.Name)).in(w.Name)
+		}
 		wants[i].Type = c.decide(w.Type)
-		s.guessed[w.Name] = w.Type == Auto && wants[i].Type == Text
+		if w.Type == Auto {
+			s.guessed[w.Name] = wants[i].Type
+		}
 		if w.Type == Auto && wants[i].Type == Number && c.declared == Auto && c.cells[numberCell] > 0 && c.file.declared != nil {
 			return nil, c.file.place.errorf("numbers are stored as text; write I(%s) to use them as numbers or factor(%[1]s) as categories", term(w.Name)).in(w.Name)
 		}
@@ -75,6 +81,7 @@ func (f *file) survey(ctx context.Context, watchers map[int]watcher) error {
 	if err == nil {
 		err = f.cut(ctx, selection{text: slices.Clone(open), rows: sampleSize}, func(p piece) error {
 			err := f.records(p, false, func(r row) error {
+				f.hasRows = true
 				for _, j := range open {
 					if cell := trim(r.cells[j]); !f.missingQuantity(cell) {
 						watchers[j].see(cell)

@@ -105,7 +105,7 @@ func (f *file) cutText(ctx context.Context, gzipped bool, size int, visit func(p
 		if !atEnd {
 			whole = buffer[:bytes.LastIndexByte(buffer, '\n')+1]
 		}
-		whole = dropLastLines(whole, f.footer)
+		whole = dropLastLines(whole, f.SkipFooter)
 		if !atEnd {
 			whole = whole[:d.lastRecordEnd(whole)]
 		}

@@ -83,7 +83,7 @@ func (f *file) cutSheet(ctx context.Context, s selection, visit func(piece) erro
 	var pending []row
 	// flush passes on all but the rows that may prove to be the footer.
 	flush := func(done int64) error {
-		rows := pending[:max(len(pending)-f.footer, 0)]
+		rows := pending[:max(len(pending)-f.SkipFooter, 0)]
 		pending = slices.Clone(pending[len(rows):])
 		return visit(piece{rows: len(rows), done: done, each: func(visit func(row) error) error {
 			for _, r := range rows {
@@ -100,7 +100,7 @@ func (f *file) cutSheet(ctx context.Context, s selection, visit func(piece) erro
 		if r.line < f.dataLine || !slices.ContainsFunc(cells, filled) {
 			return nil
 		}
-		if pending = append(pending, row{r.line, cells}); len(pending)-f.footer >= min(s.rows, batchValues/f.width) {
+		if pending = append(pending, row{r.line, cells}); len(pending)-f.SkipFooter >= min(s.rows, batchValues/f.width) {
 			return flush(0)
 		}
 		return nil
