@@ -518,7 +518,8 @@ type Options struct {
 	Formula *string `protobuf:"bytes,2,opt,name=formula,proto3,oneof" json:"formula,omitempty"`
 	// Add the sequential analysis of variance.
 	Anova *bool `protobuf:"varint,3,opt,name=anova,proto3,oneof" json:"anova,omitempty"`
-	// Linear combinations of coefficients to estimate and test.
+	// Linear combinations of coefficients to estimate and test. One empty
+	// contrast turns a model's default off.
 	Contrasts []*Contrast `protobuf:"bytes,4,rep,name=contrasts,proto3" json:"contrasts,omitempty"`
 	// Minimise RSS + ridge * |w|^2. The intercept is not penalised.
 	Ridge *float64 `protobuf:"fixed64,5,opt,name=ridge,proto3,oneof" json:"ridge,omitempty"`
@@ -534,7 +535,7 @@ type Options struct {
 	// Halve a step's weight for each half_life of its age. 0 means no decay.
 	HalfLife *float64 `protobuf:"fixed64,10,opt,name=half_life,json=halfLife,proto3,oneof" json:"half_life,omitempty"`
 	// Use whole steps up to the one that holds this time. Default: the group's
-	// newest step.
+	// newest step. Infinity turns a model's default off.
 	AsOf *float64 `protobuf:"fixed64,11,opt,name=as_of,json=asOf,proto3,oneof" json:"as_of,omitempty"`
 	// How to estimate the coefficients' covariance.
 	Covariance Covariance `protobuf:"varint,12,opt,name=covariance,proto3,enum=gramian.v1.Covariance" json:"covariance,omitempty"`

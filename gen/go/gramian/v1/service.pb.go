@@ -2265,7 +2265,8 @@ type MergeModelsRequest struct {
 	// What to do when the model to write exists.
 	IfExists IfExists `protobuf:"varint,3,opt,name=if_exists,json=ifExists,proto3,enum=gramian.v1.IfExists" json:"if_exists,omitempty"`
 	// Makes a retry safe. Unset: made from the sources' uids, so that merging
-	// the same sources again never counts them twice.
+	// the same sources again never counts them twice. Set, it also allows
+	// sources that share rows through an earlier merge.
 	BatchId       string `protobuf:"bytes,4,opt,name=batch_id,json=batchId,proto3" json:"batch_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2336,7 +2337,7 @@ type MergeModelsResponse struct {
 	Model *Model `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// This merge was counted before, and changed nothing now.
 	Duplicate bool `protobuf:"varint,2,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
-	// The rows of the parts that this call replaced.
+	// The rows of the parts that this call replaced, or that retention took.
 	RemovedRows   int64 `protobuf:"varint,3,opt,name=removed_rows,json=removedRows,proto3" json:"removed_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2575,7 +2576,7 @@ type ImportModelResponse struct {
 	Model *Model `protobuf:"bytes,1,opt,name=model,proto3" json:"model,omitempty"`
 	// This import was counted before, and changed nothing now.
 	Duplicate bool `protobuf:"varint,2,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
-	// The rows of the parts that this call replaced.
+	// The rows of the parts that this call replaced, or that retention took.
 	RemovedRows   int64 `protobuf:"varint,3,opt,name=removed_rows,json=removedRows,proto3" json:"removed_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -166,7 +166,8 @@ export type Options = Message<"gramian.v1.Options"> & {
   anova?: boolean | undefined;
 
   /**
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    *
    * @generated from field: repeated gramian.v1.Contrast contrasts = 4;
    */
@@ -217,7 +218,7 @@ export type Options = Message<"gramian.v1.Options"> & {
 
   /**
    * Use whole steps up to the one that holds this time. Default: the group's
-   * newest step.
+   * newest step. Infinity turns a model's default off.
    *
    * @generated from field: optional double as_of = 11;
    */

@@ -1318,7 +1318,8 @@ export type MergeModelsRequest = Message<"gramian.v1.MergeModelsRequest"> & {
 
   /**
    * Makes a retry safe. Unset: made from the sources' uids, so that merging
-   * the same sources again never counts them twice.
+   * the same sources again never counts them twice. Set, it also allows
+   * sources that share rows through an earlier merge.
    *
    * @generated from field: string batch_id = 4;
    */
@@ -1353,7 +1354,7 @@ export type MergeModelsResponse = Message<"gramian.v1.MergeModelsResponse"> & {
   duplicate: boolean;
 
   /**
-   * The rows of the parts that this call replaced.
+   * The rows of the parts that this call replaced, or that retention took.
    *
    * @generated from field: int64 removed_rows = 3;
    */
@@ -1480,7 +1481,7 @@ export type ImportModelResponse = Message<"gramian.v1.ImportModelResponse"> & {
   duplicate: boolean;
 
   /**
-   * The rows of the parts that this call replaced.
+   * The rows of the parts that this call replaced, or that retention took.
    *
    * @generated from field: int64 removed_rows = 3;
    */

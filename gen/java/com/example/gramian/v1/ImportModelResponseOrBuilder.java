@@ -47,7 +47,7 @@ public interface ImportModelResponseOrBuilder extends
 
   /**
    * <pre>
-   * The rows of the parts that this call replaced.
+   * The rows of the parts that this call replaced, or that retention took.
    * </pre>
    *
    * <code>int64 removed_rows = 3;</code>

@@ -180,7 +180,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Makes a retry safe. Unset: made from the sources' uids, so that merging
-   * the same sources again never counts them twice.
+   * the same sources again never counts them twice. Set, it also allows
+   * sources that share rows through an earlier merge.
    * </pre>
    *
    * <code>string batch_id = 4;</code>
@@ -202,7 +203,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Makes a retry safe. Unset: made from the sources' uids, so that merging
-   * the same sources again never counts them twice.
+   * the same sources again never counts them twice. Set, it also allows
+   * sources that share rows through an earlier merge.
    * </pre>
    *
    * <code>string batch_id = 4;</code>
@@ -954,7 +956,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Makes a retry safe. Unset: made from the sources' uids, so that merging
-     * the same sources again never counts them twice.
+     * the same sources again never counts them twice. Set, it also allows
+     * sources that share rows through an earlier merge.
      * </pre>
      *
      * <code>string batch_id = 4;</code>
@@ -975,7 +978,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Makes a retry safe. Unset: made from the sources' uids, so that merging
-     * the same sources again never counts them twice.
+     * the same sources again never counts them twice. Set, it also allows
+     * sources that share rows through an earlier merge.
      * </pre>
      *
      * <code>string batch_id = 4;</code>
@@ -997,7 +1001,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Makes a retry safe. Unset: made from the sources' uids, so that merging
-     * the same sources again never counts them twice.
+     * the same sources again never counts them twice. Set, it also allows
+     * sources that share rows through an earlier merge.
      * </pre>
      *
      * <code>string batch_id = 4;</code>
@@ -1015,7 +1020,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Makes a retry safe. Unset: made from the sources' uids, so that merging
-     * the same sources again never counts them twice.
+     * the same sources again never counts them twice. Set, it also allows
+     * sources that share rows through an earlier merge.
      * </pre>
      *
      * <code>string batch_id = 4;</code>
@@ -1030,7 +1036,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Makes a retry safe. Unset: made from the sources' uids, so that merging
-     * the same sources again never counts them twice.
+     * the same sources again never counts them twice. Set, it also allows
+     * sources that share rows through an earlier merge.
      * </pre>
      *
      * <code>string batch_id = 4;</code>

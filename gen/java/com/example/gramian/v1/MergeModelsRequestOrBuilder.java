@@ -91,7 +91,8 @@ public interface MergeModelsRequestOrBuilder extends
   /**
    * <pre>
    * Makes a retry safe. Unset: made from the sources' uids, so that merging
-   * the same sources again never counts them twice.
+   * the same sources again never counts them twice. Set, it also allows
+   * sources that share rows through an earlier merge.
    * </pre>
    *
    * <code>string batch_id = 4;</code>
@@ -101,7 +102,8 @@ public interface MergeModelsRequestOrBuilder extends
   /**
    * <pre>
    * Makes a retry safe. Unset: made from the sources' uids, so that merging
-   * the same sources again never counts them twice.
+   * the same sources again never counts them twice. Set, it also allows
+   * sources that share rows through an earlier merge.
    * </pre>
    *
    * <code>string batch_id = 4;</code>

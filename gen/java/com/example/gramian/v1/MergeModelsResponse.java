@@ -101,7 +101,7 @@ private static final long serialVersionUID = 0L;
   private long removedRows_ = 0L;
   /**
    * <pre>
-   * The rows of the parts that this call replaced.
+   * The rows of the parts that this call replaced, or that retention took.
    * </pre>
    *
    * <code>int64 removed_rows = 3;</code>
@@ -715,7 +715,7 @@ private static final long serialVersionUID = 0L;
     private long removedRows_ ;
     /**
      * <pre>
-     * The rows of the parts that this call replaced.
+     * The rows of the parts that this call replaced, or that retention took.
      * </pre>
      *
      * <code>int64 removed_rows = 3;</code>
@@ -727,7 +727,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The rows of the parts that this call replaced.
+     * The rows of the parts that this call replaced, or that retention took.
      * </pre>
      *
      * <code>int64 removed_rows = 3;</code>
@@ -743,7 +743,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The rows of the parts that this call replaced.
+     * The rows of the parts that this call replaced, or that retention took.
      * </pre>
      *
      * <code>int64 removed_rows = 3;</code>

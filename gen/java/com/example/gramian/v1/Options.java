@@ -165,7 +165,8 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.example.gramian.v1.Contrast> contrasts_;
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -176,7 +177,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -188,7 +190,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -199,7 +202,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -210,7 +214,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -390,7 +395,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Use whole steps up to the one that holds this time. Default: the group's
-   * newest step.
+   * newest step. Infinity turns a model's default off.
    * </pre>
    *
    * <code>optional double as_of = 11;</code>
@@ -403,7 +408,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Use whole steps up to the one that holds this time. Default: the group's
-   * newest step.
+   * newest step. Infinity turns a model's default off.
    * </pre>
    *
    * <code>optional double as_of = 11;</code>
@@ -1663,7 +1668,8 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1677,7 +1683,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1691,7 +1698,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1705,7 +1713,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1726,7 +1735,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1744,7 +1754,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1764,7 +1775,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1785,7 +1797,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1803,7 +1816,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1821,7 +1835,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1840,7 +1855,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1857,7 +1873,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1874,7 +1891,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1885,7 +1903,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1899,7 +1918,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1914,7 +1934,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1925,7 +1946,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -1937,7 +1959,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test.
+     * Linear combinations of coefficients to estimate and test. One empty
+     * contrast turns a model's default off.
      * </pre>
      *
      * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -2305,7 +2328,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Use whole steps up to the one that holds this time. Default: the group's
-     * newest step.
+     * newest step. Infinity turns a model's default off.
      * </pre>
      *
      * <code>optional double as_of = 11;</code>
@@ -2318,7 +2341,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Use whole steps up to the one that holds this time. Default: the group's
-     * newest step.
+     * newest step. Infinity turns a model's default off.
      * </pre>
      *
      * <code>optional double as_of = 11;</code>
@@ -2331,7 +2354,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Use whole steps up to the one that holds this time. Default: the group's
-     * newest step.
+     * newest step. Infinity turns a model's default off.
      * </pre>
      *
      * <code>optional double as_of = 11;</code>
@@ -2348,7 +2371,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Use whole steps up to the one that holds this time. Default: the group's
-     * newest step.
+     * newest step. Infinity turns a model's default off.
      * </pre>
      *
      * <code>optional double as_of = 11;</code>

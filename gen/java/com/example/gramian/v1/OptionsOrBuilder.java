@@ -77,7 +77,8 @@ public interface OptionsOrBuilder extends
 
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -86,7 +87,8 @@ public interface OptionsOrBuilder extends
       getContrastsList();
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -94,7 +96,8 @@ public interface OptionsOrBuilder extends
   com.example.gramian.v1.Contrast getContrasts(int index);
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -102,7 +105,8 @@ public interface OptionsOrBuilder extends
   int getContrastsCount();
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -111,7 +115,8 @@ public interface OptionsOrBuilder extends
       getContrastsOrBuilderList();
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test.
+   * Linear combinations of coefficients to estimate and test. One empty
+   * contrast turns a model's default off.
    * </pre>
    *
    * <code>repeated .gramian.v1.Contrast contrasts = 4;</code>
@@ -238,7 +243,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Use whole steps up to the one that holds this time. Default: the group's
-   * newest step.
+   * newest step. Infinity turns a model's default off.
    * </pre>
    *
    * <code>optional double as_of = 11;</code>
@@ -248,7 +253,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Use whole steps up to the one that holds this time. Default: the group's
-   * newest step.
+   * newest step. Infinity turns a model's default off.
    * </pre>
    *
    * <code>optional double as_of = 11;</code>
