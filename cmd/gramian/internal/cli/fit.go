@@ -3,7 +3,9 @@ package cli
 import (
 	"fmt"
 	"iter"
+	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -169,7 +171,7 @@ func (r *fitting) fit() error {
 	if r.options.robust() || r.plot.wanted() {
 		modes = append(modes, tabular.Again)
 	}
-	response, err := r.in.fitStream(r.cmd, r.work, r.request, atLeastOne(r.in.batches(r.cmd, "fitting", modes...)))
+	response, err := r.in.fitStream(r.cmd, r.work, r.request, atLeastOne(r.in.batches(r.cmd, "fitting", modes...), r.write.replace))
 	if err != nil {
 		return err
 	}
@@ -244,18 +246,35 @@ func (r *fitting) outcome(response *pb.FitResponse) string {
 	return fmt.Sprintf("Stored as model %q.", r.model)
 }
 
-// atLeastOne refuses files without rows, so that --replace cannot empty a model
-// because whatever wrote them failed.
-func atLeastOne(batches iter.Seq2[*tabular.Batch, error]) iter.Seq2[*tabular.Batch, error] {
+// atLeastOne refuses files without rows, or if replacing without a whole one, so
+// that --replace cannot empty a model because whatever wrote them failed.
+func atLeastOne(batches iter.Seq2[*tabular.Batch, error], replacing bool) iter.Seq2[*tabular.Batch, error] {
 	return func(yield func(*tabular.Batch, error) bool) {
-		empty := true
+		empty, usable := true, !replacing
 		for batch, err := range batches {
-			if empty = false; !yield(batch, err) {
+			if !yield(batch, err) || err != nil {
 				return
 			}
+			empty, usable = false, usable || hasWholeRow(batch)
 		}
 		if empty {
 			yield(nil, badInput("there are no rows below the header"))
+		} else if !usable {
+			yield(nil, badInput("every row lacks a value, so --replace would leave an empty model; without --model, the summary names the columns at fault"))
 		}
 	}
+}
+
+func hasWholeRow(batch *tabular.Batch) bool {
+	for row := range batch.Rows() {
+		if !slices.ContainsFunc(batch.Table.Columns, func(c *pb.Column) bool {
+			if len(c.Numbers) > 0 {
+				return math.IsNaN(c.Numbers[row]) || math.IsInf(c.Numbers[row], 0)
+			}
+			return c.Strings[c.Codes[row]] == ""
+		}) {
+			return true
+		}
+	}
+	return false
 }

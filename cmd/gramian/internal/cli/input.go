@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,16 @@ func openInput(cmd *cobra.Command, paths []string, o tabular.Options) (*input, e
 		notify(cmd, "Reading rows from the terminal; end them with Ctrl-D.")
 	}
 	source, err := tabular.Open(cmd.Context(), paths, o)
-	return &input{Source: source, piped: piped, quiet: o.Follow || piped && isTerminal(cmd.InOrStdin())}, err
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range source.IdleFlags() {
+		if typed(cmd, name) {
+			source.Close()
+			return nil, badInput("--%s does not apply to the format of %s", name, strings.Join(paths, " or "))
+		}
+	}
+	return &input{Source: source, piped: piped, quiet: o.Follow || piped && isTerminal(cmd.InOrStdin())}, nil
 }
 
 // readAs reads each column as a model does, so that 007 stays an id and a date

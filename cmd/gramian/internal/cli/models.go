@@ -64,6 +64,9 @@ func (m *modelsCommand) list(cmd *cobra.Command) error {
 }
 
 func (m *modelsCommand) show(cmd *cobra.Command, s *session, model *pb.Model, _ []string) error {
+	if typed(cmd, "prefix") {
+		return badInput("give a model or --prefix, not both")
+	}
 	return buffered(cmd, func(w io.Writer) error {
 		parts := s.Parts(cmd.Context(), model.ModelId, nil)
 		switch {

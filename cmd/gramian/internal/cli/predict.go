@@ -43,6 +43,9 @@ prediction. A row without one keeps its place, and the column "problem" says why
 }
 
 func (p *predictCommand) run(cmd *cobra.Command, s *session, model *pb.Model, paths []string) error {
+	if typed(cmd, "confidence-level") && p.interval == pb.Interval_INTERVAL_UNSPECIFIED {
+		return badInput("--confidence-level needs --interval confidence or --interval prediction")
+	}
 	options, err := p.options.storedOptions(model.Spec)
 	if err != nil {
 		return err

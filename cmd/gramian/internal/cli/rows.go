@@ -23,14 +23,15 @@ type rowPrinter struct {
 	rows, problems int64
 }
 
-// newRowPrinter also tells in to keep the cells that it will print.
+// newRowPrinter also tells in to keep every row and its cells. JSON has no cells,
+// but its answers are matched to the rows by position.
 func newRowPrinter(cmd *cobra.Command, in *input, asJSON bool, head proto.Message, columns []string) *rowPrinter {
 	w := cmd.OutOrStdout()
 	in.quiet = in.quiet || isTerminal(w) // the bar and the rows would overwrite each other
+	in.modes = append(in.modes, tabular.KeepCells)
 	if asJSON {
 		return &rowPrinter{cmd: cmd, in: in, document: report.NewDocument(w, head)}
 	}
-	in.modes = append(in.modes, tabular.KeepCells)
 	return &rowPrinter{cmd: cmd, in: in, table: report.NewRows(w, in.Header(), columns)}
 }
 

@@ -22,7 +22,7 @@ type specFlags struct {
 	time            string
 	step, retention *string
 	epochSeconds    bool
-	skipInvalid     bool
+	skipInvalid     *bool
 }
 
 func (f *specFlags) addTo(cmd *cobra.Command) {
@@ -35,7 +35,7 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 		textFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d")
 		flags.BoolVar(&f.epochSeconds, "epoch-seconds", false, "the numbers in --time are seconds since 1970")
 		addRetentionFlag(flags, &f.retention)
-		flags.BoolVar(&f.skipInvalid, "skip-invalid", false, "drop and count rows with an invalid value, such as log(0), instead of stopping")
+		boolFlag(flags, &f.skipInvalid, "skip-invalid", "drop and count rows with an invalid value, such as log(0), instead of stopping")
 		flags.StringSliceVar(&f.given.DatetimeColumns, "datetime-columns", nil, "read these `columns` as datetimes, whatever they look like")
 	})
 }
@@ -54,8 +54,10 @@ func (f *specFlags) draft(formula string, base *pb.ModelSpec) (*pb.ModelSpec, er
 	}
 	proto.Merge(spec, &f.given)
 	spec.Formula, spec.Options, spec.Retention = formula, nil, nil
-	if f.skipInvalid {
-		spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
+	if f.skipInvalid != nil {
+		if spec.OnInvalid = pb.OnInvalid_ON_INVALID_UNSPECIFIED; *f.skipInvalid {
+			spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
+		}
 	}
 	if spec.Time == nil {
 		if (f.time == "") != (f.step == nil) || f.epochSeconds && f.time == "" {

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -28,75 +29,92 @@ type totalsCheck struct {
 	columns []runningSum
 }
 
-// runningSum sums up a column, keeping its last value apart.
+// runningSum sums up a column above the tail, and keeps the tail's values apart.
 type runningSum struct {
-	sum, last float64
-	nonzero   int
-	count     int
-	below     int // rows after the one that holds last
+	sum, largest   float64
+	nonzero, count int
+	tail           []float64
+}
+
+func (s *runningSum) add(values []float64) {
+	for _, x := range values {
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			continue
+		}
+		s.sum, s.largest, s.count = s.sum+x, max(s.largest, math.Abs(x)), s.count+1
+		if x != 0 {
+			s.nonzero++
+		}
+	}
 }
 
 func (t *totalsCheck) add(b *block) {
 	t.tail = append(t.tail, b.tail...)
 	t.tail = slices.Clone(t.tail[max(len(t.tail)-tailRows, 0):])
 	if t.columns == nil {
-		t.columns = slices.Repeat([]runningSum{{last: math.NaN()}}, len(b.Table.Columns))
+		t.columns = make([]runningSum, len(b.Table.Columns))
 	}
 	for i, column := range b.Table.Columns {
-		s := t.columns[i]
-		for _, x := range column.Numbers {
-			if math.IsNaN(x) || math.IsInf(x, 0) {
-				s.below++
-				continue
-			}
-			if !math.IsNaN(s.last) {
-				s.sum += s.last
-				s.count++
-				if s.last != 0 {
-					s.nonzero++
-				}
-			}
-			s.last, s.below = x, 0
-		}
-		t.columns[i] = s
+		s := &t.columns[i]
+		above := max(len(column.Numbers)-tailRows, 0)
+		s.add(column.Numbers[:above])
+		s.tail = append(s.tail, column.Numbers[above:]...)
+		above = max(len(s.tail)-tailRows, 0)
+		s.add(s.tail[:above])
+		s.tail = s.tail[above:]
 	}
 }
 
-func (t *totalsCheck) verdict(f *file) error {
+func (t *totalsCheck) verdict(f *file, severalFiles bool) error {
 	if f.declared != nil {
 		return nil
 	}
 	for i, r := range t.tail {
-		below := len(t.tail) - 1 - i
-		if reason := t.suspicion(r, below, len(f.header)); reason != "" {
-			return f.place.at(r.line).errorf("%s; pass --skip-footer %d to leave out the lines from here on, or --keep-totals if it is data", reason, f.SkipFooter+below+1)
+		reason := t.suspicion(i, len(f.header))
+		if reason == "" {
+			continue
 		}
+		advice := fmt.Sprintf("pass --skip-footer %d to leave out the lines from here on", f.SkipFooter+len(t.tail)-i)
+		if severalFiles { // Else the advice would cost the others rows of data.
+			advice = "delete the lines from here on, or " + advice + " and as many of every other file"
+		}
+		return f.place.at(r.line).errorf("%s; %s, or --keep-totals if it is data", reason, advice)
 	}
 	return nil
 }
 
-// suspicion says why r, which has so many rows below it, seems to sum up the others, or returns "".
-func (t *totalsCheck) suspicion(r row, below, width int) string {
-	if i := slices.IndexFunc(r.cells, isTotalsLabel); i >= 0 {
-		return quote(trim(r.cells[i])) + " looks like the label of a totals row"
-	}
-	sums, means, rows := 0, 0, 0
-	for _, s := range t.columns {
-		if s.below != below {
-			continue
-		}
-		if s.nonzero >= 2 && s.last != 0 && math.Abs(s.last-s.sum) < 1e-6*math.Abs(s.sum) {
-			sums++
-			rows = max(rows, s.nonzero)
-		}
-		if mean := s.sum / float64(s.count); math.Abs(s.last-mean) < 1e-3*math.Abs(mean) {
-			means++
-		}
+// suspicion says why row i of the tail seems to sum up those above it, or returns "".
+func (t *totalsCheck) suspicion(i, width int) string {
+	r := t.tail[i]
+	if j := slices.IndexFunc(r.cells, isTotalsLabel); j >= 0 {
+		return quote(trim(r.cells[j])) + " looks like the label of a totals row"
 	}
 	hasBlank := countFilled(r) < width
 	hasTotal := slices.ContainsFunc(r.cells, func(cell string) bool { return strings.Contains(label(cell), "total") })
+	tolerance := 1e-6
+	if hasTotal {
+		tolerance = 1e-2 // A spreadsheet adds up the values before it rounds them.
+	}
+	sums, means, rows, isLast := 0, 0, 0, true
+	for _, s := range t.columns {
+		if len(s.tail) == 0 { // a column of text
+			continue
+		}
+		x := s.tail[i]
+		isLast = isLast && !slices.ContainsFunc(s.tail[i+1:], func(y float64) bool { return !math.IsNaN(y) && !math.IsInf(y, 0) })
+		s.add(s.tail[:i])
+		// Whole numbers of both signs, such as the codes -1 and 1, often add up to one of their own.
+		isChance := x == math.Trunc(x) && math.Abs(x) <= s.largest && !hasBlank && !hasTotal
+		if s.nonzero >= 2 && !isChance && math.Abs(x-s.sum) < tolerance*math.Abs(s.sum) {
+			sums++
+			rows = max(rows, s.nonzero)
+		}
+		if mean := s.sum / float64(s.count); math.Abs(x-mean) < 1e-3*math.Abs(mean) {
+			means++
+		}
+	}
 	// In a few small whole numbers, one sum alone may be chance: 1, 2, 3.
-	if sums > 0 && (rows >= 10 || hasBlank || hasTotal || sums >= 2 && rows >= 3) {
+	if sums > 0 && (rows >= 10 || hasBlank && isLast || hasTotal || sums >= 2 && rows >= 3) {
 		return "this looks like a totals row, as it holds the sum of the rows above"
 	}
 	if means > 0 && slices.ContainsFunc(r.cells, func(cell string) bool { return slices.Contains(meanLabels, label(cell)) }) {

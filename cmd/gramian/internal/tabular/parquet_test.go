@@ -113,3 +113,13 @@ func TestParquetPagesAndRowGroups(t *testing.T) {
 	got, err := read(t, Options{}, "x k", write(t, "big.parquet", b.String()))
 	expect(t, got, err, strings.Join(want, " | "))
 }
+
+func TestIdleFlags(t *testing.T) {
+	const stored, book = "testdata/pandas.parquet", "testdata/openpyxl.xlsx"
+	if got := open(t, Options{}, stored).IdleFlags(); !slices.Equal(got, []string{"sheet", "header-line", "units-row", "skip-footer"}) {
+		t.Errorf("for Parquet: %q", got)
+	}
+	if got := open(t, Options{}, stored, book).IdleFlags(); got != nil {
+		t.Errorf("with a workbook: %q", got)
+	}
+}

@@ -127,6 +127,17 @@ func (s *Source) Match(name string) (column string, ok bool) {
 	return "", false
 }
 
+// IdleFlags names the flags that mean nothing to the format of any of the files.
+func (s *Source) IdleFlags() (names []string) {
+	if !slices.ContainsFunc(s.files, func(f *file) bool { return f.place.Sheet != "" }) {
+		names = append(names, "sheet")
+	}
+	if !slices.ContainsFunc(s.files, func(f *file) bool { return f.declared == nil }) {
+		names = append(names, "header-line", "units-row", "skip-footer")
+	}
+	return names
+}
+
 // Progress returns how many bytes the current Read has covered, and of how
 // many; total is 0 when a pipe makes it unknown. Any goroutine may call it.
 func (s *Source) Progress() (done, total int64) {
@@ -191,7 +202,7 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 			return nil
 		})
 		if err == nil && !keepCells && !f.KeepTotals && !f.Follow {
-			err = totals.verdict(f)
+			err = totals.verdict(f, len(s.files) > 1)
 		}
 		if err != nil {
 			return err
