@@ -14,6 +14,7 @@ import (
 // accumulator adds chunks to parts, on one goroutine.
 type accumulator struct {
 	partSet
+	backlog backlog
 	frame   frame
 	ones    []float64
 	roots   []float64 // of the frame's weights
@@ -53,7 +54,7 @@ func (a *accumulator) release() {
 	if a.scratchBytes > 0 {
 		_ = a.meter(-a.scratchBytes) // giving back is never refused
 	}
-	a.partSet, a.scratchBytes = partSet{}, 0
+	a.partSet, a.backlog, a.scratchBytes = partSet{}, backlog{}, 0
 	accumulators.Put(a)
 }
 
@@ -71,7 +72,7 @@ func (a *accumulator) add(c chunk) error {
 		return err
 	}
 	runs := f.sortIntoRuns()
-	if len(runs) == 0 {
+	if a.backlog.aim(a.design, f.rows, len(runs)); len(runs) == 0 {
 		return a.check(0)
 	}
 	for len(a.ones) < f.rows {
@@ -226,11 +227,11 @@ func (a *accumulator) addRun(s *Sum, r run) error {
 	return nil
 }
 
-// meterScratch asks for the memory that the run's columns take, and that the
-// kernel is about to.
+// meterScratch asks for the memory that the backlog and the run's columns take,
+// and that the kernel is about to.
 func (a *accumulator) meterScratch() error {
 	columns := len(a.dense)
-	bytes := int64(a.scratch.bytes + a.frame.scratch.bytes + columns<<12)
+	bytes := int64(a.scratch.bytes + a.frame.scratch.bytes + a.backlog.bytes() + columns<<12)
 	if columns > a.design.fixedWidth {
 		bytes += int64(8 * columns * columns)
 	}

@@ -1,9 +1,11 @@
 package solver_test
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -160,4 +162,46 @@ func TestDecayedLevelsAreUnseen(t *testing.T) {
 	table := solver.Table{numbers("t", 0, 50, 50, 50), texts("g", "a", "b", "b", "c"), numbers("y", 0, 9, 11, 30)}
 	s := fitted(t, solver.Spec{Formula: "y ~ g", Time: solver.Time{Column: "t", Step: 1}}, table, solver.Options{HalfLife: 1}).Summary()
 	near(t, "estimates", estimates(s), []float64{10, 20}, 1e-12)
+}
+
+// A stream of interleaved groups is summed many tables at a time.
+func TestInterleavedGroupsInAStream(t *testing.T) {
+	const tables, rows, groups = 60, 50, 20
+	rng := seeded(1)
+	whole := panel(rng, tables*rows)
+	ids := generate(tables*rows, func(int) float64 { return float64(rng.IntN(groups)) })
+	whole = append(whole, numbers("id", ids...))
+	x, pieces := column(whole, "x").Numbers, make([]solver.Table, tables)
+	for i := range pieces {
+		pieces[i] = where(whole, func(row int) bool { return row/rows == i })
+		id := &pieces[i][len(whole)-1]
+		switch i / 7 % 3 { // the same keys in each form
+		case 1:
+			*id = solver.Column{Name: "id", Integers: generate(rows, func(row int) int64 { return int64(id.Numbers[row]) })}
+		case 2:
+			*id = solver.Column{Name: "id", Strings: generate(groups, strconv.Itoa), Codes: generate(rows, func(row int) uint32 { return uint32(id.Numbers[row]) })}
+		}
+		if i%5 == 0 {
+			pieces[i][0].Missing, x[i*rows+3] = []uint32{3}, math.NaN()
+		}
+	}
+	stream := func(yield func(solver.Table, error) bool) {
+		for i := 0; i < tables && yield(pieces[i], nil); i++ {
+		}
+	}
+	d, want := summed(t, solver.Spec{Formula: "y ~ x + z + g", Weights: "w", GroupBy: []string{"id"}}, whole)
+	got := must(d.SumStream(t.Context(), stream))
+	if len(got) != groups || got.Skipped() != tables/5 || got.Rows() != want.Rows() {
+		t.Fatalf("%d groups of %d rows, with %d skipped", len(got), got.Rows(), got.Skipped())
+	}
+	for group, parts := range want.Groups() {
+		solved := func(p solver.Parts) *solver.Summary { return must(d.Solve(t.Context(), p, solver.Options{})).Summary() }
+		sameFit(t, solved(got.Groups()[group]), solved(parts), 1e-11)
+	}
+
+	for i := tables - 1; i >= 0; i-- {
+		column(pieces[i], "z").Numbers[i%rows] = math.Inf(1)
+		_, err := d.SumStream(t.Context(), stream)
+		wantError(t, err, solver.BadValue, fmt.Sprintf("table %d, row %d:", i, i%rows))
+	}
 }

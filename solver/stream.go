@@ -126,14 +126,39 @@ func (p *pipeline) send(c chunk) {
 		*lane, p.results = chunks, append(p.results, a)
 		p.workers.Go(func() {
 			for c := range chunks {
-				if !p.failedBefore(c.sequence) {
-					p.fail(c.sequence, p.processCatching(a, c))
-				}
+				p.take(a, c)
 			}
+			p.catchUp(a)
 		})
 	}
 	*lane <- c
 	p.sent++
+}
+
+// take sums a chunk, or keeps it for later.
+func (p *pipeline) take(a *accumulator, c chunk) {
+	if !a.backlog.matches(c.table) {
+		p.catchUp(a)
+	}
+	switch {
+	case p.failedBefore(c.sequence):
+	case a.backlog.goal == 0:
+		p.fail(c.sequence, inBatch(p.processCatching(a, c), c.batch))
+	default:
+		a.backlog.add(c, p.design.summing.inputs)
+		if p.fail(c.sequence, a.meterScratch()); a.backlog.full() {
+			p.catchUp(a)
+		}
+	}
+}
+
+func (p *pipeline) catchUp(a *accumulator) {
+	if b := &a.backlog; b.rows > 0 && !p.failedBefore(b.chunks[0].sequence) {
+		err := p.processCatching(a, b.whole())
+		c := b.locate(err)
+		p.fail(c.sequence, inBatch(err, c.batch))
+		b.empty()
+	}
 }
 
 // workerPanic carries a panic, which a caller's own basis may raise, to the
@@ -156,7 +181,7 @@ func (p *pipeline) process(a *accumulator, c chunk) error {
 		return err
 	}
 	if err := a.add(c); err != nil {
-		return inBatch(err, c.batch)
+		return err
 	}
 	if a.bytes < workerBytes {
 		return nil
