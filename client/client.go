@@ -68,6 +68,8 @@ func Dial(address string, config Config) (*Client, error) {
 	options := []grpc.DialOption{
 		grpc.WithTransportCredentials(transport),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
+		// A system call for every 32 KiB would take most of a large table's time. The buffers are pooled.
+		grpc.WithWriteBufferSize(256 << 10),
 		// Without pings, a call to a machine that lost power waits for hours.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
 		// gRPC's own pauses grow to two minutes, long after a server has restarted.

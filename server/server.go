@@ -134,6 +134,9 @@ func (s *Server) options(tlsConfig *tls.Config) []grpc.ServerOption {
 	)
 	if tlsConfig != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(tlsConfig)))
+	} else {
+		// Fewer system calls. Only a plain connection borrows its buffer from a pool.
+		options = append(options, grpc.ReadBufferSize(256<<10))
 	}
 	if s.tracer != nil {
 		options = append(options, traceCalls(s.tracer))

@@ -65,7 +65,7 @@ func (l Limits) WithDefaults() Limits {
 		OpenStreams:     cmp.Or(l.OpenStreams, 1024),
 		FormulaBytes:    cmp.Or(l.FormulaBytes, 256<<10),
 		Columns:         cmp.Or(l.Columns, 2048),
-		Levels:          cmp.Or(l.Levels, 2048),
+		Levels:          cmp.Or(l.Levels, 2000),
 		Groups:          cmp.Or(l.Groups, 1_000_000),
 		Parts:           cmp.Or(l.Parts, 10_000_000),
 		Sources:         cmp.Or(l.Sources, 1024),

@@ -50,6 +50,7 @@ type call struct {
 	transport transport
 	account   account
 	share     *share // of the message last received
+	begun     atomic.Int64
 }
 
 type callKey struct{}
@@ -66,6 +67,14 @@ func Keep(ctx context.Context) (release func()) {
 	kept := c.share
 	c.share = &share{account: &c.account}
 	return kept.release
+}
+
+// Begun returns how many of a stream's messages have begun to arrive.
+func Begun(ctx context.Context) int {
+	if c, guarded := ctx.Value(callKey{}).(*call); guarded {
+		return int(c.begun.Load())
+	}
+	return 0
 }
 
 // receive decodes the next message, or returns io.EOF after the last. The
@@ -125,6 +134,7 @@ func (c *call) read() (*[]byte, error) {
 	} else if err != nil {
 		return nil, broken(err)
 	}
+	c.begun.Add(1)
 	compressed, size := header[0] == 1, int64(binary.BigEndian.Uint32(header[1:]))
 	if header[0] > 1 || compressed && c.transport.RecvCompress() != "gzip" {
 		return nil, rpcerr.Invalid("the message is marked as compressed, but the call does not name gzip")

@@ -18,6 +18,10 @@ const (
 	// A commit takes in waiting writes up to these sizes.
 	sharedWrites = 1024
 	sharedParts  = 50_000
+	// A commit of batches that others follow waits for those, for up to this many
+	// times the last commit's length. So a bulk load spends its time on summing.
+	lingerCommits = 10
+	longestLinger = 250 * time.Millisecond
 	// commitTimeout frees a lane from a database that has stopped answering.
 	commitTimeout = 5 * time.Minute
 
@@ -82,14 +86,13 @@ func (c *committer) submit(ctx context.Context, w *write) error {
 }
 
 func (c *committer) run(ctx context.Context, lane chan *write) {
+	var linger time.Duration
 	for first := range lane {
-		writes, parts := []*write{first}, first.size
-		for len(lane) > 0 && len(writes) < sharedWrites && parts < sharedParts {
-			w := <-lane
-			writes, parts = append(writes, w), parts+w.size
-		}
+		writes := share(first, lane, linger)
 		ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+		start := time.Now()
 		c.s.commit(ctx, writes)
+		linger = min(lingerCommits*time.Since(start), longestLinger)
 		for _, w := range writes {
 			w.parts = nil // an acknowledgement that waits for a slow client holds no sums
 			w.committed()
@@ -97,6 +100,24 @@ func (c *committer) run(ctx context.Context, lane chan *write) {
 		c.forget(ctx)
 		cancel()
 	}
+}
+
+// share returns the writes of one commit: first, and those in the lane. While
+// nobody is waiting for any of them, it lingers for more.
+func share(first *write, lane chan *write, linger time.Duration) []*write {
+	writes, parts, awaited := []*write{first}, first.size, !first.followed
+	for timeout := time.After(linger); len(writes) < sharedWrites && parts < sharedParts && (!awaited || len(lane) > 0); {
+		select {
+		case w, open := <-lane:
+			if !open {
+				return writes
+			}
+			writes, parts, awaited = append(writes, w), parts+w.size, awaited || !w.followed
+		case <-timeout:
+			awaited = true
+		}
+	}
+	return writes
 }
 
 // forget deletes expired batch ids: once a minute, and with every commit while there are more.

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver"
 )
@@ -49,7 +50,7 @@ func (d *digest) add(t solver.Table) {
 		c := &t[i]
 		switch hasher := d.columns[c.Name]; {
 		case hasher == nil:
-		case len(c.Numbers) > 0 && len(c.Missing) == 0 && !slices.ContainsFunc(c.Numbers, math.IsNaN):
+		case len(c.Numbers) > 0 && len(c.Missing) == 0 && !math.IsNaN(floats.Sum(c.Numbers)):
 			_, _ = hasher.Write(bytesOf(c.Numbers))
 		default:
 			d.encode(hasher, c)

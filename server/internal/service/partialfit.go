@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/guard"
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/solver"
 )
@@ -121,6 +122,7 @@ func (f *feed) submit(ctx context.Context, b *batch, request *gramianv1.PartialF
 		return err
 	}
 	b.position, b.stream = request.GetPosition(), &f.stream
+	b.followed = f.target.uid != "" && guard.Begun(ctx) > b.index+1
 	b.committed = func() {
 		mem.release()
 		f.inFlight.Release(weight)

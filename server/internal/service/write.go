@@ -91,6 +91,7 @@ type write struct {
 
 	// stream is set for the batches of a PartialFit, and committed is called when one is decided.
 	stream    *stream
+	followed  bool // the stream's next batch is on its way, so its sender is not waiting for this one
 	committed func()
 	result    result
 	err       error

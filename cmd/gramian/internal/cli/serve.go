@@ -9,6 +9,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -121,6 +122,10 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 		// Without this, garbage may grow to as much again as the budget.
 		debug.SetMemoryLimit(o.config.Limits.WithDefaults().MemoryBytes + runtimeBytes)
 	}
+	// Go collects each time the heap doubles, which an idle server's would every few
+	// messages. These bytes make it wait longer; never touched, they take no memory.
+	ballast := make([]byte, min(ballastBytes, o.config.Limits.WithDefaults().MemoryBytes/16))
+	defer runtime.KeepAlive(ballast)
 
 	failed := make(chan error, 2)
 	go func() { failed <- s.Serve(listener) }()
@@ -141,8 +146,11 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	return errors.Join(err, o.shutDown(s))
 }
 
-// runtimeBytes is room, beside the budget, for the Go runtime and connections.
-const runtimeBytes = 32 << 20
+const (
+	// runtimeBytes is room, beside the budget, for the Go runtime and connections.
+	runtimeBytes = 32 << 20
+	ballastBytes = 48 << 20
+)
 
 func (o *serveOptions) shutDown(s *server.Server) error {
 	ctx, cancel := context.WithTimeout(context.Background(), o.stopTimeout)
