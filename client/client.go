@@ -42,7 +42,8 @@ type Config struct {
 	// unavailable or busy. 0 means 10 seconds, and a negative value never.
 	RetryFor time.Duration
 	// MessageBytes is the size that tables are cut to. 0 means about 1 MiB, and
-	// up to 16 MiB for tables of hundreds of columns.
+	// up to 16 MiB for tables of hundreds of columns, or for a Writer whose
+	// Spec has groups or partitions.
 	MessageBytes int
 	// DialOptions are passed to gRPC after the client's own.
 	DialOptions []grpc.DialOption
@@ -70,6 +71,9 @@ func Dial(address string, config Config) (*Client, error) {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
 		// A system call for every 32 KiB would take most of a large table's time. The buffers are pooled.
 		grpc.WithWriteBufferSize(256 << 10),
+		// Windows left to grow cost a ping and its answer for every small reply.
+		grpc.WithStaticStreamWindowSize(8 << 20),
+		grpc.WithStaticConnWindowSize(16 << 20),
 		// Without pings, a call to a machine that lost power waits for hours.
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
 		// gRPC's own pauses grow to two minutes, long after a server has restarted.

@@ -11,8 +11,22 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-// gRPC pools buffers of up to 1 MiB, so a message should stay just below that.
-const usualMessageBytes = 1<<20 - 16<<10
+const (
+	// gRPC pools buffers of up to 1 MiB, so a message should stay just below that.
+	usualMessageBytes = 1<<20 - 16<<10
+	// A batch costs the server a sum for each group in it, so it should have many rows of each.
+	groupedBatchBytes = 12 << 20
+)
+
+// forBatches returns a client that cuts tables into batches for this spec.
+func (c *Client) forBatches(spec *pb.ModelSpec) *Client {
+	if c.config.MessageBytes > 0 || len(spec.GetGroupBy()) == 0 && spec.GetPartitionBy() == "" {
+		return c
+	}
+	grouped := *c
+	grouped.config.MessageBytes = groupedBatchBytes
+	return &grouped
+}
 
 // A piece is the rows of one message.
 type piece struct {

@@ -3,13 +3,13 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"iter"
 	"math"
 	"slices"
 
+	"github.com/google/uuid"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
@@ -119,8 +119,11 @@ func batchID(request *pb.FitRequest) string {
 	if request.GetModelId() == "" {
 		return request.GetBatchId()
 	}
-	return cmp.Or(request.GetBatchId(), rand.Text())
+	return cmp.Or(request.GetBatchId(), newBatchID())
 }
+
+// newBatchID sorts by time, so that the ids of one commit share a page of the store.
+func newBatchID() string { return uuid.Must(uuid.NewV7()).String() }
 
 // DescribeFormula says which columns and quantiles a spec needs, and resolves
 // its formula once it is given them.

@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"sync"
@@ -95,7 +94,7 @@ func (c *Client) PartialFit(ctx context.Context, config WriterConfig) *Writer {
 	config.Window = cmp.Or(config.Window, 1024)
 	config.WindowBytes = cmp.Or(config.WindowBytes, 64<<20)
 	config.RetryFor = cmp.Or(config.RetryFor, 5*time.Minute)
-	w := &Writer{client: c, config: config, done: make(chan struct{})}
+	w := &Writer{client: c.forBatches(config.Spec), config: config, done: make(chan struct{})}
 	w.changed = sync.NewCond(&w.mu)
 	go func() {
 		defer close(w.done)
@@ -134,7 +133,7 @@ func (w *Writer) WriteBatch(batch Batch) error {
 
 func (w *Writer) enqueue(batch Batch, from origin) error {
 	if batch.ID == "" && batch.Position == nil {
-		batch.ID = rand.Text()
+		batch.ID = newBatchID()
 	}
 	b := pendingBatch{Batch: batch, from: from, rows: Rows(batch.Table), bytes: proto.Size(batch.Table)}
 	w.mu.Lock()

@@ -29,11 +29,13 @@ func inProcess(ctx context.Context, table *pb.Table) result {
 	})
 }
 
-// fitStream stores its model, since the groups after the first page are read from there.
 func fitStream(ctx context.Context, table *pb.Table) result {
 	c := dial()
 	return timed(func() []float64 {
-		request := &pb.FitRequest{ModelId: rand.Text(), Spec: spec()}
+		request := &pb.FitRequest{Spec: spec()}
+		if *stored {
+			request.ModelId = rand.Text()
+		}
 		r := must(c.FitStream(ctx, request, client.Tables(slices.Repeat([]*pb.Table{table}, *times)...)))
 		if r.NextPageToken != "" {
 			r.Summaries = append(r.Summaries, summaries(ctx, c, request.ModelId, r.NextPageToken)...)

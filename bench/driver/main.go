@@ -26,6 +26,7 @@ var (
 	columns  = flag.Int("columns", 0, "the number of x columns")
 	groups   = flag.Int("groups", 0, "the number of groups, whose keys count from 0")
 	times    = flag.Int("times", 1, "how many times a stream sends the rows")
+	stored   = flag.Bool("stored", true, "whether FitStream stores its model")
 	address  = flag.String("server", "", "the `address` to call")
 	callers  = flag.Int("callers", 1, "the calls in progress at once")
 	models   = flag.Int("models", 1, "the models that the writers share")

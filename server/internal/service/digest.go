@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -29,6 +30,9 @@ const (
 	blockRows   = 4096
 )
 
+// A hasher is over a kilobyte, which is more than a small batch's rows.
+var hashers = sync.Pool{New: func() any { return xxh3.New() }}
+
 // newDigest returns nil, which ignores tables, for a write that has no batch id.
 func newDigest(batchID string, design *solver.Design) *digest {
 	if batchID == "" {
@@ -36,7 +40,7 @@ func newDigest(batchID string, design *solver.Design) *digest {
 	}
 	d := &digest{columns: map[string]*xxh3.Hasher{}}
 	for _, input := range design.Inputs() {
-		d.columns[input.Name] = xxh3.New()
+		d.columns[input.Name] = hashers.Get().(*xxh3.Hasher)
 	}
 	return d
 }
@@ -58,13 +62,18 @@ func (d *digest) add(t solver.Table) {
 	}
 }
 
+// sum ends the digest.
 func (d *digest) sum() []byte {
-	all := xxh3.New()
+	columns := make([]byte, 0, 16*len(d.columns))
 	for _, name := range slices.Sorted(maps.Keys(d.columns)) {
-		column := d.columns[name].Sum128().Bytes()
-		_, _ = all.Write(column[:])
+		hasher := d.columns[name]
+		column := hasher.Sum128().Bytes()
+		columns = append(columns, column[:]...)
+		hasher.Reset()
+		hashers.Put(hasher)
 	}
-	sum := all.Sum128().Bytes()
+	d.columns = nil
+	sum := xxh3.Hash128(columns).Bytes()
 	return sum[:]
 }
 

@@ -20,12 +20,26 @@ func SpectralNorm(rows [][]float64) float64 {
 		v[i] = math.Sin(float64(i*i + 1)) // orthogonal to no structure that data has
 	}
 	floats.Scale(1/floats.Norm(v, 2), v)
+	// The rows of a triangular matrix are half zeros.
+	type span struct{ from, to int }
+	spans := make([]span, len(rows))
+	for i, row := range rows {
+		s := span{0, n}
+		for s.to > 0 && row[s.to-1] == 0 {
+			s.to--
+		}
+		for s.from < s.to && row[s.from] == 0 {
+			s.from++
+		}
+		spans[i] = s
+	}
 	steps := min(n+2, 40)
 	diagonal, offDiagonal := make([]float64, 0, steps), make([]float64, 0, steps)
 	for beta := 0.0; len(diagonal) < steps; previous, v, next = v, next, previous {
 		floats.ScaleTo(next, -beta, previous)
-		for _, row := range rows {
-			floats.AddScaled(next, floats.Dot(row, v), row)
+		for i, s := range spans {
+			row := rows[i][s.from:s.to]
+			floats.AddScaled(next[s.from:s.to], floats.Dot(row, v[s.from:s.to]), row)
 		}
 		alpha := floats.Dot(next, v)
 		floats.AddScaled(next, -alpha, v)
