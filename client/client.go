@@ -41,7 +41,7 @@ type Config struct {
 	// RetryFor is how long a repeatable call is tried again while the server is
 	// unavailable or busy. 0 means 10 seconds, and a negative value never.
 	RetryFor time.Duration
-	// MessageBytes is the size that tables are cut to. 0 means about 1 MiB, and
+	// MessageBytes is the size that tables are cut to. 0 means about 2 MiB, and
 	// up to 16 MiB for tables of hundreds of columns, or for a Writer whose
 	// Spec has groups or partitions.
 	MessageBytes int

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// gRPC pools buffers of up to 1 MiB, so a message should stay just below that.
-	usualMessageBytes = 1<<20 - 16<<10
+	// Each message waits a round trip for room, and the server pools buffers of up to 2 MiB.
+	usualMessageBytes = 2<<20 - 16<<10
 	// A batch costs the server a sum for each group in it, so it should have many rows of each.
 	groupedBatchBytes = 12 << 20
 )

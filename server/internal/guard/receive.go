@@ -93,7 +93,7 @@ func (c *call) receive(m proto.Message) error {
 	if err := c.share.resize(c.ctx, int64(len(*data))+cost); err != nil {
 		return err
 	}
-	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(*data, m) != nil {
+	if decode(*data, m) != nil {
 		return rpcerr.Invalid("the message %v", errGarbled)
 	}
 	if err := c.guard.admit(c.ctx, m); err != nil {

@@ -14,7 +14,7 @@ import (
 )
 
 // receive returns a stream's Recv in a form that Drain and ctx can interrupt.
-// It reads one message ahead, so the network works while the handler does. A
+// It reads two messages ahead, so the network works while the handler does. A
 // message counts against the server's memory until the next is asked for.
 func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) func() (*T, error) {
 	type arrival struct {
@@ -22,7 +22,7 @@ func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) fu
 		err     error
 		release func()
 	}
-	arrivals := make(chan arrival)
+	arrivals := make(chan arrival, 1)
 	go func() {
 		for {
 			var a arrival

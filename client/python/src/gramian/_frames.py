@@ -18,8 +18,8 @@ from gramian.v1 import model_pb2
 # A pandas, Polars or Arrow frame, a dict of columns, or an iterable of those.
 Data = Any
 
-# Just under the size of the server's buffers, and within the processor's cache.
-MESSAGE_BYTES = 1_000_000
+# Just under the size of the server's largest pooled buffer.
+MESSAGE_BYTES = 2_000_000
 # The server makes a sum for each message, so a wide table needs more rows to pay for it.
 WIDE_MESSAGE_BYTES = 16_000_000
 

@@ -214,14 +214,14 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"\x16gramian/v1/table.proto\x12\n" +
 	"gramian.v1\"5\n" +
 	"\x05Table\x12,\n" +
-	"\acolumns\x18\x01 \x03(\v2\x12.gramian.v1.ColumnR\acolumns\"\x9c\x01\n" +
+	"\acolumns\x18\x01 \x03(\v2\x12.gramian.v1.ColumnR\acolumns\"\xa2\x01\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x01R\anumbers\x12\x1a\n" +
 	"\bintegers\x18\x03 \x03(\x03R\bintegers\x12\x18\n" +
 	"\astrings\x18\x04 \x03(\tR\astrings\x12\x14\n" +
 	"\x05codes\x18\x05 \x03(\rR\x05codes\x12\x18\n" +
-	"\amissing\x18\x06 \x03(\rR\amissing\"\x1f\n" +
+	"\amissing\x18\x06 \x03(\rR\amissingJ\x04\b\x0f\x10\x10\"\x1f\n" +
 	"\x05Group\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06valuesBK\n" +
 	"\x16com.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3"

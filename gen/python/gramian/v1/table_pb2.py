@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gramian/v1/table.proto\x12\ngramian.v1\",\n\x05Table\x12#\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x12.gramian.v1.Column\"j\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\x10\n\x08integers\x18\x03 \x03(\x03\x12\x0f\n\x07strings\x18\x04 \x03(\t\x12\r\n\x05\x63odes\x18\x05 \x03(\r\x12\x0f\n\x07missing\x18\x06 \x03(\r\"\x17\n\x05Group\x12\x0e\n\x06values\x18\x01 \x03(\tBK\n\x16\x63om.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gramian/v1/table.proto\x12\ngramian.v1\",\n\x05Table\x12#\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x12.gramian.v1.Column\"p\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\x10\n\x08integers\x18\x03 \x03(\x03\x12\x0f\n\x07strings\x18\x04 \x03(\t\x12\r\n\x05\x63odes\x18\x05 \x03(\r\x12\x0f\n\x07missing\x18\x06 \x03(\rJ\x04\x08\x0f\x10\x10\"\x17\n\x05Group\x12\x0e\n\x06values\x18\x01 \x03(\tBK\n\x16\x63om.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,7 +35,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TABLE']._serialized_start=38
   _globals['_TABLE']._serialized_end=82
   _globals['_COLUMN']._serialized_start=84
-  _globals['_COLUMN']._serialized_end=190
-  _globals['_GROUP']._serialized_start=192
-  _globals['_GROUP']._serialized_end=215
+  _globals['_COLUMN']._serialized_end=196
+  _globals['_GROUP']._serialized_start=198
+  _globals['_GROUP']._serialized_end=221
 # @@protoc_insertion_point(module_scope)

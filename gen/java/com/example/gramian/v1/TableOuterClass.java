@@ -41,12 +41,12 @@ public final class TableOuterClass {
     java.lang.String[] descriptorData = {
       "\n\026gramian/v1/table.proto\022\ngramian.v1\",\n\005" +
       "Table\022#\n\007columns\030\001 \003(\0132\022.gramian.v1.Colu" +
-      "mn\"j\n\006Column\022\014\n\004name\030\001 \001(\t\022\017\n\007numbers\030\002 " +
+      "mn\"p\n\006Column\022\014\n\004name\030\001 \001(\t\022\017\n\007numbers\030\002 " +
       "\003(\001\022\020\n\010integers\030\003 \003(\003\022\017\n\007strings\030\004 \003(\t\022\r" +
-      "\n\005codes\030\005 \003(\r\022\017\n\007missing\030\006 \003(\r\"\027\n\005Group\022" +
-      "\016\n\006values\030\001 \003(\tBK\n\026com.example.gramian.v" +
-      "1P\001Z/example.com/gramian/gen/go/gramian/" +
-      "v1;gramianv1b\006proto3"
+      "\n\005codes\030\005 \003(\r\022\017\n\007missing\030\006 \003(\rJ\004\010\017\020\020\"\027\n\005" +
+      "Group\022\016\n\006values\030\001 \003(\tBK\n\026com.example.gra" +
+      "mian.v1P\001Z/example.com/gramian/gen/go/gr" +
+      "amian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
