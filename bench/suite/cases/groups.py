@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 import polars_ols
+from statsmodels.api import add_constant
 
 from suite import peers
 from suite.data import Data, generate
@@ -22,18 +23,21 @@ def fit(run: Run, sort: bool) -> Iterator[Row]:
     groups = run.scaled(10_000)
     data = generate(run.scratch, ROWS_EACH * groups, TERMS, groups, sort)
     with serve(run) as server:
-        streamed = drive(run, "fit-stream", data, server=server.address)
+        streamed = drive(run, "fit-stream", data, server=server.address, stored=False)
+        stored = drive(run, "fit-stream", data, server=server.address)
         fed = drive(run, "partial-fit", data, server=server.address)
     rows = f"{len(data.y):,} rows in {groups:,} {'sorted' if sort else 'interleaved'} groups"
     work, frame = f"FitStream, {rows}", pl.DataFrame(data.columns() | {"g": data.keys})
-    loop = run.time(partial(statsmodels_loop, data))
-    yield race(work, streamed, "a statsmodels loop", loop, 20, "" if sort else f"FitStream, {groups:,} groups")
+    peer, loop = "a statsmodels loop over pandas groups", run.time(partial(pandas_loop, frame.to_pandas(), data.names))
+    yield race(work, streamed, peer, loop, 20, "" if sort else f"FitStream, {groups:,} groups")
+    yield race(work, streamed, "a statsmodels loop over arrays", run.time(partial(array_loop, data)))
     yield race(work, streamed, "polars-ols", run.time(partial(with_polars_ols, frame, data.names)))
     if find_spec("polars_online"):
         yield race(work, streamed, "polars-online", run.time(partial(with_polars_online, frame, data.names)))
     else:
         yield Row(work, "s", streamed["seconds"], "polars-online: not run, it needs Python 3.12")
-    yield race(f"PartialFit, {rows}", fed, "a statsmodels loop", loop)
+    yield race(f"{work}, stored", stored, peer, loop)
+    yield race(f"PartialFit, {rows}", fed, peer, loop)
 
 
 def members(data: Data) -> list[Any]:
@@ -41,7 +45,11 @@ def members(data: Data) -> list[Any]:
     return np.split(np.argsort(data.keys, kind="stable"), np.cumsum(np.bincount(data.keys))[:-1])
 
 
-def statsmodels_loop(data: Data) -> Any:
+def pandas_loop(frame: Any, names: list[str]) -> Any:
+    return [peers.ols(add_constant(rows[names]), rows["y"]) for _, rows in frame.groupby("g")]
+
+
+def array_loop(data: Data) -> Any:
     design = data.design()
     return [peers.ols(design[rows], data.y[rows]) for rows in members(data)]
 
