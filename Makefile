@@ -2,6 +2,7 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 FUZZTIME ?= 20s
+RACE ?= ./...
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X example.com/gramian/cmd/gramian/internal/cli.version=$(VERSION)"
 
@@ -14,11 +15,10 @@ test:
 	go test ./...
 
 test-race:
-	go test -race -short ./...
+	CGO_ENABLED=1 go test -race -short $(RACE)
 
 # With GOAMD64=v3 the compiler fuses multiply-adds, which the portable kernel must survive.
 test-purego:
-	go build -tags purego ./...
 	GOAMD64=v3 go test -tags purego ./solver ./solver/internal/...
 
 test-clients:
