@@ -186,7 +186,10 @@ func TestInterleavedGroupsInAStream(t *testing.T) {
 		}
 	}
 	stream := func(yield func(solver.Table, error) bool) {
-		for i := 0; i < tables && yield(pieces[i], nil); i++ {
+		for _, piece := range pieces {
+			if !yield(piece, nil) {
+				return
+			}
 		}
 	}
 	d, want := summed(t, solver.Spec{Formula: "y ~ x + z + g", Weights: "w", GroupBy: []string{"id"}}, whole)
