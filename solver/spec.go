@@ -103,21 +103,22 @@ func (s Spec) dotColumns(names []string) []string {
 // difference names the first setting that makes two resolved specs sum differently.
 func (s Spec) difference(other Spec) error {
 	for _, setting := range []struct {
-		name         string
+		name, verb   string
 		ours, theirs any
 	}{
-		{"formula", s.Formula, other.Formula},
-		{"weights", s.Weights, other.Weights},
-		{"frequency weight_kind", s.FrequencyWeights, other.FrequencyWeights},
-		{"group_by", fmt.Sprintf("%+q", s.GroupBy), fmt.Sprintf("%+q", other.GroupBy)},
-		{"partition_by", s.PartitionBy, other.PartitionBy},
-		{"time column", s.Time.Column, other.Time.Column},
-		{"time step", s.Time.Step, other.Time.Step},
-		{"time epoch_seconds", s.Time.EpochSeconds, other.Time.EpochSeconds},
-		{"skipping on_invalid", s.SkipInvalid, other.SkipInvalid},
+		{"formula", "%q", s.Formula, other.Formula},
+		{"weights", "%q", s.Weights, other.Weights},
+		{"frequency weight_kind", "%t", s.FrequencyWeights, other.FrequencyWeights},
+		{"group_by", "%s", fmt.Sprintf("%+q", s.GroupBy), fmt.Sprintf("%+q", other.GroupBy)},
+		{"partition_by", "%q", s.PartitionBy, other.PartitionBy},
+		{"time column", "%q", s.Time.Column, other.Time.Column},
+		{"time step", "%v", s.Time.Step, other.Time.Step},
+		{"time epoch_seconds", "%t", s.Time.EpochSeconds, other.Time.EpochSeconds},
+		{"skipping on_invalid", "%t", s.SkipInvalid, other.SkipInvalid},
 	} {
 		if setting.ours != setting.theirs {
-			return refuse(SpecDiffers, "the specs differ in %s: the model has %#v, not %#v", setting.name, setting.ours, setting.theirs)
+			return refuse(SpecDiffers, "the specs differ in %s: the model has %s, not %s",
+				setting.name, fmt.Sprintf(setting.verb, setting.ours), fmt.Sprintf(setting.verb, setting.theirs))
 		}
 	}
 	return nil
