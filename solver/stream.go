@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"runtime"
 	"slices"
 	"sync"
+
+	"example.com/gramian/solver/cores"
 )
 
 // Sum checks and sums a table's rows, on all cores. Rows with a missing value
@@ -46,7 +47,7 @@ func (d *Design) chunkRows() int {
 }
 
 func (d *Design) sum(ctx context.Context, tables iter.Seq2[Table, error], stream bool) (Parts, error) {
-	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, runtime.GOMAXPROCS(0))}
+	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, cores.Count())}
 	defer p.wait()
 	batch, size := -1, d.chunkRows()
 	for t, err := range tables {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver"
+	"example.com/gramian/solver/cores"
 )
 
 // groupsAtOnce bounds the groups that are loaded and solved together.
@@ -166,7 +166,7 @@ func workspace(groups map[string]solver.Parts) int64 {
 			largest = max(largest, sum.Bytes())
 		}
 	}
-	return 4 * int64(largest) * int64(min(len(groups), runtime.GOMAXPROCS(0)))
+	return 4 * int64(largest) * int64(min(len(groups), cores.Count()))
 }
 
 // solve fails only as a whole. What the solver refuses for one of many groups is that group's failure.
@@ -191,7 +191,7 @@ func inParallel(ctx context.Context, n int, work func(i int) error) error {
 	}
 	workers, ctx := errgroup.WithContext(ctx)
 	var next atomic.Int64
-	for range min(n, runtime.GOMAXPROCS(0)) {
+	for range min(n, cores.Count()) {
 		workers.Go(func() error {
 			for i := int(next.Add(1) - 1); i < n; i = int(next.Add(1) - 1) {
 				if err := ctx.Err(); err != nil {

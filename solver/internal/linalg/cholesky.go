@@ -3,10 +3,10 @@ package linalg
 import (
 	"context"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 
+	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 )
@@ -70,8 +70,8 @@ type candidate struct {
 
 func (c *Cholesky) explainOnAllCores(panel []candidate) {
 	var workers sync.WaitGroup
-	cores := runtime.GOMAXPROCS(0)
-	for share := range slices.Chunk(panel, (len(panel)+cores-1)/cores) {
+	n := cores.Count()
+	for share := range slices.Chunk(panel, (len(panel)+n-1)/n) {
 		workers.Go(func() { c.explain(share) })
 	}
 	workers.Wait()

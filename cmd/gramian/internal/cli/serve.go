@@ -8,9 +8,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"os"
 	"runtime"
-	"runtime/debug"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -118,14 +116,7 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOMEMLIMIT") == "" {
-		// Without this, garbage may grow to as much again as the budget.
-		debug.SetMemoryLimit(o.config.Limits.WithDefaults().MemoryBytes + runtimeBytes)
-	}
-	// Go collects each time the heap doubles, which an idle server's would every few
-	// messages. These bytes make it wait longer; never touched, they take no memory.
-	ballast := make([]byte, min(ballastBytes, o.config.Limits.WithDefaults().MemoryBytes/16))
-	defer runtime.KeepAlive(ballast)
+	defer runtime.KeepAlive(tuneRuntime(o.config.Limits.WithDefaults().MemoryBytes))
 
 	failed := make(chan error, 2)
 	go func() { failed <- s.Serve(listener) }()
@@ -145,12 +136,6 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	}
 	return errors.Join(err, o.shutDown(s))
 }
-
-const (
-	// runtimeBytes is room, beside the budget, for the Go runtime and connections.
-	runtimeBytes = 32 << 20
-	ballastBytes = 48 << 20
-)
 
 func (o *serveOptions) shutDown(s *server.Server) error {
 	ctx, cancel := context.WithTimeout(context.Background(), o.stopTimeout)

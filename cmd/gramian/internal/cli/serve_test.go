@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"example.com/gramian/client"
 	"example.com/gramian/server"
 	"example.com/gramian/server/limits"
+	"example.com/gramian/solver/cores"
 )
 
 func TestServeHasAFlagAndAManualEntryForEveryLimit(t *testing.T) {
@@ -69,7 +71,9 @@ func TestServeRefusesAnOpenAddressBeforeMakingAStore(t *testing.T) {
 
 func TestServeRunsUntilItsInputCloses(t *testing.T) {
 	t.Setenv("GOMEMLIMIT", "")
+	t.Setenv("GOMAXPROCS", "")
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	defer cores.SetSpare(0)
 	stdin, parent := io.Pipe()
 	output, stdout := io.Pipe()
 	root := newRootCommand()
@@ -94,6 +98,9 @@ func TestServeRunsUntilItsInputCloses(t *testing.T) {
 	}
 	if limit := debug.SetMemoryLimit(-1); limit != limits.Default().MemoryBytes+runtimeBytes {
 		t.Errorf("Go's memory limit is %d", limit)
+	}
+	if spare := runtime.GOMAXPROCS(0) - cores.Count(); spare != spareThreads {
+		t.Errorf("there are %d spare threads", spare)
 	}
 	_ = parent.Close()
 	if rest, err := io.ReadAll(lines); len(rest) > 0 || err != nil {
