@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 ROWS = {10: 2_000_000, 100: 1_000_000, 1000: 50_000}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Data:
     x: Floats  # stored by column
     y: Floats

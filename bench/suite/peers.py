@@ -10,8 +10,6 @@ from sklearn.linear_model import LinearRegression
 from suite.data import Data, Floats
 from suite.measure import Result, Run
 
-_scikit_learn_results: dict[Data, Result] = {}
-
 
 def coefficients(estimator: Any, x: Floats, y: Floats) -> Floats:
     estimator.fit(x, y)
@@ -19,12 +17,10 @@ def coefficients(estimator: Any, x: Floats, y: Floats) -> Floats:
 
 
 def scikit_learn(run: Run, data: Data) -> Result:
-    """Takes the faster of the two layouts. The cases of one run share the result."""
-    if data not in _scikit_learn_results:
-        layouts = data.x, np.ascontiguousarray(data.x)
-        results = [run.time(partial(coefficients, LinearRegression(), x, data.y)) for x in layouts]
-        _scikit_learn_results[data] = min(results, key=lambda result: result["seconds"])
-    return _scikit_learn_results[data]
+    """Takes the faster of the two layouts."""
+    layouts = data.x, np.ascontiguousarray(data.x)
+    results = [run.time(partial(coefficients, LinearRegression(), x, data.y)) for x in layouts]
+    return min(results, key=lambda result: result["seconds"])
 
 
 def ols(design: Floats, y: Floats) -> Any:

@@ -2,9 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import gramian.spark
+import pyarrow as pa
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.regression import LinearRegression
 from pyspark.sql import SparkSession
@@ -28,6 +30,11 @@ def fit(run: Run) -> Iterator[Row]:
         frame = spark.range(rows).selectExpr(*(f"randn({10_000 * j}) as {name}" for j, name in enumerate(names, 1)))
         frame = frame.selectExpr(f"3 + {' + '.join(names)} + randn(0) as y", *names).cache()
         frame.count()
+
+        def count_rows(batches: Iterable[Any]) -> Iterator[Any]:
+            yield pa.record_batch({"rows": [sum(batch.num_rows for batch in batches)]})
+
+        handed = run.time(lambda: frame.mapInArrow(count_rows, "rows long").collect())
         ours = run.time(lambda: list(gramian.spark.fit(frame, "y ~ .").params.values()))
 
         vectors = VectorAssembler(inputCols=names, outputCol="features").transform(frame).select("y", "features")
@@ -37,4 +44,6 @@ def fit(run: Run) -> Iterator[Row]:
             model = LinearRegression(labelCol="y", solver="normal").fit(vectors)
             return [model.intercept, *model.coefficients]
 
-        yield race(f"Spark, {rows:,} × {len(names)}", ours, "Spark ML", run.time(spark_ml))
+        work = f"Spark, {rows:,} × {len(names)}"
+        yield race(work, ours, "Spark ML", run.time(spark_ml))
+        yield Row(work, "s", ours["seconds"], "handing the rows to Python alone", handed["seconds"])
