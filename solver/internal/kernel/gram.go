@@ -133,6 +133,10 @@ func (w *Workspace) addBlock(dst []dd.Float, columns, rows int) {
 		left := max(right-panelWidth, 0)
 		for bottom := columns; bottom > left; bottom -= stripHeight {
 			top := max(bottom-stripHeight, 0)
+			totals := func(i int) []dd.Float { return dst[rowStart(i):][left:min(i+1, right)] }
+			for i := top; i < bottom; i++ {
+				active.prefetch(totals(i)) // a wide triangle outgrows the cache
+			}
 			a := (*[stripHeight]slot)(w.slots[top:])
 			if top > left {
 				active.rectangle(&w.strip, a, w.slots[left:min(top, right)], rows)
@@ -141,7 +145,7 @@ func (w *Workspace) addBlock(dst []dd.Float, columns, rows int) {
 				active.triangle(&w.strip, top-left, a, rows)
 			}
 			for i := top; i < bottom; i++ {
-				AddScaled(dst[rowStart(i)+left:], dd.New(1), w.strip[i-top][:min(i+1, right)-left])
+				AddScaled(totals(i), dd.New(1), w.strip[i-top][:len(totals(i))])
 			}
 		}
 	}

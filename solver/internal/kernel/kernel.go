@@ -27,6 +27,9 @@ type variant struct {
 	dot       func(a, b []dd.Float) (high, middle, low float64)
 	addScaled func(dst, x []dd.Float, high, low float64)
 
+	// prefetch starts to load x into the cache.
+	prefetch func(x []dd.Float)
+
 	// peak is the benchmarks' yardstick: 12·lanes fused multiply-adds a step. Assembly only.
 	peak func(steps int)
 }

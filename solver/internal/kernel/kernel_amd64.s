@@ -156,12 +156,13 @@ done:
 	RET
 
 // func rectangleAVX2(out *byte, a *byte, b []byte, rows int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·rectangleAVX2(SB), NOSPLIT, $0-48
 	MOVQ out+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ b_base+16(FP), DX
 	MOVQ b_len+24(FP), BX
+	LEAQ -12480(CX), SI
 
 tile:
 	VXORPD       Y4, Y4, Y4
@@ -188,14 +189,16 @@ tile:
 	VBROADCASTSD 12416(CX), Y13
 	VBROADCASTSD 8256(DX), Y1
 	VMULPD       Y1, Y13, Y13
-	MOVQ         CX, SI
-	MOVQ         DX, DI
-	MOVQ         rows+40(FP), R8
+	MOVQ         CX, DI
+	MOVQ         DX, R8
+	MOVQ         rows+40(FP), R9
 
 rows:
-	VMOVUPD     (DI), Y1
-	VMOVUPD     4160(DI), Y2
-	VMOVUPD     (SI), Y15
+	PREFETCHT1  (SI)
+	ADDQ        $0x00000011, SI
+	VMOVUPD     (R8), Y1
+	VMOVUPD     4160(R8), Y2
+	VMOVUPD     (DI), Y15
 	VMOVAPD     Y3, Y0
 	VFMADD231PD Y15, Y1, Y0
 	VSUBPD      Y0, Y3, Y3
@@ -206,7 +209,7 @@ rows:
 	VSUBPD      Y3, Y5, Y5
 	VFMADD231PD Y15, Y2, Y5
 	VADDPD      Y5, Y6, Y6
-	VMOVUPD     4160(SI), Y15
+	VMOVUPD     4160(DI), Y15
 	VMOVAPD     Y7, Y5
 	VFMADD231PD Y15, Y1, Y5
 	VSUBPD      Y5, Y7, Y7
@@ -217,7 +220,7 @@ rows:
 	VSUBPD      Y7, Y9, Y9
 	VFMADD231PD Y15, Y2, Y9
 	VADDPD      Y9, Y10, Y10
-	VMOVUPD     8320(SI), Y15
+	VMOVUPD     8320(DI), Y15
 	VMOVAPD     Y11, Y9
 	VFMADD231PD Y15, Y1, Y9
 	VSUBPD      Y9, Y11, Y11
@@ -228,9 +231,9 @@ rows:
 	VSUBPD      Y11, Y13, Y13
 	VFMADD231PD Y15, Y2, Y13
 	VADDPD      Y13, Y14, Y14
-	VMOVUPD     32(DI), Y1
-	VMOVUPD     4192(DI), Y2
-	VMOVUPD     8352(SI), Y15
+	VMOVUPD     32(R8), Y1
+	VMOVUPD     4192(R8), Y2
+	VMOVUPD     8352(DI), Y15
 	VMOVAPD     Y11, Y13
 	VFMADD231PD Y15, Y2, Y13
 	VSUBPD      Y13, Y11, Y11
@@ -241,7 +244,7 @@ rows:
 	VSUBPD      Y11, Y9, Y9
 	VFMADD231PD Y15, Y1, Y9
 	VADDPD      Y9, Y12, Y12
-	VMOVUPD     4192(SI), Y15
+	VMOVUPD     4192(DI), Y15
 	VMOVAPD     Y7, Y9
 	VFMADD231PD Y15, Y2, Y9
 	VSUBPD      Y9, Y7, Y7
@@ -252,7 +255,7 @@ rows:
 	VSUBPD      Y7, Y5, Y5
 	VFMADD231PD Y15, Y1, Y5
 	VADDPD      Y5, Y8, Y8
-	VMOVUPD     32(SI), Y15
+	VMOVUPD     32(DI), Y15
 	VMOVAPD     Y3, Y5
 	VFMADD231PD Y15, Y2, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -263,9 +266,9 @@ rows:
 	VSUBPD      Y3, Y0, Y0
 	VFMADD231PD Y15, Y1, Y0
 	VADDPD      Y0, Y4, Y4
-	VMOVUPD     64(DI), Y1
-	VMOVUPD     4224(DI), Y2
-	VMOVUPD     64(SI), Y15
+	VMOVUPD     64(R8), Y1
+	VMOVUPD     4224(R8), Y2
+	VMOVUPD     64(DI), Y15
 	VMOVAPD     Y3, Y0
 	VFMADD231PD Y15, Y1, Y0
 	VSUBPD      Y0, Y3, Y3
@@ -276,7 +279,7 @@ rows:
 	VSUBPD      Y3, Y5, Y5
 	VFMADD231PD Y15, Y2, Y5
 	VADDPD      Y5, Y6, Y6
-	VMOVUPD     4224(SI), Y15
+	VMOVUPD     4224(DI), Y15
 	VMOVAPD     Y7, Y5
 	VFMADD231PD Y15, Y1, Y5
 	VSUBPD      Y5, Y7, Y7
@@ -287,7 +290,7 @@ rows:
 	VSUBPD      Y7, Y9, Y9
 	VFMADD231PD Y15, Y2, Y9
 	VADDPD      Y9, Y10, Y10
-	VMOVUPD     8384(SI), Y15
+	VMOVUPD     8384(DI), Y15
 	VMOVAPD     Y11, Y9
 	VFMADD231PD Y15, Y1, Y9
 	VSUBPD      Y9, Y11, Y11
@@ -298,9 +301,9 @@ rows:
 	VSUBPD      Y11, Y13, Y13
 	VFMADD231PD Y15, Y2, Y13
 	VADDPD      Y13, Y14, Y14
-	VMOVUPD     96(DI), Y1
-	VMOVUPD     4256(DI), Y2
-	VMOVUPD     8416(SI), Y15
+	VMOVUPD     96(R8), Y1
+	VMOVUPD     4256(R8), Y2
+	VMOVUPD     8416(DI), Y15
 	VMOVAPD     Y11, Y13
 	VFMADD231PD Y15, Y2, Y13
 	VSUBPD      Y13, Y11, Y11
@@ -311,7 +314,7 @@ rows:
 	VSUBPD      Y11, Y9, Y9
 	VFMADD231PD Y15, Y1, Y9
 	VADDPD      Y9, Y12, Y12
-	VMOVUPD     4256(SI), Y15
+	VMOVUPD     4256(DI), Y15
 	VMOVAPD     Y7, Y9
 	VFMADD231PD Y15, Y2, Y9
 	VSUBPD      Y9, Y7, Y7
@@ -322,7 +325,7 @@ rows:
 	VSUBPD      Y7, Y5, Y5
 	VFMADD231PD Y15, Y1, Y5
 	VADDPD      Y5, Y8, Y8
-	VMOVUPD     96(SI), Y15
+	VMOVUPD     96(DI), Y15
 	VMOVAPD     Y3, Y5
 	VFMADD231PD Y15, Y2, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -333,9 +336,9 @@ rows:
 	VSUBPD      Y3, Y0, Y0
 	VFMADD231PD Y15, Y1, Y0
 	VADDPD      Y0, Y4, Y4
-	ADDQ        $0x00000080, SI
 	ADDQ        $0x00000080, DI
-	SUBQ        $0x00000010, R8
+	ADDQ        $0x00000080, R8
+	SUBQ        $0x00000010, R9
 	JG          rows
 
 	// Less their anchors, the high parts add across lanes without rounding.
@@ -790,6 +793,19 @@ elements:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(x []byte)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x00000040, AX
+	SUBQ       $0x00000004, CX
+	JG         line
+	RET
+
 // func peakAVX2(steps int)
 // Requires: AVX, FMA3
 TEXT ·peakAVX2(SB), NOSPLIT, $0-8
@@ -986,12 +1002,13 @@ done:
 	RET
 
 // func rectangleAVX512(out *byte, a *byte, b []byte, rows int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rectangleAVX512(SB), NOSPLIT, $0-48
 	MOVQ out+0(FP), AX
 	MOVQ a+8(FP), CX
 	MOVQ b_base+16(FP), DX
 	MOVQ b_len+24(FP), BX
+	LEAQ -12480(CX), SI
 
 tile:
 	VXORPD       Z5, Z5, Z5
@@ -1030,15 +1047,17 @@ tile:
 	VBROADCASTSD 12416(CX), Z20
 	VBROADCASTSD 12416(DX), Z1
 	VMULPD       Z1, Z20, Z20
-	MOVQ         CX, SI
-	MOVQ         DX, DI
-	MOVQ         rows+40(FP), R8
+	MOVQ         CX, DI
+	MOVQ         DX, R8
+	MOVQ         rows+40(FP), R9
 
 rows:
-	VMOVUPD     (DI), Z1
-	VMOVUPD     4160(DI), Z2
-	VMOVUPD     8320(DI), Z3
-	VMOVUPD     (SI), Z22
+	PREFETCHT1  (SI)
+	ADDQ        $0x00000031, SI
+	VMOVUPD     (R8), Z1
+	VMOVUPD     4160(R8), Z2
+	VMOVUPD     8320(R8), Z3
+	VMOVUPD     (DI), Z22
 	VMOVAPD     Z4, Z0
 	VFMADD231PD Z22, Z1, Z0
 	VSUBPD      Z0, Z4, Z4
@@ -1054,7 +1073,7 @@ rows:
 	VSUBPD      Z6, Z8, Z8
 	VFMADD231PD Z22, Z3, Z8
 	VADDPD      Z8, Z9, Z9
-	VMOVUPD     4160(SI), Z22
+	VMOVUPD     4160(DI), Z22
 	VMOVAPD     Z10, Z8
 	VFMADD231PD Z22, Z1, Z8
 	VSUBPD      Z8, Z10, Z10
@@ -1070,7 +1089,7 @@ rows:
 	VSUBPD      Z12, Z14, Z14
 	VFMADD231PD Z22, Z3, Z14
 	VADDPD      Z14, Z15, Z15
-	VMOVUPD     8320(SI), Z22
+	VMOVUPD     8320(DI), Z22
 	VMOVAPD     Z16, Z14
 	VFMADD231PD Z22, Z1, Z14
 	VSUBPD      Z14, Z16, Z16
@@ -1086,10 +1105,10 @@ rows:
 	VSUBPD      Z18, Z20, Z20
 	VFMADD231PD Z22, Z3, Z20
 	VADDPD      Z20, Z21, Z21
-	VMOVUPD     64(DI), Z1
-	VMOVUPD     4224(DI), Z2
-	VMOVUPD     8384(DI), Z3
-	VMOVUPD     8384(SI), Z22
+	VMOVUPD     64(R8), Z1
+	VMOVUPD     4224(R8), Z2
+	VMOVUPD     8384(R8), Z3
+	VMOVUPD     8384(DI), Z22
 	VMOVAPD     Z18, Z20
 	VFMADD231PD Z22, Z3, Z20
 	VSUBPD      Z20, Z18, Z18
@@ -1105,7 +1124,7 @@ rows:
 	VSUBPD      Z16, Z14, Z14
 	VFMADD231PD Z22, Z1, Z14
 	VADDPD      Z14, Z17, Z17
-	VMOVUPD     4224(SI), Z22
+	VMOVUPD     4224(DI), Z22
 	VMOVAPD     Z12, Z14
 	VFMADD231PD Z22, Z3, Z14
 	VSUBPD      Z14, Z12, Z12
@@ -1121,7 +1140,7 @@ rows:
 	VSUBPD      Z10, Z8, Z8
 	VFMADD231PD Z22, Z1, Z8
 	VADDPD      Z8, Z11, Z11
-	VMOVUPD     64(SI), Z22
+	VMOVUPD     64(DI), Z22
 	VMOVAPD     Z6, Z8
 	VFMADD231PD Z22, Z3, Z8
 	VSUBPD      Z8, Z6, Z6
@@ -1137,10 +1156,10 @@ rows:
 	VSUBPD      Z4, Z0, Z0
 	VFMADD231PD Z22, Z1, Z0
 	VADDPD      Z0, Z5, Z5
-	VMOVUPD     128(DI), Z1
-	VMOVUPD     4288(DI), Z2
-	VMOVUPD     8448(DI), Z3
-	VMOVUPD     128(SI), Z22
+	VMOVUPD     128(R8), Z1
+	VMOVUPD     4288(R8), Z2
+	VMOVUPD     8448(R8), Z3
+	VMOVUPD     128(DI), Z22
 	VMOVAPD     Z4, Z0
 	VFMADD231PD Z22, Z1, Z0
 	VSUBPD      Z0, Z4, Z4
@@ -1156,7 +1175,7 @@ rows:
 	VSUBPD      Z6, Z8, Z8
 	VFMADD231PD Z22, Z3, Z8
 	VADDPD      Z8, Z9, Z9
-	VMOVUPD     4288(SI), Z22
+	VMOVUPD     4288(DI), Z22
 	VMOVAPD     Z10, Z8
 	VFMADD231PD Z22, Z1, Z8
 	VSUBPD      Z8, Z10, Z10
@@ -1172,7 +1191,7 @@ rows:
 	VSUBPD      Z12, Z14, Z14
 	VFMADD231PD Z22, Z3, Z14
 	VADDPD      Z14, Z15, Z15
-	VMOVUPD     8448(SI), Z22
+	VMOVUPD     8448(DI), Z22
 	VMOVAPD     Z16, Z14
 	VFMADD231PD Z22, Z1, Z14
 	VSUBPD      Z14, Z16, Z16
@@ -1188,10 +1207,10 @@ rows:
 	VSUBPD      Z18, Z20, Z20
 	VFMADD231PD Z22, Z3, Z20
 	VADDPD      Z20, Z21, Z21
-	VMOVUPD     192(DI), Z1
-	VMOVUPD     4352(DI), Z2
-	VMOVUPD     8512(DI), Z3
-	VMOVUPD     8512(SI), Z22
+	VMOVUPD     192(R8), Z1
+	VMOVUPD     4352(R8), Z2
+	VMOVUPD     8512(R8), Z3
+	VMOVUPD     8512(DI), Z22
 	VMOVAPD     Z18, Z20
 	VFMADD231PD Z22, Z3, Z20
 	VSUBPD      Z20, Z18, Z18
@@ -1207,7 +1226,7 @@ rows:
 	VSUBPD      Z16, Z14, Z14
 	VFMADD231PD Z22, Z1, Z14
 	VADDPD      Z14, Z17, Z17
-	VMOVUPD     4352(SI), Z22
+	VMOVUPD     4352(DI), Z22
 	VMOVAPD     Z12, Z14
 	VFMADD231PD Z22, Z3, Z14
 	VSUBPD      Z14, Z12, Z12
@@ -1223,7 +1242,7 @@ rows:
 	VSUBPD      Z10, Z8, Z8
 	VFMADD231PD Z22, Z1, Z8
 	VADDPD      Z8, Z11, Z11
-	VMOVUPD     192(SI), Z22
+	VMOVUPD     192(DI), Z22
 	VMOVAPD     Z6, Z8
 	VFMADD231PD Z22, Z3, Z8
 	VSUBPD      Z8, Z6, Z6
@@ -1239,9 +1258,9 @@ rows:
 	VSUBPD      Z4, Z0, Z0
 	VFMADD231PD Z22, Z1, Z0
 	VADDPD      Z0, Z5, Z5
-	ADDQ        $0x00000100, SI
 	ADDQ        $0x00000100, DI
-	SUBQ        $0x00000020, R8
+	ADDQ        $0x00000100, R8
+	SUBQ        $0x00000020, R9
 	JG          rows
 
 	// Less their anchors, the high parts add across lanes without rounding.
@@ -1774,6 +1793,19 @@ elements:
 	SUBQ        $0x00000008, DX
 	JG          elements
 	VZEROUPPER
+	RET
+
+// func prefetchAVX512(x []byte)
+// Requires: MMX+
+TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x00000040, AX
+	SUBQ       $0x00000004, CX
+	JG         line
 	RET
 
 // func peakAVX512(steps int)

@@ -11,6 +11,7 @@ var portable = variant{
 	extremes: extremesPortable, pack: packPortable,
 	rectangle: rectanglePortable, triangle: trianglePortable,
 	dot: dotPortable, addScaled: addScaledPortable,
+	prefetch: func([]dd.Float) {},
 }
 
 // extremesPortable is Range.

@@ -45,8 +45,16 @@ func (s *isa) pack() {
 func (s *isa) rectangle() {
 	s.begin("rectangle", "func(out, a *byte, b []byte, rows int)")
 	out, a, b, columns := pointer(Param("out")), pointer(Param("a")), base("b"), length("b")
+	// The next strip lies just below this one. It is fetched a little at each step
+	// of a panel, and fetching from before the first slot is harmless.
+	next := Mem{Base: GP64()}
+	LEAQ(a.Offset(-stripHeight*slotBytes), next.Base)
+	steps := panelWidth / s.tileWidth * blockBytes / (unroll * s.bytes)
 	loop("tile", columns, s.tileWidth, s.tileWidth*slotBytes, []Mem{b}, func() {
-		s.tile(out, a, b, s.tileWidth, false)
+		s.tile(out, a, b, s.tileWidth, false, func() {
+			PREFETCHT1(next)
+			ADDQ(U32(stripHeight*slotBytes/steps+1), next.Base)
+		})
 		ADDQ(U32(s.tileWidth*floatBytes), out.Base)
 	})
 	end()
@@ -57,7 +65,7 @@ func (s *isa) triangle() {
 	out, a, at := pointer(Param("out")), pointer(Param("a")), Load(Param("at"), GP64())
 	IMUL3Q(U8(floatBytes), at, at)
 	ADDQ(at, out.Base)
-	s.tile(out, a, a, stripHeight, true)
+	s.tile(out, a, a, stripHeight, true, func() {})
 	end()
 }
 
@@ -69,7 +77,7 @@ type sum struct {
 
 // tile stores the dot products of a strip's columns with width columns from b. On
 // the diagonal, b is a and only the lower triangle is computed.
-func (s *isa) tile(out, a, b Mem, width int, diagonal bool) {
+func (s *isa) tile(out, a, b Mem, width int, diagonal bool, eachStep func()) {
 	spare, bs := s.vector(), s.vectors(width)
 	anchor := func(e *sum, to vector) {
 		VBROADCASTSD(a.Offset(e.i*slotBytes+blockBytes), to)
@@ -94,7 +102,10 @@ func (s *isa) tile(out, a, b Mem, width int, diagonal bool) {
 	if !diagonal {
 		as = slices.Repeat(s.vectors(1), stripHeight)
 	}
-	s.overRows("rows", Load(Param("rows"), GP64()), []Mem{aRow, bRow}, func(_, offset int) {
+	s.overRows("rows", Load(Param("rows"), GP64()), []Mem{aRow, bRow}, func(u, offset int) {
+		if u == 0 {
+			eachStep()
+		}
 		for j, v := range bs {
 			VMOVUPD(bRow.Offset(j*slotBytes+offset), v)
 		}
@@ -127,6 +138,13 @@ func (s *isa) tile(out, a, b Mem, width int, diagonal bool) {
 		}
 		VMOVUPD(xmm(e.hi), out.Offset(e.i*stripBytes+e.j*floatBytes))
 	}
+}
+
+func (s *isa) prefetch() {
+	s.begin("prefetch", "func(x []byte)")
+	x := base("x")
+	loop("line", length("x"), 64/floatBytes, 64, []Mem{x}, func() { PREFETCHT1(x) })
+	RET()
 }
 
 // peak runs nothing but independent fused multiply-adds, 12 vectors a step: the

@@ -16,10 +16,11 @@ import (
 const (
 	unroll      = 4
 	stripHeight = 3
+	panelWidth  = 48
 	blockBytes  = 512 * 8 // slot.values, which slot.bound follows
 	slotBytes   = blockBytes + 64
-	floatBytes  = 16              // a dd.Float
-	stripBytes  = 48 * floatBytes // one row of a strip
+	floatBytes  = 16                      // a dd.Float
+	stripBytes  = panelWidth * floatBytes // one row of a strip
 )
 
 func main() {
@@ -34,6 +35,7 @@ func main() {
 		s.triangle()
 		s.dot()
 		s.addScaled()
+		s.prefetch()
 		s.peak()
 	}
 	Generate()
