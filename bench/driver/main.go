@@ -30,7 +30,7 @@ var (
 	address  = flag.String("server", "", "the `address` to call")
 	callers  = flag.Int("callers", 1, "the calls in progress at once")
 	models   = flag.Int("models", 1, "the models that the writers share")
-	store    = flag.String("store", "", "a new SQLite `file`")
+	store    = flag.String("store", "", "a SQLite `file`")
 	repeats  = flag.Int("repeats", 1, "the timings to take the median of")
 	duration = flag.Duration("duration", time.Second, "how long each load lasts")
 	profile  = flag.String("profile", "", "a `file` for this process's CPU profile")

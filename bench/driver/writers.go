@@ -49,7 +49,7 @@ func commits(_ context.Context, table *pb.Table) result {
 	for _, c := range table.Columns {
 		names, values = append(names, c.Name), append(values, c.Numbers[0])
 	}
-	must(db.Exec("CREATE TABLE samples (" + strings.Join(names, ", ") + ")"))
+	must(db.Exec("CREATE TABLE IF NOT EXISTS samples (" + strings.Join(names, ", ") + ")"))
 	insert := must(db.Prepare("INSERT INTO samples VALUES (?" + strings.Repeat(", ?", *columns) + ")"))
 	defer insert.Close()
 	perSecond, _ := rate(func(int) { must(insert.Exec(values...)) })

@@ -3,7 +3,7 @@
 import gc
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ HOME = Path(__file__).parents[1]
 OUT = HOME / "out"
 
 # Slow work is repeated only until it has taken this long in all.
-PATIENCE_SECONDS = 15
+PATIENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,17 @@ class Run:
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{len(list(folder.iterdir())):03}-{name}"
 
-    def rounds(self) -> Iterator[int]:
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        for i in range(self.repeats):
-            yield i
-            if time.monotonic() > deadline:
-                return
-
-    def time(self, work: Callable[[], Any]) -> "Result":
-        """Gives the median time of work, which returns its coefficients."""
-        samples = []
-        for _ in self.rounds():
-            gc.collect()
-            start = time.perf_counter()
-            answers = work()
-            samples.append(time.perf_counter() - start)
-        return Result({"seconds": statistics.median(samples)}, answers)
+    def in_turns(self, *sides: "Side") -> list["Result"]:
+        """Gives each side's medians. Taking turns, all meet the same drift in the machine's speed."""
+        samples: list[list[Result]] = [[] for _ in sides]
+        spent = [0.0] * len(sides)
+        for _ in range(self.repeats):
+            for i, side in enumerate(sides):
+                if spent[i] < PATIENCE_SECONDS:
+                    start = time.monotonic()
+                    samples[i].append(side())
+                    spent[i] += time.monotonic() - start
+        return [medians(results) for results in samples]
 
 
 @dataclass(frozen=True)
@@ -58,6 +53,26 @@ class Result:
 
     def __getitem__(self, figure: str) -> float:
         return self.figures[figure]
+
+
+Side = Callable[[], Result]
+
+
+def medians(results: list[Result]) -> Result:
+    last = results[-1]
+    return Result({name: statistics.median(result[name] for result in results) for name in last.figures}, last.answers)
+
+
+def clocked(work: Callable[..., Any], *arguments: Any) -> Side:
+    """Times work in this process. It returns its coefficients."""
+
+    def side() -> Result:
+        gc.collect()
+        start = time.perf_counter()
+        answers = work(*arguments)
+        return Result({"seconds": time.perf_counter() - start}, answers)
+
+    return side
 
 
 @dataclass(frozen=True)

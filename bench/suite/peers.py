@@ -1,6 +1,5 @@
 """The peers' fits in memory. Each gives the intercept and then the slopes."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression
 
 from suite.data import Data, Floats
-from suite.measure import Result, Run
+from suite.measure import Result, Side, clocked
 
 
 def coefficients(estimator: Any, x: Floats, y: Floats) -> Floats:
@@ -16,10 +15,12 @@ def coefficients(estimator: Any, x: Floats, y: Floats) -> Floats:
     return np.append(estimator.intercept_, estimator.coef_)
 
 
-def scikit_learn(run: Run, data: Data) -> Result:
-    """Takes the faster of the two layouts."""
-    layouts = data.x, np.ascontiguousarray(data.x)
-    results = [run.time(partial(coefficients, LinearRegression(), x, data.y)) for x in layouts]
+def scikit_learn(data: Data) -> list[Side]:
+    """Has a side for each layout of the array, of which the faster counts."""
+    return [clocked(coefficients, LinearRegression(), x, data.y) for x in (data.x, np.ascontiguousarray(data.x))]
+
+
+def faster(results: list[Result]) -> Result:
     return min(results, key=lambda result: result["seconds"])
 
 

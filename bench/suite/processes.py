@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from suite.data import Data
-from suite.measure import HOME, OUT, Result, Run
+from suite.measure import HOME, OUT, Result, Run, Side
 
 GRAMIAN = OUT / "bin" / "gramian"
 DRIVER = OUT / "bin" / "driver"
@@ -31,6 +31,11 @@ def drive(run: Run, command: str, data: Data, **flags: object) -> Result:
         flags["profile"] = run.profile_path(f"{command}.prof")
     os.sync()  # or writing out the data files would slow the store's commits
     return Result(**json.loads(output(DRIVER, command, *data.flags, *(f"-{k}={v}" for k, v in flags.items()))))
+
+
+def driven(run: Run, command: str, data: Data, **flags: object) -> Side:
+    """Each turn is a new process, whose first run is cold, so it gives the median of three."""
+    return lambda: drive(run, command, data, repeats=3, **flags)
 
 
 def go_benchmark(run: Run, package: str, pattern: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from suite import mlserver
 from suite.data import dense, generate
 from suite.measure import Row, Run, agree
-from suite.processes import DRIVER, background, drive, serve
+from suite.processes import DRIVER, background, drive, driven, serve
 
 CALLERS = 16
 WRITERS = 64
@@ -43,9 +43,11 @@ def rate(run: Run) -> Iterator[Row]:
 
 def writers(run: Run) -> Iterator[Row]:
     data = generate(run.scratch, 1000, 5)
-    theirs = drive(run, "commits", data, store=run.scratch / "commits.db")
-    for models, where in (1, "one model"), (WRITERS, "a model each"):
-        with serve(run) as server:
-            ours = drive(run, "writers", data, server=server.address, callers=WRITERS, models=models)
+    with serve(run) as server:
+        theirs, one, many = run.in_turns(
+            driven(run, "commits", data, store=run.scratch / "commits.db"),
+            *(driven(run, "writers", data, server=server.address, callers=WRITERS, models=n) for n in (1, WRITERS)),
+        )
+    for ours, where in (one, "one model"), (many, "a model each"):
         work = f"One-row durable batches, {WRITERS} writers, {where}"
         yield Row(work, "/s", ours["rate"], "one SQLite commit per row", theirs["rate"], 3)

@@ -1,7 +1,6 @@
 """A CSV file, fitted by whole processes."""
 
 import csv
-import statistics
 import sys
 import time
 from collections.abc import Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from suite.data import dense
-from suite.measure import Result, Row, Run, agree, race
+from suite.measure import Result, Row, Run, Side, agree, race
 from suite.processes import GRAMIAN, go_benchmark, output
 
 PANDAS = """
@@ -32,15 +31,16 @@ def fit(run: Run) -> Iterator[Row]:
     data, path = dense(run, 10), run.scratch / "rows.csv"
     frame = pl.DataFrame(data.columns())
     frame.write_csv(path, float_precision=6)
-    command = GRAMIAN, "fit", "y ~ .", path, "--csv"
-    work, ours = f"`gramian fit`, CSV of {data} ({path.stat().st_size / 1e6:,.0f} MB)", whole(run, *command)
-    memory = []
-    for peer, arguments, target in (
-        ("pandas + statsmodels", [PANDAS, str(path), "c"], True),
-        ("pandas with pyarrow + statsmodels", [PANDAS, str(path), "pyarrow"], False),
-        ("Polars + scikit-learn", [POLARS, str(path)], False),
-    ):
-        theirs = whole(run, sys.executable, "-c", *arguments)
+    command = whole(run, GRAMIAN, "fit", "y ~ .", path, "--csv")
+    peers = {
+        "pandas + statsmodels": whole(run, sys.executable, "-c", PANDAS, path, "c"),
+        "pandas with pyarrow + statsmodels": whole(run, sys.executable, "-c", PANDAS, path, "pyarrow"),
+        "Polars + scikit-learn": whole(run, sys.executable, "-c", POLARS, path),
+    }
+    ours, *results = run.in_turns(command, *peers.values())
+    work, memory = f"`gramian fit`, CSV of {data} ({path.stat().st_size / 1e6:,.0f} MB)", []
+    for peer, theirs in zip(peers, results, strict=True):
+        target = theirs is results[0]
         yield race(work, ours, peer, theirs, 2.5 if target else None, f"CSV file, {data}" if target else "")
         memory.append(Row(f"{work}: peak memory", "MiB", ours["MiB"], peer, theirs["MiB"], 10 if target else None))
     yield from memory
@@ -48,7 +48,7 @@ def fit(run: Run) -> Iterator[Row]:
     with path.open("ab") as file:
         for _ in range(9):
             frame.write_csv(file, float_precision=6, include_header=False)
-    work, large = f"`gramian fit`, CSV of {path.stat().st_size / 1e6:,.0f} MB", whole(run, *command)
+    work, large = f"`gramian fit`, CSV of {path.stat().st_size / 1e6:,.0f} MB", run.in_turns(command)[0]
     path.unlink()
     agree(large.answers, ours.answers, work)
     yield Row(work, "s", large["seconds"], "a tenth of the rows", ours["seconds"])
@@ -57,13 +57,13 @@ def fit(run: Run) -> Iterator[Row]:
         go_benchmark(run, "cmd/gramian/internal/tabular", "Read")
 
 
-def whole(run: Run, *command: str | Path) -> Result:
+def whole(run: Run, *command: str | Path) -> Side:
     """GNU time reports the memory, since a child of this process would inherit its peak."""
-    report, seconds, peaks = run.scratch / "peak", [], []
-    for _ in run.rounds():
-        start = time.perf_counter()
+
+    def side() -> Result:
+        report, start = run.scratch / "peak", time.perf_counter()
         printed = output("time", "--format=%M", f"--output={report}", *command)
-        seconds.append(time.perf_counter() - start)
-        peaks.append(int(report.read_text()) / 1024)
-    estimates = [float(row["estimate"]) for row in csv.DictReader(printed.splitlines())]
-    return Result({"seconds": statistics.median(seconds), "MiB": statistics.median(peaks)}, estimates)
+        figures = {"seconds": time.perf_counter() - start, "MiB": int(report.read_text()) / 1024}
+        return Result(figures, [float(row["estimate"]) for row in csv.DictReader(printed.splitlines())])
+
+    return side

@@ -1,7 +1,6 @@
 """Many small fits."""
 
 from collections.abc import Iterator
-from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -12,8 +11,8 @@ from statsmodels.api import add_constant
 
 from suite import peers
 from suite.data import Data, generate
-from suite.measure import Row, Run, agree, race
-from suite.processes import drive, serve
+from suite.measure import Row, Run, agree, clocked, race
+from suite.processes import drive, driven, serve
 
 TERMS = 5
 ROWS_EACH = 100
@@ -22,19 +21,27 @@ ROWS_EACH = 100
 def fit(run: Run, sort: bool) -> Iterator[Row]:
     groups = run.scaled(10_000)
     data = generate(run.scratch, ROWS_EACH * groups, TERMS, groups, sort)
-    with serve(run) as server:
-        streamed = drive(run, "fit-stream", data, server=server.address, stored=False)
-        stored = drive(run, "fit-stream", data, server=server.address)
-        fed = drive(run, "partial-fit", data, server=server.address)
-    rows = f"{len(data.y):,} rows in {groups:,} {'sorted' if sort else 'interleaved'} groups"
-    work, frame = f"FitStream, {rows}", pl.DataFrame(data.columns() | {"g": data.keys})
-    peer, loop = "a statsmodels loop over pandas groups", run.time(partial(pandas_loop, frame.to_pandas(), data.names))
-    yield race(work, streamed, peer, loop, 20, "" if sort else f"FitStream, {groups:,} groups")
-    yield race(work, streamed, "a statsmodels loop over arrays", run.time(partial(array_loop, data)))
-    yield race(work, streamed, "polars-ols", run.time(partial(with_polars_ols, frame, data.names)))
+    frame = pl.DataFrame(data.columns() | {"g": data.keys})
+    others = {
+        "a statsmodels loop over arrays": clocked(array_loop, data),
+        "polars-ols": clocked(with_polars_ols, frame, data.names),
+    }
     if find_spec("polars_online"):
-        yield race(work, streamed, "polars-online", run.time(partial(with_polars_online, frame, data.names)))
-    else:
+        others["polars-online"] = clocked(with_polars_online, frame, data.names)
+    with serve(run) as server:
+        streamed, stored, fed, loop, *results = run.in_turns(
+            driven(run, "fit-stream", data, server=server.address, stored=False),
+            driven(run, "fit-stream", data, server=server.address),
+            driven(run, "partial-fit", data, server=server.address),
+            clocked(pandas_loop, frame.to_pandas(), data.names),
+            *others.values(),
+        )
+    rows = f"{len(data.y):,} rows in {groups:,} {'sorted' if sort else 'interleaved'} groups"
+    work, peer = f"FitStream, {rows}", "a statsmodels loop over pandas groups"
+    yield race(work, streamed, peer, loop, 20, "" if sort else f"FitStream, {groups:,} groups")
+    for other, result in zip(others, results, strict=True):
+        yield race(work, streamed, other, result)
+    if "polars-online" not in others:
         yield Row(work, "s", streamed["seconds"], "polars-online: not run, it needs Python 3.12")
     yield race(f"{work}, stored", stored, peer, loop)
     yield race(f"PartialFit, {rows}", fed, peer, loop)

@@ -2,46 +2,51 @@
 
 import cProfile
 from collections.abc import Iterator
-from functools import partial
 
 import gramian
 import numpy as np
 
 from suite import peers
 from suite.data import dense
-from suite.measure import Row, Run, agree, race
-from suite.processes import DRIVER, background, drive, serve
+from suite.measure import Row, Run, agree, clocked, race
+from suite.processes import DRIVER, background, drive, driven, serve
 
 
 def from_go(run: Run, columns: int, target: float | None = None, bytes_target: float | None = None) -> Iterator[Row]:
     data = dense(run, columns)
-    with serve(run) as server:
-        ours = drive(run, "partial-fit", data, server=server.address)
-    with background(DRIVER, "sink") as sink:
-        moved = drive(run, "move", data, server=sink.address)
+    with serve(run) as server, background(DRIVER, "sink") as sink:
+        ours, moved, *layouts = run.in_turns(
+            driven(run, "partial-fit", data, server=server.address),
+            driven(run, "move", data, server=sink.address),
+            *peers.scikit_learn(data),
+        )
     work = f"Go client, durable PartialFit, {data}"
-    yield race(
-        work, ours, "scikit-learn", peers.scikit_learn(run, data), target, f"Over gRPC, {data}" if target else ""
-    )
+    yield race(work, ours, "scikit-learn", peers.faster(layouts), target, f"Over gRPC, {data}" if target else "")
     yield Row(work, "s", ours["seconds"], "moving the bytes alone", moved["seconds"], bytes_target)
 
 
 def from_python(run: Run) -> Iterator[Row]:
     data = dense(run, 100)
-    theirs = peers.scikit_learn(run, data)
     gramian.LinearRegression().fit(data.x[:200], data.y[:200])  # starts the private server
-    for layout, x in ("row", np.ascontiguousarray(data.x)), ("column", data.x):
-        fit = partial(peers.coefficients, gramian.LinearRegression(), x, data.y)
-        work = f"Python estimator, {data}"
-        headline = work if layout == "row" else ""
-        yield race(f"{work}, stored by {layout}", run.time(fit), "scikit-learn", theirs, 3, headline)
-        if run.profile:
+    estimators = {
+        layout: clocked(peers.coefficients, gramian.LinearRegression(), x, data.y)
+        for layout, x in (("row", np.ascontiguousarray(data.x)), ("column", data.x))
+    }
+    with serve(run) as server, gramian.connect(server.address) as client:
+        by_row, by_column, by_client, *layouts = run.in_turns(
+            *estimators.values(),
+            clocked(lambda: list(client.fit("y ~ .", data.columns()).params.values())),
+            *peers.scikit_learn(data),
+        )
+    work, theirs = f"Python estimator, {data}", peers.faster(layouts)
+    yield race(f"{work}, stored by row", by_row, "scikit-learn", theirs, 3, work)
+    yield race(f"{work}, stored by column", by_column, "scikit-learn", theirs, 3)
+    yield race(f"Python client, {data}", by_client, "scikit-learn", theirs)
+    if run.profile:
+        for layout, fit in estimators.items():
             profiler = cProfile.Profile()
             profiler.runcall(fit)
             profiler.dump_stats(run.profile_path(f"estimator-by-{layout}.pstats"))
-    with serve(run) as server, gramian.connect(server.address) as client:
-        ours = run.time(lambda: list(client.fit("y ~ .", data.columns()).params.values()))
-    yield race(f"Python client, {data}", ours, "scikit-learn", theirs)
 
 
 def ten_times(run: Run) -> Iterator[Row]:

@@ -7,8 +7,8 @@ import numpy as np
 
 from suite import peers
 from suite.data import dense
-from suite.measure import Row, Run, race
-from suite.processes import drive, go_benchmark
+from suite.measure import Row, Run, clocked, race
+from suite.processes import driven, go_benchmark
 
 
 def kernel(run: Run) -> Iterator[Row]:
@@ -26,9 +26,15 @@ def kernel(run: Run) -> Iterator[Row]:
 
 def fit(run: Run, columns: int, target: float, lstsq_target: float | None = None) -> Iterator[Row]:
     data = dense(run, columns)
-    work, ours, design = f"Solver, {data}", drive(run, "solver", data), data.design()
-    yield race(work, ours, "scikit-learn", peers.scikit_learn(run, data), target, work)
-    yield race(work, ours, "numpy lstsq", run.time(lambda: np.linalg.lstsq(design, data.y)[0]), lstsq_target)
-    yield race(work, ours, "statsmodels", run.time(lambda: peers.ols(design, data.y)))
-    normal = run.time(lambda: np.linalg.solve(design.T @ design, design.T @ data.y))
+    work, design = f"Solver, {data}", data.design()
+    ours, lstsq, normal, statsmodels, *layouts = run.in_turns(
+        driven(run, "solver", data),
+        clocked(lambda: np.linalg.lstsq(design, data.y)[0]),
+        clocked(lambda: np.linalg.solve(design.T @ design, design.T @ data.y)),
+        clocked(peers.ols, design, data.y),
+        *peers.scikit_learn(data),
+    )
+    yield race(work, ours, "scikit-learn", peers.faster(layouts), target, work)
+    yield race(work, ours, "numpy lstsq", lstsq, lstsq_target)
+    yield race(work, ours, "statsmodels", statsmodels)
     yield race(work, ours, "plain X'X in numpy (half the digits)", normal)

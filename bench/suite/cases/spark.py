@@ -11,7 +11,7 @@ from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.regression import LinearRegression
 from pyspark.sql import SparkSession
 
-from suite.measure import Row, Run, race
+from suite.measure import Row, Run, clocked, race
 
 
 def fit(run: Run) -> Iterator[Row]:
@@ -30,13 +30,6 @@ def fit(run: Run) -> Iterator[Row]:
         frame = spark.range(rows).selectExpr(*(f"randn({10_000 * j}) as {name}" for j, name in enumerate(names, 1)))
         frame = frame.selectExpr(f"3 + {' + '.join(names)} + randn(0) as y", *names).cache()
         frame.count()
-
-        def count_rows(batches: Iterable[Any]) -> Iterator[Any]:
-            yield pa.record_batch({"rows": [sum(batch.num_rows for batch in batches)]})
-
-        handed = run.time(lambda: frame.mapInArrow(count_rows, "rows long").collect())
-        ours = run.time(lambda: list(gramian.spark.fit(frame, "y ~ .").params.values()))
-
         vectors = VectorAssembler(inputCols=names, outputCol="features").transform(frame).select("y", "features")
         vectors.cache().count()
 
@@ -44,6 +37,14 @@ def fit(run: Run) -> Iterator[Row]:
             model = LinearRegression(labelCol="y", solver="normal").fit(vectors)
             return [model.intercept, *model.coefficients]
 
+        def count_rows(batches: Iterable[Any]) -> Iterator[Any]:
+            yield pa.record_batch({"rows": [sum(batch.num_rows for batch in batches)]})
+
+        ours, theirs, handed = run.in_turns(
+            clocked(lambda: list(gramian.spark.fit(frame, "y ~ .").params.values())),
+            clocked(spark_ml),
+            clocked(lambda: frame.mapInArrow(count_rows, "rows long").collect()),
+        )
         work = f"Spark, {rows:,} × {len(names)}"
-        yield race(work, ours, "Spark ML", run.time(spark_ml))
+        yield race(work, ours, "Spark ML", theirs)
         yield Row(work, "s", ours["seconds"], "handing the rows to Python alone", handed["seconds"])
