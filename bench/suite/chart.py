@@ -30,4 +30,4 @@ def draw(rows: list[Row], path: Path) -> None:
             axes.text(length + 0.02, y + offset, f"{name}, {amount(value, row.unit)}", color=colour, va="center")
     path.parent.mkdir(exist_ok=True)
     with matplotlib.rc_context({"svg.hashsalt": "gramian"}):
-        figure.savefig(path, transparent=True, metadata={"Date": None, "Creator": None})
+        figure.savefig(path, transparent=True, bbox_inches="tight", metadata={"Date": None, "Creator": None})
