@@ -27,7 +27,8 @@ def draw(rows: list[Row], path: Path) -> None:
             (0.17, min(1, advantage), GREY, row.against.split(" (")[0], theirs),
         ):
             axes.barh(y + offset, length, height=0.28, color=colour)
-            axes.text(length + 0.02, y + offset, f"{name}, {amount(value, row.unit)}", color=colour, va="center")
+            seconds = 1 / value if row.unit == "/s" else value
+            axes.text(length + 0.02, y + offset, f"{name}, {amount(seconds, 's')}", color=colour, va="center")
     path.parent.mkdir(exist_ok=True)
     with matplotlib.rc_context({"svg.hashsalt": "gramian"}):
         figure.savefig(path, transparent=True, bbox_inches="tight", metadata={"Date": None, "Creator": None})

@@ -14,7 +14,10 @@ HOME = Path(__file__).parents[1]
 OUT = HOME / "out"
 
 # Slow work is repeated only until it has taken this long in all.
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 40
+# A turn's first run is cold, so it gives the median of several, unless one takes very long.
+RUNS_IN_A_TURN = 3
+VERY_LONG_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -66,13 +69,18 @@ def medians(results: list[Result]) -> Result:
 def clocked(work: Callable[..., Any], *arguments: Any) -> Side:
     """Times work in this process. It returns its coefficients."""
 
-    def side() -> Result:
+    def once() -> Result:
         gc.collect()
         start = time.perf_counter()
         answers = work(*arguments)
         return Result({"seconds": time.perf_counter() - start}, answers)
 
-    return side
+    def turn() -> Result:
+        first = once()
+        more = 0 if first["seconds"] > VERY_LONG_SECONDS else RUNS_IN_A_TURN - 1
+        return medians([first, *(once() for _ in range(more))])
+
+    return turn
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from suite.data import Data
-from suite.measure import HOME, OUT, Result, Run, Side
+from suite.measure import HOME, OUT, RUNS_IN_A_TURN, Result, Run, Side
 
 GRAMIAN = OUT / "bin" / "gramian"
 DRIVER = OUT / "bin" / "driver"
@@ -34,8 +34,8 @@ def drive(run: Run, command: str, data: Data, **flags: object) -> Result:
 
 
 def driven(run: Run, command: str, data: Data, **flags: object) -> Side:
-    """Each turn is a new process, whose first run is cold, so it gives the median of three."""
-    return lambda: drive(run, command, data, repeats=3, **flags)
+    """Times the driver, in a new process for each turn."""
+    return lambda: drive(run, command, data, repeats=RUNS_IN_A_TURN, **flags)
 
 
 def go_benchmark(run: Run, package: str, pattern: str) -> str:

@@ -38,7 +38,7 @@ def rate(run: Run) -> Iterator[Row]:
         agree(ours.answers, theirs.answers, "MLServer")
         rates[f"MLServer (parallel_workers={workers})"] = theirs["rate"]
     peer, best = max(rates.items(), key=lambda item: item[1])
-    yield Row(f"One-row Predict, {CALLERS} callers", "/s", ours["rate"], peer, best, 5, "One-row predictions")
+    yield Row(f"One-row Predict, {CALLERS} callers", "/s", ours["rate"], peer, best, 5, "Predict under load, per call")
 
 
 def writers(run: Run) -> Iterator[Row]:
