@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"runtime"
 	"sync"
 	"time"
 
@@ -128,6 +129,8 @@ func New(ctx context.Context, c Config) (*Server, error) {
 func (s *Server) options(tlsConfig *tls.Config) []grpc.ServerOption {
 	options := append(s.middleware(),
 		grpc.ConnectionTimeout(10*time.Second),
+		// Reused goroutines spare a small call the growing of a stack. When all are busy, a call gets its own.
+		grpc.NumStreamWorkers(uint32(runtime.GOMAXPROCS(0))),
 		// A silent peer is dropped, with its streams, after 50 seconds.
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
