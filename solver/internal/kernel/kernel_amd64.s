@@ -793,19 +793,6 @@ elements:
 	VZEROUPPER
 	RET
 
-// func prefetchAVX2(x []byte)
-// Requires: MMX+
-TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
-	MOVQ x_base+0(FP), AX
-	MOVQ x_len+8(FP), CX
-
-line:
-	PREFETCHT1 (AX)
-	ADDQ       $0x00000040, AX
-	SUBQ       $0x00000004, CX
-	JG         line
-	RET
-
 // func peakAVX2(steps int)
 // Requires: AVX, FMA3
 TEXT ·peakAVX2(SB), NOSPLIT, $0-8
@@ -1795,19 +1782,6 @@ elements:
 	VZEROUPPER
 	RET
 
-// func prefetchAVX512(x []byte)
-// Requires: MMX+
-TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
-	MOVQ x_base+0(FP), AX
-	MOVQ x_len+8(FP), CX
-
-line:
-	PREFETCHT1 (AX)
-	ADDQ       $0x00000040, AX
-	SUBQ       $0x00000004, CX
-	JG         line
-	RET
-
 // func peakAVX512(steps int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·peakAVX512(SB), NOSPLIT, $0-8
@@ -1842,4 +1816,17 @@ step:
 	SUBQ        $0x00000001, AX
 	JG          step
 	VZEROUPPER
+	RET
+
+// func prefetch(x []byte)
+// Requires: MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-24
+	MOVQ x_base+0(FP), AX
+	MOVQ x_len+8(FP), CX
+
+line:
+	PREFETCHT1 (AX)
+	ADDQ       $0x00000040, AX
+	SUBQ       $0x00000004, CX
+	JG         line
 	RET

@@ -17,7 +17,7 @@ func supported() []variant {
 			extremes: extremesAVX512, pack: packAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
 			dot: dotAVX512, addScaled: addScaledAVX512,
-			prefetch: prefetchAVX512, peak: peakAVX512,
+			prefetch: prefetch, peak: peakAVX512,
 		})
 	}
 	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
@@ -26,11 +26,13 @@ func supported() []variant {
 			extremes: extremesAVX2, pack: packAVX2,
 			rectangle: rectangleAVX2, triangle: triangleAVX2,
 			dot: dotAVX2, addScaled: addScaledAVX2,
-			prefetch: prefetchAVX2, peak: peakAVX2,
+			prefetch: prefetch, peak: peakAVX2,
 		})
 	}
 	return append(variants, portable)
 }
+
+func prefetch(x []dd.Float)
 
 func extremesAVX2(x []float64) (low, high float64)
 func packAVX2(dst, values, rowScale []float64, shift float64) (squares float64)
@@ -38,7 +40,6 @@ func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX2(a, b []dd.Float) (high, middle, low float64)
 func addScaledAVX2(dst, x []dd.Float, high, low float64)
-func prefetchAVX2(x []dd.Float)
 func peakAVX2(steps int)
 
 func extremesAVX512(x []float64) (low, high float64)
@@ -47,5 +48,4 @@ func rectangleAVX512(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX512(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX512(a, b []dd.Float) (high, middle, low float64)
 func addScaledAVX512(dst, x []dd.Float, high, low float64)
-func prefetchAVX512(x []dd.Float)
 func peakAVX512(steps int)

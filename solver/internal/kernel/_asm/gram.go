@@ -140,8 +140,9 @@ func (s *isa) tile(out, a, b Mem, width int, diagonal bool, eachStep func()) {
 	}
 }
 
-func (s *isa) prefetch() {
-	s.begin("prefetch", "func(x []byte)")
+// prefetch uses no vectors, so both instruction sets share it.
+func prefetch() {
+	TEXT("prefetch", NOSPLIT, "func(x []byte)")
 	x := base("x")
 	loop("line", length("x"), 64/floatBytes, 64, []Mem{x}, func() { PREFETCHT1(x) })
 	RET()

@@ -1,6 +1,6 @@
-// This program writes the kernel's amd64 assembly. Each routine has one body,
-// emitted once for AVX2 and once for AVX-512, and is specified by its portable
-// form in the parent package.
+// This program writes the kernel's amd64 assembly. Each vector routine has one
+// body, emitted once for AVX2 and once for AVX-512, and is specified by its
+// portable form in the parent package.
 //
 // Operands are in Go's order, destination last: VSUBPD(b, a, d) is d = a − b.
 package main
@@ -35,9 +35,9 @@ func main() {
 		s.triangle()
 		s.dot()
 		s.addScaled()
-		s.prefetch()
 		s.peak()
 	}
+	prefetch()
 	Generate()
 }
 
