@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/internal/rpcerr"
 )
@@ -98,5 +99,5 @@ func levelOf(code codes.Code) logging.Level {
 func (s *Server) recovered(ctx context.Context, value any) error {
 	method, _ := grpc.Method(ctx)
 	s.logger.ErrorContext(ctx, "a handler panicked", "method", method, "type", fmt.Sprintf("%T", value), "at", panics.Site())
-	return rpcerr.New(codes.Internal, rpcerr.Internal, "the server failed; its log says where")
+	return rpcerr.Errorf(model.Internal, "the server failed; its log says where")
 }

@@ -6,20 +6,14 @@ import (
 
 	grpcauth "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1"
 	"google.golang.org/grpc/reflection/grpc_reflection_v1alpha"
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
-)
-
-// The reasons of this package's errors.
-const (
-	BadToken   = "BAD_TOKEN"
-	NotAllowed = "NOT_ALLOWED"
 )
 
 type need int
@@ -70,11 +64,11 @@ func (t *Tokens) Authenticate(ctx context.Context) (Grant, error) {
 	}
 	token, err := grpcauth.AuthFromMD(ctx, "bearer")
 	if err != nil {
-		return Grant{}, rpcerr.New(codes.Unauthenticated, BadToken, `this server needs a token: send the header "authorization: Bearer TOKEN"`)
+		return Grant{}, rpcerr.Errorf(model.BadToken, `this server needs a token: send the header "authorization: Bearer TOKEN"`)
 	}
 	switch grant, ok := t.Find(token); {
 	case !ok:
-		return Grant{}, rpcerr.New(codes.Unauthenticated, BadToken, "the server does not know this token")
+		return Grant{}, rpcerr.Errorf(model.BadToken, "the server does not know this token")
 	case needed == unlisted:
 		return Grant{}, denied("no token allows %s", method)
 	case needed == write && !grant.Write:
@@ -124,5 +118,5 @@ func (g Grant) covers(id string) error {
 }
 
 func denied(format string, args ...any) error {
-	return rpcerr.New(codes.PermissionDenied, NotAllowed, format, args...)
+	return rpcerr.Errorf(model.NotAllowed, format, args...)
 }

@@ -7,12 +7,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/limits"
 )
@@ -21,9 +21,9 @@ import (
 // checks and small predictions never queue behind large tables.
 const smallBytes = 32 << 10
 
-func busy(cause string) *rpcerr.Error {
-	return rpcerr.New(codes.ResourceExhausted, rpcerr.Busy, "%s the server's limit %s: try again later", cause, limits.MemoryBytes).
-		With("limit", limits.MemoryBytes)
+func busy(cause string) error {
+	return rpcerr.From(model.Errorf(model.Busy, "%s the server's limit %s: try again later", cause, limits.MemoryBytes).
+		With("limit", limits.MemoryBytes))
 }
 
 // A call is one RPC, over gRPC or HTTP.
@@ -80,7 +80,7 @@ func (c *call) resize(bytes int64) error {
 	switch {
 	case c.ended: // a handler may return while its goroutine is still receiving
 		c.latest.Release()
-		return rpcerr.New(codes.Canceled, rpcerr.Cancelled, "the call has ended")
+		return rpcerr.Errorf(model.Cancelled, "the call has ended")
 	case errors.Is(err, budget.ErrBusy):
 		return busy("other calls' messages fill")
 	case err != nil:
@@ -144,9 +144,9 @@ func (c *call) awaitSender(read func() error) error {
 // reserve waits for room for a message of size bytes, and for extra bytes beside it.
 func (c *call) reserve(size, extra int64) error {
 	if size > c.messageBytes {
-		err := rpcerr.Limit(limits.MessageBytes, "the message's bytes", size, c.messageBytes)
+		err := model.Exceeds(limits.MessageBytes, "the message's bytes", size, c.messageBytes)
 		err.Message += "; send the rows in smaller messages"
-		return err
+		return rpcerr.From(err)
 	}
 	if size > c.decodedBytes {
 		return c.tooLargeDecoded(size)
@@ -155,10 +155,10 @@ func (c *call) reserve(size, extra int64) error {
 }
 
 func (g *Guard) tooLargeDecoded(size int64) error {
-	return rpcerr.New(codes.ResourceExhausted, rpcerr.OverLimit,
+	return rpcerr.From(model.Errorf(model.OverLimit,
 		"the message would take over %d bytes once decoded, a quarter of the server's limit %s: send the rows in smaller messages",
 		g.decodedBytes, limits.MemoryBytes).
-		With("limit", limits.MemoryBytes).WithInt("given", size).WithInt("allowed", g.decodedBytes)
+		WithLimit(limits.MemoryBytes, size, g.decodedBytes))
 }
 
 // accept decodes data into m, once there is room for the cost of that, and

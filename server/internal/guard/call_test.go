@@ -35,7 +35,7 @@ func TestAFullBudgetRefusesLargeMessagesAndPassesSmallOnes(t *testing.T) {
 			t.Errorf("a small message waited %v: %v", time.Since(start), err)
 		}
 		err := begin().resize(smallBytes + 1)
-		if rpcerr.Info(err).GetReason() != rpcerr.Busy || time.Since(start) != time.Minute {
+		if rpcerr.Info(err).GetReason() != "BUSY" || time.Since(start) != time.Minute {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
 	})

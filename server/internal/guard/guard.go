@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // grpc-go refuses a compression that is not registered
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/limits"
 )
@@ -130,8 +130,8 @@ func (s *slots) take() error {
 	for {
 		taken := s.taken.Load()
 		if taken >= s.allowed {
-			return rpcerr.New(codes.ResourceExhausted, rpcerr.Busy, "the server is at its limit %s of %d: try again later", s.name, s.allowed).
-				With("limit", s.name).WithInt("allowed", s.allowed)
+			return rpcerr.From(model.Errorf(model.Busy, "the server is at its limit %s of %d: try again later", s.name, s.allowed).
+				With("limit", s.name).WithInt("allowed", s.allowed))
 		}
 		if s.taken.CompareAndSwap(taken, taken+1) {
 			return nil

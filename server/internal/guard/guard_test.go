@@ -313,7 +313,7 @@ func TestUnreadRepliesHoldBackOnlyTheirOwnConnection(t *testing.T) {
 	large := fit(&pb.Column{Numbers: make([]float64, 1<<15)})
 	_, tooLarge := f.Fit(t.Context(), large)
 	_, tooMany := f.Predict(t.Context(), &pb.PredictRequest{})
-	if rpcerr.Info(tooLarge).GetReason() != rpcerr.Busy || rpcerr.Info(tooMany).GetReason() != rpcerr.Busy {
+	if rpcerr.Info(tooLarge).GetReason() != "BUSY" || rpcerr.Info(tooMany).GetReason() != "BUSY" {
 		t.Errorf("a large request: %v; a large reply: %v", tooLarge, tooMany)
 	}
 	if code, message := f.post(t, bytes.NewReader(frame(0, marshal(t, large)))); code != codes.OK {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
 )
 
@@ -166,5 +167,5 @@ func transferFailure(err error) error {
 	if _, ok := status.FromError(err); ok {
 		return err
 	}
-	return rpcerr.New(codes.Unavailable, rpcerr.Cancelled, "the connection was lost")
+	return rpcerr.WithCode(codes.Unavailable, model.Errorf(model.Cancelled, "the connection was lost"))
 }

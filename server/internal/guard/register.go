@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/internal/rpcerr"
 )
@@ -94,7 +94,7 @@ func endWhen(closing context.Context, handler grpc.StreamHandler) grpc.StreamHan
 		go func() {
 			defer func() {
 				if recover() != nil { // no interceptor covers this goroutine
-					done <- rpcerr.New(codes.Internal, rpcerr.Internal, "the server failed at %s", panics.Site())
+					done <- rpcerr.Errorf(model.Internal, "the server failed at %s", panics.Site())
 				}
 			}()
 			done <- handler(impl, stream)
@@ -103,7 +103,7 @@ func endWhen(closing context.Context, handler grpc.StreamHandler) grpc.StreamHan
 		case err := <-done:
 			return err
 		case <-closing.Done():
-			return rpcerr.New(codes.Unavailable, rpcerr.Draining, "the server is stopping")
+			return rpcerr.Errorf(model.Draining, "the server is stopping")
 		}
 	}
 }

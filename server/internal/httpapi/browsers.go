@@ -9,9 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/grpc/codes"
-
-	"example.com/gramian/server/internal/auth"
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
 )
 
@@ -82,5 +80,5 @@ func isLocalHost(hostPort string) bool {
 }
 
 func forbid(w http.ResponseWriter, format string, args ...any) {
-	refuse(w, http.StatusForbidden, rpcerr.New(codes.PermissionDenied, auth.NotAllowed, format, args...))
+	refuse(w, http.StatusForbidden, rpcerr.Errorf(model.NotAllowed, format, args...))
 }

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"example.com/gramian/server/internal/guard"
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
 )
 
@@ -37,8 +38,8 @@ func New(desc *grpc.ServiceDesc, impl any, g *guard.Guard, intercept grpc.UnaryS
 	}
 	for _, m := range desc.Streams {
 		register(m.StreamName, func(context.Context, connect.Spec, connect.ServerStream) error {
-			return toConnect(rpcerr.New(codes.Unimplemented, rpcerr.BadRequest,
-				"%s is a stream, which needs gRPC; over HTTP, add each batch with Fit, if_exists IF_EXISTS_ADD and a batch_id", m.StreamName))
+			return toConnect(rpcerr.WithCode(codes.Unimplemented, model.Invalid(
+				"%s is a stream, which needs gRPC; over HTTP, add each batch with Fit, if_exists IF_EXISTS_ADD and a batch_id", m.StreamName)))
 		})
 	}
 	mux := http.NewServeMux()

@@ -42,6 +42,9 @@ const (
 	SpecDiffers      Reason = "SPEC_DIFFERS"
 	RowsDiffer       Reason = "ROWS_DIFFER"
 	NotConverged     Reason = "NOT_CONVERGED"
+	BadToken         Reason = "BAD_TOKEN"
+	NotAllowed       Reason = "NOT_ALLOWED"
+	Cancelled        Reason = "CANCELLED"
 	Draining         Reason = "DRAINING"
 	StoreFull        Reason = "STORE_FULL"
 	StoreUnavailable Reason = "STORE_UNAVAILABLE"
@@ -82,7 +85,8 @@ func (e *Error) WithInt(key string, value int64) *Error {
 	return e.With(key, strconv.FormatInt(value, 10))
 }
 
-func (e *Error) withLimit(name string, given, allowed int64) *Error {
+// WithLimit adds the metadata of a limit that was passed.
+func (e *Error) WithLimit(name string, given, allowed int64) *Error {
 	return e.With("limit", name).WithInt("given", given).WithInt("allowed", allowed)
 }
 
@@ -139,7 +143,7 @@ func Refusal(err error) *Error {
 	}
 	if e, ok := errors.AsType[*budget.TooLargeError](err); ok {
 		return Errorf(OverLimit, "the call needs %d bytes or more, and one call may have %d of the server's limit %s; ask for less at a time",
-			e.Needed, e.Allowed, limits.MemoryBytes).withLimit(limits.MemoryBytes, e.Needed, e.Allowed)
+			e.Needed, e.Allowed, limits.MemoryBytes).WithLimit(limits.MemoryBytes, e.Needed, e.Allowed)
 	}
 	return nil
 }
@@ -180,7 +184,7 @@ func fromSolver(e *design.Error) *Error {
 	refusal := Errorf(solverReasons[e.Kind], "%s", e.Message)
 	if e.Kind == design.OverLimit {
 		refusal.Message += fmt.Sprintf(" (the server's limit %s)", e.Limit)
-		refusal = refusal.withLimit(e.Limit, e.Given, e.Allowed)
+		refusal = refusal.WithLimit(e.Limit, e.Given, e.Allowed)
 	}
 	if e.Column != "" {
 		refusal = refusal.With("column", e.Column)

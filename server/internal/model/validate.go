@@ -29,7 +29,7 @@ func CheckID(id string) error {
 	}
 	if len(id) > maxIDBytes {
 		return Invalid("a model's id has %d bytes, and may have at most %d", len(id), maxIDBytes).
-			withLimit("id_bytes", int64(len(id)), maxIDBytes)
+			WithLimit("id_bytes", int64(len(id)), maxIDBytes)
 	}
 	for _, r := range id {
 		if !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) && !strings.ContainsRune("-_./:@=+", r) {
@@ -60,8 +60,12 @@ func CheckLimit[N int | int64](name, what string, given, allowed N) error {
 	if given <= allowed {
 		return nil
 	}
-	return Errorf(OverLimit, "%s: %d is over the server's limit %s of %d", what, given, name, allowed).
-		withLimit(name, int64(given), int64(allowed))
+	return Exceeds(name, what, int64(given), int64(allowed))
+}
+
+// Exceeds is CheckLimit's refusal.
+func Exceeds(name, what string, given, allowed int64) *Error {
+	return Errorf(OverLimit, "%s: %d is over the server's limit %s of %d", what, given, name, allowed).WithLimit(name, given, allowed)
 }
 
 func checkSpecSize(what string, m proto.Message) error {

@@ -1,85 +1,86 @@
-// Package rpcerr builds the errors that callers see: a status code, a sentence
-// that says what to do, and a google.rpc.ErrorInfo for programs.
-//
-// A message may quote a caller's data, so log the code and the reason only.
+// Package rpcerr turns a model.Error into a gRPC status: a code, the sentence,
+// and a google.rpc.ErrorInfo for programs.
 package rpcerr
 
 import (
+	"cmp"
 	"encoding/base64"
-	"fmt"
-	"maps"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-)
 
-// Domain is the domain of every ErrorInfo.
-const Domain = "gramian"
-
-// The reasons that are given before a call reaches a model. Package model has the others.
-const (
-	BadRequest = "BAD_REQUEST"
-	OverLimit  = "OVER_LIMIT"
-	Busy       = "BUSY"
-	Draining   = "DRAINING"
-	Cancelled  = "CANCELLED"
-	Internal   = "INTERNAL"
+	"example.com/gramian/server/internal/model"
 )
 
 const (
+	domain = "gramian"
 	// maxTextBytes bounds a message, and each value of its metadata.
 	maxTextBytes = 1200
 	// trailerBytes is a status's part of the 8 KiB of trailers that clients accept.
 	trailerBytes = 6 << 10
 )
 
-// Error is an error that gRPC sends as a status with an ErrorInfo.
-type Error struct {
-	Code     codes.Code
-	Reason   string
-	Message  string
-	Metadata map[string]string
+var statusCodes = map[model.Reason]codes.Code{
+	model.BadRequest:       codes.InvalidArgument,
+	model.BadFormula:       codes.InvalidArgument,
+	model.BadSpec:          codes.InvalidArgument,
+	model.BadTable:         codes.InvalidArgument,
+	model.BadValue:         codes.InvalidArgument,
+	model.BadOptions:       codes.InvalidArgument,
+	model.BadPageToken:     codes.InvalidArgument,
+	model.BadExport:        codes.InvalidArgument,
+	model.ModelNotFound:    codes.NotFound,
+	model.ModelExists:      codes.AlreadyExists,
+	model.BatchIDReused:    codes.AlreadyExists,
+	model.RowsRepeated:     codes.AlreadyExists,
+	model.ModelFrozen:      codes.FailedPrecondition,
+	model.NoRows:           codes.FailedPrecondition,
+	model.SpecDiffers:      codes.FailedPrecondition,
+	model.PositionOverlaps: codes.FailedPrecondition,
+	model.RowsDiffer:       codes.FailedPrecondition,
+	model.NotConverged:     codes.FailedPrecondition,
+	model.ModelReplaced:    codes.Aborted,
+	model.ModelChanged:     codes.Aborted,
+	model.StreamCut:        codes.Aborted,
+	model.BadToken:         codes.Unauthenticated,
+	model.NotAllowed:       codes.PermissionDenied,
+	model.OverLimit:        codes.ResourceExhausted,
+	model.Busy:             codes.ResourceExhausted,
+	model.StoreFull:        codes.ResourceExhausted,
+	model.Cancelled:        codes.Canceled,
+	model.Draining:         codes.Unavailable,
+	model.StoreUnavailable: codes.Unavailable,
+	model.StoreDamaged:     codes.DataLoss,
+	model.Internal:         codes.Internal,
 }
 
-// New returns an error with a formatted message.
-func New(code codes.Code, reason, format string, args ...any) *Error {
-	return &Error{Code: code, Reason: reason, Message: fmt.Sprintf(format, args...)}
+type statusError struct {
+	code  codes.Code
+	cause *model.Error
 }
 
-// Invalid returns an INVALID_ARGUMENT error for a malformed request.
-func Invalid(format string, args ...any) *Error {
-	return New(codes.InvalidArgument, BadRequest, format, args...)
+// From returns e under its reason's code.
+func From(e *model.Error) error { return WithCode(cmp.Or(statusCodes[e.Reason], codes.Internal), e) }
+
+// WithCode returns e under another code than its reason's.
+func WithCode(code codes.Code, e *model.Error) error { return &statusError{code, e} }
+
+// Errorf is model.Errorf, as a status.
+func Errorf(reason model.Reason, format string, args ...any) error {
+	return From(model.Errorf(reason, format, args...))
 }
 
-// Limit says that something, such as "the model's groups", is over the named limit.
-func Limit(name, what string, given, allowed int64) *Error {
-	return New(codes.ResourceExhausted, OverLimit, "%s: %d is over the server's limit %s of %d", what, given, name, allowed).
-		With("limit", name).WithInt("given", given).WithInt("allowed", allowed)
-}
+// Invalid is model.Invalid, as a status.
+func Invalid(format string, args ...any) error { return From(model.Invalid(format, args...)) }
 
-// With returns a copy of e with one more entry of metadata.
-func (e *Error) With(key, value string) *Error {
-	next := *e
-	next.Metadata = map[string]string{}
-	maps.Copy(next.Metadata, e.Metadata)
-	next.Metadata[key] = value
-	return &next
-}
-
-// WithInt is With for a number.
-func (e *Error) WithInt(key string, value int64) *Error {
-	return e.With(key, strconv.FormatInt(value, 10))
-}
-
-func (e *Error) Error() string { return e.Message }
+func (e *statusError) Error() string { return e.cause.Message }
 
 // GRPCStatus is how gRPC finds the status to send. Long texts lose their middles until it fits.
-func (e *Error) GRPCStatus() *status.Status {
+func (e *statusError) GRPCStatus() *status.Status {
 	for textBytes := maxTextBytes; ; textBytes /= 2 {
 		if s := e.clipped(textBytes); sizeInTrailers(s) <= trailerBytes || textBytes == 0 {
 			return s
@@ -87,12 +88,12 @@ func (e *Error) GRPCStatus() *status.Status {
 	}
 }
 
-func (e *Error) clipped(textBytes int) *status.Status {
-	info := &errdetails.ErrorInfo{Domain: Domain, Reason: e.Reason, Metadata: map[string]string{}}
-	for key, value := range e.Metadata {
+func (e *statusError) clipped(textBytes int) *status.Status {
+	info := &errdetails.ErrorInfo{Domain: domain, Reason: string(e.cause.Reason), Metadata: map[string]string{}}
+	for key, value := range e.cause.Metadata {
 		info.Metadata[key] = clip(value, textBytes)
 	}
-	plain := status.New(e.Code, clip(e.Message, textBytes))
+	plain := status.New(e.code, clip(e.cause.Message, textBytes))
 	detailed, err := plain.WithDetails(info)
 	if err != nil {
 		return plain

@@ -1,14 +1,12 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -17,37 +15,6 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rpcerr"
 )
-
-var statusCodes = map[model.Reason]codes.Code{
-	model.BadRequest:       codes.InvalidArgument,
-	model.BadFormula:       codes.InvalidArgument,
-	model.BadSpec:          codes.InvalidArgument,
-	model.BadTable:         codes.InvalidArgument,
-	model.BadValue:         codes.InvalidArgument,
-	model.BadOptions:       codes.InvalidArgument,
-	model.BadPageToken:     codes.InvalidArgument,
-	model.BadExport:        codes.InvalidArgument,
-	model.ModelNotFound:    codes.NotFound,
-	model.ModelExists:      codes.AlreadyExists,
-	model.BatchIDReused:    codes.AlreadyExists,
-	model.RowsRepeated:     codes.AlreadyExists,
-	model.ModelFrozen:      codes.FailedPrecondition,
-	model.NoRows:           codes.FailedPrecondition,
-	model.SpecDiffers:      codes.FailedPrecondition,
-	model.PositionOverlaps: codes.FailedPrecondition,
-	model.RowsDiffer:       codes.FailedPrecondition,
-	model.NotConverged:     codes.FailedPrecondition,
-	model.ModelReplaced:    codes.Aborted,
-	model.ModelChanged:     codes.Aborted,
-	model.StreamCut:        codes.Aborted,
-	model.OverLimit:        codes.ResourceExhausted,
-	model.Busy:             codes.ResourceExhausted,
-	model.StoreFull:        codes.ResourceExhausted,
-	model.Draining:         codes.Unavailable,
-	model.StoreUnavailable: codes.Unavailable,
-	model.StoreDamaged:     codes.DataLoss,
-	model.Internal:         codes.Internal,
-}
 
 // finish turns a handler's error into the status that its caller sees.
 func (s *Service) finish(ctx context.Context, err *error) {
@@ -63,7 +30,7 @@ func (s *Service) status(ctx context.Context, err error) error {
 	}
 	e := model.Refusal(err)
 	if e == nil && ctx.Err() != nil {
-		return rpcerr.New(status.FromContextError(ctx.Err()).Code(), rpcerr.Cancelled, "%v", ctx.Err())
+		return rpcerr.WithCode(status.FromContextError(ctx.Err()).Code(), model.Errorf(model.Cancelled, "%v", ctx.Err()))
 	}
 	if e == nil {
 		e = model.Failure(err)
@@ -74,7 +41,7 @@ func (s *Service) status(ctx context.Context, err error) error {
 	if fields := fieldsIn(e.Message); fields != nil {
 		e = e.With("fields", strings.Join(fields, ","))
 	}
-	return &rpcerr.Error{Code: cmp.Or(statusCodes[e.Reason], codes.Internal), Reason: string(e.Reason), Message: e.Message, Metadata: e.Metadata}
+	return rpcerr.From(e)
 }
 
 // settings are the messages whose fields an error may advise on.
