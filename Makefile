@@ -42,8 +42,8 @@ estimate-neon:
 	solver/internal/kernel/estimate-neon.sh
 
 fuzz:
-	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
-		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
+	git grep -o '^func Fuzz[[:alnum:]_]*' -- '*_test.go' | while IFS=': ' read -r file _ target; do \
+		go -C $$(dirname $$file) test -tags faults,browser -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
 	done
 
 lint:

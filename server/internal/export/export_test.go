@@ -136,19 +136,22 @@ func FuzzReader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Random bytes never pass a checksum, so they are also tried as each record of a sound file.
 		files := [][]byte{data}
-		for place := range 6 {
-			records := [][]byte{{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 16), make([]byte, 40)} // one part and one batch
-			records[place] = data
-			var file bytes.Buffer
-			w := &Writer{out: bufio.NewWriter(&file)}
-			w.put(order.AppendUint32([]byte(magic), version))
-			for _, record := range records {
-				_ = w.record(record)
+		for format, sound := range map[uint32][][]byte{
+			1:       {{0x40, 1}, nil, make([]byte, 16)},                                                    // one part
+			version: {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 16), make([]byte, 40)}, // and one batch
+		} {
+			for place := range sound {
+				var file bytes.Buffer
+				w := &Writer{out: bufio.NewWriter(&file)}
+				w.put(order.AppendUint32([]byte(magic), format))
+				for _, record := range slices.Concat(sound[:place], [][]byte{data}, sound[place+1:]) {
+					_ = w.record(record)
+				}
+				if err := w.Flush(); err != nil {
+					t.Fatal(err)
+				}
+				files = append(files, file.Bytes())
 			}
-			if err := w.Flush(); err != nil {
-				t.Fatal(err)
-			}
-			files = append(files, file.Bytes())
 		}
 		for _, file := range files {
 			if _, err := read(file); err != nil && model.Refusal(err) == nil {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"example.com/gramian/cmd/gramian/internal/report"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
@@ -40,4 +41,29 @@ func TestClock(t *testing.T) {
 			}
 		}
 	}
+}
+
+func FuzzClock(f *testing.F) {
+	for _, text := range []string{"30d", "1h30m", "1y6mo", "2y", "250ms", "1e3", "@1709303400", "2024-03-31T02:30"} {
+		f.Add(text)
+	}
+	times := []*pb.Time{{Column: "t"}, {Column: "t", EpochSeconds: true}, {Column: "t", Months: 1, Zone: "Europe/Paris"}}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, column := range times {
+			spec := &pb.ModelSpec{Time: column}
+			for _, read := range []func(*Clock, string, *string) *float64{(*Clock).Duration, (*Clock).Time} {
+				c := New(spec)
+				if x := read(c, "flag", &text); (x == nil) != (c.Err != nil) || x != nil && (math.IsNaN(*x) || math.IsInf(*x, 0)) {
+					t.Fatalf("%q under %v: got %v, %v", text, column, x, c.Err)
+				}
+			}
+			// A duration with units is printed in a form that reads back the same.
+			if x := New(spec).Duration("flag", &text); x != nil && text[len(text)-1] >= 'a' && *x == math.Trunc(*x) {
+				shown := report.Duration(column, *x)
+				if again := New(spec).Duration("flag", &shown); *x < 1e6 && (again == nil || *again != *x) {
+					t.Fatalf("%q under %v is shown as %q, which reads otherwise", text, column, shown)
+				}
+			}
+		}
+	})
 }
