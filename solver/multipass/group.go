@@ -65,7 +65,7 @@ func (g *group) bytes() int64 {
 	if g.frequency() {
 		residuals *= 2
 	}
-	return 16<<10 + 128*p*p + residuals + 8*(p+8)*min(g.Rows, fewRows)
+	return 16<<10 + 128*p*p + residuals + 8*(2*p+9)*min(g.Rows, fewRows)
 }
 
 func (g *group) grouped() bool   { return len(g.Design.Spec().GroupBy) > 0 }

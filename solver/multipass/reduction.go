@@ -4,14 +4,11 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync/atomic"
-
-	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/order"
+	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/simplex"
 	"example.com/gramian/solver/sum"
 )
@@ -40,13 +37,22 @@ func newReduction(g *group, tau float64) *reduction {
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 3 {
-		coordinates := make([]dd.Float, g.Factor.Rank())
+		coordinates := make([]float64, g.Factor.Rank())
 		for k := range coordinates {
-			coordinates[k].Hi = random.NormFloat64()
+			coordinates[k] = random.NormFloat64()
 		}
-		r.probes = append(r.probes, rounded(g.Factor.Combine(coordinates, len(g.Columns))))
+		r.probes = append(r.probes, r.direction(coordinates))
 	}
 	return r
+}
+
+// direction returns the combination of the columns that has these coordinates in the plain factor's basis.
+func (r *reduction) direction(coordinates []float64) []float64 {
+	wide := make([]dd.Float, len(coordinates))
+	for k, x := range coordinates {
+		wide[k].Hi = x
+	}
+	return rounded(r.coefficients(wide))
 }
 
 // leverages estimates each row's, relative to the mean, and gives none under 1.
@@ -72,44 +78,43 @@ func (r *reduction) solve() (_ []dd.Float, err error) {
 	if r.Factor.Rank() == 0 {
 		return make([]dd.Float, len(r.Columns)), nil
 	}
-	start := rounded(r.Factor.Project(r.ResponseProducts()))
 	sampled, leverages, err := r.drawSample()
 	if err != nil {
 		return nil, err
 	}
-	at, _, err := r.optimise(sampled, start)
+	at, err := r.optimise(sampled, r.Factor.Project(r.ResponseProducts()))
 	if err != nil || r.probes == nil {
-		return r.coefficients(at), err
+		return r.coefficients(at.Coefficients), err
 	}
-	band, pastTies := r.bandsOf(sampled, leverages, at)
-	trials := [][]float64{rounded(r.coefficients(at))}
-	for solved := false; ; band *= 1.5 {
-		reduced, crossed, err := r.reduce(trials, band, solved)
-		if err != nil || solved && crossed == 0 {
-			return r.coefficients(at), err
-		}
-		var optimum []float64
-		if optimum, solved, err = r.optimise(reduced, at); err != nil {
+	near := r.newBand(at, sampled.Weights(), leverages)
+	for {
+		reduced, err := r.reduce(near)
+		if err != nil {
 			return nil, err
 		}
-		if solved {
-			at, trials = optimum, append(trials, rounded(r.coefficients(optimum)))
-		} else {
-			band = max(3*band, pastTies)
+		optimum, err := r.optimise(reduced, at.Coefficients)
+		if err != nil {
+			return nil, err
 		}
+		if optimum.Unbounded {
+			near.scatter()
+			continue
+		}
+		w := r.coefficients(optimum.Coefficients)
+		if crossed, err := r.crosses(near, w); !crossed || err != nil {
+			return w, err
+		}
+		at = optimum
+		near.include(w)
 	}
 }
 
-func (r *reduction) coefficients(coordinates []float64) []dd.Float {
-	wide := make([]dd.Float, len(coordinates))
-	for k, x := range coordinates {
-		wide[k].Hi = x
-	}
-	return r.Factor.Combine(wide, len(r.Columns))
+func (r *reduction) coefficients(coordinates []dd.Float) []dd.Float {
+	return r.Factor.Combine(coordinates, len(r.Columns))
 }
 
-// optimise reports false if the rows that are left out pull the fit away without end.
-func (r *reduction) optimise(p *simplex.Program, start []float64) (coordinates []float64, bounded bool, err error) {
+// optimise finds the program unbounded if the rows that are left out pull the fit away without end.
+func (r *reduction) optimise(p *simplex.Program, start []dd.Float) (simplex.Solution, error) {
 	solution, err := p.Solve(r.ctx, start)
 	r.steps += solution.Steps
 	if err == nil && solution.Unbounded && int64(p.Rows()) == r.Rows {
@@ -118,7 +123,7 @@ func (r *reduction) optimise(p *simplex.Program, start []float64) (coordinates [
 	if err != nil && r.ctx.Err() == nil {
 		err = design.Refuse(design.NotConverged, "the quantile fit did not converge: %v", err)
 	}
-	return solution.Coefficients, !solution.Unbounded, err
+	return solution, err
 }
 
 // gather makes a pass that builds a program, in the basis of the plain factor.
@@ -130,13 +135,14 @@ func (r *reduction) gather(choose func(b *block, weights []float64), chosen func
 	err := r.visit(1, func(b *block) {
 		weights := b.floats()
 		choose(b, weights)
-		var rows []float64
+		var rows []dd.Float
 		x := make([]dd.Float, len(r.Columns))
 		for i, weight := range weights {
 			if weight > 0 {
 				b.Row(x, i)
-				rows = slices.Grow(rows, rank)[:len(rows)+rank]
-				r.Factor.Whiten(rows[len(rows)-rank:], x)
+				for _, unit := range r.Factor.Basis {
+					rows = append(rows, kernel.Dot(unit, x[:len(unit)]))
+				}
 			}
 		}
 		r.mu.Lock()
@@ -182,79 +188,45 @@ func (r *reduction) drawSample() (p *simplex.Program, leverages []float64, err e
 	return p, leverages, err
 }
 
-// bandsOf returns the residual, at a leverage of 1, within which the sample's
-// fit may have put a row on the wrong side: about four standard errors. That
-// may hold only rows that lie on the fit, so pastTies holds as many besides them.
-func (r *reduction) bandsOf(sampled *simplex.Program, leverages, at []float64) (band, pastTies float64) {
-	rank := float64(r.Factor.Rank())
-	fraction := 8*math.Sqrt(r.tau*(1-r.tau)*rank/r.sampleRows) + 4*rank/r.sampleRows
-	sizes := order.Sample{Values: sampled.Residuals(at), Weights: slices.Clone(sampled.Weights())}
-	rounding := max(1000*r.noise(r.System, r.coefficients(at))/math.Sqrt(r.N), 1e-140)
-	wanted, tied := fraction*floats.Sum(sizes.Weights), 0.0
-	for i, residual := range sizes.Values {
-		sizes.Values[i] = math.Abs(residual) / math.Sqrt(leverages[i])
-		if sizes.Values[i] <= rounding {
-			tied += sizes.Weights[i]
-		}
-	}
-	band, _ = sizes.Reach(wanted)
-	pastTies, _ = sizes.Reach(tied + wanted)
-	return max(band, rounding), pastTies
-}
-
-// reduce returns the program of the rows that are within the band of the first
-// trial, or on another side of a later one. It counts those that the last trial
-// alone has crossed, which says nothing unless its program had a solution.
-func (r *reduction) reduce(trials [][]float64, band float64, solved bool) (p *simplex.Program, crossed int64, err error) {
-	var count atomic.Int64
+// reduce returns the program of the rows in the band, with the gradient of the others.
+func (r *reduction) reduce(near *band) (*simplex.Program, error) {
 	gradient := make([]dd.Float, len(r.Columns))
-	earlier := band / 1.5 // that of the last trial's program
-	p, err = r.gather(func(b *block, weights []float64) {
-		leverages, first := r.leverages(b), b.residuals(trials[0])
-		inEarlier := make([]bool, b.Rows)
-		for i, residual := range first {
-			weights[i] = 0
-			if size := math.Abs(residual) / math.Sqrt(leverages[i]); size <= band {
-				weights[i], inEarlier[i] = b.weight(i), size <= earlier*(1-1e-9)
+	p, err := r.gather(func(b *block, weights []float64) {
+		pulls := near.sides(b)
+		for i, side := range pulls {
+			switch weights[i] = 0; {
+			case side > 0:
+				pulls[i] = b.weight(i) * r.tau
+			case side < 0:
+				pulls[i] = b.weight(i) * (r.tau - 1)
+			default:
+				weights[i] = b.weight(i)
 			}
 		}
-		for k, trial := range trials[1:] {
-			for i, residual := range b.residuals(trial) {
-				if (residual > 0) == (first[i] > 0) || inEarlier[i] {
-					continue
-				}
-				weights[i], inEarlier[i] = b.weight(i), true
-				if solved && k == len(trials)-2 {
-					count.Add(1)
-				}
-			}
+		part := make([]float64, len(gradient))
+		b.AddRows(part, pulls)
+		for j, x := range part {
+			r.add(&gradient[j], x)
 		}
-		r.addGradient(gradient, b, first, weights)
 	}, func(*block, int) {})
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	r.Factor.Whiten(p.Gradient, gradient)
-	return p, count.Load(), nil
+	return p, nil
 }
 
-// addGradient adds that of the rows which have no weight in the program. It uses up their residuals.
-func (r *reduction) addGradient(gradient []dd.Float, b *block, residuals, weights []float64) {
-	for i, residual := range residuals {
-		switch {
-		case weights[i] > 0:
-			residuals[i] = 0
-		case residual > 0:
-			residuals[i] = b.weight(i) * r.tau
-		default:
-			residuals[i] = b.weight(i) * (r.tau - 1)
+// crosses makes a pass, and reports whether w puts a row outside the band on its other side.
+func (r *reduction) crosses(near *band, w []dd.Float) (bool, error) {
+	var crossed atomic.Bool
+	fit := r.newTrial(w)
+	err := r.visit(1, func(b *block) {
+		sides := near.sides(b)
+		for i, residual := range fit.residuals(b) {
+			if sides[i]*residual < 0 {
+				crossed.Store(true)
+			}
 		}
-	}
-	part := make([]float64, len(gradient))
-	b.AddRows(part, residuals)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for j, x := range part {
-		gradient[j] = gradient[j].Add(dd.New(x))
-	}
+	})
+	return crossed.Load(), err
 }

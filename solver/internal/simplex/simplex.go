@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/order"
 )
 
@@ -20,18 +22,19 @@ type Program struct {
 
 	tau        float64
 	columns    [][]float64
+	lows       [][]float64 // what rounding took from the columns
 	y, weights []float64
 }
 
 // NewProgram returns one that has no rows yet.
 func NewProgram(tau float64, columns int) *Program {
-	return &Program{Gradient: make([]float64, columns), tau: tau, columns: make([][]float64, columns)}
+	return &Program{Gradient: make([]float64, columns), tau: tau, columns: make([][]float64, columns), lows: make([][]float64, columns)}
 }
 
 // Add adds a row of positive weight.
-func (p *Program) Add(x []float64, y, weight float64) {
+func (p *Program) Add(x []dd.Float, y, weight float64) {
 	for k := range p.columns {
-		p.columns[k] = append(p.columns[k], x[k])
+		p.columns[k], p.lows[k] = append(p.columns[k], x[k].Hi), append(p.lows[k], x[k].Lo)
 	}
 	p.y, p.weights = append(p.y, y), append(p.weights, weight)
 }
@@ -43,12 +46,14 @@ func (p *Program) Rows() int { return len(p.y) }
 func (p *Program) Weights() []float64 { return p.weights }
 
 // Bytes estimates the memory that solving takes.
-func (p *Program) Bytes() int64 { return 8 * int64(cap(p.y)) * int64(len(p.columns)+10) }
+func (p *Program) Bytes() int64 { return 8 * int64(cap(p.y)) * int64(2*len(p.columns)+11) }
 
-// Residuals returns the rows' under some coefficients.
-func (p *Program) Residuals(b []float64) []float64 {
-	residuals := slices.Clone(p.y)
-	p.addTimes(residuals, -1, b)
+// residualsAt returns the rows', each good to its own last digit however large the fit.
+func (p *Program) residualsAt(b []dd.Float) []float64 {
+	residuals, x := make([]float64, p.Rows()), make([]dd.Float, len(b))
+	for i, y := range p.y {
+		residuals[i] = dd.New(y).Sub(kernel.Dot(p.row(x, i), b)).Hi
+	}
 	return residuals
 }
 
@@ -63,30 +68,37 @@ func (p *Program) addTimes(dst []float64, scale float64, b []float64) {
 	}
 }
 
-func (p *Program) row(i int) []float64 {
-	x := make([]float64, len(p.columns))
+// row fills x with one, and returns it.
+func (p *Program) row(x []dd.Float, i int) []dd.Float {
 	for k, column := range p.columns {
-		x[k] = column[i]
+		x[k] = dd.Float{Hi: column[i], Lo: p.lows[k][i]}
 	}
 	return x
 }
 
 // Solution is an optimum, unless the program is Unbounded.
+//
+// Ties would let the method circle. So each y is thought of as moved by an
+// infinitesimal times a random jitter, from −1/2 to 1/2. That moves the
+// coefficients by their Tilt and the Residuals by their Ties, which put each row
+// that is on the fit to one side of it.
 type Solution struct {
-	Coefficients []float64
-	Steps        int
-	Unbounded    bool
-	basis        []int // as in a vertex
+	Coefficients    []dd.Float
+	Tilt            []float64
+	Residuals, Ties []float64
+	Steps           int
+	Unbounded       bool
+	basis           []int // as in a vertex
 }
 
 // Solve starts from the given coefficients. If the rows say nothing in some
 // direction and the Gradient has no part in it, the fit keeps its start there.
-func (p *Program) Solve(ctx context.Context, start []float64) (Solution, error) {
+func (p *Program) Solve(ctx context.Context, start []dd.Float) (Solution, error) {
 	s := Solution{Coefficients: start, basis: slices.Repeat([]int{-1}, len(start))}
 	if p.Rows() > max(4096, 20*thinning*len(start)) {
 		// A step costs as much as there are rows, so take most of them on fewer.
 		for _, part := range []func([]float64) (*Program, []int){p.everyFew, p.nearest} {
-			smaller, rows := part(s.Coefficients)
+			smaller, rows := part(p.residualsAt(s.Coefficients))
 			closer, err := smaller.Solve(ctx, s.Coefficients)
 			if err != nil {
 				return s, err
@@ -114,13 +126,13 @@ func renumber(basis, rows []int) []int {
 }
 
 // everyFew returns the program of a few rows that stand for all.
-func (p *Program) everyFew(at []float64) (*Program, []int) {
-	return p.part(p.Residuals(at), thinning, func(i int) bool { return i%thinning == 0 })
+func (p *Program) everyFew(residuals []float64) (*Program, []int) {
+	return p.part(residuals, thinning, func(i int) bool { return i%thinning == 0 })
 }
 
 // nearest returns the program of the rows that are nearest a fit.
-func (p *Program) nearest(at []float64) (*Program, []int) {
-	residuals, distances := p.Residuals(at), p.norms()
+func (p *Program) nearest(residuals []float64) (*Program, []int) {
+	distances := p.norms()
 	for i, norm := range distances {
 		distances[i] = math.Abs(residuals[i]) / max(norm, math.SmallestNonzeroFloat64)
 	}
@@ -132,11 +144,11 @@ func (p *Program) nearest(at []float64) (*Program, []int) {
 // rows. It has the whole program's gradient at the fit that left the residuals.
 func (p *Program) part(residuals []float64, scale float64, keep func(row int) bool) (part *Program, rows []int) {
 	part = NewProgram(p.tau, len(p.columns))
-	pulls := make([]float64, p.Rows())
+	pulls, x := make([]float64, p.Rows()), make([]dd.Float, len(p.columns))
 	for i, weight := range p.weights {
 		if keep(i) {
 			rows = append(rows, i)
-			part.Add(p.row(i), p.y[i], scale*weight)
+			part.Add(p.row(x, i), p.y[i], scale*weight)
 			weight *= 1 - scale
 		}
 		pulls[i] = weight * p.tau

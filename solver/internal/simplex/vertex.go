@@ -10,19 +10,25 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/order"
 )
 
 // vertex is a fit that is exact on a basis of rows.
 //
-// Ties would let the method circle. So each y is thought of as moved by an
-// infinitesimal random amount, whose residuals are kept apart and only break ties.
+// A refresh finds it in double-double. Steps are in doubles, and round only
+// what has changed since, so the last ones tell small residuals apart beside large fitted values.
 type vertex struct {
 	*Program
 	basis   []int // by edge; −1 for a coefficient that is still at its start
-	start   []float64
-	b       []float64
+	start   []dd.Float
 	inverse *mat.Dense // its rows are the edges: each frees one row of the basis
+
+	b      []dd.Float // as of the last refresh
+	tilt   []float64
+	travel float64 // bounds how far the coefficients have moved since, and their error
 
 	norms, jitter   []float64 // by row
 	residuals, ties []float64
@@ -65,8 +71,9 @@ func (v *vertex) descend(ctx context.Context) (s Solution, err error) {
 			stale = refreshEvery // only fresh numbers may say that it is done
 			s.Steps--
 		default:
-			s.Coefficients, s.Unbounded, s.basis = v.b, !bounded, v.basis
-			return s, nil
+			return Solution{
+				Coefficients: v.b, Tilt: v.tilt, Residuals: v.residuals, Ties: v.ties, Steps: s.Steps, Unbounded: !bounded, basis: v.basis,
+			}, nil
 		}
 	}
 	return s, errors.New("the simplex method took too many steps")
@@ -89,27 +96,29 @@ func newVertex(p *Program, start Solution) *vertex {
 // refresh works everything out from the basis.
 func (v *vertex) refresh() error {
 	p := len(v.basis)
-	rows, y, jitter := mat.NewDense(p, p, nil), slices.Clone(v.start), make([]float64, p)
+	rows, y, jitter := make([][]dd.Float, p), slices.Clone(v.start), make([]float64, p)
 	for k, i := range v.basis {
+		rows[k] = make([]dd.Float, p)
 		if i < 0 {
-			rows.Set(k, k, 1)
+			rows[k][k] = dd.New(1)
 			continue
 		}
-		rows.SetRow(k, v.row(i))
-		y[k], jitter[k] = v.y[i], v.jitter[i]
+		v.row(rows[k], i)
+		y[k], jitter[k] = dd.New(v.y[i]), v.jitter[i]
 	}
 	var factor mat.LU
-	var b, tie mat.VecDense
-	factor.Factorize(rows)
+	factor.Factorize(mat.NewDense(p, p, linalg.Rounded(slices.Concat(rows...), p*p)))
 	v.inverse = &mat.Dense{}
-	err := errors.Join(factor.SolveTo(v.inverse, true, mat.NewDiagDense(p, slices.Repeat([]float64{1}, p))),
-		factor.SolveVecTo(&b, false, mat.NewVecDense(p, y)), factor.SolveVecTo(&tie, false, mat.NewVecDense(p, jitter)))
-	if err != nil {
+	if err := factor.SolveTo(v.inverse, true, mat.NewDiagDense(p, slices.Repeat([]float64{1}, p))); err != nil {
 		return err
 	}
-	v.b = b.RawVector().Data
-	v.residuals, v.ties = v.Residuals(v.b), slices.Clone(v.jitter)
-	v.addTimes(v.ties, -1, tie.RawVector().Data)
+	v.b, v.tilt = v.through(rows, y), make([]float64, p)
+	for k, x := range jitter {
+		floats.AddScaled(v.tilt, x, v.inverse.RawRowView(k))
+	}
+	v.residuals, v.ties = v.residualsAt(v.b), slices.Clone(v.jitter)
+	v.addTimes(v.ties, -1, v.tilt)
+	v.travel = roundingError * floats.Norm(linalg.Rounded(v.b, p), 2)
 	v.settle()
 	for i := range v.pulls {
 		v.pulls[i] = v.pull(i)
@@ -121,11 +130,26 @@ func (v *vertex) refresh() error {
 	return nil
 }
 
+// through returns the fit of the basis's rows, by iterative refinement.
+func (v *vertex) through(rows [][]dd.Float, y []dd.Float) []dd.Float {
+	b, misses := make([]dd.Float, len(y)), make([]float64, len(y))
+	for range 4 {
+		for k, row := range rows {
+			misses[k] = y[k].Sub(kernel.Dot(row, b)).Hi
+		}
+		for k, miss := range misses {
+			for j, x := range v.inverse.RawRowView(k) {
+				b[j] = b[j].AddProduct(miss, x)
+			}
+		}
+	}
+	return b
+}
+
 // settle makes 0 of the residuals that are.
 func (v *vertex) settle() {
-	size := floats.Norm(v.b, 2)
 	for i, r := range v.residuals {
-		if math.Abs(r) <= roundingError*(math.Abs(v.y[i])+v.norms[i]*size) {
+		if math.Abs(r) <= roundingError*v.norms[i]*v.travel {
 			v.residuals[i] = 0
 		}
 	}
@@ -201,7 +225,7 @@ func (v *vertex) follow(edge int, sign, descent float64) bool {
 		return false
 	}
 	step, tieStep := v.residuals[entering]/v.slopes[entering], v.ties[entering]/v.slopes[entering]
-	floats.AddScaled(v.b, sign*step, direction)
+	v.travel += math.Abs(step) * floats.Norm(direction, 2)
 	floats.AddScaled(v.residuals, -step, v.slopes)
 	floats.AddScaled(v.ties, -tieStep, v.slopes)
 	v.basis[edge] = entering
@@ -214,7 +238,7 @@ func (v *vertex) follow(edge int, sign, descent float64) bool {
 		}
 	}
 
-	x := v.row(entering)
+	x := linalg.Rounded(v.row(make([]dd.Float, len(direction)), entering), len(direction))
 	floats.Scale(1/floats.Dot(x, direction), direction)
 	for k := range v.basis {
 		if other := v.inverse.RawRowView(k); k != edge {
@@ -242,13 +266,13 @@ func (v *vertex) lineSearch(descent, least float64) int {
 	// The rows that this step leaves at 0 are crossed in the order of their ties.
 	var tied []int
 	var crossings order.Sample
-	size := floats.Norm(v.b, 2) + step*least/leastPivot
+	rounding := roundingError * (v.travel + step*least/leastPivot)
 	for i, slope := range v.slopes {
 		left := v.residuals[i] - step*slope
-		if left*slope > 0 && math.Abs(left) > roundingError*(math.Abs(v.y[i])+v.norms[i]*size) || !approaches(i) {
+		if left*slope > 0 && math.Abs(left) > rounding*v.norms[i] || !approaches(i) {
 			continue
 		}
-		if math.Abs(left) > roundingError*(math.Abs(v.y[i])+v.norms[i]*size) {
+		if math.Abs(left) > rounding*v.norms[i] {
 			descent -= v.weights[i] * math.Abs(slope)
 			continue
 		}
