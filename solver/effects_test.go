@@ -139,7 +139,7 @@ func TestWeightsFarApartLeaveEveryRowItsFit(t *testing.T) {
 	for seed := range 8 {
 		rng := seeded(seed)
 		table := careers(rng, 2000, 300, 20, 1+seed%3, []float64{0.5, 0.05}[seed%2])
-		copy(column(table, "w").Numbers, generate(2000, func(int) float64 { return math.Exp(3 * rng.NormFloat64()) }))
+		copy(column(table, "w").Numbers, generate(2000, func(int) float64 { return math.Pow(10, 13*rng.Float64()) }))
 		effects, terms := "firm + year", "factor(firm) + factor(year)"
 		if seed >= 4 {
 			effects, terms = "firm^year + year + firm", "factor(firm):factor(year)"
@@ -147,8 +147,26 @@ func TestWeightsFarApartLeaveEveryRowItsFit(t *testing.T) {
 		got := fitted(t, solver.Spec{Formula: "y ~ x + age | worker + " + effects, Weights: "w"}, table, solver.Options{})
 		want := fitted(t, solver.Spec{Formula: "y ~ x + " + terms + " | worker", Weights: "w", PartitionBy: "worker"}, table, solver.Options{})
 		near(t, "estimates", estimates(got.Summary()), []float64{estimates(want.Summary())[0], math.NaN()}, 1e-10)
-		// The values are about 1e6. A faint row's is good to a rounding times the ratio of the weights, some 1e10.
-		near(t, "values", must(got.Predict(t.Context(), table, solver.NoInterval)).Values, must(want.Predict(t.Context(), table, solver.NoInterval)).Values, 1e-11)
+		near(t, "values", must(got.Predict(t.Context(), table, solver.NoInterval)).Values, must(want.Predict(t.Context(), table, solver.NoInterval)).Values, 1e-14)
+	}
+}
+
+// The response is a sum of effects, so every row is fitted exactly whatever its weight.
+func TestFaintRowsAreFittedOrRefused(t *testing.T) {
+	for seed := range 40 {
+		rng, orders := seeded(seed), []float64{12, 16, 19, 25, 100}[seed%5]
+		table := careers(rng, 300, 60, 8, 1, []float64{0.5, 0.05}[seed%2])
+		worker, firm, y := column(table, "worker").Numbers, column(table, "firm").Numbers, column(table, "y").Numbers
+		for i := range y {
+			y[i] = 2 + math.Cos(worker[i]) + math.Sqrt(firm[i])
+			column(table, "w").Numbers[i] = math.Pow(10, orders*[]float64{rng.Float64(), math.Mod(0.618*firm[i], 1)}[seed/20])
+		}
+		fit, err := solver.Regress(t.Context(), solver.Spec{Formula: "y ~ 1 | worker + firm", Weights: "w"}, table, solver.Options{})
+		if err != nil && orders > 12 {
+			wantError(t, err, solver.NotConverged, "under weights that run from")
+			continue
+		}
+		near(t, fmt.Sprint("seed ", seed), must(must(fit, err).Predict(t.Context(), table, solver.NoInterval)).Values, y, 1e-10)
 	}
 }
 

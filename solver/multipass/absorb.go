@@ -93,9 +93,10 @@ func (ps *panels) fitEffects() error {
 	})
 	var kept, scratch int64
 	for _, p := range ps.all {
+		p.uneven = effects.Uneven(p.weights)
 		for _, e := range p.effects {
 			kept += 8 * int64(e.Levels) * int64(p.Gram.N)
-			scratch += int64(workers) * effects.TotalsBytes(e.Levels, p.Gram.N, p.Rows)
+			scratch += int64(workers) * effects.TotalsBytes(e.Levels, p.Gram.N, p.Rows, p.uneven)
 		}
 		scratch += effects.SolverBytes(p.effects, p.weights != nil, p.Gram.N-1, cores.Count())
 	}
@@ -130,7 +131,7 @@ func (ps *panels) addUpTotals(workers int) error {
 		p.totals = make([][]*effects.Totals, len(p.effects))
 		for k, e := range p.effects {
 			for range workers {
-				p.totals[k] = append(p.totals[k], effects.NewTotals(e.Levels, p.Gram.N))
+				p.totals[k] = append(p.totals[k], effects.NewTotals(e.Levels, p.Gram.N, p.uneven))
 			}
 		}
 	}
@@ -150,6 +151,10 @@ func (p *panel) solveEffects() error {
 	p.solver, p.totals = nil, nil
 	solver.Start()
 	err := inParallel(p.ctx, solver.Parts(), func(part int) error { return solver.Solve(p.ctx, part, effects.MaxIterations) })
+	if errors.Is(err, effects.ErrNotConverged) && p.uneven {
+		return p.fail(design.Refuse(design.NotConverged, "the effects %s did not converge under weights that run from %.3g to %.3g; "+
+			"leave out the faintest rows, or absorb fewer effects", p.Model.EffectNames(), floats.Min(p.weights), floats.Max(p.weights)))
+	}
 	if errors.Is(err, effects.ErrNotConverged) {
 		return p.fail(design.Refuse(design.NotConverged, "the effects %s did not converge in %d iterations, since too few rows connect their levels; "+
 			"absorb fewer, or fit the sets of levels that hardly meet as groups", p.Model.EffectNames(), effects.MaxIterations))

@@ -24,6 +24,7 @@ type panel struct {
 	clusters []*factor
 	effects  []*effects.Effect
 	weights  []float64 // only for several effects
+	uneven   bool      // as the effects have it
 	placed   int
 
 	solver *effects.Solver

@@ -12,8 +12,8 @@ import (
 func TestAChainIsFittedExactlyOrNotAtAll(t *testing.T) {
 	const links = 1000
 	rng := rand.New(rand.NewPCG(1, 1))
-	workers := &Effect{Factor: Factor{Levels: links}, Totals: NewTotals(links, 2)}
-	firms := &Effect{Factor: Factor{Levels: links + 1}, Totals: NewTotals(links+1, 2)}
+	workers := &Effect{Factor: Factor{Levels: links}, Totals: NewTotals(links, 2, false)}
+	firms := &Effect{Factor: Factor{Levels: links + 1}, Totals: NewTotals(links+1, 2, false)}
 	y, weights, squares := make([]float64, 2*links), make([]float64, 2*links), 0.0
 	for row := range y {
 		y[row], weights[row] = rng.NormFloat64(), 1+rng.Float64()

@@ -1,6 +1,7 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -9,7 +10,7 @@ import (
 // MaxIterations bounds the conjugate gradients. A chain of levels takes about one for each.
 const MaxIterations = 20_000
 
-// ErrNotConverged says that MaxIterations were not enough.
+// ErrNotConverged says that MaxIterations were not enough, or that rounding hides the faintest rows.
 var ErrNotConverged = errors.New("the effects did not converge")
 
 // Tolerance is the error left in a column's fit, as a fraction of the column's
@@ -18,7 +19,7 @@ const Tolerance = 1e-11
 
 // progress is one column's way to its solution. Sizes are squared norms.
 type progress struct {
-	within, whole float64 // of the column: in the largest factor's levels, and as it came
+	within, whole float64 // of the column: in the largest factor's levels, and as it came; a later round has no whole
 	residual      float64 // of the equations, preconditioned
 	least         float64 // that the residual has been
 	direction     float64 // under the preconditioner
@@ -28,9 +29,9 @@ type progress struct {
 	done      bool
 }
 
-// record takes the residual's new size, and returns the share of the last
-// direction in the next.
-func (p *progress) record(residual float64) (share float64) {
+// record takes the new sizes of the residual and the solution, and returns the
+// share of the last direction in the next.
+func (p *progress) record(residual, solution float64) (share float64) {
 	if p.done {
 		return 0
 	}
@@ -39,10 +40,10 @@ func (p *progress) record(residual float64) (share float64) {
 	}
 	p.residual, p.least = residual, min(p.least, residual)
 	p.direction = residual + share*share*p.direction
+	rounding := 1e-14 * 1e-14 * cmp.Or(p.whole, solution)
 	// Where three effects overlap in ways that no island shows, the residual grows again once only rounding is left.
-	const rounding, limit = 1e-14 * 1e-14, Tolerance * Tolerance
-	stalled := p.least <= 100*rounding*p.whole && residual > 100*p.least
-	p.done = residual*p.condition <= limit*p.within || residual <= rounding*p.whole || stalled
+	stalled := p.least <= 100*rounding && residual > 100*p.least
+	p.done = residual*p.condition <= Tolerance*Tolerance*p.within || residual <= rounding || stalled
 	return share
 }
 
@@ -64,8 +65,8 @@ func (g *graph) descend(ctx context.Context, x, r []quad, columns *[lanes]progre
 	excesses := make([]quad, g.islandCount)
 	var steps, shares [lanes]float64
 	for range iterations + 1 {
-		var residuals quad
-		step := quadOf(steps)
+		var residuals, solutions quad
+		step := quadOf(steps[:])
 		for u := range x {
 			x[u] = x[u].plus(direction[u].times(step))
 			r[u] = r[u].minus(product[u].times(step))
@@ -73,16 +74,19 @@ func (g *graph) descend(ctx context.Context, x, r []quad, columns *[lanes]progre
 		g.balance(r, excesses)
 		for u, inverse := range g.inverseDiagonal {
 			residuals = residuals.plus(r[u].scaled(inverse).times(r[u]))
+			if inverse > 0 {
+				solutions = solutions.plus(x[u].times(x[u]).scaled(1 / inverse))
+			}
 		}
 		done := true
 		for i, residual := range residuals.values() {
-			shares[i] = columns[i].record(residual)
+			shares[i] = columns[i].record(residual, solutions.values()[i])
 			done = done && columns[i].done
 		}
 		if done || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		share := quadOf(shares)
+		share := quadOf(shares[:])
 		for u, inverse := range g.inverseDiagonal {
 			direction[u] = r[u].scaled(inverse).plus(direction[u].times(share))
 		}

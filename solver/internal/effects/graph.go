@@ -3,9 +3,8 @@ package effects
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
 )
 
 // graph is the normal equations of all factors but the largest, which has been
@@ -23,7 +22,7 @@ type graph struct {
 	movers  []int32 // the levels with several links; the rest say nothing of the unknowns
 	longest int     // the most links that one has
 
-	// unevenness is the rows' mean weight over their least. A faint link can hide
+	// unevenness is the rows' greatest weight over their least. A faint link can hide
 	// an error that many times the residual.
 	unevenness float64
 
@@ -38,7 +37,7 @@ type graph struct {
 // newGraph takes weights that may be nil.
 func newGraph(largest Factor, others []Factor, weights []float64) *graph {
 	g := &graph{
-		others: len(others), starts: largest.starts(),
+		others: len(others), starts: largest.starts(), unevenness: unevenness(weights),
 		unknowns: make([]int32, len(others)*len(largest.Codes)), weights: make([]float64, len(largest.Codes)),
 	}
 	offsets := make([]int32, len(others)+1)
@@ -57,18 +56,23 @@ func newGraph(largest Factor, others []Factor, weights []float64) *graph {
 		}
 	}
 	if weights == nil {
-		g.unevenness = 1
 		for link := range g.weights {
 			g.weights[link] = 1
 		}
-	} else {
-		g.unevenness = floats.Sum(weights) / float64(len(weights)) / floats.Min(weights)
 	}
 	g.inverseDiagonal = make([]float64, offsets[len(others)])
 	g.mergeLinks()
 	g.findIslands(largest, others)
 	g.findDiagonal()
 	return g
+}
+
+func unevenness(weights []float64) float64 {
+	if len(weights) == 0 {
+		return 1
+	}
+	least, greatest := kernel.Range(weights)
+	return greatest / least
 }
 
 func (g *graph) unknownsOf(link int32) []int32 {
@@ -216,17 +220,3 @@ func (g *graph) multiply(dst, x, scratch []quad) {
 		g.spread(dst, scratch, g.fit(scratch, x, level), level)
 	}
 }
-
-// lanes is the number of columns that share a sweep of the graph.
-const lanes = 4
-
-// quad has a value for each lane. The compiler keeps a struct of four in
-// registers, and would not an array.
-type quad struct{ a, b, c, d float64 }
-
-func quadOf(x [lanes]float64) quad    { return quad{x[0], x[1], x[2], x[3]} }
-func (q quad) values() [lanes]float64 { return [lanes]float64{q.a, q.b, q.c, q.d} }
-func (q quad) plus(r quad) quad       { return quad{q.a + r.a, q.b + r.b, q.c + r.c, q.d + r.d} }
-func (q quad) minus(r quad) quad      { return quad{q.a - r.a, q.b - r.b, q.c - r.c, q.d - r.d} }
-func (q quad) times(r quad) quad      { return quad{q.a * r.a, q.b * r.b, q.c * r.c, q.d * r.d} }
-func (q quad) scaled(x float64) quad  { return quad{q.a * x, q.b * x, q.c * x, q.d * x} }

@@ -52,7 +52,7 @@ func SolverBytes(effects []*Effect, weighted bool, columns, cores int) int64 {
 	for _, e := range effects {
 		levels, most = levels+int64(e.Levels), max(most, int64(e.Levels))
 	}
-	const vectors = 7
+	const vectors = 8
 	parts := min(cores, columns/lanes+2)
 	rowBytes := 4 + 4*len(effects)
 	if weighted && len(effects) > 2 {
@@ -138,9 +138,12 @@ func (s *Solver) probePart() int {
 	return len(s.squares) / lanes
 }
 
-// Solve finds the values of one part of the columns, in at most so many iterations.
+// Solve finds the values of one part of the columns, in at most so many iterations a round.
 func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 	g, columns := s.graph, len(s.squares)
+	if g.unevenness > tooUneven {
+		return ErrNotConverged
+	}
 	from, to := min(part*lanes, columns), min((part+1)*lanes, columns)
 	probes := len(s.others) > 1 && part == s.probePart()
 	if from == to && g.unevenness > 1 {
@@ -155,29 +158,39 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 		progresses[to-from] = g.startProbe(x, r, scratch, to-from)
 	}
 	s.addTotals(r, from, to)
-	if err := g.descend(ctx, x, r, &progresses, iterations); err != nil {
-		return err
-	}
-
-	keep := func(e *Effect, level int, found quad) {
-		values := found.values()
+	for range maxRounds {
+		if err := g.descend(ctx, x, r, &progresses, iterations); err != nil {
+			return err
+		}
+		s.eachValue(g, x, scratch, func(e *Effect, level int, values [lanes]float64) {
+			floats.Add(e.Values[level*columns:][from:to], values[:to-from])
+			if probes {
+				e.Null[level] = values[to-from]
+			}
+		})
+		if g.unevenness <= evenEnough || s.settled(x, scratch, from, to) {
+			return nil
+		}
+		clear(x)
+		s.findResiduals(r, scratch, from, to)
 		for j := from; j < to; j++ {
-			e.Values[level*columns+j] += values[j-from]
-		}
-		if probes {
-			e.Null[level] = values[to-from]
+			progresses[j-from] = progress{within: s.Within[j] * s.Within[j] / g.unevenness}
 		}
 	}
+	return ErrNotConverged
+}
+
+// eachValue visits every level of every effect, with its value under the unknowns x.
+func (s *Solver) eachValue(g *graph, x, scratch []quad, visit func(e *Effect, level int, values [lanes]float64)) {
 	for level := range s.largest.Levels {
-		keep(s.largest, level, g.fit(scratch, x, int32(level)).scaled(-1))
+		visit(s.largest, level, g.fit(scratch, x, int32(level)).scaled(-1).values())
 	}
 	for _, e := range s.others {
 		for level := range e.Levels {
-			keep(e, level, x[level])
+			visit(e, level, x[level].values())
 		}
 		x = x[e.Levels:]
 	}
-	return nil
 }
 
 // startProbe sets a lane to fit a column of zeros from a random start.
@@ -186,7 +199,7 @@ func (g *graph) startProbe(x, r, scratch []quad, lane int) progress {
 	for u := range x {
 		var values [lanes]float64
 		values[lane] = random.Float64()
-		x[u] = quadOf(values)
+		x[u] = quadOf(values[:])
 	}
 	g.multiply(r, x, scratch)
 	for u := range r {
@@ -199,20 +212,15 @@ func (g *graph) startProbe(x, r, scratch []quad, lane int) progress {
 // addTotals adds to r each unknown's totals of some columns, about the largest effect's means.
 func (s *Solver) addTotals(r []quad, from, to int) {
 	g, columns := s.graph, len(s.squares)
-	part := func(values []float64) quad {
-		var some [lanes]float64
-		copy(some[:], values[from:to])
-		return quadOf(some)
-	}
 	// The two nearly cancel, so the sums keep what each addition rounds away.
-	sums := make([]struct{ high, low quad }, 0, len(r))
+	sums := make([]wideQuad, 0, len(r))
 	for _, e := range s.others {
 		for level := range e.Levels {
-			sums = append(sums, struct{ high, low quad }{high: part(e.Totals.of(level)[1:])})
+			sums = append(sums, wideQuad{high: quadOf(e.Totals.of(level)[1:][from:to])})
 		}
 	}
 	for level := range s.largest.Levels {
-		means := part(s.largest.Values[level*columns:])
+		means := quadOf(s.largest.Values[level*columns:][from:to])
 		for link := g.starts[level]; link < g.starts[level+1]; link++ {
 			term := means.scaled(-g.weights[link])
 			for _, u := range g.unknownsOf(link) {
@@ -224,6 +232,6 @@ func (s *Solver) addTotals(r []quad, from, to int) {
 		}
 	}
 	for u, sum := range sums {
-		r[u] = r[u].plus(sum.high.plus(sum.low))
+		r[u] = r[u].plus(sum.rounded())
 	}
 }

@@ -12,32 +12,53 @@ type Totals struct {
 	width   int
 	recent  []float64 // by level: a total for each column, then the count of their rows
 	carried map[int32][]dd.Float
+	lows    []float64 // what rounding took from recent, if a faint row may be all that is left of it
 }
 
 const carryRows = 64
 
-// NewTotals returns those of no rows.
-func NewTotals(levels, columns int) *Totals {
-	return &Totals{width: columns + 1, recent: make([]float64, levels*(columns+1)), carried: map[int32][]dd.Float{}}
+// NewTotals returns those of no rows. It takes whether their weights are [Uneven].
+func NewTotals(levels, columns int, uneven bool) *Totals {
+	t := &Totals{width: columns + 1, recent: make([]float64, levels*(columns+1)), carried: map[int32][]dd.Float{}}
+	if uneven {
+		t.lows = make([]float64, len(t.recent))
+	}
+	return t
 }
 
 // TotalsBytes bounds the memory that the totals of so many rows take.
-func TotalsBytes(levels, columns int, rows int64) int64 {
-	return 8*int64(levels)*int64(columns+1) + min(int64(levels), rows/carryRows)*int64(64+16*columns)
+func TotalsBytes(levels, columns int, rows int64, uneven bool) int64 {
+	recent := 8 * int64(levels) * int64(columns+1)
+	if uneven {
+		recent *= 2
+	}
+	return recent + min(int64(levels), rows/carryRows)*int64(64+16*columns)
 }
 
 // Add takes rows, one after another.
 func (t *Totals) Add(codes []int32, rows []float64) {
 	Prefetch(t.recent, codes, t.width)
+	Prefetch(t.lows, codes, t.width)
 	columns := t.width - 1
 	for i, code := range codes {
-		totals := t.recent[int(code)*t.width:][:columns+1]
-		for j, x := range rows[i*columns:][:columns] {
-			totals[j] += x
+		at := int(code) * t.width
+		totals := t.recent[at:][:columns+1]
+		if row := rows[i*columns:][:columns]; t.lows != nil {
+			addEachExactly(totals, t.lows[at:], row)
+		} else {
+			for j, x := range row {
+				totals[j] += x
+			}
 		}
 		if totals[columns]++; totals[columns] == carryRows {
 			t.carry(code, totals)
 		}
+	}
+}
+
+func addEachExactly(highs, lows, values []float64) {
+	for j, x := range values {
+		addExactly(&highs[j], &lows[j], x)
 	}
 }
 
@@ -56,16 +77,29 @@ func (t *Totals) carry(code int32, totals []float64) {
 // Finish ends the additions, and adds the totals of other rows.
 func (t *Totals) Finish(others ...*Totals) {
 	for code, carried := range t.carried {
-		totals := t.of(int(code))
+		at := int(code) * t.width
 		for j, x := range carried {
-			totals[j] = x.Add(dd.New(totals[j])).Hi
+			x = x.Add(dd.New(t.recent[at+j]))
+			if t.recent[at+j] = x.Hi; t.lows != nil {
+				t.lows[at+j] += x.Lo
+			}
 		}
 	}
 	t.carried = nil
 	for _, other := range others {
 		other.Finish()
-		floats.Add(t.recent, other.recent)
+		if t.lows == nil {
+			floats.Add(t.recent, other.recent)
+			continue
+		}
+		addEachExactly(t.recent, t.lows, other.recent)
+		floats.Add(t.lows, other.lows)
 	}
+}
+
+// exactly returns a level's finished totals of some columns, under uneven weights.
+func (t *Totals) exactly(level, from, to int) wideQuad {
+	return wideQuad{quadOf(t.of(level)[from:to]), quadOf(t.lows[level*t.width:][from:to])}
 }
 
 func (t *Totals) of(level int) []float64 { return t.recent[level*t.width:][:t.width-1] }
