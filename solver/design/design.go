@@ -14,6 +14,7 @@ import (
 // Design is a spec compiled against the types of its columns.
 type Design struct {
 	spec       Spec // with the formula resolved
+	settings   settings
 	Limits     Limits
 	inputs     []Input
 	inputIndex map[string]int
@@ -58,7 +59,7 @@ func (d *Design) CheckSpec(spec Spec) error {
 		return err
 	}
 	spec.Formula = f.String()
-	if err := d.spec.difference(spec); err != nil {
+	if err := d.settings.difference(spec.settings()); err != nil {
 		return err
 	}
 	for _, ours := range d.inputs {
@@ -78,7 +79,7 @@ func (d *Design) CheckCompatible(other *Design) error {
 	if d == other {
 		return nil
 	}
-	if err := d.spec.difference(other.spec); err != nil {
+	if err := d.settings.difference(other.settings); err != nil {
 		return err
 	}
 	sameColumns := slices.EqualFunc(d.Variables, other.Variables, func(a, b Variable) bool { return a.Role == b.Role })
@@ -116,7 +117,7 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 
 // newReader returns a design that can read columns, and has no layout.
 func newReader(spec Spec, reads reader, known []Input) (*Design, error) {
-	d := &Design{spec: spec, Limits: spec.Limits.orDefaults(), zone: spec.Time.zone()}
+	d := &Design{spec: spec, settings: spec.settings(), Limits: spec.Limits.orDefaults(), zone: spec.Time.zone()}
 	return d, d.findInputs(reads, known)
 }
 

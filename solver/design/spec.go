@@ -93,30 +93,37 @@ func (s Spec) dotColumns(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return reserved[name] })
 }
 
-// difference names the first setting that makes two resolved specs sum differently.
-func (s Spec) difference(other Spec) error {
-	for _, setting := range []struct {
-		name, verb   string
-		ours, theirs any
-	}{
-		{"formula", "%q", s.Formula, other.Formula},
-		{"loss", "%s", lossName(s.Loss), lossName(other.Loss)},
-		{"weights", "%q", s.Weights, other.Weights},
-		{"frequency weight_kind", "%t", s.FrequencyWeights, other.FrequencyWeights},
-		{"group_by", "%s", fmt.Sprintf("%+q", s.GroupBy), fmt.Sprintf("%+q", other.GroupBy)},
-		{"partition_by", "%q", s.PartitionBy, other.PartitionBy},
-		{"cluster_by", "%s", fmt.Sprintf("%+q", s.ClusterBy), fmt.Sprintf("%+q", other.ClusterBy)},
-		{"time column", "%q", s.Time.Column, other.Time.Column},
-		{"time step", "%v", s.Time.Step, other.Time.Step},
-		{"time in months", "%t", s.Time.InMonths, other.Time.InMonths},
-		{"time zone", "%q", cmp.Or(s.Time.Zone, "UTC"), cmp.Or(other.Time.Zone, "UTC")},
-		{"time epoch_seconds", "%t", s.Time.EpochSeconds, other.Time.EpochSeconds},
-		{"skipping on_invalid", "%t", s.SkipInvalid, other.SkipInvalid},
-		{"level_case", "%v", s.LevelCase, other.LevelCase},
-	} {
-		if setting.ours != setting.theirs {
+// settings are what must be equal for two resolved specs to sum alike.
+type settings []struct {
+	name, verb string
+	value      any
+}
+
+func (s Spec) settings() settings {
+	return settings{
+		{"formula", "%q", s.Formula},
+		{"loss", "%s", lossName(s.Loss)},
+		{"weights", "%q", s.Weights},
+		{"frequency weight_kind", "%t", s.FrequencyWeights},
+		{"group_by", "%s", fmt.Sprintf("%+q", s.GroupBy)},
+		{"partition_by", "%q", s.PartitionBy},
+		{"cluster_by", "%s", fmt.Sprintf("%+q", s.ClusterBy)},
+		{"time column", "%q", s.Time.Column},
+		{"time step", "%v", s.Time.Step},
+		{"time in months", "%t", s.Time.InMonths},
+		{"time zone", "%q", cmp.Or(s.Time.Zone, "UTC")},
+		{"time epoch_seconds", "%t", s.Time.EpochSeconds},
+		{"skipping on_invalid", "%t", s.SkipInvalid},
+		{"level_case", "%v", s.LevelCase},
+	}
+}
+
+// difference names the first setting that differs.
+func (s settings) difference(other settings) error {
+	for i, ours := range s {
+		if theirs := other[i]; ours.value != theirs.value {
 			return Refuse(SpecDiffers, "the specs differ in %s: the model has %s, not %s",
-				setting.name, fmt.Sprintf(setting.verb, setting.ours), fmt.Sprintf(setting.verb, setting.theirs))
+				ours.name, fmt.Sprintf(ours.verb, ours.value), fmt.Sprintf(ours.verb, theirs.value))
 		}
 	}
 	return nil
