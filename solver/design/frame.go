@@ -327,16 +327,20 @@ func (f *Frame) PartKey(row int) (key PartKey) {
 	return key
 }
 
-// ChunkRows is small enough for the cache, and for a prompt cancellation. A
-// design with parts takes more, so that each part gets several rows at once.
-func (d *Design) ChunkRows() int {
+// ChunkRows is small enough for the cache, and for a prompt cancellation.
+func (d *Design) ChunkRows() int { return d.ChunkRowsOf(0) }
+
+// ChunkRowsOf is ChunkRows where each core is known to have a share of so many
+// rows. A narrow design with parts takes all that it can, since each part
+// costs as much to visit as dozens of rows do to sum.
+func (d *Design) ChunkRowsOf(share int) int {
 	switch {
 	case slices.ContainsFunc(d.Variables, func(v Variable) bool { return v.Role == Counts }):
 		return 512 // each of up to Limits.Columns keys becomes a column
 	case d.FixedWidth > 256:
 		return 1024
 	case d.FixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label):
-		return 32768
+		return max(32768, min(share, (1<<20)/max(d.FixedWidth, len(d.Summing.Inputs))))
 	}
 	return 4096
 }

@@ -61,7 +61,7 @@ func (s *Sum) unused(cell, v int) bool {
 func (s *Sum) exactCentre(cell, v int, x []float64) centre {
 	variable := &s.design.Variables[v]
 	c, unused := s.cells[cell].centres[variable.Centring.Index], s.unused(cell, v)
-	if c.value == 0 && !unused {
+	if c.value == 0 && !unused || widelySpread(x) {
 		return centre{}
 	}
 	low, high := kernel.Range(x)
@@ -73,6 +73,11 @@ func (s *Sum) exactCentre(cell, v int, x []float64) centre {
 		return centre{}
 	}
 	return centreAt(variable, c.value, nearerLimit(c.limit, limitOf(low, high)))
+}
+
+// widelySpread reports whether the first few values already rule out an exact centre.
+func widelySpread(x []float64) bool {
+	return slices.ContainsFunc(x[:min(len(x), 8)], func(value float64) bool { return !within(value, 4*x[0]) })
 }
 
 // meanCentre returns a centre for higher powers, which round and so want the

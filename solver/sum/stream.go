@@ -51,6 +51,8 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 		}
 		if !stream && table.Rows <= size {
 			return p.sumHere(chunk{table, batch, 0, table.Rows, 0})
+		} else if !stream {
+			size = d.ChunkRowsOf((table.Rows-1)/len(p.lanes) + 1)
 		}
 		for from := 0; from < table.Rows && !p.failedBefore(p.sent); from += size {
 			p.send(chunk{table, batch, from, from + r.thinned(min(size, table.Rows-from)), p.sent})
