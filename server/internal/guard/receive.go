@@ -133,10 +133,11 @@ func (c *call) allocate(size, extra int64) (*[]byte, error) {
 	if err := c.reserve(size, extra); err != nil {
 		return nil, err
 	}
-	if size > pieceBytes {
-		return new(make([]byte, size)), nil // buffers may hand out a far larger one
+	data := buffers.Get(int(size))
+	if int64(cap(*data)) > size+pieceBytes { // beyond its tiers, the pool hands out any that is large enough
+		return new(make([]byte, size)), nil
 	}
-	return buffers.Get(int(size)), nil
+	return data, nil
 }
 
 // gunzip takes the size from gzip's last four bytes, and holds the sender to it.
