@@ -25,9 +25,9 @@ type GroupState struct {
 	Coverage Coverage
 }
 
-// newestStep finds GroupState.Newest for the group g and the horizon $1.
-const newestStep = `coalesce((SELECT p.step FROM gramian_parts p WHERE p.model = g.model AND p.grp = g.grp AND p.step <= $1
-	AND p.row_count > 0 ORDER BY p.step DESC LIMIT 1), -9223372036854775807 - 1)`
+// newestStep finds GroupState.Newest for the group g and the horizon $1. The lowest horizon reads no part.
+const newestStep = `coalesce(CASE WHEN $1 >= -9223372036854775807 THEN (SELECT p.step FROM gramian_parts p
+	WHERE p.model = g.model AND p.grp = g.grp AND p.step <= $1 AND p.row_count > 0 ORDER BY p.step DESC LIMIT 1) END, -9223372036854775807 - 1)`
 
 const selectStates = `SELECT g.grp, g.version, g.stamp, g.coverage, ` + newestStep + ` FROM gramian_groups g WHERE g.model = $2 AND `
 

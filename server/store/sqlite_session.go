@@ -47,7 +47,7 @@ func (s sqliteSession) once(query string, args []any, each func(row) error) erro
 // run looks up several keys in one query, since the driver takes longer to start a query than SQLite to find a row.
 func (s sqliteSession) run(st statement) error {
 	copies := 1
-	if st.times > 1 && st.each != nil && strings.HasPrefix(st.query, "SELECT ") && !strings.Contains(st.query, "ORDER BY") {
+	if st.times > 1 && st.each != nil && strings.HasPrefix(st.query, "SELECT ") {
 		copies = 16
 	}
 	for i := 0; i < st.times; i += copies {
@@ -125,9 +125,12 @@ func (c *sqliteConn) prepare(u union) (p prepared, err error) {
 		return "?"
 	})
 	if u.copies > 1 {
+		if strings.Contains(query, "ORDER BY") && !strings.Contains(query, "LIMIT") {
+			query += " LIMIT -1" // without a limit, SQLite may ignore a subquery's order
+		}
 		copies := make([]string, u.copies)
 		for i := range copies {
-			copies[i] = fmt.Sprintf("SELECT %d, %s", i, strings.TrimPrefix(query, "SELECT "))
+			copies[i] = fmt.Sprintf("SELECT %d, * FROM (%s)", i, query)
 		}
 		query = strings.Join(copies, " UNION ALL ")
 	}

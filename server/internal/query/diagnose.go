@@ -128,7 +128,7 @@ func (d *Diagnosis) solveMissing(ctx context.Context, groups []string) error {
 		return nil
 	}
 	load := func(s *Snapshot) (*batch, error) {
-		states, err := s.tx.GroupStates(s.model, groups, d.plan.horizon)
+		states, err := s.tx.GroupStates(s.model, groups, d.plan.newestUpTo())
 		if err != nil {
 			return nil, err
 		}

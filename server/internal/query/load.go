@@ -28,6 +28,8 @@ type batch struct {
 	groups  []group
 	shelf   shelf
 	bytes   int64 // of fits and tallies, counted in mem
+	// scan says that the batch lists many groups once. Their fits would only crowd others out of the cache.
+	scan bool
 }
 
 // group is one of a batch.

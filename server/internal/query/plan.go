@@ -50,16 +50,24 @@ func (r *Reader) planWith(d *model.Definition, defaults model.Options, overrides
 	return r.newPlan(d, o), nil
 }
 
+// newestUpTo is the horizon of a group's state. Without time, no newest step need be looked for.
+func (p *plan) newestUpTo() int64 {
+	if !p.def.Timed() {
+		return design.NoStep
+	}
+	return p.horizon
+}
+
 // states lists up to limit of the wanted groups, or of all, whose keys are from or greater.
 func (p *plan) states(s *Snapshot, wanted []string, from string, limit int) ([]store.GroupState, error) {
 	switch {
 	case !p.def.Grouped():
-		return s.tx.GroupStates(s.model, []string{""}, p.horizon)
+		return s.tx.GroupStates(s.model, []string{""}, p.newestUpTo())
 	case len(wanted) > 0:
 		start, _ := slices.BinarySearch(wanted, from)
-		return s.tx.GroupStates(s.model, wanted[start:min(len(wanted), start+limit)], p.horizon)
+		return s.tx.GroupStates(s.model, wanted[start:min(len(wanted), start+limit)], p.newestUpTo())
 	}
-	return s.tx.GroupStatesFrom(s.model, max(from, "\x00"), limit, p.horizon) // "" is no group
+	return s.tx.GroupStatesFrom(s.model, max(from, "\x00"), limit, p.newestUpTo()) // "" is no group
 }
 
 // absent reports whether the model has no such group, and no prior may answer for it.

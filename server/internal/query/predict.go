@@ -89,7 +89,7 @@ func (p *predictor) fromCache(ctx context.Context, r *Reader) (Answer, error) {
 	if rows == nil || len(rows.Groups()) != 1 {
 		return Answer{}, nil
 	}
-	probe, err := r.catalog.Store.Probe(ctx, p.ModelID, rows.Groups()[0], p.plan.horizon)
+	probe, err := r.catalog.Store.Probe(ctx, p.ModelID, rows.Groups()[0], p.plan.newestUpTo())
 	if err != nil {
 		return Answer{}, err
 	}
@@ -110,7 +110,7 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 		if rows, err = p.start(r, s.Definition); err != nil {
 			return nil, err
 		}
-		states, err := s.tx.GroupStates(s.model, rows.Groups(), p.plan.horizon)
+		states, err := s.tx.GroupStates(s.model, rows.Groups(), p.plan.newestUpTo())
 		if err != nil {
 			return nil, err
 		}

@@ -81,7 +81,7 @@ func (b *batch) fit(ctx context.Context, w *workshop, g *group) (groupFit, error
 
 // share hands an outcome to the calls that wait for it, and to later ones.
 func (b *batch) share(f *flight, outcome infer.Outcome) {
-	if outcome.Fit != nil {
+	if outcome.Fit != nil && !b.scan {
 		b.cache(f.key.state, outcome.Fit)
 	}
 	f.end(&outcome)

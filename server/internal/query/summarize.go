@@ -57,10 +57,14 @@ func (r *Reader) Summarize(ctx context.Context, page Page, mem *budget.Lease, ac
 			return nil, err
 		}
 		b, err := p.load(s, states[:min(len(states), page.groupsAtMost(p.def))], r.sliceBytes())
-		if after = ""; err == nil && len(b.groups) < len(states) {
+		if err != nil {
+			return b, err
+		}
+		if after = ""; len(b.groups) < len(states) {
 			after = states[len(b.groups)].Key
 		}
-		return b, err
+		b.scan = len(states) > groupsAtOnce
+		return b, nil
 	}
 	for full := false; ; {
 		err := r.read(ctx, page.ModelID, page.UID, mem, load, func(b *batch) error {
