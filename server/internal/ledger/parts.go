@@ -18,6 +18,7 @@ import (
 type openGroup struct {
 	store.Group
 	stored  bool
+	last    int64 // its LastStep when it was opened
 	runs    []run
 	expired []stepRange // of which nothing is stored or queued
 	added   []*sum.Sum
@@ -30,7 +31,7 @@ func openGroups[K design.PartKey | store.PartKey](c *change, keys []K) error {
 	for _, key := range keys {
 		name := store.PartKey(key).Group
 		if c.groups[name] == nil {
-			c.groups[name] = &openGroup{Group: store.Group{Key: name, LastStep: design.NoStep}}
+			c.groups[name] = &openGroup{Group: store.Group{Key: name, LastStep: design.NoStep}, last: design.NoStep}
 			unknown = append(unknown, name)
 		}
 	}
@@ -41,7 +42,7 @@ func openGroups[K design.PartKey | store.PartKey](c *change, keys []K) error {
 	keep := c.retention()
 	return c.tx.Groups(c.model, unknown, func(g *store.Group) {
 		runs := keep.loadRuns(g.Steps)
-		*c.groups[g.Key] = openGroup{Group: *g, stored: true, runs: runs, expired: keep.expired(runs)}
+		*c.groups[g.Key] = openGroup{Group: *g, stored: true, last: g.LastStep, runs: runs, expired: keep.expired(runs)}
 	})
 }
 
@@ -194,7 +195,7 @@ func (c *change) rewrite(keys []store.PartKey, touched *int64) error {
 	totals := map[store.PartKey]*sum.Sum{}
 	maybeStored := slices.DeleteFunc(slices.Clone(keys), func(key store.PartKey) bool {
 		g := c.groups[key.Group]
-		return !g.stored || key.Step > g.LastStep
+		return !g.stored || key.Step > g.last
 	})
 	err := c.tx.Parts(c.model, maybeStored, func(p store.Part) (err error) {
 		*touched += p.Bytes
@@ -220,6 +221,9 @@ func (c *change) rewrite(keys []store.PartKey, touched *int64) error {
 		}
 		parts[i] = store.Part{PartKey: key, Rows: total.Rows(), Skipped: total.Skipped(), Bytes: int64(len(data)), Sum: data}
 		c.countPart(parts[i], 1)
+		if g := c.groups[key.Group]; key.Step > g.last && c.def.Timed() {
+			g.changes.Append(key.Step, total)
+		}
 	}
 	return c.tx.PutParts(c.model, parts)
 }

@@ -38,15 +38,14 @@ func newBuilder(d *model.Definition, ranges []store.Range) *builder {
 	return b
 }
 
-func (b *builder) addPart(p store.Part) error {
-	c := b.chunkFor(store.Range{Group: p.Group, First: p.Step, Last: p.Step})
-	s, err := sum.Unmarshal(b.design, p.Sum)
+// addPart takes nil for a sum that is damaged.
+func (b *builder) addPart(group string, step int64, s *sum.Sum) {
+	c := b.chunkFor(store.Range{Group: group, First: step, Last: step})
 	for _, t := range [...]**estimate.Tally{&c.plain, &c.decayed} {
-		if *t != nil && (err != nil || (*t).Add(p.Step, s) != nil) {
+		if *t != nil && (s == nil || (*t).Add(step, s) != nil) {
 			*t = nil
 		}
 	}
-	return nil
 }
 
 func (b *builder) addRollup(r store.Rollup) error {

@@ -11,10 +11,12 @@ package rollup
 import (
 	"math"
 	"slices"
+	"sort"
 
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/sum"
 )
 
 const (
@@ -31,7 +33,18 @@ type Changes struct {
 	// newest is the highest step that has been written.
 	newest  int64
 	written bool
+	// appended are all the parts from the first of them on, in order.
+	appended []part
 }
+
+type part struct {
+	step int64
+	sum  *sum.Sum
+}
+
+// Append spares Update reading a part back. It is for all those, in order, that
+// were stored after the group's last step. The sum must not change.
+func (c *Changes) Append(step int64, s *sum.Sum) { c.appended = append(c.appended, part{step, s}) }
 
 // Note takes a part that has been stored, with the sign 1, or deleted, with -1. One that is rewritten is both.
 func (c *Changes) Note(g *store.Group, step, sign int64) {
@@ -191,20 +204,53 @@ func (g *gap) moveEnds(covered *store.Coverage) {
 
 // fill makes the rollups of some gaps, from the level below.
 func (u *updater) fill(level int64, ranges []store.Range) ([]gap, error) {
-	sources := slices.Clone(ranges)
-	if level == 1 {
-		if err := u.spareOpenParts(sources); err != nil {
-			return nil, err
-		}
-	}
 	b := newBuilder(u.def, ranges)
 	var err error
 	if level == 1 {
-		err = u.tx.PartsNewestFirst(u.model, sources, b.addPart)
+		err = u.addParts(b, slices.Clone(ranges))
 	} else {
-		err = u.tx.Rollups(u.model, level-1, sources, b.addRollup)
+		err = u.tx.Rollups(u.model, level-1, ranges, b.addRollup)
 	}
 	return b.finish(), err
+}
+
+// addParts gives a builder the parts of each range in turn: the appended ones, then those before.
+func (u *updater) addParts(b *builder, ranges []store.Range) error {
+	if err := u.spareOpenParts(ranges); err != nil {
+		return err
+	}
+	before := slices.Clone(ranges)
+	for i, r := range ranges {
+		if appended := u.changes[r.Group].appended; len(appended) > 0 {
+			before[i].Last = min(r.Last, appended[0].step-1)
+		}
+	}
+	begun := 0
+	beginNext := func() {
+		r := ranges[begun]
+		for _, p := range slices.Backward(u.changes[r.Group].appendedIn(r)) {
+			b.addPart(r.Group, p.step, p.sum)
+		}
+		begun++
+	}
+	err := u.tx.PartsNewestFirst(u.model, before, func(p store.Part) error {
+		for begun == 0 || ranges[begun-1].Group != p.Group || ranges[begun-1].Last < p.Step {
+			beginNext()
+		}
+		s, _ := sum.Unmarshal(u.def.Design, p.Sum)
+		b.addPart(p.Group, p.Step, s)
+		return nil
+	})
+	for begun < len(ranges) {
+		beginNext()
+	}
+	return err
+}
+
+func (c *Changes) appendedIn(r store.Range) []part {
+	from := sort.Search(len(c.appended), func(i int) bool { return c.appended[i].step >= r.First })
+	rest := c.appended[from:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].step > r.Last })]
 }
 
 // spareOpenParts narrows gaps to the parts that level 1 may take. It stops at
