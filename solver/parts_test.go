@@ -187,6 +187,22 @@ func TestAFaintLevelThatLiesFarOutKeepsItsIndicator(t *testing.T) {
 }
 
 // A stream of interleaved groups is summed many tables at a time.
+func TestALargeTableOfGroupsEqualsItsStream(t *testing.T) {
+	const rows, groups = 150_000, 500
+	rng := seeded(2)
+	whole := append(panel(rng, rows), numbers("id", generate(rows, func(int) float64 { return float64(rng.IntN(groups)) })...))
+	stream := func(yield func(solver.Table, error) bool) { yield(whole, nil) }
+	d, got := summed(t, solver.Spec{Formula: "y ~ x + z", GroupBy: []string{"id"}}, whole)
+	solved := func(p solver.Parts) *solver.Summary { return must(d.Solve(t.Context(), p, solver.Options{})).Summary() }
+	byGroup := got.Groups()
+	for group, want := range must(d.SumStream(t.Context(), stream)).Groups() {
+		sameFit(t, solved(byGroup[group]), solved(want), 1e-11)
+	}
+	column(whole, "z").Numbers[rows-2] = math.Inf(1)
+	_, err := d.Sum(t.Context(), whole)
+	wantError(t, err, solver.BadValue, fmt.Sprintf("row %d:", rows-2))
+}
+
 func TestInterleavedGroupsInAStream(t *testing.T) {
 	const tables, rows, groups = 60, 50, 20
 	rng := seeded(1)

@@ -23,6 +23,7 @@ var suite = map[string]func(t *testing.T, location string){
 	"ids list by bytes and prefix":         testModelIDs,
 	"parts sort by bytes":                  testPartOrder,
 	"ranges and deletion":                  testRanges,
+	"many ranges keep their order":         testManyRanges,
 	"groups and probes":                    testGroups,
 	"batches expire":                       testBatches,
 	"deleting a model spares the rest":     testDeleteModel,
@@ -154,6 +155,24 @@ func testPartOrder(t *testing.T, location string) {
 			want[i].Sum = nil
 		}
 		equal(t, paged, want)
+	})
+}
+
+func testManyRanges(t *testing.T, location string) {
+	m := newModel("m")
+	update(t, open(t, location), func(tx *store.Tx) {
+		var ranges []store.Range
+		var newestFirst, byLabel []store.Part
+		for i := range 21 { // in no order of their own
+			g := fmt.Sprint(i * 8 % 21)
+			a1, b1, a2, b2 := part(g, 1, "a"), part(g, 1, "b"), part(g, 2, "a"), part(g, 2, "b")
+			check(t, tx.PutParts(m, []store.Part{b1, a2, b2, a1}))
+			ranges, newestFirst, byLabel = append(ranges, store.Whole(g)), append(newestFirst, b2, a2, b1, a1), append(byLabel, a1, a2, b1, b2)
+		}
+		var got []store.Part
+		check(t, tx.PartsNewestFirst(m, ranges, collect(&got)))
+		check(t, tx.PartsByLabel(m, ranges, collect(&got)))
+		equal(t, got, slices.Concat(newestFirst, byLabel))
 	})
 }
 

@@ -44,6 +44,15 @@ func TestPredictSolvesOnlyWhatChanged(t *testing.T) {
 	equal(t, r.solves.Load(), 3)
 }
 
+func TestOnlyAShortListOfSummariesIsCached(t *testing.T) {
+	for groups, solves := range map[int]int{50: 50, 600: 1200} {
+		r := start(t)
+		must(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: lineByGroup, Table: manyGroups(groups)}))
+		sameFits(t, r.summaries("m"), r.summaries("m"))
+		equal(t, r.solves.Load(), solves)
+	}
+}
+
 func TestPredictOverMoreGroupsThanFitInMemory(t *testing.T) {
 	const groups = 12_000
 	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: 48 << 20}})
