@@ -44,13 +44,6 @@ func (c *Call) Number(name string) float64 {
 	return x
 }
 
-// Positive reads a required number above 0.
-func (c *Call) Positive(name string) float64 {
-	x, _ := c.Args[name].(float64)
-	c.require(x > 0, name, "a number above 0")
-	return x
-}
-
 // Length reads a required number above 0, or a duration such as "7d" or
 // "365.25d", which it returns as seconds.
 func (c *Call) Length(name string) float64 {
