@@ -37,9 +37,9 @@ func newFitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fit FORMULA FILE...",
 		Short: "Fit a formula to files and print its summary",
-		Long: `Fit a formula to CSV, TSV, Parquet or xlsx files ("-" is standard input) and
-print its summary. Nothing is kept unless --model names the fit; the options
-under "Solving" and "More statistics" then become a new model's defaults.`,
+		Long: `Fit a formula to CSV, TSV, JSON Lines, Parquet or xlsx files ("-" is standard
+input) and print its summary. Nothing is kept unless --model names the fit; the
+options under "Solving" and "More statistics" then become a new model's defaults.`,
 		Example: `  gramian fit 'body_mass_g ~ flipper_length_mm + species + sex' penguins.csv
   gramian fit 'log(price) ~ ns(area, df=4) + city' sales.parquet --covariance hc3
   gramian fit 'log(price) ~ ns(area, df=4)' sales.parquet --plot curve.png

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/cmd/gramian/internal/clock"
 	"example.com/gramian/cmd/gramian/internal/command"
@@ -98,12 +97,9 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 func (h *historyCommand) print(cmd *cobra.Command, model *pb.Model, fits iter.Seq2[*pb.Summary, error]) error {
 	return buffered(cmd, func(w io.Writer) error {
 		if h.output.json {
-			return printPages(w, &pb.SummarizeResponse{Version: model.Version}, fits, func(s *pb.Summary) proto.Message {
-				return &pb.SummarizeResponse{Summaries: []*pb.Summary{s}}
-			})
+			return printPages(w, &pb.SummarizeResponse{Version: model.Version}, fits, summaryPage)
 		}
-		table := report.NewCoefficients(w, report.Style{Spec: model.Spec, History: true})
-		return writeAll(table, fits)
+		return writeAll(report.NewCoefficients(w, report.Style{Spec: model.Spec, History: true}), fits)
 	})
 }
 

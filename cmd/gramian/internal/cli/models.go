@@ -82,8 +82,7 @@ func (m *modelsCommand) show(cmd *cobra.Command, s *session.Session, model *pb.M
 				return &pb.ListPartsResponse{Parts: []*pb.Part{part}}
 			})
 		case m.parts:
-			table := report.NewParts(w, model.Spec)
-			return writeAll(table, parts)
+			return writeAll(report.NewParts(w, model.Spec), parts)
 		case m.output.json:
 			return report.JSON(w, &pb.GetModelResponse{Model: model})
 		}

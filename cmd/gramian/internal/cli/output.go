@@ -71,13 +71,16 @@ func (f *outputFlags) summaries(cmd *cobra.Command, head proto.Message, all iter
 	return buffered(cmd, func(w io.Writer) error {
 		switch {
 		case f.json:
-			return printPages(w, head, all, func(s *pb.Summary) proto.Message { return &pb.SummarizeResponse{Summaries: []*pb.Summary{s}} })
+			return printPages(w, head, all, summaryPage)
 		case f.csv:
-			table := report.NewCoefficients(w, style)
-			return writeAll(table, all)
+			return writeAll(report.NewCoefficients(w, style), all)
 		}
 		return report.Summaries(w, all, style)
 	})
+}
+
+func summaryPage(s *pb.Summary) proto.Message {
+	return &pb.SummarizeResponse{Summaries: []*pb.Summary{s}}
 }
 
 // printPages prints head as JSON, with the lists of each item's page joined to its own.

@@ -11,6 +11,7 @@ import (
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/ingest"
@@ -25,6 +26,34 @@ type transferCommand struct {
 	output outputFlags
 }
 
+// A transfer writes the model id from sources that exist.
+type transfer func(ctx context.Context, s *session.Session, id string, sources []string, ifExists pb.IfExists) (transferred, error)
+
+func (t *transferCommand) fromSources(write transfer) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ifExists, err := t.write.ifExists()
+		if err != nil {
+			return err
+		}
+		s, err := session.Open(cmd, false)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		for _, id := range args[1:] {
+			if _, err := s.Require(cmd.Context(), id); err != nil {
+				return err
+			}
+		}
+		// It is one call, so an interrupt could only hide whether it happened.
+		r, err := write(context.WithoutCancel(cmd.Context()), s, args[0], args[1:], ifExists)
+		if err != nil {
+			return err
+		}
+		return t.report(cmd, r)
+	}
+}
+
 func newMergeCommand() *cobra.Command {
 	t := &transferCommand{}
 	cmd := &cobra.Command{
@@ -34,7 +63,7 @@ func newMergeCommand() *cobra.Command {
 		Example: `  gramian merge all north south
   gramian merge all east --add`,
 		Args: command.Arguments(2, -1),
-		RunE: t.merge,
+		RunE: t.fromSources(t.merge),
 	}
 	command.Section(cmd, "Storing", t.write.addTo)
 	t.output.addJSON(cmd, "MergeModelsResponse")
@@ -42,27 +71,8 @@ func newMergeCommand() *cobra.Command {
 	return cmd
 }
 
-func (t *transferCommand) merge(cmd *cobra.Command, args []string) error {
-	ifExists, err := t.write.ifExists()
-	if err != nil {
-		return err
-	}
-	s, err := session.Open(cmd, false)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	for _, id := range args[1:] {
-		if _, err := s.Require(cmd.Context(), id); err != nil {
-			return err
-		}
-	}
-	// A merge is one call, so an interrupt could only hide whether it happened.
-	r, err := s.Merge(context.WithoutCancel(cmd.Context()), &pb.MergeModelsRequest{ModelId: args[0], SourceIds: args[1:], IfExists: ifExists, BatchId: t.write.batchID})
-	if err != nil {
-		return err
-	}
-	return t.output.result(cmd, r, describeTransfer(r.Model, r.Duplicate, r.RemovedRows)+ingest.DescribeExpiry(r.ExpiredRows))
+func (t *transferCommand) merge(ctx context.Context, s *session.Session, id string, sources []string, ifExists pb.IfExists) (transferred, error) {
+	return s.Merge(ctx, &pb.MergeModelsRequest{ModelId: id, SourceIds: sources, IfExists: ifExists, BatchId: t.write.batchID})
 }
 
 func newCopyCommand() *cobra.Command {
@@ -75,7 +85,7 @@ files and log positions, so after a rollback each row can be sent again and coun
 		Example: `  gramian copy load-monday load
   gramian copy load load-monday --replace`,
 		Args: command.Arguments(2, 2),
-		RunE: t.copyModel,
+		RunE: t.fromSources(copyModel),
 	}
 	command.Section(cmd, "Storing", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&t.write.replace, "replace", false, "replace the model if it exists")
@@ -85,35 +95,29 @@ files and log positions, so after a rollback each row can be sent again and coun
 	return cmd
 }
 
-func (t *transferCommand) copyModel(cmd *cobra.Command, args []string) error {
-	ifExists, err := t.write.ifExists()
-	if err != nil {
-		return err
-	}
-	s, err := session.Open(cmd, false)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	if _, err := s.Require(cmd.Context(), args[1]); err != nil {
-		return err
-	}
-	r, err := s.Copy(context.WithoutCancel(cmd.Context()), &pb.CopyModelRequest{ModelId: args[0], SourceId: args[1], IfExists: ifExists})
-	if err != nil {
-		return err
-	}
-	return t.output.result(cmd, r, describeTransfer(r.Model, r.Duplicate, r.RemovedRows))
+func copyModel(ctx context.Context, s *session.Session, id string, sources []string, ifExists pb.IfExists) (transferred, error) {
+	return s.Copy(ctx, &pb.CopyModelRequest{ModelId: id, SourceId: sources[0], IfExists: ifExists})
 }
 
-func describeTransfer(model *pb.Model, duplicate bool, removed int64) string {
-	rows := report.Count(model.GetRows(), "row")
+// transferred is the response to a merge, a copy or an import.
+type transferred interface {
+	proto.Message
+	GetModel() *pb.Model
+	GetDuplicate() bool
+	GetRemovedRows() int64
+	GetExpiredRows() int64
+}
+
+func (t *transferCommand) report(cmd *cobra.Command, r transferred) error {
+	id, rows := r.GetModel().GetModelId(), report.Count(r.GetModel().GetRows(), "row")
+	text := fmt.Sprintf("Model %q now holds %s.", id, rows)
 	switch {
-	case duplicate:
-		return fmt.Sprintf("Model %q has these sums already; nothing changed. It holds %s.", model.GetModelId(), rows)
-	case removed > 0:
-		return fmt.Sprintf("Model %q now holds %s, after replacing %s.", model.GetModelId(), rows, report.Count(removed, "row"))
+	case r.GetDuplicate():
+		text = fmt.Sprintf("Model %q has these sums already; nothing changed. It holds %s.", id, rows)
+	case r.GetRemovedRows() > 0:
+		text = fmt.Sprintf("Model %q now holds %s, after replacing %s.", id, rows, report.Count(r.GetRemovedRows(), "row"))
 	}
-	return fmt.Sprintf("Model %q now holds %s.", model.GetModelId(), rows)
+	return t.output.result(cmd, r, text+ingest.DescribeExpiry(r.GetExpiredRows()))
 }
 
 func newExportCommand() *cobra.Command {
@@ -210,7 +214,7 @@ func (t *transferCommand) importFile(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return t.output.result(cmd, r, describeTransfer(r.Model, r.Duplicate, r.RemovedRows)+ingest.DescribeExpiry(r.ExpiredRows))
+	return t.report(cmd, r)
 }
 
 // importModel can be interrupted until it has read all of data.

@@ -80,10 +80,7 @@ func inputs(m *pb.Model) string {
 	var list []string
 	for _, input := range m.Inputs {
 		kind := "undecided"
-		switch {
-		case slices.Contains(m.GetSpec().GetDatetimeColumns(), input.Name):
-			kind = "datetime"
-		case input.Type != pb.InputType_INPUT_TYPE_UNSPECIFIED:
+		if input.Type != pb.InputType_INPUT_TYPE_UNSPECIFIED {
 			kind = enumWord(input.Type, "INPUT_TYPE_")
 		}
 		list = append(list, input.Name+" ("+kind+")")

@@ -64,20 +64,6 @@ func pValue(p float64) string {
 	return strconv.FormatFloat(p, 'f', max(3, 2-exponent(p)), 64)
 }
 
-func stars(p float64) string {
-	switch {
-	case p < 0.001:
-		return "***"
-	case p < 0.01:
-		return "**"
-	case p < 0.05:
-		return "*"
-	case p < 0.1:
-		return "."
-	}
-	return ""
-}
-
 // A scale formats numbers that are read together, with their points aligned.
 // Where that would take too many zeros, each gets its own exponent.
 type scale struct {

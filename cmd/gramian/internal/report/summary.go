@@ -46,7 +46,6 @@ func (style Style) summary(p *page, s *pb.Summary) {
 	}
 	p.line("Formula: %s", s.Formula)
 	style.conditions(p, s)
-	starred := false
 	if len(s.Coefficients) > 0 {
 		p.line("")
 		if aliased := countAliased(s.Coefficients); aliased > 0 {
@@ -54,24 +53,24 @@ func (style Style) summary(p *page, s *pb.Summary) {
 		} else {
 			p.line("Coefficients:")
 		}
-		starred = style.coefficients(p, s.Coefficients, statisticName(s))
+		style.coefficients(p, s.Coefficients, statisticName(s))
 	}
 	if len(s.Contrasts) > 0 {
 		p.line("")
 		p.line("Contrasts:")
-		starred = style.coefficients(p, s.Contrasts, statisticName(s)) || starred
+		style.coefficients(p, s.Contrasts, statisticName(s))
 	}
 	if len(s.Tests) > 0 {
 		p.line("")
 		p.line("Joint tests (Wald):")
-		starred = tests(p, s.Tests) || starred
+		tests(p, s.Tests)
 	}
 	if len(s.Anova) > 0 {
 		p.line("")
 		p.line("Analysis of variance (sequential):")
-		starred = style.anova(p, s.Anova) || starred
+		style.anova(p, s.Anova)
 	}
-	if starred {
+	if p.starred {
 		p.line("---")
 		p.line("Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")
 	}
@@ -104,7 +103,7 @@ func countAliased(coefficients []*pb.Coefficient) (n int) {
 }
 
 // coefficients adds a table, without the columns that no row has a value for. t names its test statistic.
-func (style Style) coefficients(p *page, coefficients []*pb.Coefficient, t string) (starred bool) {
+func (style Style) coefficients(p *page, coefficients []*pb.Coefficient, t string) {
 	var sizes []float64
 	var hasErrors, hasTests, hasInflation bool
 	for _, c := range coefficients {
@@ -139,12 +138,8 @@ func (style Style) coefficients(p *page, coefficients []*pb.Coefficient, t strin
 	add(hasInflation, "r", "VIF", func(c *pb.Coefficient) string { return statistic(value(c.VarianceInflation), 2) })
 	add(hasTests, "r", t+" value", func(c *pb.Coefficient) string { return statistic(value(c.TValue), 3) })
 	add(hasTests, "r", "Pr(>|"+t+"|)", func(c *pb.Coefficient) string { return pValue(value(c.PValue)) })
-	add(hasTests, "l", "", func(c *pb.Coefficient) string {
-		starred = starred || stars(value(c.PValue)) != ""
-		return stars(value(c.PValue))
-	})
+	add(hasTests, "l", "", func(c *pb.Coefficient) string { return p.stars(value(c.PValue)) })
 	p.table(align, rows)
-	return starred
 }
 
 // statistic formats a number without units, for which a few decimals suffice.
@@ -155,17 +150,15 @@ func statistic(x float64, decimals int) string {
 	return rounded(x, 4)
 }
 
-func tests(p *page, results []*pb.TestResult) (starred bool) {
+func tests(p *page, results []*pb.TestResult) {
 	rows := [][]string{{"", "Df", "F value", "Pr(>F)", ""}}
 	for _, t := range results {
-		starred = starred || stars(value(t.PValue)) != ""
-		rows = append(rows, []string{t.Name, fmt.Sprint(t.Df), statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), stars(value(t.PValue))})
+		rows = append(rows, []string{t.Name, fmt.Sprint(t.Df), statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), p.stars(value(t.PValue))})
 	}
 	p.table("lrrrl", rows)
-	return starred
 }
 
-func (style Style) anova(p *page, terms []*pb.AnovaRow) (starred bool) {
+func (style Style) anova(p *page, terms []*pb.AnovaRow) {
 	var sizes []float64
 	for _, t := range terms {
 		sizes = append(sizes, t.SumOfSquares)
@@ -177,14 +170,12 @@ func (style Style) anova(p *page, terms []*pb.AnovaRow) (starred bool) {
 		if t.Df > 0 {
 			mean = t.SumOfSquares / float64(t.Df)
 		}
-		starred = starred || stars(value(t.PValue)) != ""
 		rows = append(rows, []string{
 			t.Term, fmt.Sprint(t.Df), numbers.format(t.SumOfSquares), numbers.format(mean),
-			statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), stars(value(t.PValue)),
+			statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), p.stars(value(t.PValue)),
 		})
 	}
 	p.table("lrrrrrl", rows)
-	return starred
 }
 
 func (style Style) covarianceMatrix(p *page, s *pb.Summary) {

@@ -66,7 +66,21 @@ func isSignedNumber(text string) bool {
 }
 
 // A page collects text, so that there is one write and one error to check.
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	starred bool // so it needs the legend
+}
+
+// stars marks a small p-value.
+func (p *page) stars(pValue float64) string {
+	for i, level := range []float64{0.001, 0.01, 0.05, 0.1} {
+		if pValue < level {
+			p.starred = true
+			return []string{"***", "**", "*", "."}[i]
+		}
+	}
+	return ""
+}
 
 // line adds a line. Its arguments may be users' text.
 func (p *page) line(format string, args ...any) {

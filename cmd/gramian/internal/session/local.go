@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"example.com/gramian/client"
+	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/server"
 )
 
@@ -72,7 +73,7 @@ func Scratch(cmd *cobra.Command) (*Session, error) {
 // StoreLocation returns --store, or else the store in the user's data
 // directory, whose folder it creates.
 func StoreLocation(cmd *cobra.Command) (string, error) {
-	if location := cmd.Flag("store").Value.String(); location != "" {
+	if location := command.FlagText(cmd, "store"); location != "" {
 		return location, nil
 	}
 	dir, err := dataDirectory()

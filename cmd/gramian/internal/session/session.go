@@ -77,7 +77,7 @@ func Remote(cmd *cobra.Command) bool {
 }
 
 // Open opens the models that the flags name. A command that cannot create a
-// Require must not create a store either, or a mistyped path would look empty.
+// model must not create a store either, or a mistyped path would look empty.
 func Open(cmd *cobra.Command, mayCreate bool) (*Session, error) {
 	if Remote(cmd) {
 		return Dial(cmd)
