@@ -104,9 +104,9 @@ func New(ctx context.Context, c Config) (*Server, error) {
 		return nil, errors.New("the limits connections, calls, message_wait and message_stall cannot be negative")
 	}
 	c.Limits = c.Limits.WithDefaults()
-	s := &Server{access: c.Access, connections: cmp.Or(c.Connections, DefaultConnections), logger: c.Logger, health: health.NewServer(), stopped: make(chan struct{})}
-	if s.logger == nil {
-		s.logger = slog.New(slog.DiscardHandler)
+	s := &Server{
+		access: c.Access, connections: cmp.Or(c.Connections, DefaultConnections), logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
+		health: health.NewServer(), stopped: make(chan struct{}),
 	}
 	if err := s.Reload(); err != nil {
 		return nil, err

@@ -52,6 +52,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		Group:                s.Group,
 		Formula:              s.Formula,
 		Coefficients:         convertAll(s.Coefficients, coefficient),
+		Span:                 spanMessage(s.Span),
 		Rows:                 s.Rows,
 		SkippedRows:          s.SkippedRows,
 		Partitions:           s.Partitions,
@@ -96,9 +97,6 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 	if s.Covariance == infer.NeweyWest {
 		m.Lags = new(int32(s.Lags))
 	}
-	if s.Span != nil {
-		m.Span = &gramianv1.Span{Start: s.Span.Start, End: s.Span.End}
-	}
 	return m
 }
 
@@ -123,6 +121,13 @@ func (n *numbers) defined(x float64) *float64 {
 
 func levelCountMessage(c infer.LevelCount) *gramianv1.LevelCount {
 	return &gramianv1.LevelCount{Name: c.Name, Levels: int64(c.Levels)}
+}
+
+func spanMessage(s *design.Span) *gramianv1.Span {
+	if s == nil {
+		return nil
+	}
+	return &gramianv1.Span{Start: s.Start, End: s.End}
 }
 
 func noteMessage(n design.Note) *gramianv1.Note {

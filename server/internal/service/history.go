@@ -6,16 +6,13 @@ import (
 	"example.com/gramian/server/internal/query"
 )
 
-// historyPageBytes is just under the size of gRPC's largest pooled buffer.
-const historyPageBytes = 1<<20 - 64
-
 // History solves a model's groups as of each of their steps.
 func (s *Service) History(request *gramianv1.HistoryRequest, rpc gramianv1.RegressionService_HistoryServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
 	mem := s.catalog.Memory.Lease()
 	defer mem.Release()
-	if err := mem.Grow(ctx, decodedGrowth*historyPageBytes); err != nil {
+	if err := mem.Grow(ctx, decodedGrowth*streamedBytes); err != nil {
 		return err
 	}
 	pages := &historyPages{rpc: rpc}
@@ -39,9 +36,7 @@ type sizedSummary struct {
 
 func (*historyPages) Encode(d *model.Definition, step query.Step) (sizedSummary, int) {
 	m := groupMessage(d, step.Summary)
-	if span := step.Span; span != nil {
-		m.Step = &gramianv1.Span{Start: span.Start, End: span.End}
-	}
+	m.Step = spanMessage(step.Span)
 	if f := step.Forecast; f != nil {
 		m.Forecast = &gramianv1.Forecast{Rows: f.Rows, Bias: &f.Bias, Rmse: &f.RMSE}
 	}
@@ -50,7 +45,7 @@ func (*historyPages) Encode(d *model.Definition, step query.Step) (sizedSummary,
 }
 
 func (p *historyPages) Emit(s sizedSummary) error {
-	if p.bytes+s.bytes > historyPageBytes {
+	if p.bytes+s.bytes > streamedBytes {
 		if err := p.flush(); err != nil {
 			return err
 		}

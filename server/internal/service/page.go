@@ -51,6 +51,9 @@ func pageSize(asked int32, usual, most int) (int, error) {
 // pageBytes leaves room under 3 MiB for a page's token and version.
 const pageBytes = 3<<20 - 8<<10
 
+// streamedBytes bounds a message of a history or an export, to just under the size of gRPC's largest pooled buffer.
+const streamedBytes = 1<<20 - 64
+
 // page collects entries up to a count and pageBytes.
 type page[T proto.Message] struct {
 	entries     []T

@@ -49,8 +49,7 @@ func (s *Service) ListParts(ctx context.Context, request *gramianv1.ListPartsReq
 func partMessage(d *model.Definition, p query.Part) *gramianv1.Part {
 	part := &gramianv1.Part{Group: design.GroupValues(p.Group), Label: p.Label, Rows: p.Rows}
 	if d.Timed() && p.Step != design.NoStep {
-		span := d.Time().Span(p.Step)
-		part.Span = &gramianv1.Span{Start: span.Start, End: span.End}
+		part.Span = spanMessage(new(d.Time().Span(p.Step)))
 	}
 	return part
 }

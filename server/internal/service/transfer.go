@@ -9,16 +9,13 @@ import (
 	"example.com/gramian/server/internal/ledger"
 )
 
-// exportPieceBytes is just under the size of gRPC's largest pooled buffer.
-const exportPieceBytes = 1<<20 - 64
-
 // ExportModel writes one version of a model as a file.
 func (s *Service) ExportModel(request *gramianv1.ExportModelRequest, rpc gramianv1.RegressionService_ExportModelServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
 	return s.ledger.Export(ctx, request.GetModelId(), func(file *io.SectionReader) error {
-		for left := file.Size(); left > 0; left -= exportPieceBytes {
-			piece := make([]byte, min(left, exportPieceBytes))
+		for left := file.Size(); left > 0; left -= streamedBytes {
+			piece := make([]byte, min(left, streamedBytes))
 			if _, err := io.ReadFull(file, piece); err != nil {
 				return err
 			}
