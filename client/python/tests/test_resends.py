@@ -69,6 +69,34 @@ def test_a_delete_whose_reply_was_lost_succeeds(server, remote, monkeypatch):
     assert remote.models() == []
 
 
+@pytest.mark.parametrize(
+    "go_back",
+    [
+        lambda client: client.copy("m", "before", if_exists="replace"),
+        lambda client: client.update_model("m", positions={"log": 0}),
+    ],
+)
+def test_going_back_is_not_repeated_over_later_rows(server, remote, monkeypatch, go_back):
+    remote.fit("y ~ x", line(5), "before")
+    remote.copy("m", "before")
+    remote.partial_fit("m", line(10), position=("log", 0, 10))
+    with gramian.connect(server.address) as client:
+        once = client._connection.once
+
+        def lose_the_reply_while_the_log_is_replayed(method, request):
+            reply = once(method, request)
+            if method in ("CopyModel", "UpdateModel"):
+                monkeypatch.undo()
+                remote.partial_fit("m", line(10), position=("log", 0, 10))
+                raise gramian.Unavailable("the connection broke")
+            return reply
+
+        monkeypatch.setattr(client._connection, "once", lose_the_reply_while_the_log_is_replayed)
+        with pytest.raises(gramian.Unavailable):
+            go_back(client)
+    assert dict(remote.model("m").positions) == {"log": 10}
+
+
 def test_a_fit_cut_in_the_middle_starts_again(proxy, remote):
     with gramian.connect(proxy.address) as client:
         proxy.cut_after = 2_500_000

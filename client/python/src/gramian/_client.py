@@ -230,7 +230,7 @@ class Client:
         stored = self.model(model_id)
         chosen = _settings.selector_message(selector, stored.spec)
         request = api.DeletePartsRequest(model_id=model_id, selector=chosen, uid=stored.uid)
-        return api.DeletePartsResponse.FromString(self._connection.once("DeleteParts", request.SerializeToString()))
+        return self._connection.call("DeleteParts", request, api.DeletePartsResponse, repeatable=False)
 
     def merge(
         self, model_id: str, sources: Sequence[str], *, if_exists: IfExists = "fail", batch_id: str | None = None
@@ -245,13 +245,16 @@ class Client:
         return self._connection.call("MergeModels", request, api.MergeModelsResponse)
 
     def copy(self, model_id: str, source_id: str, *, if_exists: IfExists = "fail") -> api.CopyModelResponse:
-        """Copies a model at once, with its batch ids and log positions: a snapshot, a promotion or a rollback."""
+        """Copies a model at once, with its batch ids and log positions: a snapshot, a promotion or a rollback.
+
+        It is never resent, since a second replacement could undo rows that were added after the first.
+        """
         request = api.CopyModelRequest(
             model_id=_settings.text("model_id", model_id),
             source_id=_settings.text("source_id", source_id),
             if_exists=_settings.enum(model_pb2.IfExists, "if_exists", if_exists),
         )
-        return self._connection.call("CopyModel", request, api.CopyModelResponse)
+        return self._connection.call("CopyModel", request, api.CopyModelResponse, repeatable=False)
 
     def export_model(self, model_id: str) -> bytes:
         return self._model(model_id).export()

@@ -130,8 +130,8 @@ class Connection:
             reply = self._recent[method, request] = self.repeat(method, request)
         return reply
 
-    def call(self, method: str, request: Message, reply: type[M]) -> M:
-        return reply.FromString(self.repeat(method, request.SerializeToString()))
+    def call(self, method: str, request: Message, reply: type[M], repeatable: bool = True) -> M:
+        return reply.FromString((self.repeat if repeatable else self.once)(method, request.SerializeToString()))
 
     def pages(self, method: str, request: Any, reply: type[M]) -> Iterator[M]:
         """Makes a call again for each page after the first."""

@@ -60,7 +60,9 @@ class Model:
 
     def update(self, request: api.UpdateModelRequest) -> model_pb2.Model:
         request.model_id = self.id
-        return self.connection.call("UpdateModel", request, api.UpdateModelResponse).model
+        # A log that is moved back again would count the rows replayed in between once more.
+        repeatable = not request.positions
+        return self.connection.call("UpdateModel", request, api.UpdateModelResponse, repeatable).model
 
     def export(self, options: Mapping[str, Any] | None = None) -> bytes:
         """The model as a file, in which the given options are the defaults."""
