@@ -44,6 +44,16 @@ func TestPoissonTakesAResponseOfAnySize(t *testing.T) {
 	near(t, "huge", append(estimates(s), s.Deviance), []float64{math.Log(mean), math.Log1p(gap / mean), 2*gap*gap/mean + 2*gap*gap/(mean+gap)}, 1e-7)
 }
 
+// R's glm misses this fit: it stops at a small deviance, and keeps each mean over 2e-16.
+// With x of 1 and 2, the score equation is a quadratic in exp(w).
+func TestPoissonFitsTinyResponsesWithoutAnIntercept(t *testing.T) {
+	const a, b = 3e-14, 1e-14
+	table := solver.Table{numbers("x", 1, 2), numbers("y", a, b)}
+	s := fitted(t, solver.Spec{Formula: "y ~ 0 + x", Loss: multipass.Poisson{}}, table, solver.Options{}).Summary()
+	mean := 2 * (a + 2*b) / (1 + math.Sqrt(1+8*(a+2*b)))
+	near(t, "estimate", estimates(s), []float64{math.Log(mean)}, 1e-11)
+}
+
 // Small samples with ties make rlm's iteration creep, mostly to a scale of 0.
 func TestHuberEndsWhereItCreeps(t *testing.T) {
 	for seed := range 60 {
