@@ -197,13 +197,19 @@ func (s *Sum) count(rows int, weights []float64) {
 	}
 	// One logarithm for the run: multiply the weights, keeping the exponent apart.
 	product, exponent := 1.0, 0
+	var total dd.Float
 	for _, w := range weights {
-		s.weight = s.weight.Add(dd.New(w))
-		fraction, e := math.Frexp(w)
-		if product, exponent = product*fraction, exponent+e; product < 0x1p-500 {
-			product, exponent = product*0x1p500, exponent-500
+		sum := dd.Sum(total.Hi, w)
+		total = dd.Float{Hi: sum.Hi, Lo: total.Lo + sum.Lo}
+		if next := product * w; next > 0x1p-1000 && next < 0x1p1000 {
+			product = next
+			continue
 		}
+		ours, e := math.Frexp(product)
+		theirs, f := math.Frexp(w)
+		product, exponent = ours*theirs, exponent+e+f
 	}
+	s.weight = s.weight.Add(dd.Sum(total.Hi, total.Lo))
 	fraction, e := math.Frexp(product)
 	s.logWeight = s.logWeight.Add(dd.New(math.Log(fraction))).AddProduct(float64(exponent+e), math.Ln2)
 }
