@@ -38,9 +38,6 @@ func Product(a, b float64) Float {
 	return Float{p, math.FMA(a, b, -p)}
 }
 
-// Float64 returns the float64 nearest to a.
-func (a Float) Float64() float64 { return a.Hi }
-
 // Neg returns −a.
 func (a Float) Neg() Float { return Float{-a.Hi, -a.Lo} }
 

@@ -25,7 +25,7 @@ func random(rng *rand.Rand, exponent int) dd.Float {
 // check requires got to be normalised, and within a relative tolerance of want.
 func check(t *testing.T, op string, got dd.Float, want *big.Float, tolerance float64, operands ...any) {
 	t.Helper()
-	if nearest, _ := exact(got).Float64(); got.Float64() != nearest {
+	if nearest, _ := exact(got).Float64(); got.Hi != nearest {
 		t.Fatalf("%s%x = %x is not normalised", op, operands, got)
 	}
 	miss := wide().Sub(exact(got), want)
@@ -98,7 +98,7 @@ func TestSpecialValues(t *testing.T) {
 		"√-1": one.Neg().Sqrt(), "1/0": one.Div(dd.Float{}), "huge+huge": huge.Add(huge),
 		"huge·huge": huge.Mul(huge), "1+NaN": one.AddProduct(math.NaN(), 0),
 	} {
-		if x := got.Float64(); !math.IsNaN(x) && !math.IsInf(x, 0) {
+		if x := got.Hi; !math.IsNaN(x) && !math.IsInf(x, 0) {
 			t.Errorf("%s = %v, want a non-finite result", name, got)
 		}
 	}

@@ -11,9 +11,9 @@ type Factor struct {
 	Levels int
 }
 
-// Components numbers the sets of levels of two factors that rows connect. It
+// componentsOf numbers the sets of levels of two factors that rows connect. It
 // returns the number of each level of a, then of each level of b.
-func Components(a, b Factor) (numbers []int32, count int) {
+func componentsOf(a, b Factor) (numbers []int32, count int) {
 	parents := make([]int32, a.Levels+b.Levels)
 	for i := range parents {
 		parents[i] = int32(i)

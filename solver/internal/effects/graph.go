@@ -159,7 +159,7 @@ func (g *graph) unweighted() *graph {
 
 func (g *graph) findIslands(largest Factor, others []Factor) {
 	for _, f := range others {
-		components, count := Components(largest, f)
+		components, count := componentsOf(largest, f)
 		for _, component := range components[largest.Levels:] {
 			g.islands = append(g.islands, int32(g.islandCount)+component)
 		}

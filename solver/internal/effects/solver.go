@@ -80,7 +80,7 @@ func NewSolver(effects []*Effect, weights, squares []float64) *Solver {
 		e.Null = make([]float64, e.Levels)
 	}
 	first, second := effects[0], effects[1]
-	components, count := Components(first.Factor, second.Factor)
+	components, count := componentsOf(first.Factor, second.Factor)
 	s.Rank -= count - 1
 	for level := range first.Null {
 		first.Null[level] = float64(components[level])

@@ -74,16 +74,6 @@ func (s Symmetric) Select(columns []int) Symmetric {
 	return selected
 }
 
-// AddScattered adds scale times other, whose column i is column columns[i] here.
-func (s Symmetric) AddScattered(other Symmetric, columns []int, scale float64) {
-	for i, to := range columns {
-		for j, x := range other.Row(i) {
-			entry := &s.Data[index(to, columns[j])]
-			*entry = entry.Add(x.Scale(scale))
-		}
-	}
-}
-
 // Shear updates the matrix for column i having gained by times column j.
 func (s Symmetric) Shear(i, j int, by dd.Float) {
 	cross := s.At(i, j)
