@@ -13,6 +13,8 @@ from pyspark.sql import SparkSession
 
 from suite.measure import Row, Run, clocked, race
 
+BATCH_ROWS = "spark.sql.execution.arrow.maxRecordsPerBatch"
+
 
 def fit(run: Run) -> Iterator[Row]:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
@@ -40,11 +42,19 @@ def fit(run: Run) -> Iterator[Row]:
         def count_rows(batches: Iterable[Any]) -> Iterator[Any]:
             yield pa.record_batch({"rows": [sum(batch.num_rows for batch in batches)]})
 
-        ours, theirs, handed = run.in_turns(
-            clocked(lambda: list(gramian.spark.fit(frame, "y ~ .").params.values())),
+        def in_batches(batch_rows: int) -> list[float]:
+            spark.conf.set(BATCH_ROWS, batch_rows)
+            fit = gramian.spark.fit(frame, "y ~ .")
+            spark.conf.unset(BATCH_ROWS)
+            return list(fit.params.values())
+
+        ours, larger, theirs, handed = run.in_turns(
+            clocked(in_batches, 10_000),  # Spark's default
+            clocked(in_batches, 100_000),
             clocked(spark_ml),
             clocked(lambda: frame.mapInArrow(count_rows, "rows long").collect()),
         )
         work = f"Spark, {rows:,} × {len(names)}"
         yield race(work, ours, "Spark ML", theirs)
+        yield race(work, ours, "Arrow batches of ten times the rows", larger)
         yield Row(work, "s", ours["seconds"], "handing the rows to Python alone", handed["seconds"])
