@@ -75,3 +75,27 @@ func TestAQuantileHoldsFewOfItsTiedRows(t *testing.T) {
 		}
 	}
 }
+
+// What it holds grows as the rows to the power 2/3, and at ten million must be
+// within the 270 MiB that a default server gives one call.
+func TestAQuantileHoldsFewOfManyRows(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	const n = 300_000
+	rng := seeded(1)
+	var table solver.Table
+	for j := range 21 {
+		table = append(table, numbers(fmt.Sprint("x", j), generate(n, func(int) float64 { return rng.NormFloat64() })...))
+	}
+	var held, most int64
+	ctx := sum.WithMeter(t.Context(), func(bytes int64) error {
+		held += bytes
+		most = max(most, held)
+		return nil
+	})
+	if _, err := solver.Regress(ctx, solver.Spec{Formula: "x0 ~ .", Loss: multipass.Quantile{}}, table, solver.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	if allowed := 270 * (1 << 20) * math.Pow(n/10e6, 2.0/3); float64(most) > allowed {
+		t.Errorf("it held %d bytes, over %.0f", most, allowed)
+	}
+}
