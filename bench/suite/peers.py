@@ -20,6 +20,11 @@ def scikit_learn(data: Data) -> list[Side]:
     return [clocked(coefficients, LinearRegression(), x, data.y) for x in (data.x, np.ascontiguousarray(data.x))]
 
 
+def lstsq(data: Data) -> Side:
+    design = data.design()
+    return clocked(lambda: np.linalg.lstsq(design, data.y)[0])
+
+
 def faster(results: list[Result]) -> Result:
     return min(results, key=lambda result: result["seconds"])
 

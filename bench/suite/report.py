@@ -29,6 +29,8 @@ def amount(value: float, unit: str) -> str:
 
 
 def verdict(advantage: float, unit: str) -> str:
+    if round(advantage, 2) == 1:
+        return "level"
     better, worse = ("less", "more") if unit == "MiB" else ("faster", "slower")
     return f"{rounded(advantage)}× {better}" if advantage >= 1 else f"{rounded(1 / advantage)}× {worse}"
 

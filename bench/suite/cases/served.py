@@ -15,13 +15,15 @@ from suite.processes import DRIVER, background, drive, driven, serve
 def from_go(run: Run, columns: int, target: float, bytes_target: float | None = None) -> Iterator[Row]:
     data = dense(run, columns)
     with serve(run) as server, background(DRIVER, "sink") as sink:
-        ours, moved, *layouts = run.in_turns(
+        ours, moved, lstsq, *layouts = run.in_turns(
             driven(run, "partial-fit", data, server=server.address),
             driven(run, "move", data, server=sink.address),
+            peers.lstsq(data),
             *peers.scikit_learn(data),
         )
-    work = f"Go client, durable PartialFit, {data}"
-    yield race(work, ours, "scikit-learn", peers.faster(layouts), target, f"Over gRPC, {data}")
+    work, headline = f"Go client, durable PartialFit, {data}", f"Over gRPC, {data}"
+    yield race(work, ours, "scikit-learn", peers.faster(layouts), target, headline)
+    yield race(work, ours, "numpy lstsq", lstsq, headline=headline)
     yield Row(work, "s", ours["seconds"], "moving the bytes alone", moved["seconds"], bytes_target)
 
 
@@ -33,13 +35,15 @@ def from_python(run: Run) -> Iterator[Row]:
         for layout, x in (("row", np.ascontiguousarray(data.x)), ("column", data.x))
     }
     with serve(run) as server, gramian.connect(server.address) as client:
-        by_row, by_column, by_client, *layouts = run.in_turns(
+        by_row, by_column, by_client, lstsq, *layouts = run.in_turns(
             *estimators.values(),
             clocked(lambda: list(client.fit("y ~ .", data.columns()).params.values())),
+            peers.lstsq(data),
             *peers.scikit_learn(data),
         )
     work, theirs = f"Python estimator, {data}", peers.faster(layouts)
     yield race(f"{work}, stored by row", by_row, "scikit-learn", theirs, 3, work)
+    yield race(f"{work}, stored by row", by_row, "numpy lstsq", lstsq, headline=work)
     yield race(f"{work}, stored by column", by_column, "scikit-learn", theirs, 3)
     yield race(f"Python client, {data}", by_client, "scikit-learn", theirs)
     if run.profile:
