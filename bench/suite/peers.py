@@ -20,9 +20,8 @@ def scikit_learn(data: Data) -> list[Side]:
     return [clocked(coefficients, LinearRegression(), x, data.y) for x in (data.x, np.ascontiguousarray(data.x))]
 
 
-def lstsq(data: Data) -> Side:
-    design = data.design()
-    return clocked(lambda: np.linalg.lstsq(design, data.y)[0])
+def lstsq(design: Floats, y: Floats) -> Floats:
+    return np.asarray(np.linalg.lstsq(design, y)[0], np.float64)
 
 
 def faster(results: list[Result]) -> Result:

@@ -18,7 +18,7 @@ def from_go(run: Run, columns: int, target: float, bytes_target: float | None = 
         ours, moved, lstsq, *layouts = run.in_turns(
             driven(run, "partial-fit", data, server=server.address),
             driven(run, "move", data, server=sink.address),
-            peers.lstsq(data),
+            clocked(peers.lstsq, data.design(), data.y),
             *peers.scikit_learn(data),
         )
     work, headline = f"Go client, durable PartialFit, {data}", f"Over gRPC, {data}"
@@ -38,7 +38,7 @@ def from_python(run: Run) -> Iterator[Row]:
         by_row, by_column, by_client, lstsq, *layouts = run.in_turns(
             *estimators.values(),
             clocked(lambda: list(client.fit("y ~ .", data.columns()).params.values())),
-            peers.lstsq(data),
+            clocked(peers.lstsq, data.design(), data.y),
             *peers.scikit_learn(data),
         )
     work, theirs = f"Python estimator, {data}", peers.faster(layouts)
