@@ -31,10 +31,11 @@ type reduction struct {
 
 func newReduction(g *group, tau float64) *reduction {
 	n, rank := float64(g.Rows), float64(g.Factor.Rank())
+	most := n / 3 // a fit that needs a larger sample is solved whole
 	// A larger sample has a narrower band. This one has about as many rows as its band, which takes least memory.
-	balanced := min(math.Pow(6*math.Sqrt(tau*(1-tau)*rank)*n, 2.0/3), n/3)
+	balanced := min(math.Pow(6*math.Sqrt(tau*(1-tau)*rank)*n, 2.0/3), most)
 	r := &reduction{group: g, tau: tau, sampleRows: max(fewRows, balanced, 20*rank/min(tau, 1-tau))}
-	if r.sampleRows > n/3 {
+	if r.sampleRows > most {
 		return r
 	}
 	random := rand.New(rand.NewPCG(1, 1))
