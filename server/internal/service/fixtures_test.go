@@ -17,15 +17,15 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-// The files in testdata/v1 stand for what users have stored. Once a format is
+// The files in testdata/v1 and v2 stand for what users have stored. Once a format is
 // released they never change: a new format gets a new folder, and a test beside this one.
-func fixturePath(name string) string { return filepath.Join("testdata", "v1", name+".gz") }
-
-func readFixture(t testing.TB, name string) []byte {
-	file := must(os.Open(fixturePath(name)))
+func readFormat(t testing.TB, format int, name string) []byte {
+	file := must(os.Open(filepath.Join("testdata", fmt.Sprint("v", format), name+".gz")))
 	t.Cleanup(func() { file.Close() })
 	return must(io.ReadAll(must(gzip.NewReader(file))))
 }
+
+func readFixture(t testing.TB, name string) []byte { return readFormat(t, 1, name) }
 
 // fixtureBatches use all that a store keeps. Their rows come from arithmetic
 // that is exact, so they are the same on every machine.
@@ -48,13 +48,15 @@ func fixtureBatches() []*pb.PartialFitRequest {
 	}
 }
 
-// openFormat1 puts the stored fixture at a location, and returns a connection such as a server of that format has.
-func openFormat1(t *testing.T, location string) *sql.DB {
+func openFormat1(t *testing.T, location string) *sql.DB { return openFormat(t, 1, location) }
+
+// openFormat puts the stored fixture at a location, and returns a connection such as a server of that format has.
+func openFormat(t *testing.T, format int, location string) *sql.DB {
 	postgres, file := strings.HasPrefix(location, "postgres"), location
 	if postgres {
 		file = tempStore(t)
 	}
-	must(0, os.WriteFile(file, readFixture(t, "models.db"), 0o600))
+	must(0, os.WriteFile(file, readFormat(t, format, "models.db"), 0o600))
 	from := must(sql.Open("sqlite", file))
 	t.Cleanup(func() { from.Close() })
 	if !postgres {
@@ -62,11 +64,15 @@ func openFormat1(t *testing.T, location string) *sql.DB {
 	}
 	to := must(sql.Open("pgx", location))
 	t.Cleanup(func() { to.Close() })
-	schema := string(must(os.ReadFile("../../store/migrations/001_models.sql")))
-	must(to.Exec(strings.NewReplacer("{{bytes}}", "BYTEA", "{{clustered}}", "").Replace(schema)))
+	for _, migration := range must(filepath.Glob("../../store/migrations/*.sql"))[:format] {
+		schema := string(must(os.ReadFile(migration)))
+		must(to.Exec(strings.NewReplacer("{{bytes}}", "BYTEA", "{{clustered}}", "").Replace(schema)))
+	}
 	must(to.Exec(`CREATE TABLE gramian_migrations (version BIGINT PRIMARY KEY)`))
-	for _, table := range (texts{"migrations", "models", "groups", "parts", "batches", "positions"}) {
-		rows := must(from.Query(`SELECT * FROM gramian_` + table))
+	var tables string
+	must(0, from.QueryRow(`SELECT group_concat(name, ' ') FROM sqlite_schema WHERE type = 'table'`).Scan(&tables))
+	for table := range strings.FieldsSeq(tables) {
+		rows := must(from.Query(`SELECT * FROM ` + table))
 		var into []any
 		var placeholders texts
 		values := make([]any, len(must(rows.Columns())))
@@ -80,7 +86,7 @@ func openFormat1(t *testing.T, location string) *sql.DB {
 					values[i] = []byte{} // not NULL
 				}
 			}
-			must(to.Exec(`INSERT INTO gramian_`+table+` VALUES (`+strings.Join(placeholders, ", ")+`)`, values...))
+			must(to.Exec(`INSERT INTO `+table+` VALUES (`+strings.Join(placeholders, ", ")+`)`, values...))
 		}
 		must(0, rows.Err())
 	}
