@@ -19,23 +19,6 @@ import (
 	"example.com/gramian/server/limits"
 )
 
-// memoryCap is what the process may have resident under the default budget.
-const memoryCap = 1 << 30
-
-// serveCapped runs a server whose peak memory is checked when the test ends.
-func serveCapped(t *testing.T, flags ...string) (*process, pb.RegressionServiceClient) {
-	t.Helper()
-	p := serve(t, binary, newStore(t), flags...)
-	t.Cleanup(func() {
-		peak := p.peakBytes()
-		t.Logf("peak memory: %d MiB", peak>>20)
-		if peak > memoryCap {
-			t.Error("the server passed its memory cap")
-		}
-	})
-	return p, pb.NewRegressionServiceClient(p.Conn())
-}
-
 func noise(name string, rows int) *pb.Column {
 	values, state := make([]float64, rows), uint64(1)
 	for _, c := range name {

@@ -5,12 +5,10 @@ package faults
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -119,7 +117,7 @@ func TestCrowds(t *testing.T) {
 	}{
 		"1000 feeds":        {"PartialFit", &pb.PartialFitRequest{ModelId: "fed", Spec: spec, Table: small}, 1000, 2},
 		"1000 fit streams":  {"FitStream", &pb.FitStreamRequest{Spec: spec, Table: small}, 1000, 2},
-		"1000 predictions":  {"Predict", &pb.PredictRequest{ModelId: "small", Table: small, Interval: pb.Interval_INTERVAL_PREDICTION}, 1000, 1},
+		"1000 predictions":  {"Predict", &pb.PredictRequest{ModelId: watchedModel, Table: small, Interval: pb.Interval_INTERVAL_PREDICTION}, 1000, 1},
 		"large feeds":       {"PartialFit", &pb.PartialFitRequest{ModelId: "fed", Spec: spec, Table: large}, 20, 2},
 		"large fit streams": {"FitStream", &pb.FitStreamRequest{Spec: spec, Table: large}, 20, 2},
 		"large fits":        {"Fit", &pb.FitRequest{Spec: spec, Table: large}, 20, 1},
@@ -128,9 +126,7 @@ func TestCrowds(t *testing.T) {
 			noise("y", 3<<20), client.Strings("g", strings.Split(strings.Repeat("abc", 1<<20), "")))}, 12, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p, rpc := serveCapped(t)
-			_, err := rpc.Fit(t.Context(), &pb.FitRequest{ModelId: "small", Spec: spec, Table: wide(1, 10)})
-			must(t, err)
+			p, _ := serveWatched(t, newStore(t))
 			message := encode(t, crowd.request)
 			var served atomic.Int64
 			var calls sync.WaitGroup
@@ -149,32 +145,11 @@ func TestCrowds(t *testing.T) {
 					})
 				}
 			}
-			stop := predictMeanwhile(t, rpc)
 			calls.Wait()
-			t.Logf("%d of %d calls were served; %s", served.Load(), crowd.calls, stop())
+			t.Logf("%d of %d calls were served", served.Load(), crowd.calls)
 			if served.Load() == 0 {
 				t.Error("the server did no work")
 			}
 		})
-	}
-}
-
-func predictMeanwhile(t *testing.T, rpc pb.RegressionServiceClient) (stop func() string) {
-	var done atomic.Bool
-	report := make(chan string)
-	go func() {
-		var slowest time.Duration
-		for ; !done.Load(); time.Sleep(20 * time.Millisecond) {
-			start := time.Now()
-			if _, err := rpc.Predict(t.Context(), &pb.PredictRequest{ModelId: "small", Table: wide(1, 1)}); err != nil {
-				t.Errorf("a one-row prediction: %v", err)
-			}
-			slowest = max(slowest, time.Since(start))
-		}
-		report <- fmt.Sprint("the slowest one-row prediction took ", slowest.Round(time.Millisecond))
-	}()
-	return func() string {
-		done.Store(true)
-		return <-report
 	}
 }
