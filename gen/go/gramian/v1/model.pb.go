@@ -273,7 +273,7 @@ const (
 	// HC0 with each squared residual over (1 - leverage)^2.
 	Covariance_COVARIANCE_HC3 Covariance = 6
 	// Robust to unequal variances, and to correlation within a step and over
-	// `lags` steps. Needs `time`.
+	// `lags` steps. Needs `time`. With several rows to a step it is Driscoll and Kraay's.
 	Covariance_COVARIANCE_NEWEY_WEST Covariance = 7
 )
 
@@ -824,12 +824,13 @@ type Options struct {
 	// model's default off.
 	Tests []*Test `protobuf:"bytes,18,rep,name=tests,proto3" json:"tests,omitempty"`
 	// Under `ridge`, answer from the prior for a group or a level without rows.
+	// The intercept is then penalised too, so rows never change the prior.
 	ColdStart *bool `protobuf:"varint,19,opt,name=cold_start,json=coldStart,proto3,oneof" json:"cold_start,omitempty"`
-	// How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-	// floor(4 * (steps / 100)^(2/9)).
+	// How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+	// rows. Default: floor(4 * (steps / 100)^(2/9)).
 	Lags *int32 `protobuf:"varint,20,opt,name=lags,proto3,oneof" json:"lags,omitempty"`
 	// Choose `lasso` by predicting each partition label from the others, along a
-	// path of 100 penalties. Needs `partition_by`.
+	// path of 100 penalties or more. Needs `partition_by`.
 	LassoCv *bool `protobuf:"varint,21,opt,name=lasso_cv,json=lassoCv,proto3,oneof" json:"lasso_cv,omitempty"`
 	// Penalise each slope times its column's standard deviation, so that units do
 	// not matter. Coefficients are still in the columns' own units.
@@ -1087,7 +1088,8 @@ type Contrast struct {
 	Weights map[string]float64 `protobuf:"bytes,2,rep,name=weights,proto3" json:"weights,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	// The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
 	// estimate is its left side less its right. In "gap = a - b", a left side
-	// that names no coefficient is the contrast's name.
+	// that is like no coefficient is the contrast's name. Before one coefficient
+	// it never is: set `name`, or write "decade = 10 * year = 0".
 	Expression    string `protobuf:"bytes,3,opt,name=expression,proto3" json:"expression,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

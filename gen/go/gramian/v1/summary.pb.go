@@ -159,7 +159,7 @@ type Summary struct {
 	// History only: the step that the fit is as of.
 	Step *Span `protobuf:"bytes,32,opt,name=step,proto3" json:"step,omitempty"`
 	// History only: how well the fit before predicted this step's rows. Absent
-	// at a group's first step, and where that fit cannot predict every row.
+	// at a group's first step. The note NO_FORECAST says what else it lacks.
 	Forecast *Forecast `protobuf:"bytes,33,opt,name=forecast,proto3" json:"forecast,omitempty"`
 	// What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
 	// a z value. Under LOSS_HUBER, `sigma` is the robust scale.
@@ -183,7 +183,9 @@ type Summary struct {
 	// The lasso penalty used.
 	Lasso *float64 `protobuf:"fixed64,43,opt,name=lasso,proto3,oneof" json:"lasso,omitempty"`
 	// The penalties that `lasso_cv` tried, largest first.
-	LassoPath     []*PathPoint `protobuf:"bytes,44,rep,name=lasso_path,json=lassoPath,proto3" json:"lasso_path,omitempty"`
+	LassoPath []*PathPoint `protobuf:"bytes,44,rep,name=lasso_path,json=lassoPath,proto3" json:"lasso_path,omitempty"`
+	// COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
+	DriscollKraay bool `protobuf:"varint,45,opt,name=driscoll_kraay,json=driscollKraay,proto3" json:"driscoll_kraay,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -526,6 +528,13 @@ func (x *Summary) GetLassoPath() []*PathPoint {
 	return nil
 }
 
+func (x *Summary) GetDriscollKraay() bool {
+	if x != nil {
+		return x.DriscollKraay
+	}
+	return false
+}
+
 // An absorbed effect, or a column of clusters.
 type LevelCount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -714,11 +723,11 @@ func (x *PathPoint) GetCrossValidationError() float64 {
 // last step with rows before it. Rows count by their weights.
 type Forecast struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The step's rows.
+	// The step's rows that the fit could predict.
 	Rows int64 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
 	// The mean error.
 	Bias *float64 `protobuf:"fixed64,2,opt,name=bias,proto3,oneof" json:"bias,omitempty"`
-	// The root of the mean squared error.
+	// The root of the mean squared error. Absent if a new level has several rows.
 	Rmse          *float64 `protobuf:"fixed64,3,opt,name=rmse,proto3,oneof" json:"rmse,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1227,7 +1236,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xd3\x10\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xfa\x10\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1283,7 +1292,8 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x04lags\x18* \x01(\x05H\x11R\x04lags\x88\x01\x01\x12\x19\n" +
 	"\x05lasso\x18+ \x01(\x01H\x12R\x05lasso\x88\x01\x01\x124\n" +
 	"\n" +
-	"lasso_path\x18, \x03(\v2\x15.gramian.v1.PathPointR\tlassoPath\x1aB\n" +
+	"lasso_path\x18, \x03(\v2\x15.gramian.v1.PathPointR\tlassoPath\x12%\n" +
+	"\x0edriscoll_kraay\x18- \x01(\bR\rdriscollKraay\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +

@@ -366,14 +366,15 @@ export type Options = Message<"gramian.v1.Options"> & {
 
   /**
    * Under `ridge`, answer from the prior for a group or a level without rows.
+   * The intercept is then penalised too, so rows never change the prior.
    *
    * @generated from field: optional bool cold_start = 19;
    */
   coldStart?: boolean | undefined;
 
   /**
-   * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-   * floor(4 * (steps / 100)^(2/9)).
+   * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+   * rows. Default: floor(4 * (steps / 100)^(2/9)).
    *
    * @generated from field: optional int32 lags = 20;
    */
@@ -381,7 +382,7 @@ export type Options = Message<"gramian.v1.Options"> & {
 
   /**
    * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties. Needs `partition_by`.
+   * path of 100 penalties or more. Needs `partition_by`.
    *
    * @generated from field: optional bool lasso_cv = 21;
    */
@@ -455,7 +456,8 @@ export type Contrast = Message<"gramian.v1.Contrast"> & {
   /**
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that names no coefficient is the contrast's name.
+   * that is like no coefficient is the contrast's name. Before one coefficient
+   * it never is: set `name`, or write "decade = 10 * year = 0".
    *
    * @generated from field: string expression = 3;
    */
@@ -919,7 +921,7 @@ export enum Covariance {
 
   /**
    * Robust to unequal variances, and to correlation within a step and over
-   * `lags` steps. Needs `time`.
+   * `lags` steps. Needs `time`. With several rows to a step it is Driscoll and Kraay's.
    *
    * @generated from enum value: COVARIANCE_NEWEY_WEST = 7;
    */

@@ -204,7 +204,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that names no coefficient is the contrast's name.
+   * that is like no coefficient is the contrast's name. Before one coefficient
+   * it never is: set `name`, or write "decade = 10 * year = 0".
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -227,7 +228,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that names no coefficient is the contrast's name.
+   * that is like no coefficient is the contrast's name. Before one coefficient
+   * it never is: set `name`, or write "decade = 10 * year = 0".
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -913,7 +915,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that names no coefficient is the contrast's name.
+     * that is like no coefficient is the contrast's name. Before one coefficient
+     * it never is: set `name`, or write "decade = 10 * year = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -935,7 +938,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that names no coefficient is the contrast's name.
+     * that is like no coefficient is the contrast's name. Before one coefficient
+     * it never is: set `name`, or write "decade = 10 * year = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -958,7 +962,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that names no coefficient is the contrast's name.
+     * that is like no coefficient is the contrast's name. Before one coefficient
+     * it never is: set `name`, or write "decade = 10 * year = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -977,7 +982,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that names no coefficient is the contrast's name.
+     * that is like no coefficient is the contrast's name. Before one coefficient
+     * it never is: set `name`, or write "decade = 10 * year = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -993,7 +999,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that names no coefficient is the contrast's name.
+     * that is like no coefficient is the contrast's name. Before one coefficient
+     * it never is: set `name`, or write "decade = 10 * year = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>

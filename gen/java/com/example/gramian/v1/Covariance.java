@@ -74,7 +74,7 @@ public enum Covariance
   /**
    * <pre>
    * Robust to unequal variances, and to correlation within a step and over
-   * `lags` steps. Needs `time`.
+   * `lags` steps. Needs `time`. With several rows to a step it is Driscoll and Kraay's.
    * </pre>
    *
    * <code>COVARIANCE_NEWEY_WEST = 7;</code>
@@ -144,7 +144,7 @@ public enum Covariance
   /**
    * <pre>
    * Robust to unequal variances, and to correlation within a step and over
-   * `lags` steps. Needs `time`.
+   * `lags` steps. Needs `time`. With several rows to a step it is Driscoll and Kraay's.
    * </pre>
    *
    * <code>COVARIANCE_NEWEY_WEST = 7;</code>

@@ -49,7 +49,7 @@ private static final long serialVersionUID = 0L;
   private long rows_ = 0L;
   /**
    * <pre>
-   * The step's rows.
+   * The step's rows that the fit could predict.
    * </pre>
    *
    * <code>int64 rows = 1;</code>
@@ -91,7 +91,7 @@ private static final long serialVersionUID = 0L;
   private double rmse_ = 0D;
   /**
    * <pre>
-   * The root of the mean squared error.
+   * The root of the mean squared error. Absent if a new level has several rows.
    * </pre>
    *
    * <code>optional double rmse = 3;</code>
@@ -103,7 +103,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The root of the mean squared error.
+   * The root of the mean squared error. Absent if a new level has several rows.
    * </pre>
    *
    * <code>optional double rmse = 3;</code>
@@ -512,7 +512,7 @@ private static final long serialVersionUID = 0L;
     private long rows_ ;
     /**
      * <pre>
-     * The step's rows.
+     * The step's rows that the fit could predict.
      * </pre>
      *
      * <code>int64 rows = 1;</code>
@@ -524,7 +524,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The step's rows.
+     * The step's rows that the fit could predict.
      * </pre>
      *
      * <code>int64 rows = 1;</code>
@@ -540,7 +540,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The step's rows.
+     * The step's rows that the fit could predict.
      * </pre>
      *
      * <code>int64 rows = 1;</code>
@@ -612,7 +612,7 @@ private static final long serialVersionUID = 0L;
     private double rmse_ ;
     /**
      * <pre>
-     * The root of the mean squared error.
+     * The root of the mean squared error. Absent if a new level has several rows.
      * </pre>
      *
      * <code>optional double rmse = 3;</code>
@@ -624,7 +624,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The root of the mean squared error.
+     * The root of the mean squared error. Absent if a new level has several rows.
      * </pre>
      *
      * <code>optional double rmse = 3;</code>
@@ -636,7 +636,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The root of the mean squared error.
+     * The root of the mean squared error. Absent if a new level has several rows.
      * </pre>
      *
      * <code>optional double rmse = 3;</code>
@@ -652,7 +652,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The root of the mean squared error.
+     * The root of the mean squared error. Absent if a new level has several rows.
      * </pre>
      *
      * <code>optional double rmse = 3;</code>

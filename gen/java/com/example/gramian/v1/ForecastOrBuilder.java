@@ -10,7 +10,7 @@ public interface ForecastOrBuilder extends
 
   /**
    * <pre>
-   * The step's rows.
+   * The step's rows that the fit could predict.
    * </pre>
    *
    * <code>int64 rows = 1;</code>
@@ -39,7 +39,7 @@ public interface ForecastOrBuilder extends
 
   /**
    * <pre>
-   * The root of the mean squared error.
+   * The root of the mean squared error. Absent if a new level has several rows.
    * </pre>
    *
    * <code>optional double rmse = 3;</code>
@@ -48,7 +48,7 @@ public interface ForecastOrBuilder extends
   boolean hasRmse();
   /**
    * <pre>
-   * The root of the mean squared error.
+   * The root of the mean squared error. Absent if a new level has several rows.
    * </pre>
    *
    * <code>optional double rmse = 3;</code>

@@ -652,6 +652,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
+   * The intercept is then penalised too, so rows never change the prior.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -664,6 +665,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
+   * The intercept is then penalised too, so rows never change the prior.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -678,8 +680,8 @@ private static final long serialVersionUID = 0L;
   private int lags_ = 0;
   /**
    * <pre>
-   * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-   * floor(4 * (steps / 100)^(2/9)).
+   * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+   * rows. Default: floor(4 * (steps / 100)^(2/9)).
    * </pre>
    *
    * <code>optional int32 lags = 20;</code>
@@ -691,8 +693,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-   * floor(4 * (steps / 100)^(2/9)).
+   * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+   * rows. Default: floor(4 * (steps / 100)^(2/9)).
    * </pre>
    *
    * <code>optional int32 lags = 20;</code>
@@ -708,7 +710,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties. Needs `partition_by`.
+   * path of 100 penalties or more. Needs `partition_by`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -721,7 +723,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties. Needs `partition_by`.
+   * path of 100 penalties or more. Needs `partition_by`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -3439,6 +3441,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
+     * The intercept is then penalised too, so rows never change the prior.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3451,6 +3454,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
+     * The intercept is then penalised too, so rows never change the prior.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3463,6 +3467,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
+     * The intercept is then penalised too, so rows never change the prior.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3479,6 +3484,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
+     * The intercept is then penalised too, so rows never change the prior.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3494,8 +3500,8 @@ private static final long serialVersionUID = 0L;
     private int lags_ ;
     /**
      * <pre>
-     * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-     * floor(4 * (steps / 100)^(2/9)).
+     * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+     * rows. Default: floor(4 * (steps / 100)^(2/9)).
      * </pre>
      *
      * <code>optional int32 lags = 20;</code>
@@ -3507,8 +3513,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-     * floor(4 * (steps / 100)^(2/9)).
+     * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+     * rows. Default: floor(4 * (steps / 100)^(2/9)).
      * </pre>
      *
      * <code>optional int32 lags = 20;</code>
@@ -3520,8 +3526,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-     * floor(4 * (steps / 100)^(2/9)).
+     * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+     * rows. Default: floor(4 * (steps / 100)^(2/9)).
      * </pre>
      *
      * <code>optional int32 lags = 20;</code>
@@ -3537,8 +3543,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-     * floor(4 * (steps / 100)^(2/9)).
+     * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+     * rows. Default: floor(4 * (steps / 100)^(2/9)).
      * </pre>
      *
      * <code>optional int32 lags = 20;</code>
@@ -3555,7 +3561,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties. Needs `partition_by`.
+     * path of 100 penalties or more. Needs `partition_by`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -3568,7 +3574,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties. Needs `partition_by`.
+     * path of 100 penalties or more. Needs `partition_by`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -3581,7 +3587,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties. Needs `partition_by`.
+     * path of 100 penalties or more. Needs `partition_by`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -3598,7 +3604,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties. Needs `partition_by`.
+     * path of 100 penalties or more. Needs `partition_by`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>

@@ -427,6 +427,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
+   * The intercept is then penalised too, so rows never change the prior.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -436,6 +437,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
+   * The intercept is then penalised too, so rows never change the prior.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -445,8 +447,8 @@ public interface OptionsOrBuilder extends
 
   /**
    * <pre>
-   * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-   * floor(4 * (steps / 100)^(2/9)).
+   * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+   * rows. Default: floor(4 * (steps / 100)^(2/9)).
    * </pre>
    *
    * <code>optional int32 lags = 20;</code>
@@ -455,8 +457,8 @@ public interface OptionsOrBuilder extends
   boolean hasLags();
   /**
    * <pre>
-   * How many steps COVARIANCE_NEWEY_WEST looks back. Default:
-   * floor(4 * (steps / 100)^(2/9)).
+   * How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
+   * rows. Default: floor(4 * (steps / 100)^(2/9)).
    * </pre>
    *
    * <code>optional int32 lags = 20;</code>
@@ -467,7 +469,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties. Needs `partition_by`.
+   * path of 100 penalties or more. Needs `partition_by`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -477,7 +479,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties. Needs `partition_by`.
+   * path of 100 penalties or more. Needs `partition_by`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>

@@ -1215,7 +1215,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * History only: how well the fit before predicted this step's rows. Absent
-   * at a group's first step, and where that fit cannot predict every row.
+   * at a group's first step. The note NO_FORECAST says what else it lacks.
    * </pre>
    *
    * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -1228,7 +1228,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * History only: how well the fit before predicted this step's rows. Absent
-   * at a group's first step, and where that fit cannot predict every row.
+   * at a group's first step. The note NO_FORECAST says what else it lacks.
    * </pre>
    *
    * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -1241,7 +1241,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * History only: how well the fit before predicted this step's rows. Absent
-   * at a group's first step, and where that fit cannot predict every row.
+   * at a group's first step. The note NO_FORECAST says what else it lacks.
    * </pre>
    *
    * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -1673,6 +1673,21 @@ private static final long serialVersionUID = 0L;
     return lassoPath_.get(index);
   }
 
+  public static final int DRISCOLL_KRAAY_FIELD_NUMBER = 45;
+  private boolean driscollKraay_ = false;
+  /**
+   * <pre>
+   * COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
+   * </pre>
+   *
+   * <code>bool driscoll_kraay = 45;</code>
+   * @return The driscollKraay.
+   */
+  @java.lang.Override
+  public boolean getDriscollKraay() {
+    return driscollKraay_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1830,6 +1845,9 @@ private static final long serialVersionUID = 0L;
     }
     for (int i = 0; i < lassoPath_.size(); i++) {
       output.writeMessage(44, lassoPath_.get(i));
+    }
+    if (driscollKraay_ != false) {
+      output.writeBool(45, driscollKraay_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -2039,6 +2057,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(44, lassoPath_.get(i));
     }
+    if (driscollKraay_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(45, driscollKraay_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2224,6 +2246,8 @@ private static final long serialVersionUID = 0L;
     }
     if (!getLassoPathList()
         .equals(other.getLassoPathList())) return false;
+    if (getDriscollKraay()
+        != other.getDriscollKraay()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -2414,6 +2438,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + LASSO_PATH_FIELD_NUMBER;
       hash = (53 * hash) + getLassoPathList().hashCode();
     }
+    hash = (37 * hash) + DRISCOLL_KRAAY_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getDriscollKraay());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -2701,6 +2728,7 @@ private static final long serialVersionUID = 0L;
         lassoPathBuilder_.clear();
       }
       bitField1_ = (bitField1_ & ~0x00000800);
+      driscollKraay_ = false;
       return this;
     }
 
@@ -2963,6 +2991,9 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField1_ & 0x00000400) != 0)) {
         result.lasso_ = lasso_;
         to_bitField0_ |= 0x00200000;
+      }
+      if (((from_bitField1_ & 0x00001000) != 0)) {
+        result.driscollKraay_ = driscollKraay_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -3375,6 +3406,9 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (other.getDriscollKraay() != false) {
+        setDriscollKraay(other.getDriscollKraay());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -3728,6 +3762,11 @@ private static final long serialVersionUID = 0L;
               }
               break;
             } // case 354
+            case 360: {
+              driscollKraay_ = input.readBool();
+              bitField1_ |= 0x00001000;
+              break;
+            } // case 360
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -7331,7 +7370,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7343,7 +7382,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7359,7 +7398,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7380,7 +7419,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7399,7 +7438,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7425,7 +7464,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7443,7 +7482,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7456,7 +7495,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -7472,7 +7511,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * History only: how well the fit before predicted this step's rows. Absent
-     * at a group's first step, and where that fit cannot predict every row.
+     * at a group's first step. The note NO_FORECAST says what else it lacks.
      * </pre>
      *
      * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -9139,6 +9178,50 @@ private static final long serialVersionUID = 0L;
         lassoPath_ = null;
       }
       return lassoPathBuilder_;
+    }
+
+    private boolean driscollKraay_ ;
+    /**
+     * <pre>
+     * COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
+     * </pre>
+     *
+     * <code>bool driscoll_kraay = 45;</code>
+     * @return The driscollKraay.
+     */
+    @java.lang.Override
+    public boolean getDriscollKraay() {
+      return driscollKraay_;
+    }
+    /**
+     * <pre>
+     * COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
+     * </pre>
+     *
+     * <code>bool driscoll_kraay = 45;</code>
+     * @param value The driscollKraay to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDriscollKraay(boolean value) {
+
+      driscollKraay_ = value;
+      bitField1_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
+     * </pre>
+     *
+     * <code>bool driscoll_kraay = 45;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDriscollKraay() {
+      bitField1_ = (bitField1_ & ~0x00001000);
+      driscollKraay_ = false;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

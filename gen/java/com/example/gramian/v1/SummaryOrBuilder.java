@@ -791,7 +791,7 @@ public interface SummaryOrBuilder extends
   /**
    * <pre>
    * History only: how well the fit before predicted this step's rows. Absent
-   * at a group's first step, and where that fit cannot predict every row.
+   * at a group's first step. The note NO_FORECAST says what else it lacks.
    * </pre>
    *
    * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -801,7 +801,7 @@ public interface SummaryOrBuilder extends
   /**
    * <pre>
    * History only: how well the fit before predicted this step's rows. Absent
-   * at a group's first step, and where that fit cannot predict every row.
+   * at a group's first step. The note NO_FORECAST says what else it lacks.
    * </pre>
    *
    * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -811,7 +811,7 @@ public interface SummaryOrBuilder extends
   /**
    * <pre>
    * History only: how well the fit before predicted this step's rows. Absent
-   * at a group's first step, and where that fit cannot predict every row.
+   * at a group's first step. The note NO_FORECAST says what else it lacks.
    * </pre>
    *
    * <code>.gramian.v1.Forecast forecast = 33;</code>
@@ -1119,4 +1119,14 @@ public interface SummaryOrBuilder extends
    */
   com.example.gramian.v1.PathPointOrBuilder getLassoPathOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
+   * </pre>
+   *
+   * <code>bool driscoll_kraay = 45;</code>
+   * @return The driscollKraay.
+   */
+  boolean getDriscollKraay();
 }

@@ -85,7 +85,7 @@ public final class SummaryOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\030gramian/v1/summary.proto\022\ngramian.v1\032\026" +
-      "gramian/v1/model.proto\"\362\014\n\007Summary\022\r\n\005gr" +
+      "gramian/v1/model.proto\"\212\r\n\007Summary\022\r\n\005gr" +
       "oup\030\001 \003(\t\022-\n\014coefficients\030\002 \003(\0132\027.gramia" +
       "n.v1.Coefficient\022\014\n\004rows\030\003 \001(\003\022\024\n\014skippe" +
       "d_rows\030\004 \001(\003\022\014\n\004rank\030\005 \001(\005\022\030\n\013residual_d" +
@@ -118,48 +118,48 @@ public final class SummaryOuterClass {
       "first_stages\030) \003(\0132\026.gramian.v1.FirstSta" +
       "ge\022\021\n\004lags\030* \001(\005H\021\210\001\001\022\022\n\005lasso\030+ \001(\001H\022\210\001" +
       "\001\022)\n\nlasso_path\030, \003(\0132\025.gramian.v1.PathP" +
-      "oint\0326\n\024SkippedByColumnEntry\022\013\n\003key\030\001 \001(" +
-      "\t\022\r\n\005value\030\002 \001(\003:\0028\001B\016\n\014_residual_dfB\010\n\006" +
-      "_sigmaB\014\n\n_r_squaredB\025\n\023_adjusted_r_squa" +
-      "redB\016\n\014_f_statisticB\014\n\n_f_p_valueB\021\n\017_lo" +
-      "g_likelihoodB\006\n\004_aicB\006\n\004_bicB\023\n\021_conditi" +
-      "on_numberB\021\n\017_effective_rowsB\010\n\006_ridgeB\031" +
-      "\n\027_cross_validation_errorB\023\n\021_within_r_s" +
-      "quaredB\021\n\017_loss_parameterB\013\n\t_devianceB\020" +
-      "\n\016_null_devianceB\007\n\005_lagsB\010\n\006_lasso\"*\n\nL" +
-      "evelCount\022\014\n\004name\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"" +
-      "r\n\nFirstStage\022\014\n\004term\030\001 \001(\t\022\030\n\013f_statist" +
-      "ic\030\002 \001(\001H\000\210\001\001\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002d" +
-      "f\030\004 \001(\005B\016\n\014_f_statisticB\n\n\010_p_value\"<\n\tP" +
-      "athPoint\022\017\n\007penalty\030\001 \001(\001\022\036\n\026cross_valid" +
-      "ation_error\030\002 \001(\001\"P\n\010Forecast\022\014\n\004rows\030\001 " +
-      "\001(\003\022\021\n\004bias\030\002 \001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001" +
-      "\001B\007\n\005_biasB\007\n\005_rmse\"r\n\nTestResult\022\014\n\004nam" +
-      "e\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\030\n\013f_statistic\030\003 \001(\001" +
-      "H\000\210\001\001\022\024\n\007p_value\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statis" +
-      "ticB\n\n\010_p_value\"\256\002\n\013Coefficient\022\014\n\004name\030" +
-      "\001 \001(\t\022\025\n\010estimate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_erro" +
-      "r\030\003 \001(\001H\001\210\001\001\022\024\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_" +
-      "value\030\005 \001(\001H\003\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005" +
-      "upper\030\007 \001(\001H\005\210\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022var" +
-      "iance_inflation\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB" +
-      "\014\n\n_std_errorB\n\n\010_t_valueB\n\n\010_p_valueB\010\n" +
-      "\006_lowerB\010\n\006_upperB\025\n\023_variance_inflation" +
-      "\"\210\001\n\010AnovaRow\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022" +
-      "\026\n\016sum_of_squares\030\003 \001(\001\022\030\n\013f_statistic\030\004" +
-      " \001(\001H\000\210\001\001\022\024\n\007p_value\030\005 \001(\001H\001\210\001\001B\016\n\014_f_st" +
-      "atisticB\n\n\010_p_value\"%\n\004Note\022\014\n\004code\030\001 \001(" +
-      "\t\022\017\n\007message\030\002 \001(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(" +
-      "\001\022\013\n\003end\030\002 \001(\001\"K\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"" +
-      "\n\006reason\030\002 \001(\0162\022.gramian.v1.Reason\022\017\n\007me" +
-      "ssage\030\003 \001(\t*\270\001\n\006Reason\022\026\n\022REASON_UNSPECI" +
-      "FIED\020\000\022\030\n\024REASON_MISSING_VALUE\020\001\022\027\n\023REAS" +
-      "ON_UNSEEN_LEVEL\020\002\022\030\n\024REASON_NOT_ESTIMABL" +
-      "E\020\003\022\030\n\024REASON_UNKNOWN_GROUP\020\004\022\030\n\024REASON_" +
-      "INVALID_VALUE\020\005\022\025\n\021REASON_NOT_FITTED\020\006BK" +
-      "\n\026com.example.gramian.v1P\001Z/example.com/" +
-      "gramian/gen/go/gramian/v1;gramianv1b\006pro" +
-      "to3"
+      "oint\022\026\n\016driscoll_kraay\030- \001(\010\0326\n\024SkippedB" +
+      "yColumnEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003" +
+      ":\0028\001B\016\n\014_residual_dfB\010\n\006_sigmaB\014\n\n_r_squ" +
+      "aredB\025\n\023_adjusted_r_squaredB\016\n\014_f_statis" +
+      "ticB\014\n\n_f_p_valueB\021\n\017_log_likelihoodB\006\n\004" +
+      "_aicB\006\n\004_bicB\023\n\021_condition_numberB\021\n\017_ef" +
+      "fective_rowsB\010\n\006_ridgeB\031\n\027_cross_validat" +
+      "ion_errorB\023\n\021_within_r_squaredB\021\n\017_loss_" +
+      "parameterB\013\n\t_devianceB\020\n\016_null_deviance" +
+      "B\007\n\005_lagsB\010\n\006_lasso\"*\n\nLevelCount\022\014\n\004nam" +
+      "e\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"r\n\nFirstStage\022\014\n" +
+      "\004term\030\001 \001(\t\022\030\n\013f_statistic\030\002 \001(\001H\000\210\001\001\022\024\n" +
+      "\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_f_st" +
+      "atisticB\n\n\010_p_value\"<\n\tPathPoint\022\017\n\007pena" +
+      "lty\030\001 \001(\001\022\036\n\026cross_validation_error\030\002 \001(" +
+      "\001\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002 \001(" +
+      "\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n\005_r" +
+      "mse\"r\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df\030\002 " +
+      "\001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_value" +
+      "\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_value\"" +
+      "\256\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010estimat" +
+      "e\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022\024\n\007" +
+      "t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003\210\001\001" +
+      "\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005\210\001\001" +
+      "\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_inflation\030" +
+      "\t \001(\001H\006\210\001\001B\013\n\t_estimateB\014\n\n_std_errorB\n\n" +
+      "\010_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_uppe" +
+      "rB\025\n\023_variance_inflation\"\210\001\n\010AnovaRow\022\014\n" +
+      "\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_square" +
+      "s\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007p_v" +
+      "alue\030\005 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_va" +
+      "lue\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030\002 \001" +
+      "(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(\001\"K" +
+      "\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(\0162\022" +
+      ".gramian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270\001\n\006" +
+      "Reason\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REASON" +
+      "_MISSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEVEL\020" +
+      "\002\022\030\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON_UN" +
+      "KNOWN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE\020\005\022" +
+      "\025\n\021REASON_NOT_FITTED\020\006BK\n\026com.example.gr" +
+      "amian.v1P\001Z/example.com/gramian/gen/go/g" +
+      "ramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -171,7 +171,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_Summary_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Summary_descriptor,
-        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", });
+        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", });
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_descriptor =
       internal_static_gramian_v1_Summary_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_fieldAccessorTable = new
