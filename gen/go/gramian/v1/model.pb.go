@@ -92,9 +92,11 @@ func (Loss) EnumDescriptor() ([]byte, []int) {
 type LevelCase int32
 
 const (
-	// As LEVEL_CASE_KEEP, but nobody has said so: the command line asks.
+	// As it is, and a second spelling of a key is refused: "North" beside "north",
+	// "7.0" beside "7", or "True" beside a boolean.
 	LevelCase_LEVEL_CASE_UNSPECIFIED LevelCase = 0
-	// As it is, so "a" and "A" are two levels.
+	// As it is, so "a" and "A" are two levels, and so are "1.1" and "1.10". A write
+	// that sets it gives it to a model that has none.
 	LevelCase_LEVEL_CASE_KEEP LevelCase = 1
 	// In lower case.
 	LevelCase_LEVEL_CASE_LOWER LevelCase = 2
@@ -484,7 +486,7 @@ type ModelSpec struct {
 	// How the letter case of levels, groups and labels is read, in every call.
 	LevelCase LevelCase `protobuf:"varint,12,opt,name=level_case,json=levelCase,proto3,enum=gramian.v1.LevelCase" json:"level_case,omitempty"`
 	// By column, the levels that come first where the formula has no `levels=`.
-	// It only orders coefficients, so a write that adds to a model ignores it.
+	// A write that adds to a model ignores it.
 	LevelOrders map[string]*Levels `protobuf:"bytes,13,rep,name=level_orders,json=levelOrders,proto3" json:"level_orders,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// What the fit minimises. Any loss but the squared one needs all the rows in
 	// one Fit or FitStream, and its model is frozen: no rows can be added.
@@ -653,7 +655,9 @@ func (x *ModelSpec) GetClusterBy() []string {
 type Levels struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The first is the reference, unless the formula names another.
-	Values        []string `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
+	Values []string `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
+	// The levels are ranks, so `<` and `>` in a formula follow this order.
+	Ordered       bool `protobuf:"varint,2,opt,name=ordered,proto3" json:"ordered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -695,10 +699,17 @@ func (x *Levels) GetValues() []string {
 	return nil
 }
 
+func (x *Levels) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
+}
+
 // How time is cut into steps. Step k holds the rows with floor(time / step) = k.
 type Time struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The numeric column that holds each row's time.
+	// The numeric column that holds each row's time. Without it, only `zone` may be set.
 	Column string `protobuf:"bytes,1,opt,name=column,proto3" json:"column,omitempty"`
 	// The length of a step, in the column's units.
 	Step float64 `protobuf:"fixed64,2,opt,name=step,proto3" json:"step,omitempty"`
@@ -708,9 +719,13 @@ type Time struct {
 	// In place of `step`, for datetimes: this many calendar months, counted from
 	// January 1970. Windows, half-lives and retention are then in months.
 	Months int32 `protobuf:"varint,4,opt,name=months,proto3" json:"months,omitempty"`
-	// For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-	// and other steps of over an hour follow its clocks.
-	Zone          string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
+	// For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+	// "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+	// clocks, and so do `hour(t)` and its kin, and times without an offset.
+	Zone string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
+	// For datetimes in steps of whole weeks, the day on which they start: 1 is
+	// Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
+	FirstWeekday  int32 `protobuf:"varint,6,opt,name=first_weekday,json=firstWeekday,proto3" json:"first_weekday,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -778,6 +793,13 @@ func (x *Time) GetZone() string {
 		return x.Zone
 	}
 	return ""
+}
+
+func (x *Time) GetFirstWeekday() int32 {
+	if x != nil {
+		return x.FirstWeekday
+	}
+	return 0
 }
 
 // How to read a model. Options that cannot be combined are refused by name.
@@ -1381,7 +1403,9 @@ type Input struct {
 	// How its values are read.
 	Type InputType `protobuf:"varint,2,opt,name=type,proto3,enum=gramian.v1.InputType" json:"type,omitempty"`
 	// Predict needs this column too.
-	Predictor     bool `protobuf:"varint,3,opt,name=predictor,proto3" json:"predictor,omitempty"`
+	Predictor bool `protobuf:"varint,3,opt,name=predictor,proto3" json:"predictor,omitempty"`
+	// As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+	DateKeys      bool `protobuf:"varint,4,opt,name=date_keys,json=dateKeys,proto3" json:"date_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1433,6 +1457,13 @@ func (x *Input) GetType() InputType {
 func (x *Input) GetPredictor() bool {
 	if x != nil {
 		return x.Predictor
+	}
+	return false
+}
+
+func (x *Input) GetDateKeys() bool {
+	if x != nil {
+		return x.DateKeys
 	}
 	return false
 }
@@ -1550,15 +1581,17 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"_retentionB\n" +
 	"\n" +
 	"\b_huber_kB\v\n" +
-	"\t_quantile\" \n" +
+	"\t_quantile\":\n" +
 	"\x06Levels\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"\x83\x01\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\x12\x18\n" +
+	"\aordered\x18\x02 \x01(\bR\aordered\"\xa8\x01\n" +
 	"\x04Time\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x01R\x04step\x12#\n" +
 	"\repoch_seconds\x18\x03 \x01(\bR\fepochSeconds\x12\x16\n" +
 	"\x06months\x18\x04 \x01(\x05R\x06months\x12\x12\n" +
-	"\x04zone\x18\x05 \x01(\tR\x04zone\"\xd0\b\n" +
+	"\x04zone\x18\x05 \x01(\tR\x04zone\x12#\n" +
+	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\"\xd0\b\n" +
 	"\aOptions\x12.\n" +
 	"\x10confidence_level\x18\x01 \x01(\x01H\x00R\x0fconfidenceLevel\x88\x01\x01\x12\x1d\n" +
 	"\aformula\x18\x02 \x01(\tH\x01R\aformula\x88\x01\x01\x12\x19\n" +
@@ -1650,11 +1683,12 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
 	"\x06Origin\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"d\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x81\x01\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x15.gramian.v1.InputTypeR\x04type\x12\x1c\n" +
-	"\tpredictor\x18\x03 \x01(\bR\tpredictor\"l\n" +
+	"\tpredictor\x18\x03 \x01(\bR\tpredictor\x12\x1b\n" +
+	"\tdate_keys\x18\x04 \x01(\bR\bdateKeys\"l\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x03R\x05first\x12\x10\n" +

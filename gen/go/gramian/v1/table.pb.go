@@ -101,7 +101,10 @@ type Column struct {
 	// INPUT_TYPE_DATETIME for UTC seconds since 1970, or INPUT_TYPE_NUMERIC for
 	// plain numbers. A model of the one refuses the other. Unset: either.
 	// `strings` may be INPUT_TYPE_DATETIME too: a date is then read in the model's zone.
-	Type          InputType `protobuf:"varint,8,opt,name=type,proto3,enum=gramian.v1.InputType" json:"type,omitempty"`
+	Type InputType `protobuf:"varint,8,opt,name=type,proto3,enum=gramian.v1.InputType" json:"type,omitempty"`
+	// The datetimes in `numbers` or `integers` have no zone: they are seconds since
+	// 1970 on a wall clock, and are read in the model's zone.
+	WallClock     bool `protobuf:"varint,9,opt,name=wall_clock,json=wallClock,proto3" json:"wall_clock,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -192,6 +195,13 @@ func (x *Column) GetType() InputType {
 	return InputType_INPUT_TYPE_UNSPECIFIED
 }
 
+func (x *Column) GetWallClock() bool {
+	if x != nil {
+		return x.WallClock
+	}
+	return false
+}
+
 // The key of one group.
 type Group struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -246,7 +256,7 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"gramian.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16gramian/v1/model.proto\"b\n" +
 	"\x05Table\x12,\n" +
 	"\acolumns\x18\x01 \x03(\v2\x12.gramian.v1.ColumnR\acolumns\x12+\n" +
-	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\"\xe9\x01\n" +
+	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\"\x88\x02\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x01R\anumbers\x12\x1a\n" +
@@ -255,7 +265,9 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"\x05codes\x18\x05 \x03(\rR\x05codes\x12\x18\n" +
 	"\amissing\x18\x06 \x03(\rR\amissing\x12\x1a\n" +
 	"\bbooleans\x18\a \x03(\bR\bbooleans\x12)\n" +
-	"\x04type\x18\b \x01(\x0e2\x15.gramian.v1.InputTypeR\x04typeJ\x04\b\x0f\x10\x10\"\x1f\n" +
+	"\x04type\x18\b \x01(\x0e2\x15.gramian.v1.InputTypeR\x04type\x12\x1d\n" +
+	"\n" +
+	"wall_clock\x18\t \x01(\bR\twallClockJ\x04\b\x0f\x10\x10\"\x1f\n" +
 	"\x05Group\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06valuesBK\n" +
 	"\x16com.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3"

@@ -149,24 +149,28 @@ class ModelSpec(_message.Message):
     def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Levels(_message.Message):
-    __slots__ = ("values",)
+    __slots__ = ("values", "ordered")
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    ORDERED_FIELD_NUMBER: _ClassVar[int]
     values: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, values: _Optional[_Iterable[str]] = ...) -> None: ...
+    ordered: bool
+    def __init__(self, values: _Optional[_Iterable[str]] = ..., ordered: bool = ...) -> None: ...
 
 class Time(_message.Message):
-    __slots__ = ("column", "step", "epoch_seconds", "months", "zone")
+    __slots__ = ("column", "step", "epoch_seconds", "months", "zone", "first_weekday")
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     EPOCH_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MONTHS_FIELD_NUMBER: _ClassVar[int]
     ZONE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_WEEKDAY_FIELD_NUMBER: _ClassVar[int]
     column: str
     step: float
     epoch_seconds: bool
     months: int
     zone: str
-    def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ...) -> None: ...
+    first_weekday: int
+    def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ..., first_weekday: _Optional[int] = ...) -> None: ...
 
 class Options(_message.Message):
     __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize")
@@ -298,14 +302,16 @@ class Origin(_message.Message):
     def __init__(self, fingerprint: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("name", "type", "predictor")
+    __slots__ = ("name", "type", "predictor", "date_keys")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     PREDICTOR_FIELD_NUMBER: _ClassVar[int]
+    DATE_KEYS_FIELD_NUMBER: _ClassVar[int]
     name: str
     type: InputType
     predictor: bool
-    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[InputType, str]] = ..., predictor: bool = ...) -> None: ...
+    date_keys: bool
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[InputType, str]] = ..., predictor: bool = ..., date_keys: bool = ...) -> None: ...
 
 class Position(_message.Message):
     __slots__ = ("source", "first", "end", "fingerprint")

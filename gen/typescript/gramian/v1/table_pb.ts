@@ -13,7 +13,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/table.proto.
  */
 export const file_gramian_v1_table: GenFile = /*@__PURE__*/
-  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxIlMKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdCKnAQoGQ29sdW1uEgwKBG5hbWUYASABKAkSDwoHbnVtYmVycxgCIAMoARIQCghpbnRlZ2VycxgDIAMoAxIPCgdzdHJpbmdzGAQgAygJEg0KBWNvZGVzGAUgAygNEg8KB21pc3NpbmcYBiADKA0SEAoIYm9vbGVhbnMYByADKAgSIwoEdHlwZRgIIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlSgQIDxAQIhcKBUdyb3VwEg4KBnZhbHVlcxgBIAMoCUJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_google_protobuf_struct, file_gramian_v1_model]);
+  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxIlMKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdCK7AQoGQ29sdW1uEgwKBG5hbWUYASABKAkSDwoHbnVtYmVycxgCIAMoARIQCghpbnRlZ2VycxgDIAMoAxIPCgdzdHJpbmdzGAQgAygJEg0KBWNvZGVzGAUgAygNEg8KB21pc3NpbmcYBiADKA0SEAoIYm9vbGVhbnMYByADKAgSIwoEdHlwZRgIIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlEhIKCndhbGxfY2xvY2sYCSABKAhKBAgPEBAiFwoFR3JvdXASDgoGdmFsdWVzGAEgAygJQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_google_protobuf_struct, file_gramian_v1_model]);
 
 /**
  * Rows of data, in `columns` or in `rows`. Columns match by name; those that a
@@ -110,6 +110,14 @@ export type Column = Message<"gramian.v1.Column"> & {
    * @generated from field: gramian.v1.InputType type = 8;
    */
   type: InputType;
+
+  /**
+   * The datetimes in `numbers` or `integers` have no zone: they are seconds since
+   * 1970 on a wall clock, and are read in the model's zone.
+   *
+   * @generated from field: bool wall_clock = 9;
+   */
+  wallClock: boolean;
 };
 
 /**

@@ -395,6 +395,22 @@ private static final long serialVersionUID = 0L;
     return result == null ? com.example.gramian.v1.InputType.UNRECOGNIZED : result;
   }
 
+  public static final int WALL_CLOCK_FIELD_NUMBER = 9;
+  private boolean wallClock_ = false;
+  /**
+   * <pre>
+   * The datetimes in `numbers` or `integers` have no zone: they are seconds since
+   * 1970 on a wall clock, and are read in the model's zone.
+   * </pre>
+   *
+   * <code>bool wall_clock = 9;</code>
+   * @return The wallClock.
+   */
+  @java.lang.Override
+  public boolean getWallClock() {
+    return wallClock_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -453,6 +469,9 @@ private static final long serialVersionUID = 0L;
     }
     if (type_ != com.example.gramian.v1.InputType.INPUT_TYPE_UNSPECIFIED.getNumber()) {
       output.writeEnum(8, type_);
+    }
+    if (wallClock_ != false) {
+      output.writeBool(9, wallClock_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -542,6 +561,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeEnumSize(8, type_);
     }
+    if (wallClock_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(9, wallClock_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -572,6 +595,8 @@ private static final long serialVersionUID = 0L;
     if (!getBooleansList()
         .equals(other.getBooleansList())) return false;
     if (type_ != other.type_) return false;
+    if (getWallClock()
+        != other.getWallClock()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -611,6 +636,9 @@ private static final long serialVersionUID = 0L;
     }
     hash = (37 * hash) + TYPE_FIELD_NUMBER;
     hash = (53 * hash) + type_;
+    hash = (37 * hash) + WALL_CLOCK_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getWallClock());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -756,6 +784,7 @@ private static final long serialVersionUID = 0L;
       missing_ = emptyIntList();
       booleans_ = emptyBooleanList();
       type_ = 0;
+      wallClock_ = false;
       return this;
     }
 
@@ -818,6 +847,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000080) != 0)) {
         result.type_ = type_;
+      }
+      if (((from_bitField0_ & 0x00000100) != 0)) {
+        result.wallClock_ = wallClock_;
       }
     }
 
@@ -937,6 +969,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.type_ != 0) {
         setTypeValue(other.getTypeValue());
+      }
+      if (other.getWallClock() != false) {
+        setWallClock(other.getWallClock());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1062,6 +1097,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000080;
               break;
             } // case 64
+            case 72: {
+              wallClock_ = input.readBool();
+              bitField0_ |= 0x00000100;
+              break;
+            } // case 72
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1974,6 +2014,53 @@ private static final long serialVersionUID = 0L;
     public Builder clearType() {
       bitField0_ = (bitField0_ & ~0x00000080);
       type_ = 0;
+      onChanged();
+      return this;
+    }
+
+    private boolean wallClock_ ;
+    /**
+     * <pre>
+     * The datetimes in `numbers` or `integers` have no zone: they are seconds since
+     * 1970 on a wall clock, and are read in the model's zone.
+     * </pre>
+     *
+     * <code>bool wall_clock = 9;</code>
+     * @return The wallClock.
+     */
+    @java.lang.Override
+    public boolean getWallClock() {
+      return wallClock_;
+    }
+    /**
+     * <pre>
+     * The datetimes in `numbers` or `integers` have no zone: they are seconds since
+     * 1970 on a wall clock, and are read in the model's zone.
+     * </pre>
+     *
+     * <code>bool wall_clock = 9;</code>
+     * @param value The wallClock to set.
+     * @return This builder for chaining.
+     */
+    public Builder setWallClock(boolean value) {
+
+      wallClock_ = value;
+      bitField0_ |= 0x00000100;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The datetimes in `numbers` or `integers` have no zone: they are seconds since
+     * 1970 on a wall clock, and are read in the model's zone.
+     * </pre>
+     *
+     * <code>bool wall_clock = 9;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearWallClock() {
+      bitField0_ = (bitField0_ & ~0x00000100);
+      wallClock_ = false;
       onChanged();
       return this;
     }

@@ -238,4 +238,15 @@ public interface ColumnOrBuilder extends
    * @return The type.
    */
   com.example.gramian.v1.InputType getType();
+
+  /**
+   * <pre>
+   * The datetimes in `numbers` or `integers` have no zone: they are seconds since
+   * 1970 on a wall clock, and are read in the model's zone.
+   * </pre>
+   *
+   * <code>bool wall_clock = 9;</code>
+   * @return The wallClock.
+   */
+  boolean getWallClock();
 }

@@ -133,6 +133,21 @@ private static final long serialVersionUID = 0L;
     return predictor_;
   }
 
+  public static final int DATE_KEYS_FIELD_NUMBER = 4;
+  private boolean dateKeys_ = false;
+  /**
+   * <pre>
+   * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+   * </pre>
+   *
+   * <code>bool date_keys = 4;</code>
+   * @return The dateKeys.
+   */
+  @java.lang.Override
+  public boolean getDateKeys() {
+    return dateKeys_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -156,6 +171,9 @@ private static final long serialVersionUID = 0L;
     if (predictor_ != false) {
       output.writeBool(3, predictor_);
     }
+    if (dateKeys_ != false) {
+      output.writeBool(4, dateKeys_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -175,6 +193,10 @@ private static final long serialVersionUID = 0L;
     if (predictor_ != false) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(3, predictor_);
+    }
+    if (dateKeys_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(4, dateKeys_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -196,6 +218,8 @@ private static final long serialVersionUID = 0L;
     if (type_ != other.type_) return false;
     if (getPredictor()
         != other.getPredictor()) return false;
+    if (getDateKeys()
+        != other.getDateKeys()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -214,6 +238,9 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + PREDICTOR_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getPredictor());
+    hash = (37 * hash) + DATE_KEYS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getDateKeys());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -352,6 +379,7 @@ private static final long serialVersionUID = 0L;
       name_ = "";
       type_ = 0;
       predictor_ = false;
+      dateKeys_ = false;
       return this;
     }
 
@@ -393,6 +421,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000004) != 0)) {
         result.predictor_ = predictor_;
+      }
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.dateKeys_ = dateKeys_;
       }
     }
 
@@ -451,6 +482,9 @@ private static final long serialVersionUID = 0L;
       if (other.getPredictor() != false) {
         setPredictor(other.getPredictor());
       }
+      if (other.getDateKeys() != false) {
+        setDateKeys(other.getDateKeys());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -492,6 +526,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 24
+            case 32: {
+              dateKeys_ = input.readBool();
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 32
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -714,6 +753,50 @@ private static final long serialVersionUID = 0L;
     public Builder clearPredictor() {
       bitField0_ = (bitField0_ & ~0x00000004);
       predictor_ = false;
+      onChanged();
+      return this;
+    }
+
+    private boolean dateKeys_ ;
+    /**
+     * <pre>
+     * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+     * </pre>
+     *
+     * <code>bool date_keys = 4;</code>
+     * @return The dateKeys.
+     */
+    @java.lang.Override
+    public boolean getDateKeys() {
+      return dateKeys_;
+    }
+    /**
+     * <pre>
+     * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+     * </pre>
+     *
+     * <code>bool date_keys = 4;</code>
+     * @param value The dateKeys to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDateKeys(boolean value) {
+
+      dateKeys_ = value;
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+     * </pre>
+     *
+     * <code>bool date_keys = 4;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDateKeys() {
+      bitField0_ = (bitField0_ & ~0x00000008);
+      dateKeys_ = false;
       onChanged();
       return this;
     }

@@ -56,4 +56,14 @@ public interface InputOrBuilder extends
    * @return The predictor.
    */
   boolean getPredictor();
+
+  /**
+   * <pre>
+   * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+   * </pre>
+   *
+   * <code>bool date_keys = 4;</code>
+   * @return The dateKeys.
+   */
+  boolean getDateKeys();
 }

@@ -15,7 +15,8 @@ public enum LevelCase
     implements com.google.protobuf.ProtocolMessageEnum {
   /**
    * <pre>
-   * As LEVEL_CASE_KEEP, but nobody has said so: the command line asks.
+   * As it is, and a second spelling of a key is refused: "North" beside "north",
+   * "7.0" beside "7", or "True" beside a boolean.
    * </pre>
    *
    * <code>LEVEL_CASE_UNSPECIFIED = 0;</code>
@@ -23,7 +24,8 @@ public enum LevelCase
   LEVEL_CASE_UNSPECIFIED(0),
   /**
    * <pre>
-   * As it is, so "a" and "A" are two levels.
+   * As it is, so "a" and "A" are two levels, and so are "1.1" and "1.10". A write
+   * that sets it gives it to a model that has none.
    * </pre>
    *
    * <code>LEVEL_CASE_KEEP = 1;</code>
@@ -50,7 +52,8 @@ public enum LevelCase
 
   /**
    * <pre>
-   * As LEVEL_CASE_KEEP, but nobody has said so: the command line asks.
+   * As it is, and a second spelling of a key is refused: "North" beside "north",
+   * "7.0" beside "7", or "True" beside a boolean.
    * </pre>
    *
    * <code>LEVEL_CASE_UNSPECIFIED = 0;</code>
@@ -58,7 +61,8 @@ public enum LevelCase
   public static final int LEVEL_CASE_UNSPECIFIED_VALUE = 0;
   /**
    * <pre>
-   * As it is, so "a" and "A" are two levels.
+   * As it is, so "a" and "A" are two levels, and so are "1.1" and "1.10". A write
+   * that sets it gives it to a model that has none.
    * </pre>
    *
    * <code>LEVEL_CASE_KEEP = 1;</code>

@@ -98,6 +98,21 @@ private static final long serialVersionUID = 0L;
     return values_.getByteString(index);
   }
 
+  public static final int ORDERED_FIELD_NUMBER = 2;
+  private boolean ordered_ = false;
+  /**
+   * <pre>
+   * The levels are ranks, so `&lt;` and `&gt;` in a formula follow this order.
+   * </pre>
+   *
+   * <code>bool ordered = 2;</code>
+   * @return The ordered.
+   */
+  @java.lang.Override
+  public boolean getOrdered() {
+    return ordered_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -114,6 +129,9 @@ private static final long serialVersionUID = 0L;
                       throws java.io.IOException {
     for (int i = 0; i < values_.size(); i++) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 1, values_.getRaw(i));
+    }
+    if (ordered_ != false) {
+      output.writeBool(2, ordered_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -132,6 +150,10 @@ private static final long serialVersionUID = 0L;
       size += dataSize;
       size += 1 * getValuesList().size();
     }
+    if (ordered_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(2, ordered_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -149,6 +171,8 @@ private static final long serialVersionUID = 0L;
 
     if (!getValuesList()
         .equals(other.getValuesList())) return false;
+    if (getOrdered()
+        != other.getOrdered()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -164,6 +188,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + VALUES_FIELD_NUMBER;
       hash = (53 * hash) + getValuesList().hashCode();
     }
+    hash = (37 * hash) + ORDERED_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getOrdered());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -301,6 +328,7 @@ private static final long serialVersionUID = 0L;
       bitField0_ = 0;
       values_ =
           com.google.protobuf.LazyStringArrayList.emptyList();
+      ordered_ = false;
       return this;
     }
 
@@ -337,6 +365,9 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000001) != 0)) {
         values_.makeImmutable();
         result.values_ = values_;
+      }
+      if (((from_bitField0_ & 0x00000002) != 0)) {
+        result.ordered_ = ordered_;
       }
     }
 
@@ -394,6 +425,9 @@ private static final long serialVersionUID = 0L;
         }
         onChanged();
       }
+      if (other.getOrdered() != false) {
+        setOrdered(other.getOrdered());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -426,6 +460,11 @@ private static final long serialVersionUID = 0L;
               values_.add(s);
               break;
             } // case 10
+            case 16: {
+              ordered_ = input.readBool();
+              bitField0_ |= 0x00000002;
+              break;
+            } // case 16
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -586,6 +625,50 @@ private static final long serialVersionUID = 0L;
       ensureValuesIsMutable();
       values_.add(value);
       bitField0_ |= 0x00000001;
+      onChanged();
+      return this;
+    }
+
+    private boolean ordered_ ;
+    /**
+     * <pre>
+     * The levels are ranks, so `&lt;` and `&gt;` in a formula follow this order.
+     * </pre>
+     *
+     * <code>bool ordered = 2;</code>
+     * @return The ordered.
+     */
+    @java.lang.Override
+    public boolean getOrdered() {
+      return ordered_;
+    }
+    /**
+     * <pre>
+     * The levels are ranks, so `&lt;` and `&gt;` in a formula follow this order.
+     * </pre>
+     *
+     * <code>bool ordered = 2;</code>
+     * @param value The ordered to set.
+     * @return This builder for chaining.
+     */
+    public Builder setOrdered(boolean value) {
+
+      ordered_ = value;
+      bitField0_ |= 0x00000002;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The levels are ranks, so `&lt;` and `&gt;` in a formula follow this order.
+     * </pre>
+     *
+     * <code>bool ordered = 2;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearOrdered() {
+      bitField0_ = (bitField0_ & ~0x00000002);
+      ordered_ = false;
       onChanged();
       return this;
     }

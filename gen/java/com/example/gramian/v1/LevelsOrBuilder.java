@@ -48,4 +48,14 @@ public interface LevelsOrBuilder extends
    */
   com.google.protobuf.ByteString
       getValuesBytes(int index);
+
+  /**
+   * <pre>
+   * The levels are ranks, so `&lt;` and `&gt;` in a formula follow this order.
+   * </pre>
+   *
+   * <code>bool ordered = 2;</code>
+   * @return The ordered.
+   */
+  boolean getOrdered();
 }

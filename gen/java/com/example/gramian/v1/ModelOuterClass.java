@@ -119,10 +119,11 @@ public final class ModelOuterClass {
       "gramian.v1.InputType:\0028\001\032F\n\020LevelOrdersE" +
       "ntry\022\013\n\003key\030\001 \001(\t\022!\n\005value\030\002 \001(\0132\022.grami" +
       "an.v1.Levels:\0028\001B\014\n\n_retentionB\n\n\010_huber" +
-      "_kB\013\n\t_quantile\"\030\n\006Levels\022\016\n\006values\030\001 \003(" +
-      "\t\"Y\n\004Time\022\016\n\006column\030\001 \001(\t\022\014\n\004step\030\002 \001(\001\022" +
-      "\025\n\repoch_seconds\030\003 \001(\010\022\016\n\006months\030\004 \001(\005\022\014" +
-      "\n\004zone\030\005 \001(\t\"\343\006\n\007Options\022\035\n\020confidence_l" +
+      "_kB\013\n\t_quantile\")\n\006Levels\022\016\n\006values\030\001 \003(" +
+      "\t\022\017\n\007ordered\030\002 \001(\010\"p\n\004Time\022\016\n\006column\030\001 \001" +
+      "(\t\022\014\n\004step\030\002 \001(\001\022\025\n\repoch_seconds\030\003 \001(\010\022" +
+      "\016\n\006months\030\004 \001(\005\022\014\n\004zone\030\005 \001(\t\022\025\n\rfirst_w" +
+      "eekday\030\006 \001(\005\"\343\006\n\007Options\022\035\n\020confidence_l" +
       "evel\030\001 \001(\001H\000\210\001\001\022\024\n\007formula\030\002 \001(\tH\001\210\001\001\022\022\n" +
       "\005anova\030\003 \001(\010H\002\210\001\001\022\'\n\tcontrasts\030\004 \003(\0132\024.g" +
       "ramian.v1.Contrast\022\022\n\005ridge\030\005 \001(\001H\003\210\001\001\022\022" +
@@ -163,35 +164,36 @@ public final class ModelOuterClass {
       ".v1.Origin\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(" +
       "\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntr" +
       "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"+\n\006Ori" +
-      "gin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"M" +
+      "gin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"`" +
       "\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025.gr" +
-      "amian.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\"K\n" +
-      "\010Position\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003" +
-      "\022\013\n\003end\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001(\t*v\n\004Lo" +
-      "ss\022\024\n\020LOSS_UNSPECIFIED\020\000\022\020\n\014LOSS_SQUARED" +
-      "\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n" +
-      "\rLOSS_LOGISTIC\020\004\022\020\n\014LOSS_POISSON\020\005*h\n\tLe" +
-      "velCase\022\032\n\026LEVEL_CASE_UNSPECIFIED\020\000\022\023\n\017L" +
-      "EVEL_CASE_KEEP\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024" +
-      "\n\020LEVEL_CASE_UPPER\020\003*_\n\nWeightKind\022\033\n\027WE" +
-      "IGHT_KIND_UNSPECIFIED\020\000\022\031\n\025WEIGHT_KIND_P" +
-      "RECISION\020\001\022\031\n\025WEIGHT_KIND_FREQUENCY\020\002*S\n" +
-      "\tOnInvalid\022\032\n\026ON_INVALID_UNSPECIFIED\020\000\022\025" +
-      "\n\021ON_INVALID_REFUSE\020\001\022\023\n\017ON_INVALID_SKIP" +
-      "\020\002*\305\001\n\nCovariance\022\032\n\026COVARIANCE_UNSPECIF" +
-      "IED\020\000\022\030\n\024COVARIANCE_CLASSICAL\020\001\022\026\n\022COVAR" +
-      "IANCE_CLUSTER\020\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016C" +
-      "OVARIANCE_HC1\020\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016C" +
-      "OVARIANCE_HC3\020\006\022\031\n\025COVARIANCE_NEWEY_WEST" +
-      "\020\007*\205\001\n\tInputType\022\032\n\026INPUT_TYPE_UNSPECIFI" +
-      "ED\020\000\022\026\n\022INPUT_TYPE_NUMERIC\020\001\022\023\n\017INPUT_TY" +
-      "PE_TEXT\020\002\022\026\n\022INPUT_TYPE_BOOLEAN\020\003\022\027\n\023INP" +
-      "UT_TYPE_DATETIME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EX" +
-      "ISTS_UNSPECIFIED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025" +
-      "\n\021IF_EXISTS_REPLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003" +
-      "\022\033\n\027IF_EXISTS_REPLACE_PARTS\020\004BK\n\026com.exa" +
-      "mple.gramian.v1P\001Z/example.com/gramian/g" +
-      "en/go/gramian/v1;gramianv1b\006proto3"
+      "amian.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\022\021\n" +
+      "\tdate_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006source\030\001" +
+      " \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fing" +
+      "erprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIFIE" +
+      "D\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n" +
+      "\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014L" +
+      "OSS_POISSON\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CASE" +
+      "_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n\020L" +
+      "EVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020\003*" +
+      "_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSPECIFIED" +
+      "\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGHT_" +
+      "KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_INVA" +
+      "LID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE\020\001" +
+      "\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032\n\026" +
+      "COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE_C" +
+      "LASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016CO" +
+      "VARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016CO" +
+      "VARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025CO" +
+      "VARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n\026I" +
+      "NPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_NU" +
+      "MERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_TY" +
+      "PE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*\200\001" +
+      "\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022\022\n" +
+      "\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE\020\002" +
+      "\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLACE" +
+      "_PARTS\020\004BK\n\026com.example.gramian.v1P\001Z/ex" +
+      "ample.com/gramian/gen/go/gramian/v1;gram" +
+      "ianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -221,13 +223,13 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Levels_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Levels_descriptor,
-        new java.lang.String[] { "Values", });
+        new java.lang.String[] { "Values", "Ordered", });
     internal_static_gramian_v1_Time_descriptor =
       getDescriptor().getMessageTypes().get(2);
     internal_static_gramian_v1_Time_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Time_descriptor,
-        new java.lang.String[] { "Column", "Step", "EpochSeconds", "Months", "Zone", });
+        new java.lang.String[] { "Column", "Step", "EpochSeconds", "Months", "Zone", "FirstWeekday", });
     internal_static_gramian_v1_Options_descriptor =
       getDescriptor().getMessageTypes().get(3);
     internal_static_gramian_v1_Options_fieldAccessorTable = new
@@ -281,7 +283,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Input_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Input_descriptor,
-        new java.lang.String[] { "Name", "Type", "Predictor", });
+        new java.lang.String[] { "Name", "Type", "Predictor", "DateKeys", });
     internal_static_gramian_v1_Position_descriptor =
       getDescriptor().getMessageTypes().get(9);
     internal_static_gramian_v1_Position_fieldAccessorTable = new

@@ -706,7 +706,7 @@ com.example.gramian.v1.InputType defaultValue) {
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -728,7 +728,7 @@ com.example.gramian.v1.InputType defaultValue) {
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -740,7 +740,7 @@ com.example.gramian.v1.InputType defaultValue) {
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -759,7 +759,7 @@ com.example.gramian.v1.Levels defaultValue) {
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3253,7 +3253,7 @@ com.example.gramian.v1.InputType defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3275,7 +3275,7 @@ com.example.gramian.v1.InputType defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3287,7 +3287,7 @@ com.example.gramian.v1.InputType defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3305,7 +3305,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3328,7 +3328,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3352,7 +3352,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3370,7 +3370,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -3390,7 +3390,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * By column, the levels that come first where the formula has no `levels=`.
-     * It only orders coefficients, so a write that adds to a model ignores it.
+     * A write that adds to a model ignores it.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>

@@ -381,7 +381,7 @@ com.example.gramian.v1.InputType         defaultValue);
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -390,7 +390,7 @@ com.example.gramian.v1.InputType         defaultValue);
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -406,7 +406,7 @@ com.example.gramian.v1.InputType         defaultValue);
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -416,7 +416,7 @@ com.example.gramian.v1.InputType         defaultValue);
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>
@@ -429,7 +429,7 @@ com.example.gramian.v1.Levels defaultValue);
   /**
    * <pre>
    * By column, the levels that come first where the formula has no `levels=`.
-   * It only orders coefficients, so a write that adds to a model ignores it.
+   * A write that adds to a model ignores it.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Levels&gt; level_orders = 13;</code>

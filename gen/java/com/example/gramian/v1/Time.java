@@ -50,7 +50,7 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object column_ = "";
   /**
    * <pre>
-   * The numeric column that holds each row's time.
+   * The numeric column that holds each row's time. Without it, only `zone` may be set.
    * </pre>
    *
    * <code>string column = 1;</code>
@@ -71,7 +71,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The numeric column that holds each row's time.
+   * The numeric column that holds each row's time. Without it, only `zone` may be set.
    * </pre>
    *
    * <code>string column = 1;</code>
@@ -144,8 +144,9 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object zone_ = "";
   /**
    * <pre>
-   * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-   * and other steps of over an hour follow its clocks.
+   * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+   * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+   * clocks, and so do `hour(t)` and its kin, and times without an offset.
    * </pre>
    *
    * <code>string zone = 5;</code>
@@ -166,8 +167,9 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-   * and other steps of over an hour follow its clocks.
+   * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+   * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+   * clocks, and so do `hour(t)` and its kin, and times without an offset.
    * </pre>
    *
    * <code>string zone = 5;</code>
@@ -186,6 +188,22 @@ private static final long serialVersionUID = 0L;
     } else {
       return (com.google.protobuf.ByteString) ref;
     }
+  }
+
+  public static final int FIRST_WEEKDAY_FIELD_NUMBER = 6;
+  private int firstWeekday_ = 0;
+  /**
+   * <pre>
+   * For datetimes in steps of whole weeks, the day on which they start: 1 is
+   * Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
+   * </pre>
+   *
+   * <code>int32 first_weekday = 6;</code>
+   * @return The firstWeekday.
+   */
+  @java.lang.Override
+  public int getFirstWeekday() {
+    return firstWeekday_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -217,6 +235,9 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(zone_)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 5, zone_);
     }
+    if (firstWeekday_ != 0) {
+      output.writeInt32(6, firstWeekday_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -244,6 +265,10 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(zone_)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(5, zone_);
     }
+    if (firstWeekday_ != 0) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeInt32Size(6, firstWeekday_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -270,6 +295,8 @@ private static final long serialVersionUID = 0L;
         != other.getMonths()) return false;
     if (!getZone()
         .equals(other.getZone())) return false;
+    if (getFirstWeekday()
+        != other.getFirstWeekday()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -293,6 +320,8 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getMonths();
     hash = (37 * hash) + ZONE_FIELD_NUMBER;
     hash = (53 * hash) + getZone().hashCode();
+    hash = (37 * hash) + FIRST_WEEKDAY_FIELD_NUMBER;
+    hash = (53 * hash) + getFirstWeekday();
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -433,6 +462,7 @@ private static final long serialVersionUID = 0L;
       epochSeconds_ = false;
       months_ = 0;
       zone_ = "";
+      firstWeekday_ = 0;
       return this;
     }
 
@@ -480,6 +510,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000010) != 0)) {
         result.zone_ = zone_;
+      }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        result.firstWeekday_ = firstWeekday_;
       }
     }
 
@@ -546,6 +579,9 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000010;
         onChanged();
       }
+      if (other.getFirstWeekday() != 0) {
+        setFirstWeekday(other.getFirstWeekday());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -597,6 +633,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000010;
               break;
             } // case 42
+            case 48: {
+              firstWeekday_ = input.readInt32();
+              bitField0_ |= 0x00000020;
+              break;
+            } // case 48
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -617,7 +658,7 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object column_ = "";
     /**
      * <pre>
-     * The numeric column that holds each row's time.
+     * The numeric column that holds each row's time. Without it, only `zone` may be set.
      * </pre>
      *
      * <code>string column = 1;</code>
@@ -637,7 +678,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The numeric column that holds each row's time.
+     * The numeric column that holds each row's time. Without it, only `zone` may be set.
      * </pre>
      *
      * <code>string column = 1;</code>
@@ -658,7 +699,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The numeric column that holds each row's time.
+     * The numeric column that holds each row's time. Without it, only `zone` may be set.
      * </pre>
      *
      * <code>string column = 1;</code>
@@ -675,7 +716,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The numeric column that holds each row's time.
+     * The numeric column that holds each row's time. Without it, only `zone` may be set.
      * </pre>
      *
      * <code>string column = 1;</code>
@@ -689,7 +730,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The numeric column that holds each row's time.
+     * The numeric column that holds each row's time. Without it, only `zone` may be set.
      * </pre>
      *
      * <code>string column = 1;</code>
@@ -847,8 +888,9 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object zone_ = "";
     /**
      * <pre>
-     * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-     * and other steps of over an hour follow its clocks.
+     * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+     * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+     * clocks, and so do `hour(t)` and its kin, and times without an offset.
      * </pre>
      *
      * <code>string zone = 5;</code>
@@ -868,8 +910,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-     * and other steps of over an hour follow its clocks.
+     * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+     * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+     * clocks, and so do `hour(t)` and its kin, and times without an offset.
      * </pre>
      *
      * <code>string zone = 5;</code>
@@ -890,8 +933,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-     * and other steps of over an hour follow its clocks.
+     * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+     * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+     * clocks, and so do `hour(t)` and its kin, and times without an offset.
      * </pre>
      *
      * <code>string zone = 5;</code>
@@ -908,8 +952,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-     * and other steps of over an hour follow its clocks.
+     * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+     * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+     * clocks, and so do `hour(t)` and its kin, and times without an offset.
      * </pre>
      *
      * <code>string zone = 5;</code>
@@ -923,8 +968,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-     * and other steps of over an hour follow its clocks.
+     * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+     * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+     * clocks, and so do `hour(t)` and its kin, and times without an offset.
      * </pre>
      *
      * <code>string zone = 5;</code>
@@ -937,6 +983,53 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       zone_ = value;
       bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+
+    private int firstWeekday_ ;
+    /**
+     * <pre>
+     * For datetimes in steps of whole weeks, the day on which they start: 1 is
+     * Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
+     * </pre>
+     *
+     * <code>int32 first_weekday = 6;</code>
+     * @return The firstWeekday.
+     */
+    @java.lang.Override
+    public int getFirstWeekday() {
+      return firstWeekday_;
+    }
+    /**
+     * <pre>
+     * For datetimes in steps of whole weeks, the day on which they start: 1 is
+     * Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
+     * </pre>
+     *
+     * <code>int32 first_weekday = 6;</code>
+     * @param value The firstWeekday to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFirstWeekday(int value) {
+
+      firstWeekday_ = value;
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For datetimes in steps of whole weeks, the day on which they start: 1 is
+     * Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
+     * </pre>
+     *
+     * <code>int32 first_weekday = 6;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFirstWeekday() {
+      bitField0_ = (bitField0_ & ~0x00000020);
+      firstWeekday_ = 0;
       onChanged();
       return this;
     }

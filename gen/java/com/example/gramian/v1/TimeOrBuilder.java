@@ -10,7 +10,7 @@ public interface TimeOrBuilder extends
 
   /**
    * <pre>
-   * The numeric column that holds each row's time.
+   * The numeric column that holds each row's time. Without it, only `zone` may be set.
    * </pre>
    *
    * <code>string column = 1;</code>
@@ -19,7 +19,7 @@ public interface TimeOrBuilder extends
   java.lang.String getColumn();
   /**
    * <pre>
-   * The numeric column that holds each row's time.
+   * The numeric column that holds each row's time. Without it, only `zone` may be set.
    * </pre>
    *
    * <code>string column = 1;</code>
@@ -62,8 +62,9 @@ public interface TimeOrBuilder extends
 
   /**
    * <pre>
-   * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-   * and other steps of over an hour follow its clocks.
+   * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+   * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+   * clocks, and so do `hour(t)` and its kin, and times without an offset.
    * </pre>
    *
    * <code>string zone = 5;</code>
@@ -72,8 +73,9 @@ public interface TimeOrBuilder extends
   java.lang.String getZone();
   /**
    * <pre>
-   * For datetimes, an IANA name such as "Europe/Paris". Unset: UTC. Months, days
-   * and other steps of over an hour follow its clocks.
+   * For datetimes, an IANA name such as "Europe/Paris", or an offset such as
+   * "+09:00". Unset: UTC. Months, days and other steps of over an hour follow its
+   * clocks, and so do `hour(t)` and its kin, and times without an offset.
    * </pre>
    *
    * <code>string zone = 5;</code>
@@ -81,4 +83,15 @@ public interface TimeOrBuilder extends
    */
   com.google.protobuf.ByteString
       getZoneBytes();
+
+  /**
+   * <pre>
+   * For datetimes in steps of whole weeks, the day on which they start: 1 is
+   * Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
+   * </pre>
+   *
+   * <code>int32 first_weekday = 6;</code>
+   * @return The firstWeekday.
+   */
+  int getFirstWeekday();
 }
