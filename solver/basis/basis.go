@@ -27,6 +27,11 @@ type DatetimeChecker interface {
 	CheckDatetime() error
 }
 
+// A Spline is a Numeric basis that extrapolates beyond its boundary knots.
+type Spline interface {
+	Boundary() (low, high float64)
+}
+
 // Text is a basis that turns a string into counts, with a column for each key seen.
 type Text interface {
 	// Count calls add once for each occurrence of a key in s.

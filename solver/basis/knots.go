@@ -60,6 +60,9 @@ func readKnots(c *Call, degree, fixed int) (knots, error) {
 		if boundary == nil {
 			boundary = []float64{q[0], q[unplaced+1]}
 		}
+		if unplaced > 0 {
+			moveInwards(interior, boundary[0], boundary[1])
+		}
 	}
 
 	low, high := boundary[0], boundary[1]
@@ -78,6 +81,28 @@ func readKnots(c *Call, degree, fixed int) (knots, error) {
 	}
 	c.Args["Boundary.knots"] = boundary
 	return newKnots(low, interior, high, degree), nil
+}
+
+// moveInwards moves the sorted quantiles that tie with a boundary an eighth of
+// the way to the next one, as R does. If all tie with it, there is no next one.
+func moveInwards(interior []float64, low, high float64) {
+	if above := slices.IndexFunc(interior, func(x float64) bool { return x > low }); above > 0 {
+		for i := range above {
+			interior[i] = low + (interior[above]-low)/8
+		}
+	}
+	if tied := slices.Index(interior, high); tied > 0 {
+		for i := tied; i < len(interior); i++ {
+			interior[i] = high - (high-interior[tied-1])/8
+		}
+	}
+}
+
+// allOnBoundary reports whether there are interior knots, and all tie with one boundary.
+func (k knots) allOnBoundary() bool {
+	low, high := k.Boundary()
+	interior := k.t[k.degree+1 : k.splines()]
+	return len(interior) > 0 && (interior[len(interior)-1] == low || interior[0] == high)
 }
 
 var errKnotScale = errors.New("the knots are too far apart or too close to compute with; rescale the input")
@@ -101,12 +126,13 @@ func newKnots(low float64, interior []float64, high float64, degree int) knots {
 // splines is how many B-splines the knots define.
 func (k knots) splines() int { return len(k.t) - k.degree - 1 }
 
-func (k knots) boundary() (low, high float64) { return k.t[0], k.t[len(k.t)-1] }
+// Boundary implements Spline.
+func (k knots) Boundary() (low, high float64) { return k.t[0], k.t[len(k.t)-1] }
 
 // span finds the interval [t[s], t[s+1]) that holds x, or else the nearest one
 // that is not empty.
 func (k knots) span(x float64) int {
-	low, high := k.boundary()
+	low, high := k.Boundary()
 	if x < high {
 		x = max(x, low)
 		return sort.Search(len(k.t), func(i int) bool { return k.t[i] > x }) - 1

@@ -1,6 +1,7 @@
 package basis
 
 import (
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -21,13 +22,16 @@ type naturalSpline struct {
 }
 
 func newNaturalSpline(c *Call) (Basis, error) {
-	drop := dropped(c)
+	drop, atQuantiles := dropped(c), c.Has("df")
 	k, err := readKnots(c, 3, 2-drop)
 	if err != nil {
 		return nil, err
 	}
+	if atQuantiles && k.allOnBoundary() {
+		return nil, errors.New("so many values tie at one end that df= puts every knot there; raise df, or give knots=c(…)")
+	}
 	b := naturalSpline{labels: numbered(k.splines() - drop - 2), knots: k, dropped: drop}
-	low, high := k.boundary()
+	low, high := k.Boundary()
 	for l, x := range []float64{low, high} {
 		curvature := make([]float64, k.splines())
 		b.add(curvature, 1, x, 2)
@@ -47,7 +51,7 @@ func newNaturalSpline(c *Call) (Basis, error) {
 }
 
 func (b naturalSpline) Expand(x []float64, columns [][]float64) {
-	low, high := b.boundary()
+	low, high := b.Boundary()
 	row := make([]float64, b.splines())
 	for i, v := range x {
 		clear(row)
