@@ -10,12 +10,17 @@ import (
 type Effect []string
 
 // String returns the effect as a formula writes it, such as firm^year.
-func (e Effect) String() string {
+func (e Effect) String() string { return strings.Join(e.names(), "^") }
+
+// key is the same for any order of the columns.
+func (e Effect) key() string { return Effect(slices.Sorted(slices.Values(e))).String() }
+
+func (e Effect) names() []string {
 	names := make([]string, len(e))
 	for i, name := range e {
 		names[i] = QuoteName(name)
 	}
-	return strings.Join(names, "^")
+	return names
 }
 
 // readEffects reads what follows the first bar: firm + state^year.
@@ -38,7 +43,7 @@ func (b *builder) readEffects(n *node) ([]Effect, error) {
 		if len(distinct) < len(effect) {
 			return nil, b.errorf(item.span, "this effect names a column twice")
 		}
-		if key := distinct.String(); !seen[key] {
+		if key := effect.key(); !seen[key] {
 			seen[key] = true
 			effects = append(effects, effect)
 		}
@@ -46,7 +51,8 @@ func (b *builder) readEffects(n *node) ([]Effect, error) {
 	return effects, nil
 }
 
-const effectAdvice = "absorbed effects are names of columns, joined by + or combined by ^, as in y ~ x | firm + state^year"
+const effectAdvice = "absorbed effects are names of columns, joined by + or combined by ^, as in y ~ x | firm + state^year; " +
+	"instruments follow a second ~, as in y ~ x | price ~ tariff"
 
 func (b *builder) appendEffect(effect Effect, n *node) (_ Effect, err error) {
 	switch {

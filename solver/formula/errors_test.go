@@ -132,6 +132,7 @@ func TestWhatTheDataCannotGive(t *testing.T) {
 		{"y ~ scale(x)", "center=10", formula.Config{}},
 		{"y ~ ns(x, knots=5)", "Boundary.knots", formula.Config{}},
 		{"y ~ bs(x)", "always 3", answer(3, 3)},
+		{"y ~ ns(x, df=3)", "raise df", answer(0, 0, 0, 9)},
 		{"y ~ bs(x)", "2 finite", answer(1)},
 		{"y ~ f(x)", "neither", formula.Config{Bases: basis.Registry{"f": neither}}},
 	} {

@@ -42,7 +42,8 @@ type Config struct {
 	// nil, nil for "not known yet": the call then stays as written, and the
 	// Formula describes a model but must not be used to fit one.
 	Quantiles func(x *Expr, probabilities []float64) ([]float64, error)
-	// Moments resolves scale() and center() in the same way.
+	// Moments resolves scale() and center() in the same way, where they are
+	// inside another function. For the others, see [Expr.Scaling].
 	Moments func(x *Expr) (*Moments, error)
 	// Fold, if set, is what the data's levels pass through, such as
 	// strings.ToLower. The levels that the formula names then do too.
@@ -112,8 +113,12 @@ func (f *Formula) Reads(visit func(column string, as Type)) {
 	}
 }
 
-// Check refuses a formula that does not suit the types of its columns.
+// Check refuses a formula that does not suit the types of its columns, or that
+// was written to mean something else.
 func (f *Formula) Check(typeOf func(column string) Type) error {
+	if err := f.checkNotIvreg(); err != nil {
+		return err
+	}
 	for _, v := range f.Variables {
 		if err := v.Check(typeOf); err != nil {
 			return err
