@@ -152,27 +152,6 @@ func (b *builder) checkSides(n, left, right *node) error {
 	return nil
 }
 
-// checkMembership checks x %in% c(a, b).
-func (b *builder) checkMembership(n *node) error {
-	list := n.args[1]
-	if len(n.args) > 2 || !list.calls("c") || len(list.args) == 0 {
-		return b.errorf(n.span, `in an expression %%in%% takes a list, as in g %%in%% c("a", "b"), and arithmetic before it needs parentheses`)
-	}
-	if err := b.checkAll(append(slices.Clip(readBooleans(list.args)), n.args[0])...); err != nil {
-		return err
-	}
-	for _, item := range list.args {
-		if err := b.checkSides(n, n.args[0], item); err != nil {
-			return err
-		}
-		if item.result != list.args[0].result || len(newExpr(item).columns) > 0 {
-			return b.errorf(item.span, "a list holds constants of one type: numbers, or text in quotes")
-		}
-	}
-	n.result, list.result = BooleanType, list.args[0].result
-	return nil
-}
-
 // constant reads an argument as a float64, a []float64, a bool or a string.
 func (b *builder) constant(n *node) (any, error) {
 	switch {

@@ -59,6 +59,8 @@ func (n *node) eval(dst []float64, rows Rows) []float64 {
 		return rows.Numbers(n.text)[:len(dst)]
 	case len(n.args) == 0:
 		return fill(dst, n.number)
+	case n.joins("%in%"):
+		return n.lookUp(dst, rows)
 	case n.compares():
 		return n.compare(dst, rows)
 	}
@@ -83,7 +85,7 @@ func (n *node) eval(dst []float64, rows Rows) []float64 {
 			combine(dst, x, cmp.Or(arg.operator, n.text), arg.eval(*buffer, rows))
 			x = dst
 		}
-	default: // parentheses, I() and unary plus
+	default: // parentheses, I(), unary plus, and a scaling that is left to the fit
 		return x
 	}
 	return dst
@@ -214,13 +216,9 @@ func (n *node) keys(count int, rows Rows) []string {
 	return keys
 }
 
-// compare computes a comparison, or x %in% c(a, b) as x == a | x == b.
+// compare computes a comparison.
 func (n *node) compare(dst []float64, rows Rows) []float64 {
 	left, right, operator := n.args[0], n.args[1], n.args[1].operator
-	others := []*node{right}
-	if right.calls("c") {
-		others = right.args
-	}
 	clear(dst)
 	types := []Type{left.typeGiven(rows.Type), right.typeGiven(rows.Type)}
 	if slices.Contains(types, TextType) {
@@ -230,25 +228,19 @@ func (n *node) compare(dst []float64, rows Rows) []float64 {
 			}
 			return side.keys(len(dst), rows)
 		}
-		x := keys(left)
-		for _, other := range others {
-			markMatches(dst, x, operator, keys(other), func(key string) bool { return key == "" })
-		}
+		markMatches(dst, keys(left), operator, keys(right), func(key string) bool { return key == "" })
 		return dst
 	}
 	first, second := borrow(len(dst)), borrow(len(dst))
 	defer buffers.Put(first)
 	defer buffers.Put(second)
-	x := left.eval(*first, rows)
-	for _, other := range others {
-		markMatches(dst, x, operator, other.eval(*second, rows), func(v float64) bool { return taint(v) != 0 })
-	}
+	markMatches(dst, left.eval(*first, rows), operator, right.eval(*second, rows), func(v float64) bool { return taint(v) != 0 })
 	return dst
 }
 
 // outcomes says whether a comparison holds when its left side is less, equal and greater.
 var outcomes = map[string][3]bool{
-	"==": {false, true, false}, "%in%": {false, true, false}, "!=": {true, false, true},
+	"==": {false, true, false}, "!=": {true, false, true},
 	"<": {true, false, false}, "<=": {true, true, false}, ">": {false, false, true}, ">=": {false, true, true},
 }
 

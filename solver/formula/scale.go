@@ -2,6 +2,7 @@ package formula
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"slices"
 )
@@ -14,8 +15,42 @@ type Moments struct {
 	SumOfSquares float64
 }
 
-// checkScale checks scale(x, center, scale) and center(x, center), and writes
-// into the call the constants that they take from the data.
+// Scaling turns x into (x − Center) / Scale. A constant is NaN while it is still
+// to come from the data.
+type Scaling struct{ Center, Scale float64 }
+
+// Apply returns the scaled x.
+func (s Scaling) Apply(x float64) float64 { return (x - s.Center) / s.Scale }
+
+func (s Scaling) complete() bool { return !math.IsNaN(s.Center + s.Scale) }
+
+// Given fills in the constants that are still to come, as R's scale would.
+func (s Scaling) Given(m Moments) Scaling {
+	if math.IsNaN(s.Center) {
+		s.Center = m.Mean
+	}
+	if math.IsNaN(s.Scale) {
+		gap := m.Mean - s.Center
+		s.Scale = math.Sqrt((m.SumOfSquares + float64(m.Count*gap*gap)) / max(m.Count-1, 1))
+	}
+	return s
+}
+
+// Scaling returns that of a whole variable or response, center(x) or scale(x),
+// which takes a constant from the rows of each fit. Eval then gives x itself.
+func (e *Expr) Scaling() (s Scaling, ok bool) {
+	if e.root.scaling == nil {
+		return Scaling{}, false
+	}
+	return *e.root.scaling, true
+}
+
+// leaveScalingToFit marks an expression that is a whole variable or response.
+// Centring and scaling one is affine, so its sums can be taken first.
+func (n *node) leaveScalingToFit() { n.ungrouped().whole = true }
+
+// checkScale checks scale(x, center, scale) and center(x, center). Unless the
+// call is whole, it writes into it the constants that it takes from the data.
 func (b *builder) checkScale(n *node) error {
 	params := []string{"center", "scale"}
 	if n.calls("center") {
@@ -25,11 +60,11 @@ func (b *builder) checkScale(n *node) error {
 	if err != nil {
 		return err
 	}
-	// Each is a number, or NaN while it is still to come from the data.
+	maps.DeleteFunc(c.Args, func(_ string, value any) bool { return value == true }) // the default
 	constants := map[string]float64{"center": 0, "scale": 1}
 	for _, param := range params {
-		switch value := c.Args[param]; value {
-		case nil, true:
+		switch c.Args[param] {
+		case nil:
 			constants[param] = math.NaN()
 		case false:
 		default:
@@ -39,54 +74,52 @@ func (b *builder) checkScale(n *node) error {
 	if err := c.Err(); err != nil {
 		return b.errorf(n.span, "%v", err)
 	}
-	center, scale, err := b.standardize(newExpr(n.args[0]), constants["center"], constants["scale"])
-	if err != nil {
+	scaling := Scaling{constants["center"], constants["scale"]}
+	if scaling.Scale == 0 {
+		return b.errorf(n.span, "the scale cannot be 0")
+	}
+	if n.whole && !scaling.complete() {
+		n.scaling = &scaling
+		n.constants = formatArguments(c.Args, params, 0)
+		return nil
+	}
+	if scaling, err = b.resolveScaling(newExpr(n.args[0]), scaling); err != nil {
 		return b.locate(n.span, &Error{Message: err.Error(), cause: err})
 	}
-	if n.unresolved = math.IsNaN(center + scale); !n.unresolved {
-		c.Args["center"], c.Args["scale"] = center, scale
+	if n.unresolved = !scaling.complete(); !n.unresolved {
+		c.Args["center"], c.Args["scale"] = scaling.Center, scaling.Scale
 	}
 	n.constants = formatArguments(c.Args, params, 0)
-	n.apply = func(x float64) float64 { return (x - center) / scale }
+	n.apply = scaling.Apply
 	return nil
 }
 
-// standardize replaces a center or a scale of NaN as R's scale would. They stay
-// NaN if the moments are not known yet.
-func (b *builder) standardize(x *Expr, center, scale float64) (float64, float64, error) {
-	if scale == 0 {
-		return 0, 0, errors.New("the scale cannot be 0")
-	}
-	if !math.IsNaN(center+scale) || x.unresolved() {
-		return center, scale, nil
+// resolveScaling completes a scaling from all the rows, unless their moments are not known yet.
+func (b *builder) resolveScaling(x *Expr, s Scaling) (Scaling, error) {
+	if s.complete() || x.unresolved() {
+		return s, nil
 	}
 	if len(x.columns) == 0 {
-		return 0, 0, errors.New("this uses no column, so it is the same in every row")
+		return s, errors.New("this uses no column, so it is the same in every row")
 	}
 	if b.Moments == nil {
-		return 0, 0, errors.New("the mean and the standard deviation are worked out from all the rows, which are not at hand in a stream; " +
+		return s, errors.New("inside another function, the mean and the standard deviation are worked out from all the rows, which are not at hand in a stream; " +
 			"give them, as in scale(x, center=10, scale=2) or center(x, 10), or fit all the rows at once")
 	}
 	m, err := b.Moments(x)
 	if err != nil || m == nil {
-		return center, scale, err
+		return s, err
 	}
-	if math.IsNaN(center) {
-		center = m.Mean
-	}
-	if math.IsNaN(scale) {
-		gap := m.Mean - center
-		scale = math.Sqrt((m.SumOfSquares + float64(m.Count*gap*gap)) / max(m.Count-1, 1))
-	}
+	s = s.Given(*m)
 	switch {
 	case m.Count == 0:
-		return 0, 0, errors.New("there are no values to take the mean of")
-	case scale == 0:
-		return 0, 0, errors.New("the input never varies, so it cannot be scaled")
-	case taint(center)+taint(scale) != 0:
-		return 0, 0, errors.New("the input is too large to scale")
+		return s, errors.New("there are no values to take the mean of")
+	case s.Scale == 0:
+		return s, errors.New("the input never varies, so it cannot be scaled")
+	case taint(s.Center)+taint(s.Scale) != 0:
+		return s, errors.New("the input is too large to scale")
 	}
-	return center, scale, nil
+	return s, nil
 }
 
 // unresolved reports whether e still waits for constants from the data.
