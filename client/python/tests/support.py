@@ -24,6 +24,7 @@ class Server:
     def start(self):
         command = [*self._command, "--listen", self.address]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.pid = self._process.pid
         self.address = self._process.stdout.readline().split()[-1]
 
     def kill(self):

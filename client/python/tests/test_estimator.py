@@ -138,3 +138,15 @@ def test_it_replaces_a_private_server_that_has_stopped():
     estimator = gramian.LinearRegression().fit(X[:30], Y[:30])
     private().close()
     assert estimator.partial_fit(X[30:], Y[30:]).n_samples_seen_ == 60
+
+
+@pytest.mark.parametrize("name", ["LinearRegression", "Ridge", "Lasso"])
+@pytest.mark.parametrize("shape", [(20,), (20, 1), (20, 2)])
+@pytest.mark.parametrize("intercept", [True, False])
+def test_shapes_are_those_of_scikit_learn(name, shape, intercept):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(20, 3)), rng.normal(size=shape)
+    ours, theirs = (getattr(module, name)(fit_intercept=intercept).fit(X, y) for module in (gramian, linear_model))
+    ours.partial_fit(X, y)
+    assert ours.predict(X).shape == theirs.predict(X).shape
+    assert (ours.coef_.shape, np.shape(ours.intercept_)) == (theirs.coef_.shape, np.shape(theirs.intercept_))

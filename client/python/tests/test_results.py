@@ -211,3 +211,19 @@ def test_a_cold_start_answers_from_the_prior():
     fit = gramian.fit("y ~ 0 + x", line(10) | {"arm": ["a"] * 10}, group_by="arm", ridge=4, cold_start=True)
     prediction = fit.predict({"x": 6, "arm": "new"})
     assert (prediction[0], prediction.leverages[0]) == (0, 9)
+
+
+def test_a_history_keeps_its_notes(client):
+    rows = {"t": [0, 1, 1, 1], "x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}
+    first, second = client.fit("y ~ x", rows, time="t", step=1).history().notes
+    assert "ALIASED: " in first
+    assert "ALIASED: " not in str(second)
+
+
+def test_tables_of_groups_say_when_each_window_ends(client):
+    days = pd.to_datetime(["2024-01-01"] * 3 + ["2024-03-01"] * 3)
+    rows = {"g": list("aaabbb"), "day": days, "x": [1, 2, 3] * 2, "y": [1, 3, 2] * 2}
+    fit = client.fit("y ~ x", rows, group_by="g", time="day", step="1d", window="7d")
+    ends = pd.to_datetime(["2024-01-02", "2024-03-02"])
+    assert fit.statistics().span_end.to_list() == ends.to_list()
+    assert fit.to_pandas().span_end.to_list() == ends.repeat(2).to_list()

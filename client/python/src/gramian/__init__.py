@@ -7,9 +7,11 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from gramian._client import Client, connect, fit, local
+from gramian._deadline import deadline
 from gramian._errors import (
     Aborted,
     AlreadyExists,
+    DeadlineExceeded,
     Error,
     FailedPrecondition,
     InvalidInput,
@@ -40,6 +42,7 @@ __all__ = [
     "AlreadyExists",
     "Batch",
     "Client",
+    "DeadlineExceeded",
     "Diagnostics",
     "Error",
     "Estimates",
@@ -61,6 +64,7 @@ __all__ = [
     "Unauthenticated",
     "Unavailable",
     "connect",
+    "deadline",
     "fit",
     "local",
 ]

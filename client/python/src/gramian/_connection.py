@@ -17,7 +17,8 @@ from urllib.parse import urlsplit
 import grpc
 from google.protobuf.message import Message
 
-from gramian._errors import Error, Unavailable, from_status
+from gramian import _deadline
+from gramian._errors import DeadlineExceeded, Error, Unavailable, from_status
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
@@ -31,7 +32,9 @@ _CHANNEL_OPTIONS = {
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1_000,
     # Notices a server that vanished in mid-call without closing the connection.
-    "grpc.keepalive_time_ms": 30_000,
+    "grpc.keepalive_time_ms": 10_000,
+    "grpc.keepalive_timeout_ms": 20_000,
+    "grpc.http2.ping_timeout_ms": 20_000,
     "grpc.http2.max_pings_without_data": 0,
     # gRPC's own retries would keep a copy of each request, and give up on large ones.
     "grpc.enable_retries": 0,
@@ -111,12 +114,13 @@ class Connection:
     def check(self) -> None:
         """Fails at once, with the cause, if no connection can be made."""
         try:
-            self._unary("/grpc.health.v1.Health/Check", b"", _CONNECT_SECONDS)
+            with _deadline.deadline(_CONNECT_SECONDS):
+                self._unary("/grpc.health.v1.Health/Check", b"")
         except Unavailable as error:
-            raise Unavailable(f"cannot reach {self.address}: {error}") from None
+            raise type(error)(f"cannot reach {self.address}: {error}") from None
 
     def once(self, method: str, request: bytes) -> bytes:
-        return self._unary(_SERVICE + method, request, None)
+        return self._unary(_SERVICE + method, request)
 
     def repeat(self, method: str, request: bytes) -> bytes:
         """Makes a unary call that is safe to repeat."""
@@ -144,16 +148,20 @@ class Connection:
 
     def retry(self, attempt: Callable[[], T], repeatable: bool = True) -> T:
         """Repeats an attempt, with growing pauses, for as long as the server is away or busy."""
-        deadline, pause = None, 0.05
+        give_up, pause = None, 0.05
         while True:
             try:
                 return attempt()
+            except DeadlineExceeded:
+                raise
             except Error as error:
                 now = time.monotonic()
-                deadline = deadline or now + self.retry_seconds
-                if not (self.is_transient(error) and repeatable and now < deadline):
+                give_up = give_up or now + self.retry_seconds
+                if not (self.is_transient(error) and repeatable and now < give_up):
                     raise
-            time.sleep(min(pause * random.uniform(0.5, 1.5), deadline - now))
+                time.sleep(min(pause * random.uniform(0.5, 1.5), give_up - now, _deadline.seconds_left()))
+                if not _deadline.seconds_left():
+                    raise DeadlineExceeded(f"the deadline passed: {error}", error.reason, error.metadata) from None
             pause = min(2 * pause, 2)
 
     def is_transient(self, error: Error) -> bool:
@@ -162,10 +170,10 @@ class Connection:
     def stream(self, method: str) -> "Stream":
         return Stream(self._channel().stream_stream(_SERVICE + method), self._metadata)
 
-    def _unary(self, path: str, request: bytes, timeout: float | None) -> bytes:
+    def _unary(self, path: str, request: bytes) -> bytes:
         method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel().unary_unary(path)
         try:
-            return method(request, timeout, self._metadata)
+            return method(request, _deadline.timeout(), self._metadata)
         except grpc.RpcError as failure:
             raise from_status(failure) from None
 
@@ -187,7 +195,7 @@ class Stream:
         self._replies: queue.SimpleQueue[bytes | Error | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(self._UNSENT)
         self._ended = False
-        self._call = method(self._outgoing(), metadata=metadata)
+        self._call = method(self._outgoing(), _deadline.timeout(), metadata)
         threading.Thread(target=self._read, name="gramian-replies", daemon=True).start()
 
     def __enter__(self) -> Self:

@@ -67,6 +67,10 @@ class Unavailable(Error, ConnectionError):
     """The server could not be reached in time. A write may or may not have been counted."""
 
 
+class DeadlineExceeded(Unavailable, TimeoutError):
+    """The time that `gramian.deadline` gave ran out."""
+
+
 class UnansweredRowsWarning(UserWarning):
     """Some rows have NaN for a prediction. `Prediction.problems` says why."""
 
@@ -81,7 +85,7 @@ _TYPES: dict[grpc.StatusCode, type[Error]] = {
     grpc.StatusCode.UNAUTHENTICATED: Unauthenticated,
     grpc.StatusCode.PERMISSION_DENIED: PermissionDenied,
     grpc.StatusCode.UNAVAILABLE: Unavailable,
-    grpc.StatusCode.DEADLINE_EXCEEDED: Unavailable,
+    grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineExceeded,
 }
 
 

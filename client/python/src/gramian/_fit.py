@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Unpack, cast
 
+import pandas as pd
+
 from gramian import _history, _settings
 from gramian._data._frames import Data
 from gramian._data._source import Reading, Source
@@ -105,8 +107,6 @@ class Fit(Summaries):
 
     def conf_int(self, alpha: float | None = None) -> Any:
         """A pandas frame of the confidence intervals, with the columns 0 and 1. By default, at `confidence_level`."""
-        import pandas as pd
-
         if not (alpha is None or (isinstance(alpha, float) and 0 < alpha < 1)):
             raise InvalidInput(f"alpha must be between 0 and 1, such as 0.05, not {alpha!r}", "BAD_OPTIONS")
         known = alpha is None or abs(1 - alpha - (self.spec.options.confidence_level or 0.95)) < 1e-15
@@ -115,8 +115,6 @@ class Fit(Summaries):
 
     def cov_params(self) -> Any:
         """The covariance of `params`, as a pandas frame."""
-        import pandas as pd
-
         fit = self if self.message.covariance_matrix else self.summary(covariance_matrix=True)
         return pd.DataFrame(fit.covariance_matrix, list(fit.params), list(fit.params))
 

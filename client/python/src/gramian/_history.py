@@ -11,7 +11,7 @@ import pyarrow as pa
 from gramian import _settings, _times, _wire
 from gramian._errors import NotFound
 from gramian._model import Model
-from gramian._results._summary import group_columns, value
+from gramian._results._summary import group_columns, notes_column, value
 from gramian._times import Instant
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
@@ -41,6 +41,7 @@ def _table(summaries: list[summary_pb2.Summary], spec: model_pb2.ModelSpec) -> A
     statistics = {field: np.array([value(s, field) for s in summaries]) for field in ("rows", "sigma", "r_squared")}
     for field in ("rows", "bias", "rmse"):
         statistics[f"forecast_{field}"] = np.array([value(summary.forecast, field) for summary in summaries])
+    statistics["notes"] = notes_column(summaries)
     # A level has no coefficient until its first row.
     blank = functools.partial(np.full, len(summaries), np.nan)
     estimates: dict[str, _wire.Floats] = collections.defaultdict(blank)

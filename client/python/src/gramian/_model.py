@@ -9,13 +9,15 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from gramian import _settings
+from gramian import _deadline, _settings
 from gramian._connection import Connection
 from gramian._data._source import MESSAGE_BYTES, Reading, Source
 from gramian._errors import Aborted, Error, NotFound
 from gramian._local import LocalConnection, private
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
+
+_CLEANUP_SECONDS = 1
 
 
 class Model:
@@ -111,7 +113,9 @@ def temporary(connection: Connection) -> Iterator[Model]:
     try:
         yield model
     finally:
-        model.delete()
+        # A deadline that has passed must not leave the model behind.
+        with _deadline.allow(max(_CLEANUP_SECONDS, _deadline.seconds_left())):
+            model.delete()
 
 
 def unnamed(connection: LocalConnection) -> Model:

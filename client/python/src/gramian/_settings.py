@@ -253,6 +253,10 @@ def _checked(arguments: Mapping[str, Any], known: type) -> dict[str, Any]:
     """The arguments that are not None, once their names and simple types are right."""
     kinds = known.__annotations__
     for name, value in arguments.items():
+        if name in ("timeout", "deadline"):
+            raise TypeError(
+                f"unexpected keyword argument {name!r}; make the call inside `with gramian.deadline(seconds):`"
+            )
         if name not in kinds:
             near = _SYNONYMS.get(name) or next(iter(difflib.get_close_matches(name, kinds, 1)), None)
             advice = f"did you mean {near!r}?" if near in kinds else f"the choices are {', '.join(kinds)}"

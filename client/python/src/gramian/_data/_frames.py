@@ -8,6 +8,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd  # now, since Arrow would import it in one thread while another looked into the half-made module
 import pyarrow as pa
 
 from gramian._data._values import Values, as_values, category_order, is_scalar, scalar_values
@@ -67,7 +68,7 @@ class Frame:
 
     def _aligned(self, columns: dict[str, Any]) -> dict[str, Any]:
         """Pairs pandas Series by their indexes, where that has one meaning."""
-        series = {name: c for name, c in columns.items() if _is_series(c)}
+        series = {name: c for name, c in columns.items() if isinstance(c, pd.Series)}
         if not series:
             return columns
         first = next(iter(series))
@@ -98,12 +99,12 @@ class Frame:
 
 def _by_column(data: Data) -> Any:
     """Makes a mapping, a pandas frame or a Narwhals frame."""
-    if isinstance(data, Mapping) or nw.dependencies.is_pandas_dataframe(data):
+    if isinstance(data, Mapping | pd.DataFrame):
         return data
     if isinstance(data, pa.Table | pa.RecordBatch):
         _check_unique(data.column_names)
         return dict(zip(data.column_names, data.columns, strict=True))
-    if _is_series(data):  # a row, or else a column
+    if isinstance(data, pd.Series):  # a row, or else a column
         return dict(data.items()) if all(isinstance(label, str) for label in data.index) else data.to_frame()
     if hasattr(data, "_asdict"):
         return data._asdict()
@@ -118,11 +119,6 @@ def _by_column(data: Data) -> Any:
     except TypeError:
         advice = ": read the file first, as with pandas.read_csv" if isinstance(data, str | os.PathLike) else ""
         raise TypeError(f"data must be a data frame or a dict of columns, not {type(data).__name__}{advice}") from None
-
-
-def _is_series(value: Any) -> bool:
-    pandas = nw.dependencies.get_pandas()  # None until someone imports it
-    return pandas is not None and isinstance(value, pandas.Series)
 
 
 def _labels(data: Any) -> list[Any]:
@@ -150,7 +146,12 @@ def is_single(data: Data) -> bool:
     """Tells one frame from an iterable of them."""
     if isinstance(data, Mapping | pa.RecordBatch | np.ndarray | str) or hasattr(type(data), "columns"):
         return True
-    if _is_series(data) or hasattr(data, "_asdict") or _is_rows(data) or nw.dependencies.is_into_dataframe(data):
+    if (
+        isinstance(data, pd.Series)
+        or hasattr(data, "_asdict")
+        or _is_rows(data)
+        or nw.dependencies.is_into_dataframe(data)
+    ):
         return True
     return not (isinstance(data, Iterable) or hasattr(data, "__arrow_c_stream__")) or hasattr(data, "columns")
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 def _series_method(name: str) -> Callable[..., Any]:
@@ -59,8 +60,6 @@ class Estimates(dict[str, float]):
         return np.array(self).view(_Values)
 
     def to_pandas(self) -> Any:
-        import pandas as pd
-
         return pd.Series(list(super().values()), list(self), float)
 
     def __rmatmul__(self, other: Any) -> Any:

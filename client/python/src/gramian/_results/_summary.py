@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 import pyarrow as pa
 
-from gramian import _wire
+from gramian import _times, _wire
 from gramian._errors import Error
 from gramian._results import _printing, _report
 from gramian._results._estimates import Estimates
@@ -121,10 +121,11 @@ class Summaries(Tabular):
         return tuple(self.message.group)
 
     def statistics(self) -> Any:
-        """A pandas frame with a row for each group: its rows, sigma, R-squared and the other statistics."""
+        """A pandas frame with a row for each group: its rows, sigma, R-squared, the other statistics and its notes."""
         names = [name for name, field in vars(Summaries).items() if getattr(field, "_field", None) == name]
         frame = self.table(lambda summary: [summary], names).to_pandas()
         frame = frame if frame["iterations"].any() else frame.drop(columns="iterations")
+        frame["notes"] = notes_column(self.summaries).to_pandas()
         return frame.dropna(axis="columns", how="all")
 
     def first_stages(self) -> Any:
@@ -151,7 +152,11 @@ class Summaries(Tabular):
         for field in fields:
             numbers = np.array([value(entry, field) for _, entry in rows])
             columns[field] = pa.array(numbers, from_pandas=True)
-        return pa.table(group_columns([summary for summary, _ in rows], self.spec, columns) | columns)
+        owners = [summary for summary, _ in rows]
+        if self.spec.group_by and (self.spec.options.window or self.spec.options.half_life):
+            # Each group's fit is as of its own newest step.
+            columns["span_end"] = _times.as_column([_span_end(summary) for summary in owners], self.spec.time)
+        return pa.table(group_columns(owners, self.spec, columns) | columns)
 
     def _by_name(self, field: str) -> Estimates:
         return Estimates({c.name: _wire.optional(c, field) for c in self.message.coefficients})
@@ -167,6 +172,16 @@ class Unanswerable(Error, AttributeError):
 def value(message: Any, field: str) -> Any:
     has_presence = message.DESCRIPTOR.fields_by_name[field].has_presence
     return _wire.optional(message, field) if has_presence else getattr(message, field)
+
+
+def _span_end(summary: summary_pb2.Summary) -> float:
+    return summary.span.end if summary.HasField("span") else math.nan
+
+
+def notes_column(summaries: Sequence[summary_pb2.Summary]) -> Any:
+    """Each summary's notes, a line each, or null."""
+    lines = ("\n".join(f"{note.code}: {note.message}" for note in summary.notes) for summary in summaries)
+    return pa.array([text or None for text in lines], pa.string())
 
 
 def group_columns(

@@ -101,8 +101,8 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
             y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
         rows = Rows(X, y.reshape(len(y), -1), check_weights(sample_weight, y, not earlier))
         targets = rows.targets.shape[1]
-        if earlier and targets != np.size(self.intercept_):
-            raise ValueError(f"y has {targets} targets, but the estimator was fitted with {np.size(self.intercept_)}")
+        if earlier and targets != (fitted := len(np.atleast_2d(self.coef_))):
+            raise ValueError(f"y has {targets} targets, but the estimator was fitted with {fitted}")
         options = self._options(targets)
         count = len(earlier) or math.ceil(targets / max(1, min(_TARGETS_PER_SUM, _MAX_COLUMNS - X.shape[1])))
         exports = []
@@ -119,7 +119,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
 
     def _note(self, summaries: list[summary_pb2.Summary], targets: Any) -> None:
         intercepts, slopes = self._gather(summaries, "estimate")
-        self.intercept_ = intercepts[targets]
+        self.intercept_ = intercepts[targets] if self.fit_intercept else 0.0
         # A penalty too small for the columns' precision leaves one of several collinear columns out.
         self.coef_ = np.where(np.isnan(slopes), 0, slopes)[targets]
         self.n_samples_seen_ = summaries[0].rows
@@ -159,7 +159,14 @@ class LinearRegression(_LeastSquares):
         self.rank_ = summaries[0].rank - bool(self.fit_intercept)
 
 
-class Ridge(_LeastSquares):
+class _Penalised(_LeastSquares):
+    def _note(self, summaries: list[summary_pb2.Summary], targets: Any) -> None:
+        super()._note(summaries, targets)
+        if len(summaries) == 1:  # scikit-learn's give a vector for one target, even if y is a column
+            self.coef_ = self.coef_.ravel()
+
+
+class Ridge(_Penalised):
     """Minimises RSS + alpha * |w|^2, as `sklearn.linear_model.Ridge` does, with an exact `partial_fit`.
 
     `alpha` is a number, or one for each target. The attributes are `coef_`, `intercept_` and `n_samples_seen_`.
@@ -174,7 +181,7 @@ class Ridge(_LeastSquares):
         return [model_pb2.Options(ridge=alpha, minimum_norm=not alpha) for alpha in alphas]
 
 
-class Lasso(_LeastSquares):
+class Lasso(_Penalised):
     """Minimises RSS / 2n + alpha * |w|_1, as `sklearn.linear_model.Lasso` does, with an exact `partial_fit`.
 
     With `l1_ratio` under 1 it is scikit-learn's `ElasticNet`. It has no tolerance: the result is the optimum. The

@@ -1,0 +1,67 @@
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from support import line
+
+import gramian
+
+CALLS = {
+    "unary": lambda client: client.predict("m", line(3)),
+    "client stream": lambda client: client.fit("y ~ x", line(500_000)),
+    "acknowledged stream": lambda client: client.partial_fit("m", (line(50_000) for _ in range(1000))),
+    "server stream": lambda client: client._connection.stream("ExportModel").exchange([b"\n\x01m"]),
+}
+
+
+@contextlib.contextmanager
+def stopped(server):
+    os.kill(server.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(server.pid, signal.SIGCONT)
+
+
+@pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+def test_a_deadline_ends_a_call_to_a_stopped_server(server, remote, call):
+    remote.fit("y ~ x", line(10), "m")
+    with stopped(server), pytest.raises(gramian.DeadlineExceeded), gramian.deadline(0.2):
+        call(remote)
+    assert len(remote.predict("m", line(3))) == 3
+
+
+def test_a_deadline_ends_the_retries_and_names_their_cause(server, remote):
+    server.kill()
+    remote._connection.retry_seconds = 1e6
+    with pytest.raises(TimeoutError, match=r"the deadline passed: .*connect"), gramian.deadline(0.5):
+        remote.models()
+
+
+def test_an_inner_deadline_cannot_outlast_an_outer_one(client):
+    with pytest.raises(gramian.DeadlineExceeded), gramian.deadline(0), gramian.deadline(60):
+        client.models()
+    with gramian.deadline(60):
+        assert client.fit("y ~ x", line(10)).rows == 10
+
+
+def test_a_timeout_argument_is_pointed_to_deadline(client):
+    with pytest.raises(TypeError, match=r"gramian\.deadline"):
+        client.fit("y ~ x", line(10), timeout=1)
+
+
+def test_threads_may_make_the_first_calls_of_a_program():
+    program = """
+import concurrent.futures, gramian, numpy
+rows = {"x": numpy.arange(1.0, 5), "y": numpy.array([1.0, 3, 2, 5])}
+def slope(turn):
+    # One call has lists, which Arrow converts with pandas' help while the others go on.
+    data = {name: list(values) for name, values in rows.items()} if turn == 20 else rows
+    return round(gramian.fit("y ~ x", data).params["x"], 9)
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    print(set(pool.map(slope, range(300))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{1.1}\n"
