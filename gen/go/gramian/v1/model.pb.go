@@ -713,8 +713,9 @@ type Time struct {
 	Column string `protobuf:"bytes,1,opt,name=column,proto3" json:"column,omitempty"`
 	// The length of a step, in the column's units.
 	Step float64 `protobuf:"fixed64,2,opt,name=step,proto3" json:"step,omitempty"`
-	// The column holds seconds since 1970, so a step over a day ahead of the
-	// server's clock is never taken for the newest.
+	// The column holds seconds since 1970, as a column of datetimes implies. A step
+	// may then be the newest only if it starts within one step, and within a day,
+	// of the server's clock.
 	EpochSeconds bool `protobuf:"varint,3,opt,name=epoch_seconds,json=epochSeconds,proto3" json:"epoch_seconds,omitempty"`
 	// In place of `step`, for datetimes: this many calendar months, counted from
 	// January 1970. Windows, half-lives and retention are then in months.
@@ -1200,7 +1201,10 @@ type Model struct {
 	// For each log source, the fingerprint of the batch that ends at its position.
 	Fingerprints map[string]string `protobuf:"bytes,20,rep,name=fingerprints,proto3" json:"fingerprints,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// From GetModel: the last 100 origins that the model got, newest first.
-	Origins       []*Origin `protobuf:"bytes,21,rep,name=origins,proto3" json:"origins,omitempty"`
+	Origins []*Origin `protobuf:"bytes,21,rep,name=origins,proto3" json:"origins,omitempty"`
+	// The offsets that batches have passed over, by source and then in order.
+	// Of more than 1,024, each source shows its latest.
+	Gaps          []*Gap `protobuf:"bytes,22,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1340,6 +1344,77 @@ func (x *Model) GetOrigins() []*Origin {
 	return nil
 }
 
+func (x *Model) GetGaps() []*Gap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+// Offsets of a log that lie behind its position, and are not counted.
+type Gap struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The log's name.
+	Source string `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	// The first offset that is not counted.
+	First int64 `protobuf:"varint,2,opt,name=first,proto3" json:"first,omitempty"`
+	// The offset after the last.
+	End           int64 `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gap) Reset() {
+	*x = Gap{}
+	mi := &file_gramian_v1_model_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gap) ProtoMessage() {}
+
+func (x *Gap) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_model_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gap.ProtoReflect.Descriptor instead.
+func (*Gap) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Gap) GetSource() string {
+	if x != nil {
+		return x.Source
+	}
+	return ""
+}
+
+func (x *Gap) GetFirst() int64 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *Gap) GetEnd() int64 {
+	if x != nil {
+		return x.End
+	}
+	return 0
+}
+
 // A set of rows that a model should hold once, such as a file's.
 type Origin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1353,7 +1428,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_gramian_v1_model_proto_msgTypes[7]
+	mi := &file_gramian_v1_model_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1440,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[7]
+	mi := &file_gramian_v1_model_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1453,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{7}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Origin) GetFingerprint() string {
@@ -1412,7 +1487,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_gramian_v1_model_proto_msgTypes[8]
+	mi := &file_gramian_v1_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1424,7 +1499,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[8]
+	mi := &file_gramian_v1_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1437,7 +1512,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{8}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Input) GetName() string {
@@ -1486,7 +1561,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_gramian_v1_model_proto_msgTypes[9]
+	mi := &file_gramian_v1_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1498,7 +1573,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[9]
+	mi := &file_gramian_v1_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1511,7 +1586,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{9}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Position) GetSource() string {
@@ -1655,7 +1730,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"expression\x1a:\n" +
 	"\fWeightsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xcf\x05\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xf4\x05\n" +
 	"\x05Model\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12)\n" +
@@ -1674,13 +1749,18 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\vupdate_time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\x12G\n" +
 	"\ffingerprints\x18\x14 \x03(\v2#.gramian.v1.Model.FingerprintsEntryR\ffingerprints\x12,\n" +
-	"\aorigins\x18\x15 \x03(\v2\x12.gramian.v1.OriginR\aorigins\x1a<\n" +
+	"\aorigins\x18\x15 \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
+	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x1a<\n" +
 	"\x0ePositionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
 	"\x11FingerprintsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\">\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"E\n" +
+	"\x03Gap\x12\x16\n" +
+	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
+	"\x05first\x18\x02 \x01(\x03R\x05first\x12\x10\n" +
+	"\x03end\x18\x03 \x01(\x03R\x03end\">\n" +
 	"\x06Origin\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\"\x81\x01\n" +
@@ -1753,7 +1833,7 @@ func file_gramian_v1_model_proto_rawDescGZIP() []byte {
 }
 
 var file_gramian_v1_model_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_gramian_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_gramian_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_gramian_v1_model_proto_goTypes = []any{
 	(Loss)(0),                     // 0: gramian.v1.Loss
 	(LevelCase)(0),                // 1: gramian.v1.LevelCase
@@ -1769,44 +1849,46 @@ var file_gramian_v1_model_proto_goTypes = []any{
 	(*Test)(nil),                  // 11: gramian.v1.Test
 	(*Contrast)(nil),              // 12: gramian.v1.Contrast
 	(*Model)(nil),                 // 13: gramian.v1.Model
-	(*Origin)(nil),                // 14: gramian.v1.Origin
-	(*Input)(nil),                 // 15: gramian.v1.Input
-	(*Position)(nil),              // 16: gramian.v1.Position
-	nil,                           // 17: gramian.v1.ModelSpec.ColumnTypesEntry
-	nil,                           // 18: gramian.v1.ModelSpec.LevelOrdersEntry
-	nil,                           // 19: gramian.v1.Contrast.WeightsEntry
-	nil,                           // 20: gramian.v1.Model.PositionsEntry
-	nil,                           // 21: gramian.v1.Model.FingerprintsEntry
-	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*Gap)(nil),                   // 14: gramian.v1.Gap
+	(*Origin)(nil),                // 15: gramian.v1.Origin
+	(*Input)(nil),                 // 16: gramian.v1.Input
+	(*Position)(nil),              // 17: gramian.v1.Position
+	nil,                           // 18: gramian.v1.ModelSpec.ColumnTypesEntry
+	nil,                           // 19: gramian.v1.ModelSpec.LevelOrdersEntry
+	nil,                           // 20: gramian.v1.Contrast.WeightsEntry
+	nil,                           // 21: gramian.v1.Model.PositionsEntry
+	nil,                           // 22: gramian.v1.Model.FingerprintsEntry
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
 }
 var file_gramian_v1_model_proto_depIdxs = []int32{
 	2,  // 0: gramian.v1.ModelSpec.weight_kind:type_name -> gramian.v1.WeightKind
 	9,  // 1: gramian.v1.ModelSpec.time:type_name -> gramian.v1.Time
 	3,  // 2: gramian.v1.ModelSpec.on_invalid:type_name -> gramian.v1.OnInvalid
 	10, // 3: gramian.v1.ModelSpec.options:type_name -> gramian.v1.Options
-	17, // 4: gramian.v1.ModelSpec.column_types:type_name -> gramian.v1.ModelSpec.ColumnTypesEntry
+	18, // 4: gramian.v1.ModelSpec.column_types:type_name -> gramian.v1.ModelSpec.ColumnTypesEntry
 	1,  // 5: gramian.v1.ModelSpec.level_case:type_name -> gramian.v1.LevelCase
-	18, // 6: gramian.v1.ModelSpec.level_orders:type_name -> gramian.v1.ModelSpec.LevelOrdersEntry
+	19, // 6: gramian.v1.ModelSpec.level_orders:type_name -> gramian.v1.ModelSpec.LevelOrdersEntry
 	0,  // 7: gramian.v1.ModelSpec.loss:type_name -> gramian.v1.Loss
 	12, // 8: gramian.v1.Options.contrasts:type_name -> gramian.v1.Contrast
 	4,  // 9: gramian.v1.Options.covariance:type_name -> gramian.v1.Covariance
 	11, // 10: gramian.v1.Options.tests:type_name -> gramian.v1.Test
-	19, // 11: gramian.v1.Contrast.weights:type_name -> gramian.v1.Contrast.WeightsEntry
+	20, // 11: gramian.v1.Contrast.weights:type_name -> gramian.v1.Contrast.WeightsEntry
 	7,  // 12: gramian.v1.Model.spec:type_name -> gramian.v1.ModelSpec
-	15, // 13: gramian.v1.Model.inputs:type_name -> gramian.v1.Input
-	20, // 14: gramian.v1.Model.positions:type_name -> gramian.v1.Model.PositionsEntry
-	22, // 15: gramian.v1.Model.create_time:type_name -> google.protobuf.Timestamp
-	22, // 16: gramian.v1.Model.update_time:type_name -> google.protobuf.Timestamp
-	21, // 17: gramian.v1.Model.fingerprints:type_name -> gramian.v1.Model.FingerprintsEntry
-	14, // 18: gramian.v1.Model.origins:type_name -> gramian.v1.Origin
-	5,  // 19: gramian.v1.Input.type:type_name -> gramian.v1.InputType
-	5,  // 20: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
-	8,  // 21: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	16, // 13: gramian.v1.Model.inputs:type_name -> gramian.v1.Input
+	21, // 14: gramian.v1.Model.positions:type_name -> gramian.v1.Model.PositionsEntry
+	23, // 15: gramian.v1.Model.create_time:type_name -> google.protobuf.Timestamp
+	23, // 16: gramian.v1.Model.update_time:type_name -> google.protobuf.Timestamp
+	22, // 17: gramian.v1.Model.fingerprints:type_name -> gramian.v1.Model.FingerprintsEntry
+	15, // 18: gramian.v1.Model.origins:type_name -> gramian.v1.Origin
+	14, // 19: gramian.v1.Model.gaps:type_name -> gramian.v1.Gap
+	5,  // 20: gramian.v1.Input.type:type_name -> gramian.v1.InputType
+	5,  // 21: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
+	8,  // 22: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_model_proto_init() }
@@ -1822,7 +1904,7 @@ func file_gramian_v1_model_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_model_proto_rawDesc), len(file_gramian_v1_model_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   15,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

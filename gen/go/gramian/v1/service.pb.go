@@ -89,7 +89,8 @@ type FitRequest struct {
 	IfExists IfExists `protobuf:"varint,4,opt,name=if_exists,json=ifExists,proto3,enum=gramian.v1.IfExists" json:"if_exists,omitempty"`
 	// Makes a retry safe: the same id with the same rows counts once.
 	BatchId string `protobuf:"bytes,5,opt,name=batch_id,json=batchId,proto3" json:"batch_id,omitempty"`
-	// When set, the write is ABORTED unless the model has this uid.
+	// When set, the write is ABORTED unless the model has this uid. It also lets
+	// `position` skip ahead after a replacement or a rollback.
 	Uid string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
 	// In place of `batch_id`, when adding: where the rows lie in a log.
 	Position *Position `protobuf:"bytes,7,opt,name=position,proto3" json:"position,omitempty"`
@@ -329,8 +330,8 @@ type FitStreamRequest struct {
 	// As in FitRequest.
 	Uid string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
 	// Promises another message, which may be empty: a stream that ends after
-	// this one is refused. Set it where cancelling a call can look like ending
-	// it, as in Node.js.
+	// this one is refused. Set it if a proxy stands between Node.js and the
+	// server, since it can turn a cancellation into an end.
 	More bool `protobuf:"varint,7,opt,name=more,proto3" json:"more,omitempty"`
 	// The files that the rows come from. Any message may add some, so a file can
 	// be named once it has been read. The model remembers them for good, and
@@ -577,9 +578,12 @@ type PartialFitRequest struct {
 	// In place of `batch_id`, for a reader of a log that may cut its batches
 	// differently after a restart.
 	Position *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
-	// The uid of an earlier acknowledgement, in the first message of a resumed
-	// stream. The stream is ABORTED if the model was deleted or replaced since.
-	Uid           string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
+	// When set, in the first message, the stream is ABORTED unless the model has
+	// this uid. It also lets a log skip ahead after a replacement or a rollback.
+	Uid string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
+	// The uid is only that of an earlier acknowledgement. The sender has not seen
+	// the model's positions, so the uid lets no log skip ahead.
+	Resumed       bool `protobuf:"varint,7,opt,name=resumed,proto3" json:"resumed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -654,6 +658,13 @@ func (x *PartialFitRequest) GetUid() string {
 		return x.Uid
 	}
 	return ""
+}
+
+func (x *PartialFitRequest) GetResumed() bool {
+	if x != nil {
+		return x.Resumed
+	}
+	return false
 }
 
 // Says that a batch is on disk.
@@ -2704,7 +2715,12 @@ type CopyModelRequest struct {
 	// The model to read. It stays as it is.
 	SourceId string `protobuf:"bytes,2,opt,name=source_id,json=sourceId,proto3" json:"source_id,omitempty"`
 	// What to do when the model to write exists: fail or replace it.
-	IfExists      IfExists `protobuf:"varint,3,opt,name=if_exists,json=ifExists,proto3,enum=gramian.v1.IfExists" json:"if_exists,omitempty"`
+	IfExists IfExists `protobuf:"varint,3,opt,name=if_exists,json=ifExists,proto3,enum=gramian.v1.IfExists" json:"if_exists,omitempty"`
+	// When set, the call is ABORTED unless the model to replace has this uid. So
+	// a rollback that is sent again cannot discard the rows that came after it.
+	Uid string `protobuf:"bytes,4,opt,name=uid,proto3" json:"uid,omitempty"`
+	// When set, the call is ABORTED unless the model to replace has this version.
+	Version       int64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2760,6 +2776,20 @@ func (x *CopyModelRequest) GetIfExists() IfExists {
 	return IfExists_IF_EXISTS_UNSPECIFIED
 }
 
+func (x *CopyModelRequest) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *CopyModelRequest) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 // The result of CopyModel.
 type CopyModelResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2769,7 +2799,7 @@ type CopyModelResponse struct {
 	Duplicate bool `protobuf:"varint,2,opt,name=duplicate,proto3" json:"duplicate,omitempty"`
 	// The rows of the model that this call replaced.
 	RemovedRows int64 `protobuf:"varint,3,opt,name=removed_rows,json=removedRows,proto3" json:"removed_rows,omitempty"`
-	// The rows that retention deleted.
+	// Always 0: a copy expires nothing.
 	ExpiredRows   int64 `protobuf:"varint,4,opt,name=expired_rows,json=expiredRows,proto3" json:"expired_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2938,7 +2968,9 @@ type ImportModelRequest struct {
 	// The next bytes.
 	Data []byte `protobuf:"bytes,4,opt,name=data,proto3" json:"data,omitempty"`
 	// In place of `batch_id`: where the file's rows lie in a log.
-	Position      *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
+	Position *Position `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
+	// As in FitRequest.
+	Uid           string `protobuf:"bytes,6,opt,name=uid,proto3" json:"uid,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3006,6 +3038,13 @@ func (x *ImportModelRequest) GetPosition() *Position {
 		return x.Position
 	}
 	return nil
+}
+
+func (x *ImportModelRequest) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
 }
 
 // The result of ImportModel.
@@ -3130,14 +3169,15 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\fskipped_rows\x18\b \x01(\x03R\vskippedRows\x12!\n" +
 	"\fremoved_rows\x18\t \x01(\x03R\vremovedRows\x12!\n" +
 	"\fexpired_rows\x18\n" +
-	" \x01(\x03R\vexpiredRows\"\xe1\x01\n" +
+	" \x01(\x03R\vexpiredRows\"\xfb\x01\n" +
 	"\x11PartialFitRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
 	"\x04spec\x18\x02 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12\x19\n" +
 	"\bbatch_id\x18\x03 \x01(\tR\abatchId\x12'\n" +
 	"\x05table\x18\x04 \x01(\v2\x11.gramian.v1.TableR\x05table\x120\n" +
 	"\bposition\x18\x05 \x01(\v2\x14.gramian.v1.PositionR\bposition\x12\x10\n" +
-	"\x03uid\x18\x06 \x01(\tR\x03uid\"\xd3\x01\n" +
+	"\x03uid\x18\x06 \x01(\tR\x03uid\x12\x18\n" +
+	"\aresumed\x18\a \x01(\bR\aresumed\"\xd3\x01\n" +
 	"\x12PartialFitResponse\x12\x19\n" +
 	"\bbatch_id\x18\x01 \x01(\tR\abatchId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x12\n" +
@@ -3298,11 +3338,13 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12\x1c\n" +
 	"\tduplicate\x18\x02 \x01(\bR\tduplicate\x12!\n" +
 	"\fremoved_rows\x18\x03 \x01(\x03R\vremovedRows\x12!\n" +
-	"\fexpired_rows\x18\x04 \x01(\x03R\vexpiredRows\"}\n" +
+	"\fexpired_rows\x18\x04 \x01(\x03R\vexpiredRows\"\xa9\x01\n" +
 	"\x10CopyModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x1b\n" +
 	"\tsource_id\x18\x02 \x01(\tR\bsourceId\x121\n" +
-	"\tif_exists\x18\x03 \x01(\x0e2\x14.gramian.v1.IfExistsR\bifExists\"\xa0\x01\n" +
+	"\tif_exists\x18\x03 \x01(\x0e2\x14.gramian.v1.IfExistsR\bifExists\x12\x10\n" +
+	"\x03uid\x18\x04 \x01(\tR\x03uid\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\x03R\aversion\"\xa0\x01\n" +
 	"\x11CopyModelResponse\x12'\n" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12\x1c\n" +
 	"\tduplicate\x18\x02 \x01(\bR\tduplicate\x12!\n" +
@@ -3311,13 +3353,14 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x12ExportModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\")\n" +
 	"\x13ExportModelResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data\"\xc3\x01\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"\xd5\x01\n" +
 	"\x12ImportModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x121\n" +
 	"\tif_exists\x18\x02 \x01(\x0e2\x14.gramian.v1.IfExistsR\bifExists\x12\x19\n" +
 	"\bbatch_id\x18\x03 \x01(\tR\abatchId\x12\x12\n" +
 	"\x04data\x18\x04 \x01(\fR\x04data\x120\n" +
-	"\bposition\x18\x05 \x01(\v2\x14.gramian.v1.PositionR\bposition\"\xa2\x01\n" +
+	"\bposition\x18\x05 \x01(\v2\x14.gramian.v1.PositionR\bposition\x12\x10\n" +
+	"\x03uid\x18\x06 \x01(\tR\x03uid\"\xa2\x01\n" +
 	"\x13ImportModelResponse\x12'\n" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12\x1c\n" +
 	"\tduplicate\x18\x02 \x01(\bR\tduplicate\x12!\n" +

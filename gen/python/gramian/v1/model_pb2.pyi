@@ -246,7 +246,7 @@ class Contrast(_message.Message):
     def __init__(self, name: _Optional[str] = ..., weights: _Optional[_Mapping[str, float]] = ..., expression: _Optional[str] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time", "fingerprints", "origins")
+    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time", "fingerprints", "origins", "gaps")
     class PositionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -276,6 +276,7 @@ class Model(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _ClassVar[int]
     FINGERPRINTS_FIELD_NUMBER: _ClassVar[int]
     ORIGINS_FIELD_NUMBER: _ClassVar[int]
+    GAPS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     uid: str
     spec: ModelSpec
@@ -291,7 +292,18 @@ class Model(_message.Message):
     update_time: _timestamp_pb2.Timestamp
     fingerprints: _containers.ScalarMap[str, str]
     origins: _containers.RepeatedCompositeFieldContainer[Origin]
-    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fingerprints: _Optional[_Mapping[str, str]] = ..., origins: _Optional[_Iterable[_Union[Origin, _Mapping]]] = ...) -> None: ...
+    gaps: _containers.RepeatedCompositeFieldContainer[Gap]
+    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fingerprints: _Optional[_Mapping[str, str]] = ..., origins: _Optional[_Iterable[_Union[Origin, _Mapping]]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ...) -> None: ...
+
+class Gap(_message.Message):
+    __slots__ = ("source", "first", "end")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    END_FIELD_NUMBER: _ClassVar[int]
+    source: str
+    first: int
+    end: int
+    def __init__(self, source: _Optional[str] = ..., first: _Optional[int] = ..., end: _Optional[int] = ...) -> None: ...
 
 class Origin(_message.Message):
     __slots__ = ("fingerprint", "name")

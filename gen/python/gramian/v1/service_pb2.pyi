@@ -110,20 +110,22 @@ class FitStreamResponse(_message.Message):
     def __init__(self, model_id: _Optional[str] = ..., version: _Optional[int] = ..., duplicate: bool = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., uid: _Optional[str] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., removed_rows: _Optional[int] = ..., expired_rows: _Optional[int] = ...) -> None: ...
 
 class PartialFitRequest(_message.Message):
-    __slots__ = ("model_id", "spec", "batch_id", "table", "position", "uid")
+    __slots__ = ("model_id", "spec", "batch_id", "table", "position", "uid", "resumed")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     BATCH_ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
     UID_FIELD_NUMBER: _ClassVar[int]
+    RESUMED_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     spec: _model_pb2.ModelSpec
     batch_id: str
     table: _table_pb2.Table
     position: _model_pb2.Position
     uid: str
-    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., batch_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., uid: _Optional[str] = ...) -> None: ...
+    resumed: bool
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., batch_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., uid: _Optional[str] = ..., resumed: bool = ...) -> None: ...
 
 class PartialFitResponse(_message.Message):
     __slots__ = ("batch_id", "version", "rows", "skipped_rows", "duplicate", "uid", "expired_rows")
@@ -465,14 +467,18 @@ class MergeModelsResponse(_message.Message):
     def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ..., duplicate: bool = ..., removed_rows: _Optional[int] = ..., expired_rows: _Optional[int] = ...) -> None: ...
 
 class CopyModelRequest(_message.Message):
-    __slots__ = ("model_id", "source_id", "if_exists")
+    __slots__ = ("model_id", "source_id", "if_exists", "uid", "version")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     SOURCE_ID_FIELD_NUMBER: _ClassVar[int]
     IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     source_id: str
     if_exists: _model_pb2.IfExists
-    def __init__(self, model_id: _Optional[str] = ..., source_id: _Optional[str] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ...) -> None: ...
+    uid: str
+    version: int
+    def __init__(self, model_id: _Optional[str] = ..., source_id: _Optional[str] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., uid: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
 
 class CopyModelResponse(_message.Message):
     __slots__ = ("model", "duplicate", "removed_rows", "expired_rows")
@@ -499,18 +505,20 @@ class ExportModelResponse(_message.Message):
     def __init__(self, data: _Optional[bytes] = ...) -> None: ...
 
 class ImportModelRequest(_message.Message):
-    __slots__ = ("model_id", "if_exists", "batch_id", "data", "position")
+    __slots__ = ("model_id", "if_exists", "batch_id", "data", "position", "uid")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
     BATCH_ID_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
+    UID_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     if_exists: _model_pb2.IfExists
     batch_id: str
     data: bytes
     position: _model_pb2.Position
-    def __init__(self, model_id: _Optional[str] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., data: _Optional[bytes] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ...) -> None: ...
+    uid: str
+    def __init__(self, model_id: _Optional[str] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., data: _Optional[bytes] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., uid: _Optional[str] = ...) -> None: ...
 
 class ImportModelResponse(_message.Message):
     __slots__ = ("model", "duplicate", "removed_rows", "expired_rows")

@@ -24,6 +24,7 @@ private static final long serialVersionUID = 0L;
     modelId_ = "";
     sourceId_ = "";
     ifExists_ = 0;
+    uid_ = "";
   }
 
   @java.lang.Override
@@ -166,6 +167,70 @@ private static final long serialVersionUID = 0L;
     return result == null ? com.example.gramian.v1.IfExists.UNRECOGNIZED : result;
   }
 
+  public static final int UID_FIELD_NUMBER = 4;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object uid_ = "";
+  /**
+   * <pre>
+   * When set, the call is ABORTED unless the model to replace has this uid. So
+   * a rollback that is sent again cannot discard the rows that came after it.
+   * </pre>
+   *
+   * <code>string uid = 4;</code>
+   * @return The uid.
+   */
+  @java.lang.Override
+  public java.lang.String getUid() {
+    java.lang.Object ref = uid_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      uid_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * When set, the call is ABORTED unless the model to replace has this uid. So
+   * a rollback that is sent again cannot discard the rows that came after it.
+   * </pre>
+   *
+   * <code>string uid = 4;</code>
+   * @return The bytes for uid.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getUidBytes() {
+    java.lang.Object ref = uid_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      uid_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
+  public static final int VERSION_FIELD_NUMBER = 5;
+  private long version_ = 0L;
+  /**
+   * <pre>
+   * When set, the call is ABORTED unless the model to replace has this version.
+   * </pre>
+   *
+   * <code>int64 version = 5;</code>
+   * @return The version.
+   */
+  @java.lang.Override
+  public long getVersion() {
+    return version_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -189,6 +254,12 @@ private static final long serialVersionUID = 0L;
     if (ifExists_ != com.example.gramian.v1.IfExists.IF_EXISTS_UNSPECIFIED.getNumber()) {
       output.writeEnum(3, ifExists_);
     }
+    if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(uid_)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 4, uid_);
+    }
+    if (version_ != 0L) {
+      output.writeInt64(5, version_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -207,6 +278,13 @@ private static final long serialVersionUID = 0L;
     if (ifExists_ != com.example.gramian.v1.IfExists.IF_EXISTS_UNSPECIFIED.getNumber()) {
       size += com.google.protobuf.CodedOutputStream
         .computeEnumSize(3, ifExists_);
+    }
+    if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(uid_)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(4, uid_);
+    }
+    if (version_ != 0L) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeInt64Size(5, version_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -228,6 +306,10 @@ private static final long serialVersionUID = 0L;
     if (!getSourceId()
         .equals(other.getSourceId())) return false;
     if (ifExists_ != other.ifExists_) return false;
+    if (!getUid()
+        .equals(other.getUid())) return false;
+    if (getVersion()
+        != other.getVersion()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -245,6 +327,11 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getSourceId().hashCode();
     hash = (37 * hash) + IF_EXISTS_FIELD_NUMBER;
     hash = (53 * hash) + ifExists_;
+    hash = (37 * hash) + UID_FIELD_NUMBER;
+    hash = (53 * hash) + getUid().hashCode();
+    hash = (37 * hash) + VERSION_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+        getVersion());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -383,6 +470,8 @@ private static final long serialVersionUID = 0L;
       modelId_ = "";
       sourceId_ = "";
       ifExists_ = 0;
+      uid_ = "";
+      version_ = 0L;
       return this;
     }
 
@@ -424,6 +513,12 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000004) != 0)) {
         result.ifExists_ = ifExists_;
+      }
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.uid_ = uid_;
+      }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.version_ = version_;
       }
     }
 
@@ -484,6 +579,14 @@ private static final long serialVersionUID = 0L;
       if (other.ifExists_ != 0) {
         setIfExistsValue(other.getIfExistsValue());
       }
+      if (!other.getUid().isEmpty()) {
+        uid_ = other.uid_;
+        bitField0_ |= 0x00000008;
+        onChanged();
+      }
+      if (other.getVersion() != 0L) {
+        setVersion(other.getVersion());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -525,6 +628,16 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 24
+            case 34: {
+              uid_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 34
+            case 40: {
+              version_ = input.readInt64();
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 40
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -795,6 +908,147 @@ private static final long serialVersionUID = 0L;
     public Builder clearIfExists() {
       bitField0_ = (bitField0_ & ~0x00000004);
       ifExists_ = 0;
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object uid_ = "";
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this uid. So
+     * a rollback that is sent again cannot discard the rows that came after it.
+     * </pre>
+     *
+     * <code>string uid = 4;</code>
+     * @return The uid.
+     */
+    public java.lang.String getUid() {
+      java.lang.Object ref = uid_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        uid_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this uid. So
+     * a rollback that is sent again cannot discard the rows that came after it.
+     * </pre>
+     *
+     * <code>string uid = 4;</code>
+     * @return The bytes for uid.
+     */
+    public com.google.protobuf.ByteString
+        getUidBytes() {
+      java.lang.Object ref = uid_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        uid_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this uid. So
+     * a rollback that is sent again cannot discard the rows that came after it.
+     * </pre>
+     *
+     * <code>string uid = 4;</code>
+     * @param value The uid to set.
+     * @return This builder for chaining.
+     */
+    public Builder setUid(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      uid_ = value;
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this uid. So
+     * a rollback that is sent again cannot discard the rows that came after it.
+     * </pre>
+     *
+     * <code>string uid = 4;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearUid() {
+      uid_ = getDefaultInstance().getUid();
+      bitField0_ = (bitField0_ & ~0x00000008);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this uid. So
+     * a rollback that is sent again cannot discard the rows that came after it.
+     * </pre>
+     *
+     * <code>string uid = 4;</code>
+     * @param value The bytes for uid to set.
+     * @return This builder for chaining.
+     */
+    public Builder setUidBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      uid_ = value;
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+
+    private long version_ ;
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this version.
+     * </pre>
+     *
+     * <code>int64 version = 5;</code>
+     * @return The version.
+     */
+    @java.lang.Override
+    public long getVersion() {
+      return version_;
+    }
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this version.
+     * </pre>
+     *
+     * <code>int64 version = 5;</code>
+     * @param value The version to set.
+     * @return This builder for chaining.
+     */
+    public Builder setVersion(long value) {
+
+      version_ = value;
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * When set, the call is ABORTED unless the model to replace has this version.
+     * </pre>
+     *
+     * <code>int64 version = 5;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearVersion() {
+      bitField0_ = (bitField0_ & ~0x00000010);
+      version_ = 0L;
       onChanged();
       return this;
     }

@@ -66,4 +66,36 @@ public interface CopyModelRequestOrBuilder extends
    * @return The ifExists.
    */
   com.example.gramian.v1.IfExists getIfExists();
+
+  /**
+   * <pre>
+   * When set, the call is ABORTED unless the model to replace has this uid. So
+   * a rollback that is sent again cannot discard the rows that came after it.
+   * </pre>
+   *
+   * <code>string uid = 4;</code>
+   * @return The uid.
+   */
+  java.lang.String getUid();
+  /**
+   * <pre>
+   * When set, the call is ABORTED unless the model to replace has this uid. So
+   * a rollback that is sent again cannot discard the rows that came after it.
+   * </pre>
+   *
+   * <code>string uid = 4;</code>
+   * @return The bytes for uid.
+   */
+  com.google.protobuf.ByteString
+      getUidBytes();
+
+  /**
+   * <pre>
+   * When set, the call is ABORTED unless the model to replace has this version.
+   * </pre>
+   *
+   * <code>int64 version = 5;</code>
+   * @return The version.
+   */
+  long getVersion();
 }

@@ -116,7 +116,7 @@ private static final long serialVersionUID = 0L;
   private long expiredRows_ = 0L;
   /**
    * <pre>
-   * The rows that retention deleted.
+   * Always 0: a copy expires nothing.
    * </pre>
    *
    * <code>int64 expired_rows = 4;</code>
@@ -798,7 +798,7 @@ private static final long serialVersionUID = 0L;
     private long expiredRows_ ;
     /**
      * <pre>
-     * The rows that retention deleted.
+     * Always 0: a copy expires nothing.
      * </pre>
      *
      * <code>int64 expired_rows = 4;</code>
@@ -810,7 +810,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The rows that retention deleted.
+     * Always 0: a copy expires nothing.
      * </pre>
      *
      * <code>int64 expired_rows = 4;</code>
@@ -826,7 +826,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The rows that retention deleted.
+     * Always 0: a copy expires nothing.
      * </pre>
      *
      * <code>int64 expired_rows = 4;</code>

@@ -57,7 +57,7 @@ public interface CopyModelResponseOrBuilder extends
 
   /**
    * <pre>
-   * The rows that retention deleted.
+   * Always 0: a copy expires nothing.
    * </pre>
    *
    * <code>int64 expired_rows = 4;</code>

@@ -251,7 +251,8 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object uid_ = "";
   /**
    * <pre>
-   * When set, the write is ABORTED unless the model has this uid.
+   * When set, the write is ABORTED unless the model has this uid. It also lets
+   * `position` skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -272,7 +273,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * When set, the write is ABORTED unless the model has this uid.
+   * When set, the write is ABORTED unless the model has this uid. It also lets
+   * `position` skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -1470,7 +1472,8 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object uid_ = "";
     /**
      * <pre>
-     * When set, the write is ABORTED unless the model has this uid.
+     * When set, the write is ABORTED unless the model has this uid. It also lets
+     * `position` skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1490,7 +1493,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * When set, the write is ABORTED unless the model has this uid.
+     * When set, the write is ABORTED unless the model has this uid. It also lets
+     * `position` skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1511,7 +1515,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * When set, the write is ABORTED unless the model has this uid.
+     * When set, the write is ABORTED unless the model has this uid. It also lets
+     * `position` skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1528,7 +1533,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * When set, the write is ABORTED unless the model has this uid.
+     * When set, the write is ABORTED unless the model has this uid. It also lets
+     * `position` skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1542,7 +1548,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * When set, the write is ABORTED unless the model has this uid.
+     * When set, the write is ABORTED unless the model has this uid. It also lets
+     * `position` skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>

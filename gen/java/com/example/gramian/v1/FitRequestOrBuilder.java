@@ -125,7 +125,8 @@ public interface FitRequestOrBuilder extends
 
   /**
    * <pre>
-   * When set, the write is ABORTED unless the model has this uid.
+   * When set, the write is ABORTED unless the model has this uid. It also lets
+   * `position` skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -134,7 +135,8 @@ public interface FitRequestOrBuilder extends
   java.lang.String getUid();
   /**
    * <pre>
-   * When set, the write is ABORTED unless the model has this uid.
+   * When set, the write is ABORTED unless the model has this uid. It also lets
+   * `position` skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>

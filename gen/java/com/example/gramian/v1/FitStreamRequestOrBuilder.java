@@ -144,8 +144,8 @@ public interface FitStreamRequestOrBuilder extends
   /**
    * <pre>
    * Promises another message, which may be empty: a stream that ends after
-   * this one is refused. Set it where cancelling a call can look like ending
-   * it, as in Node.js.
+   * this one is refused. Set it if a proxy stands between Node.js and the
+   * server, since it can turn a cancellation into an end.
    * </pre>
    *
    * <code>bool more = 7;</code>

@@ -105,4 +105,24 @@ public interface ImportModelRequestOrBuilder extends
    * <code>.gramian.v1.Position position = 5;</code>
    */
   com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder();
+
+  /**
+   * <pre>
+   * As in FitRequest.
+   * </pre>
+   *
+   * <code>string uid = 6;</code>
+   * @return The uid.
+   */
+  java.lang.String getUid();
+  /**
+   * <pre>
+   * As in FitRequest.
+   * </pre>
+   *
+   * <code>string uid = 6;</code>
+   * @return The bytes for uid.
+   */
+  com.google.protobuf.ByteString
+      getUidBytes();
 }

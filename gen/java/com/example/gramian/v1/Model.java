@@ -25,6 +25,7 @@ private static final long serialVersionUID = 0L;
     uid_ = "";
     inputs_ = java.util.Collections.emptyList();
     origins_ = java.util.Collections.emptyList();
+    gaps_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -670,6 +671,72 @@ java.lang.String defaultValue) {
     return origins_.get(index);
   }
 
+  public static final int GAPS_FIELD_NUMBER = 22;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Gap> gaps_;
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Gap> getGapsList() {
+    return gaps_;
+  }
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.GapOrBuilder> 
+      getGapsOrBuilderList() {
+    return gaps_;
+  }
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  @java.lang.Override
+  public int getGapsCount() {
+    return gaps_.size();
+  }
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Gap getGaps(int index) {
+    return gaps_.get(index);
+  }
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.GapOrBuilder getGapsOrBuilder(
+      int index) {
+    return gaps_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -734,6 +801,9 @@ java.lang.String defaultValue) {
         20);
     for (int i = 0; i < origins_.size(); i++) {
       output.writeMessage(21, origins_.get(i));
+    }
+    for (int i = 0; i < gaps_.size(); i++) {
+      output.writeMessage(22, gaps_.get(i));
     }
     getUnknownFields().writeTo(output);
   }
@@ -814,6 +884,10 @@ java.lang.String defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(21, origins_.get(i));
     }
+    for (int i = 0; i < gaps_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(22, gaps_.get(i));
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -868,6 +942,8 @@ java.lang.String defaultValue) {
         other.internalGetFingerprints())) return false;
     if (!getOriginsList()
         .equals(other.getOriginsList())) return false;
+    if (!getGapsList()
+        .equals(other.getGapsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -928,6 +1004,10 @@ java.lang.String defaultValue) {
     if (getOriginsCount() > 0) {
       hash = (37 * hash) + ORIGINS_FIELD_NUMBER;
       hash = (53 * hash) + getOriginsList().hashCode();
+    }
+    if (getGapsCount() > 0) {
+      hash = (37 * hash) + GAPS_FIELD_NUMBER;
+      hash = (53 * hash) + getGapsList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1094,6 +1174,7 @@ java.lang.String defaultValue) {
         getCreateTimeFieldBuilder();
         getUpdateTimeFieldBuilder();
         getOriginsFieldBuilder();
+        getGapsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -1139,6 +1220,13 @@ java.lang.String defaultValue) {
         originsBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00004000);
+      if (gapsBuilder_ == null) {
+        gaps_ = java.util.Collections.emptyList();
+      } else {
+        gaps_ = null;
+        gapsBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00008000);
       return this;
     }
 
@@ -1189,6 +1277,15 @@ java.lang.String defaultValue) {
         result.origins_ = origins_;
       } else {
         result.origins_ = originsBuilder_.build();
+      }
+      if (gapsBuilder_ == null) {
+        if (((bitField0_ & 0x00008000) != 0)) {
+          gaps_ = java.util.Collections.unmodifiableList(gaps_);
+          bitField0_ = (bitField0_ & ~0x00008000);
+        }
+        result.gaps_ = gaps_;
+      } else {
+        result.gaps_ = gapsBuilder_.build();
       }
     }
 
@@ -1387,6 +1484,32 @@ java.lang.String defaultValue) {
           }
         }
       }
+      if (gapsBuilder_ == null) {
+        if (!other.gaps_.isEmpty()) {
+          if (gaps_.isEmpty()) {
+            gaps_ = other.gaps_;
+            bitField0_ = (bitField0_ & ~0x00008000);
+          } else {
+            ensureGapsIsMutable();
+            gaps_.addAll(other.gaps_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.gaps_.isEmpty()) {
+          if (gapsBuilder_.isEmpty()) {
+            gapsBuilder_.dispose();
+            gapsBuilder_ = null;
+            gaps_ = other.gaps_;
+            bitField0_ = (bitField0_ & ~0x00008000);
+            gapsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getGapsFieldBuilder() : null;
+          } else {
+            gapsBuilder_.addAllMessages(other.gaps_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1518,6 +1641,19 @@ java.lang.String defaultValue) {
               }
               break;
             } // case 170
+            case 178: {
+              com.example.gramian.v1.Gap m =
+                  input.readMessage(
+                      com.example.gramian.v1.Gap.parser(),
+                      extensionRegistry);
+              if (gapsBuilder_ == null) {
+                ensureGapsIsMutable();
+                gaps_.add(m);
+              } else {
+                gapsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 178
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3384,6 +3520,336 @@ java.lang.String defaultValue) {
         origins_ = null;
       }
       return originsBuilder_;
+    }
+
+    private java.util.List<com.example.gramian.v1.Gap> gaps_ =
+      java.util.Collections.emptyList();
+    private void ensureGapsIsMutable() {
+      if (!((bitField0_ & 0x00008000) != 0)) {
+        gaps_ = new java.util.ArrayList<com.example.gramian.v1.Gap>(gaps_);
+        bitField0_ |= 0x00008000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Gap, com.example.gramian.v1.Gap.Builder, com.example.gramian.v1.GapOrBuilder> gapsBuilder_;
+
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Gap> getGapsList() {
+      if (gapsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(gaps_);
+      } else {
+        return gapsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public int getGapsCount() {
+      if (gapsBuilder_ == null) {
+        return gaps_.size();
+      } else {
+        return gapsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public com.example.gramian.v1.Gap getGaps(int index) {
+      if (gapsBuilder_ == null) {
+        return gaps_.get(index);
+      } else {
+        return gapsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder setGaps(
+        int index, com.example.gramian.v1.Gap value) {
+      if (gapsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureGapsIsMutable();
+        gaps_.set(index, value);
+        onChanged();
+      } else {
+        gapsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder setGaps(
+        int index, com.example.gramian.v1.Gap.Builder builderForValue) {
+      if (gapsBuilder_ == null) {
+        ensureGapsIsMutable();
+        gaps_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        gapsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder addGaps(com.example.gramian.v1.Gap value) {
+      if (gapsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureGapsIsMutable();
+        gaps_.add(value);
+        onChanged();
+      } else {
+        gapsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder addGaps(
+        int index, com.example.gramian.v1.Gap value) {
+      if (gapsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureGapsIsMutable();
+        gaps_.add(index, value);
+        onChanged();
+      } else {
+        gapsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder addGaps(
+        com.example.gramian.v1.Gap.Builder builderForValue) {
+      if (gapsBuilder_ == null) {
+        ensureGapsIsMutable();
+        gaps_.add(builderForValue.build());
+        onChanged();
+      } else {
+        gapsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder addGaps(
+        int index, com.example.gramian.v1.Gap.Builder builderForValue) {
+      if (gapsBuilder_ == null) {
+        ensureGapsIsMutable();
+        gaps_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        gapsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder addAllGaps(
+        java.lang.Iterable<? extends com.example.gramian.v1.Gap> values) {
+      if (gapsBuilder_ == null) {
+        ensureGapsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, gaps_);
+        onChanged();
+      } else {
+        gapsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder clearGaps() {
+      if (gapsBuilder_ == null) {
+        gaps_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00008000);
+        onChanged();
+      } else {
+        gapsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public Builder removeGaps(int index) {
+      if (gapsBuilder_ == null) {
+        ensureGapsIsMutable();
+        gaps_.remove(index);
+        onChanged();
+      } else {
+        gapsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public com.example.gramian.v1.Gap.Builder getGapsBuilder(
+        int index) {
+      return getGapsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public com.example.gramian.v1.GapOrBuilder getGapsOrBuilder(
+        int index) {
+      if (gapsBuilder_ == null) {
+        return gaps_.get(index);  } else {
+        return gapsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.GapOrBuilder> 
+         getGapsOrBuilderList() {
+      if (gapsBuilder_ != null) {
+        return gapsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(gaps_);
+      }
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public com.example.gramian.v1.Gap.Builder addGapsBuilder() {
+      return getGapsFieldBuilder().addBuilder(
+          com.example.gramian.v1.Gap.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public com.example.gramian.v1.Gap.Builder addGapsBuilder(
+        int index) {
+      return getGapsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Gap.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The offsets that batches have passed over, by source and then in order.
+     * Of more than 1,024, each source shows its latest.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Gap.Builder> 
+         getGapsBuilderList() {
+      return getGapsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Gap, com.example.gramian.v1.Gap.Builder, com.example.gramian.v1.GapOrBuilder> 
+        getGapsFieldBuilder() {
+      if (gapsBuilder_ == null) {
+        gapsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Gap, com.example.gramian.v1.Gap.Builder, com.example.gramian.v1.GapOrBuilder>(
+                gaps_,
+                ((bitField0_ & 0x00008000) != 0),
+                getParentForChildren(),
+                isClean());
+        gaps_ = null;
+      }
+      return gapsBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -382,4 +382,53 @@ java.lang.String defaultValue);
    */
   com.example.gramian.v1.OriginOrBuilder getOriginsOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  java.util.List<com.example.gramian.v1.Gap> 
+      getGapsList();
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  com.example.gramian.v1.Gap getGaps(int index);
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  int getGapsCount();
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.GapOrBuilder> 
+      getGapsOrBuilderList();
+  /**
+   * <pre>
+   * The offsets that batches have passed over, by source and then in order.
+   * Of more than 1,024, each source shows its latest.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Gap gaps = 22;</code>
+   */
+  com.example.gramian.v1.GapOrBuilder getGapsOrBuilder(
+      int index);
 }

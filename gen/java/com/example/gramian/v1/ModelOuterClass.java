@@ -76,6 +76,11 @@ public final class ModelOuterClass {
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internal_static_gramian_v1_Model_FingerprintsEntry_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_Gap_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_Gap_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_gramian_v1_Origin_descriptor;
   static final 
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
@@ -149,7 +154,7 @@ public final class ModelOuterClass {
       " \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n\007weigh" +
       "ts\030\002 \003(\0132!.gramian.v1.Contrast.WeightsEn" +
       "try\022\022\n\nexpression\030\003 \001(\t\032.\n\014WeightsEntry\022" +
-      "\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\257\004\n\005Mode" +
+      "\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\316\004\n\005Mode" +
       "l\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#\n\004spec" +
       "\030\003 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007version" +
       "\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_rows\030\006 \001" +
@@ -161,39 +166,41 @@ public final class ModelOuterClass {
       "\030\r \001(\0132\032.google.protobuf.Timestamp\0229\n\014fi" +
       "ngerprints\030\024 \003(\0132#.gramian.v1.Model.Fing" +
       "erprintsEntry\022#\n\007origins\030\025 \003(\0132\022.gramian" +
-      ".v1.Origin\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(" +
-      "\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntr" +
-      "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"+\n\006Ori" +
-      "gin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"`" +
-      "\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025.gr" +
-      "amian.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\022\021\n" +
-      "\tdate_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006source\030\001" +
-      " \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fing" +
-      "erprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIFIE" +
-      "D\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n" +
-      "\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014L" +
-      "OSS_POISSON\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CASE" +
-      "_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n\020L" +
-      "EVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020\003*" +
-      "_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSPECIFIED" +
-      "\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGHT_" +
-      "KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_INVA" +
-      "LID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE\020\001" +
-      "\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032\n\026" +
-      "COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE_C" +
-      "LASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016CO" +
-      "VARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016CO" +
-      "VARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025CO" +
-      "VARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n\026I" +
-      "NPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_NU" +
-      "MERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_TY" +
-      "PE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*\200\001" +
-      "\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022\022\n" +
-      "\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE\020\002" +
-      "\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLACE" +
-      "_PARTS\020\004BK\n\026com.example.gramian.v1P\001Z/ex" +
-      "ample.com/gramian/gen/go/gramian/v1;gram" +
-      "ianv1b\006proto3"
+      ".v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1.Ga" +
+      "p\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005valu" +
+      "e\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntry\022\013\n\003key\030" +
+      "\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022\016\n\006sourc" +
+      "e\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\"+\n\006O" +
+      "rigin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t" +
+      "\"`\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025." +
+      "gramian.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\022" +
+      "\021\n\tdate_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006source" +
+      "\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fi" +
+      "ngerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIF" +
+      "IED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022" +
+      "\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n" +
+      "\014LOSS_POISSON\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CA" +
+      "SE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n" +
+      "\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020" +
+      "\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSPECIFI" +
+      "ED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGH" +
+      "T_KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_IN" +
+      "VALID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE" +
+      "\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032" +
+      "\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE" +
+      "_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016" +
+      "COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016" +
+      "COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025" +
+      "COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n" +
+      "\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_" +
+      "NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_" +
+      "TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*" +
+      "\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022" +
+      "\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE" +
+      "\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLA" +
+      "CE_PARTS\020\004BK\n\026com.example.gramian.v1P\001Z/" +
+      "example.com/gramian/gen/go/gramian/v1;gr" +
+      "amianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -259,7 +266,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Model_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Model_descriptor,
-        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", });
+        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", });
     internal_static_gramian_v1_Model_PositionsEntry_descriptor =
       internal_static_gramian_v1_Model_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Model_PositionsEntry_fieldAccessorTable = new
@@ -272,20 +279,26 @@ public final class ModelOuterClass {
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Model_FingerprintsEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
-    internal_static_gramian_v1_Origin_descriptor =
+    internal_static_gramian_v1_Gap_descriptor =
       getDescriptor().getMessageTypes().get(7);
+    internal_static_gramian_v1_Gap_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_Gap_descriptor,
+        new java.lang.String[] { "Source", "First", "End", });
+    internal_static_gramian_v1_Origin_descriptor =
+      getDescriptor().getMessageTypes().get(8);
     internal_static_gramian_v1_Origin_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Origin_descriptor,
         new java.lang.String[] { "Fingerprint", "Name", });
     internal_static_gramian_v1_Input_descriptor =
-      getDescriptor().getMessageTypes().get(8);
+      getDescriptor().getMessageTypes().get(9);
     internal_static_gramian_v1_Input_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Input_descriptor,
         new java.lang.String[] { "Name", "Type", "Predictor", "DateKeys", });
     internal_static_gramian_v1_Position_descriptor =
-      getDescriptor().getMessageTypes().get(9);
+      getDescriptor().getMessageTypes().get(10);
     internal_static_gramian_v1_Position_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Position_descriptor,

@@ -263,8 +263,8 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object uid_ = "";
   /**
    * <pre>
-   * The uid of an earlier acknowledgement, in the first message of a resumed
-   * stream. The stream is ABORTED if the model was deleted or replaced since.
+   * When set, in the first message, the stream is ABORTED unless the model has
+   * this uid. It also lets a log skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -285,8 +285,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The uid of an earlier acknowledgement, in the first message of a resumed
-   * stream. The stream is ABORTED if the model was deleted or replaced since.
+   * When set, in the first message, the stream is ABORTED unless the model has
+   * this uid. It also lets a log skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -305,6 +305,22 @@ private static final long serialVersionUID = 0L;
     } else {
       return (com.google.protobuf.ByteString) ref;
     }
+  }
+
+  public static final int RESUMED_FIELD_NUMBER = 7;
+  private boolean resumed_ = false;
+  /**
+   * <pre>
+   * The uid is only that of an earlier acknowledgement. The sender has not seen
+   * the model's positions, so the uid lets no log skip ahead.
+   * </pre>
+   *
+   * <code>bool resumed = 7;</code>
+   * @return The resumed.
+   */
+  @java.lang.Override
+  public boolean getResumed() {
+    return resumed_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -339,6 +355,9 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(uid_)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 6, uid_);
     }
+    if (resumed_ != false) {
+      output.writeBool(7, resumed_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -368,6 +387,10 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(uid_)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(6, uid_);
+    }
+    if (resumed_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(7, resumed_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -405,6 +428,8 @@ private static final long serialVersionUID = 0L;
     }
     if (!getUid()
         .equals(other.getUid())) return false;
+    if (getResumed()
+        != other.getResumed()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -434,6 +459,9 @@ private static final long serialVersionUID = 0L;
     }
     hash = (37 * hash) + UID_FIELD_NUMBER;
     hash = (53 * hash) + getUid().hashCode();
+    hash = (37 * hash) + RESUMED_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getResumed());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -595,6 +623,7 @@ private static final long serialVersionUID = 0L;
         positionBuilder_ = null;
       }
       uid_ = "";
+      resumed_ = false;
       return this;
     }
 
@@ -655,6 +684,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000020) != 0)) {
         result.uid_ = uid_;
+      }
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.resumed_ = resumed_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -727,6 +759,9 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000020;
         onChanged();
       }
+      if (other.getResumed() != false) {
+        setResumed(other.getResumed());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -789,6 +824,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 50
+            case 56: {
+              resumed_ = input.readBool();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 56
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1473,8 +1513,8 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object uid_ = "";
     /**
      * <pre>
-     * The uid of an earlier acknowledgement, in the first message of a resumed
-     * stream. The stream is ABORTED if the model was deleted or replaced since.
+     * When set, in the first message, the stream is ABORTED unless the model has
+     * this uid. It also lets a log skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1494,8 +1534,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The uid of an earlier acknowledgement, in the first message of a resumed
-     * stream. The stream is ABORTED if the model was deleted or replaced since.
+     * When set, in the first message, the stream is ABORTED unless the model has
+     * this uid. It also lets a log skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1516,8 +1556,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The uid of an earlier acknowledgement, in the first message of a resumed
-     * stream. The stream is ABORTED if the model was deleted or replaced since.
+     * When set, in the first message, the stream is ABORTED unless the model has
+     * this uid. It also lets a log skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1534,8 +1574,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The uid of an earlier acknowledgement, in the first message of a resumed
-     * stream. The stream is ABORTED if the model was deleted or replaced since.
+     * When set, in the first message, the stream is ABORTED unless the model has
+     * this uid. It also lets a log skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1549,8 +1589,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The uid of an earlier acknowledgement, in the first message of a resumed
-     * stream. The stream is ABORTED if the model was deleted or replaced since.
+     * When set, in the first message, the stream is ABORTED unless the model has
+     * this uid. It also lets a log skip ahead after a replacement or a rollback.
      * </pre>
      *
      * <code>string uid = 6;</code>
@@ -1563,6 +1603,53 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       uid_ = value;
       bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+
+    private boolean resumed_ ;
+    /**
+     * <pre>
+     * The uid is only that of an earlier acknowledgement. The sender has not seen
+     * the model's positions, so the uid lets no log skip ahead.
+     * </pre>
+     *
+     * <code>bool resumed = 7;</code>
+     * @return The resumed.
+     */
+    @java.lang.Override
+    public boolean getResumed() {
+      return resumed_;
+    }
+    /**
+     * <pre>
+     * The uid is only that of an earlier acknowledgement. The sender has not seen
+     * the model's positions, so the uid lets no log skip ahead.
+     * </pre>
+     *
+     * <code>bool resumed = 7;</code>
+     * @param value The resumed to set.
+     * @return This builder for chaining.
+     */
+    public Builder setResumed(boolean value) {
+
+      resumed_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The uid is only that of an earlier acknowledgement. The sender has not seen
+     * the model's positions, so the uid lets no log skip ahead.
+     * </pre>
+     *
+     * <code>bool resumed = 7;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearResumed() {
+      bitField0_ = (bitField0_ & ~0x00000040);
+      resumed_ = false;
       onChanged();
       return this;
     }

@@ -134,8 +134,8 @@ public interface PartialFitRequestOrBuilder extends
 
   /**
    * <pre>
-   * The uid of an earlier acknowledgement, in the first message of a resumed
-   * stream. The stream is ABORTED if the model was deleted or replaced since.
+   * When set, in the first message, the stream is ABORTED unless the model has
+   * this uid. It also lets a log skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -144,8 +144,8 @@ public interface PartialFitRequestOrBuilder extends
   java.lang.String getUid();
   /**
    * <pre>
-   * The uid of an earlier acknowledgement, in the first message of a resumed
-   * stream. The stream is ABORTED if the model was deleted or replaced since.
+   * When set, in the first message, the stream is ABORTED unless the model has
+   * this uid. It also lets a log skip ahead after a replacement or a rollback.
    * </pre>
    *
    * <code>string uid = 6;</code>
@@ -153,4 +153,15 @@ public interface PartialFitRequestOrBuilder extends
    */
   com.google.protobuf.ByteString
       getUidBytes();
+
+  /**
+   * <pre>
+   * The uid is only that of an earlier acknowledgement. The sender has not seen
+   * the model's positions, so the uid lets no log skip ahead.
+   * </pre>
+   *
+   * <code>bool resumed = 7;</code>
+   * @return The resumed.
+   */
+  boolean getResumed();
 }

@@ -251,153 +251,155 @@ public final class Service {
       "\004 \003(\0132\023.gramian.v1.Summary\022\027\n\017next_page_" +
       "token\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004rows\030\007 \001(\003\022\024" +
       "\n\014skipped_rows\030\010 \001(\003\022\024\n\014removed_rows\030\t \001" +
-      "(\003\022\024\n\014expired_rows\030\n \001(\003\"\263\001\n\021PartialFitR" +
+      "(\003\022\024\n\014expired_rows\030\n \001(\003\"\304\001\n\021PartialFitR" +
       "equest\022\020\n\010model_id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025" +
       ".gramian.v1.ModelSpec\022\020\n\010batch_id\030\003 \001(\t\022" +
       " \n\005table\030\004 \001(\0132\021.gramian.v1.Table\022&\n\010pos" +
       "ition\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003uid" +
-      "\030\006 \001(\t\"\221\001\n\022PartialFitResponse\022\020\n\010batch_i" +
-      "d\030\001 \001(\t\022\017\n\007version\030\002 \001(\003\022\014\n\004rows\030\003 \001(\003\022\024" +
-      "\n\014skipped_rows\030\004 \001(\003\022\021\n\tduplicate\030\005 \001(\010\022" +
-      "\013\n\003uid\030\006 \001(\t\022\024\n\014expired_rows\030\007 \001(\003\"\241\001\n\016P" +
-      "redictRequest\022\020\n\010model_id\030\001 \001(\t\022 \n\005table" +
-      "\030\002 \001(\0132\021.gramian.v1.Table\022&\n\010interval\030\003 " +
-      "\001(\0162\024.gramian.v1.Interval\022$\n\007options\030\004 \001" +
-      "(\0132\023.gramian.v1.Options\022\r\n\005score\030\005 \001(\010\"\246" +
-      "\002\n\017PredictResponse\022\016\n\006values\030\001 \003(\001\022\022\n\nst" +
-      "d_errors\030\002 \003(\001\022\r\n\005lower\030\003 \003(\001\022\r\n\005upper\030\004" +
-      " \003(\001\022\021\n\tleverages\030\005 \003(\001\022%\n\010problems\030\006 \003(" +
-      "\0132\023.gramian.v1.Problem\022\017\n\007version\030\007 \001(\003\022" +
-      "\037\n\005notes\030\010 \003(\0132\020.gramian.v1.Note\022\013\n\003uid\030" +
-      "\t \001(\t\022\021\n\tresiduals\030\n \003(\001\022\035\n\025prediction_s" +
-      "td_errors\030\013 \003(\001\022\020\n\010z_scores\030\014 \003(\001\022\024\n\014new" +
-      "est_times\030\r \003(\001\"\224\001\n\020SummarizeRequest\022\020\n\010" +
-      "model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramia" +
-      "n.v1.Options\022!\n\006groups\030\003 \003(\0132\021.gramian.v" +
-      "1.Group\022\021\n\tpage_size\030\004 \001(\005\022\022\n\npage_token" +
-      "\030\005 \001(\t\"e\n\021SummarizeResponse\022&\n\tsummaries" +
-      "\030\001 \003(\0132\023.gramian.v1.Summary\022\017\n\007version\030\002" +
-      " \001(\003\022\027\n\017next_page_token\030\003 \001(\t\"\267\001\n\016Histor" +
-      "yRequest\022\020\n\010model_id\030\001 \001(\t\022!\n\006groups\030\002 \003" +
-      "(\0132\021.gramian.v1.Group\022$\n\007options\030\003 \001(\0132\023" +
-      ".gramian.v1.Options\022\027\n\nstart_time\030\004 \001(\001H" +
-      "\000\210\001\001\022\025\n\010end_time\030\005 \001(\001H\001\210\001\001B\r\n\013_start_ti" +
-      "meB\013\n\t_end_time\"9\n\017HistoryResponse\022&\n\tsu" +
-      "mmaries\030\001 \003(\0132\023.gramian.v1.Summary\"\227\001\n\017D" +
-      "iagnoseRequest\022\020\n\010model_id\030\001 \001(\t\022 \n\005tabl" +
-      "e\030\002 \001(\0132\021.gramian.v1.Table\022*\n\ncovariance" +
-      "\030\003 \001(\0162\026.gramian.v1.Covariance\022$\n\007option" +
-      "s\030\004 \001(\0132\023.gramian.v1.Options\"\203\002\n\020Diagnos" +
-      "eResponse\022\021\n\tresiduals\030\001 \003(\001\022\021\n\tleverage" +
-      "s\030\002 \003(\001\022\025\n\rloo_residuals\030\003 \003(\001\022\023\n\013studen" +
-      "tized\030\004 \003(\001\022\027\n\017cooks_distances\030\005 \003(\001\022&\n\t" +
-      "summaries\030\006 \003(\0132\023.gramian.v1.Summary\022\016\n\006" +
-      "fitted\030\007 \003(\001\022\024\n\014standardized\030\010 \003(\001\022%\n\010pr" +
-      "oblems\030\t \003(\0132\023.gramian.v1.Problem\022\017\n\007ver" +
-      "sion\030\n \001(\003\"x\n\026DescribeFormulaRequest\022#\n\004" +
-      "spec\030\001 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007col" +
-      "umns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(\0132\025.gramian." +
-      "v1.Quantiles\"w\n\027DescribeFormulaResponse\022" +
-      "\017\n\007formula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021.grami" +
-      "an.v1.Input\022(\n\tquantiles\030\003 \003(\0132\025.gramian" +
-      ".v1.Quantiles\"V\n\tQuantiles\022\022\n\nexpression" +
-      "\030\001 \001(\t\022\016\n\006column\030\002 \001(\t\022\025\n\rprobabilities\030" +
-      "\003 \003(\001\022\016\n\006values\030\004 \003(\001\"J\n\021ListModelsReque" +
-      "st\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(" +
-      "\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022" +
-      "!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017ne" +
-      "xt_page_token\030\002 \001(\t\"I\n\017GetModelRequest\022\020" +
-      "\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gram" +
-      "ian.v1.Options\"Z\n\020GetModelResponse\022 \n\005mo" +
-      "del\030\001 \001(\0132\021.gramian.v1.Model\022$\n\007options\030" +
-      "\002 \001(\0132\023.gramian.v1.Options\"\244\002\n\022UpdateMod" +
-      "elRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002" +
-      " \001(\0132\023.gramian.v1.Options\022\026\n\tretention\030\003" +
-      " \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\t\022/\n\013update_mask\030\005 " +
-      "\001(\0132\032.google.protobuf.FieldMask\022@\n\tposit" +
-      "ions\030\006 \003(\0132-.gramian.v1.UpdateModelReque" +
-      "st.PositionsEntry\0320\n\016PositionsEntry\022\013\n\003k" +
-      "ey\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n\n_retentio" +
-      "n\"M\n\023UpdateModelResponse\022 \n\005model\030\001 \001(\0132" +
-      "\021.gramian.v1.Model\022\024\n\014removed_rows\030\002 \001(\003" +
-      "\"3\n\022DeleteModelRequest\022\020\n\010model_id\030\001 \001(\t" +
-      "\022\013\n\003uid\030\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n" +
-      "\014PartSelector\022!\n\006groups\030\001 \003(\0132\021.gramian." +
-      "v1.Group\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003" +
-      " \001(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_sta" +
-      "rt_timeB\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 " +
-      "\003(\t\022\036\n\004span\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005l" +
-      "abel\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsReq" +
-      "uest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\013" +
-      "2\030.gramian.v1.PartSelector\022\021\n\tpage_size\030" +
-      "\003 \001(\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021ListPartsRe" +
-      "sponse\022\037\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022" +
-      "\027\n\017next_page_token\030\002 \001(\t\"_\n\022DeletePartsR" +
-      "equest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001" +
-      "(\0132\030.gramian.v1.PartSelector\022\013\n\003uid\030\003 \001(" +
-      "\t\"S\n\023DeletePartsResponse\022\017\n\007version\030\001 \001(" +
-      "\003\022\025\n\rremoved_parts\030\002 \001(\003\022\024\n\014removed_rows" +
-      "\030\003 \001(\003\"u\n\022MergeModelsRequest\022\020\n\010model_id" +
-      "\030\001 \001(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030" +
-      "\003 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030" +
-      "\004 \001(\t\"v\n\023MergeModelsResponse\022 \n\005model\030\001 " +
-      "\001(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(" +
-      "\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030" +
-      "\004 \001(\003\"`\n\020CopyModelRequest\022\020\n\010model_id\030\001 " +
-      "\001(\t\022\021\n\tsource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(" +
-      "\0162\024.gramian.v1.IfExists\"t\n\021CopyModelResp" +
-      "onse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\021" +
-      "\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022" +
-      "\024\n\014expired_rows\030\004 \001(\003\"&\n\022ExportModelRequ" +
-      "est\022\020\n\010model_id\030\001 \001(\t\"#\n\023ExportModelResp" +
-      "onse\022\014\n\004data\030\001 \001(\014\"\227\001\n\022ImportModelReques" +
-      "t\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024" +
-      ".gramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014" +
-      "\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramian" +
-      ".v1.Position\"v\n\023ImportModelResponse\022 \n\005m" +
-      "odel\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplica" +
-      "te\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expire" +
-      "d_rows\030\004 \001(\003*V\n\010Interval\022\030\n\024INTERVAL_UNS" +
-      "PECIFIED\020\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023I" +
-      "NTERVAL_PREDICTION\020\0022\234\013\n\021RegressionServi" +
-      "ce\0226\n\003Fit\022\026.gramian.v1.FitRequest\032\027.gram" +
-      "ian.v1.FitResponse\022J\n\tFitStream\022\034.gramia" +
-      "n.v1.FitStreamRequest\032\035.gramian.v1.FitSt" +
-      "reamResponse(\001\022O\n\nPartialFit\022\035.gramian.v" +
-      "1.PartialFitRequest\032\036.gramian.v1.Partial" +
-      "FitResponse(\0010\001\022G\n\007Predict\022\032.gramian.v1." +
-      "PredictRequest\032\033.gramian.v1.PredictRespo" +
-      "nse\"\003\220\002\001\022M\n\tSummarize\022\034.gramian.v1.Summa" +
-      "rizeRequest\032\035.gramian.v1.SummarizeRespon" +
-      "se\"\003\220\002\001\022I\n\007History\022\032.gramian.v1.HistoryR" +
-      "equest\032\033.gramian.v1.HistoryResponse\"\003\220\002\001" +
-      "0\001\022N\n\010Diagnose\022\033.gramian.v1.DiagnoseRequ" +
-      "est\032\034.gramian.v1.DiagnoseResponse\"\003\220\002\001(\001" +
-      "0\001\022_\n\017DescribeFormula\022\".gramian.v1.Descr" +
-      "ibeFormulaRequest\032#.gramian.v1.DescribeF" +
-      "ormulaResponse\"\003\220\002\001\022P\n\nListModels\022\035.gram" +
-      "ian.v1.ListModelsRequest\032\036.gramian.v1.Li" +
-      "stModelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.gram" +
-      "ian.v1.GetModelRequest\032\034.gramian.v1.GetM" +
-      "odelResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.grami" +
-      "an.v1.UpdateModelRequest\032\037.gramian.v1.Up" +
-      "dateModelResponse\022N\n\013DeleteModel\022\036.grami" +
-      "an.v1.DeleteModelRequest\032\037.gramian.v1.De" +
-      "leteModelResponse\022M\n\tListParts\022\034.gramian" +
-      ".v1.ListPartsRequest\032\035.gramian.v1.ListPa" +
-      "rtsResponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramia" +
-      "n.v1.DeletePartsRequest\032\037.gramian.v1.Del" +
-      "etePartsResponse\022N\n\013MergeModels\022\036.gramia" +
-      "n.v1.MergeModelsRequest\032\037.gramian.v1.Mer" +
-      "geModelsResponse\022H\n\tCopyModel\022\034.gramian." +
-      "v1.CopyModelRequest\032\035.gramian.v1.CopyMod" +
-      "elResponse\022U\n\013ExportModel\022\036.gramian.v1.E" +
-      "xportModelRequest\032\037.gramian.v1.ExportMod" +
-      "elResponse\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.grami" +
-      "an.v1.ImportModelRequest\032\037.gramian.v1.Im" +
-      "portModelResponse(\001BK\n\026com.example.grami" +
-      "an.v1P\001Z/example.com/gramian/gen/go/gram" +
-      "ian/v1;gramianv1b\006proto3"
+      "\030\006 \001(\t\022\017\n\007resumed\030\007 \001(\010\"\221\001\n\022PartialFitRe" +
+      "sponse\022\020\n\010batch_id\030\001 \001(\t\022\017\n\007version\030\002 \001(" +
+      "\003\022\014\n\004rows\030\003 \001(\003\022\024\n\014skipped_rows\030\004 \001(\003\022\021\n" +
+      "\tduplicate\030\005 \001(\010\022\013\n\003uid\030\006 \001(\t\022\024\n\014expired" +
+      "_rows\030\007 \001(\003\"\241\001\n\016PredictRequest\022\020\n\010model_" +
+      "id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Tab" +
+      "le\022&\n\010interval\030\003 \001(\0162\024.gramian.v1.Interv" +
+      "al\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Options" +
+      "\022\r\n\005score\030\005 \001(\010\"\246\002\n\017PredictResponse\022\016\n\006v" +
+      "alues\030\001 \003(\001\022\022\n\nstd_errors\030\002 \003(\001\022\r\n\005lower" +
+      "\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\022\021\n\tleverages\030\005 \003(\001" +
+      "\022%\n\010problems\030\006 \003(\0132\023.gramian.v1.Problem\022" +
+      "\017\n\007version\030\007 \001(\003\022\037\n\005notes\030\010 \003(\0132\020.gramia" +
+      "n.v1.Note\022\013\n\003uid\030\t \001(\t\022\021\n\tresiduals\030\n \003(" +
+      "\001\022\035\n\025prediction_std_errors\030\013 \003(\001\022\020\n\010z_sc" +
+      "ores\030\014 \003(\001\022\024\n\014newest_times\030\r \003(\001\"\224\001\n\020Sum" +
+      "marizeRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007optio" +
+      "ns\030\002 \001(\0132\023.gramian.v1.Options\022!\n\006groups\030" +
+      "\003 \003(\0132\021.gramian.v1.Group\022\021\n\tpage_size\030\004 " +
+      "\001(\005\022\022\n\npage_token\030\005 \001(\t\"e\n\021SummarizeResp" +
+      "onse\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1.Sum" +
+      "mary\022\017\n\007version\030\002 \001(\003\022\027\n\017next_page_token" +
+      "\030\003 \001(\t\"\267\001\n\016HistoryRequest\022\020\n\010model_id\030\001 " +
+      "\001(\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Group\022$" +
+      "\n\007options\030\003 \001(\0132\023.gramian.v1.Options\022\027\n\n" +
+      "start_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 \001(\001H" +
+      "\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"9\n\017Hist" +
+      "oryResponse\022&\n\tsummaries\030\001 \003(\0132\023.gramian" +
+      ".v1.Summary\"\227\001\n\017DiagnoseRequest\022\020\n\010model" +
+      "_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Ta" +
+      "ble\022*\n\ncovariance\030\003 \001(\0162\026.gramian.v1.Cov" +
+      "ariance\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Op" +
+      "tions\"\203\002\n\020DiagnoseResponse\022\021\n\tresiduals\030" +
+      "\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_residual" +
+      "s\030\003 \003(\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cooks_di" +
+      "stances\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.grami" +
+      "an.v1.Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014standar" +
+      "dized\030\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gramian." +
+      "v1.Problem\022\017\n\007version\030\n \001(\003\"x\n\026DescribeF" +
+      "ormulaRequest\022#\n\004spec\030\001 \001(\0132\025.gramian.v1" +
+      ".ModelSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquantiles" +
+      "\030\003 \003(\0132\025.gramian.v1.Quantiles\"w\n\027Describ" +
+      "eFormulaResponse\022\017\n\007formula\030\001 \001(\t\022!\n\006inp" +
+      "uts\030\002 \003(\0132\021.gramian.v1.Input\022(\n\tquantile" +
+      "s\030\003 \003(\0132\025.gramian.v1.Quantiles\"V\n\tQuanti" +
+      "les\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(\t\022" +
+      "\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001\"J" +
+      "\n\021ListModelsRequest\022\021\n\tpage_size\030\001 \001(\005\022\022" +
+      "\n\npage_token\030\002 \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022Li" +
+      "stModelsResponse\022!\n\006models\030\001 \003(\0132\021.grami" +
+      "an.v1.Model\022\027\n\017next_page_token\030\002 \001(\t\"I\n\017" +
+      "GetModelRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007opt" +
+      "ions\030\002 \001(\0132\023.gramian.v1.Options\"Z\n\020GetMo" +
+      "delResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1." +
+      "Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Opti" +
+      "ons\"\244\002\n\022UpdateModelRequest\022\020\n\010model_id\030\001" +
+      " \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Optio" +
+      "ns\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\t\022" +
+      "/\n\013update_mask\030\005 \001(\0132\032.google.protobuf.F" +
+      "ieldMask\022@\n\tpositions\030\006 \003(\0132-.gramian.v1" +
+      ".UpdateModelRequest.PositionsEntry\0320\n\016Po" +
+      "sitionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003" +
+      ":\0028\001B\014\n\n_retention\"M\n\023UpdateModelRespons" +
+      "e\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\024\n\014r" +
+      "emoved_rows\030\002 \001(\003\"3\n\022DeleteModelRequest\022" +
+      "\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\"\025\n\023Delete" +
+      "ModelResponse\"\215\001\n\014PartSelector\022!\n\006groups" +
+      "\030\001 \003(\0132\021.gramian.v1.Group\022\016\n\006labels\030\002 \003(" +
+      "\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025\n\010end_time\030\004" +
+      " \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"R\n" +
+      "\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span\030\002 \001(\0132\020.gra" +
+      "mian.v1.Span\022\r\n\005label\030\003 \001(\t\022\014\n\004rows\030\004 \001(" +
+      "\003\"w\n\020ListPartsRequest\022\020\n\010model_id\030\001 \001(\t\022" +
+      "*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartSelec" +
+      "tor\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npage_token\030\004 \001" +
+      "(\t\"M\n\021ListPartsResponse\022\037\n\005parts\030\001 \003(\0132\020" +
+      ".gramian.v1.Part\022\027\n\017next_page_token\030\002 \001(" +
+      "\t\"_\n\022DeletePartsRequest\022\020\n\010model_id\030\001 \001(" +
+      "\t\022*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartSel" +
+      "ector\022\013\n\003uid\030\003 \001(\t\"S\n\023DeletePartsRespons" +
+      "e\022\017\n\007version\030\001 \001(\003\022\025\n\rremoved_parts\030\002 \001(" +
+      "\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022MergeModelsRe" +
+      "quest\022\020\n\010model_id\030\001 \001(\t\022\022\n\nsource_ids\030\002 " +
+      "\003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.IfEx" +
+      "ists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023MergeModelsRes" +
+      "ponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022" +
+      "\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003" +
+      "\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020CopyModelReque" +
+      "st\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsource_id\030\002 \001(\t\022" +
+      "\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.IfExists" +
+      "\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001(\003\"t\n\021CopyMo" +
+      "delResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1." +
+      "Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows" +
+      "\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"&\n\022ExportMo" +
+      "delRequest\022\020\n\010model_id\030\001 \001(\t\"#\n\023ExportMo" +
+      "delResponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportMode" +
+      "lRequest\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030" +
+      "\002 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030" +
+      "\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024." +
+      "gramian.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023Impo" +
+      "rtModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian" +
+      ".v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_" +
+      "rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Inte" +
+      "rval\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERV" +
+      "AL_CONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\002" +
+      "2\234\013\n\021RegressionService\0226\n\003Fit\022\026.gramian." +
+      "v1.FitRequest\032\027.gramian.v1.FitResponse\022J" +
+      "\n\tFitStream\022\034.gramian.v1.FitStreamReques" +
+      "t\032\035.gramian.v1.FitStreamResponse(\001\022O\n\nPa" +
+      "rtialFit\022\035.gramian.v1.PartialFitRequest\032" +
+      "\036.gramian.v1.PartialFitResponse(\0010\001\022G\n\007P" +
+      "redict\022\032.gramian.v1.PredictRequest\032\033.gra" +
+      "mian.v1.PredictResponse\"\003\220\002\001\022M\n\tSummariz" +
+      "e\022\034.gramian.v1.SummarizeRequest\032\035.gramia" +
+      "n.v1.SummarizeResponse\"\003\220\002\001\022I\n\007History\022\032" +
+      ".gramian.v1.HistoryRequest\032\033.gramian.v1." +
+      "HistoryResponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.gra" +
+      "mian.v1.DiagnoseRequest\032\034.gramian.v1.Dia" +
+      "gnoseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormul" +
+      "a\022\".gramian.v1.DescribeFormulaRequest\032#." +
+      "gramian.v1.DescribeFormulaResponse\"\003\220\002\001\022" +
+      "P\n\nListModels\022\035.gramian.v1.ListModelsReq" +
+      "uest\032\036.gramian.v1.ListModelsResponse\"\003\220\002" +
+      "\001\022J\n\010GetModel\022\033.gramian.v1.GetModelReque" +
+      "st\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022N\n" +
+      "\013UpdateModel\022\036.gramian.v1.UpdateModelReq" +
+      "uest\032\037.gramian.v1.UpdateModelResponse\022N\n" +
+      "\013DeleteModel\022\036.gramian.v1.DeleteModelReq" +
+      "uest\032\037.gramian.v1.DeleteModelResponse\022M\n" +
+      "\tListParts\022\034.gramian.v1.ListPartsRequest" +
+      "\032\035.gramian.v1.ListPartsResponse\"\003\220\002\001\022N\n\013" +
+      "DeleteParts\022\036.gramian.v1.DeletePartsRequ" +
+      "est\032\037.gramian.v1.DeletePartsResponse\022N\n\013" +
+      "MergeModels\022\036.gramian.v1.MergeModelsRequ" +
+      "est\032\037.gramian.v1.MergeModelsResponse\022H\n\t" +
+      "CopyModel\022\034.gramian.v1.CopyModelRequest\032" +
+      "\035.gramian.v1.CopyModelResponse\022U\n\013Export" +
+      "Model\022\036.gramian.v1.ExportModelRequest\032\037." +
+      "gramian.v1.ExportModelResponse\"\003\220\002\0010\001\022P\n" +
+      "\013ImportModel\022\036.gramian.v1.ImportModelReq" +
+      "uest\032\037.gramian.v1.ImportModelResponse(\001B" +
+      "K\n\026com.example.gramian.v1P\001Z/example.com" +
+      "/gramian/gen/go/gramian/v1;gramianv1b\006pr" +
+      "oto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -436,7 +438,7 @@ public final class Service {
     internal_static_gramian_v1_PartialFitRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_PartialFitRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Spec", "BatchId", "Table", "Position", "Uid", });
+        new java.lang.String[] { "ModelId", "Spec", "BatchId", "Table", "Position", "Uid", "Resumed", });
     internal_static_gramian_v1_PartialFitResponse_descriptor =
       getDescriptor().getMessageTypes().get(5);
     internal_static_gramian_v1_PartialFitResponse_fieldAccessorTable = new
@@ -616,7 +618,7 @@ public final class Service {
     internal_static_gramian_v1_CopyModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_CopyModelRequest_descriptor,
-        new java.lang.String[] { "ModelId", "SourceId", "IfExists", });
+        new java.lang.String[] { "ModelId", "SourceId", "IfExists", "Uid", "Version", });
     internal_static_gramian_v1_CopyModelResponse_descriptor =
       getDescriptor().getMessageTypes().get(34);
     internal_static_gramian_v1_CopyModelResponse_fieldAccessorTable = new
@@ -640,7 +642,7 @@ public final class Service {
     internal_static_gramian_v1_ImportModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ImportModelRequest_descriptor,
-        new java.lang.String[] { "ModelId", "IfExists", "BatchId", "Data", "Position", });
+        new java.lang.String[] { "ModelId", "IfExists", "BatchId", "Data", "Position", "Uid", });
     internal_static_gramian_v1_ImportModelResponse_descriptor =
       getDescriptor().getMessageTypes().get(38);
     internal_static_gramian_v1_ImportModelResponse_fieldAccessorTable = new

@@ -111,8 +111,9 @@ private static final long serialVersionUID = 0L;
   private boolean epochSeconds_ = false;
   /**
    * <pre>
-   * The column holds seconds since 1970, so a step over a day ahead of the
-   * server's clock is never taken for the newest.
+   * The column holds seconds since 1970, as a column of datetimes implies. A step
+   * may then be the newest only if it starts within one step, and within a day,
+   * of the server's clock.
    * </pre>
    *
    * <code>bool epoch_seconds = 3;</code>
@@ -794,8 +795,9 @@ private static final long serialVersionUID = 0L;
     private boolean epochSeconds_ ;
     /**
      * <pre>
-     * The column holds seconds since 1970, so a step over a day ahead of the
-     * server's clock is never taken for the newest.
+     * The column holds seconds since 1970, as a column of datetimes implies. A step
+     * may then be the newest only if it starts within one step, and within a day,
+     * of the server's clock.
      * </pre>
      *
      * <code>bool epoch_seconds = 3;</code>
@@ -807,8 +809,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The column holds seconds since 1970, so a step over a day ahead of the
-     * server's clock is never taken for the newest.
+     * The column holds seconds since 1970, as a column of datetimes implies. A step
+     * may then be the newest only if it starts within one step, and within a day,
+     * of the server's clock.
      * </pre>
      *
      * <code>bool epoch_seconds = 3;</code>
@@ -824,8 +827,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The column holds seconds since 1970, so a step over a day ahead of the
-     * server's clock is never taken for the newest.
+     * The column holds seconds since 1970, as a column of datetimes implies. A step
+     * may then be the newest only if it starts within one step, and within a day,
+     * of the server's clock.
      * </pre>
      *
      * <code>bool epoch_seconds = 3;</code>

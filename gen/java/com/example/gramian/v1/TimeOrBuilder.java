@@ -40,8 +40,9 @@ public interface TimeOrBuilder extends
 
   /**
    * <pre>
-   * The column holds seconds since 1970, so a step over a day ahead of the
-   * server's clock is never taken for the newest.
+   * The column holds seconds since 1970, as a column of datetimes implies. A step
+   * may then be the newest only if it starts within one step, and within a day,
+   * of the server's clock.
    * </pre>
    *
    * <code>bool epoch_seconds = 3;</code>
