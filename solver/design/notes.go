@@ -15,6 +15,7 @@ type Note struct {
 const (
 	NoteNoRows            = "NO_ROWS"
 	NoteAliased           = "ALIASED"
+	NoteSeparated         = "SEPARATED"
 	NoteNearlyCollinear   = "NEARLY_COLLINEAR"
 	NoteSingleLevel       = "SINGLE_LEVEL"
 	NoteReferenceAbsent   = "REFERENCE_ABSENT"

@@ -63,6 +63,28 @@ func (f *Frame) SortIntoRuns() []Run {
 	return slices.DeleteFunc(runs, func(r Run) bool { return r.From == r.To })
 }
 
+// Drop takes some rows out of a frame that has been sorted into runs, and returns the runs that are left.
+func (f *Frame) Drop(runs []Run, dropped []bool) (left []Run) {
+	order := make([]int32, 0, f.Rows)
+	for _, r := range runs {
+		from := len(order)
+		for row := r.From; row < r.To; row++ {
+			if !dropped[row] {
+				order = append(order, int32(row))
+			}
+		}
+		if len(order) > from {
+			left = append(left, Run{r.Key, from, len(order)})
+		}
+	}
+	places := f.order
+	f.reorder(order)
+	if places != nil {
+		f.order = gather(make([]int32, f.Rows), places, order)
+	}
+	return left
+}
+
 // reorder keeps the given rows of the variables and the weights.
 func (f *Frame) reorder(order []int32) {
 	f.Rows, f.order = len(order), order

@@ -16,9 +16,14 @@ import (
 // Findings is what a pass over a fit's rows found. It is stored with their
 // sums as CBOR, so the names of its fields are part of the sums' format.
 type Findings struct {
+	// Format is that of the sums which they were first stored in, or 0 for format 2.
+	Format int `cbor:",omitempty"`
+
 	// Findings hold only for a read of as many rows and, but for the Effects, of the same formula.
 	Formula string
 	Rows    int64
+	// LevelOrders puts their columns in order, as in a spec. Format 2 has nil, for its model's.
+	LevelOrders map[string][]string
 
 	// Failure says why there is no fit, and leaves the rest empty.
 	Failure string `cbor:",omitempty"`
@@ -29,9 +34,13 @@ type Findings struct {
 	Clusters *ClusterMeat      `cbor:",omitempty"`
 }
 
+// findingsFormat is the Format of new findings.
+const findingsFormat = 3
+
 // Attach stores the findings in the parts that a system was made of, for Solve to read.
 func (found Findings) Attach(s *estimate.System, parts estimate.Selection) error {
-	found.Formula, found.Rows = s.Model.Text, s.Rows
+	found.Format, found.Formula, found.Rows = findingsFormat, s.Model.Text, parts.Total(1).Rows()
+	found.LevelOrders = ordersIn(parts.Total(1), s.Design.Spec().LevelOrders)
 	data, err := cbor.Marshal(found)
 	if err != nil {
 		return err
@@ -70,6 +79,8 @@ func frozenFindings(d *design.Design, total *sum.Sum) (*Findings, error) {
 		return nil, design.Refuse(design.NotConverged, "%s", found.Failure)
 	case found.Rows != total.Rows() || d.Spec().Loss != nil && found.Loss == nil || d.Model.Absorbs() && found.Effects == nil:
 		return nil, design.Refuse(design.Frozen, "the fit needs all its rows in one call: %s", d.Frozen())
+	case found.reordered(d, total):
+		return nil, d.NeedsRows("another order of levels")
 	}
 	return found, nil
 }

@@ -35,17 +35,23 @@ func (HC) walks() estimate.Walks { return estimate.Walks{} }
 
 func (HC) check(design.Spec) error { return nil }
 
-func (h HC) refine(_ context.Context, u *uncertainty, q estimate.Equation, parts estimate.Selection, _ Options) error {
+func (h HC) refine(ctx context.Context, u *uncertainty, q estimate.Equation, parts estimate.Selection, _ Options) error {
 	found, err := findingsOf(q.System, parts.Total(1))
 	if err != nil {
 		return err
 	}
-	if found == nil || !h.matches(found.Meats, q) {
+	var meat *Meat
+	if found != nil && h.matches(found.Meats, q) {
+		if meat, err = found.meatOf(ctx, q, parts); err != nil {
+			return err
+		}
+	}
+	if meat == nil {
 		u.withhold(design.NoteNoRobustErrors, "%s standard errors need a second pass over the rows, and this model had none over exactly these rows and terms; "+
 			"fit them in one call, use Diagnose, or ask for another covariance", h.name)
 		return nil
 	}
-	h.use(u, q, &found.Meats[q.Stage])
+	h.use(u, q, meat)
 	return nil
 }
 
