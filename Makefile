@@ -67,3 +67,5 @@ dist:
 		export GOOS=$${platform%/*} GOARCH=$${platform#*/}; \
 		$(BUILD) -o dist/gramian-$$GOOS-$$GOARCH$$(go env GOEXE) ./cmd/gramian || exit; \
 	done
+	cp LICENSE dist
+	go run ./cmd/notices $(PLATFORMS) >dist/THIRD_PARTY_NOTICES

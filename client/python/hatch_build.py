@@ -31,7 +31,11 @@ class BundleServer(BuildHookInterface):  # type: ignore[type-arg]
         binary = Path(self._scratch.name, "gramian.exe" if system == "windows" else "gramian")
         self._go("build", "-trimpath", "-ldflags=-s -w", "-o", str(binary), "./cmd/gramian")
         build_data["force_include"][str(binary)] = f"gramian/bin/{binary.name}"
-        build_data["force_include"][str(self._repository / "LICENSE")] = "gramian/LICENSE"
+        notices = Path(self._scratch.name, "THIRD_PARTY_NOTICES")
+        # That program runs here, whichever platform the wheel is for.
+        notices.write_text(self._go("run", "./cmd/notices", f"{system}/{machine}", GOOS="", GOARCH=""), "utf-8")
+        for licence in (self._repository / "LICENSE", notices):
+            build_data["force_include"][str(licence)] = f"gramian/{licence.name}"
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{PLATFORM_TAGS[system, machine]}"
 
@@ -42,6 +46,6 @@ class BundleServer(BuildHookInterface):  # type: ignore[type-arg]
     def _repository(self) -> Path:
         return Path(self.root).parents[1]
 
-    def _go(self, *arguments: str) -> str:
-        environment = os.environ | {"CGO_ENABLED": "0"}
-        return subprocess.check_output(["go", *arguments], cwd=self._repository, env=environment, text=True)
+    def _go(self, *arguments: str, **variables: str) -> str:
+        environment = os.environ | {"CGO_ENABLED": "0"} | variables
+        return subprocess.check_output(["go", *arguments], cwd=self._repository, env=environment, encoding="utf-8")

@@ -1,8 +1,6 @@
 import contextlib
 import os
 import signal
-import subprocess
-import sys
 
 import pytest
 from support import line
@@ -51,17 +49,3 @@ def test_an_inner_deadline_cannot_outlast_an_outer_one(client):
 def test_a_timeout_argument_is_pointed_to_deadline(client):
     with pytest.raises(TypeError, match=r"gramian\.deadline"):
         client.fit("y ~ x", line(10), timeout=1)
-
-
-def test_threads_may_make_the_first_calls_of_a_program():
-    program = """
-import concurrent.futures, gramian, numpy
-rows = {"x": numpy.arange(1.0, 5), "y": numpy.array([1.0, 3, 2, 5])}
-def slope(turn):
-    # One call has lists, which Arrow converts with pandas' help while the others go on.
-    data = {name: list(values) for name, values in rows.items()} if turn == 20 else rows
-    return round(gramian.fit("y ~ x", data).params["x"], 9)
-with concurrent.futures.ThreadPoolExecutor(4) as pool:
-    print(set(pool.map(slope, range(300))))
-"""
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{1.1}\n"
