@@ -24,7 +24,7 @@ class BundleServer(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if not shutil.which("go"):
             raise RuntimeError("Building gramian needs Go on the PATH, for the server that it bundles.")
-        system, machine = self._go("env", "GOOS", "GOARCH").split()
+        system, machine = self._go("env", "GOOS", "GOARCH").decode().split()
         if (system, machine) not in PLATFORM_TAGS:
             raise RuntimeError(f"There is no gramian wheel for {system}/{machine}.")
         self._scratch = tempfile.TemporaryDirectory()
@@ -33,7 +33,7 @@ class BundleServer(BuildHookInterface):  # type: ignore[type-arg]
         build_data["force_include"][str(binary)] = f"gramian/bin/{binary.name}"
         notices = Path(self._scratch.name, "THIRD_PARTY_NOTICES")
         # That program runs here, whichever platform the wheel is for.
-        notices.write_text(self._go("run", "./cmd/notices", f"{system}/{machine}", GOOS="", GOARCH=""), "utf-8")
+        notices.write_bytes(self._go("run", "./cmd/notices", f"{system}/{machine}", GOOS="", GOARCH=""))
         for licence in (self._repository / "LICENSE", notices):
             build_data["force_include"][str(licence)] = f"gramian/{licence.name}"
         build_data["pure_python"] = False
@@ -46,6 +46,6 @@ class BundleServer(BuildHookInterface):  # type: ignore[type-arg]
     def _repository(self) -> Path:
         return Path(self.root).parents[1]
 
-    def _go(self, *arguments: str, **variables: str) -> str:
+    def _go(self, *arguments: str, **variables: str) -> bytes:
         environment = os.environ | {"CGO_ENABLED": "0"} | variables
-        return subprocess.check_output(["go", *arguments], cwd=self._repository, env=environment, encoding="utf-8")
+        return subprocess.check_output(["go", *arguments], cwd=self._repository, env=environment)
