@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -51,19 +50,14 @@ func TestFailoverToAStandbyThatLostCommits(t *testing.T) {
 
 	must(t, primary.Crash())
 	eventually(t, "both replicas are unhealthy", func() bool { return !writer.healthy() && !reader.healthy() })
-	must(t, standby.TakeOver(primary))
-	for range 20 { // two of the server's probes, which must find the standby read-only
-		time.Sleep(100 * time.Millisecond)
-		if writer.healthy() {
-			t.Fatal("a replica is healthy on a standby")
-		}
-	}
 	out, err := exec.Command(binary, "health", "--server", writer.address).CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "NOT_SERVING") {
 		t.Errorf("gramian health: %v: %s", err, out)
 	}
+	must(t, standby.TakeOver(primary))
+	eventually(t, "both replicas serve the standby's models", func() bool { return writer.healthy() && reader.healthy() })
+	expectSlope(2)
 	must(t, standby.Promote())
-	eventually(t, "both replicas are healthy", func() bool { return writer.healthy() && reader.healthy() })
 	if version := add("new", []float64{3, 4}, []float64{2, 5}); version != lost {
 		t.Fatalf("version %d does not repeat the lost %d, so the test proves nothing", version, lost)
 	}

@@ -2,50 +2,76 @@ package server
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/store"
 )
 
+const probeInterval = time.Second
+
+// storeState is what a store can do.
+type storeState int
+
 const (
-	probeInterval = time.Second
-	probeTimeout  = 5 * time.Second
+	storeUp storeState = iota
+	storeReadOnly
+	storeDown
 )
 
 // followStore keeps the health status equal to the store's until ctx ends.
 func (s *Server) followStore(ctx context.Context) {
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
-	for up := true; ; {
+	for last := storeUp; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		probe, cancel := context.WithTimeout(ctx, probeTimeout)
-		err := s.store.Ping(probe)
-		cancel()
-		if ctx.Err() != nil || up == (err == nil) {
+		err := s.store.Ping(ctx)
+		state := stateAfter(err)
+		if ctx.Err() != nil || state == last {
 			continue
 		}
-		up = err == nil
-		s.setHealth(up)
-		if up {
+		last = state
+		s.setHealth(state)
+		switch state {
+		case storeUp:
 			s.logger.Info("the store is back")
-		} else {
-			s.logger.Error("the store is down or read-only", "error", err)
+		case storeReadOnly:
+			s.logger.Error("the store is read-only, so writes fail")
+		case storeDown:
+			s.logger.Error("the store is down", "error", err)
 		}
 	}
 }
 
-func (s *Server) setHealth(up bool) {
-	status, gauge := grpc_health_v1.HealthCheckResponse_NOT_SERVING, 0.0
-	if up {
-		status, gauge = grpc_health_v1.HealthCheckResponse_SERVING, 1
+func stateAfter(ping error) storeState {
+	switch {
+	case ping == nil:
+		return storeUp
+	case errors.Is(ping, store.ErrReadOnly):
+		return storeReadOnly
 	}
-	s.metrics.storeUp.Set(gauge)
+	return storeDown
+}
+
+// setHealth keeps a server ready while it can predict. All replicas share the
+// store, so taking them out of service would help no write and stop every read.
+func (s *Server) setHealth(state storeState) {
+	status := grpc_health_v1.HealthCheckResponse_SERVING
+	if state == storeDown {
+		status = grpc_health_v1.HealthCheckResponse_NOT_SERVING
+	}
 	s.health.SetServingStatus("", status)
 	s.health.SetServingStatus(gramianv1.RegressionService_ServiceDesc.ServiceName, status)
+	if state == storeUp {
+		s.metrics.storeUp.Set(1)
+	} else {
+		s.metrics.storeUp.Set(0)
+	}
 }

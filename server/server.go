@@ -139,7 +139,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	grpc_health_v1.RegisterHealthServer(g.Side(closing, s.grpc), s.health)
 	registerReflection(g.Side(closing, s.grpc))
 	s.metrics.grpc.InitializeMetrics(s.grpc)
-	s.setHealth(true)
+	s.setHealth(storeUp)
 	s.probing.Go(func() { s.followStore(closing) })
 	return s, nil
 }

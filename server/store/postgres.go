@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -43,10 +45,15 @@ const (
 )
 
 type postgresDB struct {
-	pool *pgxpool.Pool
+	config  *pgxpool.Config
+	current atomic.Pointer[generation]
 	// Snapshots take at most half of the pool and writers a quarter, which leaves room for point queries.
 	viewers *semaphore.Weighted
 	writers int
+
+	pinging  sync.Mutex
+	pinger   *pgx.Conn // nil until Ping has connected again
+	readOnly bool      // when last pinged
 }
 
 func openPostgres(ctx context.Context, location string) (backend, error) {
@@ -62,30 +69,35 @@ func openPostgres(ctx context.Context, location string) (backend, error) {
 		config.MaxConns = defaultConnections
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
-	pooled, err := behindPooler(ctx, config.ConnConfig)
+	config.PingTimeout = cmp.Or(config.PingTimeout, pingTimeout)
+	size := int(config.MaxConns)
+	p := &postgresDB{config: config, viewers: semaphore.NewWeighted(int64(max(1, size/2))), writers: max(1, size/4)}
+	if p.pinger, err = pgx.ConnectConfig(ctx, config.ConnConfig); err != nil {
+		return nil, classifyPostgres(err)
+	}
+	pooled, err := behindPooler(ctx, p.pinger)
 	if err != nil {
+		p.hangUp(ctx)
 		return nil, classifyPostgres(err)
 	}
 	if pooled && !strings.Contains(location, "default_query_exec_mode=") {
 		// A pooler may give each transaction another session, which lacks our prepared statements.
 		config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	}
-	pool, err := pgxpool.NewWithConfig(ctx, config)
+	first, err := newGeneration(config)
 	if err != nil {
-		return nil, classifyPostgres(err)
+		p.hangUp(ctx)
+		return nil, err
 	}
-	size := int(config.MaxConns)
-	return &postgresDB{pool: pool, viewers: semaphore.NewWeighted(int64(max(1, size/2))), writers: max(1, size/4)}, nil
+	p.current.Store(first)
+	return p, nil
 }
 
 // behindPooler says whether something such as PgBouncer stands before the
 // database. It must make up the process id that it announces to a client.
-func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
-	conn, err := pgx.ConnectConfig(ctx, config)
-	if err != nil {
-		return false, err
-	}
-	defer conn.Close(ctx)
+func behindPooler(ctx context.Context, conn *pgx.Conn) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, conn.Config().ConnectTimeout)
+	defer cancel()
 	var pid uint32
 	if err := conn.QueryRow(ctx, `SELECT pg_backend_pid()`, pgx.QueryExecModeExec).Scan(&pid); err != nil {
 		return false, err
@@ -93,31 +105,22 @@ func behindPooler(ctx context.Context, config *pgx.ConnConfig) (bool, error) {
 	return pid != conn.PgConn().PID(), nil
 }
 
-func (p *postgresDB) Ping(ctx context.Context) error {
-	var readOnly bool
-	const query = `SELECT current_setting('transaction_read_only')::boolean, max(version) FROM gramian_migrations`
-	if err := p.pool.QueryRow(ctx, query).Scan(&readOnly, nil); err != nil {
-		return p.classify(err)
-	}
-	if readOnly {
-		p.pool.Reset() // see classify
-		return fmt.Errorf("%w: the database is read-only", ErrUnavailable)
-	}
-	return nil
-}
-
 func (p *postgresDB) point(ctx context.Context, query string, args []any, each func(row) error) error {
-	rows, _ := p.pool.Query(ctx, query, args...) // the rows carry the error
-	defer rows.Close()
-	return drain(rows, each, p.classify)
+	return p.use(ctx, func(ctx context.Context, g *generation) error {
+		rows, _ := g.Query(ctx, query, args...) // the rows carry the error
+		defer rows.Close()
+		return drain(rows, each, g.classify)
+	})
 }
 
 func (p *postgresDB) view(ctx context.Context, read func(session) error) error {
-	if err := p.viewers.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer p.viewers.Release(1)
-	return p.transact(ctx, beginView, read)
+	return p.use(ctx, func(ctx context.Context, g *generation) error {
+		if err := p.viewers.Acquire(ctx, 1); err != nil {
+			return g.classify(err)
+		}
+		defer p.viewers.Release(1)
+		return g.transact(ctx, beginView, read)
+	})
 }
 
 // update takes advisory locks, which unlike row locks cover a model that does
@@ -128,25 +131,26 @@ func (p *postgresDB) update(ctx context.Context, locks []string, write func(sess
 		keys[i] = int64(xxh3.HashString("gramian/" + name))
 	}
 	slices.Sort(keys)
-	return p.transact(ctx, beginUpdate, func(open session) error {
+	lockAndWrite := func(open session) error {
 		lock := func(key int64) []any { return []any{key} }
 		if err := forEach(&Tx{open}, `SELECT pg_advisory_xact_lock($1)`, slices.Compact(keys), lock, nil); err != nil {
 			return err
 		}
 		return write(open)
-	})
+	}
+	return p.use(ctx, func(ctx context.Context, g *generation) error { return g.transact(ctx, beginUpdate, lockAndWrite) })
 }
 
-func (p *postgresDB) transact(ctx context.Context, begin string, body func(session) error) error {
-	tx, err := p.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
+func (g *generation) transact(ctx context.Context, begin string, body func(session) error) error {
+	tx, err := g.BeginTx(ctx, pgx.TxOptions{BeginQuery: begin})
 	if err != nil {
-		return p.classify(err)
+		return g.classify(err)
 	}
 	defer tx.Rollback(ctx) //nolint:errcheck // a failed rollback closes the connection
-	if err := body(postgresSession{ctx, p, tx}); err != nil {
+	if err := body(postgresSession{ctx, g, tx}); err != nil {
 		return err
 	}
-	return p.classify(tx.Commit(ctx))
+	return g.classify(tx.Commit(ctx))
 }
 
 func (p *postgresDB) dialect() *strings.Replacer {
@@ -156,15 +160,15 @@ func (p *postgresDB) dialect() *strings.Replacer {
 func (p *postgresDB) Writers() int { return p.writers }
 
 func (p *postgresDB) Close() error {
-	p.pool.Close()
+	p.hangUp(context.Background())
+	p.current.Load().Close()
 	return nil
 }
 
 // classify also drops the idle connections once one is found cut, so that a
 // restart of the database fails one call and not one for each connection. It
-// drops them too when one is read-only: a session stays so for life, even once
-// the setting has changed or the host's name leads to a new primary.
-func (p *postgresDB) classify(err error) error {
+// drops them too when one is read-only, since a new one may not be.
+func (g *generation) classify(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -172,7 +176,7 @@ func (p *postgresDB) classify(err error) error {
 	cancelled := errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 	useless := answered && (refusal.SeverityUnlocalized == "FATAL" || refusal.Code == readOnlyTransaction)
 	if useless || !answered && !cancelled {
-		p.pool.Reset()
+		g.Reset()
 	}
 	return classifyPostgres(err)
 }
@@ -194,7 +198,7 @@ func classifyPostgres(err error) error {
 
 type postgresSession struct {
 	ctx context.Context
-	db  *postgresDB
+	db  *generation
 	tx  pgx.Tx
 }
 

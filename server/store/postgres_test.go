@@ -1,11 +1,13 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/gramian/server/store"
 	"example.com/gramian/server/store/pgtest"
@@ -14,7 +16,8 @@ import (
 func TestPostgreSQLAsItIsRun(t *testing.T) {
 	server := pgtest.Start(t)
 	t.Run("commits wait for the disk", func(t *testing.T) { testSynchronousCommit(t, server, func(url string) string { return url }) })
-	t.Run("a read-only database is unhealthy, then writable", func(t *testing.T) { testReadOnly(t, server.Database(t)) })
+	t.Run("a read-only database says so, then is writable", func(t *testing.T) { testReadOnly(t, server.Database(t)) })
+	t.Run("silence ends every wait", func(t *testing.T) { testSilence(t, server) })
 	t.Run("the manual's grant is enough", func(t *testing.T) { testOrdinaryRole(t, server.Database(t)) })
 	t.Run("behind PgBouncer", func(t *testing.T) {
 		through := server.Pooler(t)
@@ -49,11 +52,55 @@ func testReadOnly(t *testing.T, url string) {
 	write := func() error {
 		return written.Update(t.Context(), nil, func(tx *store.Tx) error { return tx.PutModel(newModel("m")) })
 	}
-	equal(t, errors.Is(pinged.Ping(t.Context()), store.ErrUnavailable), true)
+	equal(t, errors.Is(pinged.Ping(t.Context()), store.ErrReadOnly), true)
+	must(pinged.Probe(t.Context(), "m", "", 0)) // which leaves a read-only session in the pool
 	equal(t, errors.Is(write(), store.ErrUnavailable), true)
 	setDefault(t, url, "default_transaction_read_only = off")
 	check(t, pinged.Ping(t.Context()))
 	check(t, write())
+	update(t, pinged, func(tx *store.Tx) { check(t, tx.PutModel(newModel("n"))) })
+}
+
+func testSilence(t *testing.T, server *pgtest.Server) {
+	relay := server.Relay(t)
+	s := open(t, relay.URL(server.Database(t))+"&pool_max_conns=4")
+	begun, silent, failures := make(chan struct{}), make(chan struct{}), make(chan error)
+	inSilence := func(work func(*store.Tx) error) func(*store.Tx) error {
+		return func(tx *store.Tx) error {
+			begun <- struct{}{}
+			<-silent
+			return work(tx)
+		}
+	}
+	read := func(tx *store.Tx) error {
+		_, err := tx.Model("m")
+		return err
+	}
+	commit := func(*store.Tx) error { return nil }
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // only a hang reaches this
+	defer cancel()
+
+	// These fill the pool, and then wait for a statement or a commit.
+	for range 2 {
+		go func() { failures <- s.View(ctx, inSilence(read)) }()
+		go func() { failures <- s.Update(ctx, nil, inSilence(commit)) }()
+	}
+	for range 4 {
+		<-begun
+	}
+	relay.Switch(server)
+	close(silent)
+	// These wait for a snapshot's turn, and for a connection.
+	go func() { failures <- s.View(ctx, read) }()
+	go func() { failures <- s.Update(ctx, nil, commit) }()
+
+	equal(t, errors.Is(s.Ping(ctx), store.ErrUnavailable), true)
+	for range 6 {
+		equal(t, errors.Is(<-failures, store.ErrUnavailable), true)
+	}
+	check(t, ctx.Err())
+	check(t, s.Ping(ctx))
+	check(t, s.View(ctx, read))
 }
 
 func testOrdinaryRole(t *testing.T, url string) {

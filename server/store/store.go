@@ -21,6 +21,9 @@ var (
 	ErrUnavailable = errors.New("the store is unavailable")
 )
 
+// ErrReadOnly is Ping's answer for a database that serves reads alone.
+var ErrReadOnly = fmt.Errorf("%w: the database is read-only", ErrUnavailable)
+
 // ErrTooNew refuses a store that a later release has migrated.
 var ErrTooNew = errors.New("the store was written by a newer version of Gramian; upgrade to open it")
 
@@ -36,7 +39,8 @@ type Store interface {
 	Update(ctx context.Context, ids []string, write func(*Tx) error) error
 	// Writers is how many updates of different models can run at once.
 	Writers() int
-	// Ping fails unless the database answers and takes writes.
+	// Ping fails unless the database answers and takes writes. If the database has
+	// fallen silent, Ping also fails the calls that wait for it, so call it regularly.
 	Ping(ctx context.Context) error
 	// Close ends the connections. No call may be in progress.
 	Close() error
