@@ -866,7 +866,8 @@ type PredictResponse struct {
 	Problems []*Problem `protobuf:"bytes,6,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The version of the model that answered.
 	Version int64 `protobuf:"varint,7,opt,name=version,proto3" json:"version,omitempty"`
-	// Why intervals or scores are NaN beside a value, if any are.
+	// Why intervals or scores are NaN beside a value, if any are, and
+	// EXTRAPOLATED if a row lies beyond the boundary of a spline.
 	Notes []*Note `protobuf:"bytes,8,rep,name=notes,proto3" json:"notes,omitempty"`
 	// The uid of the model that answered. It changes when the model is replaced or rolled back.
 	Uid string `protobuf:"bytes,9,opt,name=uid,proto3" json:"uid,omitempty"`
@@ -1624,7 +1625,10 @@ type Quantiles struct {
 	// The probabilities, from 0 to 1.
 	Probabilities []float64 `protobuf:"fixed64,3,rep,packed,name=probabilities,proto3" json:"probabilities,omitempty"`
 	// The client's answer: the quantile at each probability.
-	Values        []float64 `protobuf:"fixed64,4,rep,packed,name=values,proto3" json:"values,omitempty"`
+	Values []float64 `protobuf:"fixed64,4,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// With frequency weights, their column. A row then counts that many times,
+	// rounded up, and not at all if its weight is missing or 0.
+	Frequencies   string `protobuf:"bytes,5,opt,name=frequencies,proto3" json:"frequencies,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1685,6 +1689,13 @@ func (x *Quantiles) GetValues() []float64 {
 		return x.Values
 	}
 	return nil
+}
+
+func (x *Quantiles) GetFrequencies() string {
+	if x != nil {
+		return x.Frequencies
+	}
+	return ""
 }
 
 // Asks for a page of models.
@@ -3256,14 +3267,15 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x17DescribeFormulaResponse\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12)\n" +
 	"\x06inputs\x18\x02 \x03(\v2\x11.gramian.v1.InputR\x06inputs\x123\n" +
-	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\x81\x01\n" +
+	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\xa3\x01\n" +
 	"\tQuantiles\x12\x1e\n" +
 	"\n" +
 	"expression\x18\x01 \x01(\tR\n" +
 	"expression\x12\x16\n" +
 	"\x06column\x18\x02 \x01(\tR\x06column\x12$\n" +
 	"\rprobabilities\x18\x03 \x03(\x01R\rprobabilities\x12\x16\n" +
-	"\x06values\x18\x04 \x03(\x01R\x06values\"g\n" +
+	"\x06values\x18\x04 \x03(\x01R\x06values\x12 \n" +
+	"\vfrequencies\x18\x05 \x01(\tR\vfrequencies\"g\n" +
 	"\x11ListModelsRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +

@@ -186,6 +186,8 @@ type Summary struct {
 	LassoPath []*PathPoint `protobuf:"bytes,44,rep,name=lasso_path,json=lassoPath,proto3" json:"lasso_path,omitempty"`
 	// COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
 	DriscollKraay bool `protobuf:"varint,45,opt,name=driscoll_kraay,json=driscollKraay,proto3" json:"driscoll_kraay,omitempty"`
+	// The constants that center() and scale() took from this fit's rows.
+	Scalings      []*Scaling `protobuf:"bytes,46,rep,name=scalings,proto3" json:"scalings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -535,6 +537,77 @@ func (x *Summary) GetDriscollKraay() bool {
 	return false
 }
 
+func (x *Summary) GetScalings() []*Scaling {
+	if x != nil {
+		return x.Scalings
+	}
+	return nil
+}
+
+// A variable that is (x - center) / scale.
+type Scaling struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "scale(x)".
+	Variable string `protobuf:"bytes,1,opt,name=variable,proto3" json:"variable,omitempty"`
+	// What is taken off x.
+	Center float64 `protobuf:"fixed64,2,opt,name=center,proto3" json:"center,omitempty"`
+	// What it is then divided by.
+	Scale         float64 `protobuf:"fixed64,3,opt,name=scale,proto3" json:"scale,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Scaling) Reset() {
+	*x = Scaling{}
+	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Scaling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Scaling) ProtoMessage() {}
+
+func (x *Scaling) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Scaling.ProtoReflect.Descriptor instead.
+func (*Scaling) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Scaling) GetVariable() string {
+	if x != nil {
+		return x.Variable
+	}
+	return ""
+}
+
+func (x *Scaling) GetCenter() float64 {
+	if x != nil {
+		return x.Center
+	}
+	return 0
+}
+
+func (x *Scaling) GetScale() float64 {
+	if x != nil {
+		return x.Scale
+	}
+	return 0
+}
+
 // An absorbed effect, or a column of clusters.
 type LevelCount struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -548,7 +621,7 @@ type LevelCount struct {
 
 func (x *LevelCount) Reset() {
 	*x = LevelCount{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	mi := &file_gramian_v1_summary_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -560,7 +633,7 @@ func (x *LevelCount) String() string {
 func (*LevelCount) ProtoMessage() {}
 
 func (x *LevelCount) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	mi := &file_gramian_v1_summary_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -573,7 +646,7 @@ func (x *LevelCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LevelCount.ProtoReflect.Descriptor instead.
 func (*LevelCount) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{1}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *LevelCount) GetName() string {
@@ -608,7 +681,7 @@ type FirstStage struct {
 
 func (x *FirstStage) Reset() {
 	*x = FirstStage{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	mi := &file_gramian_v1_summary_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -620,7 +693,7 @@ func (x *FirstStage) String() string {
 func (*FirstStage) ProtoMessage() {}
 
 func (x *FirstStage) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	mi := &file_gramian_v1_summary_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -633,7 +706,7 @@ func (x *FirstStage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirstStage.ProtoReflect.Descriptor instead.
 func (*FirstStage) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{2}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *FirstStage) GetTerm() string {
@@ -677,7 +750,7 @@ type PathPoint struct {
 
 func (x *PathPoint) Reset() {
 	*x = PathPoint{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	mi := &file_gramian_v1_summary_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +762,7 @@ func (x *PathPoint) String() string {
 func (*PathPoint) ProtoMessage() {}
 
 func (x *PathPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	mi := &file_gramian_v1_summary_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +775,7 @@ func (x *PathPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathPoint.ProtoReflect.Descriptor instead.
 func (*PathPoint) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PathPoint) GetPenalty() float64 {
@@ -735,7 +808,7 @@ type Forecast struct {
 
 func (x *Forecast) Reset() {
 	*x = Forecast{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[4]
+	mi := &file_gramian_v1_summary_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +820,7 @@ func (x *Forecast) String() string {
 func (*Forecast) ProtoMessage() {}
 
 func (x *Forecast) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[4]
+	mi := &file_gramian_v1_summary_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +833,7 @@ func (x *Forecast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forecast.ProtoReflect.Descriptor instead.
 func (*Forecast) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{4}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Forecast) GetRows() int64 {
@@ -801,7 +874,7 @@ type TestResult struct {
 
 func (x *TestResult) Reset() {
 	*x = TestResult{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[5]
+	mi := &file_gramian_v1_summary_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -813,7 +886,7 @@ func (x *TestResult) String() string {
 func (*TestResult) ProtoMessage() {}
 
 func (x *TestResult) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[5]
+	mi := &file_gramian_v1_summary_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -826,7 +899,7 @@ func (x *TestResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestResult.ProtoReflect.Descriptor instead.
 func (*TestResult) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{5}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *TestResult) GetName() string {
@@ -884,7 +957,7 @@ type Coefficient struct {
 
 func (x *Coefficient) Reset() {
 	*x = Coefficient{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[6]
+	mi := &file_gramian_v1_summary_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +969,7 @@ func (x *Coefficient) String() string {
 func (*Coefficient) ProtoMessage() {}
 
 func (x *Coefficient) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[6]
+	mi := &file_gramian_v1_summary_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +982,7 @@ func (x *Coefficient) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coefficient.ProtoReflect.Descriptor instead.
 func (*Coefficient) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{6}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Coefficient) GetName() string {
@@ -994,7 +1067,7 @@ type AnovaRow struct {
 
 func (x *AnovaRow) Reset() {
 	*x = AnovaRow{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[7]
+	mi := &file_gramian_v1_summary_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1079,7 @@ func (x *AnovaRow) String() string {
 func (*AnovaRow) ProtoMessage() {}
 
 func (x *AnovaRow) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[7]
+	mi := &file_gramian_v1_summary_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1092,7 @@ func (x *AnovaRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnovaRow.ProtoReflect.Descriptor instead.
 func (*AnovaRow) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{7}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AnovaRow) GetTerm() string {
@@ -1070,7 +1143,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[8]
+	mi := &file_gramian_v1_summary_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1082,7 +1155,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[8]
+	mi := &file_gramian_v1_summary_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1095,7 +1168,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{8}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Note) GetCode() string {
@@ -1125,7 +1198,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[9]
+	mi := &file_gramian_v1_summary_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1210,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[9]
+	mi := &file_gramian_v1_summary_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1223,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{9}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Span) GetStart() float64 {
@@ -1182,7 +1255,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[10]
+	mi := &file_gramian_v1_summary_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1267,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[10]
+	mi := &file_gramian_v1_summary_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1280,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{10}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Problem) GetRow() int64 {
@@ -1236,7 +1309,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xfa\x10\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xab\x11\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1293,7 +1366,8 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x05lasso\x18+ \x01(\x01H\x12R\x05lasso\x88\x01\x01\x124\n" +
 	"\n" +
 	"lasso_path\x18, \x03(\v2\x15.gramian.v1.PathPointR\tlassoPath\x12%\n" +
-	"\x0edriscoll_kraay\x18- \x01(\bR\rdriscollKraay\x1aB\n" +
+	"\x0edriscoll_kraay\x18- \x01(\bR\rdriscollKraay\x12/\n" +
+	"\bscalings\x18. \x03(\v2\x13.gramian.v1.ScalingR\bscalings\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +
@@ -1317,7 +1391,11 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\t_devianceB\x10\n" +
 	"\x0e_null_devianceB\a\n" +
 	"\x05_lagsB\b\n" +
-	"\x06_lasso\"8\n" +
+	"\x06_lasso\"S\n" +
+	"\aScaling\x12\x1a\n" +
+	"\bvariable\x18\x01 \x01(\tR\bvariable\x12\x16\n" +
+	"\x06center\x18\x02 \x01(\x01R\x06center\x12\x14\n" +
+	"\x05scale\x18\x03 \x01(\x01R\x05scale\"8\n" +
 	"\n" +
 	"LevelCount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
@@ -1414,46 +1492,48 @@ func file_gramian_v1_summary_proto_rawDescGZIP() []byte {
 }
 
 var file_gramian_v1_summary_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_gramian_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_gramian_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_gramian_v1_summary_proto_goTypes = []any{
 	(Reason)(0),         // 0: gramian.v1.Reason
 	(*Summary)(nil),     // 1: gramian.v1.Summary
-	(*LevelCount)(nil),  // 2: gramian.v1.LevelCount
-	(*FirstStage)(nil),  // 3: gramian.v1.FirstStage
-	(*PathPoint)(nil),   // 4: gramian.v1.PathPoint
-	(*Forecast)(nil),    // 5: gramian.v1.Forecast
-	(*TestResult)(nil),  // 6: gramian.v1.TestResult
-	(*Coefficient)(nil), // 7: gramian.v1.Coefficient
-	(*AnovaRow)(nil),    // 8: gramian.v1.AnovaRow
-	(*Note)(nil),        // 9: gramian.v1.Note
-	(*Span)(nil),        // 10: gramian.v1.Span
-	(*Problem)(nil),     // 11: gramian.v1.Problem
-	nil,                 // 12: gramian.v1.Summary.SkippedByColumnEntry
-	(Covariance)(0),     // 13: gramian.v1.Covariance
-	(Loss)(0),           // 14: gramian.v1.Loss
+	(*Scaling)(nil),     // 2: gramian.v1.Scaling
+	(*LevelCount)(nil),  // 3: gramian.v1.LevelCount
+	(*FirstStage)(nil),  // 4: gramian.v1.FirstStage
+	(*PathPoint)(nil),   // 5: gramian.v1.PathPoint
+	(*Forecast)(nil),    // 6: gramian.v1.Forecast
+	(*TestResult)(nil),  // 7: gramian.v1.TestResult
+	(*Coefficient)(nil), // 8: gramian.v1.Coefficient
+	(*AnovaRow)(nil),    // 9: gramian.v1.AnovaRow
+	(*Note)(nil),        // 10: gramian.v1.Note
+	(*Span)(nil),        // 11: gramian.v1.Span
+	(*Problem)(nil),     // 12: gramian.v1.Problem
+	nil,                 // 13: gramian.v1.Summary.SkippedByColumnEntry
+	(Covariance)(0),     // 14: gramian.v1.Covariance
+	(Loss)(0),           // 15: gramian.v1.Loss
 }
 var file_gramian_v1_summary_proto_depIdxs = []int32{
-	7,  // 0: gramian.v1.Summary.coefficients:type_name -> gramian.v1.Coefficient
-	8,  // 1: gramian.v1.Summary.anova:type_name -> gramian.v1.AnovaRow
-	7,  // 2: gramian.v1.Summary.contrasts:type_name -> gramian.v1.Coefficient
-	9,  // 3: gramian.v1.Summary.notes:type_name -> gramian.v1.Note
-	12, // 4: gramian.v1.Summary.skipped_by_column:type_name -> gramian.v1.Summary.SkippedByColumnEntry
-	10, // 5: gramian.v1.Summary.span:type_name -> gramian.v1.Span
-	13, // 6: gramian.v1.Summary.covariance:type_name -> gramian.v1.Covariance
-	6,  // 7: gramian.v1.Summary.tests:type_name -> gramian.v1.TestResult
-	10, // 8: gramian.v1.Summary.step:type_name -> gramian.v1.Span
-	5,  // 9: gramian.v1.Summary.forecast:type_name -> gramian.v1.Forecast
-	14, // 10: gramian.v1.Summary.loss:type_name -> gramian.v1.Loss
-	2,  // 11: gramian.v1.Summary.effects:type_name -> gramian.v1.LevelCount
-	2,  // 12: gramian.v1.Summary.clusters:type_name -> gramian.v1.LevelCount
-	3,  // 13: gramian.v1.Summary.first_stages:type_name -> gramian.v1.FirstStage
-	4,  // 14: gramian.v1.Summary.lasso_path:type_name -> gramian.v1.PathPoint
-	0,  // 15: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
-	16, // [16:16] is the sub-list for method output_type
-	16, // [16:16] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	8,  // 0: gramian.v1.Summary.coefficients:type_name -> gramian.v1.Coefficient
+	9,  // 1: gramian.v1.Summary.anova:type_name -> gramian.v1.AnovaRow
+	8,  // 2: gramian.v1.Summary.contrasts:type_name -> gramian.v1.Coefficient
+	10, // 3: gramian.v1.Summary.notes:type_name -> gramian.v1.Note
+	13, // 4: gramian.v1.Summary.skipped_by_column:type_name -> gramian.v1.Summary.SkippedByColumnEntry
+	11, // 5: gramian.v1.Summary.span:type_name -> gramian.v1.Span
+	14, // 6: gramian.v1.Summary.covariance:type_name -> gramian.v1.Covariance
+	7,  // 7: gramian.v1.Summary.tests:type_name -> gramian.v1.TestResult
+	11, // 8: gramian.v1.Summary.step:type_name -> gramian.v1.Span
+	6,  // 9: gramian.v1.Summary.forecast:type_name -> gramian.v1.Forecast
+	15, // 10: gramian.v1.Summary.loss:type_name -> gramian.v1.Loss
+	3,  // 11: gramian.v1.Summary.effects:type_name -> gramian.v1.LevelCount
+	3,  // 12: gramian.v1.Summary.clusters:type_name -> gramian.v1.LevelCount
+	4,  // 13: gramian.v1.Summary.first_stages:type_name -> gramian.v1.FirstStage
+	5,  // 14: gramian.v1.Summary.lasso_path:type_name -> gramian.v1.PathPoint
+	2,  // 15: gramian.v1.Summary.scalings:type_name -> gramian.v1.Scaling
+	0,  // 16: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_summary_proto_init() }
@@ -1463,18 +1543,18 @@ func file_gramian_v1_summary_proto_init() {
 	}
 	file_gramian_v1_model_proto_init()
 	file_gramian_v1_summary_proto_msgTypes[0].OneofWrappers = []any{}
-	file_gramian_v1_summary_proto_msgTypes[2].OneofWrappers = []any{}
-	file_gramian_v1_summary_proto_msgTypes[4].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[3].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[5].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[6].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[7].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_summary_proto_rawDesc), len(file_gramian_v1_summary_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -290,16 +290,18 @@ class DescribeFormulaResponse(_message.Message):
     def __init__(self, formula: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[_model_pb2.Input, _Mapping]]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ...) -> None: ...
 
 class Quantiles(_message.Message):
-    __slots__ = ("expression", "column", "probabilities", "values")
+    __slots__ = ("expression", "column", "probabilities", "values", "frequencies")
     EXPRESSION_FIELD_NUMBER: _ClassVar[int]
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
+    FREQUENCIES_FIELD_NUMBER: _ClassVar[int]
     expression: str
     column: str
     probabilities: _containers.RepeatedScalarFieldContainer[float]
     values: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, expression: _Optional[str] = ..., column: _Optional[str] = ..., probabilities: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+    frequencies: str
+    def __init__(self, expression: _Optional[str] = ..., column: _Optional[str] = ..., probabilities: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., frequencies: _Optional[str] = ...) -> None: ...
 
 class ListModelsRequest(_message.Message):
     __slots__ = ("page_size", "page_token", "prefix")

@@ -25,7 +25,7 @@ REASON_INVALID_VALUE: Reason
 REASON_NOT_FITTED: Reason
 
 class Summary(_message.Message):
-    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay")
+    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings")
     class SkippedByColumnEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -78,6 +78,7 @@ class Summary(_message.Message):
     LASSO_FIELD_NUMBER: _ClassVar[int]
     LASSO_PATH_FIELD_NUMBER: _ClassVar[int]
     DRISCOLL_KRAAY_FIELD_NUMBER: _ClassVar[int]
+    SCALINGS_FIELD_NUMBER: _ClassVar[int]
     group: _containers.RepeatedScalarFieldContainer[str]
     coefficients: _containers.RepeatedCompositeFieldContainer[Coefficient]
     rows: int
@@ -123,7 +124,18 @@ class Summary(_message.Message):
     lasso: float
     lasso_path: _containers.RepeatedCompositeFieldContainer[PathPoint]
     driscoll_kraay: bool
-    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ...) -> None: ...
+    scalings: _containers.RepeatedCompositeFieldContainer[Scaling]
+    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ...) -> None: ...
+
+class Scaling(_message.Message):
+    __slots__ = ("variable", "center", "scale")
+    VARIABLE_FIELD_NUMBER: _ClassVar[int]
+    CENTER_FIELD_NUMBER: _ClassVar[int]
+    SCALE_FIELD_NUMBER: _ClassVar[int]
+    variable: str
+    center: float
+    scale: float
+    def __init__(self, variable: _Optional[str] = ..., center: _Optional[float] = ..., scale: _Optional[float] = ...) -> None: ...
 
 class LevelCount(_message.Message):
     __slots__ = ("name", "levels")

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/summary.proto.
  */
 export const file_gramian_v1_summary: GenFile = /*@__PURE__*/
-  fileDesc("ChhncmFtaWFuL3YxL3N1bW1hcnkucHJvdG8SCmdyYW1pYW4udjEiig0KB1N1bW1hcnkSDQoFZ3JvdXAYASADKAkSLQoMY29lZmZpY2llbnRzGAIgAygLMhcuZ3JhbWlhbi52MS5Db2VmZmljaWVudBIMCgRyb3dzGAMgASgDEhQKDHNraXBwZWRfcm93cxgEIAEoAxIMCgRyYW5rGAUgASgFEhgKC3Jlc2lkdWFsX2RmGAYgASgBSACIAQESEgoFc2lnbWEYByABKAFIAYgBARIWCglyX3NxdWFyZWQYCCABKAFIAogBARIfChJhZGp1c3RlZF9yX3NxdWFyZWQYCSABKAFIA4gBARIYCgtmX3N0YXRpc3RpYxgKIAEoAUgEiAEBEhYKCWZfcF92YWx1ZRgLIAEoAUgFiAEBEhsKDmxvZ19saWtlbGlob29kGAwgASgBSAaIAQESEAoDYWljGA0gASgBSAeIAQESEAoDYmljGA4gASgBSAiIAQESHQoQY29uZGl0aW9uX251bWJlchgPIAEoAUgJiAEBEiMKBWFub3ZhGBAgAygLMhQuZ3JhbWlhbi52MS5Bbm92YVJvdxIqCgljb250cmFzdHMYESADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50Eh8KBW5vdGVzGBIgAygLMhAuZ3JhbWlhbi52MS5Ob3RlEg8KB2Zvcm11bGEYEyABKAkSDAoEZl9kZhgUIAEoBRJDChFza2lwcGVkX2J5X2NvbHVtbhgVIAMoCzIoLmdyYW1pYW4udjEuU3VtbWFyeS5Ta2lwcGVkQnlDb2x1bW5FbnRyeRIeCgRzcGFuGBYgASgLMhAuZ3JhbWlhbi52MS5TcGFuEhsKDmVmZmVjdGl2ZV9yb3dzGBcgASgBSAqIAQESEgoFcmlkZ2UYGCABKAFIC4gBARIZChFjb3ZhcmlhbmNlX21hdHJpeBgZIAMoARITCgtlaWdlbnZhbHVlcxgaIAMoARIjChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGBsgASgBSAyIAQESHQoQd2l0aGluX3Jfc3F1YXJlZBgcIAEoAUgNiAEBEhIKCnBhcnRpdGlvbnMYHSABKAMSKgoKY292YXJpYW5jZRgeIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIlCgV0ZXN0cxgfIAMoCzIWLmdyYW1pYW4udjEuVGVzdFJlc3VsdBIeCgRzdGVwGCAgASgLMhAuZ3JhbWlhbi52MS5TcGFuEiYKCGZvcmVjYXN0GCEgASgLMhQuZ3JhbWlhbi52MS5Gb3JlY2FzdBIeCgRsb3NzGCIgASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhsKDmxvc3NfcGFyYW1ldGVyGCMgASgBSA6IAQESEgoKaXRlcmF0aW9ucxgkIAEoBRIVCghkZXZpYW5jZRglIAEoAUgPiAEBEhoKDW51bGxfZGV2aWFuY2UYJiABKAFIEIgBARInCgdlZmZlY3RzGCcgAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EigKCGNsdXN0ZXJzGCggAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EiwKDGZpcnN0X3N0YWdlcxgpIAMoCzIWLmdyYW1pYW4udjEuRmlyc3RTdGFnZRIRCgRsYWdzGCogASgFSBGIAQESEgoFbGFzc28YKyABKAFIEogBARIpCgpsYXNzb19wYXRoGCwgAygLMhUuZ3JhbWlhbi52MS5QYXRoUG9pbnQSFgoOZHJpc2NvbGxfa3JhYXkYLSABKAgaNgoUU2tpcHBlZEJ5Q29sdW1uRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIOCgxfcmVzaWR1YWxfZGZCCAoGX3NpZ21hQgwKCl9yX3NxdWFyZWRCFQoTX2FkanVzdGVkX3Jfc3F1YXJlZEIOCgxfZl9zdGF0aXN0aWNCDAoKX2ZfcF92YWx1ZUIRCg9fbG9nX2xpa2VsaWhvb2RCBgoEX2FpY0IGCgRfYmljQhMKEV9jb25kaXRpb25fbnVtYmVyQhEKD19lZmZlY3RpdmVfcm93c0IICgZfcmlkZ2VCGQoXX2Nyb3NzX3ZhbGlkYXRpb25fZXJyb3JCEwoRX3dpdGhpbl9yX3NxdWFyZWRCEQoPX2xvc3NfcGFyYW1ldGVyQgsKCV9kZXZpYW5jZUIQCg5fbnVsbF9kZXZpYW5jZUIHCgVfbGFnc0IICgZfbGFzc28iKgoKTGV2ZWxDb3VudBIMCgRuYW1lGAEgASgJEg4KBmxldmVscxgCIAEoAyJyCgpGaXJzdFN0YWdlEgwKBHRlcm0YASABKAkSGAoLZl9zdGF0aXN0aWMYAiABKAFIAIgBARIUCgdwX3ZhbHVlGAMgASgBSAGIAQESCgoCZGYYBCABKAVCDgoMX2Zfc3RhdGlzdGljQgoKCF9wX3ZhbHVlIjwKCVBhdGhQb2ludBIPCgdwZW5hbHR5GAEgASgBEh4KFmNyb3NzX3ZhbGlkYXRpb25fZXJyb3IYAiABKAEiUAoIRm9yZWNhc3QSDAoEcm93cxgBIAEoAxIRCgRiaWFzGAIgASgBSACIAQESEQoEcm1zZRgDIAEoAUgBiAEBQgcKBV9iaWFzQgcKBV9ybXNlInIKClRlc3RSZXN1bHQSDAoEbmFtZRgBIAEoCRIKCgJkZhgCIAEoBRIYCgtmX3N0YXRpc3RpYxgDIAEoAUgAiAEBEhQKB3BfdmFsdWUYBCABKAFIAYgBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWUirgIKC0NvZWZmaWNpZW50EgwKBG5hbWUYASABKAkSFQoIZXN0aW1hdGUYAiABKAFIAIgBARIWCglzdGRfZXJyb3IYAyABKAFIAYgBARIUCgd0X3ZhbHVlGAQgASgBSAKIAQESFAoHcF92YWx1ZRgFIAEoAUgDiAEBEhIKBWxvd2VyGAYgASgBSASIAQESEgoFdXBwZXIYByABKAFIBYgBARIPCgdhbGlhc2VkGAggASgIEh8KEnZhcmlhbmNlX2luZmxhdGlvbhgJIAEoAUgGiAEBQgsKCV9lc3RpbWF0ZUIMCgpfc3RkX2Vycm9yQgoKCF90X3ZhbHVlQgoKCF9wX3ZhbHVlQggKBl9sb3dlckIICgZfdXBwZXJCFQoTX3ZhcmlhbmNlX2luZmxhdGlvbiKIAQoIQW5vdmFSb3cSDAoEdGVybRgBIAEoCRIKCgJkZhgCIAEoBRIWCg5zdW1fb2Zfc3F1YXJlcxgDIAEoARIYCgtmX3N0YXRpc3RpYxgEIAEoAUgAiAEBEhQKB3BfdmFsdWUYBSABKAFIAYgBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWUiJQoETm90ZRIMCgRjb2RlGAEgASgJEg8KB21lc3NhZ2UYAiABKAkiIgoEU3BhbhINCgVzdGFydBgBIAEoARILCgNlbmQYAiABKAEiSwoHUHJvYmxlbRILCgNyb3cYASABKAMSIgoGcmVhc29uGAIgASgOMhIuZ3JhbWlhbi52MS5SZWFzb24SDwoHbWVzc2FnZRgDIAEoCSq4AQoGUmVhc29uEhYKElJFQVNPTl9VTlNQRUNJRklFRBAAEhgKFFJFQVNPTl9NSVNTSU5HX1ZBTFVFEAESFwoTUkVBU09OX1VOU0VFTl9MRVZFTBACEhgKFFJFQVNPTl9OT1RfRVNUSU1BQkxFEAMSGAoUUkVBU09OX1VOS05PV05fR1JPVVAQBBIYChRSRUFTT05fSU5WQUxJRF9WQUxVRRAFEhUKEVJFQVNPTl9OT1RfRklUVEVEEAZCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_gramian_v1_model]);
+  fileDesc("ChhncmFtaWFuL3YxL3N1bW1hcnkucHJvdG8SCmdyYW1pYW4udjEisQ0KB1N1bW1hcnkSDQoFZ3JvdXAYASADKAkSLQoMY29lZmZpY2llbnRzGAIgAygLMhcuZ3JhbWlhbi52MS5Db2VmZmljaWVudBIMCgRyb3dzGAMgASgDEhQKDHNraXBwZWRfcm93cxgEIAEoAxIMCgRyYW5rGAUgASgFEhgKC3Jlc2lkdWFsX2RmGAYgASgBSACIAQESEgoFc2lnbWEYByABKAFIAYgBARIWCglyX3NxdWFyZWQYCCABKAFIAogBARIfChJhZGp1c3RlZF9yX3NxdWFyZWQYCSABKAFIA4gBARIYCgtmX3N0YXRpc3RpYxgKIAEoAUgEiAEBEhYKCWZfcF92YWx1ZRgLIAEoAUgFiAEBEhsKDmxvZ19saWtlbGlob29kGAwgASgBSAaIAQESEAoDYWljGA0gASgBSAeIAQESEAoDYmljGA4gASgBSAiIAQESHQoQY29uZGl0aW9uX251bWJlchgPIAEoAUgJiAEBEiMKBWFub3ZhGBAgAygLMhQuZ3JhbWlhbi52MS5Bbm92YVJvdxIqCgljb250cmFzdHMYESADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50Eh8KBW5vdGVzGBIgAygLMhAuZ3JhbWlhbi52MS5Ob3RlEg8KB2Zvcm11bGEYEyABKAkSDAoEZl9kZhgUIAEoBRJDChFza2lwcGVkX2J5X2NvbHVtbhgVIAMoCzIoLmdyYW1pYW4udjEuU3VtbWFyeS5Ta2lwcGVkQnlDb2x1bW5FbnRyeRIeCgRzcGFuGBYgASgLMhAuZ3JhbWlhbi52MS5TcGFuEhsKDmVmZmVjdGl2ZV9yb3dzGBcgASgBSAqIAQESEgoFcmlkZ2UYGCABKAFIC4gBARIZChFjb3ZhcmlhbmNlX21hdHJpeBgZIAMoARITCgtlaWdlbnZhbHVlcxgaIAMoARIjChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGBsgASgBSAyIAQESHQoQd2l0aGluX3Jfc3F1YXJlZBgcIAEoAUgNiAEBEhIKCnBhcnRpdGlvbnMYHSABKAMSKgoKY292YXJpYW5jZRgeIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIlCgV0ZXN0cxgfIAMoCzIWLmdyYW1pYW4udjEuVGVzdFJlc3VsdBIeCgRzdGVwGCAgASgLMhAuZ3JhbWlhbi52MS5TcGFuEiYKCGZvcmVjYXN0GCEgASgLMhQuZ3JhbWlhbi52MS5Gb3JlY2FzdBIeCgRsb3NzGCIgASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhsKDmxvc3NfcGFyYW1ldGVyGCMgASgBSA6IAQESEgoKaXRlcmF0aW9ucxgkIAEoBRIVCghkZXZpYW5jZRglIAEoAUgPiAEBEhoKDW51bGxfZGV2aWFuY2UYJiABKAFIEIgBARInCgdlZmZlY3RzGCcgAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EigKCGNsdXN0ZXJzGCggAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EiwKDGZpcnN0X3N0YWdlcxgpIAMoCzIWLmdyYW1pYW4udjEuRmlyc3RTdGFnZRIRCgRsYWdzGCogASgFSBGIAQESEgoFbGFzc28YKyABKAFIEogBARIpCgpsYXNzb19wYXRoGCwgAygLMhUuZ3JhbWlhbi52MS5QYXRoUG9pbnQSFgoOZHJpc2NvbGxfa3JhYXkYLSABKAgSJQoIc2NhbGluZ3MYLiADKAsyEy5ncmFtaWFuLnYxLlNjYWxpbmcaNgoUU2tpcHBlZEJ5Q29sdW1uRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIOCgxfcmVzaWR1YWxfZGZCCAoGX3NpZ21hQgwKCl9yX3NxdWFyZWRCFQoTX2FkanVzdGVkX3Jfc3F1YXJlZEIOCgxfZl9zdGF0aXN0aWNCDAoKX2ZfcF92YWx1ZUIRCg9fbG9nX2xpa2VsaWhvb2RCBgoEX2FpY0IGCgRfYmljQhMKEV9jb25kaXRpb25fbnVtYmVyQhEKD19lZmZlY3RpdmVfcm93c0IICgZfcmlkZ2VCGQoXX2Nyb3NzX3ZhbGlkYXRpb25fZXJyb3JCEwoRX3dpdGhpbl9yX3NxdWFyZWRCEQoPX2xvc3NfcGFyYW1ldGVyQgsKCV9kZXZpYW5jZUIQCg5fbnVsbF9kZXZpYW5jZUIHCgVfbGFnc0IICgZfbGFzc28iOgoHU2NhbGluZxIQCgh2YXJpYWJsZRgBIAEoCRIOCgZjZW50ZXIYAiABKAESDQoFc2NhbGUYAyABKAEiKgoKTGV2ZWxDb3VudBIMCgRuYW1lGAEgASgJEg4KBmxldmVscxgCIAEoAyJyCgpGaXJzdFN0YWdlEgwKBHRlcm0YASABKAkSGAoLZl9zdGF0aXN0aWMYAiABKAFIAIgBARIUCgdwX3ZhbHVlGAMgASgBSAGIAQESCgoCZGYYBCABKAVCDgoMX2Zfc3RhdGlzdGljQgoKCF9wX3ZhbHVlIjwKCVBhdGhQb2ludBIPCgdwZW5hbHR5GAEgASgBEh4KFmNyb3NzX3ZhbGlkYXRpb25fZXJyb3IYAiABKAEiUAoIRm9yZWNhc3QSDAoEcm93cxgBIAEoAxIRCgRiaWFzGAIgASgBSACIAQESEQoEcm1zZRgDIAEoAUgBiAEBQgcKBV9iaWFzQgcKBV9ybXNlInIKClRlc3RSZXN1bHQSDAoEbmFtZRgBIAEoCRIKCgJkZhgCIAEoBRIYCgtmX3N0YXRpc3RpYxgDIAEoAUgAiAEBEhQKB3BfdmFsdWUYBCABKAFIAYgBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWUirgIKC0NvZWZmaWNpZW50EgwKBG5hbWUYASABKAkSFQoIZXN0aW1hdGUYAiABKAFIAIgBARIWCglzdGRfZXJyb3IYAyABKAFIAYgBARIUCgd0X3ZhbHVlGAQgASgBSAKIAQESFAoHcF92YWx1ZRgFIAEoAUgDiAEBEhIKBWxvd2VyGAYgASgBSASIAQESEgoFdXBwZXIYByABKAFIBYgBARIPCgdhbGlhc2VkGAggASgIEh8KEnZhcmlhbmNlX2luZmxhdGlvbhgJIAEoAUgGiAEBQgsKCV9lc3RpbWF0ZUIMCgpfc3RkX2Vycm9yQgoKCF90X3ZhbHVlQgoKCF9wX3ZhbHVlQggKBl9sb3dlckIICgZfdXBwZXJCFQoTX3ZhcmlhbmNlX2luZmxhdGlvbiKIAQoIQW5vdmFSb3cSDAoEdGVybRgBIAEoCRIKCgJkZhgCIAEoBRIWCg5zdW1fb2Zfc3F1YXJlcxgDIAEoARIYCgtmX3N0YXRpc3RpYxgEIAEoAUgAiAEBEhQKB3BfdmFsdWUYBSABKAFIAYgBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWUiJQoETm90ZRIMCgRjb2RlGAEgASgJEg8KB21lc3NhZ2UYAiABKAkiIgoEU3BhbhINCgVzdGFydBgBIAEoARILCgNlbmQYAiABKAEiSwoHUHJvYmxlbRILCgNyb3cYASABKAMSIgoGcmVhc29uGAIgASgOMhIuZ3JhbWlhbi52MS5SZWFzb24SDwoHbWVzc2FnZRgDIAEoCSq4AQoGUmVhc29uEhYKElJFQVNPTl9VTlNQRUNJRklFRBAAEhgKFFJFQVNPTl9NSVNTSU5HX1ZBTFVFEAESFwoTUkVBU09OX1VOU0VFTl9MRVZFTBACEhgKFFJFQVNPTl9OT1RfRVNUSU1BQkxFEAMSGAoUUkVBU09OX1VOS05PV05fR1JPVVAQBBIYChRSRUFTT05fSU5WQUxJRF9WQUxVRRAFEhUKEVJFQVNPTl9OT1RfRklUVEVEEAZCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_gramian_v1_model]);
 
 /**
  * The fit of one group. Statistics mean what they mean in R's summary.lm.
@@ -337,6 +337,13 @@ export type Summary = Message<"gramian.v1.Summary"> & {
    * @generated from field: bool driscoll_kraay = 45;
    */
   driscollKraay: boolean;
+
+  /**
+   * The constants that center() and scale() took from this fit's rows.
+   *
+   * @generated from field: repeated gramian.v1.Scaling scalings = 46;
+   */
+  scalings: Scaling[];
 };
 
 /**
@@ -345,6 +352,41 @@ export type Summary = Message<"gramian.v1.Summary"> & {
  */
 export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
   messageDesc(file_gramian_v1_summary, 0);
+
+/**
+ * A variable that is (x - center) / scale.
+ *
+ * @generated from message gramian.v1.Scaling
+ */
+export type Scaling = Message<"gramian.v1.Scaling"> & {
+  /**
+   * Such as "scale(x)".
+   *
+   * @generated from field: string variable = 1;
+   */
+  variable: string;
+
+  /**
+   * What is taken off x.
+   *
+   * @generated from field: double center = 2;
+   */
+  center: number;
+
+  /**
+   * What it is then divided by.
+   *
+   * @generated from field: double scale = 3;
+   */
+  scale: number;
+};
+
+/**
+ * Describes the message gramian.v1.Scaling.
+ * Use `create(ScalingSchema)` to create a new message.
+ */
+export const ScalingSchema: GenMessage<Scaling> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_summary, 1);
 
 /**
  * An absorbed effect, or a column of clusters.
@@ -372,7 +414,7 @@ export type LevelCount = Message<"gramian.v1.LevelCount"> & {
  * Use `create(LevelCountSchema)` to create a new message.
  */
 export const LevelCountSchema: GenMessage<LevelCount> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 1);
+  messageDesc(file_gramian_v1_summary, 2);
 
 /**
  * The Wald test that the instruments have no bearing on one instrumented
@@ -415,7 +457,7 @@ export type FirstStage = Message<"gramian.v1.FirstStage"> & {
  * Use `create(FirstStageSchema)` to create a new message.
  */
 export const FirstStageSchema: GenMessage<FirstStage> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 2);
+  messageDesc(file_gramian_v1_summary, 3);
 
 /**
  * One penalty that was tried.
@@ -443,7 +485,7 @@ export type PathPoint = Message<"gramian.v1.PathPoint"> & {
  * Use `create(PathPointSchema)` to create a new message.
  */
 export const PathPointSchema: GenMessage<PathPoint> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 3);
+  messageDesc(file_gramian_v1_summary, 4);
 
 /**
  * The errors, actual less predicted, of a step's rows under the fit as of the
@@ -479,7 +521,7 @@ export type Forecast = Message<"gramian.v1.Forecast"> & {
  * Use `create(ForecastSchema)` to create a new message.
  */
 export const ForecastSchema: GenMessage<Forecast> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 4);
+  messageDesc(file_gramian_v1_summary, 5);
 
 /**
  * A joint Wald test. Its denominator has the summary's `residual_df`.
@@ -521,7 +563,7 @@ export type TestResult = Message<"gramian.v1.TestResult"> & {
  * Use `create(TestResultSchema)` to create a new message.
  */
 export const TestResultSchema: GenMessage<TestResult> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 5);
+  messageDesc(file_gramian_v1_summary, 6);
 
 /**
  * One coefficient or contrast.
@@ -598,7 +640,7 @@ export type Coefficient = Message<"gramian.v1.Coefficient"> & {
  * Use `create(CoefficientSchema)` to create a new message.
  */
 export const CoefficientSchema: GenMessage<Coefficient> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 6);
+  messageDesc(file_gramian_v1_summary, 7);
 
 /**
  * What one term adds to those before it.
@@ -647,7 +689,7 @@ export type AnovaRow = Message<"gramian.v1.AnovaRow"> & {
  * Use `create(AnovaRowSchema)` to create a new message.
  */
 export const AnovaRowSchema: GenMessage<AnovaRow> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 7);
+  messageDesc(file_gramian_v1_summary, 8);
 
 /**
  * A remark on an answer.
@@ -675,7 +717,7 @@ export type Note = Message<"gramian.v1.Note"> & {
  * Use `create(NoteSchema)` to create a new message.
  */
 export const NoteSchema: GenMessage<Note> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 8);
+  messageDesc(file_gramian_v1_summary, 9);
 
 /**
  * A stretch of time, in the time column's units.
@@ -703,7 +745,7 @@ export type Span = Message<"gramian.v1.Span"> & {
  * Use `create(SpanSchema)` to create a new message.
  */
 export const SpanSchema: GenMessage<Span> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 9);
+  messageDesc(file_gramian_v1_summary, 10);
 
 /**
  * Why a row has no answer.
@@ -738,7 +780,7 @@ export type Problem = Message<"gramian.v1.Problem"> & {
  * Use `create(ProblemSchema)` to create a new message.
  */
 export const ProblemSchema: GenMessage<Problem> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 10);
+  messageDesc(file_gramian_v1_summary, 11);
 
 /**
  * The cause of a Problem.

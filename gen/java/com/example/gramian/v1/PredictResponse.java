@@ -346,7 +346,8 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.example.gramian.v1.Note> notes_;
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -357,7 +358,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -369,7 +371,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -380,7 +383,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -391,7 +395,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2588,7 +2593,8 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2602,7 +2608,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2616,7 +2623,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2630,7 +2638,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2651,7 +2660,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2669,7 +2679,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2689,7 +2700,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2710,7 +2722,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2728,7 +2741,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2746,7 +2760,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2765,7 +2780,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2782,7 +2798,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2799,7 +2816,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2810,7 +2828,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2824,7 +2843,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2839,7 +2859,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2850,7 +2871,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -2862,7 +2884,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Why intervals or scores are NaN beside a value, if any are.
+     * Why intervals or scores are NaN beside a value, if any are, and
+     * EXTRAPOLATED if a row lies beyond the boundary of a spline.
      * </pre>
      *
      * <code>repeated .gramian.v1.Note notes = 8;</code>

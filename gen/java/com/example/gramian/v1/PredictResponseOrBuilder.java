@@ -209,7 +209,8 @@ public interface PredictResponseOrBuilder extends
 
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -218,7 +219,8 @@ public interface PredictResponseOrBuilder extends
       getNotesList();
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -226,7 +228,8 @@ public interface PredictResponseOrBuilder extends
   com.example.gramian.v1.Note getNotes(int index);
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -234,7 +237,8 @@ public interface PredictResponseOrBuilder extends
   int getNotesCount();
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>
@@ -243,7 +247,8 @@ public interface PredictResponseOrBuilder extends
       getNotesOrBuilderList();
   /**
    * <pre>
-   * Why intervals or scores are NaN beside a value, if any are.
+   * Why intervals or scores are NaN beside a value, if any are, and
+   * EXTRAPOLATED if a row lies beyond the boundary of a spline.
    * </pre>
    *
    * <code>repeated .gramian.v1.Note notes = 8;</code>

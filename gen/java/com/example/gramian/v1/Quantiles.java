@@ -26,6 +26,7 @@ private static final long serialVersionUID = 0L;
     column_ = "";
     probabilities_ = emptyDoubleList();
     values_ = emptyDoubleList();
+    frequencies_ = "";
   }
 
   @java.lang.Override
@@ -226,6 +227,55 @@ private static final long serialVersionUID = 0L;
   }
   private int valuesMemoizedSerializedSize = -1;
 
+  public static final int FREQUENCIES_FIELD_NUMBER = 5;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object frequencies_ = "";
+  /**
+   * <pre>
+   * With frequency weights, their column. A row then counts that many times,
+   * rounded up, and not at all if its weight is missing or 0.
+   * </pre>
+   *
+   * <code>string frequencies = 5;</code>
+   * @return The frequencies.
+   */
+  @java.lang.Override
+  public java.lang.String getFrequencies() {
+    java.lang.Object ref = frequencies_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      frequencies_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * With frequency weights, their column. A row then counts that many times,
+   * rounded up, and not at all if its weight is missing or 0.
+   * </pre>
+   *
+   * <code>string frequencies = 5;</code>
+   * @return The bytes for frequencies.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getFrequenciesBytes() {
+    java.lang.Object ref = frequencies_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      frequencies_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -260,6 +310,9 @@ private static final long serialVersionUID = 0L;
     }
     for (int i = 0; i < values_.size(); i++) {
       output.writeDoubleNoTag(values_.getDouble(i));
+    }
+    if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(frequencies_)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 5, frequencies_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -298,6 +351,9 @@ private static final long serialVersionUID = 0L;
       }
       valuesMemoizedSerializedSize = dataSize;
     }
+    if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(frequencies_)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(5, frequencies_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -321,6 +377,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getProbabilitiesList())) return false;
     if (!getValuesList()
         .equals(other.getValuesList())) return false;
+    if (!getFrequencies()
+        .equals(other.getFrequencies())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -344,6 +402,8 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + VALUES_FIELD_NUMBER;
       hash = (53 * hash) + getValuesList().hashCode();
     }
+    hash = (37 * hash) + FREQUENCIES_FIELD_NUMBER;
+    hash = (53 * hash) + getFrequencies().hashCode();
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -484,6 +544,7 @@ private static final long serialVersionUID = 0L;
       column_ = "";
       probabilities_ = emptyDoubleList();
       values_ = emptyDoubleList();
+      frequencies_ = "";
       return this;
     }
 
@@ -530,6 +591,9 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000008) != 0)) {
         values_.makeImmutable();
         result.values_ = values_;
+      }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.frequencies_ = frequencies_;
       }
     }
 
@@ -609,6 +673,11 @@ private static final long serialVersionUID = 0L;
         }
         onChanged();
       }
+      if (!other.getFrequencies().isEmpty()) {
+        frequencies_ = other.frequencies_;
+        bitField0_ |= 0x00000010;
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -679,6 +748,11 @@ private static final long serialVersionUID = 0L;
               input.popLimit(limit);
               break;
             } // case 34
+            case 42: {
+              frequencies_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 42
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1112,6 +1186,103 @@ private static final long serialVersionUID = 0L;
     public Builder clearValues() {
       values_ = emptyDoubleList();
       bitField0_ = (bitField0_ & ~0x00000008);
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object frequencies_ = "";
+    /**
+     * <pre>
+     * With frequency weights, their column. A row then counts that many times,
+     * rounded up, and not at all if its weight is missing or 0.
+     * </pre>
+     *
+     * <code>string frequencies = 5;</code>
+     * @return The frequencies.
+     */
+    public java.lang.String getFrequencies() {
+      java.lang.Object ref = frequencies_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        frequencies_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * With frequency weights, their column. A row then counts that many times,
+     * rounded up, and not at all if its weight is missing or 0.
+     * </pre>
+     *
+     * <code>string frequencies = 5;</code>
+     * @return The bytes for frequencies.
+     */
+    public com.google.protobuf.ByteString
+        getFrequenciesBytes() {
+      java.lang.Object ref = frequencies_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        frequencies_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * With frequency weights, their column. A row then counts that many times,
+     * rounded up, and not at all if its weight is missing or 0.
+     * </pre>
+     *
+     * <code>string frequencies = 5;</code>
+     * @param value The frequencies to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFrequencies(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      frequencies_ = value;
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With frequency weights, their column. A row then counts that many times,
+     * rounded up, and not at all if its weight is missing or 0.
+     * </pre>
+     *
+     * <code>string frequencies = 5;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFrequencies() {
+      frequencies_ = getDefaultInstance().getFrequencies();
+      bitField0_ = (bitField0_ & ~0x00000010);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With frequency weights, their column. A row then counts that many times,
+     * rounded up, and not at all if its weight is missing or 0.
+     * </pre>
+     *
+     * <code>string frequencies = 5;</code>
+     * @param value The bytes for frequencies to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFrequenciesBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      frequencies_ = value;
+      bitField0_ |= 0x00000010;
       onChanged();
       return this;
     }

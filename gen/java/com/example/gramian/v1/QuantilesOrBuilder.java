@@ -105,4 +105,26 @@ public interface QuantilesOrBuilder extends
    * @return The values at the given index.
    */
   double getValues(int index);
+
+  /**
+   * <pre>
+   * With frequency weights, their column. A row then counts that many times,
+   * rounded up, and not at all if its weight is missing or 0.
+   * </pre>
+   *
+   * <code>string frequencies = 5;</code>
+   * @return The frequencies.
+   */
+  java.lang.String getFrequencies();
+  /**
+   * <pre>
+   * With frequency weights, their column. A row then counts that many times,
+   * rounded up, and not at all if its weight is missing or 0.
+   * </pre>
+   *
+   * <code>string frequencies = 5;</code>
+   * @return The bytes for frequencies.
+   */
+  com.google.protobuf.ByteString
+      getFrequenciesBytes();
 }

@@ -38,6 +38,7 @@ private static final long serialVersionUID = 0L;
     clusters_ = java.util.Collections.emptyList();
     firstStages_ = java.util.Collections.emptyList();
     lassoPath_ = java.util.Collections.emptyList();
+    scalings_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -1688,6 +1689,67 @@ private static final long serialVersionUID = 0L;
     return driscollKraay_;
   }
 
+  public static final int SCALINGS_FIELD_NUMBER = 46;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Scaling> scalings_;
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Scaling> getScalingsList() {
+    return scalings_;
+  }
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.ScalingOrBuilder> 
+      getScalingsOrBuilderList() {
+    return scalings_;
+  }
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  @java.lang.Override
+  public int getScalingsCount() {
+    return scalings_.size();
+  }
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Scaling getScalings(int index) {
+    return scalings_.get(index);
+  }
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.ScalingOrBuilder getScalingsOrBuilder(
+      int index) {
+    return scalings_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1848,6 +1910,9 @@ private static final long serialVersionUID = 0L;
     }
     if (driscollKraay_ != false) {
       output.writeBool(45, driscollKraay_);
+    }
+    for (int i = 0; i < scalings_.size(); i++) {
+      output.writeMessage(46, scalings_.get(i));
     }
     getUnknownFields().writeTo(output);
   }
@@ -2061,6 +2126,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(45, driscollKraay_);
     }
+    for (int i = 0; i < scalings_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(46, scalings_.get(i));
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2248,6 +2317,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getLassoPathList())) return false;
     if (getDriscollKraay()
         != other.getDriscollKraay()) return false;
+    if (!getScalingsList()
+        .equals(other.getScalingsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -2441,6 +2512,10 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + DRISCOLL_KRAAY_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getDriscollKraay());
+    if (getScalingsCount() > 0) {
+      hash = (37 * hash) + SCALINGS_FIELD_NUMBER;
+      hash = (53 * hash) + getScalingsList().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -2610,6 +2685,7 @@ private static final long serialVersionUID = 0L;
         getClustersFieldBuilder();
         getFirstStagesFieldBuilder();
         getLassoPathFieldBuilder();
+        getScalingsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -2729,6 +2805,13 @@ private static final long serialVersionUID = 0L;
       }
       bitField1_ = (bitField1_ & ~0x00000800);
       driscollKraay_ = false;
+      if (scalingsBuilder_ == null) {
+        scalings_ = java.util.Collections.emptyList();
+      } else {
+        scalings_ = null;
+        scalingsBuilder_.clear();
+      }
+      bitField1_ = (bitField1_ & ~0x00002000);
       return this;
     }
 
@@ -2843,6 +2926,15 @@ private static final long serialVersionUID = 0L;
         result.lassoPath_ = lassoPath_;
       } else {
         result.lassoPath_ = lassoPathBuilder_.build();
+      }
+      if (scalingsBuilder_ == null) {
+        if (((bitField1_ & 0x00002000) != 0)) {
+          scalings_ = java.util.Collections.unmodifiableList(scalings_);
+          bitField1_ = (bitField1_ & ~0x00002000);
+        }
+        result.scalings_ = scalings_;
+      } else {
+        result.scalings_ = scalingsBuilder_.build();
       }
     }
 
@@ -3409,6 +3501,32 @@ private static final long serialVersionUID = 0L;
       if (other.getDriscollKraay() != false) {
         setDriscollKraay(other.getDriscollKraay());
       }
+      if (scalingsBuilder_ == null) {
+        if (!other.scalings_.isEmpty()) {
+          if (scalings_.isEmpty()) {
+            scalings_ = other.scalings_;
+            bitField1_ = (bitField1_ & ~0x00002000);
+          } else {
+            ensureScalingsIsMutable();
+            scalings_.addAll(other.scalings_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.scalings_.isEmpty()) {
+          if (scalingsBuilder_.isEmpty()) {
+            scalingsBuilder_.dispose();
+            scalingsBuilder_ = null;
+            scalings_ = other.scalings_;
+            bitField1_ = (bitField1_ & ~0x00002000);
+            scalingsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getScalingsFieldBuilder() : null;
+          } else {
+            scalingsBuilder_.addAllMessages(other.scalings_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -3767,6 +3885,19 @@ private static final long serialVersionUID = 0L;
               bitField1_ |= 0x00001000;
               break;
             } // case 360
+            case 370: {
+              com.example.gramian.v1.Scaling m =
+                  input.readMessage(
+                      com.example.gramian.v1.Scaling.parser(),
+                      extensionRegistry);
+              if (scalingsBuilder_ == null) {
+                ensureScalingsIsMutable();
+                scalings_.add(m);
+              } else {
+                scalingsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 370
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -9222,6 +9353,318 @@ private static final long serialVersionUID = 0L;
       driscollKraay_ = false;
       onChanged();
       return this;
+    }
+
+    private java.util.List<com.example.gramian.v1.Scaling> scalings_ =
+      java.util.Collections.emptyList();
+    private void ensureScalingsIsMutable() {
+      if (!((bitField1_ & 0x00002000) != 0)) {
+        scalings_ = new java.util.ArrayList<com.example.gramian.v1.Scaling>(scalings_);
+        bitField1_ |= 0x00002000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Scaling, com.example.gramian.v1.Scaling.Builder, com.example.gramian.v1.ScalingOrBuilder> scalingsBuilder_;
+
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Scaling> getScalingsList() {
+      if (scalingsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(scalings_);
+      } else {
+        return scalingsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public int getScalingsCount() {
+      if (scalingsBuilder_ == null) {
+        return scalings_.size();
+      } else {
+        return scalingsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public com.example.gramian.v1.Scaling getScalings(int index) {
+      if (scalingsBuilder_ == null) {
+        return scalings_.get(index);
+      } else {
+        return scalingsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder setScalings(
+        int index, com.example.gramian.v1.Scaling value) {
+      if (scalingsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureScalingsIsMutable();
+        scalings_.set(index, value);
+        onChanged();
+      } else {
+        scalingsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder setScalings(
+        int index, com.example.gramian.v1.Scaling.Builder builderForValue) {
+      if (scalingsBuilder_ == null) {
+        ensureScalingsIsMutable();
+        scalings_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        scalingsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder addScalings(com.example.gramian.v1.Scaling value) {
+      if (scalingsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureScalingsIsMutable();
+        scalings_.add(value);
+        onChanged();
+      } else {
+        scalingsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder addScalings(
+        int index, com.example.gramian.v1.Scaling value) {
+      if (scalingsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureScalingsIsMutable();
+        scalings_.add(index, value);
+        onChanged();
+      } else {
+        scalingsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder addScalings(
+        com.example.gramian.v1.Scaling.Builder builderForValue) {
+      if (scalingsBuilder_ == null) {
+        ensureScalingsIsMutable();
+        scalings_.add(builderForValue.build());
+        onChanged();
+      } else {
+        scalingsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder addScalings(
+        int index, com.example.gramian.v1.Scaling.Builder builderForValue) {
+      if (scalingsBuilder_ == null) {
+        ensureScalingsIsMutable();
+        scalings_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        scalingsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder addAllScalings(
+        java.lang.Iterable<? extends com.example.gramian.v1.Scaling> values) {
+      if (scalingsBuilder_ == null) {
+        ensureScalingsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, scalings_);
+        onChanged();
+      } else {
+        scalingsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder clearScalings() {
+      if (scalingsBuilder_ == null) {
+        scalings_ = java.util.Collections.emptyList();
+        bitField1_ = (bitField1_ & ~0x00002000);
+        onChanged();
+      } else {
+        scalingsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public Builder removeScalings(int index) {
+      if (scalingsBuilder_ == null) {
+        ensureScalingsIsMutable();
+        scalings_.remove(index);
+        onChanged();
+      } else {
+        scalingsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public com.example.gramian.v1.Scaling.Builder getScalingsBuilder(
+        int index) {
+      return getScalingsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public com.example.gramian.v1.ScalingOrBuilder getScalingsOrBuilder(
+        int index) {
+      if (scalingsBuilder_ == null) {
+        return scalings_.get(index);  } else {
+        return scalingsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.ScalingOrBuilder> 
+         getScalingsOrBuilderList() {
+      if (scalingsBuilder_ != null) {
+        return scalingsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(scalings_);
+      }
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public com.example.gramian.v1.Scaling.Builder addScalingsBuilder() {
+      return getScalingsFieldBuilder().addBuilder(
+          com.example.gramian.v1.Scaling.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public com.example.gramian.v1.Scaling.Builder addScalingsBuilder(
+        int index) {
+      return getScalingsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Scaling.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The constants that center() and scale() took from this fit's rows.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Scaling.Builder> 
+         getScalingsBuilderList() {
+      return getScalingsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Scaling, com.example.gramian.v1.Scaling.Builder, com.example.gramian.v1.ScalingOrBuilder> 
+        getScalingsFieldBuilder() {
+      if (scalingsBuilder_ == null) {
+        scalingsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Scaling, com.example.gramian.v1.Scaling.Builder, com.example.gramian.v1.ScalingOrBuilder>(
+                scalings_,
+                ((bitField1_ & 0x00002000) != 0),
+                getParentForChildren(),
+                isClean());
+        scalings_ = null;
+      }
+      return scalingsBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -1129,4 +1129,48 @@ public interface SummaryOrBuilder extends
    * @return The driscollKraay.
    */
   boolean getDriscollKraay();
+
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  java.util.List<com.example.gramian.v1.Scaling> 
+      getScalingsList();
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  com.example.gramian.v1.Scaling getScalings(int index);
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  int getScalingsCount();
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.ScalingOrBuilder> 
+      getScalingsOrBuilderList();
+  /**
+   * <pre>
+   * The constants that center() and scale() took from this fit's rows.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Scaling scalings = 46;</code>
+   */
+  com.example.gramian.v1.ScalingOrBuilder getScalingsOrBuilder(
+      int index);
 }
