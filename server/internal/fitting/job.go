@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"sync"
 
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
@@ -40,12 +41,15 @@ func (j *job) close() { j.spool.close() }
 func (j *job) sample(ctx context.Context) model.Sample {
 	columns := j.rows.first.Names()
 	return model.Sample{Table: j.rows.first, Resolve: func(spec design.Spec) (design.Spec, error) {
-		resolved, err := multipass.Resolve(ctx, spec, columns, func(wanted []string) iter.Seq2[design.Table, error] {
+		keep := sync.OnceValue(func() error {
 			described, err := design.Describe(spec, columns, nil)
-			if err == nil {
-				err = j.keep(ctx, design.InputNames(described.Inputs), spec.Loss != nil)
-			}
 			if err != nil {
+				return err
+			}
+			return j.keep(ctx, design.InputNames(described.Inputs), spec.Loss != nil)
+		})
+		resolved, err := multipass.Resolve(ctx, spec, columns, func(wanted []string) iter.Seq2[design.Table, error] {
+			if err := keep(); err != nil {
 				return func(yield func(design.Table, error) bool) { yield(nil, err) }
 			}
 			return j.pass(wanted)
