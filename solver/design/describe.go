@@ -11,13 +11,14 @@ import (
 type Quantiles struct {
 	Expression    string
 	Column        string // the expression's column, when it is nothing more
+	Frequencies   string // the column that says how many times each row counts, rounded up; "" means once
 	Probabilities []float64
 	Values        []float64 // one for each probability; nil when they are asked for
 }
 
 // Description says what a spec needs from the data.
 type Description struct {
-	Formula   string // resolved, unless Quantiles asks for more, or scale or center lacks a constant
+	Formula   string // resolved, unless Quantiles asks for more, or a function holds a scale or center without its constants
 	Inputs    []Input
 	Quantiles []Quantiles // those still needed
 }
@@ -28,7 +29,7 @@ type Description struct {
 func Describe(spec Spec, columns []string, known []Quantiles) (*Description, error) {
 	var needed []Quantiles
 	quantiles := func(x *formula.Expr, probabilities []float64) ([]float64, error) {
-		asked := Quantiles{Expression: x.String(), Probabilities: probabilities}
+		asked := Quantiles{Expression: x.String(), Frequencies: spec.frequencies(), Probabilities: probabilities}
 		asked.Column, _ = x.Column()
 		same := func(q Quantiles) bool {
 			return q.Expression == asked.Expression && slices.Equal(q.Probabilities, probabilities)

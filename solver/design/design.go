@@ -99,6 +99,9 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
+	if len(s.GroupBy) > 0 {
+		statistics.Moments = refuseMoments
+	}
 	f, err := formula.Parse(s.Formula, formula.Config{
 		Columns:    s.dotColumns(columns),
 		Bases:      s.Bases,
@@ -112,7 +115,7 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 	if err != nil {
 		return nil, formulaError(err)
 	}
-	return f, s.checkLoss(len(f.Effects) > 0, len(f.Endogenous) > 0)
+	return f, s.checkLoss(f)
 }
 
 // newReader returns a design that can read columns, and has no layout.
@@ -144,7 +147,9 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 		return nil, err
 	}
 	d.offsets, d.frozen = f.Offsets, spec.frozen(f)
-	d.Layout = newLayout(f, d.typeOf)
+	if d.Layout, err = newLayout(f, d.typeOf, d.Limits.Columns); err != nil {
+		return nil, err
+	}
 	if err := d.CheckWidth(make([]int, len(d.Families))); err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ type Layout struct {
 	Variables  []Variable // the formula's, then the response
 	Terms      []Term     // the intercept, the response, the formula's, then hidden ones
 	Families   []Family
+	Scaled     []int // the variables that are a whole center() or scale(), and are summed without it
 	termIndex  map[string]int
 	FixedWidth int // columns of the terms without keys, which every Sum has first
 }
@@ -98,13 +99,16 @@ type Block struct {
 	Cell string // the GroupKey of the keys
 }
 
-func newLayout(f *formula.Formula, typeOf func(column string) formula.Type) Layout {
+func newLayout(f *formula.Formula, typeOf func(column string) formula.Type, maxColumns int) (Layout, error) {
 	l := Layout{termIndex: map[string]int{}}
 	response := &formula.Variable{Kind: formula.Number, Input: f.Response}
 	for _, v := range append(slices.Clip(f.Variables), response) {
 		input := v.Input.Type(typeOf)
 		boolean := input == formula.BooleanType && v != response && (v.Kind == formula.Bare || v.Kind == formula.Number)
 		l.Variables = append(l.Variables, Variable{Variable: v, Role: roleOf(v, input), Boolean: boolean, Width: widthOf(v)})
+		if _, ok := v.Input.Scaling(); ok {
+			l.Scaled = append(l.Scaled, len(l.Variables)-1)
+		}
 	}
 	for _, t := range f.AllTerms() {
 		for _, v := range t {
@@ -117,6 +121,9 @@ func newLayout(f *formula.Formula, typeOf func(column string) formula.Type) Layo
 	l.addTerm([]int{l.Response()})
 	for _, t := range f.AllTerms() {
 		l.addTerm(t)
+	}
+	if err := l.addMargins(maxColumns); err != nil {
+		return l, err
 	}
 	for v := range l.Variables {
 		if l.Variables[v].Role.Keyed() {
@@ -137,7 +144,24 @@ func newLayout(f *formula.Formula, typeOf func(column string) formula.Type) Layo
 			l.findCentring(v)
 		}
 	}
-	return l
+	return l, nil
+}
+
+// addMargins adds the hidden terms that let a read centre the Scaled variables
+// anywhere: each alone, and each of its terms without it.
+func (l *Layout) addMargins(most int) error {
+	written := len(l.Terms)
+	for _, v := range l.Scaled {
+		l.addTerm([]int{v})
+		for _, t := range l.Variables[v].Terms {
+			l.addTerm(slices.DeleteFunc(slices.Clone(l.Terms[t].Variables), func(other int) bool { return other == v }))
+			if len(l.Terms)-written > most {
+				return Exceeds("columns", int64(most)+1, int64(most),
+					"centring %s takes more than %d lower-order terms; give the constants, as in center(x, 10)", l.TermName(t), most)
+			}
+		}
+	}
+	return nil
 }
 
 func widthOf(v *formula.Variable) int {

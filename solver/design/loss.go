@@ -1,6 +1,10 @@
 package design
 
-import "fmt"
+import (
+	"fmt"
+
+	"example.com/gramian/solver/formula"
+)
 
 // A Loss is what a fit minimises in place of the squared error. Package
 // multipass has them, and says what a caller's own must add.
@@ -21,21 +25,29 @@ func lossName(loss Loss) string {
 }
 
 // checkLoss refuses what no loss can be combined with.
-func (s Spec) checkLoss(absorbs, instruments bool) error {
+func (s Spec) checkLoss(f *formula.Formula) error {
+	_, scaled := f.Response.Scaling()
 	var other string
 	switch {
 	case s.Loss == nil:
 		return nil
-	case absorbs:
+	case len(f.Effects) > 0:
 		other = "absorbed effects; write them as terms, such as factor(firm)"
-	case instruments:
+	case len(f.Endogenous) > 0:
 		other = "instruments"
+	case scaled && boundsResponse(s.Loss):
+		other = "a centred or scaled response, which leaves its range"
 	case s.Time.Column != "":
 		other = "time, which is for windows and decay"
 	default:
 		return nil
 	}
 	return Refuse(BadSpec, "the %v loss cannot be combined with %s", s.Loss, other)
+}
+
+func boundsResponse(loss Loss) bool {
+	low, high := loss.Range()
+	return low > -MaxValue || high < MaxValue
 }
 
 // checkResponse flags the rows whose response the loss cannot take.

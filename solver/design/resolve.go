@@ -1,6 +1,7 @@
 package design
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -8,7 +9,7 @@ import (
 )
 
 // Statistics supplies what a formula takes from all the rows: the knots of df=,
-// and the constants of scale and center. See [formula.Config].
+// and the constants of scale and center inside another function. See [formula.Config].
 type Statistics struct {
 	Quantiles func(x *formula.Expr, probabilities []float64) ([]float64, error)
 	Moments   func(x *formula.Expr) (*formula.Moments, error)
@@ -25,15 +26,75 @@ func Resolve(spec Spec, columns []string, statistics Statistics) (Spec, error) {
 	return spec, checkUnused(f, columns)
 }
 
-// Evaluate returns the finite values of x over a table. Summing reports the
-// others, with their rows.
-func (s Spec) Evaluate(x *formula.Expr, t Table) ([]float64, error) {
-	known := s.sampled(t)
+// refuseMoments stands for Statistics.Moments in a spec with groups.
+func refuseMoments(x *formula.Expr) (*formula.Moments, error) {
+	return nil, fmt.Errorf("with group_by, only a whole variable takes each group's own mean and standard deviation; "+
+		"inside another function, or beside an offset, give them, as in center(%s, 10) or scale(%[1]s, 10, 2)", x)
+}
+
+// frequencies returns the column of frequency weights, or "".
+func (s Spec) frequencies() string {
+	if !s.FrequencyWeights {
+		return ""
+	}
+	return s.Weights
+}
+
+// ColumnsToEvaluate returns those that Evaluate reads.
+func (s Spec) ColumnsToEvaluate(x *formula.Expr) []string {
+	if !s.FrequencyWeights {
+		return x.Columns()
+	}
+	return append(x.Columns(), s.Weights)
+}
+
+// Evaluate returns the finite values of x over a table and, if the spec has
+// frequency weights, theirs, which are positive. Summing reports the other rows.
+func (s Spec) Evaluate(x *formula.Expr, t Table) (values, frequencies []float64, err error) {
+	d, err := s.readerOf(x, t)
+	if err != nil {
+		return nil, nil, err
+	}
+	var all Needs
+	for input := range d.inputs {
+		all.Inputs = append(all.Inputs, input)
+	}
+	table, err := d.Bind(t, all.Inputs)
+	if err != nil || table.Rows == 0 {
+		return nil, nil, err
+	}
+	var f Frame
+	f.Load(d, all, table, 0, table.Rows)
+	values = make([]float64, table.Rows)
+	x.Eval(values, frameRows{&f})
+	if !s.FrequencyWeights {
+		return slices.DeleteFunc(values, math.IsNaN), nil, nil
+	}
+	kept := values[:0]
+	for row, frequency := range f.column(s.Weights) {
+		if frequency > 0 && !math.IsInf(frequency, 0) && !math.IsNaN(values[row]) {
+			kept, frequencies = append(kept, values[row]), append(frequencies, frequency)
+		}
+	}
+	return kept, frequencies, nil
+}
+
+// readerOf returns a design that reads only the ColumnsToEvaluate of a table.
+func (s Spec) readerOf(x *formula.Expr, t Table) (*Design, error) {
+	var wanted Table
+	for _, name := range s.ColumnsToEvaluate(x) {
+		if i := slices.IndexFunc(t, func(c Column) bool { return c.Name == name }); i >= 0 {
+			wanted = append(wanted, t[i])
+		}
+	}
+	known := s.sampled(wanted)
 	text := map[string]bool{}
 	for _, in := range known {
 		text[in.Name] = in.Type == Text && s.ColumnTypes[in.Name] == Undecided
 	}
-	d, err := newReader(s, func(visit func(string, formula.Type)) {
+	s.GroupBy = nil
+	return newReader(s, func(visit func(string, formula.Type)) {
+		visit(s.frequencies(), formula.NumberType)
 		x.Reads(formula.NumberType, func(column string, as formula.Type) {
 			// Text can be a number only as a datetime, which another term may make it.
 			if as == formula.NumberType && text[column] {
@@ -42,20 +103,4 @@ func (s Spec) Evaluate(x *formula.Expr, t Table) ([]float64, error) {
 			visit(column, as)
 		})
 	}, known)
-	if err != nil {
-		return nil, err
-	}
-	var all Needs
-	for input := range d.inputs {
-		all.Inputs = append(all.Inputs, input)
-	}
-	table, err := d.Bind(t, all.Inputs)
-	if err != nil || table.Rows == 0 {
-		return nil, err
-	}
-	var f Frame
-	f.Load(d, all, table, 0, table.Rows)
-	values := make([]float64, table.Rows)
-	x.Eval(values, frameRows{&f})
-	return slices.DeleteFunc(values, math.IsNaN), nil
 }

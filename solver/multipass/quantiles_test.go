@@ -19,18 +19,30 @@ func TestQuantilesInPassesEqualThoseOfASort(t *testing.T) {
 		"any scale":  func() float64 { return rng.NormFloat64() * math.Pow(10, 250*rng.Float64()-125) },
 		"neighbours": func() float64 { return []float64{1 + float64(rng.IntN(900))*0x1p-52, -1e300}[rng.IntN(50)/49] },
 	} {
-		all := make([]float64, 5000)
+		all, frequencies := make([]float64, 5000), make([]float64, 5000)
+		var repeated []float64
 		for i := range all {
-			all[i] = draw()
+			times := 1 + rng.IntN(3)*rng.IntN(4)
+			all[i], frequencies[i] = draw(), float64(times)-0.5*float64(i%2)
+			repeated = append(repeated, slices.Repeat(all[i:i+1], times)...)
 		}
 		probabilities := []float64{0, 1, 0.5, 1.0 / 3, 0.3334, 0.999, rng.Float64()}
 		want, _ := formula.Quantiles(slices.Clone(all), probabilities)
+		wantCounted, _ := formula.Quantiles(repeated, probabilities)
 		for _, most := range []int{0, 40, 4999, 5000} {
+			counted, err := quantiles(func(visit func(x, frequencies []float64)) error {
+				visit(all[:333], frequencies[:333])
+				visit(all[333:], frequencies[333:])
+				return nil
+			}, probabilities, most)
+			if err != nil || !slices.Equal(counted, wantCounted) {
+				t.Errorf("%s with frequencies, holding %d: got %v, %v, want %v", name, most, counted, err, wantCounted)
+			}
 			passes := 0
-			got, err := quantiles(func(visit func([]float64)) error {
+			got, err := quantiles(func(visit func(x, frequencies []float64)) error {
 				passes++
 				for some := range slices.Chunk(all, 333) {
-					visit(some)
+					visit(some, nil)
 				}
 				return nil
 			}, probabilities, most)

@@ -6,16 +6,16 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
-	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/moments"
 )
 
 // Resolve returns spec with what its formula takes from the data written into
-// it: the knots of df=, and the constants of scale and center. columns are the
-// data's. It reads no rows for a formula that takes nothing.
+// it: the knots of df=, and the constants of scale and center inside another
+// function. columns are the data's. It reads no rows for a formula that takes nothing.
 func Resolve(ctx context.Context, spec design.Spec, columns []string, rows Rows) (design.Spec, error) {
 	var failed error // the parser would make it an error of the formula's
 	valuesOf := func(x *formula.Expr) values {
-		return func(visit func([]float64)) error {
+		return func(visit func(x, frequencies []float64)) error {
 			failed = eachValues(ctx, spec, x, rows, visit)
 			return failed
 		}
@@ -24,25 +24,26 @@ func Resolve(ctx context.Context, spec design.Spec, columns []string, rows Rows)
 		Quantiles: func(x *formula.Expr, probabilities []float64) ([]float64, error) {
 			return quantiles(valuesOf(x), probabilities, mostSorted)
 		},
-		Moments: func(x *formula.Expr) (*formula.Moments, error) { return moments(valuesOf(x)) },
+		Moments: func(x *formula.Expr) (*formula.Moments, error) { return momentsOf(valuesOf(x)) },
 	})
 	return resolved, cmp.Or(failed, err)
 }
 
-// values makes a pass over an expression's finite values, of which there is at least one.
-type values func(visit func([]float64)) error
+// values makes a pass over an expression's finite values, of which there is at
+// least one. Their frequencies are nil unless the spec has such weights.
+type values func(visit func(x, frequencies []float64)) error
 
-func eachValues(ctx context.Context, spec design.Spec, x *formula.Expr, rows Rows, visit func([]float64)) error {
+func eachValues(ctx context.Context, spec design.Spec, x *formula.Expr, rows Rows, visit func(x, frequencies []float64)) error {
 	batch, count := 0, 0
-	for t, err := range rows(x.Columns()) {
+	for t, err := range rows(spec.ColumnsToEvaluate(x)) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		some, err := spec.Evaluate(x, t)
+		some, frequencies, err := spec.Evaluate(x, t)
 		if err != nil {
 			return design.InBatch(err, batch)
 		}
-		visit(some)
+		visit(some, frequencies)
 		batch++
 		count += len(some)
 	}
@@ -52,22 +53,8 @@ func eachValues(ctx context.Context, spec design.Spec, x *formula.Expr, rows Row
 	return nil
 }
 
-// moments keeps twice the digits that it reports, so the order of the values
-// hardly ever moves the last bit.
-func moments(each values) (*formula.Moments, error) {
-	var count, origin float64
-	var first, second dd.Float
-	err := each(func(some []float64) {
-		for _, x := range some {
-			if count == 0 {
-				origin = x
-			}
-			shifted := dd.Sum(x, -origin)
-			count++
-			first = first.Add(shifted)
-			second = second.Add(shifted.Mul(shifted))
-		}
-	})
-	shift := first.Div(dd.New(count))
-	return &formula.Moments{Count: count, Mean: shift.Add(dd.New(origin)).Hi, SumOfSquares: second.Sub(shift.Mul(first)).Hi}, err
+func momentsOf(each values) (*formula.Moments, error) {
+	var m moments.Moments
+	err := each(func(x, frequencies []float64) { m = m.Add(moments.Of(x, frequencies)) })
+	return &formula.Moments{Count: m.Weight.Hi, Mean: m.Mean.Hi, SumOfSquares: m.Squares.Hi}, err
 }

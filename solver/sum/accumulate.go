@@ -31,6 +31,7 @@ type accumulator struct {
 	gram       linalg.Symmetric
 	products   []dd.Float
 
+	reweighed    bool  // the sums are a pass's, whose fit has its constants already
 	scratchBytes int64 // as told to the meter
 }
 
@@ -70,7 +71,8 @@ func (a *accumulator) add(c chunk, reweighing *Reweighing) error {
 	}
 	runs := f.SortIntoRuns()
 	a.backlog.setGoal(a.design, f.Rows, len(runs))
-	if reweighing != nil {
+	a.reweighed = reweighing != nil
+	if a.reweighed {
 		runs = reweighing.apply(f, runs)
 	}
 	if len(runs) == 0 {
@@ -166,6 +168,9 @@ func (a *accumulator) addProducts(s *Sum, r design.Run) error {
 			}
 		}
 		columns = columns[c.width():]
+	}
+	if !a.reweighed {
+		s.addMomentsOfRun(&a.frame, r)
 	}
 	s.count(r.To-r.From, r.Slice(a.frame.Weights))
 	return nil

@@ -71,11 +71,11 @@ func (s *Sum) centreOf(cell, v int) float64 {
 	return 0
 }
 
-// moments describes the weighted distribution of a variable.
-type moments struct{ weight, mean, variance float64 }
+// distribution describes the weighted distribution of a variable.
+type distribution struct{ weight, mean, variance float64 }
 
-// momentsOf describes x under the given weights, which may be nil.
-func momentsOf(x, weights []float64) moments {
+// distributionOf describes x under the given weights, which may be nil.
+func distributionOf(x, weights []float64) distribution {
 	var total, first, second float64
 	for i := range x {
 		w, d := 1.0, x[i]-x[0]
@@ -85,12 +85,12 @@ func momentsOf(x, weights []float64) moments {
 		total, first, second = total+w, first+w*d, second+w*d*d
 	}
 	shift := first / total
-	return moments{total, x[0] + shift, max(second/total-shift*shift, 0)}
+	return distribution{total, x[0] + shift, max(second/total-shift*shift, 0)}
 }
 
-// moments describes variable v in the cell that has its centre, with the
+// distribution describes variable v in the cell that has its centre, with the
 // weights multiplied by scale.
-func (s *Sum) moments(home, v int, scale float64) moments {
+func (s *Sum) distribution(home, v int, scale float64) distribution {
 	d := s.design
 	anchor := &d.Terms[d.Variables[v].Anchor]
 	x, one := anchor.Offset, d.Terms[anchor.Parent(v)].Offset
@@ -105,25 +105,25 @@ func (s *Sum) moments(home, v int, scale float64) moments {
 		}
 	}
 	if total.Hi == 0 {
-		return moments{}
+		return distribution{}
 	}
 	shift := first.Hi / total.Hi
-	return moments{total.Hi * scale, s.centreOf(home, v) + shift, max(second.Hi/total.Hi-shift*shift, 0)}
+	return distribution{total.Hi * scale, s.centreOf(home, v) + shift, max(second.Hi/total.Hi-shift*shift, 0)}
 }
 
-func (m moments) merge(n moments) moments {
+func (m distribution) merge(n distribution) distribution {
 	if n.weight > m.weight {
 		m, n = n, m // so that the mean rounds relative to the heavier one
 	}
 	total := m.weight + n.weight
 	fraction, gap := n.weight/total, n.mean-m.mean
-	return moments{total, m.mean + fraction*gap, (1-fraction)*(m.variance+fraction*gap*gap) + fraction*n.variance}
+	return distribution{total, m.mean + fraction*gap, (1-fraction)*(m.variance+fraction*gap*gap) + fraction*n.variance}
 }
 
 // centre returns 0 unless a centre saves several bits in the powers up to
 // degree. Then it returns current if that is near enough the mean, and else a
 // short binary number that is, so that the powers of integers stay exact.
-func (m moments) centre(degree int, current float64) float64 {
+func (m distribution) centre(degree int, current float64) float64 {
 	const leaveZero, returnToZero = 7, 5 // bits; apart, since every move adds rounding to the sum
 	spread := math.Sqrt(m.variance)
 	saved := float64(degree) * math.Log2(1+math.Abs(m.mean)/spread)
@@ -166,7 +166,7 @@ func (s *Sum) matchCentres(other *Sum, places []int, scale float64) *Sum {
 			}
 			variable, value := &s.design.Variables[v], ours.value
 			if value != theirs.value {
-				value = s.moments(place, v, 1).merge(other.moments(i, v, scale)).centre(variable.Width, value)
+				value = s.distribution(place, v, 1).merge(other.distribution(i, v, scale)).centre(variable.Width, value)
 			}
 			moves = s.setCentre(moves, place, v, centreAt(variable, value, nearerLimit(ours.limit, theirs.limit)))
 		}

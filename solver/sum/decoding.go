@@ -116,6 +116,7 @@ const leastCellBytes = 27
 func (r *sumReader) format2(s *Sum) {
 	s.findings.Pass = binary.LittleEndian.Uint64(r.take(8))
 	s.findings.Data = append([]byte(nil), r.take(r.count())...)
+	r.moments(s)
 	cells := r.below(len(r.rest)/leastCellBytes + 1)
 	s.cells = make([]cell, 0, min(cells, s.design.Limits.Columns))
 	for len(s.cells) < cells && !r.bad {

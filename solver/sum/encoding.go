@@ -19,6 +19,7 @@ import (
 //	only if rows > 0:
 //	  weight, log weight    wide numbers
 //	  findings              8 bytes of pass, then its data as text
+//	  moments               for each scaled variable: weight, mean and squares, as wide numbers
 //	  cells                 count, then for each:
 //	    family, key         count, text
 //	    centres             for each a float64, and if it is bounded another for its limit
@@ -53,6 +54,7 @@ func (s *Sum) MarshalBinary() ([]byte, error) {
 		w.wides([]dd.Float{s.weight, s.logWeight})
 		w = binary.LittleEndian.AppendUint64(w, s.findings.Pass)
 		w.text(string(s.findings.Data))
+		w.moments(s)
 		w.count(int64(len(s.cells)))
 		for i := range s.cells {
 			w.cell(s, &s.cells[i])

@@ -53,7 +53,7 @@ func (s *Sum) unused(cell, v int) bool {
 	if cell == 0 {
 		return s.rows == 0
 	}
-	return s.moments(cell, v, 1).weight == 0
+	return s.distribution(cell, v, 1).weight == 0
 }
 
 // exactCentre returns a centre for a plain variable, whose subtraction need not
@@ -85,7 +85,7 @@ func widelySpread(x []float64) bool {
 func (s *Sum) meanCentre(cell, v int, values sample, findLimit func() float64) (centre, bool) {
 	variable := &s.design.Variables[v]
 	c := s.cells[cell].centres[variable.Centring.Index]
-	value := s.moments(cell, v, 1).merge(momentsOf(values.x, values.weights)).centre(variable.Width, c.value)
+	value := s.distribution(cell, v, 1).merge(distributionOf(values.x, values.weights)).centre(variable.Width, c.value)
 	if value == 0 && !bounded(variable) {
 		return centre{}, true
 	}
@@ -142,7 +142,7 @@ func (s sample) limit() float64 {
 	if bits.OnesCount(filled) < enough {
 		return limitOf(low, high)
 	}
-	return 2 * momentsOf(s.x, s.weights).mean
+	return 2 * distributionOf(s.x, s.weights).mean
 }
 
 func (a *accumulator) sample(v int, r design.Run) sample {

@@ -10,6 +10,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/moments"
 )
 
 // Sum is the Gram matrix of some rows' design columns and response, with the
@@ -26,6 +27,7 @@ type Sum struct {
 	cells     []cell          // the first has the columns without keys
 	index     map[cellKey]int // of the others
 	cellBytes int
+	scaled    []moments.Moments // of the design's Scaled variables
 	findings  Findings
 }
 
@@ -41,12 +43,15 @@ func (s *Sum) Skipped() (rows int64) {
 }
 
 // Bytes estimates the memory that the sum holds.
-func (s *Sum) Bytes() int { return 128 + s.cellBytes + 64*len(s.skipped) + len(s.findings.Data) }
+func (s *Sum) Bytes() int {
+	return 128 + s.cellBytes + momentsBytes*len(s.scaled) + 64*len(s.skipped) + len(s.findings.Data)
+}
 
 // Clone returns a copy that shares nothing that changes.
 func (s *Sum) Clone() *Sum {
 	c := *s
 	c.skipped, c.index = maps.Clone(s.skipped), maps.Clone(s.index)
+	c.scaled = slices.Clone(s.scaled)
 	c.cells = make([]cell, len(s.cells))
 	for i := range s.cells {
 		c.cells[i] = s.cells[i].clone()
@@ -84,6 +89,9 @@ func (s *Sum) AddAndMatch(other *Sum, scale float64) (_ *Sum, err error) {
 			return nil, err
 		}
 		s.addFindings(other)
+		for i, m := range other.scaled {
+			s.addMoments(i, m.Scaled(scale))
+		}
 	}
 	s.rows += other.rows
 	s.weight = s.weight.Add(other.weight.Scale(scale))
