@@ -18,6 +18,7 @@ func TestPostgreSQLAsItIsRun(t *testing.T) {
 	t.Run("commits wait for the disk", func(t *testing.T) { testSynchronousCommit(t, server, func(url string) string { return url }) })
 	t.Run("a read-only database says so, then is writable", func(t *testing.T) { testReadOnly(t, server.Database(t)) })
 	t.Run("silence ends every wait", func(t *testing.T) { testSilence(t, server) })
+	t.Run("a long statement is no silence", func(t *testing.T) { testLongStatement(t, server.Database(t)) })
 	t.Run("the manual's grant is enough", func(t *testing.T) { testOrdinaryRole(t, server.Database(t)) })
 	t.Run("behind PgBouncer", func(t *testing.T) {
 		through := server.Pooler(t)
@@ -61,7 +62,25 @@ func testReadOnly(t *testing.T, url string) {
 	update(t, pinged, func(tx *store.Tx) { check(t, tx.PutModel(newModel("n"))) })
 }
 
+func testLongStatement(t *testing.T, url string) {
+	t.Parallel()
+	s, done := open(t, url+"&pool_max_conns=1"), make(chan error)
+	go func() {
+		done <- s.Update(t.Context(), nil, func(tx *store.Tx) error { return tx.Exec(`SELECT pg_sleep(6)`) })
+	}()
+	for {
+		select {
+		case err := <-done:
+			check(t, err)
+			return
+		case <-time.After(100 * time.Millisecond):
+			check(t, s.Ping(t.Context()))
+		}
+	}
+}
+
 func testSilence(t *testing.T, server *pgtest.Server) {
+	t.Parallel()
 	relay := server.Relay(t)
 	s := open(t, relay.URL(server.Database(t))+"&pool_max_conns=4")
 	begun, silent, failures := make(chan struct{}), make(chan struct{}), make(chan error)

@@ -56,7 +56,7 @@ func checkHealth(cmd *cobra.Command, timeout time.Duration) error {
 		return fmt.Errorf("cannot reach the server at %s: %s", command.FlagText(cmd, "server"), status.Convert(err).Message())
 	}
 	if reply.GetStatus() != grpc_health_v1.HealthCheckResponse_SERVING {
-		return errors.New("NOT_SERVING: the server is stopping, or its store is down or read-only; its log says which")
+		return errors.New("NOT_SERVING: the server is stopping, or its store is down; its log says which")
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), reply.GetStatus())
 	return err
