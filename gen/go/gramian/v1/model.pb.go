@@ -497,9 +497,12 @@ type ModelSpec struct {
 	Quantile *float64 `protobuf:"fixed64,16,opt,name=quantile,proto3,oneof" json:"quantile,omitempty"`
 	// One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
 	// the default. Any but the `partition_by` column makes the model frozen.
-	ClusterBy     []string `protobuf:"bytes,17,rep,name=cluster_by,json=clusterBy,proto3" json:"cluster_by,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ClusterBy []string `protobuf:"bytes,17,rep,name=cluster_by,json=clusterBy,proto3" json:"cluster_by,omitempty"`
+	// The columns whose numbers have been rounded to 32-bit floats. Terms that are
+	// dependent but for that rounding are aliased. A write that adds to a model ignores it.
+	SinglePrecisionColumns []string `protobuf:"bytes,18,rep,name=single_precision_columns,json=singlePrecisionColumns,proto3" json:"single_precision_columns,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *ModelSpec) Reset() {
@@ -647,6 +650,13 @@ func (x *ModelSpec) GetQuantile() float64 {
 func (x *ModelSpec) GetClusterBy() []string {
 	if x != nil {
 		return x.ClusterBy
+	}
+	return nil
+}
+
+func (x *ModelSpec) GetSinglePrecisionColumns() []string {
+	if x != nil {
+		return x.SinglePrecisionColumns
 	}
 	return nil
 }
@@ -1622,7 +1632,7 @@ var File_gramian_v1_model_proto protoreflect.FileDescriptor
 const file_gramian_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"\x16gramian/v1/model.proto\x12\n" +
-	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb1\a\n" +
+	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\a\n" +
 	"\tModelSpec\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12\x18\n" +
 	"\aweights\x18\x02 \x01(\tR\aweights\x127\n" +
@@ -1645,7 +1655,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\ahuber_k\x18\x0f \x01(\x01H\x01R\x06huberK\x88\x01\x01\x12\x1f\n" +
 	"\bquantile\x18\x10 \x01(\x01H\x02R\bquantile\x88\x01\x01\x12\x1d\n" +
 	"\n" +
-	"cluster_by\x18\x11 \x03(\tR\tclusterBy\x1aU\n" +
+	"cluster_by\x18\x11 \x03(\tR\tclusterBy\x128\n" +
+	"\x18single_precision_columns\x18\x12 \x03(\tR\x16singlePrecisionColumns\x1aU\n" +
 	"\x10ColumnTypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x15.gramian.v1.InputTypeR\x05value:\x028\x01\x1aR\n" +

@@ -97,7 +97,7 @@ IF_EXISTS_ADD: IfExists
 IF_EXISTS_REPLACE_PARTS: IfExists
 
 class ModelSpec(_message.Message):
-    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns", "column_types", "level_case", "level_orders", "loss", "huber_k", "quantile", "cluster_by")
+    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns", "column_types", "level_case", "level_orders", "loss", "huber_k", "quantile", "cluster_by", "single_precision_columns")
     class ColumnTypesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -129,6 +129,7 @@ class ModelSpec(_message.Message):
     HUBER_K_FIELD_NUMBER: _ClassVar[int]
     QUANTILE_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_BY_FIELD_NUMBER: _ClassVar[int]
+    SINGLE_PRECISION_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     formula: str
     weights: str
     weight_kind: WeightKind
@@ -146,7 +147,8 @@ class ModelSpec(_message.Message):
     huber_k: float
     quantile: float
     cluster_by: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ...) -> None: ...
+    single_precision_columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ..., single_precision_columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Levels(_message.Message):
     __slots__ = ("values", "ordered")

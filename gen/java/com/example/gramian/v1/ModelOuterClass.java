@@ -105,7 +105,7 @@ public final class ModelOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\026gramian/v1/model.proto\022\ngramian.v1\032\037go" +
-      "ogle/protobuf/timestamp.proto\"\347\005\n\tModelS" +
+      "ogle/protobuf/timestamp.proto\"\211\006\n\tModelS" +
       "pec\022\017\n\007formula\030\001 \001(\t\022\017\n\007weights\030\002 \001(\t\022+\n" +
       "\013weight_kind\030\003 \001(\0162\026.gramian.v1.WeightKi" +
       "nd\022\020\n\010group_by\030\004 \003(\t\022\024\n\014partition_by\030\005 \001" +
@@ -119,88 +119,89 @@ public final class ModelOuterClass {
       "orders\030\r \003(\0132&.gramian.v1.ModelSpec.Leve" +
       "lOrdersEntry\022\036\n\004loss\030\016 \001(\0162\020.gramian.v1." +
       "Loss\022\024\n\007huber_k\030\017 \001(\001H\001\210\001\001\022\025\n\010quantile\030\020" +
-      " \001(\001H\002\210\001\001\022\022\n\ncluster_by\030\021 \003(\t\032I\n\020ColumnT" +
-      "ypesEntry\022\013\n\003key\030\001 \001(\t\022$\n\005value\030\002 \001(\0162\025." +
-      "gramian.v1.InputType:\0028\001\032F\n\020LevelOrdersE" +
-      "ntry\022\013\n\003key\030\001 \001(\t\022!\n\005value\030\002 \001(\0132\022.grami" +
-      "an.v1.Levels:\0028\001B\014\n\n_retentionB\n\n\010_huber" +
-      "_kB\013\n\t_quantile\")\n\006Levels\022\016\n\006values\030\001 \003(" +
-      "\t\022\017\n\007ordered\030\002 \001(\010\"p\n\004Time\022\016\n\006column\030\001 \001" +
-      "(\t\022\014\n\004step\030\002 \001(\001\022\025\n\repoch_seconds\030\003 \001(\010\022" +
-      "\016\n\006months\030\004 \001(\005\022\014\n\004zone\030\005 \001(\t\022\025\n\rfirst_w" +
-      "eekday\030\006 \001(\005\"\343\006\n\007Options\022\035\n\020confidence_l" +
-      "evel\030\001 \001(\001H\000\210\001\001\022\024\n\007formula\030\002 \001(\tH\001\210\001\001\022\022\n" +
-      "\005anova\030\003 \001(\010H\002\210\001\001\022\'\n\tcontrasts\030\004 \003(\0132\024.g" +
-      "ramian.v1.Contrast\022\022\n\005ridge\030\005 \001(\001H\003\210\001\001\022\022" +
-      "\n\005lasso\030\006 \001(\001H\004\210\001\001\022\025\n\010l1_ratio\030\007 \001(\001H\005\210\001" +
-      "\001\022\031\n\014minimum_norm\030\010 \001(\010H\006\210\001\001\022\023\n\006window\030\t" +
-      " \001(\001H\007\210\001\001\022\026\n\thalf_life\030\n \001(\001H\010\210\001\001\022\022\n\005as_" +
-      "of\030\013 \001(\001H\t\210\001\001\022*\n\ncovariance\030\014 \001(\0162\026.gram" +
-      "ian.v1.Covariance\022\026\n\tridge_gcv\030\r \001(\010H\n\210\001" +
-      "\001\022\036\n\021covariance_matrix\030\016 \001(\010H\013\210\001\001\022\037\n\022var" +
-      "iance_inflation\030\017 \001(\010H\014\210\001\001\022\030\n\013eigenvalue" +
-      "s\030\020 \001(\010H\r\210\001\001\022\033\n\016cross_validate\030\021 \001(\010H\016\210\001" +
-      "\001\022\037\n\005tests\030\022 \003(\0132\020.gramian.v1.Test\022\027\n\nco" +
-      "ld_start\030\023 \001(\010H\017\210\001\001\022\021\n\004lags\030\024 \001(\005H\020\210\001\001\022\025" +
-      "\n\010lasso_cv\030\025 \001(\010H\021\210\001\001\022\030\n\013standardize\030\026 \001" +
-      "(\010H\022\210\001\001B\023\n\021_confidence_levelB\n\n\010_formula" +
-      "B\010\n\006_anovaB\010\n\006_ridgeB\010\n\006_lassoB\013\n\t_l1_ra" +
-      "tioB\017\n\r_minimum_normB\t\n\007_windowB\014\n\n_half" +
-      "_lifeB\010\n\006_as_ofB\014\n\n_ridge_gcvB\024\n\022_covari" +
-      "ance_matrixB\025\n\023_variance_inflationB\016\n\014_e" +
-      "igenvaluesB\021\n\017_cross_validateB\r\n\013_cold_s" +
-      "tartB\007\n\005_lagsB\013\n\t_lasso_cvB\016\n\014_standardi" +
-      "ze\"(\n\004Test\022\014\n\004name\030\001 \001(\t\022\022\n\nhypotheses\030\002" +
-      " \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n\007weigh" +
-      "ts\030\002 \003(\0132!.gramian.v1.Contrast.WeightsEn" +
-      "try\022\022\n\nexpression\030\003 \001(\t\032.\n\014WeightsEntry\022" +
-      "\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\316\004\n\005Mode" +
-      "l\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#\n\004spec" +
-      "\030\003 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007version" +
-      "\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_rows\030\006 \001" +
-      "(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005parts\030\010 \001(\003\022\r\n\005byt" +
-      "es\030\t \001(\003\022!\n\006inputs\030\n \003(\0132\021.gramian.v1.In" +
-      "put\0223\n\tpositions\030\013 \003(\0132 .gramian.v1.Mode" +
-      "l.PositionsEntry\022/\n\013create_time\030\014 \001(\0132\032." +
-      "google.protobuf.Timestamp\022/\n\013update_time" +
-      "\030\r \001(\0132\032.google.protobuf.Timestamp\0229\n\014fi" +
-      "ngerprints\030\024 \003(\0132#.gramian.v1.Model.Fing" +
-      "erprintsEntry\022#\n\007origins\030\025 \003(\0132\022.gramian" +
-      ".v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1.Ga" +
-      "p\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005valu" +
-      "e\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntry\022\013\n\003key\030" +
-      "\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022\016\n\006sourc" +
-      "e\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\"+\n\006O" +
-      "rigin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t" +
-      "\"`\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025." +
-      "gramian.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\022" +
-      "\021\n\tdate_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006source" +
-      "\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fi" +
-      "ngerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIF" +
-      "IED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022" +
-      "\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n" +
-      "\014LOSS_POISSON\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CA" +
-      "SE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n" +
-      "\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020" +
-      "\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSPECIFI" +
-      "ED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGH" +
-      "T_KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_IN" +
-      "VALID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE" +
-      "\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032" +
-      "\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE" +
-      "_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016" +
-      "COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016" +
-      "COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025" +
-      "COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n" +
-      "\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_" +
-      "NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_" +
-      "TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*" +
-      "\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022" +
-      "\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE" +
-      "\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLA" +
-      "CE_PARTS\020\004BK\n\026com.example.gramian.v1P\001Z/" +
-      "example.com/gramian/gen/go/gramian/v1;gr" +
-      "amianv1b\006proto3"
+      " \001(\001H\002\210\001\001\022\022\n\ncluster_by\030\021 \003(\t\022 \n\030single_" +
+      "precision_columns\030\022 \003(\t\032I\n\020ColumnTypesEn" +
+      "try\022\013\n\003key\030\001 \001(\t\022$\n\005value\030\002 \001(\0162\025.gramia" +
+      "n.v1.InputType:\0028\001\032F\n\020LevelOrdersEntry\022\013" +
+      "\n\003key\030\001 \001(\t\022!\n\005value\030\002 \001(\0132\022.gramian.v1." +
+      "Levels:\0028\001B\014\n\n_retentionB\n\n\010_huber_kB\013\n\t" +
+      "_quantile\")\n\006Levels\022\016\n\006values\030\001 \003(\t\022\017\n\007o" +
+      "rdered\030\002 \001(\010\"p\n\004Time\022\016\n\006column\030\001 \001(\t\022\014\n\004" +
+      "step\030\002 \001(\001\022\025\n\repoch_seconds\030\003 \001(\010\022\016\n\006mon" +
+      "ths\030\004 \001(\005\022\014\n\004zone\030\005 \001(\t\022\025\n\rfirst_weekday" +
+      "\030\006 \001(\005\"\343\006\n\007Options\022\035\n\020confidence_level\030\001" +
+      " \001(\001H\000\210\001\001\022\024\n\007formula\030\002 \001(\tH\001\210\001\001\022\022\n\005anova" +
+      "\030\003 \001(\010H\002\210\001\001\022\'\n\tcontrasts\030\004 \003(\0132\024.gramian" +
+      ".v1.Contrast\022\022\n\005ridge\030\005 \001(\001H\003\210\001\001\022\022\n\005lass" +
+      "o\030\006 \001(\001H\004\210\001\001\022\025\n\010l1_ratio\030\007 \001(\001H\005\210\001\001\022\031\n\014m" +
+      "inimum_norm\030\010 \001(\010H\006\210\001\001\022\023\n\006window\030\t \001(\001H\007" +
+      "\210\001\001\022\026\n\thalf_life\030\n \001(\001H\010\210\001\001\022\022\n\005as_of\030\013 \001" +
+      "(\001H\t\210\001\001\022*\n\ncovariance\030\014 \001(\0162\026.gramian.v1" +
+      ".Covariance\022\026\n\tridge_gcv\030\r \001(\010H\n\210\001\001\022\036\n\021c" +
+      "ovariance_matrix\030\016 \001(\010H\013\210\001\001\022\037\n\022variance_" +
+      "inflation\030\017 \001(\010H\014\210\001\001\022\030\n\013eigenvalues\030\020 \001(" +
+      "\010H\r\210\001\001\022\033\n\016cross_validate\030\021 \001(\010H\016\210\001\001\022\037\n\005t" +
+      "ests\030\022 \003(\0132\020.gramian.v1.Test\022\027\n\ncold_sta" +
+      "rt\030\023 \001(\010H\017\210\001\001\022\021\n\004lags\030\024 \001(\005H\020\210\001\001\022\025\n\010lass" +
+      "o_cv\030\025 \001(\010H\021\210\001\001\022\030\n\013standardize\030\026 \001(\010H\022\210\001" +
+      "\001B\023\n\021_confidence_levelB\n\n\010_formulaB\010\n\006_a" +
+      "novaB\010\n\006_ridgeB\010\n\006_lassoB\013\n\t_l1_ratioB\017\n" +
+      "\r_minimum_normB\t\n\007_windowB\014\n\n_half_lifeB" +
+      "\010\n\006_as_ofB\014\n\n_ridge_gcvB\024\n\022_covariance_m" +
+      "atrixB\025\n\023_variance_inflationB\016\n\014_eigenva" +
+      "luesB\021\n\017_cross_validateB\r\n\013_cold_startB\007" +
+      "\n\005_lagsB\013\n\t_lasso_cvB\016\n\014_standardize\"(\n\004" +
+      "Test\022\014\n\004name\030\001 \001(\t\022\022\n\nhypotheses\030\002 \003(\t\"\220" +
+      "\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n\007weights\030\002 \003" +
+      "(\0132!.gramian.v1.Contrast.WeightsEntry\022\022\n" +
+      "\nexpression\030\003 \001(\t\032.\n\014WeightsEntry\022\013\n\003key" +
+      "\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\316\004\n\005Model\022\020\n\010m" +
+      "odel_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#\n\004spec\030\003 \001(\013" +
+      "2\025.gramian.v1.ModelSpec\022\017\n\007version\030\004 \001(\003" +
+      "\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_rows\030\006 \001(\003\022\016\n\006" +
+      "groups\030\007 \001(\003\022\r\n\005parts\030\010 \001(\003\022\r\n\005bytes\030\t \001" +
+      "(\003\022!\n\006inputs\030\n \003(\0132\021.gramian.v1.Input\0223\n" +
+      "\tpositions\030\013 \003(\0132 .gramian.v1.Model.Posi" +
+      "tionsEntry\022/\n\013create_time\030\014 \001(\0132\032.google" +
+      ".protobuf.Timestamp\022/\n\013update_time\030\r \001(\013" +
+      "2\032.google.protobuf.Timestamp\0229\n\014fingerpr" +
+      "ints\030\024 \003(\0132#.gramian.v1.Model.Fingerprin" +
+      "tsEntry\022#\n\007origins\030\025 \003(\0132\022.gramian.v1.Or" +
+      "igin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1.Gap\0320\n\016P" +
+      "ositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(" +
+      "\003:\0028\001\0323\n\021FingerprintsEntry\022\013\n\003key\030\001 \001(\t\022" +
+      "\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022\016\n\006source\030\001 \001(" +
+      "\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\"+\n\006Origin\022" +
+      "\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"`\n\005In" +
+      "put\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025.gramia" +
+      "n.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\022\021\n\tdat" +
+      "e_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006source\030\001 \001(\t" +
+      "\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fingerpr" +
+      "int\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIFIED\020\000\022" +
+      "\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOS" +
+      "S_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014LOSS_" +
+      "POISSON\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CASE_UNS" +
+      "PECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n\020LEVEL" +
+      "_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020\003*_\n\nW" +
+      "eightKind\022\033\n\027WEIGHT_KIND_UNSPECIFIED\020\000\022\031" +
+      "\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGHT_KIND" +
+      "_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_INVALID_" +
+      "UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE\020\001\022\023\n\017" +
+      "ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032\n\026COVA" +
+      "RIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE_CLASS" +
+      "ICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016COVARI" +
+      "ANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016COVARI" +
+      "ANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025COVARI" +
+      "ANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n\026INPUT" +
+      "_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_NUMERI" +
+      "C\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_TYPE_B" +
+      "OOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*\200\001\n\010If" +
+      "Exists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022\022\n\016IF_" +
+      "EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE\020\002\022\021\n\r" +
+      "IF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLACE_PAR" +
+      "TS\020\004BK\n\026com.example.gramian.v1P\001Z/exampl" +
+      "e.com/gramian/gen/go/gramian/v1;gramianv" +
+      "1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -212,7 +213,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_ModelSpec_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ModelSpec_descriptor,
-        new java.lang.String[] { "Formula", "Weights", "WeightKind", "GroupBy", "PartitionBy", "Time", "OnInvalid", "Options", "Retention", "DatetimeColumns", "ColumnTypes", "LevelCase", "LevelOrders", "Loss", "HuberK", "Quantile", "ClusterBy", });
+        new java.lang.String[] { "Formula", "Weights", "WeightKind", "GroupBy", "PartitionBy", "Time", "OnInvalid", "Options", "Retention", "DatetimeColumns", "ColumnTypes", "LevelCase", "LevelOrders", "Loss", "HuberK", "Quantile", "ClusterBy", "SinglePrecisionColumns", });
     internal_static_gramian_v1_ModelSpec_ColumnTypesEntry_descriptor =
       internal_static_gramian_v1_ModelSpec_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_ModelSpec_ColumnTypesEntry_fieldAccessorTable = new

@@ -35,6 +35,8 @@ private static final long serialVersionUID = 0L;
     loss_ = 0;
     clusterBy_ =
         com.google.protobuf.LazyStringArrayList.emptyList();
+    singlePrecisionColumns_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
   }
 
   @java.lang.Override
@@ -915,6 +917,63 @@ com.example.gramian.v1.Levels defaultValue) {
     return clusterBy_.getByteString(index);
   }
 
+  public static final int SINGLE_PRECISION_COLUMNS_FIELD_NUMBER = 18;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.LazyStringArrayList singlePrecisionColumns_ =
+      com.google.protobuf.LazyStringArrayList.emptyList();
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @return A list containing the singlePrecisionColumns.
+   */
+  public com.google.protobuf.ProtocolStringList
+      getSinglePrecisionColumnsList() {
+    return singlePrecisionColumns_;
+  }
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @return The count of singlePrecisionColumns.
+   */
+  public int getSinglePrecisionColumnsCount() {
+    return singlePrecisionColumns_.size();
+  }
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @param index The index of the element to return.
+   * @return The singlePrecisionColumns at the given index.
+   */
+  public java.lang.String getSinglePrecisionColumns(int index) {
+    return singlePrecisionColumns_.get(index);
+  }
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the singlePrecisionColumns at the given index.
+   */
+  public com.google.protobuf.ByteString
+      getSinglePrecisionColumnsBytes(int index) {
+    return singlePrecisionColumns_.getByteString(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -985,6 +1044,9 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     for (int i = 0; i < clusterBy_.size(); i++) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 17, clusterBy_.getRaw(i));
+    }
+    for (int i = 0; i < singlePrecisionColumns_.size(); i++) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 18, singlePrecisionColumns_.getRaw(i));
     }
     getUnknownFields().writeTo(output);
   }
@@ -1084,6 +1146,14 @@ com.example.gramian.v1.Levels defaultValue) {
       size += dataSize;
       size += 2 * getClusterByList().size();
     }
+    {
+      int dataSize = 0;
+      for (int i = 0; i < singlePrecisionColumns_.size(); i++) {
+        dataSize += computeStringSizeNoTag(singlePrecisionColumns_.getRaw(i));
+      }
+      size += dataSize;
+      size += 2 * getSinglePrecisionColumnsList().size();
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -1147,6 +1217,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     if (!getClusterByList()
         .equals(other.getClusterByList())) return false;
+    if (!getSinglePrecisionColumnsList()
+        .equals(other.getSinglePrecisionColumnsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1214,6 +1286,10 @@ com.example.gramian.v1.Levels defaultValue) {
     if (getClusterByCount() > 0) {
       hash = (37 * hash) + CLUSTER_BY_FIELD_NUMBER;
       hash = (53 * hash) + getClusterByList().hashCode();
+    }
+    if (getSinglePrecisionColumnsCount() > 0) {
+      hash = (37 * hash) + SINGLE_PRECISION_COLUMNS_FIELD_NUMBER;
+      hash = (53 * hash) + getSinglePrecisionColumnsList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1412,6 +1488,8 @@ com.example.gramian.v1.Levels defaultValue) {
       quantile_ = 0D;
       clusterBy_ =
           com.google.protobuf.LazyStringArrayList.emptyList();
+      singlePrecisionColumns_ =
+          com.google.protobuf.LazyStringArrayList.emptyList();
       return this;
     }
 
@@ -1509,6 +1587,10 @@ com.example.gramian.v1.Levels defaultValue) {
       if (((from_bitField0_ & 0x00010000) != 0)) {
         clusterBy_.makeImmutable();
         result.clusterBy_ = clusterBy_;
+      }
+      if (((from_bitField0_ & 0x00020000) != 0)) {
+        singlePrecisionColumns_.makeImmutable();
+        result.singlePrecisionColumns_ = singlePrecisionColumns_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1632,6 +1714,16 @@ com.example.gramian.v1.Levels defaultValue) {
         } else {
           ensureClusterByIsMutable();
           clusterBy_.addAll(other.clusterBy_);
+        }
+        onChanged();
+      }
+      if (!other.singlePrecisionColumns_.isEmpty()) {
+        if (singlePrecisionColumns_.isEmpty()) {
+          singlePrecisionColumns_ = other.singlePrecisionColumns_;
+          bitField0_ |= 0x00020000;
+        } else {
+          ensureSinglePrecisionColumnsIsMutable();
+          singlePrecisionColumns_.addAll(other.singlePrecisionColumns_);
         }
         onChanged();
       }
@@ -1761,6 +1853,12 @@ com.example.gramian.v1.Levels defaultValue) {
               clusterBy_.add(s);
               break;
             } // case 138
+            case 146: {
+              java.lang.String s = input.readStringRequireUtf8();
+              ensureSinglePrecisionColumnsIsMutable();
+              singlePrecisionColumns_.add(s);
+              break;
+            } // case 146
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3752,6 +3850,162 @@ com.example.gramian.v1.Levels defaultValue) {
       ensureClusterByIsMutable();
       clusterBy_.add(value);
       bitField0_ |= 0x00010000;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.LazyStringArrayList singlePrecisionColumns_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+    private void ensureSinglePrecisionColumnsIsMutable() {
+      if (!singlePrecisionColumns_.isModifiable()) {
+        singlePrecisionColumns_ = new com.google.protobuf.LazyStringArrayList(singlePrecisionColumns_);
+      }
+      bitField0_ |= 0x00020000;
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @return A list containing the singlePrecisionColumns.
+     */
+    public com.google.protobuf.ProtocolStringList
+        getSinglePrecisionColumnsList() {
+      singlePrecisionColumns_.makeImmutable();
+      return singlePrecisionColumns_;
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @return The count of singlePrecisionColumns.
+     */
+    public int getSinglePrecisionColumnsCount() {
+      return singlePrecisionColumns_.size();
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @param index The index of the element to return.
+     * @return The singlePrecisionColumns at the given index.
+     */
+    public java.lang.String getSinglePrecisionColumns(int index) {
+      return singlePrecisionColumns_.get(index);
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @param index The index of the value to return.
+     * @return The bytes of the singlePrecisionColumns at the given index.
+     */
+    public com.google.protobuf.ByteString
+        getSinglePrecisionColumnsBytes(int index) {
+      return singlePrecisionColumns_.getByteString(index);
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @param index The index to set the value at.
+     * @param value The singlePrecisionColumns to set.
+     * @return This builder for chaining.
+     */
+    public Builder setSinglePrecisionColumns(
+        int index, java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureSinglePrecisionColumnsIsMutable();
+      singlePrecisionColumns_.set(index, value);
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @param value The singlePrecisionColumns to add.
+     * @return This builder for chaining.
+     */
+    public Builder addSinglePrecisionColumns(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureSinglePrecisionColumnsIsMutable();
+      singlePrecisionColumns_.add(value);
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @param values The singlePrecisionColumns to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllSinglePrecisionColumns(
+        java.lang.Iterable<java.lang.String> values) {
+      ensureSinglePrecisionColumnsIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, singlePrecisionColumns_);
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearSinglePrecisionColumns() {
+      singlePrecisionColumns_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+      bitField0_ = (bitField0_ & ~0x00020000);;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+     * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+     * </pre>
+     *
+     * <code>repeated string single_precision_columns = 18;</code>
+     * @param value The bytes of the singlePrecisionColumns to add.
+     * @return This builder for chaining.
+     */
+    public Builder addSinglePrecisionColumnsBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      ensureSinglePrecisionColumnsIsMutable();
+      singlePrecisionColumns_.add(value);
+      bitField0_ |= 0x00020000;
       onChanged();
       return this;
     }

@@ -540,4 +540,49 @@ com.example.gramian.v1.Levels defaultValue);
    */
   com.google.protobuf.ByteString
       getClusterByBytes(int index);
+
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @return A list containing the singlePrecisionColumns.
+   */
+  java.util.List<java.lang.String>
+      getSinglePrecisionColumnsList();
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @return The count of singlePrecisionColumns.
+   */
+  int getSinglePrecisionColumnsCount();
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @param index The index of the element to return.
+   * @return The singlePrecisionColumns at the given index.
+   */
+  java.lang.String getSinglePrecisionColumns(int index);
+  /**
+   * <pre>
+   * The columns whose numbers have been rounded to 32-bit floats. Terms that are
+   * dependent but for that rounding are aliased. A write that adds to a model ignores it.
+   * </pre>
+   *
+   * <code>repeated string single_precision_columns = 18;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the singlePrecisionColumns at the given index.
+   */
+  com.google.protobuf.ByteString
+      getSinglePrecisionColumnsBytes(int index);
 }
