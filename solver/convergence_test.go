@@ -27,10 +27,10 @@ func fitInPasses(t *testing.T, spec solver.Spec, table solver.Table) (s *solver.
 func TestALightLevelIsSeparatedOrNotAsAnyOther(t *testing.T) {
 	spec := solver.Spec{Formula: "y ~ g", Weights: "w", Loss: multipass.Logistic{}}
 	g, w := texts("g", "a", "b", "c"), numbers("w", 1e6, 1e6, 1)
-	_, _, err := fitInPasses(t, spec, solver.Table{g, w, numbers("y", 0.5, 0.25, 0)})
-	wantError(t, err, solver.NotConverged, "for g[c];")
+	s := fitted(t, spec, solver.Table{g, w, numbers("y", 0.5, 0.25, 0)}, solver.Options{}).Summary()
+	wantNote(t, s.Notes, design.NoteSeparated, "estimate of g[c]")
 
-	s := fitted(t, spec, solver.Table{g, w, numbers("y", 0.5, 0.25, 1e-20)}, solver.Options{}).Summary()
+	s = fitted(t, spec, solver.Table{g, w, numbers("y", 0.5, 0.25, 1e-20)}, solver.Options{}).Summary()
 	near(t, "slopes", estimates(s)[1:], []float64{-math.Log(3), math.Log(1e-20)}, 1e-10)
 }
 

@@ -286,10 +286,10 @@ func TestFitsThatDoNotExistAreRefused(t *testing.T) {
 		mention string
 	}{
 		{multipass.Logistic{}, "y ~ x", []float64{0, 0, 0, 0, 1, 1, 1, 1, 1}, solver.NotConverged, "separation: x can"},
-		{multipass.Logistic{}, "y ~ x + g", []float64{0, 1, 1, 1, 0, 1, 0, 1, 1}, solver.NotConverged, "for g[c];"},
-		{multipass.Logistic{}, "y ~ x + g", []float64{0, 1, 0, 0, 0, 1, 0, 1, 0}, solver.NotConverged, "separation: g can"},
+		{multipass.Logistic{}, "y ~ g", []float64{0, 1, 1, 0, 1, 1, 0, 1, 1}, solver.NotConverged, "separation: g can"},
+		{multipass.Logistic{}, "y ~ x + g", []float64{0, 1, 0, 0, 1, 0, 0, 1, 1}, solver.NotConverged, "exactly in every row"},
 		{multipass.Logistic{}, "y ~ x", []float64{1, 1, 1, 1, 1, 1, 1, 1, 1}, solver.NotConverged, "same in every row"},
-		{multipass.Poisson{}, "y ~ x + g", []float64{3, 0, 1, 5, 0, 2, 4, 0, 6}, solver.NotConverged, "for g[b];"},
+		{multipass.Poisson{}, "y ~ x + g", make([]float64, 9), solver.NotConverged, "same in every row"},
 		{multipass.Huber{}, "y ~ x", []float64{1, 2, 3, 4, 50, 6, 7, 8, 9}, solver.NotConverged, "scale is 0"},
 		{multipass.Huber{}, "y ~ 1", []float64{0, 0, 0, 0, 50, 0, 0, 0, 0}, solver.NotConverged, "scale is 0"},
 		{multipass.Logistic{}, "y ~ x", []float64{0, 1, 0, 2, 1, 0, 1, 0, 1}, solver.BadValue, "row 3: the response y is 2"},
@@ -315,6 +315,42 @@ func TestAFarOutlierIsNoSeparationAndNoZeroScale(t *testing.T) {
 		want := estimates(fitted(t, spec, table, solver.Options{}).Summary())
 		column(table, "y").Numbers[0] = 1e15
 		near(t, loss.String(), estimates(fitted(t, spec, table, solver.Options{}).Summary()), want, 1e-7)
+	}
+}
+
+// The fitted values cannot depend on the origin of t, and near 0 there is nothing to cancel.
+func TestLossesPredictOnTimestamps(t *testing.T) {
+	table := lossPanel(6, 200)
+	day := column(table, "day").Numbers
+	near0 := append(slices.Clip(table), numbers("t", generate(200, func(i int) float64 { return 60*day[i] - 600 })...))
+	far := append(slices.Clip(table), numbers("t", generate(200, func(i int) float64 { return 60*day[i] + 1709283600 })...))
+	for _, loss := range everyLoss {
+		for _, clusters := range [][]string{nil, {"firm"}} {
+			if _, smooth := loss.(multipass.Smooth); !smooth && clusters != nil {
+				continue
+			}
+			spec := solver.Spec{Formula: "p ~ x + poly(t, 6)", Loss: loss, ClusterBy: clusters}
+			o := solver.Options{Tests: []solver.Test{{Hypotheses: []string{"x"}}}}
+			gotFit, wantFit := fitted(t, spec, far, o), fitted(t, spec, near0, o)
+			got, want := must(gotFit.Predict(t.Context(), far, solver.ConfidenceInterval)), must(wantFit.Predict(t.Context(), near0, solver.ConfidenceInterval))
+			near(t, loss.String(), slices.Concat(got.Values, got.StdErrors), slices.Concat(want.Values, want.StdErrors), 1e-7)
+			near(t, "test", []float64{gotFit.Summary().Tests[0].FStatistic / wantFit.Summary().Tests[0].FStatistic}, []float64{1}, 1e-7)
+		}
+	}
+}
+
+func TestScalingFrequenciesMovesNoEstimate(t *testing.T) {
+	table := lossPanel(7, 120)
+	w := column(table, "w").Numbers
+	for _, loss := range everyLoss {
+		spec := solver.Spec{Formula: "p ~ x + g", Loss: loss, Weights: "f", FrequencyWeights: true}
+		scaled := func(scale float64) []float64 {
+			f := numbers("f", floats.ScaleTo(make([]float64, len(w)), scale, w)...)
+			return estimates(fitted(t, spec, append(slices.Clip(table), f), solver.Options{}).Summary())
+		}
+		for _, scale := range []float64{1e-30, 1e-3, 0.1, 1e9} {
+			near(t, fmt.Sprint(loss, " times ", scale), scaled(scale), scaled(1), 1e-7)
+		}
 	}
 }
 

@@ -10,8 +10,10 @@ import (
 
 // Given is coefficients that passes over the rows have found.
 type Given struct {
-	Reported []dd.Float // as in an Estimate
-	Ridge    float64    // the penalty that they were found under, if any
+	// Centred and Reported are as in an Estimate. Without Centred, as in format 2,
+	// it is worked out from Reported, which loses the digits of high powers.
+	Centred, Reported []dd.Float
+	Ridge             float64 // the penalty that they were found under, if any
 }
 
 // Traits implements Estimator.
@@ -20,7 +22,7 @@ func (g Given) Traits() Traits {
 }
 
 func (g Given) solve(_ context.Context, s *System) (*Estimate, error) {
-	if len(g.Reported) != len(s.Columns) {
+	if len(g.Reported) != len(s.Columns) || g.Centred != nil && len(g.Centred) != len(s.Columns) {
 		return nil, design.Refuse(design.Damaged, "a stored fit has %d coefficients, and its model %d", len(g.Reported), len(s.Columns))
 	}
 	e := s.leastSquares(g)
@@ -28,10 +30,16 @@ func (g Given) solve(_ context.Context, s *System) (*Estimate, error) {
 	if s.FirstSlope() == 1 {
 		e.Reported[0] = e.Reported[0].Sub(dd.New(s.ResponseCentre()))
 	}
-	e.Centred = s.centred(e.Reported)
+	e.Centred = g.Centred
+	if g.Centred == nil {
+		e.Centred = s.centred(e.Reported)
+	}
 	if g.Ridge > 0 {
 		e.Aliased, e.Relations = nil, nil
 		e.Notes.Add(design.NotePenalised, shrunkNote)
 	}
 	return e, nil
 }
+
+// Along returns the row's value in a combination of the columns.
+func (r *Row) Along(combination []dd.Float) float64 { return r.dot(combination).Hi }

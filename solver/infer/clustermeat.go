@@ -54,11 +54,17 @@ func (u *uncertainty) useClusters(ctx context.Context, q estimate.Equation) erro
 	}
 	u.df = float64(slices.Min(found.Counts) - 1)
 	meat.ScaleSym((q.N-1)/spare, meat)
-	if len(found.Counts) == 2 && q.Stage == 0 && q.RSS.Hi > 0 && repair(q.System, meat) {
-		u.notes.Add(design.NoteRepaired, "the two-way cluster covariance was not positive definite, so its negative eigenvalues were set to 0")
+	if q.Stage == 0 && q.RSS.Hi > 0 {
+		u.repairTwoWay(q, meat)
 	}
 	u.setSandwich(q, meat)
 	return nil
+}
+
+func (u *uncertainty) repairTwoWay(q estimate.Equation, covariance *mat.SymDense) {
+	if len(u.clusters) == 2 && repair(q.System, covariance) {
+		u.notes.Add(design.NoteRepaired, "the two-way cluster covariance was not positive definite, so its negative eigenvalues were set to 0")
+	}
 }
 
 // repair sets to 0 the negative eigenvalues of the listed coefficients'
@@ -96,18 +102,21 @@ func repair(e *estimate.System, meat *mat.SymDense) bool {
 	return true
 }
 
-// clusterLoss turns a smooth loss's classical errors into those of R's sandwich::vcovCL.
-func (u *uncertainty) clusterLoss(ctx context.Context, q estimate.Equation) error {
-	bread, ok := u.variance.(sandwich)
-	if !ok {
+// clusterLoss turns a smooth loss's classical errors into those of R's sandwich::vcovCL, with fix = TRUE.
+func (u *uncertainty) clusterLoss(ctx context.Context, q estimate.Equation, noise float64) error {
+	if !u.known() || q.Shrinks {
 		return nil
 	}
-	meat, err := u.clusterMeat(ctx, q)
-	if meat == nil {
+	covariance, err := u.clusterMeat(ctx, q)
+	if covariance == nil {
 		return err
 	}
-	var product mat.Dense
-	product.Product(bread.matrix, meat, bread.matrix)
-	u.variance = sandwich{matrix: mat.NewSymDense(meat.SymmetricDim(), product.RawMatrix().Data)}
+	if bread, ok := u.variance.(sandwich); ok { // in format 2; in the information's basis the bread is the identity
+		var product mat.Dense
+		product.Product(bread.matrix, covariance, bread.matrix)
+		covariance = mat.NewSymDense(q.Rank(), product.RawMatrix().Data)
+	}
+	u.repairTwoWay(q, covariance)
+	u.variance = sandwich{covariance, noise}
 	return nil
 }

@@ -162,28 +162,34 @@ func (s *summariser) combine(l linear) (combination, *notEstimable) {
 	for k := range s.inverse {
 		c.loadings[k] = linalg.Dot(s.inverse[k], weights)
 	}
-	if !s.estimable(weights, linalg.Rounded(c.loadings, len(c.loadings))) {
-		return combination{}, &notEstimable{cause: "depends on an aliased coefficient, so the data cannot estimate it", aliased: true}
-	}
-	return c, nil
+	return c, s.checkEstimable(weights, linalg.Rounded(c.loadings, len(c.loadings)))
 }
 
-// estimable reads a combination of reported coefficients as they are. One that
-// names an aliased column must have the same value under every solution.
-func (s *summariser) estimable(weights []dd.Float, loadings []float64) bool {
-	if !slices.ContainsFunc(s.reporter.Aliased, func(j int) bool { return weights[j].Hi != 0 }) {
-		return true
-	}
-	for i, null := range s.reporter.Null {
-		size := 0.0
-		for j, x := range null {
-			size += math.Abs(x.Hi * weights[j].Hi)
+// checkEstimable reads a combination of reported coefficients as they are. One that
+// names an aliased column must have the same value under every solution, and any
+// must stay the same as separated rows go to their limit.
+func (s *summariser) checkEstimable(weights []dd.Float, loadings []float64) *notEstimable {
+	namesAliased := slices.ContainsFunc(s.reporter.Aliased, func(j int) bool { return weights[j].Hi != 0 })
+	for i, j := range s.reporter.Aliased {
+		separated := s.separation().hasAliased(j)
+		if separated && s.variesAlong(i, weights, loadings) {
+			return &notEstimable{cause: "depends on a coefficient that separation leaves without a finite estimate"}
 		}
-		if math.Abs(linalg.Dot(null, weights).Hi) > 1e-8*size+s.estimate.AliasRounding(i)(loadings) {
-			return false
+		if !separated && namesAliased && s.variesAlong(i, weights, loadings) {
+			return &notEstimable{cause: "depends on an aliased coefficient, so the data cannot estimate it", aliased: true}
 		}
 	}
-	return true
+	return nil
+}
+
+// variesAlong reports whether a combination changes along the i-th aliased column's relation.
+func (s *summariser) variesAlong(i int, weights []dd.Float, loadings []float64) bool {
+	null, size := s.reporter.Null[i], 0.0
+	for j, x := range null {
+		size += math.Abs(x.Hi * weights[j].Hi)
+	}
+	change := math.Abs(linalg.Dot(null, weights).Hi)
+	return change > 1e-8*size && change > 1e-8*size+s.estimate.AliasRounding(i)(loadings)
 }
 
 func (s *summariser) contrast(c Contrast) Coefficient {

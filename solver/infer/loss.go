@@ -9,11 +9,13 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/sum"
 )
 
 // LossFit is the [Findings] of a fit under another loss. A statistic that the
 // loss does not have is NaN.
 type LossFit struct {
+	Centred      []dd.Float // nil in format 2
 	Coefficients []dd.Float // as reported
 	Ridge        float64
 	Iterations   int
@@ -21,9 +23,18 @@ type LossFit struct {
 
 	Deviance, NullDeviance, LogLikelihood float64
 
-	// Covariances has those that are defined, by name: by rows, in the basis of
-	// the factor of the rows' plain sum. Normal says that their tests are not t's.
+	// Information is a smooth loss's sum of the rows under its last working weights, encoded.
+	// It leaves out the rows that the Escapes separate, and Observations counts the others.
+	Information  []byte       `cbor:",omitempty"`
+	Escapes      [][]dd.Float `cbor:",omitempty"`
+	Observations float64      `cbor:",omitempty"`
+
+	// Covariances has those that are defined, by name: by rows, in the basis of the
+	// factor of the Information, or else of the rows' plain sum. A classical one
+	// that is a multiple of the identity is only its Variance. Normal says that
+	// their tests are not t's.
 	Covariances map[string][]float64
+	Variance    float64 `cbor:",omitempty"`
 	Normal      bool
 }
 
@@ -41,48 +52,75 @@ func (squaredError) mean(eta float64) (float64, float64) { return eta, 1 }
 
 type otherLoss struct {
 	design.Loss
-	*LossFit
+	iterations                            int
+	deviance, nullDeviance, logLikelihood float64
+	separation                            separation
 }
 
 func (l otherLoss) mean(eta float64) (float64, float64) { return l.Mean(eta) }
 
 func (l otherLoss) describe(s *summariser) {
 	e := s.estimate
-	s.Iterations, s.Deviance, s.NullDeviance = l.Iterations, l.Deviance, l.NullDeviance
+	s.Iterations, s.Deviance, s.NullDeviance = l.iterations, l.deviance, l.nullDeviance
 	s.ResidualDF = s.errors.errorDF
 	if !e.Shrinks {
-		s.LogLikelihood = l.LogLikelihood
-		s.AIC = 2*e.Parameters - 2*l.LogLikelihood
-		s.BIC = math.Log(e.N)*e.Parameters - 2*l.LogLikelihood
+		s.LogLikelihood = l.logLikelihood
+		s.AIC = 2*e.Parameters - 2*l.logLikelihood
+		s.BIC = math.Log(e.N)*e.Parameters - 2*l.logLikelihood
 	}
+	s.describeSeparation()
 }
 
 // restoreLoss takes the fit that a sum carries.
-func (f *Fit) restoreLoss(ctx context.Context, s *estimate.System, found *Findings) (err error) {
-	loss, covariance := otherLoss{s.Design.Spec().Loss, found.Loss}, f.options.covariance()
+func (f *Fit) restoreLoss(ctx context.Context, plain *estimate.System, found *Findings) error {
+	d, fit, covariance := plain.Design, found.Loss, f.options.covariance()
 	clustered := covariance == Cluster
 	if clustered {
 		covariance = Classical // is the bread
 	}
-	if loss.Ridge != f.options.Ridge {
-		return s.Design.NeedsRows("another ridge penalty")
+	if fit.Ridge != f.options.Ridge {
+		return d.NeedsRows("another ridge penalty")
 	}
-	if _, ok := loss.Covariances[covariance.String()]; !ok && covariance != Classical {
-		return s.Design.NeedsRows("another covariance")
+	if _, ok := fit.Covariances[covariance.String()]; !ok && covariance != Classical {
+		return d.NeedsRows("another covariance")
 	}
-	if f.estimate, err = s.Solve(ctx, estimate.Given{Reported: loss.Coefficients, Ridge: loss.Ridge}); err != nil {
+	system, err := fit.system(ctx, plain)
+	if err != nil {
 		return err
 	}
-	f.objective, f.errors = loss, loss.uncertainty(f.estimate, covariance)
+	f.estimate, err = system.Solve(ctx, estimate.Given{Centred: fit.Centred, Reported: fit.Coefficients, Ridge: fit.Ridge})
+	if err != nil {
+		return err
+	}
+	f.estimate.RSS = dd.New(math.NaN()) // the fit is not one of squares, and a 0 would pass for an exact fit
+	f.objective = otherLoss{d.Spec().Loss, fit.Iterations, fit.Deviance, fit.NullDeviance, fit.LogLikelihood, newSeparation(plain, system, fit.Escapes)}
+	f.errors = fit.uncertainty(f.estimate, covariance)
 	if clustered {
 		f.errors.meat = found.Clusters
-		err = f.errors.clusterLoss(ctx, f.estimate.Equation())
+		err = f.errors.clusterLoss(ctx, f.estimate.Equation(), fit.noise())
 	}
 	f.errors.setCritical(f.options)
 	return err
 }
 
-func (l otherLoss) uncertainty(e *estimate.Estimate, covariance Covariance) uncertainty {
+// system returns the one in whose factor's basis the covariances are.
+func (l *LossFit) system(ctx context.Context, plain *estimate.System) (*estimate.System, error) {
+	if l.Information == nil {
+		return plain, nil
+	}
+	information, err := sum.Unmarshal(plain.Design, l.Information)
+	if err != nil {
+		return nil, err
+	}
+	system, err := plain.Reweighed(ctx, information)
+	if err != nil {
+		return nil, err
+	}
+	system.Rows, system.N = information.Rows(), l.Observations
+	return system, nil
+}
+
+func (l *LossFit) uncertainty(e *estimate.Estimate, covariance Covariance) uncertainty {
 	u := uncertainty{sigma: l.Scale, errorDF: max(e.N-e.Parameters, 0)}
 	u.df = u.errorDF
 	if l.Normal {
@@ -94,12 +132,23 @@ func (l otherLoss) uncertainty(e *estimate.Estimate, covariance Covariance) unce
 		u.variance = spherical(math.NaN())
 	case u.df == 0:
 		u.withhold(design.NoteNoResidualDF, noResidualDF)
+	case covariance == Classical && l.Variance > 0:
+		u.variance = spherical(math.Sqrt(l.Variance))
 	case len(matrix) != rank*rank:
-		u.withhold(design.NoteNoRobustErrors, "the residuals give no %v covariance under the %v loss: too many are tied, or a row has a leverage of 1", covariance, l.Loss)
+		u.withhold(design.NoteNoRobustErrors, "the residuals give no %v covariance under the %v loss: too many are tied, or a row has a leverage of 1",
+			covariance, e.Design.Spec().Loss)
 	default:
-		u.variance = sandwich{matrix: mat.NewSymDense(rank, matrix)}
+		u.variance = sandwich{mat.NewSymDense(rank, matrix), l.noise()}
 	}
 	return u
+}
+
+// noise is as in a sandwich. The iteration leaves about this much of scores that add up to 0.
+func (l *LossFit) noise() float64 {
+	if l.Information == nil {
+		return 0
+	}
+	return 1e-7 * math.Sqrt(max(l.Deviance, 0)/l.Observations)
 }
 
 // normalDF makes t normal, and F a chi-squared over its degrees of freedom, to the last bit.

@@ -29,11 +29,16 @@ func (s *summariser) noteLevels() {
 // noteAliases says what each aliased column is a combination of.
 func (s *summariser) noteAliases() {
 	e := s.estimate
+	listed := 0
 	for i, j := range e.Aliased {
-		if i == design.MostListed {
-			s.Notes.Add(design.NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-i)
+		if s.separation().hasAliased(j) {
+			continue
+		}
+		if listed == design.MostListed {
+			s.Notes.Add(design.NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().aliased)-listed)
 			return
 		}
+		listed++
 		var names []string
 		noise := e.AliasRounding(i)
 		for k := e.FirstListed(); k < j; k++ {

@@ -218,7 +218,7 @@ func (p *Predictor) answer(s *scorer, row int) *Problem {
 		relations = e.Hat.Null // the minimum norm gives a value, but no error for it
 	}
 	if problem := s.checkEstimable(relations); problem != nil {
-		return problem
+		return p.answerLimit(s, row, problem)
 	}
 	value, leverage := s.Fitted(), 0.0
 	if p.hasErrors || a.Leverages != nil {
@@ -241,6 +241,20 @@ func (p *Predictor) answer(s *scorer, row int) *Problem {
 	}
 	if p.responses != nil {
 		p.addScore(value, row)
+	}
+	return nil
+}
+
+// answerLimit answers a row that goes with the separated ones. For any other it returns the problem.
+func (p *Predictor) answerLimit(s *scorer, row int, problem *Problem) *Problem {
+	limit, ok := s.limit()
+	if !ok {
+		return problem
+	}
+	p.answers.Values[row] = limit
+	p.note(design.NoteSeparated, "some values are limits, without intervals: the fit left out rows like theirs, whose response it predicts exactly")
+	if p.responses != nil {
+		p.addScore(dd.New(limit), row)
 	}
 	return nil
 }

@@ -105,11 +105,7 @@ func (ps *panels) startScores(p *panel, workers int) error {
 // residuals returns that of each of the fit's equations.
 func (p *panel) residuals() (residuals []residual, err error) {
 	if loss, ok := p.Design.Spec().Loss.(Smooth); ok {
-		e, err := p.Solve(p.ctx, estimate.Given{Reported: p.found.Loss.Coefficients})
-		if err != nil {
-			return nil, err
-		}
-		w := rounded(e.Centred)
+		w := rounded(p.found.Loss.Centred)
 		return []residual{func(t *tile, i int) float64 {
 			b := t.block
 			_, score, _ := loss.Evaluate(b.y[t.from+i], floats.Dot(w, t.row(i)[:len(w)])+b.centre+b.offset(t.from+i))

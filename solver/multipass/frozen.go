@@ -67,6 +67,16 @@ func fitGroups(ctx context.Context, d *design.Design, rows Rows, groups map[stri
 	return nil
 }
 
+// bytes estimates what a fit holds: its stack, and the most that any of its stages does.
+func (g *group) bytes() int64 {
+	loss := g.Design.Spec().Loss
+	if loss == nil {
+		return 4<<10 + g.panelBytes()
+	}
+	m, _ := methodOf(loss) // Check has found it
+	return 16<<10 + max(m.bytes(g), g.panelBytes())
+}
+
 // fail keeps the refusal of a group's fit in its sum, so that it fails no other
 // group. It returns any other error.
 func (g *group) fail(err error) error {

@@ -6,9 +6,6 @@ import (
 	"math"
 	"sync"
 
-	"gonum.org/v1/gonum/mat"
-
-	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
@@ -18,7 +15,7 @@ import (
 )
 
 // group is one group's rows, as the fit of a frozen design sees them. Its System is their
-// plain sum, whose centred columns all coefficients here are for.
+// plain sum, without any separated rows, whose centred columns all coefficients here are for.
 type group struct {
 	*estimate.System
 	ctx     context.Context
@@ -26,6 +23,9 @@ type group struct {
 	parts   estimate.Selection
 	found   infer.Findings
 	mu      sync.Mutex // for what a pass's visits add up
+
+	escapes  [][]dd.Float // the rows that these separate are in no pass
+	escaping []string     // the terms that they move
 
 	resume func() (*pass, bool)
 	yield  func(*pass) bool
@@ -54,19 +54,14 @@ func newGroup(ctx context.Context, d *design.Design, parts sum.Parts, o infer.Op
 	return g, g.fail(err)
 }
 
-// bytes estimates what a fit holds: its stack, a few matrices, and each row's
-// residual. One that holds more asks for it.
-func (g *group) bytes() int64 {
-	p := int64(len(g.Columns) + 1)
-	if g.Design.Spec().Loss == nil {
-		return 4<<10 + int64(128+8*cores.Count())*p*p + 4*g.Rows
-	}
-	residuals := 8 * g.Rows
-	if g.frequency() {
-		residuals *= 2
-	}
-	return 16<<10 + 128*p*p + residuals + 8*(2*p+9)*min(g.Rows, fewRows)
-}
+// systemTriangles is what a system takes: its Gram matrix, and two for its factor.
+const systemTriangles = 3
+
+// triangleBytes is the size of a triangle of double-doubles for all the columns.
+func (g *group) triangleBytes() int64 { return 9 * int64(g.Gram.N) * int64(g.Gram.N) }
+
+// forgetBasis lets go of most of the plain factor, for a fit that solves only other systems.
+func (g *group) forgetBasis() { g.Factor = g.Factor.Relations() }
 
 func (g *group) grouped() bool   { return len(g.Design.Spec().GroupBy) > 0 }
 func (g *group) frequency() bool { return g.Design.Spec().FrequencyWeights }
@@ -81,14 +76,23 @@ func (g *group) visit(thin int, visit func(*block)) error {
 	return nil
 }
 
-// reweigh makes a pass, and returns the system of the working weights and
-// response that visit gives the rows.
-func (g *group) reweigh(thin int, visit func(*block)) (*estimate.System, error) {
+// resum makes a pass, and returns the sum of the rows under the working weights
+// and response that visit gives them.
+func (g *group) resum(thin int, visit func(*block)) (*sum.Sum, error) {
 	p := &pass{visit: visit, sums: true, thin: thin}
 	if !g.yield(p) {
 		return nil, errAbandoned
 	}
-	return g.Reweighed(g.ctx, p.total)
+	return p.total, nil
+}
+
+// reweigh is resum for that sum's system.
+func (g *group) reweigh(visit func(*block)) (*estimate.System, error) {
+	total, err := g.resum(1, visit)
+	if err != nil {
+		return nil, err
+	}
+	return g.Reweighed(g.ctx, total)
 }
 
 // add adds a visit's part of a total. Its order hardly moves a double-double.
@@ -177,38 +181,11 @@ func (g *group) noise(s *estimate.System, w []dd.Float) float64 {
 	return 1e-15 * size * math.Sqrt(g.N/g.Weight)
 }
 
-// newFit starts the findings of the coefficients as an Estimate reports them.
-func newFit(reported []dd.Float, iterations int) *infer.LossFit {
+// newFit starts the findings of some coefficients.
+func (g *group) newFit(w []dd.Float, iterations int) *infer.LossFit {
 	nan := math.NaN()
 	return &infer.LossFit{
-		Coefficients: reported, Iterations: iterations, Covariances: map[string][]float64{},
+		Centred: w, Coefficients: g.Report(w), Iterations: iterations, Covariances: map[string][]float64{},
 		Scale: nan, Deviance: nan, NullDeviance: nan, LogLikelihood: nan,
 	}
-}
-
-// sandwich returns scale·bread⁻¹·meat·bread⁻¹ in the basis of the plain factor,
-// by rows, or nil if the bread is singular.
-func (g *group) sandwich(bread, meat *estimate.System, scale float64) ([]float64, error) {
-	if g.Factor.Rank() == 0 || bread.Factor.Rank() < g.Factor.Rank() {
-		return nil, nil
-	}
-	b, err := bread.Gram.GramOf(g.ctx, g.Factor.Basis)
-	if err != nil {
-		return nil, err
-	}
-	var factor mat.Cholesky
-	var inverse mat.SymDense
-	if invertible := factor.Factorize(b) && factor.InverseTo(&inverse) == nil; !invertible {
-		return nil, nil
-	}
-	covariance := mat.DenseCopyOf(&inverse)
-	if meat != bread {
-		m, err := meat.Gram.GramOf(g.ctx, g.Factor.Basis)
-		if err != nil {
-			return nil, err
-		}
-		covariance.Product(&inverse, m, &inverse)
-	}
-	covariance.Scale(scale, covariance)
-	return covariance.RawMatrix().Data, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
@@ -50,59 +49,61 @@ const (
 	leastDamping    = 1e-3
 )
 
-func (h Huber) fit(g *group) (*infer.LossFit, error) {
-	e, err := g.Solve(g.ctx, estimate.LeastSquares{})
-	if err != nil {
-		return nil, err
-	}
+func (Huber) bytes(g *group) int64 { return (systemTriangles+1)*g.triangleBytes() + g.sampleBytes() }
+
+func (h Huber) fit(g *group) (_ *infer.LossFit, err error) {
+	w := g.Factor.Solve(g.ResponseProducts())
+	g.forgetBasis()
 	var (
 		sizes     = g.newSample()
 		scales    scaleSearch
 		trail     trail
-		accepted  = e
+		accepted  = w
+		stepped   bool // from accepted to w
 		objective = math.Inf(1)
 		damping   = 1.0
-		tolerance = min(1e-11*float64(g.Rows), 1e-6)
+		tolerance = min(1e-11*float64(g.Rows), 1e-6) * math.Sqrt(min(g.N/float64(g.Rows), 1)) // faint frequencies shorten every length
 	)
 	for iteration := range huberIterations {
-		if err := g.collect(sizes, rounded(e.Centred), func(r, precision float64) float64 { return math.Abs(r) * math.Sqrt(precision) }); err != nil {
+		if err := g.collect(sizes, rounded(w), func(r, precision float64) float64 { return math.Abs(r) * math.Sqrt(precision) }); err != nil {
 			return nil, err
 		}
 		if damping < 1 && h.objective(sizes, scales.used) > objective*(1+1e-12) {
-			e, damping, objective = accepted, 1, math.Inf(1)
+			w, stepped = accepted, false
+			damping, objective = 1, math.Inf(1)
 			scales.forget()
 			continue
 		}
 		// Lengths are of residuals times the roots of weights that have a mean of 1.
-		median, unit := quantileOf(sizes, g.N, 0.5)/0.6745, math.Sqrt(g.Weight/g.N)
-		noise := g.noise(g.System, e.Centred) * unit
+		median, unit := sizes.Median()/0.6745, math.Sqrt(g.Weight/g.N)
+		noise := g.noise(g.System, w) * unit
 		if scales.vanishes(median, 100*noise/math.Sqrt(g.N)) {
 			break
 		}
-		moved := g.length(g.System, difference(e.Centred, accepted.Centred)) * unit
+		moved := g.length(g.System, difference(w, accepted)) * unit
 		// A scale on its way to 0 soon moves by less than rounding, but still by a part of itself.
 		steady := math.Abs(median-scales.used) <= 1e-9*median+min(noise/math.Sqrt(g.N), 1e-5*median)
-		if e != accepted && steady && moved <= tolerance*median+noise {
-			return h.result(g, e, sizes, median, iteration), nil
+		if stepped && steady && moved <= tolerance*median+noise {
+			return h.result(g, w, sizes, median, iteration), nil
 		}
 		hasty := iteration%roundIterations < hastyIterations
-		if e != accepted && hasty {
+		if stepped && hasty {
 			damping = max(damping/10, leastDamping)
 		} else {
 			damping = 1
 		}
 		scale := scales.next(median, damping == leastDamping)
-		accepted, objective = e, h.objective(sizes, scale)
-		if e, err = h.step(g, e.Centred, scale, damping); err != nil {
+		accepted, objective = w, h.objective(sizes, scale)
+		if w, err = h.step(g, w, scale, damping); err != nil {
 			return nil, err
 		}
+		stepped = true
 		if hasty {
 			trail.iterates = nil
 			continue
 		}
-		if leap := trail.leap(g, e.Centred); leap != nil {
-			e = &estimate.Estimate{Centred: leap}
-			accepted = e // it is no step, so it cannot be the last
+		if leap := trail.leap(g, w); leap != nil {
+			w, accepted, stepped = leap, leap, false // it is no step, so it cannot be the last
 		}
 	}
 	if scales.latest < 1e-6*scales.first || scales.vanished {
@@ -120,9 +121,9 @@ func (h Huber) objective(sizes order.Sample, scale float64) (total float64) {
 	return total
 }
 
-func (h Huber) step(g *group, w []dd.Float, scale, damping float64) (*estimate.Estimate, error) {
+func (h Huber) step(g *group, w []dd.Float, scale, damping float64) ([]dd.Float, error) {
 	coefficients, bound := rounded(w), h.Parameter()*scale
-	system, err := g.reweigh(1, func(b *block) {
+	system, err := g.reweigh(func(b *block) {
 		for i, fitted := range b.times(coefficients) {
 			r := (b.target[i] - b.centre) - fitted
 			b.workingWeights[i], b.workingResponse[i] = b.weight(i), b.target[i]
@@ -135,11 +136,11 @@ func (h Huber) step(g *group, w []dd.Float, scale, damping float64) (*estimate.E
 	if err != nil {
 		return nil, err
 	}
-	return system.Solve(g.ctx, estimate.LeastSquares{})
+	return system.Factor.Solve(system.ResponseProducts()), nil
 }
 
 // result has the standard errors of summary.rlm.
-func (h Huber) result(g *group, e *estimate.Estimate, sizes order.Sample, scale float64, iterations int) *infer.LossFit {
+func (h Huber) result(g *group, w []dd.Float, sizes order.Sample, scale float64, iterations int) *infer.LossFit {
 	var squares, inside float64
 	for i, size := range sizes.Values {
 		clipped := min(size, h.Parameter()*scale)
@@ -151,14 +152,10 @@ func (h Huber) result(g *group, e *estimate.Estimate, sizes order.Sample, scale 
 	rank := g.Factor.Rank()
 	kappa := 1 + float64(rank)*(1-inside)/((g.N-1)*inside)
 	variance := squares / (g.N - float64(rank)) * (kappa * kappa) / (inside * inside)
-	fit := newFit(e.Reported, iterations)
+	fit := g.newFit(w, iterations)
 	fit.Scale = scale
 	if variance > 0 && variance < math.Inf(1) {
-		covariance := make([]float64, rank*rank)
-		for k := range rank {
-			covariance[k*rank+k] = variance
-		}
-		fit.Covariances[infer.Classical.String()] = covariance
+		fit.Variance = variance
 	}
 	return fit
 }

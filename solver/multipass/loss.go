@@ -16,6 +16,8 @@ import (
 type method interface {
 	design.Loss
 	check(infer.Options) error
+	// bytes estimates what fit holds. One that comes to hold more asks for it.
+	bytes(g *group) int64
 	// fit gives a design.Error of kind NotConverged for a group that has no fit.
 	fit(g *group) (*infer.LossFit, error)
 }
@@ -95,6 +97,7 @@ func makePass(ctx context.Context, d *design.Design, rows Rows, groups map[strin
 		g.wanted.visit(g.block(f, r, weights, response))
 		return g.wanted.sums
 	}}
+	reweighing.Select = func(f *design.Frame, runs []design.Run) []design.Run { return dropSeparated(groups, f, runs) }
 	parts, err := reweighing.Stream(ctx, d, rows(d.InputNames()))
 	for key, g := range groups {
 		g.wanted.total = cmp.Or(parts[design.PartKey{Group: key}], sum.New(d))

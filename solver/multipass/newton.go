@@ -1,10 +1,8 @@
 package multipass
 
 import (
-	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -13,6 +11,7 @@ import (
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/sum"
 )
 
 // Smooth is a loss that is convex in the linear predictor eta, and has two
@@ -50,30 +49,38 @@ const (
 type descent struct {
 	Smooth
 	*group
-	estimate   *estimate.Estimate // nil before the first step
-	iterations int
-	deviance   float64
-	null       nullFit
+	estimate    *estimate.Estimate // nil before the first step
+	information *sum.Sum           // of the working weights that gave the estimate
+	iterations  int
+	deviance    float64
+	null        nullFit
+}
+
+func (newton) bytes(g *group) int64 {
+	triangles := int64(systemTriangles + 1)
+	if g.options.Ridge > 0 {
+		triangles += systemTriangles
+	} else if _, robust := g.options.Covariance.(infer.HC); robust {
+		triangles += 2
+	}
+	return triangles * g.triangleBytes()
 }
 
 func (n newton) fit(g *group) (*infer.LossFit, error) {
+	g.forgetBasis()
 	d := &descent{Smooth: n.Smooth, group: g}
-	if !g.grouped() && g.Rows > max(1<<16, thinning*thinRowsEach*int64(len(g.Columns))) {
-		err := d.converge(thinning, thinIterations, 1e-2)
-		if refusal, ok := errors.AsType[*design.Error](err); ok && refusal.Kind == design.NotConverged {
-			d = &descent{Smooth: n.Smooth, group: g}
-		} else if err != nil {
-			return nil, err
-		}
-		d.null.done = false
+	err := d.descend()
+	for errors.Is(err, errRowsLeftOut) {
+		d = &descent{Smooth: n.Smooth, group: g, iterations: d.iterations}
+		err = d.descend()
 	}
-	// The error that a step leaves is about its square. Its length is in standard
-	// errors, which shrink as rows grow.
-	if err := d.converge(1, maxIterations, min(1e-10*float64(g.Rows), 1e-4)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	fit := newFit(d.estimate.Reported, d.iterations)
+	fit := g.newFit(d.estimate.Centred, d.iterations)
+	fit.Coefficients = d.estimate.Reported // under ridge, aliased columns have one too
 	fit.Ridge, fit.Normal, fit.Deviance = g.options.Ridge, true, d.deviance
+	fit.Escapes, fit.Observations = g.escapes, g.N
 	if err := d.finishNull(); err != nil {
 		return nil, err
 	}
@@ -82,6 +89,22 @@ func (n newton) fit(g *group) (*infer.LossFit, error) {
 		fit.LogLikelihood = d.null.saturated - d.deviance/2
 	}
 	return fit, d.addCovariances(fit)
+}
+
+// descend finds the estimate, unless it ends with errRowsLeftOut.
+func (d *descent) descend() error {
+	if !d.grouped() && d.Rows > max(1<<16, thinning*thinRowsEach*int64(len(d.Columns))) {
+		err := d.converge(thinning, thinIterations, 1e-2)
+		if refusal, ok := errors.AsType[*design.Error](err); ok && refusal.Kind == design.NotConverged {
+			d.estimate, d.null = nil, nullFit{}
+		} else if err != nil {
+			return err
+		}
+		d.null.done = false
+	}
+	// The error that a step leaves is about its square. Its length is in standard
+	// errors, which shrink as rows grow.
+	return d.converge(1, maxIterations, min(1e-10*float64(d.Rows), 1e-4))
 }
 
 // converge steps until a step is shorter than tolerance. It halves one that went too far.
@@ -93,6 +116,7 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 	accepted, least := make([]dd.Float, len(d.Columns)), math.Inf(1)
 	for range most {
 		d.iterations++
+		d.estimate = nil // or two systems would be in memory
 		system, err := d.linearise(at, thin)
 		if err != nil {
 			return err
@@ -102,7 +126,7 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 			tooFar := !(objective < math.Inf(1) && objective <= least+d.devianceNoise(system, at))
 			if !tooFar && system.Factor.Rank() < d.Factor.Rank() && d.options.Ridge == 0 {
 				// The rows that tell some coefficient have lost all weight.
-				if _, err := d.inspect(at, difference(at, accepted), thin); err != nil {
+				if err := d.leaveOutSeparated(difference(at, accepted), thin); err != nil {
 					return err
 				}
 				tooFar = true
@@ -154,33 +178,28 @@ func (d *descent) settled(step []dd.Float, thin int, tolerance float64) (bool, e
 	if d.Design.Spec().Weights == "" && d.length(d.System, step) < most {
 		return true, nil // no row moves by more than that length
 	}
-	moved, err := d.inspect(at, step, thin)
-	return moved < most, err
+	moved, err := d.largestMove(at, step, thin)
+	if err != nil || moved < most {
+		return true, err
+	}
+	if d.options.Ridge > 0 || moved < 0.1 { // an escape moves rows by about 1
+		return false, nil
+	}
+	d.estimate = nil // it is not the last, and the search takes as much memory
+	return false, d.leaveOutSeparated(step, thin)
 }
 
-// inspect makes a pass, and returns the most that a step moves a row's eta, for
-// its size at w. If all that it moves have a response at the end of the range
-// that they move to, then the deviance falls for ever, and it refuses the fit.
-func (d *descent) inspect(w, step []dd.Float, thin int) (float64, error) {
-	var outwards, others, moved float64
-	low, high := d.Range()
+// largestMove makes a pass, and returns the most that a step moves a row's eta, for its size at w.
+func (d *descent) largestMove(w, step []dd.Float, thin int) (moved float64, err error) {
 	coefficients, direction := rounded(w), rounded(step)
-	err := d.visit(thin, func(b *block) {
+	err = d.visit(thin, func(b *block) {
 		etas, moves := d.etas(b, coefficients), b.times(direction)
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		for i, move := range moves {
 			moved = max(moved, math.Abs(move)/(1+math.Abs(etas[i])/100))
-			if move < 0 && b.y[i] == low || move > 0 && b.y[i] == high {
-				outwards = max(outwards, math.Abs(move))
-			} else {
-				others = max(others, math.Abs(move))
-			}
 		}
 	})
-	if err == nil && d.options.Ridge == 0 && outwards > 0.1 && others < 1e-9+100*d.noise(d.System, w)/math.Sqrt(d.N) {
-		err = d.separation(step)
-	}
 	return moved, err
 }
 
@@ -189,17 +208,21 @@ func (d *descent) penalty(w []dd.Float) float64 {
 	return d.options.Ridge * linalg.Dot(slopes, slopes).Hi
 }
 
+// vanishingWeight is that of a row which the fit is sure of. Its columns may be
+// far larger than the others', so leastWeight would still give it a say.
+const vanishingWeight = 1e-150
+
 // linearise makes a pass at the coefficients w, for their deviance and the
 // least-squares problem of the next step.
 func (d *descent) linearise(w []dd.Float, thin int) (*estimate.System, error) {
 	var deviance dd.Float
 	coefficients, scale := rounded(w), float64(thin)
-	system, err := d.reweigh(thin, func(b *block) {
+	information, err := d.resum(thin, func(b *block) {
 		etas, total := d.etas(b, coefficients), 0.0
 		for i, eta := range etas {
 			rowDeviance, score, curvature := d.Evaluate(b.y[i], eta)
 			total += b.weight(i) * rowDeviance
-			curvature = max(curvature, leastWeight)
+			curvature = max(curvature, leastWeight*math.Abs(score), vanishingWeight)
 			response := eta - b.offset(i) + score/curvature
 			if !(curvature < 1/leastWeight && math.Abs(response) < design.MaxValue) {
 				curvature, response, total = 1, 0, math.Inf(1)
@@ -209,9 +232,12 @@ func (d *descent) linearise(w []dd.Float, thin int) (*estimate.System, error) {
 		d.add(&deviance, total)
 		d.visitNull(b, thin)
 	})
-	d.deviance = scale * deviance.Hi
+	if err != nil {
+		return nil, err
+	}
+	d.information, d.deviance = information, scale*deviance.Hi
 	d.stepNull(thin)
-	return system, err
+	return d.Reweighed(d.ctx, information)
 }
 
 // etas returns the rows' linear predictors, or without coefficients, the loss's start.
@@ -231,46 +257,26 @@ func (d *descent) etas(b *block, w []float64) []float64 {
 	return etas
 }
 
-// separation names the coefficients that a step towards infinity moves.
-func (d *descent) separation(step []dd.Float) error {
-	plain, norms := d.Reporter(d.Factor).Report(step), d.Gram.Norms()
-	least := 1e-4 * d.length(d.System, step) * math.Sqrt(d.Weight/d.N)
-	var terms, columns []string
-	for j := d.FirstSlope(); j < len(plain); j++ {
-		if math.Abs(plain[j].Hi)*norms[j] > least {
-			terms = append(terms, d.Model.Terms[d.Columns[j].ModelTerm].Name)
-			columns = append(columns, d.Columns[j].Name)
-		}
-	}
-	if terms == nil {
-		return design.Refuse(design.NotConverged, "the response is the same in every row, so the %v loss has no finite intercept", d.Smooth)
-	}
-	return design.Refuse(design.NotConverged,
-		"separation: %s can predict the response exactly in some or all rows, so the %v loss has no finite coefficient for %s; "+
-			"leave out the term or those rows, merge the level with another, or set ridge",
-		design.List(slices.Compact(terms)), d.Smooth, design.List(columns))
-}
-
+// addCovariances gives the fit its information, whose inverse is the classical covariance, and any HC one.
 func (d *descent) addCovariances(fit *infer.LossFit) (err error) {
 	if d.options.Ridge > 0 {
 		return nil
 	}
-	information := d.estimate.System
-	if fit.Covariances[infer.Classical.String()], err = d.sandwich(information, information, 1); err != nil {
+	fit.Variance = 1
+	if fit.Information, err = d.information.MarshalBinary(); err != nil {
 		return err
 	}
-	covariance := cmp.Or(d.options.Covariance, infer.Classical)
-	if hc, ok := covariance.(infer.HC); ok {
+	if hc, ok := d.options.Covariance.(infer.HC); ok {
 		fit.Covariances[hc.String()], err = d.robust(hc)
 	}
 	return err
 }
 
-// robust returns an HC covariance as R's sandwich package does for a glm.
+// robust returns an HC covariance as R's sandwich package does for a glm, in the basis of the information's factor.
 func (d *descent) robust(hc infer.HC) ([]float64, error) {
 	information, coefficients := d.estimate.System, rounded(d.estimate.Centred)
 	var saturated dd.Float
-	meat, err := d.reweigh(1, func(b *block) {
+	meat, err := d.resum(1, func(b *block) {
 		x, u := make([]dd.Float, len(d.Columns)), make([]float64, information.Factor.Rank())
 		for i, eta := range d.etas(b, coefficients) {
 			_, score, curvature := d.Evaluate(b.y[i], eta)
@@ -286,13 +292,18 @@ func (d *descent) robust(hc infer.HC) ([]float64, error) {
 				spare = 1
 			}
 			variance := precision * score * score / math.Pow(spare, float64(hc.LeveragePower))
-			b.workingWeights[i], b.workingResponse[i] = b.weight(i)*max(variance, leastWeight*precision), 0
+			b.workingWeights[i], b.workingResponse[i] = b.weight(i)*max(variance, vanishingWeight), 0
 		}
 	})
-	if err != nil || saturated.Hi > 0 || d.N <= d.estimate.Parameters {
+	if err != nil || saturated.Hi > 0 || d.N <= d.estimate.Parameters || information.Factor.Rank() == 0 {
 		return nil, err
 	}
-	return d.sandwich(information, meat, hc.Correction(d.N, d.estimate.Parameters))
+	covariance, err := d.GramOf(meat).GramOf(d.ctx, information.Factor.Basis)
+	if err != nil {
+		return nil, err
+	}
+	covariance.ScaleSym(hc.Correction(d.N, d.estimate.Parameters), covariance)
+	return covariance.RawSymmetric().Data, nil
 }
 
 // precision is a row's weight, unless that is a frequency.

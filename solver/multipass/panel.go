@@ -42,6 +42,7 @@ type panels struct {
 	ctx    context.Context
 	design *design.Design
 	rows   Rows
+	groups map[string]*group
 	byKey  map[string]*panel
 	all    []*panel
 	places [][]int32 // of the first row of each run of each chunk
@@ -50,7 +51,7 @@ type panels struct {
 
 // fitPanels finds the groups' effects, and then the meat of their clusters.
 func fitPanels(ctx context.Context, d *design.Design, rows Rows, groups map[string]*group, o infer.Options) error {
-	ps := &panels{ctx: ctx, design: d, rows: rows, byKey: map[string]*panel{}}
+	ps := &panels{ctx: ctx, design: d, rows: rows, groups: groups, byKey: map[string]*panel{}}
 	defer func() { _ = sum.Meter(ctx, -ps.held.Load()) }() // giving back is never refused
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		if err := ps.add(key, groups[key]); err != nil {
@@ -74,6 +75,15 @@ func fitPanels(ctx context.Context, d *design.Design, rows Rows, groups map[stri
 		return nil
 	}
 	return ps.addUpClusters()
+}
+
+// panelBytes estimates what a group holds while its effects or clusters are found, before its panel asks for more.
+func (g *group) panelBytes() int64 {
+	triangles := int64(systemTriangles + 1)
+	if g.Model.Absorbs() {
+		triangles += 1 + int64(cores.Count())
+	}
+	return triangles*g.triangleBytes() + 4*g.Rows
 }
 
 // hold asks for memory, or gives it back.
@@ -128,7 +138,7 @@ func (ps *panels) number() error {
 	var w worker
 	var held int64
 	err := eachChunk(ps.ctx, ps.design, ps.rows, 1, func(_ int, c chunk) error {
-		runs := w.load(ps.design, c)
+		runs := w.load(ps, c)
 		places, grown := make([]int32, len(runs)), int64(0)
 		for i, r := range runs {
 			p := ps.byKey[r.Key.Group]
@@ -184,7 +194,7 @@ func (ps *panels) pass(workers int, visit func(p *panel, t *tile)) error {
 	return eachChunk(ps.ctx, ps.design, ps.rows, workers, func(i int, c chunk) error {
 		w := &all[i]
 		w.index = i
-		runs := w.load(ps.design, c)
+		runs := w.load(ps, c)
 		if c.index >= len(ps.places) || len(runs) != len(ps.places[c.index]) {
 			return rowsDiffer()
 		}

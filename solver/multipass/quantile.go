@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -34,13 +35,17 @@ func (q Quantile) check(o infer.Options) error {
 	return checkPlain(q, o)
 }
 
+func (Quantile) bytes(g *group) int64 {
+	return 16*g.triangleBytes() + g.sampleBytes() + 8*int64(2*len(g.Columns)+11)*min(g.Rows, fewRows)
+}
+
 func (q Quantile) fit(g *group) (*infer.LossFit, error) {
 	r := newReduction(g, q.Parameter())
 	w, err := r.solve()
 	if err != nil {
 		return nil, err
 	}
-	fit := newFit(g.Report(w), r.steps)
+	fit := g.newFit(w, r.steps)
 	fit.Covariances[infer.Classical.String()], err = q.covariance(g, w)
 	return fit, err
 }
@@ -58,7 +63,7 @@ func (q Quantile) covariance(g *group, w []dd.Float) ([]float64, error) {
 	}
 	bandwidth := q.bandwidth(g.N) * spread
 	weighed := func(density func(u float64) float64) (*estimate.System, error) {
-		return g.reweigh(1, func(b *block) {
+		return g.reweigh(func(b *block) {
 			for i, r := range b.residuals(coefficients) {
 				precision := g.precision(b, i)
 				b.workingWeights[i], b.workingResponse[i] = b.weight(i)*precision*max(density(r*precision/bandwidth), leastWeight), 0
@@ -87,4 +92,31 @@ func (q Quantile) bandwidth(n float64) float64 {
 		h /= 2
 	}
 	return normal.Quantile(tau+h) - normal.Quantile(tau-h)
+}
+
+// sandwich returns scale·bread⁻¹·meat·bread⁻¹ in the basis of the plain factor,
+// by rows, or nil if the bread is singular.
+func (g *group) sandwich(bread, meat *estimate.System, scale float64) ([]float64, error) {
+	if g.Factor.Rank() == 0 || bread.Factor.Rank() < g.Factor.Rank() {
+		return nil, nil
+	}
+	b, err := bread.Gram.GramOf(g.ctx, g.Factor.Basis)
+	if err != nil {
+		return nil, err
+	}
+	var factor mat.Cholesky
+	var inverse mat.SymDense
+	if invertible := factor.Factorize(b) && factor.InverseTo(&inverse) == nil; !invertible {
+		return nil, nil
+	}
+	covariance := mat.DenseCopyOf(&inverse)
+	if meat != bread {
+		m, err := meat.Gram.GramOf(g.ctx, g.Factor.Basis)
+		if err != nil {
+			return nil, err
+		}
+		covariance.Product(&inverse, m, &inverse)
+	}
+	covariance.Scale(scale, covariance)
+	return covariance.RawMatrix().Data, nil
 }

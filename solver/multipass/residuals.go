@@ -17,6 +17,14 @@ func (g *group) newSample() order.Sample {
 	return s
 }
 
+// sampleBytes is the size of a newSample.
+func (g *group) sampleBytes() int64 {
+	if g.frequency() {
+		return 16 * g.Rows
+	}
+	return 8 * g.Rows
+}
+
 // collect makes a pass, and fills s with a function of each row's residual and precision.
 func (g *group) collect(s order.Sample, w []float64, value func(residual, precision float64) float64) error {
 	var filled atomic.Int64

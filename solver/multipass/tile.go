@@ -20,9 +20,9 @@ type worker struct {
 	kernel        kernel.Workspace
 }
 
-func (w *worker) load(d *design.Design, c chunk) []design.Run {
-	w.frame.Load(d, d.Summing, c.table, c.from, c.to)
-	return w.frame.SortIntoRuns()
+func (w *worker) load(ps *panels, c chunk) []design.Run {
+	w.frame.Load(ps.design, ps.design.Summing, c.table, c.from, c.to)
+	return dropSeparated(ps.groups, &w.frame, w.frame.SortIntoRuns())
 }
 
 // tile is a few rows of a block, one after another, in the columns of the system's Gram matrix.

@@ -12,6 +12,8 @@ import (
 // Reweighing sums rows under other weights and another response, as each
 // iteration of a fit under another loss does.
 type Reweighing struct {
+	// Select, if set, is called first, and may drop some of the frame's rows.
+	Select func(f *design.Frame, runs []design.Run) []design.Run
 	// Run is called from any goroutine with rows that have no fault. It fills in
 	// their positive weights and their response, or returns false to leave them out.
 	Run func(f *design.Frame, r design.Run, weights, response []float64) bool
@@ -42,6 +44,9 @@ func (r *Reweighing) thinned(rows int) int {
 
 // apply changes the frame, and returns the runs that are left.
 func (r *Reweighing) apply(f *design.Frame, runs []design.Run) []design.Run {
+	if r.Select != nil {
+		runs = r.Select(f, runs)
+	}
 	weights, response := f.Scratch.Floats(f.Rows), f.Scratch.Floats(f.Rows)
 	kept := runs[:0]
 	for _, run := range runs {

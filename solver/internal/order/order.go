@@ -43,6 +43,17 @@ func (s Sample) Reach(target float64) (value, below float64) {
 	}
 }
 
+// Median returns the value with half of the weight on each side, or the mean of
+// two that the half falls between. Whole weights give the median of the repeated
+// values, and scaling the weights changes nothing. It reorders the sample.
+func (s Sample) Median() float64 {
+	const rounding = 1e-10 // of a total of weights
+	half := s.total(0, len(s.Values)) / 2
+	low, _ := s.Reach(half * (1 - rounding))
+	high, _ := s.Reach(half * (1 + rounding))
+	return low + (high-low)/2
+}
+
 // partition moves the values under a bound to the front of [low, high), and
 // returns where the others start. It has no branch to mispredict.
 func (s Sample) partition(low, high int, bound float64) int {

@@ -1,0 +1,191 @@
+package solver_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"example.com/gramian/solver"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/multipass"
+)
+
+var likelihoods = []design.Loss{multipass.Logistic{}, multipass.Poisson{}}
+
+// eventPanel has a response, hit, of 0 and 1. It is 0 in the rows that are quiet.
+func eventPanel(seed, n int, quiet func(table solver.Table, row int) bool) solver.Table {
+	table, rng := lossPanel(seed, n), seeded(seed+1000)
+	p := column(table, "p").Numbers
+	return append(table, numbers("hit", generate(n, func(i int) float64 {
+		if rng.Float64() > p[i] || quiet(table, i) {
+			return 0
+		}
+		return 1
+	})...))
+}
+
+func inFirm(firm string) func(solver.Table, int) bool {
+	return func(table solver.Table, row int) bool { return column(table, "firm").Strings[row] == firm }
+}
+
+// wantLimit checks that the coefficients with an estimate are those of another fit, and returns the others.
+func wantLimit(t *testing.T, got, want *solver.Summary) (without []string) {
+	t.Helper()
+	for _, c := range got.Coefficients {
+		if math.IsNaN(c.Estimate) {
+			if !c.Aliased {
+				without = append(without, c.Name)
+			}
+			continue
+		}
+		other := want.Coefficients[slices.Index(names(want), c.Name)]
+		near(t, c.Name, []float64{c.Estimate, c.StdError}, []float64{other.Estimate, other.StdError}, 1e-6)
+	}
+	statistics := func(s *solver.Summary) []float64 {
+		return []float64{float64(s.Rows), float64(s.Rank), s.ResidualDF, s.Deviance, s.NullDeviance, s.AIC, s.BIC}
+	}
+	near(t, "statistics", statistics(got), statistics(want), 1e-8)
+	return without
+}
+
+func TestSeparatedRowsAreLeftOut(t *testing.T) {
+	for _, c := range []struct {
+		formula string
+		quiet   func(solver.Table, int) bool
+		without []string
+	}{
+		{"hit ~ x + firm + I(2 * x)", inFirm("f3"), []string{"firm[f3]"}},
+		{"hit ~ x * firm + offset(v / 10)", inFirm("f5"), []string{"firm[f5]", "x:firm[f5]"}},
+		{"hit ~ poly(z, 2) + firm", inFirm("f1"), []string{"(Intercept)", "firm[f2]", "firm[f3]", "firm[f4]", "firm[f5]"}},
+		{"hit ~ x + I(ifelse(z > 115, (z - 115)^3, 0))", func(table solver.Table, row int) bool { return column(table, "z").Numbers[row] > 115 },
+			[]string{"I(ifelse(z > 115, (z - 115)^3, 0))"}},
+	} {
+		table := eventPanel(1, 500, c.quiet)
+		rest := where(table, func(row int) bool { return !c.quiet(table, row) })
+		for _, loss := range likelihoods {
+			for name, setting := range map[string]struct {
+				spec       solver.Spec
+				covariance solver.Covariance
+			}{
+				"plain":       {},
+				"precisions":  {solver.Spec{Weights: "w"}, solver.HC3},
+				"frequencies": {solver.Spec{Weights: "w", FrequencyWeights: true}, solver.HC1},
+				"clusters":    {spec: solver.Spec{ClusterBy: []string{"firm"}}},
+			} {
+				t.Run(fmt.Sprint(c.formula, " ", loss, " ", name), func(t *testing.T) {
+					spec, o := setting.spec, solver.Options{Covariance: setting.covariance}
+					spec.Formula, spec.Loss = c.formula, loss
+					fit, alone := fitted(t, spec, table, o), fitted(t, spec, rest, o)
+					if without := wantLimit(t, fit.Summary(), alone.Summary()); !slices.Equal(without, c.without) {
+						t.Errorf("%q have no estimate, want %q", without, c.without)
+					}
+					wantNote(t, fit.Summary().Notes, design.NoteSeparated, fmt.Sprintf("in %d of the rows", 500-rowCount(rest)))
+					want := must(alone.Predict(t.Context(), table, solver.NoInterval)).Values
+					for row := range want {
+						if c.quiet(table, row) {
+							want[row] = 0
+						}
+					}
+					near(t, "predictions", must(fit.Predict(t.Context(), table, solver.ConfidenceInterval)).Values, want, 1e-7)
+				})
+			}
+		}
+	}
+}
+
+func TestSeparationAtBothEnds(t *testing.T) {
+	table := solver.Table{
+		texts("f", "a", "a", "a", "a", "a", "never", "never", "a", "a"),
+		texts("g", "p", "p", "p", "p", "p", "p", "p", "sure", "sure"),
+		numbers("y", 0, 1, 1, 1, 0, 0, 0, 1, 1),
+	}
+	fit := fitted(t, solver.Spec{Formula: "y ~ f + g", Loss: multipass.Logistic{}}, table, solver.Options{})
+	near(t, "estimates", estimates(fit.Summary()), []float64{math.Log(1.5), math.NaN(), math.NaN()}, 1e-10)
+	p := must(fit.Predict(t.Context(), solver.Table{texts("f", "a", "never", "a", "never"), texts("g", "p", "p", "sure", "sure")}, solver.NoInterval))
+	near(t, "a row that is drawn to both ends has no limit", p.Values, []float64{0.6, 0, 1, math.NaN()}, 1e-10)
+}
+
+func TestContrastsUnderASeparatedReference(t *testing.T) {
+	table := eventPanel(2, 300, inFirm("f1"))
+	spec := solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}
+	o := solver.Options{CovarianceMatrix: true, Contrasts: []solver.Contrast{{Expression: "firm[f3] - firm[f2]"}, {Expression: "firm[f3]"}}}
+	s := fitted(t, spec, table, o).Summary()
+	wantNote(t, s.Notes, design.NoteSeparated, "ref=")
+	wantNote(t, s.Notes, design.NoteNoContrast, "separation")
+
+	spec.Formula = `hit ~ x + factor(firm, ref="f2")` // as the note advises
+	advised := fitted(t, spec, table, solver.Options{}).Summary().Coefficients
+	near(t, "contrasts", []float64{s.Contrasts[0].Estimate / advised[3].Estimate, s.Contrasts[0].StdError / advised[3].StdError, s.Contrasts[1].Estimate},
+		[]float64{1, 1, math.NaN()}, 1e-7)
+	near(t, "covariances", s.CovarianceMatrix[6:9], []float64{math.NaN(), advised[1].StdError * advised[1].StdError, math.NaN()}, 1e-7)
+}
+
+// A large fit starts from a part of its rows, and groups share their passes.
+func TestSeparationInLargeFitsAndInGroups(t *testing.T) {
+	quiet := func(table solver.Table, row int) bool {
+		return inFirm("f2")(table, row) && column(table, "g").Strings[row] != "c"
+	}
+	table := eventPanel(3, 70_000, quiet)
+	spec := solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}, GroupBy: []string{"g"}}
+	d, parts := summed(t, spec, table)
+	spec.GroupBy = nil
+	g := column(table, "g").Strings
+	for key, parts := range parts.Groups() {
+		rest := where(table, func(row int) bool { return g[row] == key && !quiet(table, row) })
+		wantLimit(t, must(d.Solve(t.Context(), parts, solver.Options{})).Summary(), fitted(t, spec, rest, solver.Options{}).Summary())
+	}
+	table = eventPanel(3, 70_000, inFirm("f2"))
+	rest := where(table, func(row int) bool { return !inFirm("f2")(table, row) })
+	wantLimit(t, fitted(t, spec, table, solver.Options{}).Summary(), fitted(t, spec, rest, solver.Options{}).Summary())
+}
+
+// In small tables of two factors, the separated rows are those whose fitted
+// values go to their response as a ridge penalty goes to 0.
+func TestSeparationIsTheLimitOfRidge(t *testing.T) {
+	var partial, complete int
+	for seed := range 150 {
+		table := eventPanel(seed, 12+seed%25, inFirm("none"))
+		spec := solver.Spec{Formula: "hit ~ g + firm + round(x)", Loss: likelihoods[seed%2]}
+		limit := must(fitted(t, spec, table, solver.Options{Ridge: 1e-9}).Score(t.Context(), table))
+		fit, err := solver.Regress(t.Context(), spec, table, solver.Options{})
+		if err != nil {
+			wantError(t, err, solver.NotConverged, "exactly in every row")
+			if worst := max(slices.Max(limit.Residuals), -slices.Min(limit.Residuals)); worst > 1e-5 {
+				t.Errorf("seed %d: separation was called complete, but a residual of %g is left", seed, worst)
+			}
+			complete++
+			continue
+		}
+		for row, value := range must(fit.Predict(t.Context(), table, solver.NoInterval)).Values {
+			if !(math.Abs(value-limit.Values[row]) < 1e-5) {
+				t.Errorf("seed %d, row %d: predicted %g, and the limit is %g", seed, row, value, limit.Values[row])
+			}
+		}
+		if int(fit.Summary().Rows) < rowCount(table) {
+			partial++
+		}
+	}
+	if partial < 30 || complete < 5 {
+		t.Errorf("only %d fits were separated in part, and %d in full", partial, complete)
+	}
+}
+
+// The fit is sure of a row that is far out on its own side, which so has no say.
+func TestAFarRowIsNotSeparated(t *testing.T) {
+	for _, loss := range likelihoods {
+		for _, far := range []float64{1e4, 999999999, 1e15, 1e25} {
+			for _, covariance := range []solver.Covariance{solver.Classical, solver.HC0} {
+				table := eventPanel(4, 60, func(_ solver.Table, row int) bool { return row == 0 })
+				rest := where(table, func(row int) bool { return row > 0 })
+				column(table, "x").Numbers[0] = -far
+				spec, o := solver.Spec{Formula: "hit ~ x + g", Loss: loss}, solver.Options{Covariance: covariance}
+				got, want := fitted(t, spec, table, o).Summary(), fitted(t, spec, rest, o).Summary()
+				near(t, fmt.Sprint(loss, far, covariance), slices.Concat(estimates(got), stdErrors(got)), slices.Concat(estimates(want), stdErrors(want)), 1e-7)
+				if got.Rows != 60 {
+					t.Errorf("%v, %g: %d rows were used", loss, far, got.Rows)
+				}
+			}
+		}
+	}
+}
