@@ -26,6 +26,8 @@ const (
 	ReasonModelFrozen      = "MODEL_FROZEN"
 	ReasonNoRows           = "NO_ROWS"
 	ReasonPositionOverlaps = "POSITION_OVERLAPS"
+	ReasonPositionSkips    = "POSITION_SKIPS"
+	ReasonPositionReused   = "POSITION_REUSED"
 	ReasonSpecDiffers      = "SPEC_DIFFERS"
 	ReasonRowsDiffer       = "ROWS_DIFFER"
 	ReasonNotConverged     = "NOT_CONVERGED"

@@ -27,7 +27,7 @@ func NewModel(id, uid string, created time.Time) *Model {
 }
 
 const modelColumns = `id, model, uid, version, definition_stamp, row_count, skip_count, group_count, part_count, byte_count,
-	created, updated, definition`
+	create_time, updated, definition`
 
 func scanModel(r row) (*Model, error) {
 	var m Model

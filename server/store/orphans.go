@@ -24,7 +24,7 @@ var modelTables = []table{
 	{"gramian_rollups", "grp, level, last_step", "first_step, stamp, plain, decayed", 256},
 	{"gramian_batches", "id", "digest, version, row_count, skip_count, expired_count, expires", 2048},
 	{"gramian_origins", "kind, id", "name, digest, version, row_count", 2048},
-	{"gramian_positions", "source", "next_offset, spans, unsure_below, fingerprint", 2048},
+	{"gramian_positions", "source", "next_offset, spans, unsure_below, fingerprint, batches, restored", 2048},
 }
 
 // A page is the condition, and its arguments, that picks some of a model's rows in a table.

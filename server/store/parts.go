@@ -57,12 +57,14 @@ func (m *Model) keyArgs(k PartKey) []any {
 
 func (m *Model) rangeArgs(r Range) []any { return []any{m.key, []byte(r.Group), r.First, r.Last} }
 
-func scanParts(withSum bool, each func(Part) error) func(row) error {
+// scanParts reads any further columns into more.
+func scanParts(withSum bool, each func(Part) error, more ...any) func(row) error {
 	var p Part
 	into := []any{(*text)(&p.Group), &p.Step, (*text)(&p.Label), &p.Rows, &p.Skipped, &p.Bytes}
 	if withSum {
 		into = append(into, &p.Sum)
 	}
+	into = append(into, more...)
 	return func(r row) error {
 		if err := r.Scan(into...); err != nil {
 			return err
@@ -114,9 +116,18 @@ func scanByGroup(each func(group string, n int64)) func(row) error {
 	}
 }
 
-// AllParts hands over every part in order, with its sum.
-func (tx *Tx) AllParts(m *Model, each func(Part) error) error {
-	return tx.query(`SELECT `+partHead+`, sum FROM gramian_parts WHERE model = $1`+inOrder, scanParts(true, each), m.key)
+// AllParts hands over every part in order, with its sum, and with the Steps of its group.
+func (tx *Tx) AllParts(m *Model, each func(p Part, groupSteps []int64) error) error {
+	const query = `SELECT ` + partHead + `, sum, (SELECT steps FROM gramian_groups g WHERE g.model = p.model AND g.grp = p.grp)
+		FROM gramian_parts p WHERE model = $1` + inOrder
+	var steps integers
+	return tx.query(query, scanParts(true, func(p Part) error { return each(p, steps) }, &steps), m.key)
+}
+
+// NewestSteps hands over the last two steps that have rows in each range, newest first.
+func (tx *Tx) NewestSteps(m *Model, ranges []Range, each func(group string, step int64)) error {
+	const query = `SELECT DISTINCT grp, step` + inRange + ` AND row_count > 0 ORDER BY step DESC LIMIT 2`
+	return forEach(tx, query, ranges, m.rangeArgs, scanByGroup(each))
 }
 
 // ListParts returns the first parts whose keys are from or greater, without their sums.

@@ -13,20 +13,46 @@ type Position struct {
 	UnsureBelow int64
 	// Fingerprint is the client's, of the log up to Next.
 	Fingerprint string
+	// Batches are a few of those counted, in the order in which they came.
+	Batches []LogBatch
+	// Restored says that the model has been replaced or restored since the source
+	// last moved on, so its writer may be ahead of Next without knowing.
+	Restored bool
+}
+
+// LogBatch is the offsets of one batch, and a digest of its rows.
+type LogBatch struct {
+	Span
+	Digest int64
 }
 
 // Span is the offsets from First up to, but not including, End.
 type Span struct{ First, End int64 }
 
-const selectPositions = `SELECT source, next_offset, spans IS NULL, spans, unsure_below, fingerprint FROM gramian_positions WHERE model = $1`
+// Gaps returns the offsets between the first that is counted and Next that are not.
+func (p Position) Gaps() (gaps []Span) {
+	for i, s := range p.Spans {
+		gap := Span{First: s.End, End: p.Next}
+		if i+1 < len(p.Spans) {
+			gap.End = p.Spans[i+1].First
+		}
+		if gap.First < gap.End {
+			gaps = append(gaps, gap)
+		}
+	}
+	return gaps
+}
+
+const selectPositions = `SELECT source, next_offset, spans IS NULL, spans, unsure_below, fingerprint, batches, restored > 0
+	FROM gramian_positions WHERE model = $1`
 
 func collectPositions(all *[]Position) func(row) error {
 	return func(r row) error {
 		var p Position
 		var gapless bool
-		var spans integers
+		var spans, batches integers
 		var fingerprint []byte
-		if err := r.Scan((*text)(&p.Source), &p.Next, &gapless, &spans, &p.UnsureBelow, &fingerprint); err != nil {
+		if err := r.Scan((*text)(&p.Source), &p.Next, &gapless, &spans, &p.UnsureBelow, &fingerprint, &batches, &p.Restored); err != nil {
 			return err
 		}
 		if gapless {
@@ -34,6 +60,9 @@ func collectPositions(all *[]Position) func(row) error {
 		}
 		for ; len(spans) >= 2; spans = spans[2:] {
 			p.Spans = append(p.Spans, Span{spans[0], spans[1]})
+		}
+		for ; len(batches) >= 3; batches = batches[3:] {
+			p.Batches = append(p.Batches, LogBatch{Span{batches[0], batches[1]}, batches[2]})
 		}
 		p.Fingerprint = string(fingerprint)
 		*all = append(*all, p)
@@ -50,31 +79,47 @@ func (tx *Tx) Positions(m *Model, sources []string) (found []Position, err error
 
 // AllPositions returns every source that the model has read, in order.
 func (tx *Tx) AllPositions(m *Model) (all []Position, err error) {
-	err = tx.query(selectPositions+` ORDER BY source`, collectPositions(&all), m.key)
+	err = tx.query(selectPositions+` AND next_offset > 0 ORDER BY source`, collectPositions(&all), m.key)
 	return all, err
 }
 
-// CountPositions returns the number of the model's sources.
+// CountPositions returns the number of sources that the model has read.
 func (tx *Tx) CountPositions(m *Model) (int64, error) {
-	return tx.count(`SELECT count(*) FROM gramian_positions WHERE model = $1`, m.key)
+	return tx.count(`SELECT count(*) FROM gramian_positions WHERE model = $1 AND next_offset > 0`, m.key)
 }
 
-// PutPositions stores positions, and deletes those that are at offset 0.
+// KnownSources returns some sources that the model has read, and then those that only the models before it had.
+func (tx *Tx) KnownSources(m *Model, limit int) (sources []string, err error) {
+	const query = `SELECT source FROM gramian_positions WHERE model = $1 ORDER BY next_offset DESC, source LIMIT $2`
+	err = tx.query(query, collectText(&sources), m.key, limit)
+	return sources, err
+}
+
+// PutPositions stores positions, and deletes those that say nothing.
 func (tx *Tx) PutPositions(m *Model, positions []Position) error {
-	const put = `INSERT INTO gramian_positions (model, source, next_offset, spans, unsure_below, fingerprint) VALUES ($1, $2, $3, $4, $5, $6)
+	const put = `INSERT INTO gramian_positions (model, source, next_offset, spans, unsure_below, fingerprint, batches, restored)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (model, source) DO UPDATE SET next_offset = excluded.next_offset, spans = excluded.spans,
-			unsure_below = excluded.unsure_below, fingerprint = excluded.fingerprint`
+			unsure_below = excluded.unsure_below, fingerprint = excluded.fingerprint, batches = excluded.batches,
+			restored = excluded.restored`
 	err := forEach(tx, put, positions, func(p Position) []any {
-		var spans integers
+		var spans, batches integers
 		for _, s := range p.Spans {
 			spans = append(spans, s.First, s.End)
 		}
-		return []any{m.key, []byte(p.Source), p.Next, spans.bytes(), p.UnsureBelow, []byte(p.Fingerprint)}
+		for _, b := range p.Batches {
+			batches = append(batches, b.First, b.End, b.Digest)
+		}
+		var restored int64
+		if p.Restored {
+			restored = 1
+		}
+		return []any{m.key, []byte(p.Source), p.Next, spans.bytes(), p.UnsureBelow, []byte(p.Fingerprint), batches.bytes(), restored}
 	}, nil)
 	if err != nil {
 		return err
 	}
-	atStart := slices.DeleteFunc(slices.Clone(positions), func(p Position) bool { return p.Next > 0 })
-	return forEach(tx, `DELETE FROM gramian_positions WHERE model = $1 AND source = $2`, atStart,
+	blank := slices.DeleteFunc(slices.Clone(positions), func(p Position) bool { return p.Next > 0 || p.Restored })
+	return forEach(tx, `DELETE FROM gramian_positions WHERE model = $1 AND source = $2`, blank,
 		func(p Position) []any { return []any{m.key, []byte(p.Source)} }, nil)
 }

@@ -146,7 +146,7 @@ func testPartOrder(t *testing.T, location string) {
 		slices.Reverse(backwards)
 		check(t, tx.PutParts(m, backwards))
 		var all, paged []store.Part
-		check(t, tx.AllParts(m, collect(&all)))
+		check(t, tx.AllParts(m, collectAll(&all)))
 		equal(t, all, want)
 		for from := store.FirstKey; len(paged) < len(want); from = paged[len(paged)-1].Next() {
 			paged = append(paged, must(tx.ListParts(m, from, 5))...)
@@ -310,7 +310,7 @@ func testDraft(t *testing.T, location string) {
 	view(t, s, func(tx *store.Tx) {
 		var copied []store.Part
 		m := must(tx.Model("m"))
-		check(t, tx.AllParts(m, collect(&copied)))
+		check(t, tx.AllParts(m, collectAll(&copied)))
 		equal(t, copied, parts)
 		equal(t, must(tx.Positions(m, []string{"log", "other"})), []store.Position{position})
 		equal(t, must(tx.Origins(m, []store.OriginKey{{ID: "u"}, origin.OriginKey})), []store.Origin{origin})
@@ -401,4 +401,8 @@ func testTooNew(t *testing.T, location string) {
 	if _, err := store.Open(t.Context(), location); !errors.Is(err, store.ErrTooNew) {
 		t.Fatalf("got %v", err)
 	}
+}
+
+func collectAll(all *[]store.Part) func(store.Part, []int64) error {
+	return func(p store.Part, _ []int64) error { return collect(all)(p) }
 }

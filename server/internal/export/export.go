@@ -14,7 +14,7 @@ import (
 
 const (
 	magic   = "\x89GRAMIAN\r\n\x1a\n" // as in PNG, a transfer as text breaks it
-	version = 2
+	version = 3
 
 	// maxModelBytes bounds the one record that is decoded as protobuf, which can
 	// take many times its size in memory.
@@ -23,6 +23,9 @@ const (
 	maxListBytes = 16 << 20
 	// batchesPerRecord keeps a record of the longest ids well within that.
 	batchesPerRecord = 2048
+
+	// maxGroupSteps bounds what a group remembers for its retention.
+	maxGroupSteps = 128
 
 	// MaxOrigins is how many origins of each kind an export is offered.
 	MaxOrigins = 1 << 17
@@ -37,10 +40,18 @@ var (
 type Header struct {
 	Model     *gramianv1.Model
 	Positions []store.Position
-	// Origins lose all but their keys and names.
+	// Origins lose their versions and rows.
 	Origins []store.Origin
 	// Batches is the number of batch ids that follow the parts.
 	Batches int64
+}
+
+// Part is one part of an export.
+type Part struct {
+	store.PartKey
+	Sum []byte
+	// GroupSteps are the [store.Group.Steps] of its group. Formats 1 and 2 have none.
+	GroupSteps []int64
 }
 
 // Malformed says why bytes are not a whole export.
@@ -50,8 +61,9 @@ func Malformed(format string, args ...any) error {
 
 // fields is the content of a record. Reading past its end gives zeros, and sets cut.
 type fields struct {
-	data []byte
-	cut  bool
+	data   []byte
+	cut    bool
+	format uint32 // of a record that is read
 }
 
 func (f *fields) putInts(values ...int64) {
@@ -80,14 +92,32 @@ func (f *fields) int() int64 { return int64(order.Uint64(f.take(8))) }
 
 func (f *fields) text() string { return string(f.take(int64(order.Uint32(f.take(4))))) }
 
-func (f *fields) putPartKey(k store.PartKey) {
-	f.putInts(k.Step)
-	f.putTexts(k.Group, k.Label)
+// putPartHead puts all of a part but its sum.
+func (f *fields) putPartHead(p Part) {
+	f.putInts(p.Step)
+	f.putTexts(p.Group, p.Label)
+	f.putInts(int64(len(p.GroupSteps)))
+	f.putInts(p.GroupSteps...)
 }
 
-func (f *fields) partKey() store.PartKey {
-	return store.PartKey{Step: f.int(), Group: f.text(), Label: f.text()}
+func (f *fields) part() Part {
+	p := Part{PartKey: store.PartKey{Step: f.int(), Group: f.text(), Label: f.text()}}
+	if f.format >= 3 {
+		p.GroupSteps = counted(f, f.int)
+	}
+	p.Sum = f.data
+	return p
 }
+
+// counted reads a count, and then that many values.
+func counted[T any](f *fields, read func() T) (values []T) {
+	for left := f.int(); left > 0 && !f.cut; left-- {
+		values = append(values, read())
+	}
+	return values
+}
+
+func (f *fields) span() store.Span { return store.Span{First: f.int(), End: f.int()} }
 
 func (f *fields) putPosition(p store.Position) {
 	f.putTexts(p.Source, p.Fingerprint)
@@ -95,23 +125,32 @@ func (f *fields) putPosition(p store.Position) {
 	for _, s := range p.Spans {
 		f.putInts(s.First, s.End)
 	}
+	f.putInts(int64(len(p.Batches)))
+	for _, b := range p.Batches {
+		f.putInts(b.First, b.End, b.Digest)
+	}
 }
 
 func (f *fields) position() store.Position {
 	p := store.Position{Source: f.text(), Fingerprint: f.text(), Next: f.int(), UnsureBelow: f.int()}
-	for left := f.int(); left > 0 && !f.cut; left-- {
-		p.Spans = append(p.Spans, store.Span{First: f.int(), End: f.int()})
+	p.Spans = counted(f, f.span)
+	if f.format >= 3 {
+		p.Batches = counted(f, func() store.LogBatch { return store.LogBatch{Span: f.span(), Digest: f.int()} })
 	}
 	return p
 }
 
 func (f *fields) putOrigin(o store.Origin) {
 	f.putInts(int64(o.Kind))
-	f.putTexts(o.ID, o.Name)
+	f.putTexts(o.ID, o.Name, string(o.Digest))
 }
 
 func (f *fields) origin() store.Origin {
-	return store.Origin{OriginKey: store.OriginKey{Kind: store.OriginKind(f.int()), ID: f.text()}, Name: f.text()}
+	o := store.Origin{OriginKey: store.OriginKey{Kind: store.OriginKind(f.int()), ID: f.text()}, Name: f.text()}
+	if f.format >= 3 {
+		o.Digest = []byte(f.text())
+	}
+	return o
 }
 
 // batchBytes is the size of a batch, apart from its id.

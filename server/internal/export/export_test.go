@@ -18,22 +18,25 @@ import (
 	"example.com/gramian/server/store"
 )
 
-var sample = []store.Part{
+var sample = []Part{
 	{PartKey: store.PartKey{Step: math.MinInt64}, Sum: []byte("first")},
-	{PartKey: store.PartKey{Group: "a\x00b", Step: -3, Label: "é"}, Sum: []byte{0}},
-	{PartKey: store.PartKey{Group: "a\x00b", Step: 4}, Sum: []byte("last")},
+	{PartKey: store.PartKey{Group: "a\x00b", Step: -3, Label: "é"}, Sum: []byte{0}, GroupSteps: []int64{-3, 4}},
+	{PartKey: store.PartKey{Group: "a\x00b", Step: 4}, Sum: []byte("last"), GroupSteps: []int64{-3, 4}},
 }
 
 var header = Header{
-	Positions: []store.Position{{Source: "log", Next: 9, Spans: []store.Span{{End: 2}, {First: 4, End: 9}}, UnsureBelow: 1, Fingerprint: "f"}},
-	Origins:   []store.Origin{{OriginKey: store.OriginKey{Kind: store.ModelOrigin, ID: "uid"}, Name: "shard"}},
+	Positions: []store.Position{{
+		Source: "log", Next: 9, Spans: []store.Span{{End: 2}, {First: 4, End: 9}}, UnsureBelow: 1, Fingerprint: "f",
+		Batches: []store.LogBatch{{Span: store.Span{First: 4, End: 9}, Digest: -7}},
+	}},
+	Origins: []store.Origin{{OriginKey: store.OriginKey{Kind: store.ModelOrigin, ID: "uid"}, Name: "shard", Digest: []byte{6}}},
 }
 
 func batch(i int) store.Batch {
 	return store.Batch{ID: strconv.Itoa(i), Digest: []byte{1}, Rows: 2, Skipped: 3, Expired: 4, Expires: time.UnixMicro(5)}
 }
 
-func writeWith(t testing.TB, parts []store.Part, batches int) []byte {
+func writeWith(t testing.TB, parts []Part, batches int) []byte {
 	var file bytes.Buffer
 	h := header
 	h.Model, h.Batches = &gramianv1.Model{Uid: "u", Parts: int64(len(parts))}, int64(batches)
@@ -50,11 +53,11 @@ func writeWith(t testing.TB, parts []store.Part, batches int) []byte {
 	return file.Bytes()
 }
 
-func write(t testing.TB, parts []store.Part) []byte { return writeWith(t, parts, 1) }
+func write(t testing.TB, parts []Part) []byte { return writeWith(t, parts, 1) }
 
 type contents struct {
 	Header
-	parts   []store.Part
+	parts   []Part
 	batches []store.Batch
 }
 
@@ -65,8 +68,8 @@ func read(file []byte) (c contents, err error) {
 	}
 	c.Header = r.Header
 	for range r.Model.GetParts() {
-		var p store.Part
-		if p.PartKey, p.Sum, err = r.NextPart(); err != nil {
+		p, err := r.NextPart()
+		if err != nil {
 			return c, err
 		}
 		c.parts = append(c.parts, p)
@@ -83,7 +86,7 @@ func read(file []byte) (c contents, err error) {
 }
 
 func TestRoundTrip(t *testing.T) {
-	for _, parts := range [][]store.Part{nil, sample} {
+	for _, parts := range [][]Part{nil, sample} {
 		for _, batches := range []int{0, 1, batchesPerRecord, batchesPerRecord + 1} {
 			got, err := read(writeWith(t, parts, batches))
 			want := contents{Header: header, parts: parts}
@@ -121,8 +124,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"does not start": []byte("x,y\n1,2\n"),
 		"upgrade":        newer,
 		"bytes follow":   append(write(t, sample), 0),
-		"out of order":   write(t, []store.Part{sample[1], sample[1]}),
-		"101 is over":    write(t, []store.Part{{Sum: make([]byte, 85)}}),
+		"out of order":   write(t, []Part{sample[1], sample[1]}),
+		"101 is over":    write(t, []Part{{Sum: make([]byte, 77)}}),
 	} {
 		if _, err := read(file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -138,7 +141,8 @@ func FuzzReader(f *testing.F) {
 		files := [][]byte{data}
 		for format, sound := range map[uint32][][]byte{
 			1:       {{0x40, 1}, nil, make([]byte, 16)},                                                    // one part
-			version: {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 16), make([]byte, 40)}, // and one batch
+			2:       {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 16), make([]byte, 40)}, // and one batch
+			version: {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 24), make([]byte, 40)},
 		} {
 			for place := range sound {
 				var file bytes.Buffer

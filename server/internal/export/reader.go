@@ -22,11 +22,12 @@ type Reader struct {
 	Header
 
 	in             *bufio.Reader
-	crc            uint32
+	format, crc    uint32
 	maxPartBytes   int64
 	records        int64 // read so far
 	parts, batches int64
 	least          store.PartKey // that the next part may have
+	groupSteps     []int64       // of the last part
 }
 
 // NewReader reads an export's header.
@@ -42,9 +43,9 @@ func NewReader(in io.Reader, maxPartBytes int64) (*Reader, error) {
 	if start, err = r.take(int64(len(magic) + 4)); err != nil {
 		return nil, err
 	}
-	format := order.Uint32(start[len(magic):])
-	if format < 1 || format > version {
-		return nil, Malformed("is in format %d, and this server reads formats up to %d; upgrade the server", format, version)
+	r.format = order.Uint32(start[len(magic):])
+	if r.format < 1 || r.format > version {
+		return nil, Malformed("is in format %d, and this server reads formats up to %d; upgrade the server", r.format, version)
 	}
 	described, err := r.boundedRecord(maxModelBytes)
 	if err != nil {
@@ -54,7 +55,7 @@ func NewReader(in io.Reader, maxPartBytes int64) (*Reader, error) {
 	if proto.Unmarshal(described, r.Model) != nil || r.Model.GetParts() < 0 {
 		return nil, Malformed("is damaged: its header is not a model")
 	}
-	if format == 1 {
+	if r.format == 1 {
 		return r, r.readFormat1()
 	}
 	return r, r.readLists()
@@ -94,7 +95,7 @@ func (r *Reader) readFormat1() (err error) {
 }
 
 func readList[T any](r *Reader, read func(*fields) T) (list []T, err error) {
-	var f fields
+	f := fields{format: r.format}
 	if f.data, err = r.boundedRecord(maxListBytes); err != nil {
 		return nil, err
 	}
@@ -118,25 +119,29 @@ func (r *Reader) boundedRecord(maxBytes int64) ([]byte, error) {
 // MaxBytes returns the most that can follow the header, if that is true and no
 // group's key, label or batch id is longer than keyBytes.
 func (r *Reader) MaxBytes(keyBytes int) int64 {
-	const framing, partKey = 4 + 4, 8 + 4 + 4
-	return r.Model.GetBytes() + r.Model.GetParts()*int64(framing+partKey+2*keyBytes) + r.Batches*int64(framing+batchBytes+keyBytes)
+	const framing, partHead = 4 + 4, 8 + 4 + 4 + 8 + 8*maxGroupSteps
+	return r.Model.GetBytes() + r.Model.GetParts()*int64(framing+partHead+2*keyBytes) + r.Batches*int64(framing+batchBytes+keyBytes)
 }
 
-// NextPart returns the next part's key and sum, and io.EOF after the last.
-func (r *Reader) NextPart() (key store.PartKey, sum []byte, err error) {
+// NextPart returns the next part, and io.EOF after the last.
+func (r *Reader) NextPart() (p Part, err error) {
 	if r.parts == r.Model.GetParts() {
-		return key, nil, io.EOF
+		return p, io.EOF
 	}
 	r.parts++
-	var f fields
+	f := fields{format: r.format}
 	if f.data, err = r.record(r.maxPartBytes); err != nil {
-		return key, nil, err
+		return p, err
 	}
-	if key = f.partKey(); f.cut || key.Compare(r.least) < 0 {
-		return key, nil, Malformed("is damaged: the key of part %d is cut short or out of order", r.parts)
+	p = f.part()
+	if f.cut || p.Compare(r.least) < 0 || len(p.GroupSteps) > maxGroupSteps {
+		return p, Malformed("is damaged: part %d is malformed or out of order", r.parts)
 	}
-	r.least = key.Next()
-	return key, f.data, nil
+	if r.parts > 1 && p.Group == r.least.Group {
+		p.GroupSteps = r.groupSteps
+	}
+	r.least, r.groupSteps = p.Next(), p.GroupSteps
+	return p, nil
 }
 
 // NextBatches returns some of the batch ids that follow the parts, and io.EOF

@@ -16,6 +16,8 @@ type Writer struct {
 	out *bufio.Writer // keeps its first error for Flush
 	crc uint32
 
+	group *string // of the last part
+
 	batches      fields // of the record being filled
 	batchesCount int
 }
@@ -45,10 +47,14 @@ func NewWriter(out io.Writer, h Header) (*Writer, error) {
 }
 
 // WritePart adds a part.
-func (w *Writer) WritePart(p store.Part) error {
-	var key fields
-	key.putPartKey(p.PartKey)
-	return w.record(key.data, p.Sum)
+func (w *Writer) WritePart(p Part) error {
+	if w.group != nil && *w.group == p.Group {
+		p.GroupSteps = nil // the group's first part has them
+	}
+	w.group = &p.Group
+	var head fields
+	head.putPartHead(p)
+	return w.record(head.data, p.Sum)
 }
 
 // WriteBatch adds a batch id.

@@ -1,6 +1,7 @@
 package fitting
 
 import (
+	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/proto"
@@ -17,6 +18,8 @@ type Batch struct {
 	// The first batch of a feed sets these. Later ones may repeat them.
 	ModelID, UID string
 	Spec         *gramianv1.ModelSpec
+	// Resumed says that the uid is only that of an earlier acknowledgement.
+	Resumed bool
 
 	ID       string
 	Position *gramianv1.Position
@@ -99,6 +102,7 @@ func (f *Feed) check(ctx context.Context, b Batch) error {
 		if err != nil {
 			return err
 		}
+		t.Informed = t.Informed && !b.Resumed
 		f.spec = b.Spec
 		f.target, err = f.fitter.ledger.Resolve(ctx, t, "", b.Spec, sample)
 		return err
@@ -113,7 +117,7 @@ func (f *Feed) check(ctx context.Context, b Batch) error {
 }
 
 func (f *Feed) submit(ctx context.Context, b Batch, mem *budget.Lease) (*ledger.Pending, error) {
-	job := f.fitter.newJob(OneTable(b.Table), b.ID, mem)
+	job := f.fitter.newJob(OneTable(b.Table), cmp.Or(b.ID, b.Position.GetSource()), mem)
 	settled, parts, err := job.sum(ctx, f.target.Definition, false)
 	if err != nil {
 		return nil, err

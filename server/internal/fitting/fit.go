@@ -38,7 +38,7 @@ type Request struct {
 func (f *Fitter) Store(ctx context.Context, r Request) (ledger.Result, error) {
 	mem := f.catalog.Memory.Lease()
 	defer mem.Release()
-	job := f.newJob(r.Rows, r.BatchID, mem)
+	job := f.newJob(r.Rows, cmp.Or(r.BatchID, r.Position.GetSource()), mem)
 	defer job.close()
 	t, err := f.ledger.Resolve(ctx, r.Target, r.BatchID, r.Spec, job.sample(ctx))
 	if err != nil {

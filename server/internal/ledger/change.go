@@ -32,6 +32,8 @@ type change struct {
 	cleared map[design.PartKey]bool // by the correction being applied
 	// blank says that the model has no stored part, so none need be looked for.
 	blank bool
+	// keepsAll says that the model is being made of others, so that nothing expires.
+	keepsAll bool
 }
 
 func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *change {
@@ -92,7 +94,7 @@ func (c *change) begin(w *Write) error {
 		c.advance()
 		return c.adoptTypes(w.Definition)
 	}
-	c.replaced = c.model
+	c.replaced, c.keepsAll = c.model, w.describe
 	c.start(store.NewModel(w.ID, uuid.NewString(), c.now), nil)
 	if c.replaced != nil {
 		c.model.Version = c.replaced.Version // all that it takes over
@@ -107,14 +109,17 @@ func (c *change) addSlice(w *Write, s slice, r *Result) error {
 			return err
 		}
 	}
-	if err := c.add(s.parts, r); err != nil {
+	if err := c.add(s, r); err != nil {
 		return err
 	}
-	if c.before.Version > 0 {
+	if !c.creates() {
 		return nil // only a new model takes another's batch ids, which could clash with its own
 	}
 	return c.tx.PutBatches(c.model, s.batches)
 }
+
+// creates reports whether the change makes a new model.
+func (c *change) creates() bool { return c.before.Version == 0 }
 
 // end completes a write's result, and remembers it.
 func (c *change) end(w *Write, r *Result) error {
@@ -128,6 +133,11 @@ func (c *change) end(w *Write, r *Result) error {
 	// Rows of weight 0 empty their parts on purpose, but skipped ones are a broken feed.
 	if w.Mode == ReplaceParts && r.Rows == 0 && r.Skipped > 0 && r.Removed > 0 && r.Removed == c.before.Rows {
 		return noRows(&c.before, r)
+	}
+	if c.creates() {
+		if err := c.markRestored(w); err != nil {
+			return err
+		}
 	}
 	c.record(w, *r)
 	return nil

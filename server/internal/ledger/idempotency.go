@@ -14,13 +14,15 @@ import (
 
 // Identity tells a write's retry from new rows. The zero value counts every time.
 type Identity struct {
-	// BatchID names the write, and Digest is of its rows.
+	// BatchID names the write, and Digest is of its rows, if it has an id or a position.
 	BatchID string
 	Digest  []byte
 	// Position is where the rows lie in a log.
 	Position *gramianv1.Position
 	Origins  Origins
 
+	// logDigest stands for the rows at a position: the Digest, or less for sums that a replay may round differently.
+	logDigest []byte
 	// untilChanged makes the batch id hold only until the model next changes.
 	untilChanged bool
 	// mergedPositions are those of the models that a merge brings.
@@ -104,6 +106,11 @@ func (c *change) admit(w *Write) (duplicate *Result, err error) {
 	switch {
 	case wrongUID != nil:
 		return nil, wrongUID
+	case w.Version != 0 && c.model == nil:
+		return nil, model.NotFound(w.ID)
+	case w.Version != 0 && w.Version != c.model.Version:
+		return nil, model.Errorf(model.ModelChanged, "the model %q is at version %d, not %d, so it was not replaced; see what has changed, "+
+			"and give that version to replace it even so", w.ID, c.model.Version, w.Version).With("model_id", w.ID).WithInt("version", c.model.Version)
 	case w.Mode == ReplaceParts && !w.Definition.Divided():
 		return nil, model.Invalid("replacing parts needs a model with time or partition_by; replace the whole model instead")
 	case c.model == nil || w.Mode == Replace:
@@ -111,8 +118,16 @@ func (c *change) admit(w *Write) (duplicate *Result, err error) {
 	case w.Mode == FailIfExists:
 		return nil, model.Exists(w.ID)
 	}
-	if err := cmp.Or(w.Definition.CheckLive("its rows cannot be added to others"), c.checkCompatible(w)); err != nil || w.Mode == ReplaceParts {
+	if err := cmp.Or(w.Definition.CheckLive("its rows cannot be added to others"), c.checkCompatible(w)); err != nil {
 		return nil, err
+	}
+	if w.Position != nil {
+		if err := checkNoSkip(c.positions.all[w.Position.GetSource()], w, c.model.UID); err != nil {
+			return nil, err
+		}
+	}
+	if w.Mode == ReplaceParts {
+		return nil, nil
 	}
 	return nil, c.checkNotHeld(w)
 }
@@ -129,12 +144,13 @@ func (c *change) checkCompatible(w *Write) (err error) {
 func (c *change) findDuplicate(w *Write) (*Result, error) {
 	again := &Result{UID: c.model.UID, Version: c.model.Version, Duplicate: true, Rows: w.rows, Skipped: w.skipped}
 	if w.Position != nil {
-		all, err := counted(c.positions.all[w.Position.GetSource()], w.Position)
+		position := c.positions.all[w.Position.GetSource()]
+		all, err := counted(position, w.Position)
 		if err != nil {
 			return nil, err
 		}
 		if all {
-			return again, c.checkCompatible(w)
+			return again, cmp.Or(c.checkCompatible(w), checkSameRows(position, w.logBatch()))
 		}
 	}
 	batch, remembered := c.batches.all[w.BatchID]
@@ -156,11 +172,12 @@ func (c *change) findDuplicate(w *Write) (*Result, error) {
 // holdsSources reports whether a write is a merge of models that have all been merged in, as they are now.
 func (c *change) holdsSources(w *Write) (all bool) {
 	for _, o := range w.Origins.list {
-		if o.Digest == nil {
-			continue
-		}
-		if all = bytes.Equal(o.Digest, c.origins.all[o.OriginKey].Digest); !all {
-			break
+		switch held := c.origins.all[o.OriginKey]; {
+		case !o.merged:
+		case bytes.Equal(o.Digest, held.Digest):
+			all = true
+		case o.Rows > 0 || held.Rows > 0: // a copy forgets the sources that had none
+			return false
 		}
 	}
 	return all
@@ -195,23 +212,40 @@ func (c *change) record(w *Write, r Result) {
 		if o.Kind == store.FileOrigin && r.Rows == 0 {
 			continue // nothing of it is held
 		}
+		if !o.merged && !c.creates() {
+			o.Digest = c.origins.all[o.OriginKey].Digest // only a new model takes another's place, and knows its merges
+		}
 		o.Version = r.Version
 		o.Rows = max(o.Rows, c.origins.all[o.OriginKey].Rows)
 		c.origins.put(o.OriginKey, o.Origin)
 	}
-	for _, p := range w.mergedPositions {
-		c.count(p)
+	for source, p := range w.mergedPositions {
+		c.move(union(c.positions.all[source], p))
 	}
 	if w.Position != nil {
-		c.count(batchPosition(w.Position))
+		c.move(advanced(c.positions.all[w.Position.GetSource()], &w.Identity))
 	}
 }
 
-// count adds to what the model has counted of a source.
-func (r *records) count(p store.Position) {
-	before, known := r.positions.all[p.Source]
-	r.newSource = r.newSource || !known
-	r.positions.put(p.Source, union(before, p))
+// move sets what the model has counted of a source.
+func (r *records) move(p store.Position) {
+	r.newSource = r.newSource || r.positions.all[p.Source].Next == 0
+	r.positions.put(p.Source, p)
+}
+
+// markRestored marks the sources whose writers may be ahead of a new model:
+// those that it takes from others, and those of the model that it replaces.
+func (c *change) markRestored(w *Write) (err error) {
+	var sources []string
+	if c.replaced != nil {
+		if sources, err = c.tx.KnownSources(c.replaced, c.catalog.Limits.Sources); err != nil {
+			return err
+		}
+	}
+	for _, source := range slices.AppendSeq(sources, maps.Keys(w.mergedPositions)) {
+		c.positions.put(source, store.Position{Source: source, Restored: true})
+	}
+	return nil
 }
 
 func (c *change) saveRecords() error {

@@ -10,7 +10,6 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
-	"example.com/gramian/solver/design"
 )
 
 // edit runs a change to a model that must exist, in a transaction of its own.
@@ -72,7 +71,7 @@ func (c *change) changeSpec(s Settings) (expired int64, err error) {
 	if d.Spec.GetRetention() == old.Spec.GetRetention() {
 		return 0, nil
 	}
-	return c.reapplyRetention(nil)
+	return c.reapplyRetention()
 }
 
 func (c *change) rewind(offsets map[string]int64) error {
@@ -99,43 +98,6 @@ func (c *change) rewind(offsets map[string]int64) error {
 		c.positions.put(source, rewind(p, offset))
 	}
 	return nil
-}
-
-// reapplyRetention finds the runs afresh, from the steps that are stored, in some
-// groups in order, or in all. It returns the rows that expire.
-func (c *change) reapplyRetention(groups []string) (expired int64, err error) {
-	if c.retention().steps == 0 {
-		return 0, nil
-	}
-	var last *string
-	for parts, err := range (&model.Selection{Groups: groups}).Scan(c.tx, c.model, store.FirstKey) {
-		if err != nil {
-			return 0, err
-		}
-		if err := openGroups(c, keysOf(parts)); err != nil {
-			return 0, err
-		}
-		var keys []design.PartKey
-		for _, p := range parts {
-			if last == nil || *last != p.Group {
-				g := c.groups[p.Group]
-				g.runs, g.expired = nil, nil
-				last = &p.Group
-			}
-			if p.Rows > 0 {
-				keys = append(keys, design.PartKey(p.PartKey))
-			}
-		}
-		rows, err := c.age(keys)
-		if err != nil {
-			return 0, err
-		}
-		expired += rows
-		if err := c.flush(); err != nil {
-			return 0, err
-		}
-	}
-	return expired, nil
 }
 
 // Delete deletes a model.
@@ -176,7 +138,6 @@ func (l *Ledger) DeleteParts(ctx context.Context, id, uid string, selector *gram
 }
 
 func (c *change) deleteSelected(selected *model.Selection) error {
-	var groups []string
 	for parts, err := range selected.Scan(c.tx, c.model, store.FirstKey) {
 		if err != nil {
 			return err
@@ -187,18 +148,11 @@ func (c *change) deleteSelected(selected *model.Selection) error {
 		if err := c.remove(keysOf(parts)); err != nil {
 			return err
 		}
-		groups = slices.AppendSeq(groups, maps.Keys(c.groups))
 		if err := c.flush(); err != nil {
 			return err
 		}
 	}
-	if len(groups) == 0 {
-		return nil
-	}
-	// Age may have been measured from a step that is now deleted.
-	slices.Sort(groups)
-	_, err := c.reapplyRetention(slices.Compact(groups))
-	return err
+	return nil
 }
 
 func keysOf(parts []store.Part) []store.PartKey {

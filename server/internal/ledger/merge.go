@@ -126,6 +126,8 @@ func (l *Ledger) Copy(ctx context.Context, t Target, sourceID string) (Result, e
 		return Result{}, model.Invalid("%q cannot be copied onto itself", t.ID)
 	case t.Extends():
 		return Result{}, model.Invalid("a copy can only create or replace a model; to add to one, use MergeModels")
+	case t.Mode != Replace && (t.UID != "" || t.Version != 0):
+		return Result{}, model.Invalid("uid and version are those of the model to replace, so they need if_exists to replace it")
 	}
 	return l.mergeModels(ctx, t, Identity{untilChanged: true}, []string{sourceID})
 }
@@ -232,6 +234,7 @@ func (w *Write) identify(sources []*source) error {
 	for _, src := range slices.SortedFunc(slices.Values(sources), func(a, b *source) int { return cmp.Compare(a.Model.GetUid(), b.Model.GetUid()) }) {
 		_, _ = hash.Write(append([]byte("\xff"+src.Model.GetUid()), src.digest...))
 		versions += src.Model.GetVersion()
+		w.logDigest = append(w.logDigest, src.outline...)
 	}
 	digest := hash.Sum128().Bytes()
 	w.Digest = digest[:]

@@ -28,6 +28,7 @@ type Origins struct {
 type origin struct {
 	store.Origin
 	source string // in a merge, the model that brings it
+	merged bool   // it is that model itself
 }
 
 // AddFile adds an origin that a client names. It refuses one that the write has already.
@@ -58,22 +59,23 @@ func (origins *Origins) addSource(src *source) error {
 		OriginKey: store.OriginKey{Kind: store.ModelOrigin, ID: src.Model.GetUid()},
 		Name:      src.name(), Digest: src.digest, Rows: src.rows,
 	}
-	for _, inherited := range append([]store.Origin{self}, src.Origins...) {
-		if inherited.Digest == nil {
-			inherited.Rows = 1 // only origins that had rows are exported
-		}
-		o := origin{inherited, src.name()}
+	all := []origin{{Origin: self, source: src.name(), merged: true}}
+	for _, inherited := range src.Origins {
+		inherited.Rows = 1 // only origins that had rows are exported
+		all = append(all, origin{Origin: inherited, source: src.name()})
+	}
+	for _, o := range all {
 		held, repeated := origins.add(o)
 		// A model that holds one of its own exports has its own uid among its origins.
 		if !repeated || held.source == o.source {
 			continue
 		}
-		const advice = "which this would count twice; leave one out, or set a batch_id to add them anyway"
+		const advice = "which this would count twice; leave one out, or set a batch_id if they should count twice"
 		if o.Kind == store.FileOrigin {
 			return repeatedFile(o, held.Name, "%q and %q both hold the rows of %q, %s", held.source, o.source, o.Name, advice)
 		}
 		blamed := held.source
-		if o.Digest != nil {
+		if o.merged {
 			blamed = o.source
 		}
 		return model.Errorf(model.BatchIDReused, "%q and %q share rows through an earlier merge, %s", held.source, o.source, advice).
@@ -101,13 +103,13 @@ func (origins *Origins) add(o origin) (held origin, repeated bool) {
 
 // heldError refuses to add an origin that the model holds.
 func heldError(o origin, held store.Origin) error {
-	const anyway = "replace the model, or set a batch_id to add them anyway"
+	const anyway = "leave that source out, or replace the model by a merge of all its sources; a batch_id would count the rows twice"
 	switch {
 	case o.Kind == store.ModelOrigin:
-		return model.Errorf(model.BatchIDReused, "the model already holds rows of %q, which this would count twice; %s", o.source, anyway).
+		return model.Errorf(model.BatchIDReused, "the model already holds rows of %q; %s", o.source, anyway).
 			With("source_id", o.source)
 	case o.source != "":
-		return repeatedFile(o, held.Name, "%q and the model both hold the rows of %q, which this would count twice; %s", o.source, o.Name, anyway)
+		return repeatedFile(o, held.Name, "%q and the model both hold the rows of %q; %s", o.source, o.Name, anyway)
 	}
 	return repeatedFile(o, held.Name, "the model already has the rows of %q, from %q; set allow_repeats to count them again", o.Name, held.Name)
 }

@@ -21,6 +21,7 @@ type openGroup struct {
 	last    int64 // its LastStep when it was opened
 	runs    []run
 	expired []stepRange // of which nothing is stored or queued
+	shrunk  bool        // parts have been removed, so its runs may end sooner
 	added   []*sum.Sum
 	changes rollup.Changes
 }
@@ -42,16 +43,13 @@ func openGroups[K design.PartKey | store.PartKey](c *change, keys []K) error {
 	keep := c.retention()
 	return c.tx.Groups(c.model, unknown, func(g *store.Group) {
 		runs := keep.loadRuns(g.Steps)
-		*c.groups[g.Key] = openGroup{Group: *g, stored: true, last: g.LastStep, runs: runs, expired: keep.expired(runs)}
+		*c.groups[g.Key] = openGroup{Group: *g, stored: true, last: g.LastStep, runs: runs, expired: c.expired(runs)}
 	})
 }
 
-func (c *change) retention() retention {
-	return newRetention(c.def.Spec.GetRetention(), c.def.Time(), c.now)
-}
-
 // add queues sums for flush, and applies the retention.
-func (c *change) add(parts sum.Parts, r *Result) error {
+func (c *change) add(s slice, r *Result) error {
+	parts := s.parts
 	var keys []design.PartKey
 	for key, sum := range parts {
 		if sum.Rows()+sum.Skipped() > 0 { // rows of weight 0 name a part, and add nothing to it
@@ -63,7 +61,7 @@ func (c *change) add(parts sum.Parts, r *Result) error {
 	}
 	if c.retention().steps > 0 {
 		steps := slices.DeleteFunc(slices.Clone(keys), func(key design.PartKey) bool { return parts[key].Rows() == 0 })
-		expired, err := c.age(steps)
+		expired, err := c.age(steps, s)
 		if err != nil {
 			return err
 		}
@@ -82,56 +80,15 @@ func (c *change) add(parts sum.Parts, r *Result) error {
 	return nil
 }
 
-// age shows the retention some parts that hold rows, in groups that are open. It
-// deletes the stored and queued steps that expire, and returns the rows that they held.
-func (c *change) age(keys []design.PartKey) (rows int64, err error) {
-	keep := c.retention()
-	slices.SortFunc(keys, func(a, b design.PartKey) int { return cmp.Compare(a.Step, b.Step) })
-	seen := map[*openGroup]bool{}
-	for _, key := range keys {
-		g := c.groups[key.Group]
-		g.runs = keep.see(g.runs, key.Step)
-		seen[g] = true
-	}
-	var stored []store.Range
-	moved := false
-	for g := range seen {
-		before := g.expired
-		g.expired = keep.expired(g.runs)
-		for _, steps := range g.expired {
-			if slices.Contains(before, steps) {
-				continue
-			}
-			moved = true
-			if g.stored {
-				stored = append(stored, store.Range{Group: g.Key, First: steps.first, Last: steps.end - 1})
-			}
-		}
-	}
-	if !moved {
-		return 0, nil
-	}
-	for key, sums := range c.pending {
-		if within(c.groups[key.Group].expired, key.Step) {
-			for _, sum := range sums {
-				rows += sum.Rows()
-			}
-			delete(c.pending, key)
-		}
-	}
-	err = c.tx.DeletePartsIn(c.model, stored, func(p store.Part) error {
-		rows += p.Rows
-		return c.uncountPart(p)
-	})
-	return rows, err
-}
-
 // remove deletes those of the parts that exist.
 func (c *change) remove(keys []store.PartKey) error {
 	if err := openGroups(c, keys); err != nil {
 		return err
 	}
-	return c.tx.DeleteParts(c.model, keys, c.uncountPart)
+	return c.tx.DeleteParts(c.model, keys, func(p store.Part) error {
+		c.groups[p.Group].shrunk = true
+		return c.uncountPart(p)
+	})
 }
 
 func (c *change) countPart(p store.Part, sign int64) {
@@ -164,6 +121,9 @@ func (c *change) flush() error {
 		if err := c.rewrite(slice, &touched); err != nil {
 			return err
 		}
+	}
+	if err := c.shortenRuns(); err != nil {
+		return err
 	}
 	if err := c.putGroups(); err != nil {
 		return err

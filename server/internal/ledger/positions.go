@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
@@ -13,12 +15,49 @@ import (
 // gap after almost every batch, so the oldest gaps have to be forgotten.
 const maxSpans = 256
 
-// batchPosition returns the position of a source of which only one batch has been read.
-func batchPosition(p *gramianv1.Position) store.Position {
-	return store.Position{
-		Source: p.GetSource(), Next: p.GetEnd(), Fingerprint: p.GetFingerprint(),
-		Spans: []store.Span{{First: p.GetFirst(), End: p.GetEnd()}},
+// maxLogBatches is how many of a source's batches are known by their rows: the
+// latest, which a retry repeats, and the first, where a re-created log starts again.
+const maxLogBatches = 8
+
+// logBatch returns the batch of a write that has a position.
+func (id *Identity) logBatch() store.LogBatch {
+	return store.LogBatch{Span: store.Span{First: id.Position.GetFirst(), End: id.Position.GetEnd()}, Digest: int64(xxh3.Hash(id.logDigest))}
+}
+
+// advanced returns a source's position once a write is counted in it.
+func advanced(p store.Position, id *Identity) store.Position {
+	batch := id.logBatch()
+	if batch.End > p.Next {
+		p.Restored = false
 	}
+	return union(p, store.Position{
+		Source: id.Position.GetSource(), Next: batch.End, Fingerprint: id.Position.GetFingerprint(),
+		Spans: []store.Span{batch.Span}, Batches: []store.LogBatch{batch},
+	})
+}
+
+// checkSameRows refuses other rows at the offsets of a batch that is remembered.
+func checkSameRows(p store.Position, batch store.LogBatch) error {
+	differs := func(held store.LogBatch) bool { return held.Span == batch.Span && held.Digest != batch.Digest }
+	if !slices.ContainsFunc(p.Batches, differs) {
+		return nil
+	}
+	return model.Errorf(model.PositionReused,
+		"offsets %d to %d of %q were counted with other rows, or in another order; if the log was re-created, "+
+			"give it a new source name, and otherwise read on from %d", batch.First, batch.End, p.Source, p.Next).
+		With("source", p.Source).WithInt("position", p.Next)
+}
+
+// checkNoSkip refuses the batch of a writer that has gone on past a rollback without knowing.
+func checkNoSkip(p store.Position, w *Write, uid string) error {
+	first := w.Position.GetFirst()
+	if !p.Restored || w.Informed || first <= p.Next {
+		return nil
+	}
+	return model.Errorf(model.PositionSkips,
+		"the model was replaced or rolled back, and lacks offsets %d to %d of %q; read on from %[1]d, "+
+			"or to go on without them give the model's uid, %[4]q", p.Next, first, p.Source, uid).
+		With("source", p.Source).WithInt("position", p.Next).With("uid", uid)
 }
 
 // overlap returns the first span of p that shares offsets with s.
@@ -73,6 +112,10 @@ func union(p, other store.Position) store.Position {
 	}
 	p.Source = other.Source
 	p.UnsureBelow = max(p.UnsureBelow, other.UnsureBelow)
+	p.Batches = slices.Concat(p.Batches, other.Batches)
+	if extra := len(p.Batches) - maxLogBatches; extra > 0 {
+		p.Batches = slices.Delete(p.Batches, 1, 1+extra)
+	}
 	all := slices.Concat(p.Spans, other.Spans)
 	slices.SortFunc(all, func(a, b store.Span) int { return cmp.Compare(a.First, b.First) })
 	p.Spans = all[:0]
@@ -93,7 +136,8 @@ func union(p, other store.Position) store.Position {
 
 // rewind returns the position in which offsets from next on are not counted.
 func rewind(p store.Position, next int64) store.Position {
-	back := store.Position{Source: p.Source, Next: next, UnsureBelow: min(p.UnsureBelow, next)}
+	back := store.Position{Source: p.Source, Next: next, UnsureBelow: min(p.UnsureBelow, next), Restored: p.Restored}
+	back.Batches = slices.DeleteFunc(slices.Clone(p.Batches), func(b store.LogBatch) bool { return b.End > next })
 	for _, s := range p.Spans {
 		if s.First < next {
 			back.Spans = append(back.Spans, store.Span{First: s.First, End: min(s.End, next)})
@@ -111,5 +155,8 @@ func wellFormed(p store.Position) bool {
 		}
 		end = s.End
 	}
-	return len(p.Spans) <= maxSpans && end <= p.Next && 0 <= p.UnsureBelow && p.UnsureBelow <= p.Next
+	if len(p.Spans) > maxSpans || len(p.Batches) > maxLogBatches {
+		return false
+	}
+	return end <= p.Next && 0 <= p.UnsureBelow && p.UnsureBelow <= p.Next
 }

@@ -36,7 +36,7 @@ func TestAPositionNeverMisjudgesABatch(t *testing.T) {
 		case duplicate:
 			duplicates++
 		default:
-			p = union(p, batchPosition(batch))
+			p = advanced(p, &Identity{Position: batch})
 			copy(flags, []bool{true, true, true})
 		}
 		if !wellFormed(p) {

@@ -52,20 +52,62 @@ func (r retention) see(runs []run, step int64) []run {
 	if r.steps == 0 || step == design.NoStep || r.clocked && step > r.latest {
 		return runs
 	}
-	// The earliest run that can take the step gets it. So live rows that catch up
-	// with a run of stray times stay in their own, and are never aged by that one.
-	at := slices.IndexFunc(runs, func(u run) bool { return step-u.last <= r.steps })
-	if at < 0 || runs[at].first-step > r.steps {
-		at, _ = slices.BinarySearchFunc(runs, step, func(u run, step int64) int { return cmp.Compare(u.first, step) })
-		return forgetRuns(slices.Insert(runs, at, run{step, noAnchor, step}))
+	single := run{step, noAnchor, step}
+	return absorb(runs, r.reaching(runs, single), single)
+}
+
+// join adds the runs of another model to a group's. Those that the other held
+// apart, though they are within reach of each other, stay apart.
+func (r retention) join(runs, others []run) []run {
+	for i, other := range others {
+		if r.clocked && other.last > r.latest {
+			break
+		}
+		at := slices.IndexFunc(runs, func(u run) bool { return u.first <= other.last && other.first <= u.last })
+		heldApart := i > 0 && other.first-others[i-1].last <= r.steps
+		if at < 0 && !heldApart {
+			at = r.reaching(runs, other)
+		}
+		runs = absorb(runs, at, other)
+	}
+	return runs
+}
+
+// infer adds the next of a group's stored steps to the runs that it must have
+// had: a step that would have expired an earlier one began a run of its own.
+func (r retention) infer(runs []run, step int64) []run {
+	at := len(runs) - 1
+	if at >= 0 && step > runs[at].last {
+		u := runs[at]
+		if step-u.last > r.steps || u.last-u.first >= r.steps {
+			at = -1
+		}
+	}
+	return absorb(runs, at, run{step, noAnchor, step})
+}
+
+// reaching returns the earliest run that can take another, or -1. So live rows that
+// catch up with a run of stray times stay in their own, and are never aged by that one.
+func (r retention) reaching(runs []run, other run) int {
+	at := slices.IndexFunc(runs, func(u run) bool { return other.first-u.last <= r.steps })
+	if at >= 0 && runs[at].first-other.last > r.steps {
+		return -1
+	}
+	return at
+}
+
+// absorb makes other a part of the run at an index, or a run of its own if that is -1.
+func absorb(runs []run, at int, other run) []run {
+	if at < 0 {
+		at, _ = slices.BinarySearchFunc(runs, other.first, func(u run, step int64) int { return cmp.Compare(u.first, step) })
+		return forgetRuns(slices.Insert(runs, at, other))
 	}
 	u := &runs[at]
-	u.first = min(u.first, step)
-	switch {
-	case step < u.last:
-		u.anchor = max(u.anchor, step)
-	case step > u.last:
-		u.anchor, u.last = u.last, step
+	u.first = min(u.first, other.first)
+	u.anchor = max(u.anchor, other.anchor)
+	if other.last != u.last {
+		u.anchor = max(u.anchor, min(u.last, other.last))
+		u.last = max(u.last, other.last)
 	}
 	// It takes over the steps that it has reached from the runs ahead.
 	ahead := slices.DeleteFunc(runs[at+1:], func(next run) bool { return next.last <= u.last })
@@ -73,6 +115,37 @@ func (r retention) see(runs []run, step int64) []run {
 		ahead[0].first = max(ahead[0].first, u.last+1)
 	}
 	return forgetRuns(runs[:at+1+len(ahead)])
+}
+
+// shorten ends each run at the steps of it that still have rows, of which left has
+// the last two, newest first. No anchor moves forward, so nothing more expires.
+func shorten(runs []run, left []int64) (shortened []run) {
+	for _, u := range runs {
+		steps := slices.DeleteFunc(slices.Clone(left), func(step int64) bool { return step < u.first || step > u.last })
+		switch len(steps) {
+		case 0:
+		case 1:
+			shortened = append(shortened, run{u.first, noAnchor, steps[0]})
+		default:
+			shortened = append(shortened, run{u.first, min(u.anchor, steps[1]), steps[0]})
+		}
+	}
+	return shortened
+}
+
+// inOrder reports whether writes could have made some runs.
+func inOrder(runs []run) bool {
+	end := int64(-design.MaxStep)
+	for _, u := range runs {
+		if u.first < end || u.last < u.first || u.last > design.MaxStep {
+			return false
+		}
+		if u.anchor != noAnchor && (u.anchor < -design.MaxStep || u.anchor >= u.last) {
+			return false
+		}
+		end = u.last + 1
+	}
+	return true
 }
 
 // forgetRuns drops the furthest of too many single steps, and the oldest of too

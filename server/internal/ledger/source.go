@@ -23,10 +23,12 @@ import (
 // source is an export that has been checked from end to end.
 type source struct {
 	export.Header
-	open   func() (*export.Reader, error)
-	def    *model.Definition
-	digest []byte // of its parts
-	rows   int64
+	open func() (*export.Reader, error)
+	def  *model.Definition
+	// digest is of its parts, and outline of only their keys and counts.
+	digest, outline []byte
+	retention       retention
+	rows            int64
 	// bytes is the memory of all its sums, and largest that of one.
 	bytes, largest int64
 }
@@ -46,20 +48,24 @@ func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, 
 	if err := l.inspectHeader(src); err != nil {
 		return nil, err
 	}
-	content := xxh3.New()
+	src.retention = newRetention(src.def.Spec.GetRetention(), src.def.Time(), l.catalog.Now())
+	content, outline := xxh3.New(), xxh3.New()
 	for range src.Model.GetParts() {
-		key, data, err := r.NextPart()
+		p, err := r.NextPart()
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if err := l.inspectPart(src, design.PartKey(key), data); err != nil {
+		s, err := l.inspectPart(src, p)
+		if err != nil {
 			return nil, err
 		}
-		_, _ = content.Write(fmt.Appendf(nil, "%q%d%q", key.Group, key.Step, key.Label))
-		_, _ = content.Write(data)
+		key := fmt.Appendf(nil, "%q%d%q", p.Group, p.Step, p.Label)
+		_, _ = content.Write(key)
+		_, _ = content.Write(p.Sum)
+		_, _ = outline.Write(fmt.Appendf(key, "%d,%d", s.Rows(), s.Skipped()))
 	}
 	digest := content.Sum128().Bytes()
-	src.digest = digest[:]
+	src.digest, src.outline = digest[:], outline.Sum(nil)
 	return src, l.inspectBatches(r)
 }
 
@@ -86,7 +92,8 @@ func (l *Ledger) inspectHeader(src *source) (err error) {
 	}
 	for _, o := range src.Origins {
 		known := o.Kind == store.FileOrigin || o.Kind == store.ModelOrigin
-		if !known || o.ID == "" || len(o.Name) > 2*maxNameBytes || !utf8.ValidString(o.ID) || !utf8.ValidString(o.Name) {
+		short := len(o.Name) <= 2*maxNameBytes && len(o.Digest) <= maxNameBytes
+		if !known || !short || o.ID == "" || !utf8.ValidString(o.ID) || !utf8.ValidString(o.Name) {
 			return export.Malformed("is damaged: an origin is not valid")
 		}
 		if err := l.catalog.CheckKey("an origin's fingerprint", o.ID); err != nil {
@@ -115,22 +122,26 @@ func (l *Ledger) inspectBatches(r *export.Reader) error {
 	}
 }
 
-func (l *Ledger) inspectPart(src *source, key design.PartKey, data []byte) error {
+func (l *Ledger) inspectPart(src *source, p export.Part) (*sum.Sum, error) {
+	key := design.PartKey(p.PartKey)
 	if err := l.catalog.CheckPartKey(key); err != nil {
-		return err
+		return nil, err
 	}
-	s, err := sum.Unmarshal(src.def.Design, data)
+	s, err := sum.Unmarshal(src.def.Design, p.Sum)
 	if err != nil {
-		return export.Malformed("cannot be read: %v", err)
+		return nil, export.Malformed("cannot be read: %v", err)
 	}
 	if !couldHold(src.def, key, s) {
-		return export.Malformed("is damaged: a part's key does not match its spec")
+		return nil, export.Malformed("is damaged: a part's key does not match its spec")
+	}
+	if !inOrder(src.retention.loadRuns(p.GroupSteps)) {
+		return nil, export.Malformed("is damaged: a group's runs of steps are out of order")
 	}
 	src.rows += s.Rows()
 	src.bytes += int64(s.Bytes())
 	src.largest = max(src.largest, int64(s.Bytes()))
 	_, err = sum.MergeLevels(src.def.Design, nil, s)
-	return err
+	return s, err
 }
 
 // couldHold reports whether summing under a definition could give such a part.
@@ -165,23 +176,35 @@ func (src *source) slices(sliceBytes int64) iter.Seq2[slice, error] {
 
 // readSlice returns io.EOF after the last.
 func (src *source) readSlice(r *export.Reader, sliceBytes int64) (s slice, err error) {
-	s.parts = sum.Parts{}
+	s = slice{parts: sum.Parts{}, retention: src.retention, runs: map[string][]run{}}
 	for bytes := int64(0); bytes <= sliceBytes && len(s.parts) < sliceParts; {
-		key, data, err := r.NextPart()
+		p, err := r.NextPart()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return s, err
 		}
-		sum, err := sum.Unmarshal(src.def.Design, data)
+		sum, err := sum.Unmarshal(src.def.Design, p.Sum)
 		if err != nil {
 			return s, err
 		}
-		s.parts[design.PartKey(key)] = sum
+		s.parts[design.PartKey(p.PartKey)] = sum
+		s.noteRuns(p, sum.Rows())
 		bytes += int64(sum.Bytes())
 	}
 	if len(s.parts) == 0 {
 		s.batches, err = r.NextBatches()
 	}
 	return s, err
+}
+
+// noteRuns takes the runs of a part's group from the export, or else infers them from its steps.
+func (s *slice) noteRuns(p export.Part, rows int64) {
+	switch {
+	case s.retention.steps == 0 || rows == 0:
+	case len(p.GroupSteps) == 0:
+		s.runs[p.Group] = s.retention.infer(s.runs[p.Group], p.Step)
+	case s.runs[p.Group] == nil:
+		s.runs[p.Group] = s.retention.loadRuns(p.GroupSteps)
+	}
 }

@@ -22,7 +22,10 @@ func spoolExport(s *spool.File, tx *store.Tx, m *store.Model, withBatches bool) 
 	if err != nil {
 		return nil, err
 	}
-	if err := tx.AllParts(m, w.WritePart); err != nil {
+	err = tx.AllParts(m, func(p store.Part, groupSteps []int64) error {
+		return w.WritePart(export.Part{PartKey: p.PartKey, Sum: p.Sum, GroupSteps: groupSteps})
+	})
+	if err != nil {
 		return nil, err
 	}
 	if withBatches {
@@ -39,6 +42,7 @@ func exportHeader(tx *store.Tx, m *store.Model, withBatches bool) (h export.Head
 	if h.Model, err = model.Describe(tx, m); err != nil {
 		return h, err
 	}
+	h.Model.Gaps = nil // the positions have them
 	if h.Positions, err = tx.AllPositions(m); err != nil {
 		return h, err
 	}

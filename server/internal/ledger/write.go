@@ -25,13 +25,18 @@ type Target struct {
 	ID   string
 	UID  string // that the model must have, if set
 	Mode gramianv1.IfExists
+	// Version is the one that the model must have, if set.
+	Version int64
+	// Informed says that the caller gave the uid, and so has seen this model's positions.
+	Informed bool
 	// Definition made the write's sums, and defines the model if the write creates it.
 	Definition *model.Definition
 }
 
 // NewTarget checks what a request says of its model.
 func NewTarget(id, uid string, mode gramianv1.IfExists) (Target, error) {
-	return Target{ID: id, UID: uid, Mode: cmp.Or(mode, FailIfExists)}, cmp.Or(model.CheckID(id), model.CheckEnum("if_exists", mode))
+	t := Target{ID: id, UID: uid, Mode: cmp.Or(mode, FailIfExists), Informed: uid != ""}
+	return t, cmp.Or(model.CheckID(id), model.CheckEnum("if_exists", mode))
 }
 
 // Extends reports whether the write goes into the model that exists, where the others create one.
@@ -112,8 +117,11 @@ type Write struct {
 
 // slice is as much of a write as is in memory at once.
 type slice struct {
-	parts   sum.Parts
-	batches []store.Batch // of the model that the write copies
+	parts sum.Parts
+	// The rest is of the model that the write copies.
+	batches   []store.Batch
+	retention retention
+	runs      map[string][]run // by group
 }
 
 // NewWrite returns the write of rows that have been summed in memory.
@@ -123,6 +131,7 @@ func (l *Ledger) NewWrite(t Target, id Identity, parts sum.Parts) (*Write, error
 			return nil, err
 		}
 	}
+	id.logDigest = id.Digest
 	return &Write{
 		Target: t, Identity: id,
 		slices: func(yield func(slice, error) bool) { yield(slice{parts: parts}, nil) },

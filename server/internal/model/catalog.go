@@ -183,7 +183,30 @@ func Describe(tx *store.Tx, m *store.Model) (*gramianv1.Model, error) {
 			d.Fingerprints[p.Source] = p.Fingerprint
 		}
 	}
+	d.Gaps = shownGaps(positions)
 	return d, err
+}
+
+// maxShownGaps keeps a model's description small, since a compacted log has a gap after almost every batch.
+const maxShownGaps = 1024
+
+// shownGaps returns all the gaps or, if they are too many, each source's latest.
+func shownGaps(positions []store.Position) (shown []*gramianv1.Gap) {
+	total := 0
+	for _, p := range positions {
+		total += len(p.Gaps())
+	}
+	for _, p := range positions {
+		gaps := p.Gaps()
+		if total > maxShownGaps {
+			share := max(1, maxShownGaps/len(positions))
+			gaps = gaps[max(0, len(gaps)-share):]
+		}
+		for _, gap := range gaps {
+			shown = append(shown, &gramianv1.Gap{Source: p.Source, First: gap.First, End: gap.End})
+		}
+	}
+	return shown
 }
 
 // SliceBytes is about how much of a model is in memory at once while it is read or rewritten.

@@ -39,6 +39,8 @@ const (
 	ModelFrozen      Reason = "MODEL_FROZEN"
 	NoRows           Reason = "NO_ROWS"
 	PositionOverlaps Reason = "POSITION_OVERLAPS"
+	PositionSkips    Reason = "POSITION_SKIPS"
+	PositionReused   Reason = "POSITION_REUSED"
 	SpecDiffers      Reason = "SPEC_DIFFERS"
 	RowsDiffer       Reason = "ROWS_DIFFER"
 	NotConverged     Reason = "NOT_CONVERGED"

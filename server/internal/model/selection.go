@@ -75,31 +75,60 @@ func (s *Selection) holds(key store.PartKey) bool {
 		(!s.timed || s.start <= key.Step && key.Step < s.end)
 }
 
+// seek returns the least key, from a given one on, that the groups and times may select.
+func (s *Selection) seek(from store.PartKey) (_ store.PartKey, found bool) {
+	if s.timed && from.Step >= s.end {
+		from = store.PartKey{Group: from.Group + "\x00", Step: design.NoStep}
+	}
+	if at, named := slices.BinarySearch(s.Groups, from.Group); len(s.Groups) > 0 && !named {
+		if at == len(s.Groups) {
+			return from, false
+		}
+		from = store.PartKey{Group: s.Groups[at], Step: design.NoStep}
+	}
+	if s.timed && from.Step < s.start {
+		from = store.PartKey{Group: from.Group, Step: s.start}
+	}
+	return from, true
+}
+
 // Scan yields the selected parts from a key on, in order, some at a time and
 // without their sums. The loop's body may use the transaction.
+//
+// It leaps over the groups and steps that are not selected. Its pages are short
+// after a leap, since most of one may be of no use, and grow from there.
 func (s *Selection) Scan(tx *store.Tx, m *store.Model, from store.PartKey) iter.Seq2[[]store.Part, error] {
-	const atOnce = 1024
+	const shortPage, longPage = 32, 1024
 	return func(yield func([]store.Part, error) bool) {
+		var selected []store.Part
+		size := shortPage
 		for {
-			if at, inside := slices.BinarySearch(s.Groups, from.Group); len(s.Groups) > 0 && !inside {
-				if at == len(s.Groups) {
-					return
-				}
-				from = store.PartKey{Group: s.Groups[at], Step: design.NoStep} // leap to the next group named
+			start, found := s.seek(from)
+			if !found {
+				break
 			}
-			parts, err := tx.ListParts(m, from, atOnce)
+			if start != from {
+				size = shortPage
+			}
+			page, err := tx.ListParts(m, start, size)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if len(parts) == 0 {
-				return
+			if len(page) == 0 {
+				break
 			}
-			from = parts[len(parts)-1].Next()
-			parts = slices.DeleteFunc(parts, func(p store.Part) bool { return !s.holds(p.PartKey) })
-			if len(parts) > 0 && !yield(parts, nil) {
-				return
+			from, size = page[len(page)-1].Next(), min(2*size, longPage)
+			selected = append(selected, slices.DeleteFunc(page, func(p store.Part) bool { return !s.holds(p.PartKey) })...)
+			if len(selected) >= longPage {
+				if !yield(selected, nil) {
+					return
+				}
+				selected = nil
 			}
+		}
+		if len(selected) > 0 {
+			yield(selected, nil)
 		}
 	}
 }

@@ -41,6 +41,8 @@ var statusCodes = map[model.Reason]codes.Code{
 	model.NoRows:           codes.FailedPrecondition,
 	model.SpecDiffers:      codes.FailedPrecondition,
 	model.PositionOverlaps: codes.FailedPrecondition,
+	model.PositionSkips:    codes.FailedPrecondition,
+	model.PositionReused:   codes.FailedPrecondition,
 	model.RowsDiffer:       codes.FailedPrecondition,
 	model.NotConverged:     codes.FailedPrecondition,
 	model.ModelReplaced:    codes.Aborted,

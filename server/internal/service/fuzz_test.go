@@ -181,10 +181,9 @@ func (g generator) text(field protoreflect.Name) string {
 // FuzzImport seals what it is given under sound checksums, then reads what was accepted.
 func FuzzImport(f *testing.F) {
 	reader := must(export.NewReader(bytes.NewReader(readFixture(f, "models.gramian")), 1<<20))
-	key, sum, _ := reader.NextPart()
 	for range 3 {
-		f.Add(must(proto.Marshal(reader.Model)), key.Group, key.Step, key.Label, sum[:len(sum)-crc32.Size])
-		key, sum, _ = reader.NextPart()
+		p := must(reader.NextPart())
+		f.Add(must(proto.Marshal(reader.Model)), p.Group, p.Step, p.Label, p.Sum[:len(p.Sum)-crc32.Size])
 	}
 	f.Fuzz(func(t *testing.T, header []byte, group string, step int64, label string, sum []byte) {
 		described := &pb.Model{}
@@ -192,7 +191,7 @@ func FuzzImport(f *testing.F) {
 			return
 		}
 		sum = binary.LittleEndian.AppendUint32(bytes.Clone(sum), crc32.Checksum(sum, crc32.MakeTable(crc32.Castagnoli)))
-		file, r := forge(described, store.Part{PartKey: store.PartKey{Group: group, Step: step, Label: label}, Sum: sum}), fuzzRig(t)
+		file, r := forge(described, export.Part{PartKey: store.PartKey{Group: group, Step: step, Label: label}, Sum: sum}), fuzzRig(t)
 		for _, id := range (texts{"a", "b"}) {
 			sound(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "new", IfExists: add, BatchId: id}, file)))
 		}

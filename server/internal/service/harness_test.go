@@ -361,7 +361,7 @@ func (r *rig) consistent(id string) {
 	var rows, skipped, parts, size int64
 	groups := map[string]bool{}
 	if err := r.store.View(r.ctx, func(tx *store.Tx) error {
-		return tx.AllParts(must(tx.Model(id)), func(p store.Part) error {
+		return tx.AllParts(must(tx.Model(id)), func(p store.Part, _ []int64) error {
 			rows, skipped, parts, size, groups[p.Group] = rows+p.Rows, skipped+p.Skipped, parts+1, size+int64(len(p.Sum)), true
 			return nil
 		})

@@ -75,7 +75,7 @@ func (s *Service) feed(ctx context.Context, next func() (*gramianv1.PartialFitRe
 			return model.InBatch(index, err)
 		}
 		pending, err := feed.Add(ctx, fitting.Batch{
-			ModelID: request.GetModelId(), UID: request.GetUid(), Spec: request.GetSpec(),
+			ModelID: request.GetModelId(), UID: request.GetUid(), Resumed: request.GetResumed(), Spec: request.GetSpec(),
 			ID: id, Position: request.GetPosition(), Table: table,
 			Followed: func() bool { return guard.Begun(ctx) > index+1 },
 		})

@@ -36,7 +36,7 @@ func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer)
 	if err != nil {
 		return err
 	}
-	t, err := ledger.NewTarget(first.GetModelId(), "", first.GetIfExists())
+	t, err := ledger.NewTarget(first.GetModelId(), first.GetUid(), first.GetIfExists())
 	if err := cmp.Or(err, s.catalog.CheckKey("batch_id", first.GetBatchId()), s.catalog.CheckPosition(first.GetPosition())); err != nil {
 		return err
 	}
@@ -83,10 +83,11 @@ func (s *Service) MergeModels(ctx context.Context, request *gramianv1.MergeModel
 // CopyModel copies one version of a model.
 func (s *Service) CopyModel(ctx context.Context, request *gramianv1.CopyModelRequest) (_ *gramianv1.CopyModelResponse, err error) {
 	defer s.finish(ctx, &err)
-	t, err := ledger.NewTarget(request.GetModelId(), "", request.GetIfExists())
+	t, err := ledger.NewTarget(request.GetModelId(), request.GetUid(), request.GetIfExists())
 	if err != nil {
 		return nil, err
 	}
+	t.Version = request.GetVersion()
 	r, err := s.ledger.Copy(ctx, t, request.GetSourceId())
-	return &gramianv1.CopyModelResponse{Model: r.Model, Duplicate: r.Duplicate, RemovedRows: r.Removed, ExpiredRows: r.Expired}, err
+	return &gramianv1.CopyModelResponse{Model: r.Model, Duplicate: r.Duplicate, RemovedRows: r.Removed}, err
 }

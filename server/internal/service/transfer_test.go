@@ -153,7 +153,7 @@ func TestIDsExpireOnAServerThatOnlyMerges(t *testing.T) {
 }
 
 // forge writes an export with sound checksums around any content.
-func forge(model *pb.Model, parts ...store.Part) []byte {
+func forge(model *pb.Model, parts ...export.Part) []byte {
 	var file bytes.Buffer
 	model = proto.CloneOf(model)
 	model.Parts, model.Bytes = int64(len(parts)), 1<<20
@@ -172,14 +172,13 @@ func TestADamagedExportChangesNothing(t *testing.T) {
 	flipped := slices.Clone(file)
 	flipped[len(file)-20] ^= 1
 	reader := must(export.NewReader(bytes.NewReader(file), 1<<20))
-	_, sum, err := reader.NextPart()
-	equal(t, err, nil)
-	under := func(key store.PartKey) []byte { return forge(reader.Model, store.Part{PartKey: key, Sum: sum}) }
+	sum := must(reader.NextPart()).Sum
+	under := func(key store.PartKey) []byte { return forge(reader.Model, export.Part{PartKey: key, Sum: sum}) }
 	for _, damaged := range [][]byte{
 		nil, file[:len(file)-1], flipped, append(slices.Clone(file), file...),
 		under(store.PartKey{}), under(store.PartKey{Group: "a\x00b"}), under(store.PartKey{Group: "\xff"}),
 		under(store.PartKey{Group: "a", Step: 1}), under(store.PartKey{Group: "a", Label: "l"}),
-		forge(reader.Model, store.Part{PartKey: store.PartKey{Group: "a"}, Sum: sum[1:]}),
+		forge(reader.Model, export.Part{PartKey: store.PartKey{Group: "a"}, Sum: sum[1:]}),
 	} {
 		refused(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "m", IfExists: replace}, damaged)), "InvalidArgument BAD_EXPORT")
 	}

@@ -1,0 +1,131 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/store"
+	"example.com/gramian/solver/design"
+)
+
+func (c *change) retention() retention {
+	return newRetention(c.def.Spec.GetRetention(), c.def.Time(), c.now)
+}
+
+// expired returns the steps that the change does not keep of a group with these runs.
+func (c *change) expired(runs []run) []stepRange {
+	if c.keepsAll {
+		return nil
+	}
+	return c.retention().expired(runs)
+}
+
+// age shows the retention some parts that hold rows, in groups that are open. It
+// deletes the stored and queued steps that expire, and returns the rows that they held.
+func (c *change) age(keys []design.PartKey, from slice) (rows int64, err error) {
+	keep := c.retention()
+	slices.SortFunc(keys, func(a, b design.PartKey) int { return cmp.Compare(a.Step, b.Step) })
+	seen := map[*openGroup]bool{}
+	for _, key := range keys {
+		g := c.groups[key.Group]
+		switch {
+		case from.retention.steps != keep.steps:
+			g.runs = keep.see(g.runs, key.Step)
+		case !seen[g]: // the parts come from a model that has aged them alike
+			g.runs = keep.join(g.runs, from.runs[key.Group])
+		}
+		seen[g] = true
+	}
+	var stored []store.Range
+	moved := false
+	for g := range seen {
+		before := g.expired
+		g.expired = c.expired(g.runs)
+		for _, steps := range g.expired {
+			if slices.Contains(before, steps) {
+				continue
+			}
+			moved = true
+			if g.stored {
+				stored = append(stored, store.Range{Group: g.Key, First: steps.first, Last: steps.end - 1})
+			}
+		}
+	}
+	if !moved {
+		return 0, nil
+	}
+	for key, sums := range c.pending {
+		if within(c.groups[key.Group].expired, key.Step) {
+			for _, sum := range sums {
+				rows += sum.Rows()
+			}
+			delete(c.pending, key)
+		}
+	}
+	err = c.tx.DeletePartsIn(c.model, stored, func(p store.Part) error {
+		rows += p.Rows
+		return c.uncountPart(p)
+	})
+	return rows, err
+}
+
+// reapplyRetention finds the runs afresh, from the steps that are stored. It returns the rows that expire.
+func (c *change) reapplyRetention() (expired int64, err error) {
+	if c.retention().steps == 0 {
+		return 0, nil
+	}
+	var last *string
+	for parts, err := range (&model.Selection{}).Scan(c.tx, c.model, store.FirstKey) {
+		if err != nil {
+			return 0, err
+		}
+		if err := openGroups(c, keysOf(parts)); err != nil {
+			return 0, err
+		}
+		var keys []design.PartKey
+		for _, p := range parts {
+			if last == nil || *last != p.Group {
+				g := c.groups[p.Group]
+				g.runs, g.expired = nil, nil
+				last = &p.Group
+			}
+			if p.Rows > 0 {
+				keys = append(keys, design.PartKey(p.PartKey))
+			}
+		}
+		rows, err := c.age(keys, slice{})
+		if err != nil {
+			return 0, err
+		}
+		expired += rows
+		if err := c.flush(); err != nil {
+			return 0, err
+		}
+	}
+	return expired, nil
+}
+
+// shortenRuns keeps age from being measured from a step that has been deleted.
+func (c *change) shortenRuns() error {
+	var ranges []store.Range
+	for _, g := range c.groups {
+		if !g.shrunk {
+			continue
+		}
+		for _, u := range g.runs {
+			ranges = append(ranges, store.Range{Group: g.Key, First: u.first, Last: u.last})
+		}
+	}
+	left := map[string][]int64{}
+	err := c.tx.NewestSteps(c.model, ranges, func(group string, step int64) { left[group] = append(left[group], step) })
+	if err != nil {
+		return err
+	}
+	for _, g := range c.groups {
+		if g.shrunk {
+			g.runs = shorten(g.runs, left[g.Key])
+		}
+	}
+	return nil
+}

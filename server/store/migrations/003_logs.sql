@@ -1,0 +1,7 @@
+-- A server of format 2 reads this column before every write, so one
+-- that is still running fails from here on. It comes first, to wait for the
+-- writes that such a server has begun.
+ALTER TABLE gramian_models RENAME COLUMN created TO create_time;
+
+ALTER TABLE gramian_positions ADD COLUMN batches {{bytes}};
+ALTER TABLE gramian_positions ADD COLUMN restored BIGINT NOT NULL DEFAULT 0;
