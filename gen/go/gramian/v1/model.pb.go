@@ -34,7 +34,8 @@ const (
 	Loss_LOSS_HUBER Loss = 2
 	// A quantile of the response, as quantreg::rq.
 	Loss_LOSS_QUANTILE Loss = 3
-	// glm's binomial family. The response is a boolean, 0 or 1, or a proportion
+	// glm's binomial family. The response is a boolean, 0 or 1, text of two levels
+	// of which the later is the event, cbind(successes, failures), or a proportion
 	// whose weight is its number of trials.
 	Loss_LOSS_LOGISTIC Loss = 4
 	// glm's Poisson family. The response is a count.
@@ -1214,9 +1215,12 @@ type Model struct {
 	Origins []*Origin `protobuf:"bytes,21,rep,name=origins,proto3" json:"origins,omitempty"`
 	// The offsets that batches have passed over, by source and then in order.
 	// Of more than 1,024, each source shows its latest.
-	Gaps          []*Gap `protobuf:"bytes,22,rep,name=gaps,proto3" json:"gaps,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Gaps []*Gap `protobuf:"bytes,22,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	// Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+	// the model was fitted with. A read may still ask for it.
+	FittedCovariance Covariance `protobuf:"varint,23,opt,name=fitted_covariance,json=fittedCovariance,proto3,enum=gramian.v1.Covariance" json:"fitted_covariance,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Model) Reset() {
@@ -1359,6 +1363,13 @@ func (x *Model) GetGaps() []*Gap {
 		return x.Gaps
 	}
 	return nil
+}
+
+func (x *Model) GetFittedCovariance() Covariance {
+	if x != nil {
+		return x.FittedCovariance
+	}
+	return Covariance_COVARIANCE_UNSPECIFIED
 }
 
 // Offsets of a log that lie behind its position, and are not counted.
@@ -1741,7 +1752,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"expression\x1a:\n" +
 	"\fWeightsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xf4\x05\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xb9\x06\n" +
 	"\x05Model\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12)\n" +
@@ -1761,7 +1772,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"updateTime\x12G\n" +
 	"\ffingerprints\x18\x14 \x03(\v2#.gramian.v1.Model.FingerprintsEntryR\ffingerprints\x12,\n" +
 	"\aorigins\x18\x15 \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
-	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x1a<\n" +
+	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x12C\n" +
+	"\x11fitted_covariance\x18\x17 \x01(\x0e2\x16.gramian.v1.CovarianceR\x10fittedCovariance\x1a<\n" +
 	"\x0ePositionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
@@ -1892,14 +1904,15 @@ var file_gramian_v1_model_proto_depIdxs = []int32{
 	22, // 17: gramian.v1.Model.fingerprints:type_name -> gramian.v1.Model.FingerprintsEntry
 	15, // 18: gramian.v1.Model.origins:type_name -> gramian.v1.Origin
 	14, // 19: gramian.v1.Model.gaps:type_name -> gramian.v1.Gap
-	5,  // 20: gramian.v1.Input.type:type_name -> gramian.v1.InputType
-	5,  // 21: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
-	8,  // 22: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	4,  // 20: gramian.v1.Model.fitted_covariance:type_name -> gramian.v1.Covariance
+	5,  // 21: gramian.v1.Input.type:type_name -> gramian.v1.InputType
+	5,  // 22: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
+	8,  // 23: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_model_proto_init() }

@@ -187,7 +187,10 @@ type Summary struct {
 	// COVARIANCE_NEWEY_WEST had several rows to a step, which makes it Driscoll and Kraay's.
 	DriscollKraay bool `protobuf:"varint,45,opt,name=driscoll_kraay,json=driscollKraay,proto3" json:"driscoll_kraay,omitempty"`
 	// The constants that center() and scale() took from this fit's rows.
-	Scalings      []*Scaling `protobuf:"bytes,46,rep,name=scalings,proto3" json:"scalings,omitempty"`
+	Scalings []*Scaling `protobuf:"bytes,46,rep,name=scalings,proto3" json:"scalings,omitempty"`
+	// The rows that a logistic or Poisson fit left out, since its terms predict
+	// their response exactly. They are in neither `rows` nor `skipped_rows`.
+	SeparatedRows int64 `protobuf:"varint,47,opt,name=separated_rows,json=separatedRows,proto3" json:"separated_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -542,6 +545,13 @@ func (x *Summary) GetScalings() []*Scaling {
 		return x.Scalings
 	}
 	return nil
+}
+
+func (x *Summary) GetSeparatedRows() int64 {
+	if x != nil {
+		return x.SeparatedRows
+	}
+	return 0
 }
 
 // A variable that is (x - center) / scale.
@@ -935,7 +945,7 @@ type Coefficient struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Such as "(Intercept)", "log(x)" or "x:species[Gentoo]".
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The estimate; absent when aliased.
+	// The estimate; absent when aliased, or when separation leaves it no finite value.
 	Estimate *float64 `protobuf:"fixed64,2,opt,name=estimate,proto3,oneof" json:"estimate,omitempty"`
 	// Its standard error.
 	StdError *float64 `protobuf:"fixed64,3,opt,name=std_error,json=stdError,proto3,oneof" json:"std_error,omitempty"`
@@ -1309,7 +1319,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xab\x11\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xd2\x11\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1367,7 +1377,8 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"lasso_path\x18, \x03(\v2\x15.gramian.v1.PathPointR\tlassoPath\x12%\n" +
 	"\x0edriscoll_kraay\x18- \x01(\bR\rdriscollKraay\x12/\n" +
-	"\bscalings\x18. \x03(\v2\x13.gramian.v1.ScalingR\bscalings\x1aB\n" +
+	"\bscalings\x18. \x03(\v2\x13.gramian.v1.ScalingR\bscalings\x12%\n" +
+	"\x0eseparated_rows\x18/ \x01(\x03R\rseparatedRows\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +

@@ -96,7 +96,7 @@ private static final long serialVersionUID = 0L;
   private double estimate_ = 0D;
   /**
    * <pre>
-   * The estimate; absent when aliased.
+   * The estimate; absent when aliased, or when separation leaves it no finite value.
    * </pre>
    *
    * <code>optional double estimate = 2;</code>
@@ -108,7 +108,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The estimate; absent when aliased.
+   * The estimate; absent when aliased, or when separation leaves it no finite value.
    * </pre>
    *
    * <code>optional double estimate = 2;</code>
@@ -964,7 +964,7 @@ private static final long serialVersionUID = 0L;
     private double estimate_ ;
     /**
      * <pre>
-     * The estimate; absent when aliased.
+     * The estimate; absent when aliased, or when separation leaves it no finite value.
      * </pre>
      *
      * <code>optional double estimate = 2;</code>
@@ -976,7 +976,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The estimate; absent when aliased.
+     * The estimate; absent when aliased, or when separation leaves it no finite value.
      * </pre>
      *
      * <code>optional double estimate = 2;</code>
@@ -988,7 +988,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The estimate; absent when aliased.
+     * The estimate; absent when aliased, or when separation leaves it no finite value.
      * </pre>
      *
      * <code>optional double estimate = 2;</code>
@@ -1004,7 +1004,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The estimate; absent when aliased.
+     * The estimate; absent when aliased, or when separation leaves it no finite value.
      * </pre>
      *
      * <code>optional double estimate = 2;</code>

@@ -30,7 +30,7 @@ public interface CoefficientOrBuilder extends
 
   /**
    * <pre>
-   * The estimate; absent when aliased.
+   * The estimate; absent when aliased, or when separation leaves it no finite value.
    * </pre>
    *
    * <code>optional double estimate = 2;</code>
@@ -39,7 +39,7 @@ public interface CoefficientOrBuilder extends
   boolean hasEstimate();
   /**
    * <pre>
-   * The estimate; absent when aliased.
+   * The estimate; absent when aliased, or when separation leaves it no finite value.
    * </pre>
    *
    * <code>optional double estimate = 2;</code>

@@ -47,7 +47,8 @@ public enum Loss
   LOSS_QUANTILE(3),
   /**
    * <pre>
-   * glm's binomial family. The response is a boolean, 0 or 1, or a proportion
+   * glm's binomial family. The response is a boolean, 0 or 1, text of two levels
+   * of which the later is the event, cbind(successes, failures), or a proportion
    * whose weight is its number of trials.
    * </pre>
    *
@@ -99,7 +100,8 @@ public enum Loss
   public static final int LOSS_QUANTILE_VALUE = 3;
   /**
    * <pre>
-   * glm's binomial family. The response is a boolean, 0 or 1, or a proportion
+   * glm's binomial family. The response is a boolean, 0 or 1, text of two levels
+   * of which the later is the event, cbind(successes, failures), or a proportion
    * whose weight is its number of trials.
    * </pre>
    *

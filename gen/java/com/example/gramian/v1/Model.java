@@ -26,6 +26,7 @@ private static final long serialVersionUID = 0L;
     inputs_ = java.util.Collections.emptyList();
     origins_ = java.util.Collections.emptyList();
     gaps_ = java.util.Collections.emptyList();
+    fittedCovariance_ = 0;
   }
 
   @java.lang.Override
@@ -737,6 +738,34 @@ java.lang.String defaultValue) {
     return gaps_.get(index);
   }
 
+  public static final int FITTED_COVARIANCE_FIELD_NUMBER = 23;
+  private int fittedCovariance_ = 0;
+  /**
+   * <pre>
+   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+   * the model was fitted with. A read may still ask for it.
+   * </pre>
+   *
+   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+   * @return The enum numeric value on the wire for fittedCovariance.
+   */
+  @java.lang.Override public int getFittedCovarianceValue() {
+    return fittedCovariance_;
+  }
+  /**
+   * <pre>
+   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+   * the model was fitted with. A read may still ask for it.
+   * </pre>
+   *
+   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+   * @return The fittedCovariance.
+   */
+  @java.lang.Override public com.example.gramian.v1.Covariance getFittedCovariance() {
+    com.example.gramian.v1.Covariance result = com.example.gramian.v1.Covariance.forNumber(fittedCovariance_);
+    return result == null ? com.example.gramian.v1.Covariance.UNRECOGNIZED : result;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -804,6 +833,9 @@ java.lang.String defaultValue) {
     }
     for (int i = 0; i < gaps_.size(); i++) {
       output.writeMessage(22, gaps_.get(i));
+    }
+    if (fittedCovariance_ != com.example.gramian.v1.Covariance.COVARIANCE_UNSPECIFIED.getNumber()) {
+      output.writeEnum(23, fittedCovariance_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -888,6 +920,10 @@ java.lang.String defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(22, gaps_.get(i));
     }
+    if (fittedCovariance_ != com.example.gramian.v1.Covariance.COVARIANCE_UNSPECIFIED.getNumber()) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeEnumSize(23, fittedCovariance_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -944,6 +980,7 @@ java.lang.String defaultValue) {
         .equals(other.getOriginsList())) return false;
     if (!getGapsList()
         .equals(other.getGapsList())) return false;
+    if (fittedCovariance_ != other.fittedCovariance_) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1009,6 +1046,8 @@ java.lang.String defaultValue) {
       hash = (37 * hash) + GAPS_FIELD_NUMBER;
       hash = (53 * hash) + getGapsList().hashCode();
     }
+    hash = (37 * hash) + FITTED_COVARIANCE_FIELD_NUMBER;
+    hash = (53 * hash) + fittedCovariance_;
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1227,6 +1266,7 @@ java.lang.String defaultValue) {
         gapsBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00008000);
+      fittedCovariance_ = 0;
       return this;
     }
 
@@ -1341,6 +1381,9 @@ java.lang.String defaultValue) {
       if (((from_bitField0_ & 0x00002000) != 0)) {
         result.fingerprints_ = internalGetFingerprints();
         result.fingerprints_.makeImmutable();
+      }
+      if (((from_bitField0_ & 0x00010000) != 0)) {
+        result.fittedCovariance_ = fittedCovariance_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1510,6 +1553,9 @@ java.lang.String defaultValue) {
           }
         }
       }
+      if (other.fittedCovariance_ != 0) {
+        setFittedCovarianceValue(other.getFittedCovarianceValue());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1654,6 +1700,11 @@ java.lang.String defaultValue) {
               }
               break;
             } // case 178
+            case 184: {
+              fittedCovariance_ = input.readEnum();
+              bitField0_ |= 0x00010000;
+              break;
+            } // case 184
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3850,6 +3901,84 @@ java.lang.String defaultValue) {
         gaps_ = null;
       }
       return gapsBuilder_;
+    }
+
+    private int fittedCovariance_ = 0;
+    /**
+     * <pre>
+     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+     * the model was fitted with. A read may still ask for it.
+     * </pre>
+     *
+     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+     * @return The enum numeric value on the wire for fittedCovariance.
+     */
+    @java.lang.Override public int getFittedCovarianceValue() {
+      return fittedCovariance_;
+    }
+    /**
+     * <pre>
+     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+     * the model was fitted with. A read may still ask for it.
+     * </pre>
+     *
+     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+     * @param value The enum numeric value on the wire for fittedCovariance to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFittedCovarianceValue(int value) {
+      fittedCovariance_ = value;
+      bitField0_ |= 0x00010000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+     * the model was fitted with. A read may still ask for it.
+     * </pre>
+     *
+     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+     * @return The fittedCovariance.
+     */
+    @java.lang.Override
+    public com.example.gramian.v1.Covariance getFittedCovariance() {
+      com.example.gramian.v1.Covariance result = com.example.gramian.v1.Covariance.forNumber(fittedCovariance_);
+      return result == null ? com.example.gramian.v1.Covariance.UNRECOGNIZED : result;
+    }
+    /**
+     * <pre>
+     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+     * the model was fitted with. A read may still ask for it.
+     * </pre>
+     *
+     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+     * @param value The fittedCovariance to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFittedCovariance(com.example.gramian.v1.Covariance value) {
+      if (value == null) {
+        throw new NullPointerException();
+      }
+      bitField0_ |= 0x00010000;
+      fittedCovariance_ = value.getNumber();
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+     * the model was fitted with. A read may still ask for it.
+     * </pre>
+     *
+     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFittedCovariance() {
+      bitField0_ = (bitField0_ & ~0x00010000);
+      fittedCovariance_ = 0;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -431,4 +431,25 @@ java.lang.String defaultValue);
    */
   com.example.gramian.v1.GapOrBuilder getGapsOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+   * the model was fitted with. A read may still ask for it.
+   * </pre>
+   *
+   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+   * @return The enum numeric value on the wire for fittedCovariance.
+   */
+  int getFittedCovarianceValue();
+  /**
+   * <pre>
+   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
+   * the model was fitted with. A read may still ask for it.
+   * </pre>
+   *
+   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
+   * @return The fittedCovariance.
+   */
+  com.example.gramian.v1.Covariance getFittedCovariance();
 }

@@ -155,7 +155,7 @@ public final class ModelOuterClass {
       "\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n\007weights\030\002 \003" +
       "(\0132!.gramian.v1.Contrast.WeightsEntry\022\022\n" +
       "\nexpression\030\003 \001(\t\032.\n\014WeightsEntry\022\013\n\003key" +
-      "\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\316\004\n\005Model\022\020\n\010m" +
+      "\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\201\005\n\005Model\022\020\n\010m" +
       "odel_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#\n\004spec\030\003 \001(\013" +
       "2\025.gramian.v1.ModelSpec\022\017\n\007version\030\004 \001(\003" +
       "\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_rows\030\006 \001(\003\022\016\n\006" +
@@ -167,41 +167,42 @@ public final class ModelOuterClass {
       "2\032.google.protobuf.Timestamp\0229\n\014fingerpr" +
       "ints\030\024 \003(\0132#.gramian.v1.Model.Fingerprin" +
       "tsEntry\022#\n\007origins\030\025 \003(\0132\022.gramian.v1.Or" +
-      "igin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1.Gap\0320\n\016P" +
-      "ositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(" +
-      "\003:\0028\001\0323\n\021FingerprintsEntry\022\013\n\003key\030\001 \001(\t\022" +
-      "\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022\016\n\006source\030\001 \001(" +
-      "\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\"+\n\006Origin\022" +
-      "\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"`\n\005In" +
-      "put\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025.gramia" +
-      "n.v1.InputType\022\021\n\tpredictor\030\003 \001(\010\022\021\n\tdat" +
-      "e_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006source\030\001 \001(\t" +
-      "\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fingerpr" +
-      "int\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIFIED\020\000\022" +
-      "\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOS" +
-      "S_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014LOSS_" +
-      "POISSON\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CASE_UNS" +
-      "PECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n\020LEVEL" +
-      "_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020\003*_\n\nW" +
-      "eightKind\022\033\n\027WEIGHT_KIND_UNSPECIFIED\020\000\022\031" +
-      "\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGHT_KIND" +
-      "_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_INVALID_" +
-      "UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE\020\001\022\023\n\017" +
-      "ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032\n\026COVA" +
-      "RIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE_CLASS" +
-      "ICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016COVARI" +
-      "ANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016COVARI" +
-      "ANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025COVARI" +
-      "ANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n\026INPUT" +
-      "_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_NUMERI" +
-      "C\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_TYPE_B" +
-      "OOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*\200\001\n\010If" +
-      "Exists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022\022\n\016IF_" +
-      "EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE\020\002\022\021\n\r" +
-      "IF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLACE_PAR" +
-      "TS\020\004BK\n\026com.example.gramian.v1P\001Z/exampl" +
-      "e.com/gramian/gen/go/gramian/v1;gramianv" +
-      "1b\006proto3"
+      "igin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1.Gap\0221\n\021f" +
+      "itted_covariance\030\027 \001(\0162\026.gramian.v1.Cova" +
+      "riance\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n" +
+      "\005value\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntry\022\013\n" +
+      "\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022\016\n\006" +
+      "source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003" +
+      "\"+\n\006Origin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030" +
+      "\002 \001(\t\"`\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001" +
+      "(\0162\025.gramian.v1.InputType\022\021\n\tpredictor\030\003" +
+      " \001(\010\022\021\n\tdate_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006s" +
+      "ource\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022" +
+      "\023\n\013fingerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNS" +
+      "PECIFIED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUB" +
+      "ER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC" +
+      "\020\004\022\020\n\014LOSS_POISSON\020\005*h\n\tLevelCase\022\032\n\026LEV" +
+      "EL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP" +
+      "\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_U" +
+      "PPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSP" +
+      "ECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025" +
+      "WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026" +
+      "ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_R" +
+      "EFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovaria" +
+      "nce\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVAR" +
+      "IANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020" +
+      "\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020" +
+      "\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020" +
+      "\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputTy" +
+      "pe\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_" +
+      "TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022I" +
+      "NPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETI" +
+      "ME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFI" +
+      "ED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_RE" +
+      "PLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_" +
+      "REPLACE_PARTS\020\004BK\n\026com.example.gramian.v" +
+      "1P\001Z/example.com/gramian/gen/go/gramian/" +
+      "v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -267,7 +268,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Model_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Model_descriptor,
-        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", });
+        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", "FittedCovariance", });
     internal_static_gramian_v1_Model_PositionsEntry_descriptor =
       internal_static_gramian_v1_Model_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Model_PositionsEntry_fieldAccessorTable = new

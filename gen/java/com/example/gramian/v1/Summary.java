@@ -1750,6 +1750,22 @@ private static final long serialVersionUID = 0L;
     return scalings_.get(index);
   }
 
+  public static final int SEPARATED_ROWS_FIELD_NUMBER = 47;
+  private long separatedRows_ = 0L;
+  /**
+   * <pre>
+   * The rows that a logistic or Poisson fit left out, since its terms predict
+   * their response exactly. They are in neither `rows` nor `skipped_rows`.
+   * </pre>
+   *
+   * <code>int64 separated_rows = 47;</code>
+   * @return The separatedRows.
+   */
+  @java.lang.Override
+  public long getSeparatedRows() {
+    return separatedRows_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1913,6 +1929,9 @@ private static final long serialVersionUID = 0L;
     }
     for (int i = 0; i < scalings_.size(); i++) {
       output.writeMessage(46, scalings_.get(i));
+    }
+    if (separatedRows_ != 0L) {
+      output.writeInt64(47, separatedRows_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -2130,6 +2149,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(46, scalings_.get(i));
     }
+    if (separatedRows_ != 0L) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeInt64Size(47, separatedRows_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2319,6 +2342,8 @@ private static final long serialVersionUID = 0L;
         != other.getDriscollKraay()) return false;
     if (!getScalingsList()
         .equals(other.getScalingsList())) return false;
+    if (getSeparatedRows()
+        != other.getSeparatedRows()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -2516,6 +2541,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + SCALINGS_FIELD_NUMBER;
       hash = (53 * hash) + getScalingsList().hashCode();
     }
+    hash = (37 * hash) + SEPARATED_ROWS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+        getSeparatedRows());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -2812,6 +2840,7 @@ private static final long serialVersionUID = 0L;
         scalingsBuilder_.clear();
       }
       bitField1_ = (bitField1_ & ~0x00002000);
+      separatedRows_ = 0L;
       return this;
     }
 
@@ -3086,6 +3115,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField1_ & 0x00001000) != 0)) {
         result.driscollKraay_ = driscollKraay_;
+      }
+      if (((from_bitField1_ & 0x00004000) != 0)) {
+        result.separatedRows_ = separatedRows_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -3527,6 +3559,9 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (other.getSeparatedRows() != 0L) {
+        setSeparatedRows(other.getSeparatedRows());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -3898,6 +3933,11 @@ private static final long serialVersionUID = 0L;
               }
               break;
             } // case 370
+            case 376: {
+              separatedRows_ = input.readInt64();
+              bitField1_ |= 0x00004000;
+              break;
+            } // case 376
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -9665,6 +9705,53 @@ private static final long serialVersionUID = 0L;
         scalings_ = null;
       }
       return scalingsBuilder_;
+    }
+
+    private long separatedRows_ ;
+    /**
+     * <pre>
+     * The rows that a logistic or Poisson fit left out, since its terms predict
+     * their response exactly. They are in neither `rows` nor `skipped_rows`.
+     * </pre>
+     *
+     * <code>int64 separated_rows = 47;</code>
+     * @return The separatedRows.
+     */
+    @java.lang.Override
+    public long getSeparatedRows() {
+      return separatedRows_;
+    }
+    /**
+     * <pre>
+     * The rows that a logistic or Poisson fit left out, since its terms predict
+     * their response exactly. They are in neither `rows` nor `skipped_rows`.
+     * </pre>
+     *
+     * <code>int64 separated_rows = 47;</code>
+     * @param value The separatedRows to set.
+     * @return This builder for chaining.
+     */
+    public Builder setSeparatedRows(long value) {
+
+      separatedRows_ = value;
+      bitField1_ |= 0x00004000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The rows that a logistic or Poisson fit left out, since its terms predict
+     * their response exactly. They are in neither `rows` nor `skipped_rows`.
+     * </pre>
+     *
+     * <code>int64 separated_rows = 47;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearSeparatedRows() {
+      bitField1_ = (bitField1_ & ~0x00004000);
+      separatedRows_ = 0L;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -1173,4 +1173,15 @@ public interface SummaryOrBuilder extends
    */
   com.example.gramian.v1.ScalingOrBuilder getScalingsOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * The rows that a logistic or Poisson fit left out, since its terms predict
+   * their response exactly. They are in neither `rows` nor `skipped_rows`.
+   * </pre>
+   *
+   * <code>int64 separated_rows = 47;</code>
+   * @return The separatedRows.
+   */
+  long getSeparatedRows();
 }

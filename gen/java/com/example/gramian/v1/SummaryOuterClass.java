@@ -90,7 +90,7 @@ public final class SummaryOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\030gramian/v1/summary.proto\022\ngramian.v1\032\026" +
-      "gramian/v1/model.proto\"\261\r\n\007Summary\022\r\n\005gr" +
+      "gramian/v1/model.proto\"\311\r\n\007Summary\022\r\n\005gr" +
       "oup\030\001 \003(\t\022-\n\014coefficients\030\002 \003(\0132\027.gramia" +
       "n.v1.Coefficient\022\014\n\004rows\030\003 \001(\003\022\024\n\014skippe" +
       "d_rows\030\004 \001(\003\022\014\n\004rank\030\005 \001(\005\022\030\n\013residual_d" +
@@ -124,50 +124,50 @@ public final class SummaryOuterClass {
       "ge\022\021\n\004lags\030* \001(\005H\021\210\001\001\022\022\n\005lasso\030+ \001(\001H\022\210\001" +
       "\001\022)\n\nlasso_path\030, \003(\0132\025.gramian.v1.PathP" +
       "oint\022\026\n\016driscoll_kraay\030- \001(\010\022%\n\010scalings" +
-      "\030. \003(\0132\023.gramian.v1.Scaling\0326\n\024SkippedBy" +
-      "ColumnEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:" +
-      "\0028\001B\016\n\014_residual_dfB\010\n\006_sigmaB\014\n\n_r_squa" +
-      "redB\025\n\023_adjusted_r_squaredB\016\n\014_f_statist" +
-      "icB\014\n\n_f_p_valueB\021\n\017_log_likelihoodB\006\n\004_" +
-      "aicB\006\n\004_bicB\023\n\021_condition_numberB\021\n\017_eff" +
-      "ective_rowsB\010\n\006_ridgeB\031\n\027_cross_validati" +
-      "on_errorB\023\n\021_within_r_squaredB\021\n\017_loss_p" +
-      "arameterB\013\n\t_devianceB\020\n\016_null_devianceB" +
-      "\007\n\005_lagsB\010\n\006_lasso\":\n\007Scaling\022\020\n\010variabl" +
-      "e\030\001 \001(\t\022\016\n\006center\030\002 \001(\001\022\r\n\005scale\030\003 \001(\001\"*" +
-      "\n\nLevelCount\022\014\n\004name\030\001 \001(\t\022\016\n\006levels\030\002 \001" +
-      "(\003\"r\n\nFirstStage\022\014\n\004term\030\001 \001(\t\022\030\n\013f_stat" +
-      "istic\030\002 \001(\001H\000\210\001\001\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n" +
-      "\n\002df\030\004 \001(\005B\016\n\014_f_statisticB\n\n\010_p_value\"<" +
-      "\n\tPathPoint\022\017\n\007penalty\030\001 \001(\001\022\036\n\026cross_va" +
-      "lidation_error\030\002 \001(\001\"P\n\010Forecast\022\014\n\004rows" +
-      "\030\001 \001(\003\022\021\n\004bias\030\002 \001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H" +
-      "\001\210\001\001B\007\n\005_biasB\007\n\005_rmse\"r\n\nTestResult\022\014\n\004" +
-      "name\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\030\n\013f_statistic\030\003 " +
-      "\001(\001H\000\210\001\001\022\024\n\007p_value\030\004 \001(\001H\001\210\001\001B\016\n\014_f_sta" +
-      "tisticB\n\n\010_p_value\"\256\002\n\013Coefficient\022\014\n\004na" +
-      "me\030\001 \001(\t\022\025\n\010estimate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_e" +
-      "rror\030\003 \001(\001H\001\210\001\001\022\024\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n" +
-      "\007p_value\030\005 \001(\001H\003\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022" +
-      "\022\n\005upper\030\007 \001(\001H\005\210\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022" +
-      "variance_inflation\030\t \001(\001H\006\210\001\001B\013\n\t_estima" +
-      "teB\014\n\n_std_errorB\n\n\010_t_valueB\n\n\010_p_value" +
-      "B\010\n\006_lowerB\010\n\006_upperB\025\n\023_variance_inflat" +
-      "ion\"\210\001\n\010AnovaRow\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001" +
-      "(\005\022\026\n\016sum_of_squares\030\003 \001(\001\022\030\n\013f_statisti" +
-      "c\030\004 \001(\001H\000\210\001\001\022\024\n\007p_value\030\005 \001(\001H\001\210\001\001B\016\n\014_f" +
-      "_statisticB\n\n\010_p_value\"%\n\004Note\022\014\n\004code\030\001" +
-      " \001(\t\022\017\n\007message\030\002 \001(\t\"\"\n\004Span\022\r\n\005start\030\001" +
-      " \001(\001\022\013\n\003end\030\002 \001(\001\"K\n\007Problem\022\013\n\003row\030\001 \001(" +
-      "\003\022\"\n\006reason\030\002 \001(\0162\022.gramian.v1.Reason\022\017\n" +
-      "\007message\030\003 \001(\t*\270\001\n\006Reason\022\026\n\022REASON_UNSP" +
-      "ECIFIED\020\000\022\030\n\024REASON_MISSING_VALUE\020\001\022\027\n\023R" +
-      "EASON_UNSEEN_LEVEL\020\002\022\030\n\024REASON_NOT_ESTIM" +
-      "ABLE\020\003\022\030\n\024REASON_UNKNOWN_GROUP\020\004\022\030\n\024REAS" +
-      "ON_INVALID_VALUE\020\005\022\025\n\021REASON_NOT_FITTED\020" +
-      "\006BK\n\026com.example.gramian.v1P\001Z/example.c" +
-      "om/gramian/gen/go/gramian/v1;gramianv1b\006" +
-      "proto3"
+      "\030. \003(\0132\023.gramian.v1.Scaling\022\026\n\016separated" +
+      "_rows\030/ \001(\003\0326\n\024SkippedByColumnEntry\022\013\n\003k" +
+      "ey\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\016\n\014_residual" +
+      "_dfB\010\n\006_sigmaB\014\n\n_r_squaredB\025\n\023_adjusted" +
+      "_r_squaredB\016\n\014_f_statisticB\014\n\n_f_p_value" +
+      "B\021\n\017_log_likelihoodB\006\n\004_aicB\006\n\004_bicB\023\n\021_" +
+      "condition_numberB\021\n\017_effective_rowsB\010\n\006_" +
+      "ridgeB\031\n\027_cross_validation_errorB\023\n\021_wit" +
+      "hin_r_squaredB\021\n\017_loss_parameterB\013\n\t_dev" +
+      "ianceB\020\n\016_null_devianceB\007\n\005_lagsB\010\n\006_las" +
+      "so\":\n\007Scaling\022\020\n\010variable\030\001 \001(\t\022\016\n\006cente" +
+      "r\030\002 \001(\001\022\r\n\005scale\030\003 \001(\001\"*\n\nLevelCount\022\014\n\004" +
+      "name\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"r\n\nFirstStage" +
+      "\022\014\n\004term\030\001 \001(\t\022\030\n\013f_statistic\030\002 \001(\001H\000\210\001\001" +
+      "\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_f" +
+      "_statisticB\n\n\010_p_value\"<\n\tPathPoint\022\017\n\007p" +
+      "enalty\030\001 \001(\001\022\036\n\026cross_validation_error\030\002" +
+      " \001(\001\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002" +
+      " \001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n" +
+      "\005_rmse\"r\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df" +
+      "\030\002 \001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_va" +
+      "lue\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_val" +
+      "ue\"\256\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010esti" +
+      "mate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022" +
+      "\024\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003" +
+      "\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005" +
+      "\210\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_inflati" +
+      "on\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB\014\n\n_std_error" +
+      "B\n\n\010_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_u" +
+      "pperB\025\n\023_variance_inflation\"\210\001\n\010AnovaRow" +
+      "\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_squ" +
+      "ares\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007" +
+      "p_value\030\005 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p" +
+      "_value\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030" +
+      "\002 \001(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(" +
+      "\001\"K\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(" +
+      "\0162\022.gramian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270" +
+      "\001\n\006Reason\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REA" +
+      "SON_MISSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEV" +
+      "EL\020\002\022\030\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON" +
+      "_UNKNOWN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE" +
+      "\020\005\022\025\n\021REASON_NOT_FITTED\020\006BK\n\026com.example" +
+      ".gramian.v1P\001Z/example.com/gramian/gen/g" +
+      "o/gramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -179,7 +179,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_Summary_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Summary_descriptor,
-        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", });
+        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", });
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_descriptor =
       internal_static_gramian_v1_Summary_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_fieldAccessorTable = new
