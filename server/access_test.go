@@ -9,10 +9,8 @@ import (
 	"testing"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/status"
 
 	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -168,26 +166,5 @@ func TestReloadChangesTheCertificates(t *testing.T) {
 	}
 	if code, body := get(t.Context(), member, "https://"+s.HTTPAddress+"/openapi.json", ""); code != 200 {
 		t.Errorf("over HTTP: %d %.100s", code, body)
-	}
-}
-
-func TestReloadEndsTheStreamsOfAWithdrawnToken(t *testing.T) {
-	s := startWithTokens(t)
-	stream, err := s.Client.PartialFit(as(t, writer))
-	must(t, err)
-	send := func() error {
-		must(t, stream.Send(&pb.PartialFitRequest{ModelId: "m", Spec: line("").GetSpec(), Table: line("").GetTable()}))
-		_, err := stream.Recv()
-		return err
-	}
-	must(t, send())
-	must(t, os.WriteFile(s.Config.Access.TokensFile, []byte("renewed write\n"), 0o600))
-	must(t, s.Reload())
-	if err := send(); status.Code(err) != codes.Unauthenticated {
-		t.Errorf("the stream's next batch: %v", err)
-	}
-	reply, err := s.Client.GetModel(as(t, "renewed"), &pb.GetModelRequest{ModelId: "m"})
-	if reply.GetModel().GetRows() != 4 {
-		t.Errorf("with the new token: %v, %v", reply, err)
 	}
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc/health/grpc_health_v1"
+
+	"example.com/gramian/server/internal/auth"
 )
 
 // ServeAdmin serves /livez, /healthz, /metrics and /debug/pprof/ on l until
@@ -26,8 +28,8 @@ func (s *Server) newAdmin() *http.Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ALIVE") })
 	mux.HandleFunc("GET /healthz", s.serveHealth)
-	mux.Handle("GET /metrics", s.needCertificate(s.needToken(false, metrics)))
-	mux.Handle("GET /debug/pprof/", s.needCertificate(s.needToken(true, profiles)))
+	mux.Handle("GET /metrics", s.needCertificate(s.needToken(auth.Read, metrics)))
+	mux.Handle("GET /debug/pprof/", s.needCertificate(s.needToken(auth.Write, profiles)))
 	// A kubelet has no certificate to send, so the pages ask for one and the handshake does not.
 	return s.newHTTP(mux, tls.VerifyClientCertIfGiven)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,12 +31,13 @@ import (
 const (
 	writer     = "s3cret-writer"
 	reader     = "s3cret-reader"
+	predictor  = "s3cret-page"
 	teamWriter = "s3cret-team"
 )
 
 func tokensFile(t *testing.T) string {
 	path := filepath.Join(t.TempDir(), "tokens")
-	must(t, os.WriteFile(path, []byte(writer+" write\n"+reader+" read\n"+teamWriter+" write team-\n"), 0o600))
+	must(t, os.WriteFile(path, []byte(writer+" write\n"+reader+" read\n"+teamWriter+" write team-\n"+predictor+" predict team-\n"), 0o600))
 	return path
 }
 
@@ -107,10 +109,41 @@ func TestEveryRPCIsCovered(t *testing.T) {
 			} else {
 				expect("a reader", as(t, reader), codes.PermissionDenied, ours)
 			}
+			if m.Name() == "Predict" {
+				expect("a predictor", as(t, predictor), codes.OK, ours)
+				expect("a predictor, outside its prefix", as(t, predictor), codes.PermissionDenied, theirs)
+			} else {
+				expect("a predictor", as(t, predictor), codes.PermissionDenied, ours)
+			}
 			if m.Name() != "DescribeFormula" { // the one that touches no model
 				expect("a prefix, outside it", as(t, teamWriter), codes.PermissionDenied, theirs)
 			}
 		})
+	}
+}
+
+func TestAPredictTokenHasOnlyTheModelsOwnOptions(t *testing.T) {
+	s := startWithTokens(t)
+	_, err := s.Client.Fit(as(t, writer), line("team-a"))
+	must(t, err)
+	for settings, want := range map[string]int{
+		`"options": {}`: 200,
+		`"interval": "INTERVAL_PREDICTION", "score": true`: 200,
+		`"options": {"formula": "y ~ 1"}`:                  403,
+		`"options": {"ridge": 0}`:                          403,
+	} {
+		body := `{"model_id": "team-a", "table": {"rows": [{"x": 1, "y": 2}]}, ` + settings + `}`
+		if a := post(t, s, "Predict", body, "Authorization", "Bearer "+predictor); a.status != want {
+			t.Errorf("%s: %+v", settings, a)
+		}
+		if a := post(t, s, "Predict", body, "Authorization", "Bearer "+reader); a.status != 200 {
+			t.Errorf("%s, from a reader: %+v", settings, a)
+		}
+	}
+	for url, want := range map[string]int{s.HTTPAddress + "/openapi.json": 200, serveAdmin(t, s) + "/metrics": 403} {
+		if code, _ := get(t.Context(), http.DefaultClient, "http://"+url, predictor); code != want {
+			t.Errorf("%s: %d", url, code)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/auth"
 	"example.com/gramian/server/internal/guard"
 	"example.com/gramian/server/internal/httpapi"
 )
@@ -18,11 +20,11 @@ import (
 // under the same Access and limits as Serve. It closes l.
 func (s *Server) ServeJSON(l net.Listener) error { return s.serveHTTP(s.json, l) }
 
-func (s *Server) newJSON(g *guard.Guard, origins httpapi.Origins) *http.Server {
+func (s *Server) newJSON(origins httpapi.Origins) *http.Server {
 	desc := &gramianv1.RegressionService_ServiceDesc
 	mux := http.NewServeMux()
-	mux.Handle("/"+desc.ServiceName+"/", httpapi.New(desc, s.service, g, s.jsonMiddleware()))
-	mux.Handle("GET /openapi.json", s.needToken(false, httpapi.OpenAPI(desc.ServiceName)))
+	mux.Handle("/"+desc.ServiceName+"/", httpapi.New(desc, s.service, s.guard, s.jsonMiddleware()))
+	mux.Handle("GET /openapi.json", s.needToken(auth.Predict, httpapi.OpenAPI(desc.ServiceName)))
 	return s.newHTTP(origins.Allow(mux), tls.RequireAndVerifyClientCert)
 }
 
@@ -48,8 +50,9 @@ func (s *Server) newHTTP(handler http.Handler, clientAuth tls.ClientAuthType) *h
 			PingTimeout:                   pingTimeout,
 		},
 		TLSConfig:         s.tlsConfig(clientAuth),
-		ConnContext:       httpapi.ConnContext,
+		ConnContext:       guard.ConnContext,
 		ReadHeaderTimeout: handshakeTimeout,
+		ReadTimeout:       guard.BodySilence, // for the bodies of refused requests; the guard renews it for those that it reads
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    guard.HeaderBytes,
 		ErrorLog:          slog.NewLogLogger(slog.DiscardHandler, slog.LevelError), // it prints stacks
@@ -72,9 +75,9 @@ func (s *Server) serveHTTP(server *http.Server, l net.Listener) error {
 	return err
 }
 
-// needToken lets any token through or, for the operator's pages, only one that
-// can write every model.
-func (s *Server) needToken(operator bool, next http.Handler) http.Handler {
+// needToken lets through the tokens that have an access. Write, which is for the
+// operator's pages, must be to every model.
+func (s *Server) needToken(needed auth.Access, next http.Handler) http.Handler {
 	if s.access.TokensFile == "" {
 		return next
 	}
@@ -84,8 +87,10 @@ func (s *Server) needToken(operator bool, next http.Handler) http.Handler {
 		case !ok || !strings.EqualFold(scheme, "bearer"):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "this page needs a bearer token", http.StatusUnauthorized)
-		case operator && (!grant.Write || grant.Prefix != ""):
+		case needed == auth.Write && grant != auth.Grant{Access: auth.Write}:
 			http.Error(w, "this page needs a write token without a prefix", http.StatusForbidden)
+		case grant.Access < needed:
+			http.Error(w, fmt.Sprintf("this page needs a %v token", needed), http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}

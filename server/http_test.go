@@ -266,13 +266,27 @@ func startSlowFit(t *testing.T, s *servertest.Server, size int64) (rest *io.Pipe
 	return rest, status
 }
 
-func TestHTTPSharesItsSlotsWithGRPCAndFinishesAtShutdown(t *testing.T) {
-	s := servertest.StartWith(t, server.Config{Calls: 1})
+func TestARequestThatHasNotArrivedGivesUpItsSlot(t *testing.T) {
+	s := servertest.StartWith(t, server.Config{Calls: 2})
+	body := toJSON(t, line("m"))
+	_, older := startSlowFit(t, s, int64(len(body)+1))
+	rest, newer := startSlowFit(t, s, int64(len(body)+1))
+	_, err := s.Client.ListModels(t.Context(), &pb.ListModelsRequest{})
+	must(t, err)
+	if status := <-older; status != 429 {
+		t.Errorf("the older call ended with %d", status)
+	}
+	_, _ = rest.Write([]byte(body))
+	_ = rest.Close()
+	if status := <-newer; status != 200 {
+		t.Errorf("the newer call ended with %d", status)
+	}
+}
+
+func TestACallOverHTTPFinishesAtShutdown(t *testing.T) {
+	s := servertest.Start(t)
 	body := toJSON(t, line("m"))
 	rest, outcome := startSlowFit(t, s, int64(len(body)+1))
-	if _, err := s.Client.ListModels(t.Context(), &pb.ListModelsRequest{}); err == nil || !strings.Contains(err.Error(), "limit calls") {
-		t.Errorf("a call over gRPC meanwhile: %v", err)
-	}
 	go func() {
 		for post(t, s, "ListModels", "{}").status != 0 { // until the server has begun to stop
 			time.Sleep(time.Millisecond)

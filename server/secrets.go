@@ -21,40 +21,50 @@ type secrets struct {
 }
 
 // Reload reads the certificates and tokens again. If any file is unusable, it
-// changes nothing. Certificates apply to new connections, and tokens to every
-// later message, in open streams too.
+// changes nothing. Certificates apply to new connections, and tokens at once:
+// open calls that they no longer allow are cut off.
 func (s *Server) Reload() error {
-	a := s.access
+	next, err := s.access.readSecrets()
+	if err != nil {
+		return err
+	}
+	before := s.secrets.Swap(next)
+	if next.tokens != nil {
+		s.guard.Review(func(ctx context.Context) error { return next.tokens.Reauthenticate(ctx, before.tokens) })
+	}
+	return nil
+}
+
+func (a Access) readSecrets() (*secrets, error) {
 	if (a.CertFile == "") != (a.KeyFile == "") || a.CertFile == "" && a.ClientCAFile != "" {
-		return errors.New("TLS needs both the server's certificate (--tls-cert) and its key (--tls-key)")
+		return nil, errors.New("TLS needs both the server's certificate (--tls-cert) and its key (--tls-key)")
 	}
 	var next secrets
 	if a.CertFile != "" {
 		pair, err := tls.LoadX509KeyPair(a.CertFile, a.KeyFile)
 		if err != nil {
-			return fmt.Errorf("reading %s and %s: %w", a.CertFile, a.KeyFile, err)
+			return nil, fmt.Errorf("reading %s and %s: %w", a.CertFile, a.KeyFile, err)
 		}
 		next.certificate = &pair
 	}
 	if a.ClientCAFile != "" {
 		pem, err := os.ReadFile(a.ClientCAFile)
 		if err != nil {
-			return fmt.Errorf("reading the clients' authorities: %w", err)
+			return nil, fmt.Errorf("reading the clients' authorities: %w", err)
 		}
 		next.clientCAs = x509.NewCertPool()
 		if !next.clientCAs.AppendCertsFromPEM(pem) {
-			return fmt.Errorf("%s holds no PEM certificate", a.ClientCAFile)
+			return nil, fmt.Errorf("%s holds no PEM certificate", a.ClientCAFile)
 		}
 	}
 	if a.TokensFile != "" {
 		tokens, err := auth.ReadTokens(a.TokensFile)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		next.tokens = tokens
 	}
-	s.secrets.Store(&next)
-	return nil
+	return &next, nil
 }
 
 // tlsConfig returns nil when there is to be no TLS.

@@ -19,6 +19,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -62,7 +63,7 @@ type Config struct {
 	Calls int
 	// MessageWait is how long a message may wait for memory.
 	MessageWait time.Duration
-	// MessageStall is how long a slow client may hold memory that others wait for.
+	// MessageStall is how long a client may pause while it holds memory that others need.
 	MessageStall time.Duration
 	// Logger may be nil, for no logs.
 	Logger *slog.Logger
@@ -78,6 +79,7 @@ type Server struct {
 	logger      *slog.Logger
 	secrets     atomic.Pointer[secrets]
 	connections int
+	guard       *guard.Guard
 	store       store.Store
 	service     *service.Service
 	metrics     *metrics
@@ -108,14 +110,16 @@ func New(ctx context.Context, c Config) (*Server, error) {
 		access: c.Access, connections: cmp.Or(c.Connections, DefaultConnections), logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 		health: health.NewServer(), stopped: make(chan struct{}),
 	}
-	if err := s.Reload(); err != nil {
+	secrets, err := c.Access.readSecrets()
+	if err != nil {
 		return nil, err
 	}
+	s.secrets.Store(secrets)
 	origins, err := httpapi.ParseOrigins(c.Access.Origins)
 	if err != nil {
 		return nil, err
 	}
-	g, err := guard.New(guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: s.authorize})
+	s.guard, err = guard.New(guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: s.authorize})
 	if err != nil {
 		return nil, err
 	}
@@ -127,17 +131,17 @@ func New(ctx context.Context, c Config) (*Server, error) {
 			return nil, errors.Join(err, s.store.Close())
 		}
 	}
-	s.metrics = newMetrics(g, c.OnPass)
+	s.metrics = newMetrics(s.guard, c.OnPass)
 	s.service = service.New(service.Config{Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics})
-	s.grpc = grpc.NewServer(append(s.options(), g.Options()...)...)
-	s.json = s.newJSON(g, origins)
+	s.grpc = grpc.NewServer(s.options()...)
+	s.json = s.newJSON(origins)
 	s.admin = s.newAdmin()
 
 	closing, cancel := context.WithCancel(context.Background())
 	s.close = cancel
-	gramianv1.RegisterRegressionServiceServer(g.Main(s.grpc), s.service)
-	grpc_health_v1.RegisterHealthServer(g.Side(closing, s.grpc), s.health)
-	registerReflection(g.Side(closing, s.grpc))
+	gramianv1.RegisterRegressionServiceServer(s.guard.Main(s.grpc), s.service)
+	grpc_health_v1.RegisterHealthServer(s.guard.Side(closing, s.grpc), s.health)
+	registerReflection(s.guard.Side(closing, s.grpc))
 	s.metrics.grpc.InitializeMetrics(s.grpc)
 	s.setHealth(storeUp)
 	s.probing.Go(func() { s.followStore(closing) })
@@ -160,8 +164,9 @@ func (s *Server) options() []grpc.ServerOption {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 	)
 	if tlsConfig := s.tlsConfig(tls.RequireAndVerifyClientCert); tlsConfig != nil {
-		options = append(options, grpc.Creds(credentials.NewTLS(tlsConfig)))
+		options = append(options, s.guard.Options(credentials.NewTLS(tlsConfig))...)
 	} else {
+		options = append(options, s.guard.Options(insecure.NewCredentials())...)
 		// Fewer system calls. Only a plain connection borrows its buffer from a pool.
 		options = append(options, grpc.ReadBufferSize(256<<10))
 	}

@@ -24,7 +24,7 @@ func TestTokenFilesAsPeopleSaveThem(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%q: %v", text, err)
 		}
-		for token, want := range map[string]Grant{"alpha": {Write: true}, "beta": {Prefix: "team-"}} {
+		for token, want := range map[string]Grant{"alpha": {Access: Write}, "beta": {Access: Read, Prefix: "team-"}} {
 			if got, ok := tokens.Find(token); !ok || got != want {
 				t.Errorf("%q: %s has %v", text, token, got)
 			}

@@ -16,50 +16,46 @@ import (
 	"example.com/gramian/server/internal/rpcerr"
 )
 
-type need int
+// anyone is what a method needs that takes no token.
+const anyone Access = 0
 
-const (
-	unlisted need = iota // nobody may call it
-	nothing
-	read
-	write
-)
-
-var needs = map[string]need{
+// needs lists every method that may be called.
+var needs = map[string]Access{
 	// Load balancers and orchestrators probe without credentials.
-	grpc_health_v1.Health_Check_FullMethodName: nothing,
-	grpc_health_v1.Health_List_FullMethodName:  nothing,
-	grpc_health_v1.Health_Watch_FullMethodName: nothing,
+	grpc_health_v1.Health_Check_FullMethodName: anyone,
+	grpc_health_v1.Health_List_FullMethodName:  anyone,
+	grpc_health_v1.Health_Watch_FullMethodName: anyone,
 
-	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      read,
-	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: read,
+	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      Predict,
+	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: Predict,
 
-	gramianv1.RegressionService_Predict_FullMethodName:         read,
-	gramianv1.RegressionService_Summarize_FullMethodName:       read,
-	gramianv1.RegressionService_History_FullMethodName:         read,
-	gramianv1.RegressionService_Diagnose_FullMethodName:        read,
-	gramianv1.RegressionService_DescribeFormula_FullMethodName: read,
-	gramianv1.RegressionService_ListModels_FullMethodName:      read,
-	gramianv1.RegressionService_GetModel_FullMethodName:        read,
-	gramianv1.RegressionService_ListParts_FullMethodName:       read,
-	gramianv1.RegressionService_ExportModel_FullMethodName:     read,
+	gramianv1.RegressionService_Predict_FullMethodName: Predict,
 
-	gramianv1.RegressionService_Fit_FullMethodName:         write,
-	gramianv1.RegressionService_FitStream_FullMethodName:   write,
-	gramianv1.RegressionService_PartialFit_FullMethodName:  write,
-	gramianv1.RegressionService_UpdateModel_FullMethodName: write,
-	gramianv1.RegressionService_DeleteModel_FullMethodName: write,
-	gramianv1.RegressionService_DeleteParts_FullMethodName: write,
-	gramianv1.RegressionService_MergeModels_FullMethodName: write,
-	gramianv1.RegressionService_CopyModel_FullMethodName:   write,
-	gramianv1.RegressionService_ImportModel_FullMethodName: write,
+	gramianv1.RegressionService_Summarize_FullMethodName:       Read,
+	gramianv1.RegressionService_History_FullMethodName:         Read,
+	gramianv1.RegressionService_Diagnose_FullMethodName:        Read,
+	gramianv1.RegressionService_DescribeFormula_FullMethodName: Read,
+	gramianv1.RegressionService_ListModels_FullMethodName:      Read,
+	gramianv1.RegressionService_GetModel_FullMethodName:        Read,
+	gramianv1.RegressionService_ListParts_FullMethodName:       Read,
+	gramianv1.RegressionService_ExportModel_FullMethodName:     Read,
+
+	gramianv1.RegressionService_Fit_FullMethodName:         Write,
+	gramianv1.RegressionService_FitStream_FullMethodName:   Write,
+	gramianv1.RegressionService_PartialFit_FullMethodName:  Write,
+	gramianv1.RegressionService_UpdateModel_FullMethodName: Write,
+	gramianv1.RegressionService_DeleteModel_FullMethodName: Write,
+	gramianv1.RegressionService_DeleteParts_FullMethodName: Write,
+	gramianv1.RegressionService_MergeModels_FullMethodName: Write,
+	gramianv1.RegressionService_CopyModel_FullMethodName:   Write,
+	gramianv1.RegressionService_ImportModel_FullMethodName: Write,
 }
 
 // Authenticate checks, from the headers alone, that the caller's token allows the method.
 func (t *Tokens) Authenticate(ctx context.Context) (Grant, error) {
 	method, _ := grpc.Method(ctx)
-	needed := needs[method]
-	if needed == nothing {
+	needed, listed := needs[method]
+	if listed && needed == anyone {
 		return Grant{}, nil
 	}
 	token, err := grpcauth.AuthFromMD(ctx, "bearer")
@@ -69,18 +65,29 @@ func (t *Tokens) Authenticate(ctx context.Context) (Grant, error) {
 	switch grant, ok := t.Find(token); {
 	case !ok:
 		return Grant{}, rpcerr.Errorf(model.BadToken, "the server does not know this token")
-	case needed == unlisted:
+	case !listed:
 		return Grant{}, denied("no token allows %s", method)
-	case needed == write && !grant.Write:
-		return Grant{}, denied("this token can only read, and %s needs one that can write", method)
+	case grant.Access < needed:
+		return Grant{}, denied("this token can only %v, and %s needs one that can %v", grant.Access, method, needed)
 	default:
 		return grant, nil
 	}
 }
 
+// Reauthenticate checks that these tokens allow an open call all that the ones before did.
+func (t *Tokens) Reauthenticate(ctx context.Context, before *Tokens) error {
+	grant, err := t.Authenticate(ctx)
+	if err != nil {
+		return err
+	}
+	if old, err := before.Authenticate(ctx); err == nil && !strings.HasPrefix(old.Prefix, grant.Prefix) {
+		return denied("this token is now held to models whose ids start with %q; call again", grant.Prefix)
+	}
+	return nil
+}
+
 // Authorize checks that a request names no model outside its caller's prefix,
 // and narrows a listing to it. Every message of a call must pass through here.
-// It authenticates each anew, so that a stream ends when its token is withdrawn.
 func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 	grant, err := t.Authenticate(ctx)
 	if err != nil {
@@ -93,6 +100,11 @@ func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 		}
 	}
 	switch r := request.(type) {
+	case *gramianv1.PredictRequest:
+		// Windows and sub-models would take a model apart, down to the rows of one step.
+		if grant.Access == Predict && proto.Size(r.GetOptions()) > 0 {
+			return denied("this token can only predict under the model's own options: send none, or use a token that can read")
+		}
 	case *gramianv1.MergeModelsRequest:
 		for _, id := range r.GetSourceIds() {
 			if err := grant.covers(id); err != nil {

@@ -1,5 +1,5 @@
-// Package auth decides who may call what: bearer tokens, each for reading or
-// writing, and each perhaps held to a prefix of model ids.
+// Package auth decides who may call what: bearer tokens, each for predicting,
+// reading or writing, and each perhaps held to a prefix of model ids.
 package auth
 
 import (
@@ -15,10 +15,26 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// Access is what a token may do. Each kind includes those before it.
+type Access int
+
+// The kinds of access.
+const (
+	// Predict allows predictions under a model's own options.
+	Predict Access = iota + 1
+	// Read allows every call that changes nothing.
+	Read
+	// Write allows every call.
+	Write
+)
+
+var accessNames = []string{Predict: "predict", Read: "read", Write: "write"}
+
+func (a Access) String() string { return accessNames[a] }
+
 // A Grant is what a token allows.
 type Grant struct {
-	// Write allows changes as well as reads.
-	Write bool
+	Access Access
 	// Prefix starts the id of every model that the token can see.
 	Prefix string
 }
@@ -33,7 +49,7 @@ type entry struct {
 	grant  Grant
 }
 
-// ReadTokens reads a file with lines of "TOKEN read|write [PREFIX]".
+// ReadTokens reads a file with lines of "TOKEN predict|read|write [PREFIX]".
 func ReadTokens(path string) (*Tokens, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -72,8 +88,8 @@ func (t *Tokens) add(words []string) error {
 	if comment := slices.Index(words, "#"); comment >= 0 {
 		words = words[:comment]
 	}
-	if len(words) < 2 || len(words) > 3 || words[1] != "read" && words[1] != "write" {
-		return errors.New("expected TOKEN read|write [PREFIX]")
+	if len(words) < 2 || len(words) > 3 || !slices.Contains(accessNames, words[1]) {
+		return errors.New("expected TOKEN predict|read|write [PREFIX]")
 	}
 	if strings.ContainsFunc(words[0], func(r rune) bool { return r < '!' || r > '~' }) {
 		return errors.New("a token must be printable ASCII, since it travels in a header")
@@ -81,7 +97,7 @@ func (t *Tokens) add(words []string) error {
 	if _, known := t.Find(words[0]); known {
 		return errors.New("an earlier line has the same token")
 	}
-	grant := Grant{Write: words[1] == "write"}
+	grant := Grant{Access: Access(slices.Index(accessNames, words[1]))}
 	if len(words) == 3 {
 		grant.Prefix = words[2]
 	}

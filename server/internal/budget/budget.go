@@ -33,6 +33,9 @@ type Budget struct {
 	used      int64
 	overdrawn *Lease // the one that is not counted in used, if any
 	waiters   []*waiter
+
+	offers     []*offer
+	reclaiming *offer // the one that is being given back, if any
 }
 
 // A waiter is a lease that wants a new size.
@@ -56,15 +59,19 @@ func NewWithOverdraft(size int64, patience time.Duration) *Budget {
 }
 
 // Most returns the size of the largest lease. The rest of the budget is kept for
-// small ones, so that large calls whose clients have stalled do not stop those.
+// small ones, so that large calls do not stop those.
 func (b *Budget) Most() int64 { return b.size - b.size/16 }
 
 // ceiling is how full a lease of this size may make the budget.
 func (b *Budget) ceiling(size int64) int64 {
-	if b.overdraft || size <= b.size/256 {
+	switch {
+	case b.overdraft || size <= b.size/4096:
 		return b.size
+	case size <= b.size/256:
+		return b.size - b.size/64 // nor does a crowd of small ones stop the smallest
+	default:
+		return b.Most()
 	}
-	return b.Most()
 }
 
 // Used returns the bytes that leases hold within the budget.
@@ -106,6 +113,7 @@ func (l *Lease) await(ctx context.Context, size int64) error {
 	}
 	w := &waiter{lease: l, size: size, granted: make(chan struct{})}
 	b.waiters = append(b.waiters, w)
+	b.reclaim()
 	ctx, cancel := context.WithTimeoutCause(ctx, b.patience, ErrBusy)
 	defer cancel()
 	b.mu.Unlock()

@@ -34,9 +34,8 @@ type Request struct {
 	Origins *ledger.Origins
 }
 
-// Store sums all of a request's rows, then commits them once.
-func (f *Fitter) Store(ctx context.Context, r Request) (ledger.Result, error) {
-	mem := f.catalog.Memory.Lease()
+// Store sums all of a request's rows, then commits them once. It releases mem.
+func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledger.Result, error) {
 	defer mem.Release()
 	job := f.newJob(r.Rows, cmp.Or(r.BatchID, r.Position.GetSource()), mem)
 	defer job.close()

@@ -76,16 +76,16 @@ func (j *job) keep(ctx context.Context, columns []string, manyPasses bool) error
 	}
 	j.kept = j.spool.tables
 	wanted := setOf(columns)
-	for t, err := range j.rows.all {
-		if err == nil {
-			j.digest.add(t)
-			err = j.spool.add(ctx, project(t, wanted))
+	j.keepErr = j.spool.fill(ctx, func(yield func(design.Table, error) bool) {
+		for t, err := range j.rows.all {
+			if err == nil {
+				j.digest.add(t)
+			}
+			if !yield(project(t, wanted), err) {
+				return
+			}
 		}
-		if err != nil {
-			j.keepErr = err
-			break
-		}
-	}
+	})
 	return j.keepErr
 }
 

@@ -1,6 +1,7 @@
 package fitting
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"math"
@@ -11,6 +12,7 @@ import (
 
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/internal/spool"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/design"
@@ -24,7 +26,7 @@ type tableSpool struct {
 	mostUsed  int64 // of the call's memory, less what its other goroutines may take meanwhile
 	mostBytes int64
 
-	mu        sync.Mutex // since a pass may ask for memory while it reads
+	mu        sync.Mutex // since tables may move to the file while others are added or read
 	held      []design.Table
 	heldBytes int64
 	file      *spool.File     // nil until the memory is used up
@@ -61,18 +63,75 @@ func tableBytes(t design.Table) int64 {
 	return bytes
 }
 
+// fill adds a stream's tables. How long that takes is up to the client, so
+// meanwhile those in memory move to the file if another call waits for room.
+func (s *tableSpool) fill(ctx context.Context, tables iter.Seq2[design.Table, error]) (err error) {
+	filling, stop := context.WithCancel(ctx)
+	spilt := make(chan error)
+	go func() {
+		var err error
+		s.mem.Spare(filling, func() { err = panics.Catch(func() error { return s.spill(ctx) }) })
+		spilt <- err
+	}()
+	defer func() {
+		stop()
+		err = cmp.Or(<-spilt, err)
+	}()
+	for t, err := range tables {
+		if err != nil {
+			return err
+		}
+		if err := s.add(ctx, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (s *tableSpool) add(ctx context.Context, t design.Table) error {
-	s.filed = append(s.filed, nil)
-	bytes := tableBytes(t)
-	if s.file == nil && s.heldBytes+bytes <= s.mostHeld && s.mem.Take(bytes) == nil { // the file is better than a wait
-		s.held = append(s.held, t)
-		s.heldBytes += bytes
+	if s.hold(t) {
 		return nil
 	}
-	if err := s.writeTable(len(s.filed)-1, t); err != nil {
+	if err := s.append(t); err != nil {
 		return err
 	}
-	return s.mem.Grow(ctx, int64(filedColumnBytes*(len(t)+1)))
+	bytes := int64(filedColumnBytes * (len(t) + 1))
+	if s.mem.Take(bytes) == nil {
+		return nil
+	}
+	if err := s.spill(ctx); err != nil { // it must not wait while it holds what others may ask for
+		return err
+	}
+	return s.mem.Grow(ctx, bytes)
+}
+
+// hold keeps the next table in memory, if there is room at once. The file is better than a wait.
+func (s *tableSpool) hold(t design.Table) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	bytes := tableBytes(t)
+	if s.file != nil || s.heldBytes+bytes > s.mostHeld || s.mem.Take(bytes) != nil {
+		return false
+	}
+	s.held, s.filed = append(s.held, t), append(s.filed, nil)
+	s.heldBytes += bytes
+	return true
+}
+
+// append writes the next table to the file.
+func (s *tableSpool) append(t design.Table) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.filed = append(s.filed, nil)
+	return s.writeTable(len(s.filed)-1, t)
+}
+
+// spill moves every table to the file.
+func (s *tableSpool) spill(ctx context.Context) error {
+	s.mu.Lock()
+	s.mostHeld = 0
+	s.mu.Unlock()
+	return s.makeRoom(ctx, s.mostUsed)
 }
 
 // makeRoom moves tables to the file until the call may have so many more bytes, or none is held.

@@ -1,13 +1,14 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -29,35 +30,89 @@ func busy(cause string) error {
 // A call is one RPC, over gRPC or HTTP.
 type call struct {
 	*gate
-	ctx        context.Context
 	slots      *slots
-	connection *peer.Peer
-	latest     *budget.Lease // of the message last received
-	begun      atomic.Int64
-	waiting    atomic.Int64 // 1 while it waits for memory
+	connection *connection
+	readOnly   bool
+
+	// open ends when the call is cut off. So does ctx, which is the handler's, if the call only reads.
+	open, ctx context.Context
+	cutOff    context.CancelCauseFunc
+	// interruptRead ends the wait for a unary call's request. It is nil for a stream.
+	interruptRead func(cause error)
+	clock         stallClock
+
+	latest  *budget.Lease // of the message last received
+	begun   atomic.Int64
+	waiting atomic.Int64 // 1 while it waits for memory
 
 	mu      sync.Mutex
 	holding map[*budget.Lease]bool // its leases that are not empty
 	ended   bool
 }
 
-// begin takes a slot for a call, which must then end.
-func (g *gate) begin(ctx context.Context, in *slots) (*call, error) {
-	if err := in.take(); err != nil {
-		return nil, err
+func (g *gate) newCall(ctx context.Context, readOnly bool) *call {
+	c := &call{
+		gate: g, connection: connectionOf(ctx), readOnly: readOnly, ctx: ctx,
+		latest: g.requests.Lease(), holding: map[*budget.Lease]bool{},
 	}
-	connection, _ := peer.FromContext(ctx)
-	return &call{gate: g, ctx: ctx, slots: in, connection: connection, latest: g.requests.Lease(), holding: map[*budget.Lease]bool{}}, nil
+	c.open, c.cutOff = context.WithCancelCause(ctx)
+	if readOnly {
+		c.ctx = c.open
+	}
+	return c
 }
 
+// begin takes a slot. The call must end either way.
+func (c *call) begin(in *slots) error {
+	c.slots = in
+	return in.take(c)
+}
+
+var errEnded = rpcerr.Errorf(model.Cancelled, "the call has ended")
+
 func (c *call) end() {
+	c.slots.release(c)
+	c.cutOff(errEnded)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
 	for lease := range c.holding {
 		lease.Release()
 	}
-	c.slots.taken.Add(-1)
+}
+
+// cause returns why the call was cut off, or nil if it was not.
+func (c *call) cause() error {
+	cause := context.Cause(c.open)
+	if _, isStatus := status.FromError(cause); !isStatus {
+		return nil // its client has gone, or its deadline has passed
+	}
+	return cause
+}
+
+// outcome returns how a call ends whose handler has returned err.
+func (c *call) outcome(err error) error {
+	if c.readOnly {
+		return cmp.Or(c.cause(), err)
+	}
+	return err
+}
+
+// serveUnary takes a slot, and runs a handler on the request that receive gives.
+func (c *call) serveUnary(handler grpc.MethodHandler, impl any, receive func(proto.Message) error) (proto.Message, error) {
+	defer c.end()
+	if err := c.begin(c.calls); err != nil {
+		return nil, err
+	}
+	reply, err := handler(impl, c.ctx, func(m any) error {
+		err := receive(m.(proto.Message))
+		c.slots.arrived(c)
+		return cmp.Or(c.cause(), err)
+	}, nil)
+	if err := c.outcome(err); err != nil {
+		return nil, err
+	}
+	return reply.(proto.Message), nil
 }
 
 // resize makes the latest message's lease so many bytes, and waits for them if need be.
@@ -67,24 +122,25 @@ func (c *call) resize(bytes int64) error {
 		return nil
 	}
 	if c.latest.Used() == 0 { // a connection starts no large message until it has read its replies
-		if err := c.replies.awaitReader(c.ctx, c.connection); err != nil {
+		if err := c.replies.awaitReader(c.open, c.connection); err != nil {
 			return err
 		}
 	}
 	c.waiting.Add(1)
-	err := c.latest.Resize(c.ctx, bytes)
+	err := c.latest.Resize(c.open, bytes)
 	c.waiting.Add(-1)
+	c.slots.heard(c)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case c.ended: // a handler may return while its goroutine is still receiving
 		c.latest.Release()
-		return rpcerr.Errorf(model.Cancelled, "the call has ended")
+		return errEnded
 	case errors.Is(err, budget.ErrBusy):
 		return busy("other calls' messages fill")
 	case err != nil:
-		return status.FromContextError(c.ctx.Err()).Err()
+		return status.FromContextError(c.open.Err()).Err()
 	}
 	c.holding[c.latest] = true
 	return nil
@@ -114,7 +170,7 @@ var errStalled = busy("this call was slow to send or to read while others waited
 
 // awaitClient runs an operation that waits for the client. It gives up, and
 // leaves the operation running, if the client is slow while other calls wait
-// for the memory that this one holds.
+// for the memory of this one's requests, or if the handler's context ends.
 func (c *call) awaitClient(operation func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- operation() }()
@@ -124,6 +180,8 @@ func (c *call) awaitClient(operation func() error) error {
 		select {
 		case err := <-done:
 			return err
+		case <-c.ctx.Done():
+			return status.FromContextError(c.ctx.Err()).Err()
 		case <-ticker.C:
 			if c.blocksOthers() {
 				return errStalled

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"net"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -17,7 +18,9 @@ func bubble(t *testing.T, test func(t *testing.T, g *Guard, begin func() *call))
 	synctest.Test(t, func(t *testing.T) {
 		g, _ := New(Config{Limits: limits.Limits{MemoryBytes: 8 << 20}, Wait: time.Minute})
 		test(t, g, func() *call {
-			c, _ := g.main.begin(t.Context(), &g.main.calls)
+			socket, _ := net.Pipe()
+			c := g.main.newCall(ConnContext(t.Context(), socket), false)
+			_ = c.begin(g.main.calls)
 			return c
 		})
 	})
@@ -54,8 +57,8 @@ func TestAnEndedCallTakesNothing(t *testing.T) {
 func TestAConnectionGoesOnOnceItHasReadItsReplies(t *testing.T) {
 	bubble(t, func(t *testing.T, g *Guard, begin func() *call) {
 		c, start := begin(), time.Now()
-		sent, _ := g.replies.add(c.connection, 2<<20, false)
-		time.AfterFunc(time.Second, sent)
+		r, _ := g.replies.add(c.connection, 2<<20, false)
+		time.AfterFunc(time.Second, r.remove)
 		if err := c.resize(1 << 20); err != nil || time.Since(start) != time.Second {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}

@@ -6,17 +6,15 @@ package guard
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // grpc-go refuses a compression that is not registered
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/server/internal/budget"
-	"example.com/gramian/server/internal/model"
-	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/limits"
 )
 
@@ -42,7 +40,7 @@ type Config struct {
 	// Wait is how long a message may wait for memory.
 	Wait time.Duration
 	// Stall is how long a client may hold memory that others wait for, without
-	// sending the next piece of its message or reading its reply.
+	// sending or reading the next piece.
 	Stall time.Duration
 	// Admit sees every decoded request before its handler does, and may change or refuse it.
 	Admit func(context.Context, proto.Message) error
@@ -68,28 +66,29 @@ func New(c Config) (*Guard, error) {
 	}
 	l := c.Limits.WithDefaults()
 	shares := budget.Split(l.MemoryBytes)
-	wait := cmp.Or(c.Wait, DefaultWait)
+	wait, stall := cmp.Or(c.Wait, DefaultWait), cmp.Or(c.Stall, DefaultStall)
 	g := &Guard{
 		limits:       l,
 		calls:        cmp.Or(c.Calls, DefaultCalls),
-		stall:        cmp.Or(c.Stall, DefaultStall),
+		stall:        stall,
 		admit:        c.Admit,
 		decodedBytes: shares.DecodedRequest,
 		windowBytes:  shares.Windows,
 		requests:     budget.NewWithOverdraft(shares.Requests, wait),
-		replies:      newBacklog(shares.Replies, wait),
+		replies:      newBacklog(shares.Replies, wait, stall),
 	}
 	g.main = g.newGate(int64(l.MessageBytes))
 	return g, nil
 }
 
-// Options bound what the transport holds before the guard is asked.
-func (g *Guard) Options() []grpc.ServerOption {
+// Options set a server's credentials, and bound what its transport holds before the guard is asked.
+func (g *Guard) Options(creds credentials.TransportCredentials) []grpc.ServerOption {
 	// A sender may fill its stream's window unasked, and windows left to grow
 	// reach 16 MiB each. A message that has been given room is not held to it.
 	calls := int64(g.limits.OpenStreams + g.calls)
 	window := min(max(g.windowBytes/calls, 64<<10), 16<<20)
 	return []grpc.ServerOption{
+		grpc.Creds(withConnections{creds}),
 		grpc.StaticStreamWindowSize(int32(window)),
 		grpc.StaticConnWindowSize(32 << 20), // holds no memory: grpc-go renews it on arrival
 		grpc.ForceServerCodecV2(codec{encoding.GetCodecV2("proto")}),
@@ -104,37 +103,26 @@ func (g *Guard) MessageBytes() int64 {
 	return g.requests.Used() + g.requests.Overdraft() + g.replies.bytes()
 }
 
+// Review cuts off each open call of the main service for which check returns an
+// error. A read stops at once. A write takes no further message, but finishes and
+// acknowledges those that it has, so that its caller knows what was stored.
+func (g *Guard) Review(check func(context.Context) error) {
+	g.main.calls.review(check)
+	g.main.streams.review(check)
+}
+
 // A gate counts the calls of some services, and limits their messages.
 type gate struct {
 	*Guard
 	messageBytes   int64
-	calls, streams slots
+	calls, streams *slots
 }
 
 func (g *Guard) newGate(messageBytes int64) *gate {
 	return &gate{
 		Guard:        g,
 		messageBytes: messageBytes,
-		calls:        slots{name: "calls", allowed: int64(g.calls)},
-		streams:      slots{name: limits.OpenStreams, allowed: int64(g.limits.OpenStreams)},
-	}
-}
-
-type slots struct {
-	name    string
-	allowed int64
-	taken   atomic.Int64
-}
-
-func (s *slots) take() error {
-	for {
-		taken := s.taken.Load()
-		if taken >= s.allowed {
-			return rpcerr.From(model.Errorf(model.Busy, "the server is at its limit %s of %d: try again later", s.name, s.allowed).
-				With("limit", s.name).WithInt("allowed", s.allowed))
-		}
-		if s.taken.CompareAndSwap(taken, taken+1) {
-			return nil
-		}
+		calls:        newSlots("calls", g.calls),
+		streams:      newSlots(limits.OpenStreams, g.limits.OpenStreams),
 	}
 }

@@ -92,7 +92,7 @@ func start(t testing.TB, c Config) fixture {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := grpc.NewServer(g.Options()...)
+	s := grpc.NewServer(g.Options(insecure.NewCredentials())...)
 	pb.RegisterRegressionServiceServer(g.Main(s), counter{})
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -100,12 +100,17 @@ func start(t testing.TB, c Config) fixture {
 	}
 	go func() { _ = s.Serve(l) }()
 	t.Cleanup(s.Stop)
-	conn, err := grpc.NewClient(l.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(64<<10))
+	return fixture{guard: g, address: l.Addr().String()}.dial(t)
+}
+
+// dial returns the fixture with a new connection, which takes no more than it reads.
+func (f fixture) dial(t testing.TB) fixture {
+	conn, err := grpc.NewClient(f.address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithStaticStreamWindowSize(64<<10))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	return fixture{pb.NewRegressionServiceClient(conn), g, l.Addr().String(), conn}
+	return fixture{pb.NewRegressionServiceClient(conn), f.guard, f.address, conn}
 }
 
 // post sends a Fit's body as it is, which a gRPC client cannot.
@@ -153,6 +158,14 @@ func eventually(t *testing.T, what string, holds func() bool) {
 }
 
 func (f fixture) overdrawn() bool { return f.guard.requests.Overdraft() > 0 }
+
+func (f fixture) openCalls() (count int) {
+	f.guard.Review(func(context.Context) error {
+		count++
+		return nil
+	})
+	return count
+}
 
 func TestTheMessageLimitFromBothSides(t *testing.T) {
 	request := fit(&pb.Column{Numbers: make([]float64, 700_000)})
@@ -301,8 +314,8 @@ func TestAClientThatNeverReadsBlocksNobody(t *testing.T) {
 }
 
 func TestUnreadRepliesHoldBackOnlyTheirOwnConnection(t *testing.T) {
-	f := start(t, Config{Limits: limits.Limits{MemoryBytes: 16 << 20}, Wait: 100 * time.Millisecond})
-	for replies := range int64(4) { // twice the budget's 2 MiB
+	f := start(t, Config{Limits: limits.Limits{MemoryBytes: 17 << 20}, Wait: 100 * time.Millisecond, Stall: time.Hour})
+	for replies := range int64(4) { // all that twice their share has room for
 		unread, err := f.conn.NewStream(t.Context(), &grpc.StreamDesc{}, pb.RegressionService_Predict_FullMethodName)
 		if err != nil {
 			t.Fatal(err)
@@ -324,6 +337,42 @@ func TestUnreadRepliesHoldBackOnlyTheirOwnConnection(t *testing.T) {
 		runtime.GC()
 		return f.guard.MessageBytes() == 0
 	})
+}
+
+func TestFirstRepliesAreBoundedAndStalledReadersMakeRoom(t *testing.T) {
+	for _, compressor := range []string{"identity", "gzip"} {
+		f := start(t, Config{Limits: limits.Limits{MemoryBytes: 17 << 20}, Stall: 300 * time.Millisecond})
+		for i := range int64(10) {
+			unread, err := f.dial(t).conn.NewStream(t.Context(), &grpc.StreamDesc{}, pb.RegressionService_Predict_FullMethodName, grpc.UseCompressor(compressor))
+			if err != nil {
+				t.Fatal(err)
+			}
+			_ = unread.SendMsg(&pb.PredictRequest{})
+			_, _ = unread.Header() // comes with the reply, or its refusal
+			if held := f.guard.MessageBytes() >> 20; held != min(i+1, 4) {
+				t.Fatalf("%s: %d replies hold %d MiB", compressor, i+1, held)
+			}
+		}
+		eventually(t, "a client that reads is answered", func() bool {
+			_, err := f.Predict(t.Context(), &pb.PredictRequest{})
+			return err == nil
+		})
+	}
+}
+
+func TestARequestThatNeverComesGivesUpItsSlot(t *testing.T) {
+	f := start(t, Config{Calls: 1})
+	silent, err := f.conn.NewStream(t.Context(), &grpc.StreamDesc{ClientStreams: true}, pb.RegressionService_Fit_FullMethodName)
+	if err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "it has the slot", func() bool { return f.openCalls() == 1 })
+	if _, err := f.Fit(t.Context(), fit()); err != nil {
+		t.Error(err)
+	}
+	if err := silent.RecvMsg(&pb.FitResponse{}); rpcerr.Info(err).GetMetadata()["limit"] != "calls" {
+		t.Errorf("the silent call: %v", err)
+	}
 }
 
 func TestRepliesStopCountingOnceSent(t *testing.T) {

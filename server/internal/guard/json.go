@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,35 +17,67 @@ import (
 	"example.com/gramian/server/internal/rpcerr"
 )
 
-// An Exchange is the two directions of a unary call over HTTP.
+// BodySilence is how long a client may send nothing in the middle of a request's body.
+const BodySilence = 50 * time.Second
+
+// jsonGrowth is about how many times its wire size a reply takes as JSON.
+const jsonGrowth = 4
+
+// An Exchange is the two directions of a unary call over HTTP. Its server needs ConnContext.
 type Exchange struct {
+	http.ResponseWriter
 	// Request has the JSON in its body.
 	Request *http.Request
-	// Send writes the JSON of the reply.
+	// Send has the JSON of the reply written to the Exchange.
 	Send func([]byte) error
-	// Controller interrupts a read or a write.
-	Controller *http.ResponseController
+
+	reply *reply
+}
+
+// Write tells the backlog of each piece that the client takes.
+func (x *Exchange) Write(data []byte) (written int, err error) {
+	for piece := range slices.Chunk(data, pieceBytes) {
+		n, err := x.ResponseWriter.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+		if x.reply != nil {
+			x.reply.pieceRead()
+		}
+	}
+	return written, nil
+}
+
+// Unwrap is for http.ResponseController.
+func (x *Exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
+
+func (x *Exchange) setReadDeadline(wait time.Duration) {
+	_ = http.NewResponseController(x).SetReadDeadline(time.Now().Add(wait)) // fails only if the connection has closed
 }
 
 // JSON guards a unary method of the main service for callers over HTTP. They
 // share its slots and memory with those over gRPC, and pass the same Admit.
-func (g *Guard) JSON(service string, desc grpc.MethodDesc, impl any) func(context.Context, Exchange) error {
+func (g *Guard) JSON(service string, desc grpc.MethodDesc, impl any) func(context.Context, *Exchange) error {
 	readOnly := isReadOnly(service, desc.MethodName)
-	return func(ctx context.Context, x Exchange) error {
-		c, err := g.main.begin(ctx, &g.main.calls)
+	return func(ctx context.Context, x *Exchange) error {
+		c := g.main.newCall(ctx, readOnly)
+		interrupted := false
+		c.interruptRead = func(error) {
+			interrupted = true
+			x.setReadDeadline(0)
+		}
+		message, err := c.serveUnary(desc.Handler, impl, func(m proto.Message) error { return c.receiveJSON(x, m) })
+		if interrupted && x.Request.ProtoMajor == 1 {
+			x.Header().Set("Connection", "close") // net/http would cancel its later requests
+		}
 		if err != nil {
 			return err
 		}
-		defer c.end()
-		reply, err := desc.Handler(impl, ctx, func(m any) error { return c.receiveJSON(x, m.(proto.Message)) }, nil)
-		if err != nil {
-			return err
-		}
-		return c.sendJSON(x, reply.(proto.Message), readOnly)
+		return c.sendJSON(x, message)
 	}
 }
 
-func (c *call) receiveJSON(x Exchange, m proto.Message) error {
+func (c *call) receiveJSON(x *Exchange, m proto.Message) error {
 	data, err := c.readBody(x)
 	if err != nil {
 		return err
@@ -57,7 +90,7 @@ func (c *call) receiveJSON(x Exchange, m proto.Message) error {
 }
 
 // readBody reserves a body whole if its length is known, and else as it grows.
-func (c *call) readBody(x Exchange) ([]byte, error) {
+func (c *call) readBody(x *Exchange) ([]byte, error) {
 	if size := x.Request.ContentLength; size >= 0 {
 		if err := c.reserve(size, 0); err != nil {
 			return nil, err
@@ -87,13 +120,13 @@ func (c *call) readBody(x Exchange) ([]byte, error) {
 }
 
 // fill reads the body into all of buffer. It returns io.EOF if the body ends first.
-func (c *call) fill(x Exchange, buffer []byte) (filled int, err error) {
+func (c *call) fill(x *Exchange, buffer []byte) (filled int, err error) {
 	for filled < len(buffer) && err == nil {
 		end := min(len(buffer), filled+pieceBytes)
-		err = c.awaitHTTP(x.Controller.SetReadDeadline, func() (err error) {
+		err = c.awaitHTTP(func() (err error) {
 			// Not io.ReadFull, which would not tell a body that ends from one that is cut.
 			for n := 0; filled < end && err == nil; filled += n {
-				n, err = x.Request.Body.Read(buffer[filled:end])
+				n, err = c.readSome(x, buffer[filled:end])
 			}
 			return err
 		})
@@ -104,37 +137,47 @@ func (c *call) fill(x Exchange, buffer []byte) (filled int, err error) {
 	return filled, err
 }
 
-func (c *call) sendJSON(x Exchange, reply proto.Message, readOnly bool) error {
-	data, err := protojson.Marshal(reply)
+func (c *call) readSome(x *Exchange, buffer []byte) (int, error) {
+	x.setReadDeadline(BodySilence)
+	if err := c.open.Err(); err != nil { // that may have undone an interruption
+		x.setReadDeadline(0)
+		return 0, err
+	}
+	defer c.slots.heard(c)
+	return x.Request.Body.Read(buffer)
+}
+
+// awaitHTTP is awaitSender, but ends the read too: net/http allows none to outlive its handler.
+func (c *call) awaitHTTP(read func() error) error {
+	ended := make(chan struct{})
+	err := c.awaitSender(func() error {
+		defer close(ended)
+		return read()
+	})
+	select {
+	case <-ended:
+	default:
+		c.cutOff(err)
+		c.interruptRead(err)
+		<-ended
+	}
+	return err
+}
+
+func (c *call) sendJSON(x *Exchange, message proto.Message) (err error) {
+	if x.reply, err = c.replies.add(c.connection, jsonGrowth*int64(proto.Size(message)), c.readOnly); err != nil {
+		return err
+	}
+	defer x.reply.remove()
+	data, err := protojson.Marshal(message)
 	if err != nil {
 		return err
 	}
-	sent, err := c.replies.add(c.connection, int64(len(data)), readOnly)
-	if err != nil {
-		return err
-	}
-	defer sent()
-	if err := c.awaitHTTP(x.Controller.SetWriteDeadline, func() error { return x.Send(append(data, '\n')) }); err != nil {
+	x.reply.encoded(len(data))
+	if err := x.Send(append(data, '\n')); err != nil {
 		return transferFailure(err)
 	}
 	return nil
-}
-
-// awaitHTTP is awaitClient, but ends the operation too: net/http allows none to outlive its handler.
-func (c *call) awaitHTTP(setDeadline func(time.Time) error, operation func() error) error {
-	if !c.holdsMemory() {
-		return operation()
-	}
-	ended := make(chan struct{})
-	err := c.awaitClient(func() error {
-		defer close(ended)
-		return operation()
-	})
-	if errors.Is(err, errStalled) {
-		_ = setDeadline(time.Now()) // fails only if the connection has closed
-	}
-	<-ended
-	return err
 }
 
 // What decoding takes at most, beside its text, for each mark of JSON's syntax.

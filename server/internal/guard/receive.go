@@ -20,7 +20,7 @@ import (
 const (
 	// frameHeaderBytes precede each gRPC message: a flag for compression, then the length.
 	frameHeaderBytes = 5
-	// pieceBytes is how much is asked of the sender at a time.
+	// pieceBytes is how much is asked of a sender, or handed to a reader, at a time.
 	pieceBytes = 2 << 20
 	// A message may decode to maxGrowth times its size, plus slackBytes. The
 	// costliest honest one, rows of one boolean each, needs about 45 times.
@@ -51,9 +51,9 @@ func (c *call) receive(m proto.Message) error {
 }
 
 // receiveOnly receives the request of an RPC that takes exactly one.
-func (c *call) receiveOnly(m any) error {
+func (c *call) receiveOnly(m proto.Message) error {
 	const wrongCount = "this call takes exactly one request message"
-	err := c.receive(m.(proto.Message))
+	err := c.receive(m)
 	if errors.Is(err, io.EOF) {
 		return rpcerr.Invalid(wrongCount)
 	}
@@ -120,6 +120,8 @@ func (c *call) readMessage() (*[]byte, error) {
 		}
 		rest = rest[frames.CopyTo(rest):]
 		frames.Free()
+		c.slots.heard(c)
+		c.clock.passed(want)
 	}
 	if header[0] == 0 {
 		return data, nil

@@ -5,7 +5,10 @@ import (
 	"slices"
 
 	"google.golang.org/grpc"
-	"google.golang.org/protobuf/proto"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/panics"
@@ -43,7 +46,7 @@ func (r Registrar) RegisterService(desc *grpc.ServiceDesc, impl any) {
 	}
 	guarded.Streams = slices.Clone(desc.Streams)
 	for i, m := range desc.Streams {
-		guarded.Streams[i].Handler = g.guardStream(m)
+		guarded.Streams[i].Handler = g.guardStream(desc.ServiceName, m)
 		if r.closing != nil {
 			guarded.Streams[i].Handler = endWhen(r.closing, guarded.Streams[i].Handler)
 		}
@@ -56,16 +59,17 @@ func (g *gate) guardUnary(service string, desc grpc.MethodDesc) grpc.MethodHandl
 	readOnly := isReadOnly(service, desc.MethodName)
 	return func(impl any, ctx context.Context, _ func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 		handle := func(ctx context.Context, _ any) (any, error) {
-			c, err := g.begin(ctx, &g.calls)
+			c := g.newCall(ctx, readOnly)
+			c.interruptRead = func(cause error) { _ = transportOf(ctx).WriteStatus(status.Convert(cause)) } // the client may have gone
+			message, err := c.serveUnary(desc.Handler, impl, c.receiveOnly)
 			if err != nil {
 				return nil, err
 			}
-			defer c.end()
-			reply, err := desc.Handler(impl, ctx, c.receiveOnly, nil)
-			if err != nil {
+			if err := sendUncompressed(ctx); err != nil {
 				return nil, err
 			}
-			return c.encode(reply.(proto.Message), readOnly)
+			encoded, _, err := c.encode(message, readOnly)
+			return encoded, err
 		}
 		if intercept == nil {
 			return handle(ctx, nil)
@@ -74,16 +78,29 @@ func (g *gate) guardUnary(service string, desc grpc.MethodDesc) grpc.MethodHandl
 	}
 }
 
-func (g *gate) guardStream(desc grpc.StreamDesc) grpc.StreamHandler {
+func (g *gate) guardStream(service string, desc grpc.StreamDesc) grpc.StreamHandler {
+	readOnly := isReadOnly(service, desc.StreamName)
 	return func(impl any, inner grpc.ServerStream) error {
-		c, err := g.begin(inner.Context(), &g.streams)
-		if err != nil {
+		c := g.newCall(inner.Context(), readOnly)
+		c.ctx = context.WithValue(c.ctx, callKey{}, c)
+		c.clock = stallClock{allowed: g.stall, end: func() { c.cutOff(errStalled) }}
+		defer c.end()
+		if err := c.begin(g.streams); err != nil {
 			return err
 		}
-		defer c.end()
-		c.ctx = context.WithValue(c.ctx, callKey{}, c)
-		return desc.Handler(impl, &stream{ServerStream: inner, call: c, manyRequests: desc.ClientStreams})
+		if err := sendUncompressed(c.ctx); err != nil {
+			return err
+		}
+		return c.outcome(desc.Handler(impl, &stream{ServerStream: inner, call: c, manyRequests: desc.ClientStreams}))
 	}
+}
+
+func isReadOnly(service, method string) bool {
+	d, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(service + "." + method))
+	if err != nil {
+		return false
+	}
+	return d.Options().(*descriptorpb.MethodOptions).GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
 }
 
 // endWhen ends a stream once closing is done. grpc-go then cancels the stream's
@@ -106,51 +123,4 @@ func endWhen(closing context.Context, handler grpc.StreamHandler) grpc.StreamHan
 			return rpcerr.Errorf(model.Draining, "the server is stopping")
 		}
 	}
-}
-
-type stream struct {
-	grpc.ServerStream
-	call         *call
-	manyRequests bool
-	sendErr      error // a send that was given up is still running, so none may follow
-}
-
-func (s *stream) Context() context.Context { return s.call.ctx }
-
-func (s *stream) RecvMsg(m any) error {
-	if s.manyRequests {
-		return s.call.receive(m.(proto.Message))
-	}
-	return s.call.receiveOnly(m)
-}
-
-func (s *stream) SendMsg(m any) error {
-	if s.sendErr == nil {
-		s.sendErr = s.call.awaitClient(func() error { return s.ServerStream.SendMsg(m) })
-	}
-	return s.sendErr
-}
-
-type callKey struct{}
-
-// Keep makes the message that a stream has just received count against the
-// budget until release is called or the call ends, and not only until the next
-// Recv. A handler that receives ahead of its work calls it after each Recv, on
-// the same goroutine.
-func Keep(ctx context.Context) (release func()) {
-	c, guarded := ctx.Value(callKey{}).(*call)
-	if !guarded {
-		return func() {}
-	}
-	kept := c.latest
-	c.latest = c.requests.Lease()
-	return func() { c.release(kept) }
-}
-
-// Begun returns how many of a stream's messages have begun to arrive.
-func Begun(ctx context.Context) int {
-	if c, guarded := ctx.Value(callKey{}).(*call); guarded {
-		return int(c.begun.Load())
-	}
-	return 0
 }

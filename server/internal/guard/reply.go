@@ -3,140 +3,83 @@ package guard
 import (
 	"context"
 	"runtime"
-	"sync"
-	"time"
+	"slices"
+	"sync/atomic"
 
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/peer"
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/reflect/protoregistry"
-	"google.golang.org/protobuf/types/descriptorpb"
 )
 
-// A backlog is the bytes of replies not yet sent. They exist by the time that
-// they are counted, so unlike a budget it can only hold back what would add to it.
-type backlog struct {
-	capacity int64
-	patience time.Duration
+// tinyBytes is the largest reply that is not counted. A stream's own state takes more.
+const tinyBytes = 2 << 10
 
-	mu           sync.Mutex
-	total        int64
-	byConnection map[*peer.Peer]int64
-	shrunk       chan struct{} // closed, and replaced, whenever a reply has been sent
-}
-
-func newBacklog(capacity int64, patience time.Duration) *backlog {
-	return &backlog{capacity: capacity, patience: patience, byConnection: map[*peer.Peer]int64{}, shrunk: make(chan struct{})}
-}
-
-var errUnread = busy("replies that this connection has not yet read fill")
-
-// isBehind says whether the backlog is over a limit, and this connection shares the blame.
-func (b *backlog) isBehind(connection *peer.Peer, limit int64) bool {
-	return b.total > limit && b.byConnection[connection] > 0
-}
-
-// awaitReader waits while a connection is behind.
-func (b *backlog) awaitReader(ctx context.Context, connection *peer.Peer) error {
-	for deadline := time.Now().Add(b.patience); ; {
-		b.mu.Lock()
-		behind, shrunk := b.isBehind(connection, b.capacity), b.shrunk
-		b.mu.Unlock()
-		if !behind {
-			return nil
-		}
-		select {
-		case <-shrunk:
-		case <-ctx.Done():
-			return status.FromContextError(ctx.Err()).Err()
-		case <-time.After(time.Until(deadline)):
-			return errUnread
-		}
-	}
-}
-
-// add counts a reply until sent is called. The reply of a call that changed
-// nothing is refused when its connection is far behind.
-func (b *backlog) add(connection *peer.Peer, bytes int64, readOnly bool) (sent func(), err error) {
-	if bytes <= smallBytes {
-		return func() {}, nil
-	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if readOnly && b.isBehind(connection, 2*b.capacity) {
-		return nil, errUnread
-	}
-	b.total += bytes
-	b.byConnection[connection] += bytes
-	return sync.OnceFunc(func() { b.remove(connection, bytes) }), nil
-}
-
-func (b *backlog) remove(connection *peer.Peer, bytes int64) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.total -= bytes
-	b.byConnection[connection] -= bytes
-	if b.byConnection[connection] == 0 {
-		delete(b.byConnection, connection)
-	}
-	close(b.shrunk)
-	b.shrunk = make(chan struct{})
-}
-
-func (b *backlog) bytes() int64 {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.total
-}
-
-// encode returns what to hand to grpc-go in place of a unary reply.
+// encode returns what to hand to grpc-go in place of a message, and its place
+// in the backlog, which is nil for a tiny one.
 //
-// grpc-go ends a unary call once its reply is queued, so a client that reads
-// more slowly than the server answers would pile up replies without limit.
-// The guard encodes the large ones itself, to learn when they have been sent.
-func (c *call) encode(reply proto.Message, readOnly bool) (any, error) {
-	size := proto.Size(reply)
-	if size <= smallBytes {
-		return reply, nil
+// grpc-go ends a call once its reply is queued, so clients that read more slowly
+// than the server answers would pile up replies without limit. The guard encodes
+// them itself, to learn when they have been sent.
+func (c *call) encode(message proto.Message, refusable bool) (any, *reply, error) {
+	size := proto.Size(message)
+	if size <= tinyBytes {
+		return message, nil, nil
 	}
-	sent, err := c.replies.add(c.connection, int64(size), readOnly)
+	r, err := c.replies.add(c.connection, int64(size), refusable)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	data, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(make([]byte, 0, size), reply)
+	data, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(make([]byte, 0, size), message)
 	if err != nil {
-		sent()
-		return nil, err
+		r.remove()
+		return nil, nil, err
 	}
+	r.encoded(size)
 	// A connection that breaks drops its buffers without freeing them.
-	runtime.AddCleanup(&data, func(sent func()) { sent() }, sent)
-	return mem.NewBuffer(&data, onFree{sent: sent}), nil
+	runtime.AddCleanup(&data[0], (*reply).remove, r)
+	return inPieces(data, r), r, nil
 }
 
-type onFree struct {
+// sendUncompressed keeps grpc-go from answering a compressed request in kind,
+// with a copy of the reply that nothing counts.
+func sendUncompressed(ctx context.Context) error {
+	return grpc.SetSendCompressor(ctx, encoding.Identity)
+}
+
+// inPieces cuts a reply into buffers that tell the backlog when they have been sent.
+func inPieces(data []byte, r *reply) (pieces mem.BufferSlice) {
+	// Of even sizes, since grpc-go would not report a short one.
+	count := len(data)/pieceBytes + 1
+	pool := &sentPieces{reply: r}
+	pool.left.Store(int64(count))
+	for piece := range slices.Chunk(data, (len(data)+count-1)/count) {
+		pieces = append(pieces, mem.NewBuffer(&piece, pool))
+	}
+	return pieces
+}
+
+// sentPieces is the pool to which grpc-go returns a reply's pieces.
+type sentPieces struct {
 	mem.NopBufferPool
-	sent func()
+	reply *reply
+	left  atomic.Int64
 }
 
-func (f onFree) Put(*[]byte) { f.sent() }
+func (p *sentPieces) Put(*[]byte) {
+	if p.left.Add(-1) > 0 {
+		p.reply.pieceRead()
+		return
+	}
+	p.reply.remove()
+}
 
 // codec passes on the replies that are already encoded.
 type codec struct{ encoding.CodecV2 }
 
 func (c codec) Marshal(v any) (mem.BufferSlice, error) {
-	if encoded, ok := v.(mem.Buffer); ok {
-		return mem.BufferSlice{encoded}, nil
+	if encoded, ok := v.(mem.BufferSlice); ok {
+		return encoded, nil
 	}
 	return c.CodecV2.Marshal(v)
-}
-
-func isReadOnly(service, method string) bool {
-	d, err := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(service + "." + method))
-	if err != nil {
-		return false
-	}
-	return d.Options().(*descriptorpb.MethodOptions).GetIdempotencyLevel() == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
 }

@@ -13,14 +13,14 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/mem"
-	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
 	"google.golang.org/protobuf/types/known/emptypb"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
 // This file holds all that the guard needs of grpc-go beyond what it promises:
-// the two methods below, and that each connection has one *peer.Peer.
+// the three methods below.
 
 // transport is the reading side of grpc-go's own stream. ServerStream.RecvMsg
 // will not do: it buffers a whole message before anyone can ask whether there is
@@ -29,6 +29,8 @@ import (
 type transport interface {
 	ReadMessageHeader(header []byte) error
 	Read(n int) (mem.BufferSlice, error)
+	// WriteStatus ends the call, and with it any read that is waiting.
+	WriteStatus(*status.Status) error
 }
 
 func transportOf(ctx context.Context) transport {
@@ -36,7 +38,7 @@ func transportOf(ctx context.Context) transport {
 	return t
 }
 
-// checkTransport makes two calls in memory, so that a grpc-go which differs
+// checkTransport makes a call in memory, so that a grpc-go which differs
 // stops the server at its start and not at every call.
 var checkTransport = sync.OnceValue(func() error {
 	if err := tryTransport(); err != nil {
@@ -46,10 +48,7 @@ var checkTransport = sync.OnceValue(func() error {
 })
 
 func tryTransport() error {
-	connections := make(chan *peer.Peer, 2)
 	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
-		connection, _ := peer.FromContext(stream.Context())
-		connections <- connection
 		if err := expectMessage(transportOf(stream.Context()), []byte{0x08, 0x01}); err != nil {
 			return err
 		}
@@ -57,7 +56,7 @@ func tryTransport() error {
 	}))
 	defer server.Stop()
 	listener := bufconn.Listen(4 << 10)
-	go func() { _ = server.Serve(listener) }() // a failure shows in the calls
+	go func() { _ = server.Serve(listener) }() // a failure shows in the call
 
 	client, err := grpc.NewClient("passthrough:check", grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
@@ -67,21 +66,12 @@ func tryTransport() error {
 	defer client.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	for range cap(connections) {
-		if err := client.Invoke(ctx, "/check/Read", wrapperspb.Bool(true), &emptypb.Empty{}); err != nil {
-			return err
-		}
-	}
-	first, second := <-connections, <-connections
-	if first == nil || first != second {
-		return errors.New("the calls of one connection do not share a peer")
-	}
-	return nil
+	return client.Invoke(ctx, "/check/Read", wrapperspb.Bool(true), &emptypb.Empty{})
 }
 
 func expectMessage(t transport, want []byte) error {
 	if t == nil {
-		return errors.New("its streams lack ReadMessageHeader or Read")
+		return errors.New("its streams lack ReadMessageHeader, Read or WriteStatus")
 	}
 	header := make([]byte, frameHeaderBytes)
 	if err := t.ReadMessageHeader(header); err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"google.golang.org/grpc/mem"
+	"google.golang.org/grpc/status"
 )
 
 // replay is a transport that gives fixed bytes.
@@ -21,6 +22,8 @@ func (r replay) Read(n int) (mem.BufferSlice, error) {
 	_, err := io.ReadFull(r.Reader, data)
 	return mem.BufferSlice{mem.SliceBuffer(data)}, err
 }
+
+func (replay) WriteStatus(*status.Status) error { return nil }
 
 func TestTheCheckAtStartNoticesAnotherTransport(t *testing.T) {
 	if err := tryTransport(); err != nil {

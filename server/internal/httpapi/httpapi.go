@@ -7,7 +7,6 @@ import (
 	"context"
 	"io"
 	"mime"
-	"net"
 	"net/http"
 
 	"connectrpc.com/connect/v2"
@@ -16,7 +15,6 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"example.com/gramian/server/internal/guard"
@@ -26,7 +24,7 @@ import (
 
 const contentType = "application/json"
 
-// New returns the handler of every method's path. Its http.Server needs ConnContext.
+// New returns the handler of every method's path. Its http.Server needs guard.ConnContext.
 func New(desc *grpc.ServiceDesc, impl any, g *guard.Guard, intercept grpc.UnaryServerInterceptor) http.Handler {
 	methods := connect.NewServer()
 	register := func(name string, handler connect.ServerFunc) {
@@ -54,21 +52,16 @@ func New(desc *grpc.ServiceDesc, impl any, g *guard.Guard, intercept grpc.UnaryS
 			return
 		}
 		r.Header.Set("Content-Type", contentType) // Connect would refuse a charset that it does not expect
-		x := guard.Exchange{Request: r, Controller: http.NewResponseController(w)}
-		mux.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
+		x := &guard.Exchange{ResponseWriter: w, Request: r}
+		mux.ServeHTTP(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
 	})
-}
-
-// ConnContext gives each connection one peer, as grpc-go does.
-func ConnContext(ctx context.Context, conn net.Conn) context.Context {
-	return peer.NewContext(ctx, &peer.Peer{Addr: conn.RemoteAddr(), LocalAddr: conn.LocalAddr()})
 }
 
 type exchangeKey struct{}
 
-func serveUnary(guarded func(context.Context, guard.Exchange) error, intercept grpc.UnaryServerInterceptor) connect.ServerFunc {
+func serveUnary(guarded func(context.Context, *guard.Exchange) error, intercept grpc.UnaryServerInterceptor) connect.ServerFunc {
 	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
-		x := ctx.Value(exchangeKey{}).(guard.Exchange)
+		x := ctx.Value(exchangeKey{}).(*guard.Exchange)
 		x.Send = func(reply []byte) error { return stream.Send(reply) }
 		headers := metadata.MD{}
 		for name, values := range x.Request.Header {

@@ -26,7 +26,7 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 	if err != nil {
 		return err
 	}
-	mem := s.catalog.Memory.Lease()
+	mem := s.lease(ctx)
 	defer mem.Release()
 	d, err := s.reader.Diagnose(ctx, request.GetModelId(), options, mem)
 	if err != nil {

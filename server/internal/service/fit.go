@@ -50,7 +50,7 @@ func (s *Service) Fit(ctx context.Context, request *gramianv1.FitRequest) (_ *gr
 func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	mem := s.catalog.Memory.Lease()
+	mem := s.lease(ctx)
 	defer mem.Release()
 	origins := &ledger.Origins{}
 	next := s.keepOrigins(ctx, keepSettings(receive(ctx, s, rpc.Recv), "table", "more", "origins"), origins, mem)
@@ -132,7 +132,7 @@ func (s *Service) fit(ctx context.Context, settings fitSettings, request fitting
 	if err := cmp.Or(err, s.catalog.CheckKey("batch_id", request.BatchID)); err != nil {
 		return nil, err
 	}
-	r, err := s.fitter.Store(ctx, request)
+	r, err := s.fitter.Store(ctx, request, s.lease(ctx))
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +187,7 @@ func (s *Service) fitWithoutStoring(ctx context.Context, settings fitSettings, r
 	if settings.GetUid() != "" || (ledger.Target{Mode: settings.GetIfExists()}).Extends() {
 		return nil, model.Invalid("model_id is missing, and uid and adding need one")
 	}
-	mem := s.catalog.Memory.Lease()
+	mem := s.lease(ctx)
 	defer mem.Release()
 	d, parts, err := s.fitter.Sum(ctx, settings.GetSpec(), rows, mem)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 func (s *Service) History(request *gramianv1.HistoryRequest, rpc gramianv1.RegressionService_HistoryServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	mem := s.catalog.Memory.Lease()
+	mem := s.lease(ctx)
 	defer mem.Release()
 	if err := mem.Grow(ctx, decodedGrowth*streamedBytes); err != nil {
 		return err

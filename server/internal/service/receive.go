@@ -54,12 +54,16 @@ func receive[T any](ctx context.Context, s *Service, recv func() (*T, error)) fu
 		if ended != nil {
 			return nil, ended
 		}
+		open, resume := guard.AwaitClient(ctx)
+		defer resume()
 		select {
 		case a := <-arrivals:
 			ended, release = a.err, a.release
 			return a.message, a.err
 		case <-s.draining:
 			return nil, model.ErrDraining
+		case <-open.Done():
+			return nil, context.Cause(open)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -4,10 +4,13 @@
 package service
 
 import (
+	"context"
 	"sync"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/fitting"
+	"example.com/gramian/server/internal/guard"
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
@@ -36,6 +39,13 @@ func New(c Config) *Service {
 	s.ledger = ledger.New(s.catalog)
 	s.fitter = fitting.New(s.catalog, s.ledger)
 	return s
+}
+
+// lease returns memory for a handler that may keep it while it waits for its client.
+func (s *Service) lease(ctx context.Context) *budget.Lease {
+	mem := s.catalog.Memory.Lease()
+	guard.Hold(ctx, mem)
+	return mem
 }
 
 // Drain makes every stream stop taking messages, acknowledge the batches that

@@ -1,0 +1,90 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// A stream is a call as its handler sees it.
+type stream struct {
+	grpc.ServerStream
+	call         *call
+	manyRequests bool
+	hasSent      bool
+	sendErr      error // a send that was given up is still running, so none may follow
+}
+
+func (s *stream) Context() context.Context { return s.call.ctx }
+
+func (s *stream) RecvMsg(m any) error {
+	receive := s.call.receiveOnly
+	if s.manyRequests {
+		receive = s.call.receive
+	}
+	err := receive(m.(proto.Message))
+	return cmp.Or(s.call.cause(), err)
+}
+
+func (s *stream) SendMsg(m any) error {
+	if s.sendErr == nil {
+		s.sendErr = s.send(m.(proto.Message))
+	}
+	return s.sendErr
+}
+
+// send returns once a large message has left, so that a stream whose client
+// pauses holds only that one. A stream that is under way is not refused room.
+func (s *stream) send(message proto.Message) error {
+	c := s.call
+	if err := c.outcome(nil); err != nil {
+		return err
+	}
+	size := proto.Size(message)
+	encoded, r, err := c.encode(message, c.readOnly && !s.hasSent)
+	if err != nil {
+		return err
+	}
+	s.hasSent = true
+	defer c.clock.passed(size)
+	pause := c.clock.run()
+	defer pause()
+	return c.awaitClient(func() error {
+		if err := s.ServerStream.SendMsg(encoded); err != nil || size <= smallBytes {
+			return err
+		}
+		select {
+		case <-r.gone:
+			return nil
+		case <-c.ctx.Done():
+			return status.FromContextError(c.ctx.Err()).Err()
+		}
+	})
+}
+
+type callKey struct{}
+
+// Keep makes the message that a stream has just received count against the
+// budget until release is called or the call ends, and not only until the next
+// Recv. A handler that receives ahead of its work calls it after each Recv, on
+// the same goroutine.
+func Keep(ctx context.Context) (release func()) {
+	c, guarded := ctx.Value(callKey{}).(*call)
+	if !guarded {
+		return func() {}
+	}
+	kept := c.latest
+	c.latest = c.requests.Lease()
+	return func() { c.release(kept) }
+}
+
+// Begun returns how many of a stream's messages have begun to arrive.
+func Begun(ctx context.Context) int {
+	if c, guarded := ctx.Value(callKey{}).(*call); guarded {
+		return int(c.begun.Load())
+	}
+	return 0
+}
