@@ -48,7 +48,7 @@ func (b *Buffer) Append(t *BoundTable, inputs []int, from, to, goal int) {
 	rows := to - from
 	for _, input := range inputs {
 		ours, theirs := &b.columns[input], t.sources[input]
-		ours.Type, ours.as, ours.design = theirs.Type, theirs.as, theirs.design
+		ours.Type, ours.reading = theirs.Type, theirs.reading
 		switch {
 		case len(theirs.Numbers) > 0:
 			ours.Numbers = appendTowards(goal, ours.Numbers, theirs.Numbers[from:to])

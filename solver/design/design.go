@@ -21,6 +21,7 @@ type Design struct {
 	zone       *time.Location
 	offsets    []*formula.Expr
 	frozen     string
+	compared   map[string]*comparedTexts // by column
 	Layout
 	Model   *Model // the formula itself, as a read solves it by default
 	Summing Needs  // what a row needs to be summed
@@ -44,7 +45,12 @@ func Restore(spec Spec, inputs []Input) (*Design, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compile(spec, f, inputs)
+	d, err := compile(spec, f, inputs)
+	if err != nil {
+		return nil, err
+	}
+	d.startWeeksOn(thursday) // as they did before specs said
+	return d, nil
 }
 
 // Spec returns the design's spec, with its formula resolved. Its slices must not be changed.
@@ -59,7 +65,7 @@ func (d *Design) CheckSpec(spec Spec) error {
 		return err
 	}
 	spec.Formula = f.String()
-	if err := d.settings.difference(spec.settings()); err != nil {
+	if err := cmp.Or(d.settings.difference(spec.settings()), d.spec.Time.checkWeeks(spec.Time)); err != nil {
 		return err
 	}
 	for _, ours := range d.inputs {
@@ -91,7 +97,7 @@ func (d *Design) CheckCompatible(other *Design) error {
 			return err
 		}
 	}
-	return nil
+	return cmp.Or(d.spec.Time.checkWeeks(other.spec.Time), d.checkDateKeys(other), d.checkRanks(other))
 }
 
 // parse checks the spec and parses its formula, given the data's columns.
@@ -110,6 +116,7 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 		Quantiles:  statistics.Quantiles,
 		Moments:    statistics.Moments,
 		Fold:       s.LevelCase.Apply,
+		Ordered:    s.orderedLevels(),
 		Zone:       s.Time.zone(),
 	})
 	if err != nil {
@@ -133,6 +140,7 @@ func compileNew(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	if err := f.Check(d.typeOf); err != nil {
 		return nil, formulaError(err)
 	}
+	d.startWeeksOn(monday)
 	return d, nil
 }
 
@@ -142,6 +150,7 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	}
 	spec.Formula, spec.GroupBy, spec.ClusterBy = f.String(), slices.Clone(spec.GroupBy), slices.Clone(spec.ClusterBy)
 	spec.ColumnTypes, spec.LevelOrders = maps.Clone(spec.ColumnTypes), maps.Clone(spec.LevelOrders)
+	spec.Ordered = maps.Clone(spec.Ordered)
 	d, err := newReader(spec, spec.reads(f), known)
 	if err != nil {
 		return nil, err
@@ -150,6 +159,7 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	if d.Layout, err = newLayout(f, d.typeOf, d.Limits.Columns); err != nil {
 		return nil, err
 	}
+	d.findCompared()
 	if err := d.CheckWidth(make([]int, len(d.Families))); err != nil {
 		return nil, err
 	}

@@ -169,7 +169,7 @@ func levelOf(key string) Level {
 func (f *Frame) checkLevels(column string) {
 	input := f.Design.inputIndex[column]
 	switch s := f.table.sources[input]; {
-	case len(s.Numbers) > 0 || s.as == Boolean || s.as == Datetime:
+	case s.readsNumbers():
 		f.column(column)
 	case s.missing != nil || s.holdsText():
 		f.flagMissing(input)

@@ -16,6 +16,7 @@ const (
 	Sound FaultKind = iota
 	OutOfRange
 	OutOfDomain
+	Respelt
 	TooLarge
 	BadStep
 	NegativeWeight
@@ -72,6 +73,9 @@ func (f *Frame) Explain(row int) *Error {
 			message = fmt.Sprintf("column %q must be a datetime such as 2024-03-01T12:00:00Z, or seconds since 1970, but holds the text %.40q", s.Name, value)
 		default:
 			message = fmt.Sprintf("column %q must be numeric but holds the text %.40q", s.Name, value)
+			if _, ok := formula.ParseNumber(value); ok {
+				message += ", which it reads only if column_types declares it numeric"
+			}
 		}
 	case Infinite:
 		message = fmt.Sprintf("column %q is %s, and values must be finite", s.Name, value)
@@ -79,6 +83,8 @@ func (f *Frame) Explain(row int) *Error {
 		message = fmt.Sprintf("the weight in column %q is %s, and weights cannot be negative", s.Name, value)
 	case BadStep:
 		message = fmt.Sprintf("the time in column %q is %s, too far from 0 to have a step", s.Name, value)
+	case Respelt:
+		message = f.Design.explainRespelt(s.Name, s.key(f.from+row))
 	case OutOfRange:
 		message = f.explainResponse(row, v)
 	case TooLarge:

@@ -165,7 +165,7 @@ func (f *Frame) read(input int) []float64 {
 // readKeys is read for keys.
 func (f *Frame) readKeys(input int) Coded {
 	s := f.table.sources[input]
-	if len(s.Numbers) > 0 || s.as == Boolean || s.as == Datetime {
+	if s.readsNumbers() {
 		f.read(input)
 	}
 	return s.keys(f.from, f.from+f.Rows)
@@ -210,6 +210,7 @@ func (r frameRows) Numbers(column string) []float64 { return r.f.read(r.f.Design
 
 func (r frameRows) Keys(column string) []string {
 	coded := r.f.readKeys(r.f.Design.inputIndex[column])
+	r.f.checkCompared(column, coded)
 	return gather(make([]string, r.f.Rows), coded.Levels, coded.Codes)
 }
 

@@ -15,6 +15,8 @@ type Input struct {
 	// Provisional marks a column in arithmetic that has had no value yet. It is
 	// Numeric until the first one, which may make it Boolean or Datetime.
 	Provisional bool
+	// DateKeys marks datetimes that are also keys, spelt "2024-02-29". Models of formats 1 and 2 hold seconds.
+	DateKeys bool
 }
 
 // InputType says how a column is read.
@@ -75,24 +77,29 @@ func (d *Design) Settle(t Table) (*Design, error) {
 	if d.Settled() {
 		return d, nil
 	}
-	return d.settle(t.inputs())
+	return d.settle(d.spec, t.inputs())
 }
 
 // SettleAs is Settle by the types of a compatible design.
-func (d *Design) SettleAs(other *Design) (*Design, error) { return d.settle(other.inputs) }
+func (d *Design) SettleAs(other *Design) (*Design, error) {
+	spec := d.spec
+	spec.Time.FirstWeekday = cmp.Or(spec.Time.FirstWeekday, other.spec.Time.FirstWeekday)
+	return d.settle(spec, other.inputs)
+}
 
-func (d *Design) settle(seen []Input) (*Design, error) {
+func (d *Design) settle(spec Spec, seen []Input) (*Design, error) {
 	inputs := d.Inputs()
 	for _, in := range seen {
 		i, ok := d.inputIndex[in.Name]
 		if ok && inputs[i].decided() == Undecided && in.decided() != Undecided {
 			inputs[i].Type, inputs[i].Provisional = in.Type, false
+			inputs[i].DateKeys = in.DateKeys
 		}
 	}
 	if slices.Equal(inputs, d.inputs) {
 		return d, nil
 	}
-	return compileNew(d.spec, d.Model.Formula, inputs)
+	return compileNew(spec, d.Model.Formula, inputs)
 }
 
 // checkType refuses to take a column of the model's as another type. Booleans
@@ -104,6 +111,19 @@ func checkType(ours Input, theirs InputType, sameColumns bool) error {
 		return nil
 	}
 	return Refuse(SpecDiffers, "the specs differ in column %q: the model reads it as %v, not as %v", ours.Name, ours.Type, theirs).at(ours.Name, -1)
+}
+
+// checkDateKeys refuses sums whose keys spell a column's datetimes in two ways.
+func (d *Design) checkDateKeys(other *Design) error {
+	for _, ours := range d.inputs {
+		theirs := other.inputs[other.inputIndex[ours.Name]]
+		decided := ours.decided() != Undecided && theirs.decided() != Undecided
+		if decided && ours.DateKeys != theirs.DateKeys {
+			return Refuse(SpecDiffers, "the specs differ in column %q: one model has its datetimes as keys in seconds, and the other as dates; "+
+				"add the rows to the model, or refit the one in seconds", ours.Name).at(ours.Name, -1)
+		}
+	}
+	return nil
 }
 
 // A reader is a formula, or a part of one.
@@ -118,7 +138,7 @@ func (s Spec) reads(f *formula.Formula) reader {
 		f.Response.Reads(formula.NumberType, visit)
 		visit(s.Weights, formula.NumberType)
 		visit(s.Time.Column, formula.NumberType)
-		if s.Time.InMonths || s.Time.Zone != "" {
+		if s.Time.InMonths || s.Time.Zone != "" || s.Time.FirstWeekday != 0 {
 			visit(s.Time.Column, formula.DatetimeType)
 		}
 		f.Reads(visit)
@@ -133,12 +153,15 @@ func (s Spec) reads(f *formula.Formula) reader {
 // order in which "." expands.
 func (d *Design) findInputs(reads reader, known []Input) error {
 	position, data := map[string]int{}, map[string]InputType{}
+	keyedBySeconds := map[string]bool{}
 	for i, in := range known {
 		position[in.Name], data[in.Name] = i-len(known), in.decided()
+		keyedBySeconds[in.Name] = in.decided() != Undecided && !in.DateKeys
 	}
 	var names []string
-	uses := map[string]formula.Type{}
+	uses, keyed := map[string]formula.Type{}, map[string]bool{}
 	reads(func(name string, as formula.Type) {
+		keyed[name] = keyed[name] || as == formula.TextType
 		use, seen := uses[name]
 		if !seen && name != "" {
 			names = append(names, name)
@@ -154,6 +177,7 @@ func (d *Design) findInputs(reads reader, known []Input) error {
 		if err != nil {
 			return err
 		}
+		in.DateKeys = in.Type == Datetime && keyed[name] && !keyedBySeconds[name]
 		d.inputs = append(d.inputs, in)
 		d.inputIndex[name] = i
 	}

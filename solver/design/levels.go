@@ -15,12 +15,14 @@ type LevelCase int
 
 // The kinds of LevelCase.
 const (
-	KeepCase LevelCase = iota
+	OneSpelling LevelCase = iota // as it is, and a second spelling of a key is refused
+	KeepCase                     // as it is, so "a" and "A" are two keys, and so are "7" and "7.0"
 	LowerCase
 	UpperCase
 )
 
-func (c LevelCase) String() string { return [...]string{"keep", "lower", "upper"}[c] }
+// String names the conversion, so the first two, whose sums add, are alike.
+func (c LevelCase) String() string { return [...]string{"keep", "keep", "lower", "upper"}[c] }
 
 // Apply returns a level as a design holds it.
 func (c LevelCase) Apply(level string) string {

@@ -2,6 +2,7 @@ package design
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,8 +14,25 @@ import (
 type source struct {
 	*Column
 	missing []bool // by row; nil when Missing is empty
-	as      InputType
-	design  *Design
+	reading
+}
+
+// reading is how a design reads one of its inputs.
+type reading struct {
+	as       InputType
+	declared bool // the spec gives the type
+	dateKeys bool
+	design   *Design
+}
+
+func (d *Design) newSource(c *Column, in Input) source {
+	declared := d.spec.ColumnTypes[in.Name] == in.Type
+	return source{Column: c, reading: reading{in.Type, declared, in.DateKeys, d}}
+}
+
+// readsNumbers reports whether a key is spelt from the row's number, and not from its text.
+func (s source) readsNumbers() bool {
+	return len(s.Numbers) > 0 || s.as == Boolean || s.as == Datetime || s.as == Numeric && s.holdsText()
 }
 
 func (s source) listedMissing(row int) bool { return s.missing != nil && s.missing[row] }
@@ -58,20 +76,23 @@ func (s source) number(row int) float64 {
 	return 0
 }
 
-// parse reads text as a datetime or a boolean. A number is never read from text.
+// parse reads text as a datetime or a boolean, or as a number that was declared one.
 func (s source) parse(text string) float64 {
 	switch s.as {
+	case Numeric:
+		if x, ok := formula.ParseNumber(text); ok && s.declared {
+			return x
+		}
 	case Datetime:
+		if len(text) == len("2024-02") {
+			text += "-01" // a month is its first day
+		}
 		if seconds, ok := formula.ParseTime(text, s.design.zone); ok {
 			return seconds
 		}
 	case Boolean:
-		value, ok := formula.ParseBoolean(text)
-		if value || text == "1" {
-			return 1
-		}
-		if ok || text == "0" {
-			return 0
+		if i := slices.Index(booleanKeys, s.design.normalBoolean(text)); i >= 0 {
+			return float64(i)
 		}
 	}
 	return math.NaN()
@@ -98,10 +119,15 @@ func (s source) numbers(from, to int, scratch *arena.Arena) []float64 {
 // key returns a row's value as a level, a group or a label.
 func (s source) key(row int) string {
 	switch {
+	case s.dateKeys, s.as == Text && s.Type == Datetime && !s.holdsText():
+		return timeKey(s.number(row), s.design.zone)
 	case s.as == Datetime || s.as == Boolean:
 		return formula.NumberKey(s.number(row))
-	case s.as == Text && s.Type == Datetime && !s.holdsText():
-		return timeKey(s.number(row), s.design.zone)
+	case s.as == Numeric && s.holdsText():
+		if id, err := strconv.ParseInt(s.text(row), 10, 64); err == nil {
+			return strconv.FormatInt(id, 10) // exact beyond 2^53
+		}
+		return formula.NumberKey(s.number(row))
 	}
 	return s.design.spec.LevelCase.Apply(s.text(row))
 }
@@ -111,8 +137,7 @@ func timeKey(seconds float64, zone *time.Location) string {
 	if !(math.Abs(seconds) < formula.MaxSeconds) {
 		return formula.NumberKey(seconds)
 	}
-	whole := math.Floor(seconds)
-	t := time.Unix(int64(whole), int64(math.Round((seconds-whole)*1e6))*1e3).In(zone)
+	t := formula.Instant(seconds).In(zone)
 	switch {
 	case t.Equal(formula.FirstInstant(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), zone)):
 		return t.Format(time.DateOnly)

@@ -37,6 +37,8 @@ type Spec struct {
 	LevelCase LevelCase
 	// LevelOrders lists, by column, the levels that come first where the formula does not say.
 	LevelOrders map[string][]string
+	// Ordered marks those of the LevelOrders that < and > follow.
+	Ordered map[string]bool
 	// Bases adds the caller's own functions to those that formulas know.
 	Bases  basis.Registry
 	Limits Limits
@@ -63,7 +65,7 @@ func (s Spec) validate() error {
 	switch {
 	case s.FrequencyWeights && s.Weights == "":
 		return Refuse(BadSpec, "frequency weights need a weights column")
-	case s.LevelCase < KeepCase || s.LevelCase > UpperCase:
+	case s.LevelCase < OneSpelling || s.LevelCase > UpperCase:
 		return Refuse(BadSpec, "level case %d is unknown", s.LevelCase)
 	}
 	for name, t := range s.ColumnTypes {
@@ -114,7 +116,7 @@ func (s Spec) settings() settings {
 		{"time zone", "%q", cmp.Or(s.Time.Zone, "UTC")},
 		{"time epoch_seconds", "%t", s.Time.EpochSeconds},
 		{"skipping on_invalid", "%t", s.SkipInvalid},
-		{"level_case", "%v", s.LevelCase},
+		{"level_case", "%s", s.LevelCase.String()},
 	}
 }
 

@@ -3,6 +3,9 @@ package design
 import (
 	"cmp"
 	"math"
+	"time"
+
+	"example.com/gramian/solver/formula"
 )
 
 // Table holds rows by column. Columns match by name; extra ones are ignored.
@@ -23,6 +26,8 @@ type Column struct {
 	// or plain Numeric. A design that reads the one then refuses the other.
 	// Text may be Datetime too, which leaves a date's zone to the design.
 	Type InputType
+	// WallClock says that the datetimes in Numbers or Integers have no zone, and are read in the design's.
+	WallClock bool
 }
 
 // Len returns the length of the longest column.
@@ -46,7 +51,7 @@ func (t Table) Names() []string {
 func (t Table) inputs() []Input {
 	inputs := make([]Input, len(t))
 	for i := range t {
-		inputs[i] = Input{Name: t[i].Name, Type: t[i].inputType()}
+		inputs[i] = Input{Name: t[i].Name, Type: t[i].inputType(), DateKeys: true}
 	}
 	return inputs
 }
@@ -133,10 +138,11 @@ func (d *Design) Bind(t Table, inputs []int) (*BoundTable, error) {
 			return nil, Refuse(BadTable, "column %q has %d rows but %q has %d; all columns need one length",
 				name, s.Len(), first.Name, first.Len()).at(name, -1)
 		}
-		s.as, s.design = d.inputs[input].Type, d
+		*s = d.newSource(s.Column, d.inputs[input])
 		if err := cmp.Or(s.check(), s.checkType(d.inputs[input])); err != nil {
 			return nil, err
 		}
+		s.applyZone()
 	}
 	b.Rows = first.Len()
 	return b, nil
@@ -163,9 +169,25 @@ func (s *source) check() error {
 	return nil
 }
 
+// applyZone turns the times of a wall clock into instants, in a copy of the column.
+func (s *source) applyZone() {
+	if !s.WallClock || s.holdsText() || s.design.zone == time.UTC {
+		return
+	}
+	instants := make([]float64, s.Len())
+	for row := range instants {
+		instants[row] = formula.FromWallClock(s.number(row), s.design.zone)
+	}
+	s.Column = &Column{Name: s.Name, Numbers: instants, Type: s.Type}
+}
+
 // checkType refuses datetimes for plain numbers, and the reverse, where the
 // sender has said which they are.
 func (s *source) checkType(in Input) error {
+	if texts := s.design.compared[in.Name]; texts != nil && s.Type == Datetime && s.hasValue() {
+		return Refuse(BadTable, `column %q holds datetimes, but the formula compares it with the text %.80q; write a time as "2024-03-01" or "2024-03-01T12:00:00Z"`,
+			s.Name, texts.first).at(s.Name, -1)
+	}
 	var sent string
 	switch {
 	case s.holdsText():

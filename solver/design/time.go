@@ -15,10 +15,13 @@ type Time struct {
 	// InMonths makes Step a whole number of calendar months, counted from January
 	// 1970. Windows, half-lives and retention are then in months too.
 	InMonths bool
-	// Zone is an IANA name, or "" for UTC. Months, and steps of whole seconds that
-	// are longer than an hour, follow its clocks. So do the formula's calendar
-	// functions, and datetimes written without an offset.
+	// Zone is an IANA name, an offset, or "" for UTC. Months, and steps of whole
+	// seconds that are longer than an hour, follow its clocks. So do the formula's
+	// calendar functions, and datetimes without an offset, which need no Column.
 	Zone string
+	// FirstWeekday is the day that starts steps of whole weeks of datetimes, from 1
+	// for Monday, which a new design takes for 0, to 7 for Sunday.
+	FirstWeekday int
 	// EpochSeconds says that the column holds seconds since 1970. A step over
 	// a day ahead of the clock is then never taken for the newest, so a
 	// mistyped year cannot empty a window.
@@ -36,14 +39,17 @@ const MaxStep = 1 << 53
 
 func (t Time) validate() error {
 	switch {
-	case t == Time{}:
-		return nil
+	case t == Time{Zone: t.Zone}:
 	case t.Column == "":
 		return Refuse(BadSpec, "time needs a column")
 	case t.InMonths && (!(t.Step >= 1 && t.Step <= maxMonths) || t.Step != math.Trunc(t.Step)):
 		return Refuse(BadSpec, "time needs a whole number of months, from 1 to %d", maxMonths)
 	case !(t.Step > 0) || math.IsInf(t.Step, 0):
 		return Refuse(BadSpec, "time needs a positive step, in the units of column %q", t.Column)
+	case t.FirstWeekday < 0 || t.FirstWeekday > 7:
+		return Refuse(BadSpec, "first_weekday is %d; give 1 for Monday, up to 7 for Sunday", t.FirstWeekday)
+	case t.FirstWeekday != 0 && !t.inWeeks():
+		return Refuse(BadSpec, "first_weekday needs a step of whole weeks")
 	}
 	if _, err := formula.LoadZone(t.Zone); err != nil {
 		return Refuse(BadSpec, "%v", err)
@@ -52,6 +58,38 @@ func (t Time) validate() error {
 }
 
 const maxMonths = 12_000
+
+const (
+	day      = 86400
+	monday   = 1
+	thursday = 4 // the first day of 1970
+)
+
+func (t Time) inWeeks() bool { return !t.InMonths && t.Step > 0 && math.Mod(t.Step, 7*day) == 0 }
+
+// origin returns the time on the zone's clocks at which step 0 starts.
+func (t Time) origin() float64 {
+	if t.FirstWeekday == 0 {
+		return 0
+	}
+	return float64((t.FirstWeekday + 7 - thursday) % 7 * day)
+}
+
+// startWeeksOn gives weeks of datetimes a first day, if the spec has none.
+func (d *Design) startWeeksOn(weekday int) {
+	t := &d.spec.Time
+	if t.FirstWeekday == 0 && t.inWeeks() && (t.EpochSeconds || d.typeOf(t.Column) == formula.DatetimeType) {
+		t.FirstWeekday = weekday
+	}
+}
+
+// checkWeeks refuses weeks that start on another day. A spec that names none agrees with any.
+func (t Time) checkWeeks(other Time) error {
+	if t.FirstWeekday == other.FirstWeekday || t.FirstWeekday == 0 || other.FirstWeekday == 0 {
+		return nil
+	}
+	return Refuse(SpecDiffers, "the specs differ in time first_weekday: the model has %d, not %d", t.FirstWeekday, other.FirstWeekday)
+}
 
 // zone returns the Zone of a valid Time.
 func (t Time) zone() *time.Location {
@@ -68,14 +106,14 @@ func (t Time) followsCalendar() bool {
 // StepOf returns the step that holds a time, or ±MaxStep for one too far from 0.
 func (t Time) StepOf(seconds float64) int64 {
 	if !t.followsCalendar() {
-		return int64(max(-MaxStep, min(math.Floor(seconds/t.Step), MaxStep)))
+		return int64(max(-MaxStep, min(math.Floor((seconds-t.origin())/t.Step), MaxStep)))
 	}
 	if !(math.Abs(seconds) < formula.MaxSeconds) {
 		return int64(math.Copysign(MaxStep, seconds))
 	}
 	local := time.Unix(int64(math.Floor(seconds)), 0).In(t.zone())
 	_, offset := local.Zone()
-	count := float64(local.Unix() + int64(offset))
+	count := float64(local.Unix()+int64(offset)) - t.origin()
 	if t.InMonths {
 		count = float64(12*(local.Year()-1970) + int(local.Month()) - 1)
 	}
@@ -90,13 +128,13 @@ func (t Time) StepOf(seconds float64) int64 {
 func (t Time) Span(step int64) Span { return Span{t.start(step), t.start(step + 1)} }
 
 func (t Time) start(step int64) float64 {
-	count := float64(step) * t.Step
+	count := float64(float64(step)*t.Step) + t.origin()
 	if !t.followsCalendar() {
 		return count
 	}
 	seconds := count
 	if t.InMonths {
-		seconds *= 28 * 86400 // at least
+		seconds *= 28 * day // at least
 	}
 	if math.Abs(seconds) > 2*formula.MaxSeconds {
 		return math.Copysign(math.Inf(1), count)
@@ -110,14 +148,14 @@ func (t Time) start(step int64) float64 {
 
 func (f *Frame) loadSteps() {
 	t := f.Design.spec.Time
-	calendar := t.followsCalendar()
+	calendar, origin := t.followsCalendar(), t.origin()
 	var step int64
 	var span Span // of the last row's step, since the calendar is slow to consult
 	f.Steps = make([]int64, f.Rows)
 	for row, time := range f.column(t.Column) {
 		switch {
 		case !calendar && math.Abs(time/t.Step) < MaxStep:
-			step = int64(math.Floor(time / t.Step))
+			step = int64(math.Floor((time - origin) / t.Step))
 		case !calendar || !(math.Abs(time) < formula.MaxSeconds):
 			step, span = NoStep, Span{}
 			f.flag(row, BadStep, f.Design.inputIndex[t.Column], 0)

@@ -126,7 +126,10 @@ func (b *builder) checkComparison(n *node) error {
 	if err := b.checkAll(readBooleans(n.args)...); err != nil {
 		return err
 	}
-	return b.checkSides(n, n.args[0], n.args[1])
+	if err := b.checkSides(n, n.args[0], n.args[1]); err != nil {
+		return err
+	}
+	return b.rankLevels(n)
 }
 
 // checkSides reads text as a datetime where it is one, and refuses to compare

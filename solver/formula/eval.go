@@ -228,7 +228,7 @@ func (n *node) compare(dst []float64, rows Rows) []float64 {
 			}
 			return side.keys(len(dst), rows)
 		}
-		markMatches(dst, keys(left), operator, keys(right), func(key string) bool { return key == "" })
+		markMatches(dst, n.sortKeys(keys(left)), operator, n.sortKeys(keys(right)), func(key string) bool { return key == "" })
 		return dst
 	}
 	first, second := borrow(len(dst)), borrow(len(dst))

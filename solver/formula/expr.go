@@ -1,7 +1,6 @@
 package formula
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -120,21 +119,6 @@ func (n *node) comparedAs() Type {
 		return NumberType
 	}
 	return n.result
-}
-
-// Check refuses a comparison of a datetime with text, which could only be by
-// the digits of its seconds.
-func (e *Expr) Check(typeOf func(column string) Type) (err error) {
-	e.root.walk(func(n *node) {
-		if !n.compares() {
-			return
-		}
-		types := []Type{n.args[0].typeGiven(typeOf), n.args[1].typeGiven(typeOf)}
-		if slices.Contains(types, DatetimeType) && slices.Contains(types, TextType) {
-			err = &Error{Message: fmt.Sprintf(`%s compares a datetime with text; write a time as "2024-03-01" or "2024-03-01T12:00:00Z"`, excerpt(newExpr(n).text))}
-		}
-	})
-	return err
 }
 
 // A writer prints expressions as R deparses them.

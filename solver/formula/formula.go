@@ -48,6 +48,8 @@ type Config struct {
 	// Fold, if set, is what the data's levels pass through, such as
 	// strings.ToLower. The levels that the formula names then do too.
 	Fold func(level string) string
+	// Ordered has the levels, from first to last, of the columns that < and > compare by rank.
+	Ordered map[string][]string
 	// Zone is for calendar functions, and times written without an offset. Nil is UTC.
 	Zone *time.Location
 }

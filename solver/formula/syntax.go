@@ -40,6 +40,7 @@ type node struct {
 	constants  string                // a call's other arguments, as they are written
 	unresolved bool                  // its constants are still to come from the data
 	levels     []string              // the labels of cut, which apply indexes
+	ranks      map[string]string     // for a comparison with an ordered category, by level
 	values     *valueSet             // the list of %in%
 	whole      bool                  // it is a whole variable, or the response
 	scaling    *Scaling              // what a whole center() or scale() leaves to each fit

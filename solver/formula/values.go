@@ -2,12 +2,9 @@ package formula
 
 import (
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
-	_ "time/tzdata" // zones must not depend on what a machine has installed
 )
 
 // NumberKey writes a number as a category's level, so that 7.0 and the integer
@@ -22,6 +19,15 @@ func NumberKey(x float64) string {
 		return strconv.FormatFloat(x, 'f', -1, 64)
 	}
 	return strconv.FormatFloat(x, 'g', -1, 64)
+}
+
+// ParseNumber reads a finite decimal number.
+func ParseNumber(text string) (x float64, ok bool) {
+	if strings.Trim(text, "0123456789+-.eE") != "" {
+		return 0, false
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	return x, err == nil
 }
 
 // ParseBoolean reads true or false, in any letter case.
@@ -56,6 +62,21 @@ func parseAny(layouts []string, text string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+// Instant returns seconds since 1970 as a time in UTC, to the microsecond.
+func Instant(seconds float64) time.Time {
+	whole := math.Floor(seconds)
+	return time.Unix(int64(whole), int64(math.Round((seconds-whole)*1e6))*1e3).UTC()
+}
+
+// FromWallClock returns when a zone's clocks first show what those of UTC do at seconds.
+func FromWallClock(seconds float64, zone *time.Location) float64 {
+	if !(math.Abs(seconds) < MaxSeconds) {
+		return seconds
+	}
+	whole := math.Floor(seconds)
+	return float64(FirstInstant(time.Unix(int64(whole), 0), zone).Unix()) + (seconds - whole)
+}
+
 // FirstInstant returns when a zone's clocks first reach what clock reads in UTC.
 // Unlike time.Date, it is sure of a reading that they skip or repeat.
 func FirstInstant(clock time.Time, zone *time.Location) time.Time {
@@ -72,26 +93,4 @@ func FirstInstant(clock time.Time, zone *time.Location) time.Time {
 		}
 		t = end
 	}
-}
-
-// zoneName leaves out paths, and the names for a machine's own zone.
-var zoneName = regexp.MustCompile(`^[A-Z][\w+-]*(/[\w+-]+)*$`)
-
-var zones sync.Map // name → *time.Location
-
-// LoadZone finds a time zone by its IANA name. "" is UTC.
-func LoadZone(name string) (*time.Location, error) {
-	if name == "" {
-		return time.UTC, nil
-	}
-	if zone, ok := zones.Load(name); ok {
-		return zone.(*time.Location), nil
-	}
-	if zoneName.MatchString(name) && name != "Local" {
-		if zone, err := time.LoadLocation(name); err == nil {
-			zones.Store(name, zone)
-			return zone, nil
-		}
-	}
-	return nil, &Error{Message: "unknown time zone " + excerpt(name) + `; give an IANA name such as "Europe/Paris"`}
 }

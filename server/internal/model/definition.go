@@ -78,6 +78,9 @@ func Restore(m *gramianv1.Model, l *limits.Limits) (*Definition, error) {
 func newDefinition(spec *gramianv1.ModelSpec, compiled *design.Design, l *limits.Limits) *Definition {
 	spec = proto.CloneOf(spec)
 	spec.Formula = compiled.Spec().Formula
+	if spec.Time != nil {
+		spec.Time.FirstWeekday = int32(compiled.Spec().Time.FirstWeekday)
+	}
 	spec.DatetimeColumns = nil
 	for _, input := range compiled.Inputs() {
 		if input.Type == design.Datetime {
@@ -185,7 +188,7 @@ func (d *Definition) bytes() int { return 4096 + 8*proto.Size(d.Spec) + 512*len(
 func (d *Definition) levels(values []string) []string {
 	levels := make([]string, len(values))
 	for i, value := range values {
-		levels[i] = d.Design.Spec().LevelCase.Apply(value)
+		levels[i] = d.Design.Key(d.Spec.GetPartitionBy(), value)
 	}
 	return levels
 }
@@ -197,7 +200,11 @@ func (d *Definition) GroupKeys(groups []*gramianv1.Group) ([]string, error) {
 		if got, want := len(group.GetValues()), len(d.Spec.GetGroupBy()); got != want {
 			return nil, Invalid("a group has %d values, but the model's group_by is %q", got, d.Spec.GetGroupBy())
 		}
-		keys[i] = design.GroupKey(d.levels(group.GetValues())...)
+		values := slices.Clone(group.GetValues())
+		for j, column := range d.Spec.GetGroupBy() {
+			values[j] = d.Design.Key(column, values[j])
+		}
+		keys[i] = design.GroupKey(values...)
 	}
 	slices.Sort(keys)
 	return slices.Compact(keys), nil

@@ -49,6 +49,7 @@ func SolverSpec(spec *gramianv1.ModelSpec, l *limits.Limits) (design.Spec, error
 		ColumnTypes:      types,
 		LevelCase:        levelCases[spec.GetLevelCase()],
 		LevelOrders:      levelOrders(spec),
+		Ordered:          orderedColumns(spec),
 		Limits: design.Limits{
 			FormulaBytes: l.FormulaBytes, Columns: l.Columns, Levels: l.Levels, Parts: l.Parts, Bytes: l.BatchBytes,
 		},
@@ -56,6 +57,7 @@ func SolverSpec(spec *gramianv1.ModelSpec, l *limits.Limits) (design.Spec, error
 }
 
 var levelCases = map[gramianv1.LevelCase]design.LevelCase{
+	gramianv1.LevelCase_LEVEL_CASE_KEEP:  design.KeepCase,
 	gramianv1.LevelCase_LEVEL_CASE_LOWER: design.LowerCase,
 	gramianv1.LevelCase_LEVEL_CASE_UPPER: design.UpperCase,
 }
@@ -96,7 +98,7 @@ func checkDeclared(spec *gramianv1.ModelSpec, inputs []design.Input, sample desi
 func solverTime(t *gramianv1.Time) design.Time {
 	return design.Time{
 		Column: t.GetColumn(), Step: cmp.Or(t.GetStep(), float64(t.GetMonths())), InMonths: t.GetMonths() != 0,
-		Zone: t.GetZone(), EpochSeconds: t.GetEpochSeconds(),
+		Zone: t.GetZone(), EpochSeconds: t.GetEpochSeconds(), FirstWeekday: int(t.GetFirstWeekday()),
 	}
 }
 
@@ -108,11 +110,21 @@ func levelOrders(spec *gramianv1.ModelSpec) map[string][]string {
 	return orders
 }
 
+func orderedColumns(spec *gramianv1.ModelSpec) map[string]bool {
+	ordered := map[string]bool{}
+	for column, levels := range spec.GetLevelOrders() {
+		if levels.GetOrdered() {
+			ordered[column] = true
+		}
+	}
+	return ordered
+}
+
 // InputMessages converts a design's inputs. The solver numbers their types as the API does.
 func InputMessages(inputs []design.Input) []*gramianv1.Input {
 	messages := make([]*gramianv1.Input, len(inputs))
 	for i, in := range inputs {
-		messages[i] = &gramianv1.Input{Name: in.Name, Type: gramianv1.InputType(in.Type), Predictor: in.Predictor}
+		messages[i] = &gramianv1.Input{Name: in.Name, Type: gramianv1.InputType(in.Type), Predictor: in.Predictor, DateKeys: in.DateKeys}
 	}
 	return messages
 }
@@ -123,7 +135,7 @@ func solverInputs(messages []*gramianv1.Input) ([]design.Input, error) {
 		if err := CheckEnum("an input's type", m.GetType()); err != nil {
 			return nil, err
 		}
-		inputs[i] = design.Input{Name: m.GetName(), Type: design.InputType(m.GetType())}
+		inputs[i] = design.Input{Name: m.GetName(), Type: design.InputType(m.GetType()), DateKeys: m.GetDateKeys()}
 	}
 	return inputs, nil
 }

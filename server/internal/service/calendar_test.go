@@ -56,7 +56,8 @@ func TestTheZoneServesTheFormula(t *testing.T) {
 func TestBadCalendarsAreRefused(t *testing.T) {
 	r := start(t)
 	for _, steps := range []*pb.Time{
-		{Column: "t", Months: 1, Step: 1}, {Column: "t", Months: -1}, {Zone: "UTC"},
+		{Column: "t", Months: 1, Step: 1}, {Column: "t", Months: -1}, {Zone: "UTC", Step: 1}, {Zone: "Atlantis"},
+		{Column: "t", Step: 86400, FirstWeekday: 1}, {Column: "t", Step: 7 * 86400, FirstWeekday: 8},
 		{Column: "t", Months: 1, Zone: "Local"}, {Column: "t", Months: 1, Zone: "Europe/Atlantis"},
 	} {
 		refused(t, errOf(r.tryAdd("m", &pb.ModelSpec{Formula: "y ~ 1", Time: steps}, monthEnds())), "InvalidArgument BAD_SPEC")

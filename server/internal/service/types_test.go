@@ -118,8 +118,23 @@ func TestDatetimesAsKeys(t *testing.T) {
 	r.add("spelt", spec, table("day", texts{"1970-01-02"}, "y", nums{2}))
 	equal(t, groups(r.add("spelt", spec, days)), texts{"1970-01-02", "1970-01-02 00:00:01.5"})
 	spec.DatetimeColumns = texts{"day"}
-	r.add("seconds", spec, table("day", texts{"1970-01-02"}, "y", nums{2}))
-	equal(t, groups(r.add("seconds", spec, days)), texts{"86400", "86401.5"})
+	r.add("declared", spec, table("day", texts{"1970-01-02"}, "y", nums{2}))
+	equal(t, groups(r.add("declared", spec, days)), texts{"1970-01-02", "1970-01-02 00:00:01.5"})
+	for _, name := range (texts{"1970-01-02", "1970-01-02T00:00:00Z", "86400"}) {
+		asked := &pb.SummarizeRequest{ModelId: "declared", Groups: []*pb.Group{{Values: texts{name}}}}
+		equal(t, must(r.Summarize(r.ctx, asked)).Summaries[0].Rows, int64(2))
+	}
+
+	// A model from before date_keys has seconds.
+	limits := &r.service.catalog.Limits
+	stored := r.model("declared")
+	current := must(model.Restore(stored, limits))
+	for _, in := range stored.Inputs {
+		in.DateKeys = false
+	}
+	old := must(model.Restore(stored, limits))
+	equal(t, old.Design.Key("day", "1970-01-02"), "86400")
+	equal(t, model.Refusal(errOf(old.Combine(current))).Reason, model.SpecDiffers)
 }
 
 func TestDeclaredTypes(t *testing.T) {
