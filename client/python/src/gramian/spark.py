@@ -18,6 +18,7 @@ from gramian._client import Client
 from gramian._data._frames import Frame
 from gramian._data._source import Source
 from gramian._data._values import as_numbers
+from gramian._data._zones import zone_of
 from gramian._errors import Error, InvalidInput, LimitExceeded, relocate
 from gramian._feed import Batch, Feed, fit_stream
 from gramian._fit import Fit
@@ -86,8 +87,20 @@ def _prepare(df: DataFrame, formula: str, spec: Spec) -> _plan.Plan:
     inputs = Client(private()).describe(formula, df.columns, **spec).inputs
     needed = {column.name for column in inputs}
     no_rows = _select(df, [name for name in df.columns if name in needed]).limit(0).toArrow()
-    columns: dict[str, Any] = {name: no_rows[name] if name in needed else [] for name in df.columns}
+    columns: dict[str, Any] = {
+        name: _in_session_zone(df, no_rows[name]) if name in needed else [] for name in df.columns
+    }
     return _plan.for_new_model(private(), formula, spec, Frame(columns))
+
+
+def _in_session_zone(df: DataFrame, column: Any) -> Any:
+    """Spark shows a timestamp, and takes its month, in the session's zone, but gives it to Arrow in UTC."""
+    if not zone_of(column):
+        return column
+    session: Any = df.sparkSession
+    zones = session._jvm.java.time.ZoneId  # which also reads "GMT+9" and "PST"
+    zone = zones.of(session.conf.get("spark.sql.session.timeZone"), zones.SHORT_IDS).normalized().getId()
+    return column.cast(pa.timestamp(column.type.unit, zone))
 
 
 def _place_knots(df: DataFrame, plan: _plan.Plan) -> _plan.Plan:
