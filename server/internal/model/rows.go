@@ -4,9 +4,11 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/types/known/structpb"
 
+	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
 )
@@ -29,12 +31,26 @@ func (rows Objects) Keys() []string {
 // that each had a key of their own would take memory by their count squared.
 const maxSparseness = 16
 
+// Reading says how a model reads rows.
+type Reading struct {
+	Inputs   []design.Input
+	Declared map[string]gramianv1.InputType
+	// Invalid is told of each value that its input cannot take. The value is then
+	// missing, unless it returns an error, which refuses the table.
+	Invalid func(row int, fault *Error) error
+}
+
+// RefuseInvalid is the Reading.Invalid that refuses the table.
+func RefuseInvalid(row int, fault *Error) error { return fault.at("row", row) }
+
+// SkipInvalid is the Reading.Invalid that only leaves the value out.
+func SkipInvalid(int, *Error) error { return nil }
+
 // Table returns the rows as columns with these names. Only the values of inputs
-// are read, so other keys may hold anything. With skipInvalid, a value that an
-// input cannot take is missing, and else it refuses the table.
-func (rows Objects) Table(names []string, inputs []design.Input, skipInvalid bool) (design.Table, error) {
-	types := make(map[string]design.InputType, len(inputs))
-	for _, in := range inputs {
+// are read, so other keys may hold anything.
+func (rows Objects) Table(names []string, r Reading) (design.Table, error) {
+	types := make(map[string]design.InputType, len(r.Inputs))
+	for _, in := range r.Inputs {
 		types[in.Name] = in.Type
 	}
 	kinds := map[string]valueKinds{}
@@ -60,7 +76,7 @@ func (rows Objects) Table(names []string, inputs []design.Input, skipInvalid boo
 			table[i] = design.Column{Name: name, Numbers: allMissing}
 			continue
 		}
-		column, err := rows.column(name, types[name], kinds[name], skipInvalid)
+		column, err := rows.column(name, types[name], kinds[name], r)
 		if err != nil {
 			return nil, err
 		}
@@ -104,15 +120,12 @@ func numberOf(v *structpb.Value) float64 {
 	return v.GetNumberValue()
 }
 
-func (rows Objects) column(name string, as design.InputType, kinds valueKinds, skipInvalid bool) (design.Column, error) {
+func (rows Objects) column(name string, as design.InputType, kinds valueKinds, r Reading) (design.Column, error) {
 	c := design.Column{Name: name}
 	hasText, hasNumbers := kinds&textKind != 0, kinds&(numberKind|booleanKind) != 0
+	readsText := as != design.Numeric || r.Declared[name] == gramianv1.InputType_INPUT_TYPE_NUMERIC
 	switch {
-	case hasText && hasNumbers && (as == design.Undecided || as == design.Datetime):
-		row := slices.IndexFunc(rows, func(row *structpb.Struct) bool { return kindOf(row.GetFields()[name]) == textKind })
-		return c, Errorf(BadTable, "column %q has the text %q, and numbers in other rows; send one type, or declare it in column_types",
-			name, rows[row].GetFields()[name].GetStringValue()).With("column", name).at("row", row)
-	case hasText && (!hasNumbers || as != design.Numeric):
+	case hasText && (readsText || !hasNumbers):
 		c.Strings = make([]string, len(rows))
 	case kinds&^nestedKind == booleanKind:
 		c.Booleans = make([]bool, len(rows))
@@ -122,8 +135,10 @@ func (rows Objects) column(name string, as design.InputType, kinds valueKinds, s
 	for i, row := range rows {
 		value := row.GetFields()[name]
 		refusal := checkValue(value, name, as, c.Strings != nil)
-		if refusal != nil && !skipInvalid {
-			return c, refusal.With("column", name).at("row", i)
+		if refusal != nil {
+			if err := r.Invalid(i, refusal.With("column", name)); err != nil {
+				return c, err
+			}
 		}
 		switch kind := kindOf(value); {
 		case kind == 0 || refusal != nil:
@@ -134,6 +149,8 @@ func (rows Objects) column(name string, as design.InputType, kinds valueKinds, s
 			c.Numbers[i] = numberOf(value)
 		case kind == textKind:
 			c.Strings[i] = value.GetStringValue()
+		case as == design.Datetime:
+			c.Strings[i] = formula.Instant(numberOf(value)).Format(time.RFC3339Nano)
 		default:
 			c.Strings[i] = formula.NumberKey(numberOf(value))
 		}
@@ -147,9 +164,50 @@ func checkValue(value *structpb.Value, name string, as design.InputType, holdsTe
 	case kind == nestedKind:
 		return Errorf(BadValue, "column %q has a list or an object; send a number, a boolean, text or null", name)
 	case kind == textKind && !holdsText:
-		return Errorf(BadValue, "column %q has the text %q, but the model reads it as numbers", name, value.GetStringValue())
+		return Errorf(BadValue, "column %q has the text %.40q, but the model reads it as numbers", name, value.GetStringValue())
+	case kind == booleanKind && as == design.Datetime:
+		return Errorf(BadValue, "column %q has a boolean, but the model reads it as datetimes", name)
 	case kind == numberKind && as == design.Text && math.Abs(value.GetNumberValue()) >= 1<<53:
 		return Errorf(BadValue, "column %q has a number too long to stay exact, so it could be taken for another key; send it as text", name)
 	}
 	return nil
+}
+
+// DecideType returns the type that the rows give a column which has none yet: Text,
+// or else Undecided. It refuses text that would silently make a level of each quantity.
+func (rows Objects) DecideType(name string) (design.InputType, error) {
+	var kinds valueKinds
+	first, words := -1, false
+	for i, row := range rows {
+		value := row.GetFields()[name]
+		kinds |= kindOf(value)
+		if kindOf(value) != textKind {
+			continue
+		}
+		if first < 0 {
+			first = i
+		}
+		words = words || !isQuantity(value.GetStringValue())
+	}
+	if first < 0 {
+		return design.Undecided, nil
+	}
+	text := rows[first].GetFields()[name].GetStringValue()
+	var refusal *Error
+	switch {
+	case kinds&(numberKind|booleanKind) != 0:
+		refusal = Errorf(BadTable, "column %q has the text %.40q, and numbers in other rows; send one type, or declare it in column_types", name, text)
+	case !words:
+		refusal = Errorf(BadTable, "column %q has numbers or datetimes as text, such as %.40q; declare its type in column_types, "+
+			"or write factor(%s) if they are categories", name, text, formula.QuoteName(name))
+	default:
+		return design.Text, nil
+	}
+	return design.Undecided, refusal.With("column", name).at("row", first)
+}
+
+func isQuantity(text string) bool {
+	_, number := formula.ParseNumber(text)
+	_, datetime := formula.ParseTime(text, time.UTC)
+	return number || datetime || slices.Contains([]string{"NaN", "Infinity", "-Infinity"}, text)
 }

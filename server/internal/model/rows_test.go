@@ -21,7 +21,14 @@ func FuzzRows(f *testing.F) {
 			t.Skip()
 		}
 		rows, input := Objects(message.GetRows()), design.Input{Name: "x", Type: design.InputType(as) % (design.Datetime + 1)}
-		table, err := rows.Table([]string{"x"}, []design.Input{input}, skipInvalid)
+		reading := Reading{Inputs: []design.Input{input}, Invalid: RefuseInvalid}
+		if skipInvalid {
+			reading.Invalid = SkipInvalid
+		}
+		table, err := rows.Table([]string{"x"}, reading)
+		if err == nil && input.Type == design.Undecided {
+			_, err = rows.DecideType("x")
+		}
 		if err != nil {
 			if refusal := Refusal(err); refusal.Metadata["column"] != "x" || refusal.Metadata["row"] == "" {
 				t.Fatalf("%+v", refusal)

@@ -32,9 +32,9 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 	if err != nil {
 		return err
 	}
-	tables := tableReader{catalog: s.catalog, modelID: request.GetModelId(), mayLack: anyInput}
+	faults := unreadable{}
 	for index := 0; ; index++ {
-		table, err := tables.read(ctx, request.GetTable())
+		table, err := faults.read(request.GetTable(), d.Definition, anyInput)
 		if err != nil {
 			return model.InBatch(index, err)
 		}
@@ -44,7 +44,7 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 		}
 		response := &gramianv1.DiagnoseResponse{
 			Fitted: r.Fitted, Residuals: r.Residuals, Leverages: r.Leverages, LooResiduals: r.LOOResiduals, Standardized: r.Standardized,
-			Studentized: r.Studentized, CooksDistances: r.CooksDistances, Problems: convertAll(r.Problems, problemMessage), Version: d.Version,
+			Studentized: r.Studentized, CooksDistances: r.CooksDistances, Problems: convertAll(r.Problems, faults.problem), Version: d.Version,
 		}
 		if err := rpc.Send(response); err != nil {
 			return err

@@ -68,7 +68,7 @@ func (s *Service) feed(ctx context.Context, next func() (*gramianv1.PartialFitRe
 			return model.InBatch(index, err)
 		}
 		if tables == nil {
-			tables = &tableReader{catalog: s.catalog, modelID: request.GetModelId(), spec: request.GetSpec(), mayLack: anyInput}
+			tables = &tableReader{catalog: s.catalog, modelID: request.GetModelId(), spec: request.GetSpec()}
 		}
 		table, err := tables.read(ctx, request.GetTable())
 		if err != nil {

@@ -16,12 +16,12 @@ func (s *Service) Predict(ctx context.Context, request *gramianv1.PredictRequest
 	if err := model.CheckEnum("interval", request.GetInterval()); err != nil {
 		return nil, err
 	}
-	table := request.GetTable()
+	table, faults := request.GetTable(), unreadable{}
 	mem := s.catalog.Memory.Lease()
 	defer mem.Release()
 	a, err := s.reader.Predict(ctx, query.Question{
 		ModelID: request.GetModelId(),
-		Table:   func(d *model.Definition) (design.Table, error) { return tableToPredict(table, d) },
+		Table:   func(d *model.Definition) (design.Table, error) { return faults.read(table, d, anyPredictor) },
 		Rows:    max(len(table.GetRows()), solverTable(table).Len()),
 		Extras:  infer.Extras{Interval: infer.Interval(request.GetInterval()), Scores: request.GetScore()},
 		Options: request.GetOptions(),
@@ -32,6 +32,6 @@ func (s *Service) Predict(ctx context.Context, request *gramianv1.PredictRequest
 	return &gramianv1.PredictResponse{
 		Values: a.Values, StdErrors: a.StdErrors, Lower: a.Lower, Upper: a.Upper, Leverages: a.Leverages,
 		Residuals: a.Residuals, PredictionStdErrors: a.PredictionStdErrors, ZScores: a.ZScores, NewestTimes: a.NewestTimes,
-		Problems: convertAll(a.Problems, problemMessage), Notes: convertAll(a.Notes, noteMessage), Uid: a.UID, Version: a.Version,
+		Problems: convertAll(a.Problems, faults.problem), Notes: convertAll(a.Notes, noteMessage), Uid: a.UID, Version: a.Version,
 	}, nil
 }

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,115 +10,164 @@ import (
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 )
 
-// An absence says whether an input is missing, rather than misspelt, when no row has its key.
+// An absence says whether an input is missing in each row, rather than left out, when no row has its key.
 type absence func(design.Input) bool
 
 func anyInput(design.Input) bool { return true }
 
-func noInput(design.Input) bool { return false }
-
 func anyPredictor(in design.Input) bool { return in.Predictor }
 
-// tableOfRows converts a table that was sent as rows.
-func tableOfRows(t *gramianv1.Table, inputs []design.Input, mayLack absence, skipInvalid bool) (design.Table, error) {
+// tableOfRows converts a table that was sent as rows, given their keys.
+func tableOfRows(t *gramianv1.Table, keys []string, reading model.Reading, mayLack absence) (design.Table, error) {
 	if len(t.GetColumns()) > 0 {
 		return nil, model.Errorf(model.BadTable, "the table has both columns and rows; send one of them")
 	}
-	rows := model.Objects(t.GetRows())
-	keys := rows.Keys()
-	names := slices.Clone(keys)
-	for _, in := range inputs {
-		if _, sent := slices.BinarySearch(keys, in.Name); !sent && mayLack(in) {
-			names = append(names, in.Name)
-		}
-	}
+	names := slices.Concat(keys, absentKeys(keys, reading.Inputs, mayLack))
 	if len(names) == 0 {
 		names = []string{""} // only a column can say how many rows there are
 	}
-	return rows.Table(names, inputs, skipInvalid)
+	return model.Objects(t.GetRows()).Table(names, reading)
 }
 
-func tableToPredict(t *gramianv1.Table, d *model.Definition) (design.Table, error) {
+// absentKeys lists the inputs that are not among some sorted keys.
+func absentKeys(keys []string, inputs []design.Input, mayLack absence) (absent []string) {
+	for _, in := range inputs {
+		if _, sent := slices.BinarySearch(keys, in.Name); !sent && mayLack(in) {
+			absent = append(absent, in.Name)
+		}
+	}
+	return absent
+}
+
+// unreadable says, by row, why a value of a table that is answered row by row was taken as missing.
+type unreadable map[int]string
+
+// read converts the table, of which no value costs more than its own row.
+func (u unreadable) read(t *gramianv1.Table, d *model.Definition, mayLack absence) (design.Table, error) {
+	clear(u)
 	if len(t.GetRows()) == 0 {
 		return solverTable(t), nil
 	}
-	return tableOfRows(t, d.Design.Inputs(), anyPredictor, false)
+	note := func(row int, fault *model.Error) error {
+		u[row] = cmp.Or(u[row], fault.Message)
+		return nil
+	}
+	reading := model.Reading{Inputs: d.Design.Inputs(), Declared: d.Spec.GetColumnTypes(), Invalid: note}
+	return tableOfRows(t, model.Objects(t.GetRows()).Keys(), reading, mayLack)
 }
 
-// A tableReader converts the tables of one call. For those sent as rows, it
+// problem is problemMessage with the true cause of a missing value.
+func (u unreadable) problem(p infer.Problem) *gramianv1.Problem {
+	if message := u[p.Row]; message != "" && p.Reason == infer.MissingValue {
+		p.Reason, p.Message = infer.InvalidValue, message
+	}
+	return problemMessage(p)
+}
+
+// manyRows is how many rows without a key show that their writer lacks it.
+const manyRows = 20
+
+// A tableReader converts the tables of one write. For those sent as rows, it
 // first finds out which columns the model reads.
 type tableReader struct {
 	catalog *model.Catalog
 	// The stored model, if the call uses one, and else the spec, says what is read.
 	modelID string
 	spec    *gramianv1.ModelSpec
-	mayLack absence
+	whole   bool // one table is all the rows of a model
 
 	inputs []design.Input // once they are known
 }
 
 // read shares the message's values, if it has columns.
-func (r *tableReader) read(ctx context.Context, t *gramianv1.Table) (design.Table, error) {
-	if len(t.GetRows()) == 0 {
-		r.markDeclared(t)
+func (r *tableReader) read(ctx context.Context, t *gramianv1.Table) (_ design.Table, err error) {
+	rows := model.Objects(t.GetRows())
+	if len(rows) == 0 {
 		return solverTable(t), nil
 	}
+	keys, creates := rows.Keys(), false
 	if r.inputs == nil {
-		if err := r.findInputs(ctx, model.Objects(t.GetRows()).Keys()); err != nil {
+		if creates, err = r.findInputs(ctx, keys); err != nil {
 			return nil, err
 		}
 	}
-	return tableOfRows(t, r.inputs, r.mayLack, r.spec.GetOnInvalid() == gramianv1.OnInvalid_ON_INVALID_SKIP)
+	if err := cmp.Or(r.checkKeys(keys, len(rows), creates), r.decideTypes(rows)); err != nil {
+		return nil, err
+	}
+	reading := model.Reading{Inputs: r.inputs, Declared: r.spec.GetColumnTypes(), Invalid: model.RefuseInvalid}
+	if r.skips() {
+		reading.Invalid = model.SkipInvalid
+	}
+	return tableOfRows(t, keys, reading, anyInput)
 }
 
-// markDeclared lets the caller's spec, which says that a column's numbers are
-// datetimes, overrule its client, which saw only numbers.
-func (r *tableReader) markDeclared(t *gramianv1.Table) {
-	const datetime = gramianv1.InputType_INPUT_TYPE_DATETIME
-	for _, c := range t.GetColumns() {
-		if c.GetType() != gramianv1.InputType_INPUT_TYPE_NUMERIC {
+func (r *tableReader) skips() bool {
+	return r.spec.GetOnInvalid() == gramianv1.OnInvalid_ON_INVALID_SKIP
+}
+
+// checkKeys refuses rows whose writer lacks a column. They would all be skipped,
+// and the corrected ones then be taken for a duplicate.
+func (r *tableReader) checkKeys(keys []string, rows int, creates bool) error {
+	absent := absentKeys(keys, r.inputs, anyInput)
+	if len(absent) == 0 {
+		return nil
+	}
+	unread := len(keys) > len(r.inputs)-len(absent) // as the right spelling of a misspelt column is
+	if r.whole || creates && unread || rows >= manyRows && !r.skips() {
+		return model.Errorf(model.BadTable, "no row has the key %q, which the model needs; send it, as null where it is missing", absent[0]).
+			With("column", absent[0])
+	}
+	return nil
+}
+
+func (r *tableReader) decideTypes(rows model.Objects) (err error) {
+	for i, in := range r.inputs {
+		if in.Type != design.Undecided {
 			continue
 		}
-		if slices.Contains(r.spec.GetDatetimeColumns(), c.Name) || r.spec.GetColumnTypes()[c.Name] == datetime {
-			c.Type = datetime
+		if r.inputs[i].Type, err = rows.DecideType(in.Name); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
-func (r *tableReader) findInputs(ctx context.Context, keys []string) error {
+// findInputs reports whether the write makes a new model.
+func (r *tableReader) findInputs(ctx context.Context, keys []string) (creates bool, err error) {
 	if r.modelID != "" {
 		d, err := r.catalog.Current(ctx, r.modelID)
 		if err == nil {
 			r.spec, r.inputs = d.Spec, d.Design.Inputs()
-			return nil
+			return false, nil
 		}
 		refusal, refused := errors.AsType[*model.Error](err)
 		if r.spec == nil || !refused || refusal.Reason != model.ModelNotFound {
-			return err
+			return false, err
 		}
 	}
 	spec, err := model.SolverSpec(r.spec, &r.catalog.Limits)
 	if err != nil {
-		return err
+		return false, err
 	}
 	description, err := design.Describe(spec, keys, nil)
 	if err != nil {
-		return err
+		return false, err
 	}
 	r.inputs = description.Inputs
-	return nil
+	return true, nil
 }
 
 // fitTables returns the reader of a Fit or a FitStream.
 func (s *Service) fitTables(settings fitSettings, whole bool) *tableReader {
-	r := &tableReader{catalog: s.catalog, spec: settings.GetSpec(), mayLack: anyInput}
+	r := &tableReader{catalog: s.catalog, spec: settings.GetSpec()}
 	target, _ := ledger.NewTarget(settings.GetModelId(), "", settings.GetIfExists()) // the fit reports a bad one
 	if target.Extends() {
 		r.modelID = target.ID
-	} else if whole {
-		r.mayLack = noInput
+	} else {
+		r.whole = whole
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -88,4 +89,69 @@ func TestRowsThatCannotBeRead(t *testing.T) {
 	lenient := &pb.ModelSpec{Formula: "y ~ x", OnInvalid: pb.OnInvalid_ON_INVALID_SKIP, ColumnTypes: map[string]pb.InputType{"x": numeric}}
 	written := r.add("lenient", lenient, mixed)
 	equal(t, []int64{written.Rows, written.SkippedRows}, []int64{1, 2})
+}
+
+func TestAWriterThatLacksAKeyIsRefused(t *testing.T) {
+	r := start(t)
+	batch := func(rows int, row string) *pb.Table { return objects(strings.Repeat(row+",", rows-1) + row) }
+	write := func(id string, spec *pb.ModelSpec, t *pb.Table) error {
+		at := &pb.Position{Source: "log", End: int64(len(t.Rows))}
+		return errOf(r.feed(&pb.PartialFitRequest{ModelId: id, Spec: spec, Table: t, Position: at}))
+	}
+	r.add("m", line, objects(`{"x": 1, "y": 1}`))
+	refused(t, write("m", nil, batch(manyRows, `{"y": 1}`)), "InvalidArgument BAD_TABLE", "column=x")
+	equal(t, write("m", nil, batch(manyRows, `{"x": 2, "y": 1}`)), nil)
+	equal(t, r.model("m").Rows, int64(manyRows+1))
+	equal(t, r.add("m", nil, batch(manyRows-1, `{"y": 1}`)).SkippedRows, int64(manyRows-1))
+	equal(t, r.add("m", nil, batch(manyRows, `{"x": null, "y": 1}`)).SkippedRows, int64(manyRows))
+	equal(t, write("skips", &pb.ModelSpec{Formula: "y ~ x", OnInvalid: pb.OnInvalid_ON_INVALID_SKIP}, batch(manyRows, `{"y": 1}`)), nil)
+
+	refused(t, write("misspelt", line, batch(1, `{"X": 1, "y": 1}`)), "InvalidArgument BAD_TABLE", "column=x")
+	refused(t, errOf(r.GetModel(r.ctx, &pb.GetModelRequest{ModelId: "misspelt"})), "NotFound MODEL_NOT_FOUND")
+}
+
+func TestQuantitiesSentAsText(t *testing.T) {
+	r := start(t)
+	declared := func(formula string, kind pb.InputType) *pb.ModelSpec {
+		return &pb.ModelSpec{Formula: formula, ColumnTypes: map[string]pb.InputType{"x": kind}}
+	}
+	four := func(x ...any) *pb.Table {
+		return objects(fmt.Sprintf(`{"x": %#v, "y": 1}, {"x": %#v, "y": 3}, {"x": %#v, "y": 2}, {"x": %#v, "y": 5}`, x...))
+	}
+	numbers, days := four("1.00", "2", "3e0", "4.0"), four("1970-01-02", "1970-01-03T00:00:00Z", "1970-01-04", "1970-01-05")
+	for _, rows := range []*pb.Table{numbers, days} {
+		refused(t, errOf(r.tryAdd("m", line, rows)), "InvalidArgument BAD_TABLE", "column=x", "fields=column_types")
+		equal(t, r.offline(&pb.ModelSpec{Formula: "y ~ factor(x)"}, rows)[0].Rank, int32(4))
+	}
+	for _, rows := range []*pb.Table{numbers, four(1, "2.0", 3, "4"), table("x", texts{"1", "2", "3", "4"}, "y", nums{1, 3, 2, 5})} {
+		near(t, r.offline(declared("y ~ x", numeric), rows)[0].Coefficients[1].GetEstimate(), 1.1)
+	}
+	for _, rows := range []*pb.Table{days, four(86400, "1970-01-03", 3*86400, "1970-01-05")} {
+		near(t, r.offline(declared("y ~ I(x/86400)", datetime), rows)[0].Coefficients[1].GetEstimate(), 1.1)
+	}
+	keys := r.offline(declared("y ~ 0 + factor(x)", numeric), four("7", "7.0", "9007199254740993", "9007199254740992"))[0].Coefficients
+	equal(t, texts{keys[0].Name, keys[1].Name, keys[2].Name}, texts{"x[7]", "x[9007199254740992]", "x[9007199254740993]"})
+	refused(t, errOf(r.tryAdd("m", declared("y ~ x", numeric), four("1", "0x2", "3", "4"))), "InvalidArgument BAD_VALUE", "row=1")
+
+	// Once a column holds words, a later batch may have only numbers.
+	must(r.feed(&pb.PartialFitRequest{ModelId: "codes", Spec: line, Table: four("A1", "7", "7", "7")}, &pb.PartialFitRequest{Table: four("7", 7, "8", "8")}))
+}
+
+func TestAnUnreadableValueCostsOnlyItsRow(t *testing.T) {
+	r := start(t)
+	r.add("m", line, table("x", nums{1, 2, 3, 4}, "y", nums{1, 3, 2, 5}))
+	rows := objects(`{"x": 10, "y": "n/a"}, {"x": "n/a", "y": 1}, {"x": [1], "y": 1}, {"y": 1}, {"x": 1, "y": 1}`)
+	reasons := func(problems []*pb.Problem) (all texts) {
+		for _, p := range problems {
+			all = append(all, fmt.Sprint(p.Row, " ", p.Reason))
+		}
+		return all
+	}
+	want := texts{"0 REASON_INVALID_VALUE", "1 REASON_INVALID_VALUE", "2 REASON_INVALID_VALUE", "3 REASON_MISSING_VALUE"}
+	predicted := r.predict("m", rows)
+	near(t, predicted.Values[0], 11)
+	equal(t, reasons(predicted.Problems), want[1:])
+	diagnosed := must(exchange(must(r.Diagnose(r.ctx)), &pb.DiagnoseRequest{ModelId: "m", Table: rows}))[0]
+	near(t, diagnosed.Fitted[4], 1.1)
+	equal(t, reasons(diagnosed.Problems), want)
 }

@@ -100,6 +100,8 @@ func TestDatetimesAndPlainNumbersStayApart(t *testing.T) {
 	equal(t, noteCodes(s), texts{"DATETIME_AS_SECONDS"})
 	r.add("dates", nil, days())
 
+	refused(t, errOf(r.tryAdd("dates", r.model("dates").Spec, marked(numeric, days()))), "InvalidArgument BAD_TABLE", "column=x")
+
 	r.add("plain", line, days())
 	refused(t, errOf(r.tryAdd("plain", nil, marked(datetime, days()))), "InvalidArgument BAD_TABLE", "column=x")
 	refused(t, errOf(r.tryAdd("plain", &pb.ModelSpec{Formula: "y ~ x", DatetimeColumns: texts{"x"}}, days())), "FailedPrecondition SPEC_DIFFERS")
