@@ -2,6 +2,7 @@ package solver_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -18,12 +19,13 @@ type instrumentAnswers struct {
 	Numbers map[string][]float64
 	G, Firm []string
 	Cases   []struct {
-		Formula, Covariance               string
-		Weighted                          bool
-		Estimates, StdErrors, FirstStages []float64
+		Formula, Covariance                        string
+		Weighted                                   bool
+		Estimates, StdErrors, PValues, FirstStages []float64
 	}
-	Order     []int
-	NeweyWest []float64
+	Order       []int
+	NeweyWest   []float64
+	CraggDonald float64
 }
 
 func readInstruments(t *testing.T) (answers instrumentAnswers, table solver.Table) {
@@ -55,6 +57,7 @@ func TestInstrumentsAndNeweyWestAreFixests(t *testing.T) {
 			s := fitted(t, spec, table, o).Summary()
 			near(t, "estimates", estimates(s), want.Estimates, 1e-8)
 			near(t, "standard errors", stdErrors(s), want.StdErrors, 1e-7)
+			near(t, "p-values", each(s.Coefficients, func(c solver.Coefficient) float64 { return c.PValue }), want.PValues, 1e-5)
 			near(t, "first stages", firstStages(s), want.FirstStages, 1e-7)
 			if o.Covariance == solver.HC1 {
 				return
@@ -65,19 +68,6 @@ func TestInstrumentsAndNeweyWestAreFixests(t *testing.T) {
 			near(t, "streamed first stages", firstStages(streamed), firstStages(s), 1e-10)
 		})
 	}
-}
-
-func TestNeweyWestCountsEmptySteps(t *testing.T) {
-	answers, table := readInstruments(t)
-	table = take(table, answers.Order)
-	errors := func(spacing int, lags *int) *solver.Summary {
-		timed := append(slices.Clip(table), numbers("t", generate(rowCount(table), func(i int) float64 { return float64(spacing * i) })...))
-		spec := solver.Spec{Formula: "y ~ x + p", Time: solver.Time{Column: "t", Step: 1}}
-		return fitted(t, spec, timed, solver.Options{Covariance: solver.NeweyWest, Lags: lags}).Summary()
-	}
-	near(t, "the default of 4 lags", stdErrors(errors(1, nil)), answers.NeweyWest, 1e-9)
-	near(t, "a million empty steps to a row", stdErrors(errors(1e6, new(int(5e6-1)))), answers.NeweyWest, 1e-9)
-	near(t, "no row within reach", stdErrors(errors(3, new(2))), stdErrors(summary(t, "y ~ x + p", table, solver.Options{Covariance: solver.HC1})), 1e-12)
 }
 
 func TestAnInstrumentedWindowEqualsAFreshFit(t *testing.T) {
@@ -109,5 +99,67 @@ func TestPoorInstrumentsAreNotedOrRefused(t *testing.T) {
 	}
 	if s := summary(t, "y ~ x | p ~ z1", table, solver.Options{}); !math.IsNaN(s.AIC) || len(s.Notes) > 0 {
 		t.Errorf("got the AIC %v and the notes %v", s.AIC, s.Notes)
+	}
+}
+
+// Moving the origin of a polynomial changes none of what is compared here.
+func TestInstrumentsKeepTheCentres(t *testing.T) {
+	_, table := readInstruments(t)
+	day := column(table, "day").Numbers
+	at := func(origin float64) solver.Table {
+		return append(slices.Clip(table), numbers("t", generate(len(day), func(i int) float64 { return origin + day[i] })...))
+	}
+	for _, formula := range []string{
+		"y ~ g * poly(t, 2) | p ~ z1", "y ~ 0 + g + poly(t, 3) | p ~ z1", "y ~ g / poly(t, 2) | p ~ z1", "y ~ x * poly(t, 2) | firm | p ~ z1",
+		"y ~ g | p ~ z1 + poly(t, 2) + g:poly(t, 2)", "y ~ poly(t, 2) | p + p:poly(t, 2) ~ z1 + z1:poly(t, 2)",
+	} {
+		for _, clusters := range [][]string{nil, {"firm"}} {
+			spec := solver.Spec{Formula: formula, ClusterBy: clusters}
+			answers := func(table solver.Table) []float64 {
+				fit := fitted(t, spec, table, solver.Options{})
+				s := fit.Summary()
+				values := must(fit.Predict(t.Context(), table, solver.NoInterval)).Values
+				return append(values[:5], float64(s.Rank), s.Sigma, s.FStatistic, s.FirstStages[0].FStatistic, float64(s.FirstStages[0].DF))
+			}
+			near(t, fmt.Sprint(formula, clusters), answers(at(1.7e9)), answers(at(-15)), 1e-5)
+		}
+	}
+}
+
+// I() hides a column from the centring, so its fit is that of the plain columns.
+func TestCentresChangeNoInstrumentedFit(t *testing.T) {
+	_, table := readInstruments(t)
+	for _, name := range []string{"x", "p", "z1"} {
+		floats.AddConst(200, column(table, name).Numbers)
+	}
+	for centred, plain := range map[string]string{
+		"y ~ x | poly(p, 2) ~ poly(z1, 2)":      "y ~ x | p + I(p^2) ~ z1 + I(z1^2)",
+		"y ~ x | p + p:x ~ z1 + z1:x":           "y ~ x | p + I(p * x) ~ z1 + I(z1 * x)",
+		"y ~ 1 | x ~ z1 + z1:p":                 "y ~ 1 | x ~ z1 + I(z1 * p)",
+		"y ~ x + x:p | p ~ z1 + z2":             "y ~ x + I(x * p) | p ~ z1 + z2",
+		"y ~ 0 + x | p ~ z1":                    "y ~ 0 + I(1 * x) | I(1 * p) ~ I(1 * z1)",
+		"y ~ x | p ~ z2 + z2:x + z2:z1 + z1:x ": "y ~ x | p ~ z2 + I(z2 * x) + I(z2 * z1) + I(z1 * x)",
+	} {
+		o := solver.Options{Covariance: solver.HC1}
+		got, want := summary(t, centred, table, o), summary(t, plain, table, o)
+		sameFit(t, got, want, 1e-6)
+		near(t, centred, firstStages(got), firstStages(want), 1e-6)
+	}
+}
+
+func TestInstrumentsThatAreWeakOnlyTogether(t *testing.T) {
+	answers, table := readInstruments(t)
+	// The statistic is the same for any two independent combinations of p and q.
+	p, q := column(table, "p").Numbers, column(table, "q").Numbers
+	table = append(table, numbers("r", generate(len(p), func(i int) float64 { return p[i] + q[i]/10 })...))
+	s := summary(t, "y ~ x | p + r ~ z1 + w + day", table, solver.Options{})
+	if !(floats.Min(firstStages(s)) > 10) {
+		t.Fatalf("the first stages are weak by themselves: %v", firstStages(s))
+	}
+	wantNote(t, s.Notes, design.NoteWeakInstruments, fmt.Sprintf("p and r: their Cragg-Donald statistic is %.3g,", answers.CraggDonald))
+
+	// The first stages' residuals are exactly collinear here, as those of schooling and experience are.
+	if s := summary(t, "y ~ x | p + I(z2 - p) ~ z1 + z2", table, solver.Options{}); len(s.Notes) > 0 {
+		t.Errorf("got the notes %v", s.Notes)
 	}
 }

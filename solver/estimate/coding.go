@@ -70,7 +70,7 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool) 
 		c.Instruments = c.appendColumns(c.Instruments, &m.Instruments[i], i)
 	}
 	if m.Instrumented() {
-		c.leaveUncentred()
+		c.limitCentres()
 	}
 	if hasLink(d.Spec().Loss) {
 		c.Centres[m.Response] = sum.Centre{} // it would round away the linear predictor

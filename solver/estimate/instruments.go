@@ -2,7 +2,10 @@ package estimate
 
 import (
 	"context"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
@@ -24,21 +27,21 @@ type projection struct {
 	products    []dd.Float // of the response with each projection
 }
 
-// leaveUncentred sets to 0 the centres whose shift would spill out of the
-// instruments' span: all but those of lone terms beside an intercept.
-func (c *Coding) leaveUncentred() {
-	for _, t := range slices.Concat(c.Model.Terms, c.Model.Instruments) {
-		for _, m := range t.Members {
-			if len(t.Members) > 1 || !c.Model.Formula.Intercept {
-				c.Centres[m.Variable] = sum.Centre{}
-			}
+// limitCentres sets to 0 the centres whose shift would change what the exogenous
+// columns span, alone or with the instruments.
+func (c *Coding) limitCentres() {
+	endogenous := len(c.Model.Formula.Endogenous)
+	exogenous := slices.DeleteFunc(slices.Clone(c.Columns), c.endogenous)
+	instruments := &span{Coding: c, columns: slices.Concat(exogenous, c.Instruments), terms: slices.Concat(c.Model.Terms[endogenous:], c.Model.Instruments)}
+	for _, v := range c.Model.Variables {
+		if _, ok := instruments.shearsOf(v); !ok {
+			c.Centres[v] = sum.Centre{}
 		}
 	}
 }
 
-func (s *System) endogenous(j int) bool {
-	term := s.Columns[j].ModelTerm
-	return term >= 0 && term < len(s.Model.Formula.Endogenous)
+func (c *Coding) endogenous(column Column) bool {
+	return column.ModelTerm >= 0 && column.ModelTerm < len(c.Model.Formula.Endogenous)
 }
 
 // instrument makes the factor, and the response's products, those of the projections.
@@ -47,20 +50,15 @@ func (s *System) instrument(ctx context.Context) (err error) {
 		return err
 	}
 	p := len(s.Columns)
-	projected := linalg.NewSymmetric(p + 1)
-	for i, x := range s.projection.coordinates {
-		for j, y := range s.projection.coordinates[:i+1] {
-			projected.Set(i, j, linalg.Dot(x, y))
-		}
-	}
+	projected := gramOf(s.projection.coordinates)
 	rank := s.Factor.Rank()
 	s.projection.products = projected.Row(p)
 	if s.Factor, err = linalg.Factorize(ctx, projected, s.Scales[:p]); err != nil || s.Factor.Rank() >= rank {
 		return err
 	}
 	var names []string
-	for j, column := range s.Columns {
-		if s.endogenous(j) {
+	for _, column := range s.Columns {
+		if s.endogenous(column) {
 			names = append(names, column.Name)
 		}
 	}
@@ -71,8 +69,8 @@ func (s *System) instrument(ctx context.Context) (err error) {
 
 func (s *System) project(ctx context.Context) (*projection, error) {
 	var picks []int
-	for j := range s.Columns {
-		if !s.endogenous(j) {
+	for j, column := range s.Columns {
+		if !s.endogenous(column) {
 			picks = append(picks, j)
 		}
 	}
@@ -107,17 +105,40 @@ func choose[T any](values []T, indexes []int) []T {
 	return chosen
 }
 
+// gramOf returns the products of some vectors.
+func gramOf(vectors [][]dd.Float) linalg.Symmetric {
+	gram := linalg.NewSymmetric(len(vectors))
+	for i, x := range vectors {
+		for j, y := range vectors[:i+1] {
+			gram.Set(i, j, linalg.Dot(x, y))
+		}
+	}
+	return gram
+}
+
+// coordinatesOf returns those of the projection of a combination of the columns.
+func (p *projection) coordinatesOf(combination []dd.Float) []dd.Float {
+	coordinates := make([]dd.Float, len(p.basis))
+	for j, x := range combination {
+		linalg.AddScaled(coordinates, x, p.coordinates[j])
+	}
+	return coordinates
+}
+
 // projected returns the projection of a combination of the columns.
 func (s *System) projected(combination []dd.Float) []dd.Float {
-	coordinates := make([]dd.Float, len(s.projection.basis))
-	for j, x := range combination {
-		linalg.AddScaled(coordinates, x, s.projection.coordinates[j])
-	}
 	projected := make([]dd.Float, s.Gram.N)
-	for k, x := range coordinates {
+	for k, x := range s.projection.coordinatesOf(combination) {
 		linalg.AddScaled(projected, x, s.projection.basis[k])
 	}
 	return projected
+}
+
+// unexplained returns what the instruments leave of a combination of the columns.
+func (s *System) unexplained(combination []dd.Float) []dd.Float {
+	residual := linalg.Scaled(s.projected(combination), dd.New(-1))
+	linalg.AddScaled(residual, dd.New(1), combination)
+	return residual
 }
 
 // FirstStage is the regression of one instrumented column on all the instruments.
@@ -136,15 +157,17 @@ func (s *System) FirstStages() (stages []FirstStage) {
 	}
 	p := s.projection
 	for _, j := range s.Factor.Kept {
-		if !s.endogenous(j) {
+		if !s.endogenous(s.Columns[j]) {
 			continue
 		}
-		unit := make([]dd.Float, j+1)
-		unit[j] = dd.New(1)
-		residual := linalg.Scaled(s.projected(unit), dd.New(-1))
-		residual[j] = dd.New(1)
+		column := make([]dd.Float, len(s.Columns))
+		column[j] = dd.New(1)
+		if !s.format2 { // its meats are of the centred columns
+			column = s.centred(column)
+		}
+		residual := s.unexplained(column)
 		stages = append(stages, FirstStage{
-			Column: s.Columns[j].Name, Excluded: linalg.Rounded(p.coordinates[j], len(p.basis))[p.exogenous:],
+			Column: s.Columns[j].Name, Excluded: linalg.Rounded(p.coordinatesOf(column), len(p.basis))[p.exogenous:],
 			Equation: Equation{
 				System: s, Stage: len(stages) + 1, Directions: p.basis, Errors: residual, RSS: s.squares(residual),
 				Parameters: float64(len(p.basis) + s.Absorbed.ExtraLevels()),
@@ -152,4 +175,44 @@ func (s *System) FirstStages() (stages []FirstStage) {
 		})
 	}
 	return stages
+}
+
+// CraggDonald returns the least classical first-stage F that any combination
+// of the instrumented columns has, or NaN.
+func (s *System) CraggDonald(ctx context.Context) (float64, error) {
+	p := s.projection
+	var columns []int
+	var explained [][]dd.Float
+	for _, j := range s.Factor.Kept {
+		if s.endogenous(s.Columns[j]) {
+			columns, explained = append(columns, j), append(explained, p.coordinates[j][p.exogenous:])
+		}
+	}
+	gram := gramOf(explained)
+	factor, err := linalg.Factorize(ctx, gram, gram.Norms())
+	if err != nil {
+		return 0, err
+	}
+	// The instruments explain 1 of each of these combinations, and the largest residual is then the weakest.
+	var residuals [][]dd.Float
+	for _, unit := range factor.Basis {
+		combination := make([]dd.Float, len(s.Columns))
+		for i, x := range unit {
+			combination[columns[i]] = x
+		}
+		residuals = append(residuals, s.unexplained(combination))
+	}
+	df := s.N - float64(len(p.basis)+s.Absorbed.ExtraLevels())
+	if len(residuals) == 0 || !(df > 0) {
+		return math.NaN(), nil
+	}
+	squares, err := s.Gram.GramOf(ctx, residuals)
+	if err != nil {
+		return 0, err
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(squares, false) {
+		return math.NaN(), nil
+	}
+	return df / float64(len(p.basis)-p.exogenous) / max(slices.Max(eigen.RawValues()), 0), nil
 }

@@ -46,6 +46,8 @@ type Selection struct {
 	ByLabel, ByStep List
 	// Effects are those that a frozen model's sum holds. Without them, its system absorbs nothing.
 	Effects *Effects
+	// Format2 says that the sum has findings which that format stored.
+	Format2 bool
 }
 
 // Select applies the window to one group's parts.

@@ -30,15 +30,21 @@ type System struct {
 
 	projection *projection // of an instrumented model
 	units      []float64   // see Standardise
+	format2    bool        // see Selection
+
+	interceptPenalised bool
 }
 
 // NewSystem poses a model on the selected parts.
 func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Selection) (*System, error) {
 	total, decayed := parts.Total(1), parts.Decayed()
+	if parts.Format2 && d.Model.Instrumented() {
+		total = format2Centres(d.Model, total)
+	}
 	c := newCoding(d, m, total, decayed)
-	total = total.CentredAt(c.Centres)
+	centred := total.CentredAt(c.Centres)
 	s := &System{
-		Coding: c, Gram: c.GramOf(total), Scales: c.scalesOf(total),
+		Coding: c, Gram: c.GramOf(centred), Scales: c.scalesOf(centred), format2: parts.Format2,
 		Rows: total.Rows(), Weight: total.Weight(), N: parts.Observations(1), Decayed: decayed,
 	}
 	if decayed && s.N > 0 {
@@ -51,7 +57,7 @@ func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	case d.Partitioned():
 		err = s.absorb(ctx, parts)
 	case parts.Effects != nil:
-		err = s.useEffects(parts.Effects, parts.Total(1))
+		err = s.useEffects(parts.Effects, total)
 	}
 	if err != nil {
 		return nil, err

@@ -27,22 +27,21 @@ type signed struct {
 	sign   float64
 }
 
+// span is some of a coding's columns, with the terms that they are of.
+type span struct {
+	*Coding
+	columns []Column
+	terms   []design.ModelTerm
+	index   map[sum.Address]int // made when first needed
+}
+
 func (c *Coding) findShears() {
 	if !c.Model.Formula.Intercept {
 		c.Centres[c.Model.Response] = sum.Centre{}
 	}
-	var index map[sum.Address]int
+	own := &span{Coding: c, columns: c.Columns, terms: c.Model.Terms}
 	for _, v := range c.Model.Variables {
-		if c.Centres[v].IsZero() {
-			continue
-		}
-		if index == nil {
-			index = make(map[sum.Address]int, len(c.Columns))
-			for j, column := range c.Columns {
-				index[column.address] = j
-			}
-		}
-		if shears, ok := c.shearsOf(v, index); ok {
+		if shears, ok := own.shearsOf(v); ok {
 			c.shears = append(c.shears, shears...)
 		} else {
 			c.Centres[v] = sum.Centre{}
@@ -50,19 +49,33 @@ func (c *Coding) findShears() {
 	}
 }
 
+func (s *span) find(m monomial) (column int, ok bool) {
+	if s.index == nil {
+		s.index = make(map[sum.Address]int, len(s.columns))
+		for j, column := range s.columns {
+			s.index[column.address] = j
+		}
+	}
+	column, ok = s.index[s.locate(m)]
+	return column, ok
+}
+
 // shearsOf expands each (x − c)^k by the binomial theorem.
-func (c *Coding) shearsOf(v int, index map[sum.Address]int) (shears []shear, ok bool) {
-	for j, column := range c.Columns {
+func (s *span) shearsOf(v int) (shears []shear, ok bool) {
+	if s.Centres[v].IsZero() {
+		return nil, true
+	}
+	for j, column := range s.columns {
 		at := slices.IndexFunc(column.picks, func(p pick) bool { return p.variable == v })
-		centre := c.Centres[v].Of(column.address.Cell)
+		centre := s.Centres[v].Of(column.address.Cell)
 		if at < 0 || centre == 0 {
 			continue
 		}
 		m, by, degree := column.monomial, dd.New(1), column.picks[at].index+1
 		for power := degree; power > 0; power-- {
-			m = c.lower(m, at)
+			m = s.lower(m, at)
 			by = by.Scale(-centre).Scale(float64(power)).Div(dd.New(float64(degree - power + 1)))
-			parts, ok := c.express(m, index, 0)
+			parts, ok := s.express(m, 0)
 			if !ok || slices.ContainsFunc(parts, func(p signed) bool { return p.column >= j }) {
 				return nil, false
 			}
@@ -85,12 +98,12 @@ func (c *Coding) lower(m monomial, at int) monomial {
 
 // express writes a monomial in the coded columns, by the one identity that
 // codings rest on: a factor's indicators add up to 1.
-func (c *Coding) express(m monomial, index map[sum.Address]int, depth int) (parts []signed, ok bool) {
+func (s *span) express(m monomial, depth int) (parts []signed, ok bool) {
 	const maxDepth = 8 // odd formulas could send the search in a circle
 	if m.term < 0 || depth > maxDepth {
 		return nil, false
 	}
-	if j, ok := index[c.locate(m)]; ok {
+	if j, ok := s.find(m); ok {
 		return []signed{{j, 1}}, true
 	}
 	ok = true
@@ -99,27 +112,27 @@ func (c *Coding) express(m monomial, index map[sum.Address]int, depth int) (part
 			return
 		}
 		var more []signed
-		more, ok = c.express(m, index, depth+1)
+		more, ok = s.express(m, depth+1)
 		for _, p := range more {
 			parts = append(parts, signed{p.column, p.sign * sign})
 		}
 	}
 	addLevels := func(term int, others []pick, at, v, first int, sign float64) {
-		for level := first; level < len(c.levels[v].keys); level++ {
+		for level := first; level < len(s.levels[v].keys); level++ {
 			add(monomial{term, slices.Insert(slices.Clone(others), at, pick{v, level})}, sign)
 		}
 	}
-	for _, t := range c.Model.Terms {
-		summed := &c.Design.Terms[t.Summed]
+	for _, t := range s.terms {
+		summed := &s.Design.Terms[t.Summed]
 		for _, member := range t.Members {
 			v := member.Variable
 			switch at := slices.Index(summed.Variables, v); {
 			case member.Contrast && t.Summed == m.term && m.picks[at].index == 0:
-				without := c.lower(m, at)
+				without := s.lower(m, at)
 				add(without, 1)
 				addLevels(m.term, without.picks, at, v, 1, -1)
 				return parts, ok
-			case !member.Contrast && c.Design.Variables[v].Role == design.Factor && summed.Parents[at] == m.term:
+			case !member.Contrast && s.Design.Variables[v].Role == design.Factor && summed.Parents[at] == m.term:
 				addLevels(t.Summed, m.picks, at, v, 0, 1)
 				return parts, ok
 			}

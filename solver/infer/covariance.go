@@ -49,6 +49,10 @@ type uncertainty struct {
 	clusters []int        // counts those of each column, under the cluster covariance
 	meat     *ClusterMeat // a frozen model's
 	notes    design.Notes
+
+	// Under NeweyWest.
+	steps, lags   int
+	driscollKraay bool
 }
 
 const noResidualDF = "there are no more rows than coefficients, so nothing is left to estimate the error from"
@@ -94,6 +98,29 @@ func (u *uncertainty) withhold(code, format string, args ...any) {
 }
 
 func (u *uncertainty) known() bool { return !math.IsNaN(u.df) }
+
+// fStatistic tests that the coordinates z, along some orthonormal directions, are all 0.
+// It is NaN if their covariance is singular.
+func (u *uncertainty) fStatistic(z []float64, along variance) float64 {
+	if len(z) > u.greatestRank() {
+		return math.NaN()
+	}
+	return along.wald(z) / float64(len(z))
+}
+
+// greatestRank bounds the covariance's. It is made of totals of scores, by
+// cluster or by step, and those add up to 0.
+func (u *uncertainty) greatestRank() int {
+	switch {
+	case u.steps > 0:
+		return u.steps - 1
+	case len(u.clusters) == 1:
+		return u.clusters[0] - 1
+	case len(u.clusters) == 2:
+		return u.clusters[0]*u.clusters[1] - 1
+	}
+	return math.MaxInt
+}
 
 // tellsOfSigma reports whether σ is an estimate. A shrunken fit has a little left
 // over even from one row, but that says nothing of it.

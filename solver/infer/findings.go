@@ -69,6 +69,19 @@ func decodeFindings(total *sum.Sum) (*Findings, error) {
 	return &found, nil
 }
 
+// hasFormat2Findings reads nothing of a sum's findings but their Format.
+func hasFormat2Findings(total *sum.Sum) (bool, error) {
+	data := total.Findings().Data
+	if data == nil {
+		return false, nil
+	}
+	var found struct{ Format int }
+	if err := decoding().Unmarshal(data, &found); err != nil {
+		return false, design.Refuse(design.Damaged, "what a stored sum holds of a pass over its rows is damaged: %v", err)
+	}
+	return found.Format == 0, nil
+}
+
 // frozenFindings returns those that a frozen design's sum must have.
 func frozenFindings(d *design.Design, total *sum.Sum) (*Findings, error) {
 	found, err := decodeFindings(total)

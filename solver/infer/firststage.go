@@ -22,22 +22,46 @@ type FirstStage struct {
 const weakF = 10
 
 func (f *Fit) testFirstStages(ctx context.Context, parts estimate.Selection) error {
-	for _, stage := range f.estimate.FirstStages() {
+	stages := f.estimate.FirstStages()
+	weak := false
+	for _, stage := range stages {
 		u, err := findUncertainty(ctx, stage.Equation, parts, f.errors.meat, f.options)
 		if err != nil {
 			return err
 		}
 		test := FirstStage{Term: stage.Column, DF: len(stage.Excluded), FStatistic: math.NaN()}
 		if u.known() && test.DF > 0 && stage.RSS.Hi > 0 {
-			test.FStatistic = u.from(stage.Rank()-test.DF).wald(stage.Excluded) / float64(test.DF)
+			test.FStatistic = u.fStatistic(stage.Excluded, u.from(stage.Rank()-test.DF))
+			if math.IsNaN(test.FStatistic) {
+				f.notes.Add(design.NoteNoTest, "too few rows, clusters or time steps bear on the instruments of %s to give a first-stage F", test.Term)
+			}
 		}
 		test.PValue = dist.FPValue(test.FStatistic, float64(test.DF), u.df)
 		if test.FStatistic < weakF {
+			weak = true
 			f.notes.Add(design.NoteWeakInstruments,
 				"the instruments are weak for %s: their first-stage F is %.3g, under %d, so its estimate may be biased and its interval too narrow",
 				test.Term, test.FStatistic, weakF)
 		}
 		f.firstStages = append(f.firstStages, test)
 	}
-	return nil
+	if weak || len(stages) == 0 {
+		return nil
+	}
+	return f.noteJointWeakness(ctx, stages)
+}
+
+// noteJointWeakness finds instruments that move each instrumented column, but all of them alike.
+func (f *Fit) noteJointWeakness(ctx context.Context, stages []estimate.FirstStage) error {
+	statistic, err := f.estimate.CraggDonald(ctx)
+	if statistic < weakF {
+		var columns []string
+		for _, stage := range stages {
+			columns = append(columns, stage.Column)
+		}
+		f.notes.Add(design.NoteWeakInstruments,
+			"the instruments are weak for %s: their Cragg-Donald statistic is %.3g, under %d, so the estimates may be biased and their intervals too narrow",
+			design.List(columns), statistic, weakF)
+	}
+	return err
 }

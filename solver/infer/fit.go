@@ -85,6 +85,12 @@ func solve(ctx context.Context, d *design.Design, m *design.Model, parts estimat
 		}
 		parts.Effects = found.Effects
 	}
+	if d.Model.Instrumented() {
+		var err error
+		if parts.Format2, err = hasFormat2Findings(parts.Total(1)); err != nil {
+			return nil, err
+		}
+	}
 	system, err := estimate.NewSystem(ctx, d, m, parts)
 	if err != nil {
 		return nil, err

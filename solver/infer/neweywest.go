@@ -14,7 +14,7 @@ import (
 
 // NeweyWest is robust to unequal variances, and to correlation within a time
 // step and over Options.Lags steps. With several rows to a step it is Driscoll
-// and Kraay's. A step without rows counts as a lag.
+// and Kraay's. Only the steps that have rows count.
 var NeweyWest Covariance = neweyWest{}
 
 type neweyWest struct{}
@@ -31,74 +31,104 @@ func (neweyWest) check(spec design.Spec) error {
 }
 
 // lags returns the options', or Newey and West's rule for so many steps.
-func (o Options) lags(first, last int64) int {
+func (o Options) lags(steps int) int {
 	if o.Lags != nil {
 		return *o.Lags
 	}
-	return int(4*math.Pow(float64(last-first+1)/100, 2.0/9) + 1e-12)
+	return int(4*math.Pow(float64(steps)/100, 2.0/9) + 1e-12)
 }
 
 func (neweyWest) refine(ctx context.Context, u *uncertainty, q estimate.Equation, parts estimate.Selection, o Options) error {
-	first, last := parts.Steps()
-	if first == last {
+	steps, err := countSteps(ctx, parts)
+	if err != nil {
+		return err
+	}
+	u.steps, u.lags = steps.count, o.lags(steps.count)
+	u.driscollKraay = q.Rows > int64(steps.count) || parts.Observations(1) > steps.weight*(1+leastDF)
+	effective := steps.weight * steps.weight / steps.squaredWeight
+	if !(effective > 1+leastDF) {
 		u.withhold(design.NoteTooFewClusters, "Newey-West errors need at least 2 time steps")
 		return nil
 	}
+	u.df = min(u.df, max(effective-1, 1))
 	if q.Rank() == 0 {
 		return nil
 	}
-	b := bartlett{Equation: q, width: int64(o.lags(first, last)) + 1, total: make([]dd.Float, q.Gram.N), meat: mat.NewSymDense(q.Rank(), nil)}
-	err := parts.EachPart(ctx, func(part estimate.Part) error {
-		b.add(part.Step, linalg.Scaled(q.ErrorProducts(part), dd.New(parts.Decay(part.Step))))
+	meat, err := bartlettMeat(ctx, q, parts, u.lags)
+	if err != nil {
+		return err
+	}
+	meat.ScaleSym(effective/(effective-1)*(q.N-1)/(q.N-q.Parameters), meat)
+	u.setSandwich(q, meat)
+	return nil
+}
+
+// stepCount counts the steps that have rows, and adds up their decay weights.
+type stepCount struct {
+	count                 int
+	weight, squaredWeight float64
+}
+
+func countSteps(ctx context.Context, parts estimate.Selection) (steps stepCount, err error) {
+	last := int64(design.NoStep)
+	err = parts.EachPart(ctx, func(part estimate.Part) error {
+		if part.Step != last {
+			last = part.Step
+			decay := parts.Decay(part.Step)
+			steps.count++
+			steps.weight += decay
+			steps.squaredWeight += decay * decay
+		}
 		return nil
 	})
-	b.advance(last + b.width)
-	b.meat.ScaleSym(q.N/(q.N-q.Parameters)/float64(b.width), b.meat)
-	u.setSandwich(q, b.meat)
-	return err
+	return steps, err
 }
 
-// bartlett adds up the squares of the scores' totals over every run of width
-// steps. Two steps are in as many runs together as their Bartlett weight says.
-// The total changes only where a step enters or leaves, so lags cost no time.
-type bartlett struct {
-	estimate.Equation
-	width int64
-	meat  *mat.SymDense
-
-	end   int64 // of the first run that is not yet in the meat
-	steps []stepScores
-	total []dd.Float // of steps
-}
-
-type stepScores struct {
-	step     int64
-	products []dd.Float
-}
-
-func (b *bartlett) add(step int64, products []dd.Float) {
-	b.advance(step)
-	linalg.AddScaled(b.total, dd.New(1), products)
-	if n := len(b.steps); n > 0 && b.steps[n-1].step == step {
-		linalg.AddScaled(b.steps[n-1].products, dd.New(1), products)
-	} else {
-		b.steps = append(b.steps, stepScores{step, products})
+// bartlettMeat adds up the squares of the scores' totals over every run of lags + 1
+// steps. Two steps are in as many runs together as their Bartlett weight says. The
+// runs that hold all the steps are not repeated, since the scores add up to 0.
+func bartlettMeat(ctx context.Context, q estimate.Equation, parts estimate.Selection, lags int) (*mat.SymDense, error) {
+	meat, scores := mat.NewSymDense(q.Rank(), nil), mat.NewVecDense(q.Rank(), nil)
+	current := run{total: make([]dd.Float, q.Gram.N)}
+	addRun := func() {
+		q.Along(scores.RawVector().Data, current.total)
+		meat.SymRankOne(meat, 1/float64(lags+1), scores)
 	}
-}
-
-// advance takes in the runs that end before a step.
-func (b *bartlett) advance(step int64) {
-	for len(b.steps) > 0 && b.end < step {
-		leaves := b.steps[0].step + b.width
-		next := min(step, leaves)
-		scores := mat.NewVecDense(b.Rank(), nil)
-		b.Along(scores.RawVector().Data, b.total)
-		b.meat.SymRankOne(b.meat, float64(next-b.end), scores)
-		b.end = next
-		if next == leaves {
-			linalg.AddScaled(b.total, dd.New(-1), b.steps[0].products)
-			b.steps = b.steps[1:]
+	last := int64(design.NoStep)
+	err := parts.EachPart(ctx, func(part estimate.Part) error {
+		if part.Step != last {
+			last = part.Step
+			addRun()
+			current.startStep()
 		}
+		if len(current.steps) > lags+1 {
+			current.dropOldest()
+		}
+		current.add(parts.Decay(part.Step), q.ErrorProducts(part))
+		return nil
+	})
+	for len(current.steps) > 0 {
+		addRun()
+		current.dropOldest()
 	}
-	b.end = step
+	return meat, err
+}
+
+// run holds the products of the columns with the errors, over consecutive steps.
+type run struct {
+	steps [][]dd.Float
+	total []dd.Float
+}
+
+func (r *run) startStep() { r.steps = append(r.steps, make([]dd.Float, len(r.total))) }
+
+// add adds to the newest step.
+func (r *run) add(weight float64, products []dd.Float) {
+	linalg.AddScaled(r.steps[len(r.steps)-1], dd.New(weight), products)
+	linalg.AddScaled(r.total, dd.New(weight), products)
+}
+
+func (r *run) dropOldest() {
+	linalg.AddScaled(r.total, dd.New(-1), r.steps[0])
+	r.steps = r.steps[1:]
 }

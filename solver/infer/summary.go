@@ -49,7 +49,8 @@ type Summary struct {
 
 	Ridge, Lasso         float64 // the penalty that was given or chosen
 	LassoPath            []estimate.PathPoint
-	Lags                 int // under NeweyWest
+	Lags                 int  // under NeweyWest
+	DriscollKraay        bool // NeweyWest had several rows to a step
 	FirstStages          []FirstStage
 	Anova                []AnovaRow
 	Contrasts            []Coefficient
@@ -114,9 +115,7 @@ func (f *Fit) Summary() *Summary {
 		s.Span = &design.Span{Start: t.Span(f.sample.firstStep).Start, End: t.Span(f.sample.lastStep).End}
 		s.EffectiveRows = e.N
 	}
-	if o.Covariance == NeweyWest {
-		s.Lags = o.lags(f.sample.firstStep, f.sample.lastStep)
-	}
+	s.Lags, s.DriscollKraay = f.errors.lags, f.errors.driscollKraay
 	s.FirstStages = slices.Clone(f.firstStages)
 	if o.CovarianceMatrix && !e.HasPrior {
 		s.listCovariances(s.loadings, s.errors.variance)
@@ -280,7 +279,7 @@ func (s *summariser) describeGoodness(coordinates []dd.Float) {
 	if s.FDF > 0 && u.known() {
 		// Every slope is 0 when the response has no coordinates but the intercept's.
 		slopes := linalg.Rounded(coordinates, len(coordinates))[e.FirstSlope():]
-		s.FStatistic = u.from(e.FirstSlope()).wald(slopes) / float64(s.FDF)
+		s.FStatistic = u.fStatistic(slopes, u.from(e.FirstSlope()))
 		s.FPValue = dist.FPValue(s.FStatistic, float64(s.FDF), u.df)
 	}
 	if !e.Decayed && !e.Model.Instrumented() {

@@ -64,13 +64,14 @@ func (s sandwich) stdError(u []float64) float64 {
 	return length * spread
 }
 
-// noiseAlong adds what cancellation can leave of the entries that a unit vector meets.
-func (s sandwich) noiseAlong(direction []float64) float64 {
+// noiseAlong is the standard error that rounding alone could give a combination. It
+// allows for what cancellation can leave of the entries that the combination meets.
+func (s sandwich) noiseAlong(combination []float64) float64 {
 	size := 0.0
-	for k, x := range direction {
+	for k, x := range combination {
 		size += math.Abs(x) * math.Sqrt(math.Abs(s.matrix.At(k, k)))
 	}
-	return max(1e-7*size, s.noise)
+	return max(1e-7*size, s.noise*floats.Norm(combination, 2))
 }
 
 func (s sandwich) times(u []float64) []float64 {
@@ -104,15 +105,21 @@ func (s sandwich) wald(z []float64) float64 {
 		}
 	}
 	var factor mat.Cholesky
-	var solved mat.VecDense
-	v := mat.NewVecDense(len(z), floats.DivTo(make([]float64, len(z)), z, spreads))
-	if !factor.Factorize(correlations) || !(factor.Cond() < 1e12) || factor.SolveVecTo(&solved, v) != nil {
+	if !factor.Factorize(correlations) || !(factor.Cond() < 1e12) {
 		return math.NaN()
 	}
+	var inverse mat.TriDense
+	if err := inverse.InverseTri(factor.RawU()); err != nil {
+		return math.NaN()
+	}
+	// Each column gives a combination that is independent of the others, with a standard error of 1.
+	statistic, combination := 0.0, make([]float64, len(z))
 	for k := range z {
-		if !(factor.RawU().At(k, k)*spreads[k] > s.noise) {
+		floats.Div(mat.Col(combination, k, &inverse), spreads)
+		if !(s.noiseAlong(combination) < 1) {
 			return math.NaN()
 		}
+		statistic += math.Pow(floats.Dot(combination, z), 2)
 	}
-	return mat.Dot(v, &solved)
+	return statistic
 }

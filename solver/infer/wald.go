@@ -87,10 +87,10 @@ func (s *summariser) test(t Test) TestResult {
 		z[i] = unit.value.Hi
 		directions.SetRow(i, linalg.Rounded(unit.loadings, len(s.inverse)))
 	}
-	result.FStatistic = s.errors.along(directions).wald(z) / float64(len(z))
+	result.FStatistic = s.errors.fStatistic(z, s.errors.along(directions))
 	result.PValue = dist.FPValue(result.FStatistic, float64(len(z)), s.errors.df)
 	if math.IsNaN(result.FStatistic) {
-		s.Notes.Add(design.NoteNoTest, "too few rows or clusters bear on test %q to give it a robust covariance", result.Name)
+		s.Notes.Add(design.NoteNoTest, "too few rows, clusters or time steps bear on test %q to give it a robust covariance", result.Name)
 	}
 	return result
 }

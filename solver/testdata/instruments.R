@@ -13,12 +13,10 @@ stopifnot(length(unique(d$day)) == 30)
 
 answer <- function(formula, covariance, weighted = FALSE) {
   vcov <- switch(covariance, classical = "iid", HC1 = "hetero", cluster = ~firm, `Newey-West` = DK(3) ~ day)
-  fit <- feols(as.formula(formula), d, weights = if (weighted) ~w, vcov = vcov, ssc = ssc(G.adj = covariance != "Newey-West"))
-  # fixest's small-sample factor for Driscoll and Kraay's is (n - 1) / (n - K).
-  scale <- if (covariance == "Newey-West") n / (n - 1) else 1
-  stages <- if (grepl("~.*~", formula)) unlist(lapply(fitstat(fit, "ivwald1"), `[[`, "stat")) / scale
+  fit <- feols(as.formula(formula), d, weights = if (weighted) ~w, vcov = vcov)
+  stages <- if (grepl("~.*~", formula)) unlist(lapply(fitstat(fit, "ivwald1"), `[[`, "stat"))
   list(Formula = formula, Covariance = covariance, Weighted = weighted, Estimates = I(unname(coef(fit))),
-    StdErrors = I(unname(se(fit)) * sqrt(scale)), FirstStages = I(as.numeric(stages)))
+    StdErrors = I(unname(se(fit))), PValues = I(unname(pvalue(fit))), FirstStages = I(as.numeric(stages)))
 }
 cases <- list()
 for (covariance in c("classical", "HC1", "cluster", "Newey-West")) {
@@ -32,7 +30,11 @@ for (covariance in c("classical", "HC1", "cluster", "Newey-West")) {
 }
 series <- d[order(d$day), ]
 fit <- lm(y ~ x + p, series)
+stages <- lm(cbind(p, q) ~ x + z1 + w + day, d)
+explained <- crossprod(residuals(lm(cbind(p, q) ~ x, d))) - crossprod(residuals(stages))
+cragg_donald <- min(eigen(solve(crossprod(residuals(stages)) / stages$df.residual, explained))$values) / 3
 jsonlite::write_json(list(
+  CraggDonald = cragg_donald,
   Numbers = as.list(d[!names(d) %in% c("g", "firm")]), G = d$g, Firm = d$firm, Cases = cases, Order = order(d$day) - 1,
   NeweyWest = unname(sqrt(diag(sandwich::NeweyWest(fit, lag = 4, prewhite = FALSE, adjust = TRUE))))
 ), "instruments.json", auto_unbox = TRUE, digits = 13)

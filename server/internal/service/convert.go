@@ -95,7 +95,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		m.SkippedByColumn[valid(column)] += rows
 	}
 	if s.Covariance == infer.NeweyWest {
-		m.Lags = new(int32(s.Lags))
+		m.Lags, m.DriscollKraay = new(int32(s.Lags)), s.DriscollKraay
 	}
 	return m
 }

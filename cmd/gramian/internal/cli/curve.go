@@ -30,7 +30,7 @@ func (p *fitPicture) save() (err error) {
 	if p.stored, err = p.session.Model(p.cmd.Context(), p.request.ModelId); err != nil {
 		return err
 	}
-	title, intervals := cmp.Or(p.inForce.GetFormula(), p.typedFormula), intervalKind(p.inForce)
+	title, intervals := cmp.Or(p.inForce.GetFormula(), p.typedFormula), intervalKind(p.last, p.inForce)
 	solved := cmp.Or(p.last.GetFormula(), p.stored.Spec.Formula)
 	predictor, err := p.onlyPredictor(solved)
 	if err != nil {

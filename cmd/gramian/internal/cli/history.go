@@ -81,7 +81,11 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 		return h.print(cmd, model, fits)
 	}
 	picture := &plot.History{Time: plot.Variable{Name: spec.Time.Column, Dates: report.InSeconds(spec.Time)}}
-	fits = tap(fits, picture.Add)
+	var last *pb.Summary
+	fits = tap(fits, func(s *pb.Summary) {
+		picture.Add(s)
+		last = s
+	})
 	if h.output.json {
 		err = h.print(cmd, model, fits)
 	} else {
@@ -91,7 +95,7 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 		return err
 	}
 	o := options.inForce
-	return h.plot.file.Save(picture.Figure(cmp.Or(o.GetFormula(), spec.Formula), intervalKind(o), describeWindow(spec.Time, o)))
+	return h.plot.file.Save(picture.Figure(cmp.Or(o.GetFormula(), spec.Formula), intervalKind(last, o), describeWindow(spec.Time, o)))
 }
 
 func (h *historyCommand) print(cmd *cobra.Command, model *pb.Model, fits iter.Seq2[*pb.Summary, error]) error {

@@ -59,16 +59,16 @@ func tap[T any](items iter.Seq2[T, error], visit func(T)) iter.Seq2[T, error] {
 	}
 }
 
-// intervalKind names the intervals that options give, as in "95% HC3 confidence".
-func intervalKind(o *pb.Options) string {
+// intervalKind names the intervals that a summary has under its options, as in "95% HC3 confidence".
+func intervalKind(s *pb.Summary, o *pb.Options) string {
 	kind := "confidence"
-	switch c := o.GetCovariance(); {
+	switch c := s.GetCovariance(); {
 	case o.GetRidge() > 0 || o.GetRidgeGcv():
 		kind = "Bayesian"
 	case c == pb.Covariance_COVARIANCE_CLUSTER:
 		kind = "cluster-robust confidence"
 	case c != pb.Covariance_COVARIANCE_UNSPECIFIED && c != pb.Covariance_COVARIANCE_CLASSICAL:
-		kind = report.Covariance(c) + " confidence"
+		kind = report.Covariance(s) + " confidence"
 	}
 	return fmt.Sprintf("%.10g%% %s", 100*cmp.Or(o.GetConfidenceLevel(), 0.95), kind)
 }

@@ -46,9 +46,9 @@ func (style Style) conditions(p *page, s *pb.Summary) {
 	case pb.Covariance_COVARIANCE_CLUSTER:
 		p.line("Standard errors: clustered by %s", levelCounts(s.Clusters, "cluster"))
 	case pb.Covariance_COVARIANCE_NEWEY_WEST:
-		p.line("Standard errors: %s (%s)", Covariance(s.Covariance), Count(int64(s.GetLags()), "lag"))
+		p.line("Standard errors: %s (%s)", Covariance(s), Count(int64(s.GetLags()), "lag"))
 	default:
-		p.line("Standard errors: robust (%s)", Covariance(s.Covariance))
+		p.line("Standard errors: robust (%s)", Covariance(s))
 	}
 }
 
@@ -88,12 +88,15 @@ func (style Style) penalty(s *pb.Summary) (text string) {
 	return text
 }
 
-// Covariance names a robust one, as in "HC3".
-func Covariance(c pb.Covariance) string {
-	if c == pb.Covariance_COVARIANCE_NEWEY_WEST {
+// Covariance names a summary's robust one, as in "HC3".
+func Covariance(s *pb.Summary) string {
+	switch {
+	case s.DriscollKraay:
+		return "Driscoll-Kraay"
+	case s.Covariance == pb.Covariance_COVARIANCE_NEWEY_WEST:
 		return "Newey-West"
 	}
-	return strings.TrimPrefix(c.String(), "COVARIANCE_")
+	return strings.TrimPrefix(s.Covariance.String(), "COVARIANCE_")
 }
 
 func weights(spec *pb.ModelSpec) string {

@@ -67,7 +67,7 @@ def _conditions(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
     if s.covariance == model_pb2.COVARIANCE_CLUSTER:
         yield f"Standard errors: clustered by {' and '.join(f'{c.name} ({c.levels:,} clusters)' for c in s.clusters)}"
     elif s.covariance == model_pb2.COVARIANCE_NEWEY_WEST:
-        yield f"Standard errors: Newey-West ({s.lags} lags)"
+        yield f"Standard errors: {'Driscoll-Kraay' if s.driscoll_kraay else 'Newey-West'} ({s.lags} lags)"
     elif (name := covariance_name(s)) not in (None, "classical"):
         yield f"Standard errors: {name}"
 
