@@ -66,16 +66,15 @@ func TestColdStartAndThePosteriorAreRidgesOwn(t *testing.T) {
 	const ridge = 2.5
 	is := func(level, wanted string) float64 { return map[bool]float64{true: 1}[level == wanted] }
 	for _, c := range []struct {
-		formula   string
-		intercept int
-		unseen    int // how many of the last columns
-		row       func(f string, x float64) []float64
+		formula string
+		unseen  int // how many of the last columns
+		row     func(f string, x float64) []float64
 	}{
-		{"y ~ x + f", 1, 1, func(f string, x float64) []float64 { return []float64{1, x, is(f, "b"), is(f, "new")} }},
-		{"y ~ 0 + f + f:x", 0, 2, func(f string, x float64) []float64 {
+		{"y ~ x + f", 1, func(f string, x float64) []float64 { return []float64{1, x, is(f, "b"), is(f, "new")} }},
+		{"y ~ 0 + f + f:x", 2, func(f string, x float64) []float64 {
 			return []float64{is(f, "a"), is(f, "b"), is(f, "a") * x, is(f, "b") * x, is(f, "new"), is(f, "new") * x}
 		}},
-		{"y ~ f / poly(x, 2)", 1, 3, func(f string, x float64) []float64 {
+		{"y ~ f / poly(x, 2)", 3, func(f string, x float64) []float64 {
 			a, b, other := is(f, "a"), is(f, "b"), is(f, "new")
 			return []float64{1, b, a * x, b * x, a * x * x, b * x * x, other, other * x, other * x * x}
 		}},
@@ -89,7 +88,7 @@ func TestColdStartAndThePosteriorAreRidgesOwn(t *testing.T) {
 		var gram, inverse mat.Dense
 		var w mat.VecDense
 		gram.Mul(design.T(), design)
-		for j := c.intercept; j < columns; j++ {
+		for j := range columns {
 			gram.Set(j, j, gram.At(j, j)+ridge)
 		}
 		must(0, inverse.Inverse(&gram))
@@ -115,4 +114,24 @@ func TestThePosteriorOfTooFewRowsIsForASigmaOfOne(t *testing.T) {
 	s := summary(t, "y ~ 0 + x", solver.Table{numbers("x", 3), numbers("y", 7)}, solver.Options{Ridge: 1, CovarianceMatrix: true})
 	near(t, "sigma and the variance", []float64{s.Sigma, s.CovarianceMatrix[0]}, []float64{math.NaN(), 0.1}, 1e-12)
 	wantNote(t, s.Notes, "UNIT_VARIANCE", "sigma of 1")
+}
+
+// Each row must update the answer before it as Bayes's rule does, the first row too.
+func TestColdStartKeepsOnePrior(t *testing.T) {
+	table, o := panel(seeded(6), 6), solver.Options{Ridge: 40, ColdStart: true}
+	floats.AddConst(1000, column(table, "y").Numbers)
+	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ x + z"}, table))
+	parts := solver.Parts{}
+	for i, y := range column(table, "y").Numbers {
+		row := take(table, []int{i})
+		predict := func() (value, leverage float64) {
+			p := must(must(d.Solve(t.Context(), parts, o)).Predict(t.Context(), row, solver.NoInterval))
+			return p.Values[0], p.Leverages[0]
+		}
+		before, uncertainty := predict()
+		must(0, parts.Add(must(d.Sum(t.Context(), row))))
+		after, leverage := predict()
+		gain := uncertainty / (1 + uncertainty)
+		near(t, "the value and its leverage", []float64{after, leverage}, []float64{before + gain*(y-before), gain}, 1e-12)
+	}
 }

@@ -10,10 +10,15 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/sum"
 )
 
 // Ridge minimises RSS + Penalty·‖w‖².
-type Ridge struct{ Penalty float64 }
+type Ridge struct {
+	Penalty float64
+	// Intercept counts it among w. The penalty is then the same prior with rows as without.
+	Intercept bool
+}
 
 // Traits implements Estimator.
 func (Ridge) Traits() Traits {
@@ -21,6 +26,9 @@ func (Ridge) Traits() Traits {
 }
 
 func (r Ridge) solve(ctx context.Context, s *System) (*Estimate, error) {
+	if r.Intercept {
+		s.penaliseIntercept()
+	}
 	fit, err := s.ridgeAt(ctx, s.penaltyMatrix(), r.Penalty)
 	if err != nil {
 		return nil, err
@@ -48,9 +56,18 @@ type ridgeSolution struct {
 	parameters float64 // the trace of the hat matrix
 }
 
-// firstPenalised leaves the intercept free, unless no row can say what it is.
+// penaliseIntercept also gives the response its centre back, so that the intercept shrinks towards 0.
+func (s *System) penaliseIntercept() {
+	s.interceptPenalised = true
+	if centre := s.ResponseCentre(); centre != 0 {
+		s.Gram.Shear(len(s.Columns), 0, dd.New(centre))
+		s.Centres[s.Model.Response] = sum.Centre{}
+	}
+}
+
+// firstPenalised leaves the intercept free, unless it has a prior or no row can say what it is.
 func (s *System) firstPenalised() int {
-	if s.Rows == 0 {
+	if s.interceptPenalised || s.Rows == 0 {
 		return 0
 	}
 	return s.FirstSlope()

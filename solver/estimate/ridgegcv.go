@@ -22,7 +22,7 @@ func (RidgeGCV) solve(ctx context.Context, s *System) (*Estimate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Ridge{penalty}.solve(ctx, s)
+	return Ridge{Penalty: penalty}.solve(ctx, s)
 }
 
 // chooseRidge minimises RSS / (n − parameters)². That can have several local

@@ -40,7 +40,8 @@ type Options struct {
 	// MinimumNorm gives the shortest slope vector among the least-squares solutions.
 	MinimumNorm bool
 	// ColdStart, under Ridge, answers from the prior for a level without rows.
-	// A store does the same for a group, by solving no parts.
+	// A store does the same for a group, by solving no parts. The intercept is
+	// then penalised too.
 	ColdStart bool
 
 	// Window keeps the last Window/Step steps; 0 means all.
@@ -86,7 +87,7 @@ func (o Options) withDefaults(d *design.Design) Options {
 // estimators lists all that the options ask for.
 func (o Options) estimators() (asked []estimate.Estimator) {
 	if o.Ridge > 0 {
-		asked = append(asked, estimate.Ridge{Penalty: o.Ridge})
+		asked = append(asked, estimate.Ridge{Penalty: o.Ridge, Intercept: o.ColdStart})
 	}
 	if o.RidgeGCV {
 		asked = append(asked, estimate.RidgeGCV{})
