@@ -59,6 +59,24 @@ func (e *Error) at(column string, row int) *Error {
 	return e
 }
 
+// Place is a row of a table of a stream. Earlier ones are less, and 0 is none.
+type Place int64
+
+// PlaceOf returns a place. The batch of a lone table is -1.
+func PlaceOf(batch, row int) Place { return Place(batch+1)<<32 | Place(row+1) }
+
+// Batch returns the table's index, or -1.
+func (p Place) Batch() int { return int(p>>32) - 1 }
+
+// Row returns the row's index, or -1.
+func (p Place) Row() int { return int(uint32(p)) - 1 }
+
+// In gives the error a place.
+func (e *Error) In(p Place) *Error {
+	e.Batch, e.Row = p.Batch(), p.Row()
+	return e
+}
+
 // Exceeds returns an Error of kind OverLimit.
 func Exceeds(limit string, given, allowed int64, format string, args ...any) *Error {
 	e := Refuse(OverLimit, format, args...)

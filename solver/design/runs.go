@@ -85,6 +85,14 @@ func (f *Frame) Drop(runs []Run, dropped []bool) (left []Run) {
 	return left
 }
 
+// TableRow returns where one of the frame's rows is in its table.
+func (f *Frame) TableRow(row int) int {
+	if f.order != nil {
+		row = int(f.order[row])
+	}
+	return f.from + row
+}
+
 // reorder keeps the given rows of the variables and the weights.
 func (f *Frame) reorder(order []int32) {
 	f.Rows, f.order = len(order), order

@@ -3,6 +3,7 @@ package design
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strconv"
@@ -113,22 +114,40 @@ func (d *Design) FindClash(columns int, held, sent []string) (Clash, bool) {
 
 // normalKeys applies normal to each value of each key.
 func (d *Design) normalKeys(columns int, keys []string) []string {
-	normals := make([]func(string) string, columns)
-	for column := range normals {
-		normals[column] = d.normalBoolean
-		if slices.ContainsFunc(keys, func(key string) bool { return !slices.Contains(booleanKeys, d.normalBoolean(GroupValues(key)[column])) }) {
-			normals[column] = d.normal
-		}
+	if columns == 1 {
+		return d.normalValues(keys)
 	}
-	normal := make([]string, len(keys))
+	rows := make([][]string, len(keys))
 	for i, key := range keys {
-		values := GroupValues(key)
-		for column, value := range values {
-			values[column] = normals[column](value)
-		}
-		normal[i] = GroupKey(values...)
+		rows[i] = GroupValues(key)
 	}
-	return normal
+	values := make([]string, len(keys))
+	for column := range columns {
+		for i, row := range rows {
+			values[i] = row[column]
+		}
+		for i, normal := range d.normalValues(values) {
+			rows[i][column] = normal
+		}
+	}
+	for i, row := range rows {
+		values[i] = GroupKey(row...)
+	}
+	return values
+}
+
+// normalValues applies normal to the values of one column.
+func (d *Design) normalValues(values []string) []string {
+	notBoolean := func(value string) bool { return !slices.Contains(booleanKeys, d.normalBoolean(value)) }
+	normal := d.normalBoolean
+	if slices.ContainsFunc(values, notBoolean) {
+		normal = d.normal
+	}
+	normals := make([]string, len(values))
+	for i, value := range values {
+		normals[i] = normal(value)
+	}
+	return normals
 }
 
 // RefuseClash refuses a key of some columns that is another spelling of other.
@@ -148,6 +167,27 @@ func clashMessage(column, value, other string) string {
 	}
 	return fmt.Sprintf("column %q has %.80q, which looks like another spelling of %.80q; %s, or set level_case to keep if they are two",
 		column, value, other, advice)
+}
+
+// FindKey returns the first row of a stream that has a GroupKey in a column.
+func (d *Design) FindKey(tables iter.Seq2[Table, error], column, key string) Place {
+	input, batch := d.inputIndex[column], 0
+	for t, err := range tables {
+		if err != nil {
+			break
+		}
+		table, err := d.Bind(t, []int{input})
+		if err != nil {
+			break
+		}
+		for row := range table.Rows {
+			if GroupKey(table.sources[input].key(row)) == key {
+				return PlaceOf(batch, row)
+			}
+		}
+		batch++
+	}
+	return 0
 }
 
 // NamedLevels returns the GroupKeys of the levels that the formula names for one of the Variables.

@@ -60,6 +60,9 @@ func Sum(ctx context.Context, d *design.Design, rows Rows, o infer.Options) (sum
 		return nil, err
 	}
 	parts, err := sum.Stream(ctx, d, rows(d.InputNames()))
+	if err == nil {
+		err = parts.CheckSpellings(d)
+	}
 	if err == nil && d.Frozen() != "" {
 		err = attachFrozen(ctx, d, rows, parts, o)
 	}

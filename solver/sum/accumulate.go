@@ -17,6 +17,7 @@ import (
 type accumulator struct {
 	partSet
 	backlog backlog
+	chunk   chunk
 	frame   design.Frame
 	ones    []float64
 	roots   []float64 // of the frame's weights
@@ -48,7 +49,7 @@ func newAccumulator(ctx context.Context, d *design.Design) *accumulator {
 
 // forgetRows keeps the buffers, and lets go of the caller's table.
 func (a *accumulator) forgetRows() {
-	a.frame, a.layers = design.Frame{Scratch: a.frame.Scratch}, nil
+	a.chunk, a.frame, a.layers = chunk{}, design.Frame{Scratch: a.frame.Scratch}, nil
 	clear(a.dense[:cap(a.dense)])
 	clear(a.sparse[:cap(a.sparse)])
 }
@@ -64,6 +65,7 @@ func (a *accumulator) release() {
 
 func (a *accumulator) add(c chunk, reweighing *Reweighing) error {
 	defer a.forgetRows()
+	a.chunk = c
 	f := &a.frame
 	f.Load(a.design, a.design.Summing, c.table, c.from, c.to)
 	if err := a.countFaults(); err != nil {
@@ -92,7 +94,7 @@ func (a *accumulator) add(c chunk, reweighing *Reweighing) error {
 		return err
 	}
 	for _, r := range runs {
-		if err := a.addRun(a.get(r.Key), r); err != nil {
+		if err := a.addRun(a.part(r.Key, r.From), r); err != nil {
 			return err
 		}
 	}
@@ -104,12 +106,12 @@ func (a *accumulator) countFaults() error {
 		if fault.Invalid() && !a.design.Spec().SkipInvalid {
 			err := a.frame.Explain(row)
 			err.Message += "; correct it, or set on_invalid to skip such rows"
-			return err
+			return err.In(a.place(row))
 		}
 		if fault.Kind == design.ZeroWeight {
-			a.get(a.frame.PartKey(row)) // a correction must name the part that it empties
+			a.part(a.frame.PartKey(row), row) // a correction must name the part that it empties
 		} else if fault.Kind != design.Sound {
-			a.get(a.frame.PartKey(row)).skip(a.design.InputName(int(fault.Input)), 1)
+			a.part(a.frame.PartKey(row), row).skip(a.design.InputName(int(fault.Input)), 1)
 		}
 	}
 	return nil
@@ -134,6 +136,7 @@ func (a *accumulator) addRun(s *Sum, r design.Run) error {
 // some of its values away. Adding the two sums then rounds nothing to a float64.
 func (a *accumulator) addApart(s *Sum, r design.Run) error {
 	apart, bytes := New(s.design), a.bytes
+	apart.first = s.first
 	if err := a.addRun(apart, r); err != nil {
 		return err
 	}

@@ -43,16 +43,17 @@ func (b *backlog) empty() {
 func (b *backlog) full() bool { return b.rows.Len() >= b.goal || b.rows.TextBytes() >= 8*backlogValues }
 
 // whole returns the rows as one chunk.
-func (b *backlog) whole() chunk { return chunk{table: b.rows.Table(), to: b.rows.Len()} }
+func (b *backlog) whole() chunk {
+	return chunk{table: b.rows.Table(), to: b.rows.Len(), pieces: b.chunks}
+}
 
-// locate points an error about the whole at the chunk that it came from.
-func (b *backlog) locate(err error) chunk {
-	if e, ok := errors.AsType[*design.Error](err); ok && e.Row >= 0 {
+// culprit returns the chunk that an error about the whole came from.
+func (b *backlog) culprit(err error) chunk {
+	if e, ok := errors.AsType[*design.Error](err); ok {
 		for _, c := range b.chunks {
-			if e.Row += c.from; e.Row < c.to {
+			if e.Batch == c.batch && c.from <= e.Row && e.Row < c.to {
 				return c
 			}
-			e.Row -= c.to
 		}
 	}
 	return b.chunks[len(b.chunks)-1]

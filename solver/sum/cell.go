@@ -18,7 +18,7 @@ type cellKey struct {
 // each earlier cell that has shared a row with it. Two levels of a factor never
 // do, so a sum grows with their number and not with its square.
 type cell struct {
-	cellKey
+	arrival
 	centres []centre // of its family's Centred variables
 	// cancellation is, for each column, the squared size of what moving its
 	// centre has cancelled. Rounding is relative to that, not to what is left.
@@ -50,7 +50,7 @@ func (c *cell) tile(t tile, columns int) []dd.Float {
 }
 
 func (c *cell) clone() cell {
-	return cell{c.cellKey, slices.Clone(c.centres), slices.Clone(c.cancellation), c.gram.Clone(), slices.Clone(c.tiles), slices.Clone(c.products)}
+	return cell{c.arrival, slices.Clone(c.centres), slices.Clone(c.cancellation), c.gram.Clone(), slices.Clone(c.tiles), slices.Clone(c.products)}
 }
 
 // markUnderflow tells a column whose squares vanished from a column of zeros,
@@ -84,7 +84,7 @@ func (s *Sum) addCell(key cellKey) *cell {
 	}
 	f := &s.design.Families[key.family]
 	s.cells = append(s.cells, cell{
-		cellKey: key, centres: make([]centre, len(f.Centred)), cancellation: make([]float64, f.Width), gram: linalg.NewSymmetric(f.Width),
+		arrival: arrival{cellKey: key}, centres: make([]centre, len(f.Centred)), cancellation: make([]float64, f.Width), gram: linalg.NewSymmetric(f.Width),
 	})
 	s.cellBytes += s.emptyCellBytes(key)
 	return &s.cells[len(s.cells)-1]

@@ -41,36 +41,36 @@ func (a *accumulator) findLayers() error {
 // addCells finds the run's cells in the sum, and adds those that are new once
 // the limits allow them.
 func (a *accumulator) addCells(s *Sum, r design.Run) error {
-	novel := make([]cellKey, 0, 1)
+	novel := make([]arrival, 0, 1)
 	if len(s.cells) == 0 {
-		novel = append(novel, cellKey{})
+		novel = append(novel, arrival{})
 	}
 	for i := range a.layers {
-		novel = a.layers[i].place(s, r, novel)
+		novel = a.layers[i].place(s, r, a.place, novel)
 	}
 	if len(novel) == 0 {
 		return nil
 	}
 	if len(a.layers) > 0 {
-		if err := s.design.CheckWidth(s.countCells(novel)); err != nil {
+		if err := s.checkWidth(novel); err != nil {
 			return err
 		}
 	}
-	for _, key := range novel {
-		a.bytes += int64(s.emptyCellBytes(key))
+	for _, c := range novel {
+		a.bytes += int64(s.emptyCellBytes(c.cellKey))
 	}
 	if err := a.check(unmetered); err != nil {
 		return err
 	}
 	s.cells = slices.Grow(s.cells, len(novel))
-	for _, key := range novel {
-		s.addCell(key)
+	for _, c := range novel {
+		s.addCell(c.cellKey).first = c.first
 	}
 	return nil
 }
 
 // place finds the layer's cells in a run, and appends those that s lacks to novel.
-func (l *layer) place(s *Sum, r design.Run, novel []cellKey) []cellKey {
+func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, novel []arrival) []arrival {
 	for _, code := range l.present {
 		l.places[code], l.sizes[code] = 0, 0
 	}
@@ -86,7 +86,7 @@ func (l *layer) place(s *Sum, r design.Run, novel []cellKey) []cellKey {
 		key := cellKey{l.Family, l.Cells.Levels[code]}
 		if l.places[code] = s.find(key); l.places[code] < 0 {
 			l.places[code] = len(s.cells) + len(novel)
-			novel = append(novel, key)
+			novel = append(novel, arrival{key, placeOf(row)})
 		}
 		l.present = append(l.present, code)
 		if l.Counts != nil && len(l.present) == len(l.places) {

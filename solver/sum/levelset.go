@@ -16,45 +16,63 @@ const levelSetVersion = 1
 // A level set is its format version, then for each level its term as a count
 // and its cell as text, as a sum encodes those.
 func MergeLevels(d *design.Design, levelSet []byte, sums ...*Sum) ([]byte, error) {
-	var levels []design.Block
-	seen := map[design.Block]bool{}
-	if len(levelSet) > 0 {
-		r := &sumReader{rest: levelSet[1:], bad: levelSet[0] != levelSetVersion}
-		for len(r.rest) > 0 && !r.bad {
-			b := design.Block{Term: int(r.count()), Cell: r.text()}
-			levels, seen[b] = append(levels, b), true
-			r.bad = r.bad || b.Term >= len(d.Terms)
-		}
-		if r.bad {
-			return nil, design.Refuse(design.Damaged, "a stored list of levels is damaged")
-		}
+	levels, err := decodeLevels(d, levelSet)
+	if err != nil {
+		return nil, err
 	}
+	index := indexLevels(levels)
 	had := len(levels)
 	for _, s := range sums {
 		for i := range s.cells {
-			keyed := s.design.Families[s.cells[i].family].Keyed
-			if len(keyed) != 1 {
+			c := s.cells[i].arrival
+			if len(s.design.Families[c.family].Keyed) != 1 {
 				continue
 			}
-			if b := (design.Block{Term: s.design.Variables[keyed[0]].Anchor, Cell: s.cells[i].key}); !seen[b] {
-				levels, seen[b] = append(levels, b), true
+			if at, seen := index[c.cellKey]; seen {
+				levels[at].first = min(levels[at].first, c.first)
+			} else {
+				index[c.cellKey] = len(levels)
+				levels = append(levels, c)
 			}
 		}
 	}
 	if len(levels) == had {
 		return levelSet, nil
 	}
-	counts := make([]int, len(d.Families))
-	for _, b := range levels {
-		counts[d.Terms[b.Term].Family]++
-	}
-	if err := d.CheckWidth(counts); err != nil {
+	if err := checkWidth(d, levels); err != nil {
 		return nil, err
 	}
 	levelSet = []byte{levelSetVersion}
-	for _, b := range levels {
-		levelSet = binary.AppendUvarint(levelSet, uint64(b.Term))
-		levelSet = append(binary.AppendUvarint(levelSet, uint64(len(b.Cell))), b.Cell...)
+	for _, c := range levels {
+		term := d.Variables[d.Families[c.family].Keyed[0]].Anchor
+		levelSet = binary.AppendUvarint(levelSet, uint64(term))
+		levelSet = append(binary.AppendUvarint(levelSet, uint64(len(c.key))), c.key...)
 	}
 	return levelSet, nil
+}
+
+func decodeLevels(d *design.Design, levelSet []byte) (levels []arrival, err error) {
+	if len(levelSet) == 0 {
+		return nil, nil
+	}
+	r := &sumReader{rest: levelSet[1:], bad: levelSet[0] != levelSetVersion}
+	for len(r.rest) > 0 && !r.bad {
+		term, key := int(r.count()), r.text()
+		r.require(term < len(d.Terms) && len(d.Terms[term].Keyed) == 1)
+		if !r.bad {
+			levels = append(levels, arrival{cellKey: cellKey{d.Terms[term].Family, key}})
+		}
+	}
+	if r.bad {
+		return nil, design.Refuse(design.Damaged, "a stored list of levels is damaged")
+	}
+	return levels, nil
+}
+
+func indexLevels(levels []arrival) map[cellKey]int {
+	index := make(map[cellKey]int, len(levels))
+	for i, c := range levels {
+		index[c.cellKey] = i
+	}
+	return index
 }

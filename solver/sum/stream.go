@@ -30,6 +30,7 @@ type chunk struct {
 	batch    int // the table's place in a stream, or -1
 	from, to int
 	sequence int
+	pieces   []chunk // those that a backlog has copied into its table
 }
 
 func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Table, error], stream bool, r *Reweighing) (Parts, error) {
@@ -50,12 +51,12 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 			break
 		}
 		if !stream && table.Rows <= size {
-			return p.sumHere(chunk{table, batch, 0, table.Rows, 0})
+			return p.sumHere(chunk{table: table, batch: batch, to: table.Rows})
 		} else if !stream {
 			size = d.ChunkRowsOf((table.Rows-1)/len(p.lanes) + 1)
 		}
 		for from := 0; from < table.Rows && !p.failedBefore(p.sent); from += size {
-			p.send(chunk{table, batch, from, from + r.thinned(min(size, table.Rows-from)), p.sent})
+			p.send(chunk{table: table, batch: batch, from: from, to: from + r.thinned(min(size, table.Rows-from)), sequence: p.sent})
 		}
 		if p.failedBefore(p.sent) {
 			break
@@ -118,7 +119,7 @@ func (p *pipeline) take(a *accumulator, c chunk) {
 	switch {
 	case p.failedBefore(c.sequence):
 	case a.backlog.goal == 0:
-		p.fail(c.sequence, design.InBatch(p.processCatching(a, c), c.batch))
+		p.failIn(c, p.processCatching(a, c))
 	default:
 		a.backlog.add(c, p.design.Summing.Inputs)
 		p.fail(c.sequence, a.meterScratch())
@@ -131,8 +132,7 @@ func (p *pipeline) take(a *accumulator, c chunk) {
 func (p *pipeline) catchUp(a *accumulator) {
 	if b := &a.backlog; b.rows.Len() > 0 && !p.failedBefore(b.chunks[0].sequence) {
 		err := p.processCatching(a, b.whole())
-		c := b.locate(err)
-		p.fail(c.sequence, design.InBatch(err, c.batch))
+		p.failIn(b.culprit(err), err)
 		b.empty()
 	}
 }
@@ -165,6 +165,14 @@ func (p *pipeline) process(a *accumulator, c chunk) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.total.take(&a.partSet)
+}
+
+// failIn is fail for the error of a chunk, which is its place if it names no row.
+func (p *pipeline) failIn(c chunk, err error) {
+	if e, ok := errors.AsType[*design.Error](err); ok && e.Row < 0 {
+		e.Batch = c.batch
+	}
+	p.fail(c.sequence, err)
 }
 
 func (p *pipeline) fail(sequence int, err error) {

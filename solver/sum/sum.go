@@ -18,6 +18,7 @@ import (
 // leave the rounding of what was taken out.
 type Sum struct {
 	design    *design.Design
+	first     design.Place
 	rows      int64
 	skipped   map[string]int64 // by column
 	weight    dd.Float         // Σ w
@@ -93,6 +94,7 @@ func (s *Sum) AddAndMatch(other *Sum, scale float64) (_ *Sum, err error) {
 			s.addMoments(i, m.Scaled(scale))
 		}
 	}
+	s.first = min(s.first, other.first)
 	s.rows += other.rows
 	s.weight = s.weight.Add(other.weight.Scale(scale))
 	s.logWeight = s.logWeight.Add(other.logWeight)
@@ -129,29 +131,33 @@ func (s *Sum) addGram(other *Sum, scale float64) (*Sum, error) {
 // s lacks, empty and with other's centres, unless they would be too many.
 func (s *Sum) placeCells(other *Sum) ([]int, error) {
 	places := make([]int, len(other.cells))
-	var novel []cellKey
+	var novel []arrival
 	for i := range other.cells {
 		if places[i] = s.find(other.cells[i].cellKey); places[i] < 0 {
 			places[i] = len(s.cells) + len(novel)
-			novel = append(novel, other.cells[i].cellKey)
+			novel = append(novel, other.cells[i].arrival)
 		}
 	}
 	if len(novel) > 0 && s.rows > 0 {
-		if err := s.design.CheckWidth(s.countCells(novel)); err != nil {
+		if err := s.checkWidth(novel); err != nil {
 			return nil, err
 		}
 	}
 	s.cells = slices.Grow(s.cells, len(novel))
 	for i, place := range places {
+		theirs := &other.cells[i]
 		if place == len(s.cells) {
-			copy(s.addCell(other.cells[i].cellKey).centres, other.cells[i].centres)
+			c := s.addCell(theirs.cellKey)
+			c.first = theirs.first
+			copy(c.centres, theirs.centres)
 		}
+		s.cells[place].first = min(s.cells[place].first, theirs.first)
 	}
 	return places, nil
 }
 
 // countCells returns how many each family has, with some that are to come.
-func (s *Sum) countCells(novel []cellKey) []int {
+func (s *Sum) countCells(novel []arrival) []int {
 	counts := make([]int, len(s.design.Families))
 	for i := range s.cells {
 		counts[s.cells[i].family]++
