@@ -16,15 +16,19 @@ type table struct {
 	name        string
 	keys, other string // its columns, after model
 	pageRows    int
+	sumBytes    string // of a row, in SQL
 }
 
+// A page also ends once it has this many bytes of sums.
+const pageSumBytes = 4 << 20
+
 var modelTables = []table{
-	{"gramian_parts", "grp, step, label", "row_count, skip_count, sum", 1024},
-	{"gramian_groups", "grp", "version, stamp, part_count, steps, level_set, coverage, last_step", 2048},
-	{"gramian_rollups", "grp, level, last_step", "first_step, stamp, plain, decayed", 256},
-	{"gramian_batches", "id", "digest, version, row_count, skip_count, expired_count, expires", 2048},
-	{"gramian_origins", "kind, id", "name, digest, version, row_count", 2048},
-	{"gramian_positions", "source", "next_offset, spans, unsure_below, fingerprint, batches, restored", 2048},
+	{"gramian_parts", "grp, step, label", "row_count, skip_count, sum", 1024, "length(sum)"},
+	{"gramian_groups", "grp", "version, stamp, part_count, steps, level_set, coverage, last_step", 2048, "0"},
+	{"gramian_rollups", "grp, level, last_step", "first_step, stamp, plain, decayed, pending", 256, "length(plain) + length(decayed)"},
+	{"gramian_batches", "id", "digest, version, row_count, skip_count, expired_count, expires", 2048, "0"},
+	{"gramian_origins", "kind, id", "name, digest, version, row_count", 2048, "0"},
+	{"gramian_positions", "source", "next_offset, spans, unsure_below, fingerprint, batches, restored", 2048, "0"},
 }
 
 // A page is the condition, and its arguments, that picks some of a model's rows in a table.
@@ -39,14 +43,23 @@ type page struct {
 func (t table) page(tx *Tx, model int64, from []any) (page, error) {
 	p := page{where: ` WHERE model = $1`, args: []any{model}}
 	p.bound(t, ">=", from)
-	query := fmt.Sprintf(`SELECT %s FROM %s%s ORDER BY %[1]s LIMIT 1 OFFSET %[4]d`, t.keys, t.name, p.where, t.pageRows)
+	query := fmt.Sprintf(`SELECT %s, %s FROM %s%s ORDER BY %[2]s LIMIT %[5]d`, t.sumBytes, t.keys, t.name, p.where, t.pageRows+1)
+	var rows, bytes, rowBytes int
+	key := make([]any, strings.Count(t.keys, ",")+1)
+	into := []any{&rowBytes}
+	for i := range key {
+		into = append(into, &key[i])
+	}
 	err := tx.query(query, func(r row) error {
-		p.next = make([]any, strings.Count(t.keys, ",")+1)
-		into := make([]any, len(p.next))
-		for i := range into {
-			into[i] = &p.next[i]
+		if p.next != nil {
+			return nil
 		}
-		return r.Scan(into...)
+		err := r.Scan(into...)
+		if rows == t.pageRows || bytes >= pageSumBytes {
+			p.next = key
+		}
+		rows, bytes = rows+1, bytes+rowBytes
+		return err
 	}, p.args...)
 	p.bound(t, "<", p.next)
 	return p, err
@@ -69,6 +82,7 @@ func (p *page) bound(t table, comparison string, key []any) {
 
 // deletePages deletes a page from each table, and reports whether that was all.
 func (tx *Tx) deletePages(model int64) (all bool, err error) {
+	tx.session.noteDeletion()
 	all = true
 	for _, t := range modelTables {
 		p, err := t.page(tx, model, nil)

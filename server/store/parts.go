@@ -151,10 +151,17 @@ func (tx *Tx) PutParts(m *Model, parts []Part) error {
 
 // DeleteParts deletes parts, and hands over those that existed, without their sums.
 func (tx *Tx) DeleteParts(m *Model, keys []PartKey, each func(Part) error) error {
-	return forEach(tx, `DELETE`+atKey+` RETURNING `+partHead, keys, m.keyArgs, scanParts(false, each))
+	return forEach(tx, `DELETE`+atKey+` RETURNING `+partHead, keys, m.keyArgs, tx.scanDeleted(each))
 }
 
 // DeletePartsIn is DeleteParts for ranges.
 func (tx *Tx) DeletePartsIn(m *Model, ranges []Range, each func(Part) error) error {
-	return forEach(tx, `DELETE`+inRange+` RETURNING `+partHead, ranges, m.rangeArgs, scanParts(false, each))
+	return forEach(tx, `DELETE`+inRange+` RETURNING `+partHead, ranges, m.rangeArgs, tx.scanDeleted(each))
+}
+
+func (tx *Tx) scanDeleted(each func(Part) error) func(row) error {
+	return scanParts(false, func(p Part) error {
+		tx.session.noteDeletion()
+		return each(p)
+	})
 }

@@ -157,6 +157,9 @@ func (p *postgresDB) dialect() *strings.Replacer {
 	return strings.NewReplacer("{{bytes}}", "BYTEA", "{{clustered}}", "")
 }
 
+// Erase leaves deleted rows to PostgreSQL's own vacuuming.
+func (p *postgresDB) Erase(context.Context) error { return nil }
+
 func (p *postgresDB) Writers() int { return p.writers }
 
 func (p *postgresDB) Close() error {
@@ -229,6 +232,8 @@ func (s postgresSession) send(st statement, start, end int) error {
 	}
 	return s.db.classify(results.Close())
 }
+
+func (postgresSession) noteDeletion() {}
 
 func (s postgresSession) script(text string) error {
 	_, err := s.tx.Exec(s.ctx, text)

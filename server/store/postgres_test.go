@@ -19,6 +19,8 @@ func TestPostgreSQLAsItIsRun(t *testing.T) {
 	t.Run("a read-only database says so, then is writable", func(t *testing.T) { testReadOnly(t, server.Database(t)) })
 	t.Run("silence ends every wait", func(t *testing.T) { testSilence(t, server) })
 	t.Run("a long statement is no silence", func(t *testing.T) { testLongStatement(t, server.Database(t)) })
+	t.Run("a slow probe is no silence", func(t *testing.T) { testSlowPing(t, server.Database(t)) })
+	t.Run("sixteen connections, and the probe's", func(t *testing.T) { testConnections(t, server.Database(t)) })
 	t.Run("the manual's grant is enough", func(t *testing.T) { testOrdinaryRole(t, server.Database(t)) })
 	t.Run("behind PgBouncer", func(t *testing.T) {
 		through := server.Pooler(t)
@@ -77,6 +79,38 @@ func testLongStatement(t *testing.T, url string) {
 			check(t, s.Ping(t.Context()))
 		}
 	}
+}
+
+func testSlowPing(t *testing.T, url string) {
+	t.Parallel()
+	s, pinged := open(t, url), make(chan error)
+	update(t, s, func(tx *store.Tx) {
+		check(t, tx.Exec(`LOCK gramian_migrations`))
+		go func() { pinged <- s.Ping(t.Context()) }()
+		check(t, tx.Exec(`SELECT pg_sleep(3)`))
+	})
+	check(t, <-pinged)
+}
+
+func testConnections(t *testing.T, url string) {
+	s := open(t, url)
+	var hold func(more int)
+	hold = func(more int) {
+		check(t, s.Update(t.Context(), nil, func(tx *store.Tx) error {
+			if more > 1 {
+				hold(more - 1)
+				return nil
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+			defer cancel()
+			_, err := s.Probe(ctx, "m", "", 0)
+			equal(t, errors.Is(err, context.DeadlineExceeded), true)
+			const count = `SELECT count(*)::text FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'`
+			equal(t, must(tx.Setting(count)), "17")
+			return nil
+		}))
+	}
+	hold(16)
 }
 
 func testSilence(t *testing.T, server *pgtest.Server) {

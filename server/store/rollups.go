@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"math"
 )
@@ -13,6 +14,15 @@ type Rollup struct {
 	Stamp int64
 	// Plain and Decayed are the sums without and with decay. Either may be empty.
 	Plain, Decayed []byte
+	// Pending says that the sums are yet to be made.
+	Pending bool
+}
+
+// An Extent is a part or a rollup, without its sums.
+type Extent struct {
+	Range
+	Bytes   int64 // of the sums
+	Pending bool
 }
 
 // Coverage says what rollups a group has.
@@ -47,7 +57,10 @@ func (c Coverage) bytes() []byte {
 	return integers{c.Levels, c.First, c.Last, c.Loose}.bytes()
 }
 
-const atLevel = ` FROM gramian_rollups WHERE model = $1 AND grp = $2 AND level = $5`
+const (
+	atLevel      = ` FROM gramian_rollups WHERE model = $1 AND grp = $2 AND level = $5`
+	newestWithin = atLevel + ` AND last_step BETWEEN $3 AND $4 AND first_step >= $3 ORDER BY last_step DESC`
+)
 
 func (m *Model) levelArgs(level int64) func(Range) []any {
 	return func(r Range) []any { return append(m.rangeArgs(r), level) }
@@ -55,15 +68,38 @@ func (m *Model) levelArgs(level int64) func(Range) []any {
 
 // Rollups hands over those of a level that lie within each range in turn, newest first.
 func (tx *Tx) Rollups(m *Model, level int64, ranges []Range, each func(Rollup) error) error {
-	const query = `SELECT grp, first_step, last_step, stamp, plain, decayed` + atLevel +
-		` AND last_step BETWEEN $3 AND $4 AND first_step >= $3 ORDER BY last_step DESC`
+	const query = `SELECT grp, first_step, last_step, stamp, plain, decayed, pending` + newestWithin
 	return forEach(tx, query, ranges, m.levelArgs(level), func(r row) error {
 		var found Rollup
-		if err := r.Scan((*text)(&found.Group), &found.First, &found.Last, &found.Stamp, &found.Plain, &found.Decayed); err != nil {
+		if err := r.Scan((*text)(&found.Group), &found.First, &found.Last, &found.Stamp, &found.Plain, &found.Decayed, &found.Pending); err != nil {
 			return err
 		}
 		return each(found)
 	})
+}
+
+// RollupExtents is Rollups, without reading their sums.
+func (tx *Tx) RollupExtents(m *Model, level int64, ranges []Range, each func(Extent)) error {
+	const query = `SELECT grp, first_step, last_step, length(plain) + length(decayed), pending` + newestWithin
+	return forEach(tx, query, ranges, m.levelArgs(level), scanExtents(each))
+}
+
+// PartExtents is PartsNewestFirst, without reading their sums.
+func (tx *Tx) PartExtents(m *Model, ranges []Range, each func(Extent)) error {
+	const query = `SELECT grp, step, step AS last_step, length(sum), FALSE` + inRange + ` ORDER BY step DESC`
+	return forEach(tx, query, ranges, m.rangeArgs, scanExtents(each))
+}
+
+func scanExtents(each func(Extent)) func(row) error {
+	var e Extent
+	into := []any{(*text)(&e.Group), &e.First, &e.Last, &e.Bytes, &e.Pending}
+	return func(r row) error {
+		if err := r.Scan(into...); err != nil {
+			return err
+		}
+		each(e)
+		return nil
+	}
 }
 
 // Widen stretches each range to the nearest rollups of a level that it does not
@@ -88,11 +124,40 @@ func (tx *Tx) DeleteRollups(m *Model, level int64, ranges []Range) error {
 
 // PutRollups stores new rollups of a level.
 func (tx *Tx) PutRollups(m *Model, level int64, rollups []Rollup) error {
-	const query = `INSERT INTO gramian_rollups (model, grp, first_step, last_step, level, stamp, plain, decayed)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`
+	const query = `INSERT INTO gramian_rollups (model, grp, first_step, last_step, level, stamp, plain, decayed, pending)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`
+	return forEach(tx, query, rollups, func(r Rollup) []any {
+		return append(m.rangeArgs(r.Range), level, r.Stamp, blob(r.Plain), blob(r.Decayed), r.Pending)
+	}, nil)
+}
+
+// PendingRollups returns the lowest level that has any, and the first of them.
+func (tx *Tx) PendingRollups(m *Model, limit int) (level int64, rollups []Rollup, err error) {
+	const pending = ` FROM gramian_rollups WHERE model = $1 AND pending`
+	const query = `SELECT level, grp, first_step, last_step, stamp` + pending + ` AND level = (SELECT min(level)` + pending + `) LIMIT $2`
+	err = tx.query(query, func(r row) error {
+		found := Rollup{Pending: true}
+		err := r.Scan(&level, (*text)(&found.Group), &found.First, &found.Last, &found.Stamp)
+		rollups = append(rollups, found)
+		return err
+	}, m.key, limit)
+	return level, rollups, err
+}
+
+// CompleteRollups stores the sums of those that are still pending under the same stamp.
+func (tx *Tx) CompleteRollups(m *Model, level int64, rollups []Rollup) error {
+	const query = `UPDATE gramian_rollups SET plain = $7, decayed = $8, pending = FALSE
+		WHERE model = $1 AND grp = $2 AND first_step = $3 AND last_step = $4 AND level = $5 AND stamp = $6 AND pending`
 	return forEach(tx, query, rollups, func(r Rollup) []any {
 		return append(m.rangeArgs(r.Range), level, r.Stamp, blob(r.Plain), blob(r.Decayed))
 	}, nil)
+}
+
+func (s *sqlStore) Backlog(ctx context.Context) (ids []string, err error) {
+	const query = `SELECT id FROM gramian_models WHERE model IN (SELECT model FROM gramian_rollups WHERE pending)
+		UNION SELECT id FROM gramian_rebuilds`
+	err = s.point(ctx, query, nil, collectText(&ids))
+	return ids, err
 }
 
 // RecentSteps returns, for each group, the step of the part that has n after it, or math.MinInt64.
@@ -111,12 +176,6 @@ type Rebuild struct {
 	ID    string
 	Group string
 	Step  int64
-}
-
-// Rebuilds returns the ids of the models that have one.
-func (tx *Tx) Rebuilds() (ids []string, err error) {
-	err = tx.query(`SELECT id FROM gramian_rebuilds ORDER BY id`, collectText(&ids))
-	return ids, err
 }
 
 // Rebuild returns a model's, or nil.

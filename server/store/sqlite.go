@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -23,17 +24,24 @@ const (
 	sqliteReaders = 8
 )
 
-// sqliteDB keeps its connections in three pools, so that a point query waits
+// sqliteDB keeps its connections in separate pools, so that a point query waits
 // for no snapshot and a snapshot for no write.
 type sqliteDB struct {
-	db                      *sql.DB
-	writer, viewers, probes chan *sqliteConn
+	db                                    *sql.DB
+	writer, viewers, probes, checkpointer chan *sqliteConn
+
+	logPath    string
+	logTooLong chan struct{}
+	hasDeleted atomic.Bool // whether this process has
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // sqliteConn is a connection, opened on first use, and its prepared statements.
 type sqliteConn struct {
 	conn       *sql.Conn
 	statements map[union]prepared
+	deleted    bool // by its transaction
 }
 
 func openSQLite(ctx context.Context, path string) (backend, error) {
@@ -41,22 +49,32 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 	if err == nil {
 		err = createPrivate(path)
 	}
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path) // as SQLite does, to place its log
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store: %w", err)
 	}
 	// FULL makes a commit outlive a power cut. On macOS that also takes fullfsync, since
 	// fsync there stops at the drive's cache. The size limit shrinks the log after a large write.
-	settings := fmt.Sprintf("_busy_timeout=%d&_synchronous=FULL&_pragma=fullfsync(1)&_pragma=journal_size_limit(%d)",
-		busyTimeout.Milliseconds(), 64<<20)
+	settings := fmt.Sprintf("_busy_timeout=%d&_synchronous=FULL&_pragma=fullfsync(1)&_pragma=journal_size_limit(%d)&_pragma=secure_delete(1)",
+		busyTimeout.Milliseconds(), logBytes)
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {
 		return nil, err
 	}
-	s := &sqliteDB{db: db, writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2)}
+	background, stop := context.WithCancel(context.Background())
+	s := &sqliteDB{
+		db: db, writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2), checkpointer: newPool(1),
+		logPath: path + "-wal", logTooLong: make(chan struct{}, 1), stop: stop,
+	}
 	if err := s.useWAL(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", path, err), s.Close())
 	}
+	_ = s.rewrite(ctx) // a store must open on a full disk too, and Erase then says what is missing
+	s.running.Go(func() { s.limitLog(background) })
+	s.running.Go(func() { s.followDeletions(background) })
 	return s, nil
 }
 
@@ -134,7 +152,21 @@ func (s *sqliteDB) view(ctx context.Context, read func(session) error) error {
 
 // update needs no locks on models: SQLite has one writer at a time.
 func (s *sqliteDB) update(ctx context.Context, _ []string, write func(session) error) error {
-	return s.borrow(ctx, s.writer, func(open sqliteSession) error { return open.transact(`BEGIN IMMEDIATE`, write) })
+	return s.write(ctx, func(open sqliteSession) error {
+		open.deleted = false
+		if err := write(open); !open.deleted || err != nil {
+			return err
+		}
+		s.hasDeleted.Store(true)
+		return open.setMark(newMark())
+	})
+}
+
+func (s *sqliteDB) write(ctx context.Context, body func(sqliteSession) error) error {
+	defer s.watchLog()
+	return s.borrow(ctx, s.writer, func(open sqliteSession) error {
+		return open.transact(`BEGIN IMMEDIATE`, func(session) error { return body(open) })
+	})
 }
 
 func (s *sqliteDB) dialect() *strings.Replacer {
@@ -148,8 +180,15 @@ func (s *sqliteDB) Ping(ctx context.Context) error {
 }
 
 func (s *sqliteDB) Close() error {
+	s.stop()
+	s.running.Wait()
+	if s.hasDeleted.Swap(false) {
+		ctx, cancel := context.WithTimeout(context.Background(), eraseOnClose)
+		defer cancel()
+		_ = s.eraseFully(ctx) // or else the next process to open the store does
+	}
 	var errs []error
-	for _, pool := range []chan *sqliteConn{s.probes, s.viewers, s.writer} {
+	for _, pool := range []chan *sqliteConn{s.probes, s.viewers, s.writer, s.checkpointer} {
 		for range cap(pool) {
 			c := <-pool
 			for _, statement := range c.statements {

@@ -37,6 +37,10 @@ type Store interface {
 	// Update runs write with the named models locked, whether they exist or not.
 	// If write returns nil, its changes are on disk when Update does.
 	Update(ctx context.Context, ids []string, write func(*Tx) error) error
+	// Backlog returns the ids of the models that have pending rollups or a Rebuild.
+	Backlog(ctx context.Context) ([]string, error)
+	// Erase hastens the removal of deleted models and parts from the database's files, which goes on without it too.
+	Erase(ctx context.Context) error
 	// Writers is how many updates of different models can run at once.
 	Writers() int
 	// Ping fails unless the database answers and takes writes. If the database has
@@ -79,6 +83,7 @@ type backend interface {
 	update(ctx context.Context, locks []string, write func(session) error) error
 	// dialect fills in the placeholders of a migration.
 	dialect() *strings.Replacer
+	Erase(ctx context.Context) error
 	Writers() int
 	Ping(ctx context.Context) error
 	Close() error
@@ -90,6 +95,8 @@ type session interface {
 	run(statement) error
 	// script executes several statements that have no arguments.
 	script(text string) error
+	// noteDeletion says that the transaction has deleted what must not stay readable.
+	noteDeletion()
 }
 
 // A statement is a query to execute some times, each with its own arguments.

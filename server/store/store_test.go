@@ -26,6 +26,7 @@ var suite = map[string]func(t *testing.T, location string){
 	"many ranges keep their order":         testManyRanges,
 	"groups and probes":                    testGroups,
 	"batches expire":                       testBatches,
+	"pending rollups, lowest first":        testPendingRollups,
 	"deleting a model spares the rest":     testDeleteModel,
 	"a draft is copied and swept in pages": testDraft,
 	"a failed update leaves nothing":       testRollback,

@@ -37,6 +37,7 @@ type change struct {
 }
 
 func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *change {
+	l.hasWritten.Store(true)
 	c := &change{catalog: l.catalog, tx: tx, now: l.catalog.Now()}
 	c.start(m, d)
 	return c

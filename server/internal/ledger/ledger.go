@@ -9,6 +9,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"example.com/gramian/server/internal/model"
 )
@@ -25,21 +26,34 @@ type Ledger struct {
 	mu     sync.RWMutex // keeps the lanes open while a write is sent down one
 	closed bool
 
-	rebuilds chan struct{} // wakes rebuildAll
-	nextTidy atomic.Int64  // in nanoseconds since 1970
+	hasWritten atomic.Bool
+	nextTidy   atomic.Int64 // in nanoseconds since 1970
 }
 
 // New starts a ledger.
 func New(c *model.Catalog) *Ledger {
 	ctx, cancel := context.WithCancel(context.Background())
-	l := &Ledger{catalog: c, cancel: cancel, rebuilds: make(chan struct{}, 1)}
-	l.running.Go(func() { l.rebuildAll(ctx) })
+	l := &Ledger{catalog: c, cancel: cancel}
+	l.running.Go(func() { l.followBacklog(ctx) })
+	l.running.Go(func() { l.followOrphans(ctx) })
 	for range c.Store.Writers() {
 		lane := make(chan *Pending, sharedWrites)
 		l.lanes = append(l.lanes, lane)
 		l.running.Go(func() { l.run(ctx, lane) })
 	}
 	return l
+}
+
+// followOrphans finishes the deletions that a deadline or a crash cut short, though no write may follow them.
+func (l *Ledger) followOrphans(ctx context.Context) {
+	for {
+		select {
+		case <-time.After(tidyEvery):
+			l.sweep(ctx)
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 // Close abandons the writes that are still queued, and stops the ledger's goroutines.

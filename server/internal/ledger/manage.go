@@ -48,7 +48,6 @@ func (l *Ledger) Update(ctx context.Context, id, uid string, s Settings) (r Resu
 		r.Model, err = model.Describe(c.tx, c.model)
 		return err
 	})
-	l.wakeRebuilds()
 	return r, err
 }
 
@@ -111,8 +110,16 @@ func (l *Ledger) Delete(ctx context.Context, id, uid string) error {
 	})
 	if err == nil {
 		l.sweep(ctx)
+		l.erase(ctx)
 	}
 	return err
+}
+
+// erase fails no call: the deletion is committed, and the store goes on erasing by itself.
+func (l *Ledger) erase(ctx context.Context) {
+	if err := l.catalog.Store.Erase(ctx); err != nil && ctx.Err() == nil {
+		l.catalog.Logger.WarnContext(ctx, "cannot erase what was deleted", "error", err)
+	}
 }
 
 // Deleted is what DeleteParts removed, and the model's version afterwards.
@@ -134,6 +141,9 @@ func (l *Ledger) DeleteParts(ctx context.Context, id, uid string, selector *gram
 		deleted = Deleted{Version: c.model.Version, Parts: c.before.Parts - c.model.Parts, Rows: c.before.Rows - c.model.Rows}
 		return c.save()
 	})
+	if err == nil {
+		l.erase(ctx)
+	}
 	return deleted, err
 }
 

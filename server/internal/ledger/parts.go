@@ -223,7 +223,7 @@ func (c *change) putGroups() error {
 		g.Steps = storedRuns(g.runs)
 		groups, changes = append(groups, &g.Group), append(changes, &g.changes)
 	}
-	if err := rollup.Update(c.tx, c.model, c.def, changes); err != nil {
+	if err := rollup.Update(c.tx, c.model, c.def, changes, c.catalog.Memory); err != nil {
 		return err
 	}
 	return c.tx.PutGroups(c.model, groups)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/panics"
@@ -13,51 +14,68 @@ import (
 	"example.com/gramian/solver/design"
 )
 
-// rebuildParts is the most that one transaction of a rebuild takes on.
-const rebuildParts = 2048
+const (
+	// rebuildParts is the most that one transaction of a rebuild takes on.
+	rebuildParts = 2048
+	// The store is asked for its backlog this often, and less often after a failure.
+	backlogEvery = time.Second
+	backlogRetry = time.Minute
+)
 
-// rebuildAll makes the rollups of the models that were migrated, or whose default
-// half-life has changed: at the start, and whenever it is woken. Reads are right
-// meanwhile, only slower. The store keeps its progress, which replicas share.
-func (l *Ledger) rebuildAll(ctx context.Context) {
+// followBacklog makes the rollups that writes have left pending, and those of the
+// models that were migrated or whose default half-life has changed. Reads are right
+// meanwhile, only slower. The store keeps the backlog, which replicas share.
+func (l *Ledger) followBacklog(ctx context.Context) {
 	for {
-		if err := panics.Catch(func() error { return l.rebuildPending(ctx) }); err != nil && ctx.Err() == nil {
-			l.catalog.Logger.WarnContext(ctx, "cannot rebuild the sums over steps", "error", err)
+		pause := backlogEvery
+		if err := l.clearBacklog(ctx); err != nil && ctx.Err() == nil {
+			l.catalog.Logger.WarnContext(ctx, "cannot make the sums over steps", "error", err)
+			pause = backlogRetry
 		}
 		select {
-		case <-l.rebuilds:
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (l *Ledger) wakeRebuilds() {
-	select {
-	case l.rebuilds <- struct{}{}:
-	default:
+// CatchUp clears the store's backlog, if this ledger may have added to it.
+func (l *Ledger) CatchUp(ctx context.Context) error {
+	if !l.hasWritten.Load() {
+		return nil
 	}
+	return l.clearBacklog(ctx)
 }
 
-func (l *Ledger) rebuildPending(ctx context.Context) error {
-	var ids []string
-	err := l.catalog.Store.View(ctx, func(tx *store.Tx) (err error) {
-		ids, err = tx.Rebuilds()
-		return err
-	})
-	errs := []error{err}
-	for _, id := range ids {
-		for more := true; more; {
-			err := l.catalog.Store.Update(ctx, []string{id}, func(tx *store.Tx) (err error) {
-				more, err = l.rebuildPage(tx, id)
-				return err
-			})
-			if err != nil {
-				errs, more = append(errs, err), false
+// clearBacklog lets the models take turns. One that fails stops no other.
+func (l *Ledger) clearBacklog(ctx context.Context) error {
+	failures := map[string]error{}
+	for {
+		ids, err := l.catalog.Store.Backlog(ctx)
+		ids = slices.DeleteFunc(ids, func(id string) bool { return failures[id] != nil })
+		if len(ids) == 0 || err != nil {
+			return errors.Join(append(slices.Collect(maps.Values(failures)), err)...)
+		}
+		for _, id := range ids {
+			if err := panics.Catch(func() error { return l.workOnBacklog(ctx, id) }); err != nil {
+				failures[id] = err
 			}
 		}
 	}
-	return errors.Join(errs...)
+}
+
+// workOnBacklog takes one step. A rebuild comes first, since it replaces the rollups that are pending.
+func (l *Ledger) workOnBacklog(ctx context.Context, id string) error {
+	var rebuilding bool
+	err := l.catalog.Store.Update(ctx, []string{id}, func(tx *store.Tx) (err error) {
+		rebuilding, err = l.rebuildPage(tx, id)
+		return err
+	})
+	if rebuilding || err != nil {
+		return err
+	}
+	return rollup.CompletePending(ctx, l.catalog, id)
 }
 
 // rebuildPage changes no answer, and so no version.
@@ -84,7 +102,7 @@ func (l *Ledger) rebuildPage(tx *store.Tx, id string) (more bool, err error) {
 	if len(parts) == 0 || !d.Timed() {
 		return false, tx.EndRebuild(id)
 	}
-	if err := redo(tx, m, d, parts); err != nil {
+	if err := l.redo(tx, m, d, parts); err != nil {
 		return false, err
 	}
 	last := parts[len(parts)-1]
@@ -92,7 +110,7 @@ func (l *Ledger) rebuildPage(tx *store.Tx, id string) (more bool, err error) {
 }
 
 // redo makes the rollups of some parts, which are in order.
-func redo(tx *store.Tx, m *store.Model, d *model.Definition, parts []store.Part) error {
+func (l *Ledger) redo(tx *store.Tx, m *store.Model, d *model.Definition, parts []store.Part) error {
 	steps := map[string][]int64{}
 	for _, p := range parts {
 		steps[p.Group] = append(steps[p.Group], p.Step)
@@ -109,13 +127,13 @@ func redo(tx *store.Tx, m *store.Model, d *model.Definition, parts []store.Part)
 	if err != nil {
 		return err
 	}
-	if err := rollup.Update(tx, m, d, changes); err != nil {
+	if err := rollup.Update(tx, m, d, changes, l.catalog.Memory); err != nil {
 		return err
 	}
 	return tx.PutGroups(m, groups)
 }
 
-// startRebuild has a model's rollups made again, once the change is committed and wakeRebuilds called.
+// startRebuild has a model's rollups made again, once the change is committed.
 func (c *change) startRebuild() error {
 	return c.tx.PutRebuild(store.Rebuild{ID: c.model.ID, Step: design.NoStep})
 }

@@ -17,6 +17,7 @@ import (
 // Cache holds rollups under the half-lives that are not their model's default.
 type Cache struct {
 	tallies *otter.Cache[cacheKey, *estimate.Tally]
+	bytes   int64
 }
 
 // A stamp changes with a rollup's contents, so no writer has to tell the cache.
@@ -28,11 +29,16 @@ type cacheKey struct {
 
 // NewCache returns a cache that keeps to some bytes.
 func NewCache(bytes int64) *Cache {
-	return &Cache{budget.NewCache(bytes, func(_ cacheKey, t *estimate.Tally) int { return t.Bytes() })}
+	return &Cache{budget.NewCache(bytes, func(_ cacheKey, t *estimate.Tally) int { return t.Bytes() }), bytes}
 }
 
 // Close stops the cache's goroutines.
 func (c *Cache) Close() { c.tallies.StopAllGoroutines() }
+
+// wouldKeep reports whether a rollup's decayed tally is known to fit. It has three sums for the one of Plain.
+func (c *Cache) wouldKeep(r store.Rollup) bool {
+	return len(r.Plain) > 0 && 3*int64(len(r.Plain)) <= c.bytes
+}
 
 // A Read asks for the total of some steps of one group.
 type Read struct {
@@ -109,7 +115,7 @@ func (r *reader) addLevel(level int64, all []progress, byGroup map[string]*progr
 	err := r.tx.Rollups(r.model, level, ranges, func(found store.Rollup) error {
 		if t := r.tallyOf(found); t != nil {
 			byGroup[found.Group].add(found.Range, t)
-		} else if r.halfLife > 0 {
+		} else if r.halfLife > 0 && r.cache.wouldKeep(found) {
 			uncached = append(uncached, store.Rollup{Range: found.Range, Stamp: found.Stamp})
 		}
 		return nil

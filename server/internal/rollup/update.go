@@ -6,6 +6,9 @@
 // and the last of them, and lie within those above. Parts at either end, the
 // newest among them, belong to none. So a write to the present touches no
 // rollup, and a change to the past makes one of each level again.
+//
+// A write decides which rollups there are, but adds up only those that cost it
+// little. It leaves the others pending, without sums, for CompletePending.
 package rollup
 
 import (
@@ -13,6 +16,7 @@ import (
 	"slices"
 	"sort"
 
+	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
@@ -23,6 +27,8 @@ const (
 	fanout = 16
 	// openParts is how many of the newest parts stay loose, since they are the likeliest to get more rows.
 	openParts = fanout / 2
+	// readBackBytes is the stored sums that one Update may read, while other writers wait.
+	readBackBytes = 256 << 10
 )
 
 // Changes is what a transaction has done to one group's parts. Update keeps
@@ -91,13 +97,14 @@ func (c *Changes) stale() (ranges []store.Range) {
 	return ranges
 }
 
-// Update makes a model's rollups follow its parts, once those are stored. Each
-// statement serves all the groups, so that a database may take them together.
-func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Changes) error {
+// Update makes a model's rollups follow its parts, once those are stored. It never waits for memory.
+func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Changes, memory *budget.Budget) error {
 	if !d.Timed() {
 		return nil
 	}
-	u := updater{tx: tx, model: m, def: d, changes: map[string]*Changes{}}
+	u := updater{maker: newMaker(memory), changes: map[string]*Changes{}, allowance: readBackBytes}
+	defer u.mem.Release()
+	u.tx, u.model, u.def = tx, m, d
 	var stale []store.Range
 	for _, c := range changes {
 		if ranges := c.stale(); ranges != nil {
@@ -118,11 +125,10 @@ func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Change
 }
 
 type updater struct {
-	tx      *store.Tx
-	model   *store.Model
-	def     *model.Definition
-	changes map[string]*Changes
-	emptied []emptyLevel // these count until the levels above them have been emptied too
+	maker
+	allowance int64 // what is left of readBackBytes
+	changes   map[string]*Changes
+	emptied   []emptyLevel // these count until the levels above them have been emptied too
 }
 
 type emptyLevel struct {
@@ -133,7 +139,8 @@ type emptyLevel struct {
 // A gap is the steps between two rollups of a level, or beyond the first or the last.
 type gap struct {
 	store.Range
-	made []store.Rollup // newest first
+	// made are its new rollups, newest first. Each has the stored bytes of its members, and is pending if one of them is.
+	made []store.Extent
 }
 
 func (g *gap) opensBefore() bool { return g.First == math.MinInt64 }
@@ -150,13 +157,13 @@ func (u *updater) updateLevel(level int64, stale []store.Range) (above []store.R
 	if err := u.tx.DeleteRollups(u.model, level, ranges); err != nil {
 		return nil, err
 	}
-	gaps, err := u.fill(level, ranges)
+	gaps, err := u.plan(level, ranges)
 	if err != nil {
 		return nil, err
 	}
-	var made []store.Rollup
+	var planned []store.Extent
 	for _, g := range gaps {
-		made = append(made, g.made...)
+		planned = append(planned, g.made...)
 		covered := &u.changes[g.Group].group.Coverage
 		if level < covered.Levels || len(g.made) > 0 {
 			above = append(above, g.Range)
@@ -170,7 +177,23 @@ func (u *updater) updateLevel(level int64, stale []store.Range) (above []store.R
 			g.moveEnds(covered)
 		}
 	}
-	return above, u.tx.PutRollups(u.model, level, made)
+	return above, u.put(level, planned)
+}
+
+// put stores new rollups of a level, with their sums as far as the allowance and the memory go.
+func (u *updater) put(level int64, planned []store.Extent) error {
+	rollups := make([]store.Rollup, len(planned))
+	for i, members := range planned {
+		rollups[i] = store.Rollup{Range: members.Range, Stamp: store.NewStamp(), Pending: true}
+		if members.Pending || members.Bytes > u.allowance || u.full() {
+			continue
+		}
+		u.allowance -= members.Bytes
+		if _, err := u.complete(&rollups[i], level, u.changes[members.Group].appendedIn(members.Range)); err != nil {
+			return err
+		}
+	}
+	return u.tx.PutRollups(u.model, level, rollups)
 }
 
 // join merges the ranges of a group that overlap or meet. They are in order.
@@ -202,20 +225,20 @@ func (g *gap) moveEnds(covered *store.Coverage) {
 	}
 }
 
-// fill makes the rollups of some gaps, from the level below.
-func (u *updater) fill(level int64, ranges []store.Range) ([]gap, error) {
-	b := newBuilder(u.def, ranges)
+// plan cuts some gaps into rollups, from the level below. It reads no sums.
+func (u *updater) plan(level int64, ranges []store.Range) ([]gap, error) {
+	p := newPlanner(ranges)
 	var err error
 	if level == 1 {
-		err = u.addParts(b, slices.Clone(ranges))
+		err = u.planParts(p, slices.Clone(ranges))
 	} else {
-		err = u.tx.Rollups(u.model, level-1, ranges, b.addRollup)
+		err = u.tx.RollupExtents(u.model, level-1, ranges, p.add)
 	}
-	return b.finish(), err
+	return p.finish(), err
 }
 
-// addParts gives a builder the parts of each range in turn: the appended ones, then those before.
-func (u *updater) addParts(b *builder, ranges []store.Range) error {
+// planParts gives a planner the parts of each range in turn: the appended ones, then those before.
+func (u *updater) planParts(p *planner, ranges []store.Range) error {
 	if err := u.spareOpenParts(ranges); err != nil {
 		return err
 	}
@@ -228,18 +251,16 @@ func (u *updater) addParts(b *builder, ranges []store.Range) error {
 	begun := 0
 	beginNext := func() {
 		r := ranges[begun]
-		for _, p := range slices.Backward(u.changes[r.Group].appendedIn(r)) {
-			b.addPart(r.Group, p.step, p.sum)
+		for _, appended := range slices.Backward(u.changes[r.Group].appendedIn(r)) {
+			p.add(store.Extent{Range: store.Range{Group: r.Group, First: appended.step, Last: appended.step}})
 		}
 		begun++
 	}
-	err := u.tx.PartsNewestFirst(u.model, before, func(p store.Part) error {
-		for begun == 0 || ranges[begun-1].Group != p.Group || ranges[begun-1].Last < p.Step {
+	err := u.tx.PartExtents(u.model, before, func(stored store.Extent) {
+		for begun == 0 || ranges[begun-1].Group != stored.Group || ranges[begun-1].Last < stored.Last {
 			beginNext()
 		}
-		s, _ := sum.Unmarshal(u.def.Design, p.Sum)
-		b.addPart(p.Group, p.Step, s)
-		return nil
+		p.add(stored)
 	})
 	for begun < len(ranges) {
 		beginNext()

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/estimate"
 )
@@ -22,10 +23,8 @@ func (r *rig) view(read func(*store.Tx)) {
 }
 
 func (r *rig) awaitRebuilds() {
-	r.await("the rebuilds", func() (done bool) {
-		r.view(func(tx *store.Tx) { done = len(must(tx.Rebuilds())) == 0 })
-		return done
-	})
+	must(0, r.service.ledger.CatchUp(r.ctx))
+	r.await("the backlog", func() bool { return len(must(r.store.Backlog(r.ctx))) == 0 })
 }
 
 // rolledUp checks that each rollup of a model holds the rows of its steps, under
@@ -322,4 +321,62 @@ func TestRobustErrorsPassThroughRollups(t *testing.T) {
 	sameMessage(t, "as fitted", got, r.offline(spec, rows)[0])
 	equal(t, got.Coefficients[1].StdError != nil, true)
 	equal(t, r.add("m", nil, cut(rows, 300, 301)).Summaries[0].Coefficients[1].StdError == nil, true)
+}
+
+// wideSteps has two rows in each step, and parts of about 30 KiB.
+func wideSteps(first, count int) *pb.Table {
+	random := rand.New(rand.NewPCG(uint64(first), uint64(count)))
+	rows := table("t", slices.Concat(stepsFrom(first, count), stepsFrom(first, count)))
+	for i := range 60 {
+		values := make(nums, 2*count)
+		for row := range values {
+			values[row] = random.NormFloat64()
+		}
+		rows.Columns = append(rows.Columns, &pb.Column{Name: fmt.Sprint("x", i), Numbers: values})
+	}
+	return rows
+}
+
+var wideSpec = &pb.ModelSpec{Formula: "x0 ~ .", Time: &pb.Time{Column: "t", Step: 1}, Options: &pb.Options{HalfLife: new(100.0)}}
+
+func TestAWriteLeavesCostlyRollupsPending(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		r, rows := startOn(t, location, Config{}), wideSteps(0, 300)
+		r.add("m", wideSpec, rows)
+		equal(t, r.rolledUp("m"), 2)
+
+		// With the budget all but full, the late write goes through and nothing can make its rollups.
+		late := wideSteps(100, 1)
+		others := r.service.catalog.Memory.Lease()
+		must(0, others.Grow(r.ctx, r.service.catalog.Memory.Most()))
+		must(r.feed(&pb.PartialFitRequest{ModelId: "m", Table: late}))
+		equal(t, must(r.store.Backlog(r.ctx)), texts{"m"})
+		others.Release()
+
+		must(r.CopyModel(r.ctx, &pb.CopyModelRequest{ModelId: "copy", SourceId: "m"}))
+		want := r.offline(wideSpec, joined(rows, late))
+		sameFits(t, r.summaries("m"), want)
+		r.await("the background", func() bool { return len(must(r.store.Backlog(r.ctx))) == 0 })
+		equal(t, []int64{r.rolledUp("m"), r.rolledUp("copy")}, []int64{2, 2})
+		sameFits(t, r.summaries("copy"), want)
+	})
+}
+
+func TestRollupsTooLargeForTheBudgetAreLeftOut(t *testing.T) {
+	for memory, want := range map[int64][]bool{4 << 20: {true, true}, 2 << 20: {true, false}} {
+		r, rows := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: memory}}), wideSteps(0, 40)
+		for step := range 40 {
+			must(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: wideSpec, Table: where(rows, func(row int) bool { return row%40 == step })}))
+		}
+		r.awaitRebuilds()
+		var has []bool
+		r.view(func(tx *store.Tx) {
+			must(0, tx.Rollups(must(tx.Model("m")), 1, []store.Range{store.Whole("")}, func(found store.Rollup) error {
+				has = []bool{len(found.Plain) > 0, len(found.Decayed) > 0}
+				return nil
+			}))
+		})
+		equal(t, has, want)
+		sameFits(t, r.summaries("m"), start(t).offline(wideSpec, rows))
+	}
 }

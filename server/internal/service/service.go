@@ -48,6 +48,9 @@ func (s *Service) lease(ctx context.Context) *budget.Lease {
 	return mem
 }
 
+// CatchUp makes the rollups that the service's writes have left to the background.
+func (s *Service) CatchUp(ctx context.Context) error { return s.ledger.CatchUp(ctx) }
+
 // Drain makes every stream stop taking messages, acknowledge the batches that
 // it has accepted, and end with UNAVAILABLE.
 func (s *Service) Drain() {

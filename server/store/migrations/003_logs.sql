@@ -5,3 +5,7 @@ ALTER TABLE gramian_models RENAME COLUMN created TO create_time;
 
 ALTER TABLE gramian_positions ADD COLUMN batches {{bytes}};
 ALTER TABLE gramian_positions ADD COLUMN restored BIGINT NOT NULL DEFAULT 0;
+
+-- A write leaves a rollup pending if its sums would take long to make.
+ALTER TABLE gramian_rollups ADD COLUMN pending BOOLEAN NOT NULL DEFAULT FALSE;
+CREATE INDEX gramian_rollups_pending ON gramian_rollups (model, level) WHERE pending;
