@@ -31,6 +31,7 @@ import (
 	"example.com/gramian/proto"
 	"example.com/gramian/server/internal/guard"
 	"example.com/gramian/server/internal/httpapi"
+	"example.com/gramian/server/internal/roundtrip"
 	"example.com/gramian/server/internal/service"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
@@ -164,9 +165,9 @@ func (s *Server) options() []grpc.ServerOption {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 	)
 	if tlsConfig := s.tlsConfig(tls.RequireAndVerifyClientCert); tlsConfig != nil {
-		options = append(options, s.guard.Options(credentials.NewTLS(tlsConfig))...)
+		options = append(options, s.guard.Options(roundtrip.Credentials(credentials.NewTLS(tlsConfig)))...)
 	} else {
-		options = append(options, s.guard.Options(insecure.NewCredentials())...)
+		options = append(options, s.guard.Options(roundtrip.Credentials(insecure.NewCredentials()))...)
 		// Fewer system calls. Only a plain connection borrows its buffer from a pool.
 		options = append(options, grpc.ReadBufferSize(256<<10))
 	}

@@ -118,8 +118,8 @@ export class Connection {
   }
 }
 
-// Node ends a stream before it resets it, and at its end the server would
-// commit the rows so far. `more` lets it tell an abandoned stream from a whole one.
+// Node ends a stream before it resets it. `more` lets the server tell an abandoned
+// stream from a whole one at once, and through any proxy.
 async function* sealed(requests: Iterable<object> | AsyncIterable<object>): AsyncGenerator<object> {
   for await (const request of requests) yield { ...request, more: true };
   yield {};

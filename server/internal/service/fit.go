@@ -53,7 +53,7 @@ func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (er
 	mem := s.lease(ctx)
 	defer mem.Release()
 	origins := &ledger.Origins{}
-	next := s.keepOrigins(ctx, keepSettings(receive(ctx, s, rpc.Recv), "table", "more", "origins"), origins, mem)
+	next := s.keepOrigins(ctx, keepSettings(receive(ctx, s, confirmEnd(ctx, rpc.Recv)), "table", "more", "origins"), origins, mem)
 	first, err := next()
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (s *Service) ExportModel(request *gramianv1.ExportModelRequest, rpc gramian
 func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	next := keepSettings(receive(ctx, s, rpc.Recv), "data")
+	next := keepSettings(receive(ctx, s, confirmEnd(ctx, rpc.Recv)), "data")
 	first, err := next()
 	if err != nil {
 		return err
