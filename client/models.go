@@ -56,10 +56,13 @@ func (c *Client) Merge(ctx context.Context, request *pb.MergeModelsRequest) (*pb
 }
 
 // Copy copies a model with its batch ids and positions: a snapshot, a promotion
-// or a rollback. It is not retried, since a second replacement could undo rows
-// that were added after the first.
+// or a rollback. It is retried only with the uid or the version of the model to
+// replace, since a second replacement could undo rows that came after the first.
 func (c *Client) Copy(ctx context.Context, request *pb.CopyModelRequest) (*pb.CopyModelResponse, error) {
-	return once(ctx, c.rpc().CopyModel, request)
+	if request.GetUid() == "" && request.GetVersion() == 0 {
+		return once(ctx, c.rpc().CopyModel, request)
+	}
+	return repeatable(ctx, c, c.rpc().CopyModel, request)
 }
 
 // Export writes a model to w. After an error, what w holds is of no use.

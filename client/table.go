@@ -40,8 +40,7 @@ func Bools(name string, values []bool) *pb.Column {
 	return &pb.Column{Name: name, Booleans: values}
 }
 
-// Times returns a column of datetimes. The zero time is missing. Set
-// Time.EpochSeconds if it is the model's time.
+// Times returns a column of datetimes. The zero time is missing.
 func Times(name string, values []time.Time) *pb.Column {
 	numbers := make([]float64, len(values))
 	for i, value := range values {

@@ -25,7 +25,8 @@ type WriterConfig struct {
 	// Spec creates the model if it is missing, and must otherwise equal its spec.
 	Spec *pb.ModelSpec
 	// UID, when set, is the uid that the model must have. Otherwise the writer
-	// keeps to the uid of its first acknowledgement.
+	// keeps to the uid of its first acknowledgement. Only with it may a log
+	// skip ahead after the model has been replaced or rolled back.
 	UID string
 	// OnAck is called for each batch once it is durable, in order, on the
 	// writer's goroutine. It must not call the writer.
@@ -69,7 +70,8 @@ type Ack struct {
 // A Writer is safe for concurrent use.
 type Writer struct {
 	client *Client
-	config WriterConfig // UID belongs to run
+	config WriterConfig
+	uid    string // of the last acknowledgement; it belongs to run
 	done   chan struct{}
 
 	writing sync.Mutex // keeps a table's pieces together
@@ -237,6 +239,9 @@ func (w *Writer) stream(parent context.Context, o *outage) error {
 		return err
 	}
 	first := &pb.PartialFitRequest{ModelId: w.config.ModelID, Spec: w.config.Spec, Uid: w.config.UID}
+	if first.Uid == "" {
+		first.Uid, first.Resumed = w.uid, true
+	}
 	sender := make(chan error, 1)
 	go func() { sender <- w.send(ctx, stream, first) }()
 	for err == nil {
@@ -290,7 +295,7 @@ func (w *Writer) acknowledge(ack *pb.PartialFitResponse) error {
 	}
 	b := w.pending[0]
 	w.mu.Unlock()
-	w.config.UID = ack.Uid
+	w.uid = ack.Uid
 	// The batch is still pending here, so Flush returns only after OnAck has.
 	if w.config.OnAck != nil {
 		w.config.OnAck(Ack{ack, b.from.table, b.from.row, b.from.row + b.rows, b.Position})

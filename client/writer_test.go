@@ -194,6 +194,44 @@ func TestPositionsSurviveADifferentCut(t *testing.T) {
 	wantRows(t, c, 600)
 }
 
+func TestAWriterLearnsOfARollbackThoughItHasReconnected(t *testing.T) {
+	s := servertest.Start(t)
+	c := dial(t, s.Address, tiny)
+	write := func(w *client.Writer, source string, first int64) error {
+		_ = w.WriteBatch(client.Batch{Table: sample(1, 10), Position: &pb.Position{Source: source, First: first, End: first + 10}})
+		return w.Flush()
+	}
+	open := func(uid string) *client.Writer {
+		return c.PartialFit(t.Context(), client.WriterConfig{ModelID: "m", Spec: spec("y ~ x"), UID: uid})
+	}
+	w := open("")
+	check(t, write(w, "a", 0))
+	must(c.Copy(t.Context(), &pb.CopyModelRequest{ModelId: "saved", SourceId: "m"}))
+	check(t, write(w, "b", 0))
+	must(c.Copy(t.Context(), &pb.CopyModelRequest{ModelId: "m", SourceId: "saved", IfExists: pb.IfExists_IF_EXISTS_REPLACE}))
+
+	w = open("")
+	check(t, write(w, "a", 10))
+	s.Stop()
+	s.Resume()
+	refusal, _ := errors.AsType[*client.Error](write(w, "b", 10))
+	if refusal == nil || refusal.Reason != client.ReasonPositionSkips || refusal.Metadata["position"] != "0" {
+		t.Fatalf("got %v", refusal)
+	}
+	check(t, write(open(refusal.Metadata["uid"]), "b", 10))
+	wantRows(t, c, 30)
+}
+
+func TestACopyThatExpectsAVersionIsRetried(t *testing.T) {
+	var lose atomic.Bool
+	c := dial(t, servertest.Start(t).Address, lossyConfig(&lose))
+	must(c.Fit(t.Context(), &pb.FitRequest{ModelId: "saved", Spec: spec("y ~ x"), Table: sample(1, 10)}))
+	version := must(c.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec("y ~ x"), Table: sample(1, 20)})).Version
+	lose.Store(true)
+	must(c.Copy(t.Context(), &pb.CopyModelRequest{ModelId: "m", SourceId: "saved", IfExists: pb.IfExists_IF_EXISTS_REPLACE, Version: version}))
+	wantRows(t, c, 10)
+}
+
 func TestAFullWindowWaitsUntilTheWriterGivesUp(t *testing.T) {
 	s := servertest.Start(t)
 	c := dial(t, s.Address, tiny)

@@ -69,10 +69,7 @@ func (d *Design) CheckSpec(spec Spec) error {
 		return err
 	}
 	for _, ours := range d.inputs {
-		if d.spec.holdsEpochSeconds(ours.Name) {
-			continue
-		}
-		if err := checkType(ours, spec.ColumnTypes[ours.Name], true); err != nil {
+		if err := d.checkColumn(ours, spec, spec.ColumnTypes[ours.Name], true); err != nil {
 			return err
 		}
 	}
@@ -90,14 +87,26 @@ func (d *Design) CheckCompatible(other *Design) error {
 	}
 	sameColumns := slices.EqualFunc(d.Variables, other.Variables, func(a, b Variable) bool { return a.Role == b.Role })
 	for _, ours := range d.inputs {
-		if d.spec.holdsEpochSeconds(ours.Name) {
-			continue
-		}
-		if err := checkType(ours, other.inputs[other.inputIndex[ours.Name]].decided(), sameColumns); err != nil {
+		if err := d.checkColumn(ours, other.spec, other.inputs[other.inputIndex[ours.Name]].decided(), sameColumns); err != nil {
 			return err
 		}
 	}
 	return cmp.Or(d.spec.Time.checkWeeks(other.spec.Time), d.checkDateKeys(other), d.checkRanks(other))
+}
+
+// checkColumn is checkType, but takes datetimes and seconds since 1970 for the same time.
+func (d *Design) checkColumn(ours Input, other Spec, theirs InputType, sameColumns bool) error {
+	if ours.Name != d.spec.Time.Column {
+		return checkType(ours, theirs, sameColumns)
+	}
+	ourClock, theirClock := d.spec.Time.EpochSeconds, other.Time.EpochSeconds || theirs == Datetime
+	switch {
+	case ourClock && theirClock:
+		return nil
+	case ourClock == theirClock, ours.Type == Datetime, theirs == Datetime:
+		return checkType(ours, theirs, sameColumns)
+	}
+	return Refuse(SpecDiffers, "the specs differ in time epoch_seconds: the model has %t, not %t", ourClock, theirClock)
 }
 
 // parse checks the spec and parses its formula, given the data's columns.
@@ -154,6 +163,9 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	d, err := newReader(spec, spec.reads(f), known)
 	if err != nil {
 		return nil, err
+	}
+	if spec.Time.Column != "" && d.typeOf(spec.Time.Column) == formula.DatetimeType {
+		d.spec.Time.EpochSeconds = true
 	}
 	d.offsets, d.frozen = f.Offsets, spec.frozen(f)
 	if d.Layout, err = newLayout(f, d.typeOf, d.Limits.Columns); err != nil {

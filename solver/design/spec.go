@@ -114,7 +114,6 @@ func (s Spec) settings() settings {
 		{"time step", "%v", s.Time.Step},
 		{"time in months", "%t", s.Time.InMonths},
 		{"time zone", "%q", cmp.Or(s.Time.Zone, "UTC")},
-		{"time epoch_seconds", "%t", s.Time.EpochSeconds},
 		{"skipping on_invalid", "%t", s.SkipInvalid},
 		{"level_case", "%s", s.LevelCase.String()},
 	}

@@ -22,9 +22,9 @@ type Time struct {
 	// FirstWeekday is the day that starts steps of whole weeks of datetimes, from 1
 	// for Monday, which a new design takes for 0, to 7 for Sunday.
 	FirstWeekday int
-	// EpochSeconds says that the column holds seconds since 1970. A step over
-	// a day ahead of the clock is then never taken for the newest, so a
-	// mistyped year cannot empty a window.
+	// EpochSeconds says that the column holds seconds since 1970, as datetimes imply.
+	// A step may then be the newest only if it starts within one step, and within
+	// a day, of the clock, so a wrong time cannot empty a window.
 	EpochSeconds bool
 }
 
@@ -78,7 +78,7 @@ func (t Time) origin() float64 {
 // startWeeksOn gives weeks of datetimes a first day, if the spec has none.
 func (d *Design) startWeeksOn(weekday int) {
 	t := &d.spec.Time
-	if t.FirstWeekday == 0 && t.inWeeks() && (t.EpochSeconds || d.typeOf(t.Column) == formula.DatetimeType) {
+	if t.FirstWeekday == 0 && t.inWeeks() && t.EpochSeconds {
 		t.FirstWeekday = weekday
 	}
 }

@@ -26,9 +26,18 @@ func (w Window) Horizon() int64 {
 		if now.IsZero() {
 			now = time.Now()
 		}
-		return w.Time.StepOf(float64(now.Add(24 * time.Hour).Unix()))
+		return w.Time.StepOf(float64(now.UnixMicro())/1e6 + w.clockSlack())
 	}
 	return math.MaxInt64
+}
+
+// clockSlack is how many seconds ahead of the clock the newest step may start: a step, and at most a day.
+func (w Window) clockSlack() float64 {
+	const day = 86400
+	if w.Time.InMonths {
+		return day
+	}
+	return min(w.Time.Step, day)
 }
 
 // Past this age a step's weight cubed, which the degrees of freedom need,

@@ -11,7 +11,7 @@ import {
   type UnaryMethod,
 } from "./connection.js";
 import { relocate } from "./errors.js";
-import { absentKey, addMissing, type Data, Frame, type Piece, type Spec } from "./frame.js";
+import { absentKey, addMissing, type Data, Frame, type Piece, type Spec, toSpec } from "./frame.js";
 import type { ModelSpec } from "./gen/gramian/v1/model_pb.js";
 import {
   type FitResponse,
@@ -34,7 +34,7 @@ export interface ClientOptions extends ConnectionOptions {
 
 export type FitOptions = Pick<Request<"fit">, "modelId" | "ifExists" | "batchId" | "uid"> & CallOptions;
 export type PredictOptions = Pick<Request<"predict">, "interval" | "options" | "score"> & CallOptions;
-export type CopyOptions = Pick<Request<"copyModel">, "ifExists"> & CallOptions;
+export type CopyOptions = Pick<Request<"copyModel">, "ifExists" | "uid" | "version"> & CallOptions;
 export type HistoryOptions = Pick<Request<"history">, "options" | "groups" | "startTime" | "endTime"> & CallOptions;
 export type SummaryOptions = Pick<Request<"summarize">, "options" | "groups"> & CallOptions;
 
@@ -61,7 +61,7 @@ export class Client extends Connection {
     checkKeys(options, ["modelId", "ifExists", "batchId", "uid"], "fit");
     const frame = new Frame(data);
     const batchId = options.batchId || (options.modelId ? randomUUID() : "");
-    const settings = { ...options, batchId, spec: spec === undefined ? spec : frame.describe(spec) };
+    const settings = { ...options, batchId, spec: spec === undefined ? spec : toSpec(spec) };
     const [first] = frame.cut(this.messageBytes);
     if (first.end === frame.rows) return this.ask("fit", { ...settings, table: first.table }, signal, first);
     const starts: number[] = [];
@@ -102,13 +102,18 @@ export class Client extends Connection {
     return all!;
   }
 
-  /** Copies a model with its batch ids and positions: a snapshot, a promotion or a rollback. It is not retried. */
+  /**
+   * Copies a model with its batch ids and positions: a snapshot, a promotion or a rollback.
+   * It is retried only with the `uid` or the `version` of the model to replace.
+   */
   async copy(
     modelId: string,
     sourceId: string,
     { signal, ...options }: CopyOptions = {},
   ): Promise<Response<"copyModel">> {
-    return this.call("copyModel", { ...options, modelId, sourceId }, { signal });
+    const request = { ...options, modelId, sourceId };
+    if (options.uid || options.version) return this.ask("copyModel", request, signal);
+    return this.call("copyModel", request, { signal });
   }
 
   /** Yields each group's summary in order, fetching pages as they are needed. */
@@ -154,7 +159,7 @@ export class Client extends Connection {
     }
   }
 
-  // Makes a call that reads, or that a batch id makes safe to repeat.
+  // Makes a call that reads, or that its batch id, uid or version makes safe to repeat.
   private async ask<M extends UnaryMethod>(
     method: M,
     request: Request<M>,

@@ -107,14 +107,6 @@ export class Frame {
     } while (start < this.rows);
   }
 
-  /** Returns a copy of the spec that says whether its time column holds dates. */
-  describe(spec: Spec): ModelSpec {
-    const result = toSpec(spec);
-    const time = this.columns.find((column) => column.name === result.time?.column);
-    if (result.time && time?.kind === "date") result.time.epochSeconds = true;
-    return result;
-  }
-
   // Just under the 1 MiB that the server pools, and more for wide tables,
   // where a batch's sum of 8·p² bytes would rival its rows.
   private usualBytes(): number {

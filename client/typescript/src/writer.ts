@@ -4,7 +4,7 @@ import { EventEmitter, once } from "node:events";
 
 import type { CallOptions, Connection, Request } from "./connection.js";
 import { GramianError, relocate } from "./errors.js";
-import { absentKey, addMissing, type Data, Frame, type Piece, type Spec } from "./frame.js";
+import { absentKey, addMissing, type Data, Frame, type Piece, type Spec, toSpec } from "./frame.js";
 import type { ModelSpec } from "./gen/gramian/v1/model_pb.js";
 import type { PartialFitResponse } from "./gen/gramian/v1/service_pb.js";
 import { Outage } from "./retry.js";
@@ -13,7 +13,10 @@ import { checkKeys } from "./settings.js";
 export interface WriterOptions extends CallOptions {
   /** Creates the model if it is missing, and must otherwise equal its spec. */
   spec?: Spec;
-  /** The uid that the model must have. Default: that of the first acknowledgement. */
+  /**
+   * The uid that the model must have. Default: that of the first acknowledgement.
+   * Only with it may a log skip ahead after the model has been replaced or rolled back.
+   */
   uid?: string;
   /** Called for each batch once it is durable, in order. */
   onAck?: (ack: PartialFitResponse) => void;
@@ -121,7 +124,7 @@ export class Writer {
   private read(data: Data): Frame {
     const frame = new Frame(data);
     if (this.seenKeys.size < 10_000) for (const { name } of frame.columns) this.seenKeys.add(name);
-    if (this.options.spec) this.spec ??= frame.describe(this.options.spec);
+    if (this.options.spec) this.spec ??= toSpec(this.options.spec);
     return frame;
   }
 
@@ -174,7 +177,8 @@ export class Writer {
   }
 
   private async *requests(attempt: { over: boolean }): AsyncGenerator<Request<"partialFit">> {
-    let settings: Request<"partialFit"> = { modelId: this.modelId, spec: this.spec, uid: this.uid };
+    const resumed = !this.options.uid;
+    let settings: Request<"partialFit"> = { modelId: this.modelId, spec: this.spec, uid: this.uid, resumed };
     for (let next = this.acknowledged; ; next++) {
       await this.until(() => attempt.over || this.closing || next - this.acknowledged < this.pending.length);
       const batch = this.pending.at(next - this.acknowledged);

@@ -128,3 +128,31 @@ test("an event without a key is skipped like one with null, and a key that no ev
   await assert.rejects(misspelt.close(), { reason: "BAD_TABLE" });
   assert.match(String(warn.mock.calls[0].arguments[0]), /no object so far has the key "x"/);
 });
+
+test("a writer learns of a rollback though it has reconnected, and a rollback happens once", async (t) => {
+  const server = await new Server(t).start();
+  const client = server.connect();
+  const at = (source: string, first: bigint) => ({ position: { source, first, end: first + 10n } });
+  const before = client.partialFit("line", { spec: "y ~ x" });
+  await before.writeBatch(line(10), at("a", 0n));
+  await before.flush();
+  await client.copy("saved", "line");
+  await before.writeBatch(line(10), at("b", 0n));
+  await before.close();
+  const rollback = { ifExists: IfExists.REPLACE, version: 2n };
+  const { model } = await client.copy("line", "saved", rollback);
+
+  const unaware = client.partialFit("line");
+  await unaware.writeBatch(line(10), at("a", 10n));
+  await unaware.flush();
+  await server.kill();
+  await server.start();
+  await unaware.writeBatch(line(10), at("b", 10n));
+  await assert.rejects(unaware.close(), { reason: "POSITION_SKIPS" });
+
+  const informed = client.partialFit("line", { uid: model?.uid });
+  await informed.writeBatch(line(10), at("b", 10n));
+  await informed.close();
+  await assert.rejects(client.copy("line", "saved", rollback), { reason: "MODEL_CHANGED" });
+  assert.equal(await rowsOf(client, "line"), 30);
+});

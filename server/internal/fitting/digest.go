@@ -14,7 +14,7 @@ import (
 	"example.com/gramian/solver/design"
 )
 
-// digest tells a retry from other rows under the same batch id. It covers the
+// digest tells a retry from other rows under the same batch id or position. It covers the
 // columns that a design reads, and is the same whatever their order, however
 // the rows are cut into tables, and however a value is encoded.
 //
@@ -33,9 +33,9 @@ const (
 // A hasher is over a kilobyte, which is more than a small batch's rows.
 var hashers = sync.Pool{New: func() any { return xxh3.New() }}
 
-// newDigest returns nil, which ignores tables, for a write that has no batch id.
-func newDigest(batchID string, columns []string) *digest {
-	if batchID == "" {
+// newDigest returns nil, which ignores tables, for a write that has neither.
+func newDigest(identified bool, columns []string) *digest {
+	if !identified {
 		return nil
 	}
 	d := &digest{columns: map[string]*xxh3.Hasher{}}

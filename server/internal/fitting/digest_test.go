@@ -9,7 +9,7 @@ import (
 
 func TestTheDigestSpansBlocks(t *testing.T) {
 	of := func(c design.Column) string {
-		d := newDigest("b", []string{"y"})
+		d := newDigest(true, []string{"y"})
 		d.add(design.Table{c})
 		return string(d.sum())
 	}

@@ -1,7 +1,6 @@
 package fitting
 
 import (
-	"cmp"
 	"context"
 
 	"google.golang.org/protobuf/proto"
@@ -117,7 +116,7 @@ func (f *Feed) check(ctx context.Context, b Batch) error {
 }
 
 func (f *Feed) submit(ctx context.Context, b Batch, mem *budget.Lease) (*ledger.Pending, error) {
-	job := f.fitter.newJob(OneTable(b.Table), cmp.Or(b.ID, b.Position.GetSource()), mem)
+	job := f.fitter.newJob(OneTable(b.Table), b.ID != "" || b.Position != nil, mem)
 	settled, parts, err := job.sum(ctx, f.target.Definition, false)
 	if err != nil {
 		return nil, err

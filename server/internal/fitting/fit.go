@@ -37,7 +37,7 @@ type Request struct {
 // Store sums all of a request's rows, then commits them once. It releases mem.
 func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledger.Result, error) {
 	defer mem.Release()
-	job := f.newJob(r.Rows, cmp.Or(r.BatchID, r.Position.GetSource()), mem)
+	job := f.newJob(r.Rows, r.BatchID != "" || r.Position != nil, mem)
 	defer job.close()
 	t, err := f.ledger.Resolve(ctx, r.Target, r.BatchID, r.Spec, job.sample(ctx))
 	if err != nil {
@@ -63,7 +63,7 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 
 // Sum is Store for a fit that stores nothing. The parts stay counted in mem.
 func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows, mem *budget.Lease) (*model.Definition, sum.Parts, error) {
-	job := f.newJob(rows, "", mem)
+	job := f.newJob(rows, false, mem)
 	defer job.close()
 	d, err := model.Define(spec, job.sample(ctx), &f.catalog.Limits)
 	if err != nil {

@@ -19,10 +19,10 @@ const mostHeld = 32 << 20
 // job turns one call's rows into sums. It sums a stream as it arrives, unless
 // something needs the rows again: then it spools them first.
 type job struct {
-	catalog *model.Catalog
-	rows    *Rows
-	batchID string
-	mem     *budget.Lease
+	catalog    *model.Catalog
+	rows       *Rows
+	identified bool // by a batch id or a position, so the rows need a digest
+	mem        *budget.Lease
 
 	digest   *digest        // set when the rows are read
 	kept     multipass.Rows // set when they are kept
@@ -31,8 +31,8 @@ type job struct {
 	reserved int64 // what mem held before the job
 }
 
-func (f *Fitter) newJob(rows *Rows, batchID string, mem *budget.Lease) *job {
-	return &job{catalog: f.catalog, rows: rows, batchID: batchID, mem: mem, reserved: mem.Used()}
+func (f *Fitter) newJob(rows *Rows, identified bool, mem *budget.Lease) *job {
+	return &job{catalog: f.catalog, rows: rows, identified: identified, mem: mem, reserved: mem.Used()}
 }
 
 func (j *job) close() { j.spool.close() }
@@ -63,7 +63,7 @@ func (j *job) keep(ctx context.Context, columns []string, manyPasses bool) error
 	if j.kept != nil {
 		return j.keepErr
 	}
-	j.digest = newDigest(j.batchID, columns)
+	j.digest = newDigest(j.identified, columns)
 	if !j.rows.streamed() {
 		j.digest.add(j.rows.first)
 		j.kept = multipass.Tables(j.rows.first)
@@ -167,7 +167,7 @@ func (j *job) settle(ctx context.Context, d *model.Definition) (*model.Definitio
 
 // sumStream starts a new sum at each table that decides a column's type, and adds them all.
 func (j *job) sumStream(ctx context.Context, d *model.Definition) (*model.Definition, sum.Parts, error) {
-	j.digest = newDigest(j.batchID, d.Design.InputNames())
+	j.digest = newDigest(j.identified, d.Design.InputNames())
 	var total sum.Parts
 	for index, more := 0, true; more; {
 		first, settled := index, d

@@ -171,6 +171,9 @@ func Describe(tx *store.Tx, m *store.Model) (*gramianv1.Model, error) {
 			input.Type = gramianv1.InputType_INPUT_TYPE_DATETIME
 		}
 	}
+	if t := d.GetSpec().GetTime(); datetimes[t.GetColumn()] {
+		t.EpochSeconds = true // which formats 1 and 2 did not imply
+	}
 	d.ModelId, d.Uid, d.Version = m.ID, m.UID, m.Version
 	d.Rows, d.SkippedRows = m.Rows, m.Skipped
 	d.Groups, d.Parts, d.Bytes = m.Groups, m.Parts, m.Bytes

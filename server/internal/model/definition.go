@@ -79,6 +79,7 @@ func newDefinition(spec *gramianv1.ModelSpec, compiled *design.Design, l *limits
 	spec = proto.CloneOf(spec)
 	spec.Formula = compiled.Spec().Formula
 	if spec.Time != nil {
+		spec.Time.EpochSeconds = compiled.Spec().Time.EpochSeconds
 		spec.Time.FirstWeekday = int32(compiled.Spec().Time.FirstWeekday)
 	}
 	spec.DatetimeColumns = nil
@@ -125,6 +126,10 @@ func (d *Definition) CheckSpec(spec *gramianv1.ModelSpec, sample Sample) error {
 	plain, err := SolverSpec(spec, d.limits)
 	if err != nil {
 		return err
+	}
+	dated := func(c design.Column) bool { return c.Name == plain.Time.Column && c.Type == design.Datetime }
+	if d.Time().EpochSeconds && slices.ContainsFunc(sample.Table, dated) {
+		plain.Time.EpochSeconds = true // as the rows imply
 	}
 	err = d.Design.CheckSpec(plain)
 	if err != nil && sample.Resolve != nil {

@@ -116,7 +116,8 @@ class Client:
         """Adds a frame, or an iterable of frames or `Batch`es, and returns once all are durable.
 
         Each frame counts wholly and once, or not at all. `formula` creates a missing model. With the `uid` of an
-        earlier receipt, the call fails if the model has been deleted or replaced since.
+        earlier receipt, the call fails if the model has been deleted or replaced since. After a replacement or a
+        rollback, a position may skip ahead only with the new `uid`.
         """
         _settings.check_formula(formula)
         single = is_single(data)
@@ -128,8 +129,8 @@ class Client:
         if (first := next(framed, None)) is None:
             return Receipt()
         plan = self._prepare(formula, spec, first[1], self._model(model_id))
-        plan.uid = _settings.text("uid", uid) or plan.uid
-        with contextlib.closing(Feed(self._connection, model_id, plan, numbered=not single)) as feed:
+        feed = Feed(self._connection, model_id, plan, numbered=not single, uid=_settings.text("uid", uid))
+        with contextlib.closing(feed):
             try:
                 for batch, frame in itertools.chain([first], framed):
                     feed.add(batch, frame)
@@ -182,7 +183,7 @@ class Client:
         return _plan.describe(self._connection, request)
 
     def model(self, model_id: str) -> model_pb2.Model:
-        """Describes a model: its spec, uid, version, size and log positions."""
+        """Describes a model: its spec, uid, version, size, and the positions and gaps of its logs."""
         return self._model(model_id).get()
 
     def models(self, prefix: str = "") -> list[model_pb2.Model]:
@@ -244,17 +245,28 @@ class Client:
         )
         return self._connection.call("MergeModels", request, api.MergeModelsResponse)
 
-    def copy(self, model_id: str, source_id: str, *, if_exists: IfExists = "fail") -> api.CopyModelResponse:
+    def copy(
+        self,
+        model_id: str,
+        source_id: str,
+        *,
+        if_exists: IfExists = "fail",
+        uid: str | None = None,
+        version: int | None = None,
+    ) -> api.CopyModelResponse:
         """Copies a model at once, with its batch ids and log positions: a snapshot, a promotion or a rollback.
 
-        It is never resent, since a second replacement could undo rows that were added after the first.
+        With the `uid` or the `version` of the model to replace, it fails if that has changed. Only then is it
+        resent, since a second replacement could undo rows that were added after the first.
         """
         request = api.CopyModelRequest(
             model_id=_settings.text("model_id", model_id),
             source_id=_settings.text("source_id", source_id),
             if_exists=_settings.enum(model_pb2.IfExists, "if_exists", if_exists),
+            uid=_settings.text("uid", uid),
+            version=version,
         )
-        return self._connection.call("CopyModel", request, api.CopyModelResponse, repeatable=False)
+        return self._connection.call("CopyModel", request, api.CopyModelResponse, repeatable=bool(uid or version))
 
     def export_model(self, model_id: str) -> bytes:
         return self._model(model_id).export()
@@ -267,14 +279,19 @@ class Client:
         if_exists: IfExists = "fail",
         batch_id: str | None = None,
         position: tuple[str, int, int] | None = None,
+        uid: str | None = None,
     ) -> api.ImportModelResponse:
-        """Writes an exported model. Importing the same model again never counts it twice."""
+        """Writes an exported model. Importing the same model again never counts it twice.
+
+        `position` and `uid` are as in `partial_fit`.
+        """
         if not isinstance(data, bytes | bytearray | memoryview):
             raise TypeError(f"data must be the bytes of an export, not {type(data).__name__}")
         settings = api.ImportModelRequest(
             if_exists=_settings.enum(model_pb2.IfExists, "if_exists", if_exists),
             batch_id=_settings.text("batch_id", batch_id),
             position=_settings.position_message(position),
+            uid=_settings.text("uid", uid),
         )
         return self._model(model_id).load(bytes(data), settings)
 

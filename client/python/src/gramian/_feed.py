@@ -62,8 +62,12 @@ def fit_piece(connection: Connection, settings: service_pb2.FitRequest, piece: P
 
 
 class Feed:
-    def __init__(self, connection: Connection, model_id: str, plan: Plan, numbered: bool) -> None:
-        self.receipt = Receipt(uid=plan.uid)
+    def __init__(
+        self, connection: Connection, model_id: str, plan: Plan, numbered: bool, uid: str | None = None
+    ) -> None:
+        """`uid` is the caller's own, which lets a log skip ahead after a rollback."""
+        self.receipt = Receipt(uid=uid or plan.uid)
+        self._informed = bool(uid)
         self._connection = connection
         self._model_id = model_id
         self._plan = plan
@@ -132,6 +136,7 @@ class Feed:
             self._stream = self._connection.stream("PartialFit")
             # With the uid, a resumed stream cannot feed a model that has replaced this one.
             first = service_pb2.PartialFitRequest(model_id=self._model_id, spec=self._plan.spec, uid=self.receipt.uid)
+            first.resumed = not self._informed
             settings = first.SerializeToString()
         while self._sent < len(self._unacknowledged):
             self._stream.send(settings + self._unacknowledged[self._sent])  # joined messages read as one

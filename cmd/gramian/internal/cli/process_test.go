@@ -112,32 +112,34 @@ func TestAnInterruptLeavesTheModelAsItWas(t *testing.T) {
 	}
 }
 
+func awaitRows(t *testing.T, server *servertest.Server, rows int64) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		if r, _ := server.Client.GetModel(t.Context(), &pb.GetModelRequest{ModelId: "m"}); r.GetModel().GetRows() == rows {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("the model has %d rows, want %d", r.GetModel().GetRows(), rows)
+		}
+	}
+}
+
 func TestFollowCountsRowsAsTheyArriveAndThroughARestart(t *testing.T) {
 	s := newShell(t)
 	server := servertest.Start(t)
 	s.rows("few.csv", 10, 1, "")
 	s.run("fit", "y ~ x", "few.csv", "--model", "m", "--server", server.Address)
-	cmd := s.command("update", "m", "-", "--follow", "--server", server.Address)
+	cmd := s.command("update", "m", "-", "--follow", "--again", "--server", server.Address)
 	var stdout bytes.Buffer
 	cmd.Stdout = &stdout
 	stdin, err := cmd.StdinPipe()
 	s.check(err)
 	s.check(cmd.Start())
-	waitFor := func(rows int64) {
-		for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-			if r, _ := server.Client.GetModel(t.Context(), &pb.GetModelRequest{ModelId: "m"}); r.GetModel().GetRows() == rows {
-				return
-			} else if time.Now().After(deadline) {
-				t.Fatalf("the model has %d rows, want %d", r.GetModel().GetRows(), rows)
-			}
-		}
-	}
 	fmt.Fprint(stdin, "x,y\n1,2\n")
-	waitFor(11)
+	awaitRows(t, server, 11)
 	server.Stop()
 	fmt.Fprint(stdin, "2,4\n3,")
 	server.Resume()
-	waitFor(12)
+	awaitRows(t, server, 12)
 	s.check(cmd.Process.Signal(os.Interrupt))
 	s.wantExit(cmd, 0, "")
 	if want := "Added 2 rows to model \"m\".\n"; stdout.String() != want {
@@ -213,6 +215,50 @@ func TestFollowResumesAfterAKill(t *testing.T) {
 	got, want := s.run("summary", "m", "--server", server.Address), s.run("fit", "y ~ x", "rows.csv")
 	if model().GetPositions()["log"] != n || !bytes.Equal(got, want) {
 		t.Errorf("at %v, got\n%s\nwant\n%s", model().GetPositions(), got, want)
+	}
+}
+
+func TestFollowStopsAtARollbackAndItsAdviceLosesNoRow(t *testing.T) {
+	s := newShell(t)
+	server := servertest.Start(t)
+	follow := []string{"update", "m", "-", "--follow", "--source", "log", "--formula", "y ~ x", "--server", server.Address}
+	cmd := s.command(follow...)
+	stdin, err := cmd.StdinPipe()
+	s.check(err)
+	s.check(cmd.Start())
+	const lines = "x,y\n1,1\n2,3\n3,2\n4,5\n"
+	send := func(text string, rows int64) {
+		fmt.Fprint(stdin, text)
+		awaitRows(t, server, rows)
+	}
+	send(lines[:12], 2)
+	s.run("copy", "saved", "m", "--server", server.Address)
+	send(lines[12:16], 3)
+	s.run("copy", "m", "saved", "--replace", "--server", server.Address)
+	fmt.Fprint(stdin, lines[16:])
+	s.wantExit(cmd, exitFailure, "run this again")
+
+	cmd = s.command(follow...)
+	cmd.Stdin = strings.NewReader(lines)
+	s.check(cmd.Start())
+	s.wantExit(cmd, 0, "Resuming after the 2 rows")
+	awaitRows(t, server, 4)
+}
+
+func TestModelsShowsGaps(t *testing.T) {
+	s := newShell(t)
+	server := servertest.Start(t)
+	for _, first := range []int64{0, 5} {
+		_, err := server.Client.Fit(t.Context(), &pb.FitRequest{
+			ModelId: "m", Spec: &pb.ModelSpec{Formula: "y ~ 1"}, IfExists: pb.IfExists_IF_EXISTS_ADD,
+			Table:    &pb.Table{Columns: []*pb.Column{{Name: "y", Numbers: []float64{1, 2}}}},
+			Position: &pb.Position{Source: "log", First: first, End: first + 2},
+		})
+		s.check(err)
+	}
+	shown := string(s.run("models", "--server", server.Address)) + string(s.run("models", "m", "--server", server.Address))
+	if !strings.Contains(shown, `Model "m" has gaps`) || !strings.Contains(shown, "log lacks offsets 2 to 5") {
+		t.Errorf("got\n%s", shown)
 	}
 }
 

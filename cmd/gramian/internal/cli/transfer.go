@@ -75,28 +75,50 @@ func (t *transferCommand) merge(ctx context.Context, s *session.Session, id stri
 	return s.Merge(ctx, &pb.MergeModelsRequest{ModelId: id, SourceIds: sources, IfExists: ifExists, BatchId: t.write.batchID})
 }
 
+type copyCommand struct {
+	transferCommand
+	uid     string
+	version int64
+}
+
 func newCopyCommand() *cobra.Command {
-	t := &transferCommand{}
+	t := &copyCommand{}
 	cmd := &cobra.Command{
 		Use:   "copy MODEL SOURCE",
 		Short: "Copy a model: a snapshot, a promotion or a rollback",
 		Long: `Make MODEL a copy of SOURCE, at one stroke. The copy knows the same batch ids,
-files and log positions, so after a rollback each row can be sent again and counts once.`,
+files and log positions, so after a rollback each row can be sent again and counts once.
+
+A rollback that is run again discards the rows that came after it. With --if-uid or
+--if-version, which 'gramian models MODEL' shows, it is refused instead.`,
 		Example: `  gramian copy load-monday load
-  gramian copy load load-monday --replace`,
+  gramian copy load load-monday --replace --if-version 42`,
 		Args: command.Arguments(2, 2),
-		RunE: t.fromSources(copyModel),
+		RunE: t.fromSources(t.copyModel),
 	}
 	command.Section(cmd, "Storing", func(flags *pflag.FlagSet) {
 		flags.BoolVar(&t.write.replace, "replace", false, "replace the model if it exists")
+		flags.StringVar(&t.uid, "if-uid", "", "with --replace, only if the model has this `uid`")
+		flags.Int64Var(&t.version, "if-version", 0, "with --replace, only if the model has this `version`")
 	})
+	cmd.PreRunE = t.check
 	t.output.addJSON(cmd, "CopyModelResponse")
 	session.AddFlags(cmd, 2)
 	return cmd
 }
 
-func copyModel(ctx context.Context, s *session.Session, id string, sources []string, ifExists pb.IfExists) (transferred, error) {
-	return s.Copy(ctx, &pb.CopyModelRequest{ModelId: id, SourceId: sources[0], IfExists: ifExists})
+func (t *copyCommand) check(cmd *cobra.Command, _ []string) error {
+	switch {
+	case cmd.Flag("if-version").Changed && t.version < 1:
+		return command.BadInput("--if-version is %d, but a model's first version is 1", t.version)
+	case !t.write.replace && (t.uid != "" || t.version != 0):
+		return command.BadInput("--if-uid and --if-version are about the model to replace, so they need --replace")
+	}
+	return nil
+}
+
+func (t *copyCommand) copyModel(ctx context.Context, s *session.Session, id string, sources []string, ifExists pb.IfExists) (transferred, error) {
+	return s.Copy(ctx, &pb.CopyModelRequest{ModelId: id, SourceId: sources[0], IfExists: ifExists, Uid: t.uid, Version: t.version})
 }
 
 // transferred is the response to a merge, a copy or an import.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -30,7 +32,8 @@ func newUpdateCommand() *cobra.Command {
 A file whose rows the model has is refused.
 
 With --follow, rows count as they arrive, until the input ends or you interrupt.
-Run again, it resumes after the last row counted of each file, or of --source.`,
+Run again, it resumes after the last row counted of each file, or of --source.
+A pipe needs --source if it starts from its first row each time, or else --again.`,
 		Example: `  gramian update mass 2010.csv --batch-id penguins-2010
   gramian update load corrected-day.csv --replace-parts
   tail -n +1 -f readings.csv | gramian update load - --follow --source readings`,
@@ -57,6 +60,11 @@ func (u *updateCommand) check(cmd *cobra.Command, paths []string) (err error) {
 	}
 	if u.files.Follow && u.write != (writeFlags{}) {
 		return command.BadInput("--follow writes many batches, so it cannot go with --replace-parts or --batch-id")
+	}
+	if u.files.Follow && u.source == "" && !u.again && slices.ContainsFunc(paths, ingest.IsPipe) {
+		return command.BadInput("--follow cannot tell whether a pipe repeats rows of an earlier run. Follow it by itself, with\n" +
+			"  --source NAME  if it starts from its first row each time: rows that the model has are passed over\n" +
+			"  --again        if it never repeats a row: all its rows count")
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		if title := f.Annotations[command.SectionTitle]; u.formula == "" && title != nil && title[0] == specTitle && command.Typed(cmd, f.Name) {

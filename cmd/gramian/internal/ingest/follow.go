@@ -72,6 +72,10 @@ func (f *Follower) Run(in *Input, request *pb.FitRequest) (*pb.FitResponse, erro
 	if f.total.Uid != "" {
 		command.Notify(f.Cmd, "%s The last row acknowledged was %v.", DescribeWrite(f.total), f.last)
 	}
+	if client.Reason(err) == client.ReasonModelReplaced && f.log != nil {
+		return nil, fmt.Errorf("model %q was deleted, replaced or rolled back while it was being fed.\n"+
+			"To go on from the last row that it has now, run this again, without --again", request.ModelId)
+	}
 	refused := f.waiting[tableOf(err)]
 	if e, ok := errors.AsType[*client.Error](err); ok && e.Row >= 0 {
 		e.Row += refused.skipped
@@ -130,6 +134,12 @@ func (f *Follower) open(path string) error {
 	rewind := &pb.UpdateModelRequest{ModelId: f.Model.ModelId, Uid: f.Model.Uid, Positions: map[string]int64{source: 0}}
 	_, err := f.Session.UpdateModel(f.Cmd.Context(), rewind)
 	return err
+}
+
+// IsPipe reports whether an input has no path that a later run could resume under.
+func IsPipe(path string) bool {
+	info, err := os.Stat(path)
+	return path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir()
 }
 
 // sourceOf returns the full path of a regular file, or "" for anything else.

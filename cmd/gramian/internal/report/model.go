@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -19,6 +20,7 @@ import (
 // Models prints a line for each model.
 func Models(w io.Writer, models iter.Seq2[*pb.Model, error]) error {
 	rows := [][]string{{"MODEL", "ROWS", "GROUPS", "UPDATED", "FORMULA"}}
+	var gapped []string
 	for m, err := range models {
 		if err != nil {
 			return err
@@ -28,9 +30,15 @@ func Models(w io.Writer, models iter.Seq2[*pb.Model, error]) error {
 			formula = append(formula[:57], []rune("...")...)
 		}
 		rows = append(rows, []string{m.ModelId, humanize.Comma(m.Rows), humanize.Comma(m.Groups), m.UpdateTime.AsTime().Format(time.RFC3339), string(formula)})
+		if len(m.Gaps) > 0 {
+			gapped = append(gapped, m.ModelId)
+		}
 	}
 	var p page
 	p.table("lrrl", rows)
+	for _, id := range gapped {
+		p.line("Model %q has gaps in its logs; 'gramian models %[1]s' lists them.", id)
+	}
 	return p.writeTo(w)
 }
 
@@ -66,6 +74,9 @@ func Model(w io.Writer, m *pb.Model) error {
 	add("Stored", Count(m.Groups, "group")+", "+Count(m.Parts, "part")+", "+humanize.IBytes(uint64(m.Bytes)))
 	for _, source := range slices.Sorted(maps.Keys(m.Positions)) {
 		add("Position", source+" at "+strconv.FormatInt(m.Positions[source], 10))
+	}
+	for _, gap := range m.Gaps {
+		add("Gap", fmt.Sprintf("%s lacks offsets %d to %d", gap.Source, gap.First, gap.End))
 	}
 	add("Version", strconv.FormatInt(m.Version, 10))
 	add("UID", m.Uid)

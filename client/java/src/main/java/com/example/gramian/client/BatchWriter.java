@@ -50,7 +50,10 @@ public final class BatchWriter implements AutoCloseable {
       return this;
     }
 
-    /** Sets the uid that the model must have. Default: that of the first acknowledgement. */
+    /**
+     * Sets the uid that the model must have. Default: that of the first acknowledgement. Only with it may
+     * a log skip ahead after the model has been replaced or rolled back.
+     */
     public Builder uid(String uid) {
       settings.setUid(uid);
       return this;
@@ -122,7 +125,7 @@ public final class BatchWriter implements AutoCloseable {
    */
   public void write(Data data) {
     data.cut(messageBytes)
-        .forEach(piece -> enqueue(data, piece, PartialFitRequest.newBuilder().setBatchId(UUID.randomUUID().toString())));
+        .forEach(piece -> enqueue(piece, PartialFitRequest.newBuilder().setBatchId(UUID.randomUUID().toString())));
   }
 
   /** Queues data as one batch, never cut, that counts once across restarts of the caller too. */
@@ -130,12 +133,12 @@ public final class BatchWriter implements AutoCloseable {
     if (batchId.isEmpty()) {
       throw new IllegalArgumentException("the batch id is empty, so a resend would count twice");
     }
-    enqueue(data, data.whole(), PartialFitRequest.newBuilder().setBatchId(batchId));
+    enqueue(data.whole(), PartialFitRequest.newBuilder().setBatchId(batchId));
   }
 
   /** Queues data as one batch, never cut, at its position in a log. */
   public void writeBatch(Data data, Position position) {
-    enqueue(data, data.whole(), PartialFitRequest.newBuilder().setPosition(position));
+    enqueue(data.whole(), PartialFitRequest.newBuilder().setPosition(position));
   }
 
   /** Waits until everything written so far is acknowledged. */
@@ -156,16 +159,13 @@ public final class BatchWriter implements AutoCloseable {
     }
   }
 
-  private void enqueue(Data data, Data.Piece piece, PartialFitRequest.Builder key) {
+  private void enqueue(Data.Piece piece, PartialFitRequest.Builder key) {
     PartialFitRequest request = key.setTable(piece.table()).build();
     int bytes = request.getSerializedSize();
     synchronized (lock) {
       await(() -> pending() == 0 || pending() < window && pendingBytes + bytes <= windowBytes);
       if (closing) {
         throw new IllegalStateException("the writer is closed");
-      }
-      if (written == 0 && settings.hasSpec()) {
-        settings.setSpec(data.describe(settings.getSpec()));
       }
       unsent.add(new Batch(request, piece.start()));
       written++;
@@ -283,7 +283,9 @@ public final class BatchWriter implements AutoCloseable {
       synchronized (lock) {
         pendingBytes -= sent.remove().request().getSerializedSize();
         acknowledged++;
-        settings.setUid(ack.getUid());
+        if (settings.getUid().isEmpty()) {
+          settings.setUid(ack.getUid()).setResumed(true);
+        }
         outage.end();
         lock.notifyAll();
       }

@@ -1,6 +1,5 @@
 package com.example.gramian.client;
 
-import com.example.gramian.v1.ModelSpec;
 import com.example.gramian.v1.Table;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -110,15 +109,6 @@ public final class Data {
 
   boolean fitsOneMessage(int messageBytes) {
     return end(0, messageBytes) == rows;
-  }
-
-  /** Returns the spec, saying whether its time column holds dates. */
-  ModelSpec describe(ModelSpec spec) {
-    Series time = columns.get(spec.getTime().getColumn());
-    if (time != null && time.datetime()) {
-      return spec.toBuilder().setTime(spec.getTime().toBuilder().setEpochSeconds(true)).build();
-    }
-    return spec;
   }
 
   private Data add(String name, Series series) {

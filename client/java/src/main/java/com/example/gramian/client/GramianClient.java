@@ -146,9 +146,6 @@ public final class GramianClient implements AutoCloseable {
   public FitResponse fit(FitRequest settings, Data data) {
     requireNoTable(settings.hasTable());
     FitRequest.Builder request = settings.toBuilder();
-    if (settings.hasSpec()) {
-      request.setSpec(data.describe(settings.getSpec()));
-    }
     if (!settings.getModelId().isEmpty() && settings.getBatchId().isEmpty() && !settings.hasPosition()) {
       request.setBatchId(UUID.randomUUID().toString());
     }
@@ -222,8 +219,14 @@ public final class GramianClient implements AutoCloseable {
     }
   }
 
-  /** Copies a model with its batch ids and positions: a snapshot, a promotion or a rollback. It is not retried. */
+  /**
+   * Copies a model with its batch ids and positions: a snapshot, a promotion or a rollback. It is retried
+   * only with the uid or the version of the model to replace.
+   */
   public CopyModelResponse copy(CopyModelRequest request) {
+    if (!request.getUid().isEmpty() || request.getVersion() != 0) {
+      return retry(() -> stub().copyModel(request), message -> 0);
+    }
     try {
       return stub().copyModel(request);
     } catch (StatusRuntimeException e) {
@@ -277,7 +280,7 @@ public final class GramianClient implements AutoCloseable {
     }
   }
 
-  /** Makes a call that reads, or that a batch id makes safe to repeat. */
+  /** Makes a call that reads, or that its batch id, uid or version makes safe to repeat. */
   private <T> T retry(Supplier<T> attempt, IntUnaryOperator start) {
     Outage outage = new Outage(channel, retryFor);
     while (true) {

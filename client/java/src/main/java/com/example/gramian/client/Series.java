@@ -15,10 +15,6 @@ sealed interface Series {
 
   void encode(Column.Builder column, int start, int end);
 
-  default boolean datetime() {
-    return false;
-  }
-
   record Numbers(double[] values, boolean datetime) implements Series {
     @Override
     public int rows() {

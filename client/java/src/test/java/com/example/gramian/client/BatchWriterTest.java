@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 
+import com.example.gramian.v1.CopyModelRequest;
 import com.example.gramian.v1.FitRequest;
 import com.example.gramian.v1.IfExists;
 import com.example.gramian.v1.Position;
@@ -130,6 +131,34 @@ class BatchWriterTest extends WithServer {
       }
     }
     assertEquals(35, model(direct).getRows());
+  }
+
+  private static void writeAt(BatchWriter writer, String source, long first) {
+    writer.writeBatch(line(10), Position.newBuilder().setSource(source).setFirst(first).setEnd(first + 10).build());
+    writer.flush();
+  }
+
+  @Test
+  void aWriterLearnsOfARollbackThoughItHasReconnected() throws Exception {
+    try (BatchWriter writer = writer(address).open()) {
+      writeAt(writer, "a", 0);
+      direct.copy(CopyModelRequest.newBuilder().setModelId("saved").setSourceId("line").build());
+      writeAt(writer, "b", 0);
+    }
+    var rollback = CopyModelRequest.newBuilder().setModelId("line").setSourceId("saved");
+    rollback.setIfExists(IfExists.IF_EXISTS_REPLACE).setUid(model(direct).getUid());
+    String uid = direct.copy(rollback.build()).getModel().getUid();
+    try (Relay relay = new Relay(address)) {
+      BatchWriter unaware = writer(relay.address()).open();
+      writeAt(unaware, "a", 10);
+      relay.cut();
+      assertEquals("POSITION_SKIPS", assertThrows(GramianException.class, () -> writeAt(unaware, "b", 10)).reason());
+    }
+    try (BatchWriter informed = writer(address).uid(uid).open()) {
+      writeAt(informed, "b", 10);
+    }
+    assertEquals("MODEL_REPLACED", assertThrows(GramianException.class, () -> direct.copy(rollback.build())).reason());
+    assertEquals(30, model(direct).getRows());
   }
 
   @Test
