@@ -1,11 +1,10 @@
 """Words a fit's summaries as R's summary does, with all that the command line says."""
 
-import datetime
 import math
-import zoneinfo
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gramian._data._zones import moment
 from gramian._results._printing import Document, Grid, number
 from gramian._wire import optional
 from gramian.v1 import model_pb2, summary_pb2
@@ -180,10 +179,7 @@ def _covariance_matrix(s: summary_pb2.Summary) -> Document:
 
 def _time(value: float, clock: model_pb2.Time) -> str:
     if clock.epoch_seconds and abs(value) < 2**35:
-        moment = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC) + datetime.timedelta(seconds=value)
-        return moment.astimezone(zoneinfo.ZoneInfo(clock.zone) if clock.zone else datetime.UTC).strftime(
-            "%Y-%m-%d %H:%M:%S %Z"
-        )
+        return moment(value, clock.zone).strftime("%Y-%m-%d %H:%M:%S %Z")
     return number(value, 15)
 
 
