@@ -191,3 +191,22 @@ func TestLassoCVTakesTheBestOfItsPath(t *testing.T) {
 		}
 	}
 }
+
+// The signal is strong, so the best penalty is a faint one, and its fit is near that of least squares.
+func TestAChosenPenaltyReachesTheSignalAtAnyScale(t *testing.T) {
+	const n = 200
+	for _, scales := range [][3]float64{{1, 1, 6e4}, {1, 1, 1e12}, {1, 1e7, 1}, {1e-9, 1, 1}, {1e6, 1e-6, 1e-8}} {
+		rng := seeded(2)
+		x, z := generate(n, func(int) float64 { return rng.NormFloat64() }), generate(n, func(int) float64 { return rng.NormFloat64() })
+		y := generate(n, func(i int) float64 { return x[i] + rng.NormFloat64()/3 })
+		for j, values := range [][]float64{x, z, y} {
+			floats.Scale(scales[j], values)
+		}
+		table := solver.Table{numbers("x", x...), numbers("z", z...), numbers("y", y...), numbers("fold", generate(n, func(i int) float64 { return float64(i % 5) })...)}
+		spec := solver.Spec{Formula: "y ~ x + z", PartitionBy: "fold"}
+		want := fitted(t, spec, table, solver.Options{}).Summary().RSquared
+		for i, o := range []solver.Options{{LassoCV: true}, {LassoCV: true, L1Ratio: new(0.5)}, {LassoCV: true, L1Ratio: new(0.5), Standardize: true}, {RidgeGCV: true}} {
+			near(t, fmt.Sprint("options ", i, " at ", scales), []float64{fitted(t, spec, table, o).Summary().RSquared}, []float64{want}, 0.002)
+		}
+	}
+}

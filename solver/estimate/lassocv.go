@@ -1,7 +1,9 @@
 package estimate
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -19,7 +21,8 @@ type Tuner interface {
 
 // LassoCV is Lasso with the penalty that best predicts each partition label
 // from the others. As scikit-learn's LassoCV does, it tries 100, from the least
-// that leaves no slope down to a thousandth of that.
+// that leaves no slope down to a thousandth of that. It then goes on while the
+// penalty still holds the fit back, as it does when the scales lie far apart.
 type LassoCV struct{ L1Ratio float64 }
 
 // Traits implements Estimator.
@@ -44,21 +47,24 @@ func (l LassoCV) Tune(ctx context.Context, s *System, parts Selection) (Estimato
 	if parts.Labels < 2 {
 		return nil, design.Refuse(design.BadOptions, "lasso_cv needs at least 2 partition labels")
 	}
-	greatest := s.lassoProblem().greatestPenalty() / l.L1Ratio
-	if !(greatest > 0) {
-		return l, nil
+	penalties, err := l.penalties(ctx, s.lassoProblem())
+	if len(penalties) == 0 {
+		return l, err
 	}
-	penalties := floats.LogSpan(make([]float64, 100), greatest, greatest/1000)
 	squares := make([]float64, len(penalties))
-	err := s.eachFold(ctx, parts, func(training *System, held *sum.Sum, _ string) error {
+	err = s.eachFold(ctx, parts, func(training *System, held *sum.Sum, _ string) error {
 		problem := training.lassoProblem()
-		var start []dd.Float
+		var w []dd.Float
 		for i, penalty := range penalties {
-			w, err := problem.solve(ctx, Lasso{Penalty: penalty, L1Ratio: l.L1Ratio}, start)
+			var err error
+			w, err = problem.solve(ctx, Lasso{Penalty: penalty, L1Ratio: l.L1Ratio}, w)
+			if endsPath(i, err) {
+				penalties, squares = penalties[:i], squares[:i]
+				break
+			}
 			if err != nil {
 				return err
 			}
-			start = w
 			fold := &Estimate{System: training}
 			fold.Centred, _ = problem.coefficients(w)
 			squares[i] += fold.errorsOf(held, AbsorbedLevel{}).Squares
@@ -73,6 +79,48 @@ func (l LassoCV) Tune(ctx context.Context, s *System, parts Selection) (Estimato
 		chosen.path = append(chosen.path, PathPoint{penalty, squares[i] / s.Weight})
 	}
 	return chosen, nil
+}
+
+const (
+	shortestPath = 100 // penalties, over a factor of 1,000
+	longestPath  = 2000
+	// A path may end once its RSS is within this share of that of least squares or, if that is 0, of the TSS.
+	pathTolerance = 1e-3
+)
+
+// penalties returns the path, or none if no penalty leaves a slope.
+func (l LassoCV) penalties(ctx context.Context, problem lassoProblem) ([]float64, error) {
+	greatest := problem.greatestPenalty() / l.L1Ratio
+	if !(greatest > 0) {
+		return nil, nil
+	}
+	least := problem.residualSquares(problem.Factor.Solve(problem.ResponseProducts())).Hi
+	enough := least + pathTolerance*cmp.Or(least, problem.TSS.Hi)
+	var penalties []float64
+	var w []dd.Float
+	for i := range longestPath {
+		penalty := greatest * math.Pow(1000, -float64(i)/(shortestPath-1))
+		var err error
+		w, err = problem.solve(ctx, Lasso{Penalty: penalty, L1Ratio: l.L1Ratio}, w)
+		if endsPath(i, err) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		penalties = append(penalties, penalty)
+		centred, _ := problem.coefficients(w)
+		if len(penalties) >= shortestPath && problem.residualSquares(centred).Hi <= enough {
+			break
+		}
+	}
+	return penalties, nil
+}
+
+// endsPath reports whether the ith penalty is beyond the shortest path, and too faint to solve under.
+func endsPath(i int, err error) bool {
+	refusal, ok := errors.AsType[*design.Error](err)
+	return ok && refusal.Kind == design.NotConverged && i >= shortestPath
 }
 
 // greatestPenalty is the least under which the lasso has no slope.
