@@ -99,3 +99,18 @@ func TestAQuantileHoldsFewOfManyRows(t *testing.T) {
 		t.Errorf("it held %d bytes, over %.0f", most, allowed)
 	}
 }
+
+// Many levels stay sparse in the program. With a line for each, the fit is that of each level alone.
+func TestAQuantileOfManyLevelsIsThatOfEach(t *testing.T) {
+	for _, size := range []struct{ levels, rows int }{{150, 9}, {130, 301}} { // the second is fitted from a sample
+		n := size.levels * size.rows
+		table := append(lossPanel(1, n), texts("id", generate(n, func(i int) string { return fmt.Sprint(i % size.levels) })...))
+		loss := multipass.Quantile{Tau: 0.45}
+		got := must(fitted(t, solver.Spec{Formula: "y ~ id * z", Loss: loss}, table, solver.Options{}).Predict(t.Context(), table, solver.NoInterval)).Values
+		for _, id := range []int{0, 1, 77, size.levels - 1} {
+			alone := where(table, func(row int) bool { return row%size.levels == id })
+			want := must(fitted(t, solver.Spec{Formula: "y ~ z", Loss: loss}, alone, solver.Options{}).Predict(t.Context(), alone, solver.NoInterval)).Values
+			near(t, fmt.Sprint(size, id), generate(size.rows, func(i int) float64 { return got[i*size.levels+id] }), want, 1e-10)
+		}
+	}
+}

@@ -62,7 +62,13 @@ func (ps *panels) absorb() error {
 	if err := ps.fitEffects(); err != nil {
 		return err
 	}
-	err := ps.pass(cores.Count(), func(p *panel, t *tile) {
+	workers := ps.mostWorkers()
+	for _, p := range ps.all {
+		for len(p.within) < workers {
+			p.within = append(p.within, linalg.NewSymmetric(p.Gram.N))
+		}
+	}
+	err := ps.pass(workers, func(p *panel, t *tile) {
 		p.removeEffects(t)
 		var roots []float64
 		if t.block.weights != nil {
@@ -80,6 +86,7 @@ func (ps *panels) absorb() error {
 		for _, part := range p.within[1:] {
 			linalg.AddScaled(p.within[0].Data, dd.New(1), part.Data)
 		}
+		p.within = nil
 	}
 	return nil
 }
@@ -139,10 +146,7 @@ func (ps *panels) addUpTotals(workers int) error {
 }
 
 func (p *panel) solveEffects() error {
-	p.within = make([]linalg.Symmetric, cores.Count())
-	for i := range p.within {
-		p.within[i] = linalg.NewSymmetric(p.Gram.N)
-	}
+	p.within = []linalg.Symmetric{linalg.NewSymmetric(p.Gram.N)}
 	for k, e := range p.effects {
 		e.Totals = p.totals[k][0]
 		e.Totals.Finish(p.totals[k][1:]...)

@@ -1,6 +1,7 @@
 package multipass
 
 import (
+	"context"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -16,6 +17,7 @@ import (
 type scores struct {
 	residual    residual
 	clusterings []clustering
+	meat        linalg.Symmetric
 }
 
 // residual gives what multiplies the columns of a tile's ith row in its score.
@@ -24,15 +26,25 @@ type residual func(t *tile, i int) float64
 // clustering is one column's clusters, or the cells where two columns' cross.
 type clustering struct {
 	effects.Factor
-	count  int     // with the cells of one row, which go straight to meat
-	shares []share // by worker
+	count int     // with the cells of one row, which go straight to a meat
+	scale float64 // of its part in the meat
+
+	first, window int     // the clusters that the current pass adds up
+	shares        []share // by worker
 }
 
 // share is what one worker has added up.
 type share struct {
-	totals []float64 // by cluster
-	meat   linalg.Symmetric
+	totals []float64        // by cluster
+	alone  linalg.Symmetric // the meat of the cells of one row, if there are any
 }
+
+// The clusters' totals in one pass take about this much, less for a wide
+// design's matrices. More clusters take more passes.
+const (
+	mostTotalsBytes  = 128 << 20
+	leastTotalsBytes = 24 << 20
+)
 
 // addUpClusters gives each panel the meat of its cluster covariance.
 func (ps *panels) addUpClusters() error {
@@ -46,25 +58,46 @@ func (ps *panels) addUpClusters() error {
 	if err != nil {
 		return err
 	}
+	for more := true; more; {
+		if more, err = ps.addUpWindows(workers); err != nil {
+			return err
+		}
+	}
+	for _, p := range ps.all {
+		if !p.failed() {
+			p.found.Clusters = p.finishScores()
+		}
+	}
+	return nil
+}
+
+// addUpWindows makes a pass for each clustering's next clusters, and reports whether any has more.
+func (ps *panels) addUpWindows(workers int) (more bool, err error) {
 	err = ps.pass(workers, func(p *panel, t *tile) {
 		p.removeEffects(t)
 		for _, s := range p.scores {
-			s.ofTile(t, p.ScoreColumns())
+			s.ofTile(t)
 			for k := range s.clusterings {
-				s.clusterings[k].add(t)
+				s.clusterings[k].add(t, s.meat.N)
 			}
 		}
 	})
 	if err != nil {
-		return err
+		return false, err
 	}
 	var w worker
 	for _, p := range ps.all {
-		if !p.failed() {
-			p.found.Clusters = p.finishScores(&w)
+		for _, s := range p.scores {
+			for k := range s.clusterings {
+				c := &s.clusterings[k]
+				if err := c.finishWindow(ps.ctx, &w, s.meat); err != nil {
+					return false, err
+				}
+				more = more || c.first < c.Levels
+			}
 		}
 	}
-	return nil
+	return more, nil
 }
 
 func (ps *panels) startScores(p *panel, workers int) error {
@@ -75,31 +108,55 @@ func (ps *panels) startScores(p *panel, workers int) error {
 	if err != nil {
 		return p.fail(err)
 	}
-	var clusterings []clustering
-	for _, f := range p.clusters {
-		clusterings = append(clusterings, clustering{Factor: f.Factor, count: f.Levels})
-	}
 	if len(p.clusters) == 2 {
 		if err := ps.hold(8 * p.Rows); err != nil {
 			return err
 		}
-		cells, alone := effects.Cross(p.clusters[0].Factor, p.clusters[1].Factor)
-		clusterings = append(clusterings, clustering{Factor: cells, count: cells.Levels + alone})
 	}
+	clusterings, columns := p.clusterings(), p.ScoreColumns()
+	room := max(mostTotalsBytes-systemTriangles*p.triangleBytes(), leastTotalsBytes)
+	window := max(int(room)/(8*max(columns, 1)*workers*len(clusterings)*len(residuals)), 1)
 	for _, residual := range residuals {
-		s := scores{residual, slices.Clone(clusterings)}
+		s := scores{residual, slices.Clone(clusterings), linalg.NewSymmetric(columns)}
 		for k := range s.clusterings {
-			c, columns := &s.clusterings[k], p.ScoreColumns()
-			if err := ps.hold(8 * int64(workers*columns) * int64(c.Levels+columns)); err != nil {
+			c, aloneColumns := &s.clusterings[k], 0
+			c.window = min(window, c.Levels)
+			if c.count > c.Levels {
+				aloneColumns = columns
+			}
+			if err := ps.hold(8 * int64(workers*columns) * int64(c.window+aloneColumns)); err != nil {
 				return err
 			}
 			for range workers {
-				c.shares = append(c.shares, share{make([]float64, c.Levels*columns), linalg.NewSymmetric(columns)})
+				c.shares = append(c.shares, share{make([]float64, c.window*columns), linalg.NewSymmetric(aloneColumns)})
 			}
 		}
 		p.scores = append(p.scores, s)
 	}
 	return nil
+}
+
+// clusterings returns each column's and, of two, their cells.
+func (p *panel) clusterings() (all []clustering) {
+	fewest := p.clusters[0].Levels
+	for _, f := range p.clusters {
+		all = append(all, clustering{Factor: f.Factor, count: f.Levels, scale: 1})
+		fewest = min(fewest, f.Levels)
+	}
+	if len(p.clusters) == 2 {
+		cells, alone := effects.Cross(p.clusters[0].Factor, p.clusters[1].Factor)
+		// Both columns have counted the products within a cell.
+		all = append(all, clustering{Factor: cells, count: cells.Levels + alone, scale: -1})
+	}
+	for k := range all {
+		// fixest scales every part by the fewest clusters, and sandwich each by its own.
+		clusters := float64(fewest)
+		if p.found.Loss != nil {
+			clusters = float64(all[k].count)
+		}
+		all[k].scale *= clusters / max(clusters-1, 1)
+	}
+	return all
 }
 
 // residuals returns that of each of the fit's equations.
@@ -135,8 +192,8 @@ func (p *panel) leastSquares() (*estimate.Estimate, error) {
 }
 
 // ofTile finds the rows' scores in their first columns.
-func (s scores) ofTile(t *tile, columns int) {
-	rows := t.to - t.from
+func (s scores) ofTile(t *tile) {
+	rows, columns := t.to-t.from, s.meat.N
 	t.scaled = slices.Grow(t.scaled[:0], rows*columns)[:rows*columns]
 	for i := range rows {
 		multiplier, score := t.block.weight(t.from+i)*s.residual(t, i), t.scaled[i*columns:][:columns]
@@ -147,10 +204,9 @@ func (s scores) ofTile(t *tile, columns int) {
 }
 
 // add takes a tile's scores.
-func (c *clustering) add(t *tile) {
+func (c *clustering) add(t *tile, columns int) {
 	own, codes := c.shares[t.index], t.codes(c.Factor)
-	columns := own.meat.N
-	if c.count == c.Levels {
+	if c.window == c.count {
 		effects.Prefetch(own.totals, codes, columns)
 	}
 	t.alone = t.alone[:0]
@@ -160,49 +216,50 @@ func (c *clustering) add(t *tile) {
 			t.alone = append(t.alone, score...)
 			continue
 		}
-		total := own.totals[int(code)*columns:][:columns]
-		for j, x := range score {
-			total[j] += x
+		if place := int(code) - c.first; place >= 0 && place < c.window {
+			total := own.totals[place*columns:][:columns]
+			for j, x := range score {
+				total[j] += x
+			}
 		}
 	}
-	if len(t.alone) > 0 {
-		t.addProducts(own.meat, t.alone, nil)
+	if len(t.alone) > 0 && own.alone.N > 0 {
+		t.addProducts(own.alone, t.alone, nil)
 	}
 }
 
-// meat returns the products of each cluster's total score with itself, added up.
-func (c *clustering) meat(w *worker) linalg.Symmetric {
-	all := c.shares[0]
-	for _, other := range c.shares[1:] {
-		floats.Add(all.totals, other.totals)
-		linalg.AddScaled(all.meat.Data, dd.New(1), other.meat.Data)
+// finishWindow adds to a meat the products of each cluster's total score with itself, and moves on.
+func (c *clustering) finishWindow(ctx context.Context, w *worker, meat linalg.Symmetric) error {
+	all := c.shares[0].totals
+	for i := range c.shares {
+		linalg.AddScaled(meat.Data, dd.New(c.scale), c.shares[i].alone.Data)
+		c.shares[i].alone = linalg.Symmetric{} // so that later passes leave those cells out
+		if i > 0 {
+			floats.Add(all, c.shares[i].totals)
+			clear(c.shares[i].totals)
+		}
 	}
-	for totals := range slices.Chunk(all.totals, max(tileRows*all.meat.N, 1)) {
-		w.addProducts(all.meat, totals, nil)
+	w.products.Reset(meat.N)
+	for totals := range slices.Chunk(all[:c.window*meat.N], max(tileRows*meat.N, 1)) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		w.addProducts(w.products, totals, nil)
 	}
-	return all.meat
+	linalg.AddScaled(meat.Data, dd.New(c.scale), w.products.Data)
+	clear(all)
+	c.first += c.window
+	c.window = min(c.window, c.Levels-c.first)
+	return nil
 }
 
-func (p *panel) finishScores(w *worker) *infer.ClusterMeat {
+func (p *panel) finishScores() *infer.ClusterMeat {
 	found := &infer.ClusterMeat{}
 	for _, f := range p.clusters {
 		found.Counts = append(found.Counts, f.Levels)
 	}
 	for _, s := range p.scores {
-		meat := linalg.NewSymmetric(p.ScoreColumns())
-		for k, c := range s.clusterings {
-			// fixest scales every part by the fewest clusters, and sandwich each by its own.
-			clusters := float64(slices.Min(found.Counts))
-			if p.found.Loss != nil {
-				clusters = float64(c.count)
-			}
-			scale := clusters / max(clusters-1, 1)
-			if k == 2 {
-				scale = -scale // both columns have counted the products within a cell
-			}
-			linalg.AddScaled(meat.Data, dd.New(scale), c.meat(w).Data)
-		}
-		found.Matrices = append(found.Matrices, meat)
+		found.Matrices = append(found.Matrices, s.meat)
 	}
 	for _, f := range p.factors[:len(p.effects)] {
 		if !slices.ContainsFunc(p.clusters, func(c *factor) bool { return c == f || f.NestedIn(c.Factor) }) {

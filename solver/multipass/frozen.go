@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
@@ -15,7 +14,12 @@ import (
 // effects and its clusters. Some groups at a time share their passes.
 func attachFrozen(ctx context.Context, d *design.Design, rows Rows, parts sum.Parts, o infer.Options) error {
 	byGroup := parts.Groups()
-	keys := slices.Sorted(maps.Keys(byGroup))
+	return eachCohort(ctx, d, rows, byGroup, func(keys []string, rows Rows) error {
+		return attachFrozenTo(ctx, d, rows, keys, byGroup, o)
+	})
+}
+
+func attachFrozenTo(ctx context.Context, d *design.Design, rows Rows, keys []string, byGroup map[string]sum.Parts, o infer.Options) error {
 	for len(keys) > 0 {
 		groups, bytes := map[string]*group{}, int64(0)
 		for ; len(keys) > 0 && bytes < passBytes; keys = keys[1:] {
@@ -34,7 +38,7 @@ func attachFrozen(ctx context.Context, d *design.Design, rows Rows, parts sum.Pa
 		}
 		var found int
 		for key := range groups {
-			found += len(parts[design.PartKey{Group: key}].Findings().Data)
+			found += len(byGroup[key][design.PartKey{Group: key}].Findings().Data)
 		}
 		if err := sum.Meter(ctx, int64(found)); err != nil {
 			return err

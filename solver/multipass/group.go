@@ -58,7 +58,7 @@ func newGroup(ctx context.Context, d *design.Design, parts sum.Parts, o infer.Op
 const systemTriangles = 3
 
 // triangleBytes is the size of a triangle of double-doubles for all the columns.
-func (g *group) triangleBytes() int64 { return 9 * int64(g.Gram.N) * int64(g.Gram.N) }
+func (g *group) triangleBytes() int64 { return 17 * int64(g.Gram.N) * int64(g.Gram.N) / 2 }
 
 // forgetBasis lets go of most of the plain factor, for a fit that solves only other systems.
 func (g *group) forgetBasis() { g.Factor = g.Factor.Relations() }

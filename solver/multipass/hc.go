@@ -3,8 +3,6 @@ package multipass
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
@@ -19,7 +17,12 @@ const passBytes = 64 << 20
 func attachMeats(ctx context.Context, d *design.Design, rows Rows, parts sum.Parts, o infer.Options) error {
 	o.CrossValidate, o.Contrasts, o.Tests = false, nil, nil
 	groups := parts.Groups()
-	keys := slices.Sorted(maps.Keys(groups))
+	return eachCohort(ctx, d, rows, groups, func(keys []string, rows Rows) error {
+		return attachMeatsTo(ctx, d, rows, keys, groups, o)
+	})
+}
+
+func attachMeatsTo(ctx context.Context, d *design.Design, rows Rows, keys []string, groups map[string]sum.Parts, o infer.Options) error {
 	for len(keys) > 0 {
 		fits, bytes := infer.Fits{}, int64(0)
 		for ; len(keys) > 0 && bytes < passBytes; keys = keys[1:] {

@@ -81,7 +81,7 @@ func fitPanels(ctx context.Context, d *design.Design, rows Rows, groups map[stri
 func (g *group) panelBytes() int64 {
 	triangles := int64(systemTriangles + 1)
 	if g.Model.Absorbs() {
-		triangles += 1 + int64(cores.Count())
+		triangles++ // for what the effects leave
 	}
 	return triangles*g.triangleBytes() + 4*g.Rows
 }
@@ -111,6 +111,7 @@ func (ps *panels) add(key string, g *group) error {
 	if err := ps.hold(g.Rows * int64(rowBytes)); err != nil {
 		return err
 	}
+	g.forgetBasis()
 	p := &panel{group: g}
 	if weighted {
 		p.weights = make([]float64, g.Rows)
@@ -214,5 +215,14 @@ func (ps *panels) workers(levels func(*panel) int) int {
 	for _, p := range ps.all {
 		rows, total = rows+p.Rows, total+int64(levels(p))
 	}
-	return int(max(1, min(rows/(4*total+1), int64(cores.Count()))))
+	return int(max(1, min(rows/(4*total+1), int64(ps.mostWorkers()))))
+}
+
+// mostWorkers bounds those of a pass in which each may hold a triangle for every panel.
+func (ps *panels) mostWorkers() int {
+	bytes := int64(1)
+	for _, p := range ps.all {
+		bytes += p.triangleBytes()
+	}
+	return int(max(1, min(2*passBytes/bytes, int64(cores.Count()))))
 }

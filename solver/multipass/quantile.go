@@ -4,15 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/simplex"
 )
 
 // Quantile fits the response's Tau quantile, as R's quantreg::rq does: an exact
@@ -36,7 +37,8 @@ func (q Quantile) check(o infer.Options) error {
 }
 
 func (Quantile) bytes(g *group) int64 {
-	return 16*g.triangleBytes() + g.sampleBytes() + 8*int64(2*len(g.Columns)+11)*min(g.Rows, fewRows)
+	dense := g.Factor.Rank() - len(g.sparseColumns())
+	return 2*systemTriangles*g.triangleBytes() + g.sampleBytes() + simplex.RowBytes(dense)*min(g.Rows, fewRows)
 }
 
 func (q Quantile) fit(g *group) (*infer.LossFit, error) {
@@ -58,29 +60,34 @@ func (q Quantile) covariance(g *group, w []dd.Float) ([]float64, error) {
 		return nil, err
 	}
 	spread := min(stat.StdDev(residuals.Values, residuals.Weights), (quantileOf(residuals, g.N, 0.75)-quantileOf(residuals, g.N, 0.25))/1.34)
-	if !(spread > 1000*g.noise(g.System, w)/math.Sqrt(g.N)*g.Weight/g.N) {
+	if g.Factor.Rank() == 0 || !(spread > 1000*g.noise(g.System, w)/math.Sqrt(g.N)*g.Weight/g.N) {
 		return nil, nil
 	}
 	bandwidth := q.bandwidth(g.N) * spread
-	weighed := func(density func(u float64) float64) (*estimate.System, error) {
-		return g.reweigh(func(b *block) {
+	weighed := func(density func(u float64) float64) (*mat.SymDense, error) {
+		total, err := g.resum(1, func(b *block) {
 			for i, r := range b.residuals(coefficients) {
 				precision := g.precision(b, i)
 				b.workingWeights[i], b.workingResponse[i] = b.weight(i)*precision*max(density(r*precision/bandwidth), leastWeight), 0
 			}
 		})
+		if err != nil {
+			return nil, err
+		}
+		return g.GramOf(total).GramOf(g.ctx, g.Factor.Basis)
 	}
 	bread, err := weighed(distuv.UnitNormal.Prob)
 	if err != nil {
 		return nil, err
 	}
-	meat := g.System
+	var meat mat.Matrix = mat.NewDiagDense(g.Factor.Rank(), slices.Repeat([]float64{1}, g.Factor.Rank()))
 	if g.Design.Spec().Weights != "" && !g.frequency() {
 		if meat, err = weighed(func(float64) float64 { return 1 }); err != nil {
 			return nil, err
 		}
 	}
-	return g.sandwich(bread, meat, q.Parameter()*(1-q.Parameter())*bandwidth*bandwidth)
+	g.forgetBasis()
+	return sandwich(bread, meat, q.Parameter()*(1-q.Parameter())*bandwidth*bandwidth), nil
 }
 
 // bandwidth is Hall and Sheather's, for residuals of spread 1.
@@ -94,29 +101,16 @@ func (q Quantile) bandwidth(n float64) float64 {
 	return normal.Quantile(tau+h) - normal.Quantile(tau-h)
 }
 
-// sandwich returns scale·bread⁻¹·meat·bread⁻¹ in the basis of the plain factor,
-// by rows, or nil if the bread is singular.
-func (g *group) sandwich(bread, meat *estimate.System, scale float64) ([]float64, error) {
-	if g.Factor.Rank() == 0 || bread.Factor.Rank() < g.Factor.Rank() {
-		return nil, nil
-	}
-	b, err := bread.Gram.GramOf(g.ctx, g.Factor.Basis)
-	if err != nil {
-		return nil, err
-	}
+// sandwich returns scale·bread⁻¹·meat·bread⁻¹ by rows, or nil if the bread is singular. It overwrites the bread.
+func sandwich(bread *mat.SymDense, meat mat.Matrix, scale float64) []float64 {
 	var factor mat.Cholesky
-	var inverse mat.SymDense
-	if invertible := factor.Factorize(b) && factor.InverseTo(&inverse) == nil; !invertible {
-		return nil, nil
+	if invertible := factor.Factorize(bread) && factor.InverseTo(bread) == nil; !invertible {
+		return nil
 	}
-	covariance := mat.DenseCopyOf(&inverse)
-	if meat != bread {
-		m, err := meat.Gram.GramOf(g.ctx, g.Factor.Basis)
-		if err != nil {
-			return nil, err
-		}
-		covariance.Product(&inverse, m, &inverse)
-	}
-	covariance.Scale(scale, covariance)
-	return covariance.RawMatrix().Data, nil
+	inverse := mat.DenseCopyOf(bread)
+	var half, covariance mat.Dense
+	half.Mul(inverse, mat.DenseCopyOf(meat))
+	covariance.Mul(&half, inverse)
+	covariance.Scale(scale, &covariance)
+	return covariance.RawMatrix().Data
 }

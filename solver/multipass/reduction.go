@@ -8,7 +8,6 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/simplex"
 	"example.com/gramian/solver/sum"
 )
@@ -22,6 +21,7 @@ const fewRows = 8192
 // that none of them has changed sides, or brings in those that have.
 type reduction struct {
 	*group
+	axes       *axes
 	tau        float64
 	sampleRows float64
 	probes     [][]float64 // random combinations of the columns, each of length about √rank
@@ -40,16 +40,16 @@ func newReduction(g *group, tau float64) *reduction {
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 3 {
-		coordinates := make([]float64, g.Factor.Rank())
+		coordinates := make([]dd.Float, g.Factor.Rank())
 		for k := range coordinates {
-			coordinates[k] = random.NormFloat64()
+			coordinates[k].Hi = random.NormFloat64()
 		}
-		r.probes = append(r.probes, r.direction(coordinates))
+		r.probes = append(r.probes, rounded(g.Factor.Combine(coordinates, len(g.Columns))))
 	}
 	return r
 }
 
-// direction returns the combination of the columns that has these coordinates in the plain factor's basis.
+// direction returns the combination of the columns that has these coordinates along the axes.
 func (r *reduction) direction(coordinates []float64) []float64 {
 	wide := make([]dd.Float, len(coordinates))
 	for k, x := range coordinates {
@@ -81,11 +81,14 @@ func (r *reduction) solve() (_ []dd.Float, err error) {
 	if r.Factor.Rank() == 0 {
 		return make([]dd.Float, len(r.Columns)), nil
 	}
+	if r.axes, err = r.newAxes(); err != nil {
+		return nil, err
+	}
 	sampled, leverages, err := r.drawSample()
 	if err != nil {
 		return nil, err
 	}
-	at, err := r.optimise(sampled, r.Factor.Project(r.ResponseProducts()))
+	at, err := r.optimise(sampled, r.startAlong(r.axes))
 	if err != nil || r.probes == nil {
 		return r.coefficients(at.Coefficients), err
 	}
@@ -113,7 +116,7 @@ func (r *reduction) solve() (_ []dd.Float, err error) {
 }
 
 func (r *reduction) coefficients(coordinates []dd.Float) []dd.Float {
-	return r.Factor.Combine(coordinates, len(r.Columns))
+	return r.axes.combine(coordinates, len(r.Columns))
 }
 
 // optimise finds the program unbounded if the rows that are left out pull the fit away without end.
@@ -129,32 +132,31 @@ func (r *reduction) optimise(p *simplex.Program, start []dd.Float) (simplex.Solu
 	return solution, err
 }
 
-// gather makes a pass that builds a program, in the basis of the plain factor.
+// gather makes a pass that builds a program, along the axes.
 // choose gives each row its weight in it, or 0 to leave it out.
 func (r *reduction) gather(choose func(b *block, weights []float64), chosen func(b *block, row int)) (*simplex.Program, error) {
-	rank := r.Factor.Rank()
-	p := simplex.NewProgram(r.tau, rank)
+	dense := len(r.axes.dense)
+	p := simplex.NewProgram(r.tau, len(r.axes.sparse), dense)
 	var refused error
 	err := r.visit(1, func(b *block) {
 		weights := b.floats()
 		choose(b, weights)
 		var rows []dd.Float
+		var entries [][]simplex.Entry
 		x := make([]dd.Float, len(r.Columns))
 		for i, weight := range weights {
 			if weight > 0 {
 				b.Row(x, i)
-				for _, unit := range r.Factor.Basis {
-					rows = append(rows, kernel.Dot(unit, x[:len(unit)]))
-				}
+				rows, entries = r.axes.appendDense(rows, x), append(entries, r.axes.entries(x))
 			}
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		for i, weight := range weights {
 			if weight > 0 && refused == nil {
-				p.Add(rows[:rank], b.target[i]-b.centre, weight)
+				p.Add(entries[0], rows[:dense], b.target[i]-b.centre, weight)
 				chosen(b, i)
-				rows = rows[rank:]
+				rows, entries = rows[dense:], entries[1:]
 			}
 		}
 		// The fit has 8 bytes a row for residuals, which it takes only after the last program.
@@ -197,7 +199,8 @@ func (r *reduction) reduce(near *band) (*simplex.Program, error) {
 	p, err := r.gather(func(b *block, weights []float64) {
 		pulls := near.sides(b)
 		for i, side := range pulls {
-			switch weights[i] = 0; {
+			weights[i] = 0
+			switch {
 			case side > 0:
 				pulls[i] = b.weight(i) * r.tau
 			case side < 0:
@@ -215,7 +218,10 @@ func (r *reduction) reduce(near *band) (*simplex.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Factor.Whiten(p.Gradient, gradient)
+	for _, e := range r.axes.entries(gradient) {
+		p.Gradient[e.Column] = e.Value
+	}
+	copy(p.Gradient[len(r.axes.sparse):], rounded(r.axes.appendDense(nil, gradient)))
 	return p, nil
 }
 

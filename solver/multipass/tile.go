@@ -17,6 +17,7 @@ type worker struct {
 	scaled, alone []float64 // its scores, and those of them that are in no cluster
 	turned        []float64
 	columns       []kernel.Column
+	products      linalg.Symmetric
 	kernel        kernel.Workspace
 }
 

@@ -17,6 +17,7 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/sum"
 )
 
@@ -186,6 +187,9 @@ func (src *source) readSlice(r *export.Reader, sliceBytes int64) (s slice, err e
 		}
 		sum, err := sum.Unmarshal(src.def.Design, p.Sum)
 		if err != nil {
+			return s, err
+		}
+		if err := infer.KeepLevelOrders(sum); err != nil {
 			return s, err
 		}
 		s.parts[design.PartKey(p.PartKey)] = sum

@@ -8,9 +8,9 @@ import (
 )
 
 func TestAProgramIsUnboundedOnlyWhereItsRowsCannotHoldTheGradient(t *testing.T) {
-	p := simplex.NewProgram(0.5, 2)
+	p := simplex.NewProgram(0.5, 0, 2)
 	for _, y := range []float64{3, 1, 2, 5, 4} {
-		p.Add([]dd.Float{{Hi: 1}, {}}, y, 1)
+		p.Add(nil, []dd.Float{{Hi: 1}, {}}, y, 1)
 	}
 	s, err := p.Solve(t.Context(), []dd.Float{{}, {Hi: 7}})
 	if err != nil || s.Unbounded || s.Coefficients[0].Hi != 3 || s.Coefficients[1].Hi != 7 {

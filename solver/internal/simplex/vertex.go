@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/order"
 )
@@ -49,10 +48,9 @@ const (
 	nudge, flat = 1e-7, 1e-10
 )
 
-const refreshEvery = 64
-
 // descend steps to an optimum.
 func (v *vertex) descend(ctx context.Context) (s Solution, err error) {
+	refreshEvery := max(64, v.sparse) // with sparse columns, a refresh costs as much as that many steps
 	for stale := refreshEvery; s.Steps < 1000*(len(v.start)+10); s.Steps++ {
 		if err := ctx.Err(); err != nil {
 			return s, err
@@ -96,23 +94,23 @@ func newVertex(p *Program, start Solution) *vertex {
 // refresh works everything out from the basis.
 func (v *vertex) refresh() error {
 	p := len(v.basis)
-	rows, y, jitter := make([][]dd.Float, p), slices.Clone(v.start), make([]float64, p)
+	rows, y, jitter := mat.NewDense(p, p, nil), slices.Clone(v.start), make([]float64, p)
 	for k, i := range v.basis {
-		rows[k] = make([]dd.Float, p)
 		if i < 0 {
-			rows[k][k] = dd.New(1)
+			rows.Set(k, k, 1)
 			continue
 		}
-		v.row(rows[k], i)
+		v.addRow(rows.RawRowView(k), 1, i)
 		y[k], jitter[k] = dd.New(v.y[i]), v.jitter[i]
 	}
 	var factor mat.LU
-	factor.Factorize(mat.NewDense(p, p, linalg.Rounded(slices.Concat(rows...), p*p)))
+	v.inverse = nil
+	factor.Factorize(rows)
 	v.inverse = &mat.Dense{}
 	if err := factor.SolveTo(v.inverse, true, mat.NewDiagDense(p, slices.Repeat([]float64{1}, p))); err != nil {
 		return err
 	}
-	v.b, v.tilt = v.through(rows, y), make([]float64, p)
+	v.b, v.tilt = v.through(y), make([]float64, p)
 	for k, x := range jitter {
 		floats.AddScaled(v.tilt, x, v.inverse.RawRowView(k))
 	}
@@ -124,18 +122,24 @@ func (v *vertex) refresh() error {
 		v.pulls[i] = v.pull(i)
 	}
 	v.gradient = slices.Clone(v.Gradient)
-	for k, column := range v.columns {
-		v.gradient[k] += floats.Dot(v.pulls, column) + nudge*v.unit/(float64(k)+math.Pi)
+	for k := range v.gradient {
+		v.gradient[k] += nudge * v.unit / (float64(k) + math.Pi)
 	}
+	v.addRows(v.gradient, v.pulls)
 	return nil
 }
 
 // through returns the fit of the basis's rows, by iterative refinement.
-func (v *vertex) through(rows [][]dd.Float, y []dd.Float) []dd.Float {
+func (v *vertex) through(y []dd.Float) []dd.Float {
 	b, misses := make([]dd.Float, len(y)), make([]float64, len(y))
+	x := make([]dd.Float, len(v.columns))
 	for range 4 {
-		for k, row := range rows {
-			misses[k] = y[k].Sub(kernel.Dot(row, b)).Hi
+		for k, i := range v.basis {
+			fitted := b[k]
+			if i >= 0 {
+				fitted = v.fitted(x, i, b)
+			}
+			misses[k] = y[k].Sub(fitted).Hi
 		}
 		for k, miss := range misses {
 			for j, x := range v.inverse.RawRowView(k) {
@@ -207,6 +211,9 @@ func (v *vertex) steepest(except []int) (edge int, sign, descent float64) {
 		if i >= 0 {
 			gain -= cost * v.weights[i]
 		}
+		if gain <= 0 {
+			continue
+		}
 		if rate := gain / floats.Norm(direction, 2); rate > best && !slices.Contains(except, k) {
 			edge, sign, descent, best = k, way, gain, rate
 		}
@@ -232,17 +239,20 @@ func (v *vertex) follow(edge int, sign, descent float64) bool {
 	v.settle()
 	for i, before := range v.pulls {
 		if v.pulls[i] = v.pull(i); v.pulls[i] != before {
-			for k, column := range v.columns {
-				v.gradient[k] += (v.pulls[i] - before) * column[i]
-			}
+			v.addRow(v.gradient, v.pulls[i]-before, i)
 		}
 	}
 
-	x := linalg.Rounded(v.row(make([]dd.Float, len(direction)), entering), len(direction))
-	floats.Scale(1/floats.Dot(x, direction), direction)
+	x := make([]float64, len(direction))
+	v.addRow(x, 1, entering)
+	along := func(edge []float64) float64 {
+		return v.sparseDot(entering, edge) + floats.Dot(x[v.sparse:], edge[v.sparse:])
+	}
+	floats.Scale(1/along(direction), direction)
 	for k := range v.basis {
-		if other := v.inverse.RawRowView(k); k != edge {
-			floats.AddScaled(other, -floats.Dot(x, other), direction)
+		other := v.inverse.RawRowView(k)
+		if multiple := along(other); k != edge && multiple != 0 {
+			floats.AddScaled(other, -multiple, direction)
 		}
 	}
 	return true

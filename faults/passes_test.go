@@ -1,0 +1,129 @@
+//go:build faults && linux
+
+package faults
+
+import (
+	"bufio"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"strconv"
+	"testing"
+
+	"example.com/gramian/client"
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/limits"
+)
+
+// levelled has 10 rows for each id. The slope of x is 1, for y and for the log odds of hit.
+func levelled(levels int) *pb.Table {
+	rows, rng := 10*levels, rand.New(rand.NewPCG(1, 1))
+	x, y, hit := make([]float64, rows), make([]float64, rows), make([]bool, rows)
+	id, firm, day := make([]string, rows), make([]int64, rows), make([]int64, rows)
+	for i := range rows {
+		x[i] = rng.NormFloat64()
+		y[i] = x[i] + rng.NormFloat64()
+		hit[i] = rng.Float64() < 1/(1+math.Exp(-x[i]))
+		id[i], firm[i], day[i] = strconv.Itoa(i%levels), rng.Int64N(3000), rng.Int64N(50)
+	}
+	return client.Table(client.Numbers("x", x), client.Numbers("y", y), client.Bools("hit", hit),
+		client.Strings("id", id), client.Integers("firm", firm), client.Integers("day", day))
+}
+
+// fitAtTheLimit has as many coefficients as a model may, and is then refused one more.
+func fitAtTheLimit(t *testing.T, spec *pb.ModelSpec, slope float64) {
+	p, _ := serveWatched(t, newStore(t))
+	most := limits.Default().Columns
+	table := levelled(most - 1) // with x
+	response, err := p.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec, Table: table})
+	must(t, err)
+	coefficients := response.GetSummaries()[0].GetCoefficients()
+	x := coefficients[len(coefficients)-1]
+	if x.GetName() != "x" || !(math.Abs(x.GetEstimate()-slope) < 0.05) || !(x.GetStdError() > 0.005 && x.GetStdError() < 0.05) {
+		t.Errorf("want a slope of about %v, got %v", slope, x)
+	}
+	answer, err := p.Predict(t.Context(), &pb.PredictRequest{ModelId: "m", Table: client.Slice(table, 0, 100)})
+	must(t, err)
+	if len(answer.GetProblems()) > 0 {
+		t.Errorf("a fitted row has no prediction: %v", answer.GetProblems()[0])
+	}
+	_, err = p.Fit(t.Context(), &pb.FitRequest{Spec: spec, Table: levelled(most)})
+	must(t, refusedBy(limits.Columns, err))
+}
+
+// With 10 rows to a level, the logistic slope is biased upwards, and the
+// Poisson one is that of the log of the chance.
+const logisticSlope, poissonSlope = 1.17, 0.42
+
+func TestOtherLossesReachTheLimitOfColumns(t *testing.T) {
+	t.Run("Poisson", func(t *testing.T) {
+		fitAtTheLimit(t, &pb.ModelSpec{Formula: "hit ~ id + x", Loss: pb.Loss_LOSS_POISSON}, poissonSlope)
+	})
+	t.Run("Huber", func(t *testing.T) {
+		fitAtTheLimit(t, &pb.ModelSpec{Formula: "y ~ id + x", Loss: pb.Loss_LOSS_HUBER}, 1)
+	})
+}
+
+func TestCrowdsOfLevelsInFitsThatTakePasses(t *testing.T) {
+	logistic, robust := pb.Loss_LOSS_LOGISTIC, &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}
+	for name, spec := range map[string]*pb.ModelSpec{
+		"quantile":           {Formula: "y ~ id + x", Loss: pb.Loss_LOSS_QUANTILE},
+		"logistic":           {Formula: "hit ~ id + x", Loss: logistic},
+		"logistic HC1":       {Formula: "hit ~ id + x", Loss: logistic, Options: robust},
+		"logistic clusters":  {Formula: "hit ~ id + x", Loss: logistic, ClusterBy: []string{"firm"}},
+		"clusters":           {Formula: "y ~ id + x", ClusterBy: []string{"firm"}},
+		"two-way clusters":   {Formula: "y ~ id + x", ClusterBy: []string{"firm", "day"}},
+		"effect and cluster": {Formula: "y ~ id + x | day", ClusterBy: []string{"firm"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			slope := 1.0
+			if spec.GetLoss() == logistic {
+				slope = logisticSlope
+			}
+			fitAtTheLimit(t, spec, slope)
+		})
+	}
+}
+
+// passesToFit returns how often a logistic fit of each of so many groups goes over all the rows.
+func passesToFit(t *testing.T, groups int) (passes int) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	admin := free.Addr().String()
+	must(t, free.Close())
+	p, _ := serveWatched(t, newStore(t), "--admin-listen", admin)
+
+	spec := &pb.ModelSpec{Formula: "1 / (1 + exp(-y)) ~ x", Loss: pb.Loss_LOSS_LOGISTIC, GroupBy: []string{"id"}}
+	_, err = p.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec, Table: levelled(groups)})
+	must(t, err)
+	model, err := p.Model(t.Context(), "m")
+	must(t, err)
+	if model.GetGroups() != int64(groups) {
+		t.Errorf("the model has %d groups, not %d", model.GetGroups(), groups)
+	}
+
+	metrics, err := http.Get("http://" + admin + "/metrics")
+	must(t, err)
+	defer metrics.Body.Close()
+	for lines := bufio.NewScanner(metrics.Body); lines.Scan(); {
+		if _, err := fmt.Sscanf(lines.Text(), "gramian_passes_total %d", &passes); err == nil {
+			return passes
+		}
+	}
+	t.Fatal("the metrics count no passes")
+	return 0
+}
+
+func TestMoreGroupsTakeNoMorePasses(t *testing.T) {
+	if few, many := passesToFit(t, 3000), passesToFit(t, 15_000); many > few {
+		t.Errorf("3,000 groups took %d passes over all the rows, and 15,000 took %d", few, many)
+	}
+}
+
+func TestCrowdsOfGroupsThatTakePasses(t *testing.T) {
+	if few, many := passesToFit(t, 3000), passesToFit(t, 100_000); many > few {
+		t.Errorf("3,000 groups took %d passes over all the rows, and 100,000 took %d", few, many)
+	}
+}
