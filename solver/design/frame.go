@@ -87,6 +87,7 @@ type Frame struct {
 	Response, Offset []float64
 	Weights          []float64
 	Steps            []int64
+	basisInputs      [][]float64 // by variable
 	groups           Coded
 	labels           Coded
 	Scratch          arena.Arena
@@ -238,6 +239,10 @@ func (f *Frame) loadVariable(index int) {
 		f.Texts[index] = f.loadKeys(index)
 	case v.Role == Expansion:
 		x := f.evaluate(index, math.MaxFloat64)
+		if f.basisInputs == nil {
+			f.basisInputs = make([][]float64, len(f.Values))
+		}
+		f.basisInputs[index] = x
 		f.Values[index] = make([][]float64, v.Width)
 		for j := range v.Width {
 			f.Values[index][j] = f.Scratch.Floats(f.Rows)
@@ -250,6 +255,9 @@ func (f *Frame) loadVariable(index int) {
 		f.Values[index] = [][]float64{f.evaluate(index, math.Pow(MaxValue, 1/float64(v.Width)))}
 	}
 }
+
+// BasisInput returns the number that a variable's basis expanded, in a frame that has not been sorted.
+func (f *Frame) BasisInput(variable, row int) float64 { return f.basisInputs[variable][row] }
 
 func (f *Frame) loadKeys(index int) Coded {
 	v := &f.Design.Variables[index]

@@ -34,6 +34,7 @@ const (
 	NoteWeakInstruments   = "WEAK_INSTRUMENTS"
 	NoteNoTest            = "NO_TEST"
 	NoteNoCrossValidation = "NO_CROSS_VALIDATION"
+	NoteExtrapolated      = "EXTRAPOLATED"
 	NoteNoIntervals       = "NO_INTERVALS"
 	NoteNoScores          = "NO_SCORES"
 	NoteUnitVariance      = "UNIT_VARIANCE"

@@ -68,6 +68,7 @@ type Predictor struct {
 	hasErrors bool      // standard errors are wanted, and the options have them
 	weights   []float64 // the rows' precisions, if their errors need them and the table has them
 	responses []float64 // for scores
+	splines   []splineRange
 	answers   Prediction
 
 	groups    []string
@@ -96,6 +97,7 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o Options) (*
 	if p.groups, p.rowGroups, err = d.Groups(t); err != nil {
 		return nil, err
 	}
+	p.splines = splineRanges(d, m)
 	p.allocate(extras, o)
 	if extras.Scores {
 		if p.responses, err = d.Responses(m, t, p.table.Rows); err != nil {
@@ -200,6 +202,7 @@ func (p *Predictor) takeRows(groups []string) (rows []int) {
 
 // Prediction returns the answers.
 func (p *Predictor) Prediction() *Prediction {
+	p.noteExtrapolation()
 	slices.SortFunc(p.answers.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
 	return &p.answers
 }
@@ -232,6 +235,7 @@ func (p *Predictor) answer(s *scorer, row int) *Problem {
 		return s.problem(InvalidValue, "the prediction or its leverage is too large for a float64")
 	}
 	a.Values[row] = value.Hi
+	p.checkSplines(s)
 	set(a.Leverages, row, leverage)
 	if a.NewestTimes != nil && e.Rows > 0 {
 		a.NewestTimes[row] = p.design.Spec().Time.Span(s.fit.sample.lastStep).Start

@@ -1,0 +1,46 @@
+package infer
+
+import (
+	"fmt"
+
+	"example.com/gramian/solver/basis"
+	"example.com/gramian/solver/design"
+)
+
+// splineRange is the boundary of one of a model's splines, and whether a row has passed it.
+type splineRange struct {
+	variable  int
+	low, high float64
+	passed    bool
+}
+
+func splineRanges(d *design.Design, m *design.Model) (ranges []splineRange) {
+	for _, v := range m.Regressors {
+		if spline, ok := d.Variables[v].Basis.(basis.Spline); ok {
+			low, high := spline.Boundary()
+			ranges = append(ranges, splineRange{variable: v, low: low, high: high})
+		}
+	}
+	return ranges
+}
+
+// checkSplines is for a row that has an answer.
+func (p *Predictor) checkSplines(s *scorer) {
+	for i := range p.splines {
+		r := &p.splines[i]
+		x := s.frame.BasisInput(r.variable, s.row)
+		r.passed = r.passed || x < r.low || x > r.high
+	}
+}
+
+func (p *Predictor) noteExtrapolation() {
+	var passed []string
+	for _, r := range p.splines {
+		if r.passed {
+			passed = append(passed, fmt.Sprintf("%s (%.10g to %.10g)", p.design.Variables[r.variable].ColumnName(""), r.low, r.high))
+		}
+	}
+	if passed != nil {
+		p.note(design.NoteExtrapolated, "some values are extrapolated: their rows lie beyond the boundary of "+design.List(passed))
+	}
+}
