@@ -104,6 +104,9 @@ type Centre struct {
 	byCell map[string]float64 // those that are not 0, when each cell has its own
 }
 
+// SharedCentre returns the centre that has one value in every cell.
+func SharedCentre(value float64) Centre { return Centre{shared: value} }
+
 // Of returns the centre in the columns of a Block with the given Cell.
 func (c Centre) Of(cell string) float64 {
 	if c.byCell != nil {

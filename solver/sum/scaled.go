@@ -13,11 +13,19 @@ import (
 // MeanAndVariance describes the ith of the design's Scaled variables. The
 // variance is the mean square about the mean. Both are 0 without rows.
 func (s *Sum) MeanAndVariance(i int) (mean, variance float64) {
-	if i >= len(s.scaled) || s.scaled[i].Weight.Hi == 0 {
+	m := s.momentsAt(i)
+	if m.Weight.Hi == 0 {
 		return 0, 0
 	}
-	m := s.scaled[i]
 	return m.Mean.Hi, max(m.Squares.Div(m.Weight).Hi, 0)
+}
+
+// momentsAt is empty for a sum without rows, and for that of a pass.
+func (s *Sum) momentsAt(i int) moments.Moments {
+	if s.scaled == nil {
+		return moments.Moments{}
+	}
+	return s.scaled[i]
 }
 
 func (s *Sum) addMoments(i int, m moments.Moments) {
@@ -40,7 +48,8 @@ func (s *Sum) addMomentsOfRun(f *design.Frame, r design.Run) {
 const momentsBytes = 48
 
 func (w *sumWriter) moments(s *Sum) {
-	for _, m := range s.scaled {
+	for i := range s.design.Scaled {
+		m := s.momentsAt(i)
 		w.wides([]dd.Float{m.Weight, m.Mean, m.Squares})
 	}
 }
@@ -48,7 +57,7 @@ func (w *sumWriter) moments(s *Sum) {
 func (r *sumReader) moments(s *Sum) {
 	for i := range s.design.Scaled {
 		m := moments.Moments{Weight: r.wide(), Mean: r.wide(), Squares: r.wide()}
-		r.require(m.Weight.Hi > 0)
+		r.require(m.Weight.Hi >= 0)
 		s.addMoments(i, m)
 	}
 }
