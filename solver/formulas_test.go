@@ -116,7 +116,7 @@ func TestWhatTypedFormulasRefuse(t *testing.T) {
 		{"y ~ year(g)", "", "must be a datetime"},
 		{"y ~ year(t) + I(t > '2024')", "", "compares a datetime with text"},
 		{"y ~ x:ifelse(flag, other, TRUE)", "", "chooses between booleans"},
-		{"y ~ scale(always)", "", "never varies"},
+		{"y ~ I(scale(always)^2)", "", "never varies"},
 		{"y ~ x + offset(z)", "y ~ x", "offsets"},
 		{"y ~ x + flag", "y ~ 0 + flag", "a column for false"},
 	} {

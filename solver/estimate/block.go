@@ -103,6 +103,10 @@ func (c *Coding) entriesOf(m design.Member, stride int, f *design.Frame, r desig
 
 func (c *Coding) fillPowers(entries []blockColumn, v int, f *design.Frame, r design.Run) {
 	x, centre := r.Slice(f.Values[v][0]), c.Centres[v]
+	if _, ok := c.scalings[v]; ok {
+		entries[0].values = c.ScaledColumn(v, x, f)
+		return
+	}
 	if shared := centre.Of(""); len(entries) == 1 && (shared != 0 || centre.IsZero()) {
 		entries[0].values, entries[0].shift = x, shared
 		return

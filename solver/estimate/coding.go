@@ -19,6 +19,7 @@ type Coding struct {
 	// Instruments are the columns that have no coefficient.
 	Instruments []Column
 	Centres     []sum.Centre // by variable
+	scalings    scalings
 	shears      []shear      // from centred coefficients to plain ones
 	sparse      *sparseIndex // may be nil
 }
@@ -52,8 +53,11 @@ type Column struct {
 // are so far out that the fit would feel them without its indicator.
 const faintestLevel = 0x1p-40
 
-func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool) *Coding {
-	c := &Coding{Design: d, Model: m, levels: make([]levelSet, len(d.Variables)), Centres: total.Centres()}
+func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, scalings scalings) *Coding {
+	c := &Coding{Design: d, Model: m, levels: make([]levelSet, len(d.Variables)), Centres: total.Centres(), scalings: scalings}
+	for v := range scalings {
+		c.Centres[v] = sum.Centre{} // until the shears are found, since it needs none
+	}
 	for i, v := range m.Variables {
 		if d.Variables[v].Role.Keyed() {
 			c.levels[v] = newLevelSet(d, m, i, total, decayed)
@@ -76,6 +80,9 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool) 
 		c.Centres[m.Response] = sum.Centre{} // it would round away the linear predictor
 	}
 	c.findShears()
+	for v, scaling := range scalings {
+		c.Centres[v] = sum.SharedCentre(scaling.Center)
+	}
 	c.sparse = c.newSparseIndex()
 	return c
 }
@@ -178,7 +185,9 @@ func (c *Coding) GramOf(s *sum.Sum) linalg.Symmetric {
 	for _, column := range c.Instruments {
 		addresses = append(addresses, column.address)
 	}
-	return s.CentredAt(c.Centres).Gram(addresses)
+	gram := s.CentredAt(c.Centres).Gram(addresses)
+	c.divideByScales(gram, 0)
+	return gram
 }
 
 // FirstSlope is the index of the first column after the intercept, if any.
@@ -201,4 +210,9 @@ func (c *Coding) FirstListed() int {
 func (c *Coding) Levels(v int) []string { return c.levels[v].keys }
 
 // ResponseCentre returns what has been subtracted from the response.
-func (c *Coding) ResponseCentre() float64 { return c.Centres[c.Model.Response].Of("") }
+func (c *Coding) ResponseCentre() float64 {
+	if _, ok := c.scalings[c.Model.Response]; ok {
+		return 0 // its centre is part of the response
+	}
+	return c.Centres[c.Model.Response].Of("")
+}

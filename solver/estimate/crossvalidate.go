@@ -107,8 +107,9 @@ func (v *validation) fold(ctx context.Context, starts []int, training *sum.Sum) 
 	if err != nil {
 		return err
 	}
-	// The training rows are weighted already, so they count as one step.
-	others := Selection{Tally: NewTally(e.Design, v.parts.halfLife)}
+	// The training rows are weighted already, so they count as one step. They keep
+	// the fit's constants, so that a penalty and an error mean the same in every fold.
+	others := Selection{Tally: NewTally(e.Design, v.parts.halfLife), scalings: e.scalings}
 	if err := others.Add(0, training); err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ type frozenEffects struct {
 func (s *System) useEffects(stored *Effects, total *sum.Sum) error {
 	own := s.Coding
 	if s.Model != s.Design.Model {
-		own = newCoding(s.Design, s.Design.Model, total, false)
+		own = newCoding(s.Design, s.Design.Model, total, false, s.scalings)
 	}
 	if !stored.complete(len(s.Model.Formula.Effects), len(own.gramColumns())) {
 		return design.Refuse(design.Damaged, "what a stored sum holds of its absorbed effects does not fit its model")

@@ -62,8 +62,10 @@ func (c *Coding) columnTotals(rows *sum.Sum, gram linalg.Symmetric) []dd.Float {
 		return gram.Column(0)
 	}
 	addresses := []sum.Address{{Block: design.Block{Term: design.InterceptTerm}}}
-	for _, column := range c.Columns {
+	for _, column := range c.gramColumns() {
 		addresses = append(addresses, column.address)
 	}
-	return rows.Gram(append(addresses, sum.Address{Block: design.Block{Term: c.Model.ResponseTerm}})).Column(0)[1:]
+	withIntercept := rows.Gram(addresses)
+	c.divideByScales(withIntercept, 1)
+	return withIntercept.Column(0)[1:]
 }

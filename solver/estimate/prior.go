@@ -20,7 +20,7 @@ func (r *Row) LoadWithPrior(e *Estimate, f *design.Frame, row int) {
 		if role := e.Design.Variables[v].Role; !role.Keyed() && role != design.Expansion {
 			power := dd.New(1)
 			for j := range r.variables[v] {
-				power = power.Scale(f.Values[v][0][row])
+				power = power.Scale(e.Scaled(v, f.Values[v][0][row]))
 				r.variables[v][j] = power
 			}
 		}

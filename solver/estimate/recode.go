@@ -51,6 +51,8 @@ func (c *Coding) recode(ctx context.Context, other *Coding, total *sum.Sum) ([][
 	}
 	total = total.CentredAt(c.Centres)
 	both := total.Gram(addresses)
+	c.divideByScales(both, 0)
+	other.divideByScales(both, own)
 	factor, err := linalg.Factorize(ctx, both, c.scalesOf(total))
 	if err != nil {
 		return nil, err

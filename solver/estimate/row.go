@@ -72,6 +72,10 @@ func (r *Row) loadVariable(index int, f *design.Frame, row int) (unseen *UnseenL
 	width := max(v.Width, len(levels.keys))
 	columns := slices.Grow(r.variables[index][:0], width)[:width]
 	r.variables[index] = columns
+	if scaling, ok := r.estimate.scalings[index]; ok {
+		columns[0] = dd.New(scaling.Apply(f.Values[index][0][row]))
+		return nil
+	}
 	if !v.Role.Keyed() {
 		for j := range columns {
 			switch {
@@ -109,6 +113,12 @@ func (r *Row) Fitted() dd.Float {
 	return value.Add(dd.New(r.Offset))
 }
 
+// Response returns the row's, less any offset.
+func (r *Row) Response(f *design.Frame, row int) float64 {
+	response := r.estimate.Model.Response
+	return r.estimate.Scaled(response, f.Values[response][0][row])
+}
+
 // Whole returns the row in all the columns of the system's Gram matrix. The
 // frame must be of rows that were fitted.
 func (r *Row) Whole(f *design.Frame, row int) []dd.Float {
@@ -116,7 +126,7 @@ func (r *Row) Whole(f *design.Frame, row int) []dd.Float {
 	for _, v := range e.Model.Variables {
 		r.loadVariable(v, f, row)
 	}
-	whole := append(slices.Clip(r.x), dd.Sum(f.Values[e.Model.Response][0][row], -e.ResponseCentre()))
+	whole := append(slices.Clip(r.x), dd.Sum(r.Response(f, row), -e.ResponseCentre()))
 	for _, column := range e.Instruments {
 		whole = append(whole, r.product(column.picks))
 	}

@@ -46,6 +46,8 @@ type Selection struct {
 	ByLabel, ByStep List
 	// Effects are those that a frozen model's sum holds. Without them, its system absorbs nothing.
 	Effects *Effects
+
+	scalings scalings // if they are not to be those of its own rows
 	// Format2 says that the sum has findings which that format stored.
 	Format2 bool
 }

@@ -41,14 +41,11 @@ func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	if parts.Format2 && d.Model.Instrumented() {
 		total = format2Centres(d.Model, total)
 	}
-	c := newCoding(d, m, total, decayed)
+	c := newCoding(d, m, total, decayed, parts.findScalings(d))
 	centred := total.CentredAt(c.Centres)
 	s := &System{
 		Coding: c, Gram: c.GramOf(centred), Scales: c.scalesOf(centred), format2: parts.Format2,
-		Rows: total.Rows(), Weight: total.Weight(), N: parts.Observations(1), Decayed: decayed,
-	}
-	if decayed && s.N > 0 {
-		s.N *= s.N / parts.Observations(2)
+		Rows: total.Rows(), Weight: total.Weight(), N: parts.effectiveObservations(), Decayed: decayed,
 	}
 	s.TSS = s.SquaresWithoutSlopes()
 	var err error
@@ -75,8 +72,9 @@ func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 // Reweighed returns the system of a sum of the same rows, or some of them, under
 // other weights or another response. It has the same columns.
 func (s *System) Reweighed(ctx context.Context, total *sum.Sum) (*System, error) {
-	total = total.CentredAt(s.Centres)
-	other := &System{Coding: s.Coding, Gram: s.GramOf(total), Scales: s.scalesOf(total), Rows: s.Rows, Weight: total.Weight(), N: s.N}
+	working := s.forWorkingResponse()
+	total = total.CentredAt(working.Centres)
+	other := &System{Coding: s.Coding, Gram: working.GramOf(total), Scales: working.scalesOf(total), Rows: s.Rows, Weight: total.Weight(), N: s.N}
 	var err error
 	other.Factor, err = linalg.Factorize(ctx, other.Gram, other.Scales[:len(s.Columns)])
 	return other, err

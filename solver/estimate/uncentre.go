@@ -173,7 +173,7 @@ func (c *Coding) scalesOf(s *sum.Sum) []float64 {
 				scale = math.Hypot(scale, float64(p.index+1)*centre*norm(c.lower(m, at)))
 			}
 		}
-		return scale
+		return scale / math.Abs(c.divisor(m))
 	}
 	scales := make([]float64, 0, len(c.Columns)+1)
 	for _, column := range c.Columns {

@@ -35,6 +35,9 @@ func newBuilder(text string, c Config) *builder {
 }
 
 func (b *builder) formula(tree syntax) (*Formula, error) {
+	if !tree.model.hasOffset() { // sums hold the response less its offset
+		tree.response.leaveScalingToFit()
+	}
 	var err error
 	if b.response, err = b.numericExpr(tree.response); err != nil {
 		return nil, err
@@ -70,6 +73,10 @@ func (b *builder) formula(tree syntax) (*Formula, error) {
 	}
 	f.disambiguateNames()
 	return f, nil
+}
+
+func (n *node) hasOffset() bool {
+	return n.calls("offset") || slices.ContainsFunc(n.args, (*node).hasOffset)
 }
 
 // readModel fills in the terms and the offsets before any bar.

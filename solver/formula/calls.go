@@ -44,6 +44,7 @@ func (b *builder) newVariable(n *node) (*Variable, error) {
 	case n.kind != nameNode && n.kind != callNode:
 		n = &node{span: n.span, kind: callNode, text: "I", args: []*node{n.ungrouped()}}
 	}
+	n.leaveScalingToFit()
 	e, err := b.expr(n)
 	if err != nil {
 		return nil, err

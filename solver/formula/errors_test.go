@@ -129,7 +129,7 @@ func TestWhatTheDataCannotGive(t *testing.T) {
 		{"y ~ .", "name the columns", formula.Config{}},
 		{"y ~ .", "rename", formula.Config{Columns: []string{""}}},
 		{"y ~ bs(x, df=5)", "knots=c(", formula.Config{}},
-		{"y ~ scale(x)", "center=10", formula.Config{}},
+		{"y ~ I(scale(x)^2)", "center=10", formula.Config{}},
 		{"y ~ ns(x, knots=5)", "Boundary.knots", formula.Config{}},
 		{"y ~ bs(x)", "always 3", answer(3, 3)},
 		{"y ~ ns(x, df=3)", "raise df", answer(0, 0, 0, 9)},

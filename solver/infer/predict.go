@@ -244,7 +244,7 @@ func (p *Predictor) answer(s *scorer, row int) *Problem {
 		p.addErrors(s, row, eta)
 	}
 	if p.responses != nil {
-		p.addScore(value, row)
+		p.addScore(s, value, row)
 	}
 	return nil
 }
@@ -258,7 +258,7 @@ func (p *Predictor) answerLimit(s *scorer, row int, problem *Problem) *Problem {
 	p.answers.Values[row] = limit
 	p.note(design.NoteSeparated, "some values are limits, without intervals: the fit left out rows like theirs, whose response it predicts exactly")
 	if p.responses != nil {
-		p.addScore(dd.New(limit), row)
+		p.addScore(s, dd.New(limit), row)
 	}
 	return nil
 }
@@ -305,13 +305,14 @@ func (p *Predictor) weight(row int) float64 {
 	return math.NaN()
 }
 
-func (p *Predictor) addScore(value dd.Float, row int) {
+func (p *Predictor) addScore(s *scorer, value dd.Float, row int) {
 	if math.IsNaN(p.responses[row]) {
 		p.note(design.NoteNoScores, "some values have no residual: their response is missing, or is not a finite number")
 		return
 	}
 	a := &p.answers
-	a.Residuals[row] = dd.New(p.responses[row]).Sub(value).Hi
+	response := s.fit.estimate.Scaled(p.model.Response, p.responses[row])
+	a.Residuals[row] = dd.New(response).Sub(value).Hi
 	if a.PredictionStdErrors[row] == 0 {
 		p.note(design.NoteNoScores, "some values have no z-score: their fit is exact")
 		return

@@ -180,7 +180,7 @@ func (s *scorer) residual() residual {
 	}
 	fitted := s.Fitted()
 	r.fitted = fitted.Hi
-	r.value = dd.Sum(s.frame.Values[s.fit.estimate.Model.Response][0][s.row], s.Offset).Sub(fitted).Hi
+	r.value = dd.Sum(s.Response(&s.frame, s.row), s.Offset).Sub(fitted).Hi
 	r.leverage = r.precision * s.Leverage()
 	floats.Scale(math.Sqrt(r.weight), s.Loadings)
 	r.alone = r.precision*s.AbsorbedLeverage() > 1-saturation

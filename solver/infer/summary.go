@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/internal/linalg"
@@ -20,6 +21,7 @@ type Summary struct {
 	Group        []string
 	Formula      string
 	Coefficients []Coefficient
+	Scalings     []Scaling
 	Covariance   Covariance // of the standard errors, tests and intervals
 
 	Rows              int64
@@ -60,6 +62,12 @@ type Summary struct {
 	CrossValidationError float64   // the mean squared error over held-out labels
 
 	Notes design.Notes
+}
+
+// Scaling is the constants that center() or scale() took from a fit's rows.
+type Scaling struct {
+	Variable string
+	formula.Scaling
 }
 
 // LevelCount is an absorbed effect, or a column of clusters.
@@ -120,6 +128,7 @@ func (f *Fit) Summary() *Summary {
 	if o.CovarianceMatrix && !e.HasPrior {
 		s.listCovariances(s.loadings, s.errors.variance)
 	}
+	s.listScalings()
 	s.countLevels()
 	s.noteLevels()
 	if e.HasStdErrors {
@@ -169,6 +178,15 @@ func newSummariser(f *Fit) *summariser {
 		}
 	}
 	return s
+}
+
+func (s *summariser) listScalings() {
+	e := s.estimate
+	for _, v := range e.Design.Scaled {
+		if v == e.Model.Response || slices.Contains(e.Model.Variables, v) {
+			s.Scalings = append(s.Scalings, Scaling{e.Design.Variables[v].String(), e.Scaling(v)})
+		}
+	}
 }
 
 func (s *summariser) countLevels() {

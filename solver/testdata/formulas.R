@@ -39,6 +39,11 @@ formulas <- c(
 
 answer <- function(formula) {
   fit <- lm(as.formula(formula), rows)
+  if (grepl("scale(gappy", formula, fixed = TRUE)) {
+    # A whole variable takes its constants from the rows in the fit, and one inside a function from all of them.
+    rows$squared <- center(rows$x)^2
+    fit <- lm(as.formula(sub("I(center(x)^2)", "squared", formula, fixed = TRUE)), rows[!is.na(rows$gappy), ])
+  }
   kept <- !is.na(coef(fit))
   used <- as.integer(rownames(model.frame(fit))) - 1
   lapply(list(

@@ -48,10 +48,14 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 	pathPoint := func(p estimate.PathPoint) *gramianv1.PathPoint {
 		return &gramianv1.PathPoint{Penalty: p.Penalty, CrossValidationError: p.Error}
 	}
+	scaling := func(s infer.Scaling) *gramianv1.Scaling {
+		return &gramianv1.Scaling{Variable: s.Variable, Center: s.Center, Scale: s.Scale}
+	}
 	m := &gramianv1.Summary{
 		Group:                s.Group,
 		Formula:              s.Formula,
 		Coefficients:         convertAll(s.Coefficients, coefficient),
+		Scalings:             convertAll(s.Scalings, scaling),
 		Span:                 spanMessage(s.Span),
 		Rows:                 s.Rows,
 		SkippedRows:          s.SkippedRows,

@@ -26,7 +26,9 @@ func (s *Service) DescribeFormula(ctx context.Context, request *gramianv1.Descri
 	}
 	response := &gramianv1.DescribeFormulaResponse{Formula: description.Formula, Inputs: model.InputMessages(description.Inputs)}
 	for _, q := range description.Quantiles {
-		response.Quantiles = append(response.Quantiles, &gramianv1.Quantiles{Expression: q.Expression, Column: q.Column, Probabilities: q.Probabilities})
+		response.Quantiles = append(response.Quantiles, &gramianv1.Quantiles{
+			Expression: q.Expression, Column: q.Column, Frequencies: q.Frequencies, Probabilities: q.Probabilities,
+		})
 	}
 	return response, nil
 }
