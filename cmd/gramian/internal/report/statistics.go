@@ -192,6 +192,9 @@ func rowCounts(s *pb.Summary) string {
 	if s.EffectiveRows != nil && *s.EffectiveRows != float64(s.Rows) {
 		text += fmt.Sprintf(" (worth %.1f)", *s.EffectiveRows)
 	}
+	if s.SeparatedRows > 0 {
+		text += ", " + humanize.Comma(s.SeparatedRows) + " separated"
+	}
 	if s.SkippedRows == 0 {
 		return text
 	}

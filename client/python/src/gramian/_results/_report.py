@@ -161,6 +161,8 @@ def _row_counts(s: summary_pb2.Summary) -> str:
     text = f"{s.rows:,} used"
     if s.HasField("effective_rows") and s.effective_rows != s.rows:
         text += f" (worth {s.effective_rows:.1f})"
+    if s.separated_rows:
+        text += f", {s.separated_rows:,} separated"
     if s.skipped_rows:
         text += f", {s.skipped_rows:,} dropped"
     if costs := sorted(s.skipped_by_column.items(), key=lambda cost: (-cost[1], cost[0])):

@@ -37,6 +37,7 @@ class Summaries(Tabular):
 
     rows = _Statistic[int]()
     skipped_rows = _Statistic[int]()
+    separated_rows = _Statistic[int]()
     rank = _Statistic[int]()
     residual_df = _Statistic[float]()
     sigma = _Statistic[float]()
@@ -82,7 +83,7 @@ class Summaries(Tabular):
 
     @property
     def params(self) -> Estimates:
-        """The estimates by name, in R's order. An aliased one is NaN."""
+        """The estimates by name, in R's order. An aliased or separated one is NaN."""
         return self._by_name("estimate")
 
     @property
