@@ -244,6 +244,36 @@ func TestTheMessageLimitOverHTTP(t *testing.T) {
 	}
 }
 
+func TestHeadersOverHTTPFromBothSides(t *testing.T) {
+	s := servertest.Start(t)
+	for version, limit := range map[int]int{1: 20 << 10, 2: 16 << 10} {
+		protocols := new(http.Protocols)
+		protocols.SetHTTP1(version == 1)
+		protocols.SetUnencryptedHTTP2(version == 2)
+		for size, admitted := range map[int]bool{limit - 512: true, limit + 512: false} {
+			caller := &http.Client{Transport: &http.Transport{Protocols: protocols}}
+			a := send(t, caller, http.MethodPost, "http://"+s.HTTPAddress+methodPath+"ListModels", strings.NewReader("{}"), "Padding", strings.Repeat("x", size))
+			if (a.status == 200) != admitted {
+				t.Errorf("%d bytes over HTTP/%d: %d %s", size, version, a.status, a.message)
+			}
+			caller.CloseIdleConnections()
+		}
+	}
+}
+
+func TestConnectionsOverHTTPFromBothSides(t *testing.T) {
+	s := servertest.StartWith(t, server.Config{Connections: 2})
+	for _, want := range []int{200, 200, 0} {
+		caller := &http.Client{Transport: &http.Transport{}} // which keeps its connection
+		defer caller.CloseIdleConnections()
+		if a := send(t, caller, http.MethodPost, "http://"+s.HTTPAddress+methodPath+"ListModels", strings.NewReader("{}")); a.status != want {
+			t.Errorf("got %+v, want %d", a, want)
+		}
+	}
+	_, err := s.Client.ListModels(t.Context(), &pb.ListModelsRequest{}) // each address has its own
+	must(t, err)
+}
+
 // startSlowFit sends the first bytes of a request that says it has size of them.
 func startSlowFit(t *testing.T, s *servertest.Server, size int64) (rest *io.PipeWriter, outcome <-chan int) {
 	body, rest := io.Pipe()

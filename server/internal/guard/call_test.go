@@ -44,6 +44,21 @@ func TestAFullBudgetRefusesLargeMessagesAndPassesSmallOnes(t *testing.T) {
 	})
 }
 
+func TestAMessageGetsRoomThatComesWithinItsWait(t *testing.T) {
+	bubble(t, func(t *testing.T, _ *Guard, begin func() *call) {
+		for range 2 {
+			c := begin()
+			if err := c.resize(1 << 20); err != nil {
+				t.Fatal(err)
+			}
+			time.AfterFunc(time.Minute-1, c.end)
+		}
+		if err := begin().resize(1 << 20); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestAnEndedCallTakesNothing(t *testing.T) {
 	bubble(t, func(t *testing.T, g *Guard, begin func() *call) {
 		c := begin()

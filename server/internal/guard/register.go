@@ -6,6 +6,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
@@ -68,7 +69,7 @@ func (g *gate) guardUnary(service string, desc grpc.MethodDesc) grpc.MethodHandl
 			if err := sendUncompressed(ctx); err != nil {
 				return nil, err
 			}
-			encoded, _, err := c.encode(message, readOnly)
+			encoded, _, err := c.encode(message, proto.Size(message), readOnly)
 			return encoded, err
 		}
 		if intercept == nil {

@@ -15,14 +15,13 @@ import (
 // tinyBytes is the largest reply that is not counted. A stream's own state takes more.
 const tinyBytes = 2 << 10
 
-// encode returns what to hand to grpc-go in place of a message, and its place
-// in the backlog, which is nil for a tiny one.
+// encode returns what to hand to grpc-go in place of a message whose size has just
+// been taken, and its place in the backlog, which is nil for a tiny one.
 //
 // grpc-go ends a call once its reply is queued, so clients that read more slowly
 // than the server answers would pile up replies without limit. The guard encodes
 // them itself, to learn when they have been sent.
-func (c *call) encode(message proto.Message, refusable bool) (any, *reply, error) {
-	size := proto.Size(message)
+func (c *call) encode(message proto.Message, size int, refusable bool) (any, *reply, error) {
 	if size <= tinyBytes {
 		return message, nil, nil
 	}

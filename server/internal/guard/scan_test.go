@@ -133,6 +133,21 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestGrowthFromBothSides(t *testing.T) {
+	g := &Guard{decodedBytes: 1 << 30}
+	flood := nested(bytes.Repeat(nested(nil, 1), 50_000), 3)
+	scan := scanner{limit: g.decodedBytes}
+	scan.message(flood, shapeOf((&pb.FitRequest{}).ProtoReflect().Descriptor()))
+	// An unknown field adds to the size, and next to nothing to the cost.
+	fairSize := int(scan.cost-1<<20) / 64
+	for size, want := range map[int]codes.Code{fairSize * 102 / 100: codes.OK, fairSize * 98 / 100: codes.InvalidArgument} {
+		padded := slices.Concat(flood, nested(make([]byte, size-len(flood)), 99))
+		if _, err := g.inspect(padded, &pb.FitRequest{}); status.Code(err) != want {
+			t.Errorf("%d bytes that decode to %d: %v", size, scan.cost, err)
+		}
+	}
+}
+
 // The scan counts a list's values within one occurrence of its message. A
 // message that is not in a list may occur again and again, and is merged.
 func TestNoPackedListCanBeSplitAcrossMergedMessages(t *testing.T) {

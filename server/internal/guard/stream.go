@@ -44,7 +44,7 @@ func (s *stream) send(message proto.Message) error {
 		return err
 	}
 	size := proto.Size(message)
-	encoded, r, err := c.encode(message, c.readOnly && !s.hasSent)
+	encoded, r, err := c.encode(message, size, c.readOnly && !s.hasSent)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/limits"
@@ -76,6 +77,44 @@ func TestALargeMergeOrDeleteLetsOtherWritesIn(t *testing.T) {
 			return nil
 		}))
 	})
+}
+
+func TestADraftIsAbandonedAfterAnHour(t *testing.T) {
+	r := start(t)
+	r.write(lineByGroup, manyGroups(4500))
+	pausing := &pausingStore{Store: r.store.Store}
+	r.store.Store = pausing
+	copyWhileSweeping := func(id string, after time.Duration) error {
+		pausing.before.Store(new(func() {
+			must(0, pausing.Store.Update(r.ctx, nil, func(tx *store.Tx) error { return errOf(tx.Sweep(r.service.catalog.Now().Add(after))) }))
+		}))
+		defer pausing.before.Store(nil)
+		return errOf(r.merge(id, add, "m"))
+	}
+	equal(t, copyWhileSweeping("kept", time.Hour), nil)
+	refused(t, copyWhileSweeping("swept", time.Hour+time.Second), "Unavailable STORE_UNAVAILABLE")
+}
+
+func TestAMergeIntoEightTimesItsSizeIsOneTransaction(t *testing.T) {
+	r := start(t)
+	for _, id := range (texts{"first", "second"}) {
+		must(r.feed(&pb.PartialFitRequest{ModelId: id, Spec: lineByGroup, Table: manyGroups(4500)}))
+	}
+	groups := 8 * 4500 * len(must(r.export("first"))) / int(r.model("first").Bytes)
+	under, over := groups*95/100, groups*105/100
+	pausing := &pausingStore{Store: r.store.Store}
+	r.store.Store = pausing
+	transactions := func(source string) int64 {
+		var count atomic.Int64
+		pausing.before.Store(new(func() { count.Add(1) }))
+		defer pausing.before.Store(nil)
+		must(r.merge("m", add, source))
+		return count.Load()
+	}
+	r.write(lineByGroup, manyGroups(under))
+	equal(t, transactions("first") > 5, true)
+	r.write(nil, where(manyGroups(over), func(row int) bool { return row%over >= under }))
+	equal(t, transactions("second") > 5, false)
 }
 
 func TestALargeFitIsAllOrNothing(t *testing.T) {

@@ -2,11 +2,13 @@ package service
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/limits"
@@ -111,6 +113,63 @@ func TestByteLimitsFromBothSides(t *testing.T) {
 	}
 	equal(t, touch(2), nil)
 	refused(t, touch(4), "ResourceExhausted OVER_LIMIT", "limit=batch_bytes")
+}
+
+func TestTermsFromBothSides(t *testing.T) {
+	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{Columns: 8}})
+	describe := func(terms int) error {
+		columns := names("x", terms)
+		text := "y ~ (" + strings.Join(columns, " + ") + ") - (" + strings.Join(columns[1:], " + ") + ")"
+		return errOf(r.tryAdd(fmt.Sprint("m", terms), &pb.ModelSpec{Formula: text}, nil))
+	}
+	equal(t, describe(16), nil)
+	refused(t, describe(17), "ResourceExhausted OVER_LIMIT", "limit=formula_terms", "allowed=16")
+}
+
+func TestSpecBytesFromBothSides(t *testing.T) {
+	r := start(t)
+	options := func(size int) *pb.Options {
+		contrast := &pb.Contrast{Expression: "x", Name: strings.Repeat("n", size/2)}
+		o := &pb.Options{Contrasts: []*pb.Contrast{contrast}}
+		contrast.Name += strings.Repeat("n", size-proto.Size(o))
+		return o
+	}
+	// A spec is stored with the names and types of its columns, which count too.
+	r.add("m", &pb.ModelSpec{Formula: "y ~ x", Options: options(1<<20 - 100)}, firstTwo)
+	refused(t, errOf(r.tryAdd("n", &pb.ModelSpec{Formula: "y ~ x", Options: options(1 << 20)}, firstTwo)), "ResourceExhausted OVER_LIMIT", "limit=spec_bytes")
+	r.add("plain", line, firstTwo)
+	summarize := func(o *pb.Options) error {
+		return errOf(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "plain", Options: o}))
+	}
+	equal(t, summarize(options(1<<20)), nil)
+	refused(t, summarize(options(1<<20+1)), "ResourceExhausted OVER_LIMIT", "limit=spec_bytes")
+}
+
+func TestSpoolBytesFromBothSides(t *testing.T) {
+	// Each message's two columns take 8,000 bytes and a little more, and about 80 messages stay in memory.
+	r, _ := spilling(t, 1<<20)
+	fit := func(messages int) error {
+		return errOf(r.fitStream(inPieces(&pb.FitStreamRequest{Spec: &pb.ModelSpec{Formula: "y ~ ns(x, df=3)"}}, sample(1, 500*messages))...))
+	}
+	equal(t, fit(200), nil)
+	refused(t, fit(220), "ResourceExhausted OVER_LIMIT", "limit=spool_bytes", fmt.Sprint("allowed=", 1<<20))
+}
+
+func TestTheLongestKeysFitInEitherStore(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		r := startOn(t, location, Config{Limits: limits.Limits{KeyBytes: 1024}})
+		key := func() (text string) { // which PostgreSQL cannot compress
+			for len(text) < 1024 {
+				text += rand.Text()
+			}
+			return text[:1024]
+		}
+		must(r.feed(&pb.PartialFitRequest{
+			ModelId: "m", Spec: &pb.ModelSpec{Formula: "y ~ 1", GroupBy: texts{"g"}, PartitionBy: "l"}, BatchId: key(),
+			Table: table("y", nums{1}, "g", texts{key()}, "l", texts{key()}),
+		}))
+		equal(t, r.model("m").Rows, 1)
+	})
 }
 
 func TestDeletedLevelsMakeRoom(t *testing.T) {
