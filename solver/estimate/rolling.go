@@ -20,9 +20,9 @@ type Rolling struct {
 	oldest, next int   // the window is these parts, up to but without next
 	peeked       *Part // the next, if it has been read
 
-	timeless *Tally // the rows that were skipped for having no time
-	all      queue
-	labels   map[string]*rollingLabel // those with rows in the window
+	always *Tally // in every window: what Include was given, and the rows that were skipped for having no time
+	all    queue
+	labels map[string]*rollingLabel // those with rows in the window
 }
 
 type rollingLabel struct {
@@ -35,9 +35,13 @@ type rollingLabel struct {
 func (w Window) Roll(d *design.Design, group string, parts List, walks Walks) *Rolling {
 	w.AsOf = nil
 	r := &Rolling{window: w, design: d, group: group, walks: walks, parts: parts, labels: map[string]*rollingLabel{}}
-	r.timeless, r.all = r.newTally(), r.newQueue()
+	r.always, r.all = r.newTally(), r.newQueue()
 	return r
 }
+
+// Include takes a tally in place of parts that are in every window that will be
+// selected. It suits no fit that walks the parts, or counts their labels.
+func (r *Rolling) Include(t *Tally) error { return r.always.Merge(t) }
 
 func (r *Rolling) newTally() *Tally { return NewTally(r.design, r.window.HalfLifeSteps()) }
 
@@ -75,7 +79,7 @@ func (r *Rolling) Next(ctx context.Context, visit func(Part)) (step int64, ok bo
 func (r *Rolling) push(part Part) error {
 	if part.Step == design.NoStep {
 		r.oldest++
-		return r.timeless.Add(part.Step, part.Sum)
+		return r.always.Add(part.Step, part.Sum)
 	}
 	r.dropBefore(r.window.Oldest(part.Step))
 	if err := r.all.push(r.next, part); err != nil || !part.labelled() {
@@ -115,7 +119,7 @@ func (r *Rolling) Selection(step int64) (Selection, error) {
 	if err != nil {
 		return Selection{}, err
 	}
-	if err := total.Merge(r.timeless); err != nil {
+	if err := total.Merge(r.always); err != nil {
 		return Selection{}, err
 	}
 	s := Selection{Tally: total, Group: r.group, Labels: len(r.labels), ByStep: sublist{r.parts, r.oldest, r.next}}
@@ -131,7 +135,7 @@ func (r *Rolling) Bytes() int {
 	if n := len(r.all.front); n > 0 {
 		each = max(each, r.all.front[n-1].Bytes())
 	}
-	bytes := 32*len(r.all.entries) + 96*len(r.labels) + each*(2+len(r.all.front))
+	bytes := 32*len(r.all.entries) + 96*len(r.labels) + r.always.Bytes() + each*(2+len(r.all.front))
 	if r.walks.Labels {
 		for _, label := range r.labels {
 			bytes += 32*len(label.parts.entries) + label.parts.back.Bytes()*(1+len(label.parts.front))

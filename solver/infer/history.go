@@ -44,6 +44,9 @@ func NewHistory(d *design.Design, group string, parts estimate.List, from int64,
 	return &History{design: d, model: m, options: o, from: from, rolling: o.Steps(d).Roll(d, group, parts, o.walks(d, m))}, nil
 }
 
+// Include is [estimate.Rolling.Include].
+func (h *History) Include(t *estimate.Tally) error { return h.rolling.Include(t) }
+
 // Next returns the next step, or nil after the last.
 func (h *History) Next(ctx context.Context) (*Step, error) {
 	for {

@@ -112,7 +112,7 @@ func stepsBetween(t design.Time, from, until *float64) (start, end int64, err er
 	return start, end, nil
 }
 
-// load shelves the parts of the next groups.
+// load takes the next groups. It adds up the steps that are in all of a group's fits, and shelves the other parts.
 func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	p, err := h.plan(s)
 	if err != nil {
@@ -126,11 +126,21 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	if h.after = ""; len(states) > count {
 		states, h.after = states[:count], states[count].Key
 	}
+	b := p.newBatch(s)
+	common, err := h.commonSteps(s, p, states)
+	if err != nil {
+		return b, err
+	}
 	var ranges []store.Range
 	for _, state := range states {
-		ranges = append(ranges, p.ranges(state.Key, p.window.Oldest(h.firstSolved(state)), h.end-1)...)
+		oldest := p.window.Oldest(h.firstSolved(state))
+		if steps := common[state.Key]; steps != nil {
+			ranges = append(ranges, p.ranges(state.Key, oldest, steps[0].First-1)...)
+			ranges = append(ranges, store.Range{Group: state.Key, First: steps[0].Last + 1, Last: h.end - 1})
+		} else {
+			ranges = append(ranges, p.ranges(state.Key, oldest, h.end-1)...)
+		}
 	}
-	b := p.newBatch(s)
 	sections, err := b.shelf.fill(s.tx.PartsIn, s.model, ranges)
 	if err != nil {
 		return b, err
@@ -138,7 +148,38 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	for _, state := range states {
 		b.groups = append(b.groups, group{state: state, stale: &staleGroup{byStep: sections[state.Key]}})
 	}
-	return b, s.mem.Take(groupBytes * int64(len(states)))
+	if err := b.addUp(s, b.groups, func(state store.GroupState) []store.Range { return common[state.Key] }); err != nil {
+		return b, err
+	}
+	return b, s.mem.Take(b.bytes + groupBytes*int64(len(states)))
+}
+
+// commonSteps returns, for each group that has one, the range of steps that are before
+// its first fit and still in its last. Fits that need each label or step have none.
+func (h *history[T]) commonSteps(s *Snapshot, p *plan, states []store.GroupState) (map[string][]store.Range, error) {
+	walks, err := p.options.Walks(p.def.Design)
+	if err != nil {
+		return nil, err
+	}
+	if walks.Steps || p.def.Partitioned() {
+		return nil, nil
+	}
+	var begun []string
+	firstSolved := map[string]int64{}
+	for _, state := range states {
+		if state.Newest != design.NoStep {
+			begun, firstSolved[state.Key] = append(begun, state.Key), state.Newest
+		}
+	}
+	atEnd, err := s.tx.GroupStates(s.model, begun, h.end-1)
+	common := map[string][]store.Range{}
+	for _, last := range atEnd {
+		steps := store.Range{Group: last.Key, First: p.window.Oldest(last.Newest), Last: firstSolved[last.Key] - 1}
+		if steps.First <= steps.Last {
+			common[last.Key] = []store.Range{steps}
+		}
+	}
+	return common, err
 }
 
 func (h *history[T]) firstSolved(state store.GroupState) int64 {
@@ -224,6 +265,13 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 	d, time := b.def.Design, b.def.Time()
 	steps, err := infer.NewHistory(d, g.state.Key, b.shelf.list(d, g.stale.byStep), h.firstSolved(g.state), b.options.Options)
 	if err != nil {
+		return err
+	}
+	common, err := b.tally(g.stale)
+	if err != nil {
+		return err
+	}
+	if err := steps.Include(common); err != nil {
 		return err
 	}
 	var held int64

@@ -193,24 +193,23 @@ func (b *batch) loadParts(s *Snapshot, groups []group) error {
 			return err
 		}
 	}
-	if err := b.addUp(s, groups); err != nil {
-		return err
-	}
-	return b.keepTallies(groups)
+	return b.addUp(s, groups, b.used)
 }
 
-// addUp adds each part, or rollup, to its group's tally as it comes.
-func (b *batch) addUp(s *Snapshot, groups []group) error {
+// addUp adds each part, or rollup, of some steps to its group's tally as it comes.
+func (b *batch) addUp(s *Snapshot, groups []group, steps func(store.GroupState) []store.Range) error {
 	reads := make([]*rollup.Read, len(groups))
 	for i, g := range groups {
 		g.stale.tally = b.window.NewTally(b.def.Design, g.state.Newest)
-		reads[i] = &rollup.Read{Group: g.state.Key, Coverage: g.state.Coverage, Ranges: b.used(g.state), Tally: g.stale.tally}
+		reads[i] = &rollup.Read{Group: g.state.Key, Coverage: g.state.Coverage, Ranges: steps(g.state), Tally: g.stale.tally}
 	}
-	err := b.reader.rollups.AddUp(s.tx, s.model, b.def, reads)
+	if err := b.reader.rollups.AddUp(s.tx, s.model, b.def, reads); err != nil {
+		return err
+	}
 	for i, g := range groups {
 		g.stale.refusal = reads[i].Refusal
 	}
-	return err
+	return b.keepTallies(groups)
 }
 
 // keepTallies moves to the shelf those beyond a slice of memory.
@@ -235,20 +234,26 @@ func (b *batch) keepTallies(groups []group) error {
 func (b *batch) selection(ctx context.Context, g *group) (s estimate.Selection, err error) {
 	d, loaded := b.def.Design, g.stale
 	s = estimate.Selection{
-		Tally: loaded.tally, Group: g.state.Key, Labels: loaded.labels, Ahead: loaded.ahead,
+		Group: g.state.Key, Labels: loaded.labels, Ahead: loaded.ahead,
 		ByLabel: b.shelf.list(d, loaded.byLabel), ByStep: b.shelf.list(d, loaded.byStep),
 	}
-	switch {
-	case b.walks.Labels:
+	if b.walks.Labels {
 		s.Tally = b.window.NewTally(d, g.state.Newest)
 		err = s.AddUp(ctx)
-	case loaded.refusal != nil:
-		err = loaded.refusal
-	case s.Tally == nil:
-		var data []byte
-		if _, _, data, err = b.shelf.list(d, loaded.shelved).record(0); err == nil {
-			s.Tally, err = estimate.UnmarshalTally(d, data)
-		}
+	} else {
+		s.Tally, err = b.tally(loaded)
 	}
 	return s, err
+}
+
+// tally returns what addUp made of a group.
+func (b *batch) tally(loaded *staleGroup) (*estimate.Tally, error) {
+	if loaded.tally != nil || loaded.refusal != nil {
+		return loaded.tally, loaded.refusal
+	}
+	_, _, data, err := b.shelf.list(b.def.Design, loaded.shelved).record(0)
+	if err != nil {
+		return nil, err
+	}
+	return estimate.UnmarshalTally(b.def.Design, data)
 }
