@@ -13,9 +13,14 @@ import (
 // withPooledReads keeps what grpc-go does for a bare socket on Linux: it lends
 // one a read buffer only while there is data, so idle connections cost little.
 func withPooledReads(c *conn) net.Conn {
-	socket, ok := c.Conn.(syscall.Conn)
-	if !ok {
-		return c
+	var socket syscall.Conn
+	switch bare := c.Conn.(type) {
+	case *net.TCPConn:
+		socket = bare
+	case *net.UnixConn:
+		socket = bare
+	default:
+		return c // one of TLS offers its socket too, whose bytes are encrypted
 	}
 	raw, err := socket.SyscallConn()
 	if err != nil {
