@@ -158,6 +158,8 @@ func (c *change) findDuplicate(w *Write) (*Result, error) {
 	switch {
 	case w.untilChanged && (!same || batch.Version != c.model.Version):
 		return nil, nil
+	case w.untilChanged && w.Mode == Replace && w.UID == c.model.UID:
+		return nil, nil // it must use up the uid that it names, or its repetition could discard later rows
 	case same && c.checkCompatible(w) == nil:
 		again.Rows, again.Skipped, again.Expired = batch.Rows, batch.Skipped, batch.Expired
 		return again, nil

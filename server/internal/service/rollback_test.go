@@ -193,6 +193,11 @@ func TestARepeatedRollbackDiscardsNothing(t *testing.T) {
 			refused(t, errOf(r.CopyModel(r.ctx, rollback)), refusal)
 			equal(t, r.model("m").Rows, 4)
 		}
+		needless := &pb.CopyModelRequest{ModelId: "m", SourceId: "saved", IfExists: replace, Uid: r.copy("m", "saved").Uid}
+		must(r.CopyModel(r.ctx, needless))
+		r.add("m", line, secondTwo)
+		refused(t, errOf(r.CopyModel(r.ctx, needless)), "Aborted MODEL_REPLACED")
+
 		refused(t, errOf(r.CopyModel(r.ctx, &pb.CopyModelRequest{ModelId: "n", SourceId: "m", IfExists: replace, Version: 1})), "NotFound MODEL_NOT_FOUND")
 		refused(t, errOf(r.CopyModel(r.ctx, &pb.CopyModelRequest{ModelId: "n", SourceId: "m", Version: 1})), "InvalidArgument BAD_REQUEST")
 	})
