@@ -163,6 +163,9 @@ func (ps *panels) number() error {
 	}
 	for _, p := range ps.all {
 		for _, f := range p.factors {
+			if err := f.checkSpellings(ps.design, ps.rows); err != nil {
+				return err
+			}
 			f.numberings, f.crossings = nil, nil
 		}
 		held -= p.levelBytes()

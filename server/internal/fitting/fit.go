@@ -56,9 +56,10 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	identity := ledger.Identity{BatchID: r.BatchID, Digest: job.digest.sum(), Position: r.Position, Origins: *r.Origins}
 	w, err := f.ledger.NewWrite(t, identity, parts)
 	if err != nil {
-		return ledger.Result{}, err
+		return ledger.Result{}, r.Rows.locate(err)
 	}
-	return f.ledger.Commit(ctx, w, mem)
+	result, err := f.ledger.Commit(ctx, w, mem)
+	return result, r.Rows.locate(err)
 }
 
 // Sum is Store for a fit that stores nothing. The parts stay counted in mem.
@@ -72,6 +73,9 @@ func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows,
 	d, parts, err := job.sum(ctx, d, true)
 	if err != nil {
 		return nil, nil, err
+	}
+	if err := parts.CheckSpellings(d.Design); err != nil {
+		return nil, nil, rows.locate(err)
 	}
 	return d, parts, f.checkHypotheses(ctx, d, parts)
 }

@@ -2,7 +2,6 @@ package fitting
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"sync"
 
@@ -172,6 +171,11 @@ func (j *job) sumStream(ctx context.Context, d *model.Definition) (*model.Defini
 	for index, more := 0, true; more; {
 		first, settled := index, d
 		parts, err := sum.Stream(ctx, d.Design, func(yield func(design.Table, error) bool) {
+			for range first { // so that each table keeps its place in the stream
+				if !yield(nil, nil) {
+					return
+				}
+			}
 			for table, err := range j.rows.all {
 				if err == nil {
 					settled, err = d.Settle(table)
@@ -191,9 +195,6 @@ func (j *job) sumStream(ctx context.Context, d *model.Definition) (*model.Defini
 				}
 			}
 		})
-		if e, ok := errors.AsType[*design.Error](err); ok && e.Batch >= 0 {
-			e.Batch += first
-		}
 		if err != nil {
 			return nil, nil, err
 		}

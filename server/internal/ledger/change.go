@@ -34,6 +34,8 @@ type change struct {
 	blank bool
 	// keepsAll says that the model is being made of others, so that nothing expires.
 	keepsAll bool
+	// spelt says that the model is being made of one write, whose keys need no check.
+	spelt bool
 }
 
 func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *change {
@@ -92,10 +94,12 @@ func (c *change) apply(w *Write) (r Result, err error) {
 func (c *change) begin(w *Write) error {
 	c.cleared = nil
 	if c.model != nil && w.Mode != Replace {
+		c.spelt = false
 		c.advance()
 		return c.adoptTypes(w.Definition)
 	}
 	c.replaced, c.keepsAll = c.model, w.describe
+	c.spelt = w.spelt
 	c.start(store.NewModel(w.ID, uuid.NewString(), c.now), nil)
 	if c.replaced != nil {
 		c.model.Version = c.replaced.Version // all that it takes over
@@ -157,9 +161,9 @@ func (c *change) advance() {
 	c.changed = true
 }
 
-// adoptTypes takes the column types of the first write that has rows.
+// adoptTypes takes the column types of the first write that has rows, and the level_case of the first that has one.
 func (c *change) adoptTypes(d *model.Definition) error {
-	if c.def.Design.Settled() {
+	if c.def.Design.Settled() && c.def.Spec.GetLevelCase() == d.Spec.GetLevelCase() {
 		return nil
 	}
 	combined, err := c.def.Combine(d)

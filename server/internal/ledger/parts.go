@@ -115,6 +115,9 @@ func (c *change) flush() error {
 		g := c.groups[key.Group]
 		g.added = append(g.added, sums...)
 	}
+	if err := c.checkOpenGroups(); err != nil {
+		return err
+	}
 	slices.SortFunc(keys, store.PartKey.Compare)
 	var touched int64
 	for slice := range slices.Chunk(keys, model.PerSlice(c.model, c.model.Parts, 4096)) {
@@ -167,6 +170,9 @@ func (c *change) rewrite(keys []store.PartKey, touched *int64) error {
 		return err
 	})
 	if err != nil {
+		return err
+	}
+	if err := c.checkParts(keys, totals); err != nil {
 		return err
 	}
 	parts := make([]store.Part, len(keys))
@@ -239,13 +245,9 @@ func (c *change) checkLevels(g *openGroup) (err error) {
 	if e, ok := errors.AsType[*design.Error](err); !ok || e.Kind != design.OverLimit {
 		return err
 	}
-	// The set may list levels whose parts have been deleted, so ask the parts.
-	g.LevelSet = nil
-	return c.tx.PartsIn(c.model, []store.Range{store.Whole(g.Key)}, func(p store.Part) error {
-		s, err := sum.Unmarshal(c.def.Design, p.Sum)
-		if err == nil {
-			g.LevelSet, err = sum.MergeLevels(c.def.Design, g.LevelSet, s)
-		}
-		return err
-	})
+	renewal := c.renewLevelSet(g)
+	if e, ok := errors.AsType[*design.Error](renewal); ok && e.Kind == design.OverLimit {
+		return err // which names the row
+	}
+	return renewal
 }

@@ -9,6 +9,7 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/sum"
 )
 
@@ -80,7 +81,11 @@ func (l *Ledger) Resolve(ctx context.Context, t Target, batchID string, spec *gr
 		if spec == nil {
 			return t, nil
 		}
-		return t, t.Definition.CheckSpec(spec, sample)
+		if err := t.Definition.CheckSpec(spec, sample); err != nil {
+			return t, err
+		}
+		t.Definition, err = t.Definition.WithLevelCaseOf(spec)
+		return t, err
 	case spec == nil && t.Extends():
 		return t, model.NotFound(t.ID)
 	}
@@ -111,6 +116,8 @@ type Write struct {
 	// The counts of a write that was summed in memory.
 	parts         int
 	rows, skipped int64
+	// spelt says that its keys are known to agree with one another.
+	spelt bool
 	// describe asks for Result.Model.
 	describe bool
 }
@@ -126,17 +133,35 @@ type slice struct {
 
 // NewWrite returns the write of rows that have been summed in memory.
 func (l *Ledger) NewWrite(t Target, id Identity, parts sum.Parts) (*Write, error) {
-	for key := range parts {
-		if err := l.catalog.CheckPartKey(key); err != nil {
+	if err := checkKeys(t.Definition, parts); err != nil {
+		return nil, err
+	}
+	creates := t.UID == ""
+	if creates {
+		if err := parts.CheckSpellings(t.Definition.Design); err != nil {
 			return nil, err
 		}
 	}
-	id.logDigest = id.Digest
 	return &Write{
-		Target: t, Identity: id,
+		Target: t, Identity: id, spelt: creates,
 		slices: func(yield func(slice, error) bool) { yield(slice{parts: parts}, nil) },
 		parts:  len(parts), rows: parts.Rows(), skipped: parts.Skipped(),
 	}, nil
+}
+
+// checkKeys refuses the first row whose group or label is too long for the store to index.
+func checkKeys(d *model.Definition, parts sum.Parts) error {
+	var first *design.Error
+	var place design.Place
+	for key, s := range parts {
+		if refusal := d.CheckKeyLength(key); refusal != nil && (first == nil || s.First() < place) {
+			first, place = refusal, s.First()
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return first.In(place)
 }
 
 // groups returns the groups of a write that was summed in memory.

@@ -165,6 +165,10 @@ func (d *Definition) Combine(other *Definition) (*Definition, error) {
 	if err := cmp.Or(d.CheckLive("it cannot be merged"), other.CheckLive("it cannot be merged"), d.CheckCompatible(other)); err != nil {
 		return nil, err
 	}
+	d, err := d.WithLevelCaseOf(other.Spec)
+	if err != nil {
+		return nil, err
+	}
 	compiled, err := d.Design.SettleAs(other.Design)
 	if err != nil || compiled == d.Design {
 		return d, err
@@ -188,15 +192,6 @@ func (d *Definition) Divided() bool { return d.Timed() || d.Partitioned() }
 func (d *Definition) Time() design.Time { return solverTime(d.Spec.GetTime()) }
 
 func (d *Definition) bytes() int { return 4096 + 8*proto.Size(d.Spec) + 512*len(d.Design.Inputs()) }
-
-// levels returns the values that a request names, in the model's level_case.
-func (d *Definition) levels(values []string) []string {
-	levels := make([]string, len(values))
-	for i, value := range values {
-		levels[i] = d.Design.Key(d.Spec.GetPartitionBy(), value)
-	}
-	return levels
-}
 
 // GroupKeys returns the sorted keys of the groups that a request names.
 func (d *Definition) GroupKeys(groups []*gramianv1.Group) ([]string, error) {

@@ -21,7 +21,7 @@ type Selection struct {
 
 // Select checks a selector against the model.
 func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err error) {
-	s = &Selection{labels: setOf(d.levels(selector.GetLabels())), start: design.NoStep + 1, end: math.MaxInt64}
+	s = &Selection{labels: map[string]bool{}, start: design.NoStep + 1, end: math.MaxInt64}
 	if selector == nil {
 		return s, nil
 	}
@@ -29,10 +29,13 @@ func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err
 	switch {
 	case len(selector.GetGroups()) > 0 && !d.Grouped():
 		return nil, Invalid("the selector has groups, but the model has no group_by")
-	case len(s.labels) > 0 && !d.Partitioned():
+	case len(selector.GetLabels()) > 0 && !d.Partitioned():
 		return nil, Invalid("the selector has labels, but the model has no partition_by")
 	case s.timed && !d.Timed():
 		return nil, Invalid("the selector has times, but the model has no time")
+	}
+	for _, label := range selector.GetLabels() {
+		s.labels[d.Design.Key(d.Spec.GetPartitionBy(), label)] = true
 	}
 	if s.Groups, err = d.GroupKeys(selector.GetGroups()); err != nil {
 		return nil, err

@@ -85,6 +85,20 @@ func (c *Catalog) CheckPartKey(key design.PartKey) error {
 	return cmp.Or(c.CheckKey("a group's key", key.Group), c.CheckKey("a partition label", key.Label))
 }
 
+// CheckKeyLength refuses a part whose group or label is too long for the store to index.
+func (d *Definition) CheckKeyLength(key design.PartKey) *design.Error {
+	text, columns := key.Group, d.Spec.GetGroupBy()
+	if len(key.Label) > len(text) {
+		text, columns = key.Label, []string{d.Spec.GetPartitionBy()}
+	}
+	allowed := d.limits.KeyBytes
+	if len(text) <= allowed {
+		return nil
+	}
+	return design.Exceeds(limits.KeyBytes, int64(len(text)), int64(allowed),
+		"the key in %s has %d bytes, over the limit of %d; shorten it", design.List(columns), len(text), allowed)
+}
+
 // CheckPosition refuses a position that is set and names no offsets.
 func (c *Catalog) CheckPosition(p *gramianv1.Position) error {
 	switch {

@@ -1,0 +1,145 @@
+package service
+
+import (
+	"fmt"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/limits"
+)
+
+const keep = pb.LevelCase_LEVEL_CASE_KEEP
+
+// keyed makes rows with these values in the column k, all at one time.
+func keyed(step float64, values any) *pb.Table {
+	t := table("k", values)
+	rows := solverTable(t).Len()
+	x, y, times := make(nums, rows), make(nums, rows), make(nums, rows)
+	for i := range rows {
+		x[i], y[i], times[i] = float64(i), float64(i*i%5), step
+	}
+	t.Columns = append(t.Columns, table("x", x, "y", y, "t", times).Columns...)
+	return t
+}
+
+var (
+	steps = &pb.Time{Column: "t", Step: 1}
+	// liveKeys use k in each way that a model which takes more rows can.
+	liveKeys = map[string]*pb.ModelSpec{
+		"level":       {Formula: "y ~ factor(k)"},
+		"timed-level": {Formula: "y ~ x:factor(k)", Time: steps},
+		"group":       {Formula: "y ~ 1", GroupBy: texts{"k"}},
+		"label":       {Formula: "y ~ x | k", PartitionBy: "k"},
+		"timed-label": {Formula: "y ~ x", PartitionBy: "k", Time: steps},
+	}
+	// In each, the second value sent respells the first held.
+	respellings = []struct{ held, sent any }{
+		{texts{"7", "8"}, texts{"8", "7.0"}},
+		{texts{"7.0", "8.0"}, nums{9, 7}},
+		{texts{"1.1000000000000001", "2"}, nums{2, 1.1}},
+		{texts{"McDonald", "b"}, texts{"b", "mcdonald"}},
+		{texts{"north", "south"}, texts{"west", "North"}},
+		{[]bool{true, false}, texts{"0", "True"}},
+		{texts{"t", "0"}, []bool{false, true}},
+		{texts{"2024-02-29", "2024-03-01"}, texts{"2024-03-01", "2024-02-29T00:00:00Z"}},
+	}
+)
+
+const respelt = "InvalidArgument BAD_VALUE"
+
+func TestASecondSpellingIsRefusedByEveryWrite(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		r := startOn(t, location, Config{})
+		for use, spec := range liveKeys {
+			for i, c := range respellings {
+				id, held, sent := fmt.Sprint(use, i), keyed(1, c.held), keyed(2, c.sent)
+				r.add(id, spec, held)
+				refused(t, errOf(r.tryAdd(id, nil, sent)), respelt, "column=k", "row=1")
+				refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: id, Table: sent})), respelt, "batch=0", "row=1")
+				r.add(id+"other", spec, sent)
+				refused(t, errOf(r.merge(id, add, id+"other")), respelt, "column=k")
+				refused(t, errOf(r.merge(id+"both", 0, id, id+"other")), respelt, "column=k")
+				equal(t, r.model(id).Rows, int64(2))
+
+				feed := &pb.PartialFitRequest{ModelId: id + "fed", Spec: spec, Table: held}
+				refused(t, errOf(r.feed(feed, &pb.PartialFitRequest{Table: sent})), respelt, "batch=1", "row=1")
+				for _, stored := range (texts{"", id + "streamed"}) {
+					_, err := r.fitStream(&pb.FitStreamRequest{ModelId: stored, Spec: spec}, &pb.FitStreamRequest{Table: held}, &pb.FitStreamRequest{Table: sent})
+					refused(t, err, respelt, "batch=2", "row=1")
+				}
+			}
+		}
+	})
+}
+
+func TestASecondSpellingOfAnEffectOrAClusterIsRefused(t *testing.T) {
+	r := start(t)
+	for _, spec := range []*pb.ModelSpec{
+		{Formula: "y ~ x | k"}, {Formula: "y ~ x | t^k"}, {Formula: "y ~ x", ClusterBy: texts{"k"}},
+		{Formula: "y ~ x", ClusterBy: texts{"k"}, Loss: pb.Loss_LOSS_POISSON}, {Formula: "y ~ factor(k)", Loss: pb.Loss_LOSS_HUBER},
+	} {
+		for _, c := range respellings {
+			_, err := r.fitStream(&pb.FitStreamRequest{Spec: spec, Table: keyed(1, c.held)}, &pb.FitStreamRequest{Table: keyed(1, c.sent)})
+			refused(t, err, respelt, "column=k", "batch=1", "row=1")
+		}
+	}
+}
+
+func TestKeysThatOnlyLookAlikeStayApart(t *testing.T) {
+	r := start(t)
+	for use, spec := range liveKeys {
+		r.add(use, spec, keyed(1, texts{"7", "9007199254740992", "1", "a", "1.1"}))
+		r.add(use, nil, keyed(2, texts{"007", "9007199254740993", "t", "f"}))
+
+		// Versions are apart once a write says so, and then for good.
+		versions, keeping := keyed(3, texts{"1.10", "A"}), proto.CloneOf(spec)
+		keeping.LevelCase = keep
+		refused(t, errOf(r.tryAdd(use, spec, versions)), respelt, "fields=level_case")
+		r.add(use, keeping, versions)
+		r.add(use, spec, keyed(4, texts{"1.100"}))
+		equal(t, r.model(use).Spec.LevelCase, keep)
+		equal(t, r.model(use).Rows, int64(12))
+	}
+	equal(t, r.summaries("level")[0].Rank, int32(12))
+	equal(t, r.model("group").Groups, int64(12))
+}
+
+func TestADeletedKeyLeavesNoSpelling(t *testing.T) {
+	r := start(t)
+	for _, use := range (texts{"timed-level", "timed-label"}) {
+		r.add(use, liveKeys[use], keyed(1, texts{"North"}))
+		r.add(use, nil, keyed(2, texts{"south"}))
+		must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: use, Selector: &pb.PartSelector{EndTime: new(2.0)}}))
+		r.add(use, nil, keyed(1, texts{"north"}))
+	}
+}
+
+func TestTheFormulaAndTheRowsSpellAlike(t *testing.T) {
+	r := start(t)
+	rows := keyed(1, texts{"8.0", "7.0", "8.0", "7.0"})
+	for i, formula := range (texts{`y ~ C(k, ref=7)`, `y ~ i(k, x, ref=7)`, `y ~ factor(k, levels=c("7"))`, `y ~ I(k == "7")`, `y ~ I(k %in% c("7", "9"))`}) {
+		spec := &pb.ModelSpec{Formula: formula}
+		refused(t, errOf(r.tryAdd("m", spec, rows)), respelt, "column=k", "row=1")
+		r.add(fmt.Sprint(i), spec, keyed(1, texts{"6"}))
+		refused(t, errOf(r.tryAdd(fmt.Sprint(i), nil, rows)), respelt, "column=k", "row=1")
+	}
+	equal(t, r.predict("3", rows).Problems[0].Reason, pb.Reason_REASON_INVALID_VALUE)
+	refused(t, errOf(r.tryAdd("m", &pb.ModelSpec{Formula: `y ~ I(k == "t")`}, keyed(1, []bool{false, true}))), respelt, "row=1")
+}
+
+func TestARowOverALimitIsNamed(t *testing.T) {
+	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{Levels: 3, KeyBytes: 8}})
+	for _, use := range (texts{"level", "timed-level"}) {
+		four := keyed(1, texts{"a", "b", "a", "c", "b", "d", "d"})
+		refused(t, errOf(r.tryAdd(use, liveKeys[use], four)), "ResourceExhausted OVER_LIMIT", "limit=levels", "row=5")
+		r.add(use, liveKeys[use], keyed(0, texts{"d", "b"}))
+		refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: use, Table: cut(four, 0, 5)})), "ResourceExhausted OVER_LIMIT", "batch=0", "row=3")
+	}
+	for _, use := range (texts{"group", "label"}) {
+		long := keyed(1, texts{"a", "12345678", "123456789", "1234567890"})
+		_, err := r.fitStream(&pb.FitStreamRequest{ModelId: use, Spec: liveKeys[use], Table: cut(long, 0, 2)}, &pb.FitStreamRequest{Table: long})
+		refused(t, err, "ResourceExhausted OVER_LIMIT", "limit=key_bytes", "batch=1", "row=2")
+	}
+}
