@@ -19,7 +19,7 @@ func solverTable(t *gramianv1.Table) design.Table {
 	for i, c := range t.GetColumns() {
 		table[i] = design.Column{
 			Name: c.GetName(), Numbers: c.GetNumbers(), Integers: c.GetIntegers(), Booleans: c.GetBooleans(),
-			Strings: c.GetStrings(), Codes: c.GetCodes(), Missing: c.GetMissing(), Type: design.InputType(c.GetType()),
+			Strings: c.GetStrings(), Codes: c.GetCodes(), Missing: c.GetMissing(), Type: design.InputType(c.GetType()), WallClock: c.GetWallClock(),
 		}
 	}
 	return table
