@@ -235,6 +235,8 @@ func (f *Frame) evaluate(variable int, bound float64) []float64 {
 func (f *Frame) loadVariable(index int) {
 	v := &f.Design.Variables[index]
 	switch {
+	case v.Input.IsCounts():
+		f.loadCounts()
 	case v.Role.Keyed():
 		f.Texts[index] = f.loadKeys(index)
 	case v.Role == Expansion:

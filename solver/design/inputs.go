@@ -135,13 +135,13 @@ var strictness = []formula.Type{formula.TextType, formula.AnyType, formula.Numbe
 // reads visits the columns of the formula and of the spec's other settings.
 func (s Spec) reads(f *formula.Formula) reader {
 	return func(visit func(string, formula.Type)) {
-		f.Response.Reads(formula.NumberType, visit)
+		f.Response.Reads(s.responseType(f), visit)
 		visit(s.Weights, formula.NumberType)
 		visit(s.Time.Column, formula.NumberType)
 		if s.Time.InMonths || s.Time.Zone != "" || s.Time.FirstWeekday != 0 {
 			visit(s.Time.Column, formula.DatetimeType)
 		}
-		f.Reads(visit)
+		f.ReadsPredictors(visit)
 		for _, name := range slices.Concat(s.GroupBy, s.ClusterBy) {
 			visit(name, formula.TextType)
 		}

@@ -29,6 +29,8 @@ func (s Spec) checkLoss(f *formula.Formula) error {
 	_, scaled := f.Response.Scaling()
 	var other string
 	switch {
+	case f.Response.IsCounts() && !isBinomial(s.Loss):
+		return Refuse(BadSpec, "cbind(successes, failures) needs the logistic loss; for several responses, fit one model for each")
 	case s.Loss == nil:
 		return nil
 	case len(f.Effects) > 0:
@@ -62,6 +64,9 @@ func (f *Frame) checkResponse() {
 }
 
 func (f *Frame) explainResponse(row int, response string) string {
+	if f.Trials() != nil {
+		return fmt.Sprintf("the response %s has a negative count", response)
+	}
 	loss := f.Design.spec.Loss
 	low, high := loss.Range()
 	allowed := fmt.Sprintf("from %g to %g", low, high)

@@ -2,6 +2,7 @@ package design
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
@@ -13,6 +14,8 @@ import (
 type Statistics struct {
 	Quantiles func(x *formula.Expr, probabilities []float64) ([]float64, error)
 	Moments   func(x *formula.Expr) (*formula.Moments, error)
+	// Tables, if set, yields the rows, for the levels of a response that is text.
+	Tables func(columns []string) iter.Seq2[Table, error]
 }
 
 // Resolve returns spec with everything that depends on the data, such as a
@@ -22,8 +25,11 @@ func Resolve(spec Spec, columns []string, statistics Statistics) (Spec, error) {
 	if err != nil {
 		return spec, err
 	}
-	spec.Formula = f.String()
-	return spec, checkUnused(f, columns)
+	if err := checkUnused(f, columns); err != nil {
+		return spec, err
+	}
+	spec.Formula, err = spec.withEvent(f, statistics.Tables)
+	return spec, err
 }
 
 // refuseMoments stands for Statistics.Moments in a spec with groups.

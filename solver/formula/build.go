@@ -39,7 +39,7 @@ func (b *builder) formula(tree syntax) (*Formula, error) {
 		tree.response.leaveScalingToFit()
 	}
 	var err error
-	if b.response, err = b.numericExpr(tree.response); err != nil {
+	if b.response, err = b.responseExpr(tree.response); err != nil {
 		return nil, err
 	}
 	b.intern(plainVariable(b.response))

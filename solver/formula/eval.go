@@ -76,6 +76,8 @@ func (n *node) eval(dst []float64, rows Rows) []float64 {
 		}
 	case n.kind == powerNode && n.args[1].kind == numberNode && n.args[1].number == 2:
 		combine(dst, x, "*", x)
+	case n.calls("cbind"):
+		n.share(dst, x, rows)
 	case n.calls("ifelse"):
 		n.choose(dst, x, rows)
 	case len(n.args) > 1:

@@ -104,6 +104,11 @@ func (f *Formula) AllTerms() []Term { return slices.Concat(f.Terms, f.Endogenous
 // AnyType leaves it to the data.
 func (f *Formula) Reads(visit func(column string, as Type)) {
 	f.Response.Reads(NumberType, visit)
+	f.ReadsPredictors(visit)
+}
+
+// ReadsPredictors is Reads without the response.
+func (f *Formula) ReadsPredictors(visit func(column string, as Type)) {
 	for _, v := range f.Variables {
 		v.Reads(visit)
 	}

@@ -192,7 +192,7 @@ func (b *builder) checkCalendar(n *node) error {
 
 // alternatives says what to write for functions that people know from R and Python.
 var alternatives = map[string]string{
-	"cbind":        "a model has one response; fit one model for each",
+	"cbind":        "cbind(successes, failures) can only be the whole response, under the logistic loss",
 	"Treatment":    `write C(x, Treatment("level"))`,
 	"interaction":  "write an interaction as a:b",
 	"Q":            `Q takes a column's name in quotes, as in Q("body mass")`,

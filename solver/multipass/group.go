@@ -111,23 +111,45 @@ type block struct {
 	target  []float64 // the response less its offset
 	offsets []float64 // nil means 0
 	weights []float64 // nil means 1
+	trials  []float64 // of a response of successes and failures; they multiply the weights
 
 	workingWeights, workingResponse []float64
 }
 
 func (g *group) block(f *design.Frame, r design.Run, weights, response []float64) *block {
+	scaled := func(column []float64) []float64 { return g.ScaledColumn(g.Design.Response(), r.Slice(column), f) }
 	return &block{
 		Block: g.Block(f, r), frame: f, centre: g.ResponseCentre(),
-		y: r.Slice(f.Response), target: r.Slice(f.Values[g.Design.Response()][0]), offsets: r.Slice(f.Offset), weights: r.Slice(f.Weights),
-		workingWeights: weights, workingResponse: response,
+		y: scaled(f.Response), target: scaled(f.Values[g.Design.Response()][0]), offsets: r.Slice(f.Offset), weights: r.Slice(f.Weights),
+		trials: r.Slice(f.Trials()), workingWeights: weights, workingResponse: response,
 	}
 }
 
+// weight is that of a row's loss.
 func (b *block) weight(i int) float64 {
+	if b.trials != nil {
+		return b.givenWeight(i) * b.trials[i]
+	}
+	return b.givenWeight(i)
+}
+
+// givenWeight is a row's value in the column of weights.
+func (b *block) givenWeight(i int) float64 {
 	if b.weights == nil {
 		return 1
 	}
 	return b.weights[i]
+}
+
+// precision is a row's weight, without any frequency.
+func (g *group) precision(b *block, i int) float64 {
+	switch {
+	case !g.frequency():
+		return b.weight(i)
+	case b.trials != nil:
+		return b.trials[i]
+	}
+	return 1
 }
 
 func (b *block) offset(i int) float64 {

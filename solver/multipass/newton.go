@@ -305,11 +305,3 @@ func (d *descent) robust(hc infer.HC) ([]float64, error) {
 	covariance.ScaleSym(hc.Correction(d.N, d.estimate.Parameters), covariance)
 	return covariance.RawSymmetric().Data, nil
 }
-
-// precision is a row's weight, unless that is a frequency.
-func (g *group) precision(b *block, i int) float64 {
-	if b.weights == nil || g.frequency() {
-		return 1
-	}
-	return b.weights[i]
-}

@@ -29,7 +29,7 @@ func (d *descent) visitNull(b *block, thin int) {
 	var deviance, score, curvature, saturated float64
 	l, counts := d.Smooth.(likelihood)
 	counts = counts && !n.counted && thin == 1
-	add := func(y, offset, weight, precision float64) {
+	add := func(y, offset, weight, trials float64) {
 		eta := n.intercept + offset
 		if !n.started && d.FirstSlope() == 1 {
 			eta = d.Start(y)
@@ -39,15 +39,18 @@ func (d *descent) visitNull(b *block, thin int) {
 		score += weight * (rowScore + rowCurvature*(eta-offset-n.intercept))
 		curvature += weight * rowCurvature
 		if counts {
-			saturated += weight / precision * l.saturated(y, precision)
+			saturated += weight / trials * l.saturated(y, trials)
 		}
 	}
 	// Most responses are small whole numbers, and each of those needs evaluating only once.
 	var tally [64]float64
 	for i, y := range b.y {
-		if k := uint(int(y)); b.weights == nil && b.offsets == nil && k < uint(len(tally)) && float64(k) == y {
+		switch k := uint(int(y)); {
+		case b.trials != nil:
+			add(y, b.offset(i), b.weight(i), b.trials[i])
+		case b.weights == nil && b.offsets == nil && k < uint(len(tally)) && float64(k) == y:
 			tally[k]++
-		} else {
+		default:
 			add(y, b.offset(i), b.weight(i), d.precision(b, i))
 		}
 	}

@@ -11,7 +11,8 @@ import (
 
 // Resolve returns spec with what its formula takes from the data written into
 // it: the knots of df=, and the constants of scale and center inside another
-// function. columns are the data's. It reads no rows for a formula that takes nothing.
+// function, and the event of a response that is text. columns are the data's.
+// It reads no rows for a formula that takes nothing.
 func Resolve(ctx context.Context, spec design.Spec, columns []string, rows Rows) (design.Spec, error) {
 	var failed error // the parser would make it an error of the formula's
 	valuesOf := func(x *formula.Expr) values {
@@ -24,6 +25,7 @@ func Resolve(ctx context.Context, spec design.Spec, columns []string, rows Rows)
 		Quantiles: func(x *formula.Expr, probabilities []float64) ([]float64, error) {
 			return quantiles(valuesOf(x), probabilities, mostSorted)
 		},
+		Tables:  rows,
 		Moments: func(x *formula.Expr) (*formula.Moments, error) { return momentsOf(valuesOf(x)) },
 	})
 	return resolved, cmp.Or(failed, err)

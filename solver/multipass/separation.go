@@ -114,7 +114,7 @@ func (g *group) systemWithout(directions [][]dd.Float) (*estimate.System, error)
 	g.escapes = directions
 	total, err := g.resum(1, func(b *block) {
 		for i := range b.Rows {
-			b.workingWeights[i], b.workingResponse[i] = b.weight(i), b.target[i]
+			b.workingWeights[i], b.workingResponse[i] = b.givenWeight(i), b.target[i]
 		}
 	})
 	g.escapes = escapes

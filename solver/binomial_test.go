@@ -1,0 +1,117 @@
+package solver_test
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"slices"
+	"testing"
+
+	"example.com/gramian/solver"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/multipass"
+)
+
+func TestSuccessesAndFailuresAreRs(t *testing.T) {
+	var answers struct { // from testdata/binomial.R
+		Numbers map[string][]float64
+		Cases   []struct {
+			Weighted                                      bool
+			Estimates, Classical, HC3, TwoWay, Statistics []float64
+		}
+	}
+	must(0, json.Unmarshal(must(os.ReadFile("testdata/binomial.json")), &answers))
+	var table solver.Table
+	for name, values := range answers.Numbers {
+		table = append(table, numbers(name, append(values, 0)...)) // a row of no trials does not count
+	}
+	column(table, "w").Numbers[60] = 1
+	for _, want := range answers.Cases {
+		spec := solver.Spec{Formula: "cbind(s, n - s) ~ x + z", Loss: multipass.Logistic{}}
+		if want.Weighted {
+			spec.Weights = "w"
+		}
+		s := fitted(t, spec, table, solver.Options{}).Summary()
+		near(t, "estimates", estimates(s), want.Estimates, 1e-8)
+		near(t, "classical", stdErrors(s), want.Classical, 1e-8)
+		near(t, "statistics", []float64{s.Deviance, s.NullDeviance, s.AIC, s.BIC, s.ResidualDF}, want.Statistics, 1e-8)
+		near(t, "HC3", stdErrors(fitted(t, spec, table, solver.Options{Covariance: solver.HC3}).Summary()), want.HC3, 1e-8)
+
+		spec.ClusterBy = []string{"a", "b"}
+		s = fitted(t, spec, table, solver.Options{}).Summary()
+		near(t, "two-way clusters", stdErrors(s), want.TwoWay, 1e-7)
+		wantNote(t, s.Notes, design.NoteRepaired, "not positive definite")
+	}
+}
+
+func TestFrequenciesRepeatSuccessesAndFailures(t *testing.T) {
+	table := solver.Table{
+		numbers("s", 1, 3, 4, 7, 0, math.NaN()), numbers("f", 9, 9, 4, 2, 5, 1), numbers("x", 1, 2, 3, 4, 2, 2), texts("g", "a", "a", "a", "a", "b", "a"),
+	}
+	spec, o := solver.Spec{Formula: "cbind(s, f) ~ .", Loss: multipass.Logistic{}}, solver.Options{Covariance: solver.HC1}
+	want := fitted(t, spec, take(table, []int{0, 0, 1, 2, 2, 2, 3, 4, 4, 5}), o).Summary()
+	spec.Weights, spec.FrequencyWeights = "w", true
+	fit := fitted(t, spec, append(table, numbers("w", 2, 1, 3, 1, 2, 1)), o)
+	sameFit(t, fit.Summary(), want, 1e-8)
+
+	scored := must(fit.Score(t.Context(), table))
+	near(t, "residuals", scored.Residuals[3:], []float64{7.0/9 - scored.Values[3], 0, math.NaN()}, 1e-12)
+}
+
+func TestTheLaterLevelOfATextResponseIsTheEvent(t *testing.T) {
+	x, happened := numbers("x", 0, 0, 0, 1, 1, 1, 1, 1), []int{1, 0, 0, 1, 1, 1, 0, 2}
+	for _, c := range []struct {
+		other, event string
+		spec         solver.Spec
+		formula      string
+	}{
+		{"No", "Yes", solver.Spec{}, `y == "Yes" ~ x`},
+		{"no", "Yes", solver.Spec{}, `y == "Yes" ~ x`},
+		{"No", "Yes", solver.Spec{LevelCase: design.LowerCase}, `y == "yes" ~ x`},
+		{"9", "10", solver.Spec{}, `y == "10" ~ x`},
+		{"a", `b" ~ \`, solver.Spec{}, `y == "b\" ~ \\" ~ x`},
+		{"low", "high", solver.Spec{LevelOrders: map[string][]string{"y": {"low", "middle", "high"}}}, `y == "high" ~ x`},
+	} {
+		y := texts("y", generate(8, func(i int) string { return []string{c.other, c.event, ""}[happened[i]] })...)
+		c.spec.Formula, c.spec.Loss = "y ~ .", multipass.Logistic{}
+		s := fitted(t, c.spec, solver.Table{x, y}, solver.Options{}).Summary()
+		near(t, c.event, estimates(s), []float64{math.Log(0.5), math.Log(6)}, 1e-10)
+		if s.Formula != c.formula || s.SkippedRows != 1 {
+			t.Errorf("got %s with %d rows skipped, want %s with 1", s.Formula, s.SkippedRows, c.formula)
+		}
+	}
+}
+
+func TestTheLevelsOfAResponseAreThoseOfAllItsTables(t *testing.T) {
+	var tables []solver.Table
+	for _, y := range []string{"", "No", "Yes"} {
+		tables = append(tables, solver.Table{texts("y", y)})
+	}
+	spec := solver.Spec{Formula: "y ~ 1", Loss: multipass.Logistic{}}
+	if got := must(multipass.Resolve(t.Context(), spec, []string{"y"}, multipass.Tables(tables...))).Formula; got != `y == "Yes" ~ 1` {
+		t.Errorf("got %s", got)
+	}
+	_, err := multipass.Resolve(t.Context(), spec, []string{"y"}, multipass.Tables(append(slices.Clip(tables), solver.Table{texts("y", "Maybe")})...))
+	wantError(t, err, solver.BadValue, `it has "No", "Yes" and "Maybe"; make any that stands for no value missing, or name the event, as in y == "Yes"`)
+}
+
+func TestResponsesThatAreNotBinomialAreRefused(t *testing.T) {
+	table := solver.Table{numbers("s", 1, -1, 2), numbers("f", 1, -3, 2), texts("same", "No", "No", "No"), texts("y", "No", "Yes", "No")}
+	for _, c := range []struct {
+		formula string
+		loss    design.Loss
+		kind    solver.ErrorKind
+		mention string
+	}{
+		{"cbind(s, f) ~ 1", multipass.Logistic{}, solver.BadValue, "row 1: the response cbind(s, f) has a negative count"},
+		{"cbind(s, f) ~ 1", nil, solver.BadSpec, "needs the logistic loss"},
+		{"cbind(s, f) ~ 1", multipass.Poisson{}, solver.BadSpec, "needs the logistic loss"},
+		{"cbind(s, f, s) ~ 1", multipass.Logistic{}, solver.BadFormula, "successes and failures"},
+		{"s ~ cbind(s, f)", multipass.Logistic{}, solver.BadFormula, "the whole response"},
+		{"same ~ 1", multipass.Logistic{}, solver.NotConverged, `"No" in every row`},
+		{"y ~ 1", multipass.Poisson{}, solver.BadValue, "must be numeric"},
+	} {
+		_, err := solver.Regress(t.Context(), solver.Spec{Formula: c.formula, Loss: c.loss}, table, solver.Options{})
+		wantError(t, err, c.kind, c.mention)
+	}
+}

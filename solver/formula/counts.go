@@ -1,0 +1,46 @@
+package formula
+
+import "slices"
+
+// responseExpr reads the left side, which alone may be cbind(successes, failures).
+func (b *builder) responseExpr(n *node) (*Expr, error) {
+	if n = n.ungrouped(); !n.calls("cbind") {
+		return b.numericExpr(n)
+	}
+	if len(n.args) != 2 || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.label != "" }) {
+		return nil, b.errorf(n.span, "cbind takes successes and failures, without names; for several responses, fit one model for each")
+	}
+	if err := b.checkNumbers(n.args...); err != nil {
+		return nil, err
+	}
+	n.result = NumberType
+	e := newExpr(n)
+	if len(e.columns) == 0 {
+		return nil, b.errorf(n.span, "this uses no column, so it is the same in every row")
+	}
+	return e, nil
+}
+
+// IsCounts reports whether the expression is cbind(successes, failures). Its value is then the share of successes.
+func (e *Expr) IsCounts() bool { return e.root.calls("cbind") }
+
+// Counts returns the two sides of an expression that IsCounts.
+func (e *Expr) Counts() (successes, failures *Expr) {
+	return newExpr(e.root.args[0]), newExpr(e.root.args[1])
+}
+
+// share evaluates cbind, given its successes.
+func (n *node) share(dst, successes []float64, rows Rows) {
+	buffer := borrow(len(dst))
+	defer buffers.Put(buffer)
+	for i, failures := range n.args[1].eval(*buffer, rows) {
+		dst[i] = successes[i] / (successes[i] + failures)
+	}
+}
+
+// WithEvent returns the canonical form of a formula whose response is a column of
+// text, with a response that says whether that column has the given level.
+func (f *Formula) WithEvent(level string) string {
+	response := f.Response.String()
+	return response + " == " + quote(level, '"') + f.String()[len(response):]
+}
