@@ -8,7 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+
+	"example.com/gramian/internal/errno"
 )
 
 // Access says who can reach a server. The zero value allows only this machine.
@@ -114,5 +115,5 @@ func abandoned(path string) bool {
 	if err == nil {
 		_ = conn.Close()
 	}
-	return errors.Is(err, syscall.ECONNREFUSED)
+	return errno.Refused(err)
 }

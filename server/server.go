@@ -190,6 +190,10 @@ func (s *Server) Serve(l net.Listener) error {
 	return nil
 }
 
+// CatchUp finishes the work that writes have left to the background, which
+// speeds up later reads. It is for a server that lives for only a few calls.
+func (s *Server) CatchUp(ctx context.Context) error { return s.service.CatchUp(ctx) }
+
 // Shutdown refuses new calls, acknowledges the batches already accepted, waits
 // for the calls in progress and closes the store. If ctx ends first, it cuts
 // off those calls and returns ctx's error. No acknowledged batch is lost either way.

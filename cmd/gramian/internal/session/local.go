@@ -39,6 +39,9 @@ func serveInProcess(cmd *cobra.Command, location string) (*Session, error) {
 		_ = listener.Close()
 	}()
 	shutdown := func() {
+		if !local.Temporary {
+			catchUp(ctx, s)
+		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
 		_ = s.Shutdown(ctx) // whatever was acknowledged is on disk already
@@ -52,6 +55,13 @@ func serveInProcess(cmd *cobra.Command, location string) (*Session, error) {
 	}
 	local.Client, local.cleanups = c, []func(){shutdown}
 	return local, nil
+}
+
+// catchUp has a limit, since another process may keep adding to the same backlog.
+func catchUp(ctx context.Context, s *server.Server) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_ = s.CatchUp(ctx) // what is left waits for the next process
 }
 
 // Scratch runs a server on a temporary store, which goes when it is closed.
