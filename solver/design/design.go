@@ -117,7 +117,15 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 	if len(s.GroupBy) > 0 {
 		statistics.Moments = refuseMoments
 	}
-	f, err := formula.Parse(s.Formula, formula.Config{
+	f, err := formula.Parse(s.Formula, s.config(columns, statistics))
+	if err != nil {
+		return nil, formulaError(err)
+	}
+	return f, s.checkLoss(f)
+}
+
+func (s Spec) config(columns []string, statistics Statistics) formula.Config {
+	return formula.Config{
 		Columns:    s.dotColumns(columns),
 		Bases:      s.Bases,
 		MaxBytes:   s.Limits.FormulaBytes,
@@ -127,11 +135,7 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 		Fold:       s.LevelCase.Apply,
 		Ordered:    s.orderedLevels(),
 		Zone:       s.Time.zone(),
-	})
-	if err != nil {
-		return nil, formulaError(err)
 	}
-	return f, s.checkLoss(f)
 }
 
 // newReader returns a design that can read columns, and has no layout.

@@ -12,6 +12,7 @@ import (
 // the terms that the design sums.
 type Model struct {
 	layout    *Layout
+	config    formula.Config // for reading the names of its terms
 	Formula   *formula.Formula
 	Text      string
 	Variables []int // the design's index of each of the formula's
@@ -48,10 +49,12 @@ func (m *Model) Instrumented() bool { return len(m.Instruments) > 0 }
 func (d *Design) SubModel(text string) (*Model, error) {
 	spec := d.spec
 	spec.Formula = text
-	f, err := spec.parse(InputNames(d.inputs), Statistics{})
+	unresolved := formula.Config{}.Unresolved()
+	f, err := spec.parse(InputNames(d.inputs), Statistics{Quantiles: unresolved.Quantiles, Moments: unresolved.Moments})
 	if err != nil {
 		return nil, err
 	}
+	f.ResolveFrom(d.Model.Formula)
 	if err := cmp.Or(checkUnused(f, InputNames(d.inputs)), d.checkEffects(f)); err != nil {
 		return nil, err
 	}
@@ -99,6 +102,7 @@ func offsetNames(f *formula.Formula) string {
 
 func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 	m := &Model{layout: &d.Layout, Formula: f, Text: f.String(), Response: d.Response(), ResponseTerm: ResponseTerm}
+	m.config = d.spec.config(nil, Statistics{})
 	exact := map[string]int{}
 	for i := range d.Response() {
 		exact[d.Variables[i].String()] = i

@@ -20,19 +20,33 @@ func (v *Variable) NumericName(j int) string {
 	return v.ColumnName("")
 }
 
-var unquoter = strings.NewReplacer(" ", "", "`", "")
-
-// FindTerm returns the index of the term that has a name, as the formula or its
-// coefficients write it, or -1. Spaces and backticks do not count.
+// FindTerm returns the index of the term that has a name, or -1.
 func (m *Model) FindTerm(name string) int {
-	name = unquoter.Replace(name)
-	return slices.IndexFunc(m.Terms, func(t ModelTerm) bool {
+	unspaced := formula.Unspaced(name)
+	exact := slices.IndexFunc(m.Terms, func(t ModelTerm) bool {
 		var stems []string
 		for _, member := range t.Members {
 			stems = append(stems, m.layout.Variables[member.Variable].ColumnName(""))
 		}
-		return name == unquoter.Replace(t.Name) || name == unquoter.Replace(strings.Join(stems, ":"))
+		return unspaced == formula.Unspaced(t.Name) || unspaced == formula.Unspaced(strings.Join(stems, ":"))
 	})
+	if exact >= 0 {
+		return exact
+	}
+	if match, ok := m.Formula.Find(name, m.config); ok && match.Whole {
+		return match.Term
+	}
+	return -1
+}
+
+// Respell returns a coefficient's name as summaries spell it, if it is spelt otherwise.
+func (m *Model) Respell(name string) (string, bool) {
+	// As a level may hold any text, b[1]:a[2] could be one of b. It is taken for a product first.
+	if m.CouldHave(name) && !strings.Contains(formula.Unspaced(name), "]:") {
+		return "", false
+	}
+	match, ok := m.Formula.Find(name, m.config)
+	return match.Coefficient, ok && m.CouldHave(match.Coefficient)
 }
 
 // CouldHave reports whether some rows could give the model a coefficient of
@@ -41,7 +55,7 @@ func (m *Model) CouldHave(name string) bool {
 	if name == InterceptName {
 		return m.Formula.Intercept && !m.Absorbs()
 	}
-	name = unquoter.Replace(name)
+	name = formula.Unspaced(name)
 	return slices.ContainsFunc(m.Terms, func(t ModelTerm) bool { return m.spells(t.Members, name) })
 }
 
@@ -62,15 +76,15 @@ func (m *Model) names(member Member, name string) bool {
 	v := &m.layout.Variables[member.Variable]
 	if v.Boolean && v.Role == Factor {
 		return slices.ContainsFunc(booleanKeys, func(key string) bool {
-			return name == unquoter.Replace(v.LevelName(key, member.Contrast)) && (key == booleanKeys[1] || !member.Contrast)
+			return name == formula.Unspaced(v.LevelName(key, member.Contrast)) && (key == booleanKeys[1] || !member.Contrast)
 		})
 	}
 	if v.Role.Keyed() {
-		rest, ok := strings.CutPrefix(name, unquoter.Replace(v.ColumnName("")))
+		rest, ok := strings.CutPrefix(name, formula.Unspaced(v.ColumnName("")))
 		return ok && strings.HasPrefix(rest, "[") && strings.HasSuffix(rest, "]")
 	}
 	for j := range member.Width {
-		if name == unquoter.Replace(v.NumericName(j)) {
+		if name == formula.Unspaced(v.NumericName(j)) {
 			return true
 		}
 	}

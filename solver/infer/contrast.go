@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 )
@@ -18,63 +19,63 @@ type Contrast struct {
 	Name    string
 	Weights map[string]float64 // by the coefficients' names
 	// Expression is "2 * a - b", or an equation, "a = b + 1", whose estimate is
-	// its left side less its right. In "gap = a - b", a left side that names no
-	// coefficient is the contrast's name.
+	// its left side less its right. In "gap = a - b", a left side that is like
+	// no coefficient is the contrast's name. Before one coefficient it never is:
+	// write "decade = 10 * year = 0".
 	Expression string
 }
 
-func (c Contrast) parse(m *design.Model) (name string, l linear, err error) {
+// parse takes the fit's coefficients, if there is a fit yet.
+func (c Contrast) parse(m *design.Model, coefficients []estimate.Column) (name string, l linear, err error) {
 	name, text := cmp.Or(c.Name, strings.TrimSpace(c.Expression)), c.Expression
 	switch {
 	case (text == "") == (len(c.Weights) == 0):
 		return name, l, design.Refuse(design.BadOptions, "contrast %q needs either weights or an expression", name)
 	case text == "":
-		for coefficient, weight := range c.Weights {
-			if !finite(weight) {
-				return name, l, design.Refuse(design.BadOptions, "contrast %q gives %q the weight %v, which is not finite", name, coefficient, weight)
-			}
+		l, err = c.weights(m)
+		return name, l, err
+	}
+	if sides := formula.SplitOutsideBrackets(text, '='); c.Name == "" && len(sides) > 1 {
+		left, right := sides[0], text[len(sides[0])+1:]
+		if isLabel(m, coefficients, left, right) {
+			name, text = strings.TrimSpace(left), right
 		}
-		return name, linear{weights: c.Weights}, nil
 	}
-	if i := indexOutsideBrackets(text, "="); c.Name == "" && i < len(text) && isLabel(m, text[:i]) {
-		name, text = strings.TrimSpace(text[:i]), text[i+1:]
-	}
-	if l, err = parseEquation(text); err != nil {
+	if l, err = parseEquation(m, text); err != nil {
 		return name, l, design.Refuse(design.BadOptions, "contrast %q cannot be read: %v; write it like 'gap = arm[b] - 0.5 * arm[c]' or 'a = b'", name, err)
 	}
 	return name, l, nil
 }
 
-// withLevel matches what is written like a level's coefficient, even if misspelt.
-var withLevel = regexp.MustCompile(`\S\[.*\]`)
-
-// isLabel reports whether the left side of an equation is only its name. That
-// depends on the formula alone, so every group reads it alike.
-func isLabel(m *design.Model, left string) bool {
-	p := &equationParser{rest: left}
-	l := p.sum(0)
-	if p.err == nil && len(l.weights) == 0 {
-		return false // a number
+func (c Contrast) weights(m *design.Model) (linear, error) {
+	l := linear{weights: map[string]float64{}}
+	for name, weight := range c.Weights {
+		if !finite(weight) {
+			return l, design.Refuse(design.BadOptions, "contrast %q gives %q the weight %v, which is not finite", c.Name, name, weight)
+		}
+		if respelt, ok := m.Respell(name); ok {
+			name = respelt
+		}
+		l.weights[name] += weight
 	}
-	return !slices.ContainsFunc(l.names(), func(name string) bool {
-		return m.CouldHave(name) || m.FindTerm(name) >= 0 || withLevel.MatchString(name)
-	})
+	return l, nil
 }
 
 // hypothesis is a contrast, or an equation of a test.
 type hypothesis struct {
 	linear
 	source string // such as `contrast "gap"`
+	advice string // to follow a refusal of its names
 }
 
 // hypotheses parses all that the options hold, but for whole terms.
-func (o Options) hypotheses(m *design.Model) (all []hypothesis, err error) {
+func (o Options) hypotheses(m *design.Model, coefficients []estimate.Column) (all []hypothesis, err error) {
 	for _, c := range o.Contrasts {
-		name, l, err := c.parse(m)
+		name, l, err := c.parse(m, coefficients)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, hypothesis{l, fmt.Sprintf("contrast %q", name)})
+		all = append(all, hypothesis{l, fmt.Sprintf("contrast %q", name), c.adviceOnNaming(m, name)})
 	}
 	for _, t := range o.Tests {
 		_, equations, err := t.parse(m)
@@ -82,7 +83,7 @@ func (o Options) hypotheses(m *design.Model) (all []hypothesis, err error) {
 			return nil, err
 		}
 		for _, l := range equations {
-			all = append(all, hypothesis{l, fmt.Sprintf("test %q", t.name())})
+			all = append(all, hypothesis{linear: l, source: fmt.Sprintf("test %q", t.name())})
 		}
 	}
 	return all, nil
@@ -92,7 +93,7 @@ func (o Options) hypotheses(m *design.Model) (all []hypothesis, err error) {
 // other groups or later rows have, the summary has a note instead.
 func (f *Fit) checkHypotheses() error {
 	e := f.estimate
-	all, err := f.options.hypotheses(e.Model)
+	all, err := f.options.hypotheses(e.Model, e.Columns)
 	if err != nil || len(all) == 0 || f.options.Lenient {
 		return err
 	}
@@ -107,7 +108,7 @@ func (f *Fit) checkHypotheses() error {
 			for _, column := range e.Columns[e.FirstListed():] {
 				names = append(names, column.Name)
 			}
-			return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient; they are %s", h.source, name, design.List(names))
+			return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient; they are %s%s", h.source, name, design.List(names), h.advice)
 		}
 	}
 	return nil
@@ -154,7 +155,7 @@ func (s *summariser) combine(l linear) (combination, *notEstimable) {
 	for _, name := range l.names() {
 		j, ok := s.index.find(name)
 		if !ok {
-			return combination{}, &notEstimable{cause: fmt.Sprintf("names %q, which this group does not have", name)}
+			return combination{}, &notEstimable{cause: fmt.Sprintf("names %q, which is not a coefficient of this fit", name)}
 		}
 		weights[j] = weights[j].Add(dd.New(l.weights[name]))
 	}
@@ -193,7 +194,7 @@ func (s *summariser) variesAlong(i int, weights []dd.Float, loadings []float64) 
 }
 
 func (s *summariser) contrast(c Contrast) Coefficient {
-	name, l, _ := c.parse(s.estimate.Model) // Solve has checked it
+	name, l, _ := c.parse(s.estimate.Model, s.estimate.Columns) // Solve has checked it
 	combined, failure := s.combine(l)
 	if failure != nil {
 		s.Notes.Add(design.NoteNoContrast, "contrast %q %s", name, failure.cause)

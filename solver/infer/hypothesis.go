@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/formula"
 )
 
 // linear is Σ weights[name]·name + constant. As a hypothesis, that is 0.
@@ -33,8 +34,8 @@ func (l *linear) add(scale float64, other linear) {
 
 // parseEquation reads "2 * a = b + 1" as its left side less its right, which
 // may be left out.
-func parseEquation(text string) (linear, error) {
-	p := &equationParser{rest: text}
+func parseEquation(m *design.Model, text string) (linear, error) {
+	p := &equationParser{model: m, rest: text}
 	l := p.sum(0)
 	if p.take("=") {
 		p.take("=")
@@ -54,8 +55,9 @@ func parseEquation(text string) (linear, error) {
 }
 
 type equationParser struct {
-	rest string
-	err  error
+	model *design.Model
+	rest  string
+	err   error
 }
 
 func (p *equationParser) fail(cause string) {
@@ -129,33 +131,17 @@ func (p *equationParser) operand(depth int) (l linear) {
 		}
 		return l
 	}
-	end := indexOutsideBrackets(p.rest, "+-*/=)")
-	name := strings.ReplaceAll(strings.TrimSpace(p.rest[:end]), "`", "")
+	end := formula.IndexOutsideBrackets(p.rest, "+-*/=)")
+	typed := strings.TrimSpace(p.rest[:end])
 	p.rest = p.rest[end:]
+	name, ok := p.model.Respell(typed)
+	if !ok {
+		name = strings.ReplaceAll(typed, "`", "")
+	}
 	if name == "" {
 		p.fail("a coefficient or a number is missing")
 	}
 	return linear{weights: map[string]float64{name: 1}}
-}
-
-// indexOutsideBrackets returns that of the first of chars that is in no
-// brackets or backticks, or len(text).
-func indexOutsideBrackets(text, chars string) int {
-	depth, quoted := 0, false
-	for i, r := range text {
-		switch {
-		case r == '`':
-			quoted = !quoted
-		case quoted:
-		case depth == 0 && strings.ContainsRune(chars, r):
-			return i
-		case r == '(' || r == '[':
-			depth++
-		case r == ')' || r == ']':
-			depth = max(depth-1, 0)
-		}
-	}
-	return len(text)
 }
 
 // unspaced lets a name be typed with other spacing: I(a/b) as I(a / b).

@@ -61,6 +61,9 @@ func (s *summariser) noteAliases() {
 func (s *summariser) noteUndefined() {
 	e, u := s.estimate, &s.errors
 	s.Notes = slices.Concat(s.Notes, e.Notes, u.notes)
+	if s.options.ignoresClusters(e.Design.Spec()) {
+		s.Notes.Add(design.NoteNoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.options.estimator().Traits().Name)
+	}
 	var withoutErrors []string
 	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
 		if !math.IsNaN(c.Estimate) && math.IsNaN(c.StdError) {

@@ -112,24 +112,40 @@ func (o Options) estimator() estimate.Estimator {
 }
 
 // Check refuses options that no rows could make good: those that are out of
-// range, cannot be combined, or name what the formula does not have.
+// range, cannot be combined or, unless Lenient, name what the formula does not have.
 func (o Options) Check(d *design.Design) error {
 	m, err := o.model(d)
 	if err != nil {
 		return err
 	}
-	hypotheses, err := o.hypotheses(m)
+	hypotheses, err := o.hypotheses(m, nil)
 	if err != nil || !d.Settled() {
 		return err
 	}
 	for _, h := range hypotheses {
 		for _, name := range h.names() {
 			if !m.CouldHave(name) {
-				return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient of %s", h.source, name, m.Text)
+				return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient of %s%s", h.source, name, m.Text, h.advice)
 			}
 		}
 	}
 	return nil
+}
+
+// CheckDefaults is Check for options that are to become a model's own. It also
+// refuses those that a read would answer only with a note.
+func (o Options) CheckDefaults(d *design.Design) error {
+	if o.ignoresClusters(d.Spec()) {
+		return design.Refuse(design.BadOptions, "%s has no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
+			o.estimator().Traits().Name)
+	}
+	o.Lenient = false
+	return o.Check(d)
+}
+
+// ignoresClusters reports whether the estimator leaves a spec's clusters unused, when no covariance says to.
+func (o Options) ignoresClusters(spec design.Spec) bool {
+	return o.Covariance == nil && len(spec.ClusterBy) > 0 && !o.estimator().Traits().HasStdErrors
 }
 
 // model checks the options and returns the model that they solve.

@@ -83,7 +83,7 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o Options) (*
 		return nil, err
 	}
 	o = o.withDefaults(d)
-	interval, obstacle := extras.Interval, o.obstacleToErrors(m, d.Spec().Loss, extras)
+	interval, obstacle := extras.Interval, o.obstacleToErrors(m, d.Spec(), extras)
 	switch {
 	case interval < NoInterval || interval > PredictionInterval:
 		return nil, design.Refuse(design.BadOptions, "interval %d is unknown", interval)
@@ -114,7 +114,8 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o Options) (*
 }
 
 // obstacleToErrors names what leaves predictions without standard errors, if anything does.
-func (o Options) obstacleToErrors(m *design.Model, loss design.Loss, extras Extras) string {
+func (o Options) obstacleToErrors(m *design.Model, spec design.Spec, extras Extras) string {
+	loss := spec.Loss
 	switch traits := o.estimator().Traits(); {
 	case !traits.HasIntervals:
 		return traits.Name
@@ -122,6 +123,8 @@ func (o Options) obstacleToErrors(m *design.Model, loss design.Loss, extras Extr
 		return fmt.Sprintf("both %s and the %v loss", traits.Name, loss)
 	case loss != nil && extras.Interval != ConfidenceInterval:
 		return fmt.Sprintf("the %v loss, which says nothing of a new observation's error; a confidence interval can", loss)
+	case o.ignoresClusters(spec):
+		return fmt.Sprintf("both %s and cluster_by, unless the covariance is set to classical", traits.Name)
 	case len(m.Formula.Effects) > 1:
 		return "several absorbed effects"
 	case m.Absorbs() && o.covariance() != Classical:

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/internal/linalg"
@@ -35,11 +36,9 @@ func (t Test) name() string { return cmp.Or(t.Name, strings.Join(t.Hypotheses, "
 
 // split cuts the hypotheses at the commas that are in no brackets or backticks.
 func (t Test) split() (all []string) {
-	for _, rest := range t.Hypotheses {
-		for more := true; more; {
-			end := indexOutsideBrackets(rest, ",")
-			all = append(all, strings.TrimSpace(rest[:end]))
-			rest, more = strings.CutPrefix(rest[end:], ",")
+	for _, list := range t.Hypotheses {
+		for _, text := range formula.SplitOutsideBrackets(list, ',') {
+			all = append(all, strings.TrimSpace(text))
 		}
 	}
 	return all
@@ -54,7 +53,7 @@ func (t Test) parse(m *design.Model) (terms []int, equations []linear, err error
 			terms = append(terms, term)
 			continue
 		}
-		l, err := parseEquation(text)
+		l, err := parseEquation(m, text)
 		if err != nil {
 			return nil, nil, design.Refuse(design.BadOptions, "the hypothesis %.80q cannot be read: %v; write a term's name, or an equation such as '2 * a = b + 1'", text, err)
 		}

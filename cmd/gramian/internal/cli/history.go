@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"io"
 	"iter"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -32,8 +30,9 @@ func newHistoryCommand() *cobra.Command {
 		Use:   "history MODEL [COEFFICIENT...]",
 		Short: "Print coefficients over time",
 		Long: `Solve a model as of each time step that holds rows, and print its coefficients
-(all, or those named) as CSV. Each fit uses all the rows up to the end of its
-step, unless --window or --half-life or the model's defaults say otherwise.
+(all, or the coefficients and terms named) as CSV. Each fit uses all the rows
+up to the end of its step, unless --window or --half-life or the model's
+defaults say otherwise.
 Beside each is the error of forecasting the step's rows by the fit before it.
 With --plot, draw both instead of printing them.`,
 		Example: `  gramian history betas market --window 60d --group ACME
@@ -107,34 +106,3 @@ func (h *historyCommand) print(cmd *cobra.Command, model *pb.Model, fits iter.Se
 	})
 }
 
-// keepNamed keeps the named coefficients, or all without names. Levels come and go
-// with time, so a name is known to be wrong only at the end.
-func keepNamed(names []string, fits iter.Seq2[*pb.Summary, error]) iter.Seq2[*pb.Summary, error] {
-	if len(names) == 0 {
-		return fits
-	}
-	return func(yield func(*pb.Summary, error) bool) {
-		seen := map[string]bool{}
-		unwanted := func(c *pb.Coefficient) bool {
-			seen[c.Name] = true
-			return !slices.Contains(names, c.Name)
-		}
-		for s, err := range fits {
-			if err != nil {
-				yield(s, err)
-				return
-			}
-			s.Coefficients, s.Contrasts = slices.DeleteFunc(s.Coefficients, unwanted), slices.DeleteFunc(s.Contrasts, unwanted)
-			s.CovarianceMatrix = nil // it no longer matches the coefficients
-			if len(s.Coefficients)+len(s.Contrasts) > 0 && !yield(s, nil) {
-				return
-			}
-		}
-		for _, name := range names {
-			if len(seen) > 0 && !seen[name] {
-				yield(nil, command.BadInput("the model has no coefficient %q%s", name, command.DidYouMean(name, slices.Sorted(maps.Keys(seen)))))
-				return
-			}
-		}
-	}
-}
