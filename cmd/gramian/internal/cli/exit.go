@@ -63,7 +63,7 @@ func explain(cmd *cobra.Command, err error) string {
 	case e.Code == codes.Unavailable && e.Reason == "":
 		return fmt.Sprintf("cannot reach the server at %s: %v", command.FlagText(cmd, "server"), err)
 	case e.Code == codes.Unauthenticated:
-		return err.Error() + "\nGive a token in GRAMIAN_TOKEN, or a certificate with --cert and --key."
+		return err.Error() + "\nGive a token in GRAMIAN_TOKEN."
 	case e.Reason == client.ReasonModelExists && cmd.Flag("add") == nil:
 		return "the model exists; give --replace to replace it"
 	case e.Reason == client.ReasonModelExists:
@@ -89,7 +89,7 @@ func flagsFor(cmd *cobra.Command, fields []string) string {
 	for _, field := range fields {
 		flag := cmp.Or(flagOf[field], strings.ReplaceAll(field, "_", "-"))
 		switch {
-		case cmd.Flag(flag) != nil:
+		case cmd.Flag(flag) != nil && !fixedByModel(cmd, cmd.Flag(flag)):
 			pairs = append(pairs, fmt.Sprintf("%s is --%s", field, flag))
 		case newFitCommand().Flag(flag) != nil:
 			pairs = append(pairs, fmt.Sprintf("%s is --%s of 'gramian fit'", field, flag))

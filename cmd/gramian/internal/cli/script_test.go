@@ -27,30 +27,33 @@ func TestMain(m *testing.M) {
 
 const testToken = "0123456789abcdef0123456789abcdef"
 
-// TestTranscripts runs the scripts in testdata. Beside testscript's commands they have:
+// TestTranscripts runs the scripts in testdata, with binary files in $FIXTURES. Beside testscript's commands they have:
 //
 //	exits CODE ARGS...   runs gramian, which must end with that code
 //	round                rounds the numbers in standard output to 6 digits, which every CPU agrees on
 //	holds FILE           requires that the JSON in standard output has all of the file's keys and values
 //	empty DIR            requires that nothing is in a folder
 //	server [secure]      starts a server at $ADDRESS; a secure one wants $CA, $CERT, $KEY and $TOKEN
-func TestTranscripts(t *testing.T) {
-	penguins, err := filepath.Abs("../../../../examples/penguins.csv")
+func TestTranscripts(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata")) }
+
+func scriptParams(t *testing.T, folder string) testscript.Params {
+	root, err := filepath.Abs("../../../..")
 	if err != nil {
 		t.Fatal(err)
 	}
-	testscript.Run(t, testscript.Params{
-		Dir:           "testdata",
+	return testscript.Params{
+		Dir:           folder,
 		UpdateScripts: *updateScripts,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("XDG_DATA_HOME", filepath.Join(env.WorkDir, "data"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("FIXTURES", filepath.Join(root, "cmd/gramian/internal/tabular/testdata"))
 			env.Values["t"] = env.T()
-			data, err := os.ReadFile(penguins)
+			data, err := os.ReadFile(filepath.Join(root, "examples/penguins.csv"))
 			return errors.Join(err, os.WriteFile(filepath.Join(env.WorkDir, "penguins.csv"), data, 0o600))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "round": round, "holds": holds, "empty": empty, "server": startServer},
-	})
+	}
 }
 
 func exits(ts *testscript.TestScript, _ bool, args []string) {

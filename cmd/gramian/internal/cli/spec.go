@@ -125,6 +125,9 @@ func (f *specFlags) plan(cmd *cobra.Command, s *session.Session, formula string,
 	if in.Wants, err = in.Decide(cmd.Context(), in.Wants); err != nil {
 		return nil, err
 	}
+	if err := in.Declare(spec); err != nil {
+		return nil, err
+	}
 	spec.Formula, spec.DatetimeColumns = description.Formula, nil
 	for _, want := range in.Wants {
 		if want.Type == tabular.Datetime {

@@ -67,11 +67,16 @@ func (u *updateCommand) check(cmd *cobra.Command, paths []string) (err error) {
 			"  --again        if it never repeats a row: all its rows count")
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if title := f.Annotations[command.SectionTitle]; u.formula == "" && title != nil && title[0] == specTitle && command.Typed(cmd, f.Name) {
+		if fixedByModel(cmd, f) && command.Typed(cmd, f.Name) {
 			err = command.BadInput("--%s is fixed when a model is created, so it needs --formula", f.Name)
 		}
 	})
 	return err
+}
+
+// fixedByModel reports whether a flag is part of a spec, in an update that creates no model.
+func fixedByModel(cmd *cobra.Command, f *pflag.Flag) bool {
+	return cmd.Name() == "update" && command.FlagText(cmd, "formula") == "" && slices.Contains(f.Annotations[command.SectionTitle], specTitle)
 }
 
 func (u *updateCommand) run(cmd *cobra.Command, args []string) error {

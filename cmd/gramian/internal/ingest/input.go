@@ -32,7 +32,8 @@ func AddFlags(cmd *cobra.Command, o *tabular.Options) {
 		flags.StringVar(&o.Sheet, "sheet", "", "`name` or number of the xlsx sheet (default: the first visible one with a table)")
 		flags.StringSliceVar(&o.Names, "names", nil, "`names` of the columns, in order, for a file with no header")
 		flags.IntVar(&o.HeaderLine, "header-line", 0, "`number` of the line that has the column names (default: found below any titles)")
-		flags.BoolVar(&o.UnitsRow, "units-row", false, "skip the row below the column names")
+		flags.IntVar(&o.SkipRows, "skip-rows", 0, "`number` of rows to skip below the column names, or at the top of a file that has none")
+		flags.Bool("units-row", false, "the same as --skip-rows 1")
 		flags.IntVar(&o.SkipFooter, "skip-footer", 0, "`number` of lines, not counting blank ones, to skip at the end of each file")
 		flags.BoolVar(&o.KeepTotals, "keep-totals", false, "read a row that looks like totals as data")
 	})
@@ -53,6 +54,9 @@ func Open(cmd *cobra.Command, paths []string, o tabular.Options) (*Input, error)
 	piped := slices.Contains(paths, "-")
 	if piped && command.IsTerminal(cmd.InOrStdin()) {
 		command.Notify(cmd, "Reading rows from the terminal; end them with Ctrl-D.")
+	}
+	if command.FlagText(cmd, "units-row") == "true" {
+		o.SkipRows = max(o.SkipRows, 1)
 	}
 	source, err := tabular.Open(cmd.Context(), paths, o)
 	if err != nil {

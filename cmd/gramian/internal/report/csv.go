@@ -117,10 +117,18 @@ func NewCoefficients(w io.Writer, style Style) *Coefficients {
 		names = append(names, "variance_inflation")
 	}
 	names = append(names, "rows", "sigma", "r_squared", "notes")
+	if style.endsDiffer() {
+		names = append(names, "span_end")
+	}
 	if style.History {
 		names = slices.Concat([]string{"time"}, names, []string{"forecast_bias", "forecast_rmse"})
 	}
 	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), style}
+}
+
+// endsDiffer reports whether each group's fit is as of its own newest step.
+func (style Style) endsDiffer() bool {
+	return len(style.Spec.GetGroupBy()) > 0 && (style.Options.GetWindow() > 0 || style.Options.GetHalfLife() > 0)
 }
 
 // Write writes one summary. One without coefficients still gets a record.
@@ -135,6 +143,10 @@ func (t *Coefficients) Write(s *pb.Summary) error {
 		terms = []*pb.Coefficient{{}}
 	}
 	forecast := cmp.Or(s.Forecast, &pb.Forecast{})
+	end := ""
+	if s.Span != nil {
+		end = Time(t.style.Spec.GetTime(), s.Span.End)
+	}
 	for _, c := range terms {
 		t.text(s.Group...)
 		if t.style.History {
@@ -147,6 +159,9 @@ func (t *Coefficients) Write(s *pb.Summary) error {
 		}
 		t.numbers(float64(s.Rows), value(s.Sigma), value(s.RSquared))
 		t.text(notes)
+		if t.style.endsDiffer() {
+			t.text(end)
+		}
 		if t.style.History {
 			t.numbers(value(forecast.Bias), value(forecast.Rmse))
 		}

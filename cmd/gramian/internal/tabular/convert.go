@@ -21,7 +21,7 @@ const batchValues = 120_000
 type converter struct {
 	*file
 	columns   []column
-	labels    []int // the first few columns that could label a subtotal
+	labels    []int // the first few columns that could label a row of totals
 	keep      []int // the columns for Batch.Cells, -1 for one that this file lacks; nil keeps none
 	lenient   bool
 	selection selection
@@ -31,24 +31,26 @@ type converter struct {
 type column struct {
 	Want
 	value.Notation
-	index   int
-	stored  bool // the format supplies its numbers
-	guessed bool // its cells decided its type, so factor() would change that
+	index  int
+	unit   string // the sign that its numbers have
+	stored bool   // the format supplies its numbers
 }
 
 // newConverter surveys the notation of the wanted columns, whose types are decided.
-func newConverter(ctx context.Context, f *file, wants []Want, guessed map[string]Type) (*converter, error) {
+func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*converter, error) {
 	indexes, err := f.find(wants)
 	if err != nil {
 		return nil, err
 	}
 	c := &converter{file: f}
+	f.isKey = map[int]bool{}
 	watchers, clues := map[int]watcher{}, make([]value.Clues, len(f.header))
 	for i, w := range wants {
 		j := indexes[i]
-		col, stored := column{Want: w, index: j, guessed: guessed[w.Name] == w.Type}, f.stored(j)
+		col, stored := column{Want: w, index: j}, f.stored(j)
 		switch {
 		case w.Type == Text && (stored.holds == Text || stored.spelt):
+			f.isKey[j] = true
 		case stored.holds != Text:
 			if w.Type != Text && stored.holds != Auto && !stored.clock && (stored.holds == Datetime) != (w.Type == Datetime) {
 				holds := map[bool]string{false: "numbers", true: "dates"}
@@ -58,7 +60,14 @@ func newConverter(ctx context.Context, f *file, wants []Want, guessed map[string
 				col.Type = stored.holds
 			}
 		case w.Type != Datetime:
-			watchers[j] = func(cell string) bool { return clues[j].SeeNumber(value.DropUnit(cell, f.Units)) }
+			watchers[j] = func(cell string) bool {
+				bare, unit := value.CutUnit(cell, f.Units)
+				// The first number but 0 sets the unit, though a currency may come later.
+				if first, known := s.units[w.Name]; !known && strings.ContainsAny(bare, "123456789") || first == "" && value.IsCurrency(unit) {
+					s.units[w.Name] = unit
+				}
+				return clues[j].SeeNumber(bare)
+			}
 		case f.DateOrder == "":
 			watchers[j] = clues[j].SeeDate
 		}
@@ -72,13 +81,13 @@ func newConverter(ctx context.Context, f *file, wants []Want, guessed map[string
 	var all value.Clues
 	for _, r := range f.head {
 		for j := 0; j < len(r.cells) && r.line >= f.dataLine; j++ {
-			all.SeeNumber(value.DropUnit(value.Trim(r.cells[j]), f.Units))
+			all.SeeNumber(value.Trim(r.cells[j]))
 		}
 	}
 	for i, j := range indexes {
-		c.columns[i].Notation = f.notation(&clues[j], &all)
+		c.columns[i].Notation, c.columns[i].unit = f.notation(&clues[j], &all), s.units[wants[i].Name]
 	}
-	for j := 0; j < len(f.header) && len(c.labels) < 3 && !f.typed; j++ {
+	for j := 0; j < len(f.header)-1 && len(c.labels) < 3; j++ { // A label stands left of its sums.
 		if i := slices.Index(indexes, j); i < 0 || wants[i].Type == Text {
 			c.labels = append(c.labels, j)
 		}
@@ -89,7 +98,8 @@ func newConverter(ctx context.Context, f *file, wants []Want, guessed map[string
 // block is a batch, and what the checks that span batches need of it.
 type block struct {
 	*Batch
-	notes   []note
+	labels  []label
+	short   []bool      // by row: it has as few cells as a title
 	headers map[int]int // the line of each repeated header, by the row below it
 }
 
@@ -101,11 +111,11 @@ func (c *converter) convert(p piece) (*block, error) {
 		switch {
 		case col.stored:
 			out.Numbers = p.numbers[col.index]
-			for i, local := 0, c.decoders[col.index].local; i < len(out.Numbers) && (c.naNumbers != nil || local); i++ {
+			for i, local := 0, c.decoders[col.index].local && c.zone != nil; i < len(out.Numbers) && (c.naNumbers != nil || local); i++ {
 				if slices.Contains(c.naNumbers, out.Numbers[i]) {
 					out.Numbers[i] = math.NaN()
 				} else if local {
-					out.Numbers[i] = c.inZone(out.Numbers[i])
+					out.Numbers[i] = formula.FromWallClock(out.Numbers[i], c.zone)
 				}
 			}
 		case col.Type == Text:
@@ -142,7 +152,7 @@ func (c *converter) convert(p piece) (*block, error) {
 			}
 			b.Cells = append(b.Cells, cells)
 		} else if !c.typed {
-			c.note(b, r)
+			c.noteLabels(b, r)
 		}
 		b.Places.add(r.line)
 		return nil
@@ -172,7 +182,7 @@ func setType(out *gramianv1.Column, t Type) {
 
 // parse reads a cell that is not Text. A missing value is NaN.
 func (c *column) parse(cell string, s *settings) (float64, bool) {
-	if c.Type == Number && c.Decimal != 0 && s.naNumbers == nil {
+	if c.Type == Number && c.Decimal != 0 && s.naNumbers == nil && c.unit == "" {
 		if x, ok := value.Plain(cell, c.Decimal); ok {
 			return x, true
 		}
@@ -183,16 +193,20 @@ func (c *column) parse(cell string, s *settings) (float64, bool) {
 	if c.Type == Datetime {
 		x, ok := c.Datetime(cell)
 		if ok && s.zone != nil && value.LacksOffset(cell) {
-			x = s.inZone(x)
+			x = formula.FromWallClock(x, s.zone)
 		}
 		return x, ok
 	}
-	x, ok := c.Number(value.DropUnit(cell, s.Units))
+	bare, unit := value.CutUnit(cell, s.Units)
+	x, ok := c.Number(bare)
 	if slices.Contains(s.naNumbers, x) {
 		return math.NaN(), ok
 	}
-	return x, ok && (c.Type != Boolean || x == 0 || x == 1)
+	return x, ok && (x == 0 || c.takes(unit)) && (c.Type != Boolean || x == 0 || x == 1)
 }
+
+// takes reports whether a number with this sign is on the column's scale: 5 is beside $7, but not beside 7K.
+func (c *column) takes(unit string) bool { return unit == c.unit || value.IsCurrency(c.unit+unit) }
 
 // appendText adds a cell to a dictionary column. The dictionary maps each
 // spelling met to its code, so a cell is cleaned only the first time.
@@ -211,13 +225,8 @@ func (c *converter) appendText(out *gramianv1.Column, dictionary map[string]uint
 		} else if !c.typed && slices.Contains(sheetErrors, level) {
 			return false
 		}
-		// The prefix, which is not valid UTF-8, keeps levels apart from cells.
-		if code, ok = dictionary["\xff"+level]; !ok {
-			code = uint32(len(out.Strings))
-			dictionary["\xff"+level] = code
-			out.Strings = append(out.Strings, strings.Clone(level))
-		}
-		dictionary[cell] = code
+		code = uint32(len(out.Strings))
+		dictionary[cell], out.Strings = code, append(out.Strings, strings.Clone(level))
 	}
 	out.Codes = append(out.Codes, code)
 	return true
@@ -229,7 +238,8 @@ var sheetErrors = []string{"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N
 // cellError explains a cell that cannot be read, by its row if that is no row of data.
 func (c *converter) cellError(col *column, r row) error {
 	cell := value.Trim(r.cells[col.index])
-	message, expected := col.NumberFault(value.DropUnit(cell, c.Units)), "a number"
+	bare, unit := value.CutUnit(cell, c.Units)
+	message, expected := col.NumberFault(bare), "a number"
 	switch col.Type {
 	case Datetime:
 		message, expected = col.DateFault(cell), "a valid date like 2024-01-31 or 2024-01-31 13:45:00"
@@ -241,21 +251,16 @@ func (c *converter) cellError(col *column, r row) error {
 		return c.place.at(r.line).errorf("the formula has never been calculated; open the workbook in a spreadsheet, recalculate it and save it").in(col.Name)
 	case slices.Contains(sheetErrors, cell):
 		message = "is a spreadsheet error; " + c.naAdvice(cell)
+	case c.classify(cell) != value.Text && !col.takes(unit):
+		message = fmt.Sprintf("is not in the unit of the column's first number (%s), and units are not converted; write them all in one", quote(col.unit))
 	case message == "":
 		message = fmt.Sprintf("is not %s; %s", expected, c.naAdvice(cell))
 	}
 	if col.guessed && col.Type != Text {
 		message += fmt.Sprintf("; or write factor(%s) if the column holds categories", formula.QuoteName(col.Name))
 	}
-	switch k := c.classify(cell); {
-	case k == value.Number || k == value.Date || c.typed:
-	case rankOf(cell) > commonWord:
-		message = "looks like the label of a totals row; delete such rows, or pass --skip-footer 1 to leave out the last line (or more, to leave out more)"
-	case slices.ContainsFunc(c.columns, func(other column) bool { return other.Type != Text && value.IsNumber(r.cells[other.index]) }):
-	case r.line == c.dataLine:
-		message += ". If this row holds units, pass --units-row"
-	case k == value.Text:
-		message += ". If this row is a note below the table, pass --skip-footer with the number of such lines"
+	if labelOf(cell).word != "" && !c.typed {
+		message = "looks like the label of a row of totals; delete such rows"
 	}
-	return c.place.at(r.line).errorf("%s %s", quote(cell), message).in(col.Name)
+	return c.place.at(r.line).errorf("%s %s%s", quote(cell), message, c.skipAdvice(r)).in(col.Name)
 }

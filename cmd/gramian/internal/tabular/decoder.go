@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,15 @@ import (
 	"example.com/gramian/solver/formula"
 )
 
+// A Declaration is what a Parquet file says of a column, beside its values.
+type Declaration struct {
+	Zone            string   // of its datetimes
+	Levels          []string // of a category, in the order that its maker chose
+	Ordered         bool     // they are ranks
+	SinglePrecision bool
+	tick            time.Duration // of its durations
+}
+
 // decoder reads the values of one Parquet column.
 type decoder struct {
 	holds  Type // Auto for a column that is always null
@@ -31,6 +41,7 @@ type decoder struct {
 	clock  bool                       // a time of day or a duration, which a model may read as a Datetime
 	local  bool                       // a date or a datetime in no zone
 	leaf   int
+	Declaration
 }
 
 // read decodes the next n values as numbers, as text, or as both.
@@ -163,28 +174,53 @@ func formatDecimal(v parquet.Value, scale int) string {
 	return strings.Trim(digits[:len(digits)-scale]+"."+digits[len(digits)-scale:], "+.")
 }
 
-// durationTicks returns the tick of each column of durations, by its position.
-// Parquet has no such type, so only the Arrow schema beside it tells. The slots
-// are those of Arrow's Message.fbs and Schema.fbs.
-func durationTicks(p *parquet.File) map[int]time.Duration {
-	const messageHeader, schemaFields, fieldTypeTag, fieldType, durationUnit = 8, 6, 8, 10, 4
-	const durationTag, millisecond = 18, 1
+// declarations returns, by position, what only the Arrow schema in a Parquet file says of
+// its columns. The slots are those of Arrow's Message.fbs and Schema.fbs.
+func declarations(p *parquet.File) map[int]Declaration {
+	const messageHeader, schemaFields, fieldTypeTag, fieldType, fieldDictionary = 8, 6, 8, 10, 12
+	const durationUnit, timestampZone, dictionaryOrdered = 4, 6, 8
+	const timestampTag, durationTag, millisecond = 10, 18, 1
 	encoded, _ := p.Lookup("ARROW:schema")
 	message, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(message) < 12 {
 		return nil
 	}
 	message = bytes.TrimPrefix(message, []byte("\xff\xff\xff\xff"))[4:] // a marker and a length
-	root := flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}
-	var schema, duration flatbuffers.Table
-	root.Union(&schema, flatbuffers.UOffsetT(root.Offset(messageHeader)))
-	fields, found := flatbuffers.UOffsetT(schema.Offset(schemaFields)), map[int]time.Duration{}
+	schema := child(&flatbuffers.Table{Bytes: message, Pos: flatbuffers.GetUOffsetT(message)}, messageHeader)
+	fields, found := flatbuffers.UOffsetT(schema.Offset(schemaFields)), map[int]Declaration{}
 	for i := range schema.VectorLen(fields) {
-		field := flatbuffers.Table{Bytes: message, Pos: schema.Indirect(schema.Vector(fields) + flatbuffers.UOffsetT(4*i))}
-		if field.GetByteSlot(fieldTypeTag, 0) == durationTag {
-			field.Union(&duration, flatbuffers.UOffsetT(field.Offset(fieldType)))
-			found[i] = []time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond}[duration.GetInt16Slot(durationUnit, millisecond)]
+		field := &flatbuffers.Table{Bytes: message, Pos: schema.Indirect(schema.Vector(fields) + flatbuffers.UOffsetT(4*i))}
+		a := Declaration{Ordered: field.Offset(fieldDictionary) != 0 && child(field, fieldDictionary).GetBoolSlot(dictionaryOrdered, false)}
+		switch tag, t := field.GetByteSlot(fieldTypeTag, 0), child(field, fieldType); {
+		case tag == durationTag:
+			a.tick = []time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond}[t.GetInt16Slot(durationUnit, millisecond)]
+		case tag == timestampTag && t.Offset(timestampZone) != 0:
+			a.Zone = t.String(t.Pos + flatbuffers.UOffsetT(t.Offset(timestampZone)))
 		}
+		found[i] = a
 	}
 	return found
+}
+
+func child(t *flatbuffers.Table, slot flatbuffers.VOffsetT) *flatbuffers.Table {
+	return &flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(t.Pos + flatbuffers.UOffsetT(t.Offset(slot)))}
+}
+
+// periodPattern matches pandas' type of periods: their unit, and the month or the day with which each ends.
+var periodPattern = regexp.MustCompile(`^period\[\d*([A-Za-z]+)-?([A-Z]*)\]$`)
+
+// periodDecoder reads pandas' counts of periods as the periods' starts.
+func periodDecoder(unit, end string) (d decoder, ok bool) {
+	months := map[string]int{"Y": 12, "A": 12, "Q": 3, "M": 1}[unit]
+	seconds := map[string]int64{"W": 7 * 86400, "D": 86400, "h": 3600, "H": 3600, "min": 60, "T": 60, "s": 1, "S": 1}[unit]
+	origin := time.Unix(0, 0).UTC()
+	if last, err := time.Parse("Jan", end); err == nil {
+		origin = origin.AddDate(0, int(last.Month()-time.December), 0)
+	} else if unit == "W" {
+		origin = time.Date(1969, 12, 22+strings.Index("SUNMONTUEWEDTHUFRISAT", end)/3, 0, 0, 0, 0, time.UTC)
+	}
+	start := func(v parquet.Value) time.Time {
+		return time.Unix(origin.AddDate(0, months*int(v.Int64()), 0).Unix()+seconds*v.Int64(), 0)
+	}
+	return timeDecoder(start, true), months > 0 || seconds > 0
 }

@@ -133,6 +133,12 @@ func (d dialect) splitHead(text string, line, n int) (rows []row) {
 	for text != "" && len(rows) < n {
 		r := row{line: line}
 		rest, lines := d.next(&r, text)
+		for i := 0; lines == 0 && i < len(separators); i++ {
+			// The lines of a cell that another separator sets off are not rows.
+			if after, n := (dialect{separators[i], d.quotes}).next(&r, text); n > 1 {
+				r.cells, rest, lines = []string{strings.Join(r.cells, "")}, after, n
+			}
+		}
 		if lines == 0 {
 			rest, lines = dialect{d.separator, "ignore"}.next(&r, text)
 		}

@@ -26,17 +26,19 @@ type file struct {
 	// pieces visits the rows below the header.
 	pieces func(*replay.Pass, selection, func(piece) error) error
 
-	header    []string
-	byName    map[string][]int // the columns, by their folded names
-	head      []row            // the first rows, with titles and header
-	dataLine  int              // the first line below the header
-	width     int              // cells in a row, which may end with blank ones that have no header
-	delimiter byte             // between cells; 0 unless the file is text
-	typed     bool             // Parquet or JSON: no titles or totals, and text is as stored
-	decoders  []decoder        // by column, of a Parquet file
-	spellings map[string]bool  // of the names, to notice a repeated header
-	initials  [256]bool        // of the spellings, which spare most rows the look-up
-	advice    string           // for one who asks for a column that is not there
+	header     []string
+	byName     map[string][]int // the columns, by their folded names
+	head       []row            // the first rows, with titles and header
+	belowNames int              // the first line that --skip-rows counts
+	dataLine   int              // the first line of data
+	width      int              // cells in a row, which may end with blank ones that have no header
+	delimiter  byte             // between cells; 0 unless the file is text
+	typed      bool             // Parquet or JSON: no titles or totals, and text is as stored
+	decoders   []decoder        // by column, of a Parquet file
+	spellings  map[string]bool  // of the names, to notice a repeated header
+	initials   [256]bool        // of the spellings, which spare most rows the look-up
+	advice     string           // a sentence to add when a column is not there, or a row is ragged
+	isKey      map[int]bool     // the columns that are read as Text
 }
 
 // row is the cells of one record and the line on which it starts.
@@ -163,11 +165,13 @@ func (f *file) hasOnlyNames(r row) bool {
 		slices.ContainsFunc(r.cells, func(cell string) bool { return filled(cell) && !value.IsNumber(cell) })
 }
 
+// keepsNA reports whether text such as NA is a value, as the format has a null of its own.
+func (f *file) keepsNA() bool { return f.typed && f.NA == nil }
+
+func filled(cell string) bool { return value.Trim(cell) != "" }
+
 func (f *file) raggedError(r row) error {
-	want, advice := f.width, "if it is a note below the table, pass --skip-footer with the number of such lines"
-	if f.delimiter == ' ' {
-		advice = "aligned columns need NA or another mark where a value is missing; " + advice
-	}
+	want, advice := f.width, "a missing value needs an empty cell, and aligned columns need NA or another mark"
 	if len(r.cells) >= f.width {
 		advice = "a cell that holds the separator must be in double quotes"
 		if f.delimiter == ',' {
@@ -177,10 +181,6 @@ func (f *file) raggedError(r row) error {
 	if len(r.cells) == f.width { // The extra cell took the place of a blank last one.
 		want = len(f.header)
 	}
-	return f.place.at(r.line).errorf("the row %s should have %d cells but has %d; %s", quote(strings.Join(r.cells, string(f.delimiter))), want, len(r.cells), advice)
+	return f.place.at(r.line).errorf("the row %s should have %d cells but has %d; %s%s",
+		quote(strings.Join(r.cells, string(f.delimiter))), want, len(r.cells), advice, f.advice+f.skipAdvice(r))
 }
-
-// keepsNA reports whether text such as NA is a value, as the format has a null of its own.
-func (f *file) keepsNA() bool { return f.typed && f.NA == nil }
-
-func filled(cell string) bool { return value.Trim(cell) != "" }

@@ -43,7 +43,7 @@ func FuzzWorkbook(f *testing.F) {
 }
 
 func FuzzParquet(f *testing.F) {
-	for _, name := range []string{"arrow.parquet", "spark.parquet", "polars.parquet"} {
+	for _, name := range []string{"arrow.parquet", "spark.parquet", "polars.parquet", "polars-declared.parquet", "pandas-declared.parquet"} {
 		f.Add(fixture(f, name))
 	}
 	f.Fuzz(func(t *testing.T, content string) { outcome(t, Options{}, content) })
@@ -58,7 +58,7 @@ func FuzzText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content string, trimmed bool) {
 		var o Options
 		if trimmed {
-			o.UnitsRow, o.SkipFooter = true, 1
+			o.SkipRows, o.SkipFooter = 1, 1
 		}
 		plain := outcome(t, o, content)
 		if !utf8.ValidString(plain) {

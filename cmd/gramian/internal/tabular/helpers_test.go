@@ -56,7 +56,7 @@ func wantsOf(list string) []Want {
 	var wants []Want
 	for field := range strings.FieldsSeq(list) {
 		name, kind, _ := strings.Cut(field, ":")
-		wants = append(wants, Want{name, types[kind]})
+		wants = append(wants, Want{Name: name, Type: types[kind]})
 	}
 	return wants
 }

@@ -1,6 +1,7 @@
 package tabular
 
 import (
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -13,13 +14,20 @@ import (
 const (
 	headRows   = 100     // are searched for the header
 	maxColumns = 100_000 // bounds the memory that one row takes
+	separators = "\t;|, "
 )
+
+// paddingPattern matches tabs that only align cells, beside the separator.
+var paddingPattern = regexp.MustCompile(`[,;|] *\t+|\t+[;|]`)
 
 // openDelimited takes the separator that cuts the most rows of head into the
 // same number of cells. Rarer characters win ties: with "1,5;2,5" under
 // "a, kg;b, cm" the commas are not separators.
 func (f *file) openDelimited(head string) (splitter, error) {
-	line, candidates := 1, []byte("\t;|, ")
+	line, candidates := 1, []byte(separators)
+	if !strings.Contains(paddingPattern.ReplaceAllString(head, ""), "\t") {
+		candidates = candidates[1:]
+	}
 	first, rest, _ := strings.Cut(head, "\n")
 	if c, ok := strings.CutPrefix(strings.ToLower(strings.Trim(first, `" `)), "sep="); ok && len(c) == 1 && strings.ContainsAny(c, "\t;|,:^~") {
 		head, line, candidates = rest, 2, []byte(c)
@@ -28,26 +36,28 @@ func (f *file) openDelimited(head string) (splitter, error) {
 		candidates = []byte{f.separator}
 	}
 	var rows []row
-	best := 0
+	best, bestWidth := 0, 0
 	for _, c := range candidates {
-		split := dialect{c, f.Quotes}.splitHead(head, line, f.HeaderLine+headRows)
+		split := dialect{c, f.Quotes}.splitHead(head, line, f.HeaderLine+f.SkipRows+headRows)
 		if c == ' ' {
 			split = f.uncomment(split)
 		}
 		table := slices.DeleteFunc(slices.Clone(split), func(r row) bool { return r.line < f.HeaderLine })
 		width, count := commonWidth(table)
 		// A header that is not cut is not above a table that is, nor above one column of cells like "5 kg".
-		if i := f.findHeader(table); width < 2 || i >= 0 && (len(table[i].cells) < 2 || c == ' ' && countFilled(table[0]) == 1 && slices.ContainsFunc(table[i].cells, value.IsNumber)) {
+		if i := f.findHeader(table); width < max(2, len(f.Names)) || i >= 0 && f.Names == nil && (len(table[i].cells) < 2 || c == ' ' && countFilled(table[0]) == 1 && slices.ContainsFunc(table[i].cells, value.IsNumber)) {
 			count = 0
 		}
 		// Spaces also cut titles and prose. With one column the comma stands, so that "1,5" is refused.
 		hasNumbers := slices.ContainsFunc(table, func(r row) bool { return len(r.cells) == width && slices.ContainsFunc(r.cells, value.IsNumber) })
 		if c != ' ' && (count > best || best == 0) || count > 2*best && hasNumbers || len(candidates) == 1 {
-			best, f.delimiter, rows = count, c, split
+			best, bestWidth, f.delimiter, rows = count, width, c, split
+		} else if c == ' ' && f.delimiter == '\t' && (count > best || count == best && width > bestWidth) {
+			f.advice = ". If spaces separate cells too, pass --separator space"
 		}
 	}
-	if best == 0 || f.delimiter == ' ' {
-		f.advice = "If the cells have another separator, pass --separator; if the file has no header, pass --names"
+	if best == 0 {
+		f.advice = ". If the cells have another separator, pass --separator"
 	}
 	return dialect{f.delimiter, f.Quotes}.split, f.setLayout(rows, strings.Count(head, "\n\"") == strings.Count(strings.TrimSpace(head), "\n"))
 }
@@ -178,8 +188,13 @@ func (f *file) setLayout(head []row, quoted bool) error {
 			f.dataLine, below = head[i].line, head[i:]
 		}
 	}
-	for units := f.UnitsRow; len(below) > 0 && (units || rulePattern.MatchString(strings.Join(below[0].cells, ""))); units = false {
-		f.dataLine, below = f.lineAfter(below[0]), below[1:]
+	f.belowNames = f.dataLine
+	for skipped := 0; len(below) > 0 && (skipped < f.SkipRows || rulePattern.MatchString(strings.Join(below[0].cells, ""))); skipped++ {
+		if below[0].line > f.dataLine { // A sheet does not list its blank rows.
+			f.dataLine++
+		} else {
+			f.dataLine, below = f.lineAfter(below[0]), below[1:]
+		}
 	}
 	width, _ := commonWidth(below)
 	if f.delimiter != 0 && f.Names == nil && width == len(header)+1 && f.hasRowNames(below, quoted) {
@@ -236,4 +251,23 @@ func (f *file) lineAfter(r row) int {
 		return r.line + 1
 	}
 	return r.line + 1 + strings.Count(strings.Join(r.cells, ""), "\n")
+}
+
+// skipAdvice names the flag that passes over a row, if the row may be no data and no other file would lose rows.
+func (f *file) skipAdvice(r row) string {
+	first := slices.IndexFunc(f.head, func(h row) bool { return h.line >= f.dataLine && slices.ContainsFunc(h.cells, f.isValue) })
+	isNote := len(r.cells) < f.width || !slices.ContainsFunc(r.cells, f.isValue) || slices.ContainsFunc(r.cells, func(cell string) bool { return labelOf(cell).word != "" })
+	switch {
+	case first < 0 || f.hasSiblings || !isNote:
+		return ""
+	case r.line >= f.head[first].line:
+		return ". If neither this row nor any below it is data, pass --skip-footer with the number of those lines"
+	}
+	rows := f.head[first].line - f.belowNames
+	for _, h := range f.head[:first] {
+		if h.line >= f.belowNames {
+			rows -= f.lineAfter(h) - h.line - 1 // A row may take several lines.
+		}
+	}
+	return fmt.Sprintf(". If the data start on line %d, below units or notes, pass --skip-rows %d", f.head[first].line, rows)
 }

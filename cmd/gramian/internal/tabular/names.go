@@ -3,12 +3,20 @@ package tabular
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/cases"
 
 	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/tabular/value"
 )
 
-func sameName(a, b string) bool { return value.Fold(a) == value.Fold(b) }
+// foldName ignores letter case, and the line ends that nobody can type in a formula.
+func foldName(name string) string {
+	return strings.Join(strings.Fields(value.Clean(cases.Fold().String(name))), " ")
+}
+
+func sameName(a, b string) bool { return foldName(a) == foldName(b) }
 
 func (f *file) names() []string {
 	return slices.DeleteFunc(slices.Clone(f.header), func(name string) bool { return name == "" })
@@ -19,10 +27,10 @@ func (f *file) matches(name string) []int {
 	if f.byName == nil {
 		f.byName = map[string][]int{}
 		for i, name := range f.header {
-			f.byName[value.Fold(name)] = append(f.byName[value.Fold(name)], i)
+			f.byName[foldName(name)] = append(f.byName[foldName(name)], i)
 		}
 	}
-	found := f.byName[value.Fold(name)]
+	found := f.byName[foldName(name)]
 	if exact := slices.DeleteFunc(slices.Clone(found), func(i int) bool { return f.header[i] != value.Clean(name) }); len(exact) > 0 {
 		return exact
 	}
@@ -67,14 +75,12 @@ func (f *file) unknownColumn(name string) error {
 	if near := report.Nearest(name, f.names()); near != "" {
 		message = fmt.Sprintf("did you mean %s? The", quote(near))
 	}
-	message += " columns are " + quoteAll(f.names())
+	message += " columns are " + quoteAll(f.names()) + f.advice
 	isName := func(cell string) bool { return sameName(cell, name) }
 	if i := slices.IndexFunc(f.head, func(r row) bool { return slices.ContainsFunc(r.cells, isName) }); i >= 0 {
 		message += fmt.Sprintf(". If the names are on line %d, pass --header-line %[1]d", f.head[i].line)
-	} else if slices.ContainsFunc(f.header, func(name string) bool { return f.classify(name) != value.Text }) {
+	} else if !f.typed && (len(f.names()) == 1 || slices.ContainsFunc(f.header, f.isValue)) {
 		message += ". If the file has no header, name its columns in order, as in --names x,y,z"
-	} else if f.advice != "" {
-		message += ". " + f.advice
 	}
 	return f.place.errorf("there is no column %s; %s", quote(name), message)
 }

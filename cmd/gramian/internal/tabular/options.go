@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/csv"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"example.com/gramian/cmd/gramian/internal/tabular/value"
-	"example.com/gramian/solver/formula"
 )
 
 // Options settle what a file cannot say for itself. The zero value suits most
@@ -28,22 +26,27 @@ type Options struct {
 	Decimal, DateOrder, NumericDates, LevelCase string
 	Names, Units                                []string
 	NA                                          []string // nil means the default list
-	HeaderLine, SkipFooter                      int
-	UnitsRow, KeepTotals                        bool
+	HeaderLine, SkipRows, SkipFooter            int
+	KeepTotals                                  bool
 }
 
 // DefaultNA are the cells that mean missing, besides empty ones.
 var DefaultNA = []string{"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL"}
 
+// encodings are those in which Windows saves text. Any bytes make text in some, so the language must choose.
+const encodings = "windows-1252 for Western European text, windows-1250 for Central European, windows-1251 for Cyrillic, " +
+	"shift_jis for Japanese, gbk or big5 for Chinese, or euc-kr for Korean"
+
 // settings are options that have been checked and parsed.
 type settings struct {
 	Options
-	encoding  encoding.Encoding
-	separator byte           // 0 when it is to be found
-	decimal   byte           // likewise
-	na        []string       // NA or the default list
-	zone      *time.Location // as Source.Zone
-	naNumbers []float64      // the entries of NA that are numbers, such as -999
+	encoding    encoding.Encoding
+	separator   byte           // 0 when it is to be found
+	decimal     byte           // likewise
+	na          []string       // NA or the default list
+	zone        *time.Location // as Source.Zone
+	naNumbers   []float64      // the entries of NA that are numbers, such as -999
+	hasSiblings bool           // the flags apply to other files too
 }
 
 func (o Options) settings() (*settings, error) {
@@ -53,12 +56,9 @@ func (o Options) settings() (*settings, error) {
 	if o.Encoding != "" {
 		e, err := htmlindex.Get(strings.Replace(strings.ToLower(o.Encoding), "latin-", "latin", 1))
 		if err != nil {
-			return nil, Place{}.errorf("--encoding %s is unknown; try windows-1252, latin1, utf-16le, shift_jis or gbk", quote(o.Encoding))
+			return nil, Place{}.errorf("--encoding %s is unknown; try %s", quote(o.Encoding), encodings)
 		}
-		// The UTF-8 decoder would hide bad bytes by replacing them.
-		if name, _ := htmlindex.Name(e); name != "utf-8" {
-			s.encoding = e
-		}
+		s.encoding = e
 	}
 	if o.Separator != "" {
 		c := cmp.Or(map[string]string{"tab": "\t", `\t`: "\t", "space": " "}[o.Separator], o.Separator)
@@ -67,8 +67,8 @@ func (o Options) settings() (*settings, error) {
 		}
 		s.separator = c[0]
 	}
-	if min(o.SkipFooter, o.HeaderLine) < 0 || max(o.SkipFooter, o.HeaderLine) > 100_000 {
-		return nil, Place{}.errorf("--skip-footer and --header-line must be between 0 and 100000")
+	if min(o.SkipRows, o.SkipFooter, o.HeaderLine) < 0 || max(o.SkipRows, o.SkipFooter, o.HeaderLine) > 100_000 {
+		return nil, Place{}.errorf("--skip-rows, --skip-footer and --header-line must be between 0 and 100000")
 	}
 	if o.NA == nil {
 		s.na = DefaultNA
@@ -91,24 +91,24 @@ func (s *settings) missingQuantity(cell string) bool {
 	return cell == "" || slices.ContainsFunc(s.na, func(na string) bool { return len(na) == len(cell) && strings.EqualFold(na, cell) })
 }
 
-// inZone returns when the zone's clocks show what those of UTC do at x.
-func (s *settings) inZone(x float64) float64 {
-	if s.zone == nil || math.IsNaN(x) {
-		return x
-	}
-	return value.Seconds(formula.FirstInstant(time.Unix(int64(math.Floor(x)), 0), s.zone)) + (x - math.Floor(x))
+// isValue reports whether a cell is a plain number, boolean or date. "1000 t" may be a unit.
+func (s *settings) isValue(cell string) bool { return s.classify(value.Trim(cell)) > value.Dressed }
+
+func (s *settings) classify(cell string) value.Kind {
+	bare, _ := value.CutUnit(cell, s.Units)
+	return value.Classify(bare)
 }
 
 // naAdvice spells out the whole flag for a shell, since --na replaces the default list.
-func (s *settings) naAdvice(cell string) string {
+func (f *file) naAdvice(cell string) string {
 	if len(cell) > 60 {
 		return "correct the cell"
 	}
 	var list strings.Builder
-	_ = csv.NewWriter(&list).WriteAll([][]string{append(slices.Clone(s.na), cell)}) // A Builder cannot fail.
-	return "correct the cell, or pass --na '" + strings.ReplaceAll(strings.TrimSpace(list.String()), "'", `'\''`) + "' if it means missing"
-}
-
-func (s *settings) classify(cell string) value.Kind {
-	return value.Classify(value.DropUnit(cell, s.Units))
+	marks := append(slices.Clone(f.na), cell)
+	if f.keepsNA() {
+		marks = []string{cell}
+	}
+	_ = csv.NewWriter(&list).WriteAll([][]string{marks}) // A Builder cannot fail.
+	return "correct the cell, or pass --na '" + strings.ReplaceAll(strings.TrimSpace(list.String()), "'", `'\''`) + "' if it means missing in every column"
 }

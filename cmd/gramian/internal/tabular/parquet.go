@@ -13,6 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/snappy"
+	"github.com/tidwall/gjson"
 
 	"example.com/gramian/cmd/gramian/internal/replay"
 	"example.com/gramian/cmd/gramian/internal/tabular/value"
@@ -28,8 +30,8 @@ func walk(root string, visit func(path string, folders []string) error) error {
 		switch {
 		case err != nil:
 			return place.errorf("cannot read it: %v", err)
-		case entry.Name() == "_delta_log":
-			return place.errorf("this is a Delta table, whose files include deleted rows; export it as plain Parquet")
+		case entry.IsDir() && inTable(filepath.Join(root, path)):
+			return place.errorf("this is a Delta, Hudi, Iceberg or Spark streaming table, whose files include old and deleted rows; export it as plain Parquet")
 		case entry.IsDir() || hiddenPattern.MatchString(path):
 			return nil
 		}
@@ -42,6 +44,16 @@ func walk(root string, visit func(path string, folders []string) error) error {
 	return err
 }
 
+// inTable reports whether a folder, or one above it, has a log that says which files are current.
+func inTable(folder string) bool {
+	folder, _ = filepath.Abs(folder)
+	hasLog := slices.ContainsFunc([]string{"_delta_log", ".hoodie", "_spark_metadata", "metadata/*.metadata.json*"}, func(log string) bool {
+		found, _ := fs.Glob(os.DirFS(folder), log)
+		return len(found) > 0
+	})
+	return hasLog || folder != filepath.Dir(folder) && inTable(filepath.Dir(folder))
+}
+
 // hiddenPattern matches the paths of checksums, _SUCCESS and unfinished parts.
 var hiddenPattern = regexp.MustCompile(`(^|/)(\.|_[^/=]*(/|$))`)
 
@@ -49,19 +61,34 @@ var hiddenPattern = regexp.MustCompile(`(^|/)(\.|_[^/=]*(/|$))`)
 // key=value, as Hive and Spark write them, adds a column of text.
 func (f *file) openParquet(pass *replay.Pass, folders []string) error {
 	f.typed, f.place.unit, f.decoders = true, "row", []decoder{}
-	var nested, constants []string
+	var unread, constants []string
 	f.pieces = func(pass *replay.Pass, s selection, visit func(piece) error) error {
 		return f.withParquet(pass, func(p *parquet.File) error { return f.cutParquet(p, constants, s, visit) })
 	}
 	return f.withParquet(pass, func(p *parquet.File) error {
-		ticks := durationTicks(p)
+		declared, pandas := declarations(p), map[string]gjson.Result{}
+		description, _ := p.Lookup("pandas")
+		for _, column := range gjson.Get(description, "columns").Array() {
+			pandas[column.Get("field_name").Str] = column
+		}
 		for i, c := range p.Root().Columns() {
-			if !c.Leaf() || c.Repeated() {
-				nested = append(nested, c.Name())
-				f.advice = "Lists, maps and structs cannot be read: " + quoteAll(nested)
+			d, ok := decoder{}, c.Leaf() && !c.Repeated()
+			if ok {
+				d = decoderOf(c.Type(), declared[i].tick)
+			}
+			if period := periodPattern.FindStringSubmatch(pandas[c.Name()].Get("numpy_type").Str); period != nil && d.holds == Number {
+				d, ok = periodDecoder(period[1], period[2])
+			}
+			d.leaf, d.Declaration = c.Index(), declared[i]
+			d.SinglePrecision = ok && c.Type().Kind() == parquet.Float
+			// Others than pandas list the levels of an unordered category as they happened to come.
+			if d.holds == Text && len(p.RowGroups()) > 0 && (d.Ordered || pandas[c.Name()].Get("pandas_type").Str == "categorical") {
+				d.Levels = chosenLevels(p, d)
+			}
+			if !ok {
+				unread = append(unread, c.Name())
+				f.advice = ". Lists, maps, structs, and periods of business days or under a second cannot be read: " + quoteAll(unread)
 			} else if !strings.HasPrefix(c.Name(), "__index_level_") { // pandas' unnamed index
-				d := decoderOf(c.Type(), ticks[i])
-				d.leaf = c.Index()
 				f.header, f.decoders = append(f.header, value.Clean(c.Name())), append(f.decoders, d)
 			}
 		}
@@ -77,6 +104,28 @@ func (f *file) openParquet(pass *replay.Pass, folders []string) error {
 	})
 }
 
+// chosenLevels returns the start of a column's dictionary, which keeps the order of a category.
+func chosenLevels(p *parquet.File, d decoder) (levels []string) {
+	const most = 10_000
+	pages := p.RowGroups()[0].ColumnChunks()[d.leaf].Pages().(*parquet.FilePages)
+	defer pages.Close()
+	dictionary, _ := pages.ReadDictionary() // Reading the rows meets any error again.
+	for i := 0; dictionary != nil && i < min(dictionary.Len(), most); i++ {
+		levels = append(levels, d.text(dictionary.Index(int32(i))))
+	}
+	return levels
+}
+
+// emptyOrSnappy also reads a page of nulls, whose no bytes Spark leaves uncompressed.
+type emptyOrSnappy struct{ snappy.Codec }
+
+func (c *emptyOrSnappy) Decode(dst, src []byte) ([]byte, error) {
+	if len(src) == 0 {
+		return nil, nil
+	}
+	return c.Codec.Decode(dst, src)
+}
+
 func (f *file) withParquet(pass *replay.Pass, use func(*parquet.File) error) (err error) {
 	size, err := pass.Size()
 	if err != nil {
@@ -87,7 +136,7 @@ func (f *file) withParquet(pass *replay.Pass, use func(*parquet.File) error) (er
 			err = f.place.errorf("the Parquet file is cut short or damaged: %v", cmp.Or[any](r, err))
 		}
 	}()
-	p, err := parquet.OpenFile(pass, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	p, err := parquet.OpenFile(pass, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), parquet.FileCompressionCodecs(&emptyOrSnappy{}))
 	if err != nil {
 		return err
 	}

@@ -2,16 +2,20 @@ package tabular
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress/snappy"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -125,7 +129,7 @@ func TestParquetPagesAndRowGroups(t *testing.T) {
 
 func TestIdleFlags(t *testing.T) {
 	const stored, book = "testdata/pandas.parquet", "testdata/openpyxl.xlsx"
-	if got := open(t, Options{}, stored).IdleFlags(); !slices.Equal(got, []string{"sheet", "names", "header-line", "units-row", "skip-footer"}) {
+	if got := open(t, Options{}, stored).IdleFlags(); !slices.Equal(got, []string{"sheet", "names", "header-line", "units-row", "skip-rows", "skip-footer"}) {
 		t.Errorf("for Parquet: %q", got)
 	}
 	if got := open(t, Options{}, stored, book).IdleFlags(); len(got) > 0 {
@@ -234,7 +238,74 @@ func TestFolder(t *testing.T) {
 	add("notes.csv", "us\n1\n")
 	got, err = read(t, Options{}, "us", root)
 	expect(t, got, err, "!notes.csv…not a Parquet file")
-	add("_delta_log/0.json", "{}")
-	got, err = read(t, Options{}, "us", root)
-	expect(t, got, err, "!Delta")
+}
+
+func TestTablesThatKeepOldFiles(t *testing.T) {
+	part := &fstest.MapFile{Data: []byte(fixture(t, "polars-durations.parquet"))}
+	for _, log := range []string{"_delta_log/0.json", ".hoodie/hoodie.properties", "_spark_metadata/0", "metadata/v1.metadata.json"} {
+		root := t.TempDir()
+		if err := os.CopyFS(root, fstest.MapFS{"table/" + log: {}, "table/data/year=2024/0.parquet": part}); err != nil {
+			t.Fatal(err)
+		}
+		for _, folder := range []string{"", "table", "table/data/year=2024"} {
+			got, err := read(t, Options{}, "us", filepath.Join(root, folder))
+			expect(t, got, err, "!old and deleted rows")
+		}
+	}
+}
+
+func TestPeriodsAreTheirStarts(t *testing.T) {
+	for _, unit := range []string{"Y", "Y-JUN", "Q", "Q-MAR", "M", "2M", "W", "W-WED", "D", "h", "min", "s"} {
+		want, _ := read(t, Options{}, unit+"_start", "testdata/periods.parquet")
+		got, err := read(t, Options{}, unit+":date", "testdata/periods.parquet")
+		expect(t, got, err, cmp.Or(want, "the starts"))
+	}
+	got, err := read(t, Options{}, "ms", "testdata/periods.parquet")
+	expect(t, got, err, `!periods…cannot be read: "ms"`)
+}
+
+func TestDeclarations(t *testing.T) {
+	ranks := []string{"small", "unused", "medium", "large"}
+	for _, c := range []struct {
+		file, column string
+		want         Declaration
+	}{
+		{"pandas", "ranked", Declaration{Levels: ranks, Ordered: true}},
+		{"pandas", "listed", Declaration{Levels: ranks}},
+		{"pandas", "plain", Declaration{}},
+		{"pandas", "tokyo", Declaration{Zone: "Asia/Tokyo"}},
+		{"polars", "ranked", Declaration{Levels: ranks, Ordered: true}},
+		{"polars", "plain", Declaration{}},
+		{"polars", "tokyo", Declaration{Zone: "Asia/Tokyo"}},
+	} {
+		wants, err := open(t, Options{}, "testdata/"+c.file+"-declared.parquet").Decide(t.Context(), wantsOf(c.column))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := *wants[0].Declared; !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s, %s: got %+v, want %+v", c.file, c.column, got, c.want)
+		}
+	}
+}
+
+// sparkSnappy writes no bytes for no bytes, where Snappy has one.
+type sparkSnappy struct{ snappy.Codec }
+
+func (c *sparkSnappy) Encode(dst, src []byte) ([]byte, error) {
+	if len(src) == 0 {
+		return dst[:0], nil
+	}
+	return c.Codec.Encode(dst, src)
+}
+
+func TestParquetPageOfNulls(t *testing.T) {
+	type record struct {
+		X *float64 `parquet:"x,optional"`
+	}
+	var b bytes.Buffer
+	if err := parquet.Write(&b, []record{{}, {new(1.5)}}, parquet.MaxRowsPerRowGroup(1), parquet.Compression(&sparkSnappy{})); err != nil {
+		t.Fatal(err)
+	}
+	got, err := read(t, Options{}, "x", write(t, "a.parquet", b.String()))
+	expect(t, got, err, "NA | 1.5")
 }

@@ -12,10 +12,11 @@ import (
 
 // Place is a file, or a line in one.
 type Place struct {
-	File  string
-	Sheet string // of a workbook
-	Line  int    // from 1, as an editor or a spreadsheet counts; 0 is the whole file
-	unit  string // "row" if the format has no lines
+	File   string
+	Sheet  string // of a workbook
+	Line   int    // from 1, as an editor or a spreadsheet counts; 0 is the whole file
+	unit   string // "row" if the format has no lines
+	column string // "" when no one column is at fault
 }
 
 // String reads like "a.csv, line 7".
@@ -26,6 +27,9 @@ func (p Place) String() string {
 	}
 	if p.Line > 0 {
 		s += fmt.Sprintf(", %s %d", cmp.Or(p.unit, "line"), p.Line)
+	}
+	if p.column != "" {
+		s += ", column " + report.Line(p.column)
 	}
 	return s
 }
@@ -68,20 +72,13 @@ func (p *Places) add(line int) {
 // Its text is safe to print on a terminal.
 type Error struct {
 	Place   Place
-	Column  string // "" when no one column is at fault
 	Message string
 }
 
-func (e *Error) Error() string {
-	place := e.Place.String()
-	if e.Column != "" {
-		place += ", column " + report.Line(e.Column)
-	}
-	return strings.TrimPrefix(place+": "+e.Message, ": ")
-}
+func (e *Error) Error() string { return strings.TrimPrefix(e.Place.String()+": "+e.Message, ": ") }
 
 func (e *Error) in(column string) *Error {
-	e.Column = column
+	e.Place.column = column
 	return e
 }
 

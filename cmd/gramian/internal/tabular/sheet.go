@@ -34,7 +34,7 @@ func (f *file) openWorkbook(pass *replay.Pass) error {
 		}
 		var rows []row
 		err := book.Rows(sheet, math.MaxInt, func(line int, cells []string) error {
-			if rows = append(rows, row{line, cells}); len(rows) == f.HeaderLine+headRows {
+			if rows = append(rows, row{line, cells}); len(rows) == f.HeaderLine+f.SkipRows+headRows {
 				return errEnough
 			}
 			return nil
@@ -52,7 +52,7 @@ func (f *file) openWorkbook(pass *replay.Pass) error {
 		}
 	}
 	if len(names) > 1 {
-		f.advice = "To read another sheet, pass --sheet with one of " + quoteAll(names)
+		f.advice = ". To read another sheet, pass --sheet with one of " + quoteAll(names)
 	}
 	f.pieces = func(pass *replay.Pass, s selection, visit func(piece) error) error {
 		return f.damagedWorkbook(f.cutSheet(pass, chosen, min(s.rows, batchValues/f.width), visit))

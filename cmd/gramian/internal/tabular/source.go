@@ -41,8 +41,10 @@ func (t Type) undecided() bool { return t == Auto || t == Quantity }
 
 // Want asks for one column.
 type Want struct {
-	Name string
-	Type Type
+	Name     string
+	Type     Type
+	Declared *Declaration // what the first Parquet file says, once decided
+	guessed  bool         // its cells decided its type, so factor() would change that
 }
 
 // Mode changes how [Source.Read] reads.
@@ -52,7 +54,7 @@ const (
 	// Again says that another Read will follow, so a pipe's content must be kept.
 	Again Mode = iota + 1
 	// KeepCells fills [Batch.Cells]. As each row then gets its own answer, empty
-	// rows and totals are kept, and levels may differ in letter case.
+	// rows and totals are kept.
 	KeepCells
 	// Lenient reads text in a Number or Datetime column as +Inf, which a server
 	// takes for invalid. A cell that a flag could make sense of is still refused.
@@ -72,11 +74,11 @@ func (b *Batch) Rows() int { return b.Places.rows }
 // Source is one or more files, whose columns match by name. Except for
 // Progress, its methods are for one goroutine at a time.
 type Source struct {
-	LevelCase string         // as in the options; the server converts levels, and Read refuses those left apart by mistake
+	LevelCase string         // as in the options; the server converts and compares levels
 	Zone      *time.Location // of the dates and datetimes that name none; nil is UTC
 
-	files   []*file
-	guessed map[string]Type // what each Auto column was found to be
+	files []*file
+	units map[string]string // the sign of each column's numbers, in all the files
 }
 
 // Open reads the header of one or more files, and of each Parquet file in a folder.
@@ -89,7 +91,8 @@ func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 	if i := slices.Index(paths, "-"); i >= 0 && slices.Contains(paths[i+1:], "-") {
 		return nil, Place{}.errorf("standard input (-) can be read only once")
 	}
-	s := &Source{LevelCase: o.LevelCase, guessed: map[string]Type{}}
+	settings.hasSiblings = len(paths) > 1
+	s := &Source{LevelCase: o.LevelCase, units: map[string]string{}}
 	for _, path := range paths {
 		err := walk(path, func(path string, folders []string) (err error) {
 			f := &file{settings: *settings, place: Place{File: path}}
@@ -133,7 +136,7 @@ func (s *Source) Match(name string) (column string, ok bool) {
 
 // IdleFlags names the flags that mean nothing to the format of any of the files.
 func (s *Source) IdleFlags() []string {
-	return slices.DeleteFunc([]string{"sheet", "names", "header-line", "units-row", "skip-footer"}, func(flag string) bool {
+	return slices.DeleteFunc([]string{"sheet", "names", "header-line", "units-row", "skip-rows", "skip-footer"}, func(flag string) bool {
 		return slices.ContainsFunc(s.files, func(f *file) bool {
 			return f.place.Sheet != "" || flag != "sheet" && !f.typed || flag == "names" && f.decoders == nil
 		})
@@ -173,9 +176,8 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 		return err
 	}
 	keepCells := slices.Contains(modes, KeepCells)
-	levels := levelCheck{Source: s, compare: !keepCells && s.LevelCase != "keep", seen: map[string]level{}, columns: make([]levelSet, len(wants))}
 	for _, f := range s.files {
-		c, err := newConverter(ctx, f, wants, s.guessed)
+		c, err := s.newConverter(ctx, f, wants)
 		if err != nil {
 			return err
 		}
@@ -186,9 +188,9 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 		}
 		c.selection.rows = max(batchValues/max(len(wants), len(c.keep), 1), 1)
 		f.input.Last = !slices.Contains(modes, Again)
-		totals := totalsCheck{converter: c, above: make([]runningSum, len(wants)), off: keepCells || f.typed || f.KeepTotals || f.Follow}
+		totals := totalsCheck{file: f, counts: map[string]int{}}
 		err = c.run(ctx, func(b *block) error {
-			if err := cmp.Or(totals.add(b), levels.add(b)); err != nil {
+			if err := totals.add(b); err != nil {
 				return err
 			}
 			if b.Rows() > 0 && !yield(b.Batch) {
@@ -197,7 +199,7 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 			return nil
 		})
 		if err == nil {
-			err = totals.finish(len(s.files) > 1)
+			err = totals.judge()
 		}
 		if err != nil {
 			return f.unreadable(err)

@@ -33,7 +33,7 @@ func TestEvidenceThatComesLate(t *testing.T) {
 		"month first":            {"01/01/2024", "02/13/2024\n01/02/2024", "", "1704153600"},
 		"no order":               {"01/01/2024", "01/02/2024", "", "!line 12002…--date-order"},
 		"doubtful comma":         {"#", `"1,234"`, "", "!line 12002…--decimal"},
-		"level case":             {"k#", "K0", "", "!line 12002…line 2)…--level-case"},
+		"another unit":           {"#K", "1M", "--unit K,M", `!line 12002…"1M"…"K"`},
 		"bad UTF-8":              {"k#", "\xe9", "", "!line 12002…--encoding"},
 		"repeated quotes":        {`"k""#"""`, `"a""b"`, "", `'a"b'`},
 		"open quote":             {"#", `"1` + "\n" + lines(n, "#"), "", "!line 12002…quote"},
@@ -75,7 +75,7 @@ func TestFaultsAtEveryJoint(t *testing.T) {
 					return cmp.Or(visit(half(true)), visit(half(false)))
 				})
 			}
-			got, err := readSource(t, &Source{files: []*file{f}}, "y:number")
+			got, err := readSource(t, &Source{files: []*file{f}, units: map[string]string{}}, "y:number")
 			expect(t, got, err, "!line 8…"+c.want)
 		}
 	}
@@ -116,8 +116,8 @@ func TestSeveralFiles(t *testing.T) {
 	expect(t, got, err, "NA 'a' | 1.5 'b'")
 	got, err = read(t, Options{}, "x k", commas, write(t, "c.csv", "x,k\noops,c\n"))
 	expect(t, got, err, "!c.csv, line 2, column x")
-	got, err = read(t, Options{}, "x k", commas, write(t, "c.csv", "x,k\n1,B\n"))
-	expect(t, got, err, "!c.csv, line 2…b.csv, line 2…--level-case")
+	got, err = read(t, options(t, "--unit K,M"), "x", empty, write(t, "c.csv", "x\n1K\n"), write(t, "d.csv", "x\n1M\n"))
+	expect(t, got, err, `!d.csv, line 2…"K"`)
 	got, err = read(t, Options{}, "extra", commas, empty)
 	expect(t, got, err, `!a.csv: there is no column "extra"`)
 	got, err = read(t, Options{}, "x", empty, empty+".gone")
@@ -128,10 +128,22 @@ func TestSeveralFiles(t *testing.T) {
 	expect(t, got, err, "!only once")
 }
 
+func TestNoFlagIsAdvisedThatTakesRowsFromOtherFiles(t *testing.T) {
+	whole := write(t, "whole.csv", "k,x,y\na,1,2\n")
+	for _, rows := range []string{"-,kg,cm\na,1,2\n", "a,1,2\nnote\n", "a,1,2\n,note,\n", "a,1,2\n,Total,2\n", "a,1,2\nTotal,1,2\n", "a,1,2\nMore,,\nk,x,y\n"} {
+		odd := write(t, "odd.csv", "k,x,y\n"+rows)
+		got, err := read(t, Options{}, "x y", odd)
+		expect(t, got, err, "!--skip-")
+		if _, err := read(t, Options{}, "x y", whole, odd); err == nil || strings.Contains(err.Error(), "--skip-") {
+			t.Errorf("%q: %v", rows, err)
+		}
+	}
+}
+
 func TestDecideAndMatch(t *testing.T) {
 	s := open(t, Options{}, write(t, "a.csv", cleanCSV))
 	got, err := s.Decide(t.Context(), wantsOf("id:text WHEN:quantity café amount paid"))
-	if want := wantsOf("id:text WHEN:date café:text amount:number paid:boolean"); err != nil || !slices.Equal(got, want) {
+	if want := wantsOf("id:text WHEN:date café:text amount:number paid:boolean"); err != nil || !slices.EqualFunc(got, want, func(a, b Want) bool { return a.Name == b.Name && a.Type == b.Type }) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	if name, ok := s.Match("CAFE\u0301"); name != "café" || !ok {

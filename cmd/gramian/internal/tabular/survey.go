@@ -29,9 +29,12 @@ func (s *Source) Decide(ctx context.Context, wants []Want) ([]Want, error) {
 		}
 		watchers := map[int]watcher{}
 		for i, w := range wants {
+			if w.Declared == nil && f.decoders != nil {
+				wants[i].Declared = &f.decoders[columns[i]].Declaration
+			}
 			if c := &census[i]; f.stored(columns[i]).holds != Text {
 				c.stored = cmp.Or(c.stored, f.stored(columns[i]).holds)
-			} else if w.Type.undecided() && c.stored == Auto && c.total < sampleSize {
+			} else if w.Type.undecided() && c.stored == Auto && (c.total < sampleSize || len(c.distinct) == 1) {
 				c.file, watchers[columns[i]] = f, c.see
 			}
 		}
@@ -47,9 +50,7 @@ func (s *Source) Decide(ctx context.Context, wants []Want) ([]Want, error) {
 		if err != nil {
 			return nil, err.in(w.Name)
 		}
-		if wants[i].Type = t; w.Type == Auto {
-			s.guessed[w.Name] = t
-		}
+		wants[i].Type, wants[i].guessed = t, w.Type == Auto
 	}
 	return wants, nil
 }
@@ -117,7 +118,7 @@ func (c *census) see(cell string) bool {
 	}
 	// A copy of its start does not hold the whole piece in memory.
 	c.distinct[strings.Clone(cell[:min(len(cell), 64)])] = k == value.Text
-	return false
+	return k == value.Text && len(c.distinct) == 1 // It may be a mark for missing values.
 }
 
 // most reports whether most of the distinct values pass a test.

@@ -20,6 +20,7 @@ import (
 
 	"example.com/gramian/cmd/gramian/internal/replay"
 	"example.com/gramian/cmd/gramian/internal/tabular/value"
+	"example.com/gramian/solver/formula"
 )
 
 const (
@@ -52,7 +53,7 @@ type splitter func(text string, at Place, visit func(row) error) error
 func (f *file) openText(pass *replay.Pass) error {
 	head := ""
 	err := f.cutText(pass, minPiece, dialect{quotes: "ignore"}, 0, func(text string, _, end int) error {
-		if head += text; end > f.HeaderLine+headRows || len(head) > maxRecord || f.Follow && end > max(f.HeaderLine+1, 2) {
+		if head += text; end > f.HeaderLine+f.SkipRows+headRows || len(head) > maxRecord || f.Follow && end > max(f.HeaderLine+1, 2)+f.SkipRows {
 			return errEnough
 		}
 		return nil
@@ -89,7 +90,7 @@ func (f *file) openText(pass *replay.Pass) error {
 // openJSON takes the columns of JSON Lines from --names and from the keys in head.
 func (f *file) openJSON(head string) (splitter, error) {
 	f.typed, f.Quotes, f.SkipFooter, f.decimal, f.header = true, "ignore", 0, 0, slices.Clone(f.Names)
-	f.advice = "If a key first appears further down, list it in --names"
+	f.advice = ". If a key first appears further down, list it in --names"
 	columns, learning := map[string]int{}, true
 	for j, name := range f.header {
 		columns[name] = j
@@ -105,8 +106,11 @@ func (f *file) openJSON(head string) (splitter, error) {
 				if !known && learning {
 					columns[key.Str], f.header = len(f.header), append(f.header, value.Clean(key.Str))
 				} else if known && !learning {
-					if cells[j] = field.Raw; field.Type == gjson.String || field.Type == gjson.Null {
+					cells[j] = field.Raw
+					if field.Type == gjson.String || field.Type == gjson.Null {
 						cells[j] = field.Str
+					} else if f.isKey[j] && (field.IsBool() || field.Type == gjson.Number && strings.ContainsAny(field.Raw, ".eE")) {
+						cells[j] = formula.NumberKey(field.Float()) // as the server spells 7.0 and true
 					}
 				}
 			}
@@ -187,11 +191,15 @@ func dropLastLines(text string, n int) string {
 }
 
 func (f *file) checkEncoding(text string, line int) error {
-	if utf8.ValidString(text) {
+	// A decoder writes one character for all that it cannot read, which would merge levels.
+	isBad := func(s string) bool {
+		return !utf8.ValidString(s) || f.Encoding != "" && strings.Contains(s, "\ufffd")
+	}
+	if !isBad(text) {
 		return nil
 	}
-	line += slices.IndexFunc(strings.Split(text, "\n"), func(l string) bool { return !utf8.ValidString(l) })
-	return f.place.at(line).errorf("the text is not valid UTF-8; name its encoding with --encoding, such as --encoding windows-1252")
+	line += slices.IndexFunc(strings.Split(text, "\n"), isBad)
+	return f.place.at(line).errorf("the text is not valid %s; name its encoding, as in --encoding %s", cmp.Or(f.Encoding, "UTF-8"), encodings)
 }
 
 // lineEnds turns \r\n and \r into \n.

@@ -142,6 +142,32 @@ func TestWorkbookCells(t *testing.T) {
 	}
 }
 
+func TestStoredNumbersAreSpeltAsKeys(t *testing.T) {
+	const sheet = `<worksheet><row><c t="str"><v>x</v></c></row><row><c><v>1.1000000000000001</v></c></row>` +
+		`<row><c><v>7.0</v></c></row><row><c><v>1E+5</v></c></row><row><c t="str"><v>1.10</v></c></row></worksheet>`
+	book := zipWith(t, unzip(t, fixture(t, "xlsxwriter.xlsx")), "xl/worksheets/sheet1.xml", sheet)
+	got, err := read(t, Options{}, "x:text", write(t, "a.xlsx", book))
+	expect(t, got, err, "'1.1' | '7' | '100000' | '1.10'")
+}
+
+func TestPartNamesIgnoreCase(t *testing.T) {
+	parts := map[string]string{}
+	for name, content := range unzip(t, fixture(t, "xlsxwriter.xlsx")) {
+		parts[strings.ToUpper(name)] = content
+	}
+	want, _ := read(t, Options{}, cleanWants, "testdata/xlsxwriter.xlsx")
+	got, err := read(t, Options{}, cleanWants, write(t, "a.xlsx", zipWith(t, parts, "unused", "")))
+	expect(t, got, err, want)
+}
+
+func TestRowsSkippedInASheet(t *testing.T) {
+	path := writeWorkbook(t, false, sheet{name: "Data", rows: [][]any{{"x", "age"}, {}, {"kg", "years"}, {1, 2}, {3, 4}}})
+	got, err := read(t, Options{}, "x", path)
+	expect(t, got, err, "!row 3…--skip-rows 2")
+	got, err = read(t, options(t, "--skip-rows 2"), "x", path)
+	expect(t, got, err, "1 | 3")
+}
+
 func TestFormatsTogether(t *testing.T) {
 	got, err := read(t, Options{}, "café when", "testdata/polars.parquet", "testdata/openpyxl.xlsx", write(t, "a.csv", reverseColumns(cleanCSV)))
 	const rows = "'crème' 1704412800 | 'thé' 1707782400 | 'thé' 1709510400 | 'crème' 1711238400"

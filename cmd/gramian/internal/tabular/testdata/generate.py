@@ -87,3 +87,24 @@ with xlsxwriter.Workbook("formulas-xlsxwriter.xlsx") as book:
     for i, (x, y) in enumerate(formulas.itertuples(index=False), 1):
         sheet.write_row(i, 0, [x, y])
         sheet.write_formula(i, 2, y, None, 2 * x)
+
+# pandas stores a period as a count, and the first day of each is beside it.
+periods = {
+    unit: pd.PeriodIndex(["2024-02-29 13:45:10", None, "1969-06-30 01:00:00"], freq=unit)
+    for unit in ("Y", "Y-JUN", "Q", "Q-MAR", "M", "2M", "W", "W-WED", "D", "h", "min", "s", "ms")
+}
+starts = {unit + "_start": period.to_timestamp() for unit, period in periods.items()}
+pd.DataFrame(periods | starts).to_parquet("periods.parquet", write_statistics=False)
+
+sizes, ranks = ["medium", "small", "large", "small"], ["small", "unused", "medium", "large"]
+# In Tokyo the first two are in February, and in UTC they are in January.
+tokyo = pd.to_datetime(["2024-02-01 01:00", "2024-02-01 02:00", "2024-03-15 00:00", "2024-03-16 00:00"]).tz_localize("Asia/Tokyo")
+declared = {"ranked": pd.Categorical(sizes, ranks, ordered=True), "listed": pd.Categorical(sizes, ranks), "plain": sizes}
+declared |= {"tokyo": tokyo, "paris": tokyo.tz_convert("Europe/Paris"), "utc": tokyo.tz_convert("UTC"), "y": [5, 1, 9, 3]}
+pd.DataFrame(declared).to_parquet("pandas-declared.parquet", row_group_size=2, write_statistics=False)
+declared = {"ranked": pl.Series(sizes, dtype=pl.Enum(ranks)), "plain": pl.Series(sizes, dtype=pl.Categorical), "tokyo": pl.Series(tokyo)}
+pl.DataFrame(declared).write_parquet("polars-declared.parquet")
+
+with pd.ExcelWriter("two-sheets.xlsx", engine="xlsxwriter") as book:
+    pd.DataFrame({"a": [1], "b": [2]}).to_excel(book, sheet_name="Other", index=False)
+    pd.DataFrame({"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}).to_excel(book, sheet_name="Data", index=False)

@@ -16,6 +16,9 @@ type Clues struct {
 
 // SeeNumber learns from a trimmed cell in a column of numbers. It never needs more of them.
 func (c *Clues) SeeNumber(cell string) (unsure bool) {
+	if !IsNumber(cell) { // 0,24% shows its mark too.
+		cell, _ = dressing(cell)
+	}
 	cell = plainDigits(cell)
 	x, isPoint := parseGrouped(cell, '.')
 	y, isComma := parseGrouped(cell, ',')
@@ -60,18 +63,19 @@ func (c *Clues) Notation() Notation {
 // NumberFault says why [Notation.Number] refuses a cell, and the way out. It
 // returns "" for a cell that is nothing like a number.
 func (n Notation) NumberFault(cell string) string {
-	names := map[byte]string{0: "point", '.': "point", ',': "comma"}
-	unit, isDressed := dressing(cell)
+	names := map[byte]string{'.': "point", ',': "comma"}
+	_, unit := dressing(cell)
+	bare, _ := CutUnit(cell, []string{unit})
 	switch kind, mark := Classify(cell), doubtfulMark(plainDigits(cell)); {
 	case kind == Date:
 		return "is a date, but this column is read as numbers; correct the cell"
 	case mark != 0:
 		return fmt.Sprintf("may have a decimal %s or a thousands separator; pass --decimal %[1]s for the first or --decimal %s for the second", names[mark], names['.'+','-mark])
 	case kind == Number:
-		return fmt.Sprintf("is not a number with a decimal %s, which this column has; correct the cell, or name the file's decimal mark with --decimal", names[n.Decimal])
-	case isDressed && (strings.HasPrefix(cell, "(") || strings.HasSuffix(cell, "-")):
+		return fmt.Sprintf("is not a number with a decimal %s, which this column has; correct the cell, or pass --decimal %s if that is the file's mark", names[n.Decimal], names['.'+','-n.Decimal])
+	case kind == Dressed && (strings.HasPrefix(cell, "(") || strings.HasSuffix(cell, "-")):
 		return "is not a number; if it is negative, save the file with a minus sign in front of such numbers"
-	case unit != "":
+	case unit != "" && bare != cell:
 		return fmt.Sprintf("is not a plain number; pass --unit '%s' to drop that sign, or correct the cell", unit)
 	}
 	return ""
@@ -96,7 +100,7 @@ func (n Notation) DateFault(cell string) string {
 	case isDayFirst && isMonthFirst && n.Order == "":
 		return "may have the day or the month first, and no other row tells; pass --date-order dmy or --date-order mdy"
 	case isDayFirst || isMonthFirst:
-		return fmt.Sprintf("is not a date in the order %s, which this column has; correct the cell, or name the order with --date-order", n.Order)
+		return fmt.Sprintf("is not a date in the order %s, which this column has; correct the cell", n.Order)
 	}
 	return ""
 }

@@ -20,7 +20,8 @@ var (
 	// durationPattern needs seconds, as 3:45 may be hours or minutes.
 	durationPattern = regexp.MustCompile(`^(-?)(\d{1,9}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$`)
 	// monthPattern matches a year and a month, or a month and a year. 2024.01 is a number.
-	monthPattern = regexp.MustCompile(`^(?:(\d{4})(?:[-/ ](\pL{3,9})|[-/Mm年](\d\d?)月?)|(\pL{3,9})[.,]?[-/ ](\d{4}|\d\d)|(\d\d?)[-/](\d{4}))$`)
+	monthPattern   = regexp.MustCompile(`^(?:(\d{4})(?:[-/ ](\pL{3,9})|[-/Mm年](\d\d?)月?)|(\pL{3,9})[.,]?[-/ ](\d{4}|\d\d)|(\d\d?)[-/](\d{4}))$`)
+	quarterPattern = regexp.MustCompile(`^(?i:(\d{4})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?(\d{4}))$`)
 )
 
 // Datetime reads a trimmed cell as seconds since 1970.
@@ -117,6 +118,9 @@ func splitDate(cell string) (date, bool) {
 	}
 	if m := datePattern.FindStringSubmatch(cell); m != nil {
 		return date{[3]string(m[1:4]), m[4]}, allDigits(m[1]) || allDigits(m[2])
+	}
+	if m := quarterPattern.FindStringSubmatch(cell); m != nil {
+		return date{fields: [3]string{m[1] + m[4], strconv.Itoa(3*atoi(m[2]+m[3]) - 2), "1"}}, true
 	}
 	m := monthPattern.FindStringSubmatch(cell)
 	if m == nil {

@@ -3,13 +3,13 @@
 package value
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
 	"golang.org/x/text/currency"
 	"golang.org/x/text/unicode/norm"
 )
@@ -17,20 +17,20 @@ import (
 // Kind is what a cell looks like, in any notation.
 type Kind int
 
-// The kinds of cells.
+// The kinds of cells. Those after Dressed are values as they stand.
 const (
-	Text Kind = iota
+	Text    Kind = iota
+	Dressed      // a number with more: $5, 12%, 3 kg, <0.1, (20), 3:45
 	Number
 	Boolean
-	Dressed // a number with more: $5, 12%, 3 kg, <0.1, (20), 3:45
-	Date    // has the form of a date, though it may not be a valid one
+	Date // has the form of a date, though it may not be a valid one
 )
 
 var (
 	// dressedPattern matches what stands before a number, the number, and what follows.
-	dressedPattern = regexp.MustCompile(`^[-+(<>=~≈≤≥±' ]*((?:[A-Z]{0,3}\p{Sc}|[A-Z]{3} |kr\.? |Rs\.? |Fr\. )?)[-+( ]*` +
+	dressedPattern = regexp.MustCompile(`^[-+(<>=~≈≤≥±'" ]*((?:[A-Z]{0,3}\p{Sc}|[A-Z]{3} |kr\.? |Rs\.? |Fr\. )?)[-+( ]*` +
 		`([.,]?\d(?:[\d.,'’\p{Zs}]*\d)?(?:[eE][-+]?\d+)?)` +
-		`\p{Zs}*((?:[\pL\p{Sc}\p{So}%‰°/][\pL\p{Sc}\p{So}%°/·²³^. ]{0,11}[23]?)?)[-)*'"]*$`)
+		`\p{Zs}*((?:[\pL\p{Sc}\p{So}%‰°/][\pL\p{Sc}\p{So}%°/·²³^. ]{0,11}[23]?)?)[-)*'",;|]*$`)
 	minutesPattern     = regexp.MustCompile(`^(?i)\d+:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?$`)
 	compactDatePattern = regexp.MustCompile(`^\d{8}T\d{4}`)
 )
@@ -49,7 +49,7 @@ func Classify(cell string) Kind {
 	case looksLikeDate(cell):
 		return Date
 	}
-	if _, ok := dressing(cell); ok || minutesPattern.MatchString(cell) {
+	if number, _ := dressing(cell); number != "" || minutesPattern.MatchString(cell) {
 		return Dressed
 	}
 	return Text
@@ -70,40 +70,39 @@ func looksLikeDate(cell string) bool {
 	})
 }
 
-// dressing reports whether the cell is a number with signs around it, and
-// returns its currency or unit if it has one.
-func dressing(cell string) (unit string, ok bool) {
+// dressing returns the number in a cell that has signs around one, and its currency or unit.
+func dressing(cell string) (number, unit string) {
 	m := dressedPattern.FindStringSubmatch(plainDigits(cell))
 	if m == nil || !IsNumber(m[2]) {
-		return "", false
+		return "", ""
 	}
 	before, after := Trim(m[1]), Trim(m[3])
 	if len(m[1]) == 4 && m[1][3] == ' ' && m[1][2] != '.' {
 		if _, err := currency.ParseISO(before); err != nil {
-			return "", false
+			return "", ""
 		}
 	}
 	if word, _, _ := strings.Cut(after, " "); slices.Contains([]string{"st", "nd", "rd", "th"}, word) {
-		return "", false
+		return "", ""
 	}
-	if before != "" {
-		return before, true
-	}
-	return after, true
+	return m[2], cmp.Or(before, after)
 }
 
-// DropUnit removes one of the units from beside the number in a trimmed cell.
-func DropUnit(cell string, units []string) string {
+// CutUnit takes one of the units from beside the number in a trimmed cell.
+func CutUnit(cell string, units []string) (bare, unit string) {
 	for _, unit := range units {
 		sign, rest := cutSign(cell)
 		rest, before := strings.CutPrefix(rest, unit)
 		rest, after := strings.CutSuffix(rest, unit)
 		if bare := sign + Trim(rest); (before || after) && IsNumber(bare) {
-			return bare
+			return bare, unit
 		}
 	}
-	return cell
+	return cell, ""
 }
+
+// IsCurrency reports whether a unit is one symbol such as $.
+var IsCurrency = regexp.MustCompile(`^\p{Sc}$`).MatchString
 
 // Trim removes spaces, and the invisible characters that exports leave, from around a cell.
 func Trim(cell string) string {
@@ -117,11 +116,3 @@ func Trim(cell string) string {
 
 // Clean trims a cell and composes its accents.
 func Clean(cell string) string { return norm.NFC.String(Trim(cell)) }
-
-// Fold cleans a cell, and maps texts that differ only in letter case to one.
-func Fold(cell string) string {
-	if strings.ContainsFunc(cell, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return Clean(cases.Fold().String(cell))
-	}
-	return strings.ToLower(Trim(cell))
-}

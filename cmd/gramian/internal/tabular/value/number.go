@@ -46,10 +46,8 @@ func IsNumber(cell string) bool {
 }
 
 func parseBoolean(cell string) (float64, bool) {
-	if strings.EqualFold(cell, "true") || strings.EqualFold(cell, "t") {
-		return 1, true
-	}
-	return 0, strings.EqualFold(cell, "false") || strings.EqualFold(cell, "f")
+	isTrue := strings.EqualFold(cell, "true") || strings.EqualFold(cell, "t")
+	return float64(oneIf(isTrue)), isTrue || strings.EqualFold(cell, "false") || strings.EqualFold(cell, "f")
 }
 
 // plainDigits replaces full-width digits and the typographic minus.

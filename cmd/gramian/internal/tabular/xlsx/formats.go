@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/gramian/solver/formula"
 )
 
 // format is what a style shows a number as.
@@ -69,6 +71,9 @@ func (b *Book) show(stored string, style uint) string {
 	}
 	days, err := strconv.ParseFloat(stored, 64)
 	if f == number || err != nil || math.Abs(days) > lastDay {
+		if err == nil && strings.ContainsAny(stored, ".eE") { // Excel stores 1.1 as 1.1000000000000001, and others 7 as 7.0.
+			stored = formula.NumberKey(days)
+		}
 		if b.commas {
 			return strings.Replace(stored, ".", ",", 1)
 		}

@@ -48,6 +48,9 @@ func Open(pass *replay.Pass, decimalComma bool) (*Book, error) {
 	if b.archive, err = zip.NewReader(pass, size); err != nil {
 		return nil, err
 	}
+	for _, f := range b.archive.File { // The names of parts ignore letter case.
+		f.Name = strings.ToLower(f.Name)
+	}
 	parts, err := b.related("")
 	if err != nil {
 		return nil, err
@@ -94,7 +97,7 @@ func (b *Book) related(part string) (map[string]string, error) {
 	err := b.decode(folder+"_rels/"+name+".rels", &list)
 	parts := map[string]string{}
 	for _, item := range list.Items {
-		target, isAbsolute := strings.CutPrefix(item.Target, "/")
+		target, isAbsolute := strings.CutPrefix(strings.ToLower(item.Target), "/")
 		if !isAbsolute {
 			target = path.Join(folder, target)
 		}
