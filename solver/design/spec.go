@@ -39,6 +39,8 @@ type Spec struct {
 	LevelOrders map[string][]string
 	// Ordered marks those of the LevelOrders that < and > follow.
 	Ordered map[string]bool
+	// SinglePrecision names the columns whose numbers have been rounded to 32-bit floats.
+	SinglePrecision []string
 	// Bases adds the caller's own functions to those that formulas know.
 	Bases  basis.Registry
 	Limits Limits

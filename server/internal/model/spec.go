@@ -48,6 +48,7 @@ func SolverSpec(spec *gramianv1.ModelSpec, l *limits.Limits) (design.Spec, error
 		SkipInvalid:      spec.GetOnInvalid() == gramianv1.OnInvalid_ON_INVALID_SKIP,
 		ColumnTypes:      types,
 		LevelCase:        levelCases[spec.GetLevelCase()],
+		SinglePrecision:  spec.GetSinglePrecisionColumns(),
 		LevelOrders:      levelOrders(spec),
 		Ordered:          orderedColumns(spec),
 		Limits: design.Limits{
