@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 
 	"example.com/gramian/server/internal/model"
@@ -21,8 +23,7 @@ func (c *change) expired(runs []run) []stepRange {
 	return c.retention().expired(runs)
 }
 
-// age shows the retention some parts that hold rows, in groups that are open. It
-// deletes the stored and queued steps that expire, and returns the rows that they held.
+// age shows the retention some parts that hold rows, in groups that are open. It returns the rows that expire.
 func (c *change) age(keys []design.PartKey, from slice) (rows int64, err error) {
 	keep := c.retention()
 	slices.SortFunc(keys, func(a, b design.PartKey) int { return cmp.Compare(a.Step, b.Step) })
@@ -37,9 +38,14 @@ func (c *change) age(keys []design.PartKey, from slice) (rows int64, err error) 
 		}
 		seen[g] = true
 	}
+	return c.expire(maps.Keys(seen))
+}
+
+// expire deletes the stored and queued steps that some groups no longer keep, and returns the rows that they held.
+func (c *change) expire(groups iter.Seq[*openGroup]) (rows int64, err error) {
 	var stored []store.Range
 	moved := false
-	for g := range seen {
+	for g := range groups {
 		before := g.expired
 		g.expired = c.expired(g.runs)
 		for _, steps := range g.expired {
@@ -71,11 +77,13 @@ func (c *change) age(keys []design.PartKey, from slice) (rows int64, err error) 
 }
 
 // reapplyRetention finds the runs afresh, from the steps that are stored. It returns the rows that expire.
-func (c *change) reapplyRetention() (expired int64, err error) {
-	if c.retention().steps == 0 {
+func (c *change) reapplyRetention(hadOne bool) (expired int64, err error) {
+	keep := c.retention()
+	if keep.steps == 0 {
 		return 0, nil
 	}
-	var last *string
+	var group *string
+	var former []run // of that group
 	for parts, err := range (&model.Selection{}).Scan(c.tx, c.model, store.FirstKey) {
 		if err != nil {
 			return 0, err
@@ -83,18 +91,20 @@ func (c *change) reapplyRetention() (expired int64, err error) {
 		if err := openGroups(c, keysOf(parts)); err != nil {
 			return 0, err
 		}
-		var keys []design.PartKey
 		for _, p := range parts {
-			if last == nil || *last != p.Group {
-				g := c.groups[p.Group]
+			g := c.groups[p.Group]
+			if group == nil || *group != p.Group {
+				group, former = &p.Group, nil
+				if hadOne {
+					former = g.runs
+				}
 				g.runs, g.expired = nil, nil
-				last = &p.Group
 			}
 			if p.Rows > 0 {
-				keys = append(keys, design.PartKey(p.PartKey))
+				g.runs = keep.refind(g.runs, former, p.Step)
 			}
 		}
-		rows, err := c.age(keys, slice{})
+		rows, err := c.expire(maps.Values(c.groups))
 		if err != nil {
 			return 0, err
 		}

@@ -70,7 +70,7 @@ func (c *change) changeSpec(s Settings) (expired int64, err error) {
 	if d.Spec.GetRetention() == old.Spec.GetRetention() {
 		return 0, nil
 	}
-	return c.reapplyRetention()
+	return c.reapplyRetention(old.Spec.GetRetention() > 0)
 }
 
 func (c *change) rewind(offsets map[string]int64) error {

@@ -47,9 +47,14 @@ func newRetention(length float64, t design.Time, now time.Time) retention {
 	return r
 }
 
+// counts reports whether a step with rows belongs in a run.
+func (r retention) counts(step int64) bool {
+	return r.steps > 0 && step != design.NoStep && (!r.clocked || step <= r.latest)
+}
+
 // see adds a step that holds rows to a group's runs, which are in order and do not overlap.
 func (r retention) see(runs []run, step int64) []run {
-	if r.steps == 0 || step == design.NoStep || r.clocked && step > r.latest {
+	if !r.counts(step) {
 		return runs
 	}
 	single := run{step, noAnchor, step}
@@ -60,7 +65,7 @@ func (r retention) see(runs []run, step int64) []run {
 // apart, though they are within reach of each other, stay apart.
 func (r retention) join(runs, others []run) []run {
 	for i, other := range others {
-		if r.clocked && other.last > r.latest {
+		if !r.counts(other.last) {
 			break
 		}
 		at := slices.IndexFunc(runs, func(u run) bool { return u.first <= other.last && other.first <= u.last })
@@ -76,10 +81,25 @@ func (r retention) join(runs, others []run) []run {
 // infer adds the next of a group's stored steps to the runs that it must have
 // had: a step that would have expired an earlier one began a run of its own.
 func (r retention) infer(runs []run, step int64) []run {
+	return r.follow(runs, step, func(u run) bool { return u.last-u.first >= r.steps })
+}
+
+// refind adds the next of a group's stored steps to its runs under a new retention.
+// The former runs stay apart, or stray times that were harmless would age live rows.
+func (r retention) refind(runs, former []run, step int64) []run {
+	return r.follow(runs, step, func(u run) bool {
+		return slices.ContainsFunc(former, func(f run) bool { return u.last < f.first && f.first <= step })
+	})
+}
+
+// follow adds a step that no run has passed: to the last run, if that reaches it and has not ended.
+func (r retention) follow(runs []run, step int64, ended func(run) bool) []run {
+	if !r.counts(step) {
+		return runs
+	}
 	at := len(runs) - 1
 	if at >= 0 && step > runs[at].last {
-		u := runs[at]
-		if step-u.last > r.steps || u.last-u.first >= r.steps {
+		if u := runs[at]; step-u.last > r.steps || ended(u) {
 			at = -1
 		}
 	}

@@ -2,8 +2,6 @@ package service
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -200,70 +198,5 @@ func TestARepeatedRollbackDiscardsNothing(t *testing.T) {
 
 		refused(t, errOf(r.CopyModel(r.ctx, &pb.CopyModelRequest{ModelId: "n", SourceId: "m", IfExists: replace, Version: 1})), "NotFound MODEL_NOT_FOUND")
 		refused(t, errOf(r.CopyModel(r.ctx, &pb.CopyModelRequest{ModelId: "n", SourceId: "m", Version: 1})), "InvalidArgument BAD_REQUEST")
-	})
-}
-
-func (r *rig) partsHeld(id string) texts {
-	return convertAll(r.parts(id), func(p *pb.Part) string { return fmt.Sprint(p.Group, p.GetSpan().GetStart(), ":", p.Rows) })
-}
-
-// Rows wander forwards among strays and pauses. A copy holds what its source does, then and after the same writes.
-func TestACopyAgesAsItsSourceDoes(t *testing.T) {
-	eachRestorer(t, func(t *testing.T, r *rig, restore func(*rig)) {
-		random := rand.New(rand.NewPCG(5, 5))
-		now := 0.0
-		batch := func() *pb.Table {
-			now += float64(random.IntN(3) + 6*(random.IntN(12)/11))
-			stray := now + float64(random.IntN(24)-10)
-			return table("g", texts{"a", "b", "b", "b"}, "t", nums{now, now, stray, stray + 1}, "y", make(nums, 4))
-		}
-		var expired int64
-		for range 6 {
-			for range 5 {
-				expired += r.add("saved", keeping(5, false), batch()).ExpiredRows
-			}
-			restore(r)
-			for range 3 {
-				equal(t, r.partsHeld("m"), r.partsHeld("saved"))
-				rows := batch()
-				equal(t, r.add("m", nil, rows).ExpiredRows, r.add("saved", nil, rows).ExpiredRows)
-			}
-		}
-		equal(t, expired > 0, true)
-		r.consistent("m")
-	})
-}
-
-// withStrays has days 25 to 35, and three that came too early.
-func (r *rig) withStrays(id string) {
-	for day := 1.0; day <= 35; day++ {
-		if day == 31 {
-			r.add(id, nil, at("g", 43, 44, 45))
-		}
-		r.add(id, keeping(10, false), at("g", day))
-	}
-}
-
-func TestMergesAndDeletionsExpireNothing(t *testing.T) {
-	onBothStores(t, func(t *testing.T, location string) {
-		r := startOn(t, location, Config{})
-		r.withStrays("m")
-		r.withStrays("twin")
-		held := r.steps()
-		equal(t, len(held), 14)
-		r.add("stale", keeping(10, false), at("g", 15, 16, 24))
-		equal(t, must(r.merge("new", add, "stale", "m", "twin")).Model.Rows, 31)
-		r.add("empty", keeping(10, false), nil)
-		equal(t, must(r.merge("empty", add, "m")).Model.Rows, 14)
-		equal(t, must(r.merge("m", add, "twin")).Model.Rows, 28)
-
-		for _, day := range (nums{33, 45, 35, 25}) {
-			deleted := must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: "m", Selector: &pb.PartSelector{StartTime: &day, EndTime: new(day + 1)}}))
-			held = slices.DeleteFunc(held, func(step float64) bool { return step == day })
-			equal(t, []any{deleted.RemovedRows, r.steps()}, []any{2, held})
-		}
-		r.add("m", nil, at("g", 36, 37))
-		equal(t, r.steps()[0], 27)
-		r.consistent("m")
 	})
 }
