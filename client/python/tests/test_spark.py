@@ -101,15 +101,23 @@ def test_splines_windows_and_a_served_model(client, remote, df, frame):
     assert remote.model("served").spec.time.epoch_seconds
 
 
+def test_frequencies_count_in_knots_and_constants(client, df, frame):
+    counted = df.withColumn("n", ((df.x > 5).cast("int") * 3 + df.wet.cast("int")))
+    repeated = frame.loc[frame.index.repeat((frame.x > 5) * 3 + frame.wet)].dropna()
+    formula = "scale(y) ~ ns(x, df=3)"
+    fit = gramian.spark.fit(counted, formula, weights="n", weight_kind="frequency")
+    assert fit.params == pytest.approx(client.fit(formula, repeated).params, rel=1e-10, abs=0)
+    assert fit.scalings == {"scale(y)": pytest.approx((repeated.y.mean(), repeated.y.std()), rel=1e-13)}
+
+
 def test_bad_rows_raise_a_typed_error(spark):
     rows = spark.range(0, 2000, numPartitions=2).selectExpr("id as y", "abs(id - 1700) as x")
     with pytest.raises(gramian.InvalidInput, match=r"^partition 1, row 700: "):
         gramian.spark.fit(rows, "y ~ log(x)")
     with pytest.raises(gramian.InvalidInput, match="loss='huber'"):
         gramian.spark.fit(rows, "y ~ x", loss="huber")
-    for formula in ("y ~ scale(x)", "y ~ center(x)"):
-        with pytest.raises(gramian.InvalidInput, match="rows"):
-            gramian.spark.fit(rows, formula)
+    with pytest.raises(gramian.InvalidInput, match="inside another function"):
+        gramian.spark.fit(rows, "y ~ I(center(x)^2)")
     assert gramian.spark.fit(rows.where("y < 0"), "y ~ x").rows == 0
 
 

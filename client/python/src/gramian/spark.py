@@ -161,18 +161,24 @@ class _Partition(Source):
 
 def _quantiles(df: DataFrame, wanted: api.Quantiles) -> list[float]:
     """Spark's exact percentile interpolates as R's quantile does."""
-    inputs = Client(private()).describe(f"I({wanted.expression}) ~ 1").inputs
-    values = _map(_select(df, [column.name for column in inputs]), functools.partial(_values, wanted), "x double")
-    if not (quantiles := values.agg(sql.percentile("x", list(wanted.probabilities))).collect()[0][0]):
+    inputs = Client(private()).describe(f"I({wanted.expression}) ~ 1", weights=wanted.frequencies or None).inputs
+    columns = _select(df, [column.name for column in inputs])
+    values = _map(columns, functools.partial(_values, wanted), "x double, times long")
+    if not (quantiles := values.agg(sql.percentile("x", list(wanted.probabilities), "times")).collect()[0][0]):
         raise InvalidInput(f"df= needs rows where {wanted.expression} has a value", "BAD_TABLE")
     return list(quantiles)
 
 
 def _values(wanted: api.Quantiles, batches: Iterator[Any]) -> Iterator[Any]:
     for batch in batches:
-        column = Frame(batch).load([wanted.column])
-        values = as_numbers(wanted.column, column[wanted.column]) if column else _evaluate(wanted.expression, batch)
-        yield pa.record_batch({"x": np.extract(np.isfinite(values), values)})
+        values = _numbers(wanted.column, batch) if wanted.column else _evaluate(wanted.expression, batch)
+        times = np.ceil(_numbers(wanted.frequencies, batch)) if wanted.frequencies else np.ones(len(batch))
+        counts = np.isfinite(values) & np.isfinite(times) & (times > 0)
+        yield pa.record_batch({"x": values[counts], "times": times[counts].astype(np.int64)})
+
+
+def _numbers(column: str, batch: Any) -> _wire.Floats:
+    return as_numbers(column, Frame(batch).load([column])[column])
 
 
 def _evaluate(expression: str, batch: Any) -> _wire.Floats:

@@ -29,6 +29,9 @@ func (style Style) conditions(p *page, s *pb.Summary) {
 	if spec.GetWeights() != "" {
 		p.line("Weights: %s", weights(spec))
 	}
+	for _, scaling := range s.Scalings {
+		p.line("%s: center %.10g, scale %.10g", scaling.Variable, scaling.Center, scaling.Scale)
+	}
 	if s.Span != nil {
 		t, decay := spec.GetTime(), ""
 		if o.GetHalfLife() > 0 {

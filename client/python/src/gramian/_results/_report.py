@@ -54,6 +54,8 @@ def _conditions(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
         yield f"Loss: {_LOSSES[s.loss].format(s.loss_parameter)}"
     if s.first_stages:
         yield "Method: two-stage least squares"
+    for scaling in s.scalings:
+        yield f"{scaling.variable}: center {scaling.center:.10g}, scale {scaling.scale:.10g}"
     if s.HasField("span"):
         decay = f", with a half-life of {_duration(options.half_life, clock)}" if options.half_life else ""
         yield f"Span: {_time(s.span.start, clock)} up to {_time(s.span.end, clock)}{decay}"

@@ -110,6 +110,11 @@ class Summaries(Tabular):
         return {note.code: note.message for note in self.message.notes}
 
     @property
+    def scalings(self) -> dict[str, tuple[float, float]]:
+        """The center and the scale that each center() and scale() took from this fit's rows."""
+        return {scaling.variable: (scaling.center, scaling.scale) for scaling in self.message.scalings}
+
+    @property
     def covariance_matrix(self) -> _wire.Floats:
         """The covariance of `params`, if the option of this name was set."""
         values = self.message.covariance_matrix
