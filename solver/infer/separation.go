@@ -86,7 +86,8 @@ func (s *summariser) divergent() (columns []int) {
 
 // describeSeparation takes the estimates from the coefficients that diverge, and says why.
 func (s *summariser) describeSeparation() {
-	if s.separation().rows == 0 {
+	s.SeparatedRows = s.separation().rows
+	if s.SeparatedRows == 0 {
 		return
 	}
 	nan, n := math.NaN(), len(s.Coefficients)
@@ -107,5 +108,5 @@ func (s *summariser) describeSeparation() {
 		advice = "; if those rows are a reference level's, choose another with factor(column, ref=…)"
 	}
 	s.Notes.Add(design.NoteSeparated, "the terms predict the response exactly in %d of the rows, which were left out, so there is no finite estimate of %s%s",
-		s.separation().rows, design.List(names), advice)
+		s.SeparatedRows, design.List(names), advice)
 }

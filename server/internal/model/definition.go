@@ -23,6 +23,9 @@ type Definition struct {
 	UID      string
 	Revision int64
 
+	// fittedCovariance is the HC default that the model was made with, once that has been changed.
+	fittedCovariance gramianv1.Covariance
+
 	limits *limits.Limits
 }
 
@@ -72,7 +75,9 @@ func Restore(m *gramianv1.Model, l *limits.Limits) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDefinition(m.GetSpec(), compiled, l), nil
+	d := newDefinition(m.GetSpec(), compiled, l)
+	d.fittedCovariance = m.GetFittedCovariance()
+	return d, nil
 }
 
 func newDefinition(spec *gramianv1.ModelSpec, compiled *design.Design, l *limits.Limits) *Definition {
@@ -108,7 +113,7 @@ func (d *Definition) Message() *gramianv1.Model {
 			inputs[i].Type = design.Undecided
 		}
 	}
-	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs)}
+	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs), FittedCovariance: d.fittedCovariance}
 }
 
 // Check refuses defaults that a later read would refuse.

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver/infer"
 )
 
 // Update returns the definition with other default options, and with another
@@ -34,7 +35,16 @@ func (d *Definition) Update(options *gramianv1.Options, mask []string, retention
 		spec.Options = nil
 	}
 	updated := newDefinition(spec, d.Design, d.limits)
-	return updated, cmp.Or(updated.Defaults.CheckRead(d.Design, d.Defaults.Options), updated.Check())
+	if fitted := d.Fitted().Covariance; fitted != nil && fitted.NeedsRows() && fitted != updated.Defaults.Covariance {
+		updated.fittedCovariance = CovarianceMessage(fitted)
+	}
+	return updated, cmp.Or(updated.Defaults.CheckRead(d.Design, d.Fitted()), updated.Check())
+}
+
+// Fitted returns the options that decided what the passes over the model's rows
+// found. A read may ask for that whatever the defaults have become.
+func (d *Definition) Fitted() infer.Options {
+	return infer.Options{Ridge: d.Defaults.Ridge, Covariance: cmp.Or(covariances[d.fittedCovariance], d.Defaults.Covariance)}
 }
 
 func applyMask(old, set *gramianv1.Options, mask []string) (*gramianv1.Options, error) {

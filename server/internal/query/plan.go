@@ -44,7 +44,7 @@ func (r *Reader) planWith(d *model.Definition, defaults model.Options, overrides
 	if err != nil {
 		return nil, err
 	}
-	if err := o.CheckRead(d.Design, defaults.Options); err != nil {
+	if err := o.CheckRead(d.Design, d.Fitted()); err != nil {
 		return nil, err
 	}
 	return r.newPlan(d, o), nil

@@ -59,6 +59,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		Span:                 spanMessage(s.Span),
 		Rows:                 s.Rows,
 		SkippedRows:          s.SkippedRows,
+		SeparatedRows:        s.SeparatedRows,
 		Partitions:           s.Partitions,
 		EffectiveRows:        room.defined(s.EffectiveRows),
 		Rank:                 int32(s.Rank),

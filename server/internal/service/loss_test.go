@@ -2,6 +2,7 @@ package service
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -76,4 +77,67 @@ func TestWhatALossCannotTakeIsRefused(t *testing.T) {
 			refused(t, errOf(r.tryAdd("m", spec, outcomes)), "InvalidArgument "+want)
 		}
 	}
+}
+
+func TestSeparatedRowsAreCountedAndPredicted(t *testing.T) {
+	r := start(t)
+	rows := table("arm", texts{"a", "a", "a", "b", "b", "c", "c"}, "bought", texts{"Yes", "No", "No", "Yes", "No", "No", "No"})
+	s := r.add("m", &pb.ModelSpec{Formula: "bought ~ arm", Loss: pb.Loss_LOSS_LOGISTIC}, rows).GetSummaries()[0]
+	equal(t, []any{s.GetFormula(), s.GetRows(), s.GetSeparatedRows(), noteCodes(s)}, []any{`bought == "Yes" ~ arm`, int64(5), int64(2), texts{"SEPARATED"}})
+	near(t, s.GetCoefficients()[1].GetEstimate(), math.Log(2))
+	equal(t, []bool{s.GetCoefficients()[2].Estimate != nil, s.GetCoefficients()[2].GetAliased()}, []bool{false, false})
+
+	must(r.upload(&pb.ImportModelRequest{ModelId: "imported"}, must(r.export("m"))))
+	values := r.predict("imported", table("arm", texts{"b", "c"})).GetValues()
+	near(t, values[0], 0.5)
+	equal(t, values[1], 0.0)
+}
+
+func stdErrors(t *testing.T, s *pb.Summary) (all nums) {
+	t.Helper()
+	for _, c := range s.GetCoefficients() {
+		if c.StdError == nil {
+			t.Fatalf("%s has no standard error: %v", c.GetName(), s.GetNotes())
+		}
+		all = append(all, math.Round(c.GetStdError()*1e9))
+	}
+	return all
+}
+
+func TestRobustErrorsOutlastTheirDefault(t *testing.T) {
+	robust := &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC3}
+	for _, loss := range []pb.Loss{pb.Loss_LOSS_SQUARED, pb.Loss_LOSS_LOGISTIC} {
+		r := start(t)
+		want := stdErrors(t, r.add("m", &pb.ModelSpec{Formula: "y ~ x", Loss: loss, Options: robust}, outcomes).GetSummaries()[0])
+		for _, options := range []*pb.Options{{Covariance: pb.Covariance_COVARIANCE_CLASSICAL}, {ConfidenceLevel: new(0.9)}} {
+			must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Options: options}))
+		}
+		must(r.upload(&pb.ImportModelRequest{ModelId: "imported"}, must(r.export("m"))))
+		for _, id := range []string{"m", "imported"} {
+			equal(t, r.summaries(id)[0].GetCovariance(), pb.Covariance_COVARIANCE_CLASSICAL)
+			equal(t, stdErrors(t, must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: id, Options: robust})).GetSummaries()[0]), want)
+			if errOf(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: id, Options: &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC2}})) == nil {
+				t.Error("a covariance that the fit never found became the default")
+			}
+			must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: id, Options: robust}))
+			equal(t, stdErrors(t, r.summaries(id)[0]), want)
+		}
+	}
+}
+
+func TestMergedRobustErrorsKeepTheirLevels(t *testing.T) {
+	r := start(t)
+	spec := func(order ...string) *pb.ModelSpec {
+		return &pb.ModelSpec{
+			Formula: "y ~ f", GroupBy: []string{"g"}, Options: &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1},
+			LevelOrders: map[string]*pb.Levels{"f": {Values: order}},
+		}
+	}
+	rows := func(group string) *pb.Table {
+		return table("g", texts(slices.Repeat([]string{group}, 6)), "f", texts{"a", "a", "b", "b", "c", "c"}, "y", nums{1, 2, 0, 10, -50, 50})
+	}
+	want := stdErrors(t, r.add("north", spec("a", "b", "c"), rows("north")).GetSummaries()[0])
+	r.add("south", spec("c", "b", "a"), rows("south"))
+	must(r.MergeModels(r.ctx, &pb.MergeModelsRequest{ModelId: "both", SourceIds: []string{"north", "south"}}))
+	equal(t, stdErrors(t, r.summaries("both")[1]), want)
 }
