@@ -18,25 +18,27 @@ import (
 )
 
 // levelled has 10 rows for each id. The slope of x is 1, for y and for the log odds of hit.
-func levelled(levels int) *pb.Table {
+func levelled(levels, weeks int) *pb.Table {
 	rows, rng := 10*levels, rand.New(rand.NewPCG(1, 1))
 	x, y, hit := make([]float64, rows), make([]float64, rows), make([]bool, rows)
-	id, firm, day := make([]string, rows), make([]int64, rows), make([]int64, rows)
+	id, week, firm, day := make([]string, rows), make([]string, rows), make([]int64, rows), make([]int64, rows)
 	for i := range rows {
 		x[i] = rng.NormFloat64()
 		y[i] = x[i] + rng.NormFloat64()
 		hit[i] = rng.Float64() < 1/(1+math.Exp(-x[i]))
-		id[i], firm[i], day[i] = strconv.Itoa(i%levels), rng.Int64N(3000), rng.Int64N(50)
+		id[i], week[i] = strconv.Itoa(i%levels), fmt.Sprint("w", rng.IntN(weeks))
+		firm[i], day[i] = rng.Int64N(3000), rng.Int64N(50)
 	}
 	return client.Table(client.Numbers("x", x), client.Numbers("y", y), client.Bools("hit", hit),
-		client.Strings("id", id), client.Integers("firm", firm), client.Integers("day", day))
+		client.Strings("id", id), client.Strings("week", week), client.Integers("firm", firm), client.Integers("day", day))
 }
 
 // fitAtTheLimit has as many coefficients as a model may, and is then refused one more.
 func fitAtTheLimit(t *testing.T, spec *pb.ModelSpec, slope float64) {
 	p, _ := serveWatched(t, newStore(t))
-	most := limits.Default().Columns
-	table := levelled(most - 1) // with x
+	levels := limits.Default().Levels
+	weeks := limits.Default().Columns - levels
+	table := levelled(levels, weeks)
 	response, err := p.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec, Table: table})
 	must(t, err)
 	coefficients := response.GetSummaries()[0].GetCoefficients()
@@ -49,7 +51,7 @@ func fitAtTheLimit(t *testing.T, spec *pb.ModelSpec, slope float64) {
 	if len(answer.GetProblems()) > 0 {
 		t.Errorf("a fitted row has no prediction: %v", answer.GetProblems()[0])
 	}
-	_, err = p.Fit(t.Context(), &pb.FitRequest{Spec: spec, Table: levelled(most)})
+	_, err = p.Fit(t.Context(), &pb.FitRequest{Spec: spec, Table: levelled(levels, weeks+1)})
 	must(t, refusedBy(limits.Columns, err))
 }
 
@@ -59,23 +61,23 @@ const logisticSlope, poissonSlope = 1.17, 0.42
 
 func TestOtherLossesReachTheLimitOfColumns(t *testing.T) {
 	t.Run("Poisson", func(t *testing.T) {
-		fitAtTheLimit(t, &pb.ModelSpec{Formula: "hit ~ id + x", Loss: pb.Loss_LOSS_POISSON}, poissonSlope)
+		fitAtTheLimit(t, &pb.ModelSpec{Formula: "hit ~ id + week + x", Loss: pb.Loss_LOSS_POISSON}, poissonSlope)
 	})
 	t.Run("Huber", func(t *testing.T) {
-		fitAtTheLimit(t, &pb.ModelSpec{Formula: "y ~ id + x", Loss: pb.Loss_LOSS_HUBER}, 1)
+		fitAtTheLimit(t, &pb.ModelSpec{Formula: "y ~ id + week + x", Loss: pb.Loss_LOSS_HUBER}, 1)
 	})
 }
 
 func TestCrowdsOfLevelsInFitsThatTakePasses(t *testing.T) {
 	logistic, robust := pb.Loss_LOSS_LOGISTIC, &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}
 	for name, spec := range map[string]*pb.ModelSpec{
-		"quantile":           {Formula: "y ~ id + x", Loss: pb.Loss_LOSS_QUANTILE},
-		"logistic":           {Formula: "hit ~ id + x", Loss: logistic},
-		"logistic HC1":       {Formula: "hit ~ id + x", Loss: logistic, Options: robust},
-		"logistic clusters":  {Formula: "hit ~ id + x", Loss: logistic, ClusterBy: []string{"firm"}},
-		"clusters":           {Formula: "y ~ id + x", ClusterBy: []string{"firm"}},
-		"two-way clusters":   {Formula: "y ~ id + x", ClusterBy: []string{"firm", "day"}},
-		"effect and cluster": {Formula: "y ~ id + x | day", ClusterBy: []string{"firm"}},
+		"quantile":           {Formula: "y ~ id + week + x", Loss: pb.Loss_LOSS_QUANTILE},
+		"logistic":           {Formula: "hit ~ id + week + x", Loss: logistic},
+		"logistic HC1":       {Formula: "hit ~ id + week + x", Loss: logistic, Options: robust},
+		"logistic clusters":  {Formula: "hit ~ id + week + x", Loss: logistic, ClusterBy: []string{"firm"}},
+		"clusters":           {Formula: "y ~ id + week + x", ClusterBy: []string{"firm"}},
+		"two-way clusters":   {Formula: "y ~ id + week + x", ClusterBy: []string{"firm", "day"}},
+		"effect and cluster": {Formula: "y ~ id + week + x | day", ClusterBy: []string{"firm"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			slope := 1.0
@@ -96,7 +98,7 @@ func passesToFit(t *testing.T, groups int) (passes int) {
 	p, _ := serveWatched(t, newStore(t), "--admin-listen", admin)
 
 	spec := &pb.ModelSpec{Formula: "1 / (1 + exp(-y)) ~ x", Loss: pb.Loss_LOSS_LOGISTIC, GroupBy: []string{"id"}}
-	_, err = p.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec, Table: levelled(groups)})
+	_, err = p.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec, Table: levelled(groups, 1)})
 	must(t, err)
 	model, err := p.Model(t.Context(), "m")
 	must(t, err)
@@ -117,8 +119,8 @@ func passesToFit(t *testing.T, groups int) (passes int) {
 }
 
 func TestMoreGroupsTakeNoMorePasses(t *testing.T) {
-	if few, many := passesToFit(t, 3000), passesToFit(t, 15_000); many > few {
-		t.Errorf("3,000 groups took %d passes over all the rows, and 15,000 took %d", few, many)
+	if few, many := passesToFit(t, 3000), passesToFit(t, 9000); many > few {
+		t.Errorf("3,000 groups took %d passes over all the rows, and 9,000 took %d", few, many)
 	}
 }
 
