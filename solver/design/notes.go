@@ -36,6 +36,7 @@ const (
 	NoteNoCrossValidation = "NO_CROSS_VALIDATION"
 	NoteExtrapolated      = "EXTRAPOLATED"
 	NoteNoIntervals       = "NO_INTERVALS"
+	NoteNoForecast        = "NO_FORECAST"
 	NoteNoScores          = "NO_SCORES"
 	NoteUnitVariance      = "UNIT_VARIANCE"
 	NoteUnitWeight        = "UNIT_WEIGHT"

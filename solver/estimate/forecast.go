@@ -2,6 +2,7 @@ package estimate
 
 import (
 	"math"
+	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
@@ -15,28 +16,70 @@ type Errors struct{ Total, Squares float64 }
 
 var unpredictable = Errors{math.NaN(), math.NaN()}
 
-// Forecast returns the errors of predicting a part's rows. They are a linear
-// and a quadratic form of its sum, so the rows themselves are not needed.
-func (e *Estimate) Forecast(part Part) Errors {
-	for _, v := range e.Model.Regressors {
-		if !e.Design.Variables[v].Role.Keyed() {
-			continue
-		}
-		for _, key := range part.Sum.Levels(v, 0) {
-			if _, seen := e.levels[v].index[key]; !seen {
-				return unpredictable
-			}
-		}
-	}
-	level, seen := e.Absorbed.Level(part.Label)
-	if e.Model.Absorbs() && !seen {
-		return unpredictable
-	}
-	return e.errorsOf(part.Sum, level)
+// Forecast is the Errors of those of a part's rows that can be predicted, and
+// that its sum can tell from the others. Its Squares alone may be NaN.
+type Forecast struct {
+	Errors
+	Rows   int64
+	Weight float64
+	Unseen *UnseenLevel // one of those that the part has, if any
 }
 
-// errorsOf takes rows of one absorbed level, if the model has those.
-func (e *Estimate) errorsOf(rows *sum.Sum, level AbsorbedLevel) Errors {
+// Forecast predicts a part's rows. Their errors are a linear and a quadratic
+// form of its sum, so the rows themselves are not needed.
+func (e *Estimate) Forecast(part Part) Forecast {
+	level, seen := e.Absorbed.Level(part.Label)
+	if e.Model.Absorbs() && !seen {
+		return Forecast{Unseen: &UnseenLevel{e.Model.Formula.Effects[0][0], part.Label}}
+	}
+	unseen, indicators, countable := e.unseenLevels(part.Sum)
+	if !countable {
+		return Forecast{Unseen: unseen}
+	}
+	errors := e.errorsOf(part.Sum, level, indicators...)
+	if math.IsNaN(errors.Total) {
+		return Forecast{Unseen: unseen}
+	}
+	f := Forecast{Errors: errors, Rows: part.Sum.Rows(), Weight: part.Sum.Weight(), Unseen: unseen}
+	for _, indicator := range indicators {
+		count := part.Sum.Gram([]sum.Address{indicator}).At(0, 0).Hi
+		f.Rows, f.Weight = f.Rows-int64(math.Round(count)), f.Weight-count
+	}
+	return f
+}
+
+// unseenLevels returns the first of a sum's levels that the estimate lacks, and the
+// indicators of them all. Those count their rows if they are of one factor, without weights.
+func (e *Estimate) unseenLevels(rows *sum.Sum) (first *UnseenLevel, indicators []sum.Address, countable bool) {
+	for _, index := range e.Model.Regressors {
+		v := &e.Design.Variables[index]
+		if !v.Role.Keyed() {
+			continue
+		}
+		keys := slices.DeleteFunc(rows.Levels(index, 0), func(key string) bool {
+			_, seen := e.levels[index].index[key]
+			return seen
+		})
+		if len(keys) == 0 {
+			continue
+		}
+		if first != nil {
+			return first, nil, false
+		}
+		first = &UnseenLevel{v.Input.Name(), slices.Min(keys)}
+		if v.Role != design.Factor || e.Design.Spec().Weights != "" {
+			return first, nil, false
+		}
+		for _, key := range keys {
+			indicators = append(indicators, sum.Address{Block: design.Block{Term: v.Anchor, Cell: design.GroupKey(key)}})
+		}
+	}
+	return first, indicators, true
+}
+
+// errorsOf takes rows of one absorbed level, if the model has those. It leaves
+// out the rows of some indicators, which have no weights.
+func (e *Estimate) errorsOf(rows *sum.Sum, level AbsorbedLevel, without ...sum.Address) Errors {
 	rows = rows.CentredAt(e.Centres)
 	gram := e.GramOf(rows)
 	var scales []float64
@@ -53,7 +96,19 @@ func (e *Estimate) errorsOf(rows *sum.Sum, level AbsorbedLevel) Errors {
 		}
 	}
 	residual := level.shifted(e.Residual(e.Centred))
-	return Errors{Total: linalg.Dot(residual, e.columnTotals(rows, gram)).Hi, Squares: max(gram.Quadratic(residual).Hi, 0)}
+	total, squares := linalg.Dot(residual, e.columnTotals(rows, gram)), gram.Quadratic(residual)
+	if len(without) == 0 {
+		return Errors{Total: total.Hi, Squares: max(squares.Hi, 0)}
+	}
+	products := e.gramAfter(rows, without)
+	for i := range without {
+		own := linalg.Dot(residual, products.Column(i)[len(without):])
+		total, squares = total.Sub(own), squares.Sub(own.Mul(own))
+		if products.At(i, i).Hi > 1 {
+			squares = dd.New(math.NaN()) // a sum has the total of a level's errors, but not of their squares
+		}
+	}
+	return Errors{Total: total.Hi, Squares: max(squares.Hi, 0)}
 }
 
 // columnTotals returns each column's product with the intercept, which the model may not have.
@@ -61,11 +116,16 @@ func (c *Coding) columnTotals(rows *sum.Sum, gram linalg.Symmetric) []dd.Float {
 	if c.FirstSlope() == 1 {
 		return gram.Column(0)
 	}
-	addresses := []sum.Address{{Block: design.Block{Term: design.InterceptTerm}}}
+	return c.gramAfter(rows, []sum.Address{{Block: design.Block{Term: design.InterceptTerm}}}).Column(0)[1:]
+}
+
+// gramAfter is GramOf with other columns first, for a sum that has the coding's centres.
+func (c *Coding) gramAfter(rows *sum.Sum, others []sum.Address) linalg.Symmetric {
+	addresses := slices.Clone(others)
 	for _, column := range c.gramColumns() {
 		addresses = append(addresses, column.address)
 	}
-	withIntercept := rows.Gram(addresses)
-	c.divideByScales(withIntercept, 1)
-	return withIntercept.Column(0)[1:]
+	gram := rows.Gram(addresses)
+	c.divideByScales(gram, len(others))
+	return gram
 }

@@ -1,8 +1,10 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"example.com/gramian/solver/design"
@@ -13,15 +15,15 @@ import (
 type Step struct {
 	Outcome
 	Index int64
-	// Forecast is nil where the fit before cannot predict all of the step's rows.
+	// Forecast is nil at the first step. At another, a note says what it lacks.
 	Forecast *Forecast
 }
 
 // Forecast describes the errors, actual less predicted, of a step's rows under
 // the fit as of the last step with rows before it. Rows count by their weights.
 type Forecast struct {
-	Rows       int64
-	Bias, RMSE float64
+	Rows       int64   // those that it is of
+	Bias, RMSE float64 // the latter is NaN if a new level has several rows
 }
 
 // History fits one group as of each of its steps in turn.
@@ -32,6 +34,7 @@ type History struct {
 	from    int64
 	rolling *estimate.Rolling
 	latest  *Fit
+	begun   bool // some step has been fitted, or has failed
 }
 
 // NewHistory takes a group's parts in order of their steps, and fits those steps
@@ -50,24 +53,28 @@ func (h *History) Include(t *estimate.Tally) error { return h.rolling.Include(t)
 // Next returns the next step, or nil after the last.
 func (h *History) Next(ctx context.Context) (*Step, error) {
 	for {
-		var f forecaster
-		index, ok, err := h.rolling.Next(ctx, func(part estimate.Part) { f.add(h.latest, part) })
+		f := forecaster{fit: h.latest}
+		index, ok, err := h.rolling.Next(ctx, f.add)
 		if err != nil || !ok {
 			return nil, err
 		}
 		if index >= h.from {
-			return h.solve(ctx, &Step{Index: index, Forecast: f.forecast()})
+			return h.solve(ctx, index, &f)
 		}
 	}
 }
 
-func (h *History) solve(ctx context.Context, step *Step) (*Step, error) {
-	parts, err := h.rolling.Selection(step.Index)
+func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step, error) {
+	parts, err := h.rolling.Selection(index)
 	if err != nil {
 		return nil, err
 	}
 	h.latest, err = solve(ctx, h.design, h.model, parts, h.options)
-	step.Fit = h.latest
+	if h.begun && h.latest != nil {
+		f.note(&h.latest.notes)
+	}
+	h.begun = true
+	step := &Step{Outcome: Outcome{Fit: h.latest}, Index: index, Forecast: f.forecast()}
 	if failure, ok := errors.AsType[*design.Error](err); ok && failure.Kind != design.Damaged {
 		step.Failure = failure
 		return step, nil
@@ -85,25 +92,48 @@ func (h *History) Bytes() int {
 
 // forecaster adds up a fit's errors over the parts of a step.
 type forecaster struct {
-	estimate.Errors
-	rows   int64
-	weight float64
+	fit      *Fit
+	total    estimate.Forecast
+	stepRows int64
 }
 
-func (f *forecaster) add(fit *Fit, part estimate.Part) {
-	if fit == nil {
+func (f *forecaster) add(part estimate.Part) {
+	f.stepRows += part.Sum.Rows()
+	if f.fit == nil {
 		return
 	}
-	e := fit.estimate.Forecast(part)
-	f.Total += e.Total
-	f.Squares += e.Squares
-	f.rows += part.Sum.Rows()
-	f.weight += part.Sum.Weight()
+	e := f.fit.estimate.Forecast(part)
+	f.total.Unseen = cmp.Or(f.total.Unseen, e.Unseen)
+	if e.Rows > 0 {
+		f.total.Total += e.Total
+		f.total.Squares += e.Squares
+		f.total.Rows += e.Rows
+		f.total.Weight += e.Weight
+	}
 }
 
 func (f *forecaster) forecast() *Forecast {
-	if f.rows == 0 || !finite(f.Squares) {
+	t := f.total
+	if t.Rows == 0 || math.IsInf(t.Squares, 0) {
 		return nil
 	}
-	return &Forecast{Rows: f.rows, Bias: f.Total / f.weight, RMSE: math.Sqrt(f.Squares / f.weight)}
+	return &Forecast{Rows: t.Rows, Bias: t.Total / t.Weight, RMSE: math.Sqrt(t.Squares / t.Weight)}
+}
+
+// note says what the forecast lacks, if anything.
+func (f *forecaster) note(notes *design.Notes) {
+	cause := "the fit before cannot predict some rows"
+	if unseen := f.total.Unseen; unseen != nil {
+		cause = fmt.Sprintf("the fit before had no row with %.80q in column %q", unseen.Level, unseen.Column)
+	} else if f.fit == nil {
+		cause = "the step before was not solved"
+	}
+	switch forecast := f.forecast(); {
+	case forecast == nil:
+		notes.Add(design.NoteNoForecast, "%s, so there is no forecast", cause)
+	case math.IsNaN(forecast.RMSE):
+		notes.Add(design.NoteNoForecast, "%s, so the forecast is of %d of the step's %d rows, and has no RMSE", cause, forecast.Rows, f.stepRows)
+	case forecast.Rows < f.stepRows:
+		notes.Add(design.NoteNoForecast, "%s, so the forecast is of %d of the step's %d rows", cause, forecast.Rows, f.stepRows)
+	}
 }

@@ -1,6 +1,8 @@
 package service
 
 import (
+	"math"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
@@ -38,7 +40,10 @@ func (*historyPages) Encode(d *model.Definition, step query.Step) (sizedSummary,
 	m := groupMessage(d, step.Summary)
 	m.Step = spanMessage(step.Span)
 	if f := step.Forecast; f != nil {
-		m.Forecast = &gramianv1.Forecast{Rows: f.Rows, Bias: &f.Bias, Rmse: &f.RMSE}
+		m.Forecast = &gramianv1.Forecast{Rows: f.Rows, Bias: &f.Bias}
+		if !math.IsNaN(f.RMSE) {
+			m.Forecast.Rmse = &f.RMSE
+		}
 	}
 	bytes := entryBytes(m)
 	return sizedSummary{m, bytes}, decodedGrowth * bytes

@@ -86,17 +86,27 @@ func sameValue(f protoreflect.FieldDescriptor, a, b protoreflect.Value) bool {
 }
 
 // forecastByPredicting returns the errors of one step's rows under the fit as of another.
+// The rows have weights, so one that cannot be predicted takes its whole part out.
 func (r *rig) forecastByPredicting(id string, rows *pb.Table, options *pb.Options) *pb.Forecast {
 	var bias, squares, weight float64
 	answer := must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: id, Table: rows, Options: options}))
-	if len(answer.Problems) > 0 {
-		return nil
+	labels, spoilt := column(rows, "l").Strings, map[string]bool{}
+	for _, problem := range answer.Problems {
+		spoilt[labels[problem.Row]] = true
 	}
+	var count int64
 	for row, value := range answer.Values {
+		if spoilt[labels[row]] {
+			continue
+		}
+		count++
 		w, e := column(rows, "w").Numbers[row], column(rows, "y").Numbers[row]-value
 		bias, squares, weight = bias+w*e, squares+w*e*e, weight+w
 	}
-	return &pb.Forecast{Rows: int64(len(answer.Values)), Bias: new(bias / weight), Rmse: new(math.Sqrt(squares / weight))}
+	if count == 0 {
+		return nil
+	}
+	return &pb.Forecast{Rows: count, Bias: new(bias / weight), Rmse: new(math.Sqrt(squares / weight))}
 }
 
 func TestHistoryIsSummarizeAndPredictAsOfEachStep(t *testing.T) {
@@ -143,6 +153,14 @@ func TestHistoryIsSummarizeAndPredictAsOfEachStep(t *testing.T) {
 				s.Step = &pb.Span{Start: time, End: time + 1}
 				if before != nil {
 					s.Forecast = r.forecastByPredicting(id, own, before)
+					if s.Forecast.GetRows() < int64(len(column(own, "y").Numbers)) {
+						notes := steps[len(want)].Notes
+						at := slices.IndexFunc(notes, func(n *pb.Note) bool { return n.Code == "NO_FORECAST" })
+						if at < 0 {
+							t.Fatalf("%s: no note says what the forecast of step %v lacks", c.formula, time)
+						}
+						s.Notes = slices.Insert(s.Notes, at, notes[at])
+					}
 				}
 				want, before = append(want, s), asOf
 			}
