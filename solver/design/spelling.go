@@ -88,10 +88,11 @@ func (d *Design) FindClash(columns int, held, sent []string) (Clash, bool) {
 		return Clash{}, false
 	}
 	keys := slices.Concat(held, sent)
-	normal := d.normalKeys(columns, keys)
+	normalize, normal := d.normalizer(columns, keys), make([]string, len(keys))
 	// Of two spellings one is not the normal one, so only such values are watched.
 	first := map[string]string{}
 	for i, key := range keys {
+		normal[i] = normalize(key)
 		if normal[i] != key {
 			first[normal[i]] = ""
 		}
@@ -112,42 +113,26 @@ func (d *Design) FindClash(columns int, held, sent []string) (Clash, bool) {
 	return Clash{}, false
 }
 
-// normalKeys applies normal to each value of each key.
-func (d *Design) normalKeys(columns int, keys []string) []string {
+// normalizer returns normal for each value of a GroupKey, given the keys that its columns have.
+func (d *Design) normalizer(columns int, keys []string) func(key string) string {
+	normals := make([]func(string) string, columns)
+	for column := range normals {
+		notBoolean := func(key string) bool { return !slices.Contains(booleanKeys, d.normalBoolean(GroupValues(key)[column])) }
+		normals[column] = d.normalBoolean
+		if slices.ContainsFunc(keys, notBoolean) {
+			normals[column] = d.normal
+		}
+	}
 	if columns == 1 {
-		return d.normalValues(keys)
+		return normals[0]
 	}
-	rows := make([][]string, len(keys))
-	for i, key := range keys {
-		rows[i] = GroupValues(key)
-	}
-	values := make([]string, len(keys))
-	for column := range columns {
-		for i, row := range rows {
-			values[i] = row[column]
+	return func(key string) string {
+		values := GroupValues(key)
+		for column, value := range values {
+			values[column] = normals[column](value)
 		}
-		for i, normal := range d.normalValues(values) {
-			rows[i][column] = normal
-		}
+		return GroupKey(values...)
 	}
-	for i, row := range rows {
-		values[i] = GroupKey(row...)
-	}
-	return values
-}
-
-// normalValues applies normal to the values of one column.
-func (d *Design) normalValues(values []string) []string {
-	notBoolean := func(value string) bool { return !slices.Contains(booleanKeys, d.normalBoolean(value)) }
-	normal := d.normalBoolean
-	if slices.ContainsFunc(values, notBoolean) {
-		normal = d.normal
-	}
-	normals := make([]string, len(values))
-	for i, value := range values {
-		normals[i] = normal(value)
-	}
-	return normals
 }
 
 // RefuseClash refuses a key of some columns that is another spelling of other.

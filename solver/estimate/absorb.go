@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/sum"
@@ -15,6 +16,7 @@ import (
 type Absorbed struct {
 	// There may be millions of labels, so each has a place in these and no entry in a map.
 	labels    []string // sorted
+	like      design.LikenessFinder
 	shifts    []dd.Float
 	leverages []float64
 	frozen    *frozenEffects // in place of those, for a frozen model
@@ -58,6 +60,10 @@ func (s *System) absorb(ctx context.Context, parts Selection) error {
 	a := &s.Absorbed
 	a.labels, a.leverages = make([]string, 0, parts.Labels), make([]float64, 0, parts.Labels)
 	a.shifts = make([]dd.Float, 0, parts.Labels*s.Gram.N)
+	a.like = s.Design.FindLikeness(1, func() []string { return a.labels }, func(label string) bool {
+		_, held := a.Level(label)
+		return held
+	})
 	s.Gram = linalg.NewSymmetric(s.Gram.N)
 	s.Gram.AddOuter(weight, grand)
 	return parts.EachLabel(ctx, func(label string, total *sum.Sum) error {

@@ -29,7 +29,8 @@ type Coding struct {
 type levelSet struct {
 	keys       []string
 	index      map[string]int
-	references int // how many keys a contrast leaves out
+	like       design.LikenessFinder // for a factor
+	references int                   // how many keys a contrast leaves out
 }
 
 // pick is one column of a variable: a power less one, a basis column or a key.
@@ -116,6 +117,9 @@ func newLevelSet(d *design.Design, m *design.Model, i int, total *sum.Sum, decay
 	}
 	for i, key := range l.keys {
 		l.index[key] = i
+	}
+	if d.Variables[m.Variables[i]].Role == design.Factor {
+		l.like = likeIn(d, 1, l.index)
 	}
 	return l
 }

@@ -78,7 +78,13 @@ type frozenEffects struct {
 	*Effects
 	columns []int      // where each of the system's is among the stored ones
 	means   []dd.Float // of the system's columns
-	indexes func() []map[string]int32
+	indexes func() []effectIndex
+}
+
+// effectIndex finds an effect's levels by their keys.
+type effectIndex struct {
+	levels map[string]int32
+	like   design.LikenessFinder
 }
 
 // useEffects takes a frozen model's effects out of the Gram matrix.
@@ -94,7 +100,9 @@ func (s *System) useEffects(stored *Effects, total *sum.Sum) error {
 	if !ok {
 		return s.Design.NeedsRows("a sub-model that codes its terms in other columns")
 	}
-	frozen := &frozenEffects{Effects: stored, columns: columns, means: means(s.Gram), indexes: sync.OnceValue(stored.index)}
+	frozen := &frozenEffects{Effects: stored, columns: columns, means: means(s.Gram)}
+	m, d := s.Model, s.Design
+	frozen.indexes = sync.OnceValue(func() []effectIndex { return stored.index(d, m) })
 	weight := s.Gram.At(0, 0)
 	s.Gram = stored.Within.Select(columns)
 	s.Gram.AddOuter(weight, frozen.means)
@@ -131,13 +139,14 @@ func (c *Coding) gramColumns() []Column {
 	return slices.Concat(c.Columns, []Column{{monomial: response, address: c.locate(response)}}, c.Instruments)
 }
 
-func (e *Effects) index() []map[string]int32 {
-	indexes := make([]map[string]int32, len(e.Each))
+func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {
+	indexes := make([]effectIndex, len(e.Each))
 	for k, effect := range e.Each {
-		indexes[k] = make(map[string]int32, effect.Levels)
+		levels := make(map[string]int32, effect.Levels)
 		for level, key := range strings.Split(string(effect.Keys), keyEnd)[:effect.Levels] {
-			indexes[k][key] = int32(level)
+			levels[key] = int32(level)
 		}
+		indexes[k] = effectIndex{levels, likeIn(d, len(m.Formula.Effects[k]), levels)}
 	}
 	return indexes
 }
@@ -161,9 +170,15 @@ func (r *Row) loadEffects(f *design.Frame, row int) *UnseenLevel {
 	null := 0.0
 	for k, columns := range e.Model.Formula.Effects {
 		key := f.EffectKey(columns, row)
-		level, ok := frozen.indexes()[k][key]
+		index := frozen.indexes()[k]
+		level, ok := index.levels[key]
 		if !ok {
-			return &UnseenLevel{strings.Join(columns, "^"), strings.Join(design.GroupValues(key), "^")}
+			other := index.like(key)
+			if !other.Certain {
+				spell := func(key string) string { return strings.Join(design.GroupValues(key), "^") }
+				return &UnseenLevel{strings.Join(columns, "^"), spell(key), spell(other.Key)}
+			}
+			level = index.levels[other.Key]
 		}
 		effect := &frozen.Each[k]
 		fitted := effect.Values[int(level)*(frozen.Within.N-1):]

@@ -65,7 +65,7 @@ func (r *Row) memberSquares(m design.Member, f *design.Frame, row int) (seen, un
 	}
 	counts := map[string]float64{}
 	eachKey(v, f.Texts[m.Variable].At(row), func(key string) {
-		if _, known := levels.index[key]; !known && key != "" {
+		if _, _, known := levels.find(key); !known && key != "" {
 			counts[key]++
 		}
 	})

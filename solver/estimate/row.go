@@ -1,6 +1,7 @@
 package estimate
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -33,7 +34,29 @@ type Row struct {
 }
 
 // UnseenLevel is a value that no fitted row had.
-type UnseenLevel struct{ Column, Level string }
+type UnseenLevel struct {
+	Column, Level string
+	Like          string // a fitted level that may be another spelling of it, or ""
+}
+
+// likeIn returns the finder of an index's keys.
+func likeIn[V any](d *design.Design, columns int, index map[string]V) design.LikenessFinder {
+	list := func() []string { return slices.Collect(maps.Keys(index)) }
+	return d.FindLikeness(columns, list, func(key string) bool {
+		_, held := index[key]
+		return held
+	})
+}
+
+// find returns the place of a key, or of its value as another program prints it.
+func (l *levelSet) find(key string) (place int, like string, ok bool) {
+	place, ok = l.index[key]
+	if ok || l.like == nil || key == "" {
+		return place, "", ok
+	}
+	other := l.like(key)
+	return l.index[other.Key], other.Key, other.Certain
+}
 
 // Load evaluates a row that has no fault.
 func (r *Row) Load(e *Estimate, f *design.Frame, row int) *UnseenLevel {
@@ -60,7 +83,11 @@ func (r *Row) Load(e *Estimate, f *design.Frame, row int) *UnseenLevel {
 	label := f.PartKey(row).Label
 	level, ok := e.Absorbed.Level(label)
 	if !ok {
-		return &UnseenLevel{e.Model.Formula.Effects[0][0], label}
+		other := e.Absorbed.like(label)
+		if !other.Certain {
+			return &UnseenLevel{e.Model.Formula.Effects[0][0], label, other.Key}
+		}
+		level, _ = e.Absorbed.Level(other.Key)
 	}
 	r.level, r.sparse = level, false
 	linalg.AddScaled(r.x, dd.New(1), level.Shift[:len(r.x)])
@@ -91,12 +118,12 @@ func (r *Row) loadVariable(index int, f *design.Frame, row int) (unseen *UnseenL
 	}
 	clear(columns)
 	count := func(key string) {
-		if j, ok := levels.index[key]; ok {
+		if j, like, ok := levels.find(key); ok {
 			if columns[j].Hi++; columns[j].Hi == 1 {
 				r.keys = append(r.keys, pick{index, j})
 			}
 		} else if unseen == nil && key != "" {
-			unseen = &UnseenLevel{v.Input.Name(), key}
+			unseen = &UnseenLevel{v.Input.Name(), key, like}
 		}
 	}
 	eachKey(v, f.Texts[index].At(row), count)

@@ -121,9 +121,14 @@ func (s *scorer) evaluate() *Problem {
 		return s.problem(NotEstimable, "the fit has no rows")
 	}
 	unseen := s.Load(s.fit.estimate, &s.frame, s.row)
-	if unseen != nil && s.fit.options.ColdStart {
+	switch {
+	case unseen == nil:
+	case unseen.Like != "":
+		s.strangers++
+		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q, which may be another spelling of %.80q", unseen.Level, unseen.Column, unseen.Like)
+	case s.fit.options.ColdStart:
 		s.LoadWithPrior(s.fit.estimate, &s.frame, s.row)
-	} else if unseen != nil {
+	default:
 		s.strangers++
 		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q", unseen.Level, unseen.Column)
 	}

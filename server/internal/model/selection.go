@@ -14,6 +14,7 @@ import (
 type Selection struct {
 	Groups []string // sorted
 
+	def        *Definition
 	labels     map[string]bool
 	timed      bool
 	start, end int64
@@ -21,7 +22,7 @@ type Selection struct {
 
 // Select checks a selector against the model.
 func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err error) {
-	s = &Selection{labels: map[string]bool{}, start: design.NoStep + 1, end: math.MaxInt64}
+	s = &Selection{def: d, labels: map[string]bool{}, start: design.NoStep + 1, end: math.MaxInt64}
 	if selector == nil {
 		return s, nil
 	}
@@ -104,7 +105,7 @@ func (s *Selection) Scan(tx *store.Tx, m *store.Model, from store.PartKey) iter.
 	const shortPage, longPage = 32, 1024
 	return func(yield func([]store.Part, error) bool) {
 		var selected []store.Part
-		size := shortPage
+		size, watch := shortPage, s.newWatch(from)
 		for {
 			start, found := s.seek(from)
 			if !found {
@@ -122,6 +123,7 @@ func (s *Selection) Scan(tx *store.Tx, m *store.Model, from store.PartKey) iter.
 				break
 			}
 			from, size = page[len(page)-1].Next(), min(2*size, longPage)
+			watch.see(page)
 			selected = append(selected, slices.DeleteFunc(page, func(p store.Part) bool { return !s.holds(p.PartKey) })...)
 			if len(selected) >= longPage {
 				if !yield(selected, nil) {
@@ -130,7 +132,9 @@ func (s *Selection) Scan(tx *store.Tx, m *store.Model, from store.PartKey) iter.
 				selected = nil
 			}
 		}
-		if len(selected) > 0 {
+		if err := watch.check(tx, m); err != nil {
+			yield(nil, err)
+		} else if len(selected) > 0 {
 			yield(selected, nil)
 		}
 	}

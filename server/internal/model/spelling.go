@@ -31,29 +31,44 @@ func (d *Definition) WithLevelCaseOf(spec *gramianv1.ModelSpec) (*Definition, er
 
 // CheckGroups refuses the first of some groups that respells one of a stored model's, or another of them.
 func (d *Definition) CheckGroups(tx *store.Tx, m *store.Model, groups sum.SentKeys) error {
-	held, err := d.GroupsLike(tx, m, slices.Collect(maps.Keys(groups)))
+	held, err := d.groupsLike(tx, m, slices.Collect(maps.Keys(groups)))
 	if err != nil {
 		return err
 	}
 	return groups.Check(d.Design, d.Spec.GetGroupBy(), held)
 }
 
-// CheckNamedGroups is CheckGroups for those that a request names.
-func (d *Definition) CheckNamedGroups(tx *store.Tx, m *store.Model, keys []string) error {
-	held, err := d.GroupsLike(tx, m, keys)
+// FindGroups returns, for those of some groups that a stored model spells otherwise, how it does.
+func (d *Definition) FindGroups(tx *store.Tx, m *store.Model, keys []string) (map[string]design.Likeness, error) {
+	list, err := d.groupsLike(tx, m, keys)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if clash, found := d.Design.FindClash(len(d.Spec.GetGroupBy()), held, keys); found {
-		return d.Design.RefuseClash(d.Spec.GetGroupBy(), keys[clash.Index], clash.Other)
+	held, found := setOf(list), map[string]design.Likeness{}
+	like := d.Design.FindLikeness(len(d.Spec.GetGroupBy()), func() []string { return list }, func(key string) bool { return held[key] })
+	for _, key := range keys {
+		if held[key] {
+			continue
+		}
+		if other := like(key); other.Key != "" {
+			found[key] = other
+		}
 	}
-	return nil
+	return found, nil
 }
 
-// GroupsLike returns some of a stored model's groups, and among them every spelling of these.
-func (d *Definition) GroupsLike(tx *store.Tx, m *store.Model, keys []string) ([]string, error) {
-	if m.Groups == 0 {
+// groupsPerSearch is about how many groups can be listed in the time of one search.
+const groupsPerSearch = 16
+
+// groupsLike returns some of a stored model's groups, and among them every spelling of these.
+func (d *Definition) groupsLike(tx *store.Tx, m *store.Model, keys []string) ([]string, error) {
+	if m.Groups == 0 || len(keys) == 0 || d.Design.KeepsSpellings() {
 		return nil, nil
+	}
+	if m.Groups <= int64(groupsPerSearch*len(keys)) {
+		var all []string
+		err := tx.GroupStamps(m, func(key string, _ int64) { all = append(all, key) })
+		return slices.DeleteFunc(all, func(key string) bool { return key == "" }), err
 	}
 	searches := make([]*search, len(keys))
 	for i, key := range keys {
@@ -63,7 +78,7 @@ func (d *Definition) GroupsLike(tx *store.Tx, m *store.Model, keys []string) ([]
 	return held[""], err
 }
 
-// LabelsLike is GroupsLike for the labels of some parts. It returns them by group.
+// LabelsLike is groupsLike for the labels of some parts. It returns them by group.
 func (d *Definition) LabelsLike(tx *store.Tx, m *store.Model, parts []store.PartKey) (map[string][]string, error) {
 	searches := make([]*search, len(parts))
 	for i, part := range parts {
@@ -115,4 +130,54 @@ func (s *search) advance(d *design.Design, found string) (more bool) {
 		s.From, more = s.spellings.From(found + "\x00")
 	}
 	return more
+}
+
+// A selectorWatch finds a group or a label that a selector misses because the model spells it otherwise.
+// A nil one finds none.
+type selectorWatch struct {
+	*Selection
+	like   design.LikenessFinder // of the selector's labels
+	met    map[string]bool
+	others map[string]string // by the selector's label
+}
+
+// newWatch returns one for a scan that sees all of the selection.
+func (s *Selection) newWatch(from store.PartKey) *selectorWatch {
+	if from != store.FirstKey || s.All() {
+		return nil
+	}
+	list := func() []string { return slices.Collect(maps.Keys(s.labels)) }
+	like := s.def.Design.FindLikeness(1, list, func(label string) bool { return s.labels[label] })
+	return &selectorWatch{s, like, map[string]bool{}, map[string]string{}}
+}
+
+func (w *selectorWatch) see(parts []store.Part) {
+	if w == nil || len(w.labels) == 0 {
+		return
+	}
+	for _, p := range parts {
+		if w.labels[p.Label] {
+			w.met[p.Label] = true
+		} else if named := w.like(p.Label).Key; named != "" {
+			w.others[named] = p.Label
+		}
+	}
+}
+
+func (w *selectorWatch) check(tx *store.Tx, m *store.Model) error {
+	if w == nil {
+		return nil
+	}
+	for _, label := range slices.Sorted(maps.Keys(w.others)) {
+		if !w.met[label] {
+			return Invalid("the selector has the label %.80q, which the model spells %.80q", label, w.others[label])
+		}
+	}
+	others, err := w.def.FindGroups(tx, m, w.Groups)
+	for _, key := range w.Groups {
+		if other, found := others[key]; found {
+			return Invalid("the selector has the group %.80q, which the model spells %.80q", design.GroupValues(key), design.GroupValues(other.Key))
+		}
+	}
+	return err
 }

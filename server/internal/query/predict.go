@@ -2,10 +2,12 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 )
@@ -60,6 +62,10 @@ func (r *Reader) Predict(ctx context.Context, q Question, mem *budget.Lease) (a 
 type predictor struct {
 	Question
 	plan *plan
+	// Of the table's groups that the model spells otherwise, some are answered as
+	// one that it holds. The others are unknown, even to a prior.
+	aliases  map[string][]string // by the model's key
+	misspelt map[string]bool
 }
 
 // start checks the question against a definition.
@@ -93,6 +99,9 @@ func (p *predictor) fromCache(ctx context.Context, r *Reader) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	if d.Grouped() && probe.Group.Version == 0 && !d.Design.KeepsSpellings() {
+		return Answer{}, nil // the model may spell the group otherwise
+	}
 	outcome, ok := p.plan.cached(probe.Group)
 	if !ok || probe.UID != d.UID || probe.Revision != d.Revision {
 		return Answer{}, nil
@@ -110,7 +119,7 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 		if rows, err = p.start(r, s.Definition); err != nil {
 			return nil, err
 		}
-		states, err := s.tx.GroupStates(s.model, rows.Groups(), p.plan.newestUpTo())
+		states, err := p.findGroups(s, rows.Groups())
 		if err != nil {
 			return nil, err
 		}
@@ -119,9 +128,15 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 	err = r.read(ctx, p.ModelID, "", mem, load, func(b *batch) error {
 		a.UID, a.Version = p.plan.def.UID, b.version
 		return b.each(ctx, 4*groupsAtOnce, func(solved []groupFit) (bool, error) {
-			groups, fits := make([]string, len(solved)), make(infer.Fits, len(solved))
-			for i, g := range solved {
-				groups[i], fits[g.key] = g.key, g.Outcome
+			groups, fits := make([]string, 0, len(solved)), make(infer.Fits, len(solved))
+			for _, g := range solved {
+				groups = append(groups, g.key)
+				if !p.misspelt[g.key] {
+					fits[g.key] = g.Outcome
+				}
+				for _, alias := range p.aliases[g.key] {
+					groups, fits[alias] = append(groups, alias), g.Outcome
+				}
 			}
 			return true, rows.Answer(ctx, groups, fits)
 		})
@@ -131,4 +146,36 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 	}
 	a.Prediction = rows.Prediction()
 	return a, nil
+}
+
+// findGroups returns the states of the groups that answer for some of a table's.
+func (p *predictor) findGroups(s *Snapshot, keys []string) ([]store.GroupState, error) {
+	states, err := s.tx.GroupStates(s.model, keys, p.plan.newestUpTo())
+	if err != nil || !s.Definition.Grouped() {
+		return states, err
+	}
+	var unknown []string
+	for _, state := range states {
+		if state.Version == 0 {
+			unknown = append(unknown, state.Key)
+		}
+	}
+	others, err := s.Definition.FindGroups(s.tx, s.model, unknown)
+	p.aliases, p.misspelt = nil, nil
+	if err != nil || len(others) == 0 {
+		return states, err
+	}
+	p.aliases, p.misspelt = map[string][]string{}, map[string]bool{}
+	answering := slices.Clone(keys)
+	for i, key := range keys {
+		switch other := others[key]; {
+		case other.Certain:
+			answering[i] = other.Key
+			p.aliases[other.Key] = append(p.aliases[other.Key], key)
+		case other.Key != "":
+			p.misspelt[key] = true
+		}
+	}
+	slices.Sort(answering)
+	return s.tx.GroupStates(s.model, slices.Compact(answering), p.plan.newestUpTo())
 }

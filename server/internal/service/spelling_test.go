@@ -8,6 +8,7 @@ import (
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/limits"
+	"example.com/gramian/server/store"
 )
 
 const keep = pb.LevelCase_LEVEL_CASE_KEEP
@@ -18,7 +19,7 @@ func keyed(step float64, values any) *pb.Table {
 	rows := solverTable(t).Len()
 	x, y, times := make(nums, rows), make(nums, rows), make(nums, rows)
 	for i := range rows {
-		x[i], y[i], times[i] = float64(i), float64(i*i%5), step
+		x[i], y[i], times[i] = float64(i), float64(1+i*i%5), step
 	}
 	t.Columns = append(t.Columns, table("x", x, "y", y, "t", times).Columns...)
 	return t
@@ -127,6 +128,100 @@ func TestTheFormulaAndTheRowsSpellAlike(t *testing.T) {
 	}
 	equal(t, r.predict("3", rows).Problems[0].Reason, pb.Reason_REASON_INVALID_VALUE)
 	refused(t, errOf(r.tryAdd("m", &pb.ModelSpec{Formula: `y ~ I(k == "t")`}, keyed(1, []bool{false, true}))), respelt, "row=1")
+}
+
+// twice has two rows of each of two keys, with the means 2 and 7.
+func twice(a, b string) *pb.Table {
+	return table("k", texts{a, a, b, b}, "y", nums{1, 3, 6, 8}, "x", nums{1, -1, -1, 1})
+}
+
+func TestPredictReadsNumbersAndBooleansHoweverTheyArePrinted(t *testing.T) {
+	r := start(t)
+	for use, spec := range map[string]*pb.ModelSpec{
+		"level": {Formula: "y ~ factor(k)"}, "group": {Formula: "y ~ 1", GroupBy: texts{"k"}},
+		"label": {Formula: "y ~ x | k", PartitionBy: "k"}, "effect": {Formula: "y ~ x | k"},
+	} {
+		for i, c := range []struct {
+			held *pb.Table
+			sent any
+		}{
+			{twice("7.0", "8.0"), nums{7, 8}}, {twice("7", "8"), texts{"7.0", "8"}}, {twice("1.1000000000000001", "2"), nums{1.1, 2}},
+			{twice("True", "False"), []bool{true, false}}, {twice("t", "f"), []bool{true, false}}, {twice("1", "0"), texts{"t", "FALSE"}},
+		} {
+			id, rows := fmt.Sprint(use, i), table("k", c.sent, "x", nums{0, 0})
+			must(r.Fit(r.ctx, &pb.FitRequest{ModelId: id, Spec: spec, Table: c.held}))
+			values := r.predict(id, rows).Values
+			near(t, values[0], 2)
+			near(t, values[1], 7)
+		}
+		must(r.Fit(r.ctx, &pb.FitRequest{ModelId: use, Spec: spec, Table: twice("1.1", "north")}))
+		equal(t, len(r.predict(use, table("k", texts{"1.10", "North", "t"}, "x", nums{0, 0, 0})).Problems), 3)
+	}
+	both := r.predict("group0", table("k", texts{"7", "7.0", "7"}))
+	equal(t, both.Values, nums{2, 2, 2})
+	equal(t, r.predict("group0", table("k", nums{8})).Values, nums{7})
+}
+
+func TestAPriorDoesNotAnswerForAnotherSpelling(t *testing.T) {
+	r := start(t)
+	cold := &pb.Options{Ridge: new(1.0), ColdStart: new(true)}
+	for use, spec := range map[string]*pb.ModelSpec{
+		"level": {Formula: "y ~ k", Options: cold}, "group": {Formula: "y ~ x", GroupBy: texts{"k"}, Options: cold},
+	} {
+		r.add(use, spec, twice("north", "south"))
+		equal(t, len(r.predict(use, table("k", texts{"west"}, "x", nums{0})).Problems), 0)
+		equal(t, len(r.predict(use, table("k", texts{"North"}, "x", nums{0})).Problems), 1)
+	}
+}
+
+func TestASelectorThatRespellsAKeyIsRefused(t *testing.T) {
+	r := start(t)
+	for use, selector := range map[string]*pb.PartSelector{
+		"group": {Groups: []*pb.Group{{Values: texts{"7.0"}}}}, "label": {Labels: texts{"8", "7.0"}},
+	} {
+		r.add(use, liveKeys[use], keyed(1, nums{7, 8}))
+		refused(t, errOf(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: use, Selector: selector})), "InvalidArgument BAD_REQUEST")
+		refused(t, errOf(r.ListParts(r.ctx, &pb.ListPartsRequest{ModelId: use, Selector: selector})), "InvalidArgument BAD_REQUEST")
+		equal(t, r.model(use).Rows, int64(2))
+	}
+}
+
+// Among many groups, a new one's spellings are sought and not listed.
+func TestASecondSpellingAmongManyGroups(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		r := startOn(t, location, Config{})
+		var held texts
+		for i := range 200 {
+			held = append(held, fmt.Sprint(i), fmt.Sprintf("Store %x", i))
+		}
+		r.add("m", liveKeys["group"], keyed(1, held))
+		for _, key := range (texts{"17.0", "store a7", "Store A7", "true"}) {
+			refused(t, errOf(r.tryAdd("m", nil, keyed(1, texts{key}))), respelt, "row=0")
+		}
+		r.add("m", nil, keyed(1, texts{"017", "17.5", "Store A7a", "f"}))
+	})
+}
+
+// A model from before the rule may hold both, and a copy of it is as whole.
+func TestSpellingsThatAModelHoldsAreTaken(t *testing.T) {
+	r := start(t)
+	rows := keyed(1, texts{"a", "A", "7", "7.0"})
+	for use, spec := range liveKeys {
+		keeping := proto.CloneOf(spec)
+		keeping.LevelCase = keep
+		r.add(use, keeping, rows)
+		must(0, r.service.catalog.Store.Update(r.ctx, []string{use}, func(tx *store.Tx) error {
+			m, stored := must(tx.Model(use)), &pb.Model{}
+			must(0, proto.Unmarshal(m.Definition, stored))
+			stored.Spec.LevelCase = pb.LevelCase_LEVEL_CASE_UNSPECIFIED
+			m.Definition, m.Revision = must(proto.Marshal(stored)), store.NewStamp()
+			return tx.PutModel(m)
+		}))
+		r.add(use, nil, rows)
+		must(r.upload(&pb.ImportModelRequest{ModelId: use + "copy"}, must(r.export(use))))
+		equal(t, r.model(use+"copy").Rows, int64(8))
+		refused(t, errOf(r.tryAdd(use, nil, keyed(1, texts{"7.00"}))), respelt)
+	}
 }
 
 func TestARowOverALimitIsNamed(t *testing.T) {
