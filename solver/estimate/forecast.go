@@ -30,7 +30,7 @@ type Forecast struct {
 func (e *Estimate) Forecast(part Part) Forecast {
 	level, seen := e.Absorbed.Level(part.Label)
 	if e.Model.Absorbs() && !seen {
-		return Forecast{Unseen: &UnseenLevel{e.Model.Formula.Effects[0][0], part.Label}}
+		return Forecast{Unseen: &UnseenLevel{Column: e.Model.Formula.Effects[0][0], Level: part.Label}}
 	}
 	unseen, indicators, countable := e.unseenLevels(part.Sum)
 	if !countable {
@@ -66,7 +66,7 @@ func (e *Estimate) unseenLevels(rows *sum.Sum) (first *UnseenLevel, indicators [
 		if first != nil {
 			return first, nil, false
 		}
-		first = &UnseenLevel{v.Input.Name(), slices.Min(keys)}
+		first = &UnseenLevel{Column: v.Input.Name(), Level: slices.Min(keys)}
 		if v.Role != design.Factor || e.Design.Spec().Weights != "" {
 			return first, nil, false
 		}

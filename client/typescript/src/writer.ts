@@ -5,7 +5,7 @@ import { EventEmitter, once } from "node:events";
 import type { CallOptions, Connection, Request } from "./connection.js";
 import { GramianError, relocate } from "./errors.js";
 import { absentKey, addMissing, type Data, Frame, type Piece, type Spec, toSpec } from "./frame.js";
-import type { ModelSpec } from "./gen/gramian/v1/model_pb.js";
+import { type ModelSpec, OnInvalid } from "./gen/gramian/v1/model_pb.js";
 import type { PartialFitResponse } from "./gen/gramian/v1/service_pb.js";
 import { Outage } from "./retry.js";
 import { checkKeys } from "./settings.js";
@@ -164,9 +164,15 @@ export class Writer {
     }
   }
 
+  // As for the server's own JSON rows, many objects without a key show that their writer lacks it.
+  private mayLackKeys(batch: Piece): boolean {
+    return batch.fromObjects && (batch.end - batch.start < 20 || this.spec?.onInvalid === OnInvalid.SKIP);
+  }
+
   // A refused batch was not counted, nor any after it, so all can be sent again.
   private allowAbsentKey(error: unknown): boolean {
-    const key = this.pending.length > 0 ? absentKey(error, this.pending[0]) : undefined;
+    const batch = this.pending.at(0);
+    const key = batch && this.mayLackKeys(batch) ? absentKey(error, batch) : undefined;
     if (key === undefined) return false;
     this.optionalKeys.add(key);
     if (!this.seenKeys.has(key)) {
@@ -183,7 +189,7 @@ export class Writer {
       await this.until(() => attempt.over || this.closing || next - this.acknowledged < this.pending.length);
       const batch = this.pending.at(next - this.acknowledged);
       if (attempt.over || !batch) return;
-      if (batch.fromObjects) for (const key of this.optionalKeys) addMissing(batch, key);
+      if (this.mayLackKeys(batch)) for (const key of this.optionalKeys) addMissing(batch, key);
       yield { ...settings, table: batch.table, batchId: batch.batchId, position: batch.position };
       settings = {};
     }

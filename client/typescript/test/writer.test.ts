@@ -127,6 +127,10 @@ test("an event without a key is skipped like one with null, and a key that no ev
   await misspelt.write({ y: [2], g: ["a"] });
   await assert.rejects(misspelt.close(), { reason: "BAD_TABLE" });
   assert.match(String(warn.mock.calls[0].arguments[0]), /no object so far has the key "x"/);
+
+  const lacking = client.partialFit("line");
+  await lacking.write(Array.from({ length: 20 }, () => ({ x: 1, y: 2 })));
+  await assert.rejects(lacking.close(), { reason: "BAD_TABLE" });
 });
 
 test("a writer learns of a rollback though it has reconnected, and a rollback happens once", async (t) => {

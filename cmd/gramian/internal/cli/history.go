@@ -60,7 +60,7 @@ func addSpanFlags(flags *pflag.FlagSet, from, until **string) {
 
 func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.Model, names []string) error {
 	ctx, spec := cmd.Context(), model.Spec
-	if spec.GetTime() == nil {
+	if spec.GetTime().GetColumn() == "" {
 		return command.BadInput("model %q has no history: fit it with --time and --step", model.ModelId)
 	}
 	options, err := h.options.reading(ctx, s, model)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -41,7 +42,7 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 		flags.StringVar(&f.given.PartitionBy, "partition-by", "", "keep sums for each label in this `column`: for folds, corrections, and effects or clusters that take more rows")
 		flags.StringVar(&f.time, "time", "", "the `column` of times, for windows and decay")
 		command.TextFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d, or 1mo for calendar months")
-		flags.StringVar(&f.zone, "time-zone", "", "start days and months, and read times without an offset, in this `zone`, such as Europe/Paris")
+		flags.StringVar(&f.zone, "time-zone", "", "start days and months, and read hour(t) and times without an offset, in this `zone`, such as Europe/Paris or +09:00")
 		flags.BoolVar(&f.epochSeconds, "epoch-seconds", false, "the numbers in --time are seconds since 1970")
 		addRetentionFlag(flags, &f.retention)
 		command.BoolFlag(flags, &f.skipInvalid, "skip-invalid", "drop and count rows with an invalid value, such as log(0), instead of stopping")
@@ -71,14 +72,15 @@ func (f *specFlags) draft(formula string, base *pb.ModelSpec) (*pb.ModelSpec, er
 			spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
 		}
 	}
-	if spec.Time == nil {
-		if (f.time == "") != (f.step == nil) || (f.epochSeconds || f.zone != "") && f.time == "" {
-			return nil, command.BadInput("give both --time and --step, as in --time date --step 1d")
-		}
-		if f.time == "" {
-			return spec, nil
-		}
-		spec.Time = &pb.Time{Step: 1}
+	if spec.GetTime().GetColumn() == "" && ((f.time == "") != (f.step == nil) || f.epochSeconds && f.time == "") {
+		return nil, command.BadInput("give both --time and --step, as in --time date --step 1d")
+	}
+	if f.time == "" && f.zone == "" && !f.epochSeconds {
+		return spec, nil
+	}
+	spec.Time = cmp.Or(spec.Time, &pb.Time{})
+	if f.time != "" && spec.Time.Column == "" {
+		spec.Time.Step = 1 // until it is known what the column holds
 	}
 	proto.Merge(spec.Time, &pb.Time{Column: f.time, EpochSeconds: f.epochSeconds, Zone: f.zone})
 	return spec, nil
@@ -103,6 +105,7 @@ func (f *specFlags) plan(cmd *cobra.Command, s *session.Session, formula string,
 		return nil, err
 	}
 	if existing != nil {
+		keepApart(spec, in)
 		in.ReadAs(existing.Spec, existing.Inputs)
 		return spec, f.finishAddition(cmd, s, spec, in, existing)
 	}
@@ -135,6 +138,15 @@ func (f *specFlags) plan(cmd *cobra.Command, s *session.Session, formula string,
 		}
 	}
 	return spec, f.setTimes(spec, nil)
+}
+
+// keepApart passes --level-case keep on to a model that exists, which then remembers it. It reports whether it did.
+func keepApart(spec *pb.ModelSpec, in *ingest.Input) bool {
+	if spec.LevelCase != pb.LevelCase_LEVEL_CASE_UNSPECIFIED || in.NewLevelCase() != pb.LevelCase_LEVEL_CASE_KEEP {
+		return false
+	}
+	spec.LevelCase = pb.LevelCase_LEVEL_CASE_KEEP
+	return true
 }
 
 // finishAddition finishes the draft for a model that exists, and refuses what

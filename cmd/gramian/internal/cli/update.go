@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/ingest"
@@ -131,9 +132,12 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 
 // prepare settles how the columns are read, and returns the spec to send, if any.
 func (u *updateCommand) prepare(cmd *cobra.Command, s *session.Session, in *ingest.Input, model *pb.Model) (*pb.ModelSpec, error) {
-	if u.formula == "" {
-		in.ReadAs(model.Spec, model.Inputs)
-		return nil, nil
+	if u.formula != "" {
+		return u.spec.plan(cmd, s, u.formula, in, model)
 	}
-	return u.spec.plan(cmd, s, u.formula, in, model)
+	in.ReadAs(model.Spec, model.Inputs)
+	if spec := proto.CloneOf(model.Spec); keepApart(spec, in) {
+		return spec, nil
+	}
+	return nil, nil
 }

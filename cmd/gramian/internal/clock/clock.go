@@ -40,7 +40,7 @@ func (c *Clock) read(flag string, text *string, parse func(string) (float64, err
 	if text == nil || c.Err != nil {
 		return nil
 	}
-	if c.spec.GetTime() == nil {
+	if c.spec.GetTime().GetColumn() == "" {
 		c.Err = command.BadInput("--%s needs a model fitted with --time and --step", flag)
 		return nil
 	}
@@ -59,7 +59,7 @@ func (c *Clock) plainNumbers() error {
 // SetStep gives the spec's time a step such as 1d or 3mo. A model that has
 // steps of 365 days keeps them under the name 1y.
 func (c *Clock) SetStep(text *string, existing *pb.Time) {
-	if text == nil || c.spec.GetTime() == nil {
+	if text == nil || c.spec.GetTime().GetColumn() == "" {
 		return
 	}
 	t := c.spec.Time

@@ -181,7 +181,7 @@ type Parts struct {
 // NewParts starts a table with the columns that the spec's parts have.
 func NewParts(w io.Writer, spec *pb.ModelSpec) *Parts {
 	var names []string
-	if spec.GetTime() != nil {
+	if spec.GetTime().GetColumn() != "" {
 		names = append(names, "start", "end")
 	}
 	if spec.GetPartitionBy() != "" {

@@ -59,10 +59,10 @@ func Model(w io.Writer, m *pb.Model) error {
 	add("Group by", strings.Join(spec.GetGroupBy(), ", "))
 	add("Cluster by", strings.Join(spec.GetClusterBy(), ", "))
 	add("Partition by", spec.GetPartitionBy())
-	if t := spec.GetTime(); t != nil {
+	if t := spec.GetTime(); t.GetColumn() != "" {
 		add("Time", t.Column+", in steps of "+Step(t))
-		add("Time zone", t.Zone)
 	}
+	add("Time zone", spec.GetTime().GetZone())
 	if spec.GetRetention() > 0 {
 		add("Retention", Duration(spec.GetTime(), spec.GetRetention()))
 	}
