@@ -5,6 +5,10 @@ package fitting
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
@@ -44,9 +48,14 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 		return ledger.Result{}, cmp.Or(job.keepErr, err)
 	}
 	creates := t.Definition.UID == ""
+	// A model may start empty, from no table or from a stream's first batch.
+	needsRows := creates && !r.Target.Extends() && r.Rows.sent
 	var parts sum.Parts
 	if t.Definition, parts, err = job.sum(ctx, t.Definition, creates); err != nil {
 		return ledger.Result{}, err
+	}
+	if needsRows && parts.Rows() == 0 {
+		return ledger.Result{}, noRows(parts)
 	}
 	if creates {
 		if err := f.checkHypotheses(ctx, t.Definition, parts); err != nil {
@@ -74,10 +83,28 @@ func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows,
 	if err != nil {
 		return nil, nil, err
 	}
+	if parts.Rows() == 0 {
+		return nil, nil, noRows(parts)
+	}
 	if err := parts.CheckSpellings(d.Design); err != nil {
 		return nil, nil, rows.locate(err)
 	}
 	return d, parts, f.checkHypotheses(ctx, d, parts)
+}
+
+// noRows names the columns that cost a fit its rows.
+func noRows(parts sum.Parts) error {
+	skipped := map[string]int64{}
+	for _, part := range parts {
+		for column, rows := range part.SkippedByColumn() {
+			skipped[column] += rows
+		}
+	}
+	var causes []string
+	for _, column := range slices.Sorted(maps.Keys(skipped)) {
+		causes = append(causes, fmt.Sprintf("%q is missing or invalid in %d", column, skipped[column]))
+	}
+	return model.Errorf(model.NoRows, "there is no usable row to fit: %s", cmp.Or(strings.Join(causes, ", "), "the table is empty, or every weight is 0"))
 }
 
 // checkHypotheses refuses a new model whose contrasts or tests name a level that

@@ -12,15 +12,16 @@ type Rows struct {
 	first      design.Table                 // the first that has rows
 	firstIndex int                          // its place in the stream
 	next       func() (design.Table, error) // the tables after it; nil when there is no stream
+	sent       bool                         // there was a table with columns
 }
 
 // OneTable returns the rows of a table.
-func OneTable(t design.Table) *Rows { return &Rows{first: t} }
+func OneTable(t design.Table) *Rows { return &Rows{first: t, sent: len(t) > 0} }
 
 // Stream returns the rows of first and of the tables that next gives until
 // io.EOF. It reads on to the first that has rows.
 func Stream(first design.Table, next func() (design.Table, error)) (*Rows, error) {
-	r := &Rows{first: first, next: next}
+	r := &Rows{first: first, next: next, sent: len(first) > 0}
 	for index := 1; r.first.Len() == 0; index++ {
 		switch table, err := next(); {
 		case errors.Is(err, io.EOF):
@@ -28,7 +29,7 @@ func Stream(first design.Table, next func() (design.Table, error)) (*Rows, error
 		case err != nil:
 			return nil, err
 		case len(table) > 0:
-			r.first = table
+			r.first, r.sent = table, true
 			r.firstIndex = index
 		}
 	}

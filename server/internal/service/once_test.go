@@ -3,6 +3,7 @@ package service
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -34,11 +35,27 @@ func TestAReplacementWithoutRowsIsRefused(t *testing.T) {
 		{Formula: "log(y) ~ x", OnInvalid: pb.OnInvalid_ON_INVALID_SKIP}: table("x", nums{1}, "y", nums{-1}),
 	} {
 		refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: spec, Table: rows, IfExists: replace})), "FailedPrecondition NO_ROWS")
-		must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "empty", Spec: spec, Table: rows, IfExists: replace}))
 	}
+	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "empty", Spec: line}))
 	refused(t, errOf(r.merge("m", replace, "empty")), "FailedPrecondition NO_ROWS")
 	refused(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "m", IfExists: replace}, must(r.export("empty")))), "FailedPrecondition NO_ROWS")
 	equal(t, []int64{r.model("m").Version, r.summaries("m")[0].Rows}, []int{1, 2})
+}
+
+func TestAFitOfNoRowsIsRefused(t *testing.T) {
+	r := start(t)
+	gaps := table("x", nums{1, 0}, "y", nums{math.NaN(), math.NaN()}, "g", texts{"a", "b"})
+	for _, spec := range []*pb.ModelSpec{line, {Formula: "y ~ x", Loss: pb.Loss_LOSS_LOGISTIC}, {Formula: "y ~ x", GroupBy: texts{"g"}}} {
+		for _, id := range []string{"", "m"} {
+			err := errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: id, Spec: spec, Table: gaps}))
+			refused(t, err, "FailedPrecondition NO_ROWS")
+			equal(t, strings.Contains(err.Error(), `"y" is missing or invalid in 2`), true)
+			refused(t, errOf(r.fitStream(&pb.FitStreamRequest{ModelId: id, Spec: spec}, &pb.FitStreamRequest{Table: gaps})), "FailedPrecondition NO_ROWS")
+		}
+	}
+	refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: line, Table: table("x", nums{}, "y", nums{})})), "FailedPrecondition NO_ROWS")
+	// The first batch of a stream may be all gaps.
+	equal(t, must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: line, Table: gaps, IfExists: add})).SkippedRows, 2)
 }
 
 func TestACorrectionOfSkippedRowsCannotEmptyAModel(t *testing.T) {

@@ -142,7 +142,8 @@ def _sum_partition(plan: _plan.Plan, batches: Iterator[Any]) -> Iterator[Any]:
     export, refusal = None, None
     with _model.temporary(private()) as model:
         try:
-            settings = api.FitStreamRequest(model_id=model.id, spec=plan.spec)
+            # Added, since a partition may have no usable row.
+            settings = api.FitStreamRequest(model_id=model.id, spec=plan.spec, if_exists=model_pb2.IF_EXISTS_ADD)
             fit_stream(model.connection, settings, _Partition(itertools.chain([first], batches)), plan)
             export = model.export()
         except (InvalidInput, LimitExceeded) as error:
