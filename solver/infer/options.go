@@ -119,7 +119,7 @@ func (o Options) Check(d *design.Design) error {
 		return err
 	}
 	hypotheses, err := o.hypotheses(m, nil)
-	if err != nil || !d.Settled() {
+	if err != nil || o.Lenient || !d.Settled() {
 		return err
 	}
 	for _, h := range hypotheses {

@@ -74,7 +74,7 @@ func (l *Ledger) inspectHeader(src *source) (err error) {
 	if src.def, err = model.Restore(src.Model, &l.catalog.Limits); err != nil {
 		return err
 	}
-	if err := src.def.Check(); err != nil {
+	if err := src.def.CheckReadable(); err != nil {
 		return err
 	}
 	if uid, err := uuid.Parse(src.Model.GetUid()); err != nil || uid.String() != src.Model.GetUid() {

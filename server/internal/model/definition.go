@@ -116,8 +116,13 @@ func (d *Definition) Message() *gramianv1.Model {
 	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs), FittedCovariance: d.fittedCovariance}
 }
 
-// Check refuses defaults that a later read would refuse.
+// Check refuses defaults that a later read would refuse, or could not honour.
 func (d *Definition) Check() error {
+	return cmp.Or(d.CheckReadable(), d.Defaults.CheckDefaults(d.Design))
+}
+
+// CheckReadable refuses defaults that a later read would refuse.
+func (d *Definition) CheckReadable() error {
 	return cmp.Or(
 		checkSpecSize("the spec", d.Message()),
 		checkRetention(d.Spec.GetRetention(), d.Time()),
