@@ -28,7 +28,10 @@ func confirmEnd[T any](ctx context.Context, recv func() (*T, error)) func() (*T,
 		if explicit || !errors.Is(err, io.EOF) {
 			return message, err
 		}
-		if fromNode(ctx) {
+		if usesLibrary(ctx, "grpc-go/", "grpc-java-", "grpc-c/") { // these cancel with a reset alone
+			return nil, io.EOF
+		}
+		if usesLibrary(ctx, "grpc-node-js/") {
 			time.Sleep(proxyGrace)
 		}
 		if err := roundtrip.Await(ctx); err != nil {
@@ -38,7 +41,7 @@ func confirmEnd[T any](ctx context.Context, recv func() (*T, error)) func() (*T,
 	}
 }
 
-func fromNode(ctx context.Context) bool {
-	agents := metadata.ValueFromIncomingContext(ctx, "user-agent")
-	return slices.ContainsFunc(agents, func(agent string) bool { return strings.Contains(agent, "grpc-node-js") })
+func usesLibrary(ctx context.Context, names ...string) bool {
+	agent := strings.Join(metadata.ValueFromIncomingContext(ctx, "user-agent"), " ")
+	return slices.ContainsFunc(names, func(name string) bool { return strings.Contains(agent, name) })
 }
