@@ -63,7 +63,7 @@ func (u *updateCommand) check(cmd *cobra.Command, paths []string) (err error) {
 		return command.BadInput("--follow writes many batches, so it cannot go with --replace-parts or --batch-id")
 	}
 	if u.files.Follow && u.source == "" && !u.again && slices.ContainsFunc(paths, ingest.IsPipe) {
-		return command.BadInput("--follow cannot tell whether a pipe repeats rows of an earlier run. Follow it by itself, with\n" +
+		return command.BadInput("a pipe may repeat the rows of an earlier run. Follow it by itself, with\n" +
 			"  --source NAME  if it starts from its first row each time: rows that the model has are passed over\n" +
 			"  --again        if it never repeats a row: all its rows count")
 	}
