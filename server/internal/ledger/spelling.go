@@ -21,8 +21,7 @@ func (c *change) checkOpenGroups() error {
 		return nil
 	}
 	novel := sum.SentKeys{}
-	for _, key := range slices.Sorted(maps.Keys(c.groups)) {
-		g := c.groups[key]
+	for key, g := range c.groups {
 		if !g.stored {
 			addKey(novel, key, g.added)
 		}
