@@ -152,7 +152,7 @@ func TestLimitsFromBothSides(t *testing.T) {
 	}
 	for limit, spec := range map[string]solver.Spec{
 		"levels":      {Formula: "y ~ id", Limits: solver.Limits{Levels: 5}},
-		"columns":     {Formula: "y ~ id * twin", Limits: solver.Limits{Columns: 1 + 5 + 5 + 25}},
+		"columns":     {Formula: "y ~ id * twin", Limits: solver.Limits{Columns: 1 + 4 + 4 + 16}},
 		"parts":       {Formula: "y ~ 1", GroupBy: []string{"id"}, Limits: solver.Limits{Parts: 5}},
 		"batch_bytes": {Formula: "y ~ 1", GroupBy: []string{"id"}, Limits: solver.Limits{Bytes: 2100}},
 	} {

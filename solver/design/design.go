@@ -176,10 +176,10 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 		return nil, err
 	}
 	d.findCompared()
-	if err := d.CheckWidth(make([]int, len(d.Families))); err != nil {
+	if d.Model, err = d.newModel(f); err != nil {
 		return nil, err
 	}
-	if d.Model, err = d.newModel(f); err != nil {
+	if err := d.CheckWidth(d.Model, make([]int, len(d.Families))); err != nil {
 		return nil, err
 	}
 	d.Summing = d.fitNeeds(d.Model.Variables)

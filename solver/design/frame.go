@@ -348,6 +348,8 @@ func (d *Design) ChunkRowsOf(share int) int {
 	switch {
 	case slices.ContainsFunc(d.Variables, func(v Variable) bool { return v.Role == Counts }):
 		return 512 // each of up to Limits.Columns keys becomes a column
+	case len(d.Families) > 256:
+		return 512 // each family has a code for every row
 	case d.FixedWidth > 256:
 		return 1024
 	case d.FixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label):

@@ -43,7 +43,7 @@ func (f *Frame) Layers() (layers []Layer, err error) {
 		}
 		partials := choices[family.Keyed[0]]
 		for _, v := range family.Keyed[1:] {
-			if len(layers)+len(partials)*len(choices[v]) > d.Limits.Columns {
+			if len(layers)+len(partials)*len(choices[v]) > d.mostSummed() {
 				return nil, d.TooWide(i)
 			}
 			var wider []partial

@@ -228,57 +228,11 @@ func (l *Layout) momentsTerm(v int) int {
 		if t.Parent(v) < 0 {
 			return 0
 		}
-		if found == 0 && !l.multiplies(i, v) {
+		if alone := len(t.Variables) == 1; alone || found == 0 && !l.multiplies(i, v) {
 			found = i
 		}
 	}
 	return found
-}
-
-// Width returns the most columns that a read can have, with so many cells in
-// each family. Every combination of levels counts, seen or not, since a read
-// lists them all.
-func (l *Layout) Width(cells []int) int {
-	columns := -1 // the response is not a design column
-	for i := range l.Terms {
-		columns += l.termWidth(i, cells)
-	}
-	return columns
-}
-
-func (l *Layout) termWidth(term int, cells []int) int {
-	width := l.Terms[term].Width
-	for _, v := range l.Terms[term].Keyed {
-		width = saturatedProduct(width, cells[l.AnchorFamily(v)])
-	}
-	return width
-}
-
-// CheckWidth refuses a sum that has too many levels, or too great a Width.
-func (d *Design) CheckWidth(cells []int) error {
-	widest := 0
-	for i, t := range d.Terms {
-		for _, v := range t.Keyed {
-			if cells[d.AnchorFamily(v)] > d.Limits.Levels {
-				return d.tooManyLevels(v)
-			}
-		}
-		if d.termWidth(i, cells) >= d.termWidth(widest, cells) {
-			widest = i
-		}
-	}
-	if columns := d.Width(cells); columns > d.Limits.Columns {
-		return Exceeds("columns", int64(columns), int64(d.Limits.Columns), "the design needs %d columns, over the limit of %d; its widest term is %s, with %d",
-			columns, d.Limits.Columns, d.TermName(widest), d.termWidth(widest, cells))
-	}
-	return nil
-}
-
-func (d *Design) tooManyLevels(v int) error {
-	name := d.Variables[v].Input.Columns()[0]
-	return Exceeds("levels", int64(d.Limits.Levels)+1, int64(d.Limits.Levels),
-		"%v has more levels than the limit of %d; if column %q is an id, leave it out, or use it as group_by or an absorbed effect",
-		d.Variables[v].Variable, d.Limits.Levels, name).at(name, -1)
 }
 
 // TermName names a term as the formula does.

@@ -30,7 +30,7 @@ func Unmarshal(d *design.Design, b []byte) (*Sum, error) {
 		if version == 1 {
 			r.format1(s)
 		} else {
-			r.format2(s)
+			r.cells(s, version)
 		}
 	}
 	if r.bad || len(r.rest) > 0 || s.rows > 0 && !s.wellFormed() {
@@ -113,10 +113,13 @@ func (r *sumReader) wides(dst []dd.Float) {
 // leastCellBytes is the encoded size of a cell of one column.
 const leastCellBytes = 27
 
-func (r *sumReader) format2(s *Sum) {
+func (r *sumReader) cells(s *Sum, version byte) {
 	s.findings.Pass = binary.LittleEndian.Uint64(r.take(8))
 	s.findings.Data = append([]byte(nil), r.take(r.count())...)
-	r.moments(s)
+	if version >= 3 {
+		r.moments(s)
+		r.bases(s)
+	}
 	cells := r.below(len(r.rest)/leastCellBytes + 1)
 	s.cells = make([]cell, 0, min(cells, s.design.Limits.Columns))
 	for len(s.cells) < cells && !r.bad {
@@ -173,7 +176,7 @@ func (s *Sum) wellFormed() bool {
 	for i := range s.cells {
 		c := &s.cells[i]
 		keyed, keys := d.Families[c.family].Keyed, design.GroupValues(c.key)
-		if len(keys) != len(keyed) || design.GroupKey(keys...) != c.key || slices.Min(c.cancellation) < 0 {
+		if len(keys) != len(keyed) || design.GroupKey(keys...) != c.key || slices.Min(c.cancellation) < 0 || !s.lists(c.cellKey) {
 			return false
 		}
 		for j, v := range keyed {

@@ -20,6 +20,7 @@ import (
 //	  weight, log weight    wide numbers
 //	  findings              8 bytes of pass, then its data as text
 //	  moments               for each scaled variable: weight, mean and squares, as wide numbers
+//	  bases                 count, which is 0 unless the sum is wide, then text for each variable
 //	  cells                 count, then for each:
 //	    family, key         count, text
 //	    centres             for each a float64, and if it is bounded another for its limit
@@ -29,8 +30,8 @@ import (
 //	    products            each tile's by rows, as wide numbers
 //	checksum   CRC-32C of all the above
 //
-// format1.go has the version before.
-const sumVersion = 2
+// Version 2 has no moments or bases, and format1.go has the version before that.
+const sumVersion = 3
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -55,6 +56,7 @@ func (s *Sum) MarshalBinary() ([]byte, error) {
 		w = binary.LittleEndian.AppendUint64(w, s.findings.Pass)
 		w.text(string(s.findings.Data))
 		w.moments(s)
+		w.bases(s)
 		w.count(int64(len(s.cells)))
 		for i := range s.cells {
 			w.cell(s, &s.cells[i])

@@ -12,7 +12,8 @@ import (
 type layer struct {
 	design.Layer
 	present []int32 // the codes of the cells that the run has
-	places  []int   // by code: 0 for a cell that the run lacks
+	summed  []int32 // those of them that the sum does not omit
+	places  []int   // by code: 0 for a cell that is not summed
 	sizes   []int   // by code: the run's rows in a cell of factors
 	next    []int   // by code: scratch for sortByCell
 }
@@ -41,19 +42,19 @@ func (a *accumulator) findLayers() error {
 // addCells finds the run's cells in the sum, and adds those that are new once
 // the limits allow them.
 func (a *accumulator) addCells(s *Sum, r design.Run) error {
-	novel := make([]arrival, 0, 1)
-	if len(s.cells) == 0 {
-		novel = append(novel, arrival{})
-	}
-	for i := range a.layers {
-		novel = a.layers[i].place(s, r, a.place, novel)
-	}
+	novel := a.placeLayers(s, r, make([]arrival, 0, 1))
 	if len(novel) == 0 {
 		return nil
 	}
 	if len(a.layers) > 0 {
-		if err := s.checkWidth(novel); err != nil {
+		before := s.Bytes()
+		moved, err := s.admit(novel)
+		if err != nil {
 			return err
+		}
+		if moved {
+			a.bytes += int64(s.Bytes() - before)
+			novel = a.placeLayers(s, r, novel[:0])
 		}
 	}
 	for _, c := range novel {
@@ -69,12 +70,23 @@ func (a *accumulator) addCells(s *Sum, r design.Run) error {
 	return nil
 }
 
+// placeLayers appends to novel the run's cells that s lacks.
+func (a *accumulator) placeLayers(s *Sum, r design.Run, novel []arrival) []arrival {
+	if len(s.cells) == 0 {
+		novel = append(novel, arrival{})
+	}
+	for i := range a.layers {
+		novel = a.layers[i].place(s, r, a.place, novel)
+	}
+	return novel
+}
+
 // place finds the layer's cells in a run, and appends those that s lacks to novel.
 func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, novel []arrival) []arrival {
 	for _, code := range l.present {
 		l.places[code], l.sizes[code] = 0, 0
 	}
-	l.present = l.present[:0]
+	l.present, l.summed = l.present[:0], l.summed[:0]
 	for row := r.From; row < r.To; row++ {
 		if l.Counts != nil && l.Counts[row] == 0 {
 			continue
@@ -84,9 +96,14 @@ func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, 
 			continue
 		}
 		key := cellKey{l.Family, l.Cells.Levels[code]}
-		if l.places[code] = s.find(key); l.places[code] < 0 {
-			l.places[code] = len(s.cells) + len(novel)
+		at := s.find(key)
+		if at < 0 && s.lists(key) {
+			at = len(s.cells) + len(novel)
 			novel = append(novel, arrival{key, placeOf(row)})
+		}
+		if !s.omits(key) {
+			l.places[code] = at
+			l.summed = append(l.summed, code)
 		}
 		l.present = append(l.present, code)
 		if l.Counts != nil && len(l.present) == len(l.places) {
@@ -98,7 +115,7 @@ func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, 
 
 // appendLayer adds a layer's columns to the run's dense or sparse ones.
 func (a *accumulator) appendLayer(s *Sum, l *layer, r design.Run) {
-	if len(l.present) == 0 {
+	if len(l.summed) == 0 {
 		return
 	}
 	codes, columns := l.Cells.Codes[r.From:r.To], a.appendColumns(nil, s, l, r)
@@ -107,11 +124,11 @@ func (a *accumulator) appendLayer(s *Sum, l *layer, r design.Run) {
 			columns[j].Values = a.scratch.Product(columns[j].Values, r.Slice(l.Counts))
 		}
 	}
-	if len(l.present) > maxDenseCells {
+	if len(l.summed) > maxDenseCells {
 		a.sparse = append(a.sparse, sparseLayer{codes, l.places, columns})
 		return
 	}
-	for _, cell := range l.present {
+	for _, cell := range l.summed {
 		a.denseCells = append(a.denseCells, l.places[cell])
 		for _, column := range columns {
 			masked := a.scratch.Floats(len(codes))
@@ -189,7 +206,7 @@ func (a *accumulator) addSparse(s *Sum, roots []float64) {
 		for i := range a.sparse {
 			l := &a.sparse[i]
 			cell, values := l.places[l.codes[row]], buffer[at:][:len(l.columns)]
-			if at += len(values); !readRow(values, l.columns, row, root) {
+			if at += len(values); cell == 0 || !readRow(values, l.columns, row, root) {
 				continue
 			}
 			s.cells[cell].addSquare(values)

@@ -54,7 +54,7 @@ func countCells(d *design.Design, cells []arrival) []int {
 
 // checkWidth refuses cells that would be too many for the sum.
 func (s *Sum) checkWidth(novel []arrival) error {
-	if s.design.CheckWidth(s.countCells(novel)) == nil {
+	if s.design.CheckWidth(s.design.Model, s.countCells(novel)) == nil {
 		return nil
 	}
 	cells := slices.Clone(novel)
@@ -66,12 +66,12 @@ func (s *Sum) checkWidth(novel []arrival) error {
 
 // checkWidth refuses the row whose cell is one too many. It may reorder them.
 func checkWidth(d *design.Design, cells []arrival) error {
-	err := d.CheckWidth(countCells(d, cells))
+	err := d.CheckWidth(d.Model, countCells(d, cells))
 	refusal, refused := errors.AsType[*design.Error](err)
 	if !refused {
 		return err
 	}
 	slices.SortStableFunc(cells, func(a, b arrival) int { return cmp.Compare(a.first, b.first) })
-	last := sort.Search(len(cells)-1, func(i int) bool { return d.CheckWidth(countCells(d, cells[:i+1])) != nil })
+	last := sort.Search(len(cells)-1, func(i int) bool { return d.CheckWidth(d.Model, countCells(d, cells[:i+1])) != nil })
 	return refusal.In(cells[last].first)
 }

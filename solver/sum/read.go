@@ -54,7 +54,12 @@ func (s *Sum) Gram(columns []Address) linalg.Symmetric {
 }
 
 // Width returns the most columns that a read of the sum can have.
-func (s *Sum) Width() int { return s.design.Width(s.countCells(nil)) }
+func (s *Sum) Width() int {
+	if s.bases != nil {
+		return s.design.Limits.Columns
+	}
+	return s.design.Width(s.countCells(nil))
+}
 
 // RoundingNorm returns the norm that a column's rounding is relative to: its
 // own, and that of what moving its centre has cancelled.
@@ -73,8 +78,12 @@ func (s *Sum) Levels(v int, fraction float64) (keys []string) {
 	anchor := &s.design.Terms[s.design.Variables[v].Anchor]
 	for i := range s.cells {
 		c := &s.cells[i]
-		if c.family == anchor.Family && (fraction == 0 || s.explains(c, anchor.Offset, fraction)) {
-			keys = append(keys, design.GroupValues(c.key)[0])
+		if c.family != anchor.Family {
+			continue
+		}
+		key := design.GroupValues(c.key)[0]
+		if fraction == 0 || s.explains(c, anchor.Offset, fraction) || s.LevelWeight(v, key) > fraction*s.Weight() {
+			keys = append(keys, key)
 		}
 	}
 	return keys
@@ -102,7 +111,14 @@ func (s *Sum) explains(c *cell, column int, fraction float64) bool {
 type Centre struct {
 	shared float64
 	byCell map[string]float64 // those that are not 0, when each cell has its own
+
+	isFactor  bool
+	reference string
 }
+
+// Reference returns the centre of a factor: a level whose columns a read does
+// not use, or "" if it uses all.
+func Reference(level string) Centre { return Centre{isFactor: true, reference: level} }
 
 // SharedCentre returns the centre that has one value in every cell.
 func SharedCentre(value float64) Centre { return Centre{shared: value} }
@@ -152,7 +168,8 @@ func (s *Sum) Centres() []Centre {
 
 // CentredAt returns s with the given centres: a copy, unless it has them.
 func (s *Sum) CentredAt(centres []Centre) *Sum {
-	return s.movedTo(func(cell, v int) float64 { return centres[v].Of(s.cells[cell].key) })
+	based := s.basedAt(s.basesFor(centres))
+	return based.movedTo(func(cell, v int) float64 { return centres[v].Of(based.cells[cell].key) })
 }
 
 // Design returns the design that the rows were summed under.

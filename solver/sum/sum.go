@@ -28,6 +28,7 @@ type Sum struct {
 	cells     []cell          // the first has the columns without keys
 	index     map[cellKey]int // of the others
 	cellBytes int
+	bases     []string          // by variable, if the sum is wide; never changed
 	scaled    []moments.Moments // of the design's Scaled variables
 	findings  Findings
 }
@@ -107,11 +108,14 @@ func (s *Sum) AddAndMatch(other *Sum, scale float64) (_ *Sum, err error) {
 func (s *Sum) addGram(other *Sum, scale float64) (*Sum, error) {
 	if s.rows == 0 {
 		s.design = other.design // ours may have had undecided columns
+		s.bases = other.bases
+	} else if novel := s.lacks(other); len(novel) > 0 {
+		if _, err := s.admit(novel); err != nil {
+			return nil, err
+		}
 	}
-	places, err := s.placeCells(other)
-	if err != nil {
-		return nil, err
-	}
+	other = other.basedAt(s.bases)
+	places := s.placeCells(other)
 	other = s.matchCentres(other, places, scale)
 	for i := range other.cells {
 		ours, theirs := &s.cells[places[i]], &other.cells[i]
@@ -127,33 +131,33 @@ func (s *Sum) addGram(other *Sum, scale float64) (*Sum, error) {
 	return other, nil
 }
 
-// placeCells returns where each of other's cells is in s. It adds those that
-// s lacks, empty and with other's centres, unless they would be too many.
-func (s *Sum) placeCells(other *Sum) ([]int, error) {
-	places := make([]int, len(other.cells))
-	var novel []arrival
+// lacks returns the cells that other would add to s.
+func (s *Sum) lacks(other *Sum) (novel []arrival) {
 	for i := range other.cells {
-		if places[i] = s.find(other.cells[i].cellKey); places[i] < 0 {
-			places[i] = len(s.cells) + len(novel)
-			novel = append(novel, other.cells[i].arrival)
+		if c := &other.cells[i]; s.find(c.cellKey) < 0 && s.lists(c.cellKey) {
+			novel = append(novel, c.arrival)
 		}
 	}
-	if len(novel) > 0 && s.rows > 0 {
-		if err := s.checkWidth(novel); err != nil {
-			return nil, err
-		}
-	}
-	s.cells = slices.Grow(s.cells, len(novel))
-	for i, place := range places {
+	return novel
+}
+
+// placeCells returns where each of other's cells is in s. It adds those that
+// s lacks, empty and with other's centres.
+func (s *Sum) placeCells(other *Sum) []int {
+	places := make([]int, len(other.cells))
+	s.cells = slices.Grow(s.cells, max(len(other.cells)-len(s.cells), 0))
+	for i := range other.cells {
 		theirs := &other.cells[i]
-		if place == len(s.cells) {
+		if places[i] = s.find(theirs.cellKey); places[i] < 0 {
+			places[i] = len(s.cells)
 			c := s.addCell(theirs.cellKey)
 			c.first = theirs.first
 			copy(c.centres, theirs.centres)
 		}
-		s.cells[place].first = min(s.cells[place].first, theirs.first)
+		ours := &s.cells[places[i]]
+		ours.first = min(ours.first, theirs.first)
 	}
-	return places, nil
+	return places
 }
 
 // countCells returns how many each family has, with some that are to come.
