@@ -49,7 +49,7 @@ type Spec struct {
 // Limits bound the cost of hostile or mistaken input. Zero means the default.
 type Limits struct {
 	FormulaBytes int   // the formula's length; default as in package formula
-	Columns      int   // columns summed: the intercept and every level count; default 2,048
+	Columns      int   // the coefficients of one group, and its instruments; default 2,048
 	Levels       int   // levels of one category; default Columns
 	Parts        int   // parts that one call may produce; default 1,000,000
 	Bytes        int64 // and their size; default 4 GiB

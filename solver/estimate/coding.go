@@ -84,6 +84,7 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 	for v, scaling := range scalings {
 		c.Centres[v] = sum.SharedCentre(scaling.Center)
 	}
+	c.setReferences()
 	c.sparse = c.newSparseIndex()
 	return c
 }
@@ -97,6 +98,23 @@ func hasLink(loss design.Loss) bool {
 	return mean != 2 || slope != 1
 }
 
+// setReferences says which level of each factor a wide sum may leave out.
+func (c *Coding) setReferences() {
+	if len(c.Design.Families) == 1 {
+		return
+	}
+	needsEvery := c.Model.NeedsEveryLevel()
+	for _, v := range c.Model.Variables {
+		switch levels := &c.levels[v]; {
+		case c.Design.Variables[v].Role != design.Factor:
+		case needsEvery[v] || levels.references == 0:
+			c.Centres[v] = sum.Reference("")
+		default:
+			c.Centres[v] = sum.Reference(levels.keys[0])
+		}
+	}
+}
+
 // newLevelSet finds the levels of the model's ith variable.
 func newLevelSet(d *design.Design, m *design.Model, i int, total *sum.Sum, decayed bool) levelSet {
 	least := 0.0
@@ -107,10 +125,7 @@ func newLevelSet(d *design.Design, m *design.Model, i int, total *sum.Sum, decay
 	l.keys, l.references = d.OrderLevels(m, i, total.Levels(m.Variables[i], least))
 	if v := &d.Variables[m.Variables[i]]; decayed && v.Role == design.Factor && !v.Boolean && m.Formula.Variables[i].Omit == nil {
 		// A faint reference would leave the other levels adding up to the intercept.
-		first := slices.IndexFunc(l.keys, func(key string) bool {
-			norm := total.RoundingNorm(sum.Address{Block: design.Block{Term: v.Anchor, Cell: design.GroupKey(key)}})
-			return norm*norm > faintestLevel*total.Weight()
-		})
+		first := slices.IndexFunc(l.keys, func(key string) bool { return total.LevelWeight(m.Variables[i], key) > faintestLevel*total.Weight() })
 		if first > 0 {
 			l.keys = slices.Concat(l.keys[first:first+1], l.keys[:first], l.keys[first+1:])
 		}

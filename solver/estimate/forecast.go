@@ -36,13 +36,14 @@ func (e *Estimate) Forecast(part Part) Forecast {
 	if !countable {
 		return Forecast{Unseen: unseen}
 	}
-	errors := e.errorsOf(part.Sum, level, indicators...)
+	rows := part.Sum.CentredAt(e.Centres) // which has every level but the references
+	errors := e.errorsOf(rows, level, indicators...)
 	if math.IsNaN(errors.Total) {
 		return Forecast{Unseen: unseen}
 	}
 	f := Forecast{Errors: errors, Rows: part.Sum.Rows(), Weight: part.Sum.Weight(), Unseen: unseen}
 	for _, indicator := range indicators {
-		count := part.Sum.Gram([]sum.Address{indicator}).At(0, 0).Hi
+		count := rows.Gram([]sum.Address{indicator}).At(0, 0).Hi
 		f.Rows, f.Weight = f.Rows-int64(math.Round(count)), f.Weight-count
 	}
 	return f

@@ -45,7 +45,6 @@ func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 		return nil, err
 	}
 	c := newCoding(d, m, total, decayed, parts.findScalings(d))
-	c.setReferences()
 	centred := total.CentredAt(c.Centres)
 	s := &System{
 		Coding: c, Gram: c.GramOf(centred), Scales: c.scalesOf(centred), format2: parts.Format2,
@@ -153,21 +152,4 @@ func (s *System) AliasRounding(i int) func(loadings []float64) float64 {
 	earlier := len(s.Factor.Coordinates[s.Factor.Aliased[i]])
 	rounding := s.Rounding(s.Factor.Null[i])
 	return func(loadings []float64) float64 { return rounding * floats.Norm(loadings[:earlier], 2) }
-}
-
-// setReferences says which level of each factor a wide sum may leave out.
-func (c *Coding) setReferences() {
-	if len(c.Design.Families) == 1 {
-		return
-	}
-	needsEvery := c.Model.NeedsEveryLevel()
-	for _, v := range c.Model.Variables {
-		switch levels := &c.levels[v]; {
-		case c.Design.Variables[v].Role != design.Factor:
-		case needsEvery[v] || levels.references == 0:
-			c.Centres[v] = sum.Reference("")
-		default:
-			c.Centres[v] = sum.Reference(levels.keys[0])
-		}
-	}
 }

@@ -48,8 +48,10 @@ func TestEachLimitFromBothSides(t *testing.T) {
 		"formula_bytes": {limits.Limits{FormulaBytes: 8}, func(r *rig, n int) error {
 			return errOf(r.tryAdd("m", &pb.ModelSpec{Formula: "y ~ " + long(n-4)}, nil))
 		}},
-		"columns": {limits.Limits{Columns: 8}, func(r *rig, n int) error { return fit(r, &pb.ModelSpec{Formula: "y ~ k"}, names("", n-1)) }},
-		"levels":  {limits.Limits{Levels: 8}, func(r *rig, n int) error { return fit(r, &pb.ModelSpec{Formula: "y ~ k"}, names("", n)) }},
+		"columns": {limits.Limits{Columns: 8}, func(r *rig, n int) error {
+			return fit(r, &pb.ModelSpec{Formula: "y ~ k + I(l == '1')"}, names("", n-1))
+		}},
+		"levels": {limits.Limits{Levels: 8}, func(r *rig, n int) error { return fit(r, &pb.ModelSpec{Formula: "y ~ k"}, names("", n)) }},
 
 		"levels over batches": {limits.Limits{Levels: 8}, oneByOne(&pb.ModelSpec{Formula: "y ~ k"})},
 		"levels over parts":   {limits.Limits{Levels: 8}, oneByOne(&pb.ModelSpec{Formula: "y ~ k", PartitionBy: "l"})},
