@@ -44,6 +44,13 @@ func TestPoissonTakesAResponseOfAnySize(t *testing.T) {
 	near(t, "huge", append(estimates(s), s.Deviance), []float64{math.Log(mean), math.Log1p(gap / mean), 2*gap*gap/mean + 2*gap*gap/(mean+gap)}, 1e-7)
 }
 
+// The variance of the log of a level's mean is 1 over its total count.
+func TestPoissonErrorsKeepTheirDigitsBetweenMeansFarApart(t *testing.T) {
+	spec, g := solver.Spec{Formula: "y ~ g", Loss: multipass.Poisson{}}, texts("g", "a", "a", "b", "b", "c", "c")
+	s := fitted(t, spec, solver.Table{g, numbers("y", 1e18, 3e18, 1, 3, 4e9, 5e9)}, solver.Options{}).Summary()
+	near(t, "standard errors", stdErrors(s), []float64{math.Sqrt(1 / 4e18), 0.5, math.Sqrt(1/4e18 + 1/9e9)}, 1e-8)
+}
+
 // R's glm misses this fit: it stops at a small deviance, and keeps each mean over 2e-16.
 // With x of 1 and 2, the score equation is a quadratic in exp(w).
 func TestPoissonFitsTinyResponsesWithoutAnIntercept(t *testing.T) {

@@ -3,8 +3,11 @@ package solver_test
 import (
 	"testing"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/multipass"
 )
 
@@ -23,6 +26,7 @@ func TestRobustErrorsFollowTheirLevelsIntoAnotherOrder(t *testing.T) {
 	for _, spec := range []solver.Spec{
 		{Formula: "y ~ g"},
 		{Formula: "y ~ g * poly(z, 2) + firm + I(2 * z)", Weights: "w"},
+		{Formula: "y ~ g * scale(z)"},
 		{Formula: "y ~ 0 + g/x + firm"},
 		{Formula: "y ~ x * g | firm", PartitionBy: "firm"},
 		{Formula: "y ~ g | x ~ v + firm"},
@@ -42,6 +46,24 @@ func TestRobustErrorsFollowTheirLevelsIntoAnotherOrder(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRobustErrorsOfFormat2TakeTheirOrderAlong(t *testing.T) {
+	table, o := panel(seeded(2), 100), solver.Options{Covariance: solver.HC2}
+	spec := solver.Spec{Formula: "y ~ g"}
+	_, parts, err := solver.SumAll(t.Context(), spec, table, o)
+	for _, sum := range must(parts, err) {
+		stored, fields := sum.Findings(), map[string]cbor.RawMessage{}
+		must(0, cbor.Unmarshal(stored.Data, &fields))
+		delete(fields, "Format")
+		delete(fields, "LevelOrders")
+		stored.Data = must(cbor.Marshal(fields))
+		sum.SetFindings(stored)
+		must(0, infer.KeepLevelOrders(sum))
+	}
+	spec.LevelOrders = map[string][]string{"g": {"c", "b", "a"}}
+	d := must(solver.NewDesign(spec, table))
+	sameFit(t, must(d.Solve(t.Context(), moved(d, parts), o)).Summary(), fitted(t, spec, table, o).Summary(), 1e-10)
 }
 
 func TestAFrozenFitIsNotReadInAnotherOrderOfLevels(t *testing.T) {

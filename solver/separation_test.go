@@ -189,3 +189,20 @@ func TestAFarRowIsNotSeparated(t *testing.T) {
 		}
 	}
 }
+
+func TestAFarRowBesideASeparatedLevel(t *testing.T) {
+	for _, n := range []int{200, 70_000} {
+		quiet := func(table solver.Table, row int) bool { return row == 0 || inFirm("f4")(table, row) }
+		table := eventPanel(5, n, quiet)
+		rest := where(table, func(row int) bool { return !quiet(table, row) })
+		column(table, "x").Numbers[0], column(table, "firm").Strings[0] = -999999999, "f2"
+		for _, loss := range likelihoods {
+			spec := solver.Spec{Formula: "hit ~ x + firm", Loss: loss}
+			got, want := fitted(t, spec, table, solver.Options{}).Summary(), fitted(t, spec, rest, solver.Options{}).Summary()
+			near(t, loss.String(), estimates(got), slices.Insert(estimates(want), 4, math.NaN()), 1e-7)
+			if got.Rows != want.Rows+1 || got.Rows+got.SeparatedRows != int64(n) {
+				t.Errorf("%v: of %d rows, %d were used and %d separated", loss, n, got.Rows, got.SeparatedRows)
+			}
+		}
+	}
+}

@@ -52,6 +52,7 @@ type descent struct {
 	estimate    *estimate.Estimate // nil before the first step
 	information *sum.Sum           // of the working weights that gave the estimate
 	iterations  int
+	lastLength  float64 // of the last step
 	deviance    float64
 	null        nullFit
 }
@@ -170,17 +171,20 @@ func (d *descent) devianceNoise(system *estimate.System, w []dd.Float) float64 {
 // standard errors is not enough: the deviance hardly feels light rows, nor those
 // that are on their way to infinity.
 func (d *descent) settled(step []dd.Float, thin int, tolerance float64) (bool, error) {
-	at := d.estimate.Centred
-	if d.length(d.estimate.System, step) > tolerance+d.noise(d.estimate.System, at) {
+	at, length := d.estimate.Centred, d.length(d.estimate.System, step)
+	short := length <= tolerance+d.noise(d.estimate.System, at)
+	creeps := length < 1e-2 && length > d.lastLength/2 // as it does along an escape
+	d.lastLength = length
+	if !short && !creeps {
 		return false, nil
 	}
 	most := min(max(1e-5, 100*tolerance), 0.5) + d.noise(d.System, at)
-	if d.Design.Spec().Weights == "" && d.length(d.System, step) < most {
+	if short && d.Design.Spec().Weights == "" && d.length(d.System, step) < most {
 		return true, nil // no row moves by more than that length
 	}
 	moved, err := d.largestMove(at, step, thin)
 	if err != nil || moved < most {
-		return true, err
+		return short, err
 	}
 	if d.options.Ridge > 0 || moved < 0.1 { // an escape moves rows by about 1
 		return false, nil

@@ -78,3 +78,24 @@ def test_a_frozen_model_takes_no_rows(client, model_id):
     with pytest.raises(gramian.FailedPrecondition) as caught:
         client.partial_fit(model_id, line(5))
     assert caught.value.reason == "MODEL_FROZEN"
+
+
+def test_a_text_response_with_a_separated_level():
+    rows = {"arm": list("aaabbcc"), "bought": ["Yes", "No", "No", "Yes", "No", "No", "No"]}
+    fit = gramian.fit("bought ~ arm", rows, loss="logistic")
+    for said in ('Formula: bought == "Yes" ~ arm', "Rows: 5 used, 2 separated", "no finite estimate of arm[c]"):
+        assert said in str(fit)
+    assert fit.separated_rows == 2
+    np.testing.assert_allclose([fit.params[name] for name in ("arm[b]", "arm[c]")], [np.log(2), np.nan])
+    assert [fit.predict({"arm": arm})[0] for arm in "bc"] == pytest.approx([0.5, 0])
+
+
+def test_successes_and_failures():
+    fit = gramian.fit("cbind(s, f) ~ x", {"x": [0, 1], "s": [1, 3], "f": [2, 1]}, loss="logistic")
+    assert fit.params["x"] == pytest.approx(np.log(6))
+
+
+@pytest.mark.parametrize("estimator", [gramian.LogisticRegression(C=np.inf), gramian.PoissonRegressor(alpha=0)])
+def test_an_estimator_refuses_separation_since_it_predicts_from_its_coefficients(estimator):
+    with pytest.raises(gramian.FailedPrecondition, match="no finite estimate.*penalty"):
+        estimator.fit([[0], [0], [0], [1], [1]], [0, 1, 1, 0, 0])

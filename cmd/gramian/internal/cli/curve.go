@@ -65,7 +65,7 @@ func (p *fitPicture) onlyPredictor(formula string) (string, error) {
 		return "", nil
 	}
 	description, err := p.session.DescribeFormula(p.cmd.Context(), &pb.DescribeFormulaRequest{Spec: &pb.ModelSpec{
-		Formula: formula, PartitionBy: p.stored.Spec.PartitionBy,
+		Formula: formula, PartitionBy: p.stored.Spec.PartitionBy, Loss: p.stored.Spec.Loss,
 	}})
 	if err != nil {
 		return "", err

@@ -92,6 +92,8 @@ func (in *Input) NewLevelCase() pb.LevelCase {
 func (in *Input) ReadAs(spec *pb.ModelSpec, inputs []*pb.Input) {
 	for _, input := range inputs {
 		want := tabular.Want{Name: input.Name, Type: readingOf[input.Type]}
+		settings := slices.Concat([]string{spec.GetWeights(), spec.GetTime().GetColumn(), spec.GetPartitionBy()}, spec.GetClusterBy())
+		want.Response = !input.Predictor && !slices.Contains(settings, input.Name)
 		if slices.Contains(spec.GetDatetimeColumns(), input.Name) {
 			want.Type = tabular.Datetime
 		}

@@ -256,7 +256,10 @@ func (c *converter) cellError(col *column, r row) error {
 	case message == "":
 		message = fmt.Sprintf("is not %s; %s", expected, c.naAdvice(cell))
 	}
-	if col.guessed && col.Type != Text {
+	if col.Response && !col.guessed && col.Type != Datetime {
+		message += "; or pass --loss logistic if the response is one of two words"
+	}
+	if col.guessed && !col.Response && col.Type != Text {
 		message += fmt.Sprintf("; or write factor(%s) if the column holds categories", formula.QuoteName(col.Name))
 	}
 	if labelOf(cell).word != "" && !c.typed {

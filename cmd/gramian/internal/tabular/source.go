@@ -43,6 +43,7 @@ func (t Type) undecided() bool { return t == Auto || t == Quantity }
 type Want struct {
 	Name     string
 	Type     Type
+	Response bool         // it cannot be put in factor()
 	Declared *Declaration // what the first Parquet file says, once decided
 	guessed  bool         // its cells decided its type, so factor() would change that
 }
