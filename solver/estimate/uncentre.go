@@ -166,11 +166,15 @@ func (c *Coding) centred(plain []dd.Float) []dd.Float {
 // k·c·(x − c)^(k−1) times the precision. s must have the coding's centres.
 func (c *Coding) scalesOf(s *sum.Sum) []float64 {
 	norm := func(m monomial) float64 { return s.RoundingNorm(c.locate(m)) }
+	single := singlePrecision(c.Design)
 	scale := func(m monomial) float64 {
 		scale := norm(m)
 		for at, p := range m.picks {
 			if centre := c.Centres[p.variable].Of(c.locate(m).Cell); centre != 0 {
 				scale = math.Hypot(scale, float64(p.index+1)*centre*norm(c.lower(m, at)))
+			}
+			if single[p.variable] {
+				scale *= singleRounding
 			}
 		}
 		return scale / math.Abs(c.divisor(m))

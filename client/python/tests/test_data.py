@@ -127,9 +127,9 @@ def test_a_datetime_clock_is_noted_in_the_spec(client, model_id):
     spec = client.model(model_id).spec
     assert (list(spec.datetime_columns), spec.time.epoch_seconds, spec.time.step) == (["t"], True, 86_400)
     week = fit.summary(window=pd.Timedelta(days=7), as_of=dt.date(2024, 1, 10))
-    inside = data[(data.t >= "2024-01-04T00:00Z") & (data.t < "2024-01-11T00:00Z")]
+    inside = data[(data.t >= "2024-01-04T00:00+01:00") & (data.t < "2024-01-11T00:00+01:00")]
     assert estimates(week) == pytest.approx(least_squares(inside.y, inside.x))
-    assert "2024-01-04 00:00:00 UTC up to 2024-01-11" in str(week)
+    assert "2024-01-04 00:00:00 CET up to 2024-01-11" in str(week)
 
 
 @pytest.mark.parametrize(
@@ -341,5 +341,16 @@ def test_a_categoricals_order_is_that_of_a_new_model(client, model_id, column):
     assert list(fit.params) == ["(Intercept)", "g[b]", "g[a]"]
     assert estimates(fit) == pytest.approx([5, -1, -1.5])
     assert list(client.fit('y ~ C(g, ref="a")', {"y": Y, "g": column}).params)[1:] == ["g[é]", "g[b]"]
-    client.partial_fit(model_id, {"y": [1, 2], "g": pd.Categorical(["a", "A"])}, "y ~ g")
-    assert list(client.summary(model_id).params)[1:] == ["g[b]", "g[a]", "g[A]"]
+    client.partial_fit(model_id, {"y": [1, 2], "g": pd.Categorical(["a", "Z"])}, "y ~ g")
+    assert list(client.summary(model_id).params)[1:] == ["g[b]", "g[a]", "g[Z]"]
+
+
+def test_float32_columns_are_aliased_at_their_own_rounding():
+    rng = np.random.default_rng(1)
+    exact = pd.DataFrame(rng.dirichlet(np.ones(3), 500), columns=list("abc"))
+    exact = exact.assign(year=rng.integers(2000, 2020, 500).astype(float), y=exact.a + rng.normal(size=500))
+    rounded = exact.astype(np.float32)
+    formula = "y ~ a + b + c + year + I(year^2) + I(year^3)"
+    fit, reference = gramian.fit(formula, rounded), gramian.fit(formula, exact)
+    assert [name for name, estimate in fit.params.items() if np.isnan(estimate)] == ["c"]
+    assert list(fit.predict(rounded)) == pytest.approx(list(reference.predict(exact)), abs=1e-5)

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from sklearn import linear_model
@@ -150,3 +151,16 @@ def test_shapes_are_those_of_scikit_learn(name, shape, intercept):
     ours.partial_fit(X, y)
     assert ours.predict(X).shape == theirs.predict(X).shape
     assert (ours.coef_.shape, np.shape(ours.intercept_)) == (theirs.coef_.shape, np.shape(theirs.intercept_))
+
+
+@pytest.mark.parametrize("form", [lambda shares: shares, lambda shares: pd.DataFrame(shares).astype({0: float})])
+def test_float32_shares_that_sum_to_one_are_collinear(form):
+    rng = np.random.default_rng(1)
+    exact = rng.dirichlet(np.ones(4), 500)
+    y = exact @ [1, 2, 3, 4] + rng.normal(size=500) / 10
+    shares = exact.astype(np.float32)
+    ours = gramian.LinearRegression().fit(form(shares[:200]), y[:200]).partial_fit(form(shares[200:]), y[200:])
+    assert ours.rank_ == 3
+    assert ours.coef_ == pytest.approx(linear_model.LinearRegression().fit(exact, y).coef_, abs=1e-5)
+    median = gramian.QuantileRegressor()
+    assert median.fit(form(shares), y).coef_ == pytest.approx(clone(median).fit(exact, y).coef_, abs=1e-4)

@@ -38,7 +38,9 @@ def test_an_import_at_a_position_learns_of_a_rollback(client, rolled_back):
     with pytest.raises(gramian.FailedPrecondition) as refusal:
         client.import_model(rolled_back, epoch, if_exists="add", position=("log", 200, 201))
     uid = refusal.value.metadata["uid"]
-    assert client.import_model(rolled_back, epoch, if_exists="add", position=("log", 200, 201), uid=uid).model.rows == 110
+    assert (
+        client.import_model(rolled_back, epoch, if_exists="add", position=("log", 200, 201), uid=uid).model.rows == 110
+    )
 
 
 def test_other_rows_at_the_same_offsets_are_refused(client, model_id):

@@ -5,6 +5,7 @@ import datetime as dt
 import numpy as np
 import pandas as pd
 import pytest
+from gramian.v1 import model_pb2, summary_pb2
 from support import estimates, least_squares, line
 
 import gramian
@@ -129,3 +130,59 @@ def test_weights_as_an_array(daily):
         fit.diagnose(daily)
     with pytest.raises(TypeError, match="one frame"):
         gramian.fit("y ~ x", [daily, daily], weights=weights)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/New_York", dt.timezone(dt.timedelta(hours=9))])
+def test_calendar_functions_and_days_follow_the_columns_zone(zone):
+    times = pd.Series(pd.to_datetime(["2024-01-31 23:30", "2024-02-01 00:30"] * 2))
+    data = pd.DataFrame({"t": times.dt.tz_localize(zone), "y": [1, 5, 3, 7]})
+    fit = gramian.fit("y ~ 0 + factor(month(t))", data)
+    assert estimates(fit) == pytest.approx([2, 6])
+    assert list(fit.predict({"t": times})) == pytest.approx([2, 6, 2, 6])
+    daily = gramian.fit("y ~ 1", data, time="t", step="1d", window="1d")
+    assert estimates(daily) == pytest.approx([6])
+    assert estimates(daily.summary(as_of="2024-01-31 23:45")) == pytest.approx([2])
+    assert "2024-02-01 00:00:00" in str(daily)
+
+
+def test_a_zone_needs_no_steps_and_columns_in_two_zones_need_one():
+    times = pd.Series(pd.to_datetime(["2024-01-31 20:00", "2024-01-15 00:00"] * 2, utc=True))
+    data = {"a": times.dt.tz_convert("Asia/Tokyo"), "b": times.dt.tz_convert("Europe/Paris"), "y": [5, 1, 7, 3]}
+    with pytest.raises(gramian.InvalidInput, match="Asia/Tokyo and Europe/Paris: pass time_zone="):
+        gramian.fit("y ~ 0 + factor(month(a)) + offset(b - a)", data)
+    fit = gramian.fit("y ~ 0 + factor(month(a)) + offset(b - a)", data, time_zone="+09:00")
+    assert estimates(fit) == pytest.approx([2, 6])
+
+
+def test_summer_time_goes_on_after_2037():
+    noons = [dt.datetime(2050, month, 1, 12) for month in (1, 7)]
+    fit = gramian.fit("I(t - 0) ~ 0 + g", {"t": noons, "g": ["a", "b"]}, time_zone="Europe/Paris")
+    in_utc = [dt.datetime(2050, 1, 1, 11, tzinfo=dt.UTC), dt.datetime(2050, 7, 1, 10, tzinfo=dt.UTC)]
+    assert estimates(fit) == [time.timestamp() for time in in_utc]
+    hourly = gramian.fit("y ~ 1", {"t": in_utc, "y": [1, 3]}, time="t", step="1h", time_zone="Europe/Paris")
+    assert hourly.summary(as_of="2050-07-01 11:30").rows == 1
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris", "Europe/London"])
+@pytest.mark.parametrize("formula", ["y ~ 1", "y ~ offset(0 * t)"])
+def test_a_group_is_found_by_its_datetime(zone, formula):
+    times = pd.to_datetime(["2024-02-29 00:00:00.0", "2024-02-29 12:00:01.5", "2024-07-01 12:00:00.0"]).tz_localize(
+        zone
+    )
+    fit = gramian.fit(formula, {"t": times, "y": [1, 2, 3]}, group_by="t")
+    assert [estimates(fit[time]) for time in times] == [[1], [2], [3]]
+    assert [estimates(fit.summary()[time]) for time in times] == [[1], [2], [3]]
+    assert [estimates(fit[time].summary()) for time in times.tz_localize(None)] == [[1], [2], [3]]
+
+
+def test_a_group_that_is_held_in_seconds_is_found_by_its_date():
+    spec = model_pb2.ModelSpec(group_by=["day"], datetime_columns=["day"])
+    fit = gramian.Fit([summary_pb2.Summary(group=["1709164800"], rows=3)], spec, {}, None, 0)
+    assert [fit[key].rows for key in (dt.date(2024, 2, 29), 1709164800)] == [3, 3]
+
+
+@pytest.mark.parametrize("ordered", [True, False])
+def test_an_ordered_category_compares_by_its_order(ordered):
+    sizes = pd.Categorical(["small", "medium", "large"], ["small", "medium", "large"], ordered)
+    fit = gramian.fit('y ~ I(size >= "medium")', {"size": sizes, "y": [1, 5, 9]})
+    assert estimates(fit) == pytest.approx([1, 6] if ordered else [9, -6])

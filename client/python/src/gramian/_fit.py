@@ -165,7 +165,11 @@ class Fit(Summaries):
 
     @functools.cached_property
     def _by_group(self) -> dict[tuple[str, ...], summary_pb2.Summary]:
-        return {tuple(summary.group): summary for summary in self.summaries}
+        return {
+            key: summary
+            for summary in self.summaries
+            for key in (tuple(summary.group), _settings.held_key(summary.group, self.spec))
+        }
 
     def _only(self, summary: summary_pb2.Summary) -> "Fit":
         fit = Fit([summary], self.spec, self._options, None, self.version)

@@ -8,8 +8,9 @@ from gramian import _settings
 from gramian._connection import Connection
 from gramian._data._frames import Frame
 from gramian._data._source import Reading
-from gramian._data._values import is_datetime, zone_of
-from gramian._errors import bad_column
+from gramian._data._values import Values, is_datetime, is_single_precision
+from gramian._data._zones import is_utc, zone_of
+from gramian._errors import InvalidInput, bad_column
 from gramian._settings import Spec
 from gramian.v1 import model_pb2
 from gramian.v1 import service_pb2 as api
@@ -39,14 +40,16 @@ def for_new_model(connection: Connection, formula: str, spec: Spec, first: Frame
     message = request.spec
     message.formula = description.formula
     columns = first.load(column.name for column in inputs)
-    if message.HasField("time") and is_datetime(columns[message.time.column]):
+    if not message.time.zone and (zone := _zone_of_columns(columns, message.time.column)):
+        message.time.zone = zone
+    if message.time.column and is_datetime(columns[message.time.column]):
         message.time.epoch_seconds = True
     _settings.complete(message, spec)
-    # In UTC, midnight on the first of a month in Paris lies in the month before.
-    if message.time.months and not message.time.zone and is_datetime(times := columns[message.time.column]):
-        message.time.zone = "" if zone_of(times) in ("UTC", "+00:00") else zone_of(times)
-    for name, order in first.category_orders(columns.keys() - {*message.group_by, *message.cluster_by}).items():
+    message.single_precision_columns[:] = [name for name, values in columns.items() if is_single_precision(values)]
+    terms = columns.keys() - {*message.group_by, *message.cluster_by}
+    for name, order in first.category_orders(terms, message.time.zone).items():
         message.level_orders[name].values[:] = order
+        message.level_orders[name].ordered = columns[name].type.ordered
     return Plan(message, inputs)
 
 
@@ -55,11 +58,24 @@ def for_model(model: model_pb2.Model, formula: str | None, spec: Spec) -> Plan:
     if formula is None:
         return Plan(model.spec, list(model.inputs), model.uid)
     message = _settings.columns_message(formula, spec)
-    if message.HasField("time"):
+    if message.time.column:
         message.time.epoch_seconds |= model.spec.time.epoch_seconds
+    if model.spec.time.zone:
         message.time.zone = message.time.zone or model.spec.time.zone
     _settings.complete(message, spec)
     return Plan(message, list(model.inputs), model.uid)
+
+
+def _zone_of_columns(columns: dict[str, Values], time_column: str) -> str:
+    """The zone whose days and months the columns mean: that of the time column, or else their only one but UTC."""
+    zones = {name: zone_of(values) for name, values in columns.items()}
+    if zones.get(time_column):
+        zones = {time_column: zones[time_column]}
+    local = sorted({zone for zone in zones.values() if not is_utc(zone)})
+    if len(local) > 1:
+        advice = "pass time_zone= to say whose days and months the model counts"
+        raise InvalidInput(f"the columns' datetimes are in the zones {' and '.join(local)}: {advice}", "BAD_SPEC")
+    return local[0] if local else ""
 
 
 def _check_present(wanted: list[str], frame: Frame) -> None:

@@ -1,5 +1,6 @@
 """The keyword arguments that describe a model and how to read it, and their messages."""
 
+import contextlib
 import difflib
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gramian import _times
-from gramian._data._values import as_numbers, is_scalar, keys, number_key, scalar_values
+from gramian._data._values import datetime_key, is_scalar, keys, scalar_values
 from gramian._errors import InvalidInput
 from gramian._times import Duration, Instant
 from gramian.v1 import model_pb2, service_pb2, table_pb2
@@ -164,19 +165,20 @@ def columns_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
         on_invalid=enum(model_pb2.OnInvalid, "on_invalid", fields.get("on_invalid")),
         level_case=enum(model_pb2.LevelCase, "level_case", fields.get("level_case")),
     )
-    if fields.keys() & {"time", "step", "time_zone"} or fields.get("epoch_seconds"):
+    if fields.keys() & {"time", "step"} or fields.get("epoch_seconds"):
         if not ("time" in fields and "step" in fields):
             raise InvalidInput('a model over time needs both time= and step=, as in time="date", step="1d"', "BAD_SPEC")
         message.time.column = text("time", fields["time"]) or ""
         message.time.step = 1  # until the column's type is known
         message.time.epoch_seconds = fields.get("epoch_seconds", False)
-        message.time.zone = text("time_zone", fields.get("time_zone")) or ""
+    if zone := text("time_zone", fields.get("time_zone")):
+        message.time.zone = zone
     return message
 
 
 def complete(message: model_pb2.ModelSpec, spec: Spec) -> None:
     """Adds the settings whose meaning depends on whether the time column holds datetimes."""
-    if message.HasField("time"):
+    if message.time.column:
         message.time.ClearField("step")
         _times.step_message(spec["step"], message.time)
     if spec.get("retention") is not None:
@@ -206,7 +208,7 @@ def selector_message(selector: Selector, spec: model_pb2.ModelSpec) -> service_p
     fields = _checked(selector, Selector)
     return service_pb2.PartSelector(
         groups=groups_message(fields.get("groups"), spec),
-        labels=[_key(label, spec.partition_by, spec) for label in _choices("labels", fields.get("labels"))],
+        labels=[_key(label, spec) for label in _choices("labels", fields.get("labels"))],
         **{f"{end}_time": _times.instant(end, fields[end], spec.time) for end in fields.keys() & {"start", "end"}},
     )
 
@@ -218,8 +220,17 @@ def groups_message(groups: Iterable[Any] | None, spec: model_pb2.ModelSpec) -> l
 def group_key(group: Any, spec: model_pb2.ModelSpec) -> tuple[str, ...]:
     """Spells a value, or a tuple of them, as the server does."""
     values = group if isinstance(group, tuple | list) else (group,)
-    columns = dict(enumerate(spec.group_by))
-    return tuple(_key(value, columns.get(i, ""), spec) for i, value in enumerate(values))
+    return tuple(_key(value, spec) for value in values)
+
+
+def held_key(group: Sequence[str], spec: model_pb2.ModelSpec) -> tuple[str, ...]:
+    """Respells a model's key as `group_key` would. Models of formats 1 and 2 hold some datetimes as seconds."""
+    key = list(group)
+    for i, column in enumerate(spec.group_by):
+        if column in spec.datetime_columns:
+            with contextlib.suppress(ValueError):
+                key[i] = datetime_key(float(key[i]), spec.time.zone, wall_clock=False)
+    return tuple(key)
 
 
 def enum(kind: Any, argument: str, value: str | None) -> Any:
@@ -309,13 +320,12 @@ def _contrast(name: str, contrast: Any) -> model_pb2.Contrast:
     return model_pb2.Contrast(name=name, weights=contrast)
 
 
-def _key(value: Any, column: str, spec: model_pb2.ModelSpec) -> str:
+def _key(value: Any, spec: model_pb2.ModelSpec) -> str:
     if isinstance(value, str):
         return value
     values = scalar_values(repr(value), value)
-    if column in spec.datetime_columns:  # which the model also reads as seconds
-        return number_key(float(as_numbers(column, values)[0]))
-    return str(keys(pa.array(values) if isinstance(values, np.ndarray) else values.chunk(0))[0].as_py())
+    levels = pa.array(values) if isinstance(values, np.ndarray) else values.chunk(0)
+    return str(keys(levels, spec.time.zone)[0].as_py())
 
 
 def _choices(argument: str, values: Iterable[Any] | None) -> list[Any]:

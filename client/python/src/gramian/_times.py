@@ -1,6 +1,7 @@
 """Reads lengths of time and instants in the units of a model's time column."""
 
 import datetime
+import math
 import numbers
 import re
 from typing import Any, NamedTuple
@@ -8,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gramian._data._values import as_numbers, in_zone, scalar_values
+from gramian._data._values import as_numbers, is_wall_clock, scalar_values
+from gramian._data._zones import moment
 from gramian._errors import InvalidInput
 from gramian.v1 import model_pb2
 
@@ -80,7 +82,11 @@ def instant(name: str, value: Instant, clock: model_pb2.Time) -> float:
         value = value.end_time.floor("s")
     if not (isinstance(value, datetime.date | datetime.timedelta | np.generic) or hasattr(value, "start_time")):
         raise TypeError(f"{name} must be a time, not {value!r}")
-    return float(as_numbers(name, in_zone(scalar_values(name, value), clock.zone))[0])
+    values = scalar_values(name, value)
+    seconds = float(as_numbers(name, values)[0])
+    if clock.zone and is_wall_clock(values) and math.isfinite(seconds):
+        return moment(seconds, clock.zone, wall_clock=True).timestamp()
+    return seconds
 
 
 def as_column(times: Any, clock: model_pb2.Time) -> Any:

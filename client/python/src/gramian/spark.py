@@ -165,7 +165,7 @@ def _quantiles(df: DataFrame, wanted: api.Quantiles) -> list[float]:
     inputs = Client(private()).describe(f"I({wanted.expression}) ~ 1", weights=wanted.frequencies or None).inputs
     columns = _select(df, [column.name for column in inputs])
     values = _map(columns, functools.partial(_values, wanted), "x double, times long")
-    if not (quantiles := values.agg(sql.percentile("x", list(wanted.probabilities), "times")).collect()[0][0]):
+    if not (quantiles := values.agg(sql.percentile("x", list(wanted.probabilities), sql.col("times"))).collect()[0][0]):
         raise InvalidInput(f"df= needs rows where {wanted.expression} has a value", "BAD_TABLE")
     return list(quantiles)
 

@@ -11,7 +11,17 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from gramian import _wire
-from gramian._data._values import Values, as_floats, as_written, is_datetime, is_short_float, is_text, keys, nulls
+from gramian._data._values import (
+    Values,
+    as_floats,
+    as_written,
+    is_datetime,
+    is_short_float,
+    is_text,
+    is_wall_clock,
+    keys,
+    nulls,
+)
 from gramian._errors import bad_column
 from gramian.v1 import model_pb2, table_pb2
 
@@ -23,13 +33,15 @@ _EXACT_IN_A_DOUBLE = 2**53
 class Column:
     """One input of a model, ready to be cut into messages."""
 
-    def __init__(self, name: str, values: Values, read_as: model_pb2.InputType) -> None:
+    def __init__(self, name: str, values: Values, read_as: model_pb2.InputType, zone: str) -> None:
         try:
-            self._values, self._encode = _encoding(values, read_as)
+            self._values, self._encode = _encoding(values, read_as, zone)
         except (pa.ArrowException, TypeError) as error:
             raise bad_column(name, f"cannot be read as numbers, text or datetimes: {error}") from None
         holds = model_pb2.INPUT_TYPE_DATETIME if is_datetime(self._values) else model_pb2.INPUT_TYPE_NUMERIC
-        self._heading = _heading(name, None if self._encode in (_strings, _booleans) else holds)
+        self._heading = _heading(
+            name, None if self._encode in (_strings, _booleans) else holds, is_wall_clock(self._values)
+        )
         text = self._encode is _strings and not pa.types.is_dictionary(self._values.type)
         self.bytes_per_row: int = max(8, self._values.nbytes // max(len(values), 1)) if text else 8
 
@@ -67,17 +79,17 @@ def _matrix_headers(names: tuple[str, ...], rows: int) -> _wire.Pieces:
 
 
 @functools.lru_cache(maxsize=4096)
-def _heading(name: str, holds: model_pb2.InputType | None) -> bytes:
-    return _Column(name=name, type=holds).SerializeToString()
+def _heading(name: str, holds: model_pb2.InputType | None, wall_clock: bool = False) -> bytes:
+    return _Column(name=name, type=holds, wall_clock=wall_clock).SerializeToString()
 
 
-def encoders(columns: dict[str, Values], types: Mapping[str, model_pb2.InputType]) -> list[Column | Matrix]:
+def encoders(columns: dict[str, Values], types: Mapping[str, model_pb2.InputType], zone: str) -> list[Column | Matrix]:
     """Makes the encoders of equally long columns. Evenly spaced views of one array share one."""
     found: list[Column | Matrix] = []
     runs: list[dict[str, Values]] = []
     for name, values in columns.items():
         if types[name] == model_pb2.INPUT_TYPE_TEXT or not _is_strided(values):
-            found.append(Column(name, values, types[name]))
+            found.append(Column(name, values, types[name], zone))
         elif runs and _extends(list(runs[-1].values())[-2:], values):
             runs[-1][name] = values
         else:
@@ -101,7 +113,7 @@ def _extends(last_two: list[Values], values: Values) -> bool:
     return len(last_two) == 1 or bool(values.ctypes.data + last_two[0].ctypes.data == 2 * last.ctypes.data)
 
 
-def _encoding(values: Values, read_as: model_pb2.InputType) -> tuple[Values, Callable[[Any], _wire.Pieces]]:
+def _encoding(values: Values, read_as: model_pb2.InputType, zone: str) -> tuple[Values, Callable[[Any], _wire.Pieces]]:
     as_text = read_as == model_pb2.INPUT_TYPE_TEXT
     if isinstance(values, np.ndarray):
         if _fits_doubles(values, as_text):
@@ -111,9 +123,9 @@ def _encoding(values: Values, read_as: model_pb2.InputType) -> tuple[Values, Cal
     if types.is_dictionary(kind):
         undecided = read_as == model_pb2.INPUT_TYPE_UNSPECIFIED and not types.is_boolean(kind.value_type)
         if undecided or is_text(kind.value_type):
-            chunks = [pa.DictionaryArray.from_arrays(c.indices, keys(c.dictionary)) for c in values.chunks]
+            chunks = [pa.DictionaryArray.from_arrays(c.indices, keys(c.dictionary, zone)) for c in values.chunks]
             return pa.chunked_array(chunks, pa.dictionary(kind.index_type, pa.large_string())), _strings
-        return _encoding(values.cast(kind.value_type), read_as)
+        return _encoding(values.cast(kind.value_type), read_as, zone)
     if is_text(kind):
         return values.cast(pa.large_string()), _strings
     if types.is_boolean(kind):

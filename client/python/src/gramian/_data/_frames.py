@@ -48,8 +48,8 @@ class Frame:
             self._loaded = self._convert(self._columns)
         return {name: self._loaded[name] for name in names}
 
-    def category_orders(self, names: Iterable[str]) -> dict[str, list[str]]:
-        orders = {name: category_order(self._columns[name], values) for name, values in self.load(names).items()}
+    def category_orders(self, names: Iterable[str], zone: str) -> dict[str, list[str]]:
+        orders = {name: category_order(self._columns[name], values, zone) for name, values in self.load(names).items()}
         return {name: order for name, order in orders.items() if order}
 
     def _select(self, names: list[str]) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from gramian import _wire
 from gramian._connection import Connection
 from gramian._data._columns import Column, Matrix, encoders
 from gramian._data._frames import Data, Frame, frames_of, is_single
-from gramian._data._values import in_zone
 from gramian._errors import Error, InvalidInput, bad_column, relocate
 from gramian.v1 import model_pb2
 
@@ -45,7 +44,7 @@ class Piece(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """The columns that a model reads, and the zone of the times that name none."""
+    """The columns that a model reads, and the zone in which its datetimes are spelt as keys."""
 
     inputs: Sequence[model_pb2.Input]
     zone: str
@@ -65,7 +64,7 @@ class Table:
     def of(cls, frame: Frame, reading: Reading) -> Self:
         """The columns of a frame that a model reads."""
         types = {column.name: column.type for column in reading.inputs}
-        loaded = {name: in_zone(values, reading.zone) for name, values in frame.load(types).items()}
+        loaded = frame.load(types)
         if not loaded and frame.names:  # as for y ~ 1, where the server still needs the number of rows
             ((name, values),) = frame.load(frame.names[:1]).items()
             loaded, types = {name: np.zeros(len(values))}, {name: model_pb2.INPUT_TYPE_NUMERIC}
@@ -73,7 +72,7 @@ class Table:
         for name, values in loaded.items():
             if len(values) != rows:
                 raise bad_column(name, f"has {len(values)} rows, but column {next(iter(loaded))!r} has {rows}")
-        return cls(encoders(loaded, types), rows, len(loaded))
+        return cls(encoders(loaded, types, reading.zone), rows, len(loaded))
 
     def whole(self) -> Piece:
         return self._piece(0, self.rows)

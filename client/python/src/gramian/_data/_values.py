@@ -1,7 +1,8 @@
 """Views a column of any library as NumPy or Arrow, and converts its values to doubles or to the server's keys."""
 
 import datetime
-from collections.abc import Sized
+import functools
+from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gramian import _wire
-from gramian._errors import InvalidInput, bad_column
+from gramian._data._zones import is_utc, moment, zone_of
+from gramian._errors import bad_column
 
 # A NumPy array of plain numbers or an Arrow chunked array: either is sliced without a copy.
 Values = Any
@@ -19,7 +21,6 @@ _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _SECONDS_PER_DAY = 86_400
 # A category with more is an id to absorb, and its levels would not fit in a spec.
 _MOST_ORDERED_LEVELS = 10_000
-_EPOCH = datetime.datetime(1970, 1, 1)
 
 
 def is_scalar(value: Any) -> bool:
@@ -99,7 +100,7 @@ def _viewed(array: Any) -> Values:
     return pa.chunked_array(chunks, array.type)
 
 
-def category_order(column: Any, values: Values) -> list[str]:
+def category_order(column: Any, values: Values, zone: str) -> list[str]:
     """The keys of a categorical's levels, in the order that its maker chose. Other columns have none."""
     if not is_categorical(values) or not values.num_chunks:
         return []
@@ -110,7 +111,7 @@ def category_order(column: Any, values: Values) -> list[str]:
     levels = values.chunk(0).dictionary
     if len(levels) > _MOST_ORDERED_LEVELS:  # as after a filter, which keeps the levels that it leaves without rows
         levels = levels.take(pc.unique(values.combine_chunks().indices).drop_null().sort())
-    return [key for key in keys(levels).to_pylist() if key] if len(levels) <= _MOST_ORDERED_LEVELS else []
+    return [key for key in keys(levels, zone).to_pylist() if key] if len(levels) <= _MOST_ORDERED_LEVELS else []
 
 
 def as_numbers(name: str, values: Values) -> _wire.Floats:
@@ -154,21 +155,9 @@ def is_datetime(values: Values) -> bool:
     return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
-def zone_of(values: Values) -> str:
-    """The time zone of a column of datetimes, if it has one."""
-    return getattr(_decoded(values.type), "tz", None) or ""
-
-
-def in_zone(values: Values, zone: str) -> Values:
-    """Reads dates, and datetimes without a zone, as the clocks of a zone show them."""
-    if not (zone and is_datetime(values)) or zone_of(values):
-        return values
-    kind = _decoded(values.type)
-    clock_times = values.cast(kind).cast(kind if pa.types.is_timestamp(kind) else pa.timestamp("s"))
-    try:
-        return pc.assume_timezone(clock_times, zone, ambiguous="earliest", nonexistent="latest")
-    except pa.ArrowInvalid:
-        raise InvalidInput(f'time_zone={zone!r} is not a zone such as "Europe/Paris"', "BAD_SPEC") from None
+def is_wall_clock(values: Values) -> bool:
+    """Dates, and datetimes without a zone, are what the clocks of the model's zone show."""
+    return is_datetime(values) and not zone_of(values)
 
 
 def is_categorical(values: Values) -> bool:
@@ -183,17 +172,23 @@ def is_short_float(kind: Any) -> bool:
     return bool(pa.types.is_floating(kind) and kind.bit_width < 64)
 
 
+def is_single_precision(values: Values) -> bool:
+    return bool(values.dtype == np.float32 if isinstance(values, np.ndarray) else pa.types.is_float32(values.type))
+
+
 def as_written(array: Any) -> Any:
     """Widens single floats by their shortest decimals, so that the level 0.1 is not 0.10000000149."""
     return array.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
 
 
-def keys(levels: Any) -> Any:
+def keys(levels: Any, zone: str) -> Any:
     """Spells an Arrow array of a few distinct values as the server spells keys, so that 7.0 is "7"."""
     kind = levels.type
     whole = pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0)
     if not (whole or is_text(kind)):
-        spell = datetime_key if is_datetime(levels) else number_key
+        spell: Callable[[float], str] = number_key
+        if is_datetime(levels):
+            spell = functools.partial(datetime_key, zone=zone, wall_clock=is_wall_clock(levels))
         numbers = as_floats(as_written(levels) if is_short_float(kind) else levels)
         levels = pa.array([None if np.isnan(x) else spell(x) for x in numbers.tolist()], pa.string())
     return levels.cast(pa.large_string()).fill_null("")
@@ -205,9 +200,13 @@ def number_key(x: float) -> str:
     return np.format_float_positional(x, trim="-") if 1e-4 <= abs(x) < 1e21 else repr(x)
 
 
-def datetime_key(seconds: float) -> str:
-    text = (_EPOCH + datetime.timedelta(seconds=seconds)).isoformat(" ")
-    return text.rstrip("0") if "." in text else text.removesuffix(" 00:00:00")
+def datetime_key(seconds: float, zone: str, wall_clock: bool) -> str:
+    time = moment(seconds, zone, wall_clock)
+    if time.time() == datetime.time():
+        return time.date().isoformat()
+    text = time.replace(tzinfo=None).isoformat(" ", "microseconds").rstrip("0").rstrip(".")
+    offset = time.isoformat(timespec="seconds")[len("2024-02-29T12:00:00") :].replace("+00:00", "Z")
+    return text if is_utc(zone) else text + offset
 
 
 def _decoded(kind: Any) -> Any:

@@ -36,6 +36,7 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def _validate(self, X: Any, y: Any, reset: bool, **checks: bool) -> tuple[Any, Any]:
         check_scalar(self.fit_intercept, "fit_intercept", (bool, np.bool_))
+        self._single_precision = _matrices.single_precision(X)
         if reset and _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y) and np.isfinite(y).all():
             # scikit-learn's checks would find nothing, and take longer than a small fit.
             self.n_features_in_ = X.shape[1]
@@ -99,7 +100,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
         X, y = self._validate(X, y, not earlier, multi_output=True, y_numeric=True)
         if not (isinstance(y, np.ndarray) and y.dtype == np.float64):
             y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        rows = Rows(X, y.reshape(len(y), -1), check_weights(sample_weight, y, not earlier))
+        rows = Rows(X, y.reshape(len(y), -1), check_weights(sample_weight, y, not earlier), self._single_precision)
         targets = rows.targets.shape[1]
         if earlier and targets != (fitted := len(np.atleast_2d(self.coef_))):
             raise ValueError(f"y has {targets} targets, but the estimator was fitted with {fitted}")

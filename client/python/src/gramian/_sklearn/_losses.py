@@ -22,7 +22,7 @@ from gramian.v1 import model_pb2, summary_pb2
 
 class _Loss(LinearModel):
     def _solve(self, X: Any, y: Any, weights: _wire.Floats, **settings: Any) -> summary_pb2.Summary:
-        rows = Rows(X, np.asarray(y, np.float64)[:, None], weights)
+        rows = Rows(X, np.asarray(y, np.float64)[:, None], weights, self._single_precision)
         # In scikit-learn, a weight of 2 is two rows.
         spec = rows.spec(self.fit_intercept, weight_kind=model_pb2.WEIGHT_KIND_FREQUENCY, **settings)
         with self._finite(rows) as summaries:

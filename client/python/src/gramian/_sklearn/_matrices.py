@@ -22,12 +22,15 @@ class Rows(NamedTuple):
     X: Any
     targets: _wire.Floats
     weights: _wire.Floats
+    single_precision: Sequence[int]  # the columns of X that were float32
 
     def spec(self, intercept: bool, **settings: Any) -> model_pb2.ModelSpec:
         """The targets after the first are terms, so that one sum holds all that any of them needs."""
         terms = (*_names("x", self.X.shape[1]), *self._responses[1:])
         # Every model has weights, since sums with and without them could not be added.
-        return model_pb2.ModelSpec(formula=_formula("y", terms, intercept), weights="w", **settings)
+        spec = model_pb2.ModelSpec(formula=_formula("y", terms, intercept), weights="w", **settings)
+        spec.single_precision_columns[:] = [terms[j] for j in self.single_precision]
+        return spec
 
     def formulas(self, intercept: bool) -> list[str]:
         """The sub-model of each target."""
@@ -63,6 +66,15 @@ class Rows(NamedTuple):
             Matrix(("w",), self.weights[rows, None]),
         ]
         return Table(columns, len(block), self._width)
+
+
+def single_precision(X: Any) -> list[int]:
+    """Finds the float32 columns, before validation widens those of a mixed frame."""
+    if getattr(X, "ndim", 2) != 2:  # which validation refuses
+        return []
+    if hasattr(X, "dtypes"):
+        return [j for j, dtype in enumerate(X.dtypes) if str(dtype).lower() == "float32"]
+    return list(range(X.shape[1])) if str(getattr(X, "dtype", "")) == "float32" else []
 
 
 class Unsummed(NamedTuple):
