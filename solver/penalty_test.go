@@ -210,3 +210,18 @@ func TestAChosenPenaltyReachesTheSignalAtAnyScale(t *testing.T) {
 		}
 	}
 }
+
+// With many rows the best penalty is under a thousandth of the greatest, and still drops some noise.
+func TestLassoCVEndsInsideItsPath(t *testing.T) {
+	const n = 5000
+	rng := seeded(3)
+	table := generate(12, func(j int) solver.Column {
+		return numbers(fmt.Sprint("x", j), generate(n, func(int) float64 { return rng.NormFloat64() })...)
+	})
+	y := generate(n, func(i int) float64 { return 100*table[0].Numbers[i] + rng.NormFloat64() })
+	table = append(table, numbers("y", y...), numbers("fold", generate(n, func(i int) float64 { return float64(i % 5) })...))
+	s := fitted(t, solver.Spec{Formula: "y ~ .", PartitionBy: "fold"}, table, solver.Options{LassoCV: true}).Summary()
+	if last := s.LassoPath[len(s.LassoPath)-1].Penalty; !(last < s.Lasso && s.Lasso < s.LassoPath[99].Penalty) {
+		t.Errorf("chose %g, on a path of %d that ends at %g", s.Lasso, len(s.LassoPath), last)
+	}
+}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/sum"
@@ -47,9 +45,40 @@ func (l LassoCV) Tune(ctx context.Context, s *System, parts Selection) (Estimato
 	if parts.Labels < 2 {
 		return nil, design.Refuse(design.BadOptions, "lasso_cv needs at least 2 partition labels")
 	}
-	penalties, err := l.penalties(ctx, s.lassoProblem())
-	if len(penalties) == 0 {
+	path, err := l.validate(ctx, s, parts, nearFit)
+	if len(path) > 0 && best(path) == len(path)-1 {
+		path, err = l.validate(ctx, s, parts, min(nearFit, sameFit/s.N))
+	}
+	if len(path) == 0 {
 		return l, err
+	}
+	return Lasso{Penalty: path[best(path)].Penalty, L1Ratio: l.L1Ratio, path: path}, nil
+}
+
+const (
+	shortestPath = 100 // penalties, over a factor of 1,000
+	longestPath  = 2000
+
+	// A path goes on until its RSS is within this share of that of least squares.
+	nearFit = 1e-3
+	// If its end is best, it goes on until the gap is this many σ², and no coefficient can move by a tenth of its error.
+	sameFit = 0.01
+)
+
+func best(path []PathPoint) (at int) {
+	for i, point := range path {
+		if point.Error < path[at].Error {
+			at = i
+		}
+	}
+	return at
+}
+
+// validate returns the errors along a path, or none if no penalty leaves a slope.
+func (l LassoCV) validate(ctx context.Context, s *System, parts Selection, tolerance float64) ([]PathPoint, error) {
+	penalties, err := l.penalties(ctx, s.lassoProblem(), tolerance)
+	if len(penalties) == 0 {
+		return nil, err
 	}
 	squares := make([]float64, len(penalties))
 	err = s.eachFold(ctx, parts, func(training *System, held *sum.Sum, _ string) error {
@@ -74,28 +103,21 @@ func (l LassoCV) Tune(ctx context.Context, s *System, parts Selection) (Estimato
 	if err != nil {
 		return nil, err
 	}
-	chosen := Lasso{Penalty: penalties[floats.MinIdx(squares)], L1Ratio: l.L1Ratio}
+	var path []PathPoint
 	for i, penalty := range penalties {
-		chosen.path = append(chosen.path, PathPoint{penalty, squares[i] / s.Weight})
+		path = append(path, PathPoint{penalty, squares[i] / s.Weight})
 	}
-	return chosen, nil
+	return path, nil
 }
 
-const (
-	shortestPath = 100 // penalties, over a factor of 1,000
-	longestPath  = 2000
-	// A path may end once its RSS is within this share of that of least squares or, if that is 0, of the TSS.
-	pathTolerance = 1e-3
-)
-
-// penalties returns the path, or none if no penalty leaves a slope.
-func (l LassoCV) penalties(ctx context.Context, problem lassoProblem) ([]float64, error) {
+// penalties go down until the RSS is within a share of that of least squares or, if that is 0, of the TSS.
+func (l LassoCV) penalties(ctx context.Context, problem lassoProblem, tolerance float64) ([]float64, error) {
 	greatest := problem.greatestPenalty() / l.L1Ratio
 	if !(greatest > 0) {
 		return nil, nil
 	}
 	least := problem.residualSquares(problem.Factor.Solve(problem.ResponseProducts())).Hi
-	enough := least + pathTolerance*cmp.Or(least, problem.TSS.Hi)
+	enough := least + tolerance*cmp.Or(least, problem.TSS.Hi)
 	var penalties []float64
 	var w []dd.Float
 	for i := range longestPath {

@@ -207,6 +207,12 @@ def test_scores(client, model_id):
     assert scored.uid == client.model(model_id).uid
 
 
+@pytest.mark.parametrize(("step", "name"), [(1, "Newey-West"), (2, "Driscoll-Kraay")])
+def test_the_errors_of_a_panel_are_named(step, name):
+    fit = gramian.fit("y ~ x", line(10) | {"t": range(10)}, time="t", step=step, covariance="newey_west", lags=2)
+    assert f"Standard errors: {name} (2 lags)" in str(fit)
+
+
 def test_a_cold_start_answers_from_the_prior():
     fit = gramian.fit("y ~ 0 + x", line(10) | {"arm": ["a"] * 10}, group_by="arm", ridge=4, cold_start=True)
     prediction = fit.predict({"x": 6, "arm": "new"})
