@@ -18,6 +18,17 @@ func (tx *Tx) SeekLabels(m *Model, seeks []Seek) ([]string, error) {
 	return tx.seek(query, len(seeks), func(i int) []any { return []any{m.key, []byte(seeks[i].Group), []byte(seeks[i].From)} })
 }
 
+// Labels hands over the labels of some groups.
+func (tx *Tx) Labels(m *Model, groups []string, each func(group, label string)) error {
+	const query = `SELECT DISTINCT grp, label FROM gramian_parts WHERE model = $1 AND grp = $2 AND length(label) > 0`
+	return forEach(tx, query, groups, func(group string) []any { return []any{m.key, []byte(group)} }, func(r row) error {
+		var group, label text
+		err := r.Scan(&group, &label)
+		each(string(group), string(label))
+		return err
+	})
+}
+
 // seek returns the least key of each run of a query.
 func (tx *Tx) seek(query string, times int, args func(int) []any) ([]string, error) {
 	found := make([]string, times)

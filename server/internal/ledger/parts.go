@@ -17,13 +17,14 @@ import (
 // openGroup is a group that the transaction changes.
 type openGroup struct {
 	store.Group
-	stored  bool
-	last    int64 // its LastStep when it was opened
-	runs    []run
-	expired []stepRange // of which nothing is stored or queued
-	shrunk  bool        // parts have been removed, so its runs may end sooner
-	added   []*sum.Sum
-	changes rollup.Changes
+	stored    bool
+	last      int64 // its LastStep when it was opened
+	runs      []run
+	expired   []stepRange // of which nothing is stored or queued
+	shrunk    bool        // parts have been removed, so its runs may end sooner
+	added     []*sum.Sum
+	unchecked []design.PartKey // those that are queued, until all their labels are checked
+	changes   rollup.Changes
 }
 
 // openGroups readies the groups of some parts for a change.
@@ -113,7 +114,7 @@ func (c *change) flush() error {
 	for key, sums := range c.pending {
 		keys = append(keys, store.PartKey(key))
 		g := c.groups[key.Group]
-		g.added = append(g.added, sums...)
+		g.added, g.unchecked = append(g.added, sums...), append(g.unchecked, key)
 	}
 	if err := c.checkOpenGroups(); err != nil {
 		return err

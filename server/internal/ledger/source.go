@@ -125,7 +125,7 @@ func (l *Ledger) inspectBatches(r *export.Reader) error {
 
 func (l *Ledger) inspectPart(src *source, p export.Part) (*sum.Sum, error) {
 	key := design.PartKey(p.PartKey)
-	if err := l.catalog.CheckPartKey(key); err != nil {
+	if err := src.def.CheckKeyLength(key); err != nil {
 		return nil, err
 	}
 	s, err := sum.Unmarshal(src.def.Design, p.Sum)

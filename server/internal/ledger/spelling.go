@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/sum"
@@ -69,7 +70,7 @@ func (c *change) checkParts(keys []store.PartKey, stored map[store.PartKey]*sum.
 	switch {
 	case !c.checksSpellings():
 	case c.def.Partitioned():
-		return c.checkLabels(slices.DeleteFunc(slices.Clone(keys), func(key store.PartKey) bool { return stored[key] != nil || key.Label == "" }))
+		return c.checkLabels(slices.DeleteFunc(slices.Clone(keys), func(key store.PartKey) bool { return stored[key] != nil }))
 	case !c.def.Divided():
 		for _, key := range keys {
 			if err := sum.CheckLevels(c.def.Design, stored[key], c.pending[design.PartKey(key)]); err != nil {
@@ -80,30 +81,52 @@ func (c *change) checkParts(keys []store.PartKey, stored map[store.PartKey]*sum.
 	return nil
 }
 
+// checkLabels takes some new parts, in order. Where many are queued beside those that a
+// group has, it lists the group's labels once, and otherwise it seeks each new one's spellings.
 func (c *change) checkLabels(novel []store.PartKey) error {
-	labels := map[string]sum.SentKeys{}
+	sent := map[string]sum.SentKeys{}
+	var listed []string
 	var sought []store.PartKey
 	for _, key := range novel {
-		if labels[key.Group] == nil {
-			labels[key.Group] = sum.SentKeys{}
-		}
-		label, g := design.GroupKey(key.Label), c.groups[key.Group]
-		if _, seen := labels[key.Group][label]; !seen && (g.stored || g.Parts > 0) {
+		g := c.groups[key.Group]
+		switch {
+		case g.unchecked == nil || key.Label == "":
+		case g.Parts <= int64(model.KeysPerSearch*len(g.unchecked)):
+			for _, queued := range g.unchecked {
+				c.addLabel(sent, queued)
+			}
+			if g.stored {
+				listed = append(listed, g.Key)
+			}
+			g.unchecked = nil
+		case c.addLabel(sent, design.PartKey(key)):
 			sought = append(sought, key)
 		}
-		addKey(labels[key.Group], label, c.pending[design.PartKey(key)])
 	}
 	held, err := c.def.LabelsLike(c.tx, c.model, sought)
 	if err != nil {
 		return err
 	}
-	for _, group := range slices.Sorted(maps.Keys(labels)) {
+	if err := c.tx.Labels(c.model, listed, func(group, label string) { held[group] = append(held[group], label) }); err != nil {
+		return err
+	}
+	for _, group := range slices.Sorted(maps.Keys(sent)) {
 		for i, label := range held[group] {
 			held[group][i] = design.GroupKey(label)
 		}
-		if err := labels[group].Check(c.def.Design, []string{c.def.Spec.GetPartitionBy()}, held[group]); err != nil {
+		if err := sent[group].Check(c.def.Design, []string{c.def.Spec.GetPartitionBy()}, held[group]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// addLabel notes a queued part's label under its group, and reports whether it is the first to have it.
+func (c *change) addLabel(sent map[string]sum.SentKeys, key design.PartKey) (first bool) {
+	if sent[key.Group] == nil {
+		sent[key.Group] = sum.SentKeys{}
+	}
+	before := len(sent[key.Group])
+	addKey(sent[key.Group], design.GroupKey(key.Label), c.pending[key])
+	return len(sent[key.Group]) > before
 }

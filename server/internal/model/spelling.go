@@ -57,15 +57,15 @@ func (d *Definition) FindGroups(tx *store.Tx, m *store.Model, keys []string) (ma
 	return found, nil
 }
 
-// groupsPerSearch is about how many groups can be listed in the time of one search.
-const groupsPerSearch = 16
+// KeysPerSearch is about how many stored keys can be listed in the time of one search.
+const KeysPerSearch = 16
 
 // groupsLike returns some of a stored model's groups, and among them every spelling of these.
 func (d *Definition) groupsLike(tx *store.Tx, m *store.Model, keys []string) ([]string, error) {
 	if m.Groups == 0 || len(keys) == 0 || d.Design.KeepsSpellings() {
 		return nil, nil
 	}
-	if m.Groups <= int64(groupsPerSearch*len(keys)) {
+	if m.Groups <= int64(KeysPerSearch*len(keys)) {
 		var all []string
 		err := tx.GroupStamps(m, func(key string, _ int64) { all = append(all, key) })
 		return slices.DeleteFunc(all, func(key string) bool { return key == "" }), err
@@ -97,7 +97,7 @@ type search struct {
 // search runs all searches in step, so that they share their few round trips. It returns the keys met, by group.
 func (d *Definition) search(searches []*search, seek func([]store.Seek) ([]string, error)) (map[string][]string, error) {
 	met := map[string][]string{}
-	for len(searches) > 0 && !d.Design.KeepsSpellings() {
+	for len(searches) > 0 {
 		seeks := make([]store.Seek, len(searches))
 		for i, s := range searches {
 			seeks[i] = s.Seek

@@ -80,11 +80,6 @@ func (c *Catalog) CheckKey(what, key string) error {
 	return CheckLimit(limits.KeyBytes, "the bytes of "+what, len(key), c.Limits.KeyBytes)
 }
 
-// CheckPartKey is CheckKey for a part's group and label.
-func (c *Catalog) CheckPartKey(key design.PartKey) error {
-	return cmp.Or(c.CheckKey("a group's key", key.Group), c.CheckKey("a partition label", key.Label))
-}
-
 // CheckKeyLength refuses a part whose group or label is too long for the store to index.
 func (d *Definition) CheckKeyLength(key design.PartKey) *design.Error {
 	text, columns := key.Group, d.Spec.GetGroupBy()

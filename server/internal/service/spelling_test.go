@@ -186,19 +186,22 @@ func TestASelectorThatRespellsAKeyIsRefused(t *testing.T) {
 	}
 }
 
-// Among many groups, a new one's spellings are sought and not listed.
-func TestASecondSpellingAmongManyGroups(t *testing.T) {
+// Among many keys, a new one's spellings are sought and not listed.
+func TestASecondSpellingAmongManyKeys(t *testing.T) {
+	var held texts
+	for i := range 200 {
+		held = append(held, fmt.Sprint(i), fmt.Sprintf("Store %x", i))
+	}
 	onBothStores(t, func(t *testing.T, location string) {
 		r := startOn(t, location, Config{})
-		var held texts
-		for i := range 200 {
-			held = append(held, fmt.Sprint(i), fmt.Sprintf("Store %x", i))
+		for _, use := range (texts{"group", "label", "timed-label"}) {
+			r.add(use, liveKeys[use], keyed(0, held[:100]))
+			r.add(use, nil, keyed(1, held[100:]))
+			for _, key := range (texts{"17.0", "170.0", "store a7", "Store A", "true"}) {
+				refused(t, errOf(r.tryAdd(use, nil, keyed(2, texts{key}))), respelt, "row=0")
+			}
+			r.add(use, nil, keyed(2, texts{"17", "017", "17.5", "Store A7a", "f"}))
 		}
-		r.add("m", liveKeys["group"], keyed(1, held))
-		for _, key := range (texts{"17.0", "store a7", "Store A7", "true"}) {
-			refused(t, errOf(r.tryAdd("m", nil, keyed(1, texts{key}))), respelt, "row=0")
-		}
-		r.add("m", nil, keyed(1, texts{"017", "17.5", "Store A7a", "f"}))
 	})
 }
 
