@@ -44,6 +44,7 @@ type Input struct {
 	*tabular.Source
 	Wants     []tabular.Want
 	Modes     []tabular.Mode
+	levelCase string // the word of --level-case
 	modelCase pb.LevelCase
 	piped     bool
 	Quiet     bool // no progress bar
@@ -68,7 +69,7 @@ func Open(cmd *cobra.Command, paths []string, o tabular.Options) (*Input, error)
 			return nil, command.BadInput("--%s does not apply to the format of %s", name, strings.Join(paths, " or "))
 		}
 	}
-	return &Input{Source: source, piped: piped, Quiet: o.Follow || piped && command.IsTerminal(cmd.InOrStdin())}, nil
+	return &Input{Source: source, levelCase: o.LevelCase, piped: piped, Quiet: o.Follow || piped && command.IsTerminal(cmd.InOrStdin())}, nil
 }
 
 var readingOf = map[pb.InputType]tabular.Type{
@@ -84,7 +85,7 @@ var levelCases = []string{"", "keep", "lower", "upper"}
 
 // NewLevelCase returns what --level-case asks of a new model.
 func (in *Input) NewLevelCase() pb.LevelCase {
-	return pb.LevelCase(slices.Index(levelCases, in.LevelCase))
+	return pb.LevelCase(slices.Index(levelCases, in.levelCase))
 }
 
 // ReadAs reads each column as a model does, so that 007 stays an id and a date
@@ -103,7 +104,7 @@ func (in *Input) ReadAs(spec *pb.ModelSpec, inputs []*pb.Input) {
 		in.Zone, _ = formula.LoadZone(name) // The server refuses an unknown one.
 	}
 	in.modelCase = spec.GetLevelCase()
-	in.LevelCase = cmp.Or(in.LevelCase, levelCases[in.modelCase])
+	in.levelCase = cmp.Or(in.levelCase, levelCases[in.modelCase])
 	if spec.GetOnInvalid() == pb.OnInvalid_ON_INVALID_SKIP {
 		in.Modes = append(in.Modes, tabular.Lenient)
 	}
@@ -137,7 +138,7 @@ func (in *Input) BatchesUntil(ctx context.Context, cmd *cobra.Command, activity 
 
 // convertLevels does for one command what the server does for a model that was made with --level-case.
 func (in *Input) convertLevels(table *pb.Table) {
-	convert := map[string]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper}[in.LevelCase]
+	convert := map[string]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper}[in.levelCase]
 	for _, column := range table.Columns {
 		for i := 0; i < len(column.Strings) && convert != nil; i++ {
 			column.Strings[i] = convert(column.Strings[i])

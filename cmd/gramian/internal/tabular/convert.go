@@ -43,7 +43,6 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 		return nil, err
 	}
 	c := &converter{file: f}
-	f.isKey = map[int]bool{}
 	watchers, clues := map[int]watcher{}, make([]value.Clues, len(f.header))
 	for i, w := range wants {
 		j := indexes[i]
@@ -258,8 +257,7 @@ func (c *converter) cellError(col *column, r row) error {
 	}
 	if col.Response && !col.guessed && col.Type != Datetime {
 		message += "; or pass --loss logistic if the response is one of two words"
-	}
-	if col.guessed && !col.Response && col.Type != Text {
+	} else if col.guessed && !col.Response && col.Type != Text {
 		message += fmt.Sprintf("; or write factor(%s) if the column holds categories", formula.QuoteName(col.Name))
 	}
 	if labelOf(cell).word != "" && !c.typed {

@@ -236,6 +236,8 @@ func TestSmallFiles(t *testing.T) {
 		"comma beside commas":   {"x;y\n1,234;1,5\n950;2\n", "x", "", "1.234 | 950"},
 		"point beside percents": {"x,y\n\"141.264\",\"0,24%\"\n", "x", "", `!"141.264"…--decimal`},
 		"point beside euros":    {"x\ty\n141.264\t-3,5 €\n", "x", "", `!"141.264"…--decimal`},
+		"point beside a size":   {"x;y\n141.264;1.5 l\n", "x", "", `!"141.264"…--decimal`},
+		"commas after tabs":     {"1\t,2\n3\t,4\n", "x y", "--names x,y", "1 2 | 3 4"},
 		"proven thousands":      {"x;y\n1.234;1\n1.234.567;2\n", "x", "", "1234 | 1234567"},
 		"one comma in points":   {"x\ty\n1.234\t1\n2.345\t1\n1,5\t2\n", "x", "", "!--decimal"},
 		"both marks":            {"x\ty\n1.5\t1\n2.5\t1\n1,5\t2\n", "x", "", `!line 4…"1,5"…--decimal`},

@@ -18,7 +18,7 @@ const (
 )
 
 // paddingPattern matches tabs that only align cells, beside the separator.
-var paddingPattern = regexp.MustCompile(`[,;|] *\t+|\t+[;|]`)
+var paddingPattern = regexp.MustCompile(`[,;|] *\t+|\t+ *[,;|]`)
 
 // openDelimited takes the separator that cuts the most rows of head into the
 // same number of cells. Rarer characters win ties: with "1,5;2,5" under

@@ -49,16 +49,15 @@ type settings struct {
 	hasSiblings bool           // the flags apply to other files too
 }
 
-func (o Options) settings() (*settings, error) {
+func (o Options) settings() (_ *settings, err error) {
 	s := &settings{Options: o, encoding: encoding.Nop}
 	s.decimal = map[string]byte{"point": '.', ".": '.', "comma": ',', ",": ','}[o.Decimal]
 
 	if o.Encoding != "" {
-		e, err := htmlindex.Get(strings.Replace(strings.ToLower(o.Encoding), "latin-", "latin", 1))
+		s.encoding, err = htmlindex.Get(strings.Replace(strings.ToLower(o.Encoding), "latin-", "latin", 1))
 		if err != nil {
 			return nil, Place{}.errorf("--encoding %s is unknown; try %s", quote(o.Encoding), encodings)
 		}
-		s.encoding = e
 	}
 	if o.Separator != "" {
 		c := cmp.Or(map[string]string{"tab": "\t", `\t`: "\t", "space": " "}[o.Separator], o.Separator)

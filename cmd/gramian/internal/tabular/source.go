@@ -75,8 +75,7 @@ func (b *Batch) Rows() int { return b.Places.rows }
 // Source is one or more files, whose columns match by name. Except for
 // Progress, its methods are for one goroutine at a time.
 type Source struct {
-	LevelCase string         // as in the options; the server converts and compares levels
-	Zone      *time.Location // of the dates and datetimes that name none; nil is UTC
+	Zone *time.Location // of the dates and datetimes that name none; nil is UTC
 
 	files []*file
 	units map[string]string // the sign of each column's numbers, in all the files
@@ -93,10 +92,10 @@ func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 		return nil, Place{}.errorf("standard input (-) can be read only once")
 	}
 	settings.hasSiblings = len(paths) > 1
-	s := &Source{LevelCase: o.LevelCase, units: map[string]string{}}
+	s := &Source{units: map[string]string{}}
 	for _, path := range paths {
 		err := walk(path, func(path string, folders []string) (err error) {
-			f := &file{settings: *settings, place: Place{File: path}}
+			f := &file{settings: *settings, place: Place{File: path}, isKey: map[int]bool{}}
 			if path == "-" {
 				f.place.File = "standard input"
 			}

@@ -158,7 +158,7 @@ func (c *census) decide(w Want) (Type, *Error) {
 	case c.file.NumericDates == "read":
 		return Datetime, nil
 	}
-	return 0, c.file.place.errorf("numbers such as %s look like dates; pass --numeric-dates read to read them as dates, or --numeric-dates keep for numbers",
+	return 0, c.file.place.errorf("numbers such as %s look like dates; pass --numeric-dates read if they are days (45322, 20240131) or months (202401), or --numeric-dates keep for numbers",
 		quote(slices.Min(slices.Collect(maps.Keys(c.distinct)))))
 }
 

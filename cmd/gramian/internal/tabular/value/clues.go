@@ -16,7 +16,7 @@ type Clues struct {
 
 // SeeNumber learns from a trimmed cell in a column of numbers. It never needs more of them.
 func (c *Clues) SeeNumber(cell string) (unsure bool) {
-	if !IsNumber(cell) { // 0,24% shows its mark too.
+	if strings.Contains(cell, ",") && !IsNumber(cell) { // 0,24% shows its mark too.
 		cell, _ = dressing(cell)
 	}
 	cell = plainDigits(cell)

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strconv"
@@ -49,11 +50,8 @@ func (n Notation) Datetime(cell string) (float64, bool) {
 	if d.hasShortYear() && !n.ShortYear {
 		return 0, false
 	}
-	if order := d.evidentOrder(); order != "" {
+	if order := cmp.Or(d.evidentOrder(), n.Order); order != "" {
 		return d.in(order)
-	}
-	if n.Order != "" {
-		return d.in(n.Order)
 	}
 	x, isDayFirst := d.in(dayFirst)
 	y, isMonthFirst := d.in(monthFirst)

@@ -38,10 +38,9 @@ var (
 // Classify tells the kind of a trimmed cell that is not missing. A lone t or f
 // is text, as it may stand for "treated" or "female".
 func Classify(cell string) Kind {
-	if _, ok := parseBoolean(cell); ok && len(cell) > 1 {
+	switch _, isBoolean := parseBoolean(cell); {
+	case isBoolean && len(cell) > 1:
 		return Boolean
-	}
-	switch {
 	case IsNumber(cell):
 		return Number
 	case !strings.ContainsAny(cell, "0123456789"):

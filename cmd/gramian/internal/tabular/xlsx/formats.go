@@ -35,8 +35,8 @@ func (b *Book) readStyles(part string) error {
 	for _, f := range styles.Custom {
 		codes[f.ID] = f.Code
 	}
-	for _, f := range styles.Cells {
-		b.formats = append(b.formats, formatOf(f.ID, codes[f.ID]))
+	for style, f := range styles.Cells {
+		b.formats[uint(style)] = formatOf(f.ID, codes[f.ID])
 	}
 	return err
 }
@@ -65,10 +65,7 @@ func formatOf(id int, code string) format {
 // to the millisecond, which is as fine as spreadsheets go.
 func (b *Book) show(stored string, style uint) string {
 	const day, lastDay = 24 * 60 * 60 * 1000, 2958465
-	f := number
-	if style < uint(len(b.formats)) {
-		f = b.formats[style]
-	}
+	f := b.formats[style]
 	days, err := strconv.ParseFloat(stored, 64)
 	if f == number || err != nil || math.Abs(days) > lastDay {
 		if err == nil && strings.ContainsAny(stored, ".eE") { // Excel stores 1.1 as 1.1000000000000001, and others 7 as 7.0.

@@ -22,9 +22,9 @@ type Book struct {
 	Sheets []*Sheet
 
 	archive     *zip.Reader
-	shared      []string // the strings that cells refer to
-	formats     []format // by style
-	commas      bool     // write stored numbers with a decimal comma
+	shared      []string        // the strings that cells refer to
+	formats     map[uint]format // by style
+	commas      bool            // write stored numbers with a decimal comma
 	from1904    bool
 	recalculate bool // its writer asks for that, having stored 0 for each formula
 }
@@ -44,7 +44,7 @@ func Open(pass *replay.Pass, decimalComma bool) (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Book{commas: decimalComma}
+	b := &Book{commas: decimalComma, formats: map[uint]format{}}
 	if b.archive, err = zip.NewReader(pass, size); err != nil {
 		return nil, err
 	}
