@@ -105,7 +105,7 @@ def test_frequencies_count_in_knots_and_constants(client, df, frame):
     counted = df.withColumn("n", ((df.x > 5).cast("int") * 3 + df.wet.cast("int")))
     repeated = frame.loc[frame.index.repeat((frame.x > 5) * 3 + frame.wet)].dropna()
     formula = "scale(y) ~ ns(x, df=3)"
-    fit = gramian.spark.fit(counted, formula, weights="n", weight_kind="frequency")
+    fit = gramian.spark.fit(counted, formula, weights="n", frequency_weights=True)
     assert fit.params == pytest.approx(client.fit(formula, repeated).params, rel=1e-10, abs=0)
     assert fit.scalings == {"scale(y)": pytest.approx((repeated.y.mean(), repeated.y.std()), rel=1e-13)}
 
