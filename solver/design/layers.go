@@ -10,7 +10,7 @@ import (
 // factors is one layer. A text basis gives a row many keys, so each is a layer.
 type Layer struct {
 	Family int
-	Cells  Coded
+	keys   []Coded
 	Counts []float64 // multiplies the cell's columns; nil means 1
 }
 
@@ -61,16 +61,19 @@ func (f *Frame) Layers() (layers []Layer, err error) {
 			partials = wider
 		}
 		for _, p := range partials {
-			layers = append(layers, Layer{Family: i, Cells: joinDistinct(p.keys), Counts: p.counts})
+			layers = append(layers, Layer{Family: i, keys: p.keys, Counts: p.counts})
 		}
 	}
 	return layers, nil
 }
 
-// joinDistinct is join with one code for each cell, though a column's
+// Crossed reports whether the layer's cells are combinations of several keys.
+func (l Layer) Crossed() bool { return len(l.keys) > 1 }
+
+// Join gives each row its cell. There is one code for each, though a column's
 // dictionary may hold a value twice.
-func joinDistinct(columns []Coded) Coded {
-	cells := join(columns)
+func (l Layer) Join() Coded {
+	cells := join(l.keys)
 	distinct := classify(cells.Levels)
 	if len(distinct.first) == len(cells.Levels) {
 		return cells

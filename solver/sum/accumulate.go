@@ -288,7 +288,7 @@ func (a *accumulator) deviations(s *Sum, v int, l *layer, r design.Run) []float6
 	x := r.Slice(a.frame.Values[v][0])
 	deviations := a.scratch.Floats(len(x))
 	if centring := a.design.Variables[v].Centring; centring.Family != 0 {
-		for i, code := range l.Cells.Codes[r.From:r.To] {
+		for i, code := range l.cells.Codes[r.From:r.To] {
 			deviations[i] = x[i] - s.cells[l.places[code]].centres[centring.Index].value
 		}
 		return deviations

@@ -11,11 +11,12 @@ import (
 // layer places a Layer's cells in the sum of the current run.
 type layer struct {
 	design.Layer
-	present []int32 // the codes of the cells that the run has
-	summed  []int32 // those of them that the sum does not omit
-	places  []int   // by code: 0 for a cell that is not summed
-	sizes   []int   // by code: the run's rows in a cell of factors
-	next    []int   // by code: scratch for sortByCell
+	cells   design.Coded // once it has been placed
+	present []int32      // the codes of the cells that the run has
+	summed  []int32      // those of them that the sum does not omit
+	places  []int        // by code: 0 for a cell that is not summed
+	sizes   []int        // by code: the run's rows in a cell of factors
+	next    []int        // by code: scratch for sortByCell
 }
 
 // sparseLayer stands for the columns of many cells: each row adds to one.
@@ -33,8 +34,7 @@ func (a *accumulator) findLayers() error {
 	layers, err := a.frame.Layers()
 	a.layers = a.layers[:0]
 	for _, l := range layers {
-		n := len(l.Cells.Levels)
-		a.layers = append(a.layers, layer{Layer: l, places: make([]int, n), sizes: make([]int, n), next: make([]int, n)})
+		a.layers = append(a.layers, layer{Layer: l})
 	}
 	return err
 }
@@ -42,11 +42,8 @@ func (a *accumulator) findLayers() error {
 // addCells finds the run's cells in the sum, and adds those that are new once
 // the limits allow them.
 func (a *accumulator) addCells(s *Sum, r design.Run) error {
-	novel := a.placeLayers(s, r, make([]arrival, 0, 1))
-	if len(novel) == 0 {
-		return nil
-	}
-	if len(a.layers) > 0 {
+	novel := a.placeLevels(s, r, make([]arrival, 0, 1))
+	if len(novel) > 0 && len(a.layers) > 0 {
 		before := s.Bytes()
 		moved, err := s.admit(novel)
 		if err != nil {
@@ -54,8 +51,17 @@ func (a *accumulator) addCells(s *Sum, r design.Run) error {
 		}
 		if moved {
 			a.bytes += int64(s.Bytes() - before)
-			novel = a.placeLayers(s, r, novel[:0])
+			novel = a.placeLevels(s, r, novel[:0])
 		}
+	}
+	// Only now are the levels known to be few enough to cross.
+	for i := range a.layers {
+		if l := &a.layers[i]; l.Crossed() {
+			novel = l.place(s, r, a.place, novel)
+		}
+	}
+	if len(novel) == 0 {
+		return nil
 	}
 	for _, c := range novel {
 		a.bytes += int64(s.emptyCellBytes(c.cellKey))
@@ -70,19 +76,26 @@ func (a *accumulator) addCells(s *Sum, r design.Run) error {
 	return nil
 }
 
-// placeLayers appends to novel the run's cells that s lacks.
-func (a *accumulator) placeLayers(s *Sum, r design.Run, novel []arrival) []arrival {
+// placeLevels appends to novel the run's cells that s lacks, but for those of crossed keys.
+func (a *accumulator) placeLevels(s *Sum, r design.Run, novel []arrival) []arrival {
 	if len(s.cells) == 0 {
 		novel = append(novel, arrival{})
 	}
 	for i := range a.layers {
-		novel = a.layers[i].place(s, r, a.place, novel)
+		if l := &a.layers[i]; !l.Crossed() {
+			novel = l.place(s, r, a.place, novel)
+		}
 	}
 	return novel
 }
 
 // place finds the layer's cells in a run, and appends those that s lacks to novel.
 func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, novel []arrival) []arrival {
+	if l.places == nil {
+		l.cells = l.Join()
+		n := len(l.cells.Levels)
+		l.places, l.sizes, l.next = make([]int, n), make([]int, n), make([]int, n)
+	}
 	for _, code := range l.present {
 		l.places[code], l.sizes[code] = 0, 0
 	}
@@ -91,11 +104,11 @@ func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, 
 		if l.Counts != nil && l.Counts[row] == 0 {
 			continue
 		}
-		code := l.Cells.Codes[row]
+		code := l.cells.Codes[row]
 		if l.sizes[code]++; l.sizes[code] > 1 {
 			continue
 		}
-		key := cellKey{l.Family, l.Cells.Levels[code]}
+		key := cellKey{l.Family, l.cells.Levels[code]}
 		at := s.find(key)
 		if at < 0 && s.lists(key) {
 			at = len(s.cells) + len(novel)
@@ -118,7 +131,7 @@ func (a *accumulator) appendLayer(s *Sum, l *layer, r design.Run) {
 	if len(l.summed) == 0 {
 		return
 	}
-	codes, columns := l.Cells.Codes[r.From:r.To], a.appendColumns(nil, s, l, r)
+	codes, columns := l.cells.Codes[r.From:r.To], a.appendColumns(nil, s, l, r)
 	if l.Counts != nil {
 		for j := range columns {
 			columns[j].Values = a.scratch.Product(columns[j].Values, r.Slice(l.Counts))

@@ -175,7 +175,7 @@ func (a *accumulator) sortByCell(l *layer, values []float64, r design.Run) []flo
 		start += l.sizes[code]
 	}
 	sorted := a.scratch.Floats(len(values))
-	for i, code := range l.Cells.Codes[r.From:r.To] {
+	for i, code := range l.cells.Codes[r.From:r.To] {
 		sorted[l.next[code]] = values[i]
 		l.next[code]++
 	}
