@@ -21,8 +21,8 @@ type Identity struct {
 	Position *gramianv1.Position
 	Origins  Origins
 
-	// logDigest stands for the rows at a position: the Digest, or less for sums that a replay may round differently.
-	logDigest []byte
+	// outline stands for an import's rows at a position, since a replay may round its sums differently.
+	outline []byte
 	// untilChanged makes the batch id hold only until the model next changes.
 	untilChanged bool
 	// mergedPositions are those of the models that a merge brings.

@@ -234,7 +234,7 @@ func (w *Write) identify(sources []*source) error {
 	for _, src := range slices.SortedFunc(slices.Values(sources), func(a, b *source) int { return cmp.Compare(a.Model.GetUid(), b.Model.GetUid()) }) {
 		_, _ = hash.Write(append([]byte("\xff"+src.Model.GetUid()), src.digest...))
 		versions += src.Model.GetVersion()
-		w.logDigest = append(w.logDigest, src.outline...)
+		w.outline = append(w.outline, src.outline...)
 	}
 	digest := hash.Sum128().Bytes()
 	w.Digest = digest[:]

@@ -21,7 +21,11 @@ const maxLogBatches = 8
 
 // logBatch returns the batch of a write that has a position.
 func (id *Identity) logBatch() store.LogBatch {
-	return store.LogBatch{Span: store.Span{First: id.Position.GetFirst(), End: id.Position.GetEnd()}, Digest: int64(xxh3.Hash(id.logDigest))}
+	digest := id.Digest
+	if id.outline != nil {
+		digest = id.outline
+	}
+	return store.LogBatch{Span: store.Span{First: id.Position.GetFirst(), End: id.Position.GetEnd()}, Digest: int64(xxh3.Hash(digest))}
 }
 
 // advanced returns a source's position once a write is counted in it.

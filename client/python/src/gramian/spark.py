@@ -55,11 +55,18 @@ def fit(
 
 
 def foreach_batch(
-    client: Client, model_id: str, formula: str, *, source: str | None = None, **spec: Unpack[Spec]
+    client: Client,
+    model_id: str,
+    formula: str,
+    *,
+    source: str | None = None,
+    uid: str | None = None,
+    **spec: Unpack[Spec],
 ) -> Callable[[DataFrame, int], None]:
     """Makes a function for `writeStream.foreachBatch` that adds each epoch to a model exactly once.
 
     Epochs are told apart by number and by `source`, which is by default the id in the query's checkpoint.
+    After a rollback the next epoch fails, unless `uid` is the model's new one.
     """
 
     def add_epoch(df: DataFrame, epoch: int) -> None:
@@ -70,7 +77,8 @@ def foreach_batch(
             _sum(df, _prepare(df, formula, spec), total)
             export = total.export()
         # A position, unlike a batch id, never expires, and holds although a replay's sums round differently.
-        client.import_model(model_id, export, if_exists="add", position=(f"spark/{query}", epoch, epoch + 1))
+        position = (f"spark/{query}", epoch, epoch + 1)
+        client.import_model(model_id, export, if_exists="add", position=position, uid=uid)
 
     return add_epoch
 
