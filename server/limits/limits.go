@@ -32,7 +32,7 @@ type Limits struct {
 	OpenStreams int
 	// FormulaBytes bounds the text of a formula.
 	FormulaBytes int
-	// Columns bounds the design columns of one group, after expansion.
+	// Columns bounds the coefficients of one group, and its instruments.
 	Columns int
 	// Levels bounds the levels of one categorical variable in one group.
 	Levels int

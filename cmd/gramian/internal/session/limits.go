@@ -26,7 +26,7 @@ func AddLimitFlags(f *pflag.FlagSet, c *server.Config) {
 	f.DurationVar(&c.MessageWait, "max-message-wait", server.DefaultMessageWait, "how long a message may wait for memory")
 	f.DurationVar(&c.MessageStall, "max-message-stall", server.DefaultMessageStall, "how long a slow client may hold memory that others wait for")
 	f.Var(byteSize[int]{&l.FormulaBytes}, "max-formula-bytes", "the longest formula")
-	f.IntVar(&l.Columns, "max-columns", l.Columns, "the most design columns, after expansion")
+	f.IntVar(&l.Columns, "max-columns", l.Columns, "the most coefficients in one group")
 	f.IntVar(&l.Levels, "max-levels", l.Levels, "the most levels of one categorical variable")
 	f.IntVar(&l.Groups, "max-groups", l.Groups, "the most groups of one model")
 	f.IntVar(&l.Parts, "max-parts", l.Parts, "the most stored parts of one model")
