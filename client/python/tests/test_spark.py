@@ -147,3 +147,14 @@ def test_a_replayed_epoch_counts_once_however_it_is_partitioned(spark, client, r
 def test_the_manuals_examples(spark, server):
     scope = run_examples(PYTHON_PAGE, server, lambda code: "spark" in code, spark=spark)
     assert scope["client"].model("readings").rows > 0
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "GMT+9"])
+def test_months_are_those_of_the_sessions_zone(spark, zone):
+    rows = "(timestamp'2024-01-31 23:30', 1), (timestamp'2024-02-01 00:30', 5), (timestamp'2024-02-01 10:00', 7)"
+    spark.conf.set("spark.sql.session.timeZone", zone)
+    try:
+        fit = gramian.spark.fit(spark.sql(f"select * from values {rows} as rows(t, y)"), "y ~ 0 + factor(month(t))")
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+    assert list(fit.params.values()) == pytest.approx([1, 6])
