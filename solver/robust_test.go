@@ -94,7 +94,7 @@ func TestASingularCovarianceGivesNoTest(t *testing.T) {
 		table := append(panel(rng, n),
 			numbers("half", generate(n, func(i int) float64 { return float64(i % 2) })...),
 			numbers("third", generate(n, func(i int) float64 { return float64(i % 3) })...),
-			numbers("hit", generate(n, func(i int) float64 { return float64(rng.IntN(9)) })...),
+			numbers("hit", generate(n, func(int) float64 { return float64(rng.IntN(9)) })...),
 			texts("site", generate(n, func(i int) string { return fmt.Sprint(min(i, 4+i%4)) })...),
 			texts("arm", generate(n, func(i int) string { return []string{"a", "b", "c", "d"}[min(i, 3)] })...))
 		for name, c := range map[string]struct {

@@ -26,7 +26,7 @@ type Summary struct {
 
 	Rows              int64
 	SkippedRows       int64
-	SeparatedRows     int64 // left out of a logistic or Poisson fit
+	SeparatedRows     int64            // left out of a logistic or Poisson fit
 	SkippedByColumn   map[string]int64 // each row under the first column at fault
 	Partitions        int64
 	Effects, Clusters []LevelCount // the latter under the cluster covariance

@@ -105,4 +105,3 @@ func (h *historyCommand) print(cmd *cobra.Command, model *pb.Model, fits iter.Se
 		return writeAll(report.NewCoefficients(w, report.Style{Spec: model.Spec, History: true}), fits)
 	})
 }
-
