@@ -341,7 +341,10 @@ func TestBoolsAndTimes(t *testing.T) {
 	wantError(t, err, client.ReasonBadTable, -1, -1)
 	declared := &pb.ModelSpec{Formula: "y ~ t", DatetimeColumns: []string{"t"}}
 	seconds := client.Table(y, client.Numbers("t", []float64{5, 6, 7, 8}))
-	must(c.Fit(ctx, &pb.FitRequest{ModelId: "m", Spec: declared, Table: seconds, IfExists: pb.IfExists_IF_EXISTS_ADD}))
+	_, err = c.Fit(ctx, &pb.FitRequest{ModelId: "m", Spec: declared, Table: seconds, IfExists: pb.IfExists_IF_EXISTS_ADD})
+	if e, ok := errors.AsType[*client.Error](err); !ok || e.Reason != client.ReasonBadTable {
+		t.Errorf("plain numbers joined datetimes: %v", err)
+	}
 
 	paris := time.FixedZone("", 3600)
 	got := client.Times("t", []time.Time{time.Date(1970, 1, 2, 1, 0, 0, 5e8, paris), time.Date(1600, 1, 1, 0, 0, 0, 0, time.UTC), {}}).Numbers

@@ -103,6 +103,9 @@ func (a *accumulator) add(c chunk, reweighing *Reweighing) error {
 
 func (a *accumulator) countFaults() error {
 	for row, fault := range a.frame.Faults {
+		if fault.Kind == design.Respelt { // the row is sound, so skipping it is no remedy
+			return a.frame.Explain(row).In(a.place(row))
+		}
 		if fault.Invalid() && !a.design.Spec().SkipInvalid {
 			err := a.frame.Explain(row)
 			err.Message += "; correct it, or set on_invalid to skip such rows"

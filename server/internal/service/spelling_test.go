@@ -126,6 +126,8 @@ func TestTheFormulaAndTheRowsSpellAlike(t *testing.T) {
 		r.add(fmt.Sprint(i), spec, keyed(1, texts{"6"}))
 		refused(t, errOf(r.tryAdd(fmt.Sprint(i), nil, rows)), respelt, "column=k", "row=1")
 	}
+	skipping := &pb.ModelSpec{Formula: `y ~ I(k == "7")`, OnInvalid: pb.OnInvalid_ON_INVALID_SKIP}
+	refused(t, errOf(r.tryAdd("m", skipping, rows)), respelt, "row=1")
 	equal(t, r.predict("3", rows).Problems[0].Reason, pb.Reason_REASON_INVALID_VALUE)
 	refused(t, errOf(r.tryAdd("m", &pb.ModelSpec{Formula: `y ~ I(k == "t")`}, keyed(1, []bool{false, true}))), respelt, "row=1")
 }
