@@ -35,13 +35,16 @@ func levelled(levels, weeks int) *pb.Table {
 
 // fitAtTheLimit has as many coefficients as a model may, and is then refused one more.
 func fitAtTheLimit(t *testing.T, spec *pb.ModelSpec, slope float64) {
-	p, _ := serveWatched(t, newStore(t))
+	p, rpc := serveWatched(t, newStore(t))
 	levels := limits.Default().Levels
 	weeks := limits.Default().Columns - levels
 	table := levelled(levels, weeks)
 	response, err := p.Fit(t.Context(), &pb.FitRequest{ModelId: "m", Spec: spec, Table: table})
 	must(t, err)
 	coefficients := response.GetSummaries()[0].GetCoefficients()
+	if len(coefficients) < limits.Default().Columns-1 { // an effect takes the intercept
+		t.Fatalf("there are %d coefficients, and the notes %v", len(coefficients), response.GetSummaries()[0].GetNotes())
+	}
 	x := coefficients[len(coefficients)-1]
 	if x.GetName() != "x" || !(math.Abs(x.GetEstimate()-slope) < 0.05) || !(x.GetStdError() > 0.005 && x.GetStdError() < 0.05) {
 		t.Errorf("want a slope of about %v, got %v", slope, x)
@@ -51,7 +54,7 @@ func fitAtTheLimit(t *testing.T, spec *pb.ModelSpec, slope float64) {
 	if len(answer.GetProblems()) > 0 {
 		t.Errorf("a fitted row has no prediction: %v", answer.GetProblems()[0])
 	}
-	_, err = p.Fit(t.Context(), &pb.FitRequest{Spec: spec, Table: levelled(levels, weeks+1)})
+	_, err = rpc.Fit(t.Context(), &pb.FitRequest{Spec: spec, Table: levelled(levels, weeks+1)})
 	must(t, refusedBy(limits.Columns, err))
 }
 

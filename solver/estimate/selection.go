@@ -106,7 +106,7 @@ func (s *Selection) AddUp(ctx context.Context) error {
 func (s Selection) WorkspaceBytes() int64 {
 	total := s.Total(1)
 	if !s.design.Model.Absorbs() || !s.design.Partitioned() {
-		return WorkspaceBytes(total) + 2*int64(len(total.Findings().Data))
+		return WorkspaceBytes(total) // the total's bytes stand for its findings, decoded, too
 	}
 	return WorkspaceBytes(total) + int64(s.Labels)*int64(32+16*total.Width())
 }

@@ -27,6 +27,9 @@ class _Loss(LinearModel):
         spec = rows.spec(self.fit_intercept, weight_kind=model_pb2.WEIGHT_KIND_FREQUENCY, **settings)
         with self._finite(rows) as summaries:
             summaries.append(_matrices.fit(rows, spec))
+        for note in summaries[0].notes:
+            if note.code == "SEPARATED":  # an estimator predicts from its coefficients, so it needs them all
+                raise FailedPrecondition(f"{note.message}; give the estimator a penalty", "NOT_CONVERGED")
         intercepts, slopes = self._gather(summaries, "estimate")
         self.intercept_ = intercepts[0]
         self.coef_ = np.where(np.isnan(slopes[0]), 0, slopes[0])  # a collinear feature has no estimate
