@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -61,13 +62,13 @@ func (g *Guard) JSON(service string, desc grpc.MethodDesc, impl any) func(contex
 	readOnly := isReadOnly(service, desc.MethodName)
 	return func(ctx context.Context, x *Exchange) error {
 		c := g.main.newCall(ctx, readOnly)
-		interrupted := false
+		var interrupted atomic.Bool
 		c.interruptRead = func(error) {
-			interrupted = true
+			interrupted.Store(true)
 			x.setReadDeadline(0)
 		}
 		message, err := c.serveUnary(desc.Handler, impl, func(m proto.Message) error { return c.receiveJSON(x, m) })
-		if interrupted && x.Request.ProtoMajor == 1 {
+		if interrupted.Load() && x.Request.ProtoMajor == 1 {
 			x.Header().Set("Connection", "close") // net/http would cancel its later requests
 		}
 		if err != nil {
