@@ -28,12 +28,18 @@ func overflow(t *testing.T, p *process, tr *traffic) error {
 	return refusal
 }
 
-func TestFullDisk(t *testing.T) {
+// smallDisk returns a folder with room for 32 MiB.
+func smallDisk(t *testing.T) string {
 	dir := t.TempDir()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=32m"); err != nil {
 		t.Skipf("cannot mount a small disk without root: %v", err)
 	}
 	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+	return dir
+}
+
+func TestFullDisk(t *testing.T) {
+	dir := smallDisk(t)
 	ballast := filepath.Join(dir, "ballast")
 	must(t, os.WriteFile(ballast, make([]byte, 29<<20), 0o600))
 

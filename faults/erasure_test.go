@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -84,6 +86,38 @@ func TestEveryKindOfDeletionErases(t *testing.T) {
 	})
 	if left := fileBytes(t, location) + fileBytes(t, location+"-wal"); left > full/10 || !readable(location, "kept") {
 		t.Errorf("the store went from %d bytes to %d, or lost the keys to keep", full, left)
+	}
+}
+
+func TestAnOlderStoreOpensWithoutRoomToRewriteIt(t *testing.T) {
+	dir := smallDisk(t)
+	location, ballast := filepath.Join(dir, "models.db"), filepath.Join(dir, "ballast")
+	p := serve(t, binary, location)
+	for id, keys := range map[string]int{"kept": 10_000, "gone": 10} {
+		_, err := p.Fit(t.Context(), &pb.FitRequest{
+			ModelId: id, Spec: &pb.ModelSpec{Formula: "y ~ x1", PartitionBy: "k"}, Table: keyed(id+"-key", keys, 0), OmitSummaries: true,
+		})
+		must(t, err)
+	}
+	p.terminate()
+	must(t, exec.Command("sqlite3", location, "PRAGMA auto_vacuum = NONE", "VACUUM").Run())
+	size := fileBytes(t, location)
+	must(t, os.WriteFile(ballast, make([]byte, 32<<20-size-size/2), 0o600))
+
+	p.start()
+	eventually(t, "the server is healthy", p.healthy)
+	must(t, p.DeleteModel(t.Context(), &pb.DeleteModelRequest{ModelId: "gone"}))
+	p.terminate()
+	if !strings.Contains(p.log.String(), "until it is rewritten") {
+		t.Error("the deletion logged no warning")
+	}
+
+	must(t, os.Truncate(ballast, 32<<20-2*size-size/4))
+	p.start()
+	out, err := exec.Command("sqlite3", location, "PRAGMA auto_vacuum").Output()
+	must(t, err)
+	if string(out) != "1\n" || readable(location, "gone-key") || !readable(location, "kept-key") {
+		t.Error("the store was not rewritten once there was room")
 	}
 }
 

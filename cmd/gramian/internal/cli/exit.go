@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -15,6 +14,7 @@ import (
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/tabular"
+	"example.com/gramian/internal/errno"
 )
 
 // The last two are what a shell reports for SIGINT and SIGPIPE.
@@ -30,7 +30,7 @@ func exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, syscall.EPIPE):
+	case errno.ClosedPipe(err):
 		return exitClosedPipe
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		fmt.Fprintln(cmd.ErrOrStderr(), "gramian: interrupted")
