@@ -65,7 +65,7 @@ func (p *postgresDB) Ping(ctx context.Context) error {
 	p.pinging.Lock()
 	defer p.pinging.Unlock()
 	connected := p.pinger != nil
-	readOnly, err := p.askReadOnly(ctx)
+	readOnly, err := p.askPinger(ctx)
 	if err != nil {
 		p.hangUp(ctx)
 		lost := connected || errors.Is(err, context.DeadlineExceeded)
@@ -74,30 +74,48 @@ func (p *postgresDB) Ping(ctx context.Context) error {
 		}
 		return classifyPostgres(err)
 	}
-	// A read-only session stays so for life, even once the setting has changed or the host's name leads to a new primary.
-	wasReadOnly := p.readOnly
-	p.readOnly = readOnly
-	if readOnly {
-		p.hangUp(ctx)
+	if readOnly && !p.findWritable(ctx) {
+		p.readOnly = true
 		return ErrReadOnly
 	}
-	if wasReadOnly {
+	if readOnly || p.readOnly {
 		p.current.Load().Reset()
 	}
+	p.readOnly = false
 	return nil
 }
 
-func (p *postgresDB) askReadOnly(ctx context.Context) (readOnly bool, err error) {
+// askPinger connects first if it must. That has its own timeout, for each host in turn.
+func (p *postgresDB) askPinger(ctx context.Context) (readOnly bool, err error) {
 	if p.pinger == nil {
 		if p.pinger, err = pgx.ConnectConfig(ctx, p.config.ConnConfig); err != nil {
 			return false, err
 		}
 	}
-	// Connecting has its own timeout, for each host in turn.
+	return askReadOnly(ctx, p.pinger)
+}
+
+// findWritable tries a new session, and makes it the pinger if it takes writes. A read-only one may
+// stay so for life, even once the setting has changed or the host's name leads to a new primary.
+func (p *postgresDB) findWritable(ctx context.Context) bool {
+	conn, err := pgx.ConnectConfig(ctx, p.config.ConnConfig)
+	if err != nil {
+		return false
+	}
+	if readOnly, err := askReadOnly(ctx, conn); readOnly || err != nil {
+		_ = conn.Close(ctx)
+		return false
+	}
+	p.hangUp(ctx)
+	p.pinger = conn
+	return true
+}
+
+func askReadOnly(ctx context.Context, conn *pgx.Conn) (readOnly bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	const query = `SELECT current_setting('transaction_read_only')::boolean, max(version) FROM gramian_migrations`
-	err = p.pinger.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&readOnly, nil)
+	err = conn.QueryRow(ctx, query, pgx.QueryExecModeExec).Scan(&readOnly, nil)
 	return readOnly, err
 }
 

@@ -21,6 +21,7 @@ func TestPostgreSQLAsItIsRun(t *testing.T) {
 	t.Run("a long statement is no silence", func(t *testing.T) { testLongStatement(t, server.Database(t)) })
 	t.Run("a slow probe is no silence", func(t *testing.T) { testSlowPing(t, server.Database(t)) })
 	t.Run("sixteen connections, and the probe's", func(t *testing.T) { testConnections(t, server.Database(t)) })
+	t.Run("a read-only database falls silent", func(t *testing.T) { testSilenceWhileReadOnly(t, server) })
 	t.Run("the manual's grant is enough", func(t *testing.T) { testOrdinaryRole(t, server.Database(t)) })
 	t.Run("behind PgBouncer", func(t *testing.T) {
 		through := server.Pooler(t)
@@ -111,6 +112,25 @@ func testConnections(t *testing.T, url string) {
 		}))
 	}
 	hold(16)
+}
+
+func testSilenceWhileReadOnly(t *testing.T, server *pgtest.Server) {
+	t.Parallel()
+	url, relay := server.Database(t), server.Relay(t)
+	open(t, url)
+	setDefault(t, url, "default_transaction_read_only = on")
+	s := open(t, relay.URL(url))
+	equal(t, s.Ping(t.Context()), store.ErrReadOnly)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute) // only a hang reaches this
+	defer cancel()
+	err := s.View(ctx, func(tx *store.Tx) error {
+		relay.Switch(server)
+		equal(t, errors.Is(s.Ping(ctx), store.ErrReadOnly), false)
+		_, err := tx.Model("m")
+		return err
+	})
+	equal(t, errors.Is(err, store.ErrUnavailable), true)
+	check(t, ctx.Err())
 }
 
 func testSilence(t *testing.T, server *pgtest.Server) {
