@@ -1,15 +1,19 @@
 package solver_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/sum"
 )
 
 // yesNo returns text columns f0, f1 and so on, which spell each row's number in binary.
@@ -94,6 +98,23 @@ func TestAWideSumAnswersAsOneOfEveryLevel(t *testing.T) {
 			_, _, err = solver.SumAll(t.Context(), c.spec, table, c.options)
 			wantError(t, err, solver.OverLimit, "")
 		})
+	}
+}
+
+func TestAWideSumTakesNoMoreMemoryOnManyCores(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16))
+	rng := seeded(1)
+	table := append(yesNo(50, 8*512, func(int) uint64 { return rng.Uint64() }), numbers("y", make([]float64, 8*512)...))
+	var held atomic.Int64
+	ctx := sum.WithMeter(t.Context(), func(bytes int64) error {
+		if held.Add(bytes) > 270<<20 {
+			return errors.New("over what the server gives one call by default")
+		}
+		return nil
+	})
+	parts, err := must(solver.NewDesign(solver.Spec{Formula: "y ~ .^2"}, table)).Sum(ctx, table)
+	if err != nil || parts.Rows() != 8*512 {
+		t.Fatal(parts.Rows(), err)
 	}
 }
 

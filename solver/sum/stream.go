@@ -96,19 +96,40 @@ func (p *pipeline) sumHere(c chunk) (Parts, error) {
 }
 
 func (p *pipeline) send(c chunk) {
-	lane := &p.lanes[p.sent%len(p.lanes)]
-	if *lane == nil {
-		chunks, a := make(chan chunk, 2), newAccumulator(p.ctx, p.design)
-		*lane, p.results = chunks, append(p.results, a)
-		p.workers.Go(func() {
-			for c := range chunks {
-				p.take(a, c)
-			}
-			p.catchUp(a)
-		})
-	}
-	*lane <- c
+	lane := p.sent % len(p.lanes)
 	p.sent++
+	if p.lanes[lane] != nil {
+		p.lanes[lane] <- c
+		return
+	}
+	chunks, a := make(chan chunk, 2), newAccumulator(p.ctx, p.design)
+	p.lanes[lane], p.results = chunks, append(p.results, a)
+	if lane == 0 && len(p.design.Families) > manyFamilies {
+		p.take(a, c)
+		p.limitLanes(len(a.dense))
+	} else {
+		chunks <- c
+	}
+	p.workers.Go(func() {
+		for c := range chunks {
+			p.take(a, c)
+		}
+		p.catchUp(a)
+	})
+}
+
+// Each worker multiplies the columns of all the factors at once, and only their
+// rows tell how many those are. So a design of many families sums its first chunk
+// alone, and then takes as many cores as scratchForAll has room for.
+const (
+	manyFamilies  = 32
+	scratchForAll = 160 << 20
+)
+
+func (p *pipeline) limitLanes(columns int) {
+	perWorker := 1 + (tileBytes+productBytes)*columns*columns // the kernel's products, and the sum's
+	room := max(2, scratchForAll/perWorker)
+	p.lanes = p.lanes[:min(len(p.lanes), room)]
 }
 
 // take sums a chunk, or keeps it for later.
