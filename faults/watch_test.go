@@ -50,8 +50,8 @@ func (p *process) watchMemory() {
 }
 
 // watchPredictions asks for one-row predictions, on a connection of its own, until
-// stop is called or the test ends. One that fails fails the test. ctx may hold a token.
-func (p *process) watchPredictions(ctx context.Context) (stop func()) {
+// the test ends. One that fails fails the test. ctx may hold a token.
+func (p *process) watchPredictions(ctx context.Context) {
 	t := p.t
 	t.Helper()
 	c, err := client.Dial(p.address, client.Config{})
@@ -78,12 +78,10 @@ func (p *process) watchPredictions(ctx context.Context) (stop func()) {
 		}
 		t.Log("the slowest one-row prediction took", slowest.Round(time.Millisecond))
 	}()
-	stop = func() {
+	t.Cleanup(func() {
 		cancel()
 		<-ended
-	}
-	t.Cleanup(stop)
-	return stop
+	})
 }
 
 func predictOneRow(ctx context.Context, rpc pb.RegressionServiceClient) error {

@@ -72,7 +72,8 @@ func TestSpareMemoryGoesBeforeAnyCallIsEnded(t *testing.T) {
 
 func TestSmallLeasesLeaveRoomForTheSmallest(t *testing.T) {
 	b := New(1<<20, time.Hour)
-	for b.Lease().Take(257) == nil {
+	for range 5000 { // more than fit
+		_ = b.Lease().Take(257)
 	}
 	hold(t, b, 256)
 }

@@ -63,7 +63,7 @@ func TestOnlyStalledConnectionsAreClosedAndOnlyForRoom(t *testing.T) {
 			t.Error("a connection was closed before its time")
 		}
 		reading.pieceRead()
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		if isRefused(b, testShare/2) || !isClosed(large) || isClosed(small) || isClosed(reading) {
 			t.Errorf("closed: the large %v, the small %v, the one that reads %v", isClosed(large), isClosed(small), isClosed(reading))
 		}
