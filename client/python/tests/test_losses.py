@@ -97,5 +97,5 @@ def test_successes_and_failures():
 
 @pytest.mark.parametrize("estimator", [gramian.LogisticRegression(C=np.inf), gramian.PoissonRegressor(alpha=0)])
 def test_an_estimator_refuses_separation_since_it_predicts_from_its_coefficients(estimator):
-    with pytest.raises(gramian.FailedPrecondition, match="no finite estimate.*penalty"):
+    with pytest.raises(gramian.FailedPrecondition, match=r"no finite estimate.*penalty"):
         estimator.fit([[0], [0], [0], [1], [1]], [0, 1, 1, 0, 0])
