@@ -49,10 +49,11 @@ func (c *change) expire(groups iter.Seq[*openGroup]) (rows int64, err error) {
 		before := g.expired
 		g.expired = c.expired(g.runs)
 		for _, steps := range g.expired {
-			if slices.Contains(before, steps) {
-				continue
+			if slices.ContainsFunc(before, func(old stepRange) bool { return old.end == steps.end }) {
+				continue // its run has not aged
 			}
 			moved = true
+			maps.DeleteFunc(g.corrected, func(step int64, _ bool) bool { return steps.holds(step) })
 			if g.stored {
 				stored = append(stored, store.Range{Group: g.Key, First: steps.first, Last: steps.end - 1})
 			}
@@ -62,7 +63,7 @@ func (c *change) expire(groups iter.Seq[*openGroup]) (rows int64, err error) {
 		return 0, nil
 	}
 	for key, sums := range c.pending {
-		if within(c.groups[key.Group].expired, key.Step) {
+		if c.groups[key.Group].tooOld(key.Step) {
 			for _, sum := range sums {
 				rows += sum.Rows()
 			}

@@ -20,12 +20,16 @@ type openGroup struct {
 	stored    bool
 	last      int64 // its LastStep when it was opened
 	runs      []run
-	expired   []stepRange // of which nothing is stored or queued
-	shrunk    bool        // parts have been removed, so its runs may end sooner
+	expired   []stepRange    // a copy or a merge may have left parts in them
+	corrected map[int64]bool // the steps that have lost parts since any last expired
+	shrunk    bool           // parts have been removed, so its runs may end sooner
 	added     []*sum.Sum
 	unchecked []design.PartKey // those that are queued, until all their labels are checked
 	changes   rollup.Changes
 }
+
+// tooOld reports whether rows arrive too late to be kept. Those that replace a stored part never do.
+func (g *openGroup) tooOld(step int64) bool { return within(g.expired, step) && !g.corrected[step] }
 
 // openGroups readies the groups of some parts for a change.
 func openGroups[K design.PartKey | store.PartKey](c *change, keys []K) error {
@@ -71,7 +75,7 @@ func (c *change) add(s slice, r *Result) error {
 	for _, key := range keys {
 		sum := parts[key]
 		r.Skipped += sum.Skipped()
-		if within(c.groups[key.Group].expired, key.Step) {
+		if c.groups[key.Group].tooOld(key.Step) {
 			r.Expired += sum.Rows()
 			continue
 		}
@@ -87,7 +91,12 @@ func (c *change) remove(keys []store.PartKey) error {
 		return err
 	}
 	return c.tx.DeleteParts(c.model, keys, func(p store.Part) error {
-		c.groups[p.Group].shrunk = true
+		g := c.groups[p.Group]
+		if g.corrected == nil {
+			g.corrected = map[int64]bool{}
+		}
+		g.corrected[p.Step] = true
+		g.shrunk = true
 		return c.uncountPart(p)
 	})
 }

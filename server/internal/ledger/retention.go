@@ -28,6 +28,8 @@ type run struct{ first, anchor, last int64 }
 // stepRange is the steps from first up to, but not including, end.
 type stepRange struct{ first, end int64 }
 
+func (r stepRange) holds(step int64) bool { return r.first <= step && step < r.end }
+
 const (
 	oldestStep = design.NoStep + 1
 	noAnchor   = design.NoStep
@@ -205,7 +207,7 @@ func (r retention) expired(runs []run) (ranges []stepRange) {
 }
 
 func within(ranges []stepRange, step int64) bool {
-	return slices.ContainsFunc(ranges, func(r stepRange) bool { return r.first <= step && step < r.end })
+	return slices.ContainsFunc(ranges, func(r stepRange) bool { return r.holds(step) })
 }
 
 // storedRuns is NoStep, then three numbers for each run. Format 1 listed recent steps, which never start so.

@@ -217,6 +217,26 @@ func TestMergesAndDeletionsExpireNothing(t *testing.T) {
 	})
 }
 
+func TestOnlyANewerStepExpiresWhatAMergeKept(t *testing.T) {
+	for _, clocked := range []bool{false, true} {
+		r := start(t)
+		r.add("early", keeping(5, clocked), at("g", 1, 2, 3))
+		r.add("late", keeping(5, clocked), at("g", 6, 7, 8, 9))
+		must(r.merge("m", add, "early", "late"))
+		correct := func(times ...float64) []int64 {
+			reply := must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Table: at("g", times...), IfExists: pb.IfExists_IF_EXISTS_REPLACE_PARTS}))
+			return []int64{reply.Rows, reply.RemovedRows, reply.ExpiredRows}
+		}
+		equal(t, correct(2, 2), []int64{2, 1, 0})
+		equal(t, r.add("m", nil, at("g", 0)).ExpiredRows, 1)
+		equal(t, r.steps(), nums{1, 2, 3, 6, 7, 8, 9})
+
+		equal(t, correct(2, 10), []int64{1, 2, 3})
+		equal(t, r.steps(), nums{6, 7, 8, 9, 10})
+		r.consistent("m")
+	}
+}
+
 func TestANewRetentionKeepsStraysApart(t *testing.T) {
 	r := start(t)
 	r.withStrays("m")
