@@ -97,7 +97,7 @@ func solve(ctx context.Context, d *design.Design, m *design.Model, parts estimat
 	}
 	f := &Fit{sample: newSample(parts), options: o, crossValidationError: math.NaN()}
 	if parts.Ahead > 0 {
-		f.notes.Add(design.NoteFutureRows, "%d rows are over a day ahead of the clock and were left out; set as_of to use them", parts.Ahead)
+		f.notes.Add(design.NoteFutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", parts.Ahead)
 	}
 	if d.Spec().Loss != nil && system.Rows > 0 {
 		err = f.restoreLoss(ctx, system, found)
