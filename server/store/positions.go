@@ -24,6 +24,8 @@ type Position struct {
 type LogBatch struct {
 	Span
 	Digest int64
+	// FirstRow is a digest of that row alone, or 0 if none is known.
+	FirstRow int64
 }
 
 // Span is the offsets from First up to, but not including, End.
@@ -61,8 +63,8 @@ func collectPositions(all *[]Position) func(row) error {
 		for ; len(spans) >= 2; spans = spans[2:] {
 			p.Spans = append(p.Spans, Span{spans[0], spans[1]})
 		}
-		for ; len(batches) >= 3; batches = batches[3:] {
-			p.Batches = append(p.Batches, LogBatch{Span{batches[0], batches[1]}, batches[2]})
+		for ; len(batches) >= 4; batches = batches[4:] {
+			p.Batches = append(p.Batches, LogBatch{Span{batches[0], batches[1]}, batches[2], batches[3]})
 		}
 		p.Fingerprint = string(fingerprint)
 		*all = append(*all, p)
@@ -108,7 +110,7 @@ func (tx *Tx) PutPositions(m *Model, positions []Position) error {
 			spans = append(spans, s.First, s.End)
 		}
 		for _, b := range p.Batches {
-			batches = append(batches, b.First, b.End, b.Digest)
+			batches = append(batches, b.First, b.End, b.Digest, b.FirstRow)
 		}
 		var restored int64
 		if p.Restored {

@@ -127,7 +127,7 @@ func (f *fields) putPosition(p store.Position) {
 	}
 	f.putInts(int64(len(p.Batches)))
 	for _, b := range p.Batches {
-		f.putInts(b.First, b.End, b.Digest)
+		f.putInts(b.First, b.End, b.Digest, b.FirstRow)
 	}
 }
 
@@ -135,7 +135,7 @@ func (f *fields) position() store.Position {
 	p := store.Position{Source: f.text(), Fingerprint: f.text(), Next: f.int(), UnsureBelow: f.int()}
 	p.Spans = counted(f, f.span)
 	if f.format >= 3 {
-		p.Batches = counted(f, func() store.LogBatch { return store.LogBatch{Span: f.span(), Digest: f.int()} })
+		p.Batches = counted(f, func() store.LogBatch { return store.LogBatch{Span: f.span(), Digest: f.int(), FirstRow: f.int()} })
 	}
 	return p
 }

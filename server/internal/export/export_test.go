@@ -27,7 +27,7 @@ var sample = []Part{
 var header = Header{
 	Positions: []store.Position{{
 		Source: "log", Next: 9, Spans: []store.Span{{End: 2}, {First: 4, End: 9}}, UnsureBelow: 1, Fingerprint: "f",
-		Batches: []store.LogBatch{{Span: store.Span{First: 4, End: 9}, Digest: -7}},
+		Batches: []store.LogBatch{{Span: store.Span{First: 4, End: 9}, Digest: -7, FirstRow: 11}},
 	}},
 	Origins: []store.Origin{{OriginKey: store.OriginKey{Kind: store.ModelOrigin, ID: "uid"}, Name: "shard", Digest: []byte{6}}},
 }

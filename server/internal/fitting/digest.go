@@ -11,6 +11,8 @@ import (
 	"github.com/zeebo/xxh3"
 	"gonum.org/v1/gonum/floats"
 
+	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/solver/design"
 )
 
@@ -23,6 +25,9 @@ import (
 type digest struct {
 	columns map[string]*xxh3.Hasher
 	words   []uint64
+	// firstRow is of that row alone, by which a log is known however it is cut. It is 0 if the row has no value.
+	firstRow uint64
+	begun    bool
 }
 
 const (
@@ -52,21 +57,41 @@ func (d *digest) add(t design.Table) {
 	}
 	for i := range t {
 		c := &t[i]
-		switch hasher := d.columns[c.Name]; {
-		case hasher == nil:
-		case len(c.Numbers) > 0 && len(c.Missing) == 0 && !math.IsNaN(floats.Sum(c.Numbers)):
+		hasher := d.columns[c.Name]
+		if hasher == nil {
+			continue
+		}
+		if !d.begun {
+			d.firstRow += firstValue(c)
+		}
+		if len(c.Numbers) > 0 && len(c.Missing) == 0 && !math.IsNaN(floats.Sum(c.Numbers)) {
 			_, _ = hasher.Write(bytesOf(c.Numbers))
-		default:
+		} else {
 			d.encode(hasher, c)
 		}
 	}
+	d.begun = true
+}
+
+// firstValue hashes a column's name with its first value, or is 0 if that is missing.
+func firstValue(c *design.Column) uint64 {
+	word := wordAt(c, 0, dictionaryOf(c))
+	if word == missingWord || slices.Contains(c.Missing, 0) {
+		return 0
+	}
+	return xxh3.HashStringSeed(c.Name, word)
+}
+
+// identity ends the digest, and returns that of a write of its rows.
+func (d *digest) identity(batchID string, position *gramianv1.Position) ledger.Identity {
+	if d == nil {
+		return ledger.Identity{}
+	}
+	return ledger.Identity{BatchID: batchID, Position: position, Digest: d.sum(), FirstRow: int64(d.firstRow)}
 }
 
 // sum ends the digest.
 func (d *digest) sum() []byte {
-	if d == nil {
-		return nil
-	}
 	columns := make([]byte, 0, 16*len(d.columns))
 	for _, name := range slices.Sorted(maps.Keys(d.columns)) {
 		hasher := d.columns[name]
@@ -82,12 +107,7 @@ func (d *digest) sum() []byte {
 
 // encode hashes a column whose values are not their own words, a block at a time.
 func (d *digest) encode(hasher *xxh3.Hasher, c *design.Column) {
-	var dictionary []uint64
-	if len(c.Codes) > 0 {
-		for _, text := range c.Strings {
-			dictionary = append(dictionary, textWord(text))
-		}
-	}
+	dictionary := dictionaryOf(c)
 	missing := slices.Sorted(slices.Values(c.Missing))
 	for from, rows := 0, c.Len(); from < rows; from += blockRows {
 		d.words = d.words[:0]
@@ -99,6 +119,17 @@ func (d *digest) encode(hasher *xxh3.Hasher, c *design.Column) {
 		}
 		_, _ = hasher.Write(bytesOf(d.words))
 	}
+}
+
+// dictionaryOf returns the words that a column's codes stand for, if it has any.
+func dictionaryOf(c *design.Column) (words []uint64) {
+	if len(c.Codes) == 0 {
+		return nil
+	}
+	for _, text := range c.Strings {
+		words = append(words, textWord(text))
+	}
+	return words
 }
 
 func wordAt(c *design.Column, row int, dictionary []uint64) uint64 {

@@ -122,8 +122,7 @@ func (f *Feed) submit(ctx context.Context, b Batch, mem *budget.Lease) (*ledger.
 		return nil, err
 	}
 	f.target.Definition = settled
-	identity := ledger.Identity{BatchID: b.ID, Digest: job.digest.sum(), Position: b.Position}
-	w, err := f.fitter.ledger.NewWrite(f.target, identity, parts)
+	w, err := f.fitter.ledger.NewWrite(f.target, job.digest.identity(b.ID, b.Position), parts)
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,8 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 			return ledger.Result{}, err
 		}
 	}
-	identity := ledger.Identity{BatchID: r.BatchID, Digest: job.digest.sum(), Position: r.Position, Origins: *r.Origins}
+	identity := job.digest.identity(r.BatchID, r.Position)
+	identity.Origins = *r.Origins
 	w, err := f.ledger.NewWrite(t, identity, parts)
 	if err != nil {
 		return ledger.Result{}, r.Rows.locate(err)

@@ -19,6 +19,8 @@ type Identity struct {
 	Digest  []byte
 	// Position is where the rows lie in a log.
 	Position *gramianv1.Position
+	// FirstRow is a digest of the first row alone, or 0.
+	FirstRow int64
 	Origins  Origins
 
 	// outline stands for an import's rows at a position, since a replay may round its sums differently.
@@ -145,9 +147,9 @@ func (c *change) findDuplicate(w *Write) (*Result, error) {
 	again := &Result{UID: c.model.UID, Version: c.model.Version, Duplicate: true, Rows: w.rows, Skipped: w.skipped}
 	if w.Position != nil {
 		position := c.positions.all[w.Position.GetSource()]
-		all, err := counted(position, w.Position)
-		if err != nil {
-			return nil, err
+		all, overlap := counted(position, w.Position)
+		if overlap != nil {
+			return nil, cmp.Or(checkSameRows(position, w.logBatch()), overlap)
 		}
 		if all {
 			return again, cmp.Or(c.checkCompatible(w), checkSameRows(position, w.logBatch()))

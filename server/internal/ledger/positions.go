@@ -25,7 +25,8 @@ func (id *Identity) logBatch() store.LogBatch {
 	if id.outline != nil {
 		digest = id.outline
 	}
-	return store.LogBatch{Span: store.Span{First: id.Position.GetFirst(), End: id.Position.GetEnd()}, Digest: int64(xxh3.Hash(digest))}
+	span := store.Span{First: id.Position.GetFirst(), End: id.Position.GetEnd()}
+	return store.LogBatch{Span: span, Digest: int64(xxh3.Hash(digest)), FirstRow: id.FirstRow}
 }
 
 // advanced returns a source's position once a write is counted in it.
@@ -40,10 +41,20 @@ func advanced(p store.Position, id *Identity) store.Position {
 	})
 }
 
+// contradict reports whether two batches cannot be of one log. Of those that are cut differently, only the first rows can tell.
+func contradict(a, b store.LogBatch) bool {
+	if a.Span == b.Span {
+		return a.Digest != b.Digest
+	}
+	if a.FirstRow == 0 || b.FirstRow == 0 {
+		return false
+	}
+	return a.First == b.First && a.FirstRow != b.FirstRow
+}
+
 // checkSameRows refuses other rows at the offsets of a batch that is remembered.
 func checkSameRows(p store.Position, batch store.LogBatch) error {
-	differs := func(held store.LogBatch) bool { return held.Span == batch.Span && held.Digest != batch.Digest }
-	if !slices.ContainsFunc(p.Batches, differs) {
+	if !slices.ContainsFunc(p.Batches, func(held store.LogBatch) bool { return contradict(held, batch) }) {
 		return nil
 	}
 	return model.Errorf(model.PositionReused,

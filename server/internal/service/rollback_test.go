@@ -141,6 +141,28 @@ func TestARecreatedLogIsNoDuplicate(t *testing.T) {
 	})
 }
 
+func TestARecreatedLogIsKnownHoweverItIsCut(t *testing.T) {
+	eachRestorer(t, func(t *testing.T, r *rig, restore func(*rig)) {
+		log, recreated := sample(1, 200), sample(2, 200)
+		send := func(rows *pb.Table, first, end int) ([]*pb.PartialFitResponse, error) {
+			batch := logged("log", int64(first), cut(rows, first, end))
+			batch.Position.End = int64(end)
+			return r.feed(batch)
+		}
+		for first := 0; first < 100; first += 5 {
+			must(send(log, first, first+5))
+		}
+		r.copy("saved", "m")
+		restore(r)
+		for _, offsets := range [][2]int{{0, 1}, {0, 37}, {90, 98}} {
+			refused(t, errOf(send(recreated, offsets[0], offsets[1])), reused, "source=log")
+			equal(t, must(send(log, offsets[0], offsets[1]))[0].Duplicate, true)
+		}
+		refused(t, errOf(send(recreated, 0, 150)), reused)
+		refused(t, errOf(send(log, 0, 150)), "FailedPrecondition POSITION_OVERLAPS", "position=100")
+	})
+}
+
 func TestAnImportAtAPositionMayRoundDifferently(t *testing.T) {
 	r := start(t)
 	rows := sample(1, 90)
