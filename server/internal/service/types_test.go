@@ -127,12 +127,12 @@ func TestDatetimesAsKeys(t *testing.T) {
 		equal(t, must(r.Summarize(r.ctx, asked)).Summaries[0].Rows, int64(2))
 	}
 
-	// A model from before date_keys has seconds.
+	// A model from before keys_by_value has seconds.
 	limits := &r.service.catalog.Limits
 	stored := r.model("declared")
 	current := must(model.Restore(stored, limits))
 	for _, in := range stored.Inputs {
-		in.DateKeys = false
+		in.KeysByValue = false
 	}
 	old := must(model.Restore(stored, limits))
 	equal(t, old.Design.Key("day", "1970-01-02"), "86400")

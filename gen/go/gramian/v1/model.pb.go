@@ -1500,8 +1500,9 @@ type Input struct {
 	Type InputType `protobuf:"varint,2,opt,name=type,proto3,enum=gramian.v1.InputType" json:"type,omitempty"`
 	// Predict needs this column too.
 	Predictor bool `protobuf:"varint,3,opt,name=predictor,proto3" json:"predictor,omitempty"`
-	// As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
-	DateKeys      bool `protobuf:"varint,4,opt,name=date_keys,json=dateKeys,proto3" json:"date_keys,omitempty"`
+	// It gives keys, and each is spelt from its value: "7", "1" for true, "2024-02-29". A model
+	// from format 1 or 2 may instead hold a file's "7.0" and "true", and datetimes as seconds.
+	KeysByValue   bool `protobuf:"varint,4,opt,name=keys_by_value,json=keysByValue,proto3" json:"keys_by_value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1557,9 +1558,9 @@ func (x *Input) GetPredictor() bool {
 	return false
 }
 
-func (x *Input) GetDateKeys() bool {
+func (x *Input) GetKeysByValue() bool {
 	if x != nil {
-		return x.DateKeys
+		return x.KeysByValue
 	}
 	return false
 }
@@ -1786,12 +1787,12 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x03end\x18\x03 \x01(\x03R\x03end\">\n" +
 	"\x06Origin\x12 \n" +
 	"\vfingerprint\x18\x01 \x01(\tR\vfingerprint\x12\x12\n" +
-	"\x04name\x18\x02 \x01(\tR\x04name\"\x81\x01\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\"\x88\x01\n" +
 	"\x05Input\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x15.gramian.v1.InputTypeR\x04type\x12\x1c\n" +
-	"\tpredictor\x18\x03 \x01(\bR\tpredictor\x12\x1b\n" +
-	"\tdate_keys\x18\x04 \x01(\bR\bdateKeys\"l\n" +
+	"\tpredictor\x18\x03 \x01(\bR\tpredictor\x12\"\n" +
+	"\rkeys_by_value\x18\x04 \x01(\bR\vkeysByValue\"l\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x03R\x05first\x12\x10\n" +

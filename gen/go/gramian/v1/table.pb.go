@@ -104,7 +104,10 @@ type Column struct {
 	Type InputType `protobuf:"varint,8,opt,name=type,proto3,enum=gramian.v1.InputType" json:"type,omitempty"`
 	// The datetimes in `numbers` or `integers` have no zone: they are seconds since
 	// 1970 on a wall clock, and are read in the model's zone.
-	WallClock     bool `protobuf:"varint,9,opt,name=wall_clock,json=wallClock,proto3" json:"wall_clock,omitempty"`
+	WallClock bool `protobuf:"varint,9,opt,name=wall_clock,json=wallClock,proto3" json:"wall_clock,omitempty"`
+	// The `strings` were gathered from objects, whose numbers and datetimes often
+	// come as text. As in `Table.rows`, such text alone makes no bare term a category.
+	FromObjects   bool `protobuf:"varint,10,opt,name=from_objects,json=fromObjects,proto3" json:"from_objects,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -202,6 +205,13 @@ func (x *Column) GetWallClock() bool {
 	return false
 }
 
+func (x *Column) GetFromObjects() bool {
+	if x != nil {
+		return x.FromObjects
+	}
+	return false
+}
+
 // The key of one group.
 type Group struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -256,7 +266,7 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"gramian.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16gramian/v1/model.proto\"b\n" +
 	"\x05Table\x12,\n" +
 	"\acolumns\x18\x01 \x03(\v2\x12.gramian.v1.ColumnR\acolumns\x12+\n" +
-	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\"\x88\x02\n" +
+	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\"\xab\x02\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x01R\anumbers\x12\x1a\n" +
@@ -267,7 +277,9 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"\bbooleans\x18\a \x03(\bR\bbooleans\x12)\n" +
 	"\x04type\x18\b \x01(\x0e2\x15.gramian.v1.InputTypeR\x04type\x12\x1d\n" +
 	"\n" +
-	"wall_clock\x18\t \x01(\bR\twallClockJ\x04\b\x0f\x10\x10\"\x1f\n" +
+	"wall_clock\x18\t \x01(\bR\twallClock\x12!\n" +
+	"\ffrom_objects\x18\n" +
+	" \x01(\bR\vfromObjectsJ\x04\b\x0f\x10\x10\"\x1f\n" +
 	"\x05Group\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06valuesBK\n" +
 	"\x16com.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3"

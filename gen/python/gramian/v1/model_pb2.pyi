@@ -318,16 +318,16 @@ class Origin(_message.Message):
     def __init__(self, fingerprint: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class Input(_message.Message):
-    __slots__ = ("name", "type", "predictor", "date_keys")
+    __slots__ = ("name", "type", "predictor", "keys_by_value")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     PREDICTOR_FIELD_NUMBER: _ClassVar[int]
-    DATE_KEYS_FIELD_NUMBER: _ClassVar[int]
+    KEYS_BY_VALUE_FIELD_NUMBER: _ClassVar[int]
     name: str
     type: InputType
     predictor: bool
-    date_keys: bool
-    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[InputType, str]] = ..., predictor: bool = ..., date_keys: bool = ...) -> None: ...
+    keys_by_value: bool
+    def __init__(self, name: _Optional[str] = ..., type: _Optional[_Union[InputType, str]] = ..., predictor: bool = ..., keys_by_value: bool = ...) -> None: ...
 
 class Position(_message.Message):
     __slots__ = ("source", "first", "end", "fingerprint")

@@ -16,7 +16,7 @@ class Table(_message.Message):
     def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., rows: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ...) -> None: ...
 
 class Column(_message.Message):
-    __slots__ = ("name", "numbers", "integers", "strings", "codes", "missing", "booleans", "type", "wall_clock")
+    __slots__ = ("name", "numbers", "integers", "strings", "codes", "missing", "booleans", "type", "wall_clock", "from_objects")
     NAME_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
     INTEGERS_FIELD_NUMBER: _ClassVar[int]
@@ -26,6 +26,7 @@ class Column(_message.Message):
     BOOLEANS_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     WALL_CLOCK_FIELD_NUMBER: _ClassVar[int]
+    FROM_OBJECTS_FIELD_NUMBER: _ClassVar[int]
     name: str
     numbers: _containers.RepeatedScalarFieldContainer[float]
     integers: _containers.RepeatedScalarFieldContainer[int]
@@ -35,7 +36,8 @@ class Column(_message.Message):
     booleans: _containers.RepeatedScalarFieldContainer[bool]
     type: _model_pb2.InputType
     wall_clock: bool
-    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., strings: _Optional[_Iterable[str]] = ..., codes: _Optional[_Iterable[int]] = ..., missing: _Optional[_Iterable[int]] = ..., booleans: _Optional[_Iterable[bool]] = ..., type: _Optional[_Union[_model_pb2.InputType, str]] = ..., wall_clock: bool = ...) -> None: ...
+    from_objects: bool
+    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., strings: _Optional[_Iterable[str]] = ..., codes: _Optional[_Iterable[int]] = ..., missing: _Optional[_Iterable[int]] = ..., booleans: _Optional[_Iterable[bool]] = ..., type: _Optional[_Union[_model_pb2.InputType, str]] = ..., wall_clock: bool = ..., from_objects: bool = ...) -> None: ...
 
 class Group(_message.Message):
     __slots__ = ("values",)

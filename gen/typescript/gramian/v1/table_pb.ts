@@ -13,7 +13,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/table.proto.
  */
 export const file_gramian_v1_table: GenFile = /*@__PURE__*/
-  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxIlMKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdCK7AQoGQ29sdW1uEgwKBG5hbWUYASABKAkSDwoHbnVtYmVycxgCIAMoARIQCghpbnRlZ2VycxgDIAMoAxIPCgdzdHJpbmdzGAQgAygJEg0KBWNvZGVzGAUgAygNEg8KB21pc3NpbmcYBiADKA0SEAoIYm9vbGVhbnMYByADKAgSIwoEdHlwZRgIIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlEhIKCndhbGxfY2xvY2sYCSABKAhKBAgPEBAiFwoFR3JvdXASDgoGdmFsdWVzGAEgAygJQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_google_protobuf_struct, file_gramian_v1_model]);
+  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxIlMKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdCLRAQoGQ29sdW1uEgwKBG5hbWUYASABKAkSDwoHbnVtYmVycxgCIAMoARIQCghpbnRlZ2VycxgDIAMoAxIPCgdzdHJpbmdzGAQgAygJEg0KBWNvZGVzGAUgAygNEg8KB21pc3NpbmcYBiADKA0SEAoIYm9vbGVhbnMYByADKAgSIwoEdHlwZRgIIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlEhIKCndhbGxfY2xvY2sYCSABKAgSFAoMZnJvbV9vYmplY3RzGAogASgISgQIDxAQIhcKBUdyb3VwEg4KBnZhbHVlcxgBIAMoCUJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_google_protobuf_struct, file_gramian_v1_model]);
 
 /**
  * Rows of data, in `columns` or in `rows`. Columns match by name; those that a
@@ -118,6 +118,14 @@ export type Column = Message<"gramian.v1.Column"> & {
    * @generated from field: bool wall_clock = 9;
    */
   wallClock: boolean;
+
+  /**
+   * The `strings` were gathered from objects, whose numbers and datetimes often
+   * come as text. As in `Table.rows`, such text alone makes no bare term a category.
+   *
+   * @generated from field: bool from_objects = 10;
+   */
+  fromObjects: boolean;
 };
 
 /**

@@ -411,6 +411,22 @@ private static final long serialVersionUID = 0L;
     return wallClock_;
   }
 
+  public static final int FROM_OBJECTS_FIELD_NUMBER = 10;
+  private boolean fromObjects_ = false;
+  /**
+   * <pre>
+   * The `strings` were gathered from objects, whose numbers and datetimes often
+   * come as text. As in `Table.rows`, such text alone makes no bare term a category.
+   * </pre>
+   *
+   * <code>bool from_objects = 10;</code>
+   * @return The fromObjects.
+   */
+  @java.lang.Override
+  public boolean getFromObjects() {
+    return fromObjects_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -472,6 +488,9 @@ private static final long serialVersionUID = 0L;
     }
     if (wallClock_ != false) {
       output.writeBool(9, wallClock_);
+    }
+    if (fromObjects_ != false) {
+      output.writeBool(10, fromObjects_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -565,6 +584,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(9, wallClock_);
     }
+    if (fromObjects_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(10, fromObjects_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -597,6 +620,8 @@ private static final long serialVersionUID = 0L;
     if (type_ != other.type_) return false;
     if (getWallClock()
         != other.getWallClock()) return false;
+    if (getFromObjects()
+        != other.getFromObjects()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -639,6 +664,9 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + WALL_CLOCK_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getWallClock());
+    hash = (37 * hash) + FROM_OBJECTS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getFromObjects());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -785,6 +813,7 @@ private static final long serialVersionUID = 0L;
       booleans_ = emptyBooleanList();
       type_ = 0;
       wallClock_ = false;
+      fromObjects_ = false;
       return this;
     }
 
@@ -850,6 +879,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000100) != 0)) {
         result.wallClock_ = wallClock_;
+      }
+      if (((from_bitField0_ & 0x00000200) != 0)) {
+        result.fromObjects_ = fromObjects_;
       }
     }
 
@@ -972,6 +1004,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.getWallClock() != false) {
         setWallClock(other.getWallClock());
+      }
+      if (other.getFromObjects() != false) {
+        setFromObjects(other.getFromObjects());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1102,6 +1137,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000100;
               break;
             } // case 72
+            case 80: {
+              fromObjects_ = input.readBool();
+              bitField0_ |= 0x00000200;
+              break;
+            } // case 80
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2061,6 +2101,53 @@ private static final long serialVersionUID = 0L;
     public Builder clearWallClock() {
       bitField0_ = (bitField0_ & ~0x00000100);
       wallClock_ = false;
+      onChanged();
+      return this;
+    }
+
+    private boolean fromObjects_ ;
+    /**
+     * <pre>
+     * The `strings` were gathered from objects, whose numbers and datetimes often
+     * come as text. As in `Table.rows`, such text alone makes no bare term a category.
+     * </pre>
+     *
+     * <code>bool from_objects = 10;</code>
+     * @return The fromObjects.
+     */
+    @java.lang.Override
+    public boolean getFromObjects() {
+      return fromObjects_;
+    }
+    /**
+     * <pre>
+     * The `strings` were gathered from objects, whose numbers and datetimes often
+     * come as text. As in `Table.rows`, such text alone makes no bare term a category.
+     * </pre>
+     *
+     * <code>bool from_objects = 10;</code>
+     * @param value The fromObjects to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFromObjects(boolean value) {
+
+      fromObjects_ = value;
+      bitField0_ |= 0x00000200;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The `strings` were gathered from objects, whose numbers and datetimes often
+     * come as text. As in `Table.rows`, such text alone makes no bare term a category.
+     * </pre>
+     *
+     * <code>bool from_objects = 10;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFromObjects() {
+      bitField0_ = (bitField0_ & ~0x00000200);
+      fromObjects_ = false;
       onChanged();
       return this;
     }

@@ -249,4 +249,15 @@ public interface ColumnOrBuilder extends
    * @return The wallClock.
    */
   boolean getWallClock();
+
+  /**
+   * <pre>
+   * The `strings` were gathered from objects, whose numbers and datetimes often
+   * come as text. As in `Table.rows`, such text alone makes no bare term a category.
+   * </pre>
+   *
+   * <code>bool from_objects = 10;</code>
+   * @return The fromObjects.
+   */
+  boolean getFromObjects();
 }

@@ -133,19 +133,20 @@ private static final long serialVersionUID = 0L;
     return predictor_;
   }
 
-  public static final int DATE_KEYS_FIELD_NUMBER = 4;
-  private boolean dateKeys_ = false;
+  public static final int KEYS_BY_VALUE_FIELD_NUMBER = 4;
+  private boolean keysByValue_ = false;
   /**
    * <pre>
-   * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+   * It gives keys, and each is spelt from its value: "7", "1" for true, "2024-02-29". A model
+   * from format 1 or 2 may instead hold a file's "7.0" and "true", and datetimes as seconds.
    * </pre>
    *
-   * <code>bool date_keys = 4;</code>
-   * @return The dateKeys.
+   * <code>bool keys_by_value = 4;</code>
+   * @return The keysByValue.
    */
   @java.lang.Override
-  public boolean getDateKeys() {
-    return dateKeys_;
+  public boolean getKeysByValue() {
+    return keysByValue_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -171,8 +172,8 @@ private static final long serialVersionUID = 0L;
     if (predictor_ != false) {
       output.writeBool(3, predictor_);
     }
-    if (dateKeys_ != false) {
-      output.writeBool(4, dateKeys_);
+    if (keysByValue_ != false) {
+      output.writeBool(4, keysByValue_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -194,9 +195,9 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(3, predictor_);
     }
-    if (dateKeys_ != false) {
+    if (keysByValue_ != false) {
       size += com.google.protobuf.CodedOutputStream
-        .computeBoolSize(4, dateKeys_);
+        .computeBoolSize(4, keysByValue_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -218,8 +219,8 @@ private static final long serialVersionUID = 0L;
     if (type_ != other.type_) return false;
     if (getPredictor()
         != other.getPredictor()) return false;
-    if (getDateKeys()
-        != other.getDateKeys()) return false;
+    if (getKeysByValue()
+        != other.getKeysByValue()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -238,9 +239,9 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + PREDICTOR_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getPredictor());
-    hash = (37 * hash) + DATE_KEYS_FIELD_NUMBER;
+    hash = (37 * hash) + KEYS_BY_VALUE_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
-        getDateKeys());
+        getKeysByValue());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -379,7 +380,7 @@ private static final long serialVersionUID = 0L;
       name_ = "";
       type_ = 0;
       predictor_ = false;
-      dateKeys_ = false;
+      keysByValue_ = false;
       return this;
     }
 
@@ -423,7 +424,7 @@ private static final long serialVersionUID = 0L;
         result.predictor_ = predictor_;
       }
       if (((from_bitField0_ & 0x00000008) != 0)) {
-        result.dateKeys_ = dateKeys_;
+        result.keysByValue_ = keysByValue_;
       }
     }
 
@@ -482,8 +483,8 @@ private static final long serialVersionUID = 0L;
       if (other.getPredictor() != false) {
         setPredictor(other.getPredictor());
       }
-      if (other.getDateKeys() != false) {
-        setDateKeys(other.getDateKeys());
+      if (other.getKeysByValue() != false) {
+        setKeysByValue(other.getKeysByValue());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -527,7 +528,7 @@ private static final long serialVersionUID = 0L;
               break;
             } // case 24
             case 32: {
-              dateKeys_ = input.readBool();
+              keysByValue_ = input.readBool();
               bitField0_ |= 0x00000008;
               break;
             } // case 32
@@ -757,46 +758,49 @@ private static final long serialVersionUID = 0L;
       return this;
     }
 
-    private boolean dateKeys_ ;
+    private boolean keysByValue_ ;
     /**
      * <pre>
-     * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+     * It gives keys, and each is spelt from its value: "7", "1" for true, "2024-02-29". A model
+     * from format 1 or 2 may instead hold a file's "7.0" and "true", and datetimes as seconds.
      * </pre>
      *
-     * <code>bool date_keys = 4;</code>
-     * @return The dateKeys.
+     * <code>bool keys_by_value = 4;</code>
+     * @return The keysByValue.
      */
     @java.lang.Override
-    public boolean getDateKeys() {
-      return dateKeys_;
+    public boolean getKeysByValue() {
+      return keysByValue_;
     }
     /**
      * <pre>
-     * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+     * It gives keys, and each is spelt from its value: "7", "1" for true, "2024-02-29". A model
+     * from format 1 or 2 may instead hold a file's "7.0" and "true", and datetimes as seconds.
      * </pre>
      *
-     * <code>bool date_keys = 4;</code>
-     * @param value The dateKeys to set.
+     * <code>bool keys_by_value = 4;</code>
+     * @param value The keysByValue to set.
      * @return This builder for chaining.
      */
-    public Builder setDateKeys(boolean value) {
+    public Builder setKeysByValue(boolean value) {
 
-      dateKeys_ = value;
+      keysByValue_ = value;
       bitField0_ |= 0x00000008;
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+     * It gives keys, and each is spelt from its value: "7", "1" for true, "2024-02-29". A model
+     * from format 1 or 2 may instead hold a file's "7.0" and "true", and datetimes as seconds.
      * </pre>
      *
-     * <code>bool date_keys = 4;</code>
+     * <code>bool keys_by_value = 4;</code>
      * @return This builder for chaining.
      */
-    public Builder clearDateKeys() {
+    public Builder clearKeysByValue() {
       bitField0_ = (bitField0_ & ~0x00000008);
-      dateKeys_ = false;
+      keysByValue_ = false;
       onChanged();
       return this;
     }

@@ -59,11 +59,12 @@ public interface InputOrBuilder extends
 
   /**
    * <pre>
-   * As keys, its datetimes are spelt "2024-02-29". Those of a model from format 1 or 2 are seconds.
+   * It gives keys, and each is spelt from its value: "7", "1" for true, "2024-02-29". A model
+   * from format 1 or 2 may instead hold a file's "7.0" and "true", and datetimes as seconds.
    * </pre>
    *
-   * <code>bool date_keys = 4;</code>
-   * @return The dateKeys.
+   * <code>bool keys_by_value = 4;</code>
+   * @return The keysByValue.
    */
-  boolean getDateKeys();
+  boolean getKeysByValue();
 }

@@ -174,35 +174,35 @@ public final class ModelOuterClass {
       "\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022\016\n\006" +
       "source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003" +
       "\"+\n\006Origin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004name\030" +
-      "\002 \001(\t\"`\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001" +
+      "\002 \001(\t\"d\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030\002 \001" +
       "(\0162\025.gramian.v1.InputType\022\021\n\tpredictor\030\003" +
-      " \001(\010\022\021\n\tdate_keys\030\004 \001(\010\"K\n\010Position\022\016\n\006s" +
-      "ource\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022" +
-      "\023\n\013fingerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS_UNS" +
-      "PECIFIED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS_HUB" +
-      "ER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGISTIC" +
-      "\020\004\022\020\n\014LOSS_POISSON\020\005*h\n\tLevelCase\022\032\n\026LEV" +
-      "EL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP" +
-      "\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_U" +
-      "PPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSP" +
-      "ECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025" +
-      "WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026" +
-      "ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_R" +
-      "EFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovaria" +
-      "nce\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVAR" +
-      "IANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020" +
-      "\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020" +
-      "\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020" +
-      "\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputTy" +
-      "pe\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_" +
-      "TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022I" +
-      "NPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETI" +
-      "ME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFI" +
-      "ED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_RE" +
-      "PLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_" +
-      "REPLACE_PARTS\020\004BK\n\026com.example.gramian.v" +
-      "1P\001Z/example.com/gramian/gen/go/gramian/" +
-      "v1;gramianv1b\006proto3"
+      " \001(\010\022\025\n\rkeys_by_value\030\004 \001(\010\"K\n\010Position\022" +
+      "\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 " +
+      "\001(\003\022\023\n\013fingerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020LOSS" +
+      "_UNSPECIFIED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nLOSS" +
+      "_HUBER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_LOGI" +
+      "STIC\020\004\022\020\n\014LOSS_POISSON\020\005*h\n\tLevelCase\022\032\n" +
+      "\026LEVEL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_" +
+      "KEEP\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CA" +
+      "SE_UPPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_" +
+      "UNSPECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001" +
+      "\022\031\n\025WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInvalid" +
+      "\022\032\n\026ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_INVAL" +
+      "ID_REFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCov" +
+      "ariance\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024C" +
+      "OVARIANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUS" +
+      "TER\020\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_" +
+      "HC1\020\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_" +
+      "HC3\020\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInp" +
+      "utType\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022IN" +
+      "PUT_TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022" +
+      "\026\n\022INPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DA" +
+      "TETIME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPE" +
+      "CIFIED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXIST" +
+      "S_REPLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXI" +
+      "STS_REPLACE_PARTS\020\004BK\n\026com.example.grami" +
+      "an.v1P\001Z/example.com/gramian/gen/go/gram" +
+      "ian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -298,7 +298,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Input_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Input_descriptor,
-        new java.lang.String[] { "Name", "Type", "Predictor", "DateKeys", });
+        new java.lang.String[] { "Name", "Type", "Predictor", "KeysByValue", });
     internal_static_gramian_v1_Position_descriptor =
       getDescriptor().getMessageTypes().get(10);
     internal_static_gramian_v1_Position_fieldAccessorTable = new
