@@ -126,6 +126,44 @@ func TestInstrumentsKeepTheCentres(t *testing.T) {
 	}
 }
 
+func TestInstrumentedPowersKeepTheirCentresBeforeTheirMargins(t *testing.T) {
+	const n = 300
+	rng := seeded(3)
+	table := panel(rng, n)
+	z := generate(n, func(int) float64 { return float64(rng.IntN(2000)) })
+	p := generate(n, func(i int) float64 { return z[i] + float64(rng.IntN(100)) })
+	at := func(origin float64) solver.Table {
+		moved := func(x []float64) []float64 { return generate(n, func(i int) float64 { return origin + x[i] }) }
+		return append(slices.Clip(table), numbers("t", moved(p)...), numbers("u", moved(z)...))
+	}
+	for _, formula := range []string{
+		"y ~ g | poly(t, 3) + poly(t, 3):g ~ poly(u, 3) + poly(u, 3):g", "y ~ x | poly(t, 3) + poly(t, 3):x ~ poly(u, 3) + poly(u, 3):x",
+		"y ~ g | poly(t, 3):g ~ poly(u, 3):g", "y ~ 0 + g | poly(t, 3) ~ poly(u, 3)", "y ~ 0 + g | poly(t, 3):g ~ poly(u, 3):g",
+	} {
+		for _, covariance := range []solver.Covariance{solver.Classical, solver.HC1} {
+			answers := func(table solver.Table) []float64 {
+				fit := fitted(t, solver.Spec{Formula: formula}, table, solver.Options{Covariance: covariance})
+				s := fit.Summary()
+				predicted := must(fit.Predict(t.Context(), table, solver.ConfidenceInterval))
+				return slices.Concat(predicted.Values[:5], predicted.StdErrors[:5], []float64{float64(s.Rank), s.Sigma})
+			}
+			near(t, fmt.Sprint(formula, covariance), answers(at(1.7e9)), answers(at(-1000)), 1e-7)
+		}
+	}
+}
+
+// Where p is constant, its product is a multiple of the indicator that follows it.
+func TestAnInstrumentedProductMayAliasItsMargin(t *testing.T) {
+	const n = 90
+	rng := seeded(4)
+	b := generate(n, func(i int) float64 { return float64(i % 2) })
+	u := generate(n, func(int) float64 { return rng.Float64() })
+	p := generate(n, func(i int) float64 { return 200 + (1-b[i])*(u[i]+rng.Float64()) })
+	table := append(panel(rng, n), numbers("b", b...), numbers("p", p...), numbers("u", u...))
+	got := summary(t, "y ~ b | p + p:b ~ u + u:b", table, solver.Options{})
+	sameFit(t, got, summary(t, "y ~ b | p + I(p * b) ~ u + I(u * b)", table, solver.Options{}), 1e-6)
+}
+
 // I() hides a column from the centring, so its fit is that of the plain columns.
 func TestCentresChangeNoInstrumentedFit(t *testing.T) {
 	_, table := readInstruments(t)

@@ -31,6 +31,7 @@ type levelSet struct {
 	index      map[string]int
 	like       design.LikenessFinder // for a factor
 	references int                   // how many keys a contrast leaves out
+	omitted    []string              // the keys that it leaves out even before they have rows
 }
 
 // pick is one column of a variable: a power less one, a basis column or a key.
@@ -54,7 +55,8 @@ type Column struct {
 // are so far out that the fit would feel them without its indicator.
 const faintestLevel = 0x1p-40
 
-func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, scalings scalings) *Coding {
+// newCoding allows shears to later columns if forward is set.
+func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, scalings scalings, forward bool) *Coding {
 	c := &Coding{Design: d, Model: m, levels: make([]levelSet, len(d.Variables)), Centres: total.Centres(), scalings: scalings}
 	for v := range scalings {
 		c.Centres[v] = sum.Centre{} // until the shears are found, since it needs none
@@ -80,7 +82,7 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 	if hasLink(d.Spec().Loss) {
 		c.Centres[m.Response] = sum.Centre{} // it would round away the linear predictor
 	}
-	c.findShears()
+	c.findShears(forward)
 	for v, scaling := range scalings {
 		c.Centres[v] = sum.SharedCentre(scaling.Center)
 	}
@@ -121,7 +123,7 @@ func newLevelSet(d *design.Design, m *design.Model, i int, total *sum.Sum, decay
 	if decayed {
 		least = faintestLevel
 	}
-	l := levelSet{index: map[string]int{}}
+	l := levelSet{index: map[string]int{}, omitted: m.Formula.Variables[i].Omit}
 	l.keys, l.references = d.OrderLevels(m, i, total.Levels(m.Variables[i], least))
 	if v := &d.Variables[m.Variables[i]]; decayed && v.Role == design.Factor && !v.Boolean && m.Formula.Variables[i].Omit == nil {
 		// A faint reference would leave the other levels adding up to the intercept.

@@ -91,7 +91,7 @@ type effectIndex struct {
 func (s *System) useEffects(stored *Effects, total *sum.Sum) error {
 	own := s.Coding
 	if s.Model != s.Design.Model {
-		own = newCoding(s.Design, s.Design.Model, total, false, s.scalings)
+		own = newCoding(s.Design, s.Design.Model, total, false, s.scalings, false)
 	}
 	if !stored.complete(len(s.Model.Formula.Effects), len(own.gramColumns())) {
 		return design.Refuse(design.Damaged, "what a stored sum holds of its absorbed effects does not fit its model")

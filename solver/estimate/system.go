@@ -37,6 +37,22 @@ type System struct {
 
 // NewSystem poses a model on the selected parts.
 func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Selection) (*System, error) {
+	// Frozen effects are stored in one coding, so theirs cannot depend on what they alias.
+	frozenEffects := m.Absorbs() && !d.Partitioned()
+	s, err := newSystem(ctx, d, m, parts, m.Instrumented() && !frozenEffects)
+	if err != nil || !m.Instrumented() {
+		return s, err
+	}
+	if s.aliasesForwardShear() {
+		if s, err = newSystem(ctx, d, m, parts, false); err != nil {
+			return nil, err
+		}
+	}
+	return s, s.instrument(ctx)
+}
+
+// newSystem leaves any instruments unused. For forward, see newCoding.
+func newSystem(ctx context.Context, d *design.Design, m *design.Model, parts Selection, forward bool) (*System, error) {
 	total, decayed := parts.Total(1), parts.Decayed()
 	if parts.Format2 && d.Model.Instrumented() {
 		total = format2Centres(d.Model, total)
@@ -44,7 +60,7 @@ func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	if err := total.CheckModel(m); err != nil {
 		return nil, err
 	}
-	c := newCoding(d, m, total, decayed, parts.findScalings(d))
+	c := newCoding(d, m, total, decayed, parts.findScalings(d), forward)
 	centred := total.CentredAt(c.Centres)
 	s := &System{
 		Coding: c, Gram: c.GramOf(centred), Scales: c.scalesOf(centred), format2: parts.Format2,
@@ -65,9 +81,6 @@ func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	s.Factor, err = linalg.Factorize(ctx, s.Gram, s.Scales[:len(s.Columns)])
 	if err != nil {
 		return nil, err
-	}
-	if m.Instrumented() {
-		return s, s.instrument(ctx)
 	}
 	return s, nil
 }

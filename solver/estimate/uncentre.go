@@ -14,6 +14,9 @@ import (
 // columns. So both sets give the same fit and alias the same columns, and a
 // list of shears turns one into the other. Where that fails, as when a
 // lower-order term is left out, the read moves the variable's centre to 0.
+//
+// Instrumented terms precede their exogenous margins, so they need shears to
+// later columns. Those give the same fit while neither end is aliased.
 
 // shear says that centred column from holds by times plain column to.
 type shear struct {
@@ -32,14 +35,15 @@ type span struct {
 	*Coding
 	columns []Column
 	terms   []design.ModelTerm
+	forward bool                // instrumented columns may be sheared to later ones
 	index   map[sum.Address]int // made when first needed
 }
 
-func (c *Coding) findShears() {
+func (c *Coding) findShears(forward bool) {
 	if !c.Model.Formula.Intercept {
 		c.Centres[c.Model.Response] = sum.Centre{}
 	}
-	own := &span{Coding: c, columns: c.Columns, terms: c.Model.Terms}
+	own := &span{Coding: c, columns: c.Columns, terms: c.Model.Terms, forward: forward}
 	for _, v := range c.Model.Variables {
 		if shears, ok := own.shearsOf(v); ok {
 			c.shears = append(c.shears, shears...)
@@ -76,7 +80,7 @@ func (s *span) shearsOf(v int) (shears []shear, ok bool) {
 			m = s.lower(m, at)
 			by = by.Scale(-centre).Scale(float64(power)).Div(dd.New(float64(degree - power + 1)))
 			parts, ok := s.express(m, 0)
-			if !ok || slices.ContainsFunc(parts, func(p signed) bool { return p.column >= j }) {
+			if !ok || slices.ContainsFunc(parts, func(p signed) bool { return !s.mayShear(v, j, p.column) }) {
 				return nil, false
 			}
 			for _, p := range parts {
@@ -85,6 +89,24 @@ func (s *span) shearsOf(v int) (shears []shear, ok bool) {
 		}
 	}
 	return shears, true
+}
+
+// mayShear reports whether moving variable v's centre may add one column to another.
+func (s *span) mayShear(v, from, to int) bool {
+	if to < from {
+		return true
+	}
+	target := s.columns[to]
+	hasVariable := slices.ContainsFunc(target.picks, func(p pick) bool { return p.variable == v })
+	return s.forward && !s.endogenous(target) && !hasVariable
+}
+
+// aliasesForwardShear reports whether a shear to a later column has an aliased end.
+func (s *System) aliasesForwardShear() bool {
+	aliased := s.Factor.Aliased
+	return slices.ContainsFunc(s.shears, func(shear shear) bool {
+		return shear.to > shear.from && (slices.Contains(aliased, shear.from) || slices.Contains(aliased, shear.to))
+	})
 }
 
 // lower returns m with one pick's index less by one, or from 0, without it.
@@ -218,13 +240,16 @@ func (r Reporter) Report(centred []dd.Float) []dd.Float {
 	return w
 }
 
-// PlainCoordinates returns each plain column in the factor's basis: the R of
-// the design's QR decomposition, by columns.
+// PlainCoordinates returns each plain column in the factor's basis. Without
+// instruments that is the R of the design's QR decomposition, by columns.
 func (s *System) PlainCoordinates() [][]dd.Float {
 	columns := slices.Clone(s.Factor.Coordinates)
 	for _, shear := range s.shears {
-		columns[shear.from] = slices.Clone(columns[shear.from])
-		linalg.AddScaled(columns[shear.from], shear.by.Neg(), columns[shear.to])
+		from, to := columns[shear.from], columns[shear.to]
+		column := make([]dd.Float, max(len(from), len(to)))
+		copy(column, from)
+		linalg.AddScaled(column, shear.by.Neg(), to)
+		columns[shear.from] = column
 	}
 	return columns
 }
