@@ -70,13 +70,14 @@ func TestColdStartAndThePosteriorAreRidgesOwn(t *testing.T) {
 		unseen  int // how many of the last columns
 		row     func(f string, x float64) []float64
 	}{
-		{"y ~ x + f", 1, func(f string, x float64) []float64 { return []float64{1, x, is(f, "b"), is(f, "new")} }},
+		{"y ~ x + f", 1, func(f string, x float64) []float64 { return []float64{1, x, is(f, "a"), is(f, "b"), is(f, "new")} }},
+		{`y ~ x + C(f, ref="a")`, 1, func(f string, x float64) []float64 { return []float64{1, x, is(f, "b"), is(f, "new")} }},
 		{"y ~ 0 + f + f:x", 2, func(f string, x float64) []float64 {
 			return []float64{is(f, "a"), is(f, "b"), is(f, "a") * x, is(f, "b") * x, is(f, "new"), is(f, "new") * x}
 		}},
 		{"y ~ f / poly(x, 2)", 3, func(f string, x float64) []float64 {
 			a, b, other := is(f, "a"), is(f, "b"), is(f, "new")
-			return []float64{1, b, a * x, b * x, a * x * x, b * x * x, other, other * x, other * x * x}
+			return []float64{1, a, b, a * x, b * x, a * x * x, b * x * x, other, other * x, other * x * x}
 		}},
 	} {
 		rng, n := seeded(5), 24
@@ -116,22 +117,30 @@ func TestThePosteriorOfTooFewRowsIsForASigmaOfOne(t *testing.T) {
 	wantNote(t, s.Notes, "UNIT_VARIANCE", "sigma of 1")
 }
 
-// Each row must update the answer before it as Bayes's rule does, the first row too.
+// Each row must update the answer before it as Bayes's rule does, the first row of a group or a level too.
 func TestColdStartKeepsOnePrior(t *testing.T) {
-	table, o := panel(seeded(6), 6), solver.Options{Ridge: 40, ColdStart: true}
-	floats.AddConst(1000, column(table, "y").Numbers)
-	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ x + z"}, table))
-	parts := solver.Parts{}
-	for i, y := range column(table, "y").Numbers {
-		row := take(table, []int{i})
-		predict := func() (value, leverage float64) {
-			p := must(must(d.Solve(t.Context(), parts, o)).Predict(t.Context(), row, solver.NoInterval))
-			return p.Values[0], p.Leverages[0]
+	table := solver.Table{
+		texts("f", "c", "c", "b", "d", "b", "a", "a", "c"), numbers("x", 44, 45, 42, 43, 40, 41, 46, 42.5),
+		numbers("z", 1, -2, 0, 3, 1, 2, -1, 0), numbers("y", 1003, 1001, 998, 1000, 1004, 997, 999, 1002),
+	}
+	o := solver.Options{Ridge: 40, ColdStart: true}
+	for _, formula := range []string{
+		"y ~ x + z", "y ~ x + f", "y ~ f * poly(x, 2)", "y ~ 0 + f + x", `y ~ x * C(f, ref="a")`, `y ~ factor(f, levels=c("b", "a"))`,
+		`y ~ i(f, x, ref="b")`, "y ~ cut(x, c(0, 41, 43, 99))", "y ~ f * I(x > 42)",
+	} {
+		d := must(solver.NewDesign(solver.Spec{Formula: formula}, table))
+		parts := solver.Parts{}
+		for i, y := range column(table, "y").Numbers {
+			row := take(table, []int{i})
+			predict := func() (value, leverage float64) {
+				p := must(must(d.Solve(t.Context(), parts, o)).Predict(t.Context(), row, solver.NoInterval))
+				return p.Values[0], p.Leverages[0]
+			}
+			before, uncertainty := predict()
+			must(0, parts.Add(must(d.Sum(t.Context(), row))))
+			after, leverage := predict()
+			gain := uncertainty / (1 + uncertainty)
+			near(t, formula, []float64{after, leverage}, []float64{before + gain*(y-before), gain}, 1e-12)
 		}
-		before, uncertainty := predict()
-		must(0, parts.Add(must(d.Sum(t.Context(), row))))
-		after, leverage := predict()
-		gain := uncertainty / (1 + uncertainty)
-		near(t, "the value and its leverage", []float64{after, leverage}, []float64{before + gain*(y-before), gain}, 1e-12)
 	}
 }

@@ -50,18 +50,24 @@ func (d *Design) OrderLevels(m *Model, i int, keys []string) (ordered []string, 
 	if summed.Kind == formula.Factor {
 		sortByValue(keys)
 	}
-	first := written.Levels
-	if column, lone := written.Input.Column(); lone && first == nil && !summed.Boolean {
-		for _, level := range d.spec.LevelOrders[column] {
-			first = append(first, d.spec.LevelCase.Apply(level))
-		}
-	}
-	moveToFront(keys, first)
+	moveToFront(keys, d.declaredLevels(m, i))
 	if written.Omit != nil {
 		return keys, moveToFront(keys, written.Omit)
 	}
 	moveToFront(keys, []string{written.Ref})
 	return keys, min(len(keys), 1)
+}
+
+// declaredLevels returns those that the formula or the spec puts first, of a model's ith variable.
+func (d *Design) declaredLevels(m *Model, i int) []string {
+	written := m.Formula.Variables[i]
+	levels := written.Levels
+	if column, lone := written.Input.Column(); lone && levels == nil && !d.Variables[m.Variables[i]].Boolean {
+		for _, level := range d.spec.LevelOrders[column] {
+			levels = append(levels, d.spec.LevelCase.Apply(level))
+		}
+	}
+	return levels
 }
 
 // moveToFront puts the keys that are listed first, in the list's order, and counts them.

@@ -33,6 +33,9 @@ func (e *Estimate) Forecast(part Part) Forecast {
 		return Forecast{Unseen: &UnseenLevel{Column: e.Model.Formula.Effects[0][0], Level: part.Label}}
 	}
 	unseen, indicators, countable := e.unseenLevels(part.Sum)
+	if unseen != nil && e.interceptPenalised { // a cold start, whose prior answers for new levels
+		return Forecast{Errors: e.uncentred().errorsOf(part.Sum, level), Rows: part.Sum.Rows(), Weight: part.Sum.Weight()}
+	}
 	if !countable {
 		return Forecast{Unseen: unseen}
 	}

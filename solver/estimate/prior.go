@@ -6,6 +6,7 @@ import (
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/sum"
 )
 
 // LoadWithPrior is Load for a row with levels that a ridge fit has not seen.
@@ -31,6 +32,18 @@ func (r *Row) LoadWithPrior(e *Estimate, f *design.Frame, row int) {
 		r.x[s.from] = r.x[s.from].Add(s.by.Mul(r.x[s.to]))
 	}
 	r.level = AbsorbedLevel{Leverage: r.unseenSquares(f, row) / e.Ridge}
+}
+
+// uncentred returns as much of e as gives errors, in the plain columns, which hold for unseen levels too.
+func (e *Estimate) uncentred() *Estimate {
+	coding := *e.Coding
+	coding.Centres = slices.Clone(e.Centres)
+	for _, v := range e.Model.Regressors {
+		if _, scaled := e.scalings[v]; !scaled && !e.Design.Variables[v].Role.Keyed() {
+			coding.Centres[v] = sum.Centre{}
+		}
+	}
+	return &Estimate{System: &System{Coding: &coding}, Centred: e.Plain(e.Centred)}
 }
 
 // unseenSquares returns the row's sum of squares over the columns that its unseen levels would add.
@@ -65,7 +78,9 @@ func (r *Row) memberSquares(m design.Member, f *design.Frame, row int) (seen, un
 	}
 	counts := map[string]float64{}
 	eachKey(v, f.Texts[m.Variable].At(row), func(key string) {
-		if _, _, known := levels.find(key); !known && key != "" {
+		_, _, known := levels.find(key)
+		omitted := m.Contrast && slices.Contains(levels.omitted, key)
+		if !known && !omitted && key != "" {
 			counts[key]++
 		}
 	})

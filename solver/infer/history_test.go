@@ -34,7 +34,7 @@ func stepOf(step int, others ...string) solver.Table {
 	return table
 }
 
-func secondStep(t *testing.T, spec solver.Spec, first, second solver.Table) (before *infer.Fit, step *infer.Step) {
+func secondStep(t *testing.T, spec solver.Spec, o infer.Options, first, second solver.Table) (before *infer.Fit, step *infer.Step) {
 	spec.Time = solver.Time{Column: "t", Step: 1}
 	d := must(solver.NewDesign(spec, first))
 	var list estimate.Parts
@@ -44,7 +44,7 @@ func secondStep(t *testing.T, spec solver.Spec, first, second solver.Table) (bef
 			list = append(list, estimate.Part{Step: key.Step, Label: key.Label, Sum: parts[key]})
 		}
 	}
-	history := must(infer.NewHistory(list[0].Sum.Design(), "", list, 0, infer.Options{}))
+	history := must(infer.NewHistory(list[0].Sum.Design(), "", list, 0, o))
 	return must(history.Next(t.Context())).Fit, must(history.Next(t.Context()))
 }
 
@@ -54,7 +54,7 @@ func TestAForecastIsOfTheRowsThatPredictAnswers(t *testing.T) {
 	} {
 		for _, others := range [][]string{nil, {"c"}, {"c", "d"}, {"c", "d", "d"}} {
 			rows := stepOf(1, others...)
-			before, step := secondStep(t, spec, stepOf(0), rows)
+			before, step := secondStep(t, spec, infer.Options{}, stepOf(0), rows)
 			var bias, squares float64
 			for _, e := range must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals[:16] {
 				bias, squares = bias+e/16, squares+e*e/16
@@ -77,12 +77,27 @@ func TestAForecastIsOfTheRowsThatPredictAnswers(t *testing.T) {
 	}
 }
 
+func TestAColdStartForecastsNewLevelsFromItsPrior(t *testing.T) {
+	for _, formula := range []string{"y ~ x + g", "y ~ 0 + g * x", "y ~ g / poly(x, 2)", "y ~ scale(x) * g", `y ~ x * C(g, ref="d")`} {
+		rows := stepOf(1, "c", "d", "d")
+		before, step := secondStep(t, solver.Spec{Formula: formula}, infer.Options{Ridge: 2, ColdStart: true}, stepOf(0), rows)
+		var bias, squares float64
+		for _, e := range must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals {
+			bias, squares = bias+e/19, squares+e*e/19
+		}
+		got := step.Forecast
+		if got == nil || got.Rows != 19 || !(math.Abs(got.Bias-bias)+math.Abs(got.RMSE-math.Sqrt(squares)) < 1e-7) || notes(step, "") {
+			t.Errorf("%s: got %+v, want the bias %v and the RMSE %v", formula, got, bias, math.Sqrt(squares))
+		}
+	}
+}
+
 func TestAMissingForecastHasANote(t *testing.T) {
 	for cause, spec := range map[string]solver.Spec{
 		`"c" in column "g"`:        {Formula: "y ~ x + g", Weights: "x"},
 		"cannot predict some rows": {Formula: "y ~ x + I(t + 1)"},
 	} {
-		_, step := secondStep(t, spec, stepOf(0), stepOf(1, "c"))
+		_, step := secondStep(t, spec, infer.Options{}, stepOf(0), stepOf(1, "c"))
 		if step.Forecast != nil || !notes(step, cause+", so there is no forecast") {
 			t.Errorf("%s: got %+v and the notes %v", spec.Formula, step.Forecast, step.Fit.Summary().Notes)
 		}

@@ -41,7 +41,7 @@ type Options struct {
 	MinimumNorm bool
 	// ColdStart, under Ridge, answers from the prior for a level without rows.
 	// A store does the same for a group, by solving no parts. The intercept is
-	// then penalised too.
+	// then penalised too, and a factor without a declared reference has none.
 	ColdStart bool
 
 	// Window keeps the last Window/Step steps; 0 means all.
@@ -119,12 +119,14 @@ func (o Options) Check(d *design.Design) error {
 		return err
 	}
 	hypotheses, err := o.hypotheses(m, nil)
-	if err != nil || o.Lenient || !d.Settled() {
+	if err != nil || o.Lenient {
 		return err
 	}
 	for _, h := range hypotheses {
 		for _, name := range h.names() {
-			if !m.CouldHave(name) {
+			// Until the columns have their types, only a word that the formula lacks is surely no coefficient.
+			decided := d.Settled() || h.advice != "" && couldBeLabel(m, name)
+			if decided && !m.CouldHave(name) {
 				return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient of %s%s", h.source, name, m.Text, h.advice)
 			}
 		}
@@ -162,6 +164,9 @@ func (o Options) model(d *design.Design) (*design.Model, error) {
 		if m, err = d.SubModel(o.Formula); err != nil {
 			return nil, err
 		}
+	}
+	if o.ColdStart {
+		m = d.WithFixedReferences(m)
 	}
 	return m, o.withDefaults(d).checkCombination(d.Spec(), m)
 }
