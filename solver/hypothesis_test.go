@@ -28,6 +28,7 @@ func TestContrastsAsText(t *testing.T) {
 		"gap = g[c] - 0.5*g[b]":      {"gap", map[string]float64{"g[c]": 1, "g[b]": -0.5}, 0},
 		"C - B (net) = g[c] = g[b]":  {"C - B (net)", map[string]float64{"g[c]": 1, "g[b]": -1}, 0},
 		"tenfold = 10 * x = 0":       {"tenfold", map[string]float64{"x": 10}, 0},
+		"tenfold = 10 * x":           {"tenfold", map[string]float64{"x": 10}, 0},
 		"gb = g[b] - x":              {"gb", map[string]float64{"g[b]": 1, "x": -1}, 0},
 		"2 * x = (Intercept) + 1e-1": {"2 * x = (Intercept) + 1e-1", map[string]float64{"x": 2, "(Intercept)": -1}, -0.1},
 		"3 = -(g[b] + g[c])/2":       {"3 = -(g[b] + g[c])/2", map[string]float64{"g[b]": 0.5, "g[c]": 0.5}, 3},
@@ -45,8 +46,8 @@ func TestContrastsAsText(t *testing.T) {
 	for text, mention := range map[string]string{
 		"xx": `"xx"`, "x + vv = g[b]": `"vv"`, "gg[b] = g[c]": `"gg[b]"`, "g[d] = g[c]": `"g[d]"`, "g = x": `"g"`,
 		"gb = x": `"gb"`, "gb = 0": `"gb"`, "gb = 2 * x + 1": `"gb"`, "G_b = x + g[c]": `"G_b"`, "g[T.b] = x": `"g[T.b]"`, "Intercpt = x + g[c]": `"Intercpt"`,
-		"tenfold = 10 * x": "write 'tenfold = 10 * x = 0'",
-		"x * g[b]":         "not linear", "x +": "missing", "(x": "never closed", "1 = 2": "no coefficient", "x/0": "finite",
+		"slope = x": "write 'slope = x = 0'", "xx = 2 * g[b]": `"xx"`, "xTRUE = g[b] + g[c]": `"xTRUE"`,
+		"x * g[b]": "not linear", "x +": "missing", "(x": "never closed", "1 = 2": "no coefficient", "x/0": "finite",
 	} {
 		_, err := d.Solve(t.Context(), parts, contrasts(text))
 		wantError(t, err, solver.BadOptions, mention)

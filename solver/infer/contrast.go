@@ -9,7 +9,6 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
-	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 )
@@ -20,8 +19,8 @@ type Contrast struct {
 	Weights map[string]float64 // by the coefficients' names
 	// Expression is "2 * a - b", or an equation, "a = b + 1", whose estimate is
 	// its left side less its right. In "gap = a - b", a left side that is like
-	// no coefficient is the contrast's name. Before one coefficient it never is:
-	// write "decade = 10 * year = 0".
+	// no coefficient is the contrast's name. Before a coefficient alone it
+	// never is: set Name, or write "slope = x = 0".
 	Expression string
 }
 
@@ -35,11 +34,8 @@ func (c Contrast) parse(m *design.Model, coefficients []estimate.Column) (name s
 		l, err = c.weights(m)
 		return name, l, err
 	}
-	if sides := formula.SplitOutsideBrackets(text, '='); c.Name == "" && len(sides) > 1 {
-		left, right := sides[0], text[len(sides[0])+1:]
-		if isLabel(m, coefficients, left, right) {
-			name, text = strings.TrimSpace(left), right
-		}
+	if left, right, ok := c.sides(); ok && isLabel(m, coefficients, left, right) {
+		name, text = strings.TrimSpace(left), right
 	}
 	if l, err = parseEquation(m, text); err != nil {
 		return name, l, design.Refuse(design.BadOptions, "contrast %q cannot be read: %v; write it like 'gap = arm[b] - 0.5 * arm[c]' or 'a = b'", name, err)

@@ -24,13 +24,47 @@ func isLabel(m *design.Model, coefficients []estimate.Column, left, right string
 		return true
 	}
 	combination, err := parseEquation(m, right)
-	if err != nil || len(combination.weights) < 2 {
+	if err != nil || comparesTwo(m, left, right) {
 		return false
 	}
 	return !slices.ContainsFunc(coefficients, func(c estimate.Column) bool {
 		_, onTheRight := combination.weights[c.Name]
-		return !onTheRight && alike(left, c.Name)
+		return !onTheRight && (alike(left, c.Name) || alike(left, c.Name+"TRUE")) // as R names a boolean's
 	})
+}
+
+// comparesTwo reports whether "left = right" reads as an equation of two coefficients, by the
+// formula alone. It does if the right has one, unless that is a multiple and the left is like no column.
+func comparesTwo(m *design.Model, left, right string) bool {
+	combination, err := parseEquation(m, right)
+	if err != nil || isEquation(right) || len(combination.weights) != 1 {
+		return false
+	}
+	if combination.weights[combination.names()[0]] == 1 {
+		return true
+	}
+	return slices.ContainsFunc(m.Formula.Variables, func(v *formula.Variable) bool {
+		return slices.ContainsFunc(v.Input.Columns(), func(column string) bool { return withinOneSlip(letters(left), letters(column)) })
+	})
+}
+
+// Stored returns a contrast of a stored model's defaults, with its name set if its text
+// leaves that in doubt. New defaults are refused such a text, but format 2 took it for a name.
+func (c Contrast) Stored(m *design.Model) Contrast {
+	left, right, ok := c.sides()
+	if ok && couldBeLabel(m, left) && comparesTwo(m, left, right) {
+		return Contrast{Name: strings.TrimSpace(left), Expression: strings.TrimSpace(right)}
+	}
+	return c
+}
+
+// sides cuts the expression of a contrast without a name at its first "=".
+func (c Contrast) sides() (left, right string, ok bool) {
+	at := formula.IndexOutsideBrackets(c.Expression, "=")
+	if c.Name != "" || at == len(c.Expression) {
+		return "", "", false
+	}
+	return c.Expression[:at], c.Expression[at+1:], true
 }
 
 // withLevel matches what is written like a level's coefficient, even if misspelt.
@@ -57,8 +91,16 @@ func isEquation(text string) bool {
 // alike reports whether two names have the same letters and digits or, if they are words, differ by one slip.
 func alike(a, b string) bool {
 	a, b = letters(a), letters(b)
-	const shortestWord, longestWord = 4, 100 // the distance takes quadratic time
-	if length := max(len(a), len(b)); length < shortestWord || length > longestWord {
+	const shortestWord = 4
+	if max(len(a), len(b)) < shortestWord {
+		return a == b
+	}
+	return withinOneSlip(a, b)
+}
+
+func withinOneSlip(a, b string) bool {
+	const longestWord = 100 // the distance takes quadratic time
+	if max(len(a), len(b)) > longestWord {
 		return a == b
 	}
 	return edlib.OSADamerauLevenshteinDistance(a, b) <= 1
@@ -75,8 +117,8 @@ func letters(name string) string {
 
 // adviceOnNaming is for a contrast that has the given name, and whose left side may have been meant as one.
 func (c Contrast) adviceOnNaming(m *design.Model, name string) string {
-	sides := formula.SplitOutsideBrackets(c.Expression, '=')
-	if name != strings.TrimSpace(c.Expression) || len(sides) != 2 || !couldBeLabel(m, sides[0]) {
+	left, _, ok := c.sides()
+	if !ok || name != strings.TrimSpace(c.Expression) || !couldBeLabel(m, left) {
 		return ""
 	}
 	return fmt.Sprintf("; if that is only a name for the contrast, write '%s = 0'", name)

@@ -75,9 +75,19 @@ func Restore(m *gramianv1.Model, l *limits.Limits) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := newDefinition(m.GetSpec(), compiled, l)
+	d := newDefinition(withStoredContrasts(m.GetSpec(), compiled), compiled, l)
 	d.fittedCovariance = m.GetFittedCovariance()
 	return d, nil
+}
+
+// withStoredContrasts returns a stored spec whose default contrasts mean what they did when it was stored.
+func withStoredContrasts(spec *gramianv1.ModelSpec, compiled *design.Design) *gramianv1.ModelSpec {
+	spec = proto.CloneOf(spec)
+	for _, c := range spec.GetOptions().GetContrasts() {
+		stored := infer.Contrast{Name: c.GetName(), Expression: c.GetExpression()}.Stored(compiled.Model)
+		c.Name, c.Expression = stored.Name, stored.Expression
+	}
+	return spec
 }
 
 func newDefinition(spec *gramianv1.ModelSpec, compiled *design.Design, l *limits.Limits) *Definition {

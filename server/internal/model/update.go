@@ -38,6 +38,9 @@ func (d *Definition) Update(options *gramianv1.Options, mask []string, retention
 	if fitted := d.Fitted().Covariance; fitted != nil && fitted.NeedsRows() && fitted != updated.Defaults.Covariance {
 		updated.fittedCovariance = CovarianceMessage(fitted)
 	}
+	if proto.Equal(spec.GetOptions(), d.Spec.GetOptions()) {
+		return updated, updated.CheckReadable() // stored defaults stand, even if new ones like them are refused
+	}
 	return updated, cmp.Or(updated.Defaults.CheckRead(d.Design, d.Fitted()), updated.Check())
 }
 
