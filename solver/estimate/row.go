@@ -94,9 +94,9 @@ func (r *Row) Load(e *Estimate, f *design.Frame, row int) *UnseenLevel {
 	return nil
 }
 
-func (r *Row) loadVariable(index int, f *design.Frame, row int) (unseen *UnseenLevel) {
-	v, levels := &r.estimate.Design.Variables[index], r.estimate.levels[index]
-	width := max(v.Width, len(levels.keys))
+func (r *Row) loadVariable(index int, f *design.Frame, row int) *UnseenLevel {
+	v := &r.estimate.Design.Variables[index]
+	width := max(v.Width, len(r.estimate.levels[index].keys))
 	columns := slices.Grow(r.variables[index][:0], width)[:width]
 	r.variables[index] = columns
 	if scaling, ok := r.estimate.scalings[index]; ok {
@@ -116,6 +116,12 @@ func (r *Row) loadVariable(index int, f *design.Frame, row int) (unseen *UnseenL
 		}
 		return nil
 	}
+	return r.loadKeys(index, f.Texts[index].At(row))
+}
+
+// loadKeys counts the keys of a text. It is apart so that numbers do not pay for its closure.
+func (r *Row) loadKeys(index int, text string) (unseen *UnseenLevel) {
+	v, levels, columns := &r.estimate.Design.Variables[index], &r.estimate.levels[index], r.variables[index]
 	clear(columns)
 	count := func(key string) {
 		if j, like, ok := levels.find(key); ok {
@@ -126,7 +132,7 @@ func (r *Row) loadVariable(index int, f *design.Frame, row int) (unseen *UnseenL
 			unseen = &UnseenLevel{v.Input.Name(), key, like}
 		}
 	}
-	eachKey(v, f.Texts[index].At(row), count)
+	eachKey(v, text, count)
 	return unseen
 }
 
