@@ -115,9 +115,11 @@ func (s *sqliteDB) followDeletions(ctx context.Context) {
 		}
 		start := time.Now()
 		_ = s.eraseFully(ctx) // after a failure the mark stays
-		rest = min(eraseEvery+restFactor*time.Since(start), longestRest)
+		rest = eraseEvery + restAfter(time.Since(start))
 	}
 }
+
+func restAfter(work time.Duration) time.Duration { return min(restFactor*work, longestRest) }
 
 func (s *sqliteDB) eraseFully(ctx context.Context) error {
 	f, err := s.fileState(ctx)

@@ -16,6 +16,8 @@ const (
 	// Writers pause for between these times, if the snapshots take as long.
 	shortestPause = 100 * time.Millisecond
 	longestPause  = 10 * time.Second
+	// briefAttempt is the longest that may fail and be repeated at once.
+	briefAttempt = time.Second
 
 	checkpointEvery = 10 * time.Millisecond
 )
@@ -37,7 +39,16 @@ func (s *sqliteDB) limitLog(ctx context.Context) {
 	for {
 		select {
 		case <-s.logTooLong:
-			_ = s.emptyLog(ctx) // after a failure, the next commit asks again
+		case <-ctx.Done():
+			return
+		}
+		start := time.Now()
+		if s.emptyLog(ctx) == nil || time.Since(start) < briefAttempt {
+			continue
+		}
+		// Without a rest, one long read after another would keep the writers paused.
+		select {
+		case <-time.After(restAfter(time.Since(start))):
 		case <-ctx.Done():
 			return
 		}
@@ -48,16 +59,27 @@ func (s *sqliteDB) limitLog(ctx context.Context) {
 // backup holds up nobody, and the wait tells how long a pause the next ones need.
 func (s *sqliteDB) emptyLog(ctx context.Context) error {
 	start := time.Now()
-	first, err := s.checkpoint(ctx, "PASSIVE")
+	first, err := s.copyLog(ctx)
 	for last := first; err == nil && last.copied < min(first.frames, last.frames); {
 		time.Sleep(checkpointEvery)
-		last, err = s.checkpoint(ctx, "PASSIVE")
+		last, err = s.copyLog(ctx)
 	}
 	if err != nil {
 		return err
 	}
 	// Those open now must end for the rest to be copied, and then those that began meanwhile.
 	return s.truncateLog(ctx, min(shortestPause+3*time.Since(start), longestPause))
+}
+
+// copyLog copies what the snapshots allow to the store's file. While a writer's own
+// checkpoint runs, SQLite tells nothing of the log, so it asks again.
+func (s *sqliteDB) copyLog(ctx context.Context) (checkpointResult, error) {
+	for {
+		if result, err := s.checkpoint(ctx, "PASSIVE"); !result.busy || err != nil {
+			return result, err
+		}
+		time.Sleep(checkpointEvery)
+	}
 }
 
 // truncateLog keeps this process's writers waiting until it succeeds, or the pause is over.
