@@ -30,7 +30,6 @@ type backlog struct {
 type reply struct {
 	backlog    *backlog
 	connection *connection
-	gone       chan struct{} // closed once it has left the backlog
 
 	// Under the backlog's lock.
 	bytes    int64
@@ -85,7 +84,7 @@ func (b *backlog) add(c *connection, bytes int64, refusable bool) (*reply, error
 	case b.total > 3*b.share:
 		b.closeSlowest(0, room)
 	}
-	r := &reply{backlog: b, connection: c, gone: make(chan struct{})}
+	r := &reply{backlog: b, connection: c}
 	if !b.connections[c] {
 		b.connections[c], c.unread = true, map[*reply]bool{}
 	}
@@ -160,7 +159,6 @@ func (r *reply) drop() {
 	if len(c.unread) == 0 {
 		delete(b.connections, c)
 	}
-	close(r.gone)
 	close(b.shrunk)
 	b.shrunk = make(chan struct{})
 }

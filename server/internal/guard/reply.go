@@ -16,12 +16,13 @@ import (
 const tinyBytes = 2 << 10
 
 // encode returns what to hand to grpc-go in place of a message whose size has just
-// been taken, and its place in the backlog, which is nil for a tiny one.
+// been taken, and a channel with room for each of its pieces, which gets their
+// sizes as they leave. A tiny message has none.
 //
 // grpc-go ends a call once its reply is queued, so clients that read more slowly
 // than the server answers would pile up replies without limit. The guard encodes
 // them itself, to learn when they have been sent.
-func (c *call) encode(message proto.Message, size int, refusable bool) (any, *reply, error) {
+func (c *call) encode(message proto.Message, size int, refusable bool) (_ any, sent <-chan int, _ error) {
 	if size <= tinyBytes {
 		return message, nil, nil
 	}
@@ -37,7 +38,8 @@ func (c *call) encode(message proto.Message, size int, refusable bool) (any, *re
 	r.encoded(size)
 	// A connection that breaks drops its buffers without freeing them.
 	runtime.AddCleanup(&data[0], (*reply).remove, r)
-	return inPieces(data, r), r, nil
+	pieces, sent := inPieces(data, r)
+	return pieces, sent, nil
 }
 
 // sendUncompressed keeps grpc-go from answering a compressed request in kind,
@@ -47,30 +49,32 @@ func sendUncompressed(ctx context.Context) error {
 }
 
 // inPieces cuts a reply into buffers that tell the backlog when they have been sent.
-func inPieces(data []byte, r *reply) (pieces mem.BufferSlice) {
+func inPieces(data []byte, r *reply) (pieces mem.BufferSlice, sent <-chan int) {
 	// Of even sizes, since grpc-go would not report a short one.
 	count := len(data)/pieceBytes + 1
-	pool := &sentPieces{reply: r}
+	pool := &sentPieces{reply: r, sizes: make(chan int, count)}
 	pool.left.Store(int64(count))
 	for piece := range slices.Chunk(data, (len(data)+count-1)/count) {
 		pieces = append(pieces, mem.NewBuffer(&piece, pool))
 	}
-	return pieces
+	return pieces, pool.sizes
 }
 
 // sentPieces is the pool to which grpc-go returns a reply's pieces.
 type sentPieces struct {
 	mem.NopBufferPool
 	reply *reply
+	sizes chan int
 	left  atomic.Int64
 }
 
-func (p *sentPieces) Put(*[]byte) {
+func (p *sentPieces) Put(piece *[]byte) {
 	if p.left.Add(-1) > 0 {
 		p.reply.pieceRead()
-		return
+	} else {
+		p.reply.remove()
 	}
-	p.reply.remove()
+	p.sizes <- len(*piece)
 }
 
 // codec passes on the replies that are already encoded.

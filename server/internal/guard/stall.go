@@ -9,8 +9,9 @@ import (
 )
 
 // A stallClock adds up the time for which a stream's handler waits for its
-// client, since a piece last passed between them. Once that runs out, and for as
-// long as the handler waits, the budget may end the stream for its memory.
+// client, less what the bytes that pass between them earn: all that is allowed, for
+// a whole piece. Once that runs out, and for as long as the handler waits, the
+// budget may end the stream for its memory.
 type stallClock struct {
 	allowed time.Duration
 	end     func()
@@ -18,7 +19,6 @@ type stallClock struct {
 	mu     sync.Mutex
 	leases []*budget.Lease
 	waited time.Duration
-	moved  int    // bytes, short of a piece
 	stop   func() // nil unless it runs
 }
 
@@ -63,15 +63,12 @@ func (k *stallClock) start() {
 func (k *stallClock) passed(bytes int) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.moved += bytes
-	if k.moved < pieceBytes {
-		return
-	}
 	if k.stop != nil {
 		k.stop()
 		defer k.start()
 	}
-	k.moved, k.waited = 0, 0
+	earned := time.Duration(float64(k.allowed) * float64(bytes) / pieceBytes)
+	k.waited = max(0, min(k.waited, k.allowed)-earned)
 }
 
 // Hold says that a stream keeps mem while it waits for its client. If the client

@@ -44,25 +44,40 @@ func (s *stream) send(message proto.Message) error {
 		return err
 	}
 	size := proto.Size(message)
-	encoded, r, err := c.encode(message, size, c.readOnly && !s.hasSent)
+	encoded, sent, err := c.encode(message, size, c.readOnly && !s.hasSent)
 	if err != nil {
 		return err
 	}
 	s.hasSent = true
-	defer c.clock.passed(size)
 	pause := c.clock.run()
 	defer pause()
-	return c.awaitClient(func() error {
-		if err := s.ServerStream.SendMsg(encoded); err != nil || size <= smallBytes {
-			return err
-		}
+	if err := c.awaitClient(func() error { return s.ServerStream.SendMsg(encoded) }); err != nil {
+		return err
+	}
+	if size <= smallBytes {
+		c.clock.passed(size)
+		return nil
+	}
+	return c.awaitPieces(sent)
+}
+
+// awaitPieces gives the client its time for each piece of a message, however many they are.
+func (c *call) awaitPieces(sent <-chan int) error {
+	next := func() error {
 		select {
-		case <-r.gone:
+		case bytes := <-sent:
+			c.clock.passed(bytes)
 			return nil
 		case <-c.ctx.Done():
 			return status.FromContextError(c.ctx.Err()).Err()
 		}
-	})
+	}
+	for range cap(sent) {
+		if err := c.awaitClient(next); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type callKey struct{}
