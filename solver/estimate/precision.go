@@ -10,8 +10,8 @@ import (
 const singleRounding = 1 << 18
 
 // singlePrecision returns the variables whose rounding to 32 bits can hide a
-// dependence. Those with powers or products are left out: these are made of the
-// rounded values, so their relations hold to every digit.
+// dependence. Those with powers, or times a basis, are left out: these are made
+// of the rounded values, so their relations hold to every digit.
 func singlePrecision(d *design.Design) map[int]bool {
 	if len(d.Spec().SinglePrecision) == 0 {
 		return nil
@@ -25,7 +25,7 @@ func singlePrecision(d *design.Design) map[int]bool {
 			readers[column] = append(readers[column], i)
 		}
 	}
-	multipliesNumbers := func(term int) bool { return len(d.Terms[term].Variables)-len(d.Terms[term].Keyed) > 1 }
+	expands := func(term int) bool { return d.Terms[term].Width > 1 }
 	single := map[int]bool{}
 	for _, column := range d.Spec().SinglePrecision {
 		if len(readers[column]) != 1 {
@@ -34,7 +34,9 @@ func singlePrecision(d *design.Design) map[int]bool {
 		i := readers[column][0]
 		v := &d.Variables[i]
 		_, bare := v.Input.Column()
-		single[i] = bare && !v.Role.Keyed() && v.Width == 1 && !slices.ContainsFunc(v.Terms, multipliesNumbers)
+		_, scaled := v.Input.Scaling()
+		alone := bare || scaled && len(v.Input.Columns()) == 1
+		single[i] = alone && !v.Role.Keyed() && !slices.ContainsFunc(v.Terms, expands)
 	}
 	return single
 }

@@ -190,14 +190,17 @@ func (c *Coding) scalesOf(s *sum.Sum) []float64 {
 	norm := func(m monomial) float64 { return s.RoundingNorm(c.locate(m)) }
 	single := singlePrecision(c.Design)
 	scale := func(m monomial) float64 {
-		scale := norm(m)
+		own := norm(m)
+		scale := own
 		for at, p := range m.picks {
+			moved := 0.0
 			if centre := c.Centres[p.variable].Of(c.locate(m).Cell); centre != 0 {
-				scale = math.Hypot(scale, float64(p.index+1)*centre*norm(c.lower(m, at)))
+				moved = float64(p.index+1) * centre * norm(c.lower(m, at))
 			}
 			if single[p.variable] {
-				scale *= singleRounding
+				moved = singleRounding * math.Hypot(own, moved)
 			}
+			scale = math.Hypot(scale, moved)
 		}
 		return scale / math.Abs(c.divisor(m))
 	}
