@@ -25,8 +25,23 @@ test-purego:
 test-clients:
 	$(MAKE) -C client lint test test-install
 
+# The tests of costs, limits and platforms that need no process of their own, and so lie beside their code.
+BESIDE_FAULTS := \
+	TestAHistoryOfTheLastStepsReadsLittleOfALongModel TestDeletingAStepCostsNoMoreInALongModel \
+	TestMembershipCostsNothingForEachValue TestConstantsCostNoMoreThanTheirNumber TestPassesReadRowsInProportionToTheGroups \
+	TestOtherCheckpointsDoNotEndTheWaitForASnapshot TestAPredictTokenLearnsOnlyHowAModelReadsItsColumns \
+	TestZonesIgnoreTheMachine TestWeeksStartOnMonday TestAFullDisk TestAStaleSocket \
+	TestPartNamesIgnoreCase TestParquetPageOfNulls TestEveryModuleInTheBinaryHasItsLicence
+
 test-faults:
-	go test -tags faults ./faults -v -timeout 30m -kills 200 -restarts 10
+	for test in $(BESIDE_FAULTS); do \
+		file=$$(grep -rl --include='*_test.go' "^func $$test(" cmd internal server solver) || { echo "there is no $$test"; exit 1; }; \
+		go test ./$$(dirname $$file) -v -run "^$$test$$" || exit; \
+	done
+	go test ./server/... -v -run BothSides
+	go test -tags faults ./faults -v -timeout 30m -skip Crowds -kills 200 -restarts 10
+	go test -tags faults ./faults -v -timeout 30m -run Crowds
+	$(MAKE) -C client/python test test-install PYTEST_FLAGS=tests/test_deadlines.py
 
 test-browser:
 	go test -tags browser ./server -run Browser

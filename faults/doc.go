@@ -1,8 +1,8 @@
 // Package faults tests the real binary under crashes, a failing database, a
 // full disk and abusive load. Its tests need Linux and the build tag "faults":
 //
-//	go test -tags faults ./faults
-//	go test -tags faults ./faults -v -timeout 30m -kills 200 -restarts 10
+//	go test -tags faults ./faults -skip Crowds
+//	make test-faults
 //
 // Traffic, faults and checks are separate: feeds write numbered rows and note
 // what was acknowledged, a test breaks something meanwhile, and the check
