@@ -15,6 +15,13 @@ func (c *Client) Model(ctx context.Context, modelID string) (*pb.Model, error) {
 	return r.GetModel(), err
 }
 
+// ModelForPredict describes only how a model reads the table of a prediction,
+// which a token that can only predict may ask.
+func (c *Client) ModelForPredict(ctx context.Context, modelID string) (*pb.Model, error) {
+	r, err := repeatable(ctx, c, c.rpc().GetModel, &pb.GetModelRequest{ModelId: modelID, ForPredict: true})
+	return r.GetModel(), err
+}
+
 // OptionsInForce returns the options that a read with these would use, given
 // the model's defaults.
 func (c *Client) OptionsInForce(ctx context.Context, modelID string, options *pb.Options) (*pb.Options, error) {

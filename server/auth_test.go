@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/types/dynamicpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server"
 	"example.com/gramian/server/servertest"
@@ -143,6 +144,43 @@ func TestAPredictTokenHasOnlyTheModelsOwnOptions(t *testing.T) {
 	for url, want := range map[string]int{s.HTTPAddress + "/openapi.json": 200, serveAdmin(t, s) + "/metrics": 403} {
 		if code, _ := get(t.Context(), http.DefaultClient, "http://"+url, predictor); code != want {
 			t.Errorf("%s: %d", url, code)
+		}
+	}
+}
+
+func TestAPredictTokenLearnsOnlyHowAModelReadsItsColumns(t *testing.T) {
+	s := startWithTokens(t)
+	const secret = "hidden"
+	_, err := s.Client.Fit(as(t, writer), &pb.FitRequest{
+		ModelId: "team-a", IfExists: pb.IfExists_IF_EXISTS_ADD, Position: &pb.Position{Source: secret, End: 4},
+		Spec: &pb.ModelSpec{
+			Formula: `y ~ x + I(k == "hidden")`, GroupBy: []string{"g"},
+			LevelOrders: map[string]*pb.Levels{"k": {Values: []string{secret}}},
+			Options:     &pb.Options{Formula: new(`y ~ I(k == "hidden")`)},
+		},
+		Table: client.Table(
+			client.Numbers("y", []float64{1, 2, 4, 3}), client.Numbers("x", []float64{1, 2, 3, 5}),
+			client.Strings("k", []string{secret, "b", secret, "b"}), client.Strings("g", slices.Repeat([]string{secret}, 4))),
+	})
+	must(t, err)
+	reply, err := s.Client.GetModel(as(t, predictor), &pb.GetModelRequest{ModelId: "team-a", ForPredict: true})
+	must(t, err)
+	got := reply.GetModel()
+	want := &pb.Model{ModelId: "team-a", Uid: got.GetUid(), Version: got.GetVersion(), Inputs: got.GetInputs(), Spec: &pb.ModelSpec{GroupBy: []string{"g"}}}
+	if !proto.Equal(reply, &pb.GetModelResponse{Model: want}) || strings.Contains(reply.String(), secret) || len(got.GetInputs()) != 4 {
+		t.Errorf("it learnt %v", reply)
+	}
+	for _, input := range got.GetInputs() {
+		if needed := input.GetName() == "k" || input.GetName() == "g"; input.GetPredictor() != needed {
+			t.Errorf("under the default sub-model: %v", input)
+		}
+	}
+	for request, want := range map[*pb.GetModelRequest]codes.Code{
+		{ModelId: "other", ForPredict: true}:                          codes.PermissionDenied,
+		{ModelId: "team-a", ForPredict: true, Options: &pb.Options{}}: codes.InvalidArgument,
+	} {
+		if _, err := s.Client.GetModel(as(t, predictor), request); status.Code(err) != want {
+			t.Errorf("%v: %v", request, err)
 		}
 	}
 }

@@ -29,14 +29,15 @@ var needs = map[string]Access{
 	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      Predict,
 	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: Predict,
 
-	gramianv1.RegressionService_Predict_FullMethodName: Predict,
+	// Authorize narrows both of these.
+	gramianv1.RegressionService_Predict_FullMethodName:  Predict,
+	gramianv1.RegressionService_GetModel_FullMethodName: Predict,
 
 	gramianv1.RegressionService_Summarize_FullMethodName:       Read,
 	gramianv1.RegressionService_History_FullMethodName:         Read,
 	gramianv1.RegressionService_Diagnose_FullMethodName:        Read,
 	gramianv1.RegressionService_DescribeFormula_FullMethodName: Read,
 	gramianv1.RegressionService_ListModels_FullMethodName:      Read,
-	gramianv1.RegressionService_GetModel_FullMethodName:        Read,
 	gramianv1.RegressionService_ListParts_FullMethodName:       Read,
 	gramianv1.RegressionService_ExportModel_FullMethodName:     Read,
 
@@ -104,6 +105,10 @@ func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 		// Windows and sub-models would take a model apart, down to the rows of one step.
 		if grant.Access == Predict && proto.Size(r.GetOptions()) > 0 {
 			return denied("this token can only predict under the model's own options: send none, or use a token that can read")
+		}
+	case *gramianv1.GetModelRequest:
+		if grant.Access == Predict && !r.GetForPredict() {
+			return denied("this token can only predict under the model's own options: for anything else, use a token that can read")
 		}
 	case *gramianv1.MergeModelsRequest:
 		for _, id := range r.GetSourceIds() {

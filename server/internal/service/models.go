@@ -61,6 +61,13 @@ func (s *Service) ListModels(ctx context.Context, request *gramianv1.ListModelsR
 // GetModel describes one model.
 func (s *Service) GetModel(ctx context.Context, request *gramianv1.GetModelRequest) (_ *gramianv1.GetModelResponse, err error) {
 	defer s.finish(ctx, &err)
+	if request.GetForPredict() {
+		if request.GetOptions() != nil {
+			return nil, model.Invalid("for_predict is under the model's own options: send it or options, and not both")
+		}
+		m, err := s.reader.ModelForPredict(ctx, request.GetModelId())
+		return &gramianv1.GetModelResponse{Model: m}, err
+	}
 	m, err := s.reader.Model(ctx, request.GetModelId())
 	if err != nil || request.GetOptions() == nil {
 		return &gramianv1.GetModelResponse{Model: m}, err

@@ -28,8 +28,9 @@ class Model:
         self.uid = uid
         self._snapshot = (-1, b"")
 
-    def get(self) -> model_pb2.Model:
-        model = self.connection.call("GetModel", api.GetModelRequest(model_id=self.id), api.GetModelResponse).model
+    def get(self, for_predict: bool = False) -> model_pb2.Model:
+        request = api.GetModelRequest(model_id=self.id, for_predict=for_predict)
+        model = self.connection.call("GetModel", request, api.GetModelResponse).model
         if self.uid not in ("", model.uid):
             sentence = f"model {self.id!r} has been replaced since this result was made: read it with client.summary"
             raise Aborted(sentence, "MODEL_REPLACED", {"model_id": self.id})

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -77,6 +78,11 @@ func (f *optionFlags) addContrast(flags *pflag.FlagSet) {
 func (f *optionFlags) addTest(text string) error {
 	f.given.Tests = append(f.given.Tests, &pb.Test{Hypotheses: []string{text}})
 	return nil
+}
+
+// none says that no option was given.
+func (f *optionFlags) none() bool {
+	return proto.Size(&f.given) == 0 && cmp.Or(f.window, f.halfLife, f.asOf) == nil
 }
 
 // options returns what was given, with times in the spec's units.

@@ -35,7 +35,7 @@ prediction. A row without one keeps its place, and the column "problem" says why
   gramian predict load tomorrow.csv --interval prediction --confidence-level 0.9
   gramian predict load today.csv --score`,
 		Args: command.Arguments(2, -1),
-		RunE: session.OnModel(p.run),
+		RunE: p.run,
 	}
 	command.Section(cmd, outputTitle, func(flags *pflag.FlagSet) {
 		command.EnumFlag(flags, &p.interval, "interval", "add this `kind` of interval: confidence, for the mean, or prediction, for a new row", "confidence", "prediction")
@@ -48,15 +48,34 @@ prediction. A row without one keeps its place, and the column "problem" says why
 	return cmd
 }
 
-func (p *predictCommand) run(cmd *cobra.Command, s *session.Session, model *pb.Model, paths []string) error {
+// describe asks no more than a predict token may, unless the flags set options.
+func (p *predictCommand) describe(ctx context.Context, s *session.Session, id string) (*pb.Model, reading, error) {
+	if p.options.none() {
+		model, err := s.ModelForPredict(ctx, id)
+		return model, reading{}, s.SuggestModel(ctx, id, err)
+	}
+	model, err := s.Require(ctx, id)
+	if err != nil {
+		return nil, reading{}, err
+	}
+	options, err := p.options.reading(ctx, s, model)
+	return model, options, err
+}
+
+func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 	if command.Typed(cmd, "confidence-level") && p.interval == pb.Interval_INTERVAL_UNSPECIFIED {
 		return command.BadInput("--confidence-level needs --interval confidence or --interval prediction")
 	}
-	options, err := p.options.reading(cmd.Context(), s, model)
+	s, err := session.Open(cmd, false)
 	if err != nil {
 		return err
 	}
-	in, err := ingest.Open(cmd, paths, p.files)
+	defer s.Close()
+	model, options, err := p.describe(cmd.Context(), s, args[0])
+	if err != nil {
+		return err
+	}
+	in, err := ingest.Open(cmd, args[1:], p.files)
 	if err != nil {
 		return err
 	}

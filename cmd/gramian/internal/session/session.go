@@ -140,11 +140,16 @@ func OnModel(run func(cmd *cobra.Command, s *Session, model *pb.Model, args []st
 
 // Require is GetModel with a suggestion for a misspelt id.
 func (s *Session) Require(ctx context.Context, id string) (*pb.Model, error) {
-	model, err := s.Find(ctx, id)
-	if err == nil && model == nil {
-		return nil, command.BadInput("there is no model %q%s", id, command.DidYouMean(id, s.modelIDs(ctx, "")))
+	model, err := s.Model(ctx, id)
+	return model, s.SuggestModel(ctx, id, err)
+}
+
+// SuggestModel adds a like id to the error of one that names no model.
+func (s *Session) SuggestModel(ctx context.Context, id string, err error) error {
+	if client.Reason(err) != client.ReasonModelNotFound {
+		return err
 	}
-	return model, err
+	return command.BadInput("there is no model %q%s", id, command.DidYouMean(id, s.modelIDs(ctx, "")))
 }
 
 // Find returns nil for a model that does not exist.

@@ -1823,7 +1823,11 @@ type GetModelRequest struct {
 	// The model.
 	ModelId string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
 	// The options of a read, to learn what they come to beside the defaults.
-	Options       *Options `protobuf:"bytes,2,opt,name=options,proto3" json:"options,omitempty"`
+	Options *Options `protobuf:"bytes,2,opt,name=options,proto3" json:"options,omitempty"`
+	// Describes only how the model reads a table to predict, under its own
+	// options: its uid, version and inputs, and of its spec the roles of columns,
+	// `time` and `level_case`. A `predict` token may ask for this alone.
+	ForPredict    bool `protobuf:"varint,3,opt,name=for_predict,json=forPredict,proto3" json:"for_predict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1870,6 +1874,13 @@ func (x *GetModelRequest) GetOptions() *Options {
 		return x.Options
 	}
 	return nil
+}
+
+func (x *GetModelRequest) GetForPredict() bool {
+	if x != nil {
+		return x.ForPredict
+	}
+	return false
 }
 
 // One model.
@@ -3283,10 +3294,12 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x06prefix\x18\x03 \x01(\tR\x06prefix\"g\n" +
 	"\x12ListModelsResponse\x12)\n" +
 	"\x06models\x18\x01 \x03(\v2\x11.gramian.v1.ModelR\x06models\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"[\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"|\n" +
 	"\x0fGetModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12-\n" +
-	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\"j\n" +
+	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12\x1f\n" +
+	"\vfor_predict\x18\x03 \x01(\bR\n" +
+	"forPredict\"j\n" +
 	"\x10GetModelResponse\x12'\n" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12-\n" +
 	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\"\xe9\x02\n" +

@@ -322,12 +322,14 @@ class ListModelsResponse(_message.Message):
     def __init__(self, models: _Optional[_Iterable[_Union[_model_pb2.Model, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class GetModelRequest(_message.Message):
-    __slots__ = ("model_id", "options")
+    __slots__ = ("model_id", "options", "for_predict")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    FOR_PREDICT_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     options: _model_pb2.Options
-    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ...) -> None: ...
+    for_predict: bool
+    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., for_predict: bool = ...) -> None: ...
 
 class GetModelResponse(_message.Message):
     __slots__ = ("model", "options")

@@ -130,6 +130,23 @@ private static final long serialVersionUID = 0L;
     return options_ == null ? com.example.gramian.v1.Options.getDefaultInstance() : options_;
   }
 
+  public static final int FOR_PREDICT_FIELD_NUMBER = 3;
+  private boolean forPredict_ = false;
+  /**
+   * <pre>
+   * Describes only how the model reads a table to predict, under its own
+   * options: its uid, version and inputs, and of its spec the roles of columns,
+   * `time` and `level_case`. A `predict` token may ask for this alone.
+   * </pre>
+   *
+   * <code>bool for_predict = 3;</code>
+   * @return The forPredict.
+   */
+  @java.lang.Override
+  public boolean getForPredict() {
+    return forPredict_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -150,6 +167,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(2, getOptions());
     }
+    if (forPredict_ != false) {
+      output.writeBool(3, forPredict_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -165,6 +185,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(2, getOptions());
+    }
+    if (forPredict_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(3, forPredict_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -188,6 +212,8 @@ private static final long serialVersionUID = 0L;
       if (!getOptions()
           .equals(other.getOptions())) return false;
     }
+    if (getForPredict()
+        != other.getForPredict()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -205,6 +231,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + OPTIONS_FIELD_NUMBER;
       hash = (53 * hash) + getOptions().hashCode();
     }
+    hash = (37 * hash) + FOR_PREDICT_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getForPredict());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -352,6 +381,7 @@ private static final long serialVersionUID = 0L;
         optionsBuilder_.dispose();
         optionsBuilder_ = null;
       }
+      forPredict_ = false;
       return this;
     }
 
@@ -394,6 +424,9 @@ private static final long serialVersionUID = 0L;
             ? options_
             : optionsBuilder_.build();
         to_bitField0_ |= 0x00000001;
+      }
+      if (((from_bitField0_ & 0x00000004) != 0)) {
+        result.forPredict_ = forPredict_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -450,6 +483,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasOptions()) {
         mergeOptions(other.getOptions());
       }
+      if (other.getForPredict() != false) {
+        setForPredict(other.getForPredict());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -488,6 +524,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000002;
               break;
             } // case 18
+            case 24: {
+              forPredict_ = input.readBool();
+              bitField0_ |= 0x00000004;
+              break;
+            } // case 24
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -752,6 +793,56 @@ private static final long serialVersionUID = 0L;
         options_ = null;
       }
       return optionsBuilder_;
+    }
+
+    private boolean forPredict_ ;
+    /**
+     * <pre>
+     * Describes only how the model reads a table to predict, under its own
+     * options: its uid, version and inputs, and of its spec the roles of columns,
+     * `time` and `level_case`. A `predict` token may ask for this alone.
+     * </pre>
+     *
+     * <code>bool for_predict = 3;</code>
+     * @return The forPredict.
+     */
+    @java.lang.Override
+    public boolean getForPredict() {
+      return forPredict_;
+    }
+    /**
+     * <pre>
+     * Describes only how the model reads a table to predict, under its own
+     * options: its uid, version and inputs, and of its spec the roles of columns,
+     * `time` and `level_case`. A `predict` token may ask for this alone.
+     * </pre>
+     *
+     * <code>bool for_predict = 3;</code>
+     * @param value The forPredict to set.
+     * @return This builder for chaining.
+     */
+    public Builder setForPredict(boolean value) {
+
+      forPredict_ = value;
+      bitField0_ |= 0x00000004;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Describes only how the model reads a table to predict, under its own
+     * options: its uid, version and inputs, and of its spec the roles of columns,
+     * `time` and `level_case`. A `predict` token may ask for this alone.
+     * </pre>
+     *
+     * <code>bool for_predict = 3;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearForPredict() {
+      bitField0_ = (bitField0_ & ~0x00000004);
+      forPredict_ = false;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -54,4 +54,16 @@ public interface GetModelRequestOrBuilder extends
    * <code>.gramian.v1.Options options = 2;</code>
    */
   com.example.gramian.v1.OptionsOrBuilder getOptionsOrBuilder();
+
+  /**
+   * <pre>
+   * Describes only how the model reads a table to predict, under its own
+   * options: its uid, version and inputs, and of its spec the roles of columns,
+   * `time` and `level_case`. A `predict` token may ask for this alone.
+   * </pre>
+   *
+   * <code>bool for_predict = 3;</code>
+   * @return The forPredict.
+   */
+  boolean getForPredict();
 }

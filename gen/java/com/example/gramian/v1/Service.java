@@ -307,99 +307,100 @@ public final class Service {
       "\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(\t\022" +
       "\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022!\n" +
       "\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017next" +
-      "_page_token\030\002 \001(\t\"I\n\017GetModelRequest\022\020\n\010" +
+      "_page_token\030\002 \001(\t\"^\n\017GetModelRequest\022\020\n\010" +
       "model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramia" +
-      "n.v1.Options\"Z\n\020GetModelResponse\022 \n\005mode" +
-      "l\030\001 \001(\0132\021.gramian.v1.Model\022$\n\007options\030\002 " +
-      "\001(\0132\023.gramian.v1.Options\"\244\002\n\022UpdateModel" +
-      "Request\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001" +
-      "(\0132\023.gramian.v1.Options\022\026\n\tretention\030\003 \001" +
-      "(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\t\022/\n\013update_mask\030\005 \001(" +
-      "\0132\032.google.protobuf.FieldMask\022@\n\tpositio" +
-      "ns\030\006 \003(\0132-.gramian.v1.UpdateModelRequest" +
-      ".PositionsEntry\0320\n\016PositionsEntry\022\013\n\003key" +
-      "\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n\n_retention\"" +
-      "M\n\023UpdateModelResponse\022 \n\005model\030\001 \001(\0132\021." +
-      "gramian.v1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3" +
-      "\n\022DeleteModelRequest\022\020\n\010model_id\030\001 \001(\t\022\013" +
-      "\n\003uid\030\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014P" +
-      "artSelector\022!\n\006groups\030\001 \003(\0132\021.gramian.v1" +
-      ".Group\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001" +
-      "(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start" +
-      "_timeB\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(" +
-      "\t\022\036\n\004span\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005lab" +
-      "el\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsReque" +
-      "st\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030" +
-      ".gramian.v1.PartSelector\022\021\n\tpage_size\030\003 " +
-      "\001(\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021ListPartsResp" +
-      "onse\022\037\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n" +
-      "\017next_page_token\030\002 \001(\t\"_\n\022DeletePartsReq" +
-      "uest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\013" +
-      "2\030.gramian.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"" +
-      "S\n\023DeletePartsResponse\022\017\n\007version\030\001 \001(\003\022" +
-      "\025\n\rremoved_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003" +
-      " \001(\003\"u\n\022MergeModelsRequest\022\020\n\010model_id\030\001" +
-      " \001(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 " +
-      "\001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030\004 " +
-      "\001(\t\"v\n\023MergeModelsResponse\022 \n\005model\030\001 \001(" +
-      "\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022" +
-      "\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 " +
-      "\001(\003\"~\n\020CopyModelRequest\022\020\n\010model_id\030\001 \001(" +
-      "\t\022\021\n\tsource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162" +
-      "\024.gramian.v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007ve" +
-      "rsion\030\005 \001(\003\"t\n\021CopyModelResponse\022 \n\005mode" +
-      "l\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030" +
-      "\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_r" +
-      "ows\030\004 \001(\003\"&\n\022ExportModelRequest\022\020\n\010model" +
-      "_id\030\001 \001(\t\"#\n\023ExportModelResponse\022\014\n\004data" +
-      "\030\001 \001(\014\"\244\001\n\022ImportModelRequest\022\020\n\010model_i" +
-      "d\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.gramian.v1." +
-      "IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004data\030\004 \001(\014" +
-      "\022&\n\010position\030\005 \001(\0132\024.gramian.v1.Position" +
-      "\022\013\n\003uid\030\006 \001(\t\"v\n\023ImportModelResponse\022 \n\005" +
-      "model\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplic" +
-      "ate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expir" +
-      "ed_rows\030\004 \001(\003*V\n\010Interval\022\030\n\024INTERVAL_UN" +
-      "SPECIFIED\020\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023" +
-      "INTERVAL_PREDICTION\020\0022\234\013\n\021RegressionServ" +
-      "ice\0226\n\003Fit\022\026.gramian.v1.FitRequest\032\027.gra" +
-      "mian.v1.FitResponse\022J\n\tFitStream\022\034.grami" +
-      "an.v1.FitStreamRequest\032\035.gramian.v1.FitS" +
-      "treamResponse(\001\022O\n\nPartialFit\022\035.gramian." +
-      "v1.PartialFitRequest\032\036.gramian.v1.Partia" +
-      "lFitResponse(\0010\001\022G\n\007Predict\022\032.gramian.v1" +
-      ".PredictRequest\032\033.gramian.v1.PredictResp" +
-      "onse\"\003\220\002\001\022M\n\tSummarize\022\034.gramian.v1.Summ" +
-      "arizeRequest\032\035.gramian.v1.SummarizeRespo" +
-      "nse\"\003\220\002\001\022I\n\007History\022\032.gramian.v1.History" +
-      "Request\032\033.gramian.v1.HistoryResponse\"\003\220\002" +
-      "\0010\001\022N\n\010Diagnose\022\033.gramian.v1.DiagnoseReq" +
-      "uest\032\034.gramian.v1.DiagnoseResponse\"\003\220\002\001(" +
-      "\0010\001\022_\n\017DescribeFormula\022\".gramian.v1.Desc" +
-      "ribeFormulaRequest\032#.gramian.v1.Describe" +
-      "FormulaResponse\"\003\220\002\001\022P\n\nListModels\022\035.gra" +
-      "mian.v1.ListModelsRequest\032\036.gramian.v1.L" +
-      "istModelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.gra" +
-      "mian.v1.GetModelRequest\032\034.gramian.v1.Get" +
-      "ModelResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gram" +
-      "ian.v1.UpdateModelRequest\032\037.gramian.v1.U" +
-      "pdateModelResponse\022N\n\013DeleteModel\022\036.gram" +
-      "ian.v1.DeleteModelRequest\032\037.gramian.v1.D" +
-      "eleteModelResponse\022M\n\tListParts\022\034.gramia" +
-      "n.v1.ListPartsRequest\032\035.gramian.v1.ListP" +
-      "artsResponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.grami" +
-      "an.v1.DeletePartsRequest\032\037.gramian.v1.De" +
-      "letePartsResponse\022N\n\013MergeModels\022\036.grami" +
-      "an.v1.MergeModelsRequest\032\037.gramian.v1.Me" +
-      "rgeModelsResponse\022H\n\tCopyModel\022\034.gramian" +
-      ".v1.CopyModelRequest\032\035.gramian.v1.CopyMo" +
-      "delResponse\022U\n\013ExportModel\022\036.gramian.v1." +
-      "ExportModelRequest\032\037.gramian.v1.ExportMo" +
-      "delResponse\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gram" +
-      "ian.v1.ImportModelRequest\032\037.gramian.v1.I" +
-      "mportModelResponse(\001BK\n\026com.example.gram" +
-      "ian.v1P\001Z/example.com/gramian/gen/go/gra" +
-      "mian/v1;gramianv1b\006proto3"
+      "n.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020Get" +
+      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
+      "1.Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Op" +
+      "tions\"\244\002\n\022UpdateModelRequest\022\020\n\010model_id" +
+      "\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Opt" +
+      "ions\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(" +
+      "\t\022/\n\013update_mask\030\005 \001(\0132\032.google.protobuf" +
+      ".FieldMask\022@\n\tpositions\030\006 \003(\0132-.gramian." +
+      "v1.UpdateModelRequest.PositionsEntry\0320\n\016" +
+      "PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001" +
+      "(\003:\0028\001B\014\n\n_retention\"M\n\023UpdateModelRespo" +
+      "nse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\024\n" +
+      "\014removed_rows\030\002 \001(\003\"3\n\022DeleteModelReques" +
+      "t\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\"\025\n\023Dele" +
+      "teModelResponse\"\215\001\n\014PartSelector\022!\n\006grou" +
+      "ps\030\001 \003(\0132\021.gramian.v1.Group\022\016\n\006labels\030\002 " +
+      "\003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025\n\010end_time" +
+      "\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"" +
+      "R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span\030\002 \001(\0132\020.g" +
+      "ramian.v1.Span\022\r\n\005label\030\003 \001(\t\022\014\n\004rows\030\004 " +
+      "\001(\003\"w\n\020ListPartsRequest\022\020\n\010model_id\030\001 \001(" +
+      "\t\022*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartSel" +
+      "ector\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npage_token\030\004" +
+      " \001(\t\"M\n\021ListPartsResponse\022\037\n\005parts\030\001 \003(\013" +
+      "2\020.gramian.v1.Part\022\027\n\017next_page_token\030\002 " +
+      "\001(\t\"_\n\022DeletePartsRequest\022\020\n\010model_id\030\001 " +
+      "\001(\t\022*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartS" +
+      "elector\022\013\n\003uid\030\003 \001(\t\"S\n\023DeletePartsRespo" +
+      "nse\022\017\n\007version\030\001 \001(\003\022\025\n\rremoved_parts\030\002 " +
+      "\001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022MergeModels" +
+      "Request\022\020\n\010model_id\030\001 \001(\t\022\022\n\nsource_ids\030" +
+      "\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.If" +
+      "Exists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023MergeModelsR" +
+      "esponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mode" +
+      "l\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001" +
+      "(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020CopyModelReq" +
+      "uest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsource_id\030\002 \001(" +
+      "\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.IfExis" +
+      "ts\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001(\003\"t\n\021Copy" +
+      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
+      "1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_ro" +
+      "ws\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"&\n\022Export" +
+      "ModelRequest\022\020\n\010model_id\030\001 \001(\t\"#\n\023Export" +
+      "ModelResponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportMo" +
+      "delRequest\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exist" +
+      "s\030\002 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_i" +
+      "d\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132" +
+      "\024.gramian.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023Im" +
+      "portModelResponse\022 \n\005model\030\001 \001(\0132\021.grami" +
+      "an.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014remove" +
+      "d_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010In" +
+      "terval\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTE" +
+      "RVAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION" +
+      "\020\0022\234\013\n\021RegressionService\0226\n\003Fit\022\026.gramia" +
+      "n.v1.FitRequest\032\027.gramian.v1.FitResponse" +
+      "\022J\n\tFitStream\022\034.gramian.v1.FitStreamRequ" +
+      "est\032\035.gramian.v1.FitStreamResponse(\001\022O\n\n" +
+      "PartialFit\022\035.gramian.v1.PartialFitReques" +
+      "t\032\036.gramian.v1.PartialFitResponse(\0010\001\022G\n" +
+      "\007Predict\022\032.gramian.v1.PredictRequest\032\033.g" +
+      "ramian.v1.PredictResponse\"\003\220\002\001\022M\n\tSummar" +
+      "ize\022\034.gramian.v1.SummarizeRequest\032\035.gram" +
+      "ian.v1.SummarizeResponse\"\003\220\002\001\022I\n\007History" +
+      "\022\032.gramian.v1.HistoryRequest\032\033.gramian.v" +
+      "1.HistoryResponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.g" +
+      "ramian.v1.DiagnoseRequest\032\034.gramian.v1.D" +
+      "iagnoseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeForm" +
+      "ula\022\".gramian.v1.DescribeFormulaRequest\032" +
+      "#.gramian.v1.DescribeFormulaResponse\"\003\220\002" +
+      "\001\022P\n\nListModels\022\035.gramian.v1.ListModelsR" +
+      "equest\032\036.gramian.v1.ListModelsResponse\"\003" +
+      "\220\002\001\022J\n\010GetModel\022\033.gramian.v1.GetModelReq" +
+      "uest\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022" +
+      "N\n\013UpdateModel\022\036.gramian.v1.UpdateModelR" +
+      "equest\032\037.gramian.v1.UpdateModelResponse\022" +
+      "N\n\013DeleteModel\022\036.gramian.v1.DeleteModelR" +
+      "equest\032\037.gramian.v1.DeleteModelResponse\022" +
+      "M\n\tListParts\022\034.gramian.v1.ListPartsReque" +
+      "st\032\035.gramian.v1.ListPartsResponse\"\003\220\002\001\022N" +
+      "\n\013DeleteParts\022\036.gramian.v1.DeletePartsRe" +
+      "quest\032\037.gramian.v1.DeletePartsResponse\022N" +
+      "\n\013MergeModels\022\036.gramian.v1.MergeModelsRe" +
+      "quest\032\037.gramian.v1.MergeModelsResponse\022H" +
+      "\n\tCopyModel\022\034.gramian.v1.CopyModelReques" +
+      "t\032\035.gramian.v1.CopyModelResponse\022U\n\013Expo" +
+      "rtModel\022\036.gramian.v1.ExportModelRequest\032" +
+      "\037.gramian.v1.ExportModelResponse\"\003\220\002\0010\001\022" +
+      "P\n\013ImportModel\022\036.gramian.v1.ImportModelR" +
+      "equest\032\037.gramian.v1.ImportModelResponse(" +
+      "\001BK\n\026com.example.gramian.v1P\001Z/example.c" +
+      "om/gramian/gen/go/gramian/v1;gramianv1b\006" +
+      "proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -528,7 +529,7 @@ public final class Service {
     internal_static_gramian_v1_GetModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_GetModelRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Options", });
+        new java.lang.String[] { "ModelId", "Options", "ForPredict", });
     internal_static_gramian_v1_GetModelResponse_descriptor =
       getDescriptor().getMessageTypes().get(20);
     internal_static_gramian_v1_GetModelResponse_fieldAccessorTable = new
