@@ -858,7 +858,8 @@ type Options struct {
 	// model's default off.
 	Tests []*Test `protobuf:"bytes,18,rep,name=tests,proto3" json:"tests,omitempty"`
 	// Under `ridge`, answer from the prior for a group or a level without rows.
-	// The intercept is then penalised too, so rows never change the prior.
+	// So that rows never change the prior, the intercept is then penalised too,
+	// and a factor without a declared reference has a column for every level.
 	ColdStart *bool `protobuf:"varint,19,opt,name=cold_start,json=coldStart,proto3,oneof" json:"cold_start,omitempty"`
 	// How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
 	// rows. Default: floor(4 * (steps / 100)^(2/9)).
@@ -1122,8 +1123,8 @@ type Contrast struct {
 	Weights map[string]float64 `protobuf:"bytes,2,rep,name=weights,proto3" json:"weights,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"fixed64,2,opt,name=value"`
 	// The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
 	// estimate is its left side less its right. In "gap = a - b", a left side
-	// that is like no coefficient is the contrast's name. Before one coefficient
-	// it never is: set `name`, or write "decade = 10 * year = 0".
+	// that is like no coefficient is the contrast's name. Before a coefficient
+	// alone it never is: set `name`, or write "slope = x = 0".
 	Expression    string `protobuf:"bytes,3,opt,name=expression,proto3" json:"expression,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

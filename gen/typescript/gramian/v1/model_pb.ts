@@ -391,7 +391,8 @@ export type Options = Message<"gramian.v1.Options"> & {
 
   /**
    * Under `ridge`, answer from the prior for a group or a level without rows.
-   * The intercept is then penalised too, so rows never change the prior.
+   * So that rows never change the prior, the intercept is then penalised too,
+   * and a factor without a declared reference has a column for every level.
    *
    * @generated from field: optional bool cold_start = 19;
    */
@@ -481,8 +482,8 @@ export type Contrast = Message<"gramian.v1.Contrast"> & {
   /**
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that is like no coefficient is the contrast's name. Before one coefficient
-   * it never is: set `name`, or write "decade = 10 * year = 0".
+   * that is like no coefficient is the contrast's name. Before a coefficient
+   * alone it never is: set `name`, or write "slope = x = 0".
    *
    * @generated from field: string expression = 3;
    */

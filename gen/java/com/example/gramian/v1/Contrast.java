@@ -204,8 +204,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that is like no coefficient is the contrast's name. Before one coefficient
-   * it never is: set `name`, or write "decade = 10 * year = 0".
+   * that is like no coefficient is the contrast's name. Before a coefficient
+   * alone it never is: set `name`, or write "slope = x = 0".
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -228,8 +228,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that is like no coefficient is the contrast's name. Before one coefficient
-   * it never is: set `name`, or write "decade = 10 * year = 0".
+   * that is like no coefficient is the contrast's name. Before a coefficient
+   * alone it never is: set `name`, or write "slope = x = 0".
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -915,8 +915,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that is like no coefficient is the contrast's name. Before one coefficient
-     * it never is: set `name`, or write "decade = 10 * year = 0".
+     * that is like no coefficient is the contrast's name. Before a coefficient
+     * alone it never is: set `name`, or write "slope = x = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -938,8 +938,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that is like no coefficient is the contrast's name. Before one coefficient
-     * it never is: set `name`, or write "decade = 10 * year = 0".
+     * that is like no coefficient is the contrast's name. Before a coefficient
+     * alone it never is: set `name`, or write "slope = x = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -962,8 +962,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that is like no coefficient is the contrast's name. Before one coefficient
-     * it never is: set `name`, or write "decade = 10 * year = 0".
+     * that is like no coefficient is the contrast's name. Before a coefficient
+     * alone it never is: set `name`, or write "slope = x = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -982,8 +982,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that is like no coefficient is the contrast's name. Before one coefficient
-     * it never is: set `name`, or write "decade = 10 * year = 0".
+     * that is like no coefficient is the contrast's name. Before a coefficient
+     * alone it never is: set `name`, or write "slope = x = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -999,8 +999,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
      * estimate is its left side less its right. In "gap = a - b", a left side
-     * that is like no coefficient is the contrast's name. Before one coefficient
-     * it never is: set `name`, or write "decade = 10 * year = 0".
+     * that is like no coefficient is the contrast's name. Before a coefficient
+     * alone it never is: set `name`, or write "slope = x = 0".
      * </pre>
      *
      * <code>string expression = 3;</code>

@@ -84,8 +84,8 @@ public interface ContrastOrBuilder extends
    * <pre>
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that is like no coefficient is the contrast's name. Before one coefficient
-   * it never is: set `name`, or write "decade = 10 * year = 0".
+   * that is like no coefficient is the contrast's name. Before a coefficient
+   * alone it never is: set `name`, or write "slope = x = 0".
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -96,8 +96,8 @@ public interface ContrastOrBuilder extends
    * <pre>
    * The combination as text: "2 * a - b", or an equation, "a = b + 1", whose
    * estimate is its left side less its right. In "gap = a - b", a left side
-   * that is like no coefficient is the contrast's name. Before one coefficient
-   * it never is: set `name`, or write "decade = 10 * year = 0".
+   * that is like no coefficient is the contrast's name. Before a coefficient
+   * alone it never is: set `name`, or write "slope = x = 0".
    * </pre>
    *
    * <code>string expression = 3;</code>

@@ -652,7 +652,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
-   * The intercept is then penalised too, so rows never change the prior.
+   * So that rows never change the prior, the intercept is then penalised too,
+   * and a factor without a declared reference has a column for every level.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -665,7 +666,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
-   * The intercept is then penalised too, so rows never change the prior.
+   * So that rows never change the prior, the intercept is then penalised too,
+   * and a factor without a declared reference has a column for every level.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -3441,7 +3443,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
-     * The intercept is then penalised too, so rows never change the prior.
+     * So that rows never change the prior, the intercept is then penalised too,
+     * and a factor without a declared reference has a column for every level.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3454,7 +3457,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
-     * The intercept is then penalised too, so rows never change the prior.
+     * So that rows never change the prior, the intercept is then penalised too,
+     * and a factor without a declared reference has a column for every level.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3467,7 +3471,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
-     * The intercept is then penalised too, so rows never change the prior.
+     * So that rows never change the prior, the intercept is then penalised too,
+     * and a factor without a declared reference has a column for every level.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>
@@ -3484,7 +3489,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * Under `ridge`, answer from the prior for a group or a level without rows.
-     * The intercept is then penalised too, so rows never change the prior.
+     * So that rows never change the prior, the intercept is then penalised too,
+     * and a factor without a declared reference has a column for every level.
      * </pre>
      *
      * <code>optional bool cold_start = 19;</code>

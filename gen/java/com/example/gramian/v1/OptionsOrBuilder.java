@@ -427,7 +427,8 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
-   * The intercept is then penalised too, so rows never change the prior.
+   * So that rows never change the prior, the intercept is then penalised too,
+   * and a factor without a declared reference has a column for every level.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
@@ -437,7 +438,8 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Under `ridge`, answer from the prior for a group or a level without rows.
-   * The intercept is then penalised too, so rows never change the prior.
+   * So that rows never change the prior, the intercept is then penalised too,
+   * and a factor without a declared reference has a column for every level.
    * </pre>
    *
    * <code>optional bool cold_start = 19;</code>
