@@ -73,9 +73,6 @@ func (f *Frame) Explain(row int) *Error {
 			message = fmt.Sprintf("column %q must be a datetime such as 2024-03-01T12:00:00Z, or seconds since 1970, but holds the text %.40q", s.Name, value)
 		default:
 			message = fmt.Sprintf("column %q must be numeric but holds the text %.40q", s.Name, value)
-			if _, ok := formula.ParseNumber(value); ok {
-				message += ", which it reads only if column_types declares it numeric"
-			}
 		}
 	case Infinite:
 		message = fmt.Sprintf("column %q is %s, and values must be finite", s.Name, value)

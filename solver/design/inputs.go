@@ -15,8 +15,9 @@ type Input struct {
 	// Provisional marks a column in arithmetic that has had no value yet. It is
 	// Numeric until the first one, which may make it Boolean or Datetime.
 	Provisional bool
-	// DateKeys marks datetimes that are also keys, spelt "2024-02-29". Models of formats 1 and 2 hold seconds.
-	DateKeys bool
+	// KeysByValue marks a column whose keys are spelt from their values, such as "2024-02-29".
+	// Models of formats 1 and 2 hold datetimes as seconds, and may hold a file's "7.0" and "true".
+	KeysByValue bool
 }
 
 // InputType says how a column is read.
@@ -93,7 +94,7 @@ func (d *Design) settle(spec Spec, seen []Input) (*Design, error) {
 		i, ok := d.inputIndex[in.Name]
 		if ok && inputs[i].decided() == Undecided && in.decided() != Undecided {
 			inputs[i].Type, inputs[i].Provisional = in.Type, false
-			inputs[i].DateKeys = in.DateKeys
+			inputs[i].KeysByValue = in.KeysByValue
 		}
 	}
 	if slices.Equal(inputs, d.inputs) {
@@ -117,8 +118,8 @@ func checkType(ours Input, theirs InputType, sameColumns bool) error {
 func (d *Design) checkDateKeys(other *Design) error {
 	for _, ours := range d.inputs {
 		theirs := other.inputs[other.inputIndex[ours.Name]]
-		decided := ours.decided() != Undecided && theirs.decided() != Undecided
-		if decided && ours.DateKeys != theirs.DateKeys {
+		dated := ours.Type == Datetime && theirs.Type == Datetime
+		if dated && ours.KeysByValue != theirs.KeysByValue {
 			return Refuse(SpecDiffers, "the specs differ in column %q: one model has its datetimes as keys in seconds, and the other as dates; "+
 				"add the rows to the model, or refit the one in seconds", ours.Name).at(ours.Name, -1)
 		}
@@ -153,10 +154,10 @@ func (s Spec) reads(f *formula.Formula) reader {
 // order in which "." expands.
 func (d *Design) findInputs(reads reader, known []Input) error {
 	position, data := map[string]int{}, map[string]InputType{}
-	keyedBySeconds := map[string]bool{}
+	keyedAsStored := map[string]bool{}
 	for i, in := range known {
 		position[in.Name], data[in.Name] = i-len(known), in.decided()
-		keyedBySeconds[in.Name] = in.decided() != Undecided && !in.DateKeys
+		keyedAsStored[in.Name] = in.decided() != Undecided && !in.KeysByValue
 	}
 	var names []string
 	uses, keyed := map[string]formula.Type{}, map[string]bool{}
@@ -177,7 +178,7 @@ func (d *Design) findInputs(reads reader, known []Input) error {
 		if err != nil {
 			return err
 		}
-		in.DateKeys = in.Type == Datetime && keyed[name] && !keyedBySeconds[name]
+		in.KeysByValue = (keyed[name] || in.Type == Text) && !keyedAsStored[name]
 		d.inputs = append(d.inputs, in)
 		d.inputIndex[name] = i
 	}

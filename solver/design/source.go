@@ -20,14 +20,13 @@ type source struct {
 // reading is how a design reads one of its inputs.
 type reading struct {
 	as       InputType
-	declared bool // the spec gives the type
 	dateKeys bool
 	design   *Design
 }
 
 func (d *Design) newSource(c *Column, in Input) source {
-	declared := d.spec.ColumnTypes[in.Name] == in.Type
-	return source{Column: c, reading: reading{in.Type, declared, in.DateKeys, d}}
+	dateKeys := in.Type == Datetime && in.KeysByValue
+	return source{Column: c, reading: reading{in.Type, dateKeys, d}}
 }
 
 // readsNumbers reports whether a key is spelt from the row's number, and not from its text.
@@ -76,11 +75,11 @@ func (s source) number(row int) float64 {
 	return 0
 }
 
-// parse reads text as a datetime or a boolean, or as a number that was declared one.
+// parse reads text as a number, a datetime or a boolean.
 func (s source) parse(text string) float64 {
 	switch s.as {
 	case Numeric:
-		if x, ok := formula.ParseNumber(text); ok && s.declared {
+		if x, ok := formula.ParseNumber(text); ok {
 			return x
 		}
 	case Datetime:

@@ -117,7 +117,9 @@ func (d *Design) FindClash(columns int, held, sent []string) (Clash, bool) {
 func (d *Design) normalizer(columns int, keys []string) func(key string) string {
 	normals := make([]func(string) string, columns)
 	for column := range normals {
-		notBoolean := func(key string) bool { return !slices.Contains(booleanKeys, d.normalBoolean(GroupValues(key)[column])) }
+		notBoolean := func(key string) bool {
+			return key != "" && !slices.Contains(booleanKeys, d.normalBoolean(GroupValues(key)[column]))
+		}
 		normals[column] = d.normalBoolean
 		if slices.ContainsFunc(keys, notBoolean) {
 			normals[column] = d.normal

@@ -51,7 +51,7 @@ func (t Table) Names() []string {
 func (t Table) inputs() []Input {
 	inputs := make([]Input, len(t))
 	for i := range t {
-		inputs[i] = Input{Name: t[i].Name, Type: t[i].inputType(), DateKeys: true}
+		inputs[i] = Input{Name: t[i].Name, Type: t[i].inputType(), KeysByValue: true}
 	}
 	return inputs
 }

@@ -76,12 +76,17 @@ func (t Time) origin() float64 {
 }
 
 // startWeeksOn gives weeks of datetimes a first day, if the spec has none.
-func (d *Design) startWeeksOn(weekday int) {
-	t := &d.spec.Time
+func (d *Design) startWeeksOn(weekday int) { d.spec.Time.FirstWeekday = d.spec.Time.weekdayOr(weekday) }
+
+func (t Time) weekdayOr(weekday int) int {
 	if t.FirstWeekday == 0 && t.inWeeks() && t.EpochSeconds {
-		t.FirstWeekday = weekday
+		return weekday
 	}
+	return t.FirstWeekday
 }
+
+// StoredWeekday returns the FirstWeekday of a stored model, which formats 1 and 2 did not record.
+func (t Time) StoredWeekday() int { return t.weekdayOr(thursday) }
 
 // checkWeeks refuses weeks that start on another day. A spec that names none agrees with any.
 func (t Time) checkWeeks(other Time) error {

@@ -174,6 +174,9 @@ func Describe(tx *store.Tx, m *store.Model) (*gramianv1.Model, error) {
 	if t := d.GetSpec().GetTime(); datetimes[t.GetColumn()] {
 		t.EpochSeconds = true // which formats 1 and 2 did not imply
 	}
+	if t := d.GetSpec().GetTime(); t != nil {
+		t.FirstWeekday = int32(solverTime(t).StoredWeekday())
+	}
 	d.ModelId, d.Uid, d.Version = m.ID, m.UID, m.Version
 	d.Rows, d.SkippedRows = m.Rows, m.Skipped
 	d.Groups, d.Parts, d.Bytes = m.Groups, m.Parts, m.Bytes

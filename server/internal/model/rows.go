@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -33,8 +34,7 @@ const maxSparseness = 16
 
 // Reading says how a model reads rows.
 type Reading struct {
-	Inputs   []design.Input
-	Declared map[string]gramianv1.InputType
+	Inputs []design.Input
 	// Invalid is told of each value that its input cannot take. The value is then
 	// missing, unless it returns an error, which refuses the table.
 	Invalid func(row int, fault *Error) error
@@ -122,10 +122,8 @@ func numberOf(v *structpb.Value) float64 {
 
 func (rows Objects) column(name string, as design.InputType, kinds valueKinds, r Reading) (design.Column, error) {
 	c := design.Column{Name: name}
-	hasText, hasNumbers := kinds&textKind != 0, kinds&(numberKind|booleanKind) != 0
-	readsText := as != design.Numeric || r.Declared[name] == gramianv1.InputType_INPUT_TYPE_NUMERIC
 	switch {
-	case hasText && (readsText || !hasNumbers):
+	case kinds&textKind != 0:
 		c.Strings = make([]string, len(rows))
 	case kinds&^nestedKind == booleanKind:
 		c.Booleans = make([]bool, len(rows))
@@ -134,7 +132,7 @@ func (rows Objects) column(name string, as design.InputType, kinds valueKinds, r
 	}
 	for i, row := range rows {
 		value := row.GetFields()[name]
-		refusal := checkValue(value, name, as, c.Strings != nil)
+		refusal := checkValue(value, name, as)
 		if refusal != nil {
 			if err := r.Invalid(i, refusal.With("column", name)); err != nil {
 				return c, err
@@ -159,12 +157,10 @@ func (rows Objects) column(name string, as design.InputType, kinds valueKinds, r
 }
 
 // checkValue finds the faults that a column could not show to the design.
-func checkValue(value *structpb.Value, name string, as design.InputType, holdsText bool) *Error {
+func checkValue(value *structpb.Value, name string, as design.InputType) *Error {
 	switch kind := kindOf(value); {
 	case kind == nestedKind:
 		return Errorf(BadValue, "column %q has a list or an object; send a number, a boolean, text or null", name)
-	case kind == textKind && !holdsText:
-		return Errorf(BadValue, "column %q has the text %.40q, but the model reads it as numbers", name, value.GetStringValue())
 	case kind == booleanKind && as == design.Datetime:
 		return Errorf(BadValue, "column %q has a boolean, but the model reads it as datetimes", name)
 	case kind == numberKind && as == design.Text && math.Abs(value.GetNumberValue()) >= 1<<53:
@@ -198,12 +194,31 @@ func (rows Objects) DecideType(name string) (design.InputType, error) {
 	case kinds&(numberKind|booleanKind) != 0:
 		refusal = Errorf(BadTable, "column %q has the text %.40q, and numbers in other rows; send one type, or declare it in column_types", name, text)
 	case !words:
-		refusal = Errorf(BadTable, "column %q has numbers or datetimes as text, such as %.40q; declare its type in column_types, "+
-			"or write factor(%s) if they are categories", name, text, formula.QuoteName(name))
+		refusal = quantitiesAsText(name, text)
 	default:
 		return design.Text, nil
 	}
 	return design.Undecided, refusal.With("column", name).at("row", first)
+}
+
+// DecideGatheredType is DecideType for the strings of a column that a client gathered from objects.
+func DecideGatheredType(c *gramianv1.Column) (design.InputType, error) {
+	first := ""
+	for _, text := range c.GetStrings() {
+		if text != "" && !isQuantity(text) {
+			return design.Text, nil
+		}
+		first = cmp.Or(first, text)
+	}
+	if first == "" {
+		return design.Undecided, nil
+	}
+	return design.Undecided, quantitiesAsText(c.GetName(), first).With("column", c.GetName())
+}
+
+func quantitiesAsText(name, text string) *Error {
+	return Errorf(BadTable, "column %q has numbers or datetimes as text, such as %.40q; convert them, declare the type in column_types, "+
+		"or write factor(%s) if they are categories", name, text, formula.QuoteName(name))
 }
 
 func isQuantity(text string) bool {

@@ -125,7 +125,7 @@ func orderedColumns(spec *gramianv1.ModelSpec) map[string]bool {
 func InputMessages(inputs []design.Input) []*gramianv1.Input {
 	messages := make([]*gramianv1.Input, len(inputs))
 	for i, in := range inputs {
-		messages[i] = &gramianv1.Input{Name: in.Name, Type: gramianv1.InputType(in.Type), Predictor: in.Predictor, KeysByValue: in.DateKeys}
+		messages[i] = &gramianv1.Input{Name: in.Name, Type: gramianv1.InputType(in.Type), Predictor: in.Predictor, KeysByValue: in.KeysByValue}
 	}
 	return messages
 }
@@ -136,7 +136,7 @@ func solverInputs(messages []*gramianv1.Input) ([]design.Input, error) {
 		if err := CheckEnum("an input's type", m.GetType()); err != nil {
 			return nil, err
 		}
-		inputs[i] = design.Input{Name: m.GetName(), Type: design.InputType(m.GetType()), DateKeys: m.GetKeysByValue()}
+		inputs[i] = design.Input{Name: m.GetName(), Type: design.InputType(m.GetType()), KeysByValue: m.GetKeysByValue()}
 	}
 	return inputs, nil
 }

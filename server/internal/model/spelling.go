@@ -173,10 +173,15 @@ func (w *selectorWatch) check(tx *store.Tx, m *store.Model) error {
 			return Invalid("the selector has the label %.80q, which the model spells %.80q", label, w.others[label])
 		}
 	}
-	others, err := w.def.FindGroups(tx, m, w.Groups)
-	for _, key := range w.Groups {
+	return w.def.CheckNamedGroups(tx, m, w.Groups)
+}
+
+// CheckNamedGroups refuses a request for a group that a stored model spells otherwise.
+func (d *Definition) CheckNamedGroups(tx *store.Tx, m *store.Model, keys []string) error {
+	others, err := d.FindGroups(tx, m, keys)
+	for _, key := range keys {
 		if other, found := others[key]; found {
-			return Invalid("the selector has the group %.80q, which the model spells %.80q", design.GroupValues(key), design.GroupValues(other.Key))
+			return Invalid("the request names the group %.80q, which the model spells %.80q", design.GroupValues(key), design.GroupValues(other.Key))
 		}
 	}
 	return err

@@ -65,9 +65,23 @@ func (p *plan) states(s *Snapshot, wanted []string, from string, limit int) ([]s
 		return s.tx.GroupStates(s.model, []string{""}, p.newestUpTo())
 	case len(wanted) > 0:
 		start, _ := slices.BinarySearch(wanted, from)
-		return s.tx.GroupStates(s.model, wanted[start:min(len(wanted), start+limit)], p.newestUpTo())
+		states, err := s.tx.GroupStates(s.model, wanted[start:min(len(wanted), start+limit)], p.newestUpTo())
+		if err != nil {
+			return nil, err
+		}
+		return states, p.def.CheckNamedGroups(s.tx, s.model, unknownGroups(states))
 	}
 	return s.tx.GroupStatesFrom(s.model, max(from, "\x00"), limit, p.newestUpTo()) // "" is no group
+}
+
+// unknownGroups returns the keys of those states whose group the model does not have.
+func unknownGroups(states []store.GroupState) (keys []string) {
+	for _, state := range states {
+		if state.Version == 0 {
+			keys = append(keys, state.Key)
+		}
+	}
+	return keys
 }
 
 // absent reports whether the model has no such group, and no prior may answer for it.

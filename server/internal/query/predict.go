@@ -154,13 +154,7 @@ func (p *predictor) findGroups(s *Snapshot, keys []string) ([]store.GroupState, 
 	if err != nil || !s.Definition.Grouped() {
 		return states, err
 	}
-	var unknown []string
-	for _, state := range states {
-		if state.Version == 0 {
-			unknown = append(unknown, state.Key)
-		}
-	}
-	others, err := s.Definition.FindGroups(s.tx, s.model, unknown)
+	others, err := s.Definition.FindGroups(s.tx, s.model, unknownGroups(states))
 	p.aliases, p.misspelt = nil, nil
 	if err != nil || len(others) == 0 {
 		return states, err

@@ -186,6 +186,11 @@ func TestASelectorThatRespellsAKeyIsRefused(t *testing.T) {
 		refused(t, errOf(r.ListParts(r.ctx, &pb.ListPartsRequest{ModelId: use, Selector: selector})), "InvalidArgument BAD_REQUEST")
 		equal(t, r.model(use).Rows, int64(2))
 	}
+	asked := &pb.SummarizeRequest{ModelId: "group", Groups: []*pb.Group{{Values: texts{"7.0"}}}}
+	refused(t, errOf(r.Summarize(r.ctx, asked)), "InvalidArgument BAD_REQUEST")
+	// Rows without a label have the empty one, which is no spelling.
+	r.add("label", liveKeys["label"], keyed(1, texts{""}))
+	equal(t, len(must(r.ListParts(r.ctx, &pb.ListPartsRequest{ModelId: "label", Selector: &pb.PartSelector{Labels: texts{""}}})).Parts), 1)
 }
 
 // Among many keys, a new one's spellings are sought and not listed.

@@ -55,7 +55,7 @@ func (u unreadable) read(t *gramianv1.Table, d *model.Definition, mayLack absenc
 		u[row] = cmp.Or(u[row], fault.Message)
 		return nil
 	}
-	reading := model.Reading{Inputs: d.Design.Inputs(), Declared: d.Spec.GetColumnTypes(), Invalid: note}
+	reading := model.Reading{Inputs: d.Design.Inputs(), Invalid: note}
 	return tableOfRows(t, model.Objects(t.GetRows()).Keys(), reading, mayLack)
 }
 
@@ -86,7 +86,7 @@ type tableReader struct {
 func (r *tableReader) read(ctx context.Context, t *gramianv1.Table) (_ design.Table, err error) {
 	rows := model.Objects(t.GetRows())
 	if len(rows) == 0 {
-		return solverTable(t), nil
+		return solverTable(t), r.decideGatheredTypes(ctx, t)
 	}
 	keys, creates := rows.Keys(), false
 	if r.inputs == nil {
@@ -97,7 +97,7 @@ func (r *tableReader) read(ctx context.Context, t *gramianv1.Table) (_ design.Ta
 	if err := cmp.Or(r.checkKeys(keys, len(rows), creates), r.decideTypes(rows)); err != nil {
 		return nil, err
 	}
-	reading := model.Reading{Inputs: r.inputs, Declared: r.spec.GetColumnTypes(), Invalid: model.RefuseInvalid}
+	reading := model.Reading{Inputs: r.inputs, Invalid: model.RefuseInvalid}
 	if r.skips() {
 		reading.Invalid = model.SkipInvalid
 	}
@@ -129,6 +129,28 @@ func (r *tableReader) decideTypes(rows model.Objects) (err error) {
 			continue
 		}
 		if r.inputs[i].Type, err = rows.DecideType(in.Name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decideGatheredTypes is decideTypes for the columns that a client gathered from objects.
+func (r *tableReader) decideGatheredTypes(ctx context.Context, t *gramianv1.Table) (err error) {
+	for _, c := range t.GetColumns() {
+		if !c.GetFromObjects() {
+			continue
+		}
+		if r.inputs == nil {
+			if _, err := r.findInputs(ctx, solverTable(t).Names()); err != nil {
+				return err
+			}
+		}
+		i := slices.IndexFunc(r.inputs, func(in design.Input) bool { return in.Name == c.GetName() })
+		if i < 0 || r.inputs[i].Type != design.Undecided {
+			continue
+		}
+		if r.inputs[i].Type, err = model.DecideGatheredType(c); err != nil {
 			return err
 		}
 	}

@@ -71,7 +71,7 @@ func TestRowsThatCannotBeRead(t *testing.T) {
 	}
 	line, mixed := &pb.ModelSpec{Formula: "y ~ x"}, objects(`{"x": 1, "y": 1}, {"x": "n/a", "y": 2}, {"x": [3], "y": 2}`)
 	refused(t, fit(line, mixed), "InvalidArgument BAD_TABLE", "column=x", "row=1")
-	refused(t, fit(line, objects(`{"x": 1, "y": 1}, {"x": 2, "y": "2"}`)), "InvalidArgument BAD_VALUE", "column=y", "row=1")
+	refused(t, fit(line, objects(`{"x": 1, "y": 1}, {"x": 2, "y": "two"}`)), "InvalidArgument BAD_VALUE", "column=y", "row=1")
 	refused(t, fit(line, objects(`{"x": {"a": 1}, "y": 1}`)), "InvalidArgument BAD_VALUE", "column=x", "row=0")
 	refused(t, fit(line, objects(`{"X": 1, "y": 1}`)), "InvalidArgument BAD_TABLE", "column=x")
 	refused(t, fit(line, &pb.Table{Rows: mixed.Rows, Columns: sample(1, 3).Columns}), "InvalidArgument BAD_TABLE")
@@ -132,6 +132,20 @@ func TestQuantitiesSentAsText(t *testing.T) {
 	keys := r.offline(declared("y ~ 0 + factor(x)", numeric), four("7", "7.0", "9007199254740993", "9007199254740992"))[0].Coefficients
 	equal(t, texts{keys[0].Name, keys[1].Name, keys[2].Name}, texts{"x[7]", "x[9007199254740992]", "x[9007199254740993]"})
 	refused(t, errOf(r.tryAdd("m", declared("y ~ x", numeric), four("1", "0x2", "3", "4"))), "InvalidArgument BAD_VALUE", "row=1")
+
+	// A column that must be numeric needs no declaration.
+	near(t, r.offline(&pb.ModelSpec{Formula: "y ~ I(x)"}, numbers)[0].Coefficients[1].GetEstimate(), 1.1)
+	r.add("line", line, four(1, 2, 3, 4))
+	predicted := r.predict("line", table("x", texts{"10", "n/a"}))
+	near(t, predicted.Values[0], 11)
+	equal(t, len(predicted.Problems), 1)
+
+	// Columns of text are categories, unless they were gathered from objects.
+	gathered := table("x", texts{"1.5", "", "2024-02-29", "4"}, "y", nums{1, 3, 2, 5})
+	equal(t, r.offline(line, gathered)[0].Rank, int32(3))
+	gathered.Columns[0].FromObjects = true
+	refused(t, errOf(r.tryAdd("m", line, gathered)), "InvalidArgument BAD_TABLE", "column=x")
+	must(r.feed(&pb.PartialFitRequest{ModelId: "words", Spec: line, Table: four("A1", "7", "7", "7")}, &pb.PartialFitRequest{Table: gathered}))
 
 	// Once a column holds words, a later batch may have only numbers.
 	must(r.feed(&pb.PartialFitRequest{ModelId: "codes", Spec: line, Table: four("A1", "7", "7", "7")}, &pb.PartialFitRequest{Table: four("7", 7, "8", "8")}))
