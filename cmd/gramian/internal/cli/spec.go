@@ -26,6 +26,7 @@ type specFlags struct {
 	given           pb.ModelSpec
 	time, zone      string
 	step, retention *string
+	firstWeekday    int32
 	epochSeconds    bool
 	skipInvalid     *bool
 }
@@ -43,6 +44,7 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 		flags.StringVar(&f.time, "time", "", "the `column` of times, for windows and decay")
 		command.TextFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d, or 1mo for calendar months")
 		flags.StringVar(&f.zone, "time-zone", "", "start days and months, and read hour(t) and times without an offset, in this `zone`, such as Europe/Paris or +09:00")
+		command.EnumFlag(flags, &f.firstWeekday, "first-weekday", "the `day` that starts a step of weeks (default monday)", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 		flags.BoolVar(&f.epochSeconds, "epoch-seconds", false, "the numbers in --time are seconds since 1970")
 		addRetentionFlag(flags, &f.retention)
 		command.BoolFlag(flags, &f.skipInvalid, "skip-invalid", "drop and count rows with an invalid value, such as log(0), instead of stopping")
@@ -72,7 +74,7 @@ func (f *specFlags) draft(formula string, base *pb.ModelSpec) (*pb.ModelSpec, er
 			spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
 		}
 	}
-	if spec.GetTime().GetColumn() == "" && ((f.time == "") != (f.step == nil) || f.epochSeconds && f.time == "") {
+	if spec.GetTime().GetColumn() == "" && ((f.time == "") != (f.step == nil) || (f.epochSeconds || f.firstWeekday != 0) && f.time == "") {
 		return nil, command.BadInput("give both --time and --step, as in --time date --step 1d")
 	}
 	if f.time == "" && f.zone == "" && !f.epochSeconds {
@@ -91,6 +93,7 @@ func (f *specFlags) setTimes(spec, base *pb.ModelSpec) error {
 	c := clock.New(spec)
 	if spec.Time != nil {
 		spec.Time.EpochSeconds = spec.Time.EpochSeconds || c.Dates()
+		spec.Time.FirstWeekday = cmp.Or(f.firstWeekday, spec.Time.FirstWeekday)
 	}
 	c.SetStep(f.step, base.GetTime())
 	spec.Retention = c.Duration("retention", f.retention)

@@ -99,6 +99,9 @@ func (in *Input) ReadAs(spec *pb.ModelSpec, inputs []*pb.Input) {
 			want.Type = tabular.Datetime
 		}
 		in.Wants = append(in.Wants, want)
+		if input.Type == pb.InputType_INPUT_TYPE_TEXT && !input.KeysByValue {
+			in.AsWritten = true // as the model holds them
+		}
 	}
 	if name := spec.GetTime().GetZone(); name != "" {
 		in.Zone, _ = formula.LoadZone(name) // The server refuses an unknown one.
@@ -125,23 +128,17 @@ func (in *Input) BatchesUntil(ctx context.Context, cmd *cobra.Command, activity 
 		if !in.Quiet {
 			defer showProgress(cmd.ErrOrStderr(), activity, in.Progress)()
 		}
+		categories := in.guessedCategories()
 		for batch, err := range in.Read(ctx, in.Wants, slices.Concat(in.Modes, modes)...) {
+			if err == nil {
+				err = in.checkCategories(categories, batch)
+			}
 			if err == nil && in.modelCase != in.NewLevelCase() {
 				in.convertLevels(batch.Table)
 			}
 			if !yield(batch, err) {
 				return
 			}
-		}
-	}
-}
-
-// convertLevels does for one command what the server does for a model that was made with --level-case.
-func (in *Input) convertLevels(table *pb.Table) {
-	convert := map[string]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper}[in.levelCase]
-	for _, column := range table.Columns {
-		for i := 0; i < len(column.Strings) && convert != nil; i++ {
-			column.Strings[i] = convert(column.Strings[i])
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 		col, stored := column{Want: w, index: j}, f.stored(j)
 		switch {
 		case w.Type == Text && (stored.holds == Text || stored.spelt):
-			f.isKey[j] = true
+			f.respells[j] = !s.AsWritten
 		case stored.holds != Text:
 			if w.Type != Text && stored.holds != Auto && !stored.clock && (stored.holds == Datetime) != (w.Type == Datetime) {
 				holds := map[bool]string{false: "numbers", true: "dates"}
@@ -255,9 +255,9 @@ func (c *converter) cellError(col *column, r row) error {
 	case message == "":
 		message = fmt.Sprintf("is not %s; %s", expected, c.naAdvice(cell))
 	}
-	if col.Response && !col.guessed && col.Type != Datetime {
+	if col.Response && !col.Guessed && col.Type != Datetime {
 		message += "; or pass --loss logistic if the response is one of two words"
-	} else if col.guessed && !col.Response && col.Type != Text {
+	} else if col.Guessed && !col.Response && col.Type != Text {
 		message += fmt.Sprintf("; or write factor(%s) if the column holds categories", formula.QuoteName(col.Name))
 	}
 	if labelOf(cell).word != "" && !c.typed {

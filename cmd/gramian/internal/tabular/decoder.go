@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
@@ -71,11 +72,7 @@ func (d decoder) read(r parquet.ValueReader, n int, asNumbers, asText bool) (num
 
 // decoderOf takes the length of a tick if the column holds durations, and else 0.
 func decoderOf(t parquet.Type, tick time.Duration) decoder {
-	var logical format.LogicalTypeValue
-	if l := t.LogicalType(); l != nil {
-		logical = l.Value
-	}
-	switch l := logical.(type) {
+	switch l := cmp.Or(t.LogicalType(), &format.LogicalType{}).Value.(type) {
 	case *format.NullType:
 		return decoder{holds: Auto}
 	case *format.DateType:

@@ -38,7 +38,7 @@ type file struct {
 	spellings  map[string]bool  // of the names, to notice a repeated header
 	initials   [256]bool        // of the spellings, which spare most rows the look-up
 	advice     string           // a sentence to add when a column is not there, or a row is ragged
-	isKey      map[int]bool     // the columns that are read as Text
+	respells   map[int]bool     // the columns whose JSON numbers and booleans are spelt as keys
 }
 
 // row is the cells of one record and the line on which it starts.

@@ -45,6 +45,7 @@ type settings struct {
 	decimal     byte           // likewise
 	na          []string       // NA or the default list
 	zone        *time.Location // as Source.Zone
+	asWritten   bool           // as Source.AsWritten
 	naNumbers   []float64      // the entries of NA that are numbers, such as -999
 	hasSiblings bool           // the flags apply to other files too
 }

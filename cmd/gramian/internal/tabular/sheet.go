@@ -13,7 +13,7 @@ import (
 
 // openWorkbook picks the sheet and finds its layout.
 func (f *file) openWorkbook(pass *replay.Pass) error {
-	book, err := xlsx.Open(pass, f.decimal == ',')
+	book, err := xlsx.Open(pass, f.decimal == ',', f.asWritten)
 	if err != nil {
 		return f.damagedWorkbook(err)
 	}
@@ -68,7 +68,7 @@ func (f *file) damagedWorkbook(err error) error {
 }
 
 func (f *file) cutSheet(pass *replay.Pass, sheet *xlsx.Sheet, size int, visit func(piece) error) error {
-	book, err := xlsx.Open(pass, f.decimal == ',')
+	book, err := xlsx.Open(pass, f.decimal == ',', f.asWritten)
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ type Want struct {
 	Type     Type
 	Response bool         // it cannot be put in factor()
 	Declared *Declaration // what the first Parquet file says, once decided
-	guessed  bool         // its cells decided its type, so factor() would change that
+	Guessed  bool         // its cells decided its type, so factor() would change that
 }
 
 // Mode changes how [Source.Read] reads.
@@ -75,7 +75,8 @@ func (b *Batch) Rows() int { return b.Places.rows }
 // Source is one or more files, whose columns match by name. Except for
 // Progress, its methods are for one goroutine at a time.
 type Source struct {
-	Zone *time.Location // of the dates and datetimes that name none; nil is UTC
+	Zone      *time.Location // of the dates and datetimes that name none; nil is UTC
+	AsWritten bool           // the keys 7.0 and true of JSON Lines and workbooks are not spelt 7 and 1
 
 	files []*file
 	units map[string]string // the sign of each column's numbers, in all the files
@@ -95,7 +96,7 @@ func Open(ctx context.Context, paths []string, o Options) (*Source, error) {
 	s := &Source{units: map[string]string{}}
 	for _, path := range paths {
 		err := walk(path, func(path string, folders []string) (err error) {
-			f := &file{settings: *settings, place: Place{File: path}, isKey: map[int]bool{}}
+			f := &file{settings: *settings, place: Place{File: path}, respells: map[int]bool{}}
 			if path == "-" {
 				f.place.File = "standard input"
 			}
@@ -134,6 +135,9 @@ func (s *Source) Match(name string) (column string, ok bool) {
 	return "", false
 }
 
+// NAAdvice says how to make a cell a missing value.
+func (s *Source) NAAdvice(cell string) string { return s.files[0].naAdvice(cell) }
+
 // IdleFlags names the flags that mean nothing to the format of any of the files.
 func (s *Source) IdleFlags() []string {
 	return slices.DeleteFunc([]string{"sheet", "names", "header-line", "units-row", "skip-rows", "skip-footer"}, func(flag string) bool {
@@ -160,8 +164,7 @@ func (s *Source) Progress() (done, total int64) {
 // totals row): use the batches for good only once it has ended without one.
 func (s *Source) Read(ctx context.Context, wants []Want, modes ...Mode) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		err := s.read(ctx, wants, modes, func(b *Batch) bool { return yield(b, nil) })
-		if err != nil && !errors.Is(err, errEnough) {
+		if err := s.read(ctx, wants, modes, func(b *Batch) bool { return yield(b, nil) }); err != nil && !errors.Is(err, errEnough) {
 			yield(nil, err)
 		}
 	}
@@ -175,14 +178,13 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 	if err != nil {
 		return err
 	}
-	keepCells := slices.Contains(modes, KeepCells)
 	for _, f := range s.files {
 		c, err := s.newConverter(ctx, f, wants)
 		if err != nil {
 			return err
 		}
-		c.lenient, c.zone = slices.Contains(modes, Lenient), s.Zone
-		if keepCells {
+		c.lenient, c.zone, c.asWritten = slices.Contains(modes, Lenient), s.Zone, s.AsWritten
+		if slices.Contains(modes, KeepCells) {
 			c.keep = f.align(s.files[0])
 			c.selection.text = append(c.selection.text, slices.DeleteFunc(slices.Clone(c.keep), func(j int) bool { return j < 0 })...)
 		}

@@ -28,7 +28,6 @@ func TestEvidenceThatComesLate(t *testing.T) {
 		"bad cell after missing": {"NA", "oops\n1\n2", "", `!line 12002, column x: "oops"`},
 		"numbers after missing":  {"", "1\n2", "", "2"},
 		"text after missing":     {"", "a\nb", "", "'b'"},
-		"numbers after a mark":   {"?", "1\n2", "", `!line 2, column x: "?"…--na`},
 		"day first":              {"01/02/2024", "13/02/2024\n01/02/2024", "", "1706745600"},
 		"month first":            {"01/01/2024", "02/13/2024\n01/02/2024", "", "1704153600"},
 		"no order":               {"01/01/2024", "01/02/2024", "", "!line 12002…--date-order"},

@@ -34,7 +34,7 @@ func (s *Source) Decide(ctx context.Context, wants []Want) ([]Want, error) {
 			}
 			if c := &census[i]; f.stored(columns[i]).holds != Text {
 				c.stored = cmp.Or(c.stored, f.stored(columns[i]).holds)
-			} else if w.Type.undecided() && c.stored == Auto && (c.total < sampleSize || len(c.distinct) == 1) {
+			} else if w.Type.undecided() && c.stored == Auto && c.total < sampleSize {
 				c.file, watchers[columns[i]] = f, c.see
 			}
 		}
@@ -50,7 +50,7 @@ func (s *Source) Decide(ctx context.Context, wants []Want) ([]Want, error) {
 		if err != nil {
 			return nil, err.in(w.Name)
 		}
-		wants[i].Type, wants[i].guessed = t, w.Type == Auto
+		wants[i].Type, wants[i].Guessed = t, w.Type == Auto
 	}
 	return wants, nil
 }
@@ -118,7 +118,7 @@ func (c *census) see(cell string) bool {
 	}
 	// A copy of its start does not hold the whole piece in memory.
 	c.distinct[strings.Clone(cell[:min(len(cell), 64)])] = k == value.Text
-	return k == value.Text && len(c.distinct) == 1 // It may be a mark for missing values.
+	return false
 }
 
 // most reports whether most of the distinct values pass a test.
@@ -148,9 +148,8 @@ func (c *census) decide(w Want) (Type, *Error) {
 	case w.Type == Auto && c.file.decoders != nil:
 		return 0, c.file.place.errorf("numbers are stored as text; write I(%s) to use them as numbers or factor(%[1]s) as categories", formula.QuoteName(w.Name))
 	}
-	isNamed := dateNamePattern.MatchString(w.Name)
 	isDate := func(cell string) bool {
-		return value.IsNumericDate(cell) && (isNamed || len(cell) == 8 && len(c.distinct) > 3 && !strings.ContainsAny(cell, ".,"))
+		return value.IsNumericDate(cell) && (dateNamePattern.MatchString(w.Name) || len(cell) == 8 && len(c.distinct) > 3 && !strings.ContainsAny(cell, ".,"))
 	}
 	switch {
 	case c.file.NumericDates == "keep" || !c.most(isDate):

@@ -109,7 +109,7 @@ func (f *file) openJSON(head string) (splitter, error) {
 					cells[j] = field.Raw
 					if field.Type == gjson.String || field.Type == gjson.Null {
 						cells[j] = field.Str
-					} else if f.isKey[j] && (field.IsBool() || field.Type == gjson.Number && strings.ContainsAny(field.Raw, ".eE")) {
+					} else if f.respells[j] && (field.IsBool() || field.Type == gjson.Number && strings.ContainsAny(field.Raw, ".eE")) {
 						cells[j] = formula.NumberKey(field.Float()) // as the server spells 7.0 and true
 					}
 				}

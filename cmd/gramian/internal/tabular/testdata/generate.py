@@ -108,3 +108,7 @@ pl.DataFrame(declared).write_parquet("polars-declared.parquet")
 with pd.ExcelWriter("two-sheets.xlsx", engine="xlsxwriter") as book:
     pd.DataFrame({"a": [1], "b": [2]}).to_excel(book, sheet_name="Other", index=False)
     pd.DataFrame({"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}).to_excel(book, sheet_name="Data", index=False)
+
+# As doubles, the shares sum to 1 but for their rounding.
+first = pd.Series([0.1, 0.7, 0.3, 0.9, 0.6, 0.2])
+pd.DataFrame({"a": first, "b": 1 - first}).astype("float32").assign(y=[1, 3, 2, 5, 4, 1]).to_parquet("shares.parquet")

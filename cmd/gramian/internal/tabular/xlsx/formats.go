@@ -68,7 +68,7 @@ func (b *Book) show(stored string, style uint) string {
 	f := b.formats[style]
 	days, err := strconv.ParseFloat(stored, 64)
 	if f == number || err != nil || math.Abs(days) > lastDay {
-		if err == nil && strings.ContainsAny(stored, ".eE") { // Excel stores 1.1 as 1.1000000000000001, and others 7 as 7.0.
+		if err == nil && !b.asStored && strings.ContainsAny(stored, ".eE") { // Excel stores 1.1 as 1.1000000000000001, and others 7 as 7.0.
 			stored = formula.NumberKey(days)
 		}
 		if b.commas {

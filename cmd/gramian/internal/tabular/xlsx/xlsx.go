@@ -25,6 +25,7 @@ type Book struct {
 	shared      []string        // the strings that cells refer to
 	formats     map[uint]format // by style
 	commas      bool            // write stored numbers with a decimal comma
+	asStored    bool            // do not give them their shortest form
 	from1904    bool
 	recalculate bool // its writer asks for that, having stored 0 for each formula
 }
@@ -39,12 +40,12 @@ type Sheet struct {
 }
 
 // Open reads all of a workbook but its sheets.
-func Open(pass *replay.Pass, decimalComma bool) (*Book, error) {
+func Open(pass *replay.Pass, decimalComma, asStored bool) (*Book, error) {
 	size, err := pass.Size()
 	if err != nil {
 		return nil, err
 	}
-	b := &Book{commas: decimalComma, formats: map[uint]format{}}
+	b := &Book{commas: decimalComma, asStored: asStored, formats: map[uint]format{}}
 	if b.archive, err = zip.NewReader(pass, size); err != nil {
 		return nil, err
 	}
