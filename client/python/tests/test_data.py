@@ -354,3 +354,19 @@ def test_float32_columns_are_aliased_at_their_own_rounding():
     fit, reference = gramian.fit(formula, rounded), gramian.fit(formula, exact)
     assert [name for name, estimate in fit.params.items() if np.isnan(estimate)] == ["c"]
     assert list(fit.predict(rounded)) == pytest.approx(list(reference.predict(exact)), abs=1e-5)
+
+
+def test_rows_of_numbers_as_text_make_no_levels(client):
+    rows = [{"x": x, "y": y} for x, y in [("1.0", 1), ("2", 3), ("3", 2), ("4", 5)]]
+    with pytest.raises(gramian.InvalidInput, match="numbers or datetimes as text"):
+        client.fit("y ~ x", rows)
+    assert client.fit("y ~ I(x)", rows).params.iloc[1] == pytest.approx(1.1)
+    assert client.fit("y ~ x", pd.DataFrame(rows)).rank == 4
+
+
+@pytest.mark.parametrize("x", [[10, "n/a", None, True, 2.5], pd.Series(["10", "n/a", None, "1", "2.5"])])
+def test_stray_text_costs_a_prediction_only_its_row(client, x):
+    fit = client.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]})
+    with pytest.warns(gramian.UnansweredRowsWarning, match='2 of 5 rows .* row 1: .*"n/a"'):
+        prediction = fit.predict({"x": x})
+    np.testing.assert_allclose(prediction.values, [11, np.nan, np.nan, 1.1, 2.75])

@@ -118,7 +118,16 @@ def test_bad_rows_raise_a_typed_error(spark):
         gramian.spark.fit(rows, "y ~ x", loss="huber")
     with pytest.raises(gramian.InvalidInput, match="inside another function"):
         gramian.spark.fit(rows, "y ~ I(center(x)^2)")
-    assert gramian.spark.fit(rows.where("y < 0"), "y ~ x").rows == 0
+    with pytest.raises(gramian.FailedPrecondition, match="no usable row"):
+        gramian.spark.fit(rows.where("y < 0"), "y ~ x")
+
+
+def test_an_epoch_follows_the_calendar_of_its_model(spark, remote):
+    rows = pd.DataFrame({"t": pd.to_datetime(["2024-03-01"], utc=True), "y": [1.0]})
+    remote.fit("y ~ 1", rows, "weekly", time="t", step="1w", first_weekday=4, time_zone="Asia/Tokyo")
+    add_epoch = gramian.spark.foreach_batch(remote, "weekly", "y ~ 1", source="s", time="t", step="1w")
+    add_epoch(spark.sql("select timestamp'2024-03-02' as t, 3.0d as y"), 0)
+    assert remote.summary("weekly").rows == 2
 
 
 def test_a_replayed_epoch_counts_once_however_it_is_partitioned(spark, client, remote, df, frame, tmp_path):

@@ -94,7 +94,7 @@ export class Client extends Connection {
    */
   async predict(modelId: string, data: Data, { signal, ...options }: PredictOptions = {}): Promise<PredictResponse> {
     let all: PredictResponse | undefined;
-    for (const piece of new Frame(data).cut(this.messageBytes)) {
+    for (const piece of new Frame(data, true).cut(this.messageBytes)) {
       const next = await this.predictPiece({ ...options, modelId }, piece, signal);
       if (all) append(all, next, piece.start);
       else all = next;

@@ -81,8 +81,10 @@ export class Frame {
   readonly rows: number;
   private readonly fromObjects: boolean;
 
-  constructor(data: Data) {
-    const entries = isRows(data) ? transpose(data) : Object.entries(data);
+  /** When `predicting`, stray text costs only its own row. */
+  constructor(data: Data, predicting = false) {
+    let entries = isRows(data) ? transpose(data) : Object.entries(data);
+    if (predicting) entries = entries.map(([name, values]) => [name, unmixed(values)]);
     this.columns = entries.map(([name, values]) => ({ name, values, kind: kindOf(name, values) }));
     this.fromObjects = isRows(data);
     this.rows = isRows(data) ? data.length : (this.columns[0]?.values.length ?? 0);
@@ -123,7 +125,7 @@ export class Frame {
       if (end > start && bytes + rowBytes > limit) break;
       bytes += rowBytes;
     }
-    const columns = this.columns.map((column) => encode(column, start, end));
+    const columns = this.columns.map((column) => encode(column, start, end, this.fromObjects));
     return { table: create(TableSchema, { columns }), start, end, bytes, fromObjects: this.fromObjects };
   }
 }
@@ -146,6 +148,17 @@ function transpose(rows: readonly object[]): [string, Value[]][] {
 
 function isMissing(value: Value): boolean {
   return value === null || value === undefined || value === "" || Number.isNaN(value);
+}
+
+/** Text among other values makes them all text, so that the server judges each alone. */
+function unmixed(values: ArrayLike<Value>): ArrayLike<Value> {
+  if (!Array.isArray(values) || !values.some((value) => typeof value === "string" && value !== "")) return values;
+  return (values as Value[]).map((value) => {
+    if (isMissing(value)) return null;
+    if (typeof value === "boolean") return value ? "1" : "0";
+    if (typeof value === "number" || typeof value === "bigint") return String(value);
+    return types.isDate(value) ? value.toJSON() : value;
+  });
 }
 
 function kindOf(name: string, values: ArrayLike<Value>): Kind {
@@ -178,8 +191,8 @@ function toText(value: Value): string {
   return typeof value === "string" ? value : "";
 }
 
-function encode({ name, kind, values }: Series, start: number, end: number): Column {
-  const column = create(ColumnSchema, { name, type: marks[kind] });
+function encode({ name, kind, values }: Series, start: number, end: number, fromObjects: boolean): Column {
+  const column = create(ColumnSchema, { name, type: marks[kind], fromObjects: fromObjects && kind === "string" });
   const codes = new Map<string, number>();
   for (let row = start; row < end; row++) {
     const value = values[row];

@@ -241,3 +241,14 @@ test("a logistic fit of booleans, however they are cut", async (t) => {
   const fit = await client.fit({ formula: "won ~ 1", loss: Loss.LOGISTIC }, { won: [true, true, false, true] });
   assertClose(fit.summaries[0].coefficients[0].estimate, Math.log(3), 1e-8);
 });
+
+test("numbers as text make no levels of objects, and stray text costs a prediction only its row", async (t) => {
+  const client = (await new Server(t).start()).connect();
+  const rows = [1, 3, 2, 5].map((y, i) => ({ x: `${i + 1}.0`, y }));
+  await assert.rejects(client.fit("y ~ x", rows), { message: /numbers or datetimes as text/ });
+  await client.fit("y ~ I(x)", rows, { modelId: "line" });
+  const { values, problems } = await client.predict("line", [{ x: 10 }, { x: "n/a" }, { x: true }]);
+  assertClose(values[0], 11);
+  assertClose(values[2], 1.1);
+  assert.match(problems[0].message, /"n\/a"/);
+});

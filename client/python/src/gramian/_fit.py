@@ -230,7 +230,7 @@ def predict(
         request.options.ClearField("covariance")
     weighted = request.interval == api.INTERVAL_PREDICTION
     inputs = [i for i in stored.inputs if score or i.predictor or (weighted and i.name == stored.spec.weights)]
-    source = Source(data, extra | _weights(weights, stored.spec), repeat_scalars=True)
+    source = Source(data, extra | _weights(weights, stored.spec), predicting=True)
     prediction = Prediction(
         model.predict(request, source, Reading(inputs, stored.spec.time.zone)), source.index, stored.spec.time
     )

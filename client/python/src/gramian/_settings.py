@@ -74,6 +74,7 @@ class Spec(Options, total=False):
     time: str
     step: Duration
     time_zone: str
+    first_weekday: int
     epoch_seconds: bool
     retention: Duration
     on_invalid: Literal["refuse", "skip"]
@@ -165,7 +166,7 @@ def columns_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
         on_invalid=enum(model_pb2.OnInvalid, "on_invalid", fields.get("on_invalid")),
         level_case=enum(model_pb2.LevelCase, "level_case", fields.get("level_case")),
     )
-    if fields.keys() & {"time", "step"} or fields.get("epoch_seconds"):
+    if fields.keys() & {"time", "step", "first_weekday"} or fields.get("epoch_seconds"):
         if not ("time" in fields and "step" in fields):
             raise InvalidInput('a model over time needs both time= and step=, as in time="date", step="1d"', "BAD_SPEC")
         message.time.column = text("time", fields["time"]) or ""
@@ -181,6 +182,7 @@ def complete(message: model_pb2.ModelSpec, spec: Spec) -> None:
     if message.time.column:
         message.time.ClearField("step")
         _times.step_message(spec["step"], message.time)
+        message.time.first_weekday = spec.get("first_weekday") or 0
     if spec.get("retention") is not None:
         message.retention = _times.duration("retention", spec["retention"], message.time)
     message.options.CopyFrom(options_message(options_of(spec), message.time))

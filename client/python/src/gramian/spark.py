@@ -19,7 +19,7 @@ from gramian._data._frames import Frame
 from gramian._data._source import Source
 from gramian._data._values import as_numbers
 from gramian._data._zones import zone_of
-from gramian._errors import Error, InvalidInput, LimitExceeded, relocate
+from gramian._errors import Error, FailedPrecondition, InvalidInput, LimitExceeded, NotFound, relocate
 from gramian._feed import Batch, Feed, fit_stream
 from gramian._fit import Fit
 from gramian._local import private
@@ -45,7 +45,12 @@ def fit(
         raise TypeError("give both client and model_id, or neither")
     _settings.enum(model_pb2.IfExists, "if_exists", if_exists)
     total = _model.unnamed(private())
-    _sum(df, _place_knots(df, _prepare(df, formula, spec)), total)
+    plan = _prepare(df, formula, spec)
+    if client and model_id and if_exists in ("add", "replace_parts"):
+        _follow_calendar(plan, spec, client, model_id)
+    _sum(df, _place_knots(df, plan), total)
+    if if_exists != "add" and not total.get().rows:
+        raise FailedPrecondition("there is no usable row to fit", "NO_ROWS")
     # Read first, so that options which cannot be answered store nothing.
     alone = _fit.summarize(total, None, {})
     if client is None or model_id is None:
@@ -73,8 +78,10 @@ def foreach_batch(
         query = source or df.sparkSession.sparkContext.getLocalProperty("sql.streaming.queryId")
         if not query:
             raise TypeError("outside a streaming query, foreach_batch needs a source")
+        plan = _prepare(df, formula, spec)
+        _follow_calendar(plan, spec, client, model_id)
         with _model.temporary(private()) as total:
-            _sum(df, _prepare(df, formula, spec), total)
+            _sum(df, plan, total)
             export = total.export()
         # A position, unlike a batch id, never expires, and holds although a replay's sums round differently.
         position = (f"spark/{query}", epoch, epoch + 1)
@@ -99,6 +106,18 @@ def _prepare(df: DataFrame, formula: str, spec: Spec) -> _plan.Plan:
         name: _in_session_zone(df, no_rows[name]) if name in needed else [] for name in df.columns
     }
     return _plan.for_new_model(private(), formula, spec, Frame(columns))
+
+
+def _follow_calendar(plan: _plan.Plan, spec: Spec, client: Client, model_id: str) -> None:
+    """Sums that join a model take its zone and its first weekday, unless the caller gave others."""
+    if not plan.spec.HasField("time"):
+        return
+    try:
+        held = client.model(model_id).spec.time
+    except NotFound:
+        return
+    plan.spec.time.zone = spec.get("time_zone") or held.zone
+    plan.spec.time.first_weekday = spec.get("first_weekday") or held.first_weekday
 
 
 def _in_session_zone(df: DataFrame, column: Any) -> Any:

@@ -33,16 +33,15 @@ _EXACT_IN_A_DOUBLE = 2**53
 class Column:
     """One input of a model, ready to be cut into messages."""
 
-    def __init__(self, name: str, values: Values, read_as: model_pb2.InputType, zone: str) -> None:
+    def __init__(self, name: str, values: Values, read_as: model_pb2.InputType, zone: str, from_objects: bool) -> None:
         try:
             self._values, self._encode = _encoding(values, read_as, zone)
         except (pa.ArrowException, TypeError) as error:
             raise bad_column(name, f"cannot be read as numbers, text or datetimes: {error}") from None
         holds = model_pb2.INPUT_TYPE_DATETIME if is_datetime(self._values) else model_pb2.INPUT_TYPE_NUMERIC
-        self._heading = _heading(
-            name, None if self._encode in (_strings, _booleans) else holds, is_wall_clock(self._values)
-        )
+        mark = None if self._encode in (_strings, _booleans) else holds
         text = self._encode is _strings and not pa.types.is_dictionary(self._values.type)
+        self._heading = _heading(name, mark, is_wall_clock(self._values), text and from_objects)
         self.bytes_per_row: int = max(8, self._values.nbytes // max(len(values), 1)) if text else 8
 
     def encode(self, start: int, stop: int) -> _wire.Pieces:
@@ -79,17 +78,19 @@ def _matrix_headers(names: tuple[str, ...], rows: int) -> _wire.Pieces:
 
 
 @functools.lru_cache(maxsize=4096)
-def _heading(name: str, holds: model_pb2.InputType | None, wall_clock: bool = False) -> bytes:
-    return _Column(name=name, type=holds, wall_clock=wall_clock).SerializeToString()
+def _heading(name: str, holds: model_pb2.InputType | None, wall_clock: bool = False, from_objects: bool = False) -> bytes:
+    return _Column(name=name, type=holds, wall_clock=wall_clock, from_objects=from_objects).SerializeToString()
 
 
-def encoders(columns: dict[str, Values], types: Mapping[str, model_pb2.InputType], zone: str) -> list[Column | Matrix]:
+def encoders(
+    columns: dict[str, Values], types: Mapping[str, model_pb2.InputType], zone: str, from_objects: bool
+) -> list[Column | Matrix]:
     """Makes the encoders of equally long columns. Evenly spaced views of one array share one."""
     found: list[Column | Matrix] = []
     runs: list[dict[str, Values]] = []
     for name, values in columns.items():
         if types[name] == model_pb2.INPUT_TYPE_TEXT or not _is_strided(values):
-            found.append(Column(name, values, types[name], zone))
+            found.append(Column(name, values, types[name], zone, from_objects))
         elif runs and _extends(list(runs[-1].values())[-2:], values):
             runs[-1][name] = values
         else:

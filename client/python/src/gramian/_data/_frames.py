@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd  # now, since Arrow would import it in one thread while another looked into the half-made module
 import pyarrow as pa
 
-from gramian._data._values import Values, as_values, category_order, is_scalar, scalar_values
+from gramian._data._values import Values, as_mixed_values, as_values, category_order, is_scalar, scalar_values
 from gramian._errors import InvalidInput, bad_column
 
 # A pandas, Polars or Arrow frame, a dict of columns, one row, a list of rows, or an iterable of frames.
@@ -21,10 +21,14 @@ Data = Any
 class Frame:
     """One frame. It converts, or for a lazy frame computes, only the columns that are asked for."""
 
-    def __init__(self, data: Data, extra: Mapping[str, Any] | None = None, repeat_scalars: bool = False) -> None:
-        """`extra` has columns for the names that the data lacks. `repeat_scalars` lets one value stand for a column."""
+    def __init__(self, data: Data, extra: Mapping[str, Any] | None = None, predicting: bool = False) -> None:
+        """`extra` has columns for the names that the data lacks.
+
+        When `predicting`, one value may stand for a column, and stray text costs only its own row.
+        """
+        self.from_objects = _is_rows(data)
         self._data = _by_column(data)
-        self._repeat_scalars = repeat_scalars
+        self._predicting = predicting
         self._columns: dict[str, Any] = {}
         self._loaded: dict[str, Values] = {}
         self.index: Any = None if isinstance(self._data, Mapping | nw.DataFrame | nw.LazyFrame) else self._data.index
@@ -87,12 +91,11 @@ class Frame:
     def _convert(self, columns: dict[str, Any]) -> dict[str, Values]:
         scalars = {name for name, column in columns.items() if is_scalar(column)}
         rows = next((len(column) for name, column in columns.items() if name not in scalars), None)
-        if rows is not None and not self._repeat_scalars:
+        if rows is not None and not self._predicting:
             scalars.clear()
+        view = as_mixed_values if self._predicting else as_values
         return {
-            name: scalar_values(name, column, 1 if rows is None else rows)
-            if name in scalars
-            else as_values(name, column)
+            name: scalar_values(name, column, 1 if rows is None else rows) if name in scalars else view(name, column)
             for name, column in columns.items()
         }
 

@@ -72,7 +72,7 @@ class Table:
         for name, values in loaded.items():
             if len(values) != rows:
                 raise bad_column(name, f"has {len(values)} rows, but column {next(iter(loaded))!r} has {rows}")
-        return cls(encoders(loaded, types, reading.zone), rows, len(loaded))
+        return cls(encoders(loaded, types, reading.zone, frame.from_objects), rows, len(loaded))
 
     def whole(self) -> Piece:
         return self._piece(0, self.rows)
@@ -108,12 +108,12 @@ class Place(NamedTuple):
 class Source:
     """The rows of one call: a frame, a list of frames, or a stream of them that can be read once."""
 
-    def __init__(self, data: Data, extra: Mapping[str, Any] | None = None, repeat_scalars: bool = False) -> None:
+    def __init__(self, data: Data, extra: Mapping[str, Any] | None = None, predicting: bool = False) -> None:
         """The arguments after `data` are those of each Frame."""
         self.single = is_single(data)
         frames = frames_of(data, extra)
         self.repeatable = isinstance(frames, list | tuple)
-        rest = (frame if isinstance(frame, Frame) else Frame(frame, extra, repeat_scalars) for frame in frames)
+        rest = (frame if isinstance(frame, Frame) else Frame(frame, extra, predicting) for frame in frames)
         first = next(rest, None)
         if first is None:
             raise InvalidInput("the data holds no frames", "BAD_TABLE")

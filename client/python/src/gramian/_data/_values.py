@@ -2,10 +2,12 @@
 
 import datetime
 import functools
+import numbers
 from collections.abc import Callable, Sized
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -42,6 +44,24 @@ def as_values(name: str, column: Any) -> Values:
         found = " and ".join(sorted({type(value).__name__ for value in column if value is not None}))
         problem = f"must hold values of one type (real numbers, valid text, booleans or times), but has {found}"
         raise bad_column(name, problem) from None
+
+
+def as_mixed_values(name: str, column: Any) -> Values:
+    """As `as_values`, but text among other values makes them all text, so that the server judges each alone."""
+    holds_objects = isinstance(column, list | tuple) or str(getattr(column, "dtype", None)) == "object"
+    if holds_objects and any(isinstance(value, str) for value in column):
+        column = [_as_text(value) for value in column]
+    return as_values(name, column)
+
+
+def _as_text(value: Any) -> Any:
+    if not is_scalar(value) or isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return None
+    if isinstance(value, numbers.Integral | np.bool_):
+        return str(int(value))
+    return number_key(float(value)) if isinstance(value, numbers.Real) else str(value)
 
 
 def scalar_values(name: str, value: Any, rows: int = 1) -> Values:
@@ -189,8 +209,8 @@ def keys(levels: Any, zone: str) -> Any:
         spell: Callable[[float], str] = number_key
         if is_datetime(levels):
             spell = functools.partial(datetime_key, zone=zone, wall_clock=is_wall_clock(levels))
-        numbers = as_floats(as_written(levels) if is_short_float(kind) else levels)
-        levels = pa.array([None if np.isnan(x) else spell(x) for x in numbers.tolist()], pa.string())
+        floats = as_floats(as_written(levels) if is_short_float(kind) else levels)
+        levels = pa.array([None if np.isnan(x) else spell(x) for x in floats.tolist()], pa.string())
     return levels.cast(pa.large_string()).fill_null("")
 
 
