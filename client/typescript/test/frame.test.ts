@@ -35,10 +35,12 @@ test("every kind of value, and of missing value", () => {
 });
 
 test("an array of objects, some without a key", () => {
-  assert.deepEqual(
-    columns([{ x: 1 }, { y: "a", x: 2 }, { y: "b" }]),
-    columns({ x: [1, 2, null], y: [null, "a", "b"] }),
-  );
+  assert.deepEqual(columns([{ x: 1 }, { y: "a", x: 2 }, { y: "b" }]), {
+    columns: [
+      { name: "x", type: "INPUT_TYPE_NUMERIC", numbers: [1, 2, "NaN"] },
+      { name: "y", strings: ["", "a", "b"], codes: [0, 1, 2], fromObjects: true },
+    ],
+  });
 });
 
 test("bad data is refused with its place", () => {

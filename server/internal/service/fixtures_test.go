@@ -117,6 +117,9 @@ func testFormat1(t *testing.T, location string) {
 
 	for _, id := range (texts{"m", "merged", "imported"}) {
 		got, want := r.model(id), fresh.model("m")
+		for _, input := range want.Inputs {
+			input.KeysByValue = false // which only a new model promises
+		}
 		equal(t, proto.Equal(got.Spec, want.Spec), true)
 		equal(t, []any{got.Rows, got.SkippedRows, got.Inputs, got.Positions}, []any{117, 3, want.Inputs, want.Positions})
 		equal(t, r.parts(id), fresh.parts("m"))

@@ -78,7 +78,9 @@ def _matrix_headers(names: tuple[str, ...], rows: int) -> _wire.Pieces:
 
 
 @functools.lru_cache(maxsize=4096)
-def _heading(name: str, holds: model_pb2.InputType | None, wall_clock: bool = False, from_objects: bool = False) -> bytes:
+def _heading(
+    name: str, holds: model_pb2.InputType | None, wall_clock: bool = False, from_objects: bool = False
+) -> bytes:
     return _Column(name=name, type=holds, wall_clock=wall_clock, from_objects=from_objects).SerializeToString()
 
 
