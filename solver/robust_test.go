@@ -103,6 +103,7 @@ func TestASingularCovarianceGivesNoTest(t *testing.T) {
 			hypotheses string
 		}{
 			"two clusters":      {solver.Spec{Formula: "y ~ x + z", ClusterBy: []string{"half"}}, nil, "x, z"},
+			"two ways":          {solver.Spec{Formula: "y ~ x + z", ClusterBy: []string{"site", "half"}}, nil, "x, z"},
 			"two labels":        {solver.Spec{Formula: "y ~ x + z + v", PartitionBy: "half"}, solver.Cluster, "x, v"},
 			"three steps":       {solver.Spec{Formula: "y ~ x + z + v + w", Time: solver.Time{Column: "third", Step: 1}}, solver.NeweyWest, "x, z, v"},
 			"Poisson":           {solver.Spec{Formula: "hit ~ x + z + v", ClusterBy: []string{"half"}, Loss: multipass.Poisson{}}, nil, "x, z"},

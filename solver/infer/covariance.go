@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
@@ -114,10 +115,8 @@ func (u *uncertainty) greatestRank() int {
 	switch {
 	case u.steps > 0:
 		return u.steps - 1
-	case len(u.clusters) == 1:
-		return u.clusters[0] - 1
-	case len(u.clusters) == 2:
-		return u.clusters[0]*u.clusters[1] - 1
+	case len(u.clusters) > 0: // past that, two-way clusters say nothing of the coarser way
+		return slices.Min(u.clusters) - 1
 	}
 	return math.MaxInt
 }
