@@ -65,7 +65,9 @@ func (c *change) add(s slice, r *Result) error {
 		return err
 	}
 	if c.retention().steps > 0 {
-		steps := slices.DeleteFunc(slices.Clone(keys), func(key design.PartKey) bool { return parts[key].Rows() == 0 })
+		steps := slices.DeleteFunc(slices.Clone(keys), func(key design.PartKey) bool {
+			return parts[key].Rows() == 0 || c.groups[key.Group].corrected[key.Step] // a correction brings no newer step
+		})
 		expired, err := c.age(steps, s)
 		if err != nil {
 			return err

@@ -237,6 +237,17 @@ func TestOnlyANewerStepExpiresWhatAMergeKept(t *testing.T) {
 	}
 }
 
+// Live rows that pass over a stray step take it into their run, which does not age by it.
+func TestCorrectingAStrayStepExpiresNothing(t *testing.T) {
+	r := start(t)
+	for _, day := range (nums{1, 2, 3, 12, 7, 8, 13}) {
+		r.add("m", keeping(5, false), at("g", day))
+	}
+	held := r.steps()
+	reply := must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Table: at("g", 12), IfExists: pb.IfExists_IF_EXISTS_REPLACE_PARTS}))
+	equal(t, []any{reply.ExpiredRows, r.steps()}, []any{0, held})
+}
+
 func TestANewRetentionKeepsStraysApart(t *testing.T) {
 	r := start(t)
 	r.withStrays("m")
