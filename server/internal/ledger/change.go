@@ -98,7 +98,7 @@ func (c *change) begin(w *Write) error {
 		c.advance()
 		return c.adoptTypes(w.Definition)
 	}
-	c.replaced, c.keepsAll = c.model, w.describe
+	c.replaced, c.keepsAll = c.model, w.isMerge
 	c.spelt = w.spelt
 	c.start(store.NewModel(w.ID, uuid.NewString(), c.now), nil)
 	if c.replaced != nil {

@@ -152,7 +152,7 @@ func (l *Ledger) checkSourceIDs(t Target, ids []string) error {
 
 // merge adds exports to a target, all or nothing.
 func (l *Ledger) merge(ctx context.Context, t Target, id Identity, exports []*io.SectionReader) (Result, error) {
-	w := &Write{Target: t, Identity: id, describe: true, spelt: len(exports) == 1}
+	w := &Write{Target: t, Identity: id, isMerge: true, spelt: len(exports) == 1}
 	mem := l.catalog.Memory.Lease()
 	defer mem.Release()
 	var sources []*source

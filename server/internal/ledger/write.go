@@ -118,8 +118,8 @@ type Write struct {
 	rows, skipped int64
 	// spelt says that its keys are known to agree with one another.
 	spelt bool
-	// describe asks for Result.Model.
-	describe bool
+	// isMerge says that it brings other models, as a copy and an import do too.
+	isMerge bool
 }
 
 // slice is as much of a write as is in memory at once.
