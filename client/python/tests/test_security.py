@@ -5,7 +5,7 @@ from support import Server, line
 import gramian
 from gramian._connection import is_local
 
-WRITER, READER = "w" * 32, "r" * 32
+WRITER, READER, PAGE = "w" * 32, "r" * 32, "p" * 32
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def tls_flags(tmp_path):
 def test_tls_and_tokens(tmp_path, tls_flags):
     tokens, ca = tmp_path / "tokens", tmp_path / "ca.pem"
     tokens.touch(0o600)
-    tokens.write_text(f"{WRITER} write team-\n{READER} read\n")
+    tokens.write_text(f"{WRITER} write team-\n{READER} read\n{PAGE} predict\n")
     with Server(tmp_path, *tls_flags, "--tokens", tokens) as server:
         with gramian.connect(server.address, ca=ca, token=f"{WRITER}\n") as writer:
             writer.partial_fit("team-a", line(5), "y ~ x")
@@ -31,6 +31,10 @@ def test_tls_and_tokens(tmp_path, tls_flags):
             assert len(reader.predict("team-a", line(3))) == 3
             with pytest.raises(gramian.PermissionDenied):
                 reader.partial_fit("team-a", line(5))
+        with gramian.connect(server.address, ca=ca, token=PAGE) as page:
+            assert len(page.predict("team-a", line(3), "prediction", score=True).residuals) == 3
+            with pytest.raises(gramian.PermissionDenied, match="own options"):
+                page.predict("team-a", line(3), ridge=1)
         with gramian.connect(server.address, ca=ca) as stranger, pytest.raises(gramian.Unauthenticated):
             stranger.models()
         with pytest.raises(gramian.Unavailable, match=r"(?i)certificate|handshake"):

@@ -220,7 +220,7 @@ def predict(
     options: Options,
     extra: dict[str, Any],
 ) -> Prediction:
-    stored = model.get()
+    stored = model.get(for_predict=not options)  # which is all that a predict token may ask
     request = api.PredictRequest(
         interval=_settings.enum(api.Interval, "interval", interval),
         score=_settings.flag("score", score),
