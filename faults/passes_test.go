@@ -58,9 +58,9 @@ func fitAtTheLimit(t *testing.T, spec *pb.ModelSpec, slope float64) {
 	must(t, refusedBy(limits.Columns, err))
 }
 
-// With 10 rows to a level, the logistic slope is too large by about a ninth, and the
-// Poisson one is that of the log of the chance.
-const logisticSlope, poissonSlope = 10.0 / 9, 0.42
+// These are the slopes of hit ~ x | id + week on the same rows, by fixest's feglm and fepois.
+// With T rows to a level, a logistic slope is too large by about T / (T − 1).
+const logisticSlope, poissonSlope = 1.1071, 0.4190
 
 func TestOtherLossesReachTheLimitOfColumns(t *testing.T) {
 	t.Run("Poisson", func(t *testing.T) {

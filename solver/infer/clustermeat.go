@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/design"
@@ -55,51 +58,73 @@ func (u *uncertainty) useClusters(ctx context.Context, q estimate.Equation) erro
 	u.df = float64(slices.Min(found.Counts) - 1)
 	meat.ScaleSym((q.N-1)/spare, meat)
 	if q.Stage == 0 && q.RSS.Hi > 0 {
-		u.repairTwoWay(q, meat)
+		if err := u.repairTwoWay(ctx, q.System, meat); err != nil {
+			return err
+		}
 	}
 	u.setSandwich(q, meat)
 	return nil
 }
 
-func (u *uncertainty) repairTwoWay(q estimate.Equation, covariance *mat.SymDense) {
-	if len(u.clusters) == 2 && repair(q.System, covariance) {
-		u.notes.Add(design.NoteRepaired, "the two-way cluster covariance was not positive definite, so its negative eigenvalues were set to 0")
+// repairTwoWay sets to 0 the negative eigenvalues of the listed coefficients'
+// covariance, after Cameron, Gelbach and Miller (2011).
+func (u *uncertainty) repairTwoWay(ctx context.Context, e *estimate.System, meat *mat.SymDense) error {
+	first, rank := e.FirstListed(), e.Factor.Rank()
+	if len(u.clusters) != 2 || first == rank {
+		return nil
 	}
+	// The covariance has as many negative eigenvalues as this, whose scale is even.
+	listed := meat.SliceSym(first, rank).(*mat.SymDense)
+	if semidefinite(listed) {
+		return nil
+	}
+	u.notes.Add(design.NoteRepaired, "the two-way cluster covariance was not positive definite, so its negative eigenvalues were set to 0")
+
+	n, loadings := rank-first, listedLoadings(e)
+	covariance := mat.DenseCopyOf(listed).RawMatrix()
+	blas64.Trmm(blas.Left, blas.NoTrans, 1, loadings, covariance)
+	blas64.Trmm(blas.Right, blas.Trans, 1, loadings, covariance)
+	values, vectors, err := linalg.Eigen(ctx, mat.NewSymDense(n, covariance.Data))
+	if err != nil {
+		return err
+	}
+	listed.Zero()
+	for k, value := range values {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if value > 0 {
+			vector := mat.NewVecDense(n, vectors.RawRowView(k))
+			blas64.Trsv(blas.NoTrans, loadings, vector.RawVector())
+			listed.SymRankOne(listed, value, vector)
+		}
+	}
+	return nil
 }
 
-// repair sets to 0 the negative eigenvalues of the listed coefficients'
-// covariance, after Cameron, Gelbach and Miller (2011). It reports whether there were any.
-func repair(e *estimate.System, meat *mat.SymDense) bool {
-	first, rank := e.FirstListed(), e.Factor.Rank()
-	if first == rank {
-		return false
+// semidefinite reports whether a matrix has no negative eigenvalue, beyond rounding.
+func semidefinite(a *mat.SymDense) bool {
+	rounding := 1e-13 * a.Norm(2)
+	raised := mat.NewSymDense(a.SymmetricDim(), nil)
+	raised.CopySym(a)
+	for k := range a.SymmetricDim() {
+		raised.SetSym(k, k, a.At(k, k)+rounding)
 	}
-	listed := meat.SliceSym(first, rank).(*mat.SymDense)
-	var eigen mat.EigenSym
-	if !eigen.Factorize(listed, false) || eigen.RawValues()[0] >= -1e-13*eigen.RawValues()[rank-first-1] {
-		return false // the covariance has as many negative eigenvalues as this, whose scale is even
-	}
+	_, definite := lapack64.Potrf(raised.RawSymmetric())
+	return definite || !(rounding > 0)
+}
 
-	n, reporter := rank-first, e.Reporter(e.Factor)
-	loadings := mat.NewTriDense(n, mat.Upper, nil)
+// listedLoadings turns coordinates in the factor's basis into the listed coefficients.
+func listedLoadings(e *estimate.System) blas64.Triangular {
+	first, reporter := e.FirstListed(), e.Reporter(e.Factor)
+	loadings := mat.NewTriDense(e.Factor.Rank()-first, mat.Upper, nil)
 	for k, unit := range e.Factor.Basis[first:] {
 		reported := reporter.Report(unit)
 		for i, j := range e.Factor.Kept[first : first+k+1] {
 			loadings.SetTri(i, k, reported[j].Hi)
 		}
 	}
-	var covariance, vectors mat.Dense
-	covariance.Product(loadings, listed, loadings.T())
-	if !eigen.Factorize(mat.NewSymDense(n, covariance.RawMatrix().Data), true) {
-		return false
-	}
-	eigen.VectorsTo(&vectors)
-	_ = loadings.SolveTo(&vectors, false, &vectors) // its error only says that the columns' scales lie far apart
-	listed.Zero()
-	for k, value := range eigen.RawValues() {
-		listed.SymRankOne(listed, max(value, 0), vectors.ColView(k))
-	}
-	return true
+	return loadings.RawTriangular()
 }
 
 // clusterLoss turns a smooth loss's classical errors into those of R's sandwich::vcovCL, with fix = TRUE.
@@ -116,7 +141,9 @@ func (u *uncertainty) clusterLoss(ctx context.Context, q estimate.Equation, nois
 		product.Product(bread.matrix, covariance, bread.matrix)
 		covariance = mat.NewSymDense(q.Rank(), product.RawMatrix().Data)
 	}
-	u.repairTwoWay(q, covariance)
+	if err := u.repairTwoWay(ctx, q.System, covariance); err != nil {
+		return err
+	}
 	u.variance = sandwich{covariance, noise}
 	return nil
 }

@@ -16,6 +16,7 @@ type (
 		revision       int64
 		group, options string
 		countsLabels   bool
+		skipsClusters  bool
 		purpose        purpose
 	}
 	cachedFit struct {
@@ -29,11 +30,16 @@ func fitBytes(key fitKey, cached cachedFit) int {
 }
 
 func (p *plan) fitKey(group string) fitKey {
-	return fitKey{p.def.UID, p.def.Revision, group, p.options.Key, p.countsLabels(), anything}
+	return fitKey{p.def.UID, p.def.Revision, group, p.options.Key, p.countsLabels(), p.skipsClusters(), anything}
 }
 
 // countsLabels reports whether the fits must know their labels, which only a summary tells of.
 func (p *plan) countsLabels() bool { return p.def.Partitioned() && p.purpose == anything }
+
+// skipsClusters reports whether the fits do without two-way cluster errors, which in a wide model are most of a solve.
+func (p *plan) skipsClusters() bool {
+	return len(p.def.Spec.GetClusterBy()) == 2 && p.purpose == predictions
+}
 
 // Of a fit larger than this, the cache keeps only what its call needed.
 const wholeFitBytes = 4 << 20

@@ -141,8 +141,12 @@ func (w *workshop) solveCounted(ctx context.Context, parts estimate.Selection, l
 		release(w.mem, bytes)
 		return nil, errFollows
 	}
+	options := w.options.Options
+	if w.skipsClusters() {
+		options.Covariance = infer.Classical
+	}
 	start := time.Now()
-	fit, err := infer.SolveSelection(ctx, w.def.Design, parts, w.options.Options)
+	fit, err := infer.SolveSelection(ctx, w.def.Design, parts, options)
 	w.reader.catalog.Observer.Solved(time.Since(start))
 	if err != nil {
 		release(w.mem, bytes)

@@ -36,6 +36,17 @@ func TestEffectsAreStoredAndMovedButNotChanged(t *testing.T) {
 	refused(t, errOf(r.tryAdd("m", nil, firmYears)), "FailedPrecondition MODEL_FROZEN")
 }
 
+func TestTwoWayErrorsOutlastAPredictionWithoutThem(t *testing.T) {
+	r := start(t)
+	want := r.add("m", &pb.ModelSpec{Formula: "y ~ x", ClusterBy: []string{"firm", "year"}}, firmYears).GetSummaries()
+	must(r.upload(&pb.ImportModelRequest{ModelId: "imported"}, must(r.export("m"))))
+	origin := table("x", nums{0})
+	near(t, r.predict("imported", origin).GetValues()[0], 55)
+	answer := must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "imported", Table: origin, Interval: pb.Interval_INTERVAL_CONFIDENCE}))
+	near(t, answer.GetStdErrors()[0], want[0].GetCoefficients()[0].GetStdError())
+	sameFits(t, r.summaries("imported"), want)
+}
+
 func TestAFrozenModelClustersByItsPartitionColumn(t *testing.T) {
 	r := start(t)
 	cluster := &pb.Options{Covariance: pb.Covariance_COVARIANCE_CLUSTER}
