@@ -94,6 +94,18 @@ func TestSeparatedRowsAreLeftOut(t *testing.T) {
 	}
 }
 
+// A test of the other levels alone would say that the factor does not matter.
+func TestATermWithASeparatedLevelHasNoTest(t *testing.T) {
+	o := solver.Options{Tests: []solver.Test{{Hypotheses: []string{"firm"}}, {Hypotheses: []string{"x"}}}}
+	for _, firm := range []string{"f1", "f3"} {
+		s := fitted(t, solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}, eventPanel(1, 400, inFirm(firm)), o).Summary()
+		wantNote(t, s.Notes, design.NoteNoTest, "separation")
+		if !math.IsNaN(s.Tests[0].PValue) || math.IsNaN(s.Tests[1].PValue) {
+			t.Errorf("with no events in %s, the tests are %v", firm, s.Tests)
+		}
+	}
+}
+
 func TestSeparationAtBothEnds(t *testing.T) {
 	table := solver.Table{
 		texts("f", "a", "a", "a", "a", "a", "never", "never", "a", "a"),

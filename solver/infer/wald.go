@@ -98,7 +98,7 @@ func (s *summariser) test(t Test) TestResult {
 func (s *summariser) restrictions(t Test) (combinations []combination, failure *notEstimable) {
 	e := s.estimate
 	terms, equations, _ := t.parse(e.Model) // Solve has checked it
-	for _, j := range e.Factor.Kept {
+	for _, j := range slices.Concat(e.Factor.Kept, s.separation().aliased) {
 		if slices.Contains(terms, e.Columns[j].ModelTerm) {
 			equations = append(equations, linear{weights: map[string]float64{e.Columns[j].Name: 1}})
 		}
