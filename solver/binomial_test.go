@@ -82,6 +82,43 @@ func TestTheLaterLevelOfATextResponseIsTheEvent(t *testing.T) {
 	}
 }
 
+func TestAFactorResponseHasAnEvent(t *testing.T) {
+	x, happened := numbers("x", 0, 0, 0, 1, 1, 1, 1), []int{1, 0, 0, 1, 1, 1, 0}
+	for want, y := range map[string]solver.Column{
+		`y == "Yes" ~ x`: texts("y", generate(7, func(i int) string { return []string{"No", "Yes"}[happened[i]] })...),
+		`y == 10 ~ x`:    numbers("y", generate(7, func(i int) float64 { return []float64{9, 10}[happened[i]] })...),
+		`y == -0.5 ~ x`:  numbers("y", generate(7, func(i int) float64 { return []float64{-1, -0.5}[happened[i]] })...),
+		`factor(y) ~ x`:  {Name: "y", Booleans: generate(7, func(i int) bool { return happened[i] == 1 })},
+	} {
+		for _, formula := range []string{"factor(y) ~ x", "as.factor(y) ~ ."} {
+			s := fitted(t, solver.Spec{Formula: formula, Loss: multipass.Logistic{}}, solver.Table{x, y}, solver.Options{}).Summary()
+			near(t, want, estimates(s), []float64{math.Log(0.5), math.Log(6)}, 1e-10)
+			if s.Formula != want {
+				t.Errorf("got %s, want %s", s.Formula, want)
+			}
+		}
+	}
+}
+
+func TestAResponseThatTheFitCouldNotHaveIsNotScored(t *testing.T) {
+	nan := math.NaN()
+	for _, c := range []struct {
+		formula        string
+		fitted, scored solver.Column
+		residuals      []float64
+	}{
+		{"y ~ 1", texts("y", "No", "Yes"), texts("y", "Yes", "No", "Maybe"), []float64{0.5, -0.5, nan}},
+		{"factor(y) ~ 1", numbers("y", 1, 2), numbers("y", 2, 1, 0), []float64{0.5, -0.5, nan}},
+		{"y ~ 1", numbers("y", 0, 1), numbers("y", 1, 0, 2), []float64{0.5, -0.5, nan}},
+		{`y == "Yes" ~ 1`, texts("y", "No", "Yes"), texts("y", "Yes", "No", "Maybe"), []float64{0.5, -0.5, -0.5}},
+	} {
+		fit := fitted(t, solver.Spec{Formula: c.formula, Loss: multipass.Logistic{}}, solver.Table{c.fitted}, solver.Options{})
+		scored := must(fit.Score(t.Context(), solver.Table{c.scored}))
+		near(t, c.formula, scored.Values, []float64{0.5, 0.5, 0.5}, 1e-12)
+		near(t, c.formula, scored.Residuals, c.residuals, 1e-12)
+	}
+}
+
 func TestTheLevelsOfAResponseAreThoseOfAllItsTables(t *testing.T) {
 	var tables []solver.Table
 	for _, y := range []string{"", "No", "Yes"} {
@@ -92,7 +129,7 @@ func TestTheLevelsOfAResponseAreThoseOfAllItsTables(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	_, err := multipass.Resolve(t.Context(), spec, []string{"y"}, multipass.Tables(append(slices.Clip(tables), solver.Table{texts("y", "Maybe")})...))
-	wantError(t, err, solver.BadValue, `it has "No", "Yes" and "Maybe"; make any that stands for no value missing, or name the event, as in y == "Yes"`)
+	wantError(t, err, solver.BadValue, `it has "Maybe", "No" and "Yes"; make any that stands for no value missing, or name the event, as in y == "Yes"`)
 }
 
 func TestResponsesThatAreNotBinomialAreRefused(t *testing.T) {
@@ -108,6 +145,8 @@ func TestResponsesThatAreNotBinomialAreRefused(t *testing.T) {
 		{"cbind(s, f) ~ 1", multipass.Poisson{}, solver.BadSpec, "needs the logistic loss"},
 		{"cbind(s, f, s) ~ 1", multipass.Logistic{}, solver.BadFormula, "successes and failures"},
 		{"s ~ cbind(s, f)", multipass.Logistic{}, solver.BadFormula, "the whole response"},
+		{"factor(s) ~ 1", multipass.Logistic{}, solver.BadValue, "must have two levels"},
+		{"factor(s) ~ 1", nil, solver.BadSpec, "needs the logistic loss"},
 		{"same ~ 1", multipass.Logistic{}, solver.NotConverged, `"No" in every row`},
 		{"y ~ 1", multipass.Poisson{}, solver.BadValue, "must be numeric"},
 	} {

@@ -31,6 +31,8 @@ func (s Spec) checkLoss(f *formula.Formula) error {
 	switch {
 	case f.Response.IsCounts() && !isBinomial(s.Loss):
 		return Refuse(BadSpec, "cbind(successes, failures) needs the logistic loss; for several responses, fit one model for each")
+	case f.FactorResponse && !isBinomial(s.Loss):
+		return Refuse(BadSpec, "factor(%s) as the response needs the logistic loss; under another, name the event, as in %[1]s == \"Yes\"", f.Response)
 	case s.Loss == nil:
 		return nil
 	case len(f.Effects) > 0:

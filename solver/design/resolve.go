@@ -14,7 +14,7 @@ import (
 type Statistics struct {
 	Quantiles func(x *formula.Expr, probabilities []float64) ([]float64, error)
 	Moments   func(x *formula.Expr) (*formula.Moments, error)
-	// Tables, if set, yields the rows, for the levels of a response that is text.
+	// Tables, if set, yields the rows, for the levels of a response that is text or a factor.
 	Tables func(columns []string) iter.Seq2[Table, error]
 }
 
@@ -28,8 +28,7 @@ func Resolve(spec Spec, columns []string, statistics Statistics) (Spec, error) {
 	if err := checkUnused(f, columns); err != nil {
 		return spec, err
 	}
-	spec.Formula, err = spec.withEvent(f, statistics.Tables)
-	return spec, err
+	return spec.withEvent(f, statistics.Tables)
 }
 
 // refuseMoments stands for Statistics.Moments in a spec with groups.

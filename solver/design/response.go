@@ -3,6 +3,7 @@ package design
 import (
 	"cmp"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -27,57 +28,73 @@ func (s Spec) responseType(f *formula.Formula) formula.Type {
 	return formula.NumberType
 }
 
-// withEvent returns the formula's text. If its response is text, that says which level is the event: the later, as in R.
-func (s Spec) withEvent(f *formula.Formula, tables func(columns []string) iter.Seq2[Table, error]) (string, error) {
+// withEvent returns the spec with the formula's text. If its response is text or a factor,
+// that says which level is the event: the later, as in R. LevelOrders then has the two.
+func (s Spec) withEvent(f *formula.Formula, tables func(columns []string) iter.Seq2[Table, error]) (Spec, error) {
+	s.Formula = f.String()
 	if tables == nil || s.responseType(f) != formula.AnyType {
-		return f.String(), nil
+		return s, nil
 	}
 	column, _ := f.Response.Column()
-	levels, err := s.firstLevels(column, tables([]string{column}))
-	switch {
-	case err != nil || len(levels) == 0:
-		return f.String(), err
-	case len(levels) == 1:
-		return "", Refuse(NotConverged, "the response %s is %.40q in every row, so the %v loss has no finite intercept", f.Response, levels[0], s.Loss)
-	case len(levels) > 2:
-		return "", Refuse(BadValue, "the response %s is text, so under the %v loss it must have two levels, but it has %.40q, %.40q and %.40q; "+
-			"make any that stands for no value missing, or name the event, as in %[1]s == %.40[4]q", f.Response, s.Loss, levels[0], levels[1], levels[2]).at(column, -1)
+	levels, columnType, err := s.firstLevels(column, f.FactorResponse, tables([]string{column}))
+	if err != nil || len(levels) == 0 {
+		return s, err
 	}
-	// R's order is the alphabet's, whatever the letters' case.
+	s.sortResponseLevels(column, levels)
+	switch len(levels) {
+	case 1:
+		return s, Refuse(NotConverged, "the response %s is %.40q in every row, so the %v loss has no finite intercept", f.Response, levels[0], s.Loss)
+	case 3:
+		return s, Refuse(BadValue, "the response %s must have two levels under the %v loss, but it has %.40q, %.40q and %.40q; "+
+			"make any that stands for no value missing, or name the event, as in %[1]s == %.40[5]q", f.Response, s.Loss, levels[0], levels[1], levels[2]).at(column, -1)
+	}
+	orders := map[string][]string{}
+	maps.Copy(orders, s.LevelOrders)
+	orders[column] = levels
+	s.Formula, s.LevelOrders = f.WithEvent(levels[1], columnType), orders
+	return s, nil
+}
+
+// sortResponseLevels follows the column's own order, and then the alphabet's whatever the letters' case, as R does.
+func (s Spec) sortResponseLevels(column string, levels []string) {
 	slices.SortFunc(levels, func(a, b string) int {
 		return cmp.Or(cmp.Compare(strings.ToLower(a), strings.ToLower(b)), cmp.Compare(a, b))
 	})
 	sortByValue(levels)
-	var first []string
-	for _, level := range s.LevelOrders[column] {
-		first = append(first, s.LevelCase.Apply(level))
-	}
-	moveToFront(levels, first)
-	return f.WithEvent(levels[1]), nil
+	moveToFront(levels, s.listedLevels(column))
 }
 
-// firstLevels returns up to three levels of a column, or none unless it is read as text.
-func (s Spec) firstLevels(column string, tables iter.Seq2[Table, error]) (levels []string, err error) {
+// listedLevels returns a column's LevelOrders, as keys.
+func (s Spec) listedLevels(column string) (keys []string) {
+	for _, level := range s.LevelOrders[column] {
+		keys = append(keys, s.LevelCase.Apply(level))
+	}
+	return keys
+}
+
+// firstLevels returns up to three levels of a column, or none unless it is text, or numbers in a factor.
+func (s Spec) firstLevels(column string, factor bool, tables iter.Seq2[Table, error]) (levels []string, columnType formula.Type, err error) {
 	s.GroupBy = nil
 	var d *Design
 	for t, err := range tables {
 		if err != nil {
-			return nil, err
+			return nil, columnType, err
 		}
 		if d == nil || !d.Settled() {
 			if d, err = newReader(s, func(visit func(string, formula.Type)) { visit(column, formula.AnyType) }, s.sampled(t)); err != nil {
-				return nil, err
+				return nil, columnType, err
 			}
 		}
 		if !d.Settled() {
 			continue
 		}
-		if d.inputs[0].Type != Text {
-			return nil, nil
+		columnType = d.typeOf(column)
+		if hasLevels := d.inputs[0].Type == Text || factor && d.inputs[0].Type == Numeric; !hasLevels {
+			return nil, columnType, nil
 		}
 		table, err := d.Bind(t, []int{0})
 		if err != nil {
-			return nil, err
+			return nil, columnType, err
 		}
 		if table.Rows == 0 {
 			continue
@@ -87,11 +104,28 @@ func (s Spec) firstLevels(column string, tables iter.Seq2[Table, error]) (levels
 				levels = append(levels, level)
 			}
 			if len(levels) == 3 {
-				return levels, nil
+				return levels, columnType, nil
 			}
 		}
 	}
-	return levels, nil
+	return levels, columnType, nil
+}
+
+// flagOtherLevels flags the rows whose response is neither the event nor the level that it was fitted against.
+func (f *Frame) flagOtherLevels(response *formula.Expr) {
+	d := f.Design
+	column, isEvent := response.EventColumn()
+	levels := d.spec.listedLevels(column)
+	if !isEvent || !isBinomial(d.spec.Loss) || len(levels) != 2 {
+		return
+	}
+	input := d.inputIndex[column]
+	keys := f.readKeys(input)
+	for row, code := range keys.Codes {
+		if !slices.Contains(levels, keys.Levels[code]) {
+			f.flag(row, OutOfRange, input, d.Response())
+		}
+	}
 }
 
 // loadCounts gives a response of successes and failures two columns of Values: the share of successes, and the trials.

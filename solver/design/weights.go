@@ -34,6 +34,11 @@ func (d *Design) Responses(m *Model, t Table, rows int) ([]float64, error) {
 	f.Load(d, Needs{}, table, 0, rows)
 	values := make([]float64, rows)
 	m.Formula.Response.Eval(values, frameRows{&f})
+	if d.spec.Loss != nil {
+		f.Response = values
+		f.checkResponse()
+		f.flagOtherLevels(m.Formula.Response)
+	}
 	for row, value := range values {
 		if f.Fault(row).Kind != Sound || math.IsInf(value, 0) {
 			values[row] = math.NaN()

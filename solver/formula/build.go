@@ -38,12 +38,13 @@ func (b *builder) formula(tree syntax) (*Formula, error) {
 	if !tree.model.hasOffset() { // sums hold the response less its offset
 		tree.response.leaveScalingToFit()
 	}
+	response, factor := tree.response.outOfFactor()
 	var err error
-	if b.response, err = b.responseExpr(tree.response); err != nil {
+	if b.response, err = b.responseExpr(response); err != nil {
 		return nil, err
 	}
 	b.intern(plainVariable(b.response))
-	f := &Formula{Response: b.response}
+	f := &Formula{Response: b.response, FactorResponse: factor}
 	b.reserve(tree.effects, tree.endogenous, tree.instruments)
 	if tree.effects != nil {
 		if f.Effects, err = b.readEffects(tree.effects); err != nil {

@@ -38,9 +38,36 @@ func (n *node) share(dst, successes []float64, rows Rows) {
 	}
 }
 
-// WithEvent returns the canonical form of a formula whose response is a column of
-// text, with a response that says whether that column has the given level.
-func (f *Formula) WithEvent(level string) string {
-	response := f.Response.String()
-	return response + " == " + quote(level, '"') + f.String()[len(response):]
+// outOfFactor returns the column in factor(column), and any other node as it is.
+func (n *node) outOfFactor() (_ *node, wasInFactor bool) {
+	call := n.ungrouped()
+	if call.calls("factor", "as.factor") && len(call.args) == 1 && call.args[0].kind == nameNode && call.args[0].label == "" {
+		return call.args[0], true
+	}
+	return n, false
+}
+
+// leftSide is the canonical form of what comes before the tilde.
+func (f *Formula) leftSide() string {
+	if f.FactorResponse {
+		return "factor(" + f.Response.String() + ")"
+	}
+	return f.Response.String()
+}
+
+// WithEvent returns the canonical form of a formula whose response is a column,
+// with a response that says whether that column has the given level.
+func (f *Formula) WithEvent(level string, column Type) string {
+	if column != NumberType {
+		level = quote(level, '"')
+	}
+	return f.Response.String() + " == " + level + f.String()[len(f.leftSide()):]
+}
+
+// EventColumn returns the column of an expression that WithEvent could have written.
+func (e *Expr) EventColumn() (name string, ok bool) {
+	if !e.root.joins("==") || e.root.args[0].kind != nameNode || len(e.columns) != 1 {
+		return "", false
+	}
+	return e.columns[0], true
 }

@@ -74,7 +74,7 @@ var mistakes = []struct {
 	{"y ~ log(pi)", 5, "`pi`"},
 	{"y ~ pi + I(pi * x)", 12, "3.14"},
 	{"y ~ log(poly(x, 2))", 9, "makes terms"},
-	{"factor(y) ~ x", 1, "response"},
+	{"factor(y, ref=1) ~ x", 1, "response"},
 	{"y ~ x + (1 | g)", 10, "random effects"},
 	{"y ~ x | a * b", 9, "names of columns"},
 	{"y ~ x | a | b", 11, "parts of a formula"},

@@ -57,6 +57,8 @@ type Config struct {
 // A Formula is a parsed model. It is safe for concurrent use.
 type Formula struct {
 	Response *Expr
+	// FactorResponse says that the Response, a column, was written in factor().
+	FactorResponse bool
 	// Intercept is always true with Effects, whose levels include one.
 	Intercept bool
 	// Variables holds those that the terms of every part use, in order of first appearance.
@@ -148,7 +150,7 @@ func (f *Formula) String() string {
 // pieces returns the canonical form in parts, so that it can be measured
 // without being built.
 func (f *Formula) pieces() []string {
-	w := &termWriter{variables: f.Variables, out: []string{f.Response.String(), " ~ "}}
+	w := &termWriter{variables: f.Variables, out: []string{f.leftSide(), " ~ "}}
 	if len(f.Variables) > 0 && f.Variables[0].text == f.Response.String() {
 		w.mentioned = 1
 	}

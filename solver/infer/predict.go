@@ -310,7 +310,7 @@ func (p *Predictor) weight(row int) float64 {
 
 func (p *Predictor) addScore(s *scorer, value dd.Float, row int) {
 	if math.IsNaN(p.responses[row]) {
-		p.note(design.NoteNoScores, "some values have no residual: their response is missing, or is not a finite number")
+		p.note(design.NoteNoScores, "some values have no residual: their response is missing, is not a finite number, or is not one that the model takes")
 		return
 	}
 	a := &p.answers

@@ -97,6 +97,11 @@ func newDefinition(spec *gramianv1.ModelSpec, compiled *design.Design, l *limits
 		spec.Time.EpochSeconds = compiled.Spec().Time.EpochSeconds
 		spec.Time.FirstWeekday = int32(compiled.Spec().Time.FirstWeekday)
 	}
+	orders := map[string]*gramianv1.Levels{}
+	for column, levels := range compiled.Spec().LevelOrders { // with those of a logistic response
+		orders[column] = &gramianv1.Levels{Values: levels, Ordered: compiled.Spec().Ordered[column]}
+	}
+	spec.LevelOrders = orders
 	spec.DatetimeColumns = nil
 	for _, input := range compiled.Inputs() {
 		if input.Type == design.Datetime {

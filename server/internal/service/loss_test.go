@@ -93,6 +93,17 @@ func TestSeparatedRowsAreCountedAndPredicted(t *testing.T) {
 	equal(t, values[1], 0.0)
 }
 
+func TestAThirdLevelOfAResponseHasNoResidual(t *testing.T) {
+	r := start(t)
+	r.add("m", &pb.ModelSpec{Formula: "factor(bought) ~ x", Loss: pb.Loss_LOSS_LOGISTIC}, table("x", nums{0, 0, 1, 1}, "bought", texts{"Yes", "No", "No", "Yes"}))
+	must(r.upload(&pb.ImportModelRequest{ModelId: "imported"}, must(r.export("m"))))
+	rows := table("x", nums{0, 0}, "bought", texts{"No", "Y"})
+	answer := must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "imported", Table: rows, Score: true}))
+	near(t, answer.GetResiduals()[0], -0.5)
+	near(t, answer.GetValues()[1], 0.5)
+	equal(t, math.IsNaN(answer.GetResiduals()[1]), true)
+}
+
 func stdErrors(t *testing.T, s *pb.Summary) (all nums) {
 	t.Helper()
 	for _, c := range s.GetCoefficients() {
