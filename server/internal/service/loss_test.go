@@ -145,7 +145,7 @@ func TestMergedRobustErrorsKeepTheirLevels(t *testing.T) {
 		}
 	}
 	rows := func(group string) *pb.Table {
-		return table("g", texts(slices.Repeat([]string{group}, 6)), "f", texts{"a", "a", "b", "b", "c", "c"}, "y", nums{1, 2, 0, 10, -50, 50})
+		return table("g", slices.Repeat(texts{group}, 6), "f", texts{"a", "a", "b", "b", "c", "c"}, "y", nums{1, 2, 0, 10, -50, 50})
 	}
 	want := stdErrors(t, r.add("north", spec("a", "b", "c"), rows("north")).GetSummaries()[0])
 	r.add("south", spec("c", "b", "a"), rows("south"))
