@@ -252,12 +252,12 @@ func (c *converter) cellError(col *column, r row) error {
 		message = "is a spreadsheet error; " + c.naAdvice(cell)
 	case c.classify(cell) != value.Text && !col.takes(unit):
 		message = fmt.Sprintf("is not in the unit of the column's first number (%s), and units are not converted; write them all in one", quote(col.unit))
+	case message == "" && col.Response && !col.Guessed && col.Type != Datetime:
+		message = fmt.Sprintf("is not %s; pass --loss logistic if the response is one of two words; if not, %s", expected, c.naAdvice(cell))
 	case message == "":
 		message = fmt.Sprintf("is not %s; %s", expected, c.naAdvice(cell))
 	}
-	if col.Response && !col.Guessed && col.Type != Datetime {
-		message += "; or pass --loss logistic if the response is one of two words"
-	} else if col.Guessed && !col.Response && col.Type != Text {
+	if col.Guessed && !col.Response && col.Type != Text {
 		message += fmt.Sprintf("; or write factor(%s) if the column holds categories", formula.QuoteName(col.Name))
 	}
 	if labelOf(cell).word != "" && !c.typed {
