@@ -68,7 +68,12 @@ func (s *sqliteDB) emptyLog(ctx context.Context) error {
 		return err
 	}
 	// Those open now must end for the rest to be copied, and then those that began meanwhile.
-	return s.truncateLog(ctx, min(shortestPause+3*time.Since(start), longestPause))
+	return s.truncateLog(ctx, pauseFor(time.Since(start)))
+}
+
+// pauseFor returns how long writers may be kept waiting for snapshots that take so long.
+func pauseFor(snapshot time.Duration) time.Duration {
+	return min(shortestPause+3*snapshot, longestPause)
 }
 
 // copyLog copies what the snapshots allow to the store's file. While a writer's own
