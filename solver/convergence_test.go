@@ -63,6 +63,7 @@ func TestPoissonFitsTinyResponsesWithoutAnIntercept(t *testing.T) {
 
 // Small samples with ties make rlm's iteration creep, mostly to a scale of 0.
 func TestHuberEndsWhereItCreeps(t *testing.T) {
+	var refused []int
 	for seed := range 60 {
 		table := lossPanel(seed, 4+seed%6)
 		for i, p := range column(table, "p").Numbers {
@@ -71,9 +72,14 @@ func TestHuberEndsWhereItCreeps(t *testing.T) {
 		s, _, err := fitInPasses(t, solver.Spec{Formula: "p ~ x + g", Loss: multipass.Huber{}}, table)
 		if err != nil {
 			wantError(t, err, solver.NotConverged, "scale is 0")
+			refused = append(refused, seed)
 		} else if s.Sigma < 1e-6 {
 			t.Errorf("seed %d: a scale of %g passed for an answer", seed, s.Sigma)
 		}
+	}
+	// The smallest tables have hardly more rows than coefficients, and so no scale.
+	if len(refused) > 30 {
+		t.Errorf("over half of the fits were refused: seeds %v", refused)
 	}
 }
 

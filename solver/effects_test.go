@@ -162,7 +162,7 @@ func TestFaintRowsAreFittedOrRefused(t *testing.T) {
 			column(table, "w").Numbers[i] = math.Pow(10, orders*[]float64{rng.Float64(), math.Mod(0.618*firm[i], 1)}[seed/20])
 		}
 		fit, err := solver.Regress(t.Context(), solver.Spec{Formula: "y ~ 1 | worker + firm", Weights: "w"}, table, solver.Options{})
-		if err != nil && orders > 12 {
+		if err != nil && orders > 16 {
 			wantError(t, err, solver.NotConverged, "under weights that run from")
 			continue
 		}
