@@ -77,7 +77,7 @@ func TestHuberEndsWhereItCreeps(t *testing.T) {
 			t.Errorf("seed %d: a scale of %g passed for an answer", seed, s.Sigma)
 		}
 	}
-	// The smallest tables have hardly more rows than coefficients, and so no scale.
+	// Many of these tables have hardly more rows than coefficients, and so no scale.
 	if len(refused) > 30 {
 		t.Errorf("over half of the fits were refused: seeds %v", refused)
 	}
