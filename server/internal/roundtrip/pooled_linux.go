@@ -42,6 +42,7 @@ func (c *pooledConn) ReadOnReady(size int, pool mem.BufferPool) (buffer *[]byte,
 		n, err = syscall.Read(int(fd), *buffer)
 		if n <= 0 {
 			pool.Put(buffer)
+			buffer = nil // or the wait for data would keep it alive
 		}
 		return !errors.Is(err, syscall.EAGAIN)
 	})
