@@ -49,3 +49,10 @@ def test_an_inner_deadline_cannot_outlast_an_outer_one(client):
 def test_a_timeout_argument_is_pointed_to_deadline(client):
     with pytest.raises(TypeError, match=r"gramian\.deadline"):
         client.fit("y ~ x", line(10), timeout=1)
+
+
+def test_a_deadline_is_one_error_whichever_side_sees_it_first(remote):
+    rows = line(2_000_000)
+    for milliseconds in range(1, 30):
+        with pytest.raises(gramian.DeadlineExceeded), gramian.deadline(milliseconds / 1000):
+            remote.fit("y ~ poly(x, 5)", rows, loss="quantile")

@@ -1,6 +1,7 @@
 """The gRPC channel: security, typed errors, retries, and streams that the calling thread drives."""
 
 import contextlib
+import contextvars
 import functools
 import ipaddress
 import os
@@ -27,6 +28,7 @@ FilePath = str | os.PathLike[str]
 _SERVICE = "/gramian.v1.RegressionService/"
 _CONNECT_SECONDS = 20
 _RECENT_REPLIES = 64
+_TIMER_SECONDS = 0.005  # gRPC counts whole milliseconds
 _CHANNEL_OPTIONS = {
     "grpc.max_receive_message_length": -1,
     "grpc.initial_reconnect_backoff_ms": 100,
@@ -73,6 +75,13 @@ def tls_credentials(ca: FilePath | None, cert: FilePath | None, key: FilePath | 
     _start_grpc()
     authority, chain, secret = (Path(path).read_bytes() if path else None for path in (ca, cert, key))
     return grpc.ssl_channel_credentials(authority, secret, chain)
+
+
+def _error(failure: grpc.RpcError) -> Error:
+    """The server resets a call at its deadline, and that may arrive before our own timer fires."""
+    if failure.code() == grpc.StatusCode.CANCELLED and _deadline.seconds_left() < _TIMER_SECONDS:
+        return DeadlineExceeded("the deadline passed")
+    return from_status(failure)
 
 
 class Connection:
@@ -175,7 +184,7 @@ class Connection:
         try:
             return method(request, _deadline.timeout(), self._metadata)
         except grpc.RpcError as failure:
-            raise from_status(failure) from None
+            raise _error(failure) from None
 
 
 class Stream:
@@ -196,7 +205,8 @@ class Stream:
         self._room = threading.Semaphore(self._UNSENT)
         self._ended = False
         self._call = method(self._outgoing(), _deadline.timeout(), metadata)
-        threading.Thread(target=self._read, name="gramian-replies", daemon=True).start()
+        context = contextvars.copy_context()  # which has the deadline
+        threading.Thread(target=context.run, args=(self._read,), name="gramian-replies", daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -248,7 +258,7 @@ class Stream:
                 self._replies.put(reply)
             outcome = None
         except grpc.RpcError as failure:
-            outcome = from_status(failure)
+            outcome = _error(failure)
         finally:
             self._replies.put(outcome)
             self._ended = True

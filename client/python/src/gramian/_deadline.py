@@ -7,6 +7,8 @@ import numbers
 import time
 from collections.abc import Iterator
 
+from gramian._errors import DeadlineExceeded
+
 _END = contextvars.ContextVar("deadline", default=math.inf)
 
 
@@ -35,6 +37,8 @@ def seconds_left() -> float:
 
 
 def timeout() -> float | None:
-    """The seconds left, as gRPC takes them."""
+    """The seconds left, as gRPC takes them. Given none, it may still make the call."""
     left = seconds_left()
+    if not left:
+        raise DeadlineExceeded("the deadline passed before the call began")
     return None if left == math.inf else left
