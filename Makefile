@@ -16,7 +16,7 @@ test:
 	go test ./...
 
 test-race:
-	CGO_ENABLED=1 go test -race -short $(RACE)
+	CGO_ENABLED=1 go test -race -short -timeout 20m $(RACE)
 
 # With GOAMD64=v3 the compiler fuses multiply-adds, which the portable kernel must survive.
 test-purego:

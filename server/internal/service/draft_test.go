@@ -1,7 +1,6 @@
 package service
 
 import (
-	"context"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -12,36 +11,20 @@ import (
 	"example.com/gramian/server/store"
 )
 
-// pausingStore runs a function before each update.
-type pausingStore struct {
-	store.Store
-	before atomic.Pointer[func()]
-}
-
-func (p *pausingStore) Update(ctx context.Context, ids []string, write func(*store.Tx) error) error {
-	if before := p.before.Swap(nil); before != nil { // its own updates do not pause
-		(*before)()
-		p.before.Store(before)
-	}
-	return p.Store.Update(ctx, ids, write)
-}
-
 func TestALargeMergeOrDeleteLetsOtherWritesIn(t *testing.T) {
 	const groups = 4500
 	onBothStores(t, func(t *testing.T, location string) {
 		r, other := startOn(t, location, Config{}), startOn(t, location, Config{})
-		pausing := &pausingStore{Store: r.store.Store}
-		r.store.Store = pausing
 		feed := func(id string, rows *pb.Table) {
 			must(other.feed(&pb.PartialFitRequest{ModelId: id, Spec: lineByGroup, Table: rows}))
 		}
 		// during returns how often work ran between the transactions of a call.
 		during := func(call func(), work func()) (times int) {
-			pausing.before.Store(new(func() {
+			r.store.before.Store(new(func() {
 				times++
 				work()
 			}))
-			defer pausing.before.Store(nil)
+			defer r.store.before.Store(nil)
 			call()
 			return times
 		}
@@ -82,13 +65,11 @@ func TestALargeMergeOrDeleteLetsOtherWritesIn(t *testing.T) {
 func TestADraftIsAbandonedAfterAnHour(t *testing.T) {
 	r := start(t)
 	r.write(lineByGroup, manyGroups(4500))
-	pausing := &pausingStore{Store: r.store.Store}
-	r.store.Store = pausing
 	copyWhileSweeping := func(id string, after time.Duration) error {
-		pausing.before.Store(new(func() {
-			must(0, pausing.Store.Update(r.ctx, nil, func(tx *store.Tx) error { return errOf(tx.Sweep(r.service.catalog.Now().Add(after))) }))
+		r.store.before.Store(new(func() {
+			must(0, r.store.Store.Update(r.ctx, nil, func(tx *store.Tx) error { return errOf(tx.Sweep(r.service.catalog.Now().Add(after))) }))
 		}))
-		defer pausing.before.Store(nil)
+		defer r.store.before.Store(nil)
 		return errOf(r.merge(id, add, "m"))
 	}
 	equal(t, copyWhileSweeping("kept", time.Hour), nil)
@@ -102,12 +83,10 @@ func TestAMergeIntoEightTimesItsSizeIsOneTransaction(t *testing.T) {
 	}
 	groups := 8 * 4500 * len(must(r.export("first"))) / int(r.model("first").Bytes)
 	under, over := groups*95/100, groups*105/100
-	pausing := &pausingStore{Store: r.store.Store}
-	r.store.Store = pausing
 	transactions := func(source string) int64 {
 		var count atomic.Int64
-		pausing.before.Store(new(func() { count.Add(1) }))
-		defer pausing.before.Store(nil)
+		r.store.before.Store(new(func() { count.Add(1) }))
+		defer r.store.before.Store(nil)
 		must(r.merge("m", add, source))
 		return count.Load()
 	}

@@ -61,6 +61,7 @@ type gatedStore struct {
 	gate           sync.RWMutex
 	waiting, views atomic.Int64
 	failure        atomic.Pointer[error]
+	before         atomic.Pointer[func()] // runs before each update
 }
 
 func (g *gatedStore) Update(ctx context.Context, ids []string, write func(*store.Tx) error) error {
@@ -70,6 +71,10 @@ func (g *gatedStore) Update(ctx context.Context, ids []string, write func(*store
 	g.gate.RUnlock()
 	if err := g.failure.Load(); err != nil {
 		return *err
+	}
+	if before := g.before.Swap(nil); before != nil { // its own updates do not run it
+		(*before)()
+		g.before.Store(before)
 	}
 	return g.Store.Update(ctx, ids, write)
 }
