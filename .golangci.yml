@@ -60,7 +60,7 @@ linters:
           deny:
             - {pkg: example.com/gramian/solver$, desc: it is a layer above}
         solver-internal:
-          files: ["**/solver/internal/**/*.go", "**/solver/cores/*.go", "!$test"]
+          files: ["**/solver/internal/**/*.go", "**/solver/cores/*.go", "!**/solvertest/*.go", "!$test"]
           deny:
             - {pkg: example.com/gramian/solver/formula, desc: it is a layer above}
             - {pkg: example.com/gramian/solver/basis, desc: it is a layer above}
@@ -107,6 +107,9 @@ linters:
     generated: strict
     presets:
       - std-error-handling
+    rules:
+      # The solver's tests take their vocabulary from solvertest.
+      - {path: ^solver/.*_test\.go$, linters: [revive], text: dot-imports}
 formatters:
   enable:
     - gofmt

@@ -20,7 +20,7 @@ test-race:
 
 # With GOAMD64=v3 the compiler fuses multiply-adds, which the portable kernel must survive.
 test-purego:
-	GOAMD64=v3 go test -tags purego ./solver ./solver/internal/...
+	GOAMD64=v3 go test -tags purego ./solver ./solver/design ./solver/sum ./solver/estimate ./solver/infer ./solver/multipass ./solver/internal/...
 
 test-clients:
 	$(MAKE) -C client lint test test-install

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 func randomTable(rows, columns int) solver.Table {
-	rng := seeded(1)
-	table := generate(columns+1, func(j int) solver.Column {
-		return numbers(fmt.Sprint("x", j), generate(rows, func(int) float64 { return rng.NormFloat64() })...)
+	rng := Seeded(1)
+	table := Generate(columns+1, func(j int) solver.Column {
+		return Numbers(fmt.Sprint("x", j), Generate(rows, func(int) float64 { return rng.NormFloat64() })...)
 	})
 	table[0].Name = "y"
 	return table
@@ -21,14 +22,14 @@ func BenchmarkFit(b *testing.B) {
 	for _, size := range []struct{ rows, columns, groups int }{{2_000_000, 10, 0}, {200_000, 100, 0}, {10_000, 1000, 0}, {1_000_000, 5, 10_000}} {
 		b.Run(fmt.Sprintf("rows=%d/columns=%d/groups=%d", size.rows, size.columns, size.groups), func(b *testing.B) {
 			table, spec := randomTable(size.rows, size.columns), solver.Spec{Formula: "y ~ ."}
-			if rng := seeded(2); size.groups > 0 {
+			if rng := Seeded(2); size.groups > 0 {
 				spec.GroupBy = []string{"id"}
-				table = append(table, solver.Column{Name: "id", Integers: generate(size.rows, func(int) int64 { return rng.Int64N(int64(size.groups)) })})
+				table = append(table, solver.Column{Name: "id", Integers: Generate(size.rows, func(int) int64 { return rng.Int64N(int64(size.groups)) })})
 			}
 			for b.Loop() {
-				d := must(solver.NewDesign(spec, table))
-				for _, parts := range must(d.Sum(b.Context(), table)).Groups() {
-					must(d.Solve(b.Context(), parts, solver.Options{})).Summary()
+				d := Must(solver.NewDesign(spec, table))
+				for _, parts := range Must(d.Sum(b.Context(), table)).Groups() {
+					Must(d.Solve(b.Context(), parts, solver.Options{})).Summary()
 				}
 			}
 		})
@@ -37,15 +38,15 @@ func BenchmarkFit(b *testing.B) {
 
 func BenchmarkEffects(b *testing.B) {
 	const rows = 2_000_000
-	table, rng := randomTable(rows, 5), seeded(2)
+	table, rng := randomTable(rows, 5), Seeded(2)
 	for i, levels := range []int64{200_000, 20_000, 20} {
-		table = append(table, solver.Column{Name: fmt.Sprint("f", i), Integers: generate(rows, func(int) int64 { return rng.Int64N(levels) })})
+		table = append(table, solver.Column{Name: fmt.Sprint("f", i), Integers: Generate(rows, func(int) int64 { return rng.Int64N(levels) })})
 	}
 	for _, effects := range []string{"f0", "f0 + f1 + f2"} {
 		b.Run(effects, func(b *testing.B) {
 			spec := solver.Spec{Formula: "y ~ x1 + x2 + x3 + x4 + x5 | " + effects, ClusterBy: []string{"f0"}}
 			for b.Loop() {
-				must(solver.Regress(b.Context(), spec, table, solver.Options{})).Summary()
+				Must(solver.Regress(b.Context(), spec, table, solver.Options{})).Summary()
 			}
 		})
 	}
@@ -53,10 +54,10 @@ func BenchmarkEffects(b *testing.B) {
 
 func BenchmarkPredictOneRow(b *testing.B) {
 	table := randomTable(100, 10)
-	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
-	fit, row := must(d.Solve(b.Context(), must(d.Sum(b.Context(), table)), solver.Options{})), take(table, []int{0})
+	d := Must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
+	fit, row := Must(d.Solve(b.Context(), Must(d.Sum(b.Context(), table)), solver.Options{})), Take(table, []int{0})
 	for b.Loop() {
-		must(fit.Predict(b.Context(), row, solver.NoInterval))
+		Must(fit.Predict(b.Context(), row, solver.NoInterval))
 	}
 }
 
@@ -65,10 +66,10 @@ func BenchmarkPredictOneRow(b *testing.B) {
 func BenchmarkStreamMemory(b *testing.B) {
 	const rows, columns = 4096, 100
 	table := randomTable(rows, columns)
-	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
+	d := Must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
 	peak := func(tables int) (bytes float64) {
-		must(d.SumStream(b.Context(), func(yield func(solver.Table, error) bool) {
-			for i := 0; i < tables && yield(where(table, func(int) bool { return true }), nil); i++ {
+		Must(d.SumStream(b.Context(), func(yield func(solver.Table, error) bool) {
+			for i := 0; i < tables && yield(Where(table, func(int) bool { return true }), nil); i++ {
 				var stats runtime.MemStats
 				runtime.GC()
 				runtime.ReadMemStats(&stats)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 // The README promises 13 digits on NIST's files. These have the same kinds of
@@ -23,15 +24,15 @@ func TestHardDataKeepThirteenDigits(t *testing.T) {
 		"a cubic in a decade's seconds": {"y ~ poly(x, 3)", 3, 1.4e9, 3e8, 0.1},
 	} {
 		const n = 80
-		rng := seeded(c.degree)
-		x := generate(n, func(int) float64 { return c.least + c.width*rng.Float64() })
-		y := generate(n, func(i int) float64 {
+		rng := Seeded(c.degree)
+		x := Generate(n, func(int) float64 { return c.least + c.width*rng.Float64() })
+		y := Generate(n, func(i int) float64 {
 			u := (x[i] - c.least) / c.width
 			return 1/(1+9*u*u) + c.noise*rng.NormFloat64()
 		})
-		rows := generate(n, func(i int) []*big.Rat { return append(powersOf(rat(x[i]), c.degree), rat(y[i])) })
-		want, _ := exactFit(rows, slices.Repeat([]float64{1}, n))
-		got := summary(t, c.formula, solver.Table{numbers("x", x...), numbers("y", y...)}, solver.Options{})
-		near(t, name, estimates(got), want, 1e-13)
+		rows := Generate(n, func(i int) []*big.Rat { return append(PowersOf(Rat(x[i]), c.degree), Rat(y[i])) })
+		want, _ := ExactFit(rows, slices.Repeat([]float64{1}, n))
+		got := Summary(t, c.formula, solver.Table{Numbers("x", x...), Numbers("y", y...)}, solver.Options{})
+		Near(t, name, Estimates(got), want, 1e-13)
 	}
 }

@@ -133,3 +133,10 @@ func ExampleRegress() {
 	fmt.Printf("%.3f ± %.3f\n", slope.Estimate, slope.StdError)
 	// Output: 1.100 ± 0.238
 }
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
+}

@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/infer"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 // formulaCase is one answer from testdata/formulas.R.
@@ -25,7 +26,7 @@ func readFormulaCases(t *testing.T) (table solver.Table, cases []formulaCase) {
 		Rows  map[string][]any
 		Cases []formulaCase
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/formulas.json")), &file); err != nil {
+	if err := json.Unmarshal(Must(os.ReadFile("testdata/formulas.json")), &file); err != nil {
 		t.Fatal(err)
 	}
 	for name, values := range file.Rows {
@@ -51,7 +52,7 @@ func TestFormulasMeanWhatTheyDoInR(t *testing.T) {
 	table, cases := readFormulaCases(t)
 	for _, want := range cases {
 		t.Run(want.Formula, func(t *testing.T) {
-			fit := fitted(t, solver.Spec{Formula: want.Formula}, table, solver.Options{})
+			fit := Fitted(t, solver.Spec{Formula: want.Formula}, table, solver.Options{})
 			s := fit.Summary()
 			var estimated []float64
 			for j, c := range s.Coefficients {
@@ -62,10 +63,10 @@ func TestFormulasMeanWhatTheyDoInR(t *testing.T) {
 					estimated = append(estimated, c.Estimate)
 				}
 			}
-			near(t, "estimates", estimated, want.Estimate, 1e-8)
-			near(t, "sigma and rows", []float64{s.Sigma, float64(s.Rows)}, []float64{want.Sigma, float64(want.Rows)}, 1e-10)
-			values := must(fit.Predict(t.Context(), table, solver.NoInterval)).Values
-			near(t, "predictions", generate(len(want.First), func(i int) float64 { return values[want.First[i]] }), want.Fitted, 1e-9)
+			Near(t, "estimates", estimated, want.Estimate, 1e-8)
+			Near(t, "sigma and rows", []float64{s.Sigma, float64(s.Rows)}, []float64{want.Sigma, float64(want.Rows)}, 1e-10)
+			values := Must(fit.Predict(t.Context(), table, solver.NoInterval)).Values
+			Near(t, "predictions", Generate(len(want.First), func(i int) float64 { return values[want.First[i]] }), want.Fitted, 1e-9)
 		})
 	}
 }
@@ -82,30 +83,30 @@ func TestNamesOfTypedTerms(t *testing.T) {
 		"i(era, flag, ref=c(9, 10))":    "era[8]:flag|era[11]:flag",
 		"0 + i(era, ref=9) + factor(h)": "era[8]|era[10]|era[11]|h[a]|h[b]",
 	} {
-		got := strings.Join(names(summary(t, "y ~ "+model, table, solver.Options{})), "|")
+		got := strings.Join(Names(Summary(t, "y ~ "+model, table, solver.Options{})), "|")
 		if got = strings.TrimPrefix(got, "(Intercept)|"); got != want {
 			t.Errorf("%s: got %s, want %s", model, got, want)
 		}
 	}
 
 	ordered := solver.Spec{Formula: `y ~ g + C(h, ref="a")`, LevelOrders: map[string][]string{"g": {"c", "unseen", "b"}, "h": {"b", "a"}}}
-	if got := names(fitted(t, ordered, table, solver.Options{}).Summary())[1:]; !slices.Equal(got, []string{"g[b]", "g[a]", "h[b]"}) {
+	if got := Names(Fitted(t, ordered, table, solver.Options{}).Summary())[1:]; !slices.Equal(got, []string{"g[b]", "g[a]", "h[b]"}) {
 		t.Errorf("with level orders: got %s", got)
 	}
 }
 
 func TestAnOffsetFollowsItsRowIntoPartsAndResiduals(t *testing.T) {
-	table := panel(seeded(1), 200)
+	table := Panel(Seeded(1), 200)
 	residuals := func(formula string) (residuals, fitted []float64) {
-		d, parts := summed(t, solver.Spec{Formula: formula, PartitionBy: "g"}, table)
-		fits := must(d.Solve(t.Context(), parts, solver.Options{})).Inner().Only()
-		r := must(must(infer.Diagnose(d.Inner(), solver.Options{}, fits)).Add(t.Context(), table))
+		d, parts := Summed(t, solver.Spec{Formula: formula, PartitionBy: "g"}, table)
+		fits := Must(d.Solve(t.Context(), parts, solver.Options{})).Inner().Only()
+		r := Must(Must(infer.Diagnose(d.Inner(), solver.Options{}, fits)).Add(t.Context(), table))
 		return r.Residuals, r.Fitted
 	}
 	got, fitted := residuals("y ~ x + offset(z)")
 	want, _ := residuals("I(y - z) ~ x")
-	near(t, "residuals", got, want, 1e-12)
-	near(t, "fitted plus residual", generate(len(got), func(i int) float64 { return fitted[i] + got[i] }), column(table, "y").Numbers, 1e-12)
+	Near(t, "residuals", got, want, 1e-12)
+	Near(t, "fitted plus residual", Generate(len(got), func(i int) float64 { return fitted[i] + got[i] }), Column(table, "y").Numbers, 1e-12)
 }
 
 func TestWhatTypedFormulasRefuse(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/infer"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 // lmCase is one answer from testdata/lm.R.
@@ -29,7 +30,7 @@ func TestAnswersAreRs(t *testing.T) {
 		Rows  map[string]json.RawMessage
 		Cases []lmCase
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/lm.json")), &file); err != nil {
+	if err := json.Unmarshal(Must(os.ReadFile("testdata/lm.json")), &file); err != nil {
 		t.Fatal(err)
 	}
 	var table solver.Table
@@ -49,18 +50,18 @@ func TestAnswersAreRs(t *testing.T) {
 			if want.Weighted[0] {
 				spec.Weights = "w"
 			}
-			d, whole := summed(t, spec, table)
+			d, whole := Summed(t, spec, table)
 			want.check(t, d, whole, table)
-			want.check(t, d, inBatches(t, seeded(i), d, table), table)
+			want.check(t, d, InBatches(t, Seeded(i), d, table), table)
 		})
 	}
 }
 
 func (want lmCase) check(t *testing.T, d *solver.Design, parts solver.Parts, table solver.Table) {
 	const tolerance = 1e-7 // R's own error, on the worse of these designs
-	solve := func(o solver.Options) *solver.Fit { return must(d.Solve(t.Context(), parts, o)) }
+	solve := func(o solver.Options) *solver.Fit { return Must(d.Solve(t.Context(), parts, o)) }
 	estimated := func(s *solver.Summary, field func(solver.Coefficient) float64) []float64 {
-		return each(slices.DeleteFunc(slices.Clone(s.Coefficients), func(c solver.Coefficient) bool { return c.Aliased }), field)
+		return Each(slices.DeleteFunc(slices.Clone(s.Coefficients), func(c solver.Coefficient) bool { return c.Aliased }), field)
 	}
 	stdError := func(c solver.Coefficient) float64 { return c.StdError }
 
@@ -71,33 +72,35 @@ func (want lmCase) check(t *testing.T, d *solver.Design, parts solver.Parts, tab
 			t.Fatalf("%s: aliased is %v, and R aliases %v", c.Name, c.Aliased, want.Aliased)
 		}
 	}
-	near(t, "estimates", estimated(s, func(c solver.Coefficient) float64 { return c.Estimate }), want.Estimate, tolerance)
-	near(t, "standard errors", estimated(s, stdError), want.StdError, tolerance)
-	near(t, "p-values", estimated(s, func(c solver.Coefficient) float64 { return c.PValue }), want.PValue, tolerance)
-	near(t, "lower ends", estimated(s, func(c solver.Coefficient) float64 { return c.Lower }), want.Lower, tolerance)
-	near(t, "fit", []float64{s.Sigma, s.RSquared, s.AdjustedRSquared, s.LogLikelihood, s.AIC, s.BIC, s.ConditionNumber}, want.Fit, tolerance)
+	Near(t, "estimates", estimated(s, func(c solver.Coefficient) float64 { return c.Estimate }), want.Estimate, tolerance)
+	Near(t, "standard errors", estimated(s, stdError), want.StdError, tolerance)
+	Near(t, "p-values", estimated(s, func(c solver.Coefficient) float64 { return c.PValue }), want.PValue, tolerance)
+	Near(t, "lower ends", estimated(s, func(c solver.Coefficient) float64 { return c.Lower }), want.Lower, tolerance)
+	Near(t, "fit", []float64{s.Sigma, s.RSquared, s.AdjustedRSquared, s.LogLikelihood, s.AIC, s.BIC, s.ConditionNumber}, want.Fit, tolerance)
 	if want.F != nil || !math.IsNaN(s.FStatistic) {
-		near(t, "F", []float64{s.FStatistic, float64(s.FDF), s.ResidualDF}, want.F, tolerance)
+		Near(t, "F", []float64{s.FStatistic, float64(s.FDF), s.ResidualDF}, want.F, tolerance)
 	}
-	near(t, "ANOVA", generate(len(s.Anova), func(i int) float64 { return s.Anova[i].SumOfSquares }), want.Anova, tolerance)
-	near(t, "ANOVA p-values", generate(len(s.Anova), func(i int) float64 { return s.Anova[i].PValue }), want.AnovaP, tolerance)
+	if len(s.Anova)+len(want.Anova) > 0 {
+		Near(t, "ANOVA", Generate(len(s.Anova), func(i int) float64 { return s.Anova[i].SumOfSquares }), want.Anova, tolerance)
+		Near(t, "ANOVA p-values", Generate(len(s.Anova), func(i int) float64 { return s.Anova[i].PValue }), want.AnovaP, tolerance)
+	}
 
-	p := must(fit.Predict(t.Context(), withoutWeights(take(table, []int{0, 1, 2, 3})), solver.PredictionInterval))
-	near(t, "predictions", slices.Concat(p.Upper, p.StdErrors), want.Prediction, tolerance)
+	p := Must(fit.Predict(t.Context(), withoutWeights(Take(table, []int{0, 1, 2, 3})), solver.PredictionInterval))
+	Near(t, "predictions", slices.Concat(p.Upper, p.StdErrors), want.Prediction, tolerance)
 
 	if want.Cluster != nil {
-		near(t, "cluster errors", estimated(solve(solver.Options{Covariance: solver.Cluster}).Summary(), stdError), want.Cluster, tolerance)
+		Near(t, "cluster errors", estimated(solve(solver.Options{Covariance: solver.Cluster}).Summary(), stdError), want.Cluster, tolerance)
 	}
 	if want.Diagnostics == nil {
 		return // some leverage is 1, where R's robust errors are rounding
 	}
 	for covariance, robust := range map[solver.Covariance][]float64{solver.HC1: want.HC1, solver.HC2: want.HC2} {
 		o := solver.Options{Covariance: covariance}
-		diagnosis := must(infer.Diagnose(d.Inner(), o, solve(o).Inner().Only()))
-		r := must(diagnosis.Add(t.Context(), table))
-		near(t, "diagnostics", slices.Concat(r.Leverages[:4], r.Studentized[:4], r.CooksDistances[:4]), want.Diagnostics, tolerance)
-		near(t, "HC errors in one call", estimated(fitted(t, d.Spec(), table, o).Summary(), stdError), robust, tolerance)
-		near(t, "HC errors", estimated(must(diagnosis.Summaries())[0], stdError), robust, tolerance)
+		diagnosis := Must(infer.Diagnose(d.Inner(), o, solve(o).Inner().Only()))
+		r := Must(diagnosis.Add(t.Context(), table))
+		Near(t, "diagnostics", slices.Concat(r.Leverages[:4], r.Studentized[:4], r.CooksDistances[:4]), want.Diagnostics, tolerance)
+		Near(t, "HC errors in one call", estimated(Fitted(t, d.Spec(), table, o).Summary(), stdError), robust, tolerance)
+		Near(t, "HC errors", estimated(Must(diagnosis.Summaries())[0], stdError), robust, tolerance)
 	}
 }
 

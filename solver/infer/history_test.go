@@ -11,14 +11,8 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
+	. "example.com/gramian/solver/internal/solvertest"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // stepOf returns rows of the levels a and b, and then one for each of the others.
 func stepOf(step int, others ...string) solver.Table {
@@ -36,16 +30,16 @@ func stepOf(step int, others ...string) solver.Table {
 
 func secondStep(t *testing.T, spec solver.Spec, o infer.Options, first, second solver.Table) (before *infer.Fit, step *infer.Step) {
 	spec.Time = solver.Time{Column: "t", Step: 1}
-	d := must(solver.NewDesign(spec, first))
+	d := Must(solver.NewDesign(spec, first))
 	var list estimate.Parts
 	for _, table := range []solver.Table{first, second} {
-		parts := must(d.Sum(t.Context(), table))
+		parts := Must(d.Sum(t.Context(), table))
 		for _, key := range parts.SortedKeys() {
 			list = append(list, estimate.Part{Step: key.Step, Label: key.Label, Sum: parts[key]})
 		}
 	}
-	history := must(infer.NewHistory(list[0].Sum.Design(), "", list, 0, o))
-	return must(history.Next(t.Context())).Fit, must(history.Next(t.Context()))
+	history := Must(infer.NewHistory(list[0].Sum.Design(), "", list, 0, o))
+	return Must(history.Next(t.Context())).Fit, Must(history.Next(t.Context()))
 }
 
 func TestAForecastIsOfTheRowsThatPredictAnswers(t *testing.T) {
@@ -56,7 +50,7 @@ func TestAForecastIsOfTheRowsThatPredictAnswers(t *testing.T) {
 			rows := stepOf(1, others...)
 			before, step := secondStep(t, spec, infer.Options{}, stepOf(0), rows)
 			var bias, squares float64
-			for _, e := range must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals[:16] {
+			for _, e := range Must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals[:16] {
 				bias, squares = bias+e/16, squares+e*e/16
 			}
 			got := step.Forecast
@@ -82,7 +76,7 @@ func TestAColdStartForecastsNewLevelsFromItsPrior(t *testing.T) {
 		rows := stepOf(1, "c", "d", "d")
 		before, step := secondStep(t, solver.Spec{Formula: formula}, infer.Options{Ridge: 2, ColdStart: true}, stepOf(0), rows)
 		var bias, squares float64
-		for _, e := range must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals {
+		for _, e := range Must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals {
 			bias, squares = bias+e/19, squares+e*e/19
 		}
 		got := step.Forecast

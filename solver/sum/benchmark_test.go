@@ -6,15 +6,9 @@ import (
 	"testing"
 
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/sum"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // randomTable has y, numbers x0, x1, …, and the text columns f, g and dna.
 func randomTable(seed uint64, rows, columns, levels int) design.Table {
@@ -60,24 +54,24 @@ func BenchmarkSum(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			table := randomTable(1, c.rows, c.columns, c.levels)
-			d := must(design.New(design.Spec{Formula: c.formula}, table))
-			first := must(sum.Table(b.Context(), d, table))[design.PartKey{}]
-			second := must(sum.Table(b.Context(), d, randomTable(2, c.rows, c.columns, c.levels)))[design.PartKey{}]
-			encoded := must(first.MarshalBinary())
+			d := Must(design.New(design.Spec{Formula: c.formula}, table))
+			first := Must(sum.Table(b.Context(), d, table))[design.PartKey{}]
+			second := Must(sum.Table(b.Context(), d, randomTable(2, c.rows, c.columns, c.levels)))[design.PartKey{}]
+			encoded := Must(first.MarshalBinary())
 			b.Run("rows", func(b *testing.B) {
 				for b.Loop() {
-					must(sum.Table(b.Context(), d, table))
+					Must(sum.Table(b.Context(), d, table))
 				}
 			})
 			b.Run("encode", func(b *testing.B) {
 				for b.Loop() {
-					must(first.MarshalBinary())
+					Must(first.MarshalBinary())
 				}
 				b.ReportMetric(float64(len(encoded)), "stored-bytes")
 			})
 			b.Run("decode", func(b *testing.B) {
 				for b.Loop() {
-					must(sum.Unmarshal(d, encoded))
+					Must(sum.Unmarshal(d, encoded))
 				}
 			})
 			b.Run("add", func(b *testing.B) {

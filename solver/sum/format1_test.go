@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/sum"
 )
 
@@ -36,8 +37,8 @@ func storedRows(from, to int) design.Table {
 
 func stored(tb testing.TB, i int) (*design.Design, []byte) {
 	tb.Helper()
-	d := must(design.New(design.Spec{Formula: storedFormulas[i], Weights: "w"}, storedRows(0, 1)))
-	return d, must(os.ReadFile(fmt.Sprintf("testdata/format1-%d.sum", i)))
+	d := Must(design.New(design.Spec{Formula: storedFormulas[i], Weights: "w"}, storedRows(0, 1)))
+	return d, Must(os.ReadFile(fmt.Sprintf("testdata/format1-%d.sum", i)))
 }
 
 func TestFormat1DecodesAndAdds(t *testing.T) {
@@ -46,12 +47,12 @@ func TestFormat1DecodesAndAdds(t *testing.T) {
 		if encoded[0] != 1 {
 			t.Fatalf("%s: the stored sum has version %d", formula, encoded[0])
 		}
-		got := must(sum.Unmarshal(d, encoded))
+		got := Must(sum.Unmarshal(d, encoded))
 		for _, rows := range []int{40, 90} {
 			if err := got.Add(sumOf(t, d, storedRows(int(got.Rows()), rows))); err != nil {
 				t.Fatal(err)
 			}
-			got = must(sum.Unmarshal(d, must(got.MarshalBinary())))
+			got = Must(sum.Unmarshal(d, Must(got.MarshalBinary())))
 			want := sumOf(t, d, storedRows(0, rows))
 			columns := addresses(want)
 			a, b := got.CentredAt(want.Centres()).Gram(columns), want.Gram(columns)
@@ -73,7 +74,7 @@ func FuzzUnmarshal(f *testing.F) {
 	for i := range storedFormulas {
 		d, encoded := stored(f, i)
 		sound = append(sound, sumOf(f, d, storedRows(20, 70)))
-		for _, b := range [][]byte{encoded, must(sumOf(f, d, storedRows(0, 4)).MarshalBinary())} {
+		for _, b := range [][]byte{encoded, Must(sumOf(f, d, storedRows(0, 4)).MarshalBinary())} {
 			f.Add(uint8(i), b[:len(b)-crc32.Size])
 		}
 	}
@@ -87,8 +88,8 @@ func FuzzUnmarshal(f *testing.F) {
 		if s.Bytes() > 1024+32*len(body) {
 			t.Fatalf("%d bytes decode into %d", len(body), s.Bytes())
 		}
-		encoded := must(s.MarshalBinary())
-		if again := must(must(sum.Unmarshal(other.Design(), encoded)).MarshalBinary()); !slices.Equal(again, encoded) {
+		encoded := Must(s.MarshalBinary())
+		if again := Must(Must(sum.Unmarshal(other.Design(), encoded)).MarshalBinary()); !slices.Equal(again, encoded) {
 			t.Fatal("the sum changed in a round trip")
 		}
 		if other.Clone().Add(s) == nil && s.Add(other) == nil {

@@ -8,12 +8,13 @@ import (
 	"testing"
 
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/sum"
 )
 
 func sumOf(tb testing.TB, d *design.Design, table design.Table) *sum.Sum {
 	tb.Helper()
-	if s := must(sum.Table(tb.Context(), d, table))[design.PartKey{}]; s != nil {
+	if s := Must(sum.Table(tb.Context(), d, table))[design.PartKey{}]; s != nil {
 		return s
 	}
 	return sum.New(d)
@@ -89,16 +90,16 @@ func TestCellsAddUpToEveryProduct(t *testing.T) {
 					c.Numbers[i] = float64(500 + rng.IntN(4))
 				}
 			}
-			d := must(design.New(design.Spec{Formula: formula}, table))
+			d := Must(design.New(design.Spec{Formula: formula}, table))
 			total := sum.New(d)
 			for from := 0; from < rows; {
 				to := min(from+1+rng.IntN(1<<rng.IntN(8)), rows)
-				if err := total.Add(must(sum.Unmarshal(d, must(sumOf(t, d, rowsOf(table, from, to)).MarshalBinary())))); err != nil {
+				if err := total.Add(Must(sum.Unmarshal(d, Must(sumOf(t, d, rowsOf(table, from, to)).MarshalBinary())))); err != nil {
 					t.Fatal(err)
 				}
 				from = to
 			}
-			decoded := must(sum.Unmarshal(d, must(total.MarshalBinary())))
+			decoded := Must(sum.Unmarshal(d, Must(total.MarshalBinary())))
 			if decoded.Bytes() != total.Bytes() {
 				t.Errorf("%s: %d bytes were decoded as %d", formula, total.Bytes(), decoded.Bytes())
 			}
@@ -133,11 +134,11 @@ func liveBytes() int {
 
 func TestManyLevelsTakeLittleRoom(t *testing.T) {
 	table := randomTable(1, 20_000, 1, 1000)
-	d := must(design.New(design.Spec{Formula: "y ~ x0 + f"}, table))
+	d := Must(design.New(design.Spec{Formula: "y ~ x0 + f"}, table))
 	s := sumOf(t, d, table)
-	encoded := must(s.MarshalBinary())
+	encoded := Must(s.MarshalBinary())
 	before := liveBytes()
-	decoded := must(sum.Unmarshal(d, encoded))
+	decoded := Must(sum.Unmarshal(d, encoded))
 	held := liveBytes() - before
 	runtime.KeepAlive([]any{table, encoded})
 	if levels := len(decoded.Levels(1, 0)); levels != 1000 || len(encoded) > 1<<17 || held > 1<<19 {

@@ -1,4 +1,4 @@
-package solver_test
+package sum_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 // wide has so many bits that the columns here are exact, and their fit as good as that.
@@ -25,7 +26,7 @@ func exactFitted(columns [][]*big.Float, y, weights []float64) []float64 {
 		}
 		return total
 	}
-	residuals := generate(len(y), func(i int) *big.Float { return wide(y[i]) })
+	residuals := Generate(len(y), func(i int) *big.Float { return wide(y[i]) })
 	columns = append(columns, residuals)
 	for k, unit := range columns[:len(columns)-1] {
 		squares := dot(unit, unit)
@@ -36,7 +37,7 @@ func exactFitted(columns [][]*big.Float, y, weights []float64) []float64 {
 			}
 		}
 	}
-	return generate(len(y), func(i int) float64 {
+	return Generate(len(y), func(i int) float64 {
 		fitted, _ := wide(0).Sub(wide(y[i]), residuals[i]).Float64()
 		return fitted
 	})
@@ -70,19 +71,19 @@ func newScaled(rng *rand.Rand, levels int) scaled {
 	}
 	n := len(s.x)
 	s.table = solver.Table{
-		numbers("x", s.x...), numbers("y", s.y...), numbers("w", s.w...),
-		numbers("z", generate(n, func(i int) float64 { return float64(1 - min(s.level[i], 1)) })...),
-		texts("f", generate(n, func(i int) string { return fmt.Sprint("level ", s.level[i]) })...),
-		texts("g", generate(n, func(i int) string { return fmt.Sprint(i % 2) })...),
+		Numbers("x", s.x...), Numbers("y", s.y...), Numbers("w", s.w...),
+		Numbers("z", Generate(n, func(i int) float64 { return float64(1 - min(s.level[i], 1)) })...),
+		Texts("f", Generate(n, func(i int) string { return fmt.Sprint("level ", s.level[i]) })...),
+		Texts("g", Generate(n, func(i int) string { return fmt.Sprint(i % 2) })...),
 	}
 	return s
 }
 
 // powers returns the columns x^from … x^to for each of the sets that class puts rows in.
 func (s scaled) powers(from, to int, class func(row int) int) (columns [][]*big.Float) {
-	for set := range slices.Max(generate(len(s.x), class)) + 1 {
+	for set := range slices.Max(Generate(len(s.x), class)) + 1 {
 		for k := from; k <= to; k++ {
-			columns = append(columns, generate(len(s.x), func(i int) *big.Float {
+			columns = append(columns, Generate(len(s.x), func(i int) *big.Float {
 				if class(i) != set {
 					return wide(0)
 				}
@@ -103,7 +104,7 @@ func (s scaled) batchings(t *testing.T, rng *rand.Rand, d *solver.Design) map[st
 	add := func(batches ...[]int) solver.Parts {
 		total := solver.Parts{}
 		for _, rows := range batches {
-			if err := total.Add(must(d.Sum(t.Context(), take(s.table, rows)))); err != nil {
+			if err := total.Add(Must(d.Sum(t.Context(), Take(s.table, rows)))); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -117,12 +118,12 @@ func (s scaled) batchings(t *testing.T, rng *rand.Rand, d *solver.Design) map[st
 	sorted := slices.Concat(byLevel...)
 	return map[string]solver.Parts{
 		"whole":          add(sorted),
-		"random batches": inBatches(t, rng, d, s.table),
+		"random batches": InBatches(t, rng, d, s.table),
 		"single rows":    add(slices.Collect(slices.Chunk(sorted, 1))...),
 		"level by level": add(byLevel...),
-		"one stream": must(d.SumStream(t.Context(), func(yield func(solver.Table, error) bool) {
+		"one stream": Must(d.SumStream(t.Context(), func(yield func(solver.Table, error) bool) {
 			for rows := range slices.Chunk(sorted, 7) {
-				if !yield(take(s.table, rows), nil) {
+				if !yield(Take(s.table, rows), nil) {
 					return
 				}
 			}
@@ -134,9 +135,9 @@ func (s scaled) batchings(t *testing.T, rng *rand.Rand, d *solver.Design) map[st
 // over that of the response.
 func (s scaled) miss(t *testing.T, d *solver.Design, parts solver.Parts, want []float64) (rank int, miss float64) {
 	t.Helper()
-	fit := must(d.Solve(t.Context(), parts, solver.Options{}))
+	fit := Must(d.Solve(t.Context(), parts, solver.Options{}))
 	var errors, response float64
-	for i, got := range must(fit.Predict(t.Context(), s.table, solver.NoInterval)).Values {
+	for i, got := range Must(fit.Predict(t.Context(), s.table, solver.NoInterval)).Values {
 		errors, response = errors+s.w[i]*(got-want[i])*(got-want[i]), response+s.w[i]*s.y[i]*s.y[i]
 	}
 	return fit.Summary().Rank, math.Sqrt(errors / response)
@@ -144,7 +145,7 @@ func (s scaled) miss(t *testing.T, d *solver.Design, parts solver.Parts, want []
 
 func TestEachLevelKeepsItsDigitsAboutItsOwnCentre(t *testing.T) {
 	for seed := range 24 {
-		rng := seeded(seed)
+		rng := Seeded(seed)
 		s, degree := newScaled(rng, []int{2, 3, 3, 10}[seed%4]), 1+seed%3
 		var want []float64
 		for level := range s.levels {
@@ -156,7 +157,7 @@ func TestEachLevelKeepsItsDigitsAboutItsOwnCentre(t *testing.T) {
 			want = append(want, exactFitted(alone.powers(0, degree, func(int) int { return 0 }), s.y[from:to], s.w[from:to])...)
 		}
 		formula := fmt.Sprintf([]string{"y ~ f/poly(x, %d)", "y ~ 0 + f + f:poly(x, %d)"}[rng.IntN(2)], degree)
-		d := must(solver.NewDesign(solver.Spec{Formula: formula, Weights: "w"}, s.table))
+		d := Must(solver.NewDesign(solver.Spec{Formula: formula, Weights: "w"}, s.table))
 		for how, parts := range s.batchings(t, rng, d) {
 			if rank, miss := s.miss(t, d, parts, want); rank != s.levels*(degree+1) || !(miss < 1e-13) {
 				t.Errorf("seed %d, %s, %s,%s: rank %d, and fitted values off by %.1e", seed, formula, how, s.descriptor, rank, miss)
@@ -170,7 +171,7 @@ func TestEachLevelKeepsItsDigitsAboutItsOwnCentre(t *testing.T) {
 func TestCentringLosesNoDigitsThatPlainPowersKeep(t *testing.T) {
 	compared := 0
 	for seed := range 96 {
-		rng := seeded(seed)
+		rng := Seeded(seed)
 		s, degree := newScaled(rng, 2+rng.IntN(2)), 1+rng.IntN(3)
 		all, f := func(int) int { return 0 }, func(row int) int { return s.level[row] }
 		spec := solver.Spec{Weights: "w"}
@@ -192,12 +193,12 @@ func TestCentringLosesNoDigitsThatPlainPowersKeep(t *testing.T) {
 		want, plain := exactFitted(columns, s.y, s.w), spec
 		spec.Formula = strings.Replace(spec.Formula, "X", fmt.Sprintf("poly(x, %d)", degree), 1)
 		plain.Formula = strings.Replace(plain.Formula, "X", "("+strings.Join([]string{"x", "I(x^2)", "I(x^3)"}[:degree], " + ")+")", 1)
-		d, parts := summed(t, plain, s.table)
+		d, parts := Summed(t, plain, s.table)
 		plainRank, plainMiss := s.miss(t, d, parts, want)
 		if plainRank == len(columns) {
 			compared++
 		}
-		d = must(solver.NewDesign(spec, s.table))
+		d = Must(solver.NewDesign(spec, s.table))
 		for how, parts := range s.batchings(t, rng, d) {
 			rank, miss := s.miss(t, d, parts, want)
 			if rank < plainRank || plainRank == len(columns) && !(miss < 30*plainMiss+1e-13) {
@@ -215,13 +216,13 @@ func TestCentringLosesNoDigitsThatPlainPowersKeep(t *testing.T) {
 // they need their centre.
 func TestHighDegreeKeepsItsDigitsNearZero(t *testing.T) {
 	const n, degree = 400, 18
-	rng := seeded(1)
-	s := scaled{levels: 2, level: generate(n, func(i int) int { return i % 2 }), w: slices.Repeat([]float64{1}, n)}
-	s.x, s.y = generate(n, func(int) float64 { return rng.Float64() }), generate(n, func(int) float64 { return rng.NormFloat64() })
-	s.table = solver.Table{numbers("x", s.x...), numbers("y", s.y...), texts("f", generate(n, func(i int) string { return fmt.Sprint(i % 2) })...)}
+	rng := Seeded(1)
+	s := scaled{levels: 2, level: Generate(n, func(i int) int { return i % 2 }), w: slices.Repeat([]float64{1}, n)}
+	s.x, s.y = Generate(n, func(int) float64 { return rng.Float64() }), Generate(n, func(int) float64 { return rng.NormFloat64() })
+	s.table = solver.Table{Numbers("x", s.x...), Numbers("y", s.y...), Texts("f", Generate(n, func(i int) string { return fmt.Sprint(i % 2) })...)}
 	want := exactFitted(s.powers(0, degree, func(row int) int { return s.level[row] }), s.y, s.w)
 	for _, formula := range []string{"y ~ f/poly(x, 18)", "y ~ f*poly(x, 18)"} {
-		d, parts := summed(t, solver.Spec{Formula: formula}, s.table)
+		d, parts := Summed(t, solver.Spec{Formula: formula}, s.table)
 		if rank, miss := s.miss(t, d, parts, want); rank != 2*(degree+1) || !(miss < 1e-9) {
 			t.Errorf("%s: rank %d, and fitted values off by %.1e", formula, rank, miss)
 		}

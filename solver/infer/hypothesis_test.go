@@ -1,4 +1,4 @@
-package solver_test
+package infer_test
 
 import (
 	"math"
@@ -6,10 +6,11 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 func contrasts(expressions ...string) solver.Options {
-	return solver.Options{Contrasts: generate(len(expressions), func(i int) solver.Contrast { return solver.Contrast{Expression: expressions[i]} })}
+	return solver.Options{Contrasts: Generate(len(expressions), func(i int) solver.Contrast { return solver.Contrast{Expression: expressions[i]} })}
 }
 
 func tests(hypotheses ...string) solver.Options {
@@ -17,7 +18,7 @@ func tests(hypotheses ...string) solver.Options {
 }
 
 func TestContrastsAsText(t *testing.T) {
-	table := append(panel(seeded(1), 60), numbers("a-b", generate(60, func(i int) float64 { return float64(i % 7) })...))
+	table := append(Panel(Seeded(1), 60), Numbers("a-b", Generate(60, func(i int) float64 { return float64(i % 7) })...))
 	const formula = "y ~ x + g + I(z/v) + `a-b`"
 	for text, want := range map[string]struct {
 		name     string
@@ -36,13 +37,13 @@ func TestContrastsAsText(t *testing.T) {
 	} {
 		o := contrasts(text)
 		o.Contrasts = append(o.Contrasts, solver.Contrast{Name: "same", Weights: want.weights})
-		got := summary(t, formula, table, o).Contrasts
-		near(t, text, []float64{got[0].Estimate, got[0].StdError}, []float64{got[1].Estimate + want.constant, got[1].StdError}, 1e-13)
+		got := Summary(t, formula, table, o).Contrasts
+		Near(t, text, []float64{got[0].Estimate, got[0].StdError}, []float64{got[1].Estimate + want.constant, got[1].StdError}, 1e-13)
 		if got[0].Name != want.name {
 			t.Errorf("%s is named %q", text, got[0].Name)
 		}
 	}
-	d, parts := summed(t, solver.Spec{Formula: formula}, table)
+	d, parts := Summed(t, solver.Spec{Formula: formula}, table)
 	for text, mention := range map[string]string{
 		"xx": `"xx"`, "x + vv = g[b]": `"vv"`, "gg[b] = g[c]": `"gg[b]"`, "g[d] = g[c]": `"g[d]"`, "g = x": `"g"`,
 		"gb = x": `"gb"`, "gb = 0": `"gb"`, "gb = 2 * x + 1": `"gb"`, "G_b = x + g[c]": `"G_b"`, "g[T.b] = x": `"g[T.b]"`, "Intercpt = x + g[c]": `"Intercpt"`,
@@ -50,15 +51,15 @@ func TestContrastsAsText(t *testing.T) {
 		"x * g[b]": "not linear", "x +": "missing", "(x": "never closed", "1 = 2": "no coefficient", "x/0": "finite",
 	} {
 		_, err := d.Solve(t.Context(), parts, contrasts(text))
-		wantError(t, err, solver.BadOptions, mention)
+		WantError(t, err, solver.BadOptions, mention)
 	}
 }
 
 // The classical Wald test is the F test of the fit against the restricted one.
 func TestJointTestsEqualNestedFits(t *testing.T) {
-	table := panel(seeded(2), 90)
+	table := Panel(Seeded(2), 90)
 	for i := range 90 {
-		column(table, "z").Numbers[i] += 2000
+		Column(table, "z").Numbers[i] += 2000
 	}
 	for restricted, hypotheses := range map[string][]string{
 		"y ~ x + v + poly(z, 3)":              {"g"},
@@ -68,53 +69,53 @@ func TestJointTestsEqualNestedFits(t *testing.T) {
 		"I(y - v) ~ I(x + 2 * v) + g + z":     {"v = 2 * x + 1", "z^2", "z^3"},
 		"y ~ 0 + x + v + poly(z, 3) + I(0*x)": {"(Intercept)", "g"},
 	} {
-		full, small := summary(t, "y ~ x + v + g + poly(z, 3)", table, tests(hypotheses...)), summary(t, restricted, table, solver.Options{})
+		full, small := Summary(t, "y ~ x + v + g + poly(z, 3)", table, tests(hypotheses...)), Summary(t, restricted, table, solver.Options{})
 		rss := func(s *solver.Summary) float64 { return s.Sigma * s.Sigma * s.ResidualDF }
 		df, got := small.ResidualDF-full.ResidualDF, full.Tests[0]
-		near(t, restricted, []float64{float64(got.DF), got.FStatistic}, []float64{df, (rss(small) - rss(full)) / df / (full.Sigma * full.Sigma)}, 1e-8)
+		Near(t, restricted, []float64{float64(got.DF), got.FStatistic}, []float64{df, (rss(small) - rss(full)) / df / (full.Sigma * full.Sigma)}, 1e-8)
 	}
-	s := summary(t, "y ~ x", table, tests("x = 1", "2 * x = 3"))
-	wantNote(t, s.Notes, design.NoteNoTest, "contradict")
-	wantNote(t, summary(t, "y ~ x + I(2*x)", table, tests("I(2*x) = 1")).Notes, design.NoteNoTest, "aliased")
+	s := Summary(t, "y ~ x", table, tests("x = 1", "2 * x = 3"))
+	WantNote(t, s.Notes, design.NoteNoTest, "contradict")
+	WantNote(t, Summary(t, "y ~ x + I(2*x)", table, tests("I(2*x) = 1")).Notes, design.NoteNoTest, "aliased")
 }
 
 func TestRobustTestsAgreeWithTheSummary(t *testing.T) {
 	o := solver.Options{Covariance: solver.Cluster, Tests: []solver.Test{{Hypotheses: []string{"x", "z"}}, {Hypotheses: []string{"x"}}}}
-	s := fitted(t, solver.Spec{Formula: "y ~ x + z", PartitionBy: "firm"}, panel(seeded(3), 90), o).Summary()
+	s := Fitted(t, solver.Spec{Formula: "y ~ x + z", PartitionBy: "firm"}, Panel(Seeded(3), 90), o).Summary()
 	x := s.Coefficients[1]
-	near(t, "tests", []float64{s.Tests[0].FStatistic, s.Tests[0].PValue, s.Tests[1].FStatistic, s.Tests[1].PValue},
+	Near(t, "tests", []float64{s.Tests[0].FStatistic, s.Tests[0].PValue, s.Tests[1].FStatistic, s.Tests[1].PValue},
 		[]float64{s.FStatistic, s.FPValue, x.TValue * x.TValue, x.PValue}, 1e-10)
 }
 
 // Weights are relative, so scaling them all changes no interval.
 func TestPredictionIntervalsUseTheRowsWeight(t *testing.T) {
-	table := panel(seeded(4), 40)
-	want := must(fitted(t, solver.Spec{Formula: "y ~ x"}, table, solver.Options{}).Predict(t.Context(), table, solver.PredictionInterval))
-	weights := column(table, "w").Numbers
+	table := Panel(Seeded(4), 40)
+	want := Must(Fitted(t, solver.Spec{Formula: "y ~ x"}, table, solver.Options{}).Predict(t.Context(), table, solver.PredictionInterval))
+	weights := Column(table, "w").Numbers
 	for i := range weights {
 		weights[i] = 200
 	}
-	fit := fitted(t, solver.Spec{Formula: "y ~ x", Weights: "w"}, table, solver.Options{})
-	got := must(fit.Predict(t.Context(), table, solver.PredictionInterval))
-	near(t, "upper ends", got.Upper, want.Upper, 1e-13)
+	fit := Fitted(t, solver.Spec{Formula: "y ~ x", Weights: "w"}, table, solver.Options{})
+	got := Must(fit.Predict(t.Context(), table, solver.PredictionInterval))
+	Near(t, "upper ends", got.Upper, want.Upper, 1e-13)
 	if len(got.Notes) > 0 {
 		t.Errorf("got the notes %v", got.Notes)
 	}
-	wantNote(t, must(fit.Predict(t.Context(), solver.Table{column(table, "x")}, solver.PredictionInterval)).Notes, design.NoteUnitWeight, `"w"`)
+	WantNote(t, Must(fit.Predict(t.Context(), solver.Table{Column(table, "x")}, solver.PredictionInterval)).Notes, design.NoteUnitWeight, `"w"`)
 
 	weights[0] = math.NaN()
-	got = must(fit.Predict(t.Context(), take(table, []int{0, 1}), solver.PredictionInterval))
-	near(t, "without a weight", []float64{got.Values[0], got.Upper[0], got.Upper[1]}, []float64{want.Values[0], math.NaN(), want.Upper[1]}, 1e-13)
-	wantNote(t, got.Notes, design.NoteNoIntervals, "weight")
+	got = Must(fit.Predict(t.Context(), Take(table, []int{0, 1}), solver.PredictionInterval))
+	Near(t, "without a weight", []float64{got.Values[0], got.Upper[0], got.Upper[1]}, []float64{want.Values[0], Absent, want.Upper[1]}, 1e-13)
+	WantNote(t, got.Notes, design.NoteNoIntervals, "weight")
 }
 
 func TestOneRowGivesRidgeNoInterval(t *testing.T) {
 	for _, formula := range []string{"y ~ x", "y ~ 0 + x"} {
 		for _, y := range []float64{0, 5} {
-			table := solver.Table{numbers("x", 3), numbers("y", y)}
-			p := must(fitted(t, solver.Spec{Formula: formula}, table, solver.Options{Ridge: 1}).Predict(t.Context(), table, solver.PredictionInterval))
-			near(t, formula, []float64{p.Lower[0], p.Upper[0]}, []float64{math.NaN(), math.NaN()}, 0)
-			wantNote(t, p.Notes, design.NoteNoIntervals, "rows")
+			table := solver.Table{Numbers("x", 3), Numbers("y", y)}
+			p := Must(Fitted(t, solver.Spec{Formula: formula}, table, solver.Options{Ridge: 1}).Predict(t.Context(), table, solver.PredictionInterval))
+			Near(t, formula, []float64{p.Lower[0], p.Upper[0]}, []float64{Absent, Absent}, 0)
+			WantNote(t, p.Notes, design.NoteNoIntervals, "rows")
 		}
 	}
 }
@@ -123,14 +124,14 @@ func FuzzHypothesis(f *testing.F) {
 	for _, text := range []string{"gap = g[c] - 0.5*g[b]", "2 * x = (x:g[b] + 1)/3", "`x` == 1e3", "g", "g, x = 1", "g:x", "g[b]:I(x)", "ns(x, df=3)[1]", "i(g, x)"} {
 		f.Add(text)
 	}
-	table := panel(seeded(1), 30)
-	d := must(solver.NewDesign(solver.Spec{Formula: "y ~ x * g"}, table))
-	parts := must(d.Sum(f.Context(), table))
+	table := Panel(Seeded(1), 30)
+	d := Must(solver.NewDesign(solver.Spec{Formula: "y ~ x * g"}, table))
+	parts := Must(d.Sum(f.Context(), table))
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, o := range []solver.Options{contrasts(text), tests(text)} {
 			fit, err := d.Solve(t.Context(), parts, o)
 			if err != nil {
-				wantError(t, err, solver.BadOptions, "")
+				WantError(t, err, solver.BadOptions, "")
 			} else if s := fit.Summary(); len(s.Contrasts)+len(s.Tests) != 1 {
 				t.Errorf("%q was accepted and not answered", text)
 			}
@@ -139,7 +140,7 @@ func FuzzHypothesis(f *testing.F) {
 }
 
 func TestTermsAndCoefficientsAreFoundAsTyped(t *testing.T) {
-	table := append(panel(seeded(7), 200), numbers("my x", generate(200, func(i int) float64 { return float64(i % 17) })...))
+	table := append(Panel(Seeded(7), 200), Numbers("my x", Generate(200, func(i int) float64 { return float64(i % 17) })...))
 	for _, c := range []struct {
 		terms        string
 		term         [2]string // as typed, and as summaries write it
@@ -162,28 +163,28 @@ func TestTermsAndCoefficientsAreFoundAsTyped(t *testing.T) {
 			o.Tests = append(o.Tests, solver.Test{Hypotheses: c.term[i : i+1]})
 			o.Contrasts = append(o.Contrasts, solver.Contrast{Expression: c.coefficients[i]})
 		}
-		s := summary(t, "y ~ "+c.terms, table, o)
+		s := Summary(t, "y ~ "+c.terms, table, o)
 		if s.Tests[0].FStatistic != s.Tests[1].FStatistic || s.Contrasts[0].Estimate != s.Contrasts[1].Estimate {
 			t.Errorf("%s: got %v and %v", c.terms, s.Tests, s.Contrasts)
 		}
-		sameFit(t, summary(t, "y ~ day + "+c.terms, table, solver.Options{Formula: "y ~ " + c.terms}), s, 1e-9)
+		SameFit(t, Summary(t, "y ~ day + "+c.terms, table, solver.Options{Formula: "y ~ " + c.terms}), s, 1e-9)
 	}
 	byWeights := solver.Options{Contrasts: []solver.Contrast{{Name: "slope", Weights: map[string]float64{"g[b]:x": 1}}}}
-	s := summary(t, "y ~ x * g", table, byWeights)
-	near(t, "weights", []float64{s.Contrasts[0].Estimate}, estimates(s)[4:5], 1e-14)
-	sameFit(t, summary(t, "y ~ poly(scale(z), 3)", table, solver.Options{Formula: "y ~ poly(scale(z), 2)"}), summary(t, "y ~ poly(scale(z), 2)", table, solver.Options{}), 1e-9)
+	s := Summary(t, "y ~ x * g", table, byWeights)
+	Near(t, "weights", []float64{s.Contrasts[0].Estimate}, Estimates(s)[4:5], 1e-14)
+	SameFit(t, Summary(t, "y ~ poly(scale(z), 3)", table, solver.Options{Formula: "y ~ poly(scale(z), 2)"}), Summary(t, "y ~ poly(scale(z), 2)", table, solver.Options{}), 1e-9)
 }
 
 func TestAnotherTermIsNotTakenForTheModels(t *testing.T) {
-	d, parts := summed(t, solver.Spec{Formula: "y ~ bs(z, df=4) + x * g + poly(v, 2)"}, panel(seeded(7), 100))
+	d, parts := Summed(t, solver.Spec{Formula: "y ~ bs(z, df=4) + x * g + poly(v, 2)"}, Panel(Seeded(7), 100))
 	for _, typed := range []string{"bs(z, df=5)", "ns(z, df=4)", "bs(z, df=4, degree=2)", "bs(z, knots=101)", "bs(x, df=4)", "x:v", "factor(x)"} {
 		for _, o := range []solver.Options{tests(typed), {Formula: "y ~ " + typed}} {
 			_, err := d.Solve(t.Context(), parts, o)
-			wantError(t, err, solver.BadOptions, "")
+			WantError(t, err, solver.BadOptions, "")
 		}
 	}
 	for _, typed := range []string{"poly(v, 2)", "bs(z, df=4)", "g:x", "g^b", `C(g, ref="c")[b]`} {
 		_, err := d.Solve(t.Context(), parts, contrasts(typed))
-		wantError(t, err, solver.BadOptions, "not a coefficient")
+		WantError(t, err, solver.BadOptions, "not a coefficient")
 	}
 }

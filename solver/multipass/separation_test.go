@@ -1,13 +1,15 @@
-package solver_test
+package multipass_test
 
 import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
 
@@ -15,9 +17,9 @@ var likelihoods = []design.Loss{multipass.Logistic{}, multipass.Poisson{}}
 
 // eventPanel has a response, hit, of 0 and 1. It is 0 in the rows that are quiet.
 func eventPanel(seed, n int, quiet func(table solver.Table, row int) bool) solver.Table {
-	table, rng := lossPanel(seed, n), seeded(seed+1000)
-	p := column(table, "p").Numbers
-	return append(table, numbers("hit", generate(n, func(i int) float64 {
+	table, rng := LossPanel(seed, n), Seeded(seed+1000)
+	p := Column(table, "p").Numbers
+	return append(table, Numbers("hit", Generate(n, func(i int) float64 {
 		if rng.Float64() > p[i] || quiet(table, i) {
 			return 0
 		}
@@ -26,11 +28,11 @@ func eventPanel(seed, n int, quiet func(table solver.Table, row int) bool) solve
 }
 
 func inFirm(firm string) func(solver.Table, int) bool {
-	return func(table solver.Table, row int) bool { return column(table, "firm").Strings[row] == firm }
+	return func(table solver.Table, row int) bool { return Column(table, "firm").Strings[row] == firm }
 }
 
 // wantLimit checks that the coefficients with an estimate are those of another fit, and returns the others.
-func wantLimit(t *testing.T, got, want *solver.Summary) (without []string) {
+func wantLimit(t *testing.T, got, want *solver.Summary, absent ...string) (without []string) {
 	t.Helper()
 	for _, c := range got.Coefficients {
 		if math.IsNaN(c.Estimate) {
@@ -39,13 +41,16 @@ func wantLimit(t *testing.T, got, want *solver.Summary) (without []string) {
 			}
 			continue
 		}
-		other := want.Coefficients[slices.Index(names(want), c.Name)]
-		near(t, c.Name, []float64{c.Estimate, c.StdError}, []float64{other.Estimate, other.StdError}, 1e-6)
+		other := want.Coefficients[slices.Index(Names(want), c.Name)]
+		if slices.Contains(absent, AllStdErrors) {
+			other.StdError = Absent
+		}
+		Near(t, c.Name, []float64{c.Estimate, c.StdError}, []float64{other.Estimate, other.StdError}, 1e-6)
 	}
 	statistics := func(s *solver.Summary) []float64 {
 		return []float64{float64(s.Rows), float64(s.Rank), s.ResidualDF, s.Deviance, s.NullDeviance, s.AIC, s.BIC}
 	}
-	near(t, "statistics", statistics(got), statistics(want), 1e-8)
+	Near(t, "statistics", statistics(got), statistics(want), 1e-8)
 	return without
 }
 
@@ -58,11 +63,11 @@ func TestSeparatedRowsAreLeftOut(t *testing.T) {
 		{"hit ~ x + firm + I(2 * x)", inFirm("f3"), []string{"firm[f3]"}},
 		{"hit ~ x * firm + offset(v / 10)", inFirm("f5"), []string{"firm[f5]", "x:firm[f5]"}},
 		{"hit ~ poly(z, 2) + firm", inFirm("f1"), []string{"(Intercept)", "firm[f2]", "firm[f3]", "firm[f4]", "firm[f5]"}},
-		{"hit ~ x + I(ifelse(z > 115, (z - 115)^3, 0))", func(table solver.Table, row int) bool { return column(table, "z").Numbers[row] > 115 },
+		{"hit ~ x + I(ifelse(z > 115, (z - 115)^3, 0))", func(table solver.Table, row int) bool { return Column(table, "z").Numbers[row] > 115 },
 			[]string{"I(ifelse(z > 115, (z - 115)^3, 0))"}},
 	} {
 		table := eventPanel(1, 500, c.quiet)
-		rest := where(table, func(row int) bool { return !c.quiet(table, row) })
+		rest := Where(table, func(row int) bool { return !c.quiet(table, row) })
 		for _, loss := range likelihoods {
 			for name, setting := range map[string]struct {
 				spec       solver.Spec
@@ -76,18 +81,22 @@ func TestSeparatedRowsAreLeftOut(t *testing.T) {
 				t.Run(fmt.Sprint(c.formula, " ", loss, " ", name), func(t *testing.T) {
 					spec, o := setting.spec, solver.Options{Covariance: setting.covariance}
 					spec.Formula, spec.Loss = c.formula, loss
-					fit, alone := fitted(t, spec, table, o), fitted(t, spec, rest, o)
-					if without := wantLimit(t, fit.Summary(), alone.Summary()); !slices.Equal(without, c.without) {
+					fit, alone := Fitted(t, spec, table, o), Fitted(t, spec, rest, o)
+					var absent []string
+					if spec.ClusterBy != nil && strings.Contains(c.formula, "x * firm") {
+						absent = []string{AllStdErrors} // each cluster has its own line, so its scores add up to 0
+					}
+					if without := wantLimit(t, fit.Summary(), alone.Summary(), absent...); !slices.Equal(without, c.without) {
 						t.Errorf("%q have no estimate, want %q", without, c.without)
 					}
-					wantNote(t, fit.Summary().Notes, design.NoteSeparated, fmt.Sprintf("in %d of the rows", 500-rowCount(rest)))
-					want := must(alone.Predict(t.Context(), table, solver.NoInterval)).Values
+					WantNote(t, fit.Summary().Notes, design.NoteSeparated, fmt.Sprintf("in %d of the rows", 500-RowCount(rest)))
+					want := Must(alone.Predict(t.Context(), table, solver.NoInterval)).Values
 					for row := range want {
 						if c.quiet(table, row) {
 							want[row] = 0
 						}
 					}
-					near(t, "predictions", must(fit.Predict(t.Context(), table, solver.ConfidenceInterval)).Values, want, 1e-7)
+					Near(t, "predictions", Must(fit.Predict(t.Context(), table, solver.ConfidenceInterval)).Values, want, 1e-7)
 				})
 			}
 		}
@@ -98,8 +107,8 @@ func TestSeparatedRowsAreLeftOut(t *testing.T) {
 func TestATermWithASeparatedLevelHasNoTest(t *testing.T) {
 	o := solver.Options{Tests: []solver.Test{{Hypotheses: []string{"firm"}}, {Hypotheses: []string{"x"}}}}
 	for _, firm := range []string{"f1", "f3"} {
-		s := fitted(t, solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}, eventPanel(1, 400, inFirm(firm)), o).Summary()
-		wantNote(t, s.Notes, design.NoteNoTest, "separation")
+		s := Fitted(t, solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}, eventPanel(1, 400, inFirm(firm)), o).Summary()
+		WantNote(t, s.Notes, design.NoteNoTest, "separation")
 		if !math.IsNaN(s.Tests[0].PValue) || math.IsNaN(s.Tests[1].PValue) {
 			t.Errorf("with no events in %s, the tests are %v", firm, s.Tests)
 		}
@@ -108,48 +117,48 @@ func TestATermWithASeparatedLevelHasNoTest(t *testing.T) {
 
 func TestSeparationAtBothEnds(t *testing.T) {
 	table := solver.Table{
-		texts("f", "a", "a", "a", "a", "a", "never", "never", "a", "a"),
-		texts("g", "p", "p", "p", "p", "p", "p", "p", "sure", "sure"),
-		numbers("y", 0, 1, 1, 1, 0, 0, 0, 1, 1),
+		Texts("f", "a", "a", "a", "a", "a", "never", "never", "a", "a"),
+		Texts("g", "p", "p", "p", "p", "p", "p", "p", "sure", "sure"),
+		Numbers("y", 0, 1, 1, 1, 0, 0, 0, 1, 1),
 	}
-	fit := fitted(t, solver.Spec{Formula: "y ~ f + g", Loss: multipass.Logistic{}}, table, solver.Options{})
-	near(t, "estimates", estimates(fit.Summary()), []float64{math.Log(1.5), math.NaN(), math.NaN()}, 1e-10)
-	p := must(fit.Predict(t.Context(), solver.Table{texts("f", "a", "never", "a", "never"), texts("g", "p", "p", "sure", "sure")}, solver.NoInterval))
-	near(t, "a row that is drawn to both ends has no limit", p.Values, []float64{0.6, 0, 1, math.NaN()}, 1e-10)
+	fit := Fitted(t, solver.Spec{Formula: "y ~ f + g", Loss: multipass.Logistic{}}, table, solver.Options{})
+	Near(t, "estimates", Estimates(fit.Summary()), []float64{math.Log(1.5), Absent, Absent}, 1e-10)
+	p := Must(fit.Predict(t.Context(), solver.Table{Texts("f", "a", "never", "a", "never"), Texts("g", "p", "p", "sure", "sure")}, solver.NoInterval))
+	Near(t, "a row that is drawn to both ends has no limit", p.Values, []float64{0.6, 0, 1, Absent}, 1e-10)
 }
 
 func TestContrastsUnderASeparatedReference(t *testing.T) {
 	table := eventPanel(2, 300, inFirm("f1"))
 	spec := solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}
 	o := solver.Options{CovarianceMatrix: true, Contrasts: []solver.Contrast{{Expression: "firm[f3] - firm[f2]"}, {Expression: "firm[f3]"}}}
-	s := fitted(t, spec, table, o).Summary()
-	wantNote(t, s.Notes, design.NoteSeparated, "ref=")
-	wantNote(t, s.Notes, design.NoteNoContrast, "separation")
+	s := Fitted(t, spec, table, o).Summary()
+	WantNote(t, s.Notes, design.NoteSeparated, "ref=")
+	WantNote(t, s.Notes, design.NoteNoContrast, "separation")
 
 	spec.Formula = `hit ~ x + factor(firm, ref="f2")` // as the note advises
-	advised := fitted(t, spec, table, solver.Options{}).Summary().Coefficients
-	near(t, "contrasts", []float64{s.Contrasts[0].Estimate / advised[3].Estimate, s.Contrasts[0].StdError / advised[3].StdError, s.Contrasts[1].Estimate},
-		[]float64{1, 1, math.NaN()}, 1e-7)
-	near(t, "covariances", s.CovarianceMatrix[6:9], []float64{math.NaN(), advised[1].StdError * advised[1].StdError, math.NaN()}, 1e-7)
+	advised := Fitted(t, spec, table, solver.Options{}).Summary().Coefficients
+	Near(t, "contrasts", []float64{s.Contrasts[0].Estimate / advised[3].Estimate, s.Contrasts[0].StdError / advised[3].StdError, s.Contrasts[1].Estimate},
+		[]float64{1, 1, Absent}, 1e-7)
+	Near(t, "covariances", s.CovarianceMatrix[6:9], []float64{Absent, advised[1].StdError * advised[1].StdError, Absent}, 1e-7)
 }
 
 // A large fit starts from a part of its rows, and groups share their passes.
 func TestSeparationInLargeFitsAndInGroups(t *testing.T) {
 	quiet := func(table solver.Table, row int) bool {
-		return inFirm("f2")(table, row) && column(table, "g").Strings[row] != "c"
+		return inFirm("f2")(table, row) && Column(table, "g").Strings[row] != "c"
 	}
 	table := eventPanel(3, 70_000, quiet)
 	spec := solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}, GroupBy: []string{"g"}}
-	d, parts := summed(t, spec, table)
+	d, parts := Summed(t, spec, table)
 	spec.GroupBy = nil
-	g := column(table, "g").Strings
+	g := Column(table, "g").Strings
 	for key, parts := range parts.Groups() {
-		rest := where(table, func(row int) bool { return g[row] == key && !quiet(table, row) })
-		wantLimit(t, must(d.Solve(t.Context(), parts, solver.Options{})).Summary(), fitted(t, spec, rest, solver.Options{}).Summary())
+		rest := Where(table, func(row int) bool { return g[row] == key && !quiet(table, row) })
+		wantLimit(t, Must(d.Solve(t.Context(), parts, solver.Options{})).Summary(), Fitted(t, spec, rest, solver.Options{}).Summary())
 	}
 	table = eventPanel(3, 70_000, inFirm("f2"))
-	rest := where(table, func(row int) bool { return !inFirm("f2")(table, row) })
-	wantLimit(t, fitted(t, spec, table, solver.Options{}).Summary(), fitted(t, spec, rest, solver.Options{}).Summary())
+	rest := Where(table, func(row int) bool { return !inFirm("f2")(table, row) })
+	wantLimit(t, Fitted(t, spec, table, solver.Options{}).Summary(), Fitted(t, spec, rest, solver.Options{}).Summary())
 }
 
 // In small tables of two factors, the separated rows are those whose fitted
@@ -159,22 +168,22 @@ func TestSeparationIsTheLimitOfRidge(t *testing.T) {
 	for seed := range 150 {
 		table := eventPanel(seed, 12+seed%25, inFirm("none"))
 		spec := solver.Spec{Formula: "hit ~ g + firm + round(x)", Loss: likelihoods[seed%2]}
-		limit := must(fitted(t, spec, table, solver.Options{Ridge: 1e-9}).Score(t.Context(), table))
+		limit := Must(Fitted(t, spec, table, solver.Options{Ridge: 1e-9}).Score(t.Context(), table))
 		fit, err := solver.Regress(t.Context(), spec, table, solver.Options{})
 		if err != nil {
-			wantError(t, err, solver.NotConverged, "exactly in every row")
+			WantError(t, err, solver.NotConverged, "exactly in every row")
 			if worst := max(slices.Max(limit.Residuals), -slices.Min(limit.Residuals)); worst > 1e-5 {
 				t.Errorf("seed %d: separation was called complete, but a residual of %g is left", seed, worst)
 			}
 			complete++
 			continue
 		}
-		for row, value := range must(fit.Predict(t.Context(), table, solver.NoInterval)).Values {
+		for row, value := range Must(fit.Predict(t.Context(), table, solver.NoInterval)).Values {
 			if !(math.Abs(value-limit.Values[row]) < 1e-5) {
 				t.Errorf("seed %d, row %d: predicted %g, and the limit is %g", seed, row, value, limit.Values[row])
 			}
 		}
-		if int(fit.Summary().Rows) < rowCount(table) {
+		if int(fit.Summary().Rows) < RowCount(table) {
 			partial++
 		}
 	}
@@ -189,11 +198,11 @@ func TestAFarRowIsNotSeparated(t *testing.T) {
 		for _, far := range []float64{1e4, 999999999, 1e15, 1e25} {
 			for _, covariance := range []solver.Covariance{solver.Classical, solver.HC0} {
 				table := eventPanel(4, 60, func(_ solver.Table, row int) bool { return row == 0 })
-				rest := where(table, func(row int) bool { return row > 0 })
-				column(table, "x").Numbers[0] = -far
+				rest := Where(table, func(row int) bool { return row > 0 })
+				Column(table, "x").Numbers[0] = -far
 				spec, o := solver.Spec{Formula: "hit ~ x + g", Loss: loss}, solver.Options{Covariance: covariance}
-				got, want := fitted(t, spec, table, o).Summary(), fitted(t, spec, rest, o).Summary()
-				near(t, fmt.Sprint(loss, far, covariance), slices.Concat(estimates(got), stdErrors(got)), slices.Concat(estimates(want), stdErrors(want)), 1e-7)
+				got, want := Fitted(t, spec, table, o).Summary(), Fitted(t, spec, rest, o).Summary()
+				Near(t, fmt.Sprint(loss, far, covariance), slices.Concat(Estimates(got), StdErrors(got)), slices.Concat(Estimates(want), StdErrors(want)), 1e-7)
 				if got.Rows != 60 {
 					t.Errorf("%v, %g: %d rows were used", loss, far, got.Rows)
 				}
@@ -206,12 +215,12 @@ func TestAFarRowBesideASeparatedLevel(t *testing.T) {
 	for _, n := range []int{200, 70_000} {
 		quiet := func(table solver.Table, row int) bool { return row == 0 || inFirm("f4")(table, row) }
 		table := eventPanel(5, n, quiet)
-		rest := where(table, func(row int) bool { return !quiet(table, row) })
-		column(table, "x").Numbers[0], column(table, "firm").Strings[0] = -999999999, "f2"
+		rest := Where(table, func(row int) bool { return !quiet(table, row) })
+		Column(table, "x").Numbers[0], Column(table, "firm").Strings[0] = -999999999, "f2"
 		for _, loss := range likelihoods {
 			spec := solver.Spec{Formula: "hit ~ x + firm", Loss: loss}
-			got, want := fitted(t, spec, table, solver.Options{}).Summary(), fitted(t, spec, rest, solver.Options{}).Summary()
-			near(t, loss.String(), estimates(got), slices.Insert(estimates(want), 4, math.NaN()), 1e-7)
+			got, want := Fitted(t, spec, table, solver.Options{}).Summary(), Fitted(t, spec, rest, solver.Options{}).Summary()
+			Near(t, loss.String(), Estimates(got), slices.Insert(Estimates(want), 4, Absent), 1e-7)
 			if got.Rows != want.Rows+1 || got.Rows+got.SeparatedRows != int64(n) {
 				t.Errorf("%v: of %d rows, %d were used and %d separated", loss, n, got.Rows, got.SeparatedRows)
 			}

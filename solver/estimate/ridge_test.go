@@ -1,4 +1,4 @@
-package solver_test
+package estimate_test
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 )
 
 // exactRidge fits the rows, which start with the intercept and end with the
@@ -16,47 +17,47 @@ import (
 func exactRidge(rows [][]*big.Rat, ridge float64) (estimates []float64) {
 	p, weights := len(rows[0])-1, slices.Repeat([]float64{1}, len(rows))
 	for j := 1; j < p; j++ {
-		row := generate(p+1, func(int) *big.Rat { return new(big.Rat) })
-		row[j] = rat(1)
+		row := Generate(p+1, func(int) *big.Rat { return new(big.Rat) })
+		row[j] = Rat(1)
 		rows, weights = append(rows, row), append(weights, ridge)
 	}
-	estimates, _ = exactFit(rows, weights)
+	estimates, _ = ExactFit(rows, weights)
 	return estimates
 }
 
 func TestRidgeEstimatesEveryTermAtAnyScale(t *testing.T) {
 	const n = 24
-	rng := seeded(3)
+	rng := Seeded(3)
 	integers := func(least, step float64) []float64 {
-		return generate(n, func(int) float64 { return least + step*float64(rng.IntN(3600)) })
+		return Generate(n, func(int) float64 { return least + step*float64(rng.IntN(3600)) })
 	}
 	a, b, y := integers(0, 1e9), integers(0, 1), integers(0, 1)
 	table := solver.Table{
-		numbers("a", a...), numbers("b", b...), numbers("total", generate(n, func(i int) float64 { return a[i] + b[i] })...),
-		numbers("s", integers(1.7e9, 1)...), numbers("ms", integers(1.7e12, 100)...), numbers("y", y...),
-		texts("g", generate(n, func(i int) string { return fmt.Sprint(i % 2) })...),
+		Numbers("a", a...), Numbers("b", b...), Numbers("total", Generate(n, func(i int) float64 { return a[i] + b[i] })...),
+		Numbers("s", integers(1.7e9, 1)...), Numbers("ms", integers(1.7e12, 100)...), Numbers("y", y...),
+		Texts("g", Generate(n, func(i int) string { return fmt.Sprint(i % 2) })...),
 	}
 	byLevel := func(name string, degree int) func(i int) []*big.Rat {
 		return func(i int) []*big.Rat {
-			powers, g := powersOf(rat(column(table, name).Numbers[i]), degree), rat(float64(i%2))
+			powers, g := PowersOf(Rat(Column(table, name).Numbers[i]), degree), Rat(float64(i%2))
 			row := slices.Insert(slices.Clone(powers), 1, g)
 			for _, power := range powers[1:] {
-				row = append(row, times(power, g))
+				row = append(row, Times(power, g))
 			}
 			return row
 		}
 	}
 	for formula, row := range map[string]func(i int) []*big.Rat{
-		"y ~ a + b + total":   func(i int) []*big.Rat { return []*big.Rat{rat(1), rat(a[i]), rat(b[i]), rat(a[i] + b[i])} },
+		"y ~ a + b + total":   func(i int) []*big.Rat { return []*big.Rat{Rat(1), Rat(a[i]), Rat(b[i]), Rat(a[i] + b[i])} },
 		"y ~ g * poly(s, 3)":  byLevel("s", 3),
 		"y ~ g * poly(ms, 3)": byLevel("ms", 3),
 		"y ~ g * poly(s, 4)":  byLevel("s", 4),
 	} {
 		for _, ridge := range []float64{0x1p-200, 0x1p-40, 1, 1e6} {
-			rows := generate(n, func(i int) []*big.Rat { return append(row(i), rat(y[i])) })
+			rows := Generate(n, func(i int) []*big.Rat { return append(row(i), Rat(y[i])) })
 			want := exactRidge(rows, ridge)
-			fit := fitted(t, solver.Spec{Formula: formula}, table, solver.Options{Ridge: ridge})
-			got, size := estimates(fit.Summary()), 0.0
+			fit := Fitted(t, solver.Spec{Formula: formula}, table, solver.Options{Ridge: ridge})
+			got, size := Estimates(fit.Summary()), 0.0
 			for _, slope := range want[1:] {
 				size = math.Hypot(size, slope)
 			}
@@ -69,5 +70,5 @@ func TestRidgeEstimatesEveryTermAtAnyScale(t *testing.T) {
 		}
 	}
 	// The slopes of so high a power cancel beyond the precision, and the fit says so.
-	wantNote(t, summary(t, "y ~ g * poly(ms, 7)", table, solver.Options{Ridge: 1}).Notes, design.NoteAliased, "differ too much in scale")
+	WantNote(t, Summary(t, "y ~ g * poly(ms, 7)", table, solver.Options{Ridge: 1}).Notes, design.NoteAliased, "differ too much in scale")
 }

@@ -1,4 +1,4 @@
-package solver_test
+package multipass_test
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
 
@@ -33,12 +34,12 @@ func TestLossesAreRs(t *testing.T) {
 			HC                                           map[string][]float64
 		}
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/losses.json")), &answers); err != nil {
+	if err := json.Unmarshal(Must(os.ReadFile("testdata/losses.json")), &answers); err != nil {
 		t.Fatal(err)
 	}
-	table := solver.Table{texts("g", answers.G...)}
+	table := solver.Table{Texts("g", answers.G...)}
 	for name, values := range answers.Numbers {
-		table = append(table, numbers(name, values...))
+		table = append(table, Numbers(name, values...))
 	}
 	for _, want := range answers.Cases {
 		t.Run(want.Loss+" "+want.Formula, func(t *testing.T) {
@@ -50,21 +51,21 @@ func TestLossesAreRs(t *testing.T) {
 			if want.Weighted {
 				spec.Weights = "w"
 			}
-			fit := fitted(t, spec, table, solver.Options{})
+			fit := Fitted(t, spec, table, solver.Options{})
 			s := fit.Summary()
-			near(t, "estimates", estimates(s), want.Estimates, tolerance)
-			near(t, "standard errors", stdErrors(s), want.StdErrors, tolerance)
+			Near(t, "estimates", Estimates(s), want.Estimates, tolerance)
+			Near(t, "standard errors", StdErrors(s), want.StdErrors, tolerance)
 			if want.Loss == "huber" {
-				near(t, "scale", []float64{s.Sigma}, want.Statistics, tolerance)
+				Near(t, "scale", []float64{s.Sigma}, want.Statistics, tolerance)
 			}
 			if want.HC == nil {
 				return
 			}
-			near(t, "statistics", []float64{s.Deviance, s.NullDeviance, s.AIC, s.ResidualDF, s.Coefficients[1].PValue}, want.Statistics, 100*tolerance)
-			p := must(fit.Predict(t.Context(), take(table, []int{0, 1, 2}), solver.ConfidenceInterval))
-			near(t, "predictions", slices.Concat(p.Values, p.StdErrors, p.Upper), want.Prediction, tolerance)
+			Near(t, "statistics", []float64{s.Deviance, s.NullDeviance, s.AIC, s.ResidualDF, s.Coefficients[1].PValue}, want.Statistics, 100*tolerance)
+			p := Must(fit.Predict(t.Context(), Take(table, []int{0, 1, 2}), solver.ConfidenceInterval))
+			Near(t, "predictions", slices.Concat(p.Values, p.StdErrors, p.Upper), want.Prediction, tolerance)
 			for _, hc := range []solver.Covariance{solver.HC0, solver.HC1, solver.HC3} {
-				near(t, hc.String(), stdErrors(fitted(t, spec, table, solver.Options{Covariance: hc}).Summary()), want.HC[hc.String()], tolerance)
+				Near(t, hc.String(), StdErrors(Fitted(t, spec, table, solver.Options{Covariance: hc}).Summary()), want.HC[hc.String()], tolerance)
 			}
 		})
 	}
@@ -79,41 +80,41 @@ type hardCase struct {
 }
 
 func newHardCase(rng *rand.Rand, kind string, n int, draw func(eta float64) float64) hardCase {
-	u, v := generate(n, func(int) float64 { return rng.NormFloat64() }), generate(n, func(int) float64 { return rng.NormFloat64() })
-	level := generate(n, func(i int) float64 { return float64(i % 2) })
+	u, v := Generate(n, func(int) float64 { return rng.NormFloat64() }), Generate(n, func(int) float64 { return rng.NormFloat64() })
+	level := Generate(n, func(i int) float64 { return float64(i % 2) })
 	w, shift := slices.Repeat([]float64{1}, n), 0.0
 	a, b := u, v
 	switch kind {
 	case "timestamps":
-		u = generate(n, func(i int) float64 { return math.Round(1024*u[i]) / 1024 })
-		a = generate(n, func(i int) float64 { return 1.7e12 + 1024*u[i] })
+		u = Generate(n, func(i int) float64 { return math.Round(1024*u[i]) / 1024 })
+		a = Generate(n, func(i int) float64 { return 1.7e12 + 1024*u[i] })
 	case "collinear":
-		b = generate(n, func(i int) float64 { return u[i] + 1e-6*v[i] })
-		v = generate(n, func(i int) float64 { return (b[i] - a[i]) * 1e6 })
+		b = Generate(n, func(i int) float64 { return u[i] + 1e-6*v[i] })
+		v = Generate(n, func(i int) float64 { return (b[i] - a[i]) * 1e6 })
 	case "ties":
 		for i := range u {
 			u[i], v[i] = math.Round(u[i]), math.Round(v[i]/2)
 		}
 	case "rare":
 		shift = -4
-		level = generate(n, func(i int) float64 { return float64(min(i%(n/40), 1)) })
+		level = Generate(n, func(i int) float64 { return float64(min(i%(n/40), 1)) })
 	case "weighted":
-		w = generate(n, func(int) float64 { return math.Exp(2 * rng.NormFloat64()) })
+		w = Generate(n, func(int) float64 { return math.Exp(2 * rng.NormFloat64()) })
 	}
-	y := generate(n, func(i int) float64 { return draw(shift*level[i] + u[i] - v[i]/2 + level[i]/2) })
+	y := Generate(n, func(i int) float64 { return draw(shift*level[i] + u[i] - v[i]/2 + level[i]/2) })
 	if kind == "ties" {
-		y = generate(n, func(i int) float64 { return math.Round(y[i]) })
+		y = Generate(n, func(i int) float64 { return math.Round(y[i]) })
 	}
-	order := generate(n, func(i int) int { return i })
+	order := Generate(n, func(i int) int { return i })
 	if kind == "sorted" {
 		floats.Argsort(slices.Clone(y), order)
 	}
-	pick := func(x []float64) []float64 { return generate(n, func(i int) float64 { return x[order[i]] }) }
+	pick := func(x []float64) []float64 { return Generate(n, func(i int) float64 { return x[order[i]] }) }
 	return hardCase{
 		name: fmt.Sprint(kind, " ", n), y: pick(y), w: pick(w), basis: [][]float64{slices.Repeat([]float64{1}, n), pick(u), pick(v), pick(level)},
 		table: solver.Table{
-			numbers("a", pick(a)...), numbers("b", pick(b)...), numbers("y", pick(y)...), numbers("w", pick(w)...),
-			texts("g", generate(n, func(i int) string { return []string{"p", "q"}[int(level[order[i]])] })...),
+			Numbers("a", pick(a)...), Numbers("b", pick(b)...), Numbers("y", pick(y)...), Numbers("w", pick(w)...),
+			Texts("g", Generate(n, func(i int) string { return []string{"p", "q"}[int(level[order[i]])] })...),
 		},
 	}
 }
@@ -121,7 +122,7 @@ func newHardCase(rng *rand.Rand, kind string, n int, draw func(eta float64) floa
 func eachHardCase(t *testing.T, draw func(rng *rand.Rand, eta float64) float64, check func(t *testing.T, c hardCase)) {
 	for seed, kind := range []string{"timestamps", "collinear", "ties", "rare", "weighted", "sorted"} {
 		for _, n := range []int{600, 70_000} { // the larger start from a sample
-			if rng := seeded(seed); n < 1000 || !testing.Short() {
+			if rng := Seeded(seed); n < 1000 || !testing.Short() {
 				c := newHardCase(rng, kind, n, func(eta float64) float64 { return draw(rng, eta) })
 				t.Run(c.name, func(t *testing.T) { check(t, c) })
 			}
@@ -130,8 +131,8 @@ func eachHardCase(t *testing.T, draw func(rng *rand.Rand, eta float64) float64, 
 }
 
 func (c hardCase) fit(t *testing.T, loss design.Loss) (*solver.Summary, []float64) {
-	fit := fitted(t, solver.Spec{Formula: "y ~ a + b + g", Weights: "w", Loss: loss}, c.table, solver.Options{})
-	values := must(fit.Predict(t.Context(), c.table, solver.NoInterval)).Values
+	fit := Fitted(t, solver.Spec{Formula: "y ~ a + b + g", Weights: "w", Loss: loss}, c.table, solver.Options{})
+	values := Must(fit.Predict(t.Context(), c.table, solver.NoInterval)).Values
 	return fit.Summary(), floats.SubTo(values, c.y, values)
 }
 
@@ -168,9 +169,9 @@ func TestHuberIsAtItsFixedPoint(t *testing.T) {
 	eachHardCase(t, heavyTailed, func(t *testing.T, c hardCase) {
 		s, r := c.fit(t, multipass.Huber{})
 		n := len(r)
-		sizes := slices.Sorted(slices.Values(generate(n, func(i int) float64 { return math.Abs(r[i]) * math.Sqrt(c.w[i]) })))
-		near(t, "scale", []float64{s.Sigma}, []float64{(sizes[n/2-1] + sizes[n/2]) / 2 / 0.6745}, 1e-8)
-		c.wantOrthogonal(t, generate(n, func(i int) float64 {
+		sizes := slices.Sorted(slices.Values(Generate(n, func(i int) float64 { return math.Abs(r[i]) * math.Sqrt(c.w[i]) })))
+		Near(t, "scale", []float64{s.Sigma}, []float64{(sizes[n/2-1] + sizes[n/2]) / 2 / 0.6745}, 1e-8)
+		c.wantOrthogonal(t, Generate(n, func(i int) float64 {
 			root := math.Sqrt(c.w[i])
 			return root * max(-1.345*s.Sigma, min(root*r[i], 1.345*s.Sigma))
 		}))
@@ -183,7 +184,7 @@ func TestQuantilesAreOptimal(t *testing.T) {
 	eachHardCase(t, heavyTailed, func(t *testing.T, c hardCase) {
 		for _, tau := range []float64{0.5, 0.002, 0.95} {
 			_, r := c.fit(t, multipass.Quantile{Tau: tau})
-			gradient, row := make([]float64, 4), func(i int) []float64 { return generate(4, func(j int) float64 { return c.basis[j][i] }) }
+			gradient, row := make([]float64, 4), func(i int) []float64 { return Generate(4, func(j int) float64 { return c.basis[j][i] }) }
 			exact := map[[4]float64]float64{}
 			for i := range r {
 				switch {
@@ -225,59 +226,52 @@ func TestQuantilesAreOptimal(t *testing.T) {
 
 // orthogonalTo is the cross product in four dimensions.
 func orthogonalTo(p, q, s [4]float64) []float64 {
-	return generate(4, func(skip int) float64 {
+	return Generate(4, func(skip int) float64 {
 		k := slices.Delete([]int{0, 1, 2, 3}, skip, skip+1)
 		minor := p[k[0]]*(q[k[1]]*s[k[2]]-q[k[2]]*s[k[1]]) - p[k[1]]*(q[k[0]]*s[k[2]]-q[k[2]]*s[k[0]]) + p[k[2]]*(q[k[0]]*s[k[1]]-q[k[1]]*s[k[0]])
 		return minor * float64(1-2*(skip%2))
 	})
 }
 
-// lossPanel has a response that every loss takes.
-func lossPanel(seed, n int) solver.Table {
-	rng := seeded(seed)
-	table := panel(rng, n)
-	x := column(table, "x").Numbers
-	return append(table, numbers("p", generate(n, func(i int) float64 { return 1 / (1 + math.Exp(-x[i]-rng.NormFloat64())) })...))
-}
-
 func TestLossesIgnoreOrderGroupingAndRepetition(t *testing.T) {
-	table := lossPanel(1, 240)
+	table := LossPanel(1, 240)
 	var copies []int
-	for row, w := range column(table, "w").Numbers {
+	for row, w := range Column(table, "w").Numbers {
 		copies = append(copies, slices.Repeat([]int{row}, int(w))...)
 	}
 	for _, loss := range append(everyLoss, multipass.Quantile{}) {
 		spec := solver.Spec{Formula: "p ~ x * firm + bs(z, knots=c(110), Boundary.knots=c(100, 120)) + I(2 * x) + kmers(firm, 1):v", Loss: loss}
-		want := fitted(t, spec, take(table, copies), solver.Options{}).Summary()
+		want := Fitted(t, spec, Take(table, copies), solver.Options{}).Summary()
 		spec.Weights, spec.FrequencyWeights = "w", true
-		sameFit(t, fitted(t, spec, take(table, seeded(2).Perm(240)), solver.Options{}).Summary(), want, 1e-6)
+		undefined := Undefined(spec, solver.Options{})
+		SameFit(t, Fitted(t, spec, Take(table, Seeded(2).Perm(240)), solver.Options{}).Summary(), want, 1e-6, append(undefined, "I(2 * x)", "kmers(firm)[f]:v")...)
 
 		spec = solver.Spec{Formula: "p ~ firm", Loss: loss, GroupBy: []string{"g"}} // the median of an even number is not unique
 		d, parts, err := solver.SumAll(t.Context(), spec, table, solver.Options{})
 		spec.GroupBy = nil
-		for g, parts := range must(parts, err).Groups() {
-			alone := where(table, func(row int) bool { return column(table, "g").Strings[row] == g })
+		for g, parts := range Must(parts, err).Groups() {
+			alone := Where(table, func(row int) bool { return Column(table, "g").Strings[row] == g })
 			for key, sum := range parts {
-				parts[key] = must(d.UnmarshalSum(must(sum.MarshalBinary())))
+				parts[key] = Must(d.UnmarshalSum(Must(sum.MarshalBinary())))
 			}
-			sameFit(t, must(d.Solve(t.Context(), parts, solver.Options{})).Summary(),
-				fitted(t, spec, take(alone, seeded(3).Perm(rowCount(alone))), solver.Options{}).Summary(), 1e-7)
+			SameFit(t, Must(d.Solve(t.Context(), parts, solver.Options{})).Summary(),
+				Fitted(t, spec, Take(alone, Seeded(3).Perm(RowCount(alone))), solver.Options{}).Summary(), 1e-7, undefined...)
 		}
 	}
 }
 
 func TestRidgeOnADevianceIsOptimal(t *testing.T) {
 	x, y := []float64{-2, -1, 1, 3, 4}, []float64{0, 0, 1, 1, 1} // separated, but for the penalty
-	table := solver.Table{numbers("x", x...), numbers("y", y...)}
+	table := solver.Table{Numbers("x", x...), Numbers("y", y...)}
 	for _, loss := range everyLoss[2:] {
-		fit := fitted(t, solver.Spec{Formula: "y ~ x + I(2 * x)", Loss: loss}, table, solver.Options{Ridge: 0.3})
-		w, r := estimates(fit.Summary()), must(fit.Score(t.Context(), table)).Residuals
-		near(t, loss.String(), []float64{1 + floats.Sum(r), floats.Dot(x, r), 2 * floats.Dot(x, r)}, []float64{1, 0.3 * w[1], 0.3 * w[2]}, 1e-10)
+		fit := Fitted(t, solver.Spec{Formula: "y ~ x + I(2 * x)", Loss: loss}, table, solver.Options{Ridge: 0.3})
+		w, r := Estimates(fit.Summary()), Must(fit.Score(t.Context(), table)).Residuals
+		Near(t, loss.String(), []float64{1 + floats.Sum(r), floats.Dot(x, r), 2 * floats.Dot(x, r)}, []float64{1, 0.3 * w[1], 0.3 * w[2]}, 1e-10)
 	}
 }
 
 func TestFitsThatDoNotExistAreRefused(t *testing.T) {
-	x, g := numbers("x", 1, 2, 3, 4, 5, 6, 7, 8, 9), texts("g", "a", "b", "c", "a", "b", "c", "a", "b", "c")
+	x, g := Numbers("x", 1, 2, 3, 4, 5, 6, 7, 8, 9), Texts("g", "a", "b", "c", "a", "b", "c", "a", "b", "c")
 	for _, c := range []struct {
 		loss    design.Loss
 		formula string
@@ -297,33 +291,33 @@ func TestFitsThatDoNotExistAreRefused(t *testing.T) {
 		{multipass.Poisson{}, "y ~ x | g", x.Numbers, solver.BadSpec, "absorbed effects"},
 		{multipass.Quantile{Tau: 90}, "y ~ x", x.Numbers, solver.BadSpec, "between 0 and 1"},
 	} {
-		_, err := solver.Regress(t.Context(), solver.Spec{Formula: c.formula, Loss: c.loss}, solver.Table{x, g, numbers("y", c.y...)}, solver.Options{})
-		wantError(t, err, c.kind, c.mention)
+		_, err := solver.Regress(t.Context(), solver.Spec{Formula: c.formula, Loss: c.loss}, solver.Table{x, g, Numbers("y", c.y...)}, solver.Options{})
+		WantError(t, err, c.kind, c.mention)
 	}
 }
 
 func TestAFarOutlierIsNoSeparationAndNoZeroScale(t *testing.T) {
-	table := lossPanel(4, 100)
-	rest := where(table, func(row int) bool { return row > 0 })
-	column(table, "x").Numbers[0], column(table, "p").Numbers[0] = 1e6, 1
+	table := LossPanel(4, 100)
+	rest := Where(table, func(row int) bool { return row > 0 })
+	Column(table, "x").Numbers[0], Column(table, "p").Numbers[0] = 1e6, 1
 	spec := solver.Spec{Formula: "p ~ x", Loss: multipass.Logistic{}}
-	near(t, "logistic", estimates(fitted(t, spec, table, solver.Options{}).Summary()), estimates(fitted(t, spec, rest, solver.Options{}).Summary()), 1e-8)
+	Near(t, "logistic", Estimates(Fitted(t, spec, table, solver.Options{}).Summary()), Estimates(Fitted(t, spec, rest, solver.Options{}).Summary()), 1e-8)
 
 	for _, loss := range everyLoss[:2] {
 		spec = solver.Spec{Formula: "y ~ z", Loss: loss}
-		column(table, "y").Numbers[0] = 1e3
-		want := estimates(fitted(t, spec, table, solver.Options{}).Summary())
-		column(table, "y").Numbers[0] = 1e15
-		near(t, loss.String(), estimates(fitted(t, spec, table, solver.Options{}).Summary()), want, 1e-7)
+		Column(table, "y").Numbers[0] = 1e3
+		want := Estimates(Fitted(t, spec, table, solver.Options{}).Summary())
+		Column(table, "y").Numbers[0] = 1e15
+		Near(t, loss.String(), Estimates(Fitted(t, spec, table, solver.Options{}).Summary()), want, 1e-7)
 	}
 }
 
 // The fitted values cannot depend on the origin of t, and near 0 there is nothing to cancel.
 func TestLossesPredictOnTimestamps(t *testing.T) {
-	table := lossPanel(6, 200)
-	day := column(table, "day").Numbers
-	near0 := append(slices.Clip(table), numbers("t", generate(200, func(i int) float64 { return 60*day[i] - 600 })...))
-	far := append(slices.Clip(table), numbers("t", generate(200, func(i int) float64 { return 60*day[i] + 1709283600 })...))
+	table := LossPanel(6, 200)
+	day := Column(table, "day").Numbers
+	near0 := append(slices.Clip(table), Numbers("t", Generate(200, func(i int) float64 { return 60*day[i] - 600 })...))
+	far := append(slices.Clip(table), Numbers("t", Generate(200, func(i int) float64 { return 60*day[i] + 1709283600 })...))
 	for _, loss := range everyLoss {
 		for _, clusters := range [][]string{nil, {"firm"}} {
 			if _, smooth := loss.(multipass.Smooth); !smooth && clusters != nil {
@@ -331,39 +325,39 @@ func TestLossesPredictOnTimestamps(t *testing.T) {
 			}
 			spec := solver.Spec{Formula: "p ~ x + poly(t, 6)", Loss: loss, ClusterBy: clusters}
 			o := solver.Options{Tests: []solver.Test{{Hypotheses: []string{"x"}}}}
-			gotFit, wantFit := fitted(t, spec, far, o), fitted(t, spec, near0, o)
-			got, want := must(gotFit.Predict(t.Context(), far, solver.ConfidenceInterval)), must(wantFit.Predict(t.Context(), near0, solver.ConfidenceInterval))
-			near(t, loss.String(), slices.Concat(got.Values, got.StdErrors), slices.Concat(want.Values, want.StdErrors), 1e-7)
-			near(t, "test", []float64{gotFit.Summary().Tests[0].FStatistic / wantFit.Summary().Tests[0].FStatistic}, []float64{1}, 1e-7)
+			gotFit, wantFit := Fitted(t, spec, far, o), Fitted(t, spec, near0, o)
+			got, want := Must(gotFit.Predict(t.Context(), far, solver.ConfidenceInterval)), Must(wantFit.Predict(t.Context(), near0, solver.ConfidenceInterval))
+			Near(t, loss.String(), slices.Concat(got.Values, got.StdErrors), slices.Concat(want.Values, want.StdErrors), 1e-7)
+			Near(t, "test", []float64{gotFit.Summary().Tests[0].FStatistic / wantFit.Summary().Tests[0].FStatistic}, []float64{1}, 1e-7)
 		}
 	}
 }
 
 func TestScalingFrequenciesMovesNoEstimate(t *testing.T) {
-	table := lossPanel(7, 120)
-	w := column(table, "w").Numbers
+	table := LossPanel(7, 120)
+	w := Column(table, "w").Numbers
 	for _, loss := range everyLoss {
 		spec := solver.Spec{Formula: "p ~ x + g", Loss: loss, Weights: "f", FrequencyWeights: true}
 		scaled := func(scale float64) []float64 {
-			f := numbers("f", floats.ScaleTo(make([]float64, len(w)), scale, w)...)
-			return estimates(fitted(t, spec, append(slices.Clip(table), f), solver.Options{}).Summary())
+			f := Numbers("f", floats.ScaleTo(make([]float64, len(w)), scale, w)...)
+			return Estimates(Fitted(t, spec, append(slices.Clip(table), f), solver.Options{}).Summary())
 		}
 		for _, scale := range []float64{1e-30, 1e-3, 0.1, 1e9} {
-			near(t, fmt.Sprint(loss, " times ", scale), scaled(scale), scaled(1), 1e-7)
+			Near(t, fmt.Sprint(loss, " times ", scale), scaled(scale), scaled(1), 1e-7)
 		}
 	}
 }
 
 func TestAFrozenFitNeedsAllItsRows(t *testing.T) {
-	table, spec := lossPanel(5, 50), solver.Spec{Formula: "p ~ x", Loss: multipass.Logistic{}}
-	d, parts := summed(t, spec, table)
+	table, spec := LossPanel(5, 50), solver.Spec{Formula: "p ~ x", Loss: multipass.Logistic{}}
+	d, parts := Summed(t, spec, table)
 	for _, o := range []solver.Options{{Ridge: 1}, {Formula: "p ~ 1"}, {Covariance: solver.HC0}, {Lasso: 1}} {
 		_, err := d.Solve(t.Context(), parts, o)
-		wantError(t, err, design.Frozen, "needs the rows again")
+		WantError(t, err, design.Frozen, "needs the rows again")
 	}
-	must(0, parts.Add(must(d.Sum(t.Context(), table))))
+	Must(0, parts.Add(Must(d.Sum(t.Context(), table))))
 	_, err := d.Solve(t.Context(), parts, solver.Options{})
-	wantError(t, err, design.Frozen, "all its rows in one call")
+	WantError(t, err, design.Frozen, "all its rows in one call")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	spec.Loss = cancelling{cancel: cancel}

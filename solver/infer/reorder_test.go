@@ -1,0 +1,53 @@
+package infer_test
+
+import (
+	"testing"
+
+	"example.com/gramian/solver"
+	"example.com/gramian/solver/design"
+	. "example.com/gramian/solver/internal/solvertest"
+	"example.com/gramian/solver/multipass"
+)
+
+func TestRobustErrorsFollowTheirLevelsIntoAnotherOrder(t *testing.T) {
+	table := Panel(Seeded(1), 300)
+	orders := []map[string][]string{nil, {"g": {"c", "b", "a"}}, {"g": {"absent", "b"}, "firm": {"f4", "f2"}}}
+	for _, spec := range []solver.Spec{
+		{Formula: "y ~ g"},
+		{Formula: "y ~ g * poly(z, 2) + firm + I(2 * z)", Weights: "w"},
+		{Formula: "y ~ g * scale(z)"},
+		{Formula: "y ~ 0 + g/x + firm"},
+		{Formula: "y ~ x * g | firm", PartitionBy: "firm"},
+		{Formula: "y ~ g | x ~ v + firm"},
+	} {
+		o := solver.Options{Covariance: solver.HC1}
+		for _, from := range orders {
+			spec.LevelOrders = from
+			_, parts, err := solver.SumAll(t.Context(), spec, table, o)
+			for _, spec.LevelOrders = range orders {
+				d := Must(solver.NewDesign(spec, table))
+				got := Must(d.Solve(t.Context(), Moved(d, Must(parts, err)), o)).Summary()
+				want := Fitted(t, spec, table, o).Summary()
+				SameFit(t, got, want, 1e-8, append(Undefined(spec, o), "I(2 * z)")...)
+				for i, stage := range want.FirstStages {
+					Near(t, "first stage", []float64{got.FirstStages[i].FStatistic}, []float64{stage.FStatistic}, 1e-8)
+				}
+			}
+		}
+	}
+}
+
+func TestAFrozenFitIsNotReadInAnotherOrderOfLevels(t *testing.T) {
+	table := LossPanel(1, 100)
+	for _, spec := range []solver.Spec{
+		{Formula: "p ~ g", Loss: multipass.Logistic{}},
+		{Formula: "y ~ g", ClusterBy: []string{"firm"}},
+		{Formula: "y ~ g | firm"},
+	} {
+		_, parts := Summed(t, spec, table)
+		spec.LevelOrders = map[string][]string{"g": {"c", "b", "a"}}
+		d := Must(solver.NewDesign(spec, table))
+		_, err := d.Solve(t.Context(), Moved(d, parts), solver.Options{})
+		WantError(t, err, design.Frozen, "another order of levels")
+	}
+}
