@@ -11,7 +11,6 @@ import (
 	"github.com/zeebo/xxh3"
 	"gonum.org/v1/gonum/floats"
 
-	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/solver/design"
 )
@@ -82,12 +81,12 @@ func firstValue(c *design.Column) uint64 {
 	return xxh3.HashStringSeed(c.Name, word)
 }
 
-// identity ends the digest, and returns that of a write of its rows.
-func (d *digest) identity(batchID string, position *gramianv1.Position) ledger.Identity {
+// content ends the digest.
+func (d *digest) content() ledger.Content {
 	if d == nil {
-		return ledger.Identity{}
+		return ledger.Content{}
 	}
-	return ledger.Identity{BatchID: batchID, Position: position, Digest: d.sum(), FirstRow: int64(d.firstRow)}
+	return ledger.Content{Digest: d.sum(), FirstRow: int64(d.firstRow)}
 }
 
 // sum ends the digest.

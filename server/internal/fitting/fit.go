@@ -62,9 +62,7 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 			return ledger.Result{}, err
 		}
 	}
-	identity := job.digest.identity(r.BatchID, r.Position)
-	identity.Origins = *r.Origins
-	w, err := f.ledger.NewWrite(t, identity, parts)
+	w, err := f.ledger.NewWrite(t, ledger.Identify(r.BatchID, r.Position, job.digest.content()), *r.Origins, parts)
 	if err != nil {
 		return ledger.Result{}, r.Rows.locate(err)
 	}

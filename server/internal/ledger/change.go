@@ -34,8 +34,8 @@ type change struct {
 	blank bool
 	// keepsAll says that the model is being made of others, so that nothing expires.
 	keepsAll bool
-	// spelt says that the model is being made of one write, whose keys need no check.
-	spelt bool
+	// spellingsChecked says that the model is being made of one write, whose keys need no check.
+	spellingsChecked bool
 }
 
 func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *change {
@@ -94,12 +94,12 @@ func (c *change) apply(w *Write) (r Result, err error) {
 func (c *change) begin(w *Write) error {
 	c.cleared = nil
 	if c.model != nil && w.Mode != Replace {
-		c.spelt = false
+		c.spellingsChecked = false
 		c.advance()
 		return c.adoptTypes(w.Definition)
 	}
-	c.replaced, c.keepsAll = c.model, w.isMerge
-	c.spelt = w.spelt
+	c.replaced, c.keepsAll = c.model, w.kind == ofModels
+	c.spellingsChecked = w.spellingsChecked
 	c.start(store.NewModel(w.ID, uuid.NewString(), c.now), nil)
 	if c.replaced != nil {
 		c.model.Version = c.replaced.Version // all that it takes over

@@ -107,7 +107,7 @@ func (l *Ledger) Submit(ctx context.Context, w *Write, mem *budget.Lease, stream
 // anything out of a model, has a transaction to itself.
 func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Result, err error) {
 	defer mem.Release()
-	if w.Extends() && w.Definition.Grouped() && !w.isMerge {
+	if w.Extends() && w.Definition.Grouped() && w.kind == ofRows {
 		groups := w.groups()
 		defer func() { r.Partial, r.Groups = true, groups }()
 	}
@@ -117,7 +117,7 @@ func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Res
 			return r, err
 		}
 	}
-	if w.Mode == Replace || w.Mode == ReplaceParts || w.isMerge {
+	if w.Mode == Replace || w.Mode == ReplaceParts || w.kind == ofModels {
 		l.tidy(ctx)
 		p := &Pending{write: w, stream: &Stream{}}
 		l.commit(ctx, []*Pending{p})
@@ -302,7 +302,7 @@ func (l *Ledger) applyWrites(tx *store.Tx, writes []*Pending) error {
 	if err := c.save(); err != nil {
 		return err
 	}
-	if p := writes[0]; p.write.isMerge && p.err == nil {
+	if p := writes[0]; p.write.kind == ofModels && p.err == nil {
 		p.result.Model, err = model.Describe(tx, c.model)
 	}
 	return err

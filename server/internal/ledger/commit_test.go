@@ -41,7 +41,7 @@ func oneRow(t testing.TB, l *Ledger, id string) *Write {
 		row = append(row, design.Column{Name: name, Numbers: []float64{rand.NormFloat64()}})
 	}
 	target := must(l.Resolve(t.Context(), Target{ID: id, Mode: Add}, "", &gramianv1.ModelSpec{Formula: "y ~ ."}, model.Sample{Table: row}))
-	return must(l.NewWrite(target, Identity{}, must(sum.Table(t.Context(), target.Definition.Design, row))))
+	return must(l.NewWrite(target, nil, Origins{}, must(sum.Table(t.Context(), target.Definition.Design, row))))
 }
 
 func TestAStreamKeepsToTheModelThatItMade(t *testing.T) {
@@ -72,7 +72,7 @@ func BenchmarkSharedCommit(b *testing.B) {
 			}
 			for b.Loop() {
 				for _, p := range writes {
-					p.write.BatchID, p.write.Digest = must(uuid.NewV7()).String(), make([]byte, 16)
+					p.write.identities = Identify(must(uuid.NewV7()).String(), nil, Content{Digest: make([]byte, 16)})
 				}
 				l.commit(b.Context(), writes)
 				must(writes[0].result, writes[0].err)

@@ -1,6 +1,6 @@
 // Package ledger changes models, and counts each row exactly once.
 //
-// A Write brings sums that were made outside any transaction. Its Identity says
+// A Write brings sums that were made outside any transaction. Each Identity of it says
 // how to tell a retry from new rows. Writes that arrive together share a commit,
 // in which one change for each model adds them to the stored parts.
 package ledger

@@ -42,7 +42,7 @@ func (l *Ledger) Export(ctx context.Context, id string, send func(*io.SectionRea
 }
 
 // Import adds an export to a target, all or nothing.
-func (l *Ledger) Import(ctx context.Context, t Target, batchID string, position *gramianv1.Position, in io.Reader) (Result, error) {
+func (l *Ledger) Import(ctx context.Context, t Target, batch string, position *gramianv1.Position, in io.Reader) (Result, error) {
 	file, err := spool.NewFile()
 	if err != nil {
 		return Result{}, err
@@ -51,7 +51,7 @@ func (l *Ledger) Import(ctx context.Context, t Target, batchID string, position 
 	if err := l.download(file, in); err != nil {
 		return Result{}, err
 	}
-	return l.merge(ctx, t, Identity{BatchID: batchID, Position: position}, []*io.SectionReader{file.Since(0)})
+	return l.merge(ctx, t, mergeRequest{batch: batch, position: position}, []*io.SectionReader{file.Since(0)})
 }
 
 // download spools an export, but no more of it than its header accounts for.
@@ -73,11 +73,11 @@ func (l *Ledger) download(file *spool.File, in io.Reader) error {
 }
 
 // Merge adds up models with equal specs, as they were at one moment, all or nothing.
-func (l *Ledger) Merge(ctx context.Context, t Target, batchID string, sourceIDs []string) (Result, error) {
-	return l.mergeModels(ctx, t, Identity{BatchID: batchID}, sourceIDs)
+func (l *Ledger) Merge(ctx context.Context, t Target, batch string, sourceIDs []string) (Result, error) {
+	return l.mergeModels(ctx, t, mergeRequest{batch: batch}, sourceIDs)
 }
 
-func (l *Ledger) mergeModels(ctx context.Context, t Target, id Identity, sourceIDs []string) (Result, error) {
+func (l *Ledger) mergeModels(ctx context.Context, t Target, request mergeRequest, sourceIDs []string) (Result, error) {
 	if err := l.checkSourceIDs(t, sourceIDs); err != nil {
 		return Result{}, err
 	}
@@ -114,7 +114,7 @@ func (l *Ledger) mergeModels(ctx context.Context, t Target, id Identity, sourceI
 	if err != nil {
 		return Result{}, err
 	}
-	return l.merge(ctx, t, id, exports)
+	return l.merge(ctx, t, request, exports)
 }
 
 // Copy makes a model the same as another. It is the merge of that one source.
@@ -129,7 +129,7 @@ func (l *Ledger) Copy(ctx context.Context, t Target, sourceID string) (Result, e
 	case t.Mode != Replace && (t.UID != "" || t.Version != 0):
 		return Result{}, model.Invalid("uid and version are those of the model to replace, so they need if_exists to replace it")
 	}
-	return l.mergeModels(ctx, t, Identity{untilChanged: true}, []string{sourceID})
+	return l.mergeModels(ctx, t, mergeRequest{isCopy: true}, []string{sourceID})
 }
 
 func (l *Ledger) checkSourceIDs(t Target, ids []string) error {
@@ -150,9 +150,16 @@ func (l *Ledger) checkSourceIDs(t Target, ids []string) error {
 	return nil
 }
 
+// mergeRequest is what a caller says of a merge, a copy or an import, by which to know its retry.
+type mergeRequest struct {
+	batch    string
+	position *gramianv1.Position
+	isCopy   bool
+}
+
 // merge adds exports to a target, all or nothing.
-func (l *Ledger) merge(ctx context.Context, t Target, id Identity, exports []*io.SectionReader) (Result, error) {
-	w := &Write{Target: t, Identity: id, isMerge: true, spelt: len(exports) == 1}
+func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, exports []*io.SectionReader) (Result, error) {
+	w := &Write{Target: t, kind: ofModels, spellingsChecked: len(exports) == 1}
 	mem := l.catalog.Memory.Lease()
 	defer mem.Release()
 	var sources []*source
@@ -174,9 +181,10 @@ func (l *Ledger) merge(ctx context.Context, t Target, id Identity, exports []*io
 		storedBytes += file.Size()
 		storedRows += src.Model.GetParts() + src.Batches
 	}
-	if err := w.identify(sources); err != nil {
+	if err := w.inherit(request, sources); err != nil {
 		return Result{}, err
 	}
+	w.identities = request.identify(t.Mode, sources)
 	sliceBytes := min(model.SliceBytes/2, l.catalog.Limits.BatchBytes/4, l.catalog.Memory.Most()/8)
 	w.slices = allSlices(sources, sliceBytes)
 	// A slice is held as it was read, as it is stored, and as it will be written.
@@ -203,20 +211,15 @@ func allSlices(sources []*source, sliceBytes int64) iter.Seq2[slice, error] {
 	}
 }
 
-// replacementPrefix starts the batch id of a replacement that has none. No caller's id holds this byte, which is not UTF-8.
-const replacementPrefix = "\xfe"
-
-// identify makes a merge count once. Without a batch id, its sources are its
-// identity: adding them again is a duplicate, and replacing is one only while
-// the target is as that same call left it.
-func (w *Write) identify(sources []*source) error {
-	w.Origins.AllowRepeats = w.BatchID != ""
-	for _, src := range sources {
-		if w.Position != nil && w.BatchID == "" {
-			break // a log of exports would leave an origin for each
-		}
-		if err := w.Origins.addSource(src); err != nil {
-			return err
+// inherit gives a write the origins and the log positions of its sources, and refuses sources that share rows.
+func (w *Write) inherit(request mergeRequest, sources []*source) error {
+	named := request.batch != ""
+	w.origins.AllowRepeats = named
+	if named || request.position == nil { // a log of exports would leave an origin for each
+		for _, src := range sources {
+			if err := w.origins.addSource(src); err != nil {
+				return err
+			}
 		}
 	}
 	w.mergedPositions = map[string]store.Position{}
@@ -228,21 +231,43 @@ func (w *Write) identify(sources []*source) error {
 			w.mergedPositions[p.Source] = union(w.mergedPositions[p.Source], p)
 		}
 	}
-	// Stored batch ids have this digest, so it cannot change.
-	hash := xxh3.New()
+	return nil
+}
+
+// identify makes a merge count once. One that its caller has not named is known by its sources.
+func (r mergeRequest) identify(mode gramianv1.IfExists, sources []*source) (identities []Identity) {
+	sources = slices.SortedFunc(slices.Values(sources), func(a, b *source) int { return cmp.Compare(a.Model.GetUid(), b.Model.GetUid()) })
+	var outlines []byte
 	var versions int64
-	for _, src := range slices.SortedFunc(slices.Values(sources), func(a, b *source) int { return cmp.Compare(a.Model.GetUid(), b.Model.GetUid()) }) {
-		_, _ = hash.Write(append([]byte("\xff"+src.Model.GetUid()), src.digest...))
+	var models mergedModels
+	for _, src := range sources {
+		outlines = append(outlines, src.outline...)
 		versions += src.Model.GetVersion()
-		w.outline = append(w.outline, src.outline...)
+		models = append(models, src.origin())
+	}
+	if r.position != nil {
+		// A replay may round its sums differently, so only their keys and counts are compared.
+		identities = append(identities, newLogPosition(r.position, Content{Digest: outlines}))
+	}
+	if r.batch != "" {
+		identities = append(identities, batchID{r.batch, digestOf(sources)})
+	}
+	switch {
+	case identities != nil:
+		return identities
+	case r.isCopy || mode == Replace || mode == ReplaceParts:
+		// It also copies options and positions, which change a source's version and not its parts.
+		return []Identity{replacement{mode, strconv.AppendInt(digestOf(sources), versions, 10)}}
+	}
+	return []Identity{models}
+}
+
+// digestOf is stored with batch ids, so it cannot change.
+func digestOf(sources []*source) []byte {
+	hash := xxh3.New()
+	for _, src := range sources {
+		_, _ = hash.Write(append([]byte("\xff"+src.Model.GetUid()), src.digest...))
 	}
 	digest := hash.Sum128().Bytes()
-	w.Digest = digest[:]
-	if w.BatchID == "" && w.Position == nil && (w.untilChanged || w.Mode == Replace || w.Mode == ReplaceParts) {
-		w.BatchID = replacementPrefix + w.Mode.String()
-		w.untilChanged = true
-		// A replacement also copies options and positions, which change a source's version and not its parts.
-		w.Digest = strconv.AppendInt(w.Digest, versions, 10)
-	}
-	return nil
+	return digest[:]
 }

@@ -55,11 +55,7 @@ func (l *Ledger) AddFile(origins *Origins, file *gramianv1.Origin) error {
 
 // addSource adds a model to be merged, and all that it holds. It refuses one that shares rows with an earlier source.
 func (origins *Origins) addSource(src *source) error {
-	self := store.Origin{
-		OriginKey: store.OriginKey{Kind: store.ModelOrigin, ID: src.Model.GetUid()},
-		Name:      src.name(), Digest: src.digest, Rows: src.rows,
-	}
-	all := []origin{{Origin: self, source: src.name(), merged: true}}
+	all := []origin{{Origin: src.origin(), source: src.name(), merged: true}}
 	for _, inherited := range src.Origins {
 		inherited.Rows = 1 // only origins that had rows are exported
 		all = append(all, origin{Origin: inherited, source: src.name()})

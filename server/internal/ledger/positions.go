@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/zeebo/xxh3"
-
-	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 )
@@ -19,25 +16,14 @@ const maxSpans = 256
 // latest, which a retry repeats, and the first, where a re-created log starts again.
 const maxLogBatches = 8
 
-// logBatch returns the batch of a write that has a position.
-func (id *Identity) logBatch() store.LogBatch {
-	digest := id.Digest
-	if id.outline != nil {
-		digest = id.outline
-	}
-	span := store.Span{First: id.Position.GetFirst(), End: id.Position.GetEnd()}
-	return store.LogBatch{Span: span, Digest: int64(xxh3.Hash(digest)), FirstRow: id.FirstRow}
-}
-
 // advanced returns a source's position once a write is counted in it.
-func advanced(p store.Position, id *Identity) store.Position {
-	batch := id.logBatch()
-	if batch.End > p.Next {
+func advanced(p store.Position, write logPosition) store.Position {
+	if write.batch.End > p.Next {
 		p.Restored = false
 	}
 	return union(p, store.Position{
-		Source: id.Position.GetSource(), Next: batch.End, Fingerprint: id.Position.GetFingerprint(),
-		Spans: []store.Span{batch.Span}, Batches: []store.LogBatch{batch},
+		Source: write.source, Next: write.batch.End, Fingerprint: write.fingerprint,
+		Spans: []store.Span{write.batch.Span}, Batches: []store.LogBatch{write.batch},
 	})
 }
 
@@ -64,9 +50,8 @@ func checkSameRows(p store.Position, batch store.LogBatch) error {
 }
 
 // checkNoSkip refuses the batch of a writer that has gone on past a rollback without knowing.
-func checkNoSkip(p store.Position, w *Write, uid string) error {
-	first := w.Position.GetFirst()
-	if !p.Restored || w.Informed || first <= p.Next {
+func checkNoSkip(p store.Position, first int64, uid string) error {
+	if !p.Restored || first <= p.Next {
 		return nil
 	}
 	return model.Errorf(model.PositionSkips,
@@ -85,9 +70,9 @@ func overlap(p store.Position, s store.Span) (store.Span, bool) {
 }
 
 // counted reports whether all of a batch's offsets are counted, or none. It refuses a batch of which neither is known.
-func counted(p store.Position, batch *gramianv1.Position) (bool, error) {
-	first, end := batch.GetFirst(), batch.GetEnd()
-	held, overlaps := overlap(p, store.Span{First: first, End: end})
+func counted(p store.Position, batch store.Span) (bool, error) {
+	first, end := batch.First, batch.End
+	held, overlaps := overlap(p, batch)
 	var refusal *model.Error
 	switch {
 	case !overlaps:

@@ -25,7 +25,7 @@ func TestAPositionNeverMisjudgesABatch(t *testing.T) {
 		batch := &gramianv1.Position{Source: "log", First: first, End: first + 1 + random.Int64N(3)}
 		flags := seen[batch.First:batch.End]
 		some, all := slices.Contains(flags, true), !slices.Contains(flags, false)
-		switch duplicate, err := counted(p, batch); {
+		switch duplicate, err := counted(p, store.Span{First: batch.First, End: batch.End}); {
 		case err != nil && some == all && first >= p.UnsureBelow:
 			t.Fatalf("%v was refused: %v", batch, err)
 		case err != nil && some == all:
@@ -36,7 +36,7 @@ func TestAPositionNeverMisjudgesABatch(t *testing.T) {
 		case duplicate:
 			duplicates++
 		default:
-			p = advanced(p, &Identity{Position: batch})
+			p = advanced(p, newLogPosition(batch, Content{}))
 			copy(flags, []bool{true, true, true})
 		}
 		if !wellFormed(p) {

@@ -36,6 +36,14 @@ type source struct {
 
 func (src *source) name() string { return cmp.Or(src.Model.GetModelId(), "the export") }
 
+// origin is how a model that holds the source's rows remembers it.
+func (src *source) origin() store.Origin {
+	return store.Origin{
+		OriginKey: store.OriginKey{Kind: store.ModelOrigin, ID: src.Model.GetUid()},
+		Name:      src.name(), Digest: src.digest, Rows: src.rows,
+	}
+}
+
 // inspect checks an export as strictly as a request, since anyone can write one.
 func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, error) {
 	src := &source{open: func() (*export.Reader, error) {

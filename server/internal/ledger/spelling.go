@@ -14,7 +14,7 @@ import (
 // Only a key that is new to the model is checked, so one that it holds is always taken.
 
 // checksSpellings reports whether the queued sums could respell a key.
-func (c *change) checksSpellings() bool { return !c.spelt && !c.def.Design.KeepsSpellings() }
+func (c *change) checksSpellings() bool { return !c.spellingsChecked && !c.def.Design.KeepsSpellings() }
 
 // checkOpenGroups refuses queued sums that respell a group, or a level of one that has several parts.
 func (c *change) checkOpenGroups() error {

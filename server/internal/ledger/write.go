@@ -47,8 +47,8 @@ const noRowsAdded = "no rows can be added to it"
 
 // Resolve finds the definition to sum under, and refuses before any summing what
 // the commit would refuse anyway.
-func (l *Ledger) Resolve(ctx context.Context, t Target, batchID string, spec *gramianv1.ModelSpec, sample model.Sample) (Target, error) {
-	m, retried, err := l.lookUp(ctx, t.ID, batchID)
+func (l *Ledger) Resolve(ctx context.Context, t Target, batch string, spec *gramianv1.ModelSpec, sample model.Sample) (Target, error) {
+	m, retried, err := l.lookUp(ctx, t.ID, batch)
 	if err != nil {
 		return t, err
 	}
@@ -60,7 +60,7 @@ func (l *Ledger) Resolve(ctx context.Context, t Target, batchID string, spec *gr
 			return t, err
 		}
 		if spec == nil || d.CheckSpec(spec, sample) != nil {
-			return t, reusedID(batchID)
+			return t, reusedID(batch)
 		}
 		return Target{ID: t.ID, UID: m.UID, Mode: FailIfExists, Definition: d}, nil
 	}
@@ -94,32 +94,42 @@ func (l *Ledger) Resolve(ctx context.Context, t Target, batchID string, spec *gr
 }
 
 // lookUp returns a model, or nil, and whether it remembers a batch id.
-func (l *Ledger) lookUp(ctx context.Context, id, batchID string) (m *store.Model, remembered bool, err error) {
+func (l *Ledger) lookUp(ctx context.Context, id, batch string) (m *store.Model, remembered bool, err error) {
 	err = l.catalog.Store.View(ctx, func(tx *store.Tx) error {
-		if m, err = tx.Model(id); m == nil || batchID == "" {
+		if m, err = tx.Model(id); m == nil || batch == "" {
 			return err
 		}
-		batches, err := tx.Batches(m, []string{batchID})
+		batches, err := tx.Batches(m, []string{batch})
 		remembered = len(batches) > 0
 		return err
 	})
 	return m, remembered, err
 }
 
+// writeKind says where a write's sums come from.
+type writeKind int
+
+const (
+	ofRows   writeKind = iota // summed in memory
+	ofModels                  // a merge, a copy or an import
+)
+
 // Write is sums on their way into a model.
 type Write struct {
 	Target
-	Identity
+	kind       writeKind
+	identities []Identity
+	origins    Origins
+	// mergedPositions are those of the models that it brings.
+	mergedPositions map[string]store.Position
 
 	// slices yields what the write brings. They are never changed, and may be read again.
 	slices iter.Seq2[slice, error]
 	// The counts of a write that was summed in memory.
 	parts         int
 	rows, skipped int64
-	// spelt says that its keys are known to agree with one another.
-	spelt bool
-	// isMerge says that it brings other models, as a copy and an import do too.
-	isMerge bool
+	// spellingsChecked says that its keys are known to agree with one another.
+	spellingsChecked bool
 }
 
 // slice is as much of a write as is in memory at once.
@@ -132,7 +142,7 @@ type slice struct {
 }
 
 // NewWrite returns the write of rows that have been summed in memory.
-func (l *Ledger) NewWrite(t Target, id Identity, parts sum.Parts) (*Write, error) {
+func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, parts sum.Parts) (*Write, error) {
 	if err := checkKeys(t.Definition, parts); err != nil {
 		return nil, err
 	}
@@ -143,7 +153,7 @@ func (l *Ledger) NewWrite(t Target, id Identity, parts sum.Parts) (*Write, error
 		}
 	}
 	return &Write{
-		Target: t, Identity: id, spelt: creates,
+		Target: t, kind: ofRows, identities: identities, origins: origins, spellingsChecked: creates,
 		slices: func(yield func(slice, error) bool) { yield(slice{parts: parts}, nil) },
 		parts:  len(parts), rows: parts.Rows(), skipped: parts.Skipped(),
 	}, nil
