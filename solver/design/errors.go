@@ -35,6 +35,8 @@ type Error struct {
 	Limit   string // for OverLimit, the limit's name
 	Allowed int64  // its value
 	Given   int64  // and how much was asked, or the first amount found to be too much
+	// NeedsRows says that a pass over the fitted rows would give what was refused.
+	NeedsRows bool
 }
 
 func (e *Error) Error() string {

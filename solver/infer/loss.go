@@ -208,6 +208,8 @@ func (o Options) CheckRead(d *design.Design, fitted Options) error {
 
 // NeedsAllRows refuses a covariance in a call that does not hold all of a model's rows.
 func NeedsAllRows(c Covariance) error {
-	return design.Refuse(design.BadOptions,
+	refusal := design.Refuse(design.BadOptions,
 		"the %v covariance needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, or use Diagnose", c)
+	refusal.NeedsRows = true
+	return refusal
 }

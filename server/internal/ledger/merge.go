@@ -127,7 +127,7 @@ func (l *Ledger) Copy(ctx context.Context, t Target, sourceID string) (Result, e
 	case t.Extends():
 		return Result{}, model.Invalid("a copy can only create or replace a model; to add to one, use MergeModels")
 	case t.Mode != Replace && (t.UID != "" || t.Version != 0):
-		return Result{}, model.Invalid("uid and version are those of the model to replace, so they need if_exists to replace it")
+		return Result{}, model.Invalid("uid and version are those of the model to replace, so they need if_exists to replace it").Naming("if_exists")
 	}
 	return l.mergeModels(ctx, t, mergeRequest{isCopy: true}, []string{sourceID})
 }

@@ -48,7 +48,7 @@ func (l *Ledger) AddFile(origins *Origins, file *gramianv1.Origin) error {
 	}
 	o := origin{Origin: store.Origin{OriginKey: store.OriginKey{Kind: store.FileOrigin, ID: file.GetFingerprint()}, Name: name, Rows: 1}}
 	if held, repeated := origins.add(o); repeated {
-		return repeatedFile(o, held.Name, "%q has the same rows as %q, which this would count twice; leave one out, or set allow_repeats", o.Name, held.Name)
+		return repeatedFile(o, held.Name, "%q has the same rows as %q, which this would count twice; leave one out, or set allow_repeats", o.Name, held.Name).Naming("allow_repeats")
 	}
 	return nil
 }
@@ -68,14 +68,14 @@ func (origins *Origins) addSource(src *source) error {
 		}
 		const advice = "which this would count twice; leave one out, or set a batch_id if they should count twice"
 		if o.Kind == store.FileOrigin {
-			return repeatedFile(o, held.Name, "%q and %q both hold the rows of %q, %s", held.source, o.source, o.Name, advice)
+			return repeatedFile(o, held.Name, "%q and %q both hold the rows of %q, %s", held.source, o.source, o.Name, advice).Naming("batch_id")
 		}
 		blamed := held.source
 		if o.merged {
 			blamed = o.source
 		}
 		return model.Errorf(model.BatchIDReused, "%q and %q share rows through an earlier merge, %s", held.source, o.source, advice).
-			With("source_id", blamed)
+			With("source_id", blamed).Naming("batch_id")
 	}
 	return nil
 }
@@ -103,14 +103,14 @@ func heldError(o origin, held store.Origin) error {
 	switch {
 	case o.Kind == store.ModelOrigin:
 		return model.Errorf(model.BatchIDReused, "the model already holds rows of %q; %s", o.source, anyway).
-			With("source_id", o.source)
+			With("source_id", o.source).Naming("batch_id")
 	case o.source != "":
-		return repeatedFile(o, held.Name, "%q and the model both hold the rows of %q; %s", o.source, o.Name, anyway)
+		return repeatedFile(o, held.Name, "%q and the model both hold the rows of %q; %s", o.source, o.Name, anyway).Naming("batch_id")
 	}
-	return repeatedFile(o, held.Name, "the model already has the rows of %q, from %q; set allow_repeats to count them again", o.Name, held.Name)
+	return repeatedFile(o, held.Name, "the model already has the rows of %q, from %q; set allow_repeats to count them again", o.Name, held.Name).Naming("allow_repeats")
 }
 
-func repeatedFile(o origin, heldAs, format string, args ...any) error {
+func repeatedFile(o origin, heldAs, format string, args ...any) *model.Error {
 	refusal := model.Errorf(model.RowsRepeated, format, args...).With("origin", o.Name).With("held_as", heldAs)
 	if o.source != "" {
 		return refusal.With("source_id", o.source)

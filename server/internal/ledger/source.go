@@ -124,7 +124,7 @@ func (l *Ledger) inspectBatches(r *export.Reader) error {
 			if b.ID == "" || !utf8.ValidString(b.ID) {
 				return export.Malformed("is damaged: a batch id is not text")
 			}
-			if err := l.catalog.CheckKey("batch_id", b.ID); err != nil {
+			if err := l.catalog.CheckBatchID(b.ID); err != nil {
 				return err
 			}
 		}

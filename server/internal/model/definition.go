@@ -223,7 +223,7 @@ func (d *Definition) GroupKeys(groups []*gramianv1.Group) ([]string, error) {
 	keys := make([]string, len(groups))
 	for i, group := range groups {
 		if got, want := len(group.GetValues()), len(d.Spec.GetGroupBy()); got != want {
-			return nil, Invalid("a group has %d values, but the model's group_by is %q", got, d.Spec.GetGroupBy())
+			return nil, Invalid("a group has %d values, but the model's group_by is %q", got, d.Spec.GetGroupBy()).Naming("group_by")
 		}
 		values := slices.Clone(group.GetValues())
 		for j, column := range d.Spec.GetGroupBy() {

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/limits"
@@ -82,6 +84,16 @@ func (e *Error) With(key, value string) *Error {
 	return &next
 }
 
+// Naming lists the settings that e's message names, so that a client that spells
+// them otherwise can say how. Those of one word read well in any spelling, and are left out.
+func (e *Error) Naming(fields ...string) *Error {
+	fields = slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return !strings.Contains(field, "_") })
+	if len(fields) == 0 {
+		return e
+	}
+	return e.With("fields", strings.Join(fields, ","))
+}
+
 // WithInt is With for a number.
 func (e *Error) WithInt(key string, value int64) *Error {
 	return e.With(key, strconv.FormatInt(value, 10))
@@ -118,7 +130,7 @@ func NotFound(id string) error {
 // Exists refuses to create a model whose id is taken.
 func Exists(id string) error {
 	return Errorf(ModelExists, "the model %q exists; choose another id, or set if_exists to replace it or add to it", id).
-		With("model_id", id)
+		With("model_id", id).Naming("if_exists")
 }
 
 // Replaced refuses a call that is meant for an earlier model with the same id.
@@ -183,7 +195,10 @@ var solverReasons = map[design.ErrorKind]Reason{
 }
 
 func fromSolver(e *design.Error) *Error {
-	refusal := Errorf(solverReasons[e.Kind], "%s", e.Message)
+	refusal := Errorf(solverReasons[e.Kind], "%s", e.Message).Naming(fieldsIn(e.Message)...)
+	if e.NeedsRows {
+		refusal = refusal.With("needs_rows", "true")
+	}
 	if e.Kind == design.OverLimit {
 		refusal.Message += fmt.Sprintf(" (the server's limit %s)", e.Limit)
 		refusal = refusal.WithLimit(e.Limit, e.Given, e.Allowed)

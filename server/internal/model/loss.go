@@ -13,11 +13,11 @@ func solverLoss(spec *gramianv1.ModelSpec) (design.Loss, error) {
 	loss := spec.GetLoss()
 	switch {
 	case spec.HuberK != nil && loss != gramianv1.Loss_LOSS_HUBER:
-		return nil, Errorf(BadSpec, "huber_k needs the Huber loss")
+		return nil, Errorf(BadSpec, "huber_k needs the Huber loss").Naming("huber_k")
 	case spec.Quantile != nil && loss != gramianv1.Loss_LOSS_QUANTILE:
 		return nil, Errorf(BadSpec, "quantile needs the quantile loss")
 	case spec.HuberK != nil && spec.GetHuberK() == 0: // the solver would take it for the default
-		return nil, Errorf(BadSpec, "huber_k must be positive, such as 1.345, not 0")
+		return nil, Errorf(BadSpec, "huber_k must be positive, such as 1.345, not 0").Naming("huber_k")
 	case spec.Quantile != nil && spec.GetQuantile() == 0:
 		return nil, Errorf(BadSpec, "quantile must be between 0 and 1, such as 0.9, not 0")
 	}
@@ -45,7 +45,8 @@ func (d *Definition) Loss() (loss gramianv1.Loss, parameter *float64) {
 // CheckLive refuses to do something to a frozen model.
 func (d *Definition) CheckLive(what string) error {
 	if cause := d.Design.Frozen(); cause != "" {
-		return Errorf(ModelFrozen, "the model is frozen, so %s: %s; fit all the rows in one Fit or FitStream", what, cause)
+		return Errorf(ModelFrozen, "the model is frozen, so %s: %s; fit all the rows in one Fit or FitStream", what, cause).
+			Naming(fieldsIn(cause)...)
 	}
 	return nil
 }

@@ -79,7 +79,7 @@ func checkOptions(o *gramianv1.Options) error {
 		return nil
 	}
 	if o.ConfidenceLevel != nil && o.GetConfidenceLevel() == 0 {
-		return Errorf(BadOptions, "confidence_level must be between 0 and 1, such as 0.95, not 0")
+		return Errorf(BadOptions, "confidence_level must be between 0 and 1, such as 0.95, not 0").Naming("confidence_level")
 	}
 	return cmp.Or(checkSpecSize("the options", o), CheckEnum("covariance", o.GetCovariance()))
 }

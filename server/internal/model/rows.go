@@ -192,7 +192,7 @@ func (rows Objects) DecideType(name string) (design.InputType, error) {
 	var refusal *Error
 	switch {
 	case kinds&(numberKind|booleanKind) != 0:
-		refusal = Errorf(BadTable, "column %q has the text %.40q, and numbers in other rows; send one type, or declare it in column_types", name, text)
+		refusal = Errorf(BadTable, "column %q has the text %.40q, and numbers in other rows; send one type, or declare it in column_types", name, text).Naming("column_types")
 	case !words:
 		refusal = quantitiesAsText(name, text)
 	default:
@@ -218,7 +218,7 @@ func DecideGatheredType(c *gramianv1.Column) (design.InputType, error) {
 
 func quantitiesAsText(name, text string) *Error {
 	return Errorf(BadTable, "column %q has numbers or datetimes as text, such as %.40q; convert them, declare the type in column_types, "+
-		"or write factor(%s) if they are categories", name, text, formula.QuoteName(name))
+		"or write factor(%s) if they are categories", name, text, formula.QuoteName(name)).Naming("column_types")
 }
 
 func isQuantity(text string) bool {

@@ -29,9 +29,9 @@ func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err
 	s.timed = selector.StartTime != nil || selector.EndTime != nil
 	switch {
 	case len(selector.GetGroups()) > 0 && !d.Grouped():
-		return nil, Invalid("the selector has groups, but the model has no group_by")
+		return nil, Invalid("the selector has groups, but the model has no group_by").Naming("group_by")
 	case len(selector.GetLabels()) > 0 && !d.Partitioned():
-		return nil, Invalid("the selector has labels, but the model has no partition_by")
+		return nil, Invalid("the selector has labels, but the model has no partition_by").Naming("partition_by")
 	case s.timed && !d.Timed():
 		return nil, Invalid("the selector has times, but the model has no time")
 	}

@@ -71,7 +71,7 @@ func columnTypes(spec *gramianv1.ModelSpec) (map[string]design.InputType, error)
 	}
 	for _, name := range spec.GetDatetimeColumns() {
 		if t := types[name]; t != design.Undecided && t != design.Datetime {
-			return nil, Errorf(BadSpec, "column %q is in datetime_columns, but column_types gives it another type", name)
+			return nil, Errorf(BadSpec, "column %q is in datetime_columns, but column_types gives it another type", name).Naming("datetime_columns", "column_types")
 		}
 		types[name] = design.Datetime
 	}
@@ -90,7 +90,7 @@ func checkDeclared(spec *gramianv1.ModelSpec, inputs []design.Input, sample desi
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.GetColumnTypes())) {
 		if !known[name] && len(sample) > 0 {
-			return Errorf(BadSpec, "column_types names %q, which is neither in the model nor in the table", name)
+			return Errorf(BadSpec, "column_types names %q, which is neither in the model nor in the table", name).Naming("column_types")
 		}
 	}
 	return nil

@@ -25,7 +25,7 @@ const (
 // CheckID refuses text that cannot be a model's id.
 func CheckID(id string) error {
 	if id == "" {
-		return Invalid("model_id is missing")
+		return Invalid("model_id is missing").Naming("model_id")
 	}
 	if len(id) > maxIDBytes {
 		return Invalid("a model's id has %d bytes, and may have at most %d", len(id), maxIDBytes).
@@ -50,7 +50,7 @@ func CheckUID(id, uid string, m *store.Model) error {
 // CheckEnum refuses a number that a newer client knows and this server does not.
 func CheckEnum(field string, value protoreflect.Enum) error {
 	if value.Descriptor().Values().ByNumber(value.Number()) == nil {
-		return Invalid("%s is %d, which this server does not know", field, value.Number())
+		return Invalid("%s is %d, which this server does not know", field, value.Number()).Naming(field)
 	}
 	return nil
 }
@@ -78,6 +78,14 @@ func (c *Catalog) CheckKey(what, key string) error {
 		return nil // without building the message, since this runs for every part
 	}
 	return CheckLimit(limits.KeyBytes, "the bytes of "+what, len(key), c.Limits.KeyBytes)
+}
+
+// CheckBatchID is CheckKey for a batch id.
+func (c *Catalog) CheckBatchID(id string) error {
+	if len(id) <= c.Limits.KeyBytes {
+		return nil
+	}
+	return Exceeds(limits.KeyBytes, "the bytes of batch_id", int64(len(id)), int64(c.Limits.KeyBytes)).Naming("batch_id")
 }
 
 // CheckKeyLength refuses a part whose group or label is too long for the store to index.

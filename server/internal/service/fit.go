@@ -123,13 +123,13 @@ func (s *Service) streamedRows(ctx context.Context, first *gramianv1.FitStreamRe
 func (s *Service) fit(ctx context.Context, settings fitSettings, request fitting.Request, omitSummaries bool) (_ *gramianv1.FitResponse, err error) {
 	if settings.GetModelId() == "" {
 		if omitSummaries {
-			return nil, model.Invalid("model_id is missing, so with omit_summaries the call would do nothing")
+			return nil, model.Invalid("model_id is missing, so with omit_summaries the call would do nothing").Naming("model_id", "omit_summaries")
 		}
 		return s.fitWithoutStoring(ctx, settings, request.Rows)
 	}
 	request.Spec, request.BatchID = settings.GetSpec(), settings.GetBatchId()
 	request.Target, err = ledger.NewTarget(settings.GetModelId(), settings.GetUid(), settings.GetIfExists())
-	if err := cmp.Or(err, s.catalog.CheckKey("batch_id", request.BatchID)); err != nil {
+	if err := cmp.Or(err, s.catalog.CheckBatchID(request.BatchID)); err != nil {
 		return nil, err
 	}
 	r, err := s.fitter.Store(ctx, request, s.lease(ctx))
@@ -185,7 +185,7 @@ func (s *Service) fitWithoutStoring(ctx context.Context, settings fitSettings, r
 		return nil, err
 	}
 	if settings.GetUid() != "" || (ledger.Target{Mode: settings.GetIfExists()}).Extends() {
-		return nil, model.Invalid("model_id is missing, and uid and adding need one")
+		return nil, model.Invalid("model_id is missing, and uid and adding need one").Naming("model_id")
 	}
 	mem := s.lease(ctx)
 	defer mem.Release()
@@ -200,9 +200,9 @@ func (s *Service) fitWithoutStoring(ctx context.Context, settings fitSettings, r
 		response.Summaries = append(response.Summaries, message)
 		added := entryBytes(message)
 		bytes += added
-		const what = "the bytes of the summaries, which come in pages only when the model has a model_id"
-		if err := model.CheckLimit(limits.MessageBytes, what, bytes, s.catalog.Limits.MessageBytes); err != nil {
-			return err
+		if allowed := s.catalog.Limits.MessageBytes; bytes > allowed {
+			const what = "the bytes of the summaries, which come in pages only when the model has a model_id"
+			return model.Exceeds(limits.MessageBytes, what, int64(bytes), int64(allowed)).Naming("model_id")
 		}
 		return mem.Grow(ctx, int64(decodedGrowth*added))
 	})

@@ -11,8 +11,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
-	"slices"
-	"strconv"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -212,16 +210,6 @@ func FuzzPageToken(f *testing.F) {
 			again := must(parsePageToken(token.String(), "List"))
 			equal(t, again.String(), token.String())
 			equal(t, reflect.DeepEqual([]any{again.Step, string(again.Key)}, []any{token.Step, string(token.Key)}), true)
-		}
-	})
-}
-
-func FuzzFieldsIn(f *testing.F) {
-	f.Add(`group_by" or \" as_of é`)
-	f.Fuzz(func(t *testing.T, text string) {
-		fieldsIn(text)
-		if got := fieldsIn("l1_ratio is " + strconv.Quote(text) + ", so set half_life"); !slices.Equal(got, []string{"l1_ratio", "half_life"}) {
-			t.Fatalf("around %q are the fields %q", text, got)
 		}
 	})
 }

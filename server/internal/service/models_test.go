@@ -1,7 +1,6 @@
 package service
 
 import (
-	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -20,9 +19,14 @@ func TestGetModelGivesTheOptionsInForce(t *testing.T) {
 	}
 }
 
-func TestErrorsListTheFieldsThatTheyName(t *testing.T) {
-	got := fieldsIn(`l1_ratio, not "a \" group_by" or my_as_of é, needs partition_by; lower l1_ratio or ridge "`)
-	if want := []string{"l1_ratio", "partition_by"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+func TestErrorsNameTheirSettingsAndRemedy(t *testing.T) {
+	r := start(t)
+	r.add("m", line, firstTwo)
+	refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: line})), "AlreadyExists MODEL_EXISTS", "fields=if_exists")
+	summarize := func(o *pb.Options) error {
+		return errOf(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: o}))
 	}
+	const want = "InvalidArgument BAD_OPTIONS"
+	refused(t, summarize(&pb.Options{CrossValidate: new(true)}), want, "fields=cross_validate,partition_by", "needs_rows=")
+	refused(t, summarize(&pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}), want, "fields=", "needs_rows=true")
 }

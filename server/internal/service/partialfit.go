@@ -64,7 +64,7 @@ func (s *Service) feed(ctx context.Context, next func() (*gramianv1.PartialFitRe
 			return err
 		}
 		id := request.GetBatchId()
-		if err := cmp.Or(s.catalog.CheckKey("batch_id", id), s.catalog.CheckPosition(request.GetPosition())); err != nil {
+		if err := cmp.Or(s.catalog.CheckBatchID(id), s.catalog.CheckPosition(request.GetPosition())); err != nil {
 			return model.InBatch(index, err)
 		}
 		if tables == nil {

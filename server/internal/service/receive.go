@@ -91,7 +91,8 @@ func keepSettings[M proto.Message](next func() (M, error), payload ...protorefle
 			case first:
 				settings.Set(field, value)
 			case !value.Equal(settings.Get(field)):
-				return message, model.Invalid("only the stream's first message sets %s, and a later one has another", field.Name())
+				return message, model.Invalid("only the stream's first message sets %s, and a later one has another", field.Name()).
+					Naming(string(field.Name()))
 			}
 		}
 		return message, nil

@@ -37,7 +37,7 @@ func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer)
 		return err
 	}
 	t, err := ledger.NewTarget(first.GetModelId(), first.GetUid(), first.GetIfExists())
-	if err := cmp.Or(err, s.catalog.CheckKey("batch_id", first.GetBatchId()), s.catalog.CheckPosition(first.GetPosition())); err != nil {
+	if err := cmp.Or(err, s.catalog.CheckBatchID(first.GetBatchId()), s.catalog.CheckPosition(first.GetPosition())); err != nil {
 		return err
 	}
 	in := &upload{first.GetData(), next}
@@ -73,7 +73,7 @@ func (u *upload) Read(into []byte) (int, error) {
 func (s *Service) MergeModels(ctx context.Context, request *gramianv1.MergeModelsRequest) (_ *gramianv1.MergeModelsResponse, err error) {
 	defer s.finish(ctx, &err)
 	t, err := ledger.NewTarget(request.GetModelId(), "", request.GetIfExists())
-	if err := cmp.Or(err, s.catalog.CheckKey("batch_id", request.GetBatchId())); err != nil {
+	if err := cmp.Or(err, s.catalog.CheckBatchID(request.GetBatchId())); err != nil {
 		return nil, err
 	}
 	r, err := s.ledger.Merge(ctx, t, request.GetBatchId(), request.GetSourceIds())

@@ -72,7 +72,7 @@ func explain(cmd *cobra.Command, err error) string {
 		if flag := "max-" + strings.ReplaceAll(e.Metadata["limit"], "_", "-"); cmd.Flag(flag) != nil {
 			return fmt.Sprintf("%v\nIf that much is intended, --%s raises the limit.", err, flag)
 		}
-	case command.Typed(cmd, "covariance") && strings.Contains(e.Message, "Diagnose"):
+	case e.Metadata["needs_rows"] != "":
 		return err.Error() + "\nHere Diagnose is 'gramian diagnose MODEL FILE...'."
 	case e.Metadata["fields"] != "":
 		return err.Error() + flagsFor(cmd, strings.Split(e.Metadata["fields"], ","))
