@@ -1,8 +1,7 @@
 package query
 
 import (
-	"context"
-	"sync"
+	"fmt"
 
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/infer"
@@ -47,7 +46,8 @@ const wholeFitBytes = 4 << 20
 func (p *plan) cache(state store.GroupState, fit *infer.Fit) {
 	key := p.fitKey(state.Key)
 	if p.purpose != anything && fit.Bytes() > wholeFitBytes {
-		key.purpose, fit = p.purpose, fit.ForPredictions(p.purpose == predictionsWithErrors)
+		key.purpose = p.purpose
+		fit = fit.ForPredictions(p.purpose == predictionsWithErrors)
 	}
 	p.reader.fits.Set(key, cachedFit{state, fit})
 }
@@ -57,55 +57,22 @@ func (p *plan) cached(state store.GroupState) (infer.Outcome, bool) {
 	if p.absent(state) {
 		return infer.Outcome{}, true
 	}
+	if outcome, ok := p.cachedFor(anything, state); ok {
+		return outcome, true
+	}
+	return p.cachedFor(p.purpose, state)
+}
+
+func (p *plan) cachedFor(purpose purpose, state store.GroupState) (infer.Outcome, bool) {
 	key := p.fitKey(state.Key)
-	for _, key.purpose = range []purpose{anything, p.purpose} {
-		if hit, ok := p.reader.fits.GetIfPresent(key); ok && hit.state == state {
-			return infer.Outcome{Fit: hit.fit}, true
-		}
+	key.purpose = purpose
+	if hit, ok := p.reader.fits.GetIfPresent(key); ok && hit.state == state {
+		return infer.Outcome{Fit: hit.fit}, true
 	}
 	return infer.Outcome{}, false
 }
 
-// A flight is a solve in progress, whose outcome other calls wait for.
-type flight struct {
-	key     flightKey
-	flights *sync.Map
-	ended   chan struct{}
-	outcome *infer.Outcome // nil if its leader gave up
-}
-
-type flightKey struct {
-	fitKey
-	state store.GroupState
-}
-
-// join returns the flight that solves a group. A caller that leads it must end
-// it, and may wait for no other flight before it has.
-func (p *plan) join(state store.GroupState) (f *flight, leads bool) {
-	f = &flight{key: flightKey{p.fitKey(state.Key), state}, flights: &p.reader.flights, ended: make(chan struct{})}
-	if other, joined := f.flights.LoadOrStore(f.key, f); joined {
-		return other.(*flight), false
-	}
-	if outcome, ok := p.cached(state); ok { // another has just ended
-		f.end(&outcome)
-		return f, false
-	}
-	return f, true
-}
-
-// end does nothing after the first time.
-func (f *flight) end(outcome *infer.Outcome) {
-	if f.flights.CompareAndDelete(f.key, f) {
-		f.outcome = outcome
-		close(f.ended)
-	}
-}
-
-func (f *flight) wait(ctx context.Context) (*infer.Outcome, error) {
-	select {
-	case <-f.ended:
-		return f.outcome, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+// solveKey is equal for the solves that give the same fit.
+func (p *plan) solveKey(state store.GroupState) string {
+	return fmt.Sprintf("%#v %#v", p.fitKey(state.Key), state)
 }

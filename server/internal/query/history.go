@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -44,16 +45,17 @@ const (
 // version of the model, which is later for later groups if the model is being written.
 func History[T any](ctx context.Context, r *Reader, request *gramianv1.HistoryRequest, mem *budget.Lease, sink Sink[T]) error {
 	if asked := request.GetOptions(); asked != nil && asked.AsOf != nil && !math.IsInf(asked.GetAsOf(), 1) {
-		return model.Errorf(model.BadOptions, "a history is as of each step in turn, so it takes no as_of; set end_time")
+		return model.Errorf(model.BadOptions, "a history is as of each step in turn, so it takes no as_of; set end_time").Naming("as_of")
 	}
 	h := &history[T]{request: request, sink: sink}
 	for {
 		if err := r.read(ctx, request.GetModelId(), h.uid, mem, h.load, func(b *batch) error { return h.solve(ctx, b) }); err != nil {
 			return err
 		}
-		if h.from = h.after; h.from == "" {
+		if h.after == "" {
 			return nil
 		}
+		h.from = h.after
 	}
 }
 
@@ -93,18 +95,10 @@ func (h *history[T]) plan(s *Snapshot) (*plan, error) {
 
 // stepsBetween returns the steps that start at one time or later, and before another.
 func stepsBetween(t design.Time, from, until *float64) (start, end int64, err error) {
-	start, end = design.NoStep+1, math.MaxInt64
-	for step, time := range map[*int64]*float64{&start: from, &end: until} {
-		if time == nil {
-			continue
-		}
-		if math.IsNaN(*time) {
-			return 0, 0, model.Invalid("start_time and end_time must be numbers")
-		}
-		// This allows for rounding, so that 0.3 starts the fourth step of 0.1.
-		if *step = t.StepOf(*time); *time-t.Span(*step).Start > 1e-15*math.Abs(*time) {
-			*step++
-		}
+	start, startErr := firstStepFrom(t, from, design.NoStep+1)
+	end, endErr := firstStepFrom(t, until, math.MaxInt64)
+	if err := cmp.Or(startErr, endErr); err != nil {
+		return 0, 0, err
 	}
 	if from != nil && until != nil && *from > *until {
 		return 0, 0, model.Invalid("start_time is after end_time")
@@ -112,7 +106,23 @@ func stepsBetween(t design.Time, from, until *float64) (start, end int64, err er
 	return start, end, nil
 }
 
-// load takes the next groups. It adds up the steps that are in all of a group's fits, and shelves the other parts.
+// firstStepFrom returns the first step that starts at a time or later.
+func firstStepFrom(t design.Time, time *float64, ifUnset int64) (int64, error) {
+	if time == nil {
+		return ifUnset, nil
+	}
+	if math.IsNaN(*time) {
+		return 0, model.Invalid("start_time and end_time must be numbers")
+	}
+	step := t.StepOf(*time)
+	rounding := 1e-15 * math.Abs(*time) // so that 0.3 starts the fourth step of 0.1
+	if *time-t.Span(step).Start > rounding {
+		step++
+	}
+	return step, nil
+}
+
+// load takes the next groups. It adds up the steps that are in all of a group's fits, and keeps the other parts aside.
 func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	p, err := h.plan(s)
 	if err != nil {
@@ -123,7 +133,8 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if h.after = ""; len(states) > count {
+	h.after = ""
+	if len(states) > count {
 		states, h.after = states[:count], states[count].Key
 	}
 	b := p.newBatch(s)
@@ -141,7 +152,7 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 			ranges = append(ranges, p.ranges(state.Key, oldest, h.end-1)...)
 		}
 	}
-	sections, err := b.shelf.fill(s.tx.PartsIn, s.model, ranges)
+	sections, err := b.spill.fill(s.tx.PartsIn, s.model, ranges)
 	if err != nil {
 		return b, err
 	}
@@ -263,7 +274,7 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 		return l.send(ctx, b.mem, c)
 	}
 	d, time := b.def.Design, b.def.Time()
-	steps, err := infer.NewHistory(d, g.state.Key, b.shelf.list(d, g.stale.byStep), h.firstSolved(g.state), b.options.Options)
+	steps, err := infer.NewHistory(d, g.state.Key, b.spill.list(d, g.stale.byStep), h.firstSolved(g.state), b.options.Options)
 	if err != nil {
 		return err
 	}

@@ -22,11 +22,12 @@ const groupsAtOnce = 512
 // solved after it has ended, so that a slow solve keeps no other call from the store.
 type batch struct {
 	*plan
+	modelID string
 	version int64
 	mem     *budget.Lease
 	walks   estimate.Walks
 	groups  []group
-	shelf   shelf
+	spill   spillBuffer
 	bytes   int64 // of fits and tallies, counted in mem
 	// scan says that the batch lists many groups once. Their fits would only crowd others out of the cache.
 	scan bool
@@ -44,31 +45,35 @@ const groupBytes = 160
 
 // staleGroup is one that has no cached fit.
 type staleGroup struct {
-	// The parts are in the tally. It is nil if it has been moved to the shelf, or
-	// if the fit walks the parts, which are then on the shelf themselves.
-	tally                    *estimate.Tally
-	shelved, byLabel, byStep section
-	labels                   int
-	ahead                    int64
-	refusal                  error // of adding up the parts
+	// deferred says that its parts are loaded only by the call that solves it.
+	deferred bool
 
-	flight *flight // if it was joined before loading
-	leads  bool
+	// The parts are in the tally. It is nil if it has been moved to the spill
+	// buffer, or if the fit walks the parts, which are then there themselves.
+	tally                         *estimate.Tally
+	spilledTally, byLabel, byStep section
+	labels                        int
+	ahead                         int64
+	refusal                       error // of adding up the parts
 }
 
 // A loader chooses groups in a snapshot, and loads them.
 type loader func(*Snapshot) (*batch, error)
 
-// errAbandoned says that a read left a solve to another, which gave up.
-var errAbandoned = errors.New("the solve was abandoned")
+// errOvertaken says that a group was written before its deferred parts were loaded.
+var errOvertaken = errors.New("the group has changed")
 
 // read loads a batch in a snapshot, and uses it after that.
 func (r *Reader) read(ctx context.Context, id, uid string, mem *budget.Lease, load loader, use func(*batch) error) error {
-	for {
-		if err := r.readOnce(ctx, id, uid, mem, load, use); !errors.Is(err, errAbandoned) {
-			return err
-		}
+	err := r.readOnce(ctx, id, uid, mem, load, use)
+	if !errors.Is(err, errOvertaken) {
+		return err
 	}
+	loadAtOnce := func(s *Snapshot) (*batch, error) {
+		s.loadsAtOnce = true
+		return load(s)
+	}
+	return r.readOnce(ctx, id, uid, mem, loadAtOnce, use)
 }
 
 func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease, load loader, use func(*batch) error) error {
@@ -83,17 +88,13 @@ func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease
 	if err != nil {
 		return err
 	}
-	defer b.release(b.bytes + b.shelf.bytes + groupBytes*int64(len(b.groups)))
+	defer func() { b.release(b.bytes + b.spill.bytes + groupBytes*int64(len(b.groups))) }()
 	return use(b)
 }
 
 func (b *batch) close() {
-	if b == nil {
-		return
-	}
-	b.shelf.close()
-	if len(b.groups) == 1 && b.groups[0].stale != nil && b.groups[0].stale.leads {
-		b.groups[0].stale.flight.end(nil)
+	if b != nil {
+		b.spill.close()
 	}
 }
 
@@ -104,7 +105,11 @@ func release(mem *budget.Lease, bytes int64) {
 }
 
 func (p *plan) newBatch(s *Snapshot) *batch {
-	return &batch{plan: p, version: s.Version, mem: s.mem, shelf: shelf{mem: s.mem, capacity: int(p.reader.sliceBytes() / 2)}}
+	return &batch{plan: p, modelID: s.model.ID, version: s.Version, mem: s.mem, spill: p.newSpillBuffer(s.mem)}
+}
+
+func (p *plan) newSpillBuffer(mem *budget.Lease) spillBuffer {
+	return spillBuffer{mem: mem, capacity: int(p.reader.sliceBytes() / 2)}
 }
 
 // everything is the size of a batch that must have all of its groups.
@@ -117,17 +122,14 @@ func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *ba
 		return nil, err
 	}
 	for slice := range slices.Chunk(states, model.PerSlice(s.model, s.model.Groups, groupsAtOnce)) {
-		if b.bytes+b.shelf.size() >= enough {
+		if b.bytes+b.spill.size() >= enough {
 			break
 		}
 		before := b.bytes
 		stale := b.addGroups(slice)
-		// The calls that want just one group share its loading too. With more, two could wait for each other.
-		if len(states) == 1 && len(stale) == 1 {
-			g := b.groups[0].stale
-			if g.flight, g.leads = p.join(states[0]); !g.leads {
-				stale = nil
-			}
+		if len(states) == 1 && len(stale) == 1 && s.sharesLoading() {
+			stale[0].stale.deferred = true
+			stale = nil
 		}
 		if err := b.loadParts(s, stale); err != nil {
 			return b, err
@@ -137,6 +139,39 @@ func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *ba
 		}
 	}
 	return b, nil
+}
+
+// The calls that want just one group share its loading too, if the model has this much for each. That takes a second snapshot.
+const sharedLoadBytes = 16 << 10
+
+func (s *Snapshot) sharesLoading() bool {
+	return !s.loadsAtOnce && s.model.Bytes >= sharedLoadBytes*max(1, s.model.Groups)
+}
+
+// loadDeferred loads the one group of a batch in a new snapshot, in which it must be as it was.
+func (b *batch) loadDeferred(ctx context.Context, g *group) error {
+	err := b.reader.View(ctx, b.modelID, b.def.UID, b.mem, func(s *Snapshot) error {
+		states, err := s.tx.GroupStates(s.model, []string{g.state.Key}, b.newestUpTo())
+		if err != nil {
+			return err
+		}
+		if s.Definition.Revision != b.def.Revision || states[0] != g.state {
+			return errOvertaken
+		}
+		// An attempt that ran short of memory leaves nothing counted.
+		b.spill.close()
+		b.spill = b.newSpillBuffer(b.mem)
+		b.bytes = 0
+		g.stale = &staleGroup{}
+		if err := b.loadParts(s, b.groups); err != nil {
+			return err
+		}
+		return s.mem.Take(b.bytes)
+	})
+	if refusal := model.Refusal(err); refusal != nil && refusal.Reason == model.ModelReplaced {
+		return errOvertaken
+	}
+	return err
 }
 
 // addGroups returns those that are stale.
@@ -169,7 +204,7 @@ func (b *batch) loadParts(s *Snapshot, groups []group) error {
 		return err
 	}
 	if b.walks.Steps {
-		sections, err := b.shelf.fill(s.tx.PartsIn, s.model, used)
+		sections, err := b.spill.fill(s.tx.PartsIn, s.model, used)
 		if err != nil {
 			return err
 		}
@@ -182,7 +217,7 @@ func (b *batch) loadParts(s *Snapshot, groups []group) error {
 		if !b.def.Timed() {
 			scan = s.tx.PartsIn // the same order, without sorting
 		}
-		sections, err := b.shelf.fill(scan, s.model, used)
+		sections, err := b.spill.fill(scan, s.model, used)
 		for key, records := range sections {
 			byKey[key].byLabel = records
 		}
@@ -212,14 +247,14 @@ func (b *batch) addUp(s *Snapshot, groups []group, steps func(store.GroupState) 
 	return b.keepTallies(groups)
 }
 
-// keepTallies moves to the shelf those beyond a slice of memory.
+// keepTallies moves to the spill buffer those beyond a slice of memory.
 func (b *batch) keepTallies(groups []group) error {
 	for _, g := range groups {
 		if b.bytes > b.reader.sliceBytes() {
 			// One that cannot be encoded may still be solved.
 			if data, err := g.stale.tally.MarshalBinary(); err == nil {
-				g.stale.tally, g.stale.shelved = nil, section{len(b.shelf.ends), len(b.shelf.ends) + 1}
-				if err := b.shelf.put(design.NoStep, "", data); err != nil {
+				g.stale.tally, g.stale.spilledTally = nil, section{len(b.spill.ends), len(b.spill.ends) + 1}
+				if err := b.spill.put(design.NoStep, "", data); err != nil {
 					return err
 				}
 				continue
@@ -235,7 +270,7 @@ func (b *batch) selection(ctx context.Context, g *group) (s estimate.Selection, 
 	d, loaded := b.def.Design, g.stale
 	s = estimate.Selection{
 		Group: g.state.Key, Labels: loaded.labels, Ahead: loaded.ahead,
-		ByLabel: b.shelf.list(d, loaded.byLabel), ByStep: b.shelf.list(d, loaded.byStep),
+		ByLabel: b.spill.list(d, loaded.byLabel), ByStep: b.spill.list(d, loaded.byStep),
 	}
 	if b.walks.Labels {
 		s.Tally = b.window.NewTally(d, g.state.Newest)
@@ -251,7 +286,7 @@ func (b *batch) tally(loaded *staleGroup) (*estimate.Tally, error) {
 	if loaded.tally != nil || loaded.refusal != nil {
 		return loaded.tally, loaded.refusal
 	}
-	_, _, data, err := b.shelf.list(b.def.Design, loaded.shelved).record(0)
+	_, _, data, err := b.spill.list(b.def.Design, loaded.spilledTally).record(0)
 	if err != nil {
 		return nil, err
 	}

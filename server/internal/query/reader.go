@@ -6,7 +6,6 @@ package query
 import (
 	"context"
 	"iter"
-	"sync"
 
 	"github.com/maypok86/otter/v2"
 
@@ -23,7 +22,7 @@ type Reader struct {
 	catalog *model.Catalog
 	fits    *otter.Cache[fitKey, cachedFit]
 	rollups *rollup.Cache
-	flights sync.Map // of *flight, by flightKey
+	solves  sharedSolves
 }
 
 // NewReader returns a reader with an empty cache.
@@ -50,6 +49,8 @@ type Snapshot struct {
 	tx     *store.Tx
 	model  *store.Model
 	mem    *budget.Lease
+	// loadsAtOnce says that no group's parts are left to a later snapshot.
+	loadsAtOnce bool
 }
 
 // View runs read on a model, which must have the uid if one is given. Read

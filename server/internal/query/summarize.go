@@ -11,7 +11,6 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/sum"
 )
@@ -60,7 +59,8 @@ func (r *Reader) Summarize(ctx context.Context, page Page, mem *budget.Lease, ac
 		if err != nil {
 			return b, err
 		}
-		if after = ""; len(b.groups) < len(states) {
+		after = ""
+		if len(b.groups) < len(states) {
 			after = states[len(b.groups)].Key
 		}
 		b.scan = len(states) > groupsAtOnce
@@ -87,8 +87,11 @@ func (r *Reader) Summarize(ctx context.Context, page Page, mem *budget.Lease, ac
 		if errors.Is(err, errMovedOn) {
 			return end, nil
 		}
-		if err != nil || full || page.Limit == 0 || end.Next == "" {
+		if err != nil {
 			return end, err
+		}
+		if full || page.Limit == 0 || end.Next == "" {
+			return end, nil
 		}
 		page.From = end.Next
 	}
@@ -140,10 +143,9 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 	}
 	p := r.newPlan(d, d.Defaults)
 	for keys := slices.Sorted(maps.Keys(groups)); len(keys) > 0; {
-		w := &workshop{plan: p, mem: mem}
-		fits, err := w.solveSome(ctx, min(len(keys), groupsAtOnce), func(i int) (groupFit, error) {
-			selection := func() (estimate.Selection, error) { return p.window.Select(d.Design, groups[keys[i]]) }
-			outcome, err := w.solve(ctx, selection, func() bool { return true })
+		pool := &solvePool{plan: p, mem: mem}
+		fits, err := pool.solveSome(ctx, min(len(keys), groupsAtOnce), func(i int, w *workspace) (groupFit, error) {
+			outcome, err := p.outcome(p.solveParts(ctx, w, groups[keys[i]]))
 			return groupFit{keys[i], outcome}, err
 		})
 		if err != nil {
@@ -153,7 +155,7 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 		if err != nil {
 			return err
 		}
-		release(mem, w.kept.Load())
+		release(mem, pool.kept.Load())
 		for _, summary := range summaries {
 			if err := each(summary); err != nil {
 				return err
@@ -162,4 +164,20 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 		keys = keys[len(fits):]
 	}
 	return nil
+}
+
+// solveParts solves one group's parts, and keeps its fit counted.
+func (p *plan) solveParts(ctx context.Context, w *workspace, parts sum.Parts) (*infer.Fit, error) {
+	selection, err := p.window.Select(p.def.Design, parts)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.reserve(ctx, selection); err != nil {
+		return nil, err
+	}
+	fit, err := w.solve(ctx, selection)
+	if err != nil {
+		return nil, err
+	}
+	return fit, w.keep(ctx, fit)
 }

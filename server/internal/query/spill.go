@@ -14,55 +14,55 @@ import (
 // blockBytes is the least that is read from the file at once.
 const blockBytes = 16 << 10
 
-// shelf keeps encoded sums from a snapshot, for use after it has ended. Once it
+// spillBuffer keeps encoded sums from a snapshot, for use after it has ended. Once it
 // has been filled, any number of goroutines may read it.
-type shelf struct {
+type spillBuffer struct {
 	mem      *budget.Lease
 	capacity int // the bytes that it keeps in memory before it moves them to its file
 
-	ends   []int64 // of the records
-	file   *spool.File
-	filed  int64  // the bytes in the file
-	buffer []byte // those after them
-	bytes  int64  // counted in mem
+	ends  []int64 // of the records
+	file  *spool.File
+	filed int64  // the bytes in the file
+	tail  []byte // those after them
+	bytes int64  // counted in mem
 }
 
 // section is some records in a row.
 type section struct{ from, to int }
 
 // put adds a record, inside Lease.Attempt.
-func (s *shelf) put(step int64, label string, data []byte) error {
-	if len(s.buffer) > 0 && len(s.buffer)+len(data) > s.capacity {
-		if err := s.spill(); err != nil {
+func (s *spillBuffer) put(step int64, label string, data []byte) error {
+	if len(s.tail) > 0 && len(s.tail)+len(data) > s.capacity {
+		if err := s.flush(); err != nil {
 			return err
 		}
 	}
-	s.buffer = binary.AppendVarint(s.buffer, step)
-	s.buffer = binary.AppendUvarint(s.buffer, uint64(len(label)))
-	s.buffer = append(append(s.buffer, label...), data...)
+	s.tail = binary.AppendVarint(s.tail, step)
+	s.tail = binary.AppendUvarint(s.tail, uint64(len(label)))
+	s.tail = append(append(s.tail, label...), data...)
 	s.ends = append(s.ends, s.size())
-	if grown := int64(cap(s.buffer)+8*cap(s.ends)) - s.bytes; grown > 0 {
+	if grown := int64(cap(s.tail)+8*cap(s.ends)) - s.bytes; grown > 0 {
 		s.bytes += grown
 		return s.mem.Take(grown)
 	}
 	return nil
 }
 
-func (s *shelf) spill() (err error) {
+func (s *spillBuffer) flush() (err error) {
 	if s.file == nil {
 		if s.file, err = spool.NewFile(); err != nil {
 			return err
 		}
 	}
-	_, err = s.file.Write(s.buffer)
-	s.filed, s.buffer = s.size(), s.buffer[:0]
+	_, err = s.file.Write(s.tail)
+	s.filed, s.tail = s.size(), s.tail[:0]
 	return err
 }
 
-func (s *shelf) size() int64 { return s.filed + int64(len(s.buffer)) }
+func (s *spillBuffer) size() int64 { return s.filed + int64(len(s.tail)) }
 
-// fill shelves the parts that a scan hands over, and returns those of each group.
-func (s *shelf) fill(scan func(*store.Model, []store.Range, func(store.Part) error) error, m *store.Model, ranges []store.Range) (map[string]section, error) {
+// fill keeps the parts that a scan hands over, and returns those of each group.
+func (s *spillBuffer) fill(scan func(*store.Model, []store.Range, func(store.Part) error) error, m *store.Model, ranges []store.Range) (map[string]section, error) {
 	sections := map[string]section{}
 	return sections, scan(m, ranges, func(p store.Part) error {
 		records, started := sections[p.Group]
@@ -75,29 +75,29 @@ func (s *shelf) fill(scan func(*store.Model, []store.Range, func(store.Part) err
 	})
 }
 
-func (s *shelf) close() {
+func (s *spillBuffer) close() {
 	if s.file != nil {
 		s.file.Close()
 	}
 }
 
-// shelved is a section as an estimate.List.
-type shelved struct {
+// partList is a section as an estimate.List.
+type partList struct {
 	section
-	shelf  *shelf
+	buffer *spillBuffer
 	design *design.Design
 
 	block      []byte // from the file
 	blockStart int64
 }
 
-func (s *shelf) list(d *design.Design, records section) *shelved {
-	return &shelved{section: records, shelf: s, design: d}
+func (s *spillBuffer) list(d *design.Design, records section) *partList {
+	return &partList{section: records, buffer: s, design: d}
 }
 
-func (l *shelved) Len() int { return l.to - l.from }
+func (l *partList) Len() int { return l.to - l.from }
 
-func (l *shelved) At(i int) (part estimate.Part, err error) {
+func (l *partList) At(i int) (part estimate.Part, err error) {
 	var data []byte
 	if part.Step, part.Label, data, err = l.record(i); err != nil {
 		return part, err
@@ -107,10 +107,10 @@ func (l *shelved) At(i int) (part estimate.Part, err error) {
 }
 
 // record returns data that lasts until the next call.
-func (l *shelved) record(i int) (step int64, label string, data []byte, err error) {
-	start, end := int64(0), l.shelf.ends[l.from+i]
+func (l *partList) record(i int) (step int64, label string, data []byte, err error) {
+	start, end := int64(0), l.buffer.ends[l.from+i]
 	if l.from+i > 0 {
-		start = l.shelf.ends[l.from+i-1]
+		start = l.buffer.ends[l.from+i-1]
 	}
 	if data, err = l.read(start, end); err != nil {
 		return 0, "", nil, err
@@ -121,10 +121,10 @@ func (l *shelved) record(i int) (step int64, label string, data []byte, err erro
 	return step, string(data[:length]), data[length:], nil
 }
 
-func (l *shelved) read(start, end int64) ([]byte, error) {
-	s := l.shelf
+func (l *partList) read(start, end int64) ([]byte, error) {
+	s := l.buffer
 	if start >= s.filed {
-		return s.buffer[start-s.filed : end-s.filed], nil
+		return s.tail[start-s.filed : end-s.filed], nil
 	}
 	if start < l.blockStart || end > l.blockStart+int64(len(l.block)) {
 		// An aligned block serves a walk in either direction.

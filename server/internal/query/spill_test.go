@@ -8,7 +8,7 @@ import (
 	"example.com/gramian/server/internal/budget"
 )
 
-func FuzzShelf(f *testing.F) {
+func FuzzSpillBuffer(f *testing.F) {
 	f.Add([]byte{1, 0, 200, 3, 255, 7}, int64(-1), "label", uint16(4000))
 	f.Add([]byte{0, 0}, int64(1<<62), "", uint16(0))
 	f.Fuzz(func(t *testing.T, sizes []byte, step int64, label string, capacity uint16) {
@@ -16,7 +16,7 @@ func FuzzShelf(f *testing.F) {
 		record := func(i int) (int64, string, []byte) {
 			return step >> i, strings.Repeat(label, i%3), bytes.Repeat([]byte{byte(i)}, 100*int(sizes[i]))
 		}
-		s := &shelf{mem: budget.New(1<<30, 0).Lease(), capacity: int(capacity)}
+		s := &spillBuffer{mem: budget.New(1<<30, 0).Lease(), capacity: int(capacity)}
 		defer s.close()
 		for i := range sizes {
 			if err := s.put(record(i)); err != nil {

@@ -1,0 +1,137 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/panics"
+	"example.com/gramian/server/limits"
+	"example.com/gramian/solver/cores"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/infer"
+)
+
+// solvePool solves some groups on all cores, and counts the memory that it takes.
+type solvePool struct {
+	*plan
+	mem   *budget.Lease
+	kept  atomic.Int64 // the bytes of its fits
+	large sync.Mutex   // one large solve at a time
+}
+
+// solveSome returns the first of n fits, and stops early when those fill a slice of memory.
+func (p *solvePool) solveSome(ctx context.Context, n int, solve func(i int, w *workspace) (groupFit, error)) ([]groupFit, error) {
+	fits := make([]groupFit, n)
+	full := func() bool { return p.kept.Load() > p.reader.sliceBytes() }
+	done, err := inParallel(ctx, n, full, func(i int) (err error) {
+		w := workspace{pool: p}
+		defer w.close()
+		fits[i], err = solve(i, &w)
+		return err
+	})
+	return fits[:done], err
+}
+
+// outcome returns an error only if the whole call must fail. What is refused for one of many groups is that group's failure.
+func (p *plan) outcome(fit *infer.Fit, err error) (infer.Outcome, error) {
+	failure, refused := errors.AsType[*design.Error](err)
+	if refused && p.def.Grouped() && failure.Kind != design.Damaged {
+		return infer.Outcome{Failure: failure}, nil
+	}
+	return infer.Outcome{Fit: fit}, err
+}
+
+// workspace is the memory of one solve.
+type workspace struct {
+	pool  *solvePool
+	bytes int64 // counted in the pool's lease
+	large bool  // it holds the pool's lock
+}
+
+// reserve waits for the memory in which to solve some parts.
+func (w *workspace) reserve(ctx context.Context, parts estimate.Selection) error {
+	bytes := parts.WorkspaceBytes()
+	if bytes > w.pool.reader.sliceBytes() {
+		w.pool.large.Lock()
+		w.large = true
+	}
+	err := w.pool.mem.Grow(ctx, bytes)
+	if err == nil {
+		w.bytes = bytes
+	}
+	// A smaller group is not to blame, and so the call fails.
+	if e, ok := errors.AsType[*budget.TooLargeError](err); ok && bytes > e.Allowed/2 {
+		return design.Exceeds(limits.MemoryBytes, e.Needed, e.Allowed,
+			"the solve needs %d bytes, and one call may have %d of the server's limit %s", e.Needed, e.Allowed, limits.MemoryBytes)
+	}
+	return err
+}
+
+// solve fits the parts that the workspace was reserved for.
+func (w *workspace) solve(ctx context.Context, parts estimate.Selection) (*infer.Fit, error) {
+	p := w.pool
+	options := p.options.Options
+	if p.skipsClusters() {
+		options.Covariance = infer.Classical
+	}
+	start := time.Now()
+	fit, err := infer.SolveSelection(ctx, p.def.Design, parts, options)
+	p.reader.catalog.Observer.Solved(time.Since(start))
+	return fit, err
+}
+
+// keep counts a fit, if there is one, in place of the workspace.
+func (w *workspace) keep(ctx context.Context, fit *infer.Fit) error {
+	if fit == nil {
+		return nil
+	}
+	bytes := int64(fit.Bytes())
+	if err := w.pool.mem.Grow(ctx, bytes-w.bytes); err != nil {
+		return err
+	}
+	w.bytes = 0
+	w.pool.kept.Add(bytes)
+	return nil
+}
+
+func (w *workspace) close() {
+	if w.bytes > 0 {
+		release(w.pool.mem, w.bytes)
+	}
+	if w.large {
+		w.pool.large.Unlock()
+	}
+}
+
+// inParallel calls work for 0 to n-1, on all cores, until one call fails or
+// there is enough. It returns how many calls it made.
+func inParallel(ctx context.Context, n int, enough func() bool, work func(i int) error) (int, error) {
+	if n == 1 {
+		return 1, work(0)
+	}
+	workers, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(n, cores.Count()) {
+		workers.Go(func() error {
+			for !enough() {
+				i := int(next.Add(1) - 1)
+				if err := ctx.Err(); err != nil || i >= n {
+					return err
+				}
+				if err := panics.Catch(func() error { return work(i) }); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	err := workers.Wait()
+	return min(int(next.Load()), n), err
+}
