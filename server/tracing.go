@@ -60,7 +60,8 @@ func newTracer(ctx context.Context, logger *slog.Logger) (*sdktrace.TracerProvid
 func wantsOTLP(logger *slog.Logger) bool {
 	wanted := otlpSetting("ENDPOINT") != ""
 	for name := range strings.SplitSeq(strings.ToLower(os.Getenv("OTEL_TRACES_EXPORTER")), ",") {
-		switch name = strings.TrimSpace(name); name {
+		name = strings.TrimSpace(name)
+		switch name {
 		case "":
 		case "none":
 			return false

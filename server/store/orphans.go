@@ -171,7 +171,8 @@ func (c *Copier) CopyPage(tx *Tx) error {
 	if err != nil {
 		return err
 	}
-	if c.next = p.next; c.next == nil {
+	c.next = p.next
+	if c.next == nil {
 		c.table++
 	}
 	query := fmt.Sprintf(`INSERT INTO %s (model, %s, %s) SELECT $%d, %[2]s, %[3]s FROM %[1]s%[5]s`, t.name, t.keys, t.other, len(p.args)+1, p.where)

@@ -123,8 +123,11 @@ func restAfter(work time.Duration) time.Duration { return min(restFactor*work, l
 
 func (s *sqliteDB) eraseFully(ctx context.Context) error {
 	f, err := s.fileState(ctx)
-	if f.mark == 0 || !f.mapped || err != nil {
+	if err != nil {
 		return err
+	}
+	if f.mark == 0 || !f.mapped {
+		return nil
 	}
 	if err := s.scrub(ctx, f); err != nil {
 		return err
@@ -152,8 +155,11 @@ func (s *sqliteDB) scrub(ctx context.Context, f fileState) error {
 
 func (s sqliteSession) scrubSpan(pointerMap int64) error {
 	f, err := s.fileState()
-	if !f.mapped || pointerMap > f.pages || err != nil {
+	if err != nil {
 		return err
+	}
+	if !f.mapped || pointerMap > f.pages {
+		return nil
 	}
 	const read = `SELECT pgno, data FROM sqlite_dbpage WHERE pgno = $1`
 	type page struct {

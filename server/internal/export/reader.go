@@ -183,7 +183,8 @@ func (r *Reader) record(maxBytes int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.crc = want; order.Uint32(checksum) != want {
+	r.crc = want
+	if order.Uint32(checksum) != want {
 		return nil, Malformed("is damaged: the checksum of record %d is wrong", r.records)
 	}
 	return data, nil

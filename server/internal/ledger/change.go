@@ -98,7 +98,8 @@ func (c *change) begin(w *Write) error {
 		c.advance()
 		return c.adoptTypes(w.Definition)
 	}
-	c.replaced, c.keepsAll = c.model, w.kind == ofModels
+	c.replaced = c.model
+	c.keepsAll = w.kind == ofModels
 	c.spellingsChecked = w.spellingsChecked
 	c.start(store.NewModel(w.ID, uuid.NewString(), c.now), nil)
 	if c.replaced != nil {

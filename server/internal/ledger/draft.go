@@ -80,7 +80,8 @@ func (l *Ledger) startDraft(ctx context.Context, w *Write, bytes int64) (c *chan
 			return errNoDraft
 		}
 		if c.model != nil && w.Extends() {
-			if base = c.model; base.Bytes > draftCopyRatio*bytes {
+			base = c.model
+			if base.Bytes > draftCopyRatio*bytes {
 				return errNoDraft
 			}
 			// A rebuild would change the model under the copy, and not its version.

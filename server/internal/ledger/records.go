@@ -127,8 +127,11 @@ func (c *change) saveRecords() error {
 	if err := c.tx.PutOrigins(c.model, c.origins.changes()); err != nil {
 		return err
 	}
-	if err := c.tx.PutPositions(c.model, c.positions.changes()); err != nil || !c.newSource {
+	if err := c.tx.PutPositions(c.model, c.positions.changes()); err != nil {
 		return err
+	}
+	if !c.newSource {
+		return nil
 	}
 	sources, err := c.tx.CountPositions(c.model)
 	if err != nil {

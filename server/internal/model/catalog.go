@@ -133,8 +133,11 @@ func (c *Catalog) Definition(m *store.Model) (*Definition, error) {
 func (c *Catalog) Current(ctx context.Context, id string) (d *Definition, err error) {
 	if d := c.Cached(id); d != nil {
 		probe, err := c.Store.Probe(ctx, id, "", 0)
-		if err != nil || probe.UID == d.UID && probe.Revision == d.Revision {
-			return d, err
+		if err != nil {
+			return nil, err
+		}
+		if probe.UID == d.UID && probe.Revision == d.Revision {
+			return d, nil
 		}
 	}
 	err = c.Store.View(ctx, func(tx *store.Tx) error {

@@ -179,7 +179,8 @@ func (h *history[T]) commonSteps(s *Snapshot, p *plan, states []store.GroupState
 	firstSolved := map[string]int64{}
 	for _, state := range states {
 		if state.Newest != design.NoStep {
-			begun, firstSolved[state.Key] = append(begun, state.Key), state.Newest
+			begun = append(begun, state.Key)
+			firstSolved[state.Key] = state.Newest
 		}
 	}
 	atEnd, err := s.tx.GroupStates(s.model, begun, h.end-1)

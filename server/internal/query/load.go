@@ -253,7 +253,8 @@ func (b *batch) keepTallies(groups []group) error {
 		if b.bytes > b.reader.sliceBytes() {
 			// One that cannot be encoded may still be solved.
 			if data, err := g.stale.tally.MarshalBinary(); err == nil {
-				g.stale.tally, g.stale.spilledTally = nil, section{len(b.spill.ends), len(b.spill.ends) + 1}
+				g.stale.tally = nil
+				g.stale.spilledTally = section{len(b.spill.ends), len(b.spill.ends) + 1}
 				if err := b.spill.put(design.NoStep, "", data); err != nil {
 					return err
 				}

@@ -135,7 +135,8 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 					fits[g.key] = g.Outcome
 				}
 				for _, alias := range p.aliases[g.key] {
-					groups, fits[alias] = append(groups, alias), g.Outcome
+					groups = append(groups, alias)
+					fits[alias] = g.Outcome
 				}
 			}
 			return true, rows.Answer(ctx, groups, fits)
@@ -151,15 +152,20 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 // findGroups returns the states of the groups that answer for some of a table's.
 func (p *predictor) findGroups(s *Snapshot, keys []string) ([]store.GroupState, error) {
 	states, err := s.tx.GroupStates(s.model, keys, p.plan.newestUpTo())
-	if err != nil || !s.Definition.Grouped() {
-		return states, err
+	if err != nil {
+		return nil, err
+	}
+	if !s.Definition.Grouped() {
+		return states, nil
 	}
 	others, err := s.Definition.FindGroups(s.tx, s.model, unknownGroups(states))
-	p.aliases, p.misspelt = nil, nil
-	if err != nil || len(others) == 0 {
-		return states, err
+	if err != nil {
+		return nil, err
 	}
 	p.aliases, p.misspelt = map[string][]string{}, map[string]bool{}
+	if len(others) == 0 {
+		return states, nil
+	}
 	answering := slices.Clone(keys)
 	for i, key := range keys {
 		switch other := others[key]; {

@@ -27,8 +27,7 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 	o := &f.given
 	command.Section(cmd, "Solving", func(flags *pflag.FlagSet) {
 		command.NumberFlag(flags, &o.ConfidenceLevel, "confidence-level", "`coverage` of intervals (default 0.95); a summary prints them when it is given")
-		command.EnumFlag(flags, &o.Covariance, "covariance", "`kind` of standard errors: classical, cluster, newey-west, or hc0 to hc3, which fit and diagnose compute",
-			"classical", "cluster", "hc0", "hc1", "hc2", "hc3", "newey-west")
+		command.EnumFlag(flags, &o.Covariance, "covariance", "`kind` of standard errors: classical, cluster, newey-west, or hc0 to hc3, which fit and diagnose compute")
 		flags.Func("lags", "for newey-west, the `number` of steps to look back (default: by the number of steps)", func(text string) error {
 			lags, err := strconv.ParseInt(text, 10, 32)
 			if err != nil {

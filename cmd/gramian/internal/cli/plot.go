@@ -38,7 +38,8 @@ func rowNamer(places tabular.Places, files int) func(row int) string {
 	return func(row int) string {
 		place := places.Of(row)
 		name := place.String()
-		if name = name[strings.LastIndex(name, ", ")+2:]; files > 1 {
+		name = name[strings.LastIndex(name, ", ")+2:]
+		if files > 1 {
 			return filepath.Base(place.File) + ", " + name
 		}
 		return name

@@ -38,7 +38,7 @@ prediction. A row without one keeps its place, and the column "problem" says why
 		RunE: p.run,
 	}
 	command.Section(cmd, outputTitle, func(flags *pflag.FlagSet) {
-		command.EnumFlag(flags, &p.interval, "interval", "add this `kind` of interval: confidence, for the mean, or prediction, for a new row", "confidence", "prediction")
+		command.EnumFlag(flags, &p.interval, "interval", "add this `kind` of interval: confidence, for the mean, or prediction, for a new row")
 		flags.BoolVar(&p.score, "score", false, "the files hold the response too: add each row's residual and z-score")
 	})
 	p.output.addJSON(cmd, "PredictResponse")
@@ -165,7 +165,8 @@ func readAhead[T any](ctx context.Context, seq func(context.Context) iter.Seq2[T
 		}()
 		wanted := true
 		for item := range items {
-			if wanted = wanted && yield(item.value, item.err); !wanted {
+			wanted = wanted && yield(item.value, item.err)
+			if !wanted {
 				cancel()
 			}
 		}

@@ -33,18 +33,18 @@ type specFlags struct {
 
 func (f *specFlags) addTo(cmd *cobra.Command) {
 	command.Section(cmd, specTitle, func(flags *pflag.FlagSet) {
-		command.EnumFlag(flags, &f.given.Loss, "loss", "`what` to minimise: squared (the default), huber, quantile, logistic or poisson", "squared", "huber", "quantile", "logistic", "poisson")
+		command.EnumFlag(flags, &f.given.Loss, "loss", "`what` to minimise: squared (the default), huber, quantile, logistic or poisson")
 		command.NumberFlag(flags, &f.given.Quantile, "quantile", "for --loss quantile, `which` one (default 0.5)")
 		command.NumberFlag(flags, &f.given.HuberK, "huber-k", "for --loss huber, the residual in `scales` where it turns linear (default 1.345)")
 		flags.StringVar(&f.given.Weights, "weights", "", "weight rows by this `column`")
-		command.EnumFlag(flags, &f.given.WeightKind, "weight-kind", "`kind` of weights: precision, as in R (the default), or frequency", "precision", "frequency")
+		command.EnumFlag(flags, &f.given.WeightKind, "weight-kind", "`kind` of weights: precision, as in R (the default), or frequency")
 		flags.StringSliceVar(&f.given.GroupBy, "group-by", nil, "fit each group of these `columns` alone")
 		flags.StringSliceVar(&f.given.ClusterBy, "cluster", nil, "cluster the standard errors on one or two `columns`")
 		flags.StringVar(&f.given.PartitionBy, "partition-by", "", "keep sums for each label in this `column`: for folds, corrections, and effects or clusters that take more rows")
 		flags.StringVar(&f.time, "time", "", "the `column` of times, for windows and decay")
 		command.TextFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d, or 1mo for calendar months")
 		flags.StringVar(&f.zone, "time-zone", "", "start days and months, and read hour(t) and times without an offset, in this `zone`, such as Europe/Paris or +09:00")
-		command.EnumFlag(flags, &f.firstWeekday, "first-weekday", "the `day` that starts a step of weeks (default monday)", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+		command.ChoiceFlag(flags, &f.firstWeekday, "first-weekday", "the `day` that starts a step of weeks (default monday)", weekdays)
 		flags.BoolVar(&f.epochSeconds, "epoch-seconds", false, "the numbers in --time are seconds since 1970")
 		addRetentionFlag(flags, &f.retention)
 		command.BoolFlag(flags, &f.skipInvalid, "skip-invalid", "drop and count rows with an invalid value, such as log(0), instead of stopping")
@@ -70,7 +70,8 @@ func (f *specFlags) draft(formula string, base *pb.ModelSpec) (*pb.ModelSpec, er
 	proto.Merge(spec, &f.given)
 	spec.Formula, spec.Options, spec.Retention = formula, nil, nil
 	if f.skipInvalid != nil {
-		if spec.OnInvalid = pb.OnInvalid_ON_INVALID_UNSPECIFIED; *f.skipInvalid {
+		spec.OnInvalid = pb.OnInvalid_ON_INVALID_UNSPECIFIED
+		if *f.skipInvalid {
 			spec.OnInvalid = pb.OnInvalid_ON_INVALID_SKIP
 		}
 	}
@@ -204,4 +205,10 @@ func describe(cmd *cobra.Command, s *session.Session, spec *pb.ModelSpec, in *in
 			return description, err
 		}
 	}
+}
+
+// weekdays are numbered as in ISO 8601.
+var weekdays = []command.Choice[int32]{
+	{Word: "monday", Value: 1}, {Word: "tuesday", Value: 2}, {Word: "wednesday", Value: 3}, {Word: "thursday", Value: 4},
+	{Word: "friday", Value: 5}, {Word: "saturday", Value: 6}, {Word: "sunday", Value: 7},
 }

@@ -45,7 +45,10 @@ func ReadEnvironment(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		name := "GRAMIAN_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		value, set := os.LookupEnv(name)
-		if f.Changed || !set || err != nil || f.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+		if err != nil {
+			return // an earlier variable was refused
+		}
+		if f.Changed || !set || f.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
 			return
 		}
 		if value == "" {

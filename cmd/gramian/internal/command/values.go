@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/reflect/protoreflect"
 )
 
 // ParseNumber reads a finite one.
@@ -48,18 +49,46 @@ func TextFlag(flags *pflag.FlagSet, field **string, name, usage string) {
 	})
 }
 
-// EnumFlag sets field from one of words, which name the values from 1 on.
-func EnumFlag[Enum ~int32](flags *pflag.FlagSet, field *Enum, name, usage string, words ...string) {
+// EnumFlag sets field to the value that a word names: "newey-west" is COVARIANCE_NEWEY_WEST.
+func EnumFlag[Enum interface {
+	~int32
+	protoreflect.Enum
+}](flags *pflag.FlagSet, field *Enum, name, usage string) {
+	values := (*field).Descriptor().Values()
+	prefix := strings.TrimSuffix(string(values.ByNumber(0).Name()), "UNSPECIFIED")
+	var choices []Choice[Enum]
+	for i := range values.Len() {
+		if value := values.Get(i); value.Number() != 0 {
+			choices = append(choices, Choice[Enum]{asWord(strings.TrimPrefix(string(value.Name()), prefix)), Enum(value.Number())})
+		}
+	}
+	ChoiceFlag(flags, field, name, usage, choices)
+}
+
+// A Choice is a word that a flag takes, and what it stands for.
+type Choice[T any] struct {
+	Word  string
+	Value T
+}
+
+// ChoiceFlag sets field to the value of one of some words.
+func ChoiceFlag[T any](flags *pflag.FlagSet, field *T, name, usage string, choices []Choice[T]) {
+	var words []string
+	for _, choice := range choices {
+		words = append(words, choice.Word)
+	}
 	flags.Func(name, usage, func(text string) error {
-		i := slices.Index(words, strings.ReplaceAll(strings.ToLower(text), "_", "-"))
+		i := slices.Index(words, asWord(text))
 		if i < 0 {
 			return fmt.Errorf("choose one of %s", strings.Join(words, ", "))
 		}
-		*field = Enum(i + 1)
+		*field = choices[i].Value
 		return nil
 	})
 	_ = flags.SetAnnotation(name, enumWords, words)
 }
+
+func asWord(text string) string { return strings.ReplaceAll(strings.ToLower(text), "_", "-") }
 
 const enumWords = "gramian_words"
 
@@ -72,10 +101,11 @@ func CompleteEnums(cmd *cobra.Command) {
 	})
 }
 
-// WordFlag is EnumFlag for a field that holds the word itself.
+// WordFlag is ChoiceFlag for a field that holds the word itself.
 func WordFlag(flags *pflag.FlagSet, field *string, name, usage string, words ...string) {
 	flags.Func(name, usage, func(text string) error {
-		if *field = strings.ToLower(text); !slices.Contains(words, *field) {
+		*field = strings.ToLower(text)
+		if !slices.Contains(words, *field) {
 			return fmt.Errorf("choose one of %q", words)
 		}
 		return nil

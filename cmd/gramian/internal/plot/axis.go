@@ -88,7 +88,8 @@ func (a axis) apply(to *gonum.Axis) {
 func roundStep(least float64) (step float64, exponent int) {
 	exponent = int(math.Floor(math.Log10(least)))
 	for _, digit := range []float64{1, 2, 5} {
-		if step = digit * math.Pow10(exponent); step >= least {
+		step = digit * math.Pow10(exponent)
+		if step >= least {
 			return step, exponent
 		}
 	}

@@ -45,7 +45,8 @@ func (f *firstFew) index(name string, most int) (i int, kept bool) {
 			f.seen = map[string]int{}
 		}
 		i = len(f.seen)
-		if f.seen[name] = i; i < most {
+		f.seen[name] = i
+		if i < most {
 			f.names = append(f.names, name)
 		}
 	}

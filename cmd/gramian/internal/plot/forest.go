@@ -27,7 +27,8 @@ func forest(title string, list []estimate, rows int, scale extent, figures bool)
 			y := float64(-i)
 			if !drawable(e.value) {
 				why, style := "no estimate", lettering(7.5, grey)
-				if style.YAlign = draw.YCenter; e.aliased {
+				style.YAlign = draw.YCenter
+				if e.aliased {
 					why = "aliased"
 				}
 				s.FillText(style, s.at(p.X.Min, y).Add(vg.Point{X: 5, Y: 1}), why)

@@ -30,7 +30,8 @@ func (t *tail) add(x float64) {
 	if t.full && x >= t.values[tailRows-1] {
 		return
 	}
-	if t.values = append(t.values, x); len(t.values) == 2*tailRows {
+	t.values = append(t.values, x)
+	if len(t.values) == 2*tailRows {
 		slices.Sort(t.values)
 		t.values, t.full = t.values[:tailRows], true
 	}

@@ -125,7 +125,8 @@ func (in *Input) Open(ctx context.Context) (p *Pass, err error) {
 		return nil, fmt.Errorf("%w: it has been read already", ErrSpool)
 	}
 	in.Done.Store(0)
-	if p = (&Pass{ctx: ctx, in: in}); in.Size >= 0 {
+	p = (&Pass{ctx: ctx, in: in})
+	if in.Size >= 0 {
 		p.file, err = os.Open(in.path)
 	}
 	return p, err

@@ -49,7 +49,8 @@ func (s *Session) groupKeys(ctx context.Context, model *pb.Model, parts int, amo
 		if err != nil {
 			return nil, err
 		}
-		if keys = append(keys, strings.Join(part.Group, ",")); len(keys) == parts {
+		keys = append(keys, strings.Join(part.Group, ","))
+		if len(keys) == parts {
 			break
 		}
 	}

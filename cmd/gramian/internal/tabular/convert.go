@@ -55,7 +55,8 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 				holds := map[bool]string{false: "numbers", true: "dates"}
 				return nil, f.place.errorf("it holds %s, but is read as %s", holds[w.Type != Datetime], holds[w.Type == Datetime]).in(w.Name)
 			}
-			if col.stored = true; w.Type == Text {
+			col.stored = true
+			if w.Type == Text {
 				col.Type = stored.holds
 			}
 		case w.Type != Datetime:
@@ -70,7 +71,8 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 		case f.DateOrder == "":
 			watchers[j] = clues[j].SeeDate
 		}
-		if c.columns = append(c.columns, col); col.stored {
+		c.columns = append(c.columns, col)
+		if col.stored {
 			c.selection.numbers = append(c.selection.numbers, j)
 		} else {
 			c.selection.text = append(c.selection.text, j)
@@ -171,7 +173,8 @@ func setType(out *gramianv1.Column, t Type) {
 		out.Type = gramianv1.InputType_INPUT_TYPE_DATETIME
 	case t == Boolean && !slices.ContainsFunc(out.Numbers, func(x float64) bool { return x != 0 && x != 1 && !math.IsNaN(x) }):
 		for i, x := range out.Numbers {
-			if out.Booleans = append(out.Booleans, x == 1); math.IsNaN(x) {
+			out.Booleans = append(out.Booleans, x == 1)
+			if math.IsNaN(x) {
 				out.Missing = append(out.Missing, uint32(i))
 			}
 		}
@@ -186,7 +189,8 @@ func (c *column) parse(cell string, s *settings) (float64, bool) {
 			return x, true
 		}
 	}
-	if cell = value.Trim(cell); s.missingQuantity(cell) {
+	cell = value.Trim(cell)
+	if s.missingQuantity(cell) {
 		return math.NaN(), true
 	}
 	if c.Type == Datetime {

@@ -78,7 +78,8 @@ func (f *file) uncomment(rows []row) []row {
 		if ok && f.HeaderLine == 0 && f.Names != nil {
 			first = i + 1
 		} else if ok && (text != "" || len(r.cells) > 1) {
-			if r.cells[0] = text; text == "" {
+			r.cells[0] = text
+			if text == "" {
 				rows[i].cells, first = r.cells[1:], i
 			}
 			if r.line == f.HeaderLine {
@@ -142,7 +143,8 @@ func (f *file) mostLabels(rows []row, limit int) (best int, pure bool) {
 		}
 		labels := map[string]bool{}
 		for _, cell := range r.cells {
-			if cell = value.Trim(cell); !f.missing(cell) && f.classify(cell) == value.Text {
+			cell = value.Trim(cell)
+			if !f.missing(cell) && f.classify(cell) == value.Text {
 				labels[cell] = true
 			}
 		}
@@ -184,7 +186,8 @@ func (f *file) setLayout(head []row, quoted bool) error {
 	header, below := head[i].cells, head[i+1:]
 	f.head, f.dataLine = head, f.lineAfter(head[i])
 	if f.Names != nil {
-		if header = f.Names; f.HeaderLine == 0 {
+		header = f.Names
+		if f.HeaderLine == 0 {
 			f.dataLine, below = head[i].line, head[i:]
 		}
 	}

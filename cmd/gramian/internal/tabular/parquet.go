@@ -167,11 +167,13 @@ func (f *file) cutParquet(p *parquet.File, constants []string, s selection, visi
 				return err
 			}
 			for i, text := range t {
-				if textBytes += len(text); !utf8.ValidString(text) {
+				textBytes += len(text)
+				if !utf8.ValidString(text) {
 					return f.place.at(line + i).errorf("the cell holds bytes that are not UTF-8 text").in(f.header[j])
 				}
 			}
-			if numbers[j] = n; t != nil {
+			numbers[j] = n
+			if t != nil {
 				texts[j] = t
 			}
 		}

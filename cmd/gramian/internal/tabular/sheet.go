@@ -34,7 +34,8 @@ func (f *file) openWorkbook(pass *replay.Pass) error {
 		}
 		var rows []row
 		err := book.Rows(sheet, math.MaxInt, func(line int, cells []string) error {
-			if rows = append(rows, row{line, cells}); len(rows) == f.HeaderLine+f.SkipRows+headRows {
+			rows = append(rows, row{line, cells})
+			if len(rows) == f.HeaderLine+f.SkipRows+headRows {
 				return errEnough
 			}
 			return nil

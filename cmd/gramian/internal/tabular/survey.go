@@ -74,7 +74,8 @@ func (f *file) survey(ctx context.Context, watchers map[int]watcher) error {
 		return nil
 	}
 	needs := func(least int) error {
-		if open = slices.DeleteFunc(open, func(j int) bool { return seen[j] >= least }); len(open) == 0 {
+		open = slices.DeleteFunc(open, func(j int) bool { return seen[j] >= least })
+		if len(open) == 0 {
 			return errEnough
 		}
 		return nil

@@ -53,7 +53,8 @@ type splitter func(text string, at Place, visit func(row) error) error
 func (f *file) openText(pass *replay.Pass) error {
 	head := ""
 	err := f.cutText(pass, minPiece, dialect{quotes: "ignore"}, 0, func(text string, _, end int) error {
-		if head += text; end > f.HeaderLine+f.SkipRows+headRows || len(head) > maxRecord || f.Follow && end > max(f.HeaderLine+1, 2)+f.SkipRows {
+		head += text
+		if end > f.HeaderLine+f.SkipRows+headRows || len(head) > maxRecord || f.Follow && end > max(f.HeaderLine+1, 2)+f.SkipRows {
 			return errEnough
 		}
 		return nil
@@ -216,7 +217,8 @@ func (l *lineEnds) Read(b []byte) (n int, err error) {
 		}
 		var line []byte
 		line, rest, l.afterCR = bytes.Cut(rest, []byte{'\r'})
-		if n += copy(b[n:], line); l.afterCR {
+		n += copy(b[n:], line)
+		if l.afterCR {
 			b[n] = '\n'
 			n++
 		}

@@ -101,7 +101,8 @@ func (t *totalsCheck) add(b *block) error {
 			t.suspect = l
 		}
 	}
-	if t.rows += b.Rows(); t.suspect.anywhere && t.lastWithData > t.suspect.row {
+	t.rows += b.Rows()
+	if t.suspect.anywhere && t.lastWithData > t.suspect.row {
 		return t.judge()
 	}
 	return nil

@@ -142,7 +142,8 @@ func Plain(s string, mark byte) (float64, bool) {
 		if sign == "-" {
 			e = -e
 		}
-		if exponent += int(e); end > 4 {
+		exponent += int(e)
+		if end > 4 {
 			digits = math.MaxInt // e may have overflowed
 		}
 	}

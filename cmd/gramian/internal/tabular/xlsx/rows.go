@@ -52,7 +52,8 @@ func (b *Book) Rows(sheet *Sheet, spreadFrom int, visit func(line int, cells []s
 			return err
 		}
 		start, ok := token.(xml.StartElement)
-		if begun = begun || ok; !ok || start.Name.Local != "row" {
+		begun = begun || ok
+		if !ok || start.Name.Local != "row" {
 			continue
 		}
 		var row struct {
