@@ -66,6 +66,7 @@ lint:
 	buf format --diff --exit-code
 	golangci-lint run --build-tags faults,browser ./...
 	cd solver/internal/kernel/_asm && golangci-lint run
+	cd tools && golangci-lint run
 	GOARCH=arm64 go vet ./solver/internal/kernel
 	go mod tidy -diff
 

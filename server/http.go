@@ -24,7 +24,7 @@ func (s *Server) newJSON(origins httpapi.Origins) *http.Server {
 	desc := &gramianv1.RegressionService_ServiceDesc
 	mux := http.NewServeMux()
 	mux.Handle("/"+desc.ServiceName+"/", httpapi.New(desc, s.service, s.guard, s.jsonMiddleware()))
-	mux.Handle("GET /openapi.json", s.needToken(auth.Predict, httpapi.OpenAPI(desc.ServiceName)))
+	mux.Handle("GET /openapi.json", s.needToken(auth.Predict, http.HandlerFunc(httpapi.OpenAPI)))
 	return s.newHTTP(origins.Allow(mux), tls.RequireAndVerifyClientCert)
 }
 
