@@ -84,8 +84,6 @@ func Hold(ctx context.Context, mem *budget.Lease) {
 // of its goroutines receives, until resume is called. If open ends meanwhile,
 // the handler must return its cause.
 func AwaitClient(ctx context.Context) (open context.Context, resume func()) {
-	if c, guarded := ctx.Value(callKey{}).(*call); guarded {
-		return c.open, c.clock.run()
-	}
-	return ctx, func() {}
+	c := streamOf(ctx)
+	return c.open, c.clock.run()
 }

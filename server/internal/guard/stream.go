@@ -82,24 +82,19 @@ func (c *call) awaitPieces(sent <-chan int) error {
 
 type callKey struct{}
 
+// streamOf returns the call of a stream, which only the guard can have started.
+func streamOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
 // Keep makes the message that a stream has just received count against the
 // budget until release is called or the call ends, and not only until the next
 // Recv. A handler that receives ahead of its work calls it after each Recv, on
 // the same goroutine.
 func Keep(ctx context.Context) (release func()) {
-	c, guarded := ctx.Value(callKey{}).(*call)
-	if !guarded {
-		return func() {}
-	}
+	c := streamOf(ctx)
 	kept := c.latest
 	c.latest = c.requests.Lease()
 	return func() { c.release(kept) }
 }
 
 // Begun returns how many of a stream's messages have begun to arrive.
-func Begun(ctx context.Context) int {
-	if c, guarded := ctx.Value(callKey{}).(*call); guarded {
-		return int(c.begun.Load())
-	}
-	return 0
-}
+func Begun(ctx context.Context) int { return int(streamOf(ctx).begun.Load()) }

@@ -21,8 +21,11 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/guard"
+	"example.com/gramian/server/internal/roundtrip"
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/infer"
@@ -35,7 +38,7 @@ const (
 	replaceParts = pb.IfExists_IF_EXISTS_REPLACE_PARTS
 )
 
-// rig is a service behind real gRPC on loopback, with a clock and a store that tests can steer.
+// rig is a service on loopback, behind the guard and the transport that a server has, with a clock and a store that tests can steer.
 type rig struct {
 	pb.RegressionServiceClient
 	t          testing.TB
@@ -93,8 +96,10 @@ func startOn(t testing.TB, location string, config Config) *rig {
 	r.clock.Store(1_800_000_000)
 	config.Store, config.Observer, config.Now = r.store, r, func() time.Time { return time.Unix(r.clock.Load(), 0) }
 	r.service = New(config)
-	server := grpc.NewServer(grpc.MaxRecvMsgSize(64<<20), grpc.WaitForHandlers(true))
-	pb.RegisterRegressionServiceServer(server, r.service)
+	admitAll := func(context.Context, proto.Message) error { return nil }
+	gate := must(guard.New(guard.Config{Limits: config.Limits, Admit: admitAll}))
+	server := grpc.NewServer(append(gate.Options(roundtrip.Credentials(insecure.NewCredentials())), grpc.WaitForHandlers(true))...)
+	pb.RegisterRegressionServiceServer(gate.Main(server), r.service)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	go server.Serve(listener) //nolint:errcheck // it ends with Stop
 	// The client keeps gRPC's default of 4 MiB for a reply.
@@ -104,7 +109,7 @@ func startOn(t testing.TB, location string, config Config) *rig {
 		r.conn.Close()
 		server.Stop()
 		r.service.Close()
-		r.await("all memory to come back", func() bool { return r.service.catalog.Memory.Used() == 0 })
+		r.await("all memory to come back", func() bool { return r.service.catalog.Memory.Used() == 0 && gate.MessageBytes() == 0 })
 		if err := r.store.Close(); err != nil {
 			t.Error(err)
 		}
@@ -345,6 +350,17 @@ func near(t testing.TB, got, want float64) {
 	}
 }
 
+// nearOrAbsent is near for optional values. One that is absent equals only another.
+func nearOrAbsent(t testing.TB, what string, got, want *float64) {
+	t.Helper()
+	if (got == nil) != (want == nil) {
+		t.Fatalf("%s: got one is %t, want one is %t", what, got != nil, want != nil)
+	}
+	if want != nil {
+		near(t, *got, *want)
+	}
+}
+
 func sameFits(t testing.TB, got, want []*pb.Summary) {
 	t.Helper()
 	equal(t, len(got), len(want))
@@ -354,8 +370,8 @@ func sameFits(t testing.TB, got, want []*pb.Summary) {
 		}
 		for j, c := range w.Coefficients {
 			equal(t, got[i].Coefficients[j].Name, c.Name)
-			near(t, got[i].Coefficients[j].GetEstimate(), c.GetEstimate())
-			near(t, got[i].Coefficients[j].GetStdError(), c.GetStdError())
+			nearOrAbsent(t, "the estimate of "+c.Name, got[i].Coefficients[j].Estimate, c.Estimate)
+			nearOrAbsent(t, "the error of "+c.Name, got[i].Coefficients[j].StdError, c.StdError)
 		}
 	}
 }
