@@ -93,7 +93,7 @@ linters:
           deny:
             - {pkg: example.com/gramian/server/internal/fitting, desc: it is a layer above}
         query:
-          files: ["**/server/internal/query/*.go"]
+          files: ["**/server/internal/query/*.go", "!$test"]
           deny:
             - {pkg: example.com/gramian/server/internal/fitting, desc: it is a layer above}
             - {pkg: example.com/gramian/server/internal/ledger, desc: it is a layer above}

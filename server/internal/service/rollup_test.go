@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
-	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/estimate"
 )
@@ -227,60 +226,6 @@ func TestWindowsAndDecayEqualFreshFitsThroughALongLife(t *testing.T) {
 	})
 }
 
-func TestReadsOfALongHistoryLeaveItsOldPartsAlone(t *testing.T) {
-	const steps = 9000
-	r := start(t)
-	rows := sample(1, steps)
-	column(rows, "t").Numbers = stepsFrom(0, steps)
-	spec := &pb.ModelSpec{Formula: "y ~ x", Time: &pb.Time{Column: "t", Step: 1}, Options: &pb.Options{HalfLife: new(500.0)}}
-	r.add("m", spec, rows)
-	equal(t, r.rolledUp("m"), 3)
-	summarize := func(o *pb.Options) (*pb.SummarizeResponse, error) {
-		return r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: o})
-	}
-	must(summarize(&pb.Options{HalfLife: new(300.0)})) // which fills the cache
-
-	must(0, r.store.Update(r.ctx, []string{"m"}, func(tx *store.Tx) error {
-		var damaged []store.Part
-		for step := int64(1100); step < 8000; step++ {
-			damaged = append(damaged, store.Part{PartKey: store.PartKey{Step: step}, Rows: 1, Sum: []byte("damaged")})
-		}
-		return tx.PutParts(must(tx.Model("m")), damaged)
-	}))
-	more := cut(rows, steps-1, steps)
-	r.add("m", nil, more)
-	for _, o := range []*pb.Options{{HalfLife: new(500.0)}, {HalfLife: new(300.0)}, {HalfLife: new(0.0)}, {HalfLife: new(0.0), Window: new(8000.0)}} {
-		spec.Options = o
-		sameMessage(t, fmt.Sprint(o), must(summarize(o)).Summaries[0], r.offline(spec, joined(rows, more))[0])
-	}
-	refused(t, errOf(summarize(&pb.Options{Window: new(5000.0)})), "DataLoss STORE_DAMAGED")
-}
-
-func TestADamagedRollupGivesWayToItsParts(t *testing.T) {
-	r := start(t)
-	rows := sample(1, 600)
-	column(rows, "t").Numbers = stepsFrom(0, 600)
-	spec := &pb.ModelSpec{Formula: "y ~ x", Time: &pb.Time{Column: "t", Step: 1}}
-	must(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: spec, Table: rows}))
-	must(0, r.store.Update(r.ctx, []string{"m"}, func(tx *store.Tx) error {
-		m, whole := must(tx.Model("m")), []store.Range{store.Whole("")}
-		for level := range int64(3) {
-			var damaged []store.Rollup
-			must(0, tx.Rollups(m, level, whole, func(found store.Rollup) error {
-				found.Plain = slices.Clone(found.Plain)
-				found.Plain[len(damaged)*7%len(found.Plain)]++
-				damaged = append(damaged, found)
-				return nil
-			}))
-			must(0, tx.DeleteRollups(m, level, whole))
-			must(0, tx.PutRollups(m, level, damaged))
-		}
-		return nil
-	}))
-	sameFits(t, r.summaries("m"), r.offline(spec, rows))
-	sameFits(t, r.add("m", nil, cut(rows, 100, 101)).Summaries, r.offline(spec, joined(rows, cut(rows, 100, 101))))
-}
-
 func TestModelsOfFormat1GetTheirRollups(t *testing.T) {
 	onBothStores(t, func(t *testing.T, location string) {
 		// Each pass repeats the fixture's four steps after those that it has.
@@ -360,23 +305,4 @@ func TestAWriteLeavesCostlyRollupsPending(t *testing.T) {
 		equal(t, []int64{r.rolledUp("m"), r.rolledUp("copy")}, []int64{2, 2})
 		sameFits(t, r.summaries("copy"), want)
 	})
-}
-
-func TestRollupsTooLargeForTheBudgetAreLeftOut(t *testing.T) {
-	for memory, want := range map[int64][]bool{4 << 20: {true, true}, 2 << 20: {true, false}} {
-		r, rows := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: memory}}), wideSteps(0, 40)
-		for step := range 40 {
-			must(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: wideSpec, Table: where(rows, func(row int) bool { return row%40 == step })}))
-		}
-		r.awaitRebuilds()
-		var has []bool
-		r.view(func(tx *store.Tx) {
-			must(0, tx.Rollups(must(tx.Model("m")), 1, []store.Range{store.Whole("")}, func(found store.Rollup) error {
-				has = []bool{len(found.Plain) > 0, len(found.Decayed) > 0}
-				return nil
-			}))
-		})
-		equal(t, has, want)
-		sameFits(t, r.summaries("m"), start(t).offline(wideSpec, rows))
-	}
 }

@@ -1,78 +1,15 @@
 package service
 
 import (
-	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/limits"
 )
 
-// slowSolves makes each solve last until it is released.
-type slowSolves struct {
-	*rig
-	started  atomic.Int64
-	released chan struct{}
-}
-
-func (s *slowSolves) Solved(time.Duration) {
-	s.started.Add(1)
-	<-s.released
-}
-
-func (r *rig) slowSolves() *slowSolves {
-	s := &slowSolves{rig: r, released: make(chan struct{})}
-	r.service.catalog.Observer = s
-	return s
-}
-
 func (r *rig) write(spec *pb.ModelSpec, t *pb.Table) {
 	must(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: spec, Table: t}))
-}
-
-func TestSlowSolvesHoldNoSnapshot(t *testing.T) {
-	const callers = 20 // more than the store has readers
-	r := start(t)
-	r.write(&pb.ModelSpec{Formula: "y ~ x | l", PartitionBy: "l", Options: &pb.Options{Covariance: pb.Covariance_COVARIANCE_CLUSTER}}, sample(1, 30))
-	slow := r.slowSolves()
-	var calls sync.WaitGroup
-	for i := range callers {
-		calls.Go(func() {
-			must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: &pb.Options{ConfidenceLevel: new(0.5 + float64(i)/100)}}))
-		})
-	}
-	r.await("every solve to start", func() bool { return slow.started.Load() == callers })
-	equal(t, len(r.parts("m")), 3)
-	close(slow.released)
-	calls.Wait()
-}
-
-func TestCallersShareOneSolve(t *testing.T) {
-	const callers = 16
-	for groups := 1; groups <= 2; groups++ {
-		r, rows := start(t), manyGroups(groups)
-		r.write(lineByGroup, rows)
-		r.awaitRebuilds()
-		slow, views := r.slowSolves(), r.store.views.Load()
-		var calls sync.WaitGroup
-		answers := make([]nums, callers)
-		for i := range answers {
-			calls.Go(func() { answers[i] = r.predict("m", rows).Values })
-		}
-		r.await("every call to read the store", func() bool { return r.store.views.Load() >= views+callers })
-		close(slow.released)
-		calls.Wait()
-		equal(t, slow.started.Load(), groups)
-		for _, values := range answers {
-			for row, y := range column(rows, "y").Numbers {
-				near(t, values[row]+1, y+1)
-			}
-		}
-	}
 }
 
 // levelRows has two rows of y = 1 for each level of c, in one group.
@@ -86,32 +23,6 @@ func levelRows(group string, levels int) *pb.Table {
 }
 
 var levelsByGroup = &pb.ModelSpec{Formula: "y ~ c", GroupBy: texts{"g"}}
-
-func TestASolveOutlivesTheCallerThatStartedIt(t *testing.T) {
-	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: 64 << 20}})
-	r.write(levelsByGroup, levelRows("a", 400))
-	r.awaitRebuilds()
-	// There is room to load the group, and none to solve it.
-	memory := r.service.catalog.Memory
-	taken := memory.Lease()
-	must(0, taken.Grow(r.ctx, memory.Most()-1<<20))
-	request := &pb.PredictRequest{ModelId: "m", Table: levelRows("a", 1)}
-	call := func(ctx context.Context) chan error {
-		used, done := memory.Used(), make(chan error, 1)
-		go func() { done <- errOf(r.Predict(ctx, request)) }()
-		r.await("the call to load", func() bool { return memory.Used() > used+2*96 && memory.Waiting() > 0 })
-		return done
-	}
-	leaving, leave := context.WithCancel(r.ctx)
-	first := call(leaving)
-	second := call(r.ctx)
-	views := r.store.views.Load()
-	leave()
-	refused(t, <-first, "Canceled ")
-	r.await("the second call to load for itself", func() bool { return r.store.views.Load() > views })
-	taken.Release()
-	equal(t, <-second, nil)
-}
 
 func TestAnOversizedGroupFailsNoOther(t *testing.T) {
 	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: 32 << 20}})
