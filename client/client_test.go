@@ -60,10 +60,18 @@ func near(a, b float64) bool {
 	return math.Abs(a-b) <= 1e-10*(1+math.Abs(b)) || math.IsNaN(a) && math.IsNaN(b)
 }
 
+// nearOrAbsent is near for optional values. One that is absent equals only another.
+func nearOrAbsent(a, b *float64) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return near(*a, *b)
+}
+
 func sameFit(t *testing.T, got, want *pb.Summary) {
 	t.Helper()
 	if got.Rows != want.Rows || got.SkippedRows != want.SkippedRows || !slices.EqualFunc(got.Coefficients, want.Coefficients, func(a, b *pb.Coefficient) bool {
-		return near(a.GetEstimate(), b.GetEstimate()) && near(a.GetStdError(), b.GetStdError())
+		return nearOrAbsent(a.Estimate, b.Estimate) && nearOrAbsent(a.StdError, b.StdError)
 	}) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
@@ -77,6 +85,21 @@ func wantError(t *testing.T, err error, reason string, table, row int) {
 	}
 	if row >= 0 && (strings.Count(e.Error(), "row ") != 1 || !strings.Contains(e.Error(), fmt.Sprint("row ", row, ":"))) {
 		t.Errorf("%q should name row %d, and no other", e, row)
+	}
+}
+
+func TestAFitKeepsItsSettingsWhenItIsCut(t *testing.T) {
+	s := servertest.Start(t)
+	request := &pb.FitRequest{
+		ModelId: "m", Spec: spec("y ~ x"), Table: sample(1, 1000), IfExists: pb.IfExists_IF_EXISTS_ADD, OmitSummaries: true,
+		Position: &pb.Position{Source: "log", End: 1000}, Origins: []*pb.Origin{{Fingerprint: "f", Name: "a.csv"}},
+	}
+	c := dial(t, s.Address, tiny)
+	cut := must(c.Fit(t.Context(), request))
+	whole := must(dial(t, s.Address, client.Config{}).Fit(t.Context(), request))
+	m := must(c.Model(t.Context(), "m"))
+	if len(cut.Summaries) > 0 || !whole.Duplicate || m.Rows != 1000 || m.Positions["log"] != 1000 || len(m.Origins) != 1 {
+		t.Errorf("got %v, then %v, and the model %v", cut, whole, m)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"slices"
 
 	"github.com/google/uuid"
 	"google.golang.org/grpc"
@@ -14,8 +15,7 @@ import (
 )
 
 // Fit fits request.Table, of any size, all or nothing. It gives a stored fit a
-// batch id if it has none, so that its own retries count once. A table with a
-// position is never cut, so it must fit the server's largest message.
+// batch id if it has none, so that its own retries count once.
 //
 // The response holds the first page of groups; pass its NextPageToken to
 // [Client.Summaries] for the rest.
@@ -24,7 +24,7 @@ func (c *Client) Fit(ctx context.Context, request *pb.FitRequest) (*pb.FitRespon
 	request.BatchId = batchID(request)
 	table := request.Table
 	attempt := func() (*pb.FitResponse, error) { return c.rpc().Fit(ctx, request) }
-	if request.Position == nil && !c.fitsOneMessage(table) {
+	if !c.fitsOneMessage(table) {
 		request.Table = nil
 		attempt = func() (*pb.FitResponse, error) { return c.FitStream(ctx, request, Tables(table)) }
 	}
@@ -56,8 +56,8 @@ type Origins struct {
 
 // FitFiles is [Client.FitStream] for tables that have origins.
 func (c *Client) FitFiles(ctx context.Context, request *pb.FitRequest, tables iter.Seq2[*pb.Table, error], origins Origins) (*pb.FitResponse, error) {
-	if request.GetTable() != nil || request.GetPosition() != nil {
-		return nil, errors.New("client: a stream takes its rows from tables, so the request must have no table and no position")
+	if request.GetTable() != nil {
+		return nil, errors.New("client: a stream takes its rows from tables, so the request must have no table")
 	}
 	// Leaving early must cancel the stream: closing it would commit.
 	ctx, cancel := context.WithCancel(ctx)
@@ -68,7 +68,8 @@ func (c *Client) FitFiles(ctx context.Context, request *pb.FitRequest, tables it
 	}
 	message := &pb.FitStreamRequest{
 		ModelId: request.GetModelId(), Spec: request.GetSpec(), IfExists: request.GetIfExists(),
-		BatchId: batchID(request), Uid: request.GetUid(), AllowRepeats: origins.AllowRepeats,
+		BatchId: batchID(request), Uid: request.GetUid(), Position: request.GetPosition(), OmitSummaries: request.GetOmitSummaries(),
+		Origins: request.GetOrigins(), AllowRepeats: request.GetAllowRepeats() || origins.AllowRepeats,
 	}
 	var starts []location
 	var sendErr error
@@ -84,7 +85,7 @@ func (c *Client) FitFiles(ctx context.Context, request *pb.FitRequest, tables it
 		message = &pb.FitStreamRequest{}
 	}
 	if sendErr == nil && origins.List != nil {
-		message.Origins = origins.List()
+		message.Origins = slices.Concat(message.Origins, origins.List())
 	}
 	if starts == nil || message.Origins != nil {
 		sendErr = stream.Send(message)
@@ -105,9 +106,6 @@ func (c *Client) FitFiles(ctx context.Context, request *pb.FitRequest, tables it
 			e = e.place(starts[e.Table])
 		}
 		return nil, e
-	}
-	if request.GetOmitSummaries() {
-		response.Summaries, response.NextPageToken = nil, ""
 	}
 	return response, nil
 }

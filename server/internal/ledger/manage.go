@@ -27,8 +27,9 @@ func (l *Ledger) edit(ctx context.Context, id, uid string, edit func(*change) er
 type Settings struct {
 	Options *gramianv1.Options
 	// Mask names the options to change, if not those that are set. See [model.Definition.Update].
-	Mask      []string
-	Retention *float64
+	Mask          []string
+	Retention     *float64
+	RetentionText *string
 	// Positions are the offsets to move log sources back to.
 	Positions map[string]int64
 }
@@ -54,7 +55,11 @@ func (l *Ledger) Update(ctx context.Context, id, uid string, s Settings) (r Resu
 // changeSpec returns the rows that a new retention deletes.
 func (c *change) changeSpec(s Settings) (expired int64, err error) {
 	old := c.def
-	d, err := old.Update(s.Options, s.Mask, s.Retention)
+	retention, err := old.ReadRetention(s.Retention, s.RetentionText)
+	if err != nil {
+		return 0, err
+	}
+	d, err := old.Update(s.Options, s.Mask, retention)
 	if err != nil || proto.Equal(d.Spec, old.Spec) {
 		return 0, err
 	}

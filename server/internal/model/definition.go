@@ -39,6 +39,10 @@ type Sample struct {
 
 // Define compiles the spec of a new model.
 func Define(spec *gramianv1.ModelSpec, sample Sample, l *limits.Limits) (*Definition, error) {
+	spec, err := ReadDurations(spec, sample.Table, nil)
+	if err != nil {
+		return nil, err
+	}
 	plain, err := SolverSpec(spec, l)
 	if err != nil {
 		return nil, err
@@ -148,6 +152,10 @@ func (d *Definition) CheckReadable() error {
 
 // CheckSpec returns nil if a caller's spec is this one, whatever its options.
 func (d *Definition) CheckSpec(spec *gramianv1.ModelSpec, sample Sample) error {
+	spec, err := ReadDurations(spec, sample.Table, d.Spec)
+	if err != nil {
+		return err
+	}
 	plain, err := SolverSpec(spec, d.limits)
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -85,9 +84,8 @@ func (e *Error) With(key, value string) *Error {
 }
 
 // Naming lists the settings that e's message names, so that a client that spells
-// them otherwise can say how. Those of one word read well in any spelling, and are left out.
+// them otherwise can say how.
 func (e *Error) Naming(fields ...string) *Error {
-	fields = slices.DeleteFunc(slices.Clone(fields), func(field string) bool { return !strings.Contains(field, "_") })
 	if len(fields) == 0 {
 		return e
 	}

@@ -16,6 +16,7 @@ import (
 var solverSettings = []proto.Message{&gramianv1.ModelSpec{}, &gramianv1.Time{}, &gramianv1.Options{}}
 
 // fieldsIn lists the settings that a sentence of the solver's names, since its errors do not.
+// Those of one word are left out, as they may be plain English.
 func fieldsIn(message string) (fields []string) {
 	for message != "" {
 		if quoted, err := strconv.QuotedPrefix(message); err == nil && quoted[0] == '"' {
@@ -24,7 +25,7 @@ func fieldsIn(message string) (fields []string) {
 		}
 		rest := strings.TrimLeftFunc(message, func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) })
 		word := message[:len(message)-len(rest)]
-		if isSetting(word) && !slices.Contains(fields, word) {
+		if strings.Contains(word, "_") && isSetting(word) && !slices.Contains(fields, word) {
 			fields = append(fields, word)
 		}
 		message = message[max(len(word), 1):]

@@ -8,7 +8,7 @@ import (
 
 func TestTheSolversErrorsListTheFieldsThatTheyName(t *testing.T) {
 	got := fieldsIn(`l1_ratio, not "a \" group_by" or my_as_of é, needs partition_by; lower l1_ratio or ridge "`)
-	if want := []string{"l1_ratio", "partition_by", "ridge"}; !slices.Equal(got, want) {
+	if want := []string{"l1_ratio", "partition_by"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -129,6 +129,10 @@ func CovarianceMessage(c infer.Covariance) gramianv1.Covariance {
 
 // OptionsInForce returns the options that a read of a model with this spec uses.
 func OptionsInForce(spec *gramianv1.ModelSpec, set *gramianv1.Options) (*gramianv1.Options, error) {
+	set, err := ReadOptions(spec, set)
+	if err != nil {
+		return nil, err
+	}
 	merged, err := newOptions(spec.GetOptions()).Override(set)
 	return merged.message, err
 }

@@ -133,7 +133,7 @@ func InputMessages(inputs []design.Input) []*gramianv1.Input {
 func solverInputs(messages []*gramianv1.Input) ([]design.Input, error) {
 	inputs := make([]design.Input, len(messages))
 	for i, m := range messages {
-		if err := CheckEnum("an input's type", m.GetType()); err != nil {
+		if err := CheckEnum("inputs.type", m.GetType()); err != nil {
 			return nil, err
 		}
 		inputs[i] = design.Input{Name: m.GetName(), Type: design.InputType(m.GetType()), KeysByValue: m.GetKeysByValue()}

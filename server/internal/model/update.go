@@ -15,6 +15,9 @@ import (
 // retention unless that is nil. Without a mask, the options that are set change.
 // With one, those that it names do, and those of them that are not set are cleared.
 func (d *Definition) Update(options *gramianv1.Options, mask []string, retention *float64) (_ *Definition, err error) {
+	if options, err = ReadOptions(d.Spec, options); err != nil {
+		return nil, err
+	}
 	spec := proto.CloneOf(d.Spec)
 	if retention != nil {
 		if err := checkRetentionLength(*retention, d.Time()); err != nil {
@@ -54,6 +57,7 @@ func applyMask(old, set *gramianv1.Options, mask []string) (*gramianv1.Options, 
 	to := cmp.Or(proto.CloneOf(old), &gramianv1.Options{})
 	from := set.ProtoReflect()
 	for _, path := range mask {
+		path = strings.TrimSuffix(path, "_text") // which has been read into its number
 		name, ofOptions := strings.CutPrefix(path, "options.")
 		field := from.Descriptor().Fields().ByName(protoreflect.Name(name))
 		switch {

@@ -57,6 +57,10 @@ func (r *Reader) Diagnose(ctx context.Context, id string, overrides *gramianv1.O
 
 // start returns the groups to solve at once.
 func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.GroupState, error) {
+	overrides, err := model.ReadOptions(d.Definition.Spec, overrides)
+	if err != nil {
+		return nil, err
+	}
 	o, err := d.Definition.Defaults.Override(overrides)
 	if err != nil {
 		return nil, err

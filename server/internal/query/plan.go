@@ -40,6 +40,10 @@ func (r *Reader) planWith(d *model.Definition, defaults model.Options, overrides
 	if overrides == nil {
 		return r.newPlan(d, defaults), nil
 	}
+	overrides, err := model.ReadOptions(d.Spec, overrides)
+	if err != nil {
+		return nil, err
+	}
 	o, err := defaults.Override(overrides)
 	if err != nil {
 		return nil, err

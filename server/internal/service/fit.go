@@ -27,23 +27,26 @@ type fitSettings interface {
 	GetIfExists() gramianv1.IfExists
 	GetBatchId() string
 	GetUid() string
+	GetPosition() *gramianv1.Position
+	GetOmitSummaries() bool
+	GetOrigins() []*gramianv1.Origin
+	GetAllowRepeats() bool
 }
 
 // Fit fits one table.
 func (s *Service) Fit(ctx context.Context, request *gramianv1.FitRequest) (_ *gramianv1.FitResponse, err error) {
 	defer s.finish(ctx, &err)
+	mem := s.lease(ctx)
+	defer mem.Release()
+	origins := &ledger.Origins{}
+	if err := s.addOrigins(ctx, origins, request, mem); err != nil {
+		return nil, err
+	}
 	table, err := s.fitTables(request, true).read(ctx, request.GetTable())
 	if err != nil {
 		return nil, err
 	}
-	if err := s.catalog.CheckPosition(request.GetPosition()); err != nil {
-		return nil, err
-	}
-	if request.Position != nil && request.GetIfExists() != ledger.Add {
-		return nil, model.Invalid("a position needs IF_EXISTS_ADD")
-	}
-	rows := fitting.Request{Rows: fitting.OneTable(table), Position: request.GetPosition(), Origins: &ledger.Origins{}}
-	return s.fit(ctx, request, rows, request.GetOmitSummaries())
+	return s.fit(ctx, request, fitting.OneTable(table), origins)
 }
 
 // FitStream fits any number of tables, all or nothing.
@@ -62,7 +65,7 @@ func (s *Service) FitStream(rpc gramianv1.RegressionService_FitStreamServer) (er
 	if err != nil {
 		return err
 	}
-	r, err := s.fit(ctx, first, fitting.Request{Rows: rows, Origins: origins}, false)
+	r, err := s.fit(ctx, first, rows, origins)
 	if err != nil {
 		return err
 	}
@@ -82,17 +85,21 @@ func (s *Service) keepOrigins(ctx context.Context, next nextFitRequest, origins 
 		if err != nil {
 			return nil, err
 		}
-		origins.AllowRepeats = origins.AllowRepeats || request.GetAllowRepeats()
-		for _, file := range request.GetOrigins() {
-			if err := mem.Grow(ctx, ledger.OriginBytes); err != nil {
-				return nil, err
-			}
-			if err := s.ledger.AddFile(origins, file); err != nil {
-				return nil, err
-			}
-		}
-		return request, nil
+		return request, s.addOrigins(ctx, origins, request, mem)
 	}
+}
+
+func (s *Service) addOrigins(ctx context.Context, origins *ledger.Origins, request fitSettings, mem *budget.Lease) error {
+	origins.AllowRepeats = origins.AllowRepeats || request.GetAllowRepeats()
+	for _, file := range request.GetOrigins() {
+		if err := mem.Grow(ctx, ledger.OriginBytes); err != nil {
+			return err
+		}
+		if err := s.ledger.AddFile(origins, file); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // streamedRows takes the table out of the first message, which outlives it.
@@ -119,15 +126,20 @@ func (s *Service) streamedRows(ctx context.Context, first *gramianv1.FitStreamRe
 	})
 }
 
-// fit serves both RPCs. The request comes with its rows, and gets its settings here.
-func (s *Service) fit(ctx context.Context, settings fitSettings, request fitting.Request, omitSummaries bool) (_ *gramianv1.FitResponse, err error) {
-	if settings.GetModelId() == "" {
-		if omitSummaries {
-			return nil, model.Invalid("model_id is missing, so with omit_summaries the call would do nothing").Naming("model_id", "omit_summaries")
-		}
-		return s.fitWithoutStoring(ctx, settings, request.Rows)
+// fit serves both RPCs.
+func (s *Service) fit(ctx context.Context, settings fitSettings, rows *fitting.Rows, origins *ledger.Origins) (_ *gramianv1.FitResponse, err error) {
+	if err := s.catalog.CheckPosition(settings.GetPosition()); err != nil {
+		return nil, err
 	}
-	request.Spec, request.BatchID = settings.GetSpec(), settings.GetBatchId()
+	if settings.GetPosition() != nil && settings.GetIfExists() != ledger.Add {
+		return nil, model.Invalid("a position needs IF_EXISTS_ADD")
+	}
+	if settings.GetModelId() == "" {
+		return s.fitWithoutStoring(ctx, settings, rows)
+	}
+	request := fitting.Request{
+		Spec: settings.GetSpec(), BatchID: settings.GetBatchId(), Position: settings.GetPosition(), Rows: rows, Origins: origins,
+	}
 	request.Target, err = ledger.NewTarget(settings.GetModelId(), settings.GetUid(), settings.GetIfExists())
 	if err := cmp.Or(err, s.catalog.CheckBatchID(request.BatchID)); err != nil {
 		return nil, err
@@ -140,7 +152,7 @@ func (s *Service) fit(ctx context.Context, settings fitSettings, request fitting
 		ModelId: request.Target.ID, Uid: r.UID, Version: r.Version, Duplicate: r.Duplicate,
 		Rows: r.Rows, SkippedRows: r.Skipped, RemovedRows: r.Removed, ExpiredRows: r.Expired,
 	}
-	if !omitSummaries && (!r.Partial || len(r.Groups) > 0) {
+	if !settings.GetOmitSummaries() && (!r.Partial || len(r.Groups) > 0) {
 		response.Summaries, response.NextPageToken = s.firstPage(ctx, request.Target.ID, r)
 	}
 	return response, nil
@@ -183,6 +195,9 @@ func shorten(summary *gramianv1.Summary) *gramianv1.Summary {
 func (s *Service) fitWithoutStoring(ctx context.Context, settings fitSettings, rows *fitting.Rows) (*gramianv1.FitResponse, error) {
 	if err := model.CheckEnum("if_exists", settings.GetIfExists()); err != nil {
 		return nil, err
+	}
+	if settings.GetOmitSummaries() {
+		return nil, model.Invalid("model_id is missing, so with omit_summaries the call would do nothing").Naming("model_id", "omit_summaries")
 	}
 	if settings.GetUid() != "" || (ledger.Target{Mode: settings.GetIfExists()}).Extends() {
 		return nil, model.Invalid("model_id is missing, and uid and adding need one").Naming("model_id")

@@ -12,7 +12,11 @@ import (
 // DescribeFormula says what a formula needs from the data.
 func (s *Service) DescribeFormula(ctx context.Context, request *gramianv1.DescribeFormulaRequest) (_ *gramianv1.DescribeFormulaResponse, err error) {
 	defer s.finish(ctx, &err)
-	spec, err := model.SolverSpec(request.GetSpec(), &s.catalog.Limits)
+	message, err := model.ReadDurations(request.GetSpec(), nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	spec, err := model.SolverSpec(message, &s.catalog.Limits)
 	if err != nil {
 		return nil, err
 	}
@@ -24,7 +28,7 @@ func (s *Service) DescribeFormula(ctx context.Context, request *gramianv1.Descri
 	if err != nil {
 		return nil, err
 	}
-	response := &gramianv1.DescribeFormulaResponse{Formula: description.Formula, Inputs: model.InputMessages(description.Inputs)}
+	response := &gramianv1.DescribeFormulaResponse{Formula: description.Formula, Inputs: model.InputMessages(description.Inputs), Spec: message}
 	for _, q := range description.Quantiles {
 		response.Quantiles = append(response.Quantiles, &gramianv1.Quantiles{
 			Expression: q.Expression, Column: q.Column, Frequencies: q.Frequencies, Probabilities: q.Probabilities,
@@ -80,7 +84,8 @@ func (s *Service) GetModel(ctx context.Context, request *gramianv1.GetModelReque
 func (s *Service) UpdateModel(ctx context.Context, request *gramianv1.UpdateModelRequest) (_ *gramianv1.UpdateModelResponse, err error) {
 	defer s.finish(ctx, &err)
 	r, err := s.ledger.Update(ctx, request.GetModelId(), request.GetUid(), ledger.Settings{
-		Options: request.GetOptions(), Mask: request.GetUpdateMask().GetPaths(), Retention: request.Retention, Positions: request.GetPositions(),
+		Options: request.GetOptions(), Mask: request.GetUpdateMask().GetPaths(), Positions: request.GetPositions(),
+		Retention: request.Retention, RetentionText: request.RetentionText,
 	})
 	return &gramianv1.UpdateModelResponse{Model: r.Model, RemovedRows: r.Expired}, err
 }

@@ -170,7 +170,7 @@ func (r *tableReader) findInputs(ctx context.Context, keys []string) (creates bo
 			return false, err
 		}
 	}
-	spec, err := model.SolverSpec(r.spec, &r.catalog.Limits)
+	spec, err := model.SolverSpec(model.WithAnyStep(r.spec), &r.catalog.Limits)
 	if err != nil {
 		return false, err
 	}

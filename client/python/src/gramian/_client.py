@@ -213,7 +213,7 @@ class Client:
                 "options"
             ]
         if retention is not None:
-            request.retention = _times.duration("retention", retention, stored.spec.time)
+            request.MergeFrom(api.UpdateModelRequest(**_times.duration("retention", retention, stored.spec.time)))
         return model.update(request)
 
     def delete_model(self, model_id: str) -> None:

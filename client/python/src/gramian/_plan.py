@@ -1,4 +1,4 @@
-"""Works out, with the server, what a write must send: only the server parses formulas."""
+"""Works out, with the server, what a write must send: only the server parses formulas and durations."""
 
 import difflib
 from collections.abc import Sequence
@@ -44,7 +44,10 @@ def for_new_model(connection: Connection, formula: str, spec: Spec, first: Frame
         message.time.zone = zone
     if message.time.column and is_datetime(columns[message.time.column]):
         message.time.epoch_seconds = True
-    _settings.complete(message, spec)
+    _settings.add_step(message, spec)
+    message = _read_durations(connection, message)
+    _settings.complete(message, spec, message.time)
+    message = _read_durations(connection, message)
     message.single_precision_columns[:] = [name for name, values in columns.items() if is_single_precision(values)]
     terms = columns.keys() - {*message.group_by, *message.cluster_by}
     for name, order in first.category_orders(terms, message.time.zone).items():
@@ -62,8 +65,17 @@ def for_model(model: model_pb2.Model, formula: str | None, spec: Spec) -> Plan:
         message.time.epoch_seconds |= model.spec.time.epoch_seconds
     if model.spec.time.zone:
         message.time.zone = message.time.zone or model.spec.time.zone
-    _settings.complete(message, spec)
+    _settings.add_step(message, spec)
+    _settings.complete(message, spec, model.spec.time)
     return Plan(message, list(model.inputs), model.uid)
+
+
+def _read_durations(connection: Connection, message: model_pb2.ModelSpec) -> model_pb2.ModelSpec:
+    """Asks the server what the spec's lengths of time in text come to, if it has any."""
+    parts = (message, message.time, message.options)
+    if not any(field.name.endswith("_text") for part in parts for field, _ in part.ListFields()):
+        return message
+    return describe(connection, api.DescribeFormulaRequest(spec=message)).spec
 
 
 def _zone_of_columns(columns: dict[str, Values], time_column: str) -> str:

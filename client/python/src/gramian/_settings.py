@@ -118,7 +118,7 @@ _SYNONYMS = {
 def options_message(options: Mapping[str, Any], clock: model_pb2.Time) -> model_pb2.Options:
     fields = _checked(options, Options)
     for name in fields.keys() & {"window", "half_life"}:
-        fields[name] = _times.duration(name, fields[name], clock)
+        fields.update(_times.duration(name, fields.pop(name), clock))
     if "as_of" in fields:
         fields["as_of"] = _times.instant("as_of", fields["as_of"], clock)
     if "covariance" in fields:
@@ -177,15 +177,19 @@ def columns_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
     return message
 
 
-def complete(message: model_pb2.ModelSpec, spec: Spec) -> None:
-    """Adds the settings whose meaning depends on whether the time column holds datetimes."""
+def add_step(message: model_pb2.ModelSpec, spec: Spec) -> None:
+    """Adds the step, once it is known whether the time column holds datetimes."""
     if message.time.column:
         message.time.ClearField("step")
-        _times.step_message(spec["step"], message.time)
+        message.time.MergeFrom(model_pb2.Time(**_times.duration("step", spec["step"], message.time)))
         message.time.first_weekday = spec.get("first_weekday") or 0
+
+
+def complete(message: model_pb2.ModelSpec, spec: Spec, clock: model_pb2.Time) -> None:
+    """Adds the settings whose meaning depends on the step."""
     if spec.get("retention") is not None:
-        message.retention = _times.duration("retention", spec["retention"], message.time)
-    message.options.CopyFrom(options_message(options_of(spec), message.time))
+        message.MergeFrom(model_pb2.ModelSpec(**_times.duration("retention", spec["retention"], clock)))
+    message.options.CopyFrom(options_message(options_of(spec), clock))
 
 
 def weights_column(weights: Any, name: str = WEIGHTS_COLUMN) -> dict[str, Any]:

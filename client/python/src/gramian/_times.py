@@ -1,10 +1,9 @@
-"""Reads lengths of time and instants in the units of a model's time column."""
+"""Converts lengths of time and instants for a model's time column."""
 
 import datetime
 import math
 import numbers
-import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,11 +18,7 @@ Duration = Any
 #: A number in the time column's units, text such as "2024-03-01", a date, a datetime, or a pandas Period.
 Instant = Any
 
-_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "min": 60, "m": 60, "s": 1, "ms": 0.001}
-_MONTHS = {"y": 12, "mo": 1}
-_YEAR_SECONDS = 365 * 86_400
 _MOST_MONTHS = 50_000  # and fewer than the seconds of a day
-_PART = re.compile(r"\s*(\d+(?:\.\d+)?)\s*(mo|min|ms|[mshHdDwWyY])")
 # The fields of pandas.DateOffset, and the rules of the offsets that start where our steps do.
 _OFFSET_FIELDS = {"years": "y", "months": "mo", "weeks": "w", "days": "d", "hours": "h", "minutes": "m", "seconds": "s"}
 _OFFSET_RULES = {
@@ -34,39 +29,27 @@ _OFFSET_RULES = {
 }
 
 
-class Length(NamedTuple):
-    """A length of time in calendar months or in seconds. Whole years are both."""
-
-    months: float | None
-    seconds: float | None
-
-
-def step_message(step: Duration, clock: model_pb2.Time) -> None:
-    """Sets the step of a clock whose other fields are set."""
-    if not _is_number(step) and (months := _length("step", step, clock).months):
-        if months != int(months):
-            raise _refusal("step", step, "must be a whole number of months")
-        clock.months = int(months)
-    else:
-        clock.step = duration("step", step, clock)
-
-
-def duration(name: str, value: Duration, clock: model_pb2.Time) -> float:
+def duration(name: str, value: Duration, clock: model_pb2.Time) -> dict[str, Any]:
+    """The field that gives a length of time: a number as it is, and the rest as text, which the server reads."""
     if _is_number(value):
-        if clock.months and value > _MOST_MONTHS:
-            raise _refusal(name, value, 'would be in months, as the step is: write "6mo" or "2y"')
-        # Nobody means a half-life of 30 seconds on daily steps.
-        if name == "half_life" and clock.epoch_seconds and 0 < value < clock.step:
-            raise _refusal(name, value, f'would be in seconds, and under one step: write "{value}d" or "{value}s"')
-        return float(value)
-    length = _length(name, value, clock)
-    if clock.months:
-        if length.months is None:
-            raise _refusal(name, value, 'must be in months or years, as the step is: write "6mo" or "2y"')
-        return length.months
-    if length.seconds is None:
-        raise _refusal(name, value, 'is in months, which needs a step in months, such as "1mo"')
-    return length.seconds
+        _check_units(name, value, clock)
+        return {name: float(value)}
+    if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] in "YM":
+        value = f"{value / np.timedelta64(1, 'M')}mo"
+    if isinstance(value, datetime.timedelta | np.timedelta64):
+        seconds = float(as_numbers(name, scalar_values(name, value))[0])
+        if not clock.months:  # so it also suits a column of durations
+            return {name: seconds}
+        value = f"{seconds}s"
+    return {f"{name}_text": value if isinstance(value, str) else _offset_text(name, value)}
+
+
+def _check_units(name: str, value: float, clock: model_pb2.Time) -> None:
+    if clock.months and value > _MOST_MONTHS:
+        raise _refusal(name, value, 'would be in months, as the step is: write "6mo" or "2y"')
+    # Nobody means a half-life of 30 seconds on daily steps.
+    if name == "half_life" and clock.epoch_seconds and 0 < value < clock.step:
+        raise _refusal(name, value, f'would be in seconds, and under one step: write "{value}d" or "{value}s"')
 
 
 def instant(name: str, value: Instant, clock: model_pb2.Time) -> float:
@@ -98,36 +81,15 @@ def as_column(times: Any, clock: model_pb2.Time) -> Any:
     return naive.cast(pa.timestamp("us", clock.zone or None))
 
 
-def _length(name: str, value: Duration, clock: model_pb2.Time) -> Length:
-    if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] in "YM":
-        value = f"{value / np.timedelta64(1, 'M')}mo"
-    if isinstance(value, datetime.timedelta | np.timedelta64):
-        return Length(None, float(as_numbers(name, scalar_values(name, value))[0]))
-    parts = _text_parts(value) if isinstance(value, str) else _offset_parts(name, value)
-    if not parts:
-        raise _refusal(
-            name, value, 'is not a length such as "30d" or "1h30m"; the units are y, mo, w, d, h, m, s and ms'
-        )
-    _need_datetimes(name, value, clock)
-    seconds = _SECONDS | {"y": _YEAR_SECONDS}
-    return Length(_total(parts, _MONTHS), _total(parts, seconds))
-
-
-def _text_parts(text: str) -> list[tuple[str, float]]:
-    return [] if _PART.sub("", text).strip() else [(unit.lower(), float(n)) for n, unit in _PART.findall(text)]
-
-
-def _offset_parts(name: str, offset: Any) -> list[tuple[str, float]]:
+def _offset_text(name: str, offset: Any) -> str:
     if not hasattr(offset, "freqstr") or not hasattr(offset, "kwds"):
         raise TypeError(f'{name} must be a number, a timedelta or text such as "30d", not {offset!r}')
     if offset.kwds and offset.kwds.keys() <= _OFFSET_FIELDS.keys():
-        return [(_OFFSET_FIELDS[field], offset.n * n) for field, n in offset.kwds.items()]
-    unit, n = _OFFSET_RULES.get(offset.base.freqstr, ("", 0))
-    return [(unit, offset.n * n)] if unit else []
-
-
-def _total(parts: list[tuple[str, float]], units: dict[str, Any]) -> float | None:
-    return float(sum(n * units[unit] for unit, n in parts)) if all(unit in units for unit, _ in parts) else None
+        return "".join(f"{offset.n * n}{_OFFSET_FIELDS[field]}" for field, n in offset.kwds.items())
+    if offset.base.freqstr not in _OFFSET_RULES:
+        raise _refusal(name, offset, 'is not a length such as "30d", "1h30m" or "3mo"')
+    unit, n = _OFFSET_RULES[offset.base.freqstr]
+    return f"{offset.n * n}{unit}"
 
 
 def _need_datetimes(name: str, value: Any, clock: model_pb2.Time) -> None:

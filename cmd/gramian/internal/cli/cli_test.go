@@ -39,7 +39,7 @@ func TestEveryFieldOfASpecAndItsOptionsHasAFlag(t *testing.T) {
 		for i := range fields.Len() {
 			name, ok := otherwise[strings.TrimPrefix(string(fields.Get(i).FullName()), "gramian.v1.")]
 			if !ok {
-				name = strings.ReplaceAll(string(fields.Get(i).Name()), "_", "-")
+				name = strings.ReplaceAll(strings.TrimSuffix(string(fields.Get(i).Name()), "_text"), "_", "-")
 			}
 			if name != "" && fit.Flag(name) == nil {
 				t.Errorf("there is no --%s", name)

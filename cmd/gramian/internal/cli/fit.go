@@ -144,8 +144,11 @@ func (r *fitting) prepare(formula string) (err error) {
 		return err
 	}
 	if r.existing == nil {
-		r.inForce, err = r.options.options(r.request.Spec)
-		r.request.Spec.Options = r.inForce
+		if r.request.Spec.Options, err = r.options.options(r.request.Spec); err != nil {
+			return err
+		}
+		r.request.Spec, err = readDurations(r.cmd, r.session, r.request.Spec)
+		r.inForce = r.request.Spec.GetOptions()
 		return err
 	}
 	if r.reading, err = r.options.reading(ctx, r.session, r.existing); err != nil || proto.Size(r.own) == 0 {

@@ -127,17 +127,13 @@ func (c *configureCommand) run(cmd *cobra.Command, s *session.Session, model *pb
 	if err != nil {
 		return err
 	}
-	times := clock.New(model.Spec)
-	request := &pb.UpdateModelRequest{ModelId: model.ModelId, Uid: model.Uid, Positions: c.positions}
-	request.Retention = times.Duration("retention", c.retention)
+	request := &pb.UpdateModelRequest{ModelId: model.ModelId, Uid: model.Uid, Positions: c.positions, RetentionText: c.retention}
 	switch {
-	case times.Err != nil:
-		return times.Err
 	case c.reset:
 		request.Options, request.UpdateMask = options.own, &fieldmaskpb.FieldMask{Paths: []string{"options"}}
 	case proto.Size(options.own) > 0:
 		request.Options = options.own
-	case request.Retention == nil && c.positions == nil:
+	case c.retention == nil && c.positions == nil:
 		return command.BadInput("name an option to change, such as --window, or give --reset, --retention or --position")
 	}
 	r, err := s.UpdateModel(cmd.Context(), request)
@@ -151,7 +147,7 @@ func (c *configureCommand) run(cmd *cobra.Command, s *session.Session, model *pb
 	}
 	if spec.GetRetention() > 0 {
 		text += " It keeps the last " + report.Duration(spec.GetTime(), spec.GetRetention()) + "."
-	} else if request.Retention != nil {
+	} else if c.retention != nil {
 		text += " It keeps every step."
 	}
 	for _, source := range slices.Sorted(maps.Keys(c.positions)) {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strconv"
@@ -18,8 +17,8 @@ import (
 
 // optionFlags are the options of a read.
 type optionFlags struct {
-	given                  pb.Options
-	window, halfLife, asOf *string
+	given pb.Options
+	asOf  *string
 }
 
 // addSolving adds the options that change estimates or their errors.
@@ -45,8 +44,8 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 		command.BoolFlag(flags, &o.Standardize, "standardize", "penalise each slope in units of its column's standard deviation")
 		command.BoolFlag(flags, &o.MinimumNorm, "minimum-norm", "estimate aliased coefficients too, by the shortest solution")
 		command.BoolFlag(flags, &o.ColdStart, "cold-start", "under --ridge, answer for a group without rows from the prior")
-		command.TextFlag(flags, &f.window, "window", "use only the last `duration`, such as 30d; 0 means all")
-		command.TextFlag(flags, &f.halfLife, "half-life", "halve the weight of rows for each `duration` of their age; 0 means never")
+		command.TextFlag(flags, &o.WindowText, "window", "use only the last `duration`, such as 30d; 0 means all")
+		command.TextFlag(flags, &o.HalfLifeText, "half-life", "halve the weight of rows for each `duration` of their age; 0 means never")
 		if cmd.Name() != "history" { // which sets it for each step
 			command.TextFlag(flags, &f.asOf, "as-of", "use the steps up to the one that holds this `time` (default: the newest)")
 		}
@@ -81,7 +80,7 @@ func (f *optionFlags) addTest(text string) error {
 
 // none says that no option was given.
 func (f *optionFlags) none() bool {
-	return proto.Size(&f.given) == 0 && cmp.Or(f.window, f.halfLife, f.asOf) == nil
+	return proto.Size(&f.given) == 0 && f.asOf == nil
 }
 
 // options returns what was given, with times in the spec's units.
@@ -90,7 +89,7 @@ func (f *optionFlags) options(spec *pb.ModelSpec) (*pb.Options, error) {
 	if o.Formula != nil && o.GetFormula() == "" && spec.GetOptions().GetFormula() == "" {
 		return nil, command.BadInput("--sub-model is empty, and there is no default one to turn off")
 	}
-	o.Window, o.HalfLife, o.AsOf = c.Duration("window", f.window), c.Duration("half-life", f.halfLife), c.Time("as-of", f.asOf)
+	o.AsOf = c.Time("as-of", f.asOf)
 	return o, c.Err
 }
 

@@ -90,15 +90,24 @@ func (f *specFlags) draft(formula string, base *pb.ModelSpec) (*pb.ModelSpec, er
 }
 
 // setTimes finishes a draft once it is known whether its time column holds dates.
-func (f *specFlags) setTimes(spec, base *pb.ModelSpec) error {
-	c := clock.New(spec)
-	if spec.Time != nil {
-		spec.Time.EpochSeconds = spec.Time.EpochSeconds || c.Dates()
-		spec.Time.FirstWeekday = cmp.Or(f.firstWeekday, spec.Time.FirstWeekday)
+func (f *specFlags) setTimes(spec *pb.ModelSpec) {
+	spec.RetentionText = f.retention
+	if spec.GetTime().GetColumn() == "" {
+		return
 	}
-	c.SetStep(f.step, base.GetTime())
-	spec.Retention = c.Duration("retention", f.retention)
-	return c.Err
+	t := spec.Time
+	t.EpochSeconds = t.EpochSeconds || clock.New(spec).Dates()
+	t.FirstWeekday = cmp.Or(f.firstWeekday, t.FirstWeekday)
+	if f.step != nil {
+		t.Step, t.Months = 0, 0
+		t.StepText = f.step
+	}
+}
+
+// readDurations asks the server what a spec's lengths of time come to.
+func readDurations(cmd *cobra.Command, s *session.Session, spec *pb.ModelSpec) (*pb.ModelSpec, error) {
+	description, err := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec})
+	return description.GetSpec(), err
 }
 
 // plan makes the spec for a formula on these files, and settles how in reads
@@ -141,7 +150,8 @@ func (f *specFlags) plan(cmd *cobra.Command, s *session.Session, formula string,
 			spec.DatetimeColumns = append(spec.DatetimeColumns, want.Name)
 		}
 	}
-	return spec, f.setTimes(spec, nil)
+	f.setTimes(spec)
+	return spec, nil
 }
 
 // keepApart passes --level-case keep on to a model that exists, which then remembers it. It reports whether it did.
@@ -165,10 +175,17 @@ func (f *specFlags) finishAddition(cmd *cobra.Command, s *session.Session, spec 
 	if d, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}); len(d.GetQuantiles()) > 0 {
 		return command.BadInput("df= would move the knots of model %q; add rows to it with 'gramian update' and no formula", model.ModelId)
 	}
-	if err := f.setTimes(spec, model.Spec); err != nil {
+	f.setTimes(spec)
+	if f.retention == nil {
+		return nil
+	}
+	wanted := proto.CloneOf(model.Spec)
+	wanted.Retention, wanted.RetentionText = nil, f.retention
+	wanted, err := readDurations(cmd, s, wanted)
+	if err != nil {
 		return err
 	}
-	if spec.Retention != nil && spec.GetRetention() != model.Spec.GetRetention() {
+	if wanted.GetRetention() != model.Spec.GetRetention() {
 		return command.BadInput("model %q has another retention; change it with 'gramian configure'", model.ModelId)
 	}
 	return nil

@@ -502,8 +502,10 @@ type ModelSpec struct {
 	// The columns whose numbers have been rounded to 32-bit floats. Terms that are
 	// dependent but for that rounding are aliased. A write that adds to a model ignores it.
 	SinglePrecisionColumns []string `protobuf:"bytes,18,rep,name=single_precision_columns,json=singlePrecisionColumns,proto3" json:"single_precision_columns,omitempty"`
-	unknownFields          protoimpl.UnknownFields
-	sizeCache              protoimpl.SizeCache
+	// In place of `retention`: the same as text, as in `Time.step_text`.
+	RetentionText *string `protobuf:"bytes,19,opt,name=retention_text,json=retentionText,proto3,oneof" json:"retention_text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ModelSpec) Reset() {
@@ -662,6 +664,13 @@ func (x *ModelSpec) GetSinglePrecisionColumns() []string {
 	return nil
 }
 
+func (x *ModelSpec) GetRetentionText() string {
+	if x != nil && x.RetentionText != nil {
+		return *x.RetentionText
+	}
+	return ""
+}
+
 // Levels of a category, in order.
 type Levels struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -737,7 +746,11 @@ type Time struct {
 	Zone string `protobuf:"bytes,5,opt,name=zone,proto3" json:"zone,omitempty"`
 	// For datetimes in steps of whole weeks, the day on which they start: 1 is
 	// Monday and 7 Sunday. Unset: Monday, or that of the model that is added to.
-	FirstWeekday  int32 `protobuf:"varint,6,opt,name=first_weekday,json=firstWeekday,proto3" json:"first_weekday,omitempty"`
+	FirstWeekday int32 `protobuf:"varint,6,opt,name=first_weekday,json=firstWeekday,proto3" json:"first_weekday,omitempty"`
+	// In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+	// units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+	// server reads it, and stores and returns the number.
+	StepText      *string `protobuf:"bytes,7,opt,name=step_text,json=stepText,proto3,oneof" json:"step_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -814,6 +827,13 @@ func (x *Time) GetFirstWeekday() int32 {
 	return 0
 }
 
+func (x *Time) GetStepText() string {
+	if x != nil && x.StepText != nil {
+		return *x.StepText
+	}
+	return ""
+}
+
 // How to read a model. Options that cannot be combined are refused by name.
 type Options struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -869,7 +889,11 @@ type Options struct {
 	LassoCv *bool `protobuf:"varint,21,opt,name=lasso_cv,json=lassoCv,proto3,oneof" json:"lasso_cv,omitempty"`
 	// Penalise each slope times its column's standard deviation, so that units do
 	// not matter. Coefficients are still in the columns' own units.
-	Standardize   *bool `protobuf:"varint,22,opt,name=standardize,proto3,oneof" json:"standardize,omitempty"`
+	Standardize *bool `protobuf:"varint,22,opt,name=standardize,proto3,oneof" json:"standardize,omitempty"`
+	// In place of `window`: the same as text, as in `Time.step_text`.
+	WindowText *string `protobuf:"bytes,23,opt,name=window_text,json=windowText,proto3,oneof" json:"window_text,omitempty"`
+	// In place of `half_life`: the same as text.
+	HalfLifeText  *string `protobuf:"bytes,24,opt,name=half_life_text,json=halfLifeText,proto3,oneof" json:"half_life_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1056,6 +1080,20 @@ func (x *Options) GetStandardize() bool {
 		return *x.Standardize
 	}
 	return false
+}
+
+func (x *Options) GetWindowText() string {
+	if x != nil && x.WindowText != nil {
+		return *x.WindowText
+	}
+	return ""
+}
+
+func (x *Options) GetHalfLifeText() string {
+	if x != nil && x.HalfLifeText != nil {
+		return *x.HalfLifeText
+	}
+	return ""
 }
 
 // Hypotheses to test together.
@@ -1645,7 +1683,7 @@ var File_gramian_v1_model_proto protoreflect.FileDescriptor
 const file_gramian_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"\x16gramian/v1/model.proto\x12\n" +
-	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\a\n" +
+	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\b\n" +
 	"\tModelSpec\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12\x18\n" +
 	"\aweights\x18\x02 \x01(\tR\aweights\x127\n" +
@@ -1669,7 +1707,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\bquantile\x18\x10 \x01(\x01H\x02R\bquantile\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"cluster_by\x18\x11 \x03(\tR\tclusterBy\x128\n" +
-	"\x18single_precision_columns\x18\x12 \x03(\tR\x16singlePrecisionColumns\x1aU\n" +
+	"\x18single_precision_columns\x18\x12 \x03(\tR\x16singlePrecisionColumns\x12*\n" +
+	"\x0eretention_text\x18\x13 \x01(\tH\x03R\rretentionText\x88\x01\x01\x1aU\n" +
 	"\x10ColumnTypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x15.gramian.v1.InputTypeR\x05value:\x028\x01\x1aR\n" +
@@ -1680,17 +1719,21 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"_retentionB\n" +
 	"\n" +
 	"\b_huber_kB\v\n" +
-	"\t_quantile\":\n" +
+	"\t_quantileB\x11\n" +
+	"\x0f_retention_text\":\n" +
 	"\x06Levels\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06values\x12\x18\n" +
-	"\aordered\x18\x02 \x01(\bR\aordered\"\xa8\x01\n" +
+	"\aordered\x18\x02 \x01(\bR\aordered\"\xd8\x01\n" +
 	"\x04Time\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\tR\x06column\x12\x12\n" +
 	"\x04step\x18\x02 \x01(\x01R\x04step\x12#\n" +
 	"\repoch_seconds\x18\x03 \x01(\bR\fepochSeconds\x12\x16\n" +
 	"\x06months\x18\x04 \x01(\x05R\x06months\x12\x12\n" +
 	"\x04zone\x18\x05 \x01(\tR\x04zone\x12#\n" +
-	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\"\xd0\b\n" +
+	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\x12 \n" +
+	"\tstep_text\x18\a \x01(\tH\x00R\bstepText\x88\x01\x01B\f\n" +
+	"\n" +
+	"_step_text\"\xc4\t\n" +
 	"\aOptions\x12.\n" +
 	"\x10confidence_level\x18\x01 \x01(\x01H\x00R\x0fconfidenceLevel\x88\x01\x01\x12\x1d\n" +
 	"\aformula\x18\x02 \x01(\tH\x01R\aformula\x88\x01\x01\x12\x19\n" +
@@ -1718,7 +1761,10 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"cold_start\x18\x13 \x01(\bH\x0fR\tcoldStart\x88\x01\x01\x12\x17\n" +
 	"\x04lags\x18\x14 \x01(\x05H\x10R\x04lags\x88\x01\x01\x12\x1e\n" +
 	"\blasso_cv\x18\x15 \x01(\bH\x11R\alassoCv\x88\x01\x01\x12%\n" +
-	"\vstandardize\x18\x16 \x01(\bH\x12R\vstandardize\x88\x01\x01B\x13\n" +
+	"\vstandardize\x18\x16 \x01(\bH\x12R\vstandardize\x88\x01\x01\x12$\n" +
+	"\vwindow_text\x18\x17 \x01(\tH\x13R\n" +
+	"windowText\x88\x01\x01\x12)\n" +
+	"\x0ehalf_life_text\x18\x18 \x01(\tH\x14R\fhalfLifeText\x88\x01\x01B\x13\n" +
 	"\x11_confidence_levelB\n" +
 	"\n" +
 	"\b_formulaB\b\n" +
@@ -1740,7 +1786,9 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\v_cold_startB\a\n" +
 	"\x05_lagsB\v\n" +
 	"\t_lasso_cvB\x0e\n" +
-	"\f_standardize\":\n" +
+	"\f_standardizeB\x0e\n" +
+	"\f_window_textB\x11\n" +
+	"\x0f_half_life_text\":\n" +
 	"\x04Test\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -1923,6 +1971,7 @@ func file_gramian_v1_model_proto_init() {
 		return
 	}
 	file_gramian_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
+	file_gramian_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_gramian_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

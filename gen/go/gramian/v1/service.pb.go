@@ -96,6 +96,11 @@ type FitRequest struct {
 	Position *Position `protobuf:"bytes,7,opt,name=position,proto3" json:"position,omitempty"`
 	// Leave the summaries out of the reply, which spares their solves.
 	OmitSummaries bool `protobuf:"varint,8,opt,name=omit_summaries,json=omitSummaries,proto3" json:"omit_summaries,omitempty"`
+	// The files that the rows come from. The model remembers them for good, and
+	// refuses to add one that it already holds.
+	Origins []*Origin `protobuf:"bytes,9,rep,name=origins,proto3" json:"origins,omitempty"`
+	// Add the rows even so.
+	AllowRepeats  bool `protobuf:"varint,10,opt,name=allow_repeats,json=allowRepeats,proto3" json:"allow_repeats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -182,6 +187,20 @@ func (x *FitRequest) GetPosition() *Position {
 func (x *FitRequest) GetOmitSummaries() bool {
 	if x != nil {
 		return x.OmitSummaries
+	}
+	return false
+}
+
+func (x *FitRequest) GetOrigins() []*Origin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+func (x *FitRequest) GetAllowRepeats() bool {
+	if x != nil {
+		return x.AllowRepeats
 	}
 	return false
 }
@@ -333,12 +352,14 @@ type FitStreamRequest struct {
 	// this one is refused. Set it if a proxy stands between Node.js and the
 	// server, since it can turn a cancellation into an end.
 	More bool `protobuf:"varint,7,opt,name=more,proto3" json:"more,omitempty"`
-	// The files that the rows come from. Any message may add some, so a file can
-	// be named once it has been read. The model remembers them for good, and
-	// refuses to add one that it already holds.
+	// As in FitRequest. Any message may add some, so a file can be named once it has been read.
 	Origins []*Origin `protobuf:"bytes,8,rep,name=origins,proto3" json:"origins,omitempty"`
-	// Add the rows even so.
-	AllowRepeats  bool `protobuf:"varint,9,opt,name=allow_repeats,json=allowRepeats,proto3" json:"allow_repeats,omitempty"`
+	// As in FitRequest.
+	AllowRepeats bool `protobuf:"varint,9,opt,name=allow_repeats,json=allowRepeats,proto3" json:"allow_repeats,omitempty"`
+	// As in FitRequest. It covers the whole stream.
+	Position *Position `protobuf:"bytes,10,opt,name=position,proto3" json:"position,omitempty"`
+	// As in FitRequest.
+	OmitSummaries bool `protobuf:"varint,11,opt,name=omit_summaries,json=omitSummaries,proto3" json:"omit_summaries,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -432,6 +453,20 @@ func (x *FitStreamRequest) GetOrigins() []*Origin {
 func (x *FitStreamRequest) GetAllowRepeats() bool {
 	if x != nil {
 		return x.AllowRepeats
+	}
+	return false
+}
+
+func (x *FitStreamRequest) GetPosition() *Position {
+	if x != nil {
+		return x.Position
+	}
+	return nil
+}
+
+func (x *FitStreamRequest) GetOmitSummaries() bool {
+	if x != nil {
+		return x.OmitSummaries
 	}
 	return false
 }
@@ -1558,7 +1593,9 @@ type DescribeFormulaResponse struct {
 	// The columns that the spec reads.
 	Inputs []*Input `protobuf:"bytes,2,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	// The quantiles still needed.
-	Quantiles     []*Quantiles `protobuf:"bytes,3,rep,name=quantiles,proto3" json:"quantiles,omitempty"`
+	Quantiles []*Quantiles `protobuf:"bytes,3,rep,name=quantiles,proto3" json:"quantiles,omitempty"`
+	// The request's spec, with numbers in place of its lengths of time in text.
+	Spec          *ModelSpec `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1610,6 +1647,13 @@ func (x *DescribeFormulaResponse) GetInputs() []*Input {
 func (x *DescribeFormulaResponse) GetQuantiles() []*Quantiles {
 	if x != nil {
 		return x.Quantiles
+	}
+	return nil
+}
+
+func (x *DescribeFormulaResponse) GetSpec() *ModelSpec {
+	if x != nil {
+		return x.Spec
 	}
 	return nil
 }
@@ -1955,7 +1999,9 @@ type UpdateModelRequest struct {
 	UpdateMask *fieldmaskpb.FieldMask `protobuf:"bytes,5,opt,name=update_mask,json=updateMask,proto3" json:"update_mask,omitempty"`
 	// Moves these log sources back, for a deliberate replay: offsets from the
 	// given one on will count again. Their rows stay in the model.
-	Positions     map[string]int64 `protobuf:"bytes,6,rep,name=positions,proto3" json:"positions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Positions map[string]int64 `protobuf:"bytes,6,rep,name=positions,proto3" json:"positions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// In place of `retention`: the same as text, as in `Time.step_text`.
+	RetentionText *string `protobuf:"bytes,7,opt,name=retention_text,json=retentionText,proto3,oneof" json:"retention_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2030,6 +2076,13 @@ func (x *UpdateModelRequest) GetPositions() map[string]int64 {
 		return x.Positions
 	}
 	return nil
+}
+
+func (x *UpdateModelRequest) GetRetentionText() string {
+	if x != nil && x.RetentionText != nil {
+		return *x.RetentionText
+	}
+	return ""
 }
 
 // The changed model.
@@ -3147,7 +3200,7 @@ var File_gramian_v1_service_proto protoreflect.FileDescriptor
 const file_gramian_v1_service_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/service.proto\x12\n" +
-	"gramian.v1\x1a google/protobuf/field_mask.proto\x1a\x16gramian/v1/model.proto\x1a\x18gramian/v1/summary.proto\x1a\x16gramian/v1/table.proto\"\xb4\x02\n" +
+	"gramian.v1\x1a google/protobuf/field_mask.proto\x1a\x16gramian/v1/model.proto\x1a\x18gramian/v1/summary.proto\x1a\x16gramian/v1/table.proto\"\x87\x03\n" +
 	"\n" +
 	"FitRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
@@ -3157,7 +3210,10 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\bbatch_id\x18\x05 \x01(\tR\abatchId\x12\x10\n" +
 	"\x03uid\x18\x06 \x01(\tR\x03uid\x120\n" +
 	"\bposition\x18\a \x01(\v2\x14.gramian.v1.PositionR\bposition\x12%\n" +
-	"\x0eomit_summaries\x18\b \x01(\bR\romitSummaries\"\xca\x02\n" +
+	"\x0eomit_summaries\x18\b \x01(\bR\romitSummaries\x12,\n" +
+	"\aorigins\x18\t \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
+	"\rallow_repeats\x18\n" +
+	" \x01(\bR\fallowRepeats\"\xca\x02\n" +
 	"\vFitResponse\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x1c\n" +
@@ -3169,7 +3225,7 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\fskipped_rows\x18\b \x01(\x03R\vskippedRows\x12!\n" +
 	"\fremoved_rows\x18\t \x01(\x03R\vremovedRows\x12!\n" +
 	"\fexpired_rows\x18\n" +
-	" \x01(\x03R\vexpiredRows\"\xc8\x02\n" +
+	" \x01(\x03R\vexpiredRows\"\xa1\x03\n" +
 	"\x10FitStreamRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
 	"\x04spec\x18\x02 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12'\n" +
@@ -3179,7 +3235,10 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x03uid\x18\x06 \x01(\tR\x03uid\x12\x12\n" +
 	"\x04more\x18\a \x01(\bR\x04more\x12,\n" +
 	"\aorigins\x18\b \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
-	"\rallow_repeats\x18\t \x01(\bR\fallowRepeats\"\xd0\x02\n" +
+	"\rallow_repeats\x18\t \x01(\bR\fallowRepeats\x120\n" +
+	"\bposition\x18\n" +
+	" \x01(\v2\x14.gramian.v1.PositionR\bposition\x12%\n" +
+	"\x0eomit_summaries\x18\v \x01(\bR\romitSummaries\"\xd0\x02\n" +
 	"\x11FitStreamResponse\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12\x1c\n" +
@@ -3274,11 +3333,12 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x16DescribeFormulaRequest\x12)\n" +
 	"\x04spec\x18\x01 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\tR\acolumns\x123\n" +
-	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\x93\x01\n" +
+	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\xbe\x01\n" +
 	"\x17DescribeFormulaResponse\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12)\n" +
 	"\x06inputs\x18\x02 \x03(\v2\x11.gramian.v1.InputR\x06inputs\x123\n" +
-	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\xa3\x01\n" +
+	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\x12)\n" +
+	"\x04spec\x18\x04 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\"\xa3\x01\n" +
 	"\tQuantiles\x12\x1e\n" +
 	"\n" +
 	"expression\x18\x01 \x01(\tR\n" +
@@ -3302,7 +3362,7 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"forPredict\"j\n" +
 	"\x10GetModelResponse\x12'\n" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12-\n" +
-	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\"\xe9\x02\n" +
+	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\"\xa8\x03\n" +
 	"\x12UpdateModelRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12-\n" +
 	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12!\n" +
@@ -3310,12 +3370,14 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x03uid\x18\x04 \x01(\tR\x03uid\x12;\n" +
 	"\vupdate_mask\x18\x05 \x01(\v2\x1a.google.protobuf.FieldMaskR\n" +
 	"updateMask\x12K\n" +
-	"\tpositions\x18\x06 \x03(\v2-.gramian.v1.UpdateModelRequest.PositionsEntryR\tpositions\x1a<\n" +
+	"\tpositions\x18\x06 \x03(\v2-.gramian.v1.UpdateModelRequest.PositionsEntryR\tpositions\x12*\n" +
+	"\x0eretention_text\x18\a \x01(\tH\x01R\rretentionText\x88\x01\x01\x1a<\n" +
 	"\x0ePositionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\f\n" +
 	"\n" +
-	"_retention\"a\n" +
+	"_retentionB\x11\n" +
+	"\x0f_retention_text\"a\n" +
 	"\x13UpdateModelResponse\x12'\n" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12!\n" +
 	"\fremoved_rows\x18\x02 \x01(\x03R\vremovedRows\"A\n" +
@@ -3478,8 +3540,8 @@ var file_gramian_v1_service_proto_goTypes = []any{
 	(*Table)(nil),                   // 42: gramian.v1.Table
 	(IfExists)(0),                   // 43: gramian.v1.IfExists
 	(*Position)(nil),                // 44: gramian.v1.Position
-	(*Summary)(nil),                 // 45: gramian.v1.Summary
-	(*Origin)(nil),                  // 46: gramian.v1.Origin
+	(*Origin)(nil),                  // 45: gramian.v1.Origin
+	(*Summary)(nil),                 // 46: gramian.v1.Summary
 	(*Options)(nil),                 // 47: gramian.v1.Options
 	(*Problem)(nil),                 // 48: gramian.v1.Problem
 	(*Note)(nil),                    // 49: gramian.v1.Note
@@ -3495,96 +3557,99 @@ var file_gramian_v1_service_proto_depIdxs = []int32{
 	42, // 1: gramian.v1.FitRequest.table:type_name -> gramian.v1.Table
 	43, // 2: gramian.v1.FitRequest.if_exists:type_name -> gramian.v1.IfExists
 	44, // 3: gramian.v1.FitRequest.position:type_name -> gramian.v1.Position
-	45, // 4: gramian.v1.FitResponse.summaries:type_name -> gramian.v1.Summary
-	41, // 5: gramian.v1.FitStreamRequest.spec:type_name -> gramian.v1.ModelSpec
-	42, // 6: gramian.v1.FitStreamRequest.table:type_name -> gramian.v1.Table
-	43, // 7: gramian.v1.FitStreamRequest.if_exists:type_name -> gramian.v1.IfExists
-	46, // 8: gramian.v1.FitStreamRequest.origins:type_name -> gramian.v1.Origin
-	45, // 9: gramian.v1.FitStreamResponse.summaries:type_name -> gramian.v1.Summary
-	41, // 10: gramian.v1.PartialFitRequest.spec:type_name -> gramian.v1.ModelSpec
-	42, // 11: gramian.v1.PartialFitRequest.table:type_name -> gramian.v1.Table
-	44, // 12: gramian.v1.PartialFitRequest.position:type_name -> gramian.v1.Position
-	42, // 13: gramian.v1.PredictRequest.table:type_name -> gramian.v1.Table
-	0,  // 14: gramian.v1.PredictRequest.interval:type_name -> gramian.v1.Interval
-	47, // 15: gramian.v1.PredictRequest.options:type_name -> gramian.v1.Options
-	48, // 16: gramian.v1.PredictResponse.problems:type_name -> gramian.v1.Problem
-	49, // 17: gramian.v1.PredictResponse.notes:type_name -> gramian.v1.Note
-	47, // 18: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
-	50, // 19: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
-	45, // 20: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
-	50, // 21: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
-	47, // 22: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
-	45, // 23: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
-	42, // 24: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
-	51, // 25: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
-	47, // 26: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
-	45, // 27: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
-	48, // 28: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
-	41, // 29: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
-	17, // 30: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
-	52, // 31: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
-	17, // 32: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
-	53, // 33: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
-	47, // 34: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
-	53, // 35: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
-	47, // 36: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
-	47, // 37: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
-	54, // 38: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
-	40, // 39: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
-	53, // 40: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
-	50, // 41: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
-	55, // 42: gramian.v1.Part.span:type_name -> gramian.v1.Span
-	26, // 43: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
-	27, // 44: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
-	26, // 45: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
-	43, // 46: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 47: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
-	43, // 48: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 49: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
-	43, // 50: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	44, // 51: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
-	53, // 52: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	1,  // 53: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	3,  // 54: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	5,  // 55: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	7,  // 56: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	9,  // 57: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	11, // 58: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
-	13, // 59: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	15, // 60: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	18, // 61: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	20, // 62: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	22, // 63: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	24, // 64: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	28, // 65: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	30, // 66: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	32, // 67: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	34, // 68: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
-	36, // 69: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	38, // 70: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	2,  // 71: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	4,  // 72: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	6,  // 73: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	8,  // 74: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	10, // 75: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	12, // 76: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
-	14, // 77: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	16, // 78: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	19, // 79: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	21, // 80: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	23, // 81: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	25, // 82: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	29, // 83: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	31, // 84: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	33, // 85: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	35, // 86: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
-	37, // 87: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	39, // 88: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	71, // [71:89] is the sub-list for method output_type
-	53, // [53:71] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	45, // 4: gramian.v1.FitRequest.origins:type_name -> gramian.v1.Origin
+	46, // 5: gramian.v1.FitResponse.summaries:type_name -> gramian.v1.Summary
+	41, // 6: gramian.v1.FitStreamRequest.spec:type_name -> gramian.v1.ModelSpec
+	42, // 7: gramian.v1.FitStreamRequest.table:type_name -> gramian.v1.Table
+	43, // 8: gramian.v1.FitStreamRequest.if_exists:type_name -> gramian.v1.IfExists
+	45, // 9: gramian.v1.FitStreamRequest.origins:type_name -> gramian.v1.Origin
+	44, // 10: gramian.v1.FitStreamRequest.position:type_name -> gramian.v1.Position
+	46, // 11: gramian.v1.FitStreamResponse.summaries:type_name -> gramian.v1.Summary
+	41, // 12: gramian.v1.PartialFitRequest.spec:type_name -> gramian.v1.ModelSpec
+	42, // 13: gramian.v1.PartialFitRequest.table:type_name -> gramian.v1.Table
+	44, // 14: gramian.v1.PartialFitRequest.position:type_name -> gramian.v1.Position
+	42, // 15: gramian.v1.PredictRequest.table:type_name -> gramian.v1.Table
+	0,  // 16: gramian.v1.PredictRequest.interval:type_name -> gramian.v1.Interval
+	47, // 17: gramian.v1.PredictRequest.options:type_name -> gramian.v1.Options
+	48, // 18: gramian.v1.PredictResponse.problems:type_name -> gramian.v1.Problem
+	49, // 19: gramian.v1.PredictResponse.notes:type_name -> gramian.v1.Note
+	47, // 20: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
+	50, // 21: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
+	46, // 22: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
+	50, // 23: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
+	47, // 24: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
+	46, // 25: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
+	42, // 26: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
+	51, // 27: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
+	47, // 28: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
+	46, // 29: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
+	48, // 30: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
+	41, // 31: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
+	17, // 32: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
+	52, // 33: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
+	17, // 34: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
+	41, // 35: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
+	53, // 36: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
+	47, // 37: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
+	53, // 38: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
+	47, // 39: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
+	47, // 40: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
+	54, // 41: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
+	40, // 42: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
+	53, // 43: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
+	50, // 44: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
+	55, // 45: gramian.v1.Part.span:type_name -> gramian.v1.Span
+	26, // 46: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
+	27, // 47: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
+	26, // 48: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
+	43, // 49: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
+	53, // 50: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
+	43, // 51: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	53, // 52: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
+	43, // 53: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	44, // 54: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	53, // 55: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	1,  // 56: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	3,  // 57: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	5,  // 58: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	7,  // 59: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	9,  // 60: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	11, // 61: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
+	13, // 62: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	15, // 63: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	18, // 64: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	20, // 65: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	22, // 66: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	24, // 67: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	28, // 68: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	30, // 69: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	32, // 70: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	34, // 71: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
+	36, // 72: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	38, // 73: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	2,  // 74: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	4,  // 75: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	6,  // 76: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	8,  // 77: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	10, // 78: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	12, // 79: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
+	14, // 80: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	16, // 81: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	19, // 82: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	21, // 83: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	23, // 84: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	25, // 85: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	29, // 86: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	31, // 87: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	33, // 88: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	35, // 89: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
+	37, // 90: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	39, // 91: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	74, // [74:92] is the sub-list for method output_type
+	56, // [56:74] is the sub-list for method input_type
+	56, // [56:56] is the sub-list for extension type_name
+	56, // [56:56] is the sub-list for extension extendee
+	0,  // [0:56] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }

@@ -97,7 +97,7 @@ IF_EXISTS_ADD: IfExists
 IF_EXISTS_REPLACE_PARTS: IfExists
 
 class ModelSpec(_message.Message):
-    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns", "column_types", "level_case", "level_orders", "loss", "huber_k", "quantile", "cluster_by", "single_precision_columns")
+    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns", "column_types", "level_case", "level_orders", "loss", "huber_k", "quantile", "cluster_by", "single_precision_columns", "retention_text")
     class ColumnTypesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -130,6 +130,7 @@ class ModelSpec(_message.Message):
     QUANTILE_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_BY_FIELD_NUMBER: _ClassVar[int]
     SINGLE_PRECISION_COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_TEXT_FIELD_NUMBER: _ClassVar[int]
     formula: str
     weights: str
     weight_kind: WeightKind
@@ -148,7 +149,8 @@ class ModelSpec(_message.Message):
     quantile: float
     cluster_by: _containers.RepeatedScalarFieldContainer[str]
     single_precision_columns: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ..., single_precision_columns: _Optional[_Iterable[str]] = ...) -> None: ...
+    retention_text: str
+    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ..., single_precision_columns: _Optional[_Iterable[str]] = ..., retention_text: _Optional[str] = ...) -> None: ...
 
 class Levels(_message.Message):
     __slots__ = ("values", "ordered")
@@ -159,23 +161,25 @@ class Levels(_message.Message):
     def __init__(self, values: _Optional[_Iterable[str]] = ..., ordered: bool = ...) -> None: ...
 
 class Time(_message.Message):
-    __slots__ = ("column", "step", "epoch_seconds", "months", "zone", "first_weekday")
+    __slots__ = ("column", "step", "epoch_seconds", "months", "zone", "first_weekday", "step_text")
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     EPOCH_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MONTHS_FIELD_NUMBER: _ClassVar[int]
     ZONE_FIELD_NUMBER: _ClassVar[int]
     FIRST_WEEKDAY_FIELD_NUMBER: _ClassVar[int]
+    STEP_TEXT_FIELD_NUMBER: _ClassVar[int]
     column: str
     step: float
     epoch_seconds: bool
     months: int
     zone: str
     first_weekday: int
-    def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ..., first_weekday: _Optional[int] = ...) -> None: ...
+    step_text: str
+    def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ..., first_weekday: _Optional[int] = ..., step_text: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize")
+    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text")
     CONFIDENCE_LEVEL_FIELD_NUMBER: _ClassVar[int]
     FORMULA_FIELD_NUMBER: _ClassVar[int]
     ANOVA_FIELD_NUMBER: _ClassVar[int]
@@ -198,6 +202,8 @@ class Options(_message.Message):
     LAGS_FIELD_NUMBER: _ClassVar[int]
     LASSO_CV_FIELD_NUMBER: _ClassVar[int]
     STANDARDIZE_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_TEXT_FIELD_NUMBER: _ClassVar[int]
+    HALF_LIFE_TEXT_FIELD_NUMBER: _ClassVar[int]
     confidence_level: float
     formula: str
     anova: bool
@@ -220,7 +226,9 @@ class Options(_message.Message):
     lags: int
     lasso_cv: bool
     standardize: bool
-    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ...) -> None: ...
+    window_text: str
+    half_life_text: str
+    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ...) -> None: ...
 
 class Test(_message.Message):
     __slots__ = ("name", "hypotheses")

@@ -20,7 +20,7 @@ INTERVAL_CONFIDENCE: Interval
 INTERVAL_PREDICTION: Interval
 
 class FitRequest(_message.Message):
-    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid", "position", "omit_summaries")
+    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid", "position", "omit_summaries", "origins", "allow_repeats")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,8 @@ class FitRequest(_message.Message):
     UID_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
     OMIT_SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    ORIGINS_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_REPEATS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     spec: _model_pb2.ModelSpec
     table: _table_pb2.Table
@@ -37,7 +39,9 @@ class FitRequest(_message.Message):
     uid: str
     position: _model_pb2.Position
     omit_summaries: bool
-    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., omit_summaries: bool = ...) -> None: ...
+    origins: _containers.RepeatedCompositeFieldContainer[_model_pb2.Origin]
+    allow_repeats: bool
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., omit_summaries: bool = ..., origins: _Optional[_Iterable[_Union[_model_pb2.Origin, _Mapping]]] = ..., allow_repeats: bool = ...) -> None: ...
 
 class FitResponse(_message.Message):
     __slots__ = ("model_id", "version", "duplicate", "summaries", "next_page_token", "uid", "rows", "skipped_rows", "removed_rows", "expired_rows")
@@ -64,7 +68,7 @@ class FitResponse(_message.Message):
     def __init__(self, model_id: _Optional[str] = ..., version: _Optional[int] = ..., duplicate: bool = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., next_page_token: _Optional[str] = ..., uid: _Optional[str] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., removed_rows: _Optional[int] = ..., expired_rows: _Optional[int] = ...) -> None: ...
 
 class FitStreamRequest(_message.Message):
-    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid", "more", "origins", "allow_repeats")
+    __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid", "more", "origins", "allow_repeats", "position", "omit_summaries")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
@@ -74,6 +78,8 @@ class FitStreamRequest(_message.Message):
     MORE_FIELD_NUMBER: _ClassVar[int]
     ORIGINS_FIELD_NUMBER: _ClassVar[int]
     ALLOW_REPEATS_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    OMIT_SUMMARIES_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     spec: _model_pb2.ModelSpec
     table: _table_pb2.Table
@@ -83,7 +89,9 @@ class FitStreamRequest(_message.Message):
     more: bool
     origins: _containers.RepeatedCompositeFieldContainer[_model_pb2.Origin]
     allow_repeats: bool
-    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ..., more: bool = ..., origins: _Optional[_Iterable[_Union[_model_pb2.Origin, _Mapping]]] = ..., allow_repeats: bool = ...) -> None: ...
+    position: _model_pb2.Position
+    omit_summaries: bool
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., batch_id: _Optional[str] = ..., uid: _Optional[str] = ..., more: bool = ..., origins: _Optional[_Iterable[_Union[_model_pb2.Origin, _Mapping]]] = ..., allow_repeats: bool = ..., position: _Optional[_Union[_model_pb2.Position, _Mapping]] = ..., omit_summaries: bool = ...) -> None: ...
 
 class FitStreamResponse(_message.Message):
     __slots__ = ("model_id", "version", "duplicate", "summaries", "next_page_token", "uid", "rows", "skipped_rows", "removed_rows", "expired_rows")
@@ -280,14 +288,16 @@ class DescribeFormulaRequest(_message.Message):
     def __init__(self, spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ...) -> None: ...
 
 class DescribeFormulaResponse(_message.Message):
-    __slots__ = ("formula", "inputs", "quantiles")
+    __slots__ = ("formula", "inputs", "quantiles", "spec")
     FORMULA_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     QUANTILES_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
     formula: str
     inputs: _containers.RepeatedCompositeFieldContainer[_model_pb2.Input]
     quantiles: _containers.RepeatedCompositeFieldContainer[Quantiles]
-    def __init__(self, formula: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[_model_pb2.Input, _Mapping]]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ...) -> None: ...
+    spec: _model_pb2.ModelSpec
+    def __init__(self, formula: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[_model_pb2.Input, _Mapping]]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ...) -> None: ...
 
 class Quantiles(_message.Message):
     __slots__ = ("expression", "column", "probabilities", "values", "frequencies")
@@ -340,7 +350,7 @@ class GetModelResponse(_message.Message):
     def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ...) -> None: ...
 
 class UpdateModelRequest(_message.Message):
-    __slots__ = ("model_id", "options", "retention", "uid", "update_mask", "positions")
+    __slots__ = ("model_id", "options", "retention", "uid", "update_mask", "positions", "retention_text")
     class PositionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -354,13 +364,15 @@ class UpdateModelRequest(_message.Message):
     UID_FIELD_NUMBER: _ClassVar[int]
     UPDATE_MASK_FIELD_NUMBER: _ClassVar[int]
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    RETENTION_TEXT_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     options: _model_pb2.Options
     retention: float
     uid: str
     update_mask: _field_mask_pb2.FieldMask
     positions: _containers.ScalarMap[str, int]
-    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., retention: _Optional[float] = ..., uid: _Optional[str] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., positions: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    retention_text: str
+    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., retention: _Optional[float] = ..., uid: _Optional[str] = ..., update_mask: _Optional[_Union[_field_mask_pb2.FieldMask, _Mapping]] = ..., positions: _Optional[_Mapping[str, int]] = ..., retention_text: _Optional[str] = ...) -> None: ...
 
 class UpdateModelResponse(_message.Message):
     __slots__ = ("model", "removed_rows")

@@ -46,6 +46,7 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.DescribeFormulaResponse.class, com.example.gramian.v1.DescribeFormulaResponse.Builder.class);
   }
 
+  private int bitField0_;
   public static final int FORMULA_FIELD_NUMBER = 1;
   @SuppressWarnings("serial")
   private volatile java.lang.Object formula_ = "";
@@ -217,6 +218,44 @@ private static final long serialVersionUID = 0L;
     return quantiles_.get(index);
   }
 
+  public static final int SPEC_FIELD_NUMBER = 4;
+  private com.example.gramian.v1.ModelSpec spec_;
+  /**
+   * <pre>
+   * The request's spec, with numbers in place of its lengths of time in text.
+   * </pre>
+   *
+   * <code>.gramian.v1.ModelSpec spec = 4;</code>
+   * @return Whether the spec field is set.
+   */
+  @java.lang.Override
+  public boolean hasSpec() {
+    return ((bitField0_ & 0x00000001) != 0);
+  }
+  /**
+   * <pre>
+   * The request's spec, with numbers in place of its lengths of time in text.
+   * </pre>
+   *
+   * <code>.gramian.v1.ModelSpec spec = 4;</code>
+   * @return The spec.
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.ModelSpec getSpec() {
+    return spec_ == null ? com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
+  }
+  /**
+   * <pre>
+   * The request's spec, with numbers in place of its lengths of time in text.
+   * </pre>
+   *
+   * <code>.gramian.v1.ModelSpec spec = 4;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.ModelSpecOrBuilder getSpecOrBuilder() {
+    return spec_ == null ? com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -240,6 +279,9 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < quantiles_.size(); i++) {
       output.writeMessage(3, quantiles_.get(i));
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      output.writeMessage(4, getSpec());
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -259,6 +301,10 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < quantiles_.size(); i++) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(3, quantiles_.get(i));
+    }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(4, getSpec());
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -281,6 +327,11 @@ private static final long serialVersionUID = 0L;
         .equals(other.getInputsList())) return false;
     if (!getQuantilesList()
         .equals(other.getQuantilesList())) return false;
+    if (hasSpec() != other.hasSpec()) return false;
+    if (hasSpec()) {
+      if (!getSpec()
+          .equals(other.getSpec())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -301,6 +352,10 @@ private static final long serialVersionUID = 0L;
     if (getQuantilesCount() > 0) {
       hash = (37 * hash) + QUANTILES_FIELD_NUMBER;
       hash = (53 * hash) + getQuantilesList().hashCode();
+    }
+    if (hasSpec()) {
+      hash = (37 * hash) + SPEC_FIELD_NUMBER;
+      hash = (53 * hash) + getSpec().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -425,13 +480,21 @@ private static final long serialVersionUID = 0L;
 
     // Construct using com.example.gramian.v1.DescribeFormulaResponse.newBuilder()
     private Builder() {
-
+      maybeForceBuilderInitialization();
     }
 
     private Builder(
         com.google.protobuf.GeneratedMessageV3.BuilderParent parent) {
       super(parent);
-
+      maybeForceBuilderInitialization();
+    }
+    private void maybeForceBuilderInitialization() {
+      if (com.google.protobuf.GeneratedMessageV3
+              .alwaysUseFieldBuilders) {
+        getInputsFieldBuilder();
+        getQuantilesFieldBuilder();
+        getSpecFieldBuilder();
+      }
     }
     @java.lang.Override
     public Builder clear() {
@@ -452,6 +515,11 @@ private static final long serialVersionUID = 0L;
         quantilesBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00000004);
+      spec_ = null;
+      if (specBuilder_ != null) {
+        specBuilder_.dispose();
+        specBuilder_ = null;
+      }
       return this;
     }
 
@@ -510,6 +578,14 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000001) != 0)) {
         result.formula_ = formula_;
       }
+      int to_bitField0_ = 0;
+      if (((from_bitField0_ & 0x00000008) != 0)) {
+        result.spec_ = specBuilder_ == null
+            ? spec_
+            : specBuilder_.build();
+        to_bitField0_ |= 0x00000001;
+      }
+      result.bitField0_ |= to_bitField0_;
     }
 
     @java.lang.Override
@@ -613,6 +689,9 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (other.hasSpec()) {
+        mergeSpec(other.getSpec());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -670,6 +749,13 @@ private static final long serialVersionUID = 0L;
               }
               break;
             } // case 26
+            case 34: {
+              input.readMessage(
+                  getSpecFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000008;
+              break;
+            } // case 34
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1406,6 +1492,163 @@ private static final long serialVersionUID = 0L;
         quantiles_ = null;
       }
       return quantilesBuilder_;
+    }
+
+    private com.example.gramian.v1.ModelSpec spec_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.ModelSpec, com.example.gramian.v1.ModelSpec.Builder, com.example.gramian.v1.ModelSpecOrBuilder> specBuilder_;
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     * @return Whether the spec field is set.
+     */
+    public boolean hasSpec() {
+      return ((bitField0_ & 0x00000008) != 0);
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     * @return The spec.
+     */
+    public com.example.gramian.v1.ModelSpec getSpec() {
+      if (specBuilder_ == null) {
+        return spec_ == null ? com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
+      } else {
+        return specBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    public Builder setSpec(com.example.gramian.v1.ModelSpec value) {
+      if (specBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        spec_ = value;
+      } else {
+        specBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    public Builder setSpec(
+        com.example.gramian.v1.ModelSpec.Builder builderForValue) {
+      if (specBuilder_ == null) {
+        spec_ = builderForValue.build();
+      } else {
+        specBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    public Builder mergeSpec(com.example.gramian.v1.ModelSpec value) {
+      if (specBuilder_ == null) {
+        if (((bitField0_ & 0x00000008) != 0) &&
+          spec_ != null &&
+          spec_ != com.example.gramian.v1.ModelSpec.getDefaultInstance()) {
+          getSpecBuilder().mergeFrom(value);
+        } else {
+          spec_ = value;
+        }
+      } else {
+        specBuilder_.mergeFrom(value);
+      }
+      if (spec_ != null) {
+        bitField0_ |= 0x00000008;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    public Builder clearSpec() {
+      bitField0_ = (bitField0_ & ~0x00000008);
+      spec_ = null;
+      if (specBuilder_ != null) {
+        specBuilder_.dispose();
+        specBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    public com.example.gramian.v1.ModelSpec.Builder getSpecBuilder() {
+      bitField0_ |= 0x00000008;
+      onChanged();
+      return getSpecFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    public com.example.gramian.v1.ModelSpecOrBuilder getSpecOrBuilder() {
+      if (specBuilder_ != null) {
+        return specBuilder_.getMessageOrBuilder();
+      } else {
+        return spec_ == null ?
+            com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
+      }
+    }
+    /**
+     * <pre>
+     * The request's spec, with numbers in place of its lengths of time in text.
+     * </pre>
+     *
+     * <code>.gramian.v1.ModelSpec spec = 4;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.ModelSpec, com.example.gramian.v1.ModelSpec.Builder, com.example.gramian.v1.ModelSpecOrBuilder> 
+        getSpecFieldBuilder() {
+      if (specBuilder_ == null) {
+        specBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.ModelSpec, com.example.gramian.v1.ModelSpec.Builder, com.example.gramian.v1.ModelSpecOrBuilder>(
+                getSpec(),
+                getParentForChildren(),
+                isClean());
+        spec_ = null;
+      }
+      return specBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -117,4 +117,31 @@ public interface DescribeFormulaResponseOrBuilder extends
    */
   com.example.gramian.v1.QuantilesOrBuilder getQuantilesOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * The request's spec, with numbers in place of its lengths of time in text.
+   * </pre>
+   *
+   * <code>.gramian.v1.ModelSpec spec = 4;</code>
+   * @return Whether the spec field is set.
+   */
+  boolean hasSpec();
+  /**
+   * <pre>
+   * The request's spec, with numbers in place of its lengths of time in text.
+   * </pre>
+   *
+   * <code>.gramian.v1.ModelSpec spec = 4;</code>
+   * @return The spec.
+   */
+  com.example.gramian.v1.ModelSpec getSpec();
+  /**
+   * <pre>
+   * The request's spec, with numbers in place of its lengths of time in text.
+   * </pre>
+   *
+   * <code>.gramian.v1.ModelSpec spec = 4;</code>
+   */
+  com.example.gramian.v1.ModelSpecOrBuilder getSpecOrBuilder();
 }

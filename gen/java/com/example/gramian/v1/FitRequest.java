@@ -25,6 +25,7 @@ private static final long serialVersionUID = 0L;
     ifExists_ = 0;
     batchId_ = "";
     uid_ = "";
+    origins_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -348,6 +349,87 @@ private static final long serialVersionUID = 0L;
     return omitSummaries_;
   }
 
+  public static final int ORIGINS_FIELD_NUMBER = 9;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Origin> origins_;
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Origin> getOriginsList() {
+    return origins_;
+  }
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.OriginOrBuilder> 
+      getOriginsOrBuilderList() {
+    return origins_;
+  }
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  @java.lang.Override
+  public int getOriginsCount() {
+    return origins_.size();
+  }
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Origin getOrigins(int index) {
+    return origins_.get(index);
+  }
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.OriginOrBuilder getOriginsOrBuilder(
+      int index) {
+    return origins_.get(index);
+  }
+
+  public static final int ALLOW_REPEATS_FIELD_NUMBER = 10;
+  private boolean allowRepeats_ = false;
+  /**
+   * <pre>
+   * Add the rows even so.
+   * </pre>
+   *
+   * <code>bool allow_repeats = 10;</code>
+   * @return The allowRepeats.
+   */
+  @java.lang.Override
+  public boolean getAllowRepeats() {
+    return allowRepeats_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -386,6 +468,12 @@ private static final long serialVersionUID = 0L;
     if (omitSummaries_ != false) {
       output.writeBool(8, omitSummaries_);
     }
+    for (int i = 0; i < origins_.size(); i++) {
+      output.writeMessage(9, origins_.get(i));
+    }
+    if (allowRepeats_ != false) {
+      output.writeBool(10, allowRepeats_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -423,6 +511,14 @@ private static final long serialVersionUID = 0L;
     if (omitSummaries_ != false) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(8, omitSummaries_);
+    }
+    for (int i = 0; i < origins_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(9, origins_.get(i));
+    }
+    if (allowRepeats_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(10, allowRepeats_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -463,6 +559,10 @@ private static final long serialVersionUID = 0L;
     }
     if (getOmitSummaries()
         != other.getOmitSummaries()) return false;
+    if (!getOriginsList()
+        .equals(other.getOriginsList())) return false;
+    if (getAllowRepeats()
+        != other.getAllowRepeats()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -497,6 +597,13 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + OMIT_SUMMARIES_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getOmitSummaries());
+    if (getOriginsCount() > 0) {
+      hash = (37 * hash) + ORIGINS_FIELD_NUMBER;
+      hash = (53 * hash) + getOriginsList().hashCode();
+    }
+    hash = (37 * hash) + ALLOW_REPEATS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getAllowRepeats());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -634,6 +741,7 @@ private static final long serialVersionUID = 0L;
         getSpecFieldBuilder();
         getTableFieldBuilder();
         getPositionFieldBuilder();
+        getOriginsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -660,6 +768,14 @@ private static final long serialVersionUID = 0L;
         positionBuilder_ = null;
       }
       omitSummaries_ = false;
+      if (originsBuilder_ == null) {
+        origins_ = java.util.Collections.emptyList();
+      } else {
+        origins_ = null;
+        originsBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00000100);
+      allowRepeats_ = false;
       return this;
     }
 
@@ -686,9 +802,22 @@ private static final long serialVersionUID = 0L;
     @java.lang.Override
     public com.example.gramian.v1.FitRequest buildPartial() {
       com.example.gramian.v1.FitRequest result = new com.example.gramian.v1.FitRequest(this);
+      buildPartialRepeatedFields(result);
       if (bitField0_ != 0) { buildPartial0(result); }
       onBuilt();
       return result;
+    }
+
+    private void buildPartialRepeatedFields(com.example.gramian.v1.FitRequest result) {
+      if (originsBuilder_ == null) {
+        if (((bitField0_ & 0x00000100) != 0)) {
+          origins_ = java.util.Collections.unmodifiableList(origins_);
+          bitField0_ = (bitField0_ & ~0x00000100);
+        }
+        result.origins_ = origins_;
+      } else {
+        result.origins_ = originsBuilder_.build();
+      }
     }
 
     private void buildPartial0(com.example.gramian.v1.FitRequest result) {
@@ -726,6 +855,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000080) != 0)) {
         result.omitSummaries_ = omitSummaries_;
+      }
+      if (((from_bitField0_ & 0x00000200) != 0)) {
+        result.allowRepeats_ = allowRepeats_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -804,6 +936,35 @@ private static final long serialVersionUID = 0L;
       if (other.getOmitSummaries() != false) {
         setOmitSummaries(other.getOmitSummaries());
       }
+      if (originsBuilder_ == null) {
+        if (!other.origins_.isEmpty()) {
+          if (origins_.isEmpty()) {
+            origins_ = other.origins_;
+            bitField0_ = (bitField0_ & ~0x00000100);
+          } else {
+            ensureOriginsIsMutable();
+            origins_.addAll(other.origins_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.origins_.isEmpty()) {
+          if (originsBuilder_.isEmpty()) {
+            originsBuilder_.dispose();
+            originsBuilder_ = null;
+            origins_ = other.origins_;
+            bitField0_ = (bitField0_ & ~0x00000100);
+            originsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getOriginsFieldBuilder() : null;
+          } else {
+            originsBuilder_.addAllMessages(other.origins_);
+          }
+        }
+      }
+      if (other.getAllowRepeats() != false) {
+        setAllowRepeats(other.getAllowRepeats());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -876,6 +1037,24 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000080;
               break;
             } // case 64
+            case 74: {
+              com.example.gramian.v1.Origin m =
+                  input.readMessage(
+                      com.example.gramian.v1.Origin.parser(),
+                      extensionRegistry);
+              if (originsBuilder_ == null) {
+                ensureOriginsIsMutable();
+                origins_.add(m);
+              } else {
+                originsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 74
+            case 80: {
+              allowRepeats_ = input.readBool();
+              bitField0_ |= 0x00000200;
+              break;
+            } // case 80
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1763,6 +1942,380 @@ private static final long serialVersionUID = 0L;
     public Builder clearOmitSummaries() {
       bitField0_ = (bitField0_ & ~0x00000080);
       omitSummaries_ = false;
+      onChanged();
+      return this;
+    }
+
+    private java.util.List<com.example.gramian.v1.Origin> origins_ =
+      java.util.Collections.emptyList();
+    private void ensureOriginsIsMutable() {
+      if (!((bitField0_ & 0x00000100) != 0)) {
+        origins_ = new java.util.ArrayList<com.example.gramian.v1.Origin>(origins_);
+        bitField0_ |= 0x00000100;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Origin, com.example.gramian.v1.Origin.Builder, com.example.gramian.v1.OriginOrBuilder> originsBuilder_;
+
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Origin> getOriginsList() {
+      if (originsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(origins_);
+      } else {
+        return originsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public int getOriginsCount() {
+      if (originsBuilder_ == null) {
+        return origins_.size();
+      } else {
+        return originsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public com.example.gramian.v1.Origin getOrigins(int index) {
+      if (originsBuilder_ == null) {
+        return origins_.get(index);
+      } else {
+        return originsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder setOrigins(
+        int index, com.example.gramian.v1.Origin value) {
+      if (originsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureOriginsIsMutable();
+        origins_.set(index, value);
+        onChanged();
+      } else {
+        originsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder setOrigins(
+        int index, com.example.gramian.v1.Origin.Builder builderForValue) {
+      if (originsBuilder_ == null) {
+        ensureOriginsIsMutable();
+        origins_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        originsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder addOrigins(com.example.gramian.v1.Origin value) {
+      if (originsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureOriginsIsMutable();
+        origins_.add(value);
+        onChanged();
+      } else {
+        originsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder addOrigins(
+        int index, com.example.gramian.v1.Origin value) {
+      if (originsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureOriginsIsMutable();
+        origins_.add(index, value);
+        onChanged();
+      } else {
+        originsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder addOrigins(
+        com.example.gramian.v1.Origin.Builder builderForValue) {
+      if (originsBuilder_ == null) {
+        ensureOriginsIsMutable();
+        origins_.add(builderForValue.build());
+        onChanged();
+      } else {
+        originsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder addOrigins(
+        int index, com.example.gramian.v1.Origin.Builder builderForValue) {
+      if (originsBuilder_ == null) {
+        ensureOriginsIsMutable();
+        origins_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        originsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder addAllOrigins(
+        java.lang.Iterable<? extends com.example.gramian.v1.Origin> values) {
+      if (originsBuilder_ == null) {
+        ensureOriginsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, origins_);
+        onChanged();
+      } else {
+        originsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder clearOrigins() {
+      if (originsBuilder_ == null) {
+        origins_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00000100);
+        onChanged();
+      } else {
+        originsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public Builder removeOrigins(int index) {
+      if (originsBuilder_ == null) {
+        ensureOriginsIsMutable();
+        origins_.remove(index);
+        onChanged();
+      } else {
+        originsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public com.example.gramian.v1.Origin.Builder getOriginsBuilder(
+        int index) {
+      return getOriginsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public com.example.gramian.v1.OriginOrBuilder getOriginsOrBuilder(
+        int index) {
+      if (originsBuilder_ == null) {
+        return origins_.get(index);  } else {
+        return originsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.OriginOrBuilder> 
+         getOriginsOrBuilderList() {
+      if (originsBuilder_ != null) {
+        return originsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(origins_);
+      }
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public com.example.gramian.v1.Origin.Builder addOriginsBuilder() {
+      return getOriginsFieldBuilder().addBuilder(
+          com.example.gramian.v1.Origin.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public com.example.gramian.v1.Origin.Builder addOriginsBuilder(
+        int index) {
+      return getOriginsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Origin.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The files that the rows come from. The model remembers them for good, and
+     * refuses to add one that it already holds.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Origin origins = 9;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Origin.Builder> 
+         getOriginsBuilderList() {
+      return getOriginsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Origin, com.example.gramian.v1.Origin.Builder, com.example.gramian.v1.OriginOrBuilder> 
+        getOriginsFieldBuilder() {
+      if (originsBuilder_ == null) {
+        originsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Origin, com.example.gramian.v1.Origin.Builder, com.example.gramian.v1.OriginOrBuilder>(
+                origins_,
+                ((bitField0_ & 0x00000100) != 0),
+                getParentForChildren(),
+                isClean());
+        origins_ = null;
+      }
+      return originsBuilder_;
+    }
+
+    private boolean allowRepeats_ ;
+    /**
+     * <pre>
+     * Add the rows even so.
+     * </pre>
+     *
+     * <code>bool allow_repeats = 10;</code>
+     * @return The allowRepeats.
+     */
+    @java.lang.Override
+    public boolean getAllowRepeats() {
+      return allowRepeats_;
+    }
+    /**
+     * <pre>
+     * Add the rows even so.
+     * </pre>
+     *
+     * <code>bool allow_repeats = 10;</code>
+     * @param value The allowRepeats to set.
+     * @return This builder for chaining.
+     */
+    public Builder setAllowRepeats(boolean value) {
+
+      allowRepeats_ = value;
+      bitField0_ |= 0x00000200;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Add the rows even so.
+     * </pre>
+     *
+     * <code>bool allow_repeats = 10;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearAllowRepeats() {
+      bitField0_ = (bitField0_ & ~0x00000200);
+      allowRepeats_ = false;
       onChanged();
       return this;
     }

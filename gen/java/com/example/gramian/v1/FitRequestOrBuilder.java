@@ -181,4 +181,63 @@ public interface FitRequestOrBuilder extends
    * @return The omitSummaries.
    */
   boolean getOmitSummaries();
+
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  java.util.List<com.example.gramian.v1.Origin> 
+      getOriginsList();
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  com.example.gramian.v1.Origin getOrigins(int index);
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  int getOriginsCount();
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.OriginOrBuilder> 
+      getOriginsOrBuilderList();
+  /**
+   * <pre>
+   * The files that the rows come from. The model remembers them for good, and
+   * refuses to add one that it already holds.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Origin origins = 9;</code>
+   */
+  com.example.gramian.v1.OriginOrBuilder getOriginsOrBuilder(
+      int index);
+
+  /**
+   * <pre>
+   * Add the rows even so.
+   * </pre>
+   *
+   * <code>bool allow_repeats = 10;</code>
+   * @return The allowRepeats.
+   */
+  boolean getAllowRepeats();
 }

@@ -314,9 +314,7 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.example.gramian.v1.Origin> origins_;
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -327,9 +325,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -341,9 +337,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -354,9 +348,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -367,9 +359,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -384,7 +374,7 @@ private static final long serialVersionUID = 0L;
   private boolean allowRepeats_ = false;
   /**
    * <pre>
-   * Add the rows even so.
+   * As in FitRequest.
    * </pre>
    *
    * <code>bool allow_repeats = 9;</code>
@@ -393,6 +383,59 @@ private static final long serialVersionUID = 0L;
   @java.lang.Override
   public boolean getAllowRepeats() {
     return allowRepeats_;
+  }
+
+  public static final int POSITION_FIELD_NUMBER = 10;
+  private com.example.gramian.v1.Position position_;
+  /**
+   * <pre>
+   * As in FitRequest. It covers the whole stream.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 10;</code>
+   * @return Whether the position field is set.
+   */
+  @java.lang.Override
+  public boolean hasPosition() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * As in FitRequest. It covers the whole stream.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 10;</code>
+   * @return The position.
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Position getPosition() {
+    return position_ == null ? com.example.gramian.v1.Position.getDefaultInstance() : position_;
+  }
+  /**
+   * <pre>
+   * As in FitRequest. It covers the whole stream.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 10;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder() {
+    return position_ == null ? com.example.gramian.v1.Position.getDefaultInstance() : position_;
+  }
+
+  public static final int OMIT_SUMMARIES_FIELD_NUMBER = 11;
+  private boolean omitSummaries_ = false;
+  /**
+   * <pre>
+   * As in FitRequest.
+   * </pre>
+   *
+   * <code>bool omit_summaries = 11;</code>
+   * @return The omitSummaries.
+   */
+  @java.lang.Override
+  public boolean getOmitSummaries() {
+    return omitSummaries_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -436,6 +479,12 @@ private static final long serialVersionUID = 0L;
     if (allowRepeats_ != false) {
       output.writeBool(9, allowRepeats_);
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeMessage(10, getPosition());
+    }
+    if (omitSummaries_ != false) {
+      output.writeBool(11, omitSummaries_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -478,6 +527,14 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(9, allowRepeats_);
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(10, getPosition());
+    }
+    if (omitSummaries_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(11, omitSummaries_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -516,6 +573,13 @@ private static final long serialVersionUID = 0L;
         .equals(other.getOriginsList())) return false;
     if (getAllowRepeats()
         != other.getAllowRepeats()) return false;
+    if (hasPosition() != other.hasPosition()) return false;
+    if (hasPosition()) {
+      if (!getPosition()
+          .equals(other.getPosition())) return false;
+    }
+    if (getOmitSummaries()
+        != other.getOmitSummaries()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -553,6 +617,13 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + ALLOW_REPEATS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getAllowRepeats());
+    if (hasPosition()) {
+      hash = (37 * hash) + POSITION_FIELD_NUMBER;
+      hash = (53 * hash) + getPosition().hashCode();
+    }
+    hash = (37 * hash) + OMIT_SUMMARIES_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getOmitSummaries());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -690,6 +761,7 @@ private static final long serialVersionUID = 0L;
         getSpecFieldBuilder();
         getTableFieldBuilder();
         getOriginsFieldBuilder();
+        getPositionFieldBuilder();
       }
     }
     @java.lang.Override
@@ -719,6 +791,12 @@ private static final long serialVersionUID = 0L;
       }
       bitField0_ = (bitField0_ & ~0x00000080);
       allowRepeats_ = false;
+      position_ = null;
+      if (positionBuilder_ != null) {
+        positionBuilder_.dispose();
+        positionBuilder_ = null;
+      }
+      omitSummaries_ = false;
       return this;
     }
 
@@ -795,6 +873,15 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000100) != 0)) {
         result.allowRepeats_ = allowRepeats_;
+      }
+      if (((from_bitField0_ & 0x00000200) != 0)) {
+        result.position_ = positionBuilder_ == null
+            ? position_
+            : positionBuilder_.build();
+        to_bitField0_ |= 0x00000004;
+      }
+      if (((from_bitField0_ & 0x00000400) != 0)) {
+        result.omitSummaries_ = omitSummaries_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -899,6 +986,12 @@ private static final long serialVersionUID = 0L;
       if (other.getAllowRepeats() != false) {
         setAllowRepeats(other.getAllowRepeats());
       }
+      if (other.hasPosition()) {
+        mergePosition(other.getPosition());
+      }
+      if (other.getOmitSummaries() != false) {
+        setOmitSummaries(other.getOmitSummaries());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -982,6 +1075,18 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000100;
               break;
             } // case 72
+            case 82: {
+              input.readMessage(
+                  getPositionFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000200;
+              break;
+            } // case 82
+            case 88: {
+              omitSummaries_ = input.readBool();
+              bitField0_ |= 0x00000400;
+              break;
+            } // case 88
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1726,9 +1831,7 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1742,9 +1845,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1758,9 +1859,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1774,9 +1873,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1797,9 +1894,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1817,9 +1912,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1839,9 +1932,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1862,9 +1953,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1882,9 +1971,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1902,9 +1989,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1923,9 +2008,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1942,9 +2025,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1961,9 +2042,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1974,9 +2053,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -1990,9 +2067,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -2007,9 +2082,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -2020,9 +2093,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -2034,9 +2105,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The files that the rows come from. Any message may add some, so a file can
-     * be named once it has been read. The model remembers them for good, and
-     * refuses to add one that it already holds.
+     * As in FitRequest. Any message may add some, so a file can be named once it has been read.
      * </pre>
      *
      * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -2063,7 +2132,7 @@ private static final long serialVersionUID = 0L;
     private boolean allowRepeats_ ;
     /**
      * <pre>
-     * Add the rows even so.
+     * As in FitRequest.
      * </pre>
      *
      * <code>bool allow_repeats = 9;</code>
@@ -2075,7 +2144,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Add the rows even so.
+     * As in FitRequest.
      * </pre>
      *
      * <code>bool allow_repeats = 9;</code>
@@ -2091,7 +2160,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Add the rows even so.
+     * As in FitRequest.
      * </pre>
      *
      * <code>bool allow_repeats = 9;</code>
@@ -2100,6 +2169,207 @@ private static final long serialVersionUID = 0L;
     public Builder clearAllowRepeats() {
       bitField0_ = (bitField0_ & ~0x00000100);
       allowRepeats_ = false;
+      onChanged();
+      return this;
+    }
+
+    private com.example.gramian.v1.Position position_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Position, com.example.gramian.v1.Position.Builder, com.example.gramian.v1.PositionOrBuilder> positionBuilder_;
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     * @return Whether the position field is set.
+     */
+    public boolean hasPosition() {
+      return ((bitField0_ & 0x00000200) != 0);
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     * @return The position.
+     */
+    public com.example.gramian.v1.Position getPosition() {
+      if (positionBuilder_ == null) {
+        return position_ == null ? com.example.gramian.v1.Position.getDefaultInstance() : position_;
+      } else {
+        return positionBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    public Builder setPosition(com.example.gramian.v1.Position value) {
+      if (positionBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        position_ = value;
+      } else {
+        positionBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000200;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    public Builder setPosition(
+        com.example.gramian.v1.Position.Builder builderForValue) {
+      if (positionBuilder_ == null) {
+        position_ = builderForValue.build();
+      } else {
+        positionBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000200;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    public Builder mergePosition(com.example.gramian.v1.Position value) {
+      if (positionBuilder_ == null) {
+        if (((bitField0_ & 0x00000200) != 0) &&
+          position_ != null &&
+          position_ != com.example.gramian.v1.Position.getDefaultInstance()) {
+          getPositionBuilder().mergeFrom(value);
+        } else {
+          position_ = value;
+        }
+      } else {
+        positionBuilder_.mergeFrom(value);
+      }
+      if (position_ != null) {
+        bitField0_ |= 0x00000200;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    public Builder clearPosition() {
+      bitField0_ = (bitField0_ & ~0x00000200);
+      position_ = null;
+      if (positionBuilder_ != null) {
+        positionBuilder_.dispose();
+        positionBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    public com.example.gramian.v1.Position.Builder getPositionBuilder() {
+      bitField0_ |= 0x00000200;
+      onChanged();
+      return getPositionFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    public com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder() {
+      if (positionBuilder_ != null) {
+        return positionBuilder_.getMessageOrBuilder();
+      } else {
+        return position_ == null ?
+            com.example.gramian.v1.Position.getDefaultInstance() : position_;
+      }
+    }
+    /**
+     * <pre>
+     * As in FitRequest. It covers the whole stream.
+     * </pre>
+     *
+     * <code>.gramian.v1.Position position = 10;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Position, com.example.gramian.v1.Position.Builder, com.example.gramian.v1.PositionOrBuilder> 
+        getPositionFieldBuilder() {
+      if (positionBuilder_ == null) {
+        positionBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.Position, com.example.gramian.v1.Position.Builder, com.example.gramian.v1.PositionOrBuilder>(
+                getPosition(),
+                getParentForChildren(),
+                isClean());
+        position_ = null;
+      }
+      return positionBuilder_;
+    }
+
+    private boolean omitSummaries_ ;
+    /**
+     * <pre>
+     * As in FitRequest.
+     * </pre>
+     *
+     * <code>bool omit_summaries = 11;</code>
+     * @return The omitSummaries.
+     */
+    @java.lang.Override
+    public boolean getOmitSummaries() {
+      return omitSummaries_;
+    }
+    /**
+     * <pre>
+     * As in FitRequest.
+     * </pre>
+     *
+     * <code>bool omit_summaries = 11;</code>
+     * @param value The omitSummaries to set.
+     * @return This builder for chaining.
+     */
+    public Builder setOmitSummaries(boolean value) {
+
+      omitSummaries_ = value;
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * As in FitRequest.
+     * </pre>
+     *
+     * <code>bool omit_summaries = 11;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearOmitSummaries() {
+      bitField0_ = (bitField0_ & ~0x00000400);
+      omitSummaries_ = false;
       onChanged();
       return this;
     }

@@ -155,9 +155,7 @@ public interface FitStreamRequestOrBuilder extends
 
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -166,9 +164,7 @@ public interface FitStreamRequestOrBuilder extends
       getOriginsList();
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -176,9 +172,7 @@ public interface FitStreamRequestOrBuilder extends
   com.example.gramian.v1.Origin getOrigins(int index);
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -186,9 +180,7 @@ public interface FitStreamRequestOrBuilder extends
   int getOriginsCount();
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -197,9 +189,7 @@ public interface FitStreamRequestOrBuilder extends
       getOriginsOrBuilderList();
   /**
    * <pre>
-   * The files that the rows come from. Any message may add some, so a file can
-   * be named once it has been read. The model remembers them for good, and
-   * refuses to add one that it already holds.
+   * As in FitRequest. Any message may add some, so a file can be named once it has been read.
    * </pre>
    *
    * <code>repeated .gramian.v1.Origin origins = 8;</code>
@@ -209,11 +199,48 @@ public interface FitStreamRequestOrBuilder extends
 
   /**
    * <pre>
-   * Add the rows even so.
+   * As in FitRequest.
    * </pre>
    *
    * <code>bool allow_repeats = 9;</code>
    * @return The allowRepeats.
    */
   boolean getAllowRepeats();
+
+  /**
+   * <pre>
+   * As in FitRequest. It covers the whole stream.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 10;</code>
+   * @return Whether the position field is set.
+   */
+  boolean hasPosition();
+  /**
+   * <pre>
+   * As in FitRequest. It covers the whole stream.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 10;</code>
+   * @return The position.
+   */
+  com.example.gramian.v1.Position getPosition();
+  /**
+   * <pre>
+   * As in FitRequest. It covers the whole stream.
+   * </pre>
+   *
+   * <code>.gramian.v1.Position position = 10;</code>
+   */
+  com.example.gramian.v1.PositionOrBuilder getPositionOrBuilder();
+
+  /**
+   * <pre>
+   * As in FitRequest.
+   * </pre>
+   *
+   * <code>bool omit_summaries = 11;</code>
+   * @return The omitSummaries.
+   */
+  boolean getOmitSummaries();
 }

@@ -37,6 +37,7 @@ private static final long serialVersionUID = 0L;
         com.google.protobuf.LazyStringArrayList.emptyList();
     singlePrecisionColumns_ =
         com.google.protobuf.LazyStringArrayList.emptyList();
+    retentionText_ = "";
   }
 
   @java.lang.Override
@@ -974,6 +975,65 @@ com.example.gramian.v1.Levels defaultValue) {
     return singlePrecisionColumns_.getByteString(index);
   }
 
+  public static final int RETENTION_TEXT_FIELD_NUMBER = 19;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object retentionText_ = "";
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 19;</code>
+   * @return Whether the retentionText field is set.
+   */
+  @java.lang.Override
+  public boolean hasRetentionText() {
+    return ((bitField0_ & 0x00000020) != 0);
+  }
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 19;</code>
+   * @return The retentionText.
+   */
+  @java.lang.Override
+  public java.lang.String getRetentionText() {
+    java.lang.Object ref = retentionText_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      retentionText_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 19;</code>
+   * @return The bytes for retentionText.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getRetentionTextBytes() {
+    java.lang.Object ref = retentionText_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      retentionText_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1047,6 +1107,9 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     for (int i = 0; i < singlePrecisionColumns_.size(); i++) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 18, singlePrecisionColumns_.getRaw(i));
+    }
+    if (((bitField0_ & 0x00000020) != 0)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 19, retentionText_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1154,6 +1217,9 @@ com.example.gramian.v1.Levels defaultValue) {
       size += dataSize;
       size += 2 * getSinglePrecisionColumnsList().size();
     }
+    if (((bitField0_ & 0x00000020) != 0)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(19, retentionText_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -1219,6 +1285,11 @@ com.example.gramian.v1.Levels defaultValue) {
         .equals(other.getClusterByList())) return false;
     if (!getSinglePrecisionColumnsList()
         .equals(other.getSinglePrecisionColumnsList())) return false;
+    if (hasRetentionText() != other.hasRetentionText()) return false;
+    if (hasRetentionText()) {
+      if (!getRetentionText()
+          .equals(other.getRetentionText())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1290,6 +1361,10 @@ com.example.gramian.v1.Levels defaultValue) {
     if (getSinglePrecisionColumnsCount() > 0) {
       hash = (37 * hash) + SINGLE_PRECISION_COLUMNS_FIELD_NUMBER;
       hash = (53 * hash) + getSinglePrecisionColumnsList().hashCode();
+    }
+    if (hasRetentionText()) {
+      hash = (37 * hash) + RETENTION_TEXT_FIELD_NUMBER;
+      hash = (53 * hash) + getRetentionText().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1490,6 +1565,7 @@ com.example.gramian.v1.Levels defaultValue) {
           com.google.protobuf.LazyStringArrayList.emptyList();
       singlePrecisionColumns_ =
           com.google.protobuf.LazyStringArrayList.emptyList();
+      retentionText_ = "";
       return this;
     }
 
@@ -1591,6 +1667,10 @@ com.example.gramian.v1.Levels defaultValue) {
       if (((from_bitField0_ & 0x00020000) != 0)) {
         singlePrecisionColumns_.makeImmutable();
         result.singlePrecisionColumns_ = singlePrecisionColumns_;
+      }
+      if (((from_bitField0_ & 0x00040000) != 0)) {
+        result.retentionText_ = retentionText_;
+        to_bitField0_ |= 0x00000020;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1727,6 +1807,11 @@ com.example.gramian.v1.Levels defaultValue) {
         }
         onChanged();
       }
+      if (other.hasRetentionText()) {
+        retentionText_ = other.retentionText_;
+        bitField0_ |= 0x00040000;
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1859,6 +1944,11 @@ com.example.gramian.v1.Levels defaultValue) {
               singlePrecisionColumns_.add(s);
               break;
             } // case 146
+            case 154: {
+              retentionText_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00040000;
+              break;
+            } // case 154
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -4006,6 +4096,109 @@ com.example.gramian.v1.Levels defaultValue) {
       ensureSinglePrecisionColumnsIsMutable();
       singlePrecisionColumns_.add(value);
       bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object retentionText_ = "";
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 19;</code>
+     * @return Whether the retentionText field is set.
+     */
+    public boolean hasRetentionText() {
+      return ((bitField0_ & 0x00040000) != 0);
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 19;</code>
+     * @return The retentionText.
+     */
+    public java.lang.String getRetentionText() {
+      java.lang.Object ref = retentionText_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        retentionText_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 19;</code>
+     * @return The bytes for retentionText.
+     */
+    public com.google.protobuf.ByteString
+        getRetentionTextBytes() {
+      java.lang.Object ref = retentionText_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        retentionText_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 19;</code>
+     * @param value The retentionText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setRetentionText(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      retentionText_ = value;
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 19;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearRetentionText() {
+      retentionText_ = getDefaultInstance().getRetentionText();
+      bitField0_ = (bitField0_ & ~0x00040000);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 19;</code>
+     * @param value The bytes for retentionText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setRetentionTextBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      retentionText_ = value;
+      bitField0_ |= 0x00040000;
       onChanged();
       return this;
     }

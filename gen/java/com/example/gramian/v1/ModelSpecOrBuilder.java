@@ -585,4 +585,33 @@ com.example.gramian.v1.Levels defaultValue);
    */
   com.google.protobuf.ByteString
       getSinglePrecisionColumnsBytes(int index);
+
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 19;</code>
+   * @return Whether the retentionText field is set.
+   */
+  boolean hasRetentionText();
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 19;</code>
+   * @return The retentionText.
+   */
+  java.lang.String getRetentionText();
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 19;</code>
+   * @return The bytes for retentionText.
+   */
+  com.google.protobuf.ByteString
+      getRetentionTextBytes();
 }

@@ -25,6 +25,8 @@ private static final long serialVersionUID = 0L;
     contrasts_ = java.util.Collections.emptyList();
     covariance_ = 0;
     tests_ = java.util.Collections.emptyList();
+    windowText_ = "";
+    halfLifeText_ = "";
   }
 
   @java.lang.Override
@@ -765,6 +767,124 @@ private static final long serialVersionUID = 0L;
     return standardize_;
   }
 
+  public static final int WINDOW_TEXT_FIELD_NUMBER = 23;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object windowText_ = "";
+  /**
+   * <pre>
+   * In place of `window`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string window_text = 23;</code>
+   * @return Whether the windowText field is set.
+   */
+  @java.lang.Override
+  public boolean hasWindowText() {
+    return ((bitField0_ & 0x00080000) != 0);
+  }
+  /**
+   * <pre>
+   * In place of `window`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string window_text = 23;</code>
+   * @return The windowText.
+   */
+  @java.lang.Override
+  public java.lang.String getWindowText() {
+    java.lang.Object ref = windowText_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      windowText_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * In place of `window`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string window_text = 23;</code>
+   * @return The bytes for windowText.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getWindowTextBytes() {
+    java.lang.Object ref = windowText_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      windowText_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
+  public static final int HALF_LIFE_TEXT_FIELD_NUMBER = 24;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object halfLifeText_ = "";
+  /**
+   * <pre>
+   * In place of `half_life`: the same as text.
+   * </pre>
+   *
+   * <code>optional string half_life_text = 24;</code>
+   * @return Whether the halfLifeText field is set.
+   */
+  @java.lang.Override
+  public boolean hasHalfLifeText() {
+    return ((bitField0_ & 0x00100000) != 0);
+  }
+  /**
+   * <pre>
+   * In place of `half_life`: the same as text.
+   * </pre>
+   *
+   * <code>optional string half_life_text = 24;</code>
+   * @return The halfLifeText.
+   */
+  @java.lang.Override
+  public java.lang.String getHalfLifeText() {
+    java.lang.Object ref = halfLifeText_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      halfLifeText_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * In place of `half_life`: the same as text.
+   * </pre>
+   *
+   * <code>optional string half_life_text = 24;</code>
+   * @return The bytes for halfLifeText.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getHalfLifeTextBytes() {
+    java.lang.Object ref = halfLifeText_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      halfLifeText_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -844,6 +964,12 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00040000) != 0)) {
       output.writeBool(22, standardize_);
+    }
+    if (((bitField0_ & 0x00080000) != 0)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 23, windowText_);
+    }
+    if (((bitField0_ & 0x00100000) != 0)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 24, halfLifeText_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -940,6 +1066,12 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00040000) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(22, standardize_);
+    }
+    if (((bitField0_ & 0x00080000) != 0)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(23, windowText_);
+    }
+    if (((bitField0_ & 0x00100000) != 0)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(24, halfLifeText_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -1063,6 +1195,16 @@ private static final long serialVersionUID = 0L;
       if (getStandardize()
           != other.getStandardize()) return false;
     }
+    if (hasWindowText() != other.hasWindowText()) return false;
+    if (hasWindowText()) {
+      if (!getWindowText()
+          .equals(other.getWindowText())) return false;
+    }
+    if (hasHalfLifeText() != other.hasHalfLifeText()) return false;
+    if (hasHalfLifeText()) {
+      if (!getHalfLifeText()
+          .equals(other.getHalfLifeText())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1176,6 +1318,14 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + STANDARDIZE_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
           getStandardize());
+    }
+    if (hasWindowText()) {
+      hash = (37 * hash) + WINDOW_TEXT_FIELD_NUMBER;
+      hash = (53 * hash) + getWindowText().hashCode();
+    }
+    if (hasHalfLifeText()) {
+      hash = (37 * hash) + HALF_LIFE_TEXT_FIELD_NUMBER;
+      hash = (53 * hash) + getHalfLifeText().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1346,6 +1496,8 @@ private static final long serialVersionUID = 0L;
       lags_ = 0;
       lassoCv_ = false;
       standardize_ = false;
+      windowText_ = "";
+      halfLifeText_ = "";
       return this;
     }
 
@@ -1480,6 +1632,14 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00200000) != 0)) {
         result.standardize_ = standardize_;
         to_bitField0_ |= 0x00040000;
+      }
+      if (((from_bitField0_ & 0x00400000) != 0)) {
+        result.windowText_ = windowText_;
+        to_bitField0_ |= 0x00080000;
+      }
+      if (((from_bitField0_ & 0x00800000) != 0)) {
+        result.halfLifeText_ = halfLifeText_;
+        to_bitField0_ |= 0x00100000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1642,6 +1802,16 @@ private static final long serialVersionUID = 0L;
       if (other.hasStandardize()) {
         setStandardize(other.getStandardize());
       }
+      if (other.hasWindowText()) {
+        windowText_ = other.windowText_;
+        bitField0_ |= 0x00400000;
+        onChanged();
+      }
+      if (other.hasHalfLifeText()) {
+        halfLifeText_ = other.halfLifeText_;
+        bitField0_ |= 0x00800000;
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1794,6 +1964,16 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00200000;
               break;
             } // case 176
+            case 186: {
+              windowText_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00400000;
+              break;
+            } // case 186
+            case 194: {
+              halfLifeText_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00800000;
+              break;
+            } // case 194
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3679,6 +3859,212 @@ private static final long serialVersionUID = 0L;
     public Builder clearStandardize() {
       bitField0_ = (bitField0_ & ~0x00200000);
       standardize_ = false;
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object windowText_ = "";
+    /**
+     * <pre>
+     * In place of `window`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string window_text = 23;</code>
+     * @return Whether the windowText field is set.
+     */
+    public boolean hasWindowText() {
+      return ((bitField0_ & 0x00400000) != 0);
+    }
+    /**
+     * <pre>
+     * In place of `window`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string window_text = 23;</code>
+     * @return The windowText.
+     */
+    public java.lang.String getWindowText() {
+      java.lang.Object ref = windowText_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        windowText_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `window`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string window_text = 23;</code>
+     * @return The bytes for windowText.
+     */
+    public com.google.protobuf.ByteString
+        getWindowTextBytes() {
+      java.lang.Object ref = windowText_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        windowText_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `window`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string window_text = 23;</code>
+     * @param value The windowText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setWindowText(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      windowText_ = value;
+      bitField0_ |= 0x00400000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `window`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string window_text = 23;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearWindowText() {
+      windowText_ = getDefaultInstance().getWindowText();
+      bitField0_ = (bitField0_ & ~0x00400000);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `window`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string window_text = 23;</code>
+     * @param value The bytes for windowText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setWindowTextBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      windowText_ = value;
+      bitField0_ |= 0x00400000;
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object halfLifeText_ = "";
+    /**
+     * <pre>
+     * In place of `half_life`: the same as text.
+     * </pre>
+     *
+     * <code>optional string half_life_text = 24;</code>
+     * @return Whether the halfLifeText field is set.
+     */
+    public boolean hasHalfLifeText() {
+      return ((bitField0_ & 0x00800000) != 0);
+    }
+    /**
+     * <pre>
+     * In place of `half_life`: the same as text.
+     * </pre>
+     *
+     * <code>optional string half_life_text = 24;</code>
+     * @return The halfLifeText.
+     */
+    public java.lang.String getHalfLifeText() {
+      java.lang.Object ref = halfLifeText_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        halfLifeText_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `half_life`: the same as text.
+     * </pre>
+     *
+     * <code>optional string half_life_text = 24;</code>
+     * @return The bytes for halfLifeText.
+     */
+    public com.google.protobuf.ByteString
+        getHalfLifeTextBytes() {
+      java.lang.Object ref = halfLifeText_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        halfLifeText_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `half_life`: the same as text.
+     * </pre>
+     *
+     * <code>optional string half_life_text = 24;</code>
+     * @param value The halfLifeText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setHalfLifeText(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      halfLifeText_ = value;
+      bitField0_ |= 0x00800000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `half_life`: the same as text.
+     * </pre>
+     *
+     * <code>optional string half_life_text = 24;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearHalfLifeText() {
+      halfLifeText_ = getDefaultInstance().getHalfLifeText();
+      bitField0_ = (bitField0_ & ~0x00800000);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `half_life`: the same as text.
+     * </pre>
+     *
+     * <code>optional string half_life_text = 24;</code>
+     * @param value The bytes for halfLifeText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setHalfLifeTextBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      halfLifeText_ = value;
+      bitField0_ |= 0x00800000;
       onChanged();
       return this;
     }

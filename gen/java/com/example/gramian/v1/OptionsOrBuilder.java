@@ -509,4 +509,62 @@ public interface OptionsOrBuilder extends
    * @return The standardize.
    */
   boolean getStandardize();
+
+  /**
+   * <pre>
+   * In place of `window`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string window_text = 23;</code>
+   * @return Whether the windowText field is set.
+   */
+  boolean hasWindowText();
+  /**
+   * <pre>
+   * In place of `window`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string window_text = 23;</code>
+   * @return The windowText.
+   */
+  java.lang.String getWindowText();
+  /**
+   * <pre>
+   * In place of `window`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string window_text = 23;</code>
+   * @return The bytes for windowText.
+   */
+  com.google.protobuf.ByteString
+      getWindowTextBytes();
+
+  /**
+   * <pre>
+   * In place of `half_life`: the same as text.
+   * </pre>
+   *
+   * <code>optional string half_life_text = 24;</code>
+   * @return Whether the halfLifeText field is set.
+   */
+  boolean hasHalfLifeText();
+  /**
+   * <pre>
+   * In place of `half_life`: the same as text.
+   * </pre>
+   *
+   * <code>optional string half_life_text = 24;</code>
+   * @return The halfLifeText.
+   */
+  java.lang.String getHalfLifeText();
+  /**
+   * <pre>
+   * In place of `half_life`: the same as text.
+   * </pre>
+   *
+   * <code>optional string half_life_text = 24;</code>
+   * @return The bytes for halfLifeText.
+   */
+  com.google.protobuf.ByteString
+      getHalfLifeTextBytes();
 }

@@ -227,180 +227,185 @@ public final class Service {
       "\n\030gramian/v1/service.proto\022\ngramian.v1\032 " +
       "google/protobuf/field_mask.proto\032\026gramia" +
       "n/v1/model.proto\032\030gramian/v1/summary.pro" +
-      "to\032\026gramian/v1/table.proto\"\355\001\n\nFitReques" +
+      "to\032\026gramian/v1/table.proto\"\251\002\n\nFitReques" +
       "t\022\020\n\010model_id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025.gram" +
       "ian.v1.ModelSpec\022 \n\005table\030\003 \001(\0132\021.gramia" +
       "n.v1.Table\022\'\n\tif_exists\030\004 \001(\0162\024.gramian." +
       "v1.IfExists\022\020\n\010batch_id\030\005 \001(\t\022\013\n\003uid\030\006 \001" +
       "(\t\022&\n\010position\030\007 \001(\0132\024.gramian.v1.Positi" +
-      "on\022\026\n\016omit_summaries\030\010 \001(\010\"\341\001\n\013FitRespon" +
-      "se\022\020\n\010model_id\030\001 \001(\t\022\017\n\007version\030\002 \001(\003\022\021\n" +
-      "\tduplicate\030\003 \001(\010\022&\n\tsummaries\030\004 \003(\0132\023.gr" +
-      "amian.v1.Summary\022\027\n\017next_page_token\030\005 \001(" +
-      "\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004rows\030\007 \001(\003\022\024\n\014skipped_" +
-      "rows\030\010 \001(\003\022\024\n\014removed_rows\030\t \001(\003\022\024\n\014expi" +
-      "red_rows\030\n \001(\003\"\375\001\n\020FitStreamRequest\022\020\n\010m" +
-      "odel_id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025.gramian.v1" +
-      ".ModelSpec\022 \n\005table\030\003 \001(\0132\021.gramian.v1.T" +
-      "able\022\'\n\tif_exists\030\004 \001(\0162\024.gramian.v1.IfE" +
-      "xists\022\020\n\010batch_id\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004" +
-      "more\030\007 \001(\010\022#\n\007origins\030\010 \003(\0132\022.gramian.v1" +
-      ".Origin\022\025\n\rallow_repeats\030\t \001(\010\"\347\001\n\021FitSt" +
-      "reamResponse\022\020\n\010model_id\030\001 \001(\t\022\017\n\007versio" +
-      "n\030\002 \001(\003\022\021\n\tduplicate\030\003 \001(\010\022&\n\tsummaries\030" +
-      "\004 \003(\0132\023.gramian.v1.Summary\022\027\n\017next_page_" +
-      "token\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004rows\030\007 \001(\003\022\024" +
-      "\n\014skipped_rows\030\010 \001(\003\022\024\n\014removed_rows\030\t \001" +
-      "(\003\022\024\n\014expired_rows\030\n \001(\003\"\304\001\n\021PartialFitR" +
-      "equest\022\020\n\010model_id\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025" +
-      ".gramian.v1.ModelSpec\022\020\n\010batch_id\030\003 \001(\t\022" +
-      " \n\005table\030\004 \001(\0132\021.gramian.v1.Table\022&\n\010pos" +
-      "ition\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003uid" +
-      "\030\006 \001(\t\022\017\n\007resumed\030\007 \001(\010\"\221\001\n\022PartialFitRe" +
-      "sponse\022\020\n\010batch_id\030\001 \001(\t\022\017\n\007version\030\002 \001(" +
-      "\003\022\014\n\004rows\030\003 \001(\003\022\024\n\014skipped_rows\030\004 \001(\003\022\021\n" +
-      "\tduplicate\030\005 \001(\010\022\013\n\003uid\030\006 \001(\t\022\024\n\014expired" +
-      "_rows\030\007 \001(\003\"\241\001\n\016PredictRequest\022\020\n\010model_" +
-      "id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Tab" +
-      "le\022&\n\010interval\030\003 \001(\0162\024.gramian.v1.Interv" +
-      "al\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Options" +
-      "\022\r\n\005score\030\005 \001(\010\"\246\002\n\017PredictResponse\022\016\n\006v" +
-      "alues\030\001 \003(\001\022\022\n\nstd_errors\030\002 \003(\001\022\r\n\005lower" +
-      "\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\022\021\n\tleverages\030\005 \003(\001" +
-      "\022%\n\010problems\030\006 \003(\0132\023.gramian.v1.Problem\022" +
-      "\017\n\007version\030\007 \001(\003\022\037\n\005notes\030\010 \003(\0132\020.gramia" +
-      "n.v1.Note\022\013\n\003uid\030\t \001(\t\022\021\n\tresiduals\030\n \003(" +
-      "\001\022\035\n\025prediction_std_errors\030\013 \003(\001\022\020\n\010z_sc" +
-      "ores\030\014 \003(\001\022\024\n\014newest_times\030\r \003(\001\"\224\001\n\020Sum" +
-      "marizeRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007optio" +
-      "ns\030\002 \001(\0132\023.gramian.v1.Options\022!\n\006groups\030" +
-      "\003 \003(\0132\021.gramian.v1.Group\022\021\n\tpage_size\030\004 " +
-      "\001(\005\022\022\n\npage_token\030\005 \001(\t\"e\n\021SummarizeResp" +
-      "onse\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1.Sum" +
-      "mary\022\017\n\007version\030\002 \001(\003\022\027\n\017next_page_token" +
-      "\030\003 \001(\t\"\267\001\n\016HistoryRequest\022\020\n\010model_id\030\001 " +
-      "\001(\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Group\022$" +
-      "\n\007options\030\003 \001(\0132\023.gramian.v1.Options\022\027\n\n" +
-      "start_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 \001(\001H" +
-      "\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"9\n\017Hist" +
-      "oryResponse\022&\n\tsummaries\030\001 \003(\0132\023.gramian" +
-      ".v1.Summary\"\227\001\n\017DiagnoseRequest\022\020\n\010model" +
-      "_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Ta" +
-      "ble\022*\n\ncovariance\030\003 \001(\0162\026.gramian.v1.Cov" +
-      "ariance\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Op" +
-      "tions\"\203\002\n\020DiagnoseResponse\022\021\n\tresiduals\030" +
-      "\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_residual" +
-      "s\030\003 \003(\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cooks_di" +
-      "stances\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.grami" +
-      "an.v1.Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014standar" +
-      "dized\030\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gramian." +
-      "v1.Problem\022\017\n\007version\030\n \001(\003\"x\n\026DescribeF" +
-      "ormulaRequest\022#\n\004spec\030\001 \001(\0132\025.gramian.v1" +
-      ".ModelSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquantiles" +
-      "\030\003 \003(\0132\025.gramian.v1.Quantiles\"w\n\027Describ" +
-      "eFormulaResponse\022\017\n\007formula\030\001 \001(\t\022!\n\006inp" +
-      "uts\030\002 \003(\0132\021.gramian.v1.Input\022(\n\tquantile" +
-      "s\030\003 \003(\0132\025.gramian.v1.Quantiles\"k\n\tQuanti" +
-      "les\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(\t\022" +
-      "\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001\022\023" +
-      "\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsRequest" +
-      "\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(\t\022" +
-      "\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022!\n" +
-      "\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017next" +
-      "_page_token\030\002 \001(\t\"^\n\017GetModelRequest\022\020\n\010" +
-      "model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramia" +
-      "n.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020Get" +
+      "on\022\026\n\016omit_summaries\030\010 \001(\010\022#\n\007origins\030\t " +
+      "\003(\0132\022.gramian.v1.Origin\022\025\n\rallow_repeats" +
+      "\030\n \001(\010\"\341\001\n\013FitResponse\022\020\n\010model_id\030\001 \001(\t" +
+      "\022\017\n\007version\030\002 \001(\003\022\021\n\tduplicate\030\003 \001(\010\022&\n\t" +
+      "summaries\030\004 \003(\0132\023.gramian.v1.Summary\022\027\n\017" +
+      "next_page_token\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004ro" +
+      "ws\030\007 \001(\003\022\024\n\014skipped_rows\030\010 \001(\003\022\024\n\014remove" +
+      "d_rows\030\t \001(\003\022\024\n\014expired_rows\030\n \001(\003\"\275\002\n\020F" +
+      "itStreamRequest\022\020\n\010model_id\030\001 \001(\t\022#\n\004spe" +
+      "c\030\002 \001(\0132\025.gramian.v1.ModelSpec\022 \n\005table\030" +
+      "\003 \001(\0132\021.gramian.v1.Table\022\'\n\tif_exists\030\004 " +
+      "\001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030\005 " +
+      "\001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004more\030\007 \001(\010\022#\n\007origin" +
+      "s\030\010 \003(\0132\022.gramian.v1.Origin\022\025\n\rallow_rep" +
+      "eats\030\t \001(\010\022&\n\010position\030\n \001(\0132\024.gramian.v" +
+      "1.Position\022\026\n\016omit_summaries\030\013 \001(\010\"\347\001\n\021F" +
+      "itStreamResponse\022\020\n\010model_id\030\001 \001(\t\022\017\n\007ve" +
+      "rsion\030\002 \001(\003\022\021\n\tduplicate\030\003 \001(\010\022&\n\tsummar" +
+      "ies\030\004 \003(\0132\023.gramian.v1.Summary\022\027\n\017next_p" +
+      "age_token\030\005 \001(\t\022\013\n\003uid\030\006 \001(\t\022\014\n\004rows\030\007 \001" +
+      "(\003\022\024\n\014skipped_rows\030\010 \001(\003\022\024\n\014removed_rows" +
+      "\030\t \001(\003\022\024\n\014expired_rows\030\n \001(\003\"\304\001\n\021Partial" +
+      "FitRequest\022\020\n\010model_id\030\001 \001(\t\022#\n\004spec\030\002 \001" +
+      "(\0132\025.gramian.v1.ModelSpec\022\020\n\010batch_id\030\003 " +
+      "\001(\t\022 \n\005table\030\004 \001(\0132\021.gramian.v1.Table\022&\n" +
+      "\010position\030\005 \001(\0132\024.gramian.v1.Position\022\013\n" +
+      "\003uid\030\006 \001(\t\022\017\n\007resumed\030\007 \001(\010\"\221\001\n\022PartialF" +
+      "itResponse\022\020\n\010batch_id\030\001 \001(\t\022\017\n\007version\030" +
+      "\002 \001(\003\022\014\n\004rows\030\003 \001(\003\022\024\n\014skipped_rows\030\004 \001(" +
+      "\003\022\021\n\tduplicate\030\005 \001(\010\022\013\n\003uid\030\006 \001(\t\022\024\n\014exp" +
+      "ired_rows\030\007 \001(\003\"\241\001\n\016PredictRequest\022\020\n\010mo" +
+      "del_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1" +
+      ".Table\022&\n\010interval\030\003 \001(\0162\024.gramian.v1.In" +
+      "terval\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Opt" +
+      "ions\022\r\n\005score\030\005 \001(\010\"\246\002\n\017PredictResponse\022" +
+      "\016\n\006values\030\001 \003(\001\022\022\n\nstd_errors\030\002 \003(\001\022\r\n\005l" +
+      "ower\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\022\021\n\tleverages\030\005" +
+      " \003(\001\022%\n\010problems\030\006 \003(\0132\023.gramian.v1.Prob" +
+      "lem\022\017\n\007version\030\007 \001(\003\022\037\n\005notes\030\010 \003(\0132\020.gr" +
+      "amian.v1.Note\022\013\n\003uid\030\t \001(\t\022\021\n\tresiduals\030" +
+      "\n \003(\001\022\035\n\025prediction_std_errors\030\013 \003(\001\022\020\n\010" +
+      "z_scores\030\014 \003(\001\022\024\n\014newest_times\030\r \003(\001\"\224\001\n" +
+      "\020SummarizeRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007o" +
+      "ptions\030\002 \001(\0132\023.gramian.v1.Options\022!\n\006gro" +
+      "ups\030\003 \003(\0132\021.gramian.v1.Group\022\021\n\tpage_siz" +
+      "e\030\004 \001(\005\022\022\n\npage_token\030\005 \001(\t\"e\n\021Summarize" +
+      "Response\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1" +
+      ".Summary\022\017\n\007version\030\002 \001(\003\022\027\n\017next_page_t" +
+      "oken\030\003 \001(\t\"\267\001\n\016HistoryRequest\022\020\n\010model_i" +
+      "d\030\001 \001(\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Gro" +
+      "up\022$\n\007options\030\003 \001(\0132\023.gramian.v1.Options" +
+      "\022\027\n\nstart_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 " +
+      "\001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"9\n\017" +
+      "HistoryResponse\022&\n\tsummaries\030\001 \003(\0132\023.gra" +
+      "mian.v1.Summary\"\227\001\n\017DiagnoseRequest\022\020\n\010m" +
+      "odel_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v" +
+      "1.Table\022*\n\ncovariance\030\003 \001(\0162\026.gramian.v1" +
+      ".Covariance\022$\n\007options\030\004 \001(\0132\023.gramian.v" +
+      "1.Options\"\203\002\n\020DiagnoseResponse\022\021\n\tresidu" +
+      "als\030\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_resi" +
+      "duals\030\003 \003(\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cook" +
+      "s_distances\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.g" +
+      "ramian.v1.Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014sta" +
+      "ndardized\030\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gram" +
+      "ian.v1.Problem\022\017\n\007version\030\n \001(\003\"x\n\026Descr" +
+      "ibeFormulaRequest\022#\n\004spec\030\001 \001(\0132\025.gramia" +
+      "n.v1.ModelSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquant" +
+      "iles\030\003 \003(\0132\025.gramian.v1.Quantiles\"\234\001\n\027De" +
+      "scribeFormulaResponse\022\017\n\007formula\030\001 \001(\t\022!" +
+      "\n\006inputs\030\002 \003(\0132\021.gramian.v1.Input\022(\n\tqua" +
+      "ntiles\030\003 \003(\0132\025.gramian.v1.Quantiles\022#\n\004s" +
+      "pec\030\004 \001(\0132\025.gramian.v1.ModelSpec\"k\n\tQuan" +
+      "tiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(" +
+      "\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001" +
+      "\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsReque" +
+      "st\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(" +
+      "\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022" +
+      "!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017ne" +
+      "xt_page_token\030\002 \001(\t\"^\n\017GetModelRequest\022\020" +
+      "\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gram" +
+      "ian.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020G" +
+      "etModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian" +
+      ".v1.Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1." +
+      "Options\"\324\002\n\022UpdateModelRequest\022\020\n\010model_" +
+      "id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.O" +
+      "ptions\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 " +
+      "\001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google.protob" +
+      "uf.FieldMask\022@\n\tpositions\030\006 \003(\0132-.gramia" +
+      "n.v1.UpdateModelRequest.PositionsEntry\022\033" +
+      "\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Positions" +
+      "Entry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n" +
+      "\n_retentionB\021\n\017_retention_text\"M\n\023Update" +
       "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
-      "1.Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Op" +
-      "tions\"\244\002\n\022UpdateModelRequest\022\020\n\010model_id" +
-      "\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Opt" +
-      "ions\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(" +
-      "\t\022/\n\013update_mask\030\005 \001(\0132\032.google.protobuf" +
-      ".FieldMask\022@\n\tpositions\030\006 \003(\0132-.gramian." +
-      "v1.UpdateModelRequest.PositionsEntry\0320\n\016" +
-      "PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001" +
-      "(\003:\0028\001B\014\n\n_retention\"M\n\023UpdateModelRespo" +
-      "nse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\024\n" +
-      "\014removed_rows\030\002 \001(\003\"3\n\022DeleteModelReques" +
-      "t\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\"\025\n\023Dele" +
-      "teModelResponse\"\215\001\n\014PartSelector\022!\n\006grou" +
-      "ps\030\001 \003(\0132\021.gramian.v1.Group\022\016\n\006labels\030\002 " +
-      "\003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025\n\010end_time" +
-      "\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"" +
-      "R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span\030\002 \001(\0132\020.g" +
-      "ramian.v1.Span\022\r\n\005label\030\003 \001(\t\022\014\n\004rows\030\004 " +
-      "\001(\003\"w\n\020ListPartsRequest\022\020\n\010model_id\030\001 \001(" +
-      "\t\022*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartSel" +
-      "ector\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npage_token\030\004" +
-      " \001(\t\"M\n\021ListPartsResponse\022\037\n\005parts\030\001 \003(\013" +
-      "2\020.gramian.v1.Part\022\027\n\017next_page_token\030\002 " +
-      "\001(\t\"_\n\022DeletePartsRequest\022\020\n\010model_id\030\001 " +
-      "\001(\t\022*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartS" +
-      "elector\022\013\n\003uid\030\003 \001(\t\"S\n\023DeletePartsRespo" +
-      "nse\022\017\n\007version\030\001 \001(\003\022\025\n\rremoved_parts\030\002 " +
-      "\001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022MergeModels" +
-      "Request\022\020\n\010model_id\030\001 \001(\t\022\022\n\nsource_ids\030" +
-      "\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.If" +
-      "Exists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023MergeModelsR" +
-      "esponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mode" +
-      "l\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001" +
-      "(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020CopyModelReq" +
-      "uest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsource_id\030\002 \001(" +
-      "\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.IfExis" +
-      "ts\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001(\003\"t\n\021Copy" +
-      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
-      "1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_ro" +
-      "ws\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"&\n\022Export" +
-      "ModelRequest\022\020\n\010model_id\030\001 \001(\t\"#\n\023Export" +
-      "ModelResponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportMo" +
-      "delRequest\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exist" +
-      "s\030\002 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_i" +
-      "d\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132" +
-      "\024.gramian.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023Im" +
-      "portModelResponse\022 \n\005model\030\001 \001(\0132\021.grami" +
+      "1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022DeleteM" +
+      "odelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001" +
+      "(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014PartSelect" +
+      "or\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.Group\022\016\n" +
+      "\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025" +
+      "\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t" +
+      "_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span" +
+      "\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label\030\003 \001(\t\022" +
+      "\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest\022\020\n\010mod" +
+      "el_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramian." +
+      "v1.PartSelector\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npa" +
+      "ge_token\030\004 \001(\t\"M\n\021ListPartsResponse\022\037\n\005p" +
+      "arts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017next_pag" +
+      "e_token\030\002 \001(\t\"_\n\022DeletePartsRequest\022\020\n\010m" +
+      "odel_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramia" +
+      "n.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n\023Delete" +
+      "PartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n\rremove" +
+      "d_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022M" +
+      "ergeModelsRequest\022\020\n\010model_id\030\001 \001(\t\022\022\n\ns" +
+      "ource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gra" +
+      "mian.v1.IfExists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023Me" +
+      "rgeModelsResponse\022 \n\005model\030\001 \001(\0132\021.grami" +
       "an.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014remove" +
-      "d_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010In" +
-      "terval\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTE" +
-      "RVAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION" +
-      "\020\0022\234\013\n\021RegressionService\0226\n\003Fit\022\026.gramia" +
-      "n.v1.FitRequest\032\027.gramian.v1.FitResponse" +
-      "\022J\n\tFitStream\022\034.gramian.v1.FitStreamRequ" +
-      "est\032\035.gramian.v1.FitStreamResponse(\001\022O\n\n" +
-      "PartialFit\022\035.gramian.v1.PartialFitReques" +
-      "t\032\036.gramian.v1.PartialFitResponse(\0010\001\022G\n" +
-      "\007Predict\022\032.gramian.v1.PredictRequest\032\033.g" +
-      "ramian.v1.PredictResponse\"\003\220\002\001\022M\n\tSummar" +
-      "ize\022\034.gramian.v1.SummarizeRequest\032\035.gram" +
-      "ian.v1.SummarizeResponse\"\003\220\002\001\022I\n\007History" +
-      "\022\032.gramian.v1.HistoryRequest\032\033.gramian.v" +
-      "1.HistoryResponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.g" +
-      "ramian.v1.DiagnoseRequest\032\034.gramian.v1.D" +
-      "iagnoseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeForm" +
-      "ula\022\".gramian.v1.DescribeFormulaRequest\032" +
-      "#.gramian.v1.DescribeFormulaResponse\"\003\220\002" +
-      "\001\022P\n\nListModels\022\035.gramian.v1.ListModelsR" +
-      "equest\032\036.gramian.v1.ListModelsResponse\"\003" +
-      "\220\002\001\022J\n\010GetModel\022\033.gramian.v1.GetModelReq" +
-      "uest\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022" +
-      "N\n\013UpdateModel\022\036.gramian.v1.UpdateModelR" +
-      "equest\032\037.gramian.v1.UpdateModelResponse\022" +
-      "N\n\013DeleteModel\022\036.gramian.v1.DeleteModelR" +
-      "equest\032\037.gramian.v1.DeleteModelResponse\022" +
-      "M\n\tListParts\022\034.gramian.v1.ListPartsReque" +
-      "st\032\035.gramian.v1.ListPartsResponse\"\003\220\002\001\022N" +
-      "\n\013DeleteParts\022\036.gramian.v1.DeletePartsRe" +
-      "quest\032\037.gramian.v1.DeletePartsResponse\022N" +
-      "\n\013MergeModels\022\036.gramian.v1.MergeModelsRe" +
-      "quest\032\037.gramian.v1.MergeModelsResponse\022H" +
-      "\n\tCopyModel\022\034.gramian.v1.CopyModelReques" +
-      "t\032\035.gramian.v1.CopyModelResponse\022U\n\013Expo" +
-      "rtModel\022\036.gramian.v1.ExportModelRequest\032" +
-      "\037.gramian.v1.ExportModelResponse\"\003\220\002\0010\001\022" +
-      "P\n\013ImportModel\022\036.gramian.v1.ImportModelR" +
-      "equest\032\037.gramian.v1.ImportModelResponse(" +
-      "\001BK\n\026com.example.gramian.v1P\001Z/example.c" +
-      "om/gramian/gen/go/gramian/v1;gramianv1b\006" +
-      "proto3"
+      "d_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020Co" +
+      "pyModelRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsour" +
+      "ce_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian" +
+      ".v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001" +
+      "(\003\"t\n\021CopyModelResponse\022 \n\005model\030\001 \001(\0132\021" +
+      ".gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014" +
+      "removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003" +
+      "\"&\n\022ExportModelRequest\022\020\n\010model_id\030\001 \001(\t" +
+      "\"#\n\023ExportModelResponse\022\014\n\004data\030\001 \001(\014\"\244\001" +
+      "\n\022ImportModelRequest\022\020\n\010model_id\030\001 \001(\t\022\'" +
+      "\n\tif_exists\030\002 \001(\0162\024.gramian.v1.IfExists\022" +
+      "\020\n\010batch_id\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010posit" +
+      "ion\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003uid\030\006" +
+      " \001(\t\"v\n\023ImportModelResponse\022 \n\005model\030\001 \001" +
+      "(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010" +
+      "\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004" +
+      " \001(\003*V\n\010Interval\022\030\n\024INTERVAL_UNSPECIFIED" +
+      "\020\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_" +
+      "PREDICTION\020\0022\234\013\n\021RegressionService\0226\n\003Fi" +
+      "t\022\026.gramian.v1.FitRequest\032\027.gramian.v1.F" +
+      "itResponse\022J\n\tFitStream\022\034.gramian.v1.Fit" +
+      "StreamRequest\032\035.gramian.v1.FitStreamResp" +
+      "onse(\001\022O\n\nPartialFit\022\035.gramian.v1.Partia" +
+      "lFitRequest\032\036.gramian.v1.PartialFitRespo" +
+      "nse(\0010\001\022G\n\007Predict\022\032.gramian.v1.PredictR" +
+      "equest\032\033.gramian.v1.PredictResponse\"\003\220\002\001" +
+      "\022M\n\tSummarize\022\034.gramian.v1.SummarizeRequ" +
+      "est\032\035.gramian.v1.SummarizeResponse\"\003\220\002\001\022" +
+      "I\n\007History\022\032.gramian.v1.HistoryRequest\032\033" +
+      ".gramian.v1.HistoryResponse\"\003\220\002\0010\001\022N\n\010Di" +
+      "agnose\022\033.gramian.v1.DiagnoseRequest\032\034.gr" +
+      "amian.v1.DiagnoseResponse\"\003\220\002\001(\0010\001\022_\n\017De" +
+      "scribeFormula\022\".gramian.v1.DescribeFormu" +
+      "laRequest\032#.gramian.v1.DescribeFormulaRe" +
+      "sponse\"\003\220\002\001\022P\n\nListModels\022\035.gramian.v1.L" +
+      "istModelsRequest\032\036.gramian.v1.ListModels" +
+      "Response\"\003\220\002\001\022J\n\010GetModel\022\033.gramian.v1.G" +
+      "etModelRequest\032\034.gramian.v1.GetModelResp" +
+      "onse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gramian.v1.Up" +
+      "dateModelRequest\032\037.gramian.v1.UpdateMode" +
+      "lResponse\022N\n\013DeleteModel\022\036.gramian.v1.De" +
+      "leteModelRequest\032\037.gramian.v1.DeleteMode" +
+      "lResponse\022M\n\tListParts\022\034.gramian.v1.List" +
+      "PartsRequest\032\035.gramian.v1.ListPartsRespo" +
+      "nse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramian.v1.Del" +
+      "etePartsRequest\032\037.gramian.v1.DeleteParts" +
+      "Response\022N\n\013MergeModels\022\036.gramian.v1.Mer" +
+      "geModelsRequest\032\037.gramian.v1.MergeModels" +
+      "Response\022H\n\tCopyModel\022\034.gramian.v1.CopyM" +
+      "odelRequest\032\035.gramian.v1.CopyModelRespon" +
+      "se\022U\n\013ExportModel\022\036.gramian.v1.ExportMod" +
+      "elRequest\032\037.gramian.v1.ExportModelRespon" +
+      "se\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gramian.v1.Im" +
+      "portModelRequest\032\037.gramian.v1.ImportMode" +
+      "lResponse(\001BK\n\026com.example.gramian.v1P\001Z" +
+      "/example.com/gramian/gen/go/gramian/v1;g" +
+      "ramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -415,7 +420,7 @@ public final class Service {
     internal_static_gramian_v1_FitRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_FitRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Spec", "Table", "IfExists", "BatchId", "Uid", "Position", "OmitSummaries", });
+        new java.lang.String[] { "ModelId", "Spec", "Table", "IfExists", "BatchId", "Uid", "Position", "OmitSummaries", "Origins", "AllowRepeats", });
     internal_static_gramian_v1_FitResponse_descriptor =
       getDescriptor().getMessageTypes().get(1);
     internal_static_gramian_v1_FitResponse_fieldAccessorTable = new
@@ -427,7 +432,7 @@ public final class Service {
     internal_static_gramian_v1_FitStreamRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_FitStreamRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Spec", "Table", "IfExists", "BatchId", "Uid", "More", "Origins", "AllowRepeats", });
+        new java.lang.String[] { "ModelId", "Spec", "Table", "IfExists", "BatchId", "Uid", "More", "Origins", "AllowRepeats", "Position", "OmitSummaries", });
     internal_static_gramian_v1_FitStreamResponse_descriptor =
       getDescriptor().getMessageTypes().get(3);
     internal_static_gramian_v1_FitStreamResponse_fieldAccessorTable = new
@@ -505,7 +510,7 @@ public final class Service {
     internal_static_gramian_v1_DescribeFormulaResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DescribeFormulaResponse_descriptor,
-        new java.lang.String[] { "Formula", "Inputs", "Quantiles", });
+        new java.lang.String[] { "Formula", "Inputs", "Quantiles", "Spec", });
     internal_static_gramian_v1_Quantiles_descriptor =
       getDescriptor().getMessageTypes().get(16);
     internal_static_gramian_v1_Quantiles_fieldAccessorTable = new
@@ -541,7 +546,7 @@ public final class Service {
     internal_static_gramian_v1_UpdateModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_UpdateModelRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Options", "Retention", "Uid", "UpdateMask", "Positions", });
+        new java.lang.String[] { "ModelId", "Options", "Retention", "Uid", "UpdateMask", "Positions", "RetentionText", });
     internal_static_gramian_v1_UpdateModelRequest_PositionsEntry_descriptor =
       internal_static_gramian_v1_UpdateModelRequest_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_UpdateModelRequest_PositionsEntry_fieldAccessorTable = new

@@ -23,6 +23,7 @@ private static final long serialVersionUID = 0L;
   private Time() {
     column_ = "";
     zone_ = "";
+    stepText_ = "";
   }
 
   @java.lang.Override
@@ -45,6 +46,7 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.Time.class, com.example.gramian.v1.Time.Builder.class);
   }
 
+  private int bitField0_;
   public static final int COLUMN_FIELD_NUMBER = 1;
   @SuppressWarnings("serial")
   private volatile java.lang.Object column_ = "";
@@ -207,6 +209,71 @@ private static final long serialVersionUID = 0L;
     return firstWeekday_;
   }
 
+  public static final int STEP_TEXT_FIELD_NUMBER = 7;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object stepText_ = "";
+  /**
+   * <pre>
+   * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+   * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+   * server reads it, and stores and returns the number.
+   * </pre>
+   *
+   * <code>optional string step_text = 7;</code>
+   * @return Whether the stepText field is set.
+   */
+  @java.lang.Override
+  public boolean hasStepText() {
+    return ((bitField0_ & 0x00000001) != 0);
+  }
+  /**
+   * <pre>
+   * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+   * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+   * server reads it, and stores and returns the number.
+   * </pre>
+   *
+   * <code>optional string step_text = 7;</code>
+   * @return The stepText.
+   */
+  @java.lang.Override
+  public java.lang.String getStepText() {
+    java.lang.Object ref = stepText_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      stepText_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+   * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+   * server reads it, and stores and returns the number.
+   * </pre>
+   *
+   * <code>optional string step_text = 7;</code>
+   * @return The bytes for stepText.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getStepTextBytes() {
+    java.lang.Object ref = stepText_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      stepText_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -239,6 +306,9 @@ private static final long serialVersionUID = 0L;
     if (firstWeekday_ != 0) {
       output.writeInt32(6, firstWeekday_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 7, stepText_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -270,6 +340,9 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeInt32Size(6, firstWeekday_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(7, stepText_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -298,6 +371,11 @@ private static final long serialVersionUID = 0L;
         .equals(other.getZone())) return false;
     if (getFirstWeekday()
         != other.getFirstWeekday()) return false;
+    if (hasStepText() != other.hasStepText()) return false;
+    if (hasStepText()) {
+      if (!getStepText()
+          .equals(other.getStepText())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -323,6 +401,10 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getZone().hashCode();
     hash = (37 * hash) + FIRST_WEEKDAY_FIELD_NUMBER;
     hash = (53 * hash) + getFirstWeekday();
+    if (hasStepText()) {
+      hash = (37 * hash) + STEP_TEXT_FIELD_NUMBER;
+      hash = (53 * hash) + getStepText().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -464,6 +546,7 @@ private static final long serialVersionUID = 0L;
       months_ = 0;
       zone_ = "";
       firstWeekday_ = 0;
+      stepText_ = "";
       return this;
     }
 
@@ -515,6 +598,12 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000020) != 0)) {
         result.firstWeekday_ = firstWeekday_;
       }
+      int to_bitField0_ = 0;
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.stepText_ = stepText_;
+        to_bitField0_ |= 0x00000001;
+      }
+      result.bitField0_ |= to_bitField0_;
     }
 
     @java.lang.Override
@@ -583,6 +672,11 @@ private static final long serialVersionUID = 0L;
       if (other.getFirstWeekday() != 0) {
         setFirstWeekday(other.getFirstWeekday());
       }
+      if (other.hasStepText()) {
+        stepText_ = other.stepText_;
+        bitField0_ |= 0x00000040;
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -639,6 +733,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 48
+            case 58: {
+              stepText_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 58
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1034,6 +1133,121 @@ private static final long serialVersionUID = 0L;
     public Builder clearFirstWeekday() {
       bitField0_ = (bitField0_ & ~0x00000020);
       firstWeekday_ = 0;
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object stepText_ = "";
+    /**
+     * <pre>
+     * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+     * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+     * server reads it, and stores and returns the number.
+     * </pre>
+     *
+     * <code>optional string step_text = 7;</code>
+     * @return Whether the stepText field is set.
+     */
+    public boolean hasStepText() {
+      return ((bitField0_ & 0x00000040) != 0);
+    }
+    /**
+     * <pre>
+     * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+     * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+     * server reads it, and stores and returns the number.
+     * </pre>
+     *
+     * <code>optional string step_text = 7;</code>
+     * @return The stepText.
+     */
+    public java.lang.String getStepText() {
+      java.lang.Object ref = stepText_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        stepText_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+     * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+     * server reads it, and stores and returns the number.
+     * </pre>
+     *
+     * <code>optional string step_text = 7;</code>
+     * @return The bytes for stepText.
+     */
+    public com.google.protobuf.ByteString
+        getStepTextBytes() {
+      java.lang.Object ref = stepText_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        stepText_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+     * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+     * server reads it, and stores and returns the number.
+     * </pre>
+     *
+     * <code>optional string step_text = 7;</code>
+     * @param value The stepText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setStepText(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      stepText_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+     * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+     * server reads it, and stores and returns the number.
+     * </pre>
+     *
+     * <code>optional string step_text = 7;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearStepText() {
+      stepText_ = getDefaultInstance().getStepText();
+      bitField0_ = (bitField0_ & ~0x00000040);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+     * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+     * server reads it, and stores and returns the number.
+     * </pre>
+     *
+     * <code>optional string step_text = 7;</code>
+     * @param value The bytes for stepText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setStepTextBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      stepText_ = value;
+      bitField0_ |= 0x00000040;
       onChanged();
       return this;
     }

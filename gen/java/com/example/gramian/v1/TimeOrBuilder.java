@@ -95,4 +95,39 @@ public interface TimeOrBuilder extends
    * @return The firstWeekday.
    */
   int getFirstWeekday();
+
+  /**
+   * <pre>
+   * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+   * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+   * server reads it, and stores and returns the number.
+   * </pre>
+   *
+   * <code>optional string step_text = 7;</code>
+   * @return Whether the stepText field is set.
+   */
+  boolean hasStepText();
+  /**
+   * <pre>
+   * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+   * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+   * server reads it, and stores and returns the number.
+   * </pre>
+   *
+   * <code>optional string step_text = 7;</code>
+   * @return The stepText.
+   */
+  java.lang.String getStepText();
+  /**
+   * <pre>
+   * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
+   * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
+   * server reads it, and stores and returns the number.
+   * </pre>
+   *
+   * <code>optional string step_text = 7;</code>
+   * @return The bytes for stepText.
+   */
+  com.google.protobuf.ByteString
+      getStepTextBytes();
 }

@@ -23,6 +23,7 @@ private static final long serialVersionUID = 0L;
   private UpdateModelRequest() {
     modelId_ = "";
     uid_ = "";
+    retentionText_ = "";
   }
 
   @java.lang.Override
@@ -358,6 +359,65 @@ private static final long serialVersionUID = 0L;
     return map.get(key);
   }
 
+  public static final int RETENTION_TEXT_FIELD_NUMBER = 7;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object retentionText_ = "";
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 7;</code>
+   * @return Whether the retentionText field is set.
+   */
+  @java.lang.Override
+  public boolean hasRetentionText() {
+    return ((bitField0_ & 0x00000008) != 0);
+  }
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 7;</code>
+   * @return The retentionText.
+   */
+  @java.lang.Override
+  public java.lang.String getRetentionText() {
+    java.lang.Object ref = retentionText_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      retentionText_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 7;</code>
+   * @return The bytes for retentionText.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getRetentionTextBytes() {
+    java.lang.Object ref = retentionText_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      retentionText_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -393,6 +453,9 @@ private static final long serialVersionUID = 0L;
         internalGetPositions(),
         PositionsDefaultEntryHolder.defaultEntry,
         6);
+    if (((bitField0_ & 0x00000008) != 0)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 7, retentionText_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -429,6 +492,9 @@ private static final long serialVersionUID = 0L;
           .build();
       size += com.google.protobuf.CodedOutputStream
           .computeMessageSize(6, positions__);
+    }
+    if (((bitField0_ & 0x00000008) != 0)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(7, retentionText_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -467,6 +533,11 @@ private static final long serialVersionUID = 0L;
     }
     if (!internalGetPositions().equals(
         other.internalGetPositions())) return false;
+    if (hasRetentionText() != other.hasRetentionText()) return false;
+    if (hasRetentionText()) {
+      if (!getRetentionText()
+          .equals(other.getRetentionText())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -498,6 +569,10 @@ private static final long serialVersionUID = 0L;
     if (!internalGetPositions().getMap().isEmpty()) {
       hash = (37 * hash) + POSITIONS_FIELD_NUMBER;
       hash = (53 * hash) + internalGetPositions().hashCode();
+    }
+    if (hasRetentionText()) {
+      hash = (37 * hash) + RETENTION_TEXT_FIELD_NUMBER;
+      hash = (53 * hash) + getRetentionText().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -677,6 +752,7 @@ private static final long serialVersionUID = 0L;
         updateMaskBuilder_ = null;
       }
       internalGetMutablePositions().clear();
+      retentionText_ = "";
       return this;
     }
 
@@ -736,6 +812,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000020) != 0)) {
         result.positions_ = internalGetPositions();
         result.positions_.makeImmutable();
+      }
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.retentionText_ = retentionText_;
+        to_bitField0_ |= 0x00000008;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -806,6 +886,11 @@ private static final long serialVersionUID = 0L;
       internalGetMutablePositions().mergeFrom(
           other.internalGetPositions());
       bitField0_ |= 0x00000020;
+      if (other.hasRetentionText()) {
+        retentionText_ = other.retentionText_;
+        bitField0_ |= 0x00000040;
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -870,6 +955,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 50
+            case 58: {
+              retentionText_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 58
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1616,6 +1706,109 @@ private static final long serialVersionUID = 0L;
       internalGetMutablePositions().getMutableMap()
           .putAll(values);
       bitField0_ |= 0x00000020;
+      return this;
+    }
+
+    private java.lang.Object retentionText_ = "";
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 7;</code>
+     * @return Whether the retentionText field is set.
+     */
+    public boolean hasRetentionText() {
+      return ((bitField0_ & 0x00000040) != 0);
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 7;</code>
+     * @return The retentionText.
+     */
+    public java.lang.String getRetentionText() {
+      java.lang.Object ref = retentionText_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        retentionText_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 7;</code>
+     * @return The bytes for retentionText.
+     */
+    public com.google.protobuf.ByteString
+        getRetentionTextBytes() {
+      java.lang.Object ref = retentionText_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        retentionText_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 7;</code>
+     * @param value The retentionText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setRetentionText(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      retentionText_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 7;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearRetentionText() {
+      retentionText_ = getDefaultInstance().getRetentionText();
+      bitField0_ = (bitField0_ & ~0x00000040);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * In place of `retention`: the same as text, as in `Time.step_text`.
+     * </pre>
+     *
+     * <code>optional string retention_text = 7;</code>
+     * @param value The bytes for retentionText to set.
+     * @return This builder for chaining.
+     */
+    public Builder setRetentionTextBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      retentionText_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
       return this;
     }
     @java.lang.Override

@@ -183,4 +183,33 @@ public interface UpdateModelRequestOrBuilder extends
    */
   long getPositionsOrThrow(
       java.lang.String key);
+
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 7;</code>
+   * @return Whether the retentionText field is set.
+   */
+  boolean hasRetentionText();
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 7;</code>
+   * @return The retentionText.
+   */
+  java.lang.String getRetentionText();
+  /**
+   * <pre>
+   * In place of `retention`: the same as text, as in `Time.step_text`.
+   * </pre>
+   *
+   * <code>optional string retention_text = 7;</code>
+   * @return The bytes for retentionText.
+   */
+  com.google.protobuf.ByteString
+      getRetentionTextBytes();
 }

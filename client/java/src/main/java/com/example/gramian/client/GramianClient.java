@@ -139,7 +139,7 @@ public final class GramianClient implements AutoCloseable {
 
   /**
    * Fits data of any size, all or nothing, and stores the model if it has an id. The response holds
-   * the first page of groups; {@link #summaries} yields them all. Data with a position is never cut.
+   * the first page of groups; {@link #summaries} yields them all.
    *
    * @param settings a request without a table
    */
@@ -149,7 +149,7 @@ public final class GramianClient implements AutoCloseable {
     if (!settings.getModelId().isEmpty() && settings.getBatchId().isEmpty() && !settings.hasPosition()) {
       request.setBatchId(UUID.randomUUID().toString());
     }
-    if (!settings.hasPosition() && !data.fitsOneMessage(messageBytes)) {
+    if (!data.fitsOneMessage(messageBytes)) {
       return fitStream(request.build(), data);
     }
     FitRequest whole = request.setTable(data.table()).build();
@@ -259,7 +259,13 @@ public final class GramianClient implements AutoCloseable {
         .setModelId(settings.getModelId())
         .setIfExists(settings.getIfExists())
         .setBatchId(settings.getBatchId())
-        .setUid(settings.getUid());
+        .setUid(settings.getUid())
+        .setOmitSummaries(settings.getOmitSummaries())
+        .addAllOrigins(settings.getOriginsList())
+        .setAllowRepeats(settings.getAllowRepeats());
+    if (settings.hasPosition()) {
+      first.setPosition(settings.getPosition());
+    }
     if (settings.hasSpec()) {
       first.setSpec(settings.getSpec());
     }
@@ -273,8 +279,7 @@ public final class GramianClient implements AutoCloseable {
       return Upload.run(RegressionServiceGrpc.newStub(channel), requests.iterator());
     }, starts::get);
     try {
-      FitResponse fit = FitResponse.parseFrom(response.toByteString()); // the two match field for field
-      return settings.getOmitSummaries() ? fit.toBuilder().clearSummaries().clearNextPageToken().build() : fit;
+      return FitResponse.parseFrom(response.toByteString()); // the two match field for field
     } catch (InvalidProtocolBufferException e) {
       throw new IllegalStateException(e);
     }
