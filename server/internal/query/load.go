@@ -142,7 +142,7 @@ func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *ba
 }
 
 // The calls that want just one group share its loading too, if the model has this much for each. That takes a second snapshot.
-const sharedLoadBytes = 16 << 10
+const sharedLoadBytes = 256 << 10
 
 func (s *Snapshot) sharesLoading() bool {
 	return !s.loadsAtOnce && s.model.Bytes >= sharedLoadBytes*max(1, s.model.Groups)

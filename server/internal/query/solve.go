@@ -77,11 +77,14 @@ func (b *batch) solve(ctx context.Context, g *group, w *workspace) (infer.Outcom
 	if err != nil {
 		return b.outcome(nil, err)
 	}
-	if len(b.groups) > fewGroups && parts.WorkspaceBytes() < smallSolveBytes {
+	small := parts.WorkspaceBytes() < smallSolveBytes
+	if small && len(b.groups) > fewGroups {
 		return b.solveAlone(ctx, g, w, parts)
 	}
-	if outcome, ok := b.reader.solves.follow(ctx, b.solveKey(g.state)); ok {
-		return outcome, nil
+	if !small { // so as not to hold its memory while another call solves
+		if outcome, ok := b.reader.solves.follow(ctx, b.solveKey(g.state)); ok {
+			return outcome, nil
+		}
 	}
 	// A call starts a solve only once it has the memory, which those that wait for it could otherwise be holding.
 	if err := w.reserve(ctx, parts); err != nil {

@@ -78,7 +78,7 @@ func TestCallersShareOneSolve(t *testing.T) {
 }
 
 // largeColumns make a model whose loading is shared.
-const largeColumns = 100
+const largeColumns = 200
 
 // origin is the first of wideRows.
 func origin(columns int) design.Table {
@@ -115,7 +115,7 @@ func TestAWriteBetweenTwoSnapshotsIsReadWhole(t *testing.T) {
 
 func TestASolveOutlivesTheCallerThatStartedIt(t *testing.T) {
 	r := startWith(t, limits.Limits{MemoryBytes: 64 << 20})
-	r.write(wideSpec, wideRows(200, 202))
+	r.write(wideSpec, wideRows(largeColumns, largeColumns+2))
 	// There is room to load the model, and none to solve it.
 	memory := r.catalog.Memory
 	taken := memory.Lease()
@@ -123,7 +123,7 @@ func TestASolveOutlivesTheCallerThatStartedIt(t *testing.T) {
 	call := func(ctx context.Context, views int64) chan error {
 		done := make(chan error, 1)
 		go func() {
-			_, err := r.tryPredict(ctx, wideRows(200, 1))
+			_, err := r.tryPredict(ctx, origin(largeColumns))
 			done <- err
 		}()
 		r.await("the call to wait", func() bool { return r.views.Load() >= views && memory.Waiting() > 0 })
