@@ -10,6 +10,3 @@ func (d *Design) Inner() *design.Design { return d.design }
 
 // Inner lets tests reach the layers.
 func (f *Fit) Inner() *infer.Fit { return f.fit }
-
-// Wrap undoes Design.Inner.
-func Wrap(d *design.Design) *Design { return &Design{d} }

@@ -12,6 +12,7 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -19,14 +20,14 @@ import (
 // fitInPasses also counts them.
 func fitInPasses(t *testing.T, spec solver.Spec, table solver.Table) (s *solver.Summary, passes int, err error) {
 	d := Must(solver.NewDesign(spec, table))
-	parts, err := multipass.Sum(t.Context(), d.Inner(), func(columns []string) iter.Seq2[design.Table, error] {
+	parts, records, err := multipass.Sum(t.Context(), d.Inner(), func(columns []string) iter.Seq2[design.Table, error] {
 		passes++
 		return multipass.Tables(table)(columns)
 	}, solver.Options{})
 	if err != nil {
 		return nil, passes, err
 	}
-	return Must(d.Solve(t.Context(), parts, solver.Options{})).Summary(), passes, nil
+	return Must(infer.Solve(t.Context(), d.Inner(), parts, records[""], solver.Options{})).Summary(), passes, nil
 }
 
 // Half of the rows lie on the fit of the sample, which is wrong in one of these.
@@ -77,11 +78,13 @@ func TestEachOfManyGroupsIsFittedAsIfAlone(t *testing.T) {
 	} {
 		c.spec.Weights, c.spec.GroupBy = "w", []string{"id"}
 		d := Must(solver.NewDesign(c.spec, table))
-		parts := Must(multipass.Sum(t.Context(), d.Inner(), multipass.Tables(first, second), c.o)).Groups()
+		all, records, err := multipass.Sum(t.Context(), d.Inner(), multipass.Tables(first, second), c.o)
+		parts := Must(all, err).Groups()
 		c.spec.GroupBy = nil
 		for _, id := range []int{0, 17, 2500, groups - 1} {
 			alone := Where(table, func(row int) bool { return row%groups == id })
-			SameFit(t, Must(d.Solve(t.Context(), parts[fmt.Sprint(id)], c.o)).Summary(), Fitted(t, c.spec, alone, c.o).Summary(), 1e-8, Undefined(c.spec, c.o)...)
+			key := fmt.Sprint(id)
+			SameFit(t, Must(infer.Solve(t.Context(), d.Inner(), parts[key], records[key], c.o)).Summary(), Fitted(t, c.spec, alone, c.o).Summary(), 1e-8, Undefined(c.spec, c.o)...)
 		}
 	}
 }
@@ -103,10 +106,11 @@ func TestGroupsOfEffectsEqualFitsApart(t *testing.T) {
 	grouped := spec
 	grouped.GroupBy = []string{"g"}
 	d := Must(solver.NewDesign(grouped, table))
-	groups := Must(multipass.Sum(t.Context(), d.Inner(), multipass.Tables(first, second), solver.Options{})).Groups()
+	parts, records, err := multipass.Sum(t.Context(), d.Inner(), multipass.Tables(first, second), solver.Options{})
+	groups := Must(parts, err).Groups()
 	for _, g := range []string{"a", "b", "c"} {
 		own := Where(table, func(row int) bool { return Column(table, "g").Strings[row] == g })
-		SameFit(t, Must(d.Solve(t.Context(), groups[g], solver.Options{})).Summary(), Fitted(t, spec, own, solver.Options{}).Summary(), 1e-9)
+		SameFit(t, Must(infer.Solve(t.Context(), d.Inner(), groups[g], records[g], solver.Options{})).Summary(), Fitted(t, spec, own, solver.Options{}).Summary(), 1e-9)
 	}
 }
 

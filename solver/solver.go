@@ -22,8 +22,8 @@ func Regress(ctx context.Context, spec Spec, t Table, o Options) (*Fit, error) {
 }
 
 // SumAll is NewDesign and Sum for a table that holds all the rows. So the
-// formula may take constants from them, as df= does, and the parts have what
-// Solve needs for another loss, or for the options' HC errors.
+// formula may take constants from them, as df= does, and the design keeps what
+// its Solve needs of these parts for another loss, or for the options' HC errors.
 func SumAll(ctx context.Context, spec Spec, t Table, o Options) (*Design, Parts, error) {
 	rows := multipass.Tables(t)
 	spec, err := multipass.Resolve(ctx, spec, t.Names(), rows)
@@ -34,12 +34,19 @@ func SumAll(ctx context.Context, spec Spec, t Table, o Options) (*Design, Parts,
 	if err != nil {
 		return nil, nil, err
 	}
-	parts, err := multipass.Sum(ctx, d.design, rows, o)
-	return d, parts, design.InBatch(err, -1)
+	parts, records, err := multipass.Sum(ctx, d.design, rows, o)
+	if err != nil {
+		return d, parts, design.InBatch(err, -1)
+	}
+	d.records = keepRecords(parts, records)
+	return d, parts, nil
 }
 
 // Design is a spec compiled against the types of its columns.
-type Design struct{ design *design.Design }
+type Design struct {
+	design  *design.Design
+	records keptRecords // of the rows that SumAll was given
+}
 
 // NewDesign compiles spec. The sample, which may be nil, gives the columns that
 // "." stands for, and the types of those that have a value.
@@ -48,7 +55,7 @@ func NewDesign(spec Spec, sample Table) (*Design, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Design{d}, nil
+	return &Design{design: d}, nil
 }
 
 func (d *Design) check() error {
@@ -98,7 +105,7 @@ func (d *Design) Solve(ctx context.Context, parts Parts, o Options) (*Fit, error
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	fit, err := infer.Solve(ctx, d.design, parts, o)
+	fit, err := infer.Solve(ctx, d.design, parts, d.records.of(parts), o)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ type Limits struct {
 	Parts int
 	// Sources bounds the log sources of one model, and the models in one merge.
 	Sources int
-	// ModelBytes bounds the stored sums of one model.
+	// ModelBytes bounds the stored sums and records of one model.
 	ModelBytes int64
 	// BatchBytes bounds the sums that one write brings, and those that it adds to.
 	BatchBytes int64

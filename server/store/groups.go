@@ -13,6 +13,7 @@ type Group struct {
 	Coverage Coverage
 	// LastStep is a step after which the group has no part.
 	LastStep int64
+	Record   RecordHead
 }
 
 // GroupState is what a fit of one group depends on.
@@ -68,12 +69,17 @@ func (tx *Tx) GroupStamps(m *Model, each func(key string, stamp int64)) error {
 	return tx.query(`SELECT grp, stamp FROM gramian_groups WHERE model = $1`, scanByGroup(each), m.key)
 }
 
+func (m *Model) groupArgs(key string) []any { return []any{m.key, []byte(key)} }
+
 // Groups hands over those of the groups that exist.
 func (tx *Tx) Groups(m *Model, keys []string, each func(*Group)) error {
-	const query = `SELECT grp, version, stamp, part_count, steps, level_set, coverage, last_step FROM gramian_groups WHERE model = $1 AND grp = $2`
-	return forEach(tx, query, keys, func(key string) []any { return []any{m.key, []byte(key)} }, func(r row) error {
+	const query = `SELECT grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp
+		FROM gramian_groups WHERE model = $1 AND grp = $2`
+	return forEach(tx, query, keys, m.groupArgs, func(r row) error {
 		var g Group
-		if err := r.Scan((*text)(&g.Key), &g.Version, &g.Stamp, &g.Parts, (*integers)(&g.Steps), &g.LevelSet, &g.Coverage, &g.LastStep); err != nil {
+		err := r.Scan((*text)(&g.Key), &g.Version, &g.Stamp, &g.Parts, (*integers)(&g.Steps), &g.LevelSet, &g.Coverage, &g.LastStep,
+			&g.Record.Bytes, &g.Record.Stamp)
+		if err != nil {
 			return err
 		}
 		each(&g)
@@ -91,17 +97,21 @@ func (tx *Tx) PutGroups(m *Model, groups []*Group) error {
 			emptied = append(emptied, g)
 		}
 	}
-	const put = `INSERT INTO gramian_groups (model, grp, version, stamp, part_count, steps, level_set, coverage, last_step)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+	const put = `INSERT INTO gramian_groups (model, grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (model, grp) DO UPDATE SET version = excluded.version, stamp = excluded.stamp,
 			part_count = excluded.part_count, steps = excluded.steps, level_set = excluded.level_set,
-			coverage = excluded.coverage, last_step = excluded.last_step`
+			coverage = excluded.coverage, last_step = excluded.last_step,
+			record_bytes = excluded.record_bytes, record_stamp = excluded.record_stamp`
 	err := forEach(tx, put, kept, func(g *Group) []any {
-		return []any{m.key, []byte(g.Key), g.Version, g.Stamp, g.Parts, integers(g.Steps).bytes(), blob(g.LevelSet), g.Coverage.bytes(), g.LastStep}
+		return []any{
+			m.key, []byte(g.Key), g.Version, g.Stamp, g.Parts, integers(g.Steps).bytes(), blob(g.LevelSet), g.Coverage.bytes(), g.LastStep,
+			g.Record.Bytes, g.Record.Stamp,
+		}
 	}, nil)
 	if err != nil {
 		return err
 	}
 	return forEach(tx, `DELETE FROM gramian_groups WHERE model = $1 AND grp = $2`, emptied,
-		func(g *Group) []any { return []any{m.key, []byte(g.Key)} }, nil)
+		func(g *Group) []any { return m.groupArgs(g.Key) }, nil)
 }

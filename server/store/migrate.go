@@ -39,6 +39,7 @@ func migrate(ctx context.Context, db backend) error {
 		if applied > len(files) {
 			return fmt.Errorf("%w (its tables are at version %d, and this program knows %d)", ErrTooNew, applied, len(files))
 		}
+		holdsFindings := applied == 2
 		for ; applied < len(files); applied++ {
 			script, err := migrations.ReadFile("migrations/" + files[applied].Name())
 			if err != nil {
@@ -50,6 +51,9 @@ func migrate(ctx context.Context, db backend) error {
 			if err := tx.exec(`INSERT INTO gramian_migrations VALUES ($1)`, applied+1); err != nil {
 				return err
 			}
+		}
+		if holdsFindings {
+			return moveAllFindings(tx)
 		}
 		return nil
 	})

@@ -1,6 +1,6 @@
 // Package store keeps models in SQLite or PostgreSQL.
 //
-// It knows keys, counts and opaque sums, and no regression. Both databases run
+// It knows keys, counts, opaque sums and Records, and no regression. Both databases run
 // the same SQL; a backend supplies only connections, locks and the meaning of
 // its errors.
 package store

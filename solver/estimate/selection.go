@@ -44,11 +44,13 @@ type Selection struct {
 	// ByLabel and ByStep list the tally's parts in those orders. One that the
 	// read's Walks do not ask for may be nil.
 	ByLabel, ByStep List
-	// Effects are those that a frozen model's sum holds. Without them, its system absorbs nothing.
+	// Record is what passes over the group's rows found, encoded, or nil.
+	Record []byte
+	// Effects are those that a frozen model's record holds. Without them, its system absorbs nothing.
 	Effects *Effects
 
 	scalings scalings // if they are not to be those of its own rows
-	// Format2 says that the sum has findings which that format stored.
+	// Format2 says that the record is of findings which that format stored.
 	Format2 bool
 }
 
@@ -106,7 +108,7 @@ func (s *Selection) AddUp(ctx context.Context) error {
 func (s Selection) WorkspaceBytes() int64 {
 	total := s.Total(1)
 	if !s.design.Model.Absorbs() || !s.design.Partitioned() {
-		return WorkspaceBytes(total) // the total's bytes stand for its findings, decoded, too
+		return WorkspaceBytes(total)
 	}
 	return WorkspaceBytes(total) + int64(s.Labels)*int64(32+16*total.Width())
 }

@@ -34,8 +34,9 @@ type sample struct {
 	labels              int
 }
 
-// Solve fits the parts of one group, and leaves them as they are.
-func Solve(ctx context.Context, d *design.Design, parts sum.Parts, o Options) (*Fit, error) {
+// Solve fits the parts of one group, and leaves them as they are. The record is what
+// passes over exactly these parts' rows found, or nil.
+func Solve(ctx context.Context, d *design.Design, parts sum.Parts, record []byte, o Options) (*Fit, error) {
 	m, err := o.model(d)
 	if err != nil {
 		return nil, err
@@ -44,16 +45,18 @@ func Solve(ctx context.Context, d *design.Design, parts sum.Parts, o Options) (*
 	if err != nil {
 		return nil, err
 	}
+	selected.Record = record
 	return solve(ctx, d, m, selected, o)
 }
 
 // SolveSelection is Solve for parts that a store has selected, by the options'
 // Steps and Walks, and that need not fit in memory.
-func SolveSelection(ctx context.Context, d *design.Design, parts estimate.Selection, o Options) (*Fit, error) {
+func SolveSelection(ctx context.Context, d *design.Design, parts estimate.Selection, record []byte, o Options) (*Fit, error) {
 	m, err := o.model(d)
 	if err != nil {
 		return nil, err
 	}
+	parts.Record = record
 	return solve(ctx, d, m, parts, o)
 }
 
@@ -80,14 +83,14 @@ func solve(ctx context.Context, d *design.Design, m *design.Model, parts estimat
 	found := &Findings{}
 	if total := parts.Total(1); d.Frozen() != "" && total.Rows() > 0 {
 		var err error
-		if found, err = frozenFindings(d, total); err != nil {
+		if found, err = frozenFindings(d, parts); err != nil {
 			return nil, err
 		}
 		parts.Effects = found.Effects
 	}
 	if d.Model.Instrumented() {
 		var err error
-		if parts.Format2, err = hasFormat2Findings(parts.Total(1)); err != nil {
+		if parts.Format2, err = hasFormat2Findings(parts.Record); err != nil {
 			return nil, err
 		}
 	}

@@ -36,7 +36,7 @@ func (HC) walks() estimate.Walks { return estimate.Walks{} }
 func (HC) check(design.Spec) error { return nil }
 
 func (h HC) refine(ctx context.Context, u *uncertainty, q estimate.Equation, parts estimate.Selection, _ Options) error {
-	found, err := findingsOf(q.System, parts.Total(1))
+	found, err := findingsOf(q.System, parts)
 	if err != nil {
 		return err
 	}

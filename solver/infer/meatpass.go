@@ -75,9 +75,9 @@ func (f *Fit) MeatBytes() int {
 	return (1 + len(f.firstStages)) * (256 + 8*n*n)
 }
 
-// AttachMeats adds up what some passes found for the fit, and stores it in the
-// parts that the fit was solved from.
-func (f *Fit) AttachMeats(parts sum.Parts, passes []*MeatPass) error {
+// WithMeats adds up what some passes found for the fit, and returns the record that
+// the fit was solved from with that in it.
+func (f *Fit) WithMeats(parts sum.Parts, record []byte, passes []*MeatPass) ([]byte, error) {
 	totals := passes[0].meatsOf(f).meats
 	for _, p := range passes[1:] {
 		for i, m := range p.meatsOf(f).meats {
@@ -88,12 +88,12 @@ func (f *Fit) AttachMeats(parts sum.Parts, passes []*MeatPass) error {
 	d := f.estimate.Design
 	selected, err := f.options.Steps(d).Select(d, parts)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	found, err := decodeFindings(selected.Total(1))
+	found, err := decodeFindings(record)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found.Meats = totals
-	return found.Attach(f.estimate.System, selected)
+	return found.Record(f.estimate.System, selected)
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/fxamacker/cbor/v2"
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/design"
@@ -37,30 +36,7 @@ func ordersIn(total *sum.Sum, orders map[string][]string) map[string][]string {
 
 // reordered reports whether the design may order the total's levels otherwise than the findings.
 func (found *Findings) reordered(d *design.Design, total *sum.Sum) bool {
-	if found.LevelOrders == nil {
-		return false
-	}
 	return !maps.EqualFunc(ordersIn(total, found.LevelOrders), ordersIn(total, d.Spec().LevelOrders), slices.Equal)
-}
-
-// KeepLevelOrders readies a sum of format 2 to move to another model. Its
-// findings do not say what order they are in, so it gives them its design's.
-func KeepLevelOrders(s *sum.Sum) error {
-	stored := s.Findings()
-	if stored.Data == nil || s.Design().Frozen() != "" {
-		return nil
-	}
-	found, err := decodeFindings(s)
-	if err != nil || found.LevelOrders != nil {
-		return err
-	}
-	found.LevelOrders = map[string][]string{}
-	maps.Copy(found.LevelOrders, s.Design().Spec().LevelOrders)
-	if stored.Data, err = cbor.Marshal(found); err != nil {
-		return err
-	}
-	s.SetFindings(stored)
-	return nil
 }
 
 // meatOf returns the HC meat along an equation's directions, or nil if the stored one does not give it.

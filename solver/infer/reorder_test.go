@@ -23,10 +23,9 @@ func TestRobustErrorsFollowTheirLevelsIntoAnotherOrder(t *testing.T) {
 		o := solver.Options{Covariance: solver.HC1}
 		for _, from := range orders {
 			spec.LevelOrders = from
-			_, parts, err := solver.SumAll(t.Context(), spec, table, o)
+			stored := Record(t, spec, table, o)
 			for _, spec.LevelOrders = range orders {
-				d := Must(solver.NewDesign(spec, table))
-				got := Must(d.Solve(t.Context(), Moved(d, Must(parts, err)), o)).Summary()
+				got := Must(stored.Solve(t, spec, table, o)).Summary()
 				want := Fitted(t, spec, table, o).Summary()
 				SameFit(t, got, want, 1e-8, append(Undefined(spec, o), "I(2 * z)")...)
 				for i, stage := range want.FirstStages {
@@ -44,10 +43,9 @@ func TestAFrozenFitIsNotReadInAnotherOrderOfLevels(t *testing.T) {
 		{Formula: "y ~ g", ClusterBy: []string{"firm"}},
 		{Formula: "y ~ g | firm"},
 	} {
-		_, parts := Summed(t, spec, table)
+		stored := Record(t, spec, table, solver.Options{})
 		spec.LevelOrders = map[string][]string{"g": {"c", "b", "a"}}
-		d := Must(solver.NewDesign(spec, table))
-		_, err := d.Solve(t.Context(), Moved(d, parts), solver.Options{})
+		_, err := stored.Solve(t, spec, table, solver.Options{})
 		WantError(t, err, design.Frozen, "another order of levels")
 	}
 }

@@ -12,14 +12,14 @@ import (
 
 // attachFrozen gives each group of a frozen design its fit under the loss, its
 // effects and its clusters. Some groups at a time share their passes.
-func attachFrozen(ctx context.Context, d *design.Design, rows Rows, parts sum.Parts, o infer.Options) error {
+func attachFrozen(ctx context.Context, d *design.Design, rows Rows, parts sum.Parts, records Records, o infer.Options) error {
 	byGroup := parts.Groups()
 	return eachCohort(ctx, d, rows, byGroup, func(keys []string, rows Rows) error {
-		return attachFrozenTo(ctx, d, rows, keys, byGroup, o)
+		return attachFrozenTo(ctx, d, rows, keys, byGroup, records, o)
 	})
 }
 
-func attachFrozenTo(ctx context.Context, d *design.Design, rows Rows, keys []string, byGroup map[string]sum.Parts, o infer.Options) error {
+func attachFrozenTo(ctx context.Context, d *design.Design, rows Rows, keys []string, byGroup map[string]sum.Parts, records Records, o infer.Options) error {
 	for len(keys) > 0 {
 		groups, bytes := map[string]*group{}, int64(0)
 		for ; len(keys) > 0 && bytes < passBytes; keys = keys[1:] {
@@ -37,8 +37,13 @@ func attachFrozenTo(ctx context.Context, d *design.Design, rows Rows, keys []str
 			return err
 		}
 		var found int
-		for key := range groups {
-			found += len(byGroup[key][design.PartKey{Group: key}].Findings().Data)
+		for key, g := range groups {
+			record, err := g.found.Record(g.System, g.parts)
+			if err != nil {
+				return err
+			}
+			records[key] = record
+			found += len(record)
 		}
 		if err := sum.Meter(ctx, int64(found)); err != nil {
 			return err
@@ -63,11 +68,6 @@ func fitGroups(ctx context.Context, d *design.Design, rows Rows, groups map[stri
 			return err
 		}
 	}
-	for _, g := range groups {
-		if err := g.found.Attach(g.System, g.parts); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
@@ -81,7 +81,7 @@ func (g *group) bytes() int64 {
 	return 16<<10 + max(m.bytes(g), g.panelBytes())
 }
 
-// fail keeps the refusal of a group's fit in its sum, so that it fails no other
+// fail keeps the refusal of a group's fit in its record, so that it fails no other
 // group. It returns any other error.
 func (g *group) fail(err error) error {
 	refusal, ok := errors.AsType[*design.Error](err)

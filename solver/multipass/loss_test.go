@@ -16,8 +16,10 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/sum"
 )
 
 var everyLoss = []design.Loss{multipass.Huber{}, multipass.Quantile{Tau: 0.7}, multipass.Logistic{}, multipass.Poisson{}}
@@ -247,14 +249,15 @@ func TestLossesIgnoreOrderGroupingAndRepetition(t *testing.T) {
 		SameFit(t, Fitted(t, spec, Take(table, Seeded(2).Perm(240)), solver.Options{}).Summary(), want, 1e-6, append(undefined, "I(2 * x)", "kmers(firm)[f]:v")...)
 
 		spec = solver.Spec{Formula: "p ~ firm", Loss: loss, GroupBy: []string{"g"}} // the median of an even number is not unique
-		d, parts, err := solver.SumAll(t.Context(), spec, table, solver.Options{})
+		d := Must(design.New(spec, table))
+		parts, records, err := multipass.Sum(t.Context(), d, multipass.Tables(table), solver.Options{})
 		spec.GroupBy = nil
 		for g, parts := range Must(parts, err).Groups() {
 			alone := Where(table, func(row int) bool { return Column(table, "g").Strings[row] == g })
-			for key, sum := range parts {
-				parts[key] = Must(d.UnmarshalSum(Must(sum.MarshalBinary())))
+			for key, s := range parts {
+				parts[key] = Must(sum.Unmarshal(d, Must(s.MarshalBinary())))
 			}
-			SameFit(t, Must(d.Solve(t.Context(), parts, solver.Options{})).Summary(),
+			SameFit(t, Must(infer.Solve(t.Context(), d, parts, records[g], solver.Options{})).Summary(),
 				Fitted(t, spec, Take(alone, Seeded(3).Perm(RowCount(alone))), solver.Options{}).Summary(), 1e-7, undefined...)
 		}
 	}

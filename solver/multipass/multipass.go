@@ -3,8 +3,7 @@
 // and clusters other than the partition's, and for the losses [Huber], [Quantile],
 // [Logistic] and [Poisson], or any that is [Smooth].
 //
-// The result is still sums. What a sum cannot tell travels with it as
-// [infer.Findings], so it is stored, exported and solved like any other.
+// The result is still sums. What a sum cannot tell comes beside them, in [Records].
 package multipass
 
 import (
@@ -19,6 +18,10 @@ import (
 // Rows yields the same tables each time it is called. They must have the given
 // columns, and may have others.
 type Rows func(columns []string) iter.Seq2[design.Table, error]
+
+// Records hold what passes over each group's rows found, encoded, by group key.
+// One is good only while its group's sums are those that it was made with.
+type Records map[string][]byte
 
 // Tables returns the Rows of tables in memory.
 func Tables(tables ...design.Table) Rows {
@@ -53,21 +56,22 @@ func Check(d *design.Design, o infer.Options) error {
 	return m.check(o)
 }
 
-// Sum returns the sums of the rows, with all that Solve needs of them under
+// Sum returns the sums of the rows, and the records that Solve needs under
 // these options. It reports its memory as [sum.WithMeter] describes.
-func Sum(ctx context.Context, d *design.Design, rows Rows, o infer.Options) (sum.Parts, error) {
+func Sum(ctx context.Context, d *design.Design, rows Rows, o infer.Options) (sum.Parts, Records, error) {
 	if err := Check(d, o); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	records := Records{}
 	parts, err := sum.Stream(ctx, d, rows(d.InputNames()))
 	if err == nil {
 		err = parts.CheckSpellings(d)
 	}
 	if err == nil && d.Frozen() != "" {
-		err = attachFrozen(ctx, d, rows, parts, o)
+		err = attachFrozen(ctx, d, rows, parts, records, o)
 	}
 	if err != nil || d.Spec().Loss != nil || o.Covariance == nil || !o.Covariance.NeedsRows() || leveragePower(d, o) > 0 {
-		return parts, err
+		return parts, records, err
 	}
-	return parts, attachMeats(ctx, d, rows, parts, o)
+	return parts, records, attachMeats(ctx, d, rows, parts, records, o)
 }

@@ -12,21 +12,18 @@ import (
 
 // Unmarshal decodes a sum of this design.
 func Unmarshal(d *design.Design, b []byte) (*Sum, error) {
-	end := len(b) - crc32.Size
-	if end < 1 || crc32.Checksum(b[:end], castagnoli) != binary.LittleEndian.Uint32(b[end:]) {
+	body, ok := checkedBody(b)
+	if !ok {
 		return nil, design.Refuse(design.Damaged, "a stored sum fails its checksum")
 	}
-	version := b[0]
+	version := body[0]
 	if version < 1 || version > sumVersion {
 		return nil, design.Refuse(design.Damaged, "a stored sum has format version %d, and this release reads versions 1 to %d", version, sumVersion)
 	}
-	r := &sumReader{rest: b[1:end]}
-	s := &Sum{design: d, rows: r.count()}
-	for n := r.count(); n > 0 && !r.bad; n-- {
-		s.skip(r.text(), r.count())
-	}
+	r := &sumReader{rest: body[1:]}
+	s := r.head()
+	s.design = d
 	if s.rows > 0 {
-		s.weight, s.logWeight = r.wide(), r.wide()
 		if version == 1 {
 			r.format1(s)
 		} else {
@@ -37,6 +34,15 @@ func Unmarshal(d *design.Design, b []byte) (*Sum, error) {
 		return nil, design.Refuse(design.Damaged, "a stored sum does not match its model")
 	}
 	return s, nil
+}
+
+// checkedBody returns all but an encoded sum's checksum, if that is right.
+func checkedBody(encoded []byte) (body []byte, ok bool) {
+	end := len(encoded) - crc32.Size
+	if end < 1 || crc32.Checksum(encoded[:end], castagnoli) != binary.LittleEndian.Uint32(encoded[end:]) {
+		return nil, false
+	}
+	return encoded[:end], true
 }
 
 // sumReader reads zeros once anything is amiss.
@@ -110,13 +116,25 @@ func (r *sumReader) wides(dst []dd.Float) {
 	r.require(finite)
 }
 
+// head reads the counts and weights, with which every version starts.
+func (r *sumReader) head() *Sum {
+	s := &Sum{rows: r.count()}
+	for n := r.count(); n > 0 && !r.bad; n-- {
+		s.skip(r.text(), r.count())
+	}
+	if s.rows > 0 {
+		s.weight, s.logWeight = r.wide(), r.wide()
+	}
+	return s
+}
+
 // leastCellBytes is the encoded size of a cell of one column.
 const leastCellBytes = 27
 
 func (r *sumReader) cells(s *Sum, version byte) {
-	s.findings.Pass = binary.LittleEndian.Uint64(r.take(8))
-	s.findings.Data = append([]byte(nil), r.take(r.count())...)
-	if version >= 3 {
+	if version == 2 {
+		r.findings()
+	} else {
 		r.moments(s)
 		r.bases(s)
 	}

@@ -18,7 +18,6 @@ import (
 //	skipped    count, then for each column: text, count
 //	only if rows > 0:
 //	  weight, log weight    wide numbers
-//	  findings              8 bytes of pass, then its data as text
 //	  moments               for each scaled variable: weight, mean and squares, as wide numbers
 //	  bases                 count, which is 0 unless the sum is wide, then text for each variable
 //	  cells                 count, then for each:
@@ -30,7 +29,7 @@ import (
 //	    products            each tile's by rows, as wide numbers
 //	checksum   CRC-32C of all the above
 //
-// Version 2 has no moments or bases, and format1.go has the version before that.
+// Version 2 has no moments or bases, and in their place what format2.go says. format1.go has version 1.
 const sumVersion = 3
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -53,8 +52,6 @@ func (s *Sum) MarshalBinary() ([]byte, error) {
 	}
 	if s.rows > 0 {
 		w.wides([]dd.Float{s.weight, s.logWeight})
-		w = binary.LittleEndian.AppendUint64(w, s.findings.Pass)
-		w.text(string(s.findings.Data))
 		w.moments(s)
 		w.bases(s)
 		w.count(int64(len(s.cells)))

@@ -30,7 +30,6 @@ type Sum struct {
 	cellBytes int
 	bases     []string          // by variable, if the sum is wide; never changed
 	scaled    []moments.Moments // of the design's Scaled variables
-	findings  Findings
 }
 
 // Rows returns the number of rows summed.
@@ -46,7 +45,7 @@ func (s *Sum) Skipped() (rows int64) {
 
 // Bytes estimates the memory that the sum holds.
 func (s *Sum) Bytes() int {
-	return 128 + s.cellBytes + momentsBytes*len(s.scaled) + 64*len(s.skipped) + len(s.findings.Data)
+	return 128 + s.cellBytes + momentsBytes*len(s.scaled) + 64*len(s.skipped)
 }
 
 // Clone returns a copy that shares nothing that changes.
@@ -90,7 +89,6 @@ func (s *Sum) AddAndMatch(other *Sum, scale float64) (_ *Sum, err error) {
 		if other, err = s.addGram(other, scale); err != nil {
 			return nil, err
 		}
-		s.addFindings(other)
 		for i, m := range other.scaled {
 			s.addMoments(i, m.Scaled(scale))
 		}

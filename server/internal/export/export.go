@@ -16,13 +16,13 @@ const (
 	magic   = "\x89GRAMIAN\r\n\x1a\n" // as in PNG, a transfer as text breaks it
 	version = 3
 
-	// maxModelBytes bounds the one record that is decoded as protobuf, which can
+	// maxModelBytes bounds the one frame that is decoded as protobuf, which can
 	// take many times its size in memory.
 	maxModelBytes = 4 << 20
-	// maxListBytes bounds a record of positions, origins or batches.
+	// maxListBytes bounds a frame of positions, origins or batches, or a piece.
 	maxListBytes = 16 << 20
-	// batchesPerRecord keeps a record of the longest ids well within that.
-	batchesPerRecord = 2048
+	// batchesPerFrame keeps a frame of the longest ids well within that.
+	batchesPerFrame = 2048
 
 	// maxGroupSteps bounds what a group remembers for its retention.
 	maxGroupSteps = 128
@@ -42,8 +42,8 @@ type Header struct {
 	Positions []store.Position
 	// Origins lose their versions and rows.
 	Origins []store.Origin
-	// Batches is the number of batch ids that follow the parts.
-	Batches int64
+	// The parts are followed by so many pieces of Records, and then by so many batch ids.
+	Pieces, Batches int64
 }
 
 // Part is one part of an export.
@@ -54,16 +54,23 @@ type Part struct {
 	GroupSteps []int64
 }
 
+// Piece is some of a group's Record.
+type Piece struct {
+	store.Piece
+	// GroupRows are the rows of the group's parts. Only a Record's first piece has them.
+	GroupRows int64
+}
+
 // Malformed says why bytes are not a whole export.
 func Malformed(format string, args ...any) error {
 	return model.Errorf(model.BadExport, "the export "+format, args...)
 }
 
-// fields is the content of a record. Reading past its end gives zeros, and sets cut.
+// fields is the content of a frame. Reading past its end gives zeros, and sets cut.
 type fields struct {
 	data   []byte
 	cut    bool
-	format uint32 // of a record that is read
+	format uint32 // of a frame that is read
 }
 
 func (f *fields) putInts(values ...int64) {
@@ -106,6 +113,18 @@ func (f *fields) part() Part {
 		p.GroupSteps = counted(f, f.int)
 	}
 	p.Sum = f.data
+	return p
+}
+
+// putPieceHead puts all of a piece but its data.
+func (f *fields) putPieceHead(p Piece) {
+	f.putTexts(p.Group)
+	f.putInts(p.Offset, p.RecordBytes, p.GroupRows)
+}
+
+func (f *fields) piece() Piece {
+	p := Piece{Piece: store.Piece{Group: f.text(), Offset: f.int(), RecordBytes: f.int()}, GroupRows: f.int()}
+	p.Data = f.data
 	return p
 }
 

@@ -87,7 +87,7 @@ func read(file []byte) (c contents, err error) {
 
 func TestRoundTrip(t *testing.T) {
 	for _, parts := range [][]Part{nil, sample} {
-		for _, batches := range []int{0, 1, batchesPerRecord, batchesPerRecord + 1} {
+		for _, batches := range []int{0, 1, batchesPerFrame, batchesPerFrame + 1} {
 			got, err := read(writeWith(t, parts, batches))
 			want := contents{Header: header, parts: parts}
 			want.Model, want.Batches = got.Model, int64(batches)
@@ -137,7 +137,7 @@ func FuzzReader(f *testing.F) {
 	f.Add(write(f, sample))
 	f.Add([]byte("\x01\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00g\x00\x00\x00\x00sum"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		// Random bytes never pass a checksum, so they are also tried as each record of a sound file.
+		// Random bytes never pass a checksum, so they are also tried as each frame of a sound file.
 		files := [][]byte{data}
 		for format, sound := range map[uint32][][]byte{
 			1:       {{0x40, 1}, nil, make([]byte, 16)},                                                    // one part
@@ -148,8 +148,8 @@ func FuzzReader(f *testing.F) {
 				var file bytes.Buffer
 				w := &Writer{out: bufio.NewWriter(&file)}
 				w.put(order.AppendUint32([]byte(magic), format))
-				for _, record := range slices.Concat(sound[:place], [][]byte{data}, sound[place+1:]) {
-					_ = w.record(record)
+				for _, frame := range slices.Concat(sound[:place], [][]byte{data}, sound[place+1:]) {
+					_ = w.frame(frame)
 				}
 				if err := w.Flush(); err != nil {
 					t.Fatal(err)

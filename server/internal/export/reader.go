@@ -21,13 +21,14 @@ import (
 type Reader struct {
 	Header
 
-	in             *bufio.Reader
-	format, crc    uint32
-	maxPartBytes   int64
-	records        int64 // read so far
-	parts, batches int64
-	least          store.PartKey // that the next part may have
-	groupSteps     []int64       // of the last part
+	in                     *bufio.Reader
+	format, crc            uint32
+	maxPartBytes           int64
+	frames                 int64 // read so far
+	parts, pieces, batches int64
+	least                  store.PartKey // that the next part may have
+	groupSteps             []int64       // of the last part
+	lastPiece              store.Piece
 }
 
 // NewReader reads an export's header.
@@ -47,7 +48,7 @@ func NewReader(in io.Reader, maxPartBytes int64) (*Reader, error) {
 	if r.format < 1 || r.format > version {
 		return nil, Malformed("is in format %d, and this server reads formats up to %d; upgrade the server", r.format, version)
 	}
-	described, err := r.boundedRecord(maxModelBytes)
+	described, err := r.boundedFrame(maxModelBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +73,16 @@ func (r *Reader) readLists() (err error) {
 	if err != nil {
 		return err
 	}
-	if len(counts) != 1 || counts[0] < 0 {
-		return Malformed("is damaged: it has no count of batch ids")
+	if r.format == 2 {
+		counts = append(counts, 0) // it has no Records
 	}
-	r.Batches = counts[0]
+	if len(counts) != 2 || slices.Min(counts) < 0 {
+		return Malformed("is damaged: it has no count of batch ids and of pieces")
+	}
+	r.Batches, r.Pieces = counts[0], counts[1]
+	if r.Pieces > 0 && r.Pieces > r.Model.GetParts()+r.Model.GetBytes()/store.PieceBytes {
+		return Malformed("is damaged: it counts more pieces than its model could have")
+	}
 	return nil
 }
 
@@ -96,22 +103,22 @@ func (r *Reader) readFormat1() (err error) {
 
 func readList[T any](r *Reader, read func(*fields) T) (list []T, err error) {
 	f := fields{format: r.format}
-	if f.data, err = r.boundedRecord(maxListBytes); err != nil {
+	if f.data, err = r.boundedFrame(maxListBytes); err != nil {
 		return nil, err
 	}
 	for len(f.data) > 0 && len(list) < 2*MaxOrigins {
 		list = append(list, read(&f))
 	}
 	if f.cut || len(f.data) > 0 {
-		return nil, Malformed("is damaged: record %d is not a whole list", r.records)
+		return nil, Malformed("is damaged: frame %d is not a whole list", r.frames)
 	}
 	return list, nil
 }
 
-func (r *Reader) boundedRecord(maxBytes int64) ([]byte, error) {
-	data, err := r.record(maxBytes)
+func (r *Reader) boundedFrame(maxBytes int64) ([]byte, error) {
+	data, err := r.frame(maxBytes)
 	if e, ok := errors.AsType[*model.Error](err); ok && e.Reason == model.OverLimit {
-		return nil, Malformed("is damaged: record %d is too long", r.records)
+		return nil, Malformed("is damaged: frame %d is too long", r.frames)
 	}
 	return data, err
 }
@@ -119,8 +126,9 @@ func (r *Reader) boundedRecord(maxBytes int64) ([]byte, error) {
 // MaxBytes returns the most that can follow the header, if that is true and no
 // group's key, label or batch id is longer than keyBytes.
 func (r *Reader) MaxBytes(keyBytes int) int64 {
-	const framing, partHead = 4 + 4, 8 + 4 + 4 + 8 + 8*maxGroupSteps
-	return r.Model.GetBytes() + r.Model.GetParts()*int64(framing+partHead+2*keyBytes) + r.Batches*int64(framing+batchBytes+keyBytes)
+	const framing, partHead, pieceHead = 4 + 4, 8 + 4 + 4 + 8 + 8*maxGroupSteps, 4 + 3*8
+	return r.Model.GetBytes() + r.Model.GetParts()*int64(framing+partHead+2*keyBytes) +
+		r.Pieces*int64(framing+pieceHead+keyBytes) + r.Batches*int64(framing+batchBytes+keyBytes)
 }
 
 // NextPart returns the next part, and io.EOF after the last.
@@ -130,7 +138,7 @@ func (r *Reader) NextPart() (p Part, err error) {
 	}
 	r.parts++
 	f := fields{format: r.format}
-	if f.data, err = r.record(r.maxPartBytes); err != nil {
+	if f.data, err = r.frame(r.maxPartBytes); err != nil {
 		return p, err
 	}
 	p = f.part()
@@ -144,7 +152,27 @@ func (r *Reader) NextPart() (p Part, err error) {
 	return p, nil
 }
 
-// NextBatches returns some of the batch ids that follow the parts, and io.EOF
+// NextPiece returns the next of the pieces that follow the parts, and io.EOF after the last.
+func (r *Reader) NextPiece() (p Piece, err error) {
+	if r.pieces == r.Pieces {
+		return p, io.EOF
+	}
+	r.pieces++
+	f := fields{format: r.format}
+	if f.data, err = r.boundedFrame(maxListBytes); err != nil {
+		return p, err
+	}
+	p = f.piece()
+	inOrder := r.pieces == 1 || p.Offset > 0 || p.Group > r.lastPiece.Group
+	unfinished := r.pieces == r.Pieces && !p.Last()
+	if f.cut || !inOrder || unfinished || !p.Follows(r.lastPiece) {
+		return p, Malformed("is damaged: piece %d of its records is malformed or out of order", r.pieces)
+	}
+	r.lastPiece = p.Piece
+	return p, nil
+}
+
+// NextBatches returns some of the batch ids that follow the pieces, and io.EOF
 // once the whole export has been read.
 func (r *Reader) NextBatches() ([]store.Batch, error) {
 	if r.batches == r.Batches {
@@ -157,15 +185,15 @@ func (r *Reader) NextBatches() ([]store.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if int64(len(batches)) != min(batchesPerRecord, r.Batches-r.batches) {
-		return nil, Malformed("is damaged: record %d has the wrong number of batch ids", r.records)
+	if int64(len(batches)) != min(batchesPerFrame, r.Batches-r.batches) {
+		return nil, Malformed("is damaged: frame %d has the wrong number of batch ids", r.frames)
 	}
 	r.batches += int64(len(batches))
 	return batches, nil
 }
 
-func (r *Reader) record(maxBytes int64) ([]byte, error) {
-	r.records++
+func (r *Reader) frame(maxBytes int64) ([]byte, error) {
+	r.frames++
 	prefix, err := r.take(4)
 	if err != nil {
 		return nil, err
@@ -185,7 +213,7 @@ func (r *Reader) record(maxBytes int64) ([]byte, error) {
 	}
 	r.crc = want
 	if order.Uint32(checksum) != want {
-		return nil, Malformed("is damaged: the checksum of record %d is wrong", r.records)
+		return nil, Malformed("is damaged: the checksum of frame %d is wrong", r.frames)
 	}
 	return data, nil
 }

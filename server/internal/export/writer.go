@@ -18,12 +18,12 @@ type Writer struct {
 
 	group *string // of the last part
 
-	batches      fields // of the record being filled
+	batches      fields // of the frame being filled
 	batchesCount int
 }
 
 // NewWriter starts an export, with as many of the first origins as fit. The
-// parts must follow in order, and then the batches.
+// parts must follow in order, then the pieces, and then the batches.
 func NewWriter(out io.Writer, h Header) (*Writer, error) {
 	described, err := proto.MarshalOptions{Deterministic: true}.Marshal(h.Model)
 	if err != nil {
@@ -40,10 +40,10 @@ func NewWriter(out io.Writer, h Header) (*Writer, error) {
 			break
 		}
 	}
-	count.putInts(h.Batches)
+	count.putInts(h.Batches, h.Pieces)
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
 	w.put(order.AppendUint32([]byte(magic), version))
-	return w, errors.Join(w.record(described), w.record(positions.data), w.record(origins.data), w.record(count.data))
+	return w, errors.Join(w.frame(described), w.frame(positions.data), w.frame(origins.data), w.frame(count.data))
 }
 
 // WritePart adds a part.
@@ -54,13 +54,20 @@ func (w *Writer) WritePart(p Part) error {
 	w.group = &p.Group
 	var head fields
 	head.putPartHead(p)
-	return w.record(head.data, p.Sum)
+	return w.frame(head.data, p.Sum)
+}
+
+// WritePiece adds a piece of a Record.
+func (w *Writer) WritePiece(p Piece) error {
+	var head fields
+	head.putPieceHead(p)
+	return w.frame(head.data, p.Data)
 }
 
 // WriteBatch adds a batch id.
 func (w *Writer) WriteBatch(b store.Batch) error {
 	w.batches.putBatch(b)
-	if w.batchesCount++; w.batchesCount < batchesPerRecord {
+	if w.batchesCount++; w.batchesCount < batchesPerFrame {
 		return nil
 	}
 	return w.endBatches()
@@ -70,7 +77,7 @@ func (w *Writer) endBatches() error {
 	if w.batchesCount == 0 {
 		return nil
 	}
-	err := w.record(w.batches.data)
+	err := w.frame(w.batches.data)
 	w.batches.data, w.batchesCount = w.batches.data[:0], 0
 	return err
 }
@@ -83,14 +90,14 @@ func (w *Writer) Flush() error {
 	return w.out.Flush()
 }
 
-func (w *Writer) record(pieces ...[]byte) error {
+func (w *Writer) frame(contents ...[]byte) error {
 	size := 0
-	for _, piece := range pieces {
-		size += len(piece)
+	for _, content := range contents {
+		size += len(content)
 	}
 	w.put(order.AppendUint32(nil, uint32(size)))
-	for _, piece := range pieces {
-		w.put(piece)
+	for _, content := range contents {
+		w.put(content)
 	}
 	_, err := w.out.Write(order.AppendUint32(nil, w.crc))
 	return err

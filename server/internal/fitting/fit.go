@@ -15,6 +15,7 @@ import (
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
 )
 
@@ -58,11 +59,11 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 		return ledger.Result{}, noRows(parts)
 	}
 	if creates {
-		if err := f.checkHypotheses(ctx, t.Definition, parts); err != nil {
+		if err := f.checkHypotheses(ctx, t.Definition, parts, job.records); err != nil {
 			return ledger.Result{}, err
 		}
 	}
-	w, err := f.ledger.NewWrite(t, ledger.Identify(r.BatchID, r.Position, job.digest.content()), *r.Origins, parts)
+	w, err := f.ledger.NewWrite(t, ledger.Identify(r.BatchID, r.Position, job.digest.content()), *r.Origins, parts, job.records)
 	if err != nil {
 		return ledger.Result{}, r.Rows.locate(err)
 	}
@@ -70,25 +71,25 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	return result, r.Rows.locate(err)
 }
 
-// Sum is Store for a fit that stores nothing. The parts stay counted in mem.
-func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows, mem *budget.Lease) (*model.Definition, sum.Parts, error) {
+// Sum is Store for a fit that stores nothing. The parts and Records stay counted in mem.
+func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows, mem *budget.Lease) (*model.Definition, sum.Parts, multipass.Records, error) {
 	job := f.newJob(rows, false, mem)
 	defer job.close()
 	d, err := model.Define(spec, job.sample(ctx), &f.catalog.Limits)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	d, parts, err := job.sum(ctx, d, true)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if parts.Rows() == 0 {
-		return nil, nil, noRows(parts)
+		return nil, nil, nil, noRows(parts)
 	}
 	if err := parts.CheckSpellings(d.Design); err != nil {
-		return nil, nil, rows.locate(err)
+		return nil, nil, nil, rows.locate(err)
 	}
-	return d, parts, f.checkHypotheses(ctx, d, parts)
+	return d, parts, job.records, f.checkHypotheses(ctx, d, parts, job.records)
 }
 
 // noRows names the columns that cost a fit its rows.
@@ -108,12 +109,12 @@ func noRows(parts sum.Parts) error {
 
 // checkHypotheses refuses a new model whose contrasts or tests name a level that
 // its rows lack. With groups, any level may be another group's.
-func (f *Fitter) checkHypotheses(ctx context.Context, d *model.Definition, parts sum.Parts) error {
+func (f *Fitter) checkHypotheses(ctx context.Context, d *model.Definition, parts sum.Parts, records multipass.Records) error {
 	o := d.Defaults.Options
 	if d.Grouped() || len(o.Contrasts)+len(o.Tests) == 0 {
 		return nil
 	}
 	o.Lenient, o.CrossValidate, o.Now = false, false, f.catalog.Now()
-	_, err := infer.Solve(ctx, d.Design, parts, o)
+	_, err := infer.Solve(ctx, d.Design, parts, records[""], o)
 	return err
 }

@@ -23,8 +23,9 @@ type job struct {
 	identified bool // by a batch id or a position, so the rows need a digest
 	mem        *budget.Lease
 
-	digest   *digest        // set when the rows are read
-	kept     multipass.Rows // set when they are kept
+	digest   *digest           // set when the rows are read
+	kept     multipass.Rows    // set when they are kept
+	records  multipass.Records // set by sum
 	keepErr  error
 	spool    tableSpool
 	reserved int64 // what mem held before the job
@@ -114,6 +115,9 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 	for key, part := range parts {
 		bytes += int64(part.Bytes() + len(key.Group) + len(key.Label))
 	}
+	for group, record := range j.records {
+		bytes += int64(len(group) + len(record))
+	}
 	return d, parts, j.mem.Grow(ctx, bytes-j.mem.Used())
 }
 
@@ -124,7 +128,8 @@ func (j *job) sumInPasses(ctx context.Context, d *model.Definition) (*model.Defi
 	}
 	o := d.Defaults.Options
 	o.Now = j.catalog.Now()
-	parts, err := multipass.Sum(ctx, d.Design, j.pass, o)
+	parts, records, err := multipass.Sum(ctx, d.Design, j.pass, o)
+	j.records = records
 	return d, parts, err
 }
 

@@ -25,11 +25,13 @@ type change struct {
 	before   store.Model       // the counts at the start
 	replaced *store.Model      // to be deleted
 	changed  bool
-	records
+	receipts
 
 	groups  map[string]*openGroup
 	pending map[design.PartKey][]*sum.Sum
 	cleared map[design.PartKey]bool // by the correction being applied
+	offered []offeredRecord
+	thinned map[string]bool // the groups that have lost rows to retention
 	// blank says that the model has no stored part, so none need be looked for.
 	blank bool
 	// keepsAll says that the model is being made of others, so that nothing expires.
@@ -47,7 +49,7 @@ func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *c
 
 func (c *change) start(m *store.Model, d *model.Definition) {
 	c.model, c.def = m, d
-	c.records = records{}
+	c.receipts = receipts{}
 	c.groups = map[string]*openGroup{}
 	c.pending = map[design.PartKey][]*sum.Sum{}
 	if m != nil {
@@ -63,7 +65,7 @@ func (l *Ledger) openChange(tx *store.Tx, writes ...*Write) (*change, error) {
 	if m == nil || err != nil {
 		return c, err
 	}
-	return c, c.loadRecords(writes)
+	return c, c.loadReceipts(writes)
 }
 
 // apply adds a write that admit has let through.
@@ -116,6 +118,9 @@ func (c *change) addSlice(w *Write, s slice, r *Result) error {
 		}
 	}
 	if err := c.add(s, r); err != nil {
+		return err
+	}
+	if err := c.offer(s.records); err != nil {
 		return err
 	}
 	if !c.creates() {
@@ -207,7 +212,7 @@ func (c *change) save() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
-	if err := c.saveRecords(); err != nil {
+	if err := c.saveReceipts(); err != nil {
 		return err
 	}
 	if c.replaced != nil {

@@ -135,19 +135,24 @@ func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Res
 
 // inSlices returns a write that was summed in memory, cut for a draft's transactions.
 func (w *Write) inSlices() *Write {
-	var all sum.Parts
+	var all slice
 	for s := range w.slices {
-		all = s.parts
+		all = s
 	}
-	keys := slices.SortedFunc(maps.Keys(all), func(a, b design.PartKey) int { return store.PartKey(a).Compare(store.PartKey(b)) })
+	keys := slices.SortedFunc(maps.Keys(all.parts), func(a, b design.PartKey) int { return store.PartKey(a).Compare(store.PartKey(b)) })
 	cut := *w
 	cut.slices = func(yield func(slice, error) bool) {
 		for some := range slices.Chunk(keys, sliceParts) {
 			parts := make(sum.Parts, len(some))
 			for _, key := range some {
-				parts[key] = all[key]
+				parts[key] = all.parts[key]
 			}
 			if !yield(slice{parts: parts}, nil) {
+				return
+			}
+		}
+		for some := range slices.Chunk(all.records, sliceParts) {
+			if !yield(slice{records: some}, nil) {
 				return
 			}
 		}

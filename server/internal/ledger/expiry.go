@@ -68,10 +68,12 @@ func (c *change) expire(groups iter.Seq[*openGroup]) (rows int64, err error) {
 				rows += sum.Rows()
 			}
 			delete(c.pending, key)
+			c.noteExpiry(key.Group)
 		}
 	}
 	err = c.tx.DeletePartsIn(c.model, stored, func(p store.Part) error {
 		rows += p.Rows
+		c.noteExpiry(p.Group)
 		return c.uncountPart(p)
 	})
 	return rows, err

@@ -14,7 +14,7 @@ import (
 // An Identity tells a write's retry from new rows. A write that has none counts every time.
 type Identity interface {
 	// addKeys names the records that findDuplicate and record read.
-	addKeys(*recordKeys)
+	addKeys(*receiptKeys)
 	// findDuplicate returns the result to give again, if the write was counted before.
 	findDuplicate(*change, *Write) (*Result, error)
 	// record remembers that the write is counted.
@@ -45,7 +45,7 @@ type batchID struct {
 	digest []byte
 }
 
-func (b batchID) addKeys(keys *recordKeys) { keys.batches = append(keys.batches, b.id) }
+func (b batchID) addKeys(keys *receiptKeys) { keys.batches = append(keys.batches, b.id) }
 
 func (b batchID) findDuplicate(c *change, w *Write) (*Result, error) {
 	held, remembered := c.batches.all[b.id]
@@ -83,7 +83,7 @@ func newLogPosition(p *gramianv1.Position, rows Content) logPosition {
 	}
 }
 
-func (p logPosition) addKeys(keys *recordKeys) { keys.sources = append(keys.sources, p.source) }
+func (p logPosition) addKeys(keys *receiptKeys) { keys.sources = append(keys.sources, p.source) }
 
 func (p logPosition) findDuplicate(c *change, w *Write) (*Result, error) {
 	held := c.positions.all[p.source]
@@ -109,7 +109,7 @@ type replacement struct {
 // key is where it is stored among the batch ids. No caller's id holds its first byte, which is not UTF-8.
 func (p replacement) key() string { return "\xfe" + p.mode.String() }
 
-func (p replacement) addKeys(keys *recordKeys) { keys.batches = append(keys.batches, p.key()) }
+func (p replacement) addKeys(keys *receiptKeys) { keys.batches = append(keys.batches, p.key()) }
 
 func (p replacement) findDuplicate(c *change, w *Write) (*Result, error) {
 	last := c.batches.all[p.key()]
@@ -129,7 +129,7 @@ func (p replacement) record(c *change, r Result) { c.recordBatch(p.key(), p.dige
 type mergedModels []store.Origin
 
 // The models are among the write's origins, and are loaded and recorded as those.
-func (mergedModels) addKeys(*recordKeys)    {}
+func (mergedModels) addKeys(*receiptKeys)   {}
 func (mergedModels) record(*change, Result) {}
 
 func (m mergedModels) findDuplicate(c *change, w *Write) (*Result, error) {

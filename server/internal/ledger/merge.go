@@ -163,7 +163,7 @@ func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, expo
 	mem := l.catalog.Memory.Lease()
 	defer mem.Release()
 	var sources []*source
-	var bytes, largest, storedBytes, storedRows int64
+	var bytes, largest, recordBytes, largestRecord, storedBytes, storedRows int64
 	for _, file := range exports {
 		src, err := l.inspect(ctx, file)
 		if err != nil {
@@ -178,8 +178,10 @@ func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, expo
 		sources = append(sources, src)
 		bytes += src.bytes
 		largest = max(largest, src.largest)
+		recordBytes += src.recordBytes
+		largestRecord = max(largestRecord, src.largestRecord)
 		storedBytes += file.Size()
-		storedRows += src.Model.GetParts() + src.Batches
+		storedRows += src.Model.GetParts() + src.Pieces + src.Batches
 	}
 	if err := w.inherit(request, sources); err != nil {
 		return Result{}, err
@@ -187,11 +189,11 @@ func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, expo
 	w.identities = request.identify(t.Mode, sources)
 	sliceBytes := min(model.SliceBytes/2, l.catalog.Limits.BatchBytes/4, l.catalog.Memory.Most()/8)
 	w.slices = allSlices(sources, sliceBytes)
-	// A slice is held as it was read, as it is stored, and as it will be written.
-	if err := mem.Grow(ctx, 3*min(bytes, sliceBytes+largest)); err != nil {
+	// A slice of sums is held as it was read, as it is stored, and as it will be written. One of Records is held once.
+	if err := mem.Grow(ctx, max(3*min(bytes, sliceBytes+largest), min(recordBytes, sliceBytes+largestRecord))); err != nil {
 		return Result{}, err
 	}
-	if bytes > model.SliceBytes || storedRows > 2*sliceParts {
+	if bytes+recordBytes > model.SliceBytes || storedRows > 2*sliceParts {
 		if r, err := l.commitDraft(ctx, w, storedBytes); !errors.Is(err, errNoDraft) {
 			return r, err
 		}

@@ -26,6 +26,8 @@ type openGroup struct {
 	added     []*sum.Sum
 	unchecked []design.PartKey // those that are queued, until all their labels are checked
 	changes   rollup.Changes
+	// rowsChanged says that rows have been added or removed. Skipped ones do not count.
+	rowsChanged bool
 }
 
 // tooOld reports whether rows arrive too late to be kept. Those that replace a stored part never do.
@@ -79,6 +81,9 @@ func (c *change) add(s slice, r *Result) error {
 		r.Skipped += sum.Skipped()
 		if c.groups[key.Group].tooOld(key.Step) {
 			r.Expired += sum.Rows()
+			if sum.Rows() > 0 {
+				c.noteExpiry(key.Group)
+			}
 			continue
 		}
 		r.Rows += sum.Rows()
@@ -116,16 +121,20 @@ func (c *change) countPart(p store.Part, sign int64) {
 
 func (c *change) uncountPart(p store.Part) error {
 	c.countPart(p, -1)
+	if p.Rows > 0 {
+		c.groups[p.Group].rowsChanged = true
+	}
 	return nil
 }
 
-// flush writes the queued sums and the open groups.
+// flush writes the queued sums and Records, and the open groups.
 func (c *change) flush() error {
 	keys := make([]store.PartKey, 0, len(c.pending))
 	for key, sums := range c.pending {
 		keys = append(keys, store.PartKey(key))
 		g := c.groups[key.Group]
 		g.added, g.unchecked = append(g.added, sums...), append(g.unchecked, key)
+		g.rowsChanged = g.rowsChanged || slices.ContainsFunc(sums, func(s *sum.Sum) bool { return s.Rows() > 0 })
 	}
 	if err := c.checkOpenGroups(); err != nil {
 		return err
@@ -138,6 +147,12 @@ func (c *change) flush() error {
 		}
 	}
 	if err := c.shortenRuns(); err != nil {
+		return err
+	}
+	if err := c.endRecords(); err != nil {
+		return err
+	}
+	if err := c.keepRecords(); err != nil {
 		return err
 	}
 	if err := c.putGroups(); err != nil {
@@ -237,7 +252,8 @@ func (c *change) putGroups() error {
 		case g.Parts == 0 && g.stored:
 			c.model.Groups--
 		}
-		g.Version, g.Stamp = c.model.Version, store.NewStamp()
+		g.Version = c.model.Version
+		g.restamp()
 		g.Steps = storedRuns(g.runs)
 		groups, changes = append(groups, &g.Group), append(changes, &g.changes)
 	}

@@ -4,138 +4,98 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/gramian/server/internal/model"
-	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
+	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/sum"
 )
 
-// records is what a model remembers of the identities of a transaction's writes.
-type records struct {
-	batches   recorded[string, store.Batch]
-	positions recorded[string, store.Position]
-	origins   recorded[store.OriginKey, store.Origin]
-	newSource bool
+// A group has a Record only while its rows are those that the Record was made with.
+
+// offeredRecord is a Record that a write brings, with or after the last of its group's parts.
+type offeredRecord struct {
+	store.Record
+	rows int64 // that the write brings to the group
 }
 
-// recorded holds values that were read from the store, and those to be written.
-type recorded[K comparable, V any] struct{ all, changed map[K]V }
-
-func (r *recorded[K, V]) load(key K, value V) {
-	if r.all == nil {
-		r.all = map[K]V{}
-	}
-	r.all[key] = value
-}
-
-func (r *recorded[K, V]) put(key K, value V) {
-	if r.changed == nil {
-		r.changed = map[K]V{}
-	}
-	r.changed[key] = value
-	r.load(key, value)
-}
-
-func (r *recorded[K, V]) changes() []V { return slices.Collect(maps.Values(r.changed)) }
-
-// recordKeys name the records that some writes need.
-type recordKeys struct {
-	batches, sources []string
-	origins          []store.OriginKey
-}
-
-// loadRecords reads all that admit needs to know about some writes.
-func (c *change) loadRecords(writes []*Write) (err error) {
-	var keys recordKeys
-	for _, w := range writes {
-		for _, id := range w.identities {
-			id.addKeys(&keys)
-		}
-		keys.sources = slices.AppendSeq(keys.sources, maps.Keys(w.mergedPositions))
-		keys.origins = slices.AppendSeq(keys.origins, maps.Keys(w.origins.index))
-	}
-	if c.batches.all, err = c.tx.Batches(c.model, keys.batches); err != nil {
-		return err
-	}
-	origins, err := c.tx.Origins(c.model, keys.origins)
-	if err != nil {
-		return err
-	}
-	for _, o := range origins {
-		c.origins.load(o.OriginKey, o)
-	}
-	slices.Sort(keys.sources)
-	positions, err := c.tx.Positions(c.model, slices.Compact(keys.sources))
-	for _, p := range positions {
-		c.positions.load(p.Source, p)
-	}
-	return err
-}
-
-// record remembers a write's identities, and where its rows are from.
-func (c *change) record(w *Write, r Result) {
-	for _, o := range w.origins.list {
-		if o.Kind == store.FileOrigin && r.Rows == 0 {
-			continue // nothing of it is held
-		}
-		if !o.merged && !c.creates() {
-			o.Digest = c.origins.all[o.OriginKey].Digest // only a new model takes another's place, and knows its merges
-		}
-		o.Version = r.Version
-		o.Rows = max(o.Rows, c.origins.all[o.OriginKey].Rows)
-		c.origins.put(o.OriginKey, o.Origin)
-	}
-	for source, p := range w.mergedPositions {
-		c.move(union(c.positions.all[source], p))
-	}
-	for _, id := range w.identities {
-		id.record(c, r)
-	}
-}
-
-func (c *change) recordBatch(id string, digest []byte, r Result) {
-	c.batches.put(id, store.Batch{
-		ID: id, Digest: digest, Version: r.Version, Rows: r.Rows, Skipped: r.Skipped, Expired: r.Expired,
-		Expires: c.now.Add(c.catalog.Limits.BatchIDLifetime),
-	})
-}
-
-// move sets what the model has counted of a source.
-func (r *records) move(p store.Position) {
-	r.newSource = r.newSource || r.positions.all[p.Source].Next == 0
-	r.positions.put(p.Source, p)
-}
-
-// markRestored marks the sources whose writers may be ahead of a new model:
-// those that it takes from others, and those of the model that it replaces.
-func (c *change) markRestored(w *Write) (err error) {
-	var sources []string
-	if c.replaced != nil {
-		if sources, err = c.tx.KnownSources(c.replaced, c.catalog.Limits.Sources); err != nil {
-			return err
-		}
-	}
-	for _, source := range slices.AppendSeq(sources, maps.Keys(w.mergedPositions)) {
-		c.positions.put(source, store.Position{Source: source, Restored: true})
-	}
-	return nil
-}
-
-func (c *change) saveRecords() error {
-	if err := c.tx.PutBatches(c.model, c.batches.changes()); err != nil {
-		return err
-	}
-	if err := c.tx.PutOrigins(c.model, c.origins.changes()); err != nil {
-		return err
-	}
-	if err := c.tx.PutPositions(c.model, c.positions.changes()); err != nil {
-		return err
-	}
-	if !c.newSource {
+// recordsOf returns, in order, the Records that were made with some parts.
+func recordsOf(parts sum.Parts, records multipass.Records) (offered []offeredRecord) {
+	if len(records) == 0 {
 		return nil
 	}
-	sources, err := c.tx.CountPositions(c.model)
-	if err != nil {
+	rows := make(map[string]int64, len(records))
+	for key, s := range parts {
+		rows[key.Group] += s.Rows()
+	}
+	for _, group := range slices.Sorted(maps.Keys(records)) {
+		offered = append(offered, offeredRecord{store.Record{Group: group, Data: records[group]}, rows[group]})
+	}
+	return offered
+}
+
+// offer queues Records for flush.
+func (c *change) offer(records []offeredRecord) error {
+	keys := make([]store.PartKey, len(records))
+	for i, r := range records {
+		keys[i].Group = r.Group
+	}
+	c.offered = append(c.offered, records...)
+	return openGroups(c, keys)
+}
+
+// noteExpiry says that retention has taken rows from a group, or from a write to it.
+func (c *change) noteExpiry(group string) {
+	if c.thinned == nil {
+		c.thinned = map[string]bool{}
+	}
+	c.thinned[group] = true
+}
+
+// endRecords deletes the Records of the open groups whose rows have changed.
+func (c *change) endRecords() error {
+	var ended []string
+	for key, g := range c.groups {
+		if g.rowsChanged && g.Record.Bytes > 0 {
+			c.model.Bytes -= g.Record.Bytes
+			g.Record = store.RecordHead{}
+			ended = append(ended, key)
+		}
+	}
+	return c.tx.DeleteRecords(c.model, ended)
+}
+
+// keepRecords stores the offered Records whose groups hold just the rows that came with them.
+// Unless some have expired, a group holds all of those, so it is enough that it holds no more.
+func (c *change) keepRecords() error {
+	if len(c.offered) == 0 {
+		return nil
+	}
+	groups := make([]store.Range, len(c.offered))
+	for i, r := range c.offered {
+		groups[i] = store.Whole(r.Group)
+	}
+	held := map[string]int64{}
+	if err := c.tx.CountRows(c.model, groups, func(group string, rows int64) { held[group] = rows }); err != nil {
 		return err
 	}
-	return model.CheckLimit(limits.Sources, "the model's log sources", sources, int64(c.catalog.Limits.Sources))
+	var kept []store.Record
+	for _, r := range c.offered {
+		g := c.groups[r.Group]
+		sameRows := r.rows > 0 && held[r.Group] == r.rows && !c.thinned[r.Group]
+		if sameRows && g.Record.Bytes == 0 {
+			g.Record = store.RecordHead{Bytes: int64(len(r.Data)), Stamp: g.Stamp}
+			c.model.Bytes += g.Record.Bytes
+			kept = append(kept, r.Record)
+		}
+	}
+	c.offered = nil
+	return c.tx.PutRecords(c.model, kept)
+}
+
+// restamp gives a group a new stamp, which its Record follows: one that is left is of the same rows.
+func (g *openGroup) restamp() {
+	stamp := store.NewStamp()
+	if g.Record.Bytes > 0 && g.Record.Stamp == g.Stamp {
+		g.Record.Stamp = stamp
+	}
+	g.Stamp = stamp
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -17,7 +16,6 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/sum"
 )
 
@@ -32,6 +30,8 @@ type source struct {
 	rows            int64
 	// bytes is the memory of all its sums, and largest that of one.
 	bytes, largest int64
+	// The same, of its Records.
+	recordBytes, largestRecord int64
 }
 
 func (src *source) name() string { return cmp.Or(src.Model.GetModelId(), "the export") }
@@ -75,6 +75,9 @@ func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, 
 	}
 	digest := content.Sum128().Bytes()
 	src.digest, src.outline = digest[:], outline.Sum(nil)
+	if err := src.inspectPieces(ctx, r); err != nil {
+		return nil, err
+	}
 	return src, l.inspectBatches(r)
 }
 
@@ -108,6 +111,21 @@ func (l *Ledger) inspectHeader(src *source) (err error) {
 		if err := l.catalog.CheckKey("an origin's fingerprint", o.ID); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (src *source) inspectPieces(ctx context.Context, r *export.Reader) error {
+	for range src.Pieces {
+		p, err := r.NextPiece()
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		if err := src.def.CheckKeyLength(design.PartKey{Group: p.Group}); err != nil {
+			return err
+		}
+		src.recordBytes += int64(len(p.Data))
+		src.largestRecord = max(src.largestRecord, p.RecordBytes)
 	}
 	return nil
 }
@@ -147,8 +165,10 @@ func (l *Ledger) inspectPart(src *source, p export.Part) (*sum.Sum, error) {
 		return nil, export.Malformed("is damaged: a group's runs of steps are out of order")
 	}
 	src.rows += s.Rows()
-	src.bytes += int64(s.Bytes())
-	src.largest = max(src.largest, int64(s.Bytes()))
+	_, findings := sum.Format2Findings(p.Sum)
+	bytes := int64(s.Bytes() + len(findings))
+	src.bytes += bytes
+	src.largest = max(src.largest, bytes)
 	_, err = sum.MergeLevels(src.def.Design, nil, s)
 	return s, err
 }
@@ -161,62 +181,4 @@ func couldHold(d *model.Definition, key design.PartKey, s *sum.Sum) bool {
 	validGroup := key.Group == "" || len(values) == len(d.Spec.GetGroupBy()) && design.GroupKey(values...) == key.Group
 	return validStep && validGroup && (d.Partitioned() || key.Label == "") && (!keyless || s.Rows() == 0) &&
 		utf8.ValidString(key.Group) && utf8.ValidString(key.Label)
-}
-
-// sliceParts bounds a slice of small parts, and so the length of a draft's transaction.
-const sliceParts = 2048
-
-// slices yields a source's sums, about sliceBytes at a time, and then its batch ids.
-func (src *source) slices(sliceBytes int64) iter.Seq2[slice, error] {
-	return func(yield func(slice, error) bool) {
-		r, err := src.open()
-		if err != nil {
-			yield(slice{}, err)
-			return
-		}
-		for {
-			s, err := src.readSlice(r, sliceBytes)
-			if errors.Is(err, io.EOF) || !yield(s, err) {
-				return
-			}
-		}
-	}
-}
-
-// readSlice returns io.EOF after the last.
-func (src *source) readSlice(r *export.Reader, sliceBytes int64) (s slice, err error) {
-	s = slice{parts: sum.Parts{}, retention: src.retention, runs: map[string][]run{}}
-	for bytes := int64(0); bytes <= sliceBytes && len(s.parts) < sliceParts; {
-		p, err := r.NextPart()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return s, err
-		}
-		sum, err := sum.Unmarshal(src.def.Design, p.Sum)
-		if err != nil {
-			return s, err
-		}
-		if err := infer.KeepLevelOrders(sum); err != nil {
-			return s, err
-		}
-		s.parts[design.PartKey(p.PartKey)] = sum
-		s.noteRuns(p, sum.Rows())
-		bytes += int64(sum.Bytes())
-	}
-	if len(s.parts) == 0 {
-		s.batches, err = r.NextBatches()
-	}
-	return s, err
-}
-
-// noteRuns takes the runs of a part's group from the export, or else infers them from its steps.
-func (s *slice) noteRuns(p export.Part, rows int64) {
-	switch {
-	case s.retention.steps == 0 || rows == 0:
-	case len(p.GroupSteps) == 0:
-		s.runs[p.Group] = s.retention.infer(s.runs[p.Group], p.Step)
-	case s.runs[p.Group] == nil:
-		s.runs[p.Group] = s.retention.loadRuns(p.GroupSteps)
-	}
 }

@@ -28,6 +28,14 @@ func spoolExport(s *spool.File, tx *store.Tx, m *store.Model, withBatches bool) 
 	if err != nil {
 		return nil, err
 	}
+	if header.Pieces > 0 {
+		err := tx.AllRecords(m, func(p store.Piece, groupRows int64) error {
+			return w.WritePiece(export.Piece{Piece: p, GroupRows: groupRows})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
 	if withBatches {
 		if err := tx.AllBatches(m, w.WriteBatch); err != nil {
 			return nil, err
@@ -52,6 +60,9 @@ func exportHeader(tx *store.Tx, m *store.Model, withBatches bool) (h export.Head
 			return h, err
 		}
 		h.Origins = append(h.Origins, origins...)
+	}
+	if h.Pieces, err = tx.CountPieces(m); err != nil {
+		return h, err
 	}
 	if withBatches {
 		h.Batches, err = tx.CountBatches(m)

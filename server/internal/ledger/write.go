@@ -10,6 +10,7 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
 )
 
@@ -134,15 +135,16 @@ type Write struct {
 
 // slice is as much of a write as is in memory at once.
 type slice struct {
-	parts sum.Parts
+	parts   sum.Parts
+	records []offeredRecord
 	// The rest is of the model that the write copies.
 	batches   []store.Batch
 	retention retention
 	runs      map[string][]run // by group
 }
 
-// NewWrite returns the write of rows that have been summed in memory.
-func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, parts sum.Parts) (*Write, error) {
+// NewWrite returns the write of rows that have been summed in memory, and of the Records made with those sums.
+func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, parts sum.Parts, records multipass.Records) (*Write, error) {
 	if err := checkKeys(t.Definition, parts); err != nil {
 		return nil, err
 	}
@@ -152,9 +154,10 @@ func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, part
 			return nil, err
 		}
 	}
+	all := slice{parts: parts, records: recordsOf(parts, records)}
 	return &Write{
 		Target: t, kind: ofRows, identities: identities, origins: origins, spellingsChecked: creates,
-		slices: func(yield func(slice, error) bool) { yield(slice{parts: parts}, nil) },
+		slices: func(yield func(slice, error) bool) { yield(all, nil) },
 		parts:  len(parts), rows: parts.Rows(), skipped: parts.Skipped(),
 	}, nil
 }

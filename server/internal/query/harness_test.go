@@ -109,7 +109,7 @@ func (r *rig) write(spec *pb.ModelSpec, rows design.Table) { r.writeAs(ledger.Ad
 func (r *rig) writeAs(mode pb.IfExists, spec *pb.ModelSpec, rows design.Table) {
 	ctx := r.t.Context()
 	target := must(r.ledger.Resolve(ctx, ledger.Target{ID: "m", Mode: mode}, "", spec, model.Sample{Table: rows}))
-	w := must(r.ledger.NewWrite(target, nil, ledger.Origins{}, must(sum.Table(ctx, target.Definition.Design, rows))))
+	w := must(r.ledger.NewWrite(target, nil, ledger.Origins{}, must(sum.Table(ctx, target.Definition.Design, rows)), nil))
 	must(r.ledger.Commit(ctx, w, r.catalog.Memory.Lease()))
 }
 

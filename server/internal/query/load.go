@@ -41,7 +41,7 @@ type group struct {
 }
 
 // groupBytes is the memory of a group and its staleGroup.
-const groupBytes = 160
+const groupBytes = 184
 
 // staleGroup is one that has no cached fit.
 type staleGroup struct {
@@ -55,6 +55,8 @@ type staleGroup struct {
 	labels                        int
 	ahead                         int64
 	refusal                       error // of adding up the parts
+
+	record spilledRecord
 }
 
 // A loader chooses groups in a snapshot, and loads them.
@@ -203,13 +205,16 @@ func (b *batch) loadParts(s *Snapshot, groups []group) error {
 	if err := s.tx.CountRows(s.model, ahead, func(key string, rows int64) { byKey[key].ahead += rows }); err != nil {
 		return err
 	}
+	if err := b.loadRecords(s, groups, byKey); err != nil {
+		return err
+	}
 	if b.walks.Steps {
 		sections, err := b.spill.fill(s.tx.PartsIn, s.model, used)
 		if err != nil {
 			return err
 		}
-		for key, records := range sections {
-			byKey[key].byStep = records
+		for key, entries := range sections {
+			byKey[key].byStep = entries
 		}
 	}
 	if b.walks.Labels {
@@ -218,8 +223,8 @@ func (b *batch) loadParts(s *Snapshot, groups []group) error {
 			scan = s.tx.PartsIn // the same order, without sorting
 		}
 		sections, err := b.spill.fill(scan, s.model, used)
-		for key, records := range sections {
-			byKey[key].byLabel = records
+		for key, entries := range sections {
+			byKey[key].byLabel = entries
 		}
 		return err
 	}
@@ -287,7 +292,7 @@ func (b *batch) tally(loaded *staleGroup) (*estimate.Tally, error) {
 	if loaded.tally != nil || loaded.refusal != nil {
 		return loaded.tally, loaded.refusal
 	}
-	_, _, data, err := b.spill.list(b.def.Design, loaded.spilledTally).record(0)
+	_, _, data, err := b.spill.list(b.def.Design, loaded.spilledTally).entry(0)
 	if err != nil {
 		return nil, err
 	}

@@ -55,9 +55,8 @@ type workspace struct {
 	large bool  // it holds the pool's lock
 }
 
-// reserve waits for the memory in which to solve some parts.
-func (w *workspace) reserve(ctx context.Context, parts estimate.Selection) error {
-	bytes := parts.WorkspaceBytes()
+// reserve waits for the memory of a solve.
+func (w *workspace) reserve(ctx context.Context, bytes int64) error {
 	if bytes > w.pool.reader.sliceBytes() {
 		w.pool.large.Lock()
 		w.large = true
@@ -75,14 +74,14 @@ func (w *workspace) reserve(ctx context.Context, parts estimate.Selection) error
 }
 
 // solve fits the parts that the workspace was reserved for.
-func (w *workspace) solve(ctx context.Context, parts estimate.Selection) (*infer.Fit, error) {
+func (w *workspace) solve(ctx context.Context, parts estimate.Selection, record []byte) (*infer.Fit, error) {
 	p := w.pool
 	options := p.options.Options
 	if p.skipsClusters() {
 		options.Covariance = infer.Classical
 	}
 	start := time.Now()
-	fit, err := infer.SolveSelection(ctx, p.def.Design, parts, options)
+	fit, err := infer.SolveSelection(ctx, p.def.Design, parts, record, options)
 	p.reader.catalog.Observer.Solved(time.Since(start))
 	return fit, err
 }

@@ -77,7 +77,7 @@ func (b *batch) solve(ctx context.Context, g *group, w *workspace) (infer.Outcom
 	if err != nil {
 		return b.outcome(nil, err)
 	}
-	small := parts.WorkspaceBytes() < smallSolveBytes
+	small := g.workspaceBytes(parts) < smallSolveBytes
 	if small && len(b.groups) > fewGroups {
 		return b.solveAlone(ctx, g, w, parts)
 	}
@@ -87,10 +87,15 @@ func (b *batch) solve(ctx context.Context, g *group, w *workspace) (infer.Outcom
 		}
 	}
 	// A call starts a solve only once it has the memory, which those that wait for it could otherwise be holding.
-	if err := w.reserve(ctx, parts); err != nil {
+	if err := w.reserve(ctx, g.workspaceBytes(parts)); err != nil {
 		return b.outcome(nil, err)
 	}
 	return b.share(ctx, g, func() (infer.Outcome, error) { return b.solveReserved(ctx, g, w, parts) })
+}
+
+// workspaceBytes estimates the memory of a stale group's solve.
+func (g *group) workspaceBytes(parts estimate.Selection) int64 {
+	return parts.WorkspaceBytes() + g.stale.record.workspaceBytes()
 }
 
 // share runs solve, unless another call is solving the group or has just done so.
@@ -107,14 +112,18 @@ func (b *batch) share(ctx context.Context, g *group, solve func() (infer.Outcome
 }
 
 func (b *batch) solveAlone(ctx context.Context, g *group, w *workspace, parts estimate.Selection) (infer.Outcome, error) {
-	if err := w.reserve(ctx, parts); err != nil {
+	if err := w.reserve(ctx, g.workspaceBytes(parts)); err != nil {
 		return b.outcome(nil, err)
 	}
 	return b.solveReserved(ctx, g, w, parts)
 }
 
 func (b *batch) solveReserved(ctx context.Context, g *group, w *workspace, parts estimate.Selection) (infer.Outcome, error) {
-	fit, err := w.solve(ctx, parts)
+	record, err := b.record(g)
+	if err != nil {
+		return infer.Outcome{}, err
+	}
+	fit, err := w.solve(ctx, parts, record)
 	if err == nil && !b.scan {
 		b.cache(g.state, fit)
 	}

@@ -14,23 +14,23 @@ import (
 // blockBytes is the least that is read from the file at once.
 const blockBytes = 16 << 10
 
-// spillBuffer keeps encoded sums from a snapshot, for use after it has ended. Once it
+// spillBuffer keeps encoded sums and Records from a snapshot, for use after it has ended. Once it
 // has been filled, any number of goroutines may read it.
 type spillBuffer struct {
 	mem      *budget.Lease
 	capacity int // the bytes that it keeps in memory before it moves them to its file
 
-	ends  []int64 // of the records
+	ends  []int64 // of the entries
 	file  *spool.File
 	filed int64  // the bytes in the file
 	tail  []byte // those after them
 	bytes int64  // counted in mem
 }
 
-// section is some records in a row.
+// section is some entries in a row.
 type section struct{ from, to int }
 
-// put adds a record, inside Lease.Attempt.
+// put adds an entry, inside Lease.Attempt.
 func (s *spillBuffer) put(step int64, label string, data []byte) error {
 	if len(s.tail) > 0 && len(s.tail)+len(data) > s.capacity {
 		if err := s.flush(); err != nil {
@@ -65,12 +65,12 @@ func (s *spillBuffer) size() int64 { return s.filed + int64(len(s.tail)) }
 func (s *spillBuffer) fill(scan func(*store.Model, []store.Range, func(store.Part) error) error, m *store.Model, ranges []store.Range) (map[string]section, error) {
 	sections := map[string]section{}
 	return sections, scan(m, ranges, func(p store.Part) error {
-		records, started := sections[p.Group]
+		entries, started := sections[p.Group]
 		if !started {
-			records.from = len(s.ends)
+			entries.from = len(s.ends)
 		}
-		records.to = len(s.ends) + 1
-		sections[p.Group] = records
+		entries.to = len(s.ends) + 1
+		sections[p.Group] = entries
 		return s.put(p.Step, p.Label, p.Sum)
 	})
 }
@@ -91,23 +91,23 @@ type partList struct {
 	blockStart int64
 }
 
-func (s *spillBuffer) list(d *design.Design, records section) *partList {
-	return &partList{section: records, buffer: s, design: d}
+func (s *spillBuffer) list(d *design.Design, entries section) *partList {
+	return &partList{section: entries, buffer: s, design: d}
 }
 
 func (l *partList) Len() int { return l.to - l.from }
 
 func (l *partList) At(i int) (part estimate.Part, err error) {
 	var data []byte
-	if part.Step, part.Label, data, err = l.record(i); err != nil {
+	if part.Step, part.Label, data, err = l.entry(i); err != nil {
 		return part, err
 	}
 	part.Sum, err = sum.Unmarshal(l.design, data)
 	return part, err
 }
 
-// record returns data that lasts until the next call.
-func (l *partList) record(i int) (step int64, label string, data []byte, err error) {
+// entry returns data that lasts until the next call.
+func (l *partList) entry(i int) (step int64, label string, data []byte, err error) {
 	start, end := int64(0), l.buffer.ends[l.from+i]
 	if l.from+i > 0 {
 		start = l.buffer.ends[l.from+i-1]

@@ -27,7 +27,7 @@ func FuzzSpillBuffer(f *testing.F) {
 		for k := range 2 * len(sizes) {
 			i := min(k, 2*len(sizes)-1-k) // there and back
 			wantStep, wantLabel, want := record(i)
-			if step, label, data, err := list.record(i); err != nil || step != wantStep || label != wantLabel || !bytes.Equal(data, want) {
+			if step, label, data, err := list.entry(i); err != nil || step != wantStep || label != wantLabel || !bytes.Equal(data, want) {
 				t.Fatalf("record %d came back with step %d, label %q, %d bytes and the error %v", i, step, label, len(data), err)
 			}
 		}

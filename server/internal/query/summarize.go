@@ -12,6 +12,7 @@ import (
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
 )
 
@@ -135,7 +136,7 @@ func (g groupFit) summary() Summary {
 
 // SummarizeParts solves parts that are in no store, under the definition's
 // defaults, and hands each the summaries in order.
-func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts sum.Parts, mem *budget.Lease, each func(Summary) error) error {
+func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts sum.Parts, records multipass.Records, mem *budget.Lease, each func(Summary) error) error {
 	groups := map[string]sum.Parts{"": parts}
 	if d.Grouped() {
 		groups = parts.Groups()
@@ -145,7 +146,7 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 	for keys := slices.Sorted(maps.Keys(groups)); len(keys) > 0; {
 		pool := &solvePool{plan: p, mem: mem}
 		fits, err := pool.solveSome(ctx, min(len(keys), groupsAtOnce), func(i int, w *workspace) (groupFit, error) {
-			outcome, err := p.outcome(p.solveParts(ctx, w, groups[keys[i]]))
+			outcome, err := p.outcome(p.solveParts(ctx, w, groups[keys[i]], records[keys[i]]))
 			return groupFit{keys[i], outcome}, err
 		})
 		if err != nil {
@@ -167,15 +168,15 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 }
 
 // solveParts solves one group's parts, and keeps its fit counted.
-func (p *plan) solveParts(ctx context.Context, w *workspace, parts sum.Parts) (*infer.Fit, error) {
+func (p *plan) solveParts(ctx context.Context, w *workspace, parts sum.Parts, record []byte) (*infer.Fit, error) {
 	selection, err := p.window.Select(p.def.Design, parts)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.reserve(ctx, selection); err != nil {
+	if err := w.reserve(ctx, selection.WorkspaceBytes()+int64(len(record))); err != nil { // with the Record, decoded
 		return nil, err
 	}
-	fit, err := w.solve(ctx, selection)
+	fit, err := w.solve(ctx, selection, record)
 	if err != nil {
 		return nil, err
 	}

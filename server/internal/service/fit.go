@@ -204,13 +204,13 @@ func (s *Service) fitWithoutStoring(ctx context.Context, settings fitSettings, r
 	}
 	mem := s.lease(ctx)
 	defer mem.Release()
-	d, parts, err := s.fitter.Sum(ctx, settings.GetSpec(), rows, mem)
+	d, parts, records, err := s.fitter.Sum(ctx, settings.GetSpec(), rows, mem)
 	if err != nil {
 		return nil, err
 	}
 	response := &gramianv1.FitResponse{Rows: parts.Rows(), SkippedRows: parts.Skipped()}
 	bytes := 0
-	return response, s.reader.SummarizeParts(ctx, d, parts, mem, func(summary query.Summary) error {
+	return response, s.reader.SummarizeParts(ctx, d, parts, records, mem, func(summary query.Summary) error {
 		message := groupMessage(d, summary)
 		response.Summaries = append(response.Summaries, message)
 		added := entryBytes(message)

@@ -25,6 +25,14 @@ type recordedCall struct {
 	Responses []any
 }
 
+func (c recordedCall) model() string {
+	var request struct {
+		Model string `json:"model_id"`
+	}
+	must(0, json.Unmarshal(c.Request, &request))
+	return request.Model
+}
+
 func recordedCalls(t *testing.T) (reads, writes []recordedCall) {
 	var calls struct{ Reads, Writes []recordedCall }
 	must(0, json.Unmarshal(readFormat(t, 2, "answers.json"), &calls))
@@ -37,7 +45,17 @@ func TestAStoreOfFormat2AnswersAsItDid(t *testing.T) {
 		openFormat(t, 2, location)
 		r := startOn(t, location, Config{})
 		reads, writes := recordedCalls(t)
-		r.replay(reads, nil)
+		withRecords := map[string]bool{}
+		for _, call := range reads {
+			var ignored map[string]bool
+			if id := call.model(); len(r.recorded(id)) > 0 {
+				// A Record is not the size of the findings that it was made of.
+				withRecords[id], ignored = true, map[string]bool{"bytes": true}
+				r.consistent(id)
+			}
+			r.replay([]recordedCall{call}, ignored)
+		}
+		equal(t, len(withRecords), 18)
 		r.replay(writes, nil)
 	})
 }
@@ -58,12 +76,8 @@ func TestExportsOfFormat2AnswerAsTheirModelsDid(t *testing.T) {
 
 // replay makes the calls again. Their answers may gain fields, and must keep all but the ignored ones.
 func (r *rig) replay(calls []recordedCall, ignored map[string]bool) {
-	for i, call := range calls {
-		var request struct {
-			Model string `json:"model_id"`
-		}
-		must(0, json.Unmarshal(call.Request, &request))
-		name := fmt.Sprintf("call %d, %s of %s: ", i, call.Method, request.Model)
+	for _, call := range calls {
+		name := fmt.Sprintf("%s of %s: ", call.Method, call.model())
 		responses, err := r.callJSON(call.Method, call.Request)
 		if err != nil {
 			r.t.Error(name, err)

@@ -382,7 +382,12 @@ func (r *rig) consistent(id string) {
 	var rows, skipped, parts, size int64
 	groups := map[string]bool{}
 	if err := r.store.View(r.ctx, func(tx *store.Tx) error {
-		return tx.AllParts(must(tx.Model(id)), func(p store.Part, _ []int64) error {
+		stored := must(tx.Model(id))
+		must(0, tx.AllRecords(stored, func(p store.Piece, _ int64) error {
+			size += int64(len(p.Data))
+			return nil
+		}))
+		return tx.AllParts(stored, func(p store.Part, _ []int64) error {
 			rows, skipped, parts, size, groups[p.Group] = rows+p.Rows, skipped+p.Skipped, parts+1, size+int64(len(p.Sum)), true
 			return nil
 		})

@@ -12,3 +12,17 @@ CREATE INDEX gramian_rollups_pending ON gramian_rollups (model, level) WHERE pen
 
 -- For the other spellings of a label, which may be in any step.
 CREATE INDEX gramian_parts_by_label ON gramian_parts (model, grp, label) WHERE step <> 0 AND length(label) > 0;
+
+-- What passes over a group's rows found, in pieces. format2.go moves it here from the sums.
+CREATE TABLE gramian_records (
+    model       BIGINT NOT NULL,
+    grp         {{bytes}} NOT NULL,
+    byte_offset BIGINT NOT NULL,
+    checksum    BIGINT NOT NULL,
+    piece       {{bytes}} NOT NULL,
+    PRIMARY KEY (model, grp, byte_offset)
+);
+
+-- The size of a group's record, or 0, and the stamp of the group that it is of.
+ALTER TABLE gramian_groups ADD COLUMN record_bytes BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE gramian_groups ADD COLUMN record_stamp BIGINT NOT NULL DEFAULT 0;

@@ -5,6 +5,10 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/sum"
 )
 
 // Must returns the value, and panics on an error.
@@ -78,11 +82,31 @@ func FirstStages(s *solver.Summary) []float64 {
 	return Generate(len(s.FirstStages), func(i int) float64 { return s.FirstStages[i].FStatistic })
 }
 
-// Moved returns the parts as another design reads them from a store.
-func Moved(to *solver.Design, parts solver.Parts) solver.Parts {
-	decoded := solver.Parts{}
-	for key, sum := range parts {
-		decoded[key] = Must(to.UnmarshalSum(Must(sum.MarshalBinary())))
+// Recorded is a table's sums and its record, as a store holds them.
+type Recorded struct {
+	Sums   map[design.PartKey][]byte
+	Record []byte
+}
+
+// Record makes all the passes over a table that a spec without groups needs.
+func Record(t testing.TB, spec solver.Spec, table solver.Table, o solver.Options) Recorded {
+	t.Helper()
+	rows := multipass.Tables(table)
+	d := Must(design.New(Must(multipass.Resolve(t.Context(), spec, table.Names(), rows)), table))
+	parts, records, err := multipass.Sum(t.Context(), d, rows, o)
+	r := Recorded{Sums: map[design.PartKey][]byte{}, Record: records[""]}
+	for key, s := range Must(parts, err) {
+		r.Sums[key] = Must(s.MarshalBinary())
 	}
-	return decoded
+	return r
+}
+
+// Solve reads the sums and the record under a spec, which may order levels otherwise.
+func (r Recorded) Solve(t testing.TB, spec solver.Spec, sample solver.Table, o solver.Options) (*infer.Fit, error) {
+	t.Helper()
+	d, parts := Must(design.New(spec, sample)), solver.Parts{}
+	for key, encoded := range r.Sums {
+		parts[key] = Must(sum.Unmarshal(d, encoded))
+	}
+	return infer.Solve(t.Context(), d, parts, r.Record, o)
 }
