@@ -48,15 +48,15 @@ func TestSlowSolvesHoldNoSnapshot(t *testing.T) {
 	calls.Wait()
 }
 
-// crowd makes many equal calls, all of which have read the store before a solve ends.
-func (r *rig) crowd(rows design.Table) [][]float64 {
+// crowd makes many equal calls, and lets no solve end until they have taken so many snapshots.
+func (r *rig) crowd(rows design.Table, views int64) [][]float64 {
 	answers := make([][]float64, callers)
 	release := r.holdSolves()
 	var calls sync.WaitGroup
 	for i := range answers {
 		calls.Go(func() { answers[i] = r.predict(rows) })
 	}
-	r.await("every call to read the store", func() bool { return r.views.Load() >= callers })
+	r.await("every call to read the store", func() bool { return r.views.Load() >= views })
 	release()
 	calls.Wait()
 	return answers
@@ -68,7 +68,7 @@ func TestCallersShareOneSolve(t *testing.T) {
 	for groups := 1; groups <= 2; groups++ {
 		r := start(t)
 		r.write(meanByGroup, groupRows(groups, 3))
-		for _, values := range r.crowd(groupRows(groups, 0)) {
+		for _, values := range r.crowd(groupRows(groups, 0), callers) {
 			for i, value := range values {
 				near(t, value, float64(i)+3)
 			}
@@ -92,7 +92,7 @@ func origin(columns int) design.Table {
 func TestCallersShareTheLoadingOfALargeModel(t *testing.T) {
 	r := start(t)
 	r.write(wideSpec, wideRows(largeColumns, largeColumns+2))
-	for _, values := range r.crowd(origin(largeColumns)) {
+	for _, values := range r.crowd(origin(largeColumns), callers+1) {
 		near(t, values[0], 0.5) // the first row and the last differ only in their response
 	}
 	equal(t, []int64{r.solves.Load(), r.views.Load()}, []int64{1, callers + 1})
