@@ -80,9 +80,9 @@ func TestCallersShareOneSolve(t *testing.T) {
 // largeColumns make a model whose loading is shared.
 const largeColumns = 200
 
-// origin is the first of wideRows.
-func origin(columns int) design.Table {
-	rows := wideRows(columns, columns+1)
+// origin is the first row of the large model.
+func origin() design.Table {
+	rows := wideRows(largeColumns, largeColumns+1)
 	for j := range rows {
 		rows[j].Numbers = rows[j].Numbers[:1]
 	}
@@ -92,7 +92,7 @@ func origin(columns int) design.Table {
 func TestCallersShareTheLoadingOfALargeModel(t *testing.T) {
 	r := start(t)
 	r.write(wideSpec, wideRows(largeColumns, largeColumns+2))
-	for _, values := range r.crowd(origin(largeColumns), callers+1) {
+	for _, values := range r.crowd(origin(), callers+1) {
 		near(t, values[0], 0.5) // the first row and the last differ only in their response
 	}
 	equal(t, []int64{r.solves.Load(), r.views.Load()}, []int64{1, callers + 1})
@@ -104,10 +104,10 @@ func TestAWriteBetweenTwoSnapshotsIsReadWhole(t *testing.T) {
 		r.write(wideSpec, wideRows(largeColumns, largeColumns+2))
 		r.onView = func(count int64) {
 			if count == 2 {
-				r.writeAs(mode, wideSpec, origin(largeColumns))
+				r.writeAs(mode, wideSpec, origin())
 			}
 		}
-		answer := must(r.tryPredict(t.Context(), origin(largeColumns)))
+		answer := must(r.tryPredict(t.Context(), origin()))
 		near(t, answer.Values[0], want)
 		equal(t, []int64{answer.Version, r.views.Load()}, []int64{2, 3})
 	}
@@ -123,7 +123,7 @@ func TestASolveOutlivesTheCallerThatStartedIt(t *testing.T) {
 	call := func(ctx context.Context, views int64) chan error {
 		done := make(chan error, 1)
 		go func() {
-			_, err := r.tryPredict(ctx, origin(largeColumns))
+			_, err := r.tryPredict(ctx, origin())
 			done <- err
 		}()
 		r.await("the call to wait", func() bool { return r.views.Load() >= views && memory.Waiting() > 0 })
