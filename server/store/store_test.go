@@ -25,6 +25,8 @@ var suite = map[string]func(t *testing.T, location string){
 	"ranges and deletion":                  testRanges,
 	"many ranges keep their order":         testManyRanges,
 	"groups and probes":                    testGroups,
+	"records are stored in pieces":         testRecords,
+	"damaged records are refused":          testDamagedRecords,
 	"batches expire":                       testBatches,
 	"pending rollups, lowest first":        testPendingRollups,
 	"deleting a model spares the rest":     testDeleteModel,

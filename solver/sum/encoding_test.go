@@ -1,7 +1,6 @@
 package sum_test
 
 import (
-	"encoding/binary"
 	"hash/crc32"
 	"slices"
 	"testing"
@@ -39,7 +38,7 @@ func FuzzUnmarshalSum(f *testing.F) {
 	sound := Must(d.UnmarshalSum(encoded))
 	f.Add(encoded[:len(encoded)-crc32.Size])
 	f.Fuzz(func(t *testing.T, body []byte) {
-		total, err := d.UnmarshalSum(binary.LittleEndian.AppendUint32(slices.Clip(body), crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))))
+		total, err := d.UnmarshalSum(sealed(body))
 		if err != nil {
 			WantError(t, err, solver.Damaged, "")
 			return

@@ -36,13 +36,21 @@ func batch(i int) store.Batch {
 	return store.Batch{ID: strconv.Itoa(i), Digest: []byte{1}, Rows: 2, Skipped: 3, Expired: 4, Expires: time.UnixMicro(5)}
 }
 
-func writeWith(t testing.TB, parts []Part, batches int) []byte {
+var samplePieces = []Piece{
+	{Piece: store.Piece{RecordBytes: 3, Data: []byte("one")}, GroupRows: 7},
+	{Piece: store.Piece{Group: "a\x00b", RecordBytes: 1, Data: []byte{0}}, GroupRows: 2},
+}
+
+func writeWith(t testing.TB, parts []Part, pieces []Piece, batches int) []byte {
 	var file bytes.Buffer
 	h := header
-	h.Model, h.Batches = &gramianv1.Model{Uid: "u", Parts: int64(len(parts))}, int64(batches)
+	h.Model, h.Pieces, h.Batches = &gramianv1.Model{Uid: "u", Parts: int64(len(parts))}, int64(len(pieces)), int64(batches)
 	w, err := NewWriter(&file, h)
 	for _, p := range parts {
 		err = errors.Join(err, w.WritePart(p))
+	}
+	for _, p := range pieces {
+		err = errors.Join(err, w.WritePiece(p))
 	}
 	for i := range batches {
 		err = errors.Join(err, w.WriteBatch(batch(i)))
@@ -53,11 +61,12 @@ func writeWith(t testing.TB, parts []Part, batches int) []byte {
 	return file.Bytes()
 }
 
-func write(t testing.TB, parts []Part) []byte { return writeWith(t, parts, 1) }
+func write(t testing.TB, parts []Part) []byte { return writeWith(t, parts, nil, 1) }
 
 type contents struct {
 	Header
 	parts   []Part
+	pieces  []Piece
 	batches []store.Batch
 }
 
@@ -74,6 +83,13 @@ func read(file []byte) (c contents, err error) {
 		}
 		c.parts = append(c.parts, p)
 	}
+	for range r.Pieces {
+		p, err := r.NextPiece()
+		if err != nil {
+			return c, err
+		}
+		c.pieces = append(c.pieces, p)
+	}
 	for {
 		batches, err := r.NextBatches()
 		if errors.Is(err, io.EOF) {
@@ -88,7 +104,7 @@ func read(file []byte) (c contents, err error) {
 func TestRoundTrip(t *testing.T) {
 	for _, parts := range [][]Part{nil, sample} {
 		for _, batches := range []int{0, 1, batchesPerFrame, batchesPerFrame + 1} {
-			got, err := read(writeWith(t, parts, batches))
+			got, err := read(writeWith(t, parts, nil, batches))
 			want := contents{Header: header, parts: parts}
 			want.Model, want.Batches = got.Model, int64(batches)
 			for i := range batches {
@@ -102,7 +118,7 @@ func TestRoundTrip(t *testing.T) {
 }
 
 func TestEveryCutAndFlippedBitIsRefused(t *testing.T) {
-	file := write(t, sample)
+	file := writeWith(t, sample, samplePieces, 1)
 	for i := range file {
 		if _, err := read(file[:i]); err == nil {
 			t.Errorf("accepted the first %d bytes", i)
@@ -133,16 +149,51 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestPiecesMakeWholeRecordsInOrder(t *testing.T) {
+	piece := func(group string, offset, recordBytes int64, bytes int) Piece {
+		return Piece{Piece: store.Piece{Group: group, Offset: offset, RecordBytes: recordBytes, Data: make([]byte, bytes)}}
+	}
+	const full = store.PieceBytes
+	first, last := piece("a", 0, full+5, full), piece("a", full, full+5, 5)
+	for _, pieces := range [][]Piece{samplePieces, {first, last, piece("b", 0, full, full)}} {
+		if got, err := read(writeWith(t, sample, pieces, 0)); err != nil || !reflect.DeepEqual(got.pieces, pieces) {
+			t.Errorf("got %d pieces of %d: %v", len(got.pieces), len(pieces), err)
+		}
+	}
+	for name, pieces := range map[string][]Piece{
+		"no start":      {last},
+		"no end":        {first},
+		"another group": {first, piece("b", full, full+5, 5)},
+		"another size":  {first, piece("a", full, full+4, 4)},
+		"a short piece": {piece("a", 0, 10, 5), piece("a", 5, 10, 5)},
+		"a long piece":  {piece("a", 0, 4, 5)},
+		"an empty one":  {piece("a", 0, 0, 0)},
+		"a group twice": {samplePieces[0], samplePieces[0]},
+		"more than fit": {piece("a", 0, 1, 1), piece("b", 0, 1, 1), piece("c", 0, 1, 1), piece("d", 0, 1, 1)},
+	} {
+		if _, err := read(writeWith(t, sample, pieces, 0)); err == nil || !strings.Contains(err.Error(), "piece") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+func soundPiece() []byte {
+	var f fields
+	f.putPieceHead(samplePieces[0])
+	return append(f.data, samplePieces[0].Data...)
+}
+
 func FuzzReader(f *testing.F) {
-	f.Add(write(f, sample))
+	f.Add(writeWith(f, sample, samplePieces, 1))
+	f.Add(soundPiece())
 	f.Add([]byte("\x01\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00g\x00\x00\x00\x00sum"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// Random bytes never pass a checksum, so they are also tried as each frame of a sound file.
 		files := [][]byte{data}
 		for format, sound := range map[uint32][][]byte{
-			1:       {{0x40, 1}, nil, make([]byte, 16)},                                                    // one part
-			2:       {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 16), make([]byte, 40)}, // and one batch
-			version: {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 24), make([]byte, 40)},
+			1:       {{0x40, 1}, nil, make([]byte, 16)},                                                                                         // one part
+			2:       {{0x40, 1}, nil, nil, order.AppendUint64(nil, 1), make([]byte, 16), make([]byte, 40)},                                      // and one batch
+			version: {{0x40, 1}, nil, nil, order.AppendUint64(order.AppendUint64(nil, 1), 1), make([]byte, 24), soundPiece(), make([]byte, 40)}, // and one piece
 		} {
 			for place := range sound {
 				var file bytes.Buffer

@@ -30,6 +30,11 @@ type pass struct {
 	spoilt      bool
 }
 
+func (p pass) good() bool { return len(p.findings) > 0 && !p.spoilt }
+
+// windowed reports whether the group has rows that its pass left out.
+func (g *Group) windowed() bool { return g.pass.rows < g.Rows }
+
 // Add takes the group's next part, in order of step and label. It keeps a reference to encoded.
 func (g *Group) Add(step, rows int64, encoded []byte) {
 	if rows == 0 {
@@ -55,14 +60,14 @@ func (g *Group) Add(step, rows int64, encoded []byte) {
 // Record returns the group's Record, or nil if it has no good findings. The spec is that of its model.
 func (g *Group) Record(spec *gramianv1.ModelSpec) ([]byte, error) {
 	p := g.pass
-	if p.spoilt || len(p.findings) == 0 {
+	if !p.good() {
 		return nil, nil
 	}
 	orders := map[string][]string{}
 	for column, levels := range spec.GetLevelOrders() {
 		orders[column] = levels.GetValues()
 	}
-	if p.rows < g.Rows {
+	if g.windowed() {
 		return multipass.RecordOfFormat2Window(p.findings, orders, p.first, p.last)
 	}
 	return multipass.RecordOfFormat2(p.findings, orders)

@@ -10,12 +10,15 @@ import (
 	"math"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/store"
+	"example.com/gramian/solver/sum"
 )
 
 // recordedCall is a request to the server that made testdata/v2, and what it answered.
@@ -48,7 +51,7 @@ func TestAStoreOfFormat2AnswersAsItDid(t *testing.T) {
 		withRecords := map[string]bool{}
 		for _, call := range reads {
 			var ignored map[string]bool
-			if id := call.model(); len(r.recorded(id)) > 0 {
+			if id := call.model(); len(r.records(id)) > 0 {
 				// A Record is not the size of the findings that it was made of.
 				withRecords[id], ignored = true, map[string]bool{"bytes": true}
 				r.consistent(id)
@@ -135,4 +138,40 @@ func keeps(t testing.TB, path string, got, want any, ignored map[string]bool) {
 			t.Errorf("%s: got %v, want %v", path, got, want)
 		}
 	}
+}
+
+func TestTheMigrationOfFindingsIsMadeOnceAndWhole(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		db := openFormat(t, 2, location)
+		// The first attempt changes the tables, and then fails as it reads the sums.
+		must(db.Exec(`ALTER TABLE gramian_parts RENAME COLUMN skip_count TO hidden`))
+		if _, err := store.Open(t.Context(), location); err == nil {
+			t.Fatal("the store opened")
+		}
+		must(db.Exec(`ALTER TABLE gramian_parts RENAME COLUMN hidden TO skip_count`))
+
+		var replicas errgroup.Group
+		for range 4 {
+			replicas.Go(func() error {
+				s, err := store.Open(t.Context(), location)
+				if err != nil {
+					return err
+				}
+				return s.Close()
+			})
+		}
+		equal(t, replicas.Wait(), nil)
+		r := startOn(t, location, Config{})
+		for id, groups := range map[string]int{"hc1": 2, "hc-of-parts": 1, "two-effects": 1, "rollups": 0} {
+			equal(t, len(r.records(id)), groups)
+			r.consistent(id)
+			r.view(func(tx *store.Tx) {
+				must(0, tx.AllParts(must(tx.Model(id)), func(p store.Part, _ []int64) error {
+					_, findings := sum.Format2Findings(p.Sum)
+					equal(t, len(findings), 0)
+					return nil
+				}))
+			})
+		}
+	})
 }

@@ -30,3 +30,18 @@ func TestModelsOfFormat2ThatWouldNowBeFittedOtherwise(t *testing.T) {
 		sameMessage(t, id, estimates(got), estimates(recorded.Summaries[0]))
 	}
 }
+
+func TestRobustErrorsOfFormat2KeepToTheirWindow(t *testing.T) {
+	r := start(t)
+	files := tar.NewReader(bytes.NewReader(readFormat(t, 2, "window.tar")))
+	must(files.Next())
+	must(r.upload(&pb.ImportModelRequest{ModelId: "m"}, must(io.ReadAll(files))))
+	must(files.Next())
+	var recorded pb.FitResponse
+	must(0, protojson.Unmarshal(must(io.ReadAll(files)), &recorded))
+	sameFits(t, r.summaries("m"), recorded.Summaries)
+	equal(t, r.withErrors("m"), []bool{true})
+
+	earlier := must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: &pb.Options{AsOf: new(3.0)}})).Summaries[0]
+	equal(t, []any{earlier.Rows, earlier.Coefficients[1].StdError == nil}, []any{recorded.Summaries[0].Rows, true})
+}

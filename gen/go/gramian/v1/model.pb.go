@@ -1238,7 +1238,7 @@ type Model struct {
 	Groups int64 `protobuf:"varint,7,opt,name=groups,proto3" json:"groups,omitempty"`
 	// The number of stored parts.
 	Parts int64 `protobuf:"varint,8,opt,name=parts,proto3" json:"parts,omitempty"`
-	// The size of the stored sums.
+	// The size of the stored sums and records.
 	Bytes int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	// The columns that the model reads.
 	Inputs []*Input `protobuf:"bytes,10,rep,name=inputs,proto3" json:"inputs,omitempty"`

@@ -590,7 +590,7 @@ export type Model = Message<"gramian.v1.Model"> & {
   parts: bigint;
 
   /**
-   * The size of the stored sums.
+   * The size of the stored sums and records.
    *
    * @generated from field: int64 bytes = 9;
    */

@@ -275,7 +275,7 @@ private static final long serialVersionUID = 0L;
   private long bytes_ = 0L;
   /**
    * <pre>
-   * The size of the stored sums.
+   * The size of the stored sums and records.
    * </pre>
    *
    * <code>int64 bytes = 9;</code>
@@ -2286,7 +2286,7 @@ java.lang.String defaultValue) {
     private long bytes_ ;
     /**
      * <pre>
-     * The size of the stored sums.
+     * The size of the stored sums and records.
      * </pre>
      *
      * <code>int64 bytes = 9;</code>
@@ -2298,7 +2298,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The size of the stored sums.
+     * The size of the stored sums and records.
      * </pre>
      *
      * <code>int64 bytes = 9;</code>
@@ -2314,7 +2314,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The size of the stored sums.
+     * The size of the stored sums and records.
      * </pre>
      *
      * <code>int64 bytes = 9;</code>

@@ -127,7 +127,7 @@ public interface ModelOrBuilder extends
 
   /**
    * <pre>
-   * The size of the stored sums.
+   * The size of the stored sums and records.
    * </pre>
    *
    * <code>int64 bytes = 9;</code>
