@@ -28,6 +28,8 @@ type Config struct {
 	Observer Observer
 	// Now is the clock, for tests that move it.
 	Now func() time.Time
+	// MemoryWait is how long a call waits for memory before it is told to retry.
+	MemoryWait time.Duration
 }
 
 // An Observer is told of the work done. It is called from many goroutines.
@@ -61,8 +63,7 @@ type Catalog struct {
 	definitions *otter.Cache[string, *Definition] // by model id
 }
 
-// memoryPatience is how long a call waits for memory before it is told to retry.
-const memoryPatience = 20 * time.Second
+const defaultMemoryWait = 20 * time.Second
 
 // NewCatalog returns a catalog. The store stays the caller's to close, after Close.
 func NewCatalog(c Config) *Catalog {
@@ -75,7 +76,7 @@ func NewCatalog(c Config) *Catalog {
 	shares := budget.Split(c.Limits.MemoryBytes)
 	return &Catalog{
 		Config:      c,
-		Memory:      budget.New(shares.Work, memoryPatience),
+		Memory:      budget.New(shares.Work, cmp.Or(c.MemoryWait, defaultMemoryWait)),
 		definitions: budget.NewCache(shares.Definitions, func(_ string, d *Definition) int { return d.bytes() }),
 	}
 }

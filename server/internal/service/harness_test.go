@@ -38,6 +38,9 @@ const (
 	replaceParts = pb.IfExists_IF_EXISTS_REPLACE_PARTS
 )
 
+// patience outlasts any test, so that no call is refused because the machine is slow.
+const patience = time.Hour
+
 // rig is a service on loopback, behind the guard and the transport that a server has, with a clock and a store that tests can steer.
 type rig struct {
 	pb.RegressionServiceClient
@@ -95,9 +98,10 @@ func startOn(t testing.TB, location string, config Config) *rig {
 	r := &rig{t: t, ctx: t.Context(), store: &gatedStore{Store: must(store.Open(t.Context(), location))}}
 	r.clock.Store(1_800_000_000)
 	config.Store, config.Observer, config.Now = r.store, r, func() time.Time { return time.Unix(r.clock.Load(), 0) }
+	config.MemoryWait = patience
 	r.service = New(config)
 	admitAll := func(context.Context, proto.Message) error { return nil }
-	gate := must(guard.New(guard.Config{Limits: config.Limits, Admit: admitAll}))
+	gate := must(guard.New(guard.Config{Limits: config.Limits, Wait: patience, Stall: patience, Admit: admitAll}))
 	server := grpc.NewServer(append(gate.Options(roundtrip.Credentials(insecure.NewCredentials())), grpc.WaitForHandlers(true))...)
 	pb.RegisterRegressionServiceServer(gate.Main(server), r.service)
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
