@@ -12,6 +12,7 @@ import (
 // The README promises 13 digits on NIST's files. These have the same kinds of
 // difficulty, and their answers come from exact arithmetic.
 func TestHardDataKeepThirteenDigits(t *testing.T) {
+	SkipIfShort(t)
 	for name, c := range map[string]struct {
 		formula      string
 		degree       int

@@ -51,6 +51,7 @@ func TestAWideSumTakesNoMoreMemoryOnManyCores(t *testing.T) {
 
 // Ties hold the slope at 0, so each level's own median is the fit.
 func TestAQuantileHoldsFewOfItsTiedRows(t *testing.T) {
+	SkipIfShort(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // the sample follows the order in which cores take rows
 	const n, levels = 300_003, 3
 	rng := Seeded(1)
@@ -91,6 +92,7 @@ func TestAQuantileHoldsFewOfItsTiedRows(t *testing.T) {
 // What it holds grows as the rows to the power 2/3, and at ten million must be
 // within the 270 MiB that a default server gives one call.
 func TestAQuantileHoldsFewOfManyRows(t *testing.T) {
+	SkipIfShort(t)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	const n = 300_000
 	rng := Seeded(1)

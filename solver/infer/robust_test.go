@@ -51,6 +51,7 @@ func rejections(t *testing.T, days int, o solver.Options) float64 {
 
 // Lags bias the variance downwards when the steps are few, as in fixest. The manual quotes these sizes.
 func TestTheSizeOfDriscollKraay(t *testing.T) {
+	SkipIfShort(t)
 	for name, c := range map[string]struct {
 		days    int
 		options solver.Options

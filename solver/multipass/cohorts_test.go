@@ -11,6 +11,7 @@ import (
 )
 
 func TestPassesReadRowsInProportionToTheGroups(t *testing.T) {
+	SkipIfShort(t)
 	readsPerRow := func(groups int) float64 {
 		var read atomic.Int64
 		counted := basis.Func(func(x float64) float64 {

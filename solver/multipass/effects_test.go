@@ -58,6 +58,7 @@ func TestEffectsAndClustersAreFixests(t *testing.T) {
 }
 
 func TestAbsorbedFitsEqualDummyFits(t *testing.T) {
+	SkipIfShort(t)
 	dummies := map[string]string{
 		"worker":               "factor(worker)",
 		"firm^year":            "factor(firm):factor(year)",
@@ -100,6 +101,7 @@ func TestAbsorbedFitsEqualDummyFits(t *testing.T) {
 }
 
 func TestWhatTheEffectsExplainIsAliased(t *testing.T) {
+	SkipIfShort(t)
 	for _, mobility := range []float64{0.5, 0.02} {
 		table := Careers(Seeded(1), 40_000, 3000, 300, 1, mobility)
 		spec := solver.Spec{Formula: "y ~ x + age + I(x + age + firm) + sqrt(worker) | worker + firm + year", Weights: "w"}
@@ -112,6 +114,7 @@ func TestWhatTheEffectsExplainIsAliased(t *testing.T) {
 }
 
 func TestWeightsFarApartLeaveEveryRowItsFit(t *testing.T) {
+	SkipIfShort(t)
 	for seed := range 8 {
 		rng := Seeded(seed)
 		table := Careers(rng, 2000, 300, 20, 1+seed%3, []float64{0.5, 0.05}[seed%2])

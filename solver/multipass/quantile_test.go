@@ -35,6 +35,7 @@ func TestAQuantileResolvesLevelsFarApart(t *testing.T) {
 
 // Many levels stay sparse in the program. With a line for each, the fit is that of each level alone.
 func TestAQuantileOfManyLevelsIsThatOfEach(t *testing.T) {
+	SkipIfShort(t)
 	for _, size := range []struct{ levels, rows int }{{150, 9}, {130, 301}} { // the second is fitted from a sample
 		n := size.levels * size.rows
 		table := append(LossPanel(1, n), Texts("id", Generate(n, func(i int) string { return fmt.Sprint(i % size.levels) })...))

@@ -164,6 +164,7 @@ func TestSeparationInLargeFitsAndInGroups(t *testing.T) {
 // In small tables of two factors, the separated rows are those whose fitted
 // values go to their response as a ridge penalty goes to 0.
 func TestSeparationIsTheLimitOfRidge(t *testing.T) {
+	SkipIfShort(t)
 	var partial, complete int
 	for seed := range 150 {
 		table := eventPanel(seed, 12+seed%25, inFirm("none"))
@@ -212,6 +213,7 @@ func TestAFarRowIsNotSeparated(t *testing.T) {
 }
 
 func TestAFarRowBesideASeparatedLevel(t *testing.T) {
+	SkipIfShort(t)
 	for _, n := range []int{200, 70_000} {
 		quiet := func(table solver.Table, row int) bool { return row == 0 || inFirm("f4")(table, row) }
 		table := eventPanel(5, n, quiet)

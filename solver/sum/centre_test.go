@@ -144,6 +144,7 @@ func (s scaled) miss(t *testing.T, d *solver.Design, parts solver.Parts, want []
 }
 
 func TestEachLevelKeepsItsDigitsAboutItsOwnCentre(t *testing.T) {
+	SkipIfShort(t)
 	for seed := range 24 {
 		rng := Seeded(seed)
 		s, degree := newScaled(rng, []int{2, 3, 3, 10}[seed%4]), 1+seed%3
@@ -169,6 +170,7 @@ func TestEachLevelKeepsItsDigitsAboutItsOwnCentre(t *testing.T) {
 // Terms such as I(x^2) are rounded before any centre is taken off, so they show
 // what leaving a column alone gives.
 func TestCentringLosesNoDigitsThatPlainPowersKeep(t *testing.T) {
+	SkipIfShort(t)
 	compared := 0
 	for seed := range 96 {
 		rng := Seeded(seed)
@@ -215,6 +217,7 @@ func TestCentringLosesNoDigitsThatPlainPowersKeep(t *testing.T) {
 // Values that fill (0, 1) have no small cluster to protect, and at this degree
 // they need their centre.
 func TestHighDegreeKeepsItsDigitsNearZero(t *testing.T) {
+	SkipIfShort(t)
 	const n, degree = 400, 18
 	rng := Seeded(1)
 	s := scaled{levels: 2, level: Generate(n, func(i int) int { return i % 2 }), w: slices.Repeat([]float64{1}, n)}

@@ -150,7 +150,7 @@ func zipped(data []byte) []byte {
 
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatal("never: " + what)
 		}
@@ -232,7 +232,7 @@ func FuzzBody(f *testing.F) {
 }
 
 func TestLargeMessagesTakeTurns(t *testing.T) {
-	f := start(t, Config{Limits: limits.Limits{MemoryBytes: 16 << 20}})
+	f := start(t, Config{Limits: limits.Limits{MemoryBytes: 16 << 20}, Wait: time.Hour, Stall: time.Hour})
 	request := fit(&pb.Column{Numbers: make([]float64, 300_000)}) // more than the budget's 2 MiB
 	var calls sync.WaitGroup
 	for range 20 {

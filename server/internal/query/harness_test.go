@@ -62,7 +62,7 @@ func startWith(t *testing.T, l limits.Limits) *rig {
 	s := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "models.db")))
 	writes := model.NewCatalog(model.Config{Store: s})
 	r := &rig{t: t, ledger: ledger.New(writes)}
-	r.Reader = NewReader(model.NewCatalog(model.Config{Store: watchedStore{s, r}, Limits: l, Observer: r}))
+	r.Reader = NewReader(model.NewCatalog(model.Config{Store: watchedStore{s, r}, Limits: l, Observer: r, MemoryWait: time.Hour}))
 	t.Cleanup(func() {
 		r.ledger.Close()
 		r.Close()
@@ -97,7 +97,7 @@ func near(t *testing.T, got, want float64) {
 
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("still waiting for %s", what)
 		}

@@ -77,6 +77,7 @@ func TestADraftIsAbandonedAfterAnHour(t *testing.T) {
 }
 
 func TestAMergeIntoEightTimesItsSizeIsOneTransaction(t *testing.T) {
+	skipIfShort(t)
 	r := start(t)
 	for _, id := range (texts{"first", "second"}) {
 		must(r.feed(&pb.PartialFitRequest{ModelId: id, Spec: lineByGroup, Table: manyGroups(4500)}))
@@ -97,6 +98,7 @@ func TestAMergeIntoEightTimesItsSizeIsOneTransaction(t *testing.T) {
 }
 
 func TestALargeFitIsAllOrNothing(t *testing.T) {
+	skipIfShort(t)
 	const labels = 50_001
 	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{Levels: 2}})
 	r.add("m", line, firstTwo)

@@ -90,6 +90,14 @@ func (g *gatedStore) View(ctx context.Context, read func(*store.Tx) error) error
 	return g.Store.View(ctx, read)
 }
 
+// skipIfShort spares the race detector a test that has one caller and takes long.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("one caller, and slow")
+	}
+}
+
 func tempStore(t testing.TB) string { return filepath.Join(t.TempDir(), "models.db") }
 
 func start(t testing.TB) *rig { return startOn(t, tempStore(t), Config{}) }
@@ -132,7 +140,7 @@ func errOf[T any](_ T, err error) error { return err }
 
 func (r *rig) await(what string, done func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(2 * time.Minute); !done(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("still waiting for %s", what)
 		}

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAStretchOfAHistoryIsThatOfTheWhole(t *testing.T) {
+	skipIfShort(t)
 	random := rand.New(rand.NewPCG(3, 4))
 	var times nums
 	for step := range 200 {
@@ -39,6 +40,7 @@ func TestAStretchOfAHistoryIsThatOfTheWhole(t *testing.T) {
 }
 
 func TestAHistoryOfTheLastStepsReadsLittleOfALongModel(t *testing.T) {
+	skipIfShort(t)
 	const steps = 3000
 	database := pgtest.Start(t)
 	relay := database.Relay(t)

@@ -110,6 +110,7 @@ func (r *rig) forecastByPredicting(id string, rows *pb.Table, options *pb.Option
 }
 
 func TestHistoryIsSummarizeAndPredictAsOfEachStep(t *testing.T) {
+	skipIfShort(t)
 	random := rand.New(rand.NewPCG(13, 1))
 	var times nums
 	for step := -20.0; step < 75; step++ {
@@ -181,6 +182,7 @@ func TestHistoryIsSummarizeAndPredictAsOfEachStep(t *testing.T) {
 }
 
 func TestHistoryComesInOrderAndInPages(t *testing.T) {
+	skipIfShort(t)
 	r := start(t)
 	const groups, steps = 700, 24
 	var x, y, times nums

@@ -21,6 +21,7 @@ func manyLevels(levels int) *pb.Table {
 }
 
 func TestPredictionsFromManyLevelsAreCached(t *testing.T) {
+	skipIfShort(t)
 	const levels = 2000
 	r := start(t)
 	must(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: &pb.ModelSpec{Formula: "y ~ x + f"}, Table: manyLevels(levels)}))

@@ -148,6 +148,7 @@ func TestSpecBytesFromBothSides(t *testing.T) {
 }
 
 func TestSpoolBytesFromBothSides(t *testing.T) {
+	skipIfShort(t)
 	// Each message's two columns take 8,000 bytes and a little more, and about 80 messages stay in memory.
 	r, _ := spilling(t, 1<<20)
 	fit := func(messages int) error {

@@ -16,7 +16,10 @@ import (
 
 func onBothStores(t *testing.T, test func(t *testing.T, location string)) {
 	t.Run("SQLite", func(t *testing.T) { test(t, tempStore(t)) })
-	t.Run("PostgreSQL", func(t *testing.T) { test(t, pgtest.Start(t).Database(t)) })
+	t.Run("PostgreSQL", func(t *testing.T) {
+		skipIfShort(t)
+		test(t, pgtest.Start(t).Database(t))
+	})
 }
 
 // read sends two rows as some offsets of a log.

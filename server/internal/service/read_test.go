@@ -54,6 +54,7 @@ func TestOnlyAShortListOfSummariesIsCached(t *testing.T) {
 }
 
 func TestPredictOverMoreGroupsThanFitInMemory(t *testing.T) {
+	skipIfShort(t)
 	const groups = 12_000
 	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: 48 << 20}})
 	rows := manyGroups(groups)
@@ -76,6 +77,7 @@ func TestPredictOverMoreGroupsThanFitInMemory(t *testing.T) {
 }
 
 func TestSummariesComeInPages(t *testing.T) {
+	skipIfShort(t)
 	const groups = 15_000
 	r := start(t)
 	fit := r.add("m", lineByGroup, manyGroups(groups))

@@ -158,6 +158,7 @@ func (r *rig) partsHeld(id string) texts {
 
 // Rows wander forwards among strays and pauses. A copy holds what its source does, then and after the same writes.
 func TestACopyAgesAsItsSourceDoes(t *testing.T) {
+	skipIfShort(t)
 	eachRestorer(t, func(t *testing.T, r *rig, restore func(*rig)) {
 		random := rand.New(rand.NewPCG(5, 5))
 		now := 0.0
@@ -287,6 +288,7 @@ func TestAnExportWithoutRunsAgesAsItsSourceDoes(t *testing.T) {
 
 // The cost is the bytes that the database sends.
 func TestDeletingAStepCostsNoMoreInALongModel(t *testing.T) {
+	skipIfShort(t)
 	database := pgtest.Start(t)
 	relay := database.Relay(t)
 	r := startOn(t, relay.URL(database.Database(t)), Config{})

@@ -207,6 +207,7 @@ func (l *longLife) check(after string) {
 }
 
 func TestWindowsAndDecayEqualFreshFitsThroughALongLife(t *testing.T) {
+	skipIfShort(t)
 	onBothStores(t, func(t *testing.T, location string) {
 		l := &longLife{random: rand.New(rand.NewPCG(13, uint64(len(t.Name())))), now: 900, spec: &pb.ModelSpec{
 			Formula: "y ~ x + c", GroupBy: texts{"g"}, PartitionBy: "l", Time: &pb.Time{Column: "t", Step: 1},

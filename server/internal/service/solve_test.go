@@ -35,6 +35,7 @@ func TestAnOversizedGroupFailsNoOther(t *testing.T) {
 }
 
 func TestLabelsNeedNotFitInMemory(t *testing.T) {
+	skipIfShort(t)
 	const labels, batch = 24_000, 1000
 	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{MemoryBytes: 16 << 20}})
 	rows := sample(1, 2*labels)

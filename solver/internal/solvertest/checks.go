@@ -11,6 +11,14 @@ import (
 	"example.com/gramian/solver/multipass"
 )
 
+// SkipIfShort spares the race detector a slow test of arithmetic, whose parallel work other tests do too.
+func SkipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("arithmetic, and slow")
+	}
+}
+
 // Absent is what a test wants where a statistic must be NaN. It is a NaN that
 // no computation gives, so two results that are both NaN never match by accident.
 var Absent = math.Float64frombits(absentBits)
