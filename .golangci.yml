@@ -19,44 +19,64 @@ linters:
   settings:
     depguard:
       rules:
-        # In solver: formula and basis, design, sum, estimate, infer, multipass, and the front door.
+        # In solver, a package imports only those of the rules before its own.
         solver-formula:
           files: ["**/solver/formula/*.go", "**/solver/basis/*.go", "!$test"]
+          list-mode: lax
+          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
-            - {pkg: example.com/gramian/solver/design, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/sum, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/estimate, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver$, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-design:
           files: ["**/solver/design/*.go", "!$test"]
+          list-mode: lax
+          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
-            - {pkg: example.com/gramian/solver/sum, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/estimate, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver$, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-sum:
           files: ["**/solver/sum/*.go", "!$test"]
+          list-mode: lax
+          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/sum, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
-            - {pkg: example.com/gramian/solver/estimate, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver$, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-estimate:
-          files: ["**/solver/estimate/*.go", "!$test"]
+          files: ["**/solver/estimate/*.go", "**/solver/family/*.go", "**/solver/hypothesis/*.go", "!$test"]
           deny:
+            - {pkg: example.com/gramian/solver/pass, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/absorb, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/covariance, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/plan, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
             - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
             - {pkg: example.com/gramian/solver$, desc: it is a layer above}
-        solver-infer:
-          files: ["**/solver/infer/*.go", "!$test"]
+        solver-pass:
+          files: ["**/solver/pass/*.go", "!$test"]
+          deny:
+            - {pkg: example.com/gramian/solver/absorb, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/covariance, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/plan, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver$, desc: it is a layer above}
+        solver-absorb:
+          files: ["**/solver/absorb/*.go", "**/solver/covariance/*.go", "!$test"]
+          deny:
+            - {pkg: example.com/gramian/solver/plan, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver$, desc: it is a layer above}
+        solver-plan:
+          files: ["**/solver/plan/*.go", "!$test"]
           deny:
             - {pkg: example.com/gramian/solver/multipass, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
             - {pkg: example.com/gramian/solver$, desc: it is a layer above}
         solver-multipass:
           files: ["**/solver/multipass/*.go", "!$test"]
+          deny:
+            - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver$, desc: it is a layer above}
+        solver-infer:
+          files: ["**/solver/infer/*.go", "!$test"]
           deny:
             - {pkg: example.com/gramian/solver$, desc: it is a layer above}
         solver-internal:

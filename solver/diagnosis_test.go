@@ -18,7 +18,7 @@ func robustSummary(t *testing.T, spec solver.Spec, table solver.Table, covarianc
 	d, parts := Summed(t, spec, table)
 	diagnosis := Must(infer.Diagnose(d.Inner(), o, Must(d.Solve(t.Context(), parts, o)).Inner().Only()))
 	Must(diagnosis.Add(t.Context(), table))
-	return Must(diagnosis.Summaries())[0]
+	return Must(diagnosis.Summaries(t.Context()))[0]
 }
 
 // With one cluster in each arm, the residuals of each cluster add up to 0.
@@ -66,7 +66,7 @@ func TestFrequencyWeightsEqualRepeatedRows(t *testing.T) {
 			d, parts := Summed(t, spec, table)
 			diagnosis := Must(infer.Diagnose(d.Inner(), o, Must(d.Solve(t.Context(), parts, o)).Inner().Only()))
 			Must(diagnosis.Add(t.Context(), table))
-			return Must(diagnosis.Summaries())[0]
+			return Must(diagnosis.Summaries(t.Context()))[0]
 		}
 		SameFit(t, diagnose(solver.Spec{Weights: "w", FrequencyWeights: true}, table), diagnose(solver.Spec{}, Take(table, copies)), 1e-11)
 	}
@@ -99,7 +99,7 @@ func TestRobustErrorsNeedTheFittedRows(t *testing.T) {
 			for _, table := range rows {
 				Must(diagnosis.Add(t.Context(), table))
 			}
-			_, err := diagnosis.Summaries()
+			_, err := diagnosis.Summaries(t.Context())
 			WantError(t, err, design.RowsDiffer, "exactly the rows")
 		})
 	}
@@ -112,5 +112,5 @@ func TestDiagnoseUnderSeveralEffectsGivesResidualsAndHC1(t *testing.T) {
 	fit := Must(d.Solve(t.Context(), parts, solver.Options{}))
 	diagnosis := Must(infer.Diagnose(d.Inner(), o, fit.Inner().Only()))
 	Near(t, "residuals", Must(diagnosis.Add(t.Context(), table)).Residuals, Must(fit.Score(t.Context(), table)).Residuals, 1e-12)
-	SameFit(t, Must(diagnosis.Summaries())[0], Fitted(t, spec, table, o).Summary(), 1e-12)
+	SameFit(t, Must(diagnosis.Summaries(t.Context()))[0], Fitted(t, spec, table, o).Summary(), 1e-12)
 }

@@ -89,10 +89,17 @@ func (p problem) decayedCount(power float64) float64 {
 	return floats.Sum(p.each(func(o observation) float64 { return math.Pow(o.decay, power) }))
 }
 
-// residualDF is Satterthwaite's, which without decay is n less the rank.
+// residualDF is n less the rank. Under decay that is Satterthwaite's, or for effects and other losses the manual's simpler forms.
 func (p problem) residualDF() float64 {
+	if p.has(otherLoss) {
+		n, rank := p.counts()
+		return n - rank
+	}
 	a := inverse(p.decayedGram(1))
 	ab, ac := product(a, p.decayedGram(2)), product(a, p.decayedGram(3))
+	if p.has(absorbed) {
+		return (p.decayedCount(1) - ab.Trace()) * p.decayedCount(1) / p.decayedCount(2)
+	}
 	return square(p.decayedCount(1)-ab.Trace()) / (p.decayedCount(2) - 2*ac.Trace() + product(ab, ab).Trace())
 }
 
@@ -107,6 +114,9 @@ func (p problem) dispersion(beta []float64) float64 {
 	}
 	n, rank := p.counts()
 	kappa := 1 + rank*(1-inside)/((n-1)*inside)
+	if p.has(huber) {
+		spent = rank * mass / n
+	}
 	return squares / (mass - spent) * square(kappa/inside)
 }
 

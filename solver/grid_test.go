@@ -41,12 +41,7 @@ func TestGrid(t *testing.T) {
 				t.Fatalf("there are %d fits of %d groups", len(fits), len(groups))
 			}
 			for key, rows := range groups {
-				want := oracle(c, rows)
-				if errorsNotYet(c) {
-					WantNote(t, fits[key].Summary().Notes, design.NoteNoRobustErrors, "second pass")
-					want.withoutErrors()
-				}
-				wantAnswer(t, fits[key], want)
+				wantAnswer(t, fits[key], oracle(c, rows))
 			}
 		})
 	}

@@ -100,7 +100,7 @@ func (want lmCase) check(t *testing.T, d *solver.Design, parts solver.Parts, tab
 		r := Must(diagnosis.Add(t.Context(), table))
 		Near(t, "diagnostics", slices.Concat(r.Leverages[:4], r.Studentized[:4], r.CooksDistances[:4]), want.Diagnostics, tolerance)
 		Near(t, "HC errors in one call", estimated(Fitted(t, d.Spec(), table, o).Summary(), stdError), robust, tolerance)
-		Near(t, "HC errors", estimated(Must(diagnosis.Summaries())[0], stdError), robust, tolerance)
+		Near(t, "HC errors", estimated(Must(diagnosis.Summaries(t.Context()))[0], stdError), robust, tolerance)
 	}
 }
 

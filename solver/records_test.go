@@ -1,7 +1,10 @@
 package solver_test
 
 import (
+	"encoding/binary"
+	"hash/crc32"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/fxamacker/cbor/v2"
@@ -34,12 +37,10 @@ func TestADesignsRecordServesOnlyTheSumsThatItWasMadeWith(t *testing.T) {
 func TestRobustErrorsOfFormat2TakeTheirOrderAlong(t *testing.T) {
 	table, o := Panel(Seeded(2), 100), solver.Options{Covariance: solver.HC2}
 	spec := solver.Spec{Formula: "y ~ g"}
-	stored, fields := Record(t, spec, table, o), map[string]cbor.RawMessage{}
-	Must(0, cbor.Unmarshal(stored.Record, &fields))
-	for _, newer := range []string{"Format", "LevelOrders", "Steps"} {
-		delete(fields, newer)
-	}
-	stored.Record = Must(multipass.RecordOfFormat2(Must(cbor.Marshal(fields)), nil))
+	stored := Record(t, spec, table, o)
+	meat := map[string]any{"LeveragePower": 1, "Matrix": []float64(Must(multipass.UnmarshalRecord(stored.Record)).Meats[0].Matrix)}
+	findings := map[string]any{"Formula": spec.Formula, "Rows": 100, "Meats": []any{meat}}
+	stored.Record = Must(multipass.RecordOfFormat2(Must(cbor.Marshal(findings)), nil))
 	spec.LevelOrders = map[string][]string{"g": {"c", "b", "a"}}
 	SameFit(t, Must(stored.Solve(t, spec, table, o)).Summary(), Fitted(t, spec, table, o).Summary(), 1e-10)
 }
@@ -56,14 +57,17 @@ func FuzzRecord(f *testing.F) {
 		{solver.Spec{Formula: "p ~ 1 | x ~ v"}, solver.Options{Covariance: solver.HC1}},
 		{solver.Spec{Formula: "p ~ x | g"}, solver.Options{Covariance: solver.HC3}},
 		{solver.Spec{Formula: "p ~ x | g + firm", ClusterBy: []string{"g", "day"}}, solver.Options{}},
+		{solver.Spec{Formula: "p ~ x | firm", Loss: multipass.Logistic{}, Time: solver.Time{Column: "day", Step: 1}}, solver.Options{HalfLife: 9}},
+		{solver.Spec{Formula: "y ~ x", Loss: multipass.Quantile{}, Time: solver.Time{Column: "day", Step: 1}}, solver.Options{Covariance: solver.NeweyWest}},
 	}
 	var stored []Recorded
 	for i, c := range cases {
 		stored = append(stored, Record(f, c.spec, table, c.options))
-		f.Add(stored[i].Record)
+		f.Add(stored[i].Record[:len(stored[i].Record)-crc32.Size])
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		converted, _ := multipass.RecordOfFormat2(data, nil)
+		data = binary.LittleEndian.AppendUint32(slices.Clip(data), crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)))
 		for i, c := range cases {
 			c.options.Tests = []solver.Test{{Hypotheses: []string{"x"}}}
 			for _, record := range [][]byte{data, converted} {

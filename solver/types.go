@@ -1,8 +1,11 @@
 package solver
 
 import (
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/hypothesis"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/plan"
 	"example.com/gramian/solver/sum"
 )
 
@@ -33,26 +36,26 @@ type (
 // How to read a sum.
 type (
 	// Options choose the penalty, the window, the covariance and the tests.
-	Options = infer.Options
+	Options = plan.Options
 	// Contrast is a linear combination of coefficients, such as "a - b".
-	Contrast = infer.Contrast
+	Contrast = hypothesis.Contrast
 	// Test asks whether several hypotheses all hold.
-	Test = infer.Test
+	Test = hypothesis.Test
 	// Covariance estimates how the coefficients would vary over samples.
-	Covariance = infer.Covariance
+	Covariance = covariance.Kind
 	// Interval is the kind of interval to put around a prediction.
 	Interval = infer.Interval
 )
 
 // The covariances. HC0 to HC3 need the rows again, so they come from Regress or SumAll.
-var (
-	Classical = infer.Classical
-	Cluster   = infer.Cluster
-	NeweyWest = infer.NeweyWest
-	HC0       = infer.HC0
-	HC1       = infer.HC1
-	HC2       = infer.HC2
-	HC3       = infer.HC3
+const (
+	Classical = covariance.Classical
+	Cluster   = covariance.Cluster
+	NeweyWest = covariance.NeweyWest
+	HC0       = covariance.HC0
+	HC1       = covariance.HC1
+	HC2       = covariance.HC2
+	HC3       = covariance.HC3
 )
 
 // The kinds of Interval.

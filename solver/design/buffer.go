@@ -39,12 +39,7 @@ func (b *Buffer) Matches(t *BoundTable) bool {
 // Append copies rows [from, to) of some inputs of a table that Matches. The
 // buffer is expected to reach about goal rows.
 func (b *Buffer) Append(t *BoundTable, inputs []int, from, to, goal int) {
-	if b.columns == nil {
-		b.columns = make([]source, len(t.sources))
-		for _, input := range inputs {
-			b.columns[input].Column = &Column{Name: t.sources[input].Name}
-		}
-	}
+	b.start(t, inputs)
 	rows := to - from
 	for _, input := range inputs {
 		ours, theirs := &b.columns[input], t.sources[input]
@@ -58,9 +53,7 @@ func (b *Buffer) Append(t *BoundTable, inputs []int, from, to, goal int) {
 			ours.Booleans = appendTowards(goal, ours.Booleans, theirs.Booleans[from:to])
 		default:
 			for row := from; row < to; row++ {
-				text := theirs.text(row)
-				ours.Strings = append(ours.Strings, text)
-				b.text += 16 + len(text)
+				b.appendText(ours, theirs.text(row))
 			}
 		}
 		if ours.missing != nil || theirs.missing != nil {
@@ -71,6 +64,56 @@ func (b *Buffer) Append(t *BoundTable, inputs []int, from, to, goal int) {
 		}
 	}
 	b.rows += rows
+}
+
+// Gather is Append for rows that need not be adjacent.
+func (b *Buffer) Gather(t *BoundTable, inputs []int, rows []int32, goal int) {
+	b.start(t, inputs)
+	for _, input := range inputs {
+		ours, theirs := &b.columns[input], t.sources[input]
+		ours.Type, ours.reading = theirs.Type, theirs.reading
+		switch {
+		case len(theirs.Numbers) > 0:
+			ours.Numbers = gatherTowards(goal, ours.Numbers, theirs.Numbers, rows)
+		case len(theirs.Integers) > 0:
+			ours.Integers = gatherTowards(goal, ours.Integers, theirs.Integers, rows)
+		case len(theirs.Booleans) > 0:
+			ours.Booleans = gatherTowards(goal, ours.Booleans, theirs.Booleans, rows)
+		default:
+			for _, row := range rows {
+				b.appendText(ours, theirs.text(int(row)))
+			}
+		}
+		if ours.missing != nil || theirs.missing != nil {
+			ours.missing = append(ours.missing, make([]bool, b.rows+len(rows)-len(ours.missing))...)
+		}
+		if theirs.missing != nil {
+			gather(ours.missing[b.rows:], theirs.missing, rows)
+		}
+	}
+	b.rows += len(rows)
+}
+
+func (b *Buffer) start(t *BoundTable, inputs []int) {
+	if b.columns != nil {
+		return
+	}
+	b.columns = make([]source, len(t.sources))
+	for _, input := range inputs {
+		b.columns[input].Column = &Column{Name: t.sources[input].Name}
+	}
+}
+
+func (b *Buffer) appendText(column *source, text string) {
+	column.Strings = append(column.Strings, text)
+	b.text += 16 + len(text)
+}
+
+func gatherTowards[T any](goal int, dst, src []T, rows []int32) []T {
+	end := len(dst)
+	dst = slices.Grow(dst, max(goal-end, len(rows)))[:end+len(rows)]
+	gather(dst[end:], src, rows)
+	return dst
 }
 
 // appendTowards allocates once for a slice that is to reach about goal elements.

@@ -20,11 +20,12 @@ type Design struct {
 	inputIndex map[string]int
 	zone       *time.Location
 	offsets    []*formula.Expr
-	frozen     string
+	summable   bool
 	compared   map[string]*comparedTexts // by column
 	Layout
 	Model   *Model // the formula itself, as a read solves it by default
 	Summing Needs  // what a row needs to be summed
+	Passing Needs  // and the same for a pass, which takes labels as levels
 }
 
 // New compiles spec. The sample, which may be nil, gives the columns that "."
@@ -158,7 +159,7 @@ func compileNew(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 }
 
 func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
-	if err := cmp.Or(checkUnused(f, InputNames(known)), spec.checkFrozen(f)); err != nil {
+	if err := checkUnused(f, InputNames(known)); err != nil {
 		return nil, err
 	}
 	spec.Formula, spec.GroupBy, spec.ClusterBy = f.String(), slices.Clone(spec.GroupBy), slices.Clone(spec.ClusterBy)
@@ -171,7 +172,7 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	if spec.Time.Column != "" && d.typeOf(spec.Time.Column) == formula.DatetimeType {
 		d.spec.Time.EpochSeconds = true
 	}
-	d.offsets, d.frozen = f.Offsets, spec.frozen(f)
+	d.offsets, d.summable = f.Offsets, spec.summable(f)
 	if d.Layout, err = newLayout(f, d.typeOf, d.Limits.Columns); err != nil {
 		return nil, err
 	}
@@ -182,7 +183,7 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	if err := d.CheckWidth(d.Model, make([]int, len(d.Families))); err != nil {
 		return nil, err
 	}
-	d.Summing = d.fitNeeds(d.Model.Variables)
+	d.Summing, d.Passing = d.fitNeeds(d.Partitioned()), d.fitNeeds(false)
 	for _, input := range d.Model.Predicting.Inputs {
 		d.inputs[input].Predictor = true
 	}

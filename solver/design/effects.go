@@ -1,31 +1,27 @@
 package design
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 
 	"example.com/gramian/solver/formula"
 )
 
-// Frozen says why a fit of the design is more than a sum of its rows, so that
-// none can be added to it, and what would keep it live. It is "" for one that is live.
-func (d *Design) Frozen() string { return d.frozen }
+// Summable reports whether sums of the rows are all that a fit of the design
+// needs: it has the squared loss, and its effects and clusters are the partition's labels.
+func (d *Design) Summable() bool { return d.summable }
 
-func (s Spec) frozen(f *formula.Formula) string {
-	switch {
-	case s.Loss != nil:
-		return fmt.Sprintf("its loss is %v, and only the squared loss keeps a model live", s.Loss)
-	case !s.absorbsLive(f):
-		return fmt.Sprintf("it absorbs %s, and only one effect that is the partition_by column keeps a model live", effectNames(f))
-	case len(s.ClusterBy) > 0 && !slices.Equal(s.ClusterBy, []string{s.PartitionBy}):
-		return fmt.Sprintf("it is clustered by %s, and only clusters that are the partition_by column keep a model live", List(s.ClusterBy))
-	}
-	return ""
+func (s Spec) summable(f *formula.Formula) bool {
+	return s.Loss == nil && s.AbsorbsLabels(f) && s.ClustersLabels()
 }
 
-// absorbsLive reports whether the sums of a partition can take out the formula's effects, if it has any.
-func (s Spec) absorbsLive(f *formula.Formula) bool {
+// ClustersLabels reports whether the spec's clusters, if it has any, are the partition's labels.
+func (s Spec) ClustersLabels() bool {
+	return len(s.ClusterBy) == 0 || slices.Equal(s.ClusterBy, []string{s.PartitionBy})
+}
+
+// AbsorbsLabels reports whether the formula's effects, if it has any, are the partition's labels.
+func (s Spec) AbsorbsLabels(f *formula.Formula) bool {
 	return len(f.Effects) == 0 || len(f.Effects) == 1 && slices.Equal(f.Effects[0], []string{s.PartitionBy})
 }
 
@@ -40,9 +36,18 @@ func effectNames(f *formula.Formula) string {
 // EffectNames lists the absorbed effects, for a message.
 func (m *Model) EffectNames() string { return effectNames(m.Formula) }
 
-// Partitioned reports whether each partition label has a sum of its own. A
-// frozen design keeps one sum for each group.
-func (d *Design) Partitioned() bool { return d.spec.PartitionBy != "" && d.frozen == "" }
+// Partitioned reports whether each partition label has a sum of its own. Where
+// the rows are needed anyway, it is a column like any other.
+func (d *Design) Partitioned() bool { return d.spec.PartitionBy != "" && d.summable }
+
+// levelColumns returns those that effects, clusters or folds may be of.
+func (d *Design) levelColumns() []string {
+	columns := slices.Concat(slices.Concat(d.Model.Formula.Effects...), d.spec.ClusterBy)
+	if d.spec.PartitionBy != "" {
+		columns = append(columns, d.spec.PartitionBy)
+	}
+	return columns
+}
 
 // Clusters returns the columns that the cluster covariance uses.
 func (s Spec) Clusters() []string {
@@ -62,33 +67,17 @@ func (s Spec) checkClusters() error {
 	return nil
 }
 
-// checkFrozen refuses the parts that a frozen model cannot keep apart.
-func (s Spec) checkFrozen(f *formula.Formula) error {
-	switch cause := s.frozen(f); {
-	case cause == "":
-	case s.Time.Column != "":
-		return Refuse(BadSpec, "time is for the windows and decay of a live model, and this one is frozen: %s", cause)
-	case s.PartitionBy != "" && len(s.ClusterBy) > 0 && !slices.Contains(slices.Concat(s.ClusterBy, slices.Concat(f.Effects...)), s.PartitionBy):
-		return Refuse(BadSpec, "partition_by has no use beside cluster_by in a frozen model, so leave it out: %s", cause)
-	}
-	return nil
-}
-
-// checkEffects refuses a sub-model's effects unless the sums can take them out.
+// checkEffects refuses a sub-model's effects of columns that the design does not read as levels.
 func (d *Design) checkEffects(f *formula.Formula) error {
-	switch {
-	case len(f.Effects) == 0:
-	case d.frozen == "" && !d.spec.absorbsLive(f):
+	if d.summable && !d.spec.AbsorbsLabels(f) {
 		return Refuse(BadOptions, "a sub-model can absorb only the partition_by column, not %s", effectNames(f))
-	case d.frozen != "" && !slices.EqualFunc(f.Effects, d.Model.Formula.Effects, slices.Equal):
-		return d.NeedsRows("a sub-model with other effects")
+	}
+	for _, column := range slices.Concat(f.Effects...) {
+		if !slices.Contains(d.levelColumns(), column) {
+			return Refuse(BadOptions, "the sub-model absorbs %s, which the model neither absorbs nor clusters by", column)
+		}
 	}
 	return nil
-}
-
-// NeedsRows refuses to read a frozen model in a way that it has not stored.
-func (d *Design) NeedsRows(what string) error {
-	return Refuse(Frozen, "%s needs the rows again, since the model is frozen: %s", what, d.frozen)
 }
 
 // Level is a value of an effect or a cluster. There may be millions, so an
@@ -119,7 +108,7 @@ type LevelColumn struct {
 	plain bool // a whole number is spelt as one
 }
 
-// Levels returns a column that a frozen design absorbs or clusters by.
+// Levels returns a column of effects, clusters or folds.
 func (f *Frame) Levels(column string) LevelColumn {
 	s := f.table.sources[f.Design.inputIndex[column]]
 	return LevelColumn{s, f.from, f.order, s.as == Numeric || s.as == Text && s.Type != Datetime}

@@ -104,3 +104,9 @@ func InBatch(err error, batch int) error {
 	}
 	return err
 }
+
+// Is reports whether err is an Error of the given kind.
+func Is(err error, kind ErrorKind) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Kind == kind
+}

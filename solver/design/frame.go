@@ -23,23 +23,22 @@ type Needs struct {
 	weights   bool
 	time      bool
 	label     bool
-	levels    []string // the columns of a frozen design's effects and clusters
+	levels    []string // the columns of effects, clusters and folds, unless they are the label
 }
 
-// fitNeeds is for rows that have a response: to sum them or to diagnose them.
-func (d *Design) fitNeeds(variables []int) Needs {
-	var levels []string
-	if d.frozen != "" {
-		levels = slices.Concat(slices.Concat(d.Model.Formula.Effects...), d.spec.Clusters())
-	}
-	return d.withInputs(Needs{
-		levels:    levels,
-		variables: append(slices.Clip(variables), d.Response()),
+// fitNeeds is for rows that have a response.
+func (d *Design) fitNeeds(labelled bool) Needs {
+	n := Needs{
+		variables: append(slices.Clip(d.Model.Variables), d.Response()),
 		offset:    len(d.offsets) > 0,
 		weights:   d.spec.Weights != "",
 		time:      d.spec.Time.Column != "",
-		label:     d.Partitioned(),
-	})
+		label:     labelled,
+	}
+	if !labelled {
+		n.levels = d.levelColumns()
+	}
+	return d.withInputs(n)
 }
 
 func (d *Design) withInputs(n Needs) Needs {

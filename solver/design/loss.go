@@ -7,7 +7,7 @@ import (
 )
 
 // A Loss is what a fit minimises in place of the squared error. Package
-// multipass has them, and says what a caller's own must add.
+// family has them, and says what a caller's own must add.
 type Loss interface {
 	// String names it, with any parameters: "quantile 0.9".
 	String() string
@@ -24,34 +24,26 @@ func lossName(loss Loss) string {
 	return loss.String()
 }
 
-// checkLoss refuses what no loss can be combined with.
+// checkLoss refuses a response that only the logistic loss can read.
 func (s Spec) checkLoss(f *formula.Formula) error {
-	_, scaled := f.Response.Scaling()
-	var other string
 	switch {
-	case f.Response.IsCounts() && !isBinomial(s.Loss):
+	case isBinomial(s.Loss):
+	case f.Response.IsCounts():
 		return Refuse(BadSpec, "cbind(successes, failures) needs the logistic loss; for several responses, fit one model for each")
-	case f.FactorResponse && !isBinomial(s.Loss):
+	case f.FactorResponse:
 		return Refuse(BadSpec, "factor(%s) as the response needs the logistic loss; under another, name the event, as in %[1]s == \"Yes\"", f.Response)
-	case s.Loss == nil:
-		return nil
-	case len(f.Effects) > 0:
-		other = "absorbed effects; write them as terms, such as factor(firm)"
-	case len(f.Endogenous) > 0:
-		other = "instruments"
-	case scaled && boundsResponse(s.Loss):
-		other = "a centred or scaled response, which leaves its range"
-	case s.Time.Column != "":
-		other = "time, which is for windows and decay"
-	default:
-		return nil
 	}
-	return Refuse(BadSpec, "the %v loss cannot be combined with %s", s.Loss, other)
+	return nil
 }
 
-func boundsResponse(loss Loss) bool {
-	low, high := loss.Range()
-	return low > -MaxValue || high < MaxValue
+// HasLink reports whether a loss's linear predictor is on another scale than its response.
+func HasLink(loss Loss) bool {
+	if loss == nil {
+		return false
+	}
+	const probe = 2 // no link in use leaves it where it is
+	mean, _ := loss.Mean(probe)
+	return mean != probe
 }
 
 // checkResponse flags the rows whose response the loss cannot take.

@@ -63,6 +63,18 @@ func (f *Frame) SortIntoRuns() []Run {
 	return slices.DeleteFunc(runs, func(r Run) bool { return r.From == r.To })
 }
 
+// SortIntoGroups is SortIntoRuns with one run for each group, for a frame that has no labels.
+func (f *Frame) SortIntoGroups() []Run {
+	steps := f.Steps
+	f.Steps = nil
+	runs := f.SortIntoRuns()
+	f.Steps = steps
+	return runs
+}
+
+// Step returns that of a row, in a frame that may have been sorted.
+func (f *Frame) Step(row int) int64 { return f.Steps[f.TableRow(row)-f.from] }
+
 // Drop takes some rows out of a frame that has been sorted into runs, and returns the runs that are left.
 func (f *Frame) Drop(runs []Run, dropped []bool) (left []Run) {
 	order := make([]int32, 0, f.Rows)

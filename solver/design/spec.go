@@ -18,7 +18,7 @@ type Spec struct {
 	FrequencyWeights bool
 	// GroupBy names the columns that pick a row's group. Each group is fitted alone.
 	GroupBy []string
-	// PartitionBy names the column that labels clusters, folds or an absorbed effect.
+	// PartitionBy names the column that labels clusters, folds or an absorbed effect, so that sums can serve them.
 	PartitionBy string
 	// ClusterBy names one or two columns to cluster the errors on. Any but
 	// PartitionBy needs all the rows in one call, as does any other absorbed effect.

@@ -19,7 +19,7 @@ type Absorbed struct {
 	like      design.LikenessFinder
 	shifts    []dd.Float
 	leverages []float64
-	frozen    *frozenEffects // in place of those, for a frozen model
+	stored    *storedEffects // in place of those, if a pass found the effects
 	bytes     int
 }
 
@@ -41,16 +41,16 @@ func (a Absorbed) Level(label string) (AbsorbedLevel, bool) {
 
 // ExtraLevels counts the intercepts beyond the one that the columns have.
 func (a Absorbed) ExtraLevels() int {
-	if a.frozen != nil {
-		return a.frozen.Rank - 1
+	if a.stored != nil {
+		return a.stored.Rank - 1
 	}
 	return max(len(a.labels)-1, 0)
 }
 
 // Levels counts those of the model's ith effect.
 func (a Absorbed) Levels(i int) int {
-	if a.frozen != nil {
-		return a.frozen.Each[i].Levels
+	if a.stored != nil {
+		return a.stored.Each[i].Levels - a.stored.Each[i].Empty
 	}
 	return len(a.labels)
 }

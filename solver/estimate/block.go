@@ -3,19 +3,17 @@ package estimate
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/arena"
 )
 
-// Block is a run of a frame's rows in a coding's centred columns, for passes
-// that take whole columns at a time. A factor costs one column, however many
-// levels it has. It lasts until the frame is loaded again.
+// Block is a run of a frame's rows in the columns of a coding's Gram matrix, for
+// passes that take whole columns at a time. A factor of many levels costs one
+// column. It lasts as long as the frame and the arena that it was made in.
 type Block struct {
 	Rows    int
-	entries []blockColumn
+	entries []blockColumn // by their first column
 }
 
 // blockColumn gives each row a value in one column, or in one of several.
@@ -33,30 +31,47 @@ func (e *blockColumn) value(row int) float64 {
 	return e.values[row] - e.shift
 }
 
-// Block evaluates rows that are among those which the coding was made for.
-func (c *Coding) Block(f *design.Frame, r design.Run) Block {
-	b := Block{Rows: r.To - r.From, entries: make([]blockColumn, 0, len(c.Model.Terms)+1)}
-	column := c.FirstSlope()
-	if column == 1 {
-		b.entries = append(b.entries, blockColumn{})
+// DenseBlock returns the block that has the given columns, from first on.
+func DenseBlock(first int, columns [][]float64) Block {
+	b := Block{Rows: len(columns[0]), entries: make([]blockColumn, len(columns))}
+	for j, values := range columns {
+		b.entries[j] = blockColumn{values: values, column: first + j}
 	}
-	c.addTerms(&b, c.Model.Terms, column, f, r)
-	c.addTerms(&b, c.Model.Instruments, len(c.Columns)+1, f, r)
 	return b
 }
 
+// blockMaker evaluates one run.
+type blockMaker struct {
+	*Coding
+	frame   *design.Frame
+	run     design.Run
+	scratch *arena.Arena
+	Block
+}
+
+// Block evaluates rows that are among those which the coding was made for. Its response is 0.
+func (c *Coding) Block(f *design.Frame, r design.Run, scratch *arena.Arena) Block {
+	b := blockMaker{c, f, r, scratch, Block{Rows: r.To - r.From, entries: make([]blockColumn, 0, len(c.Model.Terms)+1)}}
+	if c.FirstSlope() == 1 {
+		b.entries = append(b.entries, blockColumn{})
+	}
+	b.addTerms(c.Model.Terms, c.FirstSlope())
+	b.addTerms(c.Model.Instruments, len(c.Columns)+1)
+	return b.Block
+}
+
 // addTerms adds the entries of terms whose columns start at the given one.
-func (c *Coding) addTerms(b *Block, terms []design.ModelTerm, column int, f *design.Frame, r design.Run) {
+func (b *blockMaker) addTerms(terms []design.ModelTerm, column int) {
 	for _, t := range terms {
 		var products []blockColumn
 		stride := 1
 		for i, m := range t.Members {
-			entries := c.entriesOf(m, stride, f, r)
+			entries := b.entriesOf(m, stride)
 			if i > 0 {
-				entries = multiply(products, entries, f, b.Rows)
+				entries = b.multiply(products, entries)
 			}
 			products = entries
-			_, count := c.bounds(m)
+			_, count := b.bounds(m)
 			stride *= count
 		}
 		for _, e := range products {
@@ -67,62 +82,105 @@ func (c *Coding) addTerms(b *Block, terms []design.ModelTerm, column int, f *des
 	}
 }
 
+// The indicators of so few levels are quicker as columns, on the vector kernel.
+const fewLevels = 6
+
+// BlockColumns counts the columns that a block holds.
+func (c *Coding) BlockColumns() (columns int) {
+	for _, t := range slices.Concat(c.Model.Terms, c.Model.Instruments) {
+		entries := 1
+		for _, m := range t.Members {
+			if _, count := c.bounds(m); count <= fewLevels || c.Design.Variables[m.Variable].Role != design.Factor {
+				entries *= count
+			}
+		}
+		columns += entries
+	}
+	return columns
+}
+
 // entriesOf returns those of one variable, whose columns are stride apart.
-func (c *Coding) entriesOf(m design.Member, stride int, f *design.Frame, r design.Run) []blockColumn {
-	v := m.Variable
-	first, count := c.bounds(m)
-	if c.Design.Variables[v].Role == design.Factor {
-		return []blockColumn{{offsets: c.levelOffsets(v, first, stride, f.Texts[v], r)}}
+func (b *blockMaker) entriesOf(m design.Member, stride int) []blockColumn {
+	v, role := m.Variable, b.Design.Variables[m.Variable].Role
+	first, count := b.bounds(m)
+	if role == design.Factor && count > fewLevels {
+		return []blockColumn{{offsets: b.levelOffsets(v, first, stride)}}
 	}
 	entries := make([]blockColumn, count)
 	for j := range entries {
 		entries[j].column = j * stride
 	}
-	switch c.Design.Variables[v].Role {
+	switch role {
+	case design.Factor:
+		b.fillIndicators(entries, v, first)
 	case design.Counts:
-		for j := range entries {
-			entries[j].values = f.Scratch.Floats(r.To - r.From)
-			clear(entries[j].values)
-		}
-		for row := r.From; row < r.To; row++ {
-			c.Design.Variables[v].Basis.(basis.Text).Count(f.Texts[v].At(row), func(key string) {
-				if j, ok := c.levels[v].index[key]; ok {
-					entries[j].values[row-r.From]++
-				}
-			})
-		}
+		b.fillCounts(entries, v)
 	case design.Expansion:
 		for j := range entries {
-			entries[j].values = r.Slice(f.Values[v][j])
+			entries[j].values = b.run.Slice(b.frame.Values[v][j])
 		}
 	default:
-		c.fillPowers(entries, v, f, r)
+		b.fillPowers(entries, v)
 	}
 	return entries
 }
 
-func (c *Coding) fillPowers(entries []blockColumn, v int, f *design.Frame, r design.Run) {
-	x, centre := r.Slice(f.Values[v][0]), c.Centres[v]
-	if _, ok := c.scalings[v]; ok {
-		entries[0].values = c.ScaledColumn(v, x, f)
+func (b *blockMaker) fillZeros(entries []blockColumn) {
+	for j := range entries {
+		entries[j].values = b.scratch.Floats(b.Rows)
+		clear(entries[j].values)
+	}
+}
+
+func (b *blockMaker) fillIndicators(entries []blockColumn, v, first int) {
+	b.fillZeros(entries)
+	for i, j := range b.levelOffsets(v, first, 1) {
+		if j >= 0 {
+			entries[j].values[i] = 1
+		}
+	}
+}
+
+func (b *blockMaker) fillCounts(entries []blockColumn, v int) {
+	b.fillZeros(entries)
+	for i := range b.Rows {
+		b.Design.Variables[v].Basis.(basis.Text).Count(b.frame.Texts[v].At(b.run.From+i), func(key string) {
+			if j, ok := b.levels[v].index[key]; ok {
+				entries[j].values[i]++
+			}
+		})
+	}
+}
+
+func (b *blockMaker) fillPowers(entries []blockColumn, v int) {
+	x, centre := b.run.Slice(b.frame.Values[v][0]), b.Centres[v]
+	if _, ok := b.scalings[v]; ok {
+		entries[0].values = b.ScaledColumn(v, x, b.scratch)
 		return
 	}
 	if shared := centre.Of(""); len(entries) == 1 && (shared != 0 || centre.IsZero()) {
 		entries[0].values, entries[0].shift = x, shared
 		return
 	}
-	entries[0].values = f.Scratch.Floats(len(x))
+	entries[0].values = b.scratch.Floats(len(x))
 	for i := range x {
-		entries[0].values[i] = x[i] - centre.At(f, v, r.From+i)
+		entries[0].values[i] = x[i] - centre.At(b.frame, v, b.run.From+i)
 	}
 	for j := 1; j < len(entries); j++ {
-		entries[j].values = f.Scratch.Product(entries[j-1].values, entries[0].values)
+		entries[j].values = b.scratch.Product(entries[j-1].values, entries[0].values)
 	}
 }
 
-func (c *Coding) levelOffsets(v, first, stride int, texts design.Coded, r design.Run) []int32 {
-	offsetOf := func(key string) int32 { return int32((c.levels[v].index[key] - first) * stride) }
-	offsets := slices.Clone(texts.Codes[r.From:r.To])
+func (b *blockMaker) levelOffsets(v, first, stride int) []int32 {
+	offsetOf := func(key string) int32 {
+		place, ok := b.levels[v].index[key]
+		if !ok {
+			return -1 // the level has decayed away
+		}
+		return int32((place - first) * stride)
+	}
+	texts := b.frame.Texts[v]
+	offsets := slices.Clone(texts.Codes[b.run.From:b.run.To])
 	if len(texts.Levels) > len(offsets) {
 		for i, code := range offsets {
 			offsets[i] = offsetOf(texts.Levels[code])
@@ -139,11 +197,11 @@ func (c *Coding) levelOffsets(v, first, stride int, texts design.Coded, r design
 	return offsets
 }
 
-// multiply returns the product of each of a with each of b.
-func multiply(a, b []blockColumn, f *design.Frame, rows int) (products []blockColumn) {
-	for _, y := range b {
-		for _, x := range a {
-			p := blockColumn{values: f.Scratch.Floats(rows), column: x.column + y.column, offsets: addOffsets(x.offsets, y.offsets)}
+// multiply returns the product of each of xs with each of ys.
+func (b *blockMaker) multiply(xs, ys []blockColumn) (products []blockColumn) {
+	for _, y := range ys {
+		for _, x := range xs {
+			p := blockColumn{values: b.scratch.Floats(b.Rows), column: x.column + y.column, offsets: addOffsets(x.offsets, y.offsets)}
 			for i := range p.values {
 				p.values[i] = x.value(i) * y.value(i)
 			}
@@ -168,87 +226,4 @@ func addOffsets(a, b []int32) []int32 {
 		}
 	}
 	return sums
-}
-
-// Times sets dst to each row's product with the coefficients w.
-func (b Block) Times(dst, w []float64) {
-	clear(dst)
-	for _, e := range b.entries {
-		switch {
-		case e.offsets != nil:
-			for i, offset := range e.offsets {
-				if offset >= 0 {
-					dst[i] += w[e.column+int(offset)] * e.value(i)
-				}
-			}
-		case e.values == nil:
-			floats.AddConst(w[e.column], dst)
-		case e.shift == 0:
-			floats.AddScaled(dst, w[e.column], e.values)
-		default:
-			scale := w[e.column]
-			for i, x := range e.values[:len(dst)] {
-				dst[i] += scale * (x - e.shift)
-			}
-		}
-	}
-}
-
-// AddRows adds each row, times its multiplier, to dst.
-func (b Block) AddRows(dst, multipliers []float64) {
-	for _, e := range b.entries {
-		switch {
-		case e.offsets != nil:
-			for i, offset := range e.offsets {
-				if offset >= 0 {
-					dst[e.column+int(offset)] += multipliers[i] * e.value(i)
-				}
-			}
-		case e.values != nil && e.shift == 0:
-			dst[e.column] += floats.Dot(multipliers, e.values)
-		default:
-			total := 0.0
-			for i, m := range multipliers {
-				total += m * e.value(i)
-			}
-			dst[e.column] += total
-		}
-	}
-}
-
-// Row sets dst to one row.
-func (b Block) Row(dst []dd.Float, row int) {
-	clear(dst)
-	for i := range b.entries {
-		switch e := &b.entries[i]; {
-		case e.offsets == nil:
-			dst[e.column].Hi = e.value(row)
-		case e.offsets[row] >= 0:
-			dst[e.column+int(e.offsets[row])].Hi = e.value(row)
-		}
-	}
-}
-
-// Fill writes rows [from, to) to dst, each the given stride after the last.
-func (b Block) Fill(dst []float64, stride, from, to int) {
-	clear(dst)
-	for k := range b.entries {
-		switch e := &b.entries[k]; {
-		case e.offsets != nil:
-			for i, offset := range e.offsets[from:to] {
-				if offset >= 0 {
-					dst[i*stride+e.column+int(offset)] = e.value(from + i)
-				}
-			}
-		case e.values == nil:
-			for i := range to - from {
-				dst[i*stride+e.column] = 1
-			}
-		default:
-			column, shift := dst[e.column:], e.shift
-			for i, x := range e.values[from:to] {
-				column[i*stride] = x - shift
-			}
-		}
-	}
 }

@@ -79,7 +79,7 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 	if m.Instrumented() {
 		c.limitCentres()
 	}
-	if hasLink(d.Spec().Loss) {
+	if design.HasLink(d.Spec().Loss) {
 		c.Centres[m.Response] = sum.Centre{} // it would round away the linear predictor
 	}
 	c.findShears(forward)
@@ -89,15 +89,6 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 	c.setReferences()
 	c.sparse = c.newSparseIndex()
 	return c
-}
-
-// hasLink reports whether a loss's linear predictor is on another scale than the response.
-func hasLink(loss design.Loss) bool {
-	if loss == nil {
-		return false
-	}
-	mean, slope := loss.Mean(2)
-	return mean != 2 || slope != 1
 }
 
 // setReferences says which level of each factor a wide sum may leave out.
@@ -209,6 +200,15 @@ func (c *Coding) GramOf(s *sum.Sum) linalg.Symmetric {
 	gram := s.CentredAt(c.Centres).Gram(addresses)
 	c.divideByScales(gram, 0)
 	return gram
+}
+
+// Names returns those of the columns.
+func (c *Coding) Names() []string {
+	names := make([]string, len(c.Columns))
+	for j, column := range c.Columns {
+		names[j] = column.Name
+	}
+	return names
 }
 
 // FirstSlope is the index of the first column after the intercept, if any.

@@ -3,6 +3,7 @@ package estimate
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -15,26 +16,31 @@ import (
 	"example.com/gramian/solver/sum"
 )
 
-// Effects is what passes over the rows found of a frozen model's effects. It is
-// stored, so the names of its fields are part of the sums' format. Its columns
-// are those of the Gram matrix of the design's own model.
+// Effects is what passes over the rows found of a model's effects. Its columns
+// are those of that model's Gram matrix.
 type Effects struct {
-	// Within is the Gram matrix of what the effects leave of the columns.
-	Within linalg.Symmetric
+	// Formula is the model's, or "" for the design's own under the squared loss.
+	Formula string `cbor:"Formula,omitempty"`
+	// Within is the Gram matrix of what the effects leave of the columns. Under
+	// another loss that is the fit's Weighted, and this is empty.
+	Within linalg.Symmetric `cbor:"Within"`
 	// Scales are the least that the columns' can be, for the error of the iteration.
-	Scales Floats
-	Rank   int
-	Each   []Effect
+	Scales Floats   `cbor:"Scales"`
+	Rank   int      `cbor:"Rank"`
+	Each   []Effect `cbor:"Each"`
 }
 
 // Effect holds one effect's levels, in the order that their rows came.
 type Effect struct {
-	Levels int
-	Keys   []byte // see AppendKey
+	Levels int    `cbor:"Levels"`
+	Keys   []byte `cbor:"Keys"` // see AppendKey
+	// Empty counts the levels whose rows were all left out.
+	Empty int `cbor:"Empty,omitempty"`
 	// Values has, by level, what it fits of each column after the intercept.
-	Values Floats
+	Values Floats `cbor:"Values"`
 	// An effect that is alone has Weights, and one of several has Null, as in package effects.
-	Weights, Null Floats
+	Weights Floats `cbor:"Weights"`
+	Null    Floats `cbor:"Null"`
 }
 
 // keyEnd is in no EffectKey.
@@ -62,7 +68,7 @@ func (f *Floats) UnmarshalBinary(data []byte) error {
 }
 
 func (e *Effects) complete(count, columns int) bool {
-	return len(e.Each) == count && len(e.Scales) == columns && e.Within.Complete(columns) && e.Rank > 0 &&
+	return len(e.Each) == count && len(e.Scales) == columns && e.Rank > 0 &&
 		!slices.ContainsFunc(e.Each, func(effect Effect) bool {
 			byLevel := effect.Null
 			if count == 1 {
@@ -73,8 +79,8 @@ func (e *Effects) complete(count, columns int) bool {
 		})
 }
 
-// frozenEffects is Effects as one system reads them.
-type frozenEffects struct {
+// storedEffects is Effects as one system reads them.
+type storedEffects struct {
 	*Effects
 	columns []int      // where each of the system's is among the stored ones
 	means   []dd.Float // of the system's columns
@@ -87,29 +93,46 @@ type effectIndex struct {
 	like   design.LikenessFinder
 }
 
-// useEffects takes a frozen model's effects out of the Gram matrix.
+// useEffects takes the effects that a pass found out of the Gram matrix.
 func (s *System) useEffects(stored *Effects, total *sum.Sum) error {
 	own := s.Coding
-	if s.Model != s.Design.Model {
-		own = newCoding(s.Design, s.Design.Model, total, false, s.scalings, false)
-	}
-	if !stored.complete(len(s.Model.Formula.Effects), len(own.gramColumns())) {
-		return design.Refuse(design.Damaged, "what a stored sum holds of its absorbed effects does not fit its model")
+	if stored.Formula == "" && s.Model != s.Design.Model {
+		own = newCoding(s.Design, s.Design.Model, total, s.Decayed, s.scalings, false)
 	}
 	columns, ok := s.placesIn(own)
 	if !ok {
-		return s.Design.NeedsRows("a sub-model that codes its terms in other columns")
+		return ErrOtherColumns
 	}
-	frozen := &frozenEffects{Effects: stored, columns: columns, means: means(s.Gram)}
-	m, d := s.Model, s.Design
-	frozen.indexes = sync.OnceValue(func() []effectIndex { return stored.index(d, m) })
-	weight := s.Gram.At(0, 0)
+	if !stored.Within.Complete(own.Width()) {
+		return damagedEffects()
+	}
+	weight, centres := s.Gram.At(0, 0), means(s.Gram)
 	s.Gram = stored.Within.Select(columns)
-	s.Gram.AddOuter(weight, frozen.means)
+	s.Gram.AddOuter(weight, centres)
+	if err := s.keepEffects(stored, own.Width(), columns, centres); err != nil {
+		return err
+	}
 	for j, column := range columns {
 		s.Scales[j] = max(s.Scales[j], stored.Scales[column])
 	}
-	s.Absorbed = Absorbed{frozen: frozen, bytes: 16 * len(stored.Within.Data)}
+	return nil
+}
+
+// ErrOtherColumns says that a sub-model has columns that the stored effects were not taken out of.
+var ErrOtherColumns = errors.New("a sub-model that codes its terms in other columns")
+
+func damagedEffects() error {
+	return design.Refuse(design.Damaged, "what a stored fit holds of its absorbed effects does not fit its model")
+}
+
+// keepEffects lets rows be evaluated under effects that are stored in so many columns.
+func (s *System) keepEffects(stored *Effects, width int, columns []int, means []dd.Float) error {
+	if !stored.complete(len(s.Model.Formula.Effects), width) {
+		return damagedEffects()
+	}
+	m, d := s.Model, s.Design
+	indexes := sync.OnceValue(func() []effectIndex { return stored.index(d, m) })
+	s.Absorbed = Absorbed{stored: &storedEffects{stored, columns, means, indexes}, bytes: 16 * len(stored.Within.Data)}
 	for _, effect := range stored.Each {
 		s.Absorbed.bytes += 2*len(effect.Keys) + 8*len(effect.Values) + 48*effect.Levels
 	}
@@ -154,23 +177,24 @@ func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {
 // rowScale is the least scale of a column in one row. The iteration bounds the
 // weighted error of all rows, and a faint one can have far more than its share.
 func (a Absorbed) rowScale(column int) float64 {
-	if a.frozen == nil {
+	if a.stored == nil {
 		return 0
 	}
-	return 1000 * a.frozen.Scales[a.frozen.columns[column]]
+	return 1000 * a.stored.Scales[a.stored.columns[column]]
 }
 
-// loadEffects finds how a frozen model's effects move the row.
+// loadEffects finds how the stored effects move the row.
 func (r *Row) loadEffects(f *design.Frame, row int) *UnseenLevel {
 	e := r.estimate
-	frozen := e.Absorbed.frozen
-	r.shift = append(r.shift[:0], frozen.means...)
+	stored := e.Absorbed.stored
+	r.shift = append(r.shift[:0], stored.means...)
 	r.shift[0] = dd.Float{}
 	r.level = AbsorbedLevel{Shift: r.shift, Leverage: math.NaN()}
+	r.levels = r.levels[:0]
 	null := 0.0
 	for k, columns := range e.Model.Formula.Effects {
 		key := f.EffectKey(columns, row)
-		index := frozen.indexes()[k]
+		index := stored.indexes()[k]
 		level, ok := index.levels[key]
 		if !ok {
 			other := index.like(key)
@@ -180,15 +204,19 @@ func (r *Row) loadEffects(f *design.Frame, row int) *UnseenLevel {
 			}
 			level = index.levels[other.Key]
 		}
-		effect := &frozen.Each[k]
-		fitted := effect.Values[int(level)*(frozen.Within.N-1):]
+		r.levels = append(r.levels, level)
+		effect := &stored.Each[k]
+		fitted := effect.Values[int(level)*(len(stored.Scales)-1):]
 		for j := 1; j < len(r.shift); j++ {
-			r.shift[j] = r.shift[j].Sub(dd.New(fitted[frozen.columns[j]-1]))
+			r.shift[j] = r.shift[j].Sub(dd.New(fitted[stored.columns[j]-1]))
 		}
-		if len(frozen.Each) == 1 {
-			r.level.Leverage = 1/effect.Weights[level] - 1/e.Weight
-		} else {
+		switch {
+		case len(stored.Each) > 1:
 			null += effect.Null[level]
+		case effect.Weights[level] > 0:
+			r.level.Leverage = 1/effect.Weights[level] - 1/e.Weight
+		default:
+			null = math.NaN() // the level is empty
 		}
 	}
 	r.Disconnected, r.sparse = !effects.Connected(null), false

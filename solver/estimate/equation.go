@@ -42,14 +42,6 @@ func (e *Estimate) Equations() []Equation {
 	return equations
 }
 
-// ScoreColumns counts the columns of the Gram matrix that an equation's Directions reach.
-func (s *System) ScoreColumns() int {
-	if s.Model.Instrumented() {
-		return s.Gram.N
-	}
-	return len(s.Columns)
-}
-
 // Rank returns the number of directions.
 func (q Equation) Rank() int { return len(q.Directions) }
 

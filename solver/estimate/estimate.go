@@ -59,9 +59,7 @@ func (s *System) Solve(ctx context.Context, estimator Estimator) (*Estimate, err
 	}
 	e.Parameters += float64(s.Absorbed.ExtraLevels())
 	e.RSS = s.residualSquares(e.Centred)
-	if s.FirstSlope() == 1 {
-		e.Reported[0] = e.Reported[0].Add(dd.New(s.ResponseCentre()))
-	}
+	e.Reported = s.withResponseCentre(e.Reported)
 	return e, nil
 }
 
@@ -97,3 +95,6 @@ func (e *Estimate) ForRows(leverages bool) *Estimate {
 }
 
 const shrunkNote = "the coefficients are shrunk towards 0, so they have no standard errors, tests or likelihood"
+
+// Refit returns the estimator that fits other rows alike, with nothing left to choose.
+func (e *Estimate) Refit() Estimator { return e.refit }

@@ -13,7 +13,8 @@ import (
 // Lasso minimises RSS/2n + Penalty·(L1Ratio·‖w‖₁ + (1 − L1Ratio)·‖w‖²/2).
 type Lasso struct {
 	Penalty, L1Ratio float64
-	path             []PathPoint // along which the penalty was chosen, if it was
+	Path             []PathPoint // along which the penalty was chosen, if it was
+	Start            []dd.Float  // centred coefficients near the solution, or nil
 }
 
 // Traits implements Estimator.
@@ -24,19 +25,25 @@ func (l Lasso) solve(ctx context.Context, s *System) (*Estimate, error) {
 		return s.leastSquares(l), nil
 	}
 	problem := s.lassoProblem()
-	w, err := problem.solve(ctx, l, nil)
+	w, err := problem.solve(ctx, l, problem.coordinates(l.Start))
 	if err != nil {
 		return nil, err
 	}
-	e := &Estimate{System: s, Traits: l.Traits(), refit: l, Hat: s.Factor, Lasso: l.Penalty, Path: l.path, Parameters: float64(s.FirstSlope())}
+	e := l.estimate(s, w)
 	e.Centred, e.Reported = problem.coefficients(w)
-	for _, x := range w[s.FirstSlope():] {
+	return e, nil
+}
+
+// estimate returns one without coefficients. It spends a parameter on each plain slope that is not 0.
+func (l Lasso) estimate(s *System, plain []dd.Float) *Estimate {
+	e := &Estimate{System: s, Traits: l.Traits(), refit: l, Hat: s.Factor, Lasso: l.Penalty, Path: l.Path, Parameters: float64(s.FirstSlope())}
+	for _, x := range plain[s.FirstSlope():] {
 		if x.Hi != 0 {
 			e.Parameters++
 		}
 	}
 	e.Notes.Add(design.NotePenalised, shrunkNote)
-	return e, nil
+	return e
 }
 
 // lassoProblem is a system in the slopes that are penalised: the plain ones,
@@ -66,7 +73,7 @@ func (s *System) lassoProblem() lassoProblem {
 }
 
 func (p lassoProblem) solve(ctx context.Context, l Lasso, start []dd.Float) ([]dd.Float, error) {
-	gram, strength := p.gram, l.Penalty*p.Weight
+	gram, strength := p.gram, l.Penalty*p.OwnWeight()
 	if l.L1Ratio < 1 {
 		gram = gram.Clone()
 		for j := p.FirstSlope(); j < len(p.Columns); j++ {
@@ -78,6 +85,14 @@ func (p lassoProblem) solve(ctx context.Context, l Lasso, start []dd.Float) ([]d
 		return nil, design.Refuse(design.NotConverged, "the lasso did not converge; centre the predictors, raise the penalty or lower l1_ratio")
 	}
 	return w, err
+}
+
+// coordinates turns centred coefficients, which may be nil, into a start.
+func (p lassoProblem) coordinates(centred []dd.Float) []dd.Float {
+	if centred == nil {
+		return nil
+	}
+	return append(make([]dd.Float, p.FirstSlope()), p.penalised(centred)...)
 }
 
 // coefficients turns a solution into an Estimate's.

@@ -3,25 +3,25 @@ package estimate
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/sum"
 )
 
-// A Tuner is an estimator that must first see the parts, to choose its penalty.
-type Tuner interface {
-	Estimator
-	Tune(ctx context.Context, s *System, parts Selection) (Estimator, error)
-}
-
-// LassoCV is Lasso with the penalty that best predicts each partition label
-// from the others. As scikit-learn's LassoCV does, it tries 100, from the least
-// that leaves no slope down to a thousandth of that. It then goes on while the
+// LassoCV is Lasso with the penalty that best predicts each fold from the
+// others. As scikit-learn's LassoCV does, it tries 100, from the least that
+// leaves no slope down to a thousandth of that. It then goes on while the
 // penalty still holds the fit back, as it does when the scales lie far apart.
-type LassoCV struct{ L1Ratio float64 }
+type LassoCV struct {
+	L1Ratio float64
+	// OneStandardError takes the greatest penalty whose error is within one standard error of the least, as glmnet does.
+	OneStandardError bool
+}
 
 // Traits implements Estimator.
 func (LassoCV) Traits() Traits { return Traits{Name: "lasso_cv", Shrinks: true} }
@@ -33,26 +33,59 @@ func (l LassoCV) solve(ctx context.Context, s *System) (*Estimate, error) {
 
 // PathPoint is one penalty that was tried.
 type PathPoint struct {
-	Penalty float64
-	Error   float64 // the mean squared error over held-out labels
+	Penalty  float64 `cbor:"Penalty"`
+	Error    float64 `cbor:"Error"`    // the mean over held-out rows
+	StdError float64 `cbor:"StdError"` // of that mean, from its spread over the folds
 }
 
-// Tune implements Tuner.
-func (l LassoCV) Tune(ctx context.Context, s *System, parts Selection) (Estimator, error) {
-	if s.Rows == 0 {
-		return l, nil
-	}
-	if parts.Labels < 2 {
-		return nil, design.Refuse(design.BadOptions, "lasso_cv needs at least 2 partition labels")
-	}
-	path, err := l.validate(ctx, s, parts, nearFit)
+// HeldOut is how the rows of one fold were predicted from the others.
+type HeldOut struct {
+	Weight float64
+	Errors []float64 // their total under each estimator, up to the first that found no fit
+}
+
+// A Validator holds out each fold in turn, under each lasso of a path.
+type Validator func(path []Lasso) ([]HeldOut, error)
+
+// Choose returns the lasso to fit. s is the system at the fit without slopes.
+func (l LassoCV) Choose(ctx context.Context, s *System, validate Validator) (Lasso, error) {
+	path, err := l.validate(ctx, s, validate, nearFit)
 	if len(path) > 0 && best(path) == len(path)-1 {
-		path, err = l.validate(ctx, s, parts, min(nearFit, sameFit/s.N))
+		path, err = l.validate(ctx, s, validate, min(nearFit, sameFit/s.N))
 	}
 	if len(path) == 0 {
-		return l, err
+		return Lasso{L1Ratio: l.L1Ratio}, err
 	}
-	return Lasso{Penalty: path[best(path)].Penalty, L1Ratio: l.L1Ratio, path: path}, nil
+	chosen := path[best(path)]
+	if l.OneStandardError {
+		bound := chosen.Error + chosen.StdError
+		chosen = path[slices.IndexFunc(path, func(p PathPoint) bool { return !(p.Error > bound) })]
+	}
+	return Lasso{Penalty: chosen.Penalty, L1Ratio: l.L1Ratio, Path: path}, nil
+}
+
+// ValidateLabels is the Validator whose folds are the partition's labels.
+func (s *System) ValidateLabels(ctx context.Context, parts Selection) Validator {
+	return func(path []Lasso) (folds []HeldOut, err error) {
+		err = s.eachFold(ctx, parts, func(training *System, held *sum.Sum, _ string) error {
+			problem, fold := training.lassoProblem(), HeldOut{Weight: held.Weight()}
+			var w []dd.Float
+			for i, lasso := range path {
+				var err error
+				if w, err = problem.solve(ctx, lasso, w); EndsPath(i, err) {
+					break
+				} else if err != nil {
+					return err
+				}
+				e := &Estimate{System: training}
+				e.Centred, _ = problem.coefficients(w)
+				fold.Errors = append(fold.Errors, e.errorsOf(held, AbsorbedLevel{}).Squares)
+			}
+			folds, path = append(folds, fold), path[:len(fold.Errors)]
+			return nil
+		})
+		return folds, err
+	}
 }
 
 const (
@@ -75,81 +108,75 @@ func best(path []PathPoint) (at int) {
 }
 
 // validate returns the errors along a path, or none if no penalty leaves a slope.
-func (l LassoCV) validate(ctx context.Context, s *System, parts Selection, tolerance float64) ([]PathPoint, error) {
-	penalties, err := l.penalties(ctx, s.lassoProblem(), tolerance)
-	if len(penalties) == 0 {
+func (l LassoCV) validate(ctx context.Context, s *System, validate Validator, tolerance float64) ([]PathPoint, error) {
+	lassos, err := l.path(ctx, s.lassoProblem(), tolerance)
+	if len(lassos) == 0 {
 		return nil, err
 	}
-	squares := make([]float64, len(penalties))
-	err = s.eachFold(ctx, parts, func(training *System, held *sum.Sum, _ string) error {
-		problem := training.lassoProblem()
-		var w []dd.Float
-		for i, penalty := range penalties {
-			var err error
-			w, err = problem.solve(ctx, Lasso{Penalty: penalty, L1Ratio: l.L1Ratio}, w)
-			if endsPath(i, err) {
-				penalties, squares = penalties[:i], squares[:i]
-				break
-			}
-			if err != nil {
-				return err
-			}
-			fold := &Estimate{System: training}
-			fold.Centred, _ = problem.coefficients(w)
-			squares[i] += fold.errorsOf(held, AbsorbedLevel{}).Squares
-		}
-		return nil
-	})
+	folds, err := validate(lassos)
 	if err != nil {
 		return nil, err
 	}
-	var path []PathPoint
-	for i, penalty := range penalties {
-		path = append(path, PathPoint{penalty, squares[i] / s.Weight})
+	for _, fold := range folds {
+		lassos = lassos[:min(len(lassos), len(fold.Errors))]
+	}
+	path := make([]PathPoint, len(lassos))
+	for i, lasso := range lassos {
+		path[i].Penalty = lasso.Penalty
+		path[i].Error, path[i].StdError = MeanError(folds, i)
 	}
 	return path, nil
 }
 
-// penalties go down until the RSS is within a share of that of least squares or, if that is 0, of the TSS.
-func (l LassoCV) penalties(ctx context.Context, problem lassoProblem, tolerance float64) ([]float64, error) {
+// MeanError returns the mean held-out error of the ith estimator, and its standard error as glmnet has it.
+func MeanError(folds []HeldOut, i int) (mean, stdError float64) {
+	var means, weights []float64
+	for _, fold := range folds {
+		if fold.Weight > 0 {
+			means, weights = append(means, fold.Errors[i]/fold.Weight), append(weights, fold.Weight)
+		}
+	}
+	mean, variance := stat.PopMeanVariance(means, weights)
+	return mean, math.Sqrt(max(variance, 0) / float64(len(means)-1))
+}
+
+// path lowers the penalty until the RSS is within a share of that of least squares or, if that is 0, of the TSS.
+func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float64) ([]Lasso, error) {
 	greatest := problem.greatestPenalty() / l.L1Ratio
 	if !(greatest > 0) {
 		return nil, nil
 	}
 	least := problem.residualSquares(problem.Factor.Solve(problem.ResponseProducts())).Hi
 	enough := least + tolerance*cmp.Or(least, problem.TSS.Hi)
-	var penalties []float64
+	var path []Lasso
 	var w []dd.Float
 	for i := range longestPath {
-		penalty := greatest * math.Pow(1000, -float64(i)/(shortestPath-1))
+		lasso := Lasso{Penalty: greatest * math.Pow(1000, -float64(i)/(shortestPath-1)), L1Ratio: l.L1Ratio}
 		var err error
-		w, err = problem.solve(ctx, Lasso{Penalty: penalty, L1Ratio: l.L1Ratio}, w)
-		if endsPath(i, err) {
+		w, err = problem.solve(ctx, lasso, w)
+		if EndsPath(i, err) {
 			break
 		}
 		if err != nil {
 			return nil, err
 		}
-		penalties = append(penalties, penalty)
+		path = append(path, lasso)
 		centred, _ := problem.coefficients(w)
-		if len(penalties) >= shortestPath && problem.residualSquares(centred).Hi <= enough {
+		if len(path) >= shortestPath && problem.residualSquares(centred).Hi <= enough {
 			break
 		}
 	}
-	return penalties, nil
+	return path, nil
 }
 
-// endsPath reports whether the ith penalty is beyond the shortest path, and too faint to solve under.
-func endsPath(i int, err error) bool {
-	refusal, ok := errors.AsType[*design.Error](err)
-	return ok && refusal.Kind == design.NotConverged && i >= shortestPath
-}
+// EndsPath reports whether the ith penalty is beyond the shortest path, and too faint to solve under.
+func EndsPath(i int, err error) bool { return i >= shortestPath && design.Is(err, design.NotConverged) }
 
 // greatestPenalty is the least under which the lasso has no slope.
 func (p lassoProblem) greatestPenalty() (penalty float64) {
 	products := p.gram.Row(len(p.Columns))
 	for j := p.FirstSlope(); j < len(p.Columns); j++ {
-		penalty = max(penalty, math.Abs(products[j].Hi)/p.Weight)
+		penalty = max(penalty, math.Abs(products[j].Hi)/p.OwnWeight())
 	}
 	return penalty
 }

@@ -1,6 +1,9 @@
 package estimate
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // LeastSquares minimises the RSS, and leaves aliased columns without an
 // estimate, as R's lm does.
@@ -23,4 +26,18 @@ func (s *System) leastSquares(refit Estimator) *Estimate {
 		Centred: w, Reported: s.Reporter(s.Factor).Report(w), Aliased: s.Factor.Aliased,
 		Hat: s.Factor, Relations: s.Factor.Null, Parameters: float64(s.Factor.Rank()),
 	}
+}
+
+// Leading is least squares on the first so many columns, with the others at 0.
+type Leading struct{ Columns int }
+
+// Traits implements Estimator.
+func (Leading) Traits() Traits { return LeastSquares{}.Traits() }
+
+func (l Leading) solve(_ context.Context, s *System) (*Estimate, error) {
+	rank, _ := slices.BinarySearch(s.Factor.Kept, l.Columns)
+	e := s.leastSquares(l)
+	e.Centred = s.Factor.Combine(s.Factor.Project(s.ResponseProducts())[:rank], len(s.Columns))
+	e.Reported, e.Parameters = s.Plain(e.Centred), float64(rank)
+	return e, nil
 }

@@ -27,7 +27,7 @@ func (Ridge) Traits() Traits {
 
 func (r Ridge) solve(ctx context.Context, s *System) (*Estimate, error) {
 	if r.Intercept {
-		s.penaliseIntercept()
+		s.PenaliseIntercept()
 	}
 	fit, err := s.ridgeAt(ctx, s.penaltyMatrix(), r.Penalty)
 	if err != nil {
@@ -56,8 +56,8 @@ type ridgeSolution struct {
 	parameters float64 // the trace of the hat matrix
 }
 
-// penaliseIntercept also gives the response its centre back, so that the intercept shrinks towards 0.
-func (s *System) penaliseIntercept() {
+// PenaliseIntercept also gives the response its centre back, so that the intercept shrinks towards 0.
+func (s *System) PenaliseIntercept() {
 	s.interceptPenalised = true
 	if centre := s.ResponseCentre(); centre != 0 {
 		s.Gram.Shear(len(s.Columns), 0, dd.New(centre))
@@ -94,7 +94,7 @@ func (s *System) ridgeAt(ctx context.Context, penalty linalg.Symmetric, ridge fl
 	}
 	w, root := factor.Solve(s.ResponseProducts()), dd.New(ridge).Sqrt()
 	if len(factor.Aliased) > 0 { // the data or the penalty was lost in rounding their sum
-		rotated, coordinates, err := s.Factor.WithRows(ctx, s.penaltyRows(root), s.Factor.Project(s.ResponseProducts()))
+		rotated, coordinates, err := s.Factor.WithRows(ctx, s.PenaltyRows(root), s.Factor.Project(s.ResponseProducts()))
 		if err != nil {
 			return ridgeSolution{}, err
 		}
@@ -111,9 +111,9 @@ func (s *System) ridgeAt(ctx context.Context, penalty linalg.Symmetric, ridge fl
 	return ridgeSolution{factor, w, max(parameters.Hi, 0)}, nil
 }
 
-// penaltyRows returns the rows that give scale times each plain slope from the
+// PenaltyRows returns the rows that give scale times each plain slope from the
 // centred coefficients.
-func (s *System) penaltyRows(scale dd.Float) [][]dd.Float {
+func (s *System) PenaltyRows(scale dd.Float) [][]dd.Float {
 	rows := make([][]dd.Float, len(s.Columns))
 	for j := range rows {
 		rows[j] = make([]dd.Float, len(rows))

@@ -24,7 +24,8 @@ type Row struct {
 	nonzero   []int
 	whitened  []dd.Float
 	level     AbsorbedLevel
-	shift     []dd.Float // the level's, for a frozen model
+	shift     []dd.Float // the level's, under stored effects
+	levels    []int32    // its own, of each of those
 	// Disconnected says that the fitted rows leave the sum of this one's effects open.
 	Disconnected bool
 	// Loadings is the row in the basis of the estimate's Hat, after Leverage.
@@ -77,7 +78,7 @@ func (r *Row) Load(e *Estimate, f *design.Frame, row int) *UnseenLevel {
 	if !e.Model.Absorbs() {
 		return nil
 	}
-	if e.Absorbed.frozen != nil {
+	if e.Absorbed.stored != nil {
 		return r.loadEffects(f, row)
 	}
 	label := f.PartKey(row).Label
@@ -152,23 +153,6 @@ func (r *Row) Response(f *design.Frame, row int) float64 {
 	return r.estimate.Scaled(response, f.Values[response][0][row])
 }
 
-// Whole returns the row in all the columns of the system's Gram matrix. The
-// frame must be of rows that were fitted.
-func (r *Row) Whole(f *design.Frame, row int) []dd.Float {
-	e := r.estimate
-	for _, v := range e.Model.Variables {
-		r.loadVariable(v, f, row)
-	}
-	whole := append(slices.Clip(r.x), dd.Sum(r.Response(f, row), -e.ResponseCentre()))
-	for _, column := range e.Instruments {
-		whole = append(whole, r.product(column.picks))
-	}
-	if e.Model.Absorbs() {
-		linalg.AddScaled(whole[len(r.x):], dd.New(1), r.level.Shift[len(r.x):])
-	}
-	return whole
-}
-
 // Leverage returns x'(X'X)⁻¹x, penalised under ridge, and fills in Loadings.
 func (r *Row) Leverage() float64 {
 	hat := r.estimate.Hat
@@ -209,4 +193,13 @@ func (r *Row) Breaks(relations [][]dd.Float) (column string, broken bool) {
 		}
 	}
 	return "", false
+}
+
+// Along returns how far some coefficients, and values for the levels of any effects, move the row.
+func (r *Row) Along(columns []dd.Float, effects []Floats) float64 {
+	move := r.dot(columns).Sub(linalg.Dot(columns[:min(len(columns), len(r.level.Shift))], r.level.Shift)).Hi
+	for k, values := range effects {
+		move += values[r.levels[k]]
+	}
+	return move
 }

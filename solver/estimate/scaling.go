@@ -2,13 +2,11 @@ package estimate
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/linalg"
-	"example.com/gramian/solver/sum"
 )
 
 // Sums and frames hold center(x) and scale(x) as x itself. A coding takes the
@@ -57,12 +55,12 @@ func (c *Coding) Scaled(v int, x float64) float64 {
 }
 
 // ScaledColumn is Scaled for some rows of a frame. It copies only if it must.
-func (c *Coding) ScaledColumn(v int, x []float64, f *design.Frame) []float64 {
+func (c *Coding) ScaledColumn(v int, x []float64, scratch *arena.Arena) []float64 {
 	s, ok := c.scalings[v]
 	if !ok {
 		return x
 	}
-	scaled := f.Scratch.Floats(len(x))
+	scaled := scratch.Floats(len(x))
 	for i := range x {
 		scaled[i] = s.Apply(x[i])
 	}
@@ -90,18 +88,4 @@ func (c *Coding) divideByScales(gram linalg.Symmetric, first int) {
 			gram.Divide(first+j, divisor)
 		}
 	}
-}
-
-// forWorkingResponse returns the coding for the sum of a pass, whose response
-// is made from the scaled one and must not be scaled again.
-func (c *Coding) forWorkingResponse() *Coding {
-	response := c.Model.Response
-	if _, ok := c.scalings[response]; !ok {
-		return c
-	}
-	working := *c
-	working.Centres, working.scalings = slices.Clone(c.Centres), maps.Clone(c.scalings)
-	working.Centres[response] = sum.Centre{}
-	delete(working.scalings, response)
-	return &working
 }

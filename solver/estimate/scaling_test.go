@@ -79,7 +79,7 @@ func sameAnswers(t *testing.T, got, want *solver.Fit, rows solver.Table, absent 
 		t.Errorf("the residuals differ by %v", miss)
 	}
 	if diagnosed, err := want.Diagnose(t.Context(), rows); err == nil {
-		if len(w.Effects) > 1 { // their leverages are unknown
+		if len(w.Effects) > 1 || w.Iterations > 0 && math.IsNaN(w.Deviance) { // several effects, and robust losses, give no leverages
 			diagnosed.Studentized = slices.Repeat([]float64{Absent}, RowCount(rows))
 		}
 		Near(t, "studentized residuals", Must(got.Diagnose(t.Context(), rows)).Studentized, diagnosed.Studentized, tolerance)

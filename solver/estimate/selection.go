@@ -44,13 +44,11 @@ type Selection struct {
 	// ByLabel and ByStep list the tally's parts in those orders. One that the
 	// read's Walks do not ask for may be nil.
 	ByLabel, ByStep List
-	// Record is what passes over the group's rows found, encoded, or nil.
-	Record []byte
-	// Effects are those that a frozen model's record holds. Without them, its system absorbs nothing.
+	// Effects are what a pass found. Without them, a system absorbs nothing but labels.
 	Effects *Effects
 
 	scalings scalings // if they are not to be those of its own rows
-	// Format2 says that the record is of findings which that format stored.
+	// Format2 says that the sum has a record which that format stored.
 	Format2 bool
 }
 
@@ -136,6 +134,16 @@ func walk(ctx context.Context, parts List, from, to int, visit func(i int, part 
 func (s Selection) EachPart(ctx context.Context, visit func(Part) error) error {
 	return walk(ctx, s.ByStep, 0, s.ByStep.Len(), func(_ int, part Part) error {
 		if part.Sum.Rows() == 0 {
+			return nil
+		}
+		return visit(part)
+	})
+}
+
+// EachLabelledPart visits those that have rows. It needs Walks.Labels.
+func (s Selection) EachLabelledPart(ctx context.Context, visit func(Part) error) error {
+	return walk(ctx, s.ByLabel, 0, s.ByLabel.Len(), func(_ int, part Part) error {
+		if !part.labelled() {
 			return nil
 		}
 		return visit(part)

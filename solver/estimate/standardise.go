@@ -3,6 +3,8 @@ package estimate
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 )
@@ -37,4 +39,16 @@ func (s *System) penalised(centred []dd.Float) []dd.Float {
 		w[j] = w[j].Scale(unit)
 	}
 	return w[s.firstPenalised():]
+}
+
+// Penalty returns what an estimator adds to the deviance for some centred coefficients.
+func (s *System) Penalty(estimator Estimator, centred []dd.Float) float64 {
+	slopes := linalg.Rounded(s.penalised(centred), len(centred)-s.firstPenalised())
+	switch e := estimator.(type) {
+	case Ridge:
+		return e.Penalty * floats.Dot(slopes, slopes)
+	case Lasso:
+		return e.Penalty * s.OwnWeight() * (2*e.L1Ratio*floats.Norm(slopes, 1) + (1-e.L1Ratio)*floats.Dot(slopes, slopes))
+	}
+	return 0
 }

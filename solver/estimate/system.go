@@ -28,6 +28,8 @@ type System struct {
 	N       float64 // R's n; under decay, the effective number of rows
 	Decayed bool
 
+	norms      []float64   // of the columns before any effects were taken out, if they were
+	ownWeight  float64     // the rows' own, if Weight is of working weights
 	projection *projection // of an instrumented model
 	units      []float64   // see Standardise
 	format2    bool        // see Selection
@@ -37,9 +39,9 @@ type System struct {
 
 // NewSystem poses a model on the selected parts.
 func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Selection) (*System, error) {
-	// Frozen effects are stored in one coding, so theirs cannot depend on what they alias.
-	frozenEffects := m.Absorbs() && !d.Partitioned()
-	s, err := newSystem(ctx, d, m, parts, m.Instrumented() && !frozenEffects)
+	// Effects from a pass are stored in one coding, so theirs cannot depend on what they alias.
+	storedEffects := m.Absorbs() && !d.Partitioned()
+	s, err := newSystem(ctx, d, m, parts, m.Instrumented() && !storedEffects)
 	if err != nil || !m.Instrumented() {
 		return s, err
 	}
@@ -67,6 +69,9 @@ func newSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 		Rows: total.Rows(), Weight: total.Weight(), N: parts.effectiveObservations(), Decayed: decayed,
 	}
 	s.TSS = s.SquaresWithoutSlopes()
+	if m.Absorbs() {
+		s.norms = s.Gram.Norms()
+	}
 	var err error
 	switch {
 	case !m.Absorbs() || s.Rows == 0:
@@ -83,26 +88,6 @@ func newSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 		return nil, err
 	}
 	return s, nil
-}
-
-// Reweighed returns the system of a sum of the same rows, or some of them, under
-// other weights or another response. It has the same columns.
-func (s *System) Reweighed(ctx context.Context, total *sum.Sum) (*System, error) {
-	working := s.forWorkingResponse()
-	total = total.CentredAt(working.Centres)
-	other := &System{Coding: s.Coding, Gram: working.GramOf(total), Scales: working.scalesOf(total), Rows: s.Rows, Weight: total.Weight(), N: s.N}
-	var err error
-	other.Factor, err = linalg.Factorize(ctx, other.Gram, other.Scales[:len(s.Columns)])
-	return other, err
-}
-
-// Report returns centred coefficients as R lists them.
-func (s *System) Report(centred []dd.Float) []dd.Float {
-	w := s.Reporter(s.Factor).Report(centred)
-	if s.FirstSlope() == 1 {
-		w[0] = w[0].Add(dd.New(s.ResponseCentre()))
-	}
-	return w
 }
 
 // WorkspaceBytes estimates the memory that solving a total takes: a few
@@ -166,3 +151,6 @@ func (s *System) AliasRounding(i int) func(loadings []float64) float64 {
 	rounding := s.Rounding(s.Factor.Null[i])
 	return func(loadings []float64) float64 { return rounding * floats.Norm(loadings[:earlier], 2) }
 }
+
+// Width counts the columns of the Gram matrix.
+func (c *Coding) Width() int { return len(c.Columns) + 1 + len(c.Instruments) }

@@ -28,7 +28,7 @@ func (s *summariser) describeCollinearity() {
 		length := floats.Norm(column, 2)
 		if loadings[j] != nil && j+first >= e.FirstSlope() {
 			inflation[j] = math.Pow(floats.Norm(whole[e.FirstSlope():], 2)*floats.Norm(loadings[j], 2), 2)
-			if s.options.VarianceInflation {
+			if s.plan.VarianceInflation {
 				s.Coefficients[j].VarianceInflation = inflation[j]
 			}
 		}
@@ -43,7 +43,7 @@ func (s *summariser) describeCollinearity() {
 		}
 	}
 	s.ConditionNumber = linalg.SpectralNorm(kept) * linalg.SpectralNorm(inverse)
-	if s.options.Eigenvalues && finite(s.ConditionNumber) {
+	if s.plan.Eigenvalues && finite(s.ConditionNumber) {
 		s.Eigenvalues = gramEigenvalues(unitColumns)
 	}
 	s.noteCollinearity(inflation)

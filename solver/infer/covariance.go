@@ -6,49 +6,27 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dist"
 )
 
-// A Covariance estimates how the coefficients would vary over samples. The
-// values are [Classical], [Cluster], [NeweyWest] and [HC0] to [HC3].
-type Covariance interface {
-	String() string
-	// NeedsRows reports whether the sums alone cannot give it.
-	NeedsRows() bool
-	// check refuses a spec whose sums cannot give it.
-	check(design.Spec) error
-	// walks says how refine goes over the parts.
-	walks() estimate.Walks
-	// refine turns the classical uncertainty into its own.
-	refine(ctx context.Context, u *uncertainty, q estimate.Equation, parts estimate.Selection, o Options) error
-}
-
-// Classical assumes independent errors of equal variance.
-var Classical Covariance = classical{}
-
-type classical struct{}
-
-func (classical) String() string          { return "classical" }
-func (classical) NeedsRows() bool         { return false }
-func (classical) walks() estimate.Walks   { return estimate.Walks{} }
-func (classical) check(design.Spec) error { return nil }
-
-func (classical) refine(context.Context, *uncertainty, estimate.Equation, estimate.Selection, Options) error {
-	return nil
-}
-
 // uncertainty is an estimate's covariance, with its degrees of freedom.
 type uncertainty struct {
 	variance
-	sigma    float64      // the residual standard error
-	errorDF  float64      // RSS over σ²; 0 when nothing is left to estimate σ from
-	totalDF  float64      // the same for the fit without slopes
-	df       float64      // of tests and intervals; NaN when there are none
-	critical float64      // t at the confidence level
-	clusters []int        // counts those of each column, under the cluster covariance
-	meat     *ClusterMeat // a frozen model's
+	sigma    float64 // the residual standard error
+	errorDF  float64 // RSS over σ²; 0 when nothing is left to estimate σ from
+	totalDF  float64 // the same for the fit without slopes
+	df       float64 // of tests and intervals; NaN when there are none
+	critical float64 // t at the confidence level
+	unit     float64 // the classical standard error of a coordinate
+	normal   bool    // the loss itself says how large the errors are, so tests are not t's
+	noise    float64 // as in a sandwich
+	clusters []int   // counts those of each column, under the cluster covariance
 	notes    design.Notes
 
 	// Under NeweyWest.
@@ -61,35 +39,116 @@ const noResidualDF = "there are no more rows than coefficients, so nothing is le
 // leastDF is the rounding in a count of degrees of freedom.
 const leastDF = 1e-9
 
-func findUncertainty(ctx context.Context, q estimate.Equation, parts estimate.Selection, meat *ClusterMeat, o Options) (uncertainty, error) {
-	u := uncertainty{meat: meat, errorDF: q.N - q.Parameters, totalDF: q.N - float64(q.FirstSlope())}
+// findUncertainty is for an equation of least squares.
+func (r *read) findUncertainty(q estimate.Equation) (uncertainty, error) {
+	u := uncertainty{errorDF: q.N - q.Parameters, totalDF: q.N - float64(q.FirstSlope())}
 	u.df = u.errorDF
 	u.setSigma(q)
 	if q.Decayed && q.Rows > 0 {
-		if err := u.allowForDecay(ctx, q, parts); err != nil {
+		if err := r.allowForDecay(&u, q); err != nil {
 			return u, err
 		}
 	}
-	if u.errorDF > leastDF*parts.Observations(1) && u.df > 0 {
-		if err := o.covariance().refine(ctx, &u, q, parts, o); err != nil {
-			return u, err
-		}
-	} else {
+	var err error
+	switch {
+	case !(u.errorDF > leastDF*r.parts.Observations(1) && u.df > 0):
 		u.errorDF, u.sigma = 0, math.NaN()
 		u.withhold(design.NoteNoResidualDF, noResidualDF)
+	case r.plan.Covariance != covariance.Classical:
+		err = r.useRobustMeat(&u, q)
 	}
-	u.setCritical(o)
-	return u, nil
+	u.setCritical(r.plan.ConfidenceLevel)
+	return u, err
+}
+
+// meat returns an equation's, from the parts or the record, or nil if neither has it.
+func (r *read) meat(kind covariance.Kind, q estimate.Equation) (*covariance.Meat, error) {
+	switch summable := r.plan.Design.Summable(); {
+	case summable && kind == covariance.Cluster:
+		return covariance.OfLabels(r.ctx, q, r.parts)
+	case summable && kind == covariance.NeweyWest:
+		return covariance.OfSteps(r.ctx, q, r.parts, r.plan.Lags)
+	case summable && kind == covariance.Classical:
+		return covariance.OfDecayedLabels(r.ctx, q, r.parts)
+	case r.record == nil:
+		return nil, nil
+	case q.Rank() > 0 && r.reordered():
+		return r.rotatedMeat(kind, q)
+	}
+	return r.record.Meat(r.ctx, kind, q)
+}
+
+func (r *read) useRobustMeat(u *uncertainty, q estimate.Equation) error {
+	kind := r.plan.Covariance
+	meat, err := r.meat(kind, q)
+	if err != nil {
+		return err
+	}
+	if meat == nil {
+		u.withhold(design.NoteNoRobustErrors, "%v standard errors need a second pass over the rows, and this model had none over exactly these rows and terms; "+
+			"fit them in one call, use Diagnose, or ask for another covariance", kind)
+		return nil
+	}
+	if kind == covariance.NeweyWest {
+		repeated := q.Design.Spec().FrequencyWeights && r.parts.Observations(1) > meat.Steps.Weight*(1+leastDF)
+		u.steps, u.lags, u.driscollKraay = meat.Steps.Count, meat.Lags, q.Rows > int64(meat.Steps.Count) || repeated
+	}
+	return u.useMeat(r.ctx, kind, meat, q)
+}
+
+// useMeat turns the classical uncertainty into a robust one.
+func (u *uncertainty) useMeat(ctx context.Context, kind covariance.Kind, meat *covariance.Meat, q estimate.Equation) error {
+	u.clusters = meat.Clusters
+	scale, df := meat.Correction(kind, q)
+	if math.IsNaN(scale) {
+		u.withholdForTooFew(kind)
+		return nil
+	}
+	switch {
+	case u.normal:
+	case kind == covariance.Cluster:
+		u.df = df
+	default:
+		u.df = min(u.df, df)
+	}
+	switch loss := q.Design.Spec().Loss; {
+	case q.Rank() == 0:
+	case len(meat.Matrix) == 0 && loss != nil:
+		u.withholdForLoss(kind, loss)
+	case len(meat.Matrix) == 0:
+		u.withhold(design.NoteNoRobustErrors, "%v standard errors need every leverage to be under 1", kind)
+	case q.RSS.Hi == 0: // the residuals are rounding
+	default:
+		matrix := scaled(meat, scale, q)
+		u.variance = sandwich{matrix, u.noise}
+		if q.Stage == 0 {
+			return u.repairTwoWay(ctx, q.System, matrix)
+		}
+	}
+	return nil
+}
+
+func (u *uncertainty) withholdForTooFew(kind covariance.Kind) {
+	if kind == covariance.NeweyWest {
+		u.withhold(design.NoteTooFewClusters, "Newey-West errors need at least 2 time steps")
+		return
+	}
+	u.withhold(design.NoteTooFewClusters, "cluster-robust errors need at least 2 clusters, and more rows than coefficients")
+}
+
+func scaled(meat *covariance.Meat, scale float64, q estimate.Equation) *mat.SymDense {
+	return mat.NewSymDense(q.Rank(), floats.ScaleTo(make([]float64, len(meat.Matrix)), scale, meat.Matrix))
 }
 
 // setSigma also makes the variance the classical one.
 func (u *uncertainty) setSigma(q estimate.Equation) {
 	u.sigma = math.Sqrt(q.RSS.Hi / u.errorDF)
-	u.variance = spherical(u.sigma)
+	u.unit, u.variance = u.sigma, spherical(u.sigma)
+	u.noise = q.Rounding(q.Errors) / 50 / math.Sqrt(q.N) // that bound is some 500 times the usual size
 }
 
-func (u *uncertainty) setCritical(o Options) {
-	u.critical = dist.TCritical(cmp.Or(o.ConfidenceLevel, 0.95), u.df)
+func (u *uncertainty) setCritical(confidenceLevel float64) {
+	u.critical = dist.TCritical(cmp.Or(confidenceLevel, 0.95), u.df)
 }
 
 // withhold leaves the fit without standard errors, and says why.
@@ -124,5 +183,5 @@ func (u *uncertainty) greatestRank() int {
 // tellsOfSigma reports whether σ is an estimate. A shrunken fit has a little left
 // over even from one row, but that says nothing of it.
 func (u *uncertainty) tellsOfSigma(e *estimate.Estimate) bool {
-	return u.known() && (!e.Shrinks || u.df >= 1 && u.sigma > 0)
+	return u.known() && (!e.Shrinks || u.normal || u.df >= 1 && u.sigma > 0)
 }

@@ -6,16 +6,19 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/plan"
 )
 
 // Diagnosis is a second pass over fitted rows. It is not safe for concurrent use.
 type Diagnosis struct {
-	options Options
-	scorer  scorer
-	passes  map[string]*pass // by group
+	plan   *plan.Plan
+	scorer scorer
+	passes map[string]*diagnosed // by group
 }
 
 // Residuals holds the diagnostics of a table's rows, as R defines them. Under
@@ -23,51 +26,44 @@ type Diagnosis struct {
 // An undefined value is NaN.
 type Residuals struct {
 	Fitted         []float64
-	Residuals      []float64 // the response minus the fitted value, unweighted
+	Residuals      []float64 // the response minus the fitted value, unweighted and on the response's scale
 	Leverages      []float64
-	LOOResiduals   []float64 // of fits that each leave the row out
+	LOOResiduals   []float64 // of least-squares fits that each leave the row out
 	Standardized   []float64 // R's rstandard
 	Studentized    []float64 // R's rstudent
 	CooksDistances []float64
 	Problems       []Problem
 }
 
-// pass is what one group's rows add up to.
-type pass struct {
+// diagnosed is what one group's rows add up to.
+type diagnosed struct {
 	fit  *Fit
 	rows int64
 
-	// For HC errors. check is the Gram matrix of the fit's basis and of the
-	// residuals. For the fitted rows it is the identity, and the RSS.
-	meat  *Meat
+	// For HC errors. check is the Gram matrix of the fit's basis and of the deviance
+	// residuals. For the fitted rows it is the identity, and the deviance.
+	meat  *covariance.Meat
 	check *mat.SymDense
 }
 
 // Diagnose starts a second pass. The fits must have been solved under the same
 // options, but for an HC covariance, which this pass then gives them. The caller
 // may add to the fits until their rows come.
-func Diagnose(d *design.Design, o Options, fits Fits) (*Diagnosis, error) {
-	m, err := o.model(d)
+func Diagnose(d *design.Design, o plan.Options, fits Fits) (*Diagnosis, error) {
+	p, err := plan.New(d, o)
 	if err != nil {
 		return nil, err
 	}
-	if d.Spec().Loss != nil {
-		return nil, design.Refuse(design.BadOptions, "Diagnose cannot be combined with the %v loss; Predict gives residuals, with score", d.Spec().Loss)
+	if err := p.CheckDiagnose(); err != nil {
+		return nil, err
 	}
-	if hc, ok := o.Covariance.(HC); ok && hc.LeveragePower > 0 && len(d.Model.Formula.Effects) > 1 {
-		return nil, design.Refuse(design.BadOptions, "Diagnose has no leverages under several effects, so ask for %v in the fit that makes the model", hc)
-	}
-	traits := o.estimator().Traits()
-	if s := firstOn(setting{traits.Name, traits.Shrinks}, setting{"half_life", o.HalfLife > 0}, setting{"instruments", m.Instrumented()}); s.on {
-		return nil, design.Refuse(design.BadOptions, "Diagnose cannot be combined with %s", s.name)
-	}
-	return &Diagnosis{options: o, scorer: scorer{design: d, fits: fits}, passes: map[string]*pass{}}, nil
+	return &Diagnosis{plan: p, scorer: scorer{design: d, fits: fits}, passes: map[string]*diagnosed{}}, nil
 }
 
 // Diagnose diagnoses rows with this fit alone.
 func (f *Fit) Diagnose(ctx context.Context, t design.Table) (*Residuals, error) {
-	o := f.options
-	o.Covariance, o.Lags = Classical, nil // residuals do not depend on it
+	o := f.plan.Options
+	o.Covariance, o.Lags = covariance.Classical, nil // residuals do not depend on it
 	g, err := Diagnose(f.estimate.Design, o, f.Only())
 	if err != nil {
 		return nil, err
@@ -94,37 +90,39 @@ func (g *Diagnosis) Add(ctx context.Context, t design.Table) (*Residuals, error)
 
 func (g *Diagnosis) diagnose(out *Residuals, row int) *Problem {
 	s, f := &g.scorer, g.scorer.fit
-	if p := s.checkEstimable(f.estimate.Factor.Null); p != nil {
-		return p
+	if problem := s.checkEstimable(f.estimate.Factor.Null); problem != nil {
+		limit, separated := s.limit()
+		if !separated || limit != s.frame.Response[s.row] {
+			return problem
+		}
+		s.strangers--
+		out.Fitted[row], out.Residuals[row] = limit, 0
+		return nil
 	}
 	r := s.residual()
-	out.Fitted[row], out.Residuals[row] = r.fitted, r.value
-	out.Leverages[row], out.LOOResiduals[row] = r.leverage, r.value/r.spare
-	if sigma, df := f.errors.sigma, f.errors.errorDF; sigma > 0 {
-		z := r.value * math.Sqrt(r.precision/r.spare) / sigma
-		out.Standardized[row] = z
-		out.CooksDistances[row] = z * z * r.leverage / (r.spare * f.estimate.Parameters)
-		if left := df - z*z; df > 1 && left > saturation*df {
-			out.Studentized[row] = z * math.Sqrt((df-1)/left)
-		}
+	out.Fitted[row], out.Residuals[row], out.Leverages[row] = r.fitted, r.value, r.leverage
+	out.Standardized[row], out.Studentized[row], out.CooksDistances[row] = f.influence(r)
+	if f.loss == nil {
+		out.LOOResiduals[row] = r.value / r.oneMinusLeverage
 	}
 
 	p := g.passOf(f)
 	p.rows++
-	if g.options.covariance().NeedsRows() {
-		p.meat.add(s.Loadings, r)
-		s.Loadings = append(s.Loadings, math.Sqrt(r.weight)*r.value)
+	if kind := g.plan.Covariance; kind.ByRow() {
+		p.meat.AddRow(s.Loadings, math.Sqrt(r.frequency)*r.score*kind.Inflation(r.leverage, r.ofEffects))
+		floats.Scale(math.Sqrt(r.frequency*r.curvature), s.Loadings)
+		s.Loadings = append(s.Loadings, math.Sqrt(r.frequency)*r.deviance)
 		p.check.SymRankOne(p.check, 1, mat.NewVecDense(len(s.Loadings), s.Loadings))
 	}
 	return nil
 }
 
-func (g *Diagnosis) passOf(f *Fit) *pass {
+func (g *Diagnosis) passOf(f *Fit) *diagnosed {
 	p := g.passes[f.sample.group]
 	if p == nil {
-		p = &pass{fit: f}
-		if h, ok := g.options.Covariance.(HC); ok {
-			p.meat, p.check = h.newMeat(f.estimate.Equation()), mat.NewSymDense(f.estimate.Factor.Rank()+1, nil)
+		p = &diagnosed{fit: f}
+		if rank := f.estimate.Factor.Rank(); g.plan.Covariance.ByRow() {
+			p.meat, p.check = &covariance.Meat{Matrix: make([]float64, rank*rank)}, mat.NewSymDense(rank+1, nil)
 		}
 		g.passes[f.sample.group] = p
 	}
@@ -133,11 +131,11 @@ func (g *Diagnosis) passOf(f *Fit) *pass {
 
 // Summaries returns those of the groups that the rows belonged to, sorted by
 // key. It refuses HC errors unless the rows were exactly the fitted ones.
-func (g *Diagnosis) Summaries() ([]*Summary, error) {
+func (g *Diagnosis) Summaries(ctx context.Context) ([]*Summary, error) {
 	if f := g.scorer.fits[""].Fit; f != nil {
 		g.passOf(f)
 	}
-	h, robust := g.options.Covariance.(HC)
+	robust := g.plan.Covariance.ByRow()
 	if strangers := g.scorer.strangers; robust && strangers > 0 {
 		return nil, design.Refuse(design.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", strangers)
 	}
@@ -149,29 +147,34 @@ func (g *Diagnosis) Summaries() ([]*Summary, error) {
 			if err := p.checkRows(); err != nil {
 				return nil, err
 			}
-			f.useMeat(h, p.meat)
+			if err := f.useMeat(ctx, g.plan, p.meat); err != nil {
+				return nil, err
+			}
 		}
 		summaries = append(summaries, f.Summary())
 	}
 	return summaries, nil
 }
 
-// useMeat replaces the fit's covariance.
-func (f *Fit) useMeat(h HC, meat *Meat) {
-	u := &f.errors
+// useMeat replaces the fit's covariance with that of another plan.
+func (f *Fit) useMeat(ctx context.Context, p *plan.Plan, meat *covariance.Meat) error {
+	f.plan = p
+	u, q := &f.errors, f.estimate.Equation()
 	if u.errorDF == 0 {
-		return
+		return nil
 	}
-	u.df, u.notes, u.clusters = u.errorDF, nil, nil
-	q := f.estimate.Equation()
-	u.setSigma(q)
-	h.use(u, q, meat)
-	u.setCritical(f.options)
+	u.df, u.variance, u.notes, u.clusters = u.errorDF, spherical(u.unit), nil, nil
+	if u.normal {
+		u.df = normalDF
+	}
+	err := u.useMeat(ctx, p.Covariance, meat, q)
+	u.setCritical(p.ConfidenceLevel)
+	return err
 }
 
 // checkRows compares the sums of the two passes, which is all that can be
 // known of rows that were not kept, and all that the errors depend on.
-func (p *pass) checkRows() error {
+func (p *diagnosed) checkRows() error {
 	e, where := p.fit.estimate, ""
 	if group := p.fit.sample.group; group != "" {
 		where = " of group " + design.List(design.GroupValues(group))
@@ -185,13 +188,20 @@ func (p *pass) checkRows() error {
 		norms[k], slack[k] = 1, e.Rounding(unit)
 	}
 	norms[rank], slack[rank] = math.Sqrt(e.RSS.Hi), 2*e.Rounding(e.Residual(e.Centred))
+	precision := 1e-10
+	if l := p.fit.loss; l != nil { // its information is a step behind its coefficients
+		precision, norms[rank], slack[rank] = 1e-4, math.Sqrt(l.deviance), 1e-4
+	}
 	for k := range norms {
 		for l := range k + 1 {
+			if p.fit.loss != nil && k == rank && l < rank {
+				continue // only the residuals of least squares are orthogonal to the columns
+			}
 			want := 0.0
 			if k == l {
 				want = norms[k] * norms[k]
 			}
-			tolerance := 1e-10*norms[k]*norms[l] + slack[k]*norms[l] + slack[l]*(norms[k]+slack[k])
+			tolerance := precision*norms[k]*norms[l] + slack[k]*norms[l] + slack[l]*(norms[k]+slack[k])
 			if !(math.Abs(p.check.At(k, l)-want) <= tolerance) {
 				return design.Refuse(design.RowsDiffer, "the second pass had as many rows%s as the fit, but other values; robust errors need exactly the rows that were fitted", where)
 			}

@@ -21,11 +21,11 @@ type FirstStage struct {
 // weakF is Staiger and Stock's rule of thumb.
 const weakF = 10
 
-func (f *Fit) testFirstStages(ctx context.Context, parts estimate.Selection) error {
+func (r *read) testFirstStages(f *Fit) error {
 	stages := f.estimate.FirstStages()
 	weak := false
 	for _, stage := range stages {
-		u, err := findUncertainty(ctx, stage.Equation, parts, f.errors.meat, f.options)
+		u, err := r.findUncertainty(stage.Equation)
 		if err != nil {
 			return err
 		}
@@ -48,7 +48,7 @@ func (f *Fit) testFirstStages(ctx context.Context, parts estimate.Selection) err
 	if weak || len(stages) == 0 {
 		return nil
 	}
-	return f.noteJointWeakness(ctx, stages)
+	return f.noteJointWeakness(r.ctx, stages)
 }
 
 // noteJointWeakness finds instruments that move each instrumented column, but all of them alike.

@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/plan"
 )
 
 // Step is a group's fit as of one step that has rows, or why it has none.
@@ -28,9 +29,7 @@ type Forecast struct {
 
 // History fits one group as of each of its steps in turn.
 type History struct {
-	design  *design.Design
-	model   *design.Model
-	options Options
+	plan    *plan.Plan
 	from    int64
 	rolling *estimate.Rolling
 	latest  *Fit
@@ -39,12 +38,15 @@ type History struct {
 
 // NewHistory takes a group's parts in order of their steps, and fits those steps
 // from one on. The options' AsOf plays no part.
-func NewHistory(d *design.Design, group string, parts estimate.List, from int64, o Options) (*History, error) {
-	m, err := o.model(d)
+func NewHistory(d *design.Design, group string, parts estimate.List, from int64, o plan.Options) (*History, error) {
+	p, err := plan.New(d, o)
 	if err != nil {
 		return nil, err
 	}
-	return &History{design: d, model: m, options: o, from: from, rolling: o.Steps(d).Roll(d, group, parts, o.walks(d, m))}, nil
+	if p.NeedsRows {
+		return nil, p.RefuseWithoutRows("a history")
+	}
+	return &History{plan: p, from: from, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
 }
 
 // Include is [estimate.Rolling.Include].
@@ -69,7 +71,7 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 	if err != nil {
 		return nil, err
 	}
-	h.latest, err = solve(ctx, h.design, h.model, parts, h.options)
+	h.latest, err = (&read{ctx: ctx, plan: h.plan, parts: parts}).solve()
 	if h.begun && h.latest != nil {
 		f.note(&h.latest.notes)
 	}

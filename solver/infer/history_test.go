@@ -12,6 +12,7 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
 	. "example.com/gramian/solver/internal/solvertest"
+	"example.com/gramian/solver/plan"
 )
 
 // stepOf returns rows of the levels a and b, and then one for each of the others.
@@ -28,7 +29,7 @@ func stepOf(step int, others ...string) solver.Table {
 	return table
 }
 
-func secondStep(t *testing.T, spec solver.Spec, o infer.Options, first, second solver.Table) (before *infer.Fit, step *infer.Step) {
+func secondStep(t *testing.T, spec solver.Spec, o plan.Options, first, second solver.Table) (before *infer.Fit, step *infer.Step) {
 	spec.Time = solver.Time{Column: "t", Step: 1}
 	d := Must(solver.NewDesign(spec, first))
 	var list estimate.Parts
@@ -48,7 +49,7 @@ func TestAForecastIsOfTheRowsThatPredictAnswers(t *testing.T) {
 	} {
 		for _, others := range [][]string{nil, {"c"}, {"c", "d"}, {"c", "d", "d"}} {
 			rows := stepOf(1, others...)
-			before, step := secondStep(t, spec, infer.Options{}, stepOf(0), rows)
+			before, step := secondStep(t, spec, plan.Options{}, stepOf(0), rows)
 			var bias, squares float64
 			for _, e := range Must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals[:16] {
 				bias, squares = bias+e/16, squares+e*e/16
@@ -74,7 +75,7 @@ func TestAForecastIsOfTheRowsThatPredictAnswers(t *testing.T) {
 func TestAColdStartForecastsNewLevelsFromItsPrior(t *testing.T) {
 	for _, formula := range []string{"y ~ x + g", "y ~ 0 + g * x", "y ~ g / poly(x, 2)", "y ~ scale(x) * g", `y ~ x * C(g, ref="d")`} {
 		rows := stepOf(1, "c", "d", "d")
-		before, step := secondStep(t, solver.Spec{Formula: formula}, infer.Options{Ridge: 2, ColdStart: true}, stepOf(0), rows)
+		before, step := secondStep(t, solver.Spec{Formula: formula}, plan.Options{Ridge: 2, ColdStart: true}, stepOf(0), rows)
 		var bias, squares float64
 		for _, e := range Must(before.Predict(t.Context(), rows, infer.Extras{Scores: true})).Residuals {
 			bias, squares = bias+e/19, squares+e*e/19
@@ -91,7 +92,7 @@ func TestAMissingForecastHasANote(t *testing.T) {
 		`"c" in column "g"`:        {Formula: "y ~ x + g", Weights: "x"},
 		"cannot predict some rows": {Formula: "y ~ x + I(t + 1)"},
 	} {
-		_, step := secondStep(t, spec, infer.Options{}, stepOf(0), stepOf(1, "c"))
+		_, step := secondStep(t, spec, plan.Options{}, stepOf(0), stepOf(1, "c"))
 		if step.Forecast != nil || !notes(step, cause+", so there is no forecast") {
 			t.Errorf("%s: got %+v and the notes %v", spec.Formula, step.Forecast, step.Fit.Summary().Notes)
 		}

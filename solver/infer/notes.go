@@ -35,7 +35,7 @@ func (s *summariser) noteAliases() {
 			continue
 		}
 		if listed == design.MostListed {
-			s.Notes.Add(design.NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().aliased)-listed)
+			s.Notes.Add(design.NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().Columns)-listed)
 			return
 		}
 		listed++
@@ -61,8 +61,8 @@ func (s *summariser) noteAliases() {
 func (s *summariser) noteUndefined() {
 	e, u := s.estimate, &s.errors
 	s.Notes = slices.Concat(s.Notes, e.Notes, u.notes)
-	if s.options.ignoresClusters(e.Design.Spec()) {
-		s.Notes.Add(design.NoteNoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.options.estimator().Traits().Name)
+	if s.plan.IgnoresClusters {
+		s.Notes.Add(design.NoteNoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.plan.Estimator.Traits().Name)
 	}
 	var withoutErrors []string
 	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
@@ -90,7 +90,11 @@ func (s *summariser) noteGoodness() {
 	if e.TSS.Hi == 0 {
 		s.Notes.Add(design.NoteConstantResponse, "the response does not vary, so R-squared is undefined")
 	}
-	if e.Decayed {
+	s.noteDecay()
+}
+
+func (s *summariser) noteDecay() {
+	if s.estimate.Decayed {
 		s.Notes.Add(design.NoteDecayed, "decay weights give no likelihood, and the degrees of freedom are approximate")
 	}
 }

@@ -3,12 +3,12 @@ package infer
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/plan"
 )
 
 // Interval is the kind of interval to put around a prediction.
@@ -48,7 +48,7 @@ type Prediction struct {
 
 // Predict answers rows with this fit alone.
 func (f *Fit) Predict(ctx context.Context, t design.Table, extras Extras) (*Prediction, error) {
-	p, err := NewPredictor(f.estimate.Design, t, extras, f.options)
+	p, err := NewPredictor(f.estimate.Design, t, extras, f.plan.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -77,20 +77,20 @@ type Predictor struct {
 }
 
 // NewPredictor checks a table and the options that its fits will be solved under.
-func NewPredictor(d *design.Design, t design.Table, extras Extras, o Options) (*Predictor, error) {
-	m, err := o.model(d)
+func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Options) (*Predictor, error) {
+	checked, err := plan.New(d, o)
 	if err != nil {
 		return nil, err
 	}
-	o = o.withDefaults(d)
-	interval, obstacle := extras.Interval, o.obstacleToErrors(m, d.Spec(), extras)
+	m, interval := checked.Model, extras.Interval
+	obstacle := checked.CheckIntervals(interval != ConfidenceInterval)
 	switch {
 	case interval < NoInterval || interval > PredictionInterval:
 		return nil, design.Refuse(design.BadOptions, "interval %d is unknown", interval)
-	case interval != NoInterval && obstacle != "":
-		return nil, design.Refuse(design.BadOptions, "an interval cannot be combined with %s", obstacle)
+	case interval != NoInterval && obstacle != nil:
+		return nil, obstacle.Refusal()
 	}
-	p := &Predictor{design: d, model: m, interval: interval, hasErrors: extras != Extras{} && obstacle == ""}
+	p := &Predictor{design: d, model: m, interval: interval, hasErrors: extras != Extras{} && obstacle == nil}
 	if p.table, err = d.Bind(t, m.Predicting.Inputs); err != nil {
 		return nil, err
 	}
@@ -98,13 +98,13 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o Options) (*
 		return nil, err
 	}
 	p.splines = splineRanges(d, m)
-	p.allocate(extras, o)
+	p.allocate(extras, checked.Estimator.Traits().HasPrior)
 	if extras.Scores {
 		if p.responses, err = d.Responses(m, t, p.table.Rows); err != nil {
 			return nil, err
 		}
-		if obstacle != "" {
-			p.note(design.NoteNoScores, "there are residuals but no z-scores, which cannot be combined with "+obstacle)
+		if obstacle != nil {
+			p.note(design.NoteNoScores, "there are residuals but no z-scores, since "+obstacle.Refusal().Message)
 		}
 	}
 	if p.hasErrors && p.answers.PredictionStdErrors != nil {
@@ -113,34 +113,14 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o Options) (*
 	return p, nil
 }
 
-// obstacleToErrors names what leaves predictions without standard errors, if anything does.
-func (o Options) obstacleToErrors(m *design.Model, spec design.Spec, extras Extras) string {
-	loss := spec.Loss
-	switch traits := o.estimator().Traits(); {
-	case !traits.HasIntervals:
-		return traits.Name
-	case loss != nil && traits.Shrinks:
-		return fmt.Sprintf("both %s and the %v loss", traits.Name, loss)
-	case loss != nil && extras.Interval != ConfidenceInterval:
-		return fmt.Sprintf("the %v loss, which says nothing of a new observation's error; a confidence interval can", loss)
-	case o.ignoresClusters(spec):
-		return fmt.Sprintf("both %s and cluster_by, unless the covariance is set to classical", traits.Name)
-	case len(m.Formula.Effects) > 1:
-		return "several absorbed effects"
-	case m.Absorbs() && o.covariance() != Classical:
-		return "both an absorbed effect and the " + o.Covariance.String() + " covariance"
-	}
-	return ""
-}
-
 // allocate makes the lists that are wanted. The others stay nil, and are not filled in.
-func (p *Predictor) allocate(extras Extras, o Options) {
+func (p *Predictor) allocate(extras Extras, hasPrior bool) {
 	a, n := &p.answers, p.table.Rows
 	a.Values = nans(n)
 	if extras.Interval != NoInterval {
 		a.StdErrors, a.Lower, a.Upper = nans(n), nans(n), nans(n)
 	}
-	if p.design.Spec().Loss == nil && len(p.model.Formula.Effects) < 2 && (extras.Interval != NoInterval || o.estimator().Traits().HasPrior) {
+	if p.design.Spec().Loss == nil && len(p.model.Formula.Effects) < 2 && (extras.Interval != NoInterval || hasPrior) {
 		a.Leverages = nans(n)
 	}
 	if extras.Interval == PredictionInterval || extras.Scores {
@@ -231,7 +211,7 @@ func (p *Predictor) answer(s *scorer, row int) *Problem {
 		leverage = s.Leverage()
 	}
 	eta := value.Hi
-	if mean, _ := s.fit.objective.mean(eta); mean != eta {
+	if mean, _ := s.fit.mean(eta); mean != eta {
 		value = dd.New(mean)
 	}
 	if !finite(value.Hi) || !finite(leverage) {
@@ -275,13 +255,13 @@ func (p *Predictor) addErrors(s *scorer, row int, eta float64) {
 	}
 	ofMean := u.stdError(s.Loadings)
 	if leverage := s.LevelLeverage(); leverage > 0 {
-		ofMean = math.Hypot(ofMean, u.sigma*math.Sqrt(leverage))
+		ofMean = math.Hypot(ofMean, u.unit*math.Sqrt(leverage))
 	}
 	if !finite(u.critical*ofMean) || !u.tellsOfSigma(s.fit.estimate) {
 		p.noteNoErrors("their fit has too few rows or clusters to estimate the error from")
 		return
 	}
-	_, slope := s.fit.objective.mean(eta)
+	_, slope := s.fit.mean(eta)
 	set(a.StdErrors, row, math.Abs(slope)*ofMean)
 	spread := ofMean
 	if a.PredictionStdErrors != nil {
@@ -290,8 +270,8 @@ func (p *Predictor) addErrors(s *scorer, row int, eta float64) {
 	if p.interval == PredictionInterval {
 		spread = a.PredictionStdErrors[row]
 	}
-	lower, _ := s.fit.objective.mean(eta - u.critical*spread)
-	upper, _ := s.fit.objective.mean(eta + u.critical*spread)
+	lower, _ := s.fit.mean(eta - u.critical*spread)
+	upper, _ := s.fit.mean(eta + u.critical*spread)
 	set(a.Lower, row, min(lower, upper))
 	set(a.Upper, row, max(lower, upper))
 }

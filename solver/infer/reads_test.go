@@ -13,6 +13,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 	. "example.com/gramian/solver/internal/solvertest"
+	"example.com/gramian/solver/plan"
 )
 
 func TestSubModelsEqualFreshFits(t *testing.T) {
@@ -200,9 +201,10 @@ func TestOptionsAreRefusedByName(t *testing.T) {
 		{plain, solver.Options{Formula: "y ~ z"}, "has z"},
 		{plain, solver.Options{Formula: "v ~ g"}, "response"},
 		{parted, solver.Options{Window: 3}, "multiple"},
-		{parted, solver.Options{HalfLife: 3}, "absorbed effect cannot be combined with half_life"},
+		{parted, solver.Options{CrossValidate: true}, "absorbed effect cannot be combined with cross-validation over its own levels"},
 		{parted, solver.Options{Ridge: 1, Covariance: solver.Cluster}, "ridge cannot be combined with a robust covariance"},
 	} {
-		WantError(t, c.options.Check(c.design), solver.BadOptions, c.mention)
+		_, err := plan.Check(c.design, c.options)
+		WantError(t, err, solver.BadOptions, c.mention)
 	}
 }

@@ -85,12 +85,12 @@ func TestASingularCovarianceGivesNoTest(t *testing.T) {
 			covariance solver.Covariance
 			hypotheses string
 		}{
-			"two clusters":      {solver.Spec{Formula: "y ~ x + z", ClusterBy: []string{"half"}}, nil, "x, z"},
-			"two ways":          {solver.Spec{Formula: "y ~ x + z", ClusterBy: []string{"site", "half"}}, nil, "x, z"},
+			"two clusters":      {solver.Spec{Formula: "y ~ x + z", ClusterBy: []string{"half"}}, 0, "x, z"},
+			"two ways":          {solver.Spec{Formula: "y ~ x + z", ClusterBy: []string{"site", "half"}}, 0, "x, z"},
 			"two labels":        {solver.Spec{Formula: "y ~ x + z + v", PartitionBy: "half"}, solver.Cluster, "x, v"},
 			"three steps":       {solver.Spec{Formula: "y ~ x + z + v + w", Time: solver.Time{Column: "third", Step: 1}}, solver.NeweyWest, "x, z, v"},
-			"Poisson":           {solver.Spec{Formula: "hit ~ x + z + v", ClusterBy: []string{"half"}, Loss: multipass.Poisson{}}, nil, "x, z"},
-			"clusters as terms": {solver.Spec{Formula: "y ~ x + site", ClusterBy: []string{"site"}}, nil, "site[1], site[5]"},
+			"Poisson":           {solver.Spec{Formula: "hit ~ x + z + v", ClusterBy: []string{"half"}, Loss: multipass.Poisson{}}, 0, "x, z"},
+			"clusters as terms": {solver.Spec{Formula: "y ~ x + site", ClusterBy: []string{"site"}}, 0, "site[1], site[5]"},
 			"arms of one row":   {solver.Spec{Formula: "y ~ x + arm"}, solver.HC1, "arm[b], arm[c]"},
 		} {
 			o := tests(c.hypotheses)

@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
@@ -53,7 +51,6 @@ const (
 type scorer struct {
 	design *design.Design
 	fits   Fits
-	quiet  bool // nobody reads the problems
 	frame  design.Frame
 	// strangers counts the rows that their group's fit cannot have had.
 	strangers int64
@@ -64,25 +61,15 @@ type scorer struct {
 	fit *Fit
 }
 
-var unread = &Problem{}
-
 func (s *scorer) problem(reason Reason, format string, args ...any) *Problem {
-	if s.quiet {
-		return unread
-	}
 	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // each calls visit for every row that its fit can evaluate, and returns the
 // problems of the others and those that visit finds.
-func (s *scorer) each(ctx context.Context, n design.Needs, table *design.BoundTable, visit func(row int) *Problem) ([]Problem, error) {
-	return s.eachIn(ctx, n, table, 0, table.Rows, visit)
-}
-
-// eachIn is each for rows [from, to).
-func (s *scorer) eachIn(ctx context.Context, n design.Needs, table *design.BoundTable, from, to int, visit func(row int) *Problem) (problems []Problem, err error) {
-	for size := s.design.ChunkRows(); from < to; from += size {
-		s.frame.Load(s.design, n, table, from, min(from+size, to))
+func (s *scorer) each(ctx context.Context, n design.Needs, table *design.BoundTable, visit func(row int) *Problem) (problems []Problem, err error) {
+	for from, size := 0, s.design.ChunkRows(); from < table.Rows; from += size {
+		s.frame.Load(s.design, n, table, from, min(from+size, table.Rows))
 		for s.row = 0; s.row < s.frame.Rows; s.row++ {
 			if s.row%256 == 0 && ctx.Err() != nil {
 				return nil, ctx.Err()
@@ -91,7 +78,7 @@ func (s *scorer) eachIn(ctx context.Context, n design.Needs, table *design.Bound
 			if p == nil {
 				p = visit(from + s.row)
 			}
-			if p != nil && !s.quiet {
+			if p != nil {
 				p.Row = from + s.row
 				problems = append(problems, *p)
 			}
@@ -126,7 +113,7 @@ func (s *scorer) evaluate() *Problem {
 	case unseen.Like != "":
 		s.strangers++
 		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q, which may be another spelling of %.80q", unseen.Level, unseen.Column, unseen.Like)
-	case s.fit.options.ColdStart:
+	case s.fit.plan.ColdStart:
 		s.LoadWithPrior(s.fit.estimate, &s.frame, s.row)
 	default:
 		s.strangers++
@@ -159,44 +146,6 @@ func (s *scorer) checkEstimable(relations [][]dd.Float) *Problem {
 		return s.problem(NotEstimable, "the value depends on the coefficient of %s, which is aliased", column)
 	}
 	return nil
-}
-
-// residual describes a fitted row.
-type residual struct {
-	fitted, value float64
-	weight        float64
-	precision     float64 // the weight, unless that is a frequency
-	leverage      float64
-	alone         bool    // it is the only row of an absorbed level, and has no say in the slopes
-	spare         float64 // 1 − leverage, or NaN where that is rounding
-}
-
-// saturation is how near 1 a leverage may be before 1 − leverage is rounding.
-const saturation = 1e-12
-
-// residual returns the current row's, and fills in its Loadings, weighted.
-func (s *scorer) residual() residual {
-	r := residual{weight: 1, precision: 1}
-	if s.frame.Weights != nil {
-		r.weight = s.frame.Weights[s.row]
-	}
-	if !s.design.Spec().FrequencyWeights {
-		r.precision = r.weight
-	}
-	fitted := s.Fitted()
-	r.fitted = fitted.Hi
-	r.value = dd.Sum(s.Response(&s.frame, s.row), s.Offset).Sub(fitted).Hi
-	r.leverage = r.precision * s.Leverage()
-	floats.Scale(math.Sqrt(r.weight), s.Loadings)
-	r.alone = r.precision*s.AbsorbedLeverage() > 1-saturation
-	r.spare = 1 - r.leverage
-	if math.Abs(r.spare) < saturation {
-		r.leverage = 1
-	}
-	if r.spare < saturation {
-		r.spare = math.NaN()
-	}
-	return r
 }
 
 // nans returns n values that are undefined until they are set.

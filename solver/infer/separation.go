@@ -7,38 +7,54 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/pass"
 )
-
-// LeastEscape is how far one of a fit's Escapes must move a row's linear
-// predictor for the row to go with it. They move the nearest by about 1.
-const LeastEscape = 1e-3
 
 // separation is what a fit knows of the rows that it left out. Their columns
 // are aliased in its system, but unlike other aliased columns they are not at 0:
 // they are on their way to infinity. The zero value is for a fit of all its rows.
 type separation struct {
-	rows      int64
-	escapes   [][]dd.Float
-	aliased   []int        // the columns that only leaving those rows out has aliased
-	relations [][]dd.Float // of the others that are aliased
+	multipass.Separation
+	relations [][]dd.Float // of the columns that are aliased in all the rows
 }
 
-// newSeparation compares the system of all of a fit's rows with that of those which it kept.
-func newSeparation(all, kept *estimate.System, escapes [][]dd.Float) separation {
-	if escapes == nil {
-		return separation{}
+// newSeparation takes a record's, which may be nil, and the system of all the rows.
+func newSeparation(found *multipass.Separation, all *estimate.System, record *multipass.Record) (separation, error) {
+	if found == nil {
+		return separation{}, nil
 	}
-	aliased := slices.DeleteFunc(slices.Clone(kept.Factor.Aliased), func(j int) bool { return slices.Contains(all.Factor.Aliased, j) })
-	return separation{rows: all.Rows - kept.Rows, escapes: escapes, aliased: aliased, relations: all.Factor.Relations().Null}
+	for _, escape := range found.Escapes {
+		if !escapeFits(escape, all, record.EffectsOf(all.Design, all.Model)) {
+			return separation{}, damaged("its separated rows")
+		}
+	}
+	if slices.ContainsFunc(found.Columns, func(j int) bool { return j < 0 || j >= len(all.Columns) }) {
+		return separation{}, damaged("its separated rows")
+	}
+	s := separation{Separation: *found}
+	if !all.Model.Absorbs() {
+		s.relations = all.Factor.Relations().Null
+	}
+	return s, nil
+}
+
+func escapeFits(escape pass.Coefficients, s *estimate.System, effects *estimate.Effects) bool {
+	if len(escape.Effects) == 0 {
+		return len(escape.Columns) == len(s.Columns)
+	}
+	return effects != nil && slices.EqualFunc(escape.Effects, effects.Each, func(values estimate.Floats, e estimate.Effect) bool { return len(values) == e.Levels })
 }
 
 func (f *Fit) separation() separation {
-	loss, _ := f.objective.(otherLoss)
-	return loss.separation
+	if f.loss == nil {
+		return separation{}
+	}
+	return f.loss.separation
 }
 
 func (s separation) hasAliased(column int) bool {
-	_, found := slices.BinarySearch(s.aliased, column)
+	_, found := slices.BinarySearch(s.Columns, column)
 	return found
 }
 
@@ -48,13 +64,9 @@ func (s *scorer) limit() (value float64, ok bool) {
 	if _, broken := s.Breaks(separated.relations); broken {
 		return 0, false
 	}
-	for _, escape := range separated.escapes {
-		low, high := s.design.Spec().Loss.Range()
-		switch move := s.Along(escape); {
-		case move < -LeastEscape:
-			return low, finite(low)
-		case move > LeastEscape:
-			return high, finite(high)
+	for _, escape := range separated.Escapes {
+		if limit := pass.Limit(s.design.Spec().Loss, s.Along(escape.Columns, escape.Effects)); !math.IsNaN(limit) {
+			return limit, finite(limit)
 		}
 	}
 	return 0, false
@@ -77,7 +89,7 @@ func (s *summariser) divergent() (columns []int) {
 		}
 	}
 	for j := range diverges {
-		if diverges[j] {
+		if diverges[j] && j >= e.FirstListed() {
 			columns = append(columns, j)
 		}
 	}
@@ -86,14 +98,15 @@ func (s *summariser) divergent() (columns []int) {
 
 // describeSeparation takes the estimates from the coefficients that diverge, and says why.
 func (s *summariser) describeSeparation() {
-	s.SeparatedRows = s.separation().rows
+	s.SeparatedRows = s.separation().Rows
 	if s.SeparatedRows == 0 {
 		return
 	}
-	nan, n := math.NaN(), len(s.Coefficients)
+	nan, n, first := math.NaN(), len(s.Coefficients), s.estimate.FirstListed()
 	var names []string
 	divergent := s.divergent()
-	for _, j := range divergent {
+	for _, column := range divergent {
+		j := column - first
 		names = append(names, s.Coefficients[j].Name)
 		s.Coefficients[j] = s.coefficient(s.Coefficients[j].Name, nan, nan)
 		if s.CovarianceMatrix == nil {
@@ -102,6 +115,9 @@ func (s *summariser) describeSeparation() {
 		for k := range n {
 			s.CovarianceMatrix[j*n+k], s.CovarianceMatrix[k*n+j] = nan, nan
 		}
+	}
+	if slices.ContainsFunc(s.separation().Escapes, func(e pass.Coefficients) bool { return e.LargestEffects() > pass.LeastEscape }) {
+		names = append(names, "some effects of "+s.estimate.Model.EffectNames())
 	}
 	advice := ""
 	if s.estimate.FirstSlope() == 1 && slices.Contains(divergent, 0) {

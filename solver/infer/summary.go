@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/formula"
@@ -22,7 +23,7 @@ type Summary struct {
 	Formula      string
 	Coefficients []Coefficient
 	Scalings     []Scaling
-	Covariance   Covariance // of the standard errors, tests and intervals
+	Covariance   covariance.Kind // of the standard errors, tests and intervals
 
 	Rows              int64
 	SkippedRows       int64
@@ -60,7 +61,7 @@ type Summary struct {
 	Tests                []TestResult
 	CovarianceMatrix     []float64 // by rows
 	Eigenvalues          []float64 // of the scaled Gram matrix, largest first
-	CrossValidationError float64   // the mean squared error over held-out labels
+	CrossValidationError float64   // the mean over held-out rows of the squared error, or else of the deviance
 
 	Notes design.Notes
 }
@@ -92,7 +93,8 @@ type Coefficient struct {
 type AnovaRow struct {
 	Term         string
 	DF           int
-	SumOfSquares float64
+	SumOfSquares float64 // 0 under a likelihood
+	Deviance     float64 // only under a likelihood, whose test is χ² and not F
 	FStatistic   float64
 	PValue       float64
 }
@@ -110,7 +112,7 @@ type summariser struct {
 
 // Summary computes the fit's statistics.
 func (f *Fit) Summary() *Summary {
-	e, o := f.estimate, f.options
+	e, o := f.estimate, f.plan
 	s := newSummariser(f)
 	s.listCoefficients()
 	if o.CovarianceMatrix && e.HasPrior {
@@ -143,14 +145,18 @@ func (f *Fit) Summary() *Summary {
 		s.Tests = append(s.Tests, s.test(test))
 	}
 	s.noteUndefined()
-	f.objective.describe(s)
+	if f.loss != nil {
+		s.describeLoss()
+	} else {
+		s.describeSquares()
+	}
 	return s.Summary
 }
 
 func newSummariser(f *Fit) *summariser {
 	e, nan := f.estimate, math.NaN()
 	s := &summariser{Fit: f, reporter: e.Reporter(e.Factor), loadings: make([][]float64, len(e.Columns)), Summary: &Summary{
-		Group: design.GroupValues(f.sample.group), Formula: e.Model.Text, Covariance: f.options.covariance(), Notes: slices.Clone(f.notes),
+		Group: design.GroupValues(f.sample.group), Formula: e.Model.Text, Covariance: f.plan.Covariance, Notes: slices.Clone(f.notes),
 		Rows: e.Rows, SkippedByColumn: maps.Clone(f.sample.skipped), Partitions: int64(f.sample.labels), EffectiveRows: nan,
 		Rank: e.Factor.Rank() + e.Absorbed.ExtraLevels(), ResidualDF: f.errors.df, Sigma: f.errors.sigma,
 		RSquared: nan, AdjustedRSquared: nan, WithinRSquared: nan, FStatistic: nan, FPValue: nan,
@@ -262,10 +268,10 @@ func (s *summariser) listCovariances(loadings [][]float64, spread variance) {
 	}
 }
 
-func (squaredError) describe(s *summariser) {
+func (s *summariser) describeSquares() {
 	coordinates := s.estimate.Factor.Project(s.estimate.ResponseProducts())
 	s.describeGoodness(coordinates)
-	if s.options.Anova {
+	if s.plan.Anova {
 		s.listAnova(coordinates)
 	}
 	s.noteGoodness()
@@ -321,7 +327,7 @@ func (s *summariser) listAnova(coordinates []dd.Float) {
 			continue
 		}
 		if name := e.Model.Terms[term].Name; len(s.Anova) == 0 || s.Anova[len(s.Anova)-1].Term != name {
-			s.Anova = append(s.Anova, AnovaRow{Term: name, FStatistic: math.NaN()})
+			s.Anova = append(s.Anova, AnovaRow{Term: name, Deviance: math.NaN(), FStatistic: math.NaN()})
 		}
 		row := &s.Anova[len(s.Anova)-1]
 		row.DF++

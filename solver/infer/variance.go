@@ -5,8 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-
-	"example.com/gramian/solver/estimate"
 )
 
 // variance is the covariance of the response's coordinates in the factor's
@@ -40,15 +38,6 @@ func (s spherical) times(u []float64) []float64 {
 type sandwich struct {
 	matrix *mat.SymDense
 	noise  float64 // the standard error that rounding alone could give a coordinate
-}
-
-// setSandwich takes a covariance that was built from the estimate's residuals.
-func (u *uncertainty) setSandwich(q estimate.Equation, matrix *mat.SymDense) {
-	if q.RSS.Hi == 0 {
-		return // the residuals are rounding
-	}
-	// The bound on the residuals' rounding is some 500 times its usual size.
-	u.variance = sandwich{matrix, q.Rounding(q.Errors) / 50 / math.Sqrt(q.N)}
 }
 
 func (s sandwich) stdError(u []float64) float64 {

@@ -1,28 +1,17 @@
 package infer
 
 import (
-	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/hypothesis"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/internal/linalg"
 )
-
-// Test asks whether several hypotheses all hold.
-type Test struct {
-	Name string
-	// Each is a term's name, for "all of its coefficients are 0", or a linear
-	// equation in coefficients' names, such as "2 * a = b + 1". Commas separate
-	// several in one text.
-	Hypotheses []string
-}
 
 // TestResult is a joint Wald test, under the covariance in use.
 type TestResult struct {
@@ -32,38 +21,8 @@ type TestResult struct {
 	PValue     float64
 }
 
-func (t Test) name() string { return cmp.Or(t.Name, strings.Join(t.Hypotheses, ", ")) }
-
-// split cuts the hypotheses at the commas that are in no brackets or backticks.
-func (t Test) split() (all []string) {
-	for _, list := range t.Hypotheses {
-		for _, text := range formula.SplitOutsideBrackets(list, ',') {
-			all = append(all, strings.TrimSpace(text))
-		}
-	}
-	return all
-}
-
-func (t Test) parse(m *design.Model) (terms []int, equations []linear, err error) {
-	if len(t.Hypotheses) == 0 {
-		return nil, nil, design.Refuse(design.BadOptions, "test %q has no hypotheses", t.Name)
-	}
-	for _, text := range t.split() {
-		if term := m.FindTerm(text); term >= 0 {
-			terms = append(terms, term)
-			continue
-		}
-		l, err := parseEquation(m, text)
-		if err != nil {
-			return nil, nil, design.Refuse(design.BadOptions, "the hypothesis %.80q cannot be read: %v; write a term's name, or an equation such as '2 * a = b + 1'", text, err)
-		}
-		equations = append(equations, l)
-	}
-	return terms, equations, nil
-}
-
-func (s *summariser) test(t Test) TestResult {
-	result := TestResult{Name: t.name(), FStatistic: math.NaN(), PValue: math.NaN()}
+func (s *summariser) test(t hypothesis.Test) TestResult {
+	result := TestResult{Name: t.Title(), FStatistic: math.NaN(), PValue: math.NaN()}
 	combinations, failure := s.restrictions(t)
 	if failure != nil {
 		s.Notes.Add(design.NoteNoTest, "test %q %s", result.Name, failure.cause)
@@ -95,12 +54,12 @@ func (s *summariser) test(t Test) TestResult {
 }
 
 // restrictions returns the combinations that a test says are 0.
-func (s *summariser) restrictions(t Test) (combinations []combination, failure *notEstimable) {
+func (s *summariser) restrictions(t hypothesis.Test) (combinations []combination, failure *notEstimable) {
 	e := s.estimate
-	terms, equations, _ := t.parse(e.Model) // Solve has checked it
-	for _, j := range slices.Concat(e.Factor.Kept, s.separation().aliased) {
+	terms, equations, _ := t.Parse(e.Model) // Solve has checked it
+	for _, j := range slices.Concat(e.Factor.Kept, s.separation().Columns) {
 		if slices.Contains(terms, e.Columns[j].ModelTerm) {
-			equations = append(equations, linear{weights: map[string]float64{e.Columns[j].Name: 1}})
+			equations = append(equations, hypothesis.Linear{Weights: map[string]float64{e.Columns[j].Name: 1}})
 		}
 	}
 	for _, l := range equations {

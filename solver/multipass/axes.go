@@ -1,16 +1,18 @@
 package multipass
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/simplex"
 )
 
-// axes are the combinations of a group's columns that are those of its linear
+// axes are the combinations of a system's columns that are those of its linear
 // program. Orthonormal ones suit the simplex method best, but would give each row
 // a value for every level. So the columns of many levels are only scaled, and stay
 // sparse. The others are orthonormal, and orthogonal to those.
@@ -21,11 +23,11 @@ type axes struct {
 }
 
 // sparseColumns returns the kept columns of the terms that have a factor, if they are many.
-func (g *group) sparseColumns() (columns []int) {
+func sparseColumns(s *estimate.System) (columns []int) {
 	const many = 256
-	isFactor := func(m design.Member) bool { return g.Design.Variables[m.Variable].Role == design.Factor }
-	for _, j := range g.Factor.Kept {
-		if term := g.Columns[j].ModelTerm; term >= 0 && slices.ContainsFunc(g.Model.Terms[term].Members, isFactor) {
+	isFactor := func(m design.Member) bool { return s.Design.Variables[m.Variable].Role == design.Factor }
+	for _, j := range s.Factor.Kept {
+		if term := s.Columns[j].ModelTerm; term >= 0 && slices.ContainsFunc(s.Model.Terms[term].Members, isFactor) {
 			columns = append(columns, j)
 		}
 	}
@@ -35,14 +37,14 @@ func (g *group) sparseColumns() (columns []int) {
 	return columns
 }
 
-func (g *group) newAxes() (*axes, error) {
-	a := &axes{sparse: g.sparseColumns()}
+func newAxes(ctx context.Context, s *estimate.System) (*axes, error) {
+	a := &axes{sparse: sparseColumns(s)}
 	if a.sparse == nil {
-		a.dense = g.Factor.Basis
+		a.dense = s.Factor.Basis
 		return a, nil
 	}
-	order, norms := slices.Clone(a.sparse), g.Gram.Norms()
-	for _, j := range g.Factor.Kept {
+	order, norms := slices.Clone(a.sparse), s.Gram.Norms()
+	for _, j := range s.Factor.Kept {
 		if _, sparse := slices.BinarySearch(a.sparse, j); sparse {
 			a.scales = append(a.scales, math.Ldexp(1, -math.Ilogb(norms[j])))
 		} else {
@@ -50,7 +52,7 @@ func (g *group) newAxes() (*axes, error) {
 		}
 	}
 	// Scales of 0 alias nothing, and these columns are known to be independent.
-	factor, err := linalg.Factorize(g.ctx, g.Gram.Select(order), make([]float64, len(order)))
+	factor, err := linalg.Factorize(ctx, s.Gram.Select(order), make([]float64, len(order)))
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +60,7 @@ func (g *group) newAxes() (*axes, error) {
 		return nil, design.Refuse(design.NotConverged, "the quantile fit did not converge: its columns are too nearly collinear")
 	}
 	for _, unit := range factor.Basis[len(a.sparse):] {
-		combination := make([]dd.Float, len(g.Columns))
+		combination := make([]dd.Float, len(s.Columns))
 		for i, x := range unit {
 			combination[order[i]] = x
 		}
@@ -67,10 +69,10 @@ func (g *group) newAxes() (*axes, error) {
 	return a, nil
 }
 
-// startAlong returns the least-squares fit's coordinates along the axes.
-func (g *group) startAlong(a *axes) []dd.Float {
-	dense := a.appendDense(nil, g.ResponseProducts())
-	rest := g.Factor.Solve(g.ResponseProducts())
+// coordinatesOf returns those of some coefficients of the system that the axes are of.
+func (a *axes) coordinatesOf(s *estimate.System, w []dd.Float) []dd.Float {
+	dense := a.appendDense(nil, s.Gram.Times(w))
+	rest := slices.Clone(w)
 	for k, x := range dense {
 		linalg.AddScaled(rest, x.Neg(), a.dense[k])
 	}

@@ -9,28 +9,29 @@ import (
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/order"
 	"example.com/gramian/solver/internal/simplex"
+	"example.com/gramian/solver/pass"
 )
 
 // trial is coefficients that may be a quantile fit's.
 type trial struct {
-	w       []dd.Float
-	rounded []float64
-	unsure  float64 // doubles may give a smaller residual the wrong sign
-	zero    float64 // a smaller residual is rounding even in double-double
+	w      []dd.Float
+	unsure float64 // doubles may give a smaller residual the wrong sign
+	zero   float64 // a smaller residual is rounding even in double-double
 }
 
 func (r *reduction) newTrial(w []dd.Float) trial {
-	noise := r.noise(r.System, w)
-	return trial{w: w, rounded: rounded(w), unsure: 10 * noise, zero: 1e-11 * noise / math.Sqrt(r.N)}
+	noise := r.noise(r.plain, pass.Coefficients{Columns: w})
+	return trial{w: w, unsure: 10 * noise, zero: 1e-11 * noise / math.Sqrt(r.plain.N)}
 }
 
 // residuals have the right signs, and are 0 for the rows on the fit.
-func (t trial) residuals(b *block) []float64 {
-	residuals, x := b.residuals(t.rounded), make([]dd.Float, len(t.w))
+func (t trial) residuals(b *pass.Block) []float64 {
+	residuals, x := b.Product(pass.Coefficients{Columns: t.w}), make([]dd.Float, len(t.w))
+	floats.SubTo(residuals, b.Targets, residuals)
 	for i, residual := range residuals {
 		if math.Abs(residual) < t.unsure {
 			b.Row(x, i)
-			residuals[i] = dd.New(b.target[i] - b.centre).Sub(kernel.Dot(x, t.w)).Hi
+			residuals[i] = dd.New(b.Targets[i]).Sub(kernel.Dot(x, t.w)).Hi
 			if math.Abs(residuals[i]) < t.zero {
 				residuals[i] = 0
 			}
@@ -47,7 +48,7 @@ func (t trial) residuals(b *block) []float64 {
 type band struct {
 	*reduction
 	fit   trial
-	tilt  []float64
+	tilt  pass.Coefficients
 	later []trial // the rows that these have crossed are in it too
 
 	off, on   distances // of the rows off the fit, and of the ties of those on it
@@ -70,14 +71,14 @@ func (d *distances) take(weight float64) {
 
 func (r *reduction) newBand(fit simplex.Solution, weights, leverages []float64) *band {
 	n := &band{reduction: r, fit: r.newTrial(r.coefficients(fit.Coefficients)), tilt: r.direction(fit.Tilt)}
-	for i, residual := range fit.Residuals {
+	for i, residual := range fit.Residuals[:len(leverages)] {
 		kind := &n.off
 		if residual == 0 {
 			kind, residual = &n.on, fit.Ties[i]
 		}
 		kind.Add(math.Abs(residual)/math.Sqrt(leverages[i]), weights[i])
 	}
-	rank := float64(r.Factor.Rank())
+	rank := float64(r.system.Factor.Rank())
 	n.resize(8*math.Sqrt(r.tau*(1-r.tau)*rank/r.sampleRows) + 4*rank/r.sampleRows) // about four standard errors each way
 	return n
 }
@@ -87,7 +88,7 @@ func (r *reduction) newBand(fit simplex.Solution, weights, leverages []float64) 
 func (n *band) resize(share float64) {
 	n.share = share
 	n.off.take(share * floats.Sum(n.off.Weights))
-	n.on.take(share * n.Weight)
+	n.on.take(share * n.plain.Weight)
 }
 
 // include widens the band, and adds the rows that w has crossed.
@@ -104,7 +105,7 @@ func (n *band) scatter() {
 }
 
 // sides returns 0 for a row in the band, and for any other 1 or −1. Each pass gives a row the same.
-func (n *band) sides(b *block) []float64 {
+func (n *band) sides(b *pass.Block) []float64 {
 	sides, leverages := n.fit.residuals(b), n.leverages(b)
 	var tilts []float64
 	for i, side := range sides {
@@ -112,7 +113,7 @@ func (n *band) sides(b *block) []float64 {
 		place, limit := float64(uint32(i)*0x9e3779b9)*0x1p-32, n.off.limit
 		if side == 0 {
 			if tilts == nil {
-				tilts = b.times(n.tilt)
+				tilts = b.Product(n.tilt)
 			}
 			side, limit = place-0.5-tilts[i], n.on.limit
 		}

@@ -3,6 +3,7 @@ package multipass
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"slices"
 
@@ -11,69 +12,46 @@ import (
 	"example.com/gramian/solver/sum"
 )
 
-// Only so many groups can share a pass. If each pass read all the rows, the
-// work would grow with the square of the groups. So the groups are dealt into
-// cohorts, one pass gathers the rows of many cohorts, and each cohort's passes read only its own.
+// If each group's passes read all the rows, the work would grow with the square
+// of the groups. So one pass deals the rows out to cohorts of groups, and each cohort then reads only its own.
 
-const (
-	cohortGroups = 1024
-	cohortBytes  = 16 << 20 // of its rows
-	gatherBytes  = 64 << 20 // of the rows that one pass gathers
-)
+const cohortGroups = 1024
 
 // cohort is some groups, and once they are gathered, their rows.
 type cohort struct {
 	keys       []string
 	rows       int64
-	solveBytes int64
+	frameBytes int64
+	solveBytes int64 // of its widest group
 
-	tables []design.Table
+	aside  []func() (design.Table, error)
 	buffer design.Buffer // the rows after those
+	picked []int32       // those of the table that is being dealt out
 }
 
-// eachCohort calls work with some groups at a time, and Rows that have all of theirs.
-func eachCohort(ctx context.Context, d *design.Design, rows Rows, groups map[string]sum.Parts, work func(keys []string, rows Rows) error) error {
-	rowBytes := bytesPerRow(d)
-	cohorts := intoCohorts(groups, rowBytes)
-	if len(cohorts) == 1 {
-		return work(cohorts[0].keys, rows)
+func (c *cohort) bytes() int64 { return c.frameBytes + c.solveBytes }
+
+func intoCohorts(d *design.Design, groups map[string]sum.Parts, cohortBytes int64) (cohorts []*cohort) {
+	rowBytes := inputBytes(d) + 16*int64(d.FixedWidth+len(d.Variables))
+	last := &cohort{}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		rows := groups[key].Rows() + groups[key].Skipped()
+		if len(cohorts) == 0 || len(last.keys) == cohortGroups || last.frameBytes+rows*rowBytes > cohortBytes {
+			last = &cohort{}
+			cohorts = append(cohorts, last)
+		}
+		last.keys = append(last.keys, key)
+		last.rows += rows
+		last.frameBytes += rows * rowBytes
+		for _, part := range groups[key] {
+			last.solveBytes = max(last.solveBytes, 2*estimate.WorkspaceBytes(part))
+		}
 	}
-	for len(cohorts) > 0 {
-		count, bytes := 0, int64(0)
-		for count < len(cohorts) && bytes+cohorts[count].rows*rowBytes <= gatherBytes {
-			bytes += cohorts[count].rows * rowBytes
-			count++
-		}
-		var err error
-		if count == 0 { // it is one large group
-			count, err = 1, work(cohorts[0].keys, rows)
-		} else {
-			err = metered(ctx, bytes, func() error { return workOnGathered(ctx, d, rows, cohorts[:count], work) })
-		}
-		if err != nil {
-			return err
-		}
-		cohorts = cohorts[count:]
-	}
-	return nil
+	return cohorts
 }
 
-func workOnGathered(ctx context.Context, d *design.Design, rows Rows, cohorts []*cohort, work func(keys []string, rows Rows) error) error {
-	if err := gather(ctx, d, rows, cohorts); err != nil {
-		return err
-	}
-	for _, c := range cohorts {
-		c.closeTable()
-		if err := work(c.keys, Tables(c.tables...)); err != nil {
-			return err
-		}
-		c.tables = nil
-	}
-	return nil
-}
-
-// bytesPerRow estimates what a gathered row takes.
-func bytesPerRow(d *design.Design) (bytes int64) {
+// inputBytes estimates what a gathered row takes.
+func inputBytes(d *design.Design) (bytes int64) {
 	for _, input := range d.Inputs() {
 		bytes += 8
 		if input.Type == design.Text {
@@ -83,81 +61,170 @@ func bytesPerRow(d *design.Design) (bytes int64) {
 	return bytes
 }
 
-// intoCohorts makes only one if all the groups can share their passes.
-func intoCohorts(groups map[string]sum.Parts, rowBytes int64) []*cohort {
-	all, cohorts := &cohort{}, []*cohort{{}}
-	for _, key := range slices.Sorted(maps.Keys(groups)) {
-		rows, solveBytes := groups[key].Rows()+groups[key].Skipped(), int64(0)
-		for _, part := range groups[key] {
-			solveBytes = max(solveBytes, estimate.WorkspaceBytes(part))
-		}
-		last := cohorts[len(cohorts)-1]
-		if len(last.keys) > 0 && (last.full() || (last.rows+rows)*rowBytes > cohortBytes) {
-			last = &cohort{}
-			cohorts = append(cohorts, last)
-		}
-		last.add(key, rows, solveBytes)
-		all.add(key, rows, solveBytes)
-	}
-	if len(all.keys) <= 4*cohortGroups && all.solveBytes < passBytes {
-		return []*cohort{all}
-	}
-	return cohorts
+func keepInMemory(t design.Table) (func() (design.Table, error), error) {
+	return func() (design.Table, error) { return t, nil }, nil
 }
 
-func (c *cohort) add(key string, rows, solveBytes int64) {
-	c.keys = append(c.keys, key)
-	c.rows += rows
-	c.solveBytes += solveBytes
+// dealer gives each cohort its rows.
+type dealer struct {
+	design  *design.Design
+	cohorts []*cohort
+	byKey   map[string]*cohort
+	spool   Spool
+	share   float64 // of all the rows, that the buffers hold at once
+	waiting int64   // rows in the buffers
+	most    int64
 }
 
-func (c *cohort) full() bool { return len(c.keys) >= cohortGroups || c.solveBytes >= passBytes/2 }
-
-// gather makes a pass, and gives each cohort its rows.
-func gather(ctx context.Context, d *design.Design, rows Rows, cohorts []*cohort) error {
-	byKey := map[string]*cohort{}
+// gather makes a pass, and returns a function that gives its memory back.
+func gather(ctx context.Context, d *design.Design, rows Rows, cohorts []*cohort, room Room) (release func(), err error) {
+	g := dealer{design: d, cohorts: cohorts, byKey: map[string]*cohort{}, spool: room.Spool, most: room.gatherBytes()/inputBytes(d) + 1}
+	var total int64
 	for _, c := range cohorts {
+		total += c.rows
 		for _, key := range c.keys {
-			byKey[key] = c
+			g.byKey[key] = c
 		}
+	}
+	if g.spool == nil || total <= g.most {
+		g.spool, g.most = keepInMemory, total+1
+	}
+	g.share = min(float64(g.most)/float64(total), 1)
+	memory := &reservation{ctx: ctx}
+	if err := memory.add(g.most * inputBytes(d)); err != nil {
+		return memory.release, err
 	}
 	for t, err := range rows(d.InputNames()) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
+			return memory.release, err
 		}
-		table, err := d.BindSettled(t)
-		if err != nil {
-			return err
+		if err := g.deal(t); err != nil {
+			return memory.release, err
 		}
-		keys, groups, err := d.Groups(t)
-		if err != nil {
-			return err
-		}
-		owners := make([]*cohort, len(keys))
-		for i, key := range keys {
-			owners[i] = byKey[key]
-			if c := owners[i]; c != nil && !c.buffer.Matches(table) {
-				c.closeTable()
+	}
+	if g.share < 1 {
+		defer memory.release()
+		return func() {}, g.putAllAside()
+	}
+	return memory.release, nil
+}
+
+func (g *dealer) deal(t design.Table) error {
+	table, err := g.design.BindSettled(t)
+	if err != nil {
+		return err
+	}
+	keys, groups, err := g.design.Groups(t)
+	if err != nil {
+		return err
+	}
+	owners := make([]*cohort, len(keys))
+	for i, key := range keys {
+		owners[i] = g.byKey[key]
+	}
+	const stretch = 1 << 15 // of rows, so that the buffers are checked often
+	for from := 0; from < len(groups); from += stretch {
+		var touched []*cohort
+		for row := from; row < min(from+stretch, len(groups)); row++ {
+			if groups[row] < 0 || owners[groups[row]] == nil {
+				continue
 			}
-		}
-		for row, group := range groups {
-			if group >= 0 && owners[group] != nil {
-				owners[group].append(table, d.Summing.Inputs, row)
+			c := owners[groups[row]]
+			if len(c.picked) == 0 {
+				touched = append(touched, c)
 			}
+			c.picked = append(c.picked, int32(row))
+		}
+		if err := g.copyPicked(table, touched); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (c *cohort) append(table *design.BoundTable, inputs []int, row int) {
-	goal := 0
-	if c.tables == nil { // it is mostly the only one
-		goal = int(c.rows)
+func (g *dealer) copyPicked(table *design.BoundTable, cohorts []*cohort) error {
+	for _, c := range cohorts {
+		if !c.buffer.Matches(table) {
+			if err := g.putAside(c); err != nil {
+				return err
+			}
+		}
+		goal := 0
+		if c.aside == nil || g.share < 1 {
+			goal = int(g.share * float64(c.rows))
+		}
+		c.buffer.Gather(table, g.design.Summing.Inputs, c.picked, goal)
+		g.waiting += int64(len(c.picked))
+		c.picked = nil
 	}
-	c.buffer.Append(table, inputs, row, row+1, goal)
+	if g.share == 1 || g.waiting < g.most {
+		return nil
+	}
+	return g.putAllAside()
 }
 
-func (c *cohort) closeTable() {
-	c.tables = append(c.tables, c.buffer.Unbound())
-	c.buffer = design.Buffer{}
+func (g *dealer) putAllAside() error {
+	g.waiting = 0
+	for _, c := range g.cohorts {
+		if err := g.putAside(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *dealer) putAside(c *cohort) error {
+	if c.buffer.Len() == 0 {
+		return nil
+	}
+	get, err := g.spool(c.buffer.Unbound())
+	c.aside, c.buffer = append(c.aside, get), design.Buffer{}
+	return err
+}
+
+// take returns the cohort's rows, which it then no longer holds.
+func (c *cohort) take(d *design.Design) Rows {
+	last, _ := keepInMemory(c.buffer.Unbound())
+	tables := append(c.aside, last)
+	c.aside, c.buffer = nil, design.Buffer{}
+	rows := func([]string) iter.Seq2[design.Table, error] {
+		return func(yield func(design.Table, error) bool) {
+			for _, get := range tables {
+				if t, err := get(); (len(t) > 0 || err != nil) && !yield(t, err) {
+					return
+				}
+			}
+		}
+	}
+	if len(c.keys) == 1 || len(tables) == 1 {
+		return rows
+	}
+	return joined(d, rows, int(c.rows))
+}
+
+// joined returns some rows in as few tables as it can, so that each group has few runs.
+func joined(d *design.Design, rows Rows, count int) Rows {
+	return func(columns []string) iter.Seq2[design.Table, error] {
+		return func(yield func(design.Table, error) bool) {
+			var whole design.Buffer
+			for t, err := range rows(columns) {
+				var table *design.BoundTable
+				if err == nil {
+					table, err = d.BindSettled(t)
+				}
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				if !whole.Matches(table) {
+					if !yield(whole.Unbound(), nil) {
+						return
+					}
+					whole, count = design.Buffer{}, 0
+				}
+				whole.Append(table, d.Summing.Inputs, 0, table.Rows, count)
+			}
+			yield(whole.Unbound(), nil)
+		}
+	}
 }

@@ -142,7 +142,7 @@ func TestFaintRowsAreFittedOrRefused(t *testing.T) {
 		}
 		fit, err := solver.Regress(t.Context(), solver.Spec{Formula: "y ~ 1 | worker + firm", Weights: "w"}, table, solver.Options{})
 		if err != nil && orders > 16 {
-			WantError(t, err, solver.NotConverged, "under weights that run from")
+			WantError(t, err, solver.NotConverged, "under weights that are")
 			continue
 		}
 		Near(t, fmt.Sprint("seed ", seed), Must(Must(fit, err).Predict(t.Context(), table, solver.NoInterval)).Values, y, 1e-10)
@@ -207,16 +207,14 @@ func TestWhatFrozenEffectsCannotDoIsRefused(t *testing.T) {
 		WantError(t, err, design.Frozen, "a sub-model")
 	}
 	_, err := d.Solve(t.Context(), parts, solver.Options{Formula: "y ~ x | worker + firm"})
-	WantError(t, err, design.Frozen, "cluster covariance")
+	WantError(t, err, design.Frozen, "a sub-model under a robust covariance")
 	_, err = d.Solve(t.Context(), Must(d.Sum(t.Context(), table)), solver.Options{})
 	WantError(t, err, design.Frozen, "only one effect that is the partition_by column")
 
 	for mention, spec := range map[string]solver.Spec{
-		"one or two":  {Formula: "y ~ x", ClusterBy: []string{"worker", "firm", "year"}},
-		"repeated":    {Formula: "y ~ x", ClusterBy: []string{"firm", "firm"}},
-		"time is for": {Formula: "y ~ x | firm", Time: solver.Time{Column: "year", Step: 1}},
-		"no use":      {Formula: "y ~ x", ClusterBy: []string{"firm"}, PartitionBy: "year"},
-		"cluster_by":  {Formula: "y ~ x", ClusterBy: []string{"firm"}, Loss: multipass.Huber{}},
+		"one or two":     {Formula: "y ~ x", ClusterBy: []string{"worker", "firm", "year"}},
+		"repeated":       {Formula: "y ~ x", ClusterBy: []string{"firm", "firm"}},
+		"linear program": {Formula: "y ~ x | firm", Loss: multipass.Quantile{}},
 	} {
 		_, err := solver.Regress(t.Context(), spec, table, solver.Options{})
 		WantError(t, err, design.BadSpec, mention)

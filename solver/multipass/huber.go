@@ -2,162 +2,204 @@ package multipass
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/infer"
-	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/linalg"
-	"example.com/gramian/solver/internal/order"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/pass"
 )
 
-// identity is the range and the mean of a loss on the response's own scale.
-type identity struct{}
-
-func (identity) Range() (low, high float64)             { return math.Inf(-1), math.Inf(1) }
-func (identity) Mean(eta float64) (mean, slope float64) { return eta, 1 }
-
-// Huber is squared for residuals within K scales, and linear beyond, as in R's
-// MASS::rlm. The scale is median(|residual|) / 0.6745.
-type Huber struct {
-	identity
-	K float64 // 0 means 1.345
-}
-
-// Parameter returns K, or its default.
-func (h Huber) Parameter() float64 { return cmp.Or(h.K, 1.345) }
-
-func (h Huber) String() string { return fmt.Sprintf("Huber (k = %v)", h.Parameter()) }
-
-func (h Huber) check(o infer.Options) error {
-	if !(h.Parameter() > 0 && h.Parameter() < design.MaxValue) {
-		return design.Refuse(design.BadSpec, "huber_k must be positive, such as 1.345, not %v", h.K)
-	}
-	return checkPlain(h, o)
-}
+// huber is the method of Huber's loss, whose scale is estimated with the coefficients.
+type huber struct{ family.Huber }
 
 // rlm's iteration is sure but slow. So for a while this one gives the outliers
 // less of rlm's weight and more of a residual, which nears Newton's method, and
 // extrapolates the scale. For the rest of each round it takes rlm's steps, and
 // leaps where they creep. The fixed point is the same.
 const (
-	hastyIterations = 30
-	roundIterations = 100
-	huberIterations = 1000
-	leastDamping    = 1e-3
+	acceleratedIterations = 30
+	roundIterations       = 100
+	huberIterations       = 1000
+	leastDamping          = 1e-3
 )
 
-func (Huber) bytes(g *group) int64 { return (systemTriangles+1)*g.triangleBytes() + g.sampleBytes() }
+// Folds are scored by the absolute error, since the loss itself changes with each fit's scale.
+func (huber) heldOutLoss() family.Linearisation { return family.Quantile{} }
 
-func (h Huber) fit(g *group) (_ *infer.LossFit, err error) {
-	w := g.Factor.Solve(g.ResponseProducts())
-	g.forgetBasis()
-	var (
-		sizes     = g.newSample()
-		scales    scaleSearch
-		trail     trail
-		accepted  = w
-		stepped   bool // from accepted to w
-		objective = math.Inf(1)
-		damping   = 1.0
-		tolerance = min(1e-11*float64(g.Rows), 1e-6) * math.Sqrt(min(g.N/float64(g.Rows), 1)) // faint frequencies shorten every length
-	)
-	for iteration := range huberIterations {
-		if err := g.collect(sizes, rounded(w), func(r, precision float64) float64 { return math.Abs(r) * math.Sqrt(precision) }); err != nil {
+func (h huber) minimise(f *fitter, estimator estimate.Estimator, near *optimum) (*optimum, error) {
+	s, err := h.search(f, estimator, near)
+	if err != nil {
+		return nil, err
+	}
+	return s.latest, nil
+}
+
+func (h huber) withoutSlopes(f *fitter) (*estimate.System, error) {
+	null, err := h.minimise(f, estimate.Leading{Columns: f.plain.FirstSlope()}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return null.problem.System, nil
+}
+
+// huberSearch is the state of the iteration.
+type huberSearch struct {
+	huber
+	*fitter
+	estimator estimate.Estimator
+	latest    *optimum
+	sizes     *residualSample
+	scales    scaleSearch
+	scale     float64 // of the latest fit, once that is the last
+}
+
+func (h huber) search(f *fitter, estimator estimate.Estimator, near *optimum) (*huberSearch, error) {
+	own, err := f.ownProblem()
+	if err != nil {
+		return nil, err
+	}
+	s := &huberSearch{huber: h, fitter: f, estimator: estimator, latest: near, sizes: f.newSample(standardSizes)}
+	if near == nil {
+		if s.latest, err = own.solve(f.ctx, estimator, nil); err != nil {
 			return nil, err
 		}
-		if damping < 1 && h.objective(sizes, scales.used) > objective*(1+1e-12) {
-			w, stepped = accepted, false
+	}
+	return s, s.iterate(own)
+}
+
+func (s *huberSearch) iterate(own *problem) error {
+	var (
+		n, rows   = s.plain.N, float64(s.plain.Rows)
+		at        = s.latest.Coefficients
+		accepted  = at
+		stepped   bool // from accepted to at
+		trail     trail
+		objective = math.Inf(1)
+		damping   = 1.0
+		tolerance = min(1e-11*rows, 1e-6) * math.Sqrt(min(n/rows, 1)) // faint frequencies shorten every length
+		unit      = math.Sqrt(s.plain.Weight / n)                     // of residuals times the roots of weights that have a mean of 1
+	)
+	for iteration := range huberIterations {
+		if err := s.collect(s.sizes, at); err != nil {
+			return err
+		}
+		if damping < 1 && s.objective(at, s.scales.used) > objective*(1+1e-12) {
+			at, stepped = accepted, false
 			damping, objective = 1, math.Inf(1)
-			scales.forget()
+			s.scales.forget()
 			continue
 		}
-		// Lengths are of residuals times the roots of weights that have a mean of 1.
-		median, unit := sizes.Median()/0.6745, math.Sqrt(g.Weight/g.N)
-		noise := g.noise(g.System, w) * unit
-		if scales.vanishes(median, 100*noise/math.Sqrt(g.N)) {
+		median, noise := s.sizes.Median()/0.6745, s.noise(own.System, at)*unit
+		if s.scales.vanishes(median, 100*noise/math.Sqrt(n)) {
 			break
 		}
-		moved := g.length(g.System, difference(w, accepted)) * unit
+		moved := s.length(own, at.Minus(accepted)) * unit
 		// A scale on its way to 0 soon moves by less than rounding, but still by a part of itself.
-		steady := math.Abs(median-scales.used) <= 1e-9*median+min(noise/math.Sqrt(g.N), 1e-5*median)
+		steady := math.Abs(median-s.scales.used) <= 1e-9*median+min(noise/math.Sqrt(n), 1e-5*median)
 		if stepped && steady && moved <= tolerance*median+noise {
-			return h.result(g, w, sizes, median, iteration), nil
+			s.scale, s.latest.iterations = median, iteration
+			return nil
 		}
-		hasty := iteration%roundIterations < hastyIterations
-		if stepped && hasty {
+		accelerated := iteration%roundIterations < acceleratedIterations
+		if stepped && accelerated {
 			damping = max(damping/10, leastDamping)
 		} else {
 			damping = 1
 		}
-		scale := scales.next(median, damping == leastDamping)
-		accepted, objective = w, h.objective(sizes, scale)
-		if w, err = h.step(g, w, scale, damping); err != nil {
-			return nil, err
+		scale := s.scales.next(median, damping == leastDamping)
+		accepted, objective = at, s.objective(at, scale)
+		if err := s.step(at, scale, damping); err != nil {
+			return err
 		}
-		stepped = true
-		if hasty {
+		at, stepped = s.latest.Coefficients, true
+		if accelerated {
 			trail.iterates = nil
-			continue
-		}
-		if leap := trail.leap(g, w); leap != nil {
-			w, accepted, stepped = leap, leap, false // it is no step, so it cannot be the last
+		} else if leap, ok := trail.leap(s.fitter, own, at); ok {
+			at, accepted, stepped = leap, leap, false // it is no step, so it cannot be the last
 		}
 	}
-	if scales.latest < 1e-6*scales.first || scales.vanished {
-		return nil, design.Refuse(design.NotConverged, "the Huber scale is 0, since %s fits half of the rows or more exactly; use the squared or the quantile loss", g.Model.Text)
+	if s.scales.latest < 1e-6*s.scales.first || s.scales.vanished {
+		return design.Refuse(design.NotConverged, "the Huber scale is 0, since %s fits half of the rows or more exactly; use the squared or the quantile loss", s.plan.Model.Text)
 	}
-	return nil, design.Refuse(design.NotConverged, "the Huber fit did not converge in %d iterations", huberIterations)
+	return design.Refuse(design.NotConverged, "the Huber fit did not converge in %d iterations", huberIterations)
 }
 
-func (h Huber) objective(sizes order.Sample, scale float64) (total float64) {
-	bound := h.Parameter() * scale
-	for i, size := range sizes.Values {
+// objective is half the deviance and the penalty, at the coefficients that the sizes are of.
+func (s *huberSearch) objective(at pass.Coefficients, scale float64) (total float64) {
+	bound := s.Parameter() * scale
+	for i, size := range s.sizes.Values {
 		clipped := min(size, bound)
-		total += sizes.Weight(i) * clipped * (size - clipped/2)
+		total += s.sizes.Weight(i) * clipped * (size - clipped/2)
 	}
-	return total
+	return total*s.decayedShare() + s.plain.Penalty(s.estimator, at.Columns)/2
 }
 
-func (h Huber) step(g *group, w []dd.Float, scale, damping float64) ([]dd.Float, error) {
-	coefficients, bound := rounded(w), h.Parameter()*scale
-	system, err := g.reweigh(func(b *block) {
-		for i, fitted := range b.times(coefficients) {
-			r := (b.target[i] - b.centre) - fitted
-			b.workingWeights[i], b.workingResponse[i] = b.weight(i), b.target[i]
-			if size := math.Abs(r) * math.Sqrt(g.precision(b, i)); size > bound {
-				b.workingWeights[i] *= damping * bound / size
-				b.workingResponse[i] = b.centre + (fitted + r/damping)
-			}
-		}
-	})
+// decayedShare is what the decayed rows weigh, over what they are worth.
+func (f *fitter) decayedShare() float64 {
+	return f.selected.Observations(2) / f.selected.Observations(1)
+}
+
+func (s *huberSearch) step(at pass.Coefficients, scale, damping float64) error {
+	s.latest = nil // or two systems would be in memory
+	p, err := s.pose(s.at(at, family.Clipped{Bound: s.Parameter() * scale, Damping: damping}), iterating)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return system.Factor.Solve(system.ResponseProducts()), nil
+	s.latest, err = p.solve(s.ctx, s.estimator, at.Columns)
+	return err
 }
 
-// result has the standard errors of summary.rlm.
-func (h Huber) result(g *group, w []dd.Float, sizes order.Sample, scale float64, iterations int) *infer.LossFit {
-	var squares, inside float64
-	for i, size := range sizes.Values {
-		clipped := min(size, h.Parameter()*scale)
-		squares += sizes.Weight(i) * clipped * clipped
-		if clipped == size {
-			inside += sizes.Weight(i) / g.N
+func (h huber) record(f *fitter, estimator estimate.Estimator, r *Record) error {
+	s, err := h.search(f, estimator, nil)
+	if err != nil {
+		return err
+	}
+	s.latest.problem = nil
+	loss := f.newLossFit(s.latest, f.own, r)
+	loss.Scale, loss.Variance = s.scale, s.variance(f.own.parameters())
+	if f.effects != nil {
+		loss.Information = f.own.Weighted()
+	}
+	if estimator.Traits().Shrinks || f.own.Factor.Rank() == 0 {
+		return nil
+	}
+	if f.wantsRobustMeats() {
+		// An outlier has no curvature, but a level of nothing else still needs a mean.
+		const faint = 1e-10
+		bread, err := f.pose(f.at(s.latest.Coefficients, family.Clipped{Bound: h.Parameter() * s.scale, Damping: faint}), iterating)
+		if err != nil {
+			return err
+		}
+		if r.Meats, err = f.enclosedMeats(f.own, bread, nil); err != nil {
+			return err
 		}
 	}
-	rank := g.Factor.Rank()
-	kappa := 1 + float64(rank)*(1-inside)/((g.N-1)*inside)
-	variance := squares / (g.N - float64(rank)) * (kappa * kappa) / (inside * inside)
-	fit := g.newFit(w, iterations)
-	fit.Scale = scale
-	if variance > 0 && variance < math.Inf(1) {
-		fit.Variance = variance
+	if !f.selected.Decayed() {
+		return nil
 	}
-	return fit
+	decayed, err := f.classicalMeats(f.own, false)
+	r.Meats = append(r.Meats, decayed...)
+	return err
+}
+
+// variance is that of summary.rlm, or 0 if there is none.
+func (s *huberSearch) variance(parameters float64) float64 {
+	var squares, inside float64
+	n := s.plain.N
+	for i, size := range s.sizes.Values {
+		clipped := min(size, s.Parameter()*s.scale)
+		squares += s.sizes.Weight(i) * clipped * clipped
+		if clipped == size {
+			inside += s.sizes.Weight(i) / n
+		}
+	}
+	kappa := 1 + parameters*(1-inside)/((n-1)*inside)
+	variance := squares / (n - parameters) * (kappa * kappa) / (inside * inside)
+	if !(variance > 0 && variance < math.Inf(1)) {
+		return 0
+	}
+	return variance
 }
 
 // scaleSearch seeks the scale whose fit has that scale.
@@ -187,30 +229,28 @@ func (s *scaleSearch) next(fitted float64, extrapolate bool) float64 {
 
 // trail is Aitken's extrapolation of an iteration that creeps along a line.
 type trail struct {
-	iterates [][]dd.Float // the last three, since any leap
-	last     []dd.Float   // the step that the last leap followed
-	turns    int          // each halves the longest leap, so that leaps cannot circle
+	iterates []pass.Coefficients // the last three, since any leap
+	last     *pass.Coefficients  // the step that the last leap followed
+	turns    int                 // each halves the longest leap, so that leaps cannot circle
 }
 
-// leap takes an iterate, and returns a point most of the way to the limit, or nil.
-func (t *trail) leap(g *group, w []dd.Float) []dd.Float {
-	t.iterates = append(t.iterates[max(len(t.iterates)-2, 0):], w)
+// leap takes an iterate, and may return a point most of the way to the limit.
+func (t *trail) leap(f *fitter, own *problem, at pass.Coefficients) (_ pass.Coefficients, ok bool) {
+	t.iterates = append(t.iterates[max(len(t.iterates)-2, 0):], at)
 	if len(t.iterates) < 3 {
-		return nil
+		return at, false
 	}
-	first, second := difference(t.iterates[1], t.iterates[0]), difference(w, t.iterates[1])
-	length := g.length(g.System, second)
-	ratio := length / g.length(g.System, first)
-	bend := g.length(g.System, difference(second, linalg.Scaled(first, dd.New(ratio))))
+	first, second := t.iterates[1].Minus(t.iterates[0]), at.Minus(t.iterates[1])
+	length := f.length(own, second)
+	ratio := length / f.length(own, first)
+	bend := f.length(own, second.Plus(-ratio, first))
 	steps := min(0.9*ratio/max(1-ratio, 0), math.Ldexp(100, -t.turns))
 	if !(ratio > 0.5 && steps > 1 && steps*bend < 0.1*length) {
-		return nil
+		return at, false
 	}
-	if t.last != nil && linalg.Dot(t.last, g.Gram.Times(second)).Hi < 0 {
+	if t.last != nil && f.length(own, second.Plus(1, *t.last)) < f.length(own, second.Minus(*t.last)) {
 		t.turns++
 	}
-	t.iterates, t.last = nil, second
-	leap := slices.Clone(w)
-	linalg.AddScaled(leap, dd.New(steps), second)
-	return leap
+	t.iterates, t.last = nil, &second
+	return at.Plus(steps, second), true
 }

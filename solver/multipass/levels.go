@@ -1,143 +1,110 @@
 package multipass
 
 import (
-	"strings"
+	"context"
+	"slices"
 
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/effects"
+	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/plan"
 )
 
-// numbering numbers the levels of one column in the order that they come.
-type numbering struct {
-	// An integer from 0 to below limit is its own place in small, which holds its number plus 1.
-	small    []int32
-	limit    int64
-	integers map[int64]int32
-	texts    map[string]int32
-	count    int32
-	bytes    int64
+// levels has each row's level in every role that a column can have. One column may have several, and is numbered once.
+type levels struct {
+	pass.Levels
+	by pass.By
+
+	effects    []effects.Factor
+	ownEffects []effects.Factor // of the design's own model, if that is absorbed beside a sub-model
+	clusters   []effects.Factor
 }
 
-// entryBytes is about what an entry of a map takes.
-const entryBytes = 48
-
-func (n *numbering) numberRun(dst []int32, levels design.LevelColumn, r design.Run) {
-	integers := levels.Integers(r)
-	if integers == nil {
-		for i := range dst {
-			dst[i] = n.number(levels.At(r.From + i))
-		}
-		return
-	}
-	// Looking all up before any is tested lets the misses of the cache overlap.
-	small := n.small
-	for i, level := range integers {
-		dst[i] = -1
-		if uint64(level) < uint64(len(small)) {
-			dst[i] = small[level] - 1
-		}
-	}
-	for i, level := range integers {
-		if dst[i] < 0 {
-			dst[i] = n.number(design.Level{Integer: level})
-		}
-	}
+// fitsOwnModelToo reports whether the fit of a sub-model also records the design's own
+// model. Under the squared loss, that lets a read have it, or any sub-model of the same effects.
+func fitsOwnModelToo(p *plan.Plan) bool {
+	d := p.Design
+	return d.Spec().Loss == nil && !d.Summable() && p.Model.Text != d.Model.Text
 }
 
-func (n *numbering) number(level design.Level) int32 {
-	if level.Text != "" {
-		return n.numberText(level.Text)
+// clusterColumns returns those that need a pass. Their meat is found whatever the covariance, so that any read can have it.
+func clusterColumns(p *plan.Plan) (columns []formula.Effect) {
+	if p.Design.Summable() || p.Design.Spec().Loss != nil && !p.Estimator.Traits().HasStdErrors {
+		return nil
 	}
-	i := level.Integer
-	if i < 0 || i >= n.limit {
-		return n.numberInteger(i)
+	for _, column := range p.Design.Spec().Clusters() {
+		columns = append(columns, formula.Effect{column})
 	}
-	if i >= int64(len(n.small)) {
-		more := min(2*i+1, n.limit) - int64(len(n.small))
-		n.small = append(n.small, make([]int32, more)...)
-		n.bytes += 4 * more
-	}
-	if n.small[i] == 0 {
-		n.count++
-		n.small[i] = n.count
-	}
-	return n.small[i] - 1
+	return columns
 }
 
-func (n *numbering) numberInteger(i int64) int32 {
-	number, seen := n.integers[i]
-	if !seen {
-		if n.integers == nil {
-			n.integers = map[int64]int32{}
-		}
-		number = n.add(0)
-		n.integers[i] = number
+// chooseLevels says which the plan's passes need.
+func chooseLevels(p *plan.Plan) *levels {
+	l := &levels{by: pass.By{Folds: p.DrawnFolds, Steps: p.Covariance == covariance.NeweyWest && !p.Design.Summable()}}
+	l.want(p.Model.Formula.Effects...)
+	if fitsOwnModelToo(p) {
+		l.want(p.Design.Model.Formula.Effects...)
 	}
-	return number
-}
-
-func (n *numbering) numberText(text string) int32 {
-	number, seen := n.texts[text]
-	if !seen {
-		if n.texts == nil {
-			n.texts = map[string]int32{}
-		}
-		number = n.add(len(text))
-		n.texts[strings.Clone(text)] = number // or it could keep a whole table alive
+	l.by.Keyed = len(l.by.Columns)
+	l.want(clusterColumns(p)...)
+	if p.ValidatesRows() && p.DrawnFolds == 0 {
+		l.want(formula.Effect{p.Design.Spec().PartitionBy})
 	}
-	return number
+	return l
 }
 
-func (n *numbering) add(bytes int) int32 {
-	n.bytes += int64(entryBytes + bytes)
-	n.count++
-	return n.count - 1
-}
-
-// factor numbers the levels of an effect, or of a column of clusters.
-type factor struct {
-	effects.Factor
-	columns    []string
-	stored     estimate.Effect // an effect's
-	numberings []numbering     // by column
-	// crossings[i] numbers the pairs of a level of column i + 1 and one of the columns before it.
-	crossings []numbering
-}
-
-func newFactor(columns []string, rows int64) *factor {
-	f := &factor{columns: columns, numberings: make([]numbering, len(columns)), crossings: make([]numbering, len(columns)-1)}
-	f.Codes = make([]int32, rows)
-	for i := range f.numberings {
-		f.numberings[i].limit = 2*rows + 64
-	}
-	return f
-}
-
-// number fills in the codes of a run's rows, of which the first has the given place.
-func (f *factor) number(frame *design.Frame, r design.Run, place int) {
-	codes := f.Codes[place:][:r.To-r.From]
-	f.numberings[0].numberRun(codes, frame.Levels(f.columns[0]), r)
-	for k := range f.crossings {
-		next := make([]int32, len(codes))
-		f.numberings[k+1].numberRun(next, frame.Levels(f.columns[k+1]), r)
-		for i, code := range next {
-			codes[i] = f.crossings[k].numberInteger(int64(codes[i])<<32 | int64(code))
+func (l *levels) want(crossings ...formula.Effect) {
+	for _, columns := range crossings {
+		if l.find(columns) < 0 {
+			l.by.Columns = append(l.by.Columns, columns)
 		}
 	}
-	f.Levels = int(f.numberings[0].count)
-	if len(f.crossings) > 0 {
-		f.Levels = int(f.crossings[len(f.crossings)-1].count)
-	}
 }
 
-// bytes is the memory that the numberings hold.
-func (f *factor) bytes() (bytes int64) {
-	for _, n := range f.numberings {
-		bytes += n.bytes
+func (l *levels) find(columns formula.Effect) int {
+	return slices.IndexFunc(l.by.Columns, func(other []string) bool { return slices.Equal(other, columns) })
+}
+
+func (l *levels) wanted() bool { return l.by.RowBytes() > 0 }
+
+// number makes a pass, unless no levels are wanted.
+func (l *levels) number(ctx context.Context, p *plan.Plan, source pass.Source, plain *estimate.System) error {
+	if !l.wanted() {
+		return nil
 	}
-	for _, n := range f.crossings {
-		bytes += n.bytes
+	const mostRows = 1<<31 - 1
+	if plain.Rows > mostRows {
+		return design.Exceeds("rows", plain.Rows, mostRows, "a group has %d rows, over the %d that passes can take with effects, clusters or folds", plain.Rows, mostRows)
 	}
-	return bytes
+	found, err := pass.Number(ctx, source, plain.Coding, plain.Rows, l.by)
+	if err != nil {
+		return err
+	}
+	l.Levels = *found
+	l.effects, l.clusters = l.factors(p.Model.Formula.Effects), l.factors(clusterColumns(p))
+	if fitsOwnModelToo(p) {
+		l.ownEffects = l.factors(p.Design.Model.Formula.Effects)
+	}
+	if p.ValidatesRows() && p.DrawnFolds == 0 {
+		l.Folds = l.Columns[l.find(formula.Effect{p.Design.Spec().PartitionBy})]
+	}
+	return nil
+}
+
+func (l *levels) factors(crossings []formula.Effect) (factors []effects.Factor) {
+	for _, columns := range crossings {
+		factors = append(factors, l.Columns[l.find(columns)])
+	}
+	return factors
+}
+
+// keys returns the spelt levels of a model's effects.
+func (l *levels) keys(m *design.Model) (keys [][]byte) {
+	for _, columns := range m.Formula.Effects {
+		keys = append(keys, l.Keys[l.find(columns)])
+	}
+	return keys
 }

@@ -291,7 +291,7 @@ func TestFitsThatDoNotExistAreRefused(t *testing.T) {
 		{multipass.Huber{}, "y ~ 1", []float64{0, 0, 0, 0, 50, 0, 0, 0, 0}, solver.NotConverged, "scale is 0"},
 		{multipass.Logistic{}, "y ~ x", []float64{0, 1, 0, 2, 1, 0, 1, 0, 1}, solver.BadValue, "row 3: the response y is 2"},
 		{multipass.Poisson{}, "y ~ x", []float64{0, -1, 0, 2, 1, 0, 1, 0, 1}, solver.BadValue, "row 1: "},
-		{multipass.Poisson{}, "y ~ x | g", x.Numbers, solver.BadSpec, "absorbed effects"},
+		{multipass.Logistic{}, "y ~ x | g", []float64{0, 1, 1, 0, 1, 1, 0, 1, 1}, solver.NotConverged, "separation: the absorbed g can"},
 		{multipass.Quantile{Tau: 90}, "y ~ x", x.Numbers, solver.BadSpec, "between 0 and 1"},
 	} {
 		_, err := solver.Regress(t.Context(), solver.Spec{Formula: c.formula, Loss: c.loss}, solver.Table{x, g, Numbers("y", c.y...)}, solver.Options{})

@@ -1,9 +1,9 @@
-// Package multipass makes the fits that go over the rows more than once: for
-// the constants of a formula, such as a spline's knots, for HC errors, for effects
-// and clusters other than the partition's, and for the losses [Huber], [Quantile],
-// [Logistic] and [Poisson], or any that is [Smooth].
+// Package multipass makes the fits that sums alone cannot: those under another
+// loss, with effects and clusters other than the partition's, with HC errors or
+// with folds that are drawn. One driver repeats pass → absorb → solve, and then
+// makes a pass for the scores. Least squares is the case of one iteration.
 //
-// The result is still sums. What a sum cannot tell comes beside them, in [Records].
+// What it finds is a [Record], to be kept beside the rows' sums.
 package multipass
 
 import (
@@ -11,17 +11,29 @@ import (
 	"iter"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/plan"
 	"example.com/gramian/solver/sum"
+)
+
+// The losses, which package family defines.
+type (
+	// Smooth is any convex loss with two derivatives.
+	Smooth = family.Smooth
+	// Logistic is as R's glm with the binomial family.
+	Logistic = family.Logistic
+	// Poisson is as R's glm with the poisson family.
+	Poisson = family.Poisson
+	// Huber is as R's MASS::rlm.
+	Huber = family.Huber
+	// Quantile is as R's quantreg::rq.
+	Quantile = family.Quantile
 )
 
 // Rows yields the same tables each time it is called. They must have the given
 // columns, and may have others.
-type Rows func(columns []string) iter.Seq2[design.Table, error]
-
-// Records hold what passes over each group's rows found, encoded, by group key.
-// One is good only while its group's sums are those that it was made with.
-type Records map[string][]byte
+type Rows = pass.Tables
 
 // Tables returns the Rows of tables in memory.
 func Tables(tables ...design.Table) Rows {
@@ -36,42 +48,26 @@ func Tables(tables ...design.Table) Rows {
 	}
 }
 
-// Needed reports whether Sum reads the rows more than once.
-func Needed(d *design.Design, o infer.Options) bool {
-	return d.Frozen() != "" || o.Covariance != nil && o.Covariance.NeedsRows()
-}
+// Records has the encoded Record of each group, by its key. One is good only while its group's sums are those that it was made with.
+type Records map[string][]byte
 
-// Check refuses what Sum would, whatever the rows.
-func Check(d *design.Design, o infer.Options) error {
-	if err := o.CheckFit(d); err != nil || d.Spec().Loss == nil {
-		return err
-	}
-	m, err := methodOf(d.Spec().Loss)
+// Sum returns the sums of the rows, and records of all else that a read under
+// these options needs. It reports its memory as [sum.WithMeter] describes.
+func Sum(ctx context.Context, d *design.Design, rows Rows, o plan.Options) (sum.Parts, Records, error) {
+	p, err := plan.Check(d, o)
 	if err != nil {
-		return err
-	}
-	if _, smooth := m.(newton); !smooth && len(d.Spec().Clusters()) > 0 {
-		return design.Refuse(design.BadSpec, "the %v loss cannot be combined with cluster_by or partition_by", m)
-	}
-	return m.check(o)
-}
-
-// Sum returns the sums of the rows, and the records that Solve needs under
-// these options. It reports its memory as [sum.WithMeter] describes.
-func Sum(ctx context.Context, d *design.Design, rows Rows, o infer.Options) (sum.Parts, Records, error) {
-	if err := Check(d, o); err != nil {
 		return nil, nil, err
 	}
-	records := Records{}
 	parts, err := sum.Stream(ctx, d, rows(d.InputNames()))
-	if err == nil {
-		err = parts.CheckSpellings(d)
+	if err != nil {
+		return nil, nil, err
 	}
-	if err == nil && d.Frozen() != "" {
-		err = attachFrozen(ctx, d, rows, parts, records, o)
+	if err := parts.CheckSpellings(d); err != nil {
+		return nil, nil, err
 	}
-	if err != nil || d.Spec().Loss != nil || o.Covariance == nil || !o.Covariance.NeedsRows() || leveragePower(d, o) > 0 {
-		return parts, records, err
+	if !p.NeedsPass {
+		return parts, nil, nil
 	}
-	return parts, records, attachMeats(ctx, d, rows, parts, records, o)
+	records, err := fitGroups(ctx, p, rows, parts.Groups())
+	return parts, records, err
 }

@@ -4,38 +4,14 @@ import (
 	"errors"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
-	"example.com/gramian/solver/infer"
-	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/linalg"
-	"example.com/gramian/solver/sum"
+	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/pass"
 )
 
-// Smooth is a loss that is convex in the linear predictor eta, and has two
-// derivatives. Newton's method fits it, with ridge if asked. Its classical
-// standard errors are right if the deviance is −2 times a log-likelihood, and
-// its HC errors in any case. Its methods are called from many goroutines.
-type Smooth interface {
-	design.Loss
-	// Start returns an eta that fits y roughly, and is finite.
-	Start(y float64) (eta float64)
-	// Evaluate returns one row's deviance, −1/2 times its derivative in eta, and
-	// 1/2 times its second derivative.
-	Evaluate(y, eta float64) (deviance, score, curvature float64)
-}
-
-// likelihood is a loss whose deviance is twice what a fit lacks of a saturated log-likelihood.
-type likelihood interface {
-	saturated(y, weight float64) float64
-}
-
-// newton is iteratively reweighted least squares.
-type newton struct{ Smooth }
-
-func (newton) check(infer.Options) error { return nil }
+// newton is the method of a smooth loss: iteratively reweighted least squares.
+type newton struct{ family.Smooth }
 
 // A large fit starts from that of a part of its rows.
 const (
@@ -47,265 +23,268 @@ const (
 
 // descent is the state of Newton's method.
 type descent struct {
-	Smooth
-	*group
-	estimate    *estimate.Estimate // nil before the first step
-	information *sum.Sum           // of the working weights that gave the estimate
-	iterations  int
-	lastLength  float64 // of the last step
-	deviance    float64
-	null        nullFit
+	family.Smooth
+	*fitter
+	estimator estimate.Estimator
+	latest    *optimum // nil before the first step
+	null      *nullFit // nil if it is not wanted
+
+	iterations int
+	lastLength float64 // of the last step
+	aliased    []int   // the columns that are aliased while no weight has vanished
+	separation Separation
+	escaping   []string // the terms that the escapes move
 }
 
-func (newton) bytes(g *group) int64 {
-	triangles := int64(systemTriangles + 1)
-	if g.options.Ridge > 0 {
-		triangles += systemTriangles
-	} else if _, robust := g.options.Covariance.(infer.HC); robust {
-		triangles += 2
+func (n newton) heldOutLoss() family.Linearisation { return family.Newton{Smooth: n.Smooth} }
+
+func (n newton) minimise(f *fitter, estimator estimate.Estimator, near *optimum) (*optimum, error) {
+	d := &descent{Smooth: n.Smooth, fitter: f, estimator: estimator}
+	if near != nil { // its last problem foretells most of the change
+		var err error
+		if d.latest, err = near.problem.solve(f.ctx, estimator, near.Columns); err != nil {
+			return nil, err
+		}
 	}
-	return triangles * g.triangleBytes()
+	return d.minimise()
 }
 
-func (n newton) fit(g *group) (*infer.LossFit, error) {
-	g.forgetBasis()
-	d := &descent{Smooth: n.Smooth, group: g}
-	err := d.descend()
-	for errors.Is(err, errRowsLeftOut) {
-		d = &descent{Smooth: n.Smooth, group: g, iterations: d.iterations}
-		err = d.descend()
-	}
+func (n newton) withoutSlopes(f *fitter) (*estimate.System, error) {
+	null, err := n.minimise(f, estimate.Leading{Columns: f.plain.FirstSlope()}, nil)
 	if err != nil {
 		return nil, err
 	}
-	fit := g.newFit(d.estimate.Centred, d.iterations)
-	fit.Coefficients = d.estimate.Reported // under ridge, aliased columns have one too
-	fit.Ridge, fit.Normal, fit.Deviance = g.options.Ridge, true, d.deviance
-	fit.Escapes, fit.Observations = g.escapes, g.N
-	if err := d.finishNull(); err != nil {
-		return nil, err
-	}
-	fit.NullDeviance = d.null.deviance
-	if _, ok := n.Smooth.(likelihood); ok {
-		fit.LogLikelihood = d.null.saturated - d.deviance/2
-	}
-	return fit, d.addCovariances(fit)
+	return null.problem.System, nil
 }
 
-// descend finds the estimate, unless it ends with errRowsLeftOut.
-func (d *descent) descend() error {
-	if !d.grouped() && d.Rows > max(1<<16, thinning*thinRowsEach*int64(len(d.Columns))) {
-		err := d.converge(thinning, thinIterations, 1e-2)
-		if refusal, ok := errors.AsType[*design.Error](err); ok && refusal.Kind == design.NotConverged {
-			d.estimate, d.null = nil, nullFit{}
-		} else if err != nil {
-			return err
-		}
-		d.null.done = false
+// minimise leaves any separated rows out of its fitter.
+func (d *descent) minimise() (*optimum, error) {
+	d.plain.ForgetBasis()
+	if d.effects == nil {
+		d.aliased = append([]int{}, d.plain.Factor.Aliased...)
 	}
-	// The error that a step leaves is about its square. Its length is in standard
-	// errors, which shrink as rows grow.
-	return d.converge(1, maxIterations, min(1e-10*float64(d.Rows), 1e-4))
+	for {
+		if d.latest == nil {
+			if err := d.start(); err != nil {
+				return nil, err
+			}
+		}
+		switch err := d.converge(1, maxIterations, d.tolerance()); {
+		case err == nil:
+			d.latest.iterations = d.iterations
+			return d.latest, nil
+		case !errors.Is(err, errRowsLeftOut):
+			return nil, err
+		}
+		d.latest = nil
+		d.null.restart()
+	}
+}
+
+// tolerance bounds the last step. The error that a step leaves is about its
+// square. Its length is in standard errors, which shrink as rows grow.
+func (d *descent) tolerance() float64 {
+	tolerance := min(1e-10*float64(d.plain.Rows), 1e-4)
+	if d.rough {
+		return math.Sqrt(tolerance) * 10
+	}
+	return tolerance
+}
+
+// start does what is cheaper than a full iteration.
+func (d *descent) start() error {
+	if d.effects != nil {
+		return d.leaveOutEscapingLevels()
+	}
+	if d.pass.Select.Folds.Levels > 0 || d.plain.Rows <= max(1<<16, thinning*thinRowsEach*int64(len(d.plain.Columns))) {
+		return nil
+	}
+	err := d.converge(thinning, thinIterations, 1e-2)
+	if design.Is(err, design.NotConverged) {
+		d.latest = nil
+		d.null.restart()
+		return nil
+	}
+	d.null.resume()
+	return err
 }
 
 // converge steps until a step is shorter than tolerance. It halves one that went too far.
 func (d *descent) converge(thin, most int, tolerance float64) error {
-	var at []dd.Float // nil for the loss's own start
-	if d.estimate != nil {
-		at = d.estimate.Centred
+	var at, accepted pass.Coefficients
+	fromStart, least := d.latest == nil, math.Inf(1)
+	if !fromStart {
+		at = d.latest.Coefficients
 	}
-	accepted, least := make([]dd.Float, len(d.Columns)), math.Inf(1)
 	for range most {
 		d.iterations++
-		d.estimate = nil // or two systems would be in memory
-		system, err := d.linearise(at, thin)
+		d.latest = nil // or two systems would be in memory
+		p, err := d.linearise(at, fromStart, thin, least)
 		if err != nil {
 			return err
 		}
-		if at != nil {
-			objective := d.deviance + d.penalty(at)
-			tooFar := !(objective < math.Inf(1) && objective <= least+d.devianceNoise(system, at))
-			if !tooFar && system.Factor.Rank() < d.Factor.Rank() && d.options.Ridge == 0 {
-				// The rows that tell some coefficient have lost all weight.
-				if err := d.leaveOutSeparated(difference(at, accepted), thin); err != nil {
-					return err
-				}
-				tooFar = true
+		if !fromStart {
+			objective := p.deviance + d.plain.Penalty(d.estimator, at.Columns)
+			tooFar, err := d.wentTooFar(p, objective-least, at.Minus(accepted), thin)
+			if err != nil {
+				return err
 			}
 			if tooFar {
-				at = linalg.Scaled(at, dd.New(0.5))
-				linalg.AddScaled(at, dd.New(0.5), accepted)
+				at = accepted.Plus(0.5, at.Minus(accepted))
 				continue
 			}
 			accepted, least = at, objective
 		}
-		if d.estimate, err = system.Solve(d.ctx, d.estimator()); err != nil {
+		if d.aliased == nil {
+			d.aliased = append([]int{}, p.Factor.Aliased...)
+		}
+		if d.latest, err = p.solve(d.ctx, d.estimator, at.Columns); err != nil {
 			return err
 		}
-		from := at
-		at = d.estimate.Centred
-		if from == nil {
-			continue
+		next := d.latest.Coefficients
+		if !fromStart {
+			if done, err := d.settled(next.Minus(at), thin, tolerance); done || err != nil {
+				return err
+			}
 		}
-		if done, err := d.settled(difference(at, from), thin, tolerance); done || err != nil {
-			return err
-		}
+		at, fromStart = next, false
 	}
 	return design.Refuse(design.NotConverged, "the %v fit did not converge in %d iterations", d.Smooth, most)
 }
 
-func (d *descent) estimator() estimate.Estimator {
-	if d.options.Ridge > 0 {
-		return estimate.Ridge{Penalty: d.options.Ridge}
+func (d *descent) linearise(at pass.Coefficients, fromStart bool, thin int, least float64) (*problem, error) {
+	p := d.at(at, family.Newton{Smooth: d.Smooth, FromStart: fromStart})
+	p.Select.Thin = thin
+	found, err := d.pose(p, posing{ceiling: min(2*least+d.plain.Weight, math.MaxFloat64), also: d.null.want(thin)})
+	if err != nil {
+		return nil, err
 	}
-	return estimate.LeastSquares{}
+	if fromStart && found.System == nil {
+		return nil, design.Refuse(design.NotConverged, "the %v fit cannot start from responses so large; rescale them", d.Smooth)
+	}
+	d.null.step(found.also)
+	return found, nil
 }
 
-// devianceNoise bounds what rounding adds to the deviance at w, through its own terms and through eta.
-func (d *descent) devianceNoise(system *estimate.System, w []dd.Float) float64 {
-	deviance := math.Abs(d.deviance) + d.penalty(w) + d.Weight
-	return 1e-9*deviance + 4*d.noise(system, w)*math.Sqrt(deviance*d.Weight/d.N)
+// wentTooFar reports whether a step has raised the objective by more than rounding, or taken all weight from the rows that tell some coefficient.
+func (d *descent) wentTooFar(p *problem, rise float64, step pass.Coefficients, thin int) (bool, error) {
+	if !(p.deviance < math.Inf(1)) || rise > d.devianceNoise(p) {
+		return true, nil
+	}
+	if d.aliased == nil || len(p.Factor.Aliased) <= len(d.aliased) || d.penalised() {
+		return false, nil
+	}
+	return true, d.leaveOutSeparated(step, thin)
 }
 
-// settled reports whether the step to the estimate was the last. A short one in
+func (d *descent) penalised() bool { return d.estimator.Traits().Shrinks }
+
+// devianceNoise bounds what rounding adds to the objective, through its own terms and through eta.
+func (d *descent) devianceNoise(p *problem) float64 {
+	at := p.pass.At
+	deviance := math.Abs(p.deviance) + d.plain.Penalty(d.estimator, at.Columns) + d.plain.Weight
+	return 1e-9*deviance + 4*d.noise(p.System, at)*math.Sqrt(deviance*d.plain.Weight/d.plain.N)
+}
+
+// settled reports whether the step to the latest coefficients was the last. A short one in
 // standard errors is not enough: the deviance hardly feels light rows, nor those
 // that are on their way to infinity.
-func (d *descent) settled(step []dd.Float, thin int, tolerance float64) (bool, error) {
-	at, length := d.estimate.Centred, d.length(d.estimate.System, step)
-	short := length <= tolerance+d.noise(d.estimate.System, at)
+func (d *descent) settled(step pass.Coefficients, thin int, tolerance float64) (bool, error) {
+	at, p := d.latest.Coefficients, d.latest.problem
+	length := d.length(p, step)
+	if p.projection != nil { // each level adds its own error
+		length /= math.Sqrt(float64(p.projection.Rank))
+	}
+	short := length <= tolerance+d.noise(p.System, at)
 	creeps := length < 1e-2 && length > d.lastLength/2 // as it does along an escape
 	d.lastLength = length
 	if !short && !creeps {
 		return false, nil
 	}
-	most := min(max(1e-5, 100*tolerance), 0.5) + d.noise(d.System, at)
-	if short && d.Design.Spec().Weights == "" && d.length(d.System, step) < most {
-		return true, nil // no row moves by more than that length
+	most := min(max(1e-5, 100*tolerance), 0.5) + d.noise(d.plain, at)
+	unweighted := d.plan.Design.Spec().Weights == "" && !d.selected.Decayed()
+	if short && unweighted && d.length(&problem{System: d.plain}, step)+step.LargestEffects() < most {
+		return true, nil // no row moves by more than that
 	}
 	moved, err := d.largestMove(at, step, thin)
 	if err != nil || moved < most {
 		return short, err
 	}
-	if d.options.Ridge > 0 || moved < 0.1 { // an escape moves rows by about 1
+	if moved < 0.1 || d.penalised() && d.effects == nil { // an escape moves rows by about 1
 		return false, nil
 	}
-	d.estimate = nil // it is not the last, and the search takes as much memory
+	d.latest = nil // it is not the last, and the search takes as much memory
 	return false, d.leaveOutSeparated(step, thin)
 }
 
-// largestMove makes a pass, and returns the most that a step moves a row's eta, for its size at w.
-func (d *descent) largestMove(w, step []dd.Float, thin int) (moved float64, err error) {
-	coefficients, direction := rounded(w), rounded(step)
-	err = d.visit(thin, func(b *block) {
-		etas, moves := d.etas(b, coefficients), b.times(direction)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		for i, move := range moves {
-			moved = max(moved, math.Abs(move)/(1+math.Abs(etas[i])/100))
-		}
-	})
-	return moved, err
-}
-
-func (d *descent) penalty(w []dd.Float) float64 {
-	slopes := d.Plain(w)[d.FirstSlope():]
-	return d.options.Ridge * linalg.Dot(slopes, slopes).Hi
-}
-
-// vanishingWeight is that of a row which the fit is sure of. Its columns may be
-// far larger than the others', so leastWeight would still give it a say.
-const vanishingWeight = 1e-150
-
-// linearise makes a pass at the coefficients w, for their deviance and the
-// least-squares problem of the next step.
-func (d *descent) linearise(w []dd.Float, thin int) (*estimate.System, error) {
-	var deviance dd.Float
-	coefficients, scale := rounded(w), float64(thin)
-	information, err := d.resum(thin, func(b *block) {
-		etas, total := d.etas(b, coefficients), 0.0
-		for i, eta := range etas {
-			rowDeviance, score, curvature := d.Evaluate(b.y[i], eta)
-			total += b.weight(i) * rowDeviance
-			curvature = max(curvature, leastWeight*math.Abs(score), vanishingWeight)
-			response := eta - b.offset(i) + score/curvature
-			if !(curvature < 1/leastWeight && math.Abs(response) < design.MaxValue) {
-				curvature, response, total = 1, 0, math.Inf(1)
-			}
-			b.workingWeights[i], b.workingResponse[i] = scale*b.weight(i)*curvature, response
-		}
-		d.add(&deviance, total)
-		d.visitNull(b, thin)
-	})
+func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error {
+	all := f.selected.Rows()
+	d := &descent{Smooth: n.Smooth, fitter: f, estimator: estimator, null: &nullFit{Smooth: n.Smooth, hasIntercept: f.plain.FirstSlope() == 1}}
+	found, err := d.minimise()
 	if err != nil {
-		return nil, err
-	}
-	d.information, d.deviance = information, scale*deviance.Hi
-	d.stepNull(thin)
-	return d.Reweighed(d.ctx, information)
-}
-
-// etas returns the rows' linear predictors, or without coefficients, the loss's start.
-func (d *descent) etas(b *block, w []float64) []float64 {
-	if len(w) < len(d.Columns) {
-		etas := b.floats()
-		for i, y := range b.y {
-			etas[i] = d.Start(y)
-		}
-		return etas
-	}
-	etas := b.times(w)
-	floats.AddConst(b.centre, etas)
-	if b.offsets != nil {
-		floats.Add(etas, b.offsets)
-	}
-	return etas
-}
-
-// addCovariances gives the fit its information, whose inverse is the classical covariance, and any HC one.
-func (d *descent) addCovariances(fit *infer.LossFit) (err error) {
-	if d.options.Ridge > 0 {
-		return nil
-	}
-	fit.Variance = 1
-	if fit.Information, err = d.information.MarshalBinary(); err != nil {
 		return err
 	}
-	if hc, ok := d.options.Covariance.(infer.HC); ok {
-		fit.Covariances[hc.String()], err = d.robust(hc)
+	if err := d.null.finish(f); err != nil {
+		return err
 	}
+	p := found.problem
+	loss := f.newLossFit(found, p, r)
+	loss.Normal, loss.Variance, loss.Information = true, 1, p.Weighted()
+	loss.Deviance, loss.NullDeviance = p.deviance, d.null.deviance
+	if _, ok := n.Smooth.(family.Likelihood); ok && !f.selected.Decayed() {
+		loss.LogLikelihood = d.null.saturated - p.deviance/2
+	}
+	if f.plain.Rows < all {
+		d.separation.Escapes, d.separation.Rows, d.separation.N = f.pass.Select.Escapes, all-f.plain.Rows, f.plain.N
+		loss.Separation = &d.separation
+	}
+	if err := n.recordMeats(f, found, r); err != nil || !f.plan.Anova {
+		return err
+	}
+	loss.Anova, err = n.anova(f, found)
 	return err
 }
 
-// robust returns an HC covariance as R's sandwich package does for a glm, in the basis of the information's factor.
-func (d *descent) robust(hc infer.HC) ([]float64, error) {
-	information, coefficients := d.estimate.System, rounded(d.estimate.Centred)
-	var saturated dd.Float
-	meat, err := d.resum(1, func(b *block) {
-		x, u := make([]dd.Float, len(d.Columns)), make([]float64, information.Factor.Rank())
-		for i, eta := range d.etas(b, coefficients) {
-			_, score, curvature := d.Evaluate(b.y[i], eta)
-			precision := d.precision(b, i)
-			spare := 1.0
-			if hc.LeveragePower > 0 {
-				b.Row(x, i)
-				information.Factor.Whiten(u, x)
-				spare = 1 - precision*curvature*floats.Dot(u, u)
-			}
-			if spare < 1e-8 { // the weights are a step behind
-				d.add(&saturated, 1)
-				spare = 1
-			}
-			variance := precision * score * score / math.Pow(spare, float64(hc.LeveragePower))
-			b.workingWeights[i], b.workingResponse[i] = b.weight(i)*max(variance, vanishingWeight), 0
-		}
-	})
-	if err != nil || saturated.Hi > 0 || d.N <= d.estimate.Parameters || information.Factor.Rank() == 0 {
-		return nil, err
+// recordMeats takes the scores from the last problem, in whose directions the bread is the identity.
+func (n newton) recordMeats(f *fitter, found *optimum, r *Record) error {
+	if f.plan.Estimator.Traits().Shrinks {
+		return nil
 	}
-	covariance, err := d.GramOf(meat).GramOf(d.ctx, information.Factor.Basis)
+	p := found.problem
+	scores, err := f.scores(p, []estimate.Equation{p.equation(p.residualAt(found.Coefficients))})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	covariance.ScaleSym(hc.Correction(d.N, d.estimate.Parameters), covariance)
-	return covariance.RawSymmetric().Data, nil
+	if r.Meats, err = f.robustMeats(scores); err != nil || !f.selected.Decayed() {
+		return err
+	}
+	decayed, err := f.classicalMeats(p, false)
+	r.Meats = append(r.Meats, decayed...)
+	return err
+}
+
+// anova fits the terms up to each in turn, and lists those that add a column, as R does.
+func (n newton) anova(f *fitter, whole *optimum) (rows []AnovaRow, err error) {
+	s := f.plain
+	ends := []int{s.FirstSlope()}
+	for _, j := range whole.problem.Factor.Kept[min(s.FirstSlope(), whole.problem.Factor.Rank()):] {
+		if name := s.Model.Terms[s.Columns[j].ModelTerm].Name; len(rows) == 0 || rows[len(rows)-1].Term != name {
+			rows, ends = append(rows, AnovaRow{Term: name}), append(ends, 0)
+		}
+		rows[len(rows)-1].DF++
+		ends[len(rows)] = j + 1
+	}
+	deviances := make([]float64, len(ends))
+	deviances[len(rows)] = whole.problem.deviance
+	var near *optimum
+	for i, end := range ends[:len(rows)] {
+		if near, err = n.minimise(f, estimate.Leading{Columns: end}, near); err != nil {
+			return nil, err
+		}
+		deviances[i] = near.problem.deviance
+	}
+	for i := range rows {
+		rows[i].Deviance = max(deviances[i]-deviances[i+1], 0)
+	}
+	return rows, nil
 }

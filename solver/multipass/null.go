@@ -3,79 +3,60 @@ package multipass
 import (
 	"math"
 
+	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/pass"
 )
 
-// nullFit is the fit of the intercept alone, beside any offset. Its own
-// Newton's method rides on the passes of the main fit.
+// nullFit is the fit of the intercept alone, beside any offset. Its own Newton's
+// method rides on the passes of the main fit. A nil one does nothing.
 type nullFit struct {
+	family.Smooth
+	hasIntercept bool
+
 	intercept     float64
 	started, done bool
 	deviance      float64
 	saturated     float64 // the log-likelihood of a perfect fit
-
-	// What the current pass adds up.
-	sums    nullSums
-	counted bool // a whole pass has given saturated
+	counted       bool    // a whole pass has given that
 }
 
-type nullSums struct{ deviance, score, curvature, saturated dd.Float }
-
-func (d *descent) visitNull(b *block, thin int) {
-	n := &d.null
-	if n.done {
-		return
+// restart is for other rows.
+func (n *nullFit) restart() {
+	if n != nil {
+		*n = nullFit{Smooth: n.Smooth, hasIntercept: n.hasIntercept}
 	}
-	var deviance, score, curvature, saturated float64
-	l, counts := d.Smooth.(likelihood)
-	counts = counts && !n.counted && thin == 1
-	add := func(y, offset, weight, trials float64) {
-		eta := n.intercept + offset
-		if !n.started && d.FirstSlope() == 1 {
-			eta = d.Start(y)
-		}
-		rowDeviance, rowScore, rowCurvature := d.Evaluate(y, eta)
-		deviance += weight * rowDeviance
-		score += weight * (rowScore + rowCurvature*(eta-offset-n.intercept))
-		curvature += weight * rowCurvature
-		if counts {
-			saturated += weight / trials * l.saturated(y, trials)
-		}
-	}
-	// Most responses are small whole numbers, and each of those needs evaluating only once.
-	var tally [64]float64
-	for i, y := range b.y {
-		switch k := uint(int(y)); {
-		case b.trials != nil:
-			add(y, b.offset(i), b.weight(i), b.trials[i])
-		case b.weights == nil && b.offsets == nil && k < uint(len(tally)) && float64(k) == y:
-			tally[k]++
-		default:
-			add(y, b.offset(i), b.weight(i), d.precision(b, i))
-		}
-	}
-	for y, rows := range tally {
-		if rows > 0 {
-			add(float64(y), 0, rows, 1)
-		}
-	}
-	d.add(&n.sums.deviance, deviance)
-	d.add(&n.sums.score, score)
-	d.add(&n.sums.curvature, curvature)
-	d.add(&n.sums.saturated, saturated)
 }
 
-func (d *descent) stepNull(thin int) {
-	n := &d.null
-	if n.done {
+// resume is for all the rows, after a part of them.
+func (n *nullFit) resume() {
+	if n != nil {
+		n.done = false
+	}
+}
+
+// want returns what the next pass should add up, or nil.
+func (n *nullFit) want(thin int) pass.Want {
+	if n == nil || n.done {
+		return nil
+	}
+	w := nullSums{Smooth: n.Smooth, intercept: n.intercept, fromStart: n.hasIntercept && !n.started, whole: thin == 1}
+	if w.whole && !n.counted {
+		w.likelihood, _ = n.Smooth.(family.Likelihood)
+	}
+	return w
+}
+
+// step takes the totals of that want, or nil.
+func (n *nullFit) step(totals pass.Totals) {
+	if totals == nil {
 		return
 	}
-	sums := n.sums
-	n.sums = nullSums{}
-	if !n.counted && thin == 1 {
+	sums := totals.(*nullSums)
+	if sums.whole && !n.counted {
 		n.saturated, n.counted = sums.saturated.Hi, true
 	}
-	if d.FirstSlope() == 0 {
+	if !n.hasIntercept {
 		n.deviance, n.done = sums.deviance.Hi, true
 		return
 	}
@@ -89,16 +70,75 @@ func (d *descent) stepNull(thin int) {
 	n.started = true
 }
 
-func (d *descent) finishNull() error {
+// finish makes passes of its own, if those of the main fit were too few.
+func (n *nullFit) finish(f *fitter) error {
 	for range maxIterations {
-		if d.null.done {
+		if n.done {
 			return nil
 		}
-		if err := d.visit(1, func(b *block) { d.visitNull(b, 1) }); err != nil {
+		totals, err := pass.Run[*nullSums](f.ctx, f.source, f.pass, n.want(1))
+		if err != nil {
 			return err
 		}
-		d.stepNull(1)
+		n.step(totals)
 	}
-	d.null.deviance = math.NaN()
+	n.deviance = math.NaN()
 	return nil
+}
+
+// nullSums is both the want and the totals of one step.
+type nullSums struct {
+	family.Smooth
+	likelihood family.Likelihood // nil unless saturated is wanted
+	intercept  float64
+	fromStart  bool
+	whole      bool // the pass is not thinned
+
+	deviance, score, curvature, saturated dd.Float
+}
+
+func (nullSums) Bytes(*pass.Pass) int64 { return 0 }
+
+func (s nullSums) Start(*pass.Pass) pass.Totals { return &s }
+
+func (s *nullSums) AddRows(b *pass.Block) {
+	var deviance, score, curvature, saturated float64
+	add := func(y, offset, weight, precision float64) {
+		eta := s.intercept + offset
+		if s.fromStart {
+			eta = s.Smooth.Start(y)
+		}
+		rowDeviance, rowScore, rowCurvature := s.Evaluate(y, eta)
+		deviance += weight * rowDeviance
+		score += weight * (rowScore + rowCurvature*(eta-offset-s.intercept))
+		curvature += weight * rowCurvature
+		if s.likelihood != nil {
+			saturated += weight / precision * s.likelihood.Saturated(y, precision)
+		}
+	}
+	// Most responses are small whole numbers, and each of those needs evaluating only once.
+	var tally [64]float64
+	for i, y := range b.Response {
+		switch k, weight := uint(int(y)), b.Weight(i); {
+		case weight == 0:
+		case b.Trials != nil:
+			add(y, b.Offset(i), weight, b.Trials[i])
+		case b.Precisions == nil && b.Offsets == nil && k < uint(len(tally)) && float64(k) == y:
+			tally[k] += weight
+		default:
+			add(y, b.Offset(i), weight, b.Precision(i))
+		}
+	}
+	for y, weight := range tally {
+		if weight > 0 {
+			add(float64(y), 0, weight, 1)
+		}
+	}
+	s.Add(&nullSums{deviance: dd.New(deviance), score: dd.New(score), curvature: dd.New(curvature), saturated: dd.New(saturated)})
+}
+
+func (s *nullSums) Add(other pass.Totals) {
+	o := other.(*nullSums)
+	s.deviance, s.score = s.deviance.Add(o.deviance), s.score.Add(o.score)
+	s.curvature, s.saturated = s.curvature.Add(o.curvature), s.saturated.Add(o.saturated)
 }

@@ -1,116 +1,110 @@
 package multipass
 
 import (
-	"cmp"
-	"fmt"
 	"math"
-	"slices"
 
-	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
-	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/covariance"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/simplex"
+	"example.com/gramian/solver/pass"
 )
 
-// Quantile fits the response's Tau quantile, as R's quantreg::rq does: an exact
-// optimum of the linear program. Where there are several, it takes the same one
-// whatever the order of the rows.
-type Quantile struct {
-	identity
-	Tau float64 // 0 means 0.5
-}
+// quantile is the method of the quantile loss: the simplex method, on a reduction of the rows.
+type quantile struct{ family.Quantile }
 
-// Parameter returns Tau, or its default.
-func (q Quantile) Parameter() float64 { return cmp.Or(q.Tau, 0.5) }
+func (q quantile) heldOutLoss() family.Linearisation { return q.Quantile }
 
-func (q Quantile) String() string { return fmt.Sprintf("quantile (%v)", q.Parameter()) }
-
-func (q Quantile) check(o infer.Options) error {
-	if !(q.Parameter() > 0 && q.Parameter() < 1) {
-		return design.Refuse(design.BadSpec, "quantile must be between 0 and 1, such as 0.9, not %v", q.Tau)
-	}
-	return checkPlain(q, o)
-}
-
-func (Quantile) bytes(g *group) int64 {
-	dense := g.Factor.Rank() - len(g.sparseColumns())
-	return 2*systemTriangles*g.triangleBytes() + g.sampleBytes() + simplex.RowBytes(dense)*min(g.Rows, fewRows)
-}
-
-func (q Quantile) fit(g *group) (*infer.LossFit, error) {
-	r := newReduction(g, q.Parameter())
-	w, err := r.solve()
+func (q quantile) minimise(f *fitter, estimator estimate.Estimator, near *optimum) (*optimum, error) {
+	lasso, _ := estimator.(estimate.Lasso)
+	r, err := newReduction(f, q.Parameter(), lasso.Penalty)
 	if err != nil {
 		return nil, err
 	}
-	fit := g.newFit(w, r.steps)
-	fit.Covariances[infer.Classical.String()], err = q.covariance(g, w)
-	return fit, err
-}
-
-// covariance is Powell's kernel estimate, as summary.rq(se = "ker") has it. R
-// multiplies a row by its weight.
-func (q Quantile) covariance(g *group, w []dd.Float) ([]float64, error) {
-	coefficients, residuals := rounded(w), g.newSample()
-	if err := g.collect(residuals, coefficients, func(r, precision float64) float64 { return r * precision }); err != nil {
-		return nil, err
-	}
-	spread := min(stat.StdDev(residuals.Values, residuals.Weights), (quantileOf(residuals, g.N, 0.75)-quantileOf(residuals, g.N, 0.25))/1.34)
-	if g.Factor.Rank() == 0 || !(spread > 1000*g.noise(g.System, w)/math.Sqrt(g.N)*g.Weight/g.N) {
-		return nil, nil
-	}
-	bandwidth := q.bandwidth(g.N) * spread
-	weighed := func(density func(u float64) float64) (*mat.SymDense, error) {
-		total, err := g.resum(1, func(b *block) {
-			for i, r := range b.residuals(coefficients) {
-				precision := g.precision(b, i)
-				b.workingWeights[i], b.workingResponse[i] = b.weight(i)*precision*max(density(r*precision/bandwidth), leastWeight), 0
-			}
-		})
+	found := &optimum{Coefficients: pass.Coefficients{Columns: make([]dd.Float, len(f.plain.Columns))}}
+	var zero []bool
+	if r.system.Factor.Rank() > 0 {
+		solution, err := r.solve(near.columns())
 		if err != nil {
 			return nil, err
 		}
-		return g.GramOf(total).GramOf(g.ctx, g.Factor.Basis)
+		found.Columns, found.iterations = r.coefficients(solution.Coefficients), r.steps
+		if slopes := len(f.plain.Columns) - f.plain.FirstSlope(); lasso.Penalty > 0 {
+			for _, residual := range solution.Residuals[len(solution.Residuals)-slopes:] {
+				zero = append(zero, residual == 0)
+			}
+		}
 	}
-	bread, err := weighed(distuv.UnitNormal.Prob)
+	if lasso.Penalty > 0 {
+		found.Columns, found.reported = f.plain.ReportSparse(found.Columns, zero)
+	} else {
+		found.reported = f.plain.Report(found.Columns)
+	}
+	return found, nil
+}
+
+// withoutSlopes takes the scores at the response's own quantile.
+func (q quantile) withoutSlopes(f *fitter) (*estimate.System, error) {
+	var null pass.Coefficients
+	if f.plain.FirstSlope() == 1 {
+		responses := f.newSample(asTheyAre)
+		if err := f.collect(responses, null); err != nil {
+			return nil, err
+		}
+		null.Columns = []dd.Float{dd.New(responses.quantile(f.plain.N, q.Parameter()))}
+	}
+	p, err := f.pose(f.at(null, q.Quantile), iterating)
 	if err != nil {
 		return nil, err
 	}
-	var meat mat.Matrix = mat.NewDiagDense(g.Factor.Rank(), slices.Repeat([]float64{1}, g.Factor.Rank()))
-	if g.Design.Spec().Weights != "" && !g.frequency() {
-		if meat, err = weighed(func(float64) float64 { return 1 }); err != nil {
-			return nil, err
-		}
-	}
-	g.forgetBasis()
-	return sandwich(bread, meat, q.Parameter()*(1-q.Parameter())*bandwidth*bandwidth), nil
+	return p.System, nil
 }
 
-// bandwidth is Hall and Sheather's, for residuals of spread 1.
-func (q Quantile) bandwidth(n float64) float64 {
-	tau, normal := q.Parameter(), distuv.UnitNormal
-	x, z := normal.Quantile(tau), normal.Quantile(0.975)
-	h := math.Cbrt(z * z * 1.5 * normal.Prob(x) * normal.Prob(x) / (2*x*x + 1) / n)
-	for tau-h < 0 || tau+h > 1 {
-		h /= 2
+// record has Powell's kernel estimate as its bread, as summary.rq(se = "ker") does.
+func (q quantile) record(f *fitter, estimator estimate.Estimator, r *Record) error {
+	found, err := q.minimise(f, estimator, nil)
+	if err != nil {
+		return err
 	}
-	return normal.Quantile(tau+h) - normal.Quantile(tau-h)
-}
-
-// sandwich returns scale·bread⁻¹·meat·bread⁻¹ by rows, or nil if the bread is singular. It overwrites the bread.
-func sandwich(bread *mat.SymDense, meat mat.Matrix, scale float64) []float64 {
-	var factor mat.Cholesky
-	if invertible := factor.Factorize(bread) && factor.InverseTo(bread) == nil; !invertible {
+	own, err := f.ownProblem()
+	if err != nil {
+		return err
+	}
+	loss := f.newLossFit(found, own, r)
+	if estimator.Traits().Shrinks || own.Factor.Rank() == 0 {
 		return nil
 	}
-	inverse := mat.DenseCopyOf(bread)
-	var half, covariance mat.Dense
-	half.Mul(inverse, mat.DenseCopyOf(meat))
-	covariance.Mul(&half, inverse)
-	covariance.Scale(scale, &covariance)
-	return covariance.RawMatrix().Data
+	kernel, err := q.kernel(f, found.Coefficients)
+	if err != nil || kernel.Bandwidth == 0 {
+		return err
+	}
+	bread, err := f.pose(f.at(found.Coefficients, kernel), iterating)
+	if err != nil {
+		return err
+	}
+	classical := []covariance.Meat{covariance.Identity(own.Factor.Rank())}
+	if spec := f.plan.Design.Spec(); spec.Weights != "" && !spec.FrequencyWeights || f.selected.Decayed() {
+		if classical, err = f.classicalMeats(own, true); err != nil {
+			return err
+		}
+	}
+	loss.Variance = q.Parameter() * (1 - q.Parameter())
+	r.Meats, err = f.enclosedMeats(own, bread, classical)
+	return err
+}
+
+// kernel makes a pass. It gives no bandwidth if the residuals' spread is rounding.
+func (q quantile) kernel(f *fitter, at pass.Coefficients) (family.Kernel, error) {
+	n, residuals := f.plain.N, f.newSample(byPrecision)
+	if err := f.collect(residuals, at); err != nil {
+		return family.Kernel{}, err
+	}
+	kernel := family.Kernel{Quantile: q.Quantile, Rounding: 1000 * f.noise(f.plain, at) / math.Sqrt(n)}
+	spread := min(stat.StdDev(residuals.Values, residuals.Weights), (residuals.quantile(n, 0.75)-residuals.quantile(n, 0.25))/1.34)
+	if spread > kernel.Rounding*f.plain.Weight/f.selected.Observations(1) {
+		kernel.Bandwidth = q.Bandwidth(n) * spread
+	}
+	return kernel, nil
 }

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"sync"
 	"sync/atomic"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/simplex"
-	"example.com/gramian/solver/sum"
+	"example.com/gramian/solver/pass"
 )
 
 // fewRows are solved whole.
@@ -20,51 +23,60 @@ const fewRows = 8192
 // constant gradient, so the program to solve has just the others. A pass checks
 // that none of them has changed sides, or brings in those that have.
 type reduction struct {
-	*group
+	*fitter
+	tau float64
+	// A lasso is two more rows for each slope, of this weight: they lose τ and 1 − τ of its size.
+	penalty float64
+	system  *estimate.System // of the rows and those
+
 	axes       *axes
-	tau        float64
 	sampleRows float64
-	probes     [][]float64 // random combinations of the columns, each of length about √rank
+	probes     []pass.Coefficients // random combinations of the columns, each of length about √rank
 	steps      int
-	held       int64 // bytes, as told to the meter
 }
 
-func newReduction(g *group, tau float64) *reduction {
-	n, rank := float64(g.Rows), float64(g.Factor.Rank())
+func newReduction(f *fitter, tau, lasso float64) (r *reduction, err error) {
+	r = &reduction{fitter: f, tau: tau, penalty: lasso * f.plain.OwnWeight(), system: f.plain}
+	if lasso > 0 {
+		if r.system, err = f.plain.WithPenaltyRows(f.ctx, r.penalty); err != nil {
+			return nil, err
+		}
+	}
+	factor := r.system.Factor
+	n, rank := float64(f.plain.Rows), float64(factor.Rank())
 	most := n / 3 // a fit that needs a larger sample is solved whole
 	// A larger sample has a narrower band. This one has about as many rows as its band, which takes least memory.
 	balanced := min(math.Pow(6*math.Sqrt(tau*(1-tau)*rank)*n, 2.0/3), most)
-	r := &reduction{group: g, tau: tau, sampleRows: max(fewRows, balanced, 20*rank/min(tau, 1-tau))}
-	if r.sampleRows > most {
-		return r
+	if r.sampleRows = max(fewRows, balanced, 20*rank/min(tau, 1-tau)); r.sampleRows > most {
+		return r, nil
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 3 {
-		coordinates := make([]dd.Float, g.Factor.Rank())
+		coordinates := make([]dd.Float, factor.Rank())
 		for k := range coordinates {
 			coordinates[k].Hi = random.NormFloat64()
 		}
-		r.probes = append(r.probes, rounded(g.Factor.Combine(coordinates, len(g.Columns))))
+		r.probes = append(r.probes, pass.Coefficients{Columns: factor.Combine(coordinates, len(f.plain.Columns))})
 	}
-	return r
+	return r, nil
 }
 
 // direction returns the combination of the columns that has these coordinates along the axes.
-func (r *reduction) direction(coordinates []float64) []float64 {
-	wide := make([]dd.Float, len(coordinates))
-	for k, x := range coordinates {
-		wide[k].Hi = x
-	}
-	return rounded(r.coefficients(wide))
+func (r *reduction) direction(coordinates []float64) pass.Coefficients {
+	return pass.Coefficients{Columns: r.coefficients(linalg.Widened(coordinates))}
+}
+
+func (r *reduction) coefficients(coordinates []dd.Float) []dd.Float {
+	return r.axes.combine(coordinates, len(r.plain.Columns))
 }
 
 // leverages estimates each row's, relative to the mean, and gives none under 1.
 // The fit is least sure at such rows, and they bear on it most.
-func (r *reduction) leverages(b *block) []float64 {
-	leverages, scale := b.floats(), r.Weight/float64(len(r.probes)*r.Factor.Rank())
+func (r *reduction) leverages(b *pass.Block) []float64 {
+	leverages, scale := b.Floats(), r.plain.Weight/float64(len(r.probes)*r.system.Factor.Rank())
 	clear(leverages)
 	for _, probe := range r.probes {
-		for i, x := range b.times(probe) {
+		for i, x := range b.Product(probe) {
 			leverages[i] += scale * x * x
 		}
 	}
@@ -74,57 +86,55 @@ func (r *reduction) leverages(b *block) []float64 {
 	return leverages
 }
 
-func (r *reduction) solve() (_ []dd.Float, err error) {
-	defer func() {
-		_ = sum.Meter(r.ctx, -r.held) // giving back is never refused
-	}()
-	if r.Factor.Rank() == 0 {
-		return make([]dd.Float, len(r.Columns)), nil
+// solve returns the solution of the last program, whose last rows are any penalty's.
+// It starts from some coefficients, or without them from least squares.
+func (r *reduction) solve(start []dd.Float) (_ simplex.Solution, err error) {
+	if r.axes, err = newAxes(r.ctx, r.system); err != nil {
+		return simplex.Solution{}, err
 	}
-	if r.axes, err = r.newAxes(); err != nil {
-		return nil, err
+	if start == nil {
+		start = r.system.Factor.Solve(r.system.ResponseProducts())
 	}
-	sampled, leverages, err := r.drawSample()
+	sampled, err := r.gather(nil)
 	if err != nil {
-		return nil, err
+		return simplex.Solution{}, err
 	}
-	at, err := r.optimise(sampled, r.startAlong(r.axes))
+	at, err := r.optimise(sampled.Program, r.axes.coordinatesOf(r.system, start))
 	if err != nil || r.probes == nil {
-		return r.coefficients(at.Coefficients), err
+		return at, err
 	}
-	near := r.newBand(at, sampled.Weights(), leverages)
+	near := r.newBand(at, sampled.Weights(), sampled.leverages)
 	for {
-		reduced, err := r.reduce(near)
+		reduced, err := r.gather(near)
 		if err != nil {
-			return nil, err
+			return at, err
 		}
-		optimum, err := r.optimise(reduced, at.Coefficients)
+		optimum, err := r.optimise(reduced.Program, at.Coefficients)
 		if err != nil {
-			return nil, err
+			return at, err
 		}
 		if optimum.Unbounded {
 			near.scatter()
 			continue
 		}
-		w := r.coefficients(optimum.Coefficients)
-		if crossed, err := r.crosses(near, w); !crossed || err != nil {
-			return w, err
-		}
 		at = optimum
+		w := r.coefficients(at.Coefficients)
+		check, err := pass.Run[*crossing](r.ctx, r.source, r.pass, crossing{near: near, fit: r.newTrial(w)})
+		if err != nil || !check.crossed {
+			return at, err
+		}
 		near.include(w)
 	}
 }
 
-func (r *reduction) coefficients(coordinates []dd.Float) []dd.Float {
-	return r.axes.combine(coordinates, len(r.Columns))
-}
-
 // optimise finds the program unbounded if the rows that are left out pull the fit away without end.
 func (r *reduction) optimise(p *simplex.Program, start []dd.Float) (simplex.Solution, error) {
+	whole := int64(p.Rows()) == r.plain.Rows
+	r.addPenalty(p)
 	solution, err := p.Solve(r.ctx, start)
 	r.steps += solution.Steps
-	if err == nil && solution.Unbounded && int64(p.Rows()) == r.Rows {
-		err = errors.New("rounding hides its optimum") // no row is left out
+	if err == nil && solution.Unbounded && whole {
+		err = errors.New("rounding hides its optimum")
 	}
 	if err != nil && r.ctx.Err() == nil {
 		err = design.Refuse(design.NotConverged, "the quantile fit did not converge: %v", err)
@@ -132,110 +142,138 @@ func (r *reduction) optimise(p *simplex.Program, start []dd.Float) (simplex.Solu
 	return solution, err
 }
 
-// gather makes a pass that builds a program, along the axes.
-// choose gives each row its weight in it, or 0 to leave it out.
-func (r *reduction) gather(choose func(b *block, weights []float64), chosen func(b *block, row int)) (*simplex.Program, error) {
-	dense := len(r.axes.dense)
-	p := simplex.NewProgram(r.tau, len(r.axes.sparse), dense)
-	var refused error
-	err := r.visit(1, func(b *block) {
-		weights := b.floats()
-		choose(b, weights)
-		var rows []dd.Float
-		var entries [][]simplex.Entry
-		x := make([]dd.Float, len(r.Columns))
-		for i, weight := range weights {
-			if weight > 0 {
-				b.Row(x, i)
-				rows, entries = r.axes.appendDense(rows, x), append(entries, r.axes.entries(x))
-			}
-		}
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		for i, weight := range weights {
-			if weight > 0 && refused == nil {
-				p.Add(entries[0], rows[:dense], b.target[i]-b.centre, weight)
-				chosen(b, i)
-				rows, entries = rows[dense:], entries[1:]
-			}
-		}
-		// The fit has 8 bytes a row for residuals, which it takes only after the last program.
-		if more := p.Bytes() - 8*r.Rows - r.held; more > 0 && p.Rows() > fewRows && refused == nil {
-			if refused = sum.Meter(r.ctx, more); refused == nil {
-				r.held += more
-			}
-		}
-	})
-	if err != nil {
-		return nil, err
+func (r *reduction) addPenalty(p *simplex.Program) {
+	if r.penalty == 0 {
+		return
 	}
-	return p, refused
+	for _, sign := range []float64{1, -1} {
+		for _, row := range r.plain.PenaltyRows(dd.New(sign)) {
+			p.Add(r.axes.entries(row), r.axes.appendDense(nil, row), 0, r.penalty)
+		}
+	}
 }
 
-// drawSample takes rows with chances in proportion to their leverages, which it
-// also returns, or all of a few rows.
-func (r *reduction) drawSample() (p *simplex.Program, leverages []float64, err error) {
-	var blocks atomic.Uint64
-	p, err = r.gather(func(b *block, weights []float64) {
-		random := rand.NewPCG(blocks.Add(1), 2)
-		copy(b.workingWeights, r.leverages(b))
-		for i := range weights {
-			chance := 1.0
-			if r.probes != nil {
-				chance = min(b.workingWeights[i]*b.weight(i)*r.sampleRows/r.Weight, 1)
-			}
-			weights[i] = 0
-			if float64(random.Uint64()>>11)*0x1p-53 < chance {
-				weights[i] = b.weight(i) / chance
-			}
-		}
-	}, func(b *block, row int) { leverages = append(leverages, b.workingWeights[row]) })
-	return p, leverages, err
-}
-
-// reduce returns the program of the rows in the band, with the gradient of the others.
-func (r *reduction) reduce(near *band) (*simplex.Program, error) {
-	gradient := make([]dd.Float, len(r.Columns))
-	p, err := r.gather(func(b *block, weights []float64) {
-		pulls := near.sides(b)
-		for i, side := range pulls {
-			weights[i] = 0
-			switch {
-			case side > 0:
-				pulls[i] = b.weight(i) * r.tau
-			case side < 0:
-				pulls[i] = b.weight(i) * (r.tau - 1)
-			default:
-				weights[i] = b.weight(i)
-			}
-		}
-		part := make([]float64, len(gradient))
-		b.AddRows(part, pulls)
-		for j, x := range part {
-			r.add(&gradient[j], x)
-		}
-	}, func(*block, int) {})
-	if err != nil {
+// gather makes a pass for the program of the rows in a band, with the gradient of the
+// others. Without a band it takes rows with chances in proportion to their leverages, or all of a few rows.
+func (r *reduction) gather(near *band) (*program, error) {
+	p := &program{reduction: r, near: near, gradient: make([]dd.Float, len(r.plain.Columns))}
+	p.Program = simplex.NewProgram(r.tau, len(r.axes.sparse), len(r.axes.dense))
+	if _, err := pass.Run[*program](r.ctx, r.source, r.pass, p); err != nil {
 		return nil, err
 	}
-	for _, e := range r.axes.entries(gradient) {
+	for _, e := range r.axes.entries(p.gradient) {
 		p.Gradient[e.Column] = e.Value
 	}
-	copy(p.Gradient[len(r.axes.sparse):], rounded(r.axes.appendDense(nil, gradient)))
+	copy(p.Gradient[len(r.axes.sparse):], linalg.Rounded(r.axes.appendDense(nil, p.gradient), len(r.axes.dense)))
 	return p, nil
 }
 
-// crosses makes a pass, and reports whether w puts a row outside the band on its other side.
-func (r *reduction) crosses(near *band, w []dd.Float) (bool, error) {
-	var crossed atomic.Bool
-	fit := r.newTrial(w)
-	err := r.visit(1, func(b *block) {
-		sides := near.sides(b)
-		for i, residual := range fit.residuals(b) {
-			if sides[i]*residual < 0 {
-				crossed.Store(true)
-			}
-		}
-	})
-	return crossed.Load(), err
+// program is both the want and the totals of that pass. Its goroutines share it, since it is large.
+type program struct {
+	reduction *reduction
+	near      *band
+	blocks    atomic.Uint64
+
+	mu sync.Mutex
+	*simplex.Program
+	gradient  []dd.Float
+	leverages []float64 // of a sample's rows
 }
+
+func (*program) Bytes(*pass.Pass) int64 { return 0 }
+
+func (p *program) Start(*pass.Pass) pass.Totals { return p }
+
+func (*program) Add(pass.Totals) {}
+
+func (p *program) Held() int64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.Program.Bytes()
+}
+
+func (p *program) AddRows(b *pass.Block) {
+	var weights, leverages []float64
+	gradient := make([]float64, len(p.gradient))
+	if p.near == nil {
+		weights, leverages = p.draw(b)
+	} else {
+		weights = p.split(b, gradient)
+	}
+	axes, x := p.reduction.axes, make([]dd.Float, len(p.gradient))
+	var chosen []int
+	var dense []dd.Float
+	var entries [][]simplex.Entry
+	for i, weight := range weights {
+		if weight > 0 {
+			b.Row(x, i)
+			chosen, dense, entries = append(chosen, i), axes.appendDense(dense, x), append(entries, axes.entries(x))
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	linalg.AddScaled(p.gradient, dd.New(1), linalg.Widened(gradient))
+	for k, i := range chosen {
+		p.Program.Add(entries[k], dense[k*len(axes.dense):], b.Targets[i], weights[i])
+		if leverages != nil {
+			p.leverages = append(p.leverages, leverages[i])
+		}
+	}
+}
+
+// draw gives each row its weight in the sample, or 0.
+func (p *program) draw(b *pass.Block) (weights, leverages []float64) {
+	r, random := p.reduction, rand.NewPCG(p.blocks.Add(1), 2)
+	weights, leverages = b.Floats(), r.leverages(b)
+	for i := range weights {
+		chance := 1.0
+		if r.probes != nil {
+			chance = min(leverages[i]*b.Weight(i)*r.sampleRows/r.plain.Weight, 1)
+		}
+		weights[i] = 0
+		if float64(random.Uint64()>>11)*0x1p-53 < chance {
+			weights[i] = b.Weight(i) / chance
+		}
+	}
+	return weights, leverages
+}
+
+// split returns the weights of the rows in the band, and adds the others to a gradient.
+func (p *program) split(b *pass.Block, gradient []float64) []float64 {
+	weights, pulls, tau := b.Floats(), p.near.sides(b), p.reduction.tau
+	for i, side := range pulls {
+		weights[i] = 0
+		switch {
+		case side > 0:
+			pulls[i] = b.Weight(i) * tau
+		case side < 0:
+			pulls[i] = b.Weight(i) * (tau - 1)
+		default:
+			weights[i] = b.Weight(i)
+		}
+	}
+	b.Block.AddRows(gradient, pulls)
+	return weights
+}
+
+// crossing is both the want and the totals of a pass that asks whether a fit puts a row outside the band on its other side.
+type crossing struct {
+	near    *band
+	fit     trial
+	crossed bool
+}
+
+func (crossing) Bytes(*pass.Pass) int64 { return 0 }
+
+func (c crossing) Start(*pass.Pass) pass.Totals { return &c }
+
+func (c *crossing) AddRows(b *pass.Block) {
+	sides := c.near.sides(b)
+	for i, residual := range c.fit.residuals(b) {
+		if sides[i]*residual < 0 && b.Weight(i) > 0 {
+			c.crossed = true
+		}
+	}
+}
+
+func (c *crossing) Add(other pass.Totals) { c.crossed = c.crossed || other.(*crossing).crossed }

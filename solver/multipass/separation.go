@@ -5,11 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"example.com/gramian/solver/absorb"
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/estimate"
-	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/pass"
 )
 
 // An escape is a direction of the coefficients that moves only rows whose
@@ -18,130 +19,182 @@ import (
 // exactly, and the others as if they were alone.
 //
 // Newton's steps come near an escape. But they also creep after a row that is
-// merely far out, so a step is only a guess, which the other rows' rank then tests.
+// merely far out, so a step is only a guess, which the other rows then test.
 
-// errRowsLeftOut says that a group has fewer rows now, so its fit must start again.
+// errRowsLeftOut says that a fitter has fewer rows now, so its fit must start again.
 var errRowsLeftOut = errors.New("separated rows were left out")
 
-// separates reports whether a move of a row's eta is far enough to count, and towards its response.
-func separates(loss design.Loss, y, move float64) bool {
-	low, high := loss.Range()
-	return move < -infer.LeastEscape && y == low || move > infer.LeastEscape && y == high
+// without returns the fitter of the rows that a direction does not separate.
+func (f *fitter) without(direction pass.Coefficients) (*fitter, error) {
+	rows := f.pass.Select
+	rows.Escapes = append(slices.Clip(rows.Escapes), direction)
+	return f.selecting(rows)
 }
 
-// dropSeparated takes out of a frame the rows that their groups have left out.
-func dropSeparated(groups map[string]*group, f *design.Frame, runs []design.Run) []design.Run {
-	var dropped []bool
-	for _, r := range runs {
-		g := groups[r.Key.Group]
-		if g == nil || len(g.escapes) == 0 {
-			continue
-		}
-		if dropped == nil {
-			dropped = make([]bool, f.Rows)
-		}
-		b := g.block(f, r, nil, nil)
-		for _, escape := range g.escapes {
-			for i, move := range b.times(rounded(escape)) {
-				if separates(f.Design.Spec().Loss, b.y[i], move) {
-					dropped[r.From+i] = true
-				}
-			}
-		}
+// leaveOut takes the rows that an escape separates out of the fitter, and refuses a fit that has no others.
+func (d *descent) leaveOut(escape pass.Coefficients) error {
+	rest, err := d.without(escape)
+	if err != nil {
+		return err
 	}
-	if dropped == nil {
-		return runs
+	if rest.plain.Rows == 0 {
+		return d.completeSeparation()
 	}
-	return f.Drop(runs, dropped)
+	rest.plain.ForgetBasis()
+	rest.plain.ScalePenaltiesAs(d.plain) // so the fit is the limit of that of all the rows
+	*d.fitter = *rest
+	return nil
 }
 
-// leaveOutSeparated looks for an escape near a step. If there is one, it leaves
-// out the separated rows and returns errRowsLeftOut, or refuses a fit that has no others.
-func (d *descent) leaveOutSeparated(step []dd.Float, thin int) error {
+// leaveOutEscapingLevels needs no step to guess from. Each round may leave other levels with one kind of response.
+func (d *descent) leaveOutEscapingLevels() error {
+	for {
+		escape, found, err := absorb.EscapingLevels(d.ctx, d.source, d.pass)
+		if err != nil || !found {
+			return err
+		}
+		d.nameEffects()
+		if err := d.leaveOut(escape); err != nil {
+			return err
+		}
+	}
+}
+
+// leaveOutSeparated looks for an escape near a step. If there is one, it leaves out the separated rows and returns errRowsLeftOut.
+func (d *descent) leaveOutSeparated(step pass.Coefficients, thin int) error {
 	if thin > 1 {
 		return design.Refuse(design.NotConverged, "a part of the rows has no fit")
 	}
-	escape, err := d.escapeNear(step)
-	if escape == nil {
+	if d.penalised() { // only the effects can escape
+		step.Columns = nil
+	}
+	escape, aliased, err := d.escapeNear(step)
+	if err != nil {
+		return err
+	}
+	moves, err := pass.Run[*escapeMoves](d.ctx, d.source, d.pass, escapeMoves{loss: d.Smooth, guess: step, escape: escape})
+	if err != nil || !moves.separates || moves.reverses {
 		return err
 	}
 	d.nameEscaping(escape)
-	d.escapes = append(d.escapes, escape)
-	if d.System, err = d.systemWithout(d.escapes); err != nil {
+	if err := d.leaveOut(escape); err != nil {
 		return err
 	}
-	if d.Rows == 0 {
-		return d.completeSeparation()
+	for _, j := range aliased {
+		if !slices.Contains(d.aliased, j) {
+			d.separation.Columns = append(d.separation.Columns, j)
+		}
 	}
+	slices.Sort(d.separation.Columns)
+	d.aliased = aliased
 	return errRowsLeftOut
 }
 
 // escapeNear returns the part of a step that moves none of the rows which the
-// step does not separate, or nil if that is no escape.
-func (d *descent) escapeNear(step []dd.Float) ([]dd.Float, error) {
-	rest, err := d.systemWithout(append(slices.Clip(d.escapes), step))
-	if err != nil || rest.Factor.Rank() >= d.Factor.Rank() {
-		return nil, err
+// step does not separate, and the columns that are aliased among those rows.
+func (d *descent) escapeNear(step pass.Coefficients) (escape pass.Coefficients, aliased []int, err error) {
+	rest, err := d.without(step)
+	if err != nil {
+		return escape, nil, err
 	}
-	escape := make([]dd.Float, len(step))
-	for i, j := range rest.Factor.Aliased {
-		linalg.AddScaled(escape, step[j], rest.Factor.Null[i])
+	if rest.plain.Rows == 0 {
+		return step, nil, nil
 	}
+	p := &problem{System: rest.plain}
+	if rest.effects != nil {
+		if p, err = rest.pose(rest.at(step, family.Zero{}), iterating); err != nil {
+			return escape, nil, err
+		}
+	}
+	columns := make([]dd.Float, len(p.Columns))
+	for i, j := range p.Factor.Aliased {
+		if j < len(step.Columns) {
+			linalg.AddScaled(columns, step.Columns[j], p.Factor.Null[i])
+		}
+	}
+	return p.withEffects(columns), append([]int{}, p.Factor.Aliased...), nil
+}
 
+// escapeMoves is both the want and the totals of a pass that tests an escape on the rows that a guess at it separates.
+type escapeMoves struct {
+	loss          design.Loss
+	guess, escape pass.Coefficients
+
+	separates, reverses bool
+}
+
+func (escapeMoves) Bytes(*pass.Pass) int64 { return 0 }
+
+func (m escapeMoves) Start(*pass.Pass) pass.Totals { return &m }
+
+func (m *escapeMoves) AddRows(b *pass.Block) {
 	const rounding = 1e-9
-	var moves, reverses bool
-	guess, direction := rounded(step), rounded(escape)
-	err = d.visit(1, func(b *block) {
-		guessed, actual := b.times(guess), b.times(direction)
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		for i, y := range b.y {
-			if separates(d.Smooth, y, guessed[i]) {
-				moves = moves || separates(d.Smooth, y, actual[i])
-				reverses = reverses || actual[i]/guessed[i] < -rounding
-			}
+	guessed, actual := b.Product(m.guess), b.Product(m.escape)
+	for i, y := range b.Response {
+		if b.Weight(i) > 0 && pass.Limit(m.loss, guessed[i]) == y {
+			m.separates = m.separates || pass.Limit(m.loss, actual[i]) == y
+			m.reverses = m.reverses || actual[i]/guessed[i] < -rounding
 		}
-	})
-	if err != nil || !moves || reverses {
-		return nil, err
 	}
-	return escape, nil
 }
 
-// systemWithout makes a pass, and returns the plain system of the rows that none of some directions separates.
-func (g *group) systemWithout(directions [][]dd.Float) (*estimate.System, error) {
-	escapes := g.escapes
-	g.escapes = directions
-	total, err := g.resum(1, func(b *block) {
-		for i := range b.Rows {
-			b.workingWeights[i], b.workingResponse[i] = b.givenWeight(i), b.target[i]
-		}
-	})
-	g.escapes = escapes
-	if err != nil {
-		return nil, err
-	}
-	system, err := g.Reweighed(g.ctx, total)
-	if err != nil {
-		return nil, err
-	}
-	system.Factor = system.Factor.Relations()
-	system.Rows, system.N = total.Rows(), float64(total.Rows())
-	if g.frequency() {
-		system.N = total.Weight()
-	}
-	return system, nil
+func (m *escapeMoves) Add(other pass.Totals) {
+	o := other.(*escapeMoves)
+	m.separates, m.reverses = m.separates || o.separates, m.reverses || o.reverses
 }
+
+// largestMove makes a pass, and returns the most that a step moves a row's eta, for its size at some coefficients.
+func (f *fitter) largestMove(at, step pass.Coefficients, thin int) (float64, error) {
+	p := f.at(at, nil)
+	p.Select.Thin = thin
+	found, err := pass.Run[*largestMove](f.ctx, f.source, p, largestMove{step: step})
+	if err != nil {
+		return 0, err
+	}
+	return found.move, nil
+}
+
+// largestMove is both that want and its totals.
+type largestMove struct {
+	step pass.Coefficients
+	move float64
+}
+
+func (largestMove) Bytes(*pass.Pass) int64 { return 0 }
+
+func (m largestMove) Start(*pass.Pass) pass.Totals { return &m }
+
+func (m *largestMove) AddRows(b *pass.Block) {
+	rows := b.Evaluated()
+	for i, move := range b.Product(m.step) {
+		if rows.Weight(i) > 0 {
+			m.move = max(m.move, math.Abs(move)/(1+math.Abs(rows.Linear[i]+rows.Offset(i))/100))
+		}
+	}
+}
+
+func (m *largestMove) Add(other pass.Totals) { m.move = max(m.move, other.(*largestMove).move) }
 
 // nameEscaping notes the terms that an escape moves.
-func (g *group) nameEscaping(escape []dd.Float) {
-	plain, norms := g.Reporter(g.Factor).Report(escape), g.Gram.Norms()
-	least := 1e-4 * g.length(g.System, escape) * math.Sqrt(g.Weight/g.N)
-	for j := g.FirstSlope(); j < len(plain); j++ {
-		term := g.Model.Terms[g.Columns[j].ModelTerm].Name
-		if math.Abs(plain[j].Hi)*norms[j] > least && !slices.Contains(g.escaping, term) {
-			g.escaping = append(g.escaping, term)
+func (d *descent) nameEscaping(escape pass.Coefficients) {
+	s := d.plain
+	plain, norms := s.Reporter(s.Factor).Report(escape.Columns), s.Gram.Norms()
+	least := 1e-4 * math.Sqrt(math.Abs(s.Gram.Quadratic(escape.Columns).Hi))
+	for j := s.FirstSlope(); j < len(plain); j++ {
+		if math.Abs(plain[j].Hi)*norms[j] > least {
+			d.name(s.Model.Terms[s.Columns[j].ModelTerm].Name)
 		}
+	}
+	if escape.LargestEffects() > pass.LeastEscape {
+		d.nameEffects()
+	}
+}
+
+func (d *descent) nameEffects() { d.name("the absorbed " + d.plan.Model.EffectNames()) }
+
+func (d *descent) name(term string) {
+	if !slices.Contains(d.escaping, term) {
+		d.escaping = append(d.escaping, term)
 	}
 }
 
@@ -149,7 +202,10 @@ func (d *descent) completeSeparation() error {
 	if d.escaping == nil {
 		return design.Refuse(design.NotConverged, "the response is the same in every row, so the %v loss has no finite intercept", d.Smooth)
 	}
+	advice := "leave out a term, or set ridge"
+	if d.effects != nil {
+		advice = "leave out a term or an effect"
+	}
 	return design.Refuse(design.NotConverged,
-		"separation: %s can predict the response exactly in every row, so the %v loss has no finite coefficients; leave out a term, or set ridge",
-		design.List(d.escaping), d.Smooth)
+		"separation: %s can predict the response exactly in every row, so the %v loss has no finite coefficients; %s", design.List(d.escaping), d.Smooth, advice)
 }

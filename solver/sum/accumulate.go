@@ -32,7 +32,6 @@ type accumulator struct {
 	gram       linalg.Symmetric
 	products   []dd.Float
 
-	reweighed    bool  // the sums are a pass's, whose fit has its constants already
 	scratchBytes int64 // as told to the meter
 }
 
@@ -63,7 +62,7 @@ func (a *accumulator) release() {
 	accumulators.Put(a)
 }
 
-func (a *accumulator) add(c chunk, reweighing *Reweighing) error {
+func (a *accumulator) add(c chunk) error {
 	defer a.forgetRows()
 	a.chunk = c
 	f := &a.frame
@@ -73,10 +72,6 @@ func (a *accumulator) add(c chunk, reweighing *Reweighing) error {
 	}
 	runs := f.SortIntoRuns()
 	a.backlog.setGoal(a.design, f.Rows, len(runs))
-	a.reweighed = reweighing != nil
-	if a.reweighed {
-		runs = reweighing.apply(f, runs)
-	}
 	if len(runs) == 0 {
 		return a.check(0)
 	}
@@ -175,9 +170,7 @@ func (a *accumulator) addProducts(s *Sum, r design.Run) error {
 		}
 		columns = columns[c.width():]
 	}
-	if !a.reweighed {
-		s.addMomentsOfRun(&a.frame, r)
-	}
+	s.addMomentsOfRun(&a.frame, r)
 	s.count(r.To-r.From, r.Slice(a.frame.Weights))
 	return nil
 }

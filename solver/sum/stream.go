@@ -14,14 +14,14 @@ import (
 // Table checks and sums a table's rows, on all cores. Rows with a missing value
 // are skipped and counted, and rows of weight 0 do not count.
 func Table(ctx context.Context, d *design.Design, t design.Table) (Parts, error) {
-	return sumTables(ctx, d, func(yield func(design.Table, error) bool) { yield(t, nil) }, false, nil)
+	return sumTables(ctx, d, func(yield func(design.Table, error) bool) { yield(t, nil) }, false)
 }
 
 // Stream is Table over any number of tables, in constant memory. It goes on
 // to the next table while it sums the last, so a table must not change once it
 // is yielded. An error in the stream is returned as it is.
 func Stream(ctx context.Context, d *design.Design, tables iter.Seq2[design.Table, error]) (Parts, error) {
-	return sumTables(ctx, d, tables, true, nil)
+	return sumTables(ctx, d, tables, true)
 }
 
 // chunk is the rows that one core takes at a time.
@@ -33,8 +33,8 @@ type chunk struct {
 	pieces   []chunk // those that a backlog has copied into its table
 }
 
-func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Table, error], stream bool, r *Reweighing) (Parts, error) {
-	p := &pipeline{ctx: ctx, design: d, reweighing: r, total: newPartSet(ctx, d), lanes: make([]chan chunk, cores.Count())}
+func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Table, error], stream bool) (Parts, error) {
+	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, cores.Count())}
 	defer p.wait()
 	batch, size := -1, d.ChunkRows()
 	for t, err := range tables {
@@ -56,7 +56,7 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 			size = d.ChunkRowsOf((table.Rows-1)/len(p.lanes) + 1)
 		}
 		for from := 0; from < table.Rows && !p.failedBefore(p.sent); from += size {
-			p.send(chunk{table: table, batch: batch, from: from, to: from + r.thinned(min(size, table.Rows-from)), sequence: p.sent})
+			p.send(chunk{table: table, batch: batch, from: from, to: from + min(size, table.Rows-from), sequence: p.sent})
 		}
 		if p.failedBefore(p.sent) {
 			break
@@ -69,13 +69,12 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 // pipeline deals chunks to the cores in turn, so that the same input rounds
 // the same way each time, and reports the error of the earliest chunk.
 type pipeline struct {
-	ctx        context.Context
-	design     *design.Design
-	reweighing *Reweighing  // may be nil
-	lanes      []chan chunk // nil until a worker is needed
-	sent       int
-	workers    sync.WaitGroup
-	results    []*accumulator
+	ctx     context.Context
+	design  *design.Design
+	lanes   []chan chunk // nil until a worker is needed
+	sent    int
+	workers sync.WaitGroup
+	results []*accumulator
 
 	mu       sync.Mutex
 	total    partSet
@@ -177,7 +176,7 @@ func (p *pipeline) process(a *accumulator, c chunk) error {
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
-	if err := a.add(c, p.reweighing); err != nil {
+	if err := a.add(c); err != nil {
 		return err
 	}
 	if a.bytes < workerBytes {

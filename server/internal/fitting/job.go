@@ -100,7 +100,7 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 		return j.mem.Grow(ctx, bytes)
 	})
 	switch {
-	case whole && multipass.Needed(d.Design, d.Defaults.Options):
+	case whole && d.Need.NeedsPass:
 		d, parts, err = j.sumInPasses(metered, d)
 	case j.kept != nil || !j.rows.streamed():
 		d, parts, err = j.sumKept(metered, d)
@@ -128,7 +128,10 @@ func (j *job) sumInPasses(ctx context.Context, d *model.Definition) (*model.Defi
 	}
 	o := d.Defaults.Options
 	o.Now = j.catalog.Now()
-	parts, records, err := multipass.Sum(ctx, d.Design, j.pass, o)
+	sorted := tableSpool{mem: j.mem, mostBytes: j.catalog.Limits.SpoolBytes}
+	defer sorted.close()
+	room := multipass.Room{Bytes: j.catalog.Memory.Most() / 4, Spool: sorted.putAside}
+	parts, records, err := multipass.Sum(multipass.WithRoom(ctx, room), d.Design, j.pass, o)
 	j.records = records
 	return d, parts, err
 }
@@ -155,7 +158,7 @@ func (j *job) sumKept(ctx context.Context, d *model.Definition) (*model.Definiti
 // settle keeps the rows, and returns the definition with the types that they decide.
 func (j *job) settle(ctx context.Context, d *model.Definition) (*model.Definition, error) {
 	columns := d.Design.InputNames()
-	if err := j.keep(ctx, columns, d.Design.Frozen() != ""); err != nil {
+	if err := j.keep(ctx, columns, d.Need.NeedsRows); err != nil {
 		return nil, err
 	}
 	for t, err := range j.kept(columns) {

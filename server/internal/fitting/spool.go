@@ -126,6 +126,12 @@ func (s *tableSpool) append(t design.Table) error {
 	return s.writeTable(len(s.filed)-1, t)
 }
 
+// putAside is a multipass.Spool.
+func (s *tableSpool) putAside(t design.Table) (func() (design.Table, error), error) {
+	index, wanted := len(s.filed), setOf(t.Names())
+	return func() (design.Table, error) { return s.table(index, wanted) }, s.append(t)
+}
+
 // spill moves every table to the file.
 func (s *tableSpool) spill(ctx context.Context) error {
 	s.mu.Lock()

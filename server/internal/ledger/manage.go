@@ -137,6 +137,9 @@ func (l *Ledger) DeleteParts(ctx context.Context, id, uid string, selector *gram
 		if err != nil {
 			return err
 		}
+		if err := selected.CheckDeletable(); err != nil {
+			return err
+		}
 		if selected.All() {
 			return model.Invalid("the selector is empty; name groups, labels or times, or delete the whole model")
 		}

@@ -9,8 +9,8 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/infer"
-	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/hypothesis"
+	"example.com/gramian/solver/plan"
 )
 
 // Definition is a model without its sums. It never changes once it is shared.
@@ -19,12 +19,14 @@ type Definition struct {
 	Design *design.Design
 	// Defaults are the default options, and PredictDefaults those of them that bear on a prediction.
 	Defaults, PredictDefaults Options
+	// Need is what a fit under the defaults takes beyond the sums.
+	Need plan.Need
 	// UID and Revision name the stored model that it was read from, if any.
 	UID      string
 	Revision int64
 
-	// fittedCovariance is the HC default that the model was made with, once that has been changed.
-	fittedCovariance gramianv1.Covariance
+	// fittedOptions are the defaults that the model was made with, once they have been changed.
+	fittedOptions *gramianv1.Options
 
 	limits *limits.Limits
 }
@@ -58,7 +60,7 @@ func Define(spec *gramianv1.ModelSpec, sample Sample, l *limits.Limits) (*Defini
 	}
 	d := newDefinition(spec, compiled, l)
 	if sample.Resolve == nil {
-		if err := cmp.Or(d.CheckLive("it cannot be fed in batches"), d.Defaults.CheckRead(compiled, infer.Options{Ridge: d.Defaults.Ridge})); err != nil {
+		if err := d.checkFedInBatches(); err != nil {
 			return nil, err
 		}
 	}
@@ -80,7 +82,7 @@ func Restore(m *gramianv1.Model, l *limits.Limits) (*Definition, error) {
 		return nil, err
 	}
 	d := newDefinition(withStoredContrasts(m.GetSpec(), compiled), compiled, l)
-	d.fittedCovariance = m.GetFittedCovariance()
+	d.fittedOptions = m.GetFittedOptions()
 	return d, nil
 }
 
@@ -88,7 +90,7 @@ func Restore(m *gramianv1.Model, l *limits.Limits) (*Definition, error) {
 func withStoredContrasts(spec *gramianv1.ModelSpec, compiled *design.Design) *gramianv1.ModelSpec {
 	spec = proto.CloneOf(spec)
 	for _, c := range spec.GetOptions().GetContrasts() {
-		stored := infer.Contrast{Name: c.GetName(), Expression: c.GetExpression()}.Stored(compiled.Model)
+		stored := hypothesis.Contrast{Name: c.GetName(), Expression: c.GetExpression()}.Stored(compiled.Model)
 		c.Name, c.Expression = stored.Name, stored.Expression
 	}
 	return spec
@@ -113,7 +115,7 @@ func newDefinition(spec *gramianv1.ModelSpec, compiled *design.Design, l *limits
 		}
 	}
 	defaults := newOptions(spec.GetOptions())
-	return &Definition{Spec: spec, Design: compiled, Defaults: defaults, PredictDefaults: defaults.forPredict(), limits: l}
+	return &Definition{Spec: spec, Design: compiled, Defaults: defaults, PredictDefaults: defaults.forPredict(), Need: plan.Needs(compiled, defaults.Options), limits: l}
 }
 
 func setOf[T comparable](values []T) map[T]bool {
@@ -132,22 +134,27 @@ func (d *Definition) Message() *gramianv1.Model {
 			inputs[i].Type = design.Undecided
 		}
 	}
-	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs), FittedCovariance: d.fittedCovariance}
+	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs), FittedOptions: d.fittedOptions}
 }
 
 // Check refuses defaults that a later read would refuse, or could not honour.
 func (d *Definition) Check() error {
-	return cmp.Or(d.CheckReadable(), d.Defaults.CheckDefaults(d.Design))
+	return cmp.Or(d.CheckReadable(), plan.CheckDefaults(d.Design, d.Defaults.Options))
 }
 
 // CheckReadable refuses defaults that a later read would refuse.
 func (d *Definition) CheckReadable() error {
-	return cmp.Or(
+	_, refusal := plan.Check(d.Design, d.Defaults.Options)
+	err := cmp.Or(
 		checkSpecSize("the spec", d.Message()),
 		checkRetention(d.Spec.GetRetention(), d.Time()),
 		checkOptions(d.Spec.GetOptions()),
-		multipass.Check(d.Design, d.Defaults.Options),
+		refusal,
 	)
+	if err == nil && d.Spec.GetRetention() > 0 {
+		return d.CheckLive("its rows cannot expire, as retention asks")
+	}
+	return err
 }
 
 // CheckSpec returns nil if a caller's spec is this one, whatever its options.
@@ -181,8 +188,14 @@ func (d *Definition) Settle(t design.Table) (*Definition, error) {
 	if err != nil || compiled == d.Design {
 		return d, err
 	}
-	settled := newDefinition(d.Spec, compiled, d.limits)
+	settled := d.recompiled(compiled)
 	return settled, settled.Check()
+}
+
+func (d *Definition) recompiled(compiled *design.Design) *Definition {
+	other := newDefinition(d.Spec, compiled, d.limits)
+	other.fittedOptions = d.fittedOptions
+	return other
 }
 
 // CheckCompatible returns nil if the sums of two definitions can be added.
@@ -206,7 +219,7 @@ func (d *Definition) Combine(other *Definition) (*Definition, error) {
 	if err != nil || compiled == d.Design {
 		return d, err
 	}
-	return newDefinition(d.Spec, compiled, d.limits), nil
+	return d.recompiled(compiled), nil
 }
 
 // Grouped reports whether the model has group_by.

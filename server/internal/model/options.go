@@ -7,26 +7,28 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
-	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/covariance"
+	"example.com/gramian/solver/hypothesis"
+	"example.com/gramian/solver/plan"
 )
 
 // Options are the solver's, with a key for caches.
 type Options struct {
-	infer.Options
+	plan.Options
 	// Key is equal for equal options.
 	Key string
 
 	message *gramianv1.Options
 }
 
-var covariances = map[gramianv1.Covariance]infer.Covariance{
-	gramianv1.Covariance_COVARIANCE_CLASSICAL:  infer.Classical,
-	gramianv1.Covariance_COVARIANCE_CLUSTER:    infer.Cluster,
-	gramianv1.Covariance_COVARIANCE_NEWEY_WEST: infer.NeweyWest,
-	gramianv1.Covariance_COVARIANCE_HC0:        infer.HC0,
-	gramianv1.Covariance_COVARIANCE_HC1:        infer.HC1,
-	gramianv1.Covariance_COVARIANCE_HC2:        infer.HC2,
-	gramianv1.Covariance_COVARIANCE_HC3:        infer.HC3,
+var covariances = map[gramianv1.Covariance]covariance.Kind{
+	gramianv1.Covariance_COVARIANCE_CLASSICAL:  covariance.Classical,
+	gramianv1.Covariance_COVARIANCE_CLUSTER:    covariance.Cluster,
+	gramianv1.Covariance_COVARIANCE_NEWEY_WEST: covariance.NeweyWest,
+	gramianv1.Covariance_COVARIANCE_HC0:        covariance.HC0,
+	gramianv1.Covariance_COVARIANCE_HC1:        covariance.HC1,
+	gramianv1.Covariance_COVARIANCE_HC2:        covariance.HC2,
+	gramianv1.Covariance_COVARIANCE_HC3:        covariance.HC3,
 }
 
 func newOptions(o *gramianv1.Options) Options {
@@ -34,19 +36,19 @@ func newOptions(o *gramianv1.Options) Options {
 		return Options{}
 	}
 	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(o) // it was decoded, so it encodes
-	var contrasts []infer.Contrast
+	var contrasts []hypothesis.Contrast
 	for _, c := range o.GetContrasts() {
-		contrasts = append(contrasts, infer.Contrast{Name: c.GetName(), Weights: c.GetWeights(), Expression: c.GetExpression()})
+		contrasts = append(contrasts, hypothesis.Contrast{Name: c.GetName(), Weights: c.GetWeights(), Expression: c.GetExpression()})
 	}
-	var tests []infer.Test
+	var tests []hypothesis.Test
 	for _, t := range o.GetTests() {
-		tests = append(tests, infer.Test{Name: t.GetName(), Hypotheses: t.GetHypotheses()})
+		tests = append(tests, hypothesis.Test{Name: t.GetName(), Hypotheses: t.GetHypotheses()})
 	}
 	var lags *int
 	if o.Lags != nil {
 		lags = new(int(o.GetLags()))
 	}
-	return Options{message: o, Key: string(key), Options: infer.Options{
+	return Options{message: o, Key: string(key), Options: plan.Options{
 		ConfidenceLevel:   o.GetConfidenceLevel(),
 		Formula:           o.GetFormula(),
 		Covariance:        covariances[o.GetCovariance()],
@@ -54,6 +56,8 @@ func newOptions(o *gramianv1.Options) Options {
 		RidgeGCV:          o.GetRidgeGcv(),
 		Lasso:             o.GetLasso(),
 		LassoCV:           o.GetLassoCv(),
+		OneStandardError:  o.GetOneStandardError(),
+		Folds:             int(o.GetFolds()),
 		Standardize:       o.GetStandardize(),
 		Lags:              lags,
 		L1Ratio:           o.L1Ratio,
@@ -118,7 +122,7 @@ func (o Options) Override(set *gramianv1.Options) (Options, error) {
 }
 
 // CovarianceMessage names a covariance as the API does.
-func CovarianceMessage(c infer.Covariance) gramianv1.Covariance {
+func CovarianceMessage(c covariance.Kind) gramianv1.Covariance {
 	for message, known := range covariances {
 		if known == c {
 			return message
@@ -151,6 +155,9 @@ func (o Options) forPredict() Options {
 	m.VarianceInflation = nil
 	m.Eigenvalues = nil
 	m.CrossValidate = nil
+	if !m.GetLassoCv() {
+		m.Folds = nil
+	}
 	return newOptions(m)
 }
 
@@ -159,6 +166,12 @@ func dropQualifiers(merged, set *gramianv1.Options) {
 	lasso := merged.GetLasso() > 0 || merged.GetLassoCv()
 	if !lasso {
 		merged.L1Ratio = set.L1Ratio
+	}
+	if !merged.GetLassoCv() {
+		merged.OneStandardError = set.OneStandardError
+	}
+	if !merged.GetLassoCv() && !merged.GetCrossValidate() {
+		merged.Folds = set.Folds
 	}
 	if merged.GetRidge() == 0 {
 		merged.ColdStart = set.ColdStart

@@ -57,6 +57,14 @@ func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err
 	return s, nil
 }
 
+// CheckDeletable refuses to take some of a frozen group's rows from it.
+func (s *Selection) CheckDeletable() error {
+	if !s.timed && len(s.labels) == 0 {
+		return nil
+	}
+	return s.def.CheckLive("only whole groups can be deleted from it")
+}
+
 // stepStarting allows for rounding, so that 0.3 starts the fourth step of 0.1.
 func (d *Definition) stepStarting(field string, time float64) (int64, error) {
 	t := d.Time()

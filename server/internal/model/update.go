@@ -8,7 +8,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
-	"example.com/gramian/solver/infer"
 )
 
 // Update returns the definition with other default options, and with another
@@ -38,19 +37,13 @@ func (d *Definition) Update(options *gramianv1.Options, mask []string, retention
 		spec.Options = nil
 	}
 	updated := newDefinition(spec, d.Design, d.limits)
-	if fitted := d.Fitted().Covariance; fitted != nil && fitted.NeedsRows() && fitted != updated.Defaults.Covariance {
-		updated.fittedCovariance = CovarianceMessage(fitted)
+	if fitted := d.fitted(); fitted.Need(d).NeedsPass && !proto.Equal(fitted.message, spec.GetOptions()) {
+		updated.fittedOptions = cmp.Or(fitted.message, &gramianv1.Options{})
 	}
 	if proto.Equal(spec.GetOptions(), d.Spec.GetOptions()) {
 		return updated, updated.CheckReadable() // stored defaults stand, even if new ones like them are refused
 	}
-	return updated, cmp.Or(updated.Defaults.CheckRead(d.Design, d.Fitted()), updated.Check())
-}
-
-// Fitted returns the options that decided what the passes over the model's rows
-// found. A read may ask for that whatever the defaults have become.
-func (d *Definition) Fitted() infer.Options {
-	return infer.Options{Ridge: d.Defaults.Ridge, Covariance: cmp.Or(covariances[d.fittedCovariance], d.Defaults.Covariance)}
+	return updated, cmp.Or(d.CheckRead(updated.Defaults), updated.Check())
 }
 
 func applyMask(old, set *gramianv1.Options, mask []string) (*gramianv1.Options, error) {

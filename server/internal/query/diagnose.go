@@ -12,6 +12,7 @@ import (
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 )
@@ -65,11 +66,17 @@ func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.Gr
 	if err != nil {
 		return nil, err
 	}
-	d.plan = s.reader.newPlan(d.Definition, o)
-	passOptions := d.plan.options.Options
-	if overrides.GetCovariance() == gramianv1.Covariance_COVARIANCE_UNSPECIFIED {
-		passOptions.Covariance = nil // the fits have the default's errors, whatever rows come
+	// The pass gives the HC errors that it is asked for. Otherwise the fits have their own, whatever rows come.
+	passOptions := o.Options
+	if overrides.GetCovariance() != gramianv1.Covariance_COVARIANCE_UNSPECIFIED && o.Covariance.ByRow() {
+		o, err = o.Override(&gramianv1.Options{Covariance: gramianv1.Covariance_COVARIANCE_CLASSICAL})
+	} else {
+		passOptions.Covariance, passOptions.Lags = covariance.Classical, nil
 	}
+	if err != nil {
+		return nil, err
+	}
+	d.plan = s.reader.newPlan(d.Definition, o)
 	d.pass, err = infer.Diagnose(d.Definition.Design, passOptions, d.fits)
 	if err != nil {
 		return nil, err
@@ -171,8 +178,8 @@ func (d *Diagnosis) Add(ctx context.Context, t design.Table) (*infer.Residuals, 
 }
 
 // Summaries returns those of the groups that the rows belonged to, in order.
-func (d *Diagnosis) Summaries() ([]Summary, error) {
-	solved, err := d.pass.Summaries()
+func (d *Diagnosis) Summaries(ctx context.Context) ([]Summary, error) {
+	solved, err := d.pass.Summaries(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -79,6 +79,9 @@ func (h *history[T]) plan(s *Snapshot) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	if need := p.options.Need(d); need.NeedsRows {
+		return nil, need.RefuseWithoutRows("a history")
+	}
 	if h.uid == "" {
 		if h.wanted, err = d.GroupKeys(h.request.GetGroups()); err != nil {
 			return nil, err
@@ -168,7 +171,7 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 // commonSteps returns, for each group that has one, the range of steps that are before
 // its first fit and still in its last. Fits that need each label or step have none.
 func (h *history[T]) commonSteps(s *Snapshot, p *plan, states []store.GroupState) (map[string][]store.Range, error) {
-	walks, err := p.options.Walks(p.def.Design)
+	walks, err := p.options.Walks(p.def)
 	if err != nil {
 		return nil, err
 	}

@@ -120,7 +120,7 @@ const everything = math.MaxInt64
 // load returns a batch of the first groups, which ends once it has enough bytes.
 func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *batch, err error) {
 	b = p.newBatch(s)
-	if b.walks, err = p.options.Walks(p.def.Design); err != nil {
+	if b.walks, err = p.options.Walks(p.def); err != nil {
 		return nil, err
 	}
 	for slice := range slices.Chunk(states, model.PerSlice(s.model, s.model.Groups, groupsAtOnce)) {

@@ -48,7 +48,7 @@ func (r *Reader) planWith(d *model.Definition, defaults model.Options, overrides
 	if err != nil {
 		return nil, err
 	}
-	if err := o.CheckRead(d.Design, d.Fitted()); err != nil {
+	if err := d.CheckRead(o); err != nil {
 		return nil, err
 	}
 	return r.newPlan(d, o), nil

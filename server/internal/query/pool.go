@@ -13,6 +13,7 @@ import (
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/cores"
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
@@ -78,7 +79,7 @@ func (w *workspace) solve(ctx context.Context, parts estimate.Selection, record 
 	p := w.pool
 	options := p.options.Options
 	if p.skipsClusters() {
-		options.Covariance = infer.Classical
+		options.Covariance = covariance.Classical
 	}
 	start := time.Now()
 	fit, err := infer.SolveSelection(ctx, p.def.Design, parts, record, options)

@@ -3,7 +3,6 @@ package query
 import (
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/multipass"
 )
 
 // spilledRecord is a group's Record, whose pieces wait in the spill buffer until its solve has the memory.
@@ -17,7 +16,7 @@ func (r spilledRecord) workspaceBytes() int64 { return 2 * r.bytes }
 
 // loadRecords reads the Records of some groups, if their solves can use them.
 func (b *batch) loadRecords(s *Snapshot, groups []group, byKey map[string]*staleGroup) error {
-	if !multipass.Needed(b.def.Design, b.options.Options) {
+	if !b.options.Need(b.def).NeedsPass {
 		return nil
 	}
 	keys := make([]string, len(groups))

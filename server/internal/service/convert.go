@@ -6,6 +6,7 @@ import (
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
@@ -36,7 +37,8 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 	}
 	anovaRow := func(a infer.AnovaRow) *gramianv1.AnovaRow {
 		return &gramianv1.AnovaRow{
-			Term: a.Term, Df: int32(a.DF), SumOfSquares: a.SumOfSquares, FStatistic: room.defined(a.FStatistic), PValue: room.defined(a.PValue),
+			Term: a.Term, Df: int32(a.DF), SumOfSquares: a.SumOfSquares, Deviance: room.defined(a.Deviance),
+			FStatistic: room.defined(a.FStatistic), PValue: room.defined(a.PValue),
 		}
 	}
 	test := func(t infer.TestResult) *gramianv1.TestResult {
@@ -46,7 +48,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		return &gramianv1.FirstStage{Term: valid(f.Term), Df: int32(f.DF), FStatistic: room.defined(f.FStatistic), PValue: room.defined(f.PValue)}
 	}
 	pathPoint := func(p estimate.PathPoint) *gramianv1.PathPoint {
-		return &gramianv1.PathPoint{Penalty: p.Penalty, CrossValidationError: p.Error}
+		return &gramianv1.PathPoint{Penalty: p.Penalty, CrossValidationError: p.Error, StdError: room.defined(p.StdError)}
 	}
 	scaling := func(s infer.Scaling) *gramianv1.Scaling {
 		return &gramianv1.Scaling{Variable: s.Variable, Center: s.Center, Scale: s.Scale}
@@ -99,7 +101,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		}
 		m.SkippedByColumn[valid(column)] += rows
 	}
-	if s.Covariance == infer.NeweyWest {
+	if s.Covariance == covariance.NeweyWest {
 		m.Lags, m.DriscollKraay = new(int32(s.Lags)), s.DriscollKraay
 	}
 	return m

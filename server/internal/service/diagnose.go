@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
 	"math"
@@ -50,7 +51,7 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 			return err
 		}
 		if request, err = next(); errors.Is(err, io.EOF) {
-			return sendSummaries(d, rpc.Send)
+			return sendSummaries(ctx, d, rpc.Send)
 		} else if err != nil {
 			return err
 		}
@@ -69,8 +70,8 @@ func diagnoseOptions(request *gramianv1.DiagnoseRequest) (*gramianv1.Options, er
 }
 
 // sendSummaries holds the messages of only one page at a time.
-func sendSummaries(d *query.Diagnosis, send func(*gramianv1.DiagnoseResponse) error) error {
-	summaries, err := d.Summaries()
+func sendSummaries(ctx context.Context, d *query.Diagnosis, send func(*gramianv1.DiagnoseResponse) error) error {
+	summaries, err := d.Summaries(ctx)
 	if err != nil {
 		return err
 	}

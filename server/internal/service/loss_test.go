@@ -64,11 +64,10 @@ func TestWhatALossCannotTakeIsRefused(t *testing.T) {
 	for want, specs := range map[string][]*pb.ModelSpec{
 		"BAD_SPEC": {
 			{Quantile: new(0.9)}, {Loss: huber, HuberK: new(0.0)}, {Loss: huber, HuberK: new(-1.0)},
-			{Loss: huber, Time: &pb.Time{Column: "x", Step: 1}},
 		},
 		"BAD_OPTIONS": {
-			{Loss: huber, Options: &pb.Options{Ridge: new(1.0)}}, {Loss: pb.Loss_LOSS_POISSON, Options: &pb.Options{Lasso: new(1.0)}},
-			{Loss: huber, Options: &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}},
+			{Loss: pb.Loss_LOSS_QUANTILE, Options: &pb.Options{Ridge: new(1.0)}}, {Loss: pb.Loss_LOSS_POISSON, Options: &pb.Options{RidgeGcv: new(true)}},
+			{Loss: huber, Options: &pb.Options{Anova: new(true)}},
 		},
 		"BAD_REQUEST": {{Loss: 99}},
 	} {

@@ -11,6 +11,32 @@ type Factor struct {
 	Levels int
 }
 
+// Where returns the factor of the rows that are kept, or of all if that is nil. Its levels stay, so some may be empty.
+func (f Factor) Where(kept []bool) Factor {
+	if kept == nil {
+		return f
+	}
+	some := Factor{Codes: make([]int32, 0, len(f.Codes)), Levels: f.Levels}
+	for row, code := range f.Codes {
+		if kept[row] {
+			some.Codes = append(some.Codes, code)
+		}
+	}
+	return some
+}
+
+// Used counts the levels that have rows.
+func (f Factor) Used() (count int) {
+	used := make([]bool, f.Levels)
+	for _, code := range f.Codes {
+		if code != Alone && !used[code] {
+			used[code] = true
+			count++
+		}
+	}
+	return count
+}
+
 // componentsOf numbers the sets of levels of two factors that rows connect. It
 // returns the number of each level of a, then of each level of b.
 func componentsOf(a, b Factor) (numbers []int32, count int) {
@@ -56,9 +82,18 @@ func (f Factor) NestedIn(outer Factor) bool {
 // Alone is the code that Cross gives to the only row of a pair of levels.
 const Alone = -1
 
-// Cross returns the factor of the pairs of levels that several rows share, and
-// counts the rows that are Alone.
-func Cross(a, b Factor) (pairs Factor, alone int) {
+// Alone counts the rows that are.
+func (f Factor) Alone() (count int) {
+	for _, code := range f.Codes {
+		if code == Alone {
+			count++
+		}
+	}
+	return count
+}
+
+// Cross returns the factor of the pairs of levels that several rows share.
+func Cross(a, b Factor) (pairs Factor) {
 	order, starts := a.sorted()
 	pairs.Codes = make([]int32, len(a.Codes))
 	firstRows := slices.Repeat([]int32{-1}, b.Levels) // within one level of a
@@ -68,13 +103,11 @@ func Cross(a, b Factor) (pairs Factor, alone int) {
 			first := firstRows[b.Codes[row]]
 			if first < 0 {
 				firstRows[b.Codes[row]], pairs.Codes[row] = row, Alone
-				alone++
 				continue
 			}
 			if pairs.Codes[first] == Alone {
 				pairs.Codes[first] = int32(pairs.Levels)
 				pairs.Levels++
-				alone--
 			}
 			pairs.Codes[row] = pairs.Codes[first]
 		}
@@ -82,7 +115,7 @@ func Cross(a, b Factor) (pairs Factor, alone int) {
 			firstRows[b.Codes[row]] = -1
 		}
 	}
-	return pairs, alone
+	return pairs
 }
 
 // sorted lists the rows by level, with the factor's starts.

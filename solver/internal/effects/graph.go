@@ -3,7 +3,8 @@ package effects
 import (
 	"slices"
 
-	"example.com/gramian/solver/internal/dd"
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/gramian/solver/internal/kernel"
 )
 
@@ -34,11 +35,11 @@ type graph struct {
 	inverseDiagonal []float64 // the preconditioner; 0 for an unknown that no mover tells of
 }
 
-// newGraph takes weights that may be nil.
-func newGraph(largest Factor, others []Factor, weights []float64) *graph {
+// newGraph gives each link the number of its rows as its weight. If links is not nil, it gets each row's.
+func newGraph(largest Factor, others []Factor, links []int32) *graph {
 	g := &graph{
-		others: len(others), starts: largest.starts(), unevenness: unevenness(weights),
-		unknowns: make([]int32, len(others)*len(largest.Codes)), weights: make([]float64, len(largest.Codes)),
+		others: len(others), starts: largest.starts(), unevenness: 1,
+		unknowns: make([]int32, len(others)*len(largest.Codes)),
 	}
 	offsets := make([]int32, len(others)+1)
 	for k, f := range others {
@@ -46,24 +47,18 @@ func newGraph(largest Factor, others []Factor, weights []float64) *graph {
 	}
 	next := slices.Clone(g.starts)
 	for row, level := range largest.Codes {
-		link := int(next[level])
+		link := next[level]
 		next[level]++
 		for k := range others {
-			g.unknowns[link*len(others)+k] = offsets[k] + others[k].Codes[row]
+			g.unknowns[int(link)*len(others)+k] = offsets[k] + others[k].Codes[row]
 		}
-		if weights != nil {
-			g.weights[link] = weights[row]
-		}
-	}
-	if weights == nil {
-		for link := range g.weights {
-			g.weights[link] = 1
+		if links != nil {
+			links[row] = link
 		}
 	}
 	g.inverseDiagonal = make([]float64, offsets[len(others)])
-	g.mergeLinks()
+	g.mergeLinks(links)
 	g.findIslands(largest, others)
-	g.findDiagonal()
 	return g
 }
 
@@ -80,37 +75,58 @@ func (g *graph) unknownsOf(link int32) []int32 {
 }
 
 // mergeLinks joins a row's link to the level's last that began alike, if they are equal.
-func (g *graph) mergeLinks() {
+func (g *graph) mergeLinks(links []int32) {
 	latest := slices.Repeat([]int32{-1}, len(g.inverseDiagonal))
+	merged := make([]int32, len(links))
+	g.weights = make([]float64, len(g.unknowns)/g.others)
 	var kept int32
-	var weights []dd.Float
 	for level := range len(g.starts) - 1 {
 		from, to := g.starts[level], g.starts[level+1]
-		start := kept
-		weights = weights[:0]
+		g.starts[level] = kept
 		for link := from; link < to; link++ {
-			unknowns, weight := g.unknownsOf(link), dd.New(g.weights[link])
-			if same := latest[unknowns[0]]; same >= start && slices.Equal(unknowns, g.unknownsOf(same)) {
-				weights[same-start] = weights[same-start].Add(weight)
-				continue
+			unknowns := g.unknownsOf(link)
+			same := latest[unknowns[0]]
+			if same < g.starts[level] || !slices.Equal(unknowns, g.unknownsOf(same)) {
+				same, latest[unknowns[0]] = kept, kept
+				if kept < link {
+					copy(g.unknownsOf(kept), unknowns)
+				}
+				kept++
 			}
-			latest[unknowns[0]] = kept
-			if kept < link {
-				copy(g.unknownsOf(kept), unknowns)
+			g.weights[same]++
+			if links != nil {
+				merged[link] = same
 			}
-			weights = append(weights, weight)
-			kept++
 		}
-		for i, weight := range weights {
-			g.weights[int(start)+i] = weight.Hi
-		}
-		g.starts[level] = start
-		g.longest = max(g.longest, len(weights))
-		if len(weights) > 1 {
+		count := int(kept - g.starts[level])
+		g.longest = max(g.longest, count)
+		if count > 1 {
 			g.movers = append(g.movers, int32(level))
 		}
 	}
-	g.starts[len(g.starts)-1] = kept
+	g.starts[len(g.starts)-1], g.weights = kept, g.weights[:kept]
+	for row, link := range links {
+		links[row] = merged[link]
+	}
+}
+
+// reweighed returns the graph under the rows' weights, given their links.
+func (g *graph) reweighed(links []int32, weights []float64) *graph {
+	other := *g
+	other.weights, other.unevenness = make([]float64, len(g.weights)), unevenness(weights)
+	other.inverseDiagonal = make([]float64, len(g.inverseDiagonal))
+	if len(g.weights) > len(links)/2 { // a link has so few rows that its sum hardly rounds
+		for row, link := range links {
+			other.weights[link] += weights[row]
+		}
+		return &other
+	}
+	lows := make([]float64, len(g.weights))
+	for row, link := range links {
+		addExactly(&other.weights[link], &lows[link], weights[row])
+	}
+	floats.Add(other.weights, lows)
+	return &other
 }
 
 func (g *graph) findDiagonal() {
@@ -182,6 +198,9 @@ func (g *graph) balance(r, excesses []quad) {
 // fit sets dst to what x fits to each link of a level, and returns their mean.
 func (g *graph) fit(dst, x []quad, level int32) quad {
 	from, to, others := int(g.starts[level]), int(g.starts[level+1]), g.others
+	if from == to {
+		return quad{}
+	}
 	weights, unknowns := g.weights[from:to], g.unknowns[from*others:to*others]
 	dst = dst[:len(weights)]
 	var sum quad

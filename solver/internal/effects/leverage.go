@@ -34,6 +34,9 @@ func (s *Solver) Leverages(ctx context.Context) ([]float64, error) {
 		}
 		// About the level's mean indicators m, a row's part is (d − m)'·inverse·(d − m).
 		weight := shares.load(s.graph, int32(level)).Hi
+		if weight == 0 {
+			continue
+		}
 		shared := 1 / weight
 		for _, u := range shares.unknowns {
 			products[u] = 0

@@ -11,9 +11,6 @@ const (
 	maxRounds  = 10
 )
 
-// Uneven reports whether weights, which may be nil, lie so far apart that the faint rows need care.
-func Uneven(weights []float64) bool { return unevenness(weights) > evenEnough }
-
 // findResiduals sets r to each unknown's total of what the Values leave of some
 // columns, once it has fitted the largest effect to that.
 //
@@ -30,6 +27,9 @@ func (s *Solver) findResiduals(r, scratch []quad, from, to int) {
 	for level := range s.largest.Levels {
 		values, left := s.largest.Values[level*columns:][from:to], s.largest.Totals.exactly(level, 1+from, 1+to)
 		first, weights := g.starts[level], g.weights[g.starts[level]:g.starts[level+1]]
+		if len(weights) == 0 {
+			continue
+		}
 		own := quadOf(values)
 		g.fit(scratch, x, int32(level))
 		for i, weight := range weights {
@@ -64,8 +64,9 @@ func (s *Solver) settled(x, scratch []quad, from, to int) bool {
 	}
 	for _, e := range s.effects {
 		for level := range e.Levels {
-			totals := e.Totals.of(level)
-			allowed = allowed.atLeast(quadOf(totals[1:][from:to]).scaled(Tolerance / totals[0]))
+			if totals := e.Totals.of(level); totals[0] > 0 {
+				allowed = allowed.atLeast(quadOf(totals[1:][from:to]).scaled(Tolerance / totals[0]))
+			}
 		}
 	}
 	return allowed.atLeast(moved) == allowed

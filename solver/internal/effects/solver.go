@@ -12,27 +12,69 @@ import (
 // Effect is a factor, with what it adds to the fit of each column.
 type Effect struct {
 	Factor
-	// Totals is given before Start: of the weights, then of each column times them.
+	// Totals are of the weights, then of each column times them.
 	Totals *Totals
 	// Values is found: by level, a value for each column.
 	Values []float64
-	// Weights is found if the effect is alone: each level's total.
+	// Weights is found too: each level's total.
 	Weights []float64
-	// Null is found if there are several effects. It is values that fit 0 to
-	// every row, and otherwise as arbitrary as can be. So the rows determine the
-	// fit of a new combination of levels only if it gets 0 too: see Connected.
+	// Null is found if there are several effects: a generic null vector of their
+	// dummies. A row is estimable if its entries sum to 0, as Connected tells.
 	Null []float64
 }
 
 // Connected reports whether levels whose Null add up to this have a fit.
 func Connected(null float64) bool { return math.Abs(null) < 1e-5 }
 
+// Structure is how the rows connect the levels of some factors, whatever their weights.
+type Structure struct {
+	// Rank counts the independent levels: exactly for the first two factors, and
+	// all but one of each further factor's.
+	Rank int
+
+	factors    []Factor
+	largest    int
+	kept       []bool  // nil if all the rows are
+	components []int32 // of the levels of the first factor, and then of the second
+	graph      *graph
+	links      []int32 // of each row that is kept, if the rows have weights
+}
+
+// NewStructure takes the rows that are kept, or nil for all, and whether they have weights.
+func NewStructure(factors []Factor, kept []bool, weighted bool) *Structure {
+	s := &Structure{Rank: 1, factors: factors, kept: kept}
+	some := make([]Factor, len(factors))
+	for k, f := range factors {
+		some[k] = f.Where(kept)
+		if f.Levels > factors[s.largest].Levels {
+			s.largest = k
+		}
+		// The components of two factors count their empty levels too.
+		if kept == nil || k < 2 && len(factors) > 1 {
+			s.Rank += f.Levels - 1
+		} else {
+			s.Rank += some[k].Used() - 1
+		}
+	}
+	if len(factors) == 1 {
+		return s
+	}
+	if weighted {
+		s.links = make([]int32, len(some[0].Codes))
+	}
+	var count int
+	s.components, count = componentsOf(some[0], some[1])
+	s.Rank -= count - 1
+	s.graph = newGraph(some[s.largest], slices.Delete(slices.Clone(some), s.largest, s.largest+1), s.links)
+	if !weighted {
+		s.graph.findDiagonal()
+	}
+	return s
+}
+
 // Solver finds the Values of some effects. It eliminates the largest exactly,
 // and iterates on the others.
 type Solver struct {
-	// Rank counts the independent levels: exactly for the first two effects, and
-	// all but one of each further effect's.
-	Rank int
 	// Within holds the norm of each column within the levels of the largest effect.
 	Within []float64
 
@@ -41,70 +83,91 @@ type Solver struct {
 	largest *Effect
 	others  []*Effect
 	graph   *graph
+	refines bool
 }
 
-// SolverBytes bounds the memory that solving takes, beside the effects' totals and values.
-func SolverBytes(effects []*Effect, weighted bool, columns, cores int) int64 {
-	if len(effects) == 1 {
+// SolverBytes bounds the memory that the structure of several factors and its solver take, beside the effects' totals and values.
+func SolverBytes(factors []Factor, weighted bool, columns, cores int) int64 {
+	if len(factors) == 1 {
 		return 0
 	}
 	var levels, most int64
-	for _, e := range effects {
-		levels, most = levels+int64(e.Levels), max(most, int64(e.Levels))
+	for _, f := range factors {
+		levels, most = levels+int64(f.Levels), max(most, int64(f.Levels))
 	}
 	const vectors = 8
 	parts := min(cores, columns/lanes+2)
-	rowBytes := 4 + 4*len(effects)
-	if weighted && len(effects) > 2 {
-		rowBytes += 8
+	rowBytes := 4 + 4*len(factors)
+	if weighted {
+		rowBytes += 16
 	}
-	return int64(len(effects[0].Codes))*int64(rowBytes) + 40*levels + (levels-most)*int64(parts*vectors*8*lanes)
+	return int64(len(factors[0].Codes))*int64(rowBytes) + 40*levels + (levels-most)*int64(parts*vectors*8*lanes)
 }
 
-// NewSolver takes the rows' weights, or nil, and each column's weighted sum of squares.
-func NewSolver(effects []*Effect, weights, squares []float64) *Solver {
-	s := &Solver{effects: effects, squares: squares, Rank: 1}
-	s.largest = slices.MaxFunc(effects, func(a, b *Effect) int { return a.Levels - b.Levels })
-	var factors []Factor
-	for _, e := range effects {
-		s.Rank += e.Levels - 1
-		if e != s.largest {
-			s.others, factors = append(s.others, e), append(factors, e.Factor)
-		}
+// NewSolver takes each factor's finished totals, the rows' weights, and each column's weighted
+// sum of squares. It takes care of faint rows if the totals were made for uneven weights.
+func (st *Structure) NewSolver(totals []*Totals, weights, squares []float64) *Solver {
+	s := &Solver{squares: squares, graph: st.graph}
+	for k, f := range st.factors {
+		s.effects = append(s.effects, &Effect{Factor: f, Totals: totals[k]})
 	}
-	if len(effects) == 1 {
+	s.largest = s.effects[st.largest]
+	s.others = slices.Delete(slices.Clone(s.effects), st.largest, st.largest+1)
+	if len(s.effects) == 1 {
 		return s
 	}
-	s.graph = newGraph(s.largest.Factor, factors, weights)
-	for _, e := range effects {
+	if st.links != nil {
+		s.graph = st.graph.reweighed(st.links, keptWeights(weights, st.kept))
+		s.graph.findDiagonal()
+	}
+	s.refines = totals[0].lows != nil && s.graph.unevenness > evenEnough
+	for _, e := range s.effects {
 		e.Null = make([]float64, e.Levels)
 	}
-	first, second := effects[0], effects[1]
-	components, count := componentsOf(first.Factor, second.Factor)
-	s.Rank -= count - 1
+	first, second := s.effects[0], s.effects[1]
 	for level := range first.Null {
-		first.Null[level] = float64(components[level])
+		first.Null[level] = float64(st.components[level])
 	}
 	for level := range second.Null {
-		second.Null[level] = -float64(components[first.Levels+level])
+		second.Null[level] = -float64(st.components[first.Levels+level])
 	}
 	return s
 }
+
+// keptWeights moves those of the kept rows to the front, and returns them.
+func keptWeights(weights []float64, kept []bool) []float64 {
+	if kept == nil {
+		return weights
+	}
+	some := weights[:0]
+	for row, weight := range weights {
+		if kept[row] {
+			some = append(some, weight)
+		}
+	}
+	return some
+}
+
+// Effects returns those that the solver fills in.
+func (s *Solver) Effects() []*Effect { return s.effects }
+
+// Unevenness returns the greatest weight of a row over the least.
+func (s *Solver) Unevenness() float64 { return s.graph.unevenness }
 
 // Start fits the largest effect alone.
 func (s *Solver) Start() {
 	e, columns := s.largest, len(s.squares)
 	for _, e := range s.effects {
-		e.Values = make([]float64, e.Levels*columns)
-	}
-	if len(s.effects) == 1 {
-		e.Weights = make([]float64, e.Levels)
+		e.Values, e.Weights = make([]float64, e.Levels*columns), make([]float64, e.Levels)
+		for level := range e.Weights {
+			e.Weights[level] = e.Totals.of(level)[0]
+		}
 	}
 	s.Within = slices.Clone(s.squares)
 	for level := range e.Levels {
 		totals := e.Totals.of(level)
-		if e.Weights != nil {
-			e.Weights[level] = totals[0]
+		if totals[0] == 0 {
+			continue
 		}
 		for j, total := range totals[1:] {
 			mean := total / totals[0]
@@ -141,7 +204,7 @@ func (s *Solver) probePart() int {
 // Solve finds the values of one part of the columns, in at most so many iterations a round.
 func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 	g, columns := s.graph, len(s.squares)
-	if g.unevenness > tooUneven {
+	if s.refines && g.unevenness > tooUneven {
 		return ErrNotConverged
 	}
 	from, to := min(part*lanes, columns), min((part+1)*lanes, columns)
@@ -168,7 +231,7 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 				e.Null[level] = values[to-from]
 			}
 		})
-		if g.unevenness <= evenEnough || s.settled(x, scratch, from, to) {
+		if !s.refines || from == to || s.settled(x, scratch, from, to) {
 			return nil
 		}
 		clear(x)

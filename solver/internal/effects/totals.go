@@ -17,7 +17,7 @@ type Totals struct {
 
 const carryRows = 64
 
-// NewTotals returns those of no rows. It takes whether their weights are [Uneven].
+// NewTotals returns those of no rows. It takes whether their weights may lie so far apart that faint rows need care.
 func NewTotals(levels, columns int, uneven bool) *Totals {
 	t := &Totals{width: columns + 1, recent: make([]float64, levels*(columns+1)), carried: map[int32][]dd.Float{}}
 	if uneven {

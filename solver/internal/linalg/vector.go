@@ -33,3 +33,12 @@ func Rounded(x []dd.Float, n int) []float64 {
 	}
 	return y
 }
+
+// Widened undoes Rounded.
+func Widened(x []float64) []dd.Float {
+	wide := make([]dd.Float, len(x))
+	for i := range x {
+		wide[i].Hi = x[i]
+	}
+	return wide
+}

@@ -872,7 +872,7 @@ type Options struct {
 	VarianceInflation *bool `protobuf:"varint,15,opt,name=variance_inflation,json=varianceInflation,proto3,oneof" json:"variance_inflation,omitempty"`
 	// Add the eigenvalues of the Gram matrix scaled to a unit diagonal.
 	Eigenvalues *bool `protobuf:"varint,16,opt,name=eigenvalues,proto3,oneof" json:"eigenvalues,omitempty"`
-	// Add the leave-one-partition-out prediction error. Needs `partition_by`.
+	// Add the mean error of predicting each fold from the others: see `folds`.
 	CrossValidate *bool `protobuf:"varint,17,opt,name=cross_validate,json=crossValidate,proto3,oneof" json:"cross_validate,omitempty"`
 	// Joint Wald tests, under the covariance in use. One empty test turns a
 	// model's default off.
@@ -884,8 +884,8 @@ type Options struct {
 	// How many steps COVARIANCE_NEWEY_WEST looks back, counting those that have
 	// rows. Default: floor(4 * (steps / 100)^(2/9)).
 	Lags *int32 `protobuf:"varint,20,opt,name=lags,proto3,oneof" json:"lags,omitempty"`
-	// Choose `lasso` by predicting each partition label from the others, along a
-	// path of 100 penalties or more. Needs `partition_by`.
+	// Choose `lasso` by predicting each fold from the others, along a path of 100
+	// penalties or more: see `folds`.
 	LassoCv *bool `protobuf:"varint,21,opt,name=lasso_cv,json=lassoCv,proto3,oneof" json:"lasso_cv,omitempty"`
 	// Penalise each slope times its column's standard deviation, so that units do
 	// not matter. Coefficients are still in the columns' own units.
@@ -893,9 +893,16 @@ type Options struct {
 	// In place of `window`: the same as text, as in `Time.step_text`.
 	WindowText *string `protobuf:"bytes,23,opt,name=window_text,json=windowText,proto3,oneof" json:"window_text,omitempty"`
 	// In place of `half_life`: the same as text.
-	HalfLifeText  *string `protobuf:"bytes,24,opt,name=half_life_text,json=halfLifeText,proto3,oneof" json:"half_life_text,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	HalfLifeText *string `protobuf:"bytes,24,opt,name=half_life_text,json=halfLifeText,proto3,oneof" json:"half_life_text,omitempty"`
+	// How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+	// their order. That needs all the rows in one Fit or FitStream. Default: the
+	// labels of `partition_by` are the folds, and without those 10 are drawn.
+	Folds *int32 `protobuf:"varint,25,opt,name=folds,proto3,oneof" json:"folds,omitempty"`
+	// Make `lasso_cv` choose the greatest penalty whose error is within one standard
+	// error of the least, as glmnet's lambda.1se.
+	OneStandardError *bool `protobuf:"varint,26,opt,name=one_standard_error,json=oneStandardError,proto3,oneof" json:"one_standard_error,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
@@ -1096,6 +1103,20 @@ func (x *Options) GetHalfLifeText() string {
 	return ""
 }
 
+func (x *Options) GetFolds() int32 {
+	if x != nil && x.Folds != nil {
+		return *x.Folds
+	}
+	return 0
+}
+
+func (x *Options) GetOneStandardError() bool {
+	if x != nil && x.OneStandardError != nil {
+		return *x.OneStandardError
+	}
+	return false
+}
+
 // Hypotheses to test together.
 type Test struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1255,11 +1276,11 @@ type Model struct {
 	// The offsets that batches have passed over, by source and then in order.
 	// Of more than 1,024, each source shows its latest.
 	Gaps []*Gap `protobuf:"bytes,22,rep,name=gaps,proto3" json:"gaps,omitempty"`
-	// Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-	// the model was fitted with. A read may still ask for it.
-	FittedCovariance Covariance `protobuf:"varint,23,opt,name=fitted_covariance,json=fittedCovariance,proto3,enum=gramian.v1.Covariance" json:"fitted_covariance,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Set once the defaults of a model that needed its rows again have been changed:
+	// those that it was fitted under. A read may still ask for what they gave.
+	FittedOptions *Options `protobuf:"bytes,23,opt,name=fitted_options,json=fittedOptions,proto3" json:"fitted_options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Model) Reset() {
@@ -1404,11 +1425,11 @@ func (x *Model) GetGaps() []*Gap {
 	return nil
 }
 
-func (x *Model) GetFittedCovariance() Covariance {
+func (x *Model) GetFittedOptions() *Options {
 	if x != nil {
-		return x.FittedCovariance
+		return x.FittedOptions
 	}
-	return Covariance_COVARIANCE_UNSPECIFIED
+	return nil
 }
 
 // Offsets of a log that lie behind its position, and are not counted.
@@ -1733,7 +1754,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\x12 \n" +
 	"\tstep_text\x18\a \x01(\tH\x00R\bstepText\x88\x01\x01B\f\n" +
 	"\n" +
-	"_step_text\"\xc4\t\n" +
+	"_step_text\"\xb3\n" +
+	"\n" +
 	"\aOptions\x12.\n" +
 	"\x10confidence_level\x18\x01 \x01(\x01H\x00R\x0fconfidenceLevel\x88\x01\x01\x12\x1d\n" +
 	"\aformula\x18\x02 \x01(\tH\x01R\aformula\x88\x01\x01\x12\x19\n" +
@@ -1764,7 +1786,9 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\vstandardize\x18\x16 \x01(\bH\x12R\vstandardize\x88\x01\x01\x12$\n" +
 	"\vwindow_text\x18\x17 \x01(\tH\x13R\n" +
 	"windowText\x88\x01\x01\x12)\n" +
-	"\x0ehalf_life_text\x18\x18 \x01(\tH\x14R\fhalfLifeText\x88\x01\x01B\x13\n" +
+	"\x0ehalf_life_text\x18\x18 \x01(\tH\x14R\fhalfLifeText\x88\x01\x01\x12\x19\n" +
+	"\x05folds\x18\x19 \x01(\x05H\x15R\x05folds\x88\x01\x01\x121\n" +
+	"\x12one_standard_error\x18\x1a \x01(\bH\x16R\x10oneStandardError\x88\x01\x01B\x13\n" +
 	"\x11_confidence_levelB\n" +
 	"\n" +
 	"\b_formulaB\b\n" +
@@ -1788,7 +1812,9 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\t_lasso_cvB\x0e\n" +
 	"\f_standardizeB\x0e\n" +
 	"\f_window_textB\x11\n" +
-	"\x0f_half_life_text\":\n" +
+	"\x0f_half_life_textB\b\n" +
+	"\x06_foldsB\x15\n" +
+	"\x13_one_standard_error\":\n" +
 	"\x04Test\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -1802,7 +1828,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"expression\x1a:\n" +
 	"\fWeightsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xb9\x06\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xb0\x06\n" +
 	"\x05Model\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12)\n" +
@@ -1822,8 +1848,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"updateTime\x12G\n" +
 	"\ffingerprints\x18\x14 \x03(\v2#.gramian.v1.Model.FingerprintsEntryR\ffingerprints\x12,\n" +
 	"\aorigins\x18\x15 \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
-	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x12C\n" +
-	"\x11fitted_covariance\x18\x17 \x01(\x0e2\x16.gramian.v1.CovarianceR\x10fittedCovariance\x1a<\n" +
+	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x12:\n" +
+	"\x0efitted_options\x18\x17 \x01(\v2\x13.gramian.v1.OptionsR\rfittedOptions\x1a<\n" +
 	"\x0ePositionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +
@@ -1954,7 +1980,7 @@ var file_gramian_v1_model_proto_depIdxs = []int32{
 	22, // 17: gramian.v1.Model.fingerprints:type_name -> gramian.v1.Model.FingerprintsEntry
 	15, // 18: gramian.v1.Model.origins:type_name -> gramian.v1.Origin
 	14, // 19: gramian.v1.Model.gaps:type_name -> gramian.v1.Gap
-	4,  // 20: gramian.v1.Model.fitted_covariance:type_name -> gramian.v1.Covariance
+	10, // 20: gramian.v1.Model.fitted_options:type_name -> gramian.v1.Options
 	5,  // 21: gramian.v1.Input.type:type_name -> gramian.v1.InputType
 	5,  // 22: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
 	8,  // 23: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels

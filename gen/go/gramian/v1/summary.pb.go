@@ -752,10 +752,13 @@ type PathPoint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The penalty.
 	Penalty float64 `protobuf:"fixed64,1,opt,name=penalty,proto3" json:"penalty,omitempty"`
-	// The mean squared error of predicting each partition from the others.
+	// The mean error of predicting each fold from the others: the squared error,
+	// or under another loss the deviance.
 	CrossValidationError float64 `protobuf:"fixed64,2,opt,name=cross_validation_error,json=crossValidationError,proto3" json:"cross_validation_error,omitempty"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// The standard error of that mean, from its spread over the folds.
+	StdError      *float64 `protobuf:"fixed64,3,opt,name=std_error,json=stdError,proto3,oneof" json:"std_error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PathPoint) Reset() {
@@ -798,6 +801,13 @@ func (x *PathPoint) GetPenalty() float64 {
 func (x *PathPoint) GetCrossValidationError() float64 {
 	if x != nil {
 		return x.CrossValidationError
+	}
+	return 0
+}
+
+func (x *PathPoint) GetStdError() float64 {
+	if x != nil && x.StdError != nil {
+		return *x.StdError
 	}
 	return 0
 }
@@ -1065,12 +1075,14 @@ type AnovaRow struct {
 	Term string `protobuf:"bytes,1,opt,name=term,proto3" json:"term,omitempty"`
 	// The columns it adds that are not aliased.
 	Df int32 `protobuf:"varint,2,opt,name=df,proto3" json:"df,omitempty"`
-	// The fall in the residual sum of squares.
+	// The fall in the residual sum of squares; 0 under a likelihood.
 	SumOfSquares float64 `protobuf:"fixed64,3,opt,name=sum_of_squares,json=sumOfSquares,proto3" json:"sum_of_squares,omitempty"`
 	// Its mean square over the residual mean square.
 	FStatistic *float64 `protobuf:"fixed64,4,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`
-	// The p-value of `f_statistic`.
-	PValue        *float64 `protobuf:"fixed64,5,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
+	// The p-value of `f_statistic`, or of `deviance` as a chi-squared.
+	PValue *float64 `protobuf:"fixed64,5,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
+	// Under a likelihood: the fall in the deviance.
+	Deviance      *float64 `protobuf:"fixed64,6,opt,name=deviance,proto3,oneof" json:"deviance,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1136,6 +1148,13 @@ func (x *AnovaRow) GetFStatistic() float64 {
 func (x *AnovaRow) GetPValue() float64 {
 	if x != nil && x.PValue != nil {
 		return *x.PValue
+	}
+	return 0
+}
+
+func (x *AnovaRow) GetDeviance() float64 {
+	if x != nil && x.Deviance != nil {
+		return *x.Deviance
 	}
 	return 0
 }
@@ -1420,10 +1439,13 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x02df\x18\x04 \x01(\x05R\x02dfB\x0e\n" +
 	"\f_f_statisticB\n" +
 	"\n" +
-	"\b_p_value\"[\n" +
+	"\b_p_value\"\x8b\x01\n" +
 	"\tPathPoint\x12\x18\n" +
 	"\apenalty\x18\x01 \x01(\x01R\apenalty\x124\n" +
-	"\x16cross_validation_error\x18\x02 \x01(\x01R\x14crossValidationError\"b\n" +
+	"\x16cross_validation_error\x18\x02 \x01(\x01R\x14crossValidationError\x12 \n" +
+	"\tstd_error\x18\x03 \x01(\x01H\x00R\bstdError\x88\x01\x01B\f\n" +
+	"\n" +
+	"_std_error\"b\n" +
 	"\bForecast\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\x03R\x04rows\x12\x17\n" +
 	"\x04bias\x18\x02 \x01(\x01H\x00R\x04bias\x88\x01\x01\x12\x17\n" +
@@ -1459,17 +1481,19 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\b_p_valueB\b\n" +
 	"\x06_lowerB\b\n" +
 	"\x06_upperB\x15\n" +
-	"\x13_variance_inflation\"\xb4\x01\n" +
+	"\x13_variance_inflation\"\xe2\x01\n" +
 	"\bAnovaRow\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\tR\x04term\x12\x0e\n" +
 	"\x02df\x18\x02 \x01(\x05R\x02df\x12$\n" +
 	"\x0esum_of_squares\x18\x03 \x01(\x01R\fsumOfSquares\x12$\n" +
 	"\vf_statistic\x18\x04 \x01(\x01H\x00R\n" +
 	"fStatistic\x88\x01\x01\x12\x1c\n" +
-	"\ap_value\x18\x05 \x01(\x01H\x01R\x06pValue\x88\x01\x01B\x0e\n" +
+	"\ap_value\x18\x05 \x01(\x01H\x01R\x06pValue\x88\x01\x01\x12\x1f\n" +
+	"\bdeviance\x18\x06 \x01(\x01H\x02R\bdeviance\x88\x01\x01B\x0e\n" +
 	"\f_f_statisticB\n" +
 	"\n" +
-	"\b_p_value\"4\n" +
+	"\b_p_valueB\v\n" +
+	"\t_deviance\"4\n" +
 	"\x04Note\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\tR\x04code\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\".\n" +
@@ -1555,6 +1579,7 @@ func file_gramian_v1_summary_proto_init() {
 	file_gramian_v1_model_proto_init()
 	file_gramian_v1_summary_proto_msgTypes[0].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[3].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[4].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[5].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[6].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[7].OneofWrappers = []any{}

@@ -179,7 +179,7 @@ class Time(_message.Message):
     def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ..., first_weekday: _Optional[int] = ..., step_text: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text")
+    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text", "folds", "one_standard_error")
     CONFIDENCE_LEVEL_FIELD_NUMBER: _ClassVar[int]
     FORMULA_FIELD_NUMBER: _ClassVar[int]
     ANOVA_FIELD_NUMBER: _ClassVar[int]
@@ -204,6 +204,8 @@ class Options(_message.Message):
     STANDARDIZE_FIELD_NUMBER: _ClassVar[int]
     WINDOW_TEXT_FIELD_NUMBER: _ClassVar[int]
     HALF_LIFE_TEXT_FIELD_NUMBER: _ClassVar[int]
+    FOLDS_FIELD_NUMBER: _ClassVar[int]
+    ONE_STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
     confidence_level: float
     formula: str
     anova: bool
@@ -228,7 +230,9 @@ class Options(_message.Message):
     standardize: bool
     window_text: str
     half_life_text: str
-    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ...) -> None: ...
+    folds: int
+    one_standard_error: bool
+    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ..., folds: _Optional[int] = ..., one_standard_error: bool = ...) -> None: ...
 
 class Test(_message.Message):
     __slots__ = ("name", "hypotheses")
@@ -256,7 +260,7 @@ class Contrast(_message.Message):
     def __init__(self, name: _Optional[str] = ..., weights: _Optional[_Mapping[str, float]] = ..., expression: _Optional[str] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time", "fingerprints", "origins", "gaps", "fitted_covariance")
+    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time", "fingerprints", "origins", "gaps", "fitted_options")
     class PositionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -287,7 +291,7 @@ class Model(_message.Message):
     FINGERPRINTS_FIELD_NUMBER: _ClassVar[int]
     ORIGINS_FIELD_NUMBER: _ClassVar[int]
     GAPS_FIELD_NUMBER: _ClassVar[int]
-    FITTED_COVARIANCE_FIELD_NUMBER: _ClassVar[int]
+    FITTED_OPTIONS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     uid: str
     spec: ModelSpec
@@ -304,8 +308,8 @@ class Model(_message.Message):
     fingerprints: _containers.ScalarMap[str, str]
     origins: _containers.RepeatedCompositeFieldContainer[Origin]
     gaps: _containers.RepeatedCompositeFieldContainer[Gap]
-    fitted_covariance: Covariance
-    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fingerprints: _Optional[_Mapping[str, str]] = ..., origins: _Optional[_Iterable[_Union[Origin, _Mapping]]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., fitted_covariance: _Optional[_Union[Covariance, str]] = ...) -> None: ...
+    fitted_options: Options
+    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fingerprints: _Optional[_Mapping[str, str]] = ..., origins: _Optional[_Iterable[_Union[Origin, _Mapping]]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., fitted_options: _Optional[_Union[Options, _Mapping]] = ...) -> None: ...
 
 class Gap(_message.Message):
     __slots__ = ("source", "first", "end")

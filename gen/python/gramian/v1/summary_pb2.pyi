@@ -160,12 +160,14 @@ class FirstStage(_message.Message):
     def __init__(self, term: _Optional[str] = ..., f_statistic: _Optional[float] = ..., p_value: _Optional[float] = ..., df: _Optional[int] = ...) -> None: ...
 
 class PathPoint(_message.Message):
-    __slots__ = ("penalty", "cross_validation_error")
+    __slots__ = ("penalty", "cross_validation_error", "std_error")
     PENALTY_FIELD_NUMBER: _ClassVar[int]
     CROSS_VALIDATION_ERROR_FIELD_NUMBER: _ClassVar[int]
+    STD_ERROR_FIELD_NUMBER: _ClassVar[int]
     penalty: float
     cross_validation_error: float
-    def __init__(self, penalty: _Optional[float] = ..., cross_validation_error: _Optional[float] = ...) -> None: ...
+    std_error: float
+    def __init__(self, penalty: _Optional[float] = ..., cross_validation_error: _Optional[float] = ..., std_error: _Optional[float] = ...) -> None: ...
 
 class Forecast(_message.Message):
     __slots__ = ("rows", "bias", "rmse")
@@ -212,18 +214,20 @@ class Coefficient(_message.Message):
     def __init__(self, name: _Optional[str] = ..., estimate: _Optional[float] = ..., std_error: _Optional[float] = ..., t_value: _Optional[float] = ..., p_value: _Optional[float] = ..., lower: _Optional[float] = ..., upper: _Optional[float] = ..., aliased: bool = ..., variance_inflation: _Optional[float] = ...) -> None: ...
 
 class AnovaRow(_message.Message):
-    __slots__ = ("term", "df", "sum_of_squares", "f_statistic", "p_value")
+    __slots__ = ("term", "df", "sum_of_squares", "f_statistic", "p_value", "deviance")
     TERM_FIELD_NUMBER: _ClassVar[int]
     DF_FIELD_NUMBER: _ClassVar[int]
     SUM_OF_SQUARES_FIELD_NUMBER: _ClassVar[int]
     F_STATISTIC_FIELD_NUMBER: _ClassVar[int]
     P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    DEVIANCE_FIELD_NUMBER: _ClassVar[int]
     term: str
     df: int
     sum_of_squares: float
     f_statistic: float
     p_value: float
-    def __init__(self, term: _Optional[str] = ..., df: _Optional[int] = ..., sum_of_squares: _Optional[float] = ..., f_statistic: _Optional[float] = ..., p_value: _Optional[float] = ...) -> None: ...
+    deviance: float
+    def __init__(self, term: _Optional[str] = ..., df: _Optional[int] = ..., sum_of_squares: _Optional[float] = ..., f_statistic: _Optional[float] = ..., p_value: _Optional[float] = ..., deviance: _Optional[float] = ...) -> None: ...
 
 class Note(_message.Message):
     __slots__ = ("code", "message")

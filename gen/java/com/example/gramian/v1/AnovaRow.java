@@ -111,7 +111,7 @@ private static final long serialVersionUID = 0L;
   private double sumOfSquares_ = 0D;
   /**
    * <pre>
-   * The fall in the residual sum of squares.
+   * The fall in the residual sum of squares; 0 under a likelihood.
    * </pre>
    *
    * <code>double sum_of_squares = 3;</code>
@@ -153,7 +153,7 @@ private static final long serialVersionUID = 0L;
   private double pValue_ = 0D;
   /**
    * <pre>
-   * The p-value of `f_statistic`.
+   * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
    * </pre>
    *
    * <code>optional double p_value = 5;</code>
@@ -165,7 +165,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The p-value of `f_statistic`.
+   * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
    * </pre>
    *
    * <code>optional double p_value = 5;</code>
@@ -174,6 +174,33 @@ private static final long serialVersionUID = 0L;
   @java.lang.Override
   public double getPValue() {
     return pValue_;
+  }
+
+  public static final int DEVIANCE_FIELD_NUMBER = 6;
+  private double deviance_ = 0D;
+  /**
+   * <pre>
+   * Under a likelihood: the fall in the deviance.
+   * </pre>
+   *
+   * <code>optional double deviance = 6;</code>
+   * @return Whether the deviance field is set.
+   */
+  @java.lang.Override
+  public boolean hasDeviance() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * Under a likelihood: the fall in the deviance.
+   * </pre>
+   *
+   * <code>optional double deviance = 6;</code>
+   * @return The deviance.
+   */
+  @java.lang.Override
+  public double getDeviance() {
+    return deviance_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -205,6 +232,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       output.writeDouble(5, pValue_);
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeDouble(6, deviance_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -232,6 +262,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(5, pValue_);
+    }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(6, deviance_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -267,6 +301,12 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getPValue())) return false;
     }
+    if (hasDeviance() != other.hasDeviance()) return false;
+    if (hasDeviance()) {
+      if (java.lang.Double.doubleToLongBits(getDeviance())
+          != java.lang.Double.doubleToLongBits(
+              other.getDeviance())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -294,6 +334,11 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + P_VALUE_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getPValue()));
+    }
+    if (hasDeviance()) {
+      hash = (37 * hash) + DEVIANCE_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getDeviance()));
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -435,6 +480,7 @@ private static final long serialVersionUID = 0L;
       sumOfSquares_ = 0D;
       fStatistic_ = 0D;
       pValue_ = 0D;
+      deviance_ = 0D;
       return this;
     }
 
@@ -485,6 +531,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000010) != 0)) {
         result.pValue_ = pValue_;
         to_bitField0_ |= 0x00000002;
+      }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        result.deviance_ = deviance_;
+        to_bitField0_ |= 0x00000004;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -550,6 +600,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasPValue()) {
         setPValue(other.getPValue());
       }
+      if (other.hasDeviance()) {
+        setDeviance(other.getDeviance());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -601,6 +654,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000010;
               break;
             } // case 41
+            case 49: {
+              deviance_ = input.readDouble();
+              bitField0_ |= 0x00000020;
+              break;
+            } // case 49
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -757,7 +815,7 @@ private static final long serialVersionUID = 0L;
     private double sumOfSquares_ ;
     /**
      * <pre>
-     * The fall in the residual sum of squares.
+     * The fall in the residual sum of squares; 0 under a likelihood.
      * </pre>
      *
      * <code>double sum_of_squares = 3;</code>
@@ -769,7 +827,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The fall in the residual sum of squares.
+     * The fall in the residual sum of squares; 0 under a likelihood.
      * </pre>
      *
      * <code>double sum_of_squares = 3;</code>
@@ -785,7 +843,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The fall in the residual sum of squares.
+     * The fall in the residual sum of squares; 0 under a likelihood.
      * </pre>
      *
      * <code>double sum_of_squares = 3;</code>
@@ -857,7 +915,7 @@ private static final long serialVersionUID = 0L;
     private double pValue_ ;
     /**
      * <pre>
-     * The p-value of `f_statistic`.
+     * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
      * </pre>
      *
      * <code>optional double p_value = 5;</code>
@@ -869,7 +927,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The p-value of `f_statistic`.
+     * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
      * </pre>
      *
      * <code>optional double p_value = 5;</code>
@@ -881,7 +939,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The p-value of `f_statistic`.
+     * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
      * </pre>
      *
      * <code>optional double p_value = 5;</code>
@@ -897,7 +955,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The p-value of `f_statistic`.
+     * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
      * </pre>
      *
      * <code>optional double p_value = 5;</code>
@@ -906,6 +964,62 @@ private static final long serialVersionUID = 0L;
     public Builder clearPValue() {
       bitField0_ = (bitField0_ & ~0x00000010);
       pValue_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double deviance_ ;
+    /**
+     * <pre>
+     * Under a likelihood: the fall in the deviance.
+     * </pre>
+     *
+     * <code>optional double deviance = 6;</code>
+     * @return Whether the deviance field is set.
+     */
+    @java.lang.Override
+    public boolean hasDeviance() {
+      return ((bitField0_ & 0x00000020) != 0);
+    }
+    /**
+     * <pre>
+     * Under a likelihood: the fall in the deviance.
+     * </pre>
+     *
+     * <code>optional double deviance = 6;</code>
+     * @return The deviance.
+     */
+    @java.lang.Override
+    public double getDeviance() {
+      return deviance_;
+    }
+    /**
+     * <pre>
+     * Under a likelihood: the fall in the deviance.
+     * </pre>
+     *
+     * <code>optional double deviance = 6;</code>
+     * @param value The deviance to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDeviance(double value) {
+
+      deviance_ = value;
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Under a likelihood: the fall in the deviance.
+     * </pre>
+     *
+     * <code>optional double deviance = 6;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDeviance() {
+      bitField0_ = (bitField0_ & ~0x00000020);
+      deviance_ = 0D;
       onChanged();
       return this;
     }

@@ -40,7 +40,7 @@ public interface AnovaRowOrBuilder extends
 
   /**
    * <pre>
-   * The fall in the residual sum of squares.
+   * The fall in the residual sum of squares; 0 under a likelihood.
    * </pre>
    *
    * <code>double sum_of_squares = 3;</code>
@@ -69,7 +69,7 @@ public interface AnovaRowOrBuilder extends
 
   /**
    * <pre>
-   * The p-value of `f_statistic`.
+   * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
    * </pre>
    *
    * <code>optional double p_value = 5;</code>
@@ -78,11 +78,30 @@ public interface AnovaRowOrBuilder extends
   boolean hasPValue();
   /**
    * <pre>
-   * The p-value of `f_statistic`.
+   * The p-value of `f_statistic`, or of `deviance` as a chi-squared.
    * </pre>
    *
    * <code>optional double p_value = 5;</code>
    * @return The pValue.
    */
   double getPValue();
+
+  /**
+   * <pre>
+   * Under a likelihood: the fall in the deviance.
+   * </pre>
+   *
+   * <code>optional double deviance = 6;</code>
+   * @return Whether the deviance field is set.
+   */
+  boolean hasDeviance();
+  /**
+   * <pre>
+   * Under a likelihood: the fall in the deviance.
+   * </pre>
+   *
+   * <code>optional double deviance = 6;</code>
+   * @return The deviance.
+   */
+  double getDeviance();
 }

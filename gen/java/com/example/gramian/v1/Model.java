@@ -26,7 +26,6 @@ private static final long serialVersionUID = 0L;
     inputs_ = java.util.Collections.emptyList();
     origins_ = java.util.Collections.emptyList();
     gaps_ = java.util.Collections.emptyList();
-    fittedCovariance_ = 0;
   }
 
   @java.lang.Override
@@ -738,32 +737,45 @@ java.lang.String defaultValue) {
     return gaps_.get(index);
   }
 
-  public static final int FITTED_COVARIANCE_FIELD_NUMBER = 23;
-  private int fittedCovariance_ = 0;
+  public static final int FITTED_OPTIONS_FIELD_NUMBER = 23;
+  private com.example.gramian.v1.Options fittedOptions_;
   /**
    * <pre>
-   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-   * the model was fitted with. A read may still ask for it.
+   * Set once the defaults of a model that needed its rows again have been changed:
+   * those that it was fitted under. A read may still ask for what they gave.
    * </pre>
    *
-   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-   * @return The enum numeric value on the wire for fittedCovariance.
+   * <code>.gramian.v1.Options fitted_options = 23;</code>
+   * @return Whether the fittedOptions field is set.
    */
-  @java.lang.Override public int getFittedCovarianceValue() {
-    return fittedCovariance_;
+  @java.lang.Override
+  public boolean hasFittedOptions() {
+    return ((bitField0_ & 0x00000008) != 0);
   }
   /**
    * <pre>
-   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-   * the model was fitted with. A read may still ask for it.
+   * Set once the defaults of a model that needed its rows again have been changed:
+   * those that it was fitted under. A read may still ask for what they gave.
    * </pre>
    *
-   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-   * @return The fittedCovariance.
+   * <code>.gramian.v1.Options fitted_options = 23;</code>
+   * @return The fittedOptions.
    */
-  @java.lang.Override public com.example.gramian.v1.Covariance getFittedCovariance() {
-    com.example.gramian.v1.Covariance result = com.example.gramian.v1.Covariance.forNumber(fittedCovariance_);
-    return result == null ? com.example.gramian.v1.Covariance.UNRECOGNIZED : result;
+  @java.lang.Override
+  public com.example.gramian.v1.Options getFittedOptions() {
+    return fittedOptions_ == null ? com.example.gramian.v1.Options.getDefaultInstance() : fittedOptions_;
+  }
+  /**
+   * <pre>
+   * Set once the defaults of a model that needed its rows again have been changed:
+   * those that it was fitted under. A read may still ask for what they gave.
+   * </pre>
+   *
+   * <code>.gramian.v1.Options fitted_options = 23;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.OptionsOrBuilder getFittedOptionsOrBuilder() {
+    return fittedOptions_ == null ? com.example.gramian.v1.Options.getDefaultInstance() : fittedOptions_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -834,8 +846,8 @@ java.lang.String defaultValue) {
     for (int i = 0; i < gaps_.size(); i++) {
       output.writeMessage(22, gaps_.get(i));
     }
-    if (fittedCovariance_ != com.example.gramian.v1.Covariance.COVARIANCE_UNSPECIFIED.getNumber()) {
-      output.writeEnum(23, fittedCovariance_);
+    if (((bitField0_ & 0x00000008) != 0)) {
+      output.writeMessage(23, getFittedOptions());
     }
     getUnknownFields().writeTo(output);
   }
@@ -920,9 +932,9 @@ java.lang.String defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(22, gaps_.get(i));
     }
-    if (fittedCovariance_ != com.example.gramian.v1.Covariance.COVARIANCE_UNSPECIFIED.getNumber()) {
+    if (((bitField0_ & 0x00000008) != 0)) {
       size += com.google.protobuf.CodedOutputStream
-        .computeEnumSize(23, fittedCovariance_);
+        .computeMessageSize(23, getFittedOptions());
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -980,7 +992,11 @@ java.lang.String defaultValue) {
         .equals(other.getOriginsList())) return false;
     if (!getGapsList()
         .equals(other.getGapsList())) return false;
-    if (fittedCovariance_ != other.fittedCovariance_) return false;
+    if (hasFittedOptions() != other.hasFittedOptions()) return false;
+    if (hasFittedOptions()) {
+      if (!getFittedOptions()
+          .equals(other.getFittedOptions())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1046,8 +1062,10 @@ java.lang.String defaultValue) {
       hash = (37 * hash) + GAPS_FIELD_NUMBER;
       hash = (53 * hash) + getGapsList().hashCode();
     }
-    hash = (37 * hash) + FITTED_COVARIANCE_FIELD_NUMBER;
-    hash = (53 * hash) + fittedCovariance_;
+    if (hasFittedOptions()) {
+      hash = (37 * hash) + FITTED_OPTIONS_FIELD_NUMBER;
+      hash = (53 * hash) + getFittedOptions().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1214,6 +1232,7 @@ java.lang.String defaultValue) {
         getUpdateTimeFieldBuilder();
         getOriginsFieldBuilder();
         getGapsFieldBuilder();
+        getFittedOptionsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -1266,7 +1285,11 @@ java.lang.String defaultValue) {
         gapsBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00008000);
-      fittedCovariance_ = 0;
+      fittedOptions_ = null;
+      if (fittedOptionsBuilder_ != null) {
+        fittedOptionsBuilder_.dispose();
+        fittedOptionsBuilder_ = null;
+      }
       return this;
     }
 
@@ -1383,7 +1406,10 @@ java.lang.String defaultValue) {
         result.fingerprints_.makeImmutable();
       }
       if (((from_bitField0_ & 0x00010000) != 0)) {
-        result.fittedCovariance_ = fittedCovariance_;
+        result.fittedOptions_ = fittedOptionsBuilder_ == null
+            ? fittedOptions_
+            : fittedOptionsBuilder_.build();
+        to_bitField0_ |= 0x00000008;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1553,8 +1579,8 @@ java.lang.String defaultValue) {
           }
         }
       }
-      if (other.fittedCovariance_ != 0) {
-        setFittedCovarianceValue(other.getFittedCovarianceValue());
+      if (other.hasFittedOptions()) {
+        mergeFittedOptions(other.getFittedOptions());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1700,11 +1726,13 @@ java.lang.String defaultValue) {
               }
               break;
             } // case 178
-            case 184: {
-              fittedCovariance_ = input.readEnum();
+            case 186: {
+              input.readMessage(
+                  getFittedOptionsFieldBuilder().getBuilder(),
+                  extensionRegistry);
               bitField0_ |= 0x00010000;
               break;
-            } // case 184
+            } // case 186
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3903,82 +3931,170 @@ java.lang.String defaultValue) {
       return gapsBuilder_;
     }
 
-    private int fittedCovariance_ = 0;
+    private com.example.gramian.v1.Options fittedOptions_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Options, com.example.gramian.v1.Options.Builder, com.example.gramian.v1.OptionsOrBuilder> fittedOptionsBuilder_;
     /**
      * <pre>
-     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-     * the model was fitted with. A read may still ask for it.
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
      * </pre>
      *
-     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-     * @return The enum numeric value on the wire for fittedCovariance.
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     * @return Whether the fittedOptions field is set.
      */
-    @java.lang.Override public int getFittedCovarianceValue() {
-      return fittedCovariance_;
+    public boolean hasFittedOptions() {
+      return ((bitField0_ & 0x00010000) != 0);
     }
     /**
      * <pre>
-     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-     * the model was fitted with. A read may still ask for it.
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
      * </pre>
      *
-     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-     * @param value The enum numeric value on the wire for fittedCovariance to set.
-     * @return This builder for chaining.
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     * @return The fittedOptions.
      */
-    public Builder setFittedCovarianceValue(int value) {
-      fittedCovariance_ = value;
-      bitField0_ |= 0x00010000;
-      onChanged();
-      return this;
+    public com.example.gramian.v1.Options getFittedOptions() {
+      if (fittedOptionsBuilder_ == null) {
+        return fittedOptions_ == null ? com.example.gramian.v1.Options.getDefaultInstance() : fittedOptions_;
+      } else {
+        return fittedOptionsBuilder_.getMessage();
+      }
     }
     /**
      * <pre>
-     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-     * the model was fitted with. A read may still ask for it.
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
      * </pre>
      *
-     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-     * @return The fittedCovariance.
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
      */
-    @java.lang.Override
-    public com.example.gramian.v1.Covariance getFittedCovariance() {
-      com.example.gramian.v1.Covariance result = com.example.gramian.v1.Covariance.forNumber(fittedCovariance_);
-      return result == null ? com.example.gramian.v1.Covariance.UNRECOGNIZED : result;
-    }
-    /**
-     * <pre>
-     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-     * the model was fitted with. A read may still ask for it.
-     * </pre>
-     *
-     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-     * @param value The fittedCovariance to set.
-     * @return This builder for chaining.
-     */
-    public Builder setFittedCovariance(com.example.gramian.v1.Covariance value) {
-      if (value == null) {
-        throw new NullPointerException();
+    public Builder setFittedOptions(com.example.gramian.v1.Options value) {
+      if (fittedOptionsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        fittedOptions_ = value;
+      } else {
+        fittedOptionsBuilder_.setMessage(value);
       }
       bitField0_ |= 0x00010000;
-      fittedCovariance_ = value.getNumber();
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-     * the model was fitted with. A read may still ask for it.
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
      * </pre>
      *
-     * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-     * @return This builder for chaining.
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
      */
-    public Builder clearFittedCovariance() {
-      bitField0_ = (bitField0_ & ~0x00010000);
-      fittedCovariance_ = 0;
+    public Builder setFittedOptions(
+        com.example.gramian.v1.Options.Builder builderForValue) {
+      if (fittedOptionsBuilder_ == null) {
+        fittedOptions_ = builderForValue.build();
+      } else {
+        fittedOptionsBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00010000;
       onChanged();
       return this;
+    }
+    /**
+     * <pre>
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
+     * </pre>
+     *
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     */
+    public Builder mergeFittedOptions(com.example.gramian.v1.Options value) {
+      if (fittedOptionsBuilder_ == null) {
+        if (((bitField0_ & 0x00010000) != 0) &&
+          fittedOptions_ != null &&
+          fittedOptions_ != com.example.gramian.v1.Options.getDefaultInstance()) {
+          getFittedOptionsBuilder().mergeFrom(value);
+        } else {
+          fittedOptions_ = value;
+        }
+      } else {
+        fittedOptionsBuilder_.mergeFrom(value);
+      }
+      if (fittedOptions_ != null) {
+        bitField0_ |= 0x00010000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
+     * </pre>
+     *
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     */
+    public Builder clearFittedOptions() {
+      bitField0_ = (bitField0_ & ~0x00010000);
+      fittedOptions_ = null;
+      if (fittedOptionsBuilder_ != null) {
+        fittedOptionsBuilder_.dispose();
+        fittedOptionsBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
+     * </pre>
+     *
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     */
+    public com.example.gramian.v1.Options.Builder getFittedOptionsBuilder() {
+      bitField0_ |= 0x00010000;
+      onChanged();
+      return getFittedOptionsFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
+     * </pre>
+     *
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     */
+    public com.example.gramian.v1.OptionsOrBuilder getFittedOptionsOrBuilder() {
+      if (fittedOptionsBuilder_ != null) {
+        return fittedOptionsBuilder_.getMessageOrBuilder();
+      } else {
+        return fittedOptions_ == null ?
+            com.example.gramian.v1.Options.getDefaultInstance() : fittedOptions_;
+      }
+    }
+    /**
+     * <pre>
+     * Set once the defaults of a model that needed its rows again have been changed:
+     * those that it was fitted under. A read may still ask for what they gave.
+     * </pre>
+     *
+     * <code>.gramian.v1.Options fitted_options = 23;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Options, com.example.gramian.v1.Options.Builder, com.example.gramian.v1.OptionsOrBuilder> 
+        getFittedOptionsFieldBuilder() {
+      if (fittedOptionsBuilder_ == null) {
+        fittedOptionsBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.Options, com.example.gramian.v1.Options.Builder, com.example.gramian.v1.OptionsOrBuilder>(
+                getFittedOptions(),
+                getParentForChildren(),
+                isClean());
+        fittedOptions_ = null;
+      }
+      return fittedOptionsBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -434,22 +434,31 @@ java.lang.String defaultValue);
 
   /**
    * <pre>
-   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-   * the model was fitted with. A read may still ask for it.
+   * Set once the defaults of a model that needed its rows again have been changed:
+   * those that it was fitted under. A read may still ask for what they gave.
    * </pre>
    *
-   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-   * @return The enum numeric value on the wire for fittedCovariance.
+   * <code>.gramian.v1.Options fitted_options = 23;</code>
+   * @return Whether the fittedOptions field is set.
    */
-  int getFittedCovarianceValue();
+  boolean hasFittedOptions();
   /**
    * <pre>
-   * Set once a default of COVARIANCE_HC0 to HC3 has been changed: the one that
-   * the model was fitted with. A read may still ask for it.
+   * Set once the defaults of a model that needed its rows again have been changed:
+   * those that it was fitted under. A read may still ask for what they gave.
    * </pre>
    *
-   * <code>.gramian.v1.Covariance fitted_covariance = 23;</code>
-   * @return The fittedCovariance.
+   * <code>.gramian.v1.Options fitted_options = 23;</code>
+   * @return The fittedOptions.
    */
-  com.example.gramian.v1.Covariance getFittedCovariance();
+  com.example.gramian.v1.Options getFittedOptions();
+  /**
+   * <pre>
+   * Set once the defaults of a model that needed its rows again have been changed:
+   * those that it was fitted under. A read may still ask for what they gave.
+   * </pre>
+   *
+   * <code>.gramian.v1.Options fitted_options = 23;</code>
+   */
+  com.example.gramian.v1.OptionsOrBuilder getFittedOptionsOrBuilder();
 }

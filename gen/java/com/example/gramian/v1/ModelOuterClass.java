@@ -131,7 +131,7 @@ public final class ModelOuterClass {
       "\001 \001(\t\022\014\n\004step\030\002 \001(\001\022\025\n\repoch_seconds\030\003 \001" +
       "(\010\022\016\n\006months\030\004 \001(\005\022\014\n\004zone\030\005 \001(\t\022\025\n\rfirs" +
       "t_weekday\030\006 \001(\005\022\026\n\tstep_text\030\007 \001(\tH\000\210\001\001B" +
-      "\014\n\n_step_text\"\275\007\n\007Options\022\035\n\020confidence_" +
+      "\014\n\n_step_text\"\223\010\n\007Options\022\035\n\020confidence_" +
       "level\030\001 \001(\001H\000\210\001\001\022\024\n\007formula\030\002 \001(\tH\001\210\001\001\022\022" +
       "\n\005anova\030\003 \001(\010H\002\210\001\001\022\'\n\tcontrasts\030\004 \003(\0132\024." +
       "gramian.v1.Contrast\022\022\n\005ridge\030\005 \001(\001H\003\210\001\001\022" +
@@ -147,33 +147,35 @@ public final class ModelOuterClass {
       "old_start\030\023 \001(\010H\017\210\001\001\022\021\n\004lags\030\024 \001(\005H\020\210\001\001\022" +
       "\025\n\010lasso_cv\030\025 \001(\010H\021\210\001\001\022\030\n\013standardize\030\026 " +
       "\001(\010H\022\210\001\001\022\030\n\013window_text\030\027 \001(\tH\023\210\001\001\022\033\n\016ha" +
-      "lf_life_text\030\030 \001(\tH\024\210\001\001B\023\n\021_confidence_l" +
-      "evelB\n\n\010_formulaB\010\n\006_anovaB\010\n\006_ridgeB\010\n\006" +
-      "_lassoB\013\n\t_l1_ratioB\017\n\r_minimum_normB\t\n\007" +
-      "_windowB\014\n\n_half_lifeB\010\n\006_as_ofB\014\n\n_ridg" +
-      "e_gcvB\024\n\022_covariance_matrixB\025\n\023_variance" +
-      "_inflationB\016\n\014_eigenvaluesB\021\n\017_cross_val" +
-      "idateB\r\n\013_cold_startB\007\n\005_lagsB\013\n\t_lasso_" +
-      "cvB\016\n\014_standardizeB\016\n\014_window_textB\021\n\017_h" +
-      "alf_life_text\"(\n\004Test\022\014\n\004name\030\001 \001(\t\022\022\n\nh" +
-      "ypotheses\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 \001" +
-      "(\t\0222\n\007weights\030\002 \003(\0132!.gramian.v1.Contras" +
-      "t.WeightsEntry\022\022\n\nexpression\030\003 \001(\t\032.\n\014We" +
-      "ightsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\002" +
-      "8\001\"\201\005\n\005Model\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 " +
-      "\001(\t\022#\n\004spec\030\003 \001(\0132\025.gramian.v1.ModelSpec" +
-      "\022\017\n\007version\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipp" +
-      "ed_rows\030\006 \001(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005parts\030\010" +
-      " \001(\003\022\r\n\005bytes\030\t \001(\003\022!\n\006inputs\030\n \003(\0132\021.gr" +
-      "amian.v1.Input\0223\n\tpositions\030\013 \003(\0132 .gram" +
-      "ian.v1.Model.PositionsEntry\022/\n\013create_ti" +
-      "me\030\014 \001(\0132\032.google.protobuf.Timestamp\022/\n\013" +
-      "update_time\030\r \001(\0132\032.google.protobuf.Time" +
-      "stamp\0229\n\014fingerprints\030\024 \003(\0132#.gramian.v1" +
-      ".Model.FingerprintsEntry\022#\n\007origins\030\025 \003(" +
-      "\0132\022.gramian.v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.gr" +
-      "amian.v1.Gap\0221\n\021fitted_covariance\030\027 \001(\0162" +
-      "\026.gramian.v1.Covariance\0320\n\016PositionsEntr" +
+      "lf_life_text\030\030 \001(\tH\024\210\001\001\022\022\n\005folds\030\031 \001(\005H\025" +
+      "\210\001\001\022\037\n\022one_standard_error\030\032 \001(\010H\026\210\001\001B\023\n\021" +
+      "_confidence_levelB\n\n\010_formulaB\010\n\006_anovaB" +
+      "\010\n\006_ridgeB\010\n\006_lassoB\013\n\t_l1_ratioB\017\n\r_min" +
+      "imum_normB\t\n\007_windowB\014\n\n_half_lifeB\010\n\006_a" +
+      "s_ofB\014\n\n_ridge_gcvB\024\n\022_covariance_matrix" +
+      "B\025\n\023_variance_inflationB\016\n\014_eigenvaluesB" +
+      "\021\n\017_cross_validateB\r\n\013_cold_startB\007\n\005_la" +
+      "gsB\013\n\t_lasso_cvB\016\n\014_standardizeB\016\n\014_wind" +
+      "ow_textB\021\n\017_half_life_textB\010\n\006_foldsB\025\n\023" +
+      "_one_standard_error\"(\n\004Test\022\014\n\004name\030\001 \001(" +
+      "\t\022\022\n\nhypotheses\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004na" +
+      "me\030\001 \001(\t\0222\n\007weights\030\002 \003(\0132!.gramian.v1.C" +
+      "ontrast.WeightsEntry\022\022\n\nexpression\030\003 \001(\t" +
+      "\032.\n\014WeightsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002" +
+      " \001(\001:\0028\001\"\373\004\n\005Model\022\020\n\010model_id\030\001 \001(\t\022\013\n\003" +
+      "uid\030\002 \001(\t\022#\n\004spec\030\003 \001(\0132\025.gramian.v1.Mod" +
+      "elSpec\022\017\n\007version\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n" +
+      "\014skipped_rows\030\006 \001(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005p" +
+      "arts\030\010 \001(\003\022\r\n\005bytes\030\t \001(\003\022!\n\006inputs\030\n \003(" +
+      "\0132\021.gramian.v1.Input\0223\n\tpositions\030\013 \003(\0132" +
+      " .gramian.v1.Model.PositionsEntry\022/\n\013cre" +
+      "ate_time\030\014 \001(\0132\032.google.protobuf.Timesta" +
+      "mp\022/\n\013update_time\030\r \001(\0132\032.google.protobu" +
+      "f.Timestamp\0229\n\014fingerprints\030\024 \003(\0132#.gram" +
+      "ian.v1.Model.FingerprintsEntry\022#\n\007origin" +
+      "s\030\025 \003(\0132\022.gramian.v1.Origin\022\035\n\004gaps\030\026 \003(" +
+      "\0132\017.gramian.v1.Gap\022+\n\016fitted_options\030\027 \001" +
+      "(\0132\023.gramian.v1.Options\0320\n\016PositionsEntr" +
       "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021Fin" +
       "gerprintsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001" +
       "(\t:\0028\001\"1\n\003Gap\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002" +
@@ -249,7 +251,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Options_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Options_descriptor,
-        new java.lang.String[] { "ConfidenceLevel", "Formula", "Anova", "Contrasts", "Ridge", "Lasso", "L1Ratio", "MinimumNorm", "Window", "HalfLife", "AsOf", "Covariance", "RidgeGcv", "CovarianceMatrix", "VarianceInflation", "Eigenvalues", "CrossValidate", "Tests", "ColdStart", "Lags", "LassoCv", "Standardize", "WindowText", "HalfLifeText", });
+        new java.lang.String[] { "ConfidenceLevel", "Formula", "Anova", "Contrasts", "Ridge", "Lasso", "L1Ratio", "MinimumNorm", "Window", "HalfLife", "AsOf", "Covariance", "RidgeGcv", "CovarianceMatrix", "VarianceInflation", "Eigenvalues", "CrossValidate", "Tests", "ColdStart", "Lags", "LassoCv", "Standardize", "WindowText", "HalfLifeText", "Folds", "OneStandardError", });
     internal_static_gramian_v1_Test_descriptor =
       getDescriptor().getMessageTypes().get(4);
     internal_static_gramian_v1_Test_fieldAccessorTable = new
@@ -273,7 +275,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Model_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Model_descriptor,
-        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", "FittedCovariance", });
+        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", "FittedOptions", });
     internal_static_gramian_v1_Model_PositionsEntry_descriptor =
       internal_static_gramian_v1_Model_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Model_PositionsEntry_fieldAccessorTable = new

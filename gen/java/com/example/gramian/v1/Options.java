@@ -560,7 +560,7 @@ private static final long serialVersionUID = 0L;
   private boolean crossValidate_ = false;
   /**
    * <pre>
-   * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+   * Add the mean error of predicting each fold from the others: see `folds`.
    * </pre>
    *
    * <code>optional bool cross_validate = 17;</code>
@@ -572,7 +572,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+   * Add the mean error of predicting each fold from the others: see `folds`.
    * </pre>
    *
    * <code>optional bool cross_validate = 17;</code>
@@ -713,8 +713,8 @@ private static final long serialVersionUID = 0L;
   private boolean lassoCv_ = false;
   /**
    * <pre>
-   * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties or more. Needs `partition_by`.
+   * Choose `lasso` by predicting each fold from the others, along a path of 100
+   * penalties or more: see `folds`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -726,8 +726,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties or more. Needs `partition_by`.
+   * Choose `lasso` by predicting each fold from the others, along a path of 100
+   * penalties or more: see `folds`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -885,6 +885,66 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int FOLDS_FIELD_NUMBER = 25;
+  private int folds_ = 0;
+  /**
+   * <pre>
+   * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * labels of `partition_by` are the folds, and without those 10 are drawn.
+   * </pre>
+   *
+   * <code>optional int32 folds = 25;</code>
+   * @return Whether the folds field is set.
+   */
+  @java.lang.Override
+  public boolean hasFolds() {
+    return ((bitField0_ & 0x00200000) != 0);
+  }
+  /**
+   * <pre>
+   * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * labels of `partition_by` are the folds, and without those 10 are drawn.
+   * </pre>
+   *
+   * <code>optional int32 folds = 25;</code>
+   * @return The folds.
+   */
+  @java.lang.Override
+  public int getFolds() {
+    return folds_;
+  }
+
+  public static final int ONE_STANDARD_ERROR_FIELD_NUMBER = 26;
+  private boolean oneStandardError_ = false;
+  /**
+   * <pre>
+   * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+   * error of the least, as glmnet's lambda.1se.
+   * </pre>
+   *
+   * <code>optional bool one_standard_error = 26;</code>
+   * @return Whether the oneStandardError field is set.
+   */
+  @java.lang.Override
+  public boolean hasOneStandardError() {
+    return ((bitField0_ & 0x00400000) != 0);
+  }
+  /**
+   * <pre>
+   * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+   * error of the least, as glmnet's lambda.1se.
+   * </pre>
+   *
+   * <code>optional bool one_standard_error = 26;</code>
+   * @return The oneStandardError.
+   */
+  @java.lang.Override
+  public boolean getOneStandardError() {
+    return oneStandardError_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -970,6 +1030,12 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00100000) != 0)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 24, halfLifeText_);
+    }
+    if (((bitField0_ & 0x00200000) != 0)) {
+      output.writeInt32(25, folds_);
+    }
+    if (((bitField0_ & 0x00400000) != 0)) {
+      output.writeBool(26, oneStandardError_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1072,6 +1138,14 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00100000) != 0)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(24, halfLifeText_);
+    }
+    if (((bitField0_ & 0x00200000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeInt32Size(25, folds_);
+    }
+    if (((bitField0_ & 0x00400000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(26, oneStandardError_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -1205,6 +1279,16 @@ private static final long serialVersionUID = 0L;
       if (!getHalfLifeText()
           .equals(other.getHalfLifeText())) return false;
     }
+    if (hasFolds() != other.hasFolds()) return false;
+    if (hasFolds()) {
+      if (getFolds()
+          != other.getFolds()) return false;
+    }
+    if (hasOneStandardError() != other.hasOneStandardError()) return false;
+    if (hasOneStandardError()) {
+      if (getOneStandardError()
+          != other.getOneStandardError()) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1326,6 +1410,15 @@ private static final long serialVersionUID = 0L;
     if (hasHalfLifeText()) {
       hash = (37 * hash) + HALF_LIFE_TEXT_FIELD_NUMBER;
       hash = (53 * hash) + getHalfLifeText().hashCode();
+    }
+    if (hasFolds()) {
+      hash = (37 * hash) + FOLDS_FIELD_NUMBER;
+      hash = (53 * hash) + getFolds();
+    }
+    if (hasOneStandardError()) {
+      hash = (37 * hash) + ONE_STANDARD_ERROR_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+          getOneStandardError());
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1498,6 +1591,8 @@ private static final long serialVersionUID = 0L;
       standardize_ = false;
       windowText_ = "";
       halfLifeText_ = "";
+      folds_ = 0;
+      oneStandardError_ = false;
       return this;
     }
 
@@ -1640,6 +1735,14 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00800000) != 0)) {
         result.halfLifeText_ = halfLifeText_;
         to_bitField0_ |= 0x00100000;
+      }
+      if (((from_bitField0_ & 0x01000000) != 0)) {
+        result.folds_ = folds_;
+        to_bitField0_ |= 0x00200000;
+      }
+      if (((from_bitField0_ & 0x02000000) != 0)) {
+        result.oneStandardError_ = oneStandardError_;
+        to_bitField0_ |= 0x00400000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1812,6 +1915,12 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00800000;
         onChanged();
       }
+      if (other.hasFolds()) {
+        setFolds(other.getFolds());
+      }
+      if (other.hasOneStandardError()) {
+        setOneStandardError(other.getOneStandardError());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1974,6 +2083,16 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00800000;
               break;
             } // case 194
+            case 200: {
+              folds_ = input.readInt32();
+              bitField0_ |= 0x01000000;
+              break;
+            } // case 200
+            case 208: {
+              oneStandardError_ = input.readBool();
+              bitField0_ |= 0x02000000;
+              break;
+            } // case 208
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3236,7 +3355,7 @@ private static final long serialVersionUID = 0L;
     private boolean crossValidate_ ;
     /**
      * <pre>
-     * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+     * Add the mean error of predicting each fold from the others: see `folds`.
      * </pre>
      *
      * <code>optional bool cross_validate = 17;</code>
@@ -3248,7 +3367,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+     * Add the mean error of predicting each fold from the others: see `folds`.
      * </pre>
      *
      * <code>optional bool cross_validate = 17;</code>
@@ -3260,7 +3379,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+     * Add the mean error of predicting each fold from the others: see `folds`.
      * </pre>
      *
      * <code>optional bool cross_validate = 17;</code>
@@ -3276,7 +3395,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+     * Add the mean error of predicting each fold from the others: see `folds`.
      * </pre>
      *
      * <code>optional bool cross_validate = 17;</code>
@@ -3746,8 +3865,8 @@ private static final long serialVersionUID = 0L;
     private boolean lassoCv_ ;
     /**
      * <pre>
-     * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties or more. Needs `partition_by`.
+     * Choose `lasso` by predicting each fold from the others, along a path of 100
+     * penalties or more: see `folds`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -3759,8 +3878,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties or more. Needs `partition_by`.
+     * Choose `lasso` by predicting each fold from the others, along a path of 100
+     * penalties or more: see `folds`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -3772,8 +3891,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties or more. Needs `partition_by`.
+     * Choose `lasso` by predicting each fold from the others, along a path of 100
+     * penalties or more: see `folds`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -3789,8 +3908,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Choose `lasso` by predicting each partition label from the others, along a
-     * path of 100 penalties or more. Needs `partition_by`.
+     * Choose `lasso` by predicting each fold from the others, along a path of 100
+     * penalties or more: see `folds`.
      * </pre>
      *
      * <code>optional bool lasso_cv = 21;</code>
@@ -4065,6 +4184,130 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       halfLifeText_ = value;
       bitField0_ |= 0x00800000;
+      onChanged();
+      return this;
+    }
+
+    private int folds_ ;
+    /**
+     * <pre>
+     * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * labels of `partition_by` are the folds, and without those 10 are drawn.
+     * </pre>
+     *
+     * <code>optional int32 folds = 25;</code>
+     * @return Whether the folds field is set.
+     */
+    @java.lang.Override
+    public boolean hasFolds() {
+      return ((bitField0_ & 0x01000000) != 0);
+    }
+    /**
+     * <pre>
+     * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * labels of `partition_by` are the folds, and without those 10 are drawn.
+     * </pre>
+     *
+     * <code>optional int32 folds = 25;</code>
+     * @return The folds.
+     */
+    @java.lang.Override
+    public int getFolds() {
+      return folds_;
+    }
+    /**
+     * <pre>
+     * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * labels of `partition_by` are the folds, and without those 10 are drawn.
+     * </pre>
+     *
+     * <code>optional int32 folds = 25;</code>
+     * @param value The folds to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFolds(int value) {
+
+      folds_ = value;
+      bitField0_ |= 0x01000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * labels of `partition_by` are the folds, and without those 10 are drawn.
+     * </pre>
+     *
+     * <code>optional int32 folds = 25;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFolds() {
+      bitField0_ = (bitField0_ & ~0x01000000);
+      folds_ = 0;
+      onChanged();
+      return this;
+    }
+
+    private boolean oneStandardError_ ;
+    /**
+     * <pre>
+     * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+     * error of the least, as glmnet's lambda.1se.
+     * </pre>
+     *
+     * <code>optional bool one_standard_error = 26;</code>
+     * @return Whether the oneStandardError field is set.
+     */
+    @java.lang.Override
+    public boolean hasOneStandardError() {
+      return ((bitField0_ & 0x02000000) != 0);
+    }
+    /**
+     * <pre>
+     * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+     * error of the least, as glmnet's lambda.1se.
+     * </pre>
+     *
+     * <code>optional bool one_standard_error = 26;</code>
+     * @return The oneStandardError.
+     */
+    @java.lang.Override
+    public boolean getOneStandardError() {
+      return oneStandardError_;
+    }
+    /**
+     * <pre>
+     * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+     * error of the least, as glmnet's lambda.1se.
+     * </pre>
+     *
+     * <code>optional bool one_standard_error = 26;</code>
+     * @param value The oneStandardError to set.
+     * @return This builder for chaining.
+     */
+    public Builder setOneStandardError(boolean value) {
+
+      oneStandardError_ = value;
+      bitField0_ |= 0x02000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+     * error of the least, as glmnet's lambda.1se.
+     * </pre>
+     *
+     * <code>optional bool one_standard_error = 26;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearOneStandardError() {
+      bitField0_ = (bitField0_ & ~0x02000000);
+      oneStandardError_ = false;
       onChanged();
       return this;
     }

@@ -358,7 +358,7 @@ public interface OptionsOrBuilder extends
 
   /**
    * <pre>
-   * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+   * Add the mean error of predicting each fold from the others: see `folds`.
    * </pre>
    *
    * <code>optional bool cross_validate = 17;</code>
@@ -367,7 +367,7 @@ public interface OptionsOrBuilder extends
   boolean hasCrossValidate();
   /**
    * <pre>
-   * Add the leave-one-partition-out prediction error. Needs `partition_by`.
+   * Add the mean error of predicting each fold from the others: see `folds`.
    * </pre>
    *
    * <code>optional bool cross_validate = 17;</code>
@@ -470,8 +470,8 @@ public interface OptionsOrBuilder extends
 
   /**
    * <pre>
-   * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties or more. Needs `partition_by`.
+   * Choose `lasso` by predicting each fold from the others, along a path of 100
+   * penalties or more: see `folds`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -480,8 +480,8 @@ public interface OptionsOrBuilder extends
   boolean hasLassoCv();
   /**
    * <pre>
-   * Choose `lasso` by predicting each partition label from the others, along a
-   * path of 100 penalties or more. Needs `partition_by`.
+   * Choose `lasso` by predicting each fold from the others, along a path of 100
+   * penalties or more: see `folds`.
    * </pre>
    *
    * <code>optional bool lasso_cv = 21;</code>
@@ -567,4 +567,48 @@ public interface OptionsOrBuilder extends
    */
   com.google.protobuf.ByteString
       getHalfLifeTextBytes();
+
+  /**
+   * <pre>
+   * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * labels of `partition_by` are the folds, and without those 10 are drawn.
+   * </pre>
+   *
+   * <code>optional int32 folds = 25;</code>
+   * @return Whether the folds field is set.
+   */
+  boolean hasFolds();
+  /**
+   * <pre>
+   * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
+   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * labels of `partition_by` are the folds, and without those 10 are drawn.
+   * </pre>
+   *
+   * <code>optional int32 folds = 25;</code>
+   * @return The folds.
+   */
+  int getFolds();
+
+  /**
+   * <pre>
+   * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+   * error of the least, as glmnet's lambda.1se.
+   * </pre>
+   *
+   * <code>optional bool one_standard_error = 26;</code>
+   * @return Whether the oneStandardError field is set.
+   */
+  boolean hasOneStandardError();
+  /**
+   * <pre>
+   * Make `lasso_cv` choose the greatest penalty whose error is within one standard
+   * error of the least, as glmnet's lambda.1se.
+   * </pre>
+   *
+   * <code>optional bool one_standard_error = 26;</code>
+   * @return The oneStandardError.
+   */
+  boolean getOneStandardError();
 }

@@ -43,6 +43,7 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.PathPoint.class, com.example.gramian.v1.PathPoint.Builder.class);
   }
 
+  private int bitField0_;
   public static final int PENALTY_FIELD_NUMBER = 1;
   private double penalty_ = 0D;
   /**
@@ -62,7 +63,8 @@ private static final long serialVersionUID = 0L;
   private double crossValidationError_ = 0D;
   /**
    * <pre>
-   * The mean squared error of predicting each partition from the others.
+   * The mean error of predicting each fold from the others: the squared error,
+   * or under another loss the deviance.
    * </pre>
    *
    * <code>double cross_validation_error = 2;</code>
@@ -71,6 +73,33 @@ private static final long serialVersionUID = 0L;
   @java.lang.Override
   public double getCrossValidationError() {
     return crossValidationError_;
+  }
+
+  public static final int STD_ERROR_FIELD_NUMBER = 3;
+  private double stdError_ = 0D;
+  /**
+   * <pre>
+   * The standard error of that mean, from its spread over the folds.
+   * </pre>
+   *
+   * <code>optional double std_error = 3;</code>
+   * @return Whether the stdError field is set.
+   */
+  @java.lang.Override
+  public boolean hasStdError() {
+    return ((bitField0_ & 0x00000001) != 0);
+  }
+  /**
+   * <pre>
+   * The standard error of that mean, from its spread over the folds.
+   * </pre>
+   *
+   * <code>optional double std_error = 3;</code>
+   * @return The stdError.
+   */
+  @java.lang.Override
+  public double getStdError() {
+    return stdError_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -93,6 +122,9 @@ private static final long serialVersionUID = 0L;
     if (java.lang.Double.doubleToRawLongBits(crossValidationError_) != 0) {
       output.writeDouble(2, crossValidationError_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      output.writeDouble(3, stdError_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -109,6 +141,10 @@ private static final long serialVersionUID = 0L;
     if (java.lang.Double.doubleToRawLongBits(crossValidationError_) != 0) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(2, crossValidationError_);
+    }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(3, stdError_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -131,6 +167,12 @@ private static final long serialVersionUID = 0L;
     if (java.lang.Double.doubleToLongBits(getCrossValidationError())
         != java.lang.Double.doubleToLongBits(
             other.getCrossValidationError())) return false;
+    if (hasStdError() != other.hasStdError()) return false;
+    if (hasStdError()) {
+      if (java.lang.Double.doubleToLongBits(getStdError())
+          != java.lang.Double.doubleToLongBits(
+              other.getStdError())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -148,6 +190,11 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + CROSS_VALIDATION_ERROR_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
         java.lang.Double.doubleToLongBits(getCrossValidationError()));
+    if (hasStdError()) {
+      hash = (37 * hash) + STD_ERROR_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getStdError()));
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -285,6 +332,7 @@ private static final long serialVersionUID = 0L;
       bitField0_ = 0;
       penalty_ = 0D;
       crossValidationError_ = 0D;
+      stdError_ = 0D;
       return this;
     }
 
@@ -324,6 +372,12 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000002) != 0)) {
         result.crossValidationError_ = crossValidationError_;
       }
+      int to_bitField0_ = 0;
+      if (((from_bitField0_ & 0x00000004) != 0)) {
+        result.stdError_ = stdError_;
+        to_bitField0_ |= 0x00000001;
+      }
+      result.bitField0_ |= to_bitField0_;
     }
 
     @java.lang.Override
@@ -376,6 +430,9 @@ private static final long serialVersionUID = 0L;
       if (other.getCrossValidationError() != 0D) {
         setCrossValidationError(other.getCrossValidationError());
       }
+      if (other.hasStdError()) {
+        setStdError(other.getStdError());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -412,6 +469,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000002;
               break;
             } // case 17
+            case 25: {
+              stdError_ = input.readDouble();
+              bitField0_ |= 0x00000004;
+              break;
+            } // case 25
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -476,7 +538,8 @@ private static final long serialVersionUID = 0L;
     private double crossValidationError_ ;
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>double cross_validation_error = 2;</code>
@@ -488,7 +551,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>double cross_validation_error = 2;</code>
@@ -504,7 +568,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>double cross_validation_error = 2;</code>
@@ -513,6 +578,62 @@ private static final long serialVersionUID = 0L;
     public Builder clearCrossValidationError() {
       bitField0_ = (bitField0_ & ~0x00000002);
       crossValidationError_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double stdError_ ;
+    /**
+     * <pre>
+     * The standard error of that mean, from its spread over the folds.
+     * </pre>
+     *
+     * <code>optional double std_error = 3;</code>
+     * @return Whether the stdError field is set.
+     */
+    @java.lang.Override
+    public boolean hasStdError() {
+      return ((bitField0_ & 0x00000004) != 0);
+    }
+    /**
+     * <pre>
+     * The standard error of that mean, from its spread over the folds.
+     * </pre>
+     *
+     * <code>optional double std_error = 3;</code>
+     * @return The stdError.
+     */
+    @java.lang.Override
+    public double getStdError() {
+      return stdError_;
+    }
+    /**
+     * <pre>
+     * The standard error of that mean, from its spread over the folds.
+     * </pre>
+     *
+     * <code>optional double std_error = 3;</code>
+     * @param value The stdError to set.
+     * @return This builder for chaining.
+     */
+    public Builder setStdError(double value) {
+
+      stdError_ = value;
+      bitField0_ |= 0x00000004;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The standard error of that mean, from its spread over the folds.
+     * </pre>
+     *
+     * <code>optional double std_error = 3;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearStdError() {
+      bitField0_ = (bitField0_ & ~0x00000004);
+      stdError_ = 0D;
       onChanged();
       return this;
     }

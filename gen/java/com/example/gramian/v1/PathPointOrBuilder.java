@@ -20,11 +20,31 @@ public interface PathPointOrBuilder extends
 
   /**
    * <pre>
-   * The mean squared error of predicting each partition from the others.
+   * The mean error of predicting each fold from the others: the squared error,
+   * or under another loss the deviance.
    * </pre>
    *
    * <code>double cross_validation_error = 2;</code>
    * @return The crossValidationError.
    */
   double getCrossValidationError();
+
+  /**
+   * <pre>
+   * The standard error of that mean, from its spread over the folds.
+   * </pre>
+   *
+   * <code>optional double std_error = 3;</code>
+   * @return Whether the stdError field is set.
+   */
+  boolean hasStdError();
+  /**
+   * <pre>
+   * The standard error of that mean, from its spread over the folds.
+   * </pre>
+   *
+   * <code>optional double std_error = 3;</code>
+   * @return The stdError.
+   */
+  double getStdError();
 }

@@ -139,35 +139,37 @@ public final class SummaryOuterClass {
       "name\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"r\n\nFirstStage" +
       "\022\014\n\004term\030\001 \001(\t\022\030\n\013f_statistic\030\002 \001(\001H\000\210\001\001" +
       "\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_f" +
-      "_statisticB\n\n\010_p_value\"<\n\tPathPoint\022\017\n\007p" +
+      "_statisticB\n\n\010_p_value\"b\n\tPathPoint\022\017\n\007p" +
       "enalty\030\001 \001(\001\022\036\n\026cross_validation_error\030\002" +
-      " \001(\001\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002" +
-      " \001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n" +
-      "\005_rmse\"r\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df" +
-      "\030\002 \001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_va" +
-      "lue\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_val" +
-      "ue\"\256\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010esti" +
-      "mate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022" +
-      "\024\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003" +
-      "\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005" +
-      "\210\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_inflati" +
-      "on\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB\014\n\n_std_error" +
-      "B\n\n\010_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_u" +
-      "pperB\025\n\023_variance_inflation\"\210\001\n\010AnovaRow" +
-      "\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_squ" +
-      "ares\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007" +
-      "p_value\030\005 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p" +
-      "_value\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030" +
-      "\002 \001(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(" +
-      "\001\"K\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(" +
-      "\0162\022.gramian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270" +
-      "\001\n\006Reason\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REA" +
-      "SON_MISSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEV" +
-      "EL\020\002\022\030\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON" +
-      "_UNKNOWN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE" +
-      "\020\005\022\025\n\021REASON_NOT_FITTED\020\006BK\n\026com.example" +
-      ".gramian.v1P\001Z/example.com/gramian/gen/g" +
-      "o/gramian/v1;gramianv1b\006proto3"
+      " \001(\001\022\026\n\tstd_error\030\003 \001(\001H\000\210\001\001B\014\n\n_std_err" +
+      "or\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002 \001" +
+      "(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n\005_" +
+      "rmse\"r\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df\030\002" +
+      " \001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_valu" +
+      "e\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_value" +
+      "\"\256\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010estima" +
+      "te\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022\024\n" +
+      "\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003\210\001" +
+      "\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005\210\001" +
+      "\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_inflation" +
+      "\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB\014\n\n_std_errorB\n" +
+      "\n\010_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_upp" +
+      "erB\025\n\023_variance_inflation\"\254\001\n\010AnovaRow\022\014" +
+      "\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_squar" +
+      "es\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007p_" +
+      "value\030\005 \001(\001H\001\210\001\001\022\025\n\010deviance\030\006 \001(\001H\002\210\001\001B" +
+      "\016\n\014_f_statisticB\n\n\010_p_valueB\013\n\t_deviance" +
+      "\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030\002 \001(\t\"" +
+      "\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(\001\"K\n\007P" +
+      "roblem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(\0162\022.gr" +
+      "amian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270\001\n\006Rea" +
+      "son\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REASON_MI" +
+      "SSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEVEL\020\002\022\030" +
+      "\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON_UNKNO" +
+      "WN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE\020\005\022\025\n\021" +
+      "REASON_NOT_FITTED\020\006BK\n\026com.example.grami" +
+      "an.v1P\001Z/example.com/gramian/gen/go/gram" +
+      "ian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -209,7 +211,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_PathPoint_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_PathPoint_descriptor,
-        new java.lang.String[] { "Penalty", "CrossValidationError", });
+        new java.lang.String[] { "Penalty", "CrossValidationError", "StdError", });
     internal_static_gramian_v1_Forecast_descriptor =
       getDescriptor().getMessageTypes().get(5);
     internal_static_gramian_v1_Forecast_fieldAccessorTable = new
@@ -233,7 +235,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_AnovaRow_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_AnovaRow_descriptor,
-        new java.lang.String[] { "Term", "Df", "SumOfSquares", "FStatistic", "PValue", });
+        new java.lang.String[] { "Term", "Df", "SumOfSquares", "FStatistic", "PValue", "Deviance", });
     internal_static_gramian_v1_Note_descriptor =
       getDescriptor().getMessageTypes().get(9);
     internal_static_gramian_v1_Note_fieldAccessorTable = new

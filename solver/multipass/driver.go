@@ -1,0 +1,219 @@
+package multipass
+
+import (
+	"context"
+	"math"
+
+	"example.com/gramian/solver/absorb"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/plan"
+)
+
+// A method is the way that some kind of loss is minimised.
+type method interface {
+	// minimise may start from the optimum of a like problem, or nil. It gives a
+	// design.Error of kind NotConverged for rows that have no fit.
+	minimise(f *fitter, estimator estimate.Estimator, near *optimum) (*optimum, error)
+	// withoutSlopes returns a system whose products with the response are the scores of the fit without slopes.
+	withoutSlopes(f *fitter) (*estimate.System, error)
+	// heldOutLoss is what folds are scored by.
+	heldOutLoss() family.Linearisation
+	// record fits the rows, and writes down all that a read needs.
+	record(f *fitter, estimator estimate.Estimator, r *Record) error
+}
+
+func methodOf(p *plan.Plan) method {
+	switch loss := p.Design.Spec().Loss.(type) {
+	case family.Smooth:
+		return newton{loss}
+	case family.Huber:
+		return huber{loss}
+	case family.Quantile:
+		return quantile{loss}
+	}
+	return squares{}
+}
+
+// optimum is what a method has found.
+type optimum struct {
+	pass.Coefficients
+	reported   []dd.Float
+	problem    *problem // the last that was solved, if any
+	iterations int
+}
+
+// columns returns nil for no optimum.
+func (o *optimum) columns() []dd.Float {
+	if o == nil {
+		return nil
+	}
+	return o.Columns
+}
+
+// fit fills in the record of one group's selected rows.
+func fit(ctx context.Context, p *plan.Plan, source pass.Source, selected estimate.Selection, workers int, r *Record) error {
+	memory := reservation{ctx: ctx}
+	defer memory.release()
+	f, err := newFitter(ctx, p, source, selected, workers, &memory)
+	if err != nil {
+		return err
+	}
+	if err := f.scalePenalties(); err != nil {
+		return err
+	}
+	m, estimator := methodOf(p), p.Estimator
+	if p.ValidatesRows() {
+		if estimator, r.Validation, err = f.validate(m); err != nil {
+			return err
+		}
+	}
+	return m.record(f, estimator, r)
+}
+
+// fitter is some of one group's rows, as the driver sees them.
+type fitter struct {
+	ctx      context.Context
+	plan     *plan.Plan
+	source   pass.Source
+	selected estimate.Selection
+	workers  int
+	levels   *levels
+	rough    bool // its fits only score folds
+
+	// These follow the rows that are selected.
+	pass    pass.Pass        // has the coding, the effects and the selection
+	kept    []bool           // nil for all the rows, or if they have no levels
+	plain   *estimate.System // of the rows under their own weights; effects may not have been taken out
+	effects *absorb.Effects  // nil without any
+	own     *problem         // see ownProblem
+}
+
+func newFitter(ctx context.Context, p *plan.Plan, source pass.Source, selected estimate.Selection, workers int, memory *reservation) (*fitter, error) {
+	plain, err := estimate.NewSystem(ctx, p.Design, p.Model, selected)
+	if err != nil {
+		return nil, err
+	}
+	if p.ColdStart && p.Design.Spec().Loss != nil {
+		plain.PenaliseIntercept()
+	}
+	f := &fitter{ctx: ctx, plan: p, source: source, selected: selected, workers: workers, plain: plain, levels: chooseLevels(p)}
+	if err := memory.add(columnBytes(p, plain.Coding, plain.Rows, f.levels.by)); err != nil {
+		return nil, err
+	}
+	if err := f.levels.number(ctx, p, source, plain); err != nil {
+		return nil, err
+	}
+	f.pass = pass.Pass{Coding: plain.Coding, Effects: f.levels.effects}
+	bytes, err := f.levelBytes()
+	if err != nil {
+		return nil, err
+	}
+	if err := memory.add(bytes); err != nil {
+		return nil, err
+	}
+	f.startEffects()
+	return f, nil
+}
+
+func (f *fitter) startEffects() {
+	if len(f.pass.Effects) > 0 {
+		f.effects = absorb.New(f.source, f.workers, f.pass.Effects, f.kept, f.weighted())
+	}
+}
+
+// weighted reports whether some pass gives the rows weights.
+func (f *fitter) weighted() bool {
+	spec := f.plan.Design.Spec()
+	return spec.Loss != nil || spec.Weights != "" || f.selected.Decayed()
+}
+
+// selecting makes a pass, and returns the fitter of other rows of the same group.
+func (f *fitter) selecting(rows pass.Selection) (*fitter, error) {
+	some := *f
+	some.pass.Select, some.kept, some.own = rows, nil, nil
+	if rows.Masks() && f.levels.wanted() {
+		some.kept = make([]bool, f.selected.Rows())
+	}
+	p := some.pass
+	p.Loss = family.Squared{}
+	totals, err := pass.Run[pass.Pair](f.ctx, f.source, p, pass.Both{pass.Gram{}, pass.Count{Kept: some.kept}})
+	if err != nil {
+		return nil, err
+	}
+	products, counts := totals[0].(*pass.Products), totals[1].(*pass.Counts)
+	weighted := estimate.Weighted{Gram: products.Gram, Scales: f.plain.ScalesFor(products.Gram.Norms()), Weight: products.Weight.Hi}
+	if some.plain, err = f.plain.Reweighed(f.ctx, weighted, false); err != nil {
+		return nil, err
+	}
+	some.plain.Restrict(counts.Rows, counts.N())
+	some.startEffects()
+	return &some, nil
+}
+
+// scalePenalties gives them the weight of the rows' trials, if they have any, and the units that standardize asks for.
+func (f *fitter) scalePenalties() error {
+	p := f.plan
+	if p.Design.Spec().Loss == nil && !p.ValidatesRows() || !p.Estimator.Traits().Shrinks {
+		return nil
+	}
+	if p.Model.Formula.Response.IsCounts() && !f.pass.Select.Masks() { // a sum takes no account of trials
+		weighted, err := f.selecting(f.pass.Select)
+		if err != nil {
+			return err
+		}
+		*f = *weighted
+	}
+	if !p.Standardize {
+		return nil
+	}
+	own, err := f.ownProblem()
+	if err != nil {
+		return err
+	}
+	own.Standardise()
+	f.plain.ScalePenaltiesAs(own.System)
+	return nil
+}
+
+// ownProblem returns that of least squares, under the rows' own weights.
+func (f *fitter) ownProblem() (_ *problem, err error) {
+	if f.own != nil {
+		return f.own, nil
+	}
+	p := f.at(pass.Coefficients{}, family.Squared{})
+	if f.effects == nil {
+		f.own = &problem{System: f.plain, pass: p}
+		return f.own, nil
+	}
+	f.own, err = f.pose(p, posing{exact: true, ceiling: math.Inf(1)})
+	return f.own, err
+}
+
+// at returns the pass that linearises the rows at some coefficients.
+func (f *fitter) at(c pass.Coefficients, loss family.Linearisation) pass.Pass {
+	p := f.pass
+	p.At, p.Loss = c, loss
+	return p
+}
+
+// length returns the norm of a step in a problem, as if the rows' own weights had a mean of 1.
+func (f *fitter) length(p *problem, step pass.Coefficients) float64 {
+	squares := math.Abs(p.Gram.Quadratic(step.Columns).Hi)
+	if p.projection != nil {
+		squares += p.projection.Squares(step.Effects)
+	}
+	return math.Sqrt(squares * f.plain.N / f.plain.Weight)
+}
+
+// noise bounds the length of what rounding adds to the fitted values of some coefficients.
+func (f *fitter) noise(s *estimate.System, c pass.Coefficients) float64 {
+	norms := s.Gram.Norms()
+	size := (math.Abs(s.ResponseCentre()) + c.LargestEffects()) * math.Sqrt(s.Weight)
+	for j, x := range c.Columns {
+		size += math.Abs(x.Hi) * norms[j]
+	}
+	return 1e-15 * size * math.Sqrt(f.plain.N/f.plain.Weight)
+}

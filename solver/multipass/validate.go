@@ -1,0 +1,180 @@
+package multipass
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/internal/effects"
+	"example.com/gramian/solver/pass"
+)
+
+// validate holds out each fold in turn. It returns the estimator, with any penalty chosen.
+func (f *fitter) validate(m method) (estimate.Estimator, *Validation, error) {
+	found := &Validation{Error: math.NaN(), Folds: f.levels.Folds.Levels}
+	estimator, err := f.choosePenalty(m, found)
+	if err != nil || !f.plan.CrossValidate || found.Folds < 2 {
+		return estimator, found, err
+	}
+	if i := slices.IndexFunc(found.Path, func(p estimate.PathPoint) bool { return p.Penalty == found.Lasso }); i >= 0 {
+		found.Error = found.Path[i].Error
+		return estimator, found, nil
+	}
+	folds, err := f.holdOut(m, []estimate.Estimator{estimator})
+	if design.Is(err, design.NotConverged) { // the fit itself may still have an answer
+		return estimator, found, nil
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	found.Error, _ = estimate.MeanError(folds, 0)
+	return estimator, found, nil
+}
+
+func (f *fitter) choosePenalty(m method, found *Validation) (estimate.Estimator, error) {
+	switch tuner := f.plan.Estimator.(type) {
+	case estimate.RidgeGCV:
+		own, err := f.ownProblem()
+		if err != nil {
+			return nil, err
+		}
+		e, err := own.Solve(f.ctx, tuner)
+		if err != nil {
+			return nil, err
+		}
+		return e.Refit(), nil
+	case estimate.LassoCV:
+		lasso, err := f.chooseLasso(m, tuner)
+		found.Lasso, found.Path = lasso.Penalty, lasso.Path
+		return lasso, err
+	}
+	return f.plan.Estimator, nil
+}
+
+func (f *fitter) chooseLasso(m method, tuner estimate.LassoCV) (estimate.Lasso, error) {
+	if f.levels.Folds.Levels < 2 {
+		return estimate.Lasso{}, design.Refuse(design.BadOptions, "lasso_cv needs at least 2 folds")
+	}
+	whole := *f // it may leave rows out
+	null, err := m.withoutSlopes(&whole)
+	if err != nil {
+		return estimate.Lasso{}, err
+	}
+	return tuner.Choose(f.ctx, null, func(path []estimate.Lasso) ([]estimate.HeldOut, error) {
+		estimators := make([]estimate.Estimator, len(path))
+		for i, lasso := range path {
+			estimators[i] = lasso
+		}
+		return whole.holdOut(m, estimators)
+	})
+}
+
+// holdOut scores each fold under the fits to the others of some estimators, each near the last.
+func (f *fitter) holdOut(m method, estimators []estimate.Estimator) (folds []estimate.HeldOut, err error) {
+	for fold := range int32(f.levels.Folds.Levels) {
+		rows := f.pass.Select
+		rows.Folds, rows.Fold = f.levels.Folds, fold
+		training, err := f.selecting(rows)
+		if err != nil {
+			return nil, err
+		}
+		training.rough = true
+		if err := training.scalePenalties(); err != nil {
+			return nil, err
+		}
+		rows.HeldOut = true
+		held, err := f.scoreFold(m, training, rows, estimators)
+		if err != nil {
+			return nil, err
+		}
+		folds, estimators = append(folds, held), estimators[:len(held.Errors)]
+	}
+	return folds, nil
+}
+
+// One pass scores so many fits.
+const iteratesAtOnce = 25
+
+func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, estimators []estimate.Estimator) (held estimate.HeldOut, err error) {
+	want, p := heldOutErrors{loss: m.heldOutLoss()}, f.pass
+	p.Select = rows
+	var latest *optimum
+	for i, estimator := range estimators {
+		found, err := m.minimise(training, estimator, latest)
+		ends := estimate.EndsPath(i, err)
+		if err != nil && !ends {
+			return held, err
+		}
+		if !ends {
+			latest, want.fits = found, append(want.fits, found.Coefficients)
+		}
+		if ends || len(want.fits) == iteratesAtOnce || i == len(estimators)-1 {
+			if err := f.addErrors(&held, p, want, latest); err != nil {
+				return held, err
+			}
+			want.fits = nil
+		}
+		if ends {
+			break
+		}
+	}
+	if !estimators[0].Traits().Shrinks && training.plain.Factor.Rank() < f.plain.Factor.Rank() {
+		held.Errors[0] = math.NaN() // some coefficient depends on the rows that are held out
+	}
+	return held, nil
+}
+
+func (f *fitter) addErrors(held *estimate.HeldOut, p pass.Pass, want heldOutErrors, latest *optimum) error {
+	if latest.problem != nil && latest.problem.projection != nil {
+		want.null.Effects = latest.problem.projection.Null()
+	}
+	totals, err := pass.Run[*heldOutErrors](f.ctx, f.source, p, want)
+	if err != nil {
+		return err
+	}
+	held.Weight, held.Errors = totals.weight, append(held.Errors, totals.errors...)
+	return nil
+}
+
+// heldOutErrors is both the want and the totals of a pass that scores some fits.
+// It passes over the rows whose effects the others do not tell.
+type heldOutErrors struct {
+	loss family.Linearisation
+	fits []pass.Coefficients
+	null pass.Coefficients
+
+	weight float64
+	errors []float64
+}
+
+func (heldOutErrors) Bytes(*pass.Pass) int64 { return 0 }
+
+func (e heldOutErrors) Start(*pass.Pass) pass.Totals {
+	e.errors = make([]float64, len(e.fits))
+	return &e
+}
+
+func (e *heldOutErrors) AddRows(b *pass.Block) {
+	var rows []int32
+	for i, null := range b.Product(e.null) {
+		if b.Weight(i) > 0 && effects.Connected(null) {
+			rows = append(rows, int32(i))
+			e.weight += b.Weight(i)
+		}
+	}
+	held := b.Gather(rows)
+	for k, fit := range e.fits {
+		held.Linear = held.Product(fit)
+		e.errors[k] += e.loss.Linearise(&held.Rows, b.Scratch).Deviance
+	}
+}
+
+func (e *heldOutErrors) Add(other pass.Totals) {
+	o := other.(*heldOutErrors)
+	e.weight += o.weight
+	floats.Add(e.errors, o.errors)
+}

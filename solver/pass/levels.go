@@ -1,0 +1,175 @@
+package pass
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/internal/effects"
+)
+
+// By says what to sort a source's rows by: effects, clusters, folds or the time step.
+type By struct {
+	// Columns lists some crossings of columns, of which the first Keyed need their levels spelt.
+	Columns [][]string
+	Keyed   int
+	Steps   bool
+	Folds   int // so many are drawn
+}
+
+// Levels gives each of a source's rows its level of all that a By lists.
+type Levels struct {
+	Columns  []effects.Factor
+	Keys     [][]byte       // of the first of those, as in an estimate.Effect
+	Steps    effects.Factor // in order of time
+	StepList []int64        // has the step of each of those
+	Folds    effects.Factor
+}
+
+// Clash is a column that spells a level in two ways.
+type Clash struct{ Column, Key, Other string }
+
+func (c *Clash) Error() string { return "column " + c.Column + " spells a level in two ways" }
+
+// Number makes a pass over so many rows, for their levels. It may fail with a *Clash.
+func Number(ctx context.Context, s Source, c *estimate.Coding, rows int64, by By) (*Levels, error) {
+	n := &numberer{by: by, rows: rows}
+	if _, err := Run[*numberer](ctx, s, Pass{Coding: c}, n); err != nil {
+		return nil, err
+	}
+	levels := &Levels{StepList: slices.Sorted(maps.Keys(n.stepOf)), Folds: drawFolds(n.hashes, by.Folds)}
+	levels.Steps = n.renumberSteps(levels.StepList)
+	for k, f := range n.factors {
+		if clash := f.findClash(c.Design); clash != nil {
+			return nil, clash
+		}
+		levels.Columns = append(levels.Columns, f.Factor)
+		if k < by.Keyed {
+			levels.Keys = append(levels.Keys, f.spelt.Keys)
+		}
+	}
+	return levels, nil
+}
+
+// RowBytes is what the Levels take for a row.
+func (by By) RowBytes() int64 {
+	factors := len(by.Columns) + min(by.Folds, 1)
+	if by.Steps {
+		factors++
+	}
+	return 4 * int64(factors)
+}
+
+// numberer is both the Want and the Totals of a pass that takes the rows in order.
+type numberer struct {
+	by   By
+	rows int64
+
+	factors []*factor
+	steps   effects.Factor
+	stepOf  map[int64]int32
+	hashes  []uint64
+}
+
+// Drawing folds sorts a hash and a place for each row.
+const hashBytes = 24
+
+func (n *numberer) Bytes(*Pass) int64 { return hashBytes * n.rows * int64(min(n.by.Folds, 1)) }
+
+func (n *numberer) Start(*Pass) Totals {
+	for _, columns := range n.by.Columns {
+		n.factors = append(n.factors, newFactor(columns, n.rows))
+	}
+	if n.by.Steps {
+		n.steps.Codes, n.stepOf = make([]int32, n.rows), map[int64]int32{}
+	}
+	if n.by.Folds > 0 {
+		n.hashes = make([]uint64, n.rows)
+	}
+	return n
+}
+
+func (*numberer) Add(Totals) {}
+
+func (n *numberer) Held() int64 {
+	bytes := n.Bytes(nil) + entryBytes*int64(len(n.stepOf))
+	for _, f := range n.factors {
+		bytes += f.bytes()
+	}
+	return bytes
+}
+
+func (n *numberer) AddRows(b *Block) {
+	for k, f := range n.factors {
+		f.number(b.Frame, b.Run, b.Codes(f.Factor))
+		if k < n.by.Keyed {
+			f.spellNew(b.Frame, b.Run, b.Codes(f.Factor))
+		}
+	}
+	if n.by.Steps {
+		n.numberSteps(b)
+	}
+	if n.by.Folds > 0 {
+		b.Frame.Hash(n.hashes[b.Place:][:b.Len()], b.Run)
+	}
+}
+
+func (n *numberer) numberSteps(b *Block) {
+	codes := b.Codes(n.steps)
+	for i := range codes {
+		step := b.Frame.Step(b.Run.From + i)
+		code, seen := n.stepOf[step]
+		if !seen {
+			code = int32(len(n.stepOf))
+			n.stepOf[step] = code
+		}
+		codes[i] = code
+	}
+}
+
+func (n *numberer) renumberSteps(inOrder []int64) effects.Factor {
+	ranks := make([]int32, len(n.stepOf))
+	for rank, step := range inOrder {
+		ranks[n.stepOf[step]] = int32(rank)
+	}
+	for row, code := range n.steps.Codes {
+		n.steps.Codes[row] = ranks[code]
+	}
+	return effects.Factor{Codes: n.steps.Codes, Levels: len(ranks)}
+}
+
+// drawFolds deals the rows out in the order of their hashes. So the folds are
+// even, equal rows are spread over them, and the order of the rows plays no part.
+func drawFolds(hashes []uint64, count int) effects.Factor {
+	type row struct {
+		hash  uint64
+		place int32
+	}
+	rows := make([]row, len(hashes))
+	for place, hash := range hashes {
+		rows[place] = row{hash, int32(place)}
+	}
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.hash, b.hash) })
+	folds := effects.Factor{Codes: make([]int32, len(rows)), Levels: min(count, len(rows))}
+	for rank, r := range rows {
+		folds.Codes[r.place] = int32(rank % count)
+	}
+	return folds
+}
+
+// findClash returns the first of the factor's columns that spells a level in two ways, or nil.
+func (f *factor) findClash(d *design.Design) *Clash {
+	for i, column := range f.columns {
+		if len(f.numberings[i].texts) == 0 {
+			continue // an integer has one spelling
+		}
+		keys := f.numberings[i].keys()
+		if clash, found := d.FindClash(1, nil, keys); found {
+			return &Clash{column, keys[clash.Index], clash.Other}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"example.com/gramian/solver/covariance"
+	"example.com/gramian/solver/design"
+)
+
+// Choices are the options that decide what passes over the rows find. A record stores them.
+type Choices struct {
+	Formula       string          `cbor:"Formula"`
+	Penalty       Penalty         `cbor:"Penalty"`
+	Steps         Steps           `cbor:"Steps"`
+	Covariance    covariance.Kind `cbor:"Covariance"`
+	Lags          *int            `cbor:"Lags,omitempty"`
+	Folds         int             `cbor:"Folds,omitempty"`
+	Anova         bool            `cbor:"Anova,omitempty"`
+	CrossValidate bool            `cbor:"CrossValidate,omitempty"`
+}
+
+// Penalty is the Options of those names.
+type Penalty struct {
+	Ridge            float64 `cbor:"Ridge,omitempty"`
+	RidgeGCV         bool    `cbor:"RidgeGCV,omitempty"`
+	Lasso            float64 `cbor:"Lasso,omitempty"`
+	LassoCV          bool    `cbor:"LassoCV,omitempty"`
+	OneStandardError bool    `cbor:"OneStandardError,omitempty"`
+	L2Ratio          float64 `cbor:"L2Ratio,omitempty"` // 1 − L1Ratio
+	Standardize      bool    `cbor:"Standardize,omitempty"`
+	MinimumNorm      bool    `cbor:"MinimumNorm,omitempty"`
+	ColdStart        bool    `cbor:"ColdStart,omitempty"`
+}
+
+// Steps is the Options of those names.
+type Steps struct {
+	Window   float64 `cbor:"Window,omitempty"`
+	HalfLife float64 `cbor:"HalfLife,omitempty"`
+	HasAsOf  bool    `cbor:"HasAsOf,omitempty"`
+	AsOf     int64   `cbor:"AsOf,omitempty"` // its step
+}
+
+// Choices returns the plan's.
+func (p *Plan) Choices() Choices {
+	c := Choices{
+		Formula: p.Model.Text,
+		Penalty: Penalty{
+			Ridge: p.Ridge, RidgeGCV: p.RidgeGCV, Lasso: p.Lasso, LassoCV: p.LassoCV, OneStandardError: p.OneStandardError,
+			L2Ratio: 1 - p.l1Ratio(), Standardize: p.Standardize, MinimumNorm: p.MinimumNorm, ColdStart: p.ColdStart,
+		},
+		Steps:      Steps{Window: p.Window, HalfLife: p.HalfLife},
+		Covariance: p.Covariance, Lags: p.Lags, Folds: p.DrawnFolds, Anova: p.Anova, CrossValidate: p.CrossValidate,
+	}
+	if p.AsOf != nil {
+		c.Steps.HasAsOf, c.Steps.AsOf = true, p.Steps(p.Design).Horizon()
+	}
+	return c
+}
+
+// CheckRead refuses, in a call without rows, what neither the sums nor passes under other choices give.
+func (p *Plan) CheckRead(fitted Choices) error {
+	if !p.Design.Summable() {
+		if missing := p.missingWithoutSums(fitted); missing != "" {
+			return p.RefuseWithoutRows(missing)
+		}
+		return nil
+	}
+	if p.Covariance.ByRow() && !p.Covariance.SharesMeat(fitted.Covariance) {
+		return NeedsAllRows(p.Covariance)
+	}
+	if p.DrawnFolds > 0 && !p.Validated(fitted) {
+		return design.Refuse(design.BadOptions, "folds that are drawn need a second pass over all the rows; "+
+			"ask for cross_validate or lasso_cv in the Fit or FitStream that makes the model, or name the folds' column in partition_by")
+	}
+	return nil
+}
+
+// Validated reports whether passes under other choices have held out the plan's folds.
+func (p *Plan) Validated(fitted Choices) bool {
+	c := p.Choices()
+	same := c.Formula == fitted.Formula && c.Penalty == fitted.Penalty && c.Steps == fitted.Steps && c.Folds == fitted.Folds
+	return same && (fitted.CrossValidate || !c.CrossValidate)
+}
+
+// missingWithoutSums names what a read lacks, if anything, of a design that is not summable.
+func (p *Plan) missingWithoutSums(fitted Choices) string {
+	c, squared := p.Choices(), p.Design.Spec().Loss == nil
+	recorded := c.Formula == fitted.Formula || c.Formula == p.Design.Model.Text
+	switch {
+	case c.Steps != fitted.Steps:
+		return "another window, half_life or as_of"
+	case !squared && c.Formula != fitted.Formula:
+		return "another formula"
+	case !squared && c.Penalty != fitted.Penalty:
+		return "another penalty"
+	case !squared && c.Anova && !fitted.Anova:
+		return "anova"
+	case p.Validates() && !p.Validated(fitted):
+		return "this cross-validation"
+	case !recorded && c.Covariance != covariance.Classical:
+		return "a sub-model under a robust covariance, unlike the classical,"
+	case !recorded && c.Steps.HalfLife > 0 && p.Model.Absorbs():
+		return "a sub-model under half_life"
+	case c.Covariance == covariance.Classical, c.Covariance == covariance.Cluster:
+		return ""
+	case c.Formula != fitted.Formula:
+		return "another formula under this covariance"
+	case !c.Covariance.SharesMeat(fitted.Covariance):
+		return "another covariance"
+	case (c.Lags == nil) != (fitted.Lags == nil), c.Lags != nil && *c.Lags != *fitted.Lags:
+		return "another number of lags"
+	}
+	return ""
+}
+
+// RefuseWithoutRows refuses to read a frozen model in a way that it has not stored.
+func (n Need) RefuseWithoutRows(what string) error {
+	return design.Refuse(design.Frozen, "%s needs the rows again, since the model is frozen: %s", what, n.Reason)
+}
+
+// NeedsAllRows refuses a covariance in a call that does not hold all of a model's rows.
+func NeedsAllRows(c covariance.Kind) error {
+	refusal := design.Refuse(design.BadOptions,
+		"the %v covariance needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, or use Diagnose", c)
+	refusal.NeedsRows = true
+	return refusal
+}

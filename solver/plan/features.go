@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"example.com/gramian/solver/covariance"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/family"
+)
+
+// feature is a set of the things that a fit or a call can ask for.
+type feature uint64
+
+const (
+	ridge feature = 1 << iota
+	ridgeGCV
+	lasso
+	lassoCV
+	minimumNorm
+	elasticNet
+	standardize
+	coldStart
+	decay
+	robust
+	leveragedHC
+	unusedClusters
+	anova
+	contrasts
+	tests
+	covarianceMatrix
+	foldsOfRows
+	foldsOfEffect
+	effect
+	severalEffects
+	instruments
+	scaledResponse
+	otherResponse
+	likelihood
+	huber
+	quantile
+
+	// These are a call's.
+	asDefaults
+	intervals
+	predictionIntervals
+	diagnose
+	diagnoseHC
+	diagnoseLeveragedHC
+
+	penalty   = ridge | ridgeGCV | lasso | lassoCV
+	estimator = penalty | minimumNorm
+	otherLoss = likelihood | huber | quantile
+	ofSpec    = otherLoss | effect | instruments | scaledResponse
+)
+
+// featureNames are those that users know.
+var featureNames = map[feature]string{
+	ridge: "ridge", ridgeGCV: "ridge_gcv", lasso: "lasso", lassoCV: "lasso_cv", minimumNorm: "minimum_norm",
+	elasticNet: "an l1_ratio under 1", standardize: "standardize", coldStart: "cold_start", decay: "half_life",
+	robust: "a robust covariance", leveragedHC: "HC2 or HC3", unusedClusters: "cluster_by under a penalty or minimum_norm",
+	anova: "anova", contrasts: "contrasts", tests: "tests", covarianceMatrix: "covariance_matrix",
+	foldsOfRows: "cross-validation by passes over the rows", foldsOfEffect: "cross-validation over its own levels",
+	effect: "an absorbed effect", severalEffects: "several absorbed effects", instruments: "instruments",
+	scaledResponse: "a centred or scaled response", otherResponse: "a sub-model of another response",
+	likelihood: "a logistic or Poisson loss", huber: "the Huber loss", quantile: "the quantile loss",
+	asDefaults: "a model's defaults", intervals: "an interval", predictionIntervals: "a prediction interval",
+	diagnose: "Diagnose", diagnoseHC: "an HC covariance in Diagnose", diagnoseLeveragedHC: "HC2 or HC3 in Diagnose",
+}
+
+// first returns the lowest of the set.
+func (f feature) first() feature { return 1 << bits.TrailingZeros64(uint64(f)) }
+
+func (f feature) names() (names []string) {
+	for ; f != 0; f &^= f.first() {
+		names = append(names, featureNames[f.first()])
+	}
+	return names
+}
+
+func (p *Plan) findFeatures() (found feature) {
+	has := func(f feature, on bool) {
+		if on {
+			found |= f
+		}
+	}
+	spec, effects := p.Design.Spec(), p.Model.Formula.Effects
+	has(ridge, p.Ridge > 0)
+	has(ridgeGCV, p.RidgeGCV)
+	has(lasso, p.Lasso > 0)
+	has(lassoCV, p.LassoCV)
+	has(minimumNorm, p.MinimumNorm)
+	has(elasticNet, p.L1Ratio != nil && *p.L1Ratio < 1)
+	has(standardize, p.Standardize)
+	has(coldStart, p.ColdStart)
+	has(decay, p.HalfLife > 0)
+	has(robust, p.Covariance != covariance.Classical)
+	has(leveragedHC, p.Covariance.LeveragePower() > 0)
+	has(unusedClusters, p.IgnoresClusters)
+	has(anova, p.Anova)
+	has(contrasts, len(p.Contrasts) > 0)
+	has(tests, len(p.Tests) > 0)
+	has(covarianceMatrix, p.CovarianceMatrix)
+	has(foldsOfRows, p.ValidatesRows())
+	has(foldsOfEffect, p.Validates() && p.DrawnFolds == 0 && slices.Contains(slices.Concat(effects...), spec.PartitionBy))
+	has(effect, len(effects) > 0)
+	has(severalEffects, len(effects) > 1)
+	has(instruments, p.Model.Instrumented())
+	has(otherResponse, p.Model.Response != p.Design.Response())
+	if spec.Loss != nil {
+		_, scaled := p.Model.Formula.Response.Scaling()
+		low, high := spec.Loss.Range()
+		has(scaledResponse, scaled && !(math.IsInf(low, 0) && math.IsInf(high, 0)))
+	}
+	return found | lossFeature(spec.Loss)
+}
+
+func lossFeature(loss design.Loss) feature {
+	switch loss.(type) {
+	case nil:
+		return 0
+	case family.Huber:
+		return huber
+	case family.Quantile:
+		return quantile
+	}
+	return likelihood
+}
