@@ -26,11 +26,11 @@ func (r *rig) records(id string) map[string][]byte {
 }
 
 func database(t *testing.T, location string) *sql.DB {
-	driver := "sqlite"
+	driver, name := "sqlite", location+"?_pragma=busy_timeout(60000)" // the server writes in the background
 	if strings.HasPrefix(location, "postgres") {
-		driver = "pgx"
+		driver, name = "pgx", location
 	}
-	db := must(sql.Open(driver, location))
+	db := must(sql.Open(driver, name))
 	t.Cleanup(func() { db.Close() })
 	return db
 }
