@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"strconv"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,19 +25,14 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 	command.Section(cmd, "Solving", func(flags *pflag.FlagSet) {
 		command.NumberFlag(flags, &o.ConfidenceLevel, "confidence-level", "`coverage` of intervals (default 0.95); a summary prints them when it is given")
 		command.EnumFlag(flags, &o.Covariance, "covariance", "`kind` of standard errors: classical, cluster, newey-west, or hc0 to hc3, which fit and diagnose compute")
-		flags.Func("lags", "for newey-west, the `number` of steps to look back (default: by the number of steps)", func(text string) error {
-			lags, err := strconv.ParseInt(text, 10, 32)
-			if err != nil {
-				return errors.New("not a whole number")
-			}
-			o.Lags = new(int32(lags))
-			return nil
-		})
+		command.CountFlag(flags, &o.Lags, "lags", "for newey-west, the `number` of steps to look back (default: by the number of steps)")
 		command.TextFlag(flags, &o.Formula, "sub-model", "solve this `formula`, made of some of the model's terms")
 		command.NumberFlag(flags, &o.Ridge, "ridge", "minimise RSS + `penalty` * |w|^2")
 		command.BoolFlag(flags, &o.RidgeGcv, "ridge-gcv", "choose the ridge penalty by generalised cross-validation")
 		command.NumberFlag(flags, &o.Lasso, "lasso", "minimise RSS/2n + `penalty` * |w|_1")
-		command.BoolFlag(flags, &o.LassoCv, "lasso-cv", "choose the lasso penalty by predicting each partition from the others")
+		command.BoolFlag(flags, &o.LassoCv, "lasso-cv", "choose the lasso penalty by predicting each fold from the others")
+		command.BoolFlag(flags, &o.OneStandardError, "one-standard-error", "make --lasso-cv choose the greatest penalty within one standard error of the best")
+		command.CountFlag(flags, &o.Folds, "folds", "draw this `number` of folds from the rows (default: the labels of --partition-by, or else 10)")
 		command.NumberFlag(flags, &o.L1Ratio, "l1-ratio", "make --lasso an elastic net, with this `share` of L1 (default 1)")
 		command.BoolFlag(flags, &o.Standardize, "standardize", "penalise each slope in units of its column's standard deviation")
 		command.BoolFlag(flags, &o.MinimumNorm, "minimum-norm", "estimate aliased coefficients too, by the shortest solution")
@@ -56,13 +49,13 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 func (f *optionFlags) addStatistics(cmd *cobra.Command) {
 	o := &f.given
 	command.Section(cmd, "More statistics", func(flags *pflag.FlagSet) {
-		command.BoolFlag(flags, &o.Anova, "anova", "the sequential analysis of variance")
+		command.BoolFlag(flags, &o.Anova, "anova", "the sequential analysis of variance, or of deviance")
 		f.addContrast(flags)
 		flags.Func("test", "test these `hypotheses` together: terms or equations, such as 'species, a = b'; may be repeated", f.addTest)
 		command.BoolFlag(flags, &o.VarianceInflation, "variance-inflation", "each coefficient's variance inflation factor")
 		command.BoolFlag(flags, &o.CovarianceMatrix, "covariance-matrix", "the coefficients' covariance matrix")
 		command.BoolFlag(flags, &o.Eigenvalues, "eigenvalues", "the eigenvalues of the scaled Gram matrix")
-		command.BoolFlag(flags, &o.CrossValidate, "cross-validate", "the error of predicting each partition from the others")
+		command.BoolFlag(flags, &o.CrossValidate, "cross-validate", "the error of predicting each fold from the others")
 	})
 }
 

@@ -32,6 +32,18 @@ func NumberFlag(flags *pflag.FlagSet, field **float64, name, usage string) {
 	})
 }
 
+// CountFlag is NumberFlag for whole numbers.
+func CountFlag(flags *pflag.FlagSet, field **int32, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 32)
+		if err != nil {
+			return errors.New("not a whole number")
+		}
+		*field = new(int32(n))
+		return nil
+	})
+}
+
 // BoolFlag is NumberFlag for true and false.
 func BoolFlag(flags *pflag.FlagSet, field **bool, name, usage string) {
 	flags.BoolFunc(name, usage, func(text string) error {

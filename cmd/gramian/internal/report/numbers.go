@@ -75,7 +75,8 @@ func newScale(digits int, values ...float64) scale {
 	s, whole := scale{digits: digits}, 1
 	for _, x := range values {
 		if ordinary(x) {
-			s.decimals, whole = max(s.decimals, digits-1-exponent(x)), max(whole, exponent(x)+1)
+			first := exponent(x * (1 + 0.5*math.Pow10(-digits))) // 0.99999 will show as 1.000
+			s.decimals, whole = max(s.decimals, digits-1-first), max(whole, first+1)
 		}
 	}
 	s.scientific = whole+s.decimals > digits+7
