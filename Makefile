@@ -17,7 +17,7 @@ test:
 
 # SQLite works in memory of its own, which the detector does not watch, so instrumenting it only costs time.
 test-race:
-	CGO_ENABLED=1 go test -race -gcflags='modernc.org/sqlite/lib=-race=false -dwarf=false' -short -timeout 20m $(RACE)
+	CGO_ENABLED=1 GORACE=atexit_sleep_ms=0 go test -race -gcflags='modernc.org/sqlite/lib=-race=false -dwarf=false' -short -timeout 20m $(RACE)
 
 # With GOAMD64=v3 the compiler fuses multiply-adds, which the portable kernel must survive.
 test-purego:
