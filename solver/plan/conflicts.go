@@ -22,7 +22,7 @@ var rules = []rule{
 	{these: unusedClusters, those: asDefaults | intervals, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical"},
 	{these: standardize, those: coldStart, reason: "a prior must be known before the rows, and their spread is not"},
 	{these: anova, those: penalty | decay | robust | huber | quantile,
-		reason: "its tests need the maximum of a likelihood of independent rows; tests gives Wald's"},
+		reason: "its tests need the maximum of a likelihood of independent rows; the option tests gives Wald's"},
 
 	{these: instruments, those: estimator | foldsOfRows, reason: "two-stage estimates do not minimise an error of prediction, which these are about"},
 	{these: instruments, those: anova | leveragedHC | diagnose, reason: "a two-stage fit is no orthogonal projection, so it has neither sums of squares nor leverages"},

@@ -72,13 +72,6 @@ var featureNames = map[feature]string{
 // first returns the lowest of the set.
 func (f feature) first() feature { return 1 << bits.TrailingZeros64(uint64(f)) }
 
-func (f feature) names() (names []string) {
-	for ; f != 0; f &^= f.first() {
-		names = append(names, featureNames[f.first()])
-	}
-	return names
-}
-
 func (p *Plan) findFeatures() (found feature) {
 	has := func(f feature, on bool) {
 		if on {
