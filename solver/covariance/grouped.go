@@ -107,7 +107,7 @@ func (r *Rows) NeweyWest(ctx context.Context, steps effects.Factor, decays []flo
 }
 
 // The groups' totals in one pass take about this much. More groups take more passes.
-const windowBytes = 64 << 20
+var windowBytes = 64 << 20
 
 // eachWindow adds up each equation's scores by each grouping, and visits the totals of some groups at a time, in order.
 func (r *Rows) eachWindow(ctx context.Context, groupings []effects.Factor, visit func(equation, grouping int, t *groupTotals) error) error {

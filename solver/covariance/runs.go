@@ -31,14 +31,15 @@ func (r *runs) add(step []dd.Float) {
 	}
 	r.steps = append(r.steps, step)
 	linalg.AddScaled(r.total, dd.New(1), step)
-	r.addRun()
+	r.addRuns(1)
 }
 
-// finish returns the meat. The runs that hold all the steps are not repeated, since the scores add up to 0.
+// finish adds the runs that go past the last step, and returns the meat.
 func (r *runs) finish() []float64 {
+	r.addRuns(r.lags + 1 - len(r.steps)) // these hold all the steps
 	for len(r.steps) > 1 {
 		r.dropOldest()
-		r.addRun()
+		r.addRuns(1)
 	}
 	return r.matrix
 }
@@ -48,9 +49,10 @@ func (r *runs) dropOldest() {
 	r.steps = r.steps[1:]
 }
 
-func (r *runs) addRun() {
+// addRuns adds the current run so many times.
+func (r *runs) addRuns(count int) {
 	r.equation.Along(r.along, r.total)
-	addOuter(r.matrix, 1/float64(r.lags+1), r.along)
+	addOuter(r.matrix, float64(count)/float64(r.lags+1), r.along)
 }
 
 func addOuter(matrix []float64, scale float64, x []float64) {
