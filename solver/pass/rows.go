@@ -38,6 +38,7 @@ type worker struct {
 	pass   *Pass
 	totals Totals
 	block  Block
+	added  int64 // rows
 }
 
 type buffers struct {
@@ -67,8 +68,12 @@ func (r *Rows) Run(ctx context.Context, p Pass) (Totals, error) {
 	for i, w := range workers {
 		if i > 0 {
 			workers[0].totals.Add(w.totals)
+			workers[0].added += w.added
 		}
 		w.release()
+	}
+	if p.Select.Thin <= 1 && workers[0].added != r.tally.Rows() {
+		return nil, rowsDiffer()
 	}
 	return workers[0].totals, nil
 }
@@ -115,6 +120,7 @@ func (w *worker) add(ctx context.Context, b *Block, place int) error {
 	if int64(place+b.Len()) > w.rows.tally.Rows() {
 		return rowsDiffer()
 	}
+	w.added += int64(b.Len())
 	w.block = *b
 	b = &w.block
 	b.Place, b.Scratch, b.Workspace, b.pass = place, &w.scratch, &w.workspace, w.pass
