@@ -10,7 +10,10 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 	. "example.com/gramian/solver/internal/solvertest"
+	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/sum"
 )
 
 var wholeGrid = flag.Bool("grid", false, "test every cell of the grid, which takes minutes")
@@ -47,15 +50,37 @@ func TestGrid(t *testing.T) {
 	}
 }
 
-// fit is the grid's one way into the engine. It returns each group's fit, by key.
-func (c cell) fit(ctx context.Context, table solver.Table) (map[string]*solver.Fit, error) {
-	d, parts, err := solver.SumAll(ctx, c.spec(), table, c.options())
+// fit is the grid's one way into the engine. It returns each group's fit, by key, as a
+// model has it after an export and an import, and after a merge if it needs no record.
+func (c cell) fit(ctx context.Context, table solver.Table) (map[string]*infer.Fit, error) {
+	d, err := design.New(c.spec(), table)
 	if err != nil {
 		return nil, err
 	}
-	fits := map[string]*solver.Fit{}
-	for key, group := range parts.Groups() {
-		if fits[key], err = d.Solve(ctx, group, c.options()); err != nil {
+	parts, records, err := multipass.Sum(ctx, d, multipass.Tables(table), c.options())
+	if err != nil {
+		return nil, err
+	}
+	sources := []solver.Parts{parts}
+	if len(records) == 0 {
+		half := RowCount(table) / 2
+		sources = []solver.Parts{
+			Must(sum.Table(ctx, d, Where(table, func(row int) bool { return row < half }))),
+			Must(sum.Table(ctx, d, Where(table, func(row int) bool { return row >= half }))),
+		}
+	}
+	imported, merged := Must(design.New(d.Spec(), table)), solver.Parts{}
+	for _, source := range sources {
+		for key, s := range source {
+			source[key] = Must(sum.Unmarshal(imported, Must(s.MarshalBinary())))
+		}
+		if err := merged.Add(source); err != nil {
+			return nil, err
+		}
+	}
+	fits := map[string]*infer.Fit{}
+	for key, group := range merged.Groups() {
+		if fits[key], err = infer.Solve(ctx, imported, group, records[key], c.options()); err != nil {
 			return nil, err
 		}
 	}
@@ -83,7 +108,7 @@ func wantRefusal(t *testing.T, err error, reason string) {
 	}
 }
 
-func wantAnswer(t *testing.T, fit *solver.Fit, want answer) {
+func wantAnswer(t *testing.T, fit *infer.Fit, want answer) {
 	t.Helper()
 	const tolerance = 1e-6
 	s := fit.Summary()
@@ -111,7 +136,7 @@ func wantAnswer(t *testing.T, fit *solver.Fit, want answer) {
 		Near(t, "deviance", []float64{s.Deviance}, []float64{want.deviance}, tolerance)
 	}
 	// Only predictions show the absorbed effects.
-	Near(t, "predictions", Must(fit.Predict(t.Context(), want.rows, solver.NoInterval)).Values, want.means, tolerance)
+	Near(t, "predictions", Must(fit.Predict(t.Context(), want.rows, infer.Extras{})).Values, want.means, tolerance)
 }
 
 // shiftedCorrelations keeps them from 0, where a relative tolerance would ask too much.

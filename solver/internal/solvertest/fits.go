@@ -29,7 +29,11 @@ func Summed(t testing.TB, spec solver.Spec, table solver.Table) (*solver.Design,
 // Fitted is Regress.
 func Fitted(t testing.TB, spec solver.Spec, table solver.Table, o solver.Options) *solver.Fit {
 	t.Helper()
-	return Must(solver.Regress(t.Context(), spec, table, o))
+	fit, err := solver.Regress(t.Context(), spec, table, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return fit
 }
 
 // Summary is that of a formula's fit.
