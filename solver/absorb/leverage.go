@@ -8,7 +8,7 @@ import (
 )
 
 // LeverageBytes bounds the memory of Leverages. It refuses effects whose matrix would pass the limit on columns.
-func LeverageBytes(factors []effects.Factor, limits design.Limits, neededBy string) (int64, error) {
+func LeverageBytes(factors []effects.Factor, limits design.Limits, neededBy design.Phrase) (int64, error) {
 	var levels, most int
 	for _, f := range factors {
 		levels, most = levels+f.Levels, max(most, f.Levels)

@@ -60,7 +60,7 @@ func (f *Frame) checkCompared(column string, keys Coded) {
 	}
 }
 
-func (d *Design) explainRespelt(column, key string) string {
+func (d *Design) explainRespelt(column, key string) Phrase {
 	return clashMessage(column, key, d.compared[column].byNormal[d.normalBoolean(key)])
 }
 
@@ -86,7 +86,8 @@ func (d *Design) checkRanks(other *Design) (err error) {
 	for _, e := range slices.Concat(d.expressions(), other.expressions()) {
 		e.RankedColumns(func(column string) {
 			if !slices.Equal(ours[column], theirs[column]) {
-				err = Refuse(SpecDiffers, "the specs differ in level_orders: the formula compares column %q, whose levels the model orders otherwise", column).at(column, -1)
+				err = Refuse(SpecDiffers, "the specs differ in %s: the formula compares column %q, whose levels the model orders otherwise",
+					Setting("level_orders"), column).at(column, -1)
 			}
 		})
 	}

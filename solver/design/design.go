@@ -107,7 +107,7 @@ func (d *Design) checkColumn(ours Input, other Spec, theirs InputType, sameColum
 	case ourClock == theirClock, ours.Type == Datetime, theirs == Datetime:
 		return checkType(ours, theirs, sameColumns)
 	}
-	return Refuse(SpecDiffers, "the specs differ in time epoch_seconds: the model has %t, not %t", ourClock, theirClock)
+	return Refuse(SpecDiffers, "the specs differ in time %s: the model has %t, not %t", Setting("epoch_seconds"), ourClock, theirClock)
 }
 
 // parse checks the spec and parses its formula, given the data's columns.

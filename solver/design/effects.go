@@ -60,9 +60,9 @@ func (s Spec) Clusters() []string {
 func (s Spec) checkClusters() error {
 	switch by := s.ClusterBy; {
 	case len(by) > 2:
-		return Refuse(BadSpec, "cluster_by takes one or two columns, not %d", len(by))
+		return Refuse(BadSpec, "%s takes one or two columns, not %d", Setting("cluster_by"), len(by))
 	case slices.Contains(by, "") || len(by) == 2 && by[0] == by[1]:
-		return Refuse(BadSpec, "cluster_by has an empty or repeated column name, %q", by)
+		return Refuse(BadSpec, "%s has an empty or repeated column name, %q", Setting("cluster_by"), by)
 	}
 	return nil
 }
@@ -70,7 +70,7 @@ func (s Spec) checkClusters() error {
 // checkEffects refuses a sub-model's effects of columns that the design does not read as levels.
 func (d *Design) checkEffects(f *formula.Formula) error {
 	if d.summable && !d.spec.AbsorbsLabels(f) {
-		return Refuse(BadOptions, "a sub-model can absorb only the partition_by column, not %s", effectNames(f))
+		return Refuse(BadOptions, "a sub-model can absorb only the %s column, not %s", Setting("partition_by"), effectNames(f))
 	}
 	for _, column := range slices.Concat(f.Effects...) {
 		if !slices.Contains(d.levelColumns(), column) {

@@ -27,14 +27,15 @@ const (
 
 // Error is a refusal of the caller's input.
 type Error struct {
-	Kind    ErrorKind
-	Message string // the cause and the remedy, without Batch and Row
-	Column  string // the column at fault, if one is
-	Batch   int    // the table of a stream, from 0, or -1
-	Row     int    // the row of that table, from 0, or -1
-	Limit   string // for OverLimit, the limit's name
-	Allowed int64  // its value
-	Given   int64  // and how much was asked, or the first amount found to be too much
+	Kind     ErrorKind
+	Message  string    // the cause and the remedy, without Batch and Row
+	Settings []Setting // those that Message names
+	Column   string    // the column at fault, if one is
+	Batch    int       // the table of a stream, from 0, or -1
+	Row      int       // the row of that table, from 0, or -1
+	Limit    string    // for OverLimit, the limit's name
+	Allowed  int64     // its value
+	Given    int64     // and how much was asked, or the first amount found to be too much
 	// NeedsRows says that a pass over the fitted rows would give what was refused.
 	NeedsRows bool
 }
@@ -53,7 +54,15 @@ func (e *Error) Error() string {
 
 // Refuse returns an Error that has no place yet.
 func Refuse(kind ErrorKind, format string, args ...any) *Error {
-	return &Error{Kind: kind, Message: fmt.Sprintf(format, args...), Batch: -1, Row: -1}
+	said := Say(format, args...)
+	return &Error{Kind: kind, Message: said.Text, Settings: said.Settings, Batch: -1, Row: -1}
+}
+
+// Advise adds a remedy to the message.
+func (e *Error) Advise(format string, args ...any) *Error {
+	said := Say("%s; %s", Phrase{e.Message, e.Settings}, Say(format, args...))
+	e.Message, e.Settings = said.Text, said.Settings
+	return e
 }
 
 func (e *Error) at(column string, row int) *Error {
@@ -88,7 +97,8 @@ func Exceeds(limit string, given, allowed int64, format string, args ...any) *Er
 
 // formulaError restates the parser's error as an Error.
 func formulaError(err error) error {
-	if ours, ok := errors.AsType[*Error](err); ok {
+	// One that is about the formula takes the parser's position.
+	if ours, ok := errors.AsType[*Error](err); ok && ours.Kind != BadFormula {
 		return ours
 	}
 	if parse, ok := errors.AsType[*formula.Error](err); ok && parse.Limit != "" {

@@ -81,7 +81,7 @@ func (f *Frame) Explain(row int) *Error {
 	case BadStep:
 		message = fmt.Sprintf("the time in column %q is %s, too far from 0 to have a step", s.Name, value)
 	case Respelt:
-		message = f.Design.explainRespelt(s.Name, s.key(f.from+row))
+		return Refuse(BadValue, "%s", f.Design.explainRespelt(s.Name, s.key(f.from+row))).at(s.Name, f.from+row)
 	case OutOfRange:
 		message = f.explainResponse(row, v)
 	case TooLarge:

@@ -1,7 +1,6 @@
 package design
 
 import (
-	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -33,8 +32,8 @@ func Resolve(spec Spec, columns []string, statistics Statistics) (Spec, error) {
 
 // refuseMoments stands for Statistics.Moments in a spec with groups.
 func refuseMoments(x *formula.Expr) (*formula.Moments, error) {
-	return nil, fmt.Errorf("with group_by, only a whole variable takes each group's own mean and standard deviation; "+
-		"inside another function, or beside an offset, give them, as in center(%s, 10) or scale(%[1]s, 10, 2)", x)
+	return nil, Refuse(BadFormula, "with %s, only a whole variable takes each group's own mean and standard deviation; "+
+		"inside another function, or beside an offset, give them, as in center(%s, 10) or scale(%[2]s, 10, 2)", Setting("group_by"), x)
 }
 
 // frequencies returns the column of frequency weights, or "".

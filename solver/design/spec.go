@@ -78,7 +78,7 @@ func (s Spec) validate() error {
 	seen := map[string]bool{}
 	for _, name := range s.GroupBy {
 		if name == "" || seen[name] {
-			return Refuse(BadSpec, "group_by has an empty or repeated column name, %q", name)
+			return Refuse(BadSpec, "%s has an empty or repeated column name, %q", Setting("group_by"), name)
 		}
 		seen[name] = true
 	}
@@ -99,8 +99,9 @@ func (s Spec) dotColumns(names []string) []string {
 
 // settings are what must be equal for two resolved specs to sum alike.
 type settings []struct {
-	name, verb string
-	value      any
+	name  any // text, a Setting or a Phrase
+	verb  string
+	value any
 }
 
 func (s Spec) settings() settings {
@@ -108,16 +109,16 @@ func (s Spec) settings() settings {
 		{"formula", "%q", s.Formula},
 		{"loss", "%s", lossName(s.Loss)},
 		{"weights", "%q", s.Weights},
-		{"frequency weight_kind", "%t", s.FrequencyWeights},
-		{"group_by", "%s", fmt.Sprintf("%+q", s.GroupBy)},
-		{"partition_by", "%q", s.PartitionBy},
-		{"cluster_by", "%s", fmt.Sprintf("%+q", s.ClusterBy)},
+		{Say("frequency %s", Setting("weight_kind")), "%t", s.FrequencyWeights},
+		{Setting("group_by"), "%s", fmt.Sprintf("%+q", s.GroupBy)},
+		{Setting("partition_by"), "%q", s.PartitionBy},
+		{Setting("cluster_by"), "%s", fmt.Sprintf("%+q", s.ClusterBy)},
 		{"time column", "%q", s.Time.Column},
 		{"time step", "%v", s.Time.Step},
 		{"time in months", "%t", s.Time.InMonths},
 		{"time zone", "%q", cmp.Or(s.Time.Zone, "UTC")},
-		{"skipping on_invalid", "%t", s.SkipInvalid},
-		{"level_case", "%s", s.LevelCase.String()},
+		{Say("skipping %s", Setting("on_invalid")), "%t", s.SkipInvalid},
+		{Setting("level_case"), "%s", s.LevelCase.String()},
 	}
 }
 

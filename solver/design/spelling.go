@@ -2,7 +2,6 @@ package design
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"regexp"
 	"slices"
@@ -147,13 +146,13 @@ func (d *Design) RefuseClash(columns []string, key, other string) *Error {
 	return Refuse(BadValue, "%s", clashMessage(columns[i], ours[i], theirs[i])).at(columns[i], -1)
 }
 
-func clashMessage(column, value, other string) string {
-	advice := "spell them alike if they are one value"
+func clashMessage(column, value, other string) Phrase {
+	advice := Say("spell them alike if they are one value")
 	if strings.EqualFold(value, other) {
-		advice = "set level_case to lower in a new model, or " + advice
+		advice = Say("set %s to lower in a new model, or %s", Setting("level_case"), advice)
 	}
-	return fmt.Sprintf("column %q has %.80q, which looks like another spelling of %.80q; %s, or set level_case to keep if they are two",
-		column, value, other, advice)
+	return Say("column %q has %.80q, which looks like another spelling of %.80q; %s, or set %s to keep if they are two",
+		column, value, other, advice, Setting("level_case"))
 }
 
 // FindKey returns the first row of a stream that has a GroupKey in a column.

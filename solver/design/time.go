@@ -47,9 +47,9 @@ func (t Time) validate() error {
 	case !(t.Step > 0) || math.IsInf(t.Step, 0):
 		return Refuse(BadSpec, "time needs a positive step, in the units of column %q", t.Column)
 	case t.FirstWeekday < 0 || t.FirstWeekday > 7:
-		return Refuse(BadSpec, "first_weekday is %d; give 1 for Monday, up to 7 for Sunday", t.FirstWeekday)
+		return Refuse(BadSpec, "%s is %d; give 1 for Monday, up to 7 for Sunday", Setting("first_weekday"), t.FirstWeekday)
 	case t.FirstWeekday != 0 && !t.inWeeks():
-		return Refuse(BadSpec, "first_weekday needs a step of whole weeks")
+		return Refuse(BadSpec, "%s needs a step of whole weeks", Setting("first_weekday"))
 	}
 	if _, err := formula.LoadZone(t.Zone); err != nil {
 		return Refuse(BadSpec, "%v", err)
@@ -93,7 +93,7 @@ func (t Time) checkWeeks(other Time) error {
 	if t.FirstWeekday == other.FirstWeekday || t.FirstWeekday == 0 || other.FirstWeekday == 0 {
 		return nil
 	}
-	return Refuse(SpecDiffers, "the specs differ in time first_weekday: the model has %d, not %d", t.FirstWeekday, other.FirstWeekday)
+	return Refuse(SpecDiffers, "the specs differ in time %s: the model has %d, not %d", Setting("first_weekday"), t.FirstWeekday, other.FirstWeekday)
 }
 
 // zone returns the Zone of a valid Time.

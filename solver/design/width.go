@@ -128,6 +128,6 @@ func (d *Design) memberWidth(member Member, cells []int) int {
 func (d *Design) tooManyLevels(v int) error {
 	name := d.Variables[v].Input.Columns()[0]
 	return Exceeds("levels", int64(d.Limits.Levels)+1, int64(d.Limits.Levels),
-		"%v has more levels than the limit of %d; if column %q is an id, leave it out, or use it as group_by or an absorbed effect",
-		d.Variables[v].Variable, d.Limits.Levels, name).at(name, -1)
+		"%v has more levels than the limit of %d; if column %q is an id, leave it out, or use it as %s or an absorbed effect",
+		d.Variables[v].Variable, d.Limits.Levels, name, Setting("group_by")).at(name, -1)
 }

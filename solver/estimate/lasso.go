@@ -82,7 +82,7 @@ func (p lassoProblem) solve(ctx context.Context, l Lasso, start []dd.Float) ([]d
 	}
 	w, err := linalg.Lasso(ctx, gram, p.scales, strength*l.L1Ratio, start)
 	if errors.Is(err, linalg.ErrNotConverged) {
-		return nil, design.Refuse(design.NotConverged, "the lasso did not converge; centre the predictors, raise the penalty or lower l1_ratio")
+		return nil, design.Refuse(design.NotConverged, "the lasso did not converge; centre the predictors, raise the penalty or lower %s", design.Setting("l1_ratio"))
 	}
 	return w, err
 }

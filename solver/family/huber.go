@@ -24,7 +24,7 @@ func (h Huber) String() string { return fmt.Sprintf("Huber (k = %v)", h.Paramete
 // Check refuses a K that is out of range.
 func (h Huber) Check() error {
 	if !(h.Parameter() > 0 && h.Parameter() < design.MaxValue) {
-		return design.Refuse(design.BadSpec, "huber_k must be positive, such as 1.345, not %v", h.K)
+		return design.Refuse(design.BadSpec, "%s must be positive, such as 1.345, not %v", design.Setting("huber_k"), h.K)
 	}
 	return nil
 }

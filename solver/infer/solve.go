@@ -93,7 +93,7 @@ func (r *read) pose() (*estimate.System, error) {
 	}
 	system, err := estimate.NewSystem(r.ctx, p.Design, p.Model, r.parts)
 	if errors.Is(err, estimate.ErrOtherColumns) {
-		return nil, p.RefuseWithoutRows(err.Error())
+		return nil, p.RefuseWithoutRows("%v", err)
 	}
 	if err != nil {
 		return nil, err
@@ -173,7 +173,7 @@ func (r *read) chooseEstimator(s *estimate.System) (estimate.Estimator, error) {
 		}
 		return estimate.Lasso{Penalty: found.Lasso, L1Ratio: tuner.L1Ratio, Path: found.Path}, nil
 	case r.parts.Labels < 2:
-		return nil, design.Refuse(design.BadOptions, "lasso_cv needs at least 2 partition labels")
+		return nil, design.Refuse(design.BadOptions, "%s needs at least 2 partition labels", design.Setting("lasso_cv"))
 	}
 	return tuner.Choose(r.ctx, s, s.ValidateLabels(r.ctx, r.parts))
 }

@@ -5,6 +5,7 @@ import (
 
 	"example.com/gramian/solver/absorb"
 	"example.com/gramian/solver/covariance"
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/effects"
@@ -74,9 +75,9 @@ func (f *fitter) levelBytes() (int64, error) {
 	if !f.needsEffectLeverages() {
 		return bytes, nil
 	}
-	neededBy := p.Covariance.String()
+	neededBy := design.Say("%v", p.Covariance)
 	if p.Covariance.LeveragePower() == 0 {
-		neededBy = "half_life"
+		neededBy = design.Say("%s", design.Setting("half_life"))
 	}
 	leverages, err := absorb.LeverageBytes(factors, p.Design.Limits, neededBy)
 	return bytes + leverages, err

@@ -57,7 +57,7 @@ func (f *fitter) choosePenalty(m method, found *Validation) (estimate.Estimator,
 
 func (f *fitter) chooseLasso(m method, tuner estimate.LassoCV) (estimate.Lasso, error) {
 	if f.levels.Folds.Levels < 2 {
-		return estimate.Lasso{}, design.Refuse(design.BadOptions, "lasso_cv needs at least 2 folds")
+		return estimate.Lasso{}, design.Refuse(design.BadOptions, "%s needs at least 2 folds", design.Setting("lasso_cv"))
 	}
 	whole := *f // it may leave rows out
 	null, err := m.withoutSlopes(&whole)

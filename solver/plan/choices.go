@@ -58,17 +58,15 @@ func (p *Plan) Choices() Choices {
 // CheckRead refuses, in a call without rows, what neither the sums nor passes under other choices give.
 func (p *Plan) CheckRead(fitted Choices) error {
 	if !p.Design.Summable() {
-		if missing := p.missingWithoutSums(fitted); missing != "" {
-			return p.RefuseWithoutRows(missing)
-		}
-		return nil
+		return p.checkWithoutSums(fitted)
 	}
 	if p.Covariance.ByRow() && !p.Covariance.SharesMeat(fitted.Covariance) {
 		return NeedsAllRows(p.Covariance)
 	}
 	if p.DrawnFolds > 0 && !p.Validated(fitted) {
 		return design.Refuse(design.BadOptions, "folds that are drawn need a second pass over all the rows; "+
-			"ask for cross_validate or lasso_cv in the Fit or FitStream that makes the model, or name the folds' column in partition_by")
+			"ask for %s or %s in the Fit or FitStream that makes the model, or name the folds' column in %s",
+			design.Setting("cross_validate"), design.Setting("lasso_cv"), design.Setting("partition_by"))
 	}
 	return nil
 }
@@ -80,40 +78,40 @@ func (p *Plan) Validated(fitted Choices) bool {
 	return same && (fitted.CrossValidate || !c.CrossValidate)
 }
 
-// missingWithoutSums names what a read lacks, if anything, of a design that is not summable.
-func (p *Plan) missingWithoutSums(fitted Choices) string {
+// checkWithoutSums is CheckRead for a design that is not summable.
+func (p *Plan) checkWithoutSums(fitted Choices) error {
 	c, squared := p.Choices(), p.Design.Spec().Loss == nil
 	recorded := c.Formula == fitted.Formula || c.Formula == p.Design.Model.Text
 	switch {
 	case c.Steps != fitted.Steps:
-		return "another window, half_life or as_of"
+		return p.RefuseWithoutRows("another window, %s or %s", design.Setting("half_life"), design.Setting("as_of"))
 	case !squared && c.Formula != fitted.Formula:
-		return "another formula"
+		return p.RefuseWithoutRows("another formula")
 	case !squared && c.Penalty != fitted.Penalty:
-		return "another penalty"
+		return p.RefuseWithoutRows("another penalty")
 	case !squared && c.Anova && !fitted.Anova:
-		return "anova"
+		return p.RefuseWithoutRows("anova")
 	case p.Validates() && !p.Validated(fitted):
-		return "this cross-validation"
+		return p.RefuseWithoutRows("this cross-validation")
 	case !recorded && c.Covariance != covariance.Classical:
-		return "a sub-model under a robust covariance, unlike the classical,"
+		return p.RefuseWithoutRows("a sub-model under a robust covariance, unlike the classical,")
 	case !recorded && c.Steps.HalfLife > 0 && p.Model.Absorbs():
-		return "a sub-model under half_life"
+		return p.RefuseWithoutRows("a sub-model under %s", design.Setting("half_life"))
 	case c.Covariance == covariance.Classical, c.Covariance == covariance.Cluster:
-		return ""
+		return nil
 	case c.Formula != fitted.Formula:
-		return "another formula under this covariance"
+		return p.RefuseWithoutRows("another formula under this covariance")
 	case !c.Covariance.SharesMeat(fitted.Covariance):
-		return "another covariance"
+		return p.RefuseWithoutRows("another covariance")
 	case (c.Lags == nil) != (fitted.Lags == nil), c.Lags != nil && *c.Lags != *fitted.Lags:
-		return "another number of lags"
+		return p.RefuseWithoutRows("another number of lags")
 	}
-	return ""
+	return nil
 }
 
 // RefuseWithoutRows refuses to read a frozen model in a way that it has not stored.
-func (n Need) RefuseWithoutRows(what string) error {
-	return design.Refuse(design.Frozen, "%s needs the rows again, since the model is frozen: %s", what, n.Reason)
+func (n Need) RefuseWithoutRows(format string, args ...any) error {
+	return design.Refuse(design.Frozen, "%s needs the rows again, since the model is frozen: %s", design.Say(format, args...), n.Reason)
 }
 
 // NeedsAllRows refuses a covariance in a call that does not hold all of a model's rows.

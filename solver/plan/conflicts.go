@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/gramian/solver/design"
 )
@@ -12,14 +13,18 @@ type rule struct {
 	// A rule that has it holds only with one of these too.
 	under  feature
 	reason string
+	// settings are those that the reason names.
+	settings []design.Setting
 }
 
 var rules = []rule{
-	{these: estimator, those: estimator, reason: "each is an objective of its own; l1_ratio mixes the lasso with ridge"},
+	{these: estimator, those: estimator, reason: "each is an objective of its own; l1_ratio mixes the lasso with ridge",
+		settings: []design.Setting{"l1_ratio"}},
 	{these: estimator, those: robust | contrasts | tests, reason: "coefficients that are pulled towards 0 are biased, so they have no standard errors"},
 	{these: lasso | lassoCV | minimumNorm, those: covarianceMatrix, reason: "these coefficients have neither a covariance nor a normal posterior"},
 	{these: intervals, those: lasso | lassoCV, reason: "the lasso has neither a covariance nor a normal posterior"},
-	{these: unusedClusters, those: asDefaults | intervals, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical"},
+	{these: unusedClusters, those: asDefaults | intervals, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
+		settings: []design.Setting{"cluster_by"}},
 	{these: standardize, those: coldStart, reason: "a prior must be known before the rows, and their spread is not"},
 	{these: anova, those: penalty | decay | robust | huber | quantile,
 		reason: "its tests need the maximum of a likelihood of independent rows; the option tests gives Wald's"},
@@ -35,7 +40,8 @@ var rules = []rule{
 	{these: diagnoseLeveragedHC, those: severalEffects, reason: "leverages need the inverse of the effects' whole matrix; ask for it in the fit that makes the model"},
 
 	{these: likelihood, those: scaledResponse | otherResponse, reason: "that response is not in the loss's range"},
-	{these: otherLoss, those: ridgeGCV, reason: "generalised cross-validation is a formula for squared errors; cross_validate scores a given penalty"},
+	{these: otherLoss, those: ridgeGCV, reason: "generalised cross-validation is a formula for squared errors; cross_validate scores a given penalty",
+		settings: []design.Setting{"cross_validate"}},
 	{these: predictionIntervals, those: otherLoss, reason: "the loss says nothing of a new observation's error; there can be a confidence interval"},
 	{these: intervals | covarianceMatrix, those: ridge, under: huber, reason: "the loss is no likelihood, so there is no posterior"},
 	{these: quantile, those: ridge | minimumNorm | elasticNet, reason: "the fit is the exact optimum of a linear program, which a squared norm would not be; the lasso is"},
@@ -49,11 +55,12 @@ var rules = []rule{
 type Conflict struct {
 	This, That, Reason string
 	kind               design.ErrorKind
+	settings           []design.Setting
 }
 
 // Refusal returns the conflict as an error.
 func (c *Conflict) Refusal() *design.Error {
-	return design.Refuse(c.kind, "%s cannot be combined with %s: %s", c.This, c.That, c.Reason)
+	return design.Refuse(c.kind, "%s cannot be combined with %s: %s", c.This, c.That, design.Phrase{Text: c.Reason, Settings: c.settings})
 }
 
 func (p *Plan) conflict(asked feature) error {
@@ -73,7 +80,8 @@ func (p *Plan) findConflict(asked feature) *Conflict {
 		if those == 0 {
 			continue
 		}
-		c := &Conflict{p.name(these.first()), p.name(those.first()), r.reason, design.BadOptions}
+		settings := slices.Concat(featureSettings[these.first()], featureSettings[those.first()], r.settings)
+		c := &Conflict{p.name(these.first()), p.name(those.first()), r.reason, design.BadOptions, settings}
 		if (these.first()|those.first())&^ofSpec == 0 && p.Formula == "" {
 			c.kind = design.BadSpec
 		}

@@ -69,6 +69,12 @@ var featureNames = map[feature]string{
 	diagnose: "Diagnose", diagnoseHC: "an HC covariance in Diagnose", diagnoseLeveragedHC: "HC2 or HC3 in Diagnose",
 }
 
+// featureSettings are the settings in those names.
+var featureSettings = map[feature][]design.Setting{
+	ridgeGCV: {"ridge_gcv"}, lassoCV: {"lasso_cv"}, minimumNorm: {"minimum_norm"}, elasticNet: {"l1_ratio"}, coldStart: {"cold_start"},
+	decay: {"half_life"}, unusedClusters: {"cluster_by", "minimum_norm"}, covarianceMatrix: {"covariance_matrix"},
+}
+
 // first returns the lowest of the set.
 func (f feature) first() feature { return 1 << bits.TrailingZeros64(uint64(f)) }
 

@@ -115,7 +115,7 @@ func (o Options) estimator() estimate.Estimator {
 
 func (o Options) checkRanges() error {
 	for _, option := range [...]struct {
-		name  string
+		name  design.Setting
 		value float64
 	}{{"ridge", o.Ridge}, {"lasso", o.Lasso}, {"window", o.Window}, {"half_life", o.HalfLife}} {
 		if !(option.value >= 0 && option.value <= design.MaxValue) {
@@ -124,11 +124,12 @@ func (o Options) checkRanges() error {
 	}
 	switch {
 	case !(o.ConfidenceLevel >= 0 && o.ConfidenceLevel < 1):
-		return design.Refuse(design.BadOptions, "confidence_level must be between 0 and 1, such as 0.95, not %v", o.ConfidenceLevel)
+		return design.Refuse(design.BadOptions, "%s must be between 0 and 1, such as 0.95, not %v", design.Setting("confidence_level"), o.ConfidenceLevel)
 	case o.L1Ratio != nil && !(*o.L1Ratio >= 0 && *o.L1Ratio <= 1):
-		return design.Refuse(design.BadOptions, "l1_ratio must be from 0 to 1, not %v", *o.L1Ratio)
+		return design.Refuse(design.BadOptions, "%s must be from 0 to 1, not %v", design.Setting("l1_ratio"), *o.L1Ratio)
 	case o.LassoCV && o.l1Ratio() == 0:
-		return design.Refuse(design.BadOptions, "lasso_cv needs an l1_ratio above 0; ridge_gcv chooses a ridge penalty")
+		return design.Refuse(design.BadOptions, "%s needs an %s above 0; %s chooses a ridge penalty",
+			design.Setting("lasso_cv"), design.Setting("l1_ratio"), design.Setting("ridge_gcv"))
 	case o.Lags != nil && (*o.Lags < 0 || *o.Lags > math.MaxInt32):
 		return design.Refuse(design.BadOptions, "lags must be 0 or more, not %d", *o.Lags)
 	case o.Folds != 0 && (o.Folds < 2 || o.Folds > mostFolds):
@@ -136,31 +137,36 @@ func (o Options) checkRanges() error {
 	case !o.Covariance.Known():
 		return design.Refuse(design.BadOptions, "covariance %d is unknown", int(o.Covariance))
 	case o.AsOf != nil && !(math.Abs(*o.AsOf) <= math.MaxFloat64):
-		return design.Refuse(design.BadOptions, "as_of must be finite, not %v", *o.AsOf)
+		return design.Refuse(design.BadOptions, "%s must be finite, not %v", design.Setting("as_of"), *o.AsOf)
 	}
 	return nil
 }
+
+var (
+	specWithClusters = design.Say("a spec with %s or %s", design.Setting("cluster_by"), design.Setting("partition_by"))
+	anyValidation    = design.Say("%s or %s", design.Setting("cross_validate"), design.Setting("lasso_cv"))
+)
 
 // checkQualifiers refuses an option that qualifies something which is not there.
 func (o Options) checkQualifiers(spec design.Spec) error {
 	timed, lasso := spec.Time.Column != "", o.Lasso > 0 || o.LassoCV
 	for _, q := range [...]struct {
-		option string
+		option any // text, a Setting or a Phrase
 		set    bool
-		needs  string
+		needs  any
 		has    bool
 	}{
-		{"the cluster covariance", o.Covariance == covariance.Cluster, "a spec with cluster_by or partition_by", len(spec.Clusters()) > 0},
+		{"the cluster covariance", o.Covariance == covariance.Cluster, specWithClusters, len(spec.Clusters()) > 0},
 		{"the Newey-West covariance", o.Covariance == covariance.NeweyWest, "a spec with time", timed},
 		{"window", o.Window > 0, "a spec with time", timed},
-		{"half_life", o.HalfLife > 0, "a spec with time", timed},
-		{"as_of", o.AsOf != nil, "a spec with time", timed},
+		{design.Setting("half_life"), o.HalfLife > 0, "a spec with time", timed},
+		{design.Setting("as_of"), o.AsOf != nil, "a spec with time", timed},
 		{"lags", o.Lags != nil, "the Newey-West covariance", o.Covariance == covariance.NeweyWest},
 		{"standardize", o.Standardize, "a penalty", lasso || o.Ridge > 0 || o.RidgeGCV},
-		{"l1_ratio", o.L1Ratio != nil, "lasso", lasso},
-		{"one_standard_error", o.OneStandardError, "lasso_cv", o.LassoCV},
-		{"folds", o.Folds > 0, "cross_validate or lasso_cv", o.CrossValidate || o.LassoCV},
-		{"cold_start", o.ColdStart, "ridge", o.Ridge > 0},
+		{design.Setting("l1_ratio"), o.L1Ratio != nil, "lasso", lasso},
+		{design.Setting("one_standard_error"), o.OneStandardError, design.Setting("lasso_cv"), o.LassoCV},
+		{"folds", o.Folds > 0, anyValidation, o.CrossValidate || o.LassoCV},
+		{design.Setting("cold_start"), o.ColdStart, "ridge", o.Ridge > 0},
 	} {
 		if q.set && !q.has {
 			return design.Refuse(design.BadOptions, "%s needs %s", q.option, q.needs)

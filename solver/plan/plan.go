@@ -4,7 +4,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
@@ -34,7 +33,7 @@ type Need struct {
 	// NeedsRows says that sums cannot give the coefficients, and Reason says why.
 	// A model that does not keep its rows is then frozen.
 	NeedsRows bool
-	Reason    string
+	Reason    design.Phrase
 	// NeedsPass says that they cannot give all that is asked.
 	NeedsPass bool
 }
@@ -42,23 +41,26 @@ type Need struct {
 // Needs returns those of a design under options that have been checked.
 func Needs(d *design.Design, o Options) Need {
 	n := Need{Reason: reasonForRows(d, o)}
-	n.NeedsRows = n.Reason != ""
+	n.NeedsRows = n.Reason.Text != ""
 	n.NeedsPass = n.NeedsRows || o.Covariance.ByRow() || o.drawnFolds(d.Spec()) > 0
 	return n
 }
 
-func reasonForRows(d *design.Design, o Options) string {
+func reasonForRows(d *design.Design, o Options) design.Phrase {
 	switch spec := d.Spec(); {
 	case spec.Loss != nil:
-		return fmt.Sprintf("its loss is %v, and only the squared loss keeps a model live", spec.Loss)
+		return design.Say("its loss is %v, and only the squared loss keeps a model live", spec.Loss)
 	case !spec.AbsorbsLabels(d.Model.Formula):
-		return fmt.Sprintf("it absorbs %s, and only one effect that is the partition_by column keeps a model live", d.Model.EffectNames())
+		return design.Say("it absorbs %s, and only one effect that is the %s column keeps a model live",
+			d.Model.EffectNames(), design.Setting("partition_by"))
 	case !spec.ClustersLabels():
-		return fmt.Sprintf("it is clustered by %s, and only clusters that are the partition_by column keep a model live", design.List(spec.ClusterBy))
+		return design.Say("it is clustered by %s, and only clusters that are the %s column keep a model live",
+			design.List(spec.ClusterBy), design.Setting("partition_by"))
 	case o.LassoCV && o.drawnFolds(spec) > 0:
-		return "lasso_cv draws its folds from the rows, and only folds that are the partition_by column keep a model live"
+		return design.Say("%s draws its folds from the rows, and only folds that are the %s column keep a model live",
+			design.Setting("lasso_cv"), design.Setting("partition_by"))
 	}
-	return ""
+	return design.Phrase{}
 }
 
 // New refuses options that are out of range or cannot be combined.

@@ -102,9 +102,7 @@ func (a *accumulator) countFaults() error {
 			return a.frame.Explain(row).In(a.place(row))
 		}
 		if fault.Invalid() && !a.design.Spec().SkipInvalid {
-			err := a.frame.Explain(row)
-			err.Message += "; correct it, or set on_invalid to skip such rows"
-			return err.In(a.place(row))
+			return a.frame.Explain(row).Advise("correct it, or set %s to skip such rows", design.Setting("on_invalid")).In(a.place(row))
 		}
 		if fault.Kind == design.ZeroWeight {
 			a.part(a.frame.PartKey(row), row) // a correction must name the part that it empties

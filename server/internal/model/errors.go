@@ -192,8 +192,15 @@ var solverReasons = map[design.ErrorKind]Reason{
 	design.NotConverged: NotConverged,
 }
 
+func fieldNames(settings []design.Setting) (fields []string) {
+	for _, setting := range settings {
+		fields = append(fields, string(setting))
+	}
+	return fields
+}
+
 func fromSolver(e *design.Error) *Error {
-	refusal := Errorf(solverReasons[e.Kind], "%s", e.Message).Naming(fieldsIn(e.Message)...)
+	refusal := Errorf(solverReasons[e.Kind], "%s", e.Message).Naming(fieldNames(e.Settings)...)
 	if e.NeedsRows {
 		refusal = refusal.With("needs_rows", "true")
 	}
