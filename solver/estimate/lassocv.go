@@ -49,11 +49,11 @@ type Validator func(path []Lasso) ([]HeldOut, error)
 
 // Choose returns the lasso to fit. s is the system at the fit without slopes.
 func (l LassoCV) Choose(ctx context.Context, s *System, validate Validator) (Lasso, error) {
-	path, err := l.validate(ctx, s, validate, nearFit)
+	path, err := l.extend(ctx, s, validate, nil, nearFit)
 	if len(path) > 0 && best(path) == len(path)-1 {
-		path, err = l.validate(ctx, s, validate, min(nearFit, sameFit/s.N))
+		path, err = l.extend(ctx, s, validate, path, min(nearFit, sameFit/s.N))
 	}
-	if len(path) == 0 {
+	if len(path) == 0 || err != nil {
 		return Lasso{L1Ratio: l.L1Ratio}, err
 	}
 	chosen := path[best(path)]
@@ -107,23 +107,27 @@ func best(path []PathPoint) (at int) {
 	return at
 }
 
-// validate returns the errors along a path, or none if no penalty leaves a slope.
-func (l LassoCV) validate(ctx context.Context, s *System, validate Validator, tolerance float64) ([]PathPoint, error) {
+// extend adds to a path the errors of any further penalties that a tolerance asks for. There are none if no penalty leaves a slope.
+func (l LassoCV) extend(ctx context.Context, s *System, validate Validator, path []PathPoint, tolerance float64) ([]PathPoint, error) {
 	lassos, err := l.path(ctx, s.lassoProblem(), tolerance)
-	if len(lassos) == 0 {
-		return nil, err
+	if len(lassos) <= len(path) || err != nil {
+		return path, err
 	}
+	lassos = lassos[len(path):]
 	folds, err := validate(lassos)
+	if EndsPath(len(path), err) {
+		return path, nil
+	}
 	if err != nil {
 		return nil, err
 	}
 	for _, fold := range folds {
 		lassos = lassos[:min(len(lassos), len(fold.Errors))]
 	}
-	path := make([]PathPoint, len(lassos))
 	for i, lasso := range lassos {
-		path[i].Penalty = lasso.Penalty
-		path[i].Error, path[i].StdError = MeanError(folds, i)
+		point := PathPoint{Penalty: lasso.Penalty}
+		point.Error, point.StdError = MeanError(folds, i)
+		path = append(path, point)
 	}
 	return path, nil
 }

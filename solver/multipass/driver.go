@@ -81,7 +81,7 @@ type fitter struct {
 	selected estimate.Selection
 	workers  int
 	levels   *levels
-	rough    bool // its fits only score folds
+	rough    bool // its fits only score the penalties of a path
 
 	// These follow the rows that are selected.
 	pass    pass.Pass        // has the coding, the effects and the selection

@@ -40,12 +40,18 @@ func (n newton) heldOutLoss() family.Linearisation { return family.Newton{Smooth
 
 func (n newton) minimise(f *fitter, estimator estimate.Estimator, near *optimum) (*optimum, error) {
 	d := &descent{Smooth: n.Smooth, fitter: f, estimator: estimator}
-	if near != nil { // its last problem foretells most of the change
-		var err error
-		if d.latest, err = near.problem.solve(f.ctx, estimator, near.Columns); err != nil {
-			return nil, err
-		}
+	if near == nil {
+		return d.minimise()
 	}
+	// Its last problem foretells most of the change, and along a path often all.
+	foretold, err := near.problem.solve(f.ctx, estimator, near.Columns)
+	if err != nil {
+		return nil, err
+	}
+	if f.rough && d.stepLength(foretold.problem, foretold.Minus(foretold.problem.pass.At)) <= d.tolerance() {
+		return foretold, nil
+	}
+	d.latest = foretold
 	return d.minimise()
 }
 
@@ -81,14 +87,23 @@ func (d *descent) minimise() (*optimum, error) {
 	}
 }
 
-// tolerance bounds the last step. The error that a step leaves is about its
-// square. Its length is in standard errors, which shrink as rows grow.
+// tolerance bounds the last step. Its length is in standard errors, and the
+// error that it leaves is about its square over the root of the rows.
 func (d *descent) tolerance() float64 {
-	tolerance := min(1e-10*float64(d.plain.Rows), 1e-4)
+	rows := float64(d.plain.Rows)
 	if d.rough {
-		return math.Sqrt(tolerance) * 10
+		const left = 1e-4 // of a standard error
+		return math.Sqrt(left * math.Sqrt(rows))
 	}
-	return tolerance
+	return min(1e-10*rows, 1e-4)
+}
+
+// stepLength is a step's for each effect's level, since each adds an error of its own.
+func (d *descent) stepLength(p *problem, step pass.Coefficients) float64 {
+	if p.projection == nil {
+		return d.length(p, step)
+	}
+	return d.length(p, step) / math.Sqrt(float64(p.projection.Rank))
 }
 
 // start does what is cheaper than a full iteration.
@@ -191,11 +206,11 @@ func (d *descent) devianceNoise(p *problem) float64 {
 // that are on their way to infinity.
 func (d *descent) settled(step pass.Coefficients, thin int, tolerance float64) (bool, error) {
 	at, p := d.latest.Coefficients, d.latest.problem
-	length := d.length(p, step)
-	if p.projection != nil { // each level adds its own error
-		length /= math.Sqrt(float64(p.projection.Rank))
-	}
+	length := d.stepLength(p, step)
 	short := length <= tolerance+d.noise(p.System, at)
+	if d.rough {
+		return short, nil
+	}
 	creeps := length < 1e-2 && length > d.lastLength/2 // as it does along an escape
 	d.lastLength = length
 	if !short && !creeps {

@@ -57,28 +57,46 @@ func (*residualSample) Add(pass.Totals) {}
 func (s *residualSample) Held() int64 { return 8 * int64(len(s.Values)+len(s.Weights)) }
 
 func (s *residualSample) AddRows(b *pass.Block) {
-	rows, values, weights := b.Evaluated(), b.Floats()[:0], b.Floats()[:0]
-	for i := range b.Len() {
-		if rows.Weight(i) == 0 {
-			continue
+	values, weights := s.residuals(b), b.Floats()
+	if s.Weights != nil {
+		for i := range weights {
+			weights[i] = b.Frequency(i) * b.Decay(i)
 		}
-		value := rows.Residual(i)
-		switch s.kind {
-		case byPrecision:
-			value *= rows.Precision(i)
-		case standardSizes:
-			value = math.Abs(value) * math.Sqrt(rows.Precision(i))
+	}
+	if b.Weights != nil {
+		kept := 0
+		for i, weight := range b.Weights {
+			if weight > 0 {
+				values[kept], weights[kept] = values[i], weights[i]
+				kept++
+			}
 		}
-		values = append(values, value)
-		if s.Weights != nil {
-			weights = append(weights, b.Frequency(i)*b.Decay(i))
-		}
+		values, weights = values[:kept], weights[:kept]
 	}
 	at := min(int(s.filled.Add(int64(len(values))))-len(values), len(s.Values))
 	copy(s.Values[at:], values)
 	if s.Weights != nil {
 		copy(s.Weights[at:], weights)
 	}
+}
+
+func (s *residualSample) residuals(b *pass.Block) []float64 {
+	values := floats.SubTo(b.Floats(), b.Targets, b.Evaluated().Linear)
+	if s.kind == standardSizes {
+		for i, residual := range values {
+			values[i] = math.Abs(residual)
+		}
+	}
+	switch {
+	case b.Precisions == nil:
+	case s.kind == byPrecision:
+		floats.Mul(values, b.Precisions)
+	case s.kind == standardSizes:
+		for i, precision := range b.Precisions {
+			values[i] *= math.Sqrt(precision)
+		}
+	}
+	return values
 }
 
 // quantile is R's, of n values in all. It reorders the sample.

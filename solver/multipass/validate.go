@@ -82,7 +82,7 @@ func (f *fitter) holdOut(m method, estimators []estimate.Estimator) (folds []est
 		if err != nil {
 			return nil, err
 		}
-		training.rough = true
+		training.rough = f.plan.LassoCV
 		if err := training.scalePenalties(); err != nil {
 			return nil, err
 		}

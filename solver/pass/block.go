@@ -59,8 +59,13 @@ func (b *Block) loadResponse(c *estimate.Coding) {
 	if b.Offsets != nil {
 		b.Response = c.ScaledColumn(v, b.Run.Slice(f.Response), b.Scratch)
 	}
-	if centre := c.ResponseCentre(); centre != 0 {
-		b.Targets, b.Offsets = b.shifted(b.Targets, -centre), b.shifted(b.Offsets, centre)
+	centre := c.ResponseCentre()
+	if centre == 0 {
+		return
+	}
+	b.Targets = b.shifted(b.Targets, -centre)
+	if _, smooth := c.Design.Spec().Loss.(family.Smooth); smooth { // the others need only the targets
+		b.Offsets = b.shifted(b.Offsets, centre)
 	}
 }
 

@@ -126,7 +126,9 @@ func TestDrawnFoldsAreEvenAndDependOnlyOnWhatTheRowsHold(t *testing.T) {
 	batches := Cut(shuffled, 10, 400)
 	batches[1][0] = Texts("id", Generate(390, func(i int) string { return strconv.Itoa(int(shuffled[0].Numbers[10+i])) })...)
 	batches[2][0] = solver.Column{Name: "id", Integers: Generate(n-400, func(i int) int64 { return int64(shuffled[0].Numbers[400+i]) })}
-	rows := Generate(n, func(i int) string { return fmt.Sprint(Generate(len(table), func(j int) float64 { return table[j].Numbers[i] })) })
+	rows := Generate(n, func(i int) string {
+		return fmt.Sprint(Generate(len(table), func(j int) float64 { return table[j].Numbers[i] }))
+	})
 
 	for _, spec := range []solver.Spec{
 		{Formula: "y ~ x + other | id", Weights: "w"},

@@ -56,10 +56,10 @@ func (p *progress) step(curvature float64) float64 {
 	return p.residual / curvature
 }
 
-// descend improves x by preconditioned conjugate gradients, given its residual r.
-func (g *graph) descend(ctx context.Context, x, r []quad, columns *[lanes]progress, iterations int) error {
+// descend improves x by preconditioned conjugate gradients, given its residual r and the least condition to allow for.
+func (g *graph) descend(ctx context.Context, x, r []quad, columns *[lanes]progress, condition float64, iterations int) error {
 	for i := range columns {
-		columns[i].least, columns[i].condition = math.Inf(1), g.unevenness
+		columns[i].least, columns[i].condition = math.Inf(1), condition
 	}
 	direction, product, scratch := make([]quad, len(x)), make([]quad, len(x)), make([]quad, g.longest)
 	excesses := make([]quad, g.islandCount)

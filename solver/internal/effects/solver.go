@@ -78,12 +78,12 @@ type Solver struct {
 	// Within holds the norm of each column within the levels of the largest effect.
 	Within []float64
 
-	effects []*Effect
-	squares []float64
-	largest *Effect
-	others  []*Effect
-	graph   *graph
-	refines bool
+	effects        []*Effect
+	squares        []float64
+	largest        *Effect
+	others         []*Effect
+	graph          *graph
+	mindsFaintRows bool
 }
 
 // SolverBytes bounds the memory that the structure of several factors and its solver take, beside the effects' totals and values.
@@ -120,7 +120,7 @@ func (st *Structure) NewSolver(totals []*Totals, weights, squares []float64) *So
 		s.graph = st.graph.reweighed(st.links, keptWeights(weights, st.kept))
 		s.graph.findDiagonal()
 	}
-	s.refines = totals[0].lows != nil && s.graph.unevenness > evenEnough
+	s.mindsFaintRows = totals[0].lows != nil
 	for _, e := range s.effects {
 		e.Null = make([]float64, e.Levels)
 	}
@@ -204,7 +204,7 @@ func (s *Solver) probePart() int {
 // Solve finds the values of one part of the columns, in at most so many iterations a round.
 func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 	g, columns := s.graph, len(s.squares)
-	if s.refines && g.unevenness > tooUneven {
+	if s.mindsFaintRows && g.unevenness > tooUneven {
 		return ErrNotConverged
 	}
 	from, to := min(part*lanes, columns), min((part+1)*lanes, columns)
@@ -221,8 +221,12 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 		progresses[to-from] = g.startProbe(x, r, scratch, to-from)
 	}
 	s.addTotals(r, from, to)
+	condition := 1.0
+	if s.mindsFaintRows {
+		condition = g.unevenness
+	}
 	for range maxRounds {
-		if err := g.descend(ctx, x, r, &progresses, iterations); err != nil {
+		if err := g.descend(ctx, x, r, &progresses, condition, iterations); err != nil {
 			return err
 		}
 		s.eachValue(g, x, scratch, func(e *Effect, level int, values [lanes]float64) {
@@ -231,7 +235,7 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 				e.Null[level] = values[to-from]
 			}
 		})
-		if !s.refines || from == to || s.settled(x, scratch, from, to) {
+		if !s.mindsFaintRows || g.unevenness <= evenEnough || s.settled(x, scratch, from, to) {
 			return nil
 		}
 		clear(x)
