@@ -68,7 +68,7 @@ func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.Gr
 	}
 	// The pass gives the HC errors that it is asked for. Otherwise the fits have their own, whatever rows come.
 	passOptions := o.Options
-	if overrides.GetCovariance() != gramianv1.Covariance_COVARIANCE_UNSPECIFIED && o.Covariance.ByRow() {
+	if overrides.GetCovariance() != gramianv1.Covariance_COVARIANCE_UNSPECIFIED && o.Covariance.ByRow() && !d.onlyFromFit(o) {
 		o, err = o.Override(&gramianv1.Options{Covariance: gramianv1.Covariance_COVARIANCE_CLASSICAL})
 	} else {
 		passOptions.Covariance, passOptions.Lags = covariance.Classical, nil
@@ -87,6 +87,15 @@ func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.Gr
 		return nil, d.noteStamps(s)
 	}
 	return d.plan.states(s, nil, "", smallGroups)
+}
+
+// onlyFromFit reports whether o has the model's own covariance, which this pass could not give.
+func (d *Diagnosis) onlyFromFit(o model.Options) bool {
+	if o.Covariance != d.Definition.Defaults.Covariance {
+		return false
+	}
+	_, err := infer.Diagnose(d.Definition.Design, o.Options, d.fits)
+	return err != nil
 }
 
 // noteStamps reads every group's stamp. The version would not tell which groups
