@@ -37,7 +37,7 @@ func (p *fitPicture) save() (err error) {
 		return err
 	}
 	if predictor == "" {
-		return p.plot.file.Save(p.coefficients.Figure(title, intervals))
+		return p.saveWithPath(p.coefficients.Figure(title, intervals))
 	}
 	response, _, _ := strings.Cut(solved, " ~ ")
 	curve := &plot.Curve{X: p.variable(predictor), Y: p.variable(strings.Trim(response, "`"))}
@@ -51,7 +51,14 @@ func (p *fitPicture) save() (err error) {
 	if err != nil {
 		return err
 	}
-	return p.plot.file.Save(curve.Figure(title, grid, fit, intervals))
+	return p.saveWithPath(curve.Figure(title, grid, fit, intervals))
+}
+
+func (p *fitPicture) saveWithPath(figure *plot.Figure) error {
+	if len(p.last.GetLassoPath()) > 0 && len(p.stored.Spec.GroupBy) == 0 {
+		figure.AddPath(p.last)
+	}
+	return p.plot.file.Save(figure)
 }
 
 func (p *fitPicture) variable(name string) plot.Variable {
@@ -122,15 +129,17 @@ func (p *fitPicture) leftOut(column *pb.Column, row int) bool {
 		column.Name == spec.Time.GetColumn() && (x < span.GetStart() || x >= span.GetEnd())
 }
 
-// along returns the fit, and its confidence band, at these values of the predictor.
+// along returns the fit, and its confidence band if it has one, at these values of the predictor.
 func (p *fitPicture) along(grid []float64, predictor string) (*pb.PredictResponse, error) {
 	if len(grid) == 0 {
 		return &pb.PredictResponse{}, nil
 	}
-	request := &pb.PredictRequest{ModelId: p.stored.ModelId, Options: p.own}
+	request := &pb.PredictRequest{ModelId: p.stored.ModelId, Options: p.own, Interval: pb.Interval_INTERVAL_CONFIDENCE}
 	request.Table = client.Table(&pb.Column{Name: predictor, Numbers: grid}) // of plain numbers or of datetimes
-	if p.last.GetLasso() == 0 {
-		request.Interval = pb.Interval_INTERVAL_CONFIDENCE
+	banded, err := p.session.Predict(p.cmd.Context(), request)
+	if client.Reason(err) != client.ReasonBadOptions {
+		return banded, err
 	}
+	request.Interval = pb.Interval_INTERVAL_UNSPECIFIED
 	return p.session.Predict(p.cmd.Context(), request)
 }

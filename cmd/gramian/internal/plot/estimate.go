@@ -18,14 +18,15 @@ type estimate struct {
 	aliased             bool
 }
 
+func orNaN(x *float64) float64 {
+	if x == nil || !drawable(*x) {
+		return math.NaN()
+	}
+	return *x
+}
+
 // estimates lists a summary's coefficients and then its contrasts.
 func estimates(s *pb.Summary) (all []estimate) {
-	orNaN := func(x *float64) float64 {
-		if x == nil || !drawable(*x) {
-			return math.NaN()
-		}
-		return *x
-	}
 	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
 		all = append(all, estimate{c.Name, orNaN(c.Estimate), orNaN(c.Lower), orNaN(c.Upper), c.Aliased})
 	}

@@ -22,6 +22,7 @@ type Residuals struct {
 
 	parameters extent // the number of coefficients, which groups may differ in
 	saturated  int64  // rows with leverage 1
+	leverages  bool   // a Huber or quantile fit has none
 	roots      []float64
 }
 
@@ -60,6 +61,7 @@ func (r *Residuals) Add(d *pb.DiagnoseResponse, name func(row int) string) {
 			r.parameters = r.parameters.with(z * z * h / ((1 - h) * cook))
 		}
 	}
+	r.leverages = r.leverages || slices.ContainsFunc(d.Leverages, drawable)
 	r.raw.add(d.Fitted, d.Residuals)
 	r.spread.add(d.Fitted, r.roots)
 	r.leverage.add(d.Leverages, d.Standardized)
@@ -90,6 +92,9 @@ func (r *Residuals) Figure(title string) *Figure {
 		scatter("Residuals against leverage", &r.leverage, r.mostInfluential.tags, func(s surface) { zero(s); r.contours(s) },
 			axis{name: "Leverage", extent: r.leverage.x.with(0)}, axis{name: standardized, extent: r.leverage.y.with(0)}),
 	}, 2, 290, 220)
+	if r.raw.rows > 0 && !r.leverages {
+		f = newFigure(title, f.panels[:1], 1, 500, 310)
+	}
 	// With no residual variance to scale by, rounding would pass for a trend.
 	if fitted, e := r.raw.x, r.raw.y; r.raw.rows > 0 && r.order.n == 0 && max(-e.low, e.high) <= 1e-15*max(-fitted.low, fitted.high) {
 		f.panels[0] = emptyPanel(againstFitted, "The fit is exact")

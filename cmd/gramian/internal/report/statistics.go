@@ -85,6 +85,9 @@ func (style Style) penalty(s *pb.Summary) (text string) {
 	if o.GetLassoCv() {
 		text += ", chosen by cross-validation"
 	}
+	if o.GetOneStandardError() {
+		text += " and the one-standard-error rule"
+	}
 	if o.GetStandardize() {
 		text += ", on standardised columns"
 	}
@@ -165,7 +168,7 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 		p.line("Iterations: %d", s.Iterations)
 	}
 	if s.CrossValidationError != nil {
-		p.line("Cross-validated mean squared error: %s over %s", number(s.CrossValidationError), Count(s.Partitions, "partition"))
+		p.line("Cross-validated %s: %s over %s", ValidationError(s.Loss), number(s.CrossValidationError), style.folds(s))
 	}
 	if len(s.Eigenvalues) > 0 {
 		var values []string
@@ -175,6 +178,31 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 		p.line("Eigenvalues: %s", strings.Join(values, "  "))
 		p.line("Condition number: %s", number(s.ConditionNumber))
 	}
+}
+
+// ValidationError names what cross-validation measures under a loss.
+func ValidationError(loss pb.Loss) string {
+	switch loss {
+	case pb.Loss_LOSS_UNSPECIFIED, pb.Loss_LOSS_SQUARED:
+		return "mean squared error"
+	case pb.Loss_LOSS_HUBER:
+		return "mean absolute error"
+	case pb.Loss_LOSS_QUANTILE:
+		return "mean doubled pinball loss"
+	}
+	return "mean deviance"
+}
+
+func (style Style) folds(s *pb.Summary) string {
+	switch drawn := style.Options.GetFolds(); {
+	case drawn > 0:
+		return Count(int64(drawn), "drawn fold")
+	case style.Spec.GetPartitionBy() == "":
+		return "drawn folds"
+	case s.Partitions == 0: // the fit kept no sums for each
+		return "the labels of " + style.Spec.GetPartitionBy()
+	}
+	return Count(s.Partitions, "partition")
 }
 
 func (style Style) rSquareds(s *pb.Summary) string {

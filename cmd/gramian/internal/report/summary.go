@@ -67,8 +67,11 @@ func (style Style) summary(p *page, s *pb.Summary) {
 	}
 	if len(s.Anova) > 0 {
 		p.line("")
-		p.line("Analysis of variance (sequential):")
-		style.anova(p, s.Anova)
+		if s.Deviance != nil {
+			style.devianceTable(p, s)
+		} else {
+			style.anova(p, s.Anova)
+		}
 	}
 	if p.starred {
 		p.line("---")
@@ -175,6 +178,33 @@ func (style Style) anova(p *page, terms []*pb.AnovaRow) {
 			statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), p.stars(value(t.PValue)),
 		})
 	}
+	p.line("Analysis of variance (sequential):")
+	p.table("lrrrrrl", rows)
+}
+
+// devianceTable is R's anova of a glm. Its first row is the fit without any of the terms.
+func (style Style) devianceTable(p *page, s *pb.Summary) {
+	df, left := value(s.ResidualDf), s.GetDeviance()
+	for _, t := range s.Anova {
+		df, left = df+float64(t.Df), left+t.GetDeviance()
+	}
+	sizes := []float64{left}
+	for _, t := range s.Anova {
+		sizes = append(sizes, max(t.GetDeviance(), 1)) // less is noise
+	}
+	numbers := newScale(style.Digits, sizes...)
+	rows := [][]string{
+		{"", "Df", "Deviance", "Resid. Df", "Resid. Dev", "Pr(>Chi)", ""},
+		{"NULL", "", "", Exact(df), numbers.format(left), "", ""},
+	}
+	for _, t := range s.Anova {
+		df, left = df-float64(t.Df), left-t.GetDeviance()
+		rows = append(rows, []string{
+			t.Term, fmt.Sprint(t.Df), numbers.format(value(t.Deviance)), Exact(df), numbers.format(left),
+			pValue(value(t.PValue)), p.stars(value(t.PValue)),
+		})
+	}
+	p.line("Analysis of deviance (sequential):")
 	p.table("lrrrrrl", rows)
 }
 
