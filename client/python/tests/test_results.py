@@ -149,6 +149,17 @@ def test_a_cross_validated_lasso_shows_its_path():
     assert f"lasso {fit.lasso:.5g}, chosen by cross-validation, on standardised columns" in str(fit)
 
 
+def test_the_one_standard_error_rule_on_drawn_folds():
+    data = line(60) | {"noise": line(60, 1)["x"]}
+    fit = gramian.fit("y ~ x + noise", data, lasso_cv=True, folds=4, one_standard_error=True, cross_validate=True)
+    path = fit.lasso_path()
+    best = path.loc[path.cross_validation_error.idxmin()]
+    within = path[path.cross_validation_error <= best.cross_validation_error + best.std_error]
+    assert fit.lasso == within.penalty.max() > best.penalty
+    for said in ("cross-validation and the one-standard-error rule", "mean squared error: ", "over 4 drawn folds"):
+        assert said in str(fit)
+
+
 def test_clustered_degrees_of_freedom_are_not_printed_beside_sigma():
     fit = gramian.fit("y ~ x", line(60) | {"g": np.arange(60) % 6}, partition_by="g", covariance="cluster")
     assert f"Residual standard error: {fit.sigma:.4g}\n" in str(fit)

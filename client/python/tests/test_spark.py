@@ -110,12 +110,24 @@ def test_frequencies_count_in_knots_and_constants(client, df, frame):
     assert fit.scalings == {"scale(y)": pytest.approx((repeated.y.mean(), repeated.y.std()), rel=1e-13)}
 
 
+@pytest.mark.parametrize(
+    ("settings", "error", "cause"),
+    [
+        ({"loss": "huber"}, gramian.FailedPrecondition, "its loss is Huber"),
+        ({"lasso_cv": True}, gramian.FailedPrecondition, "lasso_cv draws its folds"),
+        ({"cross_validate": True}, gramian.InvalidInput, "folds that are drawn"),
+        ({"covariance": "HC1"}, gramian.InvalidInput, "HC1 covariance needs a second pass"),
+    ],
+)
+def test_what_needs_the_rows_is_refused(spark, settings, error, cause):
+    with pytest.raises(error, match=f"(?s){cause}.*gramian.spark sends only sums"):
+        gramian.spark.fit(spark.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x", **settings)
+
+
 def test_bad_rows_raise_a_typed_error(spark):
     rows = spark.range(0, 2000, numPartitions=2).selectExpr("id as y", "abs(id - 1700) as x")
     with pytest.raises(gramian.InvalidInput, match=r"^partition 1, row 700: "):
         gramian.spark.fit(rows, "y ~ log(x)")
-    with pytest.raises(gramian.InvalidInput, match="loss='huber'"):
-        gramian.spark.fit(rows, "y ~ x", loss="huber")
     with pytest.raises(gramian.InvalidInput, match="inside another function"):
         gramian.spark.fit(rows, "y ~ I(center(x)^2)")
     with pytest.raises(gramian.FailedPrecondition, match="no usable row"):

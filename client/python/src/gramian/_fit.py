@@ -119,10 +119,14 @@ class Fit(Summaries):
         return pd.DataFrame(fit.covariance_matrix, list(fit.params), list(fit.params))
 
     def anova(self) -> Any:
-        """R's sequential analysis of variance, as a pandas frame with a row for each term of each group."""
+        """R's sequential analysis of variance, as a pandas frame with a row for each term of each group.
+
+        Under a likelihood it is the analysis of deviance, which needs the rows: give `anova=True` to the fit.
+        """
         fit = self if self.spec.options.anova else self.summary(anova=True)
-        fields = ("df", "sum_of_squares", "f_statistic", "p_value")
-        return fit.table(lambda summary: summary.anova, fields, term="term").to_pandas()
+        of_deviance = any(summary.HasField("deviance") for summary in fit.summaries)
+        measures = ["deviance"] if of_deviance else ["sum_of_squares", "f_statistic"]
+        return fit.table(lambda summary: summary.anova, ["df", *measures, "p_value"], term="term").to_pandas()
 
     def contrasts(self, *contrasts: Contrast) -> Any:
         """Estimates and tests combinations such as "a - b", or else those of the option, as a pandas frame."""

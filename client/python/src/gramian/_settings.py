@@ -46,6 +46,8 @@ class Options(TypedDict, total=False):
     lasso: float
     l1_ratio: float
     lasso_cv: bool
+    one_standard_error: bool
+    folds: int
     standardize: bool
     minimum_norm: bool
     window: Duration
@@ -100,14 +102,16 @@ _KINDS: dict[Any, tuple[Any, str]] = {
 _ADVICE = {
     "ridge": "ridge_gcv=True chooses the penalty",
     "lasso": "lasso_cv=True chooses the penalty",
-    **dict.fromkeys(["cross_validate", "lasso_cv"], "the folds are the labels of partition_by"),
+    **dict.fromkeys(["cross_validate", "lasso_cv"], "the folds have an argument of their own, as in folds=5"),
+    "folds": "for a column of folds, use partition_by",
     "frequency_weights": 'write weights="COLUMN", frequency_weights=True',
     **dict.fromkeys(["partition_by", "time"], "give the name of a column"),
 }
-# The names that statsmodels and fixest have for our arguments.
+# The names that other packages have for our arguments.
 _SYNONYMS = {
     **dict.fromkeys(["cov_type", "vcov"], "covariance"),
     **dict.fromkeys(["q", "tau"], "quantile"),
+    **dict.fromkeys(["cv", "nfolds"], "folds"),
     "family": "loss",
     "maxlags": "lags",
     "freq_weights": "weights",

@@ -91,12 +91,6 @@ def foreach_batch(
 
 
 def _prepare(df: DataFrame, formula: str, spec: Spec) -> _plan.Plan:
-    if _settings.needs_rows(spec):
-        raise InvalidInput(
-            "HC errors need a second pass over the rows, which gramian.spark does not make", "BAD_OPTIONS"
-        )
-    if _settings.columns_message(formula, spec).loss not in (model_pb2.LOSS_UNSPECIFIED, model_pb2.LOSS_SQUARED):
-        raise InvalidInput(f"gramian.spark fits least squares alone, and not loss={spec['loss']!r}", "BAD_SPEC")
     if _settings.weights_column(spec.get("weights")):
         raise TypeError("with Spark, weights must be the name of a column")
     inputs = Client(private()).describe(formula, df.columns, **spec).inputs
@@ -145,11 +139,7 @@ def _place_knots(df: DataFrame, plan: _plan.Plan) -> _plan.Plan:
 def _sum(df: DataFrame, plan: _plan.Plan, total: Model) -> None:
     """Sums a data frame into a new model on the driver's private server."""
     df = _select(df, [column.name for column in plan.inputs])
-    # Made first, and as a stream's, so that a spec which is bad or needs all the rows is refused before any work.
-    with contextlib.closing(Feed(total.connection, total.id, plan, numbered=False)) as feed:
-        no_rows = df.limit(0).toArrow()
-        feed.add(Batch(no_rows), Frame(no_rows))
-        feed.flush()
+    _create(total, plan, df.limit(0).toArrow())
 
     # Options and retention are about the whole model, and may make no sense for one partition.
     sums_only = model_pb2.ModelSpec.FromString(plan.spec.SerializeToString())
@@ -161,6 +151,19 @@ def _sum(df: DataFrame, plan: _plan.Plan, total: Model) -> None:
         if row.error:
             raise pickle.loads(row.error)
         total.load(bytes(row.export), api.ImportModelRequest(if_exists=model_pb2.IF_EXISTS_ADD))
+
+
+def _create(total: Model, plan: _plan.Plan, no_rows: Any) -> None:
+    """Makes a model as a stream would, so that a spec which is bad or needs all the rows is refused before any sums."""
+    try:
+        with contextlib.closing(Feed(total.connection, total.id, plan, numbered=False)) as feed:
+            feed.add(Batch(no_rows), Frame(no_rows))
+            feed.flush()
+    except (InvalidInput, FailedPrecondition) as error:
+        error.add_note(
+            "gramian.spark sends only sums. For a fit that needs the rows, give df.toArrow() to gramian.fit."
+        )
+        raise
 
 
 def _sum_partition(plan: _plan.Plan, batches: Iterator[Any]) -> Iterator[Any]:

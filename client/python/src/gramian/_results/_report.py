@@ -17,6 +17,12 @@ _LOSSES = {
     model_pb2.LOSS_LOGISTIC: "logistic",
     model_pb2.LOSS_POISSON: "Poisson",
 }
+_VALIDATION_ERRORS = {
+    model_pb2.LOSS_HUBER: "mean absolute error",
+    model_pb2.LOSS_QUANTILE: "mean doubled pinball loss",
+    model_pb2.LOSS_LOGISTIC: "mean deviance",
+    model_pb2.LOSS_POISSON: "mean deviance",
+}
 _UNITS = {"d": 86_400, "h": 3600, "m": 60}
 
 
@@ -32,7 +38,7 @@ def document(summaries: Sequence[summary_pb2.Summary], spec: model_pb2.ModelSpec
         if summary.group:
             pairs = zip(spec.group_by, summary.group, strict=True)
             lines += ["", f"== {', '.join(f'{column} = {value}' for column, value in pairs)} =="]
-        lines += [*_conditions(summary, spec), *_tables(summary, spec), "", *_statistics(summary)]
+        lines += [*_conditions(summary, spec), *_tables(summary, spec), "", *_statistics(summary, spec)]
         lines += _covariance_matrix(summary)
         if summary.notes:
             lines += ["", *(f"Note: {note.message}" for note in summary.notes)]
@@ -79,6 +85,7 @@ def _penalty(s: summary_pb2.Summary, options: model_pb2.Options) -> str:
     if not s.HasField("lasso"):
         return ""
     penalty = number(s.lasso) + (", chosen by cross-validation" if options.lasso_cv else "")
+    penalty += " and the one-standard-error rule" if options.one_standard_error else ""
     mixed = options.HasField("l1_ratio")
     return f"elastic net {penalty}, L1 ratio {number(options.l1_ratio)}" if mixed else f"lasso {penalty}"
 
@@ -95,7 +102,9 @@ def _tables(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Document:
         lines += ["", "Joint tests (Wald):", _tests(s.tests, "name")]
     if s.first_stages:
         lines += ["", "First stages:", _tests(s.first_stages, "term")]
-    if s.anova:
+    if s.anova and s.HasField("deviance"):
+        lines += ["", "Analysis of deviance (sequential):", _deviance_table(s)]
+    elif s.anova:
         lines += ["", "Analysis of variance (sequential):", _anova(s.anova)]
     if any(_stars(row).strip() for row in (*s.coefficients, *s.contrasts, *s.tests, *s.first_stages, *s.anova)):
         lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
@@ -131,7 +140,18 @@ def _anova(terms: Sequence[summary_pb2.AnovaRow]) -> Grid:
     return Grid(["", "Df", "Sum Sq", "Mean Sq", "F value", "Pr(>F)", ""], [row(term) for term in terms])
 
 
-def _statistics(s: summary_pb2.Summary) -> Iterator[str]:
+def _deviance_table(s: summary_pb2.Summary) -> Grid:
+    """R's anova of a glm. Its first row is the fit without any of the terms."""
+    df = s.residual_df + sum(a.df for a in s.anova)
+    left = s.deviance + sum(a.deviance for a in s.anova)
+    rows = [["NULL", "", "", number(df, 12), number(left), "", ""]]
+    for a in s.anova:
+        df, left = df - a.df, left - a.deviance
+        rows.append([a.term, str(a.df), _field(a, "deviance"), number(df, 12), number(left), _p(a), _stars(a)])
+    return Grid(["", "Df", "Deviance", "Resid. Df", "Resid. Dev", "Pr(>Chi)", ""], rows)
+
+
+def _statistics(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[str]:
     df = _field(s, "residual_df", 12 if s.residual_df.is_integer() else 4)
     # Under clustering the degrees of freedom are the tests', and not the residuals'.
     own = s.HasField("residual_df") and s.covariance != model_pb2.COVARIANCE_CLUSTER
@@ -152,11 +172,19 @@ def _statistics(s: summary_pb2.Summary) -> Iterator[str]:
     if s.iterations:
         yield f"Iterations: {s.iterations}"
     if s.HasField("cross_validation_error"):
-        error = number(s.cross_validation_error, 4)
-        yield f"Cross-validated mean squared error: {error} over {s.partitions:,} partitions"
+        error = _VALIDATION_ERRORS.get(s.loss, "mean squared error")
+        yield f"Cross-validated {error}: {number(s.cross_validation_error, 4)} over {_folds(s, spec)}"
     if s.eigenvalues:
         yield f"Eigenvalues: {'  '.join(number(value, 4) for value in s.eigenvalues)}"
         yield f"Condition number: {_field(s, 'condition_number', 4)}"
+
+
+def _folds(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> str:
+    if spec.options.folds:
+        return f"{spec.options.folds:,} drawn folds"
+    if not spec.partition_by:
+        return "drawn folds"
+    return f"{s.partitions:,} partitions" if s.partitions else f"the labels of {spec.partition_by}"
 
 
 def _row_counts(s: summary_pb2.Summary) -> str:

@@ -139,8 +139,8 @@ class Summaries(Tabular):
         return self.table(lambda s: s.first_stages, ("df", "f_statistic", "p_value"), term="term").to_pandas()
 
     def lasso_path(self) -> Any:
-        """Under `lasso_cv`, a pandas frame of the penalties tried and their errors."""
-        return self.table(lambda s: s.lasso_path, ("penalty", "cross_validation_error")).to_pandas()
+        """Under `lasso_cv`, a pandas frame of the penalties tried, their errors and the standard errors of those."""
+        return self.table(lambda s: s.lasso_path, ("penalty", "cross_validation_error", "std_error")).to_pandas()
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table` with a row for each coefficient of each group."""

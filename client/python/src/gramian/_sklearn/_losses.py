@@ -40,20 +40,27 @@ class _Loss(LinearModel):
 class HuberRegressor(RegressorMixin, _Loss):  # type: ignore[misc]
     """Huber's robust regression, as R's `MASS::rlm` defines it: the scale is the residuals' median size.
 
-    Residuals over `epsilon` scales count linearly. It has `coef_`, `intercept_`, `std_errors_` and `scale_`.
+    Residuals over `epsilon` scales count linearly. `alpha` is the penalty of `Ridge`, which this is as `epsilon`
+    grows. It has `coef_`, `intercept_`, `scale_` and, with `alpha=0`, `std_errors_`.
     """
 
-    def __init__(self, *, epsilon: float = 1.345, fit_intercept: bool = True) -> None:
+    def __init__(self, *, epsilon: float = 1.345, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.epsilon = epsilon
+        self.alpha = alpha
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         k = check_scalar(self.epsilon, "epsilon", numbers.Real, min_val=0, include_boundaries="neither")
         X, y = self._validate(X, y, True, y_numeric=True)
         weights = check_weights(sample_weight, y, True)
+        ridge = check_penalty(self.alpha)
         try:
-            self.scale_ = self._solve(X, y, weights, loss=model_pb2.LOSS_HUBER, huber_k=k).sigma
+            self.scale_ = self._solve(
+                X, y, weights, loss=model_pb2.LOSS_HUBER, huber_k=k, options={"ridge": ridge}
+            ).sigma
         except FailedPrecondition:
+            if ridge:
+                raise
             # As the scale falls to 0, Huber's loss becomes the absolute one.
             self._solve(X, y, weights, loss=model_pb2.LOSS_QUANTILE)
             exact = abs(y - X @ self.coef_ - self.intercept_) <= 1e-9 * np.ptp(np.append(y, 0))
@@ -69,16 +76,22 @@ class HuberRegressor(RegressorMixin, _Loss):  # type: ignore[misc]
 
 
 class QuantileRegressor(RegressorMixin, _Loss):  # type: ignore[misc]
-    """Quantile regression: scikit-learn's with `alpha=0`. It has `coef_`, `intercept_` and `std_errors_`."""
+    """Minimises the mean pinball loss + alpha * |w|_1, as `sklearn.linear_model.QuantileRegressor` does.
 
-    def __init__(self, *, quantile: float = 0.5, fit_intercept: bool = True) -> None:
+    `alpha` is 0 by default. The attributes are `coef_`, `intercept_` and, with `alpha=0`, `std_errors_`.
+    """
+
+    def __init__(self, *, quantile: float = 0.5, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.quantile = quantile
+        self.alpha = alpha
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         tau = check_scalar(self.quantile, "quantile", numbers.Real, min_val=0, max_val=1, include_boundaries="neither")
         X, y = self._validate(X, y, True, y_numeric=True)
-        self._solve(X, y, check_weights(sample_weight, y, True), loss=model_pb2.LOSS_QUANTILE, quantile=tau)
+        weights = check_weights(sample_weight, y, True)
+        options = {"lasso": check_penalty(self.alpha)}
+        self._solve(X, y, weights, loss=model_pb2.LOSS_QUANTILE, quantile=tau, options=options)
         return self
 
     def predict(self, X: Any) -> _wire.Floats:
@@ -88,18 +101,20 @@ class QuantileRegressor(RegressorMixin, _Loss):  # type: ignore[misc]
 class PoissonRegressor(RegressorMixin, _Loss):  # type: ignore[misc]
     """Minimises deviance / 2n + alpha * |w|^2 / 2, as `sklearn.linear_model.PoissonRegressor` does.
 
-    The attributes are `coef_`, `intercept_` and, with `alpha=0`, `std_errors_`.
+    With `l1_ratio` above 0 the penalty is `ElasticNet`'s. The attributes are `coef_`, `intercept_` and, with
+    `alpha=0`, `std_errors_`.
     """
 
-    def __init__(self, *, alpha: float = 1.0, fit_intercept: bool = True) -> None:
+    def __init__(self, *, alpha: float = 1.0, l1_ratio: float = 0.0, fit_intercept: bool = True) -> None:
         self.alpha = alpha
+        self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._validate(X, y, True, y_numeric=True)
         weights = check_weights(sample_weight, y, True)
-        ridge = check_penalty(self.alpha) * weights.sum()
-        self._solve(X, y, weights, loss=model_pb2.LOSS_POISSON, options={"ridge": ridge})
+        options = _elastic_net(check_penalty(self.alpha), self.l1_ratio, weights)
+        self._solve(X, y, weights, loss=model_pb2.LOSS_POISSON, options=options)
         return self
 
     def predict(self, X: Any) -> _wire.Floats:
@@ -118,11 +133,13 @@ class PoissonRegressor(RegressorMixin, _Loss):  # type: ignore[misc]
 class LogisticRegression(ClassifierMixin, _Loss):  # type: ignore[misc]
     """Minimises deviance + |w|^2 / C for two classes, as `sklearn.linear_model.LogisticRegression` does.
 
-    The attributes are `classes_`, `coef_`, `intercept_` and, with `C=numpy.inf`, `std_errors_`.
+    `l1_ratio` is the share of the penalty that is 2 * |w|_1 instead. The attributes are `classes_`, `coef_`,
+    `intercept_` and, with `C=numpy.inf`, `std_errors_`.
     """
 
-    def __init__(self, *, C: float = 1.0, fit_intercept: bool = True) -> None:
+    def __init__(self, *, C: float = 1.0, l1_ratio: float = 0.0, fit_intercept: bool = True) -> None:
         self.C = C
+        self.l1_ratio = l1_ratio
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -135,7 +152,8 @@ class LogisticRegression(ClassifierMixin, _Loss):  # type: ignore[misc]
         classes = np.unique(y[weights > 0])
         if len(classes) < 2:
             raise ValueError(f"y needs two classes, but has one class: {classes[0]}")
-        self._solve(X, y == classes[1], weights, loss=model_pb2.LOSS_LOGISTIC, options={"ridge": 1 / C})
+        options = _elastic_net(1 / (C * weights.sum()), self.l1_ratio, weights)
+        self._solve(X, y == classes[1], weights, loss=model_pb2.LOSS_LOGISTIC, options=options)
         self.classes_ = classes
         self.intercept_ = np.array([self.intercept_])
         self.coef_ = self.coef_[None]
@@ -156,3 +174,11 @@ class LogisticRegression(ClassifierMixin, _Loss):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _elastic_net(alpha: float, l1_ratio: Any, weights: _wire.Floats) -> model_pb2.Options:
+    """The options that add alpha * (l1_ratio * |w|_1 + (1 - l1_ratio) * |w|^2 / 2) to deviance / 2n."""
+    check_scalar(l1_ratio, "l1_ratio", numbers.Real, min_val=0, max_val=1)
+    if alpha and l1_ratio:
+        return model_pb2.Options(lasso=alpha, l1_ratio=l1_ratio)
+    return model_pb2.Options(ridge=alpha * weights.sum())
