@@ -86,5 +86,9 @@ func BenchmarkVectors(b *testing.B) {
 		run("Range", func() { Range(values) })
 		run("Dot", func() { Dot(x, y) })
 		run("AddScaled", func() { AddScaled(y, x[0], x) })
+		positive, results := generate(n, rng.ExpFloat64), make([]float64, n)
+		for _, f := range elementary {
+			run(f.name, func() { f.vector(results, positive) })
+		}
 	}
 }

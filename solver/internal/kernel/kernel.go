@@ -1,8 +1,9 @@
 // Package kernel holds the solver's inner loops: Gram matrices and vector
-// operations in double-double precision.
+// operations in double-double precision, and exponentials and logarithms of columns.
 //
 // Each loop has a portable form and, without the purego tag, AVX2 and AVX-512 forms
 // on amd64 and a NEON form on arm64. The widest that the CPU runs is chosen at start-up.
+// Exponentials and logarithms have only the portable and AVX2 forms.
 // The forms agree to the precision documented, not bit for bit.
 package kernel
 
@@ -27,6 +28,9 @@ type variant struct {
 	// These take a positive multiple of lanes elements.
 	dot       func(a, b []dd.Float) (high, middle, low float64)
 	addScaled func(dst, x []dd.Float, high, low float64)
+	exp       func(dst, x []float64)
+	log       func(dst, x []float64)
+	log1p     func(dst, x []float64)
 
 	// prefetch starts to load x into the cache.
 	prefetch func(x []dd.Float)

@@ -11,6 +11,7 @@ var portable = variant{
 	extremes: extremesPortable, pack: packPortable,
 	rectangle: rectanglePortable, triangle: trianglePortable,
 	dot: dotPortable, addScaled: addScaledPortable,
+	exp: expPortable, log: logPortable, log1p: log1pPortable,
 	prefetch: func([]dd.Float) {},
 }
 
@@ -105,4 +106,35 @@ func addScaledPortable(dst, x []dd.Float, high, low float64) {
 func looseProduct(a, b dd.Float) dd.Float {
 	p := dd.Product(a.Hi, b.Hi)
 	return dd.Float{Hi: p.Hi, Lo: math.FMA(a.Lo, b.Hi, math.FMA(a.Hi, b.Lo, p.Lo))}
+}
+
+// expPortable is Exp.
+func expPortable(dst, x []float64) {
+	for i, v := range x {
+		if v > 709 && v < 710 { // On amd64, math.Exp overflows from 709.44, before the result does.
+			const shortLn2 = 0x1.62e42fefp-1 // its subtraction is exact
+			half := math.Exp(v - shortLn2)
+			dst[i] = 2 * (half + half*(shortLn2-math.Ln2))
+		} else {
+			dst[i] = math.Exp(v)
+		}
+	}
+}
+
+// logPortable is Log.
+func logPortable(dst, x []float64) {
+	for i, v := range x {
+		if v < 0x1p-1022 { // On amd64, math.Log is wrong for subnormals.
+			dst[i] = math.Log(v*0x1p54) - 54*math.Ln2
+		} else {
+			dst[i] = math.Log(v)
+		}
+	}
+}
+
+// log1pPortable is Log1p.
+func log1pPortable(dst, x []float64) {
+	for i, v := range x {
+		dst[i] = math.Log1p(v)
+	}
 }

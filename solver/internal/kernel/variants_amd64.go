@@ -11,21 +11,24 @@ import (
 // supported returns the variants that this CPU runs, fastest first.
 func supported() []variant {
 	var variants []variant
-	if cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
+	hasAVX2 := cpu.X86.HasAVX2 && cpu.X86.HasFMA
+	if hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
 		variants = append(variants, variant{
 			name: "avx512", lanes: 8,
 			extremes: extremesAVX512, pack: packAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
 			dot: dotAVX512, addScaled: addScaledAVX512,
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, // these have no AVX-512 form
 			prefetch: prefetch, peak: peakAVX512,
 		})
 	}
-	if cpu.X86.HasAVX2 && cpu.X86.HasFMA {
+	if hasAVX2 {
 		variants = append(variants, variant{
 			name: "avx2", lanes: 4,
 			extremes: extremesAVX2, pack: packAVX2,
 			rectangle: rectangleAVX2, triangle: triangleAVX2,
 			dot: dotAVX2, addScaled: addScaledAVX2,
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2,
 			prefetch: prefetch, peak: peakAVX2,
 		})
 	}
@@ -40,6 +43,9 @@ func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX2(a, b []dd.Float) (high, middle, low float64)
 func addScaledAVX2(dst, x []dd.Float, high, low float64)
+func expAVX2(dst, x []float64)
+func logAVX2(dst, x []float64)
+func log1pAVX2(dst, x []float64)
 func peakAVX2(steps int)
 
 func extremesAVX512(x []float64) (low, high float64)

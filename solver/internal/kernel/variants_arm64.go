@@ -12,6 +12,7 @@ func supported() []variant {
 		extremes: extremesNEON, pack: packNEON,
 		rectangle: rectangleNEON, triangle: triangleNEON,
 		dot: dotNEON, addScaled: addScaledNEON,
+		exp: expPortable, log: logPortable, log1p: log1pPortable, // these have no NEON form
 		prefetch: prefetch, peak: peakNEON,
 	}
 	return []variant{neon, portable}

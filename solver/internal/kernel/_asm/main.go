@@ -1,6 +1,6 @@
 // This program writes the kernel's amd64 assembly. Each vector routine has one
 // body, emitted once for AVX2 and once for AVX-512, and is specified by its
-// portable form in the parent package.
+// portable form in the parent package. The elementary functions are for AVX2 alone.
 //
 // Operands are in Go's order, destination last: VSUBPD(b, a, d) is d = a − b.
 package main
@@ -14,10 +14,9 @@ import (
 
 func main() {
 	ConstraintExpr("!purego")
-	for _, s := range []*isa{
-		{name: "AVX2", spec: reg.S256, bytes: 32, registers: 16, tileWidth: 2},
-		{name: "AVX512", spec: reg.S512, bytes: 64, registers: 32, tileWidth: 3},
-	} {
+	avx2 := &isa{name: "AVX2", spec: reg.S256, bytes: 32, registers: 16, tileWidth: 2, patterns: map[uint64]Mem{}}
+	avx512 := &isa{name: "AVX512", spec: reg.S512, bytes: 64, registers: 32, tileWidth: 3}
+	for _, s := range []*isa{avx2, avx512} {
 		s.extremes()
 		s.pack()
 		s.rectangle()
@@ -26,6 +25,9 @@ func main() {
 		s.addScaled()
 		s.peak()
 	}
+	avx2.exp()
+	avx2.log()
+	avx2.log1p()
 	prefetch()
 	Generate()
 }
@@ -39,6 +41,7 @@ type isa struct {
 	registers int
 	tileWidth int // the most columns whose sums with a strip fit in the registers
 	used      int
+	patterns  map[uint64]Mem // the constants written so far, by their bits
 }
 
 type vector = reg.Physical
