@@ -1,6 +1,12 @@
 package family
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/internal/kernel"
+)
 
 // Poisson is the Poisson deviance under the log link, as in R's glm.
 type Poisson struct{}
@@ -16,8 +22,16 @@ func (Poisson) Mean(eta float64) (mean, slope float64) {
 	return mean, mean
 }
 
+// What is added to a count so that 0 has a logarithm.
+const (
+	startingCount   = 0.1
+	negligibleCount = 1e-300
+)
+
 // Start implements Smooth.
-func (Poisson) Start(y float64) float64 { return math.Log(y + 0.1) }
+func (Poisson) Start(y float64) float64 { return math.Log(y + startingCount) }
+
+func (Poisson) startColumn(eta, y []float64) { logPlus(eta, y, startingCount) }
 
 // Evaluate implements Smooth.
 func (Poisson) Evaluate(y, eta float64) (deviance, score, curvature float64) {
@@ -25,11 +39,37 @@ func (Poisson) Evaluate(y, eta float64) (deviance, score, curvature float64) {
 	if y == 0 {
 		return 2 * mean, -mean, mean
 	}
-	excess := eta - math.Log(y)
-	if math.Abs(excess) < 0.1 { // y·excess and mean − y would cancel, and lose the digits of a large count
-		return 2 * y * (math.Expm1(excess) - excess), y - mean, mean
+	return poissonDeviance(y, mean, eta-math.Log(y)), y - mean, mean
+}
+
+func (Poisson) evaluateColumn(out evaluations, y, eta []float64) {
+	means := out.curvatures
+	kernel.Exp(means, eta)
+	floats.SubTo(out.scores, y, means)
+	if out.deviances == nil {
+		return
 	}
-	return 2 * (mean - y - y*excess), y - mean, mean
+	logPlus(out.deviances, y, negligibleCount) // a branch for counts of 0 would be mispredicted
+	for i, logY := range out.deviances {
+		out.deviances[i] = poissonDeviance(y[i], means[i], eta[i]-logY)
+	}
+}
+
+// poissonDeviance takes x = log(mean/y).
+func poissonDeviance(y, mean, x float64) float64 {
+	if x*x < 0.01 {
+		// y·x and mean − y would cancel, and lose the digits of a large count. This is Taylor's series of 2y·(eˣ − 1 − x).
+		return y * x * x * (1 + x*(2./6+x*(2./24+x*(2./120+x*(2./720+x*(2./5040+x*(2./40320+x*(2./362880+x*(2./3628800)))))))))
+	}
+	return 2 * (mean - y - y*x)
+}
+
+// logPlus sets dst to log(y + count).
+func logPlus(dst, y []float64, count float64) {
+	for i := range dst {
+		dst[i] = y[i] + count
+	}
+	kernel.Log(dst, dst)
 }
 
 // Saturated implements Likelihood.

@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/internal/arena"
 )
 
 // Smooth is a loss that is convex in the linear predictor eta, and has two
@@ -26,43 +25,56 @@ type Likelihood interface {
 	Saturated(y, precision float64) float64
 }
 
-// Newton linearises a smooth loss by its derivatives.
-type Newton struct {
-	Smooth
-	// FromStart takes them at the loss's Start for each row, and not at the coefficients.
-	FromStart bool
+// columnar is a Smooth loss on whole columns, which lets it use the kernel's
+// exponentials and logarithms. It may give anything for a row that is left out.
+type columnar interface {
+	// startColumn is Start.
+	startColumn(eta, y []float64)
+	// evaluateColumn is Evaluate.
+	evaluateColumn(out evaluations, y, eta []float64)
 }
 
-// vanishingWeight is that of a row which the fit is sure of. Its columns may be
-// far larger than the others', so leastWeight would still give it a say.
-const vanishingWeight = 1e-150
+// evaluations are the results of Evaluate for some rows.
+type evaluations struct {
+	deviances          []float64 // nil if they are not wanted
+	scores, curvatures []float64
+}
 
-// Linearise implements Linearisation. Where a step has gone too far to go on from, the deviance is infinite.
-func (n Newton) Linearise(r *Rows, scratch *arena.Arena) Working {
-	w := Working{Weights: scratch.Floats(len(r.Response)), Residuals: scratch.Floats(len(r.Response))}
-	for i, y := range r.Response {
-		weight := r.Weight(i)
+// byColumns returns the columnar form of a loss, for rows of the given weights.
+func byColumns(loss Smooth, weights []float64) columnar {
+	// This goes by type: a caller's loss that embeds one of ours inherits its columns, but may have other formulas.
+	switch loss.(type) {
+	case Logistic, Poisson:
+		return loss.(columnar)
+	}
+	return rowByRow{loss, weights}
+}
+
+// rowByRow makes any loss columnar, and shows it no row of weight 0.
+type rowByRow struct {
+	Smooth
+	weights []float64
+}
+
+func (l rowByRow) startColumn(eta, y []float64) {
+	for i, weight := range l.weights {
+		if weight != 0 {
+			eta[i] = l.Start(y[i])
+		}
+	}
+}
+
+func (l rowByRow) evaluateColumn(out evaluations, y, eta []float64) {
+	for i, weight := range l.weights {
 		if weight == 0 {
-			w.Weights[i], w.Residuals[i] = 0, 0
 			continue
 		}
-		eta, ahead := r.Linear[i]+r.Offset(i), 0.0
-		if n.FromStart {
-			start := n.Start(y)
-			eta, ahead = start, start-eta
+		deviance, score, curvature := l.Evaluate(y[i], eta[i])
+		out.scores[i], out.curvatures[i] = score, curvature
+		if out.deviances != nil {
+			out.deviances[i] = deviance
 		}
-		deviance, score, curvature := n.Evaluate(y, eta)
-		if least := leastWeight*math.Abs(score) + vanishingWeight; curvature < least {
-			curvature = least
-		}
-		residual := ahead + score/curvature
-		if !(curvature < 1/leastWeight && math.Abs(residual) < design.MaxValue) {
-			curvature, residual, deviance = 1, 0, math.Inf(1)
-		}
-		w.Weights[i], w.Residuals[i] = weight*curvature, residual
-		w.Deviance += weight * deviance
 	}
-	return w
 }
 
 func xLogX(x float64) float64 {

@@ -33,5 +33,14 @@ func (a *Arena) Product(x, y []float64) []float64 {
 // Reset takes back everything that was lent.
 func (a *Arena) Reset() { a.lent, a.bytes = 0, 0 }
 
+// A Mark is how much an arena had lent at some time.
+type Mark struct{ lent, bytes int }
+
+// Mark returns the present one.
+func (a *Arena) Mark() Mark { return Mark{a.lent, a.bytes} }
+
+// Release takes back what was lent after the mark.
+func (a *Arena) Release(m Mark) { a.lent, a.bytes = m.lent, m.bytes }
+
 // Bytes returns the size of what is lent.
 func (a *Arena) Bytes() int { return a.bytes }
