@@ -31,6 +31,7 @@ type descent struct {
 
 	iterations int
 	lastLength float64 // of the last step
+	lastGain   float64 // what that took off the objective
 	aliased    []int   // the columns that are aliased while no weight has vanished
 	separation Separation
 	escaping   []string // the terms that the escapes move
@@ -148,7 +149,7 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 				at = accepted.Plus(0.5, at.Minus(accepted))
 				continue
 			}
-			accepted, least = at, objective
+			accepted, least, d.lastGain = at, objective, least-objective
 		}
 		if d.aliased == nil {
 			d.aliased = append([]int{}, p.Factor.Aliased...)
@@ -211,7 +212,9 @@ func (d *descent) settled(step pass.Coefficients, thin int, tolerance float64) (
 	if d.rough {
 		return short, nil
 	}
-	creeps := length < 1e-2 && length > d.lastLength/2 // as it does along an escape
+	// Moves of two effects that nearly cancel are long, and only their gain tells how little they do.
+	faint := length < 1e-2 || len(step.Effects) > 1 && d.lastGain*d.plain.N/d.plain.Weight < 1e-4
+	creeps := faint && length > d.lastLength/2 // as it does along an escape
 	d.lastLength = length
 	if !short && !creeps {
 		return false, nil
