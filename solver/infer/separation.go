@@ -75,8 +75,11 @@ func (s *scorer) limit() (value float64, ok bool) {
 // divergent returns the columns whose coefficients have no finite limit.
 func (s *summariser) divergent() (columns []int) {
 	e := s.estimate
+	if e.Shrinks {
+		return nil
+	}
 	diverges := make([]bool, len(e.Columns))
-	for i, j := range e.Aliased {
+	for i, j := range e.Factor.Aliased {
 		if !s.separation().hasAliased(j) {
 			continue
 		}
