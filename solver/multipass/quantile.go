@@ -3,11 +3,13 @@ package multipass
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/pass"
 )
@@ -48,18 +50,43 @@ func (q quantile) minimise(f *fitter, estimator estimate.Estimator, near *optimu
 // withoutSlopes takes the scores at the response's own quantile.
 func (q quantile) withoutSlopes(f *fitter) (*estimate.System, error) {
 	var null pass.Coefficients
+	scores := balanced{Quantile: q.Quantile}
 	if f.plain.FirstSlope() == 1 {
 		responses := f.newSample(asTheyAre)
 		if err := f.collect(responses, null); err != nil {
 			return nil, err
 		}
-		null.Columns = []dd.Float{dd.New(responses.quantile(f.plain.N, q.Parameter()))}
+		share := q.Parameter() * floats.Sum(responses.Weights)
+		intercept, below := responses.Reach(share)
+		var tied float64
+		for i, y := range responses.Values {
+			if y == intercept {
+				tied += responses.Weights[i]
+			}
+		}
+		null.Columns, scores.onTheFit = []dd.Float{dd.New(intercept)}, q.Parameter()-(share-below)/tied
 	}
-	p, err := f.pose(f.at(null, q.Quantile), iterating)
+	p, err := f.pose(f.at(null, scores), iterating)
 	if err != nil {
 		return nil, err
 	}
 	return p.System, nil
+}
+
+// balanced gives the rows on the fit the score that makes all the scores add up to 0.
+type balanced struct {
+	family.Quantile
+	onTheFit float64
+}
+
+func (b balanced) Linearise(r *family.Rows, scratch *arena.Arena) family.Working {
+	w := b.Quantile.Linearise(r, scratch)
+	for i := range w.Residuals {
+		if r.Residual(i) == 0 {
+			w.Residuals[i] = b.onTheFit
+		}
+	}
+	return w
 }
 
 // record has Powell's kernel estimate as its bread, as summary.rq(se = "ker") does.

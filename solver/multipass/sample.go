@@ -23,7 +23,7 @@ type residualSample struct {
 type residualKind int
 
 const (
-	asTheyAre residualKind = iota
+	asTheyAre residualKind = iota // with their precisions in their weights
 	byPrecision
 	standardSizes // |residual|·√precision
 )
@@ -32,7 +32,7 @@ const (
 func (f *fitter) newSample(kind residualKind) *residualSample {
 	s := &residualSample{kind: kind}
 	s.Values = make([]float64, f.plain.Rows)
-	if f.plan.Design.Spec().FrequencyWeights || f.selected.Decayed() {
+	if spec := f.plan.Design.Spec(); spec.FrequencyWeights || f.selected.Decayed() || kind == asTheyAre {
 		s.Weights = make([]float64, f.plain.Rows)
 	}
 	return s
@@ -61,6 +61,9 @@ func (s *residualSample) AddRows(b *pass.Block) {
 	if s.Weights != nil {
 		for i := range weights {
 			weights[i] = b.Frequency(i) * b.Decay(i)
+			if s.kind == asTheyAre {
+				weights[i] *= b.Precision(i)
+			}
 		}
 	}
 	if b.Weights != nil {
