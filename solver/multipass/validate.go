@@ -122,10 +122,27 @@ func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, esti
 			break
 		}
 	}
-	if !estimators[0].Traits().Shrinks && training.plain.Factor.Rank() < f.plain.Factor.Rank() {
-		held.Errors[0] = math.NaN() // some coefficient depends on the rows that are held out
+	if estimators[0].Traits().Shrinks {
+		return held, nil
 	}
-	return held, nil
+	lacks, err := training.tellsLessThan(f)
+	if lacks {
+		held.Errors[0] = math.NaN()
+	}
+	return held, err
+}
+
+// tellsLessThan reports whether some coefficient, beside any effects, depends on rows that only another fitter has.
+func (f *fitter) tellsLessThan(whole *fitter) (bool, error) {
+	some, err := f.ownProblem()
+	if err != nil {
+		return false, err
+	}
+	all, err := whole.ownProblem()
+	if err != nil {
+		return false, err
+	}
+	return some.Factor.Rank() < all.Factor.Rank(), nil
 }
 
 func (f *fitter) addErrors(held *estimate.HeldOut, p pass.Pass, want heldOutErrors, latest *optimum) error {
