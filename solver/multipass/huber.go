@@ -220,7 +220,8 @@ func (s *scaleSearch) vanishes(scale, rounding float64) bool {
 // next returns the scale to use, given that of the last fit.
 func (s *scaleSearch) next(fitted float64, extrapolate bool) float64 {
 	next := fitted
-	if slope := (fitted - s.latest) / (s.used - s.before); extrapolate && s.before > 0 && slope > -1 && slope < 0.9 {
+	// Under a penalty a larger scale shrinks the slopes less, and can fit a far smaller one. Plain steps would then swing for ever.
+	if slope := (fitted - s.latest) / (s.used - s.before); extrapolate && s.before > 0 && slope > -20 && slope < 0.9 {
 		next = max(s.used+(fitted-s.used)/(1-slope), fitted/10)
 	}
 	s.latest, s.before, s.used = fitted, s.used, next
