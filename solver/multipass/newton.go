@@ -209,7 +209,7 @@ func (d *descent) settled(step pass.Coefficients, thin int, tolerance float64) (
 	at, p := d.latest.Coefficients, d.latest.problem
 	length := d.stepLength(p, step)
 	short := length <= tolerance+d.noise(p.System, at)
-	if d.rough {
+	if d.rough && d.penalised() && (short || len(step.Effects) < 2) { // only effects together can escape, and that is never short
 		return short, nil
 	}
 	// Moves of two effects that nearly cancel are long, and only their gain tells how little they do.

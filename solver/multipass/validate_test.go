@@ -227,3 +227,17 @@ func TestAFoldWhoseOthersAreSeparatedIsStillScored(t *testing.T) {
 		}
 	}
 }
+
+// Only the first fold has an event in one of the firms, so the others give that no finite coefficient.
+func TestAFoldThatAloneKeepsACoefficientFiniteHasNoError(t *testing.T) {
+	table := foldedPanel(2, 150)
+	for row, firm := range Column(table, "firm").Strings {
+		if firm == "f3" && Column(table, "fold").Numbers[row] > 0 {
+			Column(table, "hit").Numbers[row] = 0
+		}
+	}
+	for _, loss := range likelihoods {
+		s := Fitted(t, solver.Spec{Formula: "hit ~ x + firm", Loss: loss, PartitionBy: "fold"}, table, solver.Options{CrossValidate: true}).Summary()
+		Near(t, fmt.Sprint(loss), []float64{float64(s.SeparatedRows), s.CrossValidationError}, []float64{0, Absent}, 0)
+	}
+}
