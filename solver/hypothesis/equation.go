@@ -147,8 +147,7 @@ func (p *equationParser) operand(depth int) (l Linear) {
 	return Linear{Weights: map[string]float64{name: 1}}
 }
 
-// unspaced lets a name be typed with other spacing: I(a/b) as I(a / b).
-// Unspaced is a name as it is matched, when no coefficient has it exactly.
+// Unspaced is a name as it is matched when no coefficient has it exactly, so I(a/b) may be typed as I(a / b).
 func Unspaced(name string) string { return strings.ReplaceAll(name, " ", "") }
 
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

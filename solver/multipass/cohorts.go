@@ -185,7 +185,7 @@ func (g *dealer) putAside(c *cohort) error {
 // take returns the cohort's rows, which it then no longer holds.
 func (c *cohort) take(d *design.Design) Rows {
 	last, _ := keepInMemory(c.buffer.Unbound())
-	tables := append(c.aside, last)
+	tables := append(slices.Clip(c.aside), last)
 	c.aside, c.buffer = nil, design.Buffer{}
 	rows := func([]string) iter.Seq2[design.Table, error] {
 		return func(yield func(design.Table, error) bool) {

@@ -252,7 +252,7 @@ func (p *program) split(b *pass.Block, gradient []float64) []float64 {
 			weights[i] = b.Weight(i)
 		}
 	}
-	b.Block.AddRows(gradient, pulls)
+	b.AddRows(gradient, pulls)
 	return weights
 }
 

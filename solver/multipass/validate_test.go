@@ -66,7 +66,8 @@ func (v validation) byHand(t *testing.T, o solver.Options) (mean, stdError float
 	mean = floats.Sum(errors) / floats.Sum(weights)
 	var squares float64
 	for fold, weight := range weights {
-		squares += weight * math.Pow(errors[fold]/weight-mean, 2)
+		gap := errors[fold]/weight - mean
+		squares += weight * gap * gap
 	}
 	return mean, math.Sqrt(squares / floats.Sum(weights) / (foldCount - 1))
 }
