@@ -21,6 +21,7 @@ type Fit struct {
 	notes    design.Notes
 
 	firstStages          []FirstStage
+	folds                int
 	crossValidationError float64
 }
 

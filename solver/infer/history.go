@@ -44,7 +44,7 @@ func NewHistory(d *design.Design, group string, parts estimate.List, from int64,
 		return nil, err
 	}
 	if p.NeedsRows {
-		return nil, p.RefuseWithoutRows("a history")
+		return nil, p.RefuseHistory()
 	}
 	return &History{plan: p, from: from, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
 }

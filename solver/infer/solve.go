@@ -58,7 +58,7 @@ func (r *read) solve() (*Fit, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fit{plan: r.plan, sample: newSample(r.parts), crossValidationError: math.NaN()}
+	f := &Fit{plan: r.plan, sample: newSample(r.parts), folds: r.folds(), crossValidationError: math.NaN()}
 	if r.parts.Ahead > 0 {
 		f.notes.Add(design.NoteFutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", r.parts.Ahead)
 	}
@@ -176,6 +176,18 @@ func (r *read) chooseEstimator(s *estimate.System) (estimate.Estimator, error) {
 		return nil, design.Refuse(design.BadOptions, "%s needs at least 2 partition labels", design.Setting("lasso_cv"))
 	}
 	return tuner.Choose(r.ctx, s, s.ValidateLabels(r.ctx, r.parts))
+}
+
+// folds counts those that the fit holds out.
+func (r *read) folds() int {
+	switch {
+	case !r.plan.Validates():
+	case !r.plan.ValidatesRows():
+		return r.parts.Labels
+	case r.record != nil && r.record.Validation != nil && r.plan.Validated(r.record.Choices):
+		return r.record.Validation.Folds
+	}
+	return 0
 }
 
 func (r *read) crossValidate(f *Fit) (float64, error) {

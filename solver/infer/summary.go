@@ -61,6 +61,7 @@ type Summary struct {
 	Tests                []TestResult
 	CovarianceMatrix     []float64 // by rows
 	Eigenvalues          []float64 // of the scaled Gram matrix, largest first
+	Folds                int       // that were held out
 	CrossValidationError float64   // the mean over held-out rows of the squared error, or else of the deviance
 
 	Notes design.Notes
@@ -160,7 +161,8 @@ func newSummariser(f *Fit) *summariser {
 		Rows: e.Rows, SkippedByColumn: maps.Clone(f.sample.skipped), Partitions: int64(f.sample.labels), EffectiveRows: nan,
 		Rank: e.Factor.Rank() + e.Absorbed.ExtraLevels(), ResidualDF: f.errors.df, Sigma: f.errors.sigma,
 		RSquared: nan, AdjustedRSquared: nan, WithinRSquared: nan, FStatistic: nan, FPValue: nan,
-		LogLikelihood: nan, AIC: nan, BIC: nan, ConditionNumber: nan, Ridge: nan, Lasso: nan, Deviance: nan, NullDeviance: nan, CrossValidationError: f.crossValidationError,
+		LogLikelihood: nan, AIC: nan, BIC: nan, ConditionNumber: nan, Ridge: nan, Lasso: nan, Deviance: nan, NullDeviance: nan,
+		Folds: f.folds, CrossValidationError: f.crossValidationError,
 	}}
 	for _, rows := range f.sample.skipped {
 		s.SkippedRows += rows

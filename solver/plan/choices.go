@@ -111,7 +111,12 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 
 // RefuseWithoutRows refuses to read a frozen model in a way that it has not stored.
 func (n Need) RefuseWithoutRows(format string, args ...any) error {
-	return design.Refuse(design.Frozen, "%s needs the rows again, since the model is frozen: %s", design.Say(format, args...), n.Reason)
+	return design.Refuse(design.Frozen, "%s needs the rows again, so ask for it in a fit of them. The model is frozen: %s", design.Say(format, args...), n.Reason)
+}
+
+// RefuseHistory refuses that of a frozen model.
+func (n Need) RefuseHistory() error {
+	return design.Refuse(design.Frozen, "a history needs a live model, and this one is frozen: %s", n.Reason)
 }
 
 // NeedsAllRows refuses a covariance in a call that does not hold all of a model's rows.

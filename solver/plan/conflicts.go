@@ -23,7 +23,7 @@ var rules = []rule{
 	{these: estimator, those: robust | contrasts | tests, reason: "coefficients that are pulled towards 0 are biased, so they have no standard errors"},
 	{these: lasso | lassoCV | minimumNorm, those: covarianceMatrix, reason: "these coefficients have neither a covariance nor a normal posterior"},
 	{these: intervals, those: lasso | lassoCV, reason: "the lasso has neither a covariance nor a normal posterior"},
-	{these: unusedClusters, those: asDefaults | intervals, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
+	{these: clusteredFit | clusteredIntervals, those: unusedClusters, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
 		settings: []design.Setting{"cluster_by"}},
 	{these: standardize, those: coldStart, reason: "a prior must be known before the rows, and their spread is not"},
 	{these: anova, those: penalty | decay | robust | huber | quantile,

@@ -117,8 +117,9 @@ var askFor = map[feature]func(*request){
 	huber:            func(r *request) { r.spec.Loss = family.Huber{} },
 	quantile:         func(r *request) { r.spec.Loss = family.Quantile{} },
 
-	asDefaults:          func(r *request) { r.call = func(p *Plan) error { return CheckDefaults(p.Design, r.Options) } },
+	clusteredFit:        func(r *request) { r.call = func(p *Plan) error { return CheckDefaults(p.Design, r.Options) } },
 	intervals:           func(r *request) { r.call = interval(false) },
+	clusteredIntervals:  func(r *request) { r.call = interval(false) },
 	predictionIntervals: func(r *request) { r.call = interval(true) },
 	diagnose:            func(r *request) { r.call = (*Plan).CheckDiagnose },
 	diagnoseHC:          func(r *request) { r.Covariance, r.call = covariance.HC1, (*Plan).CheckDiagnose },

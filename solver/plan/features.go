@@ -42,7 +42,8 @@ const (
 	quantile
 
 	// These are a call's.
-	asDefaults
+	clusteredFit
+	clusteredIntervals
 	intervals
 	predictionIntervals
 	diagnose
@@ -59,13 +60,13 @@ const (
 var featureNames = map[feature]string{
 	ridge: "ridge", ridgeGCV: "ridge_gcv", lasso: "lasso", lassoCV: "lasso_cv", minimumNorm: "minimum_norm",
 	elasticNet: "an l1_ratio under 1", standardize: "standardize", coldStart: "cold_start", decay: "half_life",
-	robust: "a robust covariance", leveragedHC: "HC2 or HC3", unusedClusters: "cluster_by under a penalty or minimum_norm",
+	robust: "a robust covariance", leveragedHC: "HC2 or HC3", unusedClusters: "a penalty or minimum_norm",
 	anova: "anova", contrasts: "contrasts", tests: "tests", covarianceMatrix: "covariance_matrix",
 	foldsOfRows: "cross-validation by passes over the rows", foldsOfEffect: "cross-validation over its own levels",
 	effect: "an absorbed effect", severalEffects: "several absorbed effects", instruments: "instruments",
 	scaledResponse: "a centred or scaled response", otherResponse: "a sub-model of another response",
 	likelihood: "a logistic or Poisson loss", huber: "the Huber loss", quantile: "the quantile loss",
-	asDefaults: "a model's defaults", intervals: "an interval", predictionIntervals: "a prediction interval",
+	clusteredFit: "cluster_by in a fit", clusteredIntervals: "cluster_by in an interval", intervals: "an interval", predictionIntervals: "a prediction interval",
 	diagnose: "Diagnose", diagnoseHC: "an HC covariance in Diagnose", diagnoseLeveragedHC: "HC2 or HC3 in Diagnose",
 }
 

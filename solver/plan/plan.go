@@ -138,7 +138,7 @@ func CheckDefaults(d *design.Design, o Options) error {
 	if err != nil {
 		return err
 	}
-	return p.conflict(p.features | asDefaults)
+	return p.conflict(p.features | clusteredFit)
 }
 
 // Walks says in which orders a fit goes over its parts again.
@@ -175,7 +175,7 @@ func (p *Plan) CheckDiagnose() error {
 // CheckIntervals refuses a fit whose predictions have no standard errors, for
 // their means or, if that is asked, for new observations.
 func (p *Plan) CheckIntervals(ofObservations bool) *Conflict {
-	asked := intervals
+	asked := intervals | clusteredIntervals
 	if ofObservations {
 		asked |= predictionIntervals
 	}

@@ -113,7 +113,7 @@ def test_a_likelihood_has_an_analysis_of_deviance_and_diagnostics():
     assert list(table) == ["term", "df", "deviance", "p_value"]
     np.testing.assert_allclose(table.deviance, -np.diff([each.deviance for each in nested]))
     assert re.search(rf"\na +1 +\S+ +199 +{nested[1].deviance:.5g} ", str(fit))
-    assert f"Cross-validated mean deviance: {fit.cross_validation_error:.4g} over drawn folds" in str(fit)
+    assert f"Cross-validated mean deviance: {fit.cross_validation_error:.4g} over 10 drawn folds" in str(fit)
     diagnostics, influence = fit.diagnose(rows), nested[2].get_influence()
     np.testing.assert_allclose(diagnostics.cooks_distances, influence.cooks_distance[0], rtol=1e-6)
     assert np.isnan(diagnostics.loo_residuals).all()

@@ -80,7 +80,7 @@ func (h *history[T]) plan(s *Snapshot) (*plan, error) {
 		return nil, err
 	}
 	if need := p.options.Need(d); need.NeedsRows {
-		return nil, need.RefuseWithoutRows("a history")
+		return nil, need.RefuseHistory()
 	}
 	if h.uid == "" {
 		if h.wanted, err = d.GroupKeys(h.request.GetGroups()); err != nil {

@@ -82,6 +82,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		NullDeviance:         room.defined(s.NullDeviance),
 		FirstStages:          convertAll(s.FirstStages, firstStage),
 		Lasso:                room.defined(s.Lasso),
+		Folds:                int64(s.Folds),
 		LassoPath:            convertAll(s.LassoPath, pathPoint),
 		Ridge:                room.defined(s.Ridge),
 		Effects:              convertAll(s.Effects, levelCountMessage),

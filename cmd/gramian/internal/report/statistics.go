@@ -194,15 +194,10 @@ func ValidationError(loss pb.Loss) string {
 }
 
 func (style Style) folds(s *pb.Summary) string {
-	switch drawn := style.Options.GetFolds(); {
-	case drawn > 0:
-		return Count(int64(drawn), "drawn fold")
-	case style.Spec.GetPartitionBy() == "":
-		return "drawn folds"
-	case s.Partitions == 0: // the fit kept no sums for each
-		return "the labels of " + style.Spec.GetPartitionBy()
+	if style.Options.GetFolds() > 0 || style.Spec.GetPartitionBy() == "" {
+		return Count(s.Folds, "drawn fold")
 	}
-	return Count(s.Partitions, "partition")
+	return Count(s.Folds, "partition")
 }
 
 func (style Style) rSquareds(s *pb.Summary) string {

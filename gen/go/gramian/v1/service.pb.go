@@ -1325,7 +1325,8 @@ type DiagnoseRequest struct {
 	// More rows, with every column that the fit had.
 	Table *Table `protobuf:"bytes,2,opt,name=table,proto3" json:"table,omitempty"`
 	// The covariance of the last response's summaries. HC0 to HC3 are refused
-	// unless the stream holds exactly the rows that were fitted.
+	// unless the stream holds exactly the rows that were fitted. Where this pass
+	// cannot give them, as under the Huber loss, a model fitted with them gives its own.
 	Covariance Covariance `protobuf:"varint,3,opt,name=covariance,proto3,enum=gramian.v1.Covariance" json:"covariance,omitempty"`
 	// Overrides the model's default options.
 	Options       *Options `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`

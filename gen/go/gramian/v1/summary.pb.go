@@ -146,8 +146,11 @@ type Summary struct {
 	CovarianceMatrix []float64 `protobuf:"fixed64,25,rep,packed,name=covariance_matrix,json=covarianceMatrix,proto3" json:"covariance_matrix,omitempty"`
 	// The eigenvalues of the scaled Gram matrix, largest first.
 	Eigenvalues []float64 `protobuf:"fixed64,26,rep,packed,name=eigenvalues,proto3" json:"eigenvalues,omitempty"`
-	// The mean squared error of predicting each partition from the others.
+	// The mean error of predicting each fold from the others: the squared error,
+	// or under another loss the deviance.
 	CrossValidationError *float64 `protobuf:"fixed64,27,opt,name=cross_validation_error,json=crossValidationError,proto3,oneof" json:"cross_validation_error,omitempty"`
+	// The number of folds that `cross_validate` or `lasso_cv` held out.
+	Folds int64 `protobuf:"varint,48,opt,name=folds,proto3" json:"folds,omitempty"`
 	// R-squared within the levels of an absorbed effect.
 	WithinRSquared *float64 `protobuf:"fixed64,28,opt,name=within_r_squared,json=withinRSquared,proto3,oneof" json:"within_r_squared,omitempty"`
 	// The number of partition labels used.
@@ -410,6 +413,13 @@ func (x *Summary) GetEigenvalues() []float64 {
 func (x *Summary) GetCrossValidationError() float64 {
 	if x != nil && x.CrossValidationError != nil {
 		return *x.CrossValidationError
+	}
+	return 0
+}
+
+func (x *Summary) GetFolds() int64 {
+	if x != nil {
+		return x.Folds
 	}
 	return 0
 }
@@ -1338,7 +1348,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xd2\x11\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xe8\x11\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1370,7 +1380,8 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x05ridge\x18\x18 \x01(\x01H\vR\x05ridge\x88\x01\x01\x12+\n" +
 	"\x11covariance_matrix\x18\x19 \x03(\x01R\x10covarianceMatrix\x12 \n" +
 	"\veigenvalues\x18\x1a \x03(\x01R\veigenvalues\x129\n" +
-	"\x16cross_validation_error\x18\x1b \x01(\x01H\fR\x14crossValidationError\x88\x01\x01\x12-\n" +
+	"\x16cross_validation_error\x18\x1b \x01(\x01H\fR\x14crossValidationError\x88\x01\x01\x12\x14\n" +
+	"\x05folds\x180 \x01(\x03R\x05folds\x12-\n" +
 	"\x10within_r_squared\x18\x1c \x01(\x01H\rR\x0ewithinRSquared\x88\x01\x01\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x1d \x01(\x03R\n" +

@@ -834,7 +834,8 @@ export type DiagnoseRequest = Message<"gramian.v1.DiagnoseRequest"> & {
 
   /**
    * The covariance of the last response's summaries. HC0 to HC3 are refused
-   * unless the stream holds exactly the rows that were fitted.
+   * unless the stream holds exactly the rows that were fitted. Where this pass
+   * cannot give them, as under the Huber loss, a model fitted with them gives its own.
    *
    * @generated from field: gramian.v1.Covariance covariance = 3;
    */

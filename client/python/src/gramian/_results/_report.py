@@ -180,11 +180,8 @@ def _statistics(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
 
 
 def _folds(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> str:
-    if spec.options.folds:
-        return f"{spec.options.folds:,} drawn folds"
-    if not spec.partition_by:
-        return "drawn folds"
-    return f"{s.partitions:,} partitions" if s.partitions else f"the labels of {spec.partition_by}"
+    drawn = spec.options.folds or not spec.partition_by
+    return f"{s.folds:,} {'drawn folds' if drawn else 'partitions'}"
 
 
 def _row_counts(s: summary_pb2.Summary) -> str:

@@ -136,7 +136,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * The covariance of the last response's summaries. HC0 to HC3 are refused
-   * unless the stream holds exactly the rows that were fitted.
+   * unless the stream holds exactly the rows that were fitted. Where this pass
+   * cannot give them, as under the Huber loss, a model fitted with them gives its own.
    * </pre>
    *
    * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -148,7 +149,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * The covariance of the last response's summaries. HC0 to HC3 are refused
-   * unless the stream holds exactly the rows that were fitted.
+   * unless the stream holds exactly the rows that were fitted. Where this pass
+   * cannot give them, as under the Huber loss, a model fitted with them gives its own.
    * </pre>
    *
    * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -885,7 +887,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The covariance of the last response's summaries. HC0 to HC3 are refused
-     * unless the stream holds exactly the rows that were fitted.
+     * unless the stream holds exactly the rows that were fitted. Where this pass
+     * cannot give them, as under the Huber loss, a model fitted with them gives its own.
      * </pre>
      *
      * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -897,7 +900,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The covariance of the last response's summaries. HC0 to HC3 are refused
-     * unless the stream holds exactly the rows that were fitted.
+     * unless the stream holds exactly the rows that were fitted. Where this pass
+     * cannot give them, as under the Huber loss, a model fitted with them gives its own.
      * </pre>
      *
      * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -913,7 +917,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The covariance of the last response's summaries. HC0 to HC3 are refused
-     * unless the stream holds exactly the rows that were fitted.
+     * unless the stream holds exactly the rows that were fitted. Where this pass
+     * cannot give them, as under the Huber loss, a model fitted with them gives its own.
      * </pre>
      *
      * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -927,7 +932,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The covariance of the last response's summaries. HC0 to HC3 are refused
-     * unless the stream holds exactly the rows that were fitted.
+     * unless the stream holds exactly the rows that were fitted. Where this pass
+     * cannot give them, as under the Huber loss, a model fitted with them gives its own.
      * </pre>
      *
      * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -946,7 +952,8 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The covariance of the last response's summaries. HC0 to HC3 are refused
-     * unless the stream holds exactly the rows that were fitted.
+     * unless the stream holds exactly the rows that were fitted. Where this pass
+     * cannot give them, as under the Huber loss, a model fitted with them gives its own.
      * </pre>
      *
      * <code>.gramian.v1.Covariance covariance = 3;</code>

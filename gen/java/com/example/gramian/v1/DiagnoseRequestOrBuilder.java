@@ -58,7 +58,8 @@ public interface DiagnoseRequestOrBuilder extends
   /**
    * <pre>
    * The covariance of the last response's summaries. HC0 to HC3 are refused
-   * unless the stream holds exactly the rows that were fitted.
+   * unless the stream holds exactly the rows that were fitted. Where this pass
+   * cannot give them, as under the Huber loss, a model fitted with them gives its own.
    * </pre>
    *
    * <code>.gramian.v1.Covariance covariance = 3;</code>
@@ -68,7 +69,8 @@ public interface DiagnoseRequestOrBuilder extends
   /**
    * <pre>
    * The covariance of the last response's summaries. HC0 to HC3 are refused
-   * unless the stream holds exactly the rows that were fitted.
+   * unless the stream holds exactly the rows that were fitted. Where this pass
+   * cannot give them, as under the Huber loss, a model fitted with them gives its own.
    * </pre>
    *
    * <code>.gramian.v1.Covariance covariance = 3;</code>

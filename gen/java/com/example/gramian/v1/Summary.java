@@ -1021,7 +1021,8 @@ private static final long serialVersionUID = 0L;
   private double crossValidationError_ = 0D;
   /**
    * <pre>
-   * The mean squared error of predicting each partition from the others.
+   * The mean error of predicting each fold from the others: the squared error,
+   * or under another loss the deviance.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -1033,7 +1034,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The mean squared error of predicting each partition from the others.
+   * The mean error of predicting each fold from the others: the squared error,
+   * or under another loss the deviance.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -1042,6 +1044,21 @@ private static final long serialVersionUID = 0L;
   @java.lang.Override
   public double getCrossValidationError() {
     return crossValidationError_;
+  }
+
+  public static final int FOLDS_FIELD_NUMBER = 48;
+  private long folds_ = 0L;
+  /**
+   * <pre>
+   * The number of folds that `cross_validate` or `lasso_cv` held out.
+   * </pre>
+   *
+   * <code>int64 folds = 48;</code>
+   * @return The folds.
+   */
+  @java.lang.Override
+  public long getFolds() {
+    return folds_;
   }
 
   public static final int WITHIN_R_SQUARED_FIELD_NUMBER = 28;
@@ -1933,6 +1950,9 @@ private static final long serialVersionUID = 0L;
     if (separatedRows_ != 0L) {
       output.writeInt64(47, separatedRows_);
     }
+    if (folds_ != 0L) {
+      output.writeInt64(48, folds_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -2153,6 +2173,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeInt64Size(47, separatedRows_);
     }
+    if (folds_ != 0L) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeInt64Size(48, folds_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2277,6 +2301,8 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getCrossValidationError())) return false;
     }
+    if (getFolds()
+        != other.getFolds()) return false;
     if (hasWithinRSquared() != other.hasWithinRSquared()) return false;
     if (hasWithinRSquared()) {
       if (java.lang.Double.doubleToLongBits(getWithinRSquared())
@@ -2468,6 +2494,9 @@ private static final long serialVersionUID = 0L;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getCrossValidationError()));
     }
+    hash = (37 * hash) + FOLDS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+        getFolds());
     if (hasWithinRSquared()) {
       hash = (37 * hash) + WITHIN_R_SQUARED_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
@@ -2777,6 +2806,7 @@ private static final long serialVersionUID = 0L;
       covarianceMatrix_ = emptyDoubleList();
       eigenvalues_ = emptyDoubleList();
       crossValidationError_ = 0D;
+      folds_ = 0L;
       withinRSquared_ = 0D;
       partitions_ = 0L;
       covariance_ = 0;
@@ -2786,7 +2816,7 @@ private static final long serialVersionUID = 0L;
         tests_ = null;
         testsBuilder_.clear();
       }
-      bitField0_ = (bitField0_ & ~0x40000000);
+      bitField0_ = (bitField0_ & ~0x80000000);
       step_ = null;
       if (stepBuilder_ != null) {
         stepBuilder_.dispose();
@@ -2808,21 +2838,21 @@ private static final long serialVersionUID = 0L;
         effects_ = null;
         effectsBuilder_.clear();
       }
-      bitField1_ = (bitField1_ & ~0x00000040);
+      bitField1_ = (bitField1_ & ~0x00000080);
       if (clustersBuilder_ == null) {
         clusters_ = java.util.Collections.emptyList();
       } else {
         clusters_ = null;
         clustersBuilder_.clear();
       }
-      bitField1_ = (bitField1_ & ~0x00000080);
+      bitField1_ = (bitField1_ & ~0x00000100);
       if (firstStagesBuilder_ == null) {
         firstStages_ = java.util.Collections.emptyList();
       } else {
         firstStages_ = null;
         firstStagesBuilder_.clear();
       }
-      bitField1_ = (bitField1_ & ~0x00000100);
+      bitField1_ = (bitField1_ & ~0x00000200);
       lags_ = 0;
       lasso_ = 0D;
       if (lassoPathBuilder_ == null) {
@@ -2831,7 +2861,7 @@ private static final long serialVersionUID = 0L;
         lassoPath_ = null;
         lassoPathBuilder_.clear();
       }
-      bitField1_ = (bitField1_ & ~0x00000800);
+      bitField1_ = (bitField1_ & ~0x00001000);
       driscollKraay_ = false;
       if (scalingsBuilder_ == null) {
         scalings_ = java.util.Collections.emptyList();
@@ -2839,7 +2869,7 @@ private static final long serialVersionUID = 0L;
         scalings_ = null;
         scalingsBuilder_.clear();
       }
-      bitField1_ = (bitField1_ & ~0x00002000);
+      bitField1_ = (bitField1_ & ~0x00004000);
       separatedRows_ = 0L;
       return this;
     }
@@ -2912,54 +2942,54 @@ private static final long serialVersionUID = 0L;
         result.notes_ = notesBuilder_.build();
       }
       if (testsBuilder_ == null) {
-        if (((bitField0_ & 0x40000000) != 0)) {
+        if (((bitField0_ & 0x80000000) != 0)) {
           tests_ = java.util.Collections.unmodifiableList(tests_);
-          bitField0_ = (bitField0_ & ~0x40000000);
+          bitField0_ = (bitField0_ & ~0x80000000);
         }
         result.tests_ = tests_;
       } else {
         result.tests_ = testsBuilder_.build();
       }
       if (effectsBuilder_ == null) {
-        if (((bitField1_ & 0x00000040) != 0)) {
+        if (((bitField1_ & 0x00000080) != 0)) {
           effects_ = java.util.Collections.unmodifiableList(effects_);
-          bitField1_ = (bitField1_ & ~0x00000040);
+          bitField1_ = (bitField1_ & ~0x00000080);
         }
         result.effects_ = effects_;
       } else {
         result.effects_ = effectsBuilder_.build();
       }
       if (clustersBuilder_ == null) {
-        if (((bitField1_ & 0x00000080) != 0)) {
+        if (((bitField1_ & 0x00000100) != 0)) {
           clusters_ = java.util.Collections.unmodifiableList(clusters_);
-          bitField1_ = (bitField1_ & ~0x00000080);
+          bitField1_ = (bitField1_ & ~0x00000100);
         }
         result.clusters_ = clusters_;
       } else {
         result.clusters_ = clustersBuilder_.build();
       }
       if (firstStagesBuilder_ == null) {
-        if (((bitField1_ & 0x00000100) != 0)) {
+        if (((bitField1_ & 0x00000200) != 0)) {
           firstStages_ = java.util.Collections.unmodifiableList(firstStages_);
-          bitField1_ = (bitField1_ & ~0x00000100);
+          bitField1_ = (bitField1_ & ~0x00000200);
         }
         result.firstStages_ = firstStages_;
       } else {
         result.firstStages_ = firstStagesBuilder_.build();
       }
       if (lassoPathBuilder_ == null) {
-        if (((bitField1_ & 0x00000800) != 0)) {
+        if (((bitField1_ & 0x00001000) != 0)) {
           lassoPath_ = java.util.Collections.unmodifiableList(lassoPath_);
-          bitField1_ = (bitField1_ & ~0x00000800);
+          bitField1_ = (bitField1_ & ~0x00001000);
         }
         result.lassoPath_ = lassoPath_;
       } else {
         result.lassoPath_ = lassoPathBuilder_.build();
       }
       if (scalingsBuilder_ == null) {
-        if (((bitField1_ & 0x00002000) != 0)) {
+        if (((bitField1_ & 0x00004000) != 0)) {
           scalings_ = java.util.Collections.unmodifiableList(scalings_);
-          bitField1_ = (bitField1_ & ~0x00002000);
+          bitField1_ = (bitField1_ & ~0x00004000);
         }
         result.scalings_ = scalings_;
       } else {
@@ -3060,20 +3090,17 @@ private static final long serialVersionUID = 0L;
         to_bitField0_ |= 0x00002000;
       }
       if (((from_bitField0_ & 0x08000000) != 0)) {
+        result.folds_ = folds_;
+      }
+      if (((from_bitField0_ & 0x10000000) != 0)) {
         result.withinRSquared_ = withinRSquared_;
         to_bitField0_ |= 0x00004000;
       }
-      if (((from_bitField0_ & 0x10000000) != 0)) {
+      if (((from_bitField0_ & 0x20000000) != 0)) {
         result.partitions_ = partitions_;
       }
-      if (((from_bitField0_ & 0x20000000) != 0)) {
+      if (((from_bitField0_ & 0x40000000) != 0)) {
         result.covariance_ = covariance_;
-      }
-      if (((from_bitField0_ & 0x80000000) != 0)) {
-        result.step_ = stepBuilder_ == null
-            ? step_
-            : stepBuilder_.build();
-        to_bitField0_ |= 0x00008000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -3082,41 +3109,47 @@ private static final long serialVersionUID = 0L;
       int from_bitField1_ = bitField1_;
       int to_bitField0_ = 0;
       if (((from_bitField1_ & 0x00000001) != 0)) {
+        result.step_ = stepBuilder_ == null
+            ? step_
+            : stepBuilder_.build();
+        to_bitField0_ |= 0x00008000;
+      }
+      if (((from_bitField1_ & 0x00000002) != 0)) {
         result.forecast_ = forecastBuilder_ == null
             ? forecast_
             : forecastBuilder_.build();
         to_bitField0_ |= 0x00010000;
       }
-      if (((from_bitField1_ & 0x00000002) != 0)) {
+      if (((from_bitField1_ & 0x00000004) != 0)) {
         result.loss_ = loss_;
       }
-      if (((from_bitField1_ & 0x00000004) != 0)) {
+      if (((from_bitField1_ & 0x00000008) != 0)) {
         result.lossParameter_ = lossParameter_;
         to_bitField0_ |= 0x00020000;
       }
-      if (((from_bitField1_ & 0x00000008) != 0)) {
+      if (((from_bitField1_ & 0x00000010) != 0)) {
         result.iterations_ = iterations_;
       }
-      if (((from_bitField1_ & 0x00000010) != 0)) {
+      if (((from_bitField1_ & 0x00000020) != 0)) {
         result.deviance_ = deviance_;
         to_bitField0_ |= 0x00040000;
       }
-      if (((from_bitField1_ & 0x00000020) != 0)) {
+      if (((from_bitField1_ & 0x00000040) != 0)) {
         result.nullDeviance_ = nullDeviance_;
         to_bitField0_ |= 0x00080000;
       }
-      if (((from_bitField1_ & 0x00000200) != 0)) {
+      if (((from_bitField1_ & 0x00000400) != 0)) {
         result.lags_ = lags_;
         to_bitField0_ |= 0x00100000;
       }
-      if (((from_bitField1_ & 0x00000400) != 0)) {
+      if (((from_bitField1_ & 0x00000800) != 0)) {
         result.lasso_ = lasso_;
         to_bitField0_ |= 0x00200000;
       }
-      if (((from_bitField1_ & 0x00001000) != 0)) {
+      if (((from_bitField1_ & 0x00002000) != 0)) {
         result.driscollKraay_ = driscollKraay_;
       }
-      if (((from_bitField1_ & 0x00004000) != 0)) {
+      if (((from_bitField1_ & 0x00008000) != 0)) {
         result.separatedRows_ = separatedRows_;
       }
       result.bitField0_ |= to_bitField0_;
@@ -3364,6 +3397,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasCrossValidationError()) {
         setCrossValidationError(other.getCrossValidationError());
       }
+      if (other.getFolds() != 0L) {
+        setFolds(other.getFolds());
+      }
       if (other.hasWithinRSquared()) {
         setWithinRSquared(other.getWithinRSquared());
       }
@@ -3377,7 +3413,7 @@ private static final long serialVersionUID = 0L;
         if (!other.tests_.isEmpty()) {
           if (tests_.isEmpty()) {
             tests_ = other.tests_;
-            bitField0_ = (bitField0_ & ~0x40000000);
+            bitField0_ = (bitField0_ & ~0x80000000);
           } else {
             ensureTestsIsMutable();
             tests_.addAll(other.tests_);
@@ -3390,7 +3426,7 @@ private static final long serialVersionUID = 0L;
             testsBuilder_.dispose();
             testsBuilder_ = null;
             tests_ = other.tests_;
-            bitField0_ = (bitField0_ & ~0x40000000);
+            bitField0_ = (bitField0_ & ~0x80000000);
             testsBuilder_ = 
               com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
                  getTestsFieldBuilder() : null;
@@ -3424,7 +3460,7 @@ private static final long serialVersionUID = 0L;
         if (!other.effects_.isEmpty()) {
           if (effects_.isEmpty()) {
             effects_ = other.effects_;
-            bitField1_ = (bitField1_ & ~0x00000040);
+            bitField1_ = (bitField1_ & ~0x00000080);
           } else {
             ensureEffectsIsMutable();
             effects_.addAll(other.effects_);
@@ -3437,7 +3473,7 @@ private static final long serialVersionUID = 0L;
             effectsBuilder_.dispose();
             effectsBuilder_ = null;
             effects_ = other.effects_;
-            bitField1_ = (bitField1_ & ~0x00000040);
+            bitField1_ = (bitField1_ & ~0x00000080);
             effectsBuilder_ = 
               com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
                  getEffectsFieldBuilder() : null;
@@ -3450,7 +3486,7 @@ private static final long serialVersionUID = 0L;
         if (!other.clusters_.isEmpty()) {
           if (clusters_.isEmpty()) {
             clusters_ = other.clusters_;
-            bitField1_ = (bitField1_ & ~0x00000080);
+            bitField1_ = (bitField1_ & ~0x00000100);
           } else {
             ensureClustersIsMutable();
             clusters_.addAll(other.clusters_);
@@ -3463,7 +3499,7 @@ private static final long serialVersionUID = 0L;
             clustersBuilder_.dispose();
             clustersBuilder_ = null;
             clusters_ = other.clusters_;
-            bitField1_ = (bitField1_ & ~0x00000080);
+            bitField1_ = (bitField1_ & ~0x00000100);
             clustersBuilder_ = 
               com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
                  getClustersFieldBuilder() : null;
@@ -3476,7 +3512,7 @@ private static final long serialVersionUID = 0L;
         if (!other.firstStages_.isEmpty()) {
           if (firstStages_.isEmpty()) {
             firstStages_ = other.firstStages_;
-            bitField1_ = (bitField1_ & ~0x00000100);
+            bitField1_ = (bitField1_ & ~0x00000200);
           } else {
             ensureFirstStagesIsMutable();
             firstStages_.addAll(other.firstStages_);
@@ -3489,7 +3525,7 @@ private static final long serialVersionUID = 0L;
             firstStagesBuilder_.dispose();
             firstStagesBuilder_ = null;
             firstStages_ = other.firstStages_;
-            bitField1_ = (bitField1_ & ~0x00000100);
+            bitField1_ = (bitField1_ & ~0x00000200);
             firstStagesBuilder_ = 
               com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
                  getFirstStagesFieldBuilder() : null;
@@ -3508,7 +3544,7 @@ private static final long serialVersionUID = 0L;
         if (!other.lassoPath_.isEmpty()) {
           if (lassoPath_.isEmpty()) {
             lassoPath_ = other.lassoPath_;
-            bitField1_ = (bitField1_ & ~0x00000800);
+            bitField1_ = (bitField1_ & ~0x00001000);
           } else {
             ensureLassoPathIsMutable();
             lassoPath_.addAll(other.lassoPath_);
@@ -3521,7 +3557,7 @@ private static final long serialVersionUID = 0L;
             lassoPathBuilder_.dispose();
             lassoPathBuilder_ = null;
             lassoPath_ = other.lassoPath_;
-            bitField1_ = (bitField1_ & ~0x00000800);
+            bitField1_ = (bitField1_ & ~0x00001000);
             lassoPathBuilder_ = 
               com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
                  getLassoPathFieldBuilder() : null;
@@ -3537,7 +3573,7 @@ private static final long serialVersionUID = 0L;
         if (!other.scalings_.isEmpty()) {
           if (scalings_.isEmpty()) {
             scalings_ = other.scalings_;
-            bitField1_ = (bitField1_ & ~0x00002000);
+            bitField1_ = (bitField1_ & ~0x00004000);
           } else {
             ensureScalingsIsMutable();
             scalings_.addAll(other.scalings_);
@@ -3550,7 +3586,7 @@ private static final long serialVersionUID = 0L;
             scalingsBuilder_.dispose();
             scalingsBuilder_ = null;
             scalings_ = other.scalings_;
-            bitField1_ = (bitField1_ & ~0x00002000);
+            bitField1_ = (bitField1_ & ~0x00004000);
             scalingsBuilder_ = 
               com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
                  getScalingsFieldBuilder() : null;
@@ -3788,17 +3824,17 @@ private static final long serialVersionUID = 0L;
             } // case 217
             case 225: {
               withinRSquared_ = input.readDouble();
-              bitField0_ |= 0x08000000;
+              bitField0_ |= 0x10000000;
               break;
             } // case 225
             case 232: {
               partitions_ = input.readInt64();
-              bitField0_ |= 0x10000000;
+              bitField0_ |= 0x20000000;
               break;
             } // case 232
             case 240: {
               covariance_ = input.readEnum();
-              bitField0_ |= 0x20000000;
+              bitField0_ |= 0x40000000;
               break;
             } // case 240
             case 250: {
@@ -3818,39 +3854,39 @@ private static final long serialVersionUID = 0L;
               input.readMessage(
                   getStepFieldBuilder().getBuilder(),
                   extensionRegistry);
-              bitField0_ |= 0x80000000;
+              bitField1_ |= 0x00000001;
               break;
             } // case 258
             case 266: {
               input.readMessage(
                   getForecastFieldBuilder().getBuilder(),
                   extensionRegistry);
-              bitField1_ |= 0x00000001;
+              bitField1_ |= 0x00000002;
               break;
             } // case 266
             case 272: {
               loss_ = input.readEnum();
-              bitField1_ |= 0x00000002;
+              bitField1_ |= 0x00000004;
               break;
             } // case 272
             case 281: {
               lossParameter_ = input.readDouble();
-              bitField1_ |= 0x00000004;
+              bitField1_ |= 0x00000008;
               break;
             } // case 281
             case 288: {
               iterations_ = input.readInt32();
-              bitField1_ |= 0x00000008;
+              bitField1_ |= 0x00000010;
               break;
             } // case 288
             case 297: {
               deviance_ = input.readDouble();
-              bitField1_ |= 0x00000010;
+              bitField1_ |= 0x00000020;
               break;
             } // case 297
             case 305: {
               nullDeviance_ = input.readDouble();
-              bitField1_ |= 0x00000020;
+              bitField1_ |= 0x00000040;
               break;
             } // case 305
             case 314: {
@@ -3894,12 +3930,12 @@ private static final long serialVersionUID = 0L;
             } // case 330
             case 336: {
               lags_ = input.readInt32();
-              bitField1_ |= 0x00000200;
+              bitField1_ |= 0x00000400;
               break;
             } // case 336
             case 345: {
               lasso_ = input.readDouble();
-              bitField1_ |= 0x00000400;
+              bitField1_ |= 0x00000800;
               break;
             } // case 345
             case 354: {
@@ -3917,7 +3953,7 @@ private static final long serialVersionUID = 0L;
             } // case 354
             case 360: {
               driscollKraay_ = input.readBool();
-              bitField1_ |= 0x00001000;
+              bitField1_ |= 0x00002000;
               break;
             } // case 360
             case 370: {
@@ -3935,9 +3971,14 @@ private static final long serialVersionUID = 0L;
             } // case 370
             case 376: {
               separatedRows_ = input.readInt64();
-              bitField1_ |= 0x00004000;
+              bitField1_ |= 0x00008000;
               break;
             } // case 376
+            case 384: {
+              folds_ = input.readInt64();
+              bitField0_ |= 0x08000000;
+              break;
+            } // case 384
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -6840,7 +6881,8 @@ private static final long serialVersionUID = 0L;
     private double crossValidationError_ ;
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -6852,7 +6894,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -6864,7 +6907,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -6880,7 +6924,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The mean squared error of predicting each partition from the others.
+     * The mean error of predicting each fold from the others: the squared error,
+     * or under another loss the deviance.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -6889,6 +6934,50 @@ private static final long serialVersionUID = 0L;
     public Builder clearCrossValidationError() {
       bitField0_ = (bitField0_ & ~0x04000000);
       crossValidationError_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private long folds_ ;
+    /**
+     * <pre>
+     * The number of folds that `cross_validate` or `lasso_cv` held out.
+     * </pre>
+     *
+     * <code>int64 folds = 48;</code>
+     * @return The folds.
+     */
+    @java.lang.Override
+    public long getFolds() {
+      return folds_;
+    }
+    /**
+     * <pre>
+     * The number of folds that `cross_validate` or `lasso_cv` held out.
+     * </pre>
+     *
+     * <code>int64 folds = 48;</code>
+     * @param value The folds to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFolds(long value) {
+
+      folds_ = value;
+      bitField0_ |= 0x08000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The number of folds that `cross_validate` or `lasso_cv` held out.
+     * </pre>
+     *
+     * <code>int64 folds = 48;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFolds() {
+      bitField0_ = (bitField0_ & ~0x08000000);
+      folds_ = 0L;
       onChanged();
       return this;
     }
@@ -6904,7 +6993,7 @@ private static final long serialVersionUID = 0L;
      */
     @java.lang.Override
     public boolean hasWithinRSquared() {
-      return ((bitField0_ & 0x08000000) != 0);
+      return ((bitField0_ & 0x10000000) != 0);
     }
     /**
      * <pre>
@@ -6930,7 +7019,7 @@ private static final long serialVersionUID = 0L;
     public Builder setWithinRSquared(double value) {
 
       withinRSquared_ = value;
-      bitField0_ |= 0x08000000;
+      bitField0_ |= 0x10000000;
       onChanged();
       return this;
     }
@@ -6943,7 +7032,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearWithinRSquared() {
-      bitField0_ = (bitField0_ & ~0x08000000);
+      bitField0_ = (bitField0_ & ~0x10000000);
       withinRSquared_ = 0D;
       onChanged();
       return this;
@@ -6974,7 +7063,7 @@ private static final long serialVersionUID = 0L;
     public Builder setPartitions(long value) {
 
       partitions_ = value;
-      bitField0_ |= 0x10000000;
+      bitField0_ |= 0x20000000;
       onChanged();
       return this;
     }
@@ -6987,7 +7076,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearPartitions() {
-      bitField0_ = (bitField0_ & ~0x10000000);
+      bitField0_ = (bitField0_ & ~0x20000000);
       partitions_ = 0L;
       onChanged();
       return this;
@@ -7016,7 +7105,7 @@ private static final long serialVersionUID = 0L;
      */
     public Builder setCovarianceValue(int value) {
       covariance_ = value;
-      bitField0_ |= 0x20000000;
+      bitField0_ |= 0x40000000;
       onChanged();
       return this;
     }
@@ -7046,7 +7135,7 @@ private static final long serialVersionUID = 0L;
       if (value == null) {
         throw new NullPointerException();
       }
-      bitField0_ |= 0x20000000;
+      bitField0_ |= 0x40000000;
       covariance_ = value.getNumber();
       onChanged();
       return this;
@@ -7060,7 +7149,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearCovariance() {
-      bitField0_ = (bitField0_ & ~0x20000000);
+      bitField0_ = (bitField0_ & ~0x40000000);
       covariance_ = 0;
       onChanged();
       return this;
@@ -7069,9 +7158,9 @@ private static final long serialVersionUID = 0L;
     private java.util.List<com.example.gramian.v1.TestResult> tests_ =
       java.util.Collections.emptyList();
     private void ensureTestsIsMutable() {
-      if (!((bitField0_ & 0x40000000) != 0)) {
+      if (!((bitField0_ & 0x80000000) != 0)) {
         tests_ = new java.util.ArrayList<com.example.gramian.v1.TestResult>(tests_);
-        bitField0_ |= 0x40000000;
+        bitField0_ |= 0x80000000;
        }
     }
 
@@ -7265,7 +7354,7 @@ private static final long serialVersionUID = 0L;
     public Builder clearTests() {
       if (testsBuilder_ == null) {
         tests_ = java.util.Collections.emptyList();
-        bitField0_ = (bitField0_ & ~0x40000000);
+        bitField0_ = (bitField0_ & ~0x80000000);
         onChanged();
       } else {
         testsBuilder_.clear();
@@ -7370,7 +7459,7 @@ private static final long serialVersionUID = 0L;
         testsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
             com.example.gramian.v1.TestResult, com.example.gramian.v1.TestResult.Builder, com.example.gramian.v1.TestResultOrBuilder>(
                 tests_,
-                ((bitField0_ & 0x40000000) != 0),
+                ((bitField0_ & 0x80000000) != 0),
                 getParentForChildren(),
                 isClean());
         tests_ = null;
@@ -7390,7 +7479,7 @@ private static final long serialVersionUID = 0L;
      * @return Whether the step field is set.
      */
     public boolean hasStep() {
-      return ((bitField0_ & 0x80000000) != 0);
+      return ((bitField1_ & 0x00000001) != 0);
     }
     /**
      * <pre>
@@ -7423,7 +7512,7 @@ private static final long serialVersionUID = 0L;
       } else {
         stepBuilder_.setMessage(value);
       }
-      bitField0_ |= 0x80000000;
+      bitField1_ |= 0x00000001;
       onChanged();
       return this;
     }
@@ -7441,7 +7530,7 @@ private static final long serialVersionUID = 0L;
       } else {
         stepBuilder_.setMessage(builderForValue.build());
       }
-      bitField0_ |= 0x80000000;
+      bitField1_ |= 0x00000001;
       onChanged();
       return this;
     }
@@ -7454,7 +7543,7 @@ private static final long serialVersionUID = 0L;
      */
     public Builder mergeStep(com.example.gramian.v1.Span value) {
       if (stepBuilder_ == null) {
-        if (((bitField0_ & 0x80000000) != 0) &&
+        if (((bitField1_ & 0x00000001) != 0) &&
           step_ != null &&
           step_ != com.example.gramian.v1.Span.getDefaultInstance()) {
           getStepBuilder().mergeFrom(value);
@@ -7465,7 +7554,7 @@ private static final long serialVersionUID = 0L;
         stepBuilder_.mergeFrom(value);
       }
       if (step_ != null) {
-        bitField0_ |= 0x80000000;
+        bitField1_ |= 0x00000001;
         onChanged();
       }
       return this;
@@ -7478,7 +7567,7 @@ private static final long serialVersionUID = 0L;
      * <code>.gramian.v1.Span step = 32;</code>
      */
     public Builder clearStep() {
-      bitField0_ = (bitField0_ & ~0x80000000);
+      bitField1_ = (bitField1_ & ~0x00000001);
       step_ = null;
       if (stepBuilder_ != null) {
         stepBuilder_.dispose();
@@ -7495,7 +7584,7 @@ private static final long serialVersionUID = 0L;
      * <code>.gramian.v1.Span step = 32;</code>
      */
     public com.example.gramian.v1.Span.Builder getStepBuilder() {
-      bitField0_ |= 0x80000000;
+      bitField1_ |= 0x00000001;
       onChanged();
       return getStepFieldBuilder().getBuilder();
     }
@@ -7548,7 +7637,7 @@ private static final long serialVersionUID = 0L;
      * @return Whether the forecast field is set.
      */
     public boolean hasForecast() {
-      return ((bitField1_ & 0x00000001) != 0);
+      return ((bitField1_ & 0x00000002) != 0);
     }
     /**
      * <pre>
@@ -7583,7 +7672,7 @@ private static final long serialVersionUID = 0L;
       } else {
         forecastBuilder_.setMessage(value);
       }
-      bitField1_ |= 0x00000001;
+      bitField1_ |= 0x00000002;
       onChanged();
       return this;
     }
@@ -7602,7 +7691,7 @@ private static final long serialVersionUID = 0L;
       } else {
         forecastBuilder_.setMessage(builderForValue.build());
       }
-      bitField1_ |= 0x00000001;
+      bitField1_ |= 0x00000002;
       onChanged();
       return this;
     }
@@ -7616,7 +7705,7 @@ private static final long serialVersionUID = 0L;
      */
     public Builder mergeForecast(com.example.gramian.v1.Forecast value) {
       if (forecastBuilder_ == null) {
-        if (((bitField1_ & 0x00000001) != 0) &&
+        if (((bitField1_ & 0x00000002) != 0) &&
           forecast_ != null &&
           forecast_ != com.example.gramian.v1.Forecast.getDefaultInstance()) {
           getForecastBuilder().mergeFrom(value);
@@ -7627,7 +7716,7 @@ private static final long serialVersionUID = 0L;
         forecastBuilder_.mergeFrom(value);
       }
       if (forecast_ != null) {
-        bitField1_ |= 0x00000001;
+        bitField1_ |= 0x00000002;
         onChanged();
       }
       return this;
@@ -7641,7 +7730,7 @@ private static final long serialVersionUID = 0L;
      * <code>.gramian.v1.Forecast forecast = 33;</code>
      */
     public Builder clearForecast() {
-      bitField1_ = (bitField1_ & ~0x00000001);
+      bitField1_ = (bitField1_ & ~0x00000002);
       forecast_ = null;
       if (forecastBuilder_ != null) {
         forecastBuilder_.dispose();
@@ -7659,7 +7748,7 @@ private static final long serialVersionUID = 0L;
      * <code>.gramian.v1.Forecast forecast = 33;</code>
      */
     public com.example.gramian.v1.Forecast.Builder getForecastBuilder() {
-      bitField1_ |= 0x00000001;
+      bitField1_ |= 0x00000002;
       onChanged();
       return getForecastFieldBuilder().getBuilder();
     }
@@ -7726,7 +7815,7 @@ private static final long serialVersionUID = 0L;
      */
     public Builder setLossValue(int value) {
       loss_ = value;
-      bitField1_ |= 0x00000002;
+      bitField1_ |= 0x00000004;
       onChanged();
       return this;
     }
@@ -7758,7 +7847,7 @@ private static final long serialVersionUID = 0L;
       if (value == null) {
         throw new NullPointerException();
       }
-      bitField1_ |= 0x00000002;
+      bitField1_ |= 0x00000004;
       loss_ = value.getNumber();
       onChanged();
       return this;
@@ -7773,7 +7862,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearLoss() {
-      bitField1_ = (bitField1_ & ~0x00000002);
+      bitField1_ = (bitField1_ & ~0x00000004);
       loss_ = 0;
       onChanged();
       return this;
@@ -7790,7 +7879,7 @@ private static final long serialVersionUID = 0L;
      */
     @java.lang.Override
     public boolean hasLossParameter() {
-      return ((bitField1_ & 0x00000004) != 0);
+      return ((bitField1_ & 0x00000008) != 0);
     }
     /**
      * <pre>
@@ -7816,7 +7905,7 @@ private static final long serialVersionUID = 0L;
     public Builder setLossParameter(double value) {
 
       lossParameter_ = value;
-      bitField1_ |= 0x00000004;
+      bitField1_ |= 0x00000008;
       onChanged();
       return this;
     }
@@ -7829,7 +7918,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearLossParameter() {
-      bitField1_ = (bitField1_ & ~0x00000004);
+      bitField1_ = (bitField1_ & ~0x00000008);
       lossParameter_ = 0D;
       onChanged();
       return this;
@@ -7860,7 +7949,7 @@ private static final long serialVersionUID = 0L;
     public Builder setIterations(int value) {
 
       iterations_ = value;
-      bitField1_ |= 0x00000008;
+      bitField1_ |= 0x00000010;
       onChanged();
       return this;
     }
@@ -7873,7 +7962,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearIterations() {
-      bitField1_ = (bitField1_ & ~0x00000008);
+      bitField1_ = (bitField1_ & ~0x00000010);
       iterations_ = 0;
       onChanged();
       return this;
@@ -7890,7 +7979,7 @@ private static final long serialVersionUID = 0L;
      */
     @java.lang.Override
     public boolean hasDeviance() {
-      return ((bitField1_ & 0x00000010) != 0);
+      return ((bitField1_ & 0x00000020) != 0);
     }
     /**
      * <pre>
@@ -7916,7 +8005,7 @@ private static final long serialVersionUID = 0L;
     public Builder setDeviance(double value) {
 
       deviance_ = value;
-      bitField1_ |= 0x00000010;
+      bitField1_ |= 0x00000020;
       onChanged();
       return this;
     }
@@ -7929,7 +8018,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearDeviance() {
-      bitField1_ = (bitField1_ & ~0x00000010);
+      bitField1_ = (bitField1_ & ~0x00000020);
       deviance_ = 0D;
       onChanged();
       return this;
@@ -7946,7 +8035,7 @@ private static final long serialVersionUID = 0L;
      */
     @java.lang.Override
     public boolean hasNullDeviance() {
-      return ((bitField1_ & 0x00000020) != 0);
+      return ((bitField1_ & 0x00000040) != 0);
     }
     /**
      * <pre>
@@ -7972,7 +8061,7 @@ private static final long serialVersionUID = 0L;
     public Builder setNullDeviance(double value) {
 
       nullDeviance_ = value;
-      bitField1_ |= 0x00000020;
+      bitField1_ |= 0x00000040;
       onChanged();
       return this;
     }
@@ -7985,7 +8074,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearNullDeviance() {
-      bitField1_ = (bitField1_ & ~0x00000020);
+      bitField1_ = (bitField1_ & ~0x00000040);
       nullDeviance_ = 0D;
       onChanged();
       return this;
@@ -7994,9 +8083,9 @@ private static final long serialVersionUID = 0L;
     private java.util.List<com.example.gramian.v1.LevelCount> effects_ =
       java.util.Collections.emptyList();
     private void ensureEffectsIsMutable() {
-      if (!((bitField1_ & 0x00000040) != 0)) {
+      if (!((bitField1_ & 0x00000080) != 0)) {
         effects_ = new java.util.ArrayList<com.example.gramian.v1.LevelCount>(effects_);
-        bitField1_ |= 0x00000040;
+        bitField1_ |= 0x00000080;
        }
     }
 
@@ -8190,7 +8279,7 @@ private static final long serialVersionUID = 0L;
     public Builder clearEffects() {
       if (effectsBuilder_ == null) {
         effects_ = java.util.Collections.emptyList();
-        bitField1_ = (bitField1_ & ~0x00000040);
+        bitField1_ = (bitField1_ & ~0x00000080);
         onChanged();
       } else {
         effectsBuilder_.clear();
@@ -8295,7 +8384,7 @@ private static final long serialVersionUID = 0L;
         effectsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
             com.example.gramian.v1.LevelCount, com.example.gramian.v1.LevelCount.Builder, com.example.gramian.v1.LevelCountOrBuilder>(
                 effects_,
-                ((bitField1_ & 0x00000040) != 0),
+                ((bitField1_ & 0x00000080) != 0),
                 getParentForChildren(),
                 isClean());
         effects_ = null;
@@ -8306,9 +8395,9 @@ private static final long serialVersionUID = 0L;
     private java.util.List<com.example.gramian.v1.LevelCount> clusters_ =
       java.util.Collections.emptyList();
     private void ensureClustersIsMutable() {
-      if (!((bitField1_ & 0x00000080) != 0)) {
+      if (!((bitField1_ & 0x00000100) != 0)) {
         clusters_ = new java.util.ArrayList<com.example.gramian.v1.LevelCount>(clusters_);
-        bitField1_ |= 0x00000080;
+        bitField1_ |= 0x00000100;
        }
     }
 
@@ -8502,7 +8591,7 @@ private static final long serialVersionUID = 0L;
     public Builder clearClusters() {
       if (clustersBuilder_ == null) {
         clusters_ = java.util.Collections.emptyList();
-        bitField1_ = (bitField1_ & ~0x00000080);
+        bitField1_ = (bitField1_ & ~0x00000100);
         onChanged();
       } else {
         clustersBuilder_.clear();
@@ -8607,7 +8696,7 @@ private static final long serialVersionUID = 0L;
         clustersBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
             com.example.gramian.v1.LevelCount, com.example.gramian.v1.LevelCount.Builder, com.example.gramian.v1.LevelCountOrBuilder>(
                 clusters_,
-                ((bitField1_ & 0x00000080) != 0),
+                ((bitField1_ & 0x00000100) != 0),
                 getParentForChildren(),
                 isClean());
         clusters_ = null;
@@ -8618,9 +8707,9 @@ private static final long serialVersionUID = 0L;
     private java.util.List<com.example.gramian.v1.FirstStage> firstStages_ =
       java.util.Collections.emptyList();
     private void ensureFirstStagesIsMutable() {
-      if (!((bitField1_ & 0x00000100) != 0)) {
+      if (!((bitField1_ & 0x00000200) != 0)) {
         firstStages_ = new java.util.ArrayList<com.example.gramian.v1.FirstStage>(firstStages_);
-        bitField1_ |= 0x00000100;
+        bitField1_ |= 0x00000200;
        }
     }
 
@@ -8814,7 +8903,7 @@ private static final long serialVersionUID = 0L;
     public Builder clearFirstStages() {
       if (firstStagesBuilder_ == null) {
         firstStages_ = java.util.Collections.emptyList();
-        bitField1_ = (bitField1_ & ~0x00000100);
+        bitField1_ = (bitField1_ & ~0x00000200);
         onChanged();
       } else {
         firstStagesBuilder_.clear();
@@ -8919,7 +9008,7 @@ private static final long serialVersionUID = 0L;
         firstStagesBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
             com.example.gramian.v1.FirstStage, com.example.gramian.v1.FirstStage.Builder, com.example.gramian.v1.FirstStageOrBuilder>(
                 firstStages_,
-                ((bitField1_ & 0x00000100) != 0),
+                ((bitField1_ & 0x00000200) != 0),
                 getParentForChildren(),
                 isClean());
         firstStages_ = null;
@@ -8938,7 +9027,7 @@ private static final long serialVersionUID = 0L;
      */
     @java.lang.Override
     public boolean hasLags() {
-      return ((bitField1_ & 0x00000200) != 0);
+      return ((bitField1_ & 0x00000400) != 0);
     }
     /**
      * <pre>
@@ -8964,7 +9053,7 @@ private static final long serialVersionUID = 0L;
     public Builder setLags(int value) {
 
       lags_ = value;
-      bitField1_ |= 0x00000200;
+      bitField1_ |= 0x00000400;
       onChanged();
       return this;
     }
@@ -8977,7 +9066,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearLags() {
-      bitField1_ = (bitField1_ & ~0x00000200);
+      bitField1_ = (bitField1_ & ~0x00000400);
       lags_ = 0;
       onChanged();
       return this;
@@ -8994,7 +9083,7 @@ private static final long serialVersionUID = 0L;
      */
     @java.lang.Override
     public boolean hasLasso() {
-      return ((bitField1_ & 0x00000400) != 0);
+      return ((bitField1_ & 0x00000800) != 0);
     }
     /**
      * <pre>
@@ -9020,7 +9109,7 @@ private static final long serialVersionUID = 0L;
     public Builder setLasso(double value) {
 
       lasso_ = value;
-      bitField1_ |= 0x00000400;
+      bitField1_ |= 0x00000800;
       onChanged();
       return this;
     }
@@ -9033,7 +9122,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearLasso() {
-      bitField1_ = (bitField1_ & ~0x00000400);
+      bitField1_ = (bitField1_ & ~0x00000800);
       lasso_ = 0D;
       onChanged();
       return this;
@@ -9042,9 +9131,9 @@ private static final long serialVersionUID = 0L;
     private java.util.List<com.example.gramian.v1.PathPoint> lassoPath_ =
       java.util.Collections.emptyList();
     private void ensureLassoPathIsMutable() {
-      if (!((bitField1_ & 0x00000800) != 0)) {
+      if (!((bitField1_ & 0x00001000) != 0)) {
         lassoPath_ = new java.util.ArrayList<com.example.gramian.v1.PathPoint>(lassoPath_);
-        bitField1_ |= 0x00000800;
+        bitField1_ |= 0x00001000;
        }
     }
 
@@ -9238,7 +9327,7 @@ private static final long serialVersionUID = 0L;
     public Builder clearLassoPath() {
       if (lassoPathBuilder_ == null) {
         lassoPath_ = java.util.Collections.emptyList();
-        bitField1_ = (bitField1_ & ~0x00000800);
+        bitField1_ = (bitField1_ & ~0x00001000);
         onChanged();
       } else {
         lassoPathBuilder_.clear();
@@ -9343,7 +9432,7 @@ private static final long serialVersionUID = 0L;
         lassoPathBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
             com.example.gramian.v1.PathPoint, com.example.gramian.v1.PathPoint.Builder, com.example.gramian.v1.PathPointOrBuilder>(
                 lassoPath_,
-                ((bitField1_ & 0x00000800) != 0),
+                ((bitField1_ & 0x00001000) != 0),
                 getParentForChildren(),
                 isClean());
         lassoPath_ = null;
@@ -9376,7 +9465,7 @@ private static final long serialVersionUID = 0L;
     public Builder setDriscollKraay(boolean value) {
 
       driscollKraay_ = value;
-      bitField1_ |= 0x00001000;
+      bitField1_ |= 0x00002000;
       onChanged();
       return this;
     }
@@ -9389,7 +9478,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearDriscollKraay() {
-      bitField1_ = (bitField1_ & ~0x00001000);
+      bitField1_ = (bitField1_ & ~0x00002000);
       driscollKraay_ = false;
       onChanged();
       return this;
@@ -9398,9 +9487,9 @@ private static final long serialVersionUID = 0L;
     private java.util.List<com.example.gramian.v1.Scaling> scalings_ =
       java.util.Collections.emptyList();
     private void ensureScalingsIsMutable() {
-      if (!((bitField1_ & 0x00002000) != 0)) {
+      if (!((bitField1_ & 0x00004000) != 0)) {
         scalings_ = new java.util.ArrayList<com.example.gramian.v1.Scaling>(scalings_);
-        bitField1_ |= 0x00002000;
+        bitField1_ |= 0x00004000;
        }
     }
 
@@ -9594,7 +9683,7 @@ private static final long serialVersionUID = 0L;
     public Builder clearScalings() {
       if (scalingsBuilder_ == null) {
         scalings_ = java.util.Collections.emptyList();
-        bitField1_ = (bitField1_ & ~0x00002000);
+        bitField1_ = (bitField1_ & ~0x00004000);
         onChanged();
       } else {
         scalingsBuilder_.clear();
@@ -9699,7 +9788,7 @@ private static final long serialVersionUID = 0L;
         scalingsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
             com.example.gramian.v1.Scaling, com.example.gramian.v1.Scaling.Builder, com.example.gramian.v1.ScalingOrBuilder>(
                 scalings_,
-                ((bitField1_ & 0x00002000) != 0),
+                ((bitField1_ & 0x00004000) != 0),
                 getParentForChildren(),
                 isClean());
         scalings_ = null;
@@ -9734,7 +9823,7 @@ private static final long serialVersionUID = 0L;
     public Builder setSeparatedRows(long value) {
 
       separatedRows_ = value;
-      bitField1_ |= 0x00004000;
+      bitField1_ |= 0x00008000;
       onChanged();
       return this;
     }
@@ -9748,7 +9837,7 @@ private static final long serialVersionUID = 0L;
      * @return This builder for chaining.
      */
     public Builder clearSeparatedRows() {
-      bitField1_ = (bitField1_ & ~0x00004000);
+      bitField1_ = (bitField1_ & ~0x00008000);
       separatedRows_ = 0L;
       onChanged();
       return this;

@@ -652,7 +652,8 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The mean squared error of predicting each partition from the others.
+   * The mean error of predicting each fold from the others: the squared error,
+   * or under another loss the deviance.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -661,13 +662,24 @@ public interface SummaryOrBuilder extends
   boolean hasCrossValidationError();
   /**
    * <pre>
-   * The mean squared error of predicting each partition from the others.
+   * The mean error of predicting each fold from the others: the squared error,
+   * or under another loss the deviance.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
    * @return The crossValidationError.
    */
   double getCrossValidationError();
+
+  /**
+   * <pre>
+   * The number of folds that `cross_validate` or `lasso_cv` held out.
+   * </pre>
+   *
+   * <code>int64 folds = 48;</code>
+   * @return The folds.
+   */
+  long getFolds();
 
   /**
    * <pre>

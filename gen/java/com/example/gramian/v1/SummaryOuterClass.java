@@ -90,7 +90,7 @@ public final class SummaryOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\030gramian/v1/summary.proto\022\ngramian.v1\032\026" +
-      "gramian/v1/model.proto\"\311\r\n\007Summary\022\r\n\005gr" +
+      "gramian/v1/model.proto\"\330\r\n\007Summary\022\r\n\005gr" +
       "oup\030\001 \003(\t\022-\n\014coefficients\030\002 \003(\0132\027.gramia" +
       "n.v1.Coefficient\022\014\n\004rows\030\003 \001(\003\022\024\n\014skippe" +
       "d_rows\030\004 \001(\003\022\014\n\004rank\030\005 \001(\005\022\030\n\013residual_d" +
@@ -109,67 +109,67 @@ public final class SummaryOuterClass {
       "n\022\033\n\016effective_rows\030\027 \001(\001H\n\210\001\001\022\022\n\005ridge\030" +
       "\030 \001(\001H\013\210\001\001\022\031\n\021covariance_matrix\030\031 \003(\001\022\023\n" +
       "\013eigenvalues\030\032 \003(\001\022#\n\026cross_validation_e" +
-      "rror\030\033 \001(\001H\014\210\001\001\022\035\n\020within_r_squared\030\034 \001(" +
-      "\001H\r\210\001\001\022\022\n\npartitions\030\035 \001(\003\022*\n\ncovariance" +
-      "\030\036 \001(\0162\026.gramian.v1.Covariance\022%\n\005tests\030" +
-      "\037 \003(\0132\026.gramian.v1.TestResult\022\036\n\004step\030  " +
-      "\001(\0132\020.gramian.v1.Span\022&\n\010forecast\030! \001(\0132" +
-      "\024.gramian.v1.Forecast\022\036\n\004loss\030\" \001(\0162\020.gr" +
-      "amian.v1.Loss\022\033\n\016loss_parameter\030# \001(\001H\016\210" +
-      "\001\001\022\022\n\niterations\030$ \001(\005\022\025\n\010deviance\030% \001(\001" +
-      "H\017\210\001\001\022\032\n\rnull_deviance\030& \001(\001H\020\210\001\001\022\'\n\007eff" +
-      "ects\030\' \003(\0132\026.gramian.v1.LevelCount\022(\n\010cl" +
-      "usters\030( \003(\0132\026.gramian.v1.LevelCount\022,\n\014" +
-      "first_stages\030) \003(\0132\026.gramian.v1.FirstSta" +
-      "ge\022\021\n\004lags\030* \001(\005H\021\210\001\001\022\022\n\005lasso\030+ \001(\001H\022\210\001" +
-      "\001\022)\n\nlasso_path\030, \003(\0132\025.gramian.v1.PathP" +
-      "oint\022\026\n\016driscoll_kraay\030- \001(\010\022%\n\010scalings" +
-      "\030. \003(\0132\023.gramian.v1.Scaling\022\026\n\016separated" +
-      "_rows\030/ \001(\003\0326\n\024SkippedByColumnEntry\022\013\n\003k" +
-      "ey\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\016\n\014_residual" +
-      "_dfB\010\n\006_sigmaB\014\n\n_r_squaredB\025\n\023_adjusted" +
-      "_r_squaredB\016\n\014_f_statisticB\014\n\n_f_p_value" +
-      "B\021\n\017_log_likelihoodB\006\n\004_aicB\006\n\004_bicB\023\n\021_" +
-      "condition_numberB\021\n\017_effective_rowsB\010\n\006_" +
-      "ridgeB\031\n\027_cross_validation_errorB\023\n\021_wit" +
-      "hin_r_squaredB\021\n\017_loss_parameterB\013\n\t_dev" +
-      "ianceB\020\n\016_null_devianceB\007\n\005_lagsB\010\n\006_las" +
-      "so\":\n\007Scaling\022\020\n\010variable\030\001 \001(\t\022\016\n\006cente" +
-      "r\030\002 \001(\001\022\r\n\005scale\030\003 \001(\001\"*\n\nLevelCount\022\014\n\004" +
-      "name\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"r\n\nFirstStage" +
-      "\022\014\n\004term\030\001 \001(\t\022\030\n\013f_statistic\030\002 \001(\001H\000\210\001\001" +
-      "\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_f" +
-      "_statisticB\n\n\010_p_value\"b\n\tPathPoint\022\017\n\007p" +
-      "enalty\030\001 \001(\001\022\036\n\026cross_validation_error\030\002" +
-      " \001(\001\022\026\n\tstd_error\030\003 \001(\001H\000\210\001\001B\014\n\n_std_err" +
-      "or\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002 \001" +
-      "(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n\005_" +
-      "rmse\"r\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df\030\002" +
-      " \001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_valu" +
-      "e\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_value" +
-      "\"\256\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010estima" +
-      "te\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022\024\n" +
-      "\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003\210\001" +
-      "\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005\210\001" +
-      "\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_inflation" +
-      "\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB\014\n\n_std_errorB\n" +
-      "\n\010_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_upp" +
-      "erB\025\n\023_variance_inflation\"\254\001\n\010AnovaRow\022\014" +
-      "\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_squar" +
-      "es\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007p_" +
-      "value\030\005 \001(\001H\001\210\001\001\022\025\n\010deviance\030\006 \001(\001H\002\210\001\001B" +
-      "\016\n\014_f_statisticB\n\n\010_p_valueB\013\n\t_deviance" +
-      "\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030\002 \001(\t\"" +
-      "\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(\001\"K\n\007P" +
-      "roblem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(\0162\022.gr" +
-      "amian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270\001\n\006Rea" +
-      "son\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REASON_MI" +
-      "SSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEVEL\020\002\022\030" +
-      "\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON_UNKNO" +
-      "WN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE\020\005\022\025\n\021" +
-      "REASON_NOT_FITTED\020\006BK\n\026com.example.grami" +
-      "an.v1P\001Z/example.com/gramian/gen/go/gram" +
-      "ian/v1;gramianv1b\006proto3"
+      "rror\030\033 \001(\001H\014\210\001\001\022\r\n\005folds\0300 \001(\003\022\035\n\020within" +
+      "_r_squared\030\034 \001(\001H\r\210\001\001\022\022\n\npartitions\030\035 \001(" +
+      "\003\022*\n\ncovariance\030\036 \001(\0162\026.gramian.v1.Covar" +
+      "iance\022%\n\005tests\030\037 \003(\0132\026.gramian.v1.TestRe" +
+      "sult\022\036\n\004step\030  \001(\0132\020.gramian.v1.Span\022&\n\010" +
+      "forecast\030! \001(\0132\024.gramian.v1.Forecast\022\036\n\004" +
+      "loss\030\" \001(\0162\020.gramian.v1.Loss\022\033\n\016loss_par" +
+      "ameter\030# \001(\001H\016\210\001\001\022\022\n\niterations\030$ \001(\005\022\025\n" +
+      "\010deviance\030% \001(\001H\017\210\001\001\022\032\n\rnull_deviance\030& " +
+      "\001(\001H\020\210\001\001\022\'\n\007effects\030\' \003(\0132\026.gramian.v1.L" +
+      "evelCount\022(\n\010clusters\030( \003(\0132\026.gramian.v1" +
+      ".LevelCount\022,\n\014first_stages\030) \003(\0132\026.gram" +
+      "ian.v1.FirstStage\022\021\n\004lags\030* \001(\005H\021\210\001\001\022\022\n\005" +
+      "lasso\030+ \001(\001H\022\210\001\001\022)\n\nlasso_path\030, \003(\0132\025.g" +
+      "ramian.v1.PathPoint\022\026\n\016driscoll_kraay\030- " +
+      "\001(\010\022%\n\010scalings\030. \003(\0132\023.gramian.v1.Scali" +
+      "ng\022\026\n\016separated_rows\030/ \001(\003\0326\n\024SkippedByC" +
+      "olumnEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\002" +
+      "8\001B\016\n\014_residual_dfB\010\n\006_sigmaB\014\n\n_r_squar" +
+      "edB\025\n\023_adjusted_r_squaredB\016\n\014_f_statisti" +
+      "cB\014\n\n_f_p_valueB\021\n\017_log_likelihoodB\006\n\004_a" +
+      "icB\006\n\004_bicB\023\n\021_condition_numberB\021\n\017_effe" +
+      "ctive_rowsB\010\n\006_ridgeB\031\n\027_cross_validatio" +
+      "n_errorB\023\n\021_within_r_squaredB\021\n\017_loss_pa" +
+      "rameterB\013\n\t_devianceB\020\n\016_null_devianceB\007" +
+      "\n\005_lagsB\010\n\006_lasso\":\n\007Scaling\022\020\n\010variable" +
+      "\030\001 \001(\t\022\016\n\006center\030\002 \001(\001\022\r\n\005scale\030\003 \001(\001\"*\n" +
+      "\nLevelCount\022\014\n\004name\030\001 \001(\t\022\016\n\006levels\030\002 \001(" +
+      "\003\"r\n\nFirstStage\022\014\n\004term\030\001 \001(\t\022\030\n\013f_stati" +
+      "stic\030\002 \001(\001H\000\210\001\001\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n" +
+      "\002df\030\004 \001(\005B\016\n\014_f_statisticB\n\n\010_p_value\"b\n" +
+      "\tPathPoint\022\017\n\007penalty\030\001 \001(\001\022\036\n\026cross_val" +
+      "idation_error\030\002 \001(\001\022\026\n\tstd_error\030\003 \001(\001H\000" +
+      "\210\001\001B\014\n\n_std_error\"P\n\010Forecast\022\014\n\004rows\030\001 " +
+      "\001(\003\022\021\n\004bias\030\002 \001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001" +
+      "\001B\007\n\005_biasB\007\n\005_rmse\"r\n\nTestResult\022\014\n\004nam" +
+      "e\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\030\n\013f_statistic\030\003 \001(\001" +
+      "H\000\210\001\001\022\024\n\007p_value\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statis" +
+      "ticB\n\n\010_p_value\"\256\002\n\013Coefficient\022\014\n\004name\030" +
+      "\001 \001(\t\022\025\n\010estimate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_erro" +
+      "r\030\003 \001(\001H\001\210\001\001\022\024\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_" +
+      "value\030\005 \001(\001H\003\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005" +
+      "upper\030\007 \001(\001H\005\210\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022var" +
+      "iance_inflation\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB" +
+      "\014\n\n_std_errorB\n\n\010_t_valueB\n\n\010_p_valueB\010\n" +
+      "\006_lowerB\010\n\006_upperB\025\n\023_variance_inflation" +
+      "\"\254\001\n\010AnovaRow\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022" +
+      "\026\n\016sum_of_squares\030\003 \001(\001\022\030\n\013f_statistic\030\004" +
+      " \001(\001H\000\210\001\001\022\024\n\007p_value\030\005 \001(\001H\001\210\001\001\022\025\n\010devia" +
+      "nce\030\006 \001(\001H\002\210\001\001B\016\n\014_f_statisticB\n\n\010_p_val" +
+      "ueB\013\n\t_deviance\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n" +
+      "\007message\030\002 \001(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n" +
+      "\003end\030\002 \001(\001\"K\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006re" +
+      "ason\030\002 \001(\0162\022.gramian.v1.Reason\022\017\n\007messag" +
+      "e\030\003 \001(\t*\270\001\n\006Reason\022\026\n\022REASON_UNSPECIFIED" +
+      "\020\000\022\030\n\024REASON_MISSING_VALUE\020\001\022\027\n\023REASON_U" +
+      "NSEEN_LEVEL\020\002\022\030\n\024REASON_NOT_ESTIMABLE\020\003\022" +
+      "\030\n\024REASON_UNKNOWN_GROUP\020\004\022\030\n\024REASON_INVA" +
+      "LID_VALUE\020\005\022\025\n\021REASON_NOT_FITTED\020\006BK\n\026co" +
+      "m.example.gramian.v1P\001Z/example.com/gram" +
+      "ian/gen/go/gramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -181,7 +181,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_Summary_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Summary_descriptor,
-        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", });
+        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "Folds", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", });
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_descriptor =
       internal_static_gramian_v1_Summary_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_fieldAccessorTable = new
