@@ -55,7 +55,8 @@ func Bytes(factors []effects.Factor, weighted bool, width, workers int) int64 {
 type Projection struct {
 	// Norms are those of the columns themselves, and Scales the least that they can have for the iteration's error.
 	Norms, Scales []float64
-	Rank          int // of the effects' dummies
+	Deviance      float64 // of the pass
+	Rank          int     // of the effects' dummies
 
 	width   int // of each level's values: the columns after the intercept
 	effects []*effects.Effect
@@ -91,7 +92,7 @@ func (e *Effects) Project(ctx context.Context, p pass.Pass, exact bool, ceiling 
 		return nil, err
 	}
 	width := p.Coding.Width()
-	found := &Projection{Scales: make([]float64, width), Rank: e.structure.Rank, width: width - 1, effects: solver.Effects(), solver: solver}
+	found := &Projection{Scales: make([]float64, width), Deviance: totals.deviance, Rank: e.structure.Rank, width: width - 1, effects: solver.Effects(), solver: solver}
 	for _, squares := range totals.squares {
 		found.Norms = append(found.Norms, math.Sqrt(squares))
 	}

@@ -88,3 +88,12 @@ func logFactorial(x float64) float64 {
 	log, _ := math.Lgamma(x + 1)
 	return log
 }
+
+// WithoutDeviance returns a linearisation that may be quicker, for a pass whose deviance is known.
+func WithoutDeviance(loss Linearisation) Linearisation {
+	if newton, ok := loss.(Newton); ok {
+		newton.NoDeviance = true
+		return newton
+	}
+	return loss
+}

@@ -8,6 +8,7 @@ import (
 
 	"example.com/gramian/solver/absorb"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/pass"
@@ -69,7 +70,7 @@ func (f *fitter) sum(p pass.Pass, how posing) (found *summed, err error) {
 		if found.projection, err = f.effects.Project(f.ctx, p, how.exact, how.ceiling); err != nil {
 			return nil, err
 		}
-		p.Absorbed = found.projection.Values()
+		p.Absorbed, p.Loss = found.projection.Values(), family.WithoutDeviance(p.Loss)
 	}
 	found.pass = p
 	if how.also == nil {
@@ -84,6 +85,9 @@ func (f *fitter) sum(p pass.Pass, how posing) (found *summed, err error) {
 		return nil, err
 	}
 	found.deviance = found.products.Deviance.Hi
+	if found.projection != nil {
+		found.deviance = found.projection.Deviance
+	}
 	return found, nil
 }
 

@@ -184,9 +184,11 @@ func (e *heldOutErrors) AddRows(b *pass.Block) {
 		}
 	}
 	held := b.Gather(rows)
+	mark := b.Scratch.Mark()
 	for k, fit := range e.fits {
 		held.Linear = held.Product(fit)
 		e.errors[k] += e.loss.Linearise(&held.Rows, b.Scratch).Deviance
+		b.Scratch.Release(mark)
 	}
 }
 

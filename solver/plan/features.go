@@ -73,7 +73,8 @@ var featureNames = map[feature]string{
 // featureSettings are the settings in those names.
 var featureSettings = map[feature][]design.Setting{
 	ridgeGCV: {"ridge_gcv"}, lassoCV: {"lasso_cv"}, minimumNorm: {"minimum_norm"}, elasticNet: {"l1_ratio"}, coldStart: {"cold_start"},
-	decay: {"half_life"}, unusedClusters: {"cluster_by", "minimum_norm"}, covarianceMatrix: {"covariance_matrix"},
+	decay: {"half_life"}, covarianceMatrix: {"covariance_matrix"},
+	unusedClusters: {"minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},
 }
 
 // first returns the lowest of the set.
