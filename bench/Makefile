@@ -1,14 +1,15 @@
 # docs/performance.md describes the cases and these variables.
 
 CASES ?=
-SCALE ?= 1
-REPEATS ?= 5
 NIST ?=
 PROFILE ?=
+AMEND ?=
+BASE ?=
 
 # polars-online needs 3.12 or later, and MLServer 3.12 or earlier.
 PYTHON ?= python3
 UV := .venv/uv/bin/uv
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -o out/bin/
 
 # Either would hold the peers' BLAS to a slower kernel.
 unexport OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
@@ -18,14 +19,32 @@ unexport PYTHONDONTWRITEBYTECODE
 SOURCES := $(shell find $(addprefix ../,client/*.go client/python/src cmd gen/go gen/python proto server solver go.mod) \
 	-type f -not -name '*_test.go' -not -name '*.pyc' -not -path '*/testdata/*')
 
-.PHONY: run build lint lock
+.PHONY: run change build lint lock
 
 run: build .venv/peers/gramian .venv/mlserver/ready .venv/r/bin/Rscript
-	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(SCALE) --repeats $(REPEATS) \
-		$(if $(NIST),--nist $(NIST)) $(if $(PROFILE),--profile)
+	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),5) \
+		$(if $(NIST),--nist $(NIST)) $(if $(PROFILE),--profile) $(if $(AMEND),--amend)
+
+BASE_TREE = out/base/$(or $(shell git rev-parse --verify --quiet '$(BASE)^{commit}'),$(error BASE must name a commit))
+
+change: build .venv/peers/gramian
+	$(MAKE) $(BASE_TREE)/ready
+	.venv/peers/bin/python -m suite.change $(CASES:%='%') --base $(BASE_TREE) \
+		--scale $(or $(SCALE),0.05) --repeats $(or $(REPEATS),4)
+
+# Both sides have today's driver, unless it does not compile against the base.
+out/base/%/ready: $(wildcard driver/*.go) | .venv/peers/ready
+	rm -rf $(@D)
+	mkdir -p $(@D)/bench/today
+	git -C .. archive $* | tar -x -C $(@D)
+	cp -R driver $(@D)/bench/today
+	cd $(@D)/bench && $(GO_BUILD) ../cmd/gramian
+	cd $(@D)/bench && { $(GO_BUILD) ./today/driver || { echo "The base keeps its own driver."; $(GO_BUILD) ./driver; }; }
+	$(UV) pip install --quiet --python .venv/peers/bin/python --no-deps --target $(@D)/site $(@D)/client/python
+	touch $@
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o out/bin/ ../cmd/gramian ./driver
+	$(GO_BUILD) ../cmd/gramian ./driver
 
 lint: .venv/lint/ready
 	.venv/lint/bin/ruff check
@@ -43,7 +62,7 @@ $(UV):
 	.venv/uv/bin/pip install --quiet uv==0.14.0
 
 .venv/r/bin/Rscript:
-	micromamba create --quiet --yes --prefix $(abspath .venv/r) --channel conda-forge r-base r-mass r-quantreg r-fixest
+	micromamba create --quiet --yes --prefix $(abspath .venv/r) --channel conda-forge r-base r-mass r-quantreg r-fixest 'r-glmnet>=5'
 
 .venv/%/ready: requirements/%.txt | $(UV)
 	$(UV) venv --quiet --clear --python .venv/uv/bin/python $(@D)

@@ -112,10 +112,11 @@ func rows(table *pb.Table, from, to int) *pb.Table {
 }
 
 func spec() *pb.ModelSpec {
+	s := &pb.ModelSpec{Formula: "y ~ .", Loss: pb.Loss(pb.Loss_value["LOSS_"+strings.ToUpper(*loss)])}
 	if *groups > 0 {
-		return &pb.ModelSpec{Formula: "y ~ .", GroupBy: []string{"g"}}
+		s.GroupBy = []string{"g"}
 	}
-	return &pb.ModelSpec{Formula: "y ~ .", Loss: pb.Loss(pb.Loss_value["LOSS_"+strings.ToUpper(*loss)])}
+	return s
 }
 
 func dial() *client.Client { return must(client.Dial(*address, client.Config{})) }

@@ -39,10 +39,11 @@ def dense(run: Run, columns: int) -> Data:
     return generate(run.scratch, run.scaled(ROWS[columns], least=2 * columns), columns)
 
 
-def response(rng: np.random.Generator, signal: Floats, loss: str) -> Floats:
+def response(rng: np.random.Generator, signal: Floats, loss: str, grouped: bool) -> Floats:
     """Draws one of the kind that a loss is for."""
     if loss == "logistic":
-        return np.asarray(rng.logistic(size=len(signal)) < signal / signal.std() - 0.5, np.float64)
+        spread = 0.5 if grouped else 1  # a stronger signal would separate one of many small groups
+        return np.asarray(rng.logistic(size=len(signal)) < spread * signal / signal.std() - 0.5, np.float64)
     if loss == "poisson":
         return np.asarray(rng.poisson(np.exp(0.5 + signal / signal.std() / 2)), np.float64)
     return 3 + signal + (rng.standard_t(3, len(signal)) if loss else rng.standard_normal(len(signal)))
@@ -53,7 +54,7 @@ def generate(folder: Path, rows: int, columns: int, groups: int = 0, sort: bool 
     """Groups are of equal size, and interleaved at random unless sorted."""
     rng = np.random.default_rng(1)
     x = rng.standard_normal((columns, rows)).T
-    y = response(rng, x @ rng.standard_normal(columns), loss)
+    y = response(rng, x @ rng.standard_normal(columns), loss, groups > 0)
     keys = None
     path = folder / f"{rows}-{columns}-{groups}-{sort}-{loss}.f64"
     with path.open("wb") as file:

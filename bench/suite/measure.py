@@ -1,9 +1,12 @@
 """What a case works with, and what it yields."""
 
 import gc
+import math
 import statistics
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,8 @@ PATIENCE_SECONDS = 40
 # A turn's first run is cold, so it gives the median of several, unless one takes very long.
 RUNS_IN_A_TURN = 3
 VERY_LONG_SECONDS = 8
+# The digits to which answers must agree.
+DIGITS = 8
 
 
 @dataclass(frozen=True)
@@ -27,17 +32,28 @@ class Run:
     repeats: int
     profile: bool
     scratch: Path
+    alone: bool = False  # runs only Gramian's side
 
     def scaled(self, count: int, least: int = 1) -> int:
         return max(least, round(count * self.scale))
+
+    @property
+    def duration(self) -> str:
+        """How long a load lasts, as Go spells it."""
+        return f"{max(0.2, self.scale)}s"
 
     def profile_path(self, name: str) -> Path:
         folder = OUT / "profiles" / self.case
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{len(list(folder.iterdir())):03}-{name}"
 
-    def in_turns(self, *sides: "Side") -> list["Result"]:
+    def in_turns(self, *ours: "Side", peers: Iterable["Side"] = ()) -> list["Result"]:
         """Gives each side's medians. Taking turns, all meet the same drift in the machine's speed."""
+        if self.alone:
+            return self._medians(ours) + [NOT_RUN for _ in peers]
+        return self._medians((*ours, *peers))
+
+    def _medians(self, sides: tuple["Side", ...]) -> list["Result"]:
         samples: list[list[Result]] = [[] for _ in sides]
         spent = [0.0] * len(sides)
         for _ in range(self.repeats):
@@ -59,6 +75,9 @@ class Result:
 
 
 Side = Callable[[], Result]
+
+# A peer's result, where Gramian runs alone.
+NOT_RUN = Result(defaultdict(lambda: math.nan))
 
 
 def medians(results: list[Result]) -> Result:
@@ -105,13 +124,35 @@ class Row:
         return self.over(self.target) >= 1 if self.theirs is None else self.over(self.theirs) >= self.target
 
 
-def agree(ours: Any, theirs: Any, what: str) -> None:
+def agree(ours: Any, theirs: Any, what: str, digits: int = DIGITS) -> None:
     np.testing.assert_allclose(
-        np.ravel(ours), np.ravel(theirs), rtol=1e-8, atol=1e-9, equal_nan=False, err_msg=f"{what} disagrees"
+        np.ravel(ours), np.ravel(theirs), rtol=10**-digits, atol=1e-9, equal_nan=False, err_msg=f"{what} disagrees"
     )
 
 
-def race(work: str, ours: Result, peer: str, theirs: Result, target: float | None = None, headline: str = "") -> Row:
+def race(
+    work: str,
+    ours: Result,
+    peer: str,
+    theirs: Result,
+    target: float | None = None,
+    headline: str = "",
+    digits: int = DIGITS,
+) -> Row:
     """Compares the times of two fits, which must agree."""
-    agree(ours.answers, theirs.answers, f"{work}: {peer}")
+    if theirs is not NOT_RUN:
+        agree(ours.answers, theirs.answers, f"{work}: {peer}", digits)
     return Row(work, "s", ours["seconds"], peer, theirs["seconds"], target, headline)
+
+
+def loosest(run: Run, peer: Callable[[float], Side], start: float, answers: Any, digits: int = DIGITS) -> Side:
+    """Tightens a peer's tolerance tenfold until it has these answers. If it never does, the race says so."""
+    if run.alone:
+        return peer(start)
+    for step in range(8):
+        side = peer(start / 10**step)
+        theirs = side().answers
+        with suppress(AssertionError):
+            agree(answers, theirs, "the peer", digits)
+            break
+    return side

@@ -15,10 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from suite.data import Data
-from suite.measure import HOME, OUT, RUNS_IN_A_TURN, Result, Run, Side
+from suite.measure import HOME, RUNS_IN_A_TURN, Result, Run, Side
 
-GRAMIAN = OUT / "bin" / "gramian"
-DRIVER = OUT / "bin" / "driver"
+# The source tree whose build is timed.
+TREE = Path(os.environ.get("BENCH_TREE", HOME.parent))
+GRAMIAN = TREE / "bench" / "out" / "bin" / "gramian"
+DRIVER = GRAMIAN.with_name("driver")
 
 
 def output(*command: str | Path) -> str:
@@ -26,7 +28,7 @@ def output(*command: str | Path) -> str:
 
 
 def drive(run: Run, command: str, data: Data, **flags: object) -> Result:
-    flags = {"repeats": run.repeats, "duration": f"{max(0.2, run.scale)}s"} | flags
+    flags = {"repeats": run.repeats, "duration": run.duration} | flags
     if run.profile:
         flags["profile"] = run.profile_path(f"{command}.prof")
     os.sync()  # or writing out the data files would slow the store's commits
@@ -39,7 +41,7 @@ def driven(run: Run, command: str, data: Data, **flags: object) -> Side:
 
 
 def go_benchmark(run: Run, package: str, pattern: str) -> str:
-    command = ["go", "test", f"../{package}", "-run=^$", f"-bench={pattern}"]
+    command = ["go", f"-C={TREE}", "test", f"./{package}", "-run=^$", f"-bench={pattern}", f"-benchtime={run.duration}"]
     if run.profile:
         command += [f"-o={run.scratch}/", f"-cpuprofile={run.profile_path('benchmark.prof')}"]
     return output(*command)

@@ -1,5 +1,6 @@
 """Peers in R, each turn in a process of its own."""
 
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -26,25 +27,25 @@ cat(sprintf("%a", c(median(seconds), answers)))
 
 def in_r(run: Run, columns: Mapping[str, ArrayLike], prepare: str, work: str) -> Side:
     """Times an expression that gives the answers, once prepare has run. The data frame is d."""
-    name = str(len(list(run.scratch.iterdir())))
-    data, script = Path(run.scratch, f"{name}.f64"), Path(run.scratch, f"{name}.R")
-    values = np.array(list(columns.values()), dtype=np.float64)
-    values.tofile(data)
-    script.write_text(
-        SCRIPT.format(
-            data=data,
-            columns=values.shape[0],
-            rows=values.shape[1],
-            names=", ".join(f'"{name}"' for name in columns),
-            prepare=prepare,
-            work=work,
-            runs=RUNS_IN_A_TURN,
-            very_long=VERY_LONG_SECONDS,
-        )
-    )
 
     def turn() -> Result:
-        seconds, *answers = map(float.fromhex, output(RSCRIPT, script).split())
+        with tempfile.TemporaryDirectory(dir=run.scratch) as folder:
+            data, script = Path(folder, "rows.f64"), Path(folder, "fit.R")
+            values = np.array(list(columns.values()), dtype=np.float64)
+            values.tofile(data)
+            script.write_text(
+                SCRIPT.format(
+                    data=data,
+                    columns=values.shape[0],
+                    rows=values.shape[1],
+                    names=", ".join(f'"{name}"' for name in columns),
+                    prepare=prepare,
+                    work=work,
+                    runs=RUNS_IN_A_TURN,
+                    very_long=VERY_LONG_SECONDS,
+                )
+            )
+            seconds, *answers = map(float.fromhex, output(RSCRIPT, script).split())
         return Result({"seconds": seconds}, answers)
 
     return turn

@@ -14,6 +14,7 @@ from suite.measure import Row
 from suite.processes import GRAMIAN, output
 
 PEERS = "numpy", "scipy", "scikit-learn", "statsmodels", "pandas", "polars", "polars-ols", "polars-online", "pyspark"
+SPEED_HEADER = ["Work", "Gramian", "Against", "Theirs", "Ratio", "Target"]
 
 
 def rounded(value: float) -> str:
@@ -48,12 +49,33 @@ def cells(row: Row) -> list[str]:
     return [row.work, amount(row.ours, row.unit), row.against, theirs, ratio, target]
 
 
-def speed(rows: list[Row]) -> str:
+def speed_lines(rows: list[Row]) -> list[list[str]]:
     lines = [cells(row) for row in rows]
     for above, row, line in zip(rows, rows[1:], lines[1:], strict=False):
         if row.work == above.work:
             line[:2] = "", ""
-    return markdown(["Work", "Gramian", "Against", "Theirs", "Ratio", "Target"], lines)
+    return lines
+
+
+def speed(rows: list[Row]) -> str:
+    return markdown(SPEED_HEADER, speed_lines(rows))
+
+
+def amend(page: str, rows: list[Row]) -> str:
+    """Replaces the speed table's lines for the same work as these rows. New work goes at its end."""
+    table = page[page.index("<!-- speed -->") : page.index("<!-- /speed -->")]
+    old = [[cell.strip() for cell in line.split("|")] for line in re.findall(r"^\|(.*)\|$", table, re.MULTILINE)[2:]]
+    works = by_work(old) | by_work(speed_lines(rows))
+    return fill(page, "speed", markdown(SPEED_HEADER, [line for lines in works.values() for line in lines]))
+
+
+def by_work(lines: list[list[str]]) -> dict[str, list[list[str]]]:
+    works: dict[str, list[list[str]]] = {}
+    work = ""
+    for line in lines:
+        work = line[0] or work
+        works.setdefault(work, []).append(line)
+    return works
 
 
 def accuracy(files: dict[str, dict[str, float]]) -> str:

@@ -33,6 +33,11 @@ def rate(run: Run) -> Iterator[Row]:
     with serve(run, f"--http-listen={http}") as server:
         ours = drive(run, "predict-rate", data, server=server.address, callers=CALLERS)
         ours_http = drive(run, "http-rate", data, server=server.address, http=http, callers=CALLERS)
+    work, http_work = f"One-row Predict, {CALLERS} callers", f"One-row Predict as JSON over HTTP, {CALLERS} callers"
+    if run.alone:
+        yield Row(work, "/s", ours["rate"])
+        yield Row(http_work, "/s", ours_http["rate"])
+        return
     rates, rest_rates = {}, {}
     for workers in mlserver.WORKERS:
         with mlserver.serve(run, data, workers) as (grpc, rest):
@@ -43,17 +48,17 @@ def rate(run: Run) -> Iterator[Row]:
         rates[f"MLServer (parallel_workers={workers})"] = theirs["rate"]
         rest_rates[f"MLServer's REST (parallel_workers={workers})"] = theirs_rest["rate"]
     peer, best = max(rates.items(), key=lambda item: item[1])
-    yield Row(f"One-row Predict, {CALLERS} callers", "/s", ours["rate"], peer, best, 5, "Predict under load, per call")
+    yield Row(work, "/s", ours["rate"], peer, best, 5, "Predict under load, per call")
     peer, best = max(rest_rates.items(), key=lambda item: item[1])
-    yield Row(f"One-row Predict as JSON over HTTP, {CALLERS} callers", "/s", ours_http["rate"], peer, best, 5)
+    yield Row(http_work, "/s", ours_http["rate"], peer, best, 5)
 
 
 def writers(run: Run) -> Iterator[Row]:
     data = generate(run.scratch, 1000, 5)
     with serve(run) as server:
-        theirs, one, many = run.in_turns(
-            driven(run, "commits", data, store=run.scratch / "commits.db"),
+        one, many, theirs = run.in_turns(
             *(driven(run, "writers", data, server=server.address, callers=WRITERS, models=n) for n in (1, WRITERS)),
+            peers=[driven(run, "commits", data, store=run.scratch / "commits.db")],
         )
     for ours, where in (one, "one model"), (many, "a model each"):
         work = f"One-row durable batches, {WRITERS} writers, {where}"

@@ -37,7 +37,7 @@ def fit(run: Run) -> Iterator[Row]:
         "pandas with pyarrow + statsmodels": whole(run, sys.executable, "-c", PANDAS, path, "pyarrow"),
         "Polars + scikit-learn": whole(run, sys.executable, "-c", POLARS, path),
     }
-    ours, *results = run.in_turns(command, *peers.values())
+    ours, *results = run.in_turns(command, peers=peers.values())
     work, memory = f"`gramian fit`, CSV of {data} ({path.stat().st_size / 1e6:,.0f} MB)", []
     for peer, theirs in zip(peers, results, strict=True):
         target = theirs is results[0]

@@ -10,12 +10,13 @@ import polars_ols
 from statsmodels.api import add_constant
 
 from suite import peers
-from suite.data import Data, generate
+from suite.data import Data, Floats, generate
 from suite.measure import Row, Run, agree, clocked, race
 from suite.processes import drive, driven, serve
 
 TERMS = 5
 ROWS_EACH = 100
+LOGISTIC_ROWS_EACH = 50
 
 
 def fit(run: Run, sort: bool) -> Iterator[Row]:
@@ -33,8 +34,7 @@ def fit(run: Run, sort: bool) -> Iterator[Row]:
             driven(run, "fit-stream", data, server=server.address, stored=False),
             driven(run, "fit-stream", data, server=server.address),
             driven(run, "partial-fit", data, server=server.address),
-            clocked(pandas_loop, frame.to_pandas(), data.names),
-            *others.values(),
+            peers=[clocked(pandas_loop, frame.to_pandas(), data.names), *others.values()],
         )
     rows = f"{len(data.y):,} rows in {groups:,} {'sorted' if sort else 'interleaved'} groups"
     work, peer = f"FitStream, {rows}", "a statsmodels loop over pandas groups"
@@ -78,6 +78,34 @@ def with_polars_online(frame: Any, names: list[str]) -> Any:
     bank = polars_online.ModelBank([spec])
     bank.fit(frame)
     return bank.coef().sort(pl.col("group").cast(pl.Int64), maintain_order=True)["coef"].to_numpy()
+
+
+def logistic(run: Run) -> Iterator[Row]:
+    """Ten times the groups should take ten times as long."""
+    few = run.scaled(10_000)
+    tables = [generate(run.scratch, LOGISTIC_ROWS_EACH * n, TERMS, n, loss="logistic") for n in (few, 10 * few)]
+    with serve(run) as server:
+        small, large = run.in_turns(
+            *(driven(run, "fit-stream", data, server=server.address, loss="logistic") for data in tables)
+        )
+    for data, result in zip(tables, (small, large), strict=True):
+        agree(result.answers, newton(data), "Newton's method in numpy")
+    work = f"FitStream, logistic, {10 * few:,} interleaved groups of {LOGISTIC_ROWS_EACH} rows, stored"
+    yield Row(work, "s", large["seconds"], f"{few:,} groups", small["seconds"], 1 / 10)
+
+
+def newton(data: Data) -> Floats:
+    """The logistic coefficients of all groups at once."""
+    rows = np.array(members(data))
+    x, y = data.design()[rows], data.y[rows, None]
+    coefficients = np.zeros((len(rows), TERMS + 1, 1))
+    for _ in range(30):
+        mean = 1 / (1 + np.exp(-x @ coefficients))
+        step = np.linalg.solve(x.mT @ (mean * (1 - mean) * x), x.mT @ (y - mean))
+        coefficients += step
+        if np.abs(step).max() < 1e-10:
+            break
+    return coefficients
 
 
 def model_size(run: Run) -> Iterator[Row]:

@@ -42,6 +42,9 @@ def groups(run: Run) -> Iterator[Row]:
         model.drive(server, "fill")
         ours = model.drive(server, "history", {"window": WINDOW}, repeats=1)
     work = f"History, {count} groups of {DAYS:,} days, a window of {WINDOW}"
+    if run.alone:
+        yield Row(work, "s", ours["seconds"])
+        return
 
     # The loop treats all groups alike, so a few give its time for each.
     some = max(count // 20, 1)

@@ -11,12 +11,13 @@ from sklearn.linear_model import HuberRegressor, LogisticRegression, PoissonRegr
 
 from suite import peers
 from suite.data import Data, Floats, generate
-from suite.measure import Result, Row, Run, Side, agree, clocked, race
+from suite.measure import Result, Row, Run, Side, agree, clocked, loosest, race
 from suite.processes import drive, driven, serve
 from suite.r import in_r
 
 ROWS = 1_000_000
 QUANTILE = 0.9
+LASSO = 0.016  # zeroes about half of the slopes
 WHOLE_MIB = 1024  # the default memory_bytes, and the runtime beside it
 
 # Every peer is asked for the digits that the comparison checks.
@@ -57,14 +58,39 @@ def glm(run: Run, loss: str) -> Iterator[Row]:
     rival = glum.GeneralizedLinearRegressor(family=type(family).__name__.lower(), alpha=0, gradient_tol=TOLERANCE)
     *both, by_glum, statsmodels, first, second = run.in_turns(
         *ours(run, data, loss),
-        clocked(peers.coefficients, rival, data.x, data.y),
-        clocked(lambda: sm.GLM(data.y, design, family).fit().params),
-        *(clocked(peers.coefficients, learner, x, data.y) for x in (data.x, by_row)),
+        peers=[
+            clocked(peers.coefficients, rival, data.x, data.y),
+            clocked(lambda: sm.GLM(data.y, design, family).fit().params),
+            *(clocked(peers.coefficients, learner, x, data.y) for x in (data.x, by_row)),
+        ],
     )
     work = f"{'Poisson' if loss == 'poisson' else loss}, {data}"
     yield from races(work, both, "scikit-learn", peers.faster([first, second]), (3, 1.5))
     yield from_python(work, both[1], "glum", by_glum)
     yield from_python(work, both[1], "statsmodels", statsmodels)
+
+
+def lasso(run: Run) -> Iterator[Row]:
+    data = rows(run, "logistic")
+
+    def fit() -> list[float]:
+        return list(gramian.fit("y ~ .", data.columns(), loss="logistic", lasso=LASSO).params.values())
+
+    def with_glum(tolerance: float) -> Side:
+        rival = glum.GeneralizedLinearRegressor(family="binomial", alpha=LASSO, l1_ratio=1, gradient_tol=tolerance)
+        return clocked(peers.coefficients, rival, data.x, data.y)
+
+    def with_glmnet(tolerance: float) -> Side:
+        settings = f"lambda = {LASSO}, standardize = FALSE, control = list(thresh = {tolerance})"
+        prepare = "suppressMessages(library(glmnet)); x <- as.matrix(d[-1])"
+        return in_r(run, data.columns(), prepare, f'as.vector(coef(glmnet(x, d$y, "binomial", {settings})))')
+
+    answers = fit()  # starts the private server
+    rivals = {"glum": loosest(run, with_glum, 1e-4, answers), "glmnet": loosest(run, with_glmnet, 1e-10, answers)}
+    result, *results = run.in_turns(clocked(fit), peers=rivals.values())
+    for peer, theirs in zip(rivals, results, strict=True):
+        target = 1.5 if theirs is peers.faster(results) else None
+        yield race(f"Python, logistic lasso, {data}", result, peer, theirs, target)
 
 
 def huber(run: Run) -> Iterator[Row]:
@@ -75,8 +101,10 @@ def huber(run: Run) -> Iterator[Row]:
 
     *both, rlm, learner = run.in_turns(
         *ours(run, data, "huber"),
-        in_r(run, data.columns(), MATRIX, f"coef(MASS::rlm(x, d$y, acc = {100 * TOLERANCE}, maxit = 100))"),
-        clocked(scikit_learn),
+        peers=[
+            in_r(run, data.columns(), MATRIX, f"coef(MASS::rlm(x, d$y, acc = {100 * TOLERANCE}, maxit = 100))"),
+            clocked(scikit_learn),
+        ],
     )
     yield from races(f"Huber, {data}", both, "MASS::rlm", rlm, (4, 2.5))
     yield Row(f"Python, Huber, {data}", "s", both[1]["seconds"], "scikit-learn (another scale)", learner["seconds"])
@@ -87,7 +115,7 @@ def quantile(run: Run) -> Iterator[Row]:
     solve = f"suppressWarnings(rq.fit.pfn(x, d$y, {QUANTILE}, eps = {TOLERANCE}))$coefficients"
     *both, pfn = run.in_turns(
         *ours(run, data, "quantile", quantile=QUANTILE),
-        in_r(run, data.columns(), f"suppressMessages(library(quantreg)); {MATRIX}", solve),
+        peers=[in_r(run, data.columns(), f"suppressMessages(library(quantreg)); {MATRIX}", solve)],
     )
     yield from races(f"quantile {QUANTILE}, {data}", both, 'quantreg "pfn"', pfn, (1.5, 1))
 

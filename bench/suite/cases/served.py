@@ -17,9 +17,11 @@ def from_go(run: Run, columns: int, target: float, bytes_target: float | None = 
     with serve(run) as server, background(DRIVER, "sink") as sink:
         ours, moved, lstsq, *layouts = run.in_turns(
             driven(run, "partial-fit", data, server=server.address),
-            driven(run, "move", data, server=sink.address),
-            clocked(peers.lstsq, data.design(), data.y),
-            *peers.scikit_learn(data),
+            peers=[
+                driven(run, "move", data, server=sink.address),
+                clocked(peers.lstsq, data.design(), data.y),
+                *peers.scikit_learn(data),
+            ],
         )
     work, headline = f"Go client, durable PartialFit, {data}", f"Over gRPC, {data}"
     yield race(work, ours, "scikit-learn", peers.faster(layouts), target, headline)
@@ -38,8 +40,7 @@ def from_python(run: Run) -> Iterator[Row]:
         by_row, by_column, by_client, lstsq, *layouts = run.in_turns(
             *estimators.values(),
             clocked(lambda: list(client.fit("y ~ .", data.columns()).params.values())),
-            clocked(peers.lstsq, data.design(), data.y),
-            *peers.scikit_learn(data),
+            peers=[clocked(peers.lstsq, data.design(), data.y), *peers.scikit_learn(data)],
         )
     work, theirs = f"Python estimator, {data}", peers.faster(layouts)
     yield race(f"{work}, stored by row", by_row, "scikit-learn", theirs, 3, work)

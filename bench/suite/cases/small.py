@@ -20,10 +20,10 @@ TARGETS = 10
 def each(run: Run, fit: Callable[[], Any]) -> Side:
     """Times one of many calls in a row, as cross-validation or a bootstrap makes them."""
     calls = run.scaled(200, least=5)
-    fit()  # starts the private server
     turn = clocked(lambda: [fit() for _ in range(calls)][-1])
 
     def side() -> Result:
+        fit()  # starts the private server
         result = turn()
         return Result({"seconds": result["seconds"] / calls}, result.answers)
 
@@ -38,11 +38,13 @@ def few_rows(run: Run) -> Iterator[Row]:
     def with_errors(fit: Any) -> Any:
         return np.append(fit.params, fit.bse)
 
-    estimator, scikit_learn, by_formula, statsmodels = run.in_turns(
+    estimator, by_formula, scikit_learn, statsmodels = run.in_turns(
         each(run, lambda: peers.coefficients(gramian.LinearRegression(), data.x, data.y)),
-        each(run, lambda: peers.coefficients(LinearRegression(), data.x, data.y)),
         each(run, lambda: with_errors(gramian.fit(formula, frame))),
-        each(run, lambda: with_errors(smf.ols(formula, frame).fit())),
+        peers=[
+            each(run, lambda: peers.coefficients(LinearRegression(), data.x, data.y)),
+            each(run, lambda: with_errors(smf.ols(formula, frame).fit())),
+        ],
     )
     yield race(f"Python estimator, {data}", estimator, "scikit-learn", scikit_learn, 1 / 2)
     yield race(f"Python formula, {data}", by_formula, "statsmodels", statsmodels, 5)
@@ -55,7 +57,7 @@ def many_targets(run: Run) -> Iterator[Row]:
     ours, one, theirs = run.in_turns(
         clocked(peers.coefficients, gramian.LinearRegression(), data.x, y),
         clocked(peers.coefficients, gramian.LinearRegression(), data.x, data.y),
-        clocked(peers.coefficients, LinearRegression(), data.x, y),
+        peers=[clocked(peers.coefficients, LinearRegression(), data.x, y)],
     )
     work = f"Python estimator, {data}, {TARGETS} targets"
     yield race(work, ours, "scikit-learn", theirs)

@@ -29,10 +29,12 @@ def fit(run: Run, columns: int, target: float | None = None, lstsq_target: float
     work, design = f"Solver, {data}", data.design()
     ours, lstsq, normal, statsmodels, *layouts = run.in_turns(
         driven(run, "solver", data),
-        clocked(peers.lstsq, design, data.y),
-        clocked(lambda: np.linalg.solve(design.T @ design, design.T @ data.y)),
-        clocked(peers.ols, design, data.y),
-        *peers.scikit_learn(data),
+        peers=[
+            clocked(peers.lstsq, design, data.y),
+            clocked(lambda: np.linalg.solve(design.T @ design, design.T @ data.y)),
+            clocked(peers.ols, design, data.y),
+            *peers.scikit_learn(data),
+        ],
     )
     yield race(work, ours, "scikit-learn", peers.faster(layouts), target, work)
     yield race(work, ours, "numpy lstsq", lstsq, lstsq_target, work)

@@ -51,8 +51,7 @@ def fit(run: Run) -> Iterator[Row]:
         ours, larger, theirs, handed = run.in_turns(
             clocked(in_batches, 10_000),  # Spark's default
             clocked(in_batches, 100_000),
-            clocked(spark_ml),
-            clocked(lambda: frame.mapInArrow(count_rows, "rows long").collect()),
+            peers=[clocked(spark_ml), clocked(lambda: frame.mapInArrow(count_rows, "rows long").collect())],
         )
         work = f"Spark, {rows:,} × {len(names)}"
         yield race(work, ours, "Spark ML", theirs)
