@@ -133,6 +133,11 @@ func notConverged(m *design.Model, unevenness float64) error {
 		"absorb fewer, or fit the sets of levels that hardly meet as groups", m.EffectNames(), effects.MaxIterations)
 }
 
+// MayMissFaintRows reports whether the weights are so far apart that the iteration may not feel some rows.
+func (p *Projection) MayMissFaintRows() bool {
+	return len(p.effects) > 1 && p.solver.Unevenness() > 1e8
+}
+
 // Values returns what a pass has Absorbed.
 func (p *Projection) Values() [][]float64 {
 	values := make([][]float64, len(p.effects))

@@ -8,89 +8,98 @@ import (
 	"example.com/gramian/solver/pass"
 )
 
-// EscapingLevels makes a pass for the levels whose responses are all at one end of the loss's
-// range. Their effects have no finite estimate. It returns the escape that moves them, if there are any.
+// EscapingLevels makes a pass for the rows that one effect, or else a pair of them, can move
+// towards their end of the loss's range without moving another row away from its own. Such
+// effects have no finite estimate. It returns the escape that moves those rows, if there are any.
 func EscapingLevels(ctx context.Context, source pass.Source, p pass.Pass) (escape pass.Coefficients, found bool, err error) {
-	seen, err := pass.Run[*endsSeen](ctx, source, p, ends{})
-	if err != nil {
+	rows := ends{ways: make([]effects.Ways, len(p.Effects[0].Codes))}
+	for row := range rows.ways {
+		rows.ways[row] = effects.Falls | effects.Rises
+	}
+	rows.low, rows.high = p.Coding.Design.Spec().Loss.Range()
+	if _, err := pass.Run[ends](ctx, source, p, rows); err != nil {
 		return escape, false, err
 	}
-	for _, byLevel := range seen.byLevel {
-		moves := make(estimate.Floats, len(byLevel))
-		for level, kinds := range byLevel {
-			switch kinds {
-			case atLow:
-				moves[level], found = -1, true
-			case atHigh:
-				moves[level], found = 1, true
+	for _, f := range p.Effects {
+		moves, some := escapeAlone(f, rows.ways)
+		escape.Effects, found = append(escape.Effects, moves), found || some
+	}
+	if found {
+		return escape, true, nil
+	}
+	for k, a := range p.Effects {
+		for j, b := range p.Effects[:k] {
+			if first, second := effects.Escape(a, b, rows.ways); first != nil {
+				escape.Effects[k], escape.Effects[j] = first, second
+				return escape, true, nil
 			}
 		}
-		escape.Effects = append(escape.Effects, moves)
 	}
-	return escape, found, nil
+	return escape, false, nil
 }
 
-// The kinds of response.
-const (
-	atLow = 1 << iota
-	atHigh
-	inside
-)
-
-// ends wants the kinds of response that each level has.
-type ends struct{}
-
-func (ends) Bytes(p *pass.Pass) (bytes int64) {
-	for _, f := range p.Effects {
-		bytes += int64(f.Levels)
+// escapeAlone moves the levels whose responses are all at one end.
+func escapeAlone(f effects.Factor, ways []effects.Ways) (moves estimate.Floats, found bool) {
+	barred := make([]effects.Ways, f.Levels)
+	for row, level := range f.Codes {
+		barred[level] |= ^ways[row]
 	}
-	return bytes
+	moves = make(estimate.Floats, f.Levels)
+	for level := range moves {
+		switch ^barred[level] {
+		case effects.Falls:
+			moves[level], found = -1, true
+		case effects.Rises:
+			moves[level], found = 1, true
+		}
+	}
+	return moves, found
 }
 
-func (ends) Start(p *pass.Pass) pass.Totals {
-	seen := &endsSeen{factors: p.Effects}
-	seen.low, seen.high = p.Coding.Design.Spec().Loss.Range()
-	for _, f := range p.Effects {
-		seen.byLevel = append(seen.byLevel, make([]uint8, f.Levels))
+// Islands returns values for the levels of the first two effects that add up to 0 in a row
+// if a chain of rows connects its levels. It returns nil if that holds of any row.
+func Islands(factors []effects.Factor) []estimate.Floats {
+	if len(factors) < 2 {
+		return nil
 	}
-	return seen
+	components, count := effects.ComponentsOf(factors[0], factors[1])
+	if count == 1 {
+		return nil
+	}
+	islands := make([]estimate.Floats, 2)
+	for level, component := range components {
+		if level < factors[0].Levels {
+			islands[0] = append(islands[0], float64(component))
+		} else {
+			islands[1] = append(islands[1], -float64(component))
+		}
+	}
+	return islands
 }
 
-type endsSeen struct {
-	factors   []effects.Factor
+// ends is both the want and the totals of a pass that writes down how each row may move.
+type ends struct {
 	low, high float64
-	byLevel   [][]uint8
-	kinds     []uint8
+	ways      []effects.Ways
 }
 
-func (s *endsSeen) AddRows(b *pass.Block) {
-	s.kinds = s.kinds[:0]
+func (ends) Bytes(*pass.Pass) int64 { return 0 }
+
+func (e ends) Start(*pass.Pass) pass.Totals { return e }
+
+func (e ends) AddRows(b *pass.Block) {
+	ways := e.ways[b.Place:]
 	for i, y := range b.Response {
-		s.kinds = append(s.kinds, s.kindOf(y, b.Weight(i)))
-	}
-	for k, f := range s.factors {
-		for i, code := range b.Codes(f) {
-			s.byLevel[k][code] |= s.kinds[i]
+		switch {
+		case b.Weight(i) == 0:
+		case y == e.low:
+			ways[i] = effects.Falls
+		case y == e.high:
+			ways[i] = effects.Rises
+		default:
+			ways[i] = 0
 		}
 	}
 }
 
-func (s *endsSeen) kindOf(y, weight float64) uint8 {
-	switch {
-	case weight == 0:
-		return 0
-	case y == s.low:
-		return atLow
-	case y == s.high:
-		return atHigh
-	}
-	return inside
-}
-
-func (s *endsSeen) Add(other pass.Totals) {
-	for k, byLevel := range other.(*endsSeen).byLevel {
-		for level, kinds := range byLevel {
-			s.byLevel[k][level] |= kinds
-		}
-	}
-}
+func (ends) Add(pass.Totals) {}

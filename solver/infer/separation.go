@@ -29,6 +29,9 @@ func newSeparation(found *multipass.Separation, all *estimate.System, record *mu
 			return separation{}, damaged("its separated rows")
 		}
 	}
+	if found.Islands != nil && !islandsFit(found.Islands, record.EffectsOf(all.Design, all.Model)) {
+		return separation{}, damaged("its separated rows")
+	}
 	if slices.ContainsFunc(found.Columns, func(j int) bool { return j < 0 || j >= len(all.Columns) }) {
 		return separation{}, damaged("its separated rows")
 	}
@@ -43,8 +46,14 @@ func escapeFits(escape pass.Coefficients, s *estimate.System, effects *estimate.
 	if len(escape.Effects) == 0 {
 		return len(escape.Columns) == len(s.Columns)
 	}
-	return effects != nil && slices.EqualFunc(escape.Effects, effects.Each, func(values estimate.Floats, e estimate.Effect) bool { return len(values) == e.Levels })
+	return effects != nil && slices.EqualFunc(escape.Effects, effects.Each, onePerLevel)
 }
+
+func islandsFit(islands []estimate.Floats, effects *estimate.Effects) bool {
+	return effects != nil && len(effects.Each) > 1 && slices.EqualFunc(islands, effects.Each[:2], onePerLevel)
+}
+
+func onePerLevel(values estimate.Floats, e estimate.Effect) bool { return len(values) == e.Levels }
 
 func (f *Fit) separation() separation {
 	if f.loss == nil {
@@ -62,6 +71,9 @@ func (s separation) hasAliased(column int) bool {
 func (s *scorer) limit() (value float64, ok bool) {
 	separated := s.fit.separation()
 	if _, broken := s.Breaks(separated.relations); broken {
+		return 0, false
+	}
+	if s.Along(nil, separated.Islands) != 0 { // an escape may shift a whole island, which says nothing of a row between two
 		return 0, false
 	}
 	for _, escape := range separated.Escapes {

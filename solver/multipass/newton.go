@@ -1,9 +1,11 @@
 package multipass
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
+	"example.com/gramian/solver/absorb"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
@@ -33,6 +35,7 @@ type descent struct {
 	lastLength float64 // of the last step
 	lastGain   float64 // what that took off the objective
 	aliased    []int   // the columns that are aliased while no weight has vanished
+	searched   bool    // for all the separated rows
 	separation Separation
 	escaping   []string // the terms that the escapes move
 }
@@ -76,7 +79,11 @@ func (d *descent) minimise() (*optimum, error) {
 				return nil, err
 			}
 		}
-		switch err := d.converge(1, maxIterations, d.tolerance()); {
+		err := d.converge(1, maxIterations, d.tolerance())
+		if design.Is(err, design.NotConverged) && d.effects != nil && !d.searched {
+			err = cmp.Or(d.leaveOutAllSeparated(), err)
+		}
+		switch {
 		case err == nil:
 			d.latest.iterations = d.iterations
 			return d.latest, nil
@@ -153,6 +160,11 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 		}
 		if d.aliased == nil {
 			d.aliased = append([]int{}, p.Factor.Aliased...)
+		}
+		if d.effects != nil && !d.searched && p.projection.MayMissFaintRows() { // an escape would pass for convergence
+			if err := d.leaveOutAllSeparated(); err != nil {
+				return err
+			}
 		}
 		if d.latest, err = p.solve(d.ctx, d.estimator, at.Columns); err != nil {
 			return err
@@ -254,6 +266,7 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 	}
 	if f.plain.Rows < all {
 		d.separation.Escapes, d.separation.Rows, d.separation.N = f.pass.Select.Escapes, all-f.plain.Rows, f.plain.N
+		d.separation.Islands = absorb.Islands(f.pass.Effects)
 		loss.Separation = &d.separation
 	}
 	if err := n.recordMeats(f, found, r); err != nil || !f.plan.Anova {

@@ -95,6 +95,8 @@ type Separation struct {
 	Rows    int64               `cbor:"Rows"`
 	N       float64             `cbor:"N"`       // of the others
 	Columns []int               `cbor:"Columns"` // those that only leaving the rows out has aliased
+	// Islands has, for the first two of several effects, values that add up to 0 in a row whose levels some chain of all the rows connects.
+	Islands []estimate.Floats `cbor:"Islands,omitempty"`
 }
 
 // Validation is what holding out folds of the rows found.

@@ -65,6 +65,23 @@ func (d *descent) leaveOutSeparated(step pass.Coefficients, thin int) error {
 	if thin > 1 {
 		return design.Refuse(design.NotConverged, "a part of the rows has no fit")
 	}
+	if d.effects != nil && !d.searched {
+		return d.leaveOutAllSeparated()
+	}
+	return d.leaveOutNear(step)
+}
+
+// leaveOutAllSeparated is leaveOutSeparated without a step to go by.
+func (d *descent) leaveOutAllSeparated() error {
+	d.searched = true
+	guess, err := d.searchEscape()
+	if err != nil || guess.Columns == nil {
+		return err
+	}
+	return d.leaveOutNear(guess)
+}
+
+func (d *descent) leaveOutNear(step pass.Coefficients) error {
 	if d.penalised() { // only the effects can escape
 		step.Columns = nil
 	}

@@ -229,3 +229,66 @@ func TestAFarRowBesideASeparatedLevel(t *testing.T) {
 		}
 	}
 }
+
+// sparseTrade has so few flows that effects and terms together separate some of its zeros.
+func sparseTrade(seed int) solver.Table {
+	rng := Seeded(seed)
+	var exporter, importer, year []float64
+	for i := range 6 * 6 * 4 {
+		if i%6 != i/6%6 && rng.Float64() < 0.9 {
+			exporter, importer, year = append(exporter, float64(i%6)), append(importer, float64(i/6%6)), append(year, float64(i/36))
+		}
+	}
+	n := len(year)
+	return solver.Table{
+		Numbers("exporter", exporter...), Numbers("importer", importer...), Numbers("year", year...),
+		Numbers("x", Generate(n, func(int) float64 { return rng.NormFloat64() })...),
+		Numbers("y", Generate(n, func(int) float64 { return float64(rng.IntN(5)/2) * math.Exp(rng.NormFloat64()) })...),
+	}
+}
+
+// A fit is the limit if its scores add up to 0, and it has left out all that it should if no other row's mean vanishes.
+func TestEffectsSeparateTogether(t *testing.T) {
+	for seed := range 30 {
+		table := sparseTrade(seed)
+		spec := solver.Spec{Formula: "y ~ x | exporter^year + importer^year + exporter^importer", Loss: multipass.Poisson{}}
+		fit := Fitted(t, spec, table, solver.Options{})
+		var limits int64
+		scores := map[string]float64{}
+		for row, mean := range Must(fit.Predict(t.Context(), table, solver.NoInterval)).Values {
+			value := func(name string) float64 { return Column(table, name).Numbers[row] }
+			if mean == 0 && value("y") == 0 {
+				limits++
+			} else if !(mean > 1e-8) {
+				t.Errorf("seed %d: row %d has the mean %g", seed, row, mean)
+			}
+			scores["x"] += value("x") * (value("y") - mean)
+			for _, pair := range [][2]string{{"exporter", "year"}, {"importer", "year"}, {"exporter", "importer"}} {
+				scores[fmt.Sprint(pair, value(pair[0]), value(pair[1]))] += value("y") - mean
+			}
+		}
+		for name, score := range scores {
+			if !(math.Abs(score) < 1e-8) {
+				t.Errorf("seed %d: the score of %s is %g", seed, name, score)
+			}
+		}
+		if got := fit.Summary().SeparatedRows; got != limits {
+			t.Errorf("seed %d: %d rows are separated, and %d predict their limit", seed, got, limits)
+		}
+	}
+}
+
+// Zeros alone link firms 0 to 2 in a chain, each in one direction. Nothing links firm 3.
+func TestAZeroThatAloneLinksLevelsIsSeparated(t *testing.T) {
+	table := solver.Table{
+		Numbers("worker", 0, 0, 1, 1, 2, 2, 3, 3, 0, 1),
+		Numbers("firm", 0, 0, 1, 1, 2, 2, 3, 3, 1, 2),
+		Numbers("y", 0, 1, 0, 1, 0, 1, 0, 1, 0, 0),
+	}
+	rows := solver.Table{Numbers("worker", 0, 0, 0, 3, 2), Numbers("firm", 0, 1, 2, 2, 3)}
+	for _, loss := range likelihoods {
+		fit := Fitted(t, solver.Spec{Formula: "y ~ 1 | worker + firm", Loss: loss}, table, solver.Options{})
+		WantNote(t, fit.Summary().Notes, design.NoteSeparated, "in 2 of the rows")
+		Near(t, "predictions", Must(fit.Predict(t.Context(), rows, solver.NoInterval)).Values, []float64{0.5, 0, 0, Absent, Absent}, 1e-9)
+	}
+}

@@ -23,7 +23,6 @@ type Block struct {
 
 	Frame *design.Frame
 	Run   design.Run
-	Place int // of the first row, among all the source's
 
 	// These last for one call of AddRows.
 	Scratch   *arena.Arena

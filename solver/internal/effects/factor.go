@@ -37,9 +37,9 @@ func (f Factor) Used() (count int) {
 	return count
 }
 
-// componentsOf numbers the sets of levels of two factors that rows connect. It
+// ComponentsOf numbers the sets of levels of two factors that rows connect. It
 // returns the number of each level of a, then of each level of b.
-func componentsOf(a, b Factor) (numbers []int32, count int) {
+func ComponentsOf(a, b Factor) (numbers []int32, count int) {
 	parents := make([]int32, a.Levels+b.Levels)
 	for i := range parents {
 		parents[i] = int32(i)

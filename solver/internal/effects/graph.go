@@ -175,7 +175,7 @@ func (g *graph) unweighted() *graph {
 
 func (g *graph) findIslands(largest Factor, others []Factor) {
 	for _, f := range others {
-		components, count := componentsOf(largest, f)
+		components, count := ComponentsOf(largest, f)
 		for _, component := range components[largest.Levels:] {
 			g.islands = append(g.islands, int32(g.islandCount)+component)
 		}

@@ -63,7 +63,7 @@ func NewStructure(factors []Factor, kept []bool, weighted bool) *Structure {
 		s.links = make([]int32, len(some[0].Codes))
 	}
 	var count int
-	s.components, count = componentsOf(some[0], some[1])
+	s.components, count = ComponentsOf(some[0], some[1])
 	s.Rank -= count - 1
 	s.graph = newGraph(some[s.largest], slices.Delete(slices.Clone(some), s.largest, s.largest+1), s.links)
 	if !weighted {
