@@ -36,6 +36,9 @@ func (c *change) admit(w *Write) (duplicate *Result, err error) {
 	if err := cmp.Or(w.Definition.CheckLive("its rows cannot be added to others"), c.checkCompatible(w)); err != nil {
 		return nil, err
 	}
+	if err := c.def.CheckLive(noRowsAdded); err != nil { // its defaults may freeze it, and the write's do not
+		return nil, err
+	}
 	for _, id := range w.identities {
 		if p, inLog := id.(logPosition); inLog && !w.Informed {
 			if err := checkNoSkip(c.positions.all[p.source], p.batch.First, c.model.UID); err != nil {

@@ -141,3 +141,13 @@ func TestLassoCVFreezesAModelOnlyIfItDrawsItsFolds(t *testing.T) {
 	refused(t, errOf(r.setDefaults("drawn", spec.Options)), "InvalidArgument BAD_OPTIONS")
 	sameFits(t, r.summaries("drawn"), r.summaries("given"))
 }
+
+func TestNoMergeOrImportAddsToAModelThatDrewItsFolds(t *testing.T) {
+	r, spec := start(t), &pb.ModelSpec{Formula: "y ~ x + c"}
+	r.add("live", spec, sample(2, 30))
+	spec.Options = &pb.Options{LassoCv: new(true)}
+	want := must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "drawn", Spec: spec, Table: sample(1, 300)})).Summaries
+	refused(t, errOf(r.merge("drawn", add, "live")), frozen)
+	refused(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "drawn", IfExists: add}, must(r.export("live")))), frozen)
+	sameFits(t, r.summaries("drawn"), want)
+}
