@@ -111,7 +111,7 @@ func (r *read) useRecord() (err error) {
 	if record == nil {
 		return nil
 	}
-	if record.Sample.Tally != nil {
+	if record.Sample.Tally != nil && multipass.KeepsTally(p) {
 		if r.parts.Tally, err = estimate.UnmarshalTally(p.Design, record.Sample.Tally); err != nil {
 			return err
 		}

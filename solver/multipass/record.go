@@ -48,7 +48,7 @@ type Sample struct {
 	Weight float64 `cbor:"Weight"`          // under any decay
 	Steps  *Steps  `cbor:"Steps,omitempty"` // nil for all that the group has
 
-	// Tally has the rows of a design with time that is not summable. A read takes it
+	// Tally has the rows of a frozen model with time. A read takes it
 	// in place of the parts, whose window would move with the clock. Ahead is as in a selection.
 	Tally []byte `cbor:"Tally,omitempty"`
 	Ahead int64  `cbor:"Ahead,omitempty"`
@@ -114,10 +114,19 @@ func newRecord(p *plan.Plan, selected estimate.Selection) (r *Record, err error)
 		Choices: p.Choices(), LevelOrders: OrdersIn(total, d.Spec().LevelOrders),
 		Sample: Sample{Rows: total.Rows(), Weight: total.Weight(), Steps: &Steps{first, last}, Ahead: selected.Ahead},
 	}
-	if !d.Summable() && d.Spec().Time.Column != "" {
+	if KeepsTally(p) {
 		r.Sample.Tally, err = selected.MarshalBinary()
 	}
 	return r, err
+}
+
+// KeepsTally reports whether a plan's record holds the sum of its rows, for its reads to take.
+func KeepsTally(p *plan.Plan) bool {
+	d := p.Design
+	if !d.Summable() {
+		return d.Spec().Time.Column != ""
+	}
+	return p.NeedsRows && d.Spec().Time.EpochSeconds && !p.Walks().Labels
 }
 
 // newLossFit starts a record's, with any effects in the columns of the problem that it is read in.

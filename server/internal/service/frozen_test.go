@@ -1,6 +1,7 @@
 package service
 
 import (
+	"maps"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -66,7 +67,10 @@ func TestAFrozenModelKeepsAllItsSteps(t *testing.T) {
 func TestAFrozenWindowOutlastsTheClockAndAnExport(t *testing.T) {
 	r, elsewhere := start(t), start(t)
 	elsewhere.clock.Store(1)
-	for id, spec := range frozenWithTime {
+	specs := maps.Clone(frozenWithTime)
+	specs["folds"] = windowed("y ~ x + c", pb.Loss_LOSS_UNSPECIFIED)
+	specs["folds"].Options.LassoCv = new(true)
+	for id, spec := range specs {
 		r.clock.Store(1_800_000_000)
 		rows := dated(sample(1, 300))
 		times := column(rows, "t").Numbers
