@@ -63,12 +63,17 @@ func (p *Plan) CheckRead(fitted Choices) error {
 	if p.Covariance.ByRow() && !p.Covariance.SharesMeat(fitted.Covariance) {
 		return NeedsAllRows(p.Covariance)
 	}
-	if p.DrawnFolds > 0 && !p.Validated(fitted) {
-		return design.Refuse(design.BadOptions, "folds that are drawn need a second pass over all the rows; "+
-			"ask for %s or %s in the Fit or FitStream that makes the model, or name the folds' column in %s",
-			design.Setting("cross_validate"), design.Setting("lasso_cv"), design.Setting("partition_by"))
+	switch {
+	case p.DrawnFolds == 0, p.Validated(fitted):
+		return nil
+	case !p.LassoCV && fitted.CrossValidate && fitted.Folds == p.DrawnFolds: // the error is absent, as HC errors are for other rows or terms
+		return nil
+	case p.LassoCV && fitted.Penalty.LassoCV && fitted.Folds > 0:
+		return p.RefuseWithoutRows("this cross-validation")
 	}
-	return nil
+	return design.Refuse(design.BadOptions, "folds that are drawn need a second pass over all the rows; "+
+		"ask for %s or %s in the Fit or FitStream that makes the model, or name the folds' column in %s",
+		design.Setting("cross_validate"), design.Setting("lasso_cv"), design.Setting("partition_by"))
 }
 
 // Validated reports whether passes under other choices have held out the plan's folds.

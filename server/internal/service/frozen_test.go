@@ -155,3 +155,17 @@ func TestNoMergeOrImportAddsToAModelThatDrewItsFolds(t *testing.T) {
 	refused(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "drawn", IfExists: add}, must(r.export("live")))), frozen)
 	sameFits(t, r.summaries("drawn"), want)
 }
+
+func TestAnErrorOfDrawnFoldsDoesNotBarOtherReads(t *testing.T) {
+	r, rows := start(t), sample(1, 300)
+	spec := &pb.ModelSpec{Formula: "y ~ x + c", Time: &pb.Time{Column: "t", Step: 1}, Options: &pb.Options{CrossValidate: new(true)}}
+	equal(t, r.add("m", spec, rows).Summaries[0].CrossValidationError != nil, true)
+	for _, other := range []*pb.Options{{Window: new(3.0)}, {Ridge: new(1.0)}, {Formula: new("y ~ x")}} {
+		s := must(r.summarize("m", other))[0]
+		equal(t, []any{s.CrossValidationError == nil, s.Notes[0].Code}, []any{true, "NO_CROSS_VALIDATION"})
+	}
+
+	spec.Options = &pb.Options{LassoCv: new(true)}
+	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "drawn", Spec: spec, Table: rows}))
+	refused(t, errOf(r.summarize("drawn", &pb.Options{OneStandardError: new(true)})), frozen)
+}
