@@ -98,13 +98,13 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 		return p.RefuseWithoutRows("anova")
 	case p.Validates() && !p.Validated(fitted):
 		return p.RefuseWithoutRows("this cross-validation")
-	case !recorded && c.Covariance != covariance.Classical:
+	case !recorded && c.Covariance != covariance.Classical && !c.Covariance.ByRow():
 		return p.RefuseWithoutRows("a sub-model under a robust covariance, unlike the classical,")
 	case !recorded && c.Steps.HalfLife > 0 && p.Model.Absorbs():
 		return p.RefuseWithoutRows("a sub-model under %s", design.Setting("half_life"))
 	case c.Covariance == covariance.Classical, c.Covariance == covariance.Cluster:
 		return nil
-	case c.Formula != fitted.Formula:
+	case c.Formula != fitted.Formula && !c.Covariance.ByRow(): // HC errors are then absent, as in a live model
 		return p.RefuseWithoutRows("another formula under this covariance")
 	case !c.Covariance.SharesMeat(fitted.Covariance):
 		return p.RefuseWithoutRows("another covariance")

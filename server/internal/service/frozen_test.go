@@ -169,3 +169,14 @@ func TestAnErrorOfDrawnFoldsDoesNotBarOtherReads(t *testing.T) {
 	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "drawn", Spec: spec, Table: rows}))
 	refused(t, errOf(r.summarize("drawn", &pb.Options{OneStandardError: new(true)})), frozen)
 }
+
+func TestASubModelOfAFrozenModelWithHCErrorsHasOnlyEstimates(t *testing.T) {
+	r, rows := start(t), sample(1, 300)
+	spec := &pb.ModelSpec{Formula: "y ~ x + t | c + l", Options: &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}}
+	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: spec, Table: rows}))
+	for _, formula := range (texts{"y ~ x", "y ~ x | c + l"}) {
+		s, want := must(r.summarize("m", &pb.Options{Formula: &formula}))[0], r.offline(&pb.ModelSpec{Formula: formula}, rows)[0]
+		near(t, s.Coefficients[0].GetEstimate(), want.Coefficients[0].GetEstimate())
+		equal(t, []any{s.Coefficients[0].StdError == nil, s.Notes[0].Code}, []any{true, "NO_ROBUST_ERRORS"})
+	}
+}
