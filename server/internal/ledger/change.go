@@ -31,7 +31,7 @@ type change struct {
 	pending map[design.PartKey][]*sum.Sum
 	cleared map[design.PartKey]bool // by the correction being applied
 	offered []offeredRecord
-	thinned map[string]bool // the groups that have lost rows to retention
+	thinned map[string]int64 // by group, the rows that retention has taken
 	// blank says that the model has no stored part, so none need be looked for.
 	blank bool
 	// keepsAll says that the model is being made of others, so that nothing expires.

@@ -66,14 +66,14 @@ func (c *change) expire(groups iter.Seq[*openGroup]) (rows int64, err error) {
 		if c.groups[key.Group].tooOld(key.Step) {
 			for _, sum := range sums {
 				rows += sum.Rows()
+				c.noteExpiry(key.Group, sum.Rows())
 			}
 			delete(c.pending, key)
-			c.noteExpiry(key.Group)
 		}
 	}
 	err = c.tx.DeletePartsIn(c.model, stored, func(p store.Part) error {
 		rows += p.Rows
-		c.noteExpiry(p.Group)
+		c.noteExpiry(p.Group, p.Rows)
 		return c.uncountPart(p)
 	})
 	return rows, err

@@ -81,9 +81,7 @@ func (c *change) add(s slice, r *Result) error {
 		r.Skipped += sum.Skipped()
 		if c.groups[key.Group].tooOld(key.Step) {
 			r.Expired += sum.Rows()
-			if sum.Rows() > 0 {
-				c.noteExpiry(key.Group)
-			}
+			c.noteExpiry(key.Group, sum.Rows())
 			continue
 		}
 		r.Rows += sum.Rows()

@@ -42,12 +42,12 @@ func (c *change) offer(records []offeredRecord) error {
 	return openGroups(c, keys)
 }
 
-// noteExpiry says that retention has taken rows from a group, or from a write to it.
-func (c *change) noteExpiry(group string) {
+// noteExpiry counts rows that retention has taken from a group, or from a write to it.
+func (c *change) noteExpiry(group string, rows int64) {
 	if c.thinned == nil {
-		c.thinned = map[string]bool{}
+		c.thinned = map[string]int64{}
 	}
-	c.thinned[group] = true
+	c.thinned[group] += rows
 }
 
 // endRecords deletes the Records of the open groups whose rows have changed.
@@ -64,7 +64,8 @@ func (c *change) endRecords() error {
 }
 
 // keepRecords stores the offered Records whose groups hold just the rows that came with them.
-// Unless some have expired, a group holds all of those, so it is enough that it holds no more.
+// A group holds all of those that have not expired, so it is enough that it has had no more.
+// If some have, the Record serves only a window that leaves them out.
 func (c *change) keepRecords() error {
 	if len(c.offered) == 0 {
 		return nil
@@ -80,7 +81,7 @@ func (c *change) keepRecords() error {
 	var kept []store.Record
 	for _, r := range c.offered {
 		g := c.groups[r.Group]
-		sameRows := r.rows > 0 && held[r.Group] == r.rows && !c.thinned[r.Group]
+		sameRows := held[r.Group] > 0 && held[r.Group] == r.rows-c.thinned[r.Group]
 		if sameRows && g.Record.Bytes == 0 {
 			g.Record = store.RecordHead{Bytes: int64(len(r.Data)), Stamp: g.Stamp}
 			c.model.Bytes += g.Record.Bytes

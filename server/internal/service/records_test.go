@@ -225,3 +225,19 @@ func TestARecordOfSeveralPiecesIsReadWhole(t *testing.T) {
 		near(t, values[0]+values[1], y[from]+y[from+1])
 	}
 }
+
+func TestAWindowWithinTheRetentionHasItsErrors(t *testing.T) {
+	r, rows, spec := start(t), sample(1, 300), robustByStep()
+	spec.Retention = new(2.0)
+	equal(t, r.add("all", spec, rows).ExpiredRows > 0, true)
+	equal(t, r.withErrors("all"), []bool{false, false})
+
+	spec.Options.Window = new(2.0)
+	r.add("window", spec, rows)
+	r.copy("copied", "window")
+	spec.Retention = nil
+	for _, id := range (texts{"window", "copied"}) {
+		sameFits(t, r.summaries(id), r.offline(spec, rows))
+		r.consistent(id)
+	}
+}
