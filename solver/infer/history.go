@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/plan"
 )
 
@@ -32,6 +33,7 @@ type History struct {
 	plan    *plan.Plan
 	from    int64
 	rolling *estimate.Rolling
+	record  *multipass.Record
 	latest  *Fit
 	begun   bool // some step has been fitted, or has failed
 }
@@ -47,6 +49,14 @@ func NewHistory(d *design.Design, group string, parts estimate.List, from int64,
 		return nil, p.RefuseHistory()
 	}
 	return &History{plan: p, from: from, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
+}
+
+// Use takes the group's record, for the step whose fit is of the same rows.
+func (h *History) Use(record []byte) (err error) {
+	if record != nil {
+		h.record, err = multipass.UnmarshalRecord(record)
+	}
+	return err
 }
 
 // Include is [estimate.Rolling.Include].
@@ -71,7 +81,7 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 	if err != nil {
 		return nil, err
 	}
-	h.latest, err = (&read{ctx: ctx, plan: h.plan, parts: parts}).solve()
+	h.latest, err = (&read{ctx: ctx, plan: h.plan, parts: parts, record: h.record}).solve()
 	if h.begun && h.latest != nil {
 		f.note(&h.latest.notes)
 	}

@@ -159,8 +159,13 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	if err != nil {
 		return b, err
 	}
+	byKey := make(map[string]*staleGroup, len(states))
 	for _, state := range states {
-		b.groups = append(b.groups, group{state: state, stale: &staleGroup{byStep: sections[state.Key]}})
+		byKey[state.Key] = &staleGroup{byStep: sections[state.Key]}
+		b.groups = append(b.groups, group{state: state, stale: byKey[state.Key]})
+	}
+	if err := b.loadRecords(s, b.groups, byKey); err != nil {
+		return b, err
 	}
 	if err := b.addUp(s, b.groups, func(state store.GroupState) []store.Range { return common[state.Key] }); err != nil {
 		return b, err
@@ -286,7 +291,11 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 	if err != nil {
 		return err
 	}
-	if err := steps.Include(common); err != nil {
+	record, err := b.record(&g)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(steps.Include(common), steps.Use(record)); err != nil {
 		return err
 	}
 	var held int64
@@ -305,7 +314,7 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 		if c.bytes < chunkBytes && held > 0 {
 			continue
 		}
-		if err := l.hold(ctx, b, &held, int64(steps.Bytes())); err != nil {
+		if err := l.hold(ctx, b, &held, int64(steps.Bytes())+g.stale.record.workspaceBytes()); err != nil {
 			return err
 		}
 		if err := l.send(ctx, b.mem, c); err != nil {

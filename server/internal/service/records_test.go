@@ -190,8 +190,21 @@ func TestADamagedRecordFailsOnlyTheCallsThatNeedIt(t *testing.T) {
 	must(database(t, location).Exec(`UPDATE gramian_records SET piece = zeroblob(length(piece))`))
 	refused(t, errOf(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m"})), "DataLoss STORE_DAMAGED")
 	refused(t, errOf(r.export("m")), "DataLoss STORE_DAMAGED")
-	must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: &pb.Options{Covariance: pb.Covariance_COVARIANCE_CLASSICAL}}))
-	equal(t, len(must(r.history(&pb.HistoryRequest{ModelId: "m"}))), 12)
+	refused(t, errOf(r.history(&pb.HistoryRequest{ModelId: "m"})), "DataLoss STORE_DAMAGED")
+	classical := &pb.Options{Covariance: pb.Covariance_COVARIANCE_CLASSICAL}
+	must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: classical}))
+	equal(t, len(must(r.history(&pb.HistoryRequest{ModelId: "m", Options: classical}))), 12)
+}
+
+func TestAHistoryHasTheErrorsOfTheStepThatWasFitted(t *testing.T) {
+	r := start(t)
+	want := r.add("m", robustByStep(), sample(1, 300)).Summaries
+	for i, step := range must(r.history(&pb.HistoryRequest{ModelId: "m"})) {
+		equal(t, step.Coefficients[1].StdError != nil, i%6 == 5)
+		if i%6 == 5 {
+			near(t, step.Coefficients[1].GetStdError(), want[i/6].Coefficients[1].GetStdError())
+		}
+	}
 }
 
 func TestADeletedGroupsRecordLeavesTheFile(t *testing.T) {
