@@ -144,14 +144,14 @@ func MeanError(folds []HeldOut, i int) (mean, stdError float64) {
 	return mean, math.Sqrt(max(variance, 0) / float64(len(means)-1))
 }
 
-// path lowers the penalty until the RSS is within a share of that of least squares or, if that is 0, of the TSS.
+// path lowers the penalty until the RSS is within a share of that of least squares or, if that is 0, of that without slopes.
 func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float64) ([]Lasso, error) {
 	greatest := problem.greatestPenalty() / l.L1Ratio
 	if !(greatest > 0) {
 		return nil, nil
 	}
 	least := problem.residualSquares(problem.Factor.Solve(problem.ResponseProducts())).Hi
-	enough := least + tolerance*cmp.Or(least, problem.TSS.Hi)
+	enough := least + tolerance*cmp.Or(least, problem.SquaresWithoutSlopes().Hi)
 	var path []Lasso
 	var w []dd.Float
 	for i := range longestPath {

@@ -242,3 +242,19 @@ func TestAFoldThatAloneKeepsACoefficientFiniteHasNoError(t *testing.T) {
 		Near(t, fmt.Sprint(loss), []float64{float64(s.SeparatedRows), s.CrossValidationError}, []float64{0, Absent}, 0)
 	}
 }
+
+func TestThePathOfMoreColumnsThanRowsIsShort(t *testing.T) {
+	const rows, columns = 12, 14
+	rng := Seeded(1)
+	var table solver.Table
+	for j := range columns {
+		table = append(table, Numbers(fmt.Sprint("x", j), Generate(rows, func(int) float64 { return rng.NormFloat64() })...))
+	}
+	table = append(table, Numbers("y", Generate(rows, func(i int) float64 { return math.Round(math.Exp(2 + table[0].Numbers[i])) })...))
+	for _, loss := range []solver.Loss{nil, multipass.Poisson{}, multipass.Quantile{}} {
+		s := Fitted(t, solver.Spec{Formula: "y ~ .", Loss: loss}, table, solver.Options{LassoCV: true, Folds: 3}).Summary()
+		if len(s.LassoPath) > 150 {
+			t.Errorf("the %v loss tries %d penalties", loss, len(s.LassoPath))
+		}
+	}
+}
