@@ -40,20 +40,9 @@ func (f Factor) Used() (count int) {
 // ComponentsOf numbers the sets of levels of two factors that rows connect. It
 // returns the number of each level of a, then of each level of b.
 func ComponentsOf(a, b Factor) (numbers []int32, count int) {
-	parents := make([]int32, a.Levels+b.Levels)
-	for i := range parents {
-		parents[i] = int32(i)
-	}
-	root := func(i int32) int32 {
-		for parents[i] != i {
-			parents[i] = parents[parents[i]]
-			i = parents[i]
-		}
-		return i
-	}
+	parents := newSets(a.Levels + b.Levels)
 	for row, code := range a.Codes {
-		i, j := root(code), root(int32(a.Levels)+b.Codes[row])
-		parents[max(i, j)] = min(i, j)
+		parents.join(code, int32(a.Levels)+b.Codes[row])
 	}
 	// A parent comes before its children, so it is numbered by the time they are.
 	for i, parent := range parents {
@@ -65,6 +54,30 @@ func ComponentsOf(a, b Factor) (numbers []int32, count int) {
 		}
 	}
 	return parents, count
+}
+
+// sets are disjoint sets of levels, as each level's parent.
+type sets []int32
+
+func newSets(levels int) sets {
+	s := make(sets, levels)
+	for i := range s {
+		s[i] = int32(i)
+	}
+	return s
+}
+
+func (s sets) root(i int32) int32 {
+	for s[i] != i {
+		s[i] = s[s[i]]
+		i = s[i]
+	}
+	return i
+}
+
+func (s sets) join(i, j int32) {
+	i, j = s.root(i), s.root(j)
+	s[max(i, j)] = min(i, j)
 }
 
 // NestedIn reports whether the rows of each level share one level of outer.

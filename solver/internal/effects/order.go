@@ -16,6 +16,9 @@ const (
 // level is at least its second, and one that may not rise says the opposite. So the levels
 // on a cycle of such rows are all equal, and the rest can be set in order.
 func Escape(a, b Factor, ways []Ways) (first, second []float64) {
+	if heldTogether(a, b, ways) {
+		return nil, nil
+	}
 	heights := newOrder(a, b, ways).heights()
 	for row, way := range ways {
 		if way != Falls|Rises && heights[a.Codes[row]] != heights[a.Levels+int(b.Codes[row])] {
@@ -26,6 +29,22 @@ func Escape(a, b Factor, ways []Ways) (first, second []float64) {
 		}
 	}
 	return nil, nil
+}
+
+// heldTogether reports whether the rows that cannot move connect the levels of every other row. Counts mostly do, and it is far quicker to tell.
+func heldTogether(a, b Factor, ways []Ways) bool {
+	sets := newSets(a.Levels + b.Levels)
+	for row, way := range ways {
+		if way == 0 {
+			sets.join(a.Codes[row], int32(a.Levels)+b.Codes[row])
+		}
+	}
+	for row, way := range ways {
+		if (way == Falls || way == Rises) && sets.root(a.Codes[row]) != sets.root(int32(a.Levels)+b.Codes[row]) {
+			return false
+		}
+	}
+	return true
 }
 
 // order lists, from starts[l] to starts[l+1], the levels that may not be above level l.
