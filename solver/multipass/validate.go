@@ -105,7 +105,7 @@ func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, esti
 	var latest *optimum
 	for i, estimator := range estimators {
 		found, err := m.minimise(training, estimator, latest)
-		ends := estimate.EndsPath(i, err)
+		ends := i > 0 && design.Is(err, design.NotConverged) // Huber's scale may not settle once the slopes fit half of the rows
 		if err != nil && !ends {
 			return held, err
 		}

@@ -243,18 +243,29 @@ func TestAFoldThatAloneKeepsACoefficientFiniteHasNoError(t *testing.T) {
 	}
 }
 
-func TestThePathOfMoreColumnsThanRowsIsShort(t *testing.T) {
-	const rows, columns = 12, 14
-	rng := Seeded(1)
-	var table solver.Table
-	for j := range columns {
+// wideTable has two more columns than rows, and a response of the first.
+func wideTable(seed, rows int, response func(x, noise float64) float64) (table solver.Table) {
+	rng := Seeded(seed)
+	for j := range rows + 2 {
 		table = append(table, Numbers(fmt.Sprint("x", j), Generate(rows, func(int) float64 { return rng.NormFloat64() })...))
 	}
-	table = append(table, Numbers("y", Generate(rows, func(i int) float64 { return math.Round(math.Exp(2 + table[0].Numbers[i])) })...))
+	return append(table, Numbers("y", Generate(rows, func(i int) float64 { return response(table[0].Numbers[i], rng.NormFloat64()) })...))
+}
+
+func TestThePathOfMoreColumnsThanRowsIsShort(t *testing.T) {
+	table := wideTable(1, 12, func(x, _ float64) float64 { return math.Round(math.Exp(2 + x)) })
 	for _, loss := range []solver.Loss{nil, multipass.Poisson{}, multipass.Quantile{}} {
 		s := Fitted(t, solver.Spec{Formula: "y ~ .", Loss: loss}, table, solver.Options{LassoCV: true, Folds: 3}).Summary()
 		if len(s.LassoPath) > 150 {
 			t.Errorf("the %v loss tries %d penalties", loss, len(s.LassoPath))
 		}
+	}
+}
+
+func TestAPathEndsWhereAFoldHasNoFit(t *testing.T) {
+	table := wideTable(7, 18, func(x, noise float64) float64 { return 2*x + noise })
+	s := Fitted(t, solver.Spec{Formula: "y ~ .", Loss: multipass.Huber{}}, table, solver.Options{LassoCV: true, Folds: 3}).Summary()
+	if last := s.LassoPath[len(s.LassoPath)-1]; len(s.LassoPath) >= 100 || s.Lasso <= last.Penalty || Estimates(s)[1] < 1 {
+		t.Errorf("of %d penalties down to %v, %v gives the slope %v", len(s.LassoPath), last.Penalty, s.Lasso, Estimates(s)[1])
 	}
 }
