@@ -227,7 +227,14 @@ func (d *descent) settled(step pass.Coefficients, thin int, tolerance float64) (
 	// Moves of two effects that nearly cancel are long, and only their gain tells how little they do.
 	faint := length < 1e-2 || len(step.Effects) > 1 && d.lastGain*d.plain.N/d.plain.Weight < 1e-4
 	creeps := faint && length > d.lastLength/2 // as it does along an escape
+	stalls := d.effects != nil && d.lastLength > 0 && length > d.lastLength
 	d.lastLength = length
+	if !short && !creeps && stalls {
+		// A length counts each effect alone, so it overstates a step in which they and the columns cancel.
+		const rounding = 1e-6
+		moved, err := d.largestMove(at, step, thin)
+		return moved < rounding, err
+	}
 	if !short && !creeps {
 		return false, nil
 	}

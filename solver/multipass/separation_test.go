@@ -292,3 +292,17 @@ func TestAZeroThatAloneLinksLevelsIsSeparated(t *testing.T) {
 		Near(t, "predictions", Must(fit.Predict(t.Context(), rows, solver.NoInterval)).Values, []float64{0.5, 0, 0, Absent, Absent}, 1e-9)
 	}
 }
+
+// Only rows of 0 tell z from the effects, so a penalty alone keeps it finite, and its last steps are rounding that the effects undo.
+func TestRidgeSettlesATermThatHugeCountsLeaveOpen(t *testing.T) {
+	rng, n := Seeded(5), 600
+	a, b := Generate(n, func(i int) float64 { return float64(i % 20) }), Generate(n, func(i int) float64 { return float64(i / 20 % 15) })
+	y := Generate(n, func(i int) float64 { return float64(min(i%7, 1)) * math.Exp(20+a[i]/4+rng.NormFloat64()) })
+	own := Generate(n, func(i int) float64 { return float64(1-min(i%49, 1)) * rng.Float64() })
+	table := solver.Table{Numbers("a", a...), Numbers("b", b...), Numbers("y", y...), Numbers("own", own...),
+		Numbers("z", Generate(n, func(i int) float64 { return own[i] + math.Sin(a[i]) + math.Cos(b[i]) })...)}
+	estimate := func(formula string) []float64 {
+		return Estimates(Fitted(t, solver.Spec{Formula: formula, Loss: multipass.Poisson{}}, table, solver.Options{Ridge: 1}).Summary())
+	}
+	Near(t, "estimates", estimate("y ~ z | a + b"), estimate("y ~ own | a + b"), 1e-5)
+}
