@@ -95,7 +95,7 @@ func (g *Diagnosis) diagnose(out *Residuals, row int) *Problem {
 		if !separated || limit != s.frame.Response[s.row] {
 			return problem
 		}
-		s.strangers--
+		s.unmatchedRows--
 		out.Fitted[row], out.Residuals[row] = limit, 0
 		return nil
 	}
@@ -136,8 +136,8 @@ func (g *Diagnosis) Summaries(ctx context.Context) ([]*Summary, error) {
 		g.passOf(f)
 	}
 	robust := g.plan.Covariance.ByRow()
-	if strangers := g.scorer.strangers; robust && strangers > 0 {
-		return nil, design.Refuse(design.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", strangers)
+	if unmatchedRows := g.scorer.unmatchedRows; robust && unmatchedRows > 0 {
+		return nil, design.Refuse(design.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", unmatchedRows)
 	}
 	var summaries []*Summary
 	for _, group := range slices.Sorted(maps.Keys(g.passes)) {

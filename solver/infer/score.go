@@ -52,8 +52,8 @@ type scorer struct {
 	design *design.Design
 	fits   Fits
 	frame  design.Frame
-	// strangers counts the rows that their group's fit cannot have had.
-	strangers int64
+	// unmatchedRows counts the rows that their group's fit cannot have had.
+	unmatchedRows int64
 
 	// The current row.
 	estimate.Row
@@ -99,24 +99,24 @@ func (s *scorer) evaluate() *Problem {
 	case outcome.Failure != nil:
 		return s.problem(NotEstimable, "%s%s", NotSolved, outcome.Failure.Message)
 	case f == nil:
-		s.strangers++
+		s.unmatchedRows++
 		return s.problem(UnknownGroup, "the model has no group %.80q", design.GroupValues(key.Group))
 	case s.frame.Steps != nil && (key.Step < f.sample.firstStep || key.Step > f.sample.lastStep):
 		return s.problem(NotFitted, "the row's time is outside the steps that were fitted")
 	case f.estimate.Rows == 0 && (!f.estimate.HasPrior || f.estimate.Model.Absorbs()):
-		s.strangers++
+		s.unmatchedRows++
 		return s.problem(NotEstimable, "the fit has no rows")
 	}
 	unseen := s.Load(s.fit.estimate, &s.frame, s.row)
 	switch {
 	case unseen == nil:
 	case unseen.Like != "":
-		s.strangers++
+		s.unmatchedRows++
 		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q, which may be another spelling of %.80q", unseen.Level, unseen.Column, unseen.Like)
 	case s.fit.plan.ColdStart:
 		s.LoadWithPrior(s.fit.estimate, &s.frame, s.row)
 	default:
-		s.strangers++
+		s.unmatchedRows++
 		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q", unseen.Level, unseen.Column)
 	}
 	return nil
@@ -138,11 +138,11 @@ func (s *scorer) faultProblem() *Problem {
 // checkEstimable holds the current row to the given relations.
 func (s *scorer) checkEstimable(relations [][]dd.Float) *Problem {
 	if s.Disconnected {
-		s.strangers++
+		s.unmatchedRows++
 		return s.problem(NotEstimable, "the fitted rows do not connect this row's levels of %s, so the sum of their effects is not known", s.fit.estimate.Model.EffectNames())
 	}
 	if column, broken := s.Breaks(relations); broken {
-		s.strangers++
+		s.unmatchedRows++
 		return s.problem(NotEstimable, "the value depends on the coefficient of %s, which is aliased", column)
 	}
 	return nil
