@@ -1,6 +1,7 @@
 package multipass
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,66 +16,134 @@ import (
 	"example.com/gramian/solver/sum"
 )
 
-// job is the fits of all of a design's groups.
+// job is the sums and the fits of all of a design's groups.
 type job struct {
-	plan   *plan.Plan
-	rows   Rows
-	groups map[string]sum.Parts
-	room   Room
+	plan    *plan.Plan
+	rows    Rows
+	room    Room
+	cohorts []*cohort
 
 	mu      sync.Mutex
+	parts   sum.Parts
 	records Records
 }
 
-func fitGroups(ctx context.Context, p *plan.Plan, rows Rows, groups map[string]sum.Parts) (Records, error) {
-	maps.DeleteFunc(groups, func(_ string, parts sum.Parts) bool { return parts.Rows() == 0 })
-	j := &job{plan: p, rows: rows, groups: groups, room: roomOf(ctx), records: Records{}}
-	cohorts := intoCohorts(p.Design, groups, j.room.cohortBytes())
-	if len(p.Design.Spec().GroupBy) > 0 {
-		release, err := gather(ctx, p.Design, rows, cohorts, j.room)
-		defer release()
-		if err != nil {
-			return nil, err
-		}
+// sumTogether sums the rows as they come, for a fit without groups or without passes.
+func (j *job) sumTogether(ctx context.Context) (err error) {
+	d := j.plan.Design
+	if j.parts, err = sum.Stream(ctx, d, j.rows(d.InputNames())); err != nil {
+		return err
 	}
-	// Those that are small have a core each, and the others then take all the cores in turn.
-	isLarge := func(c *cohort) bool { return c.bytes() > j.room.heldBytes() }
-	small := slices.DeleteFunc(slices.Clone(cohorts), isLarge)
-	large := slices.DeleteFunc(cohorts, func(c *cohort) bool { return !isLarge(c) })
-	for _, some := range [][]*cohort{small, large} {
-		if err := j.fitCohorts(ctx, some); err != nil {
-			return nil, j.locate(err)
-		}
-	}
-	return j.records, nil
+	return j.parts.CheckSpellings(d)
 }
 
-func (j *job) fitCohorts(ctx context.Context, cohorts []*cohort) error {
-	most := int64(1)
-	for _, c := range cohorts {
-		most = max(most, c.bytes())
+func (j *job) fitUngrouped(ctx context.Context) error {
+	if err := j.sumTogether(ctx); err != nil {
+		return err
 	}
-	atOnce := max(1, min(len(cohorts), cores.Count(), int(j.room.Bytes/2/most)))
-	return pass.InParallel(ctx, atOnce, len(cohorts), func(ctx context.Context, i int) error {
-		return j.fitCohort(ctx, cohorts[i], cores.Count()/atOnce)
+	j.cohorts = intoCohorts(j.plan.Design, map[string]int64{"": j.parts.Rows() + j.parts.Skipped()}, 0)
+	for _, c := range j.cohorts {
+		c.source = j.rows
+		c.setSums(j.parts)
+	}
+	return j.eachCohort(ctx, j.fitCohort)
+}
+
+func (j *job) fitGrouped(ctx context.Context) error {
+	gathered := reservation{ctx: ctx}
+	defer gathered.release()
+	err := j.sumByCohort(ctx, &gathered)
+	if _, refused := errors.AsType[*design.Error](err); refused {
+		// Only the rows in their own order can say which was the first at fault.
+		gathered.release()
+		_ = sum.Meter(ctx, -j.parts.Bytes()) // giving back is never refused
+		j.cohorts = nil
+		return cmp.Or(j.sumTogether(ctx), err)
+	}
+	if err != nil {
+		return err
+	}
+	return j.eachCohort(ctx, j.fitCohort)
+}
+
+// overLimit stands in for the refusal that summing the rows together gives.
+func overLimit() error {
+	return design.Refuse(design.OverLimit, "the sums of the rows are over a limit")
+}
+
+func (j *job) sumByCohort(ctx context.Context, gathered *reservation) error {
+	d := j.plan.Design
+	counts, err := countGroups(ctx, d, j.rows)
+	if err != nil {
+		return err
+	}
+	j.cohorts, j.parts = intoCohorts(d, counts, j.room.cohortBytes()), make(sum.Parts, len(counts))
+	if err := gather(ctx, d, j.rows, j.cohorts, j.room, gathered); err != nil {
+		return err
+	}
+	var bytes int64
+	err = j.eachCohort(ctx, func(ctx context.Context, c *cohort, _ int) error {
+		c.source = c.gathered(d)
+		parts, err := sum.Stream(ctx, d, c.source(d.InputNames()))
+		if err != nil {
+			return err
+		}
+		c.setSums(parts)
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		maps.Copy(j.parts, parts)
+		if bytes += parts.Bytes(); len(j.parts) > d.Limits.Parts || bytes > d.Limits.Bytes {
+			return overLimit()
+		}
+		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return j.parts.CheckSpellings(d)
+}
+
+// eachCohort gives the small ones a core each, and then the others all the cores in turn.
+func (j *job) eachCohort(ctx context.Context, work func(ctx context.Context, c *cohort, workers int) error) error {
+	var small, large []*cohort
+	for _, c := range j.cohorts {
+		if c.bytes() > j.room.heldBytes() {
+			large = append(large, c)
+		} else {
+			small = append(small, c)
+		}
+	}
+	for _, cohorts := range [][]*cohort{small, large} {
+		most := int64(1)
+		for _, c := range cohorts {
+			most = max(most, c.bytes())
+		}
+		atOnce := max(1, min(len(cohorts), cores.Count(), int(j.room.Bytes/2/most)))
+		err := pass.InParallel(ctx, atOnce, len(cohorts), func(ctx context.Context, i int) error {
+			return work(ctx, cohorts[i], cores.Count()/atOnce)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (j *job) fitCohort(ctx context.Context, c *cohort, workers int) error {
-	d, rows := j.plan.Design, j.rows
-	if len(d.Spec().GroupBy) > 0 {
-		rows = c.take(d)
+	d, rows, keys := j.plan.Design, c.source, slices.Sorted(maps.Keys(c.groups))
+	if len(keys) == 0 {
+		return nil
 	}
 	selections, tallies := map[string]estimate.Selection{}, map[string]*estimate.Tally{}
-	for _, key := range c.keys {
-		selected, err := j.plan.Steps(d).Select(d, j.groups[key])
+	for _, key := range keys {
+		selected, err := j.plan.Steps(d).Select(d, c.groups[key])
 		if err != nil {
 			return err
 		}
 		selections[key], tallies[key] = selected, selected.Tally
 	}
 	if c.frameBytes > j.room.heldBytes() {
-		key := c.keys[0]
+		key := keys[0]
 		return j.fitGroup(ctx, pass.Stream(rows, tallies[key], workers), selections[key], workers)
 	}
 
@@ -87,7 +156,7 @@ func (j *job) fitCohort(ctx context.Context, c *cohort, workers int) error {
 	if err != nil {
 		return err
 	}
-	for _, key := range c.keys {
+	for _, key := range keys {
 		if err := j.fitGroup(ctx, held.Source(key, tallies[key], workers, j.room.cohortBytes()), selections[key], workers); err != nil {
 			return err
 		}

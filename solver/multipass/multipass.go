@@ -58,16 +58,17 @@ func Sum(ctx context.Context, d *design.Design, rows Rows, o plan.Options) (sum.
 	if err != nil {
 		return nil, nil, err
 	}
-	parts, err := sum.Stream(ctx, d, rows(d.InputNames()))
+	j := &job{plan: p, rows: rows, room: roomOf(ctx), records: Records{}}
+	switch {
+	case !p.NeedsPass:
+		err = j.sumTogether(ctx)
+	case len(d.Spec().GroupBy) == 0:
+		err = j.fitUngrouped(ctx)
+	default:
+		err = j.fitGrouped(ctx)
+	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, j.locate(err)
 	}
-	if err := parts.CheckSpellings(d); err != nil {
-		return nil, nil, err
-	}
-	if !p.NeedsPass {
-		return parts, nil, nil
-	}
-	records, err := fitGroups(ctx, p, rows, parts.Groups())
-	return parts, records, err
+	return j.parts, j.records, nil
 }

@@ -45,6 +45,14 @@ func (p Parts) Skipped() (rows int64) {
 	return rows
 }
 
+// Bytes estimates the memory that the parts hold.
+func (p Parts) Bytes() (bytes int64) {
+	for key, sum := range p {
+		bytes += int64(sum.Bytes() + len(key.Group) + len(key.Label))
+	}
+	return bytes
+}
+
 // Groups splits the parts by group, for Solve. The sums are shared.
 func (p Parts) Groups() map[string]Parts {
 	groups := map[string]Parts{}

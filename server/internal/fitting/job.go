@@ -111,10 +111,7 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 		return nil, nil, j.rows.locate(err)
 	}
 	j.close()
-	bytes := j.reserved
-	for key, part := range parts {
-		bytes += int64(part.Bytes() + len(key.Group) + len(key.Label))
-	}
+	bytes := j.reserved + parts.Bytes()
 	for group, record := range j.records {
 		bytes += int64(len(group) + len(record))
 	}
