@@ -39,14 +39,19 @@ const systemTriangles = 3
 // columnBytes estimates what a fit holds for its columns, and for its rows' levels. Its source counts the totals of its passes.
 func columnBytes(p *plan.Plan, c *estimate.Coding, rows int64, by pass.By) int64 {
 	triangles := int64(systemTriangles)
-	if _, smooth := p.Design.Spec().Loss.(family.Smooth); !smooth {
-		triangles += systemTriangles - 1 // it keeps the system of the rows' own weights beside another
+	_, smooth := p.Design.Spec().Loss.(family.Smooth)
+	squared := p.Design.Spec().Loss == nil
+	if !smooth && (!squared || p.Model.Absorbs()) {
+		triangles += systemTriangles - 1 // it has the system of the rows' own weights beside another
 	}
-	if !p.Estimator.Traits().HasStdErrors {
+	if !squared && !p.Estimator.Traits().HasStdErrors {
 		triangles += systemTriangles
 	}
-	if p.Covariance != covariance.Classical || p.Validates() {
-		triangles += 2
+	if p.ValidatesRows() {
+		triangles += systemTriangles
+	}
+	if p.Covariance != covariance.Classical {
+		triangles++
 	}
 	return 4<<10 + triangles*pass.TriangleBytes(c.Width()) + rows*by.RowBytes()
 }
