@@ -110,8 +110,20 @@ type LevelColumn struct {
 
 // Levels returns a column of effects, clusters or folds.
 func (f *Frame) Levels(column string) LevelColumn {
-	s := f.table.sources[f.Design.inputIndex[column]]
-	return LevelColumn{s, f.from, f.order, s.as == Numeric || s.as == Text && s.Type != Datetime}
+	levels := f.Design.Levels(f.table, column)
+	levels.from, levels.order = f.from, f.order
+	return levels
+}
+
+// Levels is that of a whole table, in which a row with a fault has any level.
+func (d *Design) Levels(t *BoundTable, column string) LevelColumn {
+	s := t.sources[d.inputIndex[column]]
+	return LevelColumn{source: s, plain: s.as == Numeric || s.as == Text && s.Type != Datetime}
+}
+
+// BindGroups binds only the columns that pick a row's group.
+func (d *Design) BindGroups(t Table) (*BoundTable, error) {
+	return d.Bind(t, d.withInputs(Needs{}).Inputs)
 }
 
 // Integers returns the levels of a run if they lie in a slice as they are, and else nil.

@@ -17,7 +17,7 @@ const cohortGroups = 1024
 
 // cohort is some groups, and once they are gathered, their rows.
 type cohort struct {
-	keys       []string
+	count      int // of its groups, which are numbered in a row
 	rows       int64
 	frameBytes int64
 	solveBytes int64 // of its widest group
@@ -33,19 +33,15 @@ type cohort struct {
 func (c *cohort) bytes() int64 { return c.frameBytes + c.solveBytes }
 
 // intoCohorts takes each group's number of rows.
-func intoCohorts(d *design.Design, counts map[string]int64, cohortBytes int64) (cohorts []*cohort) {
+func intoCohorts(d *design.Design, counts []int64, cohortBytes int64) (cohorts []*cohort) {
 	rowBytes := inputBytes(d) + 16*int64(d.FixedWidth+len(d.Variables))
 	last := &cohort{}
-	for _, key := range slices.Sorted(maps.Keys(counts)) {
-		rows := counts[key]
-		if rows == 0 {
-			continue
-		}
-		if len(cohorts) == 0 || len(last.keys) == cohortGroups || last.frameBytes+rows*rowBytes > cohortBytes {
+	for _, rows := range counts {
+		if len(cohorts) == 0 || last.count == cohortGroups || last.frameBytes+rows*rowBytes > cohortBytes {
 			last = &cohort{solveBytes: 16 * int64(d.FixedWidth) * int64(d.FixedWidth)}
 			cohorts = append(cohorts, last)
 		}
-		last.keys = append(last.keys, key)
+		last.count++
 		last.rows += rows
 		last.frameBytes += rows * rowBytes
 	}
@@ -85,7 +81,7 @@ func (c *cohort) gathered(d *design.Design) Rows {
 			}
 		}
 	}
-	if len(c.keys) == 1 || len(tables) == 1 {
+	if c.count == 1 || len(tables) == 1 {
 		return rows
 	}
 	return joined(d, rows, int(c.rows))

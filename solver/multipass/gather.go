@@ -3,13 +3,15 @@ package multipass
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/pass"
 )
 
-// countGroups makes a pass for the rows of each group, sound or not. Those without a key count under "".
-func countGroups(ctx context.Context, d *design.Design, rows Rows) (map[string]int64, error) {
-	counts := map[string]int64{}
+// countGroups makes a pass for the rows of each group, sound or not.
+func countGroups(ctx context.Context, d *design.Design, rows Rows, grouper *pass.Grouper, memory *reservation) (counts []int64, err error) {
+	var reserved int64
 	for t, err := range rows(d.Spec().GroupBy) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
@@ -17,20 +19,22 @@ func countGroups(ctx context.Context, d *design.Design, rows Rows) (map[string]i
 		if t.Len() == 0 {
 			continue
 		}
-		keys, groups, err := d.Groups(t)
+		table, err := d.BindGroups(t)
 		if err != nil {
 			return nil, err
 		}
-		inTable := make([]int64, 1+len(keys))
+		groups := grouper.Number(table)
+		counts = append(counts, make([]int64, grouper.Groups()-len(counts))...)
 		for _, group := range groups {
-			inTable[1+group]++
+			counts[group]++
 		}
-		for i, key := range append([]string{""}, keys...) {
-			counts[key] += inTable[i]
-		}
-		if len(counts) > d.Limits.Parts+1 {
+		if len(counts) > 2*d.Limits.Parts { // some may be no groups, but rows that lack a key
 			return nil, overLimit()
 		}
+		if err := memory.add(grouper.Bytes() - reserved); err != nil {
+			return nil, err
+		}
+		reserved = grouper.Bytes()
 	}
 	return counts, nil
 }
@@ -43,7 +47,8 @@ func keepInMemory(t design.Table) (func() (design.Table, error), error) {
 type dealer struct {
 	design  *design.Design
 	cohorts []*cohort
-	byKey   map[string]*cohort
+	grouper *pass.Grouper
+	owners  []*cohort // by group
 	spool   Spool
 	share   float64 // of all the rows, that the buffers hold at once
 	waiting int64   // rows in the buffers
@@ -51,20 +56,24 @@ type dealer struct {
 }
 
 // gather makes a pass. It leaves in memory the reservation of any rows that it has not put aside.
-func gather(ctx context.Context, d *design.Design, rows Rows, cohorts []*cohort, room Room, memory *reservation) error {
-	g := dealer{design: d, cohorts: cohorts, byKey: map[string]*cohort{}, spool: room.Spool, most: room.gatherBytes()/inputBytes(d) + 1}
+func gather(ctx context.Context, d *design.Design, rows Rows, grouper *pass.Grouper, cohorts []*cohort, room Room, memory *reservation) error {
+	g := dealer{design: d, cohorts: cohorts, grouper: grouper, spool: room.Spool, most: room.gatherBytes()/inputBytes(d) + 1}
 	var total int64
 	for _, c := range cohorts {
 		total += c.rows
-		for _, key := range c.keys {
-			g.byKey[key] = c
-		}
+		g.owners = append(g.owners, slices.Repeat([]*cohort{c}, c.count)...)
 	}
 	if g.spool == nil || total <= g.most {
 		g.spool, g.most = keepInMemory, total+1
 	}
 	g.share = min(float64(g.most)/float64(total), 1)
-	if err := memory.add(g.most * inputBytes(d)); err != nil {
+	buffers := &reservation{ctx: ctx}
+	if g.share == 1 {
+		buffers = memory
+	} else {
+		defer buffers.release()
+	}
+	if err := buffers.add(g.most * inputBytes(d)); err != nil {
 		return err
 	}
 	for t, err := range rows(d.InputNames()) {
@@ -76,7 +85,6 @@ func gather(ctx context.Context, d *design.Design, rows Rows, cohorts []*cohort,
 		}
 	}
 	if g.share < 1 {
-		defer memory.release()
 		return g.putAllAside()
 	}
 	return nil
@@ -87,22 +95,18 @@ func (g *dealer) deal(t design.Table) error {
 	if err != nil {
 		return err
 	}
-	keys, groups, err := g.design.Groups(t)
-	if err != nil {
-		return err
+	if table.Rows == 0 {
+		return nil
 	}
-	owners := make([]*cohort, 1+len(keys)) // the first is that of the rows without a key
-	for i, key := range append([]string{""}, keys...) {
-		owners[i] = g.byKey[key]
+	groups := g.grouper.Number(table)
+	if g.grouper.Groups() > len(g.owners) {
+		return design.Refuse(design.RowsDiffer, "a later pass had other rows than the first")
 	}
 	const stretch = 1 << 15 // of rows, so that the buffers are checked often
 	for from := 0; from < len(groups); from += stretch {
 		var touched []*cohort
 		for row := from; row < min(from+stretch, len(groups)); row++ {
-			c := owners[1+groups[row]]
-			if c == nil {
-				return design.Refuse(design.RowsDiffer, "a later pass had other rows than the first")
-			}
+			c := g.owners[groups[row]]
 			if len(c.picked) == 0 {
 				touched = append(touched, c)
 			}

@@ -41,7 +41,7 @@ func (j *job) fitUngrouped(ctx context.Context) error {
 	if err := j.sumTogether(ctx); err != nil {
 		return err
 	}
-	j.cohorts = intoCohorts(j.plan.Design, map[string]int64{"": j.parts.Rows() + j.parts.Skipped()}, 0)
+	j.cohorts = intoCohorts(j.plan.Design, []int64{j.parts.Rows() + j.parts.Skipped()}, 0)
 	for _, c := range j.cohorts {
 		c.source = j.rows
 		c.setSums(j.parts)
@@ -73,12 +73,13 @@ func overLimit() error {
 
 func (j *job) sumByCohort(ctx context.Context, gathered *reservation) error {
 	d := j.plan.Design
-	counts, err := countGroups(ctx, d, j.rows)
+	grouper := pass.NewGrouper(d)
+	counts, err := countGroups(ctx, d, j.rows, grouper, gathered)
 	if err != nil {
 		return err
 	}
 	j.cohorts, j.parts = intoCohorts(d, counts, j.room.cohortBytes()), make(sum.Parts, len(counts))
-	if err := gather(ctx, d, j.rows, j.cohorts, j.room, gathered); err != nil {
+	if err := gather(ctx, d, j.rows, grouper, j.cohorts, j.room, gathered); err != nil {
 		return err
 	}
 	var bytes int64
@@ -91,7 +92,12 @@ func (j *job) sumByCohort(ctx context.Context, gathered *reservation) error {
 		c.setSums(parts)
 		j.mu.Lock()
 		defer j.mu.Unlock()
-		maps.Copy(j.parts, parts)
+		for key, part := range parts {
+			if err := part.Add(j.parts[key]); err != nil { // any cohort may have rows that lack a key
+				return err
+			}
+			j.parts[key] = part
+		}
 		if bytes += parts.Bytes(); len(j.parts) > d.Limits.Parts || bytes > d.Limits.Bytes {
 			return overLimit()
 		}

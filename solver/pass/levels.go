@@ -104,7 +104,7 @@ func (n *numberer) Held() int64 {
 
 func (n *numberer) AddRows(b *Block) {
 	for k, f := range n.factors {
-		f.number(b.Frame, b.Run, b.Codes(f.Factor))
+		f.number(b.Frame.Levels, b.Run, b.Codes(f.Factor))
 		if k < n.by.Keyed {
 			f.spellNew(b.Frame, b.Run, b.Codes(f.Factor))
 		}

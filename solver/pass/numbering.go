@@ -133,11 +133,11 @@ func newFactor(columns []string, rows int64) *factor {
 }
 
 // number fills in the codes of a run's rows.
-func (f *factor) number(frame *design.Frame, r design.Run, codes []int32) {
-	f.numberings[0].numberRun(codes, frame.Levels(f.columns[0]), r)
+func (f *factor) number(levels func(column string) design.LevelColumn, r design.Run, codes []int32) {
+	f.numberings[0].numberRun(codes, levels(f.columns[0]), r)
 	for k := range f.crossings {
 		next := make([]int32, len(codes))
-		f.numberings[k+1].numberRun(next, frame.Levels(f.columns[k+1]), r)
+		f.numberings[k+1].numberRun(next, levels(f.columns[k+1]), r)
 		for i, code := range next {
 			codes[i] = f.crossings[k].numberInteger(int64(codes[i])<<32 | int64(code))
 		}

@@ -60,6 +60,11 @@ func (j *job) sample(ctx context.Context) model.Sample {
 
 // keep reads the rows, if it has not, so that passes can go over these columns.
 func (j *job) keep(ctx context.Context, columns []string, manyPasses bool) error {
+	return j.keepShowing(ctx, columns, manyPasses, func(design.Table) {})
+}
+
+// keepShowing is keep that also shows each table of a stream as it comes.
+func (j *job) keepShowing(ctx context.Context, columns []string, manyPasses bool, show func(design.Table)) error {
 	if j.kept != nil {
 		return j.keepErr
 	}
@@ -81,9 +86,11 @@ func (j *job) keep(ctx context.Context, columns []string, manyPasses bool) error
 			if err == nil {
 				j.digest.add(t)
 			}
-			if !yield(project(t, wanted), err) {
+			t = project(t, wanted)
+			if !yield(t, err) {
 				return
 			}
+			show(t)
 		}
 	})
 	return j.keepErr
@@ -119,7 +126,7 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 }
 
 func (j *job) sumInPasses(ctx context.Context, d *model.Definition) (*model.Definition, sum.Parts, error) {
-	d, err := j.settle(ctx, d)
+	d, rows, err := j.passes(ctx, d)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -128,9 +135,31 @@ func (j *job) sumInPasses(ctx context.Context, d *model.Definition) (*model.Defi
 	sorted := tableSpool{mem: j.mem, mostBytes: j.catalog.Limits.SpoolBytes}
 	defer sorted.close()
 	room := multipass.Room{Bytes: j.catalog.Memory.Most() / 4, Spool: sorted.putAside}
-	parts, records, err := multipass.Sum(multipass.WithRoom(ctx, room), d.Design, j.pass, o)
+	parts, records, err := multipass.Sum(multipass.WithRoom(ctx, room), d.Design, rows, o)
 	j.records = records
 	return d, parts, err
+}
+
+// passes returns the definition with its types decided, and the rows. If the first
+// table decides them all, the first pass takes a stream as it arrives.
+func (j *job) passes(ctx context.Context, d *model.Definition) (*model.Definition, multipass.Rows, error) {
+	if j.kept != nil || !j.rows.streamed() || !d.Design.Settled() {
+		d, err := j.settle(ctx, d)
+		return d, j.pass, err
+	}
+	return d, func(columns []string) iter.Seq2[design.Table, error] {
+		if j.kept != nil {
+			return j.pass(columns)
+		}
+		j.catalog.Observer.Passed()
+		return func(yield func(design.Table, error) bool) {
+			wanted := true // a pass that has failed may be made again, so all the rows are kept
+			err := j.keepShowing(ctx, d.Design.InputNames(), d.Need.NeedsRows, func(t design.Table) { wanted = wanted && yield(t, nil) })
+			if err != nil && wanted {
+				yield(nil, err)
+			}
+		}
+	}, nil
 }
 
 // pass is the job's multipass.Rows, once they are kept.
