@@ -3,6 +3,7 @@ package pass
 import (
 	"context"
 
+	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/arena"
@@ -71,9 +72,14 @@ func (h *held) read(ctx context.Context, p *Pass, workers []*worker) error {
 			return err
 		}
 	}
-	return Together(ctx, len(workers), func(ctx context.Context, first int) error {
-		for i := first; i < len(h.pieces); i += len(workers) {
-			if err := h.add(ctx, workers[first], &h.pieces[i]); err != nil {
+	return Together(ctx, len(workers), func(ctx context.Context, own int) error {
+		loads := make(cores.Loads, len(workers))
+		for i := range h.pieces {
+			p := &h.pieces[i]
+			if loads.Assign(p.run.To-p.run.From) != own {
+				continue
+			}
+			if err := h.add(ctx, workers[own], p); err != nil {
 				return err
 			}
 		}

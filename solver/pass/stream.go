@@ -3,6 +3,7 @@ package pass
 import (
 	"context"
 
+	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 )
@@ -76,11 +77,11 @@ func (s *stream) deal(ctx context.Context, p *Pass, lanes []chan chunk) error {
 	for _, lane := range lanes {
 		defer close(lane)
 	}
-	sent := 0
+	sent, loads := 0, make(cores.Loads, len(lanes))
 	return eachChunk(p.Coding.Design, s.tables, func(c chunk) error {
 		c.index, c.to = sent, c.from+p.Select.thinned(c.to-c.from)
 		select {
-		case lanes[sent%len(lanes)] <- c:
+		case lanes[loads.Assign(c.to-c.from)] <- c:
 			sent++
 			return nil
 		case <-ctx.Done():

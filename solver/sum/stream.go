@@ -35,6 +35,7 @@ type chunk struct {
 
 func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Table, error], stream bool) (Parts, error) {
 	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, cores.Count())}
+	p.loads = make(cores.Loads, len(p.lanes))
 	defer p.wait()
 	batch, size := -1, d.ChunkRows()
 	for t, err := range tables {
@@ -66,12 +67,12 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 	return p.result()
 }
 
-// pipeline deals chunks to the cores in turn, so that the same input rounds
-// the same way each time, and reports the error of the earliest chunk.
+// pipeline deals chunks to the cores, and reports the error of the earliest chunk.
 type pipeline struct {
 	ctx     context.Context
 	design  *design.Design
 	lanes   []chan chunk // nil until a worker is needed
+	loads   cores.Loads
 	sent    int
 	workers sync.WaitGroup
 	results []*accumulator
@@ -95,7 +96,7 @@ func (p *pipeline) sumHere(c chunk) (Parts, error) {
 }
 
 func (p *pipeline) send(c chunk) {
-	lane := p.sent % len(p.lanes)
+	lane := p.loads.Assign(c.to - c.from)
 	p.sent++
 	if p.lanes[lane] != nil {
 		p.lanes[lane] <- c
@@ -129,6 +130,7 @@ func (p *pipeline) limitLanes(columns int) {
 	perWorker := 1 + (tileBytes+productBytes)*columns*columns // the kernel's products, and the sum's
 	room := max(2, scratchForAll/perWorker)
 	p.lanes = p.lanes[:min(len(p.lanes), room)]
+	p.loads = p.loads[:len(p.lanes)]
 }
 
 // take sums a chunk, or keeps it for later.
