@@ -6,6 +6,7 @@ import (
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/internal/kernel"
 )
 
 // Block is a run of a frame's rows in the columns of a coding's Gram matrix, for
@@ -30,6 +31,9 @@ func (e *blockColumn) value(row int) float64 {
 	}
 	return e.values[row] - e.shift
 }
+
+// dense is for an entry that has values, and no offsets.
+func (e *blockColumn) dense() kernel.Column { return kernel.Column{Values: e.values, Shift: e.shift} }
 
 // DenseBlock returns the block that has the given columns, from first on.
 func DenseBlock(first int, columns [][]float64) Block {

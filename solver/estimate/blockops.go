@@ -30,13 +30,8 @@ func (b Block) Times(dst, w []float64) {
 			}
 		case e.values == nil:
 			floats.AddConst(w[e.column], dst)
-		case e.shift == 0:
-			floats.AddScaled(dst, w[e.column], e.values)
 		default:
-			scale := w[e.column]
-			for i, x := range e.values[:len(dst)] {
-				dst[i] += scale * (x - e.shift)
-			}
+			e.dense().AddTo(dst, w[e.column])
 		}
 	}
 }
@@ -51,14 +46,10 @@ func (b Block) AddRows(dst, multipliers []float64) {
 					dst[e.column+int(offset)] += multipliers[i] * e.value(i)
 				}
 			}
-		case e.values != nil && e.shift == 0:
-			dst[e.column] += floats.Dot(multipliers, e.values)
+		case e.values == nil:
+			dst[e.column] += floats.Sum(multipliers)
 		default:
-			total := 0.0
-			for i, m := range multipliers {
-				total += m * e.value(i)
-			}
-			dst[e.column] += total
+			dst[e.column] += e.dense().Dot(multipliers)
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (w *Workspace) sort(b Block) {
 		case e.values == nil:
 			w.dense, w.columns = append(w.dense, e), append(w.columns, kernel.Column{Values: w.ones[:b.Rows]})
 		default:
-			w.dense, w.columns = append(w.dense, e), append(w.columns, kernel.Column{Values: e.values, Shift: e.shift})
+			w.dense, w.columns = append(w.dense, e), append(w.columns, e.dense())
 		}
 	}
 }

@@ -98,8 +98,13 @@ func (s *System) AddToResponse(combination []dd.Float) {
 	whole[response] = dd.New(1)
 	products := s.Gram.Times(whole)
 	products[response] = linalg.Dot(whole, products)
+	s.SetResponse(products)
+}
+
+// SetResponse gives the system another response, by its products with each column and with itself.
+func (s *System) SetResponse(products []dd.Float) {
 	for j, product := range products {
-		s.Gram.Set(response, j, product)
+		s.Gram.Set(len(s.Columns), j, product)
 	}
 }
 

@@ -98,7 +98,10 @@ func (d *descent) start() error {
 		return nil
 	}
 	d.null.resume()
-	return err
+	if err != nil || d.plain.BlockColumns() < chordColumns {
+		return err
+	}
+	return d.chord()
 }
 
 // converge steps until a step is shorter than tolerance. It halves one that went too far.

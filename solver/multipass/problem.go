@@ -73,15 +73,7 @@ func (f *fitter) sum(p pass.Pass, how posing) (found *summed, err error) {
 		p.Absorbed, p.Loss = found.projection.Values(), family.WithoutDeviance(p.Loss)
 	}
 	found.pass = p
-	if how.also == nil {
-		found.products, err = pass.Run[*pass.Products](f.ctx, f.source, p, pass.Gram{})
-	} else {
-		var both pass.Pair
-		if both, err = pass.Run[pass.Pair](f.ctx, f.source, p, pass.Both{pass.Gram{}, how.also}); err == nil {
-			found.products, found.also = both[0].(*pass.Products), both[1]
-		}
-	}
-	if err != nil {
+	if found.products, found.also, err = runWith[*pass.Products](f, p, pass.Gram{}, how.also); err != nil {
 		return nil, err
 	}
 	found.deviance = found.products.Deviance.Hi
@@ -89,6 +81,19 @@ func (f *fitter) sum(p pass.Pass, how posing) (found *summed, err error) {
 		found.deviance = found.projection.Deviance
 	}
 	return found, nil
+}
+
+// runWith makes a pass for a want, and for another unless that is nil.
+func runWith[T pass.Totals](f *fitter, p pass.Pass, want, also pass.Want) (totals T, others pass.Totals, err error) {
+	if also == nil {
+		totals, err = pass.Run[T](f.ctx, f.source, p, want)
+		return totals, nil, err
+	}
+	both, err := pass.Run[pass.Pair](f.ctx, f.source, p, pass.Both{want, also})
+	if err != nil {
+		return totals, nil, err
+	}
+	return both[0].(T), both[1], nil
 }
 
 // solve starts a lasso from some centred coefficients, which may be nil.

@@ -58,6 +58,39 @@ func addFinite(a, b dd.Float) dd.Float {
 	return a.Add(b)
 }
 
+// Score wants only the response's row of that matrix, to a double's precision. Its totals are *ResponseProducts.
+type Score struct{}
+
+// ResponseProducts are those of the working residuals with each column.
+type ResponseProducts struct {
+	Products []dd.Float
+	Deviance float64
+}
+
+// Bytes implements Want.
+func (Score) Bytes(p *Pass) int64 { return 16 * int64(p.Coding.Width()) }
+
+// Start implements Want.
+func (Score) Start(p *Pass) Totals {
+	return &ResponseProducts{Products: make([]dd.Float, p.Coding.Width())}
+}
+
+// AddRows implements Totals.
+func (r *ResponseProducts) AddRows(b *Block) {
+	columns, working := b.Linearised()
+	products := b.Scratch.Floats(len(r.Products))
+	clear(products)
+	columns.AddRows(products, b.product(working.Weights, working.Residuals))
+	r.Add(&ResponseProducts{Products: linalg.Widened(products), Deviance: working.Deviance})
+}
+
+// Add implements Totals.
+func (r *ResponseProducts) Add(other Totals) {
+	o := other.(*ResponseProducts)
+	linalg.AddScaled(r.Products, dd.New(1), o.Products)
+	r.Deviance += o.Deviance
+}
+
 // Count wants to know which rows a pass selects. Its totals are *Counts.
 type Count struct {
 	// Kept, unless nil, is filled in for each row.

@@ -32,12 +32,6 @@ type slot struct {
 // Its entries are not normalised.
 type strip [stripHeight][panelWidth]dd.Float
 
-// A Column is a column of data, from each of whose values Shift is to be subtracted.
-type Column struct {
-	Values []float64
-	Shift  float64
-}
-
 // A Workspace holds the buffers of Gram, about 4 KiB a column. The zero value is
 // ready to use, by one goroutine at a time.
 type Workspace struct {

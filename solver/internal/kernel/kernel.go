@@ -3,7 +3,8 @@
 //
 // Each loop has a portable form and, without the purego tag, AVX2 and AVX-512 forms
 // on amd64 and a NEON form on arm64. The widest that the CPU runs is chosen at start-up.
-// Exponentials and logarithms have only the portable and AVX2 forms.
+// Exponentials and logarithms have only the portable and AVX2 forms, and a
+// column's own methods have none for NEON.
 // The forms agree to the precision documented, not bit for bit.
 package kernel
 
@@ -22,6 +23,8 @@ type variant struct {
 	// These take a positive multiple of unroll·lanes rows.
 	extremes  func(x []float64) (low, high float64)
 	pack      func(dst, values, rowScale []float64, shift float64) (squares float64)
+	columnDot func(x, values []float64, shift float64) (total float64)
+	addColumn func(dst, values []float64, shift, scale float64)
 	rectangle func(out *strip, a *[stripHeight]slot, b []slot, rows int)
 	triangle  func(out *strip, at int, a *[stripHeight]slot, rows int)
 

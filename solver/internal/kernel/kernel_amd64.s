@@ -155,6 +155,83 @@ done:
 	VZEROUPPER
 	RET
 
+// func columnDotAVX2(x []float64, values []float64, shift float64) (total float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·columnDotAVX2(SB), NOSPLIT, $0-64
+	MOVQ         x_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Y0
+	VXORPD       Y2, Y2, Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	VXORPD       Y5, Y5, Y5
+	MOVQ         values_len+32(FP), DX
+
+rows:
+	VMOVUPD     (CX), Y1
+	VSUBPD      Y0, Y1, Y1
+	VFMADD231PD (AX), Y1, Y2
+	VMOVUPD     32(CX), Y1
+	VSUBPD      Y0, Y1, Y1
+	VFMADD231PD 32(AX), Y1, Y3
+	VMOVUPD     64(CX), Y1
+	VSUBPD      Y0, Y1, Y1
+	VFMADD231PD 64(AX), Y1, Y4
+	VMOVUPD     96(CX), Y1
+	VSUBPD      Y0, Y1, Y1
+	VFMADD231PD 96(AX), Y1, Y5
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x00000010, DX
+	JG          rows
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y4, Y2, Y2
+	VADDPD      Y5, Y2, Y2
+	VPERMPD     $0x4e, Y2, Y1
+	VADDPD      Y1, Y2, Y2
+	VPERMILPD   $0x55, Y2, Y1
+	VADDPD      Y1, Y2, Y2
+	VMOVSD      X2, total+56(FP)
+	VZEROUPPER
+	RET
+
+// func addColumnAVX2(dst []float64, values []float64, shift float64, scale float64)
+// Requires: AVX
+TEXT ·addColumnAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Y0
+	VBROADCASTSD scale+56(FP), Y1
+	MOVQ         values_len+32(FP), DX
+
+rows:
+	VMOVUPD (CX), Y2
+	VSUBPD  Y0, Y2, Y2
+	VMULPD  Y1, Y2, Y2
+	VADDPD  (AX), Y2, Y2
+	VMOVUPD Y2, (AX)
+	VMOVUPD 32(CX), Y2
+	VSUBPD  Y0, Y2, Y2
+	VMULPD  Y1, Y2, Y2
+	VADDPD  32(AX), Y2, Y2
+	VMOVUPD Y2, 32(AX)
+	VMOVUPD 64(CX), Y2
+	VSUBPD  Y0, Y2, Y2
+	VMULPD  Y1, Y2, Y2
+	VADDPD  64(AX), Y2, Y2
+	VMOVUPD Y2, 64(AX)
+	VMOVUPD 96(CX), Y2
+	VSUBPD  Y0, Y2, Y2
+	VMULPD  Y1, Y2, Y2
+	VADDPD  96(AX), Y2, Y2
+	VMOVUPD Y2, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x00000010, DX
+	JG      rows
+	VZEROUPPER
+	RET
+
 // func rectangleAVX2(out *byte, a *byte, b []byte, rows int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·rectangleAVX2(SB), NOSPLIT, $0-48
@@ -985,6 +1062,85 @@ done:
 	VPERMILPD  $0x55, Z2, Z1
 	VADDPD     Z1, Z2, Z2
 	VMOVSD     X2, squares+80(FP)
+	VZEROUPPER
+	RET
+
+// func columnDotAVX512(x []float64, values []float64, shift float64) (total float64)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·columnDotAVX512(SB), NOSPLIT, $0-64
+	MOVQ         x_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Z0
+	VXORPD       Z2, Z2, Z2
+	VXORPD       Z3, Z3, Z3
+	VXORPD       Z4, Z4, Z4
+	VXORPD       Z5, Z5, Z5
+	MOVQ         values_len+32(FP), DX
+
+rows:
+	VMOVUPD     (CX), Z1
+	VSUBPD      Z0, Z1, Z1
+	VFMADD231PD (AX), Z1, Z2
+	VMOVUPD     64(CX), Z1
+	VSUBPD      Z0, Z1, Z1
+	VFMADD231PD 64(AX), Z1, Z3
+	VMOVUPD     128(CX), Z1
+	VSUBPD      Z0, Z1, Z1
+	VFMADD231PD 128(AX), Z1, Z4
+	VMOVUPD     192(CX), Z1
+	VSUBPD      Z0, Z1, Z1
+	VFMADD231PD 192(AX), Z1, Z5
+	ADDQ        $0x00000100, AX
+	ADDQ        $0x00000100, CX
+	SUBQ        $0x00000020, DX
+	JG          rows
+	VADDPD      Z3, Z2, Z2
+	VADDPD      Z4, Z2, Z2
+	VADDPD      Z5, Z2, Z2
+	VSHUFF64X2  $0x4e, Z2, Z2, Z1
+	VADDPD      Z1, Z2, Z2
+	VPERMPD     $0x4e, Z2, Z1
+	VADDPD      Z1, Z2, Z2
+	VPERMILPD   $0x55, Z2, Z1
+	VADDPD      Z1, Z2, Z2
+	VMOVSD      X2, total+56(FP)
+	VZEROUPPER
+	RET
+
+// func addColumnAVX512(dst []float64, values []float64, shift float64, scale float64)
+// Requires: AVX, AVX512F
+TEXT ·addColumnAVX512(SB), NOSPLIT, $0-64
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         values_base+24(FP), CX
+	VBROADCASTSD shift+48(FP), Z0
+	VBROADCASTSD scale+56(FP), Z1
+	MOVQ         values_len+32(FP), DX
+
+rows:
+	VMOVUPD (CX), Z2
+	VSUBPD  Z0, Z2, Z2
+	VMULPD  Z1, Z2, Z2
+	VADDPD  (AX), Z2, Z2
+	VMOVUPD Z2, (AX)
+	VMOVUPD 64(CX), Z2
+	VSUBPD  Z0, Z2, Z2
+	VMULPD  Z1, Z2, Z2
+	VADDPD  64(AX), Z2, Z2
+	VMOVUPD Z2, 64(AX)
+	VMOVUPD 128(CX), Z2
+	VSUBPD  Z0, Z2, Z2
+	VMULPD  Z1, Z2, Z2
+	VADDPD  128(AX), Z2, Z2
+	VMOVUPD Z2, 128(AX)
+	VMOVUPD 192(CX), Z2
+	VSUBPD  Z0, Z2, Z2
+	VMULPD  Z1, Z2, Z2
+	VADDPD  192(AX), Z2, Z2
+	VMOVUPD Z2, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, CX
+	SUBQ    $0x00000020, DX
+	JG      rows
 	VZEROUPPER
 	RET
 

@@ -105,6 +105,8 @@ func TestShortSlicesPanic(t *testing.T) {
 	var w Workspace
 	mustPanic(t, "Dot", func() { Dot(long, long[:63]) })
 	mustPanic(t, "AddScaled", func() { AddScaled(long[:63], dd.New(1), long) })
+	mustPanic(t, "Column.Dot", func() { Column{Values: values}.Dot(values[:63]) })
+	mustPanic(t, "Column.AddTo", func() { Column{Values: values}.AddTo(values[:63], 1) })
 	mustPanic(t, "Exp", func() { Exp(values[:63], values) })
 	mustPanic(t, "Gram with a short dst", func() { w.Gram(long[:2], []Column{{Values: values}, {Values: values}}, nil) })
 	mustPanic(t, "Gram with a short column", func() { w.Gram(long, []Column{{Values: values}, {Values: values[:63]}}, nil) })

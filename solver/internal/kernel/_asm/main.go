@@ -19,6 +19,8 @@ func main() {
 	for _, s := range []*isa{avx2, avx512} {
 		s.extremes()
 		s.pack()
+		s.columnDot()
+		s.addColumn()
 		s.rectangle()
 		s.triangle()
 		s.dot()

@@ -1,0 +1,58 @@
+package multipass
+
+import (
+	"math"
+
+	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/pass"
+)
+
+// With fewer columns, a pass for the score costs too near what one for the Hessian does.
+const chordColumns = 32
+
+// chord goes on from the fit of a part of the rows. It keeps their Hessian, and sums only the score
+// of all the rows, at p operations a row and not p². That leaves Newton's method its last step.
+func (d *descent) chord() error {
+	hessian, confirmed, lastLength := d.latest.problem, d.latest, math.Inf(1)
+	for {
+		at := d.latest.Coefficients
+		next, err := d.chordStep(hessian, at)
+		if err != nil {
+			return err
+		}
+		length := math.NaN()
+		if next != nil {
+			length = d.length(hessian, next.Minus(at))
+		}
+		if !(length < lastLength/4) { // the part is unlike the whole, as it is for a rare level
+			d.latest = confirmed
+			return nil
+		}
+		confirmed, d.latest = d.latest, next
+		left := length // of the way, after this step
+		if lastLength < math.Inf(1) {
+			left *= length / lastLength
+		}
+		if left <= d.tolerance()/2 {
+			return nil
+		}
+		lastLength = length
+	}
+}
+
+// chordStep returns nil if the coefficients have gone too far to go on from.
+func (d *descent) chordStep(hessian *problem, at pass.Coefficients) (*optimum, error) {
+	d.iterations++
+	p := d.at(at, family.Newton{Smooth: d.Smooth, NoDeviance: true})
+	score, also, err := runWith[*pass.ResponseProducts](d.fitter, p, pass.Score{}, d.null.want(1))
+	if err != nil {
+		return nil, err
+	}
+	d.null.step(also)
+	if math.IsInf(score.Deviance, 1) {
+		return nil, nil
+	}
+	hessian.SetResponse(score.Products)
+	hessian.AddToResponse(at.Columns)
+	return hessian.solve(d.ctx, d.estimator, at.Columns)
+}
