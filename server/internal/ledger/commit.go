@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -142,17 +143,21 @@ func (w *Write) inSlices() *Write {
 	keys := slices.SortedFunc(maps.Keys(all.parts), func(a, b design.PartKey) int { return store.PartKey(a).Compare(store.PartKey(b)) })
 	cut := *w
 	cut.slices = func(yield func(slice, error) bool) {
-		for some := range slices.Chunk(keys, sliceParts) {
-			parts := make(sum.Parts, len(some))
+		keys, records := keys, all.records
+		for len(keys) > 0 || len(records) > 0 {
+			some := keys[:min(len(keys), sliceParts)]
+			s := slice{parts: make(sum.Parts, len(some))}
 			for _, key := range some {
-				parts[key] = all.parts[key]
+				s.parts[key] = all.parts[key]
 			}
-			if !yield(slice{parts: parts}, nil) {
-				return
+			keys = keys[len(some):]
+			// A Record goes with its group's last part, so that the group is written once.
+			complete := len(records)
+			if len(keys) > 0 {
+				complete = sort.Search(len(records), func(i int) bool { return records[i].Group >= keys[0].Group })
 			}
-		}
-		for some := range slices.Chunk(all.records, sliceParts) {
-			if !yield(slice{records: some}, nil) {
+			s.records, records = records[:complete], records[complete:]
+			if !yield(s, nil) {
 				return
 			}
 		}

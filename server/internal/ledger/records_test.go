@@ -15,17 +15,19 @@ import (
 	"example.com/gramian/solver/sum"
 )
 
-// withRecords returns a write of one row for each of some groups, with Records that the ledger need not understand.
+// withRecords returns a write of three parts for each of some groups, so that a slice can end within one, and with
+// Records that the ledger need not understand.
 func withRecords(t *testing.T, l *Ledger, groups, recordBytes int) (*Write, multipass.Records) {
-	rows := design.Table{{Name: "y", Numbers: make([]float64, groups)}, {Name: "g"}}
+	rows := design.Table{{Name: "y", Numbers: make([]float64, 3*groups)}, {Name: "g"}, {Name: "label"}}
 	records, random := multipass.Records{}, rand.NewChaCha8([32]byte{})
 	for i := range groups {
 		key := "g" + strconv.Itoa(i)
-		rows[1].Strings = append(rows[1].Strings, key)
+		rows[1].Strings = append(rows[1].Strings, key, key, key)
+		rows[2].Strings = append(rows[2].Strings, "a", "b", "c")
 		records[key] = make([]byte, recordBytes)
 		must(random.Read(records[key]))
 	}
-	spec := &gramianv1.ModelSpec{Formula: "y ~ 1", GroupBy: []string{"g"}}
+	spec := &gramianv1.ModelSpec{Formula: "y ~ 1", GroupBy: []string{"g"}, PartitionBy: "label"}
 	target := must(l.Resolve(t.Context(), Target{ID: "m", Mode: Add}, "", spec, model.Sample{Table: rows}))
 	return must(l.NewWrite(target, nil, Origins{}, must(sum.Table(t.Context(), target.Definition.Design, rows)), records)), records
 }

@@ -12,7 +12,7 @@ import (
 	"example.com/gramian/solver/sum"
 )
 
-// sliceParts bounds a slice of small parts or Records, and so the length of a draft's transaction.
+// sliceParts bounds a slice of small parts with their Records, and so the length of a draft's transaction.
 const sliceParts = 2048
 
 // slices yields a source's sums and then its Records, about sliceBytes at a time, and then its batch ids.
