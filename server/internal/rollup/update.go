@@ -28,6 +28,7 @@ const (
 	// openParts is how many of the newest parts stay loose, since they are the likeliest to get more rows.
 	openParts = fanout / 2
 	// readBackBytes is the stored sums that one Update may read, while other writers wait.
+	// It may also read as much as it makes, so that a large append leaves no backlog.
 	readBackBytes = 256 << 10
 )
 
@@ -126,7 +127,7 @@ func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Change
 
 type updater struct {
 	maker
-	allowance int64 // what is left of readBackBytes
+	allowance int64 // what it may still read
 	changes   map[string]*Changes
 	emptied   []emptyLevel // these count until the levels above them have been emptied too
 }
@@ -192,6 +193,7 @@ func (u *updater) put(level int64, planned []store.Extent) error {
 		if _, err := u.complete(&rollups[i], level, u.changes[members.Group].appendedIn(members.Range)); err != nil {
 			return err
 		}
+		u.allowance += int64(len(rollups[i].Plain) + len(rollups[i].Decayed))
 	}
 	return u.tx.PutRollups(u.model, level, rollups)
 }
