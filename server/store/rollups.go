@@ -58,7 +58,8 @@ func (c Coverage) bytes() []byte {
 }
 
 const (
-	atLevel      = ` FROM gramian_rollups WHERE model = $1 AND grp = $2 AND level = $5`
+	// Without the cast, SQLite plans an ordered query anew each time that it is given level 1.
+	atLevel      = ` FROM gramian_rollups WHERE model = $1 AND grp = $2 AND level = CAST($5 AS BIGINT)`
 	newestWithin = atLevel + ` AND last_step BETWEEN $3 AND $4 AND first_step >= $3 ORDER BY last_step DESC`
 )
 

@@ -28,20 +28,13 @@ const (
 // for no snapshot and a snapshot for no write.
 type sqliteDB struct {
 	db                                    *sql.DB
-	writer, viewers, probes, checkpointer chan *sqliteConn
+	writer, viewers, probes, checkpointer *sqlitePool
 
 	logPath    string
 	logTooLong chan struct{}
 	hasDeleted atomic.Bool // whether this process has
 	stop       context.CancelFunc
 	running    sync.WaitGroup
-}
-
-// sqliteConn is a connection, opened on first use, and its prepared statements.
-type sqliteConn struct {
-	conn       *sql.Conn
-	statements map[union]prepared
-	deleted    bool // by its transaction
 }
 
 func openSQLite(ctx context.Context, path string) (backend, error) {
@@ -119,27 +112,18 @@ func (s *sqliteDB) useWAL(ctx context.Context) error {
 	}
 }
 
-func newPool(size int) chan *sqliteConn {
-	pool := make(chan *sqliteConn, size)
-	for range size {
-		pool <- &sqliteConn{statements: map[union]prepared{}}
+func (s *sqliteDB) borrow(ctx context.Context, pool *sqlitePool, use func(sqliteSession) error) error {
+	c, err := pool.take(ctx)
+	if err != nil {
+		return err
 	}
-	return pool
-}
-
-func (s *sqliteDB) borrow(ctx context.Context, pool chan *sqliteConn, use func(sqliteSession) error) (err error) {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case c := <-pool:
-		defer func() { pool <- c }()
-		if c.conn == nil {
-			if c.conn, err = s.db.Conn(ctx); err != nil {
-				return classifySQLite(err)
-			}
+	defer pool.put(c)
+	if c.conn == nil {
+		if c.conn, err = s.db.Conn(ctx); err != nil {
+			return classifySQLite(err)
 		}
-		return use(sqliteSession{ctx, c})
 	}
+	return use(sqliteSession{ctx, c})
 }
 
 func (s *sqliteDB) point(ctx context.Context, query string, args []any, each func(row) error) error {
@@ -188,17 +172,9 @@ func (s *sqliteDB) Close() error {
 		_ = s.eraseFully(ctx) // or else the next process to open the store does
 	}
 	var errs []error
-	for _, pool := range []chan *sqliteConn{s.probes, s.viewers, s.writer, s.checkpointer} {
-		for range cap(pool) {
-			c := <-pool
-			for _, statement := range c.statements {
-				errs = append(errs, statement.Close())
-			}
-			if c.conn != nil {
-				errs = append(errs, c.conn.Close())
-			}
-			defer func() { pool <- &sqliteConn{} }() // a late call finds the database closed
-		}
+	for _, pool := range []*sqlitePool{s.probes, s.viewers, s.writer, s.checkpointer} {
+		errs = append(errs, pool.close())
+		defer pool.reopen() // a late call then finds the database closed
 	}
 	return errors.Join(append(errs, s.db.Close())...)
 }
