@@ -75,8 +75,8 @@ def serve(run: Run, *more_flags: str) -> Iterator[Process]:
     """Runs `gramian serve` with its default limits and a new SQLite file."""
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=run.scratch))
-        admin = f"127.0.0.1:{free_ports(1)[0]}"
-        flags = ["--listen=127.0.0.1:0", f"--admin-listen={admin}", f"--store={folder}/models.db", "--log-level=warn"]
+        address, admin = (f"127.0.0.1:{port}" for port in free_ports(2))  # port 0 could be given the second
+        flags = [f"--listen={address}", f"--admin-listen={admin}", f"--store={folder}/models.db", "--log-level=warn"]
         server = stack.enter_context(background(GRAMIAN, "serve", "--stop-on-stdin-close", *flags, *more_flags))
         if run.profile:
             stack.enter_context(profiling(run, admin))
