@@ -55,9 +55,11 @@ const (
 // Config describes a server. Only Store is required.
 type Config struct {
 	// Store is a file path or a postgres:// URL.
-	Store  string
-	Access Access
-	Limits limits.Limits
+	Store string
+	// Scratch says that Store is a file which ends with the server, so commits are not synced, nor deletions erased.
+	Scratch bool
+	Access  Access
+	Limits  limits.Limits
 	// Connections bounds those open on each listener.
 	Connections int
 	// Calls bounds the unary calls in progress.
@@ -124,7 +126,11 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.store, err = store.Open(ctx, c.Store); err != nil {
+	open := store.Open
+	if c.Scratch {
+		open = store.OpenScratch
+	}
+	if s.store, err = open(ctx, c.Store); err != nil {
 		return nil, err
 	}
 	if c.Trace {

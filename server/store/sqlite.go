@@ -32,12 +32,13 @@ type sqliteDB struct {
 
 	logPath    string
 	logTooLong chan struct{}
+	erases     bool        // what is deleted
 	hasDeleted atomic.Bool // whether this process has
 	stop       context.CancelFunc
 	running    sync.WaitGroup
 }
 
-func openSQLite(ctx context.Context, path string) (backend, error) {
+func openSQLite(ctx context.Context, path string, scratch bool) (backend, error) {
 	path, err := filepath.Abs(path)
 	if err == nil {
 		err = createPrivate(path)
@@ -48,10 +49,13 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the store: %w", err)
 	}
-	// FULL makes a commit outlive a power cut. On macOS that also takes fullfsync, since
-	// fsync there stops at the drive's cache. The size limit shrinks the log after a large write.
-	settings := fmt.Sprintf("_busy_timeout=%d&_synchronous=FULL&_pragma=fullfsync(1)&_pragma=journal_size_limit(%d)&_pragma=secure_delete(1)",
-		busyTimeout.Milliseconds(), logBytes)
+	// FULL makes a commit outlive a power cut. On macOS that also takes fullfsync, since fsync there stops at the drive's cache.
+	safety := "_synchronous=FULL&_pragma=fullfsync(1)&_pragma=secure_delete(1)"
+	if scratch {
+		safety = "_synchronous=OFF"
+	}
+	// The size limit shrinks the log after a large write.
+	settings := fmt.Sprintf("_busy_timeout=%d&_pragma=journal_size_limit(%d)&%s", busyTimeout.Milliseconds(), logBytes, safety)
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings}
 	db, err := sql.Open("sqlite", name.String())
 	if err != nil {
@@ -60,14 +64,16 @@ func openSQLite(ctx context.Context, path string) (backend, error) {
 	background, stop := context.WithCancel(context.Background())
 	s := &sqliteDB{
 		db: db, writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2), checkpointer: newPool(1),
-		logPath: path + "-wal", logTooLong: make(chan struct{}, 1), stop: stop,
+		logPath: path + "-wal", logTooLong: make(chan struct{}, 1), erases: !scratch, stop: stop,
 	}
 	if err := s.useWAL(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", path, err), s.Close())
 	}
-	_ = s.rewrite(ctx) // a store must open on a full disk too, and Erase then says what is missing
+	if s.erases {
+		_ = s.rewrite(ctx) // a store must open on a full disk too, and Erase then says what is missing
+		s.running.Go(func() { s.followDeletions(background) })
+	}
 	s.running.Go(func() { s.limitLog(background) })
-	s.running.Go(func() { s.followDeletions(background) })
 	return s, nil
 }
 
@@ -138,7 +144,7 @@ func (s *sqliteDB) view(ctx context.Context, read func(session) error) error {
 func (s *sqliteDB) update(ctx context.Context, _ []string, write func(session) error) error {
 	return s.write(ctx, func(open sqliteSession) error {
 		open.deleted = false
-		if err := write(open); !open.deleted || err != nil {
+		if err := write(open); !open.deleted || !s.erases || err != nil {
 			return err
 		}
 		s.hasDeleted.Store(true)

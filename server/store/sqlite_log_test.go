@@ -11,7 +11,7 @@ import (
 )
 
 func openWithTable(t *testing.T) (s *sqliteDB, write func(script string) error) {
-	opened, err := openSQLite(t.Context(), filepath.Join(t.TempDir(), "models.db"))
+	opened, err := openSQLite(t.Context(), filepath.Join(t.TempDir(), "models.db"), false)
 	if err != nil {
 		t.Fatal(err)
 	}

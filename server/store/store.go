@@ -57,6 +57,19 @@ func Open(ctx context.Context, location string) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	return migrated(ctx, db)
+}
+
+// OpenScratch opens a SQLite file that will be thrown away. Its commits are not synced, nor its deletions erased.
+func OpenScratch(ctx context.Context, path string) (Store, error) {
+	db, err := openSQLite(ctx, path, true)
+	if err != nil {
+		return nil, err
+	}
+	return migrated(ctx, db)
+}
+
+func migrated(ctx context.Context, db backend) (Store, error) {
 	if err := migrate(ctx, db); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -71,7 +84,7 @@ func connect(ctx context.Context, location string) (backend, error) {
 		// A mistyped URL is not quoted, nor made into a file name: it may hold a password.
 		return nil, errors.New("the store must be a file path or a postgres:// URL")
 	default:
-		return openSQLite(ctx, location)
+		return openSQLite(ctx, location, false)
 	}
 }
 

@@ -267,6 +267,17 @@ def test_an_unnamed_model_lives_as_long_as_its_results():
     assert copy.predict({"x": 0}).values == pytest.approx([copy.params["(Intercept)"]])
 
 
+def test_a_private_server_keeps_and_erases_a_store_that_it_is_given(tmp_path):
+    store = tmp_path / "kept.db"
+    with gramian.local("--store", str(store)) as client:
+        client.fit("y ~ x", line(10), "lasting")
+        client.fit("y ~ x", line(10), "short-lived")
+        client.delete_model("short-lived")
+    assert b"short-lived" not in store.read_bytes()
+    with gramian.local("--store", str(store)) as client:
+        assert [model.id for model in client.models()] == ["lasting"]
+
+
 def test_a_pickle_leaves_a_shared_servers_model_there(remote):
     fit = remote.fit("y ~ x", line(10), "m")
     copy = pickle.loads(pickle.dumps(fit))

@@ -82,7 +82,7 @@ def _start(folder: Path, flags: Sequence[str], log: IO[bytes]) -> tuple["subproc
         "serve",
         "--one-user",
         "--stop-on-stdin-close",
-        "--store",
+        "--scratch-store",
         str(folder / "models.db"),
         *flags,
     ]

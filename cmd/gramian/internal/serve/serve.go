@@ -35,6 +35,7 @@ type serveOptions struct {
 	stopTimeout      time.Duration
 	stopOnStdinClose bool
 	oneUser          bool
+	scratchStore     string
 	logLevel         slog.Level
 	logJSON          bool
 }
@@ -71,6 +72,7 @@ An address that other machines can reach needs TLS with --tokens or --client-ca.
 	f.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the lowest `level` to log: debug (every call), info, warn or error")
 	f.BoolVar(&o.logJSON, "log-json", false, "log in JSON")
 	f.BoolVar(&o.oneUser, "one-user", false, "size the memory limits to this machine, as for a private server")
+	f.StringVar(&o.scratchStore, "scratch-store", "", "without --store, use this `file` and never sync it, as for a private server")
 	session.AddLimitFlags(f, &o.config)
 	return cmd
 }
@@ -105,7 +107,7 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if o.config.Store, err = session.StoreLocation(cmd); err != nil {
+	if err := o.chooseStore(cmd); err != nil {
 		return err
 	}
 	s, err := server.New(ctx, o.config)
@@ -135,6 +137,18 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 			return o.shutDown(s)
 		}
 	}
+}
+
+func (o *serveOptions) chooseStore(cmd *cobra.Command) (err error) {
+	if o.scratchStore == "" || command.FlagText(cmd, "store") != "" {
+		o.config.Store, err = session.StoreLocation(cmd)
+		return err
+	}
+	if _, err := os.Lstat(o.scratchStore); err == nil {
+		return command.BadInput("--scratch-store must be a new file, and %s exists: to serve a store, give --store", o.scratchStore)
+	}
+	o.config.Store, o.config.Scratch = o.scratchStore, true
+	return nil
 }
 
 // An endpoint is one of the server's addresses.

@@ -20,14 +20,14 @@ import (
 
 // serveInProcess runs the real server on a listener in memory, which no other
 // process can reach.
-func serveInProcess(cmd *cobra.Command, location string) (*Session, error) {
+func serveInProcess(cmd *cobra.Command, location string, scratch bool) (*Session, error) {
 	ctx := cmd.Context()
 	config, err := localConfig(cmd)
 	if err != nil {
 		return nil, err
 	}
-	local := &Session{}
-	config.Store = location
+	local := &Session{Temporary: scratch}
+	config.Store, config.Scratch = location, scratch
 	config.OnPass = func() { local.Passes.Add(1) }
 	s, err := server.New(ctx, config)
 	if err != nil {
@@ -71,12 +71,12 @@ func Scratch(cmd *cobra.Command) (*Session, error) {
 		return nil, err
 	}
 	remove := func() { _ = os.RemoveAll(dir) }
-	s, err := serveInProcess(cmd, filepath.Join(dir, "scratch.db"))
+	s, err := serveInProcess(cmd, filepath.Join(dir, "scratch.db"), true)
 	if err != nil {
 		remove()
 		return nil, err
 	}
-	s.cleanups, s.Temporary = append(s.cleanups, remove), true
+	s.cleanups = append(s.cleanups, remove)
 	return s, nil
 }
 

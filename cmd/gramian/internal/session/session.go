@@ -91,7 +91,7 @@ func Open(cmd *cobra.Command, mayCreate bool) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return serveInProcess(cmd, location)
+	return serveInProcess(cmd, location, false)
 }
 
 // Dial connects to --server.
