@@ -18,15 +18,17 @@ func (tx *Tx) SeekLabels(m *Model, seeks []Seek) ([]string, error) {
 	return tx.seek(query, len(seeks), func(i int) []any { return []any{m.key, []byte(seeks[i].Group), []byte(seeks[i].From)} })
 }
 
-// Labels hands over the labels of some groups.
+// Labels hands over the labels of some groups, each at most twice. It takes them from the indexes that SeekLabels does.
 func (tx *Tx) Labels(m *Model, groups []string, each func(group, label string)) error {
-	const query = `SELECT DISTINCT grp, label FROM gramian_parts WHERE model = $1 AND grp = $2 AND length(label) > 0`
-	return forEach(tx, query, groups, func(group string) []any { return []any{m.key, []byte(group)} }, func(r row) error {
-		var group, label text
-		err := r.Scan(&group, &label)
-		each(string(group), string(label))
+	const ofGroup = ` label FROM gramian_parts WHERE model = $1 AND grp = $2 AND length(label) > 0 AND `
+	const query = `SELECT` + ofGroup + `step = 0 UNION ALL SELECT DISTINCT` + ofGroup + `step <> 0`
+	args := func(i int) []any { return []any{m.key, []byte(groups[i])} }
+	return tx.session.run(statement{query: query, times: len(groups), args: args, each: func(i int, r row) error {
+		var label text
+		err := r.Scan(&label)
+		each(groups[i], string(label))
 		return err
-	})
+	}})
 }
 
 // seek returns the least key of each run of a query.

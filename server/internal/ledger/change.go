@@ -17,6 +17,7 @@ import (
 // model's counts as it goes.
 type change struct {
 	catalog *model.Catalog
+	alarm   alarm
 	tx      *store.Tx
 	now     time.Time
 
@@ -42,7 +43,7 @@ type change struct {
 
 func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *change {
 	l.hasWritten.Store(true)
-	c := &change{catalog: l.catalog, tx: tx, now: l.catalog.Now()}
+	c := &change{catalog: l.catalog, alarm: l.alarm, tx: tx, now: l.catalog.Now()}
 	c.start(m, d)
 	return c
 }

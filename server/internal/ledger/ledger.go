@@ -26,6 +26,7 @@ type Ledger struct {
 	mu     sync.RWMutex // keeps the lanes open while a write is sent down one
 	closed bool
 
+	alarm      alarm
 	hasWritten atomic.Bool
 	nextTidy   atomic.Int64 // in nanoseconds since 1970
 }
@@ -33,7 +34,7 @@ type Ledger struct {
 // New starts a ledger.
 func New(c *model.Catalog) *Ledger {
 	ctx, cancel := context.WithCancel(context.Background())
-	l := &Ledger{catalog: c, cancel: cancel}
+	l := &Ledger{catalog: c, cancel: cancel, alarm: make(alarm, 1)}
 	l.running.Go(func() { l.followBacklog(ctx) })
 	l.running.Go(func() { l.followOrphans(ctx) })
 	for range c.Store.Writers() {

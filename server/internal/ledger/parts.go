@@ -255,8 +255,12 @@ func (c *change) putGroups() error {
 		g.Steps = storedRuns(g.runs)
 		groups, changes = append(groups, &g.Group), append(changes, &g.changes)
 	}
-	if err := rollup.Update(c.tx, c.model, c.def, changes, c.catalog.Memory); err != nil {
+	pending, err := rollup.Update(c.tx, c.model, c.def, changes, c.catalog.Memory)
+	if err != nil {
 		return err
+	}
+	if pending {
+		c.alarm.ring(c.model.ID)
 	}
 	return c.tx.PutGroups(c.model, groups)
 }

@@ -22,18 +22,31 @@ const (
 	backlogRetry = time.Minute
 )
 
+// An alarm wakes followBacklog with the id of a model to whose backlog a write is adding.
+type alarm chan string
+
+func (a alarm) ring(id string) {
+	select {
+	case a <- id:
+	default:
+	}
+}
+
 // followBacklog makes the rollups that writes have left pending, and those of the
 // models that were migrated or whose default half-life has changed. Reads are right
 // meanwhile, only slower. The store keeps the backlog, which replicas share.
 func (l *Ledger) followBacklog(ctx context.Context) {
 	for {
-		pause := backlogEvery
+		pause, alarm := backlogEvery, l.alarm
 		if err := l.clearBacklog(ctx); err != nil && ctx.Err() == nil {
 			l.catalog.Logger.WarnContext(ctx, "cannot make the sums over steps", "error", err)
-			pause = backlogRetry
+			pause, alarm = backlogRetry, nil
 		}
 		select {
 		case <-time.After(pause):
+		case id := <-alarm:
+			// This waits for the write's lock, and so for its commit. clearBacklog reports any failure.
+			_ = l.catalog.Store.Update(ctx, []string{id}, func(*store.Tx) error { return nil })
 		case <-ctx.Done():
 			return
 		}
@@ -127,7 +140,7 @@ func (l *Ledger) redo(tx *store.Tx, m *store.Model, d *model.Definition, parts [
 	if err != nil {
 		return err
 	}
-	if err := rollup.Update(tx, m, d, changes, l.catalog.Memory); err != nil {
+	if _, err := rollup.Update(tx, m, d, changes, l.catalog.Memory); err != nil {
 		return err
 	}
 	return tx.PutGroups(m, groups)

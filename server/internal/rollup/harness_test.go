@@ -96,7 +96,8 @@ func (h *history) write(byGroup map[string]edits) {
 		for _, key := range slices.Sorted(maps.Keys(byGroup)) {
 			changes = append(changes, h.writeGroup(tx, key, byGroup[key]))
 		}
-		return Update(tx, h.model, h.def, changes, h.memory)
+		_, err := Update(tx, h.model, h.def, changes, h.memory)
+		return err
 	})
 }
 

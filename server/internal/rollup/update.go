@@ -98,10 +98,11 @@ func (c *Changes) stale() (ranges []store.Range) {
 	return ranges
 }
 
-// Update makes a model's rollups follow its parts, once those are stored. It never waits for memory.
-func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Changes, memory *budget.Budget) error {
+// Update makes a model's rollups follow its parts, once those are stored, and
+// reports whether it has left any pending. It never waits for memory.
+func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Changes, memory *budget.Budget) (pending bool, err error) {
 	if !d.Timed() {
-		return nil
+		return false, nil
 	}
 	u := updater{maker: newMaker(memory), changes: map[string]*Changes{}, allowance: readBackBytes}
 	defer u.mem.Release()
@@ -114,20 +115,20 @@ func Update(tx *store.Tx, m *store.Model, d *model.Definition, changes []*Change
 		}
 	}
 	for level := int64(1); len(stale) > 0; level++ {
-		var err error
 		if stale, err = u.updateLevel(level, stale); err != nil {
-			return err
+			return false, err
 		}
 	}
 	for _, e := range u.emptied {
 		e.coverage.Levels = min(e.coverage.Levels, e.level-1)
 	}
-	return nil
+	return u.pending, nil
 }
 
 type updater struct {
 	maker
 	allowance int64 // what it may still read
+	pending   bool
 	changes   map[string]*Changes
 	emptied   []emptyLevel // these count until the levels above them have been emptied too
 }
@@ -195,6 +196,7 @@ func (u *updater) put(level int64, planned []store.Extent) error {
 		}
 		u.allowance += int64(len(rollups[i].Plain) + len(rollups[i].Decayed))
 	}
+	u.pending = u.pending || slices.ContainsFunc(rollups, func(r store.Rollup) bool { return r.Pending })
 	return u.tx.PutRollups(u.model, level, rollups)
 }
 
