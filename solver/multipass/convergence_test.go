@@ -2,6 +2,7 @@ package multipass_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"example.com/gramian/solver"
@@ -81,4 +82,18 @@ func TestHuberDoesNotCircleUnderUnevenWeights(t *testing.T) {
 			t.Errorf("seed %d: %v", seed, err)
 		}
 	}
+}
+
+// The sample has only the first four rows of the level, whose weights put its fit far out, where the others have no curvature.
+func TestALargeFitGetsOverABadSample(t *testing.T) {
+	const n = 70_000
+	y, z, w := Generate(n, func(i int) float64 { return float64(i % 2) }), make([]float64, n), slices.Repeat([]float64{1}, n)
+	for _, row := range []int{0, 1, 2, 3, 4000, 4001, 4002, 4003} {
+		z[row] = 1
+	}
+	w[0], w[2] = 1e-4, 1e-4
+	w[4000], w[4002] = 1e3, 1e3
+	table := solver.Table{Numbers("y", y...), Numbers("z", z...), Numbers("w", w...)}
+	s := Fitted(t, solver.Spec{Formula: "y ~ z", Weights: "w", Loss: multipass.Logistic{}}, table, solver.Options{}).Summary()
+	Near(t, "the log odds", Estimates(s)[1:], []float64{math.Log(4 / (2e3 + 2e-4))}, 1e-10)
 }

@@ -43,12 +43,12 @@ func (d *descent) minimise() (*optimum, error) {
 		d.aliased = append([]int{}, d.plain.Factor.Aliased...)
 	}
 	for {
-		if d.latest == nil {
-			if err := d.start(); err != nil {
+		if d.latest == nil && d.effects != nil {
+			if err := d.leaveOutEscapingLevels(); err != nil {
 				return nil, err
 			}
 		}
-		err := d.converge(1, maxIterations, d.tolerance())
+		err := d.descend()
 		if design.Is(err, design.NotConverged) && d.effects != nil && !d.searched {
 			err = cmp.Or(d.leaveOutAllSeparated(), err)
 		}
@@ -83,25 +83,31 @@ func (d *descent) stepLength(p *problem, step pass.Coefficients) float64 {
 	return d.length(p, step) / math.Sqrt(float64(p.projection.Rank))
 }
 
-// start does what is cheaper than a full iteration.
-func (d *descent) start() error {
-	if d.effects != nil {
-		return d.leaveOutEscapingLevels()
-	}
-	if d.pass.Select.Folds.Levels > 0 || d.plain.Rows <= max(1<<16, thinning*thinRowsEach*int64(len(d.plain.Columns))) {
-		return nil
-	}
-	err := d.converge(thinning, thinIterations, 1e-2)
-	if design.Is(err, design.NotConverged) {
+// descend converges from the latest coefficients, if there are any.
+func (d *descent) descend() error {
+	large := d.plain.Rows > max(1<<16, thinning*thinRowsEach*int64(len(d.plain.Columns)))
+	if d.latest == nil && large && d.effects == nil && d.pass.Select.Folds.Levels == 0 {
+		if err := d.descendFromSample(); !design.Is(err, design.NotConverged) {
+			return err
+		}
 		d.latest = nil
 		d.null.restart()
-		return nil
 	}
-	d.null.resume()
-	if err != nil || d.plain.BlockColumns() < chordColumns {
+	return d.converge(1, maxIterations, d.tolerance())
+}
+
+// descendFromSample gives up soon, since a sample's fit may be far off for the rows that it lacks.
+func (d *descent) descendFromSample() error {
+	if err := d.converge(thinning, thinIterations, 1e-2); err != nil {
 		return err
 	}
-	return d.chord()
+	d.null.resume()
+	if d.plain.BlockColumns() >= chordColumns {
+		if err := d.chord(); err != nil {
+			return err
+		}
+	}
+	return d.converge(1, thinIterations, d.tolerance())
 }
 
 // converge steps until a step is shorter than tolerance. It halves one that went too far.
