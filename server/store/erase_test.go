@@ -207,3 +207,18 @@ func TestALongSnapshotHoldsUpNoWriter(t *testing.T) {
 	})
 	await(t, "an empty log", func() bool { return size(path+"-wal") == 0 })
 }
+
+func TestAScratchStoreIsNewAndEndsWhenItIsClosed(t *testing.T) {
+	path := tempFile(t)
+	s := must(store.OpenScratch(t.Context(), path))
+	for _, same := range []string{path, path + "/", filepath.Dir(path) + "/none/../" + filepath.Base(path)} {
+		if _, err := store.OpenScratch(t.Context(), same); err == nil {
+			t.Errorf("%s was opened again", same)
+		}
+	}
+	check(t, s.Ping(t.Context()))
+	check(t, s.Close())
+	if left := must(os.ReadDir(filepath.Dir(path))); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+}

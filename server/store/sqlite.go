@@ -30,9 +30,9 @@ type sqliteDB struct {
 	db                                    *sql.DB
 	writer, viewers, probes, checkpointer *sqlitePool
 
-	logPath    string
+	path       string
 	logTooLong chan struct{}
-	erases     bool        // what is deleted
+	scratch    bool        // see OpenScratch
 	hasDeleted atomic.Bool // whether this process has
 	stop       context.CancelFunc
 	running    sync.WaitGroup
@@ -41,7 +41,7 @@ type sqliteDB struct {
 func openSQLite(ctx context.Context, path string, scratch bool) (backend, error) {
 	path, err := filepath.Abs(path)
 	if err == nil {
-		err = createPrivate(path)
+		err = createPrivate(path, scratch)
 	}
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path) // as SQLite does, to place its log
@@ -64,12 +64,12 @@ func openSQLite(ctx context.Context, path string, scratch bool) (backend, error)
 	background, stop := context.WithCancel(context.Background())
 	s := &sqliteDB{
 		db: db, writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2), checkpointer: newPool(1),
-		logPath: path + "-wal", logTooLong: make(chan struct{}, 1), erases: !scratch, stop: stop,
+		path: path, logTooLong: make(chan struct{}, 1), scratch: scratch, stop: stop,
 	}
 	if err := s.useWAL(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the store %s: %w", path, err), s.Close())
 	}
-	if s.erases {
+	if !scratch {
 		_ = s.rewrite(ctx) // a store must open on a full disk too, and Erase then says what is missing
 		s.running.Go(func() { s.followDeletions(background) })
 	}
@@ -83,7 +83,7 @@ var creating sync.Mutex
 
 // createPrivate makes a missing store readable by its owner alone. SQLite gives
 // the -wal and -shm files the same mode.
-func createPrivate(path string) error {
+func createPrivate(path string, mustBeNew bool) error {
 	creating.Lock()
 	defer creating.Unlock()
 	info, err := os.Stat(path)
@@ -99,6 +99,8 @@ func createPrivate(path string) error {
 		return file.Close()
 	case err != nil:
 		return err
+	case mustBeNew:
+		return fmt.Errorf("a scratch store must be a new file, and %s exists", path)
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is not a file", path)
 	case info.Size() == 0 && info.Mode().Perm()&0o077 != 0:
@@ -144,7 +146,7 @@ func (s *sqliteDB) view(ctx context.Context, read func(session) error) error {
 func (s *sqliteDB) update(ctx context.Context, _ []string, write func(session) error) error {
 	return s.write(ctx, func(open sqliteSession) error {
 		open.deleted = false
-		if err := write(open); !open.deleted || !s.erases || err != nil {
+		if err := write(open); !open.deleted || s.scratch || err != nil {
 			return err
 		}
 		s.hasDeleted.Store(true)
@@ -182,7 +184,11 @@ func (s *sqliteDB) Close() error {
 		errs = append(errs, pool.close())
 		defer pool.reopen() // a late call then finds the database closed
 	}
-	return errors.Join(append(errs, s.db.Close())...)
+	errs = append(errs, s.db.Close())
+	if s.scratch {
+		errs = append(errs, os.RemoveAll(s.path)) // SQLite has removed its log
+	}
+	return errors.Join(errs...)
 }
 
 func sqliteCode(err error) int {

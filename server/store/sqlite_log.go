@@ -26,7 +26,7 @@ var errLogInUse = errors.New("a reader still uses the store's log")
 
 // watchLog tells limitLog if a commit has left the log too long.
 func (s *sqliteDB) watchLog() {
-	if info, err := os.Stat(s.logPath); err != nil || info.Size() <= logBytes {
+	if info, err := os.Stat(s.logPath()); err != nil || info.Size() <= logBytes {
 		return
 	}
 	select {
@@ -114,3 +114,5 @@ func (s *sqliteDB) checkpoint(ctx context.Context, mode string) (result checkpoi
 	})
 	return result, err
 }
+
+func (s *sqliteDB) logPath() string { return s.path + "-wal" }

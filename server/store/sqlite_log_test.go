@@ -27,9 +27,9 @@ func openWithTable(t *testing.T) (s *sqliteDB, write func(script string) error) 
 }
 
 func TestTheLogsSizeFromBothSides(t *testing.T) {
-	s := &sqliteDB{logPath: filepath.Join(t.TempDir(), "log"), logTooLong: make(chan struct{}, 1)}
+	s := &sqliteDB{path: filepath.Join(t.TempDir(), "log"), logTooLong: make(chan struct{}, 1)}
 	for over := range 2 {
-		if err := os.WriteFile(s.logPath, make([]byte, 16<<20+over), 0o600); err != nil {
+		if err := os.WriteFile(s.logPath(), make([]byte, 16<<20+over), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		s.watchLog()
@@ -61,7 +61,7 @@ func TestTheWritersPauseFromBothSides(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if log, err := os.Stat(s.logPath); err != nil || log.Size() > 0 {
+	if log, err := os.Stat(s.logPath()); err != nil || log.Size() > 0 {
 		t.Errorf("a read that ends within the pause left the log %v: %v", log, err)
 	}
 }

@@ -60,7 +60,7 @@ func Open(ctx context.Context, location string) (Store, error) {
 	return migrated(ctx, db)
 }
 
-// OpenScratch opens a SQLite file that will be thrown away. Its commits are not synced, nor its deletions erased.
+// OpenScratch makes a new SQLite file, which Close removes. Its commits are not synced, nor its deletions erased.
 func OpenScratch(ctx context.Context, path string) (Store, error) {
 	db, err := openSQLite(ctx, path, true)
 	if err != nil {

@@ -275,7 +275,7 @@ def test_a_private_server_keeps_and_erases_a_store_that_it_is_given(tmp_path):
         client.delete_model("short-lived")
     assert b"short-lived" not in store.read_bytes()
     with gramian.local("--store", str(store)) as client:
-        assert [model.id for model in client.models()] == ["lasting"]
+        assert [model.model_id for model in client.models()] == ["lasting"]
 
 
 def test_a_pickle_leaves_a_shared_servers_model_there(remote):

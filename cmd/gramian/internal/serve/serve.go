@@ -144,9 +144,6 @@ func (o *serveOptions) chooseStore(cmd *cobra.Command) (err error) {
 		o.config.Store, err = session.StoreLocation(cmd)
 		return err
 	}
-	if _, err := os.Lstat(o.scratchStore); err == nil {
-		return command.BadInput("--scratch-store must be a new file, and %s exists: to serve a store, give --store", o.scratchStore)
-	}
 	o.config.Store, o.config.Scratch = o.scratchStore, true
 	return nil
 }
