@@ -72,7 +72,7 @@ An address that other machines can reach needs TLS with --tokens or --client-ca.
 	f.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "the lowest `level` to log: debug (every call), info, warn or error")
 	f.BoolVar(&o.logJSON, "log-json", false, "log in JSON")
 	f.BoolVar(&o.oneUser, "one-user", false, "size the memory limits to this machine, as for a private server")
-	f.StringVar(&o.scratchStore, "scratch-store", "", "without --store, use this `file` and never sync it, as for a private server")
+	f.StringVar(&o.scratchStore, "scratch-store", "", "if no store is named, a new `file` for models that end with the server")
 	session.AddLimitFlags(f, &o.config)
 	return cmd
 }
