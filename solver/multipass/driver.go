@@ -139,11 +139,11 @@ func (f *fitter) selecting(rows pass.Selection) (*fitter, error) {
 	}
 	p := some.pass
 	p.Loss = family.Squared{}
-	totals, err := pass.Run[pass.Pair](f.ctx, f.source, p, pass.Both{pass.Gram{}, pass.Count{Kept: some.kept}})
+	products, also, err := runWith[*pass.Products](f, p, pass.Gram{}, pass.Count{Kept: some.kept})
 	if err != nil {
 		return nil, err
 	}
-	products, counts := totals[0].(*pass.Products), totals[1].(*pass.Counts)
+	counts := also.(*pass.Counts)
 	weighted := estimate.Weighted{Gram: products.Gram, Scales: f.plain.ScalesFor(products.Gram.Norms()), Weight: products.Weight.Hi}
 	if some.plain, err = f.plain.Reweighed(f.ctx, weighted, false); err != nil {
 		return nil, err
