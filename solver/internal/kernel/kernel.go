@@ -25,6 +25,7 @@ type variant struct {
 	pack      func(dst, values, rowScale []float64, shift float64) (squares float64)
 	columnDot func(x, values []float64, shift float64) (total float64)
 	addColumn func(dst, values []float64, shift, scale float64)
+	addWide   func(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
 	rectangle func(out *strip, a *[stripHeight]slot, b []slot, rows int)
 	triangle  func(out *strip, at int, a *[stripHeight]slot, rows int)
 

@@ -232,6 +232,103 @@ rows:
 	VZEROUPPER
 	RET
 
+// func addWideAVX2(high []float64, low []float64, xHigh []float64, xLow []float64, scaleHigh float64, scaleLow float64)
+// Requires: AVX, FMA3
+TEXT ·addWideAVX2(SB), NOSPLIT, $0-112
+	MOVQ         high_base+0(FP), AX
+	MOVQ         low_base+24(FP), CX
+	MOVQ         xHigh_base+48(FP), DX
+	MOVQ         xLow_base+72(FP), BX
+	VBROADCASTSD scaleHigh+96(FP), Y0
+	VBROADCASTSD scaleLow+104(FP), Y1
+	MOVQ         high_len+8(FP), SI
+
+rows:
+	VMOVUPD     (DX), Y2
+	VMOVUPD     (BX), Y3
+	VMULPD      Y0, Y2, Y4
+	VMOVAPD     Y4, Y5
+	VFMSUB231PD Y0, Y2, Y5
+	VFMADD231PD Y0, Y3, Y5
+	VFMADD231PD Y1, Y2, Y5
+	VMOVUPD     (AX), Y8
+	VADDPD      Y4, Y8, Y6
+	VSUBPD      Y8, Y6, Y7
+	VSUBPD      Y7, Y4, Y4
+	VSUBPD      Y7, Y6, Y7
+	VSUBPD      Y7, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVAPD     Y6, Y8
+	VMOVUPD     Y8, (AX)
+	VADDPD      Y4, Y5, Y5
+	VADDPD      (CX), Y5, Y5
+	VMOVUPD     Y5, (CX)
+	VMOVUPD     32(DX), Y2
+	VMOVUPD     32(BX), Y3
+	VMULPD      Y0, Y2, Y4
+	VMOVAPD     Y4, Y5
+	VFMSUB231PD Y0, Y2, Y5
+	VFMADD231PD Y0, Y3, Y5
+	VFMADD231PD Y1, Y2, Y5
+	VMOVUPD     32(AX), Y8
+	VADDPD      Y4, Y8, Y6
+	VSUBPD      Y8, Y6, Y7
+	VSUBPD      Y7, Y4, Y4
+	VSUBPD      Y7, Y6, Y7
+	VSUBPD      Y7, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVAPD     Y6, Y8
+	VMOVUPD     Y8, 32(AX)
+	VADDPD      Y4, Y5, Y5
+	VADDPD      32(CX), Y5, Y5
+	VMOVUPD     Y5, 32(CX)
+	VMOVUPD     64(DX), Y2
+	VMOVUPD     64(BX), Y3
+	VMULPD      Y0, Y2, Y4
+	VMOVAPD     Y4, Y5
+	VFMSUB231PD Y0, Y2, Y5
+	VFMADD231PD Y0, Y3, Y5
+	VFMADD231PD Y1, Y2, Y5
+	VMOVUPD     64(AX), Y8
+	VADDPD      Y4, Y8, Y6
+	VSUBPD      Y8, Y6, Y7
+	VSUBPD      Y7, Y4, Y4
+	VSUBPD      Y7, Y6, Y7
+	VSUBPD      Y7, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVAPD     Y6, Y8
+	VMOVUPD     Y8, 64(AX)
+	VADDPD      Y4, Y5, Y5
+	VADDPD      64(CX), Y5, Y5
+	VMOVUPD     Y5, 64(CX)
+	VMOVUPD     96(DX), Y2
+	VMOVUPD     96(BX), Y3
+	VMULPD      Y0, Y2, Y4
+	VMOVAPD     Y4, Y5
+	VFMSUB231PD Y0, Y2, Y5
+	VFMADD231PD Y0, Y3, Y5
+	VFMADD231PD Y1, Y2, Y5
+	VMOVUPD     96(AX), Y8
+	VADDPD      Y4, Y8, Y6
+	VSUBPD      Y8, Y6, Y7
+	VSUBPD      Y7, Y4, Y4
+	VSUBPD      Y7, Y6, Y7
+	VSUBPD      Y7, Y8, Y8
+	VADDPD      Y8, Y4, Y4
+	VMOVAPD     Y6, Y8
+	VMOVUPD     Y8, 96(AX)
+	VADDPD      Y4, Y5, Y5
+	VADDPD      96(CX), Y5, Y5
+	VMOVUPD     Y5, 96(CX)
+	ADDQ        $0x00000080, AX
+	ADDQ        $0x00000080, CX
+	ADDQ        $0x00000080, DX
+	ADDQ        $0x00000080, BX
+	SUBQ        $0x00000010, SI
+	JG          rows
+	VZEROUPPER
+	RET
+
 // func rectangleAVX2(out *byte, a *byte, b []byte, rows int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·rectangleAVX2(SB), NOSPLIT, $0-48
@@ -1141,6 +1238,103 @@ rows:
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x00000020, DX
 	JG      rows
+	VZEROUPPER
+	RET
+
+// func addWideAVX512(high []float64, low []float64, xHigh []float64, xLow []float64, scaleHigh float64, scaleLow float64)
+// Requires: AVX, AVX512F
+TEXT ·addWideAVX512(SB), NOSPLIT, $0-112
+	MOVQ         high_base+0(FP), AX
+	MOVQ         low_base+24(FP), CX
+	MOVQ         xHigh_base+48(FP), DX
+	MOVQ         xLow_base+72(FP), BX
+	VBROADCASTSD scaleHigh+96(FP), Z0
+	VBROADCASTSD scaleLow+104(FP), Z1
+	MOVQ         high_len+8(FP), SI
+
+rows:
+	VMOVUPD     (DX), Z2
+	VMOVUPD     (BX), Z3
+	VMULPD      Z0, Z2, Z4
+	VMOVAPD     Z4, Z5
+	VFMSUB231PD Z0, Z2, Z5
+	VFMADD231PD Z0, Z3, Z5
+	VFMADD231PD Z1, Z2, Z5
+	VMOVUPD     (AX), Z8
+	VADDPD      Z4, Z8, Z6
+	VSUBPD      Z8, Z6, Z7
+	VSUBPD      Z7, Z4, Z4
+	VSUBPD      Z7, Z6, Z7
+	VSUBPD      Z7, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VMOVAPD     Z6, Z8
+	VMOVUPD     Z8, (AX)
+	VADDPD      Z4, Z5, Z5
+	VADDPD      (CX), Z5, Z5
+	VMOVUPD     Z5, (CX)
+	VMOVUPD     64(DX), Z2
+	VMOVUPD     64(BX), Z3
+	VMULPD      Z0, Z2, Z4
+	VMOVAPD     Z4, Z5
+	VFMSUB231PD Z0, Z2, Z5
+	VFMADD231PD Z0, Z3, Z5
+	VFMADD231PD Z1, Z2, Z5
+	VMOVUPD     64(AX), Z8
+	VADDPD      Z4, Z8, Z6
+	VSUBPD      Z8, Z6, Z7
+	VSUBPD      Z7, Z4, Z4
+	VSUBPD      Z7, Z6, Z7
+	VSUBPD      Z7, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VMOVAPD     Z6, Z8
+	VMOVUPD     Z8, 64(AX)
+	VADDPD      Z4, Z5, Z5
+	VADDPD      64(CX), Z5, Z5
+	VMOVUPD     Z5, 64(CX)
+	VMOVUPD     128(DX), Z2
+	VMOVUPD     128(BX), Z3
+	VMULPD      Z0, Z2, Z4
+	VMOVAPD     Z4, Z5
+	VFMSUB231PD Z0, Z2, Z5
+	VFMADD231PD Z0, Z3, Z5
+	VFMADD231PD Z1, Z2, Z5
+	VMOVUPD     128(AX), Z8
+	VADDPD      Z4, Z8, Z6
+	VSUBPD      Z8, Z6, Z7
+	VSUBPD      Z7, Z4, Z4
+	VSUBPD      Z7, Z6, Z7
+	VSUBPD      Z7, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VMOVAPD     Z6, Z8
+	VMOVUPD     Z8, 128(AX)
+	VADDPD      Z4, Z5, Z5
+	VADDPD      128(CX), Z5, Z5
+	VMOVUPD     Z5, 128(CX)
+	VMOVUPD     192(DX), Z2
+	VMOVUPD     192(BX), Z3
+	VMULPD      Z0, Z2, Z4
+	VMOVAPD     Z4, Z5
+	VFMSUB231PD Z0, Z2, Z5
+	VFMADD231PD Z0, Z3, Z5
+	VFMADD231PD Z1, Z2, Z5
+	VMOVUPD     192(AX), Z8
+	VADDPD      Z4, Z8, Z6
+	VSUBPD      Z8, Z6, Z7
+	VSUBPD      Z7, Z4, Z4
+	VSUBPD      Z7, Z6, Z7
+	VSUBPD      Z7, Z8, Z8
+	VADDPD      Z8, Z4, Z4
+	VMOVAPD     Z6, Z8
+	VMOVUPD     Z8, 192(AX)
+	VADDPD      Z4, Z5, Z5
+	VADDPD      192(CX), Z5, Z5
+	VMOVUPD     Z5, 192(CX)
+	ADDQ        $0x00000100, AX
+	ADDQ        $0x00000100, CX
+	ADDQ        $0x00000100, DX
+	ADDQ        $0x00000100, BX
+	SUBQ        $0x00000020, SI
+	JG          rows
 	VZEROUPPER
 	RET
 

@@ -9,7 +9,7 @@ import (
 var portable = variant{
 	name: "portable", lanes: 1,
 	extremes: extremesPortable, pack: packPortable,
-	columnDot: columnDotPortable, addColumn: addColumnPortable,
+	columnDot: columnDotPortable, addColumn: addColumnPortable, addWide: addWidePortable,
 	rectangle: rectanglePortable, triangle: trianglePortable,
 	dot: dotPortable, addScaled: addScaledPortable,
 	exp: expPortable, log: logPortable, log1p: log1pPortable,

@@ -16,7 +16,7 @@ func supported() []variant {
 		variants = append(variants, variant{
 			name: "avx512", lanes: 8,
 			extremes: extremesAVX512, pack: packAVX512,
-			columnDot: columnDotAVX512, addColumn: addColumnAVX512,
+			columnDot: columnDotAVX512, addColumn: addColumnAVX512, addWide: addWideAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
 			dot: dotAVX512, addScaled: addScaledAVX512,
 			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, // these have no AVX-512 form
@@ -27,7 +27,7 @@ func supported() []variant {
 		variants = append(variants, variant{
 			name: "avx2", lanes: 4,
 			extremes: extremesAVX2, pack: packAVX2,
-			columnDot: columnDotAVX2, addColumn: addColumnAVX2,
+			columnDot: columnDotAVX2, addColumn: addColumnAVX2, addWide: addWideAVX2,
 			rectangle: rectangleAVX2, triangle: triangleAVX2,
 			dot: dotAVX2, addScaled: addScaledAVX2,
 			exp: expAVX2, log: logAVX2, log1p: log1pAVX2,
@@ -43,6 +43,7 @@ func extremesAVX2(x []float64) (low, high float64)
 func packAVX2(dst, values, rowScale []float64, shift float64) (squares float64)
 func columnDotAVX2(x, values []float64, shift float64) (total float64)
 func addColumnAVX2(dst, values []float64, shift, scale float64)
+func addWideAVX2(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
 func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX2(a, b []dd.Float) (high, middle, low float64)
@@ -56,6 +57,7 @@ func extremesAVX512(x []float64) (low, high float64)
 func packAVX512(dst, values, rowScale []float64, shift float64) (squares float64)
 func columnDotAVX512(x, values []float64, shift float64) (total float64)
 func addColumnAVX512(dst, values []float64, shift, scale float64)
+func addWideAVX512(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
 func rectangleAVX512(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX512(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX512(a, b []dd.Float) (high, middle, low float64)

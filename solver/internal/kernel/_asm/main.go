@@ -21,6 +21,7 @@ func main() {
 		s.pack()
 		s.columnDot()
 		s.addColumn()
+		s.addWide()
 		s.rectangle()
 		s.triangle()
 		s.dot()
