@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -15,38 +14,55 @@ import (
 // other.
 func (s *summariser) describeCollinearity() {
 	e := s.estimate
-	loadings := s.loadings[e.FirstListed():]
 	first, rank := e.FirstListed(), e.Factor.Rank()
 	if rank <= first {
 		return
 	}
-	var unitColumns, kept, inverse [][]float64
-	inflation := make([]float64, len(loadings))
-	for j, coordinates := range e.PlainCoordinates()[first:] {
-		whole := linalg.Rounded(coordinates, rank)
-		column := whole[first:]
-		length := floats.Norm(column, 2)
-		if loadings[j] != nil && j+first >= e.FirstSlope() {
-			inflation[j] = math.Pow(floats.Norm(whole[e.FirstSlope():], 2)*floats.Norm(loadings[j], 2), 2)
+	coordinates := e.PlainCoordinates()[first:]
+	columns, all := make([][]float64, len(coordinates)), make([]float64, len(coordinates)*rank)
+	inflation := make([]float64, len(coordinates))
+	for j, loadings := range s.loadings[first:] {
+		columns[j] = all[j*rank:][:rank]
+		for k, x := range coordinates[j] {
+			columns[j][k] = x.Hi
+		}
+		if loadings != nil && j+first >= e.FirstSlope() {
+			root := floats.Norm(columns[j][e.FirstSlope():], 2) * floats.Norm(loadings, 2)
+			inflation[j] = root * root
 			if s.plan.VarianceInflation {
 				s.Coefficients[j].VarianceInflation = inflation[j]
 			}
 		}
-		if length > 1e-12*e.Scales[j+first] || loadings[j] != nil {
-			floats.Scale(1/length, column)
+	}
+	s.noteCollinearity(inflation)
+	if s.details.hasAny(Conditioning) {
+		s.describeConditioning(columns)
+	}
+}
+
+// describeConditioning takes the listed columns in the factor's basis, and scales them in place.
+func (s *summariser) describeConditioning(columns [][]float64) {
+	e := s.estimate
+	first, rank := e.FirstListed(), e.Factor.Rank()
+	kept, inverse := make([][]float64, 0, rank), make([][]float64, 0, rank)
+	all := make([]float64, rank*rank)
+	for j, loadings := range s.loadings[first:] {
+		columns[j] = columns[j][first:]
+		length := floats.Norm(columns[j], 2)
+		if length > 1e-12*e.Scales[j+first] || loadings != nil {
+			floats.Scale(1/length, columns[j])
 		} else {
-			clear(column) // it is only rounding
+			clear(columns[j]) // it is only rounding
 		}
-		unitColumns = append(unitColumns, column)
-		if loadings[j] != nil {
-			kept, inverse = append(kept, column), append(inverse, floats.ScaleTo(make([]float64, rank), length, loadings[j]))
+		if loadings != nil {
+			inverse = append(inverse, floats.ScaleTo(all[len(kept)*rank:][:rank], length, loadings))
+			kept = append(kept, columns[j])
 		}
 	}
 	s.ConditionNumber = linalg.SpectralNorm(kept) * linalg.SpectralNorm(inverse)
 	if s.plan.Eigenvalues && finite(s.ConditionNumber) {
-		s.Eigenvalues = gramEigenvalues(unitColumns)
+		s.Eigenvalues = gramEigenvalues(columns)
 	}
-	s.noteCollinearity(inflation)
 }
 
 func gramEigenvalues(columns [][]float64) []float64 {

@@ -57,7 +57,9 @@ func (r *read) findUncertainty(q estimate.Equation) (uncertainty, error) {
 	case r.plan.Covariance != covariance.Classical:
 		err = r.useRobustMeat(&u, q)
 	}
-	u.setCritical(r.plan.ConfidenceLevel)
+	if r.details.hasAny(Intervals) {
+		u.setCritical(r.plan.ConfidenceLevel)
+	}
 	return u, err
 }
 

@@ -32,6 +32,7 @@ type Forecast struct {
 type History struct {
 	plan    *plan.Plan
 	from    int64
+	details Details
 	rolling *estimate.Rolling
 	record  *multipass.Record
 	latest  *Fit
@@ -48,7 +49,7 @@ func NewHistory(d *design.Design, group string, parts estimate.List, from int64,
 	if p.NeedsRows {
 		return nil, p.RefuseHistory()
 	}
-	return &History{plan: p, from: from, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
+	return &History{plan: p, from: from, details: AllDetails, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
 }
 
 // Use takes the group's record, for the step whose fit is of the same rows.
@@ -59,13 +60,19 @@ func (h *History) Use(record []byte) (err error) {
 	return err
 }
 
+// Limit spares the work of all but some details. The steps' fits then serve only [Fit.SummaryWith] those.
+func (h *History) Limit(details Details) { h.details = details }
+
 // Include is [estimate.Rolling.Include].
 func (h *History) Include(t *estimate.Tally) error { return h.rolling.Include(t) }
 
 // Next returns the next step, or nil after the last.
 func (h *History) Next(ctx context.Context) (*Step, error) {
 	for {
-		f := forecaster{fit: h.latest}
+		var f forecaster
+		if h.details.hasAny(Forecasts) {
+			f.fit = h.latest
+		}
 		index, ok, err := h.rolling.Next(ctx, f.add)
 		if err != nil || !ok {
 			return nil, err
@@ -81,8 +88,8 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 	if err != nil {
 		return nil, err
 	}
-	h.latest, err = (&read{ctx: ctx, plan: h.plan, parts: parts, record: h.record}).solve()
-	if h.begun && h.latest != nil {
+	h.latest, err = (&read{ctx: ctx, plan: h.plan, parts: parts, record: h.record, details: h.details}).solve()
+	if h.begun && h.latest != nil && h.details.hasAny(Forecasts) {
 		f.note(&h.latest.notes)
 	}
 	h.begun = true

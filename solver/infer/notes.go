@@ -65,9 +65,11 @@ func (s *summariser) noteUndefined() {
 		s.Notes.Add(design.NoteNoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.plan.Estimator.Traits().Name)
 	}
 	var withoutErrors []string
-	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
-		if !math.IsNaN(c.Estimate) && math.IsNaN(c.StdError) {
-			withoutErrors = append(withoutErrors, c.Name)
+	for _, listed := range [...][]Coefficient{s.Coefficients, s.Contrasts} {
+		for _, c := range listed {
+			if !math.IsNaN(c.Estimate) && math.IsNaN(c.StdError) {
+				withoutErrors = append(withoutErrors, c.Name)
+			}
 		}
 	}
 	if withoutErrors != nil && e.HasStdErrors && u.known() {

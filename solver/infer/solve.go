@@ -42,10 +42,12 @@ type read struct {
 	plan   *plan.Plan
 	parts  estimate.Selection
 	record *multipass.Record // nil if there is none of these rows
+	// details are those that the fit must be able to give.
+	details Details
 }
 
 func newRead(ctx context.Context, d *design.Design, record []byte, o plan.Options) (r *read, err error) {
-	r = &read{ctx: ctx}
+	r = &read{ctx: ctx, details: AllDetails}
 	if r.plan, err = plan.New(d, o); err != nil || record == nil {
 		return r, err
 	}

@@ -109,12 +109,33 @@ type summariser struct {
 	// loadings holds each column's on the response's coordinates, or nil for one that is aliased.
 	loadings [][]float64
 	index    columnIndex // made when first needed
+	details  Details
 }
 
+// Details is a set of the statistics that can cost a small fit more than its solve.
+type Details uint
+
+// The details that can be left out.
+const (
+	PValues      Details = 1 << iota // of the coefficients, the contrasts and the F test
+	Intervals                        // of the coefficients and the contrasts
+	Conditioning                     // the condition number and the eigenvalues
+	Collinearity                     // the variance inflation, and the notes on aliased and nearly collinear columns
+	Forecasts                        // of a history's steps, with their notes
+
+	AllDetails Details = 1<<iota - 1
+)
+
+func (d Details) hasAny(some Details) bool { return d&some != 0 }
+
 // Summary computes the fit's statistics.
-func (f *Fit) Summary() *Summary {
+func (f *Fit) Summary() *Summary { return f.SummaryWith(AllDetails) }
+
+// SummaryWith computes only some of the details. The others may be NaN or absent.
+func (f *Fit) SummaryWith(details Details) *Summary {
 	e, o := f.estimate, f.plan
 	s := newSummariser(f)
+	s.details = details
 	s.listCoefficients()
 	if o.CovarianceMatrix && e.HasPrior {
 		s.listPosterior()
@@ -135,10 +156,12 @@ func (f *Fit) Summary() *Summary {
 	s.listScalings()
 	s.countLevels()
 	s.noteLevels()
-	if e.HasStdErrors {
+	if e.HasStdErrors && details.hasAny(Collinearity) {
 		s.noteAliases()
 	}
-	s.describeCollinearity()
+	if details.hasAny(Collinearity | Conditioning) {
+		s.describeCollinearity()
+	}
 	for _, contrast := range o.Contrasts {
 		s.Contrasts = append(s.Contrasts, s.contrast(contrast))
 	}
@@ -180,8 +203,10 @@ func newSummariser(f *Fit) *summariser {
 	for k, unit := range e.Factor.Basis {
 		s.inverse[k] = s.reporter.Report(unit)
 	}
-	for _, j := range e.Factor.Kept {
-		s.loadings[j] = make([]float64, len(s.inverse))
+	rank := len(s.inverse)
+	all := make([]float64, rank*rank)
+	for i, j := range e.Factor.Kept {
+		s.loadings[j] = all[i*rank:][:rank:rank]
 		for k := range s.inverse {
 			s.loadings[j][k] = s.inverse[k][j].Hi
 		}
@@ -226,13 +251,18 @@ func (s *summariser) listCoefficients() {
 }
 
 func (s *summariser) coefficient(name string, value, stdError float64) Coefficient {
-	t := math.NaN()
+	t, p, margin := math.NaN(), math.NaN(), math.NaN()
 	if stdError > 0 {
 		t = value / stdError
 	}
-	margin := s.errors.critical * stdError
+	if s.details.hasAny(PValues) {
+		p = dist.TPValue(t, s.errors.df)
+	}
+	if s.details.hasAny(Intervals) {
+		margin = s.errors.critical * stdError
+	}
 	return Coefficient{
-		Name: name, Estimate: value, StdError: stdError, TValue: t, PValue: dist.TPValue(t, s.errors.df),
+		Name: name, Estimate: value, StdError: stdError, TValue: t, PValue: p,
 		Lower: value - margin, Upper: value + margin, VarianceInflation: math.NaN(),
 	}
 }
@@ -307,6 +337,8 @@ func (s *summariser) describeGoodness(coordinates []dd.Float) {
 		// Every slope is 0 when the response has no coordinates but the intercept's.
 		slopes := linalg.Rounded(coordinates, len(coordinates))[e.FirstSlope():]
 		s.FStatistic = u.fStatistic(slopes, u.from(e.FirstSlope()))
+	}
+	if s.details.hasAny(PValues) {
 		s.FPValue = dist.FPValue(s.FStatistic, float64(s.FDF), u.df)
 	}
 	if !e.Decayed && !e.Model.Instrumented() {

@@ -27,6 +27,8 @@ type Step struct {
 
 // A Sink takes a history's steps.
 type Sink[T any] interface {
+	// Details returns those that the steps must have.
+	Details() infer.Details
 	// Encode converts a step, and returns the memory that that holds. Many goroutines call it at once.
 	Encode(*model.Definition, Step) (encoded T, bytes int)
 	// Emit is given what Encode returned, in order of group and then of step.
@@ -287,6 +289,8 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 	if err != nil {
 		return err
 	}
+	details := h.sink.Details()
+	steps.Limit(details)
 	common, err := b.tally(g.stale)
 	if err != nil {
 		return err
@@ -309,7 +313,7 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 			return l.send(ctx, b.mem, c)
 		}
 		if step.Index >= h.start {
-			add(Step{groupFit{g.state.Key, step.Outcome}.summary(), new(time.Span(step.Index)), step.Forecast})
+			add(Step{groupFit{g.state.Key, step.Outcome}.summary(details), new(time.Span(step.Index)), step.Forecast})
 		}
 		if c.bytes < chunkBytes && held > 0 {
 			continue

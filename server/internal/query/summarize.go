@@ -120,16 +120,16 @@ func (s *Snapshot) pageStates(page Page) (*plan, []store.GroupState, error) {
 func summarize(ctx context.Context, fits []groupFit) ([]Summary, error) {
 	summaries := make([]Summary, len(fits))
 	_, err := inParallel(ctx, len(fits), func() bool { return false }, func(i int) error {
-		summaries[i] = fits[i].summary()
+		summaries[i] = fits[i].summary(infer.AllDetails)
 		return nil
 	})
 	return summaries, err
 }
 
-func (g groupFit) summary() Summary {
+func (g groupFit) summary(details infer.Details) Summary {
 	s := Summary{Key: g.key, Failure: g.Failure}
 	if g.Fit != nil {
-		s.Solved = g.Fit.Summary()
+		s.Solved = g.Fit.SummaryWith(details)
 	}
 	return s
 }

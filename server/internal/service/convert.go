@@ -26,6 +26,7 @@ func solverTable(t *gramianv1.Table) design.Table {
 	return table
 }
 
+// summaryMessage leaves the group and the notes to groupMessage.
 func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 	var room numbers
 	coefficient := func(c infer.Coefficient) *gramianv1.Coefficient {
@@ -54,7 +55,6 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		return &gramianv1.Scaling{Variable: s.Variable, Center: s.Center, Scale: s.Scale}
 	}
 	m := &gramianv1.Summary{
-		Group:                s.Group,
 		Formula:              s.Formula,
 		Coefficients:         convertAll(s.Coefficients, coefficient),
 		Scalings:             convertAll(s.Scalings, scaling),
@@ -94,7 +94,6 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		CovarianceMatrix:     s.CovarianceMatrix,
 		Eigenvalues:          s.Eigenvalues,
 		CrossValidationError: room.defined(s.CrossValidationError),
-		Notes:                convertAll(s.Notes, noteMessage),
 	}
 	for column, rows := range s.SkippedByColumn {
 		if m.SkippedByColumn == nil {

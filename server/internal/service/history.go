@@ -6,6 +6,7 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
+	"example.com/gramian/solver/infer"
 )
 
 // History solves a model's groups as of each of their steps.
@@ -17,15 +18,55 @@ func (s *Service) History(request *gramianv1.HistoryRequest, rpc gramianv1.Regre
 	if err := mem.Grow(ctx, decodedGrowth*streamedBytes); err != nil {
 		return err
 	}
-	pages := &historyPages{rpc: rpc}
+	if len(request.GetFields()) == 0 {
+		pages := &summaryPages{rpc: rpc}
+		if err := query.History(ctx, s.reader, request, mem, pages); err != nil {
+			return err
+		}
+		return pages.flush()
+	}
+	fields, err := findFields(request.GetFields())
+	if err != nil {
+		return err
+	}
+	pages := &tablePages{rpc: rpc, tables: tableBuilder{fields: append([]field{groupField, stepField}, fields...)}}
 	if err := query.History(ctx, s.reader, request, mem, pages); err != nil {
 		return err
 	}
 	return pages.flush()
 }
 
-// historyPages is a query.Sink that sends a page whenever it has one.
-type historyPages struct {
+// tablePages is a query.Sink that sends a page of tables whenever it has one.
+type tablePages struct {
+	rpc    gramianv1.RegressionService_HistoryServer
+	tables tableBuilder
+}
+
+func (p *tablePages) Details() infer.Details { return detailsOf(p.tables.fields) }
+
+func (p *tablePages) Encode(d *model.Definition, step query.Step) (*summaryRow, int) {
+	row := newSummaryRow(d, step)
+	return row, row.bytes()
+}
+
+func (p *tablePages) Emit(row *summaryRow) error {
+	p.tables.add(row)
+	if p.tables.bytes < streamedBytes/2 { // which leaves room for the row that passes it
+		return nil
+	}
+	return p.flush()
+}
+
+func (p *tablePages) flush() error {
+	tables := p.tables.take()
+	if len(tables) == 0 {
+		return nil
+	}
+	return p.rpc.Send(&gramianv1.HistoryResponse{Tables: tables})
+}
+
+// summaryPages is the same for whole summaries.
+type summaryPages struct {
 	rpc       gramianv1.RegressionService_HistoryServer
 	summaries []*gramianv1.Summary
 	bytes     int
@@ -36,7 +77,9 @@ type sizedSummary struct {
 	bytes   int
 }
 
-func (*historyPages) Encode(d *model.Definition, step query.Step) (sizedSummary, int) {
+func (*summaryPages) Details() infer.Details { return infer.AllDetails }
+
+func (*summaryPages) Encode(d *model.Definition, step query.Step) (sizedSummary, int) {
 	m := groupMessage(d, step.Summary)
 	m.Step = spanMessage(step.Span)
 	if f := step.Forecast; f != nil {
@@ -49,7 +92,7 @@ func (*historyPages) Encode(d *model.Definition, step query.Step) (sizedSummary,
 	return sizedSummary{m, bytes}, decodedGrowth * bytes
 }
 
-func (p *historyPages) Emit(s sizedSummary) error {
+func (p *summaryPages) Emit(s sizedSummary) error {
 	if p.bytes+s.bytes > streamedBytes {
 		if err := p.flush(); err != nil {
 			return err
@@ -60,7 +103,7 @@ func (p *historyPages) Emit(s sizedSummary) error {
 	return nil
 }
 
-func (p *historyPages) flush() error {
+func (p *summaryPages) flush() error {
 	if len(p.summaries) == 0 {
 		return nil
 	}

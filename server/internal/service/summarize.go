@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
@@ -65,21 +66,32 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 
 // groupMessage converts a group's summary, or says why it has none.
 func groupMessage(d *model.Definition, s query.Summary) *gramianv1.Summary {
-	group := design.GroupValues(s.Key)
+	var summary *gramianv1.Summary
+	if s.Solved == nil {
+		summary = &gramianv1.Summary{}
+	} else {
+		summary = summaryMessage(s.Solved)
+		summary.Loss, summary.LossParameter = d.Loss()
+	}
+	summary.Group = design.GroupValues(s.Key)
+	summary.Notes = convertAll(groupNotes(d, s), noteMessage)
+	return summary
+}
+
+// groupNotes returns the solver's notes on a group, and the service's.
+func groupNotes(d *model.Definition, s query.Summary) (notes design.Notes) {
 	switch {
 	case s.Failure != nil:
-		return noteOnly(group, noteNotSolved, "%s%s", infer.NotSolved, s.Failure.Message)
+		notes.Add(noteNotSolved, "%s%s", infer.NotSolved, s.Failure.Message)
 	case s.Solved == nil:
-		return noteOnly(group, noteUnknownGroup, "the model has no such group")
+		notes.Add(noteUnknownGroup, "the model has no such group")
+	default:
+		notes = slices.Clip(s.Solved.Notes)
+		if columns := d.Spec.GetDatetimeColumns(); len(columns) > 0 {
+			notes.Add(noteDatetime, "the datetimes in %s were read as seconds since 1970, in UTC", strings.Join(columns, ", "))
+		}
 	}
-	summary := summaryMessage(s.Solved)
-	summary.Group = group
-	summary.Loss, summary.LossParameter = d.Loss()
-	if columns := d.Spec.GetDatetimeColumns(); len(columns) > 0 {
-		summary.Notes = append(summary.Notes,
-			note(noteDatetime, "the datetimes in %s were read as seconds since 1970, in UTC", strings.Join(columns, ", ")))
-	}
-	return summary
+	return notes
 }
 
 func note(code, format string, args ...any) *gramianv1.Note {

@@ -168,10 +168,14 @@ class Client:
         *,
         start: Instant | None = None,
         end: Instant | None = None,
+        fields: str | Sequence[str] | None = None,
         **options: Unpack[Options],
     ) -> Any:
-        """A pandas frame of the fit as of each time step, and of how well the fit before predicted that step's rows."""
-        return _history.read(self._model(model_id), groups, start, end, options)
+        """A pandas frame of the fit as of each time step, and of how well the fit before predicted that step's rows.
+
+        `fields`, such as ["estimate", "p_value", "aic"], chooses other columns. Fewer take less time.
+        """
+        return _history.read(self._model(model_id), groups, start, end, options, fields)
 
     def diagnose(self, model_id: str, data: Data, *, weights: Any = None, **options: Unpack[Options]) -> Diagnostics:
         """Makes a second pass over rows, for residuals and influence. HC errors need exactly the fitted rows."""

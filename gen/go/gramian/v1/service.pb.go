@@ -1199,7 +1199,16 @@ type HistoryRequest struct {
 	// in their fits.
 	StartTime *float64 `protobuf:"fixed64,4,opt,name=start_time,json=startTime,proto3,oneof" json:"start_time,omitempty"`
 	// Only the steps that start before this time.
-	EndTime       *float64 `protobuf:"fixed64,5,opt,name=end_time,json=endTime,proto3,oneof" json:"end_time,omitempty"`
+	EndTime *float64 `protobuf:"fixed64,5,opt,name=end_time,json=endTime,proto3,oneof" json:"end_time,omitempty"`
+	// Answer in `tables`, with only these fields of the summaries, and spare the
+	// work of the others. Empty: answer in `summaries`.
+	//
+	//   - A number of Summary, such as "rows" or "r_squared", or its "formula".
+	//   - A number of Coefficient, such as "estimate". It gives a column for each
+	//     coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+	//   - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+	//   - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+	Fields        []string `protobuf:"bytes,6,rep,name=fields,proto3" json:"fields,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1269,13 +1278,25 @@ func (x *HistoryRequest) GetEndTime() float64 {
 	return 0
 }
 
+func (x *HistoryRequest) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
 // Some of a history. Each group's summaries come from one version of the model.
 type HistoryResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// One for each group and step that has rows, by group and then by step, as
 	// Summarize gives it with `as_of` in that step. A group that was asked for
 	// and does not exist has one, with only a note.
-	Summaries     []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
+	Summaries []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
+	// With `fields`: a row in place of each summary. The columns are "group(NAME)"
+	// for each `group_by` column, "step_start", and those of the fields in their
+	// order. An absent number is NaN, and text comes with `codes`. The rows of a
+	// table have the same coefficients, so another starts where those change.
+	Tables        []*Table `protobuf:"bytes,2,rep,name=tables,proto3" json:"tables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1313,6 +1334,13 @@ func (*HistoryResponse) Descriptor() ([]byte, []int) {
 func (x *HistoryResponse) GetSummaries() []*Summary {
 	if x != nil {
 		return x.Summaries
+	}
+	return nil
+}
+
+func (x *HistoryResponse) GetTables() []*Table {
+	if x != nil {
+		return x.Tables
 	}
 	return nil
 }
@@ -3300,18 +3328,20 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x11SummarizeResponse\x121\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x13.gramian.v1.SummaryR\tsummaries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xe5\x01\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xfd\x01\n" +
 	"\x0eHistoryRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
 	"\x06groups\x18\x02 \x03(\v2\x11.gramian.v1.GroupR\x06groups\x12-\n" +
 	"\aoptions\x18\x03 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12\"\n" +
 	"\n" +
 	"start_time\x18\x04 \x01(\x01H\x00R\tstartTime\x88\x01\x01\x12\x1e\n" +
-	"\bend_time\x18\x05 \x01(\x01H\x01R\aendTime\x88\x01\x01B\r\n" +
+	"\bend_time\x18\x05 \x01(\x01H\x01R\aendTime\x88\x01\x01\x12\x16\n" +
+	"\x06fields\x18\x06 \x03(\tR\x06fieldsB\r\n" +
 	"\v_start_timeB\v\n" +
-	"\t_end_time\"D\n" +
+	"\t_end_time\"o\n" +
 	"\x0fHistoryResponse\x121\n" +
-	"\tsummaries\x18\x01 \x03(\v2\x13.gramian.v1.SummaryR\tsummaries\"\xbc\x01\n" +
+	"\tsummaries\x18\x01 \x03(\v2\x13.gramian.v1.SummaryR\tsummaries\x12)\n" +
+	"\x06tables\x18\x02 \x03(\v2\x11.gramian.v1.TableR\x06tables\"\xbc\x01\n" +
 	"\x0fDiagnoseRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12'\n" +
 	"\x05table\x18\x02 \x01(\v2\x11.gramian.v1.TableR\x05table\x126\n" +
@@ -3580,77 +3610,78 @@ var file_gramian_v1_service_proto_depIdxs = []int32{
 	50, // 23: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
 	47, // 24: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
 	46, // 25: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
-	42, // 26: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
-	51, // 27: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
-	47, // 28: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
-	46, // 29: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
-	48, // 30: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
-	41, // 31: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
-	17, // 32: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
-	52, // 33: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
-	17, // 34: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
-	41, // 35: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
-	53, // 36: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
-	47, // 37: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
-	53, // 38: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
-	47, // 39: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
-	47, // 40: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
-	54, // 41: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
-	40, // 42: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
-	53, // 43: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
-	50, // 44: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
-	55, // 45: gramian.v1.Part.span:type_name -> gramian.v1.Span
-	26, // 46: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
-	27, // 47: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
-	26, // 48: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
-	43, // 49: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 50: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
-	43, // 51: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 52: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
-	43, // 53: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	44, // 54: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
-	53, // 55: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	1,  // 56: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	3,  // 57: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	5,  // 58: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	7,  // 59: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	9,  // 60: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	11, // 61: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
-	13, // 62: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	15, // 63: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	18, // 64: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	20, // 65: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	22, // 66: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	24, // 67: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	28, // 68: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	30, // 69: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	32, // 70: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	34, // 71: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
-	36, // 72: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	38, // 73: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	2,  // 74: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	4,  // 75: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	6,  // 76: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	8,  // 77: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	10, // 78: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	12, // 79: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
-	14, // 80: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	16, // 81: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	19, // 82: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	21, // 83: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	23, // 84: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	25, // 85: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	29, // 86: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	31, // 87: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	33, // 88: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	35, // 89: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
-	37, // 90: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	39, // 91: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	74, // [74:92] is the sub-list for method output_type
-	56, // [56:74] is the sub-list for method input_type
-	56, // [56:56] is the sub-list for extension type_name
-	56, // [56:56] is the sub-list for extension extendee
-	0,  // [0:56] is the sub-list for field type_name
+	42, // 26: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
+	42, // 27: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
+	51, // 28: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
+	47, // 29: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
+	46, // 30: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
+	48, // 31: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
+	41, // 32: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
+	17, // 33: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
+	52, // 34: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
+	17, // 35: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
+	41, // 36: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
+	53, // 37: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
+	47, // 38: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
+	53, // 39: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
+	47, // 40: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
+	47, // 41: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
+	54, // 42: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
+	40, // 43: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
+	53, // 44: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
+	50, // 45: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
+	55, // 46: gramian.v1.Part.span:type_name -> gramian.v1.Span
+	26, // 47: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
+	27, // 48: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
+	26, // 49: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
+	43, // 50: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
+	53, // 51: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
+	43, // 52: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	53, // 53: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
+	43, // 54: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	44, // 55: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	53, // 56: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	1,  // 57: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	3,  // 58: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	5,  // 59: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	7,  // 60: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	9,  // 61: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	11, // 62: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
+	13, // 63: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	15, // 64: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	18, // 65: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	20, // 66: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	22, // 67: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	24, // 68: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	28, // 69: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	30, // 70: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	32, // 71: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	34, // 72: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
+	36, // 73: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	38, // 74: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	2,  // 75: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	4,  // 76: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	6,  // 77: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	8,  // 78: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	10, // 79: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	12, // 80: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
+	14, // 81: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	16, // 82: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	19, // 83: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	21, // 84: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	23, // 85: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	25, // 86: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	29, // 87: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	31, // 88: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	33, // 89: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	35, // 90: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
+	37, // 91: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	39, // 92: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	75, // [75:93] is the sub-list for method output_type
+	57, // [57:75] is the sub-list for method input_type
+	57, // [57:57] is the sub-list for extension type_name
+	57, // [57:57] is the sub-list for extension extendee
+	0,  // [0:57] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }

@@ -222,24 +222,28 @@ class SummarizeResponse(_message.Message):
     def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class HistoryRequest(_message.Message):
-    __slots__ = ("model_id", "groups", "options", "start_time", "end_time")
+    __slots__ = ("model_id", "groups", "options", "start_time", "end_time", "fields")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     START_TIME_FIELD_NUMBER: _ClassVar[int]
     END_TIME_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     groups: _containers.RepeatedCompositeFieldContainer[_table_pb2.Group]
     options: _model_pb2.Options
     start_time: float
     end_time: float
-    def __init__(self, model_id: _Optional[str] = ..., groups: _Optional[_Iterable[_Union[_table_pb2.Group, _Mapping]]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., start_time: _Optional[float] = ..., end_time: _Optional[float] = ...) -> None: ...
+    fields: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, model_id: _Optional[str] = ..., groups: _Optional[_Iterable[_Union[_table_pb2.Group, _Mapping]]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., start_time: _Optional[float] = ..., end_time: _Optional[float] = ..., fields: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class HistoryResponse(_message.Message):
-    __slots__ = ("summaries",)
+    __slots__ = ("summaries", "tables")
     SUMMARIES_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
     summaries: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Summary]
-    def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ...) -> None: ...
+    tables: _containers.RepeatedCompositeFieldContainer[_table_pb2.Table]
+    def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., tables: _Optional[_Iterable[_Union[_table_pb2.Table, _Mapping]]] = ...) -> None: ...
 
 class DiagnoseRequest(_message.Message):
     __slots__ = ("model_id", "table", "covariance", "options")

@@ -23,6 +23,8 @@ private static final long serialVersionUID = 0L;
   private HistoryRequest() {
     modelId_ = "";
     groups_ = java.util.Collections.emptyList();
+    fields_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
   }
 
   @java.lang.Override
@@ -248,6 +250,87 @@ private static final long serialVersionUID = 0L;
     return endTime_;
   }
 
+  public static final int FIELDS_FIELD_NUMBER = 6;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.LazyStringArrayList fields_ =
+      com.google.protobuf.LazyStringArrayList.emptyList();
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return A list containing the fields.
+   */
+  public com.google.protobuf.ProtocolStringList
+      getFieldsList() {
+    return fields_;
+  }
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return The count of fields.
+   */
+  public int getFieldsCount() {
+    return fields_.size();
+  }
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the element to return.
+   * @return The fields at the given index.
+   */
+  public java.lang.String getFields(int index) {
+    return fields_.get(index);
+  }
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the fields at the given index.
+   */
+  public com.google.protobuf.ByteString
+      getFieldsBytes(int index) {
+    return fields_.getByteString(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -277,6 +360,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000004) != 0)) {
       output.writeDouble(5, endTime_);
     }
+    for (int i = 0; i < fields_.size(); i++) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 6, fields_.getRaw(i));
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -304,6 +390,14 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000004) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(5, endTime_);
+    }
+    {
+      int dataSize = 0;
+      for (int i = 0; i < fields_.size(); i++) {
+        dataSize += computeStringSizeNoTag(fields_.getRaw(i));
+      }
+      size += dataSize;
+      size += 1 * getFieldsList().size();
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -341,6 +435,8 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getEndTime())) return false;
     }
+    if (!getFieldsList()
+        .equals(other.getFieldsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -371,6 +467,10 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + END_TIME_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getEndTime()));
+    }
+    if (getFieldsCount() > 0) {
+      hash = (37 * hash) + FIELDS_FIELD_NUMBER;
+      hash = (53 * hash) + getFieldsList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -529,6 +629,8 @@ private static final long serialVersionUID = 0L;
       }
       startTime_ = 0D;
       endTime_ = 0D;
+      fields_ =
+          com.google.protobuf.LazyStringArrayList.emptyList();
       return this;
     }
 
@@ -592,6 +694,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000010) != 0)) {
         result.endTime_ = endTime_;
         to_bitField0_ |= 0x00000004;
+      }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        fields_.makeImmutable();
+        result.fields_ = fields_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -680,6 +786,16 @@ private static final long serialVersionUID = 0L;
       if (other.hasEndTime()) {
         setEndTime(other.getEndTime());
       }
+      if (!other.fields_.isEmpty()) {
+        if (fields_.isEmpty()) {
+          fields_ = other.fields_;
+          bitField0_ |= 0x00000020;
+        } else {
+          ensureFieldsIsMutable();
+          fields_.addAll(other.fields_);
+        }
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -741,6 +857,12 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000010;
               break;
             } // case 41
+            case 50: {
+              java.lang.String s = input.readStringRequireUtf8();
+              ensureFieldsIsMutable();
+              fields_.add(s);
+              break;
+            } // case 50
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1431,6 +1553,216 @@ private static final long serialVersionUID = 0L;
     public Builder clearEndTime() {
       bitField0_ = (bitField0_ & ~0x00000010);
       endTime_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.LazyStringArrayList fields_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+    private void ensureFieldsIsMutable() {
+      if (!fields_.isModifiable()) {
+        fields_ = new com.google.protobuf.LazyStringArrayList(fields_);
+      }
+      bitField0_ |= 0x00000020;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @return A list containing the fields.
+     */
+    public com.google.protobuf.ProtocolStringList
+        getFieldsList() {
+      fields_.makeImmutable();
+      return fields_;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @return The count of fields.
+     */
+    public int getFieldsCount() {
+      return fields_.size();
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param index The index of the element to return.
+     * @return The fields at the given index.
+     */
+    public java.lang.String getFields(int index) {
+      return fields_.get(index);
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param index The index of the value to return.
+     * @return The bytes of the fields at the given index.
+     */
+    public com.google.protobuf.ByteString
+        getFieldsBytes(int index) {
+      return fields_.getByteString(index);
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param index The index to set the value at.
+     * @param value The fields to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFields(
+        int index, java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureFieldsIsMutable();
+      fields_.set(index, value);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param value The fields to add.
+     * @return This builder for chaining.
+     */
+    public Builder addFields(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureFieldsIsMutable();
+      fields_.add(value);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param values The fields to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllFields(
+        java.lang.Iterable<java.lang.String> values) {
+      ensureFieldsIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, fields_);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFields() {
+      fields_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+      bitField0_ = (bitField0_ & ~0x00000020);;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields of the summaries, and spare the
+     * work of the others. Empty: answer in `summaries`.
+     *
+     * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - A number of Coefficient, such as "estimate". It gives a column for each
+     *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+     * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param value The bytes of the fields to add.
+     * @return This builder for chaining.
+     */
+    public Builder addFieldsBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      ensureFieldsIsMutable();
+      fields_.add(value);
+      bitField0_ |= 0x00000020;
       onChanged();
       return this;
     }

@@ -138,4 +138,73 @@ public interface HistoryRequestOrBuilder extends
    * @return The endTime.
    */
   double getEndTime();
+
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return A list containing the fields.
+   */
+  java.util.List<java.lang.String>
+      getFieldsList();
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return The count of fields.
+   */
+  int getFieldsCount();
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the element to return.
+   * @return The fields at the given index.
+   */
+  java.lang.String getFields(int index);
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields of the summaries, and spare the
+   * work of the others. Empty: answer in `summaries`.
+   *
+   * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - A number of Coefficient, such as "estimate". It gives a column for each
+   *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
+   * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the fields at the given index.
+   */
+  com.google.protobuf.ByteString
+      getFieldsBytes(int index);
 }

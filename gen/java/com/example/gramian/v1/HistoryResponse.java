@@ -22,6 +22,7 @@ private static final long serialVersionUID = 0L;
   }
   private HistoryResponse() {
     summaries_ = java.util.Collections.emptyList();
+    tables_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -115,6 +116,82 @@ private static final long serialVersionUID = 0L;
     return summaries_.get(index);
   }
 
+  public static final int TABLES_FIELD_NUMBER = 2;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Table> tables_;
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Table> getTablesList() {
+    return tables_;
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.TableOrBuilder> 
+      getTablesOrBuilderList() {
+    return tables_;
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  @java.lang.Override
+  public int getTablesCount() {
+    return tables_.size();
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Table getTables(int index) {
+    return tables_.get(index);
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.TableOrBuilder getTablesOrBuilder(
+      int index) {
+    return tables_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -132,6 +209,9 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < summaries_.size(); i++) {
       output.writeMessage(1, summaries_.get(i));
     }
+    for (int i = 0; i < tables_.size(); i++) {
+      output.writeMessage(2, tables_.get(i));
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -144,6 +224,10 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < summaries_.size(); i++) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(1, summaries_.get(i));
+    }
+    for (int i = 0; i < tables_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(2, tables_.get(i));
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -162,6 +246,8 @@ private static final long serialVersionUID = 0L;
 
     if (!getSummariesList()
         .equals(other.getSummariesList())) return false;
+    if (!getTablesList()
+        .equals(other.getTablesList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -176,6 +262,10 @@ private static final long serialVersionUID = 0L;
     if (getSummariesCount() > 0) {
       hash = (37 * hash) + SUMMARIES_FIELD_NUMBER;
       hash = (53 * hash) + getSummariesList().hashCode();
+    }
+    if (getTablesCount() > 0) {
+      hash = (37 * hash) + TABLES_FIELD_NUMBER;
+      hash = (53 * hash) + getTablesList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -319,6 +409,13 @@ private static final long serialVersionUID = 0L;
         summariesBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00000001);
+      if (tablesBuilder_ == null) {
+        tables_ = java.util.Collections.emptyList();
+      } else {
+        tables_ = null;
+        tablesBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00000002);
       return this;
     }
 
@@ -360,6 +457,15 @@ private static final long serialVersionUID = 0L;
         result.summaries_ = summaries_;
       } else {
         result.summaries_ = summariesBuilder_.build();
+      }
+      if (tablesBuilder_ == null) {
+        if (((bitField0_ & 0x00000002) != 0)) {
+          tables_ = java.util.Collections.unmodifiableList(tables_);
+          bitField0_ = (bitField0_ & ~0x00000002);
+        }
+        result.tables_ = tables_;
+      } else {
+        result.tables_ = tablesBuilder_.build();
       }
     }
 
@@ -437,6 +543,32 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (tablesBuilder_ == null) {
+        if (!other.tables_.isEmpty()) {
+          if (tables_.isEmpty()) {
+            tables_ = other.tables_;
+            bitField0_ = (bitField0_ & ~0x00000002);
+          } else {
+            ensureTablesIsMutable();
+            tables_.addAll(other.tables_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.tables_.isEmpty()) {
+          if (tablesBuilder_.isEmpty()) {
+            tablesBuilder_.dispose();
+            tablesBuilder_ = null;
+            tables_ = other.tables_;
+            bitField0_ = (bitField0_ & ~0x00000002);
+            tablesBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getTablesFieldBuilder() : null;
+          } else {
+            tablesBuilder_.addAllMessages(other.tables_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -476,6 +608,19 @@ private static final long serialVersionUID = 0L;
               }
               break;
             } // case 10
+            case 18: {
+              com.example.gramian.v1.Table m =
+                  input.readMessage(
+                      com.example.gramian.v1.Table.parser(),
+                      extensionRegistry);
+              if (tablesBuilder_ == null) {
+                ensureTablesIsMutable();
+                tables_.add(m);
+              } else {
+                tablesBuilder_.addMessage(m);
+              }
+              break;
+            } // case 18
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -839,6 +984,372 @@ private static final long serialVersionUID = 0L;
         summaries_ = null;
       }
       return summariesBuilder_;
+    }
+
+    private java.util.List<com.example.gramian.v1.Table> tables_ =
+      java.util.Collections.emptyList();
+    private void ensureTablesIsMutable() {
+      if (!((bitField0_ & 0x00000002) != 0)) {
+        tables_ = new java.util.ArrayList<com.example.gramian.v1.Table>(tables_);
+        bitField0_ |= 0x00000002;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> tablesBuilder_;
+
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Table> getTablesList() {
+      if (tablesBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(tables_);
+      } else {
+        return tablesBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public int getTablesCount() {
+      if (tablesBuilder_ == null) {
+        return tables_.size();
+      } else {
+        return tablesBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public com.example.gramian.v1.Table getTables(int index) {
+      if (tablesBuilder_ == null) {
+        return tables_.get(index);
+      } else {
+        return tablesBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder setTables(
+        int index, com.example.gramian.v1.Table value) {
+      if (tablesBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureTablesIsMutable();
+        tables_.set(index, value);
+        onChanged();
+      } else {
+        tablesBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder setTables(
+        int index, com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        tablesBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder addTables(com.example.gramian.v1.Table value) {
+      if (tablesBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureTablesIsMutable();
+        tables_.add(value);
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder addTables(
+        int index, com.example.gramian.v1.Table value) {
+      if (tablesBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureTablesIsMutable();
+        tables_.add(index, value);
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder addTables(
+        com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.add(builderForValue.build());
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder addTables(
+        int index, com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder addAllTables(
+        java.lang.Iterable<? extends com.example.gramian.v1.Table> values) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, tables_);
+        onChanged();
+      } else {
+        tablesBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder clearTables() {
+      if (tablesBuilder_ == null) {
+        tables_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00000002);
+        onChanged();
+      } else {
+        tablesBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public Builder removeTables(int index) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.remove(index);
+        onChanged();
+      } else {
+        tablesBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public com.example.gramian.v1.Table.Builder getTablesBuilder(
+        int index) {
+      return getTablesFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public com.example.gramian.v1.TableOrBuilder getTablesOrBuilder(
+        int index) {
+      if (tablesBuilder_ == null) {
+        return tables_.get(index);  } else {
+        return tablesBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.TableOrBuilder> 
+         getTablesOrBuilderList() {
+      if (tablesBuilder_ != null) {
+        return tablesBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(tables_);
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public com.example.gramian.v1.Table.Builder addTablesBuilder() {
+      return getTablesFieldBuilder().addBuilder(
+          com.example.gramian.v1.Table.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public com.example.gramian.v1.Table.Builder addTablesBuilder(
+        int index) {
+      return getTablesFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Table.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+     * for each `group_by` column, "step_start", and those of the fields in their
+     * order. An absent number is NaN, and text comes with `codes`. The rows of a
+     * table have the same coefficients, so another starts where those change.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 2;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Table.Builder> 
+         getTablesBuilderList() {
+      return getTablesFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> 
+        getTablesFieldBuilder() {
+      if (tablesBuilder_ == null) {
+        tablesBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder>(
+                tables_,
+                ((bitField0_ & 0x00000002) != 0),
+                getParentForChildren(),
+                isClean());
+        tables_ = null;
+      }
+      return tablesBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -61,4 +61,63 @@ public interface HistoryResponseOrBuilder extends
    */
   com.example.gramian.v1.SummaryOrBuilder getSummariesOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  java.util.List<com.example.gramian.v1.Table> 
+      getTablesList();
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  com.example.gramian.v1.Table getTables(int index);
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  int getTablesCount();
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.TableOrBuilder> 
+      getTablesOrBuilderList();
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary. The columns are "group(NAME)"
+   * for each `group_by` column, "step_start", and those of the fields in their
+   * order. An absent number is NaN, and text comes with `codes`. The rows of a
+   * table have the same coefficients, so another starts where those change.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 2;</code>
+   */
+  com.example.gramian.v1.TableOrBuilder getTablesOrBuilder(
+      int index);
 }

@@ -281,131 +281,132 @@ public final class Service {
       "e\030\004 \001(\005\022\022\n\npage_token\030\005 \001(\t\"e\n\021Summarize" +
       "Response\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1" +
       ".Summary\022\017\n\007version\030\002 \001(\003\022\027\n\017next_page_t" +
-      "oken\030\003 \001(\t\"\267\001\n\016HistoryRequest\022\020\n\010model_i" +
+      "oken\030\003 \001(\t\"\307\001\n\016HistoryRequest\022\020\n\010model_i" +
       "d\030\001 \001(\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Gro" +
       "up\022$\n\007options\030\003 \001(\0132\023.gramian.v1.Options" +
       "\022\027\n\nstart_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 " +
-      "\001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"9\n\017" +
-      "HistoryResponse\022&\n\tsummaries\030\001 \003(\0132\023.gra" +
-      "mian.v1.Summary\"\227\001\n\017DiagnoseRequest\022\020\n\010m" +
-      "odel_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v" +
-      "1.Table\022*\n\ncovariance\030\003 \001(\0162\026.gramian.v1" +
-      ".Covariance\022$\n\007options\030\004 \001(\0132\023.gramian.v" +
-      "1.Options\"\203\002\n\020DiagnoseResponse\022\021\n\tresidu" +
-      "als\030\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_resi" +
-      "duals\030\003 \003(\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cook" +
-      "s_distances\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.g" +
-      "ramian.v1.Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014sta" +
-      "ndardized\030\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gram" +
-      "ian.v1.Problem\022\017\n\007version\030\n \001(\003\"x\n\026Descr" +
-      "ibeFormulaRequest\022#\n\004spec\030\001 \001(\0132\025.gramia" +
-      "n.v1.ModelSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquant" +
-      "iles\030\003 \003(\0132\025.gramian.v1.Quantiles\"\234\001\n\027De" +
-      "scribeFormulaResponse\022\017\n\007formula\030\001 \001(\t\022!" +
-      "\n\006inputs\030\002 \003(\0132\021.gramian.v1.Input\022(\n\tqua" +
-      "ntiles\030\003 \003(\0132\025.gramian.v1.Quantiles\022#\n\004s" +
-      "pec\030\004 \001(\0132\025.gramian.v1.ModelSpec\"k\n\tQuan" +
-      "tiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(" +
-      "\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001" +
-      "\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsReque" +
-      "st\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(" +
-      "\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022" +
-      "!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017ne" +
-      "xt_page_token\030\002 \001(\t\"^\n\017GetModelRequest\022\020" +
-      "\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gram" +
-      "ian.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020G" +
-      "etModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian" +
-      ".v1.Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1." +
-      "Options\"\324\002\n\022UpdateModelRequest\022\020\n\010model_" +
-      "id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.O" +
-      "ptions\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 " +
-      "\001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google.protob" +
-      "uf.FieldMask\022@\n\tpositions\030\006 \003(\0132-.gramia" +
-      "n.v1.UpdateModelRequest.PositionsEntry\022\033" +
-      "\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Positions" +
-      "Entry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n" +
-      "\n_retentionB\021\n\017_retention_text\"M\n\023Update" +
-      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
-      "1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022DeleteM" +
-      "odelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001" +
-      "(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014PartSelect" +
-      "or\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.Group\022\016\n" +
-      "\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025" +
-      "\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t" +
-      "_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span" +
-      "\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label\030\003 \001(\t\022" +
-      "\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest\022\020\n\010mod" +
-      "el_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramian." +
-      "v1.PartSelector\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npa" +
-      "ge_token\030\004 \001(\t\"M\n\021ListPartsResponse\022\037\n\005p" +
-      "arts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017next_pag" +
-      "e_token\030\002 \001(\t\"_\n\022DeletePartsRequest\022\020\n\010m" +
-      "odel_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramia" +
-      "n.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n\023Delete" +
-      "PartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n\rremove" +
-      "d_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022M" +
-      "ergeModelsRequest\022\020\n\010model_id\030\001 \001(\t\022\022\n\ns" +
-      "ource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gra" +
-      "mian.v1.IfExists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023Me" +
-      "rgeModelsResponse\022 \n\005model\030\001 \001(\0132\021.grami" +
-      "an.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014remove" +
-      "d_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020Co" +
-      "pyModelRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsour" +
-      "ce_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian" +
-      ".v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001" +
-      "(\003\"t\n\021CopyModelResponse\022 \n\005model\030\001 \001(\0132\021" +
-      ".gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014" +
-      "removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003" +
-      "\"&\n\022ExportModelRequest\022\020\n\010model_id\030\001 \001(\t" +
-      "\"#\n\023ExportModelResponse\022\014\n\004data\030\001 \001(\014\"\244\001" +
-      "\n\022ImportModelRequest\022\020\n\010model_id\030\001 \001(\t\022\'" +
-      "\n\tif_exists\030\002 \001(\0162\024.gramian.v1.IfExists\022" +
-      "\020\n\010batch_id\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010posit" +
-      "ion\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003uid\030\006" +
-      " \001(\t\"v\n\023ImportModelResponse\022 \n\005model\030\001 \001" +
-      "(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010" +
-      "\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004" +
-      " \001(\003*V\n\010Interval\022\030\n\024INTERVAL_UNSPECIFIED" +
-      "\020\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_" +
-      "PREDICTION\020\0022\234\013\n\021RegressionService\0226\n\003Fi" +
-      "t\022\026.gramian.v1.FitRequest\032\027.gramian.v1.F" +
-      "itResponse\022J\n\tFitStream\022\034.gramian.v1.Fit" +
-      "StreamRequest\032\035.gramian.v1.FitStreamResp" +
-      "onse(\001\022O\n\nPartialFit\022\035.gramian.v1.Partia" +
-      "lFitRequest\032\036.gramian.v1.PartialFitRespo" +
-      "nse(\0010\001\022G\n\007Predict\022\032.gramian.v1.PredictR" +
-      "equest\032\033.gramian.v1.PredictResponse\"\003\220\002\001" +
-      "\022M\n\tSummarize\022\034.gramian.v1.SummarizeRequ" +
-      "est\032\035.gramian.v1.SummarizeResponse\"\003\220\002\001\022" +
-      "I\n\007History\022\032.gramian.v1.HistoryRequest\032\033" +
-      ".gramian.v1.HistoryResponse\"\003\220\002\0010\001\022N\n\010Di" +
-      "agnose\022\033.gramian.v1.DiagnoseRequest\032\034.gr" +
-      "amian.v1.DiagnoseResponse\"\003\220\002\001(\0010\001\022_\n\017De" +
-      "scribeFormula\022\".gramian.v1.DescribeFormu" +
-      "laRequest\032#.gramian.v1.DescribeFormulaRe" +
-      "sponse\"\003\220\002\001\022P\n\nListModels\022\035.gramian.v1.L" +
-      "istModelsRequest\032\036.gramian.v1.ListModels" +
-      "Response\"\003\220\002\001\022J\n\010GetModel\022\033.gramian.v1.G" +
-      "etModelRequest\032\034.gramian.v1.GetModelResp" +
-      "onse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gramian.v1.Up" +
-      "dateModelRequest\032\037.gramian.v1.UpdateMode" +
-      "lResponse\022N\n\013DeleteModel\022\036.gramian.v1.De" +
-      "leteModelRequest\032\037.gramian.v1.DeleteMode" +
-      "lResponse\022M\n\tListParts\022\034.gramian.v1.List" +
-      "PartsRequest\032\035.gramian.v1.ListPartsRespo" +
-      "nse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramian.v1.Del" +
-      "etePartsRequest\032\037.gramian.v1.DeleteParts" +
-      "Response\022N\n\013MergeModels\022\036.gramian.v1.Mer" +
-      "geModelsRequest\032\037.gramian.v1.MergeModels" +
-      "Response\022H\n\tCopyModel\022\034.gramian.v1.CopyM" +
-      "odelRequest\032\035.gramian.v1.CopyModelRespon" +
-      "se\022U\n\013ExportModel\022\036.gramian.v1.ExportMod" +
-      "elRequest\032\037.gramian.v1.ExportModelRespon" +
-      "se\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gramian.v1.Im" +
-      "portModelRequest\032\037.gramian.v1.ImportMode" +
-      "lResponse(\001BK\n\026com.example.gramian.v1P\001Z" +
-      "/example.com/gramian/gen/go/gramian/v1;g" +
-      "ramianv1b\006proto3"
+      "\001(\001H\001\210\001\001\022\016\n\006fields\030\006 \003(\tB\r\n\013_start_timeB" +
+      "\013\n\t_end_time\"\\\n\017HistoryResponse\022&\n\tsumma" +
+      "ries\030\001 \003(\0132\023.gramian.v1.Summary\022!\n\006table" +
+      "s\030\002 \003(\0132\021.gramian.v1.Table\"\227\001\n\017DiagnoseR" +
+      "equest\022\020\n\010model_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132" +
+      "\021.gramian.v1.Table\022*\n\ncovariance\030\003 \001(\0162\026" +
+      ".gramian.v1.Covariance\022$\n\007options\030\004 \001(\0132" +
+      "\023.gramian.v1.Options\"\203\002\n\020DiagnoseRespons" +
+      "e\022\021\n\tresiduals\030\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022" +
+      "\025\n\rloo_residuals\030\003 \003(\001\022\023\n\013studentized\030\004 " +
+      "\003(\001\022\027\n\017cooks_distances\030\005 \003(\001\022&\n\tsummarie" +
+      "s\030\006 \003(\0132\023.gramian.v1.Summary\022\016\n\006fitted\030\007" +
+      " \003(\001\022\024\n\014standardized\030\010 \003(\001\022%\n\010problems\030\t" +
+      " \003(\0132\023.gramian.v1.Problem\022\017\n\007version\030\n \001" +
+      "(\003\"x\n\026DescribeFormulaRequest\022#\n\004spec\030\001 \001" +
+      "(\0132\025.gramian.v1.ModelSpec\022\017\n\007columns\030\002 \003" +
+      "(\t\022(\n\tquantiles\030\003 \003(\0132\025.gramian.v1.Quant" +
+      "iles\"\234\001\n\027DescribeFormulaResponse\022\017\n\007form" +
+      "ula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021.gramian.v1.I" +
+      "nput\022(\n\tquantiles\030\003 \003(\0132\025.gramian.v1.Qua" +
+      "ntiles\022#\n\004spec\030\004 \001(\0132\025.gramian.v1.ModelS" +
+      "pec\"k\n\tQuantiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006" +
+      "column\030\002 \001(\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006v" +
+      "alues\030\004 \003(\001\022\023\n\013frequencies\030\005 \001(\t\"J\n\021List" +
+      "ModelsRequest\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage" +
+      "_token\030\002 \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListMode" +
+      "lsResponse\022!\n\006models\030\001 \003(\0132\021.gramian.v1." +
+      "Model\022\027\n\017next_page_token\030\002 \001(\t\"^\n\017GetMod" +
+      "elRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002" +
+      " \001(\0132\023.gramian.v1.Options\022\023\n\013for_predict" +
+      "\030\003 \001(\010\"Z\n\020GetModelResponse\022 \n\005model\030\001 \001(" +
+      "\0132\021.gramian.v1.Model\022$\n\007options\030\002 \001(\0132\023." +
+      "gramian.v1.Options\"\324\002\n\022UpdateModelReques" +
+      "t\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.g" +
+      "ramian.v1.Options\022\026\n\tretention\030\003 \001(\001H\000\210\001" +
+      "\001\022\013\n\003uid\030\004 \001(\t\022/\n\013update_mask\030\005 \001(\0132\032.go" +
+      "ogle.protobuf.FieldMask\022@\n\tpositions\030\006 \003" +
+      "(\0132-.gramian.v1.UpdateModelRequest.Posit" +
+      "ionsEntry\022\033\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320" +
+      "\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002" +
+      " \001(\003:\0028\001B\014\n\n_retentionB\021\n\017_retention_tex" +
+      "t\"M\n\023UpdateModelResponse\022 \n\005model\030\001 \001(\0132" +
+      "\021.gramian.v1.Model\022\024\n\014removed_rows\030\002 \001(\003" +
+      "\"3\n\022DeleteModelRequest\022\020\n\010model_id\030\001 \001(\t" +
+      "\022\013\n\003uid\030\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n" +
+      "\014PartSelector\022!\n\006groups\030\001 \003(\0132\021.gramian." +
+      "v1.Group\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003" +
+      " \001(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_sta" +
+      "rt_timeB\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 " +
+      "\003(\t\022\036\n\004span\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005l" +
+      "abel\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsReq" +
+      "uest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\013" +
+      "2\030.gramian.v1.PartSelector\022\021\n\tpage_size\030" +
+      "\003 \001(\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021ListPartsRe" +
+      "sponse\022\037\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022" +
+      "\027\n\017next_page_token\030\002 \001(\t\"_\n\022DeletePartsR" +
+      "equest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001" +
+      "(\0132\030.gramian.v1.PartSelector\022\013\n\003uid\030\003 \001(" +
+      "\t\"S\n\023DeletePartsResponse\022\017\n\007version\030\001 \001(" +
+      "\003\022\025\n\rremoved_parts\030\002 \001(\003\022\024\n\014removed_rows" +
+      "\030\003 \001(\003\"u\n\022MergeModelsRequest\022\020\n\010model_id" +
+      "\030\001 \001(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030" +
+      "\003 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030" +
+      "\004 \001(\t\"v\n\023MergeModelsResponse\022 \n\005model\030\001 " +
+      "\001(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(" +
+      "\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030" +
+      "\004 \001(\003\"~\n\020CopyModelRequest\022\020\n\010model_id\030\001 " +
+      "\001(\t\022\021\n\tsource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(" +
+      "\0162\024.gramian.v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007" +
+      "version\030\005 \001(\003\"t\n\021CopyModelResponse\022 \n\005mo" +
+      "del\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicat" +
+      "e\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired" +
+      "_rows\030\004 \001(\003\"&\n\022ExportModelRequest\022\020\n\010mod" +
+      "el_id\030\001 \001(\t\"#\n\023ExportModelResponse\022\014\n\004da" +
+      "ta\030\001 \001(\014\"\244\001\n\022ImportModelRequest\022\020\n\010model" +
+      "_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.gramian.v" +
+      "1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004data\030\004 \001" +
+      "(\014\022&\n\010position\030\005 \001(\0132\024.gramian.v1.Positi" +
+      "on\022\013\n\003uid\030\006 \001(\t\"v\n\023ImportModelResponse\022 " +
+      "\n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tdupl" +
+      "icate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014exp" +
+      "ired_rows\030\004 \001(\003*V\n\010Interval\022\030\n\024INTERVAL_" +
+      "UNSPECIFIED\020\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027" +
+      "\n\023INTERVAL_PREDICTION\020\0022\234\013\n\021RegressionSe" +
+      "rvice\0226\n\003Fit\022\026.gramian.v1.FitRequest\032\027.g" +
+      "ramian.v1.FitResponse\022J\n\tFitStream\022\034.gra" +
+      "mian.v1.FitStreamRequest\032\035.gramian.v1.Fi" +
+      "tStreamResponse(\001\022O\n\nPartialFit\022\035.gramia" +
+      "n.v1.PartialFitRequest\032\036.gramian.v1.Part" +
+      "ialFitResponse(\0010\001\022G\n\007Predict\022\032.gramian." +
+      "v1.PredictRequest\032\033.gramian.v1.PredictRe" +
+      "sponse\"\003\220\002\001\022M\n\tSummarize\022\034.gramian.v1.Su" +
+      "mmarizeRequest\032\035.gramian.v1.SummarizeRes" +
+      "ponse\"\003\220\002\001\022I\n\007History\022\032.gramian.v1.Histo" +
+      "ryRequest\032\033.gramian.v1.HistoryResponse\"\003" +
+      "\220\002\0010\001\022N\n\010Diagnose\022\033.gramian.v1.DiagnoseR" +
+      "equest\032\034.gramian.v1.DiagnoseResponse\"\003\220\002" +
+      "\001(\0010\001\022_\n\017DescribeFormula\022\".gramian.v1.De" +
+      "scribeFormulaRequest\032#.gramian.v1.Descri" +
+      "beFormulaResponse\"\003\220\002\001\022P\n\nListModels\022\035.g" +
+      "ramian.v1.ListModelsRequest\032\036.gramian.v1" +
+      ".ListModelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.g" +
+      "ramian.v1.GetModelRequest\032\034.gramian.v1.G" +
+      "etModelResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gr" +
+      "amian.v1.UpdateModelRequest\032\037.gramian.v1" +
+      ".UpdateModelResponse\022N\n\013DeleteModel\022\036.gr" +
+      "amian.v1.DeleteModelRequest\032\037.gramian.v1" +
+      ".DeleteModelResponse\022M\n\tListParts\022\034.gram" +
+      "ian.v1.ListPartsRequest\032\035.gramian.v1.Lis" +
+      "tPartsResponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gra" +
+      "mian.v1.DeletePartsRequest\032\037.gramian.v1." +
+      "DeletePartsResponse\022N\n\013MergeModels\022\036.gra" +
+      "mian.v1.MergeModelsRequest\032\037.gramian.v1." +
+      "MergeModelsResponse\022H\n\tCopyModel\022\034.grami" +
+      "an.v1.CopyModelRequest\032\035.gramian.v1.Copy" +
+      "ModelResponse\022U\n\013ExportModel\022\036.gramian.v" +
+      "1.ExportModelRequest\032\037.gramian.v1.Export" +
+      "ModelResponse\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gr" +
+      "amian.v1.ImportModelRequest\032\037.gramian.v1" +
+      ".ImportModelResponse(\001BK\n\026com.example.gr" +
+      "amian.v1P\001Z/example.com/gramian/gen/go/g" +
+      "ramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -480,13 +481,13 @@ public final class Service {
     internal_static_gramian_v1_HistoryRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_HistoryRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Groups", "Options", "StartTime", "EndTime", });
+        new java.lang.String[] { "ModelId", "Groups", "Options", "StartTime", "EndTime", "Fields", });
     internal_static_gramian_v1_HistoryResponse_descriptor =
       getDescriptor().getMessageTypes().get(11);
     internal_static_gramian_v1_HistoryResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_HistoryResponse_descriptor,
-        new java.lang.String[] { "Summaries", });
+        new java.lang.String[] { "Summaries", "Tables", });
     internal_static_gramian_v1_DiagnoseRequest_descriptor =
       getDescriptor().getMessageTypes().get(12);
     internal_static_gramian_v1_DiagnoseRequest_fieldAccessorTable = new
