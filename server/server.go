@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,7 @@ import (
 	"example.com/gramian/proto"
 	"example.com/gramian/server/internal/guard"
 	"example.com/gramian/server/internal/httpapi"
+	"example.com/gramian/server/internal/ring"
 	"example.com/gramian/server/internal/roundtrip"
 	"example.com/gramian/server/internal/service"
 	"example.com/gramian/server/limits"
@@ -58,8 +60,10 @@ type Config struct {
 	Store string
 	// Scratch says that Store is a file which ends with the server, so commits are not synced, nor deletions erased.
 	Scratch bool
-	Access  Access
-	Limits  limits.Limits
+	// Ring is memory that the Python package shares with a server that it has started. It stays the caller's to close.
+	Ring   *os.File
+	Access Access
+	Limits limits.Limits
 	// Connections bounds those open on each listener.
 	Connections int
 	// Calls bounds the unary calls in progress.
@@ -122,8 +126,13 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.guard, err = guard.New(guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: s.authorize})
-	if err != nil {
+	guarding := guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: s.authorize}
+	if c.Ring != nil {
+		if guarding.Ring, err = ring.Map(c.Ring); err != nil {
+			return nil, fmt.Errorf("cannot map the ring: %w", err)
+		}
+	}
+	if s.guard, err = guard.New(guarding); err != nil {
 		return nil, err
 	}
 	open := store.Open

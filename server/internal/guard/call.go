@@ -40,6 +40,8 @@ type call struct {
 	// interruptRead ends the wait for a unary call's request. It is nil for a stream.
 	interruptRead func(cause error)
 	clock         stallClock
+	// leaveRing is set while a unary call's request has values in the ring.
+	leaveRing func()
 
 	latest  *budget.Lease // of the message last received
 	begun   atomic.Int64
@@ -73,6 +75,9 @@ var errEnded = rpcerr.Errorf(model.Cancelled, "the call has ended")
 func (c *call) end() {
 	c.slots.release(c)
 	c.cutOff(errEnded)
+	if c.leaveRing != nil {
+		c.leaveRing()
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
@@ -230,6 +235,10 @@ func (c *call) accept(data []byte, m proto.Message, cost int64, decode func([]by
 		return err
 	}
 	if err := c.admit(c.ctx, m); err != nil {
+		return err
+	}
+	cost, err := c.readRing(m, int64(len(data)), cost)
+	if err != nil {
 		return err
 	}
 	return c.resize(cost)

@@ -13,6 +13,8 @@ import (
 type connection struct {
 	credentials.AuthInfo
 	socket net.Conn
+	// private says that it is gRPC over a unix socket, which only the server's user can open.
+	private bool
 
 	// Under the backlog's lock.
 	unread      map[*reply]bool
@@ -31,7 +33,7 @@ type withConnections struct {
 
 func (w withConnections) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	secured, info, err := w.TransportCredentials.ServerHandshake(socket)
-	return secured, &connection{AuthInfo: info, socket: socket}, err
+	return secured, &connection{AuthInfo: info, socket: socket, private: socket.LocalAddr().Network() == "unix"}, err
 }
 
 // ConnContext does the same for an http.Server whose calls are guarded.

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/ring"
 	"example.com/gramian/server/limits"
 )
 
@@ -44,6 +45,8 @@ type Config struct {
 	Stall time.Duration
 	// Admit sees every decoded request before its handler does, and may change or refuse it.
 	Admit func(context.Context, proto.Message) error
+	// Ring, if set, may hold the tables of gRPC calls that come over a unix socket.
+	Ring ring.Ring
 }
 
 // A Guard protects the services of one grpc.Server, which must have its Options.
@@ -52,6 +55,7 @@ type Guard struct {
 	calls        int
 	stall        time.Duration
 	admit        func(context.Context, proto.Message) error
+	ring         ring.Ring
 	decodedBytes int64 // the most that one request may take
 	windowBytes  int64 // of all calls together
 	requests     *budget.Budget
@@ -72,6 +76,7 @@ func New(c Config) (*Guard, error) {
 		calls:        cmp.Or(c.Calls, DefaultCalls),
 		stall:        stall,
 		admit:        c.Admit,
+		ring:         c.Ring,
 		decodedBytes: shares.DecodedRequest,
 		windowBytes:  shares.Windows,
 		requests:     budget.NewWithOverdraft(shares.Requests, wait),

@@ -20,6 +20,7 @@ from google.protobuf.message import Message
 
 from gramian import _deadline
 from gramian._errors import DeadlineExceeded, Error, Unavailable, from_status
+from gramian._ring import Lease, Ring
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Message)
@@ -102,6 +103,8 @@ class Connection:
         self._channels: dict[int, grpc.Channel] = {}
         self._recent: dict[tuple[str, bytes], bytes] = {}
         self.closed = False
+        #: Only a private server has one.
+        self.ring: Ring | None = None
 
     def close(self) -> None:
         self.closed = True
@@ -134,6 +137,12 @@ class Connection:
     def repeat(self, method: str, request: bytes) -> bytes:
         """Makes a unary call that is safe to repeat."""
         return self.retry(lambda: self.once(method, request))
+
+    def begin(self, method: str, request: Callable[[Lease], bytes]) -> "Call":
+        """Starts a unary call, and does not wait for it."""
+        lease = Lease(self.ring)
+        send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel().unary_unary(_SERVICE + method)
+        return Call(send.future(request(lease), _deadline.timeout(), self._metadata), lease)
 
     def recall(self, method: str, request: bytes) -> bytes:
         """Makes a unary call whose reply never changes, unless it was made lately."""
@@ -177,7 +186,7 @@ class Connection:
         return isinstance(error, Unavailable) or error.reason == "BUSY"
 
     def stream(self, method: str) -> "Stream":
-        return Stream(self._channel().stream_stream(_SERVICE + method), self._metadata)
+        return Stream(self._channel().stream_stream(_SERVICE + method), self._metadata, Lease(self.ring))
 
     def _unary(self, path: str, request: bytes) -> bytes:
         method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel().unary_unary(path)
@@ -185,6 +194,26 @@ class Connection:
             return method(request, _deadline.timeout(), self._metadata)
         except grpc.RpcError as failure:
             raise _error(failure) from None
+
+
+class Call:
+    """A unary call in progress."""
+
+    def __init__(self, future: "grpc.Future[bytes]", lease: Lease) -> None:
+        self._future = future
+        self._lease = lease
+
+    def reply(self) -> bytes:
+        try:
+            return self._future.result()
+        except grpc.RpcError as failure:
+            raise _error(failure) from None
+        finally:
+            self.cancel()
+
+    def cancel(self) -> None:
+        self._future.cancel()
+        self._lease.close()
 
 
 class Stream:
@@ -198,8 +227,12 @@ class Stream:
     _UNSENT = 2
 
     def __init__(
-        self, method: "grpc.StreamStreamMultiCallable[bytes, bytes]", metadata: tuple[tuple[str, str], ...]
+        self,
+        method: "grpc.StreamStreamMultiCallable[bytes, bytes]",
+        metadata: tuple[tuple[str, str], ...],
+        lease: Lease,
     ) -> None:
+        self.lease = lease
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[bytes | Error | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(self._UNSENT)
@@ -216,6 +249,7 @@ class Stream:
 
     def cancel(self) -> None:
         self._call.cancel()
+        self.lease.close()
         self._requests.put(None)
 
     def send(self, request: bytes) -> bool:
@@ -261,5 +295,5 @@ class Stream:
             outcome = _error(failure)
         finally:
             self._replies.put(outcome)
-            self._ended = True
+            self._ended = self.lease.ended = True
             self._room.release()

@@ -55,7 +55,7 @@ def fit_stream(
 def fit_piece(connection: Connection, settings: service_pb2.FitRequest, piece: Piece) -> service_pb2.FitResponse:
     """Sends a small table as one write, which spares the threads of a stream."""
     try:
-        return service_pb2.FitResponse.FromString(connection.repeat("Fit", piece.request(settings)))
+        return service_pb2.FitResponse.FromString(piece.call(connection, "Fit", settings))
     except Error as error:
         relocate(error, None, 0)
         raise
@@ -73,7 +73,7 @@ class Feed:
         self._plan = plan
         self._numbered = numbered
         self._stream: Stream | None = None
-        self._unacknowledged: collections.deque[bytes] = collections.deque()
+        self._unacknowledged: collections.deque[tuple[service_pb2.PartialFitRequest, Piece]] = collections.deque()
         self._bytes = 0
         self._sent = 0
 
@@ -89,9 +89,9 @@ class Feed:
             self._add_large(frame, batch_id)
             return
         position = position_message(batch.position)
-        request = table.whole().request(service_pb2.PartialFitRequest(batch_id=batch_id, position=position))
-        self._unacknowledged.append(request)
-        self._bytes += len(request)
+        piece = table.whole().copy()
+        self._unacknowledged.append((service_pb2.PartialFitRequest(batch_id=batch_id, position=position), piece))
+        self._bytes += piece.size
         self._drive(_WINDOW_BATCHES)
 
     def flush(self) -> None:
@@ -125,7 +125,7 @@ class Feed:
         except Error:
             self.close()
             raise
-        self._bytes -= len(self._unacknowledged.popleft())
+        self._bytes -= self._unacknowledged.popleft()[1].size
         self._sent -= 1
         self._count(service_pb2.PartialFitResponse.FromString(reply))
         return True
@@ -139,7 +139,8 @@ class Feed:
             first.resumed = not self._informed
             settings = first.SerializeToString()
         while self._sent < len(self._unacknowledged):
-            self._stream.send(settings + self._unacknowledged[self._sent])  # joined messages read as one
+            batch, piece = self._unacknowledged[self._sent]
+            self._stream.send(settings + piece.request(batch, self._stream.lease))  # joined messages read as one
             self._sent += 1
             settings = b""
         return self._stream

@@ -226,6 +226,7 @@ def predict(
 ) -> Prediction:
     stored = model.get(for_predict=not options)  # which is all that a predict token may ask
     request = api.PredictRequest(
+        model_id=model.id,
         interval=_settings.enum(api.Interval, "interval", interval),
         score=_settings.flag("score", score),
         options=_settings.options_message(options, stored.spec.time),
@@ -235,9 +236,8 @@ def predict(
     weighted = request.interval == api.INTERVAL_PREDICTION
     inputs = [i for i in stored.inputs if score or i.predictor or (weighted and i.name == stored.spec.weights)]
     source = Source(data, extra | _weights(weights, stored.spec), predicting=True)
-    prediction = Prediction(
-        model.predict(request, source, Reading(inputs, stored.spec.time.zone)), source.index, stored.spec.time
-    )
+    replies = source.ask(model.connection, "Predict", request, Reading(inputs, stored.spec.time.zone))
+    prediction = Prediction(replies, source.index, stored.spec.time)
     if problems := prediction.problems:
         sentence = f"{len(problems)} of {len(prediction)} rows have no prediction"
         warnings.warn(f"{sentence}; row {problems[0].row}: {problems[0].message}", UnansweredRowsWarning, 3)

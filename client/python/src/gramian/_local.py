@@ -17,6 +17,7 @@ from urllib.parse import quote
 import grpc
 
 from _gramian_command import BINARY
+from gramian import _ring
 from gramian._connection import Connection
 from gramian._errors import Error, Unavailable
 
@@ -35,8 +36,10 @@ class LocalConnection(Connection):
         roomy = sys.platform == "win32" or len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
         folder = Path(tempfile.mkdtemp(prefix="gramian-", dir=None if roomy else "/tmp"))  # mode 0700
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (closed by _stop)
-        self._process, token = _start(folder, flags, self._log)
+        with _ring.create() as (ring, descriptors):
+            self._process, token = _start(folder, flags, self._log, descriptors)
         super().__init__("", token)
+        self.ring = ring
         self._stop = weakref.finalize(self, _stop, self._channels, self._process, self._log, folder)
         #: The models that no result refers to any more, each after the id of the process that made it.
         self.unreferenced: collections.deque[tuple[int, str]] = collections.deque()
@@ -55,6 +58,7 @@ class LocalConnection(Connection):
 
     def close(self) -> None:
         super().close()
+        self.ring = None
         self._stop()
 
     def is_transient(self, error: Error) -> bool:
@@ -72,11 +76,14 @@ class LocalConnection(Connection):
     def _disown(self) -> None:
         """Runs in a forked child, which may use the server but must neither stop it nor keep it alive."""
         self._stop.detach()
+        self.ring = None
         assert self._process.stdin
         self._process.stdin.close()
 
 
-def _start(folder: Path, flags: Sequence[str], log: IO[bytes]) -> tuple["subprocess.Popen[bytes]", str | None]:
+def _start(
+    folder: Path, flags: Sequence[str], log: IO[bytes], ring: Sequence[int]
+) -> tuple["subprocess.Popen[bytes]", str | None]:
     command = [
         str(BINARY),
         "serve",
@@ -84,6 +91,7 @@ def _start(folder: Path, flags: Sequence[str], log: IO[bytes]) -> tuple["subproc
         "--stop-on-stdin-close",
         "--scratch-store",
         str(folder / "models.db"),
+        *(f"--ring={descriptor}" for descriptor in ring),
         *flags,
     ]
     token, creation_flags = None, 0
@@ -102,6 +110,7 @@ def _start(folder: Path, flags: Sequence[str], log: IO[bytes]) -> tuple["subproc
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=log,
+        pass_fds=ring,
         # These variables configure the user's own servers and traces, and could open a port.
         env={name: value for name, value in os.environ.items() if not name.startswith(("GRAMIAN_", "OTEL_"))},
         # Ctrl-C goes to a whole process group, and is meant for the call in progress alone.

@@ -36,6 +36,7 @@ type serveOptions struct {
 	stopOnStdinClose bool
 	oneUser          bool
 	scratchStore     string
+	ringDescriptor   uint
 	logLevel         slog.Level
 	logJSON          bool
 }
@@ -73,6 +74,8 @@ An address that other machines can reach needs TLS with --tokens or --client-ca.
 	f.BoolVar(&o.logJSON, "log-json", false, "log in JSON")
 	f.BoolVar(&o.oneUser, "one-user", false, "size the memory limits to this machine, as for a private server")
 	f.StringVar(&o.scratchStore, "scratch-store", "", "if no store is named, a new `file` for models that end with the server")
+	f.UintVar(&o.ringDescriptor, "ring", 0, "the inherited `descriptor` of the memory that the Python package shares")
+	_ = f.MarkHidden("ring") // the flag exists
 	session.AddLimitFlags(f, &o.config)
 	return cmd
 }
@@ -109,6 +112,10 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	}
 	if err := o.chooseStore(cmd); err != nil {
 		return err
+	}
+	if o.ringDescriptor != 0 {
+		o.config.Ring = os.NewFile(uintptr(o.ringDescriptor), "ring")
+		defer o.config.Ring.Close()
 	}
 	s, err := server.New(ctx, o.config)
 	if err != nil {

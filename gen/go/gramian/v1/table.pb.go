@@ -30,7 +30,10 @@ type Table struct {
 	Columns []*Column `protobuf:"bytes,1,rep,name=columns,proto3" json:"columns,omitempty"`
 	// The rows as objects, such as {"x": 1.5, "city": "Oslo"}. Null and an
 	// absent key are missing. Large tables are much faster in `columns`.
-	Rows          []*structpb.Struct `protobuf:"bytes,2,rep,name=rows,proto3" json:"rows,omitempty"`
+	Rows []*structpb.Struct `protobuf:"bytes,2,rep,name=rows,proto3" json:"rows,omitempty"`
+	// Leave it empty. The Python package refers here to memory that it shares
+	// with a server that it has started. Any other server refuses it.
+	Ring          []byte `protobuf:"bytes,3,opt,name=ring,proto3" json:"ring,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -75,6 +78,13 @@ func (x *Table) GetColumns() []*Column {
 func (x *Table) GetRows() []*structpb.Struct {
 	if x != nil {
 		return x.Rows
+	}
+	return nil
+}
+
+func (x *Table) GetRing() []byte {
+	if x != nil {
+		return x.Ring
 	}
 	return nil
 }
@@ -263,10 +273,11 @@ var File_gramian_v1_table_proto protoreflect.FileDescriptor
 const file_gramian_v1_table_proto_rawDesc = "" +
 	"\n" +
 	"\x16gramian/v1/table.proto\x12\n" +
-	"gramian.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16gramian/v1/model.proto\"b\n" +
+	"gramian.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16gramian/v1/model.proto\"v\n" +
 	"\x05Table\x12,\n" +
 	"\acolumns\x18\x01 \x03(\v2\x12.gramian.v1.ColumnR\acolumns\x12+\n" +
-	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\"\xab\x02\n" +
+	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\x12\x12\n" +
+	"\x04ring\x18\x03 \x01(\fR\x04ring\"\xab\x02\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x01R\anumbers\x12\x1a\n" +

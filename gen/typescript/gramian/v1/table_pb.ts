@@ -13,7 +13,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/table.proto.
  */
 export const file_gramian_v1_table: GenFile = /*@__PURE__*/
-  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxIlMKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdCLRAQoGQ29sdW1uEgwKBG5hbWUYASABKAkSDwoHbnVtYmVycxgCIAMoARIQCghpbnRlZ2VycxgDIAMoAxIPCgdzdHJpbmdzGAQgAygJEg0KBWNvZGVzGAUgAygNEg8KB21pc3NpbmcYBiADKA0SEAoIYm9vbGVhbnMYByADKAgSIwoEdHlwZRgIIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlEhIKCndhbGxfY2xvY2sYCSABKAgSFAoMZnJvbV9vYmplY3RzGAogASgISgQIDxAQIhcKBUdyb3VwEg4KBnZhbHVlcxgBIAMoCUJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_google_protobuf_struct, file_gramian_v1_model]);
+  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxImEKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIMCgRyaW5nGAMgASgMItEBCgZDb2x1bW4SDAoEbmFtZRgBIAEoCRIPCgdudW1iZXJzGAIgAygBEhAKCGludGVnZXJzGAMgAygDEg8KB3N0cmluZ3MYBCADKAkSDQoFY29kZXMYBSADKA0SDwoHbWlzc2luZxgGIAMoDRIQCghib29sZWFucxgHIAMoCBIjCgR0eXBlGAggASgOMhUuZ3JhbWlhbi52MS5JbnB1dFR5cGUSEgoKd2FsbF9jbG9jaxgJIAEoCBIUCgxmcm9tX29iamVjdHMYCiABKAhKBAgPEBAiFwoFR3JvdXASDgoGdmFsdWVzGAEgAygJQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_google_protobuf_struct, file_gramian_v1_model]);
 
 /**
  * Rows of data, in `columns` or in `rows`. Columns match by name; those that a
@@ -36,6 +36,14 @@ export type Table = Message<"gramian.v1.Table"> & {
    * @generated from field: repeated google.protobuf.Struct rows = 2;
    */
   rows: JsonObject[];
+
+  /**
+   * Leave it empty. The Python package refers here to memory that it shares
+   * with a server that it has started. Any other server refuses it.
+   *
+   * @generated from field: bytes ring = 3;
+   */
+  ring: Uint8Array;
 };
 
 /**

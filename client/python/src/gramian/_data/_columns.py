@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from gramian import _wire
+from gramian._data._blocks import Block, Codes, Encoded, Numbers
 from gramian._data._values import (
     Values,
     as_floats,
@@ -26,7 +27,6 @@ from gramian._errors import bad_column
 from gramian.v1 import model_pb2, table_pb2
 
 _Column = table_pb2.Column
-_TABLE_COLUMNS = table_pb2.Table.COLUMNS_FIELD_NUMBER
 _EXACT_IN_A_DOUBLE = 2**53
 
 
@@ -44,37 +44,25 @@ class Column:
         self._heading = _heading(name, mark, is_wall_clock(self._values), text and from_objects)
         self.bytes_per_row: int = max(8, self._values.nbytes // max(len(values), 1)) if text else 8
 
-    def encode(self, start: int, stop: int) -> _wire.Pieces:
-        """Some rows, as an entry of Table.columns."""
-        return _wire.nested(_TABLE_COLUMNS, [self._heading, *self._encode(self._values[start:stop])])
+    def block(self, start: int, stop: int) -> Block:
+        return self._encode(self._heading, self._values[start:stop])
 
 
 class Matrix:
-    """The columns of a two-dimensional array of numbers.
-
-    One NumPy call transposes each block while it is in the cache, three times as fast as a call for each column.
-    """
+    """The columns of a two-dimensional array of numbers."""
 
     def __init__(self, names: tuple[str, ...], rows: NDArray[Any]) -> None:
-        self._names = names
-        self._transposed = rows.T
+        self._headings = _matrix_headings(names)
+        self._rows = rows
         self.bytes_per_row = 8 * len(names)
 
-    def encode(self, start: int, stop: int) -> _wire.Pieces:
-        block = np.ascontiguousarray(self._transposed[:, start:stop], "<f8")
-        headers = _matrix_headers(self._names, stop - start)
-        pieces = 2 * headers
-        pieces[::2] = headers
-        pieces[1::2] = block.view(np.uint8)
-        return pieces
+    def block(self, start: int, stop: int) -> Block:
+        return Numbers(self._headings, self._rows[start:stop])
 
 
 @functools.lru_cache(maxsize=32)
-def _matrix_headers(names: tuple[str, ...], rows: int) -> _wire.Pieces:
-    """All that precedes each column's numbers."""
-    numbers = _numbers(np.empty(rows))
-    entries = (_wire.nested(_TABLE_COLUMNS, [_heading(name, model_pb2.INPUT_TYPE_NUMERIC), *numbers]) for name in names)
-    return [b"".join(entry[:-1]) for entry in entries]
+def _matrix_headings(names: tuple[str, ...]) -> tuple[bytes, ...]:
+    return tuple(_heading(name, model_pb2.INPUT_TYPE_NUMERIC) for name in names)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -116,7 +104,7 @@ def _extends(last_two: list[Values], values: Values) -> bool:
     return len(last_two) == 1 or bool(values.ctypes.data + last_two[0].ctypes.data == 2 * last.ctypes.data)
 
 
-def _encoding(values: Values, read_as: model_pb2.InputType, zone: str) -> tuple[Values, Callable[[Any], _wire.Pieces]]:
+def _encoding(values: Values, read_as: model_pb2.InputType, zone: str) -> tuple[Values, Callable[[bytes, Any], Block]]:
     as_text = read_as == model_pb2.INPUT_TYPE_TEXT
     if isinstance(values, np.ndarray):
         if _fits_doubles(values, as_text):
@@ -158,33 +146,34 @@ def _contiguous(block: Any) -> Any:
     return block.chunk(0) if block.num_chunks == 1 else block.combine_chunks()
 
 
-def _numbers(block: NDArray[Any]) -> _wire.Pieces:
-    return _wire.packed(_Column.NUMBERS_FIELD_NUMBER, np.ascontiguousarray(block, "<f8"))
+def _numbers(heading: bytes, block: NDArray[Any]) -> Block:
+    return Numbers((heading,), block[:, None])
 
 
-def _arrow_numbers(block: Any) -> _wire.Pieces:
-    return _numbers(as_floats(_contiguous(block)))
+def _arrow_numbers(heading: bytes, block: Any) -> Block:
+    return _numbers(heading, as_floats(_contiguous(block)))
 
 
-def _integers(block: Any) -> _wire.Pieces:
+def _integers(heading: bytes, block: Any) -> Block:
     array = _contiguous(block)
     values = array.fill_null(0).to_numpy()
     if _fits_doubles(values, as_text=False):
-        return _numbers(as_floats(array))
-    return [*_wire.packed(_Column.INTEGERS_FIELD_NUMBER, _wire.varints(values)), *_missing(array)]
+        return _numbers(heading, as_floats(array) if array.null_count else values)
+    return _with_missing(heading, _wire.packed(_Column.INTEGERS_FIELD_NUMBER, _wire.varints(values)), array)
 
 
-def _booleans(block: Any) -> _wire.Pieces:
+def _booleans(heading: bytes, block: Any) -> Block:
     array = _contiguous(block)
     values = array.fill_null(False).to_numpy(zero_copy_only=False)
-    return [*_wire.packed(_Column.BOOLEANS_FIELD_NUMBER, values.view(np.uint8)), *_missing(array)]
+    return _with_missing(heading, _wire.packed(_Column.BOOLEANS_FIELD_NUMBER, values.view(np.uint8)), array)
 
 
-def _missing(array: Any) -> _wire.Pieces:
-    return _wire.packed(_Column.MISSING_FIELD_NUMBER, _wire.varints(np.flatnonzero(nulls(array))))
+def _with_missing(heading: bytes, values: _wire.Pieces, array: Any) -> Block:
+    missing = _wire.packed(_Column.MISSING_FIELD_NUMBER, _wire.varints(np.flatnonzero(nulls(array))))
+    return Encoded(b"".join([heading, *values, *missing]))
 
 
-def _strings(block: Any) -> _wire.Pieces:
+def _strings(heading: bytes, block: Any) -> Block:
     """Sends the distinct values of this block alone, and a code for each row."""
     array = _contiguous(block)
     if pa.types.is_dictionary(array.type):
@@ -194,4 +183,4 @@ def _strings(block: Any) -> _wire.Pieces:
         coded = array.dictionary_encode(null_encoding="encode")
         used = coded.dictionary
     dictionary = _Column(strings=used.fill_null("").to_pylist()).SerializeToString()
-    return [dictionary, *_wire.packed(_Column.CODES_FIELD_NUMBER, _wire.varints(coded.indices.to_numpy()))]
+    return Codes(heading + dictionary, coded.indices.to_numpy())

@@ -1,5 +1,8 @@
 """Cuts the caller's frames into the tables of requests, and points errors back at the caller's rows."""
 
+import collections
+import contextlib
+import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -8,11 +11,13 @@ import numpy as np
 from google.protobuf.message import Message
 
 from gramian import _wire
-from gramian._connection import Connection
+from gramian._connection import Call, Connection
+from gramian._data._blocks import Block
 from gramian._data._columns import Column, Matrix, encoders
 from gramian._data._frames import Data, Frame, frames_of, is_single
-from gramian._errors import Error, InvalidInput, bad_column, relocate
-from gramian.v1 import model_pb2
+from gramian._errors import DeadlineExceeded, Error, InvalidInput, bad_column, relocate
+from gramian._ring import Lease
+from gramian.v1 import model_pb2, table_pb2
 
 # Just under the size of the server's largest pooled buffer.
 MESSAGE_BYTES = 2_000_000
@@ -20,27 +25,50 @@ MESSAGE_BYTES = 2_000_000
 WIDE_MESSAGE_BYTES = 16_000_000
 # Up to this size, starting a stream or storing a model costs more than summing the rows.
 SMALL_BYTES = 500_000
+# The server answers some pieces while the next is being made.
+_CALLS_AT_ONCE = 3
 
 
 class Piece(NamedTuple):
-    """An encoded Table message, and the rows of a frame that it holds."""
+    """One message's table, and the rows of a frame that it holds."""
 
-    table: _wire.Pieces
+    blocks: Sequence[Block]
     start: int
     stop: int
 
     @property
     def size(self) -> int:
-        return sum(map(len, self.table))
+        return sum(block.size for block in self.blocks)
 
     def copy(self) -> "Piece":
         """The same rows, safe from later changes to the caller's arrays."""
-        return self._replace(table=[b"".join(self.table)])
+        return self._replace(blocks=[block.copy() for block in self.blocks])
 
-    def request(self, settings: Message) -> bytes:
-        """Serialises any request with this as its table."""
+    def request(self, settings: Message, lease: Lease | None = None) -> bytes:
+        """Serialises any request with this as its table. The values go through the call's ring, if that has room."""
+        if lease and (slot := lease.slot(self.size)):
+            table = [block.share(slot) for block in self.blocks]
+            table += _wire.packed(table_pb2.Table.RING_FIELD_NUMBER, slot.reference(self.stop - self.start))
+        else:
+            table = [part for block in self.blocks for part in block.encode()]
         field = settings.DESCRIPTOR.fields_by_name["table"].number
-        return b"".join([settings.SerializeToString(), *_wire.nested(field, self.table)])
+        return b"".join([settings.SerializeToString(), *_wire.nested(field, table)])
+
+    def call(self, connection: Connection, method: str, settings: Message) -> bytes:
+        """Makes a unary call that is safe to repeat."""
+
+        def attempt() -> bytes:
+            with contextlib.closing(Lease(connection.ring)) as lease:
+                return connection.once(method, self.request(settings, lease))
+
+        return connection.retry(attempt)
+
+
+def stream_pieces(connection: Connection, method: str, settings: Message, pieces: Iterable[Piece]) -> list[bytes]:
+    """Sends the settings with the first piece, and returns every reply."""
+    stream = connection.stream(method)
+    headers = itertools.chain([settings], itertools.repeat(type(settings)()))
+    return stream.exchange(map(Piece.request, pieces, headers, itertools.repeat(stream.lease)))
 
 
 class Reading(NamedTuple):
@@ -94,7 +122,7 @@ class Table:
             yield from self._bounded(middle, stop)
 
     def _piece(self, start: int, stop: int) -> Piece:
-        return Piece([part for column in self._columns for part in column.encode(start, stop)], start, stop)
+        return Piece([column.block(start, stop) for column in self._columns], start, stop)
 
 
 class Place(NamedTuple):
@@ -120,6 +148,7 @@ class Source:
         self.first = first
         self.frames: Iterable[Frame] = [first, *rest] if self.repeatable else itertools.chain([first], rest)
         self._places: list[Place] = []
+        self._frame_rows = 0  # of the frame that is being cut
 
     @property
     def index(self) -> Any:
@@ -142,6 +171,7 @@ class Source:
                 error.metadata["batch"] = str(len(self._places))
                 self._places.append(Place(number, 0, rows))
                 raise
+            self._frame_rows = table.rows
             for piece in table.pieces():
                 self._places.append(Place(number, piece.start, rows))
                 rows += piece.stop - piece.start
@@ -149,16 +179,44 @@ class Source:
 
     def exchange(self, connection: Connection, method: str, settings: Message, reading: Reading) -> list[bytes]:
         """Streams all the rows, from the start again if the connection breaks, and returns the replies."""
-
-        def attempt() -> list[bytes]:
-            headers = itertools.chain([settings], itertools.repeat(type(settings)()))
-            return connection.stream(method).exchange(map(Piece.request, self.pieces(reading), headers))
-
         try:
-            return connection.retry(attempt, self.repeatable)
+            return connection.retry(
+                lambda: stream_pieces(connection, method, settings, self.pieces(reading)), self.repeatable
+            )
         except Error as error:
             self.locate(error, error.batch)
             raise
+
+    def ask(self, connection: Connection, method: str, settings: Message, reading: Reading) -> list[bytes]:
+        """Makes a unary call for each piece, several at a time, and returns the replies in order."""
+        replies: list[bytes] = []
+        begun: collections.deque[tuple[Piece, Call]] = collections.deque()
+
+        def finish(allowed: int) -> None:
+            while len(begun) > allowed:
+                piece, call = begun.popleft()
+                try:
+                    replies.append(call.reply())
+                except Error as error:
+                    if isinstance(error, DeadlineExceeded) or not connection.is_transient(error):
+                        raise
+                    replies.append(piece.call(connection, method, settings))
+
+        try:
+            for piece in self.pieces(reading):
+                last = piece.stop == self._frame_rows
+                if last and not begun:  # which spares a small call the handover between threads
+                    replies.append(piece.call(connection, method, settings))
+                    continue
+                begun.append((piece, connection.begin(method, functools.partial(piece.request, settings))))
+                finish(0 if last else _CALLS_AT_ONCE - 1)  # the caller may put its next frame in the same arrays
+        except Error as error:
+            self.locate(error, None if error.column is None else len(replies))
+            raise
+        finally:
+            for _, call in begun:
+                call.cancel()
+        return replies
 
     def locate(self, error: Error, message: int | None) -> None:
         """Points an error about a message of the latest `pieces` at the caller's rows."""

@@ -1,7 +1,6 @@
 """Fits arrays on the private server, for the scikit-learn estimators."""
 
 import functools
-import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import scipy.sparse
 
 from gramian import _model, _wire
 from gramian._data._columns import Matrix
-from gramian._data._source import SMALL_BYTES, WIDE_MESSAGE_BYTES, Piece, Table
+from gramian._data._source import SMALL_BYTES, WIDE_MESSAGE_BYTES, Piece, Table, stream_pieces
 from gramian._feed import fit_piece
 from gramian._local import private
 from gramian.v1 import model_pb2, summary_pb2
@@ -136,8 +135,7 @@ def _send(rows: Rows, spec: model_pb2.ModelSpec, model_id: str) -> api.FitRespon
     if piece := rows.small():
         return fit_piece(private(), api.FitRequest(model_id=model_id, spec=spec, if_exists=mode), piece)
     first = api.FitStreamRequest(model_id=model_id, spec=spec, if_exists=mode)
-    settings = itertools.chain([first], itertools.repeat(api.FitStreamRequest()))
-    (reply,) = private().stream("FitStream").exchange(map(Piece.request, rows.pieces(), settings))
+    (reply,) = stream_pieces(private(), "FitStream", first, rows.pieces())
     return api.FitStreamResponse.FromString(reply)
 
 

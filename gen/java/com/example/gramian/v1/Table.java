@@ -24,6 +24,7 @@ private static final long serialVersionUID = 0L;
   private Table() {
     columns_ = java.util.Collections.emptyList();
     rows_ = java.util.Collections.emptyList();
+    ring_ = com.google.protobuf.ByteString.EMPTY;
   }
 
   @java.lang.Override
@@ -173,6 +174,22 @@ private static final long serialVersionUID = 0L;
     return rows_.get(index);
   }
 
+  public static final int RING_FIELD_NUMBER = 3;
+  private com.google.protobuf.ByteString ring_ = com.google.protobuf.ByteString.EMPTY;
+  /**
+   * <pre>
+   * Leave it empty. The Python package refers here to memory that it shares
+   * with a server that it has started. Any other server refuses it.
+   * </pre>
+   *
+   * <code>bytes ring = 3;</code>
+   * @return The ring.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString getRing() {
+    return ring_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -193,6 +210,9 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < rows_.size(); i++) {
       output.writeMessage(2, rows_.get(i));
     }
+    if (!ring_.isEmpty()) {
+      output.writeBytes(3, ring_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -209,6 +229,10 @@ private static final long serialVersionUID = 0L;
     for (int i = 0; i < rows_.size(); i++) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(2, rows_.get(i));
+    }
+    if (!ring_.isEmpty()) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBytesSize(3, ring_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -229,6 +253,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getColumnsList())) return false;
     if (!getRowsList()
         .equals(other.getRowsList())) return false;
+    if (!getRing()
+        .equals(other.getRing())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -248,6 +274,8 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + ROWS_FIELD_NUMBER;
       hash = (53 * hash) + getRowsList().hashCode();
     }
+    hash = (37 * hash) + RING_FIELD_NUMBER;
+    hash = (53 * hash) + getRing().hashCode();
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -398,6 +426,7 @@ private static final long serialVersionUID = 0L;
         rowsBuilder_.clear();
       }
       bitField0_ = (bitField0_ & ~0x00000002);
+      ring_ = com.google.protobuf.ByteString.EMPTY;
       return this;
     }
 
@@ -453,6 +482,9 @@ private static final long serialVersionUID = 0L;
 
     private void buildPartial0(com.example.gramian.v1.Table result) {
       int from_bitField0_ = bitField0_;
+      if (((from_bitField0_ & 0x00000004) != 0)) {
+        result.ring_ = ring_;
+      }
     }
 
     @java.lang.Override
@@ -551,6 +583,9 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (other.getRing() != com.google.protobuf.ByteString.EMPTY) {
+        setRing(other.getRing());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -603,6 +638,11 @@ private static final long serialVersionUID = 0L;
               }
               break;
             } // case 18
+            case 26: {
+              ring_ = input.readBytes();
+              bitField0_ |= 0x00000004;
+              break;
+            } // case 26
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1260,6 +1300,53 @@ private static final long serialVersionUID = 0L;
         rows_ = null;
       }
       return rowsBuilder_;
+    }
+
+    private com.google.protobuf.ByteString ring_ = com.google.protobuf.ByteString.EMPTY;
+    /**
+     * <pre>
+     * Leave it empty. The Python package refers here to memory that it shares
+     * with a server that it has started. Any other server refuses it.
+     * </pre>
+     *
+     * <code>bytes ring = 3;</code>
+     * @return The ring.
+     */
+    @java.lang.Override
+    public com.google.protobuf.ByteString getRing() {
+      return ring_;
+    }
+    /**
+     * <pre>
+     * Leave it empty. The Python package refers here to memory that it shares
+     * with a server that it has started. Any other server refuses it.
+     * </pre>
+     *
+     * <code>bytes ring = 3;</code>
+     * @param value The ring to set.
+     * @return This builder for chaining.
+     */
+    public Builder setRing(com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      ring_ = value;
+      bitField0_ |= 0x00000004;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Leave it empty. The Python package refers here to memory that it shares
+     * with a server that it has started. Any other server refuses it.
+     * </pre>
+     *
+     * <code>bytes ring = 3;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearRing() {
+      bitField0_ = (bitField0_ & ~0x00000004);
+      ring_ = getDefaultInstance().getRing();
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

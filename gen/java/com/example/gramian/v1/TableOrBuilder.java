@@ -100,4 +100,15 @@ public interface TableOrBuilder extends
    */
   com.google.protobuf.StructOrBuilder getRowsOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * Leave it empty. The Python package refers here to memory that it shares
+   * with a server that it has started. Any other server refuses it.
+   * </pre>
+   *
+   * <code>bytes ring = 3;</code>
+   * @return The ring.
+   */
+  com.google.protobuf.ByteString getRing();
 }
