@@ -353,6 +353,8 @@ func (d *Design) ChunkRowsOf(share int) int {
 		return 1024
 	case d.FixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label):
 		return max(32768, min(share, (1<<20)/max(d.FixedWidth, len(d.Summing.Inputs))))
+	case d.FixedWidth <= 32 && 1 < len(d.Families) && len(d.Families) <= 32:
+		return 16384 // each level costs as much to look up as several rows do to sum
 	}
 	return 4096
 }

@@ -61,35 +61,37 @@ func classify[T comparable](values []T) classes {
 	return c
 }
 
-// cross classifies rows by all of their codes together.
-func cross(columns ...[]int32) classes {
-	if len(columns) == 1 {
-		return renumber(columns[0])
-	}
-	c := classes{codes: columns[0]}
-	pairs := make([]uint64, len(c.codes))
-	for _, codes := range columns[1:] {
-		for row := range pairs {
-			pairs[row] = uint64(c.codes[row])<<32 | uint64(codes[row])
+// classifyNumbers is classify without a map, if the values are small whole numbers.
+func classifyNumbers[T int32 | uint32 | int64 | float64](values []T) classes {
+	most := uint(256 + 4*len(values))
+	codes := make([]int32, len(values))
+	var first, classPlusOne []int32
+	for row, value := range values {
+		i := uint(int(value))
+		if i >= most || T(int(value)) != value {
+			return classify(values)
 		}
-		c = classify(pairs)
+		if i >= uint(len(classPlusOne)) {
+			classPlusOne = append(classPlusOne, make([]int32, int(i)+1-len(classPlusOne))...)
+		}
+		if classPlusOne[i] == 0 {
+			first = append(first, int32(row))
+			classPlusOne[i] = int32(len(first))
+		}
+		codes[row] = classPlusOne[i] - 1
 	}
-	return c
+	return classes{codes, first}
 }
 
-// renumber is classify for small codes, which need no map.
-func renumber(codes []int32) classes {
-	c := classes{codes: make([]int32, len(codes))}
-	var classPlusOne []int32
-	for row, code := range codes {
-		for int(code) >= len(classPlusOne) {
-			classPlusOne = append(classPlusOne, 0)
+// cross classifies rows by all of their codes together.
+func cross(columns ...[]int32) classes {
+	c := classifyNumbers(columns[0])
+	for _, codes := range columns[1:] {
+		pairs := make([]int64, len(codes))
+		for row, code := range codes {
+			pairs[row] = int64(code)*int64(len(c.first)) + int64(c.codes[row])
 		}
-		if classPlusOne[code] == 0 {
-			c.first = append(c.first, int32(row))
-			classPlusOne[code] = int32(len(c.first))
-		}
-		c.codes[row] = classPlusOne[code] - 1
+		c = classifyNumbers(pairs)
 	}
 	return c
 }

@@ -157,15 +157,15 @@ func (s source) keys(from, to int) Coded {
 		}
 		c = classify(texts)
 	case len(s.Codes) > 0:
-		c = classify(s.Codes[from:to])
+		c = classifyNumbers(s.Codes[from:to])
 	case len(s.Strings) > 0:
 		c = classify(s.Strings[from:to])
 	case len(s.Integers) > 0:
-		c = classify(s.Integers[from:to])
+		c = classifyNumbers(s.Integers[from:to])
 	case len(s.Booleans) > 0:
 		c = classify(s.Booleans[from:to])
 	default:
-		c = classify(s.Numbers[from:to])
+		c = classifyNumbers(s.Numbers[from:to])
 	}
 	return c.named(func(row int) string { return s.key(from + row) })
 }

@@ -32,7 +32,7 @@ func (e *blockColumn) value(row int) float64 {
 	return e.values[row] - e.shift
 }
 
-// dense is for an entry that has values, and no offsets.
+// dense returns the values, whichever columns they are in.
 func (e *blockColumn) dense() kernel.Column { return kernel.Column{Values: e.values, Shift: e.shift} }
 
 // DenseBlock returns the block that has the given columns, from first on.

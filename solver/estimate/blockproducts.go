@@ -3,6 +3,7 @@ package estimate
 import (
 	"slices"
 
+	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
 )
@@ -15,6 +16,8 @@ type Workspace struct {
 	sparse  []*blockColumn
 	gram    linalg.Symmetric // of the dense columns
 	ones    []float64
+	places  []int32 // by row, in a table of products
+	byLevel []dd.Float
 	turned  []float64
 }
 
@@ -34,18 +37,52 @@ func (b Block) AddProducts(gram linalg.Symmetric, roots []float64, w *Workspace)
 	w.gram.Reset(len(w.dense))
 	w.kernel.Gram(w.gram.Data, w.columns, roots)
 	for i, x := range w.dense {
-		for j, product := range w.gram.Row(i) {
-			gram.Set(x.column, w.dense[j].column, gram.At(x.column, w.dense[j].column).Add(product))
-		}
+		w.addLine(gram, x.column, w.gram.Row(i))
 	}
+	w.places = slices.Grow(w.places[:0], b.Rows)[:b.Rows]
 	for i, x := range w.sparse {
-		for _, y := range w.dense {
-			addSparseProducts(gram, x, y, roots)
-		}
-		for _, y := range w.sparse[:i+1] {
-			addSparseProducts(gram, x, y, roots)
+		w.addByLevel(gram, x, roots)
+		for _, y := range w.sparse[:i] {
+			w.addCrossing(gram, x, y, roots)
 		}
 	}
+}
+
+// addLine adds a column's products with the first few dense ones.
+func (w *Workspace) addLine(gram linalg.Symmetric, column int, products []dd.Float) {
+	for j, product := range products {
+		gram.Set(column, w.dense[j].column, gram.At(column, w.dense[j].column).Add(product))
+	}
+}
+
+// addByLevel adds a sparse entry's products with the dense ones and with itself.
+// It sums them in a table, which has a line for each of the entry's columns.
+func (w *Workspace) addByLevel(gram linalg.Symmetric, x *blockColumn, roots []float64) {
+	columns := append(w.columns, x.dense()) //nolint:gocritic // only its spare room is borrowed
+	places, line, last := w.places[:len(x.offsets)], int32(len(columns)), int32(-1)
+	for i, offset := range x.offsets {
+		places[i], last = offset*line, max(last, offset)
+	}
+	w.byLevel = append(w.byLevel[:0], make([]dd.Float, (last+1)*line)...)
+	kernel.Scatter(w.byLevel, places, x.dense(), columns, roots)
+	for offset := range last + 1 {
+		products, column := w.byLevel[offset*line:][:line], x.column+int(offset)
+		if slices.ContainsFunc(products, func(p dd.Float) bool { return p.Hi != 0 }) {
+			w.addLine(gram, column, products[:line-1])
+			gram.Set(column, column, gram.At(column, column).Add(products[line-1]))
+		}
+	}
+}
+
+// addCrossing adds the products of two sparse entries.
+func (w *Workspace) addCrossing(gram linalg.Symmetric, x, y *blockColumn, roots []float64) {
+	places, others := w.places[:len(x.offsets)], y.offsets[:len(x.offsets)]
+	for row, offset := range x.offsets {
+		i, j := x.column+int(offset), y.column+int(others[row])
+		i, j = max(i, j), min(i, j)
+		places[row] = int32(i*(i+1)/2+j) | (offset|others[row])>>31 // negative if either is
+	}
+	kernel.Scatter(gram.Data, places, x.dense(), []kernel.Column{y.dense()}, roots)
 }
 
 // sort parts the block's entries into the dense and the sparse.
@@ -63,21 +100,6 @@ func (w *Workspace) sort(b Block) {
 		default:
 			w.dense, w.columns = append(w.dense, e), append(w.columns, e.dense())
 		}
-	}
-}
-
-// addSparseProducts adds each row's product of a sparse entry with another. It rounds the factors as the kernel does.
-func addSparseProducts(gram linalg.Symmetric, x, y *blockColumn, roots []float64) {
-	for i, offset := range x.offsets {
-		var other int32
-		if y.offsets != nil {
-			other = y.offsets[i]
-		}
-		if offset < 0 || other < 0 {
-			continue
-		}
-		root := orOne(roots, i)
-		gram.AddProduct(x.column+int(offset), y.column+int(other), float64(x.value(i)*root), float64(y.value(i)*root))
 	}
 }
 

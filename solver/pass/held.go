@@ -91,7 +91,7 @@ func (h *held) cut(ctx context.Context, c *estimate.Coding, source *Rows) error 
 	h.coding, h.pieces = c, nil
 	place := 0
 	for _, whole := range h.runs {
-		for r := range cut(whole.run, c) {
+		for r := range cut(whole.run, blockRows(c.Width())) {
 			h.pieces = append(h.pieces, piece{frame: whole.frame, run: r, place: place})
 			place += r.To - r.From
 		}

@@ -69,7 +69,7 @@ func Run[T Totals](ctx context.Context, s Source, p Pass, want Want) (totals T, 
 	return found.(T), nil
 }
 
-// Both is two wants in one pass. Its totals are a Pair.
+// Both is two wants in one pass, whose blocks are cut to suit the first. Its totals are a Pair.
 type Both [2]Want
 
 // Pair is the totals of Both.

@@ -148,10 +148,35 @@ func rowsDiffer() error {
 // leastBlockRows fill one of the kernel's blocks.
 const leastBlockRows = 512
 
-// cut yields a run's rows in blocks that stay in a core's cache.
-func cut(r design.Run, c *estimate.Coding) iter.Seq[design.Run] {
+// blockRows returns how many rows of so many columns stay in a core's cache.
+func blockRows(columns int) int {
 	const cachedValues = 1 << 15
-	size := leastBlockRows * min(max(cachedValues/leastBlockRows/c.Width(), 1), 4)
+	return leastBlockRows * min(max(cachedValues/leastBlockRows/columns, 1), 4)
+}
+
+// blockRows is larger where a factor stays one column, since each block then pays for each level.
+func (p *Pass) blockRows() int {
+	const rowsPerLevel, mostValues = 16, 1 << 18
+	columns, levels := p.Coding.BlockColumns()+2, p.Coding.Width()-p.Coding.BlockColumns()
+	if p.Absorbed != nil || !keepsFactorsWhole(p.Want) {
+		return blockRows(p.Coding.Width())
+	}
+	return max(blockRows(columns), min(rowsPerLevel*levels, mostValues/columns)/leastBlockRows*leastBlockRows)
+}
+
+// keepsFactorsWhole reports whether a want is known not to spread a factor over a column for each level.
+func keepsFactorsWhole(want Want) bool {
+	switch want := want.(type) {
+	case Gram, Score:
+		return true
+	case Both:
+		return keepsFactorsWhole(want[0])
+	}
+	return false
+}
+
+// cut yields a run's rows in blocks of some size.
+func cut(r design.Run, size int) iter.Seq[design.Run] {
 	return func(yield func(design.Run) bool) {
 		for from := r.From; from < r.To; from += size {
 			if !yield(design.Run{Key: r.Key, From: from, To: min(from+size, r.To)}) {

@@ -31,6 +31,9 @@ type accumulator struct {
 	sparse     []sparseLayer
 	gram       linalg.Symmetric
 	products   []dd.Float
+	places     []int32 // by row, in a table of products
+	byLevel    []dd.Float
+	crossings  crossings
 
 	scratchBytes int64 // as told to the meter
 }
@@ -58,7 +61,7 @@ func (a *accumulator) release() {
 	if a.scratchBytes > 0 {
 		_ = a.meter(-a.scratchBytes) // giving back is never refused
 	}
-	a.partSet, a.backlog, a.scratchBytes = partSet{}, backlog{}, 0
+	a.partSet, a.backlog, a.crossings, a.scratchBytes = partSet{}, backlog{}, crossings{}, 0
 	accumulators.Put(a)
 }
 
@@ -115,12 +118,20 @@ func (a *accumulator) countFaults() error {
 
 func (a *accumulator) addRun(s *Sum, r design.Run) error {
 	a.scratch.Reset()
+	if s != a.crossings.sum {
+		a.settle()
+	}
 	if err := a.addCells(s, r); err != nil {
 		return err
 	}
+	moves, suits := a.centre(s, r)
+	if len(moves) > 0 || !suits {
+		a.settle()
+	}
 	before := s.Bytes()
+	s.recentre(moves)
 	add := a.addProducts
-	if !a.centre(s, r) {
+	if !suits {
 		add = a.addApart
 	}
 	err := add(s, r)
@@ -136,6 +147,7 @@ func (a *accumulator) addApart(s *Sum, r design.Run) error {
 	if err := a.addRun(apart, r); err != nil {
 		return err
 	}
+	a.settle()
 	a.bytes = bytes
 	return s.AddScaled(apart, 1)
 }
@@ -155,9 +167,11 @@ func (a *accumulator) addProducts(s *Sum, r design.Run) error {
 	} else {
 		a.gram.Reset(len(a.dense))
 		a.kernel.Gram(a.gram.Data, a.dense, roots)
-		a.scatter(s)
+		a.addDense(s)
 	}
-	a.addSparse(s, roots)
+	if len(a.sparse) > 0 {
+		a.addSparse(s, r.To-r.From, roots)
+	}
 	columns := a.dense
 	for _, i := range a.denseCells {
 		c := &s.cells[i]
@@ -177,7 +191,10 @@ func (a *accumulator) addProducts(s *Sum, r design.Run) error {
 // and that the kernel is about to.
 func (a *accumulator) meterScratch() error {
 	columns := len(a.dense)
-	bytes := int64(a.scratch.Bytes() + a.frame.Scratch.Bytes() + a.backlog.rows.Bytes() + columns<<12)
+	bytes := int64(a.scratch.Bytes() + a.frame.Scratch.Bytes() + a.backlog.rows.Bytes() + a.crossings.bytes + columns<<12)
+	for _, l := range a.sparse {
+		bytes += int64(productBytes * len(l.summed) * len(l.columns) * (columns + len(l.columns)))
+	}
 	if columns > a.design.FixedWidth {
 		bytes += int64(16 * columns * columns) // their products, here and in the sum
 	}

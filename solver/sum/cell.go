@@ -150,16 +150,3 @@ func (s *Sum) addOuter(i int, x []float64, j int, y []float64) {
 		dst = dst[len(y):]
 	}
 }
-
-// addSquare adds the products of one row's values in the cell.
-func (c *cell) addSquare(x []float64) {
-	for i, a := range x {
-		row := c.gram.Row(i)
-		for k := range row {
-			row[k] = row[k].AddProduct(a, x[k])
-		}
-		if a != 0 && row[i].Hi == 0 {
-			c.markUnderflow(i)
-		}
-	}
-}

@@ -16,14 +16,8 @@ type layer struct {
 	summed  []int32      // those of them that the sum does not omit
 	places  []int        // by code: 0 for a cell that is not summed
 	sizes   []int        // by code: the run's rows in a cell of factors
+	starts  []int32      // by code: see setStarts
 	next    []int        // by code: scratch for sortByCell
-}
-
-// sparseLayer stands for the columns of many cells: each row adds to one.
-type sparseLayer struct {
-	codes   []int32 // by row
-	places  []int
-	columns []kernel.Column
 }
 
 // Up to this many cells, the kernel multiplies their zeros faster than scalar
@@ -44,6 +38,7 @@ func (a *accumulator) findLayers() error {
 func (a *accumulator) addCells(s *Sum, r design.Run) error {
 	novel := a.placeLevels(s, r, make([]arrival, 0, 1))
 	if len(novel) > 0 && len(a.layers) > 0 {
+		a.settle()
 		before := s.Bytes()
 		moved, err := s.admit(novel)
 		if err != nil {
@@ -63,6 +58,7 @@ func (a *accumulator) addCells(s *Sum, r design.Run) error {
 	if len(novel) == 0 {
 		return nil
 	}
+	a.settle()
 	for _, c := range novel {
 		a.bytes += int64(s.emptyCellBytes(c.cellKey))
 	}
@@ -94,7 +90,7 @@ func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, 
 	if l.places == nil {
 		l.cells = l.Join()
 		n := len(l.cells.Levels)
-		l.places, l.sizes, l.next = make([]int, n), make([]int, n), make([]int, n)
+		l.places, l.sizes, l.next, l.starts = make([]int, n), make([]int, n), make([]int, n), make([]int32, n)
 	}
 	for _, code := range l.present {
 		l.places[code], l.sizes[code] = 0, 0
@@ -138,7 +134,7 @@ func (a *accumulator) appendLayer(s *Sum, l *layer, r design.Run) {
 		}
 	}
 	if len(l.summed) > maxDenseCells {
-		a.sparse = append(a.sparse, sparseLayer{codes, l.places, columns})
+		a.sparse = append(a.sparse, sparseLayer{l, codes, columns})
 		return
 	}
 	for _, cell := range l.summed {
@@ -155,87 +151,31 @@ func (a *accumulator) appendLayer(s *Sum, l *layer, r design.Run) {
 	}
 }
 
-// scatter adds the Gram matrix of the dense columns to their cells.
-func (a *accumulator) scatter(s *Sum) {
+// addDense adds the Gram matrix of the dense columns to their cells.
+func (a *accumulator) addDense(s *Sum) {
 	top := 0
 	for n, i := range a.denseCells {
-		rows, left := s.cells[i].width(), 0
-		for _, j := range a.denseCells[:n] {
-			right := left + s.cells[j].width()
-			if products := a.denseTile(top, rows, left, right); slices.ContainsFunc(products, func(x dd.Float) bool { return x.Hi != 0 }) {
-				s.addTile(i, j, products, 1)
-			}
-			left = right
-		}
-		for row := range rows {
-			kernel.AddScaled(s.cells[i].gram.Row(row), dd.New(1), a.gram.Row(top + row)[top:])
-		}
-		top += rows
+		a.addLines(s, i, a.denseCells[:n], func(j int) []dd.Float { return a.gram.Row(top + j) })
+		top += s.cells[i].width()
 	}
 }
 
-// denseTile returns a rectangle of the dense columns' Gram matrix, by rows.
-func (a *accumulator) denseTile(top, rows, left, right int) []dd.Float {
-	if rows == 1 {
-		return a.gram.Row(top)[left:right]
-	}
-	a.products = a.products[:0]
-	for row := range rows {
-		a.products = append(a.products, a.gram.Row(top + row)[left:right]...)
-	}
-	return a.products
-}
-
-// rowPiece is a row's values in one cell.
-type rowPiece struct {
-	cell   int
-	values []float64
-}
-
-// addSparse adds every product that involves a sparse layer, a row at a time.
-func (a *accumulator) addSparse(s *Sum, roots []float64) {
-	if len(a.sparse) == 0 {
-		return
-	}
-	if roots == nil {
-		roots = a.ones[:len(a.sparse[0].codes)]
-	}
-	width := len(a.dense)
-	for _, l := range a.sparse {
-		width += len(l.columns)
-	}
-	buffer := a.scratch.Floats(width)
-	var pieces []rowPiece
-	for row, root := range roots {
-		pieces = pieces[:0]
-		at := 0
-		for _, cell := range a.denseCells {
-			end := at + s.cells[cell].width()
-			if readRow(buffer[at:end], a.dense[at:end], row, root) {
-				pieces = append(pieces, rowPiece{cell, buffer[at:end]})
-			}
-			at = end
+// addLines adds a cell's products. The line of each of its columns has those
+// with the columns of some other cells, and then with its own up to itself.
+func (a *accumulator) addLines(s *Sum, cell int, others []int, line func(column int) []dd.Float) {
+	c, left := &s.cells[cell], 0
+	for _, other := range others {
+		right := left + s.cells[other].width()
+		a.products = a.products[:0]
+		for j := range c.width() {
+			a.products = append(a.products, line(j)[left:right]...)
 		}
-		for i := range a.sparse {
-			l := &a.sparse[i]
-			cell, values := l.places[l.codes[row]], buffer[at:][:len(l.columns)]
-			if at += len(values); cell == 0 || !readRow(values, l.columns, row, root) {
-				continue
-			}
-			s.cells[cell].addSquare(values)
-			for _, p := range pieces {
-				s.addOuter(cell, values, p.cell, p.values)
-			}
-			pieces = append(pieces, rowPiece{cell, values})
+		if !allZero(a.products) {
+			s.addTile(cell, other, a.products, 1)
 		}
+		left = right
 	}
-}
-
-// readRow rounds a row's values as the kernel does, and reports whether any is not 0.
-func readRow(dst []float64, columns []kernel.Column, row int, root float64) (found bool) {
-	for j := range dst {
-		dst[j] = (columns[j].Values[row] - columns[j].Shift) * root
-		found = found || dst[j] != 0
+	for j := range c.width() {
+		kernel.AddScaled(c.gram.Row(j), dd.New(1), line(j)[left:][:j+1])
 	}
-	return found
 }

@@ -20,11 +20,10 @@ type sample struct {
 	x, weights []float64 // weights may be nil
 }
 
-// centre moves the sum's centres to suit a run too. It reports whether the run
+// centre returns the moves that suit a sum's centres to a run too. It reports whether the run
 // can be rounded about them, which it always can in a sum without rows.
-func (a *accumulator) centre(s *Sum, r design.Run) (suits bool) {
+func (a *accumulator) centre(s *Sum, r design.Run) (moves []move, suits bool) {
 	d := a.design
-	var moves []move
 	suits = true
 	choose := func(cell, v int, values sample) {
 		if d.Variables[v].Width == 1 {
@@ -44,8 +43,7 @@ func (a *accumulator) centre(s *Sum, r design.Run) (suits bool) {
 			}
 		}
 	}
-	s.recentre(moves)
-	return suits
+	return moves, suits
 }
 
 // unused reports whether no row has been added about a cell's centres.

@@ -91,6 +91,7 @@ func (p *pipeline) sumHere(c chunk) (Parts, error) {
 	p.results = append(p.results, newAccumulator(p.ctx, p.design))
 	if c.to > 0 {
 		p.err = p.process(p.results[0], c)
+		p.results[0].settle()
 	}
 	return p.result()
 }
@@ -115,6 +116,7 @@ func (p *pipeline) send(c chunk) {
 			p.take(a, c)
 		}
 		p.catchUp(a)
+		a.settle()
 	})
 }
 
@@ -184,6 +186,7 @@ func (p *pipeline) process(a *accumulator, c chunk) error {
 	if a.bytes < workerBytes {
 		return nil
 	}
+	a.settle()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.total.take(&a.partSet)

@@ -3,7 +3,7 @@
 //
 // Each loop has a portable form and, without the purego tag, AVX2 and AVX-512 forms
 // on amd64 and a NEON form on arm64. The widest that the CPU runs is chosen at start-up.
-// Exponentials and logarithms have only the portable and AVX2 forms, and a
+// Exponentials, logarithms and Scatter have only the portable and AVX2 forms, and a
 // column's own methods have none for NEON.
 // The forms agree to the precision documented, not bit for bit.
 package kernel
@@ -35,6 +35,9 @@ type variant struct {
 	exp       func(dst, x []float64)
 	log       func(dst, x []float64)
 	log1p     func(dst, x []float64)
+
+	// These take any positive number of rows.
+	scatter [3]scatterLeaf
 
 	// prefetch starts to load x into the cache.
 	prefetch func(x []dd.Float)

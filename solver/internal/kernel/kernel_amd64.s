@@ -2580,6 +2580,184 @@ DATA x8000000000000000AVX2<>+16(SB)/8, $0x8000000000000000
 DATA x8000000000000000AVX2<>+24(SB)/8, $0x8000000000000000
 GLOBL x8000000000000000AVX2<>(SB), RODATA|NOPTR, $32
 
+// func scatter1AVX2(dst []complex128, room int, places []int32, rowScale []float64, x struct{Values []float64; Shift float64}, columns [4]struct{Values []float64; Shift float64})
+// Requires: AVX, FMA3
+TEXT ·scatter1AVX2(SB), NOSPLIT, $0-240
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         room+24(FP), BX
+	MOVQ         places_base+32(FP), SI
+	MOVQ         places_len+40(FP), DI
+	MOVQ         rowScale_base+56(FP), R8
+	MOVQ         x_Values_base+80(FP), R9
+	MOVQ         columns_0_Values_base+112(FP), R10
+	VBROADCASTSD x_Shift+104(FP), Y0
+	VMOVSD       columns_0_Shift+136(FP), X1
+	XORQ         AX, AX
+
+row:
+	MOVLQSX      (SI)(AX*4), CX
+	CMPQ         CX, BX
+	JCC          next
+	IMUL3Q       $0x10, CX, CX
+	VBROADCASTSD (R8)(AX*8), Y2
+	VBROADCASTSD (R9)(AX*8), Y3
+	VMOVSD       (R10)(AX*8), X4
+	VSUBPD       X0, X3, X3
+	VSUBPD       X1, X4, X4
+	VMULPD       X2, X3, X3
+	VMULPD       X2, X4, X4
+	VMULPD       X3, X4, X7
+	VFMSUB213PD  X7, X3, X4
+	VMOVSD       (DX)(CX*1), X5
+	VMOVSD       8(DX)(CX*1), X6
+	VADDPD       X4, X6, X6
+	VADDPD       X7, X5, X9
+	VSUBPD       X5, X9, X10
+	VSUBPD       X10, X7, X7
+	VSUBPD       X10, X9, X10
+	VSUBPD       X10, X5, X5
+	VADDPD       X5, X7, X7
+	VMOVAPD      X9, X5
+	VADDPD       X7, X6, X6
+	VADDPD       X6, X5, X7
+	VSUBPD       X5, X7, X8
+	VSUBPD       X8, X6, X8
+	VMOVSD       X7, (DX)(CX*1)
+	VMOVSD       X8, 8(DX)(CX*1)
+
+next:
+	INCQ AX
+	CMPQ AX, DI
+	JL   row
+	VZEROUPPER
+	RET
+
+// func scatter2AVX2(dst []complex128, room int, places []int32, rowScale []float64, x struct{Values []float64; Shift float64}, columns [4]struct{Values []float64; Shift float64})
+// Requires: AVX, FMA3
+TEXT ·scatter2AVX2(SB), NOSPLIT, $0-240
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         room+24(FP), BX
+	MOVQ         places_base+32(FP), SI
+	MOVQ         places_len+40(FP), DI
+	MOVQ         rowScale_base+56(FP), R8
+	MOVQ         x_Values_base+80(FP), R9
+	MOVQ         columns_0_Values_base+112(FP), R10
+	MOVQ         columns_1_Values_base+144(FP), R11
+	VBROADCASTSD x_Shift+104(FP), Y0
+	VMOVSD       columns_0_Shift+136(FP), X1
+	VMOVHPD      columns_1_Shift+168(FP), X1, X1
+	XORQ         AX, AX
+
+row:
+	MOVLQSX      (SI)(AX*4), CX
+	CMPQ         CX, BX
+	JCC          next
+	IMUL3Q       $0x10, CX, CX
+	VBROADCASTSD (R8)(AX*8), Y2
+	VBROADCASTSD (R9)(AX*8), Y3
+	VMOVSD       (R10)(AX*8), X4
+	VMOVHPD      (R11)(AX*8), X4, X4
+	VSUBPD       X0, X3, X3
+	VSUBPD       X1, X4, X4
+	VMULPD       X2, X3, X3
+	VMULPD       X2, X4, X4
+	VMULPD       X3, X4, X7
+	VFMSUB213PD  X7, X3, X4
+	VMOVUPD      (DX)(CX*1), X9
+	VMOVUPD      16(DX)(CX*1), X10
+	VUNPCKLPD    X10, X9, X5
+	VUNPCKHPD    X10, X9, X6
+	VADDPD       X4, X6, X6
+	VADDPD       X7, X5, X9
+	VSUBPD       X5, X9, X10
+	VSUBPD       X10, X7, X7
+	VSUBPD       X10, X9, X10
+	VSUBPD       X10, X5, X5
+	VADDPD       X5, X7, X7
+	VMOVAPD      X9, X5
+	VADDPD       X7, X6, X6
+	VADDPD       X6, X5, X7
+	VSUBPD       X5, X7, X8
+	VSUBPD       X8, X6, X8
+	VUNPCKLPD    X8, X7, X9
+	VUNPCKHPD    X8, X7, X10
+	VMOVUPD      X9, (DX)(CX*1)
+	VMOVUPD      X10, 16(DX)(CX*1)
+
+next:
+	INCQ AX
+	CMPQ AX, DI
+	JL   row
+	VZEROUPPER
+	RET
+
+// func scatter4AVX2(dst []complex128, room int, places []int32, rowScale []float64, x struct{Values []float64; Shift float64}, columns [4]struct{Values []float64; Shift float64})
+// Requires: AVX, FMA3
+TEXT ·scatter4AVX2(SB), NOSPLIT, $0-240
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         room+24(FP), BX
+	MOVQ         places_base+32(FP), SI
+	MOVQ         places_len+40(FP), DI
+	MOVQ         rowScale_base+56(FP), R8
+	MOVQ         x_Values_base+80(FP), R9
+	MOVQ         columns_0_Values_base+112(FP), R10
+	MOVQ         columns_1_Values_base+144(FP), R11
+	MOVQ         columns_2_Values_base+176(FP), R12
+	MOVQ         columns_3_Values_base+208(FP), R13
+	VBROADCASTSD x_Shift+104(FP), Y0
+	VMOVSD       columns_0_Shift+136(FP), X1
+	VMOVHPD      columns_2_Shift+200(FP), X1, X1
+	VMOVSD       columns_1_Shift+168(FP), X9
+	VMOVHPD      columns_3_Shift+232(FP), X9, X9
+	VINSERTF128  $0x01, X9, Y1, Y1
+	XORQ         AX, AX
+
+row:
+	MOVLQSX      (SI)(AX*4), CX
+	CMPQ         CX, BX
+	JCC          next
+	IMUL3Q       $0x10, CX, CX
+	VBROADCASTSD (R8)(AX*8), Y2
+	VBROADCASTSD (R9)(AX*8), Y3
+	VMOVSD       (R10)(AX*8), X4
+	VMOVHPD      (R12)(AX*8), X4, X4
+	VMOVSD       (R11)(AX*8), X9
+	VMOVHPD      (R13)(AX*8), X9, X9
+	VINSERTF128  $0x01, X9, Y4, Y4
+	VSUBPD       Y0, Y3, Y3
+	VSUBPD       Y1, Y4, Y4
+	VMULPD       Y2, Y3, Y3
+	VMULPD       Y2, Y4, Y4
+	VMULPD       Y3, Y4, Y7
+	VFMSUB213PD  Y7, Y3, Y4
+	VMOVUPD      (DX)(CX*1), Y9
+	VMOVUPD      32(DX)(CX*1), Y10
+	VUNPCKLPD    Y10, Y9, Y5
+	VUNPCKHPD    Y10, Y9, Y6
+	VADDPD       Y4, Y6, Y6
+	VADDPD       Y7, Y5, Y9
+	VSUBPD       Y5, Y9, Y10
+	VSUBPD       Y10, Y7, Y7
+	VSUBPD       Y10, Y9, Y10
+	VSUBPD       Y10, Y5, Y5
+	VADDPD       Y5, Y7, Y7
+	VMOVAPD      Y9, Y5
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y6, Y5, Y7
+	VSUBPD       Y5, Y7, Y8
+	VSUBPD       Y8, Y6, Y8
+	VUNPCKLPD    Y8, Y7, Y9
+	VUNPCKHPD    Y8, Y7, Y10
+	VMOVUPD      Y9, (DX)(CX*1)
+	VMOVUPD      Y10, 32(DX)(CX*1)
+
+next:
+	INCQ AX
+	CMPQ AX, DI
+	JL   row
+	VZEROUPPER
+	RET
+
 // func prefetch(x []byte)
 // Requires: MMX+
 TEXT ·prefetch(SB), NOSPLIT, $0-24

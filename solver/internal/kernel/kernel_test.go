@@ -108,6 +108,7 @@ func TestShortSlicesPanic(t *testing.T) {
 	mustPanic(t, "Column.Dot", func() { Column{Values: values}.Dot(values[:63]) })
 	mustPanic(t, "Column.AddTo", func() { Column{Values: values}.AddTo(values[:63], 1) })
 	mustPanic(t, "Exp", func() { Exp(values[:63], values) })
+	mustPanic(t, "Scatter", func() { Scatter(long, make([]int32, 64), Column{}, []Column{{Values: values[:63]}}, nil) })
 	mustPanic(t, "Gram with a short dst", func() { w.Gram(long[:2], []Column{{Values: values}, {Values: values}}, nil) })
 	mustPanic(t, "Gram with a short column", func() { w.Gram(long, []Column{{Values: values}, {Values: values[:63]}}, nil) })
 	mustPanic(t, "Gram with a short rowScale", func() { w.Gram(long, []Column{{Values: values}}, values[:63]) })

@@ -11,6 +11,7 @@ import (
 // supported returns the variants that this CPU runs, fastest first.
 func supported() []variant {
 	var variants []variant
+	scatter := [3]scatterLeaf{scatter1AVX2, scatter2AVX2, scatter4AVX2}
 	hasAVX2 := cpu.X86.HasAVX2 && cpu.X86.HasFMA
 	if hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL {
 		variants = append(variants, variant{
@@ -19,7 +20,7 @@ func supported() []variant {
 			columnDot: columnDotAVX512, addColumn: addColumnAVX512, addWide: addWideAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
 			dot: dotAVX512, addScaled: addScaledAVX512,
-			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, // these have no AVX-512 form
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, // these have no AVX-512 form
 			prefetch: prefetch, peak: peakAVX512,
 		})
 	}
@@ -30,7 +31,7 @@ func supported() []variant {
 			columnDot: columnDotAVX2, addColumn: addColumnAVX2, addWide: addWideAVX2,
 			rectangle: rectangleAVX2, triangle: triangleAVX2,
 			dot: dotAVX2, addScaled: addScaledAVX2,
-			exp: expAVX2, log: logAVX2, log1p: log1pAVX2,
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter,
 			prefetch: prefetch, peak: peakAVX2,
 		})
 	}
@@ -51,6 +52,9 @@ func addScaledAVX2(dst, x []dd.Float, high, low float64)
 func expAVX2(dst, x []float64)
 func logAVX2(dst, x []float64)
 func log1pAVX2(dst, x []float64)
+func scatter1AVX2(dst []dd.Float, room int, places []int32, rowScale []float64, x Column, columns fourColumns)
+func scatter2AVX2(dst []dd.Float, room int, places []int32, rowScale []float64, x Column, columns fourColumns)
+func scatter4AVX2(dst []dd.Float, room int, places []int32, rowScale []float64, x Column, columns fourColumns)
 func peakAVX2(steps int)
 
 func extremesAVX512(x []float64) (low, high float64)

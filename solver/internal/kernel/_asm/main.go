@@ -1,6 +1,6 @@
 // This program writes the kernel's amd64 assembly. Each vector routine has one
 // body, emitted once for AVX2 and once for AVX-512, and is specified by its
-// portable form in the parent package. The elementary functions are for AVX2 alone.
+// portable form in the parent package. The elementary functions and scatter are for AVX2 alone.
 //
 // Operands are in Go's order, destination last: VSUBPD(b, a, d) is d = a − b.
 package main
@@ -31,6 +31,9 @@ func main() {
 	avx2.exp()
 	avx2.log()
 	avx2.log1p()
+	for _, width := range []int{1, 2, 4} {
+		avx2.scatter(width)
+	}
 	prefetch()
 	Generate()
 }

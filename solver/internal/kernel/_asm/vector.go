@@ -48,8 +48,8 @@ func (s *isa) dot() {
 		VADDPD(p.lo, low, low)
 	}
 	loop("elements", length("a"), s.bytes/8, 2*s.bytes, []Mem{a, b}, func() {
-		s.load(a, x, t)
-		s.load(b, y, t)
+		load(a, x, t)
+		load(b, y, t)
 		looseProduct(x, y, p)
 		add()
 	})
@@ -71,19 +71,16 @@ func (s *isa) addScaled() {
 	dst, x := base("dst"), base("x")
 	scale, d, p, t := pair{s.broadcast("high"), s.broadcast("low")}, s.pair(), s.pair(), s.pair()
 	loop("elements", length("x"), s.bytes/8, 2*s.bytes, []Mem{dst, x}, func() {
-		s.load(x, d, t)
+		load(x, d, t)
 		looseProduct(scale, d, p)
-		s.load(dst, d, t)
+		load(dst, d, t)
 		twoSum(d.hi, p.hi, t)
 		twoSum(d.lo, p.lo, t)
 		VADDPD(p.hi, d.lo, d.lo)
 		orderedSum(d, t)
 		VADDPD(p.lo, t.lo, t.lo)
 		orderedSum(t, d)
-		VUNPCKLPD(d.lo, d.hi, t.hi)
-		VUNPCKHPD(d.lo, d.hi, t.lo)
-		VMOVUPD(t.hi, dst)
-		VMOVUPD(t.lo, dst.Offset(s.bytes))
+		store(d, dst, t)
 	})
 	end()
 }
@@ -95,11 +92,19 @@ func (s *isa) pair() pair { return pair{s.vector(), s.vector()} }
 
 // load splits two vectors of dd.Float into high and low parts. It permutes the
 // elements, always alike, and unpacking again restores their order.
-func (s *isa) load(from Mem, to, scratch pair) {
+func load(from Mem, to, scratch pair) {
 	VMOVUPD(from, scratch.hi)
-	VMOVUPD(from.Offset(s.bytes), scratch.lo)
+	VMOVUPD(from.Offset(int(to.hi.Size())), scratch.lo)
 	VUNPCKLPD(scratch.lo, scratch.hi, to.hi)
 	VUNPCKHPD(scratch.lo, scratch.hi, to.lo)
+}
+
+// store undoes load.
+func store(from pair, to Mem, scratch pair) {
+	VUNPCKLPD(from.lo, from.hi, scratch.hi)
+	VUNPCKHPD(from.lo, from.hi, scratch.lo)
+	VMOVUPD(scratch.hi, to)
+	VMOVUPD(scratch.lo, to.Offset(int(from.hi.Size())))
 }
 
 // looseProduct sets p to a·b, not normalised.
