@@ -3,6 +3,7 @@ package solver_test
 import (
 	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 
 	"example.com/gramian/solver"
@@ -52,12 +53,35 @@ func BenchmarkEffects(b *testing.B) {
 	}
 }
 
-func BenchmarkPredictOneRow(b *testing.B) {
-	table := randomTable(100, 10)
-	d := Must(solver.NewDesign(solver.Spec{Formula: "y ~ ."}, table))
-	fit, row := Must(d.Solve(b.Context(), Must(d.Sum(b.Context(), table)), solver.Options{})), Take(table, []int{0})
-	for b.Loop() {
-		Must(fit.Predict(b.Context(), row, solver.NoInterval))
+func BenchmarkPredict(b *testing.B) {
+	const rows = 200_000
+	table, rng := randomTable(rows, 20), Seeded(2)
+	table = append(table, Texts("f", Generate(rows, func(int) string { return fmt.Sprint(rng.IntN(600)) })...))
+	numbers := "y ~ " + strings.Join(table.Names()[1:21], " + ")
+	for _, c := range []struct {
+		name, formula string
+		options       solver.Options
+	}{
+		{"numbers", numbers, solver.Options{}},
+		{"robust", numbers, solver.Options{Covariance: solver.HC1}},
+		{"curves", "y ~ poly(x1, 4) * x2 + ns(x3, df=5)", solver.Options{}},
+		{"levels", "y ~ x1 + x2 + f", solver.Options{}},
+		{"effects", "y ~ x1 + x2 | f", solver.Options{}},
+	} {
+		fit := Fitted(b, solver.Spec{Formula: c.formula}, table, c.options)
+		for _, t := range []solver.Table{Take(table, []int{0}), table} {
+			for name, call := range map[string]func(){
+				"values":    func() { Must(fit.Predict(b.Context(), t, solver.NoInterval)) },
+				"intervals": func() { Must(fit.Predict(b.Context(), t, solver.PredictionInterval)) },
+				"diagnose":  func() { Must(fit.Diagnose(b.Context(), t)) },
+			} {
+				b.Run(fmt.Sprintf("%s/%s/rows=%d", c.name, name, t.Len()), func(b *testing.B) {
+					for b.Loop() {
+						call()
+					}
+				})
+			}
+		}
 	}
 }
 

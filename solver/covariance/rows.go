@@ -94,19 +94,13 @@ func (k Kind) Inflation(leverage, ofEffects float64) float64 {
 	return 1 / (1 - leverage)
 }
 
-// AddRow adds to an HC meat one row's score, which is its loadings along the directions times a multiplier.
-func (m *Meat) AddRow(loadings []float64, multiplier float64) {
-	if math.IsNaN(multiplier) {
-		m.Matrix = nil
-	}
-	if m.Matrix != nil {
-		addOuter(m.Matrix, 1, floats.ScaleTo(make([]float64, len(loadings)), multiplier, loadings))
-	}
-}
-
 // HC returns the meats in which each row is a cluster of its own.
 func (r *Rows) HC(ctx context.Context, kind Kind) ([]Meat, error) {
-	totals, err := pass.Run[*rowSquares](ctx, r.Source, r.Pass, byRow{r, kind})
+	want := byRow{Rows: r, kind: kind}
+	if kind.LeveragePower() != 0 {
+		want.basis = r.Bread.Factor.BasisByColumn()
+	}
+	totals, err := pass.Run[*rowSquares](ctx, r.Source, r.Pass, want)
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +112,8 @@ func (r *Rows) HC(ctx context.Context, kind Kind) ([]Meat, error) {
 
 type byRow struct {
 	*Rows
-	kind Kind
+	kind  Kind
+	basis [][]dd.Float // the bread's, by column, if leverages are needed
 }
 
 func (w byRow) Bytes(p *pass.Pass) int64 {
@@ -156,19 +151,21 @@ func (t *rowSquares) AddRows(b *pass.Block) {
 // inflations also allow for frequencies: each of the rows that one stands for has a score of its own.
 func (t *rowSquares) inflations(b *pass.Block, columns estimate.Block, working family.Working) []float64 {
 	inflations := b.Floats()
-	row, loadings := make([]dd.Float, t.Bread.Width()), make([]float64, t.Bread.Factor.Rank())
 	for i := range inflations {
 		inflations[i] = 1 / math.Sqrt(b.Frequency(i))
+	}
+	if t.kind.LeveragePower() == 0 {
+		return inflations
+	}
+	for i, loadings := range columns.Wide(len(t.basis), b.Scratch).Loadings(t.basis) {
 		weight := working.Weight(i) / b.Frequency(i)
-		if t.kind.LeveragePower() == 0 || weight == 0 {
+		if weight == 0 {
 			continue
 		}
 		ofEffects := 0.0
 		if t.EffectLeverages != nil {
 			ofEffects = weight * t.EffectLeverages[b.Place+i]
 		}
-		columns.Row(row, i)
-		t.Bread.Factor.Whiten(loadings, row)
 		inflations[i] *= t.kind.Inflation(ofEffects+weight*floats.Dot(loadings, loadings), ofEffects)
 	}
 	return inflations

@@ -135,30 +135,27 @@ func gather[T any](dst, src []T, order []int32) []T {
 }
 
 // Groups returns the keys of a table's groups, and for each row the index of
-// its key, or -1 if it has none.
+// its key, or -1 if it has none. A design without groups has the one key "", and no indexes.
 func (d *Design) Groups(t Table) (keys []string, rows []int32, err error) {
+	if len(d.spec.GroupBy) == 0 {
+		return []string{""}, nil, nil
+	}
 	n := d.withInputs(Needs{})
 	table, err := d.Bind(t, n.Inputs)
 	if err != nil {
 		return nil, nil, err
-	}
-	if len(d.spec.GroupBy) == 0 {
-		return []string{""}, make([]int32, table.Rows), nil
 	}
 	if table.Rows == 0 {
 		return nil, nil, nil
 	}
 	var f Frame
 	f.Load(d, n, table, 0, table.Rows)
-	index := map[string]int32{"": -1}
-	for _, key := range f.groups.Levels {
+	index, byCode := map[string]int32{"": -1}, make([]int32, len(f.groups.Levels))
+	for code, key := range f.groups.Levels {
 		if _, ok := index[key]; !ok {
 			index[key], keys = int32(len(keys)), append(keys, key)
 		}
+		byCode[code] = index[key]
 	}
-	rows = make([]int32, table.Rows)
-	for row := range rows {
-		rows[row] = index[f.groups.At(row)]
-	}
-	return keys, rows, nil
+	return keys, gather(make([]int32, table.Rows), byCode, f.groups.Codes), nil
 }

@@ -3,9 +3,9 @@ package estimate
 import (
 	"slices"
 
-	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 )
 
@@ -20,6 +20,7 @@ type Block struct {
 // blockColumn gives each row a value in one column, or in one of several.
 type blockColumn struct {
 	values  []float64 // nil means 1
+	lows    []float64 // in an exact block, what rounding took from the values; nil means 0
 	shift   float64   // is taken off the values
 	column  int
 	offsets []int32 // by row, from column; negative for none; nil means 0
@@ -30,6 +31,16 @@ func (e *blockColumn) value(row int) float64 {
 		return 1
 	}
 	return e.values[row] - e.shift
+}
+
+func (e *blockColumn) exactValue(row int) dd.Float {
+	switch {
+	case e.values == nil:
+		return dd.New(1)
+	case e.lows == nil:
+		return dd.Sum(e.values[row], -e.shift)
+	}
+	return dd.Float{Hi: e.values[row], Lo: e.lows[row]}
 }
 
 // dense returns the values, whichever columns they are in.
@@ -50,18 +61,32 @@ type blockMaker struct {
 	frame   *design.Frame
 	run     design.Run
 	scratch *arena.Arena
+	exact   bool // it keeps what rounding takes from powers and products
 	Block
+	unseen UnseenLevels
 }
 
 // Block evaluates rows that are among those which the coding was made for. Its response is 0.
 func (c *Coding) Block(f *design.Frame, r design.Run, scratch *arena.Arena) Block {
-	b := blockMaker{c, f, r, scratch, Block{Rows: r.To - r.From, entries: make([]blockColumn, 0, len(c.Model.Terms)+1)}}
-	if c.FirstSlope() == 1 {
-		b.entries = append(b.entries, blockColumn{})
-	}
-	b.addTerms(c.Model.Terms, c.FirstSlope())
+	b := blockMaker{Coding: c, frame: f, run: r, scratch: scratch}
+	b.addColumns()
 	b.addTerms(c.Model.Instruments, len(c.Columns)+1)
 	return b.Block
+}
+
+// exactBlock evaluates any rows, in the columns that have coefficients.
+func (c *Coding) exactBlock(f *design.Frame, r design.Run, scratch *arena.Arena) blockMaker {
+	b := blockMaker{Coding: c, frame: f, run: r, scratch: scratch, exact: true}
+	b.addColumns()
+	return b
+}
+
+func (b *blockMaker) addColumns() {
+	b.Block = Block{Rows: b.run.To - b.run.From, entries: make([]blockColumn, 0, len(b.Model.Terms)+1)}
+	if b.FirstSlope() == 1 {
+		b.entries = append(b.entries, blockColumn{})
+	}
+	b.addTerms(b.Model.Terms, b.FirstSlope())
 }
 
 // addTerms adds the entries of terms whose columns start at the given one.
@@ -70,7 +95,7 @@ func (b *blockMaker) addTerms(terms []design.ModelTerm, column int) {
 		var products []blockColumn
 		stride := 1
 		for i, m := range t.Members {
-			entries := b.entriesOf(m, stride)
+			entries := b.entriesOf(m, max(stride, 1)) // a term may have no columns, but still has its unseen levels
 			if i > 0 {
 				entries = b.multiply(products, entries)
 			}
@@ -106,54 +131,35 @@ func (c *Coding) BlockColumns() (columns int) {
 // entriesOf returns those of one variable, whose columns are stride apart.
 func (b *blockMaker) entriesOf(m design.Member, stride int) []blockColumn {
 	v, role := m.Variable, b.Design.Variables[m.Variable].Role
-	first, count := b.bounds(m)
-	if role == design.Factor && count > fewLevels {
-		return []blockColumn{{offsets: b.levelOffsets(v, first, stride)}}
-	}
-	entries := make([]blockColumn, count)
-	for j := range entries {
-		entries[j].column = j * stride
-	}
+	_, count := b.bounds(m)
+	var entries []blockColumn
 	switch role {
 	case design.Factor:
-		b.fillIndicators(entries, v, first)
+		entries = b.levelEntries(m, stride)
 	case design.Counts:
-		b.fillCounts(entries, v)
-	case design.Expansion:
-		for j := range entries {
-			entries[j].values = b.run.Slice(b.frame.Values[v][j])
-		}
+		entries = b.countEntries(m, stride)
 	default:
-		b.fillPowers(entries, v)
+		return b.numberEntries(v, count, stride)
+	}
+	if count <= fewLevels*len(entries) {
+		return b.spread(entries, count, stride)
 	}
 	return entries
 }
 
-func (b *blockMaker) fillZeros(entries []blockColumn) {
-	for j := range entries {
-		entries[j].values = b.scratch.Floats(b.Rows)
-		clear(entries[j].values)
-	}
-}
-
-func (b *blockMaker) fillIndicators(entries []blockColumn, v, first int) {
-	b.fillZeros(entries)
-	for i, j := range b.levelOffsets(v, first, 1) {
-		if j >= 0 {
-			entries[j].values[i] = 1
+func (b *blockMaker) numberEntries(v, count, stride int) []blockColumn {
+	entries := make([]blockColumn, count)
+	if b.Design.Variables[v].Role == design.Expansion {
+		for j := range entries {
+			entries[j].values = b.run.Slice(b.frame.Values[v][j])
 		}
+	} else {
+		b.fillPowers(entries, v)
 	}
-}
-
-func (b *blockMaker) fillCounts(entries []blockColumn, v int) {
-	b.fillZeros(entries)
-	for i := range b.Rows {
-		b.Design.Variables[v].Basis.(basis.Text).Count(b.frame.Texts[v].At(b.run.From+i), func(key string) {
-			if j, ok := b.levels[v].index[key]; ok {
-				entries[j].values[i]++
-			}
-		})
+	for j := range entries {
+		entries[j].column = j * stride
 	}
+	return entries
 }
 
 func (b *blockMaker) fillPowers(entries []blockColumn, v int) {
@@ -162,57 +168,56 @@ func (b *blockMaker) fillPowers(entries []blockColumn, v int) {
 		entries[0].values = b.ScaledColumn(v, x, b.scratch)
 		return
 	}
-	if shared := centre.Of(""); len(entries) == 1 && (shared != 0 || centre.IsZero()) {
+	if shared := centre.Of(""); shared != 0 || centre.IsZero() {
 		entries[0].values, entries[0].shift = x, shared
-		return
-	}
-	entries[0].values = b.scratch.Floats(len(x))
-	for i := range x {
-		entries[0].values[i] = x[i] - centre.At(b.frame, v, b.run.From+i)
+	} else {
+		entries[0] = b.newColumn()
+		for i := range x {
+			entries[0].set(i, dd.Sum(x[i], -centre.At(b.frame, v, b.run.From+i)))
+		}
 	}
 	for j := 1; j < len(entries); j++ {
-		entries[j].values = b.scratch.Product(entries[j-1].values, entries[0].values)
+		entries[j] = b.product(&entries[j-1], &entries[0])
 	}
 }
 
-func (b *blockMaker) levelOffsets(v, first, stride int) []int32 {
-	offsetOf := func(key string) int32 {
-		place, ok := b.levels[v].index[key]
-		if !ok {
-			return -1 // the level has decayed away
-		}
-		return int32((place - first) * stride)
+func (b *blockMaker) newColumn() blockColumn {
+	e := blockColumn{values: b.scratch.Floats(b.Rows)}
+	if b.exact {
+		e.lows = b.scratch.Floats(b.Rows)
 	}
-	texts := b.frame.Texts[v]
-	offsets := slices.Clone(texts.Codes[b.run.From:b.run.To])
-	if len(texts.Levels) > len(offsets) {
-		for i, code := range offsets {
-			offsets[i] = offsetOf(texts.Levels[code])
-		}
-		return offsets
+	return e
+}
+
+func (e *blockColumn) set(row int, x dd.Float) {
+	if e.values[row] = x.Hi; e.lows != nil {
+		e.lows[row] = x.Lo
 	}
-	byCode := make([]int32, len(texts.Levels))
-	for code, key := range texts.Levels {
-		byCode[code] = offsetOf(key)
-	}
-	for i, code := range offsets {
-		offsets[i] = byCode[code]
-	}
-	return offsets
 }
 
 // multiply returns the product of each of xs with each of ys.
 func (b *blockMaker) multiply(xs, ys []blockColumn) (products []blockColumn) {
-	for _, y := range ys {
-		for _, x := range xs {
-			p := blockColumn{values: b.scratch.Floats(b.Rows), column: x.column + y.column, offsets: addOffsets(x.offsets, y.offsets)}
-			for i := range p.values {
-				p.values[i] = x.value(i) * y.value(i)
-			}
-			products = append(products, p)
+	for j := range ys {
+		for i := range xs {
+			products = append(products, b.product(&xs[i], &ys[j]))
 		}
 	}
 	return products
+}
+
+func (b *blockMaker) product(x, y *blockColumn) blockColumn {
+	p := b.newColumn()
+	p.column, p.offsets = x.column+y.column, addOffsets(x.offsets, y.offsets)
+	if b.exact {
+		for i := range p.values {
+			p.set(i, x.exactValue(i).Mul(y.exactValue(i)))
+		}
+		return p
+	}
+	for i := range p.values {
+		p.values[i] = x.value(i) * y.value(i)
+	}
+	return p
 }
 
 func addOffsets(a, b []int32) []int32 {

@@ -20,8 +20,7 @@ type Coding struct {
 	Instruments []Column
 	Centres     []sum.Centre // by variable
 	scalings    scalings
-	shears      []shear      // from centred coefficients to plain ones
-	sparse      *sparseIndex // may be nil
+	shears      []shear // from centred coefficients to plain ones
 }
 
 // levelSet is a variable's keys in the order of their columns, with a factor's
@@ -87,7 +86,6 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 		c.Centres[v] = sum.SharedCentre(scaling.Center)
 	}
 	c.setReferences()
-	c.sparse = c.newSparseIndex()
 	return c
 }
 

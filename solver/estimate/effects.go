@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"sync"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/sum"
 )
@@ -174,52 +172,11 @@ func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {
 	return indexes
 }
 
-// rowScale is the least scale of a column in one row. The iteration bounds the
-// weighted error of all rows, and a faint one can have far more than its share.
-func (a Absorbed) rowScale(column int) float64 {
+// scale is the least that a column's can be for the judging of one row. The iteration
+// bounds the weighted error of all rows, and a faint one can have far more than its share.
+func (a Absorbed) scale(column int) float64 {
 	if a.stored == nil {
 		return 0
 	}
 	return 1000 * a.stored.Scales[a.stored.columns[column]]
-}
-
-// loadEffects finds how the stored effects move the row.
-func (r *Row) loadEffects(f *design.Frame, row int) *UnseenLevel {
-	e := r.estimate
-	stored := e.Absorbed.stored
-	r.shift = append(r.shift[:0], stored.means...)
-	r.shift[0] = dd.Float{}
-	r.level = AbsorbedLevel{Shift: r.shift, Leverage: math.NaN()}
-	r.levels = r.levels[:0]
-	null := 0.0
-	for k, columns := range e.Model.Formula.Effects {
-		key := f.EffectKey(columns, row)
-		index := stored.indexes()[k]
-		level, ok := index.levels[key]
-		if !ok {
-			other := index.like(key)
-			if !other.Certain {
-				spell := func(key string) string { return strings.Join(design.GroupValues(key), "^") }
-				return &UnseenLevel{strings.Join(columns, "^"), spell(key), spell(other.Key)}
-			}
-			level = index.levels[other.Key]
-		}
-		r.levels = append(r.levels, level)
-		effect := &stored.Each[k]
-		fitted := effect.Values[int(level)*(len(stored.Scales)-1):]
-		for j := 1; j < len(r.shift); j++ {
-			r.shift[j] = r.shift[j].Sub(dd.New(fitted[stored.columns[j]-1]))
-		}
-		switch {
-		case len(stored.Each) > 1:
-			null += effect.Null[level]
-		case effect.Weights[level] > 0:
-			r.level.Leverage = 1/effect.Weights[level] - 1/e.Weight
-		default:
-			null = math.NaN() // the level is empty
-		}
-	}
-	r.Disconnected, r.sparse = !effects.Connected(null), false
-	linalg.AddScaled(r.x, dd.New(1), r.shift[:len(r.x)])
-	return nil
 }

@@ -4,6 +4,7 @@ package estimate
 
 import (
 	"context"
+	"sync"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
@@ -47,8 +48,9 @@ type Estimate struct {
 
 	// refit estimates other rows alike, with nothing left to choose.
 	refit Estimator
-	// hatByColumn stands in for the Hat's Basis in a copy made by ForRows.
-	hatByColumn [][]dd.Float
+	// hatByColumn is the Hat's Basis as rows use it. It is made when first wanted.
+	hatByColumn func() [][]dd.Float
+	hatBytes    int // of that
 }
 
 // Solve estimates the system's coefficients.
@@ -60,12 +62,13 @@ func (s *System) Solve(ctx context.Context, estimator Estimator) (*Estimate, err
 	e.Parameters += float64(s.Absorbed.ExtraLevels())
 	e.RSS = s.residualSquares(e.Centred)
 	e.Reported = s.withResponseCentre(e.Reported)
+	e.hatByColumn, e.hatBytes = sync.OnceValue(e.Hat.BasisByColumn), linalg.Bytes(e.Hat.Basis)
 	return e, nil
 }
 
 // Bytes estimates the memory that the estimate and its system hold.
 func (e *Estimate) Bytes() int {
-	bytes := 768 + 16*len(e.Gram.Data) + e.Factor.Bytes() + linalg.Bytes(e.hatByColumn) + 32*len(e.shears) + e.Absorbed.bytes
+	bytes := 768 + 16*len(e.Gram.Data) + e.Factor.Bytes() + e.hatBytes + 32*len(e.shears) + e.Absorbed.bytes
 	if e.projection != nil {
 		bytes += linalg.Bytes(e.projection.basis) + linalg.Bytes(e.projection.coordinates)
 	}
@@ -78,8 +81,8 @@ func (e *Estimate) Bytes() int {
 	return bytes
 }
 
-// ForRows returns a copy that serves only to evaluate a Row, and its Leverage
-// if that is wanted. Without that it grows with the columns, not their square.
+// ForRows returns a copy that serves only to evaluate Rows, and their Loadings
+// if those are wanted. Without them it grows with the columns, not their square.
 func (e *Estimate) ForRows(leverages bool) *Estimate {
 	system, rows := *e.System, *e
 	system.projection = nil
@@ -88,9 +91,11 @@ func (e *Estimate) ForRows(leverages bool) *Estimate {
 	if e.Relations != nil {
 		rows.Relations = rows.Hat.Null
 	}
+	var basis [][]dd.Float
 	if leverages {
-		rows.hatByColumn = e.Hat.BasisByColumn()
+		basis = e.Hat.BasisByColumn()
 	}
+	rows.hatByColumn, rows.hatBytes = func() [][]dd.Float { return basis }, linalg.Bytes(basis)
 	return &rows
 }
 

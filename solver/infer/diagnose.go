@@ -5,19 +5,25 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/plan"
 )
 
 // Diagnosis is a second pass over fitted rows. It is not safe for concurrent use.
 type Diagnosis struct {
-	plan   *plan.Plan
-	scorer scorer
+	plan *plan.Plan
+	fits Fits
+	// unmatchedRows counts the rows that their group's fit cannot have had.
+	unmatchedRows int64
+
+	mu     sync.Mutex
 	passes map[string]*diagnosed // by group
 }
 
@@ -37,13 +43,13 @@ type Residuals struct {
 
 // diagnosed is what one group's rows add up to.
 type diagnosed struct {
-	fit  *Fit
-	rows int64
+	fit *Fit
 
 	// For HC errors. check is the Gram matrix of the fit's basis and of the deviance
 	// residuals. For the fitted rows it is the identity, and the deviance.
-	meat  *covariance.Meat
-	check *mat.SymDense
+	rows        int64
+	meat, check linalg.Symmetric
+	saturated   bool // a row has a leverage of 1, so there is no meat
 }
 
 // Diagnose starts a second pass. The fits must have been solved under the same
@@ -57,7 +63,7 @@ func Diagnose(d *design.Design, o plan.Options, fits Fits) (*Diagnosis, error) {
 	if err := p.CheckDiagnose(); err != nil {
 		return nil, err
 	}
-	return &Diagnosis{plan: p, scorer: scorer{design: d, fits: fits}, passes: map[string]*diagnosed{}}, nil
+	return &Diagnosis{plan: p, fits: fits, passes: map[string]*diagnosed{}}, nil
 }
 
 // Diagnose diagnoses rows with this fit alone.
@@ -74,70 +80,116 @@ func (f *Fit) Diagnose(ctx context.Context, t design.Table) (*Residuals, error) 
 // Add diagnoses the rows of one table. It needs every column that was summed,
 // even for a sub-model, since they decide which rows were fitted.
 func (g *Diagnosis) Add(ctx context.Context, t design.Table) (*Residuals, error) {
-	d := g.scorer.design
-	table, err := d.Bind(t, d.Summing.Inputs)
+	table, err := newGroupedTable(g.plan.Design, g.plan.Design.Summing, t)
 	if err != nil {
 		return nil, err
 	}
-	n := table.Rows
-	r := &Residuals{nans(n), nans(n), nans(n), nans(n), nans(n), nans(n), nans(n), nil}
-	r.Problems, err = g.scorer.each(ctx, d.Summing, table, func(row int) *Problem { return g.diagnose(r, row) })
+	n, rows := table.table.Rows, table.choose(table.groups)
+	out := &Residuals{nans(n), nans(n), nans(n), nans(n), nans(n), nans(n), nans(n), nil}
+	scorers := make([]scorer, rows.workers())
+	if g.plan.Covariance.ByRow() {
+		scorers = scorers[:1] // each would need meats of its own
+	}
+	err = rows.split(ctx, len(scorers), func(ctx context.Context, i int, part share) error {
+		s := &scorers[i]
+		s.share, s.fits = part, g.fits
+		return s.each(ctx, func() { g.diagnoseBlock(s, out) })
+	})
 	if err != nil {
 		return nil, err
 	}
-	return r, nil
+	for i := range scorers {
+		out.Problems = append(out.Problems, scorers[i].problems...)
+		g.unmatchedRows += scorers[i].unmatchedRows
+	}
+	sortByRow(out.Problems)
+	return out, nil
 }
 
-func (g *Diagnosis) diagnose(out *Residuals, row int) *Problem {
-	s, f := &g.scorer, g.scorer.fit
-	if problem := s.checkEstimable(f.estimate.Factor.Null); problem != nil {
-		limit, separated := s.limit()
-		if !separated || limit != s.frame.Response[s.row] {
-			return problem
+func (g *Diagnosis) diagnoseBlock(s *scorer, out *Residuals) {
+	f, spec, kind := s.fit, s.design.Spec(), g.plan.Covariance
+	s.checkEstimable(f.estimate.Factor.Null, func(i int, limit float64) bool {
+		if limit != s.frame.Response[s.run.From+i] {
+			return false
 		}
-		s.unmatchedRows--
-		out.Fitted[row], out.Residuals[row] = limit, 0
-		return nil
+		out.Fitted[s.row(i)], out.Residuals[s.row(i)] = limit, 0
+		return true
+	})
+	if !slices.Contains(s.answered, true) {
+		return
 	}
-	r := s.residual()
-	out.Fitted[row], out.Residuals[row], out.Leverages[row] = r.fitted, r.value, r.leverage
-	out.Standardized[row], out.Studentized[row], out.CooksDistances[row] = f.influence(r)
-	if f.loss == nil {
-		out.LOOResiduals[row] = r.value / r.oneMinusLeverage
+	p, linear := g.passOf(f), s.Fitted()
+	scores, checked := s.scratch.Floats(len(s.answered) * p.meat.N)[:0], s.scratch.Floats(len(s.answered) * p.check.N)[:0]
+	for i, loadings := range s.Loadings() {
+		if !s.answered[i] {
+			continue
+		}
+		r, row := s.residual(&spec, i, linear.At(i), loadings), s.row(i)
+		out.Fitted[row], out.Residuals[row], out.Leverages[row] = r.fitted, r.value, r.leverage
+		out.Standardized[row], out.Studentized[row], out.CooksDistances[row] = f.influence(r)
+		if f.loss == nil {
+			out.LOOResiduals[row] = r.value / r.oneMinusLeverage
+		}
+		if !kind.ByRow() {
+			continue
+		}
+		multiplier := math.Sqrt(r.frequency) * r.score * kind.Inflation(r.leverage, r.ofEffects)
+		p.rows, p.saturated = p.rows+1, p.saturated || math.IsNaN(multiplier)
+		scores = appendScaled(scores, multiplier, loadings)
+		checked = append(appendScaled(checked, math.Sqrt(r.frequency*r.curvature), loadings), math.Sqrt(r.frequency)*r.deviance)
 	}
+	if len(scores) > 0 {
+		estimate.AddOuterProducts(p.meat, scores, &s.workspace)
+	}
+	if len(checked) > 0 {
+		estimate.AddOuterProducts(p.check, checked, &s.workspace)
+	}
+}
 
-	p := g.passOf(f)
-	p.rows++
-	if kind := g.plan.Covariance; kind.ByRow() {
-		p.meat.AddRow(s.Loadings, math.Sqrt(r.frequency)*r.score*kind.Inflation(r.leverage, r.ofEffects))
-		floats.Scale(math.Sqrt(r.frequency*r.curvature), s.Loadings)
-		s.Loadings = append(s.Loadings, math.Sqrt(r.frequency)*r.deviance)
-		p.check.SymRankOne(p.check, 1, mat.NewVecDense(len(s.Loadings), s.Loadings))
-	}
-	return nil
+func appendScaled(dst []float64, scale float64, x []float64) []float64 {
+	dst = append(dst, x...)
+	floats.Scale(scale, dst[len(dst)-len(x):])
+	return dst
 }
 
 func (g *Diagnosis) passOf(f *Fit) *diagnosed {
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	p := g.passes[f.sample.group]
 	if p == nil {
 		p = &diagnosed{fit: f}
 		if rank := f.estimate.Factor.Rank(); g.plan.Covariance.ByRow() {
-			p.meat, p.check = &covariance.Meat{Matrix: make([]float64, rank*rank)}, mat.NewSymDense(rank+1, nil)
+			p.meat, p.check = linalg.NewSymmetric(rank), linalg.NewSymmetric(rank+1)
 		}
 		g.passes[f.sample.group] = p
 	}
 	return p
 }
 
+// hcMeat returns that of the rows so far.
+func (p *diagnosed) hcMeat() *covariance.Meat {
+	if p.saturated {
+		return &covariance.Meat{}
+	}
+	rank := p.meat.N
+	meat := &covariance.Meat{Matrix: make([]float64, rank*rank)}
+	for k := range rank {
+		for l, product := range p.meat.Row(k) {
+			meat.Matrix[l*rank+k] = product.Hi
+		}
+	}
+	return meat
+}
+
 // Summaries returns those of the groups that the rows belonged to, sorted by
 // key. It refuses HC errors unless the rows were exactly the fitted ones.
 func (g *Diagnosis) Summaries(ctx context.Context) ([]*Summary, error) {
-	if f := g.scorer.fits[""].Fit; f != nil {
+	if f := g.fits[""].Fit; f != nil {
 		g.passOf(f)
 	}
 	robust := g.plan.Covariance.ByRow()
-	if unmatchedRows := g.scorer.unmatchedRows; robust && unmatchedRows > 0 {
-		return nil, design.Refuse(design.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", unmatchedRows)
+	if robust && g.unmatchedRows > 0 {
+		return nil, design.Refuse(design.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", g.unmatchedRows)
 	}
 	var summaries []*Summary
 	for _, group := range slices.Sorted(maps.Keys(g.passes)) {
@@ -147,7 +199,7 @@ func (g *Diagnosis) Summaries(ctx context.Context) ([]*Summary, error) {
 			if err := p.checkRows(); err != nil {
 				return nil, err
 			}
-			if err := f.useMeat(ctx, g.plan, p.meat); err != nil {
+			if err := f.useMeat(ctx, g.plan, p.hcMeat()); err != nil {
 				return nil, err
 			}
 		}
@@ -202,7 +254,7 @@ func (p *diagnosed) checkRows() error {
 				want = norms[k] * norms[k]
 			}
 			tolerance := precision*norms[k]*norms[l] + slack[k]*norms[l] + slack[l]*(norms[k]+slack[k])
-			if !(math.Abs(p.check.At(k, l)-want) <= tolerance) {
+			if !(math.Abs(p.check.At(k, l).Hi-want) <= tolerance) {
 				return design.Refuse(design.RowsDiffer, "the second pass had as many rows%s as the fit, but other values; robust errors need exactly the rows that were fitted", where)
 			}
 		}

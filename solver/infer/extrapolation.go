@@ -24,12 +24,14 @@ func splineRanges(d *design.Design, m *design.Model) (ranges []splineRange) {
 	return ranges
 }
 
-// checkSplines is for a row that has an answer.
-func (p *Predictor) checkSplines(s *scorer) {
-	for i := range p.splines {
-		r := &p.splines[i]
-		x := s.frame.BasisInput(r.variable, s.row)
-		r.passed = r.passed || x < r.low || x > r.high
+// checkSplines is for a block whose rows have their answers.
+func (a *answerer) checkSplines() {
+	for k := range a.splines {
+		r := &a.splines[k]
+		for i, answered := range a.answered {
+			x := a.frame.BasisInput(r.variable, a.run.From+i)
+			r.passed = r.passed || answered && (x < r.low || x > r.high)
+		}
 	}
 }
 
@@ -41,6 +43,6 @@ func (p *Predictor) noteExtrapolation() {
 		}
 	}
 	if passed != nil {
-		p.note(design.NoteExtrapolated, "some values are extrapolated: their rows lie beyond the boundary of "+design.List(passed))
+		addOnce(&p.answers.Notes, design.NoteExtrapolated, "some values are extrapolated: their rows lie beyond the boundary of "+design.List(passed))
 	}
 }

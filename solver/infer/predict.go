@@ -1,13 +1,10 @@
 package infer
 
 import (
-	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/plan"
 )
 
@@ -61,19 +58,14 @@ func (f *Fit) Predict(ctx context.Context, t design.Table, extras Extras) (*Pred
 // A Predictor answers a table some groups at a time, so that the fits of all
 // its groups need not be in memory together.
 type Predictor struct {
-	design    *design.Design
+	groupedTable
 	model     *design.Model
-	table     *design.BoundTable
 	interval  Interval
 	hasErrors bool      // standard errors are wanted, and the options have them
 	weights   []float64 // the rows' precisions, if their errors need them and the table has them
 	responses []float64 // for scores
 	splines   []splineRange
 	answers   Prediction
-
-	groups    []string
-	rowGroups []int32          // indexes into groups; -1 for a row without one
-	rows      map[string][]int // by group, once some are asked for apart
 }
 
 // NewPredictor checks a table and the options that its fits will be solved under.
@@ -90,11 +82,8 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Option
 	case interval != NoInterval && obstacle != nil:
 		return nil, obstacle.Refusal()
 	}
-	p := &Predictor{design: d, model: m, interval: interval, hasErrors: extras != Extras{} && obstacle == nil}
-	if p.table, err = d.Bind(t, m.Predicting.Inputs); err != nil {
-		return nil, err
-	}
-	if p.groups, p.rowGroups, err = d.Groups(t); err != nil {
+	p := &Predictor{model: m, interval: interval, hasErrors: extras != Extras{} && obstacle == nil}
+	if p.groupedTable, err = newGroupedTable(d, m.Predicting, t); err != nil {
 		return nil, err
 	}
 	p.splines = splineRanges(d, m)
@@ -104,7 +93,7 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Option
 			return nil, err
 		}
 		if obstacle != nil {
-			p.note(design.NoteNoScores, "there are residuals but no z-scores, since "+obstacle.Refusal().Message)
+			addOnce(&p.answers.Notes, design.NoteNoScores, "there are residuals but no z-scores, since "+obstacle.Refusal().Message)
 		}
 	}
 	if p.hasErrors && p.answers.PredictionStdErrors != nil {
@@ -148,173 +137,38 @@ func (p *Predictor) Groups() []string { return p.groups }
 // Answer answers the rows of some groups. The first call also reports the rows
 // that have no group.
 func (p *Predictor) Answer(ctx context.Context, groups []string, fits Fits) error {
-	table, place := p.table, func(row int) int { return row }
-	if len(groups) < len(p.groups) {
-		rows := p.takeRows(groups)
-		var chosen design.Buffer
-		for _, row := range rows {
-			chosen.Append(p.table, p.model.Predicting.Inputs, row, row+1, len(rows))
-		}
-		table, place = chosen.Table(), func(row int) int { return rows[row] }
-	}
-	s := &scorer{design: p.design, fits: fits}
-	problems, err := s.each(ctx, p.model.Predicting, table, func(row int) *Problem { return p.answer(s, place(row)) })
-	for _, problem := range problems {
-		problem.Row = place(problem.Row)
-		p.answers.Problems = append(p.answers.Problems, problem)
+	rows := p.choose(groups)
+	answerers := make([]answerer, rows.workers())
+	err := rows.split(ctx, len(answerers), func(ctx context.Context, i int, part share) error {
+		a := &answerers[i]
+		*a = answerer{scorer: scorer{share: part, fits: fits}, of: p, splines: slices.Clone(p.splines)}
+		return a.each(ctx, a.answerBlock)
+	})
+	for i := range answerers {
+		p.collect(&answerers[i])
 	}
 	return err
 }
 
-func (p *Predictor) takeRows(groups []string) (rows []int) {
-	if p.rows == nil {
-		p.rows = make(map[string][]int, len(p.groups))
-		for row, group := range p.rowGroups {
-			if group < 0 {
-				rows = append(rows, row)
-			} else {
-				p.rows[p.groups[group]] = append(p.rows[p.groups[group]], row)
-			}
-		}
+func (p *Predictor) collect(a *answerer) {
+	p.answers.Problems = append(p.answers.Problems, a.problems...)
+	for _, note := range a.notes {
+		addOnce(&p.answers.Notes, note.Code, note.Message)
 	}
-	for _, group := range groups {
-		rows = append(rows, p.rows[group]...)
+	for k, r := range a.splines {
+		p.splines[k].passed = p.splines[k].passed || r.passed
 	}
-	return rows
 }
 
 // Prediction returns the answers.
 func (p *Predictor) Prediction() *Prediction {
 	p.noteExtrapolation()
-	slices.SortFunc(p.answers.Problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
+	sortByRow(p.answers.Problems)
 	return &p.answers
 }
 
-// set fills in a row of a list, if the list is wanted.
-func set(list []float64, row int, value float64) {
-	if list != nil {
-		list[row] = value
-	}
-}
-
-func (p *Predictor) answer(s *scorer, row int) *Problem {
-	e, a := s.fit.estimate, &p.answers
-	relations := e.Relations
-	if p.hasErrors {
-		relations = e.Hat.Null // the minimum norm gives a value, but no error for it
-	}
-	if problem := s.checkEstimable(relations); problem != nil {
-		return p.answerLimit(s, row, problem)
-	}
-	value, leverage := s.Fitted(), 0.0
-	if p.hasErrors || a.Leverages != nil {
-		leverage = s.Leverage()
-	}
-	eta := value.Hi
-	if mean, _ := s.fit.mean(eta); mean != eta {
-		value = dd.New(mean)
-	}
-	if !finite(value.Hi) || !finite(leverage) {
-		return s.problem(InvalidValue, "the prediction or its leverage is too large for a float64")
-	}
-	a.Values[row] = value.Hi
-	p.checkSplines(s)
-	set(a.Leverages, row, leverage)
-	if a.NewestTimes != nil && e.Rows > 0 {
-		a.NewestTimes[row] = p.design.Spec().Time.Span(s.fit.sample.lastStep).Start
-	}
-	if p.hasErrors {
-		p.addErrors(s, row, eta)
-	}
-	if p.responses != nil {
-		p.addScore(s, value, row)
-	}
-	return nil
-}
-
-// answerLimit answers a row that goes with the separated ones. For any other it returns the problem.
-func (p *Predictor) answerLimit(s *scorer, row int, problem *Problem) *Problem {
-	limit, ok := s.limit()
-	if !ok {
-		return problem
-	}
-	p.answers.Values[row] = limit
-	p.note(design.NoteSeparated, "some values are limits, without intervals: the fit left out rows like theirs, whose response it predicts exactly")
-	if p.responses != nil {
-		p.addScore(s, dd.New(limit), row)
-	}
-	return nil
-}
-
-// addErrors works on the scale of the linear predictor, eta.
-func (p *Predictor) addErrors(s *scorer, row int, eta float64) {
-	a, u := &p.answers, &s.fit.errors
-	if !u.known() {
-		p.noteNoErrors(u.notes[0].Message)
-		return
-	}
-	ofMean := u.stdError(s.Loadings)
-	if leverage := s.LevelLeverage(); leverage > 0 {
-		ofMean = math.Hypot(ofMean, u.unit*math.Sqrt(leverage))
-	}
-	if !finite(u.critical*ofMean) || !u.tellsOfSigma(s.fit.estimate) {
-		p.noteNoErrors("their fit has too few rows or clusters to estimate the error from")
-		return
-	}
-	_, slope := s.fit.mean(eta)
-	set(a.StdErrors, row, math.Abs(slope)*ofMean)
-	spread := ofMean
-	if a.PredictionStdErrors != nil {
-		a.PredictionStdErrors[row] = math.Hypot(ofMean, u.sigma/math.Sqrt(p.weight(row)))
-	}
-	if p.interval == PredictionInterval {
-		spread = a.PredictionStdErrors[row]
-	}
-	lower, _ := s.fit.mean(eta - u.critical*spread)
-	upper, _ := s.fit.mean(eta + u.critical*spread)
-	set(a.Lower, row, min(lower, upper))
-	set(a.Upper, row, max(lower, upper))
-}
-
-// weight returns a new observation's precision, or NaN.
-func (p *Predictor) weight(row int) float64 {
-	if p.weights == nil {
-		return 1
-	}
-	if weight := p.weights[row]; weight > 0 && finite(weight) {
-		return weight
-	}
-	p.noteNoErrors("their weight is not a positive number")
-	return math.NaN()
-}
-
-func (p *Predictor) addScore(s *scorer, value dd.Float, row int) {
-	if math.IsNaN(p.responses[row]) {
-		p.note(design.NoteNoScores, "some values have no residual: their response is missing, is not a finite number, or is not one that the model takes")
-		return
-	}
-	a := &p.answers
-	response := s.fit.estimate.Scaled(p.model.Response, p.responses[row])
-	a.Residuals[row] = dd.New(response).Sub(value).Hi
-	if a.PredictionStdErrors[row] == 0 {
-		p.note(design.NoteNoScores, "some values have no z-score: their fit is exact")
-		return
-	}
-	a.ZScores[row] = a.Residuals[row] / a.PredictionStdErrors[row]
-}
-
-func (p *Predictor) noteNoErrors(cause string) {
-	if p.interval != NoInterval {
-		p.note(design.NoteNoIntervals, "some values have no interval: "+cause)
-	}
-	if p.responses != nil {
-		p.note(design.NoteNoScores, "some values have no z-score: "+cause)
-	}
-}
-
-// note adds a note once.
-func (p *Predictor) note(code, message string) {
-	if note := (design.Note{Code: code, Message: message}); !slices.Contains(p.answers.Notes, note) {
-		p.answers.Notes = append(p.answers.Notes, note)
+func addOnce(notes *design.Notes, code, message string) {
+	if note := (design.Note{Code: code, Message: message}); !slices.Contains(*notes, note) {
+		*notes = append(*notes, note)
 	}
 }

@@ -3,7 +3,10 @@ package infer
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/gramian/solver/covariance"
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
 )
@@ -21,27 +24,28 @@ type residual struct {
 	oneMinusLeverage float64 // NaN where that is rounding
 }
 
-// residual returns the current row's, and fills in its Loadings.
-func (s *scorer) residual() residual {
-	r, precision := residual{frequency: 1}, 1.0
+// residual returns that of the block's ith row, given its linear predictor and its loadings.
+func (s *scorer) residual(spec *design.Spec, i int, eta dd.Float, loadings []float64) residual {
+	r, precision, row := residual{frequency: 1}, 1.0, s.run.From+i
 	switch {
 	case s.frame.Weights == nil:
-	case s.design.Spec().FrequencyWeights:
-		r.frequency = s.frame.Weights[s.row]
+	case spec.FrequencyWeights:
+		r.frequency = s.frame.Weights[row]
 	default:
-		precision = s.frame.Weights[s.row]
+		precision = s.frame.Weights[row]
 	}
 	if trials := s.frame.Trials(); trials != nil {
-		precision *= trials[s.row]
+		precision *= trials[row]
 	}
-	eta := s.Fitted()
-	r.fitted, r.value = eta.Hi, dd.Sum(s.Response(&s.frame, s.row), s.Offset).Sub(eta).Hi
+	e := s.fit.estimate
+	target := e.Scaled(e.Model.Response, s.frame.Values[e.Model.Response][0][row])
+	r.fitted, r.value = eta.Hi, dd.Sum(target, s.Offset(i)).Sub(eta).Hi
 	deviance, score, curvature := math.NaN(), math.NaN(), math.NaN()
-	switch loss := s.design.Spec().Loss.(type) {
+	switch loss := spec.Loss.(type) {
 	case nil:
 		deviance, score, curvature = r.value*r.value, r.value, 1
 	case family.Smooth:
-		y := s.fit.estimate.Scaled(s.fit.estimate.Model.Response, s.frame.Response[s.row])
+		y := e.Scaled(e.Model.Response, s.frame.Response[row])
 		r.fitted, _ = loss.Mean(eta.Hi)
 		r.value = y - r.fitted
 		deviance, score, curvature = loss.Evaluate(y, eta.Hi)
@@ -49,7 +53,7 @@ func (s *scorer) residual() residual {
 	r.score, r.curvature = precision*score, precision*curvature
 	r.deviance = math.Copysign(math.Sqrt(precision*max(deviance, 0)), score)
 
-	r.leverage, r.ofEffects = r.curvature*s.Leverage(), r.curvature*s.AbsorbedLeverage()
+	r.leverage, r.ofEffects = r.curvature*(floats.Dot(loadings, loadings)+s.LevelLeverage(i)), r.curvature*s.AbsorbedLeverage(i)
 	r.oneMinusLeverage = 1 - r.leverage
 	if math.Abs(r.oneMinusLeverage) < covariance.Saturation {
 		r.leverage = 1

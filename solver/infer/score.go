@@ -1,13 +1,17 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"slices"
+	"sort"
+	"sync"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
 )
 
@@ -47,105 +51,200 @@ const (
 	NotFitted    // Diagnose only: of weight 0, or outside the window
 )
 
-// scorer walks a table and evaluates each row under its group's fit.
+// scorer walks a share of a table, and evaluates its rows under their groups' fits, a block at a time.
 type scorer struct {
-	design *design.Design
-	fits   Fits
-	frame  design.Frame
+	share
+	fits Fits
+	*buffers
+	problems []Problem
 	// unmatchedRows counts the rows that their group's fit cannot have had.
 	unmatchedRows int64
 
-	// The current row.
-	estimate.Row
-	row int // within the frame
-	fit *Fit
+	// The current block.
+	estimate.Rows
+	start    int        // the frame's first row, in the share's order
+	run      design.Run // within the frame
+	fit      *Fit
+	answered []bool // by row: it has no problem so far
+	limits   []float64
 }
 
-func (s *scorer) problem(reason Reason, format string, args ...any) *Problem {
-	return &Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
+type buffers struct {
+	frame     design.Frame
+	scratch   arena.Arena
+	workspace estimate.Workspace
 }
 
-// each calls visit for every row that its fit can evaluate, and returns the
-// problems of the others and those that visit finds.
-func (s *scorer) each(ctx context.Context, n design.Needs, table *design.BoundTable, visit func(row int) *Problem) (problems []Problem, err error) {
-	for from, size := 0, s.design.ChunkRows(); from < table.Rows; from += size {
-		s.frame.Load(s.design, n, table, from, min(from+size, table.Rows))
-		for s.row = 0; s.row < s.frame.Rows; s.row++ {
-			if s.row%256 == 0 && ctx.Err() != nil {
-				return nil, ctx.Err()
+var pooledBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+// release keeps the buffers for another table, and lets go of this one.
+func (b *buffers) release() {
+	b.frame = design.Frame{Scratch: b.frame.Scratch}
+	b.workspace.Forget()
+	pooledBuffers.Put(b)
+}
+
+// row returns where the block's ith row is in the table.
+func (s *scorer) row(i int) int { return s.place(s.start + s.run.From + i) }
+
+// refuse gives the block's ith row a problem.
+func (s *scorer) refuse(i int, reason Reason, format string, args ...any) {
+	s.answered[i] = false
+	s.problems = append(s.problems, Problem{s.row(i), reason, fmt.Sprintf(format, args...)})
+}
+
+// refuseUnmatched is refuse for a row that cannot have been fitted.
+func (s *scorer) refuseUnmatched(i int, reason Reason, format string, args ...any) {
+	s.unmatchedRows++
+	s.refuse(i, reason, format, args...)
+}
+
+// each calls visit for every block that has a fit, once the rows that it cannot evaluate have their problems.
+func (s *scorer) each(ctx context.Context, visit func()) error {
+	s.buffers = pooledBuffers.Get().(*buffers)
+	defer s.release()
+	var chosen design.Buffer
+	size := min(s.design.ChunkRows(), mostFrameRows)
+	for s.start = s.from; s.start < s.to; s.start += size {
+		end := min(s.start+size, s.to)
+		if s.order == nil {
+			s.frame.Load(s.design, s.needs, s.table, s.start, end)
+		} else {
+			chosen.Reset()
+			chosen.Gather(s.table, s.needs.Inputs, s.order[s.start:end], end-s.start)
+			s.frame.Load(s.design, s.needs, chosen.Table(), 0, end-s.start)
+		}
+		for s.run.To = 0; s.run.To < s.frame.Rows; {
+			if err := ctx.Err(); err != nil {
+				return err
 			}
-			p := s.evaluate()
-			if p == nil {
-				p = visit(from + s.row)
-			}
-			if p != nil {
-				p.Row = from + s.row
-				problems = append(problems, *p)
-			}
+			s.nextBlock(visit)
 		}
 	}
-	return problems, nil
-}
-
-// evaluate finds the current row's fit, and loads the row into its columns.
-func (s *scorer) evaluate() *Problem {
-	if p := s.faultProblem(); p != nil {
-		return p
-	}
-	key := s.frame.PartKey(s.row)
-	outcome := s.fits[key.Group]
-	s.fit = outcome.Fit
-	switch f := s.fit; {
-	case outcome.Failure != nil:
-		return s.problem(NotEstimable, "%s%s", NotSolved, outcome.Failure.Message)
-	case f == nil:
-		s.unmatchedRows++
-		return s.problem(UnknownGroup, "the model has no group %.80q", design.GroupValues(key.Group))
-	case s.frame.Steps != nil && (key.Step < f.sample.firstStep || key.Step > f.sample.lastStep):
-		return s.problem(NotFitted, "the row's time is outside the steps that were fitted")
-	case f.estimate.Rows == 0 && (!f.estimate.HasPrior || f.estimate.Model.Absorbs()):
-		s.unmatchedRows++
-		return s.problem(NotEstimable, "the fit has no rows")
-	}
-	unseen := s.Load(s.fit.estimate, &s.frame, s.row)
-	switch {
-	case unseen == nil:
-	case unseen.Like != "":
-		s.unmatchedRows++
-		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q, which may be another spelling of %.80q", unseen.Level, unseen.Column, unseen.Like)
-	case s.fit.plan.ColdStart:
-		s.LoadWithPrior(s.fit.estimate, &s.frame, s.row)
-	default:
-		s.unmatchedRows++
-		return s.problem(UnseenLevel, "no fitted row has %.80q in column %q", unseen.Level, unseen.Column)
-	}
 	return nil
 }
 
-func (s *scorer) faultProblem() *Problem {
-	reason := InvalidValue
-	switch s.frame.Fault(s.row).Kind {
-	case design.Sound:
-		return nil
+// A frame of so many rows is still in the cache when its blocks read it.
+const mostFrameRows = 4096
+
+// blockRows keeps a block in the cache, and a cancellation prompt.
+func blockRows(f *Fit) int {
+	const cachedValues, least, most = 1 << 18, 64, 1024
+	if f == nil {
+		return most
+	}
+	return min(max(cachedValues/(len(f.estimate.Columns)+1)&^(least-1), least), most)
+}
+
+// nextBlock takes the rows after the current ones, as far as they have one group.
+func (s *scorer) nextBlock(visit func()) {
+	s.run = design.Run{From: s.run.To}
+	group := s.groupOf(s.row(0))
+	var outcome Outcome
+	if group >= 0 {
+		s.run.Key.Group = s.groups[group]
+		outcome = s.fits[s.run.Key.Group]
+	}
+	n := min(blockRows(outcome.Fit), s.frame.Rows-s.run.From)
+	if s.groupOf(s.row(n-1)) != group {
+		n = sort.Search(n, func(i int) bool { return s.groupOf(s.row(i)) != group })
+	}
+	s.run.To, s.fit = s.run.From+n, outcome.Fit
+	if !s.admit(outcome.Failure) {
+		return
+	}
+	s.load(s.fit.estimate.Evaluate(&s.frame, s.run, &s.scratch))
+	cold := s.checkLevels()
+	visit()
+	block := s.run
+	for _, row := range cold {
+		s.scratch.Reset()
+		s.run.From, s.run.To, s.answered = row, row+1, append(s.answered[:0], true)
+		s.load(s.fit.estimate.EvaluateWithPrior(&s.frame, row, &s.scratch))
+		visit()
+	}
+	s.run = block
+}
+
+func (s *scorer) load(rows estimate.Rows) { s.Rows, s.limits = rows, nil }
+
+// admit starts the block, and reports whether its group has a fit that can evaluate rows.
+func (s *scorer) admit(failure *design.Error) bool {
+	s.scratch.Reset()
+	s.answered = append(s.answered[:0], make([]bool, s.run.To-s.run.From)...)
+	f := s.fit
+	usable := failure == nil && f != nil && (f.estimate.Rows > 0 || f.estimate.HasPrior && !f.estimate.Model.Absorbs())
+	for i := range s.answered {
+		row := s.run.From + i
+		switch fault := s.frame.Fault(row).Kind; {
+		case fault != design.Sound:
+			s.refuse(i, reasonOf(fault), "%s", s.frame.Explain(row).Message)
+		case failure != nil:
+			s.refuse(i, NotEstimable, "%s%s", NotSolved, failure.Message)
+		case f == nil:
+			s.refuseUnmatched(i, UnknownGroup, "the model has no group %.80q", design.GroupValues(s.run.Key.Group))
+		case s.frame.Steps != nil && (s.frame.Steps[row] < f.sample.firstStep || s.frame.Steps[row] > f.sample.lastStep):
+			s.refuse(i, NotFitted, "the row's time is outside the steps that were fitted")
+		case !usable:
+			s.refuseUnmatched(i, NotEstimable, "the fit has no rows")
+		default:
+			s.answered[i] = true
+		}
+	}
+	return usable
+}
+
+func reasonOf(fault design.FaultKind) Reason {
+	switch fault {
 	case design.Missing:
-		reason = MissingValue
+		return MissingValue
 	case design.ZeroWeight:
-		reason = NotFitted
+		return NotFitted
 	}
-	return s.problem(reason, "%s", s.frame.Explain(s.row).Message)
+	return InvalidValue
 }
 
-// checkEstimable holds the current row to the given relations.
-func (s *scorer) checkEstimable(relations [][]dd.Float) *Problem {
-	if s.Disconnected {
-		s.unmatchedRows++
-		return s.problem(NotEstimable, "the fitted rows do not connect this row's levels of %s, so the sum of their effects is not known", s.fit.estimate.Model.EffectNames())
+// checkLevels takes out the rows with unseen levels, and returns those of them that the prior answers, within the frame.
+func (s *scorer) checkLevels() (cold []int) {
+	for i, unseen := range s.Unseen {
+		switch {
+		case unseen == nil || !s.answered[i]:
+		case unseen.Like != "":
+			s.refuseUnmatched(i, UnseenLevel, "no fitted row has %.80q in column %q, which may be another spelling of %.80q", unseen.Level, unseen.Column, unseen.Like)
+		case s.fit.plan.ColdStart:
+			s.answered[i], cold = false, append(cold, s.run.From+i)
+		default:
+			s.refuseUnmatched(i, UnseenLevel, "no fitted row has %.80q in column %q", unseen.Level, unseen.Column)
+		}
 	}
-	if column, broken := s.Breaks(relations); broken {
-		s.unmatchedRows++
-		return s.problem(NotEstimable, "the value depends on the coefficient of %s, which is aliased", column)
+	return cold
+}
+
+// checkEstimable takes out the rows whose values the fit leaves open, under the given relations. One
+// that goes with the separated rows is offered its limit first, and has no problem if that is accepted.
+func (s *scorer) checkEstimable(relations [][]dd.Float, accept func(i int, limit float64) bool) {
+	breaches := s.Breaches(relations)
+	if breaches == nil && s.Disconnected == nil {
+		return
 	}
-	return nil
+	for i, answered := range s.answered {
+		disconnected := s.Disconnected != nil && s.Disconnected[i]
+		if !answered || !disconnected && breaches.Of(i) == nil {
+			continue
+		}
+		switch limit := s.limit(i); {
+		case finite(limit) && accept(i, limit):
+			s.answered[i] = false
+		case disconnected:
+			s.refuseUnmatched(i, NotEstimable, "the fitted rows do not connect this row's levels of %s, so the sum of their effects is not known", s.fit.estimate.Model.EffectNames())
+		default:
+			s.refuseUnmatched(i, NotEstimable, "the value depends on the coefficient of %s, which is aliased", breaches[i].Name)
+		}
+	}
+}
+
+func sortByRow(problems []Problem) {
+	slices.SortFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Row, b.Row) })
 }
 
 // nans returns n values that are undefined until they are set.

@@ -67,21 +67,34 @@ func (s separation) hasAliased(column int) bool {
 	return found
 }
 
-// limit returns the prediction of a row that goes with the separated ones.
-func (s *scorer) limit() (value float64, ok bool) {
-	separated := s.fit.separation()
-	if _, broken := s.Breaks(separated.relations); broken {
-		return 0, false
+// limit returns the prediction of the block's ith row if it goes with the separated ones, and else NaN.
+func (s *scorer) limit(i int) float64 {
+	if s.limits == nil {
+		s.limits = s.findLimits()
 	}
-	if s.Along(nil, separated.Islands) != 0 { // an escape may shift a whole island, which says nothing of a row between two
-		return 0, false
+	return s.limits[i]
+}
+
+func (s *scorer) findLimits() []float64 {
+	separated, limits := s.fit.separation(), s.scratch.Filled(len(s.answered), math.NaN())
+	if len(separated.Escapes) == 0 {
+		return limits
 	}
 	for _, escape := range separated.Escapes {
-		if limit := pass.Limit(s.design.Spec().Loss, s.Along(escape.Columns, escape.Effects)); !math.IsNaN(limit) {
-			return limit, finite(limit)
+		for i, move := range s.Along(escape.Columns, escape.Effects) {
+			if math.IsNaN(limits[i]) {
+				limits[i] = pass.Limit(s.design.Spec().Loss, move)
+			}
 		}
 	}
-	return 0, false
+	breaches := s.Breaches(separated.relations)
+	// An escape may shift a whole island, which says nothing of a row between two.
+	for i, between := range s.Along(nil, separated.Islands) {
+		if between != 0 || breaches.Of(i) != nil {
+			limits[i] = math.NaN()
+		}
+	}
+	return limits
 }
 
 // divergent returns the columns whose coefficients have no finite limit.

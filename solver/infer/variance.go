@@ -22,10 +22,18 @@ type variance interface {
 	wald(z []float64) float64
 }
 
+// norm returns a vector's length. It pays for the care of floats.Norm only where squares would leave the range.
+func norm(u []float64) float64 {
+	if squares := floats.Dot(u, u); squares > 1e-280 && squares < 1e280 {
+		return math.Sqrt(squares)
+	}
+	return floats.Norm(u, 2)
+}
+
 // spherical is σ, for a variance of σ² times the identity.
 type spherical float64
 
-func (s spherical) stdError(u []float64) float64 { return float64(s) * floats.Norm(u, 2) }
+func (s spherical) stdError(u []float64) float64 { return float64(s) * norm(u) }
 func (s spherical) from(int) variance            { return s }
 func (s spherical) along(*mat.Dense) variance    { return s }
 func (s spherical) wald(z []float64) float64     { return math.Pow(floats.Norm(z, 2)/float64(s), 2) }
@@ -41,13 +49,18 @@ type sandwich struct {
 }
 
 func (s sandwich) stdError(u []float64) float64 {
-	length := floats.Norm(u, 2)
+	length := norm(u)
 	if length == 0 {
 		return 0
 	}
-	direction := mat.NewVecDense(len(u), floats.ScaleTo(make([]float64, len(u)), 1/length, u))
-	spread := math.Sqrt(mat.Inner(direction, s.matrix, direction))
-	if !(spread > s.noiseAlong(direction.RawVector().Data)) {
+	direction, squares := floats.ScaleTo(make([]float64, len(u)), 1/length, u), 0.0
+	upper := s.matrix.RawSymmetric()
+	for k, x := range direction {
+		row := upper.Data[k*upper.Stride:][k:len(u)]
+		squares += x * (2*floats.Dot(row, direction[k:]) - x*row[0])
+	}
+	spread := math.Sqrt(squares)
+	if !(spread > s.noiseAlong(direction)) {
 		return math.NaN() // it would pass any test
 	}
 	return length * spread
@@ -56,11 +69,11 @@ func (s sandwich) stdError(u []float64) float64 {
 // noiseAlong is the standard error that rounding alone could give a combination. It
 // allows for what cancellation can leave of the entries that the combination meets.
 func (s sandwich) noiseAlong(combination []float64) float64 {
-	size := 0.0
+	upper, size := s.matrix.RawSymmetric(), 0.0
 	for k, x := range combination {
-		size += math.Abs(x) * math.Sqrt(math.Abs(s.matrix.At(k, k)))
+		size += math.Abs(x) * math.Sqrt(math.Abs(upper.Data[k*upper.Stride+k]))
 	}
-	return max(1e-7*size, s.noise*floats.Norm(combination, 2))
+	return max(1e-7*size, s.noise*norm(combination))
 }
 
 func (s sandwich) times(u []float64) []float64 {

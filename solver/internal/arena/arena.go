@@ -21,6 +21,22 @@ func (a *Arena) Floats(n int) []float64 {
 	return (*buffer)[:n]
 }
 
+// Zeros returns n values that are 0.
+func (a *Arena) Zeros(n int) []float64 {
+	x := a.Floats(n)
+	clear(x)
+	return x
+}
+
+// Filled returns n copies of a value.
+func (a *Arena) Filled(n int, value float64) []float64 {
+	x := a.Floats(n)
+	for done := copy(x, []float64{value}); done < n; done *= 2 {
+		copy(x[done:], x[:done])
+	}
+	return x
+}
+
 // Product returns the elementwise product of x and y.
 func (a *Arena) Product(x, y []float64) []float64 {
 	z := a.Floats(len(x))

@@ -171,13 +171,6 @@ func (c *Cholesky) Solve(products []dd.Float) []dd.Float {
 	return c.Combine(c.Project(products), len(c.Coordinates))
 }
 
-// Whiten writes to dst a row of the columns as a row of the basis vectors.
-func (c *Cholesky) Whiten(dst []float64, row []dd.Float) {
-	for k, unit := range c.Basis {
-		dst[k] = kernel.Dot(unit, row[:len(unit)]).Hi
-	}
-}
-
 // Relations returns a copy that has neither Coordinates nor Basis.
 func (c *Cholesky) Relations() *Cholesky {
 	relations := &Cholesky{Kept: c.Kept, Aliased: c.Aliased}
