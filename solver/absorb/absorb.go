@@ -8,6 +8,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -16,6 +17,7 @@ import (
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/sum"
 )
 
 // Effects are those of one model, among one selection of a source's rows.
@@ -81,10 +83,7 @@ func (e *Effects) Project(ctx context.Context, p pass.Pass, exact bool, ceiling 
 		return nil, ErrOverCeiling
 	}
 	solver := e.structure.NewSolver(totals.byLevel, e.weights, totals.squares[1:])
-	solver.Start()
-	err = pass.InParallel(ctx, e.workers, solver.Parts(), func(ctx context.Context, part int) error {
-		return solver.Solve(ctx, part, effects.MaxIterations)
-	})
+	err = e.solve(ctx, solver)
 	if errors.Is(err, effects.ErrNotConverged) {
 		return nil, notConverged(p.Coding.Model, solver.Unevenness())
 	}
@@ -103,6 +102,21 @@ func (e *Effects) Project(ctx context.Context, p pass.Pass, exact bool, ceiling 
 		effect.Totals = nil
 	}
 	return found, nil
+}
+
+// solve reserves more memory only if the levels turn out to be weakly connected.
+func (e *Effects) solve(ctx context.Context, solver *effects.Solver) error {
+	var reserved atomic.Int64
+	defer func() { _ = sum.Meter(ctx, -reserved.Load()) }() // giving back is never refused
+	solver.Start()
+	parts, solve := solver.Parts(ctx, effects.MaxIterations, func(bytes int64) error {
+		err := sum.Meter(ctx, bytes)
+		if err == nil {
+			reserved.Add(bytes)
+		}
+		return err
+	})
+	return pass.InParallel(ctx, e.workers, parts, solve)
 }
 
 // addUp makes the pass. The structure is of the levels alone, so it need not wait for that.

@@ -44,16 +44,7 @@ func ComponentsOf(a, b Factor) (numbers []int32, count int) {
 	for row, code := range a.Codes {
 		parents.join(code, int32(a.Levels)+b.Codes[row])
 	}
-	// A parent comes before its children, so it is numbered by the time they are.
-	for i, parent := range parents {
-		if int(parent) == i {
-			parents[i] = int32(count)
-			count++
-		} else {
-			parents[i] = parents[parent]
-		}
-	}
-	return parents, count
+	return parents.numbered()
 }
 
 // sets are disjoint sets of levels, as each level's parent.
@@ -78,6 +69,20 @@ func (s sets) root(i int32) int32 {
 func (s sets) join(i, j int32) {
 	i, j = s.root(i), s.root(j)
 	s[max(i, j)] = min(i, j)
+}
+
+// numbered gives each level the number of its set, in place of its parent.
+func (s sets) numbered() (numbers []int32, count int) {
+	// A parent comes before its children, so it is numbered by the time they are.
+	for i, parent := range s {
+		if int(parent) == i {
+			s[i] = int32(count)
+			count++
+		} else {
+			s[i] = s[parent]
+		}
+	}
+	return s, count
 }
 
 // NestedIn reports whether the rows of each level share one level of outer.

@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 )
 
-// MaxIterations bounds the conjugate gradients. A chain of levels takes about one for each.
+// MaxIterations bounds the conjugate gradients.
 const MaxIterations = 20_000
 
 // ErrNotConverged says that MaxIterations were not enough, or that rounding hides the faintest rows.
@@ -21,7 +22,8 @@ const Tolerance = 1e-11
 type progress struct {
 	within, whole float64 // of the column: in the largest factor's levels, and as it came; a later round has no whole
 	residual      float64 // of the equations, preconditioned
-	least         float64 // that the residual has been
+	first, least  float64 // that the residual has been
+	leastPlain    float64 // and the least over the diagonal
 	direction     float64 // under the preconditioner
 	// condition estimates how much larger the fit's error can be than the
 	// residual. It is large where few rows connect the levels.
@@ -29,23 +31,39 @@ type progress struct {
 	done      bool
 }
 
-// record takes the new sizes of the residual and the solution, and returns the
-// share of the last direction in the next.
-func (p *progress) record(residual, solution float64) (share float64) {
+// record takes the new sizes of the residual, preconditioned and over the diagonal,
+// and of the solution. It returns the share of the last direction in the next.
+func (p *progress) record(residual, plain, solution float64) (share float64) {
 	if p.done {
 		return 0
 	}
 	if p.residual > 0 {
 		share = residual / p.residual
 	}
-	p.residual, p.least = residual, min(p.least, residual)
+	p.residual, p.first = residual, cmp.Or(p.first, residual)
+	p.least, p.leastPlain = min(p.least, residual), min(p.leastPlain, plain)
 	p.direction = residual + share*share*p.direction
 	rounding := 1e-14 * 1e-14 * cmp.Or(p.whole, solution)
 	// Where three effects overlap in ways that no island shows, the residual grows again once only rounding is left.
-	stalled := p.least <= 100*rounding && residual > 100*p.least
-	p.done = residual*p.condition <= Tolerance*Tolerance*p.within || residual <= rounding || stalled
+	stalled := p.leastPlain <= 100*rounding && plain > 100*p.leastPlain
+	p.done = residual*p.condition <= Tolerance*Tolerance*p.within || plain <= rounding || stalled
 	return share
 }
+
+// The approximate factor is worth making when, after a trial of some iterations, the diagonal looks to need many more.
+const trialIterations, manyIterations = 6, 40
+
+// slow reports whether that is so, at the rate of the iterations so far.
+func (p *progress) slow(iterations int) bool {
+	if iterations < trialIterations {
+		return false
+	}
+	gained, wanted := math.Log(p.first/p.least), math.Log(p.least/(Tolerance*Tolerance*p.first))
+	return wanted*float64(iterations) > gained*manyIterations || iterations > 2*manyIterations
+}
+
+// diverges reports whether the residual has grown far. The approximate factor can magnify rounding past what counts as a stall.
+func (p *progress) diverges(int) bool { return p.residual > 1e8*p.least }
 
 // step returns how far to go along a direction of the given curvature.
 func (p *progress) step(curvature float64) float64 {
@@ -56,41 +74,78 @@ func (p *progress) step(curvature float64) float64 {
 	return p.residual / curvature
 }
 
-// descend improves x by preconditioned conjugate gradients, given its residual r and the least condition to allow for.
-func (g *graph) descend(ctx context.Context, x, r []quad, columns *[lanes]progress, condition float64, iterations int) error {
-	for i := range columns {
-		columns[i].least, columns[i].condition = math.Inf(1), condition
+// errGaveUp says that a preconditioner does not suit.
+var errGaveUp = errors.New("the preconditioner was given up")
+
+// descend improves x, given its residual r and the least condition to allow for. Levels that are well connected
+// need only the diagonal. The others get the approximate factor, and the diagonal again if that cannot be had or fails.
+func (s system) descend(ctx context.Context, x, r []quad, columns *[lanes]progress, condition float64, iterations int) error {
+	diagonal := preconditioner{inverses: s.inverseDiagonal}
+	d := descent{graph: s.graph, x: x, r: r, columns: columns, condition: condition, iterations: iterations}
+	d.direction, d.product, d.excesses = make([]quad, len(x)), make([]quad, len(x)), make([]quad, s.islandCount)
+	if !s.hasManyLevels() {
+		return d.run(ctx, diagonal, nil)
 	}
-	direction, product, scratch := make([]quad, len(x)), make([]quad, len(x)), make([]quad, g.longest)
-	excesses := make([]quad, g.islandCount)
+	if err := d.run(ctx, diagonal, (*progress).slow); !errors.Is(err, errGaveUp) {
+		return err
+	}
+	if factor, err := s.approximate(); err == nil {
+		xBefore, rBefore, columnsBefore := slices.Clone(x), slices.Clone(r), *columns
+		if err := d.run(ctx, factor, (*progress).diverges); !errors.Is(err, errGaveUp) {
+			return err
+		}
+		copy(x, xBefore)
+		copy(r, rBefore)
+		*columns = columnsBefore
+	}
+	return d.run(ctx, diagonal, nil)
+}
+
+// descent is the preconditioned conjugate gradients of some columns.
+type descent struct {
+	*graph
+	x, r       []quad
+	columns    *[lanes]progress
+	condition  float64
+	iterations int
+
+	direction, product, excesses []quad
+}
+
+// run goes on from x, until it is done or gives up on some column after so many iterations.
+func (d descent) run(ctx context.Context, p preconditioner, givesUp func(*progress, int) bool) error {
+	x, r, direction, product, columns := d.x, d.r, d.direction, d.product, d.columns
+	for i, c := range columns {
+		columns[i] = progress{within: c.within, whole: c.whole, done: c.done, least: math.Inf(1), leastPlain: math.Inf(1), condition: d.condition}
+	}
+	scratch := make([]quad, d.longest)
 	var steps, shares [lanes]float64
-	for range iterations + 1 {
-		var residuals, solutions quad
+	for iteration := range d.iterations + 1 {
 		step := quadOf(steps[:])
 		for u := range x {
 			x[u] = x[u].plus(direction[u].times(step))
 			r[u] = r[u].minus(product[u].times(step))
 		}
-		g.balance(r, excesses)
-		for u, inverse := range g.inverseDiagonal {
-			residuals = residuals.plus(r[u].scaled(inverse).times(r[u]))
-			if inverse > 0 {
-				solutions = solutions.plus(x[u].times(x[u]).scaled(1 / inverse))
+		d.balance(r, d.excesses)
+		plains, solutions := d.sizes(r, x)
+		preconditioned, done, gaveUp := product, true, false
+		for i, residual := range p.solve(preconditioned, r).values() {
+			shares[i] = columns[i].record(residual, plains.values()[i], solutions.values()[i])
+			if !columns[i].done {
+				done, gaveUp = false, gaveUp || givesUp != nil && givesUp(&columns[i], iteration)
 			}
-		}
-		done := true
-		for i, residual := range residuals.values() {
-			shares[i] = columns[i].record(residual, solutions.values()[i])
-			done = done && columns[i].done
 		}
 		if done || ctx.Err() != nil {
 			return ctx.Err()
 		}
-		share := quadOf(shares[:])
-		for u, inverse := range g.inverseDiagonal {
-			direction[u] = r[u].scaled(inverse).plus(direction[u].times(share))
+		if gaveUp {
+			return errGaveUp
 		}
-		g.multiply(product, direction, scratch)
+		share := quadOf(shares[:])
+		for u := range direction {
+			direction[u] = preconditioned[u].plus(direction[u].times(share))
+		}
+		d.multiply(product, direction, scratch)
 		var curvatures quad
 		for u := range direction {
 			curvatures = curvatures.plus(direction[u].times(product[u]))
@@ -100,4 +155,15 @@ func (g *graph) descend(ctx context.Context, x, r []quad, columns *[lanes]progre
 		}
 	}
 	return ErrNotConverged
+}
+
+// sizes returns those of a residual over the diagonal, and of a solution under it.
+func (g *graph) sizes(r, x []quad) (residual, solution quad) {
+	for u, inverse := range g.inverseDiagonal {
+		if inverse > 0 {
+			residual = residual.plus(r[u].scaled(inverse).times(r[u]))
+			solution = solution.plus(x[u].times(x[u]).scaled(1 / inverse))
+		}
+	}
+	return residual, solution
 }

@@ -12,7 +12,8 @@ import (
 // eliminated: what they fit is taken about its mean in each level of that one.
 // The unknowns are the levels of the other factors, one factor after another.
 type graph struct {
-	others int // the factors that are left, and so the unknowns of a link
+	others  int     // the factors that are left, and so the unknowns of a link
+	offsets []int32 // where each one's unknowns start, and where the last one's end
 
 	// A link stands for the rows that have the same level of every factor. The
 	// links of the largest factor's level l run from starts[l] to starts[l+1].
@@ -20,8 +21,8 @@ type graph struct {
 	unknowns []int32
 	weights  []float64
 
-	movers  []int32 // the levels with several links; the rest say nothing of the unknowns
-	longest int     // the most links that one has
+	movers  []mover
+	longest int // the most links that one has
 
 	// unevenness is the rows' greatest weight over their least. A faint link can hide
 	// an error that many times the residual.
@@ -32,7 +33,7 @@ type graph struct {
 	portions    []float64 // each unknown's, of its island's diagonal
 	islandCount int
 
-	inverseDiagonal []float64 // the preconditioner; 0 for an unknown that no mover tells of
+	inverseDiagonal []float64 // 0 for an unknown that no mover tells of
 }
 
 // newGraph gives each link the number of its rows as its weight. If links is not nil, it gets each row's.
@@ -56,9 +57,9 @@ func newGraph(largest Factor, others []Factor, links []int32) *graph {
 			links[row] = link
 		}
 	}
-	g.inverseDiagonal = make([]float64, offsets[len(others)])
+	g.offsets, g.inverseDiagonal = offsets, make([]float64, offsets[len(others)])
 	g.mergeLinks(links)
-	g.findIslands(largest, others)
+	g.findIslands()
 	return g
 }
 
@@ -69,6 +70,9 @@ func unevenness(weights []float64) float64 {
 	least, greatest := kernel.Range(weights)
 	return greatest / least
 }
+
+// levels counts those of one of the factors that are left.
+func (g *graph) levels(k int) int { return int(g.offsets[k+1] - g.offsets[k]) }
 
 func (g *graph) unknownsOf(link int32) []int32 {
 	return g.unknowns[int(link)*g.others:][:g.others]
@@ -86,7 +90,7 @@ func (g *graph) mergeLinks(links []int32) {
 		for link := from; link < to; link++ {
 			unknowns := g.unknownsOf(link)
 			same := latest[unknowns[0]]
-			if same < g.starts[level] || !slices.Equal(unknowns, g.unknownsOf(same)) {
+			if same < g.starts[level] || g.others > 1 && !slices.Equal(unknowns, g.unknownsOf(same)) {
 				same, latest[unknowns[0]] = kept, kept
 				if kept < link {
 					copy(g.unknownsOf(kept), unknowns)
@@ -101,7 +105,7 @@ func (g *graph) mergeLinks(links []int32) {
 		count := int(kept - g.starts[level])
 		g.longest = max(g.longest, count)
 		if count > 1 {
-			g.movers = append(g.movers, int32(level))
+			g.movers = append(g.movers, mover{first: g.starts[level], links: int32(count)})
 		}
 	}
 	g.starts[len(g.starts)-1], g.weights = kept, g.weights[:kept]
@@ -114,7 +118,7 @@ func (g *graph) mergeLinks(links []int32) {
 func (g *graph) reweighed(links []int32, weights []float64) *graph {
 	other := *g
 	other.weights, other.unevenness = make([]float64, len(g.weights)), unevenness(weights)
-	other.inverseDiagonal = make([]float64, len(g.inverseDiagonal))
+	other.inverseDiagonal, other.movers = make([]float64, len(g.inverseDiagonal)), slices.Clone(g.movers)
 	if len(g.weights) > len(links)/2 { // a link has so few rows that its sum hardly rounds
 		for row, link := range links {
 			other.weights[link] += weights[row]
@@ -129,17 +133,22 @@ func (g *graph) reweighed(links []int32, weights []float64) *graph {
 	return &other
 }
 
+// findDiagonal weighs the movers too.
 func (g *graph) findDiagonal() {
 	diagonal, shares := g.inverseDiagonal, make([]float64, len(g.inverseDiagonal))
-	for _, level := range g.movers {
-		from, to := g.starts[level], g.starts[level+1]
-		total := 0.0
+	for i, m := range g.movers {
+		from, to := m.first, m.first+m.links
+		total, heaviest := 0.0, from
 		for link := from; link < to; link++ {
 			total += g.weights[link]
+			if g.weights[link] > g.weights[heaviest] {
+				heaviest = link
+			}
 			for _, u := range g.unknownsOf(link) {
 				shares[u] += g.weights[link]
 			}
 		}
+		g.movers[i].heaviest, g.movers[i].inverse = heaviest, 1/total
 		for _, u := range g.unknowns[int(from)*g.others : int(to)*g.others] {
 			diagonal[u] += shares[u] * ((total - shares[u]) / total)
 			shares[u] = 0
@@ -168,19 +177,22 @@ func (g *graph) findDiagonal() {
 func (g *graph) unweighted() *graph {
 	even := *g
 	even.weights, even.unevenness = slices.Repeat([]float64{1}, int(g.starts[len(g.starts)-1])), 1
-	even.inverseDiagonal = make([]float64, len(g.inverseDiagonal))
+	even.inverseDiagonal, even.movers = make([]float64, len(g.inverseDiagonal)), slices.Clone(g.movers)
 	even.findDiagonal()
 	return &even
 }
 
-func (g *graph) findIslands(largest Factor, others []Factor) {
-	for _, f := range others {
-		components, count := ComponentsOf(largest, f)
-		for _, component := range components[largest.Levels:] {
-			g.islands = append(g.islands, int32(g.islandCount)+component)
+func (g *graph) findIslands() {
+	islands := newSets(len(g.inverseDiagonal))
+	for _, m := range g.movers {
+		unknowns := g.unknowns[int(m.first)*g.others:][:int(m.links)*g.others]
+		for i, u := range unknowns[g.others:] {
+			if before := unknowns[i]; islands[u] != islands[before] { // most soon have one parent
+				islands.join(u, before)
+			}
 		}
-		g.islandCount += count
 	}
+	g.islands, g.islandCount = islands.numbered()
 }
 
 // balance makes a residual add up to 0 on each island, as it would but for
@@ -196,7 +208,7 @@ func (g *graph) balance(r, excesses []quad) {
 }
 
 // fit sets dst to what x fits to each link of a level, and returns their mean.
-func (g *graph) fit(dst, x []quad, level int32) quad {
+func (g *graph) fit(dst, x []quad, level int) quad {
 	from, to, others := int(g.starts[level]), int(g.starts[level+1]), g.others
 	if from == to {
 		return quad{}
@@ -215,27 +227,4 @@ func (g *graph) fit(dst, x []quad, level int32) quad {
 		total += weight
 	}
 	return sum.scaled(1 / total)
-}
-
-// spread adds to dst each link's weight times its value about the mean.
-func (g *graph) spread(dst, values []quad, mean quad, level int32) {
-	from, to, others := int(g.starts[level]), int(g.starts[level+1]), g.others
-	weights, unknowns := g.weights[from:to], g.unknowns[from*others:to*others]
-	values = values[:len(weights)]
-	at := 0
-	for i, weight := range weights {
-		value := values[i].minus(mean).scaled(weight)
-		for end := at + others; at < end; at++ {
-			total := &dst[unknowns[at]]
-			*total = total.plus(value)
-		}
-	}
-}
-
-// multiply sets dst to the equations' matrix times x. scratch is as long as the longest level.
-func (g *graph) multiply(dst, x, scratch []quad) {
-	clear(dst)
-	for _, level := range g.movers {
-		g.spread(dst, scratch, g.fit(scratch, x, level), level)
-	}
 }

@@ -33,7 +33,7 @@ func (s *Solver) Leverages(ctx context.Context) ([]float64, error) {
 			return nil, ctx.Err()
 		}
 		// About the level's mean indicators m, a row's part is (d − m)'·inverse·(d − m).
-		weight := shares.load(s.graph, int32(level)).Hi
+		weight := shares.load(s.graph, s.graph.starts[level], s.graph.starts[level+1]).Hi
 		if weight == 0 {
 			continue
 		}
@@ -69,13 +69,13 @@ type shares struct {
 
 func newShares(unknowns int) *shares { return &shares{weights: make([]dd.Float, unknowns)} }
 
-// load returns the level's whole weight.
-func (s *shares) load(g *graph, level int32) (total dd.Float) {
+// load takes the links of a level, and returns their whole weight.
+func (s *shares) load(g *graph, from, to int32) (total dd.Float) {
 	for _, u := range s.unknowns {
 		s.weights[u] = dd.Float{}
 	}
 	s.unknowns = s.unknowns[:0]
-	for link := g.starts[level]; link < g.starts[level+1]; link++ {
+	for link := from; link < to; link++ {
 		weight := dd.New(g.weights[link])
 		total = total.Add(weight)
 		for _, u := range g.unknownsOf(link) {
@@ -93,11 +93,11 @@ func (s *shares) load(g *graph, level int32) (total dd.Float) {
 func (g *graph) invert(ctx context.Context) (*mat.SymDense, error) {
 	n := len(g.inverseDiagonal)
 	matrix, scales, shares := linalg.NewSymmetric(n), make([]float64, n), newShares(n)
-	for _, level := range g.movers {
+	for _, m := range g.movers {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		total := shares.load(g, level)
+		total := shares.load(g, m.first, m.first+m.links)
 		for i, u := range shares.unknowns {
 			scales[u] += shares.weights[u].Hi
 			mean := shares.weights[u].Div(total)
@@ -105,7 +105,7 @@ func (g *graph) invert(ctx context.Context) (*mat.SymDense, error) {
 				matrix.Set(int(u), int(v), matrix.At(int(u), int(v)).Sub(mean.Mul(shares.weights[v])))
 			}
 		}
-		for link := g.starts[level]; link < g.starts[level+1]; link++ {
+		for link := m.first; link < m.first+m.links; link++ {
 			unknowns := g.unknownsOf(link)
 			for i, u := range unknowns {
 				for _, v := range unknowns[:i+1] {

@@ -31,7 +31,7 @@ func (s *Solver) findResiduals(r, scratch []quad, from, to int) {
 			continue
 		}
 		own := quadOf(values)
-		g.fit(scratch, x, int32(level))
+		g.fit(scratch, x, level)
 		for i, weight := range weights {
 			scratch[i] = scratch[i].plus(own).scaled(-weight)
 			left.add(&scratch[i])
@@ -56,7 +56,7 @@ func (s *Solver) findResiduals(r, scratch []quad, from, to int) {
 func (s *Solver) settled(x, scratch []quad, from, to int) bool {
 	g := s.graph
 	var moved, allowed quad
-	for _, level := range g.movers {
+	for level := range s.largest.Levels {
 		mean := g.fit(scratch, x, level)
 		for _, value := range scratch[:g.starts[level+1]-g.starts[level]] {
 			moved = moved.atLeast(value.minus(mean))

@@ -101,7 +101,7 @@ func SolverBytes(factors []Factor, weighted bool, columns, cores int) int64 {
 	if weighted {
 		rowBytes += 16
 	}
-	return int64(len(factors[0].Codes))*int64(rowBytes) + 40*levels + (levels-most)*int64(parts*vectors*8*lanes)
+	return int64(len(factors[0].Codes))*int64(rowBytes) + 40*levels + 48*most + (levels-most)*int64(parts*vectors*8*lanes)
 }
 
 // NewSolver takes each factor's finished totals, the rows' weights, and each column's weighted
@@ -180,15 +180,22 @@ func (s *Solver) Start() {
 	}
 }
 
-// Parts returns how many calls of Solve are left to make after Start. They may run at once.
-func (s *Solver) Parts() int {
-	switch {
-	case len(s.others) == 0:
-		return 0
-	case len(s.others) == 1:
-		return (len(s.squares) + lanes - 1) / lanes
+// Parts returns how many are left to solve after Start, and the function that solves one in at most
+// so many iterations a round. They may run at once. What they hold in common is let go with that function.
+func (s *Solver) Parts(ctx context.Context, iterations int, reserve Reserve) (int, func(ctx context.Context, part int) error) {
+	if len(s.others) == 0 {
+		return 0, nil
 	}
-	return s.probePart() + 1
+	parts, shared := (len(s.squares)+lanes-1)/lanes, newSystem(ctx, s.graph, reserve)
+	if len(s.others) > 1 {
+		parts = s.probePart() + 1
+	}
+	return parts, func(ctx context.Context, part int) error {
+		if part*lanes >= len(s.squares) && s.graph.unevenness > 1 { // it has only the probe
+			return s.solve(ctx, newSystem(ctx, s.graph.unweighted(), reserve), part, iterations)
+		}
+		return s.solve(ctx, shared, part, iterations)
+	}
 }
 
 // probePart is the one that solves for the Null of three or more effects, which
@@ -201,17 +208,14 @@ func (s *Solver) probePart() int {
 	return len(s.squares) / lanes
 }
 
-// Solve finds the values of one part of the columns, in at most so many iterations a round.
-func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
-	g, columns := s.graph, len(s.squares)
-	if s.mindsFaintRows && g.unevenness > tooUneven {
+// solve finds the values of one part of the columns.
+func (s *Solver) solve(ctx context.Context, equations system, part, iterations int) error {
+	g, columns := equations.graph, len(s.squares)
+	if s.mindsFaintRows && s.graph.unevenness > tooUneven {
 		return ErrNotConverged
 	}
 	from, to := min(part*lanes, columns), min((part+1)*lanes, columns)
 	probes := len(s.others) > 1 && part == s.probePart()
-	if from == to && g.unevenness > 1 {
-		g = g.unweighted()
-	}
 	x, r, scratch := make([]quad, len(g.inverseDiagonal)), make([]quad, len(g.inverseDiagonal)), make([]quad, g.longest)
 	var progresses [lanes]progress
 	for j := from; j < to; j++ {
@@ -220,13 +224,18 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 	if probes {
 		progresses[to-from] = g.startProbe(x, r, scratch, to-from)
 	}
-	s.addTotals(r, from, to)
+	refines := s.mindsFaintRows && g.unevenness > evenEnough
+	if refines {
+		s.findResiduals(r, scratch, from, to)
+	} else {
+		s.addTotals(r, from, to)
+	}
 	condition := 1.0
 	if s.mindsFaintRows {
 		condition = g.unevenness
 	}
 	for range maxRounds {
-		if err := g.descend(ctx, x, r, &progresses, condition, iterations); err != nil {
+		if err := equations.descend(ctx, x, r, &progresses, condition, iterations); err != nil {
 			return err
 		}
 		s.eachValue(g, x, scratch, func(e *Effect, level int, values [lanes]float64) {
@@ -235,7 +244,7 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 				e.Null[level] = values[to-from]
 			}
 		})
-		if !s.mindsFaintRows || g.unevenness <= evenEnough || s.settled(x, scratch, from, to) {
+		if !refines || s.settled(x, scratch, from, to) {
 			return nil
 		}
 		clear(x)
@@ -250,7 +259,7 @@ func (s *Solver) Solve(ctx context.Context, part, iterations int) error {
 // eachValue visits every level of every effect, with its value under the unknowns x.
 func (s *Solver) eachValue(g *graph, x, scratch []quad, visit func(e *Effect, level int, values [lanes]float64)) {
 	for level := range s.largest.Levels {
-		visit(s.largest, level, g.fit(scratch, x, int32(level)).scaled(-1).values())
+		visit(s.largest, level, g.fit(scratch, x, level).scaled(-1).values())
 	}
 	for _, e := range s.others {
 		for level := range e.Levels {
