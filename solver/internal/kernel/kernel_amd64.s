@@ -911,6 +911,117 @@ elements:
 	VZEROUPPER
 	RET
 
+// func dotsAVX2(start struct{hi [8]float64; lo [8]float64}, a []complex128, b []byte) (totals struct{hi [8]float64; lo [8]float64})
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·dotsAVX2(SB), NOSPLIT, $0-304
+	MOVQ         a_base+128(FP), AX
+	MOVQ         b_base+152(FP), CX
+	MOVQ         a_len+136(FP), DX
+	LEAQ         start_hi_0+0(FP), SI
+	LEAQ         totals_hi_0+176(FP), DI
+	MOVQ         $0x3ff0000000000000, BX
+	VMOVQ        BX, X8
+	VBROADCASTSD X8, Y8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      Y0, (DI)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      Y0, 32(DI)
+	VMOVUPD      64(SI), Y0
+	VMOVUPD      Y0, 64(DI)
+	VMOVUPD      96(SI), Y0
+	VMOVUPD      Y0, 96(DI)
+
+run:
+	MOVQ    $0x00000010, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	VXORPD  Y9, Y9, Y9
+	VXORPD  Y10, Y10, Y10
+	VXORPD  Y11, Y11, Y11
+	VXORPD  Y12, Y12, Y12
+
+element:
+	VBROADCASTSD (AX), Y0
+	VBROADCASTSD 8(AX), Y1
+	ADDQ         $0x10, AX
+	VMOVUPD      (CX), Y2
+	VMOVUPD      64(CX), Y3
+	VMULPD       Y0, Y2, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y0, Y2, Y5
+	VFMADD231PD  Y0, Y3, Y5
+	VFMADD231PD  Y1, Y2, Y5
+	VADDPD       Y4, Y9, Y6
+	VSUBPD       Y9, Y6, Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y7, Y9, Y9
+	VADDPD       Y9, Y4, Y4
+	VMOVAPD      Y6, Y9
+	VFMADD231PD  Y8, Y4, Y5
+	VFMADD231PD  Y8, Y5, Y11
+	VMOVUPD      32(CX), Y2
+	VMOVUPD      96(CX), Y3
+	VMULPD       Y0, Y2, Y4
+	VMOVAPD      Y4, Y5
+	VFMSUB231PD  Y0, Y2, Y5
+	VFMADD231PD  Y0, Y3, Y5
+	VFMADD231PD  Y1, Y2, Y5
+	VADDPD       Y4, Y10, Y6
+	VSUBPD       Y10, Y6, Y7
+	VSUBPD       Y7, Y4, Y4
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y7, Y10, Y10
+	VADDPD       Y10, Y4, Y4
+	VMOVAPD      Y6, Y10
+	VFMADD231PD  Y8, Y4, Y5
+	VFMADD231PD  Y8, Y5, Y12
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000001, BX
+	JG           element
+	VMOVUPD      (DI), Y2
+	VADDPD       Y9, Y2, Y6
+	VSUBPD       Y2, Y6, Y7
+	VSUBPD       Y7, Y9, Y9
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y7, Y2, Y2
+	VADDPD       Y2, Y9, Y9
+	VMOVAPD      Y6, Y2
+	VADDPD       Y11, Y9, Y9
+	VADDPD       64(DI), Y9, Y3
+	VADDPD       Y3, Y2, Y6
+	VSUBPD       Y2, Y6, Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y7, Y2, Y2
+	VADDPD       Y2, Y3, Y3
+	VMOVAPD      Y6, Y2
+	VMOVUPD      Y2, (DI)
+	VMOVUPD      Y3, 64(DI)
+	VMOVUPD      32(DI), Y2
+	VADDPD       Y10, Y2, Y6
+	VSUBPD       Y2, Y6, Y7
+	VSUBPD       Y7, Y10, Y10
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y7, Y2, Y2
+	VADDPD       Y2, Y10, Y10
+	VMOVAPD      Y6, Y2
+	VADDPD       Y12, Y10, Y10
+	VADDPD       96(DI), Y10, Y3
+	VADDPD       Y3, Y2, Y6
+	VSUBPD       Y2, Y6, Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y7, Y6, Y7
+	VSUBPD       Y7, Y2, Y2
+	VADDPD       Y2, Y3, Y3
+	VMOVAPD      Y6, Y2
+	VMOVUPD      Y2, 32(DI)
+	VMOVUPD      Y3, 96(DI)
+	SUBQ         $0x10, DX
+	JG           run
+	VZEROUPPER
+	RET
+
 // func addScaledAVX2(dst []complex128, x []complex128, high float64, low float64)
 // Requires: AVX, FMA3
 TEXT ·addScaledAVX2(SB), NOSPLIT, $0-64
@@ -2073,6 +2184,76 @@ elements:
 	VMOVSD      X8, high+48(FP)
 	VMOVSD      X9, middle+56(FP)
 	VMOVSD      X10, low+64(FP)
+	VZEROUPPER
+	RET
+
+// func dotsAVX512(start struct{hi [8]float64; lo [8]float64}, a []complex128, b []byte) (totals struct{hi [8]float64; lo [8]float64})
+// Requires: AVX, AVX512DQ, AVX512F, CMOV
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-304
+	MOVQ         a_base+128(FP), AX
+	MOVQ         b_base+152(FP), CX
+	MOVQ         a_len+136(FP), DX
+	LEAQ         start_hi_0+0(FP), SI
+	LEAQ         totals_hi_0+176(FP), DI
+	MOVQ         $0x3ff0000000000000, BX
+	VMOVQ        BX, X8
+	VBROADCASTSD X8, Z8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      Z0, (DI)
+	VMOVUPD      64(SI), Z0
+	VMOVUPD      Z0, 64(DI)
+
+run:
+	MOVQ    $0x00000010, BX
+	CMPQ    DX, BX
+	CMOVQLT DX, BX
+	VXORPD  Z9, Z9, Z9
+	VXORPD  Z10, Z10, Z10
+
+element:
+	VBROADCASTSD (AX), Z0
+	VBROADCASTSD 8(AX), Z1
+	ADDQ         $0x10, AX
+	VMOVUPD      (CX), Z2
+	VMOVUPD      64(CX), Z3
+	VMULPD       Z0, Z2, Z4
+	VMOVAPD      Z4, Z5
+	VFMSUB231PD  Z0, Z2, Z5
+	VFMADD231PD  Z0, Z3, Z5
+	VFMADD231PD  Z1, Z2, Z5
+	VADDPD       Z4, Z9, Z6
+	VSUBPD       Z9, Z6, Z7
+	VSUBPD       Z7, Z4, Z4
+	VSUBPD       Z7, Z6, Z7
+	VSUBPD       Z7, Z9, Z9
+	VADDPD       Z9, Z4, Z4
+	VMOVAPD      Z6, Z9
+	VFMADD231PD  Z8, Z4, Z5
+	VFMADD231PD  Z8, Z5, Z10
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x00000001, BX
+	JG           element
+	VMOVUPD      (DI), Z2
+	VADDPD       Z9, Z2, Z6
+	VSUBPD       Z2, Z6, Z7
+	VSUBPD       Z7, Z9, Z9
+	VSUBPD       Z7, Z6, Z7
+	VSUBPD       Z7, Z2, Z2
+	VADDPD       Z2, Z9, Z9
+	VMOVAPD      Z6, Z2
+	VADDPD       Z10, Z9, Z9
+	VADDPD       64(DI), Z9, Z3
+	VADDPD       Z3, Z2, Z6
+	VSUBPD       Z2, Z6, Z7
+	VSUBPD       Z7, Z3, Z3
+	VSUBPD       Z7, Z6, Z7
+	VSUBPD       Z7, Z2, Z2
+	VADDPD       Z2, Z3, Z3
+	VMOVAPD      Z6, Z2
+	VMOVUPD      Z2, (DI)
+	VMOVUPD      Z3, 64(DI)
+	SUBQ         $0x10, DX
+	JG           run
 	VZEROUPPER
 	RET
 

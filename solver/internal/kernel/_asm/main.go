@@ -25,6 +25,7 @@ func main() {
 		s.rectangle()
 		s.triangle()
 		s.dot()
+		s.dots()
 		s.addScaled()
 		s.peak()
 	}
