@@ -206,7 +206,7 @@ func Slice(table *pb.Table, start, end int) *pb.Table {
 }
 
 func (c *cutter) next(start, end int) *pb.Column {
-	out := &pb.Column{Name: c.Name, Type: c.Type}
+	out := &pb.Column{Name: c.Name, Type: c.Type, WallClock: c.WallClock, FromObjects: c.FromObjects}
 	switch {
 	case len(c.Numbers) > 0:
 		out.Numbers = c.Numbers[start:end]

@@ -136,3 +136,14 @@ func TestSlice(t *testing.T) {
 		}
 	}
 }
+
+func TestPiecesKeepWhatAColumnSaysOfItself(t *testing.T) {
+	for _, column := range []*pb.Column{
+		{Name: "at", Numbers: []float64{1, 2}, Type: pb.InputType_INPUT_TYPE_DATETIME, WallClock: true},
+		{Name: "id", Strings: []string{"1", "2"}, FromObjects: true},
+	} {
+		if got := Slice(Table(column), 0, 2).Columns[0]; !proto.Equal(got, column) {
+			t.Errorf("%v became %v", column, got)
+		}
+	}
+}

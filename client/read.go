@@ -11,36 +11,75 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/internal/ordered"
 )
 
 // Predict answers every row of request.Table, of any size, in order.
 //
-// A large table takes several calls. If the model is written meanwhile, later
-// rows see later versions, and the response names the first.
+// A large table takes several calls, a few at a time. If the model is written
+// meanwhile, some rows see later versions than the one that the response names.
 func (c *Client) Predict(ctx context.Context, request *pb.PredictRequest) (*pb.PredictResponse, error) {
-	var all *pb.PredictResponse
-	for p, err := range c.cut(request.GetTable(), -1) {
-		if err != nil {
-			return nil, err
-		}
+	predict := func(ctx context.Context, p piece) (*pb.PredictResponse, error) {
 		part := copyInto(&pb.PredictRequest{}, request)
 		part.Table = p.table
 		r, err := repeatable(ctx, c, c.rpc().Predict, part)
 		if err != nil {
 			return nil, decode(err).place(p.from)
 		}
-		if all == nil {
-			all = r
-			continue
-		}
 		shift(r.Problems, p.from.row)
-		r.Notes = slices.DeleteFunc(r.Notes, func(note *pb.Note) bool {
-			return slices.ContainsFunc(all.Notes, func(seen *pb.Note) bool { return proto.Equal(seen, note) })
-		})
-		r.Uid, r.Version = all.Uid, all.Version
-		proto.Merge(all, r) // appends to every list
+		return r, nil
+	}
+	table := request.GetTable()
+	if c.fitsOneMessage(table) {
+		return predict(ctx, piece{table: table, from: location{-1, 0}})
+	}
+	pieces := func(context.Context) iter.Seq2[piece, error] { return c.cut(table, -1) }
+	var all *pb.PredictResponse
+	for r, err := range ordered.Map(ctx, piecesInFlight, pieces, predict) {
+		switch {
+		case err != nil:
+			return nil, err
+		case all == nil:
+			all = r
+			makeRoom(all, Rows(table))
+		default:
+			join(all, r)
+		}
 	}
 	return all, nil
+}
+
+// piecesInFlight lets the client encode one piece while the server answers others.
+const piecesInFlight = 2
+
+// answerLists returns those that have a number for each row, or none.
+func answerLists(r *pb.PredictResponse) []*[]float64 {
+	return []*[]float64{&r.Values, &r.StdErrors, &r.Lower, &r.Upper, &r.Leverages, &r.Residuals, &r.PredictionStdErrors, &r.ZScores, &r.NewestTimes}
+}
+
+func makeRoom(r *pb.PredictResponse, rows int) {
+	for _, list := range answerLists(r) {
+		if len(*list) > 0 {
+			*list = slices.Grow(*list, max(rows-len(*list), 0))
+		}
+	}
+}
+
+// join appends the answers of the next piece.
+func join(all, next *pb.PredictResponse) {
+	lists := answerLists(all)
+	for i, list := range answerLists(next) {
+		*lists[i] = append(*lists[i], *list...)
+	}
+	all.Problems = append(all.Problems, next.Problems...)
+	for _, note := range next.Notes {
+		if !slices.ContainsFunc(all.Notes, func(seen *pb.Note) bool { return proto.Equal(seen, note) }) {
+			all.Notes = append(all.Notes, note)
+		}
+	}
+	if next.Uid == all.Uid {
+		all.Version = min(all.Version, next.Version)
+	}
 }
 
 // copyInto gives an empty message the fields of another, whose tables it shares.

@@ -14,6 +14,7 @@ import (
 	"example.com/gramian/cmd/gramian/internal/session"
 	"example.com/gramian/cmd/gramian/internal/tabular"
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/internal/ordered"
 )
 
 type predictCommand struct {
@@ -23,6 +24,15 @@ type predictCommand struct {
 	output   outputFlags
 	files    tabular.Options
 }
+
+// predicted is a batch of rows with their answers.
+type predicted struct {
+	batch    *tabular.Batch
+	response *pb.PredictResponse
+}
+
+// batchesInFlight keeps the server busy while answers are printed.
+const batchesInFlight = 2
 
 func newPredictCommand() *cobra.Command {
 	p := &predictCommand{}
@@ -87,24 +97,25 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 	out := newRowPrinter(cmd, in, p.output.json, head, names)
 	defer out.close()
 	var notes []string
-	batches := readAhead(cmd.Context(), func(ctx context.Context) iter.Seq2[*tabular.Batch, error] {
+	batches := func(ctx context.Context) iter.Seq2[*tabular.Batch, error] {
 		return in.BatchesUntil(ctx, cmd, "predicting")
-	})
-	err = each(batches, func(batch *tabular.Batch) error {
+	}
+	predict := func(ctx context.Context, batch *tabular.Batch) (predicted, error) {
 		table := batch.Table
 		if len(table.GetColumns()) == 0 { // y ~ 1 reads nothing, but a table needs a column to have rows
 			table = client.Table(client.Numbers("row", make([]float64, batch.Rows())))
 		}
-		r, err := s.Predict(cmd.Context(), &pb.PredictRequest{ModelId: model.ModelId, Table: table, Interval: p.interval, Score: p.score, Options: options.own})
-		if err != nil {
-			return ingest.Locate(err, batch.Places)
-		}
+		r, err := s.Predict(ctx, &pb.PredictRequest{ModelId: model.ModelId, Table: table, Interval: p.interval, Score: p.score, Options: options.own})
+		return predicted{batch, r}, ingest.Locate(err, batch.Places)
+	}
+	err = each(ordered.Map(cmd.Context(), batchesInFlight, batches, predict), func(next predicted) error {
+		r := next.response
 		r.Notes = slices.DeleteFunc(r.Notes, func(note *pb.Note) bool { return slices.Contains(notes, note.Message) || len(notes) >= 100 })
 		for _, note := range r.Notes {
 			notes = append(notes, note.Message)
 		}
 		_, answers := p.columns(r)
-		return out.write(batch, r, answers, r.Problems)
+		return out.write(next.batch, r, answers, r.Problems)
 	})
 	if err != nil {
 		return err
@@ -144,31 +155,4 @@ func (p *predictCommand) inputs(model *pb.Model, options *pb.Options, in *ingest
 		}
 	}
 	return inputs
-}
-
-// readAhead runs seq on another goroutine, one item ahead of the loop that uses it.
-// seq must end soon after its context does.
-func readAhead[T any](ctx context.Context, seq func(context.Context) iter.Seq2[T, error]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		type item struct {
-			value T
-			err   error
-		}
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		items := make(chan item)
-		go func() {
-			defer close(items)
-			for value, err := range seq(ctx) {
-				items <- item{value, err}
-			}
-		}()
-		wanted := true
-		for item := range items {
-			wanted = wanted && yield(item.value, item.err)
-			if !wanted {
-				cancel()
-			}
-		}
-	}
 }

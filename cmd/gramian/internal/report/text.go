@@ -50,19 +50,26 @@ var signedNumber = regexp.MustCompile(`^[-+]([0-9.,' \x{a0}\x{202f}]*[0-9][.,]?(
 // Cell makes text safe in a CSV file. What a spreadsheet would run as a
 // formula gets a leading apostrophe; a signed number stays a number.
 func Cell(text string) string {
+	if isPlainNumber(text) { // as nearly every cell is
+		return text
+	}
 	text = escape(text, "\n\t")
 	start := strings.TrimSpace(text)
 	first, _ := utf8.DecodeRuneInString(start)
-	if strings.ContainsRune("=+-@＝＋－＠", first) && !isSignedNumber(start) {
+	if strings.ContainsRune("=+-@＝＋－＠", first) && !signedNumber.MatchString(start) {
 		return "'" + text
 	}
 	return text
 }
 
-func isSignedNumber(text string) bool {
-	// Nearly every cell that gets here is a plain negative number: spare it the regexp.
-	plain := text[0] == '-' && !strings.ContainsFunc(text[1:], func(r rune) bool { return (r < '0' || r > '9') && r != '.' })
-	return plain || signedNumber.MatchString(text)
+func isPlainNumber(text string) bool {
+	digits := strings.TrimPrefix(text, "-")
+	for i := range len(digits) {
+		if digits[i]-'0' > 9 && digits[i] != '.' {
+			return false
+		}
+	}
+	return true
 }
 
 // A page collects text, so that there is one write and one error to check.

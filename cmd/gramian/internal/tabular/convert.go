@@ -126,6 +126,10 @@ func (c *converter) convert(p piece) (*block, error) {
 		}
 		b.Table.Columns = append(b.Table.Columns, out)
 	}
+	var room []string // for the cells of the rows to come
+	if c.keep != nil {
+		b.Cells = make([][]string, 0, p.rows)
+	}
 	err := c.records(p, c.keep != nil, func(r row) error {
 		for i := range c.columns {
 			col, out := &c.columns[i], b.Table.Columns[i]
@@ -145,7 +149,11 @@ func (c *converter) convert(p piece) (*block, error) {
 			}
 		}
 		if c.keep != nil {
-			cells := make([]string, len(c.keep))
+			if len(room) < len(c.keep) {
+				room = make([]string, max(p.rows, 1)*len(c.keep))
+			}
+			cells := room[:len(c.keep):len(c.keep)]
+			room = room[len(c.keep):]
 			for i, j := range c.keep {
 				if j >= 0 {
 					cells[i] = r.cells[j]

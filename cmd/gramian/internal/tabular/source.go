@@ -17,11 +17,11 @@ import (
 	"iter"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/gramian/cmd/gramian/internal/replay"
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/internal/ordered"
 )
 
 // Type says how to read a column.
@@ -214,28 +214,31 @@ func (s *Source) read(ctx context.Context, wants []Want, modes []Mode, yield fun
 const maxWorkers = 8
 
 // run converts the file's pieces on several cores and visits the blocks in order.
-func (c *converter) run(ctx context.Context, visit func(*block) error) (err error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	results := make(chan func() (*block, error), min(runtime.GOMAXPROCS(0), maxWorkers))
-	var cutErr error
-	go func() {
-		defer close(results)
-		cutErr = c.cut(ctx, c.selection, func(p piece) error {
-			result := sync.OnceValues(func() (*block, error) { return c.convert(p) })
-			results <- result
-			go result() //nolint:errcheck // The loop below gets its error.
-			return nil
-		})
-	}()
-	for result := range results { // to the end, so that nothing is left running
-		b, convertErr := result()
-		if err = cmp.Or(err, ctx.Err(), convertErr); err == nil {
-			err = visit(b)
+func (c *converter) run(ctx context.Context, visit func(*block) error) error {
+	convert := func(_ context.Context, p piece) (*block, error) { return c.convert(p) }
+	for b, err := range ordered.Map(ctx, min(runtime.GOMAXPROCS(0), maxWorkers), c.eachPiece, convert) {
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return err
 		}
-		if err != nil {
-			cancel()
+		if err := visit(b); err != nil {
+			return err
 		}
 	}
-	return cmp.Or(err, cutErr)
+	return nil
 }
+
+func (c *converter) eachPiece(ctx context.Context) iter.Seq2[piece, error] {
+	return func(yield func(piece, error) bool) {
+		err := c.cut(ctx, c.selection, func(p piece) error {
+			if !yield(p, nil) {
+				return errUnwanted
+			}
+			return nil
+		})
+		if err != nil && !errors.Is(err, errUnwanted) {
+			yield(piece{}, err)
+		}
+	}
+}
+
+var errUnwanted = errors.New("no more pieces are wanted")
