@@ -45,7 +45,7 @@ func (p *rowPrinter) write(batch *tabular.Batch, response proto.Message, answers
 		p.reword(batch.Table, problem)
 	}
 	if p.table != nil {
-		return p.table.Write(batch.Cells, answers, problems)
+		return p.table.Write(p.cmd.Context(), &batch.Cells, answers, problems)
 	}
 	for _, problem := range problems {
 		problem.Row += before

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/csv"
 	"io"
 	"slices"
 	"strconv"
@@ -10,54 +9,6 @@ import (
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
-
-// A sheet writes CSV records whose every cell is safe to open.
-type sheet struct {
-	w      *csv.Writer
-	header []string // written with the first record, so that an early error leaves no output
-	record []string
-}
-
-func newSheet(w io.Writer, header []string) sheet {
-	s := sheet{w: csv.NewWriter(w)}
-	for _, name := range header {
-		s.header = append(s.header, Cell(name))
-	}
-	return s
-}
-
-func (s *sheet) text(cells ...string) {
-	for _, cell := range cells {
-		s.record = append(s.record, Cell(cell))
-	}
-}
-
-func (s *sheet) numbers(values ...float64) {
-	for _, x := range values {
-		s.record = append(s.record, Exact(x))
-	}
-}
-
-func (s *sheet) end() error {
-	s.start()
-	err := s.w.Write(s.record)
-	s.record = s.record[:0]
-	return err
-}
-
-func (s *sheet) start() {
-	if s.header != nil {
-		_ = s.w.Write(s.header) // the writer keeps its error for Flush
-		s.header = nil
-	}
-}
-
-// Flush writes out what is buffered, and the header if nothing else has.
-func (s *sheet) Flush() error {
-	s.start()
-	s.w.Flush()
-	return s.w.Error()
-}
 
 // beside appends our column names to the user's, renaming ours where they clash.
 func beside(theirs []string, ours ...string) []string {
@@ -70,38 +21,6 @@ func beside(theirs []string, ours ...string) []string {
 		header = append(header, unique)
 	}
 	return header
-}
-
-// Rows writes input rows as CSV, each with its answers and why it has none.
-type Rows struct{ sheet }
-
-// NewRows names the input's columns and those of the answers.
-func NewRows(w io.Writer, inputs, answers []string) *Rows {
-	return &Rows{newSheet(w, beside(inputs, append(slices.Clone(answers), "problem")...))}
-}
-
-// Write writes a batch. answers holds one column for each name given to
-// NewRows, which is empty if this kind of fit has no such answer.
-func (r *Rows) Write(cells [][]string, answers [][]float64, problems []*pb.Problem) error {
-	why := make(map[int64]string, len(problems))
-	for _, problem := range problems {
-		why[problem.Row] = problem.Message
-	}
-	for i, row := range cells {
-		r.text(row...)
-		for _, column := range answers {
-			if i < len(column) {
-				r.numbers(column[i])
-			} else {
-				r.text("")
-			}
-		}
-		r.text(why[int64(i)])
-		if err := r.end(); err != nil {
-			return err
-		}
-	}
-	return r.Flush()
 }
 
 // Coefficients writes CSV with a record for each coefficient and contrast.

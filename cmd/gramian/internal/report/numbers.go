@@ -23,14 +23,16 @@ func value(x *float64) float64 {
 }
 
 // Exact returns the shortest text that reads back as x, and "" for NaN.
-func Exact(x float64) string {
+func Exact(x float64) string { return string(appendExact(nil, x)) }
+
+func appendExact(text []byte, x float64) []byte {
 	if math.IsNaN(x) {
-		return ""
+		return text
 	}
 	if size := math.Abs(x); size == 0 || 1e-4 <= size && size < 1e15 {
-		return strconv.FormatFloat(x+0, 'f', -1, 64) // adding 0 turns -0 into 0
+		return strconv.AppendFloat(text, x+0, 'f', -1, 64) // adding 0 turns -0 into 0
 	}
-	return strconv.FormatFloat(x, 'g', -1, 64)
+	return strconv.AppendFloat(text, x, 'g', -1, 64)
 }
 
 // rounded shows x to so many significant digits, or all of a longer whole part.

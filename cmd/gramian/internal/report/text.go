@@ -50,26 +50,13 @@ var signedNumber = regexp.MustCompile(`^[-+]([0-9.,' \x{a0}\x{202f}]*[0-9][.,]?(
 // Cell makes text safe in a CSV file. What a spreadsheet would run as a
 // formula gets a leading apostrophe; a signed number stays a number.
 func Cell(text string) string {
-	if isPlainNumber(text) { // as nearly every cell is
-		return text
-	}
 	text = escape(text, "\n\t")
 	start := strings.TrimSpace(text)
 	first, _ := utf8.DecodeRuneInString(start)
-	if strings.ContainsRune("=+-@＝＋－＠", first) && !signedNumber.MatchString(start) {
+	if strings.ContainsRune("=+-@＝＋－＠", first) && !isPlainNumber(start) && !signedNumber.MatchString(start) {
 		return "'" + text
 	}
 	return text
-}
-
-func isPlainNumber(text string) bool {
-	digits := strings.TrimPrefix(text, "-")
-	for i := range len(digits) {
-		if digits[i]-'0' > 9 && digits[i] != '.' {
-			return false
-		}
-	}
-	return true
 }
 
 // A page collects text, so that there is one write and one error to check.

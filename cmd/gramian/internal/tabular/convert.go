@@ -126,10 +126,7 @@ func (c *converter) convert(p piece) (*block, error) {
 		}
 		b.Table.Columns = append(b.Table.Columns, out)
 	}
-	var room []string // for the cells of the rows to come
-	if c.keep != nil {
-		b.Cells = make([][]string, 0, p.rows)
-	}
+	kept := make([]string, len(c.keep))
 	err := c.records(p, c.keep != nil, func(r row) error {
 		for i := range c.columns {
 			col, out := &c.columns[i], b.Table.Columns[i]
@@ -149,17 +146,12 @@ func (c *converter) convert(p piece) (*block, error) {
 			}
 		}
 		if c.keep != nil {
-			if len(room) < len(c.keep) {
-				room = make([]string, max(p.rows, 1)*len(c.keep))
-			}
-			cells := room[:len(c.keep):len(c.keep)]
-			room = room[len(c.keep):]
 			for i, j := range c.keep {
 				if j >= 0 {
-					cells[i] = r.cells[j]
+					kept[i] = r.cells[j]
 				}
 			}
-			b.Cells = append(b.Cells, cells)
+			b.Cells.Add(kept, p.rows)
 		} else if !c.typed {
 			c.noteLabels(b, r)
 		}

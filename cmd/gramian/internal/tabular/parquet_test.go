@@ -180,7 +180,7 @@ func TestParquetKeptCells(t *testing.T) {
 			t.Fatal(err)
 		}
 		for name, cell := range want {
-			if got := b.Cells[2][slices.Index(s.Header(), name)]; got != cell {
+			if got := keptCells(t, s, b)[2][slices.Index(s.Header(), name)]; got != cell {
 				t.Errorf("%s is %q, want %q", name, got, cell)
 			}
 			delete(want, name)

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"example.com/gramian/cmd/gramian/internal/replay"
+	"example.com/gramian/cmd/gramian/internal/report"
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/internal/ordered"
 )
@@ -65,7 +66,7 @@ const (
 // Batch is a run of rows from one file. The caller may keep it.
 type Batch struct {
 	Table  *gramianv1.Table // the wanted columns, in the order and with the names asked for
-	Cells  [][]string       // under [KeepCells], every cell of every row, lined up with [Source.Header]
+	Cells  report.Echo      // under [KeepCells], every cell of every row, lined up with [Source.Header]
 	Places Places           // where each row came from
 }
 

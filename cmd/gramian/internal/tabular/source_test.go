@@ -1,8 +1,10 @@
 package tabular
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +18,7 @@ import (
 	"time"
 
 	"example.com/gramian/cmd/gramian/internal/replay"
+	"example.com/gramian/cmd/gramian/internal/report"
 )
 
 // padded makes lines long, so that a few thousand fill several pieces.
@@ -150,6 +153,22 @@ func TestDecideAndMatch(t *testing.T) {
 	}
 }
 
+// keptCells reads back what is printed of a batch's rows.
+func keptCells(t *testing.T, s *Source, b *Batch) (rows [][]string) {
+	var printed bytes.Buffer
+	if err := report.NewRows(&printed, s.Header(), nil).Write(t.Context(), &b.Cells, nil, nil); err != nil {
+		t.Fatal(err)
+	}
+	records, err := csv.NewReader(&printed).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, record := range records[1:] {
+		rows = append(rows, record[:len(record)-1])
+	}
+	return rows
+}
+
 func TestKeepCells(t *testing.T) {
 	s := open(t, Options{}, write(t, "a.csv", ",x,k\n0, 1.50,\"a,b\"\n\n,,\n2,3,Total\n"), write(t, "b.csv", "x,more\n4,c\n"))
 	var got [][]string
@@ -157,7 +176,7 @@ func TestKeepCells(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got = append(got, b.Cells...)
+		got = append(got, keptCells(t, s, b)...)
 	}
 	want := [][]string{{"0", " 1.50", "a,b"}, {"", "", ""}, {"2", "3", "Total"}, {"", "4", ""}}
 	if !reflect.DeepEqual(got, want) || !slices.Equal(s.Header(), []string{"", "x", "k"}) {
