@@ -97,21 +97,29 @@ func (tx *Tx) PutGroups(m *Model, groups []*Group) error {
 			emptied = append(emptied, g)
 		}
 	}
-	const put = `INSERT INTO gramian_groups (model, grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+	const put = insertGroup + `
 		ON CONFLICT (model, grp) DO UPDATE SET version = excluded.version, stamp = excluded.stamp,
 			part_count = excluded.part_count, steps = excluded.steps, level_set = excluded.level_set,
 			coverage = excluded.coverage, last_step = excluded.last_step,
 			record_bytes = excluded.record_bytes, record_stamp = excluded.record_stamp`
-	err := forEach(tx, put, kept, func(g *Group) []any {
-		return []any{
-			m.key, []byte(g.Key), g.Version, g.Stamp, g.Parts, integers(g.Steps).bytes(), blob(g.LevelSet), g.Coverage.bytes(), g.LastStep,
-			g.Record.Bytes, g.Record.Stamp,
-		}
-	}, nil)
-	if err != nil {
+	if err := forEach(tx, put, kept, m.wholeGroupArgs, nil); err != nil {
 		return err
 	}
 	return forEach(tx, `DELETE FROM gramian_groups WHERE model = $1 AND grp = $2`, emptied,
 		func(g *Group) []any { return m.groupArgs(g.Key) }, nil)
+}
+
+// AddGroups is PutGroups for those that are known to be new and have parts, and is quicker.
+func (tx *Tx) AddGroups(m *Model, groups []*Group) error {
+	return forEach(tx, insertGroup, groups, m.wholeGroupArgs, nil)
+}
+
+const insertGroup = `INSERT INTO gramian_groups (model, grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
+
+func (m *Model) wholeGroupArgs(g *Group) []any {
+	return []any{
+		m.key, []byte(g.Key), g.Version, g.Stamp, g.Parts, integers(g.Steps).bytes(), blob(g.LevelSet), g.Coverage.bytes(), g.LastStep,
+		g.Record.Bytes, g.Record.Stamp,
+	}
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"math"
+	"strings"
 )
 
 // PartKey names one part of a model.
@@ -17,7 +18,13 @@ var FirstKey = PartKey{Step: math.MinInt64}
 
 // Compare orders keys as the store does: by group, step and label.
 func (k PartKey) Compare(other PartKey) int {
-	return cmp.Or(cmp.Compare(k.Group, other.Group), cmp.Compare(k.Step, other.Step), cmp.Compare(k.Label, other.Label))
+	switch {
+	case k.Group != other.Group:
+		return strings.Compare(k.Group, other.Group)
+	case k.Step != other.Step:
+		return cmp.Compare(k.Step, other.Step)
+	}
+	return strings.Compare(k.Label, other.Label)
 }
 
 // Next returns the least key after k.
@@ -141,12 +148,23 @@ func (tx *Tx) ListParts(m *Model, from PartKey, limit int) (parts []Part, err er
 	return parts, err
 }
 
+const insertPart = `INSERT INTO gramian_parts (model, grp, step, label, row_count, skip_count, sum) VALUES ($1, $2, $3, $4, $5, $6, $7)`
+
+func (m *Model) partArgs(p Part) []any {
+	return []any{m.key, []byte(p.Group), p.Step, []byte(p.Label), p.Rows, p.Skipped, blob(p.Sum)}
+}
+
 // PutParts stores parts, in place of any with their keys.
 func (tx *Tx) PutParts(m *Model, parts []Part) error {
-	const query = `INSERT INTO gramian_parts (model, grp, step, label, row_count, skip_count, sum) VALUES ($1, $2, $3, $4, $5, $6, $7)
+	const query = insertPart + `
 		ON CONFLICT (model, grp, step, label) DO UPDATE SET row_count = excluded.row_count, skip_count = excluded.skip_count,
 			sum = excluded.sum`
-	return forEach(tx, query, parts, func(p Part) []any { return append(m.keyArgs(p.PartKey), p.Rows, p.Skipped, blob(p.Sum)) }, nil)
+	return forEach(tx, query, parts, m.partArgs, nil)
+}
+
+// AddParts is PutParts for those that are known to be new, and is quicker.
+func (tx *Tx) AddParts(m *Model, parts []Part) error {
+	return forEach(tx, insertPart, parts, m.partArgs, nil)
 }
 
 // DeleteParts deletes parts, and hands over those that existed, without their sums.

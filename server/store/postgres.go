@@ -239,3 +239,16 @@ func (s postgresSession) script(text string) error {
 	_, err := s.tx.Exec(s.ctx, text)
 	return s.db.classify(err)
 }
+
+// drain hands every row to each. An error of the driver's goes through classify.
+func drain(rows pgx.Rows, each func(row) error, classify func(error) error) error {
+	for rows.Next() {
+		if each == nil {
+			continue
+		}
+		if err := each(scanner{rows}); err != nil {
+			return err
+		}
+	}
+	return classify(rows.Err())
+}

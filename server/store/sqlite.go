@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,7 +26,8 @@ const (
 // sqliteDB keeps its connections in separate pools, so that a point query waits
 // for no snapshot and a snapshot for no write.
 type sqliteDB struct {
-	db                                    *sql.DB
+	name                                  string // for the driver
+	closed                                atomic.Bool
 	writer, viewers, probes, checkpointer *sqlitePool
 
 	path       string
@@ -57,13 +57,9 @@ func openSQLite(ctx context.Context, path string, scratch bool) (backend, error)
 	// The size limit shrinks the log after a large write.
 	settings := fmt.Sprintf("_busy_timeout=%d&_pragma=journal_size_limit(%d)&%s", busyTimeout.Milliseconds(), logBytes, safety)
 	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings}
-	db, err := sql.Open("sqlite", name.String())
-	if err != nil {
-		return nil, err
-	}
 	background, stop := context.WithCancel(context.Background())
 	s := &sqliteDB{
-		db: db, writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2), checkpointer: newPool(1),
+		name: name.String(), writer: newPool(1), viewers: newPool(sqliteReaders), probes: newPool(sqliteReaders / 2), checkpointer: newPool(1),
 		path: path, logTooLong: make(chan struct{}, 1), scratch: scratch, stop: stop,
 	}
 	if err := s.useWAL(ctx); err != nil {
@@ -113,9 +109,9 @@ func createPrivate(path string, mustBeNew bool) error {
 // that the switch needs, so two processes that open a new file must retry.
 func (s *sqliteDB) useWAL(ctx context.Context) error {
 	for deadline := time.Now().Add(busyTimeout); ; time.Sleep(5 * time.Millisecond) {
-		_, err := s.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
+		err := s.borrow(ctx, s.writer, func(open sqliteSession) error { return open.script(`PRAGMA journal_mode = WAL`) })
 		if sqliteCode(err)&0xff != sqlite3.SQLITE_BUSY || time.Now().After(deadline) {
-			return classifySQLite(err)
+			return err
 		}
 	}
 }
@@ -127,11 +123,22 @@ func (s *sqliteDB) borrow(ctx context.Context, pool *sqlitePool, use func(sqlite
 	}
 	defer pool.put(c)
 	if c.conn == nil {
-		if c.conn, err = s.db.Conn(ctx); err != nil {
+		if c.conn, err = s.connect(); err != nil {
 			return classifySQLite(err)
 		}
 	}
 	return use(sqliteSession{ctx, c})
+}
+
+func (s *sqliteDB) connect() (driverConn, error) {
+	if s.closed.Load() {
+		return nil, errors.New("the database is closed")
+	}
+	conn, err := new(sqlite.Driver).Open(s.name)
+	if err != nil {
+		return nil, err
+	}
+	return conn.(driverConn), nil
 }
 
 func (s *sqliteDB) point(ctx context.Context, query string, args []any, each func(row) error) error {
@@ -179,12 +186,12 @@ func (s *sqliteDB) Close() error {
 		defer cancel()
 		_ = s.eraseFully(ctx) // or else the next process to open the store does
 	}
+	s.closed.Store(true)
 	var errs []error
 	for _, pool := range []*sqlitePool{s.probes, s.viewers, s.writer, s.checkpointer} {
 		errs = append(errs, pool.close())
 		defer pool.reopen() // a late call then finds the database closed
 	}
-	errs = append(errs, s.db.Close())
 	if s.scratch {
 		errs = append(errs, os.RemoveAll(s.path)) // SQLite has removed its log
 	}

@@ -2,15 +2,21 @@ package store
 
 import (
 	"context"
-	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"sync"
 )
 
+// driverConn is used without database/sql, whose locks and conversions take as long as SQLite does to find a row.
+type driverConn interface {
+	driver.Conn
+	driver.ExecerContext
+}
+
 // sqliteConn is a connection, opened on first use, and its prepared statements.
 type sqliteConn struct {
-	conn       *sql.Conn
-	statements map[union]prepared
+	conn       driverConn
+	statements map[combined]*prepared
 	deleted    bool // by its transaction
 }
 
@@ -33,7 +39,7 @@ func (p *sqlitePool) take(ctx context.Context) (*sqliteConn, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 {
-		return &sqliteConn{statements: map[union]prepared{}}, nil
+		return &sqliteConn{statements: map[combined]*prepared{}}, nil
 	}
 	c := p.idle[len(p.idle)-1]
 	p.idle = p.idle[:len(p.idle)-1]

@@ -1,12 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
-	"fmt"
-	"regexp"
-	"strconv"
-	"strings"
+	"database/sql/driver"
+	"errors"
+	"io"
 )
 
 // sqliteSession looks at its context between statements and rows. Handing it to
@@ -24,7 +23,7 @@ func (s sqliteSession) transact(begin string, body func(session) error) error {
 		}
 	}()
 	// Only this statement can wait, for another process, so only it is interrupted.
-	if _, err := s.conn.ExecContext(s.ctx, begin); err != nil {
+	if _, err := s.conn.ExecContext(s.ctx, begin, nil); err != nil {
 		return classifySQLite(err)
 	}
 	if err := body(s); err != nil {
@@ -36,7 +35,7 @@ func (s sqliteSession) transact(begin string, body func(session) error) error {
 }
 
 func (s sqliteSession) script(text string) error {
-	_, err := s.conn.ExecContext(s.ctx, text)
+	_, err := s.conn.ExecContext(s.ctx, text, nil)
 	return classifySQLite(err)
 }
 
@@ -44,11 +43,17 @@ func (s sqliteSession) once(query string, args []any, each func(row) error) erro
 	return s.execute(newStatement(query, 1, func(int) []any { return args }, each), 0, 1)
 }
 
-// run looks up several keys in one query, since the driver takes longer to start a query than SQLite to find a row.
+// The driver copies all that it is given at once, so these bound a call. The first is a power of 2.
+const (
+	mostCombined      = 16
+	mostCombinedBytes = 1 << 20
+)
+
+// run takes several of a statement's times at once, since the driver takes longer to start one than SQLite to find or add a row.
 func (s sqliteSession) run(st statement) error {
 	copies := 1
-	if st.times > 1 && st.each != nil && strings.HasPrefix(st.query, "SELECT ") {
-		copies = 16
+	if st.times > 1 && combines(st) {
+		copies = mostCombined
 	}
 	for i := 0; i < st.times; i += copies {
 		for copies > st.times-i {
@@ -66,106 +71,55 @@ func (s sqliteSession) run(st statement) error {
 
 // execute runs some of a statement's times, from first on, in one call of the driver.
 func (s sqliteSession) execute(st statement, first, copies int) error {
-	p, err := s.prepare(union{st.query, copies})
+	p, err := s.prepare(combined{st.query, copies})
 	if err != nil {
 		return classifySQLite(err)
 	}
-	values := make([]any, 0, copies*len(p.arguments))
-	for i := range copies {
-		args := st.args(first + i)
-		for _, at := range p.arguments {
-			values = append(values, args[at])
+	defer clear(p.values)
+	bytes, err := p.setValues(st, first, copies)
+	if err != nil {
+		return err
+	}
+	if half := copies / 2; bytes > mostCombinedBytes && half > 0 {
+		if err := s.execute(st, first, half); err != nil {
+			return err
 		}
+		return s.execute(st, first+half, half)
 	}
 	if st.each == nil {
-		_, err := p.Exec(values...)
+		_, err := p.ExecContext(context.Background(), p.values)
 		return classifySQLite(err)
 	}
-	rows, err := p.Query(values...) //nolint:rowserrcheck // drain does
+	rows, err := p.QueryContext(context.Background(), p.values)
 	if err != nil {
 		return classifySQLite(err)
 	}
-	defer rows.Close()
-	var numbered numberedRow
-	return drain(rows, func(r row) error {
+	err = s.handRows(rows, st, first, copies)
+	return cmp.Or(err, classifySQLite(rows.Close()))
+}
+
+func (s sqliteSession) handRows(rows driver.Rows, st statement, first, copies int) error {
+	values := make([]driver.Value, len(rows.Columns()))
+	own := sqliteRow(values)
+	if copies > 1 {
+		own = own[1:]
+	}
+	var current row = scanner{&own}
+	for {
+		if err := rows.Next(values); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return classifySQLite(err)
+		}
 		if err := s.ctx.Err(); err != nil {
 			return err
 		}
-		if copies == 1 {
-			return st.each(first, r)
+		i := first
+		if copies > 1 {
+			i += int(values[0].(int64))
 		}
-		if err := numbered.load(rows); err != nil {
-			return classifySQLite(err)
-		}
-		return st.each(first+int(numbered.number), scanner{&numbered})
-	}, classifySQLite)
-}
-
-// A union is copies of a query. If there are several, each row starts with the number of its copy.
-type union struct {
-	query  string
-	copies int
-}
-
-// prepared has "?" for each placeholder, since the driver binds a numbered one by looking up its name.
-type prepared struct {
-	*sql.Stmt
-	arguments []int // which one each "?" of a copy takes
-}
-
-var placeholder = regexp.MustCompile(`\$\d+`)
-
-func (c *sqliteConn) prepare(u union) (p prepared, err error) {
-	if p, known := c.statements[u]; known {
-		return p, nil
-	}
-	query := placeholder.ReplaceAllStringFunc(u.query, func(name string) string {
-		n, _ := strconv.Atoi(name[1:])
-		p.arguments = append(p.arguments, n-1)
-		return "?"
-	})
-	if u.copies > 1 {
-		if strings.Contains(query, "ORDER BY") && !strings.Contains(query, "LIMIT") {
-			query += " LIMIT -1" // without a limit, SQLite may ignore a subquery's order
-		}
-		copies := make([]string, u.copies)
-		for i := range copies {
-			copies[i] = fmt.Sprintf("SELECT %d, * FROM (%s)", i, query)
-		}
-		query = strings.Join(copies, " UNION ALL ")
-	}
-	if p.Stmt, err = c.conn.PrepareContext(context.Background(), query); err == nil {
-		c.statements[u] = p
-	}
-	return p, err
-}
-
-// numberedRow is a row of a union, as its query alone would give it.
-type numberedRow struct {
-	rows             *sql.Rows
-	number           int64
-	onlyNumber, into []any
-}
-
-func (r *numberedRow) load(rows *sql.Rows) error {
-	if r.rows == nil {
-		columns, err := rows.Columns()
-		if err != nil {
+		if err := st.each(i, current); err != nil {
 			return err
 		}
-		r.rows, r.onlyNumber = rows, []any{&r.number}
-		for range columns[1:] {
-			r.onlyNumber = append(r.onlyNumber, unread{})
-		}
 	}
-	return rows.Scan(r.onlyNumber...)
 }
-
-func (r *numberedRow) Scan(into ...any) error {
-	r.into = append(append(r.into[:0], unread{}), into...)
-	return r.rows.Scan(r.into...)
-}
-
-type unread struct{}
-
-func (unread) Scan(any) error { return nil }

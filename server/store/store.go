@@ -245,23 +245,3 @@ func (s scanner) Scan(into ...any) error {
 	}
 	return nil
 }
-
-// cursor is what the drivers' result sets have in common.
-type cursor interface {
-	row
-	Next() bool
-	Err() error
-}
-
-// drain hands every row to each. An error of the driver's goes through classify.
-func drain(rows cursor, each func(row) error, classify func(error) error) error {
-	for rows.Next() {
-		if each == nil {
-			continue
-		}
-		if err := each(scanner{rows}); err != nil {
-			return err
-		}
-	}
-	return classify(rows.Err())
-}

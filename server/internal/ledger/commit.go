@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -140,21 +141,21 @@ func (w *Write) inSlices() *Write {
 	for s := range w.slices {
 		all = s
 	}
-	keys := slices.SortedFunc(maps.Keys(all.parts), func(a, b design.PartKey) int { return store.PartKey(a).Compare(store.PartKey(b)) })
+	sorted := inKeyOrder(all.parts)
 	cut := *w
 	cut.slices = func(yield func(slice, error) bool) {
-		keys, records := keys, all.records
-		for len(keys) > 0 || len(records) > 0 {
-			some := keys[:min(len(keys), sliceParts)]
+		parts, records := sorted, all.records
+		for len(parts) > 0 || len(records) > 0 {
+			some := parts[:min(len(parts), sliceParts)]
 			s := slice{parts: make(sum.Parts, len(some))}
-			for _, key := range some {
-				s.parts[key] = all.parts[key]
+			for _, p := range some {
+				s.parts[design.PartKey(p.PartKey)] = p.sum
 			}
-			keys = keys[len(some):]
+			parts = parts[len(some):]
 			// A Record goes with its group's last part, so that the group is written once.
 			complete := len(records)
-			if len(keys) > 0 {
-				complete = sort.Search(len(records), func(i int) bool { return records[i].Group >= keys[0].Group })
+			if len(parts) > 0 {
+				complete = sort.Search(len(records), func(i int) bool { return records[i].Group >= parts[0].Group })
 			}
 			s.records, records = records[:complete], records[complete:]
 			if !yield(s, nil) {
@@ -163,6 +164,31 @@ func (w *Write) inSlices() *Write {
 		}
 	}
 	return &cut
+}
+
+type keyedSum struct {
+	store.PartKey
+	sum *sum.Sum
+}
+
+// inKeyOrder sorts each group's parts apart, so that few comparisons are of text.
+func inKeyOrder(parts sum.Parts) []keyedSum {
+	byGroup := map[string][]keyedSum{}
+	for key, s := range parts {
+		byGroup[key.Group] = append(byGroup[key.Group], keyedSum{store.PartKey(key), s})
+	}
+	sorted := make([]keyedSum, 0, len(parts))
+	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
+		own := byGroup[group]
+		slices.SortFunc(own, func(a, b keyedSum) int {
+			if a.Step != b.Step {
+				return cmp.Compare(a.Step, b.Step)
+			}
+			return strings.Compare(a.Label, b.Label)
+		})
+		sorted = append(sorted, own...)
+	}
+	return sorted
 }
 
 // run lets the writes that arrive during one commit share the next.

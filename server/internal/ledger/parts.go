@@ -57,7 +57,7 @@ func openGroups[K design.PartKey | store.PartKey](c *change, keys []K) error {
 // add queues sums for flush, and applies the retention.
 func (c *change) add(s slice, r *Result) error {
 	parts := s.parts
-	var keys []design.PartKey
+	keys := make([]design.PartKey, 0, len(parts))
 	for key, sum := range parts {
 		if sum.Rows()+sum.Skipped() > 0 { // rows of weight 0 name a part, and add nothing to it
 			keys = append(keys, key)
@@ -200,43 +200,39 @@ func (c *change) rewrite(keys []store.PartKey, touched *int64) error {
 	if err := c.checkParts(keys, totals); err != nil {
 		return err
 	}
-	parts := make([]store.Part, len(keys))
+	parts := make([]newPart, len(keys))
 	for i, key := range keys {
-		total, err := addUp(totals[key], c.pending[design.PartKey(key)])
-		if err != nil {
-			return err
-		}
-		data, err := total.MarshalBinary()
-		if err != nil {
-			return err
-		}
-		parts[i] = store.Part{PartKey: key, Rows: total.Rows(), Skipped: total.Skipped(), Bytes: int64(len(data)), Sum: data}
-		c.countPart(parts[i], 1)
-		if g := c.groups[key.Group]; key.Step > g.last && c.def.Timed() {
-			g.changes.Append(key.Step, total)
-		}
+		total := totals[key]
+		parts[i] = newPart{Part: store.Part{PartKey: key}, total: total, queued: c.pending[design.PartKey(key)], stored: total != nil}
 	}
-	return c.tx.PutParts(c.model, parts)
+	if err := encodeAll(parts); err != nil {
+		return err
+	}
+	return c.putParts(parts, len(totals))
 }
 
-// addUp adds sums, which it leaves as they are, to total, which may be nil.
-func addUp(total *sum.Sum, sums []*sum.Sum) (*sum.Sum, error) {
-	if total == nil && len(sums) == 1 {
-		return sums[0], nil
-	}
-	if total == nil {
-		total, sums = sums[0].Clone(), sums[1:]
-	}
-	for _, sum := range sums {
-		if err := total.Add(sum); err != nil {
-			return nil, err
+// putParts stores and counts parts, of which so many replace stored ones.
+func (c *change) putParts(parts []newPart, stored int) error {
+	changed, added := make([]store.Part, 0, stored), make([]store.Part, 0, len(parts)-stored)
+	for _, p := range parts {
+		c.countPart(p.Part, 1)
+		if g := c.groups[p.Group]; p.Step > g.last && c.def.Timed() {
+			g.changes.Append(p.Step, p.total)
+		}
+		if p.stored {
+			changed = append(changed, p.Part)
+		} else {
+			added = append(added, p.Part)
 		}
 	}
-	return total, nil
+	if err := c.tx.PutParts(c.model, changed); err != nil {
+		return err
+	}
+	return c.tx.AddParts(c.model, added)
 }
 
 func (c *change) putGroups() error {
-	groups := make([]*store.Group, 0, len(c.groups))
+	var changed, added []*store.Group
 	changes := make([]*rollup.Changes, 0, len(c.groups))
 	for _, key := range slices.Sorted(maps.Keys(c.groups)) {
 		g := c.groups[key]
@@ -253,7 +249,12 @@ func (c *change) putGroups() error {
 		g.Version = c.model.Version
 		g.restamp()
 		g.Steps = storedRuns(g.runs)
-		groups, changes = append(groups, &g.Group), append(changes, &g.changes)
+		changes = append(changes, &g.changes)
+		if g.stored {
+			changed = append(changed, &g.Group)
+		} else if g.Parts > 0 {
+			added = append(added, &g.Group)
+		}
 	}
 	pending, err := rollup.Update(c.tx, c.model, c.def, changes, c.catalog.Memory)
 	if err != nil {
@@ -262,7 +263,10 @@ func (c *change) putGroups() error {
 	if pending {
 		c.alarm.ring(c.model.ID)
 	}
-	return c.tx.PutGroups(c.model, groups)
+	if err := c.tx.PutGroups(c.model, changed); err != nil {
+		return err
+	}
+	return c.tx.AddGroups(c.model, added)
 }
 
 // checkLevels refuses sums that give a group, over all of its parts, more levels
