@@ -3,6 +3,7 @@ package estimate
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/linalg"
@@ -12,15 +13,24 @@ import (
 // Coding is the columns that R would give a model, for the levels that one
 // read has. A fit is solved in these columns, with the powers centred.
 type Coding struct {
-	Design  *design.Design
-	Model   *design.Model
+	Design *design.Design
+	Model  *design.Model
+	*layout
+	Centres  []sum.Centre // by variable
+	scalings scalings
+	shears   []shear // from centred coefficients to plain ones
+}
+
+// layout is all of a coding that its levels decide. It never changes, so fits with the same levels share one.
+type layout struct {
 	levels  []levelSet // by variable
 	Columns []Column
 	// Instruments are the columns that have no coefficient.
 	Instruments []Column
-	Centres     []sum.Centre // by variable
-	scalings    scalings
-	shears      []shear // from centred coefficients to plain ones
+
+	gramColumns []Column      // the Columns, the response and the Instruments
+	addresses   []sum.Address // of those
+	columnIndex func() map[sum.Address]int
 }
 
 // levelSet is a variable's keys in the order of their columns, with a factor's
@@ -54,27 +64,13 @@ type Column struct {
 // are so far out that the fit would feel them without its indicator.
 const faintestLevel = 0x1p-40
 
-// newCoding allows shears to later columns if forward is set.
-func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, scalings scalings, forward bool) *Coding {
-	c := &Coding{Design: d, Model: m, levels: make([]levelSet, len(d.Variables)), Centres: total.Centres(), scalings: scalings}
+// newCoding allows shears to later columns if forward is set. For like, see Selection.
+func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, scalings scalings, forward bool, like *Coding) *Coding {
+	c := &Coding{Design: d, Model: m, Centres: total.Centres(), scalings: scalings}
 	for v := range scalings {
 		c.Centres[v] = sum.Centre{} // until the shears are found, since it needs none
 	}
-	for i, v := range m.Variables {
-		if d.Variables[v].Role.Keyed() {
-			c.levels[v] = newLevelSet(d, m, i, total, decayed)
-		}
-	}
-	c.Columns = make([]Column, 0, d.FixedWidth)
-	if m.Formula.Intercept {
-		c.Columns = append(c.Columns, Column{Name: design.InterceptName, ModelTerm: -1})
-	}
-	for i := range m.Terms {
-		c.Columns = c.appendColumns(c.Columns, &m.Terms[i], i)
-	}
-	for i := range m.Instruments {
-		c.Instruments = c.appendColumns(c.Instruments, &m.Instruments[i], i)
-	}
+	c.setLayout(total, decayed, like)
 	if m.Instrumented() {
 		c.limitCentres()
 	}
@@ -87,6 +83,69 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 	}
 	c.setReferences()
 	return c
+}
+
+// setLayout takes that of another coding, which may be nil, if it has the same model and levels.
+func (c *Coding) setLayout(total *sum.Sum, decayed bool, like *Coding) {
+	d, m := c.Design, c.Model
+	var levels []levelSet
+	same := like != nil && like.Design == d && like.Model == m
+	for i, v := range m.Variables {
+		if !d.Variables[v].Role.Keyed() {
+			continue
+		}
+		if levels == nil {
+			levels = make([]levelSet, len(d.Variables))
+		}
+		levels[v] = orderLevels(d, m, i, total, decayed)
+		same = same && slices.Equal(levels[v].keys, like.levels[v].keys) && levels[v].references == like.levels[v].references
+	}
+	if same {
+		c.layout = like.layout
+		return
+	}
+	c.layout = &layout{levels: make([]levelSet, len(d.Variables))}
+	for v, l := range levels {
+		if d.Variables[v].Role.Keyed() && slices.Contains(m.Variables, v) {
+			c.levels[v] = l.indexed(d, v)
+		}
+	}
+	c.listColumns()
+}
+
+// SharesColumns reports whether the coding took its columns from another, which may be nil.
+func (c *Coding) SharesColumns(other *Coding) bool { return other != nil && c.layout == other.layout }
+
+func (c *Coding) listColumns() {
+	m, columns := c.Model, make([]Column, 0, c.Design.FixedWidth+1)
+	if m.Formula.Intercept {
+		columns = append(columns, Column{Name: design.InterceptName, ModelTerm: -1})
+	}
+	for i := range m.Terms {
+		columns = c.appendColumns(columns, &m.Terms[i], i)
+	}
+	p, response := len(columns), monomial{m.ResponseTerm, []pick{{m.Response, 0}}}
+	columns = append(columns, Column{monomial: response, address: c.locate(response)})
+	for i := range m.Instruments {
+		columns = c.appendColumns(columns, &m.Instruments[i], i)
+	}
+	c.gramColumns, c.Columns, c.Instruments = columns, columns[:p:p], slices.Clip(columns[p+1:])
+	c.addresses = make([]sum.Address, len(columns))
+	for j := range columns {
+		c.addresses[j] = columns[j].address
+	}
+	c.columnIndex = indexLazily(c.Columns)
+}
+
+// indexLazily returns the place of each column by its address.
+func indexLazily(columns []Column) func() map[sum.Address]int {
+	return sync.OnceValue(func() map[sum.Address]int {
+		index := make(map[sum.Address]int, len(columns))
+		for j := range columns {
+			index[columns[j].address] = j
+		}
+		return index
+	})
 }
 
 // setReferences says which level of each factor a wide sum may leave out.
@@ -106,13 +165,13 @@ func (c *Coding) setReferences() {
 	}
 }
 
-// newLevelSet finds the levels of the model's ith variable.
-func newLevelSet(d *design.Design, m *design.Model, i int, total *sum.Sum, decayed bool) levelSet {
+// orderLevels finds the levels of the model's ith variable.
+func orderLevels(d *design.Design, m *design.Model, i int, total *sum.Sum, decayed bool) levelSet {
 	least := 0.0
 	if decayed {
 		least = faintestLevel
 	}
-	l := levelSet{index: map[string]int{}, omitted: m.Formula.Variables[i].Omit}
+	l := levelSet{omitted: m.Formula.Variables[i].Omit}
 	l.keys, l.references = d.OrderLevels(m, i, total.Levels(m.Variables[i], least))
 	if v := &d.Variables[m.Variables[i]]; decayed && v.Role == design.Factor && !v.Boolean && m.Formula.Variables[i].Omit == nil {
 		// A faint reference would leave the other levels adding up to the intercept.
@@ -121,10 +180,16 @@ func newLevelSet(d *design.Design, m *design.Model, i int, total *sum.Sum, decay
 			l.keys = slices.Concat(l.keys[first:first+1], l.keys[:first], l.keys[first+1:])
 		}
 	}
+	return l
+}
+
+// indexed returns the levels of variable v, ready to be looked up.
+func (l levelSet) indexed(d *design.Design, v int) levelSet {
+	l.index = make(map[string]int, len(l.keys))
 	for i, key := range l.keys {
 		l.index[key] = i
 	}
-	if d.Variables[m.Variables[i]].Role == design.Factor {
+	if d.Variables[v].Role == design.Factor {
 		l.like = likeIn(d, 1, l.index)
 	}
 	return l
@@ -187,15 +252,7 @@ func (c *Coding) locate(m monomial) sum.Address {
 // GramOf returns a sum's Gram matrix in the coded columns, then the response,
 // then any instruments.
 func (c *Coding) GramOf(s *sum.Sum) linalg.Symmetric {
-	addresses := make([]sum.Address, 0, len(c.Columns)+1)
-	for _, column := range c.Columns {
-		addresses = append(addresses, column.address)
-	}
-	addresses = append(addresses, sum.Address{Block: design.Block{Term: c.Model.ResponseTerm}})
-	for _, column := range c.Instruments {
-		addresses = append(addresses, column.address)
-	}
-	gram := s.CentredAt(c.Centres).Gram(addresses)
+	gram := s.CentredAt(c.Centres).Gram(c.addresses)
 	c.divideByScales(gram, 0)
 	return gram
 }

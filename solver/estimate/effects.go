@@ -95,7 +95,7 @@ type effectIndex struct {
 func (s *System) useEffects(stored *Effects, total *sum.Sum) error {
 	own := s.Coding
 	if stored.Formula == "" && s.Model != s.Design.Model {
-		own = newCoding(s.Design, s.Design.Model, total, s.Decayed, s.scalings, false)
+		own = newCoding(s.Design, s.Design.Model, total, s.Decayed, s.scalings, false, s.Coding)
 	}
 	columns, ok := s.placesIn(own)
 	if !ok {
@@ -140,10 +140,10 @@ func (s *System) keepEffects(stored *Effects, width int, columns []int, means []
 // placesIn finds each column of the Gram matrix among those of another coding.
 func (c *Coding) placesIn(other *Coding) (places []int, ok bool) {
 	index := map[sum.Address]int{}
-	for j, column := range other.gramColumns() {
+	for j, column := range other.gramColumns {
 		index[column.address] = j
 	}
-	for _, column := range c.gramColumns() {
+	for _, column := range c.gramColumns {
 		j, ok := index[column.address]
 		if !ok || slices.ContainsFunc(column.picks, func(p pick) bool {
 			return c.Centres[p.variable].Of(column.address.Cell) != other.Centres[p.variable].Of(column.address.Cell)
@@ -153,11 +153,6 @@ func (c *Coding) placesIn(other *Coding) (places []int, ok bool) {
 		places = append(places, j)
 	}
 	return places, true
-}
-
-func (c *Coding) gramColumns() []Column {
-	response := monomial{c.Model.ResponseTerm, []pick{{c.Model.Response, 0}}}
-	return slices.Concat(c.Columns, []Column{{monomial: response, address: c.locate(response)}}, c.Instruments)
 }
 
 func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {

@@ -125,11 +125,7 @@ func (c *Coding) columnTotals(rows *sum.Sum, gram linalg.Symmetric) []dd.Float {
 
 // gramAfter is GramOf with other columns first, for a sum that has the coding's centres.
 func (c *Coding) gramAfter(rows *sum.Sum, others []sum.Address) linalg.Symmetric {
-	addresses := slices.Clone(others)
-	for _, column := range c.gramColumns() {
-		addresses = append(addresses, column.address)
-	}
-	gram := rows.Gram(addresses)
+	gram := rows.Gram(slices.Concat(others, c.addresses))
 	c.divideByScales(gram, len(others))
 	return gram
 }

@@ -32,7 +32,8 @@ type projection struct {
 func (c *Coding) limitCentres() {
 	endogenous := len(c.Model.Formula.Endogenous)
 	exogenous := slices.DeleteFunc(slices.Clone(c.Columns), c.endogenous)
-	instruments := &span{Coding: c, columns: slices.Concat(exogenous, c.Instruments), terms: slices.Concat(c.Model.Terms[endogenous:], c.Model.Instruments)}
+	columns := slices.Concat(exogenous, c.Instruments)
+	instruments := &span{Coding: c, columns: columns, index: indexLazily(columns), terms: slices.Concat(c.Model.Terms[endogenous:], c.Model.Instruments)}
 	for _, v := range c.Model.Variables {
 		if _, ok := instruments.shearsOf(v); !ok {
 			c.Centres[v] = sum.Centre{}

@@ -3,6 +3,7 @@ package estimate
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -41,16 +42,9 @@ func (q Equation) Rotation(ctx context.Context, other Equation, total *sum.Sum) 
 
 // recode writes each column of another coding's Gram matrix as a combination of c's.
 func (c *Coding) recode(ctx context.Context, other *Coding, total *sum.Sum) ([][]dd.Float, error) {
-	var addresses []sum.Address
-	for _, column := range c.gramColumns() {
-		addresses = append(addresses, column.address)
-	}
-	own := len(addresses)
-	for _, column := range other.gramColumns() {
-		addresses = append(addresses, column.address)
-	}
+	own := len(c.addresses)
 	total = total.CentredAt(c.Centres)
-	both := total.Gram(addresses)
+	both := total.Gram(slices.Concat(c.addresses, other.addresses))
 	c.divideByScales(both, 0)
 	other.divideByScales(both, own)
 	factor, err := linalg.Factorize(ctx, both, c.scalesOf(total))

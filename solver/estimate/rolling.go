@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/sum"
 )
 
 // Rolling moves a window over a group's steps, at a few additions for each
@@ -17,8 +18,8 @@ type Rolling struct {
 	walks  Walks
 	parts  List
 
-	oldest, next int   // the window is these parts, up to but without next
-	peeked       *Part // the next, if it has been read
+	oldest, next int  // the window is these parts, up to but without next
+	peeked       Part // the next, once it has a Sum
 
 	always *Tally // in every window: what Include was given, and the rows that were skipped for having no time
 	all    queue
@@ -53,18 +54,16 @@ func (r *Rolling) Next(ctx context.Context, visit func(Part)) (step int64, ok bo
 		if err := ctx.Err(); err != nil {
 			return 0, false, err
 		}
-		if r.peeked == nil {
-			part, err := r.parts.At(r.next)
-			if err != nil {
+		if r.peeked.Sum == nil {
+			if r.peeked, err = r.parts.At(r.next); err != nil {
 				return 0, false, err
 			}
-			r.peeked = &part
 		}
-		part := *r.peeked
+		part := r.peeked
 		if ok && part.Step != step {
 			break
 		}
-		r.peeked = nil
+		r.peeked = Part{}
 		if err := r.push(part); err != nil {
 			return 0, false, err
 		}
@@ -135,10 +134,10 @@ func (r *Rolling) Bytes() int {
 	if n := len(r.all.front); n > 0 {
 		each = max(each, r.all.front[n-1].Bytes())
 	}
-	bytes := 32*len(r.all.entries) + 96*len(r.labels) + r.always.Bytes() + each*(2+len(r.all.front))
+	bytes := r.all.held + entryBytes*len(r.all.entries) + 96*len(r.labels) + r.always.Bytes() + each*(2+len(r.all.front))
 	if r.walks.Labels {
 		for _, label := range r.labels {
-			bytes += 32*len(label.parts.entries) + label.parts.back.Bytes()*(1+len(label.parts.front))
+			bytes += entryBytes*len(label.parts.entries) + label.parts.back.Bytes()*(1+len(label.parts.front))
 		}
 	}
 	return bytes
@@ -178,13 +177,20 @@ type queue struct {
 	split   int     // how many of them are the front
 	front   []suffix
 	back    *Tally
+	held    int // the bytes of the entries' sums
 }
+
+const entryBytes = 40
 
 type entry struct {
 	index int
 	step  int64
 	label string
+	sum   *sum.Sum // nil unless it is held
 }
+
+// A window holds the sums of its parts up to this size, so as not to read them again.
+const mostHeldBytes = 1 << 20
 
 // suffix is the total of the last parts of the front.
 type suffix struct {
@@ -198,15 +204,21 @@ const suffixStride = 32
 
 func (q *queue) push(index int, part Part) error {
 	if w := q.rolling.window; w.Length > 0 || w.HalfLife > 0 { // or else nothing leaves
-		q.entries = append(q.entries, entry{index, part.Step, part.Label})
+		e := entry{index: index, step: part.Step, label: part.Label}
+		if bytes := part.Sum.Bytes(); q == &q.rolling.all && q.held+bytes <= mostHeldBytes {
+			e.sum, q.held = part.Sum, q.held+bytes
+		}
+		q.entries = append(q.entries, e)
 	}
 	return q.back.Add(part.Step, part.Sum)
 }
 
 func (q *queue) dropBefore(oldest int64) (dropped []entry) {
 	n := 0
-	for n < len(q.entries) && q.entries[n].step < oldest {
-		n++
+	for ; n < len(q.entries) && q.entries[n].step < oldest; n++ {
+		if e := &q.entries[n]; e.sum != nil {
+			e.sum, q.held = nil, q.held-e.sum.Bytes()
+		}
 	}
 	dropped, q.entries = q.entries[:n], q.entries[n:]
 	q.split -= n
@@ -233,13 +245,16 @@ func (q *queue) total(step int64) (*Tally, error) {
 }
 
 func (q *queue) frontTotal() (*Tally, error) {
-	s, kept := suffix{Tally: q.rolling.newTally()}, false
-	if n := len(q.front); n > 0 {
-		s, kept = q.front[n-1], true
+	var s suffix
+	kept := len(q.front) > 0
+	if kept {
+		s = q.front[len(q.front)-1]
+	} else {
+		s.Tally = q.rolling.newTally()
 	}
 	for s.length < q.split {
 		s.length++
-		part, err := q.rolling.parts.At(q.entries[q.split-s.length].index)
+		part, err := q.part(q.entries[q.split-s.length])
 		if err != nil {
 			return nil, err
 		}
@@ -249,9 +264,23 @@ func (q *queue) frontTotal() (*Tally, error) {
 		if err := s.Add(part.Step, part.Sum); err != nil {
 			return nil, err
 		}
-		if kept = q.split-s.length < suffixStride || s.length%suffixStride == 0; kept {
+		older := q.split - s.length
+		kept = older < suffixStride || s.length%suffixStride == 0 || q.keepsEvery(s.Tally)
+		if kept {
 			q.front = append(q.front, s)
 		}
 	}
 	return s.Tally, nil
+}
+
+// keepsEvery reports whether the front has room for a total like this from each of its parts on.
+func (q *queue) keepsEvery(t *Tally) bool {
+	return q == &q.rolling.all && q.split*t.Bytes() <= mostHeldBytes
+}
+
+func (q *queue) part(e entry) (Part, error) {
+	if e.sum == nil {
+		return q.rolling.parts.At(e.index)
+	}
+	return Part{e.step, e.label, e.sum}, nil
 }

@@ -83,7 +83,7 @@ func (c *Coding) divideByScales(gram linalg.Symmetric, first int) {
 	if len(c.scalings) == 0 {
 		return
 	}
-	for j, column := range c.gramColumns() {
+	for j, column := range c.gramColumns {
 		if divisor := c.divisor(column.monomial); divisor != 1 {
 			gram.Divide(first+j, divisor)
 		}

@@ -46,6 +46,8 @@ type Selection struct {
 	ByLabel, ByStep List
 	// Effects are what a pass found. Without them, a system absorbs nothing but labels.
 	Effects *Effects
+	// Like may be the coding of another fit. One with the same levels spares this one listing its columns.
+	Like *Coding
 
 	scalings scalings // if they are not to be those of its own rows
 	// Format2 says that the sum has a record which that format stored.

@@ -62,7 +62,7 @@ func newSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	if err := total.CheckModel(m); err != nil {
 		return nil, err
 	}
-	c := newCoding(d, m, total, decayed, parts.findScalings(d), forward)
+	c := newCoding(d, m, total, decayed, parts.findScalings(d), forward, parts.Like)
 	centred := total.CentredAt(c.Centres)
 	s := &System{
 		Coding: c, Gram: c.GramOf(centred), Scales: c.scalesOf(centred), format2: parts.Format2,

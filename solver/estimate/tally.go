@@ -36,7 +36,7 @@ func NewTally(d *design.Design, halfLife float64) *Tally {
 
 // Add adds the sum of one step.
 func (t *Tally) Add(step int64, s *sum.Sum) error {
-	part := NewTally(t.design, t.halfLife)
+	part := *NewTally(t.design, t.halfLife)
 	for i := range t.powers() {
 		part.sums[i] = s
 	}
@@ -48,7 +48,7 @@ func (t *Tally) Add(step int64, s *sum.Sum) error {
 		part.observations = [2]float64{n, n}
 		part.present, part.first, part.last = step, step, step
 	}
-	return t.Merge(part)
+	return t.Merge(&part)
 }
 
 // Merge adds a tally of the same half-life.

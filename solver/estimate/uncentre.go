@@ -35,15 +35,15 @@ type span struct {
 	*Coding
 	columns []Column
 	terms   []design.ModelTerm
-	forward bool                // instrumented columns may be sheared to later ones
-	index   map[sum.Address]int // made when first needed
+	forward bool // instrumented columns may be sheared to later ones
+	index   func() map[sum.Address]int
 }
 
 func (c *Coding) findShears(forward bool) {
 	if !c.Model.Formula.Intercept {
 		c.Centres[c.Model.Response] = sum.Centre{}
 	}
-	own := &span{Coding: c, columns: c.Columns, terms: c.Model.Terms, forward: forward}
+	own := &span{Coding: c, columns: c.Columns, index: c.columnIndex, terms: c.Model.Terms, forward: forward}
 	for _, v := range c.Model.Variables {
 		if shears, ok := own.shearsOf(v); ok {
 			c.shears = append(c.shears, shears...)
@@ -54,13 +54,7 @@ func (c *Coding) findShears(forward bool) {
 }
 
 func (s *span) find(m monomial) (column int, ok bool) {
-	if s.index == nil {
-		s.index = make(map[sum.Address]int, len(s.columns))
-		for j, column := range s.columns {
-			s.index[column.address] = j
-		}
-	}
-	column, ok = s.index[s.locate(m)]
+	column, ok = s.index()[s.locate(m)]
 	return column, ok
 }
 
@@ -111,11 +105,12 @@ func (s *System) aliasesForwardShear() bool {
 
 // lower returns m with one pick's index less by one, or from 0, without it.
 func (c *Coding) lower(m monomial, at int) monomial {
-	picks := slices.Clone(m.picks)
-	if picks[at].index--; picks[at].index >= 0 {
-		return monomial{m.term, picks}
+	if m.picks[at].index == 0 {
+		return monomial{c.Design.Terms[m.term].Parents[at], slices.Concat(m.picks[:at], m.picks[at+1:])}
 	}
-	return monomial{c.Design.Terms[m.term].Parents[at], slices.Delete(picks, at, at+1)}
+	picks := slices.Clone(m.picks)
+	picks[at].index--
+	return monomial{m.term, picks}
 }
 
 // express writes a monomial in the coded columns, by the one identity that
@@ -165,7 +160,11 @@ func (s *span) express(m monomial, depth int) (parts []signed, ok bool) {
 
 // Plain turns coefficients of the centred columns into those of the plain ones.
 func (c *Coding) Plain(centred []dd.Float) []dd.Float {
-	w := make([]dd.Float, len(c.Columns))
+	return c.plainIn(make([]dd.Float, len(c.Columns)), centred)
+}
+
+// plainIn is Plain into zeros, one for each column.
+func (c *Coding) plainIn(w, centred []dd.Float) []dd.Float {
 	copy(w, centred)
 	for _, s := range c.shears {
 		w[s.to] = w[s.to].Add(s.by.Mul(w[s.from]))
@@ -187,30 +186,25 @@ func (c *Coding) centred(plain []dd.Float) []dd.Float {
 // is rounded before any centre is taken off, which moves (x − c)^k by
 // k·c·(x − c)^(k−1) times the precision. s must have the coding's centres.
 func (c *Coding) scalesOf(s *sum.Sum) []float64 {
-	norm := func(m monomial) float64 { return s.RoundingNorm(c.locate(m)) }
 	single := singlePrecision(c.Design)
-	scale := func(m monomial) float64 {
-		own := norm(m)
+	scales := make([]float64, len(c.gramColumns))
+	for j := range scales {
+		column := &c.gramColumns[j]
+		own := s.RoundingNorm(column.address)
 		scale := own
-		for at, p := range m.picks {
+		for at, p := range column.picks {
 			moved := 0.0
-			if centre := c.Centres[p.variable].Of(c.locate(m).Cell); centre != 0 {
-				moved = float64(p.index+1) * centre * norm(c.lower(m, at))
+			if centre := c.Centres[p.variable].Of(column.address.Cell); centre != 0 {
+				moved = float64(p.index+1) * centre * s.RoundingNorm(c.locate(c.lower(column.monomial, at)))
 			}
 			if single[p.variable] {
 				moved = singleRounding * math.Hypot(own, moved)
 			}
-			scale = math.Hypot(scale, moved)
+			if moved != 0 {
+				scale = math.Hypot(scale, moved)
+			}
 		}
-		return scale / math.Abs(c.divisor(m))
-	}
-	scales := make([]float64, 0, len(c.Columns)+1)
-	for _, column := range c.Columns {
-		scales = append(scales, scale(column.monomial))
-	}
-	scales = append(scales, scale(monomial{c.Model.ResponseTerm, []pick{{c.Model.Response, 0}}}))
-	for _, column := range c.Instruments {
-		scales = append(scales, scale(column.monomial))
+		scales[j] = scale / math.Abs(c.divisor(column.monomial))
 	}
 	return scales
 }
@@ -234,7 +228,20 @@ func (c *Coding) Reporter(factor *linalg.Cholesky) Reporter {
 
 // Report converts one vector of coefficients.
 func (r Reporter) Report(centred []dd.Float) []dd.Float {
-	w := r.coding.Plain(centred)
+	return r.fold(r.coding.Plain(centred))
+}
+
+// ReportAll converts several.
+func (r Reporter) ReportAll(centred [][]dd.Float) [][]dd.Float {
+	p := len(r.coding.Columns)
+	reported, all := make([][]dd.Float, len(centred)), make([]dd.Float, len(centred)*p)
+	for k, w := range centred {
+		reported[k] = r.fold(r.coding.plainIn(all[k*p:][:p:p], w))
+	}
+	return reported
+}
+
+func (r Reporter) fold(w []dd.Float) []dd.Float {
 	for i, null := range slices.Backward(r.Null) {
 		if multiple := w[r.Aliased[i]]; multiple.Hi != 0 {
 			linalg.AddScaled(w, multiple.Neg(), null)
@@ -246,6 +253,9 @@ func (r Reporter) Report(centred []dd.Float) []dd.Float {
 // PlainCoordinates returns each plain column in the factor's basis. Without
 // instruments that is the R of the design's QR decomposition, by columns.
 func (s *System) PlainCoordinates() [][]dd.Float {
+	if len(s.shears) == 0 {
+		return s.Factor.Coordinates
+	}
 	columns := slices.Clone(s.Factor.Coordinates)
 	for _, shear := range s.shears {
 		from, to := columns[shear.from], columns[shear.to]

@@ -30,9 +30,8 @@ type Forecast struct {
 
 // History fits one group as of each of its steps in turn.
 type History struct {
-	plan    *plan.Plan
+	solver  *Solver
 	from    int64
-	details Details
 	rolling *estimate.Rolling
 	record  *multipass.Record
 	latest  *Fit
@@ -42,14 +41,15 @@ type History struct {
 // NewHistory takes a group's parts in order of their steps, and fits those steps
 // from one on. The options' AsOf plays no part.
 func NewHistory(d *design.Design, group string, parts estimate.List, from int64, o plan.Options) (*History, error) {
-	p, err := plan.New(d, o)
+	solver, err := NewSolver(d, o)
 	if err != nil {
 		return nil, err
 	}
+	p := solver.plan
 	if p.NeedsRows {
 		return nil, p.RefuseHistory()
 	}
-	return &History{plan: p, from: from, details: AllDetails, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
+	return &History{solver: solver, from: from, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
 }
 
 // Use takes the group's record, for the step whose fit is of the same rows.
@@ -61,7 +61,7 @@ func (h *History) Use(record []byte) (err error) {
 }
 
 // Limit spares the work of all but some details. The steps' fits then serve only [Fit.SummaryWith] those.
-func (h *History) Limit(details Details) { h.details = details }
+func (h *History) Limit(details Details) { h.solver.details = details }
 
 // Include is [estimate.Rolling.Include].
 func (h *History) Include(t *estimate.Tally) error { return h.rolling.Include(t) }
@@ -70,7 +70,7 @@ func (h *History) Include(t *estimate.Tally) error { return h.rolling.Include(t)
 func (h *History) Next(ctx context.Context) (*Step, error) {
 	for {
 		var f forecaster
-		if h.details.hasAny(Forecasts) {
+		if h.solver.details.hasAny(Forecasts) {
 			f.fit = h.latest
 		}
 		index, ok, err := h.rolling.Next(ctx, f.add)
@@ -88,8 +88,8 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 	if err != nil {
 		return nil, err
 	}
-	h.latest, err = (&read{ctx: ctx, plan: h.plan, parts: parts, record: h.record, details: h.details}).solve()
-	if h.begun && h.latest != nil && h.details.hasAny(Forecasts) {
+	h.latest, err = h.solver.solve(ctx, parts, h.record)
+	if h.begun && h.latest != nil && h.solver.details.hasAny(Forecasts) {
 		f.note(&h.latest.notes)
 	}
 	h.begun = true

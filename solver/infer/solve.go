@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync/atomic"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
@@ -15,44 +16,61 @@ import (
 // Solve fits the parts of one group, and leaves them as they are. The record is
 // what multipass.Sum gave with them, or nil.
 func Solve(ctx context.Context, d *design.Design, parts sum.Parts, record []byte, o plan.Options) (*Fit, error) {
-	r, err := newRead(ctx, d, record, o)
+	s, err := NewSolver(d, o)
 	if err != nil {
 		return nil, err
 	}
-	if r.parts, err = o.Steps(d).Select(d, parts); err != nil {
+	selection, err := o.Steps(d).Select(d, parts)
+	if err != nil {
 		return nil, err
 	}
-	return r.solve()
+	return s.Solve(ctx, selection, record)
 }
 
-// SolveSelection is Solve for parts that a store has selected, by the plan's
-// Steps and Walks, and that need not fit in memory.
-func SolveSelection(ctx context.Context, d *design.Design, parts estimate.Selection, record []byte, o plan.Options) (*Fit, error) {
-	r, err := newRead(ctx, d, record, o)
+// A Solver fits many selections of one design under the same options. It is safe for concurrent use.
+type Solver struct {
+	plan    *plan.Plan
+	details Details                         // those that its fits must be able to give
+	like    atomic.Pointer[estimate.Coding] // of a recent fit
+}
+
+// NewSolver refuses options that do not suit the design.
+func NewSolver(d *design.Design, o plan.Options) (*Solver, error) {
+	p, err := plan.New(d, o)
 	if err != nil {
 		return nil, err
 	}
-	r.parts = parts
-	return r.solve()
+	return &Solver{plan: p, details: AllDetails}, nil
+}
+
+// Solve takes parts that a store has selected, by the plan's Steps and Walks, and that need not fit in memory.
+func (s *Solver) Solve(ctx context.Context, parts estimate.Selection, record []byte) (*Fit, error) {
+	if record == nil {
+		return s.solve(ctx, parts, nil)
+	}
+	decoded, err := multipass.UnmarshalRecord(record)
+	if err != nil {
+		return nil, err
+	}
+	return s.solve(ctx, parts, decoded)
+}
+
+func (s *Solver) solve(ctx context.Context, parts estimate.Selection, record *multipass.Record) (*Fit, error) {
+	parts.Like = s.like.Load()
+	f, err := (&read{ctx: ctx, plan: s.plan, parts: parts, record: record, details: s.details}).solve()
+	if err == nil && !f.estimate.SharesColumns(parts.Like) {
+		s.like.Store(f.estimate.Coding)
+	}
+	return f, err
 }
 
 // read is one solve.
 type read struct {
-	ctx    context.Context
-	plan   *plan.Plan
-	parts  estimate.Selection
-	record *multipass.Record // nil if there is none of these rows
-	// details are those that the fit must be able to give.
+	ctx     context.Context
+	plan    *plan.Plan
+	parts   estimate.Selection
+	record  *multipass.Record // nil if there is none of these rows
 	details Details
-}
-
-func newRead(ctx context.Context, d *design.Design, record []byte, o plan.Options) (r *read, err error) {
-	r = &read{ctx: ctx, details: AllDetails}
-	if r.plan, err = plan.New(d, o); err != nil || record == nil {
-		return r, err
-	}
-	r.record, err = multipass.UnmarshalRecord(record)
-	return r, err
 }
 
 func (r *read) solve() (*Fit, error) {

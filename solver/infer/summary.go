@@ -199,10 +199,7 @@ func newSummariser(f *Fit) *summariser {
 	if e.Ridge > 0 {
 		s.Ridge = e.Ridge
 	}
-	s.inverse = make([][]dd.Float, e.Factor.Rank())
-	for k, unit := range e.Factor.Basis {
-		s.inverse[k] = s.reporter.Report(unit)
-	}
+	s.inverse = s.reporter.ReportAll(e.Factor.Basis)
 	rank := len(s.inverse)
 	all := make([]float64, rank*rank)
 	for i, j := range e.Factor.Kept {
@@ -274,9 +271,8 @@ func (s *summariser) listPosterior() {
 		spread, s.Sigma = spherical(1), math.NaN()
 		s.Notes.Add(design.NoteUnitVariance, "there are too few rows to estimate the error from, so the covariance matrix is for a sigma of 1")
 	}
-	reporter, loadings := e.Reporter(e.Hat), make([][]float64, len(e.Columns))
-	for _, unit := range e.Hat.Basis {
-		reported := reporter.Report(unit)
+	loadings := make([][]float64, len(e.Columns))
+	for _, reported := range e.Reporter(e.Hat).ReportAll(e.Hat.Basis) {
 		for _, j := range e.Hat.Kept {
 			loadings[j] = append(loadings[j], reported[j].Hi)
 		}

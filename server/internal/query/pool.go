@@ -25,6 +25,10 @@ type solvePool struct {
 	mem   *budget.Lease
 	kept  atomic.Int64 // the bytes of its fits
 	large sync.Mutex   // one large solve at a time
+
+	making  sync.Once
+	made    *infer.Solver
+	refusal error
 }
 
 // solveSome returns the first of n fits, and stops early when those fill a slice of memory.
@@ -77,14 +81,26 @@ func (w *workspace) reserve(ctx context.Context, bytes int64) error {
 // solve fits the parts that the workspace was reserved for.
 func (w *workspace) solve(ctx context.Context, parts estimate.Selection, record []byte) (*infer.Fit, error) {
 	p := w.pool
-	options := p.options.Options
-	if p.skipsClusters() {
-		options.Covariance = covariance.Classical
+	solver, err := p.solver()
+	if err != nil {
+		return nil, err
 	}
 	start := time.Now()
-	fit, err := infer.SolveSelection(ctx, p.def.Design, parts, record, options)
+	fit, err := solver.Solve(ctx, parts, record)
 	p.reader.catalog.Observer.Solved(time.Since(start))
 	return fit, err
+}
+
+// solver returns the pool's, which it makes when it first needs one.
+func (p *solvePool) solver() (*infer.Solver, error) {
+	p.making.Do(func() {
+		options := p.options.Options
+		if p.skipsClusters() {
+			options.Covariance = covariance.Classical
+		}
+		p.made, p.refusal = infer.NewSolver(p.def.Design, options)
+	})
+	return p.made, p.refusal
 }
 
 // keep counts a fit, if there is one, in place of the workspace.
