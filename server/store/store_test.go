@@ -23,6 +23,7 @@ var suite = map[string]func(t *testing.T, location string){
 	"ids list by bytes and prefix":         testModelIDs,
 	"parts sort by bytes":                  testPartOrder,
 	"ranges and deletion":                  testRanges,
+	"new parts are added all or nothing":   testAddParts,
 	"many ranges keep their order":         testManyRanges,
 	"groups and probes":                    testGroups,
 	"records are stored in pieces":         testRecords,

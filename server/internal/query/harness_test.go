@@ -117,7 +117,7 @@ func (r *rig) trySummarize(o *pb.Options) (all []Summary, err error) {
 	mem := r.catalog.Memory.Lease()
 	defer mem.Release()
 	page := Page{ModelID: "m", Options: o, Limit: math.MaxInt32, Bytes: 3 << 20}
-	_, err = r.Summarize(r.t.Context(), page, mem, func(_ *model.Definition, s Summary) (bool, error) {
+	_, err = Summarize(r.t.Context(), r.Reader, page, mem, func(_ *model.Definition, s Summary) Summary { return s }, func(s Summary) (bool, error) {
 		all = append(all, s)
 		return true, nil
 	})

@@ -42,10 +42,12 @@ type PageEnd struct {
 
 var errMovedOn = errors.New("the model has changed")
 
-// Summarize offers accept the summaries of a page in order, until it declines
-// one. All are of one version: a page that is too large to load at once ends
-// early if the model changes meanwhile.
-func (r *Reader) Summarize(ctx context.Context, page Page, mem *budget.Lease, accept func(*model.Definition, Summary) (bool, error)) (PageEnd, error) {
+// Summarize encodes the summaries of a page on all cores, and offers them to accept in order,
+// until it declines one. All are of one version: a page that is too large to load
+// at once ends early if the model changes meanwhile.
+func Summarize[T any](
+	ctx context.Context, r *Reader, page Page, mem *budget.Lease, encode func(*model.Definition, Summary) T, accept func(T) (bool, error),
+) (PageEnd, error) {
 	end := PageEnd{Next: page.From}
 	var after string // the first group that the batch does not have
 	load := func(s *Snapshot) (*batch, error) {
@@ -71,13 +73,13 @@ func (r *Reader) Summarize(ctx context.Context, page Page, mem *budget.Lease, ac
 		err := r.read(ctx, page.ModelID, page.UID, mem, load, func(b *batch) error {
 			return b.each(ctx, groupsAtOnce, func(fits []groupFit) (bool, error) {
 				end = PageEnd{UID: b.def.UID, Version: b.version, Next: after}
-				summaries, err := summarize(ctx, fits)
+				summaries, err := summarize(ctx, fits, func(s Summary) T { return encode(b.def, s) })
 				if err != nil {
 					return false, err
 				}
-				for _, summary := range summaries {
-					if accepted, err := accept(b.def, summary); !accepted || err != nil {
-						end.Next, full = summary.Key, true
+				for i, summary := range summaries {
+					if accepted, err := accept(summary); !accepted || err != nil {
+						end.Next, full = fits[i].key, true
 						return false, err
 					}
 					page.Limit--
@@ -117,14 +119,16 @@ func (s *Snapshot) pageStates(page Page) (*plan, []store.GroupState, error) {
 	return p, states, err
 }
 
-func summarize(ctx context.Context, fits []groupFit) ([]Summary, error) {
-	summaries := make([]Summary, len(fits))
+func summarize[T any](ctx context.Context, fits []groupFit, encode func(Summary) T) ([]T, error) {
+	summaries := make([]T, len(fits))
 	_, err := inParallel(ctx, len(fits), func() bool { return false }, func(i int) error {
-		summaries[i] = fits[i].summary(infer.AllDetails)
+		summaries[i] = encode(fits[i].summary(infer.AllDetails))
 		return nil
 	})
 	return summaries, err
 }
+
+func unencoded(s Summary) Summary { return s }
 
 func (g groupFit) summary(details infer.Details) Summary {
 	s := Summary{Key: g.key, Failure: g.Failure}
@@ -152,7 +156,7 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 		if err != nil {
 			return err
 		}
-		summaries, err := summarize(ctx, fits)
+		summaries, err := summarize(ctx, fits, unencoded)
 		if err != nil {
 			return err
 		}

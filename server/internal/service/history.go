@@ -72,11 +72,6 @@ type summaryPages struct {
 	bytes     int
 }
 
-type sizedSummary struct {
-	message *gramianv1.Summary
-	bytes   int
-}
-
 func (*summaryPages) Details() infer.Details { return infer.AllDetails }
 
 func (*summaryPages) Encode(d *model.Definition, step query.Step) (sizedSummary, int) {

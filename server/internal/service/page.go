@@ -63,8 +63,10 @@ type page[T proto.Message] struct {
 func newPage[T proto.Message](size int) *page[T] { return &page[T]{size: size} }
 
 // add reports whether the entry fitted. The first always does.
-func (p *page[T]) add(entry T) bool {
-	bytes := p.bytes + entryBytes(entry)
+func (p *page[T]) add(entry T) bool { return p.addSized(entry, entryBytes(entry)) }
+
+func (p *page[T]) addSized(entry T, entryBytes int) bool {
+	bytes := p.bytes + entryBytes
 	if len(p.entries) == p.size || bytes > pageBytes && len(p.entries) > 0 {
 		return false
 	}

@@ -49,10 +49,11 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 	mem := s.catalog.Memory.Lease()
 	defer mem.Release()
 	p := newPage[*gramianv1.Summary](size)
-	end, err := s.reader.Summarize(ctx, wanted, mem, func(d *model.Definition, summary query.Summary) (bool, error) {
-		before := p.bytes
-		added := p.add(groupMessage(d, summary))
-		return added, mem.Grow(ctx, int64(decodedGrowth*(p.bytes-before)))
+	end, err := query.Summarize(ctx, s.reader, wanted, mem, sizedMessage, func(summary sizedSummary) (bool, error) {
+		if !p.addSized(summary.message, summary.bytes) {
+			return false, nil
+		}
+		return true, mem.Grow(ctx, int64(decodedGrowth*summary.bytes))
 	})
 	if err != nil {
 		return nil, err
@@ -62,6 +63,16 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 		response.NextPageToken = pageToken{List: summarizeList, UID: end.UID, Key: []byte(end.Next)}.String()
 	}
 	return response, nil
+}
+
+type sizedSummary struct {
+	message *gramianv1.Summary
+	bytes   int
+}
+
+func sizedMessage(d *model.Definition, s query.Summary) sizedSummary {
+	message := groupMessage(d, s)
+	return sizedSummary{message, entryBytes(message)}
 }
 
 // groupMessage converts a group's summary, or says why it has none.
