@@ -14,6 +14,7 @@ import (
 
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/internal/ring"
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/limits"
 )
@@ -40,16 +41,15 @@ type call struct {
 	// interruptRead ends the wait for a unary call's request. It is nil for a stream.
 	interruptRead func(cause error)
 	clock         stallClock
-	// leaveRing is set while a unary call's request has values in the ring.
-	leaveRing func()
 
 	latest  *budget.Lease // of the message last received
 	begun   atomic.Int64
 	waiting atomic.Int64 // 1 while it waits for memory
 
-	mu      sync.Mutex
-	holding map[*budget.Lease]bool // its leases that are not empty
-	ended   bool
+	mu       sync.Mutex
+	holding  map[*budget.Lease]bool       // its leases that are not empty
+	borrowed map[*budget.Lease]*ring.Slot // by the lease of their message
+	ended    bool
 }
 
 func (g *gate) newCall(ctx context.Context, readOnly bool) *call {
@@ -75,15 +75,16 @@ var errEnded = rpcerr.Errorf(model.Cancelled, "the call has ended")
 func (c *call) end() {
 	c.slots.release(c)
 	c.cutOff(errEnded)
-	if c.leaveRing != nil {
-		c.leaveRing()
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
 	for lease := range c.holding {
 		lease.Release()
 	}
+	for _, slot := range c.borrowed {
+		slot.Leave()
+	}
+	c.borrowed = nil
 }
 
 // cause returns why the call was cut off, or nil if it was not.
@@ -157,6 +158,10 @@ func (c *call) release(lease *budget.Lease) {
 	if c.holding[lease] {
 		lease.Release()
 		delete(c.holding, lease)
+	}
+	if slot := c.borrowed[lease]; slot != nil {
+		slot.Leave()
+		delete(c.borrowed, lease)
 	}
 }
 
@@ -237,9 +242,8 @@ func (c *call) accept(data []byte, m proto.Message, cost int64, decode func([]by
 	if err := c.admit(c.ctx, m); err != nil {
 		return err
 	}
-	cost, err := c.readRing(m, int64(len(data)), cost)
-	if err != nil {
+	if err := c.resize(cost); err != nil {
 		return err
 	}
-	return c.resize(cost)
+	return c.readRing(m, int64(len(data)), cost)
 }

@@ -87,6 +87,15 @@ type fixture struct {
 
 func start(t testing.TB, c Config) fixture {
 	t.Helper()
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return serve(t, c, l, "")
+}
+
+func serve(t testing.TB, c Config, l net.Listener, scheme string) fixture {
+	t.Helper()
 	c.Admit = func(context.Context, proto.Message) error { return nil }
 	g, err := New(c)
 	if err != nil {
@@ -94,13 +103,9 @@ func start(t testing.TB, c Config) fixture {
 	}
 	s := grpc.NewServer(g.Options(insecure.NewCredentials())...)
 	pb.RegisterRegressionServiceServer(g.Main(s), counter{})
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
 	go func() { _ = s.Serve(l) }()
 	t.Cleanup(s.Stop)
-	return fixture{guard: g, address: l.Addr().String()}.dial(t)
+	return fixture{guard: g, address: scheme + l.Addr().String()}.dial(t)
 }
 
 // dial returns the fixture with a new connection, which takes no more than it reads.

@@ -4,34 +4,57 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/ring"
 	"example.com/gramian/server/internal/rpcerr"
 )
 
-// readRing gives a request's table the values that its sender left in the ring.
-// They count as part of the message. It returns the request's cost with them.
-func (c *call) readRing(m proto.Message, sent, cost int64) (int64, error) {
+// readRing gives a request's table the values that its sender has left in the
+// ring, if any. They count as part of the message, which had so many bytes and this cost.
+//
+// A read uses them in place, for as long as the message counts. A write takes a
+// copy, since it may keep its rows for more passes, or sum them after its call has ended.
+func (c *call) readRing(m proto.Message, sent, cost int64) error {
 	r, hasTable := m.(interface{ GetTable() *gramianv1.Table })
 	if !hasTable || len(r.GetTable().GetRing()) == 0 {
-		return cost, nil
+		return nil
 	}
 	if c.ring == nil || !c.connection.private {
-		return 0, rpcerr.Invalid("table.ring is only for the Python package and the server that it starts: send the values in the columns")
+		return rpcerr.Invalid("table.ring is only for the Python package and the server that it starts: send the values in the columns")
 	}
 	slot, err := c.ring.Find(r.GetTable())
 	if err != nil {
-		return 0, rpcerr.Invalid("table.ring %v", err)
+		return badReference(err)
 	}
 	if err := c.reserve(sent+slot.Bytes(), cost); err != nil {
-		return 0, err
+		return err
 	}
-	// The rows of a write or a stream may outlive their message, and even their call.
-	if c.readOnly && c.slots == c.calls {
-		c.leaveRing, err = slot.Lend()
-	} else {
-		err = slot.Copy()
+	if c.readOnly {
+		return c.borrow(slot)
 	}
-	if err != nil {
-		return 0, rpcerr.Invalid("table.ring %v", err)
+	return badReference(slot.Copy())
+}
+
+// borrow lends a slot to the latest message.
+func (c *call) borrow(slot *ring.Slot) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return errEnded
 	}
-	return cost + slot.Bytes(), nil
+	if err := slot.Lend(); err != nil {
+		return badReference(err)
+	}
+	if c.borrowed == nil {
+		c.borrowed = map[*budget.Lease]*ring.Slot{}
+	}
+	c.borrowed[c.latest] = slot
+	return nil
+}
+
+func badReference(err error) error {
+	if err == nil {
+		return nil
+	}
+	return rpcerr.Invalid("table.ring %v", err)
 }

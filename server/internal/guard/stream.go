@@ -88,7 +88,7 @@ func streamOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 // Keep makes the message that a stream has just received count against the
 // budget until release is called or the call ends, and not only until the next
 // Recv. A handler that receives ahead of its work calls it after each Recv, on
-// the same goroutine.
+// the same goroutine. A read must not use the message's table after that.
 func Keep(ctx context.Context) (release func()) {
 	c := streamOf(ctx)
 	kept := c.latest

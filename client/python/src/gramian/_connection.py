@@ -105,6 +105,8 @@ class Connection:
         self.closed = False
         #: Only a private server has one.
         self.ring: Ring | None = None
+        #: The size to cut tables to, if not the usual one.
+        self.message_bytes: int | None = None
 
     def close(self) -> None:
         self.closed = True

@@ -24,6 +24,8 @@ from gramian._errors import Error, Unavailable
 _READY = "listening on "
 # A socket's whole path must fit in about 100 bytes.
 _LONGEST_TEMPORARY_PATH = 70
+# Through a ring, a message costs as much as copying a megabyte or two.
+_RING_MESSAGE_BYTES = 8_000_000
 
 
 class LocalConnection(Connection):
@@ -40,6 +42,8 @@ class LocalConnection(Connection):
             self._process, token = _start(folder, flags, self._log, descriptors)
         super().__init__("", token)
         self.ring = ring
+        if ring and not flags:  # which may lower the server's limits
+            self.message_bytes = _RING_MESSAGE_BYTES
         self._stop = weakref.finalize(self, _stop, self._channels, self._process, self._log, folder)
         #: The models that no result refers to any more, each after the id of the process that made it.
         self.unreferenced: collections.deque[tuple[int, str]] = collections.deque()

@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import mmap
 import os
+import struct
 import sys
 import threading
 import time
@@ -19,6 +20,7 @@ from numpy.typing import NDArray
 
 # The kinds of a column in a reference.
 IN_MESSAGE, NUMBERS, CODES = range(3)
+_TYPES = {NUMBERS: "<f8", CODES: "<u4"}
 
 _SLOTS = 8
 _SLOTS_OF_A_CALL = 4
@@ -26,7 +28,9 @@ _SLOTS_OF_A_CALL = 4
 _SLOT_BYTES = 16 << 20
 # The socket is as quick for less.
 _FEWEST_BYTES = 64 << 10
-_LINE_BYTES = 64
+# A matrix that lies row by row is transposed in blocks that stay in the cache.
+_CACHED_VALUES, _FEWEST_ROWS = 40_000, 64
+_HEADER_BYTES = 16
 _TICKET, _READERS = range(2)
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.0002, 0.01
 
@@ -36,27 +40,28 @@ class Slot:
 
     def __init__(self, memory: mmap.mmap, start: int, ticket: int) -> None:
         self._memory = memory
-        self._end = start + _LINE_BYTES
-        self._head = (start, ticket)
-        self._places: list[int] = []
+        self._start = start
+        self._ticket = ticket
+        self._end = start + _HEADER_BYTES
+        self._kinds = bytearray()
 
     def put(self, kind: int, values: NDArray[Any]) -> None:
-        """Adds a column for each of the array's. A matrix keeps its order, since the server transposes faster."""
-        dtype = "<f8" if kind == NUMBERS else "<u4"
-        by_row = abs(values.strides[1]) < abs(values.strides[0])
-        room: NDArray[Any] = np.ndarray(values.shape, dtype, self._memory, self._end, order="C" if by_row else "F")
-        np.copyto(room, values, "unsafe")
-        stride, spacing = room.strides
-        for offset in range(self._end, self._end + spacing * room.shape[1], spacing):
-            self._places += (kind, offset, stride)
+        """Adds a column for each of the array's. NumPy copies without the GIL."""
+        rows, columns = values.shape
+        room: NDArray[Any] = np.ndarray(values.shape, _TYPES[kind], self._memory, self._end, order="F")
+        by_row = columns > 1 and abs(values.strides[1]) < abs(values.strides[0])
+        step = max(_FEWEST_ROWS, _CACHED_VALUES // columns) if by_row else rows
+        for start in range(0, rows, step):
+            room[start : start + step] = values[start : start + step]
+        self._kinds += bytes([kind]) * columns
         self._end += room.nbytes + -room.nbytes % 8
 
     def skip(self) -> None:
         """Adds a column whose values are in the message."""
-        self._places += (IN_MESSAGE, 0, 0)
+        self._kinds.append(IN_MESSAGE)
 
-    def reference(self, rows: int) -> NDArray[Any]:
-        return np.array([*self._head, rows, *self._places], "<u8")
+    def reference(self, rows: int) -> bytes:
+        return struct.pack("<3Q", self._start, self._ticket, rows) + self._kinds
 
 
 class Ring:
@@ -111,7 +116,7 @@ class Lease:
 
     def slot(self, size: int) -> Slot | None:
         """Room for so many bytes, or None if they should go through the socket."""
-        return self._ring.take(self) if self._ring and _FEWEST_BYTES <= size <= _SLOT_BYTES - _LINE_BYTES else None
+        return self._ring.take(self) if self._ring and _FEWEST_BYTES <= size <= _SLOT_BYTES - _HEADER_BYTES else None
 
     def close(self) -> None:
         """Only the thread that fills the slots knows that it has stopped."""
@@ -122,10 +127,10 @@ class Lease:
 def create() -> Iterator[tuple[Ring | None, list[int]]]:
     """A ring and the descriptor for its server to inherit, or neither if this system has none to give."""
     with contextlib.ExitStack() as stack:
-        ring, descriptors = None, []
-        with contextlib.suppress(OSError, AttributeError):
-            if sys.platform == "linux":
+        ring = None
+        with contextlib.suppress(OSError):
+            if sys.platform == "linux" and hasattr(os, "memfd_create"):
                 descriptor = os.memfd_create("gramian-ring")
                 stack.callback(os.close, descriptor)
-                ring, descriptors = Ring(descriptor), [descriptor]
-        yield ring, descriptors
+                ring = Ring(descriptor) if descriptor > 2 else None  # the server's standard streams have those
+        yield ring, [descriptor] if ring else []

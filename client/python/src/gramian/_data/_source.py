@@ -21,6 +21,8 @@ from gramian.v1 import model_pb2, table_pb2
 
 # Just under the size of the server's largest pooled buffer.
 MESSAGE_BYTES = 2_000_000
+# A reply grows with the rows, however narrow they are.
+_MOST_ROWS = 250_000
 # The server makes a sum for each message, so a wide table needs more rows to pay for it.
 WIDE_MESSAGE_BYTES = 16_000_000
 # Up to this size, starting a stream or storing a model costs more than summing the rows.
@@ -48,7 +50,7 @@ class Piece(NamedTuple):
         """Serialises any request with this as its table. The values go through the call's ring, if that has room."""
         if lease and (slot := lease.slot(self.size)):
             table = [block.share(slot) for block in self.blocks]
-            table += _wire.packed(table_pb2.Table.RING_FIELD_NUMBER, slot.reference(self.stop - self.start))
+            table += _wire.nested(table_pb2.Table.RING_FIELD_NUMBER, [slot.reference(self.stop - self.start)])
         else:
             table = [part for block in self.blocks for part in block.encode()]
         field = settings.DESCRIPTOR.fields_by_name["table"].number
@@ -105,10 +107,11 @@ class Table:
     def whole(self) -> Piece:
         return self._piece(0, self.rows)
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, message_bytes: int | None) -> Iterator[Piece]:
         """Cuts the table into messages: always at the same rows, and at least one."""
         wide = min(2 * self._width, WIDE_MESSAGE_BYTES // self._row_bytes)
-        step = max(1, wide, MESSAGE_BYTES // self._row_bytes)
+        usual = min((message_bytes or MESSAGE_BYTES) // self._row_bytes, _MOST_ROWS)
+        step = max(1, wide, usual)
         for start in range(0, max(self.rows, 1), step):
             yield from self._bounded(start, min(start + step, self.rows))
 
@@ -162,7 +165,7 @@ class Source:
         table = Table.of(self.first, reading)
         return table.whole() if table.size <= SMALL_BYTES else None
 
-    def pieces(self, reading: Reading) -> Iterator[Piece]:
+    def pieces(self, reading: Reading, message_bytes: int | None = None) -> Iterator[Piece]:
         self._places, rows = [], 0
         for number, frame in enumerate(self.frames):
             try:
@@ -172,17 +175,19 @@ class Source:
                 self._places.append(Place(number, 0, rows))
                 raise
             self._frame_rows = table.rows
-            for piece in table.pieces():
+            for piece in table.pieces(message_bytes):
                 self._places.append(Place(number, piece.start, rows))
                 rows += piece.stop - piece.start
                 yield piece
 
     def exchange(self, connection: Connection, method: str, settings: Message, reading: Reading) -> list[bytes]:
         """Streams all the rows, from the start again if the connection breaks, and returns the replies."""
+
+        def attempt() -> list[bytes]:
+            return stream_pieces(connection, method, settings, self.pieces(reading, connection.message_bytes))
+
         try:
-            return connection.retry(
-                lambda: stream_pieces(connection, method, settings, self.pieces(reading)), self.repeatable
-            )
+            return connection.retry(attempt, self.repeatable)
         except Error as error:
             self.locate(error, error.batch)
             raise
@@ -203,7 +208,7 @@ class Source:
                     replies.append(piece.call(connection, method, settings))
 
         try:
-            for piece in self.pieces(reading):
+            for piece in self.pieces(reading, connection.message_bytes):
                 last = piece.stop == self._frame_rows
                 if last and not begun:  # which spares a small call the handover between threads
                     replies.append(piece.call(connection, method, settings))

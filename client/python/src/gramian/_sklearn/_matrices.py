@@ -40,15 +40,15 @@ class Rows(NamedTuple):
             return None
         return self._table(self.X, slice(None)).whole().copy()
 
-    def pieces(self) -> Iterator[Piece]:
+    def pieces(self, message_bytes: int | None) -> Iterator[Piece]:
         """A sparse X is made dense a block of rows at a time."""
         if not scipy.sparse.issparse(self.X):
-            yield from self._table(self.X, slice(None)).pieces()
+            yield from self._table(self.X, slice(None)).pieces(message_bytes)
             return
         step = max(1, WIDE_MESSAGE_BYTES // (8 * self._width))
         for start in range(0, len(self.weights), step):
             rows = slice(start, start + step)
-            yield from self._table(self.X[rows].toarray(order="F"), rows).pieces()
+            yield from self._table(self.X[rows].toarray(order="F"), rows).pieces(message_bytes)
 
     @property
     def _responses(self) -> tuple[str, ...]:
@@ -135,7 +135,8 @@ def _send(rows: Rows, spec: model_pb2.ModelSpec, model_id: str) -> api.FitRespon
     if piece := rows.small():
         return fit_piece(private(), api.FitRequest(model_id=model_id, spec=spec, if_exists=mode), piece)
     first = api.FitStreamRequest(model_id=model_id, spec=spec, if_exists=mode)
-    (reply,) = stream_pieces(private(), "FitStream", first, rows.pieces())
+    connection = private()
+    (reply,) = stream_pieces(connection, "FitStream", first, rows.pieces(connection.message_bytes))
     return api.FitStreamResponse.FromString(reply)
 
 
