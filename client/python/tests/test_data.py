@@ -155,6 +155,26 @@ def test_the_reference_level_is_the_first_by_bytes(client, column):
     assert estimates(client.fit('y ~ C(g, ref="b")', data)) == pytest.approx([4, -0.5, 1])
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda text: np.repeat(text, 2)[::2],
+        lambda text: pd.Series([each or np.nan for each in text.tolist()], dtype=object),
+        lambda text: pd.Categorical.from_codes([int(each or -1) for each in text], [str(i) for i in range(128)]),
+        lambda text: pl.Series([each or None for each in text.tolist()], dtype=pl.Categorical),
+        lambda text: pa.chunked_array([pa.array(half).dictionary_encode() for half in np.split(text, [1000])]),
+    ],
+)
+@pytest.mark.parametrize("last", ["", "5"])
+@pytest.mark.filterwarnings("ignore::gramian.UnansweredRowsWarning")
+def test_long_columns_of_few_levels(client, make, last):
+    text = np.tile(["127", "0", "30", last], 1000)
+    y = np.array([float(each or "nan") for each in text])
+    fit = client.fit("y ~ 0 + g", {"y": np.nan_to_num(y), "g": make(text)})
+    assert fit.params == pytest.approx({f"g[{each}]": float(each) for each in text[:4] if each})
+    np.testing.assert_allclose(fit.predict({"g": make(text)}), y)
+
+
 @pytest.mark.parametrize("levels", [[10, 2, 7], [7.0, 0.5, 1e-7], [1e19, 2.0**62, 1e22]])
 def test_a_categorical_of_numbers_knows_its_levels_as_numbers(client, levels):
     fit = client.fit("y ~ g", pd.DataFrame({"y": Y, "g": pd.Categorical(levels * 2)}))
@@ -364,7 +384,14 @@ def test_rows_of_numbers_as_text_make_no_levels(client):
     assert client.fit("y ~ x", pd.DataFrame(rows)).rank == 4
 
 
-@pytest.mark.parametrize("x", [[10, "n/a", None, True, 2.5], pd.Series(["10", "n/a", None, "1", "2.5"])])
+@pytest.mark.parametrize(
+    "x",
+    [
+        [10, "n/a", None, True, 2.5],
+        pd.Series(["10", "n/a", None, "1", "2.5"]),
+        ["10", "n/a", np.float32("nan"), "1", "2.5"],
+    ],
+)
 def test_stray_text_costs_a_prediction_only_its_row(client, x):
     fit = client.fit("y ~ x", {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]})
     with pytest.warns(gramian.UnansweredRowsWarning, match='2 of 5 rows .* row 1: .*"n/a"'):

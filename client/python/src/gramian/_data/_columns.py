@@ -28,6 +28,8 @@ from gramian.v1 import model_pb2, table_pb2
 
 _Column = table_pb2.Column
 _EXACT_IN_A_DOUBLE = 2**53
+# Sending a string costs as much as looking through so many rows for it.
+_ROWS_FOR_A_STRING = 16
 
 
 class Column:
@@ -79,7 +81,7 @@ def encoders(
     found: list[Column | Matrix] = []
     runs: list[dict[str, Values]] = []
     for name, values in columns.items():
-        if types[name] == model_pb2.INPUT_TYPE_TEXT or not _is_strided(values):
+        if types[name] == model_pb2.INPUT_TYPE_TEXT or not _is_in_matrix(values):
             found.append(Column(name, values, types[name], zone, from_objects))
         elif runs and _extends(list(runs[-1].values())[-2:], values):
             runs[-1][name] = values
@@ -93,8 +95,10 @@ def encoders(
     return found
 
 
-def _is_strided(values: Values) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype.kind == "f" and not values.flags.contiguous
+def _is_in_matrix(values: Values) -> bool:
+    if not (isinstance(values, np.ndarray) and values.dtype.kind == "f"):
+        return False
+    return not values.flags.contiguous or getattr(values.base, "ndim", 1) == 2
 
 
 def _extends(last_two: list[Values], values: Values) -> bool:
@@ -174,13 +178,18 @@ def _with_missing(heading: bytes, values: _wire.Pieces, array: Any) -> Block:
 
 
 def _strings(heading: bytes, block: Any) -> Block:
-    """Sends the distinct values of this block alone, and a code for each row."""
+    """Sends a dictionary and a code for each row. Of many categories, it sends only those in this block."""
     array = _contiguous(block)
-    if pa.types.is_dictionary(array.type):
-        coded = array.indices.dictionary_encode(null_encoding="encode")
-        used = array.dictionary.take(coded.dictionary)
-    else:
+    if not pa.types.is_dictionary(array.type):
         coded = array.dictionary_encode(null_encoding="encode")
-        used = coded.dictionary
-    dictionary = _Column(strings=used.fill_null("").to_pylist()).SerializeToString()
-    return Codes(heading + dictionary, coded.indices.to_numpy())
+        levels, codes = coded.dictionary, coded.indices
+    elif len(array.dictionary) * _ROWS_FOR_A_STRING > len(array):
+        coded = array.indices.dictionary_encode(null_encoding="encode")
+        levels, codes = array.dictionary.take(coded.dictionary), coded.indices
+    elif array.null_count:
+        levels = pa.concat_arrays([array.dictionary, pa.nulls(1, array.dictionary.type)])
+        codes = array.indices.cast(pa.int32()).fill_null(len(array.dictionary))
+    else:
+        levels, codes = array.dictionary, array.indices
+    dictionary = _Column(strings=levels.fill_null("").to_pylist()).SerializeToString()
+    return Codes(heading + dictionary, codes.to_numpy())

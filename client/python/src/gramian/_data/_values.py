@@ -1,5 +1,6 @@
 """Views a column of any library as NumPy or Arrow, and converts its values to doubles or to the server's keys."""
 
+import contextlib
 import datetime
 import functools
 import numbers
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from gramian import _wire
 from gramian._data._zones import is_utc, moment, zone_of
-from gramian._errors import bad_column
+from gramian._errors import InvalidInput, bad_column
 
 # A NumPy array of plain numbers or an Arrow chunked array: either is sliced without a copy.
 Values = Any
@@ -50,6 +51,9 @@ def as_mixed_values(name: str, column: Any) -> Values:
     """As `as_values`, but text among other values makes them all text, so that the server judges each alone."""
     holds_objects = isinstance(column, list | tuple) or str(getattr(column, "dtype", None)) == "object"
     if holds_objects and any(isinstance(value, str) for value in column):
+        if pd.api.types.infer_dtype(column) == "string":
+            with contextlib.suppress(InvalidInput):  # Arrow knows fewer kinds of NaN than pandas does
+                return as_values(name, column)
         column = [_as_text(value) for value in column]
     return as_values(name, column)
 
@@ -81,6 +85,8 @@ def _in_arrow_types(name: str, column: Any) -> Any:
         return column.astype(f"{dtype.kind}8[{unit if unit in _TICKS_PER_SECOND else finest}]")
     if isinstance(dtype, np.dtype) and dtype.kind == "T":
         return column.astype(object)
+    if type(column) is np.ndarray and column.dtype.kind == "U" and column.nbytes:
+        return _narrowed(column)
     if isinstance(column, list | tuple) or str(dtype) == "object":
         periods = hasattr(next((value for value in column if value is not None), None), "start_time")
         return [getattr(value, "start_time", value) for value in column] if periods else column
@@ -94,6 +100,14 @@ def _in_arrow_types(name: str, column: Any) -> Any:
     if str(getattr(getattr(dtype, "categories", None), "dtype", "")).startswith(("interval", "period")):
         return array.rename_categories(str)  # such as the bins of pandas.cut
     return column
+
+
+def _narrowed(text: NDArray[np.str_]) -> Any:
+    """Arrow reads ASCII several times faster than NumPy's four bytes to a character."""
+    characters = np.ascontiguousarray(text).view(np.uint32)
+    if characters.max() > 127:
+        return text
+    return pa.array(characters.astype(np.uint8).view(f"S{text.itemsize // 4}")).cast(pa.string())
 
 
 def _as_arrow(column: Any) -> Any:
@@ -156,7 +170,7 @@ def as_floats(array: Any) -> _wire.Floats:
         # Nanoseconds since 1970 do not fit a double, so divide before converting.
         per_second = _TICKS_PER_SECOND[kind.unit]
         whole, rest = np.divmod(ticks.fill_null(0).to_numpy(), per_second)
-        return np.where(nulls(array), np.nan, whole + rest / per_second)
+        return np.asarray(np.where(nulls(array), np.nan, whole + rest / per_second))
     if types.is_decimal(kind):
         array = array.cast(pa.string())  # Arrow's direct cast does not round correctly
     elif not (types.is_floating(kind) or types.is_integer(kind) or types.is_boolean(kind) or types.is_null(kind)):
