@@ -87,6 +87,14 @@ def test_a_pickle_holds_no_rows():
     assert Y[7].tobytes() not in pickle.dumps(gramian.LinearRegression().fit(X, Y))
 
 
+@pytest.mark.parametrize("alpha", [0, 1e9])
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_predict_refuses_what_is_not_finite_whatever_the_slopes(alpha, bad):
+    estimator = gramian.Lasso(alpha).fit([[1, 0], [2, 1], [4, 1]], [1, 3, 2])
+    with pytest.raises(ValueError, match="Input X contains"):
+        estimator.predict(np.array([[1, 1], [1, bad]]))
+
+
 def test_standard_errors():
     design = np.column_stack([np.ones(60), X])
     variance = np.linalg.lstsq(design, Y)[1][0] / (60 - 13)

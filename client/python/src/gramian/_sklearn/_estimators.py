@@ -64,9 +64,19 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
         return (values[:, 0], values[:, 1:]) if self.fit_intercept else (np.zeros(len(values)), values)
 
     def _linear_predictor(self, X: Any) -> _wire.Floats:
+        if _is_plain(X, 2) and self._shows_faults(X.shape[1]):
+            with np.errstate(all="ignore"):
+                values: _wire.Floats = X @ self.coef_.T + self.intercept_
+            if np.isfinite(values).all():  # then so is X, and scikit-learn's checks would take longer than this has
+                return values
         check_is_fitted(self, "coef_")
         X = validate_data(self, X, reset=False, accept_sparse=["csr", "csc", "coo"])
         return np.asarray(X @ self.coef_.T + self.intercept_)
+
+    def _shows_faults(self, features: int) -> bool:
+        """Whether all that can be wrong with a plain array shows in its predictions. BLAS may skip a slope of 0."""
+        fitted = hasattr(self, "coef_") and getattr(self, "n_features_in_", None) == features
+        return fitted and not hasattr(self, "feature_names_in_") and bool(np.all(self.coef_))
 
 
 class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]

@@ -145,11 +145,12 @@ class LogisticRegression(ClassifierMixin, _Loss):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         C = check_scalar(self.C, "C", numbers.Real, min_val=0, max_val=math.inf, include_boundaries="right")
         X, y = self._validate(X, y, True)
-        check_classification_targets(y)
-        if (kind := type_of_target(y, input_name="y")) != "binary":
+        labels = _without_repeats(y)
+        check_classification_targets(labels)
+        if (kind := type_of_target(labels, input_name="y")) != "binary":
             raise ValueError(f"Only binary classification is supported. The type of the target is {kind}.")
         weights = check_weights(sample_weight, y, True)
-        classes = np.unique(y[weights > 0])
+        classes = np.unique(labels if weights.all() else _without_repeats(y[weights > 0]))
         if len(classes) < 2:
             raise ValueError(f"y needs two classes, but has one class: {classes[0]}")
         options = _elastic_net(1 / (C * weights.sum()), self.l1_ratio, weights)
@@ -174,6 +175,14 @@ class LogisticRegression(ClassifierMixin, _Loss):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _without_repeats(y: Any) -> Any:
+    """Shortens labels that are two numbers, since scikit-learn's checks would sort them several times."""
+    if y.dtype.kind not in "biuf":
+        return y
+    ends = np.array([y.min(), y.max()])
+    return ends if ((y == ends[0]) | (y == ends[1])).all() else y
 
 
 def _elastic_net(alpha: float, l1_ratio: Any, weights: _wire.Floats) -> model_pb2.Options:
