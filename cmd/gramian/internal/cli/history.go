@@ -75,9 +75,14 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if request.Groups, err = s.Groups(ctx, model, h.groups); err != nil {
 		return err
 	}
-	fits := keepNamed(names, s.History(ctx, request))
+	if !h.plot.wanted() && !h.output.json {
+		request.Fields = append(report.HistoryFields(), "formula")
+		tables := keepNamed(names, s.HistoryTables(ctx, request), (*namer).narrowTable)
+		return buffered(cmd, func(w io.Writer) error { return writeAll(report.NewHistory(w, spec), tables) })
+	}
+	fits := keepNamed(names, s.History(ctx, request), (*namer).narrowSummary)
 	if !h.plot.wanted() {
-		return h.print(cmd, model, fits)
+		return printHistoryJSON(cmd, model, fits)
 	}
 	picture := &plot.History{Time: plot.Variable{Name: spec.Time.Column, Dates: report.InSeconds(spec.Time)}}
 	var last *pb.Summary
@@ -86,7 +91,7 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 		last = s
 	})
 	if h.output.json {
-		err = h.print(cmd, model, fits)
+		err = printHistoryJSON(cmd, model, fits)
 	} else {
 		err = each(fits, func(*pb.Summary) error { return nil })
 	}
@@ -97,11 +102,8 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	return h.plot.file.Save(picture.Figure(cmp.Or(o.GetFormula(), spec.Formula), intervalKind(last, o), describeWindow(spec.Time, o)))
 }
 
-func (h *historyCommand) print(cmd *cobra.Command, model *pb.Model, fits iter.Seq2[*pb.Summary, error]) error {
+func printHistoryJSON(cmd *cobra.Command, model *pb.Model, fits iter.Seq2[*pb.Summary, error]) error {
 	return buffered(cmd, func(w io.Writer) error {
-		if h.output.json {
-			return printPages(w, &pb.SummarizeResponse{Version: model.Version}, fits, summaryPage)
-		}
-		return writeAll(report.NewCoefficients(w, report.Style{Spec: model.Spec, History: true}), fits)
+		return printPages(w, &pb.SummarizeResponse{Version: model.Version}, fits, summaryPage)
 	})
 }

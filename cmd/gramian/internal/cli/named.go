@@ -6,30 +6,26 @@ import (
 	"slices"
 
 	"example.com/gramian/cmd/gramian/internal/command"
+	"example.com/gramian/cmd/gramian/internal/report"
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/solver/formula"
 )
 
 // keepNamed keeps the named coefficients, or all without names. Levels come and go
 // with time, so a name is known to be wrong only at the end.
-func keepNamed(names []string, fits iter.Seq2[*pb.Summary, error]) iter.Seq2[*pb.Summary, error] {
+// Narrow deletes the others from some fits, and reports whether any are left.
+func keepNamed[T any](names []string, fits iter.Seq2[*T, error], narrow func(*namer, *T) bool) iter.Seq2[*T, error] {
 	if len(names) == 0 {
 		return fits
 	}
-	return func(yield func(*pb.Summary, error) bool) {
+	return func(yield func(*T, error) bool) {
 		n := namer{names: names, wanted: map[string]bool{}, found: map[string]bool{}}
 		for s, err := range fits {
 			if err != nil {
 				yield(s, err)
 				return
 			}
-			for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
-				n.meet(s, c.Name)
-			}
-			unwanted := func(c *pb.Coefficient) bool { return !n.wanted[c.Name] }
-			s.Coefficients, s.Contrasts = slices.DeleteFunc(s.Coefficients, unwanted), slices.DeleteFunc(s.Contrasts, unwanted)
-			s.CovarianceMatrix = nil // it no longer matches the coefficients
-			if len(s.Coefficients)+len(s.Contrasts) > 0 && !yield(s, nil) {
+			if narrow(&n, s) && !yield(s, nil) {
 				return
 			}
 		}
@@ -50,24 +46,59 @@ type namer struct {
 	found  map[string]bool // by typed name
 }
 
-// meet decides on one of a summary's coefficients, when it is first seen.
-func (n *namer) meet(s *pb.Summary, coefficient string) {
-	if _, known := n.wanted[coefficient]; known {
-		return
+func (n *namer) narrowSummary(s *pb.Summary) bool {
+	var terms []string
+	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
+		terms = append(terms, c.Name)
 	}
-	n.wanted[coefficient] = false
-	for _, name := range n.names {
-		if name == coefficient || n.standsFor(s, name, coefficient) {
-			n.wanted[coefficient], n.found[name] = true, true
+	someWanted := n.meet(s.Formula, terms)
+	unwanted := func(c *pb.Coefficient) bool { return !n.wanted[c.Name] }
+	s.Coefficients, s.Contrasts = slices.DeleteFunc(s.Coefficients, unwanted), slices.DeleteFunc(s.Contrasts, unwanted)
+	s.CovarianceMatrix = nil // it no longer matches the coefficients
+	return someWanted
+}
+
+// narrowTable needs the fields "formula" and "estimate".
+func (n *namer) narrowTable(t *pb.Table) bool {
+	var solved string
+	var terms []string
+	for _, c := range t.Columns {
+		switch field, term := report.FieldOf(c); field {
+		case "formula":
+			solved = c.Strings[0]
+		case "estimate":
+			terms = append(terms, term)
 		}
 	}
+	someWanted := n.meet(solved, terms)
+	t.Columns = slices.DeleteFunc(t.Columns, func(c *pb.Column) bool {
+		field, term := report.FieldOf(c)
+		return term != "" && field != "group" && !n.wanted[term]
+	})
+	return someWanted
+}
+
+// meet decides on each of a fit's coefficients when it is first seen, and reports whether any is wanted.
+func (n *namer) meet(solved string, coefficients []string) bool {
+	for _, coefficient := range coefficients {
+		if _, known := n.wanted[coefficient]; known {
+			continue
+		}
+		n.wanted[coefficient] = false
+		for _, name := range n.names {
+			if name == coefficient || n.standsFor(solved, coefficients, name, coefficient) {
+				n.wanted[coefficient], n.found[name] = true, true
+			}
+		}
+	}
+	return slices.ContainsFunc(coefficients, func(c string) bool { return n.wanted[c] })
 }
 
 // standsFor reports whether a name is another spelling of a coefficient, or of its term.
-func (n *namer) standsFor(s *pb.Summary, name, coefficient string) bool {
+func (n *namer) standsFor(solved string, coefficients []string, name, coefficient string) bool {
 	if n.solved == nil {
 		var err error
-		if n.solved, err = formula.Parse(s.Formula, formula.Config{}); err != nil {
+		if n.solved, err = formula.Parse(solved, formula.Config{}); err != nil {
 			return false // it has a basis that only its server knows
 		}
 	}
@@ -75,7 +106,7 @@ func (n *namer) standsFor(s *pb.Summary, name, coefficient string) bool {
 	if !ok {
 		return false
 	}
-	if slices.ContainsFunc(s.Coefficients, func(c *pb.Coefficient) bool { return c.Name == typed.Coefficient }) {
+	if slices.Contains(coefficients, typed.Coefficient) {
 		return typed.Coefficient == coefficient
 	}
 	own, ok := n.solved.Find(coefficient, formula.Config{})
