@@ -174,6 +174,9 @@ func padded(rows int) int {
 	return (rows + step - 1) &^ (step - 1)
 }
 
+// Place returns that of entry i, j or j, i in a lower triangle packed by rows.
+func Place(i, j int32) int32 { return int32(rowStart(int(max(i, j)))) + min(i, j) }
+
 func rowStart(i int) int { return i * (i + 1) / 2 }
 
 // resize returns n elements of unspecified value, in the array of s if they fit.

@@ -912,111 +912,112 @@ elements:
 	RET
 
 // func dotsAVX2(start struct{hi [8]float64; lo [8]float64}, a []complex128, b []byte) (totals struct{hi [8]float64; lo [8]float64})
-// Requires: AVX, AVX2, CMOV, FMA3
+// Requires: AVX, CMOV, FMA3
 TEXT ·dotsAVX2(SB), NOSPLIT, $0-304
-	MOVQ         a_base+128(FP), AX
-	MOVQ         b_base+152(FP), CX
-	MOVQ         a_len+136(FP), DX
-	LEAQ         start_hi_0+0(FP), SI
-	LEAQ         totals_hi_0+176(FP), DI
-	MOVQ         $0x3ff0000000000000, BX
-	VMOVQ        BX, X8
-	VBROADCASTSD X8, Y8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      Y0, (DI)
-	VMOVUPD      32(SI), Y0
-	VMOVUPD      Y0, 32(DI)
-	VMOVUPD      64(SI), Y0
-	VMOVUPD      Y0, 64(DI)
-	VMOVUPD      96(SI), Y0
-	VMOVUPD      Y0, 96(DI)
+	MOVQ    a_base+128(FP), AX
+	MOVQ    b_base+152(FP), CX
+	MOVQ    a_len+136(FP), DX
+	LEAQ    start_hi_0+0(FP), BX
+	LEAQ    totals_hi_0+176(FP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD Y0, (SI)
+	VMOVUPD 32(BX), Y0
+	VMOVUPD Y0, 32(SI)
+	VMOVUPD 64(BX), Y0
+	VMOVUPD Y0, 64(SI)
+	VMOVUPD 96(BX), Y0
+	VMOVUPD Y0, 96(SI)
 
 run:
 	MOVQ    $0x00000010, BX
 	CMPQ    DX, BX
 	CMOVQLT DX, BX
+	VXORPD  Y6, Y6, Y6
+	VXORPD  Y7, Y7, Y7
+	VXORPD  Y8, Y8, Y8
 	VXORPD  Y9, Y9, Y9
 	VXORPD  Y10, Y10, Y10
 	VXORPD  Y11, Y11, Y11
 	VXORPD  Y12, Y12, Y12
+	VXORPD  Y13, Y13, Y13
+	VXORPD  Y14, Y14, Y14
+	VXORPD  Y15, Y15, Y15
 
 element:
 	VBROADCASTSD (AX), Y0
 	VBROADCASTSD 8(AX), Y1
 	ADDQ         $0x10, AX
 	VMOVUPD      (CX), Y2
-	VMOVUPD      64(CX), Y3
-	VMULPD       Y0, Y2, Y4
-	VMOVAPD      Y4, Y5
-	VFMSUB231PD  Y0, Y2, Y5
-	VFMADD231PD  Y0, Y3, Y5
-	VFMADD231PD  Y1, Y2, Y5
-	VADDPD       Y4, Y9, Y6
-	VSUBPD       Y9, Y6, Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y7
-	VSUBPD       Y7, Y9, Y9
-	VADDPD       Y9, Y4, Y4
-	VMOVAPD      Y6, Y9
-	VFMADD231PD  Y8, Y4, Y5
-	VFMADD231PD  Y8, Y5, Y11
+	VMULPD       Y0, Y2, Y5
+	VADDPD       Y6, Y5, Y5
+	VSUBPD       Y6, Y5, Y4
+	VSUBPD       Y4, Y5, Y3
+	VSUBPD       Y3, Y6, Y3
+	VFMSUB231PD  Y0, Y2, Y4
+	VMOVAPD      Y5, Y6
+	VFMADD231PD  64(CX), Y0, Y7
+	VFMADD231PD  Y1, Y2, Y8
+	VADDPD       Y3, Y9, Y9
+	VADDPD       Y4, Y10, Y10
 	VMOVUPD      32(CX), Y2
-	VMOVUPD      96(CX), Y3
-	VMULPD       Y0, Y2, Y4
-	VMOVAPD      Y4, Y5
-	VFMSUB231PD  Y0, Y2, Y5
-	VFMADD231PD  Y0, Y3, Y5
-	VFMADD231PD  Y1, Y2, Y5
-	VADDPD       Y4, Y10, Y6
-	VSUBPD       Y10, Y6, Y7
-	VSUBPD       Y7, Y4, Y4
-	VSUBPD       Y7, Y6, Y7
-	VSUBPD       Y7, Y10, Y10
-	VADDPD       Y10, Y4, Y4
-	VMOVAPD      Y6, Y10
-	VFMADD231PD  Y8, Y4, Y5
-	VFMADD231PD  Y8, Y5, Y12
+	VMULPD       Y0, Y2, Y5
+	VADDPD       Y11, Y5, Y5
+	VSUBPD       Y11, Y5, Y4
+	VSUBPD       Y4, Y5, Y3
+	VSUBPD       Y3, Y11, Y3
+	VFMSUB231PD  Y0, Y2, Y4
+	VMOVAPD      Y5, Y11
+	VFMADD231PD  96(CX), Y0, Y12
+	VFMADD231PD  Y1, Y2, Y13
+	VADDPD       Y3, Y14, Y14
+	VADDPD       Y4, Y15, Y15
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x00000001, BX
 	JG           element
-	VMOVUPD      (DI), Y2
-	VADDPD       Y9, Y2, Y6
-	VSUBPD       Y2, Y6, Y7
-	VSUBPD       Y7, Y9, Y9
-	VSUBPD       Y7, Y6, Y7
-	VSUBPD       Y7, Y2, Y2
-	VADDPD       Y2, Y9, Y9
-	VMOVAPD      Y6, Y2
-	VADDPD       Y11, Y9, Y9
-	VADDPD       64(DI), Y9, Y3
-	VADDPD       Y3, Y2, Y6
-	VSUBPD       Y2, Y6, Y7
-	VSUBPD       Y7, Y3, Y3
-	VSUBPD       Y7, Y6, Y7
-	VSUBPD       Y7, Y2, Y2
-	VADDPD       Y2, Y3, Y3
-	VMOVAPD      Y6, Y2
-	VMOVUPD      Y2, (DI)
-	VMOVUPD      Y3, 64(DI)
-	VMOVUPD      32(DI), Y2
-	VADDPD       Y10, Y2, Y6
-	VSUBPD       Y2, Y6, Y7
-	VSUBPD       Y7, Y10, Y10
-	VSUBPD       Y7, Y6, Y7
-	VSUBPD       Y7, Y2, Y2
-	VADDPD       Y2, Y10, Y10
-	VMOVAPD      Y6, Y2
-	VADDPD       Y12, Y10, Y10
-	VADDPD       96(DI), Y10, Y3
-	VADDPD       Y3, Y2, Y6
-	VSUBPD       Y2, Y6, Y7
-	VSUBPD       Y7, Y3, Y3
-	VSUBPD       Y7, Y6, Y7
-	VSUBPD       Y7, Y2, Y2
-	VADDPD       Y2, Y3, Y3
-	VMOVAPD      Y6, Y2
-	VMOVUPD      Y2, 32(DI)
-	VMOVUPD      Y3, 96(DI)
+	VMOVUPD      (SI), Y0
+	VADDPD       Y6, Y0, Y3
+	VSUBPD       Y0, Y3, Y4
+	VSUBPD       Y4, Y6, Y6
+	VSUBPD       Y4, Y3, Y4
+	VSUBPD       Y4, Y0, Y0
+	VADDPD       Y0, Y6, Y6
+	VMOVAPD      Y3, Y0
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y10, Y9, Y9
+	VADDPD       Y9, Y7, Y7
+	VADDPD       Y6, Y7, Y7
+	VADDPD       64(SI), Y7, Y1
+	VADDPD       Y1, Y0, Y3
+	VSUBPD       Y0, Y3, Y4
+	VSUBPD       Y4, Y1, Y1
+	VSUBPD       Y4, Y3, Y4
+	VSUBPD       Y4, Y0, Y0
+	VADDPD       Y0, Y1, Y1
+	VMOVAPD      Y3, Y0
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y1, 64(SI)
+	VMOVUPD      32(SI), Y0
+	VADDPD       Y11, Y0, Y3
+	VSUBPD       Y0, Y3, Y4
+	VSUBPD       Y4, Y11, Y11
+	VSUBPD       Y4, Y3, Y4
+	VSUBPD       Y4, Y0, Y0
+	VADDPD       Y0, Y11, Y11
+	VMOVAPD      Y3, Y0
+	VADDPD       Y13, Y12, Y12
+	VADDPD       Y15, Y14, Y14
+	VADDPD       Y14, Y12, Y12
+	VADDPD       Y11, Y12, Y12
+	VADDPD       96(SI), Y12, Y1
+	VADDPD       Y1, Y0, Y3
+	VSUBPD       Y0, Y3, Y4
+	VSUBPD       Y4, Y1, Y1
+	VSUBPD       Y4, Y3, Y4
+	VSUBPD       Y4, Y0, Y0
+	VADDPD       Y0, Y1, Y1
+	VMOVAPD      Y3, Y0
+	VMOVUPD      Y0, 32(SI)
+	VMOVUPD      Y1, 96(SI)
 	SUBQ         $0x10, DX
 	JG           run
 	VZEROUPPER
@@ -2190,23 +2191,23 @@ elements:
 // func dotsAVX512(start struct{hi [8]float64; lo [8]float64}, a []complex128, b []byte) (totals struct{hi [8]float64; lo [8]float64})
 // Requires: AVX, AVX512DQ, AVX512F, CMOV
 TEXT ·dotsAVX512(SB), NOSPLIT, $0-304
-	MOVQ         a_base+128(FP), AX
-	MOVQ         b_base+152(FP), CX
-	MOVQ         a_len+136(FP), DX
-	LEAQ         start_hi_0+0(FP), SI
-	LEAQ         totals_hi_0+176(FP), DI
-	MOVQ         $0x3ff0000000000000, BX
-	VMOVQ        BX, X8
-	VBROADCASTSD X8, Z8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      Z0, (DI)
-	VMOVUPD      64(SI), Z0
-	VMOVUPD      Z0, 64(DI)
+	MOVQ    a_base+128(FP), AX
+	MOVQ    b_base+152(FP), CX
+	MOVQ    a_len+136(FP), DX
+	LEAQ    start_hi_0+0(FP), BX
+	LEAQ    totals_hi_0+176(FP), SI
+	VMOVUPD (BX), Z0
+	VMOVUPD Z0, (SI)
+	VMOVUPD 64(BX), Z0
+	VMOVUPD Z0, 64(SI)
 
 run:
 	MOVQ    $0x00000010, BX
 	CMPQ    DX, BX
 	CMOVQLT DX, BX
+	VXORPD  Z6, Z6, Z6
+	VXORPD  Z7, Z7, Z7
+	VXORPD  Z8, Z8, Z8
 	VXORPD  Z9, Z9, Z9
 	VXORPD  Z10, Z10, Z10
 
@@ -2215,43 +2216,42 @@ element:
 	VBROADCASTSD 8(AX), Z1
 	ADDQ         $0x10, AX
 	VMOVUPD      (CX), Z2
-	VMOVUPD      64(CX), Z3
-	VMULPD       Z0, Z2, Z4
-	VMOVAPD      Z4, Z5
-	VFMSUB231PD  Z0, Z2, Z5
-	VFMADD231PD  Z0, Z3, Z5
-	VFMADD231PD  Z1, Z2, Z5
-	VADDPD       Z4, Z9, Z6
-	VSUBPD       Z9, Z6, Z7
-	VSUBPD       Z7, Z4, Z4
-	VSUBPD       Z7, Z6, Z7
-	VSUBPD       Z7, Z9, Z9
-	VADDPD       Z9, Z4, Z4
-	VMOVAPD      Z6, Z9
-	VFMADD231PD  Z8, Z4, Z5
-	VFMADD231PD  Z8, Z5, Z10
+	VMULPD       Z0, Z2, Z5
+	VADDPD       Z6, Z5, Z5
+	VSUBPD       Z6, Z5, Z4
+	VSUBPD       Z4, Z5, Z3
+	VSUBPD       Z3, Z6, Z3
+	VFMSUB231PD  Z0, Z2, Z4
+	VMOVAPD      Z5, Z6
+	VFMADD231PD  64(CX), Z0, Z7
+	VFMADD231PD  Z1, Z2, Z8
+	VADDPD       Z3, Z9, Z9
+	VADDPD       Z4, Z10, Z10
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x00000001, BX
 	JG           element
-	VMOVUPD      (DI), Z2
-	VADDPD       Z9, Z2, Z6
-	VSUBPD       Z2, Z6, Z7
-	VSUBPD       Z7, Z9, Z9
-	VSUBPD       Z7, Z6, Z7
-	VSUBPD       Z7, Z2, Z2
-	VADDPD       Z2, Z9, Z9
-	VMOVAPD      Z6, Z2
+	VMOVUPD      (SI), Z0
+	VADDPD       Z6, Z0, Z3
+	VSUBPD       Z0, Z3, Z4
+	VSUBPD       Z4, Z6, Z6
+	VSUBPD       Z4, Z3, Z4
+	VSUBPD       Z4, Z0, Z0
+	VADDPD       Z0, Z6, Z6
+	VMOVAPD      Z3, Z0
+	VADDPD       Z8, Z7, Z7
 	VADDPD       Z10, Z9, Z9
-	VADDPD       64(DI), Z9, Z3
-	VADDPD       Z3, Z2, Z6
-	VSUBPD       Z2, Z6, Z7
-	VSUBPD       Z7, Z3, Z3
-	VSUBPD       Z7, Z6, Z7
-	VSUBPD       Z7, Z2, Z2
-	VADDPD       Z2, Z3, Z3
-	VMOVAPD      Z6, Z2
-	VMOVUPD      Z2, (DI)
-	VMOVUPD      Z3, 64(DI)
+	VADDPD       Z9, Z7, Z7
+	VADDPD       Z6, Z7, Z7
+	VADDPD       64(SI), Z7, Z1
+	VADDPD       Z1, Z0, Z3
+	VSUBPD       Z0, Z3, Z4
+	VSUBPD       Z4, Z1, Z1
+	VSUBPD       Z4, Z3, Z4
+	VSUBPD       Z4, Z0, Z0
+	VADDPD       Z0, Z1, Z1
+	VMOVAPD      Z3, Z0
+	VMOVUPD      Z0, (SI)
+	VMOVUPD      Z1, 64(SI)
 	SUBQ         $0x10, DX
 	JG           run
 	VZEROUPPER
@@ -2762,7 +2762,7 @@ DATA x8000000000000000AVX2<>+24(SB)/8, $0x8000000000000000
 GLOBL x8000000000000000AVX2<>(SB), RODATA|NOPTR, $32
 
 // func scatter1AVX2(dst []complex128, room int, places []int32, rowScale []float64, x struct{Values []float64; Shift float64}, columns [4]struct{Values []float64; Shift float64})
-// Requires: AVX, FMA3
+// Requires: AVX, CMOV, FMA3, MMX+
 TEXT ·scatter1AVX2(SB), NOSPLIT, $0-240
 	MOVQ         dst_base+0(FP), DX
 	MOVQ         room+24(FP), BX
@@ -2776,6 +2776,12 @@ TEXT ·scatter1AVX2(SB), NOSPLIT, $0-240
 	XORQ         AX, AX
 
 row:
+	LEAQ         24(AX), CX
+	CMPQ         CX, DI
+	CMOVQGE      AX, CX
+	MOVLQSX      (SI)(CX*4), CX
+	IMUL3Q       $0x10, CX, CX
+	PREFETCHT0   (DX)(CX*1)
 	MOVLQSX      (SI)(AX*4), CX
 	CMPQ         CX, BX
 	JCC          next
@@ -2787,18 +2793,16 @@ row:
 	VSUBPD       X1, X4, X4
 	VMULPD       X2, X3, X3
 	VMULPD       X2, X4, X4
-	VMULPD       X3, X4, X7
-	VFMSUB213PD  X7, X3, X4
 	VMOVSD       (DX)(CX*1), X5
 	VMOVSD       8(DX)(CX*1), X6
-	VADDPD       X4, X6, X6
-	VADDPD       X7, X5, X9
-	VSUBPD       X5, X9, X10
-	VSUBPD       X10, X7, X7
-	VSUBPD       X10, X9, X10
-	VSUBPD       X10, X5, X5
-	VADDPD       X5, X7, X7
+	VMULPD       X3, X4, X9
+	VADDPD       X5, X9, X9
+	VSUBPD       X5, X9, X8
+	VSUBPD       X8, X9, X7
+	VSUBPD       X7, X5, X7
+	VFMSUB231PD  X3, X4, X8
 	VMOVAPD      X9, X5
+	VADDPD       X8, X7, X7
 	VADDPD       X7, X6, X6
 	VADDPD       X6, X5, X7
 	VSUBPD       X5, X7, X8
@@ -2842,20 +2846,18 @@ row:
 	VSUBPD       X1, X4, X4
 	VMULPD       X2, X3, X3
 	VMULPD       X2, X4, X4
-	VMULPD       X3, X4, X7
-	VFMSUB213PD  X7, X3, X4
 	VMOVUPD      (DX)(CX*1), X9
 	VMOVUPD      16(DX)(CX*1), X10
 	VUNPCKLPD    X10, X9, X5
 	VUNPCKHPD    X10, X9, X6
-	VADDPD       X4, X6, X6
-	VADDPD       X7, X5, X9
-	VSUBPD       X5, X9, X10
-	VSUBPD       X10, X7, X7
-	VSUBPD       X10, X9, X10
-	VSUBPD       X10, X5, X5
-	VADDPD       X5, X7, X7
+	VMULPD       X3, X4, X9
+	VADDPD       X5, X9, X9
+	VSUBPD       X5, X9, X8
+	VSUBPD       X8, X9, X7
+	VSUBPD       X7, X5, X7
+	VFMSUB231PD  X3, X4, X8
 	VMOVAPD      X9, X5
+	VADDPD       X8, X7, X7
 	VADDPD       X7, X6, X6
 	VADDPD       X6, X5, X7
 	VSUBPD       X5, X7, X8
@@ -2909,20 +2911,18 @@ row:
 	VSUBPD       Y1, Y4, Y4
 	VMULPD       Y2, Y3, Y3
 	VMULPD       Y2, Y4, Y4
-	VMULPD       Y3, Y4, Y7
-	VFMSUB213PD  Y7, Y3, Y4
 	VMOVUPD      (DX)(CX*1), Y9
 	VMOVUPD      32(DX)(CX*1), Y10
 	VUNPCKLPD    Y10, Y9, Y5
 	VUNPCKHPD    Y10, Y9, Y6
-	VADDPD       Y4, Y6, Y6
-	VADDPD       Y7, Y5, Y9
-	VSUBPD       Y5, Y9, Y10
-	VSUBPD       Y10, Y7, Y7
-	VSUBPD       Y10, Y9, Y10
-	VSUBPD       Y10, Y5, Y5
-	VADDPD       Y5, Y7, Y7
+	VMULPD       Y3, Y4, Y9
+	VADDPD       Y5, Y9, Y9
+	VSUBPD       Y5, Y9, Y8
+	VSUBPD       Y8, Y9, Y7
+	VSUBPD       Y7, Y5, Y7
+	VFMSUB231PD  Y3, Y4, Y8
 	VMOVAPD      Y9, Y5
+	VADDPD       Y8, Y7, Y7
 	VADDPD       Y7, Y6, Y6
 	VADDPD       Y6, Y5, Y7
 	VSUBPD       Y5, Y7, Y8

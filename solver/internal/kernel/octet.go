@@ -16,7 +16,7 @@ func (o *Octet) Set(i int, x dd.Float) { o.hi[i], o.lo[i] = x.Hi, x.Lo }
 const octetRun = 16
 
 // Dots returns the [Dot] of a with each of eight vectors, which must be at least as long.
-// The error is at most (n+512)·2⁻¹⁰⁸·Σ |a[i]·b[i]|, and far less when the signs are random.
+// The error is at most (n+256)·2⁻¹⁰⁶·Σ |a[i]·b[i]|, and far less when the signs are random.
 func Dots(a []dd.Float, b []Octet) (totals Octet) {
 	checkLength(len(b), len(a))
 	for len(a) > 0 {

@@ -14,10 +14,7 @@ func (s *isa) dots() {
 	start, totals := Mem{Base: GP64()}, Mem{Base: GP64()}
 	LEAQ(address(Param("start").Field("hi").Index(0)), start.Base)
 	LEAQ(address(Return("totals").Field("hi").Index(0)), totals.Base)
-	x, y, p, t, one := s.pair(), s.pair(), s.pair(), s.pair(), s.vector()
-	MOVQ(U64(0x3ff<<52), run)
-	VMOVQ(run, xmm(one))
-	VBROADCASTSD(xmm(one), one)
+	x, y, lost, next := s.pair(), s.vector(), s.pair(), s.vector()
 	for offset := 0; offset < 2*half; offset += s.bytes {
 		VMOVUPD(start.Offset(offset), x.hi)
 		VMOVUPD(x.hi, totals.Offset(offset))
@@ -27,30 +24,37 @@ func (s *isa) dots() {
 	MOVQ(U32(layout.OctetRun), run)
 	CMPQ(left, run)
 	CMOVQLT(left, run)
-	highs, lows := s.zeros(half/s.bytes), s.zeros(half/s.bytes)
+	// Each of a product's four small parts has a sum of its own, so that none waits for another.
+	var highs []vector
+	var lows [][]vector
+	for range half / s.bytes {
+		highs, lows = append(highs, s.zeros(1)...), append(lows, s.zeros(4))
+	}
 	loop("element", run, 1, 2*half, []Mem{b}, func() {
 		VBROADCASTSD(a, x.hi)
 		VBROADCASTSD(a.Offset(8), x.lo)
 		ADDQ(U8(layout.FloatBytes), a.Base)
-		for i, high := range highs {
-			VMOVUPD(b.Offset(i*s.bytes), y.hi)
-			VMOVUPD(b.Offset(half+i*s.bytes), y.lo)
-			looseProduct(x, y, p)
-			twoSum(high, p.hi, t)
-			// These two add on the multipliers, which would otherwise be half idle.
-			VFMADD231PD(one, p.hi, p.lo)
-			VFMADD231PD(one, p.lo, lows[i])
+		for i, low := range lows {
+			VMOVUPD(b.Offset(i*s.bytes), y)
+			addProduct(highs[i], x.hi, y, lost, next)
+			VFMADD231PD(b.Offset(half+i*s.bytes), x.hi, low[0])
+			VFMADD231PD(x.lo, y, low[1])
+			VADDPD(lost.hi, low[2], low[2])
+			VADDPD(lost.lo, low[3], low[3])
 		}
 	})
-	for i, high := range highs {
+	for i, low := range lows {
 		total := totals.Offset(i * s.bytes)
-		VMOVUPD(total, y.hi)
-		twoSum(y.hi, high, t)
-		VADDPD(lows[i], high, high)
-		VADDPD(total.Offset(half), high, y.lo)
-		twoSum(y.hi, y.lo, t)
-		VMOVUPD(y.hi, total)
-		VMOVUPD(y.lo, total.Offset(half))
+		VMOVUPD(total, x.hi)
+		twoSum(x.hi, highs[i], lost)
+		VADDPD(low[1], low[0], low[0])
+		VADDPD(low[3], low[2], low[2])
+		VADDPD(low[2], low[0], low[0])
+		VADDPD(highs[i], low[0], low[0])
+		VADDPD(total.Offset(half), low[0], x.lo)
+		twoSum(x.hi, x.lo, lost)
+		VMOVUPD(x.hi, total)
+		VMOVUPD(x.lo, total.Offset(half))
 	}
 	SUBQ(U8(layout.OctetRun), left)
 	JG(LabelRef("run"))

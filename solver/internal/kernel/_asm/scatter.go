@@ -31,6 +31,15 @@ func (s *isa) scatter(width int) {
 	l.gather(shifts, shift, t.hi)
 	XORQ(row, row)
 	Label("row")
+	if width == 1 { // which serves the tables that outgrow the cache
+		const ahead = 24
+		LEAQ(Mem{Base: row, Disp: ahead}, place)
+		CMPQ(place, rows)
+		CMOVQGE(row, place)
+		MOVLQSX(places.Idx(place, 4), place)
+		IMUL3Q(U8(layout.FloatBytes), place, place)
+		PREFETCHT0(dst)
+	}
 	MOVLQSX(places, place)
 	CMPQ(place, room)
 	JCC(LabelRef("next")) // unsigned, so a negative place is too large
@@ -42,11 +51,9 @@ func (s *isa) scatter(width int) {
 	VSUBPD(shift, b, b)
 	VMULPD(scale, a, a)
 	VMULPD(scale, b, b)
-	VMULPD(a, b, p.hi)
-	VFMSUB213PD(p.hi, a, b)
 	l.load(dst, sum, t)
-	VADDPD(b, sum.lo, sum.lo)
-	twoSum(sum.hi, p.hi, t)
+	addProduct(sum.hi, a, b, p, t.hi)
+	VADDPD(p.lo, p.hi, p.hi)
 	VADDPD(p.hi, sum.lo, sum.lo)
 	orderedSum(sum, p)
 	l.store(p, dst, t)

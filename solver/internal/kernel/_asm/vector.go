@@ -128,6 +128,18 @@ func twoSum(a, b vector, scratch pair) {
 	VMOVAPD(sum, a)
 }
 
+// addProduct adds a·b to sum, and leaves what that rounded away in two parts, in lost. It is
+// twoSum, in which one fused operation takes the errors of both the product and its addition.
+func addProduct(sum, a, b vector, lost pair, next vector) {
+	VMULPD(a, b, next)
+	VADDPD(sum, next, next)
+	VSUBPD(sum, next, lost.lo)
+	VSUBPD(lost.lo, next, lost.hi)
+	VSUBPD(lost.hi, sum, lost.hi)
+	VFMSUB231PD(a, b, lost.lo)
+	VMOVAPD(next, sum)
+}
+
 // orderedSum normalises from, whose high part must be the larger, into to.
 func orderedSum(from, to pair) {
 	VADDPD(from.lo, from.hi, to.hi)
