@@ -13,8 +13,10 @@ import (
 type (
 	// Table holds rows by column.
 	Table = design.Table
-	// Column is one of numbers, integers, booleans and strings.
+	// Column is one of numbers, sparse numbers, integers, booleans and strings.
 	Column = design.Column
+	// Sparse is a column of numbers that are 0 but in the rows that it lists.
+	Sparse = design.Sparse
 	// Spec is a formula, with any weights, groups, time and loss.
 	Spec = design.Spec
 	// Time cuts rows into steps, for windows and decay.

@@ -1,6 +1,7 @@
 package design
 
 import (
+	"cmp"
 	"slices"
 )
 
@@ -21,8 +22,12 @@ func (b *Buffer) TextBytes() int { return b.text }
 func (b *Buffer) Bytes() int {
 	bytes := b.text
 	for _, s := range b.columns {
-		if s.Column != nil {
-			bytes += 8*(cap(s.Numbers)+cap(s.Integers)) + cap(s.Booleans)
+		if s.Column == nil {
+			continue
+		}
+		bytes += 8*(cap(s.Numbers)+cap(s.Integers)) + cap(s.Booleans)
+		if s.Sparse != nil {
+			bytes += 4*cap(s.Sparse.Rows) + 8*cap(s.Sparse.Numbers)
 		}
 	}
 	return bytes
@@ -31,7 +36,7 @@ func (b *Buffer) Bytes() int {
 // Matches reports whether a table holds its values as the buffer does.
 func (b *Buffer) Matches(t *BoundTable) bool {
 	return b.rows == 0 || slices.EqualFunc(b.columns, t.sources, func(ours, theirs source) bool {
-		return ours.Column == nil || ours.Type == theirs.Type && ours.holdsText() == theirs.holdsText() &&
+		return ours.Column == nil || ours.Type == theirs.Type && ours.holdsText() == theirs.holdsText() && (ours.Sparse == nil) == (theirs.Sparse == nil) &&
 			(len(ours.Numbers) > 0) == (len(theirs.Numbers) > 0) && (len(ours.Integers) > 0) == (len(theirs.Integers) > 0)
 	})
 }
@@ -47,6 +52,9 @@ func (b *Buffer) Append(t *BoundTable, inputs []int, from, to, goal int) {
 		switch {
 		case len(theirs.Numbers) > 0:
 			ours.Numbers = appendTowards(goal, ours.Numbers, theirs.Numbers[from:to])
+		case theirs.Sparse != nil:
+			ours.Sparse = cmp.Or(ours.Sparse, new(Sparse))
+			ours.Sparse.appendRange(theirs.Sparse, from, to)
 		case len(theirs.Integers) > 0:
 			ours.Integers = appendTowards(goal, ours.Integers, theirs.Integers[from:to])
 		case len(theirs.Booleans) > 0:
@@ -75,6 +83,9 @@ func (b *Buffer) Gather(t *BoundTable, inputs []int, rows []int32, goal int) {
 		switch {
 		case len(theirs.Numbers) > 0:
 			ours.Numbers = gatherTowards(goal, ours.Numbers, theirs.Numbers, rows)
+		case theirs.Sparse != nil:
+			ours.Sparse = cmp.Or(ours.Sparse, new(Sparse))
+			ours.Sparse.appendRows(theirs.Sparse, rows)
 		case len(theirs.Integers) > 0:
 			ours.Integers = gatherTowards(goal, ours.Integers, theirs.Integers, rows)
 		case len(theirs.Booleans) > 0:
@@ -122,14 +133,17 @@ func appendTowards[T any](goal int, dst, src []T) []T {
 }
 
 // Table returns the rows, which are not copied.
-func (b *Buffer) Table() *BoundTable { return &BoundTable{b.columns, b.rows} }
+func (b *Buffer) Table() *BoundTable {
+	sparse := slices.ContainsFunc(b.columns, func(s source) bool { return s.Column != nil && s.Sparse != nil })
+	return &BoundTable{b.columns, b.rows, sparse}
+}
 
 // Reset empties the buffer, and keeps its memory for numbers.
 func (b *Buffer) Reset() {
 	for i, s := range b.columns {
 		if s.Column != nil {
 			s.Numbers, s.Integers, s.Booleans = s.Numbers[:0], s.Integers[:0], s.Booleans[:0]
-			s.Strings, b.columns[i].missing = nil, nil
+			s.Sparse, s.Strings, b.columns[i].missing = nil, nil, nil
 		}
 	}
 	b.rows, b.text = 0, 0

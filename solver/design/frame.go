@@ -24,6 +24,8 @@ type Needs struct {
 	time      bool
 	label     bool
 	levels    []string // the columns of effects, clusters and folds, unless they are the label
+	listing   bool     // see Listing
+	response  int
 }
 
 // fitNeeds is for rows that have a response.
@@ -76,11 +78,12 @@ type Frame struct {
 	Rows   int
 	order  []int32 // each row's place in the table, after from; nil while that is its own
 
-	Faults  []Fault       // by row; empty when all are sound
-	numbers [][]float64   // by input, once read
-	sizes   []float64     // by input: a bound on those numbers, or NaN
-	Values  [][][]float64 // by variable: x for powers, the columns of an expansion
-	Texts   []Coded       // by variable, for those with keys
+	Faults   []Fault       // by row; empty when all are sound
+	numbers  [][]float64   // by input, once read
+	sizes    []float64     // by input: a bound on those numbers, or NaN
+	Values   [][][]float64 // by variable: x for powers, the columns of an expansion
+	Texts    []Coded       // by variable, for those with keys
+	Nonzeros *Nonzeros     // nil if no variable is Listed
 	// With an offset, the response's Values are Response less Offset, which is
 	// what least squares fits. Without one, Offset is nil.
 	Response, Offset []float64
@@ -100,9 +103,7 @@ func (f *Frame) Load(d *Design, n Needs, table *BoundTable, from, to int) {
 		numbers: make([][]float64, len(d.inputs)), sizes: make([]float64, len(d.inputs)),
 		Values: make([][][]float64, len(d.Variables)), Texts: make([]Coded, len(d.Variables)),
 	}
-	for _, v := range n.variables {
-		f.loadVariable(v)
-	}
+	f.loadVariables(n)
 	if slices.Contains(n.variables, d.Response()) {
 		f.Response = f.Values[d.Response()][0]
 		if d.spec.Loss != nil {
@@ -335,26 +336,4 @@ func (f *Frame) PartKey(row int) (key PartKey) {
 		key.Label = f.labels.At(row)
 	}
 	return key
-}
-
-// ChunkRows is small enough for the cache, and for a prompt cancellation.
-func (d *Design) ChunkRows() int { return d.ChunkRowsOf(0) }
-
-// ChunkRowsOf is ChunkRows where each core is known to have a share of so many
-// rows. A narrow design with parts takes all that it can, since each part
-// costs as much to visit as dozens of rows do to sum.
-func (d *Design) ChunkRowsOf(share int) int {
-	switch {
-	case slices.ContainsFunc(d.Variables, func(v Variable) bool { return v.Role == Counts }):
-		return 512 // each of up to Limits.Columns keys becomes a column
-	case len(d.Families) > 256:
-		return 512 // each family has a code for every row
-	case d.FixedWidth > 256:
-		return 1024
-	case d.FixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label):
-		return max(32768, min(share, (1<<20)/max(d.FixedWidth, len(d.Summing.Inputs))))
-	case d.FixedWidth <= 32 && 1 < len(d.Families) && len(d.Families) <= 32:
-		return 16384 // each level costs as much to look up as several rows do to sum
-	}
-	return 4096
 }

@@ -4,13 +4,20 @@ import (
 	"math"
 
 	"github.com/zeebo/xxh3"
+
+	"example.com/gramian/solver/internal/arena"
 )
 
 // Hash sets dst to a hash of all that a fit reads of each of a run's rows. Equal
 // rows get equal hashes, however they were sent.
 func (f *Frame) Hash(dst []uint64, r Run) {
 	clear(dst)
+	var scratch arena.Arena
 	for v := range f.Values {
+		if f.Listed(v) {
+			scratch.Reset()
+			hashNumbers(dst, f.Numbers(v, r, &scratch))
+		}
 		for _, column := range f.Values[v] {
 			hashNumbers(dst, r.Slice(column))
 		}

@@ -147,7 +147,7 @@ func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 	if !needs.label {
 		needs.levels = slices.Concat(f.Effects...)
 	}
-	m.Predicting = d.withInputs(needs)
+	m.Predicting = d.withInputs(needs).Listing(d.Response())
 	return m, nil
 }
 

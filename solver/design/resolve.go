@@ -63,7 +63,7 @@ func (s Spec) Evaluate(x *formula.Expr, t Table) (values, frequencies []float64,
 	for input := range d.inputs {
 		all.Inputs = append(all.Inputs, input)
 	}
-	table, err := d.Bind(t, all.Inputs)
+	table, err := d.bindWhole(t, all.Inputs)
 	if err != nil || table.Rows == 0 {
 		return nil, nil, err
 	}

@@ -116,6 +116,9 @@ func (f *Frame) reorder(order []int32) {
 			text.Codes = gather(make([]int32, f.Rows), text.Codes, order)
 		}
 	}
+	if f.Nonzeros != nil {
+		f.Nonzeros = f.Nonzeros.reordered(order, &f.Scratch)
+	}
 	if f.Weights != nil {
 		f.Weights = gather(f.Scratch.Floats(f.Rows), f.Weights, order)
 	}
@@ -141,7 +144,7 @@ func (d *Design) Groups(t Table) (keys []string, rows []int32, err error) {
 		return []string{""}, nil, nil
 	}
 	n := d.withInputs(Needs{})
-	table, err := d.Bind(t, n.Inputs)
+	table, err := d.bindWhole(t, n.Inputs)
 	if err != nil {
 		return nil, nil, err
 	}

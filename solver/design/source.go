@@ -31,13 +31,13 @@ func (d *Design) newSource(c *Column, in Input) source {
 
 // readsNumbers reports whether a key is spelt from the row's number, and not from its text.
 func (s source) readsNumbers() bool {
-	return len(s.Numbers) > 0 || s.as == Boolean || s.as == Datetime || s.as == Numeric && s.holdsText()
+	return s.holdsNumbers() || s.as == Boolean || s.as == Datetime || s.as == Numeric && s.holdsText()
 }
 
 func (s source) listedMissing(row int) bool { return s.missing != nil && s.missing[row] }
 
 func (s source) isMissing(row int) bool {
-	if len(s.Numbers) > 0 {
+	if s.holdsNumbers() {
 		return math.IsNaN(s.number(row))
 	}
 	return s.listedMissing(row) || s.holdsText() && s.text(row) == ""
@@ -65,6 +65,8 @@ func (s source) number(row int) float64 {
 		return math.NaN()
 	case len(s.Numbers) > 0:
 		return s.Numbers[row]
+	case s.Sparse != nil:
+		return s.Sparse.At(row)
 	case len(s.Integers) > 0:
 		return float64(s.Integers[row])
 	case len(s.Booleans) == 0:
@@ -103,6 +105,10 @@ func (s source) numbers(from, to int, scratch *arena.Arena) []float64 {
 		return s.Numbers[from:to]
 	}
 	x := scratch.Floats(to - from)
+	if s.Sparse != nil {
+		s.Sparse.Fill(x, from)
+		return x
+	}
 	if len(s.Integers) > 0 && s.missing == nil {
 		for i, value := range s.Integers[from:to] {
 			x[i] = float64(value)
@@ -165,7 +171,7 @@ func (s source) keys(from, to int) Coded {
 	case len(s.Booleans) > 0:
 		c = classify(s.Booleans[from:to])
 	default:
-		c = classifyNumbers(s.Numbers[from:to])
+		c = classifyNumbers(s.numbers(from, to, new(arena.Arena)))
 	}
 	return c.named(func(row int) string { return s.key(from + row) })
 }

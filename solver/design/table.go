@@ -11,12 +11,13 @@ import (
 // Table holds rows by column. Columns match by name; extra ones are ignored.
 type Table []Column
 
-// Column is one of Numbers, Integers, Booleans, Strings, or Strings as a
+// Column is one of Numbers, Sparse, Integers, Booleans, Strings, or Strings as a
 // dictionary that Codes index. NaN, "" and the rows listed in Missing are
 // missing values. A column that has no other fits any type, and decides none.
 type Column struct {
 	Name     string
 	Numbers  []float64
+	Sparse   *Sparse
 	Integers []int64
 	Booleans []bool
 	Strings  []string
@@ -58,8 +59,13 @@ func (t Table) inputs() []Input {
 
 // Len returns the number of rows.
 func (c *Column) Len() int {
+	if c.Sparse != nil {
+		return c.Sparse.Length
+	}
 	return cmp.Or(len(c.Codes), max(len(c.Numbers), len(c.Integers), len(c.Booleans), len(c.Strings)))
 }
+
+func (c *Column) holdsNumbers() bool { return len(c.Numbers) > 0 || c.Sparse != nil }
 
 func (c *Column) holdsText() bool { return len(c.Strings) > 0 || len(c.Codes) > 0 }
 
@@ -79,6 +85,9 @@ func (c *Column) inputType() InputType {
 
 // hasValue reports whether a row is not missing. The column may be malformed.
 func (c *Column) hasValue() bool {
+	if c.Sparse != nil {
+		return c.Sparse.hasValue()
+	}
 	var listed []bool
 	if len(c.Missing) > 0 {
 		listed = make([]bool, c.Len())
@@ -105,6 +114,7 @@ func (c *Column) hasValue() bool {
 type BoundTable struct {
 	sources []source // Column is nil for an input that is not needed
 	Rows    int
+	sparse  bool // some source is
 }
 
 // Bind finds and checks the columns of the given inputs.
@@ -143,12 +153,16 @@ func (d *Design) Bind(t Table, inputs []int) (*BoundTable, error) {
 			return nil, err
 		}
 		s.applyZone()
+		b.sparse = b.sparse || s.Sparse != nil
 	}
 	b.Rows = first.Len()
 	return b, nil
 }
 
 func (s *source) check() error {
+	if s.Sparse != nil {
+		return s.checkSparse()
+	}
 	if min(len(s.Numbers), 1)+min(len(s.Integers), 1)+min(len(s.Booleans), 1)+min(len(s.Strings)+len(s.Codes), 1) > 1 {
 		return Refuse(BadTable, "column %q sets more than one of numbers, integers, booleans and strings", s.Name).at(s.Name, -1)
 	}

@@ -54,7 +54,7 @@ func (d *Design) bindBeside(t Table, rows int, names ...string) (*BoundTable, er
 	for i, name := range names {
 		inputs[i] = d.inputIndex[name]
 	}
-	table, err := d.Bind(t, inputs)
+	table, err := d.bindWhole(t, inputs)
 	if err != nil {
 		return nil, err
 	}

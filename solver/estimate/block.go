@@ -64,6 +64,7 @@ type blockMaker struct {
 	exact   bool // it keeps what rounding takes from powers and products
 	Block
 	unseen UnseenLevels
+	listed []int32 // see listedColumns
 }
 
 // Block evaluates rows that are among those which the coding was made for. Its response is 0.
@@ -86,12 +87,18 @@ func (b *blockMaker) addColumns() {
 	if b.FirstSlope() == 1 {
 		b.entries = append(b.entries, blockColumn{})
 	}
+	b.listed = b.listedColumns()
+	b.entries = append(b.entries, b.listedEntries()...)
 	b.addTerms(b.Model.Terms, b.FirstSlope())
 }
 
 // addTerms adds the entries of terms whose columns start at the given one.
 func (b *blockMaker) addTerms(terms []design.ModelTerm, column int) {
 	for _, t := range terms {
+		if b.takesListed(&t, column) {
+			column++
+			continue
+		}
 		var products []blockColumn
 		stride := 1
 		for i, m := range t.Members {
@@ -163,7 +170,7 @@ func (b *blockMaker) numberEntries(v, count, stride int) []blockColumn {
 }
 
 func (b *blockMaker) fillPowers(entries []blockColumn, v int) {
-	x, centre := b.run.Slice(b.frame.Values[v][0]), b.Centres[v]
+	x, centre := b.frame.Numbers(v, b.run, b.scratch), b.Centres[v]
 	if _, ok := b.scalings[v]; ok {
 		entries[0].values = b.ScaledColumn(v, x, b.scratch)
 		return

@@ -23,9 +23,10 @@ func (b Block) Times(dst, w []float64) {
 		switch {
 		case e.column >= len(w), e.offsets == nil && w[e.column] == 0:
 		case e.offsets != nil:
+			own := w[e.column:]
 			for i, offset := range e.offsets {
-				if offset >= 0 {
-					dst[i] += w[e.column+int(offset)] * e.value(i)
+				if offset >= 0 && int(offset) < len(own) {
+					dst[i] += own[offset] * e.value(i)
 				}
 			}
 		case e.values == nil:

@@ -78,9 +78,8 @@ func (w *Workspace) addByLevel(gram linalg.Symmetric, x *blockColumn, roots []fl
 func (w *Workspace) addCrossing(gram linalg.Symmetric, x, y *blockColumn, roots []float64) {
 	places, others := w.places[:len(x.offsets)], y.offsets[:len(x.offsets)]
 	for row, offset := range x.offsets {
-		i, j := x.column+int(offset), y.column+int(others[row])
-		i, j = max(i, j), min(i, j)
-		places[row] = int32(i*(i+1)/2+j) | (offset|others[row])>>31 // negative if either is
+		none := (offset | others[row]) >> 31 // -1 if either is negative
+		places[row] = kernel.Place(int32(x.column)+offset, int32(y.column)+others[row]) | none
 	}
 	kernel.Scatter(gram.Data, places, x.dense(), []kernel.Column{y.dense()}, roots)
 }

@@ -62,7 +62,7 @@ func (s *stream) add(ctx context.Context, w *worker, c chunk) (rows int, err err
 	}
 	d, f := w.pass.Coding.Design, &w.frame
 	size := w.pass.blockRows()
-	f.Load(d, d.Passing, c.table, c.from, c.to)
+	f.Load(d, d.Passing.Listing(w.pass.Coding.Model.Response), c.table, c.from, c.to)
 	for _, run := range dropOutside(f, f.SortIntoGroups(), func(string) *estimate.Tally { return w.rows.tally }) {
 		for r := range cut(run, size) {
 			if err := w.addRun(ctx, f, r, place+rows); err != nil {

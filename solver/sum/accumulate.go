@@ -3,7 +3,6 @@ package sum
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 
 	"example.com/gramian/solver/design"
@@ -34,6 +33,7 @@ type accumulator struct {
 	places     []int32 // by row, in a table of products
 	byLevel    []dd.Float
 	crossings  crossings
+	pairs      *pairs
 
 	scratchBytes int64 // as told to the meter
 }
@@ -69,7 +69,7 @@ func (a *accumulator) add(c chunk) error {
 	defer a.forgetRows()
 	a.chunk = c
 	f := &a.frame
-	f.Load(a.design, a.design.Summing, c.table, c.from, c.to)
+	f.Load(a.design, a.design.Summing.Listing(a.design.Response()), c.table, c.from, c.to)
 	if err := a.countFaults(); err != nil {
 		return err
 	}
@@ -161,7 +161,18 @@ func (a *accumulator) addProducts(s *Sum, r design.Run) error {
 	if err := a.meterScratch(); err != nil {
 		return err
 	}
-	roots := r.Slice(a.roots)
+	if a.frame.Nonzeros != nil {
+		a.addListed(s, r, r.Slice(a.roots))
+	} else {
+		a.addColumns(s, r, r.Slice(a.roots))
+	}
+	s.addMomentsOfRun(&a.frame, r)
+	s.count(r.To-r.From, r.Slice(a.frame.Weights))
+	return nil
+}
+
+// addColumns adds the products of the run's dense columns and sparse layers.
+func (a *accumulator) addColumns(s *Sum, r design.Run, roots []float64) {
 	if len(a.denseCells) == 1 {
 		a.kernel.Gram(s.cells[0].gram.Data, a.dense, roots)
 	} else {
@@ -176,15 +187,10 @@ func (a *accumulator) addProducts(s *Sum, r design.Run) error {
 	for _, i := range a.denseCells {
 		c := &s.cells[i]
 		for j, column := range columns[:c.width()] {
-			if c.gram.At(j, j).Hi == 0 && slices.ContainsFunc(column.Values, func(x float64) bool { return x != column.Shift }) {
-				c.markUnderflow(j)
-			}
+			c.checkUnderflow(j, column)
 		}
 		columns = columns[c.width():]
 	}
-	s.addMomentsOfRun(&a.frame, r)
-	s.count(r.To-r.From, r.Slice(a.frame.Weights))
-	return nil
 }
 
 // meterScratch asks for the memory that the backlog and the run's columns take,
@@ -245,6 +251,7 @@ func (a *accumulator) appendColumns(dst []kernel.Column, s *Sum, l *layer, r des
 		switch t := &d.Terms[i]; {
 		case len(t.Variables) == len(t.Keyed):
 			dst = append(dst, kernel.Column{Values: r.Slice(a.ones)})
+		case a.listed(t):
 		case len(t.Variables) == 1 && t.Width == 1:
 			v := t.Variables[0]
 			dst = append(dst, kernel.Column{Values: r.Slice(a.frame.Values[v][0]), Shift: s.centreOf(0, v)})

@@ -57,6 +57,13 @@ func (c *cell) clone() cell {
 // so that CheckRange refuses it unless larger values come.
 func (c *cell) markUnderflow(column int) { c.gram.Set(column, column, dd.New(0x1p-1000)) }
 
+// checkUnderflow marks a column whose squares are 0 though some values, just added, are not.
+func (c *cell) checkUnderflow(column int, added kernel.Column) {
+	if c.gram.At(column, column).Hi == 0 && slices.ContainsFunc(added.Values, func(x float64) bool { return x != added.Shift }) {
+		c.markUnderflow(column)
+	}
+}
+
 // find returns the place of a cell, or -1 if no row was in it.
 func (s *Sum) find(key cellKey) int {
 	if key.family == 0 && len(s.cells) > 0 {

@@ -34,7 +34,11 @@ func (a *accumulator) centre(s *Sum, r design.Run) (moves []move, suits bool) {
 		moves, suits = s.setCentre(moves, cell, v, to), suits && ok
 	}
 	for _, v := range d.Families[0].Centred {
-		choose(0, v, a.sample(v, r))
+		if a.frame.Listed(v) {
+			moves = s.setCentre(moves, 0, v, centre{}) // only that leaves its zeros as they are
+		} else {
+			choose(0, v, a.sample(v, r))
+		}
 	}
 	for i := range a.layers {
 		for _, v := range d.Families[a.layers[i].Family].Centred {

@@ -37,7 +37,7 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, cores.Count())}
 	p.loads = make(cores.Loads, len(p.lanes))
 	defer p.wait()
-	batch, size := -1, d.ChunkRows()
+	batch := -1
 	for t, err := range tables {
 		if stream {
 			batch++
@@ -51,10 +51,11 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 			p.fail(p.sent, err)
 			break
 		}
+		size := d.ListingChunkRows(table)
 		if !stream && table.Rows <= size {
 			return p.sumHere(chunk{table: table, batch: batch, to: table.Rows})
 		} else if !stream {
-			size = d.ChunkRowsOf((table.Rows-1)/len(p.lanes) + 1)
+			size = max(size, d.ChunkRowsOf((table.Rows-1)/len(p.lanes)+1))
 		}
 		for from := 0; from < table.Rows && !p.failedBefore(p.sent); from += size {
 			p.send(chunk{table: table, batch: batch, from: from, to: from + min(size, table.Rows-from), sequence: p.sent})
