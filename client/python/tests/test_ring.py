@@ -19,7 +19,7 @@ from gramian._data._source import Reading, Source
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a ring")
 
 ROWS = 30_001  # so that codes end in the middle of a word
-FORMULA = "y ~ f + a + b + single + whole + text + flag"
+FORMULA = "flag ~ f + a + b + single + whole + text + y"
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def request_of(data, lease):
 
 
 @pytest.mark.filterwarnings("ignore::gramian.UnansweredRowsWarning")
-@pytest.mark.parametrize("options", [{}, {"covariance": "HC3"}, {"loss": "huber"}])
+@pytest.mark.parametrize("options", [{}, {"covariance": "HC3"}, {"loss": "logistic"}])
 def test_every_answer_is_the_sockets(chopping, monkeypatch, taken, options):
     def answers(data):
         fit = chopping.fit(FORMULA, data, **options)
