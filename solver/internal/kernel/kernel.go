@@ -4,7 +4,7 @@
 // Each loop has a portable form and, without the purego tag, AVX2 and AVX-512 forms
 // on amd64 and a NEON form on arm64. The widest that the CPU runs is chosen at start-up.
 // Exponentials, logarithms and Scatter have only the portable and AVX2 forms, and a
-// column's own methods and Dots have none for NEON.
+// column's own methods have none for NEON.
 // The forms agree to the precision documented, not bit for bit.
 package kernel
 
@@ -36,8 +36,7 @@ type variant struct {
 	log       func(dst, x []float64)
 	log1p     func(dst, x []float64)
 
-	// These take any positive number of rows or elements.
-	dots    func(start Octet, a []dd.Float, b []Octet) (totals Octet)
+	// These take any positive number of rows.
 	scatter [3]scatterLeaf
 
 	// prefetch starts to load x into the cache.

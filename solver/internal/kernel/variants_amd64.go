@@ -19,7 +19,7 @@ func supported() []variant {
 			extremes: extremesAVX512, pack: packAVX512,
 			columnDot: columnDotAVX512, addColumn: addColumnAVX512, addWide: addWideAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
-			dot: dotAVX512, dots: dotsAVX512, addScaled: addScaledAVX512,
+			dot: dotAVX512, addScaled: addScaledAVX512,
 			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, // these have no AVX-512 form
 			prefetch: prefetch, peak: peakAVX512,
 		})
@@ -30,7 +30,7 @@ func supported() []variant {
 			extremes: extremesAVX2, pack: packAVX2,
 			columnDot: columnDotAVX2, addColumn: addColumnAVX2, addWide: addWideAVX2,
 			rectangle: rectangleAVX2, triangle: triangleAVX2,
-			dot: dotAVX2, dots: dotsAVX2, addScaled: addScaledAVX2,
+			dot: dotAVX2, addScaled: addScaledAVX2,
 			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter,
 			prefetch: prefetch, peak: peakAVX2,
 		})
@@ -48,7 +48,6 @@ func addWideAVX2(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
 func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX2(a, b []dd.Float) (high, middle, low float64)
-func dotsAVX2(start Octet, a []dd.Float, b []Octet) (totals Octet)
 func addScaledAVX2(dst, x []dd.Float, high, low float64)
 func expAVX2(dst, x []float64)
 func logAVX2(dst, x []float64)
@@ -66,6 +65,5 @@ func addWideAVX512(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64
 func rectangleAVX512(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX512(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX512(a, b []dd.Float) (high, middle, low float64)
-func dotsAVX512(start Octet, a []dd.Float, b []Octet) (totals Octet)
 func addScaledAVX512(dst, x []dd.Float, high, low float64)
 func peakAVX512(steps int)

@@ -25,7 +25,6 @@ func main() {
 		s.rectangle()
 		s.triangle()
 		s.dot()
-		s.dots()
 		s.addScaled()
 		s.peak()
 	}

@@ -3,7 +3,6 @@ package layout
 
 // The sizes of a step, a slot and a strip.
 const (
-	OctetRun    = 16
 	Unroll      = 4
 	StripHeight = 3
 	PanelWidth  = 48
