@@ -33,6 +33,8 @@ type piece struct {
 	table *pb.Table
 	from  location
 	last  bool // no more pieces come from this table
+	// tableRows counts those of the whole table, if it was cut.
+	tableRows int
 }
 
 // messageBytes returns the size to cut a table to. The server pays about 8·p²
@@ -60,7 +62,7 @@ func (c *Client) fitsOneMessage(table *pb.Table) bool {
 func (c *Client) cut(table *pb.Table, number int) iter.Seq2[piece, error] {
 	return func(yield func(piece, error) bool) {
 		if c.fitsOneMessage(table) {
-			yield(piece{table, location{number, 0}, true}, nil)
+			yield(piece{table: table, from: location{number, 0}, last: true}, nil)
 			return
 		}
 		if err := checkShape(table); err != nil {
@@ -70,7 +72,7 @@ func (c *Client) cut(table *pb.Table, number int) iter.Seq2[piece, error] {
 		cutters := newCutters(table)
 		for start, rows := 0, Rows(table); start < rows; {
 			end := pieceEnd(table, start, c.messageBytes(table))
-			if !yield(piece{take(table, cutters, start, end), location{number, start}, end == rows}, nil) {
+			if !yield(piece{take(table, cutters, start, end), location{number, start}, end == rows, rows}, nil) {
 				return
 			}
 			start = end

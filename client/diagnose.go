@@ -6,8 +6,6 @@ import (
 	"io"
 	"iter"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
@@ -75,14 +73,20 @@ func (c *Client) diagnose(ctx context.Context, request *pb.DiagnoseRequest, tabl
 			continue
 		case p.from.row == 0:
 			joined = r
+			makeRoom(diagnosisLists(joined), p.tableRows)
 		default:
 			shift(r.Problems, p.from.row)
-			proto.Merge(joined, r)
+			joined.Problems = append(joined.Problems, r.Problems...)
+			extend(diagnosisLists(joined), diagnosisLists(r))
 		}
 		if p.last && !yield(joined) {
 			return nil
 		}
 	}
+}
+
+func diagnosisLists(r *pb.DiagnoseResponse) []*[]float64 {
+	return []*[]float64{&r.Fitted, &r.Residuals, &r.Leverages, &r.LooResiduals, &r.Standardized, &r.Studentized, &r.CooksDistances}
 }
 
 // sendDiagnose announces each piece on sent and then sends it.

@@ -41,7 +41,7 @@ func (c *Client) Predict(ctx context.Context, request *pb.PredictRequest) (*pb.P
 			return nil, err
 		case all == nil:
 			all = r
-			makeRoom(all, Rows(table))
+			makeRoom(predictionLists(all), Rows(table))
 		default:
 			join(all, r)
 		}
@@ -50,27 +50,31 @@ func (c *Client) Predict(ctx context.Context, request *pb.PredictRequest) (*pb.P
 }
 
 // piecesInFlight lets the client encode one piece while the server answers others.
-const piecesInFlight = 2
+const piecesInFlight = 3
 
-// answerLists returns those that have a number for each row, or none.
-func answerLists(r *pb.PredictResponse) []*[]float64 {
+// predictionLists returns those that have a number for each row, or none.
+func predictionLists(r *pb.PredictResponse) []*[]float64 {
 	return []*[]float64{&r.Values, &r.StdErrors, &r.Lower, &r.Upper, &r.Leverages, &r.Residuals, &r.PredictionStdErrors, &r.ZScores, &r.NewestTimes}
 }
 
-func makeRoom(r *pb.PredictResponse, rows int) {
-	for _, list := range answerLists(r) {
+// makeRoom lets the lists of a first piece take so many rows in all.
+func makeRoom(lists []*[]float64, rows int) {
+	for _, list := range lists {
 		if len(*list) > 0 {
 			*list = slices.Grow(*list, max(rows-len(*list), 0))
 		}
 	}
 }
 
+func extend(lists, more []*[]float64) {
+	for i, list := range lists {
+		*list = append(*list, *more[i]...)
+	}
+}
+
 // join appends the answers of the next piece.
 func join(all, next *pb.PredictResponse) {
-	lists := answerLists(all)
-	for i, list := range answerLists(next) {
-		*lists[i] = append(*lists[i], *list...)
-	}
+	extend(predictionLists(all), predictionLists(next))
 	all.Problems = append(all.Problems, next.Problems...)
 	for _, note := range next.Notes {
 		if !slices.ContainsFunc(all.Notes, func(seen *pb.Note) bool { return proto.Equal(seen, note) }) {

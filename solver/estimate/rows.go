@@ -128,8 +128,8 @@ func (r *Rows) Breaches(relations [][]dd.Float) (breaches Breaches) {
 		mark, last := scratch.Mark(), len(null)-1
 		// Most rows are within the part of their scale that the aliased column gives to any.
 		misses, least := r.moved.Times(null), estimableTolerance*math.Abs(null[last].Hi)*e.rowScale(last)
-		for i, high := range misses.High {
-			miss := math.Abs(high + misses.Low[i])
+		for i := range r.moved.rows {
+			miss := math.Abs(misses.Rounded(i))
 			if !(miss > least) || breaches.Of(i) != nil {
 				continue
 			}
@@ -166,7 +166,7 @@ func (s *System) rowScale(column int) float64 {
 func (r *Rows) Along(columns []dd.Float, effects []Floats) []float64 {
 	products, moves := r.own.Times(columns), r.own.scratch.Floats(r.own.rows)
 	for i := range moves {
-		moves[i] = products.At(i).Hi
+		moves[i] = products.Rounded(i)
 	}
 	for k, values := range effects {
 		for i, level := range r.levels[k] {

@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
 )
 
 // answerer fills in a share of a predictor's answers, on one goroutine.
@@ -17,13 +18,6 @@ type answerer struct {
 	splines []splineRange
 }
 
-// set fills in a row of a list, if the list is wanted.
-func set(list []float64, row int, value float64) {
-	if list != nil {
-		list[row] = value
-	}
-}
-
 func (a *answerer) answerBlock() {
 	p, e := a.of, a.fit.estimate
 	relations := e.Relations
@@ -31,35 +25,44 @@ func (a *answerer) answerBlock() {
 		relations = e.Hat.Null // the minimum norm gives a value, but no error for it
 	}
 	a.checkEstimable(relations, a.answerLimit)
-	linear, newest := a.Fitted(), math.NaN()
+	linear := a.Fitted()
 	leverages, stdErrors := a.spreads()
-	if p.answers.NewestTimes != nil && e.Rows > 0 {
-		newest = a.design.Spec().Time.Span(a.fit.sample.lastStep).Start
-	}
-	for i, answered := range a.answered {
-		if !answered {
-			continue
-		}
-		value, row := linear.At(i), a.row(i)
-		eta := value.Hi
-		if mean, _ := a.fit.mean(eta); mean != eta {
-			value = dd.New(mean)
-		}
-		if !finite(value.Hi) || !finite(leverages[i]) {
-			a.refuse(i, InvalidValue, "the prediction or its leverage is too large for a float64")
-			continue
-		}
-		p.answers.Values[row] = value.Hi
-		set(p.answers.Leverages, row, leverages[i])
-		set(p.answers.NewestTimes, row, newest)
-		if p.hasErrors {
-			a.addErrors(row, eta, stdErrors[i])
-		}
-		if p.responses != nil {
-			a.addScore(row, value)
-		}
-	}
+	a.addValues(linear, leverages)
 	a.checkSplines()
+	if p.answers.Leverages != nil {
+		a.forAnswered(func(i, row int) { p.answers.Leverages[row] = leverages[i] })
+	}
+	if p.answers.NewestTimes != nil && e.Rows > 0 {
+		newest := a.design.Spec().Time.Span(a.fit.sample.lastStep).Start
+		a.forAnswered(func(_, row int) { p.answers.NewestTimes[row] = newest })
+	}
+	if p.hasErrors {
+		a.forAnswered(func(i, row int) { a.addErrors(row, linear.Rounded(i), stdErrors[i]) })
+	}
+	if p.responses != nil {
+		a.forAnswered(func(i, row int) { a.addScore(row, linear.At(i)) })
+	}
+}
+
+// forAnswered visits the rows that have a value, by their places in the block and in the table.
+func (a *answerer) forAnswered(visit func(i, row int)) {
+	for i, answered := range a.answered {
+		if answered {
+			visit(i, a.row(i))
+		}
+	}
+}
+
+func (a *answerer) addValues(linear kernel.Wide, leverages []float64) {
+	values, fit := a.of.answers.Values, a.fit
+	a.forAnswered(func(i, row int) {
+		value, _ := fit.mean(linear.Rounded(i))
+		if finite(value) && finite(leverages[i]) {
+			values[row] = value
+		} else {
+			a.refuse(i, InvalidValue, "the prediction or its leverage is too large for a float64")
+		}
+	})
 }
 
 // spreads returns the rows' leverages and the standard errors of their linear predictors, or 0 for what is not wanted.
@@ -132,11 +135,16 @@ func (a *answerer) weight(row int) float64 {
 	return math.NaN()
 }
 
-func (a *answerer) addScore(row int, value dd.Float) {
+// addScore takes the linear predictor, whose last digits count if it is the row's value.
+func (a *answerer) addScore(row int, linear dd.Float) {
 	p, out := a.of, &a.of.answers
 	if math.IsNaN(p.responses[row]) {
 		addOnce(&a.notes, design.NoteNoScores, "some values have no residual: their response is missing, is not a finite number, or is not one that the model takes")
 		return
+	}
+	value := linear
+	if out.Values[row] != linear.Hi {
+		value = dd.New(out.Values[row])
 	}
 	response := a.fit.estimate.Scaled(p.model.Response, p.responses[row])
 	out.Residuals[row] = dd.New(response).Sub(value).Hi

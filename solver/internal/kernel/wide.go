@@ -8,6 +8,9 @@ type Wide struct{ High, Low []float64 }
 // At returns a row's value.
 func (w Wide) At(r int) dd.Float { return dd.Sum(w.High[r], w.Low[r]) }
 
+// Rounded returns a row's value as a float64.
+func (w Wide) Rounded(r int) float64 { return w.High[r] + w.Low[r] }
+
 // Set replaces a row's value.
 func (w Wide) Set(r int, x dd.Float) { w.High[r], w.Low[r] = x.Hi, x.Lo }
 
