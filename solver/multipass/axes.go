@@ -7,7 +7,9 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/simplex"
 )
@@ -93,6 +95,26 @@ func (a *axes) combine(coordinates []dd.Float, n int) []dd.Float {
 		linalg.AddScaled(w, x, a.dense[k])
 	}
 	return w
+}
+
+// of returns the rows of a block of so many columns, along the sparse axes and the dense ones.
+func (a *axes) of(b estimate.Block, columns int, scratch *arena.Arena) (entries [][]simplex.Entry, dense []kernel.Wide) {
+	if a.sparse != nil {
+		row := make([]dd.Float, columns)
+		for i := range b.Rows {
+			b.Row(row, i)
+			entries = append(entries, a.entries(row))
+		}
+	}
+	wide := b.Wide(columns, scratch)
+	for _, unit := range a.dense {
+		column := wide.Times(unit)
+		for i := range b.Rows {
+			column.Set(i, column.At(i))
+		}
+		dense = append(dense, column)
+	}
+	return entries, dense
 }
 
 // entries returns a row's values along the sparse axes.

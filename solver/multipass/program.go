@@ -2,6 +2,7 @@ package multipass
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -15,7 +16,7 @@ import (
 // others. Without a band it takes rows with chances in proportion to their leverages, or all of a few rows.
 func (r *reduction) gather(near *band) (*program, error) {
 	p := &program{reduction: r, near: near, gradient: make([]dd.Float, len(r.plain.Columns))}
-	p.Program = simplex.NewProgram(r.tau, len(r.axes.sparse), len(r.axes.dense))
+	p.Program = simplex.NewProgram(r.tau, len(r.axes.sparse), len(r.axes.dense), r.workers)
 	if _, err := pass.Run[*program](r.ctx, r.source, r.pass, p); err != nil {
 		return nil, err
 	}
@@ -58,24 +59,37 @@ func (p *program) AddRows(b *pass.Block) {
 	} else {
 		weights = p.split(b, gradient)
 	}
-	axes, x := p.reduction.axes, make([]dd.Float, len(p.gradient))
-	var chosen []int
-	var dense []dd.Float
-	var entries [][]simplex.Entry
+	var chosen []int32
 	for i, weight := range weights {
 		if weight > 0 {
-			b.Row(x, i)
-			chosen, dense, entries = append(chosen, i), axes.appendDense(dense, x), append(entries, axes.entries(x))
+			chosen = append(chosen, int32(i))
 		}
+	}
+	const cachedRows = 256
+	for rows := range slices.Chunk(chosen, cachedRows) {
+		p.add(b, rows, weights, leverages)
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	linalg.AddScaled(p.gradient, dd.New(1), linalg.Widened(gradient))
-	for k, i := range chosen {
-		p.Program.Add(entries[k], dense[k*len(axes.dense):], b.Targets[i], weights[i])
-		if leverages != nil {
-			p.leverages = append(p.leverages, leverages[i])
+}
+
+// add adds some of a block's rows.
+func (p *program) add(b *pass.Block, rows []int32, weights, leverages []float64) {
+	defer b.Scratch.Release(b.Scratch.Mark())
+	take := func(values []float64) []float64 {
+		some := b.Scratch.Floats(len(rows))
+		for at, i := range rows {
+			some[at] = values[i]
 		}
+		return some
+	}
+	entries, dense := p.reduction.axes.of(b.Block.Gather(rows, b.Scratch), len(p.gradient), b.Scratch)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.Program.Add(entries, dense, take(b.Targets), take(weights))
+	if leverages != nil {
+		p.leverages = append(p.leverages, take(leverages)...)
 	}
 }
 

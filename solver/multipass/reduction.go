@@ -146,7 +146,7 @@ func (r *reduction) addPenalty(p *simplex.Program) {
 	}
 	for _, sign := range []float64{1, -1} {
 		for _, row := range r.plain.PenaltyRows(dd.New(sign)) {
-			p.Add(r.axes.entries(row), r.axes.appendDense(nil, row), 0, r.penalty)
+			p.AddRow(r.axes.entries(row), r.axes.appendDense(nil, row), 0, r.penalty)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/order"
 )
@@ -45,7 +46,7 @@ const (
 	leastPivot    = 1e-9
 	// A pull of this size in one fixed direction leaves only one optimum, and a
 	// smaller slope is flat.
-	nudge, flat = 1e-7, 1e-10
+	nudge, flat = 1e-7, 1e-12
 )
 
 // descend steps to an optimum.
@@ -70,17 +71,17 @@ func (v *vertex) descend(ctx context.Context) (s Solution, err error) {
 			s.Steps--
 		default:
 			return Solution{
-				Coefficients: v.b, Tilt: v.tilt, Residuals: v.residuals, Ties: v.ties, Steps: s.Steps, Unbounded: !bounded, basis: v.basis,
+				Coefficients: v.b, Tilt: v.tilt, Residuals: v.residuals, Ties: v.ties, Steps: s.Steps, Unbounded: !bounded,
 			}, nil
 		}
 	}
 	return s, errors.New("the simplex method took too many steps")
 }
 
-func newVertex(p *Program, start Solution) *vertex {
+func newVertex(p *Program, start []dd.Float) *vertex {
 	n := p.Rows()
 	v := &vertex{
-		Program: p, start: start.Coefficients, basis: start.basis, norms: p.norms(),
+		Program: p, start: start, basis: slices.Repeat([]int{-1}, len(start)), norms: p.norms(),
 		jitter: make([]float64, n), pulls: make([]float64, n), slopes: make([]float64, n),
 	}
 	random := rand.New(rand.NewPCG(1, 1))
@@ -89,6 +90,30 @@ func newVertex(p *Program, start Solution) *vertex {
 	}
 	v.unit = floats.Dot(v.norms, p.weights) / float64(max(n, 1)) * min(p.tau, 1-p.tau)
 	return v
+}
+
+// enter makes a basis of the first rows that are independent.
+func (v *vertex) enter(ctx context.Context, rows []int) {
+	p := len(v.basis)
+	v.inverse = mat.NewDense(p, p, nil)
+	for k := range p {
+		v.inverse.Set(k, k, 1)
+	}
+	for _, i := range rows {
+		slopes, edge, steepest := v.slopesOf(i), -1, 1e3*leastPivot*v.norms[i]
+		for k, slope := range slopes {
+			if v.basis[k] < 0 && math.Abs(slope) > steepest {
+				edge, steepest = k, math.Abs(slope)
+			}
+		}
+		if edge >= 0 {
+			v.basis[edge] = i
+			v.pivot(edge, slopes)
+		}
+		if !slices.Contains(v.basis, -1) || ctx.Err() != nil {
+			return
+		}
+	}
 }
 
 // refresh works everything out from the basis.
@@ -110,14 +135,13 @@ func (v *vertex) refresh() error {
 	if err := factor.SolveTo(v.inverse, true, mat.NewDiagDense(p, slices.Repeat([]float64{1}, p))); err != nil {
 		return err
 	}
-	v.b, v.tilt = v.through(y), make([]float64, p)
+	v.tilt = make([]float64, p)
 	for k, x := range jitter {
 		floats.AddScaled(v.tilt, x, v.inverse.RawRowView(k))
 	}
-	v.residuals, v.ties = v.residualsAt(v.b), slices.Clone(v.jitter)
+	v.ties = slices.Clone(v.jitter)
 	v.addTimes(v.ties, -1, v.tilt)
-	v.travel = roundingError * floats.Norm(linalg.Rounded(v.b, p), 2)
-	v.settle()
+	v.moveTo(v.through(y))
 	for i := range v.pulls {
 		v.pulls[i] = v.pull(i)
 	}
@@ -125,19 +149,25 @@ func (v *vertex) refresh() error {
 	for k := range v.gradient {
 		v.gradient[k] += nudge * v.unit / (float64(k) + math.Pi)
 	}
-	v.addRows(v.gradient, v.pulls)
+	v.addRows(v.gradient, v.pulls, nil)
 	return nil
+}
+
+// moveTo finds the residuals of some coefficients.
+func (v *vertex) moveTo(b []dd.Float) {
+	v.b, v.residuals, v.travel = b, v.residualsAt(b), roundingError*floats.Norm(linalg.Rounded(b, len(b)), 2)
+	v.settle()
 }
 
 // through returns the fit of the basis's rows, by iterative refinement.
 func (v *vertex) through(y []dd.Float) []dd.Float {
 	b, misses := make([]dd.Float, len(y)), make([]float64, len(y))
-	x := make([]dd.Float, len(v.columns))
+	x := make([]dd.Float, v.dense)
 	for range 4 {
 		for k, i := range v.basis {
 			fitted := b[k]
 			if i >= 0 {
-				fitted = v.fitted(x, i, b)
+				fitted = kernel.Dot(v.denseRow(x, i), b[v.sparse:]).Add(v.sparseFit(i, b))
 			}
 			misses[k] = y[k].Sub(fitted).Hi
 		}
@@ -242,20 +272,30 @@ func (v *vertex) follow(edge int, sign, descent float64) bool {
 			v.addRow(v.gradient, v.pulls[i]-before, i)
 		}
 	}
+	v.pivot(edge, v.slopesOf(entering))
+	return true
+}
 
-	x := make([]float64, len(direction))
-	v.addRow(x, 1, entering)
-	along := func(edge []float64) float64 {
-		return v.sparseDot(entering, edge) + floats.Dot(x[v.sparse:], edge[v.sparse:])
+// slopesOf returns those of a row's fitted value along each edge.
+func (v *vertex) slopesOf(row int) []float64 {
+	x, slopes := make([]float64, len(v.basis)), make([]float64, len(v.basis))
+	v.addRow(x, 1, row)
+	for k := range slopes {
+		edge := v.inverse.RawRowView(k)
+		slopes[k] = v.sparseDot(row, edge) + floats.Dot(x[v.sparse:], edge[v.sparse:])
 	}
-	floats.Scale(1/along(direction), direction)
-	for k := range v.basis {
-		other := v.inverse.RawRowView(k)
-		if multiple := along(other); k != edge && multiple != 0 {
-			floats.AddScaled(other, -multiple, direction)
+	return slopes
+}
+
+// pivot gives an edge to the row that has these slopes.
+func (v *vertex) pivot(edge int, slopes []float64) {
+	direction := v.inverse.RawRowView(edge)
+	floats.Scale(1/slopes[edge], direction)
+	for k, slope := range slopes {
+		if k != edge && slope != 0 {
+			floats.AddScaled(v.inverse.RawRowView(k), -slope, direction)
 		}
 	}
-	return true
 }
 
 // lineSearch returns the row at which those that the fit has crossed make up
