@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/internal/dd"
@@ -49,21 +48,34 @@ func Factorize(ctx context.Context, gram Symmetric, scales []float64) (*Cholesky
 	return c, c.addPanels(ctx, gram, scales, len(scales))
 }
 
-// addPanels factors the columns that are next, up to the given one.
+// addPanels factors the columns that are next, up to the given one. The cores take
+// a few panels of them through the basis so far, and then those are added in turn.
 func (c *Cholesky) addPanels(ctx context.Context, gram Symmetric, scales []float64, to int) error {
-	panel := make([]candidate, 0, min(panelWidth, to))
-	for start := len(c.Coordinates); start < to; start += panelWidth {
+	var rooms []panel // one for each core
+	for start := len(c.Coordinates); start < to; start = len(c.Coordinates) {
 		if start > 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		panel = panel[:0]
-		for j := start; j < min(start+panelWidth, to); j++ {
-			panel = append(panel, newCandidate(gram, j))
+		panels := 1 // and never many, since adding them is one core's work
+		if start >= sharedColumns {
+			panels = 2 * (1 + start/768)
 		}
-		if start >= 4*panelWidth {
-			c.explainOnAllCores(panel)
+		columns := make([]candidate, min(panels*panelWidth, to-start))
+		for i := range columns {
+			columns[i] = newCandidate(gram, start+i)
 		}
-		c.add(panel, scales)
+		if to < wideColumns {
+			c.add(columns, scales)
+			continue
+		}
+		for len(rooms) < min(panels, cores.Count()) {
+			rooms = append(rooms, make(panel, to))
+		}
+		c.explainAll(columns, rooms)
+		for columns := range slices.Chunk(columns, panelWidth) {
+			c.explainAll(columns, rooms[:1])
+			c.add(columns, scales)
+		}
 	}
 	return nil
 }
@@ -71,14 +83,10 @@ func (c *Cholesky) addPanels(ctx context.Context, gram Symmetric, scales []float
 // add finishes the projections of the next columns, and decides on each.
 func (c *Cholesky) add(columns []candidate, scales []float64) {
 	for i := range columns {
-		c.explain(columns[i : i+1])
+		c.explain(&columns[i])
 		c.decide(columns[i], scales)
 	}
 }
-
-// The columns of a panel meet the basis before them together: in parallel, and
-// with each basis vector read from memory once.
-const panelWidth = 32
 
 // candidate is a column on its way into the factor.
 type candidate struct {
@@ -92,23 +100,56 @@ func newCandidate(gram Symmetric, j int) candidate {
 	return candidate{gram.Row(j), both[: 0 : j+1], both[j+1:]}
 }
 
-func (c *Cholesky) explainOnAllCores(panel []candidate) {
-	var workers sync.WaitGroup
-	n := cores.Count()
-	for share := range slices.Chunk(panel, (len(panel)+n-1)/n) {
-		workers.Go(func() { c.explain(share) })
+// explain projects a column on the basis vectors that it has not met yet.
+func (c *Cholesky) explain(column *candidate) {
+	for k := len(column.coordinates); k < c.Rank(); k++ {
+		x := c.coordinate(column.products, column.coordinates)
+		column.coordinates = append(column.coordinates, x)
+		kernel.AddScaled(column.coefficients, x, c.Basis[k])
 	}
-	workers.Wait()
 }
 
-// explain projects columns on the basis vectors that they have not met yet.
-func (c *Cholesky) explain(columns []candidate) {
+// explainAll is explain for columns that have all met the same vectors, on a core for each room.
+func (c *Cholesky) explainAll(columns []candidate, rooms []panel) {
+	met := len(columns[0].coordinates)
+	if met == c.Rank() {
+		return
+	}
+	inPanels(len(columns), rooms, func(from, to int, room panel) { c.findCoordinates(columns[from:to], room) })
+	inPanels(c.Kept[c.Rank()-1]+1, rooms, func(from, to int, room panel) { c.addCoefficients(columns, met, from, to, room) })
+}
+
+// findCoordinates is forward substitution for a panel of columns.
+func (c *Cholesky) findCoordinates(columns []candidate, room panel) {
+	for i, column := range columns {
+		room.setVector(i, column.coordinates)
+	}
 	for k := len(columns[0].coordinates); k < c.Rank(); k++ {
+		j, row := c.Kept[k], &room[k]
+		*row = panelRow{}
+		row.addCombination(c.Coordinates[j][:k], room)
 		for i := range columns {
-			column := &columns[i]
-			x := c.coordinate(column.products, column.coordinates)
-			column.coordinates = append(column.coordinates, x)
-			kernel.AddScaled(column.coefficients, x, c.Basis[k])
+			x := columns[i].products[j].Sub(row.at(i)).Mul(c.Basis[k][j])
+			columns[i].coordinates = append(columns[i].coordinates, x)
+			row.set(i, x)
+		}
+	}
+}
+
+// addCoefficients adds to each column's coefficients [from, to) the basis vectors from the first on, times its coordinates.
+func (c *Cholesky) addCoefficients(columns []candidate, first, from, to int, room panel) {
+	for c.Kept[first] < from {
+		first++
+	}
+	for k, unit := range c.Basis[first:] {
+		room[k].load(unit[from:])
+	}
+	sum := &room[len(room)-1]
+	for _, column := range columns {
+		sum.load(column.coefficients[from:to])
+		sum.addCombination(column.coordinates[first:], room)
+		for i := range to - from {
+			column.coefficients[from+i] = sum.at(i)
 		}
 	}
 }

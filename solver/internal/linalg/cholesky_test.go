@@ -11,8 +11,8 @@ import (
 
 // The matrix is wide enough for several panels to be explained in parallel.
 func TestFactorizeOrthonormalisesAndFindsDependence(t *testing.T) {
-	const rows, columns = 220, 6*panelWidth + 5
-	dependent := []int{3, panelWidth, 5*panelWidth - 1, 5 * panelWidth, columns - 1}
+	const rows, columns = 220, sharedColumns + 4*panelWidth + 5
+	dependent := []int{3, 2 * panelWidth, 10*panelWidth - 1, 10 * panelWidth, columns - 1}
 	rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(columns)
 	for range rows {
 		x := make([]dd.Float, columns)
@@ -26,11 +26,32 @@ func TestFactorizeOrthonormalisesAndFindsDependence(t *testing.T) {
 	checkFactor(t, gram, dependent, 1e-26)
 }
 
+// The first panels may have no basis to meet, and later ones no new vector.
+func TestFactorizePassesOverWholePanelsOfZeros(t *testing.T) {
+	rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(sharedColumns+3*panelWidth)
+	var zeros, others []int
+	for j := range gram.N {
+		if j%(4*panelWidth) < 2*panelWidth+3 {
+			zeros = append(zeros, j)
+		} else {
+			others = append(others, j)
+		}
+	}
+	for range gram.N {
+		x := make([]dd.Float, gram.N)
+		for _, j := range others {
+			x[j].Hi = rng.NormFloat64()
+		}
+		gram.AddOuter(dd.New(1), x)
+	}
+	checkFactor(t, gram, zeros, 1e-26)
+}
+
 // The columns are an intercept, a number, its double, one that is constant in
 // each level, the levels and another number. The first number may all but
 // repeat a level, which the levels after that one must allow for.
 func TestFactorizeLevels(t *testing.T) {
-	const first, levels = 4, 2 * panelWidth
+	const first, levels = 4, 4 * panelWidth
 	for _, outlier := range []float64{0, 1e8} {
 		rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(first+levels+1)
 		for row := range 3 * levels {

@@ -28,7 +28,7 @@ func findLevels(gram Symmetric, n int) (from, to int) {
 			from, to = start, j+1
 		}
 	}
-	if to-from < max(panelWidth, 8*from) {
+	if to-from < max(2*panelWidth, 8*from) {
 		return n, n
 	}
 	return from, to
@@ -67,7 +67,7 @@ func (c *Cholesky) addLevels(ctx context.Context, gram Symmetric, scales []float
 		}
 		c.add([]candidate{level}, scales)
 		for k := range leads {
-			c.explain(leads[k : k+1])
+			c.explain(&leads[k])
 			lengths[k] = max(lengths[k], math.Abs(leads[k].coordinates[c.Rank()-1].Hi))
 		}
 	}

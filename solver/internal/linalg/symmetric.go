@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 )
@@ -113,12 +114,14 @@ func (s Symmetric) AddOuter(scale dd.Float, x []dd.Float) {
 }
 
 // Column returns a copy of column j.
-func (s Symmetric) Column(j int) []dd.Float {
-	column := make([]dd.Float, s.N)
-	for i := range column {
-		column[i] = s.At(i, j)
+func (s Symmetric) Column(j int) []dd.Float { return s.copyColumn(make([]dd.Float, s.N), j) }
+
+func (s Symmetric) copyColumn(dst []dd.Float, j int) []dd.Float {
+	copy(dst, s.Row(j))
+	for i, at := j+1, index(j+1, j); i < s.N; i, at = i+1, at+i+1 {
+		dst[i] = s.Data[at]
 	}
-	return column
+	return dst
 }
 
 // Times returns s·x. Entries past the end of x are 0.
@@ -153,14 +156,37 @@ func (s Symmetric) Norms() []float64 {
 // GramOf returns the Gram matrix of some combinations of a Gram matrix's columns.
 func (s Symmetric) GramOf(ctx context.Context, combinations [][]dd.Float) (*mat.SymDense, error) {
 	gram := mat.NewSymDense(len(combinations), nil)
-	for k, unit := range combinations {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		products := s.Leading(len(unit)).Times(unit)
-		for l, other := range combinations[:k+1] {
-			gram.SetSym(k, l, Dot(other, products).Hi)
-		}
+	rooms := make([]panel, min(cores.Count(), 1+s.N/sharedColumns))
+	for core := range rooms {
+		rooms[core] = make(panel, 2*s.N+1)
 	}
-	return gram, nil
+	inPanels(len(combinations), rooms, func(from, to int, room panel) {
+		if ctx.Err() != nil {
+			return
+		}
+		clear(room)
+		reached := s.Leading(longest(combinations[:to]))
+		x, y, products, column := room[:s.N], room[s.N:], &room[2*s.N], make([]dd.Float, reached.N)
+		for i, combination := range combinations[from:to] {
+			x.setVector(i, combination)
+		}
+		for j := range reached.N {
+			y[j].addCombination(reached.copyColumn(column, j), x)
+		}
+		for l, other := range combinations[:to] {
+			*products = panelRow{}
+			products.addCombination(other, y)
+			for k := max(from, l); k < to; k++ {
+				gram.SetSym(k, l, products.high[k-from])
+			}
+		}
+	})
+	return gram, ctx.Err()
+}
+
+func longest(vectors [][]dd.Float) (length int) {
+	for _, vector := range vectors {
+		length = max(length, len(vector))
+	}
+	return length
 }
