@@ -146,10 +146,13 @@ func (p *Program) Weights() []float64 { return p.weights }
 
 // Bytes estimates the memory that solving takes for the rows.
 func (p *Program) Bytes() int64 {
-	const vectors = 26
-	columns := int64(len(p.Gradient))
-	matrices := 8 * (int64(p.shares())*int64(p.dense)*(int64(p.dense)+blockRows) + columns*columns/2)
-	return int64(cap(p.y))*8*vectors + int64(p.Rows())*20*int64(p.dense) + 24*int64(cap(p.entries)) + 12*int64(cap(p.ends)) + matrices
+	rows, dense, columns := int64(p.Rows()), int64(p.dense), int64(len(p.Gradient))
+	sparse := 16*int64(cap(p.entries)) + 8*int64(cap(p.ends))
+	bytes := 16*int64(cap(p.y)) + 8*rows*(2*dense+9) + sparse
+	if p.repaysInterior() { // it has more for each row, and copies up to half of them
+		bytes += 8*rows*(dense/2+10) + sparse/2 + 8*int64(p.shares())*dense*(dense+blockRows) + 4*columns*columns
+	}
+	return bytes
 }
 
 func (p *Program) entriesOf(row int) []Entry {

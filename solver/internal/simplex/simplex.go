@@ -27,11 +27,10 @@ type Solution struct {
 // Solve starts from the given coefficients. If the rows say nothing in some
 // direction and the Gradient has no part in it, the fit keeps its start there.
 func (p *Program) Solve(ctx context.Context, start []dd.Float) (Solution, error) {
-	const fewColumns, fewValues = 3, 1500 // the simplex method is then quicker by itself
 	v := newVertex(p, start)
 	var nearest []int
 	var steps int
-	if len(start) > fewColumns && p.Rows()*len(start) > fewValues {
+	if p.repaysInterior() {
 		v.moveTo(start)
 		nearest, steps = p.nearOptimum(ctx, v.residuals, v.jitter)
 	}
@@ -39,4 +38,10 @@ func (p *Program) Solve(ctx context.Context, start []dd.Float) (Solution, error)
 	optimum, err := v.descend(ctx)
 	optimum.Steps += steps
 	return optimum, err
+}
+
+// repaysInterior is false where the simplex method is quicker by itself.
+func (p *Program) repaysInterior() bool {
+	const fewColumns, fewValues = 3, 1500
+	return len(p.Gradient) > fewColumns && p.Rows()*len(p.Gradient) > fewValues
 }

@@ -51,6 +51,7 @@ const (
 
 // descend steps to an optimum.
 func (v *vertex) descend(ctx context.Context) (s Solution, err error) {
+	v.pulls, v.slopes = make([]float64, v.Rows()), make([]float64, v.Rows())
 	refreshEvery := max(64, v.sparse) // with sparse columns, a refresh costs as much as that many steps
 	for stale := refreshEvery; s.Steps < 1000*(len(v.start)+10); s.Steps++ {
 		if err := ctx.Err(); err != nil {
@@ -82,7 +83,7 @@ func newVertex(p *Program, start []dd.Float) *vertex {
 	n := p.Rows()
 	v := &vertex{
 		Program: p, start: start, basis: slices.Repeat([]int{-1}, len(start)), norms: p.norms(),
-		jitter: make([]float64, n), pulls: make([]float64, n), slopes: make([]float64, n),
+		jitter: make([]float64, n),
 	}
 	random := rand.New(rand.NewPCG(1, 1))
 	for i := range v.norms {
