@@ -194,15 +194,25 @@ func jsonCost(data []byte) int64 {
 	return int64(len(data)) + objectBytes*count('{') + arrayBytes*count('[') + valueBytes*count(',')
 }
 
+// A body of so few bytes has no list worth lifting out.
+const fewJSONBytes = 512
+
 func decodeJSON(data []byte, m proto.Message) error {
 	if len(data) == 0 {
 		return rpcerr.Invalid("the request has no body: send a JSON object, such as {}")
 	}
 	// Windows PowerShell and Notepad start a file with a byte-order mark.
-	err := protojson.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), m)
-	if err != nil {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if len(data) > fewJSONBytes && decodeTableJSON(data, m) == nil {
+		return nil
+	}
+	if err := unmarshalJSON(data, m); err != nil {
 		cause := strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))
 		return rpcerr.Invalid("the body is not a %s in JSON: %s", m.ProtoReflect().Descriptor().Name(), cause)
 	}
 	return nil
+}
+
+func unmarshalJSON(data []byte, m proto.Message) error {
+	return protojson.UnmarshalOptions{RecursionLimit: maxDepth}.Unmarshal(data, m)
 }
