@@ -1,6 +1,9 @@
 package design
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // ChunkRows is small enough for the cache, and for a prompt cancellation.
 func (d *Design) ChunkRows() int { return d.ChunkRowsOf(0) }
@@ -24,17 +27,18 @@ func (d *Design) bestChunkRows(share int) int {
 	case d.FixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label):
 		return max(32768, min(share, (1<<20)/max(d.FixedWidth, len(d.Summing.Inputs))))
 	case d.FixedWidth <= 32 && 1 < len(d.Families) && len(d.Families) <= 32:
-		return 16384 // each level costs as much to look up as several rows do to sum
+		// Each level costs a chunk as much to look up as several rows do to sum.
+		return max(4096, min(cmp.Or(share, 16384), 16384, (1<<17)/d.FixedWidth))
 	}
 	return 4096
 }
 
-// ListingChunkRows is ChunkRows for a caller that is [Needs.Listing]. A listed
-// variable takes no room, but costs each chunk as much as hundreds of its rows.
-func (d *Design) ListingChunkRows(t *BoundTable) int {
+// ListingChunkRows raises the usual rows of a chunk for a caller that is [Needs.Listing].
+// A listed variable takes no room, but costs each chunk as much as hundreds of its rows.
+func (d *Design) ListingChunkRows(t *BoundTable, usual int) int {
 	const fewColumns, rows = 96, 16384
 	if !t.sparse || len(d.Families) > 1 {
-		return d.ChunkRows()
+		return usual
 	}
 	columns := d.FixedWidth + len(d.inputs) // bounds those that a frame makes and reads
 	for v := range d.Variables {
@@ -48,7 +52,7 @@ func (d *Design) ListingChunkRows(t *BoundTable) int {
 		columns += len(offset.Columns())
 	}
 	if columns > fewColumns {
-		return d.ChunkRows()
+		return usual
 	}
-	return max(d.ChunkRows(), rows)
+	return max(usual, rows)
 }

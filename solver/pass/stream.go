@@ -92,7 +92,6 @@ func (s *stream) deal(ctx context.Context, p *Pass, lanes []chan chunk) error {
 }
 
 func eachChunk(d *design.Design, tables Tables, visit func(chunk) error) error {
-	size := d.ChunkRows()
 	for t, err := range tables(d.InputNames()) {
 		if err != nil {
 			return err
@@ -101,6 +100,7 @@ func eachChunk(d *design.Design, tables Tables, visit func(chunk) error) error {
 		if err != nil {
 			return err
 		}
+		size := d.ListingChunkRows(table, d.ChunkRows())
 		for from := 0; from < table.Rows; from += size {
 			if err := visit(chunk{table: table, from: from, to: min(from+size, table.Rows)}); err != nil {
 				return err

@@ -20,9 +20,9 @@ type layer struct {
 	next    []int        // by code: scratch for sortByCell
 }
 
-// Up to this many cells, the kernel multiplies their zeros faster than scalar
-// code skips them.
-const maxDenseCells = 8
+// Up to this many cells, the kernel multiplies their zeros faster than it
+// sums them by level.
+const maxDenseCells = 4
 
 func (a *accumulator) findLayers() error {
 	layers, err := a.frame.Layers()

@@ -51,11 +51,12 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 			p.fail(p.sent, err)
 			break
 		}
-		size := d.ListingChunkRows(table)
-		if !stream && table.Rows <= size {
+		size := d.ChunkRowsOf((table.Rows-1)/len(p.lanes) + 1)
+		if stream {
+			size = min(size, d.ChunkRows())
+		}
+		if size = d.ListingChunkRows(table, size); !stream && table.Rows <= size {
 			return p.sumHere(chunk{table: table, batch: batch, to: table.Rows})
-		} else if !stream {
-			size = max(size, d.ChunkRowsOf((table.Rows-1)/len(p.lanes)+1))
 		}
 		for from := 0; from < table.Rows && !p.failedBefore(p.sent); from += size {
 			p.send(chunk{table: table, batch: batch, from: from, to: from + min(size, table.Rows-from), sequence: p.sent})
