@@ -28,6 +28,8 @@ from gramian.v1 import model_pb2, table_pb2
 
 _Column = table_pb2.Column
 _EXACT_IN_A_DOUBLE = 2**53
+# Up to this length, copying a column costs less than an encoder of its own.
+_SHORT_ROWS = 8192
 # Sending a string costs as much as looking through so many rows for it.
 _ROWS_FOR_A_STRING = 16
 
@@ -77,16 +79,22 @@ def _heading(
 def encoders(
     columns: dict[str, Values], types: Mapping[str, model_pb2.InputType], zone: str, from_objects: bool
 ) -> list[Column | Matrix]:
-    """Makes the encoders of equally long columns. Evenly spaced views of one array share one."""
+    """Makes the encoders of equally long columns. Short numbers share one, as do evenly spaced views."""
     found: list[Column | Matrix] = []
+    short: dict[str, Values] = {}
     runs: list[dict[str, Values]] = []
     for name, values in columns.items():
-        if types[name] == model_pb2.INPUT_TYPE_TEXT or not _is_in_matrix(values):
+        as_text = types[name] == model_pb2.INPUT_TYPE_TEXT
+        if isinstance(values, np.ndarray) and len(values) <= _SHORT_ROWS and _fits_doubles(values, as_text):
+            short[name] = values
+        elif as_text or not _is_in_matrix(values):
             found.append(Column(name, values, types[name], zone, from_objects))
         elif runs and _extends(list(runs[-1].values())[-2:], values):
             runs[-1][name] = values
         else:
             runs.append({name: values})
+    if short:
+        found.append(Matrix(tuple(short), np.array(list(short.values()), np.float64).T))
     for run in runs:
         first, *others = run.values()
         spacing = others[0].ctypes.data - first.ctypes.data if others else 0

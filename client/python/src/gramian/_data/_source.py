@@ -1,7 +1,6 @@
 """Cuts the caller's frames into the tables of requests, and points errors back at the caller's rows."""
 
 import collections
-import contextlib
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -60,8 +59,11 @@ class Piece(NamedTuple):
         """Makes a unary call that is safe to repeat."""
 
         def attempt() -> bytes:
-            with contextlib.closing(Lease(connection.ring)) as lease:
+            lease = Lease(connection.ring)
+            try:
                 return connection.once(method, self.request(settings, lease))
+            finally:
+                lease.close()
 
         return connection.retry(attempt)
 
