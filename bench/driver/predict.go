@@ -22,6 +22,14 @@ func predictor(ctx context.Context, c *client.Client, table *pb.Table) func() fl
 	return func() float64 { return must(stub.Predict(ctx, request)).Values[0] }
 }
 
+// predictAll stores a fit of table, and times a Predict of all its rows.
+func predictAll(ctx context.Context, table *pb.Table) result {
+	c, id := dial(), rand.Text()
+	must(c.Fit(ctx, &pb.FitRequest{ModelId: id, Spec: spec(), Table: table}))
+	request := &pb.PredictRequest{ModelId: id, Table: client.Table(table.Columns[1:]...)}
+	return timed(func() []float64 { return must(c.Predict(ctx, request)).Values })
+}
+
 // latency starts a Predict and then a health check on one connection, in turn, so that both meet the same noise.
 func latency(ctx context.Context, table *pb.Table) result {
 	c := dial()

@@ -44,7 +44,7 @@ def cells(row: Row) -> list[str]:
         if row.theirs is None:
             target = amount(row.target, row.unit)
         else:
-            target = f"{row.target:g}×" if row.target >= 1 else f"within {1 / row.target:g}×"
+            target = f"{row.target:g}×" if row.target >= 1 else f"within {1 / row.target:.3g}×"
         target += ": met" if row.met else ": **missed**"
     return [row.work, amount(row.ours, row.unit), row.against, theirs, ratio, target]
 

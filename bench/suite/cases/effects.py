@@ -108,4 +108,4 @@ def weakly_connected(run: Run) -> Iterator[Row]:
     firms = (rng.integers(workers // 10, size=(workers, 1)) + steps.cumsum(axis=1)) % (workers // 10)
     levels = {"worker": np.repeat(np.arange(workers), YEARS), "firm": firms.ravel()}
     lsmr = pyfixest.LsmrDemeaner()  # its default demeaner does not converge
-    yield from compare(run, "weakly connected workers and firms", levels, (None, None), demeaner=lsmr)
+    yield from compare(run, "weakly connected workers and firms", levels, (None, 1.5), demeaner=lsmr)

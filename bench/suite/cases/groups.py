@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
+import gramian
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars_ols
+from sklearn.linear_model import LogisticRegression
 from statsmodels.api import add_constant
 
 from suite import peers
@@ -45,7 +48,7 @@ def fit(run: Run, sort: bool) -> Iterator[Row]:
         yield Row(work, "s", streamed["seconds"], "polars-online: not run, it needs Python 3.12")
     fastest, best = min(zip(others, results, strict=True), key=lambda pair: pair[1]["seconds"])
     yield race(f"{work}, stored", stored, fastest, best)
-    yield race(f"PartialFit, {rows}", fed, fastest, best, 1)
+    yield race(f"PartialFit, {rows}", fed, fastest, best, 1 if sort else 1.5)
 
 
 def members(data: Data) -> list[Any]:
@@ -92,6 +95,28 @@ def logistic(run: Run) -> Iterator[Row]:
         agree(result.answers, newton(data), "Newton's method in numpy")
     work = f"FitStream, logistic, {10 * few:,} interleaved groups of {LOGISTIC_ROWS_EACH} rows, stored"
     yield Row(work, "s", large["seconds"], f"{few:,} groups", small["seconds"], 1 / 10)
+
+
+def logistic_from_python(run: Run) -> Iterator[Row]:
+    groups, rows_each = run.scaled(2000), 200
+    data = generate(run.scratch, rows_each * groups, TERMS, groups, loss="logistic")
+    frame = pd.DataFrame(data.columns() | {"g": data.keys})
+
+    def with_gramian() -> Any:
+        return gramian.fit("y ~ .", frame, group_by="g", loss="logistic").to_pandas()
+
+    def with_scikit_learn() -> Any:
+        learner = LogisticRegression(C=np.inf)
+        return [peers.coefficients(learner, data.x[rows], data.y[rows]) for rows in members(data)]
+
+    gramian.fit("y ~ 1", frame[:9])  # starts the private server
+    ours, theirs = run.in_turns(clocked(with_gramian), peers=[clocked(with_scikit_learn)])
+    estimates = ours.answers.astype({"g": int}).sort_values("g", kind="stable")["estimate"]
+    agree(estimates, newton(data), "Newton's method in numpy")
+    if not run.alone:  # At its default tolerance the loop is quickest, and right to two decimals.
+        np.testing.assert_allclose(estimates, np.ravel(theirs.answers), atol=0.01, err_msg="scikit-learn disagrees")
+    work = f"Python, {groups:,} logistic groups of {rows_each} rows"
+    yield Row(work, "s", ours["seconds"], "a scikit-learn loop", theirs["seconds"], 10)
 
 
 def newton(data: Data) -> Floats:

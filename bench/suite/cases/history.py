@@ -1,9 +1,11 @@
 """Rolling regressions."""
 
+import uuid
 from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
+import gramian
 import numpy as np
 import polars as pl
 import polars_ols
@@ -61,6 +63,26 @@ def groups(run: Run) -> Iterator[Row]:
         yield Row(work, "s", ours["seconds"], "polars-online: not run, it needs Python 3.12")
 
 
+def frame_to_frame(run: Run) -> Iterator[Row]:
+    count, steps = run.scaled(100), 2000
+    data = generate(run.scratch, count * steps, 3, count, True)
+    frame = pl.DataFrame(data.columns() | {"g": data.keys, "t": np.tile(np.arange(steps), count)})
+    full = np.tile(np.arange(steps) >= WINDOW - 1, count)
+
+    def with_gramian(client: Any) -> Any:
+        name = uuid.uuid4().hex
+        client.fit("y ~ .", frame, name, group_by="g", time="t", step=1, window=WINDOW)
+        return client.history(name, fields="estimate")
+
+    with gramian.local() as client:
+        ours, theirs = run.in_turns(clocked(with_gramian, client), peers=[clocked(rolling_frame, frame, data.names)])
+    if not run.alone:
+        estimates = ours.answers.astype({"g": int}).sort_values(["g", "time"])[["(Intercept)", *data.names]]
+        agree(estimates[full], theirs.answers.to_numpy()[full], "polars-ols")
+    work = f"Python, rolling fits, {count} groups of {steps:,} steps, from a frame to a frame"
+    yield Row(work, "s", ours["seconds"], "polars-ols, coefficients only", theirs["seconds"], 0.2)
+
+
 def totals(coefficients: Any, days: int) -> Any:
     return np.reshape(coefficients, (-1, days, 2))[:, WINDOW - 1 :].sum(axis=1)
 
@@ -73,12 +95,16 @@ def with_statsmodels(data: Data, count: int, days: int) -> Any:
     return totals(coefficients, days)
 
 
-def with_polars_ols(frame: Any) -> Any:
+def rolling_frame(frame: Any, names: list[str]) -> Any:
     rolling = polars_ols.RollingKwargs(window_size=WINDOW)
     fit = polars_ols.compute_rolling_least_squares(
-        "y", "x1", add_intercept=True, mode="coefficients", rolling_kwargs=rolling
+        "y", *names, add_intercept=True, mode="coefficients", rolling_kwargs=rolling
     )
-    return totals(frame.select(fit.over("g")).unnest("coefficients").select("const", "x1").to_numpy(), DAYS)
+    return frame.select(fit.over("g")).unnest("coefficients").select("const", *names)
+
+
+def with_polars_ols(frame: Any) -> Any:
+    return totals(rolling_frame(frame, ["x1"]).to_numpy(), DAYS)
 
 
 def with_polars_online(frame: Any) -> Any:

@@ -1,6 +1,7 @@
 """The other losses, by the Go solver and from Python."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import glum
@@ -11,7 +12,7 @@ from sklearn.linear_model import HuberRegressor, LogisticRegression, PoissonRegr
 
 from suite import peers
 from suite.data import Data, Floats, generate
-from suite.measure import Result, Row, Run, Side, agree, clocked, loosest, race
+from suite.measure import NOT_RUN, Result, Row, Run, Side, agree, clocked, loosest, race
 from suite.processes import drive, driven, serve
 from suite.r import in_r
 
@@ -50,22 +51,26 @@ def races(work: str, results: list[Result], peer: str, theirs: Result, targets: 
 def glm(run: Run, loss: str) -> Iterator[Row]:
     data = rows(run, loss)
     design, by_row = data.design(), np.ascontiguousarray(data.x)
-    settings = {"solver": "newton-cholesky", "tol": TOLERANCE}
     if loss == "logistic":
-        learner, family = LogisticRegression(C=np.inf, **settings), sm.families.Binomial()
+        learner, family, target = partial(LogisticRegression, C=np.inf), sm.families.Binomial(), 3.0
     else:
-        learner, family = PoissonRegressor(alpha=0, **settings), sm.families.Poisson()
+        learner, family, target = partial(PoissonRegressor, alpha=0), sm.families.Poisson(), 1.5
+
+    def with_scikit_learn(x: Floats, tolerance: float) -> Side:
+        return clocked(peers.coefficients, learner(solver="newton-cholesky", tol=tolerance), x, data.y)
+
+    answers = list(gramian.fit("y ~ .", data.columns(), loss=loss).params.values())
     rival = glum.GeneralizedLinearRegressor(family=type(family).__name__.lower(), alpha=0, gradient_tol=TOLERANCE)
     *both, by_glum, statsmodels, first, second = run.in_turns(
         *ours(run, data, loss),
         peers=[
             clocked(peers.coefficients, rival, data.x, data.y),
             clocked(lambda: sm.GLM(data.y, design, family).fit().params),
-            *(clocked(peers.coefficients, learner, x, data.y) for x in (data.x, by_row)),
+            *(loosest(run, partial(with_scikit_learn, x), 1e-6, answers) for x in (data.x, by_row)),
         ],
     )
     work = f"{'Poisson' if loss == 'poisson' else loss}, {data}"
-    yield from races(work, both, "scikit-learn", peers.faster([first, second]), (3, 1.5))
+    yield from races(work, both, "scikit-learn", peers.faster([first, second]), (3, target))
     yield from_python(work, both[1], "glum", by_glum)
     yield from_python(work, both[1], "statsmodels", statsmodels)
 
@@ -118,6 +123,28 @@ def quantile(run: Run) -> Iterator[Row]:
         peers=[in_r(run, data.columns(), f"suppressMessages(library(quantreg)); {MATRIX}", solve)],
     )
     yield from races(f"quantile {QUANTILE}, {data}", both, 'quantreg "pfn"', pfn, (1.5, 1))
+
+
+def wide_quantile(run: Run) -> Iterator[Row]:
+    """The peers stop near the optimum, where a wide fit's loss is flat, so it is the losses that must agree."""
+    data = generate(run.scratch, run.scaled(20_000, least=1000), 120, loss="quantile")
+    design, prepare = data.design(), f"suppressMessages(library(quantreg)); {MATRIX}"
+
+    def fit() -> list[float]:
+        return list(gramian.fit("y ~ .", data.columns(), loss="quantile").params.values())
+
+    def with_loss(result: Result) -> Result:
+        return result if result is NOT_RUN else Result(result.figures, np.abs(data.y - design @ result.answers).sum())
+
+    rivals = {"statsmodels": clocked(lambda: sm.QuantReg(data.y, design).fit().params)}
+    for method, name in ("fnb", "fn"), ("pfn", "pfn"):
+        solve = f"suppressWarnings(rq.fit.{method}(x, d$y))$coefficients"
+        rivals[f'quantreg "{name}"'] = in_r(run, data.columns(), prepare, solve)
+    gramian.fit("y ~ 1", {"y": data.y[:9]})  # starts the private server
+    result, *results = map(with_loss, run.in_turns(clocked(fit), peers=rivals.values()))
+    for peer, theirs in zip(rivals, results, strict=True):
+        target = 2 if theirs is peers.faster(results) else None
+        yield race(f"Python, median, {data}", result, peer, theirs, target, digits=6)
 
 
 def ten_times(run: Run) -> Iterator[Row]:
