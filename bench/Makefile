@@ -1,4 +1,4 @@
-# docs/performance.md describes the cases and these variables.
+# docs/performance.md describes the cases and these variables, and survey.md the survey.
 
 CASES ?=
 NIST ?=
@@ -19,18 +19,22 @@ unexport PYTHONDONTWRITEBYTECODE
 SOURCES := $(shell find $(addprefix ../,client/*.go client/python/src cmd gen/go gen/python proto server solver go.mod) \
 	-type f -not -name '*_test.go' -not -name '*.pyc' -not -path '*/testdata/*')
 
-.PHONY: run change build lint lock
+.PHONY: run survey change build lint lock
 
 run: build .venv/peers/gramian .venv/mlserver/ready .venv/r/bin/Rscript
 	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),5) \
 		$(if $(NIST),--nist $(NIST)) $(if $(PROFILE),--profile) $(if $(AMEND),--amend)
+
+survey: build .venv/peers/gramian .venv/r/bin/Rscript
+	.venv/peers/bin/python -m suite.survey $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),1) \
+		$(if $(PROFILE),--profile)
 
 BASE_TREE = out/base/$(or $(shell git rev-parse --verify --quiet '$(BASE)^{commit}'),$(error BASE must name a commit))
 
 change: build .venv/peers/gramian
 	$(MAKE) $(BASE_TREE)/ready
 	.venv/peers/bin/python -m suite.change $(CASES:%='%') --base $(BASE_TREE) \
-		--scale $(or $(SCALE),0.05) --repeats $(or $(REPEATS),4)
+		$(SCALE:%=--scale %) $(REPEATS:%=--repeats %)
 
 # Both sides have today's driver, unless it does not compile against the base.
 out/base/%/ready: $(wildcard driver/*.go) | .venv/peers/ready

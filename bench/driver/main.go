@@ -49,7 +49,7 @@ var commands = map[string]func(context.Context, *pb.Table) result{
 	"summarize": summarize, "history": history, "beside-solves": besideSolves,
 	"writers": writers, "commits": commits,
 	"beside-merge": besideMerge, "beside-delete": besideDelete,
-	"predict-all": predictAll,
+	"predict-all": predictAll, "feature": feature,
 }
 
 type result struct {

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from suite import accuracy, chart, report
-from suite.catalogue import CASES, parse_arguments
+from suite.arguments import parse_arguments
+from suite.catalogue import CASES
 from suite.measure import HOME, OUT, Row, Run
 from suite.processes import output
 from suite.r import RSCRIPT

@@ -1,8 +1,6 @@
-"""The cases by name, and the arguments that choose them."""
+"""The cases by name."""
 
-import argparse
 from collections.abc import Callable, Iterator
-from fnmatch import fnmatch
 from functools import partial
 
 from suite.cases import (
@@ -24,6 +22,7 @@ from suite.cases import (
     spark,
 )
 from suite.measure import Row, Run
+from suite.survey.features import FEATURES
 
 CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "kernel": solver.kernel,
@@ -77,17 +76,5 @@ CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "spark": spark.fit,
 }
 
-
-def parse_arguments(parser: argparse.ArgumentParser, names: list[str], default: list[str]) -> argparse.Namespace:
-    """Adds the arguments that every command has, and turns patterns into names."""
-    parser.add_argument("cases", nargs="*", default=default, help="names, or patterns such as solver-*")
-    parser.add_argument("--scale", type=float, required=True)
-    parser.add_argument("--repeats", type=int, required=True)
-    arguments = parser.parse_args()
-    for pattern in arguments.cases:
-        if not any(fnmatch(name, pattern) for name in names):
-            parser.error(f"no case matches {pattern}; there are {', '.join(names)}")
-    if arguments.scale <= 0 or arguments.repeats < 1:
-        parser.error("the scale and the repeats must be positive")
-    arguments.cases = [name for name in names if any(fnmatch(name, pattern) for pattern in arguments.cases)]
-    return arguments
+# The survey's features, by the names that they have beside the cases.
+FEATURE_CASES = {f"feature-{name}": name for name in FEATURES}

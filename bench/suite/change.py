@@ -13,13 +13,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from suite.catalogue import CASES, parse_arguments
-from suite.measure import HOME, Row
+from suite.arguments import parse_arguments
+from suite.catalogue import CASES, FEATURE_CASES
+from suite.measure import HOME, OUT, Row
 from suite.report import amount, markdown
 
-MOST_WORSE = 1.1
-# A case with a figure that looks worse takes more turns, in new processes, for this many rounds in all.
-ROUNDS = 3
+
+@dataclass(frozen=True)
+class Plan:
+    scale: float
+    repeats: int
+    most_worse: float
+
+
+FOR_A_CASE = Plan(scale=0.05, repeats=4, most_worse=1.1)
+# There are hundreds of these figures, of milliseconds each, so noise alone would put a few over a tighter bound.
+FOR_A_FEATURE = Plan(scale=0.2, repeats=1, most_worse=1.25)
+# A figure that looks worse doubles its turns, in new processes, until it has this many.
+ENOUGH_TURNS = 12
+TABLE = OUT / "change.md"
 
 
 @dataclass(frozen=True)
@@ -28,7 +40,8 @@ class Turn:
     error: str
 
 
-Build = Callable[[str], Turn]
+# Takes a turn of a case at a scale. It may leave out figures that are not listed, if any are.
+Build = Callable[[str, float, list[str]], Turn]
 
 
 def own_figures(rows: list[Row]) -> dict[str, Row]:
@@ -42,14 +55,14 @@ def own_figures(rows: list[Row]) -> dict[str, Row]:
 
 
 @contextmanager
-def worker(scale: float, **variables: str) -> Iterator[Build]:
+def worker(**variables: str) -> Iterator[Build]:
     """Each build has a process of its own, since each has its own Python client."""
-    command, pipe = [sys.executable, "-m", "suite.worker", str(scale)], subprocess.PIPE
+    command, pipe = [sys.executable, "-m", "suite.worker"], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, cwd=HOME, env=os.environ | variables) as process:
 
-        def take_turn(case: str) -> Turn:
+        def take_turn(case: str, scale: float, wanted: list[str]) -> Turn:
             assert process.stdin and process.stdout
-            print(case, file=process.stdin, flush=True)
+            print(json.dumps([case, scale, wanted]), file=process.stdin, flush=True)
             if not (line := process.stdout.readline()):
                 raise RuntimeError(f"the worker stopped in {case}")
             reply = json.loads(line)
@@ -59,89 +72,122 @@ def worker(scale: float, **variables: str) -> Iterator[Build]:
 
 
 @dataclass
+class Figure:
+    base: list[Row] = field(default_factory=list)  # empty if the base cannot give it
+    head: list[Row] = field(default_factory=list)
+
+    @property
+    def ratio(self) -> float:
+        """How many times worse it has become. Within a pair of turns, the machine's speed drifts little."""
+        return statistics.median(base.over(head.ours) for base, head in zip(self.base, self.head, strict=True))
+
+
+@dataclass
 class Comparison:
     case: str
-    base: list[Turn] = field(default_factory=list)
-    head: list[Turn] = field(default_factory=list)
+    plan: Plan
+    figures: dict[str, Figure] = field(default_factory=dict)
+    turns: int = 0
+    failure: str = ""
+    base_error: str = ""
 
-    def add_turns(self, base: Build, head: Build, count: int) -> None:
-        for _ in range(count):
-            sides = [(base, self.base), (head, self.head)]
-            if len(self.head) % 2:  # so that neither always goes first
-                sides.reverse()
-            for build, turns in sides:
-                turns.append(build(self.case))
-            if self.failure() or not self.base[0].figures:
+    def take_round(self, base: Build, head: Build) -> None:
+        """The first round takes every figure, and each later one those that look worse."""
+        request = self.case, self.plan.scale, self.worse()
+        for _ in range(self.turns or self.plan.repeats):
+            if self.turns % 2:  # so that neither always goes first
+                now, before = head(*request), base(*request)
+            else:
+                before, now = base(*request), head(*request)
+            self._add(before, now)
+            if self.failure or not before.figures:
                 return
 
-    def failure(self) -> str:
+    def _add(self, before: Turn, now: Turn) -> None:
         """The base may lack a figure, but then it must lack it in every turn."""
-        if self.head[-1].error:
-            return f"The working tree failed: {self.head[-1].error}"
-        if self.base[-1].figures.keys() != self.base[0].figures.keys():
-            return f"The base failed in only some turns: {self.base[-1].error or self.base[0].error}"
-        return ""
-
-    def ratios(self) -> dict[str, float]:
-        """How many times worse each figure has become. Within a pair of turns, the machine's speed drifts little."""
-        pairs = list(zip(self.base, self.head, strict=True))
-        return {
-            name: statistics.median(base.figures[name].over(head.figures[name].ours) for base, head in pairs)
-            for name in self.head[0].figures
-            if name in self.base[0].figures
-        }
+        self.turns += 1
+        self.base_error = before.error or self.base_error
+        for name, row in now.figures.items():
+            figure = self.figures.setdefault(name, Figure())
+            figure.head.append(row)
+            if name in before.figures:
+                figure.base.append(before.figures[name])
+            if len(figure.base) not in (0, len(figure.head)):
+                self.failure = f"The base failed in only some turns: {self.base_error}"
+        if now.error:
+            self.failure = f"The working tree failed: {now.error}"
 
     def worse(self) -> list[str]:
-        return [] if self.failure() else [name for name, ratio in self.ratios().items() if ratio > MOST_WORSE]
+        if self.failure:
+            return []
+        return [name for name, figure in self.figures.items() if figure.base and figure.ratio > self.plan.most_worse]
 
-    def lines(self) -> Iterator[list[str]]:
-        if self.failure():
+    def progress(self) -> str:
+        if self.failure:
+            return self.failure
+        ratios = [figure.ratio for figure in self.figures.values() if figure.base]
+        if not ratios:
+            return "new"
+        doubts = "; ".join(f"{name} {self.figures[name].ratio:.2f}" for name in self.worse())
+        return f"{min(ratios):.2f} to {max(ratios):.2f} times worse" + (f". In doubt: {doubts}" if doubts else "")
+
+    def lines(self, changed_only: bool) -> Iterator[list[str]]:
+        if self.failure:
             yield [self.case, "", "", "", "", "", "**failed**"]
             return
-        ratios, worse, turns = self.ratios(), self.worse(), str(len(self.head))
-        for name in self.head[0].figures:
-            if name in ratios:
-                before, now, mark = median(self.base, name), median(self.head, name), "**worse**" * (name in worse)
-                yield [self.case, name, before, now, f"{ratios[name]:.2f}", turns, mark]
-            else:
-                yield [self.case, name, "", median(self.head, name), "", turns, "new"]
+        for name, figure in self.figures.items():
+            now, turns = median(figure.head), str(len(figure.head))
+            if not figure.base:
+                yield [self.case, name, "", now, "", turns, "new"]
+            elif (worse := name in self.worse()) or not changed_only:
+                yield [self.case, name, median(figure.base), now, f"{figure.ratio:.2f}", turns, "**worse**" * worse]
 
 
-def median(turns: list[Turn], name: str) -> str:
-    rows = [turn.figures[name] for turn in turns]
+def median(rows: list[Row]) -> str:
     return amount(statistics.median(row.ours for row in rows), rows[0].unit)
 
 
-def take_round(comparisons: list[Comparison], tree: Path, scale: float, repeats: int) -> None:
-    with worker(scale, BENCH_TREE=str(tree), PYTHONPATH=str(tree / "site")) as base, worker(scale) as head:
+def take_round(comparisons: list[Comparison], tree: Path) -> None:
+    with worker(BENCH_TREE=str(tree), PYTHONPATH=str(tree / "site")) as base, worker() as head:
         for comparison in comparisons:
             start = time.monotonic()
-            comparison.add_turns(base, head, repeats)
-            remark = "failed" if comparison.failure() else f"{len(comparison.worse())} worse"
-            print(f"{comparison.case} ({time.monotonic() - start:.0f} s): {remark}", flush=True)
+            comparison.take_round(base, head)
+            print(f"{comparison.case} ({time.monotonic() - start:.1f} s): {comparison.progress()}", flush=True)
+
+
+def plan_for(case: str, arguments: argparse.Namespace) -> Plan:
+    plan = FOR_A_CASE if case in CASES else FOR_A_FEATURE
+    return replace(plan, scale=arguments.scale or plan.scale, repeats=arguments.repeats or plan.repeats)
+
+
+def report(comparisons: list[Comparison]) -> None:
+    """The features' figures are too many to read, so of those it prints only the worse and the new."""
+    header = ["Case", "Figure", "Base", "Now", "Times worse", "Turns", ""]
+    TABLE.write_text(markdown(header, [line for c in comparisons for line in c.lines(changed_only=False)]) + "\n")
+    if lines := [line for c in comparisons for line in c.lines(changed_only=c.case in FEATURE_CASES)]:
+        print(f"\n{markdown(header, lines)}")
+    print(f"\nEvery figure is in {TABLE}")
+    for comparison in comparisons:
+        if comparison.failure:
+            print(f"{comparison.case}: {comparison.failure}")
+        elif comparison.base_error:
+            print(f"{comparison.case}: the base cannot run it all: {comparison.base_error}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="suite.change", description=__doc__)
     parser.add_argument("--base", type=Path, required=True, help="the base's tree, built")
-    arguments = parse_arguments(parser, list(CASES), default=[name for name in CASES if name != "spark"])
-    comparisons = doubtful = [Comparison(name) for name in arguments.cases]
-    for _ in range(ROUNDS):
-        take_round(doubtful, arguments.base.resolve(), arguments.scale, arguments.repeats)
-        doubtful = [comparison for comparison in doubtful if comparison.worse()]
-        if not doubtful:
-            break
+    arguments = parse_arguments(parser, [*FEATURE_CASES, *CASES], default=list(FEATURE_CASES), sized=False)
+    comparisons = [Comparison(name, plan_for(name, arguments)) for name in arguments.cases]
+    take_round(comparisons, arguments.base.resolve())
+    while doubtful := [c for c in comparisons if c.worse() and c.turns < max(ENOUGH_TURNS, 2 * c.plan.repeats)]:
+        print(f"\nMore turns for {len(doubtful)} in doubt:", flush=True)
+        take_round(doubtful, arguments.base.resolve())
 
-    lines = [line for comparison in comparisons for line in comparison.lines()]
-    print(f"\n{markdown(['Case', 'Figure', 'Base', 'Now', 'Times worse', 'Turns', ''], lines)}\n")
-    for comparison in comparisons:
-        if comparison.failure():
-            print(f"{comparison.case}: {comparison.failure()}")
-        elif comparison.base[0].error:
-            print(f"{comparison.case}: the base cannot run it all: {comparison.base[0].error}")
-    if bad := [comparison.case for comparison in comparisons if comparison.failure() or comparison.worse()]:
-        sys.exit(f"Failed, or more than {MOST_WORSE - 1:.0%} worse: {' '.join(bad)}")
-    print(f"No figure is more than {MOST_WORSE - 1:.0%} worse.")
+    report(comparisons)
+    if bad := [comparison.case for comparison in comparisons if comparison.failure or comparison.worse()]:
+        sys.exit(f"Failed, or worse: {' '.join(bad)}")
+    print("No figure is worse.")
 
 
 main()

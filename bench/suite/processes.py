@@ -11,7 +11,7 @@ import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from suite.data import Data
@@ -51,6 +51,7 @@ def go_benchmark(run: Run, package: str, pattern: str) -> str:
 class Process:
     pid: int
     address: str
+    http: str = ""
 
     def peak_mib(self) -> float:
         (kib,) = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())
@@ -71,26 +72,27 @@ def background(*command: str | Path) -> Iterator[Process]:
 
 
 @contextmanager
-def serve(run: Run, *more_flags: str) -> Iterator[Process]:
+def serve(run: Run, *more_flags: str, http: bool = False) -> Iterator[Process]:
     """Runs `gramian serve` with its default limits and a new SQLite file."""
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(dir=run.scratch))
-        address, admin = (f"127.0.0.1:{port}" for port in free_ports(2))  # port 0 could be given the second
+        address, admin, web = (f"127.0.0.1:{port}" for port in free_ports(3))  # port 0 could be given another of them
         flags = [f"--listen={address}", f"--admin-listen={admin}", f"--store={folder}/models.db", "--log-level=warn"]
+        flags += [f"--http-listen={web}"] if http else []
         server = stack.enter_context(background(GRAMIAN, "serve", "--stop-on-stdin-close", *flags, *more_flags))
         if run.profile:
-            stack.enter_context(profiling(run, admin))
-        yield server
+            stack.enter_context(profiling(run, admin, "server.prof"))
+        yield replace(server, http=web) if http else server
 
 
 @contextmanager
-def profiling(run: Run, admin: str) -> Iterator[None]:
+def profiling(run: Run, admin: str, name: str) -> Iterator[None]:
     """Takes one short profile after another, since pprof wants a length in advance, and merges them."""
     done, pieces = threading.Event(), list[str]()
 
     def fetch() -> None:
         while not done.is_set():
-            pieces.append(f"{run.scratch}/{len(pieces)}.prof")
+            pieces.append(f"{run.scratch}/{len(pieces)}-{name}")
             urllib.request.urlretrieve(f"http://{admin}/debug/pprof/profile?seconds=2", pieces[-1])
 
     with ThreadPoolExecutor() as pool:
@@ -100,7 +102,7 @@ def profiling(run: Run, admin: str) -> Iterator[None]:
         finally:
             done.set()
         fetching.result()
-    output("go", "tool", "pprof", "-proto", f"-output={run.profile_path('server.prof')}", *pieces)
+    output("go", "tool", "pprof", "-proto", f"-output={run.profile_path(name)}", *pieces)
 
 
 def free_ports(count: int) -> list[int]:

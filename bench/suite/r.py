@@ -19,13 +19,15 @@ names(d) <- c({names})
 seconds <- c()
 while (length(seconds) < {runs} && !isTRUE(seconds[1] > {very_long})) {{
   invisible(gc())
-  seconds <- c(seconds, system.time(answers <- {{ {work} }})[["elapsed"]])
+  start <- Sys.time()  # system.time rounds to milliseconds
+  answers <- {{ {work} }}
+  seconds <- c(seconds, as.numeric(Sys.time() - start, units = "secs"))
 }}
-cat(sprintf("%a", c(median(seconds), answers)))
+cat(sprintf("%a", c({statistic}(seconds), answers)))
 """
 
 
-def in_r(run: Run, columns: Mapping[str, ArrayLike], prepare: str, work: str) -> Side:
+def in_r(run: Run, columns: Mapping[str, ArrayLike], prepare: str, work: str, statistic: str = "median") -> Side:
     """Times an expression that gives the answers, once prepare has run. The data frame is d."""
 
     def turn() -> Result:
@@ -41,6 +43,7 @@ def in_r(run: Run, columns: Mapping[str, ArrayLike], prepare: str, work: str) ->
                     names=", ".join(f'"{name}"' for name in columns),
                     prepare=prepare,
                     work=work,
+                    statistic=statistic,
                     runs=RUNS_IN_A_TURN,
                     very_long=VERY_LONG_SECONDS,
                 )

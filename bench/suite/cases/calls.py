@@ -7,7 +7,7 @@ import numpy as np
 from suite import mlserver
 from suite.data import dense, generate
 from suite.measure import Row, Run, agree
-from suite.processes import DRIVER, background, drive, driven, free_ports, serve
+from suite.processes import DRIVER, background, drive, driven, serve
 
 CALLERS = 16
 WRITERS = 64
@@ -29,10 +29,9 @@ def latency(run: Run) -> Iterator[Row]:
 
 def rate(run: Run) -> Iterator[Row]:
     data = generate(run.scratch, 1000, 10)
-    http = f"127.0.0.1:{free_ports(1)[0]}"
-    with serve(run, f"--http-listen={http}") as server:
+    with serve(run, http=True) as server:
         ours = drive(run, "predict-rate", data, server=server.address, callers=CALLERS)
-        ours_http = drive(run, "http-rate", data, server=server.address, http=http, callers=CALLERS)
+        ours_http = drive(run, "http-rate", data, server=server.address, http=server.http, callers=CALLERS)
     work, http_work = f"One-row Predict, {CALLERS} callers", f"One-row Predict as JSON over HTTP, {CALLERS} callers"
     if run.alone:
         yield Row(work, "/s", ours["rate"])
