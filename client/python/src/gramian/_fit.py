@@ -14,7 +14,7 @@ from gramian._data._source import Reading, Source
 from gramian._errors import Error, InvalidInput, NotFound, UnansweredRowsWarning
 from gramian._local import LocalConnection
 from gramian._model import Deferred, Model
-from gramian._results._rows import PerRow, Prediction, Tests
+from gramian._results._rows import PerRow, Prediction, Reply, Tests
 from gramian._results._summary import COEFFICIENT_FIELDS, Summaries, Unanswerable
 from gramian._settings import Contrast, Hypotheses, Interval, Options
 from gramian._times import Instant
@@ -190,8 +190,8 @@ class Fit(Summaries):
 class Diagnostics(PerRow):
     """The residuals and influence of each row, in order, and in `fit` the summaries under the chosen covariance."""
 
-    def __init__(self, replies: Sequence[bytes], index: Any, fit: Fit) -> None:
-        super().__init__(api.DiagnoseResponse, replies, index)
+    def __init__(self, replies: Sequence[Reply], index: Any, fit: Fit) -> None:
+        super().__init__(replies, index)
         self.fit = fit
         self.fitted = self._column("fitted")
         self.residuals = self._column("residuals")
@@ -237,7 +237,7 @@ def predict(
     inputs = [i for i in stored.inputs if score or i.predictor or (weighted and i.name == stored.spec.weights)]
     source = Source(data, extra | _weights(weights, stored.spec), predicting=True)
     replies = source.ask(model.connection, "Predict", request, Reading(inputs, stored.spec.time.zone))
-    prediction = Prediction(replies, source.index, stored.spec.time)
+    prediction = Prediction([Reply.parse(api.PredictResponse, r) for r in replies], source.index, stored.spec.time)
     if problems := prediction.problems:
         sentence = f"{len(problems)} of {len(prediction)} rows have no prediction"
         warnings.warn(f"{sentence}; row {problems[0].row}: {problems[0].message}", UnansweredRowsWarning, 3)
@@ -254,10 +254,10 @@ def diagnose(model: Model, data: Data, weights: Any, options: Options) -> Diagno
     request.options.ClearField("covariance")
     spec = model.spec_under(request.options, stored)
     replies = source.exchange(model.connection, "Diagnose", request, Reading(stored.inputs, stored.spec.time.zone))
-    summaries = [summary for reply in replies for summary in api.DiagnoseResponse.FromString(reply).summaries]
-    version = api.DiagnoseResponse.FromString(replies[-1]).version
     model.uid = stored.uid
-    return Diagnostics(replies, source.index, Fit(summaries, spec, options, model, version))
+    parsed = [Reply.parse(api.DiagnoseResponse, reply) for reply in replies]
+    summaries = [summary for reply in parsed for summary in reply.rest.summaries]
+    return Diagnostics(parsed, source.index, Fit(summaries, spec, options, model, parsed[-1].rest.version))
 
 
 def _weights(weights: Any, spec: model_pb2.ModelSpec) -> dict[str, Any]:

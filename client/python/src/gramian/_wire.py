@@ -6,10 +6,10 @@ where the protobuf library would visit each element.
 
 import functools
 import math
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
-from google.protobuf import empty_pb2, unknown_fields
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 Pieces = list[Any]
 
 _LENGTH_DELIMITED = 2
+_FIXED_BYTES = {1: 8, 5: 4}  # by wire type
 
 
 def nested(field: int, pieces: Pieces) -> Pieces:
@@ -48,14 +49,35 @@ def varints(values: NDArray[Any]) -> NDArray[np.uint8]:
     return encoded
 
 
-def doubles(message: bytes) -> dict[int, Floats]:
-    """Reads as packed doubles every field that could be that, by number. The server writes each in one run."""
-    fields: Any = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
-    return {
-        field.field_number: np.frombuffer(field.data, "<f8")
-        for field in fields
-        if isinstance(field.data, bytes) and len(field.data) % 8 == 0
-    }
+def split(message: bytes, numbers: Container[int]) -> tuple[dict[int, Floats], bytes]:
+    """Parts a reply into views of some packed doubles, by their field numbers, and the rest. Each is in one run."""
+    arrays, rest, at = {}, [], 0
+    while at < len(message):
+        start = at
+        tag, at = _varint(message, at)
+        size, at = _extent(message, at, tag & 7)
+        at += size
+        if tag >> 3 in numbers:
+            arrays[tag >> 3] = np.frombuffer(message, "<f8", size // 8, at - size)
+        else:
+            rest.append(message[start:at])
+    return arrays, b"".join(rest)
+
+
+def _extent(message: bytes, at: int, kind: int) -> tuple[int, int]:
+    """The size of a field's content, and where that starts."""
+    if kind in _FIXED_BYTES:
+        return _FIXED_BYTES[kind], at
+    value, after = _varint(message, at)
+    return (value, after) if kind == _LENGTH_DELIMITED else (after - at, at)
+
+
+def _varint(message: bytes, at: int) -> tuple[int, int]:
+    """The number that starts at a place, and the place after it."""
+    value = shift = 0
+    while message[at] > 0x7F:
+        value, shift, at = value | (message[at] & 0x7F) << shift, shift + 7, at + 1
+    return value | message[at] << shift, at + 1
 
 
 def optional(message: Any, field: str) -> float:

@@ -1,8 +1,9 @@
 """Results with one row for each row sent, and what all results share."""
 
 import abc
+import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +11,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from gramian import _times, _wire
 from gramian._results import _printing
-from gramian.v1 import model_pb2, service_pb2, summary_pb2
+from gramian.v1 import model_pb2, summary_pb2
 
 
 class Problem(NamedTuple):
@@ -63,32 +64,47 @@ class Tests(Tabular):
         return values.item() if len(values) == 1 else values
 
 
+class Reply(NamedTuple):
+    """The answer to one piece of some data: its lists of numbers by name, and a message without them."""
+
+    columns: dict[str, _wire.Floats]
+    rest: Any
+
+    @classmethod
+    def parse(cls, kind: Any, data: bytes) -> Self:
+        names = _lists_of_numbers(kind)
+        arrays, rest = _wire.split(data, names)
+        return cls({name: arrays[number] for number, name in names.items() if number in arrays}, kind.FromString(rest))
+
+
+@functools.cache
+def _lists_of_numbers(kind: Any) -> dict[int, str]:
+    return {field.number: field.name for field in kind.DESCRIPTOR.fields if field.type == field.TYPE_DOUBLE}
+
+
 class PerRow(Tabular):
     """Joins the replies to the pieces of some data."""
 
-    def __init__(self, kind: Any, replies: Sequence[bytes], index: Any) -> None:
+    def __init__(self, replies: Sequence[Reply], index: Any) -> None:
         self._index = index
         self._rows = 0
         self.problems: list[Problem] = []
         self.notes: dict[str, str] = {}
         self.version = 0
         self.uid = ""
-        fields = {field.name: field.number for field in kind.DESCRIPTOR.fields if field.type == field.TYPE_DOUBLE}
-        blocks: dict[str, list[_wire.Floats]] = {name: [] for name in fields}
-        for data in replies:
-            arrays, reply = _wire.doubles(data), kind.FromString(data)
-            present = {name: arrays[number] for name, number in fields.items() if number in arrays}
-            for name, array in present.items():
-                blocks[name].append(array)
+        blocks: dict[str, list[_wire.Floats]] = {}
+        for columns, rest in replies:
+            for name, array in columns.items():
+                blocks.setdefault(name, []).append(array)
             self.problems += (
                 Problem(self._rows + p.row, summary_pb2.Reason.Name(p.reason).removeprefix("REASON_"), p.message)
-                for p in reply.problems
+                for p in rest.problems
             )
-            self.notes |= {note.code: note.message for note in getattr(reply, "notes", ())}
-            self.version = max(self.version, reply.version)
-            self.uid = self.uid or getattr(reply, "uid", "")
-            self._rows += max(map(len, present.values()), default=0)
-        self._columns = {name: np.concatenate(arrays) for name, arrays in blocks.items() if arrays}
+            self.notes |= {note.code: note.message for note in getattr(rest, "notes", ())}
+            self.version = max(self.version, rest.version)
+            self.uid = self.uid or getattr(rest, "uid", "")
+            self._rows += max(map(len, columns.values()), default=0)
+        self._columns = {name: np.concatenate(arrays) for name, arrays in blocks.items()}
 
     def __len__(self) -> int:
         return self._rows
@@ -114,8 +130,8 @@ class PerRow(Tabular):
 class Prediction(PerRow, NDArrayOperatorsMixin):
     """One answer for each row, in order; NaN for the rows in `problems`. It acts as the array `values`."""
 
-    def __init__(self, replies: Sequence[bytes], index: Any, clock: model_pb2.Time) -> None:
-        super().__init__(service_pb2.PredictResponse, replies, index)
+    def __init__(self, replies: Sequence[Reply], index: Any, clock: model_pb2.Time) -> None:
+        super().__init__(replies, index)
         self._clock = clock
         self.values = self._column("values")
         # Each of these is None unless an interval, a score or a model over time brings it.
