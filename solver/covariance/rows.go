@@ -98,7 +98,7 @@ func (k Kind) Inflation(leverage, ofEffects float64) float64 {
 func (r *Rows) HC(ctx context.Context, kind Kind) ([]Meat, error) {
 	want := byRow{Rows: r, kind: kind}
 	if kind.LeveragePower() != 0 {
-		want.basis = r.Bread.Factor.BasisByColumn()
+		want.basis = r.Bread.Basis(r.Bread.Factor)
 	}
 	totals, err := pass.Run[*rowSquares](ctx, r.Source, r.Pass, want)
 	if err != nil {
@@ -113,7 +113,7 @@ func (r *Rows) HC(ctx context.Context, kind Kind) ([]Meat, error) {
 type byRow struct {
 	*Rows
 	kind  Kind
-	basis [][]dd.Float // the bread's, by column, if leverages are needed
+	basis estimate.Basis // the bread's, if leverages are needed
 }
 
 func (w byRow) Bytes(p *pass.Pass) int64 {
@@ -157,7 +157,7 @@ func (t *rowSquares) inflations(b *pass.Block, columns estimate.Block, working f
 	if t.kind.LeveragePower() == 0 {
 		return inflations
 	}
-	for i, loadings := range columns.Wide(len(t.basis), b.Scratch).Loadings(t.basis) {
+	for i, squares := range columns.Wide(t.basis.Columns, b.Scratch).Whiten(t.basis, nil) {
 		weight := working.Weight(i) / b.Frequency(i)
 		if weight == 0 {
 			continue
@@ -166,7 +166,7 @@ func (t *rowSquares) inflations(b *pass.Block, columns estimate.Block, working f
 		if t.EffectLeverages != nil {
 			ofEffects = weight * t.EffectLeverages[b.Place+i]
 		}
-		inflations[i] *= t.kind.Inflation(ofEffects+weight*floats.Dot(loadings, loadings), ofEffects)
+		inflations[i] *= t.kind.Inflation(ofEffects+weight*squares, ofEffects)
 	}
 	return inflations
 }

@@ -48,9 +48,9 @@ type Estimate struct {
 
 	// refit estimates other rows alike, with nothing left to choose.
 	refit Estimator
-	// hatByColumn is the Hat's Basis as rows use it. It is made when first wanted.
-	hatByColumn func() [][]dd.Float
-	hatBytes    int // of that
+	// hatBasis is the Hat's. It is made when first wanted.
+	hatBasis func() Basis
+	hatBytes int // that it holds apart from the Hat
 }
 
 // Solve estimates the system's coefficients.
@@ -62,7 +62,10 @@ func (s *System) Solve(ctx context.Context, estimator Estimator) (*Estimate, err
 	e.Parameters += float64(s.Absorbed.ExtraLevels())
 	e.RSS = s.residualSquares(e.Centred)
 	e.Reported = s.withResponseCentre(e.Reported)
-	e.hatByColumn, e.hatBytes = sync.OnceValue(e.Hat.BasisByColumn), linalg.Bytes(e.Hat.Basis)
+	e.hatBasis = sync.OnceValue(func() Basis { return s.Basis(e.Hat) })
+	if s.sparse() {
+		e.hatBytes = linalg.Bytes(e.Hat.Basis)
+	}
 	return e, nil
 }
 
@@ -81,8 +84,8 @@ func (e *Estimate) Bytes() int {
 	return bytes
 }
 
-// ForRows returns a copy that serves only to evaluate Rows, and their Loadings
-// if those are wanted. Without them it grows with the columns, not their square.
+// ForRows returns a copy that serves only to evaluate Rows, and to Whiten them
+// if that is wanted. Without that it grows with the columns, not their square.
 func (e *Estimate) ForRows(leverages bool) *Estimate {
 	system, rows := *e.System, *e
 	system.projection = nil
@@ -91,11 +94,11 @@ func (e *Estimate) ForRows(leverages bool) *Estimate {
 	if e.Relations != nil {
 		rows.Relations = rows.Hat.Null
 	}
-	var basis [][]dd.Float
+	var basis Basis
 	if leverages {
-		basis = e.Hat.BasisByColumn()
+		basis = e.Basis(e.Hat).apart()
 	}
-	rows.hatByColumn, rows.hatBytes = func() [][]dd.Float { return basis }, linalg.Bytes(basis)
+	rows.hatBasis, rows.hatBytes = func() Basis { return basis }, linalg.Bytes(basis.byVector)+linalg.Bytes(basis.byColumn)
 	return &rows
 }
 

@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"iter"
 	"math"
 
 	"example.com/gramian/solver/design"
@@ -83,13 +82,13 @@ func (r *Rows) Fitted() kernel.Wide {
 	return values
 }
 
-// Loadings yields each row in the basis of the estimate's Hat. Their sum of squares,
-// with its LevelLeverage, is its leverage: x'(X'X)⁻¹x, penalised under ridge.
-func (r *Rows) Loadings() iter.Seq2[int, []float64] {
-	return r.moved.Loadings(r.estimate.hatByColumn())
+// Whiten takes the rows into the basis of the estimate's Hat, as a WideBlock does. A row's sum
+// of squares, with its LevelLeverage, is its leverage: x'(X'X)⁻¹x, penalised under ridge.
+func (r *Rows) Whiten(loadings []float64) (squares []float64) {
+	return r.moved.Whiten(r.estimate.hatBasis(), loadings)
 }
 
-// LevelLeverage returns the part of a row's leverage that is not in its Loadings.
+// LevelLeverage returns the part of a row's leverage that is not in its loadings.
 func (r *Rows) LevelLeverage(i int) float64 {
 	if r.levelLeverages == nil {
 		return 0

@@ -2,8 +2,7 @@ package infer
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
@@ -44,15 +43,6 @@ func (a *answerer) answerBlock() {
 	}
 }
 
-// forAnswered visits the rows that have a value, by their places in the block and in the table.
-func (a *answerer) forAnswered(visit func(i, row int)) {
-	for i, answered := range a.answered {
-		if answered {
-			visit(i, a.row(i))
-		}
-	}
-}
-
 func (a *answerer) addValues(linear kernel.Wide, leverages []float64) {
 	values, fit := a.of.answers.Values, a.fit
 	a.forAnswered(func(i, row int) {
@@ -67,23 +57,46 @@ func (a *answerer) addValues(linear kernel.Wide, leverages []float64) {
 
 // spreads returns the rows' leverages and the standard errors of their linear predictors, or 0 for what is not wanted.
 func (a *answerer) spreads() (leverages, stdErrors []float64) {
-	leverages, stdErrors = a.scratch.Zeros(len(a.answered)), a.scratch.Zeros(len(a.answered))
-	if !a.of.hasErrors && a.of.answers.Leverages == nil {
-		return leverages, stdErrors
-	}
 	u := &a.fit.errors
-	known := a.of.hasErrors && u.known()
-	for i, loadings := range a.Loadings() {
+	stdErrors = a.scratch.Zeros(len(a.answered))
+	switch {
+	case a.of.hasErrors && u.known():
+		leverages = a.whitenWithErrors(stdErrors)
+	case a.of.hasErrors || a.of.answers.Leverages != nil:
+		leverages = a.Whiten(nil)
+	default:
+		return stdErrors, stdErrors
+	}
+	for i := range leverages {
 		ofLevel := a.LevelLeverage(i)
-		leverages[i] = floats.Dot(loadings, loadings) + ofLevel
-		if !known {
-			continue
-		}
-		if stdErrors[i] = u.stdError(loadings); ofLevel > 0 {
-			stdErrors[i] = math.Hypot(stdErrors[i], u.unit*math.Sqrt(ofLevel))
+		if leverages[i] += ofLevel; ofLevel > 0 {
+			stdErrors[i] = hypot(stdErrors[i], u.unit*math.Sqrt(ofLevel))
 		}
 	}
 	return leverages, stdErrors
+}
+
+// whitenWithErrors is Whiten, and sets each row's standard error. Mostly that needs no more than the sums of squares.
+func (a *answerer) whitenWithErrors(stdErrors []float64) (squares []float64) {
+	variance, rank := a.fit.errors.variance, a.fit.estimate.Hat.Rank()
+	sigma, isSpherical := variance.(spherical)
+	if isSpherical {
+		squares = a.Whiten(nil)
+		for i, sum := range squares {
+			stdErrors[i] = float64(sigma) * math.Sqrt(sum)
+		}
+		if !slices.ContainsFunc(squares, underflows) {
+			return squares
+		}
+	}
+	loadings := a.scratch.Floats(len(stdErrors) * rank)
+	squares = a.Whiten(loadings)
+	for i, sum := range squares {
+		if !isSpherical || underflows(sum) {
+			stdErrors[i] = variance.stdError(loadings[i*rank:][:rank])
+		}
+	}
+	return squares
 }
 
 // answerLimit answers a row that goes with the separated ones.
@@ -109,7 +122,7 @@ func (a *answerer) addErrors(row int, eta, ofMean float64) {
 	}
 	spread := ofMean
 	if out.PredictionStdErrors != nil {
-		out.PredictionStdErrors[row] = math.Hypot(ofMean, u.sigma/math.Sqrt(a.weight(row)))
+		out.PredictionStdErrors[row] = hypot(ofMean, u.sigma/math.Sqrt(a.weight(row)))
 	}
 	switch a.of.interval {
 	case NoInterval:

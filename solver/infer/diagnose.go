@@ -118,26 +118,28 @@ func (g *Diagnosis) diagnoseBlock(s *scorer, out *Residuals) {
 	if !slices.Contains(s.answered, true) {
 		return
 	}
-	p, linear := g.passOf(f), s.Fitted()
-	scores, checked := s.scratch.Floats(len(s.answered) * p.meat.N)[:0], s.scratch.Floats(len(s.answered) * p.check.N)[:0]
-	for i, loadings := range s.Loadings() {
-		if !s.answered[i] {
-			continue
-		}
-		r, row := s.residual(&spec, i, linear.At(i), loadings), s.row(i)
+	p, linear, rank := g.passOf(f), s.Fitted(), f.estimate.Hat.Rank()
+	var loadings, scores, checked []float64
+	if kind.ByRow() {
+		n := len(s.answered)
+		loadings, scores, checked = s.scratch.Floats(n*rank), s.scratch.Floats(n * rank)[:0], s.scratch.Floats(n * (rank + 1))[:0]
+	}
+	squares, r := s.Whiten(loadings), &residual{}
+	s.forAnswered(func(i, row int) {
+		s.describe(r, &spec, i, linear.At(i), squares[i])
 		out.Fitted[row], out.Residuals[row], out.Leverages[row] = r.fitted, r.value, r.leverage
 		out.Standardized[row], out.Studentized[row], out.CooksDistances[row] = f.influence(r)
 		if f.loss == nil {
 			out.LOOResiduals[row] = r.value / r.oneMinusLeverage
 		}
 		if !kind.ByRow() {
-			continue
+			return
 		}
-		multiplier := math.Sqrt(r.frequency) * r.score * kind.Inflation(r.leverage, r.ofEffects)
+		own, multiplier := loadings[i*rank:][:rank], math.Sqrt(r.frequency)*r.score*kind.Inflation(r.leverage, r.ofEffects)
 		p.rows, p.saturated = p.rows+1, p.saturated || math.IsNaN(multiplier)
-		scores = appendScaled(scores, multiplier, loadings)
-		checked = append(appendScaled(checked, math.Sqrt(r.frequency*r.curvature), loadings), math.Sqrt(r.frequency)*r.deviance)
-	}
+		scores = appendScaled(scores, multiplier, own)
+		checked = append(appendScaled(checked, math.Sqrt(r.frequency*r.curvature), own), math.Sqrt(r.frequency)*r.deviance)
+	})
 	if len(scores) > 0 {
 		estimate.AddOuterProducts(p.meat, scores, &s.workspace)
 	}

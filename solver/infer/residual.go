@@ -3,8 +3,6 @@ package infer
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
@@ -24,9 +22,10 @@ type residual struct {
 	oneMinusLeverage float64 // NaN where that is rounding
 }
 
-// residual returns that of the block's ith row, given its linear predictor and its loadings.
-func (s *scorer) residual(spec *design.Spec, i int, eta dd.Float, loadings []float64) residual {
-	r, precision, row := residual{frequency: 1}, 1.0, s.run.From+i
+// describe fills in the residual of the block's ith row, given its linear predictor and the sum of squares of its loadings.
+func (s *scorer) describe(r *residual, spec *design.Spec, i int, eta dd.Float, squares float64) {
+	precision, row := 1.0, s.run.From+i
+	r.frequency = 1
 	switch {
 	case s.frame.Weights == nil:
 	case spec.FrequencyWeights:
@@ -53,7 +52,7 @@ func (s *scorer) residual(spec *design.Spec, i int, eta dd.Float, loadings []flo
 	r.score, r.curvature = precision*score, precision*curvature
 	r.deviance = math.Copysign(math.Sqrt(precision*max(deviance, 0)), score)
 
-	r.leverage, r.ofEffects = r.curvature*(floats.Dot(loadings, loadings)+s.LevelLeverage(i)), r.curvature*s.AbsorbedLeverage(i)
+	r.leverage, r.ofEffects = r.curvature*(squares+s.LevelLeverage(i)), r.curvature*s.AbsorbedLeverage(i)
 	r.oneMinusLeverage = 1 - r.leverage
 	if math.Abs(r.oneMinusLeverage) < covariance.Saturation {
 		r.leverage = 1
@@ -61,11 +60,10 @@ func (s *scorer) residual(spec *design.Spec, i int, eta dd.Float, loadings []flo
 	if r.oneMinusLeverage < covariance.Saturation {
 		r.oneMinusLeverage = math.NaN()
 	}
-	return r
 }
 
 // influence returns R's rstandard, rstudent and cooks.distance.
-func (f *Fit) influence(r residual) (standardized, studentized, cooksDistance float64) {
+func (f *Fit) influence(r *residual) (standardized, studentized, cooksDistance float64) {
 	u, nan := &f.errors, math.NaN()
 	if !(u.unit > 0) || u.errorDF == 0 {
 		return nan, nan, nan

@@ -87,6 +87,15 @@ func (b *buffers) release() {
 // row returns where the block's ith row is in the table.
 func (s *scorer) row(i int) int { return s.place(s.start + s.run.From + i) }
 
+// forAnswered visits the rows that have no problem, by their places in the block and in the table.
+func (s *scorer) forAnswered(visit func(i, row int)) {
+	for i, answered := range s.answered {
+		if answered {
+			visit(i, s.row(i))
+		}
+	}
+}
+
 // refuse gives the block's ith row a problem.
 func (s *scorer) refuse(i int, reason Reason, format string, args ...any) {
 	s.answered[i] = false

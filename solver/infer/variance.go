@@ -22,12 +22,23 @@ type variance interface {
 	wald(z []float64) float64
 }
 
+// underflows reports whether a sum of squares may have lost some.
+func underflows(squares float64) bool { return squares < 1e-280 }
+
 // norm returns a vector's length. It pays for the care of floats.Norm only where squares would leave the range.
 func norm(u []float64) float64 {
-	if squares := floats.Dot(u, u); squares > 1e-280 && squares < 1e280 {
+	if squares := floats.Dot(u, u); !underflows(squares) && finite(squares) {
 		return math.Sqrt(squares)
 	}
 	return floats.Norm(u, 2)
+}
+
+// hypot is norm for two numbers.
+func hypot(x, y float64) float64 {
+	if squares := x*x + y*y; !underflows(squares) && finite(squares) {
+		return math.Sqrt(squares)
+	}
+	return math.Hypot(x, y)
 }
 
 // spherical is σ, for a variance of σ² times the identity.

@@ -39,6 +39,9 @@ type variant struct {
 	// These take any positive number of rows.
 	scatter [3]scatterLeaf
 
+	// This takes at least one weight.
+	combine func(dst, squares *[PanelRows]float64, panel []PanelColumn, weights []dd.Float)
+
 	// prefetch starts to load x into the cache.
 	prefetch func(x []dd.Float)
 

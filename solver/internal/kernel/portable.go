@@ -9,7 +9,7 @@ import (
 var portable = variant{
 	name: "portable", lanes: 1,
 	extremes: extremesPortable, pack: packPortable,
-	columnDot: columnDotPortable, addColumn: addColumnPortable, addWide: addWidePortable,
+	columnDot: columnDotPortable, addColumn: addColumnPortable, addWide: addWidePortable, combine: combinePortable,
 	rectangle: rectanglePortable, triangle: trianglePortable,
 	dot: dotPortable, addScaled: addScaledPortable,
 	exp: expPortable, log: logPortable, log1p: log1pPortable,

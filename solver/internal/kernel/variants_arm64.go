@@ -13,7 +13,7 @@ func supported() []variant {
 		rectangle: rectangleNEON, triangle: triangleNEON,
 		dot: dotNEON, addScaled: addScaledNEON,
 		exp: expPortable, log: logPortable, log1p: log1pPortable, // these have no NEON form
-		columnDot: columnDotPortable, addColumn: addColumnPortable, addWide: addWidePortable, // nor do these
+		columnDot: columnDotPortable, addColumn: addColumnPortable, addWide: addWidePortable, combine: combinePortable, // nor do these
 		scatter:  scatterPortable,
 		prefetch: prefetch, peak: peakNEON,
 	}

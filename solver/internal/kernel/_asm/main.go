@@ -22,6 +22,7 @@ func main() {
 		s.columnDot()
 		s.addColumn()
 		s.addWide()
+		s.combine()
 		s.rectangle()
 		s.triangle()
 		s.dot()
