@@ -172,7 +172,16 @@ func (f *Frame) checkLevels(column string) {
 	switch s := f.table.sources[input]; {
 	case s.readsNumbers():
 		f.column(column)
-	case s.missing != nil || s.holdsText():
+	case s.missing != nil || s.hasEmptyText(f.from, f.from+f.Rows):
 		f.flagMissing(input)
 	}
+}
+
+// hasEmptyText is for rows [from, to) of a column that lists none as missing.
+func (s source) hasEmptyText(from, to int) bool {
+	if len(s.Codes) == 0 {
+		return len(s.Strings) > 0 && slices.Contains(s.Strings[from:to], "")
+	}
+	dictionary := s.Strings
+	return slices.ContainsFunc(s.Codes[from:to], func(code uint32) bool { return dictionary[code] == "" })
 }
