@@ -87,17 +87,35 @@ func (tx *Tx) Parts(m *Model, keys []PartKey, each func(Part) error) error {
 
 // PartsIn hands over the parts of each range in turn, in order and with their sums.
 func (tx *Tx) PartsIn(m *Model, ranges []Range, each func(Part) error) error {
-	return forEach(tx, `SELECT `+partHead+`, sum`+inRange+inOrder, ranges, m.rangeArgs, scanParts(true, each))
+	return tx.partsIn(m, ranges, ` ORDER BY step, label`, each)
 }
 
 // PartsNewestFirst is PartsIn, with each range in reverse.
 func (tx *Tx) PartsNewestFirst(m *Model, ranges []Range, each func(Part) error) error {
-	return forEach(tx, `SELECT `+partHead+`, sum`+inRange+` ORDER BY step DESC, label DESC`, ranges, m.rangeArgs, scanParts(true, each))
+	return tx.partsIn(m, ranges, ` ORDER BY step DESC, label DESC`, each)
 }
 
 // PartsByLabel is PartsIn, with each range in order of label and then of step.
 func (tx *Tx) PartsByLabel(m *Model, ranges []Range, each func(Part) error) error {
-	return forEach(tx, `SELECT `+partHead+`, sum`+inRange+` ORDER BY label, step`, ranges, m.rangeArgs, scanParts(true, each))
+	return tx.partsIn(m, ranges, ` ORDER BY label, step`, each)
+}
+
+// partsIn reads no column that it can know otherwise, since each costs as much as finding the row.
+func (tx *Tx) partsIn(m *Model, ranges []Range, order string, each func(Part) error) error {
+	if len(ranges) == 0 {
+		return nil
+	}
+	var p Part
+	into := []any{&p.Step, (*text)(&p.Label), &p.Rows, &p.Skipped, &p.Sum}
+	query := `SELECT step, label, row_count, skip_count, sum` + inRange + order
+	args := func(i int) []any { return m.rangeArgs(ranges[i]) }
+	return tx.session.run(statement{query: query, times: len(ranges), args: args, each: func(i int, r row) error {
+		if err := r.Scan(into...); err != nil {
+			return err
+		}
+		p.Group, p.Bytes = ranges[i].Group, int64(len(p.Sum))
+		return each(p)
+	}})
 }
 
 // CountRows hands over the rows in each range that has parts.

@@ -89,11 +89,11 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 		return nil, err
 	}
 	h.latest, err = h.solver.solve(ctx, parts, h.record)
+	step := &Step{Outcome: Outcome{Fit: h.latest}, Index: index, Forecast: f.forecast()}
 	if h.begun && h.latest != nil && h.solver.details.hasAny(Forecasts) {
-		f.note(&h.latest.notes)
+		f.note(step.Forecast, &h.latest.notes)
 	}
 	h.begun = true
-	step := &Step{Outcome: Outcome{Fit: h.latest}, Index: index, Forecast: f.forecast()}
 	if failure, ok := errors.AsType[*design.Error](err); ok && failure.Kind != design.Damaged {
 		step.Failure = failure
 		return step, nil
@@ -140,14 +140,14 @@ func (f *forecaster) forecast() *Forecast {
 }
 
 // note says what the forecast lacks, if anything.
-func (f *forecaster) note(notes *design.Notes) {
+func (f *forecaster) note(forecast *Forecast, notes *design.Notes) {
 	cause := "the fit before cannot predict some rows"
 	if unseen := f.total.Unseen; unseen != nil {
 		cause = fmt.Sprintf("the fit before had no row with %.80q in column %q", unseen.Level, unseen.Column)
 	} else if f.fit == nil {
 		cause = "the step before was not solved"
 	}
-	switch forecast := f.forecast(); {
+	switch {
 	case forecast == nil:
 		notes.Add(design.NoteNoForecast, "%s, so there is no forecast", cause)
 	case math.IsNaN(forecast.RMSE):

@@ -134,6 +134,7 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 		return nil, err
 	}
 	count := max(model.PerSlice(s.model, s.model.Groups, 2*groupsAtOnce)/3, 2*workers())
+	count -= count % workers() // so that groups of one length end together
 	states, err := p.states(s, h.wanted, h.from, count+1)
 	if err != nil {
 		return nil, err
