@@ -27,7 +27,7 @@ func (s *summariser) describeCollinearity() {
 			columns[j][k] = x.Hi
 		}
 		if loadings != nil && j+first >= e.FirstSlope() {
-			root := floats.Norm(columns[j][e.FirstSlope():], 2) * floats.Norm(loadings, 2)
+			root := norm(columns[j][e.FirstSlope():]) * norm(loadings)
 			inflation[j] = root * root
 			if s.plan.VarianceInflation {
 				s.Coefficients[j].VarianceInflation = inflation[j]
@@ -48,7 +48,7 @@ func (s *summariser) describeConditioning(columns [][]float64) {
 	all := make([]float64, rank*rank)
 	for j, loadings := range s.loadings[first:] {
 		columns[j] = columns[j][first:]
-		length := floats.Norm(columns[j], 2)
+		length := norm(columns[j])
 		if length > 1e-12*e.Scales[j+first] || loadings != nil {
 			floats.Scale(1/length, columns[j])
 		} else {
