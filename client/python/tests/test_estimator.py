@@ -110,6 +110,19 @@ def test_many_messages_dense_and_sparse():
     assert_same(gramian.LinearRegression().fit(x, y), expected)
 
 
+@pytest.mark.parametrize("rows", [300, 300_000])
+def test_a_sparse_matrix_is_fitted_as_its_array(rows):
+    """Its rows list their columns in any order and some twice, and one column is empty."""
+    rng = np.random.default_rng(0)
+    columns, values = rng.integers(1, 40, 2 * rows), rng.integers(-3, 4, 2 * rows)
+    x = scipy.sparse.csr_array((values, columns, 2 * np.arange(rows + 1)), shape=(rows, 40))
+    y, weights = x @ np.arange(40.0) + rng.normal(size=rows), rng.integers(3, size=rows)
+    assert_same(gramian.Ridge().fit(x, y, weights), linear_model.Ridge().fit(x.toarray(), y, weights))
+    assert x.nnz == 2 * rows
+    events = rng.random(rows) < 0.5
+    assert_same(gramian.LogisticRegression().fit(x, events), gramian.LogisticRegression().fit(x.toarray(), events))
+
+
 def test_partial_fit_is_exact_with_and_without_weights():
     estimator = gramian.LinearRegression().partial_fit(X[:1], Y[:1]).partial_fit(X[1:30], Y[1:30])
     estimator.partial_fit(X[30:], Y[30:], WEIGHTS[30:])

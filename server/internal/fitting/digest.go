@@ -24,6 +24,7 @@ import (
 type digest struct {
 	columns map[string]*xxh3.Hasher
 	words   []uint64
+	filled  []float64 // a block of a sparse column
 	// firstRow is of that row alone, by which a log is known however it is cut. It is 0 if the row has no value.
 	firstRow uint64
 	begun    bool
@@ -63,13 +64,25 @@ func (d *digest) add(t design.Table) {
 		if !d.begun {
 			d.firstRow += firstValue(c)
 		}
-		if len(c.Numbers) > 0 && len(c.Missing) == 0 && !math.IsNaN(floats.Sum(c.Numbers)) {
-			_, _ = hasher.Write(bytesOf(c.Numbers))
-		} else {
-			d.encode(hasher, c)
-		}
+		d.addColumn(hasher, c)
 	}
 	d.begun = true
+}
+
+func (d *digest) addColumn(hasher *xxh3.Hasher, c *design.Column) {
+	switch {
+	case c.Sparse != nil:
+		for from := 0; from < c.Len(); from += blockRows {
+			rows := min(blockRows, c.Len()-from)
+			d.filled = slices.Grow(d.filled[:0], rows)[:rows]
+			c.Sparse.Fill(d.filled, from)
+			d.addColumn(hasher, &design.Column{Numbers: d.filled})
+		}
+	case len(c.Numbers) > 0 && len(c.Missing) == 0 && !math.IsNaN(floats.Sum(c.Numbers)):
+		_, _ = hasher.Write(bytesOf(c.Numbers))
+	default:
+		d.encode(hasher, c)
+	}
 }
 
 // firstValue hashes a column's name with its first value, or is 0 if that is missing.
@@ -133,6 +146,8 @@ func dictionaryOf(c *design.Column) (words []uint64) {
 
 func wordAt(c *design.Column, row int, dictionary []uint64) uint64 {
 	switch {
+	case c.Sparse != nil && row < c.Len() && !math.IsNaN(c.Sparse.At(row)):
+		return math.Float64bits(c.Sparse.At(row))
 	case row < len(c.Numbers) && !math.IsNaN(c.Numbers[row]):
 		return math.Float64bits(c.Numbers[row])
 	case row < len(c.Integers):

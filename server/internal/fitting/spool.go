@@ -49,6 +49,9 @@ const (
 
 func columnBytes(c *design.Column) int64 {
 	bytes := heldColumnBytes + 8*(len(c.Numbers)+len(c.Integers)) + 4*(len(c.Codes)+len(c.Missing)) + len(c.Booleans)
+	if c.Sparse != nil {
+		bytes += 4*len(c.Sparse.Rows) + 8*len(c.Sparse.Numbers)
+	}
 	for _, text := range c.Strings {
 		bytes += 16 + len(text)
 	}

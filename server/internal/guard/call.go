@@ -242,6 +242,13 @@ func (c *call) accept(data []byte, m proto.Message, cost int64, decode func([]by
 	if err := c.admit(c.ctx, m); err != nil {
 		return err
 	}
+	zeros, err := c.sparseCost(m)
+	if err != nil {
+		return err
+	}
+	if cost += zeros; zeros > 0 && cost > c.decodedBytes {
+		return c.tooLargeDecoded(cost)
+	}
 	if err := c.resize(cost); err != nil {
 		return err
 	}

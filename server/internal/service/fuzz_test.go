@@ -155,7 +155,7 @@ func (g generator) value(field protoreflect.FieldDescriptor) protoreflect.Value 
 		return protoreflect.ValueOf(oneOf[int64](g, 0, 1, 5, -1, math.MaxInt64, math.MinInt64))
 	case protoreflect.Int32Kind:
 		return protoreflect.ValueOf(oneOf[int32](g, 1, 2, -1, math.MaxInt32))
-	case protoreflect.Uint32Kind:
+	case protoreflect.Uint32Kind, protoreflect.Fixed32Kind:
 		return protoreflect.ValueOf(oneOf[uint32](g, 0, 1, math.MaxUint32))
 	case protoreflect.BoolKind:
 		return protoreflect.ValueOf(true)

@@ -1,6 +1,7 @@
 """Some rows of a table's columns, and their two ways to the server: in the message, or through a ring."""
 
 import functools
+import itertools
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from gramian import _ring, _wire
 from gramian.v1 import table_pb2
 
 _Column = table_pb2.Column
+_Sparse = table_pb2.SparseNumbers
 _TABLE_COLUMNS = table_pb2.Table.COLUMNS_FIELD_NUMBER
 
 
@@ -82,7 +84,42 @@ class Encoded(NamedTuple):
         return _entry(self.message)
 
 
-Block = Numbers | Codes | Encoded
+class Nonzeros(NamedTuple):
+    """The columns of a sparse matrix, as entries of Table.columns."""
+
+    entries: bytes
+    columns: int
+
+    @classmethod
+    def of(cls, headings: tuple[bytes, ...], matrix: Any) -> Self:
+        """Takes a SciPy CSC matrix without duplicates."""
+        length = _Sparse(length=matrix.shape[0]).SerializeToString()
+        rows, numbers = matrix.indices.astype("<u4"), np.ascontiguousarray(matrix.data, "<f8")
+        pieces = []
+        for heading, (start, stop) in zip(headings, itertools.pairwise(matrix.indptr.tolist()), strict=True):
+            listed = _wire.packed(_Sparse.ROWS_FIELD_NUMBER, rows[start:stop])
+            listed += _wire.packed(_Sparse.NUMBERS_FIELD_NUMBER, numbers[start:stop])
+            sparse = _wire.nested(_Column.SPARSE_FIELD_NUMBER, [length, *listed])
+            pieces += _wire.nested(_TABLE_COLUMNS, [heading, *sparse])
+        return cls(b"".join(pieces), len(headings))
+
+    @property
+    def size(self) -> int:
+        return len(self.entries)
+
+    def copy(self) -> Self:
+        return self
+
+    def encode(self) -> _wire.Pieces:
+        return [self.entries]
+
+    def share(self, slot: _ring.Slot) -> bytes:
+        for _ in range(self.columns):
+            slot.skip()
+        return self.entries
+
+
+Block = Numbers | Codes | Encoded | Nonzeros
 
 
 def _entry(column: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """Encodes columns as the API's numbers, integers, booleans or strings, a block of rows at a time."""
 
 import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from gramian import _wire
-from gramian._data._blocks import Block, Codes, Encoded, Numbers
+from gramian._data._blocks import Block, Codes, Encoded, Nonzeros, Numbers
 from gramian._data._values import (
     Values,
     as_floats,
@@ -62,6 +63,20 @@ class Matrix:
 
     def block(self, start: int, stop: int) -> Block:
         return Numbers(self._headings, self._rows[start:stop])
+
+
+class SparseMatrix(Matrix):
+    """The columns of a SciPy CSR matrix, which travel without their zeros."""
+
+    def __init__(self, names: tuple[str, ...], rows: Any) -> None:
+        super().__init__(names, rows)
+        self.bytes_per_row = math.ceil(12 * rows.nnz / max(rows.shape[0], 1))
+
+    def block(self, start: int, stop: int) -> Block:
+        rows: Any = self._rows[start:stop]
+        by_column = rows.tocsc()
+        by_column.sum_duplicates()
+        return Nonzeros.of(self._headings, by_column)
 
 
 @functools.lru_cache(maxsize=32)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import scipy.sparse
 
 from gramian import _model, _wire
-from gramian._data._columns import Matrix
+from gramian._data._columns import Matrix, SparseMatrix
 from gramian._data._source import SMALL_BYTES, WIDE_MESSAGE_BYTES, Piece, Table, stream_pieces
 from gramian._feed import fit_piece
 from gramian._local import private
@@ -36,19 +36,12 @@ class Rows(NamedTuple):
         return [_formula(response, _names("x", self.X.shape[1]), intercept) for response in self._responses]
 
     def small(self) -> Piece | None:
-        if scipy.sparse.issparse(self.X) or 8 * len(self.weights) * self._width > SMALL_BYTES:
-            return None
-        return self._table(self.X, slice(None)).whole().copy()
+        table = self._table()
+        return table.whole().copy() if table.size <= SMALL_BYTES else None
 
     def pieces(self, message_bytes: int | None) -> Iterator[Piece]:
-        """A sparse X is made dense a block of rows at a time."""
-        if not scipy.sparse.issparse(self.X):
-            yield from self._table(self.X, slice(None)).pieces(message_bytes)
-            return
-        step = max(1, WIDE_MESSAGE_BYTES // (8 * self._width))
-        for start in range(0, len(self.weights), step):
-            rows = slice(start, start + step)
-            yield from self._table(self.X[rows].toarray(order="F"), rows).pieces(message_bytes)
+        """Each column of a sparse X costs a message as much as hundreds of its values, so those messages are large."""
+        return self._table().pieces(WIDE_MESSAGE_BYTES // 2 if scipy.sparse.issparse(self.X) else message_bytes)
 
     @property
     def _responses(self) -> tuple[str, ...]:
@@ -58,13 +51,14 @@ class Rows(NamedTuple):
     def _width(self) -> int:
         return int(self.X.shape[1] + self.targets.shape[1] + 1)
 
-    def _table(self, block: Any, rows: slice) -> Table:
+    def _table(self) -> Table:
+        matrix = SparseMatrix if scipy.sparse.issparse(self.X) else Matrix
         columns = [
-            Matrix(_names("x", block.shape[1]), block),
-            Matrix(self._responses, self.targets[rows]),
-            Matrix(("w",), self.weights[rows, None]),
+            matrix(_names("x", self.X.shape[1]), self.X),
+            Matrix(self._responses, self.targets),
+            Matrix(("w",), self.weights[:, None]),
         ]
-        return Table(columns, len(block), self._width)
+        return Table(columns, len(self.weights), self._width)
 
 
 def single_precision(X: Any) -> list[int]:

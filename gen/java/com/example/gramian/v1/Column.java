@@ -6,7 +6,7 @@ package com.example.gramian.v1;
 
 /**
  * <pre>
- * One column. Set one of `numbers`, `integers`, `strings` and `booleans`.
+ * One column. Set one of `numbers`, `sparse`, `integers`, `strings` and `booleans`.
  * A column whose values are all missing fits any type, and decides none.
  * </pre>
  *
@@ -53,6 +53,7 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.Column.class, com.example.gramian.v1.Column.Builder.class);
   }
 
+  private int bitField0_;
   public static final int NAME_FIELD_NUMBER = 1;
   @SuppressWarnings("serial")
   private volatile java.lang.Object name_ = "";
@@ -427,6 +428,47 @@ private static final long serialVersionUID = 0L;
     return fromObjects_;
   }
 
+  public static final int SPARSE_FIELD_NUMBER = 11;
+  private com.example.gramian.v1.SparseNumbers sparse_;
+  /**
+   * <pre>
+   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+   * It takes neither `missing` nor `wall_clock`.
+   * </pre>
+   *
+   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   * @return Whether the sparse field is set.
+   */
+  @java.lang.Override
+  public boolean hasSparse() {
+    return ((bitField0_ & 0x00000001) != 0);
+  }
+  /**
+   * <pre>
+   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+   * It takes neither `missing` nor `wall_clock`.
+   * </pre>
+   *
+   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   * @return The sparse.
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.SparseNumbers getSparse() {
+    return sparse_ == null ? com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
+  }
+  /**
+   * <pre>
+   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+   * It takes neither `missing` nor `wall_clock`.
+   * </pre>
+   *
+   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.SparseNumbersOrBuilder getSparseOrBuilder() {
+    return sparse_ == null ? com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -491,6 +533,9 @@ private static final long serialVersionUID = 0L;
     }
     if (fromObjects_ != false) {
       output.writeBool(10, fromObjects_);
+    }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      output.writeMessage(11, getSparse());
     }
     getUnknownFields().writeTo(output);
   }
@@ -588,6 +633,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(10, fromObjects_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(11, getSparse());
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -622,6 +671,11 @@ private static final long serialVersionUID = 0L;
         != other.getWallClock()) return false;
     if (getFromObjects()
         != other.getFromObjects()) return false;
+    if (hasSparse() != other.hasSparse()) return false;
+    if (hasSparse()) {
+      if (!getSparse()
+          .equals(other.getSparse())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -667,6 +721,10 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + FROM_OBJECTS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getFromObjects());
+    if (hasSparse()) {
+      hash = (37 * hash) + SPARSE_FIELD_NUMBER;
+      hash = (53 * hash) + getSparse().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -766,7 +824,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * One column. Set one of `numbers`, `integers`, `strings` and `booleans`.
+   * One column. Set one of `numbers`, `sparse`, `integers`, `strings` and `booleans`.
    * A column whose values are all missing fits any type, and decides none.
    * </pre>
    *
@@ -791,13 +849,19 @@ private static final long serialVersionUID = 0L;
 
     // Construct using com.example.gramian.v1.Column.newBuilder()
     private Builder() {
-
+      maybeForceBuilderInitialization();
     }
 
     private Builder(
         com.google.protobuf.GeneratedMessageV3.BuilderParent parent) {
       super(parent);
-
+      maybeForceBuilderInitialization();
+    }
+    private void maybeForceBuilderInitialization() {
+      if (com.google.protobuf.GeneratedMessageV3
+              .alwaysUseFieldBuilders) {
+        getSparseFieldBuilder();
+      }
     }
     @java.lang.Override
     public Builder clear() {
@@ -814,6 +878,11 @@ private static final long serialVersionUID = 0L;
       type_ = 0;
       wallClock_ = false;
       fromObjects_ = false;
+      sparse_ = null;
+      if (sparseBuilder_ != null) {
+        sparseBuilder_.dispose();
+        sparseBuilder_ = null;
+      }
       return this;
     }
 
@@ -883,6 +952,14 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000200) != 0)) {
         result.fromObjects_ = fromObjects_;
       }
+      int to_bitField0_ = 0;
+      if (((from_bitField0_ & 0x00000400) != 0)) {
+        result.sparse_ = sparseBuilder_ == null
+            ? sparse_
+            : sparseBuilder_.build();
+        to_bitField0_ |= 0x00000001;
+      }
+      result.bitField0_ |= to_bitField0_;
     }
 
     @java.lang.Override
@@ -1007,6 +1084,9 @@ private static final long serialVersionUID = 0L;
       }
       if (other.getFromObjects() != false) {
         setFromObjects(other.getFromObjects());
+      }
+      if (other.hasSparse()) {
+        mergeSparse(other.getSparse());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1142,6 +1222,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000200;
               break;
             } // case 80
+            case 90: {
+              input.readMessage(
+                  getSparseFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000400;
+              break;
+            } // case 90
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2150,6 +2237,172 @@ private static final long serialVersionUID = 0L;
       fromObjects_ = false;
       onChanged();
       return this;
+    }
+
+    private com.example.gramian.v1.SparseNumbers sparse_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.SparseNumbers, com.example.gramian.v1.SparseNumbers.Builder, com.example.gramian.v1.SparseNumbersOrBuilder> sparseBuilder_;
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     * @return Whether the sparse field is set.
+     */
+    public boolean hasSparse() {
+      return ((bitField0_ & 0x00000400) != 0);
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     * @return The sparse.
+     */
+    public com.example.gramian.v1.SparseNumbers getSparse() {
+      if (sparseBuilder_ == null) {
+        return sparse_ == null ? com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
+      } else {
+        return sparseBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    public Builder setSparse(com.example.gramian.v1.SparseNumbers value) {
+      if (sparseBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        sparse_ = value;
+      } else {
+        sparseBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    public Builder setSparse(
+        com.example.gramian.v1.SparseNumbers.Builder builderForValue) {
+      if (sparseBuilder_ == null) {
+        sparse_ = builderForValue.build();
+      } else {
+        sparseBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    public Builder mergeSparse(com.example.gramian.v1.SparseNumbers value) {
+      if (sparseBuilder_ == null) {
+        if (((bitField0_ & 0x00000400) != 0) &&
+          sparse_ != null &&
+          sparse_ != com.example.gramian.v1.SparseNumbers.getDefaultInstance()) {
+          getSparseBuilder().mergeFrom(value);
+        } else {
+          sparse_ = value;
+        }
+      } else {
+        sparseBuilder_.mergeFrom(value);
+      }
+      if (sparse_ != null) {
+        bitField0_ |= 0x00000400;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    public Builder clearSparse() {
+      bitField0_ = (bitField0_ & ~0x00000400);
+      sparse_ = null;
+      if (sparseBuilder_ != null) {
+        sparseBuilder_.dispose();
+        sparseBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    public com.example.gramian.v1.SparseNumbers.Builder getSparseBuilder() {
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return getSparseFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    public com.example.gramian.v1.SparseNumbersOrBuilder getSparseOrBuilder() {
+      if (sparseBuilder_ != null) {
+        return sparseBuilder_.getMessageOrBuilder();
+      } else {
+        return sparse_ == null ?
+            com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
+      }
+    }
+    /**
+     * <pre>
+     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+     * It takes neither `missing` nor `wall_clock`.
+     * </pre>
+     *
+     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.SparseNumbers, com.example.gramian.v1.SparseNumbers.Builder, com.example.gramian.v1.SparseNumbersOrBuilder> 
+        getSparseFieldBuilder() {
+      if (sparseBuilder_ == null) {
+        sparseBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.SparseNumbers, com.example.gramian.v1.SparseNumbers.Builder, com.example.gramian.v1.SparseNumbersOrBuilder>(
+                getSparse(),
+                getParentForChildren(),
+                isClean());
+        sparse_ = null;
+      }
+      return sparseBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

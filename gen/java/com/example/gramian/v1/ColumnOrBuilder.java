@@ -260,4 +260,34 @@ public interface ColumnOrBuilder extends
    * @return The fromObjects.
    */
   boolean getFromObjects();
+
+  /**
+   * <pre>
+   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+   * It takes neither `missing` nor `wall_clock`.
+   * </pre>
+   *
+   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   * @return Whether the sparse field is set.
+   */
+  boolean hasSparse();
+  /**
+   * <pre>
+   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+   * It takes neither `missing` nor `wall_clock`.
+   * </pre>
+   *
+   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   * @return The sparse.
+   */
+  com.example.gramian.v1.SparseNumbers getSparse();
+  /**
+   * <pre>
+   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
+   * It takes neither `missing` nor `wall_clock`.
+   * </pre>
+   *
+   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   */
+  com.example.gramian.v1.SparseNumbersOrBuilder getSparseOrBuilder();
 }
