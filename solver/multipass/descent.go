@@ -32,6 +32,7 @@ type descent struct {
 	lastGain   float64 // what that took off the objective
 	aliased    []int   // the columns that are aliased while no weight has vanished
 	searched   bool    // for all the separated rows
+	care       *care   // nil unless the fit has failed without it
 	separation Separation
 	escaping   []string // the terms that the escapes move
 }
@@ -53,6 +54,8 @@ func (d *descent) minimise() (*optimum, error) {
 			err = cmp.Or(d.leaveOutAllSeparated(), err)
 		}
 		switch {
+		case d.wantsCare(err):
+			d.care = &care{}
 		case err == nil:
 			d.latest.iterations = d.iterations
 			return d.latest, nil
@@ -158,10 +161,15 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 	return design.Refuse(design.NotConverged, "the %v fit did not converge in %d iterations", d.Smooth, most)
 }
 
-func (d *descent) linearise(at pass.Coefficients, fromStart bool, thin int, least float64) (*problem, error) {
+func (d *descent) linearise(at pass.Coefficients, fromStart bool, thin int, least float64) (found *problem, err error) {
 	p := d.at(at, family.Newton{Smooth: d.Smooth, FromStart: fromStart})
 	p.Select.Thin = thin
-	found, err := d.pose(p, posing{ceiling: min(2*least+d.plain.Weight, math.MaxFloat64), also: d.null.want(thin)})
+	how := posing{ceiling: min(2*least+d.plain.Weight, math.MaxFloat64), also: d.null.want(thin)}
+	if d.care == nil {
+		found, err = d.pose(p, how)
+	} else {
+		found, err = d.poseCarefully(p, how, fromStart)
+	}
 	if err != nil {
 		return nil, err
 	}

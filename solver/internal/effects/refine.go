@@ -1,6 +1,10 @@
 package effects
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // A solve in doubles leaves a faint row an error of about a rounding times the
 // ratio of the weights. Past evenEnough, further rounds solve for that error.
@@ -52,10 +56,16 @@ func (s *Solver) findResiduals(r, scratch []quad, from, to int) {
 }
 
 // settled reports whether the step x moved no row, however faint, by more than
-// the Tolerance times the greatest mean of a level.
+// the Tolerance times the greatest mean of a level. Those means may all be 0, so
+// it allows for the rounding of the column's own values too.
 func (s *Solver) settled(x, scratch []quad, from, to int) bool {
 	g := s.graph
-	var moved, allowed quad
+	var roundings [lanes]float64
+	weight := floats.Sum(s.largest.Weights)
+	for j, squares := range s.squares[from:to] {
+		roundings[j] = 1e-14 * math.Sqrt(squares/weight)
+	}
+	moved, allowed := quad{}, quadOf(roundings[:])
 	for level := range s.largest.Levels {
 		mean := g.fit(scratch, x, level)
 		for _, value := range scratch[:g.starts[level+1]-g.starts[level]] {
