@@ -18,9 +18,9 @@ func TestSparseColumnsStandForALimitedNumberOfRows(t *testing.T) {
 		rows, columns int
 		limit         string
 	}{{mostRows, 128, ""}, {mostRows + 1, 2, limits.MessageBytes}, {mostRows, 129, limits.MessageBytes}, {1<<32 - 1, 2, limits.MessageBytes}} {
-		columns := []string{fmt.Sprintf(`{"name": "y", "sparse": {"length": %d, "rows": [3], "numbers": [5]}}`, c.rows)}
+		columns := []string{fmt.Sprintf(`{"name": "y", "sparseLength": %d, "sparseRows": [3], "sparseNumbers": [5]}`, c.rows)}
 		for j := 1; j < c.columns; j++ {
-			columns = append(columns, fmt.Sprintf(`{"name": "x%d", "sparse": {"length": %d, "rows": [3, 4], "numbers": [1, 1]}}`, j, c.rows))
+			columns = append(columns, fmt.Sprintf(`{"name": "x%d", "sparseLength": %d, "sparseRows": [3, 4], "sparseNumbers": [1, 1]}`, j, c.rows))
 		}
 		got := post(t, s, "Fit", `{"spec": {"formula": "y ~ 0 + x1"}, "table": {"columns": [`+strings.Join(columns, ",")+`]}}`)
 		fitted := got.status == http.StatusOK && strings.Contains(strings.ReplaceAll(got.body, " ", ""), `"estimate":2.5,`)

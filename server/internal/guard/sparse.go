@@ -24,7 +24,7 @@ func (g *gate) sparseCost(m proto.Message) (bytes int64, err error) {
 	}
 	var total int64
 	for _, c := range r.GetTable().GetColumns() {
-		full := 8 * int64(c.GetSparse().GetLength())
+		full := 8 * int64(c.GetSparseLength())
 		if full > g.messageBytes {
 			return 0, tooManyZeros(fmt.Sprintf("the bytes of sparse column %.80q, with its zeros", c.GetName()), full, g.messageBytes)
 		}

@@ -22,8 +22,8 @@ func solverTable(t *gramianv1.Table) design.Table {
 			Name: c.GetName(), Numbers: c.GetNumbers(), Integers: c.GetIntegers(), Booleans: c.GetBooleans(),
 			Strings: c.GetStrings(), Codes: c.GetCodes(), Missing: c.GetMissing(), Type: design.InputType(c.GetType()), WallClock: c.GetWallClock(),
 		}
-		if s := c.GetSparse(); s != nil {
-			table[i].Sparse = &design.Sparse{Length: int(s.GetLength()), Rows: s.GetRows(), Numbers: s.GetNumbers()}
+		if length, rows, numbers := int(c.GetSparseLength()), c.GetSparseRows(), c.GetSparseNumbers(); length+len(rows)+len(numbers) > 0 {
+			table[i].Sparse = &design.Sparse{Length: length, Rows: rows, Numbers: numbers}
 		}
 	}
 	return table

@@ -15,10 +15,10 @@ func withoutZeros(t *pb.Table) *pb.Table {
 		if c.Numbers == nil {
 			continue
 		}
-		c.Sparse = &pb.SparseNumbers{Length: uint32(len(c.Numbers))}
+		c.SparseLength = uint32(len(c.Numbers))
 		for row, x := range c.Numbers {
 			if x != 0 {
-				c.Sparse.Rows, c.Sparse.Numbers = append(c.Sparse.Rows, uint32(row)), append(c.Sparse.Numbers, x)
+				c.SparseRows, c.SparseNumbers = append(c.SparseRows, uint32(row)), append(c.SparseNumbers, x)
 			}
 		}
 		c.Numbers = nil
@@ -52,6 +52,6 @@ func TestSparseColumnsAreTheSameRowsAsTheirNumbers(t *testing.T) {
 	}
 
 	some = withoutZeros(some)
-	column(some, "x").Sparse.Rows[1] = 0
+	column(some, "x").SparseRows[1] = 0
 	refused(t, errOf(r.tryAdd("bad", spec, some)), "InvalidArgument BAD_TABLE", "column=x")
 }

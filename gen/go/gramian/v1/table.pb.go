@@ -89,7 +89,7 @@ func (x *Table) GetRing() []byte {
 	return nil
 }
 
-// One column. Set one of `numbers`, `sparse`, `integers`, `strings` and `booleans`.
+// One column. Set one of `numbers`, `integers`, `strings`, `booleans` and `sparse_length`.
 // A column whose values are all missing fits any type, and decides none.
 type Column struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -118,9 +118,14 @@ type Column struct {
 	// The `strings` were gathered from objects, whose numbers and datetimes often
 	// come as text. As in `Table.rows`, such text alone makes no bare term a category.
 	FromObjects bool `protobuf:"varint,10,opt,name=from_objects,json=fromObjects,proto3" json:"from_objects,omitempty"`
-	// Numeric values that are mostly 0. The answer is that of the same `numbers`.
-	// It takes neither `missing` nor `wall_clock`.
-	Sparse        *SparseNumbers `protobuf:"bytes,11,opt,name=sparse,proto3" json:"sparse,omitempty"`
+	// How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+	// It may be as many as a message could carry in `numbers`, and 128 times that
+	// over all of a table's columns. It takes neither `missing` nor `wall_clock`.
+	SparseLength uint32 `protobuf:"varint,11,opt,name=sparse_length,json=sparseLength,proto3" json:"sparse_length,omitempty"`
+	// The rows that a sparse column lists, counted from 0, ascending and each once.
+	SparseRows []uint32 `protobuf:"fixed32,12,rep,packed,name=sparse_rows,json=sparseRows,proto3" json:"sparse_rows,omitempty"`
+	// The value of each of `sparse_rows`. NaN is missing.
+	SparseNumbers []float64 `protobuf:"fixed64,13,rep,packed,name=sparse_numbers,json=sparseNumbers,proto3" json:"sparse_numbers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -225,74 +230,23 @@ func (x *Column) GetFromObjects() bool {
 	return false
 }
 
-func (x *Column) GetSparse() *SparseNumbers {
+func (x *Column) GetSparseLength() uint32 {
 	if x != nil {
-		return x.Sparse
-	}
-	return nil
-}
-
-// A column of numbers that are 0 but in the rows that it lists.
-type SparseNumbers struct {
-	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many rows the column has, listed or not. It may be as many as a message
-	// could carry in `numbers`, and 128 times that over all of a table's columns.
-	Length uint32 `protobuf:"varint,1,opt,name=length,proto3" json:"length,omitempty"`
-	// The listed rows, counted from 0, ascending and each once.
-	Rows []uint32 `protobuf:"fixed32,2,rep,packed,name=rows,proto3" json:"rows,omitempty"`
-	// The value of each listed row. NaN is missing.
-	Numbers       []float64 `protobuf:"fixed64,3,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *SparseNumbers) Reset() {
-	*x = SparseNumbers{}
-	mi := &file_gramian_v1_table_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *SparseNumbers) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*SparseNumbers) ProtoMessage() {}
-
-func (x *SparseNumbers) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_table_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use SparseNumbers.ProtoReflect.Descriptor instead.
-func (*SparseNumbers) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_table_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *SparseNumbers) GetLength() uint32 {
-	if x != nil {
-		return x.Length
+		return x.SparseLength
 	}
 	return 0
 }
 
-func (x *SparseNumbers) GetRows() []uint32 {
+func (x *Column) GetSparseRows() []uint32 {
 	if x != nil {
-		return x.Rows
+		return x.SparseRows
 	}
 	return nil
 }
 
-func (x *SparseNumbers) GetNumbers() []float64 {
+func (x *Column) GetSparseNumbers() []float64 {
 	if x != nil {
-		return x.Numbers
+		return x.SparseNumbers
 	}
 	return nil
 }
@@ -308,7 +262,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_gramian_v1_table_proto_msgTypes[3]
+	mi := &file_gramian_v1_table_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +274,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_table_proto_msgTypes[3]
+	mi := &file_gramian_v1_table_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +287,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_table_proto_rawDescGZIP(), []int{3}
+	return file_gramian_v1_table_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Group) GetValues() []string {
@@ -352,7 +306,7 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"\x05Table\x12,\n" +
 	"\acolumns\x18\x01 \x03(\v2\x12.gramian.v1.ColumnR\acolumns\x12+\n" +
 	"\x04rows\x18\x02 \x03(\v2\x17.google.protobuf.StructR\x04rows\x12\x12\n" +
-	"\x04ring\x18\x03 \x01(\fR\x04ring\"\xde\x02\n" +
+	"\x04ring\x18\x03 \x01(\fR\x04ring\"\x98\x03\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\anumbers\x18\x02 \x03(\x01R\anumbers\x12\x1a\n" +
@@ -365,12 +319,11 @@ const file_gramian_v1_table_proto_rawDesc = "" +
 	"\n" +
 	"wall_clock\x18\t \x01(\bR\twallClock\x12!\n" +
 	"\ffrom_objects\x18\n" +
-	" \x01(\bR\vfromObjects\x121\n" +
-	"\x06sparse\x18\v \x01(\v2\x19.gramian.v1.SparseNumbersR\x06sparseJ\x04\b\x0f\x10\x10\"U\n" +
-	"\rSparseNumbers\x12\x16\n" +
-	"\x06length\x18\x01 \x01(\rR\x06length\x12\x12\n" +
-	"\x04rows\x18\x02 \x03(\aR\x04rows\x12\x18\n" +
-	"\anumbers\x18\x03 \x03(\x01R\anumbers\"\x1f\n" +
+	" \x01(\bR\vfromObjects\x12#\n" +
+	"\rsparse_length\x18\v \x01(\rR\fsparseLength\x12\x1f\n" +
+	"\vsparse_rows\x18\f \x03(\aR\n" +
+	"sparseRows\x12%\n" +
+	"\x0esparse_numbers\x18\r \x03(\x01R\rsparseNumbersJ\x04\b\x0f\x10\x10\"\x1f\n" +
 	"\x05Group\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06valuesBK\n" +
 	"\x16com.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3"
@@ -387,25 +340,23 @@ func file_gramian_v1_table_proto_rawDescGZIP() []byte {
 	return file_gramian_v1_table_proto_rawDescData
 }
 
-var file_gramian_v1_table_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_gramian_v1_table_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
 var file_gramian_v1_table_proto_goTypes = []any{
 	(*Table)(nil),           // 0: gramian.v1.Table
 	(*Column)(nil),          // 1: gramian.v1.Column
-	(*SparseNumbers)(nil),   // 2: gramian.v1.SparseNumbers
-	(*Group)(nil),           // 3: gramian.v1.Group
-	(*structpb.Struct)(nil), // 4: google.protobuf.Struct
-	(InputType)(0),          // 5: gramian.v1.InputType
+	(*Group)(nil),           // 2: gramian.v1.Group
+	(*structpb.Struct)(nil), // 3: google.protobuf.Struct
+	(InputType)(0),          // 4: gramian.v1.InputType
 }
 var file_gramian_v1_table_proto_depIdxs = []int32{
 	1, // 0: gramian.v1.Table.columns:type_name -> gramian.v1.Column
-	4, // 1: gramian.v1.Table.rows:type_name -> google.protobuf.Struct
-	5, // 2: gramian.v1.Column.type:type_name -> gramian.v1.InputType
-	2, // 3: gramian.v1.Column.sparse:type_name -> gramian.v1.SparseNumbers
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	3, // 1: gramian.v1.Table.rows:type_name -> google.protobuf.Struct
+	4, // 2: gramian.v1.Column.type:type_name -> gramian.v1.InputType
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_table_proto_init() }
@@ -420,7 +371,7 @@ func file_gramian_v1_table_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_table_proto_rawDesc), len(file_gramian_v1_table_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   3,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

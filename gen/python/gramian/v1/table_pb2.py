@@ -26,7 +26,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from gramian.v1 import model_pb2 as gramian_dot_v1_dot_model__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gramian/v1/table.proto\x12\ngramian.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16gramian/v1/model.proto\"a\n\x05Table\x12#\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x12.gramian.v1.Column\x12%\n\x04rows\x18\x02 \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x0c\n\x04ring\x18\x03 \x01(\x0c\"\xfc\x01\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\x10\n\x08integers\x18\x03 \x03(\x03\x12\x0f\n\x07strings\x18\x04 \x03(\t\x12\r\n\x05\x63odes\x18\x05 \x03(\r\x12\x0f\n\x07missing\x18\x06 \x03(\r\x12\x10\n\x08\x62ooleans\x18\x07 \x03(\x08\x12#\n\x04type\x18\x08 \x01(\x0e\x32\x15.gramian.v1.InputType\x12\x12\n\nwall_clock\x18\t \x01(\x08\x12\x14\n\x0c\x66rom_objects\x18\n \x01(\x08\x12)\n\x06sparse\x18\x0b \x01(\x0b\x32\x19.gramian.v1.SparseNumbersJ\x04\x08\x0f\x10\x10\">\n\rSparseNumbers\x12\x0e\n\x06length\x18\x01 \x01(\r\x12\x0c\n\x04rows\x18\x02 \x03(\x07\x12\x0f\n\x07numbers\x18\x03 \x03(\x01\"\x17\n\x05Group\x12\x0e\n\x06values\x18\x01 \x03(\tBK\n\x16\x63om.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gramian/v1/table.proto\x12\ngramian.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x16gramian/v1/model.proto\"a\n\x05Table\x12#\n\x07\x63olumns\x18\x01 \x03(\x0b\x32\x12.gramian.v1.Column\x12%\n\x04rows\x18\x02 \x03(\x0b\x32\x17.google.protobuf.Struct\x12\x0c\n\x04ring\x18\x03 \x01(\x0c\"\x95\x02\n\x06\x43olumn\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x01\x12\x10\n\x08integers\x18\x03 \x03(\x03\x12\x0f\n\x07strings\x18\x04 \x03(\t\x12\r\n\x05\x63odes\x18\x05 \x03(\r\x12\x0f\n\x07missing\x18\x06 \x03(\r\x12\x10\n\x08\x62ooleans\x18\x07 \x03(\x08\x12#\n\x04type\x18\x08 \x01(\x0e\x32\x15.gramian.v1.InputType\x12\x12\n\nwall_clock\x18\t \x01(\x08\x12\x14\n\x0c\x66rom_objects\x18\n \x01(\x08\x12\x15\n\rsparse_length\x18\x0b \x01(\r\x12\x13\n\x0bsparse_rows\x18\x0c \x03(\x07\x12\x16\n\x0esparse_numbers\x18\r \x03(\x01J\x04\x08\x0f\x10\x10\"\x17\n\x05Group\x12\x0e\n\x06values\x18\x01 \x03(\tBK\n\x16\x63om.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,9 +37,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TABLE']._serialized_start=92
   _globals['_TABLE']._serialized_end=189
   _globals['_COLUMN']._serialized_start=192
-  _globals['_COLUMN']._serialized_end=444
-  _globals['_SPARSENUMBERS']._serialized_start=446
-  _globals['_SPARSENUMBERS']._serialized_end=508
-  _globals['_GROUP']._serialized_start=510
-  _globals['_GROUP']._serialized_end=533
+  _globals['_COLUMN']._serialized_end=469
+  _globals['_GROUP']._serialized_start=471
+  _globals['_GROUP']._serialized_end=494
 # @@protoc_insertion_point(module_scope)

@@ -18,7 +18,7 @@ class Table(_message.Message):
     def __init__(self, columns: _Optional[_Iterable[_Union[Column, _Mapping]]] = ..., rows: _Optional[_Iterable[_Union[_struct_pb2.Struct, _Mapping]]] = ..., ring: _Optional[bytes] = ...) -> None: ...
 
 class Column(_message.Message):
-    __slots__ = ("name", "numbers", "integers", "strings", "codes", "missing", "booleans", "type", "wall_clock", "from_objects", "sparse")
+    __slots__ = ("name", "numbers", "integers", "strings", "codes", "missing", "booleans", "type", "wall_clock", "from_objects", "sparse_length", "sparse_rows", "sparse_numbers")
     NAME_FIELD_NUMBER: _ClassVar[int]
     NUMBERS_FIELD_NUMBER: _ClassVar[int]
     INTEGERS_FIELD_NUMBER: _ClassVar[int]
@@ -29,7 +29,9 @@ class Column(_message.Message):
     TYPE_FIELD_NUMBER: _ClassVar[int]
     WALL_CLOCK_FIELD_NUMBER: _ClassVar[int]
     FROM_OBJECTS_FIELD_NUMBER: _ClassVar[int]
-    SPARSE_FIELD_NUMBER: _ClassVar[int]
+    SPARSE_LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SPARSE_ROWS_FIELD_NUMBER: _ClassVar[int]
+    SPARSE_NUMBERS_FIELD_NUMBER: _ClassVar[int]
     name: str
     numbers: _containers.RepeatedScalarFieldContainer[float]
     integers: _containers.RepeatedScalarFieldContainer[int]
@@ -40,18 +42,10 @@ class Column(_message.Message):
     type: _model_pb2.InputType
     wall_clock: bool
     from_objects: bool
-    sparse: SparseNumbers
-    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., strings: _Optional[_Iterable[str]] = ..., codes: _Optional[_Iterable[int]] = ..., missing: _Optional[_Iterable[int]] = ..., booleans: _Optional[_Iterable[bool]] = ..., type: _Optional[_Union[_model_pb2.InputType, str]] = ..., wall_clock: bool = ..., from_objects: bool = ..., sparse: _Optional[_Union[SparseNumbers, _Mapping]] = ...) -> None: ...
-
-class SparseNumbers(_message.Message):
-    __slots__ = ("length", "rows", "numbers")
-    LENGTH_FIELD_NUMBER: _ClassVar[int]
-    ROWS_FIELD_NUMBER: _ClassVar[int]
-    NUMBERS_FIELD_NUMBER: _ClassVar[int]
-    length: int
-    rows: _containers.RepeatedScalarFieldContainer[int]
-    numbers: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, length: _Optional[int] = ..., rows: _Optional[_Iterable[int]] = ..., numbers: _Optional[_Iterable[float]] = ...) -> None: ...
+    sparse_length: int
+    sparse_rows: _containers.RepeatedScalarFieldContainer[int]
+    sparse_numbers: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, name: _Optional[str] = ..., numbers: _Optional[_Iterable[float]] = ..., integers: _Optional[_Iterable[int]] = ..., strings: _Optional[_Iterable[str]] = ..., codes: _Optional[_Iterable[int]] = ..., missing: _Optional[_Iterable[int]] = ..., booleans: _Optional[_Iterable[bool]] = ..., type: _Optional[_Union[_model_pb2.InputType, str]] = ..., wall_clock: bool = ..., from_objects: bool = ..., sparse_length: _Optional[int] = ..., sparse_rows: _Optional[_Iterable[int]] = ..., sparse_numbers: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Group(_message.Message):
     __slots__ = ("values",)

@@ -13,7 +13,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/table.proto.
  */
 export const file_gramian_v1_table: GenFile = /*@__PURE__*/
-  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxImEKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIMCgRyaW5nGAMgASgMIvwBCgZDb2x1bW4SDAoEbmFtZRgBIAEoCRIPCgdudW1iZXJzGAIgAygBEhAKCGludGVnZXJzGAMgAygDEg8KB3N0cmluZ3MYBCADKAkSDQoFY29kZXMYBSADKA0SDwoHbWlzc2luZxgGIAMoDRIQCghib29sZWFucxgHIAMoCBIjCgR0eXBlGAggASgOMhUuZ3JhbWlhbi52MS5JbnB1dFR5cGUSEgoKd2FsbF9jbG9jaxgJIAEoCBIUCgxmcm9tX29iamVjdHMYCiABKAgSKQoGc3BhcnNlGAsgASgLMhkuZ3JhbWlhbi52MS5TcGFyc2VOdW1iZXJzSgQIDxAQIj4KDVNwYXJzZU51bWJlcnMSDgoGbGVuZ3RoGAEgASgNEgwKBHJvd3MYAiADKAcSDwoHbnVtYmVycxgDIAMoASIXCgVHcm91cBIOCgZ2YWx1ZXMYASADKAlCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_google_protobuf_struct, file_gramian_v1_model]);
+  fileDesc("ChZncmFtaWFuL3YxL3RhYmxlLnByb3RvEgpncmFtaWFuLnYxImEKBVRhYmxlEiMKB2NvbHVtbnMYASADKAsyEi5ncmFtaWFuLnYxLkNvbHVtbhIlCgRyb3dzGAIgAygLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBIMCgRyaW5nGAMgASgMIpUCCgZDb2x1bW4SDAoEbmFtZRgBIAEoCRIPCgdudW1iZXJzGAIgAygBEhAKCGludGVnZXJzGAMgAygDEg8KB3N0cmluZ3MYBCADKAkSDQoFY29kZXMYBSADKA0SDwoHbWlzc2luZxgGIAMoDRIQCghib29sZWFucxgHIAMoCBIjCgR0eXBlGAggASgOMhUuZ3JhbWlhbi52MS5JbnB1dFR5cGUSEgoKd2FsbF9jbG9jaxgJIAEoCBIUCgxmcm9tX29iamVjdHMYCiABKAgSFQoNc3BhcnNlX2xlbmd0aBgLIAEoDRITCgtzcGFyc2Vfcm93cxgMIAMoBxIWCg5zcGFyc2VfbnVtYmVycxgNIAMoAUoECA8QECIXCgVHcm91cBIOCgZ2YWx1ZXMYASADKAlCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_google_protobuf_struct, file_gramian_v1_model]);
 
 /**
  * Rows of data, in `columns` or in `rows`. Columns match by name; those that a
@@ -54,7 +54,7 @@ export const TableSchema: GenMessage<Table> = /*@__PURE__*/
   messageDesc(file_gramian_v1_table, 0);
 
 /**
- * One column. Set one of `numbers`, `sparse`, `integers`, `strings` and `booleans`.
+ * One column. Set one of `numbers`, `integers`, `strings`, `booleans` and `sparse_length`.
  * A column whose values are all missing fits any type, and decides none.
  *
  * @generated from message gramian.v1.Column
@@ -136,12 +136,27 @@ export type Column = Message<"gramian.v1.Column"> & {
   fromObjects: boolean;
 
   /**
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+   * It may be as many as a message could carry in `numbers`, and 128 times that
+   * over all of a table's columns. It takes neither `missing` nor `wall_clock`.
    *
-   * @generated from field: gramian.v1.SparseNumbers sparse = 11;
+   * @generated from field: uint32 sparse_length = 11;
    */
-  sparse?: SparseNumbers | undefined;
+  sparseLength: number;
+
+  /**
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
+   *
+   * @generated from field: repeated fixed32 sparse_rows = 12;
+   */
+  sparseRows: number[];
+
+  /**
+   * The value of each of `sparse_rows`. NaN is missing.
+   *
+   * @generated from field: repeated double sparse_numbers = 13;
+   */
+  sparseNumbers: number[];
 };
 
 /**
@@ -150,42 +165,6 @@ export type Column = Message<"gramian.v1.Column"> & {
  */
 export const ColumnSchema: GenMessage<Column> = /*@__PURE__*/
   messageDesc(file_gramian_v1_table, 1);
-
-/**
- * A column of numbers that are 0 but in the rows that it lists.
- *
- * @generated from message gramian.v1.SparseNumbers
- */
-export type SparseNumbers = Message<"gramian.v1.SparseNumbers"> & {
-  /**
-   * How many rows the column has, listed or not. It may be as many as a message
-   * could carry in `numbers`, and 128 times that over all of a table's columns.
-   *
-   * @generated from field: uint32 length = 1;
-   */
-  length: number;
-
-  /**
-   * The listed rows, counted from 0, ascending and each once.
-   *
-   * @generated from field: repeated fixed32 rows = 2;
-   */
-  rows: number[];
-
-  /**
-   * The value of each listed row. NaN is missing.
-   *
-   * @generated from field: repeated double numbers = 3;
-   */
-  numbers: number[];
-};
-
-/**
- * Describes the message gramian.v1.SparseNumbers.
- * Use `create(SparseNumbersSchema)` to create a new message.
- */
-export const SparseNumbersSchema: GenMessage<SparseNumbers> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_table, 2);
 
 /**
  * The key of one group.
@@ -206,5 +185,5 @@ export type Group = Message<"gramian.v1.Group"> & {
  * Use `create(GroupSchema)` to create a new message.
  */
 export const GroupSchema: GenMessage<Group> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_table, 3);
+  messageDesc(file_gramian_v1_table, 2);
 

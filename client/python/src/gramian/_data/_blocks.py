@@ -11,7 +11,6 @@ from gramian import _ring, _wire
 from gramian.v1 import table_pb2
 
 _Column = table_pb2.Column
-_Sparse = table_pb2.SparseNumbers
 _TABLE_COLUMNS = table_pb2.Table.COLUMNS_FIELD_NUMBER
 
 
@@ -93,14 +92,13 @@ class Nonzeros(NamedTuple):
     @classmethod
     def of(cls, headings: tuple[bytes, ...], matrix: Any) -> Self:
         """Takes a SciPy CSC matrix without duplicates."""
-        length = _Sparse(length=matrix.shape[0]).SerializeToString()
+        length = _Column(sparse_length=matrix.shape[0]).SerializeToString()
         rows, numbers = matrix.indices.astype("<u4"), np.ascontiguousarray(matrix.data, "<f8")
         pieces = []
         for heading, (start, stop) in zip(headings, itertools.pairwise(matrix.indptr.tolist()), strict=True):
-            listed = _wire.packed(_Sparse.ROWS_FIELD_NUMBER, rows[start:stop])
-            listed += _wire.packed(_Sparse.NUMBERS_FIELD_NUMBER, numbers[start:stop])
-            sparse = _wire.nested(_Column.SPARSE_FIELD_NUMBER, [length, *listed])
-            pieces += _wire.nested(_TABLE_COLUMNS, [heading, *sparse])
+            listed = _wire.packed(_Column.SPARSE_ROWS_FIELD_NUMBER, rows[start:stop])
+            listed += _wire.packed(_Column.SPARSE_NUMBERS_FIELD_NUMBER, numbers[start:stop])
+            pieces += _wire.nested(_TABLE_COLUMNS, [heading, length, *listed])
         return cls(b"".join(pieces), len(headings))
 
     @property

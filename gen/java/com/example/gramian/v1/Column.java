@@ -6,7 +6,7 @@ package com.example.gramian.v1;
 
 /**
  * <pre>
- * One column. Set one of `numbers`, `sparse`, `integers`, `strings` and `booleans`.
+ * One column. Set one of `numbers`, `integers`, `strings`, `booleans` and `sparse_length`.
  * A column whose values are all missing fits any type, and decides none.
  * </pre>
  *
@@ -31,6 +31,8 @@ private static final long serialVersionUID = 0L;
     missing_ = emptyIntList();
     booleans_ = emptyBooleanList();
     type_ = 0;
+    sparseRows_ = emptyIntList();
+    sparseNumbers_ = emptyDoubleList();
   }
 
   @java.lang.Override
@@ -53,7 +55,6 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.Column.class, com.example.gramian.v1.Column.Builder.class);
   }
 
-  private int bitField0_;
   public static final int NAME_FIELD_NUMBER = 1;
   @SuppressWarnings("serial")
   private volatile java.lang.Object name_ = "";
@@ -428,46 +429,106 @@ private static final long serialVersionUID = 0L;
     return fromObjects_;
   }
 
-  public static final int SPARSE_FIELD_NUMBER = 11;
-  private com.example.gramian.v1.SparseNumbers sparse_;
+  public static final int SPARSE_LENGTH_FIELD_NUMBER = 11;
+  private int sparseLength_ = 0;
   /**
    * <pre>
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+   * It may be as many as a message could carry in `numbers`, and 128 times that
+   * over all of a table's columns. It takes neither `missing` nor `wall_clock`.
    * </pre>
    *
-   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-   * @return Whether the sparse field is set.
+   * <code>uint32 sparse_length = 11;</code>
+   * @return The sparseLength.
    */
   @java.lang.Override
-  public boolean hasSparse() {
-    return ((bitField0_ & 0x00000001) != 0);
+  public int getSparseLength() {
+    return sparseLength_;
+  }
+
+  public static final int SPARSE_ROWS_FIELD_NUMBER = 12;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.Internal.IntList sparseRows_ =
+      emptyIntList();
+  /**
+   * <pre>
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
+   * </pre>
+   *
+   * <code>repeated fixed32 sparse_rows = 12;</code>
+   * @return A list containing the sparseRows.
+   */
+  @java.lang.Override
+  public java.util.List<java.lang.Integer>
+      getSparseRowsList() {
+    return sparseRows_;
   }
   /**
    * <pre>
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
    * </pre>
    *
-   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-   * @return The sparse.
+   * <code>repeated fixed32 sparse_rows = 12;</code>
+   * @return The count of sparseRows.
    */
-  @java.lang.Override
-  public com.example.gramian.v1.SparseNumbers getSparse() {
-    return sparse_ == null ? com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
+  public int getSparseRowsCount() {
+    return sparseRows_.size();
   }
   /**
    * <pre>
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
    * </pre>
    *
-   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   * <code>repeated fixed32 sparse_rows = 12;</code>
+   * @param index The index of the element to return.
+   * @return The sparseRows at the given index.
+   */
+  public int getSparseRows(int index) {
+    return sparseRows_.getInt(index);
+  }
+  private int sparseRowsMemoizedSerializedSize = -1;
+
+  public static final int SPARSE_NUMBERS_FIELD_NUMBER = 13;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.Internal.DoubleList sparseNumbers_ =
+      emptyDoubleList();
+  /**
+   * <pre>
+   * The value of each of `sparse_rows`. NaN is missing.
+   * </pre>
+   *
+   * <code>repeated double sparse_numbers = 13;</code>
+   * @return A list containing the sparseNumbers.
    */
   @java.lang.Override
-  public com.example.gramian.v1.SparseNumbersOrBuilder getSparseOrBuilder() {
-    return sparse_ == null ? com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
+  public java.util.List<java.lang.Double>
+      getSparseNumbersList() {
+    return sparseNumbers_;
   }
+  /**
+   * <pre>
+   * The value of each of `sparse_rows`. NaN is missing.
+   * </pre>
+   *
+   * <code>repeated double sparse_numbers = 13;</code>
+   * @return The count of sparseNumbers.
+   */
+  public int getSparseNumbersCount() {
+    return sparseNumbers_.size();
+  }
+  /**
+   * <pre>
+   * The value of each of `sparse_rows`. NaN is missing.
+   * </pre>
+   *
+   * <code>repeated double sparse_numbers = 13;</code>
+   * @param index The index of the element to return.
+   * @return The sparseNumbers at the given index.
+   */
+  public double getSparseNumbers(int index) {
+    return sparseNumbers_.getDouble(index);
+  }
+  private int sparseNumbersMemoizedSerializedSize = -1;
 
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
@@ -534,8 +595,22 @@ private static final long serialVersionUID = 0L;
     if (fromObjects_ != false) {
       output.writeBool(10, fromObjects_);
     }
-    if (((bitField0_ & 0x00000001) != 0)) {
-      output.writeMessage(11, getSparse());
+    if (sparseLength_ != 0) {
+      output.writeUInt32(11, sparseLength_);
+    }
+    if (getSparseRowsList().size() > 0) {
+      output.writeUInt32NoTag(98);
+      output.writeUInt32NoTag(sparseRowsMemoizedSerializedSize);
+    }
+    for (int i = 0; i < sparseRows_.size(); i++) {
+      output.writeFixed32NoTag(sparseRows_.getInt(i));
+    }
+    if (getSparseNumbersList().size() > 0) {
+      output.writeUInt32NoTag(106);
+      output.writeUInt32NoTag(sparseNumbersMemoizedSerializedSize);
+    }
+    for (int i = 0; i < sparseNumbers_.size(); i++) {
+      output.writeDoubleNoTag(sparseNumbers_.getDouble(i));
     }
     getUnknownFields().writeTo(output);
   }
@@ -633,9 +708,31 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(10, fromObjects_);
     }
-    if (((bitField0_ & 0x00000001) != 0)) {
+    if (sparseLength_ != 0) {
       size += com.google.protobuf.CodedOutputStream
-        .computeMessageSize(11, getSparse());
+        .computeUInt32Size(11, sparseLength_);
+    }
+    {
+      int dataSize = 0;
+      dataSize = 4 * getSparseRowsList().size();
+      size += dataSize;
+      if (!getSparseRowsList().isEmpty()) {
+        size += 1;
+        size += com.google.protobuf.CodedOutputStream
+            .computeInt32SizeNoTag(dataSize);
+      }
+      sparseRowsMemoizedSerializedSize = dataSize;
+    }
+    {
+      int dataSize = 0;
+      dataSize = 8 * getSparseNumbersList().size();
+      size += dataSize;
+      if (!getSparseNumbersList().isEmpty()) {
+        size += 1;
+        size += com.google.protobuf.CodedOutputStream
+            .computeInt32SizeNoTag(dataSize);
+      }
+      sparseNumbersMemoizedSerializedSize = dataSize;
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -671,11 +768,12 @@ private static final long serialVersionUID = 0L;
         != other.getWallClock()) return false;
     if (getFromObjects()
         != other.getFromObjects()) return false;
-    if (hasSparse() != other.hasSparse()) return false;
-    if (hasSparse()) {
-      if (!getSparse()
-          .equals(other.getSparse())) return false;
-    }
+    if (getSparseLength()
+        != other.getSparseLength()) return false;
+    if (!getSparseRowsList()
+        .equals(other.getSparseRowsList())) return false;
+    if (!getSparseNumbersList()
+        .equals(other.getSparseNumbersList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -721,9 +819,15 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + FROM_OBJECTS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getFromObjects());
-    if (hasSparse()) {
-      hash = (37 * hash) + SPARSE_FIELD_NUMBER;
-      hash = (53 * hash) + getSparse().hashCode();
+    hash = (37 * hash) + SPARSE_LENGTH_FIELD_NUMBER;
+    hash = (53 * hash) + getSparseLength();
+    if (getSparseRowsCount() > 0) {
+      hash = (37 * hash) + SPARSE_ROWS_FIELD_NUMBER;
+      hash = (53 * hash) + getSparseRowsList().hashCode();
+    }
+    if (getSparseNumbersCount() > 0) {
+      hash = (37 * hash) + SPARSE_NUMBERS_FIELD_NUMBER;
+      hash = (53 * hash) + getSparseNumbersList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -824,7 +928,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * One column. Set one of `numbers`, `sparse`, `integers`, `strings` and `booleans`.
+   * One column. Set one of `numbers`, `integers`, `strings`, `booleans` and `sparse_length`.
    * A column whose values are all missing fits any type, and decides none.
    * </pre>
    *
@@ -849,19 +953,13 @@ private static final long serialVersionUID = 0L;
 
     // Construct using com.example.gramian.v1.Column.newBuilder()
     private Builder() {
-      maybeForceBuilderInitialization();
+
     }
 
     private Builder(
         com.google.protobuf.GeneratedMessageV3.BuilderParent parent) {
       super(parent);
-      maybeForceBuilderInitialization();
-    }
-    private void maybeForceBuilderInitialization() {
-      if (com.google.protobuf.GeneratedMessageV3
-              .alwaysUseFieldBuilders) {
-        getSparseFieldBuilder();
-      }
+
     }
     @java.lang.Override
     public Builder clear() {
@@ -878,11 +976,9 @@ private static final long serialVersionUID = 0L;
       type_ = 0;
       wallClock_ = false;
       fromObjects_ = false;
-      sparse_ = null;
-      if (sparseBuilder_ != null) {
-        sparseBuilder_.dispose();
-        sparseBuilder_ = null;
-      }
+      sparseLength_ = 0;
+      sparseRows_ = emptyIntList();
+      sparseNumbers_ = emptyDoubleList();
       return this;
     }
 
@@ -952,14 +1048,17 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000200) != 0)) {
         result.fromObjects_ = fromObjects_;
       }
-      int to_bitField0_ = 0;
       if (((from_bitField0_ & 0x00000400) != 0)) {
-        result.sparse_ = sparseBuilder_ == null
-            ? sparse_
-            : sparseBuilder_.build();
-        to_bitField0_ |= 0x00000001;
+        result.sparseLength_ = sparseLength_;
       }
-      result.bitField0_ |= to_bitField0_;
+      if (((from_bitField0_ & 0x00000800) != 0)) {
+        sparseRows_.makeImmutable();
+        result.sparseRows_ = sparseRows_;
+      }
+      if (((from_bitField0_ & 0x00001000) != 0)) {
+        sparseNumbers_.makeImmutable();
+        result.sparseNumbers_ = sparseNumbers_;
+      }
     }
 
     @java.lang.Override
@@ -1085,8 +1184,30 @@ private static final long serialVersionUID = 0L;
       if (other.getFromObjects() != false) {
         setFromObjects(other.getFromObjects());
       }
-      if (other.hasSparse()) {
-        mergeSparse(other.getSparse());
+      if (other.getSparseLength() != 0) {
+        setSparseLength(other.getSparseLength());
+      }
+      if (!other.sparseRows_.isEmpty()) {
+        if (sparseRows_.isEmpty()) {
+          sparseRows_ = other.sparseRows_;
+          sparseRows_.makeImmutable();
+          bitField0_ |= 0x00000800;
+        } else {
+          ensureSparseRowsIsMutable();
+          sparseRows_.addAll(other.sparseRows_);
+        }
+        onChanged();
+      }
+      if (!other.sparseNumbers_.isEmpty()) {
+        if (sparseNumbers_.isEmpty()) {
+          sparseNumbers_ = other.sparseNumbers_;
+          sparseNumbers_.makeImmutable();
+          bitField0_ |= 0x00001000;
+        } else {
+          ensureSparseNumbersIsMutable();
+          sparseNumbers_.addAll(other.sparseNumbers_);
+        }
+        onChanged();
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -1222,13 +1343,45 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000200;
               break;
             } // case 80
-            case 90: {
-              input.readMessage(
-                  getSparseFieldBuilder().getBuilder(),
-                  extensionRegistry);
+            case 88: {
+              sparseLength_ = input.readUInt32();
               bitField0_ |= 0x00000400;
               break;
-            } // case 90
+            } // case 88
+            case 101: {
+              int v = input.readFixed32();
+              ensureSparseRowsIsMutable();
+              sparseRows_.addInt(v);
+              break;
+            } // case 101
+            case 98: {
+              int length = input.readRawVarint32();
+              int limit = input.pushLimit(length);
+              int alloc = length > 4096 ? 4096 : length;
+              ensureSparseRowsIsMutable(alloc / 4);
+              while (input.getBytesUntilLimit() > 0) {
+                sparseRows_.addInt(input.readFixed32());
+              }
+              input.popLimit(limit);
+              break;
+            } // case 98
+            case 105: {
+              double v = input.readDouble();
+              ensureSparseNumbersIsMutable();
+              sparseNumbers_.addDouble(v);
+              break;
+            } // case 105
+            case 106: {
+              int length = input.readRawVarint32();
+              int limit = input.pushLimit(length);
+              int alloc = length > 4096 ? 4096 : length;
+              ensureSparseNumbersIsMutable(alloc / 8);
+              while (input.getBytesUntilLimit() > 0) {
+                sparseNumbers_.addDouble(input.readDouble());
+              }
+              input.popLimit(limit);
+              break;
+            } // case 106
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2239,170 +2392,290 @@ private static final long serialVersionUID = 0L;
       return this;
     }
 
-    private com.example.gramian.v1.SparseNumbers sparse_;
-    private com.google.protobuf.SingleFieldBuilderV3<
-        com.example.gramian.v1.SparseNumbers, com.example.gramian.v1.SparseNumbers.Builder, com.example.gramian.v1.SparseNumbersOrBuilder> sparseBuilder_;
+    private int sparseLength_ ;
     /**
      * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
+     * How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+     * It may be as many as a message could carry in `numbers`, and 128 times that
+     * over all of a table's columns. It takes neither `missing` nor `wall_clock`.
      * </pre>
      *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-     * @return Whether the sparse field is set.
+     * <code>uint32 sparse_length = 11;</code>
+     * @return The sparseLength.
      */
-    public boolean hasSparse() {
-      return ((bitField0_ & 0x00000400) != 0);
+    @java.lang.Override
+    public int getSparseLength() {
+      return sparseLength_;
     }
     /**
      * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
+     * How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+     * It may be as many as a message could carry in `numbers`, and 128 times that
+     * over all of a table's columns. It takes neither `missing` nor `wall_clock`.
      * </pre>
      *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-     * @return The sparse.
+     * <code>uint32 sparse_length = 11;</code>
+     * @param value The sparseLength to set.
+     * @return This builder for chaining.
      */
-    public com.example.gramian.v1.SparseNumbers getSparse() {
-      if (sparseBuilder_ == null) {
-        return sparse_ == null ? com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
-      } else {
-        return sparseBuilder_.getMessage();
-      }
-    }
-    /**
-     * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
-     * </pre>
-     *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-     */
-    public Builder setSparse(com.example.gramian.v1.SparseNumbers value) {
-      if (sparseBuilder_ == null) {
-        if (value == null) {
-          throw new NullPointerException();
-        }
-        sparse_ = value;
-      } else {
-        sparseBuilder_.setMessage(value);
-      }
+    public Builder setSparseLength(int value) {
+
+      sparseLength_ = value;
       bitField0_ |= 0x00000400;
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
+     * How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+     * It may be as many as a message could carry in `numbers`, and 128 times that
+     * over all of a table's columns. It takes neither `missing` nor `wall_clock`.
      * </pre>
      *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     * <code>uint32 sparse_length = 11;</code>
+     * @return This builder for chaining.
      */
-    public Builder setSparse(
-        com.example.gramian.v1.SparseNumbers.Builder builderForValue) {
-      if (sparseBuilder_ == null) {
-        sparse_ = builderForValue.build();
-      } else {
-        sparseBuilder_.setMessage(builderForValue.build());
-      }
-      bitField0_ |= 0x00000400;
-      onChanged();
-      return this;
-    }
-    /**
-     * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
-     * </pre>
-     *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-     */
-    public Builder mergeSparse(com.example.gramian.v1.SparseNumbers value) {
-      if (sparseBuilder_ == null) {
-        if (((bitField0_ & 0x00000400) != 0) &&
-          sparse_ != null &&
-          sparse_ != com.example.gramian.v1.SparseNumbers.getDefaultInstance()) {
-          getSparseBuilder().mergeFrom(value);
-        } else {
-          sparse_ = value;
-        }
-      } else {
-        sparseBuilder_.mergeFrom(value);
-      }
-      if (sparse_ != null) {
-        bitField0_ |= 0x00000400;
-        onChanged();
-      }
-      return this;
-    }
-    /**
-     * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
-     * </pre>
-     *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-     */
-    public Builder clearSparse() {
+    public Builder clearSparseLength() {
       bitField0_ = (bitField0_ & ~0x00000400);
-      sparse_ = null;
-      if (sparseBuilder_ != null) {
-        sparseBuilder_.dispose();
-        sparseBuilder_ = null;
+      sparseLength_ = 0;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.Internal.IntList sparseRows_ = emptyIntList();
+    private void ensureSparseRowsIsMutable() {
+      if (!sparseRows_.isModifiable()) {
+        sparseRows_ = makeMutableCopy(sparseRows_);
       }
+      bitField0_ |= 0x00000800;
+    }
+    private void ensureSparseRowsIsMutable(int capacity) {
+      if (!sparseRows_.isModifiable()) {
+        sparseRows_ = makeMutableCopy(sparseRows_, capacity);
+      }
+      bitField0_ |= 0x00000800;
+    }
+    /**
+     * <pre>
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
+     * </pre>
+     *
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @return A list containing the sparseRows.
+     */
+    public java.util.List<java.lang.Integer>
+        getSparseRowsList() {
+      sparseRows_.makeImmutable();
+      return sparseRows_;
+    }
+    /**
+     * <pre>
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
+     * </pre>
+     *
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @return The count of sparseRows.
+     */
+    public int getSparseRowsCount() {
+      return sparseRows_.size();
+    }
+    /**
+     * <pre>
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
+     * </pre>
+     *
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @param index The index of the element to return.
+     * @return The sparseRows at the given index.
+     */
+    public int getSparseRows(int index) {
+      return sparseRows_.getInt(index);
+    }
+    /**
+     * <pre>
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
+     * </pre>
+     *
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @param index The index to set the value at.
+     * @param value The sparseRows to set.
+     * @return This builder for chaining.
+     */
+    public Builder setSparseRows(
+        int index, int value) {
+
+      ensureSparseRowsIsMutable();
+      sparseRows_.setInt(index, value);
+      bitField0_ |= 0x00000800;
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
      * </pre>
      *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @param value The sparseRows to add.
+     * @return This builder for chaining.
      */
-    public com.example.gramian.v1.SparseNumbers.Builder getSparseBuilder() {
-      bitField0_ |= 0x00000400;
+    public Builder addSparseRows(int value) {
+
+      ensureSparseRowsIsMutable();
+      sparseRows_.addInt(value);
+      bitField0_ |= 0x00000800;
       onChanged();
-      return getSparseFieldBuilder().getBuilder();
+      return this;
     }
     /**
      * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
      * </pre>
      *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @param values The sparseRows to add.
+     * @return This builder for chaining.
      */
-    public com.example.gramian.v1.SparseNumbersOrBuilder getSparseOrBuilder() {
-      if (sparseBuilder_ != null) {
-        return sparseBuilder_.getMessageOrBuilder();
-      } else {
-        return sparse_ == null ?
-            com.example.gramian.v1.SparseNumbers.getDefaultInstance() : sparse_;
-      }
+    public Builder addAllSparseRows(
+        java.lang.Iterable<? extends java.lang.Integer> values) {
+      ensureSparseRowsIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, sparseRows_);
+      bitField0_ |= 0x00000800;
+      onChanged();
+      return this;
     }
     /**
      * <pre>
-     * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-     * It takes neither `missing` nor `wall_clock`.
+     * The rows that a sparse column lists, counted from 0, ascending and each once.
      * </pre>
      *
-     * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+     * <code>repeated fixed32 sparse_rows = 12;</code>
+     * @return This builder for chaining.
      */
-    private com.google.protobuf.SingleFieldBuilderV3<
-        com.example.gramian.v1.SparseNumbers, com.example.gramian.v1.SparseNumbers.Builder, com.example.gramian.v1.SparseNumbersOrBuilder> 
-        getSparseFieldBuilder() {
-      if (sparseBuilder_ == null) {
-        sparseBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
-            com.example.gramian.v1.SparseNumbers, com.example.gramian.v1.SparseNumbers.Builder, com.example.gramian.v1.SparseNumbersOrBuilder>(
-                getSparse(),
-                getParentForChildren(),
-                isClean());
-        sparse_ = null;
+    public Builder clearSparseRows() {
+      sparseRows_ = emptyIntList();
+      bitField0_ = (bitField0_ & ~0x00000800);
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.Internal.DoubleList sparseNumbers_ = emptyDoubleList();
+    private void ensureSparseNumbersIsMutable() {
+      if (!sparseNumbers_.isModifiable()) {
+        sparseNumbers_ = makeMutableCopy(sparseNumbers_);
       }
-      return sparseBuilder_;
+      bitField0_ |= 0x00001000;
+    }
+    private void ensureSparseNumbersIsMutable(int capacity) {
+      if (!sparseNumbers_.isModifiable()) {
+        sparseNumbers_ = makeMutableCopy(sparseNumbers_, capacity);
+      }
+      bitField0_ |= 0x00001000;
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @return A list containing the sparseNumbers.
+     */
+    public java.util.List<java.lang.Double>
+        getSparseNumbersList() {
+      sparseNumbers_.makeImmutable();
+      return sparseNumbers_;
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @return The count of sparseNumbers.
+     */
+    public int getSparseNumbersCount() {
+      return sparseNumbers_.size();
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @param index The index of the element to return.
+     * @return The sparseNumbers at the given index.
+     */
+    public double getSparseNumbers(int index) {
+      return sparseNumbers_.getDouble(index);
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @param index The index to set the value at.
+     * @param value The sparseNumbers to set.
+     * @return This builder for chaining.
+     */
+    public Builder setSparseNumbers(
+        int index, double value) {
+
+      ensureSparseNumbersIsMutable();
+      sparseNumbers_.setDouble(index, value);
+      bitField0_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @param value The sparseNumbers to add.
+     * @return This builder for chaining.
+     */
+    public Builder addSparseNumbers(double value) {
+
+      ensureSparseNumbersIsMutable();
+      sparseNumbers_.addDouble(value);
+      bitField0_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @param values The sparseNumbers to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllSparseNumbers(
+        java.lang.Iterable<? extends java.lang.Double> values) {
+      ensureSparseNumbersIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, sparseNumbers_);
+      bitField0_ |= 0x00001000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The value of each of `sparse_rows`. NaN is missing.
+     * </pre>
+     *
+     * <code>repeated double sparse_numbers = 13;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearSparseNumbers() {
+      sparseNumbers_ = emptyDoubleList();
+      bitField0_ = (bitField0_ & ~0x00001000);
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -263,31 +263,71 @@ public interface ColumnOrBuilder extends
 
   /**
    * <pre>
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * How many rows a sparse column has: its numbers are 0 but in `sparse_rows`.
+   * It may be as many as a message could carry in `numbers`, and 128 times that
+   * over all of a table's columns. It takes neither `missing` nor `wall_clock`.
    * </pre>
    *
-   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-   * @return Whether the sparse field is set.
+   * <code>uint32 sparse_length = 11;</code>
+   * @return The sparseLength.
    */
-  boolean hasSparse();
+  int getSparseLength();
+
   /**
    * <pre>
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
    * </pre>
    *
-   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
-   * @return The sparse.
+   * <code>repeated fixed32 sparse_rows = 12;</code>
+   * @return A list containing the sparseRows.
    */
-  com.example.gramian.v1.SparseNumbers getSparse();
+  java.util.List<java.lang.Integer> getSparseRowsList();
   /**
    * <pre>
-   * Numeric values that are mostly 0. The answer is that of the same `numbers`.
-   * It takes neither `missing` nor `wall_clock`.
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
    * </pre>
    *
-   * <code>.gramian.v1.SparseNumbers sparse = 11;</code>
+   * <code>repeated fixed32 sparse_rows = 12;</code>
+   * @return The count of sparseRows.
    */
-  com.example.gramian.v1.SparseNumbersOrBuilder getSparseOrBuilder();
+  int getSparseRowsCount();
+  /**
+   * <pre>
+   * The rows that a sparse column lists, counted from 0, ascending and each once.
+   * </pre>
+   *
+   * <code>repeated fixed32 sparse_rows = 12;</code>
+   * @param index The index of the element to return.
+   * @return The sparseRows at the given index.
+   */
+  int getSparseRows(int index);
+
+  /**
+   * <pre>
+   * The value of each of `sparse_rows`. NaN is missing.
+   * </pre>
+   *
+   * <code>repeated double sparse_numbers = 13;</code>
+   * @return A list containing the sparseNumbers.
+   */
+  java.util.List<java.lang.Double> getSparseNumbersList();
+  /**
+   * <pre>
+   * The value of each of `sparse_rows`. NaN is missing.
+   * </pre>
+   *
+   * <code>repeated double sparse_numbers = 13;</code>
+   * @return The count of sparseNumbers.
+   */
+  int getSparseNumbersCount();
+  /**
+   * <pre>
+   * The value of each of `sparse_rows`. NaN is missing.
+   * </pre>
+   *
+   * <code>repeated double sparse_numbers = 13;</code>
+   * @param index The index of the element to return.
+   * @return The sparseNumbers at the given index.
+   */
+  double getSparseNumbers(int index);
 }

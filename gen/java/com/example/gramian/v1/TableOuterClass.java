@@ -26,11 +26,6 @@ public final class TableOuterClass {
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internal_static_gramian_v1_Column_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
-    internal_static_gramian_v1_SparseNumbers_descriptor;
-  static final 
-    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
-      internal_static_gramian_v1_SparseNumbers_fieldAccessorTable;
-  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_gramian_v1_Group_descriptor;
   static final 
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
@@ -48,18 +43,17 @@ public final class TableOuterClass {
       "ogle/protobuf/struct.proto\032\026gramian/v1/m" +
       "odel.proto\"a\n\005Table\022#\n\007columns\030\001 \003(\0132\022.g" +
       "ramian.v1.Column\022%\n\004rows\030\002 \003(\0132\027.google." +
-      "protobuf.Struct\022\014\n\004ring\030\003 \001(\014\"\374\001\n\006Column" +
+      "protobuf.Struct\022\014\n\004ring\030\003 \001(\014\"\225\002\n\006Column" +
       "\022\014\n\004name\030\001 \001(\t\022\017\n\007numbers\030\002 \003(\001\022\020\n\010integ" +
       "ers\030\003 \003(\003\022\017\n\007strings\030\004 \003(\t\022\r\n\005codes\030\005 \003(" +
       "\r\022\017\n\007missing\030\006 \003(\r\022\020\n\010booleans\030\007 \003(\010\022#\n\004" +
       "type\030\010 \001(\0162\025.gramian.v1.InputType\022\022\n\nwal" +
-      "l_clock\030\t \001(\010\022\024\n\014from_objects\030\n \001(\010\022)\n\006s" +
-      "parse\030\013 \001(\0132\031.gramian.v1.SparseNumbersJ\004" +
-      "\010\017\020\020\">\n\rSparseNumbers\022\016\n\006length\030\001 \001(\r\022\014\n" +
-      "\004rows\030\002 \003(\007\022\017\n\007numbers\030\003 \003(\001\"\027\n\005Group\022\016\n" +
-      "\006values\030\001 \003(\tBK\n\026com.example.gramian.v1P" +
-      "\001Z/example.com/gramian/gen/go/gramian/v1" +
-      ";gramianv1b\006proto3"
+      "l_clock\030\t \001(\010\022\024\n\014from_objects\030\n \001(\010\022\025\n\rs" +
+      "parse_length\030\013 \001(\r\022\023\n\013sparse_rows\030\014 \003(\007\022" +
+      "\026\n\016sparse_numbers\030\r \003(\001J\004\010\017\020\020\"\027\n\005Group\022\016" +
+      "\n\006values\030\001 \003(\tBK\n\026com.example.gramian.v1" +
+      "P\001Z/example.com/gramian/gen/go/gramian/v" +
+      "1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -78,15 +72,9 @@ public final class TableOuterClass {
     internal_static_gramian_v1_Column_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Column_descriptor,
-        new java.lang.String[] { "Name", "Numbers", "Integers", "Strings", "Codes", "Missing", "Booleans", "Type", "WallClock", "FromObjects", "Sparse", });
-    internal_static_gramian_v1_SparseNumbers_descriptor =
-      getDescriptor().getMessageTypes().get(2);
-    internal_static_gramian_v1_SparseNumbers_fieldAccessorTable = new
-      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
-        internal_static_gramian_v1_SparseNumbers_descriptor,
-        new java.lang.String[] { "Length", "Rows", "Numbers", });
+        new java.lang.String[] { "Name", "Numbers", "Integers", "Strings", "Codes", "Missing", "Booleans", "Type", "WallClock", "FromObjects", "SparseLength", "SparseRows", "SparseNumbers", });
     internal_static_gramian_v1_Group_descriptor =
-      getDescriptor().getMessageTypes().get(3);
+      getDescriptor().getMessageTypes().get(2);
     internal_static_gramian_v1_Group_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Group_descriptor,
