@@ -58,11 +58,11 @@ func (c *Coding) sparse() bool {
 // Whiten returns the sum of squares of each row's loadings. Unless loadings is nil, it gets them, row after row.
 func (w WideBlock) Whiten(b Basis, loadings []float64) (squares []float64) {
 	squares, done := w.scratch.Zeros(w.rows), 0
-	if b.byColumn == nil && w.rows >= kernel.PanelRows {
-		panel := make([]kernel.PanelColumn, b.Columns)
-		for ; done+kernel.PanelRows <= w.rows; done += kernel.PanelRows {
+	if b.byColumn == nil && w.rows >= kernel.PanelWidth {
+		panel, loading := make(kernel.Panel, b.Columns), new(kernel.PanelRow)
+		for ; done+kernel.PanelWidth <= w.rows; done += kernel.PanelWidth {
 			w.fillPanel(panel, done)
-			whitenPanel(b, panel, done, squares, loadings)
+			whitenPanel(b, panel, loading, done, squares, loadings)
 		}
 	}
 	if done == w.rows {
@@ -83,34 +83,38 @@ func (w WideBlock) Whiten(b Basis, loadings []float64) (squares []float64) {
 }
 
 // fillPanel takes the rows from the given one on.
-func (w WideBlock) fillPanel(panel []kernel.PanelColumn, from int) {
+func (w WideBlock) fillPanel(panel kernel.Panel, from int) {
 	clear(panel)
 	last := -1 // the columns after it are still 0
 	for k := range w.entries {
 		switch e := &w.entries[k]; {
 		case e.offsets != nil:
-			for r := range kernel.PanelRows {
+			for r := range kernel.PanelWidth {
 				if j := e.columnOf(from + r); j >= 0 {
 					panel[j].Wide().Add(r, e.At(from+r))
 					last = max(last, j)
 				}
 			}
 		case e.column > last:
-			copy(panel[e.column].High[:], e.High[from:])
-			copy(panel[e.column].Low[:], e.Low[from:])
+			panel[e.column] = kernel.PanelRow{High: [kernel.PanelWidth]float64(e.High[from:]), Low: [kernel.PanelWidth]float64(e.Low[from:])}
 			last = e.column
 		default:
-			panel[e.column].Wide().AddScaled(dd.New(1), e.Slice(from, from+kernel.PanelRows))
+			panel[e.column].Wide().AddScaled(dd.New(1), e.Slice(from, from+kernel.PanelWidth))
 		}
 	}
 }
 
-func whitenPanel(b Basis, panel []kernel.PanelColumn, from int, squares, loadings []float64) {
-	loading := new([kernel.PanelRows]float64)
+// whitenPanel has room for one loading of each row.
+func whitenPanel(b Basis, panel kernel.Panel, loading *kernel.PanelRow, from int, squares, loadings []float64) {
+	sums := (*[kernel.PanelWidth]float64)(squares[from:])
 	for k, vector := range b.byVector {
-		kernel.Combine(loading, (*[kernel.PanelRows]float64)(squares[from:]), panel, vector)
-		for r := 0; loadings != nil && r < len(loading); r++ {
-			loadings[(from+r)*b.Rank+k] = loading[r]
+		*loading = kernel.PanelRow{}
+		loading.AddCombination(vector, panel)
+		for r, x := range &loading.High {
+			sums[r] += float64(x * x)
+		}
+		for r := 0; loadings != nil && r < kernel.PanelWidth; r++ {
+			loadings[(from+r)*b.Rank+k] = loading.High[r]
 		}
 	}
 }

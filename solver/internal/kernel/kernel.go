@@ -3,8 +3,8 @@
 //
 // Each loop has a portable form and, without the purego tag, AVX2 and AVX-512 forms
 // on amd64 and a NEON form on arm64. The widest that the CPU runs is chosen at start-up.
-// Exponentials, logarithms and Scatter have only the portable and AVX2 forms, and a
-// column's own methods have none for NEON.
+// Exponentials, logarithms, Scatter and panels have only the portable and AVX2 forms, and the
+// methods of a Column or a Wide have none for NEON.
 // The forms agree to the precision documented, not bit for bit.
 package kernel
 
@@ -39,8 +39,8 @@ type variant struct {
 	// These take any positive number of rows.
 	scatter [3]scatterLeaf
 
-	// This takes at least one weight.
-	combine func(dst, squares *[PanelRows]float64, panel []PanelColumn, weights []dd.Float)
+	// This takes at least one term.
+	combine func(dst *PanelRow, a []dd.Float, x Panel)
 
 	// prefetch starts to load x into the cache.
 	prefetch func(x []dd.Float)

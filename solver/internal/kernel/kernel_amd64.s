@@ -329,133 +329,6 @@ rows:
 	VZEROUPPER
 	RET
 
-// func combineAVX2(dst *float64, squares *float64, panel []float64, weights []complex128)
-// Requires: AVX, AVX2, FMA3
-TEXT ·combineAVX2(SB), NOSPLIT, $0-64
-	MOVQ dst+0(FP), AX
-	MOVQ squares+8(FP), CX
-	MOVQ panel_base+16(FP), DX
-	MOVQ $0x00000020, BX
-
-rows:
-	VXORPD       Y0, Y0, Y0
-	VXORPD       Y8, Y8, Y8
-	VXORPD       Y1, Y1, Y1
-	VXORPD       Y9, Y9, Y9
-	VXORPD       Y2, Y2, Y2
-	VXORPD       Y10, Y10, Y10
-	VXORPD       Y3, Y3, Y3
-	VXORPD       Y11, Y11, Y11
-	MOVQ         $0x8000000000000000, SI
-	VMOVQ        SI, X15
-	VBROADCASTSD X15, Y15
-	MOVQ         weights_base+40(FP), DI
-	MOVQ         DX, SI
-	MOVQ         weights_len+48(FP), R8
-
-sizes:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD 8(DI), Y13
-	VANDNPD      Y12, Y15, Y12
-	VANDNPD      (SI), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y0
-	VANDNPD      32(SI), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y1
-	VANDNPD      64(SI), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y2
-	VANDNPD      96(SI), Y15, Y14
-	VFMADD231PD  Y14, Y12, Y3
-	ADDQ         $0x00000200, SI
-	ADDQ         $0x00000010, DI
-	SUBQ         $0x00000001, R8
-	JG           sizes
-	VADDPD       Y0, Y0, Y0
-	VADDPD       Y0, Y0, Y0
-	VMOVAPD      Y0, Y4
-	VADDPD       Y1, Y1, Y1
-	VADDPD       Y1, Y1, Y1
-	VMOVAPD      Y1, Y5
-	VADDPD       Y2, Y2, Y2
-	VADDPD       Y2, Y2, Y2
-	VMOVAPD      Y2, Y6
-	VADDPD       Y3, Y3, Y3
-	VADDPD       Y3, Y3, Y3
-	VMOVAPD      Y3, Y7
-	MOVQ         weights_base+40(FP), DI
-	MOVQ         DX, SI
-	MOVQ         weights_len+48(FP), R8
-
-products:
-	VBROADCASTSD (DI), Y12
-	VBROADCASTSD 8(DI), Y13
-	VMOVUPD      (SI), Y14
-	VMOVAPD      Y4, Y15
-	VFMADD231PD  Y14, Y12, Y4
-	VSUBPD       Y4, Y15, Y15
-	VFMADD231PD  Y14, Y12, Y15
-	VFMADD231PD  Y14, Y13, Y15
-	VFMADD231PD  256(SI), Y12, Y15
-	VADDPD       Y15, Y8, Y8
-	VMOVUPD      32(SI), Y14
-	VMOVAPD      Y5, Y15
-	VFMADD231PD  Y14, Y12, Y5
-	VSUBPD       Y5, Y15, Y15
-	VFMADD231PD  Y14, Y12, Y15
-	VFMADD231PD  Y14, Y13, Y15
-	VFMADD231PD  288(SI), Y12, Y15
-	VADDPD       Y15, Y9, Y9
-	VMOVUPD      64(SI), Y14
-	VMOVAPD      Y6, Y15
-	VFMADD231PD  Y14, Y12, Y6
-	VSUBPD       Y6, Y15, Y15
-	VFMADD231PD  Y14, Y12, Y15
-	VFMADD231PD  Y14, Y13, Y15
-	VFMADD231PD  320(SI), Y12, Y15
-	VADDPD       Y15, Y10, Y10
-	VMOVUPD      96(SI), Y14
-	VMOVAPD      Y7, Y15
-	VFMADD231PD  Y14, Y12, Y7
-	VSUBPD       Y7, Y15, Y15
-	VFMADD231PD  Y14, Y12, Y15
-	VFMADD231PD  Y14, Y13, Y15
-	VFMADD231PD  352(SI), Y12, Y15
-	VADDPD       Y15, Y11, Y11
-	ADDQ         $0x00000200, SI
-	ADDQ         $0x00000010, DI
-	SUBQ         $0x00000001, R8
-	JG           products
-	VSUBPD       Y0, Y4, Y4
-	VADDPD       Y8, Y4, Y4
-	VMOVUPD      Y4, (AX)
-	VMULPD       Y4, Y4, Y4
-	VADDPD       (CX), Y4, Y4
-	VMOVUPD      Y4, (CX)
-	VSUBPD       Y1, Y5, Y5
-	VADDPD       Y9, Y5, Y5
-	VMOVUPD      Y5, 32(AX)
-	VMULPD       Y5, Y5, Y5
-	VADDPD       32(CX), Y5, Y5
-	VMOVUPD      Y5, 32(CX)
-	VSUBPD       Y2, Y6, Y6
-	VADDPD       Y10, Y6, Y6
-	VMOVUPD      Y6, 64(AX)
-	VMULPD       Y6, Y6, Y6
-	VADDPD       64(CX), Y6, Y6
-	VMOVUPD      Y6, 64(CX)
-	VSUBPD       Y3, Y7, Y7
-	VADDPD       Y11, Y7, Y7
-	VMOVUPD      Y7, 96(AX)
-	VMULPD       Y7, Y7, Y7
-	VADDPD       96(CX), Y7, Y7
-	VMOVUPD      Y7, 96(CX)
-	ADDQ         $0x00000080, AX
-	ADDQ         $0x00000080, CX
-	ADDQ         $0x00000080, DX
-	SUBQ         $0x00000010, BX
-	JG           rows
-	VZEROUPPER
-	RET
-
 // func rectangleAVX2(out *byte, a *byte, b []byte, rows int)
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·rectangleAVX2(SB), NOSPLIT, $0-48
@@ -1465,133 +1338,6 @@ rows:
 	VZEROUPPER
 	RET
 
-// func combineAVX512(dst *float64, squares *float64, panel []float64, weights []complex128)
-// Requires: AVX, AVX512DQ, AVX512F
-TEXT ·combineAVX512(SB), NOSPLIT, $0-64
-	MOVQ dst+0(FP), AX
-	MOVQ squares+8(FP), CX
-	MOVQ panel_base+16(FP), DX
-	MOVQ $0x00000020, BX
-
-rows:
-	VXORPD       Z0, Z0, Z0
-	VXORPD       Z8, Z8, Z8
-	VXORPD       Z1, Z1, Z1
-	VXORPD       Z9, Z9, Z9
-	VXORPD       Z2, Z2, Z2
-	VXORPD       Z10, Z10, Z10
-	VXORPD       Z3, Z3, Z3
-	VXORPD       Z11, Z11, Z11
-	MOVQ         $0x8000000000000000, SI
-	VMOVQ        SI, X15
-	VBROADCASTSD X15, Z15
-	MOVQ         weights_base+40(FP), DI
-	MOVQ         DX, SI
-	MOVQ         weights_len+48(FP), R8
-
-sizes:
-	VBROADCASTSD (DI), Z12
-	VBROADCASTSD 8(DI), Z13
-	VANDNPD      Z12, Z15, Z12
-	VANDNPD      (SI), Z15, Z14
-	VFMADD231PD  Z14, Z12, Z0
-	VANDNPD      64(SI), Z15, Z14
-	VFMADD231PD  Z14, Z12, Z1
-	VANDNPD      128(SI), Z15, Z14
-	VFMADD231PD  Z14, Z12, Z2
-	VANDNPD      192(SI), Z15, Z14
-	VFMADD231PD  Z14, Z12, Z3
-	ADDQ         $0x00000200, SI
-	ADDQ         $0x00000010, DI
-	SUBQ         $0x00000001, R8
-	JG           sizes
-	VADDPD       Z0, Z0, Z0
-	VADDPD       Z0, Z0, Z0
-	VMOVAPD      Z0, Z4
-	VADDPD       Z1, Z1, Z1
-	VADDPD       Z1, Z1, Z1
-	VMOVAPD      Z1, Z5
-	VADDPD       Z2, Z2, Z2
-	VADDPD       Z2, Z2, Z2
-	VMOVAPD      Z2, Z6
-	VADDPD       Z3, Z3, Z3
-	VADDPD       Z3, Z3, Z3
-	VMOVAPD      Z3, Z7
-	MOVQ         weights_base+40(FP), DI
-	MOVQ         DX, SI
-	MOVQ         weights_len+48(FP), R8
-
-products:
-	VBROADCASTSD (DI), Z12
-	VBROADCASTSD 8(DI), Z13
-	VMOVUPD      (SI), Z14
-	VMOVAPD      Z4, Z15
-	VFMADD231PD  Z14, Z12, Z4
-	VSUBPD       Z4, Z15, Z15
-	VFMADD231PD  Z14, Z12, Z15
-	VFMADD231PD  Z14, Z13, Z15
-	VFMADD231PD  256(SI), Z12, Z15
-	VADDPD       Z15, Z8, Z8
-	VMOVUPD      64(SI), Z14
-	VMOVAPD      Z5, Z15
-	VFMADD231PD  Z14, Z12, Z5
-	VSUBPD       Z5, Z15, Z15
-	VFMADD231PD  Z14, Z12, Z15
-	VFMADD231PD  Z14, Z13, Z15
-	VFMADD231PD  320(SI), Z12, Z15
-	VADDPD       Z15, Z9, Z9
-	VMOVUPD      128(SI), Z14
-	VMOVAPD      Z6, Z15
-	VFMADD231PD  Z14, Z12, Z6
-	VSUBPD       Z6, Z15, Z15
-	VFMADD231PD  Z14, Z12, Z15
-	VFMADD231PD  Z14, Z13, Z15
-	VFMADD231PD  384(SI), Z12, Z15
-	VADDPD       Z15, Z10, Z10
-	VMOVUPD      192(SI), Z14
-	VMOVAPD      Z7, Z15
-	VFMADD231PD  Z14, Z12, Z7
-	VSUBPD       Z7, Z15, Z15
-	VFMADD231PD  Z14, Z12, Z15
-	VFMADD231PD  Z14, Z13, Z15
-	VFMADD231PD  448(SI), Z12, Z15
-	VADDPD       Z15, Z11, Z11
-	ADDQ         $0x00000200, SI
-	ADDQ         $0x00000010, DI
-	SUBQ         $0x00000001, R8
-	JG           products
-	VSUBPD       Z0, Z4, Z4
-	VADDPD       Z8, Z4, Z4
-	VMOVUPD      Z4, (AX)
-	VMULPD       Z4, Z4, Z4
-	VADDPD       (CX), Z4, Z4
-	VMOVUPD      Z4, (CX)
-	VSUBPD       Z1, Z5, Z5
-	VADDPD       Z9, Z5, Z5
-	VMOVUPD      Z5, 64(AX)
-	VMULPD       Z5, Z5, Z5
-	VADDPD       64(CX), Z5, Z5
-	VMOVUPD      Z5, 64(CX)
-	VSUBPD       Z2, Z6, Z6
-	VADDPD       Z10, Z6, Z6
-	VMOVUPD      Z6, 128(AX)
-	VMULPD       Z6, Z6, Z6
-	VADDPD       128(CX), Z6, Z6
-	VMOVUPD      Z6, 128(CX)
-	VSUBPD       Z3, Z7, Z7
-	VADDPD       Z11, Z7, Z7
-	VMOVUPD      Z7, 192(AX)
-	VMULPD       Z7, Z7, Z7
-	VADDPD       192(CX), Z7, Z7
-	VMOVUPD      Z7, 192(CX)
-	ADDQ         $0x00000100, AX
-	ADDQ         $0x00000100, CX
-	ADDQ         $0x00000100, DX
-	SUBQ         $0x00000020, BX
-	JG           rows
-	VZEROUPPER
-	RET
-
 // func rectangleAVX512(out *byte, a *byte, b []byte, rows int)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·rectangleAVX512(SB), NOSPLIT, $0-48
@@ -2421,6 +2167,120 @@ step:
 	JG          step
 	VZEROUPPER
 	RET
+
+// func combineAVX2(dst *[32]float64, a [][2]float64, x [][32]float64)
+// Requires: AVX, FMA3
+TEXT ·combineAVX2(SB), NOSPLIT, $0-56
+	MOVQ         dst+0(FP), AX
+	MOVQ         a_len+16(FP), CX
+	MOVQ         a_base+8(FP), DX
+	MOVQ         x_base+32(FP), BX
+	VMOVUPD      (AX), Y0
+	VMOVUPD      128(AX), Y4
+	VMOVUPD      32(AX), Y1
+	VMOVUPD      160(AX), Y5
+	VMOVUPD      64(AX), Y2
+	VMOVUPD      192(AX), Y6
+	VMOVUPD      96(AX), Y3
+	VMOVUPD      224(AX), Y7
+	VBROADCASTSD one<>+0(SB), Y14
+
+term:
+	VBROADCASTSD (DX), Y8
+	VBROADCASTSD 8(DX), Y9
+	VMOVUPD      (BX), Y10
+	VMULPD       Y8, Y10, Y11
+	VADDPD       Y11, Y0, Y11
+	VSUBPD       Y0, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y0, Y13
+	VMOVAPD      Y11, Y0
+	VFMSUB231PD  Y8, Y10, Y12
+	VFMADD231PD  Y9, Y10, Y13
+	VFMADD231PD  128(BX), Y8, Y12
+	VFMADD231PD  Y14, Y13, Y12
+	VADDPD       Y12, Y4, Y4
+	VMOVUPD      32(BX), Y10
+	VMULPD       Y8, Y10, Y11
+	VADDPD       Y11, Y1, Y11
+	VSUBPD       Y1, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y1, Y13
+	VMOVAPD      Y11, Y1
+	VFMSUB231PD  Y8, Y10, Y12
+	VFMADD231PD  Y9, Y10, Y13
+	VFMADD231PD  160(BX), Y8, Y12
+	VFMADD231PD  Y14, Y13, Y12
+	VADDPD       Y12, Y5, Y5
+	VMOVUPD      64(BX), Y10
+	VMULPD       Y8, Y10, Y11
+	VADDPD       Y11, Y2, Y11
+	VSUBPD       Y2, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y2, Y13
+	VMOVAPD      Y11, Y2
+	VFMSUB231PD  Y8, Y10, Y12
+	VFMADD231PD  Y9, Y10, Y13
+	VFMADD231PD  192(BX), Y8, Y12
+	VFMADD231PD  Y14, Y13, Y12
+	VADDPD       Y12, Y6, Y6
+	VMOVUPD      96(BX), Y10
+	VMULPD       Y8, Y10, Y11
+	VADDPD       Y11, Y3, Y11
+	VSUBPD       Y3, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y3, Y13
+	VMOVAPD      Y11, Y3
+	VFMSUB231PD  Y8, Y10, Y12
+	VFMADD231PD  Y9, Y10, Y13
+	VFMADD231PD  224(BX), Y8, Y12
+	VFMADD231PD  Y14, Y13, Y12
+	VADDPD       Y12, Y7, Y7
+	ADDQ         $0x10, DX
+	ADDQ         $0x00000100, BX
+	DECQ         CX
+	JG           term
+	VADDPD       Y4, Y0, Y11
+	VSUBPD       Y0, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y0, Y13
+	VMOVAPD      Y11, Y0
+	VSUBPD       Y12, Y4, Y12
+	VADDPD       Y13, Y12, Y12
+	VMOVUPD      Y0, (AX)
+	VMOVUPD      Y12, 128(AX)
+	VADDPD       Y5, Y1, Y11
+	VSUBPD       Y1, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y1, Y13
+	VMOVAPD      Y11, Y1
+	VSUBPD       Y12, Y5, Y12
+	VADDPD       Y13, Y12, Y12
+	VMOVUPD      Y1, 32(AX)
+	VMOVUPD      Y12, 160(AX)
+	VADDPD       Y6, Y2, Y11
+	VSUBPD       Y2, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y2, Y13
+	VMOVAPD      Y11, Y2
+	VSUBPD       Y12, Y6, Y12
+	VADDPD       Y13, Y12, Y12
+	VMOVUPD      Y2, 64(AX)
+	VMOVUPD      Y12, 192(AX)
+	VADDPD       Y7, Y3, Y11
+	VSUBPD       Y3, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y3, Y13
+	VMOVAPD      Y11, Y3
+	VSUBPD       Y12, Y7, Y12
+	VADDPD       Y13, Y12, Y12
+	VMOVUPD      Y3, 96(AX)
+	VMOVUPD      Y12, 224(AX)
+	VZEROUPPER
+	RET
+
+DATA one<>+0(SB)/8, $(1.0)
+GLOBL one<>(SB), RODATA|NOPTR, $8
 
 // func expAVX2(dst []float64, x []float64)
 // Requires: AVX, AVX2, FMA3

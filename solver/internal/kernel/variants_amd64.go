@@ -17,10 +17,10 @@ func supported() []variant {
 		variants = append(variants, variant{
 			name: "avx512", lanes: 8,
 			extremes: extremesAVX512, pack: packAVX512,
-			columnDot: columnDotAVX512, addColumn: addColumnAVX512, addWide: addWideAVX512, combine: combineAVX512,
+			columnDot: columnDotAVX512, addColumn: addColumnAVX512, addWide: addWideAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
 			dot: dotAVX512, addScaled: addScaledAVX512,
-			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, // these have no AVX-512 form
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, combine: combineAVX2, // these have no AVX-512 form
 			prefetch: prefetch, peak: peakAVX512,
 		})
 	}
@@ -45,7 +45,7 @@ func packAVX2(dst, values, rowScale []float64, shift float64) (squares float64)
 func columnDotAVX2(x, values []float64, shift float64) (total float64)
 func addColumnAVX2(dst, values []float64, shift, scale float64)
 func addWideAVX2(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
-func combineAVX2(dst, squares *[PanelRows]float64, panel []PanelColumn, weights []dd.Float)
+func combineAVX2(dst *PanelRow, a []dd.Float, x Panel)
 func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX2(a, b []dd.Float) (high, middle, low float64)
@@ -63,7 +63,6 @@ func packAVX512(dst, values, rowScale []float64, shift float64) (squares float64
 func columnDotAVX512(x, values []float64, shift float64) (total float64)
 func addColumnAVX512(dst, values []float64, shift, scale float64)
 func addWideAVX512(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
-func combineAVX512(dst, squares *[PanelRows]float64, panel []PanelColumn, weights []dd.Float)
 func rectangleAVX512(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX512(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX512(a, b []dd.Float) (high, middle, low float64)

@@ -5,8 +5,6 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"testing"
-
-	"example.com/gramian/solver/internal/dd"
 )
 
 func randomWide(t *testing.T, rng *rand.Rand, n int) Wide {
@@ -38,34 +36,6 @@ func TestWideSumsAreExactAndRoundEveryRowAlike(t *testing.T) {
 				}
 				if alone.At(0) != got.At(r) {
 					t.Fatalf("row %d of %d is %v, but %v alone", r, n, got.At(r), alone.At(0))
-				}
-			}
-		}
-	})
-}
-
-// The last column cancels all but 2⁻⁴⁰ of the others' sum.
-func TestCombineRoundsOnce(t *testing.T) {
-	eachVariant(t, func(t *testing.T, rng *rand.Rand) {
-		for _, n := range []int{0, 1, 5, 40} {
-			weights, panel := append(randomFloats(rng, n), dd.New(-1)), make([]PanelColumn, n+1)
-			var got, squares, want, sizes [PanelRows]float64
-			for r := range PanelRows {
-				total := wide()
-				for j, x := range randomFloats(rng, n) {
-					panel[j].Wide().Set(r, x)
-					total.Add(total, wide().Mul(exact(weights[j]), exact(x)))
-					sizes[r] += 2 * math.Abs(weights[j].Hi*x.Hi)
-				}
-				rounded, _ := total.Float64()
-				panel[n].Wide().Set(r, dd.Product(rounded, 1+0x1p-40))
-				want[r], _ = total.Sub(total, exact(panel[n].Wide().At(r))).Float64()
-				squares[r] = 0x1p-80
-			}
-			Combine(&got, &squares, panel, weights)
-			for r, x := range got {
-				if math.Abs(x-want[r]) > 0x1p-99*sizes[r]+0x1p-52*math.Abs(x) || squares[r] != 0x1p-80+dd.Product(x, x).Hi {
-					t.Fatalf("%d columns: row %d is %v with a square of %v, want %v", n, r, x, squares[r], want[r])
 				}
 			}
 		}

@@ -51,7 +51,7 @@ func Factorize(ctx context.Context, gram Symmetric, scales []float64) (*Cholesky
 // addPanels factors the columns that are next, up to the given one. The cores take
 // a few panels of them through the basis so far, and then those are added in turn.
 func (c *Cholesky) addPanels(ctx context.Context, gram Symmetric, scales []float64, to int) error {
-	var rooms []panel // one for each core
+	var rooms []kernel.Panel // one for each core
 	for start := len(c.Coordinates); start < to; start = len(c.Coordinates) {
 		if start > 0 && ctx.Err() != nil {
 			return ctx.Err()
@@ -60,7 +60,7 @@ func (c *Cholesky) addPanels(ctx context.Context, gram Symmetric, scales []float
 		if start >= sharedColumns {
 			panels = 2 * (1 + start/768)
 		}
-		columns := make([]candidate, min(panels*panelWidth, to-start))
+		columns := make([]candidate, min(panels*kernel.PanelWidth, to-start))
 		for i := range columns {
 			columns[i] = newCandidate(gram, start+i)
 		}
@@ -69,10 +69,10 @@ func (c *Cholesky) addPanels(ctx context.Context, gram Symmetric, scales []float
 			continue
 		}
 		for len(rooms) < min(panels, cores.Count()) {
-			rooms = append(rooms, make(panel, to))
+			rooms = append(rooms, make(kernel.Panel, to))
 		}
 		c.explainAll(columns, rooms)
-		for columns := range slices.Chunk(columns, panelWidth) {
+		for columns := range slices.Chunk(columns, kernel.PanelWidth) {
 			c.explainAll(columns, rooms[:1])
 			c.add(columns, scales)
 		}
@@ -110,46 +110,46 @@ func (c *Cholesky) explain(column *candidate) {
 }
 
 // explainAll is explain for columns that have all met the same vectors, on a core for each room.
-func (c *Cholesky) explainAll(columns []candidate, rooms []panel) {
+func (c *Cholesky) explainAll(columns []candidate, rooms []kernel.Panel) {
 	met := len(columns[0].coordinates)
 	if met == c.Rank() {
 		return
 	}
-	inPanels(len(columns), rooms, func(from, to int, room panel) { c.findCoordinates(columns[from:to], room) })
-	inPanels(c.Kept[c.Rank()-1]+1, rooms, func(from, to int, room panel) { c.addCoefficients(columns, met, from, to, room) })
+	inPanels(len(columns), rooms, func(from, to int, room kernel.Panel) { c.findCoordinates(columns[from:to], room) })
+	inPanels(c.Kept[c.Rank()-1]+1, rooms, func(from, to int, room kernel.Panel) { c.addCoefficients(columns, met, from, to, room) })
 }
 
 // findCoordinates is forward substitution for a panel of columns.
-func (c *Cholesky) findCoordinates(columns []candidate, room panel) {
+func (c *Cholesky) findCoordinates(columns []candidate, room kernel.Panel) {
 	for i, column := range columns {
-		room.setVector(i, column.coordinates)
+		room.SetVector(i, column.coordinates)
 	}
 	for k := len(columns[0].coordinates); k < c.Rank(); k++ {
 		j, row := c.Kept[k], &room[k]
-		*row = panelRow{}
-		row.addCombination(c.Coordinates[j][:k], room)
+		*row = kernel.PanelRow{}
+		row.AddCombination(c.Coordinates[j][:k], room)
 		for i := range columns {
-			x := columns[i].products[j].Sub(row.at(i)).Mul(c.Basis[k][j])
+			x := columns[i].products[j].Sub(row.At(i)).Mul(c.Basis[k][j])
 			columns[i].coordinates = append(columns[i].coordinates, x)
-			row.set(i, x)
+			row.Set(i, x)
 		}
 	}
 }
 
 // addCoefficients adds to each column's coefficients [from, to) the basis vectors from the first on, times its coordinates.
-func (c *Cholesky) addCoefficients(columns []candidate, first, from, to int, room panel) {
+func (c *Cholesky) addCoefficients(columns []candidate, first, from, to int, room kernel.Panel) {
 	for c.Kept[first] < from {
 		first++
 	}
 	for k, unit := range c.Basis[first:] {
-		room[k].load(unit[from:])
+		room[k].Load(unit[from:])
 	}
 	sum := &room[len(room)-1]
 	for _, column := range columns {
-		sum.load(column.coefficients[from:to])
-		sum.addCombination(column.coordinates[first:], room)
+		sum.Load(column.coefficients[from:to])
+		sum.AddCombination(column.coordinates[first:], room)
 		for i := range to - from {
-			column.coefficients[from+i] = sum.at(i)
+			column.coefficients[from+i] = sum.At(i)
 		}
 	}
 }

@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/kernel"
 )
 
 // The matrix is wide enough for several panels to be explained in parallel.
 func TestFactorizeOrthonormalisesAndFindsDependence(t *testing.T) {
-	const rows, columns = 220, sharedColumns + 4*panelWidth + 5
-	dependent := []int{3, 2 * panelWidth, 10*panelWidth - 1, 10 * panelWidth, columns - 1}
+	const rows, columns = 220, sharedColumns + 4*kernel.PanelWidth + 5
+	dependent := []int{3, 2 * kernel.PanelWidth, 10*kernel.PanelWidth - 1, 10 * kernel.PanelWidth, columns - 1}
 	rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(columns)
 	for range rows {
 		x := make([]dd.Float, columns)
@@ -28,10 +29,10 @@ func TestFactorizeOrthonormalisesAndFindsDependence(t *testing.T) {
 
 // The first panels may have no basis to meet, and later ones no new vector.
 func TestFactorizePassesOverWholePanelsOfZeros(t *testing.T) {
-	rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(sharedColumns+3*panelWidth)
+	rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(sharedColumns+3*kernel.PanelWidth)
 	var zeros, others []int
 	for j := range gram.N {
-		if j%(4*panelWidth) < 2*panelWidth+3 {
+		if j%(4*kernel.PanelWidth) < 2*kernel.PanelWidth+3 {
 			zeros = append(zeros, j)
 		} else {
 			others = append(others, j)
@@ -51,7 +52,7 @@ func TestFactorizePassesOverWholePanelsOfZeros(t *testing.T) {
 // each level, the levels and another number. The first number may all but
 // repeat a level, which the levels after that one must allow for.
 func TestFactorizeLevels(t *testing.T) {
-	const first, levels = 4, 4 * panelWidth
+	const first, levels = 4, 4 * kernel.PanelWidth
 	for _, outlier := range []float64{0, 1e8} {
 		rng, gram := rand.New(rand.NewPCG(1, 2)), NewSymmetric(first+levels+1)
 		for row := range 3 * levels {

@@ -28,7 +28,7 @@ func findLevels(gram Symmetric, n int) (from, to int) {
 			from, to = start, j+1
 		}
 	}
-	if to-from < max(2*panelWidth, 8*from) {
+	if to-from < max(2*kernel.PanelWidth, 8*from) {
 		return n, n
 	}
 	return from, to
@@ -49,7 +49,7 @@ func (c *Cholesky) addLevels(ctx context.Context, gram Symmetric, scales []float
 		copy(leads[k].coefficients, c.Basis[k])
 	}
 	for j := len(c.Coordinates); j < to; j++ {
-		if j%panelWidth == 0 && ctx.Err() != nil {
+		if j%kernel.PanelWidth == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		level, size := newCandidate(gram, j), 0.0

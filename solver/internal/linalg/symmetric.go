@@ -156,11 +156,11 @@ func (s Symmetric) Norms() []float64 {
 // GramOf returns the Gram matrix of some combinations of a Gram matrix's columns.
 func (s Symmetric) GramOf(ctx context.Context, combinations [][]dd.Float) (*mat.SymDense, error) {
 	gram := mat.NewSymDense(len(combinations), nil)
-	rooms := make([]panel, min(cores.Count(), 1+s.N/sharedColumns))
+	rooms := make([]kernel.Panel, min(cores.Count(), 1+s.N/sharedColumns))
 	for core := range rooms {
-		rooms[core] = make(panel, 2*s.N+1)
+		rooms[core] = make(kernel.Panel, 2*s.N+1)
 	}
-	inPanels(len(combinations), rooms, func(from, to int, room panel) {
+	inPanels(len(combinations), rooms, func(from, to int, room kernel.Panel) {
 		if ctx.Err() != nil {
 			return
 		}
@@ -168,16 +168,16 @@ func (s Symmetric) GramOf(ctx context.Context, combinations [][]dd.Float) (*mat.
 		reached := s.Leading(longest(combinations[:to]))
 		x, y, products, column := room[:s.N], room[s.N:], &room[2*s.N], make([]dd.Float, reached.N)
 		for i, combination := range combinations[from:to] {
-			x.setVector(i, combination)
+			x.SetVector(i, combination)
 		}
 		for j := range reached.N {
-			y[j].addCombination(reached.copyColumn(column, j), x)
+			y[j].AddCombination(reached.copyColumn(column, j), x)
 		}
 		for l, other := range combinations[:to] {
-			*products = panelRow{}
-			products.addCombination(other, y)
+			*products = kernel.PanelRow{}
+			products.AddCombination(other, y)
 			for k := max(from, l); k < to; k++ {
-				gram.SetSym(k, l, products.high[k-from])
+				gram.SetSym(k, l, products.High[k-from])
 			}
 		}
 	})
