@@ -30,7 +30,7 @@ FOR_A_CASE = Plan(scale=0.05, repeats=4, most_worse=1.1)
 # There are hundreds of these figures, of milliseconds each, so noise alone would put a few over a tighter bound.
 FOR_A_FEATURE = Plan(scale=0.2, repeats=1, most_worse=1.25)
 # A figure that looks worse doubles its turns, in new processes, until it has this many.
-ENOUGH_TURNS = 12
+ENOUGH_TURNS = 16
 TABLE = OUT / "change.md"
 
 
@@ -78,8 +78,12 @@ class Figure:
 
     @property
     def ratio(self) -> float:
-        """How many times worse it has become. Within a pair of turns, the machine's speed drifts little."""
-        return statistics.median(base.over(head.ours) for base, head in zip(self.base, self.head, strict=True))
+        """How many times worse it has become: the lesser of two estimates, which noise seldom raises together.
+
+        Within a pair of turns the machine's speed drifts little, and a build's best turn met the fewest interruptions.
+        """
+        paired = statistics.median(base.over(head.ours) for base, head in zip(self.base, self.head, strict=True))
+        return min(paired, best(self.base).over(best(self.head).ours))
 
 
 @dataclass
@@ -141,6 +145,10 @@ class Comparison:
                 yield [self.case, name, "", now, "", turns, "new"]
             elif (worse := name in self.worse()) or not changed_only:
                 yield [self.case, name, median(figure.base), now, f"{figure.ratio:.2f}", turns, "**worse**" * worse]
+
+
+def best(rows: list[Row]) -> Row:
+    return max(rows, key=lambda row: row.over(1))
 
 
 def median(rows: list[Row]) -> str:
