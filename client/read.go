@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
-	"io"
 	"iter"
 	"slices"
 
@@ -115,39 +113,6 @@ func (c *Client) Summaries(ctx context.Context, request *pb.SummarizeRequest) it
 		r, err := c.Summarize(ctx, page)
 		return r.GetSummaries(), r.GetNextPageToken(), err
 	})
-}
-
-// History yields each group's fit as of each of its time steps, by group and
-// then by step. It is retried only until the first has arrived.
-func (c *Client) History(ctx context.Context, request *pb.HistoryRequest) iter.Seq2[*pb.Summary, error] {
-	return func(yield func(*pb.Summary, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		var stream pb.RegressionService_HistoryClient
-		receive := func() (*pb.HistoryResponse, error) {
-			r, err := stream.Recv()
-			if errors.Is(err, io.EOF) {
-				return nil, nil
-			}
-			return r, err
-		}
-		r, err := retry(ctx, c, func() (_ *pb.HistoryResponse, err error) {
-			if stream, err = c.rpc().History(ctx, request); err != nil {
-				return nil, err
-			}
-			return receive()
-		})
-		for ; r != nil; r, err = receive() {
-			for _, summary := range r.Summaries {
-				if !yield(summary, nil) {
-					return
-				}
-			}
-		}
-		if err != nil {
-			yield(nil, decode(err))
-		}
-	}
 }
 
 // Models yields the models whose ids start with prefix, in order.

@@ -38,8 +38,8 @@ def test_a_history_without_steps_has_its_columns(client, model_id, panel):
 
 
 def test_bad_fields_are_named(client, model_id, panel):
-    client.fit("y ~ f", panel, model_id, time="t", step=1)
+    fit = client.fit("y ~ f", panel, model_id, time="t", step=1)
     with pytest.raises(gramian.InvalidInput, match=r'"params", which is none of estimate, '):
-        client.history(model_id, fields="params")
+        fit.history(fields="params")
     with pytest.raises(TypeError, match="fields must be names"):
         client.history(model_id, fields=[])

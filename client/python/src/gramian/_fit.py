@@ -143,10 +143,17 @@ class Fit(Summaries):
         fit = self.summary(tests=[cast(list[str], listed)]) if hypotheses else self
         return Tests(fit.table(lambda summary: summary.tests, ("df", "f_statistic", "p_value"), test="name"))
 
-    def history(self, *, start: Instant | None = None, end: Instant | None = None, **options: Unpack[Options]) -> Any:
+    def history(
+        self,
+        *,
+        start: Instant | None = None,
+        end: Instant | None = None,
+        fields: str | Sequence[str] | None = None,
+        **options: Unpack[Options],
+    ) -> Any:
         """As `Client.history`, with this result's options."""
         inherited = {name: value for name, value in self._options.items() if name != "as_of"}
-        return _history.read(self._model(), self._groups, start, end, inherited | options)
+        return _history.read(self._model(), self._groups, start, end, inherited | options, fields)
 
     resid = _instead("fit.diagnose(data).residuals, since a fit keeps no rows")
     fittedvalues = _instead("fit.predict(data), since a fit keeps no rows")

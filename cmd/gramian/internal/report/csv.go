@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"io"
 	"slices"
 	"strconv"
@@ -39,9 +38,6 @@ func NewCoefficients(w io.Writer, style Style) *Coefficients {
 	if style.endsDiffer() {
 		names = append(names, "span_end")
 	}
-	if style.History {
-		names = slices.Concat([]string{"time"}, names, []string{"forecast_bias", "forecast_rmse"})
-	}
 	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), style}
 }
 
@@ -61,16 +57,12 @@ func (t *Coefficients) Write(s *pb.Summary) error {
 	if len(terms) == 0 {
 		terms = []*pb.Coefficient{{}}
 	}
-	forecast := cmp.Or(s.Forecast, &pb.Forecast{})
 	end := ""
 	if s.Span != nil {
 		end = Time(t.style.Spec.GetTime(), s.Span.End)
 	}
 	for _, c := range terms {
 		t.text(s.Group...)
-		if t.style.History {
-			t.text(Time(t.style.Spec.GetTime(), s.Step.GetStart()))
-		}
 		t.text(c.Name)
 		t.numbers(value(c.Estimate), value(c.StdError), value(c.TValue), value(c.PValue), value(c.Lower), value(c.Upper))
 		if t.style.Options.GetVarianceInflation() {
@@ -80,9 +72,6 @@ func (t *Coefficients) Write(s *pb.Summary) error {
 		t.text(notes)
 		if t.style.endsDiffer() {
 			t.text(end)
-		}
-		if t.style.History {
-			t.numbers(value(forecast.Bias), value(forecast.Rmse))
 		}
 		if err := t.end(); err != nil {
 			return err

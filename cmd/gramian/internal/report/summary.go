@@ -17,7 +17,6 @@ type Style struct {
 	Spec    *pb.ModelSpec
 	Options *pb.Options // those in force: the model's defaults and the read's own
 	Digits  int
-	History bool // each summary is as of a time step
 }
 
 // Summaries prints each group's fit in the manner of R's summary.lm.
