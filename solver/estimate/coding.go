@@ -252,7 +252,7 @@ func (c *Coding) locate(m monomial) sum.Address {
 // GramOf returns a sum's Gram matrix in the coded columns, then the response,
 // then any instruments.
 func (c *Coding) GramOf(s *sum.Sum) linalg.Symmetric {
-	gram := s.CentredAt(c.Centres).Gram(c.addresses)
+	gram := s.GramAt(c.Centres, c.addresses)
 	c.divideByScales(gram, 0)
 	return gram
 }

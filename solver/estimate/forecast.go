@@ -39,14 +39,13 @@ func (e *Estimate) Forecast(part Part) Forecast {
 	if !countable {
 		return Forecast{Unseen: unseen}
 	}
-	rows := part.Sum.CentredAt(e.Centres) // which has every level but the references
-	errors := e.errorsOf(rows, level, indicators...)
+	errors := e.errorsOf(part.Sum, level, indicators...)
 	if math.IsNaN(errors.Total) {
 		return Forecast{Unseen: unseen}
 	}
 	f := Forecast{Errors: errors, Rows: part.Sum.Rows(), Weight: part.Sum.Weight(), Unseen: unseen}
 	for _, indicator := range indicators {
-		count := rows.Gram([]sum.Address{indicator}).At(0, 0).Hi
+		count := part.Sum.GramAt(e.Centres, []sum.Address{indicator}).At(0, 0).Hi // centred, it has every level but the references
 		f.Rows, f.Weight = f.Rows-int64(math.Round(count)), f.Weight-count
 	}
 	return f
@@ -84,12 +83,11 @@ func (e *Estimate) unseenLevels(rows *sum.Sum) (first *UnseenLevel, indicators [
 // errorsOf takes rows of one absorbed level, if the model has those. It leaves
 // out the rows of some indicators, which have no weights.
 func (e *Estimate) errorsOf(rows *sum.Sum, level AbsorbedLevel, without ...sum.Address) Errors {
-	rows = rows.CentredAt(e.Centres)
 	gram := e.GramOf(rows)
 	var scales []float64
 	for _, null := range e.Relations {
 		if scales == nil {
-			scales = e.scalesOf(rows)
+			scales = e.scalesOf(rows.CentredAt(e.Centres))
 		}
 		bound := 0.0
 		for j, x := range null {
@@ -123,9 +121,9 @@ func (c *Coding) columnTotals(rows *sum.Sum, gram linalg.Symmetric) []dd.Float {
 	return c.gramAfter(rows, []sum.Address{{Block: design.Block{Term: design.InterceptTerm}}}).Column(0)[1:]
 }
 
-// gramAfter is GramOf with other columns first, for a sum that has the coding's centres.
+// gramAfter is GramOf with other columns first.
 func (c *Coding) gramAfter(rows *sum.Sum, others []sum.Address) linalg.Symmetric {
-	gram := rows.Gram(slices.Concat(others, c.addresses))
+	gram := rows.GramAt(c.Centres, slices.Concat(others, c.addresses))
 	c.divideByScales(gram, len(others))
 	return gram
 }

@@ -85,7 +85,12 @@ func (t *Tally) addSums(other *Tally, decay float64) error {
 			next = other.sums[i]
 		}
 		var err error
-		if next, err = t.sums[i].AddAndMatch(next, scale); err != nil {
+		if i == t.powers()-1 {
+			err = t.sums[i].AddScaled(next, scale)
+		} else {
+			next, err = t.sums[i].AddAndMatch(next, scale)
+		}
+		if err != nil {
 			return err
 		}
 	}

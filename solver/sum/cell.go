@@ -49,8 +49,14 @@ func (c *cell) tile(t tile, columns int) []dd.Float {
 	return c.products[t.start:][:c.width()*columns]
 }
 
-func (c *cell) clone() cell {
-	return cell{c.arrival, slices.Clone(c.centres), slices.Clone(c.cancellation), c.gram.Clone(), slices.Clone(c.tiles), slices.Clone(c.products)}
+// copyTo reuses the memory of the cell that it replaces.
+func (c *cell) copyTo(to *cell) {
+	to.arrival, to.gram.N = c.arrival, c.gram.N
+	to.centres = append(to.centres[:0], c.centres...)
+	to.cancellation = append(to.cancellation[:0], c.cancellation...)
+	to.gram.Data = append(to.gram.Data[:0], c.gram.Data...)
+	to.tiles = append(to.tiles[:0], c.tiles...)
+	to.products = append(to.products[:0], c.products...)
 }
 
 // markUnderflow tells a column whose squares vanished from a column of zeros,

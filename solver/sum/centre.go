@@ -94,14 +94,14 @@ func (s *Sum) distribution(home, v int, scale float64) distribution {
 	d := s.design
 	anchor := &d.Terms[d.Variables[v].Anchor]
 	x, one := anchor.Offset, d.Terms[anchor.Parent(v)].Offset
-	cells := s.cells[home : home+1]
-	if anchor.Family != cells[0].family {
-		cells = s.cells
-	}
 	var total, first, second dd.Float
-	for i := range cells {
-		if c := &cells[i]; c.family == anchor.Family {
-			total, first, second = total.Add(c.gram.At(one, one)), first.Add(c.gram.At(x, one)), second.Add(c.gram.At(x, x))
+	if c := &s.cells[home]; c.family == anchor.Family {
+		total, first, second = c.gram.At(one, one), c.gram.At(x, one), c.gram.At(x, x)
+	} else {
+		for i := range s.cells {
+			if c := &s.cells[i]; c.family == anchor.Family {
+				total, first, second = total.Add(c.gram.At(one, one)), first.Add(c.gram.At(x, one)), second.Add(c.gram.At(x, x))
+			}
 		}
 	}
 	if total.Hi == 0 {
@@ -126,8 +126,11 @@ func (m distribution) merge(n distribution) distribution {
 func (m distribution) centre(degree int, current float64) float64 {
 	const leaveZero, returnToZero = 7, 5 // bits; apart, since every move adds rounding to the sum
 	spread := math.Sqrt(m.variance)
-	saved := float64(degree) * math.Log2(1+math.Abs(m.mean)/spread)
-	if saved < returnToZero || saved < leaveZero && current == 0 {
+	gain := 1.0
+	for range degree {
+		gain *= 1 + math.Abs(m.mean)/spread
+	}
+	if gain < 1<<returnToZero || gain < 1<<leaveZero && current == 0 {
 		return 0
 	}
 	switch least := math.Pow(1e-120, 1/float64(degree)); {
@@ -156,7 +159,7 @@ func shortest(low, high float64) float64 {
 
 // matchCentres moves s to centres that suit other's rows too, and returns other
 // at those. places has the place in s of each of other's cells.
-func (s *Sum) matchCentres(other *Sum, places []int, scale float64) *Sum {
+func (s *Sum) matchCentres(other *Sum, places []int, scale float64, spare *Sum) *Sum {
 	moves := make([]move, 0, 16)
 	for i, place := range places {
 		for j, v := range s.design.Families[other.cells[i].family].Centred {
@@ -172,5 +175,5 @@ func (s *Sum) matchCentres(other *Sum, places []int, scale float64) *Sum {
 		}
 	}
 	s.recentre(moves)
-	return other.movedTo(func(cell, v int) float64 { return s.centreOf(places[cell], v) })
+	return other.movedTo(spare, func(cell, v int) float64 { return s.centreOf(places[cell], v) })
 }

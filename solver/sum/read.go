@@ -25,6 +25,9 @@ func (s *Sum) locate(a Address) (cell, column int) {
 
 // Gram returns the Gram matrix of some columns. One that no row had is 0.
 func (s *Sum) Gram(columns []Address) linalg.Symmetric {
+	if len(s.cells) == 1 {
+		return s.cells[0].gram.Select(s.placesInOnlyCell(make([]int, 0, 32), columns))
+	}
 	type pick struct{ column, to int }
 	picks := make([][]pick, len(s.cells))
 	for to, address := range columns {
@@ -51,6 +54,18 @@ func (s *Sum) Gram(columns []Address) linalg.Symmetric {
 		}
 	}
 	return gram
+}
+
+// placesInOnlyCell appends the place of each column, or -1 if no row had it.
+func (s *Sum) placesInOnlyCell(places []int, columns []Address) []int {
+	for _, address := range columns {
+		cell, column := s.locate(address)
+		if cell < 0 {
+			column = -1
+		}
+		places = append(places, column)
+	}
+	return places
 }
 
 // Width returns the most columns that a read of the sum can have.
@@ -167,9 +182,18 @@ func (s *Sum) Centres() []Centre {
 }
 
 // CentredAt returns s with the given centres: a copy, unless it has them.
-func (s *Sum) CentredAt(centres []Centre) *Sum {
+func (s *Sum) CentredAt(centres []Centre) *Sum { return s.centredAt(centres, nil) }
+
+// GramAt is the Gram of CentredAt.
+func (s *Sum) GramAt(centres []Centre, columns []Address) linalg.Symmetric {
+	spare := spares.Get().(*Sum)
+	defer spare.giveBack()
+	return s.centredAt(centres, spare).Gram(columns)
+}
+
+func (s *Sum) centredAt(centres []Centre, spare *Sum) *Sum {
 	based := s.basedAt(s.basesFor(centres))
-	return based.movedTo(func(cell, v int) float64 { return centres[v].Of(based.cells[cell].key) })
+	return based.movedTo(spare, func(cell, v int) float64 { return centres[v].Of(based.cells[cell].key) })
 }
 
 // Design returns the design that the rows were summed under.

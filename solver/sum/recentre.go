@@ -29,8 +29,8 @@ func (s *Sum) setCentre(moves []move, cell, v int, to centre) []move {
 	return append(moves, move{cell, v, to.value})
 }
 
-// movedTo returns s with other centres: a copy, unless it has them.
-func (s *Sum) movedTo(target func(cell, v int) float64) *Sum {
+// movedTo returns s with other centres: a copy, in spare if that is not nil, unless it has them.
+func (s *Sum) movedTo(spare *Sum, target func(cell, v int) float64) *Sum {
 	moves := make([]move, 0, 16)
 	for i := range s.cells {
 		for j, v := range s.design.Families[s.cells[i].family].Centred {
@@ -42,7 +42,7 @@ func (s *Sum) movedTo(target func(cell, v int) float64) *Sum {
 	if len(moves) == 0 {
 		return s
 	}
-	moved := s.Clone()
+	moved := s.copyTo(spare)
 	moved.recentre(moves)
 	return moved
 }

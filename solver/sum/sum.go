@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
@@ -49,15 +50,35 @@ func (s *Sum) Bytes() int {
 }
 
 // Clone returns a copy that shares nothing that changes.
-func (s *Sum) Clone() *Sum {
-	c := *s
-	c.skipped, c.index = maps.Clone(s.skipped), maps.Clone(s.index)
-	c.scaled = slices.Clone(s.scaled)
-	c.cells = make([]cell, len(s.cells))
-	for i := range s.cells {
-		c.cells[i] = s.cells[i].clone()
+func (s *Sum) Clone() *Sum { return s.copyTo(nil) }
+
+// copyTo is Clone in the memory of a sum that is no longer needed, or nil.
+func (s *Sum) copyTo(c *Sum) *Sum {
+	if c == nil {
+		c = new(Sum)
 	}
-	return &c
+	cells := c.cells
+	if cap(cells) < len(s.cells) {
+		cells = make([]cell, len(s.cells))
+	}
+	*c = *s
+	c.skipped, c.index = maps.Clone(s.skipped), maps.Clone(s.index)
+	c.scaled, c.cells = slices.Clone(s.scaled), cells[:len(s.cells)]
+	for i := range s.cells {
+		s.cells[i].copyTo(&c.cells[i])
+	}
+	return c
+}
+
+// spares hold the copies that last for one call. Allocating a small one takes longer than the arithmetic on it.
+var spares = sync.Pool{New: func() any { return new(Sum) }}
+
+const largestSpareBytes = 64 << 10
+
+func (s *Sum) giveBack() {
+	if s.cellBytes <= largestSpareBytes {
+		spares.Put(s)
+	}
 }
 
 // Add adds other's rows to s, matching levels by name. After an error s is
@@ -78,15 +99,22 @@ func (s *Sum) Add(other *Sum) error {
 
 // AddScaled adds other with its weights multiplied by scale.
 func (s *Sum) AddScaled(other *Sum, scale float64) error {
-	_, err := s.AddAndMatch(other, scale)
+	spare := spares.Get().(*Sum)
+	defer spare.giveBack()
+	_, err := s.add(other, scale, spare)
 	return err
 }
 
 // AddAndMatch is AddScaled, and returns other at the centres that s then has.
 // That is quicker to add to further sums of the same rows.
-func (s *Sum) AddAndMatch(other *Sum, scale float64) (_ *Sum, err error) {
+func (s *Sum) AddAndMatch(other *Sum, scale float64) (*Sum, error) {
+	return s.add(other, scale, nil)
+}
+
+// add copies other to spare, unless that is nil, if its centres must move.
+func (s *Sum) add(other *Sum, scale float64, spare *Sum) (_ *Sum, err error) {
 	if other.rows > 0 {
-		if other, err = s.addGram(other, scale); err != nil {
+		if other, err = s.addGram(other, scale, spare); err != nil {
 			return nil, err
 		}
 		for i, m := range other.scaled {
@@ -103,7 +131,7 @@ func (s *Sum) AddAndMatch(other *Sum, scale float64) (_ *Sum, err error) {
 	return other, nil
 }
 
-func (s *Sum) addGram(other *Sum, scale float64) (*Sum, error) {
+func (s *Sum) addGram(other *Sum, scale float64, spare *Sum) (*Sum, error) {
 	if s.rows == 0 {
 		s.design = other.design // ours may have had undecided columns
 		s.bases = other.bases
@@ -113,8 +141,8 @@ func (s *Sum) addGram(other *Sum, scale float64) (*Sum, error) {
 		}
 	}
 	other = other.basedAt(s.bases)
-	places := s.placeCells(other)
-	other = s.matchCentres(other, places, scale)
+	places := s.placeCells(make([]int, 0, 8), other)
+	other = s.matchCentres(other, places, scale, spare)
 	for i := range other.cells {
 		ours, theirs := &s.cells[places[i]], &other.cells[i]
 		for j, x := range theirs.cancellation {
@@ -139,10 +167,10 @@ func (s *Sum) lacks(other *Sum) (novel []arrival) {
 	return novel
 }
 
-// placeCells returns where each of other's cells is in s. It adds those that
-// s lacks, empty and with other's centres.
-func (s *Sum) placeCells(other *Sum) []int {
-	places := make([]int, len(other.cells))
+// placeCells returns, in an empty buffer, where each of other's cells is in s. It
+// adds those that s lacks, empty and with other's centres.
+func (s *Sum) placeCells(buffer []int, other *Sum) []int {
+	places := slices.Grow(buffer, len(other.cells))[:len(other.cells)]
 	s.cells = slices.Grow(s.cells, max(len(other.cells)-len(s.cells), 0))
 	for i := range other.cells {
 		theirs := &other.cells[i]

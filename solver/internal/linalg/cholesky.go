@@ -34,7 +34,9 @@ type Cholesky struct {
 // Factorize factors the first len(scales) columns of gram. A column's scale is
 // the norm that its rounding errors are relative to.
 func Factorize(ctx context.Context, gram Symmetric, scales []float64) (*Cholesky, error) {
-	c := &Cholesky{Coordinates: make([][]dd.Float, 0, len(scales))}
+	n := len(scales)
+	vectors := make([][]dd.Float, 2*n)
+	c := &Cholesky{Kept: make([]int, 0, n), Coordinates: vectors[:0:n], Basis: vectors[n:n]}
 	from, to := findLevels(gram, len(scales))
 	if err := c.addPanels(ctx, gram, scales, from); err != nil {
 		return nil, err

@@ -66,9 +66,10 @@ func (s *Symmetric) Reset(n int) {
 func (s Symmetric) Select(columns []int) Symmetric {
 	selected := NewSymmetric(len(columns))
 	for i, from := range columns {
-		for j := range i + 1 {
-			if from >= 0 && columns[j] >= 0 {
-				selected.Set(i, j, s.At(from, columns[j]))
+		row := selected.Row(i)
+		for j, other := range columns[:i+1] {
+			if from >= 0 && other >= 0 {
+				row[j] = s.At(from, other)
 			}
 		}
 	}
@@ -88,13 +89,17 @@ func (s Symmetric) Shear(i, j int, by dd.Float) {
 }
 
 // ShearFromFirst is Shear(i, 0, by[i]) for every column but the first at once,
-// as two vector operations a row. by[0] must be 0.
+// as one or two vector operations a row. by[0] must be 0.
 func (s Symmetric) ShearFromFirst(by []dd.Float) {
-	halfway := s.Column(0)
-	kernel.AddScaled(halfway, s.At(0, 0).Scale(0.5), by)
-	for i := range s.N {
-		kernel.AddScaled(s.Row(i), by[i], halfway[:i+1])
-		kernel.AddScaled(s.Row(i), halfway[i], by[:i+1])
+	after := s.Column(0)
+	kernel.AddScaled(after, s.At(0, 0), by)
+	for i := 1; i < s.N; i++ {
+		row := s.Row(i)
+		if before := row[0]; before.Hi != 0 { // it is 0 for a single row about its own values
+			kernel.AddScaled(row[1:], before, by[1:i+1])
+		}
+		kernel.AddScaled(row[1:], by[i], after[1:i+1])
+		row[0] = after[i]
 	}
 }
 
