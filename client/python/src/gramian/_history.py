@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from google.protobuf import empty_pb2, unknown_fields
 
-from gramian import _settings, _times
+from gramian import _settings, _times, _wire
 from gramian._errors import Error, NotFound
 from gramian._model import Model
 from gramian._times import Instant
@@ -55,17 +54,17 @@ def read(
     return _table(columns, spec, fields).to_pandas()
 
 
-def _parts(message: bytes, field: int) -> list[bytes]:
+def _parts(message: bytes | memoryview, field: int) -> list[memoryview]:
     """A field's entries, as they are on the wire."""
-    entries: Any = unknown_fields.UnknownFieldSet(empty_pb2.Empty.FromString(message))
-    return [entry.data for entry in entries if entry.field_number == field]
+    return [content for number, _, content in _wire.fields(message) if number == field]
 
 
-def _columns(table: bytes) -> dict[str, Any]:
+def _columns(table: memoryview) -> dict[str, Any]:
     """Numbers as NumPy arrays, and text as Arrow's."""
     columns = {}
     for encoded in _parts(table, table_pb2.Table.COLUMNS_FIELD_NUMBER):
-        column = table_pb2.Column.FromString(encoded)
+        arrays, rest = _wire.split(encoded, [table_pb2.Column.NUMBERS_FIELD_NUMBER])
+        column = table_pb2.Column.FromString(rest)
         values: Any
         if column.strings:
             codes = np.fromiter(column.codes, np.int32, len(column.codes))
@@ -73,7 +72,7 @@ def _columns(table: bytes) -> dict[str, Any]:
         elif column.integers:
             values = np.fromiter(column.integers, np.int64, len(column.integers))
         else:
-            values = np.frombuffer(b"".join(_parts(encoded, table_pb2.Column.NUMBERS_FIELD_NUMBER)), "<f8")
+            values = arrays[table_pb2.Column.NUMBERS_FIELD_NUMBER]
         columns[column.name] = values
     return columns
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from gramian import _deadline, _settings
 from gramian._connection import Connection
-from gramian._data._source import MESSAGE_BYTES, Reading, Source
-from gramian._errors import Aborted, Error, NotFound
+from gramian._data._source import MESSAGE_BYTES
+from gramian._errors import Aborted, NotFound
 from gramian._local import LocalConnection, private
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
@@ -49,17 +49,6 @@ class Model:
         request.model_id = self.id
         pages = list(self.connection.pages("Summarize", request, api.SummarizeResponse))
         return [summary for page in pages for summary in page.summaries], pages[-1].version
-
-    def predict(self, request: api.PredictRequest, source: Source, reading: Reading) -> list[bytes]:
-        request.model_id = self.id
-        replies: list[bytes] = []
-        try:
-            for piece in source.pieces(reading):
-                replies.append(self.connection.repeat("Predict", piece.request(request)))
-        except Error as error:
-            source.locate(error, None if error.column is None else len(replies))
-            raise
-        return replies
 
     def update(self, request: api.UpdateModelRequest) -> model_pb2.Model:
         request.model_id = self.id
