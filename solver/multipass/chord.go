@@ -10,8 +10,19 @@ import (
 // With fewer columns, a pass for the score costs too near what one for the Hessian does.
 const chordColumns = 32
 
-// chord goes on from the fit of a part of the rows. It keeps their Hessian, and sums only the score
-// of all the rows, at p operations a row and not p². That leaves Newton's method its last step.
+// chordRepays reports whether to go on by the chord method after one of Newton's steps over all the
+// rows. That takes a costly Hessian, and a step so short that the next would hardly differ.
+func (d *descent) chordRepays() bool {
+	const leastRows, manyLevels, shortStep = 1 << 14, 256, 0.2
+	costly := d.plain.BlockColumns() >= chordColumns || len(d.plain.Columns) >= manyLevels
+	if !costly || d.plain.Rows < leastRows || d.effects != nil || d.penalised() { // a penalty factors anew at each solve
+		return false
+	}
+	return d.lastLength < shortStep*math.Sqrt(d.plain.N) && d.lastLength > d.tolerance()*math.Sqrt(d.plain.N)
+}
+
+// chord goes on from the latest problem, which may be of a part of the rows. It keeps that Hessian,
+// and sums only the score of all the rows, at p operations a row and not p². That leaves Newton's method its last step.
 func (d *descent) chord() error {
 	hessian, confirmed, lastLength := d.latest.problem, d.latest, math.Inf(1)
 	for {

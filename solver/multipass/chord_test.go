@@ -108,3 +108,24 @@ func TestAWideLassoIsOptimal(t *testing.T) {
 		}
 	}
 }
+
+// The fit with indicators keeps a Hessian for its middle steps, and the one that absorbs them never does.
+func TestALikelihoodOfManyLevelsEqualsTheOneThatAbsorbsThem(t *testing.T) {
+	const rows, levels = 30_000, 260
+	rng := Seeded(1)
+	x := Generate(rows, func(int) float64 { return rng.NormFloat64() })
+	for _, separated := range []bool{false, true} {
+		y := Generate(rows, func(row int) float64 {
+			if separated && row%levels == 7 || rng.Float64()*(1+math.Exp(-0.4*x[row]-0.3*math.Sin(float64(row%levels)))) > 1 {
+				return 0
+			}
+			return 1
+		})
+		table := solver.Table{Numbers("x", x...), Numbers("y", y...), Texts("f", Generate(rows, func(row int) string { return fmt.Sprint(row % levels) })...)}
+		slope := func(formula string, at int) []float64 {
+			s := Fitted(t, solver.Spec{Formula: formula, Loss: multipass.Logistic{}}, table, solver.Options{}).Summary()
+			return []float64{s.Coefficients[at].Estimate, s.Coefficients[at].StdError, s.AIC}
+		}
+		Near(t, fmt.Sprint("separated: ", separated), slope("y ~ x + f", 1), slope("y ~ x | f", 0), 1e-7)
+	}
+}

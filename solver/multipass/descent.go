@@ -116,7 +116,7 @@ func (d *descent) descendFromSample() error {
 // converge steps until a step is shorter than tolerance. It halves one that went too far.
 func (d *descent) converge(thin, most int, tolerance float64) error {
 	var at, accepted pass.Coefficients
-	fromStart, least := d.latest == nil, math.Inf(1)
+	fromStart, least, chordTried := d.latest == nil, math.Inf(1), false
 	if !fromStart {
 		at = d.latest.Coefficients
 	}
@@ -154,6 +154,12 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 		if !fromStart {
 			if done, err := d.settled(next.Minus(at), thin, tolerance); done || err != nil {
 				return err
+			}
+			if thin == 1 && !chordTried && d.chordRepays() {
+				if err := d.chord(); err != nil {
+					return err
+				}
+				next, chordTried = d.latest.Coefficients, true
 			}
 		}
 		at, fromStart = next, false
