@@ -54,7 +54,7 @@ func (c *Client) fitsOneMessage(table *pb.Table) bool {
 	if c.config.MessageBytes <= 0 {
 		limit *= 2
 	}
-	return Rows(table) <= 1 || Rows(table) <= limit && proto.Size(table) <= limit
+	return Rows(table) <= 1 || Rows(table) <= mostRows(len(sparseColumns(table)), limit) && proto.Size(table) <= limit
 }
 
 // cut yields a table in order, as at least one piece. The pieces share its
@@ -112,6 +112,11 @@ func checkShape(table *pb.Table) *Error {
 		if length(c) != rows {
 			return badTable(c.GetName(), "has %d rows, but column %q has %d", length(c), table.Columns[0].GetName(), rows)
 		}
+		if isSparse(c) {
+			if err := checkSparse(c); err != nil {
+				return err
+			}
+		}
 		if min(len(c.Numbers), 1)+min(len(c.Integers), 1)+min(len(c.Booleans), 1)+min(len(c.Strings)+len(c.Codes), 1) > 1 {
 			return badTable(c.Name, "must hold only one of numbers, integers, strings and booleans")
 		}
@@ -129,6 +134,8 @@ func pieceEnd(table *pb.Table, start, limit int) int {
 	for _, c := range table.Columns {
 		limit -= len(c.Name) + 16
 		switch {
+		case isSparse(c):
+			limit -= 24
 		case len(c.Numbers) > 0:
 			rowBytes += 8
 		case len(c.Integers) > 0:
@@ -143,6 +150,10 @@ func pieceEnd(table *pb.Table, start, limit int) int {
 		}
 	}
 	rows := Rows(table)
+	if sparse := sparseColumns(table); sparse != nil {
+		limit /= 2 // for them, and as much for the others
+		rows = sparseEnd(sparse, start, rows, limit)
+	}
 	if rowBytes > 0 && text == nil {
 		return min(rows, start+max(1, limit/rowBytes))
 	}
@@ -210,6 +221,8 @@ func Slice(table *pb.Table, start, end int) *pb.Table {
 func (c *cutter) next(start, end int) *pb.Column {
 	out := &pb.Column{Name: c.Name, Type: c.Type, WallClock: c.WallClock, FromObjects: c.FromObjects}
 	switch {
+	case isSparse(c.Column):
+		sliceSparse(out, c.Column, start, end)
 	case len(c.Numbers) > 0:
 		out.Numbers = c.Numbers[start:end]
 	case len(c.Integers) > 0:

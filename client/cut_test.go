@@ -20,6 +20,10 @@ func cells(c *pb.Column) []string {
 		switch {
 		case slices.Contains(c.Missing, uint32(row)):
 			out[row] = "missing"
+		case isSparse(c):
+			if i := slices.Index(c.SparseRows, uint32(row)); i >= 0 {
+				out[row] = fmt.Sprint(c.SparseNumbers[i])
+			}
 		case len(c.Numbers) > 0:
 			out[row] = fmt.Sprint(c.Numbers[row])
 		case len(c.Integers) > 0:
@@ -51,6 +55,13 @@ func randomTable(rng *rand.Rand, rows int) *pb.Table {
 		if column := rng.IntN(12); column < len(c) {
 			c[column].Missing = slices.Insert(c[column].Missing, 0, uint32(row)) // in no useful order
 		}
+	}
+	for range rng.IntN(3) {
+		sparse := Sparse("z", uint32(rows), nil, nil)
+		for row := rng.IntN(rows); row < rows; row += 1 + rng.IntN(3) {
+			sparse.SparseRows, sparse.SparseNumbers = append(sparse.SparseRows, uint32(row)), append(sparse.SparseNumbers, rng.Float64())
+		}
+		table.Columns = append(table.Columns, sparse)
 	}
 	return table
 }
@@ -99,6 +110,9 @@ func TestCuttingHidesNoFault(t *testing.T) {
 		"empty":             Numbers("bad", nil),
 		"two kinds":         {Name: "bad", Numbers: long, Strings: []string{"a"}},
 		"missing past rows": {Name: "bad", Numbers: long, Missing: []uint32{1000}},
+		"unsorted":          Sparse("bad", 1000, []uint32{900, 3}, long[:2]),
+		"listed past rows":  Sparse("bad", 1000, []uint32{1000}, long[:1]),
+		"too few numbers":   Sparse("bad", 1000, []uint32{3}, nil),
 	} {
 		c := &Client{config: Config{MessageBytes: 1000}}
 		for _, err := range c.cut(Table(Numbers("x", long), bad), 0) {

@@ -72,6 +72,9 @@ func Rows(table *pb.Table) int {
 }
 
 func length(c *pb.Column) int {
+	if isSparse(c) {
+		return int(c.GetSparseLength())
+	}
 	if len(c.GetCodes()) > 0 {
 		return len(c.GetCodes())
 	}
