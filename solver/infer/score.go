@@ -113,7 +113,7 @@ func (s *scorer) each(ctx context.Context, visit func()) error {
 	s.buffers = pooledBuffers.Get().(*buffers)
 	defer s.release()
 	var chosen design.Buffer
-	size := min(s.design.ChunkRows(), mostFrameRows)
+	size := s.design.ListingChunkRows(s.table, min(s.design.ChunkRows(), mostFrameRows))
 	for s.start = s.from; s.start < s.to; s.start += size {
 		end := min(s.start+size, s.to)
 		if s.order == nil {
