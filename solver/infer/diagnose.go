@@ -80,7 +80,7 @@ func (f *Fit) Diagnose(ctx context.Context, t design.Table) (*Residuals, error) 
 // Add diagnoses the rows of one table. It needs every column that was summed,
 // even for a sub-model, since they decide which rows were fitted.
 func (g *Diagnosis) Add(ctx context.Context, t design.Table) (*Residuals, error) {
-	table, err := newGroupedTable(g.plan.Design, g.plan.Design.Summing, t)
+	table, err := newGroupedTable(g.plan.Design, g.plan.Design.Summing.Listing(g.plan.Model.Response), t)
 	if err != nil {
 		return nil, err
 	}
