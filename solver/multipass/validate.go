@@ -102,6 +102,9 @@ const iteratesAtOnce = 25
 func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, estimators []estimate.Estimator) (held estimate.HeldOut, err error) {
 	want, p := heldOutErrors{loss: m.heldOutLoss()}, f.pass
 	p.Select = rows
+	if f.scoresBySum(m, estimators) {
+		return f.scoreBySum(training, p, estimators)
+	}
 	var latest *optimum
 	for i, estimator := range estimators {
 		found, err := m.minimise(training, estimator, latest)
@@ -130,6 +133,29 @@ func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, esti
 		held.Errors[0] = math.NaN()
 	}
 	return held, err
+}
+
+// scoresBySum reports whether a fold's errors can come from its Gram matrix, and that costs less than scoring its rows under every fit.
+func (f *fitter) scoresBySum(m method, estimators []estimate.Estimator) bool {
+	_, squared := m.(squares)
+	return squared && f.effects == nil && f.plan.LassoCV && f.plain.BlockColumns() < len(estimators)
+}
+
+func (f *fitter) scoreBySum(training *fitter, heldOut pass.Pass, estimators []estimate.Estimator) (held estimate.HeldOut, err error) {
+	heldOut.At, heldOut.Loss = pass.Coefficients{}, family.Squared{}
+	rows, err := pass.Run[*pass.Products](f.ctx, f.source, heldOut, pass.Gram{})
+	if err != nil {
+		return held, err
+	}
+	held.Weight = rows.Weight.Hi
+	var latest *optimum
+	for _, estimator := range estimators {
+		if latest, err = (squares{}).minimise(training, estimator, latest); err != nil {
+			return held, err
+		}
+		held.Errors = append(held.Errors, max(rows.Gram.Quadratic(f.plain.Residual(latest.Columns)).Hi, 0))
+	}
+	return held, nil
 }
 
 // tellsLessThan reports whether some coefficient, beside any effects, depends on rows that only another fitter has.

@@ -1,7 +1,9 @@
 """The numbers of a fit, which need no server."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
+from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
@@ -151,14 +153,11 @@ class Summaries(Tabular):
         self, entries: Callable[[summary_pb2.Summary], Iterable[Any]], fields: Sequence[str], **labels: str
     ) -> Any:
         """A row for each entry of each summary: its group, its labels under new names, and its numeric fields."""
-        rows = [(summary, entry) for summary in self.summaries for entry in entries(summary)]
-        columns = {
-            title: pa.array([getattr(e, field) for _, e in rows], pa.string()) for title, field in labels.items()
-        }
-        for field in fields:
-            numbers = np.array([value(entry, field) for _, entry in rows])
-            columns[field] = pa.array(numbers, from_pandas=True)
-        owners = [summary for summary, _ in rows]
+        by_summary = [list(entries(summary)) for summary in self.summaries]
+        rows = list(itertools.chain.from_iterable(by_summary))
+        columns = {title: pa.array(map(attrgetter(field), rows), pa.string()) for title, field in labels.items()}
+        columns |= {field: pa.array(_values(rows, field), from_pandas=True) for field in fields}
+        owners = [summary for summary, own in zip(self.summaries, by_summary, strict=True) for _ in own]
         if self.spec.group_by and (self.spec.options.window or self.spec.options.half_life):
             # Each group's fit is as of its own newest step.
             columns["span_end"] = _times.as_column([_span_end(summary) for summary in owners], self.spec.time)
@@ -178,6 +177,14 @@ class Unanswerable(Error, AttributeError):
 def value(message: Any, field: str) -> Any:
     has_presence = message.DESCRIPTOR.fields_by_name[field].has_presence
     return _wire.optional(message, field) if has_presence else getattr(message, field)
+
+
+def _values(messages: Sequence[Any], field: str) -> Any:
+    """An absent number reads as 0, so only the zeros need a closer look."""
+    numbers = np.array(list(map(attrgetter(field), messages)))
+    for row in np.flatnonzero(numbers == 0):
+        numbers[row] = value(messages[row], field)
+    return numbers
 
 
 def _span_end(summary: summary_pb2.Summary) -> float:
