@@ -7,7 +7,7 @@ ARM64 ?= ./solver/...
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X example.com/gramian/cmd/gramian/internal/cli.version=$(VERSION)"
 
-.PHONY: build test test-race test-purego test-clients test-faults test-browser test-arm64 test-avx512 estimate-neon fuzz lint generate bench bench-change dist
+.PHONY: build test test-race test-purego test-clients test-faults test-browser test-arm64 test-avx512 estimate-neon fuzz lint generate bench bench-survey bench-change dist
 
 build:
 	$(BUILD) -o bin/gramian ./cmd/gramian
@@ -78,6 +78,9 @@ generate:
 
 bench:
 	$(MAKE) -C bench
+
+bench-survey:
+	$(MAKE) -C bench survey
 
 bench-change:
 	$(MAKE) -C bench change
