@@ -3,6 +3,7 @@ package solver_test
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"slices"
 	"strings"
 	"testing"
@@ -189,4 +190,21 @@ func TestManySparseColumnsAreNotFilledInWhole(t *testing.T) {
 	spec := solver.Spec{Formula: "x0 ~ ns(" + strings.Join(solver.Table(table).Names()[1:], " * ") + ", df=3)"}
 	_, err := solver.Regress(t.Context(), spec, table, solver.Options{})
 	WantError(t, err, solver.BadTable, "rows at a time")
+}
+
+// A column that is 0 in most of a table may have a large value in every row of one group.
+func TestASparseColumnKeepsItsDigitsInAGroupThatItFills(t *testing.T) {
+	const rows, filled = 1000, 100
+	rng := Seeded(1)
+	x := Generate(rows, func(i int) float64 { return float64(1-min(i%10, 1)) * (1e11 + rng.NormFloat64()) })
+	rare := Generate(rows, func(i int) float64 { return float64(1-min(i%30, 1)) * rng.NormFloat64() })
+	table := solver.Table{
+		Numbers("x", x...), Numbers("rare", rare...), Numbers("y", Generate(rows, func(int) float64 { return rng.NormFloat64() })...),
+		Numbers("w", slices.Repeat([]float64{3}, rows)...), Texts("g", Generate(rows, func(i int) string { return fmt.Sprint(i % 10) })...),
+	}
+	want, _ := ExactFit(Generate(filled, func(i int) []*big.Rat {
+		return []*big.Rat{Rat(1), Rat(x[10*i]), Rat(rare[10*i]), Rat(Column(table, "y").Numbers[10*i])}
+	}), slices.Repeat([]float64{3}, filled))
+	d, parts := Summed(t, solver.Spec{Formula: "y ~ x + rare", Weights: "w", GroupBy: []string{"g"}}, asSparse(table))
+	Near(t, "estimates", Estimates(Must(d.Solve(t.Context(), parts.Groups()["0"], solver.Options{})).Summary()), want, 1e-13)
 }

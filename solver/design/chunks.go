@@ -24,7 +24,7 @@ func (d *Design) bestChunkRows(share int) int {
 		return 512 // each family has a code for every row
 	case d.FixedWidth > 256:
 		return 1024
-	case d.FixedWidth <= 32 && (len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label):
+	case d.FixedWidth <= 32 && d.hasParts():
 		return max(32768, min(share, (1<<20)/max(d.FixedWidth, len(d.Summing.Inputs))))
 	case d.FixedWidth <= 32 && 1 < len(d.Families) && len(d.Families) <= 32:
 		// Each level costs a chunk as much to look up as several rows do to sum.
@@ -33,11 +33,13 @@ func (d *Design) bestChunkRows(share int) int {
 	return 4096
 }
 
+func (d *Design) hasParts() bool { return len(d.spec.GroupBy) > 0 || d.Summing.time || d.Summing.label }
+
 // ListingChunkRows raises the usual rows of a chunk for a caller that is [Needs.Listing].
 // A listed variable takes no room, but costs each chunk as much as hundreds of its rows.
 func (d *Design) ListingChunkRows(t *BoundTable, usual int) int {
 	const fewColumns, rows = 96, 16384
-	if !t.sparse || len(d.Families) > 1 {
+	if !t.sparse || len(d.Families) > 1 || d.hasParts() { // short runs may leave nothing listed
 		return usual
 	}
 	columns := d.FixedWidth + len(d.inputs) // bounds those that a frame makes and reads

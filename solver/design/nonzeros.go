@@ -143,3 +143,43 @@ func (n *Nonzeros) reordered(order []int32, scratch *arena.Arena) *Nonzeros {
 	}
 	return kept
 }
+
+// UnlistDense gives Values to each listed variable that has a number in every row of some run.
+// Such numbers may lie far from 0, and a sum then needs a centre for them, which a list cannot have.
+func (f *Frame) UnlistDense(runs []Run) {
+	n := f.Nonzeros
+	if n == nil {
+		return
+	}
+	counts, found := make([]int, len(f.Values)), false
+	for _, r := range runs {
+		listed := n.variables[n.starts[r.From]:n.starts[r.To]]
+		for _, v := range listed {
+			if counts[v]++; counts[v] == r.To-r.From && f.Values[v] == nil {
+				f.Values[v], found = [][]float64{f.Scratch.Zeros(f.Rows)}, true
+			}
+		}
+		for _, v := range listed {
+			counts[v] = 0
+		}
+	}
+	if found {
+		f.moveToValues()
+	}
+}
+
+// moveToValues takes out of the Nonzeros the numbers of the variables that have Values.
+func (f *Frame) moveToValues() {
+	n, from, kept := f.Nonzeros, int32(0), int32(0)
+	for row := range f.Rows {
+		for at := from; at < n.starts[row+1]; at++ {
+			if v := n.variables[at]; f.Values[v] != nil {
+				f.Values[v][0][row] = n.numbers[at]
+			} else {
+				n.variables[kept], n.numbers[kept] = v, n.numbers[at]
+				kept++
+			}
+		}
+		from, n.starts[row+1] = n.starts[row+1], kept
+	}
+}

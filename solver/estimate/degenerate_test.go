@@ -83,3 +83,27 @@ func TestPowersOfNearlyEqualValuesDoNotUnderflow(t *testing.T) {
 		}
 	}
 }
+
+// Far below the least eigenvalue, the score is the rounding of one 0 over that of another.
+func TestGCVOfMoreColumnsThanRowsIsNotDrawnToRounding(t *testing.T) {
+	const rows, columns = 20, 25
+	for seed := range 12 {
+		rng := Seeded(seed)
+		table := solver.Table(Generate(columns, func(j int) solver.Column {
+			return Numbers(fmt.Sprint("x", j), Generate(rows, func(int) float64 { return rng.NormFloat64() })...)
+		}))
+		for i, x := range table[0].Numbers {
+			table[1].Numbers[i] = x + 1e-4*table[1].Numbers[i]
+		}
+		table = append(table, Numbers("y", Generate(rows, func(i int) float64 { return table[0].Numbers[i] + rng.NormFloat64() })...))
+		score := func(ridge float64) float64 {
+			s := Summary(t, "y ~ .", table, solver.Options{Ridge: ridge})
+			return s.Sigma * s.Sigma / s.ResidualDF
+		}
+		chosen := Summary(t, "y ~ .", table, solver.Options{RidgeGCV: true}).Ridge
+		// The score is level from 1e-4 down, and there still has its digits.
+		if got, least := score(max(chosen, 1e-4)), slices.Min([]float64{score(1e-4), score(1), score(10), score(100)}); got > 1.01*least {
+			t.Errorf("seed %d: the penalty %g scores %g, and another %g", seed, chosen, got, least)
+		}
+	}
+}

@@ -25,6 +25,9 @@ func (RidgeGCV) solve(ctx context.Context, s *System) (*Estimate, error) {
 	return Ridge{Penalty: penalty}.solve(ctx, s)
 }
 
+// A fit that leaves less than this share of its rows to spare has a score of mostly rounding.
+const leastSpare = 1e-9
+
 // chooseRidge minimises RSS / (n − parameters)². That can have several local
 // minima, so a grid finds the valley and a golden-section search its floor.
 func (s *System) chooseRidge(ctx context.Context, penalty linalg.Symmetric) (ridge float64, err error) {
@@ -34,7 +37,7 @@ func (s *System) chooseRidge(ctx context.Context, penalty linalg.Symmetric) (rid
 			fit, err = s.ridgeAt(ctx, penalty, math.Exp(logRidge))
 		}
 		spare := s.N - fit.parameters - float64(s.Absorbed.ExtraLevels())
-		if err != nil || !(spare > 0) || fit.factor.Rank() < s.Factor.Rank() { // the penalty has rounded the data away
+		if err != nil || !(spare > leastSpare*s.N) || fit.factor.Rank() < s.Factor.Rank() { // the penalty has rounded the data away
 			return math.Inf(1)
 		}
 		return s.Gram.Quadratic(s.Residual(fit.w)).Hi / (spare * spare)

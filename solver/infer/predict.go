@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -164,6 +165,8 @@ func (p *Predictor) collect(a *answerer) {
 func (p *Predictor) Prediction() *Prediction {
 	p.noteExtrapolation()
 	sortByRow(p.answers.Problems)
+	// The order in which they were met depends on that of the rows.
+	slices.SortFunc(p.answers.Notes, func(a, b design.Note) int { return cmp.Compare(a.Code+a.Message, b.Code+b.Message) })
 	return &p.answers
 }
 

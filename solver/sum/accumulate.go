@@ -74,6 +74,7 @@ func (a *accumulator) add(c chunk) error {
 		return err
 	}
 	runs := f.SortIntoRuns()
+	f.UnlistDense(runs)
 	a.backlog.setGoal(a.design, f.Rows, len(runs))
 	if len(runs) == 0 {
 		return a.check(0)
