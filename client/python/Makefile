@@ -19,7 +19,9 @@ generate: .venv/protoc/ready
 	.venv/protoc/bin/python -m grpc_tools.protoc -I ../../proto --grpc_python_out=$(STUBS) ../../proto/gramian/v1/service.proto
 	touch $(STUBS)/gramian/v1/__init__.py
 
+# mypy would take the stubs of a wheel that an earlier test installed.
 lint: .venv/dev/ready
+	$(UV) pip uninstall --quiet --python $(DEV)/python gramian
 	$(DEV)/ruff check
 	$(DEV)/ruff format --check
 	$(DEV)/mypy

@@ -397,3 +397,14 @@ def test_stray_text_costs_a_prediction_only_its_row(client, x):
     with pytest.warns(gramian.UnansweredRowsWarning, match='2 of 5 rows .* row 1: .*"n/a"'):
         prediction = fit.predict({"x": x})
     np.testing.assert_allclose(prediction.values, [11, np.nan, np.nan, 1.1, 2.75])
+
+
+@pytest.mark.parametrize("rows", [50, 12_000])
+def test_a_dot_keeps_the_order_of_the_columns_in_every_batch(client, rows):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "y"])
+    frame.insert(1, "k", rng.choice(["p", "q"], rows))
+    frame.insert(3, "n", rng.integers(9, size=rows))
+    for _ in range(2):
+        client.partial_fit(f"dot-{rows}", frame, "y ~ .")
+    assert list(client.summary(f"dot-{rows}").params) == ["(Intercept)", "a", "k[q]", "b", "n"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gramian import _settings, _times, _wire
+from gramian import _settings, _times
 from gramian._errors import Error, NotFound
 from gramian._model import Model
 from gramian._times import Instant
@@ -44,55 +44,34 @@ def read(
         fields=fields,
     ).SerializeToString()
     replies = model.connection.retry(lambda: model.connection.stream("History").exchange([request]))
-    tables = [table for reply in replies for table in _parts(reply, api.HistoryResponse.TABLES_FIELD_NUMBER)]
+    tables = [table for reply in replies for table in api.HistoryResponse.FromString(reply).tables]
     if replies and not tables:
         raise Error("the server is older than this client, and sends no history as columns: upgrade it")
-    columns = _joined([_columns(table) for table in tables]) if tables else _without_rows(spec, fields)
+    columns = _joined(tables, len(spec.group_by)) if tables else _without_rows(spec, fields)
     for row in np.flatnonzero(np.isnan(columns["step_start"]))[:1]:
         group = ", ".join(columns[f"group({name})"][row].as_py() for name in spec.group_by)
         raise NotFound(f"the model has no group {group}", "GROUP_NOT_FOUND")
     return _table(columns, spec, fields).to_pandas()
 
 
-def _parts(message: bytes | memoryview, field: int) -> list[memoryview]:
-    """A field's entries, as they are on the wire."""
-    return [content for number, _, content in _wire.fields(message) if number == field]
-
-
-def _columns(table: memoryview) -> dict[str, Any]:
-    """Numbers as NumPy arrays, and text as Arrow's."""
-    columns = {}
-    for encoded in _parts(table, table_pb2.Table.COLUMNS_FIELD_NUMBER):
-        arrays, rest = _wire.split(encoded, [table_pb2.Column.NUMBERS_FIELD_NUMBER])
-        column = table_pb2.Column.FromString(rest)
-        values: Any
-        if column.strings:
-            codes = np.fromiter(column.codes, np.int32, len(column.codes))
-            values = pa.array([text or None for text in column.strings], pa.string()).take(codes)
-        elif column.integers:
-            values = np.fromiter(column.integers, np.int64, len(column.integers))
-        else:
-            values = arrays[table_pb2.Column.NUMBERS_FIELD_NUMBER]
-        columns[column.name] = values
-    return columns
-
-
-def _joined(tables: list[dict[str, Any]]) -> dict[str, Any]:
-    sizes = [len(table["step_start"]) for table in tables]
-    pieces = collections.defaultdict(list)
-    for table, first in zip(tables, np.cumsum([0, *sizes]), strict=False):
-        for name, values in table.items():
-            pieces[name].append((first, values))
-    columns = {}
-    for name, placed in pieces.items():
-        if len(placed) == len(tables):
-            concatenate = np.concatenate if isinstance(placed[0][1], np.ndarray) else pa.concat_arrays
-            columns[name] = concatenate([values for _, values in placed])
-            continue
-        columns[name] = np.full(sum(sizes), math.nan)  # a level has no coefficient until its first row
-        for first, values in placed:
-            columns[name][first : first + len(values)] = values
-    return columns
+def _joined(tables: Sequence[table_pb2.Table], groups: int) -> dict[str, Any]:
+    """Numbers as NumPy arrays, and text as Arrow's. Where levels come and go there are many tables of few rows."""
+    values: dict[str, list[Any]] = collections.defaultdict(list)
+    rows = 0
+    for table in tables:
+        for column in table.columns:
+            own = values[column.name]
+            own += [math.nan] * (rows - len(own))  # a level has no coefficient until its first row
+            if strings := [text or None for text in column.strings]:
+                own += map(strings.__getitem__, column.codes)
+            else:
+                own += column.integers or column.numbers
+        rows += len(table.columns[groups].numbers)
+    texts = {column.name for column in tables[0].columns if column.strings}
+    return {
+        name: pa.array(own, pa.string()) if name in texts else np.array(own + [math.nan] * (rows - len(own)))
+        for name, own in values.items()
+    }
 
 
 def _without_rows(spec: model_pb2.ModelSpec, fields: Sequence[str]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ where the protobuf library would visit each element.
 
 import functools
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -49,29 +49,22 @@ def varints(values: NDArray[Any]) -> NDArray[np.uint8]:
     return encoded
 
 
-def fields(message: bytes | memoryview) -> Iterator[tuple[int, memoryview, memoryview]]:
-    """Each field of a message: its number, all of it, and its content. Nothing is copied."""
-    view, at = memoryview(message), 0
-    while at < len(view):
-        start = at
-        tag, at = _varint(view, at)
-        size, at = _extent(view, at, tag & 7)
-        yield tag >> 3, view[start : at + size], view[at : at + size]
-        at += size
-
-
-def split(message: bytes | memoryview, numbers: Container[int]) -> tuple[dict[int, Floats], bytes]:
+def split(message: bytes, numbers: Container[int]) -> tuple[dict[int, Floats], bytes]:
     """Parts a reply into views of some packed doubles, by their field numbers, and the rest. Each is in one run."""
-    arrays, rest = {}, []
-    for number, whole, content in fields(message):
-        if number in numbers:
-            arrays[number] = np.frombuffer(content, "<f8")
+    arrays, rest, at = {}, [], 0
+    while at < len(message):
+        start = at
+        tag, at = _varint(message, at)
+        size, at = _extent(message, at, tag & 7)
+        if tag >> 3 in numbers:
+            arrays[tag >> 3] = np.frombuffer(message, "<f8", size // 8, at)
         else:
-            rest.append(whole)
+            rest.append(message[start : at + size])
+        at += size
     return arrays, b"".join(rest)
 
 
-def _extent(message: memoryview, at: int, kind: int) -> tuple[int, int]:
+def _extent(message: bytes, at: int, kind: int) -> tuple[int, int]:
     """The size of a field's content, and where that starts."""
     if kind in _FIXED_BYTES:
         return _FIXED_BYTES[kind], at
@@ -79,7 +72,7 @@ def _extent(message: memoryview, at: int, kind: int) -> tuple[int, int]:
     return (value, after) if kind == _LENGTH_DELIMITED else (after - at, at)
 
 
-def _varint(message: memoryview, at: int) -> tuple[int, int]:
+def _varint(message: bytes, at: int) -> tuple[int, int]:
     """The number that starts at a place, and the place after it."""
     value = shift = 0
     while message[at] > 0x7F:

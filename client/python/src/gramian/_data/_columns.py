@@ -94,28 +94,29 @@ def _heading(
 def encoders(
     columns: dict[str, Values], types: Mapping[str, model_pb2.InputType], zone: str, from_objects: bool
 ) -> list[Column | Matrix]:
-    """Makes the encoders of equally long columns. Short numbers share one, as do evenly spaced views."""
-    found: list[Column | Matrix] = []
-    short: dict[str, Values] = {}
-    runs: list[dict[str, Values]] = []
+    """Makes the encoders of equally long columns, in their order, which "." follows.
+
+    Neighbours share one if they are short numbers, or evenly spaced views of a matrix.
+    """
+    runs: list[dict[str, Values] | Column] = []
     for name, values in columns.items():
         as_text = types[name] == model_pb2.INPUT_TYPE_TEXT
-        if isinstance(values, np.ndarray) and len(values) <= _SHORT_ROWS and _fits_doubles(values, as_text):
-            short[name] = values
-        elif as_text or not _is_in_matrix(values):
-            found.append(Column(name, values, types[name], zone, from_objects))
-        elif runs and _extends(list(runs[-1].values())[-2:], values):
-            runs[-1][name] = values
+        short = isinstance(values, np.ndarray) and len(values) <= _SHORT_ROWS and _fits_doubles(values, as_text)
+        if not short and (as_text or len(values) <= _SHORT_ROWS or not _is_in_matrix(values)):
+            runs.append(Column(name, values, types[name], zone, from_objects))
+        elif runs and isinstance(last := runs[-1], dict) and (short or _extends(list(last.values())[-2:], values)):
+            last[name] = values
         else:
             runs.append({name: values})
-    if short:
-        found.append(Matrix(tuple(short), np.array(list(short.values()), np.float64).T))
-    for run in runs:
-        first, *others = run.values()
-        spacing = others[0].ctypes.data - first.ctypes.data if others else 0
-        rows = as_strided(first, (len(first), len(run)), (*first.strides, spacing), writeable=False)
-        found.append(Matrix(tuple(run), rows))
-    return found
+    return [_matrix(run) if isinstance(run, dict) else run for run in runs]
+
+
+def _matrix(run: dict[str, Values]) -> Matrix:
+    first, *others = run.values()
+    if len(first) <= _SHORT_ROWS:
+        return Matrix(tuple(run), np.array([first, *others], np.float64).T)
+    spacing = others[0].ctypes.data - first.ctypes.data if others else 0
+    return Matrix(tuple(run), as_strided(first, (len(first), len(run)), (*first.strides, spacing), writeable=False))
 
 
 def _is_in_matrix(values: Values) -> bool:

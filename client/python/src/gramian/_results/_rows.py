@@ -89,7 +89,7 @@ class PerRow(Tabular):
         self._index = index
         self._rows = 0
         self.problems: list[Problem] = []
-        self.notes: dict[str, str] = {}
+        messages: dict[str, dict[str, None]] = {}  # by code, each once
         self.version = 0
         self.uid = ""
         blocks: dict[str, list[_wire.Floats]] = {}
@@ -100,10 +100,12 @@ class PerRow(Tabular):
                 Problem(self._rows + p.row, summary_pb2.Reason.Name(p.reason).removeprefix("REASON_"), p.message)
                 for p in rest.problems
             )
-            self.notes |= {note.code: note.message for note in getattr(rest, "notes", ())}
+            for note in getattr(rest, "notes", ()):
+                messages.setdefault(note.code, {})[note.message] = None
             self.version = max(self.version, rest.version)
             self.uid = self.uid or getattr(rest, "uid", "")
             self._rows += max(map(len, columns.values()), default=0)
+        self.notes = {code: "; ".join(said) for code, said in messages.items()}
         self._columns = {name: np.concatenate(arrays) for name, arrays in blocks.items()}
 
     def __len__(self) -> int:

@@ -182,7 +182,7 @@ def value(message: Any, field: str) -> Any:
 def _values(messages: Sequence[Any], field: str) -> Any:
     """An absent number reads as 0, so only the zeros need a closer look."""
     numbers = np.array(list(map(attrgetter(field), messages)))
-    for row in np.flatnonzero(numbers == 0):
+    for row in np.flatnonzero(numbers == 0).tolist():
         numbers[row] = value(messages[row], field)
     return numbers
 
