@@ -29,7 +29,7 @@ func (s *Service) History(request *gramianv1.HistoryRequest, rpc gramianv1.Regre
 	if err != nil {
 		return err
 	}
-	pages := &tablePages{rpc: rpc, tables: tableBuilder{fields: append([]field{groupField, stepField}, fields...)}}
+	pages := &tablePages{rpc: rpc, details: detailsOf(fields), tables: tableBuilder{fields: append([]field{groupField, stepField}, fields...)}}
 	if err := query.History(ctx, s.reader, request, mem, pages); err != nil {
 		return err
 	}
@@ -38,11 +38,12 @@ func (s *Service) History(request *gramianv1.HistoryRequest, rpc gramianv1.Regre
 
 // tablePages is a query.Sink that sends a page of tables whenever it has one.
 type tablePages struct {
-	rpc    gramianv1.RegressionService_HistoryServer
-	tables tableBuilder
+	rpc     gramianv1.RegressionService_HistoryServer
+	details infer.Details
+	tables  tableBuilder
 }
 
-func (p *tablePages) Details() infer.Details { return detailsOf(p.tables.fields) }
+func (p *tablePages) Details() infer.Details { return p.details }
 
 func (p *tablePages) Encode(d *model.Definition, step query.Step) (*summaryRow, int) {
 	row := newSummaryRow(d, step)

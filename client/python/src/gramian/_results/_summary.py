@@ -181,10 +181,8 @@ def value(message: Any, field: str) -> Any:
 
 def _values(messages: Sequence[Any], field: str) -> Any:
     """An absent number reads as 0, so only the zeros need a closer look."""
-    numbers = np.array(list(map(attrgetter(field), messages)))
-    for row in np.flatnonzero(numbers == 0).tolist():
-        numbers[row] = value(messages[row], field)
-    return numbers
+    numbers = list(map(attrgetter(field), messages))
+    return np.array([number or value(message, field) for number, message in zip(numbers, messages, strict=True)])
 
 
 def _span_end(summary: summary_pb2.Summary) -> float:
