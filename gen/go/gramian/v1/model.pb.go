@@ -266,8 +266,8 @@ const (
 	Covariance_COVARIANCE_CLASSICAL Covariance = 1
 	// Robust to correlation within the clusters of `cluster_by` or, without it, of `partition_by`.
 	Covariance_COVARIANCE_CLUSTER Covariance = 2
-	// White's estimator, robust to unequal variances. HC0 to HC3 need the rows,
-	// so they come from the Fit or FitStream that makes a model, or from Diagnose.
+	// White's estimator, robust to unequal variances. HC0 to HC3 need the rows, so they
+	// come from `keep_rows`, from the Fit or FitStream that makes a model, or from Diagnose.
 	Covariance_COVARIANCE_HC0 Covariance = 3
 	// HC0 times n / (n - rank).
 	Covariance_COVARIANCE_HC1 Covariance = 4
@@ -489,21 +489,25 @@ type ModelSpec struct {
 	// By column, the levels that come first where the formula has no `levels=`.
 	// A write that adds to a model ignores it.
 	LevelOrders map[string]*Levels `protobuf:"bytes,13,rep,name=level_orders,json=levelOrders,proto3" json:"level_orders,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// What the fit minimises. Any loss but the squared one needs all the rows in
-	// one Fit or FitStream, and its model is frozen: no rows can be added.
+	// What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
 	Loss Loss `protobuf:"varint,14,opt,name=loss,proto3,enum=gramian.v1.Loss" json:"loss,omitempty"`
 	// For LOSS_HUBER, the residual, in scales, where the loss turns linear. Default: 1.345.
 	HuberK *float64 `protobuf:"fixed64,15,opt,name=huber_k,json=huberK,proto3,oneof" json:"huber_k,omitempty"`
 	// For LOSS_QUANTILE, which one, between 0 and 1. Default: 0.5.
 	Quantile *float64 `protobuf:"fixed64,16,opt,name=quantile,proto3,oneof" json:"quantile,omitempty"`
 	// One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-	// the default. Any but the `partition_by` column makes the model frozen.
+	// the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
 	ClusterBy []string `protobuf:"bytes,17,rep,name=cluster_by,json=clusterBy,proto3" json:"cluster_by,omitempty"`
 	// The columns whose numbers have been rounded to 32-bit floats. Terms that are
 	// dependent but for that rounding are aliased. A write that adds to a model ignores it.
 	SinglePrecisionColumns []string `protobuf:"bytes,18,rep,name=single_precision_columns,json=singlePrecisionColumns,proto3" json:"single_precision_columns,omitempty"`
 	// In place of `retention`: the same as text, as in `Time.step_text`.
 	RetentionText *string `protobuf:"bytes,19,opt,name=retention_text,json=retentionText,proto3,oneof" json:"retention_text,omitempty"`
+	// Store the columns that the model reads, so that every read is one fit of all
+	// its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
+	// that adds, set it when they create a model whose fit needs more than sums.
+	// Without it such a model is frozen. A write to a model that exists ignores it.
+	KeepRows      bool `protobuf:"varint,20,opt,name=keep_rows,json=keepRows,proto3" json:"keep_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -669,6 +673,13 @@ func (x *ModelSpec) GetRetentionText() string {
 		return *x.RetentionText
 	}
 	return ""
+}
+
+func (x *ModelSpec) GetKeepRows() bool {
+	if x != nil {
+		return x.KeepRows
+	}
+	return false
 }
 
 // Levels of a category, in order.
@@ -895,14 +906,18 @@ type Options struct {
 	// In place of `half_life`: the same as text.
 	HalfLifeText *string `protobuf:"bytes,24,opt,name=half_life_text,json=halfLifeText,proto3,oneof" json:"half_life_text,omitempty"`
 	// How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-	// their order. That needs all the rows in one Fit or FitStream. Default: the
+	// their order. That needs `keep_rows`, or all the rows in one call. Default: the
 	// labels of `partition_by` are the folds, and without those 10 are drawn.
 	Folds *int32 `protobuf:"varint,25,opt,name=folds,proto3,oneof" json:"folds,omitempty"`
 	// Make `lasso_cv` choose the greatest penalty whose error is within one standard
 	// error of the least, as glmnet's lambda.1se.
 	OneStandardError *bool `protobuf:"varint,26,opt,name=one_standard_error,json=oneStandardError,proto3,oneof" json:"one_standard_error,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// Predict and Summarize may answer from an earlier version of the model, if no
+	// write that it lacks is more than this many seconds old. The refit then runs
+	// behind the call. Default: 0, so a read sees every acknowledged write.
+	MaxStaleness  *float64 `protobuf:"fixed64,27,opt,name=max_staleness,json=maxStaleness,proto3,oneof" json:"max_staleness,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
@@ -1117,6 +1132,13 @@ func (x *Options) GetOneStandardError() bool {
 	return false
 }
 
+func (x *Options) GetMaxStaleness() float64 {
+	if x != nil && x.MaxStaleness != nil {
+		return *x.MaxStaleness
+	}
+	return 0
+}
+
 // Hypotheses to test together.
 type Test struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1259,7 +1281,7 @@ type Model struct {
 	Groups int64 `protobuf:"varint,7,opt,name=groups,proto3" json:"groups,omitempty"`
 	// The number of stored parts.
 	Parts int64 `protobuf:"varint,8,opt,name=parts,proto3" json:"parts,omitempty"`
-	// The size of the stored sums and records.
+	// The size of the stored sums, records and kept rows.
 	Bytes int64 `protobuf:"varint,9,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	// The columns that the model reads.
 	Inputs []*Input `protobuf:"bytes,10,rep,name=inputs,proto3" json:"inputs,omitempty"`
@@ -1279,6 +1301,8 @@ type Model struct {
 	// Set once the defaults of a model that needed its rows again have been changed:
 	// those that it was fitted under. A read may still ask for what they gave.
 	FittedOptions *Options `protobuf:"bytes,23,opt,name=fitted_options,json=fittedOptions,proto3" json:"fitted_options,omitempty"`
+	// Its fit needs its rows and it does not keep them, so none can be added.
+	Frozen        bool `protobuf:"varint,24,opt,name=frozen,proto3" json:"frozen,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1430,6 +1454,13 @@ func (x *Model) GetFittedOptions() *Options {
 		return x.FittedOptions
 	}
 	return nil
+}
+
+func (x *Model) GetFrozen() bool {
+	if x != nil {
+		return x.Frozen
+	}
+	return false
 }
 
 // Offsets of a log that lie behind its position, and are not counted.
@@ -1704,7 +1735,7 @@ var File_gramian_v1_model_proto protoreflect.FileDescriptor
 const file_gramian_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"\x16gramian/v1/model.proto\x12\n" +
-	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaa\b\n" +
+	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc7\b\n" +
 	"\tModelSpec\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12\x18\n" +
 	"\aweights\x18\x02 \x01(\tR\aweights\x127\n" +
@@ -1729,7 +1760,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"cluster_by\x18\x11 \x03(\tR\tclusterBy\x128\n" +
 	"\x18single_precision_columns\x18\x12 \x03(\tR\x16singlePrecisionColumns\x12*\n" +
-	"\x0eretention_text\x18\x13 \x01(\tH\x03R\rretentionText\x88\x01\x01\x1aU\n" +
+	"\x0eretention_text\x18\x13 \x01(\tH\x03R\rretentionText\x88\x01\x01\x12\x1b\n" +
+	"\tkeep_rows\x18\x14 \x01(\bR\bkeepRows\x1aU\n" +
 	"\x10ColumnTypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x15.gramian.v1.InputTypeR\x05value:\x028\x01\x1aR\n" +
@@ -1754,7 +1786,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\x12 \n" +
 	"\tstep_text\x18\a \x01(\tH\x00R\bstepText\x88\x01\x01B\f\n" +
 	"\n" +
-	"_step_text\"\xb3\n" +
+	"_step_text\"\xef\n" +
 	"\n" +
 	"\aOptions\x12.\n" +
 	"\x10confidence_level\x18\x01 \x01(\x01H\x00R\x0fconfidenceLevel\x88\x01\x01\x12\x1d\n" +
@@ -1788,7 +1820,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"windowText\x88\x01\x01\x12)\n" +
 	"\x0ehalf_life_text\x18\x18 \x01(\tH\x14R\fhalfLifeText\x88\x01\x01\x12\x19\n" +
 	"\x05folds\x18\x19 \x01(\x05H\x15R\x05folds\x88\x01\x01\x121\n" +
-	"\x12one_standard_error\x18\x1a \x01(\bH\x16R\x10oneStandardError\x88\x01\x01B\x13\n" +
+	"\x12one_standard_error\x18\x1a \x01(\bH\x16R\x10oneStandardError\x88\x01\x01\x12(\n" +
+	"\rmax_staleness\x18\x1b \x01(\x01H\x17R\fmaxStaleness\x88\x01\x01B\x13\n" +
 	"\x11_confidence_levelB\n" +
 	"\n" +
 	"\b_formulaB\b\n" +
@@ -1814,7 +1847,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\f_window_textB\x11\n" +
 	"\x0f_half_life_textB\b\n" +
 	"\x06_foldsB\x15\n" +
-	"\x13_one_standard_error\":\n" +
+	"\x13_one_standard_errorB\x10\n" +
+	"\x0e_max_staleness\":\n" +
 	"\x04Test\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -1828,7 +1862,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"expression\x1a:\n" +
 	"\fWeightsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xb0\x06\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xc8\x06\n" +
 	"\x05Model\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12)\n" +
@@ -1849,7 +1883,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\ffingerprints\x18\x14 \x03(\v2#.gramian.v1.Model.FingerprintsEntryR\ffingerprints\x12,\n" +
 	"\aorigins\x18\x15 \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
 	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x12:\n" +
-	"\x0efitted_options\x18\x17 \x01(\v2\x13.gramian.v1.OptionsR\rfittedOptions\x1a<\n" +
+	"\x0efitted_options\x18\x17 \x01(\v2\x13.gramian.v1.OptionsR\rfittedOptions\x12\x16\n" +
+	"\x06frozen\x18\x18 \x01(\bR\x06frozen\x1a<\n" +
 	"\x0ePositionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +

@@ -1350,14 +1350,18 @@ type DiagnoseRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model.
 	ModelId string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
-	// More rows, with every column that the fit had.
+	// More rows, with every column that the fit had. If the first message has no
+	// table and the model keeps its rows, those of each group's fit are diagnosed.
 	Table *Table `protobuf:"bytes,2,opt,name=table,proto3" json:"table,omitempty"`
 	// The covariance of the last response's summaries. HC0 to HC3 are refused
 	// unless the stream holds exactly the rows that were fitted. Where this pass
 	// cannot give them, as under the Huber loss, a model fitted with them gives its own.
 	Covariance Covariance `protobuf:"varint,3,opt,name=covariance,proto3,enum=gramian.v1.Covariance" json:"covariance,omitempty"`
 	// Overrides the model's default options.
-	Options       *Options `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`
+	Options *Options `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`
+	// When kept rows are diagnosed, send them back too, in each response's `table`.
+	// This needs a token that can write.
+	ReturnRows    bool `protobuf:"varint,5,opt,name=return_rows,json=returnRows,proto3" json:"return_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1420,6 +1424,13 @@ func (x *DiagnoseRequest) GetOptions() *Options {
 	return nil
 }
 
+func (x *DiagnoseRequest) GetReturnRows() bool {
+	if x != nil {
+		return x.ReturnRows
+	}
+	return false
+}
+
 // The diagnostics of one request's rows, or, last, the summaries. An
 // undefined value is NaN.
 type DiagnoseResponse struct {
@@ -1444,7 +1455,9 @@ type DiagnoseResponse struct {
 	// The rows without diagnostics.
 	Problems []*Problem `protobuf:"bytes,9,rep,name=problems,proto3" json:"problems,omitempty"`
 	// The version of the model that answered.
-	Version       int64 `protobuf:"varint,10,opt,name=version,proto3" json:"version,omitempty"`
+	Version int64 `protobuf:"varint,10,opt,name=version,proto3" json:"version,omitempty"`
+	// With `return_rows`: the kept rows that this response is of.
+	Table         *Table `protobuf:"bytes,11,opt,name=table,proto3" json:"table,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1547,6 +1560,13 @@ func (x *DiagnoseResponse) GetVersion() int64 {
 		return x.Version
 	}
 	return 0
+}
+
+func (x *DiagnoseResponse) GetTable() *Table {
+	if x != nil {
+		return x.Table
+	}
+	return nil
 }
 
 // A formula, and what is known so far of its data.
@@ -2971,7 +2991,11 @@ func (x *CopyModelResponse) GetExpiredRows() int64 {
 type ExportModelRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model.
-	ModelId       string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
+	ModelId string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
+	// Of a model that keeps its rows, export only the fit under its default options,
+	// as a Fit without `keep_rows` would store it. With the rows, an export needs a
+	// token that can write.
+	OmitRows      bool `protobuf:"varint,2,opt,name=omit_rows,json=omitRows,proto3" json:"omit_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3011,6 +3035,13 @@ func (x *ExportModelRequest) GetModelId() string {
 		return x.ModelId
 	}
 	return ""
+}
+
+func (x *ExportModelRequest) GetOmitRows() bool {
+	if x != nil {
+		return x.OmitRows
+	}
+	return false
 }
 
 // A piece of an exported file.
@@ -3341,14 +3372,16 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\t_end_time\"o\n" +
 	"\x0fHistoryResponse\x121\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x13.gramian.v1.SummaryR\tsummaries\x12)\n" +
-	"\x06tables\x18\x02 \x03(\v2\x11.gramian.v1.TableR\x06tables\"\xbc\x01\n" +
+	"\x06tables\x18\x02 \x03(\v2\x11.gramian.v1.TableR\x06tables\"\xdd\x01\n" +
 	"\x0fDiagnoseRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12'\n" +
 	"\x05table\x18\x02 \x01(\v2\x11.gramian.v1.TableR\x05table\x126\n" +
 	"\n" +
 	"covariance\x18\x03 \x01(\x0e2\x16.gramian.v1.CovarianceR\n" +
 	"covariance\x12-\n" +
-	"\aoptions\x18\x04 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\"\xf8\x02\n" +
+	"\aoptions\x18\x04 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12\x1f\n" +
+	"\vreturn_rows\x18\x05 \x01(\bR\n" +
+	"returnRows\"\xa1\x03\n" +
 	"\x10DiagnoseResponse\x12\x1c\n" +
 	"\tresiduals\x18\x01 \x03(\x01R\tresiduals\x12\x1c\n" +
 	"\tleverages\x18\x02 \x03(\x01R\tleverages\x12#\n" +
@@ -3360,7 +3393,8 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\fstandardized\x18\b \x03(\x01R\fstandardized\x12/\n" +
 	"\bproblems\x18\t \x03(\v2\x13.gramian.v1.ProblemR\bproblems\x12\x18\n" +
 	"\aversion\x18\n" +
-	" \x01(\x03R\aversion\"\x92\x01\n" +
+	" \x01(\x03R\aversion\x12'\n" +
+	"\x05table\x18\v \x01(\v2\x11.gramian.v1.TableR\x05table\"\x92\x01\n" +
 	"\x16DescribeFormulaRequest\x12)\n" +
 	"\x04spec\x18\x01 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\tR\acolumns\x123\n" +
@@ -3467,9 +3501,10 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x05model\x18\x01 \x01(\v2\x11.gramian.v1.ModelR\x05model\x12\x1c\n" +
 	"\tduplicate\x18\x02 \x01(\bR\tduplicate\x12!\n" +
 	"\fremoved_rows\x18\x03 \x01(\x03R\vremovedRows\x12!\n" +
-	"\fexpired_rows\x18\x04 \x01(\x03R\vexpiredRows\"/\n" +
+	"\fexpired_rows\x18\x04 \x01(\x03R\vexpiredRows\"L\n" +
 	"\x12ExportModelRequest\x12\x19\n" +
-	"\bmodel_id\x18\x01 \x01(\tR\amodelId\")\n" +
+	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x1b\n" +
+	"\tomit_rows\x18\x02 \x01(\bR\bomitRows\")\n" +
 	"\x13ExportModelResponse\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"\xd5\x01\n" +
 	"\x12ImportModelRequest\x12\x19\n" +
@@ -3616,72 +3651,73 @@ var file_gramian_v1_service_proto_depIdxs = []int32{
 	47, // 29: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
 	46, // 30: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
 	48, // 31: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
-	41, // 32: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
-	17, // 33: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
-	52, // 34: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
-	17, // 35: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
-	41, // 36: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
-	53, // 37: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
-	47, // 38: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
-	53, // 39: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
-	47, // 40: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
-	47, // 41: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
-	54, // 42: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
-	40, // 43: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
-	53, // 44: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
-	50, // 45: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
-	55, // 46: gramian.v1.Part.span:type_name -> gramian.v1.Span
-	26, // 47: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
-	27, // 48: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
-	26, // 49: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
-	43, // 50: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 51: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
-	43, // 52: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 53: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
-	43, // 54: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	44, // 55: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
-	53, // 56: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	1,  // 57: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	3,  // 58: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	5,  // 59: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	7,  // 60: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	9,  // 61: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	11, // 62: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
-	13, // 63: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	15, // 64: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	18, // 65: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	20, // 66: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	22, // 67: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	24, // 68: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	28, // 69: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	30, // 70: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	32, // 71: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	34, // 72: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
-	36, // 73: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	38, // 74: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	2,  // 75: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	4,  // 76: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	6,  // 77: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	8,  // 78: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	10, // 79: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	12, // 80: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
-	14, // 81: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	16, // 82: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	19, // 83: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	21, // 84: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	23, // 85: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	25, // 86: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	29, // 87: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	31, // 88: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	33, // 89: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	35, // 90: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
-	37, // 91: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	39, // 92: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	75, // [75:93] is the sub-list for method output_type
-	57, // [57:75] is the sub-list for method input_type
-	57, // [57:57] is the sub-list for extension type_name
-	57, // [57:57] is the sub-list for extension extendee
-	0,  // [0:57] is the sub-list for field type_name
+	42, // 32: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
+	41, // 33: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
+	17, // 34: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
+	52, // 35: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
+	17, // 36: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
+	41, // 37: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
+	53, // 38: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
+	47, // 39: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
+	53, // 40: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
+	47, // 41: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
+	47, // 42: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
+	54, // 43: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
+	40, // 44: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
+	53, // 45: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
+	50, // 46: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
+	55, // 47: gramian.v1.Part.span:type_name -> gramian.v1.Span
+	26, // 48: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
+	27, // 49: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
+	26, // 50: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
+	43, // 51: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
+	53, // 52: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
+	43, // 53: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	53, // 54: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
+	43, // 55: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	44, // 56: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	53, // 57: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	1,  // 58: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	3,  // 59: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	5,  // 60: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	7,  // 61: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	9,  // 62: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	11, // 63: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
+	13, // 64: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	15, // 65: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	18, // 66: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	20, // 67: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	22, // 68: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	24, // 69: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	28, // 70: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	30, // 71: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	32, // 72: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	34, // 73: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
+	36, // 74: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	38, // 75: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	2,  // 76: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	4,  // 77: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	6,  // 78: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	8,  // 79: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	10, // 80: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	12, // 81: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
+	14, // 82: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	16, // 83: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	19, // 84: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	21, // 85: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	23, // 86: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	25, // 87: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	29, // 88: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	31, // 89: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	33, // 90: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	35, // 91: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
+	37, // 92: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	39, // 93: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	76, // [76:94] is the sub-list for method output_type
+	58, // [58:76] is the sub-list for method input_type
+	58, // [58:58] is the sub-list for extension type_name
+	58, // [58:58] is the sub-list for extension extendee
+	0,  // [0:58] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }

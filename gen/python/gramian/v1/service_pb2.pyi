@@ -246,19 +246,21 @@ class HistoryResponse(_message.Message):
     def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., tables: _Optional[_Iterable[_Union[_table_pb2.Table, _Mapping]]] = ...) -> None: ...
 
 class DiagnoseRequest(_message.Message):
-    __slots__ = ("model_id", "table", "covariance", "options")
+    __slots__ = ("model_id", "table", "covariance", "options", "return_rows")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     COVARIANCE_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    RETURN_ROWS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     table: _table_pb2.Table
     covariance: _model_pb2.Covariance
     options: _model_pb2.Options
-    def __init__(self, model_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ...) -> None: ...
+    return_rows: bool
+    def __init__(self, model_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., return_rows: bool = ...) -> None: ...
 
 class DiagnoseResponse(_message.Message):
-    __slots__ = ("residuals", "leverages", "loo_residuals", "studentized", "cooks_distances", "summaries", "fitted", "standardized", "problems", "version")
+    __slots__ = ("residuals", "leverages", "loo_residuals", "studentized", "cooks_distances", "summaries", "fitted", "standardized", "problems", "version", "table")
     RESIDUALS_FIELD_NUMBER: _ClassVar[int]
     LEVERAGES_FIELD_NUMBER: _ClassVar[int]
     LOO_RESIDUALS_FIELD_NUMBER: _ClassVar[int]
@@ -269,6 +271,7 @@ class DiagnoseResponse(_message.Message):
     STANDARDIZED_FIELD_NUMBER: _ClassVar[int]
     PROBLEMS_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
     residuals: _containers.RepeatedScalarFieldContainer[float]
     leverages: _containers.RepeatedScalarFieldContainer[float]
     loo_residuals: _containers.RepeatedScalarFieldContainer[float]
@@ -279,7 +282,8 @@ class DiagnoseResponse(_message.Message):
     standardized: _containers.RepeatedScalarFieldContainer[float]
     problems: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Problem]
     version: int
-    def __init__(self, residuals: _Optional[_Iterable[float]] = ..., leverages: _Optional[_Iterable[float]] = ..., loo_residuals: _Optional[_Iterable[float]] = ..., studentized: _Optional[_Iterable[float]] = ..., cooks_distances: _Optional[_Iterable[float]] = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., fitted: _Optional[_Iterable[float]] = ..., standardized: _Optional[_Iterable[float]] = ..., problems: _Optional[_Iterable[_Union[_summary_pb2.Problem, _Mapping]]] = ..., version: _Optional[int] = ...) -> None: ...
+    table: _table_pb2.Table
+    def __init__(self, residuals: _Optional[_Iterable[float]] = ..., leverages: _Optional[_Iterable[float]] = ..., loo_residuals: _Optional[_Iterable[float]] = ..., studentized: _Optional[_Iterable[float]] = ..., cooks_distances: _Optional[_Iterable[float]] = ..., summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., fitted: _Optional[_Iterable[float]] = ..., standardized: _Optional[_Iterable[float]] = ..., problems: _Optional[_Iterable[_Union[_summary_pb2.Problem, _Mapping]]] = ..., version: _Optional[int] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ...) -> None: ...
 
 class DescribeFormulaRequest(_message.Message):
     __slots__ = ("spec", "columns", "quantiles")
@@ -513,10 +517,12 @@ class CopyModelResponse(_message.Message):
     def __init__(self, model: _Optional[_Union[_model_pb2.Model, _Mapping]] = ..., duplicate: bool = ..., removed_rows: _Optional[int] = ..., expired_rows: _Optional[int] = ...) -> None: ...
 
 class ExportModelRequest(_message.Message):
-    __slots__ = ("model_id",)
+    __slots__ = ("model_id", "omit_rows")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    OMIT_ROWS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
-    def __init__(self, model_id: _Optional[str] = ...) -> None: ...
+    omit_rows: bool
+    def __init__(self, model_id: _Optional[str] = ..., omit_rows: bool = ...) -> None: ...
 
 class ExportModelResponse(_message.Message):
     __slots__ = ("data",)

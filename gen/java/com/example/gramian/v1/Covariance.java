@@ -40,8 +40,8 @@ public enum Covariance
   COVARIANCE_CLUSTER(2),
   /**
    * <pre>
-   * White's estimator, robust to unequal variances. HC0 to HC3 need the rows,
-   * so they come from the Fit or FitStream that makes a model, or from Diagnose.
+   * White's estimator, robust to unequal variances. HC0 to HC3 need the rows, so they
+   * come from `keep_rows`, from the Fit or FitStream that makes a model, or from Diagnose.
    * </pre>
    *
    * <code>COVARIANCE_HC0 = 3;</code>
@@ -110,8 +110,8 @@ public enum Covariance
   public static final int COVARIANCE_CLUSTER_VALUE = 2;
   /**
    * <pre>
-   * White's estimator, robust to unequal variances. HC0 to HC3 need the rows,
-   * so they come from the Fit or FitStream that makes a model, or from Diagnose.
+   * White's estimator, robust to unequal variances. HC0 to HC3 need the rows, so they
+   * come from `keep_rows`, from the Fit or FitStream that makes a model, or from Diagnose.
    * </pre>
    *
    * <code>COVARIANCE_HC0 = 3;</code>

@@ -97,7 +97,8 @@ private static final long serialVersionUID = 0L;
   private com.example.gramian.v1.Table table_;
   /**
    * <pre>
-   * More rows, with every column that the fit had.
+   * More rows, with every column that the fit had. If the first message has no
+   * table and the model keeps its rows, those of each group's fit are diagnosed.
    * </pre>
    *
    * <code>.gramian.v1.Table table = 2;</code>
@@ -109,7 +110,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * More rows, with every column that the fit had.
+   * More rows, with every column that the fit had. If the first message has no
+   * table and the model keeps its rows, those of each group's fit are diagnosed.
    * </pre>
    *
    * <code>.gramian.v1.Table table = 2;</code>
@@ -121,7 +123,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * More rows, with every column that the fit had.
+   * More rows, with every column that the fit had. If the first message has no
+   * table and the model keeps its rows, those of each group's fit are diagnosed.
    * </pre>
    *
    * <code>.gramian.v1.Table table = 2;</code>
@@ -199,6 +202,22 @@ private static final long serialVersionUID = 0L;
     return options_ == null ? com.example.gramian.v1.Options.getDefaultInstance() : options_;
   }
 
+  public static final int RETURN_ROWS_FIELD_NUMBER = 5;
+  private boolean returnRows_ = false;
+  /**
+   * <pre>
+   * When kept rows are diagnosed, send them back too, in each response's `table`.
+   * This needs a token that can write.
+   * </pre>
+   *
+   * <code>bool return_rows = 5;</code>
+   * @return The returnRows.
+   */
+  @java.lang.Override
+  public boolean getReturnRows() {
+    return returnRows_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -225,6 +244,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       output.writeMessage(4, getOptions());
     }
+    if (returnRows_ != false) {
+      output.writeBool(5, returnRows_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -248,6 +270,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(4, getOptions());
+    }
+    if (returnRows_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(5, returnRows_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -277,6 +303,8 @@ private static final long serialVersionUID = 0L;
       if (!getOptions()
           .equals(other.getOptions())) return false;
     }
+    if (getReturnRows()
+        != other.getReturnRows()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -300,6 +328,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + OPTIONS_FIELD_NUMBER;
       hash = (53 * hash) + getOptions().hashCode();
     }
+    hash = (37 * hash) + RETURN_ROWS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getReturnRows());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -454,6 +485,7 @@ private static final long serialVersionUID = 0L;
         optionsBuilder_.dispose();
         optionsBuilder_ = null;
       }
+      returnRows_ = false;
       return this;
     }
 
@@ -505,6 +537,9 @@ private static final long serialVersionUID = 0L;
             ? options_
             : optionsBuilder_.build();
         to_bitField0_ |= 0x00000002;
+      }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.returnRows_ = returnRows_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -567,6 +602,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasOptions()) {
         mergeOptions(other.getOptions());
       }
+      if (other.getReturnRows() != false) {
+        setReturnRows(other.getReturnRows());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -617,6 +655,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000008;
               break;
             } // case 34
+            case 40: {
+              returnRows_ = input.readBool();
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 40
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -731,7 +774,8 @@ private static final long serialVersionUID = 0L;
         com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> tableBuilder_;
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -742,7 +786,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -757,7 +802,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -777,7 +823,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -795,7 +842,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -820,7 +868,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -837,7 +886,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -849,7 +899,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -864,7 +915,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows, with every column that the fit had.
+     * More rows, with every column that the fit had. If the first message has no
+     * table and the model keeps its rows, those of each group's fit are diagnosed.
      * </pre>
      *
      * <code>.gramian.v1.Table table = 2;</code>
@@ -1121,6 +1173,53 @@ private static final long serialVersionUID = 0L;
         options_ = null;
       }
       return optionsBuilder_;
+    }
+
+    private boolean returnRows_ ;
+    /**
+     * <pre>
+     * When kept rows are diagnosed, send them back too, in each response's `table`.
+     * This needs a token that can write.
+     * </pre>
+     *
+     * <code>bool return_rows = 5;</code>
+     * @return The returnRows.
+     */
+    @java.lang.Override
+    public boolean getReturnRows() {
+      return returnRows_;
+    }
+    /**
+     * <pre>
+     * When kept rows are diagnosed, send them back too, in each response's `table`.
+     * This needs a token that can write.
+     * </pre>
+     *
+     * <code>bool return_rows = 5;</code>
+     * @param value The returnRows to set.
+     * @return This builder for chaining.
+     */
+    public Builder setReturnRows(boolean value) {
+
+      returnRows_ = value;
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * When kept rows are diagnosed, send them back too, in each response's `table`.
+     * This needs a token that can write.
+     * </pre>
+     *
+     * <code>bool return_rows = 5;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearReturnRows() {
+      bitField0_ = (bitField0_ & ~0x00000010);
+      returnRows_ = false;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

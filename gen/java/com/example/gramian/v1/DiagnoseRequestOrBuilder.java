@@ -30,7 +30,8 @@ public interface DiagnoseRequestOrBuilder extends
 
   /**
    * <pre>
-   * More rows, with every column that the fit had.
+   * More rows, with every column that the fit had. If the first message has no
+   * table and the model keeps its rows, those of each group's fit are diagnosed.
    * </pre>
    *
    * <code>.gramian.v1.Table table = 2;</code>
@@ -39,7 +40,8 @@ public interface DiagnoseRequestOrBuilder extends
   boolean hasTable();
   /**
    * <pre>
-   * More rows, with every column that the fit had.
+   * More rows, with every column that the fit had. If the first message has no
+   * table and the model keeps its rows, those of each group's fit are diagnosed.
    * </pre>
    *
    * <code>.gramian.v1.Table table = 2;</code>
@@ -48,7 +50,8 @@ public interface DiagnoseRequestOrBuilder extends
   com.example.gramian.v1.Table getTable();
   /**
    * <pre>
-   * More rows, with every column that the fit had.
+   * More rows, with every column that the fit had. If the first message has no
+   * table and the model keeps its rows, those of each group's fit are diagnosed.
    * </pre>
    *
    * <code>.gramian.v1.Table table = 2;</code>
@@ -104,4 +107,15 @@ public interface DiagnoseRequestOrBuilder extends
    * <code>.gramian.v1.Options options = 4;</code>
    */
   com.example.gramian.v1.OptionsOrBuilder getOptionsOrBuilder();
+
+  /**
+   * <pre>
+   * When kept rows are diagnosed, send them back too, in each response's `table`.
+   * This needs a token that can write.
+   * </pre>
+   *
+   * <code>bool return_rows = 5;</code>
+   * @return The returnRows.
+   */
+  boolean getReturnRows();
 }

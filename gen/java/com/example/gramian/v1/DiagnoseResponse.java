@@ -53,6 +53,7 @@ private static final long serialVersionUID = 0L;
             com.example.gramian.v1.DiagnoseResponse.class, com.example.gramian.v1.DiagnoseResponse.Builder.class);
   }
 
+  private int bitField0_;
   public static final int RESIDUALS_FIELD_NUMBER = 1;
   @SuppressWarnings("serial")
   private com.google.protobuf.Internal.DoubleList residuals_ =
@@ -489,6 +490,44 @@ private static final long serialVersionUID = 0L;
     return version_;
   }
 
+  public static final int TABLE_FIELD_NUMBER = 11;
+  private com.example.gramian.v1.Table table_;
+  /**
+   * <pre>
+   * With `return_rows`: the kept rows that this response is of.
+   * </pre>
+   *
+   * <code>.gramian.v1.Table table = 11;</code>
+   * @return Whether the table field is set.
+   */
+  @java.lang.Override
+  public boolean hasTable() {
+    return ((bitField0_ & 0x00000001) != 0);
+  }
+  /**
+   * <pre>
+   * With `return_rows`: the kept rows that this response is of.
+   * </pre>
+   *
+   * <code>.gramian.v1.Table table = 11;</code>
+   * @return The table.
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Table getTable() {
+    return table_ == null ? com.example.gramian.v1.Table.getDefaultInstance() : table_;
+  }
+  /**
+   * <pre>
+   * With `return_rows`: the kept rows that this response is of.
+   * </pre>
+   *
+   * <code>.gramian.v1.Table table = 11;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.TableOrBuilder getTableOrBuilder() {
+    return table_ == null ? com.example.gramian.v1.Table.getDefaultInstance() : table_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -561,6 +600,9 @@ private static final long serialVersionUID = 0L;
     }
     if (version_ != 0L) {
       output.writeInt64(10, version_);
+    }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      output.writeMessage(11, getTable());
     }
     getUnknownFields().writeTo(output);
   }
@@ -660,6 +702,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeInt64Size(10, version_);
     }
+    if (((bitField0_ & 0x00000001) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(11, getTable());
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -695,6 +741,11 @@ private static final long serialVersionUID = 0L;
         .equals(other.getProblemsList())) return false;
     if (getVersion()
         != other.getVersion()) return false;
+    if (hasTable() != other.hasTable()) return false;
+    if (hasTable()) {
+      if (!getTable()
+          .equals(other.getTable())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -745,6 +796,10 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + VERSION_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
         getVersion());
+    if (hasTable()) {
+      hash = (37 * hash) + TABLE_FIELD_NUMBER;
+      hash = (53 * hash) + getTable().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -869,13 +924,21 @@ private static final long serialVersionUID = 0L;
 
     // Construct using com.example.gramian.v1.DiagnoseResponse.newBuilder()
     private Builder() {
-
+      maybeForceBuilderInitialization();
     }
 
     private Builder(
         com.google.protobuf.GeneratedMessageV3.BuilderParent parent) {
       super(parent);
-
+      maybeForceBuilderInitialization();
+    }
+    private void maybeForceBuilderInitialization() {
+      if (com.google.protobuf.GeneratedMessageV3
+              .alwaysUseFieldBuilders) {
+        getSummariesFieldBuilder();
+        getProblemsFieldBuilder();
+        getTableFieldBuilder();
+      }
     }
     @java.lang.Override
     public Builder clear() {
@@ -903,6 +966,11 @@ private static final long serialVersionUID = 0L;
       }
       bitField0_ = (bitField0_ & ~0x00000100);
       version_ = 0L;
+      table_ = null;
+      if (tableBuilder_ != null) {
+        tableBuilder_.dispose();
+        tableBuilder_ = null;
+      }
       return this;
     }
 
@@ -989,6 +1057,14 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000200) != 0)) {
         result.version_ = version_;
       }
+      int to_bitField0_ = 0;
+      if (((from_bitField0_ & 0x00000400) != 0)) {
+        result.table_ = tableBuilder_ == null
+            ? table_
+            : tableBuilder_.build();
+        to_bitField0_ |= 0x00000001;
+      }
+      result.bitField0_ |= to_bitField0_;
     }
 
     @java.lang.Override
@@ -1167,6 +1243,9 @@ private static final long serialVersionUID = 0L;
       if (other.getVersion() != 0L) {
         setVersion(other.getVersion());
       }
+      if (other.hasTable()) {
+        mergeTable(other.getTable());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1343,6 +1422,13 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000200;
               break;
             } // case 80
+            case 90: {
+              input.readMessage(
+                  getTableFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField0_ |= 0x00000400;
+              break;
+            } // case 90
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2870,6 +2956,163 @@ private static final long serialVersionUID = 0L;
       version_ = 0L;
       onChanged();
       return this;
+    }
+
+    private com.example.gramian.v1.Table table_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> tableBuilder_;
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     * @return Whether the table field is set.
+     */
+    public boolean hasTable() {
+      return ((bitField0_ & 0x00000400) != 0);
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     * @return The table.
+     */
+    public com.example.gramian.v1.Table getTable() {
+      if (tableBuilder_ == null) {
+        return table_ == null ? com.example.gramian.v1.Table.getDefaultInstance() : table_;
+      } else {
+        return tableBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    public Builder setTable(com.example.gramian.v1.Table value) {
+      if (tableBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        table_ = value;
+      } else {
+        tableBuilder_.setMessage(value);
+      }
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    public Builder setTable(
+        com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tableBuilder_ == null) {
+        table_ = builderForValue.build();
+      } else {
+        tableBuilder_.setMessage(builderForValue.build());
+      }
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    public Builder mergeTable(com.example.gramian.v1.Table value) {
+      if (tableBuilder_ == null) {
+        if (((bitField0_ & 0x00000400) != 0) &&
+          table_ != null &&
+          table_ != com.example.gramian.v1.Table.getDefaultInstance()) {
+          getTableBuilder().mergeFrom(value);
+        } else {
+          table_ = value;
+        }
+      } else {
+        tableBuilder_.mergeFrom(value);
+      }
+      if (table_ != null) {
+        bitField0_ |= 0x00000400;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    public Builder clearTable() {
+      bitField0_ = (bitField0_ & ~0x00000400);
+      table_ = null;
+      if (tableBuilder_ != null) {
+        tableBuilder_.dispose();
+        tableBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    public com.example.gramian.v1.Table.Builder getTableBuilder() {
+      bitField0_ |= 0x00000400;
+      onChanged();
+      return getTableFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    public com.example.gramian.v1.TableOrBuilder getTableOrBuilder() {
+      if (tableBuilder_ != null) {
+        return tableBuilder_.getMessageOrBuilder();
+      } else {
+        return table_ == null ?
+            com.example.gramian.v1.Table.getDefaultInstance() : table_;
+      }
+    }
+    /**
+     * <pre>
+     * With `return_rows`: the kept rows that this response is of.
+     * </pre>
+     *
+     * <code>.gramian.v1.Table table = 11;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> 
+        getTableFieldBuilder() {
+      if (tableBuilder_ == null) {
+        tableBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder>(
+                getTable(),
+                getParentForChildren(),
+                isClean());
+        table_ = null;
+      }
+      return tableBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -313,4 +313,31 @@ public interface DiagnoseResponseOrBuilder extends
    * @return The version.
    */
   long getVersion();
+
+  /**
+   * <pre>
+   * With `return_rows`: the kept rows that this response is of.
+   * </pre>
+   *
+   * <code>.gramian.v1.Table table = 11;</code>
+   * @return Whether the table field is set.
+   */
+  boolean hasTable();
+  /**
+   * <pre>
+   * With `return_rows`: the kept rows that this response is of.
+   * </pre>
+   *
+   * <code>.gramian.v1.Table table = 11;</code>
+   * @return The table.
+   */
+  com.example.gramian.v1.Table getTable();
+  /**
+   * <pre>
+   * With `return_rows`: the kept rows that this response is of.
+   * </pre>
+   *
+   * <code>.gramian.v1.Table table = 11;</code>
+   */
+  com.example.gramian.v1.TableOrBuilder getTableOrBuilder();
 }

@@ -91,6 +91,23 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int OMIT_ROWS_FIELD_NUMBER = 2;
+  private boolean omitRows_ = false;
+  /**
+   * <pre>
+   * Of a model that keeps its rows, export only the fit under its default options,
+   * as a Fit without `keep_rows` would store it. With the rows, an export needs a
+   * token that can write.
+   * </pre>
+   *
+   * <code>bool omit_rows = 2;</code>
+   * @return The omitRows.
+   */
+  @java.lang.Override
+  public boolean getOmitRows() {
+    return omitRows_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -108,6 +125,9 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(modelId_)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 1, modelId_);
     }
+    if (omitRows_ != false) {
+      output.writeBool(2, omitRows_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -119,6 +139,10 @@ private static final long serialVersionUID = 0L;
     size = 0;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(modelId_)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(1, modelId_);
+    }
+    if (omitRows_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(2, omitRows_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -137,6 +161,8 @@ private static final long serialVersionUID = 0L;
 
     if (!getModelId()
         .equals(other.getModelId())) return false;
+    if (getOmitRows()
+        != other.getOmitRows()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -150,6 +176,9 @@ private static final long serialVersionUID = 0L;
     hash = (19 * hash) + getDescriptor().hashCode();
     hash = (37 * hash) + MODEL_ID_FIELD_NUMBER;
     hash = (53 * hash) + getModelId().hashCode();
+    hash = (37 * hash) + OMIT_ROWS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getOmitRows());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -286,6 +315,7 @@ private static final long serialVersionUID = 0L;
       super.clear();
       bitField0_ = 0;
       modelId_ = "";
+      omitRows_ = false;
       return this;
     }
 
@@ -321,6 +351,9 @@ private static final long serialVersionUID = 0L;
       int from_bitField0_ = bitField0_;
       if (((from_bitField0_ & 0x00000001) != 0)) {
         result.modelId_ = modelId_;
+      }
+      if (((from_bitField0_ & 0x00000002) != 0)) {
+        result.omitRows_ = omitRows_;
       }
     }
 
@@ -373,6 +406,9 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000001;
         onChanged();
       }
+      if (other.getOmitRows() != false) {
+        setOmitRows(other.getOmitRows());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -404,6 +440,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000001;
               break;
             } // case 10
+            case 16: {
+              omitRows_ = input.readBool();
+              bitField0_ |= 0x00000002;
+              break;
+            } // case 16
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -509,6 +550,56 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       modelId_ = value;
       bitField0_ |= 0x00000001;
+      onChanged();
+      return this;
+    }
+
+    private boolean omitRows_ ;
+    /**
+     * <pre>
+     * Of a model that keeps its rows, export only the fit under its default options,
+     * as a Fit without `keep_rows` would store it. With the rows, an export needs a
+     * token that can write.
+     * </pre>
+     *
+     * <code>bool omit_rows = 2;</code>
+     * @return The omitRows.
+     */
+    @java.lang.Override
+    public boolean getOmitRows() {
+      return omitRows_;
+    }
+    /**
+     * <pre>
+     * Of a model that keeps its rows, export only the fit under its default options,
+     * as a Fit without `keep_rows` would store it. With the rows, an export needs a
+     * token that can write.
+     * </pre>
+     *
+     * <code>bool omit_rows = 2;</code>
+     * @param value The omitRows to set.
+     * @return This builder for chaining.
+     */
+    public Builder setOmitRows(boolean value) {
+
+      omitRows_ = value;
+      bitField0_ |= 0x00000002;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Of a model that keeps its rows, export only the fit under its default options,
+     * as a Fit without `keep_rows` would store it. With the rows, an export needs a
+     * token that can write.
+     * </pre>
+     *
+     * <code>bool omit_rows = 2;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearOmitRows() {
+      bitField0_ = (bitField0_ & ~0x00000002);
+      omitRows_ = false;
       onChanged();
       return this;
     }

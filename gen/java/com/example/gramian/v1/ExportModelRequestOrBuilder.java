@@ -27,4 +27,16 @@ public interface ExportModelRequestOrBuilder extends
    */
   com.google.protobuf.ByteString
       getModelIdBytes();
+
+  /**
+   * <pre>
+   * Of a model that keeps its rows, export only the fit under its default options,
+   * as a Fit without `keep_rows` would store it. With the rows, an export needs a
+   * token that can write.
+   * </pre>
+   *
+   * <code>bool omit_rows = 2;</code>
+   * @return The omitRows.
+   */
+  boolean getOmitRows();
 }

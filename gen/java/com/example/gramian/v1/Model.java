@@ -274,7 +274,7 @@ private static final long serialVersionUID = 0L;
   private long bytes_ = 0L;
   /**
    * <pre>
-   * The size of the stored sums and records.
+   * The size of the stored sums, records and kept rows.
    * </pre>
    *
    * <code>int64 bytes = 9;</code>
@@ -778,6 +778,21 @@ java.lang.String defaultValue) {
     return fittedOptions_ == null ? com.example.gramian.v1.Options.getDefaultInstance() : fittedOptions_;
   }
 
+  public static final int FROZEN_FIELD_NUMBER = 24;
+  private boolean frozen_ = false;
+  /**
+   * <pre>
+   * Its fit needs its rows and it does not keep them, so none can be added.
+   * </pre>
+   *
+   * <code>bool frozen = 24;</code>
+   * @return The frozen.
+   */
+  @java.lang.Override
+  public boolean getFrozen() {
+    return frozen_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -848,6 +863,9 @@ java.lang.String defaultValue) {
     }
     if (((bitField0_ & 0x00000008) != 0)) {
       output.writeMessage(23, getFittedOptions());
+    }
+    if (frozen_ != false) {
+      output.writeBool(24, frozen_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -936,6 +954,10 @@ java.lang.String defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(23, getFittedOptions());
     }
+    if (frozen_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(24, frozen_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -997,6 +1019,8 @@ java.lang.String defaultValue) {
       if (!getFittedOptions()
           .equals(other.getFittedOptions())) return false;
     }
+    if (getFrozen()
+        != other.getFrozen()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1066,6 +1090,9 @@ java.lang.String defaultValue) {
       hash = (37 * hash) + FITTED_OPTIONS_FIELD_NUMBER;
       hash = (53 * hash) + getFittedOptions().hashCode();
     }
+    hash = (37 * hash) + FROZEN_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getFrozen());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1290,6 +1317,7 @@ java.lang.String defaultValue) {
         fittedOptionsBuilder_.dispose();
         fittedOptionsBuilder_ = null;
       }
+      frozen_ = false;
       return this;
     }
 
@@ -1410,6 +1438,9 @@ java.lang.String defaultValue) {
             ? fittedOptions_
             : fittedOptionsBuilder_.build();
         to_bitField0_ |= 0x00000008;
+      }
+      if (((from_bitField0_ & 0x00020000) != 0)) {
+        result.frozen_ = frozen_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1582,6 +1613,9 @@ java.lang.String defaultValue) {
       if (other.hasFittedOptions()) {
         mergeFittedOptions(other.getFittedOptions());
       }
+      if (other.getFrozen() != false) {
+        setFrozen(other.getFrozen());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1733,6 +1767,11 @@ java.lang.String defaultValue) {
               bitField0_ |= 0x00010000;
               break;
             } // case 186
+            case 192: {
+              frozen_ = input.readBool();
+              bitField0_ |= 0x00020000;
+              break;
+            } // case 192
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2314,7 +2353,7 @@ java.lang.String defaultValue) {
     private long bytes_ ;
     /**
      * <pre>
-     * The size of the stored sums and records.
+     * The size of the stored sums, records and kept rows.
      * </pre>
      *
      * <code>int64 bytes = 9;</code>
@@ -2326,7 +2365,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The size of the stored sums and records.
+     * The size of the stored sums, records and kept rows.
      * </pre>
      *
      * <code>int64 bytes = 9;</code>
@@ -2342,7 +2381,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * The size of the stored sums and records.
+     * The size of the stored sums, records and kept rows.
      * </pre>
      *
      * <code>int64 bytes = 9;</code>
@@ -4095,6 +4134,50 @@ java.lang.String defaultValue) {
         fittedOptions_ = null;
       }
       return fittedOptionsBuilder_;
+    }
+
+    private boolean frozen_ ;
+    /**
+     * <pre>
+     * Its fit needs its rows and it does not keep them, so none can be added.
+     * </pre>
+     *
+     * <code>bool frozen = 24;</code>
+     * @return The frozen.
+     */
+    @java.lang.Override
+    public boolean getFrozen() {
+      return frozen_;
+    }
+    /**
+     * <pre>
+     * Its fit needs its rows and it does not keep them, so none can be added.
+     * </pre>
+     *
+     * <code>bool frozen = 24;</code>
+     * @param value The frozen to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFrozen(boolean value) {
+
+      frozen_ = value;
+      bitField0_ |= 0x00020000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Its fit needs its rows and it does not keep them, so none can be added.
+     * </pre>
+     *
+     * <code>bool frozen = 24;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFrozen() {
+      bitField0_ = (bitField0_ & ~0x00020000);
+      frozen_ = false;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

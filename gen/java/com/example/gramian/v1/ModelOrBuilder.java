@@ -127,7 +127,7 @@ public interface ModelOrBuilder extends
 
   /**
    * <pre>
-   * The size of the stored sums and records.
+   * The size of the stored sums, records and kept rows.
    * </pre>
    *
    * <code>int64 bytes = 9;</code>
@@ -461,4 +461,14 @@ java.lang.String defaultValue);
    * <code>.gramian.v1.Options fitted_options = 23;</code>
    */
   com.example.gramian.v1.OptionsOrBuilder getFittedOptionsOrBuilder();
+
+  /**
+   * <pre>
+   * Its fit needs its rows and it does not keep them, so none can be added.
+   * </pre>
+   *
+   * <code>bool frozen = 24;</code>
+   * @return The frozen.
+   */
+  boolean getFrozen();
 }

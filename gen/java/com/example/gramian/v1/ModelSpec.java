@@ -783,8 +783,7 @@ com.example.gramian.v1.Levels defaultValue) {
   private int loss_ = 0;
   /**
    * <pre>
-   * What the fit minimises. Any loss but the squared one needs all the rows in
-   * one Fit or FitStream, and its model is frozen: no rows can be added.
+   * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 14;</code>
@@ -795,8 +794,7 @@ com.example.gramian.v1.Levels defaultValue) {
   }
   /**
    * <pre>
-   * What the fit minimises. Any loss but the squared one needs all the rows in
-   * one Fit or FitStream, and its model is frozen: no rows can be added.
+   * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 14;</code>
@@ -868,7 +866,7 @@ com.example.gramian.v1.Levels defaultValue) {
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -881,7 +879,7 @@ com.example.gramian.v1.Levels defaultValue) {
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -893,7 +891,7 @@ com.example.gramian.v1.Levels defaultValue) {
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -906,7 +904,7 @@ com.example.gramian.v1.Levels defaultValue) {
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -1034,6 +1032,24 @@ com.example.gramian.v1.Levels defaultValue) {
     }
   }
 
+  public static final int KEEP_ROWS_FIELD_NUMBER = 20;
+  private boolean keepRows_ = false;
+  /**
+   * <pre>
+   * Store the columns that the model reads, so that every read is one fit of all
+   * its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
+   * that adds, set it when they create a model whose fit needs more than sums.
+   * Without it such a model is frozen. A write to a model that exists ignores it.
+   * </pre>
+   *
+   * <code>bool keep_rows = 20;</code>
+   * @return The keepRows.
+   */
+  @java.lang.Override
+  public boolean getKeepRows() {
+    return keepRows_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1110,6 +1126,9 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     if (((bitField0_ & 0x00000020) != 0)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 19, retentionText_);
+    }
+    if (keepRows_ != false) {
+      output.writeBool(20, keepRows_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1220,6 +1239,10 @@ com.example.gramian.v1.Levels defaultValue) {
     if (((bitField0_ & 0x00000020) != 0)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(19, retentionText_);
     }
+    if (keepRows_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(20, keepRows_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -1290,6 +1313,8 @@ com.example.gramian.v1.Levels defaultValue) {
       if (!getRetentionText()
           .equals(other.getRetentionText())) return false;
     }
+    if (getKeepRows()
+        != other.getKeepRows()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1366,6 +1391,9 @@ com.example.gramian.v1.Levels defaultValue) {
       hash = (37 * hash) + RETENTION_TEXT_FIELD_NUMBER;
       hash = (53 * hash) + getRetentionText().hashCode();
     }
+    hash = (37 * hash) + KEEP_ROWS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getKeepRows());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1566,6 +1594,7 @@ com.example.gramian.v1.Levels defaultValue) {
       singlePrecisionColumns_ =
           com.google.protobuf.LazyStringArrayList.emptyList();
       retentionText_ = "";
+      keepRows_ = false;
       return this;
     }
 
@@ -1671,6 +1700,9 @@ com.example.gramian.v1.Levels defaultValue) {
       if (((from_bitField0_ & 0x00040000) != 0)) {
         result.retentionText_ = retentionText_;
         to_bitField0_ |= 0x00000020;
+      }
+      if (((from_bitField0_ & 0x00080000) != 0)) {
+        result.keepRows_ = keepRows_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1812,6 +1844,9 @@ com.example.gramian.v1.Levels defaultValue) {
         bitField0_ |= 0x00040000;
         onChanged();
       }
+      if (other.getKeepRows() != false) {
+        setKeepRows(other.getKeepRows());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1949,6 +1984,11 @@ com.example.gramian.v1.Levels defaultValue) {
               bitField0_ |= 0x00040000;
               break;
             } // case 154
+            case 160: {
+              keepRows_ = input.readBool();
+              bitField0_ |= 0x00080000;
+              break;
+            } // case 160
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -3601,8 +3641,7 @@ com.example.gramian.v1.Levels defaultValue) {
     private int loss_ = 0;
     /**
      * <pre>
-     * What the fit minimises. Any loss but the squared one needs all the rows in
-     * one Fit or FitStream, and its model is frozen: no rows can be added.
+     * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 14;</code>
@@ -3613,8 +3652,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * What the fit minimises. Any loss but the squared one needs all the rows in
-     * one Fit or FitStream, and its model is frozen: no rows can be added.
+     * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 14;</code>
@@ -3629,8 +3667,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * What the fit minimises. Any loss but the squared one needs all the rows in
-     * one Fit or FitStream, and its model is frozen: no rows can be added.
+     * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 14;</code>
@@ -3643,8 +3680,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * What the fit minimises. Any loss but the squared one needs all the rows in
-     * one Fit or FitStream, and its model is frozen: no rows can be added.
+     * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 14;</code>
@@ -3662,8 +3698,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * What the fit minimises. Any loss but the squared one needs all the rows in
-     * one Fit or FitStream, and its model is frozen: no rows can be added.
+     * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 14;</code>
@@ -3799,7 +3834,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3813,7 +3848,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3825,7 +3860,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3838,7 +3873,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3852,7 +3887,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3872,7 +3907,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3891,7 +3926,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3910,7 +3945,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3926,7 +3961,7 @@ com.example.gramian.v1.Levels defaultValue) {
     /**
      * <pre>
      * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column makes the model frozen.
+     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -4199,6 +4234,59 @@ com.example.gramian.v1.Levels defaultValue) {
       checkByteStringIsUtf8(value);
       retentionText_ = value;
       bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+
+    private boolean keepRows_ ;
+    /**
+     * <pre>
+     * Store the columns that the model reads, so that every read is one fit of all
+     * its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
+     * that adds, set it when they create a model whose fit needs more than sums.
+     * Without it such a model is frozen. A write to a model that exists ignores it.
+     * </pre>
+     *
+     * <code>bool keep_rows = 20;</code>
+     * @return The keepRows.
+     */
+    @java.lang.Override
+    public boolean getKeepRows() {
+      return keepRows_;
+    }
+    /**
+     * <pre>
+     * Store the columns that the model reads, so that every read is one fit of all
+     * its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
+     * that adds, set it when they create a model whose fit needs more than sums.
+     * Without it such a model is frozen. A write to a model that exists ignores it.
+     * </pre>
+     *
+     * <code>bool keep_rows = 20;</code>
+     * @param value The keepRows to set.
+     * @return This builder for chaining.
+     */
+    public Builder setKeepRows(boolean value) {
+
+      keepRows_ = value;
+      bitField0_ |= 0x00080000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Store the columns that the model reads, so that every read is one fit of all
+     * its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
+     * that adds, set it when they create a model whose fit needs more than sums.
+     * Without it such a model is frozen. A write to a model that exists ignores it.
+     * </pre>
+     *
+     * <code>bool keep_rows = 20;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearKeepRows() {
+      bitField0_ = (bitField0_ & ~0x00080000);
+      keepRows_ = false;
       onChanged();
       return this;
     }

@@ -439,8 +439,7 @@ com.example.gramian.v1.Levels defaultValue);
 
   /**
    * <pre>
-   * What the fit minimises. Any loss but the squared one needs all the rows in
-   * one Fit or FitStream, and its model is frozen: no rows can be added.
+   * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 14;</code>
@@ -449,8 +448,7 @@ com.example.gramian.v1.Levels defaultValue);
   int getLossValue();
   /**
    * <pre>
-   * What the fit minimises. Any loss but the squared one needs all the rows in
-   * one Fit or FitStream, and its model is frozen: no rows can be added.
+   * What the fit minimises. Any loss but the squared one needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 14;</code>
@@ -499,7 +497,7 @@ com.example.gramian.v1.Levels defaultValue);
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -510,7 +508,7 @@ com.example.gramian.v1.Levels defaultValue);
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -520,7 +518,7 @@ com.example.gramian.v1.Levels defaultValue);
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -531,7 +529,7 @@ com.example.gramian.v1.Levels defaultValue);
   /**
    * <pre>
    * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column makes the model frozen.
+   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -614,4 +612,17 @@ com.example.gramian.v1.Levels defaultValue);
    */
   com.google.protobuf.ByteString
       getRetentionTextBytes();
+
+  /**
+   * <pre>
+   * Store the columns that the model reads, so that every read is one fit of all
+   * its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
+   * that adds, set it when they create a model whose fit needs more than sums.
+   * Without it such a model is frozen. A write to a model that exists ignores it.
+   * </pre>
+   *
+   * <code>bool keep_rows = 20;</code>
+   * @return The keepRows.
+   */
+  boolean getKeepRows();
 }

@@ -890,7 +890,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * their order. That needs `keep_rows`, or all the rows in one call. Default: the
    * labels of `partition_by` are the folds, and without those 10 are drawn.
    * </pre>
    *
@@ -904,7 +904,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * their order. That needs `keep_rows`, or all the rows in one call. Default: the
    * labels of `partition_by` are the folds, and without those 10 are drawn.
    * </pre>
    *
@@ -943,6 +943,37 @@ private static final long serialVersionUID = 0L;
   @java.lang.Override
   public boolean getOneStandardError() {
     return oneStandardError_;
+  }
+
+  public static final int MAX_STALENESS_FIELD_NUMBER = 27;
+  private double maxStaleness_ = 0D;
+  /**
+   * <pre>
+   * Predict and Summarize may answer from an earlier version of the model, if no
+   * write that it lacks is more than this many seconds old. The refit then runs
+   * behind the call. Default: 0, so a read sees every acknowledged write.
+   * </pre>
+   *
+   * <code>optional double max_staleness = 27;</code>
+   * @return Whether the maxStaleness field is set.
+   */
+  @java.lang.Override
+  public boolean hasMaxStaleness() {
+    return ((bitField0_ & 0x00800000) != 0);
+  }
+  /**
+   * <pre>
+   * Predict and Summarize may answer from an earlier version of the model, if no
+   * write that it lacks is more than this many seconds old. The refit then runs
+   * behind the call. Default: 0, so a read sees every acknowledged write.
+   * </pre>
+   *
+   * <code>optional double max_staleness = 27;</code>
+   * @return The maxStaleness.
+   */
+  @java.lang.Override
+  public double getMaxStaleness() {
+    return maxStaleness_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -1036,6 +1067,9 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00400000) != 0)) {
       output.writeBool(26, oneStandardError_);
+    }
+    if (((bitField0_ & 0x00800000) != 0)) {
+      output.writeDouble(27, maxStaleness_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1146,6 +1180,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00400000) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(26, oneStandardError_);
+    }
+    if (((bitField0_ & 0x00800000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(27, maxStaleness_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -1289,6 +1327,12 @@ private static final long serialVersionUID = 0L;
       if (getOneStandardError()
           != other.getOneStandardError()) return false;
     }
+    if (hasMaxStaleness() != other.hasMaxStaleness()) return false;
+    if (hasMaxStaleness()) {
+      if (java.lang.Double.doubleToLongBits(getMaxStaleness())
+          != java.lang.Double.doubleToLongBits(
+              other.getMaxStaleness())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1419,6 +1463,11 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + ONE_STANDARD_ERROR_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
           getOneStandardError());
+    }
+    if (hasMaxStaleness()) {
+      hash = (37 * hash) + MAX_STALENESS_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getMaxStaleness()));
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1593,6 +1642,7 @@ private static final long serialVersionUID = 0L;
       halfLifeText_ = "";
       folds_ = 0;
       oneStandardError_ = false;
+      maxStaleness_ = 0D;
       return this;
     }
 
@@ -1743,6 +1793,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x02000000) != 0)) {
         result.oneStandardError_ = oneStandardError_;
         to_bitField0_ |= 0x00400000;
+      }
+      if (((from_bitField0_ & 0x04000000) != 0)) {
+        result.maxStaleness_ = maxStaleness_;
+        to_bitField0_ |= 0x00800000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1921,6 +1975,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasOneStandardError()) {
         setOneStandardError(other.getOneStandardError());
       }
+      if (other.hasMaxStaleness()) {
+        setMaxStaleness(other.getMaxStaleness());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -2093,6 +2150,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x02000000;
               break;
             } // case 208
+            case 217: {
+              maxStaleness_ = input.readDouble();
+              bitField0_ |= 0x04000000;
+              break;
+            } // case 217
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -4192,7 +4254,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * their order. That needs `keep_rows`, or all the rows in one call. Default: the
      * labels of `partition_by` are the folds, and without those 10 are drawn.
      * </pre>
      *
@@ -4206,7 +4268,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * their order. That needs `keep_rows`, or all the rows in one call. Default: the
      * labels of `partition_by` are the folds, and without those 10 are drawn.
      * </pre>
      *
@@ -4220,7 +4282,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * their order. That needs `keep_rows`, or all the rows in one call. Default: the
      * labels of `partition_by` are the folds, and without those 10 are drawn.
      * </pre>
      *
@@ -4238,7 +4300,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-     * their order. That needs all the rows in one Fit or FitStream. Default: the
+     * their order. That needs `keep_rows`, or all the rows in one call. Default: the
      * labels of `partition_by` are the folds, and without those 10 are drawn.
      * </pre>
      *
@@ -4308,6 +4370,70 @@ private static final long serialVersionUID = 0L;
     public Builder clearOneStandardError() {
       bitField0_ = (bitField0_ & ~0x02000000);
       oneStandardError_ = false;
+      onChanged();
+      return this;
+    }
+
+    private double maxStaleness_ ;
+    /**
+     * <pre>
+     * Predict and Summarize may answer from an earlier version of the model, if no
+     * write that it lacks is more than this many seconds old. The refit then runs
+     * behind the call. Default: 0, so a read sees every acknowledged write.
+     * </pre>
+     *
+     * <code>optional double max_staleness = 27;</code>
+     * @return Whether the maxStaleness field is set.
+     */
+    @java.lang.Override
+    public boolean hasMaxStaleness() {
+      return ((bitField0_ & 0x04000000) != 0);
+    }
+    /**
+     * <pre>
+     * Predict and Summarize may answer from an earlier version of the model, if no
+     * write that it lacks is more than this many seconds old. The refit then runs
+     * behind the call. Default: 0, so a read sees every acknowledged write.
+     * </pre>
+     *
+     * <code>optional double max_staleness = 27;</code>
+     * @return The maxStaleness.
+     */
+    @java.lang.Override
+    public double getMaxStaleness() {
+      return maxStaleness_;
+    }
+    /**
+     * <pre>
+     * Predict and Summarize may answer from an earlier version of the model, if no
+     * write that it lacks is more than this many seconds old. The refit then runs
+     * behind the call. Default: 0, so a read sees every acknowledged write.
+     * </pre>
+     *
+     * <code>optional double max_staleness = 27;</code>
+     * @param value The maxStaleness to set.
+     * @return This builder for chaining.
+     */
+    public Builder setMaxStaleness(double value) {
+
+      maxStaleness_ = value;
+      bitField0_ |= 0x04000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Predict and Summarize may answer from an earlier version of the model, if no
+     * write that it lacks is more than this many seconds old. The refit then runs
+     * behind the call. Default: 0, so a read sees every acknowledged write.
+     * </pre>
+     *
+     * <code>optional double max_staleness = 27;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearMaxStaleness() {
+      bitField0_ = (bitField0_ & ~0x04000000);
+      maxStaleness_ = 0D;
       onChanged();
       return this;
     }

@@ -571,7 +571,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * their order. That needs `keep_rows`, or all the rows in one call. Default: the
    * labels of `partition_by` are the folds, and without those 10 are drawn.
    * </pre>
    *
@@ -582,7 +582,7 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * How many folds `cross_validate` and `lasso_cv` draw from the rows, whatever
-   * their order. That needs all the rows in one Fit or FitStream. Default: the
+   * their order. That needs `keep_rows`, or all the rows in one call. Default: the
    * labels of `partition_by` are the folds, and without those 10 are drawn.
    * </pre>
    *
@@ -611,4 +611,27 @@ public interface OptionsOrBuilder extends
    * @return The oneStandardError.
    */
   boolean getOneStandardError();
+
+  /**
+   * <pre>
+   * Predict and Summarize may answer from an earlier version of the model, if no
+   * write that it lacks is more than this many seconds old. The refit then runs
+   * behind the call. Default: 0, so a read sees every acknowledged write.
+   * </pre>
+   *
+   * <code>optional double max_staleness = 27;</code>
+   * @return Whether the maxStaleness field is set.
+   */
+  boolean hasMaxStaleness();
+  /**
+   * <pre>
+   * Predict and Summarize may answer from an earlier version of the model, if no
+   * write that it lacks is more than this many seconds old. The refit then runs
+   * behind the call. Default: 0, so a read sees every acknowledged write.
+   * </pre>
+   *
+   * <code>optional double max_staleness = 27;</code>
+   * @return The maxStaleness.
+   */
+  double getMaxStaleness();
 }
