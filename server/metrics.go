@@ -17,16 +17,18 @@ import (
 // metrics is the service's Observer. No series is labelled by model: callers
 // choose the ids, and would choose the number of series.
 type metrics struct {
-	registry               *prometheus.Registry
-	grpc                   *grpcprom.ServerMetrics
-	batches, rows, skipped prometheus.Counter
-	predicted              prometheus.Counter
-	unanswered             *prometheus.CounterVec
-	refusedConnections     prometheus.Counter
-	duplicates, passes     prometheus.Counter
-	onPass                 func()
-	commits, solves        prometheus.Histogram
-	storeUp                prometheus.Gauge
+	registry                *prometheus.Registry
+	grpc                    *grpcprom.ServerMetrics
+	batches, rows, skipped  prometheus.Counter
+	predicted               prometheus.Counter
+	unanswered              *prometheus.CounterVec
+	refusedConnections      prometheus.Counter
+	duplicates, passes      prometheus.Counter
+	onPass                  func()
+	commits, solves         prometheus.Histogram
+	refits                  *prometheus.HistogramVec
+	refitLags, staleAnswers prometheus.Histogram
+	storeUp                 prometheus.Gauge
 }
 
 func newMetrics(g *guard.Guard, onPass func()) *metrics {
@@ -52,6 +54,13 @@ func newMetrics(g *guard.Guard, onPass func()) *metrics {
 		solves:     histogram("gramian_solve_seconds", "Time taken by each solve."),
 		storeUp:    with.NewGauge(prometheus.GaugeOpts{Name: "gramian_store_up", Help: "1 while the store answers and takes writes."}),
 	}
+	m.refits = with.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "gramian_refit_seconds", Help: "Time taken by each refit of a group's kept rows.", Buckets: seconds,
+	}, []string{"start"})
+	m.refitsFrom(true)
+	m.refitsFrom(false)
+	m.refitLags = histogram("gramian_refit_lag_seconds", "Time from a model's newest write to the end of each refit that has it.")
+	m.staleAnswers = histogram("gramian_stale_answer_seconds", "How far behind each fit may have been that answered under max_staleness.")
 	m.predicted = counter("gramian_predicted_rows_total", "Rows sent to Predict, answered or not.")
 	m.unanswered = with.NewCounterVec(prometheus.CounterOpts{
 		Name: "gramian_unanswered_rows_total", Help: "Rows for which Predict had no value.",
@@ -86,6 +95,22 @@ func (m *metrics) Passed() {
 
 func (m *metrics) Solved(took time.Duration) {
 	m.solves.Observe(took.Seconds())
+}
+
+func (m *metrics) Refitted(warm bool, took, lag time.Duration) {
+	m.refitsFrom(warm).Observe(took.Seconds())
+	m.refitLags.Observe(lag.Seconds())
+}
+
+func (m *metrics) refitsFrom(warm bool) prometheus.Observer {
+	if warm {
+		return m.refits.WithLabelValues("warm")
+	}
+	return m.refits.WithLabelValues("cold")
+}
+
+func (m *metrics) AnsweredStale(age time.Duration) {
+	m.staleAnswers.Observe(age.Seconds())
 }
 
 func (m *metrics) Predicted(rows int, problems []infer.Problem) {

@@ -105,3 +105,11 @@ func (s *Server) authorize(ctx context.Context, request proto.Message) error {
 	}
 	return s.secrets.Load().tokens.Authorize(ctx, request)
 }
+
+// authorizeRows checks that a caller may have the rows that a model keeps.
+func (s *Server) authorizeRows(ctx context.Context) error {
+	if s.access.TokensFile == "" {
+		return nil
+	}
+	return s.secrets.Load().tokens.AuthorizeRows(ctx)
+}

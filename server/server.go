@@ -148,7 +148,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 		}
 	}
 	s.metrics = newMetrics(s.guard, c.OnPass)
-	s.service = service.New(service.Config{Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics})
+	s.service = service.New(service.Config{Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics, AuthorizeRows: s.authorizeRows})
 	s.grpc = grpc.NewServer(s.options()...)
 	s.json = s.newJSON(origins)
 	s.admin = s.newAdmin()

@@ -42,11 +42,11 @@ type Limits struct {
 	Parts int
 	// Sources bounds the log sources of one model, and the models in one merge.
 	Sources int
-	// ModelBytes bounds the stored sums and records of one model.
+	// ModelBytes bounds the stored sums, records and kept rows of one model.
 	ModelBytes int64
 	// BatchBytes bounds the sums that one write brings, and those that it adds to.
 	BatchBytes int64
-	// SpoolBytes bounds the temporary file of one fit that needs its rows again.
+	// SpoolBytes bounds the temporary file of one fit that needs its rows again, and the copies of kept rows that refits read.
 	SpoolBytes int64
 	// KeyBytes bounds a batch id, a log source, a group's key and a partition label.
 	KeyBytes int

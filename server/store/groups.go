@@ -14,6 +14,8 @@ type Group struct {
 	// LastStep is a step after which the group has no part.
 	LastStep int64
 	Record   RecordHead
+	// GrownSince is the version since which the group has lost no row.
+	GrownSince int64
 }
 
 // GroupState is what a fit of one group depends on.
@@ -73,12 +75,12 @@ func (m *Model) groupArgs(key string) []any { return []any{m.key, []byte(key)} }
 
 // Groups hands over those of the groups that exist.
 func (tx *Tx) Groups(m *Model, keys []string, each func(*Group)) error {
-	const query = `SELECT grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp
+	const query = `SELECT grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp, grown_since
 		FROM gramian_groups WHERE model = $1 AND grp = $2`
 	return forEach(tx, query, keys, m.groupArgs, func(r row) error {
 		var g Group
 		err := r.Scan((*text)(&g.Key), &g.Version, &g.Stamp, &g.Parts, (*integers)(&g.Steps), &g.LevelSet, &g.Coverage, &g.LastStep,
-			&g.Record.Bytes, &g.Record.Stamp)
+			&g.Record.Bytes, &g.Record.Stamp, &g.GrownSince)
 		if err != nil {
 			return err
 		}
@@ -101,7 +103,7 @@ func (tx *Tx) PutGroups(m *Model, groups []*Group) error {
 		ON CONFLICT (model, grp) DO UPDATE SET version = excluded.version, stamp = excluded.stamp,
 			part_count = excluded.part_count, steps = excluded.steps, level_set = excluded.level_set,
 			coverage = excluded.coverage, last_step = excluded.last_step,
-			record_bytes = excluded.record_bytes, record_stamp = excluded.record_stamp`
+			record_bytes = excluded.record_bytes, record_stamp = excluded.record_stamp, grown_since = excluded.grown_since`
 	if err := forEach(tx, put, kept, m.wholeGroupArgs, nil); err != nil {
 		return err
 	}
@@ -114,12 +116,12 @@ func (tx *Tx) AddGroups(m *Model, groups []*Group) error {
 	return forEach(tx, insertGroup, groups, m.wholeGroupArgs, nil)
 }
 
-const insertGroup = `INSERT INTO gramian_groups (model, grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp)
-	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`
+const insertGroup = `INSERT INTO gramian_groups (model, grp, version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp, grown_since)
+	VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`
 
 func (m *Model) wholeGroupArgs(g *Group) []any {
 	return []any{
 		m.key, []byte(g.Key), g.Version, g.Stamp, g.Parts, integers(g.Steps).bytes(), blob(g.LevelSet), g.Coverage.bytes(), g.LastStep,
-		g.Record.Bytes, g.Record.Stamp,
+		g.Record.Bytes, g.Record.Stamp, g.GrownSince,
 	}
 }

@@ -13,6 +13,8 @@ type Model struct {
 	Rows, Skipped, Groups, Parts, Bytes int64
 	Created, Updated                    time.Time
 	Definition                          []byte
+	// Serial grows with each block that is stored, and with each Record that a read stores.
+	Serial int64
 
 	key int64
 }
@@ -27,13 +29,13 @@ func NewModel(id, uid string, created time.Time) *Model {
 }
 
 const modelColumns = `id, model, uid, version, definition_stamp, row_count, skip_count, group_count, part_count, byte_count,
-	create_time, updated, definition`
+	create_time, updated, serial, definition`
 
 func scanModel(r row) (*Model, error) {
 	var m Model
 	var created, updated int64
 	err := r.Scan((*text)(&m.ID), &m.key, &m.UID, &m.Version, &m.Revision, &m.Rows, &m.Skipped, &m.Groups, &m.Parts,
-		&m.Bytes, &created, &updated, &m.Definition)
+		&m.Bytes, &created, &updated, &m.Serial, &m.Definition)
 	m.Created, m.Updated = time.UnixMicro(created), time.UnixMicro(updated)
 	return &m, err
 }
@@ -57,11 +59,11 @@ func (tx *Tx) ModelIDs(prefix, after string, limit int) (ids []string, err error
 // PutModel stores a model's record. Delete the model that had its id first.
 func (tx *Tx) PutModel(m *Model) error {
 	const query = `INSERT INTO gramian_models (` + modelColumns + `)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)
 		ON CONFLICT (id) DO UPDATE SET version = excluded.version, definition_stamp = excluded.definition_stamp,
 			row_count = excluded.row_count, skip_count = excluded.skip_count, group_count = excluded.group_count,
 			part_count = excluded.part_count, byte_count = excluded.byte_count, updated = excluded.updated,
-			definition = excluded.definition`
+			serial = excluded.serial, definition = excluded.definition`
 	return tx.exec(query, []byte(m.ID), m.key, m.UID, m.Version, m.Revision, m.Rows, m.Skipped, m.Groups, m.Parts,
-		m.Bytes, m.Created.UnixMicro(), m.Updated.UnixMicro(), blob(m.Definition))
+		m.Bytes, m.Created.UnixMicro(), m.Updated.UnixMicro(), m.Serial, blob(m.Definition))
 }

@@ -19,15 +19,16 @@ type table struct {
 	sumBytes    string // of a row, in SQL
 }
 
-// A page also ends once it has this many bytes of sums or Records.
+// A page also ends once it has this many bytes of sums, blocks or Records.
 const pageSumBytes = 4 << 20
 
 var partsTable = table{"gramian_parts", "grp, step, label", "row_count, skip_count, sum", 1024, "length(sum)"}
 
 var modelTables = []table{
 	partsTable,
+	{"gramian_blocks", "grp, step, label, place", "stamp, row_count, total_count, skipped, mergeable, data", 1024, "length(data)"},
 	{"gramian_records", "grp, byte_offset", "checksum, piece", 1024, "length(piece)"},
-	{"gramian_groups", "grp", "version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp", 2048, "0"},
+	{"gramian_groups", "grp", "version, stamp, part_count, steps, level_set, coverage, last_step, record_bytes, record_stamp, grown_since", 2048, "0"},
 	{"gramian_rollups", "grp, level, last_step", "first_step, stamp, plain, decayed, pending", 256, "length(plain) + length(decayed)"},
 	{"gramian_batches", "id", "digest, version, row_count, skip_count, expired_count, expires", 2048, "0"},
 	{"gramian_origins", "kind, id", "name, digest, version, row_count", 2048, "0"},

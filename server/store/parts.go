@@ -85,6 +85,14 @@ func (tx *Tx) Parts(m *Model, keys []PartKey, each func(Part) error) error {
 	return forEach(tx, `SELECT `+partHead+`, sum`+atKey, keys, m.keyArgs, scanParts(true, each))
 }
 
+// HasParts hands over those of the keys that are stored.
+func (tx *Tx) HasParts(m *Model, keys []PartKey, each func(PartKey)) error {
+	return forEach(tx, `SELECT `+partHead+atKey, keys, m.keyArgs, scanParts(false, func(p Part) error {
+		each(p.PartKey)
+		return nil
+	}))
+}
+
 // PartsIn hands over the parts of each range in turn, in order and with their sums.
 func (tx *Tx) PartsIn(m *Model, ranges []Range, each func(Part) error) error {
 	return tx.partsIn(m, ranges, ` ORDER BY step, label`, each)

@@ -17,11 +17,19 @@ type Record struct {
 	Data  []byte
 }
 
+// Pieces cuts the Record up.
+func (r Record) Pieces() (pieces []Piece) {
+	for data := range slices.Chunk(r.Data, PieceBytes) {
+		pieces = append(pieces, Piece{Group: r.Group, Offset: int64(len(pieces)) * PieceBytes, RecordBytes: int64(len(r.Data)), Data: data})
+	}
+	return pieces
+}
+
 // RecordHead is what a Group says of its Record, so that a writer needs no statement to learn that it has none.
 type RecordHead struct {
 	// Bytes is 0 if there is no Record.
 	Bytes int64
-	// Stamp is the Group.Stamp that the Record is of. Only while they are equal is it handed over.
+	// Stamp is the Group.Stamp that the Record is of. Once they differ, it is only a start for a refit.
 	Stamp int64
 }
 
@@ -63,17 +71,15 @@ func (tx *Tx) PutRecords(m *Model, records []Record) error {
 	var pieces []Piece
 	bytes := 0
 	for _, r := range records {
-		var offset int64
-		for data := range slices.Chunk(r.Data, PieceBytes) {
+		for _, piece := range r.Pieces() {
 			if bytes >= pageSumBytes { // a driver may copy all that it is given at once
 				if err := tx.putPieces(m, pieces); err != nil {
 					return err
 				}
 				pieces, bytes = nil, 0
 			}
-			pieces = append(pieces, Piece{Group: r.Group, Offset: offset, Data: data})
-			offset += PieceBytes
-			bytes += len(data)
+			pieces = append(pieces, piece)
+			bytes += len(piece.Data)
 		}
 	}
 	return tx.putPieces(m, pieces)
@@ -91,22 +97,24 @@ func (tx *Tx) DeleteRecords(m *Model, groups []string) error {
 
 const (
 	// A Record that has lost all its pieces gives one that is empty.
-	pieceColumns  = `g.grp, g.record_bytes, coalesce(r.byte_offset, 0), coalesce(r.checksum, 0), r.piece`
-	currentPieces = ` FROM gramian_groups g LEFT JOIN gramian_records r ON r.model = g.model AND r.grp = g.grp
-		WHERE g.model = $1 AND g.record_bytes > 0 AND g.record_stamp = g.stamp`
+	pieceColumns = `g.grp, g.record_bytes, coalesce(r.byte_offset, 0), coalesce(r.checksum, 0), r.piece`
+	allPieces    = ` FROM gramian_groups g LEFT JOIN gramian_records r ON r.model = g.model AND r.grp = g.grp
+		WHERE g.model = $1 AND g.record_bytes > 0`
+	currentPieces = allPieces + ` AND g.record_stamp = g.stamp`
 )
 
-// Records hands over, in order, the pieces of the Record of each of the groups that has one.
-func (tx *Tx) Records(m *Model, groups []string, each func(Piece) error) error {
-	pieces := pieceScanner{each: each}
-	const query = `SELECT ` + pieceColumns + currentPieces + ` AND g.grp = $2 ORDER BY r.byte_offset`
+// Records hands over, in order, the pieces of the Record of each of the groups that has one, and whether it is of the rows as they are.
+func (tx *Tx) Records(m *Model, groups []string, each func(p Piece, current bool) error) error {
+	var current bool
+	pieces := pieceScanner{each: func(p Piece) error { return each(p, current) }, more: []any{&current}}
+	const query = `SELECT ` + pieceColumns + `, g.record_stamp = g.stamp` + allPieces + ` AND g.grp = $2 ORDER BY r.byte_offset`
 	if err := forEach(tx, query, groups, m.groupArgs, pieces.scan); err != nil {
 		return err
 	}
 	return pieces.end()
 }
 
-// AllRecords hands over the pieces of every Record in order. With each first piece come the rows of its group.
+// AllRecords hands over the pieces of every current Record in order. With each first piece come the rows of its group.
 func (tx *Tx) AllRecords(m *Model, each func(p Piece, groupRows int64) error) error {
 	const groupRows = `coalesce(CASE WHEN r.byte_offset = 0 THEN
 		(SELECT CAST(sum(p.row_count) AS BIGINT) FROM gramian_parts p WHERE p.model = g.model AND p.grp = g.grp) END, 0)`

@@ -41,7 +41,12 @@ func testRecords(t *testing.T, location string) {
 		holds := func(m *store.Model, want ...store.Record) {
 			t.Helper()
 			var named, all []store.Record
-			check(t, tx.Records(m, []string{"", "a", "ab", "absent"}, joinPieces(&named)))
+			check(t, tx.Records(m, []string{"", "a", "ab", "absent"}, func(p store.Piece, current bool) error {
+				if !current {
+					return nil
+				}
+				return joinPieces(&named)(p)
+			}))
 			check(t, tx.AllRecords(m, func(p store.Piece, groupRows int64) error {
 				equal(t, groupRows == 2, p.Offset == 0)
 				return joinPieces(&all)(p)
@@ -83,7 +88,7 @@ func testDamagedRecords(t *testing.T, location string) {
 			m := newModel("m")
 			putRecords(t, tx, m, store.PieceBytes+1)
 			check(t, tx.Exec(damage))
-			named := tx.Records(m, []string{""}, func(store.Piece) error { return nil })
+			named := tx.Records(m, []string{""}, func(store.Piece, bool) error { return nil })
 			all := tx.AllRecords(m, func(store.Piece, int64) error { return nil })
 			if !errors.Is(named, store.ErrDamaged) || !errors.Is(all, store.ErrDamaged) {
 				t.Errorf("%s: got %v and %v", damage, named, all)

@@ -1,6 +1,6 @@
 // Package store keeps models in SQLite or PostgreSQL.
 //
-// It knows keys, counts, opaque sums and Records, and no regression. Both databases run
+// It knows keys, counts, opaque sums, blocks and Records, and no regression. Both databases run
 // the same SQL; a backend supplies only connections, locks and the meaning of
 // its errors.
 package store
@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Every error from the database wraps one of these. The rest of its text is
@@ -144,15 +145,19 @@ type sqlStore struct{ backend }
 type Probe struct {
 	UID               string
 	Version, Revision int64
+	Updated           time.Time
 	Group             GroupState
 }
 
 func (s *sqlStore) Probe(ctx context.Context, id, group string, horizon int64) (Probe, error) {
-	const query = `SELECT m.uid, m.version, m.definition_stamp, coalesce(g.version, 0), coalesce(g.stamp, 0), g.coverage, ` + newestStep + `
+	const query = `SELECT m.uid, m.version, m.definition_stamp, m.updated, coalesce(g.version, 0), coalesce(g.stamp, 0), g.coverage, ` + newestStep + `
 		FROM gramian_models m LEFT JOIN gramian_groups g ON g.model = m.model AND g.grp = $3 WHERE m.id = $2`
 	p := Probe{Group: GroupState{Key: group}}
 	err := s.point(ctx, query, []any{horizon, []byte(id), []byte(group)}, func(r row) error {
-		return r.Scan(&p.UID, &p.Version, &p.Revision, &p.Group.Version, &p.Group.Stamp, &p.Group.Coverage, &p.Group.Newest)
+		var updated int64
+		err := r.Scan(&p.UID, &p.Version, &p.Revision, &updated, &p.Group.Version, &p.Group.Stamp, &p.Group.Coverage, &p.Group.Newest)
+		p.Updated = time.UnixMicro(updated)
+		return err
 	})
 	return p, err
 }

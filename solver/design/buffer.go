@@ -135,7 +135,7 @@ func appendTowards[T any](goal int, dst, src []T) []T {
 // Table returns the rows, which are not copied.
 func (b *Buffer) Table() *BoundTable {
 	sparse := slices.ContainsFunc(b.columns, func(s source) bool { return s.Column != nil && s.Sparse != nil })
-	return &BoundTable{b.columns, b.rows, sparse}
+	return &BoundTable{sources: b.columns, Rows: b.rows, sparse: sparse}
 }
 
 // Reset empties the buffer, and keeps its memory for numbers.

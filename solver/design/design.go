@@ -13,15 +13,16 @@ import (
 
 // Design is a spec compiled against the types of its columns.
 type Design struct {
-	spec       Spec // with the formula resolved
-	settings   settings
-	Limits     Limits
-	inputs     []Input
-	inputIndex map[string]int
-	zone       *time.Location
-	offsets    []*formula.Expr
-	summable   bool
-	compared   map[string]*comparedTexts // by column
+	spec        Spec // with the formula resolved
+	settings    settings
+	Limits      Limits
+	inputs      []Input
+	inputIndex  map[string]int
+	zone        *time.Location
+	offsets     []*formula.Expr
+	summable    bool
+	awaitsEvent bool                      // see Unresolved
+	compared    map[string]*comparedTexts // by column
 	Layout
 	Model   *Model // the formula itself, as a read solves it by default
 	Summing Needs  // what a row needs to be summed
@@ -60,7 +61,7 @@ func (d *Design) Spec() Spec { return d.spec }
 // CheckSpec returns nil when spec, as a caller might type it, sums what this
 // design sums. Otherwise it names the difference.
 func (d *Design) CheckSpec(spec Spec) error {
-	spec.Bases, spec.Limits = d.spec.Bases, d.spec.Limits
+	spec.Bases, spec.Limits, spec.KeepRows = d.spec.Bases, d.spec.Limits, d.spec.KeepRows
 	f, err := spec.parse(InputNames(d.inputs), Statistics{})
 	if err != nil {
 		return err
@@ -114,6 +115,9 @@ func (d *Design) checkColumn(ours Input, other Spec, theirs InputType, sameColum
 func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
+	}
+	if s.KeepRows && statistics.Quantiles == nil {
+		statistics = notYetKnown()
 	}
 	if len(s.GroupBy) > 0 {
 		statistics.Moments = refuseMoments
@@ -173,6 +177,7 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 		d.spec.Time.EpochSeconds = true
 	}
 	d.offsets, d.summable = f.Offsets, spec.summable(f)
+	d.awaitsEvent = spec.KeepRows && d.responseHasLevels(f)
 	if d.Layout, err = newLayout(f, d.typeOf, d.Limits.Columns); err != nil {
 		return nil, err
 	}

@@ -36,9 +36,14 @@ func effectNames(f *formula.Formula) string {
 // EffectNames lists the absorbed effects, for a message.
 func (m *Model) EffectNames() string { return effectNames(m.Formula) }
 
-// Partitioned reports whether each partition label has a sum of its own. Where
-// the rows are needed anyway, it is a column like any other.
-func (d *Design) Partitioned() bool { return d.spec.PartitionBy != "" && d.summable }
+// Partitioned reports whether each partition label has a sum of its own. In a
+// frozen model, from which nothing can be taken, it is a column like any other.
+func (d *Design) Partitioned() bool {
+	return d.spec.PartitionBy != "" && (d.summable || d.spec.KeepRows)
+}
+
+// SumsLabels reports whether those sums serve the fit, as its effect, its clusters and its folds.
+func (d *Design) SumsLabels() bool { return d.spec.PartitionBy != "" && d.summable }
 
 // levelColumns returns those that effects, clusters or folds may be of.
 func (d *Design) levelColumns() []string {

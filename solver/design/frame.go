@@ -37,7 +37,7 @@ func (d *Design) fitNeeds(labelled bool) Needs {
 		time:      d.spec.Time.Column != "",
 		label:     labelled,
 	}
-	if !labelled {
+	if !labelled || !d.summable {
 		n.levels = d.levelColumns()
 	}
 	return d.withInputs(n)
@@ -88,6 +88,7 @@ type Frame struct {
 	// what least squares fits. Without one, Offset is nil.
 	Response, Offset []float64
 	Weights          []float64
+	Counts           []float64 // see BoundTable
 	Steps            []int64
 	basisInputs      [][]float64 // by variable
 	groups           Coded
@@ -103,6 +104,7 @@ func (f *Frame) Load(d *Design, n Needs, table *BoundTable, from, to int) {
 		numbers: make([][]float64, len(d.inputs)), sizes: make([]float64, len(d.inputs)),
 		Values: make([][][]float64, len(d.Variables)), Texts: make([]Coded, len(d.Variables)),
 	}
+	f.Counts = Run{From: from, To: to}.Slice(table.Counts)
 	f.loadVariables(n)
 	if slices.Contains(n.variables, d.Response()) {
 		f.Response = f.Values[d.Response()][0]
@@ -218,6 +220,9 @@ func (r frameRows) Keys(column string) []string {
 // evaluate computes the numbers of a variable's input, or of an offset.
 func (f *Frame) evaluate(variable int, bound float64) []float64 {
 	e, _ := f.Design.expression(variable)
+	if f.Design.awaitsRows(variable) {
+		return f.standIn(e)
+	}
 	name, lone := e.Column()
 	if lone {
 		x := f.column(name)
@@ -274,6 +279,10 @@ func (f *Frame) loadKeys(index int) Coded {
 	}
 	if name, lone := v.Input.Column(); lone {
 		return f.text(name)
+	}
+	if v.Input.Unresolved() {
+		f.standIn(v.Input)
+		return Coded{Codes: make([]int32, f.Rows), Levels: []string{"0"}}
 	}
 	keys, inputs := v.Input.Keys(f.Rows, frameRows{f}), f.Design.inputsOf(index)
 	for row, key := range keys {

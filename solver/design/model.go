@@ -49,8 +49,7 @@ func (m *Model) Instrumented() bool { return len(m.Instruments) > 0 }
 func (d *Design) SubModel(text string) (*Model, error) {
 	spec := d.spec
 	spec.Formula = text
-	unresolved := formula.Config{}.Unresolved()
-	f, err := spec.parse(InputNames(d.inputs), Statistics{Quantiles: unresolved.Quantiles, Moments: unresolved.Moments})
+	f, err := spec.parse(InputNames(d.inputs), notYetKnown())
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +142,7 @@ func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 	}
 	slices.Sort(m.Regressors)
 	m.Regressors = slices.Compact(m.Regressors)
-	needs := Needs{variables: m.Regressors, offset: len(f.Offsets) > 0, label: m.Absorbs() && d.Partitioned()}
+	needs := Needs{variables: m.Regressors, offset: len(f.Offsets) > 0, label: m.Absorbs() && d.SumsLabels()}
 	if !needs.label {
 		needs.levels = slices.Concat(f.Effects...)
 	}

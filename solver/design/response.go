@@ -45,14 +45,19 @@ func (s Spec) withEvent(f *formula.Formula, tables func(columns []string) iter.S
 	case 1:
 		return s, Refuse(NotConverged, "the response %s is %.40q in every row, so the %v loss has no finite intercept", f.Response, levels[0], s.Loss)
 	case 3:
-		return s, Refuse(BadValue, "the response %s must have two levels under the %v loss, but it has %.40q, %.40q and %.40q; "+
-			"make any that stands for no value missing, or name the event, as in %[1]s == %.40[5]q", f.Response, s.Loss, levels[0], levels[1], levels[2]).at(column, -1)
+		return s, s.refuseThirdLevel(f.Response, levels)
 	}
 	orders := map[string][]string{}
 	maps.Copy(orders, s.LevelOrders)
 	orders[column] = levels
 	s.Formula, s.LevelOrders = f.WithEvent(levels[1], columnType), orders
 	return s, nil
+}
+
+func (s Spec) refuseThirdLevel(response *formula.Expr, levels []string) *Error {
+	column, _ := response.Column()
+	return Refuse(BadValue, "the response %s must have two levels under the %v loss, but it has %.40q, %.40q and %.40q; "+
+		"make any that stands for no value missing, or name the event, as in %[1]s == %.40[5]q", response, s.Loss, levels[0], levels[1], levels[2]).at(column, -1)
 }
 
 // sortResponseLevels follows the column's own order, and then the alphabet's whatever the letters' case, as R does.

@@ -122,6 +122,9 @@ func (f *Frame) reorder(order []int32) {
 	if f.Weights != nil {
 		f.Weights = gather(f.Scratch.Floats(f.Rows), f.Weights, order)
 	}
+	if f.Counts != nil {
+		f.Counts = gather(f.Scratch.Floats(f.Rows), f.Counts, order)
+	}
 	if f.Offset != nil {
 		f.Offset = gather(f.Scratch.Floats(f.Rows), f.Offset, order)
 		f.Response = gather(f.Scratch.Floats(f.Rows), f.Response, order)

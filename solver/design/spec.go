@@ -28,6 +28,9 @@ type Spec struct {
 	// Loss is what the fit minimises; nil is the squared error. Any other needs
 	// all the rows in one call.
 	Loss Loss
+	// KeepRows says that the rows are stored beside their sums, and that each fit goes over them.
+	// The formula may then wait for them: see [Design.Unresolved].
+	KeepRows bool
 	// SkipInvalid skips and counts rows with an invalid value, where the
 	// default refuses their whole table.
 	SkipInvalid bool

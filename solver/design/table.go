@@ -114,7 +114,9 @@ func (c *Column) hasValue() bool {
 type BoundTable struct {
 	sources []source // Column is nil for an input that is not needed
 	Rows    int
-	sparse  bool // some source is
+	// Counts, unless nil, says how many equal rows each stands for. Passes heed it, and sums do not.
+	Counts []float64
+	sparse bool // some source is
 }
 
 // Bind finds and checks the columns of the given inputs.

@@ -23,6 +23,23 @@ func (d *Design) Precisions(t Table, rows int) ([]float64, error) {
 	return f.column(name), nil
 }
 
+// Weights returns those of a table's rows in a fit, with any trials. It needs every input.
+func (d *Design) Weights(t Table) ([]float64, error) {
+	table, err := d.Bind(t, d.Passing.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	var f Frame
+	f.Load(d, d.Passing.Listing(d.Response()), table, 0, table.Rows)
+	weights := f.Scratch.Filled(table.Rows, 1)
+	for _, factor := range [][]float64{f.Weights, f.Trials()} {
+		if factor != nil {
+			weights = f.Scratch.Product(weights, factor)
+		}
+	}
+	return weights, nil
+}
+
 // Responses returns a model's response in a table of so many rows, with NaN
 // where it is missing or invalid.
 func (d *Design) Responses(m *Model, t Table, rows int) ([]float64, error) {

@@ -50,6 +50,12 @@ func (e *Effect) AppendKey(key string) {
 	e.Levels++
 }
 
+// SplitKeys undoes AppendKey.
+func SplitKeys(keys []byte) []string {
+	split := strings.Split(string(keys), keyEnd)
+	return split[:len(split)-1]
+}
+
 // Floats is stored as bytes, which are far quicker to read than a list.
 type Floats []float64
 
@@ -159,7 +165,7 @@ func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {
 	indexes := make([]effectIndex, len(e.Each))
 	for k, effect := range e.Each {
 		levels := make(map[string]int32, effect.Levels)
-		for level, key := range strings.Split(string(effect.Keys), keyEnd)[:effect.Levels] {
+		for level, key := range SplitKeys(effect.Keys) {
 			levels[key] = int32(level)
 		}
 		indexes[k] = effectIndex{levels, likeIn(d, len(m.Formula.Effects[k]), levels)}

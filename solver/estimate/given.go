@@ -67,6 +67,20 @@ func (s *System) ReportSparse(coefficients []dd.Float, zero []bool) (centred, re
 	return s.centred(plain), s.withResponseCentre(plain)
 }
 
+// Uncentred returns centred coefficients as those of the plain columns and response, which any coding of the model can take.
+func (s *System) Uncentred(centred []dd.Float) []dd.Float {
+	return s.withResponseCentre(s.Plain(centred))
+}
+
+// Recentred undoes Uncentred.
+func (s *System) Recentred(plain []dd.Float) []dd.Float {
+	plain = slices.Clone(plain)
+	if s.FirstSlope() == 1 {
+		plain[0] = plain[0].Sub(dd.New(s.ResponseCentre()))
+	}
+	return s.centred(plain)
+}
+
 func (s *System) withResponseCentre(plain []dd.Float) []dd.Float {
 	if s.FirstSlope() == 1 {
 		plain[0] = plain[0].Add(dd.New(s.ResponseCentre()))

@@ -107,7 +107,7 @@ func (s *Selection) AddUp(ctx context.Context) error {
 // WorkspaceBytes estimates the memory that solving the selection takes.
 func (s Selection) WorkspaceBytes() int64 {
 	total := s.Total(1)
-	if !s.design.Model.Absorbs() || !s.design.Partitioned() {
+	if !s.design.Model.Absorbs() || !s.design.SumsLabels() {
 		return WorkspaceBytes(total)
 	}
 	return WorkspaceBytes(total) + int64(s.Labels)*int64(32+16*total.Width())

@@ -40,7 +40,7 @@ type System struct {
 // NewSystem poses a model on the selected parts.
 func NewSystem(ctx context.Context, d *design.Design, m *design.Model, parts Selection) (*System, error) {
 	// Effects from a pass are stored in one coding, so theirs cannot depend on what they alias.
-	storedEffects := m.Absorbs() && !d.Partitioned()
+	storedEffects := m.Absorbs() && !d.SumsLabels()
 	s, err := newSystem(ctx, d, m, parts, m.Instrumented() && !storedEffects)
 	if err != nil || !m.Instrumented() {
 		return s, err
@@ -75,7 +75,7 @@ func newSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	var err error
 	switch {
 	case !m.Absorbs() || s.Rows == 0:
-	case d.Partitioned():
+	case d.SumsLabels():
 		err = s.absorb(ctx, parts)
 	case parts.Effects != nil:
 		err = s.useEffects(parts.Effects, total)

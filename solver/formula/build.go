@@ -23,6 +23,8 @@ type builder struct {
 
 	work         int // left for expanding terms
 	basisColumns int // built so far
+
+	unresolved bool // see Formula
 }
 
 func newBuilder(text string, c Config) *builder {
@@ -69,6 +71,7 @@ func (b *builder) formula(tree syntax) (*Formula, error) {
 	f.Intercept = b.intercept || len(f.Effects) > 0
 	f.Variables = renumber(b.variables, f.Terms, f.Endogenous, f.Instruments)
 	f.Unused = unusedColumns(b.variables, f)
+	f.Unresolved = b.unresolved
 	if err := b.checkSize(f, tree.depth); err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (f *Formula) ResolveFrom(model *Formula) {
 
 // resolveExpr returns the one expression of f that typed stands for, or else typed.
 func (f *Formula) resolveExpr(typed *Expr) *Expr {
-	if _, scaled := typed.Scaling(); !scaled && !typed.unresolved() {
+	if _, scaled := typed.Scaling(); !scaled && !typed.Unresolved() {
 		return typed
 	}
 	all := append([]*Expr{f.Response}, f.Offsets...)

@@ -75,6 +75,8 @@ type Formula struct {
 	// Unused lists the columns that were named only to be removed. It is no part
 	// of the model or of String, but check it against the data: ". - yr" keeps year.
 	Unused []string
+	// Unresolved says that some call still waits for constants from the data.
+	Unresolved bool
 }
 
 // A Term is a product of variables, as ascending indexes into Formula.Variables.

@@ -41,15 +41,16 @@ func QuantilesByRank(n int, probabilities []float64, at func(rank int) float64) 
 // quantilesOf adapts Config.Quantiles for a basis of the input x.
 func (b *builder) quantilesOf(x *Expr) func([]float64, float64, float64) ([]float64, error) {
 	return func(probabilities []float64, low, high float64) ([]float64, error) {
-		if x.unresolved() {
+		if x.Unresolved() {
 			return nil, nil
 		}
 		if b.Quantiles == nil {
 			return nil, errors.New("df= and a missing Boundary.knots are worked out from all the rows, which are not at hand in a stream; " +
-				"give knots=c(…) and Boundary.knots=c(low, high), or fit all the rows at once")
+				"give knots=c(…) and Boundary.knots=c(low, high), fit all the rows at once, or keep them")
 		}
 		q, err := b.Quantiles(x.between(low, high), probabilities)
 		if err != nil || q == nil {
+			b.unresolved = true
 			return nil, err
 		}
 		if len(q) != len(probabilities) || slices.ContainsFunc(q, func(v float64) bool { return taint(v) != 0 }) {

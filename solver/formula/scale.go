@@ -89,6 +89,7 @@ func (b *builder) checkScale(n *node) error {
 	if n.unresolved = !scaling.complete(); !n.unresolved {
 		c.Args["center"], c.Args["scale"] = scaling.Center, scaling.Scale
 	}
+	b.unresolved = b.unresolved || n.unresolved
 	n.constants = formatArguments(c.Args, params, 0)
 	n.apply = scaling.Apply
 	return nil
@@ -96,7 +97,7 @@ func (b *builder) checkScale(n *node) error {
 
 // resolveScaling completes a scaling from all the rows, unless their moments are not known yet.
 func (b *builder) resolveScaling(x *Expr, s Scaling) (Scaling, error) {
-	if s.complete() || x.unresolved() {
+	if s.complete() || x.Unresolved() {
 		return s, nil
 	}
 	if len(x.columns) == 0 {
@@ -104,7 +105,7 @@ func (b *builder) resolveScaling(x *Expr, s Scaling) (Scaling, error) {
 	}
 	if b.Moments == nil {
 		return s, errors.New("inside another function, the mean and the standard deviation are worked out from all the rows, which are not at hand in a stream; " +
-			"give them, as in scale(x, center=10, scale=2) or center(x, 10), or fit all the rows at once")
+			"give them, as in scale(x, center=10, scale=2) or center(x, 10), fit all the rows at once, or keep them")
 	}
 	m, err := b.Moments(x)
 	if err != nil || m == nil {
@@ -122,7 +123,7 @@ func (b *builder) resolveScaling(x *Expr, s Scaling) (Scaling, error) {
 	return s, nil
 }
 
-// unresolved reports whether e still waits for constants from the data.
-func (e *Expr) unresolved() bool { return e.root.waits() }
+// Unresolved reports whether e still waits for constants from the data.
+func (e *Expr) Unresolved() bool { return e.root.waits() }
 
 func (n *node) waits() bool { return n.unresolved || slices.ContainsFunc(n.args, (*node).waits) }

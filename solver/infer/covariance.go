@@ -88,7 +88,7 @@ func (r *read) useRobustMeat(u *uncertainty, q estimate.Equation) error {
 	}
 	if meat == nil {
 		u.withhold(design.NoteNoRobustErrors, "%v standard errors need a second pass over the rows, and this model had none over exactly these rows and terms; "+
-			"fit them in one call, use Diagnose, or ask for another covariance", kind)
+			"fit them in one call or with keep_rows, use Diagnose, or ask for another covariance", kind)
 		return nil
 	}
 	if kind == covariance.NeweyWest {

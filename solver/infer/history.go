@@ -1,14 +1,13 @@
 package infer
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 
+	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/plan"
 )
@@ -34,6 +33,8 @@ type History struct {
 	from    int64
 	rolling *estimate.Rolling
 	record  *multipass.Record
+	refits  bool
+	rows    kept.Rows
 	latest  *Fit
 	begun   bool // some step has been fitted, or has failed
 }
@@ -46,7 +47,7 @@ func NewHistory(d *design.Design, group string, parts estimate.List, from int64,
 		return nil, err
 	}
 	p := solver.plan
-	if p.NeedsRows {
+	if p.NeedsRows && !d.Spec().KeepRows {
 		return nil, p.RefuseHistory()
 	}
 	return &History{solver: solver, from: from, rolling: o.Steps(d).Roll(d, group, parts, p.Walks())}, nil
@@ -59,6 +60,9 @@ func (h *History) Use(record []byte) (err error) {
 	}
 	return err
 }
+
+// Refit has each step fitted from the group's kept rows, starting from the step before.
+func (h *History) Refit(rows kept.Rows) { h.rows, h.refits = rows, true }
 
 // Limit spares the work of all but some details. The steps' fits then serve only [Fit.SummaryWith] those.
 func (h *History) Limit(details Details) { h.solver.details = details }
@@ -73,6 +77,7 @@ func (h *History) Next(ctx context.Context) (*Step, error) {
 		if h.solver.details.hasAny(Forecasts) {
 			f.fit = h.latest
 		}
+		f.byRows = !h.solver.plan.Design.Summable()
 		index, ok, err := h.rolling.Next(ctx, f.add)
 		if err != nil || !ok {
 			return nil, err
@@ -87,6 +92,14 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 	parts, err := h.rolling.Selection(index)
 	if err != nil {
 		return nil, err
+	}
+	if h.refits {
+		if err := f.addRows(ctx, h.rows.Fitted(index, index)); err != nil {
+			return nil, err
+		}
+		if h.record, err = multipass.Refit(ctx, h.solver.plan, parts, h.rows, h.record, cores.Count()); err != nil {
+			return nil, err
+		}
 	}
 	h.latest, err = h.solver.solve(ctx, parts, h.record)
 	step := &Step{Outcome: Outcome{Fit: h.latest}, Index: index, Forecast: f.forecast()}
@@ -107,52 +120,4 @@ func (h *History) Bytes() int {
 		return h.rolling.Bytes()
 	}
 	return h.rolling.Bytes() + 2*h.latest.Bytes() // the next is solved beside it
-}
-
-// forecaster adds up a fit's errors over the parts of a step.
-type forecaster struct {
-	fit      *Fit
-	total    estimate.Forecast
-	stepRows int64
-}
-
-func (f *forecaster) add(part estimate.Part) {
-	f.stepRows += part.Sum.Rows()
-	if f.fit == nil {
-		return
-	}
-	e := f.fit.estimate.Forecast(part)
-	f.total.Unseen = cmp.Or(f.total.Unseen, e.Unseen)
-	if e.Rows > 0 {
-		f.total.Total += e.Total
-		f.total.Squares += e.Squares
-		f.total.Rows += e.Rows
-		f.total.Weight += e.Weight
-	}
-}
-
-func (f *forecaster) forecast() *Forecast {
-	t := f.total
-	if t.Rows == 0 || math.IsInf(t.Squares, 0) {
-		return nil
-	}
-	return &Forecast{Rows: t.Rows, Bias: t.Total / t.Weight, RMSE: math.Sqrt(t.Squares / t.Weight)}
-}
-
-// note says what the forecast lacks, if anything.
-func (f *forecaster) note(forecast *Forecast, notes *design.Notes) {
-	cause := "the fit before cannot predict some rows"
-	if unseen := f.total.Unseen; unseen != nil {
-		cause = fmt.Sprintf("the fit before had no row with %.80q in column %q", unseen.Level, unseen.Column)
-	} else if f.fit == nil {
-		cause = "the step before was not solved"
-	}
-	switch {
-	case forecast == nil:
-		notes.Add(design.NoteNoForecast, "%s, so there is no forecast", cause)
-	case math.IsNaN(forecast.RMSE):
-		notes.Add(design.NoteNoForecast, "%s, so the forecast is of %d of the step's %d rows, and has no RMSE", cause, forecast.Rows, f.stepRows)
-	case forecast.Rows < f.stepRows:
-		notes.Add(design.NoteNoForecast, "%s, so the forecast is of %d of the step's %d rows", cause, forecast.Rows, f.stepRows)
-	}
 }

@@ -1,14 +1,12 @@
 package infer
 
 import (
-	"maps"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/estimate"
-	"example.com/gramian/solver/multipass"
 )
 
 // Sums match levels by name, so they can move to a model that orders its levels
@@ -16,12 +14,7 @@ import (
 
 // reordered reports whether the design may order the levels otherwise than the record.
 func (r *read) reordered() bool {
-	if r.record.LevelOrders == nil {
-		return false
-	}
-	total := r.parts.Total(1)
-	recorded, own := multipass.OrdersIn(total, r.record.LevelOrders), multipass.OrdersIn(total, r.plan.Design.Spec().LevelOrders)
-	return !maps.EqualFunc(recorded, own, slices.Equal)
+	return r.record.Reordered(r.plan.Design, r.parts.Total(1))
 }
 
 // rotatedMeat returns the record's meat along an equation's directions, or nil if that does not give it.

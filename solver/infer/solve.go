@@ -135,7 +135,9 @@ func (r *read) useRecord() (err error) {
 		if r.parts.Tally, err = estimate.UnmarshalTally(p.Design, record.Sample.Tally); err != nil {
 			return err
 		}
-		r.parts.Ahead = record.Sample.Ahead
+		if !p.Design.Spec().KeepRows { // whose window does follow the clock
+			r.parts.Ahead = record.Sample.Ahead
+		}
 	}
 	if !record.IsOf(r.parts.Tally) {
 		r.record = nil
@@ -216,7 +218,7 @@ func (r *read) crossValidate(f *Fit) (float64, error) {
 	}
 	if r.record == nil || r.record.Validation == nil || !r.plan.Validated(r.record.Choices) {
 		f.notes.Add(design.NoteNoCrossValidation, "folds that are drawn need a second pass over the rows, and this model had none over exactly these rows and terms; "+
-			"fit them in one call, or name the folds' column in partition_by")
+			"fit them in one call or with keep_rows, or name the folds' column in partition_by")
 		return math.NaN(), nil
 	}
 	found := r.record.Validation

@@ -2,9 +2,12 @@ package multipass
 
 import (
 	"context"
+	"errors"
 	"math"
+	"slices"
 
 	"example.com/gramian/solver/absorb"
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
@@ -53,8 +56,42 @@ func (o *optimum) columns() []dd.Float {
 	return o.Columns
 }
 
+// fitRecord is fit for a group that may have no rows, or no fit. It closes the source.
+func fitRecord(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier *Record) (*Record, error) {
+	defer source.Close(ctx)
+	blank, err := newRecord(p, selected)
+	if err != nil || selected.Rows() == 0 {
+		return blank, err
+	}
+	record := *blank
+	err = fit(ctx, p, source, selected, workers, earlier, &record)
+	if earlier != nil && design.Is(err, design.NotConverged) { // only a fit from nothing may say that there is none
+		record = *blank
+		err = fit(ctx, p, source, selected, workers, nil, &record)
+	}
+	if blank.Failure = failure(p.Design, err); blank.Failure != "" {
+		return blank, nil
+	}
+	return &record, err
+}
+
+// failure returns the message of an error that must fail neither other groups, nor a model that more rows may mend.
+func failure(d *design.Design, err error) string {
+	spec := d.Spec()
+	if clash, ok := errors.AsType[*pass.Clash](err); ok && spec.KeepRows {
+		return d.RefuseClash([]string{clash.Column}, clash.Key, clash.Other).Message
+	}
+	refusal, ok := errors.AsType[*design.Error](err)
+	ownFaults := []design.ErrorKind{design.NotConverged, design.BadSpec, design.BadOptions}
+	if !ok || !slices.Contains(ownFaults, refusal.Kind) || len(spec.GroupBy) == 0 && !spec.KeepRows {
+		return ""
+	}
+	return refusal.Message
+}
+
 // fit fills in the record of one group's selected rows.
-func fit(ctx context.Context, p *plan.Plan, source pass.Source, selected estimate.Selection, workers int, r *Record) error {
+// It starts from an earlier record, unless that is nil.
+func fit(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier, r *Record) error {
 	memory := reservation{ctx: ctx}
 	defer memory.release()
 	f, err := newFitter(ctx, p, source, selected, workers, &memory)
@@ -70,6 +107,7 @@ func fit(ctx context.Context, p *plan.Plan, source pass.Source, selected estimat
 			return err
 		}
 	}
+	f.warm = f.warmFrom(earlier)
 	return m.record(f, estimator, r)
 }
 
@@ -81,9 +119,12 @@ type fitter struct {
 	selected estimate.Selection
 	workers  int
 	levels   *levels
-	rough    bool // its fits only score the penalties of a path
+	size     int64      // the source's rows, of which some may stand for several
+	warm     *warmStart // nil for a fit from nothing
+	rough    bool       // its fits only score the penalties of a path
 
 	// These follow the rows that are selected.
+	total   int64            // has each as often as it repeats, where plain counts it once
 	pass    pass.Pass        // has the coding, the effects and the selection
 	kept    []bool           // nil for all the rows, or if they have no levels
 	plain   *estimate.System // of the rows under their own weights; effects may not have been taken out
@@ -91,7 +132,7 @@ type fitter struct {
 	own     *problem         // see ownProblem
 }
 
-func newFitter(ctx context.Context, p *plan.Plan, source pass.Source, selected estimate.Selection, workers int, memory *reservation) (*fitter, error) {
+func newFitter(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, memory *reservation) (*fitter, error) {
 	plain, err := estimate.NewSystem(ctx, p.Design, p.Model, selected)
 	if err != nil {
 		return nil, err
@@ -100,6 +141,7 @@ func newFitter(ctx context.Context, p *plan.Plan, source pass.Source, selected e
 		plain.PenaliseIntercept()
 	}
 	f := &fitter{ctx: ctx, plan: p, source: source, selected: selected, workers: workers, plain: plain, levels: chooseLevels(p)}
+	f.size, f.total, plain.Rows = source.Len(), plain.Rows, source.Len()
 	if err := memory.add(columnBytes(p, plain.Coding, plain.Rows, f.levels.by)); err != nil {
 		return nil, err
 	}
@@ -127,15 +169,18 @@ func (f *fitter) startEffects() {
 // weighted reports whether some pass gives the rows weights.
 func (f *fitter) weighted() bool {
 	spec := f.plan.Design.Spec()
-	return spec.Loss != nil || spec.Weights != "" || f.selected.Decayed()
+	return spec.Loss != nil || spec.Weights != "" || f.selected.Decayed() || f.repeats()
 }
+
+// repeats reports whether some of the source's rows stand for several. A pass takes their counts as frequencies.
+func (f *fitter) repeats() bool { return f.size < f.selected.Rows() }
 
 // selecting makes a pass, and returns the fitter of other rows of the same group.
 func (f *fitter) selecting(rows pass.Selection) (*fitter, error) {
 	some := *f
 	some.pass.Select, some.kept, some.own = rows, nil, nil
 	if rows.Masks() && f.levels.wanted() {
-		some.kept = make([]bool, f.selected.Rows())
+		some.kept = make([]bool, f.size)
 	}
 	p := some.pass
 	p.Loss = family.Squared{}
@@ -149,6 +194,7 @@ func (f *fitter) selecting(rows pass.Selection) (*fitter, error) {
 		return nil, err
 	}
 	some.plain.Restrict(counts.Rows, counts.N())
+	some.total = counts.Total
 	some.startEffects()
 	return &some, nil
 }

@@ -171,19 +171,7 @@ func (j *job) fitCohort(ctx context.Context, c *cohort, workers int) error {
 }
 
 func (j *job) fitGroup(ctx context.Context, source *pass.Rows, selected estimate.Selection, workers int) error {
-	defer source.Close(ctx)
-	record, err := newRecord(j.plan, selected)
-	if err != nil {
-		return err
-	}
-	if selected.Rows() > 0 {
-		blank := *record
-		err = fit(ctx, j.plan, source, selected, workers, record)
-		if failure := j.failure(err); failure != "" {
-			*record, err = blank, nil
-			record.Failure = failure
-		}
-	}
+	record, err := fitRecord(ctx, j.plan, source, selected, workers, nil)
 	if err != nil {
 		return err
 	}
@@ -195,16 +183,6 @@ func (j *job) fitGroup(ctx context.Context, source *pass.Rows, selected estimate
 	j.records[selected.Group] = data
 	j.mu.Unlock()
 	return sum.Meter(ctx, int64(len(data)))
-}
-
-// failure returns the message of an error that is one group's own, and must fail no other.
-func (j *job) failure(err error) string {
-	refusal, ok := errors.AsType[*design.Error](err)
-	grouped, ownFaults := len(j.plan.Design.Spec().GroupBy) > 0, []design.ErrorKind{design.NotConverged, design.BadSpec, design.BadOptions}
-	if !ok || !grouped || !slices.Contains(ownFaults, refusal.Kind) {
-		return ""
-	}
-	return refusal.Message
 }
 
 // locate finds the row of a level that is spelt in two ways.

@@ -150,7 +150,7 @@ func (s *huberSearch) step(at pass.Coefficients, scale, damping float64) error {
 }
 
 func (h huber) record(f *fitter, estimator estimate.Estimator, r *Record) error {
-	s, err := h.search(f, estimator, nil)
+	s, err := h.search(f, estimator, f.warm.optimum())
 	if err != nil {
 		return err
 	}

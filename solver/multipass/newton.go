@@ -39,7 +39,7 @@ func (n newton) withoutSlopes(f *fitter) (*estimate.System, error) {
 func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error {
 	all := f.selected.Rows()
 	d := &descent{Smooth: n.Smooth, fitter: f, estimator: estimator, null: &nullFit{Smooth: n.Smooth, hasIntercept: f.plain.FirstSlope() == 1}}
-	found, err := d.minimise()
+	found, err := d.minimiseFrom(f.warm)
 	if err != nil {
 		return err
 	}
@@ -53,8 +53,11 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 	if _, ok := n.Smooth.(family.Likelihood); ok && !f.selected.Decayed() {
 		loss.LogLikelihood = d.null.saturated - p.deviance/2
 	}
-	if f.plain.Rows < all {
-		d.separation.Escapes, d.separation.Rows, d.separation.N = f.pass.Select.Escapes, all-f.plain.Rows, f.plain.N
+	if loss.Start != nil {
+		loss.Start.NullIntercept = d.null.intercept
+	}
+	if f.total < all {
+		d.separation.Escapes, d.separation.Rows, d.separation.N = f.pass.Select.Escapes, all-f.total, f.plain.N
 		d.separation.Islands = absorb.Islands(f.pass.Effects)
 		loss.Separation = &d.separation
 	}

@@ -91,7 +91,7 @@ func (b balanced) Linearise(r *family.Rows, scratch *arena.Arena) family.Working
 
 // record has Powell's kernel estimate as its bread, as summary.rq(se = "ker") does.
 func (q quantile) record(f *fitter, estimator estimate.Estimator, r *Record) error {
-	found, err := q.minimise(f, estimator, nil)
+	found, err := q.minimise(f, estimator, f.warm.optimum())
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"hash/crc32"
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -80,6 +81,7 @@ type LossFit struct {
 	// Normal says that its tests are not t's.
 	Normal     bool        `cbor:"Normal"`
 	Separation *Separation `cbor:"Separation,omitempty"`
+	Start      *Start      `cbor:"Start,omitempty"` // of a model that keeps its rows
 }
 
 // AnovaRow is what one term takes off the deviance of those before it.
@@ -111,7 +113,7 @@ func newRecord(p *plan.Plan, selected estimate.Selection) (r *Record, err error)
 	d, total := p.Design, selected.Total(1)
 	first, last := selected.Steps()
 	r = &Record{
-		Choices: p.Choices(), LevelOrders: OrdersIn(total, d.Spec().LevelOrders),
+		Choices: p.Choices(), LevelOrders: ordersIn(total, d.Spec().LevelOrders),
 		Sample: Sample{Rows: total.Rows(), Weight: total.Weight(), Steps: &Steps{first, last}, Ahead: selected.Ahead},
 	}
 	if KeepsTally(p) {
@@ -123,6 +125,9 @@ func newRecord(p *plan.Plan, selected estimate.Selection) (r *Record, err error)
 // KeepsTally reports whether a plan's record holds the sum of its rows, for its reads to take.
 func KeepsTally(p *plan.Plan) bool {
 	d := p.Design
+	if d.Spec().KeepRows { // its parts may be added up in another order, which moves their centres
+		return true
+	}
 	if !d.Summable() {
 		return d.Spec().Time.Column != ""
 	}
@@ -136,6 +141,9 @@ func (f *fitter) newLossFit(found *optimum, read *problem, r *Record) *LossFit {
 		Columns: f.plain.Names(), Centred: found.Columns, Reported: found.reported, Iterations: found.iterations,
 		Scale: nan, Deviance: nan, NullDeviance: nan, LogLikelihood: nan,
 	}
+	if f.plan.Design.Spec().KeepRows {
+		r.Loss.Start = &Start{Plain: f.plain.Uncentred(found.Columns), Effects: found.Effects}
+	}
 	if read.projection != nil {
 		stored := read.projection.StoredAt(f.levels.keys(f.plan.Model), found.Coefficients)
 		stored.Formula = f.plan.Model.Text
@@ -144,8 +152,8 @@ func (f *fitter) newLossFit(found *optimum, read *problem, r *Record) *LossFit {
 	return r.Loss
 }
 
-// OrdersIn cuts a spec's LevelOrders down to the levels that a total has. It never returns nil.
-func OrdersIn(total *sum.Sum, orders map[string][]string) map[string][]string {
+// ordersIn cuts a spec's LevelOrders down to the levels that a total has. It never returns nil.
+func ordersIn(total *sum.Sum, orders map[string][]string) map[string][]string {
 	d, cut := total.Design(), map[string][]string{}
 	for v := range d.Variables {
 		column, _ := d.Variables[v].Input.Column()
@@ -209,6 +217,14 @@ func (r *Record) IsOf(selected *estimate.Tally) bool {
 	const rounding = 1e-12 // of sums that were added in another order
 	sameWeight := math.Abs(r.Sample.Weight-selected.Total(1).Weight()) <= rounding*r.Sample.Weight
 	return r.Sample.Rows == selected.Rows() && (sameWeight || r.Format2 != nil && !selected.Decayed())
+}
+
+// Reordered reports whether a design may order the levels of a total otherwise than the record does.
+func (r *Record) Reordered(d *design.Design, total *sum.Sum) bool {
+	if r.LevelOrders == nil {
+		return false
+	}
+	return !maps.EqualFunc(ordersIn(total, r.LevelOrders), ordersIn(total, d.Spec().LevelOrders), slices.Equal)
 }
 
 // EffectsOf returns those that serve a model, or nil.

@@ -32,7 +32,7 @@ const (
 func (f *fitter) newSample(kind residualKind) *residualSample {
 	s := &residualSample{kind: kind}
 	s.Values = make([]float64, f.plain.Rows)
-	if spec := f.plan.Design.Spec(); spec.FrequencyWeights || f.selected.Decayed() || kind == asTheyAre {
+	if spec := f.plan.Design.Spec(); spec.FrequencyWeights || f.repeats() || f.selected.Decayed() || kind == asTheyAre {
 		s.Weights = make([]float64, f.plain.Rows)
 	}
 	return s

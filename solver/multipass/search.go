@@ -21,7 +21,7 @@ import (
 
 // searchEscape returns a guess that misses no separated row.
 func (d *descent) searchEscape() (guess pass.Coefficients, err error) {
-	m := margins{loss: d.Smooth, held: make([]bool, d.selected.Rows())}
+	m := margins{loss: d.Smooth, held: make([]bool, d.size)}
 	for range maxIterations {
 		if guess, err = d.fitMargins(m); err != nil {
 			return guess, err

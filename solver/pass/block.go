@@ -39,6 +39,7 @@ func newBlock(c *estimate.Coding, tally *estimate.Tally, f *design.Frame, r desi
 	} else {
 		b.Precisions = r.Slice(f.Weights)
 	}
+	b.Frequencies = b.product(b.Frequencies, r.Slice(f.Counts))
 	if tally.Decayed() {
 		b.Decays = b.Floats()
 		for i := range b.Decays {
@@ -99,6 +100,14 @@ func (b *Block) Frequency(i int) float64 {
 		return 1
 	}
 	return b.Frequencies[i]
+}
+
+// count returns how many equal rows one stands for.
+func (b *Block) count(i int) int64 {
+	if b.Frame.Counts == nil {
+		return 1
+	}
+	return int64(b.Frame.Counts[b.Run.From+i])
 }
 
 // Decay returns that of a row.

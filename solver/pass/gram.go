@@ -100,7 +100,8 @@ type Count struct {
 // Counts are those of the selected rows.
 type Counts struct {
 	Count
-	Rows int64
+	// Rows are as the source holds them, and Total has each as often as it repeats.
+	Rows, Total int64
 	// Observations counts frequencies, under the first two powers of the decay.
 	Observations [2]float64
 }
@@ -126,6 +127,7 @@ func (c *Counts) AddRows(b *Block) {
 			continue
 		}
 		c.Rows++
+		c.Total += b.count(i)
 		c.Observations[0] += b.Frequency(i) * b.Decay(i)
 		c.Observations[1] += b.Frequency(i) * b.Decay(i) * b.Decay(i)
 		if c.Kept != nil {
@@ -137,6 +139,6 @@ func (c *Counts) AddRows(b *Block) {
 // Add implements Totals.
 func (c *Counts) Add(other Totals) {
 	o := other.(*Counts)
-	c.Rows += o.Rows
+	c.Rows, c.Total = c.Rows+o.Rows, c.Total+o.Total
 	floats.Add(c.Observations[:], o.Observations[:])
 }

@@ -54,7 +54,7 @@ func Hold(ctx context.Context, d *design.Design, tables Tables, tallies map[stri
 // Source returns that of one group, whose passes take so many cores. It
 // keeps its blocks between passes if they take no more than so many bytes.
 func (h *Held) Source(group string, tally *estimate.Tally, workers int, cacheBytes int64) *Rows {
-	return &Rows{tally: tally, workers: workers, reader: &held{runs: h.byGroup[group], cacheBytes: cacheBytes}}
+	return &Rows{tally: tally, size: tally.Rows(), workers: workers, reader: &held{runs: h.byGroup[group], cacheBytes: cacheBytes}}
 }
 
 type held struct {

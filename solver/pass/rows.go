@@ -19,6 +19,7 @@ type Tables func(columns []string) iter.Seq2[design.Table, error]
 // of its passes as [sum.WithMeter] describes, and keeps the most until it is closed.
 type Rows struct {
 	tally   *estimate.Tally
+	size    int64 // see Len
 	reader  reader
 	workers int
 
@@ -42,6 +43,7 @@ type worker struct {
 }
 
 type buffers struct {
+	loaded    arena.Arena // has the frame's table, if the worker has read that itself
 	frame     design.Frame
 	scratch   arena.Arena
 	workspace estimate.Workspace
@@ -51,6 +53,9 @@ var pooledBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 // The totals of all the workers take at most this much, unless those of one do.
 const totalsBytes = 128 << 20
+
+// Len returns the rows that a pass goes over. They are fewer than the tally's if some stand for several.
+func (r *Rows) Len() int64 { return r.size }
 
 // Run implements Source.
 func (r *Rows) Run(ctx context.Context, p Pass) (Totals, error) {
@@ -72,7 +77,7 @@ func (r *Rows) Run(ctx context.Context, p Pass) (Totals, error) {
 		}
 		w.release()
 	}
-	if p.Select.Thin <= 1 && workers[0].added != r.tally.Rows() {
+	if p.Select.Thin <= 1 && workers[0].added != r.size {
 		return nil, rowsDiffer()
 	}
 	return workers[0].totals, nil
@@ -84,7 +89,7 @@ func (r *Rows) workersFor(want Want, bytes int64) int {
 	}
 	// A further worker must save more than it costs to add its totals.
 	const bytesWorthARow = 64
-	worthwhile := 1 + r.tally.Rows()/(leastBlockRows+bytes/bytesWorthARow)/2
+	worthwhile := 1 + r.size/(leastBlockRows+bytes/bytesWorthARow)/2
 	return int(max(1, min(int64(r.workers), totalsBytes/(bytes+1), worthwhile)))
 }
 
@@ -117,7 +122,7 @@ func (w *worker) release() {
 
 // add takes a block whose first row has the given place.
 func (w *worker) add(ctx context.Context, b *Block, place int) error {
-	if int64(place+b.Len()) > w.rows.tally.Rows() {
+	if int64(place+b.Len()) > w.rows.size {
 		return rowsDiffer()
 	}
 	w.added += int64(b.Len())

@@ -10,7 +10,7 @@ import (
 
 // Stream returns the source that reads one group's tables anew for each pass, on so many cores.
 func Stream(tables Tables, tally *estimate.Tally, workers int) *Rows {
-	return &Rows{tally: tally, workers: workers, reader: &stream{tables: tables}}
+	return &Rows{tally: tally, size: tally.Rows(), workers: workers, reader: &stream{tables: tables}}
 }
 
 type stream struct {
@@ -60,6 +60,11 @@ func (s *stream) add(ctx context.Context, w *worker, c chunk) (rows int, err err
 		}
 		place = s.places[c.index]
 	}
+	return w.addChunk(ctx, c, place)
+}
+
+// addChunk evaluates and takes the rows of a chunk that are the source's, and returns how many those are.
+func (w *worker) addChunk(ctx context.Context, c chunk, place int) (rows int, err error) {
 	d, f := w.pass.Coding.Design, &w.frame
 	size := w.pass.blockRows()
 	f.Load(d, d.Passing.Listing(w.pass.Coding.Model.Response), c.table, c.from, c.to)

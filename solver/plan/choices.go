@@ -55,8 +55,13 @@ func (p *Plan) Choices() Choices {
 	return c
 }
 
+const keepRows design.Setting = "keep_rows"
+
 // CheckRead refuses, in a call without rows, what neither the sums nor passes under other choices give.
 func (p *Plan) CheckRead(fitted Choices) error {
+	if p.Design.Spec().KeepRows {
+		return nil
+	}
 	if !p.Design.Summable() {
 		return p.checkWithoutSums(fitted)
 	}
@@ -72,8 +77,18 @@ func (p *Plan) CheckRead(fitted Choices) error {
 		return p.RefuseWithoutRows("this cross-validation")
 	}
 	return design.Refuse(design.BadOptions, "folds that are drawn need a second pass over all the rows; "+
-		"ask for %s or %s in the Fit or FitStream that makes the model, or name the folds' column in %s",
-		design.Setting("cross_validate"), design.Setting("lasso_cv"), design.Setting("partition_by"))
+		"ask for %s or %s in the Fit or FitStream that makes the model, fit that with %s, or name the folds' column in %s",
+		design.Setting("cross_validate"), design.Setting("lasso_cv"), keepRows, design.Setting("partition_by"))
+}
+
+// ServedBy reports whether passes under other choices have found all that the plan's would.
+func (p *Plan) ServedBy(fitted Choices) bool {
+	c := p.Choices()
+	sameFit := c.Formula == fitted.Formula && c.Penalty == fitted.Penalty && c.Steps == fitted.Steps
+	sameLags := (c.Lags == nil) == (fitted.Lags == nil) && (c.Lags == nil || *c.Lags == *fitted.Lags)
+	always := c.Covariance == covariance.Classical || c.Covariance == covariance.Cluster // every fit finds these
+	hasMeat := always || c.Covariance.SharesMeat(fitted.Covariance) && sameLags
+	return sameFit && hasMeat && (fitted.Anova || !c.Anova) && (!p.Validates() || p.Validated(fitted))
 }
 
 // Validated reports whether passes under other choices have held out the plan's folds.
@@ -116,18 +131,19 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 
 // RefuseWithoutRows refuses to read a frozen model in a way that it has not stored.
 func (n Need) RefuseWithoutRows(format string, args ...any) error {
-	return design.Refuse(design.Frozen, "%s needs the rows again, so ask for it in a fit of them. The model is frozen: %s", design.Say(format, args...), n.Reason)
+	return design.Refuse(design.Frozen, "%s needs the rows again, so ask for it in a fit of them, or fit them with %s. The model is frozen: %s",
+		design.Say(format, args...), keepRows, n.Reason)
 }
 
 // RefuseHistory refuses that of a frozen model.
 func (n Need) RefuseHistory() error {
-	return design.Refuse(design.Frozen, "a history needs a live model, and this one is frozen: %s", n.Reason)
+	return design.Refuse(design.Frozen, "a history needs a live model, and this one is frozen: %s; fit it with %s", n.Reason, keepRows)
 }
 
 // NeedsAllRows refuses a covariance in a call that does not hold all of a model's rows.
 func NeedsAllRows(c covariance.Kind) error {
 	refusal := design.Refuse(design.BadOptions,
-		"the %v covariance needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, or use Diagnose", c)
+		"the %v covariance needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, fit that with %s, or use Diagnose", c, keepRows)
 	refusal.NeedsRows = true
 	return refusal
 }

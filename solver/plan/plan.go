@@ -49,15 +49,15 @@ func Needs(d *design.Design, o Options) Need {
 func reasonForRows(d *design.Design, o Options) design.Phrase {
 	switch spec := d.Spec(); {
 	case spec.Loss != nil:
-		return design.Say("its loss is %v, and only the squared loss keeps a model live", spec.Loss)
+		return design.Say("its loss is %v, and only the squared loss is fitted from sums", spec.Loss)
 	case !spec.AbsorbsLabels(d.Model.Formula):
-		return design.Say("it absorbs %s, and only one effect that is the %s column keeps a model live",
+		return design.Say("it absorbs %s, and only one effect that is the %s column is fitted from sums",
 			d.Model.EffectNames(), design.Setting("partition_by"))
 	case !spec.ClustersLabels():
-		return design.Say("it is clustered by %s, and only clusters that are the %s column keep a model live",
+		return design.Say("it is clustered by %s, and only clusters that are the %s column are fitted from sums",
 			design.List(spec.ClusterBy), design.Setting("partition_by"))
 	case o.LassoCV && o.drawnFolds(spec) > 0:
-		return design.Say("%s draws its folds from the rows, and only folds that are the %s column keep a model live",
+		return design.Say("%s draws its folds from the rows, and only folds that are the %s column are fitted from sums",
 			design.Setting("lasso_cv"), design.Setting("partition_by"))
 	}
 	return design.Phrase{}

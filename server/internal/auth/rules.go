@@ -127,6 +127,16 @@ func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 	return nil
 }
 
+// AuthorizeRows checks that a caller could have written the rows that a model keeps, and so may have them.
+func (t *Tokens) AuthorizeRows(ctx context.Context) error {
+	grant, err := t.Authenticate(ctx)
+	if err == nil && grant.Access < Write {
+		return rpcerr.From(model.Errorf(model.NotAllowed, "the model keeps its rows, and only a token that can write may have them; "+
+			"an export without them needs omit_rows").Naming("omit_rows"))
+	}
+	return err
+}
+
 func (g Grant) covers(id string) error {
 	if !strings.HasPrefix(id, g.Prefix) {
 		return denied("this token is held to models whose ids start with %q, which %q does not", g.Prefix, id)

@@ -42,8 +42,8 @@ type Header struct {
 	Positions []store.Position
 	// Origins lose their versions and rows.
 	Origins []store.Origin
-	// The parts are followed by so many pieces of Records, and then by so many batch ids.
-	Pieces, Batches int64
+	// The parts are followed by so many blocks of kept rows, pieces of Records and batch ids, in that order.
+	Blocks, Pieces, Batches int64
 }
 
 // Part is one part of an export.
@@ -52,6 +52,12 @@ type Part struct {
 	Sum []byte
 	// GroupSteps are the [store.Group.Steps] of its group. Formats 1 and 2 have none.
 	GroupSteps []int64
+}
+
+// Block is some of the rows that a model keeps of one part.
+type Block struct {
+	store.PartKey
+	Data []byte
 }
 
 // Piece is some of a group's Record.
@@ -99,16 +105,24 @@ func (f *fields) int() int64 { return int64(order.Uint64(f.take(8))) }
 
 func (f *fields) text() string { return string(f.take(int64(order.Uint32(f.take(4))))) }
 
+func (f *fields) putKey(key store.PartKey) {
+	f.putInts(key.Step)
+	f.putTexts(key.Group, key.Label)
+}
+
+func (f *fields) key() store.PartKey {
+	return store.PartKey{Step: f.int(), Group: f.text(), Label: f.text()}
+}
+
 // putPartHead puts all of a part but its sum.
 func (f *fields) putPartHead(p Part) {
-	f.putInts(p.Step)
-	f.putTexts(p.Group, p.Label)
+	f.putKey(p.PartKey)
 	f.putInts(int64(len(p.GroupSteps)))
 	f.putInts(p.GroupSteps...)
 }
 
 func (f *fields) part() Part {
-	p := Part{PartKey: store.PartKey{Step: f.int(), Group: f.text(), Label: f.text()}}
+	p := Part{PartKey: f.key()}
 	if f.format >= 3 {
 		p.GroupSteps = counted(f, f.int)
 	}

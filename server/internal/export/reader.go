@@ -21,14 +21,15 @@ import (
 type Reader struct {
 	Header
 
-	in                     *bufio.Reader
-	format, crc            uint32
-	maxPartBytes           int64
-	frames                 int64 // read so far
-	parts, pieces, batches int64
-	least                  store.PartKey // that the next part may have
-	groupSteps             []int64       // of the last part
-	lastPiece              store.Piece
+	in                             *bufio.Reader
+	format, crc                    uint32
+	maxPartBytes                   int64
+	frames                         int64 // read so far
+	parts, blocks, pieces, batches int64
+	least                          store.PartKey // that the next part may have
+	groupSteps                     []int64       // of the last part
+	lastBlock                      store.PartKey
+	lastPiece                      store.Piece
 }
 
 // NewReader reads an export's header.
@@ -74,12 +75,15 @@ func (r *Reader) readLists() (err error) {
 		return err
 	}
 	if r.format == 2 {
-		counts = append(counts, 0) // it has no Records
+		counts = append(counts, 0, 0) // it has no Records and no blocks
 	}
-	if len(counts) != 2 || slices.Min(counts) < 0 {
-		return Malformed("is damaged: it has no count of batch ids and of pieces")
+	if len(counts) != 3 || slices.Min(counts) < 0 {
+		return Malformed("is damaged: it has no count of batch ids, pieces and blocks")
 	}
-	r.Batches, r.Pieces = counts[0], counts[1]
+	r.Batches, r.Pieces, r.Blocks = counts[0], counts[1], counts[2]
+	if r.Blocks > 0 && (r.Blocks > r.Model.GetBytes()/leastBlockBytes || !r.Model.GetSpec().GetKeepRows()) {
+		return Malformed("is damaged: it counts more blocks than its model could have")
+	}
 	if r.Pieces > 0 && r.Pieces > r.Model.GetParts()+r.Model.GetBytes()/store.PieceBytes {
 		return Malformed("is damaged: it counts more pieces than its model could have")
 	}
@@ -128,7 +132,7 @@ func (r *Reader) boundedFrame(maxBytes int64) ([]byte, error) {
 func (r *Reader) MaxBytes(keyBytes int) int64 {
 	const framing, partHead, pieceHead = 4 + 4, 8 + 4 + 4 + 8 + 8*maxGroupSteps, 4 + 3*8
 	return r.Model.GetBytes() + r.Model.GetParts()*int64(framing+partHead+2*keyBytes) +
-		r.Pieces*int64(framing+pieceHead+keyBytes) + r.Batches*int64(framing+batchBytes+keyBytes)
+		r.Blocks*int64(framing+partHead+2*keyBytes) + r.Pieces*int64(framing+pieceHead+keyBytes) + r.Batches*int64(framing+batchBytes+keyBytes)
 }
 
 // NextPart returns the next part, and io.EOF after the last.
@@ -152,7 +156,29 @@ func (r *Reader) NextPart() (p Part, err error) {
 	return p, nil
 }
 
-// NextPiece returns the next of the pieces that follow the parts, and io.EOF after the last.
+// leastBlockBytes is less than any block takes.
+const leastBlockBytes = 8
+
+// NextBlock returns the next of the blocks that follow the parts, and io.EOF after the last.
+func (r *Reader) NextBlock() (b Block, err error) {
+	if r.blocks == r.Blocks {
+		return b, io.EOF
+	}
+	r.blocks++
+	f := fields{format: r.format}
+	if f.data, err = r.frame(r.maxPartBytes); err != nil {
+		return b, err
+	}
+	b.PartKey = f.key()
+	b.Data = f.data
+	if f.cut || r.blocks > 1 && b.Compare(r.lastBlock) < 0 {
+		return b, Malformed("is damaged: block %d of its rows is malformed or out of order", r.blocks)
+	}
+	r.lastBlock = b.PartKey
+	return b, nil
+}
+
+// NextPiece returns the next of the pieces that follow the blocks, and io.EOF after the last.
 func (r *Reader) NextPiece() (p Piece, err error) {
 	if r.pieces == r.Pieces {
 		return p, io.EOF

@@ -23,7 +23,7 @@ type Writer struct {
 }
 
 // NewWriter starts an export, with as many of the first origins as fit. The
-// parts must follow in order, then the pieces, and then the batches.
+// parts must follow in order, then the blocks, the pieces, and then the batches.
 func NewWriter(out io.Writer, h Header) (*Writer, error) {
 	described, err := proto.MarshalOptions{Deterministic: true}.Marshal(h.Model)
 	if err != nil {
@@ -40,7 +40,7 @@ func NewWriter(out io.Writer, h Header) (*Writer, error) {
 			break
 		}
 	}
-	count.putInts(h.Batches, h.Pieces)
+	count.putInts(h.Batches, h.Pieces, h.Blocks)
 	w := &Writer{out: bufio.NewWriterSize(out, 64<<10)}
 	w.put(order.AppendUint32([]byte(magic), version))
 	return w, errors.Join(w.frame(described), w.frame(positions.data), w.frame(origins.data), w.frame(count.data))
@@ -55,6 +55,13 @@ func (w *Writer) WritePart(p Part) error {
 	var head fields
 	head.putPartHead(p)
 	return w.frame(head.data, p.Sum)
+}
+
+// WriteBlock adds a block of kept rows.
+func (w *Writer) WriteBlock(b Block) error {
+	var head fields
+	head.putKey(b.PartKey)
+	return w.frame(head.data, b.Data)
 }
 
 // WritePiece adds a piece of a Record.

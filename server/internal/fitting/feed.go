@@ -122,7 +122,7 @@ func (f *Feed) submit(ctx context.Context, b Batch, mem *budget.Lease) (*ledger.
 		return nil, err
 	}
 	f.target.Definition = settled
-	w, err := f.fitter.ledger.NewWrite(f.target, ledger.Identify(b.ID, b.Position, job.digest.content()), ledger.Origins{}, parts, nil)
+	w, err := f.fitter.ledger.NewWrite(f.target, ledger.Identify(b.ID, b.Position, job.digest.content()), ledger.Origins{}, job.summed(parts))
 	if err != nil {
 		return nil, err
 	}

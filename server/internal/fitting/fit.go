@@ -6,14 +6,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
@@ -58,12 +63,12 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	if needsRows && parts.Rows() == 0 {
 		return ledger.Result{}, noRows(parts)
 	}
-	if creates {
+	if creates && !t.Definition.KeepsRows() { // whose later rows may bring any level
 		if err := f.checkHypotheses(ctx, t.Definition, parts, job.records); err != nil {
 			return ledger.Result{}, err
 		}
 	}
-	w, err := f.ledger.NewWrite(t, ledger.Identify(r.BatchID, r.Position, job.digest.content()), *r.Origins, parts, job.records)
+	w, err := f.ledger.NewWrite(t, ledger.Identify(r.BatchID, r.Position, job.digest.content()), *r.Origins, job.summed(parts))
 	if err != nil {
 		return ledger.Result{}, r.Rows.locate(err)
 	}
@@ -71,25 +76,48 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	return result, r.Rows.locate(err)
 }
 
-// Sum is Store for a fit that stores nothing. The parts and Records stay counted in mem.
-func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows, mem *budget.Lease) (*model.Definition, sum.Parts, multipass.Records, error) {
+// Sum is Store for a fit that stores nothing, and so keeps no rows. The parts and Records stay counted in mem.
+func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows, mem *budget.Lease) (*model.Definition, ledger.Summed, error) {
+	if spec.GetKeepRows() {
+		spec = proto.CloneOf(spec)
+		spec.KeepRows = false
+	}
 	job := f.newJob(rows, false, mem)
 	defer job.close()
 	d, err := model.Define(spec, job.sample(ctx), &f.catalog.Limits)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, ledger.Summed{}, err
 	}
 	d, parts, err := job.sum(ctx, d, true)
 	if err != nil {
-		return nil, nil, nil, err
+		return nil, ledger.Summed{}, err
 	}
 	if parts.Rows() == 0 {
-		return nil, nil, nil, noRows(parts)
+		return nil, ledger.Summed{}, noRows(parts)
 	}
 	if err := parts.CheckSpellings(d.Design); err != nil {
-		return nil, nil, nil, rows.locate(err)
+		return nil, ledger.Summed{}, rows.locate(err)
 	}
-	return d, parts, job.records, f.checkHypotheses(ctx, d, parts, job.records)
+	return d, job.summed(parts), f.checkHypotheses(ctx, d, parts, job.records)
+}
+
+// InMemory returns Sum as a ledger.Fitter.
+func (f *Fitter) InMemory(ctx context.Context, mem *budget.Lease) ledger.Fitter {
+	return func(spec *gramianv1.ModelSpec, tables iter.Seq2[design.Table, error]) (*model.Definition, ledger.Summed, error) {
+		next, stop := iter.Pull2(tables)
+		defer stop()
+		rows, err := Stream(nil, func() (design.Table, error) {
+			t, err, more := next()
+			if !more {
+				return nil, io.EOF
+			}
+			return t, err
+		})
+		if err != nil {
+			return nil, ledger.Summed{}, err
+		}
+		return f.Sum(ctx, spec, rows, mem)
+	}
 }
 
 // noRows names the columns that cost a fit its rows.

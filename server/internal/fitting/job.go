@@ -6,8 +6,10 @@ import (
 	"sync"
 
 	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
 )
@@ -28,14 +30,27 @@ type job struct {
 	records  multipass.Records // set by sum
 	keepErr  error
 	spool    tableSpool
-	reserved int64 // what mem held before the job
+	blocks   blockSpool // filled by sum, for a model that keeps its rows
+	reserved int64      // what mem held before the job
 }
 
 func (f *Fitter) newJob(rows *Rows, identified bool, mem *budget.Lease) *job {
 	return &job{catalog: f.catalog, rows: rows, identified: identified, mem: mem, reserved: mem.Used()}
 }
 
-func (j *job) close() { j.spool.close() }
+func (j *job) close() {
+	j.spool.close()
+	j.blocks.close()
+}
+
+// summed returns the job's parts, with all else that sum has made.
+func (j *job) summed(parts sum.Parts) ledger.Summed {
+	s := ledger.Summed{Parts: parts, Records: j.records, Blocks: j.blocks.held, BlockBytes: j.blocks.bytes}
+	if j.blocks.file != nil {
+		s.Spooled = j.blocks.spooled
+	}
+	return s
+}
 
 // sample lets a definition take its constants from all of the job's rows.
 func (j *job) sample(ctx context.Context) model.Sample {
@@ -107,6 +122,8 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 		return j.mem.Grow(ctx, bytes)
 	})
 	switch {
+	case d.KeepsRows():
+		d, parts, err = j.sumAndSplit(metered, d)
 	case whole && d.Need.NeedsPass:
 		d, parts, err = j.sumInPasses(metered, d)
 	case j.kept != nil || !j.rows.streamed():
@@ -117,8 +134,8 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 	if err != nil {
 		return nil, nil, j.rows.locate(err)
 	}
-	j.close()
-	bytes := j.reserved + parts.Bytes()
+	j.spool.close()
+	bytes := j.reserved + parts.Bytes() + j.blocks.heldBytes
 	for group, record := range j.records {
 		bytes += int64(len(group) + len(record))
 	}
@@ -181,10 +198,28 @@ func (j *job) sumKept(ctx context.Context, d *model.Definition) (*model.Definiti
 	return d, parts, err
 }
 
+// sumAndSplit is sumKept, and also cuts the rows into blocks.
+func (j *job) sumAndSplit(ctx context.Context, d *model.Definition) (*model.Definition, sum.Parts, error) {
+	d, parts, err := j.sumKept(ctx, d)
+	if err != nil {
+		return nil, nil, err
+	}
+	if d, err = d.SeeResponse(j.kept); err != nil {
+		return nil, nil, err
+	}
+	if j.rows.streamed() {
+		j.blocks.mostHeld, j.blocks.mostBytes = min(model.SliceBytes, j.catalog.Memory.Most()/16), j.catalog.Limits.SpoolBytes
+	}
+	err = kept.Split(ctx, d.Design, j.kept(d.Design.InputNames()), func(key design.PartKey, b kept.Block) error {
+		return j.blocks.add(ctx, ledger.Block{PartKey: key, Block: b})
+	})
+	return d, parts, err
+}
+
 // settle keeps the rows, and returns the definition with the types that they decide.
 func (j *job) settle(ctx context.Context, d *model.Definition) (*model.Definition, error) {
 	columns := d.Design.InputNames()
-	if err := j.keep(ctx, columns, d.Need.NeedsRows); err != nil {
+	if err := j.keep(ctx, columns, d.Frozen()); err != nil {
 		return nil, err
 	}
 	for t, err := range j.kept(columns) {

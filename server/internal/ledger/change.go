@@ -9,6 +9,7 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/sum"
 )
 
@@ -32,7 +33,9 @@ type change struct {
 	pending map[design.PartKey][]*sum.Sum
 	cleared map[design.PartKey]bool // by the correction being applied
 	offered []offeredRecord
-	thinned map[string]int64 // by group, the rows that retention has taken
+	blocks  map[design.PartKey][]kept.Block // queued, like the sums
+	late    map[design.PartKey]bool         // the parts whose last sums came too late to be kept, and so their blocks do
+	thinned map[string]int64                // by group, the rows that retention has taken
 	// blank says that the model has no stored part, so none need be looked for.
 	blank bool
 	// keepsAll says that the model is being made of others, so that nothing expires.
@@ -53,6 +56,7 @@ func (c *change) start(m *store.Model, d *model.Definition) {
 	c.receipts = receipts{}
 	c.groups = map[string]*openGroup{}
 	c.pending = map[design.PartKey][]*sum.Sum{}
+	c.blocks, c.late = map[design.PartKey][]kept.Block{}, map[design.PartKey]bool{}
 	if m != nil {
 		c.before = *m
 		c.blank = m.Parts == 0
@@ -121,6 +125,9 @@ func (c *change) addSlice(w *Write, s slice, r *Result) error {
 	if err := c.add(s, r); err != nil {
 		return err
 	}
+	if err := c.addBlocks(s.blocks); err != nil {
+		return err
+	}
 	if err := c.offer(s.records); err != nil {
 		return err
 	}
@@ -170,7 +177,7 @@ func (c *change) advance() {
 
 // adoptTypes takes the column types of the first write that has rows, and the level_case of the first that has one.
 func (c *change) adoptTypes(d *model.Definition) error {
-	if c.def.Design.Settled() && c.def.Spec.GetLevelCase() == d.Spec.GetLevelCase() {
+	if c.def.Covers(d) {
 		return nil
 	}
 	combined, err := c.def.Combine(d)

@@ -105,21 +105,21 @@ func (l *Ledger) Submit(ctx context.Context, w *Write, mem *budget.Lease, stream
 	}
 }
 
-// Commit commits one write, and releases mem. A merge, and a write that takes
-// anything out of a model, has a transaction to itself.
+// Commit commits one write, and releases mem. A merge, a write of spooled rows, and one
+// that takes anything out of a model, has a transaction to itself.
 func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Result, err error) {
 	defer mem.Release()
 	if w.Extends() && w.Definition.Grouped() && w.kind == ofRows {
 		groups := w.groups()
 		defer func() { r.Partial, r.Groups = true, groups }()
 	}
-	if w.parts > sharedParts {
+	if w.parts > sharedParts || w.summed.Spooled != nil {
 		// At 0 bytes, only a write that makes a new model is drafted.
-		if r, err := l.commitDraft(ctx, w.inSlices(), 0); !errors.Is(err, errNoDraft) {
+		if r, err := l.commitDraft(ctx, w.inSlices(), w.summed.BlockBytes); !errors.Is(err, errNoDraft) {
 			return r, err
 		}
 	}
-	if w.Mode == Replace || w.Mode == ReplaceParts || w.kind == ofModels {
+	if w.Mode == Replace || w.Mode == ReplaceParts || w.kind == ofModels || w.summed.Spooled != nil {
 		l.tidy(ctx)
 		p := &Pending{write: w, stream: &Stream{}}
 		l.commit(ctx, []*Pending{p})
@@ -137,14 +137,10 @@ func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Res
 
 // inSlices returns a write that was summed in memory, cut for a draft's transactions.
 func (w *Write) inSlices() *Write {
-	var all slice
-	for s := range w.slices {
-		all = s
-	}
-	sorted := inKeyOrder(all.parts)
+	sorted, offered := inKeyOrder(w.summed.Parts), recordsOf(w.summed.Parts, w.summed.Records)
 	cut := *w
-	cut.slices = func(yield func(slice, error) bool) {
-		parts, records := sorted, all.records
+	cut.slices = w.summed.thenSpooled(func(yield func(slice) bool) {
+		parts, records := sorted, offered
 		for len(parts) > 0 || len(records) > 0 {
 			some := parts[:min(len(parts), sliceParts)]
 			s := slice{parts: make(sum.Parts, len(some))}
@@ -158,11 +154,16 @@ func (w *Write) inSlices() *Write {
 				complete = sort.Search(len(records), func(i int) bool { return records[i].Group >= parts[0].Group })
 			}
 			s.records, records = records[:complete], records[complete:]
-			if !yield(s, nil) {
+			if !yield(s) {
 				return
 			}
 		}
-	}
+		for blocks := range slices.Chunk(w.summed.Blocks, sliceParts) {
+			if !yield(slice{blocks: blocks}) {
+				return
+			}
+		}
+	})
 	return &cut
 }
 

@@ -41,7 +41,7 @@ func oneRow(t testing.TB, l *Ledger, id string) *Write {
 		row = append(row, design.Column{Name: name, Numbers: []float64{rand.NormFloat64()}})
 	}
 	target := must(l.Resolve(t.Context(), Target{ID: id, Mode: Add}, "", &gramianv1.ModelSpec{Formula: "y ~ ."}, model.Sample{Table: row}))
-	return must(l.NewWrite(target, nil, Origins{}, must(sum.Table(t.Context(), target.Definition.Design, row)), nil))
+	return must(l.NewWrite(target, nil, Origins{}, Summed{Parts: must(sum.Table(t.Context(), target.Definition.Design, row))}))
 }
 
 func TestAStreamKeepsToTheModelThatItMade(t *testing.T) {

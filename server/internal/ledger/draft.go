@@ -105,7 +105,7 @@ func (l *Ledger) publish(c *change, base *store.Model, w *Write, r *Result) erro
 		return err
 	}
 	m := current.model
-	unchanged := m == nil && base == nil || m != nil && base != nil && m.UID == base.UID && m.Version == base.Version
+	unchanged := m == nil && base == nil || m != nil && base != nil && m.UID == base.UID && m.Version == base.Version && m.Serial == base.Serial
 	if duplicate, refusal := current.admit(w); duplicate != nil || refusal != nil || !unchanged && w.Mode != Replace {
 		return errNoDraft
 	}

@@ -9,6 +9,7 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/kept"
 )
 
 func (c *change) retention() retention {
@@ -70,6 +71,10 @@ func (c *change) expire(groups iter.Seq[*openGroup]) (rows int64, err error) {
 			}
 			delete(c.pending, key)
 		}
+	}
+	maps.DeleteFunc(c.blocks, func(key design.PartKey, _ []kept.Block) bool { return c.groups[key.Group].tooOld(key.Step) })
+	if err := c.removeBlocks(nil, stored); err != nil {
+		return 0, err
 	}
 	err = c.tx.DeletePartsIn(c.model, stored, func(p store.Part) error {
 		rows += p.Rows

@@ -26,6 +26,7 @@ type Ledger struct {
 	mu     sync.RWMutex // keeps the lanes open while a write is sent down one
 	closed bool
 
+	refits     refitQueue
 	alarm      alarm
 	hasWritten atomic.Bool
 	nextTidy   atomic.Int64 // in nanoseconds since 1970
@@ -35,6 +36,8 @@ type Ledger struct {
 func New(c *model.Catalog) *Ledger {
 	ctx, cancel := context.WithCancel(context.Background())
 	l := &Ledger{catalog: c, cancel: cancel, alarm: make(alarm, 1)}
+	l.refits = refitQueue{mem: c.Memory.Lease(), wake: make(chan struct{}, 1), byModel: map[modelKey]map[string]model.Refit{}}
+	l.running.Go(func() { l.followRefits(ctx) })
 	l.running.Go(func() { l.followBacklog(ctx) })
 	l.running.Go(func() { l.followOrphans(ctx) })
 	for range c.Store.Writers() {
@@ -57,8 +60,13 @@ func (l *Ledger) followOrphans(ctx context.Context) {
 	}
 }
 
-// Close abandons the writes that are still queued, and stops the ledger's goroutines.
+// Close stores the latest refits, abandons the writes that are still queued, and stops the ledger's goroutines.
 func (l *Ledger) Close() {
+	const grace = 3 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	context.AfterFunc(ctx, l.cancel)
+	l.storeRefits(ctx)
 	l.cancel()
 	l.mu.Lock()
 	if !l.closed {

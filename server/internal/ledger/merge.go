@@ -19,28 +19,6 @@ import (
 	"example.com/gramian/server/store"
 )
 
-// Export hands send the export of one version of a model. No snapshot waits for it.
-func (l *Ledger) Export(ctx context.Context, id string, send func(*io.SectionReader) error) error {
-	file, err := spool.NewFile()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	var exported *io.SectionReader
-	err = l.catalog.Store.View(ctx, func(tx *store.Tx) error {
-		m, err := model.Find(tx, id, "")
-		if err != nil {
-			return err
-		}
-		exported, err = spoolExport(file, tx, m, true)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return send(exported)
-}
-
 // Import adds an export to a target, all or nothing.
 func (l *Ledger) Import(ctx context.Context, t Target, batch string, position *gramianv1.Position, in io.Reader) (Result, error) {
 	file, err := spool.NewFile()
@@ -181,7 +159,7 @@ func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, expo
 		recordBytes += src.recordBytes
 		largestRecord = max(largestRecord, src.largestRecord)
 		storedBytes += file.Size()
-		storedRows += src.Model.GetParts() + src.Pieces + src.Batches
+		storedRows += src.Model.GetParts() + src.Blocks + src.Pieces + src.Batches
 	}
 	if err := w.inherit(request, sources); err != nil {
 		return Result{}, err
@@ -189,7 +167,7 @@ func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, expo
 	w.identities = request.identify(t.Mode, sources)
 	sliceBytes := min(model.SliceBytes/2, l.catalog.Limits.BatchBytes/4, l.catalog.Memory.Most()/8)
 	w.slices = allSlices(sources, sliceBytes)
-	// A slice of sums is held as it was read, as it is stored, and as it will be written. One of Records is held once.
+	// A slice of sums is held as it was read, as it is stored, and as it will be written. One of blocks or Records is held once.
 	if err := mem.Grow(ctx, max(3*min(bytes, sliceBytes+largest), min(recordBytes, sliceBytes+largestRecord))); err != nil {
 		return Result{}, err
 	}

@@ -26,8 +26,9 @@ type openGroup struct {
 	added     []*sum.Sum
 	unchecked []design.PartKey // those that are queued, until all their labels are checked
 	changes   rollup.Changes
-	// rowsChanged says that rows have been added or removed. Skipped ones do not count.
+	// rowsChanged says that rows have been added or removed. Skipped ones count only if they are kept.
 	rowsChanged bool
+	lostRows    bool
 }
 
 // tooOld reports whether rows arrive too late to be kept. Those that replace a stored part never do.
@@ -59,7 +60,8 @@ func (c *change) add(s slice, r *Result) error {
 	parts := s.parts
 	keys := make([]design.PartKey, 0, len(parts))
 	for key, sum := range parts {
-		if sum.Rows()+sum.Skipped() > 0 { // rows of weight 0 name a part, and add nothing to it
+		// Rows of weight 0 name a part, and add nothing to it, unless they bear on knots.
+		if sum.Rows()+sum.Skipped() > 0 || c.def.Design.KeepsWeightlessRows() {
 			keys = append(keys, key)
 		}
 	}
@@ -82,8 +84,10 @@ func (c *change) add(s slice, r *Result) error {
 		if c.groups[key.Group].tooOld(key.Step) {
 			r.Expired += sum.Rows()
 			c.noteExpiry(key.Group, sum.Rows())
+			c.late[key] = true
 			continue
 		}
+		delete(c.late, key)
 		r.Rows += sum.Rows()
 		c.pending[key] = append(c.pending[key], sum)
 	}
@@ -93,6 +97,9 @@ func (c *change) add(s slice, r *Result) error {
 // remove deletes those of the parts that exist.
 func (c *change) remove(keys []store.PartKey) error {
 	if err := openGroups(c, keys); err != nil {
+		return err
+	}
+	if err := c.removeBlocks(keys, nil); err != nil {
 		return err
 	}
 	return c.tx.DeleteParts(c.model, keys, func(p store.Part) error {
@@ -119,20 +126,20 @@ func (c *change) countPart(p store.Part, sign int64) {
 
 func (c *change) uncountPart(p store.Part) error {
 	c.countPart(p, -1)
-	if p.Rows > 0 {
-		c.groups[p.Group].rowsChanged = true
+	if g := c.groups[p.Group]; p.Rows > 0 || c.def.KeepsRows() {
+		g.rowsChanged, g.lostRows = true, true
 	}
 	return nil
 }
 
-// flush writes the queued sums and Records, and the open groups.
+// flush writes the queued sums, blocks and Records, and the open groups.
 func (c *change) flush() error {
 	keys := make([]store.PartKey, 0, len(c.pending))
 	for key, sums := range c.pending {
 		keys = append(keys, store.PartKey(key))
 		g := c.groups[key.Group]
 		g.added, g.unchecked = append(g.added, sums...), append(g.unchecked, key)
-		g.rowsChanged = g.rowsChanged || slices.ContainsFunc(sums, func(s *sum.Sum) bool { return s.Rows() > 0 })
+		g.rowsChanged = g.rowsChanged || c.def.KeepsRows() || slices.ContainsFunc(sums, func(s *sum.Sum) bool { return s.Rows() > 0 })
 	}
 	if err := c.checkOpenGroups(); err != nil {
 		return err
@@ -143,6 +150,9 @@ func (c *change) flush() error {
 		if err := c.rewrite(slice, &touched); err != nil {
 			return err
 		}
+	}
+	if err := c.storeBlocks(); err != nil {
+		return err
 	}
 	if err := c.shortenRuns(); err != nil {
 		return err
@@ -174,7 +184,7 @@ func (c *change) checkGrowth() error {
 	return cmp.Or(
 		grown(limits.Groups, "the model's groups", m.Groups, before.Groups, int64(allowed.Groups)),
 		grown(limits.Parts, "the model's parts", m.Parts, before.Parts, int64(allowed.Parts)),
-		grown(limits.ModelBytes, "the model's bytes", m.Bytes, before.Bytes, allowed.ModelBytes),
+		c.adviseRetention(grown(limits.ModelBytes, "the model's bytes", m.Bytes, before.Bytes, allowed.ModelBytes)),
 	)
 }
 
@@ -247,6 +257,9 @@ func (c *change) putGroups() error {
 			c.model.Groups--
 		}
 		g.Version = c.model.Version
+		if g.lostRows || !g.stored {
+			g.GrownSince = g.Version
+		}
 		g.restamp()
 		g.Steps = storedRuns(g.runs)
 		changes = append(changes, &g.changes)

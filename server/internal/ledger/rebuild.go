@@ -53,8 +53,9 @@ func (l *Ledger) followBacklog(ctx context.Context) {
 	}
 }
 
-// CatchUp clears the store's backlog, if this ledger may have added to it.
+// CatchUp stores the latest refits, and clears the store's backlog if this ledger may have added to it.
 func (l *Ledger) CatchUp(ctx context.Context) error {
+	l.storeRefits(ctx)
 	if !l.hasWritten.Load() {
 		return nil
 	}

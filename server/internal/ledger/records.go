@@ -9,7 +9,8 @@ import (
 	"example.com/gramian/solver/sum"
 )
 
-// A group has a Record only while its rows are those that the Record was made with.
+// A group has a Record only while its rows are those that the Record was made with. One that
+// keeps its rows has it while it only gains others, for a refit to start from.
 
 // offeredRecord is a Record that a write brings, with or after the last of its group's parts.
 type offeredRecord struct {
@@ -50,11 +51,15 @@ func (c *change) noteExpiry(group string, rows int64) {
 	c.thinned[group] += rows
 }
 
-// endRecords deletes the Records of the open groups whose rows have changed.
+// endRecords ends the Records of the open groups whose rows have changed.
 func (c *change) endRecords() error {
 	var ended []string
 	for key, g := range c.groups {
-		if g.rowsChanged && g.Record.Bytes > 0 {
+		switch {
+		case !g.rowsChanged || g.Record.Bytes == 0:
+		case c.def.KeepsRows() && !g.lostRows:
+			g.Record.Stamp = 0
+		default:
 			c.model.Bytes -= g.Record.Bytes
 			g.Record = store.RecordHead{}
 			ended = append(ended, key)
@@ -82,7 +87,8 @@ func (c *change) keepRecords() error {
 	for _, r := range c.offered {
 		g := c.groups[r.Group]
 		sameRows := held[r.Group] > 0 && held[r.Group] == r.rows-c.thinned[r.Group]
-		if sameRows && g.Record.Bytes == 0 {
+		refitted := c.def.KeepsRows() && c.thinned[r.Group] > 0
+		if sameRows && !refitted && g.Record.Bytes == 0 {
 			g.Record = store.RecordHead{Bytes: int64(len(r.Data)), Stamp: g.Stamp}
 			c.model.Bytes += g.Record.Bytes
 			kept = append(kept, r.Record)

@@ -29,7 +29,7 @@ func withRecords(t *testing.T, l *Ledger, groups, recordBytes int) (*Write, mult
 	}
 	spec := &gramianv1.ModelSpec{Formula: "y ~ 1", GroupBy: []string{"g"}, PartitionBy: "label"}
 	target := must(l.Resolve(t.Context(), Target{ID: "m", Mode: Add}, "", spec, model.Sample{Table: rows}))
-	return must(l.NewWrite(target, nil, Origins{}, must(sum.Table(t.Context(), target.Definition.Design, rows)), records)), records
+	return must(l.NewWrite(target, nil, Origins{}, Summed{Parts: must(sum.Table(t.Context(), target.Definition.Design, rows)), Records: records})), records
 }
 
 func storedRecords(t *testing.T, l *Ledger, id string) multipass.Records {

@@ -9,13 +9,14 @@ import (
 	"example.com/gramian/server/internal/format2"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/sum"
 )
 
 // sliceParts bounds a slice of small parts with their Records, and so the length of a draft's transaction.
 const sliceParts = 2048
 
-// slices yields a source's sums and then its Records, about sliceBytes at a time, and then its batch ids.
+// slices yields a source's sums, its blocks and its Records, about sliceBytes at a time, and then its batch ids.
 func (src *source) slices(sliceBytes int64) iter.Seq2[slice, error] {
 	return func(yield func(slice, error) bool) {
 		r, err := src.open()
@@ -23,7 +24,7 @@ func (src *source) slices(sliceBytes int64) iter.Seq2[slice, error] {
 			yield(slice{}, err)
 			return
 		}
-		reader := sliceReader{src: src, r: r, sliceBytes: sliceBytes, partsLeft: src.Model.GetParts(), piecesLeft: src.Pieces}
+		reader := sliceReader{src: src, r: r, sliceBytes: sliceBytes, partsLeft: src.Model.GetParts(), blocksLeft: src.Blocks, piecesLeft: src.Pieces}
 		for {
 			s, err := reader.next()
 			if errors.Is(err, io.EOF) || !yield(s, err) {
@@ -35,10 +36,10 @@ func (src *source) slices(sliceBytes int64) iter.Seq2[slice, error] {
 
 // sliceReader cuts a source into slices.
 type sliceReader struct {
-	src                   *source
-	r                     *export.Reader
-	sliceBytes            int64
-	partsLeft, piecesLeft int64
+	src                               *source
+	r                                 *export.Reader
+	sliceBytes                        int64
+	partsLeft, blocksLeft, piecesLeft int64
 
 	// The group being read, and any findings that its sums have from format 2.
 	group    string
@@ -50,6 +51,8 @@ func (r *sliceReader) next() (s slice, err error) {
 	switch {
 	case r.partsLeft > 0:
 		return r.readParts()
+	case r.blocksLeft > 0:
+		return r.readBlocks()
 	case r.piecesLeft > 0:
 		return r.readRecords()
 	}
@@ -96,6 +99,19 @@ func (r *sliceReader) endGroup(s *slice) error {
 	}
 	r.findings = format2.Group{}
 	return nil
+}
+
+func (r *sliceReader) readBlocks() (s slice, err error) {
+	for bytes := int64(0); r.blocksLeft > 0 && bytes <= r.sliceBytes && len(s.blocks) < sliceParts; r.blocksLeft-- {
+		b, err := r.r.NextBlock()
+		if err != nil {
+			return s, err
+		}
+		head := r.src.heads[r.src.Blocks-r.blocksLeft]
+		s.blocks = append(s.blocks, Block{design.PartKey(b.PartKey), kept.Block{Head: head, Data: b.Data}})
+		bytes += int64(len(b.Data))
+	}
+	return s, nil
 }
 
 func (r *sliceReader) readRecords() (s slice, err error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"unicode/utf8"
 
@@ -16,6 +17,7 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/sum"
 )
 
@@ -30,8 +32,9 @@ type source struct {
 	rows            int64
 	// bytes is the memory of all its sums, and largest that of one.
 	bytes, largest int64
-	// The same, of its Records.
+	// The same, of its Records and blocks.
 	recordBytes, largestRecord int64
+	heads                      []kept.Head // of its blocks
 }
 
 func (src *source) name() string { return cmp.Or(src.Model.GetModelId(), "the export") }
@@ -59,6 +62,7 @@ func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, 
 	}
 	src.retention = newRetention(src.def.Spec.GetRetention(), src.def.Time(), l.catalog.Now())
 	content, outline := xxh3.New(), xxh3.New()
+	var summed rowCheck
 	for range src.Model.GetParts() {
 		p, err := r.NextPart()
 		if err := cmp.Or(err, ctx.Err()); err != nil {
@@ -68,6 +72,7 @@ func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, 
 		if err != nil {
 			return nil, err
 		}
+		summed.add(p.PartKey, s.Rows())
 		key := fmt.Appendf(nil, "%q%d%q", p.Group, p.Step, p.Label)
 		_, _ = content.Write(key)
 		_, _ = content.Write(p.Sum)
@@ -75,6 +80,9 @@ func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, 
 	}
 	digest := content.Sum128().Bytes()
 	src.digest, src.outline = digest[:], outline.Sum(nil)
+	if err := src.inspectBlocks(ctx, r, summed); err != nil {
+		return nil, err
+	}
 	if err := src.inspectPieces(ctx, r); err != nil {
 		return nil, err
 	}
@@ -111,6 +119,40 @@ func (l *Ledger) inspectHeader(src *source) (err error) {
 		if err := l.catalog.CheckKey("an origin's fingerprint", o.ID); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// A rowCheck is equal for two lists that give each part as many rows.
+type rowCheck uint64
+
+var rowCheckSeed = maphash.MakeSeed()
+
+func (c *rowCheck) add(key store.PartKey, rows int64) {
+	*c += rowCheck(maphash.Comparable(rowCheckSeed, key) * uint64(rows))
+}
+
+// inspectBlocks refuses kept rows that are not those of the sums.
+func (src *source) inspectBlocks(ctx context.Context, r *export.Reader, summed rowCheck) error {
+	var held rowCheck
+	for range src.Blocks {
+		b, err := r.NextBlock()
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		block, err := kept.Inspect(src.def.Design, design.PartKey(b.PartKey), b.Data)
+		if err != nil {
+			return export.Malformed("cannot be read: %v", err)
+		}
+		if !block.Skipped {
+			held.add(b.PartKey, block.Total)
+		}
+		src.heads = append(src.heads, block.Head)
+		src.recordBytes += int64(len(b.Data))
+		src.largestRecord = max(src.largestRecord, int64(len(b.Data)))
+	}
+	if src.def.KeepsRows() && held != summed {
+		return export.Malformed("is damaged: it keeps other rows than it has summed")
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"io"
+	"math"
 
 	"example.com/gramian/server/internal/export"
 	"example.com/gramian/server/internal/model"
@@ -27,6 +28,14 @@ func spoolExport(s *spool.File, tx *store.Tx, m *store.Model, withBatches bool) 
 	})
 	if err != nil {
 		return nil, err
+	}
+	if header.Blocks > 0 {
+		err := tx.AllBlocks(m, math.MaxInt32, func(b store.Block) error {
+			return w.WriteBlock(export.Block{PartKey: b.PartKey, Data: b.Data})
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	if header.Pieces > 0 {
 		err := tx.AllRecords(m, func(p store.Piece, groupRows int64) error {
@@ -60,6 +69,9 @@ func exportHeader(tx *store.Tx, m *store.Model, withBatches bool) (h export.Head
 			return h, err
 		}
 		h.Origins = append(h.Origins, origins...)
+	}
+	if h.Blocks, err = tx.CountBlocks(m); err != nil {
+		return h, err
 	}
 	if h.Pieces, err = tx.CountPieces(m); err != nil {
 		return h, err

@@ -90,6 +90,7 @@ func (l *Ledger) Resolve(ctx context.Context, t Target, batch string, spec *gram
 	case spec == nil && t.Extends():
 		return t, model.NotFound(t.ID)
 	}
+	sample.Adds = t.Extends()
 	t.Definition, err = model.Define(spec, sample, &l.catalog.Limits)
 	return t, err
 }
@@ -126,7 +127,8 @@ type Write struct {
 
 	// slices yields what the write brings. They are never changed, and may be read again.
 	slices iter.Seq2[slice, error]
-	// The counts of a write that was summed in memory.
+	// These are of a write that was summed in memory.
+	summed        Summed
 	parts         int
 	rows, skipped int64
 	// spellingsChecked says that its keys are known to agree with one another.
@@ -136,6 +138,7 @@ type Write struct {
 // slice is as much of a write as is in memory at once.
 type slice struct {
 	parts   sum.Parts
+	blocks  []Block
 	records []offeredRecord
 	// The rest is of the model that the write copies.
 	batches   []store.Batch
@@ -143,8 +146,20 @@ type slice struct {
 	runs      map[string][]run // by group
 }
 
-// NewWrite returns the write of rows that have been summed in memory, and of the Records made with those sums.
-func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, parts sum.Parts, records multipass.Records) (*Write, error) {
+// Summed is what some rows have been made into.
+type Summed struct {
+	Parts sum.Parts
+	// Records are those made with these sums.
+	Records multipass.Records
+	// The rows of a model that keeps them are in Blocks, and then in any that Spooled yields some at a time.
+	Blocks     []Block
+	Spooled    iter.Seq2[[]Block, error]
+	BlockBytes int64
+}
+
+// NewWrite returns the write of rows that have been summed in memory.
+func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, summed Summed) (*Write, error) {
+	parts := summed.Parts
 	if err := checkKeys(t.Definition, parts); err != nil {
 		return nil, err
 	}
@@ -154,12 +169,31 @@ func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, part
 			return nil, err
 		}
 	}
-	all := slice{parts: parts, records: recordsOf(parts, records)}
+	all := slice{parts: parts, blocks: summed.Blocks, records: recordsOf(parts, summed.Records)}
 	return &Write{
 		Target: t, kind: ofRows, identities: identities, origins: origins, spellingsChecked: creates,
-		slices: func(yield func(slice, error) bool) { yield(all, nil) },
-		parts:  len(parts), rows: parts.Rows(), skipped: parts.Skipped(),
+		summed: summed, slices: summed.thenSpooled(slices.Values([]slice{all})),
+		parts: len(parts), rows: parts.Rows(), skipped: parts.Skipped(),
 	}, nil
+}
+
+// thenSpooled yields some slices, and then those of the spooled blocks.
+func (s Summed) thenSpooled(first iter.Seq[slice]) iter.Seq2[slice, error] {
+	return func(yield func(slice, error) bool) {
+		for one := range first {
+			if !yield(one, nil) {
+				return
+			}
+		}
+		if s.Spooled == nil {
+			return
+		}
+		for blocks, err := range s.Spooled {
+			if !yield(slice{blocks: blocks}, err) {
+				return
+			}
+		}
+	}
 }
 
 // checkKeys refuses the first row whose group or label is too long for the store to index.
@@ -179,10 +213,8 @@ func checkKeys(d *model.Definition, parts sum.Parts) error {
 
 // groups returns the groups of a write that was summed in memory.
 func (w *Write) groups() (keys []string) {
-	for s := range w.slices {
-		for key := range s.parts {
-			keys = append(keys, key.Group)
-		}
+	for key := range w.summed.Parts {
+		keys = append(keys, key.Group)
 	}
 	slices.Sort(keys)
 	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return key == "" })

@@ -30,6 +30,8 @@ type Config struct {
 	Now func() time.Time
 	// MemoryWait is how long a call waits for memory before it is told to retry.
 	MemoryWait time.Duration
+	// AuthorizeRows refuses a caller who may not have the rows that a model keeps. Nil refuses nobody.
+	AuthorizeRows func(context.Context) error
 }
 
 // An Observer is told of the work done. It is called from many goroutines.
@@ -42,17 +44,23 @@ type Observer interface {
 	Passed()
 	// Solved reports the solve of one group.
 	Solved(took time.Duration)
+	// Refitted reports a refit of one group's kept rows, which has ended so long after the newest write that it has.
+	Refitted(warm bool, took, lag time.Duration)
+	// AnsweredStale reports that a read took a group's fit which lacks writes of up to some age.
+	AnsweredStale(age time.Duration)
 	// Predicted reports the rows of one Predict, and those of them without an answer.
 	Predicted(rows int, problems []infer.Problem)
 }
 
 type noObserver struct{}
 
-func (noObserver) Committed(int, int64, int64, time.Duration) {}
-func (noObserver) Predicted(int, []infer.Problem)             {}
-func (noObserver) Duplicated(int)                             {}
-func (noObserver) Passed()                                    {}
-func (noObserver) Solved(time.Duration)                       {}
+func (noObserver) Committed(int, int64, int64, time.Duration)  {}
+func (noObserver) Predicted(int, []infer.Problem)              {}
+func (noObserver) Duplicated(int)                              {}
+func (noObserver) Refitted(bool, time.Duration, time.Duration) {}
+func (noObserver) AnsweredStale(time.Duration)                 {}
+func (noObserver) Passed()                                     {}
+func (noObserver) Solved(time.Duration)                        {}
 
 // Catalog is the models of one store, and what their readers and writers share.
 type Catalog struct {
@@ -73,11 +81,14 @@ func NewCatalog(c Config) *Catalog {
 	if c.Now == nil {
 		c.Now = time.Now
 	}
+	if c.AuthorizeRows == nil {
+		c.AuthorizeRows = func(context.Context) error { return nil }
+	}
 	shares := budget.Split(c.Limits.MemoryBytes)
 	return &Catalog{
 		Config:      c,
 		Memory:      budget.New(shares.Work, cmp.Or(c.MemoryWait, defaultMemoryWait)),
-		definitions: budget.NewCache(shares.Definitions, func(_ string, d *Definition) int { return d.bytes() }),
+		definitions: budget.NewCache(shares.Definitions, func(_ string, d *Definition) int { return d.Bytes() }),
 	}
 }
 
@@ -162,8 +173,8 @@ func decode(m *store.Model) (*gramianv1.Model, error) {
 	return stored, nil
 }
 
-// Describe returns a model as callers see it. It compiles nothing, so a model
-// that is over limits lowered since can still be listed and exported.
+// Describe returns a model as callers see it. It heeds no limit, so a model
+// that is over those lowered since can still be listed and exported.
 func Describe(tx *store.Tx, m *store.Model) (*gramianv1.Model, error) {
 	d, err := decode(m)
 	if err != nil {
@@ -181,6 +192,7 @@ func Describe(tx *store.Tx, m *store.Model) (*gramianv1.Model, error) {
 	if t := d.GetSpec().GetTime(); t != nil {
 		t.FirstWeekday = int32(solverTime(t).StoredWeekday())
 	}
+	d.Frozen = frozen(d)
 	d.ModelId, d.Uid, d.Version = m.ID, m.UID, m.Version
 	d.Rows, d.SkippedRows = m.Rows, m.Skipped
 	d.Groups, d.Parts, d.Bytes = m.Groups, m.Parts, m.Bytes

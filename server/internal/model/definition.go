@@ -28,6 +28,11 @@ type Definition struct {
 	// fittedOptions are the defaults that the model was made with, once they have been changed.
 	fittedOptions *gramianv1.Options
 
+	// responseLevels are those so far of a response that awaits its event.
+	responseLevels []string
+	// Resolved says that the Design is what the kept rows have made of the stored one, whose sums are not its own.
+	Resolved bool
+
 	limits *limits.Limits
 }
 
@@ -37,6 +42,8 @@ type Sample struct {
 	// Resolve writes into a formula what it takes from all of the write's rows.
 	// It is nil for a write that never has them all.
 	Resolve func(design.Spec) (design.Spec, error)
+	// Adds says that the write adds to a model, and so more may follow it.
+	Adds bool
 }
 
 // Define compiles the spec of a new model.
@@ -45,11 +52,14 @@ func Define(spec *gramianv1.ModelSpec, sample Sample, l *limits.Limits) (*Defini
 	if err != nil {
 		return nil, err
 	}
+	if sample.Adds && !spec.GetKeepRows() && needsKeptRows(spec, sample, l) {
+		spec = withKeptRows(spec)
+	}
 	plain, err := SolverSpec(spec, l)
 	if err != nil {
 		return nil, err
 	}
-	if sample.Resolve != nil {
+	if sample.Resolve != nil && !plain.KeepRows {
 		if plain, err = sample.Resolve(plain); err != nil {
 			return nil, err
 		}
@@ -59,11 +69,6 @@ func Define(spec *gramianv1.ModelSpec, sample Sample, l *limits.Limits) (*Defini
 		return nil, err
 	}
 	d := newDefinition(spec, compiled, l)
-	if sample.Resolve == nil {
-		if err := d.checkFedInBatches(); err != nil {
-			return nil, err
-		}
-	}
 	return d, cmp.Or(checkDeclared(spec, compiled.Inputs(), sample.Table), d.Check(), checkRetentionLength(spec.GetRetention(), d.Time()))
 }
 
@@ -82,7 +87,7 @@ func Restore(m *gramianv1.Model, l *limits.Limits) (*Definition, error) {
 		return nil, err
 	}
 	d := newDefinition(withStoredContrasts(m.GetSpec(), compiled), compiled, l)
-	d.fittedOptions = m.GetFittedOptions()
+	d.fittedOptions, d.responseLevels = m.GetFittedOptions(), m.GetResponseLevels()
 	return d, nil
 }
 
@@ -134,7 +139,7 @@ func (d *Definition) Message() *gramianv1.Model {
 			inputs[i].Type = design.Undecided
 		}
 	}
-	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs), FittedOptions: d.fittedOptions}
+	return &gramianv1.Model{Spec: d.Spec, Inputs: InputMessages(inputs), FittedOptions: d.fittedOptions, ResponseLevels: d.responseLevels}
 }
 
 // Check refuses defaults that a later read would refuse, or could not honour.
@@ -172,7 +177,7 @@ func (d *Definition) CheckSpec(spec *gramianv1.ModelSpec, sample Sample) error {
 		plain.Time.EpochSeconds = true // as the rows imply
 	}
 	err = d.Design.CheckSpec(plain)
-	if err != nil && sample.Resolve != nil {
+	if err != nil && sample.Resolve != nil && !d.KeepsRows() {
 		// The rows that created a model resolve its df= the same way again.
 		if resolved, failure := sample.Resolve(plain); failure == nil {
 			return d.Design.CheckSpec(resolved)
@@ -194,12 +199,15 @@ func (d *Definition) Settle(t design.Table) (*Definition, error) {
 
 func (d *Definition) recompiled(compiled *design.Design) *Definition {
 	other := newDefinition(d.Spec, compiled, d.limits)
-	other.fittedOptions = d.fittedOptions
+	other.fittedOptions, other.responseLevels = d.fittedOptions, d.responseLevels
 	return other
 }
 
-// CheckCompatible returns nil if the sums of two definitions can be added.
+// CheckCompatible returns nil if what a model of another definition holds can be added to one of this.
 func (d *Definition) CheckCompatible(other *Definition) error {
+	if d.KeepsRows() && !other.KeepsRows() {
+		return Errorf(SpecDiffers, "the specs differ in keep_rows: the model keeps its rows, and what would be added to it has only sums").Naming("keep_rows")
+	}
 	return d.Design.CheckCompatible(other.Design)
 }
 
@@ -216,10 +224,18 @@ func (d *Definition) Combine(other *Definition) (*Definition, error) {
 		return nil, err
 	}
 	compiled, err := d.Design.SettleAs(other.Design)
-	if err != nil || compiled == d.Design {
-		return d, err
+	if err != nil {
+		return nil, err
 	}
-	return d.recompiled(compiled), nil
+	if compiled != d.Design {
+		d = d.recompiled(compiled)
+	}
+	return d.withResponseLevels(compiled.JoinResponseLevels(d.responseLevels, other.responseLevels))
+}
+
+// Covers reports whether Combine has nothing to take from another definition.
+func (d *Definition) Covers(other *Definition) bool {
+	return d.Design.Settled() && d.Spec.GetLevelCase() == other.Spec.GetLevelCase() && slices.Equal(d.responseLevels, other.responseLevels)
 }
 
 // Grouped reports whether the model has group_by.
@@ -237,7 +253,8 @@ func (d *Definition) Divided() bool { return d.Timed() || d.Partitioned() }
 // Time returns how the model cuts time into steps.
 func (d *Definition) Time() design.Time { return solverTime(d.Spec.GetTime()) }
 
-func (d *Definition) bytes() int { return 4096 + 8*proto.Size(d.Spec) + 512*len(d.Design.Inputs()) }
+// Bytes estimates the memory that the definition holds.
+func (d *Definition) Bytes() int { return 4096 + 8*proto.Size(d.Spec) + 512*len(d.Design.Inputs()) }
 
 // GroupKeys returns the sorted keys of the groups that a request names.
 func (d *Definition) GroupKeys(groups []*gramianv1.Group) ([]string, error) {

@@ -41,12 +41,3 @@ func (d *Definition) Loss() (loss gramianv1.Loss, parameter *float64) {
 	}
 	return cmp.Or(d.Spec.GetLoss(), gramianv1.Loss_LOSS_SQUARED), parameter
 }
-
-// CheckLive refuses to do something to a frozen model.
-func (d *Definition) CheckLive(what string) error {
-	if d.Need.NeedsRows {
-		return Errorf(ModelFrozen, "the model is frozen, so %s: %s; fit all the rows in one Fit or FitStream", what, d.Need.Reason).
-			Naming(fieldNames(d.Need.Reason.Settings)...)
-	}
-	return nil
-}

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"math"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -15,8 +16,10 @@ import (
 // Options are the solver's, with a key for caches.
 type Options struct {
 	plan.Options
-	// Key is equal for equal options.
+	// Key is equal for options that give the same fit.
 	Key string
+	// MaxStaleness is the age of the writes that an answer may lack.
+	MaxStaleness time.Duration
 
 	message *gramianv1.Options
 }
@@ -35,7 +38,12 @@ func newOptions(o *gramianv1.Options) Options {
 	if o == nil {
 		return Options{}
 	}
-	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(o) // it was decoded, so it encodes
+	keyed := o
+	if o.MaxStaleness != nil {
+		keyed = proto.CloneOf(o)
+		keyed.MaxStaleness = nil
+	}
+	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(keyed) // it was decoded, so it encodes
 	var contrasts []hypothesis.Contrast
 	for _, c := range o.GetContrasts() {
 		contrasts = append(contrasts, hypothesis.Contrast{Name: c.GetName(), Weights: c.GetWeights(), Expression: c.GetExpression()})
@@ -48,7 +56,9 @@ func newOptions(o *gramianv1.Options) Options {
 	if o.Lags != nil {
 		lags = new(int(o.GetLags()))
 	}
-	return Options{message: o, Key: string(key), Options: plan.Options{
+	const century = 100 * 365 * 86400
+	staleness := time.Duration(min(o.GetMaxStaleness(), century) * float64(time.Second))
+	return Options{message: o, Key: string(key), MaxStaleness: staleness, Options: plan.Options{
 		ConfidenceLevel:   o.GetConfidenceLevel(),
 		Formula:           o.GetFormula(),
 		Covariance:        covariances[o.GetCovariance()],
@@ -84,6 +94,9 @@ func checkOptions(o *gramianv1.Options) error {
 	}
 	if o.ConfidenceLevel != nil && o.GetConfidenceLevel() == 0 {
 		return Errorf(BadOptions, "confidence_level must be between 0 and 1, such as 0.95, not 0").Naming("confidence_level")
+	}
+	if !(o.GetMaxStaleness() >= 0) {
+		return Errorf(BadOptions, "max_staleness must be 0 or more seconds, not %v", o.GetMaxStaleness()).Naming("max_staleness")
 	}
 	return cmp.Or(checkSpecSize("the options", o), CheckEnum("covariance", o.GetCovariance()))
 }

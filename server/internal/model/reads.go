@@ -29,7 +29,7 @@ func (d *Definition) fitted() Options {
 // for what the model was fitted under, whatever the defaults have become.
 func (d *Definition) CheckRead(o Options) error {
 	asked, err := plan.Check(d.Design, o.Options)
-	if err != nil || !asked.NeedsPass {
+	if err != nil || !asked.NeedsPass || d.KeepsRows() {
 		return err
 	}
 	fitted, err := plan.New(d.Design, d.fitted().Options)
@@ -37,16 +37,4 @@ func (d *Definition) CheckRead(o Options) error {
 		return err
 	}
 	return asked.CheckRead(fitted.Choices())
-}
-
-// checkFedInBatches refuses a new model whose defaults need all its rows at once.
-func (d *Definition) checkFedInBatches() error {
-	if err := d.CheckLive("it cannot be fed in batches"); err != nil {
-		return err
-	}
-	p, err := plan.Check(d.Design, d.Defaults.Options)
-	if err != nil {
-		return err
-	}
-	return p.CheckRead(plan.Choices{})
 }

@@ -45,6 +45,7 @@ func SolverSpec(spec *gramianv1.ModelSpec, l *limits.Limits) (design.Spec, error
 		PartitionBy:      spec.GetPartitionBy(),
 		ClusterBy:        spec.GetClusterBy(),
 		Time:             solverTime(spec.GetTime()),
+		KeepRows:         spec.GetKeepRows(),
 		SkipInvalid:      spec.GetOnInvalid() == gramianv1.OnInvalid_ON_INVALID_SKIP,
 		ColumnTypes:      types,
 		LevelCase:        levelCases[spec.GetLevelCase()],

@@ -37,8 +37,9 @@ func (d *Definition) Update(options *gramianv1.Options, mask []string, retention
 		spec.Options = nil
 	}
 	updated := newDefinition(spec, d.Design, d.limits)
+	updated.responseLevels = d.responseLevels
 	thaws := d.Need.NeedsRows && !updated.Need.NeedsRows // it can then take rows, after which no read could have the frozen fit
-	if fitted := d.fitted(); !thaws && fitted.Need(d).NeedsPass && !proto.Equal(fitted.message, spec.GetOptions()) {
+	if fitted := d.fitted(); !thaws && !d.KeepsRows() && fitted.Need(d).NeedsPass && !proto.Equal(fitted.message, spec.GetOptions()) {
 		updated.fittedOptions = cmp.Or(fitted.message, &gramianv1.Options{})
 	}
 	if proto.Equal(spec.GetOptions(), d.Spec.GetOptions()) {

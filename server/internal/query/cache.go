@@ -2,7 +2,12 @@ package query
 
 import (
 	"fmt"
+	"sync/atomic"
+	"time"
 
+	"github.com/zeebo/xxh3"
+
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/infer"
 )
@@ -15,47 +20,64 @@ type (
 		revision       int64
 		group, options string
 		countsLabels   bool
-		skipsClusters  bool
+		skipsMeats     bool
 		purpose        purpose
 	}
 	cachedFit struct {
 		state store.GroupState
-		fit   *infer.Fit
+		infer.Outcome
+		resolved *model.Definition // if the model's formula needed that
+		// seen is the latest version that the fit is known to be of.
+		seen atomic.Pointer[sighting]
 	}
 )
 
-func fitBytes(key fitKey, cached cachedFit) int {
-	return 256 + len(key.group) + len(key.options) + cached.fit.Bytes()
+// A sighting is a version of a model, which lacked no write at some time.
+type sighting struct {
+	version int64
+	at      time.Time
+	written time.Time // when the version was
+}
+
+func fitBytes(key fitKey, cached *cachedFit) int {
+	bytes := 320 + len(key.group) + len(key.options)
+	if cached.Fit == nil {
+		return bytes + len(cached.Failure.Message)
+	}
+	return bytes + cached.Fit.Bytes()
 }
 
 func (p *plan) fitKey(group string) fitKey {
-	return fitKey{p.def.UID, p.def.Revision, group, p.options.Key, p.countsLabels(), p.skipsClusters(), anything}
+	return fitKey{p.def.UID, p.def.Revision, group, p.options.Key, p.countsLabels(), p.skipsMeats(), anything}
 }
 
 // countsLabels reports whether the fits must know their labels, which only a summary tells of.
 func (p *plan) countsLabels() bool { return p.def.Partitioned() && p.purpose == anything }
 
-// skipsClusters reports whether the fits do without two-way cluster errors, which in a wide model are most of a solve.
-func (p *plan) skipsClusters() bool {
-	return len(p.def.Spec.GetClusterBy()) == 2 && p.purpose == predictions
-}
-
 // Of a fit larger than this, the cache keeps only what its call needed.
 const wholeFitBytes = 4 << 20
 
-func (p *plan) cache(state store.GroupState, fit *infer.Fit) {
+func (p *plan) cache(state store.GroupState, outcome infer.Outcome) {
 	key := p.fitKey(state.Key)
-	if p.purpose != anything && fit.Bytes() > wholeFitBytes {
+	if fit := outcome.Fit; fit != nil && p.purpose != anything && fit.Bytes() > wholeFitBytes {
 		key.purpose = p.purpose
-		fit = fit.ForPredictions(p.purpose == predictionsWithErrors)
+		outcome.Fit = fit.ForPredictions(p.purpose == predictionsWithErrors)
 	}
-	p.reader.fits.Set(key, cachedFit{state, fit})
+	entry := &cachedFit{state: state, Outcome: outcome}
+	if p.def.Resolved {
+		entry.resolved = p.def
+	}
+	entry.seen.Store(p.seen)
+	p.reader.fits.Set(key, entry)
 }
 
 // cached answers for a group without reading its parts, if it can.
 func (p *plan) cached(state store.GroupState) (infer.Outcome, bool) {
 	if p.absent(state) {
 		return infer.Outcome{}, true
+	}
+	if p.unresolvable != nil {
+		return infer.Outcome{Failure: p.unresolvable}, true
 	}
 	if outcome, ok := p.cachedFor(anything, state); ok {
 		return outcome, true
@@ -64,15 +86,29 @@ func (p *plan) cached(state store.GroupState) (infer.Outcome, bool) {
 }
 
 func (p *plan) cachedFor(purpose purpose, state store.GroupState) (infer.Outcome, bool) {
-	key := p.fitKey(state.Key)
-	key.purpose = purpose
-	if hit, ok := p.reader.fits.GetIfPresent(key); ok && hit.state == state {
-		return infer.Outcome{Fit: hit.fit}, true
+	hit := p.entry(purpose, state.Key)
+	if hit == nil || hit.state != state || !p.sameFormula(hit) || p.outdated {
+		return infer.Outcome{}, false
 	}
-	return infer.Outcome{}, false
+	if !hit.seen.Load().at.After(p.seen.at) {
+		hit.seen.Store(p.seen)
+	}
+	return hit.Outcome, true
+}
+
+// entry returns a group's latest fit, of any state, or nil.
+func (p *plan) entry(purpose purpose, group string) *cachedFit {
+	key := p.fitKey(group)
+	key.purpose = purpose
+	hit, _ := p.reader.fits.GetIfPresent(key)
+	return hit
+}
+
+func (p *plan) sameFormula(hit *cachedFit) bool {
+	return hit.resolved == nil || hit.resolved.Design.Model.Text == p.def.Design.Model.Text
 }
 
 // solveKey is equal for the solves that give the same fit.
 func (p *plan) solveKey(state store.GroupState) string {
-	return fmt.Sprintf("%#v %#v", p.fitKey(state.Key), state)
+	return fmt.Sprintf("%#v %#v %x", p.fitKey(state.Key), state, xxh3.HashString(p.def.Design.Model.Text))
 }

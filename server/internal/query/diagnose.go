@@ -15,6 +15,8 @@ import (
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/kept"
+	solverplan "example.com/gramian/solver/plan"
 )
 
 // Diagnosis is a second pass over rows. It answers from one version of a model,
@@ -29,6 +31,9 @@ type Diagnosis struct {
 	plan *plan
 	mem  *budget.Lease
 	pass *infer.Diagnosis
+	// passOptions are the pass's own.
+	passOptions solverplan.Options
+	kept        func(*Diagnosis, design.Table) error
 
 	fits     infer.Fits
 	complete bool                     // fits holds every group
@@ -39,22 +44,38 @@ type Diagnosis struct {
 // stampBytes is the most that a map takes for one group's stamp.
 const stampBytes = 40
 
-// Diagnose starts a second pass, whose fits stay counted in mem.
-func (r *Reader) Diagnose(ctx context.Context, id string, overrides *gramianv1.Options, mem *budget.Lease) (d *Diagnosis, err error) {
+// Diagnose starts a second pass, whose fits stay counted in mem. If the model keeps its
+// rows, it hands those of the fits to kept, unless that is nil, which is to Add them.
+func (r *Reader) Diagnose(
+	ctx context.Context, id string, overrides *gramianv1.Options, mem *budget.Lease, kept func(*Diagnosis, design.Table) error,
+) (d *Diagnosis, err error) {
 	load := func(s *Snapshot) (*batch, error) {
 		d = &Diagnosis{
 			Definition: s.Definition, Version: s.Version, id: id, mem: mem,
-			fits: infer.Fits{}, failures: map[string]*design.Error{},
+			fits: infer.Fits{}, failures: map[string]*design.Error{}, kept: kept,
 		}
+		s.alone = true
 		states, err := d.start(s, overrides)
 		if err != nil {
 			return nil, err
 		}
 		return d.plan.load(s, states, everything)
 	}
-	err = r.read(ctx, id, "", mem, load, func(b *batch) error { return d.solve(ctx, b) })
-	return d, err
+	err = r.read(ctx, id, "", mem, load, func(b *batch) (err error) {
+		d.Definition = b.def
+		if d.pass, err = infer.Diagnose(b.def.Design, d.passOptions, d.fits); err != nil {
+			return err
+		}
+		return d.solve(ctx, b)
+	})
+	if err != nil || d.complete || !d.OfKeptRows() {
+		return d, err
+	}
+	return d, d.solveAll(ctx)
 }
+
+// OfKeptRows reports whether the pass is over the rows that the model keeps.
+func (d *Diagnosis) OfKeptRows() bool { return d.plan.wantsRows }
 
 // start returns the groups to solve at once.
 func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.GroupState, error) {
@@ -67,18 +88,20 @@ func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.Gr
 		return nil, err
 	}
 	// The pass gives the HC errors that it is asked for. Otherwise the fits have their own, whatever rows come.
-	passOptions := o.Options
-	if overrides.GetCovariance() != gramianv1.Covariance_COVARIANCE_UNSPECIFIED && o.Covariance.ByRow() && !d.onlyFromFit(o) {
+	d.passOptions = o.Options
+	asksForHC := overrides.GetCovariance() != gramianv1.Covariance_COVARIANCE_UNSPECIFIED && o.Covariance.ByRow()
+	if asksForHC && !d.Definition.KeepsRows() && !d.onlyFromFit(o) {
 		o, err = o.Override(&gramianv1.Options{Covariance: gramianv1.Covariance_COVARIANCE_CLASSICAL})
 	} else {
-		passOptions.Covariance, passOptions.Lags = covariance.Classical, nil
+		d.passOptions.Covariance, d.passOptions.Lags = covariance.Classical, nil
 	}
 	if err != nil {
 		return nil, err
 	}
+	o.MaxStaleness = 0
 	d.plan = s.reader.newPlan(d.Definition, o)
-	d.pass, err = infer.Diagnose(d.Definition.Design, passOptions, d.fits)
-	if err != nil {
+	d.plan.wantsRows = d.kept != nil && d.Definition.KeepsRows()
+	if _, err := infer.Diagnose(d.Definition.Design, d.passOptions, d.fits); err != nil { // before anything is solved
 		return nil, err
 	}
 	const smallGroups = 4 * groupsAtOnce
@@ -135,7 +158,46 @@ func (d *Diagnosis) solve(ctx context.Context, b *batch) error {
 	if err != nil {
 		return err
 	}
-	return d.mem.Grow(ctx, bytes)
+	if err := d.mem.Grow(ctx, bytes); err != nil || !d.OfKeptRows() {
+		return err
+	}
+	return d.handOver(b)
+}
+
+// handOver gives kept the rows of a batch's fits.
+func (d *Diagnosis) handOver(b *batch) error {
+	const mostRows = 1 << 14 // so that their answers fit in a message
+	var rows kept.Rows
+	for _, g := range b.groups {
+		rows = append(rows, b.rows.byGroup[g.state.Key].Fitted(b.window.Oldest(g.state.Newest), b.horizon)...)
+	}
+	for t, err := range rows.Reader(b.def.Design).Tables(nil) {
+		if err != nil {
+			return err
+		}
+		for some := range kept.Cut(t, mostRows) {
+			if err := d.kept(d, some); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// solveAll solves every group of a large model, some at a time.
+func (d *Diagnosis) solveAll(ctx context.Context) error {
+	for from, more := "", true; more; {
+		var states []store.GroupState
+		err := d.solveUnchanged(ctx, func(s *Snapshot) (_ []store.GroupState, err error) {
+			states, err = d.plan.states(s, nil, from, groupsAtOnce)
+			return states, err
+		})
+		if err != nil || len(states) == 0 {
+			return err
+		}
+		from, more = states[len(states)-1].Key+"\x00", len(states) == groupsAtOnce
+	}
+	return nil
 }
 
 // solveMissing solves those of the groups that no earlier table had.
@@ -144,11 +206,19 @@ func (d *Diagnosis) solveMissing(ctx context.Context, groups []string) error {
 		_, solved := d.fits[key]
 		return solved
 	})
-	if d.complete || len(groups) == 0 {
+	if d.complete || d.OfKeptRows() || len(groups) == 0 {
 		return nil
 	}
+	return d.solveUnchanged(ctx, func(s *Snapshot) ([]store.GroupState, error) {
+		return s.tx.GroupStates(s.model, groups, d.plan.newestUpTo())
+	})
+}
+
+// solveUnchanged solves some groups, which must be as they were at the start.
+func (d *Diagnosis) solveUnchanged(ctx context.Context, choose func(*Snapshot) ([]store.GroupState, error)) error {
 	load := func(s *Snapshot) (*batch, error) {
-		states, err := s.tx.GroupStates(s.model, groups, d.plan.newestUpTo())
+		s.alone = true
+		states, err := choose(s)
 		if err != nil {
 			return nil, err
 		}

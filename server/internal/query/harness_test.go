@@ -31,10 +31,12 @@ type rig struct {
 	onView  func(count int64)
 }
 
-func (r *rig) Committed(int, int64, int64, time.Duration) {}
-func (r *rig) Predicted(int, []infer.Problem)             {}
-func (r *rig) Duplicated(int)                             {}
-func (r *rig) Passed()                                    {}
+func (r *rig) Committed(int, int64, int64, time.Duration)  {}
+func (r *rig) Predicted(int, []infer.Problem)              {}
+func (r *rig) Duplicated(int)                              {}
+func (r *rig) Refitted(bool, time.Duration, time.Duration) {}
+func (r *rig) AnsweredStale(time.Duration)                 {}
+func (r *rig) Passed()                                     {}
 
 func (r *rig) Solved(time.Duration) {
 	r.solves.Add(1)
@@ -62,7 +64,7 @@ func startWith(t *testing.T, l limits.Limits) *rig {
 	s := must(store.Open(t.Context(), filepath.Join(t.TempDir(), "models.db")))
 	writes := model.NewCatalog(model.Config{Store: s})
 	r := &rig{t: t, ledger: ledger.New(writes)}
-	r.Reader = NewReader(model.NewCatalog(model.Config{Store: watchedStore{s, r}, Limits: l, Observer: r, MemoryWait: time.Hour}))
+	r.Reader = NewReader(model.NewCatalog(model.Config{Store: watchedStore{s, r}, Limits: l, Observer: r, MemoryWait: time.Hour}), func(model.Refit) {})
 	t.Cleanup(func() {
 		r.ledger.Close()
 		r.Close()
@@ -109,7 +111,7 @@ func (r *rig) write(spec *pb.ModelSpec, rows design.Table) { r.writeAs(ledger.Ad
 func (r *rig) writeAs(mode pb.IfExists, spec *pb.ModelSpec, rows design.Table) {
 	ctx := r.t.Context()
 	target := must(r.ledger.Resolve(ctx, ledger.Target{ID: "m", Mode: mode}, "", spec, model.Sample{Table: rows}))
-	w := must(r.ledger.NewWrite(target, nil, ledger.Origins{}, must(sum.Table(ctx, target.Definition.Design, rows)), nil))
+	w := must(r.ledger.NewWrite(target, nil, ledger.Origins{}, ledger.Summed{Parts: must(sum.Table(ctx, target.Definition.Design, rows))}))
 	must(r.ledger.Commit(ctx, w, r.catalog.Memory.Lease()))
 }
 

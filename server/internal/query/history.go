@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 
 	"golang.org/x/sync/errgroup"
@@ -15,7 +16,9 @@ import (
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/sum"
 )
 
 // Step is a group's summary as of one step. A group that the model does not have gets one with nothing but its key.
@@ -81,7 +84,7 @@ func (h *history[T]) plan(s *Snapshot) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if need := p.options.Need(d); need.NeedsRows {
+	if need := p.options.Need(d); need.NeedsRows && !d.KeepsRows() {
 		return nil, need.RefuseHistory()
 	}
 	if h.uid == "" {
@@ -158,6 +161,12 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 			ranges = append(ranges, p.ranges(state.Key, oldest, h.end-1)...)
 		}
 	}
+	if err := h.loadRows(s, b, states); err != nil {
+		return b, err
+	}
+	if b.resums() {
+		ranges = nil
+	}
 	sections, err := b.spill.fill(s.tx.PartsIn, s.model, ranges)
 	if err != nil {
 		return b, err
@@ -176,6 +185,21 @@ func (h *history[T]) load(s *Snapshot) (*batch, error) {
 	return b, s.mem.Take(b.bytes + groupBytes*int64(len(states)))
 }
 
+// loadRows lists those that any of the fits needs.
+func (h *history[T]) loadRows(s *Snapshot, b *batch, states []store.GroupState) error {
+	if b.awaitsResolution() && !b.takeResolution() {
+		return b.listAllRows(s)
+	}
+	if !b.refits() && !b.resums() {
+		return nil
+	}
+	var ranges []store.Range
+	for _, state := range states {
+		ranges = append(ranges, b.ranges(state.Key, b.window.Oldest(h.firstSolved(state)), h.end-1)...)
+	}
+	return b.listRows(s, ranges)
+}
+
 // commonSteps returns, for each group that has one, the range of steps that are before
 // its first fit and still in its last. Fits that need each label or step have none.
 func (h *history[T]) commonSteps(s *Snapshot, p *plan, states []store.GroupState) (map[string][]store.Range, error) {
@@ -183,7 +207,7 @@ func (h *history[T]) commonSteps(s *Snapshot, p *plan, states []store.GroupState
 	if err != nil {
 		return nil, err
 	}
-	if walks.Steps || p.def.Partitioned() {
+	if walks.Steps || p.def.Partitioned() || p.resums() {
 		return nil, nil
 	}
 	var begun []string
@@ -285,24 +309,20 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 		add(Step{Summary: Summary{Key: g.state.Key}})
 		return l.send(ctx, b.mem, c)
 	}
-	d, time := b.def.Design, b.def.Time()
-	steps, err := infer.NewHistory(d, g.state.Key, b.spill.list(d, g.stale.byStep), h.firstSolved(g.state), b.options.Options)
+	w := workspace{pool: &solvePool{plan: b.plan, mem: b.mem}}
+	defer w.close()
+	ctx = w.metered(ctx)
+	time, details := b.def.Time(), h.sink.Details()
+	steps, err := h.begin(ctx, b, g)
+	if design.Is(err, design.NotConverged) {
+		outcome, _ := b.outcome(nil, err)
+		add(Step{Summary: Summary{Key: g.state.Key, Failure: outcome.Failure}})
+		return l.send(ctx, b.mem, c)
+	}
 	if err != nil {
 		return err
 	}
-	details := h.sink.Details()
 	steps.Limit(details)
-	common, err := b.tally(g.stale)
-	if err != nil {
-		return err
-	}
-	record, err := b.record(&g)
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(steps.Include(common), steps.Use(record)); err != nil {
-		return err
-	}
 	var held int64
 	defer func() { b.release(held) }()
 	for {
@@ -327,6 +347,39 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 		}
 		c = chunk[T]{}
 	}
+}
+
+// begin returns a group's history, with all that the batch has loaded for it.
+func (h *history[T]) begin(ctx context.Context, b *batch, g group) (*infer.History, error) {
+	if b.unresolvable != nil {
+		return nil, b.unresolvable
+	}
+	d, key := b.def.Design, g.state.Key
+	var parts estimate.List = b.spill.list(d, g.stale.byStep)
+	if b.resums() {
+		summed, err := b.resum(ctx, key)
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(summed, func(key design.PartKey, _ *sum.Sum) bool { return key.Step >= h.end })
+		parts = inStepOrder(summed)
+	}
+	steps, err := infer.NewHistory(d, key, parts, h.firstSolved(g.state), b.options.Options)
+	if err != nil {
+		return nil, err
+	}
+	if b.refits() {
+		steps.Refit(b.rows.byGroup[key])
+	}
+	common, err := b.tally(g.stale)
+	if err != nil {
+		return nil, err
+	}
+	record, err := b.record(&g)
+	if err != nil {
+		return nil, err
+	}
+	return steps, cmp.Or(steps.Include(common), steps.Use(record))
 }
 
 // hold counts the memory that a group works in. One that needs much waits until it is first.

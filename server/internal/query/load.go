@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
@@ -23,12 +24,14 @@ const groupsAtOnce = 512
 type batch struct {
 	*plan
 	modelID string
-	version int64
 	mem     *budget.Lease
 	walks   estimate.Walks
 	groups  []group
 	spill   spillBuffer
-	bytes   int64 // of fits and tallies, counted in mem
+	rows    keptRows
+	// refitter may be called once the formula is resolved.
+	refitter func() (refitter, error)
+	bytes    int64 // of fits, tallies and lists, counted in mem
 	// scan says that the batch lists many groups once. Their fits would only crowd others out of the cache.
 	scan bool
 }
@@ -41,12 +44,14 @@ type group struct {
 }
 
 // groupBytes is the memory of a group and its staleGroup.
-const groupBytes = 184
+const groupBytes = 216
 
 // staleGroup is one that has no cached fit.
 type staleGroup struct {
 	// deferred says that its parts are loaded only by the call that solves it.
 	deferred bool
+	// sharesRefit says that nothing is loaded, since a refit that belongs to no call gives its fit.
+	sharesRefit bool
 
 	// The parts are in the tally. It is nil if it has been moved to the spill
 	// buffer, or if the fit walks the parts, which are then there themselves.
@@ -56,7 +61,8 @@ type staleGroup struct {
 	ahead                         int64
 	refusal                       error // of adding up the parts
 
-	record spilledRecord
+	record  spilledRecord
+	serving []byte // a Record that spares the group a refit
 }
 
 // A loader chooses groups in a snapshot, and loads them.
@@ -82,7 +88,10 @@ func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease
 	var b *batch
 	defer func() { b.close() }()
 	err := r.View(ctx, id, uid, mem, func(s *Snapshot) (err error) {
-		if b, err = load(s); err != nil {
+		if b, err = load(s); err == nil {
+			err = b.fetchFew(s)
+		}
+		if err != nil {
 			b.close() // at once, since View may now wait for memory
 		}
 		return err
@@ -91,12 +100,28 @@ func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease
 		return err
 	}
 	defer func() { b.release(b.bytes + b.spill.bytes + groupBytes*int64(len(b.groups))) }()
+	if err := b.prepare(ctx); err != nil {
+		return err
+	}
+	b.catchUp(id)
 	return use(b)
+}
+
+// prepare does what a model's kept rows need between the snapshot and the solves.
+func (b *batch) prepare(ctx context.Context) error {
+	if len(b.groups) == 1 && b.groups[0].stale != nil && b.groups[0].stale.sharesRefit {
+		return b.awaitRefit(ctx, &b.groups[0])
+	}
+	if err := b.fetchMany(ctx); err != nil || !b.awaitsResolution() {
+		return err
+	}
+	return b.resolve(ctx)
 }
 
 func (b *batch) close() {
 	if b != nil {
 		b.spill.close()
+		b.rows.close()
 	}
 }
 
@@ -107,7 +132,8 @@ func release(mem *budget.Lease, bytes int64) {
 }
 
 func (p *plan) newBatch(s *Snapshot) *batch {
-	return &batch{plan: p, modelID: s.model.ID, version: s.Version, mem: s.mem, spill: p.newSpillBuffer(s.mem)}
+	p.seen = &sighting{s.Version, s.began, s.model.Updated}
+	return &batch{plan: p, modelID: s.model.ID, mem: s.mem, spill: p.newSpillBuffer(s.mem), refitter: sync.OnceValues(p.newRefitter)}
 }
 
 func (p *plan) newSpillBuffer(mem *budget.Lease) spillBuffer {
@@ -123,15 +149,31 @@ func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *ba
 	if b.walks, err = p.options.Walks(p.def); err != nil {
 		return nil, err
 	}
+	p.chooseResolution(states)
+	sharesRefit := len(states) == 1 && (p.refits() || p.resums()) && !s.alone && !s.loadsAtOnce
+	if p.awaitsResolution() && (!sharesRefit || p.absent(states[0])) {
+		if err := b.listAllRows(s); err != nil {
+			return b, err
+		}
+		if err := s.mem.Take(b.bytes); err != nil {
+			return b, err
+		}
+	}
 	for slice := range slices.Chunk(states, model.PerSlice(s.model, s.model.Groups, groupsAtOnce)) {
 		if b.bytes+b.spill.size() >= enough {
 			break
 		}
 		before := b.bytes
 		stale := b.addGroups(slice)
-		if len(states) == 1 && len(stale) == 1 && s.sharesLoading() {
-			stale[0].stale.deferred = true
-			stale = nil
+		switch {
+		case len(states) > 1 || len(stale) == 0:
+		case sharesRefit:
+			stale[0].stale.sharesRefit, stale = true, nil
+		case s.sharesLoading():
+			stale[0].stale.deferred, stale = true, nil
+		}
+		if err := b.loadWantedRows(s, slice); err != nil {
+			return b, err
 		}
 		if err := b.loadParts(s, stale); err != nil {
 			return b, err
@@ -147,7 +189,7 @@ func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *ba
 const sharedLoadBytes = 256 << 10
 
 func (s *Snapshot) sharesLoading() bool {
-	return !s.loadsAtOnce && s.model.Bytes >= sharedLoadBytes*max(1, s.model.Groups)
+	return !s.loadsAtOnce && !s.Definition.KeepsRows() && s.model.Bytes >= sharedLoadBytes*max(1, s.model.Groups)
 }
 
 // loadDeferred loads the one group of a batch in a new snapshot, in which it must be as it was.
@@ -179,7 +221,7 @@ func (b *batch) loadDeferred(ctx context.Context, g *group) error {
 // addGroups returns those that are stale.
 func (b *batch) addGroups(states []store.GroupState) (stale []group) {
 	for _, state := range states {
-		outcome, ok := b.cached(state)
+		outcome, ok := b.cachedOrStale(state)
 		g := group{state: state, Outcome: outcome}
 		if !ok {
 			g.stale = &staleGroup{}
@@ -206,6 +248,9 @@ func (b *batch) loadParts(s *Snapshot, groups []group) error {
 		return err
 	}
 	if err := b.loadRecords(s, groups, byKey); err != nil {
+		return err
+	}
+	if err := b.loadRows(s, groups); err != nil || b.resums() {
 		return err
 	}
 	if b.walks.Steps {
@@ -274,6 +319,14 @@ func (b *batch) keepTallies(groups []group) error {
 // selection gathers what was loaded of a stale group.
 func (b *batch) selection(ctx context.Context, g *group) (s estimate.Selection, err error) {
 	d, loaded := b.def.Design, g.stale
+	if b.resums() {
+		parts, err := b.resum(ctx, g.state.Key)
+		if err == nil {
+			s, err = b.window.Select(d, parts)
+		}
+		s.Group = g.state.Key
+		return s, err
+	}
 	s = estimate.Selection{
 		Group: g.state.Key, Labels: loaded.labels, Ahead: loaded.ahead,
 		ByLabel: b.spill.list(d, loaded.byLabel), ByStep: b.spill.list(d, loaded.byStep),

@@ -6,8 +6,10 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
+	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	solverplan "example.com/gramian/solver/plan"
 )
 
 // plan is how one call solves a model: its definition, under the call's options and clock.
@@ -18,6 +20,20 @@ type plan struct {
 	window  estimate.Window
 	horizon int64
 	purpose purpose
+	// seen is the version that the call reads.
+	seen *sighting
+	// behind says that no call is waiting for its fits.
+	behind bool
+	// wantsRows says that the call needs the kept rows themselves.
+	wantsRows bool
+
+	// These are of a model whose formula is Unresolved.
+	unresolvable *design.Error // why its rows do not resolve it
+	outdated     bool          // def is what the rows of an earlier version made of it
+
+	// lacking lists the groups whose answers lack some writes, and oldest is the least of their versions.
+	lacking []string
+	oldest  int64
 }
 
 // purpose says how much of a fit a call needs.
@@ -105,3 +121,27 @@ func (p *plan) ranges(group string, oldest, newest int64) []store.Range {
 func (p *plan) used(state store.GroupState) []store.Range {
 	return p.ranges(state.Key, p.window.Oldest(state.Newest), p.horizon)
 }
+
+// solverOptions are those that the fits are solved under.
+func (p *plan) solverOptions() solverplan.Options {
+	o := p.options.Options
+	if p.skipsMeats() {
+		o.Covariance, o.Lags = covariance.Classical, nil
+	}
+	return o
+}
+
+// skipsMeats reports whether the fits do without robust errors that a prediction has no use for:
+// those of two-way clusters, which in a wide model are most of a solve, and those that take a pass.
+func (p *plan) skipsMeats() bool {
+	byPass := p.options.Covariance.ByRow() || p.options.Covariance == covariance.NeweyWest
+	return p.purpose == predictions && (len(p.def.Spec.GetClusterBy()) == 2 || p.def.KeepsRows() && byPass)
+}
+
+// refits reports whether the fits go over kept rows.
+func (p *plan) refits() bool {
+	return p.def.KeepsRows() && solverplan.Needs(p.def.Design, p.solverOptions()).NeedsPass
+}
+
+// resums reports whether even their sums come from the rows.
+func (p *plan) resums() bool { return p.def.Resolved || p.def.Design.Unresolved() }

@@ -13,10 +13,10 @@ import (
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/cores"
-	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/sum"
 )
 
 // solvePool solves some groups on all cores, and counts the memory that it takes.
@@ -44,10 +44,13 @@ func (p *solvePool) solveSome(ctx context.Context, n int, solve func(i int, w *w
 	return fits[:done], err
 }
 
-// outcome returns an error only if the whole call must fail. What is refused for one of many groups is that group's failure.
+// outcome returns an error only if the whole call must fail. What is refused for one of many groups
+// is that group's failure, and so is the lack of a fit that more kept rows may yet have.
 func (p *plan) outcome(fit *infer.Fit, err error) (infer.Outcome, error) {
 	failure, refused := errors.AsType[*design.Error](err)
-	if refused && p.def.Grouped() && failure.Kind != design.Damaged {
+	switch {
+	case !refused || failure.Kind == design.Damaged:
+	case p.def.Grouped(), p.def.KeepsRows() && failure.Kind == design.NotConverged:
 		return infer.Outcome{Failure: failure}, nil
 	}
 	return infer.Outcome{Fit: fit}, err
@@ -62,13 +65,10 @@ type workspace struct {
 
 // reserve waits for the memory of a solve.
 func (w *workspace) reserve(ctx context.Context, bytes int64) error {
-	if bytes > w.pool.reader.sliceBytes() {
-		w.pool.large.Lock()
-		w.large = true
-	}
+	w.takeTurn(bytes)
 	err := w.pool.mem.Grow(ctx, bytes)
 	if err == nil {
-		w.bytes = bytes
+		w.bytes += bytes
 	}
 	// A smaller group is not to blame, and so the call fails.
 	if e, ok := errors.AsType[*budget.TooLargeError](err); ok && bytes > e.Allowed/2 {
@@ -76,6 +76,28 @@ func (w *workspace) reserve(ctx context.Context, bytes int64) error {
 			"the solve needs %d bytes, and one call may have %d of the server's limit %s", e.Needed, e.Allowed, limits.MemoryBytes)
 	}
 	return err
+}
+
+// takeTurn waits for any other large solve, if one of so many bytes is large too.
+func (w *workspace) takeTurn(bytes int64) {
+	if bytes > w.pool.reader.sliceBytes() && !w.large {
+		w.pool.large.Lock()
+		w.large = true
+	}
+}
+
+// metered returns a context under which the solver counts its memory in the workspace.
+func (w *workspace) metered(ctx context.Context) context.Context {
+	var mu sync.Mutex
+	return sum.WithMeter(ctx, func(bytes int64) error {
+		mu.Lock()
+		defer mu.Unlock()
+		err := w.pool.mem.Grow(ctx, bytes)
+		if err == nil {
+			w.bytes += bytes
+		}
+		return err
+	})
 }
 
 // solve fits the parts that the workspace was reserved for.
@@ -93,13 +115,7 @@ func (w *workspace) solve(ctx context.Context, parts estimate.Selection, record 
 
 // solver returns the pool's, which it makes when it first needs one.
 func (p *solvePool) solver() (*infer.Solver, error) {
-	p.making.Do(func() {
-		options := p.options.Options
-		if p.skipsClusters() {
-			options.Covariance = covariance.Classical
-		}
-		p.made, p.refusal = infer.NewSolver(p.def.Design, options)
-	})
+	p.making.Do(func() { p.made, p.refusal = infer.NewSolver(p.def.Design, p.solverOptions()) })
 	return p.made, p.refusal
 }
 

@@ -77,6 +77,12 @@ func (p *predictor) start(r *Reader, d *model.Definition) (_ *infer.Predictor, e
 	if p.Extras != (infer.Extras{}) {
 		p.plan.purpose = predictionsWithErrors
 	}
+	return p.bind()
+}
+
+// bind reads the table under the plan's definition.
+func (p *predictor) bind() (*infer.Predictor, error) {
+	d := p.plan.def
 	table, err := p.Table(d)
 	if err != nil {
 		return nil, err
@@ -95,6 +101,7 @@ func (p *predictor) fromCache(ctx context.Context, r *Reader) (Answer, error) {
 	if rows == nil || len(rows.Groups()) != 1 {
 		return Answer{}, nil
 	}
+	began := r.catalog.Now()
 	probe, err := r.catalog.Store.Probe(ctx, p.ModelID, rows.Groups()[0], p.plan.newestUpTo())
 	if err != nil {
 		return Answer{}, err
@@ -102,14 +109,25 @@ func (p *predictor) fromCache(ctx context.Context, r *Reader) (Answer, error) {
 	if d.Grouped() && probe.Group.Version == 0 && !d.Design.KeepsSpellings() {
 		return Answer{}, nil // the model may spell the group otherwise
 	}
-	outcome, ok := p.plan.cached(probe.Group)
-	if !ok || probe.UID != d.UID || probe.Revision != d.Revision {
+	if probe.UID != d.UID || probe.Revision != d.Revision {
 		return Answer{}, nil
+	}
+	p.plan.seen = &sighting{probe.Version, began, probe.Updated}
+	p.plan.chooseResolution([]store.GroupState{probe.Group})
+	outcome, ok := p.plan.cachedOrStale(probe.Group)
+	if !ok {
+		return Answer{}, nil
+	}
+	p.plan.catchUp(p.ModelID)
+	if p.plan.def.Resolved {
+		if rows, err = p.bind(); err != nil {
+			return Answer{}, err
+		}
 	}
 	if err := rows.Answer(ctx, rows.Groups(), infer.Fits{probe.Group.Key: outcome}); err != nil {
 		return Answer{}, err
 	}
-	return Answer{rows.Prediction(), probe.UID, probe.Version}, nil
+	return Answer{rows.Prediction(), probe.UID, p.plan.answeredVersion()}, nil
 }
 
 // fromStore holds the fits of only so many groups at once.
@@ -125,8 +143,13 @@ func (p *predictor) fromStore(ctx context.Context, r *Reader, mem *budget.Lease)
 		}
 		return p.plan.load(s, states, everything)
 	}
-	err = r.read(ctx, p.ModelID, "", mem, load, func(b *batch) error {
-		a.UID, a.Version = p.plan.def.UID, b.version
+	err = r.read(ctx, p.ModelID, "", mem, load, func(b *batch) (err error) {
+		a.UID, a.Version = b.def.UID, b.answeredVersion()
+		if b.def.Resolved {
+			if rows, err = p.bind(); err != nil {
+				return err
+			}
+		}
 		return b.each(ctx, 4*groupsAtOnce, func(solved []groupFit) (bool, error) {
 			groups, fits := make([]string, 0, len(solved)), make(infer.Fits, len(solved))
 			for _, g := range solved {

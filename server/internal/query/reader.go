@@ -6,11 +6,14 @@ package query
 import (
 	"context"
 	"iter"
+	"sync"
+	"time"
 
 	"github.com/maypok86/otter/v2"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
+	"example.com/gramian/server/internal/mirror"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/rollup"
 	"example.com/gramian/server/store"
@@ -20,22 +23,49 @@ import (
 // Reader answers the reads of a catalog's models.
 type Reader struct {
 	catalog *model.Catalog
-	fits    *otter.Cache[fitKey, cachedFit]
+	fits    *otter.Cache[fitKey, *cachedFit]
 	rollups *rollup.Cache
 	solves  sharedSolves
+
+	// These are for models that keep their rows.
+	mirrors     *mirror.Set
+	records     *otter.Cache[recordKey, latestRecord]
+	resolutions *otter.Cache[resolutionKey, *resolution]
+	refits      sharedRefits
+	storeRefit  func(model.Refit)
+
+	followers  followers
+	background context.Context // of the work that no call owns
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
-// NewReader returns a reader with an empty cache.
-func NewReader(c *model.Catalog) *Reader {
+// NewReader returns a reader with an empty cache. It hands storeRefit the Records that are worth storing.
+func NewReader(c *model.Catalog, storeRefit func(model.Refit)) *Reader {
 	shares := budget.Split(c.Limits.MemoryBytes)
-	return &Reader{catalog: c, fits: budget.NewCache(shares.Fits, fitBytes), rollups: rollup.NewCache(shares.Rollups)}
+	r := &Reader{
+		catalog: c, fits: budget.NewCache(shares.Fits, fitBytes), rollups: rollup.NewCache(shares.Rollups),
+		mirrors: mirror.NewSet(c), storeRefit: storeRefit,
+		records:     budget.NewCache(shares.Refits/8*7, recordBytes),
+		resolutions: budget.NewCache(shares.Refits/8, resolutionBytes),
+	}
+	r.background, r.stop = context.WithCancel(context.Background())
+	return r
 }
 
-// Close stops the reader's goroutines.
+// Close stops the reader's goroutines. No call may be in progress.
 func (r *Reader) Close() {
+	r.stop()
+	r.running.Wait()
+	r.mirrors.Close()
 	r.fits.StopAllGoroutines()
+	r.records.StopAllGoroutines()
+	r.resolutions.StopAllGoroutines()
 	r.rollups.Close()
 }
+
+// Forget drops the reader's copy of a model's rows, once some have been deleted.
+func (r *Reader) Forget(id string) { r.mirrors.Forget(id) }
 
 // sliceBytes is about how much a read keeps in memory at each of its stages.
 func (r *Reader) sliceBytes() int64 { return min(model.SliceBytes, r.catalog.Memory.Most()/16) }
@@ -49,20 +79,24 @@ type Snapshot struct {
 	tx     *store.Tx
 	model  *store.Model
 	mem    *budget.Lease
-	// loadsAtOnce says that no group's parts are left to a later snapshot.
+	began  time.Time // it has every write made before then
+	// loadsAtOnce says that no parts or rows are left to a later snapshot.
 	loadsAtOnce bool
+	// alone says that the read makes its own refits, where another may take those of a later version.
+	alone bool
 }
 
 // View runs read on a model, which must have the uid if one is given. Read
 // counts its memory with mem.Take, and is run again if that runs short.
 func (r *Reader) View(ctx context.Context, id, uid string, mem *budget.Lease, read func(*Snapshot) error) error {
 	return mem.Attempt(ctx, func() error {
+		began := r.catalog.Now()
 		return r.catalog.Store.View(ctx, func(tx *store.Tx) error {
 			m, d, err := r.catalog.Load(tx, id, uid)
 			if err != nil {
 				return err
 			}
-			return read(&Snapshot{Definition: d, Version: m.Version, reader: r, tx: tx, model: m, mem: mem})
+			return read(&Snapshot{Definition: d, Version: m.Version, reader: r, tx: tx, model: m, mem: mem, began: began})
 		})
 	})
 }

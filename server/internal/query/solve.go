@@ -73,11 +73,13 @@ func (b *batch) solve(ctx context.Context, g *group, w *workspace) (infer.Outcom
 	if outcome, ok := b.cached(g.state); ok {
 		return outcome, nil
 	}
-	parts, err := b.selection(ctx, g)
+	rowBytes := b.rows.byGroup[g.state.Key].Bytes()
+	w.takeTurn(rowBytes)
+	parts, err := b.selection(w.metered(ctx), g)
 	if err != nil {
 		return b.outcome(nil, err)
 	}
-	small := g.workspaceBytes(parts) < smallSolveBytes
+	small := g.workspaceBytes(parts)+rowBytes < smallSolveBytes
 	if small && len(b.groups) > fewGroups {
 		return b.solveAlone(ctx, g, w, parts)
 	}
@@ -119,13 +121,21 @@ func (b *batch) solveAlone(ctx context.Context, g *group, w *workspace, parts es
 }
 
 func (b *batch) solveReserved(ctx context.Context, g *group, w *workspace, parts estimate.Selection) (infer.Outcome, error) {
-	record, err := b.record(g)
+	record, err := b.recordFor(ctx, g, w, parts)
 	if err != nil {
 		return infer.Outcome{}, err
 	}
-	fit, err := w.solve(ctx, parts, record)
-	if err == nil && !b.scan {
-		b.cache(g.state, fit)
+	outcome, err := b.outcome(w.solve(ctx, parts, record))
+	if err == nil && !b.scan && (outcome.Fit != nil || b.refits()) {
+		b.cache(g.state, outcome)
 	}
-	return b.outcome(fit, err)
+	return outcome, err
+}
+
+// recordFor returns the Record that a group's solve takes, or nil.
+func (b *batch) recordFor(ctx context.Context, g *group, w *workspace, parts estimate.Selection) ([]byte, error) {
+	if b.refits() {
+		return b.refit(ctx, g, w, parts)
+	}
+	return b.record(g)
 }

@@ -14,7 +14,7 @@ import (
 // blockBytes is the least that is read from the file at once.
 const blockBytes = 16 << 10
 
-// spillBuffer keeps encoded sums and Records from a snapshot, for use after it has ended. Once it
+// spillBuffer keeps encoded sums, small blocks and Records from a snapshot, for use after it has ended. Once it
 // has been filled, any number of goroutines may read it.
 type spillBuffer struct {
 	mem      *budget.Lease
@@ -73,6 +73,14 @@ func (s *spillBuffer) fill(scan func(*store.Model, []store.Range, func(store.Par
 		sections[p.Group] = entries
 		return s.put(p.Step, p.Label, p.Sum)
 	})
+}
+
+// ReadAt implements io.ReaderAt, within one entry.
+func (s *spillBuffer) ReadAt(data []byte, offset int64) (int, error) {
+	if offset < s.filed {
+		return s.file.ReadAt(data, offset)
+	}
+	return copy(data, s.tail[offset-s.filed:]), nil
 }
 
 func (s *spillBuffer) close() {

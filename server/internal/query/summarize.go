@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -30,7 +31,8 @@ type Page struct {
 	Groups       []*gramianv1.Group // empty for all
 	From         string             // the least key
 	Limit        int
-	Bytes        int // about how many the summaries may take, encoded
+	Current      bool // whatever the options' max_staleness
+	Bytes        int  // about how many the summaries may take, encoded
 }
 
 // PageEnd says which model answered, and from which key to go on: "" after the last group.
@@ -49,9 +51,10 @@ func Summarize[T any](
 	ctx context.Context, r *Reader, page Page, mem *budget.Lease, encode func(*model.Definition, Summary) T, accept func(T) (bool, error),
 ) (PageEnd, error) {
 	end := PageEnd{Next: page.From}
-	var after string // the first group that the batch does not have
+	var version int64 // of the last batch's snapshot
+	var after string  // the first group that the batch does not have
 	load := func(s *Snapshot) (*batch, error) {
-		if end.UID != "" && (end.UID != s.Definition.UID || end.Version != s.Version) {
+		if end.UID != "" && (end.UID != s.Definition.UID || version != s.Version) {
 			return nil, errMovedOn
 		}
 		p, states, err := s.pageStates(page)
@@ -72,7 +75,8 @@ func Summarize[T any](
 	for full := false; ; {
 		err := r.read(ctx, page.ModelID, page.UID, mem, load, func(b *batch) error {
 			return b.each(ctx, groupsAtOnce, func(fits []groupFit) (bool, error) {
-				end = PageEnd{UID: b.def.UID, Version: b.version, Next: after}
+				version = b.seen.version
+				end = PageEnd{UID: b.def.UID, Version: min(b.answeredVersion(), cmp.Or(end.Version, version)), Next: after}
 				summaries, err := summarize(ctx, fits, func(s Summary) T { return encode(b.def, s) })
 				if err != nil {
 					return false, err
@@ -110,6 +114,9 @@ func (s *Snapshot) pageStates(page Page) (*plan, []store.GroupState, error) {
 	p, err := s.reader.planWith(s.Definition, s.Definition.Defaults, page.Options)
 	if err != nil {
 		return nil, nil, err
+	}
+	if page.Current {
+		p.options.MaxStaleness = 0
 	}
 	wanted, err := s.Definition.GroupKeys(page.Groups)
 	if err != nil {

@@ -29,6 +29,25 @@ func solverTable(t *gramianv1.Table) design.Table {
 	return table
 }
 
+// tableMessage converts kept rows, whose columns are the inputs, and puts those in their order.
+func tableMessage(t design.Table, inputs []design.Input) *gramianv1.Table {
+	byName := make(map[string]*design.Column, len(t))
+	for i := range t {
+		byName[t[i].Name] = &t[i]
+	}
+	return &gramianv1.Table{Columns: convertAll(inputs, func(in design.Input) *gramianv1.Column {
+		c := byName[in.Name]
+		m := &gramianv1.Column{Name: c.Name, Numbers: c.Numbers, Integers: c.Integers, Strings: c.Strings, Codes: c.Codes}
+		if s := c.Sparse; s != nil {
+			m.SparseLength, m.SparseRows, m.SparseNumbers = uint32(s.Length), s.Rows, s.Numbers
+		}
+		if in.Type == design.Datetime {
+			m.Type = gramianv1.InputType_INPUT_TYPE_DATETIME
+		}
+		return m
+	})}
+}
+
 // summaryMessage leaves the group and the notes to groupMessage.
 func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 	var room numbers

@@ -12,6 +12,8 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 )
 
 // Diagnose makes a second pass over the rows.
@@ -29,9 +31,26 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 	}
 	mem := s.lease(ctx)
 	defer mem.Release()
-	d, err := s.reader.Diagnose(ctx, request.GetModelId(), options, mem)
+	var kept func(*query.Diagnosis, design.Table) error
+	if request.GetTable() == nil {
+		kept = func(d *query.Diagnosis, t design.Table) error {
+			return diagnoseKept(ctx, d, t, request.GetReturnRows(), rpc.Send)
+		}
+	}
+	if request.GetReturnRows() {
+		if err := s.catalog.AuthorizeRows(ctx); err != nil {
+			return err
+		}
+	}
+	d, err := s.reader.Diagnose(ctx, request.GetModelId(), options, mem, kept)
 	if err != nil {
 		return err
+	}
+	if d.OfKeptRows() {
+		return endKept(ctx, d, next, rpc.Send)
+	}
+	if request.GetReturnRows() {
+		return model.Invalid("return_rows needs a model with keep_rows, and no table").Naming("return_rows", "keep_rows")
 	}
 	faults := unreadable{}
 	for index := 0; ; index++ {
@@ -43,11 +62,7 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 		if err != nil {
 			return model.InBatch(index, err)
 		}
-		response := &gramianv1.DiagnoseResponse{
-			Fitted: r.Fitted, Residuals: r.Residuals, Leverages: r.Leverages, LooResiduals: r.LOOResiduals, Standardized: r.Standardized,
-			Studentized: r.Studentized, CooksDistances: r.CooksDistances, Problems: convertAll(r.Problems, faults.problem), Version: d.Version,
-		}
-		if err := rpc.Send(response); err != nil {
+		if err := rpc.Send(diagnoseResponse(d, r, faults)); err != nil {
 			return err
 		}
 		if request, err = next(); errors.Is(err, io.EOF) {
@@ -56,6 +71,37 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 			return err
 		}
 	}
+}
+
+func diagnoseResponse(d *query.Diagnosis, r *infer.Residuals, faults unreadable) *gramianv1.DiagnoseResponse {
+	return &gramianv1.DiagnoseResponse{
+		Fitted: r.Fitted, Residuals: r.Residuals, Leverages: r.Leverages, LooResiduals: r.LOOResiduals, Standardized: r.Standardized,
+		Studentized: r.Studentized, CooksDistances: r.CooksDistances, Problems: convertAll(r.Problems, faults.problem), Version: d.Version,
+	}
+}
+
+// diagnoseKept answers some of a model's own rows.
+func diagnoseKept(ctx context.Context, d *query.Diagnosis, t design.Table, withRows bool, send func(*gramianv1.DiagnoseResponse) error) error {
+	r, err := d.Add(ctx, t)
+	if err != nil {
+		return err
+	}
+	response := diagnoseResponse(d, r, nil)
+	if withRows {
+		response.Table = tableMessage(t, d.Definition.Design.Inputs())
+	}
+	return send(response)
+}
+
+// endKept refuses rows that would be diagnosed on top of the model's own.
+func endKept(ctx context.Context, d *query.Diagnosis, next func() (*gramianv1.DiagnoseRequest, error), send func(*gramianv1.DiagnoseResponse) error) error {
+	switch _, err := next(); {
+	case errors.Is(err, io.EOF):
+		return sendSummaries(ctx, d, send)
+	case err != nil:
+		return err
+	}
+	return model.Invalid("the first message had no table, so the model's own rows were diagnosed; to diagnose others, give it a table, even an empty one")
 }
 
 // diagnoseOptions joins the two places where a request can name a covariance.

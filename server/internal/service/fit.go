@@ -169,7 +169,7 @@ func (s *Service) firstPage(ctx context.Context, id string, written ledger.Resul
 	err := panics.Catch(func() (err error) {
 		start := pageToken{List: summarizeList, UID: written.UID}
 		groups := convertAll(written.Groups, func(key string) *gramianv1.Group { return &gramianv1.Group{Values: design.GroupValues(key)} })
-		first, err = s.summarize(ctx, &gramianv1.SummarizeRequest{ModelId: id, Groups: groups, PageToken: start.String()})
+		first, err = s.summarize(ctx, &gramianv1.SummarizeRequest{ModelId: id, Groups: groups, PageToken: start.String()}, true)
 		return err
 	})
 	if err != nil {
@@ -204,13 +204,13 @@ func (s *Service) fitWithoutStoring(ctx context.Context, settings fitSettings, r
 	}
 	mem := s.lease(ctx)
 	defer mem.Release()
-	d, parts, records, err := s.fitter.Sum(ctx, settings.GetSpec(), rows, mem)
+	d, summed, err := s.fitter.Sum(ctx, settings.GetSpec(), rows, mem)
 	if err != nil {
 		return nil, err
 	}
-	response := &gramianv1.FitResponse{Rows: parts.Rows(), SkippedRows: parts.Skipped()}
+	response := &gramianv1.FitResponse{Rows: summed.Parts.Rows(), SkippedRows: summed.Parts.Skipped()}
 	bytes := 0
-	return response, s.reader.SummarizeParts(ctx, d, parts, records, mem, func(summary query.Summary) error {
+	return response, s.reader.SummarizeParts(ctx, d, summed.Parts, summed.Records, mem, func(summary query.Summary) error {
 		message := groupMessage(d, summary)
 		response.Summaries = append(response.Summaries, message)
 		added := entryBytes(message)

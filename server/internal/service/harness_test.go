@@ -44,22 +44,32 @@ const patience = time.Hour
 // rig is a service on loopback, behind the guard and the transport that a server has, with a clock and a store that tests can steer.
 type rig struct {
 	pb.RegressionServiceClient
-	t          testing.TB
-	ctx        context.Context
-	conn       *grpc.ClientConn
-	service    *Service
-	store      *gatedStore
-	clock      atomic.Int64 // seconds since 1970
-	commits    atomic.Int64
-	duplicates atomic.Int64
-	solves     atomic.Int64
+	t                      testing.TB
+	ctx                    context.Context
+	conn                   *grpc.ClientConn
+	service                *Service
+	store                  *gatedStore
+	clock                  atomic.Int64 // seconds since 1970
+	commits                atomic.Int64
+	duplicates             atomic.Int64
+	solves                 atomic.Int64
+	coldRefits, warmRefits atomic.Int64
 }
 
 func (r *rig) Committed(int, int64, int64, time.Duration) { r.commits.Add(1) }
 func (r *rig) Predicted(int, []infer.Problem)             {}
 func (r *rig) Duplicated(n int)                           { r.duplicates.Add(int64(n)) }
+func (r *rig) AnsweredStale(time.Duration)                {}
 func (r *rig) Passed()                                    {}
 func (r *rig) Solved(time.Duration)                       { r.solves.Add(1) }
+
+func (r *rig) Refitted(warm bool, _, _ time.Duration) {
+	if warm {
+		r.warmRefits.Add(1)
+	} else {
+		r.coldRefits.Add(1)
+	}
+}
 
 // gatedStore holds back updates while its gate is locked, and can fail them.
 type gatedStore struct {

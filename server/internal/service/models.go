@@ -93,5 +93,6 @@ func (s *Service) UpdateModel(ctx context.Context, request *gramianv1.UpdateMode
 // DeleteModel deletes a model.
 func (s *Service) DeleteModel(ctx context.Context, request *gramianv1.DeleteModelRequest) (_ *gramianv1.DeleteModelResponse, err error) {
 	defer s.finish(ctx, &err)
+	defer s.reader.Forget(request.GetModelId())
 	return &gramianv1.DeleteModelResponse{}, s.ledger.Delete(ctx, request.GetModelId(), request.GetUid())
 }

@@ -58,5 +58,8 @@ func partMessage(d *model.Definition, p query.Part) *gramianv1.Part {
 func (s *Service) DeleteParts(ctx context.Context, request *gramianv1.DeletePartsRequest) (_ *gramianv1.DeletePartsResponse, err error) {
 	defer s.finish(ctx, &err)
 	deleted, err := s.ledger.DeleteParts(ctx, request.GetModelId(), request.GetUid(), request.GetSelector())
+	if deleted.Parts > 0 {
+		s.reader.Forget(request.GetModelId())
+	}
 	return &gramianv1.DeletePartsResponse{Version: deleted.Version, RemovedParts: deleted.Parts, RemovedRows: deleted.Rows}, err
 }

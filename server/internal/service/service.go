@@ -35,8 +35,8 @@ type Service struct {
 // New starts a service. The store stays the caller's to close, after Close.
 func New(c Config) *Service {
 	s := &Service{catalog: model.NewCatalog(c), draining: make(chan struct{})}
-	s.reader = query.NewReader(s.catalog)
 	s.ledger = ledger.New(s.catalog)
+	s.reader = query.NewReader(s.catalog, s.ledger.StoreRefit)
 	s.fitter = fitting.New(s.catalog, s.ledger)
 	return s
 }
@@ -48,7 +48,7 @@ func (s *Service) lease(ctx context.Context) *budget.Lease {
 	return mem
 }
 
-// CatchUp makes the rollups that the service's writes have left to the background.
+// CatchUp finishes what the service's calls have left to the background.
 func (s *Service) CatchUp(ctx context.Context) error { return s.ledger.CatchUp(ctx) }
 
 // Drain makes every stream stop taking messages, acknowledge the batches that
@@ -60,7 +60,7 @@ func (s *Service) Drain() {
 // Close abandons the writes that are still queued, and stops the service's goroutines.
 func (s *Service) Close() {
 	s.Drain()
-	s.ledger.Close()
 	s.reader.Close()
+	s.ledger.Close()
 	s.catalog.Close()
 }

@@ -30,10 +30,11 @@ const (
 // Summarize solves a page of a model's groups.
 func (s *Service) Summarize(ctx context.Context, request *gramianv1.SummarizeRequest) (_ *gramianv1.SummarizeResponse, err error) {
 	defer s.finish(ctx, &err)
-	return s.summarize(ctx, request)
+	return s.summarize(ctx, request, false)
 }
 
-func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeRequest) (*gramianv1.SummarizeResponse, error) {
+// summarize heeds no max_staleness if it must be current.
+func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeRequest, current bool) (*gramianv1.SummarizeResponse, error) {
 	size, err := pageSize(request.GetPageSize(), math.MaxInt32, math.MaxInt32)
 	if err != nil {
 		return nil, err
@@ -44,7 +45,7 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 	}
 	wanted := query.Page{
 		ModelID: request.GetModelId(), UID: token.UID, Options: request.GetOptions(), Groups: request.GetGroups(),
-		From: string(token.Key), Limit: size, Bytes: pageBytes,
+		From: string(token.Key), Limit: size, Bytes: pageBytes, Current: current,
 	}
 	mem := s.catalog.Memory.Lease()
 	defer mem.Release()

@@ -13,7 +13,14 @@ import (
 func (s *Service) ExportModel(request *gramianv1.ExportModelRequest, rpc gramianv1.RegressionService_ExportModelServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
-	return s.ledger.Export(ctx, request.GetModelId(), func(file *io.SectionReader) error {
+	mem := s.catalog.Memory.Lease()
+	defer mem.Release()
+	var fit ledger.Fitter
+	if request.GetOmitRows() {
+		fit = s.fitter.InMemory(ctx, mem)
+	}
+	return s.ledger.Export(ctx, request.GetModelId(), fit, func(file *io.SectionReader) error {
+		mem.Release()
 		for left := file.Size(); left > 0; left -= streamedBytes {
 			piece := make([]byte, min(left, streamedBytes))
 			if _, err := io.ReadFull(file, piece); err != nil {

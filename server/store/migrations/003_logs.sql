@@ -26,3 +26,24 @@ CREATE TABLE gramian_records (
 -- The size of a group's record, or 0, and the stamp of the group that it is of.
 ALTER TABLE gramian_groups ADD COLUMN record_bytes BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE gramian_groups ADD COLUMN record_stamp BIGINT NOT NULL DEFAULT 0;
+
+-- The rows that a model keeps, in blocks that never change.
+CREATE TABLE gramian_blocks (
+    model       BIGINT NOT NULL,
+    grp         {{bytes}} NOT NULL,
+    step        BIGINT NOT NULL,
+    label       {{bytes}} NOT NULL,
+    place       BIGINT NOT NULL,
+    stamp       BIGINT NOT NULL,
+    row_count   BIGINT NOT NULL,
+    total_count BIGINT NOT NULL, -- has each row as often as it repeats
+    skipped     BOOLEAN NOT NULL,
+    mergeable   BOOLEAN NOT NULL,
+    data        {{bytes}} NOT NULL,
+    PRIMARY KEY (model, grp, step, label, place)
+);
+
+CREATE INDEX gramian_blocks_mergeable ON gramian_blocks (model, grp, step, label, place) WHERE mergeable;
+
+ALTER TABLE gramian_models ADD COLUMN serial BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE gramian_groups ADD COLUMN grown_since BIGINT NOT NULL DEFAULT 0;

@@ -1302,9 +1302,11 @@ type Model struct {
 	// those that it was fitted under. A read may still ask for what they gave.
 	FittedOptions *Options `protobuf:"bytes,23,opt,name=fitted_options,json=fittedOptions,proto3" json:"fitted_options,omitempty"`
 	// Its fit needs its rows and it does not keep them, so none can be added.
-	Frozen        bool `protobuf:"varint,24,opt,name=frozen,proto3" json:"frozen,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Frozen bool `protobuf:"varint,24,opt,name=frozen,proto3" json:"frozen,omitempty"`
+	// With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+	ResponseLevels []string `protobuf:"bytes,25,rep,name=response_levels,json=responseLevels,proto3" json:"response_levels,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Model) Reset() {
@@ -1461,6 +1463,13 @@ func (x *Model) GetFrozen() bool {
 		return x.Frozen
 	}
 	return false
+}
+
+func (x *Model) GetResponseLevels() []string {
+	if x != nil {
+		return x.ResponseLevels
+	}
+	return nil
 }
 
 // Offsets of a log that lie behind its position, and are not counted.
@@ -1862,7 +1871,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"expression\x1a:\n" +
 	"\fWeightsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xc8\x06\n" +
+	"\x05value\x18\x02 \x01(\x01R\x05value:\x028\x01\"\xf1\x06\n" +
 	"\x05Model\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12)\n" +
@@ -1884,7 +1893,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\aorigins\x18\x15 \x03(\v2\x12.gramian.v1.OriginR\aorigins\x12#\n" +
 	"\x04gaps\x18\x16 \x03(\v2\x0f.gramian.v1.GapR\x04gaps\x12:\n" +
 	"\x0efitted_options\x18\x17 \x01(\v2\x13.gramian.v1.OptionsR\rfittedOptions\x12\x16\n" +
-	"\x06frozen\x18\x18 \x01(\bR\x06frozen\x1a<\n" +
+	"\x06frozen\x18\x18 \x01(\bR\x06frozen\x12'\n" +
+	"\x0fresponse_levels\x18\x19 \x03(\tR\x0eresponseLevels\x1a<\n" +
 	"\x0ePositionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1a?\n" +

@@ -264,7 +264,7 @@ class Contrast(_message.Message):
     def __init__(self, name: _Optional[str] = ..., weights: _Optional[_Mapping[str, float]] = ..., expression: _Optional[str] = ...) -> None: ...
 
 class Model(_message.Message):
-    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time", "fingerprints", "origins", "gaps", "fitted_options", "frozen")
+    __slots__ = ("model_id", "uid", "spec", "version", "rows", "skipped_rows", "groups", "parts", "bytes", "inputs", "positions", "create_time", "update_time", "fingerprints", "origins", "gaps", "fitted_options", "frozen", "response_levels")
     class PositionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -297,6 +297,7 @@ class Model(_message.Message):
     GAPS_FIELD_NUMBER: _ClassVar[int]
     FITTED_OPTIONS_FIELD_NUMBER: _ClassVar[int]
     FROZEN_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_LEVELS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     uid: str
     spec: ModelSpec
@@ -315,7 +316,8 @@ class Model(_message.Message):
     gaps: _containers.RepeatedCompositeFieldContainer[Gap]
     fitted_options: Options
     frozen: bool
-    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fingerprints: _Optional[_Mapping[str, str]] = ..., origins: _Optional[_Iterable[_Union[Origin, _Mapping]]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., fitted_options: _Optional[_Union[Options, _Mapping]] = ..., frozen: bool = ...) -> None: ...
+    response_levels: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, model_id: _Optional[str] = ..., uid: _Optional[str] = ..., spec: _Optional[_Union[ModelSpec, _Mapping]] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., groups: _Optional[int] = ..., parts: _Optional[int] = ..., bytes: _Optional[int] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., positions: _Optional[_Mapping[str, int]] = ..., create_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., update_time: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., fingerprints: _Optional[_Mapping[str, str]] = ..., origins: _Optional[_Iterable[_Union[Origin, _Mapping]]] = ..., gaps: _Optional[_Iterable[_Union[Gap, _Mapping]]] = ..., fitted_options: _Optional[_Union[Options, _Mapping]] = ..., frozen: bool = ..., response_levels: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Gap(_message.Message):
     __slots__ = ("source", "first", "end")

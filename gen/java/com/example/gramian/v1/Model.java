@@ -26,6 +26,8 @@ private static final long serialVersionUID = 0L;
     inputs_ = java.util.Collections.emptyList();
     origins_ = java.util.Collections.emptyList();
     gaps_ = java.util.Collections.emptyList();
+    responseLevels_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
   }
 
   @java.lang.Override
@@ -793,6 +795,59 @@ java.lang.String defaultValue) {
     return frozen_;
   }
 
+  public static final int RESPONSE_LEVELS_FIELD_NUMBER = 25;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.LazyStringArrayList responseLevels_ =
+      com.google.protobuf.LazyStringArrayList.emptyList();
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @return A list containing the responseLevels.
+   */
+  public com.google.protobuf.ProtocolStringList
+      getResponseLevelsList() {
+    return responseLevels_;
+  }
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @return The count of responseLevels.
+   */
+  public int getResponseLevelsCount() {
+    return responseLevels_.size();
+  }
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @param index The index of the element to return.
+   * @return The responseLevels at the given index.
+   */
+  public java.lang.String getResponseLevels(int index) {
+    return responseLevels_.get(index);
+  }
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the responseLevels at the given index.
+   */
+  public com.google.protobuf.ByteString
+      getResponseLevelsBytes(int index) {
+    return responseLevels_.getByteString(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -866,6 +921,9 @@ java.lang.String defaultValue) {
     }
     if (frozen_ != false) {
       output.writeBool(24, frozen_);
+    }
+    for (int i = 0; i < responseLevels_.size(); i++) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 25, responseLevels_.getRaw(i));
     }
     getUnknownFields().writeTo(output);
   }
@@ -958,6 +1016,14 @@ java.lang.String defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(24, frozen_);
     }
+    {
+      int dataSize = 0;
+      for (int i = 0; i < responseLevels_.size(); i++) {
+        dataSize += computeStringSizeNoTag(responseLevels_.getRaw(i));
+      }
+      size += dataSize;
+      size += 2 * getResponseLevelsList().size();
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -1021,6 +1087,8 @@ java.lang.String defaultValue) {
     }
     if (getFrozen()
         != other.getFrozen()) return false;
+    if (!getResponseLevelsList()
+        .equals(other.getResponseLevelsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1093,6 +1161,10 @@ java.lang.String defaultValue) {
     hash = (37 * hash) + FROZEN_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getFrozen());
+    if (getResponseLevelsCount() > 0) {
+      hash = (37 * hash) + RESPONSE_LEVELS_FIELD_NUMBER;
+      hash = (53 * hash) + getResponseLevelsList().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1318,6 +1390,8 @@ java.lang.String defaultValue) {
         fittedOptionsBuilder_ = null;
       }
       frozen_ = false;
+      responseLevels_ =
+          com.google.protobuf.LazyStringArrayList.emptyList();
       return this;
     }
 
@@ -1441,6 +1515,10 @@ java.lang.String defaultValue) {
       }
       if (((from_bitField0_ & 0x00020000) != 0)) {
         result.frozen_ = frozen_;
+      }
+      if (((from_bitField0_ & 0x00040000) != 0)) {
+        responseLevels_.makeImmutable();
+        result.responseLevels_ = responseLevels_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1616,6 +1694,16 @@ java.lang.String defaultValue) {
       if (other.getFrozen() != false) {
         setFrozen(other.getFrozen());
       }
+      if (!other.responseLevels_.isEmpty()) {
+        if (responseLevels_.isEmpty()) {
+          responseLevels_ = other.responseLevels_;
+          bitField0_ |= 0x00040000;
+        } else {
+          ensureResponseLevelsIsMutable();
+          responseLevels_.addAll(other.responseLevels_);
+        }
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1772,6 +1860,12 @@ java.lang.String defaultValue) {
               bitField0_ |= 0x00020000;
               break;
             } // case 192
+            case 202: {
+              java.lang.String s = input.readStringRequireUtf8();
+              ensureResponseLevelsIsMutable();
+              responseLevels_.add(s);
+              break;
+            } // case 202
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -4176,6 +4270,153 @@ java.lang.String defaultValue) {
     public Builder clearFrozen() {
       bitField0_ = (bitField0_ & ~0x00020000);
       frozen_ = false;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.LazyStringArrayList responseLevels_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+    private void ensureResponseLevelsIsMutable() {
+      if (!responseLevels_.isModifiable()) {
+        responseLevels_ = new com.google.protobuf.LazyStringArrayList(responseLevels_);
+      }
+      bitField0_ |= 0x00040000;
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @return A list containing the responseLevels.
+     */
+    public com.google.protobuf.ProtocolStringList
+        getResponseLevelsList() {
+      responseLevels_.makeImmutable();
+      return responseLevels_;
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @return The count of responseLevels.
+     */
+    public int getResponseLevelsCount() {
+      return responseLevels_.size();
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @param index The index of the element to return.
+     * @return The responseLevels at the given index.
+     */
+    public java.lang.String getResponseLevels(int index) {
+      return responseLevels_.get(index);
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @param index The index of the value to return.
+     * @return The bytes of the responseLevels at the given index.
+     */
+    public com.google.protobuf.ByteString
+        getResponseLevelsBytes(int index) {
+      return responseLevels_.getByteString(index);
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @param index The index to set the value at.
+     * @param value The responseLevels to set.
+     * @return This builder for chaining.
+     */
+    public Builder setResponseLevels(
+        int index, java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureResponseLevelsIsMutable();
+      responseLevels_.set(index, value);
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @param value The responseLevels to add.
+     * @return This builder for chaining.
+     */
+    public Builder addResponseLevels(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureResponseLevelsIsMutable();
+      responseLevels_.add(value);
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @param values The responseLevels to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllResponseLevels(
+        java.lang.Iterable<java.lang.String> values) {
+      ensureResponseLevelsIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, responseLevels_);
+      bitField0_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearResponseLevels() {
+      responseLevels_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+      bitField0_ = (bitField0_ & ~0x00040000);;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * </pre>
+     *
+     * <code>repeated string response_levels = 25;</code>
+     * @param value The bytes of the responseLevels to add.
+     * @return This builder for chaining.
+     */
+    public Builder addResponseLevelsBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      ensureResponseLevelsIsMutable();
+      responseLevels_.add(value);
+      bitField0_ |= 0x00040000;
       onChanged();
       return this;
     }

@@ -471,4 +471,45 @@ java.lang.String defaultValue);
    * @return The frozen.
    */
   boolean getFrozen();
+
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @return A list containing the responseLevels.
+   */
+  java.util.List<java.lang.String>
+      getResponseLevelsList();
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @return The count of responseLevels.
+   */
+  int getResponseLevelsCount();
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @param index The index of the element to return.
+   * @return The responseLevels at the given index.
+   */
+  java.lang.String getResponseLevels(int index);
+  /**
+   * <pre>
+   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * </pre>
+   *
+   * <code>repeated string response_levels = 25;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the responseLevels at the given index.
+   */
+  com.google.protobuf.ByteString
+      getResponseLevelsBytes(int index);
 }

@@ -163,7 +163,7 @@ public final class ModelOuterClass {
       "\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n\007wei" +
       "ghts\030\002 \003(\0132!.gramian.v1.Contrast.Weights" +
       "Entry\022\022\n\nexpression\030\003 \001(\t\032.\n\014WeightsEntr" +
-      "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\213\005\n\005Mo" +
+      "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\244\005\n\005Mo" +
       "del\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#\n\004sp" +
       "ec\030\003 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007versi" +
       "on\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_rows\030\006" +
@@ -177,41 +177,41 @@ public final class ModelOuterClass {
       "ngerprintsEntry\022#\n\007origins\030\025 \003(\0132\022.grami" +
       "an.v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1." +
       "Gap\022+\n\016fitted_options\030\027 \001(\0132\023.gramian.v1" +
-      ".Options\022\016\n\006frozen\030\030 \001(\010\0320\n\016PositionsEnt" +
-      "ry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021Fi" +
-      "ngerprintsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 " +
-      "\001(\t:\0028\001\"1\n\003Gap\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030" +
-      "\002 \001(\003\022\013\n\003end\030\003 \001(\003\"+\n\006Origin\022\023\n\013fingerpr" +
-      "int\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"d\n\005Input\022\014\n\004name" +
-      "\030\001 \001(\t\022#\n\004type\030\002 \001(\0162\025.gramian.v1.InputT" +
-      "ype\022\021\n\tpredictor\030\003 \001(\010\022\025\n\rkeys_by_value\030" +
-      "\004 \001(\010\"K\n\010Position\022\016\n\006source\030\001 \001(\t\022\r\n\005fir" +
-      "st\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001" +
-      "(\t*v\n\004Loss\022\024\n\020LOSS_UNSPECIFIED\020\000\022\020\n\014LOSS" +
-      "_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOSS_QUANT" +
-      "ILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014LOSS_POISSON" +
-      "\020\005*h\n\tLevelCase\022\032\n\026LEVEL_CASE_UNSPECIFIE" +
-      "D\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n\020LEVEL_CASE_L" +
-      "OWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020\003*_\n\nWeightKi" +
-      "nd\022\033\n\027WEIGHT_KIND_UNSPECIFIED\020\000\022\031\n\025WEIGH" +
-      "T_KIND_PRECISION\020\001\022\031\n\025WEIGHT_KIND_FREQUE" +
-      "NCY\020\002*S\n\tOnInvalid\022\032\n\026ON_INVALID_UNSPECI" +
-      "FIED\020\000\022\025\n\021ON_INVALID_REFUSE\020\001\022\023\n\017ON_INVA" +
-      "LID_SKIP\020\002*\305\001\n\nCovariance\022\032\n\026COVARIANCE_" +
-      "UNSPECIFIED\020\000\022\030\n\024COVARIANCE_CLASSICAL\020\001\022" +
-      "\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016COVARIANCE_HC" +
-      "0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016COVARIANCE_HC" +
-      "2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025COVARIANCE_NE" +
-      "WEY_WEST\020\007*\205\001\n\tInputType\022\032\n\026INPUT_TYPE_U" +
-      "NSPECIFIED\020\000\022\026\n\022INPUT_TYPE_NUMERIC\020\001\022\023\n\017" +
-      "INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_TYPE_BOOLEAN\020" +
-      "\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*\200\001\n\010IfExists\022" +
-      "\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022\022\n\016IF_EXISTS_" +
-      "FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE\020\002\022\021\n\rIF_EXIS" +
-      "TS_ADD\020\003\022\033\n\027IF_EXISTS_REPLACE_PARTS\020\004BK\n" +
-      "\026com.example.gramian.v1P\001Z/example.com/g" +
-      "ramian/gen/go/gramian/v1;gramianv1b\006prot" +
-      "o3"
+      ".Options\022\016\n\006frozen\030\030 \001(\010\022\027\n\017response_lev" +
+      "els\030\031 \003(\t\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t" +
+      "\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntry" +
+      "\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022" +
+      "\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 " +
+      "\001(\003\"+\n\006Origin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004na" +
+      "me\030\002 \001(\t\"d\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030" +
+      "\002 \001(\0162\025.gramian.v1.InputType\022\021\n\tpredicto" +
+      "r\030\003 \001(\010\022\025\n\rkeys_by_value\030\004 \001(\010\"K\n\010Positi" +
+      "on\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end" +
+      "\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020L" +
+      "OSS_UNSPECIFIED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nL" +
+      "OSS_HUBER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_L" +
+      "OGISTIC\020\004\022\020\n\014LOSS_POISSON\020\005*h\n\tLevelCase" +
+      "\022\032\n\026LEVEL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CA" +
+      "SE_KEEP\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL" +
+      "_CASE_UPPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KI" +
+      "ND_UNSPECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISIO" +
+      "N\020\001\022\031\n\025WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInva" +
+      "lid\022\032\n\026ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_IN" +
+      "VALID_REFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\n" +
+      "Covariance\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030" +
+      "\n\024COVARIANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_C" +
+      "LUSTER\020\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIAN" +
+      "CE_HC1\020\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIAN" +
+      "CE_HC3\020\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\t" +
+      "InputType\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n" +
+      "\022INPUT_TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT" +
+      "\020\002\022\026\n\022INPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE" +
+      "_DATETIME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UN" +
+      "SPECIFIED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EX" +
+      "ISTS_REPLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_" +
+      "EXISTS_REPLACE_PARTS\020\004BK\n\026com.example.gr" +
+      "amian.v1P\001Z/example.com/gramian/gen/go/g" +
+      "ramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -277,7 +277,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Model_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Model_descriptor,
-        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", "FittedOptions", "Frozen", });
+        new java.lang.String[] { "ModelId", "Uid", "Spec", "Version", "Rows", "SkippedRows", "Groups", "Parts", "Bytes", "Inputs", "Positions", "CreateTime", "UpdateTime", "Fingerprints", "Origins", "Gaps", "FittedOptions", "Frozen", "ResponseLevels", });
     internal_static_gramian_v1_Model_PositionsEntry_descriptor =
       internal_static_gramian_v1_Model_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Model_PositionsEntry_fieldAccessorTable = new

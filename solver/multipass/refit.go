@@ -1,0 +1,56 @@
+package multipass
+
+import (
+	"context"
+
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/kept"
+	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/plan"
+)
+
+// Refit returns the record of a selection of one group's kept rows, on so many cores. An
+// earlier record of the group, of any rows and options, only speeds it up, and may be nil.
+// It reports its memory as [sum.WithMeter] describes.
+func Refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record, workers int) (*Record, error) {
+	d := p.Design
+	fitted := rows.Fitted(selected.Steps())
+	held, total := fitted.Count()
+	if total != selected.Rows() || p.DrawnFolds > 0 && total > held {
+		// Either resolving the formula has changed which rows are skipped, or equal ones must go to different folds.
+		return fitRecord(ctx, p, pass.Stream(rows.Reader(d).Tables, selected.Tally, workers), selected, workers, earlier)
+	}
+	memory := reservation{ctx: ctx}
+	defer memory.release()
+	heldRows := roomOf(ctx).heldBytes() / (inputBytes(d) + fitted.Bytes()/max(held, 1))
+	if err := memory.add(min(held, heldRows) * inputBytes(d)); err != nil {
+		return nil, err
+	}
+	return fitRecord(ctx, p, pass.Load(fitted.Reader(d), selected.Tally, workers, heldRows), selected, workers, earlier)
+}
+
+// Serves reports whether a record of a group's kept rows, as they are now, is what a Refit
+// would find. Newest is the last step with rows that the plan may use, in a design with time.
+func (r *Record) Serves(p *plan.Plan, newest int64) bool {
+	if r.Sample.Tally == nil || !p.ServedBy(r.Choices) {
+		return false
+	}
+	tally, err := estimate.UnmarshalTally(p.Design, r.Sample.Tally)
+	if err != nil || r.Reordered(p.Design, tally.Total(1)) {
+		return false
+	}
+	_, last := tally.Steps()
+	return p.Design.Spec().Time.Column == "" || last == newest
+}
+
+// ResolveKept returns the design that all of a model's kept rows make of one that is Unresolved.
+func ResolveKept(ctx context.Context, d *design.Design, rows kept.Rows) (*design.Design, error) {
+	resolved, err := d.Resolved(func(spec design.Spec) (design.Spec, error) {
+		return Resolve(ctx, spec, d.InputNames(), rows.Reader(d).Tables)
+	})
+	if err == nil && resolved.Unresolved() {
+		return nil, design.Refuse(design.NotConverged, "no row has a value of the response %s", d.Model.Formula.Response)
+	}
+	return resolved, design.InBatch(err, -1)
+}
