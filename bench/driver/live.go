@@ -23,6 +23,7 @@ var (
 	optionsJSON = flag.String("options", "{}", "the Options of a read, as `JSON`")
 	steps       = flag.Int("steps", 1, "the values of the column t, which counts up and starts again")
 	stepRows    = flag.Int("step-rows", 1, "the rows in a row that have one t")
+	batchRows   = flag.Int("batch-rows", 2000, "the rows of a batch")
 	categories  = flag.Int("levels", 1, "the values of the column f, which each row takes in turn")
 )
 
@@ -38,6 +39,12 @@ func withKeys(table *pb.Table) *pb.Table {
 	return client.Table(append(slices.Clone(table.Columns), client.Integers("t", t), client.Integers("f", f))...)
 }
 
+func givenSpec() *pb.ModelSpec {
+	s := &pb.ModelSpec{}
+	check(protojson.Unmarshal([]byte(*specJSON), s))
+	return s
+}
+
 func options() *pb.Options {
 	o := &pb.Options{}
 	check(protojson.Unmarshal([]byte(*optionsJSON), o))
@@ -46,13 +53,11 @@ func options() *pb.Options {
 
 // fill feeds the model its rows, in batches as a live source would.
 func fill(ctx context.Context, table *pb.Table) result {
-	const batchRows = 2000
-	c, spec, table := dial(), &pb.ModelSpec{}, withKeys(table)
-	check(protojson.Unmarshal([]byte(*specJSON), spec))
+	c, spec, table := dial(), givenSpec(), withKeys(table)
 	took := seconds(func() {
 		w := c.PartialFit(ctx, client.WriterConfig{ModelID: *modelID, Spec: spec})
-		for from := 0; from < client.Rows(table); from += batchRows {
-			check(w.Write(rows(table, from, min(from+batchRows, client.Rows(table)))))
+		for from := 0; from < client.Rows(table); from += *batchRows {
+			check(w.Write(rows(table, from, min(from+*batchRows, client.Rows(table)))))
 		}
 		check(w.Close())
 	})

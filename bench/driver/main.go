@@ -47,6 +47,7 @@ var commands = map[string]func(context.Context, *pb.Table) result{
 	"http-rate": httpRate, "mlserver-rest-rate": mlserverRESTRate, "one-group": oneGroup,
 	"fill": fill, "first-predict": firstPredict, "write-and-predict": writeAndPredict,
 	"summarize": summarize, "history": history, "beside-solves": besideSolves,
+	"keep": keep, "refit": refit, "beside-ingest": besideIngest,
 	"writers": writers, "commits": commits,
 	"beside-merge": besideMerge, "beside-delete": besideDelete,
 	"predict-all": predictAll, "feature": feature,

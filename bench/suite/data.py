@@ -55,12 +55,23 @@ def generate(folder: Path, rows: int, columns: int, groups: int = 0, sort: bool 
     rng = np.random.default_rng(1)
     x = rng.standard_normal((columns, rows)).T
     y = response(rng, x @ rng.standard_normal(columns), loss, groups > 0)
-    keys = None
-    path = folder / f"{rows}-{columns}-{groups}-{sort}-{loss}.f64"
+    keys = (np.arange(rows) if sort else rng.permutation(rows)) * groups // rows if groups else None
+    return saved(folder / f"{rows}-{columns}-{groups}-{sort}-{loss}.f64", x, y, keys, groups)
+
+
+def events(folder: Path, rows: int, levels: tuple[int, ...]) -> Data:
+    """Each column holds the codes of a factor, and the response is 0 or 1."""
+    rng = np.random.default_rng(1)
+    effects = [rng.standard_normal(count) for count in levels]
+    codes = np.array([rng.integers(count, size=rows) for count in levels])
+    signal = np.sum([effect[code] for effect, code in zip(effects, codes, strict=True)], axis=0)
+    return saved(folder / f"{rows}-events.f64", codes.T.astype(np.float64), response(rng, signal, "logistic", False))
+
+
+def saved(path: Path, x: Floats, y: Floats, keys: NDArray[np.int64] | None = None, groups: int = 0) -> Data:
     with path.open("wb") as file:
         y.tofile(file)
         x.T.tofile(file)
-        if groups:
-            keys = (np.arange(rows) if sort else rng.permutation(rows)) * groups // rows
+        if keys is not None:
             keys.astype(np.float64).tofile(file)
-    return Data(x, y, keys, [f"-data={path}", f"-columns={columns}", f"-groups={groups}"])
+    return Data(x, y, keys, [f"-data={path}", f"-columns={x.shape[1]}", f"-groups={groups}"])

@@ -13,7 +13,7 @@ from suite import mlserver
 from suite.measure import Row
 from suite.processes import GRAMIAN, output
 
-PEERS = "numpy", "scipy", "scikit-learn", "statsmodels", "pandas", "polars", "polars-ols", "polars-online", "pyspark"
+PEERS = "numpy scipy scikit-learn statsmodels pandas polars polars-ols polars-online river pyspark"
 SPEED_HEADER = ["Work", "Gramian", "Against", "Theirs", "Ratio", "Target"]
 
 
@@ -30,9 +30,11 @@ def amount(value: float, unit: str) -> str:
 
 
 def verdict(advantage: float, unit: str) -> str:
+    if unit == "standard errors":  # ours is only rounding, so a ratio says nothing
+        return ""
     if round(advantage, 2) == 1:
         return "level"
-    better, worse = ("less", "more") if unit == "MiB" else ("faster", "slower")
+    better, worse = ("less", "more") if unit in ("KiB", "MiB") else ("faster", "slower")
     return f"{rounded(advantage)}× {better}" if advantage >= 1 else f"{rounded(1 / advantage)}× {worse}"
 
 
@@ -97,7 +99,7 @@ def machine() -> str:
         if pool["user_api"] == "blas"
     }
     installed = {package.name: package.version for package in distributions()}
-    peers = [f"{name} {installed[name]}" for name in PEERS if name in installed]
+    peers = [f"{name} {installed[name]}" for name in PEERS.split() if name in installed]
     peers.append(output(mlserver.BIN / "python", "-c", "import mlserver; print('MLServer', mlserver.__version__)"))
     lines = {
         "Hardware": f"{processor or platform.machine()}, {cores} cores, {memory:.0f} GiB, Linux",

@@ -51,6 +51,7 @@ FOURIER = fixest(formula="y ~ " + " + ".join(f"{f}({k} * 2 * pi * x1 / 5)" for k
 RBF = fixest(formula="y ~ " + " + ".join(f"exp(-(x1 - {center})^2 / 2)" for center in range(-2, 3)))
 CALENDAR = r("fixest", 'at <- as.POSIXlt(d$stamp, "UTC"); d$m <- at$mon; d$h <- at$hour; coef(feols(y ~ i(m) + h, d))')
 FOLDS = r("R", "mean(each(d$f, function(i) (d$y[i] - X[i, ] %*% .lm.fit(X[-i, ], d$y[-i])$coefficients)^2))")
+LOGISTIC = scikit_learn("LogisticRegression", C=float("inf"), **NEWTON)
 FEGLM = fixest('family = "binomial", glm.tol = 1e-12, fixef.tol = 1e-9', fit="feglm")
 COUNTS = fixest('family = "binomial", weights = rep(5, nrow(d))', formula=f"I(sold / 5) ~ {X}", fit="feglm")
 GLM_CLUSTERS = fixest(f'family = "binomial", glm.tol = 1e-12, cluster = ~worker, {UNSCALED}', "se(fit)", fit="feglm")
@@ -148,7 +149,7 @@ FEATURES = {
     "minimum-norm": fit(f"{Y} + twin", scikit_learn("LinearRegression"), minimum_norm=True),
     "cross-validate": fit(Y, FOLDS, partition_by="f", cross_validate=True, answer="cross_validation_error"),
 
-    "logistic": logistic(WON, scikit_learn("LogisticRegression", C=float("inf"), **NEWTON)),
+    "logistic": logistic(WON, LOGISTIC),
     "logistic-counts": logistic(f"cbind(sold, 5 - sold) ~ {X}", COUNTS, digits=4),
     "logistic-factor": logistic(f"{WON} + f + many", glum(family="binomial"), digits=4),
     "logistic-cluster": logistic(WON, GLM_CLUSTERS, cluster="worker", answer="coefficients.std_error", digits=4),
@@ -198,6 +199,7 @@ FEATURES = {
     "partial-fit": fit(Y, fixest(), call="partial_fit"),
     "partial-fit-groups": by_firm(Y, REFIT, call="partial_fit"),
     "partial-fit-steps": by_day(Y, fixest(), call="partial_fit"),
+    "partial-fit-logistic": logistic(WON, LOGISTIC, call="partial_fit"),
     # No peer keeps sums, so these stand against fitting all the rows again.
     "summary": by_firm(Y, REFIT, call="summary"),
     "merge": by_firm(Y, REFIT, call="merge"),
