@@ -227,7 +227,7 @@ func testGroups(t *testing.T, location string) {
 		equal(t, must(tx.GroupStatesFrom(m, "", 1, 8)), []store.GroupState{stateA})
 		equal(t, must(tx.GroupStatesFrom(m, "a\x00", 5, 8)), []store.GroupState{stateB})
 	})
-	equal(t, must(s.Probe(t.Context(), "m", "a", 8)), store.Probe{UID: m.UID, Version: 5, Revision: 2, Group: stateA})
+	equal(t, must(s.Probe(t.Context(), "m", "a", 8)), store.Probe{UID: m.UID, Version: 5, Revision: 2, Updated: m.Updated, Group: stateA})
 	equal(t, must(s.Probe(t.Context(), "m", "c", 8)).Group.Version, int64(0))
 	equal(t, must(s.Probe(t.Context(), "other", "a", 8)).UID, "")
 }

@@ -110,7 +110,7 @@ func (r rows) encode(skipped bool) Block {
 
 // decode takes the design's input names, sorted. The rows may share the memory of data, and of scratch.
 func decode(names []string, data []byte, scratch *arena.Arena) (r rows, err error) {
-	in := &decoder{data: data[:max(0, len(data)-crc32.Size)], scratch: scratch}
+	in := newDecoder(data[:max(0, len(data)-crc32.Size)], scratch)
 	version, _, n := in.byte(), in.byte(), in.count(mostRows)
 	if version != blockVersion || n == 0 {
 		return r, damaged("is of no known format")

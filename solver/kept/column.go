@@ -15,7 +15,7 @@ import (
 // Each pass of a refit decodes every block, so the compression is only what
 // decodes about as fast as memory is read. A column starts with its kind.
 const (
-	doubles    = iota // as they are in memory, which on every machine that Gramian builds for is little-endian
+	doubles    = iota // as they are in memory: every machine that Gramian builds for is little-endian
 	singles           // numbers that 32 bits hold exactly
 	decimals          // a byte for the places, and whole numbers: 19.99 is 1999
 	integers          // whole numbers
@@ -66,13 +66,13 @@ func appendNumbers(data []byte, x []float64) []byte {
 		}
 	}
 	if slices.ContainsFunc(x, func(x float64) bool { return float64(float32(x)) != x && !math.IsNaN(x) }) {
-		return append(append(data, doubles), bytesOf(x)...)
+		return appendAligned(append(data, doubles), x)
 	}
-	data = append(data, singles)
-	for _, value := range x {
-		data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(value)))
+	narrow := make([]float32, len(x))
+	for i, value := range x {
+		narrow[i] = float32(value)
 	}
-	return data
+	return appendAligned(append(data, singles), narrow)
 }
 
 // decimalPlaces returns the fewest that give all of x exactly.
@@ -114,31 +114,60 @@ func appendExcess[E excess, T whole](data []byte, values []T, least int64) []byt
 	for i, value := range values {
 		narrow[i] = E(int64(value) - least)
 	}
-	return append(data, bytesOf(narrow)...)
+	return appendAligned(data, narrow)
 }
 
-func bytesOf[T excess | float64](values []T) []byte {
+// fixed are the types whose values lie in a block as they do in memory.
+type fixed interface{ excess | float32 | float64 }
+
+// appendAligned pads data to a multiple of the values' size, so that they can be used where they lie.
+func appendAligned[T fixed](data []byte, values []T) []byte {
+	for len(data)%int(unsafe.Sizeof(T(0))) != 0 {
+		data = append(data, 0)
+	}
+	return append(data, bytesOf(values)...)
+}
+
+// aligned returns room for some bytes, which starts where a double may.
+func aligned(scratch *arena.Arena, bytes int) []byte {
+	return bytesOf(scratch.Floats((bytes + 7) / 8))[:bytes]
+}
+
+func bytesOf[T fixed](values []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(T(0))))
 }
 
 // decoder reads a block. Once it has failed, what it returns must not be used.
 type decoder struct {
-	data       []byte
+	data       []byte // what is left
+	size       int
 	scratch    *arena.Arena
 	valuesLeft int // since a column of one value takes no room, however long it is
 	failed     bool
 }
 
+func newDecoder(data []byte, scratch *arena.Arena) *decoder {
+	if uintptr(unsafe.Pointer(unsafe.SliceData(data)))%8 != 0 {
+		data = append(aligned(scratch, len(data))[:0], data...)
+	}
+	return &decoder{data: data, size: len(data), scratch: scratch}
+}
+
 // view takes n values, which stay where they are.
-func view[T excess | float32 | float64](d *decoder, n int) []T {
-	size := n * int(unsafe.Sizeof(T(0)))
-	if size > len(d.data) {
+func view[T fixed](d *decoder, n int) []T {
+	width := int(unsafe.Sizeof(T(0)))
+	start := (len(d.data) - d.size) & (width - 1)
+	end := start + n*width
+	if end > len(d.data) {
 		d.failed = true
 		return nil
 	}
-	values := unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(d.data))), n)
-	d.data = d.data[size:]
-	return values
+	taken := d.data[start:end]
+	d.data = d.data[end:]
+	if n == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&taken[0])), n)
 }
 
 func (d *decoder) byte() byte {

@@ -93,11 +93,11 @@ func (r *Reader) Load(i int, scratch *arena.Arena) (*design.BoundTable, error) {
 }
 
 func (r *Reader) read(blocks Rows, scratch *arena.Arena) (_ rows, err error) {
-	buffer := bytesOf(scratch.Floats(int(blocks.Bytes()+7) / 8))
+	buffer := aligned(scratch, int(blocks.Bytes())+8*len(blocks))
 	decoded := make([]rows, len(blocks))
 	for i, b := range blocks {
 		data := buffer[:b.Bytes]
-		buffer = buffer[b.Bytes:]
+		buffer = buffer[(b.Bytes+7)&^7:]
 		if _, err := b.From.ReadAt(data, b.Offset); err != nil {
 			return rows{}, err
 		}

@@ -17,7 +17,7 @@ var firmYears = table(
 func TestEffectsAreStoredAndMovedButNotChanged(t *testing.T) {
 	r := start(t)
 	spec := &pb.ModelSpec{Formula: "y ~ x | firm + year", ClusterBy: []string{"year"}}
-	want := r.add("m", spec, firmYears).GetSummaries()
+	want := r.create("m", spec, firmYears).GetSummaries()
 	near(t, want[0].GetCoefficients()[0].GetEstimate(), 2)
 	// The years' scores are ±2 over 2, and K is 3.
 	near(t, want[0].GetCoefficients()[0].GetStdError(), math.Sqrt(2*2*7.0/5))

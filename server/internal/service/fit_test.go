@@ -116,7 +116,7 @@ func TestFitStreamIsAllOrNothing(t *testing.T) {
 	refused(t, errOf(r.fitStream(&pb.FitStreamRequest{ModelId: "m", Spec: line, IfExists: replace}, &pb.FitStreamRequest{More: true})), "Aborted STREAM_CUT")
 	equal(t, r.model("m").Version, 1)
 	equal(t, must(r.fitStream(promise, promise, &pb.FitStreamRequest{})).Rows, 4)
-	refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: "new", Spec: &pb.ModelSpec{Formula: "y ~ bs(x, df=4)"}, Table: firstTwo})), "InvalidArgument BAD_FORMULA")
+	refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: "new", Spec: &pb.ModelSpec{Formula: "y ~ bs(x, df=2)"}, Table: firstTwo})), "InvalidArgument BAD_FORMULA")
 	refused(t, errOf(r.fitStream()), "InvalidArgument BAD_REQUEST")
 }
 

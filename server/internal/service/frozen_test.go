@@ -127,10 +127,11 @@ func TestLassoCVFreezesAModelOnlyIfItDrawsItsFolds(t *testing.T) {
 	spec.Options.Folds = new(int32(4))
 	want := must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "drawn", Spec: spec, Table: rows})).Summaries
 	refused(t, errOf(r.tryAdd("drawn", nil, more)), frozen)
-	refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: "fed", Spec: spec, Table: rows})), frozen)
+	must(r.feed(&pb.PartialFitRequest{ModelId: "fed", Spec: spec, Table: rows}))
+	equal(t, []bool{r.model("drawn").Frozen, r.model("fed").Frozen, r.model("live").Frozen}, []bool{true, false, false})
 	refused(t, errOf(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: "drawn", Selector: &pb.PartSelector{Labels: texts{"l0"}}})), frozen)
 	must(r.fitStream(inPieces(&pb.FitStreamRequest{ModelId: "streamed", Spec: spec}, rows)...))
-	for _, id := range (texts{"drawn", "streamed"}) {
+	for _, id := range (texts{"drawn", "streamed", "fed"}) {
 		sameFits(t, r.summaries(id), want)
 	}
 	chosen := &pb.Options{Lasso: new(want[0].GetLasso())}
@@ -159,7 +160,7 @@ func TestNoMergeOrImportAddsToAModelThatDrewItsFolds(t *testing.T) {
 func TestAnErrorOfDrawnFoldsDoesNotBarOtherReads(t *testing.T) {
 	r, rows := start(t), sample(1, 300)
 	spec := &pb.ModelSpec{Formula: "y ~ x + c", Time: &pb.Time{Column: "t", Step: 1}, Options: &pb.Options{CrossValidate: new(true)}}
-	equal(t, r.add("m", spec, rows).Summaries[0].CrossValidationError != nil, true)
+	equal(t, r.create("m", spec, rows).Summaries[0].CrossValidationError != nil, true)
 	for _, other := range []*pb.Options{{Window: new(3.0)}, {Ridge: new(1.0)}, {Formula: new("y ~ x")}} {
 		s := must(r.summarize("m", other))[0]
 		equal(t, []any{s.CrossValidationError == nil, s.Notes[0].Code}, []any{true, "NO_CROSS_VALIDATION"})

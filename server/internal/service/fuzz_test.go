@@ -73,6 +73,7 @@ func FuzzRequests(f *testing.F) {
 		for _, m := range must(r.ListModels(r.ctx, &pb.ListModelsRequest{})).Models {
 			r.consistent(m.ModelId)
 			must(r.upload(&pb.ImportModelRequest{ModelId: "copy", IfExists: replace}, must(r.export(m.ModelId))))
+			must(r.DeleteModel(r.ctx, &pb.DeleteModelRequest{ModelId: "copy"})) // an empty model replaces none that has rows
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"net"
@@ -25,6 +26,7 @@ import (
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/guard"
+	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/roundtrip"
 	"example.com/gramian/server/internal/rpcerr"
 	"example.com/gramian/server/store"
@@ -265,6 +267,11 @@ func (r *rig) add(id string, spec *pb.ModelSpec, t *pb.Table) *pb.FitResponse {
 	return response
 }
 
+// create makes a model by a Fit that does not add, and so keeps no rows unless the spec says to.
+func (r *rig) create(id string, spec *pb.ModelSpec, t *pb.Table) *pb.FitResponse {
+	return must(r.Fit(r.ctx, &pb.FitRequest{ModelId: id, Spec: spec, Table: t}))
+}
+
 // offline fits rows without storing them.
 func (r *rig) offline(spec *pb.ModelSpec, t *pb.Table) []*pb.Summary {
 	return must(r.Fit(r.ctx, &pb.FitRequest{Spec: spec, Table: t})).Summaries
@@ -403,20 +410,41 @@ func (r *rig) consistent(id string) {
 	r.t.Helper()
 	var rows, skipped, parts, size int64
 	groups := map[string]bool{}
+	var m *pb.Model
 	if err := r.store.View(r.ctx, func(tx *store.Tx) error {
 		stored := must(tx.Model(id))
-		must(0, tx.AllRecords(stored, func(p store.Piece, _ int64) error {
-			size += int64(len(p.Data))
+		m = must(model.Describe(tx, stored))
+		unkept := map[store.PartKey]int64{}
+		must(0, tx.AllParts(stored, func(p store.Part, _ []int64) error {
+			rows, skipped, parts, size, groups[p.Group] = rows+p.Rows, skipped+p.Skipped, parts+1, size+int64(len(p.Sum)), true
+			unkept[p.PartKey] = p.Rows
 			return nil
 		}))
-		return tx.AllParts(stored, func(p store.Part, _ []int64) error {
-			rows, skipped, parts, size, groups[p.Group] = rows+p.Rows, skipped+p.Skipped, parts+1, size+int64(len(p.Sum)), true
+		must(0, tx.AllBlocks(stored, 0, func(b store.Block) error {
+			size += int64(b.Bytes)
+			if _, hasPart := unkept[b.PartKey]; !hasPart || !m.Spec.KeepRows {
+				return fmt.Errorf("the block of %v belongs to no part that keeps rows", b.PartKey)
+			}
+			if !b.Skipped {
+				unkept[b.PartKey] -= b.Total
+			}
+			return nil
+		}))
+		for key, rows := range unkept {
+			if m.Spec.KeepRows && rows != 0 {
+				return fmt.Errorf("the part %v has summed %d rows more than it keeps", key, rows)
+			}
+		}
+		return tx.Records(stored, slices.Collect(maps.Keys(groups)), func(p store.Piece, current bool) error {
+			if !current && !m.Spec.KeepRows {
+				return fmt.Errorf("the group %q has the record of other rows", p.Group)
+			}
+			size += int64(len(p.Data))
 			return nil
 		})
 	}); err != nil {
 		r.t.Fatal(err)
 	}
-	m := r.model(id)
 	if len(m.Spec.GroupBy) > 0 {
 		delete(groups, "")
 	}

@@ -16,7 +16,7 @@ var (
 
 func TestAFrozenModelIsReadAndMovedButNotChanged(t *testing.T) {
 	r := start(t)
-	request := &pb.FitRequest{ModelId: "m", Spec: logistic, Table: outcomes, BatchId: "once", IfExists: add}
+	request := &pb.FitRequest{ModelId: "m", Spec: logistic, Table: outcomes, BatchId: "once"}
 	want := must(r.Fit(r.ctx, request)).GetSummaries()
 	near(t, want[0].GetCoefficients()[1].GetEstimate(), math.Log(6))
 	equal(t, want[0].GetLoss(), pb.Loss_LOSS_LOGISTIC)
@@ -30,11 +30,11 @@ func TestAFrozenModelIsReadAndMovedButNotChanged(t *testing.T) {
 		near(t, r.predict(id, table("x", nums{1})).GetValues()[0], 0.75)
 	}
 
-	r.add("other", logistic, outcomes)
+	r.create("other", logistic, outcomes)
 	for _, err := range []error{
 		errOf(r.tryAdd("m", nil, outcomes)),
 		errOf(r.feed(&pb.PartialFitRequest{ModelId: "m", Table: outcomes})),
-		errOf(r.feed(&pb.PartialFitRequest{ModelId: "new", Spec: logistic, Table: outcomes})),
+		errOf(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: withKeptRows(logistic), Table: outcomes})),
 		errOf(r.upload(&pb.ImportModelRequest{ModelId: "other", IfExists: add}, file)),
 		errOf(r.MergeModels(r.ctx, &pb.MergeModelsRequest{ModelId: "both", SourceIds: []string{"m", "other"}})),
 		errOf(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: &pb.Options{Formula: new("y ~ 1")}})),
@@ -49,13 +49,13 @@ func TestAFrozenModelIsReadAndMovedButNotChanged(t *testing.T) {
 func TestAGroupWithoutAFitFailsAlone(t *testing.T) {
 	r := start(t)
 	rows := table("g", texts{"a", "a", "a", "a", "b", "b", "b", "b"}, "x", nums{0, 0, 1, 1, 0, 0, 1, 1}, "y", nums{0, 1, 0, 1, 0, 0, 1, 1})
-	summaries := r.add("m", &pb.ModelSpec{Formula: "y ~ x", Loss: pb.Loss_LOSS_LOGISTIC, GroupBy: []string{"g"}}, rows).GetSummaries()
+	summaries := r.create("m", &pb.ModelSpec{Formula: "y ~ x", Loss: pb.Loss_LOSS_LOGISTIC, GroupBy: []string{"g"}}, rows).GetSummaries()
 	equal(t, noteCodes(summaries[1]), texts{"NOT_SOLVED"})
 	answer := r.predict("m", cut(rows, 3, 5))
 	near(t, answer.GetValues()[0], 0.5)
 	equal(t, answer.GetProblems()[0].GetReason(), pb.Reason_REASON_NOT_ESTIMABLE)
 
-	refused(t, errOf(r.tryAdd("alone", logistic, cut(rows, 4, 8))), "FailedPrecondition NOT_CONVERGED")
+	refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "alone", Spec: logistic, Table: cut(rows, 4, 8)})), "FailedPrecondition NOT_CONVERGED")
 	refused(t, errOf(r.GetModel(r.ctx, &pb.GetModelRequest{ModelId: "alone"})), "NotFound MODEL_NOT_FOUND")
 }
 
@@ -118,7 +118,7 @@ func TestRobustErrorsOutlastTheirDefault(t *testing.T) {
 	robust := &pb.Options{Covariance: pb.Covariance_COVARIANCE_HC3}
 	for _, loss := range []pb.Loss{pb.Loss_LOSS_SQUARED, pb.Loss_LOSS_LOGISTIC} {
 		r := start(t)
-		want := stdErrors(t, r.add("m", &pb.ModelSpec{Formula: "y ~ x", Loss: loss, Options: robust}, outcomes).GetSummaries()[0])
+		want := stdErrors(t, r.create("m", &pb.ModelSpec{Formula: "y ~ x", Loss: loss, Options: robust}, outcomes).GetSummaries()[0])
 		for _, options := range []*pb.Options{{Covariance: pb.Covariance_COVARIANCE_CLASSICAL}, {ConfidenceLevel: new(0.9)}} {
 			must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "m", Options: options}))
 		}

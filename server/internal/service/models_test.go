@@ -27,6 +27,6 @@ func TestErrorsNameTheirSettingsAndRemedy(t *testing.T) {
 		return errOf(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", Options: o}))
 	}
 	const want = "InvalidArgument BAD_OPTIONS"
-	refused(t, summarize(&pb.Options{CrossValidate: new(true)}), want, "fields=cross_validate,lasso_cv,partition_by", "needs_rows=")
-	refused(t, summarize(&pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}), want, "fields=", "needs_rows=true")
+	refused(t, summarize(&pb.Options{CrossValidate: new(true)}), want, "fields=cross_validate,lasso_cv,keep_rows,partition_by", "needs_rows=")
+	refused(t, summarize(&pb.Options{Covariance: pb.Covariance_COVARIANCE_HC1}), want, "fields=keep_rows", "needs_rows=true")
 }

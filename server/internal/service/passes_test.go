@@ -54,7 +54,7 @@ func TestRobustErrorsLastUntilTheRowsChange(t *testing.T) {
 	r, rows := start(t), sample(2, 600)
 	spec := robustSpec("g")
 	spec.Time = &pb.Time{Column: "t", Step: 2}
-	want := r.add("m", spec, rows).GetSummaries()
+	want := r.create("m", spec, rows).GetSummaries()
 
 	diagnosed := must(exchange(must(r.Diagnose(t.Context())), &pb.DiagnoseRequest{ModelId: "m", Table: rows, Covariance: pb.Covariance_COVARIANCE_HC3}))
 	sameFits(t, want, diagnosed[1].GetSummaries())
@@ -102,7 +102,8 @@ func TestAFailedPassStoresNothing(t *testing.T) {
 
 	column(requests[70].GetTable(), "y").Numbers[7] = math.Inf(1)
 	refused(t, errOf(r.fitStream(requests...)), "InvalidArgument BAD_VALUE", "batch=70", "row=7")
-	refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: "m", Spec: &pb.ModelSpec{Formula: "y ~ x", Options: robustSpec().GetOptions()}})), "InvalidArgument BAD_OPTIONS")
+	requests[0].IfExists = add // and so keeps its rows
+	refused(t, errOf(r.fitStream(requests...)), "InvalidArgument BAD_VALUE", "batch=70", "row=7")
 	mistyped := &pb.ModelSpec{Formula: "y ~ g", Options: &pb.Options{Contrasts: []*pb.Contrast{{Expression: "g[nobody]"}}}}
 	refused(t, errOf(r.tryAdd("m", mistyped, cut(rows, 0, 50))), "InvalidArgument BAD_OPTIONS")
 	refused(t, errOf(r.GetModel(t.Context(), &pb.GetModelRequest{ModelId: "m"})), "NotFound MODEL_NOT_FOUND")

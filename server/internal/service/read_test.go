@@ -293,6 +293,6 @@ func TestDescribeFormulaResolvesKnots(t *testing.T) {
 	for _, q := range request.Quantiles {
 		q.Values = convertAll(q.Probabilities, func(p float64) float64 { return 4 * p })
 	}
-	r.add("m", request.Spec, table("x", nums{0, 1, 2, 3, 4}, "y", nums{1, 3, 2, 5, 4}))
+	r.create("m", request.Spec, table("x", nums{0, 1, 2, 3, 4}, "y", nums{1, 3, 2, 5, 4}))
 	equal(t, must(r.DescribeFormula(r.ctx, request)).Formula, r.model("m").Spec.Formula)
 }

@@ -89,9 +89,9 @@ func TestRecordsGoWhereTheirSumsGo(t *testing.T) {
 
 func TestAMergeKeepsTheRecordsOfGroupsThatNoOtherModelHas(t *testing.T) {
 	r, rows, spec := start(t), sample(1, 300), robustByStep()
-	want := r.add("whole", spec, rows).Summaries
-	r.add("first", spec, ofGroup(rows, 0))
-	r.add("second", spec, ofGroup(rows, 1))
+	want := r.create("whole", spec, rows).Summaries
+	r.create("first", spec, ofGroup(rows, 0))
+	r.create("second", spec, ofGroup(rows, 1))
 	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "empty", Spec: spec}))
 	must(r.merge("empty", add, "whole"))
 	must(r.merge("new", failIfExists, "first", "second"))
@@ -101,7 +101,7 @@ func TestAMergeKeepsTheRecordsOfGroupsThatNoOtherModelHas(t *testing.T) {
 		r.consistent(id)
 	}
 
-	r.add("more", spec, ofGroup(sample(2, 100), 0))
+	r.create("more", spec, ofGroup(sample(2, 100), 0))
 	for id, sources := range map[string]texts{"before": {"more", "whole"}, "after": {"whole", "more"}} {
 		must(r.merge(id, failIfExists, sources...))
 		equal(t, []any{r.withErrors(id), len(r.records(id))}, []any{[]bool{false, true}, 1})
@@ -135,7 +135,7 @@ func testEndOfRecords(t *testing.T, location string) {
 			must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Table: corrected, IfExists: replaceParts}))
 		}, []bool{false, true}},
 		{"a merge", func() {
-			r.add("shard", robustByStep(), first)
+			r.create("shard", robustByStep(), first)
 			must(r.merge("m", add, "shard"))
 		}, []bool{false, true}},
 		{"a deletion", func() {
@@ -167,17 +167,17 @@ func allAt(time float64, rows *pb.Table) *pb.Table {
 func TestARecordIsNotTakenForAsManyOtherRows(t *testing.T) {
 	r, spec := start(t), robustByStep()
 	spec.Retention, spec.Time.EpochSeconds = new(2.0), true
-	r.add("m", spec, allAt(10, sample(1, 20)))
+	r.create("m", spec, allAt(10, sample(1, 20)))
 	r.add("m", nil, allAt(11, sample(2, 20)))
-	r.add("old", spec, allAt(5, sample(3, 40)))
+	r.create("old", spec, allAt(5, sample(3, 40)))
 	equal(t, must(r.merge("m", add, "old")).ExpiredRows, 40)
 	equal(t, []any{r.model("m").Rows, len(r.records("m"))}, []any{40, 0})
 }
 
 func TestAnImportThatReplacesAllOfAGroupsPartsBringsItsRecord(t *testing.T) {
 	r := start(t)
-	r.add("m", robustByStep(), sample(1, 300))
-	want := r.add("corrected", robustByStep(), sample(2, 300)).Summaries
+	r.create("m", robustByStep(), sample(1, 300))
+	want := r.create("corrected", robustByStep(), sample(2, 300)).Summaries
 	must(r.upload(&pb.ImportModelRequest{ModelId: "m", IfExists: replaceParts}, must(r.export("corrected"))))
 	sameFits(t, r.summaries("m"), want)
 	r.consistent("m")
@@ -198,7 +198,7 @@ func TestADamagedRecordFailsOnlyTheCallsThatNeedIt(t *testing.T) {
 
 func TestAHistoryHasTheErrorsOfTheStepThatWasFitted(t *testing.T) {
 	r := start(t)
-	want := r.add("m", robustByStep(), sample(1, 300)).Summaries
+	want := r.create("m", robustByStep(), sample(1, 300)).Summaries
 	for i, step := range must(r.history(&pb.HistoryRequest{ModelId: "m"})) {
 		equal(t, step.Coefficients[1].StdError != nil, i%6 == 5)
 		if i%6 == 5 {
@@ -210,7 +210,7 @@ func TestAHistoryHasTheErrorsOfTheStepThatWasFitted(t *testing.T) {
 func TestADeletedGroupsRecordLeavesTheFile(t *testing.T) {
 	location := tempStore(t)
 	r := startOn(t, location, Config{})
-	r.add("m", robustByStep(), allAt(0, sample(1, 30)))
+	r.create("m", robustByStep(), allAt(0, sample(1, 30)))
 	record := r.records("m")["g"]
 	inFiles := func() bool {
 		log, _ := os.ReadFile(location + "-wal")
@@ -228,7 +228,7 @@ func TestARecordOfSeveralPiecesIsReadWhole(t *testing.T) {
 		y, x, worker = append(y, float64(i*i%1009)), append(x, float64(i*7%23)), append(worker, float64(i/2))
 	}
 	r, spec, rows := start(t), &pb.ModelSpec{Formula: "y ~ x | worker"}, table("y", y, "x", x, "worker", worker)
-	r.add("m", spec, rows)
+	r.create("m", spec, rows)
 	equal(t, len(r.records("m")[""]) > store.PieceBytes, true)
 	must(r.upload(&pb.ImportModelRequest{ModelId: "imported"}, must(r.export("m"))))
 
@@ -242,11 +242,11 @@ func TestARecordOfSeveralPiecesIsReadWhole(t *testing.T) {
 func TestAWindowWithinTheRetentionHasItsErrors(t *testing.T) {
 	r, rows, spec := start(t), sample(1, 300), robustByStep()
 	spec.Retention = new(2.0)
-	equal(t, r.add("all", spec, rows).ExpiredRows > 0, true)
+	equal(t, r.create("all", spec, rows).ExpiredRows > 0, true)
 	equal(t, r.withErrors("all"), []bool{false, false})
 
 	spec.Options.Window = new(2.0)
-	r.add("window", spec, rows)
+	r.create("window", spec, rows)
 	r.copy("copied", "window")
 	spec.Retention = nil
 	for _, id := range (texts{"window", "copied"}) {
