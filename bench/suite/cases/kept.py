@@ -79,11 +79,14 @@ def add_and_predict(run: Run) -> Iterator[Row]:
 
         return turn
 
-    rivals = (loosest(run, partial(warm_started, order), 1e-4, truth) for order in "CF")
+    default = newton().tol
+    rivals = [loosest(run, partial(warm_started, order), default, truth) for order in "CF"]
+    rivals += [warm_started(order, default) for order in "CF"]
     result, *results = run.in_turns(ours(run, data, "refit"), peers=rivals)
     agree(result.answers, truth, "the true fit")
     work = f"Live logistic, {data}: adding {BATCH_ROWS:,} rows and an exact Predict"
-    yield race(work, result, "scikit-learn, warm-started", peers.faster(results), 2)
+    yield race(work, result, "scikit-learn, warm-started", peers.faster(results[:2]), 2)
+    yield Row(work, "s", result["seconds"], "that, at its default tolerance", peers.faster(results[2:])["seconds"])
 
 
 def ingest(run: Run) -> Iterator[Row]:
