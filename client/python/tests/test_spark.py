@@ -111,17 +111,28 @@ def test_frequencies_count_in_knots_and_constants(client, df, frame):
 
 
 @pytest.mark.parametrize(
-    ("settings", "error", "cause"),
+    ("settings", "cause"),
     [
-        ({"loss": "huber"}, gramian.FailedPrecondition, "its loss is Huber"),
-        ({"lasso_cv": True}, gramian.FailedPrecondition, "lasso_cv draws its folds"),
-        ({"cross_validate": True}, gramian.InvalidInput, "folds that are drawn"),
-        ({"covariance": "HC1"}, gramian.InvalidInput, "HC1 covariance needs a second pass"),
+        ({"keep_rows": True}, "keep_rows"),
+        ({"loss": "huber"}, "other losses"),
+        ({"lasso_cv": True}, "drawn folds"),
+        ({"cross_validate": True}, "drawn folds"),
+        ({"covariance": "HC1"}, "HC errors"),
+        ({"cluster": "x"}, "clusters"),
     ],
 )
-def test_what_needs_the_rows_is_refused(spark, settings, error, cause):
-    with pytest.raises(error, match=f"(?s){cause}.*gramian.spark sends only sums"):
+def test_what_needs_the_rows_is_refused(spark, settings, cause):
+    with pytest.raises(gramian.InvalidInput, match=f"gramian.spark sends only sums.*{cause}"):
         gramian.spark.fit(spark.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x", **settings)
+
+
+def test_an_epoch_brings_no_rows_to_a_model(spark, remote):
+    epoch = spark.range(9).selectExpr("id as y", "id % 4 as x")
+    with pytest.raises(gramian.InvalidInput, match="in a stream, df="):
+        gramian.spark.foreach_batch(remote, "m", "y ~ ns(x, df=2)", source="s")(epoch, 0)
+    remote.fit("y ~ x", line(10), "m", keep_rows=True)
+    with pytest.raises(gramian.FailedPrecondition, match="the model keeps its rows"):
+        gramian.spark.foreach_batch(remote, "m", "y ~ x", source="s")(epoch, 0)
 
 
 def test_bad_rows_raise_a_typed_error(spark):

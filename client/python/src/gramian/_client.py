@@ -17,11 +17,9 @@ from gramian._model import Model
 from gramian._results._rows import Prediction
 from gramian._settings import IfExists, Interval, Options, Selector, Spec
 from gramian._times import Duration, Instant
-from gramian._writes import Write
+from gramian._writes import ADDING, Write
 from gramian.v1 import model_pb2
 from gramian.v1 import service_pb2 as api
-
-_ADDING = (model_pb2.IF_EXISTS_ADD, model_pb2.IF_EXISTS_REPLACE_PARTS)
 
 
 def fit(formula: str, data: Data, **spec: Unpack[Spec]) -> Fit:
@@ -95,7 +93,7 @@ class Client:
         mode = _settings.enum(model_pb2.IfExists, "if_exists", if_exists)
         model = None if model_id is None else self._model(model_id)
         source = Source(data, _settings.weights_column(spec.get("weights")))
-        plan = self._prepare(formula, spec, source.first, model if mode in _ADDING else None)
+        plan = self._prepare(formula, spec, source.first, model if mode in ADDING else None)
         options = _settings.options_of(spec)
         write = Write(self._connection, source, plan, options, mode, _settings.text("batch_id", batch_id))
         if model:
@@ -177,9 +175,14 @@ class Client:
         """
         return _history.read(self._model(model_id), groups, start, end, options, fields)
 
-    def diagnose(self, model_id: str, data: Data, *, weights: Any = None, **options: Unpack[Options]) -> Diagnostics:
-        """Makes a second pass over rows, for residuals and influence. HC errors need exactly the fitted rows."""
-        return _fit.diagnose(self._model(model_id), data, weights, options)
+    def diagnose(
+        self, model_id: str, data: Data | None = None, *, weights: Any = None, **options: Unpack[Options]
+    ) -> Diagnostics:
+        """Makes a second pass over rows, for residuals and influence. HC errors need exactly the fitted rows.
+
+        Without `data`, the rows are those that the model keeps, and the result has them beside their residuals.
+        """
+        return _fit.diagnose(self._model(model_id), None, data, weights, options)
 
     def describe(self, formula: str, columns: Sequence[str] = (), **spec: Unpack[Spec]) -> api.DescribeFormulaResponse:
         """Says which of the columns a formula reads, and spells it out."""
@@ -187,7 +190,7 @@ class Client:
         return _plan.describe(self._connection, request)
 
     def model(self, model_id: str) -> model_pb2.Model:
-        """Describes a model: its spec, uid, version, size, and the positions and gaps of its logs."""
+        """Describes a model: its spec, uid, version and size, whether it is frozen, and its logs' positions."""
         return self._model(model_id).get()
 
     def models(self, prefix: str = "") -> list[model_pb2.Model]:
@@ -272,8 +275,9 @@ class Client:
         )
         return self._connection.call("CopyModel", request, api.CopyModelResponse, repeatable=bool(uid or version))
 
-    def export_model(self, model_id: str) -> bytes:
-        return self._model(model_id).export()
+    def export_model(self, model_id: str, *, omit_rows: bool = False) -> bytes:
+        """The model as a file. With `omit_rows`, a model that keeps its rows gives only its fit."""
+        return self._model(model_id).export(omit_rows)
 
     def import_model(
         self,

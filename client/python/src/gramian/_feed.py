@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from gramian._connection import Connection, Stream
 from gramian._data._frames import Data, Frame
-from gramian._data._source import Piece, Source, Table
+from gramian._data._source import SMALL_BYTES, Piece, Source, Table
 from gramian._errors import Error, relocate
 from gramian._plan import Plan
 from gramian._settings import position_message, text
@@ -18,6 +18,8 @@ _WINDOW_BATCHES = 256
 _WINDOW_BYTES = 32 << 20
 # A larger frame goes as a stream of its own, so that it too counts wholly or not at all.
 _ONE_MESSAGE_BYTES = 16 << 20
+
+FitReply = service_pb2.FitResponse | service_pb2.FitStreamResponse
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,16 @@ def fit_piece(connection: Connection, settings: service_pb2.FitRequest, piece: P
         raise
 
 
+def fit_rows(
+    connection: Connection, settings: service_pb2.FitRequest, source: Source, plan: Plan, small: Piece | None
+) -> FitReply:
+    """Sends all of a source as one write: as `small`, if that holds it, or else as a stream."""
+    if small:
+        return fit_piece(connection, settings, small)
+    first = service_pb2.FitStreamRequest(**{field.name: value for field, value in settings.ListFields()})
+    return fit_stream(connection, first, source, plan)
+
+
 class Feed:
     def __init__(
         self, connection: Connection, model_id: str, plan: Plan, numbered: bool, uid: str | None = None
@@ -85,8 +97,10 @@ class Feed:
             self._locate(error)
             raise
         batch_id = text("batch_id", batch.id) or (None if batch.position else uuid.uuid4().hex)
-        if table.size > _ONE_MESSAGE_BYTES and not batch.position:
-            self._add_large(frame, batch_id)
+        # For the only batch of a call, opening a stream would cost as much as the write.
+        small = bool(self._plan.uid) and not self._numbered and table.size <= SMALL_BYTES
+        if (small or table.size > _ONE_MESSAGE_BYTES) and not batch.position:
+            self._add_alone(frame, table.whole() if small else None, batch_id)
             return
         position = position_message(batch.position)
         piece = table.whole().copy()
@@ -145,22 +159,23 @@ class Feed:
             settings = b""
         return self._stream
 
-    def _add_large(self, frame: Frame, batch_id: str | None) -> None:
+    def _add_alone(self, frame: Frame, small: Piece | None, batch_id: str | None) -> None:
         self.flush()
-        settings = service_pb2.FitStreamRequest(
+        settings = service_pb2.FitRequest(
             model_id=self._model_id,
             spec=self._plan.spec,
             if_exists=model_pb2.IF_EXISTS_ADD,
             batch_id=batch_id,
             uid=self.receipt.uid,
+            omit_summaries=True,
         )
         try:
-            self._count(fit_stream(self._connection, settings, Source(frame), self._plan))
+            self._count(fit_rows(self._connection, settings, Source(frame), self._plan, small))
         except Error as error:
             self._locate(error)
             raise
 
-    def _count(self, reply: service_pb2.PartialFitResponse | service_pb2.FitStreamResponse) -> None:
+    def _count(self, reply: service_pb2.PartialFitResponse | FitReply) -> None:
         self.receipt.batches += 1
         self.receipt.duplicates += reply.duplicate
         self.receipt.rows += reply.rows

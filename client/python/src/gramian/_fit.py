@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 
 import pandas as pd
 
-from gramian import _history, _settings
+from gramian import _history, _kept, _settings
 from gramian._data._frames import Data
 from gramian._data._source import Reading, Source
 from gramian._errors import Error, InvalidInput, NotFound, UnansweredRowsWarning
@@ -97,13 +97,13 @@ class Fit(Summaries):
         fit._home = self._home
         return fit
 
-    def diagnose(self, data: Data, *, weights: Any = None, **options: Unpack[Options]) -> "Diagnostics":
-        """As `Client.diagnose`, with this result's options."""
-        return diagnose(self._model(), data, weights, self._options | options)
+    def diagnose(self, data: Data | None = None, *, weights: Any = None, **options: Unpack[Options]) -> "Diagnostics":
+        """As `Client.diagnose`, with this result's options. Of kept rows, it takes those of this result's groups."""
+        return diagnose(self._model(), self._groups, data, weights, self._options | options)
 
-    def export(self) -> bytes:
-        """The model as a file, for `Client.import_model`. This result's options are its defaults."""
-        return self._model().export(self._options)
+    def export(self, *, omit_rows: bool = False) -> bytes:
+        """As `Client.export_model`, with this result's options as the defaults."""
+        return self._model().export_under(self._options, omit_rows)
 
     def conf_int(self, alpha: float | None = None) -> Any:
         """A pandas frame of the confidence intervals, with the columns 0 and 1. By default, at `confidence_level`."""
@@ -121,7 +121,7 @@ class Fit(Summaries):
     def anova(self) -> Any:
         """R's sequential analysis of variance, as a pandas frame with a row for each term of each group.
 
-        Under a likelihood it is the analysis of deviance, which needs the rows: give `anova=True` to the fit.
+        Under a likelihood it is the analysis of deviance, which needs `keep_rows` or a fit with `anova=True`.
         """
         fit = self if self.spec.options.anova else self.summary(anova=True)
         of_deviance = any(summary.HasField("deviance") for summary in fit.summaries)
@@ -155,15 +155,15 @@ class Fit(Summaries):
         inherited = {name: value for name, value in self._options.items() if name != "as_of"}
         return _history.read(self._model(), self._groups, start, end, inherited | options, fields)
 
-    resid = _instead("fit.diagnose(data).residuals, since a fit keeps no rows")
-    fittedvalues = _instead("fit.predict(data), since a fit keeps no rows")
+    resid = _instead("fit.diagnose(data).residuals; with keep_rows=True it needs no data")
+    fittedvalues = _instead("fit.predict(data), or fit.diagnose().fitted with keep_rows=True")
     get_prediction = _instead('fit.predict(data, "prediction").to_pandas()')
     get_influence = _instead("fit.diagnose(data)")
     t_test = _instead('fit.contrasts("a = b")')
     f_test = wald_test = _instead('fit.test("a = b", "c = 0")')
 
     def __getstate__(self) -> dict[str, Any]:
-        """A pickle holds the numbers and, if the model would end with this process, its sums. It holds no rows."""
+        """A pickle holds the numbers and, if the model would end with this process, its sums and kept rows."""
         home: bytes | str = self._home if isinstance(self._home, str) else _NOT_PICKLED
         with contextlib.suppress(Error):
             if isinstance((model := self._model()).connection, LocalConnection):
@@ -197,8 +197,11 @@ class Fit(Summaries):
 class Diagnostics(PerRow):
     """The residuals and influence of each row, in order, and in `fit` the summaries under the chosen covariance."""
 
-    def __init__(self, replies: Sequence[Reply], index: Any, fit: Fit) -> None:
+    _kept: Any = None
+
+    def __init__(self, replies: Sequence[Reply], index: Any, fit: Fit, kept: Any = None) -> None:
         super().__init__(replies, index)
+        self._kept = kept
         self.fit = fit
         self.fitted = self._column("fitted")
         self.residuals = self._column("residuals")
@@ -208,16 +211,31 @@ class Diagnostics(PerRow):
         self.leverages = self._column("leverages")
         self.cooks_distances = self._column("cooks_distances")
 
+    @property
+    def data(self) -> Any:
+        """A pandas frame of the kept rows that were diagnosed. None if rows were sent, or the token cannot write."""
+        return None if self._kept is None else self._kept.to_pandas()
 
-def summarize(model: Model, groups: Iterable[Any] | None, options: Options) -> Fit:
+    def to_arrow(self) -> Any:
+        table = super().to_arrow()
+        for position, name in enumerate(() if self._kept is None else self._kept.column_names):
+            table = table.add_column(position, f"data_{name}" if name in table.column_names else name, self._kept[name])
+        return table
+
+
+def summarize(model: Model, groups: Iterable[Any] | None, options: Options, current: bool = False) -> Fit:
+    """With `current`, the summaries have every write, whatever `max_staleness` allows later reads."""
     stored = model.get()
     request = api.SummarizeRequest(
         groups=_settings.groups_message(groups, stored.spec),
         options=_settings.options_message(options, stored.spec.time),
     )
+    spec = model.spec_under(request.options, stored)
+    if current:
+        request.options.max_staleness = 0
     summaries, version = model.summarize(request)
     model.uid = stored.uid
-    fit = Fit(summaries, model.spec_under(request.options, stored), options, model, version)
+    fit = Fit(summaries, spec, options, model, version)
     fit._groups = [tuple(group.values) for group in request.groups] or None
     return fit
 
@@ -251,20 +269,33 @@ def predict(
     return prediction
 
 
-def diagnose(model: Model, data: Data, weights: Any, options: Options) -> Diagnostics:
+def diagnose(
+    model: Model, groups: list[tuple[str, ...]] | None, data: Data | None, weights: Any, options: Options
+) -> Diagnostics:
     stored = model.get()
-    source = Source(data, _weights(weights, stored.spec))
-    if stored.spec.weights == _settings.WEIGHTS_COLUMN and weights is None:
+    if data is None and not stored.spec.keep_rows:
+        raise TypeError("diagnose needs the data, unless the model was made with keep_rows=True")
+    if data is None and weights is not None:
+        raise TypeError("weights= needs data: the rows that a model keeps have their weights")
+    if data is not None and weights is None and stored.spec.weights == _settings.WEIGHTS_COLUMN:
         raise TypeError("the fit was given its weights as an array, so diagnose needs weights= too")
     request = api.DiagnoseRequest(model_id=model.id, options=_settings.options_message(options, stored.spec.time))
     request.covariance = request.options.covariance
     request.options.ClearField("covariance")
     spec = model.spec_under(request.options, stored)
-    replies = source.exchange(model.connection, "Diagnose", request, Reading(stored.inputs, stored.spec.time.zone))
+    if data is None:
+        index = None
+        replies, kept = _kept.diagnose(model, stored, request, groups)
+    else:
+        source = Source(data, _weights(weights, stored.spec))
+        index, kept = source.index, None
+        sent = source.exchange(model.connection, "Diagnose", request, Reading(stored.inputs, stored.spec.time.zone))
+        replies = [Reply.parse(api.DiagnoseResponse, reply) for reply in sent]
     model.uid = stored.uid
-    parsed = [Reply.parse(api.DiagnoseResponse, reply) for reply in replies]
-    summaries = [summary for reply in parsed for summary in reply.rest.summaries]
-    return Diagnostics(parsed, source.index, Fit(summaries, spec, options, model, parsed[-1].rest.version))
+    summaries = [summary for reply in replies for summary in reply.rest.summaries]
+    fit = Fit(summaries, spec, options, model, replies[-1].rest.version)
+    fit._groups = groups if data is None else None
+    return Diagnostics(replies, index, fit, kept)
 
 
 def _weights(weights: Any, spec: model_pb2.ModelSpec) -> dict[str, Any]:

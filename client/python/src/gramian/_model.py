@@ -12,7 +12,7 @@ from typing import Any
 from gramian import _deadline, _settings
 from gramian._connection import Connection
 from gramian._data._source import MESSAGE_BYTES
-from gramian._errors import Aborted, NotFound
+from gramian._errors import Aborted, NotFound, PermissionDenied
 from gramian._local import LocalConnection, private
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
@@ -56,19 +56,29 @@ class Model:
         repeatable = not request.positions
         return self.connection.call("UpdateModel", request, api.UpdateModelResponse, repeatable).model
 
-    def export(self, options: Mapping[str, Any] | None = None) -> bytes:
+    def export(self, omit_rows: bool = False) -> bytes:
+        """The model as a file."""
+        request = api.ExportModelRequest(model_id=self.id, omit_rows=_settings.flag("omit_rows", omit_rows))
+        replies = self.connection.retry(
+            lambda: self.connection.stream("ExportModel").exchange([request.SerializeToString()])
+        )
+        return b"".join(api.ExportModelResponse.FromString(reply).data for reply in replies)
+
+    def export_under(self, options: Mapping[str, Any], omit_rows: bool) -> bytes:
         """The model as a file, in which the given options are the defaults."""
         stored = self.get()
-        wanted = self.spec_under(_settings.options_message(options or {}, stored.spec.time), stored).options
-        request = api.ExportModelRequest(model_id=self.id).SerializeToString()
-        replies = self.connection.retry(lambda: self.connection.stream("ExportModel").exchange([request]))
-        data = b"".join(api.ExportModelResponse.FromString(reply).data for reply in replies)
+        wanted = self.spec_under(_settings.options_message(options, stored.spec.time), stored).options
         if wanted == stored.spec.options:
-            return data
+            return self.export(omit_rows)
+        try:
+            data = self.export()
+        except PermissionDenied as error:
+            error.add_note("This result's options are not the model's defaults, so even omit_rows=True needs the rows.")
+            raise
         with temporary(private()) as twin:  # since this model's own defaults are not ours to change
             twin.load(data)
             twin.update(api.UpdateModelRequest(options=wanted, update_mask={"paths": ["options"]}))
-            return twin.export()
+            return twin.export(omit_rows)
 
     def snapshot(self) -> bytes:
         """As `export`, but the same object until the model changes, so that a pickle of many results holds it once."""

@@ -1,6 +1,7 @@
 """The keyword arguments that describe a model and how to read it, and their messages."""
 
 import contextlib
+import datetime
 import difflib
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
@@ -60,10 +61,11 @@ class Options(TypedDict, total=False):
     eigenvalues: bool
     cross_validate: bool
     cold_start: bool
+    max_staleness: float | datetime.timedelta | np.timedelta64
 
 
 class Spec(Options, total=False):
-    """What a model sums, besides its formula."""
+    """What a model sums and keeps, besides its formula."""
 
     loss: Literal["squared", "huber", "quantile", "logistic", "poisson"]
     huber_k: float
@@ -81,6 +83,7 @@ class Spec(Options, total=False):
     retention: Duration
     on_invalid: Literal["refuse", "skip"]
     level_case: Literal["keep", "lower", "upper"]
+    keep_rows: bool
 
 
 class Selector(TypedDict, total=False):
@@ -123,6 +126,8 @@ def options_message(options: Mapping[str, Any], clock: model_pb2.Time) -> model_
     fields = _checked(options, Options)
     for name in fields.keys() & {"window", "half_life"}:
         fields.update(_times.duration(name, fields.pop(name), clock))
+    if "max_staleness" in fields:
+        fields["max_staleness"] = _times.seconds("max_staleness", fields["max_staleness"])
     if "as_of" in fields:
         fields["as_of"] = _times.instant("as_of", fields["as_of"], clock)
     if "covariance" in fields:
@@ -169,6 +174,7 @@ def columns_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
         cluster_by=_names("cluster", fields.get("cluster")),
         on_invalid=enum(model_pb2.OnInvalid, "on_invalid", fields.get("on_invalid")),
         level_case=enum(model_pb2.LevelCase, "level_case", fields.get("level_case")),
+        keep_rows=fields.get("keep_rows", False),
     )
     if fields.keys() & {"time", "step", "first_weekday"} or fields.get("epoch_seconds"):
         if not ("time" in fields and "step" in fields):

@@ -37,11 +37,19 @@ def duration(name: str, value: Duration, clock: model_pb2.Time) -> dict[str, Any
     if isinstance(value, np.timedelta64) and np.datetime_data(value.dtype)[0] in "YM":
         value = f"{value / np.timedelta64(1, 'M')}mo"
     if isinstance(value, datetime.timedelta | np.timedelta64):
-        seconds = float(as_numbers(name, scalar_values(name, value))[0])
         if not clock.months:  # so it also suits a column of durations
-            return {name: seconds}
-        value = f"{seconds}s"
+            return {name: seconds(name, value)}
+        value = f"{seconds(name, value)}s"
     return {f"{name}_text": value if isinstance(value, str) else _offset_text(name, value)}
+
+
+def seconds(name: str, value: Any) -> float:
+    """A length of time on the clock, whatever the time column's units."""
+    if _is_number(value):
+        return float(value)
+    if not isinstance(value, datetime.timedelta | np.timedelta64):
+        raise TypeError(f"{name} must be a number of seconds or a timedelta, not {value!r}")
+    return float(as_numbers(name, scalar_values(name, value))[0])
 
 
 def _check_units(name: str, value: float, clock: model_pb2.Time) -> None:
@@ -66,10 +74,10 @@ def instant(name: str, value: Instant, clock: model_pb2.Time) -> float:
     if not (isinstance(value, datetime.date | datetime.timedelta | np.generic) or hasattr(value, "start_time")):
         raise TypeError(f"{name} must be a time, not {value!r}")
     values = scalar_values(name, value)
-    seconds = float(as_numbers(name, values)[0])
-    if clock.zone and is_wall_clock(values) and math.isfinite(seconds):
-        return moment(seconds, clock.zone, wall_clock=True).timestamp()
-    return seconds
+    time = float(as_numbers(name, values)[0])
+    if clock.zone and is_wall_clock(values) and math.isfinite(time):
+        return moment(time, clock.zone, wall_clock=True).timestamp()
+    return time
 
 
 def as_column(times: Any, clock: model_pb2.Time) -> Any:

@@ -8,7 +8,7 @@ from gramian import _fit, _model, _settings
 from gramian._connection import Connection
 from gramian._data._source import Source
 from gramian._errors import Error, InvalidInput, LimitExceeded
-from gramian._feed import fit_piece, fit_stream
+from gramian._feed import FitReply, fit_piece, fit_rows
 from gramian._fit import Fit
 from gramian._local import LocalConnection
 from gramian._model import Deferred, Model
@@ -17,6 +17,7 @@ from gramian._settings import Options
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
 
+ADDING = (model_pb2.IF_EXISTS_ADD, model_pb2.IF_EXISTS_REPLACE_PARTS)
 _REPLY_LIMITS = ("message_bytes", "memory_bytes")
 
 
@@ -47,15 +48,19 @@ class Write:
                 group=[""] * len(self.plan.spec.group_by), notes=[summary_pb2.Note(code="NOT_SOLVED", message=sentence)]
             )
             fit = Fit([unsolved], self.plan.spec, self.options, model, reply.version)
+        else:
+            _warn_if_unsolved(fit)
         fit.duplicate = reply.duplicate
         fit.expired_rows = reply.expired_rows
         return fit
 
     def private(self, connection: LocalConnection) -> Fit:
         """Keeps the model for as long as its results."""
-        if (piece := self._small) is None:
+        if (piece := self._small) is None or self.plan.spec.keep_rows:
             model = _model.unnamed(connection)
-            return self._read(model, self._send(model.id))
+            fit = self._read(model, self._send(model.id))
+            _warn_if_unsolved(fit)
+            return fit
         spec, rows = self.plan.spec, piece.copy()
         home = Deferred(
             lambda model: fit_piece(connection, api.FitRequest(model_id=model.id, spec=spec), rows), connection
@@ -74,32 +79,39 @@ class Write:
             fit = self._read(model, self._send(model.id))
         return Fit(fit.summaries, fit.spec, self.options, None, 0)
 
-    def _send(self, model_id: str) -> api.FitResponse | api.FitStreamResponse:
+    def _send(self, model_id: str) -> FitReply:
         batch_id = self.batch_id if model_id else None
         # A private server's connection never breaks, so it need not digest the rows.
         if model_id and not batch_id and not isinstance(self.connection, LocalConnection):
             batch_id = uuid.uuid4().hex
-        plan = self.plan
-        mode = self.if_exists if model_id else None
-        if self._small:
-            request = api.FitRequest(model_id=model_id, spec=plan.spec, uid=plan.uid, if_exists=mode, batch_id=batch_id)
-            return fit_piece(self.connection, request, self._small)
-        first = api.FitStreamRequest(model_id=model_id, spec=plan.spec, uid=plan.uid, if_exists=mode, batch_id=batch_id)
-        return fit_stream(self.connection, first, self.source, plan)
+        settings = api.FitRequest(
+            model_id=model_id,
+            spec=self.plan.spec,
+            uid=self.plan.uid,
+            if_exists=self.if_exists if model_id else None,
+            batch_id=batch_id,
+            omit_summaries=self._reads_anew,
+        )
+        return fit_rows(self.connection, settings, self.source, self.plan, self._small)
 
-    def _read(self, model: Model, reply: api.FitResponse | api.FitStreamResponse) -> Fit:
-        # A model that existed has answered under its own options, and only for the groups of these rows.
-        if (self.plan.uid and (self.options or self.plan.spec.group_by)) or _lacks_summary(reply):
-            return _fit.summarize(model, None, self.options)
+    @property
+    def _reads_anew(self) -> bool:
+        """A model that existed would answer under its own options, and only for the groups of these rows."""
+        return bool(self.plan.uid and (self.options or self.plan.spec.group_by))
+
+    def _read(self, model: Model, reply: FitReply) -> Fit:
+        if self._reads_anew or _lacks_summary(reply):
+            return _fit.summarize(model, None, self.options, current=True)
         summaries = list(reply.summaries)
         if reply.next_page_token:
-            summaries += model.summarize(api.SummarizeRequest(page_token=reply.next_page_token))[0]
-        spec = model.get().spec if self.plan.uid else self.plan.spec
+            rest = api.SummarizeRequest(page_token=reply.next_page_token, options={"max_staleness": 0})
+            summaries += model.summarize(rest)[0]
+        spec = model.get().spec if self.if_exists in ADDING else self.plan.spec  # the server may have set keep_rows
         return Fit(summaries, spec, self.options, model, reply.version)
 
     def _check_options(self, model: Model) -> None:
         """Refuses, before any row is added, the options under which the result could not be read."""
-        if _settings.needs_rows(self.options):
+        if _settings.needs_rows(self.options) and not model.get().spec.keep_rows:
             advice = 'add without them, then call diagnose(all_the_rows, covariance="HC3").fit'
             raise InvalidInput(
                 f"HC errors need all of a model's rows, and these are only some: {advice}", "BAD_OPTIONS"
@@ -109,6 +121,12 @@ class Write:
             self.connection.call("Summarize", request, api.SummarizeResponse)
 
 
-def _lacks_summary(reply: api.FitResponse | api.FitStreamResponse) -> bool:
+def _warn_if_unsolved(fit: Fit) -> None:
+    """Where any other fit would raise, a model that keeps its rows stores them and waits for more."""
+    if fit.spec.keep_rows and not fit.spec.group_by and "NOT_SOLVED" in fit.notes:
+        warnings.warn(f"the rows are kept, but {fit.notes['NOT_SOLVED']}", RuntimeWarning, 4)
+
+
+def _lacks_summary(reply: FitReply) -> bool:
     """A committed write never fails. It leaves a note instead, and Summarize has the summary or the error."""
     return any(note.code in ("NOT_SOLVED", "TOO_LARGE") for summary in reply.summaries[:1] for note in summary.notes)

@@ -30,6 +30,12 @@ from gramian.v1 import service_pb2 as api
 
 __all__ = ["fit", "foreach_batch"]
 
+_NEEDS_ROWS = (
+    "gramian.spark sends only sums, and this fit needs the rows, as do keep_rows, other losses, HC errors, drawn folds,"
+    " effects or clusters other than the partition_by column, scale() inside another function and, in a stream, df=."
+    " Give df.toArrow() to gramian.fit or to client.partial_fit"
+)
+
 
 def fit(
     df: DataFrame,
@@ -93,6 +99,8 @@ def foreach_batch(
 def _prepare(df: DataFrame, formula: str, spec: Spec) -> _plan.Plan:
     if _settings.weights_column(spec.get("weights")):
         raise TypeError("with Spark, weights must be the name of a column")
+    if spec.get("keep_rows"):
+        raise InvalidInput(_NEEDS_ROWS, "BAD_SPEC")
     inputs = Client(private()).describe(formula, df.columns, **spec).inputs
     needed = {column.name for column in inputs}
     no_rows = _select(df, [name for name in df.columns if name in needed]).limit(0).toArrow()
@@ -155,15 +163,11 @@ def _sum(df: DataFrame, plan: _plan.Plan, total: Model) -> None:
 
 def _create(total: Model, plan: _plan.Plan, no_rows: Any) -> None:
     """Makes a model as a stream would, so that a spec which is bad or needs all the rows is refused before any sums."""
-    try:
-        with contextlib.closing(Feed(total.connection, total.id, plan, numbered=False)) as feed:
-            feed.add(Batch(no_rows), Frame(no_rows))
-            feed.flush()
-    except (InvalidInput, FailedPrecondition) as error:
-        error.add_note(
-            "gramian.spark sends only sums. For a fit that needs the rows, give df.toArrow() to gramian.fit."
-        )
-        raise
+    with contextlib.closing(Feed(total.connection, total.id, plan, numbered=False)) as feed:
+        feed.add(Batch(no_rows), Frame(no_rows))
+        feed.flush()
+    if total.get().spec.keep_rows:
+        raise InvalidInput(_NEEDS_ROWS, "BAD_SPEC")
 
 
 def _sum_partition(plan: _plan.Plan, batches: Iterator[Any]) -> Iterator[Any]:

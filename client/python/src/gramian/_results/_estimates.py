@@ -35,6 +35,7 @@ class Estimates(dict[str, float]):
     """A dict from coefficient names to numbers. What a dict lacks, such as arithmetic, is `to_pandas()`'s."""
 
     __pandas_priority__ = 5000  # so that pandas leaves `series * estimates` to us
+    _why_none = ""
 
     __add__ = _series_method("__add__")
     __radd__ = _series_method("__radd__")
@@ -82,6 +83,8 @@ class Estimates(dict[str, float]):
     def __missing__(self, name: str) -> float:
         if name in ("Intercept", "const") and "(Intercept)" in self:
             return super().__getitem__("(Intercept)")
+        if self._why_none:
+            raise KeyError(f"there is no estimate of {name}: {self._why_none}")
         listed = ", ".join(list(self)[:20]) + (", ..." if len(self) > 20 else "")
         raise KeyError(f"no coefficient is named {name}; the names are {listed}")
 

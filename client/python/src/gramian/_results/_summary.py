@@ -120,6 +120,8 @@ class Summaries(Tabular):
     def covariance_matrix(self) -> _wire.Floats:
         """The covariance of `params`, if the option of this name was set."""
         values = self.message.covariance_matrix
+        if not values and "NOT_SOLVED" in self.notes:
+            raise Unanswerable(f"there is no covariance matrix: {self.notes['NOT_SOLVED']}")
         if not values:
             raise Unanswerable("this fit has no covariance matrix: use cov_params(), or set covariance_matrix=True")
         return np.array(values).reshape(math.isqrt(len(values)), -1)
@@ -164,7 +166,9 @@ class Summaries(Tabular):
         return pa.table(group_columns(owners, self.spec, columns) | columns)
 
     def _by_name(self, field: str) -> Estimates:
-        return Estimates({c.name: _wire.optional(c, field) for c in self.message.coefficients})
+        estimates = Estimates({c.name: _wire.optional(c, field) for c in self.message.coefficients})
+        estimates._why_none = "" if estimates else self.notes.get("NOT_SOLVED", "")
+        return estimates
 
     def _document(self) -> _printing.Document:
         return _report.document(self.summaries, self.spec)

@@ -37,7 +37,8 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _validate(self, X: Any, y: Any, reset: bool, **checks: bool) -> tuple[Any, Any]:
         check_scalar(self.fit_intercept, "fit_intercept", (bool, np.bool_))
         self._single_precision = _matrices.single_precision(X)
-        if reset and _is_plain(X, 2) and _is_plain(y, 1) and len(X) == len(y) and np.isfinite(y).all():
+        plain = _is_plain(X) and _is_plain_target(y) and len(X) == len(y)
+        if plain and (reset or self._has_unnamed_features(X.shape[1])):
             # scikit-learn's checks would find nothing, and take longer than a small fit.
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
@@ -61,10 +62,11 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
     def _gather(self, summaries: list[summary_pb2.Summary], field: str) -> tuple[_wire.Floats, _wire.Floats]:
         """A field of the intercept and of the slopes, with a row for each summary."""
         values = np.array([[_wire.optional(c, field) for c in summary.coefficients] for summary in summaries])
-        return (values[:, 0], values[:, 1:]) if self.fit_intercept else (np.zeros(len(values)), values)
+        has_intercept = summaries[0].coefficients[0].name == "(Intercept)"
+        return (values[:, 0], values[:, 1:]) if has_intercept else (np.zeros(len(values)), values)
 
     def _linear_predictor(self, X: Any) -> _wire.Floats:
-        if _is_plain(X, 2) and self._shows_faults(X.shape[1]):
+        if _is_plain(X) and self._shows_faults(X.shape[1]):
             with np.errstate(all="ignore"):
                 values: _wire.Floats = X @ self.coef_.T + self.intercept_
             if np.isfinite(values).all():  # then so is X, and scikit-learn's checks would take longer than this has
@@ -75,8 +77,10 @@ class LinearModel(BaseEstimator):  # type: ignore[misc]
 
     def _shows_faults(self, features: int) -> bool:
         """Whether all that can be wrong with a plain array shows in its predictions. BLAS may skip a slope of 0."""
-        fitted = hasattr(self, "coef_") and getattr(self, "n_features_in_", None) == features
-        return fitted and not hasattr(self, "feature_names_in_") and bool(np.all(self.coef_))
+        return hasattr(self, "coef_") and self._has_unnamed_features(features) and bool(np.all(self.coef_))
+
+    def _has_unnamed_features(self, count: int) -> bool:
+        return getattr(self, "n_features_in_", None) == count and not hasattr(self, "feature_names_in_")
 
 
 class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ignore[misc]
@@ -211,8 +215,12 @@ class Lasso(_Penalised):
         return [model_pb2.Options(lasso=alpha, l1_ratio=ratio, minimum_norm=not alpha)] * targets
 
 
-def _is_plain(array: Any, dimensions: int) -> bool:
-    return type(array) is np.ndarray and array.dtype == np.float64 and array.ndim == dimensions and array.size > 0
+def _is_plain(X: Any) -> bool:
+    return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+
+
+def _is_plain_target(y: Any) -> bool:
+    return type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "biuf" and bool(np.isfinite(y).all())
 
 
 def check_penalty(alpha: Any) -> float:

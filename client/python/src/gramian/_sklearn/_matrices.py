@@ -9,7 +9,7 @@ import scipy.sparse
 from gramian import _model, _wire
 from gramian._data._columns import Matrix, SparseMatrix
 from gramian._data._source import SMALL_BYTES, WIDE_MESSAGE_BYTES, Piece, Table, stream_pieces
-from gramian._feed import fit_piece
+from gramian._feed import FitReply, fit_piece
 from gramian._local import private
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
@@ -85,13 +85,15 @@ def exported(sums: Sums) -> bytes:
     if isinstance(sums, bytes):
         return sums
     with _model.temporary(private()) as model:
-        _store(sums, model)
+        store(sums, model)
         return model.export()
 
 
-def fit(rows: Rows, spec: model_pb2.ModelSpec) -> summary_pb2.Summary:
-    """Fits one target, and stores nothing."""
-    return _send(rows, spec, "").summaries[0]
+def fit(rows: Rows, spec: model_pb2.ModelSpec) -> tuple[summary_pb2.Summary, Piece | None]:
+    """Fits one target, and stores nothing. If the rows are few, it returns the copy that it made of them."""
+    if piece := rows.small():
+        return fit_piece(private(), api.FitRequest(spec=spec), piece).summaries[0], piece
+    return send(rows, spec, "").summaries[0], None
 
 
 def add(
@@ -106,10 +108,10 @@ def add(
         request.options.formula = formula
     with _model.temporary(private()) as model:
         if earlier:
-            _store(earlier, model)
+            store(earlier, model)
         # A write answers under the model's defaults, which saves solving for the first target again.
         spec = rows.spec(intercept, options=requests[0].options)
-        summaries = list(_send(rows, spec, model.id).summaries)
+        summaries = list(send(rows, spec, model.id).summaries)
         if not summaries[0].coefficients or model.get().spec.options != spec.options:
             summaries.clear()
         for request in requests[len(summaries) :]:
@@ -117,18 +119,21 @@ def add(
         return model.export(), summaries
 
 
-def _store(sums: Sums, model: _model.Model) -> None:
+def store(sums: Sums, model: _model.Model) -> int:
+    """Makes a model, and returns its version."""
     if isinstance(sums, bytes):
-        model.load(sums)
-    else:
-        fit_piece(model.connection, api.FitRequest(model_id=model.id, spec=sums.spec), sums.piece)
+        return model.load(sums).model.version
+    request = api.FitRequest(model_id=model.id, spec=sums.spec, omit_summaries=True)
+    return fit_piece(model.connection, request, sums.piece).version
 
 
-def _send(rows: Rows, spec: model_pb2.ModelSpec, model_id: str) -> api.FitResponse | api.FitStreamResponse:
+def send(rows: Rows, spec: model_pb2.ModelSpec, model_id: str, omit_summaries: bool = False) -> FitReply:
+    """Adds rows to a model, or without an id only fits them."""
     mode = model_pb2.IF_EXISTS_ADD if model_id else None
     if piece := rows.small():
-        return fit_piece(private(), api.FitRequest(model_id=model_id, spec=spec, if_exists=mode), piece)
-    first = api.FitStreamRequest(model_id=model_id, spec=spec, if_exists=mode)
+        request = api.FitRequest(model_id=model_id, spec=spec, if_exists=mode, omit_summaries=omit_summaries)
+        return fit_piece(private(), request, piece)
+    first = api.FitStreamRequest(model_id=model_id, spec=spec, if_exists=mode, omit_summaries=omit_summaries)
     connection = private()
     (reply,) = stream_pieces(connection, "FitStream", first, rows.pieces(connection.message_bytes))
     return api.FitStreamResponse.FromString(reply)
