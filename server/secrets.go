@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/server/internal/auth"
+	"example.com/gramian/server/internal/model"
 )
 
 // secrets are the contents of an Access's files. Each is nil if its file is not named.
@@ -107,9 +108,9 @@ func (s *Server) authorize(ctx context.Context, request proto.Message) error {
 }
 
 // authorizeRows checks that a caller may have the rows that a model keeps.
-func (s *Server) authorizeRows(ctx context.Context) error {
+func (s *Server) authorizeRows(ctx context.Context, instead model.Advice) error {
 	if s.access.TokensFile == "" {
 		return nil
 	}
-	return s.secrets.Load().tokens.AuthorizeRows(ctx)
+	return s.secrets.Load().tokens.AuthorizeRows(ctx, instead)
 }

@@ -25,8 +25,13 @@ type Outcome struct {
 	Failure *design.Error
 }
 
-// NotSolved starts the message about a group that has a Failure.
-const NotSolved = "this group was not solved: "
+// NotSolved returns the message about a group, of a design with or without others, that has a Failure.
+func NotSolved(d *design.Design, failure *design.Error) string {
+	if len(d.Spec().GroupBy) == 0 {
+		return "the model was not solved: " + failure.Message
+	}
+	return "this group was not solved: " + failure.Message
+}
 
 // Only is the Fits of a model that has no group but this fit's.
 func (f *Fit) Only() Fits { return Fits{f.sample.group: {Fit: f}} }
@@ -189,7 +194,7 @@ func (s *scorer) admit(failure *design.Error) bool {
 		case fault != design.Sound:
 			s.refuse(i, reasonOf(fault), "%s", s.frame.Explain(row).Message)
 		case failure != nil:
-			s.refuse(i, NotEstimable, "%s%s", NotSolved, failure.Message)
+			s.refuse(i, NotEstimable, "%s", NotSolved(s.design, failure))
 		case f == nil:
 			s.refuseUnmatched(i, UnknownGroup, "the model has no group %.80q", design.GroupValues(s.run.Key.Group))
 		case s.frame.Steps != nil && (s.frame.Steps[row] < f.sample.firstStep || s.frame.Steps[row] > f.sample.lastStep):

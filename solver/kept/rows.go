@@ -13,7 +13,9 @@ import (
 // Stored is a block of some step, and where to read it. Its checksum has been verified.
 type Stored struct {
 	Head
-	Step   int64
+	Step int64
+	// Place is greater for a block that was stored later.
+	Place  int64
 	From   io.ReaderAt
 	Offset int64
 	Bytes  int
@@ -25,6 +27,18 @@ type Rows []Stored
 // Fitted returns those that a fit of the steps from first to last takes.
 func (r Rows) Fitted(first, last int64) Rows {
 	return slices.DeleteFunc(slices.Clone(r), func(b Stored) bool { return b.Skipped || b.Step < first || b.Step > last })
+}
+
+// Newest returns the blocks that were stored last, if some of those stand for exactly so many rows, and else nil.
+func (r Rows) Newest(total int64) Rows {
+	byAge := slices.SortedFunc(slices.Values(r), func(a, b Stored) int { return cmp.Compare(b.Place, a.Place) })
+	for i, b := range byAge {
+		total -= b.Total
+		if total == 0 {
+			return byAge[:i+1]
+		}
+	}
+	return nil
 }
 
 // Count returns the rows that the blocks hold, and those that they stand for.

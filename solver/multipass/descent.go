@@ -239,8 +239,11 @@ func (d *descent) settled(step pass.Coefficients, thin int, tolerance float64) (
 	if err != nil || moved < most {
 		return short, err
 	}
-	if moved < 0.1 || d.penalised() && d.effects == nil { // an escape moves rows by about 1
+	if moved < 0.1 { // an escape moves rows by about 1
 		return false, nil
+	}
+	if d.penalised() && d.effects == nil {
+		return false, d.checkIntercept(step)
 	}
 	d.latest = nil // it is not the last, and the search takes as much memory
 	return false, d.leaveOutSeparated(step, thin)

@@ -57,7 +57,7 @@ func (o *optimum) columns() []dd.Float {
 }
 
 // fitRecord is fit for a group that may have no rows, or no fit. It closes the source.
-func fitRecord(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier *Record) (*Record, error) {
+func fitRecord(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier precedent) (*Record, error) {
 	defer source.Close(ctx)
 	blank, err := newRecord(p, selected)
 	if err != nil || selected.Rows() == 0 {
@@ -65,9 +65,9 @@ func fitRecord(ctx context.Context, p *plan.Plan, source *pass.Rows, selected es
 	}
 	record := *blank
 	err = fit(ctx, p, source, selected, workers, earlier, &record)
-	if earlier != nil && design.Is(err, design.NotConverged) { // only a fit from nothing may say that there is none
+	if earlier.Record != nil && design.Is(err, design.NotConverged) { // only a fit from nothing may say that there is none
 		record = *blank
-		err = fit(ctx, p, source, selected, workers, nil, &record)
+		err = fit(ctx, p, source, selected, workers, precedent{}, &record)
 	}
 	if blank.Failure = failure(p.Design, err); blank.Failure != "" {
 		return blank, nil
@@ -90,8 +90,7 @@ func failure(d *design.Design, err error) string {
 }
 
 // fit fills in the record of one group's selected rows.
-// It starts from an earlier record, unless that is nil.
-func fit(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier, r *Record) error {
+func fit(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier precedent, r *Record) error {
 	memory := reservation{ctx: ctx}
 	defer memory.release()
 	f, err := newFitter(ctx, p, source, selected, workers, &memory)

@@ -54,7 +54,7 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 		loss.LogLikelihood = d.null.saturated - p.deviance/2
 	}
 	if loss.Start != nil {
-		loss.Start.NullIntercept = d.null.intercept
+		loss.Start.NullIntercept, loss.Start.NullCurvature = d.null.intercept, d.null.curvature
 	}
 	if f.total < all {
 		d.separation.Escapes, d.separation.Rows, d.separation.N = f.pass.Select.Escapes, all-f.total, f.plain.N

@@ -17,6 +17,8 @@ type nullFit struct {
 	intercept     float64
 	started, done bool
 	deviance      float64
+	curvature     float64
+	others        float64 // the curvature of rows that the passes leave out, and whose scores add up to 0
 	saturated     float64 // the log-likelihood of a perfect fit
 	counted       bool    // a whole pass has given that
 }
@@ -60,7 +62,8 @@ func (n *nullFit) step(totals pass.Totals) {
 		n.deviance, n.done = sums.deviance.Hi, true
 		return
 	}
-	step := sums.score.Hi / sums.curvature.Hi
+	n.curvature = sums.curvature.Hi + n.others
+	step := sums.score.Hi / n.curvature
 	if n.started {
 		// What is left of the deviance to gain is known to the third order.
 		n.deviance, n.done = sums.deviance.Hi-step*sums.score.Hi, math.Abs(step) < 1e-5

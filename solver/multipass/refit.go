@@ -14,12 +14,16 @@ import (
 // earlier record of the group, of any rows and options, only speeds it up, and may be nil.
 // It reports its memory as [sum.WithMeter] describes.
 func Refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record, workers int) (*Record, error) {
-	d := p.Design
+	d, start := p.Design, precedent{Record: earlier}
 	fitted := rows.Fitted(selected.Steps())
 	held, total := fitted.Count()
 	if total != selected.Rows() || p.DrawnFolds > 0 && total > held {
 		// Either resolving the formula has changed which rows are skipped, or equal ones must go to different folds.
-		return fitRecord(ctx, p, pass.Stream(rows.Reader(d).Tables, selected.Tally, workers), selected, workers, earlier)
+		return fitRecord(ctx, p, pass.Stream(rows.Reader(d).Tables, selected.Tally, workers), selected, workers, start)
+	}
+	if added := addedRows(p, selected, fitted, start.Record); added != nil {
+		start.added = pass.Load(added.Reader(d), selected.Tally, workers, 0)
+		defer start.added.Close(ctx)
 	}
 	memory := reservation{ctx: ctx}
 	defer memory.release()
@@ -27,7 +31,19 @@ func Refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows 
 	if err := memory.add(min(held, heldRows) * inputBytes(d)); err != nil {
 		return nil, err
 	}
-	return fitRecord(ctx, p, pass.Load(fitted.Reader(d), selected.Tally, workers, heldRows), selected, workers, earlier)
+	return fitRecord(ctx, p, pass.Load(fitted.Reader(d), selected.Tally, workers, heldRows), selected, workers, start)
+}
+
+// addedRows guesses that the rows of an earlier record, which may be nil, are all still there, and that the
+// last blocks hold the others. It returns those if the counts agree. A wrong guess costs a pass, and changes no answer.
+func addedRows(p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record) kept.Rows {
+	if earlier == nil || earlier.Sample.Steps == nil || earlier.Choices.Penalty != (plan.Penalty{}) || p.Estimator.Traits().Shrinks {
+		return nil
+	}
+	if first, _ := selected.Steps(); first != earlier.Sample.Steps.First || earlier.Choices.Formula != p.Model.Text {
+		return nil
+	}
+	return rows.Newest(selected.Rows() - earlier.Sample.Rows)
 }
 
 // Serves reports whether a record of a group's kept rows, as they are now, is what a Refit

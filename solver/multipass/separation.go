@@ -46,6 +46,21 @@ func (d *descent) leaveOut(escape pass.Coefficients) error {
 	return nil
 }
 
+// checkIntercept refuses a penalised fit whose intercept, which alone is free, escapes the way of a step.
+func (d *descent) checkIntercept(step pass.Coefficients) error {
+	if d.searched || d.plain.FirstSlope() == 0 || d.plan.ColdStart {
+		return nil
+	}
+	d.searched = true
+	escape := pass.Coefficients{Columns: make([]dd.Float, len(d.plain.Columns))}
+	escape.Columns[0] = dd.New(math.Copysign(1, step.Columns[0].Hi))
+	rest, err := d.without(escape)
+	if err == nil && rest.plain.Rows == 0 {
+		return d.completeSeparation()
+	}
+	return err
+}
+
 // leaveOutEscapingLevels needs no step to guess from. Each round may leave other levels with one kind of response.
 func (d *descent) leaveOutEscapingLevels() error {
 	for {

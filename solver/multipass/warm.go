@@ -15,15 +15,25 @@ import (
 
 // Start is what a fit leaves for the next, whose rows may have other centres and levels.
 type Start struct {
-	Plain         []dd.Float        `cbor:"Plain"`             // by LossFit.Columns
-	Effects       []estimate.Floats `cbor:"Effects,omitempty"` // by the levels of Record.Effects
-	NullIntercept float64           `cbor:"NullIntercept"`
+	Plain   []dd.Float        `cbor:"Plain"`             // by LossFit.Columns
+	Effects []estimate.Floats `cbor:"Effects,omitempty"` // by the levels of Record.Effects
+	// These are of the fit of the intercept alone.
+	NullIntercept float64 `cbor:"NullIntercept"`
+	NullCurvature float64 `cbor:"NullCurvature"`
+}
+
+// A precedent is an earlier fit of a group. The zero value is none.
+type precedent struct {
+	*Record
+	// added, unless nil, has the rows that have come since. The others' scores then add up to 0 at its coefficients.
+	added *pass.Rows
 }
 
 // warmStart is an earlier fit, in a fitter's own columns and levels.
 type warmStart struct {
-	at            pass.Coefficients
-	nullIntercept float64
+	*Start
+	at    pass.Coefficients
+	added *pass.Rows
 	// These are of no use in other columns, and are then nil.
 	information *estimate.Weighted
 	escapes     []pass.Coefficients
@@ -38,13 +48,14 @@ func (w *warmStart) optimum() *optimum {
 	return &optimum{Coefficients: w.at}
 }
 
-// warmFrom returns nil if a record, which may be nil, has no start for the fitter.
-func (f *fitter) warmFrom(r *Record) *warmStart {
+// warmFrom returns nil if a precedent has no start for the fitter.
+func (f *fitter) warmFrom(earlier precedent) *warmStart {
+	r := earlier.Record
 	if r == nil || r.Loss == nil || r.Loss.Start == nil || len(r.Loss.Start.Plain) != len(r.Loss.Columns) {
 		return nil
 	}
 	loss, names := r.Loss, f.plain.Names()
-	w := &warmStart{nullIntercept: loss.Start.NullIntercept, growth: f.plain.Weight / r.Sample.Weight}
+	w := &warmStart{Start: loss.Start, added: earlier.added, growth: f.plain.Weight / r.Sample.Weight}
 	w.at.Columns = f.plain.Recentred(byName(loss.Start.Plain, loss.Columns, names, dd.Float{}))
 	if f.effects != nil || len(loss.Start.Effects) > 0 {
 		return f.withEffectsFrom(r, w)
@@ -109,7 +120,7 @@ func (d *descent) minimiseFrom(w *warmStart) (*optimum, error) {
 	}
 	d.latest = w.optimum()
 	if d.null.hasIntercept {
-		d.null.intercept, d.null.started = w.nullIntercept, true
+		d.null.intercept, d.null.started = w.NullIntercept, true
 	}
 	if err := d.foretell(w); err != nil {
 		return nil, err
@@ -134,7 +145,7 @@ func (d *descent) leaveOutAsBefore(w *warmStart) error {
 	return nil
 }
 
-// foretell takes the first step by the earlier information, and so sums only the score. Where
+// foretell takes the first step by the earlier information, and so sums only a score. Where
 // few rows have changed, that leaves Newton's method nothing but its last step.
 func (d *descent) foretell(w *warmStart) error {
 	const leastRows, mostChange = 1 << 14, 0.05
@@ -147,10 +158,24 @@ func (d *descent) foretell(w *warmStart) error {
 	if err != nil || !slices.Equal(hessian.Factor.Aliased, d.aliased) {
 		return err
 	}
-	next, err := d.chordStep(&problem{System: hessian}, w.at)
+	next, err := d.firstStep(&problem{System: hessian}, w)
 	const shortStep = 0.1 // of the linear predictor, on average
 	if next != nil && d.length(next.problem, next.Minus(w.at)) < shortStep*math.Sqrt(d.plain.N) {
 		d.latest = next
 	}
 	return err
+}
+
+// firstStep is a chordStep that reads only the rows which have been added, if it knows them.
+func (d *descent) firstStep(hessian *problem, w *warmStart) (*optimum, error) {
+	if w.added == nil || d.pass.Select.Masks() {
+		return d.chordStep(hessian, w.at)
+	}
+	all, null := d.source, *d.null
+	d.source, d.null.others = w.added, w.NullCurvature
+	defer func() {
+		null.intercept = d.null.intercept
+		d.source, *d.null = all, null
+	}()
+	return d.chordStep(hessian, w.at)
 }

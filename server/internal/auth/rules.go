@@ -128,11 +128,10 @@ func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 }
 
 // AuthorizeRows checks that a caller could have written the rows that a model keeps, and so may have them.
-func (t *Tokens) AuthorizeRows(ctx context.Context) error {
+func (t *Tokens) AuthorizeRows(ctx context.Context, instead model.Advice) error {
 	grant, err := t.Authenticate(ctx)
 	if err == nil && grant.Access < Write {
-		return rpcerr.From(model.Errorf(model.NotAllowed, "the model keeps its rows, and only a token that can write may have them; "+
-			"an export without them needs omit_rows").Naming("omit_rows"))
+		return rpcerr.From(model.Errorf(model.NotAllowed, "only a token that can write may have the rows that a model keeps; %s", instead.Text).Naming(instead.Field))
 	}
 	return err
 }

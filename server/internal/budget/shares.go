@@ -4,7 +4,7 @@ package budget
 type Shares struct {
 	// Work is for the sums, solves and answers being computed.
 	Work int64
-	// Fits, Refits, Rollups and Definitions are for the caches.
+	// Fits, Refits, Rollups and Definitions are for the caches. Refits is for those of models that keep their rows.
 	Fits, Refits, Rollups, Definitions int64
 	// Requests is for the messages being received. One at a time may overdraw
 	// it, and take up to DecodedRequest.
@@ -20,7 +20,7 @@ func Split(total int64) Shares {
 	return Shares{
 		Work:           total / 8 * 3,
 		Fits:           total / 64 * 7,
-		Refits:         total / 48,
+		Refits:         total / 32,
 		Rollups:        total / 32,
 		Definitions:    total / 64,
 		Requests:       total / 8,

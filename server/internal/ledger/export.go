@@ -37,7 +37,7 @@ func (l *Ledger) Export(ctx context.Context, id string, fit Fitter, send func(*i
 		}
 		keepsRows = model.KeepsRows(m)
 		if keepsRows && fit == nil {
-			if err := l.catalog.AuthorizeRows(ctx); err != nil {
+			if err := l.catalog.AuthorizeRows(ctx, model.Advice{Text: "set omit_rows to export the fit alone", Field: "omit_rows"}); err != nil {
 				return err
 			}
 		}

@@ -153,6 +153,9 @@ func (l *Ledger) merge(ctx context.Context, t Target, request mergeRequest, expo
 		if w.Definition, err = cmp.Or(w.Definition, src.def).Combine(src.def); err != nil {
 			return Result{}, err
 		}
+		if err := src.def.CheckCompatible(w.Definition); err != nil { // so that no order of the sources loses kept rows
+			return Result{}, err
+		}
 		sources = append(sources, src)
 		bytes += src.bytes
 		largest = max(largest, src.largest)

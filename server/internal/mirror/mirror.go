@@ -7,8 +7,8 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/spool"
 	"example.com/gramian/server/limits"
@@ -19,12 +19,11 @@ type Mirror struct {
 	set  *Set
 	id   string
 	uid  string
-	mem  *budget.Lease // for the index
+	made time.Time
+	idle *time.Timer
 	turn chan struct{}
-	stop context.CancelFunc
 
-	users int // under the set's lock, like the next
-	used  bool
+	users int // under the set's lock
 	bytes atomic.Int64
 
 	mu     sync.Mutex
@@ -39,20 +38,18 @@ type Block struct {
 	filled atomic.Bool
 }
 
-// blockBytes is about what the index takes for a block.
-const blockBytes = 64
-
-// Block returns the one with a stamp, which may be yet to be filled. It never waits for memory.
+// Block returns the one with a stamp, which may be yet to be filled.
 func (m *Mirror) Block(stamp int64) *Block {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	b := m.blocks[stamp]
+	b, s := m.blocks[stamp], m.set
 	if b != nil {
 		return b
 	}
 	b = &Block{mirror: m}
-	if m.mem.Take(blockBytes) == nil { // or else it serves only this read
+	if s.makeRoom(func() bool { return s.entries.Load() >= s.mostEntries }) { // or else it serves only this read
 		m.blocks[stamp] = b
+		s.entries.Add(1)
 	}
 	return b
 }
@@ -62,8 +59,10 @@ func (b *Block) Filled() bool { return b.filled.Load() }
 
 // Fill gives the block its data, unless another caller has.
 func (b *Block) Fill(data []byte) (err error) {
-	m := b.mirror
-	if err := m.set.makeRoom(m, int64(len(data))); err != nil {
+	m, s, size := b.mirror, b.mirror.set, int64(len(data))
+	s.makeRoom(func() bool { return s.bytes.Load()+size > s.mostBytes })
+	if err := model.CheckLimit(limits.SpoolBytes, "the bytes of the kept rows that this refit reads", m.bytes.Load()+size, s.mostBytes); err != nil {
+		s.Forget(m.id) // some of its blocks may have gone from the store, so the next call may fit
 		return err
 	}
 	m.mu.Lock()
@@ -78,7 +77,7 @@ func (b *Block) Fill(data []byte) (err error) {
 	}
 	b.offset = m.file.Size()
 	_, err = m.file.Write(data)
-	m.set.bytes.Add(m.file.Size() - m.bytes.Swap(m.file.Size()))
+	s.bytes.Add(m.file.Size() - m.bytes.Swap(m.file.Size()))
 	b.filled.Store(err == nil)
 	return err
 }
@@ -97,23 +96,4 @@ func (m *Mirror) InTurn(ctx context.Context, fill func() error) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-}
-
-// makeRoom drops the mirrors that no call is using, if that is what it takes to keep to spool_bytes.
-func (s *Set) makeRoom(m *Mirror, bytes int64) error {
-	if s.bytes.Load()+bytes <= s.mostBytes {
-		return nil
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, other := range s.byID {
-		if other.users == 1 && s.bytes.Load()+bytes > s.mostBytes {
-			s.drop(other)
-		}
-	}
-	err := model.CheckLimit(limits.SpoolBytes, "the bytes of the kept rows that this refit reads", m.bytes.Load()+bytes, s.mostBytes)
-	if err != nil {
-		s.drop(m) // some of its blocks may be gone from the store
-	}
-	return err
 }

@@ -1,13 +1,10 @@
 package mirror
 
 import (
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"example.com/gramian/server/internal/budget"
-	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 )
 
@@ -18,22 +15,22 @@ const (
 	lifetime = time.Hour
 	// And so is one that has grown to twice its model, and this much more.
 	slackBytes = 64 << 20
+	// entryBytes is about the memory that a mirror takes for a block.
+	entryBytes = 64
 )
 
 // Set is a server's mirrors.
 type Set struct {
-	memory    *budget.Budget
-	mostBytes int64
-	bytes     atomic.Int64
-	watching  sync.WaitGroup
+	mostBytes, mostEntries int64
+	bytes, entries         atomic.Int64
 
 	mu   sync.Mutex
 	byID map[string]*Mirror
 }
 
-// NewSet returns an empty one.
-func NewSet(c *model.Catalog) *Set {
-	return &Set{memory: c.Memory, mostBytes: c.Limits.SpoolBytes, byID: map[string]*Mirror{}}
+// NewSet returns one that keeps to so much of the disk, and of memory.
+func NewSet(fileBytes, memoryBytes int64) *Set {
+	return &Set{mostBytes: fileBytes, mostEntries: memoryBytes / entryBytes, byID: map[string]*Mirror{}}
 }
 
 // Open returns a model's mirror, whose blocks last until the caller closes it.
@@ -41,7 +38,7 @@ func (s *Set) Open(of *store.Model) *Mirror {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.byID[of.ID]
-	if m != nil && (m.uid != of.UID || m.bytes.Load() > 2*of.Bytes+slackBytes) {
+	if m != nil && (m.uid != of.UID || m.bytes.Load() > 2*of.Bytes+slackBytes || time.Since(m.made) > lifetime) {
 		s.drop(m)
 		m = nil
 	}
@@ -49,36 +46,38 @@ func (s *Set) Open(of *store.Model) *Mirror {
 		m = s.add(of)
 	}
 	m.users++
-	m.used = true
+	m.idle.Reset(idleTime)
 	return m
 }
 
 // add makes a mirror, of which the set is the first user.
 func (s *Set) add(of *store.Model) *Mirror {
-	ctx, stop := context.WithTimeout(context.Background(), lifetime)
-	m := &Mirror{set: s, id: of.ID, uid: of.UID, mem: s.memory.Lease(), turn: make(chan struct{}, 1), stop: stop, users: 1, blocks: map[int64]*Block{}}
+	m := &Mirror{set: s, id: of.ID, uid: of.UID, made: time.Now(), turn: make(chan struct{}, 1), users: 1, blocks: map[int64]*Block{}}
+	m.idle = time.AfterFunc(idleTime, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.drop(m)
+	})
 	s.byID[of.ID] = m
-	s.watching.Go(func() { s.watch(ctx, m) })
 	return m
 }
 
-// watch drops a mirror that is idle or old, or whose memory a call is waiting for.
-func (s *Set) watch(ctx context.Context, m *Mirror) {
-	for wanted := true; wanted; {
-		idle, cancel := context.WithTimeout(ctx, idleTime)
-		reclaimed := false
-		m.mem.Spare(idle, func() { reclaimed = true })
-		cancel()
-		s.mu.Lock()
-		wanted, m.used = m.used && !reclaimed && ctx.Err() == nil, false
-		if !wanted {
+// makeRoom drops mirrors that no call is using, while the set is full. It reports whether that was enough.
+func (s *Set) makeRoom(full func() bool) bool {
+	if !full() {
+		return true
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, m := range s.byID {
+		if m.users == 1 && full() {
 			s.drop(m)
 		}
-		s.mu.Unlock()
 	}
+	return !full()
 }
 
-// Forget drops a model's mirror, once rows have been deleted from it.
+// Forget drops a model's mirror, if it has one.
 func (s *Set) Forget(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,12 +88,7 @@ func (s *Set) Forget(id string) {
 
 // Close drops every mirror.
 func (s *Set) Close() {
-	s.mu.Lock()
-	for _, m := range s.byID {
-		s.drop(m)
-	}
-	s.mu.Unlock()
-	s.watching.Wait()
+	s.makeRoom(func() bool { return true })
 }
 
 // drop ends the set's own use of a mirror. It needs the lock.
@@ -103,7 +97,7 @@ func (s *Set) drop(m *Mirror) {
 		return
 	}
 	delete(s.byID, m.id)
-	m.stop()
+	m.idle.Stop()
 	m.release()
 }
 
@@ -119,8 +113,8 @@ func (m *Mirror) release() {
 	if m.users > 0 {
 		return
 	}
-	m.mem.Release()
 	m.set.bytes.Add(-m.bytes.Load())
+	m.set.entries.Add(-int64(len(m.blocks)))
 	if m.file != nil {
 		m.file.Close()
 	}

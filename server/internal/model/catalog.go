@@ -31,7 +31,7 @@ type Config struct {
 	// MemoryWait is how long a call waits for memory before it is told to retry.
 	MemoryWait time.Duration
 	// AuthorizeRows refuses a caller who may not have the rows that a model keeps. Nil refuses nobody.
-	AuthorizeRows func(context.Context) error
+	AuthorizeRows func(ctx context.Context, instead Advice) error
 }
 
 // An Observer is told of the work done. It is called from many goroutines.
@@ -82,7 +82,7 @@ func NewCatalog(c Config) *Catalog {
 		c.Now = time.Now
 	}
 	if c.AuthorizeRows == nil {
-		c.AuthorizeRows = func(context.Context) error { return nil }
+		c.AuthorizeRows = func(context.Context, Advice) error { return nil }
 	}
 	shares := budget.Split(c.Limits.MemoryBytes)
 	return &Catalog{

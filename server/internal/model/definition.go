@@ -206,7 +206,7 @@ func (d *Definition) recompiled(compiled *design.Design) *Definition {
 // CheckCompatible returns nil if what a model of another definition holds can be added to one of this.
 func (d *Definition) CheckCompatible(other *Definition) error {
 	if d.KeepsRows() && !other.KeepsRows() {
-		return Errorf(SpecDiffers, "the specs differ in keep_rows: the model keeps its rows, and what would be added to it has only sums").Naming("keep_rows")
+		return Errorf(SpecDiffers, "the specs differ in keep_rows: one model keeps its rows, and the other has only their sums").Naming("keep_rows")
 	}
 	return d.Design.CheckCompatible(other.Design)
 }

@@ -67,6 +67,9 @@ type Error struct {
 	Fault error
 }
 
+// Advice is what a caller may do instead, and the setting that it names.
+type Advice struct{ Text, Field string }
+
 // Errorf returns an error with a formatted message.
 func Errorf(reason Reason, format string, args ...any) *Error {
 	return &Error{Reason: reason, Message: fmt.Sprintf(format, args...)}

@@ -31,7 +31,7 @@ type batch struct {
 	rows    keptRows
 	// refitter may be called once the formula is resolved.
 	refitter func() (refitter, error)
-	bytes    int64 // of fits, tallies and lists, counted in mem
+	bytes    int64 // of fits and tallies, counted in mem
 	// scan says that the batch lists many groups once. Their fits would only crowd others out of the cache.
 	scan bool
 }
@@ -99,7 +99,7 @@ func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease
 	if err != nil {
 		return err
 	}
-	defer func() { b.release(b.bytes + b.spill.bytes + groupBytes*int64(len(b.groups))) }()
+	defer func() { b.release(b.bytes + b.spill.bytes + b.rows.bytes + groupBytes*int64(len(b.groups))) }()
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func (b *batch) prepare(ctx context.Context) error {
 	if len(b.groups) == 1 && b.groups[0].stale != nil && b.groups[0].stale.sharesRefit {
 		return b.awaitRefit(ctx, &b.groups[0])
 	}
-	if err := b.fetchMany(ctx); err != nil || !b.awaitsResolution() {
+	if err := b.fetchMany(ctx); err != nil || b.rows.all == nil {
 		return err
 	}
 	return b.resolve(ctx)
@@ -151,11 +151,8 @@ func (p *plan) load(s *Snapshot, states []store.GroupState, enough int64) (b *ba
 	}
 	p.chooseResolution(states)
 	sharesRefit := len(states) == 1 && (p.refits() || p.resums()) && !s.alone && !s.loadsAtOnce
-	if p.awaitsResolution() && (!sharesRefit || p.absent(states[0])) {
+	if p.awaitsResolution() && !sharesRefit {
 		if err := b.listAllRows(s); err != nil {
-			return b, err
-		}
-		if err := s.mem.Take(b.bytes); err != nil {
 			return b, err
 		}
 	}

@@ -45,8 +45,8 @@ func NewReader(c *model.Catalog, storeRefit func(model.Refit)) *Reader {
 	shares := budget.Split(c.Limits.MemoryBytes)
 	r := &Reader{
 		catalog: c, fits: budget.NewCache(shares.Fits, fitBytes), rollups: rollup.NewCache(shares.Rollups),
-		mirrors: mirror.NewSet(c), storeRefit: storeRefit,
-		records:     budget.NewCache(shares.Refits/8*7, recordBytes),
+		mirrors: mirror.NewSet(c.Limits.SpoolBytes, shares.Refits/8*3), storeRefit: storeRefit,
+		records:     budget.NewCache(shares.Refits/2, recordBytes),
 		resolutions: budget.NewCache(shares.Refits/8, resolutionBytes),
 	}
 	r.background, r.stop = context.WithCancel(context.Background())

@@ -19,7 +19,7 @@ import (
 type (
 	recordKey struct {
 		uid, group string
-		choices    string // those that move the coefficients
+		choices    string // its sub-model and window. Another penalty still gives a good start.
 	}
 	latestRecord struct {
 		stamp int64
@@ -42,8 +42,7 @@ func (p *plan) newRefitter() (refitter, error) {
 	if err != nil {
 		return refitter{}, err
 	}
-	c := checked.Choices()
-	return refitter{checked, fmt.Sprint(p.options.Formula, c.Penalty, c.Steps)}, nil
+	return refitter{checked, fmt.Sprint(p.options.Formula, checked.Choices().Steps)}, nil
 }
 
 // loadRows lists the rows of the stale groups whose fits need them: all but those that have a Record already.

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -17,6 +18,7 @@ type keptRows struct {
 	all     kept.Rows // of the whole model, if they are to resolve its formula
 	mirror  *mirror.Mirror
 	missing []missingBlock
+	bytes   int64 // of these lists, counted in the batch's memory
 }
 
 // missingBlock is one that the mirror has yet to be given.
@@ -60,7 +62,7 @@ func (b *batch) listAllRows(s *Snapshot) error {
 
 func (b *batch) list(s *Snapshot, block store.Block) (stored kept.Stored, err error) {
 	r := &b.rows
-	stored = kept.Stored{Head: model.BlockHead(block), Step: block.Step, Bytes: block.Bytes}
+	stored = kept.Stored{Head: model.BlockHead(block), Step: block.Step, Place: block.Place, Bytes: block.Bytes}
 	if block.Bytes <= s.dataBytes() {
 		if err := kept.Verify(block.Data); err != nil {
 			return stored, err
@@ -74,8 +76,8 @@ func (b *batch) list(s *Snapshot, block store.Block) (stored kept.Stored, err er
 		r.byGroup = map[string]kept.Rows{}
 	}
 	r.byGroup[block.Group] = append(r.byGroup[block.Group], stored)
-	b.bytes += listedBlockBytes
-	return stored, err
+	r.bytes += listedBlockBytes
+	return stored, cmp.Or(err, s.mem.Take(listedBlockBytes))
 }
 
 func (r *keptRows) mirrored(s *Snapshot, block store.Block) *mirror.Block {

@@ -38,7 +38,7 @@ func (s *Service) Diagnose(rpc gramianv1.RegressionService_DiagnoseServer) (err 
 		}
 	}
 	if request.GetReturnRows() {
-		if err := s.catalog.AuthorizeRows(ctx); err != nil {
+		if err := s.catalog.AuthorizeRows(ctx, model.Advice{Text: "leave out return_rows", Field: "return_rows"}); err != nil {
 			return err
 		}
 	}

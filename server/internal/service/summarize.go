@@ -94,7 +94,7 @@ func groupMessage(d *model.Definition, s query.Summary) *gramianv1.Summary {
 func groupNotes(d *model.Definition, s query.Summary) (notes design.Notes) {
 	switch {
 	case s.Failure != nil:
-		notes.Add(noteNotSolved, "%s%s", infer.NotSolved, s.Failure.Message)
+		notes.Add(noteNotSolved, "%s", infer.NotSolved(d.Design, s.Failure))
 	case s.Solved == nil:
 		notes.Add(noteUnknownGroup, "the model has no such group")
 	default:
