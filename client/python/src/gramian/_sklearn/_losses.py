@@ -15,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from gramian import _wire
 from gramian._errors import FailedPrecondition
 from gramian._sklearn._estimators import check_penalty, check_weights
-from gramian._sklearn._refitting import Objective, RefittingModel, RefittingRegressor
+from gramian._sklearn._refitting import Estimate, Objective, RefittingModel, RefittingRegressor
 from gramian.v1 import model_pb2, summary_pb2
 
 
@@ -26,7 +26,7 @@ class HuberRegressor(RefittingRegressor):
     grows. It has `coef_`, `intercept_`, `scale_` and, with `alpha=0`, `std_errors_`.
     """
 
-    _ESTIMATES = (*RefittingRegressor._ESTIMATES, "scale_")
+    scale_: Any = Estimate()
 
     def __init__(self, *, epsilon: float = 1.345, alpha: float = 0.0, fit_intercept: bool = True) -> None:
         self.epsilon = epsilon

@@ -1,7 +1,7 @@
 """What the estimators share whose `partial_fit` keeps the rows, and refits them when the fit is read."""
 
 import contextlib
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -36,22 +36,31 @@ class Objective(NamedTuple):
         return model_pb2.Options(lasso=self.alpha if self.per_row else self.alpha / weight, l1_ratio=ratio)
 
 
+class Estimate:
+    """Stands in for a fitted attribute that `partial_fit` has deleted, and refits when it is read."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, model: "RefittingModel | None", owner: type) -> Any:
+        if model is None:
+            return self
+        model._refit()
+        if self._name not in model.__dict__:
+            raise AttributeError(f"{owner.__name__!r} object has no attribute {self._name!r}")
+        return model.__dict__[self._name]
+
+
 class RefittingModel(LinearModel):
     """`fit` keeps its rows only if they are so few that it has copied them anyway."""
 
-    #: `partial_fit` deletes these attributes, and the first read of any brings them back.
-    _ESTIMATES: tuple[str, ...] = ("coef_", "intercept_", "std_errors_")
+    coef_: Any = Estimate()
+    intercept_: Any = Estimate()
+    std_errors_: Any = Estimate()
 
     _seen: Seen | None = None
     _latest: Objective  # so that set_params, as in scikit-learn, changes no fit that has been asked for
     _fed = False  # by partial_fit
-
-    if not TYPE_CHECKING:  # which would then accept any attribute
-
-        def __getattr__(self, name: str) -> Any:
-            if name in self._ESTIMATES:
-                self._refit()
-            return object.__getattribute__(self, name)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle predicts without a server. It holds rows only after `partial_fit`."""
@@ -88,8 +97,7 @@ class RefittingModel(LinearModel):
         if self._seen and (objective.loss, spec.formula) != (self._latest.loss, self._seen.spec.formula):
             raise ValueError("only the penalty may change between calls of partial_fit: start again with a clone")
         seen = self._seen or Seen(spec)
-        for name in self._ESTIMATES:  # first, since an interrupted call may have added its rows
-            self.__dict__.pop(name, None)
+        self._drop_estimates()  # first, since an interrupted call may have added its rows
         seen.add(rows)
         self._seen, self._latest, self._fed = seen, objective, True
 
@@ -111,8 +119,13 @@ class RefittingModel(LinearModel):
         self.__dict__.update(self._estimates(summary))
 
     def _forget(self) -> None:
-        for name in (*self._ESTIMATES, "_seen", "_latest", "_fed"):
-            self.__dict__.pop(name, None)
+        self._drop_estimates()
+        self._seen, self._fed = None, False
+
+    def _drop_estimates(self) -> None:
+        for name in list(self.__dict__):
+            if isinstance(getattr(type(self), name, None), Estimate):
+                del self.__dict__[name]
 
     def _estimates(self, summary: summary_pb2.Summary) -> dict[str, Any]:
         intercepts, slopes = self._gather([summary], "estimate")
