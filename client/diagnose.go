@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,6 +13,10 @@ import (
 // Diagnose makes a second pass over the rows. It yields one response for each
 // table, in order, and then responses that hold only summaries. request holds
 // the settings, and no table.
+//
+// With nil for tables, a model that keeps its rows diagnoses those, in responses
+// of its own cutting. They are not in the order of arrival: request.ReturnRows
+// puts each response's rows in its Table.
 //
 // tables is read on another goroutine, a little ahead of the responses, and is
 // no longer in use when the loop ends. Its error is returned as it is.
@@ -32,6 +37,9 @@ func (c *Client) diagnose(ctx context.Context, request *pb.DiagnoseRequest, tabl
 	stream, err := open(ctx, c, c.rpc().Diagnose)
 	if err != nil {
 		return err
+	}
+	if tables == nil {
+		return diagnoseKept(stream, request, yield)
 	}
 	sent := make(chan piece, 4)
 	var sendErr error
@@ -85,13 +93,34 @@ func (c *Client) diagnose(ctx context.Context, request *pb.DiagnoseRequest, tabl
 	}
 }
 
+func diagnoseKept(stream pb.RegressionService_DiagnoseClient, request *pb.DiagnoseRequest, yield func(*pb.DiagnoseResponse) bool) error {
+	if err := stream.Send(cmp.Or(request, &pb.DiagnoseRequest{})); sendFailed(err) {
+		return decode(err)
+	}
+	if err := stream.CloseSend(); err != nil {
+		return decode(err)
+	}
+	for {
+		r, err := stream.Recv()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return decode(err)
+		case len(r.Fitted)+len(r.Summaries) > 0 && !yield(r):
+			return nil
+		}
+	}
+}
+
 func diagnosisLists(r *pb.DiagnoseResponse) []*[]float64 {
 	return []*[]float64{&r.Fitted, &r.Residuals, &r.Leverages, &r.LooResiduals, &r.Standardized, &r.Studentized, &r.CooksDistances}
 }
 
 // sendDiagnose announces each piece on sent and then sends it.
 func sendDiagnose(ctx context.Context, stream pb.RegressionService_DiagnoseClient, request *pb.DiagnoseRequest, pieces iter.Seq2[piece, error], sent chan<- piece) error {
-	message := &pb.DiagnoseRequest{ModelId: request.GetModelId(), Covariance: request.GetCovariance(), Options: request.GetOptions()}
+	message := copyInto(&pb.DiagnoseRequest{}, request)
+	message.Table = &pb.Table{} // without one, the model's own rows would stand in for an input that has none
 	empty := true
 	var sendErr error
 	for p, err := range pieces {

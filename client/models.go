@@ -72,12 +72,21 @@ func (c *Client) Copy(ctx context.Context, request *pb.CopyModelRequest) (*pb.Co
 	return repeatable(ctx, c, c.rpc().CopyModel, request)
 }
 
-// Export writes a model to w. After an error, what w holds is of no use.
+// Export writes a model to w, with any rows that it keeps. After an error, what w holds is of no use.
 func (c *Client) Export(ctx context.Context, modelID string, w io.Writer) error {
+	return c.export(ctx, &pb.ExportModelRequest{ModelId: modelID}, w)
+}
+
+// ExportWithoutRows is [Client.Export] for the fit alone, as a Fit that keeps no rows would store it.
+func (c *Client) ExportWithoutRows(ctx context.Context, modelID string, w io.Writer) error {
+	return c.export(ctx, &pb.ExportModelRequest{ModelId: modelID, OmitRows: true}, w)
+}
+
+func (c *Client) export(ctx context.Context, request *pb.ExportModelRequest, w io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := retry(ctx, c, func() (pb.RegressionService_ExportModelClient, error) {
-		return c.rpc().ExportModel(ctx, &pb.ExportModelRequest{ModelId: modelID})
+		return c.rpc().ExportModel(ctx, request)
 	})
 	if err != nil {
 		return err
