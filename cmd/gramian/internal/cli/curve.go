@@ -92,7 +92,7 @@ func (p *fitPicture) onlyPredictor(formula string) (string, error) {
 // addRows gives curve the rows that the fit used. Their scores give the response
 // as the formula writes it.
 func (p *fitPicture) addRows(curve *plot.Curve, table *pb.Table) error {
-	scores, err := p.session.Predict(p.cmd.Context(), &pb.PredictRequest{ModelId: p.stored.ModelId, Table: table, Options: p.own, Score: true})
+	scores, err := p.session.Predict(p.cmd.Context(), &pb.PredictRequest{ModelId: p.stored.ModelId, Table: table, Options: current(p.own), Score: true})
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func (p *fitPicture) along(grid []float64, predictor string) (*pb.PredictRespons
 	if len(grid) == 0 {
 		return &pb.PredictResponse{}, nil
 	}
-	request := &pb.PredictRequest{ModelId: p.stored.ModelId, Options: p.own, Interval: pb.Interval_INTERVAL_CONFIDENCE}
+	request := &pb.PredictRequest{ModelId: p.stored.ModelId, Options: current(p.own), Interval: pb.Interval_INTERVAL_CONFIDENCE}
 	request.Table = client.Table(&pb.Column{Name: predictor, Numbers: grid}) // of plain numbers or of datetimes
 	banded, err := p.session.Predict(p.cmd.Context(), request)
 	if client.Reason(err) != client.ReasonBadOptions {

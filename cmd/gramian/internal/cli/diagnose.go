@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +13,7 @@ import (
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/ingest"
 	"example.com/gramian/cmd/gramian/internal/plot"
+	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/session"
 	"example.com/gramian/cmd/gramian/internal/tabular"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -27,16 +30,18 @@ type diagnoseCommand struct {
 func newDiagnoseCommand() *cobra.Command {
 	d := &diagnoseCommand{}
 	cmd := &cobra.Command{
-		Use:   "diagnose MODEL FILE...",
+		Use:   "diagnose MODEL [FILE...]",
 		Short: "Compute residuals, influence and robust errors from the fitted rows",
 		Long: `Read a model's rows again and print each as CSV, with its residuals, leverage
 and Cook's distance. With --summary, or --covariance hc0 to hc3, print the
 summary instead; robust errors need exactly the rows that were fitted.
-With --plot, draw the rows in R's four residual panels instead of printing them.`,
+With --plot, draw the rows in R's four residual panels instead of printing them.
+Without files, the rows are those that the model keeps, by group and time step.`,
 		Example: `  gramian diagnose mass penguins.csv > residuals.csv
   gramian diagnose mass penguins.csv --plot residuals.png
-  gramian diagnose mass penguins.csv --covariance hc3`,
-		Args: command.Arguments(2, -1),
+  gramian diagnose mass penguins.csv --covariance hc3
+  gramian diagnose clicks --window 7d`,
+		Args: command.Arguments(1, -1),
 		RunE: session.OnModel(d.run),
 	}
 	command.Section(cmd, outputTitle, func(flags *pflag.FlagSet) {
@@ -62,102 +67,146 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session.Session, model *pb.
 	if !d.summarise() && !d.output.json && (addsTables(options.own) || options.own.GetVarianceInflation() || options.own.Contrasts != nil) {
 		return command.BadInput("the flags under \"More statistics\" add to a summary, so they need --summary")
 	}
+	request := &pb.DiagnoseRequest{ModelId: model.ModelId, Options: options.own}
+	if len(paths) == 0 {
+		if !model.Spec.KeepRows {
+			return command.BadInput("model %q was made without --keep-rows, so name the files that it was fitted to", model.ModelId)
+		}
+		request.ReturnRows = d.printsRows()
+		return d.show(cmd, s, model, options, report.KeptHeader(model), diagnoseKept(cmd.Context(), s, model, request, d.output.json))
+	}
 	in, err := ingest.Open(cmd, paths, d.files)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
 	in.ReadAs(model.Spec, model.Inputs)
-	if !d.plot.wanted() {
-		return d.print(cmd, s, model, in, options, func(diagnosed) error { return nil })
+	var header []string
+	if d.printsRows() {
+		header = echo(cmd, in)
 	}
-	residuals := &plot.Residuals{}
-	err = d.print(cmd, s, model, in, options, func(d diagnosed) error {
-		residuals.Add(d.response, rowNamer(d.batch.Places, len(paths)))
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return d.plot.file.Save(residuals.Figure(cmp.Or(options.inForce.GetFormula(), model.Spec.Formula)))
+	return d.show(cmd, s, model, options, header, diagnoseFiles(cmd, s, in, len(paths), request))
 }
 
 func (d *diagnoseCommand) summarise() bool {
 	return d.summary || strings.HasPrefix(d.options.given.Covariance.String(), "COVARIANCE_HC")
 }
 
-// print makes the pass, shows each batch to visit, and prints what the flags ask for.
-func (d *diagnoseCommand) print(cmd *cobra.Command, s *session.Session, model *pb.Model, in *ingest.Input, options reading, visit func(diagnosed) error) error {
-	if d.summarise() || d.plot.wanted() && !d.output.json && !d.output.csv {
-		summaries, version, err := diagnoseRows(cmd, s, in, model.ModelId, options.own, visit)
-		if err != nil || !d.summarise() {
-			return err
-		}
-		return d.output.summaries(cmd, &pb.SummarizeResponse{Version: version}, s.AllPages(cmd.Context(), summaries, nil), model.Spec, options.inForce)
+func (d *diagnoseCommand) printsRows() bool {
+	return !d.summarise() && (!d.plot.wanted() || d.output.json || d.output.csv)
+}
+
+// show makes the pass, and prints and draws what the flags ask for.
+func (d *diagnoseCommand) show(cmd *cobra.Command, s *session.Session, model *pb.Model, options reading, header []string, pass diagnosis) (err error) {
+	residuals := &plot.Residuals{}
+	if d.plot.wanted() {
+		pass = tap(pass, func(next diagnosed) { residuals.Add(next.response, next.name) })
 	}
-	out := newRowPrinter(cmd, in, d.output.json, &pb.DiagnoseResponse{Version: model.Version},
+	if d.printsRows() {
+		err = d.printRows(cmd, model, header, pass)
+	} else {
+		err = d.printSummaries(cmd, s, model, options, pass)
+	}
+	if err != nil || !d.plot.wanted() {
+		return err
+	}
+	return d.plot.file.Save(residuals.Figure(cmp.Or(options.inForce.GetFormula(), model.Spec.Formula)))
+}
+
+func (d *diagnoseCommand) printSummaries(cmd *cobra.Command, s *session.Session, model *pb.Model, options reading, pass diagnosis) error {
+	head := &pb.SummarizeResponse{}
+	var summaries []*pb.Summary
+	err := each(pass, func(next diagnosed) error {
+		summaries, head.Version = append(summaries, next.response.Summaries...), next.response.Version
+		return nil
+	})
+	if err != nil || !d.summarise() {
+		return err
+	}
+	return d.output.summaries(cmd, head, s.AllPages(cmd.Context(), summaries, nil), model.Spec, options.inForce)
+}
+
+func (d *diagnoseCommand) printRows(cmd *cobra.Command, model *pb.Model, header []string, pass diagnosis) error {
+	head := &pb.DiagnoseResponse{Version: model.Version}
+	out := newRowPrinter(cmd, header, d.output.json, head,
 		[]string{"fitted", "residual", "leverage", "loo_residual", "standardized", "studentized", "cooks_distance"})
 	defer out.close()
-	summaries, _, err := diagnoseRows(cmd, s, in, model.ModelId, options.own, func(d diagnosed) error {
-		r := d.response
-		answers := [][]float64{r.Fitted, r.Residuals, r.Leverages, r.LooResiduals, r.Standardized, r.Studentized, r.CooksDistances}
-		if err := visit(d); err != nil {
-			return err
+	err := each(pass, func(next diagnosed) error {
+		r := next.response
+		if head.Version = r.Version; r.Table != nil {
+			head.Table = &pb.Table{} // JSON joins the rows of each response in it
 		}
-		return out.write(d.batch, r, answers, r.Problems)
+		answers := [][]float64{r.Fitted, r.Residuals, r.Leverages, r.LooResiduals, r.Standardized, r.Studentized, r.CooksDistances}
+		return out.write(cmp.Or(next.cells, &report.Echo{}), r, answers, r.Problems)
 	})
-	if err == nil && out.document != nil {
-		err = out.document.Add(&pb.DiagnoseResponse{Summaries: summaries})
-	}
 	if err != nil {
 		return err
 	}
 	return out.finish("diagnostics")
 }
 
-// diagnosed is a batch of rows with their diagnostics.
+// A diagnosis yields the rows' diagnostics in order, and then the summaries.
+type diagnosis = iter.Seq2[diagnosed, error]
+
+// diagnosed is a response, with what shows its rows if it has any.
 type diagnosed struct {
-	batch    *tabular.Batch
 	response *pb.DiagnoseResponse
+	cells    *report.Echo
+	name     func(row int) string
 }
 
-// diagnoseRows streams the rows through Diagnose and visits each batch in order.
-// It returns the summaries under options, and the version that they are of.
-func diagnoseRows(cmd *cobra.Command, s *session.Session, in *ingest.Input, id string, options *pb.Options, visit func(diagnosed) error) (summaries []*pb.Summary, version int64, err error) {
-	ctx, cancel := context.WithCancel(cmd.Context())
-	defer cancel()
-	// A batch enters before its table is sent. There is room for more than the client reads ahead.
-	sent := make(chan *tabular.Batch, 64)
-	tables := func(yield func(*pb.Table, error) bool) {
-		for batch, err := range in.BatchesUntil(ctx, cmd, "diagnosing") {
-			if err != nil {
-				yield(nil, err)
-				return
+// diagnoseKept diagnoses the rows that a model keeps. They have no lines, and are named in the order in which they are printed.
+func diagnoseKept(ctx context.Context, s *session.Session, model *pb.Model, request *pb.DiagnoseRequest, asJSON bool) diagnosis {
+	return func(yield func(diagnosed, error) bool) {
+		rows := 0
+		for r, err := range s.Diagnose(ctx, request, nil) {
+			before := rows
+			rows += len(r.GetFitted())
+			next := diagnosed{response: r, name: func(row int) string { return fmt.Sprint("row ", before+row+1) }}
+			switch {
+			case r.GetTable() == nil:
+			case asJSON:
+				r.Table = report.KeptObjects(model, r.Table)
+			default:
+				next.cells = report.KeptCells(model, r.Table)
 			}
-			if sent <- batch; !yield(batch.Table, nil) {
+			if !yield(next, err) {
 				return
 			}
 		}
 	}
-	for response, err := range s.Diagnose(ctx, &pb.DiagnoseRequest{ModelId: id, Options: options}, tables) {
-		var batch *tabular.Batch
-		select {
-		case batch = <-sent:
-		default:
+}
+
+// diagnoseFiles streams the rows of so many files through Diagnose.
+func diagnoseFiles(cmd *cobra.Command, s *session.Session, in *ingest.Input, files int, request *pb.DiagnoseRequest) diagnosis {
+	return func(yield func(diagnosed, error) bool) {
+		ctx, cancel := context.WithCancel(cmd.Context())
+		defer cancel()
+		// A batch enters before its table is sent. There is room for more than the client reads ahead.
+		sent := make(chan *tabular.Batch, 64)
+		tables := func(yield func(*pb.Table, error) bool) {
+			for batch, err := range in.BatchesUntil(ctx, cmd, "diagnosing") {
+				if err != nil {
+					yield(nil, err)
+					return
+				}
+				if sent <- batch; !yield(batch.Table, nil) {
+					return
+				}
+			}
 		}
-		switch {
-		case err != nil && batch != nil:
-			err = ingest.Locate(err, batch.Places)
-		case err != nil:
-		case batch != nil:
-			err = visit(diagnosed{batch, response})
-		default:
-			summaries, version = append(summaries, response.Summaries...), response.Version
-		}
-		if err != nil {
-			cancel()
-			return nil, 0, err
+		for r, err := range s.Diagnose(ctx, request, tables) {
+			next := diagnosed{response: r}
+			select {
+			case batch := <-sent:
+				next.cells, next.name, err = &batch.Cells, rowNamer(batch.Places, files), ingest.Locate(err, batch.Places)
+				reword(in, batch.Table, r.GetProblems())
+			default:
+			}
+			if !yield(next, err) {
+				cancel()
+				return
+			}
 		}
 	}
-	return summaries, version, nil
 }

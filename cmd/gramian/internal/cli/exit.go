@@ -73,9 +73,9 @@ func explain(cmd *cobra.Command, err error) string {
 			return fmt.Sprintf("%v\nIf that much is intended, --%s raises the limit.", err, flag)
 		}
 	case e.Metadata["needs_rows"] != "":
-		return err.Error() + "\nHere Diagnose is 'gramian diagnose MODEL FILE...'."
-	case e.Metadata["fields"] != "":
-		return err.Error() + flagsFor(cmd, strings.Split(e.Metadata["fields"], ","))
+		return err.Error() + flagsFor(cmd, e) + "\nHere Diagnose is 'gramian diagnose MODEL FILE...'."
+	default:
+		return err.Error() + flagsFor(cmd, e)
 	}
 	return err.Error()
 }
@@ -84,9 +84,9 @@ func explain(cmd *cobra.Command, err error) string {
 var flagOf = map[string]string{"on_invalid": "skip-invalid", "cluster_by": "cluster", "allow_repeats": "again", "if_exists": "replace"}
 
 // flagsFor returns a line that gives the flags for the fields that a server's message names.
-func flagsFor(cmd *cobra.Command, fields []string) string {
+func flagsFor(cmd *cobra.Command, e *client.Error) string {
 	var pairs []string
-	for _, field := range fields {
+	for field := range strings.SplitSeq(e.Metadata["fields"], ",") {
 		flag := cmp.Or(flagOf[field], strings.ReplaceAll(field, "_", "-"))
 		switch {
 		case cmd.Flag(flag) != nil && !fixedByModel(cmd, cmd.Flag(flag)):

@@ -165,6 +165,7 @@ func (r *fitting) fit() error {
 		modes = append(modes, tabular.Again)
 	}
 	w := &ingest.Write{Request: r.request, Existing: r.existing, Again: r.again, NeedsRows: true}
+	r.request.OmitSummaries = r.existing != nil // which are asked for under this command's options
 	response, err := w.Send(r.cmd, r.session, r.in, r.in.Batches(r.cmd, "fitting", modes...))
 	if err != nil {
 		return err
@@ -196,13 +197,13 @@ func (r *fitting) fit() error {
 	return picture.save()
 }
 
-// summaries returns every group's fit under the options given.
+// summaries returns every group's fit under the options given, with the rows just written.
 func (r *fitting) summaries(response *pb.FitResponse) iter.Seq2[*pb.Summary, error] {
 	ctx, id := r.cmd.Context(), r.request.ModelId
 	if r.existing != nil {
-		return r.session.Summaries(ctx, &pb.SummarizeRequest{ModelId: id, Options: r.own})
+		return r.session.Summaries(ctx, &pb.SummarizeRequest{ModelId: id, Options: current(r.own)})
 	}
-	return r.session.AllPages(ctx, response.Summaries, &pb.SummarizeRequest{ModelId: id, PageToken: response.NextPageToken})
+	return r.session.AllPages(ctx, response.Summaries, &pb.SummarizeRequest{ModelId: id, Options: current(nil), PageToken: response.NextPageToken})
 }
 
 func (r *fitting) outcome(response *pb.FitResponse) string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -24,7 +25,7 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 	o := &f.given
 	command.Section(cmd, "Solving", func(flags *pflag.FlagSet) {
 		command.NumberFlag(flags, &o.ConfidenceLevel, "confidence-level", "`coverage` of intervals (default 0.95); a summary prints them when it is given")
-		command.EnumFlag(flags, &o.Covariance, "covariance", "`kind` of standard errors: classical, cluster, newey-west, or hc0 to hc3, which fit and diagnose compute")
+		command.EnumFlag(flags, &o.Covariance, "covariance", "`kind` of standard errors: classical, cluster, newey-west, or hc0 to hc3, which need the rows")
 		command.CountFlag(flags, &o.Lags, "lags", "for newey-west, the `number` of steps to look back (default: by the number of steps)")
 		command.TextFlag(flags, &o.Formula, "sub-model", "solve this `formula`, made of some of the model's terms")
 		command.NumberFlag(flags, &o.Ridge, "ridge", "minimise RSS + `penalty` * |w|^2")
@@ -41,6 +42,9 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 		command.TextFlag(flags, &o.HalfLifeText, "half-life", "halve the weight of rows for each `duration` of their age; 0 means never")
 		if cmd.Name() != "history" { // which sets it for each step
 			command.TextFlag(flags, &f.asOf, "as-of", "use the steps up to the one that holds this `time` (default: the newest)")
+		}
+		if cmd.Name() != "history" && cmd.Name() != "diagnose" { // which always see every write
+			command.SecondsFlag(flags, &o.MaxStaleness, "max-staleness", "let a server answer from a fit that lacks the writes of the last `duration`, such as 1s")
 		}
 	})
 }
@@ -84,6 +88,13 @@ func (f *optionFlags) options(spec *pb.ModelSpec) (*pb.Options, error) {
 	}
 	o.AsOf = c.Time("as-of", f.asOf)
 	return o, c.Err
+}
+
+// current returns options under which a read sees every write, whatever the model's defaults.
+func current(o *pb.Options) *pb.Options {
+	o = cmp.Or(proto.CloneOf(o), &pb.Options{})
+	o.MaxStaleness = new(0.0)
+	return o
 }
 
 // A reading is the options of a read of a stored model.

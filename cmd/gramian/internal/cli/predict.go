@@ -94,7 +94,7 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 	in.Modes = append(in.Modes, tabular.Lenient) // a bad cell costs its own row only
 	head := &pb.PredictResponse{Version: model.Version, Uid: model.Uid}
 	names, _ := p.columns(head)
-	out := newRowPrinter(cmd, in, p.output.json, head, names)
+	out := newRowPrinter(cmd, echo(cmd, in), p.output.json, head, names)
 	defer out.close()
 	var notes []string
 	batches := func(ctx context.Context) iter.Seq2[*tabular.Batch, error] {
@@ -114,8 +114,10 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 		for _, note := range r.Notes {
 			notes = append(notes, note.Message)
 		}
+		head.Version, head.Uid = r.Version, r.Uid // JSON names the first, which may be a stale one
+		reword(in, next.batch.Table, r.Problems)
 		_, answers := p.columns(r)
-		return out.write(next.batch, r, answers, r.Problems)
+		return out.write(&next.batch.Cells, r, answers, r.Problems)
 	})
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -19,33 +20,32 @@ import (
 // cells, or as one JSON response for all the batches.
 type rowPrinter struct {
 	cmd            *cobra.Command
-	in             *ingest.Input
 	table          *report.Rows
 	document       *report.Document
 	rows, problems int64
 }
 
-// newRowPrinter also tells in to keep every row and its cells. JSON has no cells,
+// echo tells in to keep every row and its cells, and returns their header. JSON has no cells,
 // but its answers are matched to the rows by position.
-func newRowPrinter(cmd *cobra.Command, in *ingest.Input, asJSON bool, head proto.Message, columns []string) *rowPrinter {
-	w := cmd.OutOrStdout()
-	in.Quiet = in.Quiet || command.IsTerminal(w) // the bar and the rows would overwrite each other
+func echo(cmd *cobra.Command, in *ingest.Input) []string {
+	in.Quiet = in.Quiet || command.IsTerminal(cmd.OutOrStdout()) // the bar and the rows would overwrite each other
 	in.Modes = append(in.Modes, tabular.KeepCells)
-	if asJSON {
-		return &rowPrinter{cmd: cmd, in: in, document: report.NewDocument(w, head)}
-	}
-	return &rowPrinter{cmd: cmd, in: in, table: report.NewRows(w, in.Header(), columns)}
+	return in.Header()
 }
 
-// write prints a batch. answers and problems are those in response.
-func (p *rowPrinter) write(batch *tabular.Batch, response proto.Message, answers [][]float64, problems []*pb.Problem) error {
-	before := p.rows
-	p.rows, p.problems = p.rows+int64(batch.Rows()), p.problems+int64(len(problems))
-	for _, problem := range problems {
-		p.reword(batch.Table, problem)
+func newRowPrinter(cmd *cobra.Command, header []string, asJSON bool, head proto.Message, columns []string) *rowPrinter {
+	if asJSON {
+		return &rowPrinter{cmd: cmd, document: report.NewDocument(cmd.OutOrStdout(), head)}
 	}
+	return &rowPrinter{cmd: cmd, table: report.NewRows(cmd.OutOrStdout(), header, columns)}
+}
+
+// write prints a batch. answers and problems are those in response, and the first answer has every row.
+func (p *rowPrinter) write(cells *report.Echo, response proto.Message, answers [][]float64, problems []*pb.Problem) error {
+	before := p.rows
+	p.rows, p.problems = p.rows+int64(len(answers[0])), p.problems+int64(len(problems))
 	if p.table != nil {
-		return p.table.Write(p.cmd.Context(), &batch.Cells, answers, problems)
+		return p.table.Write(p.cmd.Context(), cells, answers, problems)
 	}
 	for _, problem := range problems {
 		problem.Row += before
@@ -53,20 +53,18 @@ func (p *rowPrinter) write(batch *tabular.Batch, response proto.Message, answers
 	return p.document.Add(response)
 }
 
-// reword mends a message about the infinity that stands for an unreadable cell.
-func (p *rowPrinter) reword(table *pb.Table, problem *pb.Problem) {
-	if problem.Reason != pb.Reason_REASON_INVALID_VALUE {
-		return
-	}
-	for i, column := range table.GetColumns() {
-		if len(column.Numbers) > 0 && math.IsInf(column.Numbers[problem.Row], 1) {
-			kind := "a finite number"
-			if p.in.Wants[i].Type == tabular.Datetime {
-				kind = "a date or a time"
-			}
-			problem.Message = fmt.Sprintf("column %q is not %s", column.Name, kind)
-			return
+// reword mends the messages about an infinity that stands for an unreadable cell.
+func reword(in *ingest.Input, table *pb.Table, problems []*pb.Problem) {
+	for _, problem := range problems {
+		i := slices.IndexFunc(table.GetColumns(), func(c *pb.Column) bool { return len(c.Numbers) > 0 && math.IsInf(c.Numbers[problem.Row], 1) })
+		if problem.Reason != pb.Reason_REASON_INVALID_VALUE || i < 0 {
+			continue
 		}
+		kind := "a finite number"
+		if in.Wants[i].Type == tabular.Datetime {
+			kind = "a date or a time"
+		}
+		problem.Message = fmt.Sprintf("column %q is not %s", table.Columns[i].Name, kind)
 	}
 }
 

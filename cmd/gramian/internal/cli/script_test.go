@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"gramian": func() { os.Exit(Main()) }})
 }
 
-const testToken = "0123456789abcdef0123456789abcdef"
+const testToken, readToken = "0123456789abcdef0123456789abcdef", "fedcba9876543210fedcba9876543210"
 
 // TestTranscripts runs the scripts in testdata, with binary files in $FIXTURES. Beside testscript's commands they have:
 //
@@ -33,7 +33,8 @@ const testToken = "0123456789abcdef0123456789abcdef"
 //	round                rounds the numbers in standard output to 6 digits, which every CPU agrees on
 //	holds FILE           requires that the JSON in standard output has all of the file's keys and values
 //	empty DIR            requires that nothing is in a folder
-//	server [secure]      starts a server at $ADDRESS; a secure one wants $CA, $CERT, $KEY and $TOKEN
+//	server [secure]      starts a server at $ADDRESS; a secure one wants $CA, $CERT, $KEY and $TOKEN or $READ_TOKEN
+//	draw, agrees, streams   see those functions
 func TestTranscripts(t *testing.T) { testscript.Run(t, scriptParams(t, "testdata")) }
 
 func scriptParams(t *testing.T, folder string) testscript.Params {
@@ -52,7 +53,10 @@ func scriptParams(t *testing.T, folder string) testscript.Params {
 			data, err := os.ReadFile(filepath.Join(root, "examples/penguins.csv"))
 			return errors.Join(err, os.WriteFile(filepath.Join(env.WorkDir, "penguins.csv"), data, 0o600))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "round": round, "holds": holds, "empty": empty, "server": startServer},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits, "round": round, "holds": holds, "empty": empty, "server": startServer,
+			"draw": draw, "agrees": agrees, "streams": streams,
+		},
 	}
 }
 
@@ -108,9 +112,9 @@ func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	var config server.Config
 	if len(args) > 0 {
 		certs, tokens := servertest.NewCertificates(t), ts.MkAbs("tokens")
-		ts.Check(os.WriteFile(tokens, []byte(testToken+" write\npage predict\n"), 0o600))
+		ts.Check(os.WriteFile(tokens, []byte(testToken+" write\n"+readToken+" read\npage predict\n"), 0o600))
 		config.Access = server.Access{CertFile: certs.ServerCert, KeyFile: certs.ServerKey, ClientCAFile: certs.CA, TokensFile: tokens}
-		for name, value := range map[string]string{"CA": certs.CA, "CERT": certs.ClientCert, "KEY": certs.ClientKey, "TOKEN": testToken} {
+		for name, value := range map[string]string{"CA": certs.CA, "CERT": certs.ClientCert, "KEY": certs.ClientKey, "TOKEN": testToken, "READ_TOKEN": readToken} {
 			ts.Setenv(name, value)
 		}
 	}

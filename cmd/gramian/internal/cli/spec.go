@@ -36,11 +36,12 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 		command.EnumFlag(flags, &f.given.Loss, "loss", "`what` to minimise: squared (the default), huber, quantile, logistic or poisson")
 		command.NumberFlag(flags, &f.given.Quantile, "quantile", "for --loss quantile, `which` one (default 0.5)")
 		command.NumberFlag(flags, &f.given.HuberK, "huber-k", "for --loss huber, the residual in `scales` where it turns linear (default 1.345)")
+		flags.BoolVar(&f.given.KeepRows, "keep-rows", false, "store the rows, so that any fit takes more (default: if update or --add creates a model that needs them)")
 		flags.StringVar(&f.given.Weights, "weights", "", "weight rows by this `column`")
 		command.EnumFlag(flags, &f.given.WeightKind, "weight-kind", "`kind` of weights: precision, as in R (the default), or frequency")
 		flags.StringSliceVar(&f.given.GroupBy, "group-by", nil, "fit each group of these `columns` alone")
 		flags.StringSliceVar(&f.given.ClusterBy, "cluster", nil, "cluster the standard errors on one or two `columns`")
-		flags.StringVar(&f.given.PartitionBy, "partition-by", "", "keep sums for each label in this `column`: for folds, corrections, and effects or clusters that take more rows")
+		flags.StringVar(&f.given.PartitionBy, "partition-by", "", "keep sums for each label in this `column`: for folds, corrections, and effects or clusters that need no kept rows")
 		flags.StringVar(&f.time, "time", "", "the `column` of times, for windows and decay")
 		command.TextFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d, or 1mo for calendar months")
 		flags.StringVar(&f.zone, "time-zone", "", "start days and months, and read hour(t) and times without an offset, in this `zone`, such as Europe/Paris or +09:00")
@@ -172,7 +173,10 @@ func (f *specFlags) finishAddition(cmd *cobra.Command, s *session.Session, spec 
 			return command.BadInput("--datetime-columns names %q, which model %q does not read as datetimes", name, model.ModelId)
 		}
 	}
-	if d, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}); len(d.GetQuantiles()) > 0 {
+	if f.given.KeepRows && !model.Spec.KeepRows {
+		return command.BadInput("model %q has not kept its rows, so --keep-rows comes too late; fit them all again, with --replace", model.ModelId)
+	}
+	if !model.Spec.KeepRows && choosesKnots(cmd, s, spec, in) {
 		return command.BadInput("df= would move the knots of model %q; add rows to it with 'gramian update' and no formula", model.ModelId)
 	}
 	f.setTimes(spec)
@@ -189,6 +193,12 @@ func (f *specFlags) finishAddition(cmd *cobra.Command, s *session.Session, spec 
 		return command.BadInput("model %q has another retention; change it with 'gramian configure'", model.ModelId)
 	}
 	return nil
+}
+
+// choosesKnots reports whether a spec has df=.
+func choosesKnots(cmd *cobra.Command, s *session.Session, spec *pb.ModelSpec, in *ingest.Input) bool {
+	description, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}) // the write reports any error
+	return len(description.GetQuantiles()) > 0
 }
 
 // describe asks what a spec reads from these files. They may spell a name

@@ -30,12 +30,14 @@ func newUpdateCommand() *cobra.Command {
 		Use:   "update MODEL FILE...",
 		Short: "Add rows to a model",
 		Long: `Add the rows of files ("-" is standard input) to a model, all or nothing.
-A file whose rows the model has is refused.
+A file whose rows the model has is refused. A model that --formula creates keeps
+its rows if its fit needs them, as under another loss.
 
 With --follow, rows count as they arrive, until the input ends or you interrupt.
 Run again, it resumes after the last row counted of each file, or of --source.
 A pipe needs --source if it starts from its first row each time, or else --again.`,
 		Example: `  gramian update mass 2010.csv --batch-id penguins-2010
+  gramian update clicks monday.csv --formula 'clicked ~ ad + position' --loss logistic
   gramian update load corrected-day.csv --replace-parts
   tail -n +1 -f readings.csv | gramian update load - --follow --source readings`,
 		Args: command.Arguments(2, -1),
@@ -103,6 +105,7 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	defer in.Close()
 	request := &pb.FitRequest{ModelId: args[0], Uid: model.GetUid(), IfExists: pb.IfExists_IF_EXISTS_ADD, BatchId: u.write.batchID}
+	request.OmitSummaries = !u.output.json // or the write would wait for a fit that nobody sees
 	if u.write.replaceParts {
 		request.IfExists = pb.IfExists_IF_EXISTS_REPLACE_PARTS
 	}
@@ -125,7 +128,7 @@ func (u *updateCommand) run(cmd *cobra.Command, args []string) error {
 	if !u.output.json {
 		return u.output.result(cmd, response, ingest.DescribeWrite(response))
 	}
-	summaries := s.AllPages(cmd.Context(), response.Summaries, &pb.SummarizeRequest{ModelId: args[0], PageToken: response.NextPageToken})
+	summaries := s.AllPages(cmd.Context(), response.Summaries, &pb.SummarizeRequest{ModelId: args[0], Options: current(nil), PageToken: response.NextPageToken})
 	response.Summaries, response.NextPageToken = nil, ""
 	return u.output.summaries(cmd, response, summaries, nil, nil)
 }

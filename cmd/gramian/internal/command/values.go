@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -29,6 +31,22 @@ func NumberFlag(flags *pflag.FlagSet, field **float64, name, usage string) {
 		x, err := ParseNumber(text)
 		*field = &x
 		return err
+	})
+}
+
+// SecondsFlag is NumberFlag for a length of real time, which may have a unit.
+func SecondsFlag(flags *pflag.FlagSet, field **float64, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		if length, err := model.ParseDuration(text); err == nil {
+			*field = new(time.Duration(length).Seconds())
+			return nil
+		}
+		seconds, err := ParseNumber(strings.TrimSuffix(text, "s"))
+		if err != nil {
+			return errors.New("not a number of seconds, or a duration such as 500ms or 1m")
+		}
+		*field = &seconds
+		return nil
 	})
 }
 

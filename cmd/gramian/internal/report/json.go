@@ -29,8 +29,26 @@ type Document struct {
 
 type list struct {
 	name   string
+	table  bool     // it is the rows of a table of this name
 	file   *os.File // nil for the first list, and for any that is still empty
 	filled bool
+}
+
+// of returns the list's part of a message.
+func (l *list) of(members map[string]json.RawMessage) json.RawMessage {
+	if !l.table {
+		return members[l.name]
+	}
+	var table struct{ Rows json.RawMessage }
+	_ = json.Unmarshal(members[l.name], &table) // a message without the table has no rows
+	return table.Rows
+}
+
+func (l *list) brackets() (opening, closing string) {
+	if l.table {
+		return fmt.Sprintf("\n  %q: {\"rows\": [", l.name), "]}"
+	}
+	return fmt.Sprintf("\n  %q: [", l.name), "]"
 }
 
 // NewDocument returns a document to Add pages to, Finish and Close. Nothing is
@@ -46,7 +64,7 @@ func members(m proto.Message) (values map[string]json.RawMessage, err error) {
 	return values, err
 }
 
-// Add appends page's lists to the head's lists of the same names.
+// Add appends page's lists to the head's lists of the same names. So it does the rows of a table, if the head has one.
 func (d *Document) Add(page proto.Message) error {
 	if err := d.begin(); err != nil {
 		return err
@@ -60,7 +78,7 @@ func (d *Document) Add(page proto.Message) error {
 
 func (d *Document) append(values map[string]json.RawMessage) (err error) {
 	for i, l := range d.lists {
-		items := bytes.TrimPrefix(indent(values[l.name]), []byte("["))
+		items := bytes.TrimPrefix(indent(l.of(values)), []byte("["))
 		items = bytes.TrimRight(bytes.TrimSuffix(items, []byte("]")), " \n")
 		if len(items) == 0 {
 			continue
@@ -98,14 +116,16 @@ func (d *Document) begin() error {
 	fields := d.head.ProtoReflect().Descriptor().Fields()
 	for i := range fields.Len() {
 		name := fields.Get(i).JSONName()
-		if fields.Get(i).IsList() {
-			d.lists = append(d.lists, &list{name: name})
-		} else if value, ok := values[name]; ok {
+		switch value, ok := values[name]; {
+		case fields.Get(i).IsList(), ok && name == "table":
+			d.lists = append(d.lists, &list{name: name, table: name == "table"})
+		case ok:
 			lines = append(lines, fmt.Appendf(nil, "\n  %q: %s", name, indent(value)))
 		}
 	}
 	if len(d.lists) > 0 {
-		lines = append(lines, fmt.Appendf(nil, "\n  %q: [", d.lists[0].name))
+		opening, _ := d.lists[0].brackets()
+		lines = append(lines, []byte(opening))
 	}
 	d.head = nil
 	if _, err := fmt.Fprintf(d.w, "{%s", bytes.Join(lines, []byte(","))); err != nil {
@@ -124,8 +144,9 @@ func (d *Document) Finish() error {
 		rest = append(rest, bytes.NewReader(fmt.Appendf(nil, format, args...)))
 	}
 	for i, l := range d.lists {
+		opening, closing := l.brackets()
 		if i > 0 {
-			text(",\n  %q: [", l.name)
+			text(",%s", opening)
 		}
 		if l.file != nil {
 			if _, err := l.file.Seek(0, io.SeekStart); err != nil {
@@ -136,7 +157,7 @@ func (d *Document) Finish() error {
 		if l.filled {
 			text("\n  ")
 		}
-		text("]")
+		text("%s", closing)
 	}
 	text("\n}\n")
 	_, err := io.Copy(d.w, io.MultiReader(rest...))

@@ -19,7 +19,7 @@ import (
 
 // Models prints a line for each model.
 func Models(w io.Writer, models iter.Seq2[*pb.Model, error]) error {
-	rows := [][]string{{"MODEL", "ROWS", "GROUPS", "UPDATED", "FORMULA"}}
+	rows := [][]string{{"MODEL", "ROWS", "GROUPS", "HOLDS", "UPDATED", "FORMULA"}}
 	var gapped []string
 	for m, err := range models {
 		if err != nil {
@@ -29,13 +29,13 @@ func Models(w io.Writer, models iter.Seq2[*pb.Model, error]) error {
 		if len(formula) > 60 {
 			formula = append(formula[:57], []rune("...")...)
 		}
-		rows = append(rows, []string{m.ModelId, humanize.Comma(m.Rows), humanize.Comma(m.Groups), m.UpdateTime.AsTime().Format(time.RFC3339), string(formula)})
+		rows = append(rows, []string{m.ModelId, humanize.Comma(m.Rows), humanize.Comma(m.Groups), holds(m).word, m.UpdateTime.AsTime().Format(time.RFC3339), string(formula)})
 		if len(m.Gaps) > 0 {
 			gapped = append(gapped, m.ModelId)
 		}
 	}
 	var p page
-	p.table("lrrl", rows)
+	p.table("lrrll", rows)
 	for _, id := range gapped {
 		p.line("Model %q has gaps in its logs; 'gramian models %[1]s' lists them.", id)
 	}
@@ -71,6 +71,7 @@ func Model(w io.Writer, m *pb.Model) error {
 	}
 	add("Defaults", Defaults(spec))
 	add("Rows", humanize.Comma(m.Rows)+" used, "+humanize.Comma(m.SkippedRows)+" dropped")
+	add("Holds", holds(m).phrase)
 	add("Stored", Count(m.Groups, "group")+", "+Count(m.Parts, "part")+", "+humanize.IBytes(uint64(m.Bytes)))
 	for _, source := range slices.Sorted(maps.Keys(m.Positions)) {
 		add("Position", source+" at "+strconv.FormatInt(m.Positions[source], 10))
@@ -85,6 +86,19 @@ func Model(w io.Writer, m *pb.Model) error {
 	var p page
 	p.table("l", rows)
 	return p.writeTo(w)
+}
+
+// A holding says what a model has of its rows: in a listing, and in full.
+type holding struct{ word, phrase string }
+
+func holds(m *pb.Model) holding {
+	switch {
+	case m.GetSpec().GetKeepRows():
+		return holding{"rows", "its rows, and their sums"}
+	case m.Frozen:
+		return holding{"frozen", "a frozen fit, which takes no more rows"}
+	}
+	return holding{"sums", "sums, and no rows"}
 }
 
 func inputs(m *pb.Model) string {
@@ -113,6 +127,8 @@ func Defaults(spec *pb.ModelSpec) string {
 		switch {
 		case name == "window" || name == "half-life":
 			list = append(list, name+" "+Duration(spec.GetTime(), value.Float()))
+		case name == "max-staleness":
+			list = append(list, name+" "+Duration(&pb.Time{EpochSeconds: true}, value.Float()))
 		case name == "as-of":
 			list = append(list, name+" "+Time(spec.GetTime(), value.Float()))
 		case name == "covariance":

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -42,6 +43,13 @@ func Summaries(w io.Writer, summaries iter.Seq2[*pb.Summary, error], style Style
 func (style Style) summary(p *page, s *pb.Summary) {
 	if len(s.Group) > 0 {
 		p.line("== %s ==", groupName(style.Spec, s.Group))
+	}
+	if i := slices.IndexFunc(s.Notes, func(n *pb.Note) bool { return n.Code == "NOT_SOLVED" }); i >= 0 {
+		// It has nothing else, not even its number of rows.
+		p.line("Formula: %s", cmp.Or(style.Options.GetFormula(), style.Spec.GetFormula()))
+		p.line("")
+		p.line("Note: %s", s.Notes[i].Message)
+		return
 	}
 	p.line("Formula: %s", s.Formula)
 	style.conditions(p, s)
