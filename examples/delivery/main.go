@@ -6,12 +6,15 @@
 //	  -d '{"order": "a1", "time": "2025-03-01T12:00:00Z", "city": "Oslo", "km": 3, "minutes": 21}'
 //	curl '127.0.0.1:8000/estimate?city=Oslo&km=5'
 //
-// Its own log of events is the truth, and the model keeps its position in that
-// log. So after a restart of either, or a rollback of the model, it sends just
+// One model has the mean, and another the time that nine deliveries in ten keep to.
+//
+// Its own log of events is the truth, and each model keeps its position in that
+// log. So after a restart of either side, or a rollback of a model, it sends just
 // the events that the model lacks.
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,6 +32,7 @@ import (
 
 const (
 	modelID = "delivery"
+	p90ID   = "delivery-p90"
 	source  = "deliveries"
 	day     = 24 * 60 * 60
 )
@@ -38,6 +42,16 @@ var spec = &pb.ModelSpec{
 	GroupBy: []string{"city"},
 	Time:    &pb.Time{Column: "time", Step: day, EpochSeconds: true},
 	Options: &pb.Options{HalfLife: new(30.0 * day)},
+}
+
+// A quantile cannot be had from sums, so the server keeps this model's rows, for 90 days.
+var p90Spec = &pb.ModelSpec{
+	Formula:   spec.Formula,
+	GroupBy:   spec.GroupBy,
+	Time:      spec.Time,
+	Loss:      pb.Loss_LOSS_QUANTILE,
+	Quantile:  new(0.9),
+	Retention: new(90.0 * day),
 }
 
 func main() {
@@ -110,6 +124,8 @@ func (s *service) record(w http.ResponseWriter, r *http.Request) {
 type estimate struct {
 	Minutes float64 `json:"minutes"`
 	AtMost  float64 `json:"at_most"`
+	// P90 assumes no shape of the delays, whereas AtMost takes them to be normal.
+	P90 float64 `json:"p90"`
 	// LastSeen is the day of the city's newest delivery, and Model changes with a rollback.
 	LastSeen string `json:"last_seen"`
 	Model    string `json:"model"`
@@ -121,30 +137,34 @@ func (s *service) estimate(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "give city and km", http.StatusBadRequest)
 		return
 	}
-	answer, err := s.gramian.Predict(r.Context(), &pb.PredictRequest{
-		ModelId: modelID, Table: table(delivery{City: r.FormValue("city"), Km: km}), Interval: pb.Interval_INTERVAL_PREDICTION,
-	})
-	switch {
+	row := table(delivery{City: r.FormValue("city"), Km: km})
+	answer, meanErr := s.gramian.Predict(r.Context(), &pb.PredictRequest{ModelId: modelID, Table: row, Interval: pb.Interval_INTERVAL_PREDICTION})
+	p90, p90Err := s.gramian.Predict(r.Context(), &pb.PredictRequest{ModelId: p90ID, Table: row})
+	switch err := cmp.Or(meanErr, p90Err); {
 	case err != nil:
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
-	case math.IsNaN(answer.Upper[0]):
+	case math.IsNaN(answer.Upper[0]), math.IsNaN(p90.Values[0]):
 		http.Error(w, "there are too few deliveries like this one", http.StatusNotFound)
 	default:
 		lastSeen := time.Unix(int64(answer.NewestTimes[0]), 0).UTC().Format(time.DateOnly)
-		_ = json.NewEncoder(w).Encode(estimate{Minutes: answer.Values[0], AtMost: answer.Upper[0], LastSeen: lastSeen, Model: answer.Uid})
+		_ = json.NewEncoder(w).Encode(estimate{Minutes: answer.Values[0], AtMost: answer.Upper[0], P90: p90.Values[0], LastSeen: lastSeen, Model: answer.Uid})
 	}
 }
 
-// catchUp sends the events from the model's position on.
 func (s *service) catchUp(ctx context.Context) error {
 	s.feeding.Lock()
 	defer s.feeding.Unlock()
-	model, err := s.gramian.Model(ctx, modelID)
+	return errors.Join(s.feed(ctx, modelID, spec), s.feed(ctx, p90ID, p90Spec))
+}
+
+// feed sends the events from a model's position on.
+func (s *service) feed(ctx context.Context, id string, spec *pb.ModelSpec) error {
+	model, err := s.gramian.Model(ctx, id)
 	if err != nil && client.Reason(err) != client.ReasonModelNotFound {
 		return err
 	}
 	// The uid refuses these batches if the model is rolled back after its position was read.
-	w := s.gramian.PartialFit(ctx, client.WriterConfig{ModelID: modelID, Spec: spec, UID: model.GetUid(), RetryFor: 10 * time.Second})
+	w := s.gramian.PartialFit(ctx, client.WriterConfig{ModelID: id, Spec: spec, UID: model.GetUid(), RetryFor: 10 * time.Second})
 	for first := model.GetPositions()[source]; ; {
 		events := s.log.read(first, 1000)
 		if len(events) == 0 {

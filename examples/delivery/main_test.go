@@ -64,24 +64,29 @@ func TestItLearnsScoresAndSurvivesARollbackAndARestart(t *testing.T) {
 		must(t, err)
 	}
 	// The oracle is one fit of every delivery so far.
-	countsEachOnce := func(when string) {
+	equalsOneFit := func(when, id string, spec *pb.ModelSpec, got float64) {
 		t.Helper()
 		whole, err := s.gramian.Fit(t.Context(), &pb.FitRequest{Spec: spec, Table: table(history...)})
 		must(t, err)
 		w := whole.Summaries[0].Coefficients
-		model, err := s.gramian.Model(t.Context(), modelID)
+		model, err := s.gramian.Model(t.Context(), id)
 		must(t, err)
-		got, want := forFiveKm().Minutes, w[0].GetEstimate()+5*w[1].GetEstimate()
+		want := w[0].GetEstimate() + 5*w[1].GetEstimate()
 		if model.Rows != int64(len(history)) || !(math.Abs(got-want) < 1e-9) {
-			t.Errorf("%s: %d rows give %v, and all %d give %v", when, model.Rows, got, len(history), want)
+			t.Errorf("%s: %d rows of %s give %v, and all %d give %v", when, model.Rows, id, got, len(history), want)
 		}
+	}
+	countsEachOnce := func(when string) {
+		t.Helper()
+		equalsOneFit(when, modelID, spec, forFiveKm().Minutes)
+		equalsOneFit(when, p90ID, &pb.ModelSpec{Formula: "minutes ~ km", Loss: pb.Loss_LOSS_QUANTILE, Quantile: new(0.9)}, forFiveKm().P90)
 	}
 
 	for range 40 {
 		deliver(next(0))
 	}
 	learnt := forFiveKm()
-	if math.Abs(learnt.Minutes-25) > 1 || math.Abs(learnt.AtMost-27) > 1 || learnt.LastSeen != "2025-03-10" {
+	if math.Abs(learnt.Minutes-25) > 1 || math.Abs(learnt.AtMost-27) > 1 || math.Abs(learnt.P90-26.3) > 1 || learnt.LastSeen != "2025-03-10" {
 		t.Errorf("the estimate is %+v", learnt)
 	}
 	if usual, slow := deliver(next(0)), deliver(next(10)); usual.ZScore == nil || usual.Late || !slow.Late {
@@ -91,6 +96,7 @@ func TestItLearnsScoresAndSurvivesARollbackAndARestart(t *testing.T) {
 	countsEachOnce("at first")
 
 	copyModel("snapshot", modelID)
+	copyModel("snapshot-p90", p90ID)
 	deliver(next(0))
 	inSeconds := history[0]
 	inSeconds.Minutes *= 60
@@ -100,6 +106,7 @@ func TestItLearnsScoresAndSurvivesARollbackAndARestart(t *testing.T) {
 		t.Fatalf("somebody's bad backfill should have spoilt the model: %+v", spoilt)
 	}
 	copyModel(modelID, "snapshot")
+	copyModel(p90ID, "snapshot-p90")
 	deliver(next(0))
 	countsEachOnce("after the rollback")
 	if forFiveKm().Model == learnt.Model {
