@@ -54,6 +54,7 @@ func (d *Design) SubModel(text string) (*Model, error) {
 		return nil, err
 	}
 	f.ResolveFrom(d.Model.Formula)
+	d.shareEvent(f)
 	if err := cmp.Or(checkUnused(f, InputNames(d.inputs)), d.checkEffects(f)); err != nil {
 		return nil, err
 	}

@@ -116,6 +116,22 @@ func (s Spec) firstLevels(column string, factor bool, tables iter.Seq2[Table, er
 	return levels, columnType, nil
 }
 
+// shareEvent gives a sub-model the design's own response, if one names the event and the other only its column.
+func (d *Design) shareEvent(sub *formula.Formula) {
+	own := d.Model.Formula
+	column, _ := own.Response.EventColumn()
+	typed, lone := sub.Response.Column()
+	same := lone && typed == column && isBinomial(d.spec.Loss) && len(d.spec.LevelOrders[column]) == 2
+	if d.awaitsEvent { // the design that is resolved will check which event it is
+		column, _ = own.Response.Column()
+		typed, _ = sub.Response.EventColumn()
+		same = typed == column
+	}
+	if same {
+		sub.Response, sub.FactorResponse = own.Response, own.FactorResponse
+	}
+}
+
 // flagOtherLevels flags the rows whose response is neither the event nor the level that it was fitted against.
 func (f *Frame) flagOtherLevels(response *formula.Expr) {
 	d := f.Design

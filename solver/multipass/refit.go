@@ -14,6 +14,14 @@ import (
 // earlier record of the group, of any rows and options, only speeds it up, and may be nil.
 // It reports its memory as [sum.WithMeter] describes.
 func Refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record, workers int) (*Record, error) {
+	record, err := refit(ctx, p, selected, rows, earlier, workers)
+	if design.Is(err, design.RowsDiffer) {
+		return nil, design.Refuse(design.Damaged, "a group's kept rows are not those of its sums")
+	}
+	return record, err
+}
+
+func refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record, workers int) (*Record, error) {
 	d, start := p.Design, precedent{Record: earlier}
 	fitted := rows.Fitted(selected.Steps())
 	held, total := fitted.Count()

@@ -62,6 +62,9 @@ func (l *Ledger) inspect(ctx context.Context, file *io.SectionReader) (*source, 
 	}
 	src.retention = newRetention(src.def.Spec.GetRetention(), src.def.Time(), l.catalog.Now())
 	content, outline := xxh3.New(), xxh3.New()
+	if src.def.KeepsRows() { // its export without them has the same sums, and is another model
+		_, _ = content.WriteString("keep_rows")
+	}
 	var summed rowCheck
 	for range src.Model.GetParts() {
 		p, err := r.NextPart()

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/export"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
 )
@@ -366,5 +367,54 @@ func TestATiedQuantileIsTheSameThroughEveryDoor(t *testing.T) {
 			r.add(id, spec, eventTable(all[n/2:]))
 			sameAnswers(t, r.add(id, nil, eventTable(all[:n/2])).Summaries, r.offline(spec, eventTable(all)))
 		}
+	}
+}
+
+func TestASubModelMayNameATextResponseEitherWay(t *testing.T) {
+	r, rows := start(t), eventTable(someEvents(1, 200))
+	r.add("m", &pb.ModelSpec{Formula: "answer ~ x + u", Loss: logisticLoss}, rows)
+	want := r.offline(&pb.ModelSpec{Formula: "answer ~ u", Loss: logisticLoss}, where(rows, func(row int) bool { return !math.IsNaN(column(rows, "x").Numbers[row]) }))
+	for _, formula := range (texts{"answer ~ u", want[0].Formula}) {
+		sameAnswers(t, must(r.summarize("m", &pb.Options{Formula: &formula}))[0].Coefficients, want[0].Coefficients)
+	}
+	refused(t, errOf(r.summarize("m", &pb.Options{Formula: new(`answer == "no" ~ u`)})), "InvalidArgument BAD_OPTIONS")
+}
+
+func TestAnExportWithoutRowsIsNoRepeatOfOneWithThem(t *testing.T) {
+	r := start(t)
+	r.send("m", purchases, someEvents(1, 100))
+	for _, omit := range []bool{true, false, true} {
+		file := must(download(must(r.ExportModel(r.ctx, &pb.ExportModelRequest{ModelId: "m", OmitRows: omit}))))
+		imported := must(r.upload(&pb.ImportModelRequest{ModelId: "other", IfExists: replace}, file))
+		equal(t, []bool{imported.Duplicate, imported.Model.Frozen}, []bool{false, omit})
+	}
+}
+
+func TestAnExportWhoseRowsAreNotThoseOfItsSumsIsRefused(t *testing.T) {
+	r := start(t)
+	r.send("m", byShop, someEvents(1, 100))
+	for name, forge := range map[string]func([]export.Block) []export.Block{
+		"one is lost":     func(b []export.Block) []export.Block { return b[1:] },
+		"one is repeated": func(b []export.Block) []export.Block { return append(b[:1:1], b...) },
+		"one has moved": func(b []export.Block) []export.Block {
+			return []export.Block{{PartKey: b[0].PartKey, Data: b[1].Data}, b[1]}
+		},
+		"one is damaged": func(b []export.Block) []export.Block { b[0].Data[9]++; return b },
+	} {
+		in := must(export.NewReader(bytes.NewReader(must(r.export("m"))), 1<<20))
+		parts := []export.Part{must(in.NextPart()), must(in.NextPart())}
+		blocks := forge([]export.Block{must(in.NextBlock()), must(in.NextBlock())})
+		in.Blocks = int64(len(blocks))
+		var file bytes.Buffer
+		out := must(export.NewWriter(&file, in.Header))
+		for _, p := range parts {
+			must(0, out.WritePart(p))
+		}
+		for _, b := range blocks {
+			must(0, out.WriteBlock(b))
+		}
+		must(0, out.Flush())
+		t.Log(name)
+		refused(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "forged"}, file.Bytes())), "InvalidArgument BAD_EXPORT")
 	}
 }
