@@ -38,6 +38,12 @@ linters:
           allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/sum, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
             - {pkg: example.com/gramian/solver, desc: it is a layer above}
+        solver-kept:
+          files: ["**/solver/kept/*.go", "!$test"]
+          list-mode: lax
+          allow: [example.com/gramian/solver/design, example.com/gramian/solver/internal]
+          deny:
+            - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-estimate:
           files: ["**/solver/estimate/*.go", "**/solver/family/*.go", "**/solver/hypothesis/*.go", "!$test"]
           deny:
@@ -96,13 +102,13 @@ linters:
             - {pkg: example.com/gramian/server, desc: the solver is a library of its own}
             - {pkg: example.com/gramian/gen, desc: the solver is a library of its own}
             - {pkg: google.golang.org, desc: the solver is a library of its own}
-        # In server/internal, a package imports only those below it: service, fitting, ledger, query, rollup, model.
+        # In server/internal, a package imports only those below it: service, fitting, ledger, query, rollup or mirror, model.
         service:
           files: ["**/server/internal/service/*.go", "!$test"]
           deny:
             - {pkg: example.com/gramian/server/store, desc: handlers reach the store through ledger and query}
         below-service:
-          files: ["**/server/internal/fitting/*.go", "**/server/internal/ledger/*.go", "**/server/internal/query/*.go", "**/server/internal/rollup/*.go", "**/server/internal/model/*.go"]
+          files: ["**/server/internal/fitting/*.go", "**/server/internal/ledger/*.go", "**/server/internal/query/*.go", "**/server/internal/rollup/*.go", "**/server/internal/mirror/*.go", "**/server/internal/model/*.go"]
           deny:
             - {pkg: google.golang.org/grpc, desc: only service knows gRPC}
             - {pkg: example.com/gramian/server/internal/service, desc: only service knows gRPC}
@@ -118,7 +124,7 @@ linters:
             - {pkg: example.com/gramian/server/internal/fitting, desc: it is a layer above}
             - {pkg: example.com/gramian/server/internal/ledger, desc: it is a layer above}
         model:
-          files: ["**/server/internal/rollup/*.go", "**/server/internal/model/*.go"]
+          files: ["**/server/internal/rollup/*.go", "**/server/internal/mirror/*.go", "**/server/internal/model/*.go"]
           deny:
             - {pkg: example.com/gramian/server/internal/fitting, desc: it is a layer above}
             - {pkg: example.com/gramian/server/internal/ledger, desc: it is a layer above}

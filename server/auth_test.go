@@ -258,3 +258,29 @@ func TestHealthIsOpenAndReflectionIsNot(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAWriteTokenGetsKeptRows(t *testing.T) {
+	s := startWithTokens(t)
+	rows := client.Table(client.Numbers("y", []float64{1, 2, 4, 3}), client.Numbers("x", []float64{1, 2, 3, 5}))
+	for id, keep := range map[string]bool{"rows": true, "sums": false} {
+		_, err := s.Client.Fit(as(t, writer), &pb.FitRequest{ModelId: id, Spec: &pb.ModelSpec{Formula: "y ~ x", KeepRows: keep}, Table: rows})
+		must(t, err)
+	}
+	const export, diagnose = pb.RegressionService_ExportModel_FullMethodName, pb.RegressionService_Diagnose_FullMethodName
+	for _, c := range []struct {
+		method   string
+		request  proto.Message
+		ofReader codes.Code
+	}{
+		{export, &pb.ExportModelRequest{ModelId: "rows"}, codes.PermissionDenied},
+		{export, &pb.ExportModelRequest{ModelId: "rows", OmitRows: true}, codes.OK},
+		{export, &pb.ExportModelRequest{ModelId: "sums"}, codes.OK},
+		{diagnose, &pb.DiagnoseRequest{ModelId: "rows", ReturnRows: true}, codes.PermissionDenied},
+		{diagnose, &pb.DiagnoseRequest{ModelId: "rows"}, codes.OK},
+	} {
+		must(t, call(as(t, writer), s, c.method, c.request))
+		if err := call(as(t, reader), s, c.method, c.request); status.Code(err) != c.ofReader {
+			t.Errorf("%v: %v", c.request, err)
+		}
+	}
+}
