@@ -20,15 +20,10 @@ var errMiscounted = errors.New("miscounted")
 // rows up to an earlier mark, and no more than were sent.
 func (tr *traffic) holds(t *testing.T, p *process, mark []int64) {
 	t.Helper()
-	for id := range specs {
+	for _, id := range tr.models {
 		model, err := p.Model(t.Context(), id)
 		must(t, err)
-		var least, most int64
-		for i, f := range tr.feeds {
-			if f.model == id {
-				least, most = least+mark[i], most+f.sent.Load()
-			}
-		}
+		least, most := tr.counts(id, mark)
 		if rows := model.GetRows(); rows < least || rows > most {
 			t.Fatalf("%s has %d rows, with %d acknowledged and %d sent", id, rows, least, most)
 		}
@@ -42,7 +37,7 @@ func (tr *traffic) verify(t *testing.T, servers ...*process) {
 	var worst float64
 	var rows int64
 	for _, p := range servers {
-		for id := range specs {
+		for _, id := range tr.models {
 			off, err := tr.compare(t.Context(), p, id)
 			must(t, err)
 			worst = max(worst, off)
@@ -58,6 +53,9 @@ func (tr *traffic) verify(t *testing.T, servers ...*process) {
 // compare checks that a model is the fit of the acknowledged rows, and returns
 // the largest relative error of a coefficient.
 func (tr *traffic) compare(ctx context.Context, p *process, id string) (worst float64, err error) {
+	if _, kept := keptLevels[id]; kept {
+		return tr.acknowledged(id).compare(ctx, p)
+	}
 	var sums [3][4]int64 // X'[X y]
 	blocks := map[string]int64{}
 	for _, f := range tr.feeds {

@@ -33,20 +33,29 @@ func killOnce(t *testing.T, p *process, tr *traffic, random *rand.Rand) {
 	p.start()
 }
 
-func TestKills(t *testing.T) {
-	p, tr, random := serve(t, binary, newStore(t)), newTraffic(), rand.New(rand.NewPCG(*seed, 0))
-	tr.start(t, p)
+// killInTurn kills the servers one after another, and then checks their answers.
+func killInTurn(t *testing.T, tr *traffic, servers ...*process) {
+	t.Helper()
+	random := rand.New(rand.NewPCG(*seed, 0))
 	// Until a kill falls between a commit and its acknowledgement, little is proved.
 	n := 0
 	for ; n < *kills || tr.duplicates.Load() == 0 && n < 200; n++ {
-		killOnce(t, p, tr, random)
-		tr.holds(t, p, tr.mark())
+		killOnce(t, servers[n%len(servers)], tr, random)
+		for _, p := range servers {
+			tr.holds(t, p, tr.mark())
+		}
 	}
 	t.Logf("%d kills", n)
-	tr.verify(t, p)
+	tr.verify(t, servers...)
 	if tr.duplicates.Load() == 0 {
 		t.Error("no committed batch was ever sent again")
 	}
+}
+
+func TestKills(t *testing.T) {
+	p, tr := serve(t, binary, newStore(t)), newTraffic()
+	tr.start(t, p)
+	killInTurn(t, tr, p)
 }
 
 // The same traffic and check must catch a server that forgets its batch ids.
@@ -67,21 +76,31 @@ func TestKillsCatchAServerWithoutDeduplication(t *testing.T) {
 	must(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), remembering, "_ = b", 1)), 0o600))
 	must(t, build(program, "-overlay", overlay))
 
-	p, tr, random := serve(t, program, newStore(t)), newTraffic(), rand.New(rand.NewPCG(*seed, 0))
+	t.Run("sums", func(t *testing.T) { _ = killUntilMiscounted(t, serve(t, program, newStore(t)), newTraffic()) })
+	t.Run("kept rows", func(t *testing.T) {
+		err := killUntilMiscounted(t, serve(t, program, newStore(t)), keptTraffic())
+		mustMiscount(t, err, errInSums, errInRows, errInCoefficients)
+	})
+}
+
+func killUntilMiscounted(t *testing.T, p *process, tr *traffic) error {
+	t.Helper()
+	random := rand.New(rand.NewPCG(*seed, 0))
 	for n := 1; n <= 200; n++ {
 		tr.start(t, p)
 		killOnce(t, p, tr, random)
 		must(t, tr.finish())
-		for id := range specs {
+		for _, id := range tr.models {
 			_, err := tr.compare(t.Context(), p, id)
 			if errors.Is(err, errMiscounted) {
 				t.Logf("caught at kill %d: %v", n, err)
-				return
+				return err
 			}
 			must(t, err)
 		}
 	}
-	t.Error("the check passed a server that counts resent batches twice")
+	t.Fatal("the check passed a server that counts resent batches twice")
+	return nil
 }
 
 func (p *process) healthy() bool {

@@ -7,4 +7,5 @@
 // Traffic, faults and checks are separate: feeds write numbered rows and note
 // what was acknowledged, a test breaks something meanwhile, and the check
 // compares the server's models with an exact fit of the acknowledged rows.
+// Of a model that keeps its rows, it compares those rows too.
 package faults

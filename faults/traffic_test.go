@@ -19,12 +19,15 @@ import (
 // Every batch adds to the one sum of "plain". "ledger" keeps a part for each
 // block of each feed's rows, so that a miscount has a place. It has time too,
 // so its fit is read from rollups, which the slower feeds keep changing.
+// The other two keep their rows: no two of "distinct" are equal, and "repeating" has only 24 kinds.
 var specs = map[string]*pb.ModelSpec{
-	"plain":  {Formula: "y ~ a + b"},
-	"ledger": {Formula: "y ~ a + b", PartitionBy: "block", Time: &pb.Time{Column: "row", Step: stepRows}},
+	"plain":     {Formula: "y ~ a + b"},
+	"ledger":    {Formula: "y ~ a + b", PartitionBy: "block", Time: &pb.Time{Column: "row", Step: stepRows}},
+	"distinct":  {Formula: "y ~ a + b", Loss: pb.Loss_LOSS_LOGISTIC, Time: &pb.Time{Column: "row", Step: keptStepRows}},
+	"repeating": {Formula: "y ~ factor(a) + factor(b)", Loss: pb.Loss_LOSS_LOGISTIC},
 }
 
-const blockRows, stepRows = 256, 32
+const blockRows, stepRows, keptStepRows = 256, 32, 4096
 
 // A feed writes an endless list of rows, in order, to one model.
 type feed struct {
@@ -42,6 +45,9 @@ func (f *feed) random(row int64) *rand.Rand {
 // row is noisy, so that no other set of rows has the same coefficients.
 func (f *feed) row(i int64) (a, b, y int64) {
 	r := f.random(i)
+	if levels, kept := keptLevels[f.model]; kept {
+		return event(r, levels)
+	}
 	a, b = r.Int64N(1000), r.Int64N(1000)
 	return a, b, 500 + 3*a - 2*b + r.Int64N(1000)
 }
@@ -144,6 +150,7 @@ func (f *feed) log(ctx context.Context, c *client.Client, tr *traffic) error {
 
 // traffic is several feeds at once, with three ways of writing to each model.
 type traffic struct {
+	models              []string
 	feeds               []*feed
 	retryFor            time.Duration
 	batches, duplicates atomic.Int64
@@ -153,9 +160,11 @@ type traffic struct {
 	failures  chan error
 }
 
-func newTraffic() *traffic {
-	tr := &traffic{retryFor: time.Minute}
-	for _, model := range []string{"plain", "ledger"} {
+func newTraffic() *traffic { return trafficTo("plain", "ledger") }
+
+func trafficTo(models ...string) *traffic {
+	tr := &traffic{models: models, retryFor: time.Minute}
+	for _, model := range models {
 		for _, write := range []func(*feed, context.Context, *client.Client, *traffic) error{(*feed).stream, (*feed).stream, (*feed).calls, (*feed).log} {
 			tr.feeds = append(tr.feeds, &feed{number: uint64(len(tr.feeds)), model: model, write: write})
 		}
@@ -221,4 +230,14 @@ func (tr *traffic) mark() (ends []int64) {
 		ends = append(ends, f.acknowledged.Load())
 	}
 	return ends
+}
+
+// counts returns how many of a model's rows are acknowledged by a mark, and how many have been sent by now.
+func (tr *traffic) counts(id string, mark []int64) (least, most int64) {
+	for i, f := range tr.feeds {
+		if f.model == id {
+			least, most = least+mark[i], most+f.sent.Load()
+		}
+	}
+	return least, most
 }
