@@ -5,6 +5,8 @@ import (
 
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/linalg"
 )
 
 // With fewer columns, a pass for the score costs too near what one for the Hessian does.
@@ -27,7 +29,7 @@ func (d *descent) chord() error {
 	hessian, confirmed, lastLength := d.latest.problem, d.latest, math.Inf(1)
 	for {
 		at := d.latest.Coefficients
-		next, err := d.chordStep(hessian, at)
+		next, err := d.chordStep(hessian, at, nil)
 		if err != nil {
 			return err
 		}
@@ -51,8 +53,8 @@ func (d *descent) chord() error {
 	}
 }
 
-// chordStep returns nil if the coefficients have gone too far to go on from.
-func (d *descent) chordStep(hessian *problem, at pass.Coefficients) (*optimum, error) {
+// chordStep returns nil if the coefficients have gone too far to go on from. Others is the score of any rows that the source lacks.
+func (d *descent) chordStep(hessian *problem, at pass.Coefficients, others []dd.Float) (*optimum, error) {
 	d.iterations++
 	p := d.at(at, family.Newton{Smooth: d.Smooth, NoDeviance: true})
 	score, also, err := runWith[*pass.ResponseProducts](d.fitter, p, pass.Score{}, d.null.want(1))
@@ -63,6 +65,7 @@ func (d *descent) chordStep(hessian *problem, at pass.Coefficients) (*optimum, e
 	if math.IsInf(score.Deviance, 1) {
 		return nil, nil
 	}
+	linalg.AddScaled(score.Products[:len(others)], dd.New(1), others)
 	hessian.SetResponse(score.Products)
 	hessian.AddToResponse(at.Columns)
 	return hessian.solve(d.ctx, d.estimator, at.Columns)

@@ -45,7 +45,7 @@ func refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows 
 // addedRows guesses that the rows of an earlier record, which may be nil, are all still there, and that the
 // last blocks hold the others. It returns those if the counts agree. A wrong guess costs a pass, and changes no answer.
 func addedRows(p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record) kept.Rows {
-	if earlier == nil || earlier.Sample.Steps == nil || earlier.Choices.Penalty != (plan.Penalty{}) || p.Estimator.Traits().Shrinks {
+	if earlier == nil || earlier.Sample.Steps == nil {
 		return nil
 	}
 	if first, _ := selected.Steps(); first != earlier.Sample.Steps.First || earlier.Choices.Formula != p.Model.Text {

@@ -25,7 +25,7 @@ type Start struct {
 // A precedent is an earlier fit of a group. The zero value is none.
 type precedent struct {
 	*Record
-	// added, unless nil, has the rows that have come since. The others' scores then add up to 0 at its coefficients.
+	// added, unless nil, has the rows that have come since.
 	added *pass.Rows
 }
 
@@ -168,14 +168,16 @@ func (d *descent) foretell(w *warmStart) error {
 
 // firstStep is a chordStep that reads only the rows which have been added, if it knows them.
 func (d *descent) firstStep(hessian *problem, w *warmStart) (*optimum, error) {
-	if w.added == nil || d.pass.Select.Masks() {
-		return d.chordStep(hessian, w.at)
+	if w.added == nil || d.pass.Select.Masks() || d.penalised() && d.selected.Decayed() {
+		return d.chordStep(hessian, w.at, nil)
 	}
+	// The earlier information has the others' score, which only a penalty keeps from 0.
+	others := w.information.Gram.Times(d.plain.Residual(w.at.Columns))[:len(d.plain.Columns)]
 	all, null := d.source, *d.null
 	d.source, d.null.others = w.added, w.NullCurvature
 	defer func() {
 		null.intercept = d.null.intercept
 		d.source, *d.null = all, null
 	}()
-	return d.chordStep(hessian, w.at)
+	return d.chordStep(hessian, w.at, others)
 }

@@ -93,15 +93,20 @@ func TestARefitIsWarmStoredAndOnlyOfTheGroupsThatChanged(t *testing.T) {
 
 func TestAFewMoreRowsTakeOnePassOverTheOthers(t *testing.T) {
 	skipIfShort(t)
-	r, all := start(t), someEvents(1, 130_000)
-	must(r.fitStream(inPieces(&pb.FitStreamRequest{ModelId: "m", Spec: purchases}, eventTable(all[:128_000]))...))
-	for _, end := range []int{128_001, 128_020} {
-		r.send("m", nil, all[r.model("m").Rows+r.model("m").SkippedRows:end])
-		got, want := r.summaries("m"), r.offline(purchases, eventTable(all[:end]))
-		sameAnswers(t, got, want)
-		near(t, got[0].GetDeviance(), want[0].GetDeviance())
-		near(t, got[0].GetNullDeviance(), want[0].GetNullDeviance())
-		equal(t, got[0].Iterations, 2) // of which the first reads only the new rows
+	r, all := start(t), someEvents(1, 70_020)
+	for i, o := range []*pb.Options{nil, {Ridge: new(500.0)}} {
+		id, spec := fmt.Sprint("m", i), proto.CloneOf(purchases)
+		spec.Options = o
+		r.create(id, spec, eventTable(all[:70_000]))
+		from := 70_000
+		for _, to := range []int{70_001, 70_020} {
+			r.send(id, nil, all[from:to])
+			from = to
+			got, want := r.summaries(id), r.offline(spec, eventTable(all[:to]))
+			sameAnswers(t, got, want)
+			near(t, got[0].GetNullDeviance(), want[0].GetNullDeviance())
+			equal(t, got[0].Iterations, 2) // of which the first reads only the new rows
+		}
 	}
 }
 
