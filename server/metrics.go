@@ -49,7 +49,7 @@ func newMetrics(g *guard.Guard, onPass func()) *metrics {
 		rows:       counter("gramian_rows_total", "Rows committed."),
 		skipped:    counter("gramian_skipped_rows_total", "Rows of committed batches that were skipped."),
 		duplicates: counter("gramian_duplicate_batches_total", "Batches that had been counted before."),
-		passes:     counter("gramian_passes_total", "Passes of fits that need their rows again."),
+		passes:     counter("gramian_passes_total", "Passes of fits over the rows that they are sent."),
 		commits:    histogram("gramian_commit_seconds", "Time taken by each commit to the store."),
 		solves:     histogram("gramian_solve_seconds", "Time taken by each solve."),
 		storeUp:    with.NewGauge(prometheus.GaugeOpts{Name: "gramian_store_up", Help: "1 while the store answers and takes writes."}),

@@ -70,7 +70,6 @@ func (f *Frame) standIn(e *formula.Expr) []float64 {
 }
 
 // ResponseLevels adds to some levels those that a response which awaits its event has in some tables.
-// It refuses a third, which no later row could mend.
 func (d *Design) ResponseLevels(known []string, tables func(columns []string) iter.Seq2[Table, error]) ([]string, error) {
 	if !d.awaitsEvent {
 		return known, nil
@@ -81,18 +80,32 @@ func (d *Design) ResponseLevels(known []string, tables func(columns []string) it
 	if err != nil {
 		return nil, err
 	}
-	return d.JoinResponseLevels(known, levels)
+	known = JoinLevels(known, levels)
+	return known, d.CheckResponseLevels(known)
 }
 
-// JoinResponseLevels is ResponseLevels for two lists.
-func (d *Design) JoinResponseLevels(known, others []string) ([]string, error) {
+// CheckResponseLevels refuses a third level, or a second spelling of the first, since no later row could mend them.
+func (d *Design) CheckResponseLevels(levels []string) error {
+	response := d.Model.Formula.Response
+	if len(levels) < 2 {
+		return nil
+	}
+	if len(levels) > 2 {
+		return d.spec.refuseThirdLevel(response, levels)
+	}
+	first, second := GroupKey(levels[0]), GroupKey(levels[1])
+	if _, found := d.FindClash(1, []string{first}, []string{second}); found {
+		return d.RefuseClash(response.Columns(), second, first)
+	}
+	return nil
+}
+
+// JoinLevels returns some levels, and then those of the others that they lack.
+func JoinLevels(known, others []string) []string {
 	for _, level := range others {
 		if !slices.Contains(known, level) {
 			known = append(slices.Clip(known), level)
 		}
 	}
-	if len(known) > 2 {
-		return nil, d.spec.refuseThirdLevel(d.Model.Formula.Response, known)
-	}
-	return known, nil
+	return known
 }

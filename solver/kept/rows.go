@@ -5,6 +5,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"sort"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/arena"
@@ -24,9 +25,11 @@ type Stored struct {
 // Rows are some blocks, in order of their groups and steps.
 type Rows []Stored
 
-// Fitted returns those that a fit of the steps from first to last takes.
+// Fitted returns those of one group that a fit of the steps from first to last takes.
 func (r Rows) Fitted(first, last int64) Rows {
-	return slices.DeleteFunc(slices.Clone(r), func(b Stored) bool { return b.Skipped || b.Step < first || b.Step > last })
+	r = r[sort.Search(len(r), func(i int) bool { return r[i].Step >= first }):]
+	r = r[:sort.Search(len(r), func(i int) bool { return r[i].Step > last })]
+	return slices.DeleteFunc(slices.Clone(r), func(b Stored) bool { return b.Skipped })
 }
 
 // Newest returns the blocks that were stored last, if some of those stand for exactly so many rows, and else nil.

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"example.com/gramian/solver/family"
-	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/pass"
 )
 
 // With fewer columns, a pass for the score costs too near what one for the Hessian does.

@@ -112,7 +112,8 @@ func byName[T any](values []T, names, wanted []string, absent T) []T {
 
 // minimiseFrom is minimise from a start, which may be nil.
 func (d *descent) minimiseFrom(w *warmStart) (*optimum, error) {
-	if w == nil {
+	// A far value among the new rows may make rounding at the start so large that any step passes for the last.
+	if w == nil || d.noise(d.plain, w.at) > 1e-3 {
 		return d.minimise()
 	}
 	if err := d.leaveOutAsBefore(w); err != nil {

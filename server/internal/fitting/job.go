@@ -204,9 +204,11 @@ func (j *job) sumAndSplit(ctx context.Context, d *model.Definition) (*model.Defi
 	if err != nil {
 		return nil, nil, err
 	}
-	if d, err = d.SeeResponse(j.kept); err != nil {
+	levels, err := d.Design.ResponseLevels(nil, j.kept)
+	if err != nil {
 		return nil, nil, err
 	}
+	d = d.WithResponseLevels(levels)
 	if j.rows.streamed() {
 		j.blocks.mostHeld, j.blocks.mostBytes = min(model.SliceBytes, j.catalog.Memory.Most()/16), j.catalog.Limits.SpoolBytes
 	}

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"errors"
 	"slices"
 
 	"example.com/gramian/server/internal/model"
@@ -26,7 +25,7 @@ func (c *change) addBlocks(blocks []Block) error {
 	taken := map[design.PartKey]bool{}
 	var flushed []store.PartKey
 	for _, b := range blocks {
-		if _, seen := taken[b.PartKey]; seen || c.late[b.PartKey] {
+		if _, seen := taken[b.PartKey]; seen || c.late[b.PartKey] || c.escapesRetention(b.PartKey) {
 			continue
 		}
 		taken[b.PartKey] = c.pending[b.PartKey] != nil
@@ -43,6 +42,11 @@ func (c *change) addBlocks(blocks []Block) error {
 		}
 	}
 	return nil
+}
+
+// escapesRetention reports whether a part's rows would be kept for ever in spite of one: those without a time or a group.
+func (c *change) escapesRetention(key design.PartKey) bool {
+	return c.def.Spec.GetRetention() > 0 && (key.Step == design.NoStep || c.def.Grouped() && key.Group == "")
 }
 
 // removeBlocks deletes those of some parts, and of some ranges.
@@ -169,14 +173,4 @@ func appendStored(stored []store.Block, key store.PartKey, blocks []kept.Block) 
 		stored = append(stored, store.Block{PartKey: key, Rows: b.Rows, Total: b.Total, Skipped: b.Skipped, Mergeable: b.Open, Data: b.Data})
 	}
 	return stored
-}
-
-// adviseRetention tells how to keep a model's rows from outgrowing a limit.
-func (c *change) adviseRetention(err error) error {
-	refusal, refused := errors.AsType[*model.Error](err)
-	if !refused || !c.def.KeepsRows() {
-		return err
-	}
-	refusal.Message += "; the model keeps its rows, so give it time and a retention, shorten that, or delete some parts"
-	return refusal.Naming("retention")
 }

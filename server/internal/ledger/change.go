@@ -153,6 +153,9 @@ func (c *change) end(w *Write, r *Result) error {
 	if w.Mode == ReplaceParts && r.Rows == 0 && r.Skipped > 0 && r.Removed > 0 && r.Removed == c.before.Rows {
 		return noRows(&c.before, r)
 	}
+	if err := c.checkResponse(w); err != nil {
+		return err
+	}
 	if c.creates() {
 		if err := c.markRestored(w); err != nil {
 			return err

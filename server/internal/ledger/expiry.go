@@ -99,6 +99,10 @@ func (c *change) reapplyRetention(hadOne bool) (expired int64, err error) {
 		if err := openGroups(c, keysOf(parts)); err != nil {
 			return 0, err
 		}
+		ageless := slices.DeleteFunc(keysOf(parts), func(key store.PartKey) bool { return !c.escapesRetention(design.PartKey(key)) })
+		if err := c.removeBlocks(ageless, nil); err != nil {
+			return 0, err
+		}
 		for _, p := range parts {
 			g := c.groups[p.Group]
 			if group == nil || *group != p.Group {

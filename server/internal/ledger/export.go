@@ -68,7 +68,7 @@ func (l *Ledger) withoutRows(file *spool.File, exported *io.SectionReader, fit F
 	}
 	d, summed, err := fit(live.SpecWithoutRows(), exportedRows(live.Design, r))
 	if err != nil {
-		return nil, err
+		return nil, design.InBatch(err, -1)
 	}
 	if err := drain(r.NextPiece, nil); err != nil {
 		return nil, err

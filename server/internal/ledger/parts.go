@@ -184,7 +184,7 @@ func (c *change) checkGrowth() error {
 	return cmp.Or(
 		grown(limits.Groups, "the model's groups", m.Groups, before.Groups, int64(allowed.Groups)),
 		grown(limits.Parts, "the model's parts", m.Parts, before.Parts, int64(allowed.Parts)),
-		c.adviseRetention(grown(limits.ModelBytes, "the model's bytes", m.Bytes, before.Bytes, allowed.ModelBytes)),
+		c.def.AdviseRetention(grown(limits.ModelBytes, "the model's bytes", m.Bytes, before.Bytes, allowed.ModelBytes)),
 	)
 }
 

@@ -230,12 +230,13 @@ func (d *Definition) Combine(other *Definition) (*Definition, error) {
 	if compiled != d.Design {
 		d = d.recompiled(compiled)
 	}
-	return d.withResponseLevels(compiled.JoinResponseLevels(d.responseLevels, other.responseLevels))
+	return d.WithResponseLevels(design.JoinLevels(d.responseLevels, other.responseLevels)), nil
 }
 
 // Covers reports whether Combine has nothing to take from another definition.
 func (d *Definition) Covers(other *Definition) bool {
-	return d.Design.Settled() && d.Spec.GetLevelCase() == other.Spec.GetLevelCase() && slices.Equal(d.responseLevels, other.responseLevels)
+	hasLevels := len(design.JoinLevels(d.responseLevels, other.responseLevels)) == len(d.responseLevels)
+	return d.Design.Settled() && d.Spec.GetLevelCase() == other.Spec.GetLevelCase() && hasLevels
 }
 
 // Grouped reports whether the model has group_by.

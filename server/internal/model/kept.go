@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -11,7 +12,6 @@ import (
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/kept"
-	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/plan"
 )
 
@@ -66,18 +66,32 @@ func needsKeptRows(spec *gramianv1.ModelSpec, sample Sample, l *limits.Limits) b
 	return d.Unresolved() || plan.Needs(d, newOptions(spec.GetOptions()).Options).NeedsPass
 }
 
-// SeeResponse returns the definition that a model has once it holds some rows, whose types it has settled.
-func (d *Definition) SeeResponse(rows multipass.Rows) (*Definition, error) {
-	return d.withResponseLevels(d.Design.ResponseLevels(d.responseLevels, rows))
+// AdviseRetention tells how to keep a model's rows from outgrowing a limit on bytes, if that is the error.
+func (d *Definition) AdviseRetention(err error) error {
+	refusal := Refusal(err)
+	if refusal == nil || !d.KeepsRows() || !slices.Contains([]string{limits.ModelBytes, limits.MemoryBytes, limits.SpoolBytes}, refusal.Metadata["limit"]) {
+		return err
+	}
+	advice := "give it a retention, shorten that, or delete some parts"
+	if !d.Timed() {
+		advice = "feed a new one that has time and a retention"
+	}
+	advised := refusal.Naming("retention")
+	advised.Message += "; the model keeps its rows, so " + advice
+	return advised
 }
 
-func (d *Definition) withResponseLevels(levels []string, err error) (*Definition, error) {
-	if err != nil || len(levels) == len(d.responseLevels) {
-		return d, err
+// ResponseLevels are those of a text response that awaits its event. A model's may include some whose rows have gone.
+func (d *Definition) ResponseLevels() []string { return d.responseLevels }
+
+// WithResponseLevels returns the definition with others.
+func (d *Definition) WithResponseLevels(levels []string) *Definition {
+	if slices.Equal(levels, d.responseLevels) {
+		return d
 	}
-	seen := *d
-	seen.responseLevels = levels
-	return &seen, nil
+	other := *d
+	other.responseLevels = levels
+	return &other
 }
 
 // WithResolved returns the definition under the design that its kept rows have resolved.

@@ -84,10 +84,15 @@ func (r *Reader) read(ctx context.Context, id, uid string, mem *budget.Lease, lo
 	return r.readOnce(ctx, id, uid, mem, loadAtOnce, use)
 }
 
-func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease, load loader, use func(*batch) error) error {
+func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease, load loader, use func(*batch) error) (err error) {
 	var b *batch
-	defer func() { b.close() }()
-	err := r.View(ctx, id, uid, mem, func(s *Snapshot) (err error) {
+	defer func() {
+		b.close()
+		if b != nil && b.rows.byGroup != nil {
+			err = b.def.AdviseRetention(err)
+		}
+	}()
+	err = r.View(ctx, id, uid, mem, func(s *Snapshot) (err error) {
 		if b, err = load(s); err == nil {
 			err = b.fetchFew(s)
 		}

@@ -304,6 +304,8 @@ func TestAModelWithoutAFitTakesRowsUntilItHasOne(t *testing.T) {
 	r.add("text", spec, table("x", nums{1, 2}, "y", texts{"yes", "yes"}))
 	near(t, r.predict("text", table("x", nums{1})).Values[0], 0.5)
 
+	r.add("spelt", spec, table("x", nums{1}, "y", texts{"no"}))
+	refused(t, errOf(r.tryAdd("spelt", nil, table("x", nums{1}, "y", texts{"No"}))), "InvalidArgument BAD_VALUE", "column=y")
 	third := table("x", nums{1}, "y", texts{"maybe"})
 	refused(t, errOf(r.tryAdd("text", nil, third)), "InvalidArgument BAD_VALUE", "column=y")
 	r.add("other", spec, third)
@@ -364,6 +366,14 @@ func TestKeptRowsPastTheLimitAreRefusedWithAdvice(t *testing.T) {
 	sameAnswers(t, r.summaries("m"), r.offline(purchases, eventTable(someEvents(1, 1000))))
 }
 
+func TestARefitPastALimitIsRefusedWithAdvice(t *testing.T) {
+	r := startOn(t, tempStore(t), Config{Limits: limits.Limits{SpoolBytes: 1 << 20}})
+	for seed := range uint64(3) {
+		r.send("m", purchases, someEvents(seed, 50_000))
+	}
+	refused(t, errOf(r.summarize("m", nil)), "ResourceExhausted OVER_LIMIT", "limit="+limits.SpoolBytes, "fields=retention")
+}
+
 func TestATiedQuantileIsTheSameThroughEveryDoor(t *testing.T) {
 	r := start(t)
 	for i, formula := range (texts{"count ~ 1", "count ~ c + g", "I(round(3 * y)) ~ c * l", "y ~ c"}) {
@@ -421,5 +431,50 @@ func TestAnExportWhoseRowsAreNotThoseOfItsSumsIsRefused(t *testing.T) {
 		must(0, out.Flush())
 		t.Log(name)
 		refused(t, errOf(r.upload(&pb.ImportModelRequest{ModelId: "forged"}, file.Bytes())), "InvalidArgument BAD_EXPORT")
+	}
+}
+
+func TestAMistypedLevelOfAResponseCanBeCorrectedOrDeleted(t *testing.T) {
+	r := start(t)
+	spec := &pb.ModelSpec{Formula: "answer ~ u", Loss: logisticLoss, Time: byStep}
+	first, rows := table("answer", texts{"yse", "no"}, "u", nums{1, 2}, "t", nums{0, 1}), eventTable(someEvents(1, 200))
+	r.add("corrected", spec, first)
+	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "corrected", IfExists: pb.IfExists_IF_EXISTS_REPLACE_PARTS, Table: rows}))
+	r.add("deleted", spec, first)
+	must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: "deleted", Selector: &pb.PartSelector{EndTime: new(2.0)}}))
+	r.add("deleted", nil, rows)
+	for _, id := range (texts{"corrected", "deleted"}) {
+		sameAnswers(t, r.summaries(id), r.offline(spec, rows))
+		refused(t, errOf(r.tryAdd(id, nil, first)), "InvalidArgument BAD_VALUE", "column=answer")
+	}
+}
+
+func TestSkippedRowsDoNotOutliveARetention(t *testing.T) {
+	r := start(t)
+	rows := someEvents(1, 300)
+	for i := range 100 {
+		rows[i].t, rows[100+i].g = math.NaN(), ""
+	}
+	spline := &pb.ModelSpec{Formula: "bought ~ ns(u, df = 3)", Loss: logisticLoss, Time: byStep, GroupBy: texts{"g"}}
+	want := r.offline(spline, eventTable(rows[200:]))
+	r.send("later", spline, rows)
+	must(r.UpdateModel(r.ctx, &pb.UpdateModelRequest{ModelId: "later", Retention: new(10.0)}))
+	spline.Retention = new(10.0)
+	r.send("first", spline, rows)
+	for _, id := range (texts{"later", "first"}) {
+		equal(t, r.summaries(id)[0].Formula, want[0].Formula)
+		r.consistent(id)
+	}
+}
+
+func TestAFarValueDoesNotEndAWarmRefitEarly(t *testing.T) {
+	r := start(t)
+	spec := &pb.ModelSpec{Formula: "bought ~ u", Loss: logisticLoss}
+	for _, far := range (nums{1e10, 1e30, 1e60}) {
+		id, batches := fmt.Sprint("m", math.Log10(far)), [][]event{someEvents(1, 300), {{u: far, bought: 1}}, someEvents(2, 300), {{u: -far, bought: 1}}}
+		for _, rows := range batches {
+			r.add(id, spec, eventTable(rows))
+		}
+		sameAnswers(t, r.summaries(id), r.offline(spec, eventTable(slices.Concat(batches...))))
 	}
 }

@@ -1303,7 +1303,7 @@ type Model struct {
 	FittedOptions *Options `protobuf:"bytes,23,opt,name=fitted_options,json=fittedOptions,proto3" json:"fitted_options,omitempty"`
 	// Its fit needs its rows and it does not keep them, so none can be added.
 	Frozen bool `protobuf:"varint,24,opt,name=frozen,proto3" json:"frozen,omitempty"`
-	// With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+	// With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
 	ResponseLevels []string `protobuf:"bytes,25,rep,name=response_levels,json=responseLevels,proto3" json:"response_levels,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache

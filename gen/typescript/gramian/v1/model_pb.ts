@@ -697,7 +697,7 @@ export type Model = Message<"gramian.v1.Model"> & {
   frozen: boolean;
 
   /**
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    *
    * @generated from field: repeated string response_levels = 25;
    */

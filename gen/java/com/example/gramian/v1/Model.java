@@ -801,7 +801,7 @@ java.lang.String defaultValue) {
       com.google.protobuf.LazyStringArrayList.emptyList();
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -813,7 +813,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -824,7 +824,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -836,7 +836,7 @@ java.lang.String defaultValue) {
   }
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -4284,7 +4284,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4297,7 +4297,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4308,7 +4308,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4320,7 +4320,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4333,7 +4333,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4352,7 +4352,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4370,7 +4370,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4388,7 +4388,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>
@@ -4403,7 +4403,7 @@ java.lang.String defaultValue) {
     }
     /**
      * <pre>
-     * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+     * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
      * </pre>
      *
      * <code>repeated string response_levels = 25;</code>

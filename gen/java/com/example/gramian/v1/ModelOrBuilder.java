@@ -474,7 +474,7 @@ java.lang.String defaultValue);
 
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -484,7 +484,7 @@ java.lang.String defaultValue);
       getResponseLevelsList();
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -493,7 +493,7 @@ java.lang.String defaultValue);
   int getResponseLevelsCount();
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
@@ -503,7 +503,7 @@ java.lang.String defaultValue);
   java.lang.String getResponseLevels(int index);
   /**
    * <pre>
-   * With `keep_rows`, the levels so far of a logistic response that is text. A third is refused.
+   * With `keep_rows`, the levels that a logistic response of text has had. A third among its rows is refused.
    * </pre>
    *
    * <code>repeated string response_levels = 25;</code>
