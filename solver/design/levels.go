@@ -22,7 +22,9 @@ const (
 )
 
 // String names the conversion, so the first two, whose sums add, are alike.
-func (c LevelCase) String() string { return [...]string{"none or keep", "none or keep", "lower", "upper"}[c] }
+func (c LevelCase) String() string {
+	return [...]string{"none or keep", "none or keep", "lower", "upper"}[c]
+}
 
 // Apply returns a level as a design holds it.
 func (c LevelCase) Apply(level string) string {

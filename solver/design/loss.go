@@ -2,6 +2,7 @@ package design
 
 import (
 	"fmt"
+	"math"
 
 	"example.com/gramian/solver/formula"
 )
@@ -17,6 +18,9 @@ type Loss interface {
 	Mean(eta float64) (mean, slope float64)
 }
 
+// Positive is the low end of a Range that has every number over 0.
+const Positive = math.SmallestNonzeroFloat64
+
 func lossName(loss Loss) string {
 	if loss == nil {
 		return "squared"
@@ -24,7 +28,7 @@ func lossName(loss Loss) string {
 	return loss.String()
 }
 
-// checkLoss refuses a response that only the logistic loss can read.
+// checkLoss refuses a response that only the logistic and probit losses can read.
 func (s Spec) checkLoss(f *formula.Formula) error {
 	switch {
 	case isBinomial(s.Loss):
@@ -64,7 +68,9 @@ func (f *Frame) explainResponse(row int, response string) string {
 	loss := f.Design.spec.Loss
 	low, high := loss.Range()
 	allowed := fmt.Sprintf("from %g to %g", low, high)
-	if high > MaxValue {
+	if low == Positive {
+		allowed = "positive; a Tweedie power under 2 allows 0"
+	} else if high > MaxValue {
 		allowed = fmt.Sprintf("%g or more", low)
 	}
 	return fmt.Sprintf("the response %s is %g, and under the %v loss it must be %s", response, f.Response[row], loss, allowed)

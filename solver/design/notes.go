@@ -15,6 +15,8 @@ type Note struct {
 const (
 	NoteNoRows            = "NO_ROWS"
 	NoteAliased           = "ALIASED"
+	NoteOverdispersed     = "OVERDISPERSED"
+	NotePoissonLimit      = "POISSON_LIMIT"
 	NoteSeparated         = "SEPARATED"
 	NoteNearlyCollinear   = "NEARLY_COLLINEAR"
 	NoteSingleLevel       = "SINGLE_LEVEL"

@@ -47,7 +47,7 @@ func (n Newton) Linearise(r *Rows, scratch *arena.Arena) Working {
 	}
 	if !n.NoDeviance {
 		deviances = scratch.Floats(rows)
-		out.deviances = deviances
+		out.deviances, out.spare = deviances, scratch.Floats(rows)
 	}
 	loss.evaluateColumn(out, r.Response, eta)
 	return working(weights, deviances, out.scores, out.curvatures, ahead)

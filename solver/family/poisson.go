@@ -9,32 +9,28 @@ import (
 )
 
 // Poisson is the Poisson deviance under the log link, as in R's glm.
-type Poisson struct{}
+type Poisson struct{ counts }
 
 func (Poisson) String() string { return "Poisson" }
 
-// Range implements design.Loss.
-func (Poisson) Range() (low, high float64) { return 0, math.Inf(1) }
-
-// Mean implements design.Loss.
-func (Poisson) Mean(eta float64) (mean, slope float64) {
-	mean = math.Exp(eta)
-	return mean, mean
+// Saturated implements Likelihood.
+func (Poisson) Saturated(y, precision float64) float64 {
+	return precision * (xLogX(y) - y - logFactorial(y))
 }
 
-// What is added to a count so that 0 has a logarithm.
-const (
-	startingCount   = 0.1
-	negligibleCount = 1e-300
-)
+// QuasiPoisson is the Poisson fit with its dispersion estimated, as in R's glm.
+type QuasiPoisson struct {
+	counts
+	dispersed
+}
 
-// Start implements Smooth.
-func (Poisson) Start(y float64) float64 { return math.Log(y + startingCount) }
+func (QuasiPoisson) String() string { return "quasi-Poisson" }
 
-func (Poisson) startColumn(eta, y []float64) { logPlus(eta, y, startingCount) }
+// counts is what the two share.
+type counts struct{ logLink }
 
 // Evaluate implements Smooth.
-func (Poisson) Evaluate(y, eta float64) (deviance, score, curvature float64) {
+func (counts) Evaluate(y, eta float64) (deviance, score, curvature float64) {
 	mean := math.Exp(eta)
 	if y == 0 {
 		return 2 * mean, -mean, mean
@@ -42,7 +38,7 @@ func (Poisson) Evaluate(y, eta float64) (deviance, score, curvature float64) {
 	return poissonDeviance(y, mean, eta-math.Log(y)), y - mean, mean
 }
 
-func (Poisson) evaluateColumn(out evaluations, y, eta []float64) {
+func (counts) evaluateColumn(out evaluations, y, eta []float64) {
 	means := out.curvatures
 	kernel.Exp(means, eta)
 	floats.SubTo(out.scores, y, means)
@@ -62,17 +58,4 @@ func poissonDeviance(y, mean, x float64) float64 {
 		return y * x * x * (1 + x*(2./6+x*(2./24+x*(2./120+x*(2./720+x*(2./5040+x*(2./40320+x*(2./362880+x*(2./3628800)))))))))
 	}
 	return 2 * (mean - y - y*x)
-}
-
-// logPlus sets dst to log(y + count).
-func logPlus(dst, y []float64, count float64) {
-	for i := range dst {
-		dst[i] = y[i] + count
-	}
-	kernel.Log(dst, dst)
-}
-
-// Saturated implements Likelihood.
-func (Poisson) Saturated(y, precision float64) float64 {
-	return precision * (xLogX(y) - y - logFactorial(y))
 }

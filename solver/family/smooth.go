@@ -25,6 +25,28 @@ type Likelihood interface {
 	Saturated(y, precision float64) float64
 }
 
+// LogLikelihood returns that of a Likelihood's fit, given the totals of its rows.
+func LogLikelihood(loss Likelihood, saturated, deviance, weight float64) float64 {
+	if gamma, ok := loss.(Gamma); ok {
+		return gamma.logLikelihood(saturated, deviance, weight)
+	}
+	return saturated - deviance/2
+}
+
+// NonCanonical is a Smooth loss whose curvature depends on the response. It is
+// fitted by that, and as in R its standard errors are from the expected information.
+type NonCanonical interface {
+	// Expected returns the same loss, with the curvature that the mean would give.
+	Expected() Smooth
+}
+
+// Dispersed is a Smooth loss whose deviance is known up to a factor, which Pearson's residuals estimate.
+type Dispersed interface{ estimatesDispersion() }
+
+type dispersed struct{}
+
+func (dispersed) estimatesDispersion() {}
+
 // columnar is a Smooth loss on whole columns, which lets it use the kernel's
 // exponentials and logarithms. It may give anything for a row that is left out.
 type columnar interface {
@@ -38,13 +60,14 @@ type columnar interface {
 type evaluations struct {
 	deviances          []float64 // nil if they are not wanted
 	scores, curvatures []float64
+	spare              []float64 // room to work in, with the deviances
 }
 
 // byColumns returns the columnar form of a loss, for rows of the given weights.
 func byColumns(loss Smooth, weights []float64) columnar {
 	// This goes by type: a caller's loss that embeds one of ours inherits its columns, but may have other formulas.
 	switch loss.(type) {
-	case Logistic, Poisson:
+	case Logistic, Poisson, QuasiPoisson, Gamma, Tweedie:
 		return loss.(columnar)
 	}
 	return rowByRow{loss, weights}

@@ -44,15 +44,23 @@ func (a *answerer) answerBlock() {
 }
 
 func (a *answerer) addValues(linear kernel.Wide, leverages []float64) {
-	values, fit := a.of.answers.Values, a.fit
+	values := a.of.answers.Values
 	a.forAnswered(func(i, row int) {
-		value, _ := fit.mean(linear.Rounded(i))
+		value, _ := a.mean(linear.Rounded(i))
 		if finite(value) && finite(leverages[i]) {
 			values[row] = value
 		} else {
 			a.refuse(i, InvalidValue, "the prediction or its leverage is too large for a float64")
 		}
 	})
+}
+
+// mean turns a linear predictor into an answer, and gives the slope of that.
+func (a *answerer) mean(eta float64) (mean, slope float64) {
+	if a.of.link {
+		return eta, 1
+	}
+	return a.fit.mean(eta)
 }
 
 // spreads returns the rows' leverages and the standard errors of their linear predictors, or 0 for what is not wanted.
@@ -102,6 +110,11 @@ func (a *answerer) whitenWithErrors(stdErrors []float64) (squares []float64) {
 // answerLimit answers a row that goes with the separated ones.
 func (a *answerer) answerLimit(i int, limit float64) bool {
 	a.of.answers.Values[a.row(i)] = limit
+	if low, _ := a.fit.loss.Range(); a.of.link && limit == low {
+		a.of.answers.Values[a.row(i)] = math.Inf(-1)
+	} else if a.of.link {
+		a.of.answers.Values[a.row(i)] = math.Inf(1)
+	}
 	addOnce(&a.notes, design.NoteSeparated, "some values are limits, without intervals: the fit left out rows like theirs, whose response it predicts exactly")
 	if a.of.responses != nil {
 		a.addScore(a.row(i), dd.New(limit))
@@ -130,9 +143,9 @@ func (a *answerer) addErrors(row int, eta, ofMean float64) {
 	case PredictionInterval:
 		spread = out.PredictionStdErrors[row]
 	}
-	_, slope := a.fit.mean(eta)
-	lower, _ := a.fit.mean(eta - u.critical*spread)
-	upper, _ := a.fit.mean(eta + u.critical*spread)
+	_, slope := a.mean(eta)
+	lower, _ := a.mean(eta - u.critical*spread)
+	upper, _ := a.mean(eta + u.critical*spread)
 	out.StdErrors[row], out.Lower[row], out.Upper[row] = math.Abs(slope)*ofMean, min(lower, upper), max(lower, upper)
 }
 

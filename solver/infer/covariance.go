@@ -185,5 +185,5 @@ func (u *uncertainty) greatestRank() int {
 // tellsOfSigma reports whether σ is an estimate. A shrunken fit has a little left
 // over even from one row, but that says nothing of it.
 func (u *uncertainty) tellsOfSigma(e *estimate.Estimate) bool {
-	return u.known() && (!e.Shrinks || u.normal || u.df >= 1 && u.sigma > 0)
+	return u.known() && (!e.Shrinks || u.normal || u.df >= 1 && u.unit > 0)
 }

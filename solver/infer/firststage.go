@@ -65,3 +65,10 @@ func (f *Fit) noteJointWeakness(ctx context.Context, stages []estimate.FirstStag
 	}
 	return err
 }
+
+// InstrumentTests are those of a two-stage fit, under classical errors. One that is undefined is NaN.
+type InstrumentTests struct {
+	Sargan, SarganPValue       float64
+	WuHausman, WuHausmanPValue float64
+	CraggDonald                float64
+}

@@ -7,6 +7,7 @@ import (
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/multipass"
@@ -14,9 +15,10 @@ import (
 
 // lossFit is what a fit under another loss has beside its estimate.
 type lossFit struct {
-	design.Loss
+	design.Loss                           // at any θ that was fitted
 	iterations                            int
 	deviance, nullDeviance, logLikelihood float64
+	theta, pearson                        float64 // θ, or 0, and the χ² for each degree of freedom
 	anova                                 []multipass.AnovaRow
 	separation                            separation
 }
@@ -42,13 +44,17 @@ func (r *read) restoreLoss(f *Fit, plain *estimate.System) error {
 	l := f.loss
 	l.iterations, l.anova = found.Iterations, found.Anova
 	l.deviance, l.nullDeviance, l.logLikelihood = found.Deviance, found.NullDeviance, found.LogLikelihood
+	l.pearson = r.meanPearson(f.estimate)
+	if loss, ok := l.Loss.(family.NegativeBinomial); ok {
+		l.Loss, l.theta = loss.At(found.Theta), found.Theta
+	}
 	if l.separation, err = newSeparation(found.Separation, plain, r.record); err != nil {
 		return err
 	}
 	if r.plan.MinimumNorm && len(l.separation.Columns) > 0 { // no choice among the other rows' fits is near the limit
 		f.estimate.Relations = system.Factor.Null
 	}
-	f.errors, err = r.lossUncertainty(f.estimate)
+	f.errors, err = r.lossUncertainty(f.estimate, l)
 	return err
 }
 
@@ -81,27 +87,51 @@ func (r *read) lossSystem(plain *estimate.System) (*estimate.System, error) {
 // normalDF makes t normal, and F a chi-squared over its degrees of freedom, to the last bit.
 const normalDF = 1e30
 
-func (r *read) lossUncertainty(e *estimate.Estimate) (uncertainty, error) {
-	found := r.record.Loss
-	u := uncertainty{sigma: found.Scale, errorDF: max(e.N-e.Parameters, 0), unit: math.Sqrt(found.Variance), normal: found.Normal}
+// meanPearson is Pearson's estimate of the dispersion.
+func (r *read) meanPearson(e *estimate.Estimate) float64 {
+	df := e.N - e.Parameters
+	if !(df > 0) {
+		return math.NaN()
+	}
+	if e.Decayed { // from the effective rows to the decayed ones
+		df *= r.parts.Observations(2) / r.parts.Observations(1)
+	}
+	return r.record.Loss.Pearson / df
+}
+
+func (l *lossFit) dispersed() bool {
+	_, ok := l.Loss.(family.Dispersed)
+	return ok
+}
+
+func (r *read) lossUncertainty(e *estimate.Estimate, l *lossFit) (uncertainty, error) {
+	found, variance := r.record.Loss, r.record.Loss.Variance
+	if l.dispersed() {
+		variance = l.pearson
+	}
+	informed := (found.Normal || l.dispersed()) && found.Information != nil
+	u := uncertainty{sigma: found.Scale, errorDF: max(e.N-e.Parameters, 0), unit: math.Sqrt(variance), normal: found.Normal}
 	u.df, u.variance = u.errorDF, spherical(u.unit)
 	if found.Normal {
 		u.df = normalDF
 	}
-	if found.Normal && found.Information != nil { // the iteration leaves about this much of scores that add up to 0
+	if informed { // the iteration leaves about this much of scores that add up to 0
 		u.noise = 1e-7 * math.Sqrt(max(found.Deviance, 0)/e.N)
 	}
 	var err error
 	switch {
-	case e.Shrinks && (!found.Normal || found.Information == nil), e.Factor.Rank() == 0:
+	case e.Shrinks && !informed, e.Factor.Rank() == 0:
 		u.variance = spherical(math.NaN())
 	case e.Shrinks:
 	case u.df == 0:
 		u.withhold(design.NoteNoResidualDF, noResidualDF)
-	case !(found.Variance > 0):
+	case l.dispersed() && variance == 0:
+		u.variance = spherical(math.NaN())
+		u.notes.Add(design.NoteExactFit, "the fit is exact, so there is no dispersion to give standard errors")
+	case !(variance > 0):
 		u.withholdForLoss(r.plan.Covariance, e.Design.Spec().Loss)
 	case r.plan.Covariance == covariance.Classical:
-		err = r.useClassicalMeat(&u, e.Equation(), found.Variance)
+		err = r.useClassicalMeat(&u, e.Equation(), variance)
 	default:
 		err = r.useRobustMeat(&u, e.Equation())
 	}
@@ -131,19 +161,51 @@ func (s *summariser) describeLoss() {
 	e, l := s.estimate, s.loss
 	s.Iterations, s.Deviance, s.NullDeviance = l.iterations, l.deviance, l.nullDeviance
 	s.ResidualDF = s.errors.errorDF
+	parameters := e.Parameters
+	switch {
+	case l.dispersed():
+		s.Dispersion, parameters = l.pearson, parameters+1
+	case l.theta > 0:
+		s.Theta, parameters = l.theta, parameters+1
+	}
 	if !e.Shrinks {
 		s.LogLikelihood = l.logLikelihood
-		s.AIC = 2*e.Parameters - 2*l.logLikelihood
-		s.BIC = math.Log(e.N)*e.Parameters - 2*l.logLikelihood
+		s.AIC = 2*parameters - 2*l.logLikelihood
+		s.BIC = math.Log(e.N)*parameters - 2*l.logLikelihood
 	}
 	if s.plan.Anova {
-		for _, row := range l.anova {
-			df, nan := float64(row.DF), math.NaN()
-			s.Anova = append(s.Anova, AnovaRow{
-				Term: row.Term, DF: row.DF, Deviance: row.Deviance, FStatistic: nan, PValue: dist.FPValue(row.Deviance/df, df, normalDF),
-			})
-		}
+		s.listDeviances()
 	}
+	s.noteDispersion()
 	s.noteDecay()
 	s.describeSeparation()
+}
+
+// listDeviances tests each by χ² or, if the dispersion is estimated, by F.
+func (s *summariser) listDeviances() {
+	for _, found := range s.loss.anova {
+		df := float64(found.DF)
+		row := AnovaRow{Term: found.Term, DF: found.DF, Deviance: found.Deviance, FStatistic: math.NaN()}
+		row.PValue = dist.FPValue(row.Deviance/df, df, normalDF)
+		if s.loss.dispersed() {
+			row.FStatistic = row.Deviance / df / s.Dispersion
+			row.PValue = dist.FPValue(row.FStatistic, df, s.ResidualDF)
+		}
+		s.Anova = append(s.Anova, row)
+	}
+}
+
+func (s *summariser) noteDispersion() {
+	// Less would widen the errors by under a tenth, or could be chance.
+	const leastDispersion, level = 1.2, 0.001
+	l := s.loss
+	_, poisson := l.Loss.(family.Poisson)
+	switch {
+	case math.IsInf(l.theta, 1):
+		s.Notes.Add(design.NotePoissonLimit, "the counts vary no more than Poisson's, so theta is infinite and this is the Poisson fit")
+	case !poisson || s.Covariance != covariance.Classical || !s.estimate.HasStdErrors:
+	case l.pearson > leastDispersion && dist.FPValue(l.pearson, s.ResidualDF, normalDF) < level:
+		s.Notes.Add(design.NoteOverdispersed, "the counts vary %.3g times as much as Poisson's, so the standard errors and p-values are too small; "+
+			"use the quasi-Poisson or the negative binomial loss, or a robust covariance", l.pearson)
+	}
 }

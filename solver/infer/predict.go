@@ -23,7 +23,12 @@ const (
 type Extras struct {
 	Interval Interval
 	Scores   bool
+	// Link gives the values, errors and intervals as linear predictors.
+	Link bool
 }
+
+// Any reports whether there is more to give than values.
+func (e Extras) Any() bool { return e.Interval != NoInterval || e.Scores }
 
 // Prediction answers every row of a table, in order. A row without an answer
 // has NaN and a Problem.
@@ -62,6 +67,7 @@ type Predictor struct {
 	groupedTable
 	model     *design.Model
 	interval  Interval
+	link      bool
 	hasErrors bool      // standard errors are wanted, and the options have them
 	weights   []float64 // the rows' precisions, if their errors need them and the table has them
 	responses []float64 // for scores
@@ -80,10 +86,12 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Option
 	switch {
 	case interval < NoInterval || interval > PredictionInterval:
 		return nil, design.Refuse(design.BadOptions, "interval %d is unknown", interval)
+	case extras.Link && extras.Scores:
+		return nil, design.Refuse(design.BadOptions, "%s cannot be combined with %s: residuals are on the response's scale", design.Setting("link"), design.Setting("score"))
 	case interval != NoInterval && obstacle != nil:
 		return nil, obstacle.Refusal()
 	}
-	p := &Predictor{model: m, interval: interval, hasErrors: extras != Extras{} && obstacle == nil}
+	p := &Predictor{model: m, interval: interval, link: extras.Link, hasErrors: extras.Any() && obstacle == nil}
 	if p.groupedTable, err = newGroupedTable(d, m.Predicting, t); err != nil {
 		return nil, err
 	}

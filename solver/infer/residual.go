@@ -40,7 +40,7 @@ func (s *scorer) describe(r *residual, spec *design.Spec, i int, eta dd.Float, s
 	target := e.Scaled(e.Model.Response, s.frame.Values[e.Model.Response][0][row])
 	r.fitted, r.value = eta.Hi, dd.Sum(target, s.Offset(i)).Sub(eta).Hi
 	deviance, score, curvature := math.NaN(), math.NaN(), math.NaN()
-	switch loss := spec.Loss.(type) {
+	switch loss := s.fit.lossOfErrors().(type) {
 	case nil:
 		deviance, score, curvature = r.value*r.value, r.value, 1
 	case family.Smooth:
@@ -62,6 +62,17 @@ func (s *scorer) describe(r *residual, spec *design.Spec, i int, eta dd.Float, s
 	}
 }
 
+// lossOfErrors returns the fit's, with the curvature that its errors are from. It is nil for the squared loss.
+func (f *Fit) lossOfErrors() design.Loss {
+	if f.loss == nil {
+		return nil
+	}
+	if loss, ok := f.loss.Loss.(family.NonCanonical); ok {
+		return loss.Expected()
+	}
+	return f.loss.Loss
+}
+
 // influence returns R's rstandard, rstudent and cooks.distance.
 func (f *Fit) influence(r *residual) (standardized, studentized, cooksDistance float64) {
 	u, nan := &f.errors, math.NaN()
@@ -74,11 +85,23 @@ func (f *Fit) influence(r *residual) (standardized, studentized, cooksDistance f
 	cooksDistance = pearson * pearson * r.leverage / (r.oneMinusLeverage * f.estimate.Parameters)
 	switch left := u.errorDF - standardized*standardized; {
 	case f.loss != nil:
-		studentized = math.Copysign(math.Sqrt(r.deviance*r.deviance+r.leverage*pearson*pearson), r.deviance)
+		studentized = math.Copysign(math.Sqrt(r.deviance*r.deviance+r.leverage*pearson*pearson*u.unit*u.unit), r.deviance) / f.scaleWithout(r)
 	case u.errorDF > 1 && left > 1e-12*u.errorDF:
 		studentized = standardized * math.Sqrt((u.errorDF-1)/left)
 	default:
 		studentized = nan
 	}
 	return standardized, studentized, cooksDistance
+}
+
+// scaleWithout returns the root of the other rows' mean deviance, or 1 under a loss that R takes to have no dispersion.
+func (f *Fit) scaleWithout(r *residual) float64 {
+	if !f.loss.dispersed() && f.loss.theta == 0 {
+		return 1
+	}
+	others := f.loss.deviance - r.deviance*r.deviance/r.oneMinusLeverage
+	if !(others > 0 && f.errors.errorDF > 1) {
+		return math.NaN()
+	}
+	return math.Sqrt(others / (f.errors.errorDF - 1))
 }

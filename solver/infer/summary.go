@@ -27,7 +27,7 @@ type Summary struct {
 
 	Rows              int64
 	SkippedRows       int64
-	SeparatedRows     int64            // left out of a logistic or Poisson fit
+	SeparatedRows     int64            // left out of the fit of a family
 	SkippedByColumn   map[string]int64 // each row under the first column at fault
 	Partitions        int64
 	Effects, Clusters []LevelCount // the latter under the cluster covariance
@@ -50,13 +50,17 @@ type Summary struct {
 	// Under another loss: the iterations that the fit took, and for a smooth one its deviances.
 	Iterations             int
 	Deviance, NullDeviance float64
+	Dispersion             float64 // Pearson's, if the loss leaves it free
+	Theta                  float64 // of the negative binomial loss
 
 	Ridge, Lasso         float64 // the penalty that was given or chosen
 	LassoPath            []estimate.PathPoint
 	Lags                 int  // under NeweyWest
 	DriscollKraay        bool // NeweyWest had several rows to a step
 	FirstStages          []FirstStage
+	InstrumentTests      *InstrumentTests
 	Anova                []AnovaRow
+	MarginalEffects      []Coefficient
 	Contrasts            []Coefficient
 	Tests                []TestResult
 	CovarianceMatrix     []float64 // by rows
@@ -185,6 +189,7 @@ func newSummariser(f *Fit) *summariser {
 		Rank: e.Factor.Rank() + e.Absorbed.ExtraLevels(), ResidualDF: f.errors.df, Sigma: f.errors.sigma,
 		RSquared: nan, AdjustedRSquared: nan, WithinRSquared: nan, FStatistic: nan, FPValue: nan,
 		LogLikelihood: nan, AIC: nan, BIC: nan, ConditionNumber: nan, Ridge: nan, Lasso: nan, Deviance: nan, NullDeviance: nan,
+		Dispersion: nan, Theta: nan,
 		Folds: f.folds, CrossValidationError: f.crossValidationError,
 	}}
 	for _, rows := range f.sample.skipped {

@@ -100,14 +100,18 @@ func fit(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate
 	if err := f.scalePenalties(); err != nil {
 		return err
 	}
-	m, estimator := methodOf(p), p.Estimator
+	estimator := p.Estimator
 	if p.ValidatesRows() {
+		m, err := f.methodOfFolds()
+		if err != nil {
+			return err
+		}
 		if estimator, r.Validation, err = f.validate(m); err != nil {
 			return err
 		}
 	}
 	f.warm = f.warmFrom(earlier)
-	return m.record(f, estimator, r)
+	return methodOf(p).record(f, estimator, r)
 }
 
 // fitter is some of one group's rows, as the driver sees them.

@@ -25,6 +25,16 @@ type (
 	Logistic = family.Logistic
 	// Poisson is as R's glm with the poisson family.
 	Poisson = family.Poisson
+	// Probit is as R's glm with the binomial family and the probit link.
+	Probit = family.Probit
+	// QuasiPoisson is as R's glm with the quasipoisson family.
+	QuasiPoisson = family.QuasiPoisson
+	// NegativeBinomial is as R's MASS::glm.nb.
+	NegativeBinomial = family.NegativeBinomial
+	// Gamma is as R's glm with the Gamma family and the log link.
+	Gamma = family.Gamma
+	// Tweedie is as R's glm with statmod's tweedie family and the log link.
+	Tweedie = family.Tweedie
 	// Huber is as R's MASS::rlm.
 	Huber = family.Huber
 	// Quantile is as R's quantreg::rq.

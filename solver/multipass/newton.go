@@ -1,7 +1,10 @@
 package multipass
 
 import (
+	"math"
+
 	"example.com/gramian/solver/absorb"
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 )
@@ -38,9 +41,12 @@ func (n newton) withoutSlopes(f *fitter) (*estimate.System, error) {
 
 func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error {
 	all := f.selected.Rows()
-	d := &descent{Smooth: n.Smooth, fitter: f, estimator: estimator, null: &nullFit{Smooth: n.Smooth, hasIntercept: f.plain.FirstSlope() == 1}}
-	found, err := d.minimiseFrom(f.warm)
+	d, found, theta, err := n.fit(f, estimator)
 	if err != nil {
+		return err
+	}
+	n.Smooth = d.Smooth
+	if err := d.expectInformation(found); err != nil {
 		return err
 	}
 	if err := d.null.finish(f); err != nil {
@@ -48,10 +54,12 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 	}
 	p := found.problem
 	loss := f.newLossFit(found, p, r)
-	loss.Normal, loss.Variance, loss.Information = true, 1, p.Weighted()
+	_, dispersed := n.Smooth.(family.Dispersed)
+	loss.Normal, loss.Variance, loss.Information = !dispersed, 1, p.Weighted()
 	loss.Deviance, loss.NullDeviance = p.deviance, d.null.deviance
-	if _, ok := n.Smooth.(family.Likelihood); ok && !f.selected.Decayed() {
-		loss.LogLikelihood = d.null.saturated - p.deviance/2
+	loss.Pearson, loss.Theta = max(p.Gram.Quadratic(p.residualAt(found.Coefficients)).Hi, 0), theta
+	if likelihood, ok := n.Smooth.(family.Likelihood); ok && !f.selected.Decayed() {
+		loss.LogLikelihood = family.LogLikelihood(likelihood, d.null.saturated, p.deviance, f.plain.Weight)
 	}
 	if loss.Start != nil {
 		loss.Start.NullIntercept, loss.Start.NullCurvature = d.null.intercept, d.null.curvature
@@ -65,6 +73,37 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 		return err
 	}
 	loss.Anova, err = n.anova(f, found)
+	return err
+}
+
+// fit is minimise for a record: from any earlier fit, beside that of the intercept alone, and with any θ.
+func (n newton) fit(f *fitter, estimator estimate.Estimator) (d *descent, found *optimum, theta float64, err error) {
+	negativeBinomial, hasTheta := n.Smooth.(family.NegativeBinomial)
+	if hasTheta {
+		theta = negativeBinomial.Theta()
+		if f.warm != nil && f.warm.theta > 0 {
+			theta = f.warm.theta
+		}
+		n.Smooth = negativeBinomial.At(theta)
+	}
+	d = &descent{Smooth: n.Smooth, fitter: f, estimator: estimator, null: &nullFit{Smooth: n.Smooth, hasIntercept: f.plain.FirstSlope() == 1}}
+	if found, err = d.minimiseFrom(f.warm); err == nil && hasTheta {
+		found, theta, err = d.withTheta(found, theta)
+	}
+	return d, found, theta, err
+}
+
+// expectInformation gives an optimum the problem of Fisher's scoring, if that is not Newton's.
+func (d *descent) expectInformation(found *optimum) (err error) {
+	loss, ok := d.Smooth.(family.NonCanonical)
+	if !ok {
+		return nil
+	}
+	d.Smooth, found.problem = loss.Expected(), nil // or two systems would be in memory
+	found.problem, err = d.linearise(found.Coefficients, false, 1, math.Inf(1))
+	if err == nil && found.problem.System == nil {
+		return design.Refuse(design.NotConverged, "the %v fit has means too far from its responses to have errors", d.Smooth)
+	}
 	return err
 }
 

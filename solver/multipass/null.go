@@ -3,7 +3,10 @@ package multipass
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/pass"
 )
@@ -27,6 +30,13 @@ type nullFit struct {
 func (n *nullFit) restart() {
 	if n != nil {
 		*n = nullFit{Smooth: n.Smooth, hasIntercept: n.hasIntercept}
+	}
+}
+
+// follow is for a like loss, on the same rows.
+func (n *nullFit) follow(loss family.Smooth) {
+	if n != nil {
+		n.Smooth, n.done, n.counted = loss, false, false
 	}
 }
 
@@ -105,39 +115,41 @@ func (nullSums) Bytes(*pass.Pass) int64 { return 0 }
 func (s nullSums) Start(*pass.Pass) pass.Totals { return &s }
 
 func (s *nullSums) AddRows(b *pass.Block) {
-	var deviance, score, curvature, saturated float64
-	add := func(y, offset, weight, precision float64) {
-		eta := s.intercept + offset
-		if s.fromStart {
-			eta = s.Smooth.Start(y)
-		}
-		rowDeviance, rowScore, rowCurvature := s.Evaluate(y, eta)
-		deviance += weight * rowDeviance
-		score += weight * (rowScore + rowCurvature*(eta-offset-s.intercept))
-		curvature += weight * rowCurvature
-		if s.likelihood != nil {
-			saturated += weight / precision * s.likelihood.Saturated(y, precision)
-		}
-	}
 	// Most responses are small whole numbers, and each of those needs evaluating only once.
-	var tally [64]float64
+	const small = 64
+	tally := family.Rows{Response: b.Scratch.Floats(small), Weights: b.Scratch.Zeros(small)}
+	others := family.Rows{Response: b.Response, Offsets: b.Offsets, Weights: b.Scratch.Zeros(b.Len()), Precisions: b.Precisions}
+	if b.Trials != nil {
+		others.Precisions = b.Trials
+	}
+	alike, untallied := others.Precisions == nil && others.Offsets == nil, false
 	for i, y := range b.Response {
-		switch k, weight := uint(int(y)), b.Weight(i); {
-		case weight == 0:
-		case b.Trials != nil:
-			add(y, b.Offset(i), weight, b.Trials[i])
-		case b.Precisions == nil && b.Offsets == nil && k < uint(len(tally)) && float64(k) == y:
-			tally[k] += weight
-		default:
-			add(y, b.Offset(i), weight, b.Precision(i))
+		if k := uint(int(y)); alike && k < small && float64(k) == y {
+			tally.Weights[k] += b.Weight(i)
+		} else {
+			others.Weights[i], untallied = b.Weight(i), true
 		}
 	}
-	for y, weight := range tally {
-		if weight > 0 {
-			add(float64(y), 0, weight, 1)
+	for y := range tally.Response {
+		tally.Response[y] = float64(y)
+	}
+	s.add(&tally, b.Scratch)
+	if untallied {
+		s.add(&others, b.Scratch)
+	}
+}
+
+func (s *nullSums) add(r *family.Rows, scratch *arena.Arena) {
+	r.Linear = scratch.Filled(len(r.Response), s.intercept)
+	w := family.Newton{Smooth: s.Smooth, FromStart: s.fromStart}.Linearise(r, scratch)
+	saturated := 0.0
+	for i, weight := range r.Weights {
+		if s.likelihood != nil && weight > 0 {
+			saturated += weight / r.Precision(i) * s.likelihood.Saturated(r.Response[i], r.Precision(i))
 		}
 	}
-	s.Add(&nullSums{deviance: dd.New(deviance), score: dd.New(score), curvature: dd.New(curvature), saturated: dd.New(saturated)})
+	score, curvature := floats.Dot(w.Weights, w.Residuals), floats.Sum(w.Weights)
+	s.Add(&nullSums{deviance: dd.New(w.Deviance), score: dd.New(score), curvature: dd.New(curvature), saturated: dd.New(saturated)})
 }
 
 func (s *nullSums) Add(other pass.Totals) {

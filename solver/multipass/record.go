@@ -73,6 +73,9 @@ type LossFit struct {
 	NullDeviance  float64    `cbor:"NullDeviance"`
 	LogLikelihood float64    `cbor:"LogLikelihood"`
 	Anova         []AnovaRow `cbor:"Anova,omitempty"`
+	// Pearson is the χ², and Theta the negative binomial's θ. Without one, either is 0.
+	Pearson float64 `cbor:"Pearson,omitempty"`
+	Theta   float64 `cbor:"Theta,omitempty"`
 
 	// Information is the system in whose directions the meats are. Without it, that is the sums' own.
 	Information *estimate.Weighted `cbor:"Information,omitempty"`

@@ -34,6 +34,7 @@ type warmStart struct {
 	*Start
 	at    pass.Coefficients
 	added *pass.Rows
+	theta float64 // 0 unless the loss has one
 	// These are of no use in other columns, and are then nil.
 	information *estimate.Weighted
 	escapes     []pass.Coefficients
@@ -55,7 +56,7 @@ func (f *fitter) warmFrom(earlier precedent) *warmStart {
 		return nil
 	}
 	loss, names := r.Loss, f.plain.Names()
-	w := &warmStart{Start: loss.Start, added: earlier.added, growth: f.plain.Weight / r.Sample.Weight}
+	w := &warmStart{Start: loss.Start, added: earlier.added, theta: loss.Theta, growth: f.plain.Weight / r.Sample.Weight}
 	w.at.Columns = f.plain.Recentred(byName(loss.Start.Plain, loss.Columns, names, dd.Float{}))
 	if f.effects != nil || len(loss.Start.Effects) > 0 {
 		return f.withEffectsFrom(r, w)

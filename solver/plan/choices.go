@@ -15,6 +15,8 @@ type Choices struct {
 	Folds         int             `cbor:"Folds,omitempty"`
 	Anova         bool            `cbor:"Anova,omitempty"`
 	CrossValidate bool            `cbor:"CrossValidate,omitempty"`
+
+	MarginalEffects bool `cbor:"MarginalEffects,omitempty"`
 }
 
 // Penalty is the Options of those names.
@@ -28,6 +30,7 @@ type Penalty struct {
 	Standardize      bool    `cbor:"Standardize,omitempty"`
 	MinimumNorm      bool    `cbor:"MinimumNorm,omitempty"`
 	ColdStart        bool    `cbor:"ColdStart,omitempty"`
+	Bounds           string  `cbor:"Bounds,omitempty"` // as a key
 }
 
 // Steps is the Options of those names.
@@ -44,10 +47,10 @@ func (p *Plan) Choices() Choices {
 		Formula: p.Model.Text,
 		Penalty: Penalty{
 			Ridge: p.Ridge, RidgeGCV: p.RidgeGCV, Lasso: p.Lasso, LassoCV: p.LassoCV, OneStandardError: p.OneStandardError,
-			L2Ratio: 1 - p.l1Ratio(), Standardize: p.Standardize, MinimumNorm: p.MinimumNorm, ColdStart: p.ColdStart,
+			L2Ratio: 1 - p.l1Ratio(), Standardize: p.Standardize, MinimumNorm: p.MinimumNorm, ColdStart: p.ColdStart, Bounds: p.boundsKey(),
 		},
 		Steps:      Steps{Window: p.Window, HalfLife: p.HalfLife},
-		Covariance: p.Covariance, Lags: p.Lags, Folds: p.DrawnFolds, Anova: p.Anova, CrossValidate: p.CrossValidate,
+		Covariance: p.Covariance, Lags: p.Lags, Folds: p.DrawnFolds, Anova: p.Anova, CrossValidate: p.CrossValidate, MarginalEffects: p.MarginalEffects,
 	}
 	if p.AsOf != nil {
 		c.Steps.HasAsOf, c.Steps.AsOf = true, p.Steps(p.Design).Horizon()

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"time"
 
@@ -49,6 +50,8 @@ type Options struct {
 	// A store does the same for a group, by solving no parts. The intercept is
 	// then penalised too, and a factor without a declared reference has none.
 	ColdStart bool
+	// Bounds keep coefficients within limits, by the name of a coefficient or of its term.
+	Bounds map[string]Bounds
 
 	// Window keeps the last Window/Step steps; 0 means all.
 	Window float64
@@ -67,11 +70,15 @@ type Options struct {
 	VarianceInflation bool
 	Eigenvalues       bool
 	CrossValidate     bool
+	MarginalEffects   bool
 
 	// Lenient gives a note, in place of an error, to a contrast or a test that
 	// names a coefficient which the fit lacks.
 	Lenient bool
 }
+
+// Bounds are the least and the greatest value of a coefficient. Either may be infinite.
+type Bounds struct{ Lower, Upper float64 }
 
 const (
 	defaultFolds = 10
@@ -81,6 +88,14 @@ const (
 // Steps returns the window that the options put on a design's time.
 func (o Options) Steps(d *design.Design) estimate.Window {
 	return estimate.Window{Time: d.Spec().Time, Length: o.Window, HalfLife: o.HalfLife, AsOf: o.AsOf, Now: o.Now}
+}
+
+// boundsKey is equal for equal bounds.
+func (o Options) boundsKey() string {
+	if len(o.Bounds) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%#v", o.Bounds)
 }
 
 func (o Options) l1Ratio() float64 { return *cmp.Or(o.L1Ratio, new(1.0)) }

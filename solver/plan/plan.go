@@ -89,6 +89,8 @@ func New(d *design.Design, o Options) (*Plan, error) {
 
 func checkLoss(loss design.Loss) error {
 	switch loss := loss.(type) {
+	case family.Tweedie:
+		return loss.Check()
 	case nil, family.Smooth:
 		return nil
 	case family.Huber:

@@ -83,8 +83,18 @@ func newOptions(o *gramianv1.Options) Options {
 		VarianceInflation: o.GetVarianceInflation(),
 		Eigenvalues:       o.GetEigenvalues(),
 		CrossValidate:     o.GetCrossValidate(),
+		MarginalEffects:   o.GetMarginalEffects(),
+		Bounds:            solverBounds(o.GetBounds()),
 		Lenient:           true, // a default may name a level that has yet to come, or has gone
 	}}
+}
+
+func solverBounds(messages map[string]*gramianv1.Bounds) map[string]plan.Bounds {
+	bounds := make(map[string]plan.Bounds, len(messages))
+	for name, b := range messages {
+		bounds[name] = plan.Bounds{Lower: *cmp.Or(b.Lower, new(math.Inf(-1))), Upper: *cmp.Or(b.Upper, new(math.Inf(1)))}
+	}
+	return bounds
 }
 
 // checkOptions refuses what would be lost on the way to the solver, which checks the rest.
@@ -168,6 +178,7 @@ func (o Options) forPredict() Options {
 	m.VarianceInflation = nil
 	m.Eigenvalues = nil
 	m.CrossValidate = nil
+	m.MarginalEffects = nil
 	if !m.GetLassoCv() {
 		m.Folds = nil
 	}

@@ -39,7 +39,7 @@ type Answer struct {
 // Predict answers every row of a table, in order. The answer stays counted in mem.
 func (r *Reader) Predict(ctx context.Context, q Question, mem *budget.Lease) (a Answer, err error) {
 	rowBytes := int64(answerBytes)
-	if q.Extras != (infer.Extras{}) {
+	if q.Extras.Any() {
 		rowBytes += extrasBytes
 	}
 	if err := mem.Grow(ctx, rowBytes*int64(q.Rows)); err != nil {
@@ -74,7 +74,7 @@ func (p *predictor) start(r *Reader, d *model.Definition) (_ *infer.Predictor, e
 		return nil, err
 	}
 	p.plan.purpose = predictions
-	if p.Extras != (infer.Extras{}) {
+	if p.Extras.Any() {
 		p.plan.purpose = predictionsWithErrors
 	}
 	return p.bind()

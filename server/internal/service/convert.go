@@ -102,6 +102,9 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		Iterations:           int32(s.Iterations),
 		Deviance:             room.defined(s.Deviance),
 		NullDeviance:         room.defined(s.NullDeviance),
+		Dispersion:           room.defined(s.Dispersion),
+		LossParameter:        room.defined(s.Theta),
+		MarginalEffects:      convertAll(s.MarginalEffects, coefficient),
 		FirstStages:          convertAll(s.FirstStages, firstStage),
 		Lasso:                room.defined(s.Lasso),
 		Folds:                int64(s.Folds),
@@ -122,6 +125,12 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 			m.SkippedByColumn = map[string]int64{}
 		}
 		m.SkippedByColumn[valid(column)] += rows
+	}
+	if t := s.InstrumentTests; t != nil {
+		m.InstrumentTests = &gramianv1.InstrumentTests{
+			Sargan: room.defined(t.Sargan), SarganPValue: room.defined(t.SarganPValue), CraggDonald: room.defined(t.CraggDonald),
+			WuHausman: room.defined(t.WuHausman), WuHausmanPValue: room.defined(t.WuHausmanPValue),
+		}
 	}
 	if s.Covariance == covariance.NeweyWest {
 		m.Lags, m.DriscollKraay = new(int32(s.Lags)), s.DriscollKraay

@@ -66,6 +66,8 @@ var summaryFields = []field{
 	statisticField("bic", 0, func(s *infer.Summary) float64 { return s.BIC }),
 	statisticField("deviance", 0, func(s *infer.Summary) float64 { return s.Deviance }),
 	statisticField("null_deviance", 0, func(s *infer.Summary) float64 { return s.NullDeviance }),
+	statisticField("dispersion", 0, func(s *infer.Summary) float64 { return s.Dispersion }),
+	statisticField("theta", 0, func(s *infer.Summary) float64 { return s.Theta }),
 	statisticField("condition_number", infer.Conditioning, func(s *infer.Summary) float64 { return s.ConditionNumber }),
 	statisticField("ridge", 0, func(s *infer.Summary) float64 { return s.Ridge }),
 	statisticField("lasso", 0, func(s *infer.Summary) float64 { return s.Lasso }),

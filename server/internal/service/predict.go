@@ -23,7 +23,7 @@ func (s *Service) Predict(ctx context.Context, request *gramianv1.PredictRequest
 		ModelID: request.GetModelId(),
 		Table:   func(d *model.Definition) (design.Table, error) { return faults.read(table, d, anyPredictor) },
 		Rows:    max(len(table.GetRows()), solverTable(table).Len()),
-		Extras:  infer.Extras{Interval: infer.Interval(request.GetInterval()), Scores: request.GetScore()},
+		Extras:  infer.Extras{Interval: infer.Interval(request.GetInterval()), Scores: request.GetScore(), Link: request.GetLink()},
 		Options: request.GetOptions(),
 	}, mem)
 	if err != nil {

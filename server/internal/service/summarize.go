@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -83,7 +84,8 @@ func groupMessage(d *model.Definition, s query.Summary) *gramianv1.Summary {
 		summary = &gramianv1.Summary{}
 	} else {
 		summary = summaryMessage(s.Solved)
-		summary.Loss, summary.LossParameter = d.Loss()
+		loss, parameter := d.Loss()
+		summary.Loss, summary.LossParameter = loss, cmp.Or(parameter, summary.LossParameter)
 	}
 	summary.Group = design.GroupValues(s.Key)
 	summary.Notes = convertAll(groupNotes(d, s), noteMessage)

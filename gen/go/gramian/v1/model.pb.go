@@ -40,25 +40,45 @@ const (
 	Loss_LOSS_LOGISTIC Loss = 4
 	// glm's Poisson family. The response is a count.
 	Loss_LOSS_POISSON Loss = 5
+	// The Poisson fit, with errors that allow for any dispersion, as glm's quasipoisson.
+	Loss_LOSS_QUASIPOISSON Loss = 6
+	// Counts of variance mean + mean^2 / theta, with theta estimated, as MASS::glm.nb.
+	Loss_LOSS_NEGATIVE_BINOMIAL Loss = 7
+	// glm's gamma family with the log link. The response is positive.
+	Loss_LOSS_GAMMA Loss = 8
+	// Tweedie's family with the log link. Under a power of less than 2 the response may be 0.
+	Loss_LOSS_TWEEDIE Loss = 9
+	// LOSS_LOGISTIC with the probit link.
+	Loss_LOSS_PROBIT Loss = 10
 )
 
 // Enum value maps for Loss.
 var (
 	Loss_name = map[int32]string{
-		0: "LOSS_UNSPECIFIED",
-		1: "LOSS_SQUARED",
-		2: "LOSS_HUBER",
-		3: "LOSS_QUANTILE",
-		4: "LOSS_LOGISTIC",
-		5: "LOSS_POISSON",
+		0:  "LOSS_UNSPECIFIED",
+		1:  "LOSS_SQUARED",
+		2:  "LOSS_HUBER",
+		3:  "LOSS_QUANTILE",
+		4:  "LOSS_LOGISTIC",
+		5:  "LOSS_POISSON",
+		6:  "LOSS_QUASIPOISSON",
+		7:  "LOSS_NEGATIVE_BINOMIAL",
+		8:  "LOSS_GAMMA",
+		9:  "LOSS_TWEEDIE",
+		10: "LOSS_PROBIT",
 	}
 	Loss_value = map[string]int32{
-		"LOSS_UNSPECIFIED": 0,
-		"LOSS_SQUARED":     1,
-		"LOSS_HUBER":       2,
-		"LOSS_QUANTILE":    3,
-		"LOSS_LOGISTIC":    4,
-		"LOSS_POISSON":     5,
+		"LOSS_UNSPECIFIED":       0,
+		"LOSS_SQUARED":           1,
+		"LOSS_HUBER":             2,
+		"LOSS_QUANTILE":          3,
+		"LOSS_LOGISTIC":          4,
+		"LOSS_POISSON":           5,
+		"LOSS_QUASIPOISSON":      6,
+		"LOSS_NEGATIVE_BINOMIAL": 7,
+		"LOSS_GAMMA":             8,
+		"LOSS_TWEEDIE":           9,
+		"LOSS_PROBIT":            10,
 	}
 )
 
@@ -507,7 +527,9 @@ type ModelSpec struct {
 	// its rows, whatever the loss, effects, covariance or `df=`. PartialFit, and a Fit
 	// that adds, set it when they create a model whose fit needs more than sums.
 	// Without it such a model is frozen. A write to a model that exists ignores it.
-	KeepRows      bool `protobuf:"varint,20,opt,name=keep_rows,json=keepRows,proto3" json:"keep_rows,omitempty"`
+	KeepRows bool `protobuf:"varint,20,opt,name=keep_rows,json=keepRows,proto3" json:"keep_rows,omitempty"`
+	// For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+	TweediePower  *float64 `protobuf:"fixed64,21,opt,name=tweedie_power,json=tweediePower,proto3,oneof" json:"tweedie_power,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -682,6 +704,13 @@ func (x *ModelSpec) GetKeepRows() bool {
 	return false
 }
 
+func (x *ModelSpec) GetTweediePower() float64 {
+	if x != nil && x.TweediePower != nil {
+		return *x.TweediePower
+	}
+	return 0
+}
+
 // Levels of a category, in order.
 type Levels struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -854,7 +883,7 @@ type Options struct {
 	Formula *string `protobuf:"bytes,2,opt,name=formula,proto3,oneof" json:"formula,omitempty"`
 	// Add the sequential analysis of variance.
 	Anova *bool `protobuf:"varint,3,opt,name=anova,proto3,oneof" json:"anova,omitempty"`
-	// Linear combinations of coefficients to estimate and test. One empty
+	// Functions of the coefficients to estimate and test. One empty
 	// contrast turns a model's default off.
 	Contrasts []*Contrast `protobuf:"bytes,4,rep,name=contrasts,proto3" json:"contrasts,omitempty"`
 	// Minimise RSS + ridge * |w|^2. The intercept is not penalised.
@@ -915,7 +944,13 @@ type Options struct {
 	// Predict and Summarize may answer from an earlier version of the model, if no
 	// write that it lacks is more than this many seconds old. The refit then runs
 	// behind the call. Default: 0, so a read sees every acknowledged write.
-	MaxStaleness  *float64 `protobuf:"fixed64,27,opt,name=max_staleness,json=maxStaleness,proto3,oneof" json:"max_staleness,omitempty"`
+	MaxStaleness *float64 `protobuf:"fixed64,27,opt,name=max_staleness,json=maxStaleness,proto3,oneof" json:"max_staleness,omitempty"`
+	// Add each input's average marginal effect on the response. That needs
+	// `keep_rows`, or all the rows in one call.
+	MarginalEffects *bool `protobuf:"varint,28,opt,name=marginal_effects,json=marginalEffects,proto3,oneof" json:"marginal_effects,omitempty"`
+	// Keep coefficients within bounds, by the name of a coefficient or of its term.
+	// As under a penalty, there are then no standard errors.
+	Bounds        map[string]*Bounds `protobuf:"bytes,29,rep,name=bounds,proto3" json:"bounds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1139,6 +1174,75 @@ func (x *Options) GetMaxStaleness() float64 {
 	return 0
 }
 
+func (x *Options) GetMarginalEffects() bool {
+	if x != nil && x.MarginalEffects != nil {
+		return *x.MarginalEffects
+	}
+	return false
+}
+
+func (x *Options) GetBounds() map[string]*Bounds {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+// The values that a coefficient may take.
+type Bounds struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The least. Unset: none.
+	Lower *float64 `protobuf:"fixed64,1,opt,name=lower,proto3,oneof" json:"lower,omitempty"`
+	// The greatest. Unset: none.
+	Upper         *float64 `protobuf:"fixed64,2,opt,name=upper,proto3,oneof" json:"upper,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bounds) Reset() {
+	*x = Bounds{}
+	mi := &file_gramian_v1_model_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bounds) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bounds) ProtoMessage() {}
+
+func (x *Bounds) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_model_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bounds.ProtoReflect.Descriptor instead.
+func (*Bounds) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Bounds) GetLower() float64 {
+	if x != nil && x.Lower != nil {
+		return *x.Lower
+	}
+	return 0
+}
+
+func (x *Bounds) GetUpper() float64 {
+	if x != nil && x.Upper != nil {
+		return *x.Upper
+	}
+	return 0
+}
+
 // Hypotheses to test together.
 type Test struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1153,7 +1257,7 @@ type Test struct {
 
 func (x *Test) Reset() {
 	*x = Test{}
-	mi := &file_gramian_v1_model_proto_msgTypes[4]
+	mi := &file_gramian_v1_model_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1165,7 +1269,7 @@ func (x *Test) String() string {
 func (*Test) ProtoMessage() {}
 
 func (x *Test) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[4]
+	mi := &file_gramian_v1_model_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1178,7 +1282,7 @@ func (x *Test) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Test.ProtoReflect.Descriptor instead.
 func (*Test) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{4}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Test) GetName() string {
@@ -1195,7 +1299,7 @@ func (x *Test) GetHypotheses() []string {
 	return nil
 }
 
-// A linear combination of coefficients. Set `weights` or `expression`.
+// A function of the coefficients. Set `weights` or `expression`.
 type Contrast struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The name to report it under.
@@ -1206,6 +1310,7 @@ type Contrast struct {
 	// estimate is its left side less its right. In "gap = a - b", a left side
 	// that is like no coefficient is the contrast's name. Before a coefficient
 	// alone it never is: set `name`, or write "slope = x = 0".
+	// A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
 	Expression    string `protobuf:"bytes,3,opt,name=expression,proto3" json:"expression,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1213,7 +1318,7 @@ type Contrast struct {
 
 func (x *Contrast) Reset() {
 	*x = Contrast{}
-	mi := &file_gramian_v1_model_proto_msgTypes[5]
+	mi := &file_gramian_v1_model_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1225,7 +1330,7 @@ func (x *Contrast) String() string {
 func (*Contrast) ProtoMessage() {}
 
 func (x *Contrast) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[5]
+	mi := &file_gramian_v1_model_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1238,7 +1343,7 @@ func (x *Contrast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contrast.ProtoReflect.Descriptor instead.
 func (*Contrast) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{5}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Contrast) GetName() string {
@@ -1311,7 +1416,7 @@ type Model struct {
 
 func (x *Model) Reset() {
 	*x = Model{}
-	mi := &file_gramian_v1_model_proto_msgTypes[6]
+	mi := &file_gramian_v1_model_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1428,7 @@ func (x *Model) String() string {
 func (*Model) ProtoMessage() {}
 
 func (x *Model) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[6]
+	mi := &file_gramian_v1_model_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1441,7 @@ func (x *Model) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Model.ProtoReflect.Descriptor instead.
 func (*Model) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{6}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Model) GetModelId() string {
@@ -1487,7 +1592,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_gramian_v1_model_proto_msgTypes[7]
+	mi := &file_gramian_v1_model_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1499,7 +1604,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[7]
+	mi := &file_gramian_v1_model_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1512,7 +1617,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{7}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Gap) GetSource() string {
@@ -1549,7 +1654,7 @@ type Origin struct {
 
 func (x *Origin) Reset() {
 	*x = Origin{}
-	mi := &file_gramian_v1_model_proto_msgTypes[8]
+	mi := &file_gramian_v1_model_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1561,7 +1666,7 @@ func (x *Origin) String() string {
 func (*Origin) ProtoMessage() {}
 
 func (x *Origin) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[8]
+	mi := &file_gramian_v1_model_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1574,7 +1679,7 @@ func (x *Origin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Origin.ProtoReflect.Descriptor instead.
 func (*Origin) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{8}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Origin) GetFingerprint() string {
@@ -1609,7 +1714,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_gramian_v1_model_proto_msgTypes[9]
+	mi := &file_gramian_v1_model_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1726,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[9]
+	mi := &file_gramian_v1_model_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1739,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{9}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Input) GetName() string {
@@ -1683,7 +1788,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_gramian_v1_model_proto_msgTypes[10]
+	mi := &file_gramian_v1_model_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1695,7 +1800,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_model_proto_msgTypes[10]
+	mi := &file_gramian_v1_model_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1708,7 +1813,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_model_proto_rawDescGZIP(), []int{10}
+	return file_gramian_v1_model_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Position) GetSource() string {
@@ -1744,7 +1849,7 @@ var File_gramian_v1_model_proto protoreflect.FileDescriptor
 const file_gramian_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"\x16gramian/v1/model.proto\x12\n" +
-	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc7\b\n" +
+	"gramian.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x83\t\n" +
 	"\tModelSpec\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12\x18\n" +
 	"\aweights\x18\x02 \x01(\tR\aweights\x127\n" +
@@ -1770,7 +1875,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"cluster_by\x18\x11 \x03(\tR\tclusterBy\x128\n" +
 	"\x18single_precision_columns\x18\x12 \x03(\tR\x16singlePrecisionColumns\x12*\n" +
 	"\x0eretention_text\x18\x13 \x01(\tH\x03R\rretentionText\x88\x01\x01\x12\x1b\n" +
-	"\tkeep_rows\x18\x14 \x01(\bR\bkeepRows\x1aU\n" +
+	"\tkeep_rows\x18\x14 \x01(\bR\bkeepRows\x12(\n" +
+	"\rtweedie_power\x18\x15 \x01(\x01H\x04R\ftweediePower\x88\x01\x01\x1aU\n" +
 	"\x10ColumnTypesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\x0e2\x15.gramian.v1.InputTypeR\x05value:\x028\x01\x1aR\n" +
@@ -1782,7 +1888,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\n" +
 	"\b_huber_kB\v\n" +
 	"\t_quantileB\x11\n" +
-	"\x0f_retention_text\":\n" +
+	"\x0f_retention_textB\x10\n" +
+	"\x0e_tweedie_power\":\n" +
 	"\x06Levels\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06values\x12\x18\n" +
 	"\aordered\x18\x02 \x01(\bR\aordered\"\xd8\x01\n" +
@@ -1795,8 +1902,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\x12 \n" +
 	"\tstep_text\x18\a \x01(\tH\x00R\bstepText\x88\x01\x01B\f\n" +
 	"\n" +
-	"_step_text\"\xef\n" +
-	"\n" +
+	"_step_text\"\xbc\f\n" +
 	"\aOptions\x12.\n" +
 	"\x10confidence_level\x18\x01 \x01(\x01H\x00R\x0fconfidenceLevel\x88\x01\x01\x12\x1d\n" +
 	"\aformula\x18\x02 \x01(\tH\x01R\aformula\x88\x01\x01\x12\x19\n" +
@@ -1830,7 +1936,12 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x0ehalf_life_text\x18\x18 \x01(\tH\x14R\fhalfLifeText\x88\x01\x01\x12\x19\n" +
 	"\x05folds\x18\x19 \x01(\x05H\x15R\x05folds\x88\x01\x01\x121\n" +
 	"\x12one_standard_error\x18\x1a \x01(\bH\x16R\x10oneStandardError\x88\x01\x01\x12(\n" +
-	"\rmax_staleness\x18\x1b \x01(\x01H\x17R\fmaxStaleness\x88\x01\x01B\x13\n" +
+	"\rmax_staleness\x18\x1b \x01(\x01H\x17R\fmaxStaleness\x88\x01\x01\x12.\n" +
+	"\x10marginal_effects\x18\x1c \x01(\bH\x18R\x0fmarginalEffects\x88\x01\x01\x127\n" +
+	"\x06bounds\x18\x1d \x03(\v2\x1f.gramian.v1.Options.BoundsEntryR\x06bounds\x1aM\n" +
+	"\vBoundsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
+	"\x05value\x18\x02 \x01(\v2\x12.gramian.v1.BoundsR\x05value:\x028\x01B\x13\n" +
 	"\x11_confidence_levelB\n" +
 	"\n" +
 	"\b_formulaB\b\n" +
@@ -1857,7 +1968,13 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x0f_half_life_textB\b\n" +
 	"\x06_foldsB\x15\n" +
 	"\x13_one_standard_errorB\x10\n" +
-	"\x0e_max_staleness\":\n" +
+	"\x0e_max_stalenessB\x13\n" +
+	"\x11_marginal_effects\"R\n" +
+	"\x06Bounds\x12\x19\n" +
+	"\x05lower\x18\x01 \x01(\x01H\x00R\x05lower\x88\x01\x01\x12\x19\n" +
+	"\x05upper\x18\x02 \x01(\x01H\x01R\x05upper\x88\x01\x01B\b\n" +
+	"\x06_lowerB\b\n" +
+	"\x06_upper\":\n" +
 	"\x04Test\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\n" +
@@ -1917,7 +2034,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x14\n" +
 	"\x05first\x18\x02 \x01(\x03R\x05first\x12\x10\n" +
 	"\x03end\x18\x03 \x01(\x03R\x03end\x12 \n" +
-	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint*v\n" +
+	"\vfingerprint\x18\x04 \x01(\tR\vfingerprint*\xdc\x01\n" +
 	"\x04Loss\x12\x14\n" +
 	"\x10LOSS_UNSPECIFIED\x10\x00\x12\x10\n" +
 	"\fLOSS_SQUARED\x10\x01\x12\x0e\n" +
@@ -1925,7 +2042,14 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"LOSS_HUBER\x10\x02\x12\x11\n" +
 	"\rLOSS_QUANTILE\x10\x03\x12\x11\n" +
 	"\rLOSS_LOGISTIC\x10\x04\x12\x10\n" +
-	"\fLOSS_POISSON\x10\x05*h\n" +
+	"\fLOSS_POISSON\x10\x05\x12\x15\n" +
+	"\x11LOSS_QUASIPOISSON\x10\x06\x12\x1a\n" +
+	"\x16LOSS_NEGATIVE_BINOMIAL\x10\a\x12\x0e\n" +
+	"\n" +
+	"LOSS_GAMMA\x10\b\x12\x10\n" +
+	"\fLOSS_TWEEDIE\x10\t\x12\x0f\n" +
+	"\vLOSS_PROBIT\x10\n" +
+	"*h\n" +
 	"\tLevelCase\x12\x1a\n" +
 	"\x16LEVEL_CASE_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fLEVEL_CASE_KEEP\x10\x01\x12\x14\n" +
@@ -1977,7 +2101,7 @@ func file_gramian_v1_model_proto_rawDescGZIP() []byte {
 }
 
 var file_gramian_v1_model_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
-var file_gramian_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_gramian_v1_model_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_gramian_v1_model_proto_goTypes = []any{
 	(Loss)(0),                     // 0: gramian.v1.Loss
 	(LevelCase)(0),                // 1: gramian.v1.LevelCase
@@ -1990,50 +2114,54 @@ var file_gramian_v1_model_proto_goTypes = []any{
 	(*Levels)(nil),                // 8: gramian.v1.Levels
 	(*Time)(nil),                  // 9: gramian.v1.Time
 	(*Options)(nil),               // 10: gramian.v1.Options
-	(*Test)(nil),                  // 11: gramian.v1.Test
-	(*Contrast)(nil),              // 12: gramian.v1.Contrast
-	(*Model)(nil),                 // 13: gramian.v1.Model
-	(*Gap)(nil),                   // 14: gramian.v1.Gap
-	(*Origin)(nil),                // 15: gramian.v1.Origin
-	(*Input)(nil),                 // 16: gramian.v1.Input
-	(*Position)(nil),              // 17: gramian.v1.Position
-	nil,                           // 18: gramian.v1.ModelSpec.ColumnTypesEntry
-	nil,                           // 19: gramian.v1.ModelSpec.LevelOrdersEntry
-	nil,                           // 20: gramian.v1.Contrast.WeightsEntry
-	nil,                           // 21: gramian.v1.Model.PositionsEntry
-	nil,                           // 22: gramian.v1.Model.FingerprintsEntry
-	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*Bounds)(nil),                // 11: gramian.v1.Bounds
+	(*Test)(nil),                  // 12: gramian.v1.Test
+	(*Contrast)(nil),              // 13: gramian.v1.Contrast
+	(*Model)(nil),                 // 14: gramian.v1.Model
+	(*Gap)(nil),                   // 15: gramian.v1.Gap
+	(*Origin)(nil),                // 16: gramian.v1.Origin
+	(*Input)(nil),                 // 17: gramian.v1.Input
+	(*Position)(nil),              // 18: gramian.v1.Position
+	nil,                           // 19: gramian.v1.ModelSpec.ColumnTypesEntry
+	nil,                           // 20: gramian.v1.ModelSpec.LevelOrdersEntry
+	nil,                           // 21: gramian.v1.Options.BoundsEntry
+	nil,                           // 22: gramian.v1.Contrast.WeightsEntry
+	nil,                           // 23: gramian.v1.Model.PositionsEntry
+	nil,                           // 24: gramian.v1.Model.FingerprintsEntry
+	(*timestamppb.Timestamp)(nil), // 25: google.protobuf.Timestamp
 }
 var file_gramian_v1_model_proto_depIdxs = []int32{
 	2,  // 0: gramian.v1.ModelSpec.weight_kind:type_name -> gramian.v1.WeightKind
 	9,  // 1: gramian.v1.ModelSpec.time:type_name -> gramian.v1.Time
 	3,  // 2: gramian.v1.ModelSpec.on_invalid:type_name -> gramian.v1.OnInvalid
 	10, // 3: gramian.v1.ModelSpec.options:type_name -> gramian.v1.Options
-	18, // 4: gramian.v1.ModelSpec.column_types:type_name -> gramian.v1.ModelSpec.ColumnTypesEntry
+	19, // 4: gramian.v1.ModelSpec.column_types:type_name -> gramian.v1.ModelSpec.ColumnTypesEntry
 	1,  // 5: gramian.v1.ModelSpec.level_case:type_name -> gramian.v1.LevelCase
-	19, // 6: gramian.v1.ModelSpec.level_orders:type_name -> gramian.v1.ModelSpec.LevelOrdersEntry
+	20, // 6: gramian.v1.ModelSpec.level_orders:type_name -> gramian.v1.ModelSpec.LevelOrdersEntry
 	0,  // 7: gramian.v1.ModelSpec.loss:type_name -> gramian.v1.Loss
-	12, // 8: gramian.v1.Options.contrasts:type_name -> gramian.v1.Contrast
+	13, // 8: gramian.v1.Options.contrasts:type_name -> gramian.v1.Contrast
 	4,  // 9: gramian.v1.Options.covariance:type_name -> gramian.v1.Covariance
-	11, // 10: gramian.v1.Options.tests:type_name -> gramian.v1.Test
-	20, // 11: gramian.v1.Contrast.weights:type_name -> gramian.v1.Contrast.WeightsEntry
-	7,  // 12: gramian.v1.Model.spec:type_name -> gramian.v1.ModelSpec
-	16, // 13: gramian.v1.Model.inputs:type_name -> gramian.v1.Input
-	21, // 14: gramian.v1.Model.positions:type_name -> gramian.v1.Model.PositionsEntry
-	23, // 15: gramian.v1.Model.create_time:type_name -> google.protobuf.Timestamp
-	23, // 16: gramian.v1.Model.update_time:type_name -> google.protobuf.Timestamp
-	22, // 17: gramian.v1.Model.fingerprints:type_name -> gramian.v1.Model.FingerprintsEntry
-	15, // 18: gramian.v1.Model.origins:type_name -> gramian.v1.Origin
-	14, // 19: gramian.v1.Model.gaps:type_name -> gramian.v1.Gap
-	10, // 20: gramian.v1.Model.fitted_options:type_name -> gramian.v1.Options
-	5,  // 21: gramian.v1.Input.type:type_name -> gramian.v1.InputType
-	5,  // 22: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
-	8,  // 23: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	12, // 10: gramian.v1.Options.tests:type_name -> gramian.v1.Test
+	21, // 11: gramian.v1.Options.bounds:type_name -> gramian.v1.Options.BoundsEntry
+	22, // 12: gramian.v1.Contrast.weights:type_name -> gramian.v1.Contrast.WeightsEntry
+	7,  // 13: gramian.v1.Model.spec:type_name -> gramian.v1.ModelSpec
+	17, // 14: gramian.v1.Model.inputs:type_name -> gramian.v1.Input
+	23, // 15: gramian.v1.Model.positions:type_name -> gramian.v1.Model.PositionsEntry
+	25, // 16: gramian.v1.Model.create_time:type_name -> google.protobuf.Timestamp
+	25, // 17: gramian.v1.Model.update_time:type_name -> google.protobuf.Timestamp
+	24, // 18: gramian.v1.Model.fingerprints:type_name -> gramian.v1.Model.FingerprintsEntry
+	16, // 19: gramian.v1.Model.origins:type_name -> gramian.v1.Origin
+	15, // 20: gramian.v1.Model.gaps:type_name -> gramian.v1.Gap
+	10, // 21: gramian.v1.Model.fitted_options:type_name -> gramian.v1.Options
+	5,  // 22: gramian.v1.Input.type:type_name -> gramian.v1.InputType
+	5,  // 23: gramian.v1.ModelSpec.ColumnTypesEntry.value:type_name -> gramian.v1.InputType
+	8,  // 24: gramian.v1.ModelSpec.LevelOrdersEntry.value:type_name -> gramian.v1.Levels
+	11, // 25: gramian.v1.Options.BoundsEntry.value:type_name -> gramian.v1.Bounds
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_model_proto_init() }
@@ -2044,13 +2172,14 @@ func file_gramian_v1_model_proto_init() {
 	file_gramian_v1_model_proto_msgTypes[0].OneofWrappers = []any{}
 	file_gramian_v1_model_proto_msgTypes[2].OneofWrappers = []any{}
 	file_gramian_v1_model_proto_msgTypes[3].OneofWrappers = []any{}
+	file_gramian_v1_model_proto_msgTypes[4].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_model_proto_rawDesc), len(file_gramian_v1_model_proto_rawDesc)),
 			NumEnums:      7,
-			NumMessages:   16,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

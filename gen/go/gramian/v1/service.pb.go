@@ -814,7 +814,10 @@ type PredictRequest struct {
 	// Overrides the model's default options.
 	Options *Options `protobuf:"bytes,4,opt,name=options,proto3" json:"options,omitempty"`
 	// The table holds the response too: say how far each row is from its prediction.
-	Score         bool `protobuf:"varint,5,opt,name=score,proto3" json:"score,omitempty"`
+	Score bool `protobuf:"varint,5,opt,name=score,proto3" json:"score,omitempty"`
+	// Give the values, errors and intervals on the scale of the loss's link, such as
+	// log odds. It cannot be combined with `score`.
+	Link          bool `protobuf:"varint,6,opt,name=link,proto3" json:"link,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -880,6 +883,13 @@ func (x *PredictRequest) GetOptions() *Options {
 func (x *PredictRequest) GetScore() bool {
 	if x != nil {
 		return x.Score
+	}
+	return false
+}
+
+func (x *PredictRequest) GetLink() bool {
+	if x != nil {
+		return x.Link
 	}
 	return false
 }
@@ -3326,13 +3336,14 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\fskipped_rows\x18\x04 \x01(\x03R\vskippedRows\x12\x1c\n" +
 	"\tduplicate\x18\x05 \x01(\bR\tduplicate\x12\x10\n" +
 	"\x03uid\x18\x06 \x01(\tR\x03uid\x12!\n" +
-	"\fexpired_rows\x18\a \x01(\x03R\vexpiredRows\"\xcb\x01\n" +
+	"\fexpired_rows\x18\a \x01(\x03R\vexpiredRows\"\xdf\x01\n" +
 	"\x0ePredictRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12'\n" +
 	"\x05table\x18\x02 \x01(\v2\x11.gramian.v1.TableR\x05table\x120\n" +
 	"\binterval\x18\x03 \x01(\x0e2\x14.gramian.v1.IntervalR\binterval\x12-\n" +
 	"\aoptions\x18\x04 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12\x14\n" +
-	"\x05score\x18\x05 \x01(\bR\x05score\"\xa7\x03\n" +
+	"\x05score\x18\x05 \x01(\bR\x05score\x12\x12\n" +
+	"\x04link\x18\x06 \x01(\bR\x04link\"\xa7\x03\n" +
 	"\x0fPredictResponse\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\x01R\x06values\x12\x1d\n" +
 	"\n" +

@@ -116,7 +116,7 @@ type Summary struct {
 	FStatistic *float64 `protobuf:"fixed64,10,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`
 	// The p-value of `f_statistic`.
 	FPValue *float64 `protobuf:"fixed64,11,opt,name=f_p_value,json=fPValue,proto3,oneof" json:"f_p_value,omitempty"`
-	// The log-likelihood: Gaussian, binomial or Poisson.
+	// The log-likelihood, under a loss that is one.
 	LogLikelihood *float64 `protobuf:"fixed64,12,opt,name=log_likelihood,json=logLikelihood,proto3,oneof" json:"log_likelihood,omitempty"`
 	// Akaike's information criterion.
 	Aic *float64 `protobuf:"fixed64,13,opt,name=aic,proto3,oneof" json:"aic,omitempty"`
@@ -164,14 +164,15 @@ type Summary struct {
 	// History only: how well the fit before predicted this step's rows. Absent
 	// at a group's first step. The note NO_FORECAST says what else it lacks.
 	Forecast *Forecast `protobuf:"bytes,33,opt,name=forecast,proto3" json:"forecast,omitempty"`
-	// What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-	// a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+	// What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+	// losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
 	Loss Loss `protobuf:"varint,34,opt,name=loss,proto3,enum=gramian.v1.Loss" json:"loss,omitempty"`
-	// The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+	// Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+	// which is infinite with the note POISSON_LIMIT.
 	LossParameter *float64 `protobuf:"fixed64,35,opt,name=loss_parameter,json=lossParameter,proto3,oneof" json:"loss_parameter,omitempty"`
 	// The iterations that a loss other than the squared one took.
 	Iterations int32 `protobuf:"varint,36,opt,name=iterations,proto3" json:"iterations,omitempty"`
-	// The deviance of a logistic or Poisson fit.
+	// The deviance, under one of glm's families.
 	Deviance *float64 `protobuf:"fixed64,37,opt,name=deviance,proto3,oneof" json:"deviance,omitempty"`
 	// That of the intercept and the offset alone.
 	NullDeviance *float64 `protobuf:"fixed64,38,opt,name=null_deviance,json=nullDeviance,proto3,oneof" json:"null_deviance,omitempty"`
@@ -191,11 +192,18 @@ type Summary struct {
 	DriscollKraay bool `protobuf:"varint,45,opt,name=driscoll_kraay,json=driscollKraay,proto3" json:"driscoll_kraay,omitempty"`
 	// The constants that center() and scale() took from this fit's rows.
 	Scalings []*Scaling `protobuf:"bytes,46,rep,name=scalings,proto3" json:"scalings,omitempty"`
-	// The rows that a logistic or Poisson fit left out, since its terms predict
+	// The rows that the fit of a family left out, since its terms predict
 	// their response exactly. They are in neither `rows` nor `skipped_rows`.
 	SeparatedRows int64 `protobuf:"varint,47,opt,name=separated_rows,json=separatedRows,proto3" json:"separated_rows,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+	Dispersion *float64 `protobuf:"fixed64,49,opt,name=dispersion,proto3,oneof" json:"dispersion,omitempty"`
+	// With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+	// response ("x"), or its mean difference from that at the reference level ("arm[b]").
+	MarginalEffects []*Coefficient `protobuf:"bytes,50,rep,name=marginal_effects,json=marginalEffects,proto3" json:"marginal_effects,omitempty"`
+	// For a formula with instruments.
+	InstrumentTests *InstrumentTests `protobuf:"bytes,51,opt,name=instrument_tests,json=instrumentTests,proto3" json:"instrument_tests,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Summary) Reset() {
@@ -564,6 +572,109 @@ func (x *Summary) GetSeparatedRows() int64 {
 	return 0
 }
 
+func (x *Summary) GetDispersion() float64 {
+	if x != nil && x.Dispersion != nil {
+		return *x.Dispersion
+	}
+	return 0
+}
+
+func (x *Summary) GetMarginalEffects() []*Coefficient {
+	if x != nil {
+		return x.MarginalEffects
+	}
+	return nil
+}
+
+func (x *Summary) GetInstrumentTests() *InstrumentTests {
+	if x != nil {
+		return x.InstrumentTests
+	}
+	return nil
+}
+
+// Tests of a two-stage fit, as fixest's fitstat gives them. They take the errors to be classical.
+type InstrumentTests struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// That the instruments agree with one another. It needs more of them than instrumented columns.
+	Sargan *float64 `protobuf:"fixed64,1,opt,name=sargan,proto3,oneof" json:"sargan,omitempty"`
+	// The p-value of `sargan`.
+	SarganPValue *float64 `protobuf:"fixed64,2,opt,name=sargan_p_value,json=sarganPValue,proto3,oneof" json:"sargan_p_value,omitempty"`
+	// That the instrumented columns are exogenous, so that least squares would do.
+	WuHausman *float64 `protobuf:"fixed64,3,opt,name=wu_hausman,json=wuHausman,proto3,oneof" json:"wu_hausman,omitempty"`
+	// The p-value of `wu_hausman`.
+	WuHausmanPValue *float64 `protobuf:"fixed64,4,opt,name=wu_hausman_p_value,json=wuHausmanPValue,proto3,oneof" json:"wu_hausman_p_value,omitempty"`
+	// The instruments' strength for all the instrumented columns together.
+	CraggDonald   *float64 `protobuf:"fixed64,5,opt,name=cragg_donald,json=craggDonald,proto3,oneof" json:"cragg_donald,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *InstrumentTests) Reset() {
+	*x = InstrumentTests{}
+	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *InstrumentTests) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*InstrumentTests) ProtoMessage() {}
+
+func (x *InstrumentTests) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use InstrumentTests.ProtoReflect.Descriptor instead.
+func (*InstrumentTests) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *InstrumentTests) GetSargan() float64 {
+	if x != nil && x.Sargan != nil {
+		return *x.Sargan
+	}
+	return 0
+}
+
+func (x *InstrumentTests) GetSarganPValue() float64 {
+	if x != nil && x.SarganPValue != nil {
+		return *x.SarganPValue
+	}
+	return 0
+}
+
+func (x *InstrumentTests) GetWuHausman() float64 {
+	if x != nil && x.WuHausman != nil {
+		return *x.WuHausman
+	}
+	return 0
+}
+
+func (x *InstrumentTests) GetWuHausmanPValue() float64 {
+	if x != nil && x.WuHausmanPValue != nil {
+		return *x.WuHausmanPValue
+	}
+	return 0
+}
+
+func (x *InstrumentTests) GetCraggDonald() float64 {
+	if x != nil && x.CraggDonald != nil {
+		return *x.CraggDonald
+	}
+	return 0
+}
+
 // A variable that is (x - center) / scale.
 type Scaling struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -579,7 +690,7 @@ type Scaling struct {
 
 func (x *Scaling) Reset() {
 	*x = Scaling{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	mi := &file_gramian_v1_summary_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +702,7 @@ func (x *Scaling) String() string {
 func (*Scaling) ProtoMessage() {}
 
 func (x *Scaling) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	mi := &file_gramian_v1_summary_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +715,7 @@ func (x *Scaling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scaling.ProtoReflect.Descriptor instead.
 func (*Scaling) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{1}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Scaling) GetVariable() string {
@@ -641,7 +752,7 @@ type LevelCount struct {
 
 func (x *LevelCount) Reset() {
 	*x = LevelCount{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	mi := &file_gramian_v1_summary_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +764,7 @@ func (x *LevelCount) String() string {
 func (*LevelCount) ProtoMessage() {}
 
 func (x *LevelCount) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	mi := &file_gramian_v1_summary_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +777,7 @@ func (x *LevelCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LevelCount.ProtoReflect.Descriptor instead.
 func (*LevelCount) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{2}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *LevelCount) GetName() string {
@@ -701,7 +812,7 @@ type FirstStage struct {
 
 func (x *FirstStage) Reset() {
 	*x = FirstStage{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	mi := &file_gramian_v1_summary_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +824,7 @@ func (x *FirstStage) String() string {
 func (*FirstStage) ProtoMessage() {}
 
 func (x *FirstStage) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	mi := &file_gramian_v1_summary_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +837,7 @@ func (x *FirstStage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirstStage.ProtoReflect.Descriptor instead.
 func (*FirstStage) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *FirstStage) GetTerm() string {
@@ -773,7 +884,7 @@ type PathPoint struct {
 
 func (x *PathPoint) Reset() {
 	*x = PathPoint{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[4]
+	mi := &file_gramian_v1_summary_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -785,7 +896,7 @@ func (x *PathPoint) String() string {
 func (*PathPoint) ProtoMessage() {}
 
 func (x *PathPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[4]
+	mi := &file_gramian_v1_summary_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -798,7 +909,7 @@ func (x *PathPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathPoint.ProtoReflect.Descriptor instead.
 func (*PathPoint) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{4}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PathPoint) GetPenalty() float64 {
@@ -838,7 +949,7 @@ type Forecast struct {
 
 func (x *Forecast) Reset() {
 	*x = Forecast{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[5]
+	mi := &file_gramian_v1_summary_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -850,7 +961,7 @@ func (x *Forecast) String() string {
 func (*Forecast) ProtoMessage() {}
 
 func (x *Forecast) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[5]
+	mi := &file_gramian_v1_summary_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -863,7 +974,7 @@ func (x *Forecast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forecast.ProtoReflect.Descriptor instead.
 func (*Forecast) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{5}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Forecast) GetRows() int64 {
@@ -904,7 +1015,7 @@ type TestResult struct {
 
 func (x *TestResult) Reset() {
 	*x = TestResult{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[6]
+	mi := &file_gramian_v1_summary_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1027,7 @@ func (x *TestResult) String() string {
 func (*TestResult) ProtoMessage() {}
 
 func (x *TestResult) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[6]
+	mi := &file_gramian_v1_summary_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1040,7 @@ func (x *TestResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestResult.ProtoReflect.Descriptor instead.
 func (*TestResult) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{6}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TestResult) GetName() string {
@@ -987,7 +1098,7 @@ type Coefficient struct {
 
 func (x *Coefficient) Reset() {
 	*x = Coefficient{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[7]
+	mi := &file_gramian_v1_summary_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -999,7 +1110,7 @@ func (x *Coefficient) String() string {
 func (*Coefficient) ProtoMessage() {}
 
 func (x *Coefficient) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[7]
+	mi := &file_gramian_v1_summary_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1012,7 +1123,7 @@ func (x *Coefficient) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coefficient.ProtoReflect.Descriptor instead.
 func (*Coefficient) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{7}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Coefficient) GetName() string {
@@ -1099,7 +1210,7 @@ type AnovaRow struct {
 
 func (x *AnovaRow) Reset() {
 	*x = AnovaRow{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[8]
+	mi := &file_gramian_v1_summary_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1111,7 +1222,7 @@ func (x *AnovaRow) String() string {
 func (*AnovaRow) ProtoMessage() {}
 
 func (x *AnovaRow) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[8]
+	mi := &file_gramian_v1_summary_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1124,7 +1235,7 @@ func (x *AnovaRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnovaRow.ProtoReflect.Descriptor instead.
 func (*AnovaRow) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{8}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *AnovaRow) GetTerm() string {
@@ -1182,7 +1293,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[9]
+	mi := &file_gramian_v1_summary_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1194,7 +1305,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[9]
+	mi := &file_gramian_v1_summary_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1207,7 +1318,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{9}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Note) GetCode() string {
@@ -1237,7 +1348,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[10]
+	mi := &file_gramian_v1_summary_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1249,7 +1360,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[10]
+	mi := &file_gramian_v1_summary_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1262,7 +1373,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{10}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Span) GetStart() float64 {
@@ -1294,7 +1405,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[11]
+	mi := &file_gramian_v1_summary_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +1417,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[11]
+	mi := &file_gramian_v1_summary_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +1430,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{11}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Problem) GetRow() int64 {
@@ -1348,7 +1459,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xe8\x11\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xa8\x13\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1408,7 +1519,12 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"lasso_path\x18, \x03(\v2\x15.gramian.v1.PathPointR\tlassoPath\x12%\n" +
 	"\x0edriscoll_kraay\x18- \x01(\bR\rdriscollKraay\x12/\n" +
 	"\bscalings\x18. \x03(\v2\x13.gramian.v1.ScalingR\bscalings\x12%\n" +
-	"\x0eseparated_rows\x18/ \x01(\x03R\rseparatedRows\x1aB\n" +
+	"\x0eseparated_rows\x18/ \x01(\x03R\rseparatedRows\x12#\n" +
+	"\n" +
+	"dispersion\x181 \x01(\x01H\x13R\n" +
+	"dispersion\x88\x01\x01\x12B\n" +
+	"\x10marginal_effects\x182 \x03(\v2\x17.gramian.v1.CoefficientR\x0fmarginalEffects\x12F\n" +
+	"\x10instrument_tests\x183 \x01(\v2\x1b.gramian.v1.InstrumentTestsR\x0finstrumentTests\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +
@@ -1432,7 +1548,20 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\t_devianceB\x10\n" +
 	"\x0e_null_devianceB\a\n" +
 	"\x05_lagsB\b\n" +
-	"\x06_lasso\"S\n" +
+	"\x06_lassoB\r\n" +
+	"\v_dispersion\"\xac\x02\n" +
+	"\x0fInstrumentTests\x12\x1b\n" +
+	"\x06sargan\x18\x01 \x01(\x01H\x00R\x06sargan\x88\x01\x01\x12)\n" +
+	"\x0esargan_p_value\x18\x02 \x01(\x01H\x01R\fsarganPValue\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"wu_hausman\x18\x03 \x01(\x01H\x02R\twuHausman\x88\x01\x01\x120\n" +
+	"\x12wu_hausman_p_value\x18\x04 \x01(\x01H\x03R\x0fwuHausmanPValue\x88\x01\x01\x12&\n" +
+	"\fcragg_donald\x18\x05 \x01(\x01H\x04R\vcraggDonald\x88\x01\x01B\t\n" +
+	"\a_sarganB\x11\n" +
+	"\x0f_sargan_p_valueB\r\n" +
+	"\v_wu_hausmanB\x15\n" +
+	"\x13_wu_hausman_p_valueB\x0f\n" +
+	"\r_cragg_donald\"S\n" +
 	"\aScaling\x12\x1a\n" +
 	"\bvariable\x18\x01 \x01(\tR\bvariable\x12\x16\n" +
 	"\x06center\x18\x02 \x01(\x01R\x06center\x12\x14\n" +
@@ -1538,48 +1667,51 @@ func file_gramian_v1_summary_proto_rawDescGZIP() []byte {
 }
 
 var file_gramian_v1_summary_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_gramian_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_gramian_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_gramian_v1_summary_proto_goTypes = []any{
-	(Reason)(0),         // 0: gramian.v1.Reason
-	(*Summary)(nil),     // 1: gramian.v1.Summary
-	(*Scaling)(nil),     // 2: gramian.v1.Scaling
-	(*LevelCount)(nil),  // 3: gramian.v1.LevelCount
-	(*FirstStage)(nil),  // 4: gramian.v1.FirstStage
-	(*PathPoint)(nil),   // 5: gramian.v1.PathPoint
-	(*Forecast)(nil),    // 6: gramian.v1.Forecast
-	(*TestResult)(nil),  // 7: gramian.v1.TestResult
-	(*Coefficient)(nil), // 8: gramian.v1.Coefficient
-	(*AnovaRow)(nil),    // 9: gramian.v1.AnovaRow
-	(*Note)(nil),        // 10: gramian.v1.Note
-	(*Span)(nil),        // 11: gramian.v1.Span
-	(*Problem)(nil),     // 12: gramian.v1.Problem
-	nil,                 // 13: gramian.v1.Summary.SkippedByColumnEntry
-	(Covariance)(0),     // 14: gramian.v1.Covariance
-	(Loss)(0),           // 15: gramian.v1.Loss
+	(Reason)(0),             // 0: gramian.v1.Reason
+	(*Summary)(nil),         // 1: gramian.v1.Summary
+	(*InstrumentTests)(nil), // 2: gramian.v1.InstrumentTests
+	(*Scaling)(nil),         // 3: gramian.v1.Scaling
+	(*LevelCount)(nil),      // 4: gramian.v1.LevelCount
+	(*FirstStage)(nil),      // 5: gramian.v1.FirstStage
+	(*PathPoint)(nil),       // 6: gramian.v1.PathPoint
+	(*Forecast)(nil),        // 7: gramian.v1.Forecast
+	(*TestResult)(nil),      // 8: gramian.v1.TestResult
+	(*Coefficient)(nil),     // 9: gramian.v1.Coefficient
+	(*AnovaRow)(nil),        // 10: gramian.v1.AnovaRow
+	(*Note)(nil),            // 11: gramian.v1.Note
+	(*Span)(nil),            // 12: gramian.v1.Span
+	(*Problem)(nil),         // 13: gramian.v1.Problem
+	nil,                     // 14: gramian.v1.Summary.SkippedByColumnEntry
+	(Covariance)(0),         // 15: gramian.v1.Covariance
+	(Loss)(0),               // 16: gramian.v1.Loss
 }
 var file_gramian_v1_summary_proto_depIdxs = []int32{
-	8,  // 0: gramian.v1.Summary.coefficients:type_name -> gramian.v1.Coefficient
-	9,  // 1: gramian.v1.Summary.anova:type_name -> gramian.v1.AnovaRow
-	8,  // 2: gramian.v1.Summary.contrasts:type_name -> gramian.v1.Coefficient
-	10, // 3: gramian.v1.Summary.notes:type_name -> gramian.v1.Note
-	13, // 4: gramian.v1.Summary.skipped_by_column:type_name -> gramian.v1.Summary.SkippedByColumnEntry
-	11, // 5: gramian.v1.Summary.span:type_name -> gramian.v1.Span
-	14, // 6: gramian.v1.Summary.covariance:type_name -> gramian.v1.Covariance
-	7,  // 7: gramian.v1.Summary.tests:type_name -> gramian.v1.TestResult
-	11, // 8: gramian.v1.Summary.step:type_name -> gramian.v1.Span
-	6,  // 9: gramian.v1.Summary.forecast:type_name -> gramian.v1.Forecast
-	15, // 10: gramian.v1.Summary.loss:type_name -> gramian.v1.Loss
-	3,  // 11: gramian.v1.Summary.effects:type_name -> gramian.v1.LevelCount
-	3,  // 12: gramian.v1.Summary.clusters:type_name -> gramian.v1.LevelCount
-	4,  // 13: gramian.v1.Summary.first_stages:type_name -> gramian.v1.FirstStage
-	5,  // 14: gramian.v1.Summary.lasso_path:type_name -> gramian.v1.PathPoint
-	2,  // 15: gramian.v1.Summary.scalings:type_name -> gramian.v1.Scaling
-	0,  // 16: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	9,  // 0: gramian.v1.Summary.coefficients:type_name -> gramian.v1.Coefficient
+	10, // 1: gramian.v1.Summary.anova:type_name -> gramian.v1.AnovaRow
+	9,  // 2: gramian.v1.Summary.contrasts:type_name -> gramian.v1.Coefficient
+	11, // 3: gramian.v1.Summary.notes:type_name -> gramian.v1.Note
+	14, // 4: gramian.v1.Summary.skipped_by_column:type_name -> gramian.v1.Summary.SkippedByColumnEntry
+	12, // 5: gramian.v1.Summary.span:type_name -> gramian.v1.Span
+	15, // 6: gramian.v1.Summary.covariance:type_name -> gramian.v1.Covariance
+	8,  // 7: gramian.v1.Summary.tests:type_name -> gramian.v1.TestResult
+	12, // 8: gramian.v1.Summary.step:type_name -> gramian.v1.Span
+	7,  // 9: gramian.v1.Summary.forecast:type_name -> gramian.v1.Forecast
+	16, // 10: gramian.v1.Summary.loss:type_name -> gramian.v1.Loss
+	4,  // 11: gramian.v1.Summary.effects:type_name -> gramian.v1.LevelCount
+	4,  // 12: gramian.v1.Summary.clusters:type_name -> gramian.v1.LevelCount
+	5,  // 13: gramian.v1.Summary.first_stages:type_name -> gramian.v1.FirstStage
+	6,  // 14: gramian.v1.Summary.lasso_path:type_name -> gramian.v1.PathPoint
+	3,  // 15: gramian.v1.Summary.scalings:type_name -> gramian.v1.Scaling
+	9,  // 16: gramian.v1.Summary.marginal_effects:type_name -> gramian.v1.Coefficient
+	2,  // 17: gramian.v1.Summary.instrument_tests:type_name -> gramian.v1.InstrumentTests
+	0,  // 18: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_summary_proto_init() }
@@ -1589,19 +1721,20 @@ func file_gramian_v1_summary_proto_init() {
 	}
 	file_gramian_v1_model_proto_init()
 	file_gramian_v1_summary_proto_msgTypes[0].OneofWrappers = []any{}
-	file_gramian_v1_summary_proto_msgTypes[3].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[1].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[4].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[5].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[6].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[7].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[8].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_summary_proto_rawDesc), len(file_gramian_v1_summary_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -15,6 +15,11 @@ class Loss(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     LOSS_QUANTILE: _ClassVar[Loss]
     LOSS_LOGISTIC: _ClassVar[Loss]
     LOSS_POISSON: _ClassVar[Loss]
+    LOSS_QUASIPOISSON: _ClassVar[Loss]
+    LOSS_NEGATIVE_BINOMIAL: _ClassVar[Loss]
+    LOSS_GAMMA: _ClassVar[Loss]
+    LOSS_TWEEDIE: _ClassVar[Loss]
+    LOSS_PROBIT: _ClassVar[Loss]
 
 class LevelCase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
@@ -67,6 +72,11 @@ LOSS_HUBER: Loss
 LOSS_QUANTILE: Loss
 LOSS_LOGISTIC: Loss
 LOSS_POISSON: Loss
+LOSS_QUASIPOISSON: Loss
+LOSS_NEGATIVE_BINOMIAL: Loss
+LOSS_GAMMA: Loss
+LOSS_TWEEDIE: Loss
+LOSS_PROBIT: Loss
 LEVEL_CASE_UNSPECIFIED: LevelCase
 LEVEL_CASE_KEEP: LevelCase
 LEVEL_CASE_LOWER: LevelCase
@@ -97,7 +107,7 @@ IF_EXISTS_ADD: IfExists
 IF_EXISTS_REPLACE_PARTS: IfExists
 
 class ModelSpec(_message.Message):
-    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns", "column_types", "level_case", "level_orders", "loss", "huber_k", "quantile", "cluster_by", "single_precision_columns", "retention_text", "keep_rows")
+    __slots__ = ("formula", "weights", "weight_kind", "group_by", "partition_by", "time", "on_invalid", "options", "retention", "datetime_columns", "column_types", "level_case", "level_orders", "loss", "huber_k", "quantile", "cluster_by", "single_precision_columns", "retention_text", "keep_rows", "tweedie_power")
     class ColumnTypesEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +142,7 @@ class ModelSpec(_message.Message):
     SINGLE_PRECISION_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     RETENTION_TEXT_FIELD_NUMBER: _ClassVar[int]
     KEEP_ROWS_FIELD_NUMBER: _ClassVar[int]
+    TWEEDIE_POWER_FIELD_NUMBER: _ClassVar[int]
     formula: str
     weights: str
     weight_kind: WeightKind
@@ -152,7 +163,8 @@ class ModelSpec(_message.Message):
     single_precision_columns: _containers.RepeatedScalarFieldContainer[str]
     retention_text: str
     keep_rows: bool
-    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ..., single_precision_columns: _Optional[_Iterable[str]] = ..., retention_text: _Optional[str] = ..., keep_rows: bool = ...) -> None: ...
+    tweedie_power: float
+    def __init__(self, formula: _Optional[str] = ..., weights: _Optional[str] = ..., weight_kind: _Optional[_Union[WeightKind, str]] = ..., group_by: _Optional[_Iterable[str]] = ..., partition_by: _Optional[str] = ..., time: _Optional[_Union[Time, _Mapping]] = ..., on_invalid: _Optional[_Union[OnInvalid, str]] = ..., options: _Optional[_Union[Options, _Mapping]] = ..., retention: _Optional[float] = ..., datetime_columns: _Optional[_Iterable[str]] = ..., column_types: _Optional[_Mapping[str, InputType]] = ..., level_case: _Optional[_Union[LevelCase, str]] = ..., level_orders: _Optional[_Mapping[str, Levels]] = ..., loss: _Optional[_Union[Loss, str]] = ..., huber_k: _Optional[float] = ..., quantile: _Optional[float] = ..., cluster_by: _Optional[_Iterable[str]] = ..., single_precision_columns: _Optional[_Iterable[str]] = ..., retention_text: _Optional[str] = ..., keep_rows: bool = ..., tweedie_power: _Optional[float] = ...) -> None: ...
 
 class Levels(_message.Message):
     __slots__ = ("values", "ordered")
@@ -181,7 +193,14 @@ class Time(_message.Message):
     def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ..., first_weekday: _Optional[int] = ..., step_text: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text", "folds", "one_standard_error", "max_staleness")
+    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text", "folds", "one_standard_error", "max_staleness", "marginal_effects", "bounds")
+    class BoundsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Bounds
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Bounds, _Mapping]] = ...) -> None: ...
     CONFIDENCE_LEVEL_FIELD_NUMBER: _ClassVar[int]
     FORMULA_FIELD_NUMBER: _ClassVar[int]
     ANOVA_FIELD_NUMBER: _ClassVar[int]
@@ -209,6 +228,8 @@ class Options(_message.Message):
     FOLDS_FIELD_NUMBER: _ClassVar[int]
     ONE_STANDARD_ERROR_FIELD_NUMBER: _ClassVar[int]
     MAX_STALENESS_FIELD_NUMBER: _ClassVar[int]
+    MARGINAL_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    BOUNDS_FIELD_NUMBER: _ClassVar[int]
     confidence_level: float
     formula: str
     anova: bool
@@ -236,7 +257,17 @@ class Options(_message.Message):
     folds: int
     one_standard_error: bool
     max_staleness: float
-    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ..., folds: _Optional[int] = ..., one_standard_error: bool = ..., max_staleness: _Optional[float] = ...) -> None: ...
+    marginal_effects: bool
+    bounds: _containers.MessageMap[str, Bounds]
+    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ..., folds: _Optional[int] = ..., one_standard_error: bool = ..., max_staleness: _Optional[float] = ..., marginal_effects: bool = ..., bounds: _Optional[_Mapping[str, Bounds]] = ...) -> None: ...
+
+class Bounds(_message.Message):
+    __slots__ = ("lower", "upper")
+    LOWER_FIELD_NUMBER: _ClassVar[int]
+    UPPER_FIELD_NUMBER: _ClassVar[int]
+    lower: float
+    upper: float
+    def __init__(self, lower: _Optional[float] = ..., upper: _Optional[float] = ...) -> None: ...
 
 class Test(_message.Message):
     __slots__ = ("name", "hypotheses")

@@ -154,18 +154,20 @@ class PartialFitResponse(_message.Message):
     def __init__(self, batch_id: _Optional[str] = ..., version: _Optional[int] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., duplicate: bool = ..., uid: _Optional[str] = ..., expired_rows: _Optional[int] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ("model_id", "table", "interval", "options", "score")
+    __slots__ = ("model_id", "table", "interval", "options", "score", "link")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     INTERVAL_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     SCORE_FIELD_NUMBER: _ClassVar[int]
+    LINK_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     table: _table_pb2.Table
     interval: Interval
     options: _model_pb2.Options
     score: bool
-    def __init__(self, model_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., interval: _Optional[_Union[Interval, str]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., score: bool = ...) -> None: ...
+    link: bool
+    def __init__(self, model_id: _Optional[str] = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., interval: _Optional[_Union[Interval, str]] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., score: bool = ..., link: bool = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ("values", "std_errors", "lower", "upper", "leverages", "problems", "version", "notes", "uid", "residuals", "prediction_std_errors", "z_scores", "newest_times")

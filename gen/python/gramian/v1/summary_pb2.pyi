@@ -25,7 +25,7 @@ REASON_INVALID_VALUE: Reason
 REASON_NOT_FITTED: Reason
 
 class Summary(_message.Message):
-    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "folds", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings", "separated_rows")
+    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "folds", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings", "separated_rows", "dispersion", "marginal_effects", "instrument_tests")
     class SkippedByColumnEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -81,6 +81,9 @@ class Summary(_message.Message):
     DRISCOLL_KRAAY_FIELD_NUMBER: _ClassVar[int]
     SCALINGS_FIELD_NUMBER: _ClassVar[int]
     SEPARATED_ROWS_FIELD_NUMBER: _ClassVar[int]
+    DISPERSION_FIELD_NUMBER: _ClassVar[int]
+    MARGINAL_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    INSTRUMENT_TESTS_FIELD_NUMBER: _ClassVar[int]
     group: _containers.RepeatedScalarFieldContainer[str]
     coefficients: _containers.RepeatedCompositeFieldContainer[Coefficient]
     rows: int
@@ -129,7 +132,24 @@ class Summary(_message.Message):
     driscoll_kraay: bool
     scalings: _containers.RepeatedCompositeFieldContainer[Scaling]
     separated_rows: int
-    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., folds: _Optional[int] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ..., separated_rows: _Optional[int] = ...) -> None: ...
+    dispersion: float
+    marginal_effects: _containers.RepeatedCompositeFieldContainer[Coefficient]
+    instrument_tests: InstrumentTests
+    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., folds: _Optional[int] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ..., separated_rows: _Optional[int] = ..., dispersion: _Optional[float] = ..., marginal_effects: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., instrument_tests: _Optional[_Union[InstrumentTests, _Mapping]] = ...) -> None: ...
+
+class InstrumentTests(_message.Message):
+    __slots__ = ("sargan", "sargan_p_value", "wu_hausman", "wu_hausman_p_value", "cragg_donald")
+    SARGAN_FIELD_NUMBER: _ClassVar[int]
+    SARGAN_P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    WU_HAUSMAN_FIELD_NUMBER: _ClassVar[int]
+    WU_HAUSMAN_P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    CRAGG_DONALD_FIELD_NUMBER: _ClassVar[int]
+    sargan: float
+    sargan_p_value: float
+    wu_hausman: float
+    wu_hausman_p_value: float
+    cragg_donald: float
+    def __init__(self, sargan: _Optional[float] = ..., sargan_p_value: _Optional[float] = ..., wu_hausman: _Optional[float] = ..., wu_hausman_p_value: _Optional[float] = ..., cragg_donald: _Optional[float] = ...) -> None: ...
 
 class Scaling(_message.Message):
     __slots__ = ("variable", "center", "scale")

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/model.proto.
  */
 export const file_gramian_v1_model: GenFile = /*@__PURE__*/
-  fileDesc("ChZncmFtaWFuL3YxL21vZGVsLnByb3RvEgpncmFtaWFuLnYxIswGCglNb2RlbFNwZWMSDwoHZm9ybXVsYRgBIAEoCRIPCgd3ZWlnaHRzGAIgASgJEisKC3dlaWdodF9raW5kGAMgASgOMhYuZ3JhbWlhbi52MS5XZWlnaHRLaW5kEhAKCGdyb3VwX2J5GAQgAygJEhQKDHBhcnRpdGlvbl9ieRgFIAEoCRIeCgR0aW1lGAYgASgLMhAuZ3JhbWlhbi52MS5UaW1lEikKCm9uX2ludmFsaWQYByABKA4yFS5ncmFtaWFuLnYxLk9uSW52YWxpZBIkCgdvcHRpb25zGAggASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhYKCXJldGVudGlvbhgJIAEoAUgAiAEBEhgKEGRhdGV0aW1lX2NvbHVtbnMYCiADKAkSPAoMY29sdW1uX3R5cGVzGAsgAygLMiYuZ3JhbWlhbi52MS5Nb2RlbFNwZWMuQ29sdW1uVHlwZXNFbnRyeRIpCgpsZXZlbF9jYXNlGAwgASgOMhUuZ3JhbWlhbi52MS5MZXZlbENhc2USPAoMbGV2ZWxfb3JkZXJzGA0gAygLMiYuZ3JhbWlhbi52MS5Nb2RlbFNwZWMuTGV2ZWxPcmRlcnNFbnRyeRIeCgRsb3NzGA4gASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhQKB2h1YmVyX2sYDyABKAFIAYgBARIVCghxdWFudGlsZRgQIAEoAUgCiAEBEhIKCmNsdXN0ZXJfYnkYESADKAkSIAoYc2luZ2xlX3ByZWNpc2lvbl9jb2x1bW5zGBIgAygJEhsKDnJldGVudGlvbl90ZXh0GBMgASgJSAOIAQESEQoJa2VlcF9yb3dzGBQgASgIGkkKEENvbHVtblR5cGVzRW50cnkSCwoDa2V5GAEgASgJEiQKBXZhbHVlGAIgASgOMhUuZ3JhbWlhbi52MS5JbnB1dFR5cGU6AjgBGkYKEExldmVsT3JkZXJzRW50cnkSCwoDa2V5GAEgASgJEiEKBXZhbHVlGAIgASgLMhIuZ3JhbWlhbi52MS5MZXZlbHM6AjgBQgwKCl9yZXRlbnRpb25CCgoIX2h1YmVyX2tCCwoJX3F1YW50aWxlQhEKD19yZXRlbnRpb25fdGV4dCIpCgZMZXZlbHMSDgoGdmFsdWVzGAEgAygJEg8KB29yZGVyZWQYAiABKAgilgEKBFRpbWUSDgoGY29sdW1uGAEgASgJEgwKBHN0ZXAYAiABKAESFQoNZXBvY2hfc2Vjb25kcxgDIAEoCBIOCgZtb250aHMYBCABKAUSDAoEem9uZRgFIAEoCRIVCg1maXJzdF93ZWVrZGF5GAYgASgFEhYKCXN0ZXBfdGV4dBgHIAEoCUgAiAEBQgwKCl9zdGVwX3RleHQiwQgKB09wdGlvbnMSHQoQY29uZmlkZW5jZV9sZXZlbBgBIAEoAUgAiAEBEhQKB2Zvcm11bGEYAiABKAlIAYgBARISCgVhbm92YRgDIAEoCEgCiAEBEicKCWNvbnRyYXN0cxgEIAMoCzIULmdyYW1pYW4udjEuQ29udHJhc3QSEgoFcmlkZ2UYBSABKAFIA4gBARISCgVsYXNzbxgGIAEoAUgEiAEBEhUKCGwxX3JhdGlvGAcgASgBSAWIAQESGQoMbWluaW11bV9ub3JtGAggASgISAaIAQESEwoGd2luZG93GAkgASgBSAeIAQESFgoJaGFsZl9saWZlGAogASgBSAiIAQESEgoFYXNfb2YYCyABKAFICYgBARIqCgpjb3ZhcmlhbmNlGAwgASgOMhYuZ3JhbWlhbi52MS5Db3ZhcmlhbmNlEhYKCXJpZGdlX2djdhgNIAEoCEgKiAEBEh4KEWNvdmFyaWFuY2VfbWF0cml4GA4gASgISAuIAQESHwoSdmFyaWFuY2VfaW5mbGF0aW9uGA8gASgISAyIAQESGAoLZWlnZW52YWx1ZXMYECABKAhIDYgBARIbCg5jcm9zc192YWxpZGF0ZRgRIAEoCEgOiAEBEh8KBXRlc3RzGBIgAygLMhAuZ3JhbWlhbi52MS5UZXN0EhcKCmNvbGRfc3RhcnQYEyABKAhID4gBARIRCgRsYWdzGBQgASgFSBCIAQESFQoIbGFzc29fY3YYFSABKAhIEYgBARIYCgtzdGFuZGFyZGl6ZRgWIAEoCEgSiAEBEhgKC3dpbmRvd190ZXh0GBcgASgJSBOIAQESGwoOaGFsZl9saWZlX3RleHQYGCABKAlIFIgBARISCgVmb2xkcxgZIAEoBUgViAEBEh8KEm9uZV9zdGFuZGFyZF9lcnJvchgaIAEoCEgWiAEBEhoKDW1heF9zdGFsZW5lc3MYGyABKAFIF4gBAUITChFfY29uZmlkZW5jZV9sZXZlbEIKCghfZm9ybXVsYUIICgZfYW5vdmFCCAoGX3JpZGdlQggKBl9sYXNzb0ILCglfbDFfcmF0aW9CDwoNX21pbmltdW1fbm9ybUIJCgdfd2luZG93QgwKCl9oYWxmX2xpZmVCCAoGX2FzX29mQgwKCl9yaWRnZV9nY3ZCFAoSX2NvdmFyaWFuY2VfbWF0cml4QhUKE192YXJpYW5jZV9pbmZsYXRpb25CDgoMX2VpZ2VudmFsdWVzQhEKD19jcm9zc192YWxpZGF0ZUINCgtfY29sZF9zdGFydEIHCgVfbGFnc0ILCglfbGFzc29fY3ZCDgoMX3N0YW5kYXJkaXplQg4KDF93aW5kb3dfdGV4dEIRCg9faGFsZl9saWZlX3RleHRCCAoGX2ZvbGRzQhUKE19vbmVfc3RhbmRhcmRfZXJyb3JCEAoOX21heF9zdGFsZW5lc3MiKAoEVGVzdBIMCgRuYW1lGAEgASgJEhIKCmh5cG90aGVzZXMYAiADKAkikAEKCENvbnRyYXN0EgwKBG5hbWUYASABKAkSMgoHd2VpZ2h0cxgCIAMoCzIhLmdyYW1pYW4udjEuQ29udHJhc3QuV2VpZ2h0c0VudHJ5EhIKCmV4cHJlc3Npb24YAyABKAkaLgoMV2VpZ2h0c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAToCOAEipAUKBU1vZGVsEhAKCG1vZGVsX2lkGAEgASgJEgsKA3VpZBgCIAEoCRIjCgRzcGVjGAMgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSDwoHdmVyc2lvbhgEIAEoAxIMCgRyb3dzGAUgASgDEhQKDHNraXBwZWRfcm93cxgGIAEoAxIOCgZncm91cHMYByABKAMSDQoFcGFydHMYCCABKAMSDQoFYnl0ZXMYCSABKAMSIQoGaW5wdXRzGAogAygLMhEuZ3JhbWlhbi52MS5JbnB1dBIzCglwb3NpdGlvbnMYCyADKAsyIC5ncmFtaWFuLnYxLk1vZGVsLlBvc2l0aW9uc0VudHJ5Ei8KC2NyZWF0ZV90aW1lGAwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIvCgt1cGRhdGVfdGltZRgNIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASOQoMZmluZ2VycHJpbnRzGBQgAygLMiMuZ3JhbWlhbi52MS5Nb2RlbC5GaW5nZXJwcmludHNFbnRyeRIjCgdvcmlnaW5zGBUgAygLMhIuZ3JhbWlhbi52MS5PcmlnaW4SHQoEZ2FwcxgWIAMoCzIPLmdyYW1pYW4udjEuR2FwEisKDmZpdHRlZF9vcHRpb25zGBcgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEg4KBmZyb3plbhgYIAEoCBIXCg9yZXNwb25zZV9sZXZlbHMYGSADKAkaMAoOUG9zaXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4ARozChFGaW5nZXJwcmludHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIjEKA0dhcBIOCgZzb3VyY2UYASABKAkSDQoFZmlyc3QYAiABKAMSCwoDZW5kGAMgASgDIisKBk9yaWdpbhITCgtmaW5nZXJwcmludBgBIAEoCRIMCgRuYW1lGAIgASgJImQKBUlucHV0EgwKBG5hbWUYASABKAkSIwoEdHlwZRgCIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlEhEKCXByZWRpY3RvchgDIAEoCBIVCg1rZXlzX2J5X3ZhbHVlGAQgASgIIksKCFBvc2l0aW9uEg4KBnNvdXJjZRgBIAEoCRINCgVmaXJzdBgCIAEoAxILCgNlbmQYAyABKAMSEwoLZmluZ2VycHJpbnQYBCABKAkqdgoETG9zcxIUChBMT1NTX1VOU1BFQ0lGSUVEEAASEAoMTE9TU19TUVVBUkVEEAESDgoKTE9TU19IVUJFUhACEhEKDUxPU1NfUVVBTlRJTEUQAxIRCg1MT1NTX0xPR0lTVElDEAQSEAoMTE9TU19QT0lTU09OEAUqaAoJTGV2ZWxDYXNlEhoKFkxFVkVMX0NBU0VfVU5TUEVDSUZJRUQQABITCg9MRVZFTF9DQVNFX0tFRVAQARIUChBMRVZFTF9DQVNFX0xPV0VSEAISFAoQTEVWRUxfQ0FTRV9VUFBFUhADKl8KCldlaWdodEtpbmQSGwoXV0VJR0hUX0tJTkRfVU5TUEVDSUZJRUQQABIZChVXRUlHSFRfS0lORF9QUkVDSVNJT04QARIZChVXRUlHSFRfS0lORF9GUkVRVUVOQ1kQAipTCglPbkludmFsaWQSGgoWT05fSU5WQUxJRF9VTlNQRUNJRklFRBAAEhUKEU9OX0lOVkFMSURfUkVGVVNFEAESEwoPT05fSU5WQUxJRF9TS0lQEAIqxQEKCkNvdmFyaWFuY2USGgoWQ09WQVJJQU5DRV9VTlNQRUNJRklFRBAAEhgKFENPVkFSSUFOQ0VfQ0xBU1NJQ0FMEAESFgoSQ09WQVJJQU5DRV9DTFVTVEVSEAISEgoOQ09WQVJJQU5DRV9IQzAQAxISCg5DT1ZBUklBTkNFX0hDMRAEEhIKDkNPVkFSSUFOQ0VfSEMyEAUSEgoOQ09WQVJJQU5DRV9IQzMQBhIZChVDT1ZBUklBTkNFX05FV0VZX1dFU1QQByqFAQoJSW5wdXRUeXBlEhoKFklOUFVUX1RZUEVfVU5TUEVDSUZJRUQQABIWChJJTlBVVF9UWVBFX05VTUVSSUMQARITCg9JTlBVVF9UWVBFX1RFWFQQAhIWChJJTlBVVF9UWVBFX0JPT0xFQU4QAxIXChNJTlBVVF9UWVBFX0RBVEVUSU1FEAQqgAEKCElmRXhpc3RzEhkKFUlGX0VYSVNUU19VTlNQRUNJRklFRBAAEhIKDklGX0VYSVNUU19GQUlMEAESFQoRSUZfRVhJU1RTX1JFUExBQ0UQAhIRCg1JRl9FWElTVFNfQUREEAMSGwoXSUZfRVhJU1RTX1JFUExBQ0VfUEFSVFMQBEJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
+  fileDesc("ChZncmFtaWFuL3YxL21vZGVsLnByb3RvEgpncmFtaWFuLnYxIvoGCglNb2RlbFNwZWMSDwoHZm9ybXVsYRgBIAEoCRIPCgd3ZWlnaHRzGAIgASgJEisKC3dlaWdodF9raW5kGAMgASgOMhYuZ3JhbWlhbi52MS5XZWlnaHRLaW5kEhAKCGdyb3VwX2J5GAQgAygJEhQKDHBhcnRpdGlvbl9ieRgFIAEoCRIeCgR0aW1lGAYgASgLMhAuZ3JhbWlhbi52MS5UaW1lEikKCm9uX2ludmFsaWQYByABKA4yFS5ncmFtaWFuLnYxLk9uSW52YWxpZBIkCgdvcHRpb25zGAggASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhYKCXJldGVudGlvbhgJIAEoAUgAiAEBEhgKEGRhdGV0aW1lX2NvbHVtbnMYCiADKAkSPAoMY29sdW1uX3R5cGVzGAsgAygLMiYuZ3JhbWlhbi52MS5Nb2RlbFNwZWMuQ29sdW1uVHlwZXNFbnRyeRIpCgpsZXZlbF9jYXNlGAwgASgOMhUuZ3JhbWlhbi52MS5MZXZlbENhc2USPAoMbGV2ZWxfb3JkZXJzGA0gAygLMiYuZ3JhbWlhbi52MS5Nb2RlbFNwZWMuTGV2ZWxPcmRlcnNFbnRyeRIeCgRsb3NzGA4gASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhQKB2h1YmVyX2sYDyABKAFIAYgBARIVCghxdWFudGlsZRgQIAEoAUgCiAEBEhIKCmNsdXN0ZXJfYnkYESADKAkSIAoYc2luZ2xlX3ByZWNpc2lvbl9jb2x1bW5zGBIgAygJEhsKDnJldGVudGlvbl90ZXh0GBMgASgJSAOIAQESEQoJa2VlcF9yb3dzGBQgASgIEhoKDXR3ZWVkaWVfcG93ZXIYFSABKAFIBIgBARpJChBDb2x1bW5UeXBlc0VudHJ5EgsKA2tleRgBIAEoCRIkCgV2YWx1ZRgCIAEoDjIVLmdyYW1pYW4udjEuSW5wdXRUeXBlOgI4ARpGChBMZXZlbE9yZGVyc0VudHJ5EgsKA2tleRgBIAEoCRIhCgV2YWx1ZRgCIAEoCzISLmdyYW1pYW4udjEuTGV2ZWxzOgI4AUIMCgpfcmV0ZW50aW9uQgoKCF9odWJlcl9rQgsKCV9xdWFudGlsZUIRCg9fcmV0ZW50aW9uX3RleHRCEAoOX3R3ZWVkaWVfcG93ZXIiKQoGTGV2ZWxzEg4KBnZhbHVlcxgBIAMoCRIPCgdvcmRlcmVkGAIgASgIIpYBCgRUaW1lEg4KBmNvbHVtbhgBIAEoCRIMCgRzdGVwGAIgASgBEhUKDWVwb2NoX3NlY29uZHMYAyABKAgSDgoGbW9udGhzGAQgASgFEgwKBHpvbmUYBSABKAkSFQoNZmlyc3Rfd2Vla2RheRgGIAEoBRIWCglzdGVwX3RleHQYByABKAlIAIgBAUIMCgpfc3RlcF90ZXh0IukJCgdPcHRpb25zEh0KEGNvbmZpZGVuY2VfbGV2ZWwYASABKAFIAIgBARIUCgdmb3JtdWxhGAIgASgJSAGIAQESEgoFYW5vdmEYAyABKAhIAogBARInCgljb250cmFzdHMYBCADKAsyFC5ncmFtaWFuLnYxLkNvbnRyYXN0EhIKBXJpZGdlGAUgASgBSAOIAQESEgoFbGFzc28YBiABKAFIBIgBARIVCghsMV9yYXRpbxgHIAEoAUgFiAEBEhkKDG1pbmltdW1fbm9ybRgIIAEoCEgGiAEBEhMKBndpbmRvdxgJIAEoAUgHiAEBEhYKCWhhbGZfbGlmZRgKIAEoAUgIiAEBEhIKBWFzX29mGAsgASgBSAmIAQESKgoKY292YXJpYW5jZRgMIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIWCglyaWRnZV9nY3YYDSABKAhICogBARIeChFjb3ZhcmlhbmNlX21hdHJpeBgOIAEoCEgLiAEBEh8KEnZhcmlhbmNlX2luZmxhdGlvbhgPIAEoCEgMiAEBEhgKC2VpZ2VudmFsdWVzGBAgASgISA2IAQESGwoOY3Jvc3NfdmFsaWRhdGUYESABKAhIDogBARIfCgV0ZXN0cxgSIAMoCzIQLmdyYW1pYW4udjEuVGVzdBIXCgpjb2xkX3N0YXJ0GBMgASgISA+IAQESEQoEbGFncxgUIAEoBUgQiAEBEhUKCGxhc3NvX2N2GBUgASgISBGIAQESGAoLc3RhbmRhcmRpemUYFiABKAhIEogBARIYCgt3aW5kb3dfdGV4dBgXIAEoCUgTiAEBEhsKDmhhbGZfbGlmZV90ZXh0GBggASgJSBSIAQESEgoFZm9sZHMYGSABKAVIFYgBARIfChJvbmVfc3RhbmRhcmRfZXJyb3IYGiABKAhIFogBARIaCg1tYXhfc3RhbGVuZXNzGBsgASgBSBeIAQESHQoQbWFyZ2luYWxfZWZmZWN0cxgcIAEoCEgYiAEBEi8KBmJvdW5kcxgdIAMoCzIfLmdyYW1pYW4udjEuT3B0aW9ucy5Cb3VuZHNFbnRyeRpBCgtCb3VuZHNFbnRyeRILCgNrZXkYASABKAkSIQoFdmFsdWUYAiABKAsyEi5ncmFtaWFuLnYxLkJvdW5kczoCOAFCEwoRX2NvbmZpZGVuY2VfbGV2ZWxCCgoIX2Zvcm11bGFCCAoGX2Fub3ZhQggKBl9yaWRnZUIICgZfbGFzc29CCwoJX2wxX3JhdGlvQg8KDV9taW5pbXVtX25vcm1CCQoHX3dpbmRvd0IMCgpfaGFsZl9saWZlQggKBl9hc19vZkIMCgpfcmlkZ2VfZ2N2QhQKEl9jb3ZhcmlhbmNlX21hdHJpeEIVChNfdmFyaWFuY2VfaW5mbGF0aW9uQg4KDF9laWdlbnZhbHVlc0IRCg9fY3Jvc3NfdmFsaWRhdGVCDQoLX2NvbGRfc3RhcnRCBwoFX2xhZ3NCCwoJX2xhc3NvX2N2Qg4KDF9zdGFuZGFyZGl6ZUIOCgxfd2luZG93X3RleHRCEQoPX2hhbGZfbGlmZV90ZXh0QggKBl9mb2xkc0IVChNfb25lX3N0YW5kYXJkX2Vycm9yQhAKDl9tYXhfc3RhbGVuZXNzQhMKEV9tYXJnaW5hbF9lZmZlY3RzIkQKBkJvdW5kcxISCgVsb3dlchgBIAEoAUgAiAEBEhIKBXVwcGVyGAIgASgBSAGIAQFCCAoGX2xvd2VyQggKBl91cHBlciIoCgRUZXN0EgwKBG5hbWUYASABKAkSEgoKaHlwb3RoZXNlcxgCIAMoCSKQAQoIQ29udHJhc3QSDAoEbmFtZRgBIAEoCRIyCgd3ZWlnaHRzGAIgAygLMiEuZ3JhbWlhbi52MS5Db250cmFzdC5XZWlnaHRzRW50cnkSEgoKZXhwcmVzc2lvbhgDIAEoCRouCgxXZWlnaHRzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgBOgI4ASKkBQoFTW9kZWwSEAoIbW9kZWxfaWQYASABKAkSCwoDdWlkGAIgASgJEiMKBHNwZWMYAyABKAsyFS5ncmFtaWFuLnYxLk1vZGVsU3BlYxIPCgd2ZXJzaW9uGAQgASgDEgwKBHJvd3MYBSABKAMSFAoMc2tpcHBlZF9yb3dzGAYgASgDEg4KBmdyb3VwcxgHIAEoAxINCgVwYXJ0cxgIIAEoAxINCgVieXRlcxgJIAEoAxIhCgZpbnB1dHMYCiADKAsyES5ncmFtaWFuLnYxLklucHV0EjMKCXBvc2l0aW9ucxgLIAMoCzIgLmdyYW1pYW4udjEuTW9kZWwuUG9zaXRpb25zRW50cnkSLwoLY3JlYXRlX3RpbWUYDCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEi8KC3VwZGF0ZV90aW1lGA0gASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI5CgxmaW5nZXJwcmludHMYFCADKAsyIy5ncmFtaWFuLnYxLk1vZGVsLkZpbmdlcnByaW50c0VudHJ5EiMKB29yaWdpbnMYFSADKAsyEi5ncmFtaWFuLnYxLk9yaWdpbhIdCgRnYXBzGBYgAygLMg8uZ3JhbWlhbi52MS5HYXASKwoOZml0dGVkX29wdGlvbnMYFyABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSDgoGZnJvemVuGBggASgIEhcKD3Jlc3BvbnNlX2xldmVscxgZIAMoCRowCg5Qb3NpdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBGjMKEUZpbmdlcnByaW50c0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiMQoDR2FwEg4KBnNvdXJjZRgBIAEoCRINCgVmaXJzdBgCIAEoAxILCgNlbmQYAyABKAMiKwoGT3JpZ2luEhMKC2ZpbmdlcnByaW50GAEgASgJEgwKBG5hbWUYAiABKAkiZAoFSW5wdXQSDAoEbmFtZRgBIAEoCRIjCgR0eXBlGAIgASgOMhUuZ3JhbWlhbi52MS5JbnB1dFR5cGUSEQoJcHJlZGljdG9yGAMgASgIEhUKDWtleXNfYnlfdmFsdWUYBCABKAgiSwoIUG9zaXRpb24SDgoGc291cmNlGAEgASgJEg0KBWZpcnN0GAIgASgDEgsKA2VuZBgDIAEoAxITCgtmaW5nZXJwcmludBgEIAEoCSrcAQoETG9zcxIUChBMT1NTX1VOU1BFQ0lGSUVEEAASEAoMTE9TU19TUVVBUkVEEAESDgoKTE9TU19IVUJFUhACEhEKDUxPU1NfUVVBTlRJTEUQAxIRCg1MT1NTX0xPR0lTVElDEAQSEAoMTE9TU19QT0lTU09OEAUSFQoRTE9TU19RVUFTSVBPSVNTT04QBhIaChZMT1NTX05FR0FUSVZFX0JJTk9NSUFMEAcSDgoKTE9TU19HQU1NQRAIEhAKDExPU1NfVFdFRURJRRAJEg8KC0xPU1NfUFJPQklUEAoqaAoJTGV2ZWxDYXNlEhoKFkxFVkVMX0NBU0VfVU5TUEVDSUZJRUQQABITCg9MRVZFTF9DQVNFX0tFRVAQARIUChBMRVZFTF9DQVNFX0xPV0VSEAISFAoQTEVWRUxfQ0FTRV9VUFBFUhADKl8KCldlaWdodEtpbmQSGwoXV0VJR0hUX0tJTkRfVU5TUEVDSUZJRUQQABIZChVXRUlHSFRfS0lORF9QUkVDSVNJT04QARIZChVXRUlHSFRfS0lORF9GUkVRVUVOQ1kQAipTCglPbkludmFsaWQSGgoWT05fSU5WQUxJRF9VTlNQRUNJRklFRBAAEhUKEU9OX0lOVkFMSURfUkVGVVNFEAESEwoPT05fSU5WQUxJRF9TS0lQEAIqxQEKCkNvdmFyaWFuY2USGgoWQ09WQVJJQU5DRV9VTlNQRUNJRklFRBAAEhgKFENPVkFSSUFOQ0VfQ0xBU1NJQ0FMEAESFgoSQ09WQVJJQU5DRV9DTFVTVEVSEAISEgoOQ09WQVJJQU5DRV9IQzAQAxISCg5DT1ZBUklBTkNFX0hDMRAEEhIKDkNPVkFSSUFOQ0VfSEMyEAUSEgoOQ09WQVJJQU5DRV9IQzMQBhIZChVDT1ZBUklBTkNFX05FV0VZX1dFU1QQByqFAQoJSW5wdXRUeXBlEhoKFklOUFVUX1RZUEVfVU5TUEVDSUZJRUQQABIWChJJTlBVVF9UWVBFX05VTUVSSUMQARITCg9JTlBVVF9UWVBFX1RFWFQQAhIWChJJTlBVVF9UWVBFX0JPT0xFQU4QAxIXChNJTlBVVF9UWVBFX0RBVEVUSU1FEAQqgAEKCElmRXhpc3RzEhkKFUlGX0VYSVNUU19VTlNQRUNJRklFRBAAEhIKDklGX0VYSVNUU19GQUlMEAESFQoRSUZfRVhJU1RTX1JFUExBQ0UQAhIRCg1JRl9FWElTVFNfQUREEAMSGwoXSUZfRVhJU1RTX1JFUExBQ0VfUEFSVFMQBEJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_google_protobuf_timestamp]);
 
 /**
  * What a model sums. Two specs are equal when their resolved formulas,
@@ -170,6 +170,13 @@ export type ModelSpec = Message<"gramian.v1.ModelSpec"> & {
    * @generated from field: bool keep_rows = 20;
    */
   keepRows: boolean;
+
+  /**
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   *
+   * @generated from field: optional double tweedie_power = 21;
+   */
+  tweediePower?: number | undefined;
 };
 
 /**
@@ -306,7 +313,7 @@ export type Options = Message<"gramian.v1.Options"> & {
   anova?: boolean | undefined;
 
   /**
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    *
    * @generated from field: repeated gramian.v1.Contrast contrasts = 4;
@@ -486,6 +493,22 @@ export type Options = Message<"gramian.v1.Options"> & {
    * @generated from field: optional double max_staleness = 27;
    */
   maxStaleness?: number | undefined;
+
+  /**
+   * Add each input's average marginal effect on the response. That needs
+   * `keep_rows`, or all the rows in one call.
+   *
+   * @generated from field: optional bool marginal_effects = 28;
+   */
+  marginalEffects?: boolean | undefined;
+
+  /**
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   *
+   * @generated from field: map<string, gramian.v1.Bounds> bounds = 29;
+   */
+  bounds: { [key: string]: Bounds };
 };
 
 /**
@@ -494,6 +517,34 @@ export type Options = Message<"gramian.v1.Options"> & {
  */
 export const OptionsSchema: GenMessage<Options> = /*@__PURE__*/
   messageDesc(file_gramian_v1_model, 3);
+
+/**
+ * The values that a coefficient may take.
+ *
+ * @generated from message gramian.v1.Bounds
+ */
+export type Bounds = Message<"gramian.v1.Bounds"> & {
+  /**
+   * The least. Unset: none.
+   *
+   * @generated from field: optional double lower = 1;
+   */
+  lower?: number | undefined;
+
+  /**
+   * The greatest. Unset: none.
+   *
+   * @generated from field: optional double upper = 2;
+   */
+  upper?: number | undefined;
+};
+
+/**
+ * Describes the message gramian.v1.Bounds.
+ * Use `create(BoundsSchema)` to create a new message.
+ */
+export const BoundsSchema: GenMessage<Bounds> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_model, 4);
 
 /**
  * Hypotheses to test together.
@@ -522,10 +573,10 @@ export type Test = Message<"gramian.v1.Test"> & {
  * Use `create(TestSchema)` to create a new message.
  */
 export const TestSchema: GenMessage<Test> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 4);
+  messageDesc(file_gramian_v1_model, 5);
 
 /**
- * A linear combination of coefficients. Set `weights` or `expression`.
+ * A function of the coefficients. Set `weights` or `expression`.
  *
  * @generated from message gramian.v1.Contrast
  */
@@ -549,6 +600,7 @@ export type Contrast = Message<"gramian.v1.Contrast"> & {
    * estimate is its left side less its right. In "gap = a - b", a left side
    * that is like no coefficient is the contrast's name. Before a coefficient
    * alone it never is: set `name`, or write "slope = x = 0".
+   * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
    *
    * @generated from field: string expression = 3;
    */
@@ -560,7 +612,7 @@ export type Contrast = Message<"gramian.v1.Contrast"> & {
  * Use `create(ContrastSchema)` to create a new message.
  */
 export const ContrastSchema: GenMessage<Contrast> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 5);
+  messageDesc(file_gramian_v1_model, 6);
 
 /**
  * A stored model.
@@ -709,7 +761,7 @@ export type Model = Message<"gramian.v1.Model"> & {
  * Use `create(ModelSchema)` to create a new message.
  */
 export const ModelSchema: GenMessage<Model> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 6);
+  messageDesc(file_gramian_v1_model, 7);
 
 /**
  * Offsets of a log that lie behind its position, and are not counted.
@@ -744,7 +796,7 @@ export type Gap = Message<"gramian.v1.Gap"> & {
  * Use `create(GapSchema)` to create a new message.
  */
 export const GapSchema: GenMessage<Gap> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 7);
+  messageDesc(file_gramian_v1_model, 8);
 
 /**
  * A set of rows that a model should hold once, such as a file's.
@@ -772,7 +824,7 @@ export type Origin = Message<"gramian.v1.Origin"> & {
  * Use `create(OriginSchema)` to create a new message.
  */
 export const OriginSchema: GenMessage<Origin> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 8);
+  messageDesc(file_gramian_v1_model, 9);
 
 /**
  * A column that a model reads.
@@ -815,7 +867,7 @@ export type Input = Message<"gramian.v1.Input"> & {
  * Use `create(InputSchema)` to create a new message.
  */
 export const InputSchema: GenMessage<Input> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 9);
+  messageDesc(file_gramian_v1_model, 10);
 
 /**
  * Where a batch lies in a log such as a Kafka partition.
@@ -858,7 +910,7 @@ export type Position = Message<"gramian.v1.Position"> & {
  * Use `create(PositionSchema)` to create a new message.
  */
 export const PositionSchema: GenMessage<Position> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_model, 10);
+  messageDesc(file_gramian_v1_model, 11);
 
 /**
  * What a fit minimises.
@@ -909,6 +961,41 @@ export enum Loss {
    * @generated from enum value: LOSS_POISSON = 5;
    */
   POISSON = 5,
+
+  /**
+   * The Poisson fit, with errors that allow for any dispersion, as glm's quasipoisson.
+   *
+   * @generated from enum value: LOSS_QUASIPOISSON = 6;
+   */
+  QUASIPOISSON = 6,
+
+  /**
+   * Counts of variance mean + mean^2 / theta, with theta estimated, as MASS::glm.nb.
+   *
+   * @generated from enum value: LOSS_NEGATIVE_BINOMIAL = 7;
+   */
+  NEGATIVE_BINOMIAL = 7,
+
+  /**
+   * glm's gamma family with the log link. The response is positive.
+   *
+   * @generated from enum value: LOSS_GAMMA = 8;
+   */
+  GAMMA = 8,
+
+  /**
+   * Tweedie's family with the log link. Under a power of less than 2 the response may be 0.
+   *
+   * @generated from enum value: LOSS_TWEEDIE = 9;
+   */
+  TWEEDIE = 9,
+
+  /**
+   * LOSS_LOGISTIC with the probit link.
+   *
+   * @generated from enum value: LOSS_PROBIT = 10;
+   */
+  PROBIT = 10,
 }
 
 /**

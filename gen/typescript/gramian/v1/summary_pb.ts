@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/summary.proto.
  */
 export const file_gramian_v1_summary: GenFile = /*@__PURE__*/
-  fileDesc("ChhncmFtaWFuL3YxL3N1bW1hcnkucHJvdG8SCmdyYW1pYW4udjEi2A0KB1N1bW1hcnkSDQoFZ3JvdXAYASADKAkSLQoMY29lZmZpY2llbnRzGAIgAygLMhcuZ3JhbWlhbi52MS5Db2VmZmljaWVudBIMCgRyb3dzGAMgASgDEhQKDHNraXBwZWRfcm93cxgEIAEoAxIMCgRyYW5rGAUgASgFEhgKC3Jlc2lkdWFsX2RmGAYgASgBSACIAQESEgoFc2lnbWEYByABKAFIAYgBARIWCglyX3NxdWFyZWQYCCABKAFIAogBARIfChJhZGp1c3RlZF9yX3NxdWFyZWQYCSABKAFIA4gBARIYCgtmX3N0YXRpc3RpYxgKIAEoAUgEiAEBEhYKCWZfcF92YWx1ZRgLIAEoAUgFiAEBEhsKDmxvZ19saWtlbGlob29kGAwgASgBSAaIAQESEAoDYWljGA0gASgBSAeIAQESEAoDYmljGA4gASgBSAiIAQESHQoQY29uZGl0aW9uX251bWJlchgPIAEoAUgJiAEBEiMKBWFub3ZhGBAgAygLMhQuZ3JhbWlhbi52MS5Bbm92YVJvdxIqCgljb250cmFzdHMYESADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50Eh8KBW5vdGVzGBIgAygLMhAuZ3JhbWlhbi52MS5Ob3RlEg8KB2Zvcm11bGEYEyABKAkSDAoEZl9kZhgUIAEoBRJDChFza2lwcGVkX2J5X2NvbHVtbhgVIAMoCzIoLmdyYW1pYW4udjEuU3VtbWFyeS5Ta2lwcGVkQnlDb2x1bW5FbnRyeRIeCgRzcGFuGBYgASgLMhAuZ3JhbWlhbi52MS5TcGFuEhsKDmVmZmVjdGl2ZV9yb3dzGBcgASgBSAqIAQESEgoFcmlkZ2UYGCABKAFIC4gBARIZChFjb3ZhcmlhbmNlX21hdHJpeBgZIAMoARITCgtlaWdlbnZhbHVlcxgaIAMoARIjChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGBsgASgBSAyIAQESDQoFZm9sZHMYMCABKAMSHQoQd2l0aGluX3Jfc3F1YXJlZBgcIAEoAUgNiAEBEhIKCnBhcnRpdGlvbnMYHSABKAMSKgoKY292YXJpYW5jZRgeIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIlCgV0ZXN0cxgfIAMoCzIWLmdyYW1pYW4udjEuVGVzdFJlc3VsdBIeCgRzdGVwGCAgASgLMhAuZ3JhbWlhbi52MS5TcGFuEiYKCGZvcmVjYXN0GCEgASgLMhQuZ3JhbWlhbi52MS5Gb3JlY2FzdBIeCgRsb3NzGCIgASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhsKDmxvc3NfcGFyYW1ldGVyGCMgASgBSA6IAQESEgoKaXRlcmF0aW9ucxgkIAEoBRIVCghkZXZpYW5jZRglIAEoAUgPiAEBEhoKDW51bGxfZGV2aWFuY2UYJiABKAFIEIgBARInCgdlZmZlY3RzGCcgAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EigKCGNsdXN0ZXJzGCggAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EiwKDGZpcnN0X3N0YWdlcxgpIAMoCzIWLmdyYW1pYW4udjEuRmlyc3RTdGFnZRIRCgRsYWdzGCogASgFSBGIAQESEgoFbGFzc28YKyABKAFIEogBARIpCgpsYXNzb19wYXRoGCwgAygLMhUuZ3JhbWlhbi52MS5QYXRoUG9pbnQSFgoOZHJpc2NvbGxfa3JhYXkYLSABKAgSJQoIc2NhbGluZ3MYLiADKAsyEy5ncmFtaWFuLnYxLlNjYWxpbmcSFgoOc2VwYXJhdGVkX3Jvd3MYLyABKAMaNgoUU2tpcHBlZEJ5Q29sdW1uRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIOCgxfcmVzaWR1YWxfZGZCCAoGX3NpZ21hQgwKCl9yX3NxdWFyZWRCFQoTX2FkanVzdGVkX3Jfc3F1YXJlZEIOCgxfZl9zdGF0aXN0aWNCDAoKX2ZfcF92YWx1ZUIRCg9fbG9nX2xpa2VsaWhvb2RCBgoEX2FpY0IGCgRfYmljQhMKEV9jb25kaXRpb25fbnVtYmVyQhEKD19lZmZlY3RpdmVfcm93c0IICgZfcmlkZ2VCGQoXX2Nyb3NzX3ZhbGlkYXRpb25fZXJyb3JCEwoRX3dpdGhpbl9yX3NxdWFyZWRCEQoPX2xvc3NfcGFyYW1ldGVyQgsKCV9kZXZpYW5jZUIQCg5fbnVsbF9kZXZpYW5jZUIHCgVfbGFnc0IICgZfbGFzc28iOgoHU2NhbGluZxIQCgh2YXJpYWJsZRgBIAEoCRIOCgZjZW50ZXIYAiABKAESDQoFc2NhbGUYAyABKAEiKgoKTGV2ZWxDb3VudBIMCgRuYW1lGAEgASgJEg4KBmxldmVscxgCIAEoAyJyCgpGaXJzdFN0YWdlEgwKBHRlcm0YASABKAkSGAoLZl9zdGF0aXN0aWMYAiABKAFIAIgBARIUCgdwX3ZhbHVlGAMgASgBSAGIAQESCgoCZGYYBCABKAVCDgoMX2Zfc3RhdGlzdGljQgoKCF9wX3ZhbHVlImIKCVBhdGhQb2ludBIPCgdwZW5hbHR5GAEgASgBEh4KFmNyb3NzX3ZhbGlkYXRpb25fZXJyb3IYAiABKAESFgoJc3RkX2Vycm9yGAMgASgBSACIAQFCDAoKX3N0ZF9lcnJvciJQCghGb3JlY2FzdBIMCgRyb3dzGAEgASgDEhEKBGJpYXMYAiABKAFIAIgBARIRCgRybXNlGAMgASgBSAGIAQFCBwoFX2JpYXNCBwoFX3Jtc2UicgoKVGVzdFJlc3VsdBIMCgRuYW1lGAEgASgJEgoKAmRmGAIgASgFEhgKC2Zfc3RhdGlzdGljGAMgASgBSACIAQESFAoHcF92YWx1ZRgEIAEoAUgBiAEBQg4KDF9mX3N0YXRpc3RpY0IKCghfcF92YWx1ZSKuAgoLQ29lZmZpY2llbnQSDAoEbmFtZRgBIAEoCRIVCghlc3RpbWF0ZRgCIAEoAUgAiAEBEhYKCXN0ZF9lcnJvchgDIAEoAUgBiAEBEhQKB3RfdmFsdWUYBCABKAFIAogBARIUCgdwX3ZhbHVlGAUgASgBSAOIAQESEgoFbG93ZXIYBiABKAFIBIgBARISCgV1cHBlchgHIAEoAUgFiAEBEg8KB2FsaWFzZWQYCCABKAgSHwoSdmFyaWFuY2VfaW5mbGF0aW9uGAkgASgBSAaIAQFCCwoJX2VzdGltYXRlQgwKCl9zdGRfZXJyb3JCCgoIX3RfdmFsdWVCCgoIX3BfdmFsdWVCCAoGX2xvd2VyQggKBl91cHBlckIVChNfdmFyaWFuY2VfaW5mbGF0aW9uIqwBCghBbm92YVJvdxIMCgR0ZXJtGAEgASgJEgoKAmRmGAIgASgFEhYKDnN1bV9vZl9zcXVhcmVzGAMgASgBEhgKC2Zfc3RhdGlzdGljGAQgASgBSACIAQESFAoHcF92YWx1ZRgFIAEoAUgBiAEBEhUKCGRldmlhbmNlGAYgASgBSAKIAQFCDgoMX2Zfc3RhdGlzdGljQgoKCF9wX3ZhbHVlQgsKCV9kZXZpYW5jZSIlCgROb3RlEgwKBGNvZGUYASABKAkSDwoHbWVzc2FnZRgCIAEoCSIiCgRTcGFuEg0KBXN0YXJ0GAEgASgBEgsKA2VuZBgCIAEoASJLCgdQcm9ibGVtEgsKA3JvdxgBIAEoAxIiCgZyZWFzb24YAiABKA4yEi5ncmFtaWFuLnYxLlJlYXNvbhIPCgdtZXNzYWdlGAMgASgJKrgBCgZSZWFzb24SFgoSUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUUkVBU09OX01JU1NJTkdfVkFMVUUQARIXChNSRUFTT05fVU5TRUVOX0xFVkVMEAISGAoUUkVBU09OX05PVF9FU1RJTUFCTEUQAxIYChRSRUFTT05fVU5LTk9XTl9HUk9VUBAEEhgKFFJFQVNPTl9JTlZBTElEX1ZBTFVFEAUSFQoRUkVBU09OX05PVF9GSVRURUQQBkJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_gramian_v1_model]);
+  fileDesc("ChhncmFtaWFuL3YxL3N1bW1hcnkucHJvdG8SCmdyYW1pYW4udjEi6g4KB1N1bW1hcnkSDQoFZ3JvdXAYASADKAkSLQoMY29lZmZpY2llbnRzGAIgAygLMhcuZ3JhbWlhbi52MS5Db2VmZmljaWVudBIMCgRyb3dzGAMgASgDEhQKDHNraXBwZWRfcm93cxgEIAEoAxIMCgRyYW5rGAUgASgFEhgKC3Jlc2lkdWFsX2RmGAYgASgBSACIAQESEgoFc2lnbWEYByABKAFIAYgBARIWCglyX3NxdWFyZWQYCCABKAFIAogBARIfChJhZGp1c3RlZF9yX3NxdWFyZWQYCSABKAFIA4gBARIYCgtmX3N0YXRpc3RpYxgKIAEoAUgEiAEBEhYKCWZfcF92YWx1ZRgLIAEoAUgFiAEBEhsKDmxvZ19saWtlbGlob29kGAwgASgBSAaIAQESEAoDYWljGA0gASgBSAeIAQESEAoDYmljGA4gASgBSAiIAQESHQoQY29uZGl0aW9uX251bWJlchgPIAEoAUgJiAEBEiMKBWFub3ZhGBAgAygLMhQuZ3JhbWlhbi52MS5Bbm92YVJvdxIqCgljb250cmFzdHMYESADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50Eh8KBW5vdGVzGBIgAygLMhAuZ3JhbWlhbi52MS5Ob3RlEg8KB2Zvcm11bGEYEyABKAkSDAoEZl9kZhgUIAEoBRJDChFza2lwcGVkX2J5X2NvbHVtbhgVIAMoCzIoLmdyYW1pYW4udjEuU3VtbWFyeS5Ta2lwcGVkQnlDb2x1bW5FbnRyeRIeCgRzcGFuGBYgASgLMhAuZ3JhbWlhbi52MS5TcGFuEhsKDmVmZmVjdGl2ZV9yb3dzGBcgASgBSAqIAQESEgoFcmlkZ2UYGCABKAFIC4gBARIZChFjb3ZhcmlhbmNlX21hdHJpeBgZIAMoARITCgtlaWdlbnZhbHVlcxgaIAMoARIjChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGBsgASgBSAyIAQESDQoFZm9sZHMYMCABKAMSHQoQd2l0aGluX3Jfc3F1YXJlZBgcIAEoAUgNiAEBEhIKCnBhcnRpdGlvbnMYHSABKAMSKgoKY292YXJpYW5jZRgeIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIlCgV0ZXN0cxgfIAMoCzIWLmdyYW1pYW4udjEuVGVzdFJlc3VsdBIeCgRzdGVwGCAgASgLMhAuZ3JhbWlhbi52MS5TcGFuEiYKCGZvcmVjYXN0GCEgASgLMhQuZ3JhbWlhbi52MS5Gb3JlY2FzdBIeCgRsb3NzGCIgASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhsKDmxvc3NfcGFyYW1ldGVyGCMgASgBSA6IAQESEgoKaXRlcmF0aW9ucxgkIAEoBRIVCghkZXZpYW5jZRglIAEoAUgPiAEBEhoKDW51bGxfZGV2aWFuY2UYJiABKAFIEIgBARInCgdlZmZlY3RzGCcgAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EigKCGNsdXN0ZXJzGCggAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EiwKDGZpcnN0X3N0YWdlcxgpIAMoCzIWLmdyYW1pYW4udjEuRmlyc3RTdGFnZRIRCgRsYWdzGCogASgFSBGIAQESEgoFbGFzc28YKyABKAFIEogBARIpCgpsYXNzb19wYXRoGCwgAygLMhUuZ3JhbWlhbi52MS5QYXRoUG9pbnQSFgoOZHJpc2NvbGxfa3JhYXkYLSABKAgSJQoIc2NhbGluZ3MYLiADKAsyEy5ncmFtaWFuLnYxLlNjYWxpbmcSFgoOc2VwYXJhdGVkX3Jvd3MYLyABKAMSFwoKZGlzcGVyc2lvbhgxIAEoAUgTiAEBEjEKEG1hcmdpbmFsX2VmZmVjdHMYMiADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50EjUKEGluc3RydW1lbnRfdGVzdHMYMyABKAsyGy5ncmFtaWFuLnYxLkluc3RydW1lbnRUZXN0cxo2ChRTa2lwcGVkQnlDb2x1bW5FbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQg4KDF9yZXNpZHVhbF9kZkIICgZfc2lnbWFCDAoKX3Jfc3F1YXJlZEIVChNfYWRqdXN0ZWRfcl9zcXVhcmVkQg4KDF9mX3N0YXRpc3RpY0IMCgpfZl9wX3ZhbHVlQhEKD19sb2dfbGlrZWxpaG9vZEIGCgRfYWljQgYKBF9iaWNCEwoRX2NvbmRpdGlvbl9udW1iZXJCEQoPX2VmZmVjdGl2ZV9yb3dzQggKBl9yaWRnZUIZChdfY3Jvc3NfdmFsaWRhdGlvbl9lcnJvckITChFfd2l0aGluX3Jfc3F1YXJlZEIRCg9fbG9zc19wYXJhbWV0ZXJCCwoJX2RldmlhbmNlQhAKDl9udWxsX2RldmlhbmNlQgcKBV9sYWdzQggKBl9sYXNzb0INCgtfZGlzcGVyc2lvbiLtAQoPSW5zdHJ1bWVudFRlc3RzEhMKBnNhcmdhbhgBIAEoAUgAiAEBEhsKDnNhcmdhbl9wX3ZhbHVlGAIgASgBSAGIAQESFwoKd3VfaGF1c21hbhgDIAEoAUgCiAEBEh8KEnd1X2hhdXNtYW5fcF92YWx1ZRgEIAEoAUgDiAEBEhkKDGNyYWdnX2RvbmFsZBgFIAEoAUgEiAEBQgkKB19zYXJnYW5CEQoPX3Nhcmdhbl9wX3ZhbHVlQg0KC193dV9oYXVzbWFuQhUKE193dV9oYXVzbWFuX3BfdmFsdWVCDwoNX2NyYWdnX2RvbmFsZCI6CgdTY2FsaW5nEhAKCHZhcmlhYmxlGAEgASgJEg4KBmNlbnRlchgCIAEoARINCgVzY2FsZRgDIAEoASIqCgpMZXZlbENvdW50EgwKBG5hbWUYASABKAkSDgoGbGV2ZWxzGAIgASgDInIKCkZpcnN0U3RhZ2USDAoEdGVybRgBIAEoCRIYCgtmX3N0YXRpc3RpYxgCIAEoAUgAiAEBEhQKB3BfdmFsdWUYAyABKAFIAYgBARIKCgJkZhgEIAEoBUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWUiYgoJUGF0aFBvaW50Eg8KB3BlbmFsdHkYASABKAESHgoWY3Jvc3NfdmFsaWRhdGlvbl9lcnJvchgCIAEoARIWCglzdGRfZXJyb3IYAyABKAFIAIgBAUIMCgpfc3RkX2Vycm9yIlAKCEZvcmVjYXN0EgwKBHJvd3MYASABKAMSEQoEYmlhcxgCIAEoAUgAiAEBEhEKBHJtc2UYAyABKAFIAYgBAUIHCgVfYmlhc0IHCgVfcm1zZSJyCgpUZXN0UmVzdWx0EgwKBG5hbWUYASABKAkSCgoCZGYYAiABKAUSGAoLZl9zdGF0aXN0aWMYAyABKAFIAIgBARIUCgdwX3ZhbHVlGAQgASgBSAGIAQFCDgoMX2Zfc3RhdGlzdGljQgoKCF9wX3ZhbHVlIq4CCgtDb2VmZmljaWVudBIMCgRuYW1lGAEgASgJEhUKCGVzdGltYXRlGAIgASgBSACIAQESFgoJc3RkX2Vycm9yGAMgASgBSAGIAQESFAoHdF92YWx1ZRgEIAEoAUgCiAEBEhQKB3BfdmFsdWUYBSABKAFIA4gBARISCgVsb3dlchgGIAEoAUgEiAEBEhIKBXVwcGVyGAcgASgBSAWIAQESDwoHYWxpYXNlZBgIIAEoCBIfChJ2YXJpYW5jZV9pbmZsYXRpb24YCSABKAFIBogBAUILCglfZXN0aW1hdGVCDAoKX3N0ZF9lcnJvckIKCghfdF92YWx1ZUIKCghfcF92YWx1ZUIICgZfbG93ZXJCCAoGX3VwcGVyQhUKE192YXJpYW5jZV9pbmZsYXRpb24irAEKCEFub3ZhUm93EgwKBHRlcm0YASABKAkSCgoCZGYYAiABKAUSFgoOc3VtX29mX3NxdWFyZXMYAyABKAESGAoLZl9zdGF0aXN0aWMYBCABKAFIAIgBARIUCgdwX3ZhbHVlGAUgASgBSAGIAQESFQoIZGV2aWFuY2UYBiABKAFIAogBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWVCCwoJX2RldmlhbmNlIiUKBE5vdGUSDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIiIKBFNwYW4SDQoFc3RhcnQYASABKAESCwoDZW5kGAIgASgBIksKB1Byb2JsZW0SCwoDcm93GAEgASgDEiIKBnJlYXNvbhgCIAEoDjISLmdyYW1pYW4udjEuUmVhc29uEg8KB21lc3NhZ2UYAyABKAkquAEKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABIYChRSRUFTT05fTUlTU0lOR19WQUxVRRABEhcKE1JFQVNPTl9VTlNFRU5fTEVWRUwQAhIYChRSRUFTT05fTk9UX0VTVElNQUJMRRADEhgKFFJFQVNPTl9VTktOT1dOX0dST1VQEAQSGAoUUkVBU09OX0lOVkFMSURfVkFMVUUQBRIVChFSRUFTT05fTk9UX0ZJVFRFRBAGQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_gramian_v1_model]);
 
 /**
  * The fit of one group. Statistics mean what they mean in R's summary.lm.
@@ -99,7 +99,7 @@ export type Summary = Message<"gramian.v1.Summary"> & {
   fPValue?: number | undefined;
 
   /**
-   * The log-likelihood: Gaussian, binomial or Poisson.
+   * The log-likelihood, under a loss that is one.
    *
    * @generated from field: optional double log_likelihood = 12;
    */
@@ -262,15 +262,16 @@ export type Summary = Message<"gramian.v1.Summary"> & {
   forecast?: Forecast | undefined;
 
   /**
-   * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-   * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+   * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+   * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
    *
    * @generated from field: gramian.v1.Loss loss = 34;
    */
   loss: Loss;
 
   /**
-   * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+   * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+   * which is infinite with the note POISSON_LIMIT.
    *
    * @generated from field: optional double loss_parameter = 35;
    */
@@ -284,7 +285,7 @@ export type Summary = Message<"gramian.v1.Summary"> & {
   iterations: number;
 
   /**
-   * The deviance of a logistic or Poisson fit.
+   * The deviance, under one of glm's families.
    *
    * @generated from field: optional double deviance = 37;
    */
@@ -354,12 +355,34 @@ export type Summary = Message<"gramian.v1.Summary"> & {
   scalings: Scaling[];
 
   /**
-   * The rows that a logistic or Poisson fit left out, since its terms predict
+   * The rows that the fit of a family left out, since its terms predict
    * their response exactly. They are in neither `rows` nor `skipped_rows`.
    *
    * @generated from field: int64 separated_rows = 47;
    */
   separatedRows: bigint;
+
+  /**
+   * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+   *
+   * @generated from field: optional double dispersion = 49;
+   */
+  dispersion?: number | undefined;
+
+  /**
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   *
+   * @generated from field: repeated gramian.v1.Coefficient marginal_effects = 50;
+   */
+  marginalEffects: Coefficient[];
+
+  /**
+   * For a formula with instruments.
+   *
+   * @generated from field: gramian.v1.InstrumentTests instrument_tests = 51;
+   */
+  instrumentTests?: InstrumentTests | undefined;
 };
 
 /**
@@ -368,6 +391,55 @@ export type Summary = Message<"gramian.v1.Summary"> & {
  */
 export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
   messageDesc(file_gramian_v1_summary, 0);
+
+/**
+ * Tests of a two-stage fit, as fixest's fitstat gives them. They take the errors to be classical.
+ *
+ * @generated from message gramian.v1.InstrumentTests
+ */
+export type InstrumentTests = Message<"gramian.v1.InstrumentTests"> & {
+  /**
+   * That the instruments agree with one another. It needs more of them than instrumented columns.
+   *
+   * @generated from field: optional double sargan = 1;
+   */
+  sargan?: number | undefined;
+
+  /**
+   * The p-value of `sargan`.
+   *
+   * @generated from field: optional double sargan_p_value = 2;
+   */
+  sarganPValue?: number | undefined;
+
+  /**
+   * That the instrumented columns are exogenous, so that least squares would do.
+   *
+   * @generated from field: optional double wu_hausman = 3;
+   */
+  wuHausman?: number | undefined;
+
+  /**
+   * The p-value of `wu_hausman`.
+   *
+   * @generated from field: optional double wu_hausman_p_value = 4;
+   */
+  wuHausmanPValue?: number | undefined;
+
+  /**
+   * The instruments' strength for all the instrumented columns together.
+   *
+   * @generated from field: optional double cragg_donald = 5;
+   */
+  craggDonald?: number | undefined;
+};
+
+/**
+ * Describes the message gramian.v1.InstrumentTests.
+ * Use `create(InstrumentTestsSchema)` to create a new message.
+ */
+export const InstrumentTestsSchema: GenMessage<InstrumentTests> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_summary, 1);
 
 /**
  * A variable that is (x - center) / scale.
@@ -402,7 +474,7 @@ export type Scaling = Message<"gramian.v1.Scaling"> & {
  * Use `create(ScalingSchema)` to create a new message.
  */
 export const ScalingSchema: GenMessage<Scaling> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 1);
+  messageDesc(file_gramian_v1_summary, 2);
 
 /**
  * An absorbed effect, or a column of clusters.
@@ -430,7 +502,7 @@ export type LevelCount = Message<"gramian.v1.LevelCount"> & {
  * Use `create(LevelCountSchema)` to create a new message.
  */
 export const LevelCountSchema: GenMessage<LevelCount> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 2);
+  messageDesc(file_gramian_v1_summary, 3);
 
 /**
  * The Wald test that the instruments have no bearing on one instrumented
@@ -473,7 +545,7 @@ export type FirstStage = Message<"gramian.v1.FirstStage"> & {
  * Use `create(FirstStageSchema)` to create a new message.
  */
 export const FirstStageSchema: GenMessage<FirstStage> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 3);
+  messageDesc(file_gramian_v1_summary, 4);
 
 /**
  * One penalty that was tried.
@@ -509,7 +581,7 @@ export type PathPoint = Message<"gramian.v1.PathPoint"> & {
  * Use `create(PathPointSchema)` to create a new message.
  */
 export const PathPointSchema: GenMessage<PathPoint> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 4);
+  messageDesc(file_gramian_v1_summary, 5);
 
 /**
  * The errors, actual less predicted, of a step's rows under the fit as of the
@@ -545,7 +617,7 @@ export type Forecast = Message<"gramian.v1.Forecast"> & {
  * Use `create(ForecastSchema)` to create a new message.
  */
 export const ForecastSchema: GenMessage<Forecast> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 5);
+  messageDesc(file_gramian_v1_summary, 6);
 
 /**
  * A joint Wald test. Its denominator has the summary's `residual_df`.
@@ -587,7 +659,7 @@ export type TestResult = Message<"gramian.v1.TestResult"> & {
  * Use `create(TestResultSchema)` to create a new message.
  */
 export const TestResultSchema: GenMessage<TestResult> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 6);
+  messageDesc(file_gramian_v1_summary, 7);
 
 /**
  * One coefficient or contrast.
@@ -664,7 +736,7 @@ export type Coefficient = Message<"gramian.v1.Coefficient"> & {
  * Use `create(CoefficientSchema)` to create a new message.
  */
 export const CoefficientSchema: GenMessage<Coefficient> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 7);
+  messageDesc(file_gramian_v1_summary, 8);
 
 /**
  * What one term adds to those before it.
@@ -720,7 +792,7 @@ export type AnovaRow = Message<"gramian.v1.AnovaRow"> & {
  * Use `create(AnovaRowSchema)` to create a new message.
  */
 export const AnovaRowSchema: GenMessage<AnovaRow> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 8);
+  messageDesc(file_gramian_v1_summary, 9);
 
 /**
  * A remark on an answer.
@@ -748,7 +820,7 @@ export type Note = Message<"gramian.v1.Note"> & {
  * Use `create(NoteSchema)` to create a new message.
  */
 export const NoteSchema: GenMessage<Note> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 9);
+  messageDesc(file_gramian_v1_summary, 10);
 
 /**
  * A stretch of time, in the time column's units.
@@ -776,7 +848,7 @@ export type Span = Message<"gramian.v1.Span"> & {
  * Use `create(SpanSchema)` to create a new message.
  */
 export const SpanSchema: GenMessage<Span> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 10);
+  messageDesc(file_gramian_v1_summary, 11);
 
 /**
  * Why a row has no answer.
@@ -811,7 +883,7 @@ export type Problem = Message<"gramian.v1.Problem"> & {
  * Use `create(ProblemSchema)` to create a new message.
  */
 export const ProblemSchema: GenMessage<Problem> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 11);
+  messageDesc(file_gramian_v1_summary, 12);
 
 /**
  * The cause of a Problem.

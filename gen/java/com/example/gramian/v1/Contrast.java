@@ -6,7 +6,7 @@ package com.example.gramian.v1;
 
 /**
  * <pre>
- * A linear combination of coefficients. Set `weights` or `expression`.
+ * A function of the coefficients. Set `weights` or `expression`.
  * </pre>
  *
  * Protobuf type {@code gramian.v1.Contrast}
@@ -206,6 +206,7 @@ private static final long serialVersionUID = 0L;
    * estimate is its left side less its right. In "gap = a - b", a left side
    * that is like no coefficient is the contrast's name. Before a coefficient
    * alone it never is: set `name`, or write "slope = x = 0".
+   * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -230,6 +231,7 @@ private static final long serialVersionUID = 0L;
    * estimate is its left side less its right. In "gap = a - b", a left side
    * that is like no coefficient is the contrast's name. Before a coefficient
    * alone it never is: set `name`, or write "slope = x = 0".
+   * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -440,7 +442,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * A linear combination of coefficients. Set `weights` or `expression`.
+   * A function of the coefficients. Set `weights` or `expression`.
    * </pre>
    *
    * Protobuf type {@code gramian.v1.Contrast}
@@ -917,6 +919,7 @@ private static final long serialVersionUID = 0L;
      * estimate is its left side less its right. In "gap = a - b", a left side
      * that is like no coefficient is the contrast's name. Before a coefficient
      * alone it never is: set `name`, or write "slope = x = 0".
+     * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -940,6 +943,7 @@ private static final long serialVersionUID = 0L;
      * estimate is its left side less its right. In "gap = a - b", a left side
      * that is like no coefficient is the contrast's name. Before a coefficient
      * alone it never is: set `name`, or write "slope = x = 0".
+     * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -964,6 +968,7 @@ private static final long serialVersionUID = 0L;
      * estimate is its left side less its right. In "gap = a - b", a left side
      * that is like no coefficient is the contrast's name. Before a coefficient
      * alone it never is: set `name`, or write "slope = x = 0".
+     * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -984,6 +989,7 @@ private static final long serialVersionUID = 0L;
      * estimate is its left side less its right. In "gap = a - b", a left side
      * that is like no coefficient is the contrast's name. Before a coefficient
      * alone it never is: set `name`, or write "slope = x = 0".
+     * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
      * </pre>
      *
      * <code>string expression = 3;</code>
@@ -1001,6 +1007,7 @@ private static final long serialVersionUID = 0L;
      * estimate is its left side less its right. In "gap = a - b", a left side
      * that is like no coefficient is the contrast's name. Before a coefficient
      * alone it never is: set `name`, or write "slope = x = 0".
+     * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
      * </pre>
      *
      * <code>string expression = 3;</code>

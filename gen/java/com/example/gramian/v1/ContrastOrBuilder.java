@@ -86,6 +86,7 @@ public interface ContrastOrBuilder extends
    * estimate is its left side less its right. In "gap = a - b", a left side
    * that is like no coefficient is the contrast's name. Before a coefficient
    * alone it never is: set `name`, or write "slope = x = 0".
+   * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
    * </pre>
    *
    * <code>string expression = 3;</code>
@@ -98,6 +99,7 @@ public interface ContrastOrBuilder extends
    * estimate is its left side less its right. In "gap = a - b", a left side
    * that is like no coefficient is the contrast's name. Before a coefficient
    * alone it never is: set `name`, or write "slope = x = 0".
+   * A nonlinear one, such as "x / z" or "exp(z) - 1", has the delta method's error.
    * </pre>
    *
    * <code>string expression = 3;</code>

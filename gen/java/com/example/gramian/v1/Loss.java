@@ -63,6 +63,46 @@ public enum Loss
    * <code>LOSS_POISSON = 5;</code>
    */
   LOSS_POISSON(5),
+  /**
+   * <pre>
+   * The Poisson fit, with errors that allow for any dispersion, as glm's quasipoisson.
+   * </pre>
+   *
+   * <code>LOSS_QUASIPOISSON = 6;</code>
+   */
+  LOSS_QUASIPOISSON(6),
+  /**
+   * <pre>
+   * Counts of variance mean + mean^2 / theta, with theta estimated, as MASS::glm.nb.
+   * </pre>
+   *
+   * <code>LOSS_NEGATIVE_BINOMIAL = 7;</code>
+   */
+  LOSS_NEGATIVE_BINOMIAL(7),
+  /**
+   * <pre>
+   * glm's gamma family with the log link. The response is positive.
+   * </pre>
+   *
+   * <code>LOSS_GAMMA = 8;</code>
+   */
+  LOSS_GAMMA(8),
+  /**
+   * <pre>
+   * Tweedie's family with the log link. Under a power of less than 2 the response may be 0.
+   * </pre>
+   *
+   * <code>LOSS_TWEEDIE = 9;</code>
+   */
+  LOSS_TWEEDIE(9),
+  /**
+   * <pre>
+   * LOSS_LOGISTIC with the probit link.
+   * </pre>
+   *
+   * <code>LOSS_PROBIT = 10;</code>
+   */
+  LOSS_PROBIT(10),
   UNRECOGNIZED(-1),
   ;
 
@@ -116,6 +156,46 @@ public enum Loss
    * <code>LOSS_POISSON = 5;</code>
    */
   public static final int LOSS_POISSON_VALUE = 5;
+  /**
+   * <pre>
+   * The Poisson fit, with errors that allow for any dispersion, as glm's quasipoisson.
+   * </pre>
+   *
+   * <code>LOSS_QUASIPOISSON = 6;</code>
+   */
+  public static final int LOSS_QUASIPOISSON_VALUE = 6;
+  /**
+   * <pre>
+   * Counts of variance mean + mean^2 / theta, with theta estimated, as MASS::glm.nb.
+   * </pre>
+   *
+   * <code>LOSS_NEGATIVE_BINOMIAL = 7;</code>
+   */
+  public static final int LOSS_NEGATIVE_BINOMIAL_VALUE = 7;
+  /**
+   * <pre>
+   * glm's gamma family with the log link. The response is positive.
+   * </pre>
+   *
+   * <code>LOSS_GAMMA = 8;</code>
+   */
+  public static final int LOSS_GAMMA_VALUE = 8;
+  /**
+   * <pre>
+   * Tweedie's family with the log link. Under a power of less than 2 the response may be 0.
+   * </pre>
+   *
+   * <code>LOSS_TWEEDIE = 9;</code>
+   */
+  public static final int LOSS_TWEEDIE_VALUE = 9;
+  /**
+   * <pre>
+   * LOSS_LOGISTIC with the probit link.
+   * </pre>
+   *
+   * <code>LOSS_PROBIT = 10;</code>
+   */
+  public static final int LOSS_PROBIT_VALUE = 10;
 
 
   public final int getNumber() {
@@ -148,6 +228,11 @@ public enum Loss
       case 3: return LOSS_QUANTILE;
       case 4: return LOSS_LOGISTIC;
       case 5: return LOSS_POISSON;
+      case 6: return LOSS_QUASIPOISSON;
+      case 7: return LOSS_NEGATIVE_BINOMIAL;
+      case 8: return LOSS_GAMMA;
+      case 9: return LOSS_TWEEDIE;
+      case 10: return LOSS_PROBIT;
       default: return null;
     }
   }

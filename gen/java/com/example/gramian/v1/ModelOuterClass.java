@@ -46,6 +46,16 @@ public final class ModelOuterClass {
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internal_static_gramian_v1_Options_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_Options_BoundsEntry_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_Options_BoundsEntry_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_Bounds_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_Bounds_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_gramian_v1_Test_descriptor;
   static final 
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
@@ -105,7 +115,7 @@ public final class ModelOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\026gramian/v1/model.proto\022\ngramian.v1\032\037go" +
-      "ogle/protobuf/timestamp.proto\"\314\006\n\tModelS" +
+      "ogle/protobuf/timestamp.proto\"\372\006\n\tModelS" +
       "pec\022\017\n\007formula\030\001 \001(\t\022\017\n\007weights\030\002 \001(\t\022+\n" +
       "\013weight_kind\030\003 \001(\0162\026.gramian.v1.WeightKi" +
       "nd\022\020\n\010group_by\030\004 \003(\t\022\024\n\014partition_by\030\005 \001" +
@@ -121,97 +131,107 @@ public final class ModelOuterClass {
       "Loss\022\024\n\007huber_k\030\017 \001(\001H\001\210\001\001\022\025\n\010quantile\030\020" +
       " \001(\001H\002\210\001\001\022\022\n\ncluster_by\030\021 \003(\t\022 \n\030single_" +
       "precision_columns\030\022 \003(\t\022\033\n\016retention_tex" +
-      "t\030\023 \001(\tH\003\210\001\001\022\021\n\tkeep_rows\030\024 \001(\010\032I\n\020Colum" +
-      "nTypesEntry\022\013\n\003key\030\001 \001(\t\022$\n\005value\030\002 \001(\0162" +
-      "\025.gramian.v1.InputType:\0028\001\032F\n\020LevelOrder" +
-      "sEntry\022\013\n\003key\030\001 \001(\t\022!\n\005value\030\002 \001(\0132\022.gra" +
-      "mian.v1.Levels:\0028\001B\014\n\n_retentionB\n\n\010_hub" +
-      "er_kB\013\n\t_quantileB\021\n\017_retention_text\")\n\006" +
-      "Levels\022\016\n\006values\030\001 \003(\t\022\017\n\007ordered\030\002 \001(\010\"" +
-      "\226\001\n\004Time\022\016\n\006column\030\001 \001(\t\022\014\n\004step\030\002 \001(\001\022\025" +
-      "\n\repoch_seconds\030\003 \001(\010\022\016\n\006months\030\004 \001(\005\022\014\n" +
-      "\004zone\030\005 \001(\t\022\025\n\rfirst_weekday\030\006 \001(\005\022\026\n\tst" +
-      "ep_text\030\007 \001(\tH\000\210\001\001B\014\n\n_step_text\"\301\010\n\007Opt" +
-      "ions\022\035\n\020confidence_level\030\001 \001(\001H\000\210\001\001\022\024\n\007f" +
-      "ormula\030\002 \001(\tH\001\210\001\001\022\022\n\005anova\030\003 \001(\010H\002\210\001\001\022\'\n" +
-      "\tcontrasts\030\004 \003(\0132\024.gramian.v1.Contrast\022\022" +
-      "\n\005ridge\030\005 \001(\001H\003\210\001\001\022\022\n\005lasso\030\006 \001(\001H\004\210\001\001\022\025" +
-      "\n\010l1_ratio\030\007 \001(\001H\005\210\001\001\022\031\n\014minimum_norm\030\010 " +
-      "\001(\010H\006\210\001\001\022\023\n\006window\030\t \001(\001H\007\210\001\001\022\026\n\thalf_li" +
-      "fe\030\n \001(\001H\010\210\001\001\022\022\n\005as_of\030\013 \001(\001H\t\210\001\001\022*\n\ncov" +
-      "ariance\030\014 \001(\0162\026.gramian.v1.Covariance\022\026\n" +
-      "\tridge_gcv\030\r \001(\010H\n\210\001\001\022\036\n\021covariance_matr" +
-      "ix\030\016 \001(\010H\013\210\001\001\022\037\n\022variance_inflation\030\017 \001(" +
-      "\010H\014\210\001\001\022\030\n\013eigenvalues\030\020 \001(\010H\r\210\001\001\022\033\n\016cros" +
-      "s_validate\030\021 \001(\010H\016\210\001\001\022\037\n\005tests\030\022 \003(\0132\020.g" +
-      "ramian.v1.Test\022\027\n\ncold_start\030\023 \001(\010H\017\210\001\001\022" +
-      "\021\n\004lags\030\024 \001(\005H\020\210\001\001\022\025\n\010lasso_cv\030\025 \001(\010H\021\210\001" +
-      "\001\022\030\n\013standardize\030\026 \001(\010H\022\210\001\001\022\030\n\013window_te" +
-      "xt\030\027 \001(\tH\023\210\001\001\022\033\n\016half_life_text\030\030 \001(\tH\024\210" +
-      "\001\001\022\022\n\005folds\030\031 \001(\005H\025\210\001\001\022\037\n\022one_standard_e" +
-      "rror\030\032 \001(\010H\026\210\001\001\022\032\n\rmax_staleness\030\033 \001(\001H\027" +
-      "\210\001\001B\023\n\021_confidence_levelB\n\n\010_formulaB\010\n\006" +
-      "_anovaB\010\n\006_ridgeB\010\n\006_lassoB\013\n\t_l1_ratioB" +
-      "\017\n\r_minimum_normB\t\n\007_windowB\014\n\n_half_lif" +
-      "eB\010\n\006_as_ofB\014\n\n_ridge_gcvB\024\n\022_covariance" +
-      "_matrixB\025\n\023_variance_inflationB\016\n\014_eigen" +
-      "valuesB\021\n\017_cross_validateB\r\n\013_cold_start" +
-      "B\007\n\005_lagsB\013\n\t_lasso_cvB\016\n\014_standardizeB\016" +
-      "\n\014_window_textB\021\n\017_half_life_textB\010\n\006_fo" +
-      "ldsB\025\n\023_one_standard_errorB\020\n\016_max_stale" +
-      "ness\"(\n\004Test\022\014\n\004name\030\001 \001(\t\022\022\n\nhypotheses" +
-      "\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n\007wei" +
-      "ghts\030\002 \003(\0132!.gramian.v1.Contrast.Weights" +
-      "Entry\022\022\n\nexpression\030\003 \001(\t\032.\n\014WeightsEntr" +
-      "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\244\005\n\005Mo" +
-      "del\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#\n\004sp" +
-      "ec\030\003 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007versi" +
-      "on\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_rows\030\006" +
-      " \001(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005parts\030\010 \001(\003\022\r\n\005b" +
-      "ytes\030\t \001(\003\022!\n\006inputs\030\n \003(\0132\021.gramian.v1." +
-      "Input\0223\n\tpositions\030\013 \003(\0132 .gramian.v1.Mo" +
-      "del.PositionsEntry\022/\n\013create_time\030\014 \001(\0132" +
-      "\032.google.protobuf.Timestamp\022/\n\013update_ti" +
-      "me\030\r \001(\0132\032.google.protobuf.Timestamp\0229\n\014" +
-      "fingerprints\030\024 \003(\0132#.gramian.v1.Model.Fi" +
-      "ngerprintsEntry\022#\n\007origins\030\025 \003(\0132\022.grami" +
-      "an.v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.gramian.v1." +
-      "Gap\022+\n\016fitted_options\030\027 \001(\0132\023.gramian.v1" +
-      ".Options\022\016\n\006frozen\030\030 \001(\010\022\027\n\017response_lev" +
-      "els\030\031 \003(\t\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t" +
-      "\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021FingerprintsEntry" +
-      "\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003Gap\022" +
-      "\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end\030\003 " +
-      "\001(\003\"+\n\006Origin\022\023\n\013fingerprint\030\001 \001(\t\022\014\n\004na" +
-      "me\030\002 \001(\t\"d\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004type\030" +
-      "\002 \001(\0162\025.gramian.v1.InputType\022\021\n\tpredicto" +
-      "r\030\003 \001(\010\022\025\n\rkeys_by_value\030\004 \001(\010\"K\n\010Positi" +
-      "on\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003end" +
-      "\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001(\t*v\n\004Loss\022\024\n\020L" +
-      "OSS_UNSPECIFIED\020\000\022\020\n\014LOSS_SQUARED\020\001\022\016\n\nL" +
-      "OSS_HUBER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n\rLOSS_L" +
-      "OGISTIC\020\004\022\020\n\014LOSS_POISSON\020\005*h\n\tLevelCase" +
-      "\022\032\n\026LEVEL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CA" +
-      "SE_KEEP\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL" +
-      "_CASE_UPPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KI" +
-      "ND_UNSPECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISIO" +
-      "N\020\001\022\031\n\025WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInva" +
-      "lid\022\032\n\026ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_IN" +
-      "VALID_REFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\n" +
-      "Covariance\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030" +
-      "\n\024COVARIANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_C" +
-      "LUSTER\020\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIAN" +
-      "CE_HC1\020\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIAN" +
-      "CE_HC3\020\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\t" +
-      "InputType\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n" +
-      "\022INPUT_TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT" +
-      "\020\002\022\026\n\022INPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE" +
-      "_DATETIME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UN" +
-      "SPECIFIED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EX" +
-      "ISTS_REPLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_" +
-      "EXISTS_REPLACE_PARTS\020\004BK\n\026com.example.gr" +
-      "amian.v1P\001Z/example.com/gramian/gen/go/g" +
-      "ramian/v1;gramianv1b\006proto3"
+      "t\030\023 \001(\tH\003\210\001\001\022\021\n\tkeep_rows\030\024 \001(\010\022\032\n\rtweed" +
+      "ie_power\030\025 \001(\001H\004\210\001\001\032I\n\020ColumnTypesEntry\022" +
+      "\013\n\003key\030\001 \001(\t\022$\n\005value\030\002 \001(\0162\025.gramian.v1" +
+      ".InputType:\0028\001\032F\n\020LevelOrdersEntry\022\013\n\003ke" +
+      "y\030\001 \001(\t\022!\n\005value\030\002 \001(\0132\022.gramian.v1.Leve" +
+      "ls:\0028\001B\014\n\n_retentionB\n\n\010_huber_kB\013\n\t_qua" +
+      "ntileB\021\n\017_retention_textB\020\n\016_tweedie_pow" +
+      "er\")\n\006Levels\022\016\n\006values\030\001 \003(\t\022\017\n\007ordered\030" +
+      "\002 \001(\010\"\226\001\n\004Time\022\016\n\006column\030\001 \001(\t\022\014\n\004step\030\002" +
+      " \001(\001\022\025\n\repoch_seconds\030\003 \001(\010\022\016\n\006months\030\004 " +
+      "\001(\005\022\014\n\004zone\030\005 \001(\t\022\025\n\rfirst_weekday\030\006 \001(\005" +
+      "\022\026\n\tstep_text\030\007 \001(\tH\000\210\001\001B\014\n\n_step_text\"\351" +
+      "\t\n\007Options\022\035\n\020confidence_level\030\001 \001(\001H\000\210\001" +
+      "\001\022\024\n\007formula\030\002 \001(\tH\001\210\001\001\022\022\n\005anova\030\003 \001(\010H\002" +
+      "\210\001\001\022\'\n\tcontrasts\030\004 \003(\0132\024.gramian.v1.Cont" +
+      "rast\022\022\n\005ridge\030\005 \001(\001H\003\210\001\001\022\022\n\005lasso\030\006 \001(\001H" +
+      "\004\210\001\001\022\025\n\010l1_ratio\030\007 \001(\001H\005\210\001\001\022\031\n\014minimum_n" +
+      "orm\030\010 \001(\010H\006\210\001\001\022\023\n\006window\030\t \001(\001H\007\210\001\001\022\026\n\th" +
+      "alf_life\030\n \001(\001H\010\210\001\001\022\022\n\005as_of\030\013 \001(\001H\t\210\001\001\022" +
+      "*\n\ncovariance\030\014 \001(\0162\026.gramian.v1.Covaria" +
+      "nce\022\026\n\tridge_gcv\030\r \001(\010H\n\210\001\001\022\036\n\021covarianc" +
+      "e_matrix\030\016 \001(\010H\013\210\001\001\022\037\n\022variance_inflatio" +
+      "n\030\017 \001(\010H\014\210\001\001\022\030\n\013eigenvalues\030\020 \001(\010H\r\210\001\001\022\033" +
+      "\n\016cross_validate\030\021 \001(\010H\016\210\001\001\022\037\n\005tests\030\022 \003" +
+      "(\0132\020.gramian.v1.Test\022\027\n\ncold_start\030\023 \001(\010" +
+      "H\017\210\001\001\022\021\n\004lags\030\024 \001(\005H\020\210\001\001\022\025\n\010lasso_cv\030\025 \001" +
+      "(\010H\021\210\001\001\022\030\n\013standardize\030\026 \001(\010H\022\210\001\001\022\030\n\013win" +
+      "dow_text\030\027 \001(\tH\023\210\001\001\022\033\n\016half_life_text\030\030 " +
+      "\001(\tH\024\210\001\001\022\022\n\005folds\030\031 \001(\005H\025\210\001\001\022\037\n\022one_stan" +
+      "dard_error\030\032 \001(\010H\026\210\001\001\022\032\n\rmax_staleness\030\033" +
+      " \001(\001H\027\210\001\001\022\035\n\020marginal_effects\030\034 \001(\010H\030\210\001\001" +
+      "\022/\n\006bounds\030\035 \003(\0132\037.gramian.v1.Options.Bo" +
+      "undsEntry\032A\n\013BoundsEntry\022\013\n\003key\030\001 \001(\t\022!\n" +
+      "\005value\030\002 \001(\0132\022.gramian.v1.Bounds:\0028\001B\023\n\021" +
+      "_confidence_levelB\n\n\010_formulaB\010\n\006_anovaB" +
+      "\010\n\006_ridgeB\010\n\006_lassoB\013\n\t_l1_ratioB\017\n\r_min" +
+      "imum_normB\t\n\007_windowB\014\n\n_half_lifeB\010\n\006_a" +
+      "s_ofB\014\n\n_ridge_gcvB\024\n\022_covariance_matrix" +
+      "B\025\n\023_variance_inflationB\016\n\014_eigenvaluesB" +
+      "\021\n\017_cross_validateB\r\n\013_cold_startB\007\n\005_la" +
+      "gsB\013\n\t_lasso_cvB\016\n\014_standardizeB\016\n\014_wind" +
+      "ow_textB\021\n\017_half_life_textB\010\n\006_foldsB\025\n\023" +
+      "_one_standard_errorB\020\n\016_max_stalenessB\023\n" +
+      "\021_marginal_effects\"D\n\006Bounds\022\022\n\005lower\030\001 " +
+      "\001(\001H\000\210\001\001\022\022\n\005upper\030\002 \001(\001H\001\210\001\001B\010\n\006_lowerB\010" +
+      "\n\006_upper\"(\n\004Test\022\014\n\004name\030\001 \001(\t\022\022\n\nhypoth" +
+      "eses\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 \001(\t\0222\n" +
+      "\007weights\030\002 \003(\0132!.gramian.v1.Contrast.Wei" +
+      "ghtsEntry\022\022\n\nexpression\030\003 \001(\t\032.\n\014Weights" +
+      "Entry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:\0028\001\"\244\005" +
+      "\n\005Model\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\022#" +
+      "\n\004spec\030\003 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007v" +
+      "ersion\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skipped_ro" +
+      "ws\030\006 \001(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005parts\030\010 \001(\003\022" +
+      "\r\n\005bytes\030\t \001(\003\022!\n\006inputs\030\n \003(\0132\021.gramian" +
+      ".v1.Input\0223\n\tpositions\030\013 \003(\0132 .gramian.v" +
+      "1.Model.PositionsEntry\022/\n\013create_time\030\014 " +
+      "\001(\0132\032.google.protobuf.Timestamp\022/\n\013updat" +
+      "e_time\030\r \001(\0132\032.google.protobuf.Timestamp" +
+      "\0229\n\014fingerprints\030\024 \003(\0132#.gramian.v1.Mode" +
+      "l.FingerprintsEntry\022#\n\007origins\030\025 \003(\0132\022.g" +
+      "ramian.v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.gramian" +
+      ".v1.Gap\022+\n\016fitted_options\030\027 \001(\0132\023.gramia" +
+      "n.v1.Options\022\016\n\006frozen\030\030 \001(\010\022\027\n\017response" +
+      "_levels\030\031 \003(\t\0320\n\016PositionsEntry\022\013\n\003key\030\001" +
+      " \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021FingerprintsE" +
+      "ntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\0028\001\"1\n\003" +
+      "Gap\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n\003en" +
+      "d\030\003 \001(\003\"+\n\006Origin\022\023\n\013fingerprint\030\001 \001(\t\022\014" +
+      "\n\004name\030\002 \001(\t\"d\n\005Input\022\014\n\004name\030\001 \001(\t\022#\n\004t" +
+      "ype\030\002 \001(\0162\025.gramian.v1.InputType\022\021\n\tpred" +
+      "ictor\030\003 \001(\010\022\025\n\rkeys_by_value\030\004 \001(\010\"K\n\010Po" +
+      "sition\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003\022\013\n" +
+      "\003end\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001(\t*\334\001\n\004Loss" +
+      "\022\024\n\020LOSS_UNSPECIFIED\020\000\022\020\n\014LOSS_SQUARED\020\001" +
+      "\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOSS_QUANTILE\020\003\022\021\n\rL" +
+      "OSS_LOGISTIC\020\004\022\020\n\014LOSS_POISSON\020\005\022\025\n\021LOSS" +
+      "_QUASIPOISSON\020\006\022\032\n\026LOSS_NEGATIVE_BINOMIA" +
+      "L\020\007\022\016\n\nLOSS_GAMMA\020\010\022\020\n\014LOSS_TWEEDIE\020\t\022\017\n" +
+      "\013LOSS_PROBIT\020\n*h\n\tLevelCase\022\032\n\026LEVEL_CAS" +
+      "E_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP\020\001\022\024\n\020" +
+      "LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_UPPER\020\003" +
+      "*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSPECIFIE" +
+      "D\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025WEIGHT" +
+      "_KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026ON_INV" +
+      "ALID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_REFUSE\020" +
+      "\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovariance\022\032\n" +
+      "\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVARIANCE_" +
+      "CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020\002\022\022\n\016C" +
+      "OVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020\004\022\022\n\016C" +
+      "OVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020\006\022\031\n\025C" +
+      "OVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputType\022\032\n\026" +
+      "INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_TYPE_N" +
+      "UMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022INPUT_T" +
+      "YPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETIME\020\004*\200" +
+      "\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFIED\020\000\022\022" +
+      "\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_REPLACE\020" +
+      "\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_REPLAC" +
+      "E_PARTS\020\004BK\n\026com.example.gramian.v1P\001Z/e" +
+      "xample.com/gramian/gen/go/gramian/v1;gra" +
+      "mianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -223,7 +243,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_ModelSpec_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ModelSpec_descriptor,
-        new java.lang.String[] { "Formula", "Weights", "WeightKind", "GroupBy", "PartitionBy", "Time", "OnInvalid", "Options", "Retention", "DatetimeColumns", "ColumnTypes", "LevelCase", "LevelOrders", "Loss", "HuberK", "Quantile", "ClusterBy", "SinglePrecisionColumns", "RetentionText", "KeepRows", });
+        new java.lang.String[] { "Formula", "Weights", "WeightKind", "GroupBy", "PartitionBy", "Time", "OnInvalid", "Options", "Retention", "DatetimeColumns", "ColumnTypes", "LevelCase", "LevelOrders", "Loss", "HuberK", "Quantile", "ClusterBy", "SinglePrecisionColumns", "RetentionText", "KeepRows", "TweediePower", });
     internal_static_gramian_v1_ModelSpec_ColumnTypesEntry_descriptor =
       internal_static_gramian_v1_ModelSpec_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_ModelSpec_ColumnTypesEntry_fieldAccessorTable = new
@@ -253,15 +273,27 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Options_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Options_descriptor,
-        new java.lang.String[] { "ConfidenceLevel", "Formula", "Anova", "Contrasts", "Ridge", "Lasso", "L1Ratio", "MinimumNorm", "Window", "HalfLife", "AsOf", "Covariance", "RidgeGcv", "CovarianceMatrix", "VarianceInflation", "Eigenvalues", "CrossValidate", "Tests", "ColdStart", "Lags", "LassoCv", "Standardize", "WindowText", "HalfLifeText", "Folds", "OneStandardError", "MaxStaleness", });
-    internal_static_gramian_v1_Test_descriptor =
+        new java.lang.String[] { "ConfidenceLevel", "Formula", "Anova", "Contrasts", "Ridge", "Lasso", "L1Ratio", "MinimumNorm", "Window", "HalfLife", "AsOf", "Covariance", "RidgeGcv", "CovarianceMatrix", "VarianceInflation", "Eigenvalues", "CrossValidate", "Tests", "ColdStart", "Lags", "LassoCv", "Standardize", "WindowText", "HalfLifeText", "Folds", "OneStandardError", "MaxStaleness", "MarginalEffects", "Bounds", });
+    internal_static_gramian_v1_Options_BoundsEntry_descriptor =
+      internal_static_gramian_v1_Options_descriptor.getNestedTypes().get(0);
+    internal_static_gramian_v1_Options_BoundsEntry_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_Options_BoundsEntry_descriptor,
+        new java.lang.String[] { "Key", "Value", });
+    internal_static_gramian_v1_Bounds_descriptor =
       getDescriptor().getMessageTypes().get(4);
+    internal_static_gramian_v1_Bounds_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_Bounds_descriptor,
+        new java.lang.String[] { "Lower", "Upper", });
+    internal_static_gramian_v1_Test_descriptor =
+      getDescriptor().getMessageTypes().get(5);
     internal_static_gramian_v1_Test_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Test_descriptor,
         new java.lang.String[] { "Name", "Hypotheses", });
     internal_static_gramian_v1_Contrast_descriptor =
-      getDescriptor().getMessageTypes().get(5);
+      getDescriptor().getMessageTypes().get(6);
     internal_static_gramian_v1_Contrast_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Contrast_descriptor,
@@ -273,7 +305,7 @@ public final class ModelOuterClass {
         internal_static_gramian_v1_Contrast_WeightsEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
     internal_static_gramian_v1_Model_descriptor =
-      getDescriptor().getMessageTypes().get(6);
+      getDescriptor().getMessageTypes().get(7);
     internal_static_gramian_v1_Model_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Model_descriptor,
@@ -291,25 +323,25 @@ public final class ModelOuterClass {
         internal_static_gramian_v1_Model_FingerprintsEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
     internal_static_gramian_v1_Gap_descriptor =
-      getDescriptor().getMessageTypes().get(7);
+      getDescriptor().getMessageTypes().get(8);
     internal_static_gramian_v1_Gap_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Gap_descriptor,
         new java.lang.String[] { "Source", "First", "End", });
     internal_static_gramian_v1_Origin_descriptor =
-      getDescriptor().getMessageTypes().get(8);
+      getDescriptor().getMessageTypes().get(9);
     internal_static_gramian_v1_Origin_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Origin_descriptor,
         new java.lang.String[] { "Fingerprint", "Name", });
     internal_static_gramian_v1_Input_descriptor =
-      getDescriptor().getMessageTypes().get(9);
+      getDescriptor().getMessageTypes().get(10);
     internal_static_gramian_v1_Input_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Input_descriptor,
         new java.lang.String[] { "Name", "Type", "Predictor", "KeysByValue", });
     internal_static_gramian_v1_Position_descriptor =
-      getDescriptor().getMessageTypes().get(10);
+      getDescriptor().getMessageTypes().get(11);
     internal_static_gramian_v1_Position_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Position_descriptor,

@@ -1050,6 +1050,33 @@ com.example.gramian.v1.Levels defaultValue) {
     return keepRows_;
   }
 
+  public static final int TWEEDIE_POWER_FIELD_NUMBER = 21;
+  private double tweediePower_ = 0D;
+  /**
+   * <pre>
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * </pre>
+   *
+   * <code>optional double tweedie_power = 21;</code>
+   * @return Whether the tweediePower field is set.
+   */
+  @java.lang.Override
+  public boolean hasTweediePower() {
+    return ((bitField0_ & 0x00000040) != 0);
+  }
+  /**
+   * <pre>
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * </pre>
+   *
+   * <code>optional double tweedie_power = 21;</code>
+   * @return The tweediePower.
+   */
+  @java.lang.Override
+  public double getTweediePower() {
+    return tweediePower_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1129,6 +1156,9 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     if (keepRows_ != false) {
       output.writeBool(20, keepRows_);
+    }
+    if (((bitField0_ & 0x00000040) != 0)) {
+      output.writeDouble(21, tweediePower_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1243,6 +1273,10 @@ com.example.gramian.v1.Levels defaultValue) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(20, keepRows_);
     }
+    if (((bitField0_ & 0x00000040) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(21, tweediePower_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -1315,6 +1349,12 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     if (getKeepRows()
         != other.getKeepRows()) return false;
+    if (hasTweediePower() != other.hasTweediePower()) return false;
+    if (hasTweediePower()) {
+      if (java.lang.Double.doubleToLongBits(getTweediePower())
+          != java.lang.Double.doubleToLongBits(
+              other.getTweediePower())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1394,6 +1434,11 @@ com.example.gramian.v1.Levels defaultValue) {
     hash = (37 * hash) + KEEP_ROWS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getKeepRows());
+    if (hasTweediePower()) {
+      hash = (37 * hash) + TWEEDIE_POWER_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getTweediePower()));
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1595,6 +1640,7 @@ com.example.gramian.v1.Levels defaultValue) {
           com.google.protobuf.LazyStringArrayList.emptyList();
       retentionText_ = "";
       keepRows_ = false;
+      tweediePower_ = 0D;
       return this;
     }
 
@@ -1703,6 +1749,10 @@ com.example.gramian.v1.Levels defaultValue) {
       }
       if (((from_bitField0_ & 0x00080000) != 0)) {
         result.keepRows_ = keepRows_;
+      }
+      if (((from_bitField0_ & 0x00100000) != 0)) {
+        result.tweediePower_ = tweediePower_;
+        to_bitField0_ |= 0x00000040;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1847,6 +1897,9 @@ com.example.gramian.v1.Levels defaultValue) {
       if (other.getKeepRows() != false) {
         setKeepRows(other.getKeepRows());
       }
+      if (other.hasTweediePower()) {
+        setTweediePower(other.getTweediePower());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -1989,6 +2042,11 @@ com.example.gramian.v1.Levels defaultValue) {
               bitField0_ |= 0x00080000;
               break;
             } // case 160
+            case 169: {
+              tweediePower_ = input.readDouble();
+              bitField0_ |= 0x00100000;
+              break;
+            } // case 169
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -4287,6 +4345,62 @@ com.example.gramian.v1.Levels defaultValue) {
     public Builder clearKeepRows() {
       bitField0_ = (bitField0_ & ~0x00080000);
       keepRows_ = false;
+      onChanged();
+      return this;
+    }
+
+    private double tweediePower_ ;
+    /**
+     * <pre>
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * </pre>
+     *
+     * <code>optional double tweedie_power = 21;</code>
+     * @return Whether the tweediePower field is set.
+     */
+    @java.lang.Override
+    public boolean hasTweediePower() {
+      return ((bitField0_ & 0x00100000) != 0);
+    }
+    /**
+     * <pre>
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * </pre>
+     *
+     * <code>optional double tweedie_power = 21;</code>
+     * @return The tweediePower.
+     */
+    @java.lang.Override
+    public double getTweediePower() {
+      return tweediePower_;
+    }
+    /**
+     * <pre>
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * </pre>
+     *
+     * <code>optional double tweedie_power = 21;</code>
+     * @param value The tweediePower to set.
+     * @return This builder for chaining.
+     */
+    public Builder setTweediePower(double value) {
+
+      tweediePower_ = value;
+      bitField0_ |= 0x00100000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * </pre>
+     *
+     * <code>optional double tweedie_power = 21;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearTweediePower() {
+      bitField0_ = (bitField0_ & ~0x00100000);
+      tweediePower_ = 0D;
       onChanged();
       return this;
     }

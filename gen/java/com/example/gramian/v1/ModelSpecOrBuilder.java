@@ -625,4 +625,23 @@ com.example.gramian.v1.Levels defaultValue);
    * @return The keepRows.
    */
   boolean getKeepRows();
+
+  /**
+   * <pre>
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * </pre>
+   *
+   * <code>optional double tweedie_power = 21;</code>
+   * @return Whether the tweediePower field is set.
+   */
+  boolean hasTweediePower();
+  /**
+   * <pre>
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * </pre>
+   *
+   * <code>optional double tweedie_power = 21;</code>
+   * @return The tweediePower.
+   */
+  double getTweediePower();
 }

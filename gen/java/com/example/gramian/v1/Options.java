@@ -41,6 +41,18 @@ private static final long serialVersionUID = 0L;
     return com.example.gramian.v1.ModelOuterClass.internal_static_gramian_v1_Options_descriptor;
   }
 
+  @SuppressWarnings({"rawtypes"})
+  @java.lang.Override
+  protected com.google.protobuf.MapFieldReflectionAccessor internalGetMapFieldReflection(
+      int number) {
+    switch (number) {
+      case 29:
+        return internalGetBounds();
+      default:
+        throw new RuntimeException(
+            "Invalid map field number: " + number);
+    }
+  }
   @java.lang.Override
   protected com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internalGetFieldAccessorTable() {
@@ -168,7 +180,7 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.example.gramian.v1.Contrast> contrasts_;
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -180,7 +192,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -193,7 +205,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -205,7 +217,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -217,7 +229,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -976,6 +988,134 @@ private static final long serialVersionUID = 0L;
     return maxStaleness_;
   }
 
+  public static final int MARGINAL_EFFECTS_FIELD_NUMBER = 28;
+  private boolean marginalEffects_ = false;
+  /**
+   * <pre>
+   * Add each input's average marginal effect on the response. That needs
+   * `keep_rows`, or all the rows in one call.
+   * </pre>
+   *
+   * <code>optional bool marginal_effects = 28;</code>
+   * @return Whether the marginalEffects field is set.
+   */
+  @java.lang.Override
+  public boolean hasMarginalEffects() {
+    return ((bitField0_ & 0x01000000) != 0);
+  }
+  /**
+   * <pre>
+   * Add each input's average marginal effect on the response. That needs
+   * `keep_rows`, or all the rows in one call.
+   * </pre>
+   *
+   * <code>optional bool marginal_effects = 28;</code>
+   * @return The marginalEffects.
+   */
+  @java.lang.Override
+  public boolean getMarginalEffects() {
+    return marginalEffects_;
+  }
+
+  public static final int BOUNDS_FIELD_NUMBER = 29;
+  private static final class BoundsDefaultEntryHolder {
+    static final com.google.protobuf.MapEntry<
+        java.lang.String, com.example.gramian.v1.Bounds> defaultEntry =
+            com.google.protobuf.MapEntry
+            .<java.lang.String, com.example.gramian.v1.Bounds>newDefaultInstance(
+                com.example.gramian.v1.ModelOuterClass.internal_static_gramian_v1_Options_BoundsEntry_descriptor, 
+                com.google.protobuf.WireFormat.FieldType.STRING,
+                "",
+                com.google.protobuf.WireFormat.FieldType.MESSAGE,
+                com.example.gramian.v1.Bounds.getDefaultInstance());
+  }
+  @SuppressWarnings("serial")
+  private com.google.protobuf.MapField<
+      java.lang.String, com.example.gramian.v1.Bounds> bounds_;
+  private com.google.protobuf.MapField<java.lang.String, com.example.gramian.v1.Bounds>
+  internalGetBounds() {
+    if (bounds_ == null) {
+      return com.google.protobuf.MapField.emptyMapField(
+          BoundsDefaultEntryHolder.defaultEntry);
+    }
+    return bounds_;
+  }
+  public int getBoundsCount() {
+    return internalGetBounds().getMap().size();
+  }
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  @java.lang.Override
+  public boolean containsBounds(
+      java.lang.String key) {
+    if (key == null) { throw new NullPointerException("map key"); }
+    return internalGetBounds().getMap().containsKey(key);
+  }
+  /**
+   * Use {@link #getBoundsMap()} instead.
+   */
+  @java.lang.Override
+  @java.lang.Deprecated
+  public java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> getBounds() {
+    return getBoundsMap();
+  }
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  @java.lang.Override
+  public java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> getBoundsMap() {
+    return internalGetBounds().getMap();
+  }
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  @java.lang.Override
+  public /* nullable */
+com.example.gramian.v1.Bounds getBoundsOrDefault(
+      java.lang.String key,
+      /* nullable */
+com.example.gramian.v1.Bounds defaultValue) {
+    if (key == null) { throw new NullPointerException("map key"); }
+    java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> map =
+        internalGetBounds().getMap();
+    return map.containsKey(key) ? map.get(key) : defaultValue;
+  }
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Bounds getBoundsOrThrow(
+      java.lang.String key) {
+    if (key == null) { throw new NullPointerException("map key"); }
+    java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> map =
+        internalGetBounds().getMap();
+    if (!map.containsKey(key)) {
+      throw new java.lang.IllegalArgumentException();
+    }
+    return map.get(key);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1071,6 +1211,15 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00800000) != 0)) {
       output.writeDouble(27, maxStaleness_);
     }
+    if (((bitField0_ & 0x01000000) != 0)) {
+      output.writeBool(28, marginalEffects_);
+    }
+    com.google.protobuf.GeneratedMessageV3
+      .serializeStringMapTo(
+        output,
+        internalGetBounds(),
+        BoundsDefaultEntryHolder.defaultEntry,
+        29);
     getUnknownFields().writeTo(output);
   }
 
@@ -1184,6 +1333,20 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00800000) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(27, maxStaleness_);
+    }
+    if (((bitField0_ & 0x01000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(28, marginalEffects_);
+    }
+    for (java.util.Map.Entry<java.lang.String, com.example.gramian.v1.Bounds> entry
+         : internalGetBounds().getMap().entrySet()) {
+      com.google.protobuf.MapEntry<java.lang.String, com.example.gramian.v1.Bounds>
+      bounds__ = BoundsDefaultEntryHolder.defaultEntry.newBuilderForType()
+          .setKey(entry.getKey())
+          .setValue(entry.getValue())
+          .build();
+      size += com.google.protobuf.CodedOutputStream
+          .computeMessageSize(29, bounds__);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -1333,6 +1496,13 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getMaxStaleness())) return false;
     }
+    if (hasMarginalEffects() != other.hasMarginalEffects()) return false;
+    if (hasMarginalEffects()) {
+      if (getMarginalEffects()
+          != other.getMarginalEffects()) return false;
+    }
+    if (!internalGetBounds().equals(
+        other.internalGetBounds())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1469,6 +1639,15 @@ private static final long serialVersionUID = 0L;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getMaxStaleness()));
     }
+    if (hasMarginalEffects()) {
+      hash = (37 * hash) + MARGINAL_EFFECTS_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+          getMarginalEffects());
+    }
+    if (!internalGetBounds().getMap().isEmpty()) {
+      hash = (37 * hash) + BOUNDS_FIELD_NUMBER;
+      hash = (53 * hash) + internalGetBounds().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -1582,6 +1761,28 @@ private static final long serialVersionUID = 0L;
       return com.example.gramian.v1.ModelOuterClass.internal_static_gramian_v1_Options_descriptor;
     }
 
+    @SuppressWarnings({"rawtypes"})
+    protected com.google.protobuf.MapFieldReflectionAccessor internalGetMapFieldReflection(
+        int number) {
+      switch (number) {
+        case 29:
+          return internalGetBounds();
+        default:
+          throw new RuntimeException(
+              "Invalid map field number: " + number);
+      }
+    }
+    @SuppressWarnings({"rawtypes"})
+    protected com.google.protobuf.MapFieldReflectionAccessor internalGetMutableMapFieldReflection(
+        int number) {
+      switch (number) {
+        case 29:
+          return internalGetMutableBounds();
+        default:
+          throw new RuntimeException(
+              "Invalid map field number: " + number);
+      }
+    }
     @java.lang.Override
     protected com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
         internalGetFieldAccessorTable() {
@@ -1643,6 +1844,8 @@ private static final long serialVersionUID = 0L;
       folds_ = 0;
       oneStandardError_ = false;
       maxStaleness_ = 0D;
+      marginalEffects_ = false;
+      internalGetMutableBounds().clear();
       return this;
     }
 
@@ -1797,6 +2000,13 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x04000000) != 0)) {
         result.maxStaleness_ = maxStaleness_;
         to_bitField0_ |= 0x00800000;
+      }
+      if (((from_bitField0_ & 0x08000000) != 0)) {
+        result.marginalEffects_ = marginalEffects_;
+        to_bitField0_ |= 0x01000000;
+      }
+      if (((from_bitField0_ & 0x10000000) != 0)) {
+        result.bounds_ = internalGetBounds().build(BoundsDefaultEntryHolder.defaultEntry);
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -1978,6 +2188,12 @@ private static final long serialVersionUID = 0L;
       if (other.hasMaxStaleness()) {
         setMaxStaleness(other.getMaxStaleness());
       }
+      if (other.hasMarginalEffects()) {
+        setMarginalEffects(other.getMarginalEffects());
+      }
+      internalGetMutableBounds().mergeFrom(
+          other.internalGetBounds());
+      bitField0_ |= 0x10000000;
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -2155,6 +2371,20 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x04000000;
               break;
             } // case 217
+            case 224: {
+              marginalEffects_ = input.readBool();
+              bitField0_ |= 0x08000000;
+              break;
+            } // case 224
+            case 234: {
+              com.google.protobuf.MapEntry<java.lang.String, com.example.gramian.v1.Bounds>
+              bounds__ = input.readMessage(
+                  BoundsDefaultEntryHolder.defaultEntry.getParserForType(), extensionRegistry);
+              internalGetMutableBounds().ensureBuilderMap().put(
+                  bounds__.getKey(), bounds__.getValue());
+              bitField0_ |= 0x10000000;
+              break;
+            } // case 234
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -2401,7 +2631,7 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2416,7 +2646,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2431,7 +2661,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2446,7 +2676,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2468,7 +2698,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2487,7 +2717,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2508,7 +2738,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2530,7 +2760,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2549,7 +2779,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2568,7 +2798,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2588,7 +2818,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2606,7 +2836,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2624,7 +2854,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2636,7 +2866,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2651,7 +2881,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2667,7 +2897,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2679,7 +2909,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -2692,7 +2922,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Linear combinations of coefficients to estimate and test. One empty
+     * Functions of the coefficients to estimate and test. One empty
      * contrast turns a model's default off.
      * </pre>
      *
@@ -4436,6 +4666,261 @@ private static final long serialVersionUID = 0L;
       maxStaleness_ = 0D;
       onChanged();
       return this;
+    }
+
+    private boolean marginalEffects_ ;
+    /**
+     * <pre>
+     * Add each input's average marginal effect on the response. That needs
+     * `keep_rows`, or all the rows in one call.
+     * </pre>
+     *
+     * <code>optional bool marginal_effects = 28;</code>
+     * @return Whether the marginalEffects field is set.
+     */
+    @java.lang.Override
+    public boolean hasMarginalEffects() {
+      return ((bitField0_ & 0x08000000) != 0);
+    }
+    /**
+     * <pre>
+     * Add each input's average marginal effect on the response. That needs
+     * `keep_rows`, or all the rows in one call.
+     * </pre>
+     *
+     * <code>optional bool marginal_effects = 28;</code>
+     * @return The marginalEffects.
+     */
+    @java.lang.Override
+    public boolean getMarginalEffects() {
+      return marginalEffects_;
+    }
+    /**
+     * <pre>
+     * Add each input's average marginal effect on the response. That needs
+     * `keep_rows`, or all the rows in one call.
+     * </pre>
+     *
+     * <code>optional bool marginal_effects = 28;</code>
+     * @param value The marginalEffects to set.
+     * @return This builder for chaining.
+     */
+    public Builder setMarginalEffects(boolean value) {
+
+      marginalEffects_ = value;
+      bitField0_ |= 0x08000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Add each input's average marginal effect on the response. That needs
+     * `keep_rows`, or all the rows in one call.
+     * </pre>
+     *
+     * <code>optional bool marginal_effects = 28;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearMarginalEffects() {
+      bitField0_ = (bitField0_ & ~0x08000000);
+      marginalEffects_ = false;
+      onChanged();
+      return this;
+    }
+
+    private static final class BoundsConverter implements com.google.protobuf.MapFieldBuilder.Converter<java.lang.String, com.example.gramian.v1.BoundsOrBuilder, com.example.gramian.v1.Bounds> {
+      @java.lang.Override
+      public com.example.gramian.v1.Bounds build(com.example.gramian.v1.BoundsOrBuilder val) {
+        if (val instanceof com.example.gramian.v1.Bounds) { return (com.example.gramian.v1.Bounds) val; }
+        return ((com.example.gramian.v1.Bounds.Builder) val).build();
+      }
+
+      @java.lang.Override
+      public com.google.protobuf.MapEntry<java.lang.String, com.example.gramian.v1.Bounds> defaultEntry() {
+        return BoundsDefaultEntryHolder.defaultEntry;
+      }
+    };
+    private static final BoundsConverter boundsConverter = new BoundsConverter();
+
+    private com.google.protobuf.MapFieldBuilder<
+        java.lang.String, com.example.gramian.v1.BoundsOrBuilder, com.example.gramian.v1.Bounds, com.example.gramian.v1.Bounds.Builder> bounds_;
+    private com.google.protobuf.MapFieldBuilder<java.lang.String, com.example.gramian.v1.BoundsOrBuilder, com.example.gramian.v1.Bounds, com.example.gramian.v1.Bounds.Builder>
+        internalGetBounds() {
+      if (bounds_ == null) {
+        return new com.google.protobuf.MapFieldBuilder<>(boundsConverter);
+      }
+      return bounds_;
+    }
+    private com.google.protobuf.MapFieldBuilder<java.lang.String, com.example.gramian.v1.BoundsOrBuilder, com.example.gramian.v1.Bounds, com.example.gramian.v1.Bounds.Builder>
+        internalGetMutableBounds() {
+      if (bounds_ == null) {
+        bounds_ = new com.google.protobuf.MapFieldBuilder<>(boundsConverter);
+      }
+      bitField0_ |= 0x10000000;
+      onChanged();
+      return bounds_;
+    }
+    public int getBoundsCount() {
+      return internalGetBounds().ensureBuilderMap().size();
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    @java.lang.Override
+    public boolean containsBounds(
+        java.lang.String key) {
+      if (key == null) { throw new NullPointerException("map key"); }
+      return internalGetBounds().ensureBuilderMap().containsKey(key);
+    }
+    /**
+     * Use {@link #getBoundsMap()} instead.
+     */
+    @java.lang.Override
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> getBounds() {
+      return getBoundsMap();
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    @java.lang.Override
+    public java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> getBoundsMap() {
+      return internalGetBounds().getImmutableMap();
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    @java.lang.Override
+    public /* nullable */
+com.example.gramian.v1.Bounds getBoundsOrDefault(
+        java.lang.String key,
+        /* nullable */
+com.example.gramian.v1.Bounds defaultValue) {
+      if (key == null) { throw new NullPointerException("map key"); }
+      java.util.Map<java.lang.String, com.example.gramian.v1.BoundsOrBuilder> map = internalGetMutableBounds().ensureBuilderMap();
+      return map.containsKey(key) ? boundsConverter.build(map.get(key)) : defaultValue;
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    @java.lang.Override
+    public com.example.gramian.v1.Bounds getBoundsOrThrow(
+        java.lang.String key) {
+      if (key == null) { throw new NullPointerException("map key"); }
+      java.util.Map<java.lang.String, com.example.gramian.v1.BoundsOrBuilder> map = internalGetMutableBounds().ensureBuilderMap();
+      if (!map.containsKey(key)) {
+        throw new java.lang.IllegalArgumentException();
+      }
+      return boundsConverter.build(map.get(key));
+    }
+    public Builder clearBounds() {
+      bitField0_ = (bitField0_ & ~0x10000000);
+      internalGetMutableBounds().clear();
+      return this;
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    public Builder removeBounds(
+        java.lang.String key) {
+      if (key == null) { throw new NullPointerException("map key"); }
+      internalGetMutableBounds().ensureBuilderMap()
+          .remove(key);
+      return this;
+    }
+    /**
+     * Use alternate mutation accessors instead.
+     */
+    @java.lang.Deprecated
+    public java.util.Map<java.lang.String, com.example.gramian.v1.Bounds>
+        getMutableBounds() {
+      bitField0_ |= 0x10000000;
+      return internalGetMutableBounds().ensureMessageMap();
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    public Builder putBounds(
+        java.lang.String key,
+        com.example.gramian.v1.Bounds value) {
+      if (key == null) { throw new NullPointerException("map key"); }
+      if (value == null) { throw new NullPointerException("map value"); }
+      internalGetMutableBounds().ensureBuilderMap()
+          .put(key, value);
+      bitField0_ |= 0x10000000;
+      return this;
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    public Builder putAllBounds(
+        java.util.Map<java.lang.String, com.example.gramian.v1.Bounds> values) {
+      for (java.util.Map.Entry<java.lang.String, com.example.gramian.v1.Bounds> e : values.entrySet()) {
+        if (e.getKey() == null || e.getValue() == null) {
+          throw new NullPointerException();
+        }
+      }
+      internalGetMutableBounds().ensureBuilderMap()
+          .putAll(values);
+      bitField0_ |= 0x10000000;
+      return this;
+    }
+    /**
+     * <pre>
+     * Keep coefficients within bounds, by the name of a coefficient or of its term.
+     * As under a penalty, there are then no standard errors.
+     * </pre>
+     *
+     * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+     */
+    public com.example.gramian.v1.Bounds.Builder putBoundsBuilderIfAbsent(
+        java.lang.String key) {
+      java.util.Map<java.lang.String, com.example.gramian.v1.BoundsOrBuilder> builderMap = internalGetMutableBounds().ensureBuilderMap();
+      com.example.gramian.v1.BoundsOrBuilder entry = builderMap.get(key);
+      if (entry == null) {
+        entry = com.example.gramian.v1.Bounds.newBuilder();
+        builderMap.put(key, entry);
+      }
+      if (entry instanceof com.example.gramian.v1.Bounds) {
+        entry = ((com.example.gramian.v1.Bounds) entry).toBuilder();
+        builderMap.put(key, entry);
+      }
+      return (com.example.gramian.v1.Bounds.Builder) entry;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -77,7 +77,7 @@ public interface OptionsOrBuilder extends
 
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -87,7 +87,7 @@ public interface OptionsOrBuilder extends
       getContrastsList();
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -96,7 +96,7 @@ public interface OptionsOrBuilder extends
   com.example.gramian.v1.Contrast getContrasts(int index);
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -105,7 +105,7 @@ public interface OptionsOrBuilder extends
   int getContrastsCount();
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -115,7 +115,7 @@ public interface OptionsOrBuilder extends
       getContrastsOrBuilderList();
   /**
    * <pre>
-   * Linear combinations of coefficients to estimate and test. One empty
+   * Functions of the coefficients to estimate and test. One empty
    * contrast turns a model's default off.
    * </pre>
    *
@@ -634,4 +634,84 @@ public interface OptionsOrBuilder extends
    * @return The maxStaleness.
    */
   double getMaxStaleness();
+
+  /**
+   * <pre>
+   * Add each input's average marginal effect on the response. That needs
+   * `keep_rows`, or all the rows in one call.
+   * </pre>
+   *
+   * <code>optional bool marginal_effects = 28;</code>
+   * @return Whether the marginalEffects field is set.
+   */
+  boolean hasMarginalEffects();
+  /**
+   * <pre>
+   * Add each input's average marginal effect on the response. That needs
+   * `keep_rows`, or all the rows in one call.
+   * </pre>
+   *
+   * <code>optional bool marginal_effects = 28;</code>
+   * @return The marginalEffects.
+   */
+  boolean getMarginalEffects();
+
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  int getBoundsCount();
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  boolean containsBounds(
+      java.lang.String key);
+  /**
+   * Use {@link #getBoundsMap()} instead.
+   */
+  @java.lang.Deprecated
+  java.util.Map<java.lang.String, com.example.gramian.v1.Bounds>
+  getBounds();
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  java.util.Map<java.lang.String, com.example.gramian.v1.Bounds>
+  getBoundsMap();
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  /* nullable */
+com.example.gramian.v1.Bounds getBoundsOrDefault(
+      java.lang.String key,
+      /* nullable */
+com.example.gramian.v1.Bounds defaultValue);
+  /**
+   * <pre>
+   * Keep coefficients within bounds, by the name of a coefficient or of its term.
+   * As under a penalty, there are then no standard errors.
+   * </pre>
+   *
+   * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
+   */
+  com.example.gramian.v1.Bounds getBoundsOrThrow(
+      java.lang.String key);
 }

@@ -210,6 +210,22 @@ private static final long serialVersionUID = 0L;
     return score_;
   }
 
+  public static final int LINK_FIELD_NUMBER = 6;
+  private boolean link_ = false;
+  /**
+   * <pre>
+   * Give the values, errors and intervals on the scale of the loss's link, such as
+   * log odds. It cannot be combined with `score`.
+   * </pre>
+   *
+   * <code>bool link = 6;</code>
+   * @return The link.
+   */
+  @java.lang.Override
+  public boolean getLink() {
+    return link_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -239,6 +255,9 @@ private static final long serialVersionUID = 0L;
     if (score_ != false) {
       output.writeBool(5, score_);
     }
+    if (link_ != false) {
+      output.writeBool(6, link_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -266,6 +285,10 @@ private static final long serialVersionUID = 0L;
     if (score_ != false) {
       size += com.google.protobuf.CodedOutputStream
         .computeBoolSize(5, score_);
+    }
+    if (link_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(6, link_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -297,6 +320,8 @@ private static final long serialVersionUID = 0L;
     }
     if (getScore()
         != other.getScore()) return false;
+    if (getLink()
+        != other.getLink()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -323,6 +348,9 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + SCORE_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getScore());
+    hash = (37 * hash) + LINK_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getLink());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -478,6 +506,7 @@ private static final long serialVersionUID = 0L;
         optionsBuilder_ = null;
       }
       score_ = false;
+      link_ = false;
       return this;
     }
 
@@ -532,6 +561,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000010) != 0)) {
         result.score_ = score_;
+      }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        result.link_ = link_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -597,6 +629,9 @@ private static final long serialVersionUID = 0L;
       if (other.getScore() != false) {
         setScore(other.getScore());
       }
+      if (other.getLink() != false) {
+        setLink(other.getLink());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -652,6 +687,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000010;
               break;
             } // case 40
+            case 48: {
+              link_ = input.readBool();
+              bitField0_ |= 0x00000020;
+              break;
+            } // case 48
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1188,6 +1228,53 @@ private static final long serialVersionUID = 0L;
     public Builder clearScore() {
       bitField0_ = (bitField0_ & ~0x00000010);
       score_ = false;
+      onChanged();
+      return this;
+    }
+
+    private boolean link_ ;
+    /**
+     * <pre>
+     * Give the values, errors and intervals on the scale of the loss's link, such as
+     * log odds. It cannot be combined with `score`.
+     * </pre>
+     *
+     * <code>bool link = 6;</code>
+     * @return The link.
+     */
+    @java.lang.Override
+    public boolean getLink() {
+      return link_;
+    }
+    /**
+     * <pre>
+     * Give the values, errors and intervals on the scale of the loss's link, such as
+     * log odds. It cannot be combined with `score`.
+     * </pre>
+     *
+     * <code>bool link = 6;</code>
+     * @param value The link to set.
+     * @return This builder for chaining.
+     */
+    public Builder setLink(boolean value) {
+
+      link_ = value;
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Give the values, errors and intervals on the scale of the loss's link, such as
+     * log odds. It cannot be combined with `score`.
+     * </pre>
+     *
+     * <code>bool link = 6;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearLink() {
+      bitField0_ = (bitField0_ & ~0x00000020);
+      link_ = false;
       onChanged();
       return this;
     }

@@ -110,4 +110,15 @@ public interface PredictRequestOrBuilder extends
    * @return The score.
    */
   boolean getScore();
+
+  /**
+   * <pre>
+   * Give the values, errors and intervals on the scale of the loss's link, such as
+   * log odds. It cannot be combined with `score`.
+   * </pre>
+   *
+   * <code>bool link = 6;</code>
+   * @return The link.
+   */
+  boolean getLink();
 }

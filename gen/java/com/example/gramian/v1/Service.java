@@ -263,152 +263,152 @@ public final class Service {
       "itResponse\022\020\n\010batch_id\030\001 \001(\t\022\017\n\007version\030" +
       "\002 \001(\003\022\014\n\004rows\030\003 \001(\003\022\024\n\014skipped_rows\030\004 \001(" +
       "\003\022\021\n\tduplicate\030\005 \001(\010\022\013\n\003uid\030\006 \001(\t\022\024\n\014exp" +
-      "ired_rows\030\007 \001(\003\"\241\001\n\016PredictRequest\022\020\n\010mo" +
+      "ired_rows\030\007 \001(\003\"\257\001\n\016PredictRequest\022\020\n\010mo" +
       "del_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1" +
       ".Table\022&\n\010interval\030\003 \001(\0162\024.gramian.v1.In" +
       "terval\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Opt" +
-      "ions\022\r\n\005score\030\005 \001(\010\"\246\002\n\017PredictResponse\022" +
-      "\016\n\006values\030\001 \003(\001\022\022\n\nstd_errors\030\002 \003(\001\022\r\n\005l" +
-      "ower\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\022\021\n\tleverages\030\005" +
-      " \003(\001\022%\n\010problems\030\006 \003(\0132\023.gramian.v1.Prob" +
-      "lem\022\017\n\007version\030\007 \001(\003\022\037\n\005notes\030\010 \003(\0132\020.gr" +
-      "amian.v1.Note\022\013\n\003uid\030\t \001(\t\022\021\n\tresiduals\030" +
-      "\n \003(\001\022\035\n\025prediction_std_errors\030\013 \003(\001\022\020\n\010" +
-      "z_scores\030\014 \003(\001\022\024\n\014newest_times\030\r \003(\001\"\224\001\n" +
-      "\020SummarizeRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007o" +
-      "ptions\030\002 \001(\0132\023.gramian.v1.Options\022!\n\006gro" +
-      "ups\030\003 \003(\0132\021.gramian.v1.Group\022\021\n\tpage_siz" +
-      "e\030\004 \001(\005\022\022\n\npage_token\030\005 \001(\t\"e\n\021Summarize" +
-      "Response\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1" +
-      ".Summary\022\017\n\007version\030\002 \001(\003\022\027\n\017next_page_t" +
-      "oken\030\003 \001(\t\"\307\001\n\016HistoryRequest\022\020\n\010model_i" +
-      "d\030\001 \001(\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Gro" +
-      "up\022$\n\007options\030\003 \001(\0132\023.gramian.v1.Options" +
-      "\022\027\n\nstart_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 " +
-      "\001(\001H\001\210\001\001\022\016\n\006fields\030\006 \003(\tB\r\n\013_start_timeB" +
-      "\013\n\t_end_time\"\\\n\017HistoryResponse\022&\n\tsumma" +
-      "ries\030\001 \003(\0132\023.gramian.v1.Summary\022!\n\006table" +
-      "s\030\002 \003(\0132\021.gramian.v1.Table\"\254\001\n\017DiagnoseR" +
-      "equest\022\020\n\010model_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132" +
-      "\021.gramian.v1.Table\022*\n\ncovariance\030\003 \001(\0162\026" +
-      ".gramian.v1.Covariance\022$\n\007options\030\004 \001(\0132" +
-      "\023.gramian.v1.Options\022\023\n\013return_rows\030\005 \001(" +
-      "\010\"\245\002\n\020DiagnoseResponse\022\021\n\tresiduals\030\001 \003(" +
-      "\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_residuals\030\003 " +
-      "\003(\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cooks_distan" +
-      "ces\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.gramian.v" +
-      "1.Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014standardize" +
-      "d\030\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gramian.v1.P" +
-      "roblem\022\017\n\007version\030\n \001(\003\022 \n\005table\030\013 \001(\0132\021" +
-      ".gramian.v1.Table\"x\n\026DescribeFormulaRequ" +
-      "est\022#\n\004spec\030\001 \001(\0132\025.gramian.v1.ModelSpec" +
-      "\022\017\n\007columns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(\0132\025.g" +
-      "ramian.v1.Quantiles\"\234\001\n\027DescribeFormulaR" +
-      "esponse\022\017\n\007formula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\013" +
-      "2\021.gramian.v1.Input\022(\n\tquantiles\030\003 \003(\0132\025" +
-      ".gramian.v1.Quantiles\022#\n\004spec\030\004 \001(\0132\025.gr" +
-      "amian.v1.ModelSpec\"k\n\tQuantiles\022\022\n\nexpre" +
-      "ssion\030\001 \001(\t\022\016\n\006column\030\002 \001(\t\022\025\n\rprobabili" +
-      "ties\030\003 \003(\001\022\016\n\006values\030\004 \003(\001\022\023\n\013frequencie" +
-      "s\030\005 \001(\t\"J\n\021ListModelsRequest\022\021\n\tpage_siz" +
-      "e\030\001 \001(\005\022\022\n\npage_token\030\002 \001(\t\022\016\n\006prefix\030\003 " +
-      "\001(\t\"P\n\022ListModelsResponse\022!\n\006models\030\001 \003(" +
-      "\0132\021.gramian.v1.Model\022\027\n\017next_page_token\030" +
-      "\002 \001(\t\"^\n\017GetModelRequest\022\020\n\010model_id\030\001 \001" +
-      "(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.Options" +
-      "\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020GetModelRespons" +
-      "e\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022$\n\007o" +
-      "ptions\030\002 \001(\0132\023.gramian.v1.Options\"\324\002\n\022Up" +
-      "dateModelRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007op" +
-      "tions\030\002 \001(\0132\023.gramian.v1.Options\022\026\n\trete" +
-      "ntion\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\t\022/\n\013update_" +
-      "mask\030\005 \001(\0132\032.google.protobuf.FieldMask\022@" +
-      "\n\tpositions\030\006 \003(\0132-.gramian.v1.UpdateMod" +
-      "elRequest.PositionsEntry\022\033\n\016retention_te" +
-      "xt\030\007 \001(\tH\001\210\001\001\0320\n\016PositionsEntry\022\013\n\003key\030\001" +
-      " \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n\n_retentionB\021\n" +
-      "\017_retention_text\"M\n\023UpdateModelResponse\022" +
-      " \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\024\n\014rem" +
-      "oved_rows\030\002 \001(\003\"3\n\022DeleteModelRequest\022\020\n" +
-      "\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\"\025\n\023DeleteMo" +
-      "delResponse\"\215\001\n\014PartSelector\022!\n\006groups\030\001" +
-      " \003(\0132\021.gramian.v1.Group\022\016\n\006labels\030\002 \003(\t\022" +
-      "\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001" +
-      "(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t_end_time\"R\n\004P" +
-      "art\022\r\n\005group\030\001 \003(\t\022\036\n\004span\030\002 \001(\0132\020.grami" +
-      "an.v1.Span\022\r\n\005label\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"" +
-      "w\n\020ListPartsRequest\022\020\n\010model_id\030\001 \001(\t\022*\n" +
-      "\010selector\030\002 \001(\0132\030.gramian.v1.PartSelecto" +
-      "r\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npage_token\030\004 \001(\t" +
-      "\"M\n\021ListPartsResponse\022\037\n\005parts\030\001 \003(\0132\020.g" +
-      "ramian.v1.Part\022\027\n\017next_page_token\030\002 \001(\t\"" +
-      "_\n\022DeletePartsRequest\022\020\n\010model_id\030\001 \001(\t\022" +
-      "*\n\010selector\030\002 \001(\0132\030.gramian.v1.PartSelec" +
-      "tor\022\013\n\003uid\030\003 \001(\t\"S\n\023DeletePartsResponse\022" +
-      "\017\n\007version\030\001 \001(\003\022\025\n\rremoved_parts\030\002 \001(\003\022" +
-      "\024\n\014removed_rows\030\003 \001(\003\"u\n\022MergeModelsRequ" +
-      "est\022\020\n\010model_id\030\001 \001(\t\022\022\n\nsource_ids\030\002 \003(" +
-      "\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.IfExis" +
-      "ts\022\020\n\010batch_id\030\004 \001(\t\"v\n\023MergeModelsRespo" +
-      "nse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\021\n" +
-      "\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024" +
-      "\n\014expired_rows\030\004 \001(\003\"~\n\020CopyModelRequest" +
-      "\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsource_id\030\002 \001(\t\022\'\n" +
-      "\tif_exists\030\003 \001(\0162\024.gramian.v1.IfExists\022\013" +
-      "\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001(\003\"t\n\021CopyMode" +
-      "lResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mo" +
-      "del\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003" +
-      " \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"9\n\022ExportMode" +
-      "lRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tomit_rows\030" +
-      "\002 \001(\010\"#\n\023ExportModelResponse\022\014\n\004data\030\001 \001" +
-      "(\014\"\244\001\n\022ImportModelRequest\022\020\n\010model_id\030\001 " +
-      "\001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.gramian.v1.IfEx" +
-      "ists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010" +
-      "position\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003" +
-      "uid\030\006 \001(\t\"v\n\023ImportModelResponse\022 \n\005mode" +
-      "l\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030" +
-      "\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_r" +
-      "ows\030\004 \001(\003*V\n\010Interval\022\030\n\024INTERVAL_UNSPEC" +
-      "IFIED\020\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023INTE" +
-      "RVAL_PREDICTION\020\0022\234\013\n\021RegressionService\022" +
-      "6\n\003Fit\022\026.gramian.v1.FitRequest\032\027.gramian" +
-      ".v1.FitResponse\022J\n\tFitStream\022\034.gramian.v" +
-      "1.FitStreamRequest\032\035.gramian.v1.FitStrea" +
-      "mResponse(\001\022O\n\nPartialFit\022\035.gramian.v1.P" +
-      "artialFitRequest\032\036.gramian.v1.PartialFit" +
-      "Response(\0010\001\022G\n\007Predict\022\032.gramian.v1.Pre" +
-      "dictRequest\032\033.gramian.v1.PredictResponse" +
-      "\"\003\220\002\001\022M\n\tSummarize\022\034.gramian.v1.Summariz" +
-      "eRequest\032\035.gramian.v1.SummarizeResponse\"" +
-      "\003\220\002\001\022I\n\007History\022\032.gramian.v1.HistoryRequ" +
-      "est\032\033.gramian.v1.HistoryResponse\"\003\220\002\0010\001\022" +
-      "N\n\010Diagnose\022\033.gramian.v1.DiagnoseRequest" +
-      "\032\034.gramian.v1.DiagnoseResponse\"\003\220\002\001(\0010\001\022" +
-      "_\n\017DescribeFormula\022\".gramian.v1.Describe" +
-      "FormulaRequest\032#.gramian.v1.DescribeForm" +
-      "ulaResponse\"\003\220\002\001\022P\n\nListModels\022\035.gramian" +
-      ".v1.ListModelsRequest\032\036.gramian.v1.ListM" +
-      "odelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.gramian" +
-      ".v1.GetModelRequest\032\034.gramian.v1.GetMode" +
-      "lResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gramian." +
-      "v1.UpdateModelRequest\032\037.gramian.v1.Updat" +
-      "eModelResponse\022N\n\013DeleteModel\022\036.gramian." +
-      "v1.DeleteModelRequest\032\037.gramian.v1.Delet" +
-      "eModelResponse\022M\n\tListParts\022\034.gramian.v1" +
-      ".ListPartsRequest\032\035.gramian.v1.ListParts" +
-      "Response\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramian.v" +
-      "1.DeletePartsRequest\032\037.gramian.v1.Delete" +
-      "PartsResponse\022N\n\013MergeModels\022\036.gramian.v" +
-      "1.MergeModelsRequest\032\037.gramian.v1.MergeM" +
-      "odelsResponse\022H\n\tCopyModel\022\034.gramian.v1." +
-      "CopyModelRequest\032\035.gramian.v1.CopyModelR" +
-      "esponse\022U\n\013ExportModel\022\036.gramian.v1.Expo" +
-      "rtModelRequest\032\037.gramian.v1.ExportModelR" +
-      "esponse\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gramian." +
-      "v1.ImportModelRequest\032\037.gramian.v1.Impor" +
-      "tModelResponse(\001BK\n\026com.example.gramian." +
-      "v1P\001Z/example.com/gramian/gen/go/gramian" +
-      "/v1;gramianv1b\006proto3"
+      "ions\022\r\n\005score\030\005 \001(\010\022\014\n\004link\030\006 \001(\010\"\246\002\n\017Pr" +
+      "edictResponse\022\016\n\006values\030\001 \003(\001\022\022\n\nstd_err" +
+      "ors\030\002 \003(\001\022\r\n\005lower\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\022" +
+      "\021\n\tleverages\030\005 \003(\001\022%\n\010problems\030\006 \003(\0132\023.g" +
+      "ramian.v1.Problem\022\017\n\007version\030\007 \001(\003\022\037\n\005no" +
+      "tes\030\010 \003(\0132\020.gramian.v1.Note\022\013\n\003uid\030\t \001(\t" +
+      "\022\021\n\tresiduals\030\n \003(\001\022\035\n\025prediction_std_er" +
+      "rors\030\013 \003(\001\022\020\n\010z_scores\030\014 \003(\001\022\024\n\014newest_t" +
+      "imes\030\r \003(\001\"\224\001\n\020SummarizeRequest\022\020\n\010model" +
+      "_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1." +
+      "Options\022!\n\006groups\030\003 \003(\0132\021.gramian.v1.Gro" +
+      "up\022\021\n\tpage_size\030\004 \001(\005\022\022\n\npage_token\030\005 \001(" +
+      "\t\"e\n\021SummarizeResponse\022&\n\tsummaries\030\001 \003(" +
+      "\0132\023.gramian.v1.Summary\022\017\n\007version\030\002 \001(\003\022" +
+      "\027\n\017next_page_token\030\003 \001(\t\"\307\001\n\016HistoryRequ" +
+      "est\022\020\n\010model_id\030\001 \001(\t\022!\n\006groups\030\002 \003(\0132\021." +
+      "gramian.v1.Group\022$\n\007options\030\003 \001(\0132\023.gram" +
+      "ian.v1.Options\022\027\n\nstart_time\030\004 \001(\001H\000\210\001\001\022" +
+      "\025\n\010end_time\030\005 \001(\001H\001\210\001\001\022\016\n\006fields\030\006 \003(\tB\r" +
+      "\n\013_start_timeB\013\n\t_end_time\"\\\n\017HistoryRes" +
+      "ponse\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1.Su" +
+      "mmary\022!\n\006tables\030\002 \003(\0132\021.gramian.v1.Table" +
+      "\"\254\001\n\017DiagnoseRequest\022\020\n\010model_id\030\001 \001(\t\022 " +
+      "\n\005table\030\002 \001(\0132\021.gramian.v1.Table\022*\n\ncova" +
+      "riance\030\003 \001(\0162\026.gramian.v1.Covariance\022$\n\007" +
+      "options\030\004 \001(\0132\023.gramian.v1.Options\022\023\n\013re" +
+      "turn_rows\030\005 \001(\010\"\245\002\n\020DiagnoseResponse\022\021\n\t" +
+      "residuals\030\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rlo" +
+      "o_residuals\030\003 \003(\001\022\023\n\013studentized\030\004 \003(\001\022\027" +
+      "\n\017cooks_distances\030\005 \003(\001\022&\n\tsummaries\030\006 \003" +
+      "(\0132\023.gramian.v1.Summary\022\016\n\006fitted\030\007 \003(\001\022" +
+      "\024\n\014standardized\030\010 \003(\001\022%\n\010problems\030\t \003(\0132" +
+      "\023.gramian.v1.Problem\022\017\n\007version\030\n \001(\003\022 \n" +
+      "\005table\030\013 \001(\0132\021.gramian.v1.Table\"x\n\026Descr" +
+      "ibeFormulaRequest\022#\n\004spec\030\001 \001(\0132\025.gramia" +
+      "n.v1.ModelSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquant" +
+      "iles\030\003 \003(\0132\025.gramian.v1.Quantiles\"\234\001\n\027De" +
+      "scribeFormulaResponse\022\017\n\007formula\030\001 \001(\t\022!" +
+      "\n\006inputs\030\002 \003(\0132\021.gramian.v1.Input\022(\n\tqua" +
+      "ntiles\030\003 \003(\0132\025.gramian.v1.Quantiles\022#\n\004s" +
+      "pec\030\004 \001(\0132\025.gramian.v1.ModelSpec\"k\n\tQuan" +
+      "tiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(" +
+      "\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001" +
+      "\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsReque" +
+      "st\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(" +
+      "\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022" +
+      "!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017ne" +
+      "xt_page_token\030\002 \001(\t\"^\n\017GetModelRequest\022\020" +
+      "\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gram" +
+      "ian.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020G" +
+      "etModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian" +
+      ".v1.Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1." +
+      "Options\"\324\002\n\022UpdateModelRequest\022\020\n\010model_" +
+      "id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.O" +
+      "ptions\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 " +
+      "\001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google.protob" +
+      "uf.FieldMask\022@\n\tpositions\030\006 \003(\0132-.gramia" +
+      "n.v1.UpdateModelRequest.PositionsEntry\022\033" +
+      "\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Positions" +
+      "Entry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n" +
+      "\n_retentionB\021\n\017_retention_text\"M\n\023Update" +
+      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
+      "1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022DeleteM" +
+      "odelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001" +
+      "(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014PartSelect" +
+      "or\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.Group\022\016\n" +
+      "\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025" +
+      "\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t" +
+      "_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span" +
+      "\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label\030\003 \001(\t\022" +
+      "\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest\022\020\n\010mod" +
+      "el_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramian." +
+      "v1.PartSelector\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npa" +
+      "ge_token\030\004 \001(\t\"M\n\021ListPartsResponse\022\037\n\005p" +
+      "arts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017next_pag" +
+      "e_token\030\002 \001(\t\"_\n\022DeletePartsRequest\022\020\n\010m" +
+      "odel_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramia" +
+      "n.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n\023Delete" +
+      "PartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n\rremove" +
+      "d_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022M" +
+      "ergeModelsRequest\022\020\n\010model_id\030\001 \001(\t\022\022\n\ns" +
+      "ource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gra" +
+      "mian.v1.IfExists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023Me" +
+      "rgeModelsResponse\022 \n\005model\030\001 \001(\0132\021.grami" +
+      "an.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014remove" +
+      "d_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020Co" +
+      "pyModelRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsour" +
+      "ce_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian" +
+      ".v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001" +
+      "(\003\"t\n\021CopyModelResponse\022 \n\005model\030\001 \001(\0132\021" +
+      ".gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014" +
+      "removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003" +
+      "\"9\n\022ExportModelRequest\022\020\n\010model_id\030\001 \001(\t" +
+      "\022\021\n\tomit_rows\030\002 \001(\010\"#\n\023ExportModelRespon" +
+      "se\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportModelRequest\022" +
+      "\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.g" +
+      "ramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004" +
+      "data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramian.v" +
+      "1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023ImportModelRe" +
+      "sponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model" +
+      "\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(" +
+      "\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Interval\022\030\n\024I" +
+      "NTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_CONFID" +
+      "ENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\0022\234\013\n\021Regr" +
+      "essionService\0226\n\003Fit\022\026.gramian.v1.FitReq" +
+      "uest\032\027.gramian.v1.FitResponse\022J\n\tFitStre" +
+      "am\022\034.gramian.v1.FitStreamRequest\032\035.grami" +
+      "an.v1.FitStreamResponse(\001\022O\n\nPartialFit\022" +
+      "\035.gramian.v1.PartialFitRequest\032\036.gramian" +
+      ".v1.PartialFitResponse(\0010\001\022G\n\007Predict\022\032." +
+      "gramian.v1.PredictRequest\032\033.gramian.v1.P" +
+      "redictResponse\"\003\220\002\001\022M\n\tSummarize\022\034.grami" +
+      "an.v1.SummarizeRequest\032\035.gramian.v1.Summ" +
+      "arizeResponse\"\003\220\002\001\022I\n\007History\022\032.gramian." +
+      "v1.HistoryRequest\032\033.gramian.v1.HistoryRe" +
+      "sponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.gramian.v1.D" +
+      "iagnoseRequest\032\034.gramian.v1.DiagnoseResp" +
+      "onse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormula\022\".grami" +
+      "an.v1.DescribeFormulaRequest\032#.gramian.v" +
+      "1.DescribeFormulaResponse\"\003\220\002\001\022P\n\nListMo" +
+      "dels\022\035.gramian.v1.ListModelsRequest\032\036.gr" +
+      "amian.v1.ListModelsResponse\"\003\220\002\001\022J\n\010GetM" +
+      "odel\022\033.gramian.v1.GetModelRequest\032\034.gram" +
+      "ian.v1.GetModelResponse\"\003\220\002\001\022N\n\013UpdateMo" +
+      "del\022\036.gramian.v1.UpdateModelRequest\032\037.gr" +
+      "amian.v1.UpdateModelResponse\022N\n\013DeleteMo" +
+      "del\022\036.gramian.v1.DeleteModelRequest\032\037.gr" +
+      "amian.v1.DeleteModelResponse\022M\n\tListPart" +
+      "s\022\034.gramian.v1.ListPartsRequest\032\035.gramia" +
+      "n.v1.ListPartsResponse\"\003\220\002\001\022N\n\013DeletePar" +
+      "ts\022\036.gramian.v1.DeletePartsRequest\032\037.gra" +
+      "mian.v1.DeletePartsResponse\022N\n\013MergeMode" +
+      "ls\022\036.gramian.v1.MergeModelsRequest\032\037.gra" +
+      "mian.v1.MergeModelsResponse\022H\n\tCopyModel" +
+      "\022\034.gramian.v1.CopyModelRequest\032\035.gramian" +
+      ".v1.CopyModelResponse\022U\n\013ExportModel\022\036.g" +
+      "ramian.v1.ExportModelRequest\032\037.gramian.v" +
+      "1.ExportModelResponse\"\003\220\002\0010\001\022P\n\013ImportMo" +
+      "del\022\036.gramian.v1.ImportModelRequest\032\037.gr" +
+      "amian.v1.ImportModelResponse(\001BK\n\026com.ex" +
+      "ample.gramian.v1P\001Z/example.com/gramian/" +
+      "gen/go/gramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -459,7 +459,7 @@ public final class Service {
     internal_static_gramian_v1_PredictRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_PredictRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Table", "Interval", "Options", "Score", });
+        new java.lang.String[] { "ModelId", "Table", "Interval", "Options", "Score", "Link", });
     internal_static_gramian_v1_PredictResponse_descriptor =
       getDescriptor().getMessageTypes().get(7);
     internal_static_gramian_v1_PredictResponse_fieldAccessorTable = new

@@ -39,6 +39,7 @@ private static final long serialVersionUID = 0L;
     firstStages_ = java.util.Collections.emptyList();
     lassoPath_ = java.util.Collections.emptyList();
     scalings_ = java.util.Collections.emptyList();
+    marginalEffects_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -399,7 +400,7 @@ private static final long serialVersionUID = 0L;
   private double logLikelihood_ = 0D;
   /**
    * <pre>
-   * The log-likelihood: Gaussian, binomial or Poisson.
+   * The log-likelihood, under a loss that is one.
    * </pre>
    *
    * <code>optional double log_likelihood = 12;</code>
@@ -411,7 +412,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The log-likelihood: Gaussian, binomial or Poisson.
+   * The log-likelihood, under a loss that is one.
    * </pre>
    *
    * <code>optional double log_likelihood = 12;</code>
@@ -1273,8 +1274,8 @@ private static final long serialVersionUID = 0L;
   private int loss_ = 0;
   /**
    * <pre>
-   * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-   * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+   * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+   * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 34;</code>
@@ -1285,8 +1286,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-   * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+   * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+   * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 34;</code>
@@ -1301,7 +1302,8 @@ private static final long serialVersionUID = 0L;
   private double lossParameter_ = 0D;
   /**
    * <pre>
-   * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+   * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+   * which is infinite with the note POISSON_LIMIT.
    * </pre>
    *
    * <code>optional double loss_parameter = 35;</code>
@@ -1313,7 +1315,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+   * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+   * which is infinite with the note POISSON_LIMIT.
    * </pre>
    *
    * <code>optional double loss_parameter = 35;</code>
@@ -1343,7 +1346,7 @@ private static final long serialVersionUID = 0L;
   private double deviance_ = 0D;
   /**
    * <pre>
-   * The deviance of a logistic or Poisson fit.
+   * The deviance, under one of glm's families.
    * </pre>
    *
    * <code>optional double deviance = 37;</code>
@@ -1355,7 +1358,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The deviance of a logistic or Poisson fit.
+   * The deviance, under one of glm's families.
    * </pre>
    *
    * <code>optional double deviance = 37;</code>
@@ -1771,7 +1774,7 @@ private static final long serialVersionUID = 0L;
   private long separatedRows_ = 0L;
   /**
    * <pre>
-   * The rows that a logistic or Poisson fit left out, since its terms predict
+   * The rows that the fit of a family left out, since its terms predict
    * their response exactly. They are in neither `rows` nor `skipped_rows`.
    * </pre>
    *
@@ -1781,6 +1784,137 @@ private static final long serialVersionUID = 0L;
   @java.lang.Override
   public long getSeparatedRows() {
     return separatedRows_;
+  }
+
+  public static final int DISPERSION_FIELD_NUMBER = 49;
+  private double dispersion_ = 0D;
+  /**
+   * <pre>
+   * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+   * </pre>
+   *
+   * <code>optional double dispersion = 49;</code>
+   * @return Whether the dispersion field is set.
+   */
+  @java.lang.Override
+  public boolean hasDispersion() {
+    return ((bitField0_ & 0x00400000) != 0);
+  }
+  /**
+   * <pre>
+   * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+   * </pre>
+   *
+   * <code>optional double dispersion = 49;</code>
+   * @return The dispersion.
+   */
+  @java.lang.Override
+  public double getDispersion() {
+    return dispersion_;
+  }
+
+  public static final int MARGINAL_EFFECTS_FIELD_NUMBER = 50;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Coefficient> marginalEffects_;
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Coefficient> getMarginalEffectsList() {
+    return marginalEffects_;
+  }
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.CoefficientOrBuilder> 
+      getMarginalEffectsOrBuilderList() {
+    return marginalEffects_;
+  }
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  @java.lang.Override
+  public int getMarginalEffectsCount() {
+    return marginalEffects_.size();
+  }
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Coefficient getMarginalEffects(int index) {
+    return marginalEffects_.get(index);
+  }
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.CoefficientOrBuilder getMarginalEffectsOrBuilder(
+      int index) {
+    return marginalEffects_.get(index);
+  }
+
+  public static final int INSTRUMENT_TESTS_FIELD_NUMBER = 51;
+  private com.example.gramian.v1.InstrumentTests instrumentTests_;
+  /**
+   * <pre>
+   * For a formula with instruments.
+   * </pre>
+   *
+   * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+   * @return Whether the instrumentTests field is set.
+   */
+  @java.lang.Override
+  public boolean hasInstrumentTests() {
+    return ((bitField0_ & 0x00800000) != 0);
+  }
+  /**
+   * <pre>
+   * For a formula with instruments.
+   * </pre>
+   *
+   * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+   * @return The instrumentTests.
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.InstrumentTests getInstrumentTests() {
+    return instrumentTests_ == null ? com.example.gramian.v1.InstrumentTests.getDefaultInstance() : instrumentTests_;
+  }
+  /**
+   * <pre>
+   * For a formula with instruments.
+   * </pre>
+   *
+   * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.InstrumentTestsOrBuilder getInstrumentTestsOrBuilder() {
+    return instrumentTests_ == null ? com.example.gramian.v1.InstrumentTests.getDefaultInstance() : instrumentTests_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -1952,6 +2086,15 @@ private static final long serialVersionUID = 0L;
     }
     if (folds_ != 0L) {
       output.writeInt64(48, folds_);
+    }
+    if (((bitField0_ & 0x00400000) != 0)) {
+      output.writeDouble(49, dispersion_);
+    }
+    for (int i = 0; i < marginalEffects_.size(); i++) {
+      output.writeMessage(50, marginalEffects_.get(i));
+    }
+    if (((bitField0_ & 0x00800000) != 0)) {
+      output.writeMessage(51, getInstrumentTests());
     }
     getUnknownFields().writeTo(output);
   }
@@ -2177,6 +2320,18 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeInt64Size(48, folds_);
     }
+    if (((bitField0_ & 0x00400000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(49, dispersion_);
+    }
+    for (int i = 0; i < marginalEffects_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(50, marginalEffects_.get(i));
+    }
+    if (((bitField0_ & 0x00800000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(51, getInstrumentTests());
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2370,6 +2525,19 @@ private static final long serialVersionUID = 0L;
         .equals(other.getScalingsList())) return false;
     if (getSeparatedRows()
         != other.getSeparatedRows()) return false;
+    if (hasDispersion() != other.hasDispersion()) return false;
+    if (hasDispersion()) {
+      if (java.lang.Double.doubleToLongBits(getDispersion())
+          != java.lang.Double.doubleToLongBits(
+              other.getDispersion())) return false;
+    }
+    if (!getMarginalEffectsList()
+        .equals(other.getMarginalEffectsList())) return false;
+    if (hasInstrumentTests() != other.hasInstrumentTests()) return false;
+    if (hasInstrumentTests()) {
+      if (!getInstrumentTests()
+          .equals(other.getInstrumentTests())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -2573,6 +2741,19 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + SEPARATED_ROWS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
         getSeparatedRows());
+    if (hasDispersion()) {
+      hash = (37 * hash) + DISPERSION_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getDispersion()));
+    }
+    if (getMarginalEffectsCount() > 0) {
+      hash = (37 * hash) + MARGINAL_EFFECTS_FIELD_NUMBER;
+      hash = (53 * hash) + getMarginalEffectsList().hashCode();
+    }
+    if (hasInstrumentTests()) {
+      hash = (37 * hash) + INSTRUMENT_TESTS_FIELD_NUMBER;
+      hash = (53 * hash) + getInstrumentTests().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -2743,6 +2924,8 @@ private static final long serialVersionUID = 0L;
         getFirstStagesFieldBuilder();
         getLassoPathFieldBuilder();
         getScalingsFieldBuilder();
+        getMarginalEffectsFieldBuilder();
+        getInstrumentTestsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -2871,6 +3054,19 @@ private static final long serialVersionUID = 0L;
       }
       bitField1_ = (bitField1_ & ~0x00004000);
       separatedRows_ = 0L;
+      dispersion_ = 0D;
+      if (marginalEffectsBuilder_ == null) {
+        marginalEffects_ = java.util.Collections.emptyList();
+      } else {
+        marginalEffects_ = null;
+        marginalEffectsBuilder_.clear();
+      }
+      bitField1_ = (bitField1_ & ~0x00020000);
+      instrumentTests_ = null;
+      if (instrumentTestsBuilder_ != null) {
+        instrumentTestsBuilder_.dispose();
+        instrumentTestsBuilder_ = null;
+      }
       return this;
     }
 
@@ -2994,6 +3190,15 @@ private static final long serialVersionUID = 0L;
         result.scalings_ = scalings_;
       } else {
         result.scalings_ = scalingsBuilder_.build();
+      }
+      if (marginalEffectsBuilder_ == null) {
+        if (((bitField1_ & 0x00020000) != 0)) {
+          marginalEffects_ = java.util.Collections.unmodifiableList(marginalEffects_);
+          bitField1_ = (bitField1_ & ~0x00020000);
+        }
+        result.marginalEffects_ = marginalEffects_;
+      } else {
+        result.marginalEffects_ = marginalEffectsBuilder_.build();
       }
     }
 
@@ -3151,6 +3356,16 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField1_ & 0x00008000) != 0)) {
         result.separatedRows_ = separatedRows_;
+      }
+      if (((from_bitField1_ & 0x00010000) != 0)) {
+        result.dispersion_ = dispersion_;
+        to_bitField0_ |= 0x00400000;
+      }
+      if (((from_bitField1_ & 0x00040000) != 0)) {
+        result.instrumentTests_ = instrumentTestsBuilder_ == null
+            ? instrumentTests_
+            : instrumentTestsBuilder_.build();
+        to_bitField0_ |= 0x00800000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -3598,6 +3813,38 @@ private static final long serialVersionUID = 0L;
       if (other.getSeparatedRows() != 0L) {
         setSeparatedRows(other.getSeparatedRows());
       }
+      if (other.hasDispersion()) {
+        setDispersion(other.getDispersion());
+      }
+      if (marginalEffectsBuilder_ == null) {
+        if (!other.marginalEffects_.isEmpty()) {
+          if (marginalEffects_.isEmpty()) {
+            marginalEffects_ = other.marginalEffects_;
+            bitField1_ = (bitField1_ & ~0x00020000);
+          } else {
+            ensureMarginalEffectsIsMutable();
+            marginalEffects_.addAll(other.marginalEffects_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.marginalEffects_.isEmpty()) {
+          if (marginalEffectsBuilder_.isEmpty()) {
+            marginalEffectsBuilder_.dispose();
+            marginalEffectsBuilder_ = null;
+            marginalEffects_ = other.marginalEffects_;
+            bitField1_ = (bitField1_ & ~0x00020000);
+            marginalEffectsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getMarginalEffectsFieldBuilder() : null;
+          } else {
+            marginalEffectsBuilder_.addAllMessages(other.marginalEffects_);
+          }
+        }
+      }
+      if (other.hasInstrumentTests()) {
+        mergeInstrumentTests(other.getInstrumentTests());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -3979,6 +4226,31 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x08000000;
               break;
             } // case 384
+            case 393: {
+              dispersion_ = input.readDouble();
+              bitField1_ |= 0x00010000;
+              break;
+            } // case 393
+            case 402: {
+              com.example.gramian.v1.Coefficient m =
+                  input.readMessage(
+                      com.example.gramian.v1.Coefficient.parser(),
+                      extensionRegistry);
+              if (marginalEffectsBuilder_ == null) {
+                ensureMarginalEffectsIsMutable();
+                marginalEffects_.add(m);
+              } else {
+                marginalEffectsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 402
+            case 410: {
+              input.readMessage(
+                  getInstrumentTestsFieldBuilder().getBuilder(),
+                  extensionRegistry);
+              bitField1_ |= 0x00040000;
+              break;
+            } // case 410
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -4927,7 +5199,7 @@ private static final long serialVersionUID = 0L;
     private double logLikelihood_ ;
     /**
      * <pre>
-     * The log-likelihood: Gaussian, binomial or Poisson.
+     * The log-likelihood, under a loss that is one.
      * </pre>
      *
      * <code>optional double log_likelihood = 12;</code>
@@ -4939,7 +5211,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The log-likelihood: Gaussian, binomial or Poisson.
+     * The log-likelihood, under a loss that is one.
      * </pre>
      *
      * <code>optional double log_likelihood = 12;</code>
@@ -4951,7 +5223,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The log-likelihood: Gaussian, binomial or Poisson.
+     * The log-likelihood, under a loss that is one.
      * </pre>
      *
      * <code>optional double log_likelihood = 12;</code>
@@ -4967,7 +5239,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The log-likelihood: Gaussian, binomial or Poisson.
+     * The log-likelihood, under a loss that is one.
      * </pre>
      *
      * <code>optional double log_likelihood = 12;</code>
@@ -7793,8 +8065,8 @@ private static final long serialVersionUID = 0L;
     private int loss_ = 0;
     /**
      * <pre>
-     * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-     * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+     * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+     * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 34;</code>
@@ -7805,8 +8077,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-     * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+     * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+     * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 34;</code>
@@ -7821,8 +8093,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-     * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+     * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+     * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 34;</code>
@@ -7835,8 +8107,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-     * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+     * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+     * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 34;</code>
@@ -7854,8 +8126,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-     * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+     * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+     * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
      * </pre>
      *
      * <code>.gramian.v1.Loss loss = 34;</code>
@@ -7871,7 +8143,8 @@ private static final long serialVersionUID = 0L;
     private double lossParameter_ ;
     /**
      * <pre>
-     * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+     * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+     * which is infinite with the note POISSON_LIMIT.
      * </pre>
      *
      * <code>optional double loss_parameter = 35;</code>
@@ -7883,7 +8156,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+     * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+     * which is infinite with the note POISSON_LIMIT.
      * </pre>
      *
      * <code>optional double loss_parameter = 35;</code>
@@ -7895,7 +8169,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+     * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+     * which is infinite with the note POISSON_LIMIT.
      * </pre>
      *
      * <code>optional double loss_parameter = 35;</code>
@@ -7911,7 +8186,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+     * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+     * which is infinite with the note POISSON_LIMIT.
      * </pre>
      *
      * <code>optional double loss_parameter = 35;</code>
@@ -7971,7 +8247,7 @@ private static final long serialVersionUID = 0L;
     private double deviance_ ;
     /**
      * <pre>
-     * The deviance of a logistic or Poisson fit.
+     * The deviance, under one of glm's families.
      * </pre>
      *
      * <code>optional double deviance = 37;</code>
@@ -7983,7 +8259,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The deviance of a logistic or Poisson fit.
+     * The deviance, under one of glm's families.
      * </pre>
      *
      * <code>optional double deviance = 37;</code>
@@ -7995,7 +8271,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The deviance of a logistic or Poisson fit.
+     * The deviance, under one of glm's families.
      * </pre>
      *
      * <code>optional double deviance = 37;</code>
@@ -8011,7 +8287,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The deviance of a logistic or Poisson fit.
+     * The deviance, under one of glm's families.
      * </pre>
      *
      * <code>optional double deviance = 37;</code>
@@ -9799,7 +10075,7 @@ private static final long serialVersionUID = 0L;
     private long separatedRows_ ;
     /**
      * <pre>
-     * The rows that a logistic or Poisson fit left out, since its terms predict
+     * The rows that the fit of a family left out, since its terms predict
      * their response exactly. They are in neither `rows` nor `skipped_rows`.
      * </pre>
      *
@@ -9812,7 +10088,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The rows that a logistic or Poisson fit left out, since its terms predict
+     * The rows that the fit of a family left out, since its terms predict
      * their response exactly. They are in neither `rows` nor `skipped_rows`.
      * </pre>
      *
@@ -9829,7 +10105,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The rows that a logistic or Poisson fit left out, since its terms predict
+     * The rows that the fit of a family left out, since its terms predict
      * their response exactly. They are in neither `rows` nor `skipped_rows`.
      * </pre>
      *
@@ -9841,6 +10117,549 @@ private static final long serialVersionUID = 0L;
       separatedRows_ = 0L;
       onChanged();
       return this;
+    }
+
+    private double dispersion_ ;
+    /**
+     * <pre>
+     * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+     * </pre>
+     *
+     * <code>optional double dispersion = 49;</code>
+     * @return Whether the dispersion field is set.
+     */
+    @java.lang.Override
+    public boolean hasDispersion() {
+      return ((bitField1_ & 0x00010000) != 0);
+    }
+    /**
+     * <pre>
+     * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+     * </pre>
+     *
+     * <code>optional double dispersion = 49;</code>
+     * @return The dispersion.
+     */
+    @java.lang.Override
+    public double getDispersion() {
+      return dispersion_;
+    }
+    /**
+     * <pre>
+     * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+     * </pre>
+     *
+     * <code>optional double dispersion = 49;</code>
+     * @param value The dispersion to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDispersion(double value) {
+
+      dispersion_ = value;
+      bitField1_ |= 0x00010000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+     * </pre>
+     *
+     * <code>optional double dispersion = 49;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDispersion() {
+      bitField1_ = (bitField1_ & ~0x00010000);
+      dispersion_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private java.util.List<com.example.gramian.v1.Coefficient> marginalEffects_ =
+      java.util.Collections.emptyList();
+    private void ensureMarginalEffectsIsMutable() {
+      if (!((bitField1_ & 0x00020000) != 0)) {
+        marginalEffects_ = new java.util.ArrayList<com.example.gramian.v1.Coefficient>(marginalEffects_);
+        bitField1_ |= 0x00020000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Coefficient, com.example.gramian.v1.Coefficient.Builder, com.example.gramian.v1.CoefficientOrBuilder> marginalEffectsBuilder_;
+
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Coefficient> getMarginalEffectsList() {
+      if (marginalEffectsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(marginalEffects_);
+      } else {
+        return marginalEffectsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public int getMarginalEffectsCount() {
+      if (marginalEffectsBuilder_ == null) {
+        return marginalEffects_.size();
+      } else {
+        return marginalEffectsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public com.example.gramian.v1.Coefficient getMarginalEffects(int index) {
+      if (marginalEffectsBuilder_ == null) {
+        return marginalEffects_.get(index);
+      } else {
+        return marginalEffectsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder setMarginalEffects(
+        int index, com.example.gramian.v1.Coefficient value) {
+      if (marginalEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.set(index, value);
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder setMarginalEffects(
+        int index, com.example.gramian.v1.Coefficient.Builder builderForValue) {
+      if (marginalEffectsBuilder_ == null) {
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder addMarginalEffects(com.example.gramian.v1.Coefficient value) {
+      if (marginalEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.add(value);
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder addMarginalEffects(
+        int index, com.example.gramian.v1.Coefficient value) {
+      if (marginalEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.add(index, value);
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder addMarginalEffects(
+        com.example.gramian.v1.Coefficient.Builder builderForValue) {
+      if (marginalEffectsBuilder_ == null) {
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.add(builderForValue.build());
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder addMarginalEffects(
+        int index, com.example.gramian.v1.Coefficient.Builder builderForValue) {
+      if (marginalEffectsBuilder_ == null) {
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder addAllMarginalEffects(
+        java.lang.Iterable<? extends com.example.gramian.v1.Coefficient> values) {
+      if (marginalEffectsBuilder_ == null) {
+        ensureMarginalEffectsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, marginalEffects_);
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder clearMarginalEffects() {
+      if (marginalEffectsBuilder_ == null) {
+        marginalEffects_ = java.util.Collections.emptyList();
+        bitField1_ = (bitField1_ & ~0x00020000);
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public Builder removeMarginalEffects(int index) {
+      if (marginalEffectsBuilder_ == null) {
+        ensureMarginalEffectsIsMutable();
+        marginalEffects_.remove(index);
+        onChanged();
+      } else {
+        marginalEffectsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public com.example.gramian.v1.Coefficient.Builder getMarginalEffectsBuilder(
+        int index) {
+      return getMarginalEffectsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public com.example.gramian.v1.CoefficientOrBuilder getMarginalEffectsOrBuilder(
+        int index) {
+      if (marginalEffectsBuilder_ == null) {
+        return marginalEffects_.get(index);  } else {
+        return marginalEffectsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.CoefficientOrBuilder> 
+         getMarginalEffectsOrBuilderList() {
+      if (marginalEffectsBuilder_ != null) {
+        return marginalEffectsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(marginalEffects_);
+      }
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public com.example.gramian.v1.Coefficient.Builder addMarginalEffectsBuilder() {
+      return getMarginalEffectsFieldBuilder().addBuilder(
+          com.example.gramian.v1.Coefficient.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public com.example.gramian.v1.Coefficient.Builder addMarginalEffectsBuilder(
+        int index) {
+      return getMarginalEffectsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Coefficient.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+     * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Coefficient.Builder> 
+         getMarginalEffectsBuilderList() {
+      return getMarginalEffectsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Coefficient, com.example.gramian.v1.Coefficient.Builder, com.example.gramian.v1.CoefficientOrBuilder> 
+        getMarginalEffectsFieldBuilder() {
+      if (marginalEffectsBuilder_ == null) {
+        marginalEffectsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Coefficient, com.example.gramian.v1.Coefficient.Builder, com.example.gramian.v1.CoefficientOrBuilder>(
+                marginalEffects_,
+                ((bitField1_ & 0x00020000) != 0),
+                getParentForChildren(),
+                isClean());
+        marginalEffects_ = null;
+      }
+      return marginalEffectsBuilder_;
+    }
+
+    private com.example.gramian.v1.InstrumentTests instrumentTests_;
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.InstrumentTests, com.example.gramian.v1.InstrumentTests.Builder, com.example.gramian.v1.InstrumentTestsOrBuilder> instrumentTestsBuilder_;
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     * @return Whether the instrumentTests field is set.
+     */
+    public boolean hasInstrumentTests() {
+      return ((bitField1_ & 0x00040000) != 0);
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     * @return The instrumentTests.
+     */
+    public com.example.gramian.v1.InstrumentTests getInstrumentTests() {
+      if (instrumentTestsBuilder_ == null) {
+        return instrumentTests_ == null ? com.example.gramian.v1.InstrumentTests.getDefaultInstance() : instrumentTests_;
+      } else {
+        return instrumentTestsBuilder_.getMessage();
+      }
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    public Builder setInstrumentTests(com.example.gramian.v1.InstrumentTests value) {
+      if (instrumentTestsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        instrumentTests_ = value;
+      } else {
+        instrumentTestsBuilder_.setMessage(value);
+      }
+      bitField1_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    public Builder setInstrumentTests(
+        com.example.gramian.v1.InstrumentTests.Builder builderForValue) {
+      if (instrumentTestsBuilder_ == null) {
+        instrumentTests_ = builderForValue.build();
+      } else {
+        instrumentTestsBuilder_.setMessage(builderForValue.build());
+      }
+      bitField1_ |= 0x00040000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    public Builder mergeInstrumentTests(com.example.gramian.v1.InstrumentTests value) {
+      if (instrumentTestsBuilder_ == null) {
+        if (((bitField1_ & 0x00040000) != 0) &&
+          instrumentTests_ != null &&
+          instrumentTests_ != com.example.gramian.v1.InstrumentTests.getDefaultInstance()) {
+          getInstrumentTestsBuilder().mergeFrom(value);
+        } else {
+          instrumentTests_ = value;
+        }
+      } else {
+        instrumentTestsBuilder_.mergeFrom(value);
+      }
+      if (instrumentTests_ != null) {
+        bitField1_ |= 0x00040000;
+        onChanged();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    public Builder clearInstrumentTests() {
+      bitField1_ = (bitField1_ & ~0x00040000);
+      instrumentTests_ = null;
+      if (instrumentTestsBuilder_ != null) {
+        instrumentTestsBuilder_.dispose();
+        instrumentTestsBuilder_ = null;
+      }
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    public com.example.gramian.v1.InstrumentTests.Builder getInstrumentTestsBuilder() {
+      bitField1_ |= 0x00040000;
+      onChanged();
+      return getInstrumentTestsFieldBuilder().getBuilder();
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    public com.example.gramian.v1.InstrumentTestsOrBuilder getInstrumentTestsOrBuilder() {
+      if (instrumentTestsBuilder_ != null) {
+        return instrumentTestsBuilder_.getMessageOrBuilder();
+      } else {
+        return instrumentTests_ == null ?
+            com.example.gramian.v1.InstrumentTests.getDefaultInstance() : instrumentTests_;
+      }
+    }
+    /**
+     * <pre>
+     * For a formula with instruments.
+     * </pre>
+     *
+     * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+     */
+    private com.google.protobuf.SingleFieldBuilderV3<
+        com.example.gramian.v1.InstrumentTests, com.example.gramian.v1.InstrumentTests.Builder, com.example.gramian.v1.InstrumentTestsOrBuilder> 
+        getInstrumentTestsFieldBuilder() {
+      if (instrumentTestsBuilder_ == null) {
+        instrumentTestsBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
+            com.example.gramian.v1.InstrumentTests, com.example.gramian.v1.InstrumentTests.Builder, com.example.gramian.v1.InstrumentTestsOrBuilder>(
+                getInstrumentTests(),
+                getParentForChildren(),
+                isClean());
+        instrumentTests_ = null;
+      }
+      return instrumentTestsBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -239,7 +239,7 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The log-likelihood: Gaussian, binomial or Poisson.
+   * The log-likelihood, under a loss that is one.
    * </pre>
    *
    * <code>optional double log_likelihood = 12;</code>
@@ -248,7 +248,7 @@ public interface SummaryOrBuilder extends
   boolean hasLogLikelihood();
   /**
    * <pre>
-   * The log-likelihood: Gaussian, binomial or Poisson.
+   * The log-likelihood, under a loss that is one.
    * </pre>
    *
    * <code>optional double log_likelihood = 12;</code>
@@ -832,8 +832,8 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-   * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+   * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+   * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 34;</code>
@@ -842,8 +842,8 @@ public interface SummaryOrBuilder extends
   int getLossValue();
   /**
    * <pre>
-   * What the fit minimised. Under LOSS_LOGISTIC and LOSS_POISSON, `t_value` is
-   * a z value. Under LOSS_HUBER, `sigma` is the robust scale.
+   * What the fit minimised. Under the logistic, probit, Poisson and negative binomial
+   * losses, `t_value` is a z value. Under LOSS_HUBER, `sigma` is the robust scale.
    * </pre>
    *
    * <code>.gramian.v1.Loss loss = 34;</code>
@@ -853,7 +853,8 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+   * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+   * which is infinite with the note POISSON_LIMIT.
    * </pre>
    *
    * <code>optional double loss_parameter = 35;</code>
@@ -862,7 +863,8 @@ public interface SummaryOrBuilder extends
   boolean hasLossParameter();
   /**
    * <pre>
-   * The parameter of LOSS_HUBER or LOSS_QUANTILE: k, or the quantile.
+   * Huber's k, the quantile, Tweedie's power, or the negative binomial's theta,
+   * which is infinite with the note POISSON_LIMIT.
    * </pre>
    *
    * <code>optional double loss_parameter = 35;</code>
@@ -882,7 +884,7 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The deviance of a logistic or Poisson fit.
+   * The deviance, under one of glm's families.
    * </pre>
    *
    * <code>optional double deviance = 37;</code>
@@ -891,7 +893,7 @@ public interface SummaryOrBuilder extends
   boolean hasDeviance();
   /**
    * <pre>
-   * The deviance of a logistic or Poisson fit.
+   * The deviance, under one of glm's families.
    * </pre>
    *
    * <code>optional double deviance = 37;</code>
@@ -1188,7 +1190,7 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The rows that a logistic or Poisson fit left out, since its terms predict
+   * The rows that the fit of a family left out, since its terms predict
    * their response exactly. They are in neither `rows` nor `skipped_rows`.
    * </pre>
    *
@@ -1196,4 +1198,99 @@ public interface SummaryOrBuilder extends
    * @return The separatedRows.
    */
   long getSeparatedRows();
+
+  /**
+   * <pre>
+   * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+   * </pre>
+   *
+   * <code>optional double dispersion = 49;</code>
+   * @return Whether the dispersion field is set.
+   */
+  boolean hasDispersion();
+  /**
+   * <pre>
+   * Pearson's estimate, under LOSS_QUASIPOISSON, LOSS_GAMMA and LOSS_TWEEDIE.
+   * </pre>
+   *
+   * <code>optional double dispersion = 49;</code>
+   * @return The dispersion.
+   */
+  double getDispersion();
+
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  java.util.List<com.example.gramian.v1.Coefficient> 
+      getMarginalEffectsList();
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  com.example.gramian.v1.Coefficient getMarginalEffects(int index);
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  int getMarginalEffectsCount();
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.CoefficientOrBuilder> 
+      getMarginalEffectsOrBuilderList();
+  /**
+   * <pre>
+   * With `marginal_effects`, for each input in the formula's order: the mean derivative of the
+   * response ("x"), or its mean difference from that at the reference level ("arm[b]").
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Coefficient marginal_effects = 50;</code>
+   */
+  com.example.gramian.v1.CoefficientOrBuilder getMarginalEffectsOrBuilder(
+      int index);
+
+  /**
+   * <pre>
+   * For a formula with instruments.
+   * </pre>
+   *
+   * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+   * @return Whether the instrumentTests field is set.
+   */
+  boolean hasInstrumentTests();
+  /**
+   * <pre>
+   * For a formula with instruments.
+   * </pre>
+   *
+   * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+   * @return The instrumentTests.
+   */
+  com.example.gramian.v1.InstrumentTests getInstrumentTests();
+  /**
+   * <pre>
+   * For a formula with instruments.
+   * </pre>
+   *
+   * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
+   */
+  com.example.gramian.v1.InstrumentTestsOrBuilder getInstrumentTestsOrBuilder();
 }

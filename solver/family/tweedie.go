@@ -1,0 +1,107 @@
+package family
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/internal/kernel"
+)
+
+// Tweedie is the deviance of a variance that goes with some Power of the mean,
+// under the log link, as in R's glm with statmod's tweedie family.
+type Tweedie struct {
+	logLink
+	dispersed
+	Power    float64 // 0 means 1.5
+	expected bool
+}
+
+// Parameter returns Power, or its default.
+func (t Tweedie) Parameter() float64 { return cmp.Or(t.Power, 1.5) }
+
+func (t Tweedie) String() string { return fmt.Sprintf("Tweedie (power %v)", t.Parameter()) }
+
+// Check refuses a Power that is out of range.
+func (t Tweedie) Check() error {
+	if !(t.Parameter() >= 1 && t.Parameter() <= 5) {
+		return design.Refuse(design.BadSpec, "%s must be from 1 to 5, such as 1.5, not %v", design.Setting("tweedie_power"), t.Power)
+	}
+	return nil
+}
+
+// Range implements design.Loss.
+func (t Tweedie) Range() (low, high float64) {
+	if t.Parameter() >= 2 {
+		return Gamma{}.Range()
+	}
+	return t.logLink.Range()
+}
+
+// Start implements Smooth.
+func (t Tweedie) Start(y float64) float64 { return math.Log(y + t.startingCount()) }
+
+func (t Tweedie) startColumn(eta, y []float64) { logPlus(eta, y, t.startingCount()) }
+
+func (t Tweedie) startingCount() float64 {
+	if t.Parameter() >= 2 {
+		return 0
+	}
+	return startingCount
+}
+
+// Expected implements NonCanonical.
+func (t Tweedie) Expected() Smooth { return Tweedie{Power: t.Power, expected: true} }
+
+// Evaluate implements Smooth.
+func (t Tweedie) Evaluate(y, eta float64) (deviance, score, curvature float64) {
+	p := t.Parameter()
+	fitted, actual, logY := math.Exp((2-p)*eta), y*math.Exp((1-p)*eta), math.Log(y)
+	return tweedieDeviance(p, fitted, actual, math.Exp((2-p)*logY), eta-logY), actual - fitted, t.curvature(fitted, actual)
+}
+
+func (t Tweedie) evaluateColumn(out evaluations, y, eta []float64) {
+	p := t.Parameter()
+	fitted, actual := floats.ScaleTo(out.curvatures, 2-p, eta), floats.ScaleTo(out.scores, 1-p, eta)
+	kernel.Exp(fitted, fitted)
+	kernel.Exp(actual, actual)
+	floats.Mul(actual, y)
+	if out.deviances != nil {
+		logY, perfect := out.spare, out.deviances
+		logPlus(logY, y, negligibleCount)
+		kernel.Exp(perfect, floats.ScaleTo(perfect, 2-p, logY))
+		for i := range perfect {
+			out.deviances[i] = tweedieDeviance(p, fitted[i], actual[i], perfect[i], eta[i]-logY[i])
+		}
+	}
+	for i := range fitted {
+		out.scores[i], out.curvatures[i] = actual[i]-fitted[i], t.curvature(fitted[i], actual[i])
+	}
+}
+
+// curvature takes mean^(2−p) and y·mean^(1−p). Over a power of 2 the loss is not convex, so it is fitted by Fisher's scoring.
+func (t Tweedie) curvature(fitted, actual float64) float64 {
+	if p := t.Parameter(); p <= 2 && !t.expected {
+		return (2-p)*fitted + (p-1)*actual
+	}
+	return fitted
+}
+
+// tweedieDeviance also takes y^(2−p) and x = log(mean/y).
+func tweedieDeviance(p, fitted, actual, perfect, x float64) float64 {
+	if actual == 0 && p < 2 {
+		return 2 * fitted / (2 - p)
+	}
+	return 2 * (growth(perfect, fitted, 2-p, x) - growth(perfect, actual, 1-p, x))
+}
+
+// growth returns (to − from) / rate, for to = from·exp(rate·x), and keeps its digits where the two would cancel.
+func growth(from, to, rate, x float64) float64 {
+	if z := rate * x; z*z < 1e-4 {
+		return from * x * (1 + z*(1./2+z*(1./6+z*(1./24+z*(1./120+z*(1./720+z/5040))))))
+	}
+	return (to - from) / rate
+}
