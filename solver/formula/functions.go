@@ -82,7 +82,8 @@ func (b *builder) checkUnary(n *node) error {
 	if len(n.args) != 1 || n.args[0].label != "" {
 		return b.errorf(n.span, "%s takes one argument, without a name", n.text)
 	}
-	if n.apply = unaryFunctions[n.text]; n.apply != nil || n.args[0].kind == stringNode {
+	n.apply, n.derivative = unaryFunctions[n.text], derivatives[n.text]
+	if n.apply != nil || n.args[0].kind == stringNode {
 		return b.checkNumbers(n.args[0])
 	}
 	err := b.check(n.args[0])

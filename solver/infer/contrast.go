@@ -80,24 +80,31 @@ func (s *summariser) combine(l hypothesis.Linear) (combination, *notEstimable) {
 		}
 		weights[j] = weights[j].Add(dd.New(l.Weights[name]))
 	}
-	c := combination{linalg.Dot(s.estimate.Reported, weights).Add(dd.New(l.Constant)), make([]dd.Float, len(s.inverse))}
+	c := s.weigh(weights, dd.New(l.Constant))
+	namesAliased := slices.ContainsFunc(s.reporter.Aliased, func(j int) bool { return weights[j].Hi != 0 })
+	return c, s.checkEstimable(weights, c.rounded(), namesAliased)
+}
+
+// weigh takes a weight for each reported coefficient.
+func (s *summariser) weigh(weights []dd.Float, constant dd.Float) combination {
+	c := combination{linalg.Dot(s.estimate.Reported, weights).Add(constant), make([]dd.Float, len(s.inverse))}
 	for k := range s.inverse {
 		c.loadings[k] = linalg.Dot(s.inverse[k], weights)
 	}
-	return c, s.checkEstimable(weights, linalg.Rounded(c.loadings, len(c.loadings)))
+	return c
 }
 
-// checkEstimable reads a combination of reported coefficients as they are. One that
-// names an aliased column must have the same value under every solution, and any
-// must stay the same as separated rows go to their limit.
-func (s *summariser) checkEstimable(weights []dd.Float, loadings []float64) *notEstimable {
-	namesAliased := slices.ContainsFunc(s.reporter.Aliased, func(j int) bool { return weights[j].Hi != 0 })
+func (c combination) rounded() []float64 { return linalg.Rounded(c.loadings, len(c.loadings)) }
+
+// checkEstimable reads a combination of reported coefficients as they are, unless it must
+// have the same value under every solution. Any must stay the same as separated rows go to their limit.
+func (s *summariser) checkEstimable(weights []dd.Float, loadings []float64, everySolution bool) *notEstimable {
 	for i, j := range s.reporter.Aliased {
 		separated := s.separation().hasAliased(j)
 		if separated && s.variesAlong(i, weights, loadings) {
 			return &notEstimable{cause: "depends on a coefficient that separation leaves without a finite estimate"}
 		}
-		if !separated && namesAliased && s.variesAlong(i, weights, loadings) {
+		if !separated && everySolution && s.variesAlong(i, weights, loadings) {
 			return &notEstimable{cause: "depends on an aliased coefficient, so the data cannot estimate it", aliased: true}
 		}
 	}
@@ -119,9 +126,13 @@ func (s *summariser) contrast(c hypothesis.Contrast) Coefficient {
 	combined, failure := s.combine(l)
 	if failure != nil {
 		s.Notes.Add(design.NoteNoContrast, "contrast %q %s", name, failure.cause)
-		undefined := s.coefficient(name, math.NaN(), math.NaN())
-		undefined.Aliased = failure.aliased
-		return undefined
+		return s.absent(name, failure)
 	}
-	return s.coefficient(name, combined.value.Hi, s.errors.stdError(linalg.Rounded(combined.loadings, len(combined.loadings))))
+	return s.coefficient(name, combined.value.Hi, s.errors.stdError(combined.rounded()))
+}
+
+func (s *summariser) absent(name string, failure *notEstimable) Coefficient {
+	c := s.coefficient(name, math.NaN(), math.NaN())
+	c.Aliased = failure.aliased
+	return c
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/plan"
 )
 
@@ -21,6 +22,7 @@ type Fit struct {
 	notes    design.Notes
 
 	firstStages          []FirstStage
+	margins              []multipass.Margin
 	folds                int
 	crossValidationError float64
 }
@@ -55,6 +57,9 @@ func (f *Fit) Bytes() int {
 	if s, ok := f.errors.variance.(sandwich); ok {
 		bytes += 8 * len(s.matrix.RawSymmetric().Data)
 	}
+	for _, m := range f.margins {
+		bytes += 128 + 24*len(m.Gradient)
+	}
 	for _, escape := range f.separation().Escapes {
 		for _, values := range escape.Effects {
 			bytes += 8 * len(values)
@@ -67,6 +72,7 @@ func (f *Fit) Bytes() int {
 // give the errors of predictions only if those are wanted.
 func (f *Fit) ForPredictions(errors bool) *Fit {
 	small := *f
+	small.margins = nil
 	small.estimate = f.estimate.ForRows(errors || f.estimate.HasPrior)
 	if !errors {
 		small.errors = uncertainty{}

@@ -65,7 +65,11 @@ func (s *summariser) noteUndefined() {
 		s.Notes.Add(design.NoteNoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.plan.Estimator.Traits().Name)
 	}
 	var withoutErrors []string
-	for _, listed := range [...][]Coefficient{s.Coefficients, s.Contrasts} {
+	estimates := [][]Coefficient{s.Coefficients, s.Contrasts}
+	if s.plan.MarginsHaveErrors() {
+		estimates = append(estimates, s.MarginalEffects)
+	}
+	for _, listed := range estimates {
 		for _, c := range listed {
 			if !math.IsNaN(c.Estimate) && math.IsNaN(c.StdError) {
 				withoutErrors = append(withoutErrors, c.Name)

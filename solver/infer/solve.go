@@ -99,6 +99,9 @@ func (r *read) solve() (*Fit, error) {
 			return nil, err
 		}
 	}
+	if err := r.findMargins(f); err != nil {
+		return nil, err
+	}
 	if err := f.checkHypotheses(); err != nil {
 		return nil, err
 	}

@@ -114,6 +114,8 @@ type summariser struct {
 	loadings [][]float64
 	index    columnIndex // made when first needed
 	details  Details
+
+	absentEffects int // of the marginal ones; only the first few have a note
 }
 
 // Details is a set of the statistics that can cost a small fit more than its solve.
@@ -168,6 +170,9 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 	}
 	for _, contrast := range o.Contrasts {
 		s.Contrasts = append(s.Contrasts, s.contrast(contrast))
+	}
+	for _, m := range f.margins {
+		s.MarginalEffects = append(s.MarginalEffects, s.marginalEffect(m))
 	}
 	for _, test := range o.Tests {
 		s.Tests = append(s.Tests, s.test(test))

@@ -111,7 +111,10 @@ func fit(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate
 		}
 	}
 	f.warm = f.warmFrom(earlier)
-	return methodOf(p).record(f, estimator, r)
+	if err := methodOf(p).record(f, estimator, r); err != nil || !p.MarginalEffects {
+		return err
+	}
+	return f.recordMargins(r)
 }
 
 // fitter is some of one group's rows, as the driver sees them.

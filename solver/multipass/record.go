@@ -39,6 +39,7 @@ type Record struct {
 	// OwnMeats are those of the design's own formula, if that was fitted beside a sub-model.
 	OwnMeats   []covariance.Meat `cbor:"OwnMeats,omitempty"`
 	Validation *Validation       `cbor:"Validation,omitempty"`
+	Margins    *Margins          `cbor:"Margins,omitempty"`
 
 	Format2 *format2 `cbor:"Format2,omitempty"`
 }
@@ -85,6 +86,8 @@ type LossFit struct {
 	Normal     bool        `cbor:"Normal"`
 	Separation *Separation `cbor:"Separation,omitempty"`
 	Start      *Start      `cbor:"Start,omitempty"` // of a model that keeps its rows
+
+	at pass.Coefficients // for the passes that follow the fit
 }
 
 // AnovaRow is what one term takes off the deviance of those before it.
@@ -142,7 +145,7 @@ func (f *fitter) newLossFit(found *optimum, read *problem, r *Record) *LossFit {
 	nan := math.NaN()
 	r.Loss = &LossFit{
 		Columns: f.plain.Names(), Centred: found.Columns, Reported: found.reported, Iterations: found.iterations,
-		Scale: nan, Deviance: nan, NullDeviance: nan, LogLikelihood: nan,
+		Scale: nan, Deviance: nan, NullDeviance: nan, LogLikelihood: nan, at: found.Coefficients,
 	}
 	if f.plan.Design.Spec().KeepRows {
 		r.Loss.Start = &Start{Plain: f.plain.Uncentred(found.Columns), Effects: found.Effects}

@@ -58,7 +58,10 @@ func (p *Plan) Choices() Choices {
 	return c
 }
 
-const keepRows design.Setting = "keep_rows"
+const (
+	keepRows        design.Setting = "keep_rows"
+	marginalEffects design.Setting = "marginal_effects"
+)
 
 // CheckRead refuses, in a call without rows, what neither the sums nor passes under other choices give.
 func (p *Plan) CheckRead(fitted Choices) error {
@@ -70,6 +73,12 @@ func (p *Plan) CheckRead(fitted Choices) error {
 	}
 	if p.Covariance.ByRow() && !p.Covariance.SharesMeat(fitted.Covariance) {
 		return NeedsAllRows(p.Covariance)
+	}
+	if p.MarginalEffects && !fitted.MarginalEffects {
+		refusal := design.Refuse(design.BadOptions, "%s needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, or fit that with %s",
+			marginalEffects, keepRows)
+		refusal.NeedsRows = true
+		return refusal
 	}
 	switch {
 	case p.DrawnFolds == 0, p.Validated(fitted):
@@ -91,7 +100,8 @@ func (p *Plan) ServedBy(fitted Choices) bool {
 	sameLags := (c.Lags == nil) == (fitted.Lags == nil) && (c.Lags == nil || *c.Lags == *fitted.Lags)
 	always := c.Covariance == covariance.Classical || c.Covariance == covariance.Cluster // every fit finds these
 	hasMeat := always || c.Covariance.SharesMeat(fitted.Covariance) && sameLags
-	return sameFit && hasMeat && (fitted.Anova || !c.Anova) && (!p.Validates() || p.Validated(fitted))
+	hasExtras := (fitted.Anova || !c.Anova) && (fitted.MarginalEffects || !c.MarginalEffects)
+	return sameFit && hasMeat && hasExtras && (!p.Validates() || p.Validated(fitted))
 }
 
 // Validated reports whether passes under other choices have held out the plan's folds.
@@ -114,6 +124,8 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 		return p.RefuseWithoutRows("another penalty")
 	case !squared && c.Anova && !fitted.Anova:
 		return p.RefuseWithoutRows("anova")
+	case c.MarginalEffects && !fitted.MarginalEffects:
+		return p.RefuseWithoutRows("%s", marginalEffects)
 	case p.Validates() && !p.Validated(fitted):
 		return p.RefuseWithoutRows("this cross-validation")
 	case !recorded && c.Covariance != covariance.Classical && !c.Covariance.ByRow():

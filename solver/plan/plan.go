@@ -42,7 +42,7 @@ type Need struct {
 func Needs(d *design.Design, o Options) Need {
 	n := Need{Reason: reasonForRows(d, o)}
 	n.NeedsRows = n.Reason.Text != ""
-	n.NeedsPass = n.NeedsRows || o.Covariance.ByRow() || o.drawnFolds(d.Spec()) > 0
+	n.NeedsPass = n.NeedsRows || o.Covariance.ByRow() || o.MarginalEffects || o.drawnFolds(d.Spec()) > 0
 	return n
 }
 
@@ -160,6 +160,13 @@ func (p *Plan) Validates() bool { return p.CrossValidate || p.LassoCV }
 // ValidatesRows reports whether it does so by passes over the rows, and not by the sums of labels.
 func (p *Plan) ValidatesRows() bool {
 	return p.DrawnFolds > 0 || p.Validates() && !p.Design.Summable()
+}
+
+// MarginsHaveErrors reports whether the marginal effects have standard errors. Under a link
+// they move with any absorbed effects, whose covariance is never formed.
+func (p *Plan) MarginsHaveErrors() bool {
+	throughEffects := p.Model.Absorbs() && design.HasLink(p.Design.Spec().Loss)
+	return p.Estimator.Traits().HasStdErrors && !throughEffects
 }
 
 // CheckDiagnose refuses a fit whose rows have no diagnostics.
