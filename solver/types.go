@@ -39,6 +39,8 @@ type (
 type (
 	// Options choose the penalty, the window, the covariance and the tests.
 	Options = plan.Options
+	// Bounds are the least and the greatest value of a coefficient.
+	Bounds = plan.Bounds
 	// Contrast is a linear combination of coefficients, such as "a - b".
 	Contrast = hypothesis.Contrast
 	// Test asks whether several hypotheses all hold.

@@ -18,7 +18,7 @@ type Coding struct {
 	*layout
 	Centres  []sum.Centre // by variable
 	scalings scalings
-	shears   []shear // from centred coefficients to plain ones
+	shears   shears // from centred coefficients to plain ones
 }
 
 // layout is all of a coding that its levels decide. It never changes, so fits with the same levels share one.

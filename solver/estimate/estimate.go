@@ -25,6 +25,7 @@ type Traits struct {
 	HasIntervals bool // around predictions
 	Shrinks      bool // so it has no likelihood and no F test
 	HasPrior     bool // so it answers without rows, and its leverages say how sure it is
+	OnlyBounds   bool // are what shrinks it, so a slope may still be infinite
 }
 
 // Estimate is the coefficients that an estimator chose.

@@ -42,7 +42,7 @@ func (g Given) solve(ctx context.Context, s *System) (*Estimate, error) {
 // start returns all of an estimate that does not depend on its coefficients.
 func (g Given) start(ctx context.Context, s *System) (*Estimate, error) {
 	if lasso, ok := g.Estimator.(Lasso); ok {
-		return lasso.estimate(s, g.Reported), nil
+		return lasso.estimate(ctx, s, g.Reported)
 	}
 	e, err := g.Estimator.solve(ctx, s)
 	if err == nil && g.Centred == nil { // format 2 did not keep the information that the penalty was added to

@@ -21,6 +21,12 @@ type LassoCV struct {
 	L1Ratio float64
 	// OneStandardError takes the greatest penalty whose error is within one standard error of the least, as glmnet does.
 	OneStandardError bool
+	Box              *Box // nil for no bounds
+}
+
+// At returns the lasso of one penalty, and of the path that it was chosen along, if any.
+func (l LassoCV) At(penalty float64, path []PathPoint) Lasso {
+	return Lasso{Penalty: penalty, L1Ratio: l.L1Ratio, Box: l.Box, Path: path}
 }
 
 // Traits implements Estimator.
@@ -28,7 +34,7 @@ func (LassoCV) Traits() Traits { return Traits{Name: "lasso_cv", Shrinks: true} 
 
 // solve is for a system that has nothing to tune.
 func (l LassoCV) solve(ctx context.Context, s *System) (*Estimate, error) {
-	return Lasso{L1Ratio: l.L1Ratio}.solve(ctx, s)
+	return l.At(0, nil).solve(ctx, s)
 }
 
 // PathPoint is one penalty that was tried.
@@ -54,31 +60,33 @@ func (l LassoCV) Choose(ctx context.Context, s *System, validate Validator) (Las
 		path, err = l.extend(ctx, s, validate, path, min(nearFit, sameFit/s.N))
 	}
 	if len(path) == 0 || err != nil {
-		return Lasso{L1Ratio: l.L1Ratio}, err
+		return l.At(0, nil), err
 	}
 	chosen := path[best(path)]
 	if l.OneStandardError {
 		bound := chosen.Error + chosen.StdError
 		chosen = path[slices.IndexFunc(path, func(p PathPoint) bool { return !(p.Error > bound) })]
 	}
-	return Lasso{Penalty: chosen.Penalty, L1Ratio: l.L1Ratio, Path: path}, nil
+	return l.At(chosen.Penalty, path), nil
 }
 
 // ValidateLabels is the Validator whose folds are the partition's labels.
 func (s *System) ValidateLabels(ctx context.Context, parts Selection) Validator {
 	return func(path []Lasso) (folds []HeldOut, err error) {
 		err = s.eachFold(ctx, parts, func(training *System, held *sum.Sum, _ string) error {
-			problem, fold := training.lassoProblem(), HeldOut{Weight: held.Weight()}
-			var w []dd.Float
+			if len(path) == 0 { // an earlier fold had no fit
+				return nil
+			}
+			problem, fold := training.lassoProblem(path[0].Box, true), HeldOut{Weight: held.Weight()}
+			e := &Estimate{System: training}
 			for i, lasso := range path {
 				var err error
-				if w, err = problem.solve(ctx, lasso, w); EndsPath(i, err) {
+				lasso.Start = e.Centred
+				if e.Centred, _, err = problem.solve(ctx, lasso); EndsPath(i, err) {
 					break
 				} else if err != nil {
 					return err
 				}
-				e := &Estimate{System: training}
-				e.Centred, _ = problem.coefficients(w)
 				fold.Errors = append(fold.Errors, e.errorsOf(held, AbsorbedLevel{}).Squares)
 			}
 			folds, path = append(folds, fold), path[:len(fold.Errors)]
@@ -109,7 +117,7 @@ func best(path []PathPoint) (at int) {
 
 // extend adds to a path the errors of any further penalties that a tolerance asks for. There are none if no penalty leaves a slope.
 func (l LassoCV) extend(ctx context.Context, s *System, validate Validator, path []PathPoint, tolerance float64) ([]PathPoint, error) {
-	lassos, err := l.path(ctx, s.lassoProblem(), tolerance)
+	lassos, err := l.path(ctx, s.lassoProblem(l.Box, true), tolerance)
 	if len(lassos) <= len(path) || err != nil {
 		return path, err
 	}
@@ -146,18 +154,27 @@ func MeanError(folds []HeldOut, i int) (mean, stdError float64) {
 
 // path lowers the penalty until the RSS is within a share of that of least squares or, if that is 0, of that without slopes.
 func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float64) ([]Lasso, error) {
-	greatest := problem.greatestPenalty() / l.L1Ratio
-	if !(greatest > 0) {
-		return nil, nil
+	greatest, err := problem.greatestPenalty(ctx)
+	if greatest /= l.L1Ratio; !(greatest > 0) || err != nil {
+		return nil, err
 	}
-	least := problem.residualSquares(problem.Factor.Solve(problem.ResponseProducts())).Hi
+	var unpenalised Estimator = LeastSquares{}
+	if l.Box != nil {
+		unpenalised = l.At(0, nil)
+	}
+	e, err := unpenalised.solve(ctx, problem.System)
+	if err != nil {
+		return nil, err
+	}
+	least := problem.residualSquares(e.Centred).Hi
 	enough := least + tolerance*cmp.Or(least, problem.SquaresWithoutSlopes().Hi)
 	var path []Lasso
-	var w []dd.Float
+	var centred []dd.Float
 	for i := range longestPath {
-		lasso := Lasso{Penalty: greatest * math.Pow(1000, -float64(i)/(shortestPath-1)), L1Ratio: l.L1Ratio}
-		var err error
-		w, err = problem.solve(ctx, lasso, w)
+		lasso := l.At(greatest*math.Pow(1000, -float64(i)/(shortestPath-1)), nil)
+		started := lasso
+		started.Start = centred
+		centred, _, err = problem.solve(ctx, started)
 		if EndsPath(i, err) {
 			break
 		}
@@ -165,7 +182,6 @@ func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float
 			return nil, err
 		}
 		path = append(path, lasso)
-		centred, _ := problem.coefficients(w)
 		if len(path) >= shortestPath && problem.residualSquares(centred).Hi <= enough {
 			break
 		}
@@ -176,11 +192,18 @@ func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float
 // EndsPath reports whether the ith penalty is beyond the shortest path, and too faint to solve under.
 func EndsPath(i int, err error) bool { return i >= shortestPath && design.Is(err, design.NotConverged) }
 
-// greatestPenalty is the least under which the lasso has no slope.
-func (p lassoProblem) greatestPenalty() (penalty float64) {
-	products := p.gram.Row(len(p.Columns))
-	for j := p.FirstSlope(); j < len(p.Columns); j++ {
-		penalty = max(penalty, math.Abs(products[j].Hi)/p.OwnWeight())
+// greatestPenalty is the least under which each slope is 0, or as near to that as its bounds allow.
+func (p lassoProblem) greatestPenalty(ctx context.Context) (penalty float64, err error) {
+	pulls, bounds := p.gram.Row(len(p.Columns)), p.bounds()
+	if bounds != nil {
+		if pulls, err = p.pullsAtRest(ctx); err != nil {
+			return 0, err
+		}
 	}
-	return penalty
+	for j := p.FirstSlope(); j < len(p.Columns); j++ {
+		if pull := pulls[j].Hi; bounds == nil || bounds[j].End(pull) != bounds[j].Clamp(dd.Float{}).Hi {
+			penalty = max(penalty, math.Abs(pull)/p.OwnWeight())
+		}
+	}
+	return penalty, nil
 }

@@ -41,14 +41,18 @@ func (s *System) penalised(centred []dd.Float) []dd.Float {
 	return w[s.firstPenalised():]
 }
 
-// Penalty returns what an estimator adds to the deviance for some centred coefficients.
+// Penalty returns what an estimator adds to the deviance for some centred coefficients. Beyond its bounds that is infinite.
 func (s *System) Penalty(estimator Estimator, centred []dd.Float) float64 {
 	slopes := linalg.Rounded(s.penalised(centred), len(centred)-s.firstPenalised())
 	switch e := estimator.(type) {
 	case Ridge:
 		return e.Penalty * floats.Dot(slopes, slopes)
 	case Lasso:
-		return e.Penalty * s.OwnWeight() * (2*e.L1Ratio*floats.Norm(slopes, 1) + (1-e.L1Ratio)*floats.Dot(slopes, slopes))
+		if !e.Box.holds(s, centred) {
+			return math.Inf(1)
+		}
+		squares := floats.Dot(slopes, slopes)
+		return e.Penalty*s.OwnWeight()*(2*e.L1Ratio*floats.Norm(slopes, 1)+(1-e.L1Ratio)*squares) + e.Ridge*squares
 	}
 	return 0
 }

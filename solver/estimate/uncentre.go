@@ -24,6 +24,33 @@ type shear struct {
 	by       dd.Float
 }
 
+// shears turn coefficients of some columns into those of others.
+type shears []shear
+
+func (list shears) apply(w []dd.Float) {
+	for _, s := range list {
+		w[s.to] = w[s.to].Add(s.by.Mul(w[s.from]))
+	}
+}
+
+func (list shears) undo(w []dd.Float) {
+	for _, s := range slices.Backward(list) {
+		w[s.to] = w[s.to].Sub(s.by.Mul(w[s.from]))
+	}
+}
+
+// into returns those that bear on the marked coefficients.
+func (list shears) into(marked []bool) (some shears) {
+	marked = slices.Clone(marked)
+	for _, s := range slices.Backward(list) {
+		if marked[s.to] {
+			some, marked[s.from] = append(some, s), true
+		}
+	}
+	slices.Reverse(some)
+	return some
+}
+
 // signed is a column, added or subtracted.
 type signed struct {
 	column int
@@ -166,18 +193,14 @@ func (c *Coding) Plain(centred []dd.Float) []dd.Float {
 // plainIn is Plain into zeros, one for each column.
 func (c *Coding) plainIn(w, centred []dd.Float) []dd.Float {
 	copy(w, centred)
-	for _, s := range c.shears {
-		w[s.to] = w[s.to].Add(s.by.Mul(w[s.from]))
-	}
+	c.shears.apply(w)
 	return w
 }
 
 // centred undoes Plain.
 func (c *Coding) centred(plain []dd.Float) []dd.Float {
 	w := slices.Clone(plain)
-	for _, s := range slices.Backward(c.shears) {
-		w[s.to] = w[s.to].Sub(s.by.Mul(w[s.from]))
-	}
+	c.shears.undo(w)
 	return w
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/estimate"
 )
 
 // A rule refuses any of some features together with any of some others.
@@ -21,6 +22,13 @@ var rules = []rule{
 	{these: estimator, those: estimator, reason: "each is an objective of its own; l1_ratio mixes the lasso with ridge",
 		settings: []design.Setting{"l1_ratio"}},
 	{these: estimator, those: robust | contrasts | tests, reason: "coefficients that are pulled towards 0 are biased, so they have no standard errors"},
+	{these: bounds, those: robust | contrasts | tests | covarianceMatrix | intervals | anova | diagnose,
+		reason: "a coefficient that may stop at a bound is biased and not normal, so it has no standard error"},
+	{these: bounds, those: ridgeGCV, reason: "generalised cross-validation is a formula for a fit that is linear in the response; cross_validate scores a given penalty",
+		settings: []design.Setting{"cross_validate"}},
+	{these: bounds, those: minimumNorm, reason: "the shortest solution is that of a faint ridge, which can be bounded"},
+	{these: bounds, those: coldStart, reason: "it answers from a normal prior, which has no bounds"},
+	{these: bounds, those: lassoCV | likelihood, reason: "that is not built yet"},
 	{these: lasso | lassoCV | minimumNorm, those: covarianceMatrix, reason: "these coefficients have neither a covariance nor a normal posterior"},
 	{these: intervals, those: lasso | lassoCV, reason: "the lasso has neither a covariance nor a normal posterior"},
 	{these: clusteredFit | clusteredIntervals, those: unusedClusters, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
@@ -29,7 +37,7 @@ var rules = []rule{
 	{these: anova, those: penalty | decay | robust | huber | quantile,
 		reason: "its tests need the maximum of a likelihood of independent rows; the option tests gives Wald's"},
 
-	{these: instruments, those: estimator | foldsOfRows, reason: "two-stage estimates do not minimise an error of prediction, which these are about"},
+	{these: instruments, those: estimator | bounds | foldsOfRows, reason: "two-stage estimates do not minimise an error of prediction, which these are about"},
 	{these: instruments, those: anova | leveragedHC | diagnose, reason: "a two-stage fit is no orthogonal projection, so it has neither sums of squares nor leverages"},
 	{these: otherLoss, those: instruments, reason: "two stages are consistent only for a linear mean under the squared loss"},
 
@@ -45,6 +53,7 @@ var rules = []rule{
 	{these: predictionIntervals, those: otherLoss, reason: "the loss says nothing of a new observation's error; there can be a confidence interval"},
 	{these: intervals | covarianceMatrix, those: ridge, under: huber, reason: "the loss is no likelihood, so there is no posterior"},
 	{these: quantile, those: ridge | minimumNorm | elasticNet, reason: "the fit is the exact optimum of a linear program, which a squared norm would not be; the lasso is"},
+	{these: quantile, those: bounds, reason: "its linear program has a constraint for each row, and none for a coefficient"},
 	{these: quantile, those: effect, reason: "a linear program has no projection to absorb by; write it as a term, such as factor(firm)"},
 
 	{these: diagnose, those: penalty | decay, reason: "influence is defined for a fit without bias, whose weights are precisions"},
@@ -64,6 +73,11 @@ func (c *Conflict) Refusal() *design.Error {
 }
 
 func (p *Plan) conflict(asked feature) error {
+	if lasso, _ := p.Estimator.(estimate.Lasso); lasso.Box == nil && p.findConflict(asked) == nil {
+		if err := p.bound(); err != nil {
+			return err
+		}
+	}
 	if c := p.findConflict(asked); c != nil {
 		return c.Refusal()
 	}

@@ -54,7 +54,7 @@ func tableRow(r rule) string {
 }
 
 // inCode matches what is surely typed as it stands. An option of one word is that only as a whole name.
-var inCode = regexp.MustCompile(`\w+_\w+|factor\(firm\)|^(ridge|lasso|standardize|anova|contrasts|tests)$`)
+var inCode = regexp.MustCompile(`\w+_\w+|factor\(firm\)|^(ridge|lasso|bounds|standardize|anova|contrasts|tests)$`)
 
 func listed(set feature) string {
 	var names []string
@@ -95,6 +95,7 @@ var askFor = map[feature]func(*request){
 	lasso:            func(r *request) { r.Lasso = 1 },
 	lassoCV:          func(r *request) { r.LassoCV = true },
 	minimumNorm:      func(r *request) { r.MinimumNorm = true },
+	bounds:           func(r *request) { r.Bounds = map[string]Bounds{"x": {Lower: new(0.0)}} },
 	elasticNet:       func(r *request) { r.Lasso, r.L1Ratio = 1, new(0.5) },
 	standardize:      func(r *request) { r.Ridge, r.Standardize = 1, true },
 	coldStart:        func(r *request) { r.Ridge, r.ColdStart = 1, true },

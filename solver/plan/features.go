@@ -19,6 +19,7 @@ const (
 	lasso
 	lassoCV
 	minimumNorm
+	bounds
 	elasticNet
 	standardize
 	coldStart
@@ -58,9 +59,9 @@ const (
 
 // featureNames are those that users know.
 var featureNames = map[feature]string{
-	ridge: "ridge", ridgeGCV: "ridge_gcv", lasso: "lasso", lassoCV: "lasso_cv", minimumNorm: "minimum_norm",
+	ridge: "ridge", ridgeGCV: "ridge_gcv", lasso: "lasso", lassoCV: "lasso_cv", minimumNorm: "minimum_norm", bounds: "bounds",
 	elasticNet: "an l1_ratio under 1", standardize: "standardize", coldStart: "cold_start", decay: "half_life",
-	robust: "a robust covariance", leveragedHC: "HC2 or HC3", unusedClusters: "a penalty or minimum_norm",
+	robust: "a robust covariance", leveragedHC: "HC2 or HC3", unusedClusters: "a penalty, bounds or minimum_norm",
 	anova: "anova", contrasts: "contrasts", tests: "tests", covarianceMatrix: "covariance_matrix",
 	foldsOfRows: "cross-validation by passes over the rows", foldsOfEffect: "cross-validation over its own levels",
 	effect: "an absorbed effect", severalEffects: "several absorbed effects", instruments: "instruments",
@@ -92,6 +93,7 @@ func (p *Plan) findFeatures() (found feature) {
 	has(lasso, p.Lasso > 0)
 	has(lassoCV, p.LassoCV)
 	has(minimumNorm, p.MinimumNorm)
+	has(bounds, p.bounded())
 	has(elasticNet, p.L1Ratio != nil && *p.L1Ratio < 1)
 	has(standardize, p.Standardize)
 	has(coldStart, p.ColdStart)

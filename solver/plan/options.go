@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"time"
 
@@ -50,7 +49,8 @@ type Options struct {
 	// A store does the same for a group, by solving no parts. The intercept is
 	// then penalised too, and a factor without a declared reference has none.
 	ColdStart bool
-	// Bounds keep coefficients within limits, by the name of a coefficient or of its term.
+	// Bounds keep coefficients within limits, by the name of a coefficient or of its term. A coefficient's
+	// own take the place of its term's. They combine with Ridge, Lasso and LassoCV.
 	Bounds map[string]Bounds
 
 	// Window keeps the last Window/Step steps; 0 means all.
@@ -72,13 +72,10 @@ type Options struct {
 	CrossValidate     bool
 	MarginalEffects   bool
 
-	// Lenient gives a note, in place of an error, to a contrast or a test that
+	// Lenient gives a note, in place of an error, to a contrast, a test or a bound that
 	// names a coefficient which the fit lacks.
 	Lenient bool
 }
-
-// Bounds are the least and the greatest value of a coefficient. Either may be infinite.
-type Bounds struct{ Lower, Upper float64 }
 
 const (
 	defaultFolds = 10
@@ -88,14 +85,6 @@ const (
 // Steps returns the window that the options put on a design's time.
 func (o Options) Steps(d *design.Design) estimate.Window {
 	return estimate.Window{Time: d.Spec().Time, Length: o.Window, HalfLife: o.HalfLife, AsOf: o.AsOf, Now: o.Now}
-}
-
-// boundsKey is equal for equal bounds.
-func (o Options) boundsKey() string {
-	if len(o.Bounds) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("%#v", o.Bounds)
 }
 
 func (o Options) l1Ratio() float64 { return *cmp.Or(o.L1Ratio, new(1.0)) }
@@ -154,7 +143,7 @@ func (o Options) checkRanges() error {
 	case o.AsOf != nil && !(math.Abs(*o.AsOf) <= math.MaxFloat64):
 		return design.Refuse(design.BadOptions, "%s must be finite, not %v", design.Setting("as_of"), *o.AsOf)
 	}
-	return nil
+	return o.checkBounds()
 }
 
 var (

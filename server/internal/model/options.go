@@ -92,7 +92,8 @@ func newOptions(o *gramianv1.Options) Options {
 func solverBounds(messages map[string]*gramianv1.Bounds) map[string]plan.Bounds {
 	bounds := make(map[string]plan.Bounds, len(messages))
 	for name, b := range messages {
-		bounds[name] = plan.Bounds{Lower: *cmp.Or(b.Lower, new(math.Inf(-1))), Upper: *cmp.Or(b.Upper, new(math.Inf(1)))}
+		b = cmp.Or(b, &gramianv1.Bounds{})
+		bounds[name] = plan.Bounds{Lower: b.Lower, Upper: b.Upper}
 	}
 	return bounds
 }
@@ -127,6 +128,9 @@ func (o Options) Override(set *gramianv1.Options) (Options, error) {
 	if len(set.GetTests()) > 0 {
 		merged.Tests = nil
 	}
+	if len(set.GetBounds()) > 0 {
+		merged.Bounds = nil
+	}
 	proto.Merge(merged, set)
 	dropQualifiers(merged, set)
 	// These have no zero with which to turn a default off.
@@ -139,8 +143,11 @@ func (o Options) Override(set *gramianv1.Options) (Options, error) {
 	if tests := set.GetTests(); len(tests) == 1 && proto.Size(tests[0]) == 0 {
 		merged.Tests = nil
 	}
+	if unnamed, ok := set.GetBounds()[""]; ok && len(set.GetBounds()) == 1 && proto.Size(unnamed) == 0 {
+		merged.Bounds = nil
+	}
 	overridden := newOptions(merged)
-	overridden.Lenient = len(set.GetContrasts())+len(set.GetTests()) == 0
+	overridden.Lenient = len(set.GetContrasts())+len(set.GetTests())+len(set.GetBounds()) == 0
 	return overridden, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
@@ -13,41 +14,88 @@ import (
 // ErrNotConverged says that Lasso found no point that is optimal.
 var ErrNotConverged = errors.New("the lasso did not converge")
 
-// Lasso minimises RSS/2 + penalty·‖w‖₁. The response is the last column of
-// gram, and scales are as for Factorize. start may be nil, or a nearby solution.
+// Lasso minimises RSS/2 + penalty·‖w‖₁, with each coefficient within its bounds, unless those are nil.
+// The response is the last column of gram, and scales are as for Factorize. start may be nil, or a nearby solution.
 //
-// Coordinate descent finds which coefficients are 0, but crawls when columns
-// are correlated. So it alternates with exact solves for the others.
-func Lasso(ctx context.Context, gram Symmetric, scales []float64, penalty float64, start []dd.Float) ([]dd.Float, error) {
-	const rounds = 500
+// Coordinate descent finds which coefficients are held at 0 or at a bound, but crawls
+// when columns are correlated. So it alternates with exact solves for the others.
+func Lasso(ctx context.Context, gram Symmetric, scales []float64, penalty float64, bounds []Interval, start []dd.Float) ([]dd.Float, error) {
 	p := len(scales)
-	l := &lasso{gram: gram.Leading(p), products: gram.Row(p)[:p], scales: scales, penalty: penalty, w: make([]dd.Float, p)}
-	copy(l.w, start)
-	l.refresh()
-	for range rounds {
-		if err := l.descend(ctx); err != nil {
+	l := &lasso{
+		gram: gram.Leading(p), products: gram.Row(p)[:p], responseNorm: math.Sqrt(math.Abs(gram.At(p, p).Hi)),
+		scales: scales, penalty: penalty, bounds: bounds,
+	}
+	if bounds != nil {
+		return l.solveBounded(ctx, start)
+	}
+	l.bounds = slices.Repeat([]Interval{Everything}, p)
+	l.moveTo(start)
+	for range mostRounds {
+		if err := l.round(ctx); err != nil {
 			return nil, err
 		}
-		for settled := false; !settled; {
-			var err error
-			if settled, err = l.solveActive(ctx); err != nil {
-				return nil, err
-			}
-		}
-		if l.optimal(math.Sqrt(math.Abs(gram.At(p, p).Hi))) {
+		if l.optimal(1e-10, 1e-14) { // to within what the rounding of the data could do
 			return l.w, nil
 		}
 	}
 	return nil, ErrNotConverged
 }
 
+const mostRounds = 500
+
 type lasso struct {
-	gram     Symmetric
-	products []dd.Float
-	scales   []float64
-	penalty  float64
-	w        []dd.Float
-	pull     []dd.Float // each column's product with the residual
+	gram         Symmetric
+	products     []dd.Float
+	responseNorm float64
+	scales       []float64
+	penalty      float64
+	bounds       []Interval
+	w            []dd.Float
+	pull         []dd.Float // each column's product with the residual
+}
+
+// solveBounded goes on to the last digit. Without a penalty, the faintest pull
+// on a column that the others nearly explain can move its coefficient far.
+func (l *lasso) solveBounded(ctx context.Context, start []dd.Float) ([]dd.Float, error) {
+	l.moveTo(nil)
+	atZero := l.objective()
+	if l.moveTo(start); !(l.objective().Sub(atZero).Hi <= 0) {
+		l.moveTo(nil)
+	}
+	var least dd.Float
+	for round := range mostRounds {
+		if l.optimal(1e-24, 1e-24) {
+			return l.w, nil
+		}
+		if err := l.round(ctx); err != nil {
+			return nil, err
+		}
+		// Any pull that a round cannot gain from is on an aliased column, or is rounding.
+		objective := l.objective()
+		if round > 0 && objective.Sub(least).Hi >= 0 {
+			return l.w, nil
+		}
+		least = objective
+	}
+	return nil, ErrNotConverged
+}
+
+func (l *lasso) round(ctx context.Context) error {
+	err := l.descend(ctx)
+	for settled := false; !settled && err == nil; {
+		settled, err = l.solveActive(ctx)
+	}
+	return err
+}
+
+// moveTo goes as near as it may to some coefficients, which are 0 if nil.
+func (l *lasso) moveTo(start []dd.Float) {
+	l.w = make([]dd.Float, len(l.bounds))
+	copy(l.w, start)
+	for j, bounds := range l.bounds {
+		l.w[j] = bounds.Clamp(l.w[j])
+	}
+	l.refresh()
 }
 
 func (l *lasso) refresh() {
@@ -55,6 +103,15 @@ func (l *lasso) refresh() {
 	for j, x := range l.pull {
 		l.pull[j] = l.products[j].Sub(x)
 	}
+}
+
+// objective leaves out the response's own squares.
+func (l *lasso) objective() dd.Float {
+	total := kernel.Dot(l.w, l.products).Add(kernel.Dot(l.w, l.pull)).Scale(-0.5)
+	for _, x := range l.w {
+		total = total.Add(x.Scale(math.Copysign(l.penalty, x.Hi)))
+	}
+	return total
 }
 
 // constant reports whether column j is nothing but rounding.
@@ -67,8 +124,11 @@ func (l *lasso) net(pull dd.Float, sign float64) dd.Float {
 	return pull.Sub(dd.New(math.Copysign(l.penalty, sign)))
 }
 
-// descend sweeps until the signs have stopped changing. Each wrong sign that it
-// leaves costs a factorisation, which is worth about a sweep for each column.
+// active reports whether coefficient j is neither at 0 nor at a bound.
+func (l *lasso) active(j int) bool { return l.w[j].Hi != 0 && l.bounds[j].Inside(l.w[j]) }
+
+// descend sweeps until no coefficient changes its role. Each wrong one that it
+// leaves may cost a factorisation, which is worth about a sweep for each column.
 func (l *lasso) descend(ctx context.Context) error {
 	patience := 10
 	for sweeps, quiet := 0, 0; quiet < patience && sweeps < 10+2*len(l.w); sweeps++ {
@@ -82,96 +142,37 @@ func (l *lasso) descend(ctx context.Context) error {
 	return nil
 }
 
-// sweep updates each coefficient in turn, and reports whether any sign changed.
+// sweep updates each coefficient in turn, and reports whether any changed its sign, or met or left a bound.
 func (l *lasso) sweep() (changed bool) {
+	column := make([]dd.Float, len(l.w))
 	for j, old := range l.w {
 		if l.constant(j) {
 			continue
 		}
-		squares := l.gram.At(j, j)
-		l.w[j] = dd.Float{}
+		squares, wasActive := l.gram.At(j, j), l.active(j)
+		var best dd.Float
 		if pull := l.pull[j].Add(squares.Mul(old)); math.Abs(pull.Hi) > l.penalty {
-			l.w[j] = l.net(pull, pull.Hi).Div(squares)
+			best = l.net(pull, pull.Hi).Div(squares)
 		}
-		if l.w[j] != old {
-			kernel.AddScaled(l.pull, old.Sub(l.w[j]), l.gram.Column(j))
-			changed = changed || cmp.Compare(l.w[j].Hi, 0) != cmp.Compare(old.Hi, 0)
+		if l.w[j] = l.bounds[j].Clamp(best); l.w[j] != old {
+			kernel.AddScaled(l.pull, old.Sub(l.w[j]), l.gram.copyColumn(column, j))
+			changed = changed || cmp.Compare(l.w[j].Hi, 0) != cmp.Compare(old.Hi, 0) || l.active(j) != wasActive
 		}
 	}
 	return changed
 }
 
-// solveActive moves towards the best coefficients that have the present signs.
-// It reports false if it had to stop because one reached 0.
-func (l *lasso) solveActive(ctx context.Context) (settled bool, err error) {
-	if err := ctx.Err(); err != nil {
-		return false, err
-	}
-	var active []int
-	var pull []dd.Float
-	for j, x := range l.w {
-		if x.Hi != 0 {
-			active, pull = append(active, j), append(pull, l.net(l.pull[j], x.Hi))
-		}
-	}
-	gram := l.gram.Select(active)
-	scales := gram.Norms()
-	for i, j := range active {
-		scales[i] = max(scales[i], l.scales[j])
-	}
-	factor, err := Factorize(ctx, gram, scales)
-	if err != nil {
-		return false, err
-	}
-	step, length := factor.Solve(pull), dd.New(1)
-	if free := l.freeDescent(factor, active); free != nil {
-		step, length = free, dd.New(math.MaxFloat64)
-	}
-	stopper := -1
-	for i, x := range step {
-		if w := l.w[active[i]]; l.penalty > 0 && x.Hi != 0 && (w.Hi < 0) != (x.Hi < 0) {
-			if reach := w.Div(x).Neg(); reach.Hi <= length.Hi {
-				length, stopper = reach, active[i]
-			}
-		}
-	}
-	for i, x := range step {
-		l.w[active[i]] = l.w[active[i]].Add(length.Mul(x))
-	}
-	if stopper >= 0 {
-		l.w[stopper] = dd.Float{}
-	}
-	l.refresh()
-	return stopper < 0, nil
-}
-
-// freeDescent returns a direction among aliased columns that leaves the fit
-// as it is and lowers the penalty, or nil if there is none.
-func (l *lasso) freeDescent(factor *Cholesky, active []int) []dd.Float {
-	for _, null := range factor.Null {
-		var slope, length float64
-		for i, x := range null {
-			slope, length = slope+x.Hi*math.Copysign(1, l.w[active[i]].Hi), length+math.Abs(x.Hi)
-		}
-		if l.penalty > 0 && math.Abs(slope) > 1e-11*length {
-			direction := make([]dd.Float, len(null))
-			kernel.AddScaled(direction, dd.New(-math.Copysign(1, slope)), null)
-			return direction
-		}
-	}
-	return nil
-}
-
-// optimal checks the Karush–Kuhn–Tucker conditions, to within what the
-// rounding of the data could do.
-func (l *lasso) optimal(responseNorm float64) bool {
+// optimal checks the Karush–Kuhn–Tucker conditions: that no coefficient is pulled a way that it may
+// go, by more than some shares of the penalty and of its column's scale times the response's norm.
+func (l *lasso) optimal(ofPenalty, ofScale float64) bool {
 	for j, pull := range l.pull {
-		excess := math.Abs(pull.Hi) - l.penalty
-		if l.w[j].Hi != 0 {
-			excess = math.Abs(l.net(pull, l.w[j].Hi).Hi)
-		}
-		if !l.constant(j) && !(excess <= 1e-10*l.penalty+1e-14*l.scales[j]*responseNorm) {
-			return false
+		for _, way := range [...]float64{-1, 1} {
+			if l.w[j].Hi == l.bounds[j].End(way) || l.constant(j) {
+				continue
+			}
+			if gain := way * l.net(pull, cmp.Or(l.w[j].Hi, way)).Hi; !(gain <= ofPenalty*l.penalty+ofScale*l.scales[j]*l.responseNorm) {
+				return false
+			}
 		}
 	}
 	return true
