@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
@@ -31,6 +32,11 @@ func (o Options) bounded() bool {
 		}
 	}
 	return false
+}
+
+// BoundsLevels reports whether some bound may name a level, which only the rows can confirm.
+func (o Options) BoundsLevels() bool {
+	return slices.ContainsFunc(o.boundNames(), func(name string) bool { return strings.Contains(name, "[") })
 }
 
 func (o Options) boundNames() []string { return slices.Sorted(maps.Keys(o.Bounds)) }
