@@ -18,6 +18,11 @@ type cell uint32
 const (
 	logistic cell = 1 << iota
 	poisson
+	probit
+	quasiPoisson
+	negativeBinomial
+	gammaLoss
+	tweedie
 	huber
 	quantile
 	precisions
@@ -43,11 +48,15 @@ const (
 	subModel
 )
 
-var featureNames = strings.Fields(`logistic poisson huber quantile precisions frequencies offset oneEffect twoEffects partitioned
+var featureNames = strings.Fields(`logistic poisson probit quasiPoisson negativeBinomial gamma tweedie huber quantile
+	precisions frequencies offset oneEffect twoEffects partitioned
 	hc0 hc1 hc2 hc3 oneWay twoWays neweyWest ridge lasso elasticNet standardized window decay grouped subModel`)
 
 const (
-	likelihood = logistic | poisson
+	binomial   = logistic | probit
+	dispersed  = quasiPoisson | gammaLoss | tweedie
+	logLink    = poisson | negativeBinomial | dispersed
+	likelihood = binomial | logLink
 	otherLoss  = likelihood | huber | quantile
 	weighted   = precisions | frequencies
 	absorbed   = oneEffect | twoEffects
@@ -134,6 +143,7 @@ func unionsOf(axes []cell, count int) (unions []cell) {
 const (
 	gridHuberK   = 1.2
 	gridTau      = 0.3719 // no count of rows times this is whole, so a quantile fit has one optimum
+	gridPower    = 1.6
 	gridRidge    = 23.0
 	gridL1Ratio  = 0.6
 	gridLags     = 2
@@ -144,7 +154,7 @@ const (
 
 // lassoPenalty drops some slopes and keeps others. Bounded scores need less of it.
 func (c cell) lassoPenalty() float64 {
-	if c.has(logistic | quantile) {
+	if c.has(binomial | quantile) {
 		return 0.0417
 	}
 	return 0.23
@@ -152,10 +162,16 @@ func (c cell) lassoPenalty() float64 {
 
 func (c cell) response() string {
 	switch {
-	case c.has(logistic):
+	case c.has(binomial):
 		return "event"
 	case c.has(poisson):
 		return "count"
+	case c.has(quasiPoisson | negativeBinomial):
+		return "orders"
+	case c.has(gammaLoss):
+		return "cost"
+	case c.has(tweedie):
+		return "premium"
 	}
 	return "y"
 }
@@ -183,6 +199,8 @@ func (c cell) spec() solver.Spec {
 	spec := solver.Spec{Formula: c.formula("x + z + v + g"), ClusterBy: c.clusters(), FrequencyWeights: c.has(frequencies)}
 	spec.Loss = map[cell]solver.Loss{
 		logistic: multipass.Logistic{}, poisson: multipass.Poisson{}, huber: multipass.Huber{K: gridHuberK}, quantile: multipass.Quantile{Tau: gridTau},
+		probit: multipass.Probit{}, quasiPoisson: multipass.QuasiPoisson{}, negativeBinomial: multipass.NegativeBinomial{},
+		gammaLoss: multipass.Gamma{}, tweedie: multipass.Tweedie{Power: gridPower},
 	}[c&otherLoss]
 	spec.Weights = map[cell]string{precisions: "precision", frequencies: "frequency"}[c&weighted]
 	if c.has(partitioned) {
@@ -259,6 +277,9 @@ func gridTable() solver.Table {
 		})...),
 		Numbers("event", Generate(n, func(i int) float64 { return math.Floor(rng.Float64() + 1/(1+math.Exp(-eta[i]))) })...),
 		Numbers("count", Generate(n, func(i int) float64 { return arrivals(rng, math.Exp(1+eta[i])) })...),
+		Numbers("orders", Generate(n, func(i int) float64 { return arrivals(rng, rng.ExpFloat64()*math.Exp(1.5+eta[i])) })...),
+		Numbers("cost", Generate(n, func(i int) float64 { return (rng.ExpFloat64() + rng.ExpFloat64()) * math.Exp(3+eta[i]) })...),
+		Numbers("premium", Generate(n, func(i int) float64 { return arrivals(rng, math.Exp(eta[i])) * (1 + 5*rng.Float64()) })...),
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	. "example.com/gramian/solver/internal/solvertest"
 )
@@ -37,34 +38,83 @@ func (p problem) mean(eta float64) float64 {
 	switch {
 	case p.has(logistic):
 		return 1 / (1 + math.Exp(-eta))
-	case p.has(poisson):
+	case p.has(probit):
+		return distuv.UnitNormal.CDF(eta)
+	case p.has(logLink):
 		return math.Exp(eta)
 	}
 	return eta
 }
 
-// variance is that of a likelihood's response, and also the slope of its mean.
+// slope is that of the mean.
+func (p problem) slope(eta float64) float64 {
+	switch {
+	case p.has(probit):
+		return distuv.UnitNormal.Prob(eta)
+	case p.has(logLink):
+		return math.Exp(eta)
+	}
+	return p.variance(p.mean(eta))
+}
+
+// variance is that of a likelihood's response, without any dispersion.
 func (p problem) variance(mean float64) float64 {
 	switch {
-	case p.has(logistic):
+	case p.has(binomial):
 		return mean * (1 - mean)
-	case p.has(poisson):
+	case p.has(poisson | quasiPoisson):
 		return mean
+	case p.has(negativeBinomial):
+		return mean + mean*mean / *p.theta
+	case p.has(gammaLoss):
+		return mean * mean
+	case p.has(tweedie):
+		return math.Pow(mean, gridPower)
 	}
 	return 1
 }
 
+// scoring returns an observation's score and its expected information, without its weight.
+func (p problem) scoring(y, eta float64) (score, information float64) {
+	mean, slope := p.mean(eta), p.slope(eta)
+	return (y - mean) * slope / p.variance(mean), slope * slope / p.variance(mean)
+}
+
 func (p problem) deviance(beta []float64) float64 {
-	return 2 * floats.Sum(p.each(func(o observation) float64 {
-		mean, weight := p.mean(o.eta(beta)), o.decay*o.precision
-		switch {
-		case p.has(logistic):
-			return -weight * math.Log(1-math.Abs(o.y-mean))
-		case o.y == 0:
-			return weight * mean
+	return 2 * floats.Sum(p.each(func(o observation) float64 { return o.decay * o.precision * p.halfDeviance(o.y, p.mean(o.eta(beta))) }))
+}
+
+func (p problem) halfDeviance(y, mean float64) float64 {
+	ofCounts := 0.0
+	if y > 0 {
+		ofCounts = y * math.Log(y/mean)
+	}
+	switch theta := *p.theta; {
+	case p.has(binomial):
+		return -math.Log(1 - math.Abs(y-mean))
+	case p.has(negativeBinomial):
+		return ofCounts - (y+theta)*math.Log((y+theta)/(mean+theta))
+	case p.has(gammaLoss):
+		return (y-mean)/mean - math.Log(y/mean)
+	case p.has(tweedie):
+		const a, b = 1 - gridPower, 2 - gridPower
+		return math.Pow(y, b)/(a*b) - y*math.Pow(mean, a)/a + math.Pow(mean, b)/b
+	}
+	return ofCounts - (y - mean)
+}
+
+// nextTheta is Newton's step for the negative binomial's likelihood, whose gamma functions are products for whole counts.
+func (p problem) nextTheta(etas []float64) float64 {
+	theta, slope, curvature := *p.theta, 0.0, 0.0
+	for i, o := range p.observations {
+		weight, total := o.decay*o.precision, p.mean(etas[i])+theta
+		for k := range int(o.y) {
+			slope, curvature = slope+weight/(theta+float64(k)), curvature-weight/square(theta+float64(k))
 		}
-		return weight * (o.y*math.Log(o.y/mean) - (o.y - mean))
-	}))
+		slope += weight * (math.Log(theta/total) + 1 - (o.y+theta)/total)
+		curvature += weight * (1/theta - 2/total + (o.y+theta)/square(total))
+	}
+	return min(max(theta+slope/math.Abs(curvature), theta/2), 2*theta)
 }
 
 // huberScale is the median size of a residual, over 0.6745. As in rlm, a precision's root multiplies the residual.
@@ -92,7 +142,8 @@ func (p problem) reweightedLeastSquares() (beta, scores []float64) {
 			if p.has(huber) {
 				weight *= huberWeight(o, o.y-mean, scale)
 			}
-			weights[i], scores[i] = weight*p.variance(mean), weight*(o.y-mean)
+			score, information := p.scoring(o.y, etas[i])
+			weights[i], scores[i] = weight*information, weight*score
 			targets[i] = weights[i]*(etas[i]-o.offset) + scores[i]
 		}
 		if moved < 1e-11 || iteration == 1000 {
@@ -104,11 +155,15 @@ func (p problem) reweightedLeastSquares() (beta, scores []float64) {
 		if p.has(huber) {
 			scale = p.huberScale(beta)
 		}
+		if p.has(negativeBinomial) {
+			theta := p.nextTheta(etas)
+			*p.theta, moved = theta, max(moved, math.Abs(theta-*p.theta))
+		}
 	}
 }
 
 func (p problem) start(o observation) float64 {
-	if p.has(poisson) {
+	if p.has(logLink) {
 		return math.Log(o.y + 0.5)
 	}
 	return 0

@@ -38,6 +38,7 @@ type problem struct {
 	observations []observation
 	names        []string // of the intercept and the slopes, which the dummies follow
 	ridge, lasso []float64
+	theta        *float64 // of the negative binomial, once minimised
 }
 
 type observation struct {
@@ -73,7 +74,7 @@ func oracle(c cell, rows solver.Table) answer {
 	}
 	covariance, df := p.covariance(beta)
 	critical := distuv.StudentsT{Sigma: 1, Nu: df}.Quantile(0.975)
-	if c.has(likelihood) {
+	if c.has(likelihood &^ dispersed) {
 		critical = distuv.UnitNormal.Quantile(0.975)
 	}
 	a.covariance = covariance.RawMatrix().Data
@@ -88,7 +89,7 @@ func newProblem(c cell, rows solver.Table) problem {
 	if c.has(window) {
 		rows = Where(rows, func(i int) bool { return newest-math.Floor(days[i]/gridStep) < gridWindow/gridStep })
 	}
-	p := problem{cell: c, rows: rows}
+	p := problem{cell: c, rows: rows, theta: new(1.0)}
 	columns := p.makeColumns()
 	for i, day := range Column(rows, "day").Numbers {
 		o := observation{row: i, y: p.number(c.response(), i), precision: 1, decay: 1, step: math.Floor(day / gridStep)}

@@ -30,6 +30,7 @@ func (p problem) covariance(beta []float64) (_ *mat.Dense, df float64) {
 		df = min(df, steps-1)
 	case p.has(likelihood):
 		meat = gram(p.observations, Generate(len(scores), func(i int) float64 { return p.observations[i].decay * curvatures[i] }))
+		meat.Scale(p.pearson(beta), meat)
 	case p.has(quantile):
 		meat = gram(p.observations, p.each(func(o observation) float64 { return gridTau * (1 - gridTau) * square(o.decay*o.precision) }))
 	default:
@@ -56,7 +57,7 @@ func (p problem) derivatives(beta []float64) (scores, curvatures []float64) {
 	for _, o := range p.observations {
 		mean := p.mean(o.eta(beta))
 		residual := o.y - mean
-		score, curvature := residual, p.variance(mean)
+		score, curvature := p.scoring(o.y, o.eta(beta))
 		switch {
 		case p.has(huber) && huberWeight(o, residual, scale) < 1:
 			score, curvature = residual*huberWeight(o, residual, scale), 0
@@ -118,6 +119,19 @@ func (p problem) dispersion(beta []float64) float64 {
 		spent = rank * mass / n
 	}
 	return squares / (mass - spent) * square(kappa/inside)
+}
+
+// pearson is a likelihood's dispersion.
+func (p problem) pearson(beta []float64) float64 {
+	if !p.has(dispersed) {
+		return 1
+	}
+	squares := floats.Sum(p.each(func(o observation) float64 {
+		mean := p.mean(o.eta(beta))
+		return o.decay * o.precision * square(o.y-mean) / p.variance(mean)
+	}))
+	n, rank := p.counts()
+	return squares / p.decayedCount(1) * n / (n - rank)
 }
 
 // counts returns how many observations the decayed ones are worth, and the rank.

@@ -138,6 +138,14 @@ func (f *Fit) Predict(ctx context.Context, t Table, interval Interval) (*Predict
 	return f.fit.Predict(ctx, t, infer.Extras{Interval: interval})
 }
 
+// PredictLink is Predict on the scale of the loss's link, such as log odds.
+func (f *Fit) PredictLink(ctx context.Context, t Table, interval Interval) (*Prediction, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	return f.fit.Predict(ctx, t, infer.Extras{Interval: interval, Link: true})
+}
+
 // Score is Predict for rows that hold the response, and says how far each is from its value.
 func (f *Fit) Score(ctx context.Context, t Table) (*Prediction, error) {
 	if err := f.check(); err != nil {

@@ -21,7 +21,15 @@ func slope(f func(float64) float64, x float64) float64 {
 	return fd.Derivative(f, x, &fd.Settings{Formula: fd.Central, Step: 1e-5})
 }
 
-var responses = map[Smooth][]float64{Logistic{}: {0, 0.2, 0.5, 1}, Poisson{}: {0, 0.3, 1, 2.1, 40}}
+var (
+	shares, amounts = []float64{0, 0.2, 0.5, 1}, []float64{0, 0.3, 1, 2.1, 40}
+
+	responses = map[Smooth][]float64{
+		Logistic{}: shares, Probit{}: shares, Poisson{}: amounts, QuasiPoisson{}: amounts, Gamma{}: amounts[1:],
+		NegativeBinomial{}: amounts, NegativeBinomial{theta: 0.05}: amounts, NegativeBinomial{theta: 1e7}: amounts,
+		Tweedie{}: amounts, Tweedie{Power: 1}: amounts, Tweedie{Power: 1.001}: amounts, Tweedie{Power: 1.99}: amounts, Tweedie{Power: 2}: amounts[1:],
+	}
+)
 
 func TestSmoothLossesHaveTheDerivativesOfTheirDeviance(t *testing.T) {
 	for loss, ys := range responses {
@@ -43,6 +51,46 @@ func TestSmoothLossesHaveTheDerivativesOfTheirDeviance(t *testing.T) {
 	}
 }
 
+// The expected information is the slope of the score in the response, times that of the mean.
+func TestExpectedInformationIsTheCurvatureAtTheMean(t *testing.T) {
+	for _, loss := range []Smooth{Probit{}, Gamma{}, Tweedie{}, Tweedie{Power: 1.9}, NegativeBinomial{theta: 3}} {
+		expected := loss.(NonCanonical).Expected()
+		for _, eta := range []float64{-3, -0.2, 0, 0.7, 2} {
+			mean, _ := loss.Mean(eta)
+			deviance := func(eta float64) float64 { d, _, _ := expected.Evaluate(0.3, eta); return d }
+			_, score, information := expected.Evaluate(0.3, eta)
+			near(t, "score", score, -slope(deviance, eta)/2, 1e-6)
+			near(t, "information", information, -slope(func(eta float64) float64 { _, s, _ := loss.Evaluate(mean, eta); return s }, eta), 1e-6)
+		}
+	}
+}
+
+func TestTheProbitLossIsSmoothWhereItsTailUnderflows(t *testing.T) {
+	deviance := func(eta float64) float64 { d, _, _ := Probit{}.Evaluate(1, eta); return d }
+	score := func(eta float64) float64 { _, s, _ := Probit{}.Evaluate(1, eta); return s }
+	for _, eta := range []float64{-10, -24.99, -25, -40, -1000} {
+		_, _, curvature := Probit{}.Evaluate(1, eta)
+		near(t, "score", score(eta), -slope(deviance, eta)/2, 1e-7)
+		near(t, "curvature", curvature, -slope(score, eta), 1e-6)
+	}
+}
+
+func TestThetaSumsAreTheDerivativesOfTheLikelihood(t *testing.T) {
+	for _, y := range []float64{0, 1, 2.5, 17, 400} {
+		rows := &Rows{Response: []float64{y}, Linear: []float64{1}, Offsets: []float64{0.5}, Weights: []float64{3}}
+		sums := func(theta float64) (s ThetaSums) { s.AddAt(theta, rows, new(arena.Arena)); return s }
+		logLikelihood := func(theta float64) float64 { return 3 * negativeBinomialLogProb(y, math.Exp(1.5), theta) }
+		for _, theta := range []float64{0.2, 1, 15.5, 16.5, 90} {
+			near(t, "slope", sums(theta).Slope, slope(logLikelihood, theta), 1e-5)
+			near(t, "curvature", sums(theta).Curvature, slope(func(theta float64) float64 { return sums(theta).Slope }, theta), 1e-6)
+		}
+	}
+}
+
+func negativeBinomialLogProb(y, mean, theta float64) float64 {
+	return logFactorial(y+theta-1) - logFactorial(theta-1) - logFactorial(y) + theta*math.Log(theta/(mean+theta)) + y*math.Log(mean/(mean+theta))
+}
+
 func TestADevianceIsTwiceWhatTheLogLikelihoodLacks(t *testing.T) {
 	logLikelihood := func(loss Smooth, y, eta, precision float64) float64 {
 		deviance, _, _ := loss.Evaluate(y, eta)
@@ -53,6 +101,10 @@ func TestADevianceIsTwiceWhatTheLogLikelihoodLacks(t *testing.T) {
 		for count := range trials + 1 {
 			k := float64(count)
 			near(t, "binomial", logLikelihood(Logistic{}, k/trials, eta, trials), distuv.Binomial{N: trials, P: 1 / (1 + math.Exp(-eta))}.LogProb(k), 1e-12)
+			near(t, "probit", logLikelihood(Probit{}, k/trials, eta, trials), distuv.Binomial{N: trials, P: distuv.UnitNormal.CDF(eta)}.LogProb(k), 1e-12)
+			for _, theta := range []float64{0.3, 14, 200} {
+				near(t, "negative binomial", logLikelihood(NegativeBinomial{theta: theta}, k, eta, 3), 3*negativeBinomialLogProb(k, math.Exp(eta), theta), 1e-11)
+			}
 			near(t, "Poisson", logLikelihood(Poisson{}, k, eta, 3), 3*distuv.Poisson{Lambda: math.Exp(eta)}.LogProb(k), 1e-12)
 		}
 	}

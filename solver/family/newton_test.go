@@ -15,8 +15,12 @@ import (
 
 // columnarLosses are the losses that work on columns, each with responses that reach all its formulas.
 var columnarLosses = map[Smooth][]float64{
-	Logistic{}: {0, 1, 0.3, 1e-9},
-	Poisson{}:  {0, 1, 2, 0.3, 40, 1e12},
+	Logistic{}:        {0, 1, 0.3, 1e-9},
+	Poisson{}:         {0, 1, 2, 0.3, 40, 1e12},
+	QuasiPoisson{}:    {0, 2},
+	Gamma{}:           {1e-9, 1, 1.7, 40, 1e12},
+	Tweedie{}:         {0, 1, 1.7, 40},
+	Tweedie{Power: 2}: {0.3, 1, 40},
 }
 
 // callersOwn hides all of a loss but its Smooth methods.

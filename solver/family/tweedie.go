@@ -25,17 +25,17 @@ func (t Tweedie) Parameter() float64 { return cmp.Or(t.Power, 1.5) }
 
 func (t Tweedie) String() string { return fmt.Sprintf("Tweedie (power %v)", t.Parameter()) }
 
-// Check refuses a Power that is out of range.
+// Check refuses a Power that is out of range. Outside it the loss is not convex.
 func (t Tweedie) Check() error {
-	if !(t.Parameter() >= 1 && t.Parameter() <= 5) {
-		return design.Refuse(design.BadSpec, "%s must be from 1 to 5, such as 1.5, not %v", design.Setting("tweedie_power"), t.Power)
+	if !(t.Parameter() >= 1 && t.Parameter() <= 2) {
+		return design.Refuse(design.BadSpec, "%s must be from 1 to 2, such as 1.5, not %v", design.Setting("tweedie_power"), t.Power)
 	}
 	return nil
 }
 
 // Range implements design.Loss.
 func (t Tweedie) Range() (low, high float64) {
-	if t.Parameter() >= 2 {
+	if t.Parameter() == 2 {
 		return Gamma{}.Range()
 	}
 	return t.logLink.Range()
@@ -47,7 +47,7 @@ func (t Tweedie) Start(y float64) float64 { return math.Log(y + t.startingCount(
 func (t Tweedie) startColumn(eta, y []float64) { logPlus(eta, y, t.startingCount()) }
 
 func (t Tweedie) startingCount() float64 {
-	if t.Parameter() >= 2 {
+	if t.Parameter() == 2 {
 		return 0
 	}
 	return startingCount
@@ -82,18 +82,27 @@ func (t Tweedie) evaluateColumn(out evaluations, y, eta []float64) {
 	}
 }
 
-// curvature takes mean^(2−p) and y·mean^(1−p). Over a power of 2 the loss is not convex, so it is fitted by Fisher's scoring.
+// curvature takes mean^(2−p) and y·mean^(1−p).
 func (t Tweedie) curvature(fitted, actual float64) float64 {
-	if p := t.Parameter(); p <= 2 && !t.expected {
-		return (2-p)*fitted + (p-1)*actual
+	if t.expected {
+		return fitted
 	}
-	return fitted
+	p := t.Parameter()
+	return (2-p)*fitted + (p-1)*actual
 }
 
 // tweedieDeviance also takes y^(2−p) and x = log(mean/y).
 func tweedieDeviance(p, fitted, actual, perfect, x float64) float64 {
 	if actual == 0 && p < 2 {
 		return 2 * fitted / (2 - p)
+	}
+	if x*x < 0.01 { // the two growths would cancel, so this is the difference of their series
+		total, first, second := 0.0, x, x
+		for k := 2.0; k < 12; k++ {
+			first, second = first*(2-p)*x/k, second*(1-p)*x/k
+			total += first - second
+		}
+		return 2 * perfect * total
 	}
 	return 2 * (growth(perfect, fitted, 2-p, x) - growth(perfect, actual, 1-p, x))
 }

@@ -33,6 +33,7 @@ func TestLossesAreRs(t *testing.T) {
 			Weighted                                     bool
 			Parameter                                    float64
 			Estimates, StdErrors, Statistics, Prediction []float64
+			Dispersion, Theta, Link, Influence, Anova    []float64
 			HC                                           map[string][]float64
 		}
 	}
@@ -48,7 +49,8 @@ func TestLossesAreRs(t *testing.T) {
 			const tolerance = 2e-8
 			spec := solver.Spec{Formula: want.Formula, Loss: map[string]design.Loss{
 				"huber": multipass.Huber{K: want.Parameter}, "quantile": multipass.Quantile{Tau: want.Parameter},
-				"logistic": multipass.Logistic{}, "poisson": multipass.Poisson{},
+				"logistic": multipass.Logistic{}, "poisson": multipass.Poisson{}, "probit": multipass.Probit{}, "quasipoisson": multipass.QuasiPoisson{},
+				"negative binomial": multipass.NegativeBinomial{}, "gamma": multipass.Gamma{}, "tweedie": multipass.Tweedie{Power: want.Parameter},
 			}[want.Loss]}
 			if want.Weighted {
 				spec.Weights = "w"
@@ -63,9 +65,25 @@ func TestLossesAreRs(t *testing.T) {
 			if want.HC == nil {
 				return
 			}
+			if want.Statistics[2] == 0 { // R has no AIC either
+				want.Statistics[2] = Absent
+			}
+			dispersion, theta := append(want.Dispersion, Absent)[0], append(want.Theta, Absent)[0]
+			Near(t, "dispersion and theta", []float64{s.Dispersion, s.Theta}, []float64{dispersion, theta}, tolerance)
 			Near(t, "statistics", []float64{s.Deviance, s.NullDeviance, s.AIC, s.ResidualDF, s.Coefficients[1].PValue}, want.Statistics, 100*tolerance)
 			p := Must(fit.Predict(t.Context(), Take(table, []int{0, 1, 2}), solver.ConfidenceInterval))
 			Near(t, "predictions", slices.Concat(p.Values, p.StdErrors, p.Upper), want.Prediction, tolerance)
+			p = Must(fit.PredictLink(t.Context(), Take(table, []int{0, 1, 2}), solver.ConfidenceInterval))
+			Near(t, "linear predictors", slices.Concat(p.Values, p.StdErrors, p.Upper), want.Link, tolerance)
+			r := Must(fit.Diagnose(t.Context(), Take(table, []int{0, 1, 2})))
+			Near(t, "influence", slices.Concat(r.Leverages, r.Standardized, r.Studentized, r.CooksDistances), want.Influence, 10*tolerance)
+			if want.Anova != nil {
+				var deviances, pValues []float64
+				for _, row := range Fitted(t, spec, table, solver.Options{Anova: true}).Summary().Anova {
+					deviances, pValues = append(deviances, row.Deviance), append(pValues, row.PValue)
+				}
+				Near(t, "anova", append(deviances, pValues...), want.Anova, 100*tolerance)
+			}
 			for _, hc := range []solver.Covariance{solver.HC0, solver.HC1, solver.HC3} {
 				Near(t, hc.String(), StdErrors(Fitted(t, spec, table, solver.Options{Covariance: hc}).Summary()), want.HC[hc.String()], tolerance)
 			}

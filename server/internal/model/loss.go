@@ -23,7 +23,7 @@ func solverLoss(spec *gramianv1.ModelSpec) (design.Loss, error) {
 	case spec.Quantile != nil && spec.GetQuantile() == 0:
 		return nil, Errorf(BadSpec, "quantile must be between 0 and 1, such as 0.9, not 0")
 	case spec.TweediePower != nil && spec.GetTweediePower() == 0:
-		return nil, Errorf(BadSpec, "tweedie_power must be from 1 to 5, such as 1.5, not 0").Naming("tweedie_power")
+		return nil, Errorf(BadSpec, "tweedie_power must be from 1 to 2, such as 1.5, not 0").Naming("tweedie_power")
 	}
 	switch loss {
 	case gramianv1.Loss_LOSS_HUBER:

@@ -528,7 +528,7 @@ type ModelSpec struct {
 	// that adds, set it when they create a model whose fit needs more than sums.
 	// Without it such a model is frozen. A write to a model that exists ignores it.
 	KeepRows bool `protobuf:"varint,20,opt,name=keep_rows,json=keepRows,proto3" json:"keep_rows,omitempty"`
-	// For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+	// For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
 	TweediePower  *float64 `protobuf:"fixed64,21,opt,name=tweedie_power,json=tweediePower,proto3,oneof" json:"tweedie_power,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -172,7 +172,7 @@ export type ModelSpec = Message<"gramian.v1.ModelSpec"> & {
   keepRows: boolean;
 
   /**
-   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
    *
    * @generated from field: optional double tweedie_power = 21;
    */

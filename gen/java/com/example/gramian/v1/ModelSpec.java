@@ -1054,7 +1054,7 @@ com.example.gramian.v1.Levels defaultValue) {
   private double tweediePower_ = 0D;
   /**
    * <pre>
-   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
    * </pre>
    *
    * <code>optional double tweedie_power = 21;</code>
@@ -1066,7 +1066,7 @@ com.example.gramian.v1.Levels defaultValue) {
   }
   /**
    * <pre>
-   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
    * </pre>
    *
    * <code>optional double tweedie_power = 21;</code>
@@ -4352,7 +4352,7 @@ com.example.gramian.v1.Levels defaultValue) {
     private double tweediePower_ ;
     /**
      * <pre>
-     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
      * </pre>
      *
      * <code>optional double tweedie_power = 21;</code>
@@ -4364,7 +4364,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
      * </pre>
      *
      * <code>optional double tweedie_power = 21;</code>
@@ -4376,7 +4376,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
      * </pre>
      *
      * <code>optional double tweedie_power = 21;</code>
@@ -4392,7 +4392,7 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+     * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
      * </pre>
      *
      * <code>optional double tweedie_power = 21;</code>

@@ -628,7 +628,7 @@ com.example.gramian.v1.Levels defaultValue);
 
   /**
    * <pre>
-   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
    * </pre>
    *
    * <code>optional double tweedie_power = 21;</code>
@@ -637,7 +637,7 @@ com.example.gramian.v1.Levels defaultValue);
   boolean hasTweediePower();
   /**
    * <pre>
-   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 5. Default: 1.5.
+   * For LOSS_TWEEDIE, the power of the mean that the variance goes with, from 1 to 2. Default: 1.5.
    * </pre>
    *
    * <code>optional double tweedie_power = 21;</code>
