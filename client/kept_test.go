@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"bytes"
+	"math"
 	"slices"
 	"testing"
 
@@ -35,6 +36,17 @@ func TestAWriterFeedsALogisticModelThatExportsWithOrWithoutItsRows(t *testing.T)
 	whole := must(c.Fit(ctx, &pb.FitRequest{Spec: logistic, Table: table}))
 	for _, id := range []string{"m", "all", "fit"} {
 		sameFit(t, must(c.Summarize(ctx, &pb.SummarizeRequest{ModelId: id})).Summaries[0], whole.Summaries[0])
+	}
+}
+
+func TestLinkAnswersEveryPieceInLogOdds(t *testing.T) {
+	ctx, table := t.Context(), sample(1, 1000)
+	c := streamed(t, table)
+	logOdds := must(c.Predict(ctx, &pb.PredictRequest{ModelId: "m", Table: table, Link: true})).Values
+	for row, want := range must(c.Predict(ctx, &pb.PredictRequest{ModelId: "m", Table: table})).Values {
+		if got := 1 / (1 + math.Exp(-logOdds[row])); !near(got, want) {
+			t.Fatalf("row %d has the log odds %v, and the chance %v", row, logOdds[row], want)
+		}
 	}
 }
 

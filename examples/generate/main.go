@@ -1,4 +1,4 @@
-// Generate writes the synthetic files of docs/examples.md into a folder:
+// Generate writes the synthetic files of the worked examples into a folder:
 //
 //	go run ./examples/generate examples
 package main
@@ -33,7 +33,7 @@ func (f files) line(name, format string, args ...any) {
 
 func generate() files {
 	f := files{}
-	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales, f.deliveries, f.signups, f.jobs} {
+	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales, f.deliveries, f.signups, f.jobs, f.policies} {
 		write(rand.New(rand.NewPCG(1, uint64(i))))
 	}
 	return f
@@ -155,5 +155,24 @@ func (f files) jobs(r *rand.Rand) {
 				f.line("jobs.csv", "s%02d,%d,%d,%d,%.0f", state+1, 4*state+county+1, year, subsidy, jobs)
 			}
 		}
+	}
+}
+
+// policies has motor claims that are Poisson in number and gamma in size, so their total is Tweedie.
+func (f files) policies(r *rand.Rand) {
+	f.line("policies.csv", "area,age,years,claims,cost")
+	areas := []struct {
+		name                string
+		frequency, severity float64
+	}{{"city", 0.3, 1500}, {"rural", 0.15, 2100}, {"town", 0.24, 1650}}
+	for range 6000 {
+		area, age, years := areas[r.IntN(3)], 20+r.IntN(51), float64(1+r.IntN(8))/4
+		rate := area.frequency * math.Pow(0.98, float64(age-40))
+		claims, cost := 0, 0.0
+		for t := r.ExpFloat64() / rate; t < years; t += r.ExpFloat64() / rate {
+			claims++
+			cost += area.severity * (r.ExpFloat64() + r.ExpFloat64()) / 2
+		}
+		f.line("policies.csv", "%s,%d,%g,%d,%.0f", area.name, age, years, claims, cost)
 	}
 }

@@ -33,7 +33,7 @@ export interface ClientOptions extends ConnectionOptions {
 }
 
 export type FitOptions = Pick<Request<"fit">, "modelId" | "ifExists" | "batchId" | "uid"> & CallOptions;
-export type PredictOptions = Pick<Request<"predict">, "interval" | "options" | "score"> & CallOptions;
+export type PredictOptions = Pick<Request<"predict">, "interval" | "options" | "score" | "link"> & CallOptions;
 export type CopyOptions = Pick<Request<"copyModel">, "ifExists" | "uid" | "version"> & CallOptions;
 export type HistoryOptions = Pick<Request<"history">, "options" | "groups" | "startTime" | "endTime"> & CallOptions;
 export type SummaryOptions = Pick<Request<"summarize">, "options" | "groups"> & CallOptions;

@@ -26,6 +26,11 @@ test("a writer feeds a logistic model, and max_staleness lets an earlier fit ans
   assertClose(await chance(0), 3 / 5, 1e-8);
 });
 
+test("link answers in log odds", async (t) => {
+  const client = await streamed(t);
+  assertClose((await client.predict("wins", { arm: ["b"] }, { link: true })).values[0], Math.log(3), 1e-8);
+});
+
 test("an export without the rows is a frozen model with the same fit", async (t) => {
   const client = await streamed(t);
   const pieces = [];

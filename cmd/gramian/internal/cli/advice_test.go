@@ -39,6 +39,7 @@ var unfollowed = map[string]string{
 // message in the source that names a flag. They have the commands of [TestTranscripts], and:
 //
 //	refused ARGS...   runs gramian, which must fail
+//	noted ARGS...     runs gramian, which must succeed; what it prints is the message
 //	follow FLAGS...   runs that again with more flags, as its message spells them; in --flag=value the value is the user's
 //	instead ARGS...   runs gramian otherwise
 //	fits SLOPE        requires a fit of four rows as CSV, with that last coefficient
@@ -56,7 +57,8 @@ func TestAdvice(t *testing.T) {
 		return setup(env)
 	}
 	for name, command := range map[string]func(*reader, *testscript.TestScript, bool, []string){
-		"refused": (*reader).refused, "follow": (*reader).follow, "instead": (*reader).instead, "fits": (*reader).fits, "shows": (*reader).shows,
+		"refused": (*reader).refused, "noted": (*reader).noted, "follow": (*reader).follow, "instead": (*reader).instead,
+		"fits": (*reader).fits, "shows": (*reader).shows,
 	} {
 		params.Cmds[name] = func(ts *testscript.TestScript, fails bool, args []string) {
 			command(ts.Value("reader").(*reader), ts, fails, args)
@@ -118,6 +120,12 @@ type reader struct {
 func (r *reader) refused(ts *testscript.TestScript, _ bool, args []string) {
 	r.steps = nil
 	r.run(ts, true, args)
+}
+
+func (r *reader) noted(ts *testscript.TestScript, _ bool, args []string) {
+	r.steps = nil
+	r.run(ts, false, args)
+	r.message = ts.ReadFile("stdout")
 }
 
 func (r *reader) run(ts *testscript.TestScript, fails bool, args []string) {

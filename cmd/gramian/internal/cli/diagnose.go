@@ -61,11 +61,11 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session.Session, model *pb.
 	if err != nil {
 		return err
 	}
-	if err := d.output.check(options.own); err != nil {
+	if err := cmp.Or(d.output.check(options.own), d.output.checkLink(model.Spec)); err != nil {
 		return err
 	}
-	if !d.summarise() && !d.output.json && (addsTables(options.own) || options.own.GetVarianceInflation() || options.own.Contrasts != nil) {
-		return command.BadInput("the flags under \"More statistics\" add to a summary, so they need --summary")
+	if !d.summarise() && !d.output.json && (d.output.exponentiate || addsToSummary(options.own)) {
+		return command.BadInput("--exponentiate and the flags under \"More statistics\" add to a summary, so they need --summary")
 	}
 	request := &pb.DiagnoseRequest{ModelId: model.ModelId, Options: options.own}
 	if len(paths) == 0 {
@@ -86,6 +86,10 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session.Session, model *pb.
 		header = echo(cmd, in)
 	}
 	return d.show(cmd, s, model, options, header, diagnoseFiles(cmd, s, in, len(paths), request))
+}
+
+func addsToSummary(o *pb.Options) bool {
+	return addsTables(o) || o.GetVarianceInflation() || o.GetMarginalEffects() || o.Contrasts != nil
 }
 
 func (d *diagnoseCommand) summarise() bool {

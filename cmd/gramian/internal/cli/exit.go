@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,30 +72,9 @@ func explain(cmd *cobra.Command, err error) string {
 			return fmt.Sprintf("%v\nIf that much is intended, --%s raises the limit.", err, flag)
 		}
 	case e.Metadata["needs_rows"] != "":
-		return err.Error() + flagsFor(cmd, e) + "\nHere Diagnose is 'gramian diagnose MODEL FILE...'."
+		return withAdvice(err.Error(), flagsFor(cmd, strings.Split(e.Metadata["fields"], ","))) + "\nHere Diagnose is 'gramian diagnose MODEL FILE...'."
 	default:
-		return err.Error() + flagsFor(cmd, e)
+		return withAdvice(err.Error(), flagsFor(cmd, strings.Split(e.Metadata["fields"], ",")))
 	}
 	return err.Error()
-}
-
-// flagOf names the flags that are not called after their fields of the API.
-var flagOf = map[string]string{"on_invalid": "skip-invalid", "cluster_by": "cluster", "allow_repeats": "again", "if_exists": "replace"}
-
-// flagsFor returns a line that gives the flags for the fields that a server's message names.
-func flagsFor(cmd *cobra.Command, e *client.Error) string {
-	var pairs []string
-	for field := range strings.SplitSeq(e.Metadata["fields"], ",") {
-		flag := cmp.Or(flagOf[field], strings.ReplaceAll(field, "_", "-"))
-		switch {
-		case cmd.Flag(flag) != nil && !fixedByModel(cmd, cmd.Flag(flag)):
-			pairs = append(pairs, fmt.Sprintf("%s is --%s", field, flag))
-		case newFitCommand().Flag(flag) != nil:
-			pairs = append(pairs, fmt.Sprintf("%s is --%s of 'gramian fit'", field, flag))
-		}
-	}
-	if pairs == nil {
-		return ""
-	}
-	return "\nHere " + strings.Join(pairs, ", and ") + "."
 }

@@ -143,6 +143,9 @@ func (r *fitting) prepare(formula string) (err error) {
 	if r.request.Spec, err = r.spec.plan(r.cmd, r.session, formula, r.in, r.existing); err != nil {
 		return err
 	}
+	if err := r.output.checkLink(r.request.Spec); err != nil {
+		return err
+	}
 	if r.existing == nil {
 		if r.request.Spec.Options, err = r.options.options(r.request.Spec); err != nil {
 			return err

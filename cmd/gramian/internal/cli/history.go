@@ -76,7 +76,7 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 		return err
 	}
 	if !h.plot.wanted() && !h.output.json {
-		request.Fields = append(report.HistoryFields(), "formula")
+		request.Fields = append(report.HistoryFields(spec), "formula")
 		tables := keepNamed(names, s.HistoryTables(ctx, request), (*namer).narrowTable)
 		return buffered(cmd, func(w io.Writer) error { return writeAll(report.NewHistory(w, spec), tables) })
 	}

@@ -36,6 +36,7 @@ func (f *optionFlags) addSolving(cmd *cobra.Command) {
 		command.CountFlag(flags, &o.Folds, "folds", "draw this `number` of folds from the rows (default: the labels of --partition-by, or else 10)")
 		command.NumberFlag(flags, &o.L1Ratio, "l1-ratio", "make --lasso an elastic net, with this `share` of L1 (default 1)")
 		command.BoolFlag(flags, &o.Standardize, "standardize", "penalise each slope in units of its column's standard deviation")
+		flags.Func("bound", "keep a coefficient, or a term's, within `name=low:high`, such as x=0: or x=-1:1; may be repeated", f.addBound)
 		command.BoolFlag(flags, &o.MinimumNorm, "minimum-norm", "estimate aliased coefficients too, by the shortest solution")
 		command.BoolFlag(flags, &o.ColdStart, "cold-start", "under --ridge, answer for a group without rows from the prior")
 		command.TextFlag(flags, &o.WindowText, "window", "use only the last `duration`, such as 30d; 0 means all")
@@ -54,6 +55,7 @@ func (f *optionFlags) addStatistics(cmd *cobra.Command) {
 	o := &f.given
 	command.Section(cmd, "More statistics", func(flags *pflag.FlagSet) {
 		command.BoolFlag(flags, &o.Anova, "anova", "the sequential analysis of variance, or of deviance")
+		command.BoolFlag(flags, &o.MarginalEffects, "marginal-effects", "each input's average effect on the response, which needs the rows")
 		f.addContrast(flags)
 		flags.Func("test", "test these `hypotheses` together: terms or equations, such as 'species, a = b'; may be repeated", f.addTest)
 		command.BoolFlag(flags, &o.VarianceInflation, "variance-inflation", "each coefficient's variance inflation factor")
@@ -64,7 +66,7 @@ func (f *optionFlags) addStatistics(cmd *cobra.Command) {
 }
 
 func (f *optionFlags) addContrast(flags *pflag.FlagSet) {
-	flags.Func("contrast", "estimate and test a `sum` of coefficients, such as 'gap = arm[b] - arm[c]', or an equation; may be repeated", func(text string) error {
+	flags.Func("contrast", "estimate and test a `function` of coefficients, such as 'gap = arm[b] - arm[c]' or 'exp(x) - 1', or an equation; may be repeated", func(text string) error {
 		f.given.Contrasts = append(f.given.Contrasts, &pb.Contrast{Expression: text})
 		return nil
 	})

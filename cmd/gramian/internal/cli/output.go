@@ -20,8 +20,9 @@ const outputTitle = "Output"
 
 // outputFlags choose the form of a result.
 type outputFlags struct {
-	json, csv bool
-	digits    int
+	json, csv    bool
+	exponentiate bool
+	digits       int
 }
 
 func (f *outputFlags) addJSON(cmd *cobra.Command, message string) {
@@ -34,6 +35,7 @@ func (f *outputFlags) addSummaryForms(cmd *cobra.Command, message string) {
 	f.addJSON(cmd, message)
 	command.Section(cmd, outputTitle, func(flags *pflag.FlagSet) {
 		flags.BoolVar(&f.csv, "csv", false, "print a table of every group's coefficients as CSV")
+		flags.BoolVar(&f.exponentiate, "exponentiate", false, "under a log or logit link, print coefficients as ratios, with their intervals")
 		flags.IntVar(&f.digits, "digits", 4, "the least `number` of significant digits in a printed summary")
 	})
 }
@@ -43,10 +45,20 @@ func (f *outputFlags) check(o *pb.Options) error {
 	switch {
 	case f.json && f.csv:
 		return command.BadInput("give --json or --csv, not both")
+	case f.json && f.exponentiate:
+		return command.BadInput("--json prints the server's answer as it is; for --exponentiate, use --csv or the printed summary")
 	case f.digits < 1 || f.digits > 17:
 		return command.BadInput("--digits must be from 1 to 17")
 	case f.csv && addsTables(o):
 		return command.BadInput("--csv holds coefficients only; use --json for --anova, --test, --covariance-matrix, --eigenvalues and --cross-validate")
+	}
+	return nil
+}
+
+// checkLink refuses to exponentiate what would not then be a ratio.
+func (f *outputFlags) checkLink(spec *pb.ModelSpec) error {
+	if f.exponentiate && !report.HasRatios(spec.Loss) {
+		return command.BadInput("--exponentiate needs a log or logit link, which the %s loss does not have; leave it out, or ask for --contrast 'exp(NAME)'", report.LossWord(spec.Loss))
 	}
 	return nil
 }
@@ -67,7 +79,8 @@ func (f *outputFlags) result(cmd *cobra.Command, response proto.Message, sentenc
 
 // summaries prints fits. head is the response that they belong to, without them.
 func (f *outputFlags) summaries(cmd *cobra.Command, head proto.Message, all iter.Seq2[*pb.Summary, error], spec *pb.ModelSpec, inForce *pb.Options) error {
-	style := report.Style{Spec: spec, Options: inForce, Digits: f.digits}
+	style := report.Style{Spec: spec, Options: inForce, Digits: f.digits, Exponentiate: f.exponentiate}
+	style.Advice = func(note *pb.Note) string { return flagsForNote(cmd, note) }
 	return buffered(cmd, func(w io.Writer) error {
 		switch {
 		case f.json:

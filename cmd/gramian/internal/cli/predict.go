@@ -20,6 +20,7 @@ import (
 type predictCommand struct {
 	interval pb.Interval
 	score    bool
+	link     bool
 	options  optionFlags
 	output   outputFlags
 	files    tabular.Options
@@ -43,13 +44,15 @@ func newPredictCommand() *cobra.Command {
 prediction. A row without one keeps its place, and the column "problem" says why.`,
 		Example: `  gramian predict mass new-penguins.csv > predicted.csv
   gramian predict load tomorrow.csv --interval prediction --confidence-level 0.9
-  gramian predict load today.csv --score`,
+  gramian predict load today.csv --score
+  gramian predict signups visits.csv --link`,
 		Args: command.Arguments(2, -1),
 		RunE: p.run,
 	}
 	command.Section(cmd, outputTitle, func(flags *pflag.FlagSet) {
 		command.EnumFlag(flags, &p.interval, "interval", "add this `kind` of interval: confidence, for the mean, or prediction, for a new row")
 		flags.BoolVar(&p.score, "score", false, "the files hold the response too: add each row's residual and z-score")
+		flags.BoolVar(&p.link, "link", false, "answer on the scale of the loss's link, such as log odds")
 	})
 	p.output.addJSON(cmd, "PredictResponse")
 	p.options.addSolving(cmd)
@@ -105,7 +108,7 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 		if len(table.GetColumns()) == 0 { // y ~ 1 reads nothing, but a table needs a column to have rows
 			table = client.Table(client.Numbers("row", make([]float64, batch.Rows())))
 		}
-		r, err := s.Predict(ctx, &pb.PredictRequest{ModelId: model.ModelId, Table: table, Interval: p.interval, Score: p.score, Options: options.own})
+		r, err := s.Predict(ctx, &pb.PredictRequest{ModelId: model.ModelId, Table: table, Interval: p.interval, Score: p.score, Link: p.link, Options: options.own})
 		return predicted{batch, r}, ingest.Locate(err, batch.Places)
 	}
 	err = each(ordered.Map(cmd.Context(), batchesInFlight, batches, predict), func(next predicted) error {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -40,7 +42,7 @@ func (c *summaryCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if err != nil {
 		return err
 	}
-	if err := c.output.check(options.own); err != nil {
+	if err := cmp.Or(c.output.check(options.own), c.output.checkLink(model.Spec)); err != nil {
 		return err
 	}
 	request := &pb.SummarizeRequest{ModelId: model.ModelId, Options: options.own}

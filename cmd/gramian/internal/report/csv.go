@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,13 +24,15 @@ func beside(theirs []string, ours ...string) []string {
 	return header
 }
 
-// Coefficients writes CSV with a record for each coefficient and contrast.
+// Coefficients writes CSV with a record for each coefficient, marginal effect and contrast.
 type Coefficients struct {
 	sheet
-	style Style
+	style      Style
+	statistics []fitStatistic
 }
 
 // NewCoefficients starts a table whose first columns are the model's groups.
+// Those that only some tables have come last, so that the others keep their places.
 func NewCoefficients(w io.Writer, style Style) *Coefficients {
 	names := []string{"term", "estimate", "std_error", "t_value", "p_value", "lower", "upper"}
 	if style.Options.GetVarianceInflation() {
@@ -38,7 +42,17 @@ func NewCoefficients(w io.Writer, style Style) *Coefficients {
 	if style.endsDiffer() {
 		names = append(names, "span_end")
 	}
-	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), style}
+	statistics := style.fitStatistics()
+	for _, statistic := range statistics {
+		names = append(names, statistic.name)
+	}
+	if style.Options.GetMarginalEffects() {
+		names = append(names, "kind")
+	}
+	if style.Exponentiate {
+		names = append(names, "exp_estimate", "exp_lower", "exp_upper")
+	}
+	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), style, statistics}
 }
 
 // endsDiffer reports whether each group's fit is as of its own newest step.
@@ -46,38 +60,94 @@ func (style Style) endsDiffer() bool {
 	return len(style.Spec.GetGroupBy()) > 0 && (style.Options.GetWindow() > 0 || style.Options.GetHalfLife() > 0)
 }
 
+// A fitStatistic is a column that only some kinds of model have.
+type fitStatistic struct {
+	name string
+	of   func(*pb.Summary) float64
+}
+
+func (style Style) fitStatistics() []fitStatistic {
+	switch losses[style.Spec.GetLoss()].estimates {
+	case dispersion:
+		return []fitStatistic{{dispersion, func(s *pb.Summary) float64 { return value(s.Dispersion) }}}
+	case theta:
+		return []fitStatistic{{theta, thetaOf}}
+	}
+	if strings.Count(style.Spec.GetFormula(), "~") < 2 { // the second comes before the instruments
+		return nil
+	}
+	tests := func(s *pb.Summary) *pb.InstrumentTests { return cmp.Or(s.InstrumentTests, &pb.InstrumentTests{}) }
+	return []fitStatistic{
+		{"sargan", func(s *pb.Summary) float64 { return value(tests(s).Sargan) }},
+		{"sargan_p_value", func(s *pb.Summary) float64 { return value(tests(s).SarganPValue) }},
+		{"wu_hausman", func(s *pb.Summary) float64 { return value(tests(s).WuHausman) }},
+		{"wu_hausman_p_value", func(s *pb.Summary) float64 { return value(tests(s).WuHausmanPValue) }},
+		{"cragg_donald", func(s *pb.Summary) float64 { return value(tests(s).CraggDonald) }},
+	}
+}
+
+// A marginal effect has the name of a coefficient, so a table with both says which is which.
+const coefficientKind, effectKind, contrastKind = "coefficient", "marginal_effect", "contrast"
+
 // Write writes one summary. One without coefficients still gets a record.
 func (t *Coefficients) Write(s *pb.Summary) error {
-	var codes []string
-	for _, note := range s.Notes {
-		codes = append(codes, note.Code)
+	if len(s.Coefficients)+len(s.MarginalEffects)+len(s.Contrasts) == 0 {
+		return t.writeKind(s, "", []*pb.Coefficient{{}})
 	}
-	notes := strings.Join(slices.Compact(codes), " ")
-	terms := slices.Concat(s.Coefficients, s.Contrasts)
-	if len(terms) == 0 {
-		terms = []*pb.Coefficient{{}}
+	return cmp.Or(
+		t.writeKind(s, coefficientKind, s.Coefficients),
+		t.writeKind(s, effectKind, s.MarginalEffects),
+		t.writeKind(s, contrastKind, s.Contrasts),
+	)
+}
+
+func (t *Coefficients) writeKind(s *pb.Summary, kind string, list []*pb.Coefficient) error {
+	if len(list) == 0 {
+		return nil
 	}
-	end := ""
-	if s.Span != nil {
-		end = Time(t.style.Spec.GetTime(), s.Span.End)
-	}
-	for _, c := range terms {
+	shared := t.cellsOfFit(s)
+	for _, c := range list {
 		t.text(s.Group...)
 		t.text(c.Name)
 		t.numbers(value(c.Estimate), value(c.StdError), value(c.TValue), value(c.PValue), value(c.Lower), value(c.Upper))
 		if t.style.Options.GetVarianceInflation() {
 			t.numbers(value(c.VarianceInflation))
 		}
-		t.numbers(float64(s.Rows), value(s.Sigma), value(s.RSquared))
-		t.text(notes)
-		if t.style.endsDiffer() {
-			t.text(end)
+		t.record = append(t.record, shared...)
+		if t.style.Options.GetMarginalEffects() {
+			t.text(kind)
+		}
+		if t.style.Exponentiate && kind == coefficientKind {
+			t.numbers(math.Exp(value(c.Estimate)), math.Exp(value(c.Lower)), math.Exp(value(c.Upper)))
+		} else if t.style.Exponentiate {
+			t.text("", "", "")
 		}
 		if err := t.end(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// cellsOfFit returns those that all of a summary's records have.
+func (t *Coefficients) cellsOfFit(s *pb.Summary) record {
+	var codes []string
+	for _, note := range s.Notes {
+		codes = append(codes, note.Code)
+	}
+	cells := record{}.number(float64(s.Rows)).number(value(s.Sigma)).number(value(s.RSquared))
+	cells = cells.text(strings.Join(slices.Compact(codes), " "))
+	if t.style.endsDiffer() {
+		end := ""
+		if s.Span != nil {
+			end = Time(t.style.Spec.GetTime(), s.Span.End)
+		}
+		cells = cells.text(end)
+	}
+	for _, statistic := range t.statistics {
+		cells = cells.number(statistic.of(s))
+	}
+	return cells
 }
 
 // Parts writes CSV with a record for each stored part.

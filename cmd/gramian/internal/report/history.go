@@ -11,8 +11,17 @@ import (
 var termFields = []string{"estimate", "std_error", "t_value", "p_value", "lower", "upper"}
 
 // HistoryFields returns those that the tables of a History must have.
-func HistoryFields() []string {
-	return slices.Concat(termFields, []string{"rows", "sigma", "r_squared", "note_codes", "forecast_bias", "forecast_rmse"})
+func HistoryFields(spec *pb.ModelSpec) []string {
+	return slices.Concat(termFields, []string{"rows", "sigma", "r_squared", "note_codes"}, lastFields(spec))
+}
+
+// lastFields returns the numbers that end a record.
+func lastFields(spec *pb.ModelSpec) []string {
+	fields := []string{"forecast_bias", "forecast_rmse"}
+	if estimated := losses[spec.GetLoss()].estimates; estimated != "" {
+		fields = append(fields, estimated)
+	}
+	return fields
 }
 
 // FieldOf splits the name of a table's column, such as "estimate(x)", into its field and what that is of.
@@ -25,12 +34,13 @@ func FieldOf(c *pb.Column) (field, of string) {
 type History struct {
 	sheet
 	time *pb.Time
+	last []string
 }
 
 // NewHistory starts a table whose first columns are the model's groups.
 func NewHistory(w io.Writer, spec *pb.ModelSpec) *History {
-	names := slices.Concat([]string{"time", "term"}, termFields, []string{"rows", "sigma", "r_squared", "notes", "forecast_bias", "forecast_rmse"})
-	return &History{newSheet(w, beside(spec.GetGroupBy(), names...)), spec.GetTime()}
+	names := slices.Concat([]string{"time", "term"}, termFields, []string{"rows", "sigma", "r_squared", "notes"}, lastFields(spec))
+	return &History{newSheet(w, beside(spec.GetGroupBy(), names...)), spec.GetTime(), lastFields(spec)}
 }
 
 // Write writes some steps. One without coefficients still gets a record.
@@ -43,7 +53,6 @@ func (h *History) Write(table *pb.Table) error {
 	terms := termsOf(byField)
 	only := func(field string) *pb.Column { return byField[field][0] }
 	rows, sigma, rSquared, notes := only("rows"), only("sigma"), only("r_squared"), only("note_codes")
-	bias, rmse := only("forecast_bias"), only("forecast_rmse")
 	var before, after record // the cells that a step's records share
 	for i, start := range only("step_start").Numbers {
 		before = before[:0]
@@ -52,7 +61,10 @@ func (h *History) Write(table *pb.Table) error {
 		}
 		before = before.text(Time(h.time, start))
 		after = after[:0].number(float64(rows.Integers[i])).number(sigma.Numbers[i]).number(rSquared.Numbers[i])
-		after = after.text(textAt(notes, i)).number(bias.Numbers[i]).number(rmse.Numbers[i])
+		after = after.text(textAt(notes, i))
+		for _, field := range h.last {
+			after = after.number(only(field).Numbers[i])
+		}
 		for _, term := range terms {
 			h.record = append(append(h.record, before...), term.cells...)
 			for _, values := range term.values {

@@ -54,7 +54,7 @@ func Model(w io.Writer, m *pb.Model) error {
 	add("Model", m.ModelId)
 	add("Formula", spec.GetFormula())
 	add("Columns", inputs(m))
-	add("Loss", lossName(spec.GetLoss(), cmp.Or(spec.HuberK, spec.Quantile)))
+	add("Loss", lossName(spec.GetLoss(), cmp.Or(spec.HuberK, spec.Quantile, spec.TweediePower)))
 	add("Weights", weights(spec))
 	add("Group by", strings.Join(spec.GetGroupBy(), ", "))
 	add("Cluster by", strings.Join(spec.GetClusterBy(), ", "))
@@ -140,6 +140,10 @@ func Defaults(spec *pb.ModelSpec) string {
 		case name == "contrasts":
 			for _, contrast := range spec.GetOptions().GetContrasts() {
 				list = append(list, "contrast "+cmp.Or(contrast.Name, contrast.Expression))
+			}
+		case name == "bounds":
+			for _, bound := range bounds(spec.GetOptions()) {
+				list = append(list, "bound "+bound)
 			}
 		case name == "tests":
 			for _, test := range spec.GetOptions().GetTests() {

@@ -44,6 +44,9 @@ func (style Style) conditions(p *page, s *pb.Summary) {
 	} else if o.GetMinimumNorm() {
 		p.line("Solution: minimum norm")
 	}
+	if list := bounds(o); list != nil {
+		p.line("Bounds: %s", strings.Join(list, ", "))
+	}
 	switch s.Covariance {
 	case pb.Covariance_COVARIANCE_UNSPECIFIED, pb.Covariance_COVARIANCE_CLASSICAL:
 	case pb.Covariance_COVARIANCE_CLUSTER:
@@ -94,6 +97,21 @@ func (style Style) penalty(s *pb.Summary) (text string) {
 	return text
 }
 
+// bounds lists those in force, as inequalities.
+func bounds(o *pb.Options) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(o.GetBounds())) {
+		switch b := o.Bounds[name]; {
+		case b.Lower != nil && b.Upper != nil:
+			list = append(list, Exact(*b.Lower)+" <= "+name+" <= "+Exact(*b.Upper))
+		case b.Lower != nil:
+			list = append(list, name+" >= "+Exact(*b.Lower))
+		case b.Upper != nil:
+			list = append(list, name+" <= "+Exact(*b.Upper))
+		}
+	}
+	return list
+}
+
 // Covariance names a summary's robust one, as in "HC3".
 func Covariance(s *pb.Summary) string {
 	switch {
@@ -112,29 +130,6 @@ func weights(spec *pb.ModelSpec) string {
 	return spec.GetWeights()
 }
 
-var lossNames = map[pb.Loss]string{
-	pb.Loss_LOSS_HUBER: "Huber", pb.Loss_LOSS_QUANTILE: "quantile", pb.Loss_LOSS_LOGISTIC: "logistic", pb.Loss_LOSS_POISSON: "Poisson",
-}
-
-// lossName returns "" for least squares.
-func lossName(loss pb.Loss, parameter *float64) string {
-	switch {
-	case parameter == nil:
-		return lossNames[loss]
-	case loss == pb.Loss_LOSS_HUBER:
-		return "Huber, k = " + Exact(*parameter)
-	}
-	return lossNames[loss] + " " + Exact(*parameter)
-}
-
-// statisticName returns the letter of a fit's tests: a generalised linear model has no scale to estimate.
-func statisticName(s *pb.Summary) string {
-	if s.Loss == pb.Loss_LOSS_LOGISTIC || s.Loss == pb.Loss_LOSS_POISSON {
-		return "z"
-	}
-	return "t"
-}
-
 // statistics adds what is said of the fit as a whole.
 func (style Style) statistics(p *page, s *pb.Summary) {
 	number := func(x *float64) string { return rounded(value(x), style.Digits) }
@@ -146,6 +141,14 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 	}
 	if s.Sigma != nil {
 		p.line("Residual standard error: %s%s", number(s.Sigma), onDF)
+	}
+	if s.Dispersion != nil {
+		p.line("Dispersion: %s", number(s.Dispersion))
+	}
+	if fitted := thetaOf(s); math.IsInf(fitted, 1) {
+		p.line("Theta: infinite")
+	} else if fitted > 0 {
+		p.line("Theta: %s", rounded(fitted, style.Digits))
 	}
 	if s.Deviance != nil {
 		p.line("Null deviance: %s", rounded(value(s.NullDeviance), style.Digits+1))
@@ -160,6 +163,9 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 	}
 	for _, stage := range s.FirstStages {
 		p.line("First-stage F-statistic, %s: %s on %d DF,  p-value: %s", stage.Term, number(stage.FStatistic), stage.Df, pValue(value(stage.PValue)))
+	}
+	if s.InstrumentTests != nil {
+		style.instrumentTests(p, s)
 	}
 	if s.LogLikelihood != nil {
 		p.line("Log-likelihood: %.1f,  AIC: %.1f,  BIC: %.1f", *s.LogLikelihood, value(s.Aic), value(s.Bic))
@@ -180,17 +186,33 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 	}
 }
 
-// ValidationError names what cross-validation measures under a loss.
-func ValidationError(loss pb.Loss) string {
-	switch loss {
-	case pb.Loss_LOSS_UNSPECIFIED, pb.Loss_LOSS_SQUARED:
-		return "mean squared error"
-	case pb.Loss_LOSS_HUBER:
-		return "mean absolute error"
-	case pb.Loss_LOSS_QUANTILE:
-		return "mean doubled pinball loss"
+// thetaOf returns NaN for any fit but the negative binomial's.
+func thetaOf(s *pb.Summary) float64 {
+	if losses[s.Loss].estimates != theta {
+		return math.NaN()
 	}
-	return "mean deviance"
+	return value(s.LossParameter)
+}
+
+func (style Style) instrumentTests(p *page, s *pb.Summary) {
+	caveat := ""
+	if s.Covariance != pb.Covariance_COVARIANCE_UNSPECIFIED && s.Covariance != pb.Covariance_COVARIANCE_CLASSICAL {
+		caveat = " (not robust)"
+	}
+	add := func(name string, statistic, probability *float64) {
+		if statistic == nil {
+			return
+		}
+		text := rounded(*statistic, style.Digits)
+		if probability != nil {
+			text += ",  p-value: " + pValue(*probability)
+		}
+		p.line("%s%s: %s", name, caveat, text)
+	}
+	t := s.InstrumentTests
+	add("Cragg-Donald F-statistic", t.CraggDonald, nil)
+	add("Wu-Hausman F-statistic", t.WuHausman, t.WuHausmanPValue)
+	add("Sargan statistic", t.Sargan, t.SarganPValue)
 }
 
 func (style Style) folds(s *pb.Summary) string {

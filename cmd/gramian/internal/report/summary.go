@@ -18,6 +18,9 @@ type Style struct {
 	Spec    *pb.ModelSpec
 	Options *pb.Options // those in force: the model's defaults and the read's own
 	Digits  int
+
+	Exponentiate bool                  // show the coefficients as ratios
+	Advice       func(*pb.Note) string // spells a note's remedies as flags, if it has any
 }
 
 // Summaries prints each group's fit in the manner of R's summary.lm.
@@ -48,25 +51,12 @@ func (style Style) summary(p *page, s *pb.Summary) {
 		// It has nothing else, not even its number of rows.
 		p.line("Formula: %s", cmp.Or(style.Options.GetFormula(), style.Spec.GetFormula()))
 		p.line("")
-		p.line("Note: %s", s.Notes[i].Message)
+		style.note(p, s.Notes[i])
 		return
 	}
 	p.line("Formula: %s", s.Formula)
 	style.conditions(p, s)
-	if len(s.Coefficients) > 0 {
-		p.line("")
-		if aliased := countAliased(s.Coefficients); aliased > 0 {
-			p.line("Coefficients (%d not defined because of singularities):", aliased)
-		} else {
-			p.line("Coefficients:")
-		}
-		style.coefficients(p, s.Coefficients, statisticName(s))
-	}
-	if len(s.Contrasts) > 0 {
-		p.line("")
-		p.line("Contrasts:")
-		style.coefficients(p, s.Contrasts, statisticName(s))
-	}
+	style.estimates(p, s)
 	if len(s.Tests) > 0 {
 		p.line("")
 		p.line("Joint tests (Wald):")
@@ -91,7 +81,17 @@ func (style Style) summary(p *page, s *pb.Summary) {
 		p.line("")
 	}
 	for _, note := range s.Notes {
-		p.line("Note: %s", note.Message)
+		style.note(p, note)
+	}
+}
+
+func (style Style) note(p *page, note *pb.Note) {
+	p.line("Note: %s", note.Message)
+	if style.Advice == nil {
+		return
+	}
+	if advice := style.Advice(note); advice != "" {
+		p.line("%s", advice)
 	}
 }
 
@@ -101,55 +101,6 @@ func groupName(spec *pb.ModelSpec, values []string) string {
 		pairs[i] = column + " = " + values[i]
 	}
 	return strings.Join(pairs, ", ")
-}
-
-func countAliased(coefficients []*pb.Coefficient) (n int) {
-	for _, c := range coefficients {
-		if c.Aliased && c.Estimate == nil {
-			n++
-		}
-	}
-	return n
-}
-
-// coefficients adds a table, without the columns that no row has a value for. t names its test statistic.
-func (style Style) coefficients(p *page, coefficients []*pb.Coefficient, t string) {
-	var sizes []float64
-	var hasErrors, hasTests, hasInflation bool
-	for _, c := range coefficients {
-		sizes = append(sizes, value(c.StdError))
-		// An estimate that is lost in its error needs no digits of its own.
-		if !(math.Abs(c.GetEstimate()) < value(c.StdError)) {
-			sizes = append(sizes, value(c.Estimate))
-		}
-		hasErrors, hasTests = hasErrors || c.StdError != nil, hasTests || c.PValue != nil
-		hasInflation = hasInflation || c.VarianceInflation != nil
-	}
-	numbers := newScale(style.Digits, sizes...)
-	rows, align := make([][]string, len(coefficients)+1), ""
-	add := func(show bool, side, title string, cell func(*pb.Coefficient) string) {
-		if !show {
-			return
-		}
-		rows[0], align = append(rows[0], title), align+side
-		for i, c := range coefficients {
-			rows[i+1] = append(rows[i+1], cell(c))
-		}
-	}
-	within := func(x *float64, c *pb.Coefficient) string { return numbers.formatWithin(value(x), value(c.StdError)) }
-	level := style.Options.GetConfidenceLevel()
-	percent := func(p float64) string { return strconv.FormatFloat(100*p, 'g', 6, 64) + " %" }
-
-	add(true, "l", "", (*pb.Coefficient).GetName)
-	add(true, "r", "Estimate", func(c *pb.Coefficient) string { return within(c.Estimate, c) })
-	add(hasErrors, "r", "Std. Error", func(c *pb.Coefficient) string { return numbers.format(value(c.StdError)) })
-	add(hasErrors && level > 0, "r", percent((1-level)/2), func(c *pb.Coefficient) string { return within(c.Lower, c) })
-	add(hasErrors && level > 0, "r", percent((1+level)/2), func(c *pb.Coefficient) string { return within(c.Upper, c) })
-	add(hasInflation, "r", "VIF", func(c *pb.Coefficient) string { return statistic(value(c.VarianceInflation), 2) })
-	add(hasTests, "r", t+" value", func(c *pb.Coefficient) string { return statistic(value(c.TValue), 3) })
-	add(hasTests, "r", "Pr(>|"+t+"|)", func(c *pb.Coefficient) string { return pValue(value(c.PValue)) })
-	add(hasTests, "l", "", func(c *pb.Coefficient) string { return p.stars(value(c.PValue)) })
-	p.table(align, rows)
 }
 
 // statistic formats a number without units, for which a few decimals suffice.
@@ -200,19 +151,25 @@ func (style Style) devianceTable(p *page, s *pb.Summary) {
 		sizes = append(sizes, max(t.GetDeviance(), 1)) // less is noise
 	}
 	numbers := newScale(style.Digits, sizes...)
-	rows := [][]string{
-		{"", "Df", "Deviance", "Resid. Df", "Resid. Dev", "Pr(>Chi)", ""},
-		{"NULL", "", "", Exact(df), numbers.format(left), "", ""},
+	header := []string{"", "Df", "Deviance", "Resid. Df", "Resid. Dev", "", "Pr(>Chi)", ""}
+	byF := losses[s.Loss].estimates == dispersion
+	if byF {
+		header[5], header[6] = "F", "Pr(>F)"
 	}
+	rows := [][]string{header, {"NULL", "", "", Exact(df), numbers.format(left)}}
 	for _, t := range s.Anova {
 		df, left = df-float64(t.Df), left-t.GetDeviance()
+		f := ""
+		if byF {
+			f = statistic(value(t.FStatistic), 3)
+		}
 		rows = append(rows, []string{
 			t.Term, fmt.Sprint(t.Df), numbers.format(value(t.Deviance)), Exact(df), numbers.format(left),
-			pValue(value(t.PValue)), p.stars(value(t.PValue)),
+			f, pValue(value(t.PValue)), p.stars(value(t.PValue)),
 		})
 	}
 	p.line("Analysis of deviance (sequential):")
-	p.table("lrrrrrl", rows)
+	p.table("lrrrrrrl", rows)
 }
 
 func (style Style) covarianceMatrix(p *page, s *pb.Summary) {

@@ -51,6 +51,12 @@ class KeptRowsTest extends WithServer {
   }
 
   @Test
+  void linkAnswersInLogOdds() {
+    PredictRequest request = PredictRequest.newBuilder().setModelId("wins").setLink(true).build();
+    assertEquals(Math.log(3), client.predict(request, new Data().strings("arm", "b")).getValues(0), 1e-8);
+  }
+
+  @Test
   void anExportWithoutTheRowsIsAFrozenModelWithTheSameFit() throws Exception {
     List<ByteString> pieces = new ArrayList<>();
     client.stub().exportModel(ExportModelRequest.newBuilder().setModelId("wins").setOmitRows(true).build())

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// flagOf names the flags that are not called after their fields of the API.
+var flagOf = map[string]string{
+	"on_invalid": "skip-invalid", "cluster_by": "cluster", "allow_repeats": "again", "if_exists": "replace",
+	"bounds": "bound", "contrasts": "contrast",
+}
+
+// flagsFor returns a line that gives the flags for the fields that a server's message names, or "".
+func flagsFor(cmd *cobra.Command, fields []string) string {
+	var pairs []string
+	for _, field := range fields {
+		flag := cmp.Or(flagOf[field], strings.ReplaceAll(field, "_", "-"))
+		switch {
+		case cmd.Flag(flag) != nil && !fixedByModel(cmd, cmd.Flag(flag)):
+			pairs = append(pairs, fmt.Sprintf("%s is --%s", field, flag))
+		case newFitCommand().Flag(flag) != nil:
+			pairs = append(pairs, fmt.Sprintf("%s is --%s of 'gramian fit'", field, flag))
+		}
+	}
+	if pairs == nil {
+		return ""
+	}
+	return "Here " + strings.Join(pairs, ", and ") + "."
+}
+
+// settingPattern matches the fields that a note may advise. Unlike an error, a note does not list them.
+var settingPattern = regexp.MustCompile(`\b(as_of|cluster_by|keep_rows|marginal_effects|partition_by)\b`)
+
+// flagsForNote is flagsFor for a note.
+func flagsForNote(cmd *cobra.Command, note *pb.Note) string {
+	if note.Code == "OVERDISPERSED" {
+		return "Here that is a fit with --loss quasipoisson, --loss negative-binomial or --covariance hc1."
+	}
+	fields := settingPattern.FindAllString(note.Message, -1)
+	slices.Sort(fields)
+	return flagsFor(cmd, slices.Compact(fields))
+}
+
+// withAdvice puts any advice on a line below a message.
+func withAdvice(message, advice string) string {
+	if advice == "" {
+		return message
+	}
+	return message + "\n" + advice
+}

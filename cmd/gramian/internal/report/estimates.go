@@ -1,0 +1,135 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+)
+
+// estimates adds the tables of coefficients, marginal effects and contrasts.
+func (style Style) estimates(p *page, s *pb.Summary) {
+	title, contrasts, first := "Coefficients", "Contrasts", style.linear
+	if style.Exponentiate {
+		title, contrasts, first = "Coefficients, as "+losses[s.Loss].ratio, "Contrasts, as written", style.ratios
+	}
+	if aliased := countAliased(s.Coefficients); aliased > 0 {
+		title += fmt.Sprintf(" (%d not defined because of singularities)", aliased)
+	}
+	add := func(title string, list []*pb.Coefficient, values func([]*pb.Coefficient) []column) {
+		if len(list) > 0 {
+			p.line("")
+			p.line("%s:", title)
+			p.columns(list, append(values(list), testColumns(p, list, statisticName(s))...))
+		}
+	}
+	add(title, s.Coefficients, first)
+	add("Average marginal effects", s.MarginalEffects, style.linear)
+	add(contrasts, s.Contrasts, style.linear)
+}
+
+func countAliased(coefficients []*pb.Coefficient) (n int) {
+	for _, c := range coefficients {
+		if c.Aliased && c.Estimate == nil {
+			n++
+		}
+	}
+	return n
+}
+
+// A column of a table of estimates. One without a title is aligned on the left.
+type column struct {
+	title string
+	cell  func(*pb.Coefficient) string
+}
+
+// columns adds a table with a row for each estimate, after its name.
+func (p *page) columns(list []*pb.Coefficient, columns []column) {
+	rows := make([][]string, len(list)+1)
+	var align strings.Builder
+	for _, column := range slices.Insert(columns, 0, column{"", (*pb.Coefficient).GetName}) {
+		if column.title == "" {
+			align.WriteByte('l')
+		} else {
+			align.WriteByte('r')
+		}
+		rows[0] = append(rows[0], column.title)
+		for i, c := range list {
+			rows[i+1] = append(rows[i+1], column.cell(c))
+		}
+	}
+	p.table(align.String(), rows)
+}
+
+func hasError(c *pb.Coefficient) bool { return c.StdError != nil }
+
+// linear shows estimates as they are, with any errors, and their intervals if a level is set.
+func (style Style) linear(list []*pb.Coefficient) []column {
+	var sizes []float64
+	for _, c := range list {
+		sizes = append(sizes, value(c.StdError))
+		// An estimate that is lost in its error needs no digits of its own.
+		if !(math.Abs(c.GetEstimate()) < value(c.StdError)) {
+			sizes = append(sizes, value(c.Estimate))
+		}
+	}
+	numbers := newScale(style.Digits, sizes...)
+	within := func(x *float64, c *pb.Coefficient) string { return numbers.formatWithin(value(x), value(c.StdError)) }
+	columns := []column{{"Estimate", func(c *pb.Coefficient) string { return within(c.Estimate, c) }}}
+	if !slices.ContainsFunc(list, hasError) {
+		return columns
+	}
+	columns = append(columns, column{"Std. Error", func(c *pb.Coefficient) string { return numbers.format(value(c.StdError)) }})
+	if style.Options.GetConfidenceLevel() > 0 {
+		columns = append(columns, style.interval(within)...)
+	}
+	return columns
+}
+
+// ratios shows estimates exponentiated. Their intervals are not symmetric, and take the place of the errors.
+func (style Style) ratios(list []*pb.Coefficient) []column {
+	var sizes []float64
+	for _, c := range list {
+		ratio := math.Exp(value(c.Estimate))
+		// A ratio near 1, as for a year of age, needs the first two digits of its error.
+		sizes = append(sizes, ratio, ratio*value(c.StdError)*math.Pow10(style.Digits-2))
+	}
+	numbers := newScale(style.Digits, sizes...)
+	exp := func(x *float64, c *pb.Coefficient) string {
+		ratio := math.Exp(value(x))
+		return numbers.formatWithin(ratio, ratio*value(c.StdError))
+	}
+	columns := []column{{"exp(Estimate)", func(c *pb.Coefficient) string { return exp(c.Estimate, c) }}}
+	if slices.ContainsFunc(list, hasError) {
+		columns = append(columns, style.interval(exp)...)
+	}
+	return columns
+}
+
+func (style Style) interval(format func(*float64, *pb.Coefficient) string) []column {
+	level := cmp.Or(style.Options.GetConfidenceLevel(), 0.95)
+	percent := func(p float64) string { return strconv.FormatFloat(100*p, 'g', 6, 64) + " %" }
+	return []column{
+		{percent((1 - level) / 2), func(c *pb.Coefficient) string { return format(c.Lower, c) }},
+		{percent((1 + level) / 2), func(c *pb.Coefficient) string { return format(c.Upper, c) }},
+	}
+}
+
+// testColumns returns those that some row has a value for. t names the test statistic.
+func testColumns(p *page, list []*pb.Coefficient, t string) (columns []column) {
+	if slices.ContainsFunc(list, func(c *pb.Coefficient) bool { return c.VarianceInflation != nil }) {
+		columns = append(columns, column{"VIF", func(c *pb.Coefficient) string { return statistic(value(c.VarianceInflation), 2) }})
+	}
+	if !slices.ContainsFunc(list, func(c *pb.Coefficient) bool { return c.PValue != nil }) {
+		return columns
+	}
+	return append(columns,
+		column{t + " value", func(c *pb.Coefficient) string { return statistic(value(c.TValue), 3) }},
+		column{"Pr(>|" + t + "|)", func(c *pb.Coefficient) string { return pValue(value(c.PValue)) }},
+		column{"", func(c *pb.Coefficient) string { return p.stars(value(c.PValue)) }},
+	)
+}
