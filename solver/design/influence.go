@@ -24,26 +24,31 @@ type Influence struct {
 	Alone bool
 }
 
-// Influences returns those of the columns that a model's coefficients multiply, in the
-// formula's order. It leaves out the absorbed ones, which cannot move without their effects.
+// Influences returns those of the columns in a model's terms, in the formula's order, and then of
+// those in its offsets. It leaves out the absorbed ones, which cannot move without their effects.
 func (d *Design) Influences(m *Model) []*Influence {
 	var all []*Influence
 	byColumn, byVariable := map[string]*Influence{}, map[int][]*Influence{}
-	absorbed := slices.Concat(m.Formula.Effects...)
+	of := func(column string) *Influence {
+		if byColumn[column] == nil {
+			byColumn[column] = &Influence{Column: column, Type: d.typeOf(column), Factor: -1}
+			all = append(all, byColumn[column])
+		}
+		return byColumn[column]
+	}
 	for _, v := range m.Variables {
 		if _, regressor := slices.BinarySearch(m.Regressors, v); !regressor {
 			continue
 		}
 		for _, column := range d.Variables[v].Input.Columns() {
-			if slices.Contains(absorbed, column) {
-				continue
-			}
-			if byColumn[column] == nil {
-				byColumn[column] = &Influence{Column: column, Type: d.typeOf(column), Factor: -1}
-				all = append(all, byColumn[column])
-			}
-			byColumn[column].addVariable(v, &d.Variables[v])
-			byVariable[v] = append(byVariable[v], byColumn[column])
+			of(column).addVariable(v, &d.Variables[v])
+			byVariable[v] = append(byVariable[v], of(column))
+		}
+	}
+	for _, offset := range d.offsets {
+		for _, column := range offset.Columns() {
+			in := of(column)
+			in.Offsets = append(in.Offsets, offset)
 		}
 	}
 	for i, t := range m.Terms {
@@ -56,7 +61,13 @@ func (d *Design) Influences(m *Model) []*Influence {
 	for _, in := range all {
 		in.finish(d)
 	}
-	return all
+	absorbed := slices.Concat(m.Formula.Effects...)
+	return slices.DeleteFunc(all, func(in *Influence) bool { return slices.Contains(absorbed, in.Column) })
+}
+
+// HasSlope reports whether the linear predictor moves with the column otherwise than by steps.
+func (in *Influence) HasSlope() bool {
+	return len(in.Sloped) > 0 || slices.ContainsFunc(in.Offsets, func(e *formula.Expr) bool { return e.HasSlope(in.Column) })
 }
 
 func (in *Influence) addVariable(index int, v *Variable) {
@@ -79,11 +90,6 @@ func (in *Influence) addTerm(index int, t ModelTerm) {
 func (in *Influence) finish(d *Design) {
 	slices.Sort(in.Members)
 	in.Terms, in.Members = slices.Compact(in.Terms), slices.Compact(in.Members)
-	for _, offset := range d.offsets {
-		if slices.Contains(offset.Columns(), in.Column) {
-			in.Offsets = append(in.Offsets, offset)
-		}
-	}
 	readsOthers := func(e *formula.Expr) bool { return !slices.Equal(e.Columns(), []string{in.Column}) }
 	in.Alone = !slices.ContainsFunc(in.Offsets, readsOthers) &&
 		!slices.ContainsFunc(in.Members, func(v int) bool { return readsOthers(d.Variables[v].Input) })

@@ -59,6 +59,17 @@ func (m *Model) CouldHave(name string) bool {
 	return slices.ContainsFunc(m.Terms, func(t ModelTerm) bool { return m.spells(t.Members, name) })
 }
 
+// IsSummed reports whether a name is that of a column of one of the design's variables, which a sub-model may lack.
+func (m *Model) IsSummed(name string) bool {
+	name = formula.Unspaced(name)
+	for v := range m.layout.Response() {
+		if m.names(Member{Variable: v, Width: m.layout.Variables[v].Width}, name) {
+			return true
+		}
+	}
+	return false
+}
+
 // spells reports whether name is a column of each member, joined by ":".
 func (m *Model) spells(members []Member, name string) bool {
 	if len(members) == 1 {

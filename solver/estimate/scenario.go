@@ -26,6 +26,9 @@ func (c *Coding) SlopeBlock(s *design.Scenario, scratch *arena.Arena) Block {
 	b := c.scenarioMaker(s, scratch)
 	for _, v := range s.Sloped {
 		slopes := s.Slopes(v)
+		if scaling, ok := c.scalings[v]; ok {
+			floats.Scale(1/scaling.Scale, slopes[0])
+		}
 		for _, t := range s.Terms {
 			b.addTermSlopes(t, v, slopes)
 		}
@@ -79,9 +82,6 @@ func (b *blockMaker) differentiate(entries []blockColumn, v int, slopes [][]floa
 		return
 	}
 	inner := blockColumn{values: slopes[0]}
-	if scaling, ok := b.scalings[v]; ok {
-		floats.Scale(1/scaling.Scale, inner.values)
-	}
 	for j := len(entries) - 1; j > 0; j-- { // the power j + 1
 		entries[j].values = b.product(&entries[j-1], &inner).values
 		floats.Scale(float64(j+1), entries[j].values)

@@ -7,11 +7,11 @@ import (
 	"example.com/gramian/solver/design"
 )
 
-// Contrast is a linear combination of coefficients. Set Weights or Expression.
+// Contrast is a function of coefficients. Set Weights or Expression.
 type Contrast struct {
 	Name    string
 	Weights map[string]float64 // by the coefficients' names
-	// Expression is "2 * a - b", or an equation, "a = b + 1", whose estimate is
+	// Expression is "2 * a - b" or "exp(a) - 1", or an equation, "a = b + 1", whose estimate is
 	// its left side less its right. In "gap = a - b", a left side that is like
 	// no coefficient is the contrast's name. Before a coefficient alone it
 	// never is: set Name, or write "slope = x = 0".
@@ -19,22 +19,22 @@ type Contrast struct {
 }
 
 // Parse takes the names of the fit's coefficients, if there is a fit yet.
-func (c Contrast) Parse(m *design.Model, coefficients []string) (name string, l Linear, err error) {
+func (c Contrast) Parse(m *design.Model, coefficients []string) (name string, e Expression, err error) {
 	name, text := cmp.Or(c.Name, strings.TrimSpace(c.Expression)), c.Expression
 	switch {
 	case (text == "") == (len(c.Weights) == 0):
-		return name, l, design.Refuse(design.BadOptions, "contrast %q needs either weights or an expression", name)
+		return name, e, design.Refuse(design.BadOptions, "contrast %q needs either weights or an expression", name)
 	case text == "":
-		l, err = c.weights(m)
-		return name, l, err
+		e.Linear, err = c.weights(m)
+		return name, e, err
 	}
 	if left, right, ok := c.sides(); ok && isLabel(m, coefficients, left, right) {
 		name, text = strings.TrimSpace(left), right
 	}
-	if l, err = parseEquation(m, text); err != nil {
-		return name, l, design.Refuse(design.BadOptions, "contrast %q cannot be read: %v; write it like 'gap = arm[b] - 0.5 * arm[c]' or 'a = b'", name, err)
+	if e, err = parseEquation(m, text); err != nil {
+		return name, e, design.Refuse(design.BadOptions, "contrast %q cannot be read: %v; write it like 'gap = arm[b] - 0.5 * arm[c]', 'exp(x) - 1' or 'a = b'", name, err)
 	}
-	return name, l, nil
+	return name, e, nil
 }
 
 func (c Contrast) weights(m *design.Model) (Linear, error) {

@@ -1,9 +1,12 @@
 package hypothesis_test
 
 import (
+	"math"
+	"strings"
 	"testing"
 
 	"example.com/gramian/solver"
+	"example.com/gramian/solver/design"
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -46,7 +49,9 @@ func TestContrastsAsText(t *testing.T) {
 		"xx": `"xx"`, "x + vv = g[b]": `"vv"`, "gg[b] = g[c]": `"gg[b]"`, "g[d] = g[c]": `"g[d]"`, "g = x": `"g"`,
 		"gb = x": `"gb"`, "gb = 0": `"gb"`, "gb = 2 * x + 1": `"gb"`, "G_b = x + g[c]": `"G_b"`, "g[T.b] = x": `"g[T.b]"`, "Intercpt = x + g[c]": `"Intercpt"`,
 		"slope = x": "write 'slope = x = 0'", "xx = 2 * g[b]": `"xx"`, "xTRUE = g[b] + g[c]": `"xTRUE"`,
-		"x * g[b]": "not linear", "x +": "missing", "(x": "never closed", "1 = 2": "no coefficient", "x/0": "finite",
+		"exp(xx)": `"xx"`, "exp(x": "never closed", "exp()": "missing", "x^": "missing", "log(-1) * x": "finite", "exp(1)": "no coefficient", "tan(x)": `"tan(x)"`,
+		"x" + strings.Repeat(" * x", 101): "more than 100", "x" + strings.Repeat("^x", 40): "too deeply",
+		"x +": "missing", "(x": "never closed", "1 = 2": "no coefficient", "x/0": "finite",
 	} {
 		_, err := d.Solve(t.Context(), parts, contrasts(text))
 		WantError(t, err, solver.BadOptions, mention)
@@ -103,8 +108,42 @@ func TestAnotherTermIsNotTakenForTheModels(t *testing.T) {
 	}
 }
 
+func TestACoefficientThatLooksLikeArithmeticIsTheCoefficient(t *testing.T) {
+	table := Panel(Seeded(2), 80)
+	const formula = "y ~ poly(x, 2) + exp(x) + z + log(z) + v + I(v^2) + log(z):w"
+	s := Summary(t, formula, table, contrasts("x^2", "exp(x)", "log( z )", "w:log(z)", "(x)^2", "exp((x))", "exp(x)^2", "(x^2)^2", "log(2) * x", "odds = exp(v)"))
+	b := Estimates(s)
+	Near(t, "estimates", Each(s.Contrasts, func(c solver.Coefficient) float64 { return c.Estimate }),
+		[]float64{b[2], b[3], b[5], b[8], b[1] * b[1], math.Exp(b[1]), b[3] * b[3], b[2] * b[2], math.Ln2 * b[1], math.Exp(b[6])}, 1e-14)
+	if name := s.Contrasts[9].Name; name != "odds" {
+		t.Errorf("the odds are named %q", name)
+	}
+
+	d, parts := Summed(t, solver.Spec{Formula: formula}, table)
+	subModel := contrasts("log(z)")
+	subModel.Formula = "y ~ z"
+	for mention, o := range map[string]solver.Options{
+		"write (v)^2": contrasts("-v / (2 * v^2)"), "write (x)^3": contrasts("x^3"), "not a coefficient": subModel, "not linear": tests("x * z"),
+	} {
+		_, err := d.Solve(t.Context(), parts, o)
+		WantError(t, err, solver.BadOptions, mention)
+	}
+}
+
+func TestAnUndefinedContrastIsAbsent(t *testing.T) {
+	for text, cause := range map[string]string{
+		"log(-x)": "no finite", "1 / (1 / (x - x))": "no finite", "sqrt(x - x)": "no finite", "exp(1000 * x)": "no finite", "(-x)^0.5": "no finite",
+		"z / I(2 * x)": "aliased",
+	} {
+		s := Summary(t, "y ~ x + z + I(2 * x)", Panel(Seeded(2), 80), contrasts(text))
+		Near(t, text, []float64{s.Contrasts[0].Estimate, s.Contrasts[0].StdError}, []float64{Absent, Absent}, 0)
+		WantNote(t, s.Notes, design.NoteNoContrast, cause)
+	}
+}
+
 func FuzzHypothesis(f *testing.F) {
-	for _, text := range []string{"gap = g[c] - 0.5*g[b]", "2 * x = (x:g[b] + 1)/3", "`x` == 1e3", "g", "g, x = 1", "g:x", "g[b]:I(x)", "ns(x, df=3)[1]", "i(g, x)"} {
+	for _, text := range []string{"gap = g[c] - 0.5*g[b]", "2 * x = (x:g[b] + 1)/3", "`x` == 1e3", "g", "g, x = 1", "g:x", "g[b]:I(x)", "ns(x, df=3)[1]", "i(g, x)",
+		"x / g[b]", "lift = exp(x) - 1", "-x / (2 * x:g[b])", "plogis((Intercept) + x)^-2", "sqrt(log(x - 9))", "2^x^2 = abs(`x`)"} {
 		f.Add(text)
 	}
 	table := Panel(Seeded(1), 30)
@@ -117,6 +156,8 @@ func FuzzHypothesis(f *testing.F) {
 				WantError(t, err, solver.BadOptions, "")
 			} else if s := fit.Summary(); len(s.Contrasts)+len(s.Tests) != 1 {
 				t.Errorf("%q was accepted and not answered", text)
+			} else if len(s.Contrasts) == 1 && !(math.Abs(s.Contrasts[0].Estimate) <= math.MaxFloat64) {
+				WantNote(t, s.Notes, design.NoteNoContrast, "")
 			}
 		}
 	})

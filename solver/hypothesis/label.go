@@ -26,20 +26,21 @@ func isLabel(m *design.Model, coefficients []string, left, right string) bool {
 	if err != nil || comparesTwo(m, left, right) {
 		return false
 	}
+	named := combination.Names()
 	return !slices.ContainsFunc(coefficients, func(name string) bool {
-		_, onTheRight := combination.Weights[name]
+		_, onTheRight := slices.BinarySearch(named, name)
 		return !onTheRight && (alike(left, name) || alike(left, name+"TRUE")) // as R names a boolean's
 	})
 }
 
 // comparesTwo reports whether "left = right" reads as an equation of two coefficients, by the
-// formula alone. It does if the right has one, unless that is a multiple and the left is like no column.
+// formula alone. It does if the right has one, unless that is a multiple or a function, and the left is like no column.
 func comparesTwo(m *design.Model, left, right string) bool {
 	combination, err := parseEquation(m, right)
-	if err != nil || isEquation(right) || len(combination.Weights) != 1 {
+	if err != nil || isEquation(right) || len(combination.Names()) != 1 {
 		return false
 	}
-	if combination.Weights[combination.Names()[0]] == 1 {
+	if combination.IsLinear() && combination.Weights[combination.Names()[0]] == 1 {
 		return true
 	}
 	return slices.ContainsFunc(m.Formula.Variables, func(v *formula.Variable) bool {
@@ -73,7 +74,7 @@ var withLevel = regexp.MustCompile(`\S\[.*\]`)
 func couldBeLabel(m *design.Model, text string) bool {
 	p := &equationParser{model: m, rest: text}
 	l := p.sum(0)
-	if p.err == nil && len(l.Weights) == 0 {
+	if p.err == nil && l.isConstant() {
 		return false
 	}
 	return !slices.ContainsFunc(l.Names(), func(name string) bool {

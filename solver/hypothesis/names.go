@@ -15,17 +15,17 @@ type Mention struct {
 
 // Mentions parses contrasts and tests, and lists their names, but for those of whole terms.
 func Mentions(m *design.Model, coefficients []string, contrasts []Contrast, tests []Test) (all []Mention, err error) {
-	add := func(l Linear, source, advice string) {
-		for _, name := range l.Names() {
+	add := func(names []string, source, advice string) {
+		for _, name := range names {
 			all = append(all, Mention{name, source, advice})
 		}
 	}
 	for _, c := range contrasts {
-		name, l, err := c.Parse(m, coefficients)
+		name, e, err := c.Parse(m, coefficients)
 		if err != nil {
 			return nil, err
 		}
-		add(l, fmt.Sprintf("contrast %q", name), c.adviceOnNaming(m, name))
+		add(e.Names(), fmt.Sprintf("contrast %q", name), c.adviceOnNaming(m, name))
 	}
 	for _, t := range tests {
 		_, equations, err := t.Parse(m)
@@ -33,7 +33,7 @@ func Mentions(m *design.Model, coefficients []string, contrasts []Contrast, test
 			return nil, err
 		}
 		for _, l := range equations {
-			add(l, fmt.Sprintf("test %q", t.Title()), "")
+			add(l.Names(), fmt.Sprintf("test %q", t.Title()), "")
 		}
 	}
 	return all, nil

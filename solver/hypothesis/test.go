@@ -2,6 +2,7 @@ package hypothesis
 
 import (
 	"cmp"
+	"errors"
 	"strings"
 
 	"example.com/gramian/solver/design"
@@ -40,11 +41,14 @@ func (t Test) Parse(m *design.Model) (terms []int, equations []Linear, err error
 			terms = append(terms, term)
 			continue
 		}
-		l, err := parseEquation(m, text)
+		e, err := parseEquation(m, text)
+		if err == nil && !e.IsLinear() {
+			err = errors.New("it is not linear, as only a contrast may be; put backticks around a name that holds + - * / or =")
+		}
 		if err != nil {
 			return nil, nil, design.Refuse(design.BadOptions, "the hypothesis %.80q cannot be read: %v; write a term's name, or an equation such as '2 * a = b + 1'", text, err)
 		}
-		equations = append(equations, l)
+		equations = append(equations, e.Linear)
 	}
 	return terms, equations, nil
 }

@@ -121,14 +121,26 @@ func (s *summariser) variesAlong(i int, weights []dd.Float, loadings []float64) 
 	return change > 1e-8*size && change > 1e-8*size+s.estimate.AliasRounding(i)(loadings)
 }
 
+// contrast gives one that is not linear the standard error of its tangent: the delta method.
 func (s *summariser) contrast(c hypothesis.Contrast) Coefficient {
-	name, l, _ := c.Parse(s.estimate.Model, s.estimate.Names()) // Solve has checked it
-	combined, failure := s.combine(l)
+	name, expression, _ := c.Parse(s.estimate.Model, s.estimate.Names()) // Solve has checked it
+	var failure *notEstimable
+	tangent, defined := expression.Evaluate(func(l hypothesis.Linear) hypothesis.Tangent {
+		if len(l.Weights) == 0 || failure != nil {
+			return hypothesis.Tangent{Value: l.Constant, Gradient: make([]float64, len(s.inverse))}
+		}
+		var combined combination
+		combined, failure = s.combine(l)
+		return hypothesis.Tangent{Value: combined.value.Hi, Gradient: linalg.Rounded(combined.loadings, len(s.inverse))}
+	})
+	if failure == nil && !defined {
+		failure = &notEstimable{cause: "has no finite value or slope at the estimates"}
+	}
 	if failure != nil {
 		s.Notes.Add(design.NoteNoContrast, "contrast %q %s", name, failure.cause)
 		return s.absent(name, failure)
 	}
-	return s.coefficient(name, combined.value.Hi, s.errors.stdError(combined.rounded()))
+	return s.coefficient(name, tangent.Value, s.errors.stdError(tangent.Gradient))
 }
 
 func (s *summariser) absent(name string, failure *notEstimable) Coefficient {

@@ -45,16 +45,19 @@ func (r *read) testFirstStages(f *Fit) error {
 		}
 		f.firstStages = append(f.firstStages, test)
 	}
-	if weak || len(stages) == 0 {
+	if len(stages) == 0 {
 		return nil
 	}
-	return f.noteJointWeakness(r.ctx, stages)
+	if err := f.testInstruments(r.ctx); err != nil || weak {
+		return err
+	}
+	f.noteJointWeakness(stages)
+	return nil
 }
 
 // noteJointWeakness finds instruments that move each instrumented column, but all of them alike.
-func (f *Fit) noteJointWeakness(ctx context.Context, stages []estimate.FirstStage) error {
-	statistic, err := f.estimate.CraggDonald(ctx)
-	if statistic < weakF {
+func (f *Fit) noteJointWeakness(stages []estimate.FirstStage) {
+	if statistic := f.instrumentTests.CraggDonald; statistic < weakF {
 		var columns []string
 		for _, stage := range stages {
 			columns = append(columns, stage.Column)
@@ -63,7 +66,6 @@ func (f *Fit) noteJointWeakness(ctx context.Context, stages []estimate.FirstStag
 			"the instruments are weak for %s: their Cragg-Donald statistic is %.3g, under %d, so the estimates may be biased and their intervals too narrow",
 			design.List(columns), statistic, weakF)
 	}
-	return err
 }
 
 // InstrumentTests are those of a two-stage fit, under classical errors. One that is undefined is NaN.
@@ -71,4 +73,23 @@ type InstrumentTests struct {
 	Sargan, SarganPValue       float64
 	WuHausman, WuHausmanPValue float64
 	CraggDonald                float64
+}
+
+func (f *Fit) testInstruments(ctx context.Context) (err error) {
+	e, t := f.estimate, &InstrumentTests{}
+	sargan := e.Sargan()
+	t.Sargan, t.SarganPValue = sargan.Statistic, dist.FPValue(sargan.Statistic/sargan.DF, sargan.DF, normalDF)
+	hausman, err := e.WuHausman(ctx)
+	if err != nil {
+		return err
+	}
+	t.WuHausman, t.WuHausmanPValue = hausman.Statistic, dist.FPValue(hausman.Statistic, hausman.DF, hausman.ResidualDF)
+	if t.CraggDonald, err = e.CraggDonald(ctx); !finite(t.CraggDonald) {
+		t.CraggDonald = math.NaN()
+	}
+	if math.IsNaN(t.WuHausman) && f.errors.errorDF > 0 && e.RSS.Hi > 0 {
+		f.notes.Add(design.NoteNoTest, "there is no Wu-Hausman test, since the instruments leave nothing of the instrumented terms, or those leave nothing of the response")
+	}
+	f.instrumentTests = t
+	return err
 }

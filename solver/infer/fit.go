@@ -22,6 +22,7 @@ type Fit struct {
 	notes    design.Notes
 
 	firstStages          []FirstStage
+	instrumentTests      *InstrumentTests
 	margins              []multipass.Margin
 	folds                int
 	crossValidationError float64

@@ -156,6 +156,9 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 	}
 	s.Lags, s.DriscollKraay = f.errors.lags, f.errors.driscollKraay
 	s.FirstStages = slices.Clone(f.firstStages)
+	if f.instrumentTests != nil {
+		s.InstrumentTests = new(*f.instrumentTests)
+	}
 	if o.CovarianceMatrix && !e.HasPrior {
 		s.listCovariances(s.loadings, s.errors.variance)
 	}

@@ -82,7 +82,7 @@ func (m Margins) Start(p *Pass) Totals {
 			}
 		case in.Type != formula.TextType:
 			input.keys, input.differences = []string{"0", "1"}, []Average{average(in.Column)}
-			if len(in.Sloped) > 0 && in.Type != formula.BooleanType {
+			if in.HasSlope() && in.Type != formula.BooleanType {
 				input.slope = new(average(in.Column))
 			}
 		}
