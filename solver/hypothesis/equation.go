@@ -197,7 +197,4 @@ func cutCall(text string) (f function, argument int, ok bool) {
 	return f, len(name) + 1, ok && rest != "" && formula.IndexOutsideBrackets(rest, ")") >= len(rest)-1
 }
 
-// Unspaced is a name as it is matched when no coefficient has it exactly, so I(a/b) may be typed as I(a / b).
-func Unspaced(name string) string { return strings.ReplaceAll(name, " ", "") }
-
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/hypothesis"
@@ -24,36 +23,15 @@ func (f *Fit) checkHypotheses() error {
 	if err != nil || f.plan.Lenient {
 		return err
 	}
-	index := newColumnIndex(f)
+	index := e.NameIndex()
 	levelsVary := e.Rows == 0 || len(e.Design.Spec().GroupBy) > 0
 	for _, m := range mentions {
-		if _, ok := index.find(m.Name); ok || levelsVary && e.Model.CouldHave(m.Name) {
+		if _, ok := index.Find(m.Name); ok || levelsVary && e.Model.CouldHave(m.Name) {
 			continue
 		}
 		return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient; they are %s%s", m.Source, m.Name, design.List(names[e.FirstListed():]), m.Advice)
 	}
 	return nil
-}
-
-// columnIndex finds the listed coefficients by name.
-type columnIndex map[string]int
-
-func newColumnIndex(f *Fit) columnIndex {
-	e, index := f.estimate, columnIndex{}
-	for _, spell := range []func(string) string{hypothesis.Unspaced, strings.Clone} { // exact names win
-		for j := e.FirstListed(); j < len(e.Columns); j++ {
-			index[spell(e.Columns[j].Name)] = j
-		}
-	}
-	return index
-}
-
-func (c columnIndex) find(name string) (int, bool) {
-	if j, ok := c[name]; ok {
-		return j, true
-	}
-	j, ok := c[hypothesis.Unspaced(name)]
-	return j, ok
 }
 
 // combination is a linear function of the coefficients, evaluated.
@@ -70,11 +48,11 @@ type notEstimable struct {
 
 func (s *summariser) combine(l hypothesis.Linear) (combination, *notEstimable) {
 	if s.index == nil {
-		s.index = newColumnIndex(s.Fit)
+		s.index = s.estimate.NameIndex()
 	}
 	weights := make([]dd.Float, len(s.estimate.Columns))
 	for _, name := range l.Names() {
-		j, ok := s.index.find(name)
+		j, ok := s.index.Find(name)
 		if !ok {
 			return combination{}, &notEstimable{cause: fmt.Sprintf("names %q, which is not a coefficient of this fit", name)}
 		}

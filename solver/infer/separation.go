@@ -100,7 +100,7 @@ func (s *scorer) findLimits() []float64 {
 // divergent returns the columns whose coefficients have no finite limit.
 func (s *summariser) divergent() (columns []int) {
 	e := s.estimate
-	if e.Shrinks {
+	if e.Shrinks && !e.OnlyBounds {
 		return nil
 	}
 	diverges := make([]bool, len(e.Columns))

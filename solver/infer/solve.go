@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -102,7 +103,7 @@ func (r *read) solve() (*Fit, error) {
 	if err := r.findMargins(f); err != nil {
 		return nil, err
 	}
-	if err := f.checkHypotheses(); err != nil {
+	if err := cmp.Or(f.checkHypotheses(), f.checkBounds()); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -196,7 +197,7 @@ func (r *read) chooseEstimator(s *estimate.System) (estimate.Estimator, error) {
 		if found == nil {
 			return nil, damaged("its folds")
 		}
-		return estimate.Lasso{Penalty: found.Lasso, L1Ratio: tuner.L1Ratio, Path: found.Path}, nil
+		return tuner.At(found.Lasso, found.Path), nil
 	case r.parts.Labels < 2:
 		return nil, design.Refuse(design.BadOptions, "%s needs at least 2 partition labels", design.Setting("lasso_cv"))
 	}

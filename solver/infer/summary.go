@@ -112,7 +112,7 @@ type summariser struct {
 	inverse  [][]dd.Float // of R in the design's QR decomposition, by columns
 	// loadings holds each column's on the response's coordinates, or nil for one that is aliased.
 	loadings [][]float64
-	index    columnIndex // made when first needed
+	index    estimate.NameIndex // made when first needed
 	details  Details
 
 	absentEffects int // of the marginal ones; only the first few have a note

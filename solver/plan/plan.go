@@ -79,6 +79,9 @@ func New(d *design.Design, o Options) (*Plan, error) {
 	if o.ColdStart {
 		p.Model = d.WithFixedReferences(p.Model)
 	}
+	if err := p.bound(); err != nil {
+		return nil, err
+	}
 	p.chooseCovariance()
 	p.features = p.findFeatures()
 	if err := p.conflict(p.features); err != nil {
