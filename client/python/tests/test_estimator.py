@@ -26,7 +26,9 @@ def assert_same(ours, theirs, tolerance=1e-9):
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, rtol=tolerance, atol=tolerance)
 
 
-@parametrize_with_checks([gramian.LinearRegression(), gramian.Ridge(), gramian.Lasso()])
+@parametrize_with_checks(
+    [gramian.LinearRegression(), gramian.Ridge(), gramian.Lasso(), gramian.LinearRegression(positive=True)]
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -21,12 +21,21 @@ WEIGHTS = RNG.uniform(0.5, 2, 201)
 LABELS = np.where(SIGNAL + RNG.logistic(size=201) > 0, "won", "lost")
 COUNTS = RNG.poisson(np.exp(SIGNAL))
 HEAVY_TAILED = SIGNAL + RNG.standard_t(2, 201)
+AMOUNTS = RNG.gamma(2, np.exp(SIGNAL))
 EXACT = {"solver": "newton-cholesky", "tol": 1e-12}
 SAGA = {"solver": "saga", "tol": 1e-12, "max_iter": 10_000, "random_state": 0}
 
 
 @parametrize_with_checks(
-    [gramian.HuberRegressor(), gramian.LogisticRegression(), gramian.PoissonRegressor(), gramian.QuantileRegressor()]
+    [
+        gramian.GammaRegressor(),
+        gramian.HuberRegressor(),
+        gramian.LogisticRegression(),
+        gramian.PoissonRegressor(),
+        gramian.QuantileRegressor(),
+        gramian.TweedieRegressor(),
+        gramian.TweedieRegressor(power=1.5),
+    ]
 )
 @pytest.mark.filterwarnings("ignore:half of the rows")
 def test_scikit_learns_checks(estimator, check):
@@ -44,6 +53,16 @@ def test_scikit_learns_checks(estimator, check):
             gramian.PoissonRegressor(alpha=0, fit_intercept=False),
             linear_model.PoissonRegressor(alpha=0, fit_intercept=False, **EXACT),
             COUNTS,
+        ),
+        (gramian.GammaRegressor(alpha=0.3), linear_model.GammaRegressor(alpha=0.3, **EXACT), AMOUNTS),
+        *(
+            (gramian.TweedieRegressor(**settings), linear_model.TweedieRegressor(**settings, **EXACT), y)
+            for settings, y in [
+                ({}, HEAVY_TAILED),
+                ({"power": 1, "alpha": 0}, COUNTS),
+                ({"power": 1.3, "link": "log", "alpha": 0.1}, COUNTS),
+                ({"power": 2, "fit_intercept": False}, AMOUNTS),
+            ]
         ),
         (gramian.QuantileRegressor(quantile=0.8), linear_model.QuantileRegressor(quantile=0.8, alpha=0), HEAVY_TAILED),
         *(

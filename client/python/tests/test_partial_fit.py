@@ -14,7 +14,7 @@ from sklearn import linear_model
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.multiclass import OneVsRestClassifier
-from test_losses import COUNTS, EXACT, HEAVY_TAILED, LABELS, SAGA, SIGNAL, WEIGHTS, X
+from test_losses import AMOUNTS, COUNTS, EXACT, HEAVY_TAILED, LABELS, SAGA, SIGNAL, WEIGHTS, X
 
 import gramian
 from gramian._local import private
@@ -61,6 +61,9 @@ def half():
             linear_model.QuantileRegressor(quantile=0.3, alpha=0.05, fit_intercept=False),
             HEAVY_TAILED,
         ),
+        (gramian.GammaRegressor(alpha=0), linear_model.GammaRegressor(alpha=0, **EXACT), AMOUNTS),
+        (gramian.TweedieRegressor(power=1.5), linear_model.TweedieRegressor(power=1.5, **EXACT), COUNTS),
+        (gramian.TweedieRegressor(alpha=0.2, l1_ratio=0.5), linear_model.ElasticNet(0.2, tol=1e-14), HEAVY_TAILED),
         (gramian.HuberRegressor(alpha=2), gramian.HuberRegressor(alpha=2), HEAVY_TAILED),
     ],
 )

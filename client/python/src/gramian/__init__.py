@@ -32,10 +32,12 @@ if TYPE_CHECKING:
     from gramian._sklearn._estimators import Lasso as Lasso
     from gramian._sklearn._estimators import LinearRegression as LinearRegression
     from gramian._sklearn._estimators import Ridge as Ridge
+    from gramian._sklearn._logistic import LogisticRegression as LogisticRegression
+    from gramian._sklearn._losses import GammaRegressor as GammaRegressor
     from gramian._sklearn._losses import HuberRegressor as HuberRegressor
-    from gramian._sklearn._losses import LogisticRegression as LogisticRegression
     from gramian._sklearn._losses import PoissonRegressor as PoissonRegressor
     from gramian._sklearn._losses import QuantileRegressor as QuantileRegressor
+    from gramian._sklearn._losses import TweedieRegressor as TweedieRegressor
 
 __all__ = [
     "Aborted",
@@ -77,8 +79,10 @@ for _name in __all__:
 _ESTIMATORS = {
     **dict.fromkeys(["Lasso", "LinearRegression", "Ridge"], "gramian._sklearn._estimators"),
     **dict.fromkeys(
-        ["HuberRegressor", "LogisticRegression", "PoissonRegressor", "QuantileRegressor"], "gramian._sklearn._losses"
+        ["GammaRegressor", "HuberRegressor", "PoissonRegressor", "QuantileRegressor", "TweedieRegressor"],
+        "gramian._sklearn._losses",
     ),
+    "LogisticRegression": "gramian._sklearn._logistic",
 }
 
 

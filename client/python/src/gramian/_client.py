@@ -146,14 +146,16 @@ class Client:
         *,
         weights: Any = None,
         score: bool = False,
+        link: bool = False,
         **options: Unpack[Options],
     ) -> Prediction:
         """Answers every row, in order. Warns if some answers are NaN.
 
         A prediction interval is for the weight in the model's weights column or, if the data lacks that, in `weights`.
-        With `score`, the data holds the response too, and the result has `residuals` and `z_scores`.
+        With `score`, the data holds the response too, and the result has `residuals` and `z_scores`. With `link`, the
+        answers are on the scale of the loss's link, such as log odds.
         """
-        return _fit.predict(self._model(model_id), data, interval, weights, score, options, {})
+        return _fit.predict(self._model(model_id), data, interval, weights, score, link, options, {})
 
     def summary(self, model_id: str, groups: Iterable[Any] | None = None, **options: Unpack[Options]) -> Fit:
         """Solves every group of a model, or those listed."""

@@ -83,11 +83,12 @@ class Fit(Summaries):
         *,
         weights: Any = None,
         score: bool = False,
+        link: bool = False,
         **options: Unpack[Options],
     ) -> Prediction:
         """As `Client.predict`, with this result's options. One group's result needs no group columns in the data."""
         group = dict(zip(self.spec.group_by, self.group, strict=True)) if self._groups and len(self) == 1 else {}
-        return predict(self._model(), data, interval, weights, score, self._options | options, group)
+        return predict(self._model(), data, interval, weights, score, link, self._options | options, group)
 
     def summary(self, **options: Unpack[Options]) -> "Fit":
         """Reads the model again, as it is now, with more options."""
@@ -128,8 +129,16 @@ class Fit(Summaries):
         measures = ["deviance"] if of_deviance else ["sum_of_squares", "f_statistic"]
         return fit.table(lambda summary: summary.anova, ["df", *measures, "p_value"], term="term").to_pandas()
 
+    def marginal_effects(self) -> Any:
+        """Each input's average effect on the response, as a pandas frame with a row for each of each group.
+
+        It needs `keep_rows`, or a fit with `marginal_effects=True`.
+        """
+        fit = self if self.spec.options.marginal_effects else self.summary(marginal_effects=True)
+        return fit.table(lambda summary: summary.marginal_effects, COEFFICIENT_FIELDS, term="name").to_pandas()
+
     def contrasts(self, *contrasts: Contrast) -> Any:
-        """Estimates and tests combinations such as "a - b", or else those of the option, as a pandas frame."""
+        """Estimates and tests functions such as "a - b" or "a / b", or else those of the option, as a pandas frame."""
         fit = self.summary(contrasts=contrasts) if contrasts else self
         return fit.table(lambda summary: summary.contrasts, COEFFICIENT_FIELDS, contrast="name").to_pandas()
 
@@ -159,6 +168,7 @@ class Fit(Summaries):
     fittedvalues = _instead("fit.predict(data), or fit.diagnose().fitted with keep_rows=True")
     get_prediction = _instead('fit.predict(data, "prediction").to_pandas()')
     get_influence = _instead("fit.diagnose(data)")
+    get_margeff = _instead("fit.marginal_effects()")
     t_test = _instead('fit.contrasts("a = b")')
     f_test = wald_test = _instead('fit.test("a = b", "c = 0")')
 
@@ -246,6 +256,7 @@ def predict(
     interval: Interval | None,
     weights: Any,
     score: bool,
+    link: bool,
     options: Options,
     extra: dict[str, Any],
 ) -> Prediction:
@@ -254,6 +265,7 @@ def predict(
         model_id=model.id,
         interval=_settings.enum(api.Interval, "interval", interval),
         score=_settings.flag("score", score),
+        link=_settings.flag("link", link),
         options=_settings.options_message(options, stored.spec.time),
     )
     if not (interval or score) and _settings.needs_rows(options):  # which a model may lack, and values do not need

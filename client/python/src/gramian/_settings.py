@@ -17,10 +17,23 @@ from gramian._times import Duration, Instant
 from gramian.v1 import model_pb2, service_pb2, table_pb2
 
 Covariance = Literal["classical", "cluster", "HC0", "HC1", "HC2", "HC3", "newey_west"]
+Loss = Literal[
+    "squared",
+    "huber",
+    "quantile",
+    "logistic",
+    "probit",
+    "poisson",
+    "quasipoisson",
+    "negative_binomial",
+    "gamma",
+    "tweedie",
+]
 IfExists = Literal["fail", "replace", "add", "replace_parts"]
 Interval = Literal["confidence", "prediction"]
 Contrast = str | Mapping[str, float]
 Hypotheses = str | Sequence[str]
+Bounds = tuple[float | None, float | None]
 
 #: The name under which weights that were given as an array travel.
 WEIGHTS_COLUMN = "(weights)"
@@ -42,6 +55,8 @@ class Options(TypedDict, total=False):
     anova: bool
     contrasts: str | Sequence[Contrast] | Mapping[str, Contrast]
     tests: str | Sequence[Hypotheses] | Mapping[str, Hypotheses]
+    marginal_effects: bool
+    bounds: Mapping[str, Bounds]
     ridge: float
     ridge_gcv: bool
     lasso: float
@@ -67,9 +82,10 @@ class Options(TypedDict, total=False):
 class Spec(Options, total=False):
     """What a model sums and keeps, besides its formula."""
 
-    loss: Literal["squared", "huber", "quantile", "logistic", "poisson"]
+    loss: Loss
     huber_k: float
     quantile: float
+    tweedie_power: float
     weights: Any
     frequency_weights: bool
     group_by: str | Sequence[str]
@@ -115,6 +131,8 @@ _SYNONYMS = {
     **dict.fromkeys(["cov_type", "vcov"], "covariance"),
     **dict.fromkeys(["q", "tau"], "quantile"),
     **dict.fromkeys(["cv", "nfolds"], "folds"),
+    **dict.fromkeys(["power", "var_power"], "tweedie_power"),
+    **dict.fromkeys(["positive", "lower_bounds", "upper_bounds"], "bounds"),
     "family": "loss",
     "maxlags": "lags",
     "freq_weights": "weights",
@@ -132,11 +150,13 @@ def options_message(options: Mapping[str, Any], clock: model_pb2.Time) -> model_
         fields["as_of"] = _times.instant("as_of", fields["as_of"], clock)
     if "covariance" in fields:
         fields["covariance"] = enum(model_pb2.Covariance, "covariance", fields["covariance"])
+    # In each of these, one empty entry turns a model's default off.
     if "contrasts" in fields:
-        # One empty entry turns a model's default off.
         fields["contrasts"] = [_contrast(*named) for named in _named(fields["contrasts"])] or [{}]
     if "tests" in fields:
         fields["tests"] = [_test(*named) for named in _named(fields["tests"])] or [{}]
+    if "bounds" in fields:
+        fields["bounds"] = _bounds(fields["bounds"]) or {"": {}}
     return model_pb2.Options(**{option_field(name): value for name, value in fields.items()})
 
 
@@ -167,6 +187,7 @@ def columns_message(formula: str, spec: Spec) -> model_pb2.ModelSpec:
         loss=enum(model_pb2.Loss, "loss", fields.get("loss")),
         huber_k=fields.get("huber_k"),
         quantile=fields.get("quantile"),
+        tweedie_power=fields.get("tweedie_power"),
         weights=weights,
         weight_kind=model_pb2.WEIGHT_KIND_FREQUENCY if fields.get("frequency_weights") else None,
         group_by=_names("group_by", fields.get("group_by")),
@@ -334,6 +355,18 @@ def _contrast(name: str, contrast: Any) -> model_pb2.Contrast:
     if not (isinstance(contrast, Mapping) and all(isinstance(c, str) and _is_a(w, float) for c, w in contrast.items())):
         raise TypeError('write contrasts as "a - b", as a list of those, or as {name: {coefficient: weight}}')
     return model_pb2.Contrast(name=name, weights=contrast)
+
+
+def _bounds(bounds: Any) -> dict[str, model_pb2.Bounds]:
+    if not (isinstance(bounds, Mapping) and all(isinstance(name, str) for name in bounds)):
+        raise TypeError(f'bounds must be a dict by name, such as {{"x": (0, None)}}, not {_kind(bounds)}')
+    messages = {}
+    for name, pair in bounds.items():
+        ends = list(pair) if isinstance(pair, tuple | list | np.ndarray) else []
+        if len(ends) != 2 or not all(end is None or _is_a(end, float) for end in ends):
+            raise TypeError(f"the bounds of {name!r} must be (lower, upper), each a number or None, not {pair!r}")
+        messages[name] = model_pb2.Bounds(lower=ends[0], upper=ends[1])
+    return messages
 
 
 def _key(value: Any, spec: model_pb2.ModelSpec) -> str:

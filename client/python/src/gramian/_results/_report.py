@@ -5,24 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gramian._data._zones import moment
+from gramian._results._losses import LOSSES, exponentiated
 from gramian._results._printing import Document, Grid, number
 from gramian._wire import optional
 from gramian.v1 import model_pb2, summary_pb2
 
 _SHOWN_GROUPS = 5
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
-_LOSSES = {
-    model_pb2.LOSS_HUBER: "Huber, k = {:g}",
-    model_pb2.LOSS_QUANTILE: "quantile {:g}",
-    model_pb2.LOSS_LOGISTIC: "logistic",
-    model_pb2.LOSS_POISSON: "Poisson",
-}
-_VALIDATION_ERRORS = {
-    model_pb2.LOSS_HUBER: "mean absolute error",
-    model_pb2.LOSS_QUANTILE: "mean doubled pinball loss",
-    model_pb2.LOSS_LOGISTIC: "mean deviance",
-    model_pb2.LOSS_POISSON: "mean deviance",
-}
 _UNITS = {"d": 86_400, "h": 3600, "m": 60}
 
 
@@ -56,8 +45,8 @@ def covariance_name(summary: summary_pb2.Summary) -> str | None:
 def _conditions(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[str]:
     """Says whatever makes this other than a plain fit of all the rows."""
     options, clock = spec.options, spec.time
-    if s.loss in _LOSSES:
-        yield f"Loss: {_LOSSES[s.loss].format(s.loss_parameter)}"
+    if title := LOSSES[s.loss].title:
+        yield f"Loss: {title.format(s.loss_parameter)}"
     if s.first_stages:
         yield "Method: two-stage least squares"
     for scaling in s.scalings:
@@ -69,6 +58,8 @@ def _conditions(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
         yield f"Penalty: {penalty}" + (", on standardised columns" if options.standardize else "")
     elif options.minimum_norm:
         yield "Solution: minimum norm"
+    if bounds := [text for name in sorted(options.bounds) if (text := _bounds(name, options.bounds[name]))]:
+        yield f"Bounds: {', '.join(bounds)}"
     if s.effects:
         yield f"Absorbed: {', '.join(f'{effect.name} ({effect.levels:,} levels)' for effect in s.effects)}"
     if s.covariance == model_pb2.COVARIANCE_CLUSTER:
@@ -90,12 +81,23 @@ def _penalty(s: summary_pb2.Summary, options: model_pb2.Options) -> str:
     return f"elastic net {penalty}, L1 ratio {number(options.l1_ratio)}" if mixed else f"lasso {penalty}"
 
 
+def _bounds(name: str, bounds: model_pb2.Bounds) -> str:
+    lower, upper = optional(bounds, "lower"), optional(bounds, "upper")
+    if not math.isfinite(upper):
+        return f"{name} >= {lower:.10g}" if math.isfinite(lower) else ""
+    return (f"{lower:.10g} <= " if math.isfinite(lower) else "") + f"{name} <= {upper:.10g}"
+
+
 def _tables(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Document:
     aliased = sum(c.aliased and not c.HasField("estimate") for c in s.coefficients)
     singular = f" ({aliased} not defined because of singularities)" if aliased else ""
     lines: Document = []
     if s.coefficients:
         lines += ["", f"Coefficients:{singular}", _coefficients(s.coefficients, spec)]
+    if s.coefficients and (ratios := LOSSES[s.loss].ratios):
+        lines += ["", f"Exponentiated ({ratios}):", _estimates(exponentiated(s), _interval(spec))]
+    if s.marginal_effects:
+        lines += ["", "Average marginal effects:", _coefficients(s.marginal_effects, spec)]
     if s.contrasts:
         lines += ["", "Contrasts:", _coefficients(s.contrasts, spec)]
     if s.tests:
@@ -106,25 +108,32 @@ def _tables(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Document:
         lines += ["", "Analysis of deviance (sequential):", _deviance_table(s)]
     elif s.anova:
         lines += ["", "Analysis of variance (sequential):", _anova(s.anova)]
-    if any(_stars(row).strip() for row in (*s.coefficients, *s.contrasts, *s.tests, *s.first_stages, *s.anova)):
+    tested = (*s.coefficients, *s.marginal_effects, *s.contrasts, *s.tests, *s.first_stages, *s.anova)
+    if any(_stars(row).strip() for row in tested):
         lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
     return lines
 
 
 def _coefficients(coefficients: Sequence[summary_pb2.Coefficient], spec: model_pb2.ModelSpec) -> Grid:
-    """Leaves out the columns that no row has a value for."""
-    titles = {"estimate": "Estimate", "std_error": "Std. Error"}
-    if level := spec.options.confidence_level:
-        titles |= {"lower": f"{50 * (1 - level):g} %", "upper": f"{50 * (1 + level):g} %"}
-    statistic = "z" if spec.loss in (model_pb2.LOSS_LOGISTIC, model_pb2.LOSS_POISSON) else "t"
-    titles |= {"variance_inflation": "VIF", "t_value": f"{statistic} value"}
-    fields = [field for field in titles if field == "estimate" or any(c.HasField(field) for c in coefficients)]
-    header = ["", *(titles[field] for field in fields)]
-    rows = [[c.name, *(_field(c, field) for field in fields)] for c in coefficients]
-    if "t_value" not in fields:
-        return Grid(header, rows)
-    tested = [[*row, _p(c), _stars(c)] for row, c in zip(rows, coefficients, strict=True)]
-    return Grid([*header, f"Pr(>|{statistic}|)", ""], tested)
+    statistic = LOSSES[spec.loss].statistic
+    titles = {"std_error": "Std. Error"} | (_interval(spec) if spec.options.confidence_level else {})
+    grid = _estimates(coefficients, titles | {"variance_inflation": "VIF", "t_value": f"{statistic} value"})
+    if not any(c.HasField("t_value") for c in coefficients):
+        return grid
+    tested = [[*row, _p(c), _stars(c)] for row, c in zip(grid.rows, coefficients, strict=True)]
+    return Grid([*grid.header, f"Pr(>|{statistic}|)", ""], tested)
+
+
+def _estimates(coefficients: Sequence[summary_pb2.Coefficient], titles: dict[str, str]) -> Grid:
+    """The estimates, and those of the titled fields that some row has a value for."""
+    present = {field: title for field, title in titles.items() if any(c.HasField(field) for c in coefficients)}
+    shown = {"estimate": "Estimate"} | present
+    return Grid(["", *shown.values()], [[c.name, *(_field(c, field) for field in shown)] for c in coefficients])
+
+
+def _interval(spec: model_pb2.ModelSpec) -> dict[str, str]:
+    level = spec.options.confidence_level or 0.95
+    return {"lower": f"{50 * (1 - level):g} %", "upper": f"{50 * (1 + level):g} %"}
 
 
 def _tests(tests: Sequence[Any], label: str) -> Grid:
@@ -161,22 +170,35 @@ def _statistics(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
     if s.HasField("deviance"):
         yield f"Null deviance: {_field(s, 'null_deviance')}"
         yield f"Residual deviance: {number(s.deviance)}{on_df}"
+    if s.HasField("dispersion"):
+        yield f"Dispersion: {number(s.dispersion)}"
+    if s.loss == model_pb2.LOSS_NEGATIVE_BINOMIAL and s.HasField("loss_parameter"):
+        yield f"Theta: {number(s.loss_parameter)}"
     yield f"Rows: {_row_counts(s)}"
     shares = {"r_squared": "Multiple", "adjusted_r_squared": "Adjusted", "within_r_squared": "Within"}
     if shown := [f"{label} R-squared: {_field(s, field, 4)}" for field, label in shares.items() if s.HasField(field)]:
         yield ",  ".join(shown)
     if s.HasField("f_statistic"):
         yield f"F-statistic: {number(s.f_statistic, 4)} on {s.f_df} and {df} DF,  p-value: {_p(s, 'f_p_value')}"
+    yield from _instrument_tests(s.instrument_tests)
     if s.HasField("log_likelihood"):
         yield f"Log-likelihood: {s.log_likelihood:.1f},  AIC: {optional(s, 'aic'):.1f},  BIC: {optional(s, 'bic'):.1f}"
     if s.iterations:
         yield f"Iterations: {s.iterations}"
     if s.HasField("cross_validation_error"):
-        error = _VALIDATION_ERRORS.get(s.loss, "mean squared error")
+        error = LOSSES[s.loss].validation_error
         yield f"Cross-validated {error}: {number(s.cross_validation_error, 4)} over {_folds(s, spec)}"
     if s.eigenvalues:
         yield f"Eigenvalues: {'  '.join(number(value, 4) for value in s.eigenvalues)}"
         yield f"Condition number: {_field(s, 'condition_number', 4)}"
+
+
+def _instrument_tests(tests: summary_pb2.InstrumentTests) -> Iterator[str]:
+    for field, name in {"sargan": "Sargan", "wu_hausman": "Wu-Hausman"}.items():
+        if tests.HasField(field):
+            yield f"{name}: {_field(tests, field, 4)},  p-value: {_p(tests, f'{field}_p_value')}"
+    if tests.HasField("cragg_donald"):
+        yield f"Cragg-Donald: {number(tests.cragg_donald, 4)}"
 
 
 def _folds(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> str:

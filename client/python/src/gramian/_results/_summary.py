@@ -10,9 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from gramian import _times, _wire
-from gramian._errors import Error
+from gramian._errors import Error, InvalidInput
 from gramian._results import _printing, _report
 from gramian._results._estimates import Estimates
+from gramian._results._losses import LOSSES, exponentiated
 from gramian._results._rows import Tabular
 from gramian.v1 import model_pb2, summary_pb2
 
@@ -59,6 +60,8 @@ class Summaries(Tabular):
     cross_validation_error = _Statistic[float]()
     deviance = _Statistic[float]()
     null_deviance = _Statistic[float]()
+    dispersion = _Statistic[float]()
+    loss_parameter = _Statistic[float]()
     iterations = _Statistic[int]()
 
     # The same, as statsmodels names them.
@@ -102,6 +105,11 @@ class Summaries(Tabular):
         return self._by_name("p_value")
 
     @property
+    def theta(self) -> float:
+        """The negative binomial's theta, which is infinite at the Poisson limit. NaN under another loss."""
+        return self.loss_parameter if self.message.loss == model_pb2.LOSS_NEGATIVE_BINOMIAL else math.nan
+
+    @property
     def covariance(self) -> str | None:
         """The covariance behind the standard errors, such as "classical" or "HC3"."""
         return _report.covariance_name(self.message)
@@ -135,8 +143,23 @@ class Summaries(Tabular):
         names = [name for name, field in vars(Summaries).items() if getattr(field, "_field", None) == name]
         frame = self.table(lambda summary: [summary], names).to_pandas()
         frame = frame if frame["iterations"].any() else frame.drop(columns="iterations")
+        if self.spec.loss == model_pb2.LOSS_NEGATIVE_BINOMIAL:
+            frame["theta"] = frame["loss_parameter"]
+        frame = frame.drop(columns="loss_parameter")  # which is otherwise a setting
         frame["notes"] = notes_column(self.summaries).to_pandas()
         return frame.dropna(axis="columns", how="all")
+
+    def exponentiated(self) -> Any:
+        """Under a log or logit link, a pandas frame of the coefficients and their intervals as ratios."""
+        if not LOSSES[self.spec.loss].ratios:
+            advice = 'for exp(x) itself, use fit.contrasts("exp(x)")'
+            raise InvalidInput(f"only a loss with a log or logit link has ratios; {advice}", "BAD_OPTIONS")
+        return self.table(exponentiated, ("estimate", "lower", "upper", "p_value"), term="name").to_pandas()
+
+    def instrument_tests(self) -> Any:
+        """For a formula with instruments, a pandas frame of the Sargan, Wu-Hausman and Cragg-Donald statistics."""
+        fields = [field.name for field in summary_pb2.InstrumentTests.DESCRIPTOR.fields]
+        return self.table(lambda s: [s.instrument_tests] if s.HasField("instrument_tests") else [], fields).to_pandas()
 
     def first_stages(self) -> Any:
         """For a formula with instruments, a pandas frame of their F test for each instrumented term."""

@@ -1,10 +1,11 @@
 """scikit-learn estimators for least squares, with and without a penalty."""
 
 import contextlib
+import dataclasses
 import math
 import numbers
-from collections.abc import Iterator
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
@@ -20,6 +21,15 @@ from gramian.v1 import model_pb2, summary_pb2
 _MAX_COLUMNS = 2048
 # A sum also holds the products of its targets with each other, which are wasted.
 _TARGETS_PER_SUM = 32
+
+
+T = TypeVar("T")
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+def parameters(estimator: type[T]) -> type[T]:
+    """Makes the annotated attributes keyword arguments. They stay the class's too, for pickles that lack some."""
+    return dataclasses.dataclass(estimator, kw_only=True, eq=False, repr=False)
 
 
 class LinearModel(BaseEstimator):  # type: ignore[misc]
@@ -89,6 +99,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
     So the estimator pickles and copies like any other, and a call that fails leaves its sums as they were.
     """
 
+    positive: bool
     _exports: tuple[Sums, ...] = ()
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -119,6 +130,8 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
         if earlier and targets != (fitted := len(np.atleast_2d(self.coef_))):
             raise ValueError(f"y has {targets} targets, but the estimator was fitted with {fitted}")
         options = self._options(targets)
+        if check_scalar(self.positive, "positive", (bool, np.bool_)):
+            options = [_positive(each, rows.features) for each in options]
         count = len(earlier) or math.ceil(targets / max(1, min(_TARGETS_PER_SUM, _MAX_COLUMNS - X.shape[1])))
         exports = []
         with self._finite(rows) as summaries:
@@ -140,6 +153,7 @@ class _LeastSquares(MultiOutputMixin, RegressorMixin, LinearModel):  # type: ign
         self.n_samples_seen_ = summaries[0].rows
 
 
+@parameters
 class LinearRegression(_LeastSquares):
     """Least squares, as in `sklearn.linear_model.LinearRegression`, with an exact `partial_fit`.
 
@@ -147,6 +161,10 @@ class LinearRegression(_LeastSquares):
     ----------
     fit_intercept : bool, default=True
         Whether the model has an intercept.
+    positive : bool, default=False
+        Whether the slopes must be 0 or more. They then have no standard errors.
+    copy_X, tol, n_jobs
+        Accepted as scikit-learn's are. They cannot change an exact answer.
 
     Attributes
     ----------
@@ -162,8 +180,11 @@ class LinearRegression(_LeastSquares):
         The rows so far whose weight is not 0.
     """
 
-    def __init__(self, *, fit_intercept: bool = True) -> None:
-        self.fit_intercept = fit_intercept
+    fit_intercept: bool = True
+    positive: bool = False
+    copy_X: bool = True
+    tol: float = 1e-6
+    n_jobs: int | None = None
 
     def _options(self, targets: int) -> list[model_pb2.Options]:
         return [model_pb2.Options(minimum_norm=True)] * targets
@@ -179,40 +200,63 @@ class _Penalised(_LeastSquares):
         super()._note(summaries, targets)
         if len(summaries) == 1:  # scikit-learn's give a vector for one target, even if y is a column
             self.coef_ = self.coef_.ravel()
+        self.n_iter_ = 1
 
 
+@parameters
 class Ridge(_Penalised):
     """Minimises RSS + alpha * |w|^2, as `sklearn.linear_model.Ridge` does, with an exact `partial_fit`.
 
-    `alpha` is a number, or one for each target. The attributes are `coef_`, `intercept_` and `n_samples_seen_`.
+    `alpha` is a number, or one for each target. `positive` keeps the slopes at 0 or more. The parameters after it
+    cannot change an exact answer. The attributes are `coef_`, `intercept_` and `n_samples_seen_`.
     """
 
-    def __init__(self, alpha: Any = 1.0, *, fit_intercept: bool = True) -> None:
-        self.alpha = alpha
-        self.fit_intercept = fit_intercept
+    alpha: Any = dataclasses.field(default=1.0, kw_only=False)
+    fit_intercept: bool = True
+    positive: bool = False
+    copy_X: bool = True
+    max_iter: int | None = None
+    tol: float = 1e-4
+    solver: str = "auto"
+    random_state: Any = None
 
     def _options(self, targets: int) -> list[model_pb2.Options]:
         alphas = [check_penalty(alpha) for alpha in np.broadcast_to(self.alpha, targets).tolist()]
         return [model_pb2.Options(ridge=alpha, minimum_norm=not alpha) for alpha in alphas]
 
 
+@parameters
 class Lasso(_Penalised):
     """Minimises RSS / 2n + alpha * |w|_1, as `sklearn.linear_model.Lasso` does, with an exact `partial_fit`.
 
-    With `l1_ratio` under 1 it is scikit-learn's `ElasticNet`. It has no tolerance: the result is the optimum. The
-    attributes are `coef_`, `intercept_` and `n_samples_seen_`.
+    With `l1_ratio` under 1 it is scikit-learn's `ElasticNet`. `positive` keeps the slopes at 0 or more. The
+    parameters after it cannot change the result, which is the optimum. The attributes are `coef_`, `intercept_` and
+    `n_samples_seen_`.
     """
 
-    def __init__(self, alpha: float = 1.0, *, l1_ratio: float = 1.0, fit_intercept: bool = True) -> None:
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
+    alpha: float = dataclasses.field(default=1.0, kw_only=False)
+    l1_ratio: float = 1.0
+    fit_intercept: bool = True
+    positive: bool = False
+    precompute: Any = False
+    copy_X: bool = True
+    max_iter: int | None = 1000
+    tol: float = 1e-4
+    warm_start: bool = False
+    random_state: Any = None
+    selection: str = "cyclic"
 
     def _options(self, targets: int) -> list[model_pb2.Options]:
         alpha = check_penalty(self.alpha)
-        check_scalar(self.l1_ratio, "l1_ratio", numbers.Real, min_val=0, max_val=1)
-        ratio = self.l1_ratio if alpha else None
-        return [model_pb2.Options(lasso=alpha, l1_ratio=ratio, minimum_norm=not alpha)] * targets
+        ratio = check_ratio(self.l1_ratio)
+        return [model_pb2.Options(lasso=alpha, l1_ratio=ratio if alpha else None, minimum_norm=not alpha)] * targets
+
+
+def _positive(options: model_pb2.Options, features: Sequence[str]) -> model_pb2.Options:
+    bounded = model_pb2.Options(bounds=dict.fromkeys(features, model_pb2.Bounds(lower=0)))
+    bounded.MergeFrom(options)
+    bounded.minimum_norm = False
+    return bounded
 
 
 def _is_plain(X: Any) -> bool:
@@ -225,6 +269,10 @@ def _is_plain_target(y: Any) -> bool:
 
 def check_penalty(alpha: Any) -> float:
     return float(check_scalar(alpha, "alpha", numbers.Real, min_val=0))
+
+
+def check_ratio(l1_ratio: Any) -> float:
+    return float(check_scalar(l1_ratio, "l1_ratio", numbers.Real, min_val=0, max_val=1))
 
 
 def check_weights(sample_weight: Any, y: Any, first: bool) -> _wire.Floats:

@@ -25,7 +25,7 @@ class Rows(NamedTuple):
 
     def spec(self, intercept: bool, **settings: Any) -> model_pb2.ModelSpec:
         """The targets after the first are terms, so that one sum holds all that any of them needs."""
-        terms = (*_names("x", self.X.shape[1]), *self._responses[1:])
+        terms = (*self.features, *self._responses[1:])
         # Every model has weights, since sums with and without them could not be added.
         spec = model_pb2.ModelSpec(formula=_formula("y", terms, intercept), weights="w", **settings)
         spec.single_precision_columns[:] = [terms[j] for j in self.single_precision]
@@ -33,7 +33,7 @@ class Rows(NamedTuple):
 
     def formulas(self, intercept: bool) -> list[str]:
         """The sub-model of each target."""
-        return [_formula(response, _names("x", self.X.shape[1]), intercept) for response in self._responses]
+        return [_formula(response, self.features, intercept) for response in self._responses]
 
     def small(self) -> Piece | None:
         table = self._table()
@@ -42,6 +42,10 @@ class Rows(NamedTuple):
     def pieces(self, message_bytes: int | None) -> Iterator[Piece]:
         """Each column of a sparse X costs a message as much as hundreds of its values, so those messages are large."""
         return self._table().pieces(WIDE_MESSAGE_BYTES // 2 if scipy.sparse.issparse(self.X) else message_bytes)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return _names("x", self.X.shape[1])
 
     @property
     def _responses(self) -> tuple[str, ...]:
@@ -54,7 +58,7 @@ class Rows(NamedTuple):
     def _table(self) -> Table:
         matrix = SparseMatrix if scipy.sparse.issparse(self.X) else Matrix
         columns = [
-            matrix(_names("x", self.X.shape[1]), self.X),
+            matrix(self.features, self.X),
             Matrix(self._responses, self.targets),
             Matrix(("w",), self.weights[:, None]),
         ]
@@ -115,6 +119,8 @@ def add(
         if not summaries[0].coefficients or model.get().spec.options != spec.options:
             summaries.clear()
         for request in requests[len(summaries) :]:
+            if not request.options.bounds:
+                request.options.bounds.get_or_create("")  # turns off those of an earlier call
             summaries += model.summarize(request)[0]
         return model.export(), summaries
 

@@ -4,6 +4,7 @@ import contextlib
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import scipy.sparse
 from sklearn.base import RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import assert_all_finite
@@ -25,6 +26,11 @@ class Objective(NamedTuple):
     alpha: float = 0
     l1_ratio: float = 0
     per_row: bool = True  # the penalty is added to the rows' mean loss, and not to their total
+    class_weight: Any = None
+    constant: float = 0  # if not 0, the intercept is a last feature of this value, and so is penalised
+
+    def unpenalised(self) -> Self:
+        return self._replace(alpha=0, l1_ratio=0)
 
     def options(self, weight: float) -> model_pb2.Options:
         """The server's lasso is beside the mean loss, and its ridge beside the total."""
@@ -57,6 +63,7 @@ class RefittingModel(LinearModel):
     coef_: Any = Estimate()
     intercept_: Any = Estimate()
     std_errors_: Any = Estimate()
+    n_iter_: Any = Estimate()
 
     _seen: Seen | None = None
     _latest: Objective  # so that set_params, as in scikit-learn, changes no fit that has been asked for
@@ -76,7 +83,7 @@ class RefittingModel(LinearModel):
         self, X: Any, y: Any, weights: _wire.Floats, objective: Objective, stand_in: Objective | None = None
     ) -> None:
         """`stand_in` is minimised in place of the objective, for these rows alone."""
-        rows, weight = self._rows(X, y, weights), float(weights.sum())
+        rows, weight = self._rows(X, y, weights, objective), float(weights.sum())
         solved = stand_in or objective
         with self._finite(rows) as summaries:
             summary, piece = _matrices.fit(rows, self._spec(rows, solved, options=solved.options(weight)))
@@ -84,7 +91,7 @@ class RefittingModel(LinearModel):
         if reason := _why_unusable(summary):
             raise FailedPrecondition(reason, "NOT_CONVERGED")
         self._forget()
-        self.__dict__.update(self._estimates(summary))
+        self.__dict__.update(self._estimates(summary, objective))
         if piece:
             spec = self._spec(rows, objective, keep_rows=True)
             self._seen, self._latest = Seen(spec, Unsummed(spec, piece), weight), objective
@@ -92,9 +99,12 @@ class RefittingModel(LinearModel):
     def _add(self, X: Any, y: Any, weights: _wire.Floats, objective: Objective) -> None:
         # The server would skip such a row, and keep the others.
         assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
-        rows = self._rows(X, y, weights)
+        rows = self._rows(X, y, weights, objective)
         spec = self._spec(rows, objective, keep_rows=True)
-        if self._seen and (objective.loss, spec.formula) != (self._latest.loss, self._seen.spec.formula):
+        if self._seen and (objective.unpenalised(), spec.formula) != (
+            self._latest.unpenalised(),
+            self._seen.spec.formula,
+        ):
             raise ValueError("only the penalty may change between calls of partial_fit: start again with a clone")
         seen = self._seen or Seen(spec)
         self._drop_estimates()  # first, since an interrupted call may have added its rows
@@ -116,7 +126,7 @@ class RefittingModel(LinearModel):
         summary = self._seen.summary(self._latest.options(self._seen.weight))
         if reason := _why_unusable(summary):
             raise NotFittedError(f"the rows so far have no fit: {reason}")
-        self.__dict__.update(self._estimates(summary))
+        self.__dict__.update(self._estimates(summary, self._latest))
 
     def _forget(self) -> None:
         self._drop_estimates()
@@ -127,24 +137,28 @@ class RefittingModel(LinearModel):
             if isinstance(getattr(type(self), name, None), Estimate):
                 del self.__dict__[name]
 
-    def _estimates(self, summary: summary_pb2.Summary) -> dict[str, Any]:
-        intercepts, slopes = self._gather([summary], "estimate")
-        return {
-            "intercept_": intercepts[0],
-            "coef_": np.where(np.isnan(slopes[0]), 0, slopes[0]),  # a collinear feature has no estimate
-            "std_errors_": self._gather([summary], "std_error")[1][0],
-        }
+    def _estimates(self, summary: summary_pb2.Summary, objective: Objective) -> dict[str, Any]:
+        (intercept,), (slopes,) = self._gather([summary], "estimate")
+        _, (errors,) = self._gather([summary], "std_error")
+        slopes = np.where(np.isnan(slopes), 0, slopes)  # a collinear feature has no estimate
+        if objective.constant:
+            intercept, slopes, errors = objective.constant * slopes[-1], slopes[:-1], errors[:-1]
+        return {"intercept_": intercept, "coef_": slopes, "std_errors_": errors, "n_iter_": max(1, summary.iterations)}
 
     def _linear_predictor(self, X: Any) -> _wire.Floats:
         self._refit()  # which says why there is no fit, where scikit-learn's check would not
         return super()._linear_predictor(X)
 
-    def _rows(self, X: Any, y: Any, weights: _wire.Floats) -> Rows:
+    def _rows(self, X: Any, y: Any, weights: _wire.Floats, objective: Objective) -> Rows:
+        if objective.constant:
+            both = [X, np.full((len(y), 1), objective.constant)]
+            X = scipy.sparse.hstack(both, "csr") if scipy.sparse.issparse(X) else np.hstack(both)
         return Rows(X, np.asarray(y, np.float64)[:, None], weights, self._single_precision)
 
     def _spec(self, rows: Rows, objective: Objective, **settings: Any) -> model_pb2.ModelSpec:
+        intercept = self.fit_intercept and not objective.constant
         # In scikit-learn, a weight of 2 is two rows.
-        return rows.spec(self.fit_intercept, weight_kind=model_pb2.WEIGHT_KIND_FREQUENCY, **objective.loss, **settings)
+        return rows.spec(intercept, weight_kind=model_pb2.WEIGHT_KIND_FREQUENCY, **objective.loss, **settings)
 
 
 class RefittingRegressor(RegressorMixin, RefittingModel):  # type: ignore[misc]
