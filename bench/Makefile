@@ -21,11 +21,11 @@ SOURCES := $(shell find $(addprefix ../,client/*.go client/python/src cmd gen/go
 
 .PHONY: run survey change build lint lock
 
-run: build .venv/peers/gramian .venv/mlserver/ready .venv/r/bin/Rscript
+run: build .venv/peers/gramian .venv/mlserver/ready .venv/r/ready
 	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),5) \
 		$(if $(NIST),--nist $(NIST)) $(if $(PROFILE),--profile) $(if $(AMEND),--amend)
 
-survey: build .venv/peers/gramian .venv/r/bin/Rscript
+survey: build .venv/peers/gramian .venv/r/ready
 	.venv/peers/bin/python -m suite.survey $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),1) \
 		$(if $(PROFILE),--profile)
 
@@ -65,8 +65,9 @@ $(UV):
 	$(PYTHON) -m venv .venv/uv
 	.venv/uv/bin/pip install --quiet uv==0.14.0
 
-.venv/r/bin/Rscript:
-	micromamba create --quiet --yes --prefix $(abspath .venv/r) --channel conda-forge r-base r-mass r-quantreg r-fixest 'r-glmnet>=5'
+.venv/r/ready: requirements/r.txt
+	micromamba $(if $(wildcard $(@D)/conda-meta),install,create) --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge --file $<
+	touch $@
 
 .venv/%/ready: requirements/%.txt | $(UV)
 	$(UV) venv --quiet --clear --python .venv/uv/bin/python $(@D)

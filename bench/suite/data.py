@@ -12,6 +12,7 @@ from suite.measure import Run
 Floats = NDArray[np.float64]
 
 ROWS = {10: 2_000_000, 100: 1_000_000, 1000: 50_000}
+TWEEDIE_POWER = 1.5  # Gramian's default, and that of a Poisson number of exponential claims
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,15 @@ def response(rng: np.random.Generator, signal: Floats, loss: str, grouped: bool)
     if loss == "logistic":
         spread = 0.5 if grouped else 1  # a stronger signal would separate one of many small groups
         return np.asarray(rng.logistic(size=len(signal)) < spread * signal / signal.std() - 0.5, np.float64)
+    mean = np.exp(0.5 + signal / signal.std() / 2)
     if loss == "poisson":
-        return np.asarray(rng.poisson(np.exp(0.5 + signal / signal.std() / 2)), np.float64)
+        return np.asarray(rng.poisson(mean), np.float64)
+    if loss == "negative_binomial":
+        return np.asarray(rng.poisson(rng.gamma(2, mean / 2)), np.float64)
+    if loss == "gamma":
+        return rng.gamma(2, mean / 2)
+    if loss == "tweedie":
+        return rng.gamma(rng.poisson(np.sqrt(mean)), np.sqrt(mean))
     return 3 + signal + (rng.standard_t(3, len(signal)) if loss else rng.standard_normal(len(signal)))
 
 

@@ -39,6 +39,7 @@ history = partial(fit, "y ~ x1", call="history", asking={"start": 49}, step=1, s
 
 X = terms(5)
 Y, WON, VISITS = f"y ~ {X}", f"won ~ {X}", f"visits ~ {X}"
+COST, CLAIMS = f"cost ~ {X}", f"claims ~ {X}"
 Y_30, WON_30 = f"y ~ {terms(30)}", f"won ~ {terms(30)}"
 IV = "price ~ x6 + x7"
 CUT = "cut(x1, c(-9, -1, 0, 1, 9))"
@@ -52,12 +53,15 @@ RBF = fixest(formula="y ~ " + " + ".join(f"exp(-(x1 - {center})^2 / 2)" for cent
 CALENDAR = r("fixest", 'at <- as.POSIXlt(d$stamp, "UTC"); d$m <- at$mon; d$h <- at$hour; coef(feols(y ~ i(m) + h, d))')
 FOLDS = r("R", "mean(each(d$f, function(i) (d$y[i] - X[i, ] %*% .lm.fit(X[-i, ], d$y[-i])$coefficients)^2))")
 LOGISTIC = scikit_learn("LogisticRegression", C=float("inf"), **NEWTON)
+NNLS = scikit_learn("LinearRegression", positive=True)
 FEGLM = fixest('family = "binomial", glm.tol = 1e-12, fixef.tol = 1e-9', fit="feglm")
 COUNTS = fixest('family = "binomial", weights = rep(5, nrow(d))', formula=f"I(sold / 5) ~ {X}", fit="feglm")
 GLM_CLUSTERS = fixest(f'family = "binomial", glm.tol = 1e-12, cluster = ~worker, {UNSCALED}', "se(fit)", fit="feglm")
 DEVIANCES = r("R", "anova(glm(FORMULA, binomial, d))$Deviance[-1]")
 GLM_LASSO = r("glmnet", glmnet('x, d$won, "binomial", lambda = 0.02, standardize = FALSE'))
 GLM_LASSO_CV = r("glmnet", 'as.vector(coef(cv.glmnet(x, d$won, family = "binomial"), "lambda.min"))')
+FENEGBIN = fixest(answer="head(coef(fit), -1)", fit="fenegbin")
+SLOPES = r("marginaleffects", "avg_slopes(glm(FORMULA, binomial, d))$estimate")
 RLM = r("MASS", "coef(rlm(X, d$y, acc = 1e-9, maxit = 100))")
 PFN = r("quantreg", "suppressWarnings(rq.fit.pfn(X, d$y, 0.9, eps = 1e-10))$coefficients")
 RQ_LASSO = r("quantreg", "rq.fit.lasso(X, d$y, lambda = c(0, rep(0.1 * nrow(d), 5)))$coefficients")
@@ -159,6 +163,11 @@ FEATURES = {
     "logistic-lasso-cv": logistic(WON, GLM_LASSO_CV, lasso_cv=True, digits=1, share=0.05),
     "poisson": fit(VISITS, scikit_learn("PoissonRegressor", alpha=0, **NEWTON), loss="poisson"),
     "poisson-offset": fit(f"{VISITS} + offset(log(w))", fixest(fit="fepois"), loss="poisson"),
+    "quasipoisson": fit(CLAIMS, fixest('family = "quasipoisson"', fit="feglm"), loss="quasipoisson", digits=4),
+    "negative-binomial": fit(CLAIMS, FENEGBIN, loss="negative_binomial", digits=4),
+    "gamma": fit(COST, scikit_learn("GammaRegressor", alpha=0, **NEWTON), loss="gamma"),
+    "tweedie": fit(CLAIMS, scikit_learn("TweedieRegressor", power=1.5, alpha=0, **NEWTON), loss="tweedie"),
+    "probit": fit(WON, fixest('family = "probit", glm.tol = 1e-12', fit="feglm"), loss="probit", digits=4),
     "huber": fit(Y, RLM, loss="huber"),
     "quantile": fit(Y, PFN, loss="quantile", quantile=0.9, digits=3),
     "quantile-lasso": fit(Y, RQ_LASSO, loss="quantile", lasso=0.05, digits=2, share=0.25),
@@ -174,6 +183,7 @@ FEATURES = {
 
     "anova": fit(f"{Y} + f", ANOVA, anova=True, answer="anova.f_statistic"),
     "contrast": fit(Y, CONTRAST, contrasts="x1 + x2", answer="contrasts.std_error"),
+    "marginal-effects": logistic(WON, SLOPES, marginal_effects=True, answer="marginal_effects.estimate", share=0.1),
     "joint-test": fit(f"{Y} + f", WALD, tests=["f"], answer="tests.f_statistic"),
     "sub-model": fit(Y, fixest(formula="y ~ x1 + x2"), submodel="y ~ x1 + x2"),
     "covariance-matrix": fit(Y, fixest(answer="vcov(fit)"), covariance_matrix=True, answer="covariance_matrix"),
@@ -218,6 +228,8 @@ FEATURES = {
     "estimator-lasso": estimator(Y_30, scikit_learn("Lasso", **DESCENT), "Lasso", alpha=0.05),
     "estimator-logistic": estimator(WON_30, scikit_learn("LogisticRegression", **NEWTON), "LogisticRegression"),
     "estimator-poisson": estimator(VISITS, scikit_learn("PoissonRegressor", **NEWTON), "PoissonRegressor"),
+    "estimator-gamma": estimator(COST, scikit_learn("GammaRegressor", **NEWTON), "GammaRegressor"),
+    "estimator-positive": estimator(Y, NNLS, "LinearRegression", positive=True),
     "estimator-huber": estimator(Y, RLM, "HuberRegressor", epsilon=1.345),
     "estimator-quantile": estimator(Y, PFN, "QuantileRegressor", quantile=0.9),
 }

@@ -52,5 +52,7 @@ def table(count: int) -> Any:
         "stock": FIRST_KEY + row * 10 // count,
         "tick": row % (count // 10),
         "stamp": np.datetime64("2024-01-01", "ms") + rng.integers(365 * 86_400, size=count).astype("m8[s]"),
+        "cost": rng.gamma(2, np.exp(signal / 4)),
+        "claims": rng.poisson(rng.gamma(2, np.exp(signal / 4))),
     }
     return pl.DataFrame(columns).with_columns(pl.col(pl.Float64).round(6))

@@ -40,7 +40,8 @@ def flags(settings: dict[str, Any]) -> list[str]:
         if name == "frequency_weights":
             words.append("--weight-kind=frequency")
         else:
-            text = value.lower().replace("_", "-") if name == "covariance" else ",".join(map(str, listed(value)))
+            is_word = name in ("covariance", "loss")
+            text = value.lower().replace("_", "-") if is_word else ",".join(map(str, listed(value)))
             words.append(f"--{names.get(name, name.replace('_', '-'))}={text}")
     return words
 
