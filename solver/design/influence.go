@@ -6,9 +6,6 @@ import (
 	"example.com/gramian/solver/formula"
 )
 
-// NoteNoMarginalEffect is the code of a note on one that is absent, or has no standard error.
-const NoteNoMarginalEffect = "NO_MARGINAL_EFFECT"
-
 // Influence is how one column of the data enters a model's linear predictor.
 type Influence struct {
 	Column string

@@ -17,6 +17,8 @@ const (
 	NoteAliased           = "ALIASED"
 	NoteOverdispersed     = "OVERDISPERSED"
 	NotePoissonLimit      = "POISSON_LIMIT"
+	NoteNoMarginalEffect  = "NO_MARGINAL_EFFECT"
+	NoteUnusedBound       = "UNUSED_BOUND"
 	NoteSeparated         = "SEPARATED"
 	NoteNearlyCollinear   = "NEARLY_COLLINEAR"
 	NoteSingleLevel       = "SINGLE_LEVEL"

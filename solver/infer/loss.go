@@ -51,7 +51,7 @@ func (r *read) restoreLoss(f *Fit, plain *estimate.System) error {
 	if l.separation, err = newSeparation(found.Separation, plain, r.record); err != nil {
 		return err
 	}
-	if r.plan.MinimumNorm && len(l.separation.Columns) > 0 { // no choice among the other rows' fits is near the limit
+	if (r.plan.MinimumNorm || f.estimate.OnlyBounds) && len(l.separation.Columns) > 0 { // no choice among the other rows' fits is near the limit
 		f.estimate.Relations = system.Factor.Null
 	}
 	f.errors, err = r.lossUncertainty(f.estimate, l)

@@ -139,7 +139,7 @@ func noRows(parts sum.Parts) error {
 // its rows lack. With groups, any level may be another group's.
 func (f *Fitter) checkHypotheses(ctx context.Context, d *model.Definition, parts sum.Parts, records multipass.Records) error {
 	o := d.Defaults.Options
-	if d.Grouped() || len(o.Contrasts)+len(o.Tests) == 0 {
+	if d.Grouped() || len(o.Contrasts)+len(o.Tests) == 0 && !o.BoundsLevels() {
 		return nil
 	}
 	o.Lenient, o.CrossValidate, o.Now = false, false, f.catalog.Now()

@@ -949,7 +949,8 @@ type Options struct {
 	// `keep_rows`, or all the rows in one call.
 	MarginalEffects *bool `protobuf:"varint,28,opt,name=marginal_effects,json=marginalEffects,proto3,oneof" json:"marginal_effects,omitempty"`
 	// Keep coefficients within bounds, by the name of a coefficient or of its term.
-	// As under a penalty, there are then no standard errors.
+	// As under a penalty, there are then no standard errors. A read's take the place
+	// of all the model's. One entry without a name or bounds turns those off.
 	Bounds        map[string]*Bounds `protobuf:"bytes,29,rep,name=bounds,proto3" json:"bounds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -1214,6 +1214,7 @@ type HistoryRequest struct {
 	// work of the others. Empty: answer in `summaries`.
 	//
 	//   - A number of Summary, such as "rows" or "r_squared", or its "formula".
+	//   - "theta", of LOSS_NEGATIVE_BINOMIAL.
 	//   - A number of Coefficient, such as "estimate". It gives a column for each
 	//     coefficient and contrast: "estimate((Intercept))", "estimate(x)".
 	//   - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".

@@ -504,7 +504,8 @@ export type Options = Message<"gramian.v1.Options"> & {
 
   /**
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    *
    * @generated from field: map<string, gramian.v1.Bounds> bounds = 29;
    */

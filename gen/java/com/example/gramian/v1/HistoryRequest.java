@@ -260,6 +260,7 @@ private static final long serialVersionUID = 0L;
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -279,6 +280,7 @@ private static final long serialVersionUID = 0L;
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -297,6 +299,7 @@ private static final long serialVersionUID = 0L;
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -316,6 +319,7 @@ private static final long serialVersionUID = 0L;
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1571,6 +1575,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1591,6 +1596,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1609,6 +1615,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1628,6 +1635,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1648,6 +1656,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1674,6 +1683,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1699,6 +1709,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1724,6 +1735,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -1746,6 +1758,7 @@ private static final long serialVersionUID = 0L;
      * work of the others. Empty: answer in `summaries`.
      *
      * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+     * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".

@@ -145,6 +145,7 @@ public interface HistoryRequestOrBuilder extends
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -162,6 +163,7 @@ public interface HistoryRequestOrBuilder extends
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -178,6 +180,7 @@ public interface HistoryRequestOrBuilder extends
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
@@ -195,6 +198,7 @@ public interface HistoryRequestOrBuilder extends
    * work of the others. Empty: answer in `summaries`.
    *
    * - A number of Summary, such as "rows" or "r_squared", or its "formula".
+   * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".

@@ -1046,7 +1046,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -1068,7 +1069,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -1080,7 +1082,8 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -1099,7 +1102,8 @@ com.example.gramian.v1.Bounds defaultValue) {
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4766,7 +4770,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4788,7 +4793,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4800,7 +4806,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4818,7 +4825,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4841,7 +4849,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4865,7 +4874,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4883,7 +4893,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -4903,7 +4914,8 @@ com.example.gramian.v1.Bounds defaultValue) {
     /**
      * <pre>
      * Keep coefficients within bounds, by the name of a coefficient or of its term.
-     * As under a penalty, there are then no standard errors.
+     * As under a penalty, there are then no standard errors. A read's take the place
+     * of all the model's. One entry without a name or bounds turns those off.
      * </pre>
      *
      * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>

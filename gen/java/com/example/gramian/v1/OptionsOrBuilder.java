@@ -659,7 +659,8 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -668,7 +669,8 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -684,7 +686,8 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -694,7 +697,8 @@ public interface OptionsOrBuilder extends
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
@@ -707,7 +711,8 @@ com.example.gramian.v1.Bounds defaultValue);
   /**
    * <pre>
    * Keep coefficients within bounds, by the name of a coefficient or of its term.
-   * As under a penalty, there are then no standard errors.
+   * As under a penalty, there are then no standard errors. A read's take the place
+   * of all the model's. One entry without a name or bounds turns those off.
    * </pre>
    *
    * <code>map&lt;string, .gramian.v1.Bounds&gt; bounds = 29;</code>
