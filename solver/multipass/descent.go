@@ -35,6 +35,7 @@ type descent struct {
 	care       *care   // nil unless the fit has failed without it
 	separation Separation
 	escaping   []string // the terms that the escapes move
+	stopping   []string // the coefficients whose bounds lay in the way of the last escape
 }
 
 // minimise leaves any separated rows out of its fitter.
@@ -59,6 +60,8 @@ func (d *descent) minimise() (*optimum, error) {
 		case err == nil:
 			d.latest.iterations = d.iterations
 			return d.latest, nil
+		case design.Is(err, design.NotConverged) && d.stopping != nil:
+			return nil, d.boundsTooFar()
 		case !errors.Is(err, errRowsLeftOut):
 			return nil, err
 		}
@@ -197,7 +200,11 @@ func (d *descent) wentTooFar(p *problem, rise float64, step pass.Coefficients, t
 	return true, d.leaveOutSeparated(step, thin)
 }
 
-func (d *descent) penalised() bool { return d.estimator.Traits().Shrinks }
+// penalised reports whether a penalty keeps every slope finite.
+func (d *descent) penalised() bool {
+	traits := d.estimator.Traits()
+	return traits.Shrinks && !traits.OnlyBounds
+}
 
 // devianceNoise bounds what rounding adds to the objective, through its own terms and through eta.
 func (d *descent) devianceNoise(p *problem) float64 {

@@ -39,7 +39,7 @@ func (d *descent) searchEscape() (guess pass.Coefficients, err error) {
 
 // fitMargins is Newton's method, which ends once it knows the rows that fall short.
 func (d *descent) fitMargins(m margins) (accepted pass.Coefficients, err error) {
-	estimator := d.estimator
+	estimator := estimate.OfDirections(d.estimator)
 	if d.penalised() { // only the effects can escape
 		estimator = estimate.Leading{Columns: d.plain.FirstSlope()}
 	}

@@ -20,6 +20,8 @@ import (
 //
 // Newton's steps come near an escape. But they also creep after a row that is
 // merely far out, so a step is only a guess, which the other rows then test.
+//
+// A direction with a bound in its way is no escape: Newton's steps follow it to the bound.
 
 // errRowsLeftOut says that a fitter has fewer rows now, so its fit must start again.
 var errRowsLeftOut = errors.New("separated rows were left out")
@@ -51,9 +53,12 @@ func (d *descent) checkIntercept(step pass.Coefficients) error {
 	if d.searched || d.plain.FirstSlope() == 0 || d.plan.ColdStart {
 		return nil
 	}
-	d.searched = true
 	escape := pass.Coefficients{Columns: make([]dd.Float, len(d.plain.Columns))}
 	escape.Columns[0] = dd.New(math.Copysign(1, step.Columns[0].Hi))
+	if _, d.stopping = d.plain.Unstopped(d.estimator, escape.Columns); d.stopping != nil {
+		return nil
+	}
+	d.searched = true
 	rest, err := d.without(escape)
 	if err == nil && rest.plain.Rows == 0 {
 		return d.completeSeparation()
@@ -103,6 +108,13 @@ func (d *descent) leaveOutNear(step pass.Coefficients) error {
 	escape, aliased, err := d.escapeNear(step)
 	if err != nil {
 		return err
+	}
+	if rest, stopping := d.plain.Unstopped(d.estimator, escape.Columns); stopping != nil { // the rest may be an escape of its own
+		d.stopping, step = stopping, pass.Coefficients{Columns: rest, Effects: escape.Effects}
+		escape, aliased, err = d.escapeNear(step)
+		if _, stopping := d.plain.Unstopped(d.estimator, escape.Columns); err != nil || stopping != nil {
+			return err
+		}
 	}
 	moves, err := pass.Run[*escapeMoves](d.ctx, d.source, d.pass, escapeMoves{loss: d.Smooth, guess: step, escape: escape})
 	if err != nil || !moves.separates || moves.reverses {
@@ -240,4 +252,10 @@ func (d *descent) completeSeparation() error {
 	}
 	return design.Refuse(design.NotConverged,
 		"separation: %s can predict the response exactly in every row, so the %v loss has no finite coefficients; %s", design.List(d.escaping), d.Smooth, advice)
+}
+
+// boundsTooFar refuses a fit whose separated rows lost all weight before it reached its bounds.
+func (d *descent) boundsTooFar() error {
+	return design.Refuse(design.NotConverged, "separation: the %v fit predicts some rows to the last digit before it reaches the bounds of %s; tighten those, leave them out, or set ridge",
+		d.Smooth, design.List(d.stopping))
 }

@@ -12,18 +12,20 @@ type Interval struct{ Lower, Upper float64 }
 // Everything is the interval without ends.
 var Everything = Interval{math.Inf(-1), math.Inf(1)}
 
-// Inside reports whether x is in the interval, and rounds to neither end.
-func (i Interval) Inside(x dd.Float) bool { return i.Lower < x.Hi && x.Hi < i.Upper }
+// Inside reports whether x is in the interval, and at neither end.
+func (i Interval) Inside(x dd.Float) bool { return above(x, i.Lower) && above(x.Neg(), -i.Upper) }
 
-// Clamp returns the nearest value to x. One that rounds to an end becomes that end.
+func above(x dd.Float, end float64) bool { return x.Hi > end || x.Hi == end && x.Lo > 0 }
+
+// Clamp returns the nearest value to x.
 func (i Interval) Clamp(x dd.Float) dd.Float {
-	switch {
-	case x.Hi <= i.Lower:
-		return dd.New(i.Lower)
-	case x.Hi >= i.Upper:
+	if i.Inside(x) || math.IsNaN(x.Hi) {
+		return x
+	}
+	if above(x, i.Lower) {
 		return dd.New(i.Upper)
 	}
-	return x
+	return dd.New(i.Lower)
 }
 
 // End returns the one that lies in a direction.

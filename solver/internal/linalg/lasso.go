@@ -59,6 +59,7 @@ type lasso struct {
 func (l *lasso) solveBounded(ctx context.Context, start []dd.Float) ([]dd.Float, error) {
 	l.moveTo(nil)
 	atZero := l.objective()
+	l.responseNorm = math.Hypot(l.responseNorm, math.Sqrt(2*max(atZero.Hi, 0))) // bounds may force a residual far longer
 	if l.moveTo(start); !(l.objective().Sub(atZero).Hi <= 0) {
 		l.moveTo(nil)
 	}
@@ -70,9 +71,9 @@ func (l *lasso) solveBounded(ctx context.Context, start []dd.Float) ([]dd.Float,
 		if err := l.round(ctx); err != nil {
 			return nil, err
 		}
-		// Any pull that a round cannot gain from is on an aliased column, or is rounding.
+		// A faint pull that a round cannot gain from is on an aliased column, or is rounding.
 		objective := l.objective()
-		if round > 0 && objective.Sub(least).Hi >= 0 {
+		if round > 0 && objective.Sub(least).Hi >= 0 && l.optimal(1e-10, 1e-6) {
 			return l.w, nil
 		}
 		least = objective
@@ -127,47 +128,12 @@ func (l *lasso) net(pull dd.Float, sign float64) dd.Float {
 // active reports whether coefficient j is neither at 0 nor at a bound.
 func (l *lasso) active(j int) bool { return l.w[j].Hi != 0 && l.bounds[j].Inside(l.w[j]) }
 
-// descend sweeps until no coefficient changes its role. Each wrong one that it
-// leaves may cost a factorisation, which is worth about a sweep for each column.
-func (l *lasso) descend(ctx context.Context) error {
-	patience := 10
-	for sweeps, quiet := 0, 0; quiet < patience && sweeps < 10+2*len(l.w); sweeps++ {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		if quiet++; l.sweep() {
-			quiet, patience = 0, max(patience, sweeps/2)
-		}
-	}
-	return nil
-}
-
-// sweep updates each coefficient in turn, and reports whether any changed its sign, or met or left a bound.
-func (l *lasso) sweep() (changed bool) {
-	column := make([]dd.Float, len(l.w))
-	for j, old := range l.w {
-		if l.constant(j) {
-			continue
-		}
-		squares, wasActive := l.gram.At(j, j), l.active(j)
-		var best dd.Float
-		if pull := l.pull[j].Add(squares.Mul(old)); math.Abs(pull.Hi) > l.penalty {
-			best = l.net(pull, pull.Hi).Div(squares)
-		}
-		if l.w[j] = l.bounds[j].Clamp(best); l.w[j] != old {
-			kernel.AddScaled(l.pull, old.Sub(l.w[j]), l.gram.copyColumn(column, j))
-			changed = changed || cmp.Compare(l.w[j].Hi, 0) != cmp.Compare(old.Hi, 0) || l.active(j) != wasActive
-		}
-	}
-	return changed
-}
-
 // optimal checks the Karush–Kuhn–Tucker conditions: that no coefficient is pulled a way that it may
 // go, by more than some shares of the penalty and of its column's scale times the response's norm.
 func (l *lasso) optimal(ofPenalty, ofScale float64) bool {
 	for j, pull := range l.pull {
 		for _, way := range [...]float64{-1, 1} {
-			if l.w[j].Hi == l.bounds[j].End(way) || l.constant(j) {
+			if l.w[j] == dd.New(l.bounds[j].End(way)) || l.constant(j) {
 				continue
 			}
 			if gain := way * l.net(pull, cmp.Or(l.w[j].Hi, way)).Hi; !(gain <= ofPenalty*l.penalty+ofScale*l.scales[j]*l.responseNorm) {
