@@ -2,6 +2,7 @@ package estimate_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -13,6 +14,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/gramian/solver"
+	"example.com/gramian/solver/design"
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -200,4 +202,65 @@ func TestBoundedPowersOfAFarVariableAreExact(t *testing.T) {
 			}
 		}
 	}
+}
+
+var (
+	nonNegative = solver.Bounds{Lower: new(0.0)}
+	nonPositive = solver.Bounds{Upper: new(0.0)}
+)
+
+func TestBoundsAreByCoefficientOrByTerm(t *testing.T) {
+	table, one := Panel(Seeded(1), 80), solver.Bounds{Lower: new(0.125), Upper: new(0.125)}
+	for _, c := range []struct {
+		formula string
+		bounds  map[string]solver.Bounds
+		want    []int
+	}{
+		{"y ~ x + g", map[string]solver.Bounds{"g": one}, []int{2, 3}},
+		{"y ~ x + g", map[string]solver.Bounds{"g": one, "g[b]": {}}, []int{3}},
+		{"y ~ x * g", map[string]solver.Bounds{"g[c]:x": one, "(Intercept)": one}, []int{0, 5}},
+		{"y ~ x * g", map[string]solver.Bounds{"g : x": one}, []int{4, 5}},
+		{"y ~ poly(z, 2)", map[string]solver.Bounds{"poly(z,2)": one}, []int{1, 2}},
+		{"y ~ poly(z, 2)", map[string]solver.Bounds{"z^2": one}, []int{2}},
+		{"y ~ ns(z, df=3) + scale(x)", map[string]solver.Bounds{"ns(z, df=3)": one}, []int{1, 2, 3}},
+		{"y ~ ns(z, df=3) + scale(x)", map[string]solver.Bounds{"scale(x)": one}, []int{4}},
+		{"y ~ v + I(x>0) | firm", map[string]solver.Bounds{"I(x > 0)": one}, []int{1}},
+	} {
+		var got []int
+		for j, x := range Estimates(Summary(t, c.formula, table, solver.Options{Bounds: c.bounds})) {
+			if x == 0.125 {
+				got = append(got, j)
+			}
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: %v bounds the coefficients %v, want %v", c.formula, slices.Collect(maps.Keys(c.bounds)), got, c.want)
+		}
+	}
+}
+
+func TestACoefficientAtItsBoundIsAnOffset(t *testing.T) {
+	table := Panel(Seeded(1), 80)
+	for _, o := range []solver.Options{{}, {Ridge: 20}} {
+		want := Summary(t, "y ~ v + z + offset(x / 2)", table, o)
+		o.Bounds = map[string]solver.Bounds{"x": {Upper: new(0.5)}, "z": nonNegative}
+		got := Summary(t, "y ~ v + z + x", table, o)
+		Near(t, "estimates", Estimates(got), append(Estimates(want), 0.5), 1e-12)
+		Near(t, "sigma and its degrees of freedom", []float64{got.Sigma, got.ResidualDF}, []float64{want.Sigma, want.ResidualDF}, 1e-12)
+		Near(t, "errors", StdErrors(got), slices.Repeat([]float64{math.NaN()}, 4), 0)
+		WantNote(t, got.Notes, design.NotePenalised, "at a bound: x")
+	}
+}
+
+func TestDependentColumnsWithinBounds(t *testing.T) {
+	table := Panel(Seeded(1), 80)
+	const formula = "y ~ z + x + I(-x)"
+	free := Estimates(Summary(t, formula, table, solver.Options{}))
+
+	s := Summary(t, formula, table, solver.Options{Bounds: map[string]solver.Bounds{"z": nonNegative}})
+	Near(t, "an alias that no bound bears on", Estimates(s), free, 1e-12)
+	WantNote(t, s.Notes, design.NoteAliased, "no estimate")
+
+	s = Summary(t, formula, table, solver.Options{Bounds: map[string]solver.Bounds{"x": nonPositive}})
+	Near(t, "an alias that takes over", Estimates(s), []float64{free[0], free[1], 0, -free[2]}, 1e-12)
+	WantNote(t, s.Notes, design.NoteAliased, "may fit as well")
 }

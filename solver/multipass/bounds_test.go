@@ -75,7 +75,9 @@ func TestBoundedLossesAreOptimal(t *testing.T) {
 			eta := math.Sqrt2 * math.Erfinv(2*mean-1)
 			return (y - mean) / (mean * (1 - mean)) * math.Exp(-eta*eta/2) / math.Sqrt(2*math.Pi)
 		}},
-		{multipass.Huber{}, "y", func(y, mean float64, s *solver.Summary) float64 { return max(-1.345*s.Sigma, min(y-mean, 1.345*s.Sigma)) }},
+		{multipass.Huber{}, "y", func(y, mean float64, s *solver.Summary) float64 {
+			return max(-1.345*s.Sigma, min(y-mean, 1.345*s.Sigma))
+		}},
 	} {
 		held := 0
 		for seed := range 24 {
@@ -165,4 +167,39 @@ func TestBoundsEndCompleteSeparation(t *testing.T) {
 	WantError(t, err, solver.NotConverged, "x can predict the response exactly in every row")
 	_, err = fit("hit ~ x", solver.Options{Bounds: bounds{"x": atMost(1e6)}})
 	WantError(t, err, solver.NotConverged, "before it reaches the bounds of x")
+}
+
+func TestBoundedCrossValidationEqualsRefitsByHand(t *testing.T) {
+	eachValidation(t, func(t *testing.T, v validation, standardize bool) {
+		if _, quantile := v.spec.Loss.(multipass.Quantile); quantile {
+			return
+		}
+		within := bounds{"x": atMost(0.3), "z": atLeast(0), "noise": atMost(0)}
+		want, _ := v.byHand(t, solver.Options{Bounds: within})
+		s := Fitted(t, v.spec, v.table, solver.Options{Bounds: within, CrossValidate: true, Folds: v.o.Folds}).Summary()
+		Near(t, "the error", []float64{s.CrossValidationError}, []float64{want}, foldTolerance)
+
+		if _, huber := v.spec.Loss.(multipass.Huber); huber && !standardize || v.spec.FrequencyWeights { // these are slow
+			return
+		}
+		within["x"] = atMost(0)
+		at := func(penalty float64) solver.Options {
+			return solver.Options{Lasso: penalty, Standardize: standardize, Bounds: within}
+		}
+		s = Fitted(t, v.spec, v.table, solver.Options{LassoCV: true, Folds: v.o.Folds, Standardize: standardize, Bounds: within}).Summary()
+		if s.LassoPath == nil { // every slope is pulled against its bound
+			Near(t, "slopes", Estimates(s)[len(s.Coefficients)-3:], make([]float64, 3), 0)
+			Near(t, "estimates", Estimates(s), Estimates(Fitted(t, v.spec, v.table, solver.Options{Bounds: within}).Summary()), 1e-6)
+			return
+		}
+		Near(t, "estimates", Estimates(s), Estimates(Fitted(t, v.spec, v.table, at(s.Lasso)).Summary()), 1e-6)
+		want, _ = v.byHand(t, at(s.LassoPath[20].Penalty))
+		Near(t, "an error on the path", []float64{s.LassoPath[20].Error}, []float64{want}, foldTolerance)
+		hasSlope := func(penalty float64) bool {
+			return floats.Norm(Estimates(Fitted(t, v.spec, v.table, at(penalty)).Summary())[len(s.Coefficients)-3:], 1) > 0
+		}
+		if start := s.LassoPath[0].Penalty; hasSlope(1.05*start) || !hasSlope(start/1.05) {
+			t.Errorf("the path starts at %v, which is not the least penalty that leaves no slope", start)
+		}
+	})
 }
