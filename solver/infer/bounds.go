@@ -10,8 +10,6 @@ import (
 
 const noteUnusedBound = "UNUSED_BOUND"
 
-var _ = (*Fit).checkBounds
-
 // checkBounds refuses a bound on a coefficient that the fit lacks, or notes it where other
 // groups or later rows may have that level. It also says if other coefficients fit as well.
 func (f *Fit) checkBounds() error {

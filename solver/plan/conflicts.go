@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/estimate"
 )
 
 // A rule refuses any of some features together with any of some others.
@@ -28,7 +27,6 @@ var rules = []rule{
 		settings: []design.Setting{"cross_validate"}},
 	{these: bounds, those: minimumNorm, reason: "the shortest solution is that of a faint ridge, which can be bounded"},
 	{these: bounds, those: coldStart, reason: "it answers from a normal prior, which has no bounds"},
-	{these: bounds, those: lassoCV, reason: "that is not built yet"},
 	{these: lasso | lassoCV | minimumNorm, those: covarianceMatrix, reason: "these coefficients have neither a covariance nor a normal posterior"},
 	{these: intervals, those: lasso | lassoCV, reason: "the lasso has neither a covariance nor a normal posterior"},
 	{these: clusteredFit | clusteredIntervals, those: unusedClusters, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
@@ -73,11 +71,6 @@ func (c *Conflict) Refusal() *design.Error {
 }
 
 func (p *Plan) conflict(asked feature) error {
-	if lasso, _ := p.Estimator.(estimate.Lasso); lasso.Box == nil && p.findConflict(asked) == nil {
-		if err := p.bound(); err != nil {
-			return err
-		}
-	}
 	if c := p.findConflict(asked); c != nil {
 		return c.Refusal()
 	}
