@@ -246,7 +246,7 @@ func TestACoefficientAtItsBoundIsAnOffset(t *testing.T) {
 		got := Summary(t, "y ~ v + z + x", table, o)
 		Near(t, "estimates", Estimates(got), append(Estimates(want), 0.5), 1e-12)
 		Near(t, "sigma and its degrees of freedom", []float64{got.Sigma, got.ResidualDF}, []float64{want.Sigma, want.ResidualDF}, 1e-12)
-		Near(t, "errors", StdErrors(got), slices.Repeat([]float64{math.NaN()}, 4), 0)
+		Near(t, "errors", StdErrors(got), slices.Repeat([]float64{Absent}, 4), 0)
 		WantNote(t, got.Notes, design.NotePenalised, "at a bound: x")
 	}
 }
@@ -257,7 +257,7 @@ func TestDependentColumnsWithinBounds(t *testing.T) {
 	free := Estimates(Summary(t, formula, table, solver.Options{}))
 
 	s := Summary(t, formula, table, solver.Options{Bounds: map[string]solver.Bounds{"z": nonNegative}})
-	Near(t, "an alias that no bound bears on", Estimates(s), free, 1e-12)
+	Near(t, "an alias that no bound bears on", Estimates(s), append(free[:3:3], Absent), 1e-12)
 	WantNote(t, s.Notes, design.NoteAliased, "no estimate")
 
 	s = Summary(t, formula, table, solver.Options{Bounds: map[string]solver.Bounds{"x": nonPositive}})

@@ -8,8 +8,6 @@ import (
 	"example.com/gramian/solver/estimate"
 )
 
-const noteUnusedBound = "UNUSED_BOUND"
-
 // checkBounds refuses a bound on a coefficient that the fit lacks, or notes it where other
 // groups or later rows may have that level. It also says if other coefficients fit as well.
 func (f *Fit) checkBounds() error {
@@ -26,7 +24,7 @@ func (f *Fit) checkBounds() error {
 		return design.Refuse(design.BadOptions, "a bound names %q, which is not a coefficient; they are %s", absent[0], design.List(e.Names()[e.FirstListed():]))
 	}
 	if len(absent) > 0 {
-		f.notes.Add(noteUnusedBound, "this fit has no coefficient for the bounds of %s: such a level has no rows, or is the reference", design.List(absent))
+		f.notes.Add(design.NoteUnusedBound, "this fit has no coefficient for the bounds of %s: such a level has no rows, or is the reference", design.List(absent))
 	}
 	if e.OnlyBounds {
 		f.noteDependent()

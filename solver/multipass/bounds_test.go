@@ -62,22 +62,17 @@ func TestBoundedLossesAreOptimal(t *testing.T) {
 	for _, c := range []struct {
 		loss     design.Loss
 		response string
-		score    func(y, mean float64, s *solver.Summary) float64
+		score    func(y, eta, sigma float64) float64
 	}{
-		{multipass.Logistic{}, "hit", func(y, mean float64, _ *solver.Summary) float64 { return y - mean }},
-		{multipass.Poisson{}, "w", func(y, mean float64, _ *solver.Summary) float64 { return y - mean }},
-		{family.Gamma{}, "p", func(y, mean float64, _ *solver.Summary) float64 { return y/mean - 1 }},
-		{family.Tweedie{}, "hit", func(y, mean float64, _ *solver.Summary) float64 { return (y - mean) / math.Sqrt(mean) }},
-		{family.Probit{}, "hit", func(y, mean float64, _ *solver.Summary) float64 {
-			if y == mean {
-				return 0
-			}
-			eta := math.Sqrt2 * math.Erfinv(2*mean-1)
-			return (y - mean) / (mean * (1 - mean)) * math.Exp(-eta*eta/2) / math.Sqrt(2*math.Pi)
+		{multipass.Logistic{}, "hit", func(y, eta, _ float64) float64 { return y - 1/(1+math.Exp(-eta)) }},
+		{multipass.Poisson{}, "w", func(y, eta, _ float64) float64 { return y - math.Exp(eta) }},
+		{family.Gamma{}, "p", func(y, eta, _ float64) float64 { return y/math.Exp(eta) - 1 }},
+		{family.Tweedie{}, "hit", func(y, eta, _ float64) float64 { return (y - math.Exp(eta)) / math.Exp(eta/2) }},
+		{family.Probit{}, "hit", func(y, eta, _ float64) float64 {
+			sign := 2*y - 1
+			return sign * math.Exp(-eta*eta/2) / math.Sqrt(math.Pi/2) / math.Erfc(-sign*eta/math.Sqrt2)
 		}},
-		{multipass.Huber{}, "y", func(y, mean float64, s *solver.Summary) float64 {
-			return max(-1.345*s.Sigma, min(y-mean, 1.345*s.Sigma))
-		}},
+		{multipass.Huber{}, "y", func(y, eta, sigma float64) float64 { return max(-1.345*sigma, min(y-eta, 1.345*sigma)) }},
 	} {
 		held := 0
 		for seed := range 24 {
@@ -93,8 +88,8 @@ func TestBoundedLossesAreOptimal(t *testing.T) {
 					delete(o.Bounds, design.InterceptName)
 				}
 				fit := Fitted(t, spec, table, o)
-				s, y, means := fit.Summary(), Column(table, c.response).Numbers, Must(fit.Predict(t.Context(), table, solver.NoInterval)).Values
-				held += wantBoundedOptimum(t, s, o, columns, Generate(n, func(i int) float64 { return c.score(y[i], means[i], s) }))
+				s, y, etas := fit.Summary(), Column(table, c.response).Numbers, Must(fit.PredictLink(t.Context(), table, solver.NoInterval)).Values
+				held += wantBoundedOptimum(t, s, o, columns, Generate(n, func(i int) float64 { return c.score(y[i], etas[i], s.Sigma) }))
 			})
 		}
 		if held < 24 {
@@ -179,9 +174,6 @@ func TestBoundedCrossValidationEqualsRefitsByHand(t *testing.T) {
 		s := Fitted(t, v.spec, v.table, solver.Options{Bounds: within, CrossValidate: true, Folds: v.o.Folds}).Summary()
 		Near(t, "the error", []float64{s.CrossValidationError}, []float64{want}, foldTolerance)
 
-		if _, huber := v.spec.Loss.(multipass.Huber); huber && !standardize || v.spec.FrequencyWeights { // these are slow
-			return
-		}
 		within["x"] = atMost(0)
 		at := func(penalty float64) solver.Options {
 			return solver.Options{Lasso: penalty, Standardize: standardize, Bounds: within}

@@ -49,19 +49,19 @@ func TestBoundsThatMeanNothingAreRefused(t *testing.T) {
 	spec := &pb.ModelSpec{Formula: "y ~ u + c"}
 	r.add("m", spec, rows)
 	for mention, bounds := range map[string]boundsByName{
-		`"uu", which is neither`:     {"uu": {Lower: new(0.0)}},
-		`"", which is neither`:       {"": {Lower: new(0.0)}},
-		`"c[c9]", which is not`:      {"c[c9]": {Lower: new(0.0)}},
-		`"c[c0]", which is not`:      {"c[c0]": {Lower: new(0.0)}},
-		"2, is above its upper":      {"u": {Lower: new(2.0), Upper: new(1.0)}},
-		"or absent, not NaN":         {"u": {Upper: new(math.NaN())}},
-		"or absent, not +Inf":        {"u": {Lower: new(math.Inf(1))}},
-		"are of the same coefficien": {"u": {Lower: new(0.0)}, "`u`": {Upper: new(1.0)}},
+		`"uu", which is neither`: {"uu": {Lower: new(0.0)}},
+		`"", which is neither`:   {"": {Lower: new(0.0)}},
+		`"c[c9]", which is not`:  {"c[c9]": {Lower: new(0.0)}},
+		`"c[c0]", which is not`:  {"c[c0]": {Lower: new(0.0)}},
+		"2, is above its upper":  {"u": {Lower: new(2.0), Upper: new(1.0)}},
+		"or absent, not NaN":     {"u": {Upper: new(math.NaN())}},
+		"or absent, not +Inf":    {"u": {Lower: new(math.Inf(1))}},
+		"are of the same":        {"u": {Lower: new(0.0)}, "`u`": {Upper: new(1.0)}},
 	} {
 		bounded := proto.CloneOf(spec)
 		bounded.Options = &pb.Options{Bounds: bounds}
 		for _, err := range []error{errOf(r.summarize("m", bounded.Options)), errOf(r.Fit(r.ctx, &pb.FitRequest{Spec: bounded, Table: rows}))} {
-			refused(t, err, "InvalidArgument INVALID_OPTIONS")
+			refused(t, err, "InvalidArgument BAD_OPTIONS")
 			if !strings.Contains(err.Error(), mention) {
 				t.Errorf("got %v, want it to say %s", err, mention)
 			}
