@@ -12,15 +12,16 @@ import (
 )
 
 // addBound reads NAME=LOW:HIGH. The name may hold either sign, as a:b and ns(x, df=3) do.
+// Empty text is the entry that turns a model's bounds off.
 func (f *optionFlags) addBound(text string) error {
 	equals := strings.LastIndex(text, "=")
 	name := strings.TrimSpace(text[:max(equals, 0)])
 	low, high, hasColon := strings.Cut(text[equals+1:], ":")
-	if name == "" || !hasColon {
+	if text != "" && (name == "" || !hasColon) {
 		return errors.New("write NAME=LOW:HIGH, such as x=0:1, x=0: for 0 or more, or x=:0 for 0 or less")
 	}
 	if f.given.Bounds[name] != nil {
-		return fmt.Errorf("%s has bounds already; give both ends at once, as LOW:HIGH", name)
+		return fmt.Errorf("%q has bounds already; give both ends at once, as LOW:HIGH", name)
 	}
 	lower, lowerErr := parseEnd(low, math.Inf(-1))
 	upper, upperErr := parseEnd(high, math.Inf(1))

@@ -88,6 +88,9 @@ func (f *optionFlags) options(spec *pb.ModelSpec) (*pb.Options, error) {
 	if o.Formula != nil && o.GetFormula() == "" && spec.GetOptions().GetFormula() == "" {
 		return nil, command.BadInput("--sub-model is empty, and there is no default one to turn off")
 	}
+	if o.Bounds[""] != nil && (len(o.Bounds) > 1 || len(spec.GetOptions().GetBounds()) == 0) {
+		return nil, command.BadInput("--bound is empty, which is only for turning a model's default bounds off; give it a value, or leave it out")
+	}
 	o.AsOf = c.Time("as-of", f.asOf)
 	return o, c.Err
 }

@@ -36,7 +36,7 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 		command.EnumFlag(flags, &f.given.Loss, "loss", "`what` to minimise: squared (the default), huber, quantile, logistic, probit, poisson, quasipoisson, negative-binomial, gamma or tweedie")
 		command.NumberFlag(flags, &f.given.Quantile, "quantile", "for --loss quantile, `which` one (default 0.5)")
 		command.NumberFlag(flags, &f.given.HuberK, "huber-k", "for --loss huber, the residual in `scales` where it turns linear (default 1.345)")
-		command.NumberFlag(flags, &f.given.TweediePower, "tweedie-power", "for --loss tweedie, the `power` of the mean that the variance goes with, from 1 to 5 (default 1.5)")
+		command.NumberFlag(flags, &f.given.TweediePower, "tweedie-power", "for --loss tweedie, the `power` of the mean that the variance goes with, from 1 to 2 (default 1.5)")
 		flags.BoolVar(&f.given.KeepRows, "keep-rows", false, "store the rows, so that any fit takes more (default: if update or --add creates a model that needs them)")
 		flags.StringVar(&f.given.Weights, "weights", "", "weight rows by this `column`")
 		command.EnumFlag(flags, &f.given.WeightKind, "weight-kind", "`kind` of weights: precision, as in R (the default), or frequency")

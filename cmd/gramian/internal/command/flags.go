@@ -21,7 +21,7 @@ func CheckValues(cmd *cobra.Command, args []string) error {
 		switch {
 		case dashed && cmd.Flag(next) != nil:
 			return BadInput("--%s has no value: %s is a flag", f.Name, value)
-		case f.Name == "na" || f.Name == "sub-model": // where nothing is a value too
+		case f.Name == "na" || f.Name == "sub-model" || f.Name == "bound": // where nothing is a value too
 			return nil
 		case value == "":
 			return BadInput("--%s is empty; give it a value, or leave it out", f.Name)
