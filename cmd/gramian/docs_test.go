@@ -26,30 +26,42 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gramian": ma
 //   - The lines up to the next command are all that it prints, on either stream.
 //   - "go run ./cmd/gramian" is run as "gramian".
 //   - A line of "..." stands for any lines.
+//
+// A page may be followed by a file of R's answers, which testdata/checks.R writes.
 func TestPages(t *testing.T) {
 	const root = "../.."
-	for _, page := range []string{"README.md", "docs/examples.md", "docs/effects.md", "docs/losses.md", "docs/statistics.md"} {
-		t.Run(page, func(t *testing.T) {
+	for _, pages := range [][]string{
+		{"README.md"}, {"docs/examples.md"}, {"docs/effects.md"}, {"docs/losses.md"}, {"docs/statistics.md"},
+		{"docs/insurance.md", "cmd/gramian/testdata/insurance.md"},
+		{"docs/lift.md", "cmd/gramian/testdata/lift.md"},
+	} {
+		t.Run(pages[0], func(t *testing.T) {
 			t.Parallel()
-			text, err := os.ReadFile(filepath.Join(root, page))
-			if err != nil {
-				t.Fatal(err)
-			}
-			steps, err := parsePage(string(text))
-			if err != nil || len(steps) == 0 {
-				t.Fatalf("found %d commands, error %v", len(steps), err)
-			}
 			dir := workFolder(t, root)
-			for _, step := range steps {
-				cmd := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(step.command, "go run ./cmd/gramian ", "gramian "))
-				cmd.Dir = dir
-				cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GORACE=atexit_sleep_ms=0"}
-				output, err := cmd.CombinedOutput()
-				if err != nil || !matches(step.output, lines(string(output))) {
-					t.Errorf("%s:%d: %s\nprinted (error %v):\n%s\nbut the page has:\n%s", page, step.line, step.command, err, output, strings.Join(step.output, "\n"))
-				}
+			for _, page := range pages {
+				runPage(t, filepath.Join(root, page), dir)
 			}
 		})
+	}
+}
+
+func runPage(t *testing.T, page, dir string) {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps, err := parsePage(string(text))
+	if err != nil || len(steps) == 0 {
+		t.Fatalf("%s: found %d commands, error %v", page, len(steps), err)
+	}
+	for _, step := range steps {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(step.command, "go run ./cmd/gramian ", "gramian "))
+		cmd.Dir = dir
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GORACE=atexit_sleep_ms=0"}
+		output, err := cmd.CombinedOutput()
+		if err != nil || !matches(step.output, lines(string(output))) {
+			t.Errorf("%s:%d: %s\nprinted (error %v):\n%s\nbut the page has:\n%s", page, step.line, step.command, err, output, strings.Join(step.output, "\n"))
+		}
 	}
 }
 

@@ -1,0 +1,57 @@
+# Writes what TestPages requires of the models that two pages have made, by R alone.
+#
+#   Rscript checks.R
+
+control <- glm.control(epsilon = 1e-15, maxit = 200)
+
+# A console block that has a summary print these rows, each an estimate with its standard error.
+check <- function(arguments, names, estimates, errors) {
+  awk <- r"(awk -F, 'NR > 1 { printf "%s %.6g %.6g\n", $1, $2, $3 }')"
+  c("```console", paste("$ gramian summary", arguments, "--csv |", awk), sprintf("%s %.6g %.6g", names, estimates, errors), "```")
+}
+errors <- function(fit) sqrt(diag(vcov(fit)))
+
+policies <- read.csv("../../../examples/policies.csv")
+tweedie <- quasi(link = "log", variance = list(
+  name = "mu^1.33", varfun = function(mu) mu^1.33, validmu = function(mu) all(mu > 0),
+  dev.resids = function(y, mu, wt) 2 * wt * (y^0.67 / (-0.33 * 0.67) + y * mu^-0.33 / 0.33 + mu^0.67 / 0.67),
+  initialize = expression(n <- rep(1, nobs), mustart <- rep(mean(y), nobs))
+))
+frequency <- glm(claims ~ area + I(age - 40) + offset(log(years)), poisson, policies, control = control)
+severity <- glm(cost / claims ~ area, Gamma("log"), subset(policies, claims > 0), weights = claims, control = control)
+premium <- glm(cost / years ~ area + I(age - 40), tweedie, policies, weights = years, control = control)
+terms <- c("(Intercept)", "area[rural]", "area[town]", "I(age - 40)")
+quotes <- data.frame(area = c("city", "rural"), age = c(25, 60), years = 1)
+prices <- function(model, fit) {
+  awk <- r"(awk -F, 'NR > 1 { printf "%.6g\n", $4 }')"
+  c("```console", paste("$ gramian predict", model, "quotes.csv |", awk), sprintf("%.6g", predict(fit, quotes, type = "response")), "```")
+}
+writeLines(con = "insurance.md", c(
+  check("frequency", terms, coef(frequency), errors(frequency)), prices("frequency", frequency),
+  check("severity", terms[1:3], coef(severity), errors(severity)), prices("severity", severity),
+  check("premium", terms, coef(premium), errors(premium)), prices("premium", premium)
+))
+
+visits <- transform(read.csv("../../../examples/signups.csv"), signed_up = as.logical(signed_up))
+test <- glm(signed_up ~ page + device, binomial, visits, control = control)
+effect <- function(j) { # of setting column j to 1 in place of 0, by the delta method
+  on <- off <- model.matrix(test)
+  on[, j] <- 1
+  off[, j] <- 0
+  slope <- colMeans(drop(dlogis(on %*% coef(test))) * on - drop(dlogis(off %*% coef(test))) * off)
+  c(mean(plogis(on %*% coef(test)) - plogis(off %*% coef(test))), sqrt(drop(slope %*% vcov(test) %*% slope)))
+}
+effects <- sapply(2:3, effect)
+# The lift needs no fit: it is a ratio of two independent proportions.
+rate <- tapply(visits$signed_up, visits$page, mean)
+ratio <- rate[["B"]] / rate[["A"]]
+ratio_error <- ratio * sqrt(sum((1 - rate) / (rate * table(visits$page))))
+pages <- glm(signed_up ~ page, binomial, visits, control = control)
+terms <- c("(Intercept)", "page[B]", "device[phone]")
+writeLines(con = "lift.md", c(
+  check("test", c(terms, terms[-1]), c(coef(test), effects[1, ]), c(errors(test), effects[2, ])),
+  check(
+    "test --sub-model 'signed_up ~ page' --marginal-effects=false --contrast 'lift = plogis((Intercept) + page[B]) / plogis((Intercept)) - 1'",
+    c(terms[1:2], "lift"), c(coef(pages), ratio - 1), c(errors(pages), ratio_error)
+  )
+))
