@@ -120,3 +120,10 @@ func WithoutDeviance(loss Linearisation) Linearisation {
 	}
 	return loss
 }
+
+// KeepsWeights reports whether a linearisation is Newton's for a curvature that is 1 in every row.
+func KeepsWeights(loss Linearisation) bool {
+	newton, _ := loss.(Newton)
+	gamma, _ := newton.Smooth.(Gamma)
+	return gamma.expected
+}

@@ -27,6 +27,10 @@ func (d *descent) chordRepays() bool {
 // and sums only the score of all the rows, at p operations a row and not p². That leaves Newton's method its last step.
 func (d *descent) chord() error {
 	hessian, confirmed, lastLength := d.latest.problem, d.latest, math.Inf(1)
+	near := d.tolerance() / 2
+	if _, ok := d.Smooth.(family.NonCanonical); ok {
+		near /= 20 // the last step will be Fisher's, which takes off less of the error than Newton's
+	}
 	for {
 		at := d.latest.Coefficients
 		next, err := d.chordStep(hessian, at, nil)
@@ -46,7 +50,8 @@ func (d *descent) chord() error {
 		if lastLength < math.Inf(1) {
 			left *= length / lastLength
 		}
-		if left <= d.tolerance()/2 {
+		if left <= near {
+			d.useFisher() // so that the last step also finds the information
 			return nil
 		}
 		lastLength = length

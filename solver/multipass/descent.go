@@ -24,8 +24,9 @@ type descent struct {
 	family.Smooth
 	*fitter
 	estimator estimate.Estimator
-	latest    *optimum // nil before the first step
-	null      *nullFit // nil if it is not wanted
+	latest    *optimum      // nil before the first step
+	null      *nullFit      // nil if it is not wanted
+	expected  family.Smooth // unless nil, the loss of Fisher's scoring, by which the steps go
 
 	iterations int
 	lastLength float64 // of the last step
@@ -91,12 +92,13 @@ func (d *descent) stepLength(p *problem, step pass.Coefficients) float64 {
 
 // descend converges from the latest coefficients, if there are any.
 func (d *descent) descend() error {
+	d.expected = nil
 	large := d.plain.Rows > max(1<<16, thinning*thinRowsEach*int64(len(d.plain.Columns)))
 	if d.latest == nil && large && d.effects == nil && d.pass.Select.Folds.Levels == 0 {
 		if err := d.descendFromSample(); !design.Is(err, design.NotConverged) {
 			return err
 		}
-		d.latest = nil
+		d.latest, d.expected = nil, nil
 		d.null.restart()
 	}
 	return d.converge(1, maxIterations, d.tolerance())
@@ -171,7 +173,7 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 }
 
 func (d *descent) linearise(at pass.Coefficients, fromStart bool, thin int, least float64) (found *problem, err error) {
-	p := d.at(at, family.Newton{Smooth: d.Smooth, FromStart: fromStart})
+	p := d.at(at, family.Newton{Smooth: cmp.Or(d.expected, d.Smooth), FromStart: fromStart})
 	p.Select.Thin = thin
 	how := posing{ceiling: min(2*least+d.plain.Weight, math.MaxFloat64), also: d.null.want(thin)}
 	if d.care == nil {

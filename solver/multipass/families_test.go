@@ -1,6 +1,7 @@
 package multipass_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -83,13 +84,17 @@ func TestEveryFamilyLeavesOutSeparatedRows(t *testing.T) {
 
 // A large fit starts from a sample, and goes on by other steps.
 func TestALargeFitOfRepeatedRowsIsThatOfTheirFrequencies(t *testing.T) {
-	const rows, copies = 400, 200
-	table := append(countTable(rows), Numbers("w", slices.Repeat([]float64{copies}, rows)...))
+	const rows, copies = 401, 350
+	table, rng, terms := append(countTable(rows), Numbers("w", slices.Repeat([]float64{copies}, rows)...)), Seeded(1), " ~ x * g"
+	for j := range 32 {
+		name := fmt.Sprint("v", j)
+		table, terms = append(table, Numbers(name, Generate(rows, func(int) float64 { return rng.NormFloat64() })...)), terms+" + "+name
+	}
 	repeated := Take(table, Generate(rows*copies, func(i int) int { return i % rows }))
 	for response, loss := range map[string]solver.Loss{
 		"over": multipass.NegativeBinomial{}, "I(over + 0.5)": multipass.Gamma{}, "I(over * 1000)": multipass.Tweedie{}, "I(over > 2)": multipass.Probit{},
 	} {
-		spec := solver.Spec{Formula: response + " ~ x * g", Loss: loss}
+		spec := solver.Spec{Formula: response + terms, Loss: loss}
 		got := Fitted(t, spec, repeated, solver.Options{}).Summary()
 		spec.Weights, spec.FrequencyWeights = "w", true
 		want := Fitted(t, spec, table, solver.Options{}).Summary()

@@ -93,13 +93,22 @@ func (n newton) fit(f *fitter, estimator estimate.Estimator) (d *descent, found 
 	return d, found, theta, err
 }
 
-// expectInformation gives an optimum the problem of Fisher's scoring, if that is not Newton's.
-func (d *descent) expectInformation(found *optimum) (err error) {
+// useFisher reports whether the steps now go by the expected information, and did not before.
+func (d *descent) useFisher() bool {
 	loss, ok := d.Smooth.(family.NonCanonical)
-	if !ok {
+	if !ok || d.expected != nil {
+		return false
+	}
+	d.expected = loss.Expected()
+	return true
+}
+
+// expectInformation gives an optimum the problem of Fisher's scoring, unless it has that.
+func (d *descent) expectInformation(found *optimum) (err error) {
+	if !d.useFisher() {
 		return nil
 	}
-	d.Smooth, found.problem = loss.Expected(), nil // or two systems would be in memory
+	found.problem = nil // or two systems would be in memory
 	found.problem, err = d.linearise(found.Coefficients, false, 1, math.Inf(1))
 	if err == nil && found.problem.System == nil {
 		return design.Refuse(design.NotConverged, "the %v fit has means too far from its responses to have errors", d.Smooth)

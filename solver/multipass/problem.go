@@ -73,7 +73,7 @@ func (f *fitter) sum(p pass.Pass, how posing) (found *summed, err error) {
 		p.Absorbed, p.Loss = found.projection.Values(), family.WithoutDeviance(p.Loss)
 	}
 	found.pass = p
-	if found.products, found.also, err = runWith[*pass.Products](f, p, pass.Gram{}, how.also); err != nil {
+	if found.products, found.also, err = f.products(p, how.also); err != nil {
 		return nil, err
 	}
 	found.deviance = found.products.Deviance.Hi
@@ -81,6 +81,20 @@ func (f *fitter) sum(p pass.Pass, how posing) (found *summed, err error) {
 		found.deviance = found.projection.Deviance
 	}
 	return found, nil
+}
+
+// products sums only the response's, if the columns' are those under the rows' own weights.
+func (f *fitter) products(p pass.Pass, also pass.Want) (*pass.Products, pass.Totals, error) {
+	if !family.KeepsWeights(p.Loss) || f.effects != nil || p.Select.Thin > 1 {
+		return runWith[*pass.Products](f, p, pass.Gram{}, also)
+	}
+	score, others, err := runWith[*pass.ResponseProducts](f, p, pass.Score{}, also)
+	if err != nil {
+		return nil, nil, err
+	}
+	gram := f.plain.Gram.Clone()
+	copy(gram.Row(len(f.plain.Columns)), score.Products)
+	return &pass.Products{Gram: gram, Weight: dd.New(f.plain.Weight), Deviance: dd.New(score.Deviance)}, others, nil
 }
 
 // runWith makes a pass for a want, and for another unless that is nil.
