@@ -44,7 +44,7 @@ func (s *Scenario) Take(f *Frame, r Run, in *Influence, scratch *arena.Arena) {
 // Set gives the column a level or a number, as its key, in every row. It reports whether all the variables then have values.
 func (s *Scenario) Set(key string) (defined bool) {
 	s.key, defined = key, true
-	for _, index := range s.Influence.Variables {
+	for _, index := range s.Variables {
 		v := &s.Design.Variables[index]
 		if v.Role.Keyed() {
 			s.Texts[index] = s.keysOf(v.Input)

@@ -66,8 +66,16 @@ func (s *summariser) combine(l hypothesis.Linear) (combination, *notEstimable) {
 // weigh takes a weight for each reported coefficient.
 func (s *summariser) weigh(weights []dd.Float, constant dd.Float) combination {
 	c := combination{linalg.Dot(s.estimate.Reported, weights).Add(constant), make([]dd.Float, len(s.inverse))}
+	// A factor has an effect for each level, and each mostly weighs one column.
+	from, to := 0, len(weights)
+	for from < to && weights[from].Hi == 0 {
+		from++
+	}
+	for from < to && weights[to-1].Hi == 0 {
+		to--
+	}
 	for k := range s.inverse {
-		c.loadings[k] = linalg.Dot(s.inverse[k], weights)
+		c.loadings[k] = linalg.Dot(s.inverse[k][from:to], weights[from:to])
 	}
 	return c
 }

@@ -227,6 +227,27 @@ func TestOnlyAColumnOfZerosAndOnesInEveryBlockIsBinary(t *testing.T) {
 	Near(t, "plain terms", slices.Concat(effects(s), effectErrors(s)), slices.Concat(Estimates(s)[1:], StdErrors(s)[1:]), 1e-12)
 }
 
+func TestMarginalEffectsOfSparseColumns(t *testing.T) {
+	const n = 600
+	dense := LossPanel(3, n)
+	sparse := slices.Clone(dense)
+	for j, name := range []string{"a", "b", "c", "d", "e", "f"} {
+		column, values := &design.Sparse{Length: n}, make([]float64, n)
+		for row := j; row < n; row += 11 {
+			values[row] = float64(1 + j%2*row%3)
+			column.Rows, column.Numbers = append(column.Rows, uint32(row)), append(column.Numbers, values[row])
+		}
+		dense, sparse = append(dense, Numbers(name, values...)), append(sparse, solver.Column{Name: name, Sparse: column})
+	}
+	spec := solver.Spec{Formula: "p ~ a + b + c + d + e + f + I(b^2) + x", Loss: family.Logistic{}}
+	d := Must(design.New(spec, sparse))
+	streamed := multipass.WithRoom(t.Context(), multipass.Room{Bytes: 1})
+	parts, records, err := multipass.Sum(streamed, d, multipass.Tables(sparse), withMargins)
+	fit := Must(infer.Solve(t.Context(), d, Must(parts, err), records[""], withMargins))
+	sameEffects(t, "streamed", fit.Summary(), margins(t, spec, dense, withMargins))
+	sameEffects(t, "held", margins(t, spec, sparse, withMargins), margins(t, spec, dense, withMargins))
+}
+
 func TestMarginalEffectsKeepTheirDigitsFarFromZero(t *testing.T) {
 	_, table := readMargins(t)
 	far := slices.Clone(Column(table, "day").Numbers)
@@ -244,6 +265,7 @@ func TestAbsentMarginalEffects(t *testing.T) {
 		Numbers("sum", Generate(len(x), func(i int) float64 { return x[i] + z[i] })...),
 		Numbers("edge", Generate(len(x), func(i int) float64 { return max(x[i], 0) })...),
 		Numbers("size", Generate(len(x), func(i int) float64 { return math.Sqrt(float64(firm[i][1])) })...),
+		Numbers("room", Generate(len(x), func(i int) float64 { return Column(table, "k").Numbers[i] + z[i]/10 })...),
 		Numbers("some", Generate(len(x), func(i int) float64 { return float64(i % 2 * int('c'-g[i][0])) })...),
 		Texts("h", Generate(len(x), func(i int) string { return map[bool]string{true: "q", false: "p"}[x[i] > 0 && g[i] != "c"] })...))
 	for _, c := range []struct {
@@ -256,6 +278,7 @@ func TestAbsentMarginalEffects(t *testing.T) {
 		{"v + sqrt(edge)", "no finite slope", []string{"edge"}},
 		{"v * I(x > 1) + cut(z, c(0, 5, 10)) + floor(day / 7)", "steps", []string{"x", "z", "day"}},
 		{"v + I(g == 'b')", "as a factor", []string{"g"}},
+		{"factor(k) + log(room - k)", "no value at one of the levels", []string{"k[4]", "k[10]"}},
 		{"v + factor(k) + log(z + k)", "", nil},
 		{"v + sqrt(pmax(x, 0)) + sqrt(edge + 1):x", "", nil},
 	} {
