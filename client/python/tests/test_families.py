@@ -42,6 +42,14 @@ def test_families_with_a_dispersion(response, settings, family, said):
     assert re.search(r"\nx +{:.5g} +{:.5g} +{:.5g}\n".format(*ratios.loc[1, ["estimate", "lower", "upper"]]), str(fit))
 
 
+def test_an_analysis_of_deviance_with_a_dispersion_tests_by_f():
+    fit = gramian.fit("amount ~ x", ROWS, loss="gamma", anova=True)
+    expected = smf.glm("amount ~ x", ROWS, family=sm.families.Gamma(LOG)).fit(rtol=1e-12, atol=0)
+    (f,) = fit.anova().f_statistic
+    assert f == pytest.approx((expected.null_deviance - expected.deviance) / expected.scale, rel=1e-5)
+    assert re.search(rf"F value +Pr\(>F\)\nNULL.*\nx .* {f:.5g} ", str(fit))
+
+
 def test_the_negative_binomial():
     fit = gramian.fit("count ~ x + z", ROWS, loss="negative_binomial")
     *coefficients, alpha = smf.negativebinomial("count ~ x + z", ROWS).fit(gtol=1e-9, disp=False).params
@@ -93,7 +101,29 @@ def test_bounds():
     assert fit.summary(bounds={}).bse == pytest.approx(free.bse)
 
 
+def test_empty_lists_are_no_defaults(client, model_id):
+    empty = {"bounds": {}, "contrasts": [], "tests": []}
+    free = gramian.fit("amount ~ z", ROWS, **empty)
+    assert client.fit("amount ~ z", ROWS, model_id, bounds={"z": (0, None)}).params["z"] == 0
+    client.update_model(model_id, options=empty)
+    assert client.summary(model_id).bse == pytest.approx(free.bse)
+
+
 @pytest.mark.parametrize("bounds", [(0, None), {"x": 0}, {"x": (0,)}, {"x": ("0", None)}, {0: (0, 1)}])
 def test_bounds_of_the_wrong_shape(bounds):
     with pytest.raises(TypeError, match=r"bounds.* must be"):
         gramian.fit("amount ~ x", ROWS, bounds=bounds)
+
+
+def test_instrument_tests():
+    rows = ROWS.assign(price=ROWS.x + ROWS.z + ROWS.won)
+    fit = gramian.fit("amount ~ 1 | price ~ x + z", rows)
+    (tests,) = fit.instrument_tests().itertuples()
+    first = smf.ols("price ~ x + z", rows).fit()
+    rows = rows.assign(error=rows.amount - fit.predict(rows), control=first.resid)
+    assert tests.sargan == pytest.approx(len(rows) * smf.ols("error ~ x + z", rows).fit().rsquared)
+    assert tests.wu_hausman_p_value == pytest.approx(smf.ols("amount ~ price + control", rows).fit().pvalues["control"])
+    assert tests.cragg_donald == pytest.approx(first.fvalue)
+    assert f"Sargan: {tests.sargan:.4g},  p-value: " in str(fit)
+    assert f"Cragg-Donald: {tests.cragg_donald:.4g}" in str(fit)
+    assert gramian.fit("amount ~ x", rows).instrument_tests().empty

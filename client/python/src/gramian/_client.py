@@ -217,7 +217,7 @@ class Client:
         stored = model.get()
         request = api.UpdateModelRequest(uid=stored.uid, positions=positions)
         if options is not None:
-            request.options.CopyFrom(_settings.options_message(options, stored.spec.time))
+            request.options.CopyFrom(_settings.defaults_message(options, stored.spec.time))
             request.update_mask.paths[:] = [f"options.{_settings.option_field(name)}" for name in options] or [
                 "options"
             ]

@@ -126,7 +126,9 @@ class Fit(Summaries):
         """
         fit = self if self.spec.options.anova else self.summary(anova=True)
         of_deviance = any(summary.HasField("deviance") for summary in fit.summaries)
-        measures = ["deviance"] if of_deviance else ["sum_of_squares", "f_statistic"]
+        measures = ["deviance" if of_deviance else "sum_of_squares"]
+        if not of_deviance or any(summary.HasField("dispersion") for summary in fit.summaries):
+            measures.append("f_statistic")
         return fit.table(lambda summary: summary.anova, ["df", *measures, "p_value"], term="term").to_pandas()
 
     def marginal_effects(self) -> Any:

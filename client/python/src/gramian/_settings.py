@@ -160,6 +160,15 @@ def options_message(options: Mapping[str, Any], clock: model_pb2.Time) -> model_
     return model_pb2.Options(**{option_field(name): value for name, value in fields.items()})
 
 
+def defaults_message(options: Mapping[str, Any], clock: model_pb2.Time) -> model_pb2.Options:
+    """A model's own options, among which an empty list has no default to turn off."""
+    message = options_message(options, clock)
+    for name, value in options.items():
+        if isinstance(value, list | tuple | Mapping) and not value:
+            message.ClearField(cast(Any, name))
+    return message
+
+
 def option_field(name: str) -> str:
     return "formula" if name == "submodel" else name
 
@@ -220,7 +229,7 @@ def complete(message: model_pb2.ModelSpec, spec: Spec, clock: model_pb2.Time) ->
     """Adds the settings whose meaning depends on the step."""
     if spec.get("retention") is not None:
         message.MergeFrom(model_pb2.ModelSpec(**_times.duration("retention", spec["retention"], clock)))
-    message.options.CopyFrom(options_message(options_of(spec), clock))
+    message.options.CopyFrom(defaults_message(options_of(spec), clock))
 
 
 def weights_column(weights: Any, name: str = WEIGHTS_COLUMN) -> dict[str, Any]:

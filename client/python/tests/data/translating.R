@@ -2,7 +2,8 @@
 #
 #   Rscript translating.R
 
-for (package in c("splines", "sandwich", "MASS", "quantreg", "fixest", "glmnet")) library(package, character.only = TRUE)
+packages <- c("splines", "sandwich", "MASS", "quantreg", "fixest", "glmnet", "marginaleffects")
+for (package in packages) library(package, character.only = TRUE)
 
 set.seed(1)
 d <- expand.grid(year = 2018:2023, firm = 1:15)[-c(5, 40, 41), ]

@@ -153,11 +153,14 @@ def _deviance_table(s: summary_pb2.Summary) -> Grid:
     """R's anova of a glm. Its first row is the fit without any of the terms."""
     df = s.residual_df + sum(a.df for a in s.anova)
     left = s.deviance + sum(a.deviance for a in s.anova)
-    rows = [["NULL", "", "", number(df, 12), number(left), "", ""]]
+    by_f = s.HasField("dispersion")
+    titles = ["F value", "Pr(>F)", ""] if by_f else ["Pr(>Chi)", ""]
+    rows = [["NULL", "", "", number(df, 12), number(left), *[""] * len(titles)]]
     for a in s.anova:
         df, left = df - a.df, left - a.deviance
-        rows.append([a.term, str(a.df), _field(a, "deviance"), number(df, 12), number(left), _p(a), _stars(a)])
-    return Grid(["", "Df", "Deviance", "Resid. Df", "Resid. Dev", "Pr(>Chi)", ""], rows)
+        test = [*([_field(a, "f_statistic")] if by_f else []), _p(a), _stars(a)]
+        rows.append([a.term, str(a.df), _field(a, "deviance"), number(df, 12), number(left), *test])
+    return Grid(["", "Df", "Deviance", "Resid. Df", "Resid. Dev", *titles], rows)
 
 
 def _statistics(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[str]:
