@@ -325,10 +325,10 @@ func (s *summariser) describeGoodness(coordinates []dd.Float) {
 		switch {
 		case total.Hi == 0:
 			return math.NaN()
+		case e.Model.Instrumented(), estimate.BoxOf(s.plan.Estimator) != nil: // its RSS is no minimum, and may pass the total
+			return total.Sub(e.RSS).Div(total).Hi
 		case s.FDF == 0 && total == e.SquaresWithoutSlopes():
 			return 0
-		case e.Model.Instrumented(): // its RSS is no minimum, and may pass the total
-			return total.Sub(e.RSS).Div(total).Hi
 		}
 		return max(total.Sub(e.RSS).Div(total).Hi, 0)
 	}
