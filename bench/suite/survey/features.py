@@ -60,7 +60,6 @@ GLM_CLUSTERS = fixest(f'family = "binomial", glm.tol = 1e-12, cluster = ~worker,
 DEVIANCES = r("R", "anova(glm(FORMULA, binomial, d))$Deviance[-1]")
 GLM_LASSO = r("glmnet", glmnet('x, d$won, "binomial", lambda = 0.02, standardize = FALSE'))
 GLM_LASSO_CV = r("glmnet", 'as.vector(coef(cv.glmnet(x, d$won, family = "binomial"), "lambda.min"))')
-FENEGBIN = fixest(answer="head(coef(fit), -1)", fit="fenegbin")
 SLOPES = r("marginaleffects", "avg_slopes(glm(FORMULA, binomial, d))$estimate")
 RLM = r("MASS", "coef(rlm(X, d$y, acc = 1e-9, maxit = 100))")
 PFN = r("quantreg", "suppressWarnings(rq.fit.pfn(X, d$y, 0.9, eps = 1e-10))$coefficients")
@@ -164,7 +163,7 @@ FEATURES = {
     "poisson": fit(VISITS, scikit_learn("PoissonRegressor", alpha=0, **NEWTON), loss="poisson"),
     "poisson-offset": fit(f"{VISITS} + offset(log(w))", fixest(fit="fepois"), loss="poisson"),
     "quasipoisson": fit(CLAIMS, fixest('family = "quasipoisson"', fit="feglm"), loss="quasipoisson", digits=4),
-    "negative-binomial": fit(CLAIMS, FENEGBIN, loss="negative_binomial", digits=4),
+    "negative-binomial": fit(CLAIMS, fixest(fit="fenegbin"), loss="negative_binomial", digits=4),
     "gamma": fit(COST, scikit_learn("GammaRegressor", alpha=0, **NEWTON), loss="gamma"),
     "tweedie": fit(CLAIMS, scikit_learn("TweedieRegressor", power=1.5, alpha=0, **NEWTON), loss="tweedie"),
     "probit": fit(WON, fixest('family = "probit", glm.tol = 1e-12', fit="feglm"), loss="probit", digits=4),

@@ -20,7 +20,7 @@ def r(name: str, work: str, prepare: str = "") -> Peer:
         frame = job.frame.with_columns(pl.col(pl.Datetime).dt.epoch("s"), pl.col(pl.String).rank("dense"))
         code = [text.replace("FORMULA", job.feature.formula) for text in (prepare, work)]
         start = ["suppressMessages({ library(splines); library(MASS) })"]
-        start += [f"suppressMessages(library({name}))"] * (name in ("fixest", "glmnet", "quantreg"))
+        start += [f"suppressMessages(library({name}))"] * (name in ("fixest", "glmnet", "marginaleffects", "quantreg"))
         threads = 1 if job.small else 0  # which is all of them
         start += [f"setFixest_nthreads({threads}); setFixest_notes(FALSE)"] * (name == "fixest")
         for column, kind in job.frame.schema.items():

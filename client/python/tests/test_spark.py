@@ -119,6 +119,7 @@ def test_frequencies_count_in_knots_and_constants(client, df, frame):
         ({"cross_validate": True}, "drawn folds"),
         ({"covariance": "HC1"}, "HC errors"),
         ({"cluster": "x"}, "clusters"),
+        ({"marginal_effects": True}, "marginal effects"),
     ],
 )
 def test_what_needs_the_rows_is_refused(spark, settings, cause):
