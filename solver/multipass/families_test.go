@@ -73,7 +73,7 @@ func TestEveryFamilyLeavesOutSeparatedRows(t *testing.T) {
 				s, n := fit.Summary(), len(alone.Coefficients)
 				Near(t, loss.String(), slices.Concat(Estimates(s)[:n], StdErrors(s)[:n], []float64{s.Dispersion, s.Theta, float64(s.SeparatedRows)}),
 					slices.Concat(Estimates(alone), StdErrors(alone), []float64{orAbsent(alone.Dispersion), orAbsent(alone.Theta), 100}), 1e-7)
-				limits := append(Must(fit.Predict(t.Context(), none, solver.NoInterval)).Values, Must(fit.PredictLink(t.Context(), none, solver.NoInterval)).Values...)
+				limits := slices.Concat(Must(fit.Predict(t.Context(), none, solver.NoInterval)).Values, Must(fit.PredictLink(t.Context(), none, solver.NoInterval)).Values)
 				if !slices.Equal(limits, []float64{0, math.Inf(-1)}) {
 					t.Errorf("%v%s: the limits are %v", loss, terms, limits)
 				}

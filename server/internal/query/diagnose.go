@@ -98,6 +98,11 @@ func (d *Diagnosis) start(s *Snapshot, overrides *gramianv1.Options) ([]store.Gr
 	if err != nil {
 		return nil, err
 	}
+	if overrides.GetMarginalEffects() { // which the pass does not give
+		if err := d.Definition.CheckRead(o); err != nil {
+			return nil, err
+		}
+	}
 	o.MaxStaleness = 0
 	d.plan = s.reader.newPlan(d.Definition, o)
 	d.plan.wantsRows = d.kept != nil && d.Definition.KeepsRows()

@@ -49,8 +49,11 @@ func TestMarginalEffectsWithoutKeptRows(t *testing.T) {
 	r.create("live", &pb.ModelSpec{Formula: "y ~ x * c"}, rows)
 	r.create("frozen", &pb.ModelSpec{Formula: "bought ~ x * c", Loss: logisticLoss}, rows)
 	for _, id := range []string{"live", "frozen"} {
-		if _, err := r.summarize(id, asked); err == nil || !strings.Contains(err.Error(), "keep_rows") {
-			t.Errorf("%s: want advice to keep the rows, got %v", id, err)
+		diagnose := &pb.DiagnoseRequest{ModelId: id, Options: asked, Table: rows}
+		for _, err := range []error{errOf(r.summarize(id, asked)), errOf(exchange(must(r.Diagnose(r.ctx)), diagnose))} {
+			if err == nil || !strings.Contains(err.Error(), "keep_rows") {
+				t.Errorf("%s: want advice to keep the rows, got %v", id, err)
+			}
 		}
 	}
 }
