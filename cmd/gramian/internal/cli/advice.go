@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
@@ -18,8 +19,8 @@ var flagOf = map[string]string{
 	"bounds": "bound", "contrasts": "contrast",
 }
 
-// flagsFor returns a line that gives the flags for the fields that a server's message names, or "".
-func flagsFor(cmd *cobra.Command, fields []string) string {
+// flagsFor returns a line that gives the flags for the fields that a server's message names, or no line.
+func flagsFor(cmd *cobra.Command, fields []string) []string {
 	var pairs []string
 	for _, field := range fields {
 		flag := cmp.Or(flagOf[field], strings.ReplaceAll(field, "_", "-"))
@@ -31,28 +32,33 @@ func flagsFor(cmd *cobra.Command, fields []string) string {
 		}
 	}
 	if pairs == nil {
-		return ""
+		return nil
 	}
-	return "Here " + strings.Join(pairs, ", and ") + "."
+	return []string{"Here " + strings.Join(pairs, ", and ") + "."}
+}
+
+// adviceForError returns the lines that spell a refusal's settings and calls as the command line does.
+func adviceForError(cmd *cobra.Command, e *client.Error) []string {
+	lines := flagsFor(cmd, strings.Split(e.Metadata["fields"], ","))
+	switch {
+	case e.Metadata["needs_rows"] == "":
+	case strings.Contains(e.Error(), "Diagnose"):
+		lines = append(lines, "Here Diagnose is 'gramian diagnose MODEL FILE...'.")
+	case strings.Contains(e.Error(), "FitStream"):
+		lines = append(lines, "Here Fit is 'gramian fit'.")
+	}
+	return lines
 }
 
 // settingPattern matches the fields that a note may advise. Unlike an error, a note does not list them.
 var settingPattern = regexp.MustCompile(`\b(as_of|cluster_by|keep_rows|marginal_effects|partition_by)\b`)
 
-// flagsForNote is flagsFor for a note.
-func flagsForNote(cmd *cobra.Command, note *pb.Note) string {
+// adviceForNote is adviceForError for a note.
+func adviceForNote(cmd *cobra.Command, note *pb.Note) []string {
 	if note.Code == "OVERDISPERSED" {
-		return "Here that is a fit with --loss quasipoisson, --loss negative-binomial or --covariance hc1."
+		return []string{"Here that is a fit with --loss quasipoisson, --loss negative-binomial or --covariance hc1."}
 	}
 	fields := settingPattern.FindAllString(note.Message, -1)
 	slices.Sort(fields)
 	return flagsFor(cmd, slices.Compact(fields))
-}
-
-// withAdvice puts any advice on a line below a message.
-func withAdvice(message, advice string) string {
-	if advice == "" {
-		return message
-	}
-	return message + "\n" + advice
 }

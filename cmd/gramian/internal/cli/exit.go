@@ -71,10 +71,8 @@ func explain(cmd *cobra.Command, err error) string {
 		if flag := "max-" + strings.ReplaceAll(e.Metadata["limit"], "_", "-"); cmd.Flag(flag) != nil {
 			return fmt.Sprintf("%v\nIf that much is intended, --%s raises the limit.", err, flag)
 		}
-	case e.Metadata["needs_rows"] != "":
-		return withAdvice(err.Error(), flagsFor(cmd, strings.Split(e.Metadata["fields"], ","))) + "\nHere Diagnose is 'gramian diagnose MODEL FILE...'."
 	default:
-		return withAdvice(err.Error(), flagsFor(cmd, strings.Split(e.Metadata["fields"], ",")))
+		return strings.Join(append([]string{err.Error()}, adviceForError(cmd, e)...), "\n")
 	}
 	return err.Error()
 }

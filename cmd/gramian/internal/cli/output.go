@@ -80,7 +80,7 @@ func (f *outputFlags) result(cmd *cobra.Command, response proto.Message, sentenc
 // summaries prints fits. head is the response that they belong to, without them.
 func (f *outputFlags) summaries(cmd *cobra.Command, head proto.Message, all iter.Seq2[*pb.Summary, error], spec *pb.ModelSpec, inForce *pb.Options) error {
 	style := report.Style{Spec: spec, Options: inForce, Digits: f.digits, Exponentiate: f.exponentiate}
-	style.Advice = func(note *pb.Note) string { return flagsForNote(cmd, note) }
+	style.Advice = func(note *pb.Note) []string { return adviceForNote(cmd, note) }
 	return buffered(cmd, func(w io.Writer) error {
 		switch {
 		case f.json:

@@ -99,7 +99,7 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 	names, _ := p.columns(head)
 	out := newRowPrinter(cmd, echo(cmd, in), p.output.json, head, names)
 	defer out.close()
-	var notes []string
+	var notes []*pb.Note
 	batches := func(ctx context.Context) iter.Seq2[*tabular.Batch, error] {
 		return in.BatchesUntil(ctx, cmd, "predicting")
 	}
@@ -113,10 +113,10 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	err = each(ordered.Map(cmd.Context(), batchesInFlight, batches, predict), func(next predicted) error {
 		r := next.response
-		r.Notes = slices.DeleteFunc(r.Notes, func(note *pb.Note) bool { return slices.Contains(notes, note.Message) || len(notes) >= 100 })
-		for _, note := range r.Notes {
-			notes = append(notes, note.Message)
-		}
+		r.Notes = slices.DeleteFunc(r.Notes, func(note *pb.Note) bool {
+			return len(notes) >= 100 || slices.ContainsFunc(notes, func(seen *pb.Note) bool { return seen.Message == note.Message })
+		})
+		notes = append(notes, r.Notes...)
 		head.Version, head.Uid = r.Version, r.Uid // JSON names the first, which may be a stale one
 		reword(in, next.batch.Table, r.Problems)
 		_, answers := p.columns(r)
@@ -129,7 +129,10 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	for _, note := range notes {
-		command.Notify(cmd, "Note: %s", note)
+		command.Notify(cmd, "Note: %s", note.Message)
+		for _, line := range adviceForNote(cmd, note) {
+			command.Notify(cmd, "%s", line)
+		}
 	}
 	return nil
 }

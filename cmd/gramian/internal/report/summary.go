@@ -19,8 +19,8 @@ type Style struct {
 	Options *pb.Options // those in force: the model's defaults and the read's own
 	Digits  int
 
-	Exponentiate bool                  // show the coefficients as ratios
-	Advice       func(*pb.Note) string // spells a note's remedies as flags, if it has any
+	Exponentiate bool                    // show the coefficients as ratios
+	Advice       func(*pb.Note) []string // spells a note's remedies as flags, if it has any
 }
 
 // Summaries prints each group's fit in the manner of R's summary.lm.
@@ -90,8 +90,8 @@ func (style Style) note(p *page, note *pb.Note) {
 	if style.Advice == nil {
 		return
 	}
-	if advice := style.Advice(note); advice != "" {
-		p.line("%s", advice)
+	for _, line := range style.Advice(note) {
+		p.line("%s", line)
 	}
 }
 
