@@ -66,7 +66,7 @@ func (d *descent) minimise() (*optimum, error) {
 		case !errors.Is(err, errRowsLeftOut):
 			return nil, err
 		}
-		d.latest = nil
+		d.latest, d.stopping = nil, nil
 		d.null.restart()
 	}
 }
