@@ -31,7 +31,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gramian": ma
 func TestPages(t *testing.T) {
 	const root = "../.."
 	for _, pages := range [][]string{
-		{"README.md"}, {"docs/examples.md"}, {"docs/effects.md"}, {"docs/losses.md"}, {"docs/marginal-effects.md", "docs/statistics.md"},
+		{"README.md"}, {"docs/examples.md"}, {"docs/effects.md"}, {"docs/losses.md"}, {"docs/bounds.md"}, {"docs/marginal-effects.md", "docs/statistics.md"},
 		{"docs/insurance.md", "cmd/gramian/testdata/insurance.md"},
 		{"docs/lift.md", "cmd/gramian/testdata/lift.md"},
 	} {

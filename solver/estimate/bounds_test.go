@@ -264,3 +264,9 @@ func TestDependentColumnsWithinBounds(t *testing.T) {
 	Near(t, "an alias that takes over", Estimates(s), []float64{free[0], free[1], 0, -free[2]}, 1e-12)
 	WantNote(t, s.Notes, design.NoteAliased, "may fit as well")
 }
+
+func TestBoundsCanFitWorseThanTheMean(t *testing.T) {
+	table := solver.Table{Numbers("x", 1, 2, 3), Numbers("y", 1, 2, 3)}
+	s := Summary(t, "y ~ x", table, solver.Options{Bounds: map[string]solver.Bounds{"x": {Upper: new(-1.0)}}})
+	Near(t, "the estimates and R-squared", append(Estimates(s), s.RSquared), []float64{4, -1, 1 - 8.0/2}, 1e-15)
+}

@@ -26,7 +26,7 @@ var rules = []rule{
 	{these: bounds, those: ridgeGCV, reason: "generalised cross-validation is a formula for a fit that is linear in the response; cross_validate scores a given penalty",
 		settings: []design.Setting{"cross_validate"}},
 	{these: bounds, those: minimumNorm, reason: "the shortest solution is that of a faint ridge, which can be bounded"},
-	{these: bounds, those: coldStart, reason: "it answers from a normal prior, which has no bounds"},
+	{these: bounds, those: coldStart, reason: "it answers from a normal prior, which is unbounded"},
 	{these: lasso | lassoCV | minimumNorm, those: covarianceMatrix, reason: "these coefficients have neither a covariance nor a normal posterior"},
 	{these: intervals, those: lasso | lassoCV, reason: "the lasso has neither a covariance nor a normal posterior"},
 	{these: clusteredFit | clusteredIntervals, those: unusedClusters, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",

@@ -75,7 +75,7 @@ var featureNames = map[feature]string{
 var featureSettings = map[feature][]design.Setting{
 	ridgeGCV: {"ridge_gcv"}, lassoCV: {"lasso_cv"}, minimumNorm: {"minimum_norm"}, elasticNet: {"l1_ratio"}, coldStart: {"cold_start"},
 	decay: {"half_life"}, covarianceMatrix: {"covariance_matrix"},
-	unusedClusters: {"minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},
+	bounds: {"bounds"}, unusedClusters: {"bounds", "minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},
 }
 
 // first returns the lowest of the set.

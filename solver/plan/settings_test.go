@@ -11,7 +11,7 @@ import (
 func TestConflictsListTheSettingsInTheirWords(t *testing.T) {
 	check := func(text string, listed []design.Setting) {
 		var named []design.Setting
-		for _, word := range regexp.MustCompile(`\w+_\w+`).FindAllString(text, -1) {
+		for _, word := range regexp.MustCompile(`\w+_\w+|bounds`).FindAllString(text, -1) {
 			named = append(named, design.Setting(word))
 		}
 		if !slices.Equal(listed, named) {
