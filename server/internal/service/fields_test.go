@@ -66,6 +66,10 @@ func asRow(s *pb.Summary, fields ...string) texts {
 		switch {
 		case name == "notes":
 			row = append(row, "notes="+strings.Join(convertAll(s.Notes, func(n *pb.Note) string { return n.Code + ": " + n.Message }), "\n"))
+		case name == "theta" && s.Loss == pb.Loss_LOSS_NEGATIVE_BINOMIAL:
+			row = append(row, fmt.Sprint("theta=", s.GetLossParameter()))
+		case name == "theta":
+			row = append(row, "theta=NaN")
 		case name == "note_codes":
 			row = append(row, "note_codes="+strings.Join(slices.Compact(noteCodes(s)), " "))
 		case new(pb.Coefficient).ProtoReflect().Descriptor().Fields().ByName(protoreflect.Name(name)) != nil:
@@ -110,13 +114,24 @@ func TestEachFieldAloneIsThatOfTheSummaries(t *testing.T) {
 	}
 }
 
+func TestAHistoryHasTheDispersionOfEachStep(t *testing.T) {
+	r := start(t)
+	for field, loss := range map[string]pb.Loss{"theta": pb.Loss_LOSS_NEGATIVE_BINOMIAL, "dispersion": pb.Loss_LOSS_TWEEDIE} {
+		r.send(field, &pb.ModelSpec{Formula: "count ~ x", Loss: loss, GroupBy: texts{"g"}, Time: byStep}, someEvents(1, 600))
+		summaries := must(r.history(&pb.HistoryRequest{ModelId: field}))
+		got, _, err := r.historyRows(&pb.HistoryRequest{ModelId: field, Fields: texts{field}})
+		equal(t, []any{err, len(got), strings.Contains(fmt.Sprint(got), "NaN")}, []any{nil, 12, false})
+		equal(t, got, convertAll(summaries, func(s *pb.Summary) texts { return asRow(s, field) }))
+	}
+}
+
 func TestEveryNumberOfASummaryIsAField(t *testing.T) {
 	numeric := []protoreflect.Kind{protoreflect.DoubleKind, protoreflect.Int32Kind, protoreflect.Int64Kind}
 	for _, m := range []proto.Message{&pb.Summary{}, &pb.Coefficient{}} {
 		fields := m.ProtoReflect().Descriptor().Fields()
 		for i := range fields.Len() {
 			f := fields.Get(i)
-			// The loss's parameter is the spec's.
+			// The loss's parameter is the spec's, or else the field theta.
 			if slices.Contains(numeric, f.Kind()) && !f.IsList() && f.Name() != "loss_parameter" && !slices.Contains(fieldNames(), string(f.Name())) {
 				t.Errorf("%s is not a field", f.FullName())
 			}
