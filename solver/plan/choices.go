@@ -120,6 +120,8 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 		return p.RefuseWithoutRows("another window, %s or %s", design.Setting("half_life"), design.Setting("as_of"))
 	case !squared && c.Formula != fitted.Formula:
 		return p.RefuseWithoutRows("another formula")
+	case !squared && c.Penalty.Bounds != fitted.Penalty.Bounds:
+		return p.RefuseWithoutRows("a change of %s", design.Setting("bounds"))
 	case !squared && c.Penalty != fitted.Penalty:
 		return p.RefuseWithoutRows("another penalty")
 	case !squared && c.Anova && !fitted.Anova:
