@@ -56,16 +56,22 @@ func (t Tweedie) startingCount() float64 {
 // Expected implements NonCanonical.
 func (t Tweedie) Expected() Smooth { return Tweedie{Power: t.Power, expected: true} }
 
+// greatestExponent keeps a response of 0 from meeting an infinity. Near a power of 2, its row has weight until eta is far below that.
+const greatestExponent = 700
+
 // Evaluate implements Smooth.
 func (t Tweedie) Evaluate(y, eta float64) (deviance, score, curvature float64) {
 	p := t.Parameter()
-	fitted, actual, logY := math.Exp((2-p)*eta), y*math.Exp((1-p)*eta), math.Log(y)
+	fitted, actual, logY := math.Exp((2-p)*eta), y*math.Exp(min((1-p)*eta, greatestExponent)), math.Log(y)
 	return tweedieDeviance(p, fitted, actual, math.Exp((2-p)*logY), eta-logY), actual - fitted, t.curvature(fitted, actual)
 }
 
 func (t Tweedie) evaluateColumn(out evaluations, y, eta []float64) {
 	p := t.Parameter()
 	fitted, actual := floats.ScaleTo(out.curvatures, 2-p, eta), floats.ScaleTo(out.scores, 1-p, eta)
+	for i := range actual {
+		actual[i] = min(actual[i], greatestExponent)
+	}
 	kernel.Exp(fitted, fitted)
 	kernel.Exp(actual, actual)
 	floats.Mul(actual, y)

@@ -3,6 +3,7 @@ package infer
 import (
 	"context"
 	"math"
+	"slices"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
@@ -48,7 +49,7 @@ func (r *read) testFirstStages(f *Fit) error {
 	if len(stages) == 0 {
 		return nil
 	}
-	if err := f.testInstruments(r.ctx); err != nil || weak {
+	if err := f.testInstruments(r.ctx, stages); err != nil || weak {
 		return err
 	}
 	f.noteJointWeakness(stages)
@@ -75,7 +76,7 @@ type InstrumentTests struct {
 	CraggDonald                float64
 }
 
-func (f *Fit) testInstruments(ctx context.Context) (err error) {
+func (f *Fit) testInstruments(ctx context.Context, stages []estimate.FirstStage) (err error) {
 	e, t := f.estimate, &InstrumentTests{}
 	sargan := e.Sargan()
 	t.Sargan, t.SarganPValue = sargan.Statistic, dist.FPValue(sargan.Statistic/sargan.DF, sargan.DF, normalDF)
@@ -84,7 +85,8 @@ func (f *Fit) testInstruments(ctx context.Context) (err error) {
 		return err
 	}
 	t.WuHausman, t.WuHausmanPValue = hausman.Statistic, dist.FPValue(hausman.Statistic, hausman.DF, hausman.ResidualDF)
-	if t.CraggDonald, err = e.CraggDonald(ctx); !finite(t.CraggDonald) {
+	inexact := slices.ContainsFunc(stages, func(s estimate.FirstStage) bool { return s.RSS.Hi > 0 })
+	if t.CraggDonald, err = e.CraggDonald(ctx); !finite(t.CraggDonald) || !inexact {
 		t.CraggDonald = math.NaN()
 	}
 	if math.IsNaN(t.WuHausman) && f.errors.errorDF > 0 && e.RSS.Hi > 0 {

@@ -61,3 +61,8 @@ func TestInstrumentTestsCountRowsAndColumnsOnce(t *testing.T) {
 		t.Error("a fit without instruments has their tests")
 	}
 }
+
+func TestExactInstrumentsHaveNoStrengthToMeasure(t *testing.T) {
+	s := Summary(t, "y ~ z | x ~ I(x + z)", Panel(Seeded(1), 100), solver.Options{})
+	Near(t, "tests", []float64{s.InstrumentTests.CraggDonald, s.InstrumentTests.WuHausman}, []float64{Absent, Absent}, 0)
+}

@@ -126,8 +126,7 @@ func (r *read) lossUncertainty(e *estimate.Estimate, l *lossFit) (uncertainty, e
 	case u.df == 0:
 		u.withhold(design.NoteNoResidualDF, noResidualDF)
 	case l.dispersed() && variance == 0:
-		u.variance = spherical(math.NaN())
-		u.notes.Add(design.NoteExactFit, "the fit is exact, so there is no dispersion to give standard errors")
+		u.notes.Add(design.NoteExactFit, "the fit is exact to rounding, so there are no tests and no likelihood")
 	case !(variance > 0):
 		u.withholdForLoss(r.plan.Covariance, e.Design.Spec().Loss)
 	case r.plan.Covariance == covariance.Classical:
@@ -168,7 +167,7 @@ func (s *summariser) describeLoss() {
 	case l.theta > 0:
 		s.Theta, parameters = l.theta, parameters+1
 	}
-	if !e.Shrinks {
+	if !e.Shrinks && s.Dispersion != 0 {
 		s.LogLikelihood = l.logLikelihood
 		s.AIC = 2*parameters - 2*l.logLikelihood
 		s.BIC = math.Log(e.N)*parameters - 2*l.logLikelihood
@@ -187,8 +186,10 @@ func (s *summariser) listDeviances() {
 		df := float64(found.DF)
 		row := AnovaRow{Term: found.Term, DF: found.DF, Deviance: found.Deviance, FStatistic: math.NaN()}
 		row.PValue = dist.FPValue(row.Deviance/df, df, normalDF)
-		if s.loss.dispersed() {
+		if s.Dispersion > 0 {
 			row.FStatistic = row.Deviance / df / s.Dispersion
+		}
+		if s.loss.dispersed() {
 			row.PValue = dist.FPValue(row.FStatistic, df, s.ResidualDF)
 		}
 		s.Anova = append(s.Anova, row)

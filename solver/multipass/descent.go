@@ -35,6 +35,7 @@ type descent struct {
 	searched   bool    // for all the separated rows
 	care       *care   // nil unless the fit has failed without it
 	separation Separation
+	complete   bool     // the separation is of every row
 	escaping   []string // the terms that the escapes move
 	stopping   []string // the coefficients whose bounds lay in the way of the last escape
 }

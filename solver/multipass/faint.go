@@ -27,7 +27,7 @@ const (
 // far under its response has a score that counts, at a weight that the solver of the effects may not feel.
 // Pearson's statistic, the squares of the working residuals, is then far over the deviance.
 func (d *descent) wantsCare(err error) bool {
-	if d.care != nil || len(d.pass.Effects) < 2 {
+	if d.care != nil || d.complete || len(d.pass.Effects) < 2 {
 		return false
 	}
 	if err != nil {

@@ -40,6 +40,8 @@ func TestAThetaThatRunsAwayIsThePoissonFit(t *testing.T) {
 		Near(t, formula, slices.Concat(Estimates(got), StdErrors(got), []float64{got.LogLikelihood, got.NullDeviance}),
 			slices.Concat(Estimates(want), StdErrors(want), []float64{want.LogLikelihood, want.NullDeviance}), 1e-8)
 	}
+	tiny := Fitted(t, solver.Spec{Formula: "I(over / 1e12) ~ x", Loss: multipass.NegativeBinomial{}}, table, solver.Options{}).Summary()
+	WantNote(t, tiny.Notes, design.NotePoissonLimit, "theta is infinite")
 }
 
 func TestOnlyClassicalPoissonErrorsOfOverdispersedCountsHaveTheNote(t *testing.T) {
@@ -63,7 +65,7 @@ func TestEveryFamilyLeavesOutSeparatedRows(t *testing.T) {
 	table := countTable(400)
 	rest, none := Where(table, func(row int) bool { return row%4 < 3 }), Take(table, []int{3})
 	for response, losses := range map[string][]solver.Loss{
-		"zeroed":        {multipass.QuasiPoisson{}, multipass.NegativeBinomial{}, multipass.Tweedie{}, multipass.Tweedie{Power: 1.9}},
+		"zeroed":        {multipass.QuasiPoisson{}, multipass.NegativeBinomial{}, multipass.Tweedie{}, multipass.Tweedie{Power: 1.9}, multipass.Tweedie{Power: 1.99}},
 		"I(zeroed > 1)": {multipass.Probit{}},
 	} {
 		for _, loss := range losses {
@@ -103,6 +105,21 @@ func TestALargeFitOfRepeatedRowsIsThatOfTheirFrequencies(t *testing.T) {
 	}
 }
 
+func TestAnExactFitHasNoDispersionAndNoTests(t *testing.T) {
+	table := countTable(400)
+	for _, loss := range []solver.Loss{multipass.QuasiPoisson{}, multipass.Gamma{}, multipass.Tweedie{Power: 1.4}} {
+		for _, formula := range []string{"exp(9 + 0.3 * x) ~ x", `I(100 + 150 * (g == "b")) ~ g`, "I(1 + 0 * over) ~ x", "exp(9 + 0.3 * x) ~ x | g"} {
+			s := Fitted(t, solver.Spec{Formula: formula, Loss: loss}, table, solver.Options{Anova: true}).Summary()
+			WantNote(t, s.Notes, design.NoteExactFit, "no tests")
+			Near(t, formula, []float64{s.Dispersion, s.Coefficients[0].PValue, s.Anova[0].PValue, s.AIC, float64(len(s.Notes))}, []float64{0, Absent, Absent, Absent, 1}, 0)
+		}
+		nearly := Fitted(t, solver.Spec{Formula: "exp(9 + 0.3 * x + over / 1e10) ~ x", Loss: loss}, table, solver.Options{}).Summary()
+		if !(nearly.Dispersion > 0) {
+			t.Errorf("a close fit of the %v loss passes for an exact one", loss)
+		}
+	}
+}
+
 func TestAFamilyRefusesWhatIsOutOfItsRange(t *testing.T) {
 	table := solver.Table{Numbers("x", 1, 2, 3, 4), Numbers("y", 1, 0, -1, 2)}
 	for _, c := range []struct {
@@ -127,4 +144,12 @@ func orAbsent(x float64) float64 {
 		return Absent
 	}
 	return x
+}
+
+func TestCompleteSeparationUnderTwoEffectsIsNamed(t *testing.T) {
+	table := append(countTable(40), Texts("h", Generate(40, func(i int) string { return fmt.Sprint(i % 3) })...))
+	for _, loss := range []solver.Loss{multipass.Logistic{}, multipass.Probit{}} {
+		_, err := solver.Regress(t.Context(), solver.Spec{Formula: "I(x > 0) ~ x | g + h", Loss: loss}, table, solver.Options{})
+		WantError(t, err, solver.NotConverged, "separation: ")
+	}
 }

@@ -57,7 +57,7 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 	_, dispersed := n.Smooth.(family.Dispersed)
 	loss.Normal, loss.Variance, loss.Information = !dispersed, 1, p.Weighted()
 	loss.Deviance, loss.NullDeviance = p.deviance, d.null.deviance
-	loss.Pearson, loss.Theta = max(p.Gram.Quadratic(p.Residual(found.Columns)).Hi, 0), theta
+	loss.Pearson, loss.Theta = p.pearson(found.Columns), theta
 	if likelihood, ok := n.Smooth.(family.Likelihood); ok && !f.selected.Decayed() {
 		loss.LogLikelihood = family.LogLikelihood(likelihood, d.null.saturated, p.deviance, f.plain.Weight)
 	}

@@ -142,6 +142,17 @@ func (p *problem) residualAt(c pass.Coefficients) []dd.Float {
 	return p.Residual(step.Columns)
 }
 
+// pearson returns the χ² of some coefficients, or 0 if rounding could explain it.
+func (p *problem) pearson(columns []dd.Float) float64 {
+	residual := p.Residual(columns)
+	squares := p.Gram.Quadratic(residual).Hi
+	ofResponse := 5e-14 * (1 + p.pass.At.LargestEffects()) * math.Sqrt(p.Weight)
+	if !(math.Sqrt(squares) > p.Rounding(residual)+ofResponse) {
+		return 0
+	}
+	return squares
+}
+
 // parameters counts the coefficients and the effects that the problem tells apart.
 func (p *problem) parameters() float64 {
 	if p.projection == nil {

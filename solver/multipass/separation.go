@@ -243,6 +243,7 @@ func (d *descent) name(term string) {
 }
 
 func (d *descent) completeSeparation() error {
+	d.complete = true
 	if d.escaping == nil {
 		return design.Refuse(design.NotConverged, "the response is the same in every row, so the %v loss has no finite intercept", d.Smooth)
 	}

@@ -18,7 +18,8 @@ func (d *descent) withTheta(found *optimum, theta float64) (*optimum, float64, e
 		if err != nil {
 			return nil, 0, err
 		}
-		if change := mean * math.Abs(1/best-1/theta) / (1 + mean/theta); change < 1e-10 { // of the variance
+		change := mean * math.Abs(1/best-1/theta) / (1 + mean/theta) // of the variance
+		if best == theta || change < 1e-10 && math.Abs(best/theta-1) < 1e-6 {
 			return found, theta, nil
 		}
 		theta = best

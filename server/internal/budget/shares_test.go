@@ -17,7 +17,7 @@ func TestTheManualStatesTheShares(t *testing.T) {
 	s := Split(total)
 	for text, bytes := range map[string]int64{
 		"| %v | sums":                s.Work,
-		"| %v | cached":              s.Fits + s.Rollups + s.Definitions,
+		"| %v | cached":              s.Fits + s.Refits + s.Rollups + s.Definitions,
 		"| %v | requests":            s.Requests,
 		"take up to %v once decoded": s.DecodedRequest,
 		"| %v | replies":             s.Replies,

@@ -116,8 +116,9 @@ class Summaries(Tabular):
 
     @property
     def notes(self) -> dict[str, str]:
-        """What a reader should know about this fit, by code."""
-        return {note.code: note.message for note in self.message.notes}
+        """What a reader should know about this fit, by code. Several notes of one code have a line each."""
+        notes = self.message.notes
+        return {note.code: "\n".join(same.message for same in notes if same.code == note.code) for note in notes}
 
     @property
     def scalings(self) -> dict[str, tuple[float, float]]:
