@@ -132,7 +132,7 @@ def test_an_epoch_brings_no_rows_to_a_model(spark, remote):
     with pytest.raises(gramian.InvalidInput, match="in a stream, df="):
         gramian.spark.foreach_batch(remote, "m", "y ~ ns(x, df=2)", source="s")(epoch, 0)
     remote.fit("y ~ x", line(10), "m", keep_rows=True)
-    with pytest.raises(gramian.FailedPrecondition, match="the model keeps its rows"):
+    with pytest.raises(gramian.FailedPrecondition, match="one model keeps its rows, and the other has only their sums"):
         gramian.spark.foreach_batch(remote, "m", "y ~ x", source="s")(epoch, 0)
 
 
