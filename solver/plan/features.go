@@ -66,7 +66,7 @@ var featureNames = map[feature]string{
 	foldsOfRows: "cross-validation by passes over the rows", foldsOfEffect: "cross-validation over its own levels",
 	effect: "an absorbed effect", severalEffects: "several absorbed effects", instruments: "instruments",
 	scaledResponse: "a centred or scaled response", otherResponse: "a sub-model of another response",
-	likelihood: "a logistic or Poisson loss", huber: "the Huber loss", quantile: "the quantile loss",
+	likelihood: "a family of glm", huber: "the Huber loss", quantile: "the quantile loss",
 	clusteredFit: "cluster_by in a fit", clusteredIntervals: "cluster_by in an interval", intervals: "an interval", predictionIntervals: "a prediction interval",
 	diagnose: "Diagnose", diagnoseHC: "an HC covariance in Diagnose", diagnoseLeveragedHC: "HC2 or HC3 in Diagnose",
 }
