@@ -51,9 +51,9 @@ def response(rng: np.random.Generator, signal: Floats, loss: str, grouped: bool)
     if loss == "negative_binomial":
         return np.asarray(rng.poisson(rng.gamma(2, mean / 2)), np.float64)
     if loss == "gamma":
-        return rng.gamma(2, mean / 2)
+        return np.asarray(rng.gamma(2, mean / 2))
     if loss == "tweedie":
-        return rng.gamma(rng.poisson(np.sqrt(mean)), np.sqrt(mean))
+        return np.asarray(rng.gamma(rng.poisson(np.sqrt(mean)), np.sqrt(mean)))
     return 3 + signal + (rng.standard_t(3, len(signal)) if loss else rng.standard_normal(len(signal)))
 
 
