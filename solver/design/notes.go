@@ -43,6 +43,9 @@ const (
 	NoteNoForecast        = "NO_FORECAST"
 	NoteNoScores          = "NO_SCORES"
 	NoteUnitVariance      = "UNIT_VARIANCE"
+	NoteSingular          = "SINGULAR"
+	NoteBasisTooSmall     = "BASIS_TOO_SMALL"
+	NoteNewLevel          = "NEW_LEVEL"
 	NoteUnitWeight        = "UNIT_WEIGHT"
 )
 

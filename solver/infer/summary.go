@@ -68,6 +68,10 @@ type Summary struct {
 	Folds                int       // that were held out
 	CrossValidationError float64   // the mean over held-out rows of the squared error, or else of the deviance
 
+	RandomEffects []RandomEffect
+	Smooths       []Smooth
+	REMLCriterion float64 // as lme4's
+
 	Notes design.Notes
 }
 
@@ -92,6 +96,7 @@ type Coefficient struct {
 	Lower, Upper      float64
 	Aliased           bool // a combination of earlier columns, so without an estimate
 	VarianceInflation float64
+	DF                float64 // Satterthwaite's, in a fit with random terms
 }
 
 // AnovaRow is what one term adds to those before it.
@@ -197,7 +202,7 @@ func newSummariser(f *Fit) *summariser {
 		Rank: e.Factor.Rank() + e.Absorbed.ExtraLevels(), ResidualDF: f.errors.df, Sigma: f.errors.sigma,
 		RSquared: nan, AdjustedRSquared: nan, WithinRSquared: nan, FStatistic: nan, FPValue: nan,
 		LogLikelihood: nan, AIC: nan, BIC: nan, ConditionNumber: nan, Ridge: nan, Lasso: nan, Deviance: nan, NullDeviance: nan,
-		Dispersion: nan, Theta: nan,
+		Dispersion: nan, Theta: nan, REMLCriterion: nan,
 		Folds: f.folds, CrossValidationError: f.crossValidationError,
 	}}
 	for _, rows := range f.sample.skipped {
@@ -273,7 +278,7 @@ func (s *summariser) coefficient(name string, value, stdError float64) Coefficie
 	}
 	return Coefficient{
 		Name: name, Estimate: value, StdError: stdError, TValue: t, PValue: p,
-		Lower: value - margin, Upper: value + margin, VarianceInflation: math.NaN(),
+		Lower: value - margin, Upper: value + margin, VarianceInflation: math.NaN(), DF: math.NaN(),
 	}
 }
 

@@ -15,14 +15,15 @@ import (
 
 // TestResult is a joint Wald test, under the covariance in use.
 type TestResult struct {
-	Name       string
-	DF         int // the hypotheses that do not follow from the others
-	FStatistic float64
-	PValue     float64
+	Name          string
+	DF            int // the hypotheses that do not follow from the others
+	FStatistic    float64
+	PValue        float64
+	DenominatorDF float64 // Satterthwaite's, where coefficients have theirs
 }
 
 func (s *summariser) test(t hypothesis.Test) TestResult {
-	result := TestResult{Name: t.Title(), FStatistic: math.NaN(), PValue: math.NaN()}
+	result := TestResult{Name: t.Title(), FStatistic: math.NaN(), PValue: math.NaN(), DenominatorDF: math.NaN()}
 	combinations, failure := s.restrictions(t)
 	if failure != nil {
 		s.Notes.Add(design.NoteNoTest, "test %q %s", result.Name, failure.cause)

@@ -84,6 +84,7 @@ func newOptions(o *gramianv1.Options) Options {
 		Eigenvalues:       o.GetEigenvalues(),
 		CrossValidate:     o.GetCrossValidate(),
 		MarginalEffects:   o.GetMarginalEffects(),
+		SmoothCurves:      o.GetSmoothCurves(),
 		Bounds:            solverBounds(o.GetBounds()),
 		Lenient:           true, // a default may name a level that has yet to come, or has gone
 	}}
@@ -186,6 +187,7 @@ func (o Options) forPredict() Options {
 	m.Eigenvalues = nil
 	m.CrossValidate = nil
 	m.MarginalEffects = nil
+	m.SmoothCurves = nil
 	if !m.GetLassoCv() {
 		m.Folds = nil
 	}

@@ -75,6 +75,63 @@ func (Interval) EnumDescriptor() ([]byte, []int) {
 	return file_gramian_v1_service_proto_rawDescGZIP(), []int{0}
 }
 
+// A kind of SQL.
+type Dialect int32
+
+const (
+	// Refused: the request must choose.
+	Dialect_DIALECT_UNSPECIFIED Dialect = 0
+	// DuckDB's.
+	Dialect_DIALECT_DUCKDB Dialect = 1
+	// PostgreSQL's.
+	Dialect_DIALECT_POSTGRES Dialect = 2
+	// SQLite's, with its mathematical functions.
+	Dialect_DIALECT_SQLITE Dialect = 3
+)
+
+// Enum value maps for Dialect.
+var (
+	Dialect_name = map[int32]string{
+		0: "DIALECT_UNSPECIFIED",
+		1: "DIALECT_DUCKDB",
+		2: "DIALECT_POSTGRES",
+		3: "DIALECT_SQLITE",
+	}
+	Dialect_value = map[string]int32{
+		"DIALECT_UNSPECIFIED": 0,
+		"DIALECT_DUCKDB":      1,
+		"DIALECT_POSTGRES":    2,
+		"DIALECT_SQLITE":      3,
+	}
+)
+
+func (x Dialect) Enum() *Dialect {
+	p := new(Dialect)
+	*p = x
+	return p
+}
+
+func (x Dialect) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Dialect) Descriptor() protoreflect.EnumDescriptor {
+	return file_gramian_v1_service_proto_enumTypes[1].Descriptor()
+}
+
+func (Dialect) Type() protoreflect.EnumType {
+	return &file_gramian_v1_service_proto_enumTypes[1]
+}
+
+func (x Dialect) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Dialect.Descriptor instead.
+func (Dialect) EnumDescriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{1}
+}
+
 // A whole fit in one message.
 type FitRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1196,6 +1253,380 @@ func (x *SummarizeResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Asks for the effects of one factor's levels.
+type ListEffectsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The model.
+	ModelId string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
+	// The group, in a model that has groups.
+	Group *Group `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
+	// The factor, as summaries name it. Empty: the model's only one.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The `next_page_token` of the page before.
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Overrides the model's default options.
+	Options       *Options `protobuf:"bytes,6,opt,name=options,proto3" json:"options,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEffectsRequest) Reset() {
+	*x = ListEffectsRequest{}
+	mi := &file_gramian_v1_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEffectsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEffectsRequest) ProtoMessage() {}
+
+func (x *ListEffectsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEffectsRequest.ProtoReflect.Descriptor instead.
+func (*ListEffectsRequest) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ListEffectsRequest) GetModelId() string {
+	if x != nil {
+		return x.ModelId
+	}
+	return ""
+}
+
+func (x *ListEffectsRequest) GetGroup() *Group {
+	if x != nil {
+		return x.Group
+	}
+	return nil
+}
+
+func (x *ListEffectsRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListEffectsRequest) GetPageSize() int32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListEffectsRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+func (x *ListEffectsRequest) GetOptions() *Options {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+// A page of levels.
+type ListEffectsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The factor.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its columns in the data.
+	Columns []string `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
+	// What varies by level, named as coefficients are.
+	Terms []string `protobuf:"bytes,3,rep,name=terms,proto3" json:"terms,omitempty"`
+	// The levels, sorted by their values.
+	Levels []*LevelEffects `protobuf:"bytes,4,rep,name=levels,proto3" json:"levels,omitempty"`
+	// The version of the model that answered.
+	Version int64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
+	// Asks for the next page. Empty on the last.
+	NextPageToken string `protobuf:"bytes,6,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListEffectsResponse) Reset() {
+	*x = ListEffectsResponse{}
+	mi := &file_gramian_v1_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListEffectsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListEffectsResponse) ProtoMessage() {}
+
+func (x *ListEffectsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListEffectsResponse.ProtoReflect.Descriptor instead.
+func (*ListEffectsResponse) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ListEffectsResponse) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListEffectsResponse) GetColumns() []string {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+func (x *ListEffectsResponse) GetTerms() []string {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *ListEffectsResponse) GetLevels() []*LevelEffects {
+	if x != nil {
+		return x.Levels
+	}
+	return nil
+}
+
+func (x *ListEffectsResponse) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *ListEffectsResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// What one level adds to the coefficients.
+type LevelEffects struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its value in each of the factor's columns.
+	Level []string `protobuf:"bytes,1,rep,name=level,proto3" json:"level,omitempty"`
+	// One for each of the terms. NaN where the rows do not determine it.
+	Estimates []float64 `protobuf:"fixed64,2,rep,packed,name=estimates,proto3" json:"estimates,omitempty"`
+	// Those of random effects, given the coefficients, as lme4's condVar. Empty for absorbed ones.
+	StdErrors     []float64 `protobuf:"fixed64,3,rep,packed,name=std_errors,json=stdErrors,proto3" json:"std_errors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LevelEffects) Reset() {
+	*x = LevelEffects{}
+	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LevelEffects) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LevelEffects) ProtoMessage() {}
+
+func (x *LevelEffects) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LevelEffects.ProtoReflect.Descriptor instead.
+func (*LevelEffects) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *LevelEffects) GetLevel() []string {
+	if x != nil {
+		return x.Level
+	}
+	return nil
+}
+
+func (x *LevelEffects) GetEstimates() []float64 {
+	if x != nil {
+		return x.Estimates
+	}
+	return nil
+}
+
+func (x *LevelEffects) GetStdErrors() []float64 {
+	if x != nil {
+		return x.StdErrors
+	}
+	return nil
+}
+
+// Asks for a model as SQL.
+type ExportSqlRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The model.
+	ModelId string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
+	// Overrides the model's default options.
+	Options *Options `protobuf:"bytes,2,opt,name=options,proto3" json:"options,omitempty"`
+	// The kind of SQL.
+	Dialect Dialect `protobuf:"varint,3,opt,name=dialect,proto3,enum=gramian.v1.Dialect" json:"dialect,omitempty"`
+	// The table that has the rows to score.
+	Table         string `protobuf:"bytes,4,opt,name=table,proto3" json:"table,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportSqlRequest) Reset() {
+	*x = ExportSqlRequest{}
+	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportSqlRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportSqlRequest) ProtoMessage() {}
+
+func (x *ExportSqlRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportSqlRequest.ProtoReflect.Descriptor instead.
+func (*ExportSqlRequest) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ExportSqlRequest) GetModelId() string {
+	if x != nil {
+		return x.ModelId
+	}
+	return ""
+}
+
+func (x *ExportSqlRequest) GetOptions() *Options {
+	if x != nil {
+		return x.Options
+	}
+	return nil
+}
+
+func (x *ExportSqlRequest) GetDialect() Dialect {
+	if x != nil {
+		return x.Dialect
+	}
+	return Dialect_DIALECT_UNSPECIFIED
+}
+
+func (x *ExportSqlRequest) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+// A piece of a SELECT of the table's columns and `prediction`.
+type ExportSqlResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The next piece of the text.
+	Sql string `protobuf:"bytes,1,opt,name=sql,proto3" json:"sql,omitempty"`
+	// The version of the model that answered.
+	Version       int64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportSqlResponse) Reset() {
+	*x = ExportSqlResponse{}
+	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportSqlResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportSqlResponse) ProtoMessage() {}
+
+func (x *ExportSqlResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportSqlResponse.ProtoReflect.Descriptor instead.
+func (*ExportSqlResponse) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *ExportSqlResponse) GetSql() string {
+	if x != nil {
+		return x.Sql
+	}
+	return ""
+}
+
+func (x *ExportSqlResponse) GetVersion() int64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 // Which steps to solve, of a model that has `time`.
 type HistoryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1226,7 +1657,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[10]
+	mi := &file_gramian_v1_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1238,7 +1669,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[10]
+	mi := &file_gramian_v1_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1251,7 +1682,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{10}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *HistoryRequest) GetModelId() string {
@@ -1314,7 +1745,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[11]
+	mi := &file_gramian_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1326,7 +1757,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[11]
+	mi := &file_gramian_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1339,7 +1770,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{11}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *HistoryResponse) GetSummaries() []*Summary {
@@ -1379,7 +1810,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	mi := &file_gramian_v1_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1822,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	mi := &file_gramian_v1_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1835,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiagnoseRequest) GetModelId() string {
@@ -1475,7 +1906,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	mi := &file_gramian_v1_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1487,7 +1918,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	mi := &file_gramian_v1_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1500,7 +1931,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{13}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DiagnoseResponse) GetResiduals() []float64 {
@@ -1595,7 +2026,7 @@ type DescribeFormulaRequest struct {
 
 func (x *DescribeFormulaRequest) Reset() {
 	*x = DescribeFormulaRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	mi := &file_gramian_v1_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +2038,7 @@ func (x *DescribeFormulaRequest) String() string {
 func (*DescribeFormulaRequest) ProtoMessage() {}
 
 func (x *DescribeFormulaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	mi := &file_gramian_v1_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +2051,7 @@ func (x *DescribeFormulaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeFormulaRequest.ProtoReflect.Descriptor instead.
 func (*DescribeFormulaRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{14}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DescribeFormulaRequest) GetSpec() *ModelSpec {
@@ -1662,7 +2093,7 @@ type DescribeFormulaResponse struct {
 
 func (x *DescribeFormulaResponse) Reset() {
 	*x = DescribeFormulaResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[15]
+	mi := &file_gramian_v1_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1674,7 +2105,7 @@ func (x *DescribeFormulaResponse) String() string {
 func (*DescribeFormulaResponse) ProtoMessage() {}
 
 func (x *DescribeFormulaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[15]
+	mi := &file_gramian_v1_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1687,7 +2118,7 @@ func (x *DescribeFormulaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeFormulaResponse.ProtoReflect.Descriptor instead.
 func (*DescribeFormulaResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DescribeFormulaResponse) GetFormula() string {
@@ -1739,7 +2170,7 @@ type Quantiles struct {
 
 func (x *Quantiles) Reset() {
 	*x = Quantiles{}
-	mi := &file_gramian_v1_service_proto_msgTypes[16]
+	mi := &file_gramian_v1_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1751,7 +2182,7 @@ func (x *Quantiles) String() string {
 func (*Quantiles) ProtoMessage() {}
 
 func (x *Quantiles) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[16]
+	mi := &file_gramian_v1_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1764,7 +2195,7 @@ func (x *Quantiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantiles.ProtoReflect.Descriptor instead.
 func (*Quantiles) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Quantiles) GetExpression() string {
@@ -1817,7 +2248,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[17]
+	mi := &file_gramian_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1829,7 +2260,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[17]
+	mi := &file_gramian_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1842,7 +2273,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{17}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListModelsRequest) GetPageSize() int32 {
@@ -1879,7 +2310,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[18]
+	mi := &file_gramian_v1_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1891,7 +2322,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[18]
+	mi := &file_gramian_v1_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1904,7 +2335,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{18}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -1938,7 +2369,7 @@ type GetModelRequest struct {
 
 func (x *GetModelRequest) Reset() {
 	*x = GetModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[19]
+	mi := &file_gramian_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2381,7 @@ func (x *GetModelRequest) String() string {
 func (*GetModelRequest) ProtoMessage() {}
 
 func (x *GetModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[19]
+	mi := &file_gramian_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2394,7 @@ func (x *GetModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelRequest.ProtoReflect.Descriptor instead.
 func (*GetModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{19}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetModelRequest) GetModelId() string {
@@ -2000,7 +2431,7 @@ type GetModelResponse struct {
 
 func (x *GetModelResponse) Reset() {
 	*x = GetModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[20]
+	mi := &file_gramian_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2443,7 @@ func (x *GetModelResponse) String() string {
 func (*GetModelResponse) ProtoMessage() {}
 
 func (x *GetModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[20]
+	mi := &file_gramian_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2456,7 @@ func (x *GetModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelResponse.ProtoReflect.Descriptor instead.
 func (*GetModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{20}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetModelResponse) GetModel() *Model {
@@ -2068,7 +2499,7 @@ type UpdateModelRequest struct {
 
 func (x *UpdateModelRequest) Reset() {
 	*x = UpdateModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[21]
+	mi := &file_gramian_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2080,7 +2511,7 @@ func (x *UpdateModelRequest) String() string {
 func (*UpdateModelRequest) ProtoMessage() {}
 
 func (x *UpdateModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[21]
+	mi := &file_gramian_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2093,7 +2524,7 @@ func (x *UpdateModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateModelRequest.ProtoReflect.Descriptor instead.
 func (*UpdateModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{21}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *UpdateModelRequest) GetModelId() string {
@@ -2158,7 +2589,7 @@ type UpdateModelResponse struct {
 
 func (x *UpdateModelResponse) Reset() {
 	*x = UpdateModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[22]
+	mi := &file_gramian_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2170,7 +2601,7 @@ func (x *UpdateModelResponse) String() string {
 func (*UpdateModelResponse) ProtoMessage() {}
 
 func (x *UpdateModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[22]
+	mi := &file_gramian_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2183,7 +2614,7 @@ func (x *UpdateModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateModelResponse.ProtoReflect.Descriptor instead.
 func (*UpdateModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{22}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *UpdateModelResponse) GetModel() *Model {
@@ -2213,7 +2644,7 @@ type DeleteModelRequest struct {
 
 func (x *DeleteModelRequest) Reset() {
 	*x = DeleteModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[23]
+	mi := &file_gramian_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2225,7 +2656,7 @@ func (x *DeleteModelRequest) String() string {
 func (*DeleteModelRequest) ProtoMessage() {}
 
 func (x *DeleteModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[23]
+	mi := &file_gramian_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2238,7 +2669,7 @@ func (x *DeleteModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModelRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{23}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *DeleteModelRequest) GetModelId() string {
@@ -2264,7 +2695,7 @@ type DeleteModelResponse struct {
 
 func (x *DeleteModelResponse) Reset() {
 	*x = DeleteModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[24]
+	mi := &file_gramian_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2276,7 +2707,7 @@ func (x *DeleteModelResponse) String() string {
 func (*DeleteModelResponse) ProtoMessage() {}
 
 func (x *DeleteModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[24]
+	mi := &file_gramian_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2289,7 +2720,7 @@ func (x *DeleteModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModelResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{24}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 // Picks the parts that meet every condition that is set.
@@ -2309,7 +2740,7 @@ type PartSelector struct {
 
 func (x *PartSelector) Reset() {
 	*x = PartSelector{}
-	mi := &file_gramian_v1_service_proto_msgTypes[25]
+	mi := &file_gramian_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +2752,7 @@ func (x *PartSelector) String() string {
 func (*PartSelector) ProtoMessage() {}
 
 func (x *PartSelector) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[25]
+	mi := &file_gramian_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +2765,7 @@ func (x *PartSelector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartSelector.ProtoReflect.Descriptor instead.
 func (*PartSelector) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PartSelector) GetGroups() []*Group {
@@ -2382,7 +2813,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_gramian_v1_service_proto_msgTypes[26]
+	mi := &file_gramian_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2394,7 +2825,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[26]
+	mi := &file_gramian_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2407,7 +2838,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Part) GetGroup() []string {
@@ -2455,7 +2886,7 @@ type ListPartsRequest struct {
 
 func (x *ListPartsRequest) Reset() {
 	*x = ListPartsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[27]
+	mi := &file_gramian_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2467,7 +2898,7 @@ func (x *ListPartsRequest) String() string {
 func (*ListPartsRequest) ProtoMessage() {}
 
 func (x *ListPartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[27]
+	mi := &file_gramian_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2480,7 +2911,7 @@ func (x *ListPartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPartsRequest.ProtoReflect.Descriptor instead.
 func (*ListPartsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListPartsRequest) GetModelId() string {
@@ -2524,7 +2955,7 @@ type ListPartsResponse struct {
 
 func (x *ListPartsResponse) Reset() {
 	*x = ListPartsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[28]
+	mi := &file_gramian_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2536,7 +2967,7 @@ func (x *ListPartsResponse) String() string {
 func (*ListPartsResponse) ProtoMessage() {}
 
 func (x *ListPartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[28]
+	mi := &file_gramian_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2549,7 +2980,7 @@ func (x *ListPartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPartsResponse.ProtoReflect.Descriptor instead.
 func (*ListPartsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListPartsResponse) GetParts() []*Part {
@@ -2581,7 +3012,7 @@ type DeletePartsRequest struct {
 
 func (x *DeletePartsRequest) Reset() {
 	*x = DeletePartsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[29]
+	mi := &file_gramian_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2593,7 +3024,7 @@ func (x *DeletePartsRequest) String() string {
 func (*DeletePartsRequest) ProtoMessage() {}
 
 func (x *DeletePartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[29]
+	mi := &file_gramian_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2606,7 +3037,7 @@ func (x *DeletePartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePartsRequest.ProtoReflect.Descriptor instead.
 func (*DeletePartsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *DeletePartsRequest) GetModelId() string {
@@ -2645,7 +3076,7 @@ type DeletePartsResponse struct {
 
 func (x *DeletePartsResponse) Reset() {
 	*x = DeletePartsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[30]
+	mi := &file_gramian_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2657,7 +3088,7 @@ func (x *DeletePartsResponse) String() string {
 func (*DeletePartsResponse) ProtoMessage() {}
 
 func (x *DeletePartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[30]
+	mi := &file_gramian_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2670,7 +3101,7 @@ func (x *DeletePartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePartsResponse.ProtoReflect.Descriptor instead.
 func (*DeletePartsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *DeletePartsResponse) GetVersion() int64 {
@@ -2713,7 +3144,7 @@ type MergeModelsRequest struct {
 
 func (x *MergeModelsRequest) Reset() {
 	*x = MergeModelsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[31]
+	mi := &file_gramian_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2725,7 +3156,7 @@ func (x *MergeModelsRequest) String() string {
 func (*MergeModelsRequest) ProtoMessage() {}
 
 func (x *MergeModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[31]
+	mi := &file_gramian_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2738,7 +3169,7 @@ func (x *MergeModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeModelsRequest.ProtoReflect.Descriptor instead.
 func (*MergeModelsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *MergeModelsRequest) GetModelId() string {
@@ -2786,7 +3217,7 @@ type MergeModelsResponse struct {
 
 func (x *MergeModelsResponse) Reset() {
 	*x = MergeModelsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[32]
+	mi := &file_gramian_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2798,7 +3229,7 @@ func (x *MergeModelsResponse) String() string {
 func (*MergeModelsResponse) ProtoMessage() {}
 
 func (x *MergeModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[32]
+	mi := &file_gramian_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2811,7 +3242,7 @@ func (x *MergeModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeModelsResponse.ProtoReflect.Descriptor instead.
 func (*MergeModelsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *MergeModelsResponse) GetModel() *Model {
@@ -2862,7 +3293,7 @@ type CopyModelRequest struct {
 
 func (x *CopyModelRequest) Reset() {
 	*x = CopyModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[33]
+	mi := &file_gramian_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2874,7 +3305,7 @@ func (x *CopyModelRequest) String() string {
 func (*CopyModelRequest) ProtoMessage() {}
 
 func (x *CopyModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[33]
+	mi := &file_gramian_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2887,7 +3318,7 @@ func (x *CopyModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyModelRequest.ProtoReflect.Descriptor instead.
 func (*CopyModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CopyModelRequest) GetModelId() string {
@@ -2942,7 +3373,7 @@ type CopyModelResponse struct {
 
 func (x *CopyModelResponse) Reset() {
 	*x = CopyModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[34]
+	mi := &file_gramian_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2954,7 +3385,7 @@ func (x *CopyModelResponse) String() string {
 func (*CopyModelResponse) ProtoMessage() {}
 
 func (x *CopyModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[34]
+	mi := &file_gramian_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2967,7 +3398,7 @@ func (x *CopyModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyModelResponse.ProtoReflect.Descriptor instead.
 func (*CopyModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CopyModelResponse) GetModel() *Model {
@@ -3013,7 +3444,7 @@ type ExportModelRequest struct {
 
 func (x *ExportModelRequest) Reset() {
 	*x = ExportModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[35]
+	mi := &file_gramian_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3025,7 +3456,7 @@ func (x *ExportModelRequest) String() string {
 func (*ExportModelRequest) ProtoMessage() {}
 
 func (x *ExportModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[35]
+	mi := &file_gramian_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3038,7 +3469,7 @@ func (x *ExportModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportModelRequest.ProtoReflect.Descriptor instead.
 func (*ExportModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ExportModelRequest) GetModelId() string {
@@ -3066,7 +3497,7 @@ type ExportModelResponse struct {
 
 func (x *ExportModelResponse) Reset() {
 	*x = ExportModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[36]
+	mi := &file_gramian_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3078,7 +3509,7 @@ func (x *ExportModelResponse) String() string {
 func (*ExportModelResponse) ProtoMessage() {}
 
 func (x *ExportModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[36]
+	mi := &file_gramian_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3091,7 +3522,7 @@ func (x *ExportModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportModelResponse.ProtoReflect.Descriptor instead.
 func (*ExportModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ExportModelResponse) GetData() []byte {
@@ -3123,7 +3554,7 @@ type ImportModelRequest struct {
 
 func (x *ImportModelRequest) Reset() {
 	*x = ImportModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[37]
+	mi := &file_gramian_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3135,7 +3566,7 @@ func (x *ImportModelRequest) String() string {
 func (*ImportModelRequest) ProtoMessage() {}
 
 func (x *ImportModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[37]
+	mi := &file_gramian_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3148,7 +3579,7 @@ func (x *ImportModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportModelRequest.ProtoReflect.Descriptor instead.
 func (*ImportModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{37}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ImportModelRequest) GetModelId() string {
@@ -3210,7 +3641,7 @@ type ImportModelResponse struct {
 
 func (x *ImportModelResponse) Reset() {
 	*x = ImportModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[38]
+	mi := &file_gramian_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3222,7 +3653,7 @@ func (x *ImportModelResponse) String() string {
 func (*ImportModelResponse) ProtoMessage() {}
 
 func (x *ImportModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[38]
+	mi := &file_gramian_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3235,7 +3666,7 @@ func (x *ImportModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportModelResponse.ProtoReflect.Descriptor instead.
 func (*ImportModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{38}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ImportModelResponse) GetModel() *Model {
@@ -3371,7 +3802,35 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x11SummarizeResponse\x121\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x13.gramian.v1.SummaryR\tsummaries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xfd\x01\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xd7\x01\n" +
+	"\x12ListEffectsRequest\x12\x19\n" +
+	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12'\n" +
+	"\x05group\x18\x02 \x01(\v2\x11.gramian.v1.GroupR\x05group\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x1b\n" +
+	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12-\n" +
+	"\aoptions\x18\x06 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\"\xcd\x01\n" +
+	"\x13ListEffectsResponse\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\acolumns\x18\x02 \x03(\tR\acolumns\x12\x14\n" +
+	"\x05terms\x18\x03 \x03(\tR\x05terms\x120\n" +
+	"\x06levels\x18\x04 \x03(\v2\x18.gramian.v1.LevelEffectsR\x06levels\x12\x18\n" +
+	"\aversion\x18\x05 \x01(\x03R\aversion\x12&\n" +
+	"\x0fnext_page_token\x18\x06 \x01(\tR\rnextPageToken\"a\n" +
+	"\fLevelEffects\x12\x14\n" +
+	"\x05level\x18\x01 \x03(\tR\x05level\x12\x1c\n" +
+	"\testimates\x18\x02 \x03(\x01R\testimates\x12\x1d\n" +
+	"\n" +
+	"std_errors\x18\x03 \x03(\x01R\tstdErrors\"\xa1\x01\n" +
+	"\x10ExportSqlRequest\x12\x19\n" +
+	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12-\n" +
+	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12-\n" +
+	"\adialect\x18\x03 \x01(\x0e2\x13.gramian.v1.DialectR\adialect\x12\x14\n" +
+	"\x05table\x18\x04 \x01(\tR\x05table\"?\n" +
+	"\x11ExportSqlResponse\x12\x10\n" +
+	"\x03sql\x18\x01 \x01(\tR\x03sql\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\x03R\aversion\"\xfd\x01\n" +
 	"\x0eHistoryRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
 	"\x06groups\x18\x02 \x03(\v2\x11.gramian.v1.GroupR\x06groups\x12-\n" +
@@ -3534,14 +3993,21 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\bInterval\x12\x18\n" +
 	"\x14INTERVAL_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13INTERVAL_CONFIDENCE\x10\x01\x12\x17\n" +
-	"\x13INTERVAL_PREDICTION\x10\x022\x9c\v\n" +
+	"\x13INTERVAL_PREDICTION\x10\x02*`\n" +
+	"\aDialect\x12\x17\n" +
+	"\x13DIALECT_UNSPECIFIED\x10\x00\x12\x12\n" +
+	"\x0eDIALECT_DUCKDB\x10\x01\x12\x14\n" +
+	"\x10DIALECT_POSTGRES\x10\x02\x12\x12\n" +
+	"\x0eDIALECT_SQLITE\x10\x032\xc2\f\n" +
 	"\x11RegressionService\x126\n" +
 	"\x03Fit\x12\x16.gramian.v1.FitRequest\x1a\x17.gramian.v1.FitResponse\x12J\n" +
 	"\tFitStream\x12\x1c.gramian.v1.FitStreamRequest\x1a\x1d.gramian.v1.FitStreamResponse(\x01\x12O\n" +
 	"\n" +
 	"PartialFit\x12\x1d.gramian.v1.PartialFitRequest\x1a\x1e.gramian.v1.PartialFitResponse(\x010\x01\x12G\n" +
 	"\aPredict\x12\x1a.gramian.v1.PredictRequest\x1a\x1b.gramian.v1.PredictResponse\"\x03\x90\x02\x01\x12M\n" +
-	"\tSummarize\x12\x1c.gramian.v1.SummarizeRequest\x1a\x1d.gramian.v1.SummarizeResponse\"\x03\x90\x02\x01\x12I\n" +
+	"\tSummarize\x12\x1c.gramian.v1.SummarizeRequest\x1a\x1d.gramian.v1.SummarizeResponse\"\x03\x90\x02\x01\x12S\n" +
+	"\vListEffects\x12\x1e.gramian.v1.ListEffectsRequest\x1a\x1f.gramian.v1.ListEffectsResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\tExportSql\x12\x1c.gramian.v1.ExportSqlRequest\x1a\x1d.gramian.v1.ExportSqlResponse\"\x03\x90\x02\x010\x01\x12I\n" +
 	"\aHistory\x12\x1a.gramian.v1.HistoryRequest\x1a\x1b.gramian.v1.HistoryResponse\"\x03\x90\x02\x010\x01\x12N\n" +
 	"\bDiagnose\x12\x1b.gramian.v1.DiagnoseRequest\x1a\x1c.gramian.v1.DiagnoseResponse\"\x03\x90\x02\x01(\x010\x01\x12_\n" +
 	"\x0fDescribeFormula\x12\".gramian.v1.DescribeFormulaRequest\x1a#.gramian.v1.DescribeFormulaResponse\"\x03\x90\x02\x01\x12P\n" +
@@ -3570,166 +4036,181 @@ func file_gramian_v1_service_proto_rawDescGZIP() []byte {
 	return file_gramian_v1_service_proto_rawDescData
 }
 
-var file_gramian_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_gramian_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 40)
+var file_gramian_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_gramian_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_gramian_v1_service_proto_goTypes = []any{
 	(Interval)(0),                   // 0: gramian.v1.Interval
-	(*FitRequest)(nil),              // 1: gramian.v1.FitRequest
-	(*FitResponse)(nil),             // 2: gramian.v1.FitResponse
-	(*FitStreamRequest)(nil),        // 3: gramian.v1.FitStreamRequest
-	(*FitStreamResponse)(nil),       // 4: gramian.v1.FitStreamResponse
-	(*PartialFitRequest)(nil),       // 5: gramian.v1.PartialFitRequest
-	(*PartialFitResponse)(nil),      // 6: gramian.v1.PartialFitResponse
-	(*PredictRequest)(nil),          // 7: gramian.v1.PredictRequest
-	(*PredictResponse)(nil),         // 8: gramian.v1.PredictResponse
-	(*SummarizeRequest)(nil),        // 9: gramian.v1.SummarizeRequest
-	(*SummarizeResponse)(nil),       // 10: gramian.v1.SummarizeResponse
-	(*HistoryRequest)(nil),          // 11: gramian.v1.HistoryRequest
-	(*HistoryResponse)(nil),         // 12: gramian.v1.HistoryResponse
-	(*DiagnoseRequest)(nil),         // 13: gramian.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),        // 14: gramian.v1.DiagnoseResponse
-	(*DescribeFormulaRequest)(nil),  // 15: gramian.v1.DescribeFormulaRequest
-	(*DescribeFormulaResponse)(nil), // 16: gramian.v1.DescribeFormulaResponse
-	(*Quantiles)(nil),               // 17: gramian.v1.Quantiles
-	(*ListModelsRequest)(nil),       // 18: gramian.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),      // 19: gramian.v1.ListModelsResponse
-	(*GetModelRequest)(nil),         // 20: gramian.v1.GetModelRequest
-	(*GetModelResponse)(nil),        // 21: gramian.v1.GetModelResponse
-	(*UpdateModelRequest)(nil),      // 22: gramian.v1.UpdateModelRequest
-	(*UpdateModelResponse)(nil),     // 23: gramian.v1.UpdateModelResponse
-	(*DeleteModelRequest)(nil),      // 24: gramian.v1.DeleteModelRequest
-	(*DeleteModelResponse)(nil),     // 25: gramian.v1.DeleteModelResponse
-	(*PartSelector)(nil),            // 26: gramian.v1.PartSelector
-	(*Part)(nil),                    // 27: gramian.v1.Part
-	(*ListPartsRequest)(nil),        // 28: gramian.v1.ListPartsRequest
-	(*ListPartsResponse)(nil),       // 29: gramian.v1.ListPartsResponse
-	(*DeletePartsRequest)(nil),      // 30: gramian.v1.DeletePartsRequest
-	(*DeletePartsResponse)(nil),     // 31: gramian.v1.DeletePartsResponse
-	(*MergeModelsRequest)(nil),      // 32: gramian.v1.MergeModelsRequest
-	(*MergeModelsResponse)(nil),     // 33: gramian.v1.MergeModelsResponse
-	(*CopyModelRequest)(nil),        // 34: gramian.v1.CopyModelRequest
-	(*CopyModelResponse)(nil),       // 35: gramian.v1.CopyModelResponse
-	(*ExportModelRequest)(nil),      // 36: gramian.v1.ExportModelRequest
-	(*ExportModelResponse)(nil),     // 37: gramian.v1.ExportModelResponse
-	(*ImportModelRequest)(nil),      // 38: gramian.v1.ImportModelRequest
-	(*ImportModelResponse)(nil),     // 39: gramian.v1.ImportModelResponse
-	nil,                             // 40: gramian.v1.UpdateModelRequest.PositionsEntry
-	(*ModelSpec)(nil),               // 41: gramian.v1.ModelSpec
-	(*Table)(nil),                   // 42: gramian.v1.Table
-	(IfExists)(0),                   // 43: gramian.v1.IfExists
-	(*Position)(nil),                // 44: gramian.v1.Position
-	(*Origin)(nil),                  // 45: gramian.v1.Origin
-	(*Summary)(nil),                 // 46: gramian.v1.Summary
-	(*Options)(nil),                 // 47: gramian.v1.Options
-	(*Problem)(nil),                 // 48: gramian.v1.Problem
-	(*Note)(nil),                    // 49: gramian.v1.Note
-	(*Group)(nil),                   // 50: gramian.v1.Group
-	(Covariance)(0),                 // 51: gramian.v1.Covariance
-	(*Input)(nil),                   // 52: gramian.v1.Input
-	(*Model)(nil),                   // 53: gramian.v1.Model
-	(*fieldmaskpb.FieldMask)(nil),   // 54: google.protobuf.FieldMask
-	(*Span)(nil),                    // 55: gramian.v1.Span
+	(Dialect)(0),                    // 1: gramian.v1.Dialect
+	(*FitRequest)(nil),              // 2: gramian.v1.FitRequest
+	(*FitResponse)(nil),             // 3: gramian.v1.FitResponse
+	(*FitStreamRequest)(nil),        // 4: gramian.v1.FitStreamRequest
+	(*FitStreamResponse)(nil),       // 5: gramian.v1.FitStreamResponse
+	(*PartialFitRequest)(nil),       // 6: gramian.v1.PartialFitRequest
+	(*PartialFitResponse)(nil),      // 7: gramian.v1.PartialFitResponse
+	(*PredictRequest)(nil),          // 8: gramian.v1.PredictRequest
+	(*PredictResponse)(nil),         // 9: gramian.v1.PredictResponse
+	(*SummarizeRequest)(nil),        // 10: gramian.v1.SummarizeRequest
+	(*SummarizeResponse)(nil),       // 11: gramian.v1.SummarizeResponse
+	(*ListEffectsRequest)(nil),      // 12: gramian.v1.ListEffectsRequest
+	(*ListEffectsResponse)(nil),     // 13: gramian.v1.ListEffectsResponse
+	(*LevelEffects)(nil),            // 14: gramian.v1.LevelEffects
+	(*ExportSqlRequest)(nil),        // 15: gramian.v1.ExportSqlRequest
+	(*ExportSqlResponse)(nil),       // 16: gramian.v1.ExportSqlResponse
+	(*HistoryRequest)(nil),          // 17: gramian.v1.HistoryRequest
+	(*HistoryResponse)(nil),         // 18: gramian.v1.HistoryResponse
+	(*DiagnoseRequest)(nil),         // 19: gramian.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),        // 20: gramian.v1.DiagnoseResponse
+	(*DescribeFormulaRequest)(nil),  // 21: gramian.v1.DescribeFormulaRequest
+	(*DescribeFormulaResponse)(nil), // 22: gramian.v1.DescribeFormulaResponse
+	(*Quantiles)(nil),               // 23: gramian.v1.Quantiles
+	(*ListModelsRequest)(nil),       // 24: gramian.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),      // 25: gramian.v1.ListModelsResponse
+	(*GetModelRequest)(nil),         // 26: gramian.v1.GetModelRequest
+	(*GetModelResponse)(nil),        // 27: gramian.v1.GetModelResponse
+	(*UpdateModelRequest)(nil),      // 28: gramian.v1.UpdateModelRequest
+	(*UpdateModelResponse)(nil),     // 29: gramian.v1.UpdateModelResponse
+	(*DeleteModelRequest)(nil),      // 30: gramian.v1.DeleteModelRequest
+	(*DeleteModelResponse)(nil),     // 31: gramian.v1.DeleteModelResponse
+	(*PartSelector)(nil),            // 32: gramian.v1.PartSelector
+	(*Part)(nil),                    // 33: gramian.v1.Part
+	(*ListPartsRequest)(nil),        // 34: gramian.v1.ListPartsRequest
+	(*ListPartsResponse)(nil),       // 35: gramian.v1.ListPartsResponse
+	(*DeletePartsRequest)(nil),      // 36: gramian.v1.DeletePartsRequest
+	(*DeletePartsResponse)(nil),     // 37: gramian.v1.DeletePartsResponse
+	(*MergeModelsRequest)(nil),      // 38: gramian.v1.MergeModelsRequest
+	(*MergeModelsResponse)(nil),     // 39: gramian.v1.MergeModelsResponse
+	(*CopyModelRequest)(nil),        // 40: gramian.v1.CopyModelRequest
+	(*CopyModelResponse)(nil),       // 41: gramian.v1.CopyModelResponse
+	(*ExportModelRequest)(nil),      // 42: gramian.v1.ExportModelRequest
+	(*ExportModelResponse)(nil),     // 43: gramian.v1.ExportModelResponse
+	(*ImportModelRequest)(nil),      // 44: gramian.v1.ImportModelRequest
+	(*ImportModelResponse)(nil),     // 45: gramian.v1.ImportModelResponse
+	nil,                             // 46: gramian.v1.UpdateModelRequest.PositionsEntry
+	(*ModelSpec)(nil),               // 47: gramian.v1.ModelSpec
+	(*Table)(nil),                   // 48: gramian.v1.Table
+	(IfExists)(0),                   // 49: gramian.v1.IfExists
+	(*Position)(nil),                // 50: gramian.v1.Position
+	(*Origin)(nil),                  // 51: gramian.v1.Origin
+	(*Summary)(nil),                 // 52: gramian.v1.Summary
+	(*Options)(nil),                 // 53: gramian.v1.Options
+	(*Problem)(nil),                 // 54: gramian.v1.Problem
+	(*Note)(nil),                    // 55: gramian.v1.Note
+	(*Group)(nil),                   // 56: gramian.v1.Group
+	(Covariance)(0),                 // 57: gramian.v1.Covariance
+	(*Input)(nil),                   // 58: gramian.v1.Input
+	(*Model)(nil),                   // 59: gramian.v1.Model
+	(*fieldmaskpb.FieldMask)(nil),   // 60: google.protobuf.FieldMask
+	(*Span)(nil),                    // 61: gramian.v1.Span
 }
 var file_gramian_v1_service_proto_depIdxs = []int32{
-	41, // 0: gramian.v1.FitRequest.spec:type_name -> gramian.v1.ModelSpec
-	42, // 1: gramian.v1.FitRequest.table:type_name -> gramian.v1.Table
-	43, // 2: gramian.v1.FitRequest.if_exists:type_name -> gramian.v1.IfExists
-	44, // 3: gramian.v1.FitRequest.position:type_name -> gramian.v1.Position
-	45, // 4: gramian.v1.FitRequest.origins:type_name -> gramian.v1.Origin
-	46, // 5: gramian.v1.FitResponse.summaries:type_name -> gramian.v1.Summary
-	41, // 6: gramian.v1.FitStreamRequest.spec:type_name -> gramian.v1.ModelSpec
-	42, // 7: gramian.v1.FitStreamRequest.table:type_name -> gramian.v1.Table
-	43, // 8: gramian.v1.FitStreamRequest.if_exists:type_name -> gramian.v1.IfExists
-	45, // 9: gramian.v1.FitStreamRequest.origins:type_name -> gramian.v1.Origin
-	44, // 10: gramian.v1.FitStreamRequest.position:type_name -> gramian.v1.Position
-	46, // 11: gramian.v1.FitStreamResponse.summaries:type_name -> gramian.v1.Summary
-	41, // 12: gramian.v1.PartialFitRequest.spec:type_name -> gramian.v1.ModelSpec
-	42, // 13: gramian.v1.PartialFitRequest.table:type_name -> gramian.v1.Table
-	44, // 14: gramian.v1.PartialFitRequest.position:type_name -> gramian.v1.Position
-	42, // 15: gramian.v1.PredictRequest.table:type_name -> gramian.v1.Table
+	47, // 0: gramian.v1.FitRequest.spec:type_name -> gramian.v1.ModelSpec
+	48, // 1: gramian.v1.FitRequest.table:type_name -> gramian.v1.Table
+	49, // 2: gramian.v1.FitRequest.if_exists:type_name -> gramian.v1.IfExists
+	50, // 3: gramian.v1.FitRequest.position:type_name -> gramian.v1.Position
+	51, // 4: gramian.v1.FitRequest.origins:type_name -> gramian.v1.Origin
+	52, // 5: gramian.v1.FitResponse.summaries:type_name -> gramian.v1.Summary
+	47, // 6: gramian.v1.FitStreamRequest.spec:type_name -> gramian.v1.ModelSpec
+	48, // 7: gramian.v1.FitStreamRequest.table:type_name -> gramian.v1.Table
+	49, // 8: gramian.v1.FitStreamRequest.if_exists:type_name -> gramian.v1.IfExists
+	51, // 9: gramian.v1.FitStreamRequest.origins:type_name -> gramian.v1.Origin
+	50, // 10: gramian.v1.FitStreamRequest.position:type_name -> gramian.v1.Position
+	52, // 11: gramian.v1.FitStreamResponse.summaries:type_name -> gramian.v1.Summary
+	47, // 12: gramian.v1.PartialFitRequest.spec:type_name -> gramian.v1.ModelSpec
+	48, // 13: gramian.v1.PartialFitRequest.table:type_name -> gramian.v1.Table
+	50, // 14: gramian.v1.PartialFitRequest.position:type_name -> gramian.v1.Position
+	48, // 15: gramian.v1.PredictRequest.table:type_name -> gramian.v1.Table
 	0,  // 16: gramian.v1.PredictRequest.interval:type_name -> gramian.v1.Interval
-	47, // 17: gramian.v1.PredictRequest.options:type_name -> gramian.v1.Options
-	48, // 18: gramian.v1.PredictResponse.problems:type_name -> gramian.v1.Problem
-	49, // 19: gramian.v1.PredictResponse.notes:type_name -> gramian.v1.Note
-	47, // 20: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
-	50, // 21: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
-	46, // 22: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
-	50, // 23: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
-	47, // 24: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
-	46, // 25: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
-	42, // 26: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
-	42, // 27: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
-	51, // 28: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
-	47, // 29: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
-	46, // 30: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
-	48, // 31: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
-	42, // 32: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
-	41, // 33: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
-	17, // 34: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
-	52, // 35: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
-	17, // 36: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
-	41, // 37: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
-	53, // 38: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
-	47, // 39: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
-	53, // 40: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
-	47, // 41: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
-	47, // 42: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
-	54, // 43: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
-	40, // 44: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
-	53, // 45: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
-	50, // 46: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
-	55, // 47: gramian.v1.Part.span:type_name -> gramian.v1.Span
-	26, // 48: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
-	27, // 49: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
-	26, // 50: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
-	43, // 51: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 52: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
-	43, // 53: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	53, // 54: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
-	43, // 55: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	44, // 56: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
-	53, // 57: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	1,  // 58: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	3,  // 59: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	5,  // 60: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	7,  // 61: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	9,  // 62: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	11, // 63: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
-	13, // 64: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	15, // 65: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	18, // 66: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	20, // 67: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	22, // 68: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	24, // 69: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	28, // 70: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	30, // 71: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	32, // 72: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	34, // 73: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
-	36, // 74: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	38, // 75: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	2,  // 76: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	4,  // 77: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	6,  // 78: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	8,  // 79: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	10, // 80: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	12, // 81: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
-	14, // 82: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	16, // 83: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	19, // 84: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	21, // 85: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	23, // 86: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	25, // 87: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	29, // 88: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	31, // 89: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	33, // 90: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	35, // 91: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
-	37, // 92: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	39, // 93: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	76, // [76:94] is the sub-list for method output_type
-	58, // [58:76] is the sub-list for method input_type
-	58, // [58:58] is the sub-list for extension type_name
-	58, // [58:58] is the sub-list for extension extendee
-	0,  // [0:58] is the sub-list for field type_name
+	53, // 17: gramian.v1.PredictRequest.options:type_name -> gramian.v1.Options
+	54, // 18: gramian.v1.PredictResponse.problems:type_name -> gramian.v1.Problem
+	55, // 19: gramian.v1.PredictResponse.notes:type_name -> gramian.v1.Note
+	53, // 20: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
+	56, // 21: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
+	52, // 22: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
+	56, // 23: gramian.v1.ListEffectsRequest.group:type_name -> gramian.v1.Group
+	53, // 24: gramian.v1.ListEffectsRequest.options:type_name -> gramian.v1.Options
+	14, // 25: gramian.v1.ListEffectsResponse.levels:type_name -> gramian.v1.LevelEffects
+	53, // 26: gramian.v1.ExportSqlRequest.options:type_name -> gramian.v1.Options
+	1,  // 27: gramian.v1.ExportSqlRequest.dialect:type_name -> gramian.v1.Dialect
+	56, // 28: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
+	53, // 29: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
+	52, // 30: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
+	48, // 31: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
+	48, // 32: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
+	57, // 33: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
+	53, // 34: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
+	52, // 35: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
+	54, // 36: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
+	48, // 37: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
+	47, // 38: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
+	23, // 39: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
+	58, // 40: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
+	23, // 41: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
+	47, // 42: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
+	59, // 43: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
+	53, // 44: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
+	59, // 45: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
+	53, // 46: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
+	53, // 47: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
+	60, // 48: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
+	46, // 49: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
+	59, // 50: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
+	56, // 51: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
+	61, // 52: gramian.v1.Part.span:type_name -> gramian.v1.Span
+	32, // 53: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
+	33, // 54: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
+	32, // 55: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
+	49, // 56: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
+	59, // 57: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
+	49, // 58: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	59, // 59: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
+	49, // 60: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	50, // 61: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	59, // 62: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	2,  // 63: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	4,  // 64: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	6,  // 65: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	8,  // 66: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	10, // 67: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	12, // 68: gramian.v1.RegressionService.ListEffects:input_type -> gramian.v1.ListEffectsRequest
+	15, // 69: gramian.v1.RegressionService.ExportSql:input_type -> gramian.v1.ExportSqlRequest
+	17, // 70: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
+	19, // 71: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	21, // 72: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	24, // 73: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	26, // 74: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	28, // 75: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	30, // 76: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	34, // 77: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	36, // 78: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	38, // 79: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	40, // 80: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
+	42, // 81: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	44, // 82: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	3,  // 83: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	5,  // 84: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	7,  // 85: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	9,  // 86: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	11, // 87: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	13, // 88: gramian.v1.RegressionService.ListEffects:output_type -> gramian.v1.ListEffectsResponse
+	16, // 89: gramian.v1.RegressionService.ExportSql:output_type -> gramian.v1.ExportSqlResponse
+	18, // 90: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
+	20, // 91: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	22, // 92: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	25, // 93: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	27, // 94: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	29, // 95: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	31, // 96: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	35, // 97: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	37, // 98: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	39, // 99: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	41, // 100: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
+	43, // 101: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	45, // 102: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	83, // [83:103] is the sub-list for method output_type
+	63, // [63:83] is the sub-list for method input_type
+	63, // [63:63] is the sub-list for extension type_name
+	63, // [63:63] is the sub-list for extension extendee
+	0,  // [0:63] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }
@@ -3740,16 +4221,16 @@ func file_gramian_v1_service_proto_init() {
 	file_gramian_v1_model_proto_init()
 	file_gramian_v1_summary_proto_init()
 	file_gramian_v1_table_proto_init()
-	file_gramian_v1_service_proto_msgTypes[10].OneofWrappers = []any{}
-	file_gramian_v1_service_proto_msgTypes[21].OneofWrappers = []any{}
-	file_gramian_v1_service_proto_msgTypes[25].OneofWrappers = []any{}
+	file_gramian_v1_service_proto_msgTypes[15].OneofWrappers = []any{}
+	file_gramian_v1_service_proto_msgTypes[26].OneofWrappers = []any{}
+	file_gramian_v1_service_proto_msgTypes[30].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_service_proto_rawDesc), len(file_gramian_v1_service_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   40,
+			NumEnums:      2,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

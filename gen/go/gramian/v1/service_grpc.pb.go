@@ -24,6 +24,8 @@ const (
 	RegressionService_PartialFit_FullMethodName      = "/gramian.v1.RegressionService/PartialFit"
 	RegressionService_Predict_FullMethodName         = "/gramian.v1.RegressionService/Predict"
 	RegressionService_Summarize_FullMethodName       = "/gramian.v1.RegressionService/Summarize"
+	RegressionService_ListEffects_FullMethodName     = "/gramian.v1.RegressionService/ListEffects"
+	RegressionService_ExportSql_FullMethodName       = "/gramian.v1.RegressionService/ExportSql"
 	RegressionService_History_FullMethodName         = "/gramian.v1.RegressionService/History"
 	RegressionService_Diagnose_FullMethodName        = "/gramian.v1.RegressionService/Diagnose"
 	RegressionService_DescribeFormula_FullMethodName = "/gramian.v1.RegressionService/DescribeFormula"
@@ -58,6 +60,10 @@ type RegressionServiceClient interface {
 	Predict(ctx context.Context, in *PredictRequest, opts ...grpc.CallOption) (*PredictResponse, error)
 	// Solves a model's groups, a page at a time.
 	Summarize(ctx context.Context, in *SummarizeRequest, opts ...grpc.CallOption) (*SummarizeResponse, error)
+	// Lists the levels of a random term or an absorbed effect, with their effects.
+	ListEffects(ctx context.Context, in *ListEffectsRequest, opts ...grpc.CallOption) (*ListEffectsResponse, error)
+	// Writes a model as a SELECT that gives what Predict gives.
+	ExportSql(ctx context.Context, in *ExportSqlRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportSqlResponse], error)
 	// Solves a model's groups as of each time step that has rows.
 	History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HistoryResponse], error)
 	// Makes a second pass over the rows: one response for each request, then a
@@ -152,9 +158,38 @@ func (c *regressionServiceClient) Summarize(ctx context.Context, in *SummarizeRe
 	return out, nil
 }
 
+func (c *regressionServiceClient) ListEffects(ctx context.Context, in *ListEffectsRequest, opts ...grpc.CallOption) (*ListEffectsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListEffectsResponse)
+	err := c.cc.Invoke(ctx, RegressionService_ListEffects_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *regressionServiceClient) ExportSql(ctx context.Context, in *ExportSqlRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportSqlResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[2], RegressionService_ExportSql_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ExportSqlRequest, ExportSqlResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RegressionService_ExportSqlClient = grpc.ServerStreamingClient[ExportSqlResponse]
+
 func (c *regressionServiceClient) History(ctx context.Context, in *HistoryRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[HistoryResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[2], RegressionService_History_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[3], RegressionService_History_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +208,7 @@ type RegressionService_HistoryClient = grpc.ServerStreamingClient[HistoryRespons
 
 func (c *regressionServiceClient) Diagnose(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[DiagnoseRequest, DiagnoseResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[3], RegressionService_Diagnose_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[4], RegressionService_Diagnose_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -276,7 +311,7 @@ func (c *regressionServiceClient) CopyModel(ctx context.Context, in *CopyModelRe
 
 func (c *regressionServiceClient) ExportModel(ctx context.Context, in *ExportModelRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportModelResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[4], RegressionService_ExportModel_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[5], RegressionService_ExportModel_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -295,7 +330,7 @@ type RegressionService_ExportModelClient = grpc.ServerStreamingClient[ExportMode
 
 func (c *regressionServiceClient) ImportModel(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[ImportModelRequest, ImportModelResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[5], RegressionService_ImportModel_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &RegressionService_ServiceDesc.Streams[6], RegressionService_ImportModel_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -325,6 +360,10 @@ type RegressionServiceServer interface {
 	Predict(context.Context, *PredictRequest) (*PredictResponse, error)
 	// Solves a model's groups, a page at a time.
 	Summarize(context.Context, *SummarizeRequest) (*SummarizeResponse, error)
+	// Lists the levels of a random term or an absorbed effect, with their effects.
+	ListEffects(context.Context, *ListEffectsRequest) (*ListEffectsResponse, error)
+	// Writes a model as a SELECT that gives what Predict gives.
+	ExportSql(*ExportSqlRequest, grpc.ServerStreamingServer[ExportSqlResponse]) error
 	// Solves a model's groups as of each time step that has rows.
 	History(*HistoryRequest, grpc.ServerStreamingServer[HistoryResponse]) error
 	// Makes a second pass over the rows: one response for each request, then a
@@ -377,6 +416,12 @@ func (UnimplementedRegressionServiceServer) Predict(context.Context, *PredictReq
 }
 func (UnimplementedRegressionServiceServer) Summarize(context.Context, *SummarizeRequest) (*SummarizeResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Summarize not implemented")
+}
+func (UnimplementedRegressionServiceServer) ListEffects(context.Context, *ListEffectsRequest) (*ListEffectsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListEffects not implemented")
+}
+func (UnimplementedRegressionServiceServer) ExportSql(*ExportSqlRequest, grpc.ServerStreamingServer[ExportSqlResponse]) error {
+	return status.Error(codes.Unimplemented, "method ExportSql not implemented")
 }
 func (UnimplementedRegressionServiceServer) History(*HistoryRequest, grpc.ServerStreamingServer[HistoryResponse]) error {
 	return status.Error(codes.Unimplemented, "method History not implemented")
@@ -505,6 +550,35 @@ func _RegressionService_Summarize_Handler(srv interface{}, ctx context.Context, 
 	}
 	return interceptor(ctx, in, info, handler)
 }
+
+func _RegressionService_ListEffects_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListEffectsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegressionServiceServer).ListEffects(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegressionService_ListEffects_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegressionServiceServer).ListEffects(ctx, req.(*ListEffectsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegressionService_ExportSql_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ExportSqlRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(RegressionServiceServer).ExportSql(m, &grpc.GenericServerStream[ExportSqlRequest, ExportSqlResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type RegressionService_ExportSqlServer = grpc.ServerStreamingServer[ExportSqlResponse]
 
 func _RegressionService_History_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(HistoryRequest)
@@ -724,6 +798,10 @@ var RegressionService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _RegressionService_Summarize_Handler,
 		},
 		{
+			MethodName: "ListEffects",
+			Handler:    _RegressionService_ListEffects_Handler,
+		},
+		{
 			MethodName: "DescribeFormula",
 			Handler:    _RegressionService_DescribeFormula_Handler,
 		},
@@ -771,6 +849,11 @@ var RegressionService_ServiceDesc = grpc.ServiceDesc{
 			Handler:       _RegressionService_PartialFit_Handler,
 			ServerStreams: true,
 			ClientStreams: true,
+		},
+		{
+			StreamName:    "ExportSql",
+			Handler:       _RegressionService_ExportSql_Handler,
+			ServerStreams: true,
 		},
 		{
 			StreamName:    "History",

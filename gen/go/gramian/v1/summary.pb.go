@@ -202,8 +202,14 @@ type Summary struct {
 	MarginalEffects []*Coefficient `protobuf:"bytes,50,rep,name=marginal_effects,json=marginalEffects,proto3" json:"marginal_effects,omitempty"`
 	// For a formula with instruments.
 	InstrumentTests *InstrumentTests `protobuf:"bytes,51,opt,name=instrument_tests,json=instrumentTests,proto3" json:"instrument_tests,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The random terms, in the formula's order.
+	RandomEffects []*RandomEffect `protobuf:"bytes,52,rep,name=random_effects,json=randomEffects,proto3" json:"random_effects,omitempty"`
+	// The smooths, in the formula's order.
+	Smooths []*Smooth `protobuf:"bytes,53,rep,name=smooths,proto3" json:"smooths,omitempty"`
+	// Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+	RemlCriterion *float64 `protobuf:"fixed64,54,opt,name=reml_criterion,json=remlCriterion,proto3,oneof" json:"reml_criterion,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Summary) Reset() {
@@ -593,6 +599,283 @@ func (x *Summary) GetInstrumentTests() *InstrumentTests {
 	return nil
 }
 
+func (x *Summary) GetRandomEffects() []*RandomEffect {
+	if x != nil {
+		return x.RandomEffects
+	}
+	return nil
+}
+
+func (x *Summary) GetSmooths() []*Smooth {
+	if x != nil {
+		return x.Smooths
+	}
+	return nil
+}
+
+func (x *Summary) GetRemlCriterion() float64 {
+	if x != nil && x.RemlCriterion != nil {
+		return *x.RemlCriterion
+	}
+	return 0
+}
+
+// How the levels of a grouping factor vary, as in (1 + x | store).
+type RandomEffect struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The factor. The term (1 | a/b) gives "a" and then "a:b".
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The levels that have rows.
+	Levels int64 `protobuf:"varint,2,opt,name=levels,proto3" json:"levels,omitempty"`
+	// What varies, named as coefficients are.
+	Terms []string `protobuf:"bytes,3,rep,name=terms,proto3" json:"terms,omitempty"`
+	// One for each of the terms.
+	StdDevs []float64 `protobuf:"fixed64,4,rep,packed,name=std_devs,json=stdDevs,proto3" json:"std_devs,omitempty"`
+	// The lower triangle, by column. NaN beside a standard deviation of 0, and
+	// empty for terms that are uncorrelated.
+	Correlations  []float64 `protobuf:"fixed64,5,rep,packed,name=correlations,proto3" json:"correlations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RandomEffect) Reset() {
+	*x = RandomEffect{}
+	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RandomEffect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RandomEffect) ProtoMessage() {}
+
+func (x *RandomEffect) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RandomEffect.ProtoReflect.Descriptor instead.
+func (*RandomEffect) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *RandomEffect) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *RandomEffect) GetLevels() int64 {
+	if x != nil {
+		return x.Levels
+	}
+	return 0
+}
+
+func (x *RandomEffect) GetTerms() []string {
+	if x != nil {
+		return x.Terms
+	}
+	return nil
+}
+
+func (x *RandomEffect) GetStdDevs() []float64 {
+	if x != nil {
+		return x.StdDevs
+	}
+	return nil
+}
+
+func (x *RandomEffect) GetCorrelations() []float64 {
+	if x != nil {
+		return x.Correlations
+	}
+	return nil
+}
+
+// A curve whose smoothness REML chose.
+type Smooth struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As "s(x)".
+	Term string `protobuf:"bytes,1,opt,name=term,proto3" json:"term,omitempty"`
+	// The effective degrees of freedom: 1 for a straight line.
+	Edf float64 `protobuf:"fixed64,2,opt,name=edf,proto3" json:"edf,omitempty"`
+	// The most that the edf can be: the knots, less one.
+	MaxDf int32 `protobuf:"varint,3,opt,name=max_df,json=maxDf,proto3" json:"max_df,omitempty"`
+	// The degrees of freedom of the test that the smooth is 0, as mgcv's Ref.df.
+	ReferenceDf *float64 `protobuf:"fixed64,4,opt,name=reference_df,json=referenceDf,proto3,oneof" json:"reference_df,omitempty"`
+	// That test's statistic, over its degrees of freedom.
+	FStatistic *float64 `protobuf:"fixed64,5,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`
+	// Its approximate p-value.
+	PValue *float64 `protobuf:"fixed64,6,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
+	// With `Options.smooth_curves`: the smooth from its first knot to its last.
+	Curve         *Curve `protobuf:"bytes,7,opt,name=curve,proto3" json:"curve,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Smooth) Reset() {
+	*x = Smooth{}
+	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Smooth) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Smooth) ProtoMessage() {}
+
+func (x *Smooth) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Smooth.ProtoReflect.Descriptor instead.
+func (*Smooth) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Smooth) GetTerm() string {
+	if x != nil {
+		return x.Term
+	}
+	return ""
+}
+
+func (x *Smooth) GetEdf() float64 {
+	if x != nil {
+		return x.Edf
+	}
+	return 0
+}
+
+func (x *Smooth) GetMaxDf() int32 {
+	if x != nil {
+		return x.MaxDf
+	}
+	return 0
+}
+
+func (x *Smooth) GetReferenceDf() float64 {
+	if x != nil && x.ReferenceDf != nil {
+		return *x.ReferenceDf
+	}
+	return 0
+}
+
+func (x *Smooth) GetFStatistic() float64 {
+	if x != nil && x.FStatistic != nil {
+		return *x.FStatistic
+	}
+	return 0
+}
+
+func (x *Smooth) GetPValue() float64 {
+	if x != nil && x.PValue != nil {
+		return *x.PValue
+	}
+	return 0
+}
+
+func (x *Smooth) GetCurve() *Curve {
+	if x != nil {
+		return x.Curve
+	}
+	return nil
+}
+
+// A smooth's part of the linear predictor, which has a mean of 0 over the fitted rows.
+type Curve struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Values of the smooth's input, evenly spaced.
+	Inputs []float64 `protobuf:"fixed64,1,rep,packed,name=inputs,proto3" json:"inputs,omitempty"`
+	// The smooth at each.
+	Values []float64 `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// The lower end of its Bayesian interval at each.
+	Lower []float64 `protobuf:"fixed64,3,rep,packed,name=lower,proto3" json:"lower,omitempty"`
+	// The upper end.
+	Upper         []float64 `protobuf:"fixed64,4,rep,packed,name=upper,proto3" json:"upper,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Curve) Reset() {
+	*x = Curve{}
+	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Curve) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Curve) ProtoMessage() {}
+
+func (x *Curve) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Curve.ProtoReflect.Descriptor instead.
+func (*Curve) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Curve) GetInputs() []float64 {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Curve) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *Curve) GetLower() []float64 {
+	if x != nil {
+		return x.Lower
+	}
+	return nil
+}
+
+func (x *Curve) GetUpper() []float64 {
+	if x != nil {
+		return x.Upper
+	}
+	return nil
+}
+
 // Tests of a two-stage fit, as fixest's fitstat gives them. They take the errors to be classical.
 type InstrumentTests struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -612,7 +895,7 @@ type InstrumentTests struct {
 
 func (x *InstrumentTests) Reset() {
 	*x = InstrumentTests{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	mi := &file_gramian_v1_summary_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -624,7 +907,7 @@ func (x *InstrumentTests) String() string {
 func (*InstrumentTests) ProtoMessage() {}
 
 func (x *InstrumentTests) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[1]
+	mi := &file_gramian_v1_summary_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -637,7 +920,7 @@ func (x *InstrumentTests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstrumentTests.ProtoReflect.Descriptor instead.
 func (*InstrumentTests) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{1}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *InstrumentTests) GetSargan() float64 {
@@ -690,7 +973,7 @@ type Scaling struct {
 
 func (x *Scaling) Reset() {
 	*x = Scaling{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	mi := &file_gramian_v1_summary_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -702,7 +985,7 @@ func (x *Scaling) String() string {
 func (*Scaling) ProtoMessage() {}
 
 func (x *Scaling) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[2]
+	mi := &file_gramian_v1_summary_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -715,7 +998,7 @@ func (x *Scaling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scaling.ProtoReflect.Descriptor instead.
 func (*Scaling) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{2}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Scaling) GetVariable() string {
@@ -752,7 +1035,7 @@ type LevelCount struct {
 
 func (x *LevelCount) Reset() {
 	*x = LevelCount{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	mi := &file_gramian_v1_summary_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -764,7 +1047,7 @@ func (x *LevelCount) String() string {
 func (*LevelCount) ProtoMessage() {}
 
 func (x *LevelCount) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[3]
+	mi := &file_gramian_v1_summary_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -777,7 +1060,7 @@ func (x *LevelCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LevelCount.ProtoReflect.Descriptor instead.
 func (*LevelCount) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *LevelCount) GetName() string {
@@ -812,7 +1095,7 @@ type FirstStage struct {
 
 func (x *FirstStage) Reset() {
 	*x = FirstStage{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[4]
+	mi := &file_gramian_v1_summary_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1107,7 @@ func (x *FirstStage) String() string {
 func (*FirstStage) ProtoMessage() {}
 
 func (x *FirstStage) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[4]
+	mi := &file_gramian_v1_summary_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1120,7 @@ func (x *FirstStage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FirstStage.ProtoReflect.Descriptor instead.
 func (*FirstStage) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{4}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *FirstStage) GetTerm() string {
@@ -884,7 +1167,7 @@ type PathPoint struct {
 
 func (x *PathPoint) Reset() {
 	*x = PathPoint{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[5]
+	mi := &file_gramian_v1_summary_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -896,7 +1179,7 @@ func (x *PathPoint) String() string {
 func (*PathPoint) ProtoMessage() {}
 
 func (x *PathPoint) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[5]
+	mi := &file_gramian_v1_summary_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -909,7 +1192,7 @@ func (x *PathPoint) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PathPoint.ProtoReflect.Descriptor instead.
 func (*PathPoint) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{5}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *PathPoint) GetPenalty() float64 {
@@ -949,7 +1232,7 @@ type Forecast struct {
 
 func (x *Forecast) Reset() {
 	*x = Forecast{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[6]
+	mi := &file_gramian_v1_summary_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -961,7 +1244,7 @@ func (x *Forecast) String() string {
 func (*Forecast) ProtoMessage() {}
 
 func (x *Forecast) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[6]
+	mi := &file_gramian_v1_summary_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -974,7 +1257,7 @@ func (x *Forecast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Forecast.ProtoReflect.Descriptor instead.
 func (*Forecast) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{6}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Forecast) GetRows() int64 {
@@ -1008,14 +1291,16 @@ type TestResult struct {
 	// The Wald statistic over `df`.
 	FStatistic *float64 `protobuf:"fixed64,3,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`
 	// The p-value of `f_statistic`.
-	PValue        *float64 `protobuf:"fixed64,4,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
+	PValue *float64 `protobuf:"fixed64,4,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
+	// Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+	DenominatorDf *float64 `protobuf:"fixed64,5,opt,name=denominator_df,json=denominatorDf,proto3,oneof" json:"denominator_df,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TestResult) Reset() {
 	*x = TestResult{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[7]
+	mi := &file_gramian_v1_summary_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1027,7 +1312,7 @@ func (x *TestResult) String() string {
 func (*TestResult) ProtoMessage() {}
 
 func (x *TestResult) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[7]
+	mi := &file_gramian_v1_summary_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1040,7 +1325,7 @@ func (x *TestResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestResult.ProtoReflect.Descriptor instead.
 func (*TestResult) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{7}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TestResult) GetName() string {
@@ -1071,6 +1356,13 @@ func (x *TestResult) GetPValue() float64 {
 	return 0
 }
 
+func (x *TestResult) GetDenominatorDf() float64 {
+	if x != nil && x.DenominatorDf != nil {
+		return *x.DenominatorDf
+	}
+	return 0
+}
+
 // One coefficient or contrast.
 type Coefficient struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1092,13 +1384,15 @@ type Coefficient struct {
 	Aliased bool `protobuf:"varint,8,opt,name=aliased,proto3" json:"aliased,omitempty"`
 	// The variance inflation factor, when the options ask for it.
 	VarianceInflation *float64 `protobuf:"fixed64,9,opt,name=variance_inflation,json=varianceInflation,proto3,oneof" json:"variance_inflation,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	// Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+	Df            *float64 `protobuf:"fixed64,10,opt,name=df,proto3,oneof" json:"df,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Coefficient) Reset() {
 	*x = Coefficient{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[8]
+	mi := &file_gramian_v1_summary_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1404,7 @@ func (x *Coefficient) String() string {
 func (*Coefficient) ProtoMessage() {}
 
 func (x *Coefficient) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[8]
+	mi := &file_gramian_v1_summary_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1417,7 @@ func (x *Coefficient) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Coefficient.ProtoReflect.Descriptor instead.
 func (*Coefficient) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{8}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Coefficient) GetName() string {
@@ -1189,6 +1483,13 @@ func (x *Coefficient) GetVarianceInflation() float64 {
 	return 0
 }
 
+func (x *Coefficient) GetDf() float64 {
+	if x != nil && x.Df != nil {
+		return *x.Df
+	}
+	return 0
+}
+
 // What one term adds to those before it.
 type AnovaRow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1210,7 +1511,7 @@ type AnovaRow struct {
 
 func (x *AnovaRow) Reset() {
 	*x = AnovaRow{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[9]
+	mi := &file_gramian_v1_summary_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1523,7 @@ func (x *AnovaRow) String() string {
 func (*AnovaRow) ProtoMessage() {}
 
 func (x *AnovaRow) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[9]
+	mi := &file_gramian_v1_summary_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1536,7 @@ func (x *AnovaRow) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AnovaRow.ProtoReflect.Descriptor instead.
 func (*AnovaRow) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{9}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AnovaRow) GetTerm() string {
@@ -1293,7 +1594,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[10]
+	mi := &file_gramian_v1_summary_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1305,7 +1606,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[10]
+	mi := &file_gramian_v1_summary_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1318,7 +1619,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{10}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Note) GetCode() string {
@@ -1348,7 +1649,7 @@ type Span struct {
 
 func (x *Span) Reset() {
 	*x = Span{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[11]
+	mi := &file_gramian_v1_summary_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1360,7 +1661,7 @@ func (x *Span) String() string {
 func (*Span) ProtoMessage() {}
 
 func (x *Span) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[11]
+	mi := &file_gramian_v1_summary_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1373,7 +1674,7 @@ func (x *Span) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Span.ProtoReflect.Descriptor instead.
 func (*Span) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{11}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Span) GetStart() float64 {
@@ -1405,7 +1706,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_gramian_v1_summary_proto_msgTypes[12]
+	mi := &file_gramian_v1_summary_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1718,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_summary_proto_msgTypes[12]
+	mi := &file_gramian_v1_summary_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1731,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{12}
+	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Problem) GetRow() int64 {
@@ -1459,7 +1760,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xa8\x13\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xd6\x14\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1524,7 +1825,10 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"dispersion\x181 \x01(\x01H\x13R\n" +
 	"dispersion\x88\x01\x01\x12B\n" +
 	"\x10marginal_effects\x182 \x03(\v2\x17.gramian.v1.CoefficientR\x0fmarginalEffects\x12F\n" +
-	"\x10instrument_tests\x183 \x01(\v2\x1b.gramian.v1.InstrumentTestsR\x0finstrumentTests\x1aB\n" +
+	"\x10instrument_tests\x183 \x01(\v2\x1b.gramian.v1.InstrumentTestsR\x0finstrumentTests\x12?\n" +
+	"\x0erandom_effects\x184 \x03(\v2\x18.gramian.v1.RandomEffectR\rrandomEffects\x12,\n" +
+	"\asmooths\x185 \x03(\v2\x12.gramian.v1.SmoothR\asmooths\x12*\n" +
+	"\x0ereml_criterion\x186 \x01(\x01H\x14R\rremlCriterion\x88\x01\x01\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +
@@ -1549,7 +1853,32 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x0e_null_devianceB\a\n" +
 	"\x05_lagsB\b\n" +
 	"\x06_lassoB\r\n" +
-	"\v_dispersion\"\xac\x02\n" +
+	"\v_dispersionB\x11\n" +
+	"\x0f_reml_criterion\"\x8f\x01\n" +
+	"\fRandomEffect\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06levels\x18\x02 \x01(\x03R\x06levels\x12\x14\n" +
+	"\x05terms\x18\x03 \x03(\tR\x05terms\x12\x19\n" +
+	"\bstd_devs\x18\x04 \x03(\x01R\astdDevs\x12\"\n" +
+	"\fcorrelations\x18\x05 \x03(\x01R\fcorrelations\"\x87\x02\n" +
+	"\x06Smooth\x12\x12\n" +
+	"\x04term\x18\x01 \x01(\tR\x04term\x12\x10\n" +
+	"\x03edf\x18\x02 \x01(\x01R\x03edf\x12\x15\n" +
+	"\x06max_df\x18\x03 \x01(\x05R\x05maxDf\x12&\n" +
+	"\freference_df\x18\x04 \x01(\x01H\x00R\vreferenceDf\x88\x01\x01\x12$\n" +
+	"\vf_statistic\x18\x05 \x01(\x01H\x01R\n" +
+	"fStatistic\x88\x01\x01\x12\x1c\n" +
+	"\ap_value\x18\x06 \x01(\x01H\x02R\x06pValue\x88\x01\x01\x12'\n" +
+	"\x05curve\x18\a \x01(\v2\x11.gramian.v1.CurveR\x05curveB\x0f\n" +
+	"\r_reference_dfB\x0e\n" +
+	"\f_f_statisticB\n" +
+	"\n" +
+	"\b_p_value\"c\n" +
+	"\x05Curve\x12\x16\n" +
+	"\x06inputs\x18\x01 \x03(\x01R\x06inputs\x12\x16\n" +
+	"\x06values\x18\x02 \x03(\x01R\x06values\x12\x14\n" +
+	"\x05lower\x18\x03 \x03(\x01R\x05lower\x12\x14\n" +
+	"\x05upper\x18\x04 \x03(\x01R\x05upper\"\xac\x02\n" +
 	"\x0fInstrumentTests\x12\x1b\n" +
 	"\x06sargan\x18\x01 \x01(\x01H\x00R\x06sargan\x88\x01\x01\x12)\n" +
 	"\x0esargan_p_value\x18\x02 \x01(\x01H\x01R\fsarganPValue\x88\x01\x01\x12\"\n" +
@@ -1591,17 +1920,19 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x04bias\x18\x02 \x01(\x01H\x00R\x04bias\x88\x01\x01\x12\x17\n" +
 	"\x04rmse\x18\x03 \x01(\x01H\x01R\x04rmse\x88\x01\x01B\a\n" +
 	"\x05_biasB\a\n" +
-	"\x05_rmse\"\x90\x01\n" +
+	"\x05_rmse\"\xcf\x01\n" +
 	"\n" +
 	"TestResult\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x0e\n" +
 	"\x02df\x18\x02 \x01(\x05R\x02df\x12$\n" +
 	"\vf_statistic\x18\x03 \x01(\x01H\x00R\n" +
 	"fStatistic\x88\x01\x01\x12\x1c\n" +
-	"\ap_value\x18\x04 \x01(\x01H\x01R\x06pValue\x88\x01\x01B\x0e\n" +
+	"\ap_value\x18\x04 \x01(\x01H\x01R\x06pValue\x88\x01\x01\x12*\n" +
+	"\x0edenominator_df\x18\x05 \x01(\x01H\x02R\rdenominatorDf\x88\x01\x01B\x0e\n" +
 	"\f_f_statisticB\n" +
 	"\n" +
-	"\b_p_value\"\x82\x03\n" +
+	"\b_p_valueB\x11\n" +
+	"\x0f_denominator_df\"\x9e\x03\n" +
 	"\vCoefficient\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\bestimate\x18\x02 \x01(\x01H\x00R\bestimate\x88\x01\x01\x12 \n" +
@@ -1611,7 +1942,9 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x05lower\x18\x06 \x01(\x01H\x04R\x05lower\x88\x01\x01\x12\x19\n" +
 	"\x05upper\x18\a \x01(\x01H\x05R\x05upper\x88\x01\x01\x12\x18\n" +
 	"\aaliased\x18\b \x01(\bR\aaliased\x122\n" +
-	"\x12variance_inflation\x18\t \x01(\x01H\x06R\x11varianceInflation\x88\x01\x01B\v\n" +
+	"\x12variance_inflation\x18\t \x01(\x01H\x06R\x11varianceInflation\x88\x01\x01\x12\x13\n" +
+	"\x02df\x18\n" +
+	" \x01(\x01H\aR\x02df\x88\x01\x01B\v\n" +
 	"\t_estimateB\f\n" +
 	"\n" +
 	"_std_errorB\n" +
@@ -1621,7 +1954,8 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\b_p_valueB\b\n" +
 	"\x06_lowerB\b\n" +
 	"\x06_upperB\x15\n" +
-	"\x13_variance_inflation\"\xe2\x01\n" +
+	"\x13_variance_inflationB\x05\n" +
+	"\x03_df\"\xe2\x01\n" +
 	"\bAnovaRow\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\tR\x04term\x12\x0e\n" +
 	"\x02df\x18\x02 \x01(\x05R\x02df\x12$\n" +
@@ -1667,51 +2001,57 @@ func file_gramian_v1_summary_proto_rawDescGZIP() []byte {
 }
 
 var file_gramian_v1_summary_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_gramian_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_gramian_v1_summary_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_gramian_v1_summary_proto_goTypes = []any{
 	(Reason)(0),             // 0: gramian.v1.Reason
 	(*Summary)(nil),         // 1: gramian.v1.Summary
-	(*InstrumentTests)(nil), // 2: gramian.v1.InstrumentTests
-	(*Scaling)(nil),         // 3: gramian.v1.Scaling
-	(*LevelCount)(nil),      // 4: gramian.v1.LevelCount
-	(*FirstStage)(nil),      // 5: gramian.v1.FirstStage
-	(*PathPoint)(nil),       // 6: gramian.v1.PathPoint
-	(*Forecast)(nil),        // 7: gramian.v1.Forecast
-	(*TestResult)(nil),      // 8: gramian.v1.TestResult
-	(*Coefficient)(nil),     // 9: gramian.v1.Coefficient
-	(*AnovaRow)(nil),        // 10: gramian.v1.AnovaRow
-	(*Note)(nil),            // 11: gramian.v1.Note
-	(*Span)(nil),            // 12: gramian.v1.Span
-	(*Problem)(nil),         // 13: gramian.v1.Problem
-	nil,                     // 14: gramian.v1.Summary.SkippedByColumnEntry
-	(Covariance)(0),         // 15: gramian.v1.Covariance
-	(Loss)(0),               // 16: gramian.v1.Loss
+	(*RandomEffect)(nil),    // 2: gramian.v1.RandomEffect
+	(*Smooth)(nil),          // 3: gramian.v1.Smooth
+	(*Curve)(nil),           // 4: gramian.v1.Curve
+	(*InstrumentTests)(nil), // 5: gramian.v1.InstrumentTests
+	(*Scaling)(nil),         // 6: gramian.v1.Scaling
+	(*LevelCount)(nil),      // 7: gramian.v1.LevelCount
+	(*FirstStage)(nil),      // 8: gramian.v1.FirstStage
+	(*PathPoint)(nil),       // 9: gramian.v1.PathPoint
+	(*Forecast)(nil),        // 10: gramian.v1.Forecast
+	(*TestResult)(nil),      // 11: gramian.v1.TestResult
+	(*Coefficient)(nil),     // 12: gramian.v1.Coefficient
+	(*AnovaRow)(nil),        // 13: gramian.v1.AnovaRow
+	(*Note)(nil),            // 14: gramian.v1.Note
+	(*Span)(nil),            // 15: gramian.v1.Span
+	(*Problem)(nil),         // 16: gramian.v1.Problem
+	nil,                     // 17: gramian.v1.Summary.SkippedByColumnEntry
+	(Covariance)(0),         // 18: gramian.v1.Covariance
+	(Loss)(0),               // 19: gramian.v1.Loss
 }
 var file_gramian_v1_summary_proto_depIdxs = []int32{
-	9,  // 0: gramian.v1.Summary.coefficients:type_name -> gramian.v1.Coefficient
-	10, // 1: gramian.v1.Summary.anova:type_name -> gramian.v1.AnovaRow
-	9,  // 2: gramian.v1.Summary.contrasts:type_name -> gramian.v1.Coefficient
-	11, // 3: gramian.v1.Summary.notes:type_name -> gramian.v1.Note
-	14, // 4: gramian.v1.Summary.skipped_by_column:type_name -> gramian.v1.Summary.SkippedByColumnEntry
-	12, // 5: gramian.v1.Summary.span:type_name -> gramian.v1.Span
-	15, // 6: gramian.v1.Summary.covariance:type_name -> gramian.v1.Covariance
-	8,  // 7: gramian.v1.Summary.tests:type_name -> gramian.v1.TestResult
-	12, // 8: gramian.v1.Summary.step:type_name -> gramian.v1.Span
-	7,  // 9: gramian.v1.Summary.forecast:type_name -> gramian.v1.Forecast
-	16, // 10: gramian.v1.Summary.loss:type_name -> gramian.v1.Loss
-	4,  // 11: gramian.v1.Summary.effects:type_name -> gramian.v1.LevelCount
-	4,  // 12: gramian.v1.Summary.clusters:type_name -> gramian.v1.LevelCount
-	5,  // 13: gramian.v1.Summary.first_stages:type_name -> gramian.v1.FirstStage
-	6,  // 14: gramian.v1.Summary.lasso_path:type_name -> gramian.v1.PathPoint
-	3,  // 15: gramian.v1.Summary.scalings:type_name -> gramian.v1.Scaling
-	9,  // 16: gramian.v1.Summary.marginal_effects:type_name -> gramian.v1.Coefficient
-	2,  // 17: gramian.v1.Summary.instrument_tests:type_name -> gramian.v1.InstrumentTests
-	0,  // 18: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	12, // 0: gramian.v1.Summary.coefficients:type_name -> gramian.v1.Coefficient
+	13, // 1: gramian.v1.Summary.anova:type_name -> gramian.v1.AnovaRow
+	12, // 2: gramian.v1.Summary.contrasts:type_name -> gramian.v1.Coefficient
+	14, // 3: gramian.v1.Summary.notes:type_name -> gramian.v1.Note
+	17, // 4: gramian.v1.Summary.skipped_by_column:type_name -> gramian.v1.Summary.SkippedByColumnEntry
+	15, // 5: gramian.v1.Summary.span:type_name -> gramian.v1.Span
+	18, // 6: gramian.v1.Summary.covariance:type_name -> gramian.v1.Covariance
+	11, // 7: gramian.v1.Summary.tests:type_name -> gramian.v1.TestResult
+	15, // 8: gramian.v1.Summary.step:type_name -> gramian.v1.Span
+	10, // 9: gramian.v1.Summary.forecast:type_name -> gramian.v1.Forecast
+	19, // 10: gramian.v1.Summary.loss:type_name -> gramian.v1.Loss
+	7,  // 11: gramian.v1.Summary.effects:type_name -> gramian.v1.LevelCount
+	7,  // 12: gramian.v1.Summary.clusters:type_name -> gramian.v1.LevelCount
+	8,  // 13: gramian.v1.Summary.first_stages:type_name -> gramian.v1.FirstStage
+	9,  // 14: gramian.v1.Summary.lasso_path:type_name -> gramian.v1.PathPoint
+	6,  // 15: gramian.v1.Summary.scalings:type_name -> gramian.v1.Scaling
+	12, // 16: gramian.v1.Summary.marginal_effects:type_name -> gramian.v1.Coefficient
+	5,  // 17: gramian.v1.Summary.instrument_tests:type_name -> gramian.v1.InstrumentTests
+	2,  // 18: gramian.v1.Summary.random_effects:type_name -> gramian.v1.RandomEffect
+	3,  // 19: gramian.v1.Summary.smooths:type_name -> gramian.v1.Smooth
+	4,  // 20: gramian.v1.Smooth.curve:type_name -> gramian.v1.Curve
+	0,  // 21: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_summary_proto_init() }
@@ -1721,20 +2061,21 @@ func file_gramian_v1_summary_proto_init() {
 	}
 	file_gramian_v1_model_proto_init()
 	file_gramian_v1_summary_proto_msgTypes[0].OneofWrappers = []any{}
-	file_gramian_v1_summary_proto_msgTypes[1].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[2].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[4].OneofWrappers = []any{}
-	file_gramian_v1_summary_proto_msgTypes[5].OneofWrappers = []any{}
-	file_gramian_v1_summary_proto_msgTypes[6].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[7].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[8].OneofWrappers = []any{}
 	file_gramian_v1_summary_proto_msgTypes[9].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[10].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[11].OneofWrappers = []any{}
+	file_gramian_v1_summary_proto_msgTypes[12].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_summary_proto_rawDesc), len(file_gramian_v1_summary_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -15,9 +15,20 @@ class Interval(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     INTERVAL_UNSPECIFIED: _ClassVar[Interval]
     INTERVAL_CONFIDENCE: _ClassVar[Interval]
     INTERVAL_PREDICTION: _ClassVar[Interval]
+
+class Dialect(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    DIALECT_UNSPECIFIED: _ClassVar[Dialect]
+    DIALECT_DUCKDB: _ClassVar[Dialect]
+    DIALECT_POSTGRES: _ClassVar[Dialect]
+    DIALECT_SQLITE: _ClassVar[Dialect]
 INTERVAL_UNSPECIFIED: Interval
 INTERVAL_CONFIDENCE: Interval
 INTERVAL_PREDICTION: Interval
+DIALECT_UNSPECIFIED: Dialect
+DIALECT_DUCKDB: Dialect
+DIALECT_POSTGRES: Dialect
+DIALECT_SQLITE: Dialect
 
 class FitRequest(_message.Message):
     __slots__ = ("model_id", "spec", "table", "if_exists", "batch_id", "uid", "position", "omit_summaries", "origins", "allow_repeats")
@@ -222,6 +233,68 @@ class SummarizeResponse(_message.Message):
     version: int
     next_page_token: str
     def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class ListEffectsRequest(_message.Message):
+    __slots__ = ("model_id", "group", "name", "page_size", "page_token", "options")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    group: _table_pb2.Group
+    name: str
+    page_size: int
+    page_token: str
+    options: _model_pb2.Options
+    def __init__(self, model_id: _Optional[str] = ..., group: _Optional[_Union[_table_pb2.Group, _Mapping]] = ..., name: _Optional[str] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ...) -> None: ...
+
+class ListEffectsResponse(_message.Message):
+    __slots__ = ("name", "columns", "terms", "levels", "version", "next_page_token")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    LEVELS_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    columns: _containers.RepeatedScalarFieldContainer[str]
+    terms: _containers.RepeatedScalarFieldContainer[str]
+    levels: _containers.RepeatedCompositeFieldContainer[LevelEffects]
+    version: int
+    next_page_token: str
+    def __init__(self, name: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., terms: _Optional[_Iterable[str]] = ..., levels: _Optional[_Iterable[_Union[LevelEffects, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class LevelEffects(_message.Message):
+    __slots__ = ("level", "estimates", "std_errors")
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    ESTIMATES_FIELD_NUMBER: _ClassVar[int]
+    STD_ERRORS_FIELD_NUMBER: _ClassVar[int]
+    level: _containers.RepeatedScalarFieldContainer[str]
+    estimates: _containers.RepeatedScalarFieldContainer[float]
+    std_errors: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, level: _Optional[_Iterable[str]] = ..., estimates: _Optional[_Iterable[float]] = ..., std_errors: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class ExportSqlRequest(_message.Message):
+    __slots__ = ("model_id", "options", "dialect", "table")
+    MODEL_ID_FIELD_NUMBER: _ClassVar[int]
+    OPTIONS_FIELD_NUMBER: _ClassVar[int]
+    DIALECT_FIELD_NUMBER: _ClassVar[int]
+    TABLE_FIELD_NUMBER: _ClassVar[int]
+    model_id: str
+    options: _model_pb2.Options
+    dialect: Dialect
+    table: str
+    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., dialect: _Optional[_Union[Dialect, str]] = ..., table: _Optional[str] = ...) -> None: ...
+
+class ExportSqlResponse(_message.Message):
+    __slots__ = ("sql", "version")
+    SQL_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    sql: str
+    version: int
+    def __init__(self, sql: _Optional[str] = ..., version: _Optional[int] = ...) -> None: ...
 
 class HistoryRequest(_message.Message):
     __slots__ = ("model_id", "groups", "options", "start_time", "end_time", "fields")

@@ -63,6 +63,16 @@ class RegressionServiceStub(object):
                 request_serializer=gramian_dot_v1_dot_service__pb2.SummarizeRequest.SerializeToString,
                 response_deserializer=gramian_dot_v1_dot_service__pb2.SummarizeResponse.FromString,
                 _registered_method=True)
+        self.ListEffects = channel.unary_unary(
+                '/gramian.v1.RegressionService/ListEffects',
+                request_serializer=gramian_dot_v1_dot_service__pb2.ListEffectsRequest.SerializeToString,
+                response_deserializer=gramian_dot_v1_dot_service__pb2.ListEffectsResponse.FromString,
+                _registered_method=True)
+        self.ExportSql = channel.unary_stream(
+                '/gramian.v1.RegressionService/ExportSql',
+                request_serializer=gramian_dot_v1_dot_service__pb2.ExportSqlRequest.SerializeToString,
+                response_deserializer=gramian_dot_v1_dot_service__pb2.ExportSqlResponse.FromString,
+                _registered_method=True)
         self.History = channel.unary_stream(
                 '/gramian.v1.RegressionService/History',
                 request_serializer=gramian_dot_v1_dot_service__pb2.HistoryRequest.SerializeToString,
@@ -167,6 +177,20 @@ class RegressionServiceServicer(object):
 
     def Summarize(self, request, context):
         """Solves a model's groups, a page at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEffects(self, request, context):
+        """Lists the levels of a random term or an absorbed effect, with their effects.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportSql(self, request, context):
+        """Writes a model as a SELECT that gives what Predict gives.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -292,6 +316,16 @@ def add_RegressionServiceServicer_to_server(servicer, server):
                     servicer.Summarize,
                     request_deserializer=gramian_dot_v1_dot_service__pb2.SummarizeRequest.FromString,
                     response_serializer=gramian_dot_v1_dot_service__pb2.SummarizeResponse.SerializeToString,
+            ),
+            'ListEffects': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEffects,
+                    request_deserializer=gramian_dot_v1_dot_service__pb2.ListEffectsRequest.FromString,
+                    response_serializer=gramian_dot_v1_dot_service__pb2.ListEffectsResponse.SerializeToString,
+            ),
+            'ExportSql': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportSql,
+                    request_deserializer=gramian_dot_v1_dot_service__pb2.ExportSqlRequest.FromString,
+                    response_serializer=gramian_dot_v1_dot_service__pb2.ExportSqlResponse.SerializeToString,
             ),
             'History': grpc.unary_stream_rpc_method_handler(
                     servicer.History,
@@ -498,6 +532,60 @@ class RegressionService(object):
             '/gramian.v1.RegressionService/Summarize',
             gramian_dot_v1_dot_service__pb2.SummarizeRequest.SerializeToString,
             gramian_dot_v1_dot_service__pb2.SummarizeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEffects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gramian.v1.RegressionService/ListEffects',
+            gramian_dot_v1_dot_service__pb2.ListEffectsRequest.SerializeToString,
+            gramian_dot_v1_dot_service__pb2.ListEffectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportSql(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/gramian.v1.RegressionService/ExportSql',
+            gramian_dot_v1_dot_service__pb2.ExportSqlRequest.SerializeToString,
+            gramian_dot_v1_dot_service__pb2.ExportSqlResponse.FromString,
             options,
             channel_credentials,
             insecure,

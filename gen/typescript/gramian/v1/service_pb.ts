@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/service.proto.
  */
 export const file_gramian_v1_service: GenFile = /*@__PURE__*/
-  fileDesc("ChhncmFtaWFuL3YxL3NlcnZpY2UucHJvdG8SCmdyYW1pYW4udjEiqQIKCkZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRImCghwb3NpdGlvbhgHIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SFgoOb21pdF9zdW1tYXJpZXMYCCABKAgSIwoHb3JpZ2lucxgJIAMoCzISLmdyYW1pYW4udjEuT3JpZ2luEhUKDWFsbG93X3JlcGVhdHMYCiABKAgi4QEKC0ZpdFJlc3BvbnNlEhAKCG1vZGVsX2lkGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSEQoJZHVwbGljYXRlGAMgASgIEiYKCXN1bW1hcmllcxgEIAMoCzITLmdyYW1pYW4udjEuU3VtbWFyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YBSABKAkSCwoDdWlkGAYgASgJEgwKBHJvd3MYByABKAMSFAoMc2tpcHBlZF9yb3dzGAggASgDEhQKDHJlbW92ZWRfcm93cxgJIAEoAxIUCgxleHBpcmVkX3Jvd3MYCiABKAMivQIKEEZpdFN0cmVhbVJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRIMCgRtb3JlGAcgASgIEiMKB29yaWdpbnMYCCADKAsyEi5ncmFtaWFuLnYxLk9yaWdpbhIVCg1hbGxvd19yZXBlYXRzGAkgASgIEiYKCHBvc2l0aW9uGAogASgLMhQuZ3JhbWlhbi52MS5Qb3NpdGlvbhIWCg5vbWl0X3N1bW1hcmllcxgLIAEoCCLnAQoRRml0U3RyZWFtUmVzcG9uc2USEAoIbW9kZWxfaWQYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIRCglkdXBsaWNhdGUYAyABKAgSJgoJc3VtbWFyaWVzGAQgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EhcKD25leHRfcGFnZV90b2tlbhgFIAEoCRILCgN1aWQYBiABKAkSDAoEcm93cxgHIAEoAxIUCgxza2lwcGVkX3Jvd3MYCCABKAMSFAoMcmVtb3ZlZF9yb3dzGAkgASgDEhQKDGV4cGlyZWRfcm93cxgKIAEoAyLEAQoRUGFydGlhbEZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEhAKCGJhdGNoX2lkGAMgASgJEiAKBXRhYmxlGAQgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRImCghwb3NpdGlvbhgFIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SCwoDdWlkGAYgASgJEg8KB3Jlc3VtZWQYByABKAgikQEKElBhcnRpYWxGaXRSZXNwb25zZRIQCghiYXRjaF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDEgwKBHJvd3MYAyABKAMSFAoMc2tpcHBlZF9yb3dzGAQgASgDEhEKCWR1cGxpY2F0ZRgFIAEoCBILCgN1aWQYBiABKAkSFAoMZXhwaXJlZF9yb3dzGAcgASgDIq8BCg5QcmVkaWN0UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSJgoIaW50ZXJ2YWwYAyABKA4yFC5ncmFtaWFuLnYxLkludGVydmFsEiQKB29wdGlvbnMYBCABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSDQoFc2NvcmUYBSABKAgSDAoEbGluaxgGIAEoCCKmAgoPUHJlZGljdFJlc3BvbnNlEg4KBnZhbHVlcxgBIAMoARISCgpzdGRfZXJyb3JzGAIgAygBEg0KBWxvd2VyGAMgAygBEg0KBXVwcGVyGAQgAygBEhEKCWxldmVyYWdlcxgFIAMoARIlCghwcm9ibGVtcxgGIAMoCzITLmdyYW1pYW4udjEuUHJvYmxlbRIPCgd2ZXJzaW9uGAcgASgDEh8KBW5vdGVzGAggAygLMhAuZ3JhbWlhbi52MS5Ob3RlEgsKA3VpZBgJIAEoCRIRCglyZXNpZHVhbHMYCiADKAESHQoVcHJlZGljdGlvbl9zdGRfZXJyb3JzGAsgAygBEhAKCHpfc2NvcmVzGAwgAygBEhQKDG5ld2VzdF90aW1lcxgNIAMoASKUAQoQU3VtbWFyaXplUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEiEKBmdyb3VwcxgDIAMoCzIRLmdyYW1pYW4udjEuR3JvdXASEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkiZQoRU3VtbWFyaXplUmVzcG9uc2USJgoJc3VtbWFyaWVzGAEgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5Eg8KB3ZlcnNpb24YAiABKAMSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJIscBCg5IaXN0b3J5UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIhCgZncm91cHMYAiADKAsyES5ncmFtaWFuLnYxLkdyb3VwEiQKB29wdGlvbnMYAyABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSFwoKc3RhcnRfdGltZRgEIAEoAUgAiAEBEhUKCGVuZF90aW1lGAUgASgBSAGIAQESDgoGZmllbGRzGAYgAygJQg0KC19zdGFydF90aW1lQgsKCV9lbmRfdGltZSJcCg9IaXN0b3J5UmVzcG9uc2USJgoJc3VtbWFyaWVzGAEgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EiEKBnRhYmxlcxgCIAMoCzIRLmdyYW1pYW4udjEuVGFibGUirAEKD0RpYWdub3NlUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSKgoKY292YXJpYW5jZRgDIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIkCgdvcHRpb25zGAQgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhMKC3JldHVybl9yb3dzGAUgASgIIqUCChBEaWFnbm9zZVJlc3BvbnNlEhEKCXJlc2lkdWFscxgBIAMoARIRCglsZXZlcmFnZXMYAiADKAESFQoNbG9vX3Jlc2lkdWFscxgDIAMoARITCgtzdHVkZW50aXplZBgEIAMoARIXCg9jb29rc19kaXN0YW5jZXMYBSADKAESJgoJc3VtbWFyaWVzGAYgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5Eg4KBmZpdHRlZBgHIAMoARIUCgxzdGFuZGFyZGl6ZWQYCCADKAESJQoIcHJvYmxlbXMYCSADKAsyEy5ncmFtaWFuLnYxLlByb2JsZW0SDwoHdmVyc2lvbhgKIAEoAxIgCgV0YWJsZRgLIAEoCzIRLmdyYW1pYW4udjEuVGFibGUieAoWRGVzY3JpYmVGb3JtdWxhUmVxdWVzdBIjCgRzcGVjGAEgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSDwoHY29sdW1ucxgCIAMoCRIoCglxdWFudGlsZXMYAyADKAsyFS5ncmFtaWFuLnYxLlF1YW50aWxlcyKcAQoXRGVzY3JpYmVGb3JtdWxhUmVzcG9uc2USDwoHZm9ybXVsYRgBIAEoCRIhCgZpbnB1dHMYAiADKAsyES5ncmFtaWFuLnYxLklucHV0EigKCXF1YW50aWxlcxgDIAMoCzIVLmdyYW1pYW4udjEuUXVhbnRpbGVzEiMKBHNwZWMYBCABKAsyFS5ncmFtaWFuLnYxLk1vZGVsU3BlYyJrCglRdWFudGlsZXMSEgoKZXhwcmVzc2lvbhgBIAEoCRIOCgZjb2x1bW4YAiABKAkSFQoNcHJvYmFiaWxpdGllcxgDIAMoARIOCgZ2YWx1ZXMYBCADKAESEwoLZnJlcXVlbmNpZXMYBSABKAkiSgoRTGlzdE1vZGVsc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkSDgoGcHJlZml4GAMgASgJIlAKEkxpc3RNb2RlbHNSZXNwb25zZRIhCgZtb2RlbHMYASADKAsyES5ncmFtaWFuLnYxLk1vZGVsEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJeCg9HZXRNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxITCgtmb3JfcHJlZGljdBgDIAEoCCJaChBHZXRNb2RlbFJlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zItQCChJVcGRhdGVNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxIWCglyZXRlbnRpb24YAyABKAFIAIgBARILCgN1aWQYBCABKAkSLwoLdXBkYXRlX21hc2sYBSABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrEkAKCXBvc2l0aW9ucxgGIAMoCzItLmdyYW1pYW4udjEuVXBkYXRlTW9kZWxSZXF1ZXN0LlBvc2l0aW9uc0VudHJ5EhsKDnJldGVudGlvbl90ZXh0GAcgASgJSAGIAQEaMAoOUG9zaXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIMCgpfcmV0ZW50aW9uQhEKD19yZXRlbnRpb25fdGV4dCJNChNVcGRhdGVNb2RlbFJlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIUCgxyZW1vdmVkX3Jvd3MYAiABKAMiMwoSRGVsZXRlTW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEgsKA3VpZBgCIAEoCSIVChNEZWxldGVNb2RlbFJlc3BvbnNlIo0BCgxQYXJ0U2VsZWN0b3ISIQoGZ3JvdXBzGAEgAygLMhEuZ3JhbWlhbi52MS5Hcm91cBIOCgZsYWJlbHMYAiADKAkSFwoKc3RhcnRfdGltZRgDIAEoAUgAiAEBEhUKCGVuZF90aW1lGAQgASgBSAGIAQFCDQoLX3N0YXJ0X3RpbWVCCwoJX2VuZF90aW1lIlIKBFBhcnQSDQoFZ3JvdXAYASADKAkSHgoEc3BhbhgCIAEoCzIQLmdyYW1pYW4udjEuU3BhbhINCgVsYWJlbBgDIAEoCRIMCgRyb3dzGAQgASgDIncKEExpc3RQYXJ0c1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSKgoIc2VsZWN0b3IYAiABKAsyGC5ncmFtaWFuLnYxLlBhcnRTZWxlY3RvchIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJNChFMaXN0UGFydHNSZXNwb25zZRIfCgVwYXJ0cxgBIAMoCzIQLmdyYW1pYW4udjEuUGFydBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiXwoSRGVsZXRlUGFydHNSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEioKCHNlbGVjdG9yGAIgASgLMhguZ3JhbWlhbi52MS5QYXJ0U2VsZWN0b3ISCwoDdWlkGAMgASgJIlMKE0RlbGV0ZVBhcnRzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoAxIVCg1yZW1vdmVkX3BhcnRzGAIgASgDEhQKDHJlbW92ZWRfcm93cxgDIAEoAyJ1ChJNZXJnZU1vZGVsc1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSEgoKc291cmNlX2lkcxgCIAMoCRInCglpZl9leGlzdHMYAyABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAQgASgJInYKE01lcmdlTW9kZWxzUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEhEKCWR1cGxpY2F0ZRgCIAEoCBIUCgxyZW1vdmVkX3Jvd3MYAyABKAMSFAoMZXhwaXJlZF9yb3dzGAQgASgDIn4KEENvcHlNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSEQoJc291cmNlX2lkGAIgASgJEicKCWlmX2V4aXN0cxgDIAEoDjIULmdyYW1pYW4udjEuSWZFeGlzdHMSCwoDdWlkGAQgASgJEg8KB3ZlcnNpb24YBSABKAMidAoRQ29weU1vZGVsUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEhEKCWR1cGxpY2F0ZRgCIAEoCBIUCgxyZW1vdmVkX3Jvd3MYAyABKAMSFAoMZXhwaXJlZF9yb3dzGAQgASgDIjkKEkV4cG9ydE1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIRCglvbWl0X3Jvd3MYAiABKAgiIwoTRXhwb3J0TW9kZWxSZXNwb25zZRIMCgRkYXRhGAEgASgMIqQBChJJbXBvcnRNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJwoJaWZfZXhpc3RzGAIgASgOMhQuZ3JhbWlhbi52MS5JZkV4aXN0cxIQCghiYXRjaF9pZBgDIAEoCRIMCgRkYXRhGAQgASgMEiYKCHBvc2l0aW9uGAUgASgLMhQuZ3JhbWlhbi52MS5Qb3NpdGlvbhILCgN1aWQYBiABKAkidgoTSW1wb3J0TW9kZWxSZXNwb25zZRIgCgVtb2RlbBgBIAEoCzIRLmdyYW1pYW4udjEuTW9kZWwSEQoJZHVwbGljYXRlGAIgASgIEhQKDHJlbW92ZWRfcm93cxgDIAEoAxIUCgxleHBpcmVkX3Jvd3MYBCABKAMqVgoISW50ZXJ2YWwSGAoUSU5URVJWQUxfVU5TUEVDSUZJRUQQABIXChNJTlRFUlZBTF9DT05GSURFTkNFEAESFwoTSU5URVJWQUxfUFJFRElDVElPThACMpwLChFSZWdyZXNzaW9uU2VydmljZRI2CgNGaXQSFi5ncmFtaWFuLnYxLkZpdFJlcXVlc3QaFy5ncmFtaWFuLnYxLkZpdFJlc3BvbnNlEkoKCUZpdFN0cmVhbRIcLmdyYW1pYW4udjEuRml0U3RyZWFtUmVxdWVzdBodLmdyYW1pYW4udjEuRml0U3RyZWFtUmVzcG9uc2UoARJPCgpQYXJ0aWFsRml0Eh0uZ3JhbWlhbi52MS5QYXJ0aWFsRml0UmVxdWVzdBoeLmdyYW1pYW4udjEuUGFydGlhbEZpdFJlc3BvbnNlKAEwARJHCgdQcmVkaWN0EhouZ3JhbWlhbi52MS5QcmVkaWN0UmVxdWVzdBobLmdyYW1pYW4udjEuUHJlZGljdFJlc3BvbnNlIgOQAgESTQoJU3VtbWFyaXplEhwuZ3JhbWlhbi52MS5TdW1tYXJpemVSZXF1ZXN0Gh0uZ3JhbWlhbi52MS5TdW1tYXJpemVSZXNwb25zZSIDkAIBEkkKB0hpc3RvcnkSGi5ncmFtaWFuLnYxLkhpc3RvcnlSZXF1ZXN0GhsuZ3JhbWlhbi52MS5IaXN0b3J5UmVzcG9uc2UiA5ACATABEk4KCERpYWdub3NlEhsuZ3JhbWlhbi52MS5EaWFnbm9zZVJlcXVlc3QaHC5ncmFtaWFuLnYxLkRpYWdub3NlUmVzcG9uc2UiA5ACASgBMAESXwoPRGVzY3JpYmVGb3JtdWxhEiIuZ3JhbWlhbi52MS5EZXNjcmliZUZvcm11bGFSZXF1ZXN0GiMuZ3JhbWlhbi52MS5EZXNjcmliZUZvcm11bGFSZXNwb25zZSIDkAIBElAKCkxpc3RNb2RlbHMSHS5ncmFtaWFuLnYxLkxpc3RNb2RlbHNSZXF1ZXN0Gh4uZ3JhbWlhbi52MS5MaXN0TW9kZWxzUmVzcG9uc2UiA5ACARJKCghHZXRNb2RlbBIbLmdyYW1pYW4udjEuR2V0TW9kZWxSZXF1ZXN0GhwuZ3JhbWlhbi52MS5HZXRNb2RlbFJlc3BvbnNlIgOQAgESTgoLVXBkYXRlTW9kZWwSHi5ncmFtaWFuLnYxLlVwZGF0ZU1vZGVsUmVxdWVzdBofLmdyYW1pYW4udjEuVXBkYXRlTW9kZWxSZXNwb25zZRJOCgtEZWxldGVNb2RlbBIeLmdyYW1pYW4udjEuRGVsZXRlTW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5EZWxldGVNb2RlbFJlc3BvbnNlEk0KCUxpc3RQYXJ0cxIcLmdyYW1pYW4udjEuTGlzdFBhcnRzUmVxdWVzdBodLmdyYW1pYW4udjEuTGlzdFBhcnRzUmVzcG9uc2UiA5ACARJOCgtEZWxldGVQYXJ0cxIeLmdyYW1pYW4udjEuRGVsZXRlUGFydHNSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5EZWxldGVQYXJ0c1Jlc3BvbnNlEk4KC01lcmdlTW9kZWxzEh4uZ3JhbWlhbi52MS5NZXJnZU1vZGVsc1JlcXVlc3QaHy5ncmFtaWFuLnYxLk1lcmdlTW9kZWxzUmVzcG9uc2USSAoJQ29weU1vZGVsEhwuZ3JhbWlhbi52MS5Db3B5TW9kZWxSZXF1ZXN0Gh0uZ3JhbWlhbi52MS5Db3B5TW9kZWxSZXNwb25zZRJVCgtFeHBvcnRNb2RlbBIeLmdyYW1pYW4udjEuRXhwb3J0TW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5FeHBvcnRNb2RlbFJlc3BvbnNlIgOQAgEwARJQCgtJbXBvcnRNb2RlbBIeLmdyYW1pYW4udjEuSW1wb3J0TW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5JbXBvcnRNb2RlbFJlc3BvbnNlKAFCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_google_protobuf_field_mask, file_gramian_v1_model, file_gramian_v1_summary, file_gramian_v1_table]);
+  fileDesc("ChhncmFtaWFuL3YxL3NlcnZpY2UucHJvdG8SCmdyYW1pYW4udjEiqQIKCkZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRImCghwb3NpdGlvbhgHIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SFgoOb21pdF9zdW1tYXJpZXMYCCABKAgSIwoHb3JpZ2lucxgJIAMoCzISLmdyYW1pYW4udjEuT3JpZ2luEhUKDWFsbG93X3JlcGVhdHMYCiABKAgi4QEKC0ZpdFJlc3BvbnNlEhAKCG1vZGVsX2lkGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSEQoJZHVwbGljYXRlGAMgASgIEiYKCXN1bW1hcmllcxgEIAMoCzITLmdyYW1pYW4udjEuU3VtbWFyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YBSABKAkSCwoDdWlkGAYgASgJEgwKBHJvd3MYByABKAMSFAoMc2tpcHBlZF9yb3dzGAggASgDEhQKDHJlbW92ZWRfcm93cxgJIAEoAxIUCgxleHBpcmVkX3Jvd3MYCiABKAMivQIKEEZpdFN0cmVhbVJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRIMCgRtb3JlGAcgASgIEiMKB29yaWdpbnMYCCADKAsyEi5ncmFtaWFuLnYxLk9yaWdpbhIVCg1hbGxvd19yZXBlYXRzGAkgASgIEiYKCHBvc2l0aW9uGAogASgLMhQuZ3JhbWlhbi52MS5Qb3NpdGlvbhIWCg5vbWl0X3N1bW1hcmllcxgLIAEoCCLnAQoRRml0U3RyZWFtUmVzcG9uc2USEAoIbW9kZWxfaWQYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIRCglkdXBsaWNhdGUYAyABKAgSJgoJc3VtbWFyaWVzGAQgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EhcKD25leHRfcGFnZV90b2tlbhgFIAEoCRILCgN1aWQYBiABKAkSDAoEcm93cxgHIAEoAxIUCgxza2lwcGVkX3Jvd3MYCCABKAMSFAoMcmVtb3ZlZF9yb3dzGAkgASgDEhQKDGV4cGlyZWRfcm93cxgKIAEoAyLEAQoRUGFydGlhbEZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEhAKCGJhdGNoX2lkGAMgASgJEiAKBXRhYmxlGAQgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRImCghwb3NpdGlvbhgFIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SCwoDdWlkGAYgASgJEg8KB3Jlc3VtZWQYByABKAgikQEKElBhcnRpYWxGaXRSZXNwb25zZRIQCghiYXRjaF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDEgwKBHJvd3MYAyABKAMSFAoMc2tpcHBlZF9yb3dzGAQgASgDEhEKCWR1cGxpY2F0ZRgFIAEoCBILCgN1aWQYBiABKAkSFAoMZXhwaXJlZF9yb3dzGAcgASgDIq8BCg5QcmVkaWN0UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSJgoIaW50ZXJ2YWwYAyABKA4yFC5ncmFtaWFuLnYxLkludGVydmFsEiQKB29wdGlvbnMYBCABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSDQoFc2NvcmUYBSABKAgSDAoEbGluaxgGIAEoCCKmAgoPUHJlZGljdFJlc3BvbnNlEg4KBnZhbHVlcxgBIAMoARISCgpzdGRfZXJyb3JzGAIgAygBEg0KBWxvd2VyGAMgAygBEg0KBXVwcGVyGAQgAygBEhEKCWxldmVyYWdlcxgFIAMoARIlCghwcm9ibGVtcxgGIAMoCzITLmdyYW1pYW4udjEuUHJvYmxlbRIPCgd2ZXJzaW9uGAcgASgDEh8KBW5vdGVzGAggAygLMhAuZ3JhbWlhbi52MS5Ob3RlEgsKA3VpZBgJIAEoCRIRCglyZXNpZHVhbHMYCiADKAESHQoVcHJlZGljdGlvbl9zdGRfZXJyb3JzGAsgAygBEhAKCHpfc2NvcmVzGAwgAygBEhQKDG5ld2VzdF90aW1lcxgNIAMoASKUAQoQU3VtbWFyaXplUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEiEKBmdyb3VwcxgDIAMoCzIRLmdyYW1pYW4udjEuR3JvdXASEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkiZQoRU3VtbWFyaXplUmVzcG9uc2USJgoJc3VtbWFyaWVzGAEgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5Eg8KB3ZlcnNpb24YAiABKAMSFwoPbmV4dF9wYWdlX3Rva2VuGAMgASgJIqMBChJMaXN0RWZmZWN0c1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIAoFZ3JvdXAYAiABKAsyES5ncmFtaWFuLnYxLkdyb3VwEgwKBG5hbWUYAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkSJAoHb3B0aW9ucxgGIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucyKXAQoTTGlzdEVmZmVjdHNSZXNwb25zZRIMCgRuYW1lGAEgASgJEg8KB2NvbHVtbnMYAiADKAkSDQoFdGVybXMYAyADKAkSKAoGbGV2ZWxzGAQgAygLMhguZ3JhbWlhbi52MS5MZXZlbEVmZmVjdHMSDwoHdmVyc2lvbhgFIAEoAxIXCg9uZXh0X3BhZ2VfdG9rZW4YBiABKAkiRAoMTGV2ZWxFZmZlY3RzEg0KBWxldmVsGAEgAygJEhEKCWVzdGltYXRlcxgCIAMoARISCgpzdGRfZXJyb3JzGAMgAygBIn8KEEV4cG9ydFNxbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxIkCgdkaWFsZWN0GAMgASgOMhMuZ3JhbWlhbi52MS5EaWFsZWN0Eg0KBXRhYmxlGAQgASgJIjEKEUV4cG9ydFNxbFJlc3BvbnNlEgsKA3NxbBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDIscBCg5IaXN0b3J5UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIhCgZncm91cHMYAiADKAsyES5ncmFtaWFuLnYxLkdyb3VwEiQKB29wdGlvbnMYAyABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSFwoKc3RhcnRfdGltZRgEIAEoAUgAiAEBEhUKCGVuZF90aW1lGAUgASgBSAGIAQESDgoGZmllbGRzGAYgAygJQg0KC19zdGFydF90aW1lQgsKCV9lbmRfdGltZSJcCg9IaXN0b3J5UmVzcG9uc2USJgoJc3VtbWFyaWVzGAEgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EiEKBnRhYmxlcxgCIAMoCzIRLmdyYW1pYW4udjEuVGFibGUirAEKD0RpYWdub3NlUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSKgoKY292YXJpYW5jZRgDIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIkCgdvcHRpb25zGAQgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhMKC3JldHVybl9yb3dzGAUgASgIIqUCChBEaWFnbm9zZVJlc3BvbnNlEhEKCXJlc2lkdWFscxgBIAMoARIRCglsZXZlcmFnZXMYAiADKAESFQoNbG9vX3Jlc2lkdWFscxgDIAMoARITCgtzdHVkZW50aXplZBgEIAMoARIXCg9jb29rc19kaXN0YW5jZXMYBSADKAESJgoJc3VtbWFyaWVzGAYgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5Eg4KBmZpdHRlZBgHIAMoARIUCgxzdGFuZGFyZGl6ZWQYCCADKAESJQoIcHJvYmxlbXMYCSADKAsyEy5ncmFtaWFuLnYxLlByb2JsZW0SDwoHdmVyc2lvbhgKIAEoAxIgCgV0YWJsZRgLIAEoCzIRLmdyYW1pYW4udjEuVGFibGUieAoWRGVzY3JpYmVGb3JtdWxhUmVxdWVzdBIjCgRzcGVjGAEgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSDwoHY29sdW1ucxgCIAMoCRIoCglxdWFudGlsZXMYAyADKAsyFS5ncmFtaWFuLnYxLlF1YW50aWxlcyKcAQoXRGVzY3JpYmVGb3JtdWxhUmVzcG9uc2USDwoHZm9ybXVsYRgBIAEoCRIhCgZpbnB1dHMYAiADKAsyES5ncmFtaWFuLnYxLklucHV0EigKCXF1YW50aWxlcxgDIAMoCzIVLmdyYW1pYW4udjEuUXVhbnRpbGVzEiMKBHNwZWMYBCABKAsyFS5ncmFtaWFuLnYxLk1vZGVsU3BlYyJrCglRdWFudGlsZXMSEgoKZXhwcmVzc2lvbhgBIAEoCRIOCgZjb2x1bW4YAiABKAkSFQoNcHJvYmFiaWxpdGllcxgDIAMoARIOCgZ2YWx1ZXMYBCADKAESEwoLZnJlcXVlbmNpZXMYBSABKAkiSgoRTGlzdE1vZGVsc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkSDgoGcHJlZml4GAMgASgJIlAKEkxpc3RNb2RlbHNSZXNwb25zZRIhCgZtb2RlbHMYASADKAsyES5ncmFtaWFuLnYxLk1vZGVsEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJeCg9HZXRNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxITCgtmb3JfcHJlZGljdBgDIAEoCCJaChBHZXRNb2RlbFJlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zItQCChJVcGRhdGVNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxIWCglyZXRlbnRpb24YAyABKAFIAIgBARILCgN1aWQYBCABKAkSLwoLdXBkYXRlX21hc2sYBSABKAsyGi5nb29nbGUucHJvdG9idWYuRmllbGRNYXNrEkAKCXBvc2l0aW9ucxgGIAMoCzItLmdyYW1pYW4udjEuVXBkYXRlTW9kZWxSZXF1ZXN0LlBvc2l0aW9uc0VudHJ5EhsKDnJldGVudGlvbl90ZXh0GAcgASgJSAGIAQEaMAoOUG9zaXRpb25zRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgDOgI4AUIMCgpfcmV0ZW50aW9uQhEKD19yZXRlbnRpb25fdGV4dCJNChNVcGRhdGVNb2RlbFJlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIUCgxyZW1vdmVkX3Jvd3MYAiABKAMiMwoSRGVsZXRlTW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEgsKA3VpZBgCIAEoCSIVChNEZWxldGVNb2RlbFJlc3BvbnNlIo0BCgxQYXJ0U2VsZWN0b3ISIQoGZ3JvdXBzGAEgAygLMhEuZ3JhbWlhbi52MS5Hcm91cBIOCgZsYWJlbHMYAiADKAkSFwoKc3RhcnRfdGltZRgDIAEoAUgAiAEBEhUKCGVuZF90aW1lGAQgASgBSAGIAQFCDQoLX3N0YXJ0X3RpbWVCCwoJX2VuZF90aW1lIlIKBFBhcnQSDQoFZ3JvdXAYASADKAkSHgoEc3BhbhgCIAEoCzIQLmdyYW1pYW4udjEuU3BhbhINCgVsYWJlbBgDIAEoCRIMCgRyb3dzGAQgASgDIncKEExpc3RQYXJ0c1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSKgoIc2VsZWN0b3IYAiABKAsyGC5ncmFtaWFuLnYxLlBhcnRTZWxlY3RvchIRCglwYWdlX3NpemUYAyABKAUSEgoKcGFnZV90b2tlbhgEIAEoCSJNChFMaXN0UGFydHNSZXNwb25zZRIfCgVwYXJ0cxgBIAMoCzIQLmdyYW1pYW4udjEuUGFydBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiXwoSRGVsZXRlUGFydHNSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEioKCHNlbGVjdG9yGAIgASgLMhguZ3JhbWlhbi52MS5QYXJ0U2VsZWN0b3ISCwoDdWlkGAMgASgJIlMKE0RlbGV0ZVBhcnRzUmVzcG9uc2USDwoHdmVyc2lvbhgBIAEoAxIVCg1yZW1vdmVkX3BhcnRzGAIgASgDEhQKDHJlbW92ZWRfcm93cxgDIAEoAyJ1ChJNZXJnZU1vZGVsc1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSEgoKc291cmNlX2lkcxgCIAMoCRInCglpZl9leGlzdHMYAyABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAQgASgJInYKE01lcmdlTW9kZWxzUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEhEKCWR1cGxpY2F0ZRgCIAEoCBIUCgxyZW1vdmVkX3Jvd3MYAyABKAMSFAoMZXhwaXJlZF9yb3dzGAQgASgDIn4KEENvcHlNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSEQoJc291cmNlX2lkGAIgASgJEicKCWlmX2V4aXN0cxgDIAEoDjIULmdyYW1pYW4udjEuSWZFeGlzdHMSCwoDdWlkGAQgASgJEg8KB3ZlcnNpb24YBSABKAMidAoRQ29weU1vZGVsUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEhEKCWR1cGxpY2F0ZRgCIAEoCBIUCgxyZW1vdmVkX3Jvd3MYAyABKAMSFAoMZXhwaXJlZF9yb3dzGAQgASgDIjkKEkV4cG9ydE1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIRCglvbWl0X3Jvd3MYAiABKAgiIwoTRXhwb3J0TW9kZWxSZXNwb25zZRIMCgRkYXRhGAEgASgMIqQBChJJbXBvcnRNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJwoJaWZfZXhpc3RzGAIgASgOMhQuZ3JhbWlhbi52MS5JZkV4aXN0cxIQCghiYXRjaF9pZBgDIAEoCRIMCgRkYXRhGAQgASgMEiYKCHBvc2l0aW9uGAUgASgLMhQuZ3JhbWlhbi52MS5Qb3NpdGlvbhILCgN1aWQYBiABKAkidgoTSW1wb3J0TW9kZWxSZXNwb25zZRIgCgVtb2RlbBgBIAEoCzIRLmdyYW1pYW4udjEuTW9kZWwSEQoJZHVwbGljYXRlGAIgASgIEhQKDHJlbW92ZWRfcm93cxgDIAEoAxIUCgxleHBpcmVkX3Jvd3MYBCABKAMqVgoISW50ZXJ2YWwSGAoUSU5URVJWQUxfVU5TUEVDSUZJRUQQABIXChNJTlRFUlZBTF9DT05GSURFTkNFEAESFwoTSU5URVJWQUxfUFJFRElDVElPThACKmAKB0RpYWxlY3QSFwoTRElBTEVDVF9VTlNQRUNJRklFRBAAEhIKDkRJQUxFQ1RfRFVDS0RCEAESFAoQRElBTEVDVF9QT1NUR1JFUxACEhIKDkRJQUxFQ1RfU1FMSVRFEAMywgwKEVJlZ3Jlc3Npb25TZXJ2aWNlEjYKA0ZpdBIWLmdyYW1pYW4udjEuRml0UmVxdWVzdBoXLmdyYW1pYW4udjEuRml0UmVzcG9uc2USSgoJRml0U3RyZWFtEhwuZ3JhbWlhbi52MS5GaXRTdHJlYW1SZXF1ZXN0Gh0uZ3JhbWlhbi52MS5GaXRTdHJlYW1SZXNwb25zZSgBEk8KClBhcnRpYWxGaXQSHS5ncmFtaWFuLnYxLlBhcnRpYWxGaXRSZXF1ZXN0Gh4uZ3JhbWlhbi52MS5QYXJ0aWFsRml0UmVzcG9uc2UoATABEkcKB1ByZWRpY3QSGi5ncmFtaWFuLnYxLlByZWRpY3RSZXF1ZXN0GhsuZ3JhbWlhbi52MS5QcmVkaWN0UmVzcG9uc2UiA5ACARJNCglTdW1tYXJpemUSHC5ncmFtaWFuLnYxLlN1bW1hcml6ZVJlcXVlc3QaHS5ncmFtaWFuLnYxLlN1bW1hcml6ZVJlc3BvbnNlIgOQAgESUwoLTGlzdEVmZmVjdHMSHi5ncmFtaWFuLnYxLkxpc3RFZmZlY3RzUmVxdWVzdBofLmdyYW1pYW4udjEuTGlzdEVmZmVjdHNSZXNwb25zZSIDkAIBEk8KCUV4cG9ydFNxbBIcLmdyYW1pYW4udjEuRXhwb3J0U3FsUmVxdWVzdBodLmdyYW1pYW4udjEuRXhwb3J0U3FsUmVzcG9uc2UiA5ACATABEkkKB0hpc3RvcnkSGi5ncmFtaWFuLnYxLkhpc3RvcnlSZXF1ZXN0GhsuZ3JhbWlhbi52MS5IaXN0b3J5UmVzcG9uc2UiA5ACATABEk4KCERpYWdub3NlEhsuZ3JhbWlhbi52MS5EaWFnbm9zZVJlcXVlc3QaHC5ncmFtaWFuLnYxLkRpYWdub3NlUmVzcG9uc2UiA5ACASgBMAESXwoPRGVzY3JpYmVGb3JtdWxhEiIuZ3JhbWlhbi52MS5EZXNjcmliZUZvcm11bGFSZXF1ZXN0GiMuZ3JhbWlhbi52MS5EZXNjcmliZUZvcm11bGFSZXNwb25zZSIDkAIBElAKCkxpc3RNb2RlbHMSHS5ncmFtaWFuLnYxLkxpc3RNb2RlbHNSZXF1ZXN0Gh4uZ3JhbWlhbi52MS5MaXN0TW9kZWxzUmVzcG9uc2UiA5ACARJKCghHZXRNb2RlbBIbLmdyYW1pYW4udjEuR2V0TW9kZWxSZXF1ZXN0GhwuZ3JhbWlhbi52MS5HZXRNb2RlbFJlc3BvbnNlIgOQAgESTgoLVXBkYXRlTW9kZWwSHi5ncmFtaWFuLnYxLlVwZGF0ZU1vZGVsUmVxdWVzdBofLmdyYW1pYW4udjEuVXBkYXRlTW9kZWxSZXNwb25zZRJOCgtEZWxldGVNb2RlbBIeLmdyYW1pYW4udjEuRGVsZXRlTW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5EZWxldGVNb2RlbFJlc3BvbnNlEk0KCUxpc3RQYXJ0cxIcLmdyYW1pYW4udjEuTGlzdFBhcnRzUmVxdWVzdBodLmdyYW1pYW4udjEuTGlzdFBhcnRzUmVzcG9uc2UiA5ACARJOCgtEZWxldGVQYXJ0cxIeLmdyYW1pYW4udjEuRGVsZXRlUGFydHNSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5EZWxldGVQYXJ0c1Jlc3BvbnNlEk4KC01lcmdlTW9kZWxzEh4uZ3JhbWlhbi52MS5NZXJnZU1vZGVsc1JlcXVlc3QaHy5ncmFtaWFuLnYxLk1lcmdlTW9kZWxzUmVzcG9uc2USSAoJQ29weU1vZGVsEhwuZ3JhbWlhbi52MS5Db3B5TW9kZWxSZXF1ZXN0Gh0uZ3JhbWlhbi52MS5Db3B5TW9kZWxSZXNwb25zZRJVCgtFeHBvcnRNb2RlbBIeLmdyYW1pYW4udjEuRXhwb3J0TW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5FeHBvcnRNb2RlbFJlc3BvbnNlIgOQAgEwARJQCgtJbXBvcnRNb2RlbBIeLmdyYW1pYW4udjEuSW1wb3J0TW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5JbXBvcnRNb2RlbFJlc3BvbnNlKAFCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_google_protobuf_field_mask, file_gramian_v1_model, file_gramian_v1_summary, file_gramian_v1_table]);
 
 /**
  * A whole fit in one message.
@@ -748,6 +748,223 @@ export const SummarizeResponseSchema: GenMessage<SummarizeResponse> = /*@__PURE_
   messageDesc(file_gramian_v1_service, 9);
 
 /**
+ * Asks for the effects of one factor's levels.
+ *
+ * @generated from message gramian.v1.ListEffectsRequest
+ */
+export type ListEffectsRequest = Message<"gramian.v1.ListEffectsRequest"> & {
+  /**
+   * The model.
+   *
+   * @generated from field: string model_id = 1;
+   */
+  modelId: string;
+
+  /**
+   * The group, in a model that has groups.
+   *
+   * @generated from field: gramian.v1.Group group = 2;
+   */
+  group?: Group | undefined;
+
+  /**
+   * The factor, as summaries name it. Empty: the model's only one.
+   *
+   * @generated from field: string name = 3;
+   */
+  name: string;
+
+  /**
+   * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+   *
+   * @generated from field: int32 page_size = 4;
+   */
+  pageSize: number;
+
+  /**
+   * The `next_page_token` of the page before.
+   *
+   * @generated from field: string page_token = 5;
+   */
+  pageToken: string;
+
+  /**
+   * Overrides the model's default options.
+   *
+   * @generated from field: gramian.v1.Options options = 6;
+   */
+  options?: Options | undefined;
+};
+
+/**
+ * Describes the message gramian.v1.ListEffectsRequest.
+ * Use `create(ListEffectsRequestSchema)` to create a new message.
+ */
+export const ListEffectsRequestSchema: GenMessage<ListEffectsRequest> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 10);
+
+/**
+ * A page of levels.
+ *
+ * @generated from message gramian.v1.ListEffectsResponse
+ */
+export type ListEffectsResponse = Message<"gramian.v1.ListEffectsResponse"> & {
+  /**
+   * The factor.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its columns in the data.
+   *
+   * @generated from field: repeated string columns = 2;
+   */
+  columns: string[];
+
+  /**
+   * What varies by level, named as coefficients are.
+   *
+   * @generated from field: repeated string terms = 3;
+   */
+  terms: string[];
+
+  /**
+   * The levels, sorted by their values.
+   *
+   * @generated from field: repeated gramian.v1.LevelEffects levels = 4;
+   */
+  levels: LevelEffects[];
+
+  /**
+   * The version of the model that answered.
+   *
+   * @generated from field: int64 version = 5;
+   */
+  version: bigint;
+
+  /**
+   * Asks for the next page. Empty on the last.
+   *
+   * @generated from field: string next_page_token = 6;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message gramian.v1.ListEffectsResponse.
+ * Use `create(ListEffectsResponseSchema)` to create a new message.
+ */
+export const ListEffectsResponseSchema: GenMessage<ListEffectsResponse> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 11);
+
+/**
+ * What one level adds to the coefficients.
+ *
+ * @generated from message gramian.v1.LevelEffects
+ */
+export type LevelEffects = Message<"gramian.v1.LevelEffects"> & {
+  /**
+   * Its value in each of the factor's columns.
+   *
+   * @generated from field: repeated string level = 1;
+   */
+  level: string[];
+
+  /**
+   * One for each of the terms. NaN where the rows do not determine it.
+   *
+   * @generated from field: repeated double estimates = 2;
+   */
+  estimates: number[];
+
+  /**
+   * Those of random effects, given the coefficients, as lme4's condVar. Empty for absorbed ones.
+   *
+   * @generated from field: repeated double std_errors = 3;
+   */
+  stdErrors: number[];
+};
+
+/**
+ * Describes the message gramian.v1.LevelEffects.
+ * Use `create(LevelEffectsSchema)` to create a new message.
+ */
+export const LevelEffectsSchema: GenMessage<LevelEffects> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 12);
+
+/**
+ * Asks for a model as SQL.
+ *
+ * @generated from message gramian.v1.ExportSqlRequest
+ */
+export type ExportSqlRequest = Message<"gramian.v1.ExportSqlRequest"> & {
+  /**
+   * The model.
+   *
+   * @generated from field: string model_id = 1;
+   */
+  modelId: string;
+
+  /**
+   * Overrides the model's default options.
+   *
+   * @generated from field: gramian.v1.Options options = 2;
+   */
+  options?: Options | undefined;
+
+  /**
+   * The kind of SQL.
+   *
+   * @generated from field: gramian.v1.Dialect dialect = 3;
+   */
+  dialect: Dialect;
+
+  /**
+   * The table that has the rows to score.
+   *
+   * @generated from field: string table = 4;
+   */
+  table: string;
+};
+
+/**
+ * Describes the message gramian.v1.ExportSqlRequest.
+ * Use `create(ExportSqlRequestSchema)` to create a new message.
+ */
+export const ExportSqlRequestSchema: GenMessage<ExportSqlRequest> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 13);
+
+/**
+ * A piece of a SELECT of the table's columns and `prediction`.
+ *
+ * @generated from message gramian.v1.ExportSqlResponse
+ */
+export type ExportSqlResponse = Message<"gramian.v1.ExportSqlResponse"> & {
+  /**
+   * The next piece of the text.
+   *
+   * @generated from field: string sql = 1;
+   */
+  sql: string;
+
+  /**
+   * The version of the model that answered.
+   *
+   * @generated from field: int64 version = 2;
+   */
+  version: bigint;
+};
+
+/**
+ * Describes the message gramian.v1.ExportSqlResponse.
+ * Use `create(ExportSqlResponseSchema)` to create a new message.
+ */
+export const ExportSqlResponseSchema: GenMessage<ExportSqlResponse> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 14);
+
+/**
  * Which steps to solve, of a model that has `time`.
  *
  * @generated from message gramian.v1.HistoryRequest
@@ -810,7 +1027,7 @@ export type HistoryRequest = Message<"gramian.v1.HistoryRequest"> & {
  * Use `create(HistoryRequestSchema)` to create a new message.
  */
 export const HistoryRequestSchema: GenMessage<HistoryRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 10);
+  messageDesc(file_gramian_v1_service, 15);
 
 /**
  * Some of a history. Each group's summaries come from one version of the model.
@@ -843,7 +1060,7 @@ export type HistoryResponse = Message<"gramian.v1.HistoryResponse"> & {
  * Use `create(HistoryResponseSchema)` to create a new message.
  */
 export const HistoryResponseSchema: GenMessage<HistoryResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 11);
+  messageDesc(file_gramian_v1_service, 16);
 
 /**
  * Rows for the second pass. The settings are read from the first message.
@@ -896,7 +1113,7 @@ export type DiagnoseRequest = Message<"gramian.v1.DiagnoseRequest"> & {
  * Use `create(DiagnoseRequestSchema)` to create a new message.
  */
 export const DiagnoseRequestSchema: GenMessage<DiagnoseRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 12);
+  messageDesc(file_gramian_v1_service, 17);
 
 /**
  * The diagnostics of one request's rows, or, last, the summaries. An
@@ -989,7 +1206,7 @@ export type DiagnoseResponse = Message<"gramian.v1.DiagnoseResponse"> & {
  * Use `create(DiagnoseResponseSchema)` to create a new message.
  */
 export const DiagnoseResponseSchema: GenMessage<DiagnoseResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 13);
+  messageDesc(file_gramian_v1_service, 18);
 
 /**
  * A formula, and what is known so far of its data.
@@ -1024,7 +1241,7 @@ export type DescribeFormulaRequest = Message<"gramian.v1.DescribeFormulaRequest"
  * Use `create(DescribeFormulaRequestSchema)` to create a new message.
  */
 export const DescribeFormulaRequestSchema: GenMessage<DescribeFormulaRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 14);
+  messageDesc(file_gramian_v1_service, 19);
 
 /**
  * What a formula needs.
@@ -1067,7 +1284,7 @@ export type DescribeFormulaResponse = Message<"gramian.v1.DescribeFormulaRespons
  * Use `create(DescribeFormulaResponseSchema)` to create a new message.
  */
 export const DescribeFormulaResponseSchema: GenMessage<DescribeFormulaResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 15);
+  messageDesc(file_gramian_v1_service, 20);
 
 /**
  * Quantiles of one expression, as R's quantile() computes them by default
@@ -1118,7 +1335,7 @@ export type Quantiles = Message<"gramian.v1.Quantiles"> & {
  * Use `create(QuantilesSchema)` to create a new message.
  */
 export const QuantilesSchema: GenMessage<Quantiles> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 16);
+  messageDesc(file_gramian_v1_service, 21);
 
 /**
  * Asks for a page of models.
@@ -1153,7 +1370,7 @@ export type ListModelsRequest = Message<"gramian.v1.ListModelsRequest"> & {
  * Use `create(ListModelsRequestSchema)` to create a new message.
  */
 export const ListModelsRequestSchema: GenMessage<ListModelsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 17);
+  messageDesc(file_gramian_v1_service, 22);
 
 /**
  * A page of models.
@@ -1181,7 +1398,7 @@ export type ListModelsResponse = Message<"gramian.v1.ListModelsResponse"> & {
  * Use `create(ListModelsResponseSchema)` to create a new message.
  */
 export const ListModelsResponseSchema: GenMessage<ListModelsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 18);
+  messageDesc(file_gramian_v1_service, 23);
 
 /**
  * Names a model to describe.
@@ -1218,7 +1435,7 @@ export type GetModelRequest = Message<"gramian.v1.GetModelRequest"> & {
  * Use `create(GetModelRequestSchema)` to create a new message.
  */
 export const GetModelRequestSchema: GenMessage<GetModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 19);
+  messageDesc(file_gramian_v1_service, 24);
 
 /**
  * One model.
@@ -1246,7 +1463,7 @@ export type GetModelResponse = Message<"gramian.v1.GetModelResponse"> & {
  * Use `create(GetModelResponseSchema)` to create a new message.
  */
 export const GetModelResponseSchema: GenMessage<GetModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 20);
+  messageDesc(file_gramian_v1_service, 25);
 
 /**
  * Changes to a model. What is unset stays as it is.
@@ -1312,7 +1529,7 @@ export type UpdateModelRequest = Message<"gramian.v1.UpdateModelRequest"> & {
  * Use `create(UpdateModelRequestSchema)` to create a new message.
  */
 export const UpdateModelRequestSchema: GenMessage<UpdateModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 21);
+  messageDesc(file_gramian_v1_service, 26);
 
 /**
  * The changed model.
@@ -1340,7 +1557,7 @@ export type UpdateModelResponse = Message<"gramian.v1.UpdateModelResponse"> & {
  * Use `create(UpdateModelResponseSchema)` to create a new message.
  */
 export const UpdateModelResponseSchema: GenMessage<UpdateModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 22);
+  messageDesc(file_gramian_v1_service, 27);
 
 /**
  * Names a model to delete.
@@ -1368,7 +1585,7 @@ export type DeleteModelRequest = Message<"gramian.v1.DeleteModelRequest"> & {
  * Use `create(DeleteModelRequestSchema)` to create a new message.
  */
 export const DeleteModelRequestSchema: GenMessage<DeleteModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 23);
+  messageDesc(file_gramian_v1_service, 28);
 
 /**
  * Says that the model is gone.
@@ -1383,7 +1600,7 @@ export type DeleteModelResponse = Message<"gramian.v1.DeleteModelResponse"> & {
  * Use `create(DeleteModelResponseSchema)` to create a new message.
  */
 export const DeleteModelResponseSchema: GenMessage<DeleteModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 24);
+  messageDesc(file_gramian_v1_service, 29);
 
 /**
  * Picks the parts that meet every condition that is set.
@@ -1425,7 +1642,7 @@ export type PartSelector = Message<"gramian.v1.PartSelector"> & {
  * Use `create(PartSelectorSchema)` to create a new message.
  */
 export const PartSelectorSchema: GenMessage<PartSelector> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 25);
+  messageDesc(file_gramian_v1_service, 30);
 
 /**
  * The stored sum of one group, time step and partition label.
@@ -1467,7 +1684,7 @@ export type Part = Message<"gramian.v1.Part"> & {
  * Use `create(PartSchema)` to create a new message.
  */
 export const PartSchema: GenMessage<Part> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 26);
+  messageDesc(file_gramian_v1_service, 31);
 
 /**
  * Asks for a page of parts.
@@ -1509,7 +1726,7 @@ export type ListPartsRequest = Message<"gramian.v1.ListPartsRequest"> & {
  * Use `create(ListPartsRequestSchema)` to create a new message.
  */
 export const ListPartsRequestSchema: GenMessage<ListPartsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 27);
+  messageDesc(file_gramian_v1_service, 32);
 
 /**
  * A page of parts.
@@ -1537,7 +1754,7 @@ export type ListPartsResponse = Message<"gramian.v1.ListPartsResponse"> & {
  * Use `create(ListPartsResponseSchema)` to create a new message.
  */
 export const ListPartsResponseSchema: GenMessage<ListPartsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 28);
+  messageDesc(file_gramian_v1_service, 33);
 
 /**
  * Names parts to delete.
@@ -1572,7 +1789,7 @@ export type DeletePartsRequest = Message<"gramian.v1.DeletePartsRequest"> & {
  * Use `create(DeletePartsRequestSchema)` to create a new message.
  */
 export const DeletePartsRequestSchema: GenMessage<DeletePartsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 29);
+  messageDesc(file_gramian_v1_service, 34);
 
 /**
  * What DeleteParts removed.
@@ -1607,7 +1824,7 @@ export type DeletePartsResponse = Message<"gramian.v1.DeletePartsResponse"> & {
  * Use `create(DeletePartsResponseSchema)` to create a new message.
  */
 export const DeletePartsResponseSchema: GenMessage<DeletePartsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 30);
+  messageDesc(file_gramian_v1_service, 35);
 
 /**
  * Names models to add up.
@@ -1651,7 +1868,7 @@ export type MergeModelsRequest = Message<"gramian.v1.MergeModelsRequest"> & {
  * Use `create(MergeModelsRequestSchema)` to create a new message.
  */
 export const MergeModelsRequestSchema: GenMessage<MergeModelsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 31);
+  messageDesc(file_gramian_v1_service, 36);
 
 /**
  * The result of MergeModels.
@@ -1693,7 +1910,7 @@ export type MergeModelsResponse = Message<"gramian.v1.MergeModelsResponse"> & {
  * Use `create(MergeModelsResponseSchema)` to create a new message.
  */
 export const MergeModelsResponseSchema: GenMessage<MergeModelsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 32);
+  messageDesc(file_gramian_v1_service, 37);
 
 /**
  * Names a model to copy.
@@ -1743,7 +1960,7 @@ export type CopyModelRequest = Message<"gramian.v1.CopyModelRequest"> & {
  * Use `create(CopyModelRequestSchema)` to create a new message.
  */
 export const CopyModelRequestSchema: GenMessage<CopyModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 33);
+  messageDesc(file_gramian_v1_service, 38);
 
 /**
  * The result of CopyModel.
@@ -1785,7 +2002,7 @@ export type CopyModelResponse = Message<"gramian.v1.CopyModelResponse"> & {
  * Use `create(CopyModelResponseSchema)` to create a new message.
  */
 export const CopyModelResponseSchema: GenMessage<CopyModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 34);
+  messageDesc(file_gramian_v1_service, 39);
 
 /**
  * Names a model to export.
@@ -1815,7 +2032,7 @@ export type ExportModelRequest = Message<"gramian.v1.ExportModelRequest"> & {
  * Use `create(ExportModelRequestSchema)` to create a new message.
  */
 export const ExportModelRequestSchema: GenMessage<ExportModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 35);
+  messageDesc(file_gramian_v1_service, 40);
 
 /**
  * A piece of an exported file.
@@ -1836,7 +2053,7 @@ export type ExportModelResponse = Message<"gramian.v1.ExportModelResponse"> & {
  * Use `create(ExportModelResponseSchema)` to create a new message.
  */
 export const ExportModelResponseSchema: GenMessage<ExportModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 36);
+  messageDesc(file_gramian_v1_service, 41);
 
 /**
  * A piece of an exported file. The settings are read from the first message.
@@ -1893,7 +2110,7 @@ export type ImportModelRequest = Message<"gramian.v1.ImportModelRequest"> & {
  * Use `create(ImportModelRequestSchema)` to create a new message.
  */
 export const ImportModelRequestSchema: GenMessage<ImportModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 37);
+  messageDesc(file_gramian_v1_service, 42);
 
 /**
  * The result of ImportModel.
@@ -1935,7 +2152,7 @@ export type ImportModelResponse = Message<"gramian.v1.ImportModelResponse"> & {
  * Use `create(ImportModelResponseSchema)` to create a new message.
  */
 export const ImportModelResponseSchema: GenMessage<ImportModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 38);
+  messageDesc(file_gramian_v1_service, 43);
 
 /**
  * The kind of interval around a prediction.
@@ -1970,6 +2187,47 @@ export enum Interval {
  */
 export const IntervalSchema: GenEnum<Interval> = /*@__PURE__*/
   enumDesc(file_gramian_v1_service, 0);
+
+/**
+ * A kind of SQL.
+ *
+ * @generated from enum gramian.v1.Dialect
+ */
+export enum Dialect {
+  /**
+   * Refused: the request must choose.
+   *
+   * @generated from enum value: DIALECT_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * DuckDB's.
+   *
+   * @generated from enum value: DIALECT_DUCKDB = 1;
+   */
+  DUCKDB = 1,
+
+  /**
+   * PostgreSQL's.
+   *
+   * @generated from enum value: DIALECT_POSTGRES = 2;
+   */
+  POSTGRES = 2,
+
+  /**
+   * SQLite's, with its mathematical functions.
+   *
+   * @generated from enum value: DIALECT_SQLITE = 3;
+   */
+  SQLITE = 3,
+}
+
+/**
+ * Describes the enum gramian.v1.Dialect.
+ */
+export const DialectSchema: GenEnum<Dialect> = /*@__PURE__*/
+  enumDesc(file_gramian_v1_service, 1);
 
 /**
  * Least-squares regression. A model is a sum over rows, so it can be fitted
@@ -2029,6 +2287,26 @@ export const RegressionService: GenService<{
     methodKind: "unary";
     input: typeof SummarizeRequestSchema;
     output: typeof SummarizeResponseSchema;
+  },
+  /**
+   * Lists the levels of a random term or an absorbed effect, with their effects.
+   *
+   * @generated from rpc gramian.v1.RegressionService.ListEffects
+   */
+  listEffects: {
+    methodKind: "unary";
+    input: typeof ListEffectsRequestSchema;
+    output: typeof ListEffectsResponseSchema;
+  },
+  /**
+   * Writes a model as a SELECT that gives what Predict gives.
+   *
+   * @generated from rpc gramian.v1.RegressionService.ExportSql
+   */
+  exportSql: {
+    methodKind: "server_streaming";
+    input: typeof ExportSqlRequestSchema;
+    output: typeof ExportSqlResponseSchema;
   },
   /**
    * Solves a model's groups as of each time step that has rows.

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/summary.proto.
  */
 export const file_gramian_v1_summary: GenFile = /*@__PURE__*/
-  fileDesc("ChhncmFtaWFuL3YxL3N1bW1hcnkucHJvdG8SCmdyYW1pYW4udjEi6g4KB1N1bW1hcnkSDQoFZ3JvdXAYASADKAkSLQoMY29lZmZpY2llbnRzGAIgAygLMhcuZ3JhbWlhbi52MS5Db2VmZmljaWVudBIMCgRyb3dzGAMgASgDEhQKDHNraXBwZWRfcm93cxgEIAEoAxIMCgRyYW5rGAUgASgFEhgKC3Jlc2lkdWFsX2RmGAYgASgBSACIAQESEgoFc2lnbWEYByABKAFIAYgBARIWCglyX3NxdWFyZWQYCCABKAFIAogBARIfChJhZGp1c3RlZF9yX3NxdWFyZWQYCSABKAFIA4gBARIYCgtmX3N0YXRpc3RpYxgKIAEoAUgEiAEBEhYKCWZfcF92YWx1ZRgLIAEoAUgFiAEBEhsKDmxvZ19saWtlbGlob29kGAwgASgBSAaIAQESEAoDYWljGA0gASgBSAeIAQESEAoDYmljGA4gASgBSAiIAQESHQoQY29uZGl0aW9uX251bWJlchgPIAEoAUgJiAEBEiMKBWFub3ZhGBAgAygLMhQuZ3JhbWlhbi52MS5Bbm92YVJvdxIqCgljb250cmFzdHMYESADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50Eh8KBW5vdGVzGBIgAygLMhAuZ3JhbWlhbi52MS5Ob3RlEg8KB2Zvcm11bGEYEyABKAkSDAoEZl9kZhgUIAEoBRJDChFza2lwcGVkX2J5X2NvbHVtbhgVIAMoCzIoLmdyYW1pYW4udjEuU3VtbWFyeS5Ta2lwcGVkQnlDb2x1bW5FbnRyeRIeCgRzcGFuGBYgASgLMhAuZ3JhbWlhbi52MS5TcGFuEhsKDmVmZmVjdGl2ZV9yb3dzGBcgASgBSAqIAQESEgoFcmlkZ2UYGCABKAFIC4gBARIZChFjb3ZhcmlhbmNlX21hdHJpeBgZIAMoARITCgtlaWdlbnZhbHVlcxgaIAMoARIjChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGBsgASgBSAyIAQESDQoFZm9sZHMYMCABKAMSHQoQd2l0aGluX3Jfc3F1YXJlZBgcIAEoAUgNiAEBEhIKCnBhcnRpdGlvbnMYHSABKAMSKgoKY292YXJpYW5jZRgeIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIlCgV0ZXN0cxgfIAMoCzIWLmdyYW1pYW4udjEuVGVzdFJlc3VsdBIeCgRzdGVwGCAgASgLMhAuZ3JhbWlhbi52MS5TcGFuEiYKCGZvcmVjYXN0GCEgASgLMhQuZ3JhbWlhbi52MS5Gb3JlY2FzdBIeCgRsb3NzGCIgASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhsKDmxvc3NfcGFyYW1ldGVyGCMgASgBSA6IAQESEgoKaXRlcmF0aW9ucxgkIAEoBRIVCghkZXZpYW5jZRglIAEoAUgPiAEBEhoKDW51bGxfZGV2aWFuY2UYJiABKAFIEIgBARInCgdlZmZlY3RzGCcgAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EigKCGNsdXN0ZXJzGCggAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EiwKDGZpcnN0X3N0YWdlcxgpIAMoCzIWLmdyYW1pYW4udjEuRmlyc3RTdGFnZRIRCgRsYWdzGCogASgFSBGIAQESEgoFbGFzc28YKyABKAFIEogBARIpCgpsYXNzb19wYXRoGCwgAygLMhUuZ3JhbWlhbi52MS5QYXRoUG9pbnQSFgoOZHJpc2NvbGxfa3JhYXkYLSABKAgSJQoIc2NhbGluZ3MYLiADKAsyEy5ncmFtaWFuLnYxLlNjYWxpbmcSFgoOc2VwYXJhdGVkX3Jvd3MYLyABKAMSFwoKZGlzcGVyc2lvbhgxIAEoAUgTiAEBEjEKEG1hcmdpbmFsX2VmZmVjdHMYMiADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50EjUKEGluc3RydW1lbnRfdGVzdHMYMyABKAsyGy5ncmFtaWFuLnYxLkluc3RydW1lbnRUZXN0cxo2ChRTa2lwcGVkQnlDb2x1bW5FbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQg4KDF9yZXNpZHVhbF9kZkIICgZfc2lnbWFCDAoKX3Jfc3F1YXJlZEIVChNfYWRqdXN0ZWRfcl9zcXVhcmVkQg4KDF9mX3N0YXRpc3RpY0IMCgpfZl9wX3ZhbHVlQhEKD19sb2dfbGlrZWxpaG9vZEIGCgRfYWljQgYKBF9iaWNCEwoRX2NvbmRpdGlvbl9udW1iZXJCEQoPX2VmZmVjdGl2ZV9yb3dzQggKBl9yaWRnZUIZChdfY3Jvc3NfdmFsaWRhdGlvbl9lcnJvckITChFfd2l0aGluX3Jfc3F1YXJlZEIRCg9fbG9zc19wYXJhbWV0ZXJCCwoJX2RldmlhbmNlQhAKDl9udWxsX2RldmlhbmNlQgcKBV9sYWdzQggKBl9sYXNzb0INCgtfZGlzcGVyc2lvbiLtAQoPSW5zdHJ1bWVudFRlc3RzEhMKBnNhcmdhbhgBIAEoAUgAiAEBEhsKDnNhcmdhbl9wX3ZhbHVlGAIgASgBSAGIAQESFwoKd3VfaGF1c21hbhgDIAEoAUgCiAEBEh8KEnd1X2hhdXNtYW5fcF92YWx1ZRgEIAEoAUgDiAEBEhkKDGNyYWdnX2RvbmFsZBgFIAEoAUgEiAEBQgkKB19zYXJnYW5CEQoPX3Nhcmdhbl9wX3ZhbHVlQg0KC193dV9oYXVzbWFuQhUKE193dV9oYXVzbWFuX3BfdmFsdWVCDwoNX2NyYWdnX2RvbmFsZCI6CgdTY2FsaW5nEhAKCHZhcmlhYmxlGAEgASgJEg4KBmNlbnRlchgCIAEoARINCgVzY2FsZRgDIAEoASIqCgpMZXZlbENvdW50EgwKBG5hbWUYASABKAkSDgoGbGV2ZWxzGAIgASgDInIKCkZpcnN0U3RhZ2USDAoEdGVybRgBIAEoCRIYCgtmX3N0YXRpc3RpYxgCIAEoAUgAiAEBEhQKB3BfdmFsdWUYAyABKAFIAYgBARIKCgJkZhgEIAEoBUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWUiYgoJUGF0aFBvaW50Eg8KB3BlbmFsdHkYASABKAESHgoWY3Jvc3NfdmFsaWRhdGlvbl9lcnJvchgCIAEoARIWCglzdGRfZXJyb3IYAyABKAFIAIgBAUIMCgpfc3RkX2Vycm9yIlAKCEZvcmVjYXN0EgwKBHJvd3MYASABKAMSEQoEYmlhcxgCIAEoAUgAiAEBEhEKBHJtc2UYAyABKAFIAYgBAUIHCgVfYmlhc0IHCgVfcm1zZSJyCgpUZXN0UmVzdWx0EgwKBG5hbWUYASABKAkSCgoCZGYYAiABKAUSGAoLZl9zdGF0aXN0aWMYAyABKAFIAIgBARIUCgdwX3ZhbHVlGAQgASgBSAGIAQFCDgoMX2Zfc3RhdGlzdGljQgoKCF9wX3ZhbHVlIq4CCgtDb2VmZmljaWVudBIMCgRuYW1lGAEgASgJEhUKCGVzdGltYXRlGAIgASgBSACIAQESFgoJc3RkX2Vycm9yGAMgASgBSAGIAQESFAoHdF92YWx1ZRgEIAEoAUgCiAEBEhQKB3BfdmFsdWUYBSABKAFIA4gBARISCgVsb3dlchgGIAEoAUgEiAEBEhIKBXVwcGVyGAcgASgBSAWIAQESDwoHYWxpYXNlZBgIIAEoCBIfChJ2YXJpYW5jZV9pbmZsYXRpb24YCSABKAFIBogBAUILCglfZXN0aW1hdGVCDAoKX3N0ZF9lcnJvckIKCghfdF92YWx1ZUIKCghfcF92YWx1ZUIICgZfbG93ZXJCCAoGX3VwcGVyQhUKE192YXJpYW5jZV9pbmZsYXRpb24irAEKCEFub3ZhUm93EgwKBHRlcm0YASABKAkSCgoCZGYYAiABKAUSFgoOc3VtX29mX3NxdWFyZXMYAyABKAESGAoLZl9zdGF0aXN0aWMYBCABKAFIAIgBARIUCgdwX3ZhbHVlGAUgASgBSAGIAQESFQoIZGV2aWFuY2UYBiABKAFIAogBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWVCCwoJX2RldmlhbmNlIiUKBE5vdGUSDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIiIKBFNwYW4SDQoFc3RhcnQYASABKAESCwoDZW5kGAIgASgBIksKB1Byb2JsZW0SCwoDcm93GAEgASgDEiIKBnJlYXNvbhgCIAEoDjISLmdyYW1pYW4udjEuUmVhc29uEg8KB21lc3NhZ2UYAyABKAkquAEKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABIYChRSRUFTT05fTUlTU0lOR19WQUxVRRABEhcKE1JFQVNPTl9VTlNFRU5fTEVWRUwQAhIYChRSRUFTT05fTk9UX0VTVElNQUJMRRADEhgKFFJFQVNPTl9VTktOT1dOX0dST1VQEAQSGAoUUkVBU09OX0lOVkFMSURfVkFMVUUQBRIVChFSRUFTT05fTk9UX0ZJVFRFRBAGQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_gramian_v1_model]);
+  fileDesc("ChhncmFtaWFuL3YxL3N1bW1hcnkucHJvdG8SCmdyYW1pYW4udjEi8Q8KB1N1bW1hcnkSDQoFZ3JvdXAYASADKAkSLQoMY29lZmZpY2llbnRzGAIgAygLMhcuZ3JhbWlhbi52MS5Db2VmZmljaWVudBIMCgRyb3dzGAMgASgDEhQKDHNraXBwZWRfcm93cxgEIAEoAxIMCgRyYW5rGAUgASgFEhgKC3Jlc2lkdWFsX2RmGAYgASgBSACIAQESEgoFc2lnbWEYByABKAFIAYgBARIWCglyX3NxdWFyZWQYCCABKAFIAogBARIfChJhZGp1c3RlZF9yX3NxdWFyZWQYCSABKAFIA4gBARIYCgtmX3N0YXRpc3RpYxgKIAEoAUgEiAEBEhYKCWZfcF92YWx1ZRgLIAEoAUgFiAEBEhsKDmxvZ19saWtlbGlob29kGAwgASgBSAaIAQESEAoDYWljGA0gASgBSAeIAQESEAoDYmljGA4gASgBSAiIAQESHQoQY29uZGl0aW9uX251bWJlchgPIAEoAUgJiAEBEiMKBWFub3ZhGBAgAygLMhQuZ3JhbWlhbi52MS5Bbm92YVJvdxIqCgljb250cmFzdHMYESADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50Eh8KBW5vdGVzGBIgAygLMhAuZ3JhbWlhbi52MS5Ob3RlEg8KB2Zvcm11bGEYEyABKAkSDAoEZl9kZhgUIAEoBRJDChFza2lwcGVkX2J5X2NvbHVtbhgVIAMoCzIoLmdyYW1pYW4udjEuU3VtbWFyeS5Ta2lwcGVkQnlDb2x1bW5FbnRyeRIeCgRzcGFuGBYgASgLMhAuZ3JhbWlhbi52MS5TcGFuEhsKDmVmZmVjdGl2ZV9yb3dzGBcgASgBSAqIAQESEgoFcmlkZ2UYGCABKAFIC4gBARIZChFjb3ZhcmlhbmNlX21hdHJpeBgZIAMoARITCgtlaWdlbnZhbHVlcxgaIAMoARIjChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGBsgASgBSAyIAQESDQoFZm9sZHMYMCABKAMSHQoQd2l0aGluX3Jfc3F1YXJlZBgcIAEoAUgNiAEBEhIKCnBhcnRpdGlvbnMYHSABKAMSKgoKY292YXJpYW5jZRgeIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIlCgV0ZXN0cxgfIAMoCzIWLmdyYW1pYW4udjEuVGVzdFJlc3VsdBIeCgRzdGVwGCAgASgLMhAuZ3JhbWlhbi52MS5TcGFuEiYKCGZvcmVjYXN0GCEgASgLMhQuZ3JhbWlhbi52MS5Gb3JlY2FzdBIeCgRsb3NzGCIgASgOMhAuZ3JhbWlhbi52MS5Mb3NzEhsKDmxvc3NfcGFyYW1ldGVyGCMgASgBSA6IAQESEgoKaXRlcmF0aW9ucxgkIAEoBRIVCghkZXZpYW5jZRglIAEoAUgPiAEBEhoKDW51bGxfZGV2aWFuY2UYJiABKAFIEIgBARInCgdlZmZlY3RzGCcgAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EigKCGNsdXN0ZXJzGCggAygLMhYuZ3JhbWlhbi52MS5MZXZlbENvdW50EiwKDGZpcnN0X3N0YWdlcxgpIAMoCzIWLmdyYW1pYW4udjEuRmlyc3RTdGFnZRIRCgRsYWdzGCogASgFSBGIAQESEgoFbGFzc28YKyABKAFIEogBARIpCgpsYXNzb19wYXRoGCwgAygLMhUuZ3JhbWlhbi52MS5QYXRoUG9pbnQSFgoOZHJpc2NvbGxfa3JhYXkYLSABKAgSJQoIc2NhbGluZ3MYLiADKAsyEy5ncmFtaWFuLnYxLlNjYWxpbmcSFgoOc2VwYXJhdGVkX3Jvd3MYLyABKAMSFwoKZGlzcGVyc2lvbhgxIAEoAUgTiAEBEjEKEG1hcmdpbmFsX2VmZmVjdHMYMiADKAsyFy5ncmFtaWFuLnYxLkNvZWZmaWNpZW50EjUKEGluc3RydW1lbnRfdGVzdHMYMyABKAsyGy5ncmFtaWFuLnYxLkluc3RydW1lbnRUZXN0cxIwCg5yYW5kb21fZWZmZWN0cxg0IAMoCzIYLmdyYW1pYW4udjEuUmFuZG9tRWZmZWN0EiMKB3Ntb290aHMYNSADKAsyEi5ncmFtaWFuLnYxLlNtb290aBIbCg5yZW1sX2NyaXRlcmlvbhg2IAEoAUgUiAEBGjYKFFNraXBwZWRCeUNvbHVtbkVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAFCDgoMX3Jlc2lkdWFsX2RmQggKBl9zaWdtYUIMCgpfcl9zcXVhcmVkQhUKE19hZGp1c3RlZF9yX3NxdWFyZWRCDgoMX2Zfc3RhdGlzdGljQgwKCl9mX3BfdmFsdWVCEQoPX2xvZ19saWtlbGlob29kQgYKBF9haWNCBgoEX2JpY0ITChFfY29uZGl0aW9uX251bWJlckIRCg9fZWZmZWN0aXZlX3Jvd3NCCAoGX3JpZGdlQhkKF19jcm9zc192YWxpZGF0aW9uX2Vycm9yQhMKEV93aXRoaW5fcl9zcXVhcmVkQhEKD19sb3NzX3BhcmFtZXRlckILCglfZGV2aWFuY2VCEAoOX251bGxfZGV2aWFuY2VCBwoFX2xhZ3NCCAoGX2xhc3NvQg0KC19kaXNwZXJzaW9uQhEKD19yZW1sX2NyaXRlcmlvbiJjCgxSYW5kb21FZmZlY3QSDAoEbmFtZRgBIAEoCRIOCgZsZXZlbHMYAiABKAMSDQoFdGVybXMYAyADKAkSEAoIc3RkX2RldnMYBCADKAESFAoMY29ycmVsYXRpb25zGAUgAygBIs0BCgZTbW9vdGgSDAoEdGVybRgBIAEoCRILCgNlZGYYAiABKAESDgoGbWF4X2RmGAMgASgFEhkKDHJlZmVyZW5jZV9kZhgEIAEoAUgAiAEBEhgKC2Zfc3RhdGlzdGljGAUgASgBSAGIAQESFAoHcF92YWx1ZRgGIAEoAUgCiAEBEiAKBWN1cnZlGAcgASgLMhEuZ3JhbWlhbi52MS5DdXJ2ZUIPCg1fcmVmZXJlbmNlX2RmQg4KDF9mX3N0YXRpc3RpY0IKCghfcF92YWx1ZSJFCgVDdXJ2ZRIOCgZpbnB1dHMYASADKAESDgoGdmFsdWVzGAIgAygBEg0KBWxvd2VyGAMgAygBEg0KBXVwcGVyGAQgAygBIu0BCg9JbnN0cnVtZW50VGVzdHMSEwoGc2FyZ2FuGAEgASgBSACIAQESGwoOc2FyZ2FuX3BfdmFsdWUYAiABKAFIAYgBARIXCgp3dV9oYXVzbWFuGAMgASgBSAKIAQESHwoSd3VfaGF1c21hbl9wX3ZhbHVlGAQgASgBSAOIAQESGQoMY3JhZ2dfZG9uYWxkGAUgASgBSASIAQFCCQoHX3NhcmdhbkIRCg9fc2FyZ2FuX3BfdmFsdWVCDQoLX3d1X2hhdXNtYW5CFQoTX3d1X2hhdXNtYW5fcF92YWx1ZUIPCg1fY3JhZ2dfZG9uYWxkIjoKB1NjYWxpbmcSEAoIdmFyaWFibGUYASABKAkSDgoGY2VudGVyGAIgASgBEg0KBXNjYWxlGAMgASgBIioKCkxldmVsQ291bnQSDAoEbmFtZRgBIAEoCRIOCgZsZXZlbHMYAiABKAMicgoKRmlyc3RTdGFnZRIMCgR0ZXJtGAEgASgJEhgKC2Zfc3RhdGlzdGljGAIgASgBSACIAQESFAoHcF92YWx1ZRgDIAEoAUgBiAEBEgoKAmRmGAQgASgFQg4KDF9mX3N0YXRpc3RpY0IKCghfcF92YWx1ZSJiCglQYXRoUG9pbnQSDwoHcGVuYWx0eRgBIAEoARIeChZjcm9zc192YWxpZGF0aW9uX2Vycm9yGAIgASgBEhYKCXN0ZF9lcnJvchgDIAEoAUgAiAEBQgwKCl9zdGRfZXJyb3IiUAoIRm9yZWNhc3QSDAoEcm93cxgBIAEoAxIRCgRiaWFzGAIgASgBSACIAQESEQoEcm1zZRgDIAEoAUgBiAEBQgcKBV9iaWFzQgcKBV9ybXNlIqIBCgpUZXN0UmVzdWx0EgwKBG5hbWUYASABKAkSCgoCZGYYAiABKAUSGAoLZl9zdGF0aXN0aWMYAyABKAFIAIgBARIUCgdwX3ZhbHVlGAQgASgBSAGIAQESGwoOZGVub21pbmF0b3JfZGYYBSABKAFIAogBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWVCEQoPX2Rlbm9taW5hdG9yX2RmIsYCCgtDb2VmZmljaWVudBIMCgRuYW1lGAEgASgJEhUKCGVzdGltYXRlGAIgASgBSACIAQESFgoJc3RkX2Vycm9yGAMgASgBSAGIAQESFAoHdF92YWx1ZRgEIAEoAUgCiAEBEhQKB3BfdmFsdWUYBSABKAFIA4gBARISCgVsb3dlchgGIAEoAUgEiAEBEhIKBXVwcGVyGAcgASgBSAWIAQESDwoHYWxpYXNlZBgIIAEoCBIfChJ2YXJpYW5jZV9pbmZsYXRpb24YCSABKAFIBogBARIPCgJkZhgKIAEoAUgHiAEBQgsKCV9lc3RpbWF0ZUIMCgpfc3RkX2Vycm9yQgoKCF90X3ZhbHVlQgoKCF9wX3ZhbHVlQggKBl9sb3dlckIICgZfdXBwZXJCFQoTX3ZhcmlhbmNlX2luZmxhdGlvbkIFCgNfZGYirAEKCEFub3ZhUm93EgwKBHRlcm0YASABKAkSCgoCZGYYAiABKAUSFgoOc3VtX29mX3NxdWFyZXMYAyABKAESGAoLZl9zdGF0aXN0aWMYBCABKAFIAIgBARIUCgdwX3ZhbHVlGAUgASgBSAGIAQESFQoIZGV2aWFuY2UYBiABKAFIAogBAUIOCgxfZl9zdGF0aXN0aWNCCgoIX3BfdmFsdWVCCwoJX2RldmlhbmNlIiUKBE5vdGUSDAoEY29kZRgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIiIKBFNwYW4SDQoFc3RhcnQYASABKAESCwoDZW5kGAIgASgBIksKB1Byb2JsZW0SCwoDcm93GAEgASgDEiIKBnJlYXNvbhgCIAEoDjISLmdyYW1pYW4udjEuUmVhc29uEg8KB21lc3NhZ2UYAyABKAkquAEKBlJlYXNvbhIWChJSRUFTT05fVU5TUEVDSUZJRUQQABIYChRSRUFTT05fTUlTU0lOR19WQUxVRRABEhcKE1JFQVNPTl9VTlNFRU5fTEVWRUwQAhIYChRSRUFTT05fTk9UX0VTVElNQUJMRRADEhgKFFJFQVNPTl9VTktOT1dOX0dST1VQEAQSGAoUUkVBU09OX0lOVkFMSURfVkFMVUUQBRIVChFSRUFTT05fTk9UX0ZJVFRFRBAGQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_gramian_v1_model]);
 
 /**
  * The fit of one group. Statistics mean what they mean in R's summary.lm.
@@ -383,6 +383,27 @@ export type Summary = Message<"gramian.v1.Summary"> & {
    * @generated from field: gramian.v1.InstrumentTests instrument_tests = 51;
    */
   instrumentTests?: InstrumentTests | undefined;
+
+  /**
+   * The random terms, in the formula's order.
+   *
+   * @generated from field: repeated gramian.v1.RandomEffect random_effects = 52;
+   */
+  randomEffects: RandomEffect[];
+
+  /**
+   * The smooths, in the formula's order.
+   *
+   * @generated from field: repeated gramian.v1.Smooth smooths = 53;
+   */
+  smooths: Smooth[];
+
+  /**
+   * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+   *
+   * @generated from field: optional double reml_criterion = 54;
+   */
+  remlCriterion?: number | undefined;
 };
 
 /**
@@ -391,6 +412,161 @@ export type Summary = Message<"gramian.v1.Summary"> & {
  */
 export const SummarySchema: GenMessage<Summary> = /*@__PURE__*/
   messageDesc(file_gramian_v1_summary, 0);
+
+/**
+ * How the levels of a grouping factor vary, as in (1 + x | store).
+ *
+ * @generated from message gramian.v1.RandomEffect
+ */
+export type RandomEffect = Message<"gramian.v1.RandomEffect"> & {
+  /**
+   * The factor. The term (1 | a/b) gives "a" and then "a:b".
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The levels that have rows.
+   *
+   * @generated from field: int64 levels = 2;
+   */
+  levels: bigint;
+
+  /**
+   * What varies, named as coefficients are.
+   *
+   * @generated from field: repeated string terms = 3;
+   */
+  terms: string[];
+
+  /**
+   * One for each of the terms.
+   *
+   * @generated from field: repeated double std_devs = 4;
+   */
+  stdDevs: number[];
+
+  /**
+   * The lower triangle, by column. NaN beside a standard deviation of 0, and
+   * empty for terms that are uncorrelated.
+   *
+   * @generated from field: repeated double correlations = 5;
+   */
+  correlations: number[];
+};
+
+/**
+ * Describes the message gramian.v1.RandomEffect.
+ * Use `create(RandomEffectSchema)` to create a new message.
+ */
+export const RandomEffectSchema: GenMessage<RandomEffect> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_summary, 1);
+
+/**
+ * A curve whose smoothness REML chose.
+ *
+ * @generated from message gramian.v1.Smooth
+ */
+export type Smooth = Message<"gramian.v1.Smooth"> & {
+  /**
+   * As "s(x)".
+   *
+   * @generated from field: string term = 1;
+   */
+  term: string;
+
+  /**
+   * The effective degrees of freedom: 1 for a straight line.
+   *
+   * @generated from field: double edf = 2;
+   */
+  edf: number;
+
+  /**
+   * The most that the edf can be: the knots, less one.
+   *
+   * @generated from field: int32 max_df = 3;
+   */
+  maxDf: number;
+
+  /**
+   * The degrees of freedom of the test that the smooth is 0, as mgcv's Ref.df.
+   *
+   * @generated from field: optional double reference_df = 4;
+   */
+  referenceDf?: number | undefined;
+
+  /**
+   * That test's statistic, over its degrees of freedom.
+   *
+   * @generated from field: optional double f_statistic = 5;
+   */
+  fStatistic?: number | undefined;
+
+  /**
+   * Its approximate p-value.
+   *
+   * @generated from field: optional double p_value = 6;
+   */
+  pValue?: number | undefined;
+
+  /**
+   * With `Options.smooth_curves`: the smooth from its first knot to its last.
+   *
+   * @generated from field: gramian.v1.Curve curve = 7;
+   */
+  curve?: Curve | undefined;
+};
+
+/**
+ * Describes the message gramian.v1.Smooth.
+ * Use `create(SmoothSchema)` to create a new message.
+ */
+export const SmoothSchema: GenMessage<Smooth> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_summary, 2);
+
+/**
+ * A smooth's part of the linear predictor, which has a mean of 0 over the fitted rows.
+ *
+ * @generated from message gramian.v1.Curve
+ */
+export type Curve = Message<"gramian.v1.Curve"> & {
+  /**
+   * Values of the smooth's input, evenly spaced.
+   *
+   * @generated from field: repeated double inputs = 1;
+   */
+  inputs: number[];
+
+  /**
+   * The smooth at each.
+   *
+   * @generated from field: repeated double values = 2;
+   */
+  values: number[];
+
+  /**
+   * The lower end of its Bayesian interval at each.
+   *
+   * @generated from field: repeated double lower = 3;
+   */
+  lower: number[];
+
+  /**
+   * The upper end.
+   *
+   * @generated from field: repeated double upper = 4;
+   */
+  upper: number[];
+};
+
+/**
+ * Describes the message gramian.v1.Curve.
+ * Use `create(CurveSchema)` to create a new message.
+ */
+export const CurveSchema: GenMessage<Curve> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_summary, 3);
 
 /**
  * Tests of a two-stage fit, as fixest's fitstat gives them. They take the errors to be classical.
@@ -439,7 +615,7 @@ export type InstrumentTests = Message<"gramian.v1.InstrumentTests"> & {
  * Use `create(InstrumentTestsSchema)` to create a new message.
  */
 export const InstrumentTestsSchema: GenMessage<InstrumentTests> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 1);
+  messageDesc(file_gramian_v1_summary, 4);
 
 /**
  * A variable that is (x - center) / scale.
@@ -474,7 +650,7 @@ export type Scaling = Message<"gramian.v1.Scaling"> & {
  * Use `create(ScalingSchema)` to create a new message.
  */
 export const ScalingSchema: GenMessage<Scaling> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 2);
+  messageDesc(file_gramian_v1_summary, 5);
 
 /**
  * An absorbed effect, or a column of clusters.
@@ -502,7 +678,7 @@ export type LevelCount = Message<"gramian.v1.LevelCount"> & {
  * Use `create(LevelCountSchema)` to create a new message.
  */
 export const LevelCountSchema: GenMessage<LevelCount> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 3);
+  messageDesc(file_gramian_v1_summary, 6);
 
 /**
  * The Wald test that the instruments have no bearing on one instrumented
@@ -545,7 +721,7 @@ export type FirstStage = Message<"gramian.v1.FirstStage"> & {
  * Use `create(FirstStageSchema)` to create a new message.
  */
 export const FirstStageSchema: GenMessage<FirstStage> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 4);
+  messageDesc(file_gramian_v1_summary, 7);
 
 /**
  * One penalty that was tried.
@@ -581,7 +757,7 @@ export type PathPoint = Message<"gramian.v1.PathPoint"> & {
  * Use `create(PathPointSchema)` to create a new message.
  */
 export const PathPointSchema: GenMessage<PathPoint> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 5);
+  messageDesc(file_gramian_v1_summary, 8);
 
 /**
  * The errors, actual less predicted, of a step's rows under the fit as of the
@@ -617,7 +793,7 @@ export type Forecast = Message<"gramian.v1.Forecast"> & {
  * Use `create(ForecastSchema)` to create a new message.
  */
 export const ForecastSchema: GenMessage<Forecast> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 6);
+  messageDesc(file_gramian_v1_summary, 9);
 
 /**
  * A joint Wald test. Its denominator has the summary's `residual_df`.
@@ -652,6 +828,13 @@ export type TestResult = Message<"gramian.v1.TestResult"> & {
    * @generated from field: optional double p_value = 4;
    */
   pValue?: number | undefined;
+
+  /**
+   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   *
+   * @generated from field: optional double denominator_df = 5;
+   */
+  denominatorDf?: number | undefined;
 };
 
 /**
@@ -659,7 +842,7 @@ export type TestResult = Message<"gramian.v1.TestResult"> & {
  * Use `create(TestResultSchema)` to create a new message.
  */
 export const TestResultSchema: GenMessage<TestResult> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 7);
+  messageDesc(file_gramian_v1_summary, 10);
 
 /**
  * One coefficient or contrast.
@@ -729,6 +912,13 @@ export type Coefficient = Message<"gramian.v1.Coefficient"> & {
    * @generated from field: optional double variance_inflation = 9;
    */
   varianceInflation?: number | undefined;
+
+  /**
+   * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+   *
+   * @generated from field: optional double df = 10;
+   */
+  df?: number | undefined;
 };
 
 /**
@@ -736,7 +926,7 @@ export type Coefficient = Message<"gramian.v1.Coefficient"> & {
  * Use `create(CoefficientSchema)` to create a new message.
  */
 export const CoefficientSchema: GenMessage<Coefficient> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 8);
+  messageDesc(file_gramian_v1_summary, 11);
 
 /**
  * What one term adds to those before it.
@@ -792,7 +982,7 @@ export type AnovaRow = Message<"gramian.v1.AnovaRow"> & {
  * Use `create(AnovaRowSchema)` to create a new message.
  */
 export const AnovaRowSchema: GenMessage<AnovaRow> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 9);
+  messageDesc(file_gramian_v1_summary, 12);
 
 /**
  * A remark on an answer.
@@ -820,7 +1010,7 @@ export type Note = Message<"gramian.v1.Note"> & {
  * Use `create(NoteSchema)` to create a new message.
  */
 export const NoteSchema: GenMessage<Note> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 10);
+  messageDesc(file_gramian_v1_summary, 13);
 
 /**
  * A stretch of time, in the time column's units.
@@ -848,7 +1038,7 @@ export type Span = Message<"gramian.v1.Span"> & {
  * Use `create(SpanSchema)` to create a new message.
  */
 export const SpanSchema: GenMessage<Span> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 11);
+  messageDesc(file_gramian_v1_summary, 14);
 
 /**
  * Why a row has no answer.
@@ -883,7 +1073,7 @@ export type Problem = Message<"gramian.v1.Problem"> & {
  * Use `create(ProblemSchema)` to create a new message.
  */
 export const ProblemSchema: GenMessage<Problem> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_summary, 12);
+  messageDesc(file_gramian_v1_summary, 15);
 
 /**
  * The cause of a Problem.

@@ -296,6 +296,33 @@ private static final long serialVersionUID = 0L;
     return varianceInflation_;
   }
 
+  public static final int DF_FIELD_NUMBER = 10;
+  private double df_ = 0D;
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+   * </pre>
+   *
+   * <code>optional double df = 10;</code>
+   * @return Whether the df field is set.
+   */
+  @java.lang.Override
+  public boolean hasDf() {
+    return ((bitField0_ & 0x00000080) != 0);
+  }
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+   * </pre>
+   *
+   * <code>optional double df = 10;</code>
+   * @return The df.
+   */
+  @java.lang.Override
+  public double getDf() {
+    return df_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -336,6 +363,9 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00000040) != 0)) {
       output.writeDouble(9, varianceInflation_);
+    }
+    if (((bitField0_ & 0x00000080) != 0)) {
+      output.writeDouble(10, df_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -380,6 +410,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000040) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(9, varianceInflation_);
+    }
+    if (((bitField0_ & 0x00000080) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(10, df_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -442,6 +476,12 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getVarianceInflation())) return false;
     }
+    if (hasDf() != other.hasDf()) return false;
+    if (hasDf()) {
+      if (java.lang.Double.doubleToLongBits(getDf())
+          != java.lang.Double.doubleToLongBits(
+              other.getDf())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -492,6 +532,11 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + VARIANCE_INFLATION_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getVarianceInflation()));
+    }
+    if (hasDf()) {
+      hash = (37 * hash) + DF_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getDf()));
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -637,6 +682,7 @@ private static final long serialVersionUID = 0L;
       upper_ = 0D;
       aliased_ = false;
       varianceInflation_ = 0D;
+      df_ = 0D;
       return this;
     }
 
@@ -704,6 +750,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000100) != 0)) {
         result.varianceInflation_ = varianceInflation_;
         to_bitField0_ |= 0x00000040;
+      }
+      if (((from_bitField0_ & 0x00000200) != 0)) {
+        result.df_ = df_;
+        to_bitField0_ |= 0x00000080;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -781,6 +831,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasVarianceInflation()) {
         setVarianceInflation(other.getVarianceInflation());
       }
+      if (other.hasDf()) {
+        setDf(other.getDf());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -852,6 +905,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000100;
               break;
             } // case 73
+            case 81: {
+              df_ = input.readDouble();
+              bitField0_ |= 0x00000200;
+              break;
+            } // case 81
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1393,6 +1451,62 @@ private static final long serialVersionUID = 0L;
     public Builder clearVarianceInflation() {
       bitField0_ = (bitField0_ & ~0x00000100);
       varianceInflation_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double df_ ;
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+     * </pre>
+     *
+     * <code>optional double df = 10;</code>
+     * @return Whether the df field is set.
+     */
+    @java.lang.Override
+    public boolean hasDf() {
+      return ((bitField0_ & 0x00000200) != 0);
+    }
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+     * </pre>
+     *
+     * <code>optional double df = 10;</code>
+     * @return The df.
+     */
+    @java.lang.Override
+    public double getDf() {
+      return df_;
+    }
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+     * </pre>
+     *
+     * <code>optional double df = 10;</code>
+     * @param value The df to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDf(double value) {
+
+      df_ = value;
+      bitField0_ |= 0x00000200;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+     * </pre>
+     *
+     * <code>optional double df = 10;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDf() {
+      bitField0_ = (bitField0_ & ~0x00000200);
+      df_ = 0D;
       onChanged();
       return this;
     }

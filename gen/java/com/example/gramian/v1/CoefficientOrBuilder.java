@@ -170,4 +170,23 @@ public interface CoefficientOrBuilder extends
    * @return The varianceInflation.
    */
   double getVarianceInflation();
+
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+   * </pre>
+   *
+   * <code>optional double df = 10;</code>
+   * @return Whether the df field is set.
+   */
+  boolean hasDf();
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom, in a fit with random terms under the squared loss.
+   * </pre>
+   *
+   * <code>optional double df = 10;</code>
+   * @return The df.
+   */
+  double getDf();
 }

@@ -1120,6 +1120,33 @@ com.example.gramian.v1.Bounds defaultValue) {
     return map.get(key);
   }
 
+  public static final int SMOOTH_CURVES_FIELD_NUMBER = 30;
+  private boolean smoothCurves_ = false;
+  /**
+   * <pre>
+   * Give each smooth's curve, with its band.
+   * </pre>
+   *
+   * <code>optional bool smooth_curves = 30;</code>
+   * @return Whether the smoothCurves field is set.
+   */
+  @java.lang.Override
+  public boolean hasSmoothCurves() {
+    return ((bitField0_ & 0x02000000) != 0);
+  }
+  /**
+   * <pre>
+   * Give each smooth's curve, with its band.
+   * </pre>
+   *
+   * <code>optional bool smooth_curves = 30;</code>
+   * @return The smoothCurves.
+   */
+  @java.lang.Override
+  public boolean getSmoothCurves() {
+    return smoothCurves_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -1224,6 +1251,9 @@ com.example.gramian.v1.Bounds defaultValue) {
         internalGetBounds(),
         BoundsDefaultEntryHolder.defaultEntry,
         29);
+    if (((bitField0_ & 0x02000000) != 0)) {
+      output.writeBool(30, smoothCurves_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -1351,6 +1381,10 @@ com.example.gramian.v1.Bounds defaultValue) {
           .build();
       size += com.google.protobuf.CodedOutputStream
           .computeMessageSize(29, bounds__);
+    }
+    if (((bitField0_ & 0x02000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(30, smoothCurves_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -1507,6 +1541,11 @@ com.example.gramian.v1.Bounds defaultValue) {
     }
     if (!internalGetBounds().equals(
         other.internalGetBounds())) return false;
+    if (hasSmoothCurves() != other.hasSmoothCurves()) return false;
+    if (hasSmoothCurves()) {
+      if (getSmoothCurves()
+          != other.getSmoothCurves()) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -1651,6 +1690,11 @@ com.example.gramian.v1.Bounds defaultValue) {
     if (!internalGetBounds().getMap().isEmpty()) {
       hash = (37 * hash) + BOUNDS_FIELD_NUMBER;
       hash = (53 * hash) + internalGetBounds().hashCode();
+    }
+    if (hasSmoothCurves()) {
+      hash = (37 * hash) + SMOOTH_CURVES_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+          getSmoothCurves());
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1850,6 +1894,7 @@ com.example.gramian.v1.Bounds defaultValue) {
       maxStaleness_ = 0D;
       marginalEffects_ = false;
       internalGetMutableBounds().clear();
+      smoothCurves_ = false;
       return this;
     }
 
@@ -2011,6 +2056,10 @@ com.example.gramian.v1.Bounds defaultValue) {
       }
       if (((from_bitField0_ & 0x10000000) != 0)) {
         result.bounds_ = internalGetBounds().build(BoundsDefaultEntryHolder.defaultEntry);
+      }
+      if (((from_bitField0_ & 0x20000000) != 0)) {
+        result.smoothCurves_ = smoothCurves_;
+        to_bitField0_ |= 0x02000000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -2198,6 +2247,9 @@ com.example.gramian.v1.Bounds defaultValue) {
       internalGetMutableBounds().mergeFrom(
           other.internalGetBounds());
       bitField0_ |= 0x10000000;
+      if (other.hasSmoothCurves()) {
+        setSmoothCurves(other.getSmoothCurves());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -2389,6 +2441,11 @@ com.example.gramian.v1.Bounds defaultValue) {
               bitField0_ |= 0x10000000;
               break;
             } // case 234
+            case 240: {
+              smoothCurves_ = input.readBool();
+              bitField0_ |= 0x20000000;
+              break;
+            } // case 240
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -4933,6 +4990,62 @@ com.example.gramian.v1.Bounds defaultValue) {
         builderMap.put(key, entry);
       }
       return (com.example.gramian.v1.Bounds.Builder) entry;
+    }
+
+    private boolean smoothCurves_ ;
+    /**
+     * <pre>
+     * Give each smooth's curve, with its band.
+     * </pre>
+     *
+     * <code>optional bool smooth_curves = 30;</code>
+     * @return Whether the smoothCurves field is set.
+     */
+    @java.lang.Override
+    public boolean hasSmoothCurves() {
+      return ((bitField0_ & 0x20000000) != 0);
+    }
+    /**
+     * <pre>
+     * Give each smooth's curve, with its band.
+     * </pre>
+     *
+     * <code>optional bool smooth_curves = 30;</code>
+     * @return The smoothCurves.
+     */
+    @java.lang.Override
+    public boolean getSmoothCurves() {
+      return smoothCurves_;
+    }
+    /**
+     * <pre>
+     * Give each smooth's curve, with its band.
+     * </pre>
+     *
+     * <code>optional bool smooth_curves = 30;</code>
+     * @param value The smoothCurves to set.
+     * @return This builder for chaining.
+     */
+    public Builder setSmoothCurves(boolean value) {
+
+      smoothCurves_ = value;
+      bitField0_ |= 0x20000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Give each smooth's curve, with its band.
+     * </pre>
+     *
+     * <code>optional bool smooth_curves = 30;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearSmoothCurves() {
+      bitField0_ = (bitField0_ & ~0x20000000);
+      smoothCurves_ = false;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

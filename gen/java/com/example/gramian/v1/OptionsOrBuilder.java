@@ -719,4 +719,23 @@ com.example.gramian.v1.Bounds defaultValue);
    */
   com.example.gramian.v1.Bounds getBoundsOrThrow(
       java.lang.String key);
+
+  /**
+   * <pre>
+   * Give each smooth's curve, with its band.
+   * </pre>
+   *
+   * <code>optional bool smooth_curves = 30;</code>
+   * @return Whether the smoothCurves field is set.
+   */
+  boolean hasSmoothCurves();
+  /**
+   * <pre>
+   * Give each smooth's curve, with its band.
+   * </pre>
+   *
+   * <code>optional bool smooth_curves = 30;</code>
+   * @return The smoothCurves.
+   */
+  boolean getSmoothCurves();
 }

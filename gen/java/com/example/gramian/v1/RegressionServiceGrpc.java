@@ -174,6 +174,70 @@ public final class RegressionServiceGrpc {
     return getSummarizeMethod;
   }
 
+  private static volatile io.grpc.MethodDescriptor<com.example.gramian.v1.ListEffectsRequest,
+      com.example.gramian.v1.ListEffectsResponse> getListEffectsMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "ListEffects",
+      requestType = com.example.gramian.v1.ListEffectsRequest.class,
+      responseType = com.example.gramian.v1.ListEffectsResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.UNARY)
+  public static io.grpc.MethodDescriptor<com.example.gramian.v1.ListEffectsRequest,
+      com.example.gramian.v1.ListEffectsResponse> getListEffectsMethod() {
+    io.grpc.MethodDescriptor<com.example.gramian.v1.ListEffectsRequest, com.example.gramian.v1.ListEffectsResponse> getListEffectsMethod;
+    if ((getListEffectsMethod = RegressionServiceGrpc.getListEffectsMethod) == null) {
+      synchronized (RegressionServiceGrpc.class) {
+        if ((getListEffectsMethod = RegressionServiceGrpc.getListEffectsMethod) == null) {
+          RegressionServiceGrpc.getListEffectsMethod = getListEffectsMethod =
+              io.grpc.MethodDescriptor.<com.example.gramian.v1.ListEffectsRequest, com.example.gramian.v1.ListEffectsResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.UNARY)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "ListEffects"))
+              .setSafe(true)
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.example.gramian.v1.ListEffectsRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.example.gramian.v1.ListEffectsResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new RegressionServiceMethodDescriptorSupplier("ListEffects"))
+              .build();
+        }
+      }
+    }
+    return getListEffectsMethod;
+  }
+
+  private static volatile io.grpc.MethodDescriptor<com.example.gramian.v1.ExportSqlRequest,
+      com.example.gramian.v1.ExportSqlResponse> getExportSqlMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "ExportSql",
+      requestType = com.example.gramian.v1.ExportSqlRequest.class,
+      responseType = com.example.gramian.v1.ExportSqlResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.SERVER_STREAMING)
+  public static io.grpc.MethodDescriptor<com.example.gramian.v1.ExportSqlRequest,
+      com.example.gramian.v1.ExportSqlResponse> getExportSqlMethod() {
+    io.grpc.MethodDescriptor<com.example.gramian.v1.ExportSqlRequest, com.example.gramian.v1.ExportSqlResponse> getExportSqlMethod;
+    if ((getExportSqlMethod = RegressionServiceGrpc.getExportSqlMethod) == null) {
+      synchronized (RegressionServiceGrpc.class) {
+        if ((getExportSqlMethod = RegressionServiceGrpc.getExportSqlMethod) == null) {
+          RegressionServiceGrpc.getExportSqlMethod = getExportSqlMethod =
+              io.grpc.MethodDescriptor.<com.example.gramian.v1.ExportSqlRequest, com.example.gramian.v1.ExportSqlResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.SERVER_STREAMING)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "ExportSql"))
+              .setSafe(true)
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.example.gramian.v1.ExportSqlRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.example.gramian.v1.ExportSqlResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new RegressionServiceMethodDescriptorSupplier("ExportSql"))
+              .build();
+        }
+      }
+    }
+    return getExportSqlMethod;
+  }
+
   private static volatile io.grpc.MethodDescriptor<com.example.gramian.v1.HistoryRequest,
       com.example.gramian.v1.HistoryResponse> getHistoryMethod;
 
@@ -704,6 +768,26 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Lists the levels of a random term or an absorbed effect, with their effects.
+     * </pre>
+     */
+    default void listEffects(com.example.gramian.v1.ListEffectsRequest request,
+        io.grpc.stub.StreamObserver<com.example.gramian.v1.ListEffectsResponse> responseObserver) {
+      io.grpc.stub.ServerCalls.asyncUnimplementedUnaryCall(getListEffectsMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
+     * Writes a model as a SELECT that gives what Predict gives.
+     * </pre>
+     */
+    default void exportSql(com.example.gramian.v1.ExportSqlRequest request,
+        io.grpc.stub.StreamObserver<com.example.gramian.v1.ExportSqlResponse> responseObserver) {
+      io.grpc.stub.ServerCalls.asyncUnimplementedUnaryCall(getExportSqlMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
      * Solves a model's groups as of each time step that has rows.
      * </pre>
      */
@@ -929,6 +1013,28 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Lists the levels of a random term or an absorbed effect, with their effects.
+     * </pre>
+     */
+    public void listEffects(com.example.gramian.v1.ListEffectsRequest request,
+        io.grpc.stub.StreamObserver<com.example.gramian.v1.ListEffectsResponse> responseObserver) {
+      io.grpc.stub.ClientCalls.asyncUnaryCall(
+          getChannel().newCall(getListEffectsMethod(), getCallOptions()), request, responseObserver);
+    }
+
+    /**
+     * <pre>
+     * Writes a model as a SELECT that gives what Predict gives.
+     * </pre>
+     */
+    public void exportSql(com.example.gramian.v1.ExportSqlRequest request,
+        io.grpc.stub.StreamObserver<com.example.gramian.v1.ExportSqlResponse> responseObserver) {
+      io.grpc.stub.ClientCalls.asyncServerStreamingCall(
+          getChannel().newCall(getExportSqlMethod(), getCallOptions()), request, responseObserver);
+    }
+
+    /**
+     * <pre>
      * Solves a model's groups as of each time step that has rows.
      * </pre>
      */
@@ -1150,6 +1256,28 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Lists the levels of a random term or an absorbed effect, with their effects.
+     * </pre>
+     */
+    public com.example.gramian.v1.ListEffectsResponse listEffects(com.example.gramian.v1.ListEffectsRequest request) throws io.grpc.StatusException {
+      return io.grpc.stub.ClientCalls.blockingV2UnaryCall(
+          getChannel(), getListEffectsMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
+     * Writes a model as a SELECT that gives what Predict gives.
+     * </pre>
+     */
+    @io.grpc.ExperimentalApi("https://github.com/grpc/grpc-java/issues/10918")
+    public io.grpc.stub.BlockingClientCall<?, com.example.gramian.v1.ExportSqlResponse>
+        exportSql(com.example.gramian.v1.ExportSqlRequest request) {
+      return io.grpc.stub.ClientCalls.blockingV2ServerStreamingCall(
+          getChannel(), getExportSqlMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
      * Solves a model's groups as of each time step that has rows.
      * </pre>
      */
@@ -1342,6 +1470,27 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Lists the levels of a random term or an absorbed effect, with their effects.
+     * </pre>
+     */
+    public com.example.gramian.v1.ListEffectsResponse listEffects(com.example.gramian.v1.ListEffectsRequest request) {
+      return io.grpc.stub.ClientCalls.blockingUnaryCall(
+          getChannel(), getListEffectsMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
+     * Writes a model as a SELECT that gives what Predict gives.
+     * </pre>
+     */
+    public java.util.Iterator<com.example.gramian.v1.ExportSqlResponse> exportSql(
+        com.example.gramian.v1.ExportSqlRequest request) {
+      return io.grpc.stub.ClientCalls.blockingServerStreamingCall(
+          getChannel(), getExportSqlMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
      * Solves a model's groups as of each time step that has rows.
      * </pre>
      */
@@ -1510,6 +1659,17 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Lists the levels of a random term or an absorbed effect, with their effects.
+     * </pre>
+     */
+    public com.google.common.util.concurrent.ListenableFuture<com.example.gramian.v1.ListEffectsResponse> listEffects(
+        com.example.gramian.v1.ListEffectsRequest request) {
+      return io.grpc.stub.ClientCalls.futureUnaryCall(
+          getChannel().newCall(getListEffectsMethod(), getCallOptions()), request);
+    }
+
+    /**
+     * <pre>
      * Says what a formula needs from the data, and resolves it once given that.
      * </pre>
      */
@@ -1612,21 +1772,23 @@ public final class RegressionServiceGrpc {
   private static final int METHODID_FIT = 0;
   private static final int METHODID_PREDICT = 1;
   private static final int METHODID_SUMMARIZE = 2;
-  private static final int METHODID_HISTORY = 3;
-  private static final int METHODID_DESCRIBE_FORMULA = 4;
-  private static final int METHODID_LIST_MODELS = 5;
-  private static final int METHODID_GET_MODEL = 6;
-  private static final int METHODID_UPDATE_MODEL = 7;
-  private static final int METHODID_DELETE_MODEL = 8;
-  private static final int METHODID_LIST_PARTS = 9;
-  private static final int METHODID_DELETE_PARTS = 10;
-  private static final int METHODID_MERGE_MODELS = 11;
-  private static final int METHODID_COPY_MODEL = 12;
-  private static final int METHODID_EXPORT_MODEL = 13;
-  private static final int METHODID_FIT_STREAM = 14;
-  private static final int METHODID_PARTIAL_FIT = 15;
-  private static final int METHODID_DIAGNOSE = 16;
-  private static final int METHODID_IMPORT_MODEL = 17;
+  private static final int METHODID_LIST_EFFECTS = 3;
+  private static final int METHODID_EXPORT_SQL = 4;
+  private static final int METHODID_HISTORY = 5;
+  private static final int METHODID_DESCRIBE_FORMULA = 6;
+  private static final int METHODID_LIST_MODELS = 7;
+  private static final int METHODID_GET_MODEL = 8;
+  private static final int METHODID_UPDATE_MODEL = 9;
+  private static final int METHODID_DELETE_MODEL = 10;
+  private static final int METHODID_LIST_PARTS = 11;
+  private static final int METHODID_DELETE_PARTS = 12;
+  private static final int METHODID_MERGE_MODELS = 13;
+  private static final int METHODID_COPY_MODEL = 14;
+  private static final int METHODID_EXPORT_MODEL = 15;
+  private static final int METHODID_FIT_STREAM = 16;
+  private static final int METHODID_PARTIAL_FIT = 17;
+  private static final int METHODID_DIAGNOSE = 18;
+  private static final int METHODID_IMPORT_MODEL = 19;
 
   private static final class MethodHandlers<Req, Resp> implements
       io.grpc.stub.ServerCalls.UnaryMethod<Req, Resp>,
@@ -1656,6 +1818,14 @@ public final class RegressionServiceGrpc {
         case METHODID_SUMMARIZE:
           serviceImpl.summarize((com.example.gramian.v1.SummarizeRequest) request,
               (io.grpc.stub.StreamObserver<com.example.gramian.v1.SummarizeResponse>) responseObserver);
+          break;
+        case METHODID_LIST_EFFECTS:
+          serviceImpl.listEffects((com.example.gramian.v1.ListEffectsRequest) request,
+              (io.grpc.stub.StreamObserver<com.example.gramian.v1.ListEffectsResponse>) responseObserver);
+          break;
+        case METHODID_EXPORT_SQL:
+          serviceImpl.exportSql((com.example.gramian.v1.ExportSqlRequest) request,
+              (io.grpc.stub.StreamObserver<com.example.gramian.v1.ExportSqlResponse>) responseObserver);
           break;
         case METHODID_HISTORY:
           serviceImpl.history((com.example.gramian.v1.HistoryRequest) request,
@@ -1766,6 +1936,20 @@ public final class RegressionServiceGrpc {
               com.example.gramian.v1.SummarizeRequest,
               com.example.gramian.v1.SummarizeResponse>(
                 service, METHODID_SUMMARIZE)))
+        .addMethod(
+          getListEffectsMethod(),
+          io.grpc.stub.ServerCalls.asyncUnaryCall(
+            new MethodHandlers<
+              com.example.gramian.v1.ListEffectsRequest,
+              com.example.gramian.v1.ListEffectsResponse>(
+                service, METHODID_LIST_EFFECTS)))
+        .addMethod(
+          getExportSqlMethod(),
+          io.grpc.stub.ServerCalls.asyncServerStreamingCall(
+            new MethodHandlers<
+              com.example.gramian.v1.ExportSqlRequest,
+              com.example.gramian.v1.ExportSqlResponse>(
+                service, METHODID_EXPORT_SQL)))
         .addMethod(
           getHistoryMethod(),
           io.grpc.stub.ServerCalls.asyncServerStreamingCall(
@@ -1910,6 +2094,8 @@ public final class RegressionServiceGrpc {
               .addMethod(getPartialFitMethod())
               .addMethod(getPredictMethod())
               .addMethod(getSummarizeMethod())
+              .addMethod(getListEffectsMethod())
+              .addMethod(getExportSqlMethod())
               .addMethod(getHistoryMethod())
               .addMethod(getDiagnoseMethod())
               .addMethod(getDescribeFormulaMethod())

@@ -66,6 +66,31 @@ public final class Service {
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internal_static_gramian_v1_SummarizeResponse_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_ListEffectsRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_ListEffectsRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_ListEffectsResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_ListEffectsResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_LevelEffects_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_LevelEffects_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_ExportSqlRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_ExportSqlRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_ExportSqlResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_ExportSqlResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_gramian_v1_HistoryRequest_descriptor;
   static final 
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
@@ -281,134 +306,155 @@ public final class Service {
       "up\022\021\n\tpage_size\030\004 \001(\005\022\022\n\npage_token\030\005 \001(" +
       "\t\"e\n\021SummarizeResponse\022&\n\tsummaries\030\001 \003(" +
       "\0132\023.gramian.v1.Summary\022\017\n\007version\030\002 \001(\003\022" +
-      "\027\n\017next_page_token\030\003 \001(\t\"\307\001\n\016HistoryRequ" +
-      "est\022\020\n\010model_id\030\001 \001(\t\022!\n\006groups\030\002 \003(\0132\021." +
-      "gramian.v1.Group\022$\n\007options\030\003 \001(\0132\023.gram" +
-      "ian.v1.Options\022\027\n\nstart_time\030\004 \001(\001H\000\210\001\001\022" +
-      "\025\n\010end_time\030\005 \001(\001H\001\210\001\001\022\016\n\006fields\030\006 \003(\tB\r" +
-      "\n\013_start_timeB\013\n\t_end_time\"\\\n\017HistoryRes" +
-      "ponse\022&\n\tsummaries\030\001 \003(\0132\023.gramian.v1.Su" +
-      "mmary\022!\n\006tables\030\002 \003(\0132\021.gramian.v1.Table" +
-      "\"\254\001\n\017DiagnoseRequest\022\020\n\010model_id\030\001 \001(\t\022 " +
-      "\n\005table\030\002 \001(\0132\021.gramian.v1.Table\022*\n\ncova" +
-      "riance\030\003 \001(\0162\026.gramian.v1.Covariance\022$\n\007" +
-      "options\030\004 \001(\0132\023.gramian.v1.Options\022\023\n\013re" +
-      "turn_rows\030\005 \001(\010\"\245\002\n\020DiagnoseResponse\022\021\n\t" +
-      "residuals\030\001 \003(\001\022\021\n\tleverages\030\002 \003(\001\022\025\n\rlo" +
-      "o_residuals\030\003 \003(\001\022\023\n\013studentized\030\004 \003(\001\022\027" +
-      "\n\017cooks_distances\030\005 \003(\001\022&\n\tsummaries\030\006 \003" +
-      "(\0132\023.gramian.v1.Summary\022\016\n\006fitted\030\007 \003(\001\022" +
-      "\024\n\014standardized\030\010 \003(\001\022%\n\010problems\030\t \003(\0132" +
-      "\023.gramian.v1.Problem\022\017\n\007version\030\n \001(\003\022 \n" +
-      "\005table\030\013 \001(\0132\021.gramian.v1.Table\"x\n\026Descr" +
-      "ibeFormulaRequest\022#\n\004spec\030\001 \001(\0132\025.gramia" +
-      "n.v1.ModelSpec\022\017\n\007columns\030\002 \003(\t\022(\n\tquant" +
-      "iles\030\003 \003(\0132\025.gramian.v1.Quantiles\"\234\001\n\027De" +
-      "scribeFormulaResponse\022\017\n\007formula\030\001 \001(\t\022!" +
-      "\n\006inputs\030\002 \003(\0132\021.gramian.v1.Input\022(\n\tqua" +
-      "ntiles\030\003 \003(\0132\025.gramian.v1.Quantiles\022#\n\004s" +
-      "pec\030\004 \001(\0132\025.gramian.v1.ModelSpec\"k\n\tQuan" +
-      "tiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002 \001(" +
-      "\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 \003(\001" +
-      "\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsReque" +
-      "st\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002 \001(" +
-      "\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsResponse\022" +
-      "!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n\017ne" +
-      "xt_page_token\030\002 \001(\t\"^\n\017GetModelRequest\022\020" +
-      "\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gram" +
-      "ian.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z\n\020G" +
-      "etModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian" +
-      ".v1.Model\022$\n\007options\030\002 \001(\0132\023.gramian.v1." +
-      "Options\"\324\002\n\022UpdateModelRequest\022\020\n\010model_" +
-      "id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v1.O" +
-      "ptions\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 " +
-      "\001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google.protob" +
-      "uf.FieldMask\022@\n\tpositions\030\006 \003(\0132-.gramia" +
-      "n.v1.UpdateModelRequest.PositionsEntry\022\033" +
-      "\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Positions" +
-      "Entry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\014\n" +
-      "\n_retentionB\021\n\017_retention_text\"M\n\023Update" +
-      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
-      "1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022DeleteM" +
-      "odelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002 \001" +
-      "(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014PartSelect" +
-      "or\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.Group\022\016\n" +
-      "\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001\001\022\025" +
-      "\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB\013\n\t" +
-      "_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004span" +
-      "\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label\030\003 \001(\t\022" +
-      "\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest\022\020\n\010mod" +
-      "el_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramian." +
-      "v1.PartSelector\022\021\n\tpage_size\030\003 \001(\005\022\022\n\npa" +
-      "ge_token\030\004 \001(\t\"M\n\021ListPartsResponse\022\037\n\005p" +
-      "arts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017next_pag" +
-      "e_token\030\002 \001(\t\"_\n\022DeletePartsRequest\022\020\n\010m" +
-      "odel_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gramia" +
-      "n.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n\023Delete" +
-      "PartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n\rremove" +
-      "d_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u\n\022M" +
-      "ergeModelsRequest\022\020\n\010model_id\030\001 \001(\t\022\022\n\ns" +
-      "ource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gra" +
-      "mian.v1.IfExists\022\020\n\010batch_id\030\004 \001(\t\"v\n\023Me" +
-      "rgeModelsResponse\022 \n\005model\030\001 \001(\0132\021.grami" +
-      "an.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014remove" +
-      "d_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n\020Co" +
-      "pyModelRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\tsour" +
-      "ce_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gramian" +
-      ".v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030\005 \001" +
-      "(\003\"t\n\021CopyModelResponse\022 \n\005model\030\001 \001(\0132\021" +
-      ".gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014" +
-      "removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003" +
-      "\"9\n\022ExportModelRequest\022\020\n\010model_id\030\001 \001(\t" +
-      "\022\021\n\tomit_rows\030\002 \001(\010\"#\n\023ExportModelRespon" +
-      "se\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportModelRequest\022" +
-      "\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162\024.g" +
-      "ramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022\014\n\004" +
-      "data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramian.v" +
-      "1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023ImportModelRe" +
-      "sponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model" +
-      "\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(" +
-      "\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Interval\022\030\n\024I" +
-      "NTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_CONFID" +
-      "ENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\0022\234\013\n\021Regr" +
-      "essionService\0226\n\003Fit\022\026.gramian.v1.FitReq" +
-      "uest\032\027.gramian.v1.FitResponse\022J\n\tFitStre" +
-      "am\022\034.gramian.v1.FitStreamRequest\032\035.grami" +
-      "an.v1.FitStreamResponse(\001\022O\n\nPartialFit\022" +
-      "\035.gramian.v1.PartialFitRequest\032\036.gramian" +
-      ".v1.PartialFitResponse(\0010\001\022G\n\007Predict\022\032." +
-      "gramian.v1.PredictRequest\032\033.gramian.v1.P" +
-      "redictResponse\"\003\220\002\001\022M\n\tSummarize\022\034.grami" +
-      "an.v1.SummarizeRequest\032\035.gramian.v1.Summ" +
-      "arizeResponse\"\003\220\002\001\022I\n\007History\022\032.gramian." +
-      "v1.HistoryRequest\032\033.gramian.v1.HistoryRe" +
-      "sponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.gramian.v1.D" +
-      "iagnoseRequest\032\034.gramian.v1.DiagnoseResp" +
-      "onse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormula\022\".grami" +
-      "an.v1.DescribeFormulaRequest\032#.gramian.v" +
-      "1.DescribeFormulaResponse\"\003\220\002\001\022P\n\nListMo" +
-      "dels\022\035.gramian.v1.ListModelsRequest\032\036.gr" +
-      "amian.v1.ListModelsResponse\"\003\220\002\001\022J\n\010GetM" +
-      "odel\022\033.gramian.v1.GetModelRequest\032\034.gram" +
-      "ian.v1.GetModelResponse\"\003\220\002\001\022N\n\013UpdateMo" +
-      "del\022\036.gramian.v1.UpdateModelRequest\032\037.gr" +
-      "amian.v1.UpdateModelResponse\022N\n\013DeleteMo" +
-      "del\022\036.gramian.v1.DeleteModelRequest\032\037.gr" +
-      "amian.v1.DeleteModelResponse\022M\n\tListPart" +
-      "s\022\034.gramian.v1.ListPartsRequest\032\035.gramia" +
-      "n.v1.ListPartsResponse\"\003\220\002\001\022N\n\013DeletePar" +
-      "ts\022\036.gramian.v1.DeletePartsRequest\032\037.gra" +
-      "mian.v1.DeletePartsResponse\022N\n\013MergeMode" +
-      "ls\022\036.gramian.v1.MergeModelsRequest\032\037.gra" +
-      "mian.v1.MergeModelsResponse\022H\n\tCopyModel" +
-      "\022\034.gramian.v1.CopyModelRequest\032\035.gramian" +
-      ".v1.CopyModelResponse\022U\n\013ExportModel\022\036.g" +
-      "ramian.v1.ExportModelRequest\032\037.gramian.v" +
-      "1.ExportModelResponse\"\003\220\002\0010\001\022P\n\013ImportMo" +
-      "del\022\036.gramian.v1.ImportModelRequest\032\037.gr" +
-      "amian.v1.ImportModelResponse(\001BK\n\026com.ex" +
-      "ample.gramian.v1P\001Z/example.com/gramian/" +
-      "gen/go/gramian/v1;gramianv1b\006proto3"
+      "\027\n\017next_page_token\030\003 \001(\t\"\243\001\n\022ListEffects" +
+      "Request\022\020\n\010model_id\030\001 \001(\t\022 \n\005group\030\002 \001(\013" +
+      "2\021.gramian.v1.Group\022\014\n\004name\030\003 \001(\t\022\021\n\tpag" +
+      "e_size\030\004 \001(\005\022\022\n\npage_token\030\005 \001(\t\022$\n\007opti" +
+      "ons\030\006 \001(\0132\023.gramian.v1.Options\"\227\001\n\023ListE" +
+      "ffectsResponse\022\014\n\004name\030\001 \001(\t\022\017\n\007columns\030" +
+      "\002 \003(\t\022\r\n\005terms\030\003 \003(\t\022(\n\006levels\030\004 \003(\0132\030.g" +
+      "ramian.v1.LevelEffects\022\017\n\007version\030\005 \001(\003\022" +
+      "\027\n\017next_page_token\030\006 \001(\t\"D\n\014LevelEffects" +
+      "\022\r\n\005level\030\001 \003(\t\022\021\n\testimates\030\002 \003(\001\022\022\n\nst" +
+      "d_errors\030\003 \003(\001\"\177\n\020ExportSqlRequest\022\020\n\010mo" +
+      "del_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian." +
+      "v1.Options\022$\n\007dialect\030\003 \001(\0162\023.gramian.v1" +
+      ".Dialect\022\r\n\005table\030\004 \001(\t\"1\n\021ExportSqlResp" +
+      "onse\022\013\n\003sql\030\001 \001(\t\022\017\n\007version\030\002 \001(\003\"\307\001\n\016H" +
+      "istoryRequest\022\020\n\010model_id\030\001 \001(\t\022!\n\006group" +
+      "s\030\002 \003(\0132\021.gramian.v1.Group\022$\n\007options\030\003 " +
+      "\001(\0132\023.gramian.v1.Options\022\027\n\nstart_time\030\004" +
+      " \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 \001(\001H\001\210\001\001\022\016\n\006fiel" +
+      "ds\030\006 \003(\tB\r\n\013_start_timeB\013\n\t_end_time\"\\\n\017" +
+      "HistoryResponse\022&\n\tsummaries\030\001 \003(\0132\023.gra" +
+      "mian.v1.Summary\022!\n\006tables\030\002 \003(\0132\021.gramia" +
+      "n.v1.Table\"\254\001\n\017DiagnoseRequest\022\020\n\010model_" +
+      "id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gramian.v1.Tab" +
+      "le\022*\n\ncovariance\030\003 \001(\0162\026.gramian.v1.Cova" +
+      "riance\022$\n\007options\030\004 \001(\0132\023.gramian.v1.Opt" +
+      "ions\022\023\n\013return_rows\030\005 \001(\010\"\245\002\n\020DiagnoseRe" +
+      "sponse\022\021\n\tresiduals\030\001 \003(\001\022\021\n\tleverages\030\002" +
+      " \003(\001\022\025\n\rloo_residuals\030\003 \003(\001\022\023\n\013studentiz" +
+      "ed\030\004 \003(\001\022\027\n\017cooks_distances\030\005 \003(\001\022&\n\tsum" +
+      "maries\030\006 \003(\0132\023.gramian.v1.Summary\022\016\n\006fit" +
+      "ted\030\007 \003(\001\022\024\n\014standardized\030\010 \003(\001\022%\n\010probl" +
+      "ems\030\t \003(\0132\023.gramian.v1.Problem\022\017\n\007versio" +
+      "n\030\n \001(\003\022 \n\005table\030\013 \001(\0132\021.gramian.v1.Tabl" +
+      "e\"x\n\026DescribeFormulaRequest\022#\n\004spec\030\001 \001(" +
+      "\0132\025.gramian.v1.ModelSpec\022\017\n\007columns\030\002 \003(" +
+      "\t\022(\n\tquantiles\030\003 \003(\0132\025.gramian.v1.Quanti" +
+      "les\"\234\001\n\027DescribeFormulaResponse\022\017\n\007formu" +
+      "la\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021.gramian.v1.In" +
+      "put\022(\n\tquantiles\030\003 \003(\0132\025.gramian.v1.Quan" +
+      "tiles\022#\n\004spec\030\004 \001(\0132\025.gramian.v1.ModelSp" +
+      "ec\"k\n\tQuantiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006c" +
+      "olumn\030\002 \001(\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006va" +
+      "lues\030\004 \003(\001\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListM" +
+      "odelsRequest\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_" +
+      "token\030\002 \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModel" +
+      "sResponse\022!\n\006models\030\001 \003(\0132\021.gramian.v1.M" +
+      "odel\022\027\n\017next_page_token\030\002 \001(\t\"^\n\017GetMode" +
+      "lRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 " +
+      "\001(\0132\023.gramian.v1.Options\022\023\n\013for_predict\030" +
+      "\003 \001(\010\"Z\n\020GetModelResponse\022 \n\005model\030\001 \001(\013" +
+      "2\021.gramian.v1.Model\022$\n\007options\030\002 \001(\0132\023.g" +
+      "ramian.v1.Options\"\324\002\n\022UpdateModelRequest" +
+      "\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gr" +
+      "amian.v1.Options\022\026\n\tretention\030\003 \001(\001H\000\210\001\001" +
+      "\022\013\n\003uid\030\004 \001(\t\022/\n\013update_mask\030\005 \001(\0132\032.goo" +
+      "gle.protobuf.FieldMask\022@\n\tpositions\030\006 \003(" +
+      "\0132-.gramian.v1.UpdateModelRequest.Positi" +
+      "onsEntry\022\033\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n" +
+      "\016PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 " +
+      "\001(\003:\0028\001B\014\n\n_retentionB\021\n\017_retention_text" +
+      "\"M\n\023UpdateModelResponse\022 \n\005model\030\001 \001(\0132\021" +
+      ".gramian.v1.Model\022\024\n\014removed_rows\030\002 \001(\003\"" +
+      "3\n\022DeleteModelRequest\022\020\n\010model_id\030\001 \001(\t\022" +
+      "\013\n\003uid\030\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014" +
+      "PartSelector\022!\n\006groups\030\001 \003(\0132\021.gramian.v" +
+      "1.Group\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 " +
+      "\001(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_star" +
+      "t_timeB\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 \003" +
+      "(\t\022\036\n\004span\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005la" +
+      "bel\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequ" +
+      "est\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132" +
+      "\030.gramian.v1.PartSelector\022\021\n\tpage_size\030\003" +
+      " \001(\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021ListPartsRes" +
+      "ponse\022\037\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022\027" +
+      "\n\017next_page_token\030\002 \001(\t\"_\n\022DeletePartsRe" +
+      "quest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(" +
+      "\0132\030.gramian.v1.PartSelector\022\013\n\003uid\030\003 \001(\t" +
+      "\"S\n\023DeletePartsResponse\022\017\n\007version\030\001 \001(\003" +
+      "\022\025\n\rremoved_parts\030\002 \001(\003\022\024\n\014removed_rows\030" +
+      "\003 \001(\003\"u\n\022MergeModelsRequest\022\020\n\010model_id\030" +
+      "\001 \001(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003" +
+      " \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030\004" +
+      " \001(\t\"v\n\023MergeModelsResponse\022 \n\005model\030\001 \001" +
+      "(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010" +
+      "\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004" +
+      " \001(\003\"~\n\020CopyModelRequest\022\020\n\010model_id\030\001 \001" +
+      "(\t\022\021\n\tsource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\016" +
+      "2\024.gramian.v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007v" +
+      "ersion\030\005 \001(\003\"t\n\021CopyModelResponse\022 \n\005mod" +
+      "el\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate" +
+      "\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_" +
+      "rows\030\004 \001(\003\"9\n\022ExportModelRequest\022\020\n\010mode" +
+      "l_id\030\001 \001(\t\022\021\n\tomit_rows\030\002 \001(\010\"#\n\023ExportM" +
+      "odelResponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportMod" +
+      "elRequest\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists" +
+      "\030\002 \001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id" +
+      "\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024" +
+      ".gramian.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023Imp" +
+      "ortModelResponse\022 \n\005model\030\001 \001(\0132\021.gramia" +
+      "n.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed" +
+      "_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Int" +
+      "erval\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTER" +
+      "VAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020" +
+      "\002*`\n\007Dialect\022\027\n\023DIALECT_UNSPECIFIED\020\000\022\022\n" +
+      "\016DIALECT_DUCKDB\020\001\022\024\n\020DIALECT_POSTGRES\020\002\022" +
+      "\022\n\016DIALECT_SQLITE\020\0032\302\014\n\021RegressionServic" +
+      "e\0226\n\003Fit\022\026.gramian.v1.FitRequest\032\027.grami" +
+      "an.v1.FitResponse\022J\n\tFitStream\022\034.gramian" +
+      ".v1.FitStreamRequest\032\035.gramian.v1.FitStr" +
+      "eamResponse(\001\022O\n\nPartialFit\022\035.gramian.v1" +
+      ".PartialFitRequest\032\036.gramian.v1.PartialF" +
+      "itResponse(\0010\001\022G\n\007Predict\022\032.gramian.v1.P" +
+      "redictRequest\032\033.gramian.v1.PredictRespon" +
+      "se\"\003\220\002\001\022M\n\tSummarize\022\034.gramian.v1.Summar" +
+      "izeRequest\032\035.gramian.v1.SummarizeRespons" +
+      "e\"\003\220\002\001\022S\n\013ListEffects\022\036.gramian.v1.ListE" +
+      "ffectsRequest\032\037.gramian.v1.ListEffectsRe" +
+      "sponse\"\003\220\002\001\022O\n\tExportSql\022\034.gramian.v1.Ex" +
+      "portSqlRequest\032\035.gramian.v1.ExportSqlRes" +
+      "ponse\"\003\220\002\0010\001\022I\n\007History\022\032.gramian.v1.His" +
+      "toryRequest\032\033.gramian.v1.HistoryResponse" +
+      "\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.gramian.v1.Diagnos" +
+      "eRequest\032\034.gramian.v1.DiagnoseResponse\"\003" +
+      "\220\002\001(\0010\001\022_\n\017DescribeFormula\022\".gramian.v1." +
+      "DescribeFormulaRequest\032#.gramian.v1.Desc" +
+      "ribeFormulaResponse\"\003\220\002\001\022P\n\nListModels\022\035" +
+      ".gramian.v1.ListModelsRequest\032\036.gramian." +
+      "v1.ListModelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033" +
+      ".gramian.v1.GetModelRequest\032\034.gramian.v1" +
+      ".GetModelResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036." +
+      "gramian.v1.UpdateModelRequest\032\037.gramian." +
+      "v1.UpdateModelResponse\022N\n\013DeleteModel\022\036." +
+      "gramian.v1.DeleteModelRequest\032\037.gramian." +
+      "v1.DeleteModelResponse\022M\n\tListParts\022\034.gr" +
+      "amian.v1.ListPartsRequest\032\035.gramian.v1.L" +
+      "istPartsResponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.g" +
+      "ramian.v1.DeletePartsRequest\032\037.gramian.v" +
+      "1.DeletePartsResponse\022N\n\013MergeModels\022\036.g" +
+      "ramian.v1.MergeModelsRequest\032\037.gramian.v" +
+      "1.MergeModelsResponse\022H\n\tCopyModel\022\034.gra" +
+      "mian.v1.CopyModelRequest\032\035.gramian.v1.Co" +
+      "pyModelResponse\022U\n\013ExportModel\022\036.gramian" +
+      ".v1.ExportModelRequest\032\037.gramian.v1.Expo" +
+      "rtModelResponse\"\003\220\002\0010\001\022P\n\013ImportModel\022\036." +
+      "gramian.v1.ImportModelRequest\032\037.gramian." +
+      "v1.ImportModelResponse(\001BK\n\026com.example." +
+      "gramian.v1P\001Z/example.com/gramian/gen/go" +
+      "/gramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -478,74 +524,104 @@ public final class Service {
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_SummarizeResponse_descriptor,
         new java.lang.String[] { "Summaries", "Version", "NextPageToken", });
-    internal_static_gramian_v1_HistoryRequest_descriptor =
+    internal_static_gramian_v1_ListEffectsRequest_descriptor =
       getDescriptor().getMessageTypes().get(10);
+    internal_static_gramian_v1_ListEffectsRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_ListEffectsRequest_descriptor,
+        new java.lang.String[] { "ModelId", "Group", "Name", "PageSize", "PageToken", "Options", });
+    internal_static_gramian_v1_ListEffectsResponse_descriptor =
+      getDescriptor().getMessageTypes().get(11);
+    internal_static_gramian_v1_ListEffectsResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_ListEffectsResponse_descriptor,
+        new java.lang.String[] { "Name", "Columns", "Terms", "Levels", "Version", "NextPageToken", });
+    internal_static_gramian_v1_LevelEffects_descriptor =
+      getDescriptor().getMessageTypes().get(12);
+    internal_static_gramian_v1_LevelEffects_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_LevelEffects_descriptor,
+        new java.lang.String[] { "Level", "Estimates", "StdErrors", });
+    internal_static_gramian_v1_ExportSqlRequest_descriptor =
+      getDescriptor().getMessageTypes().get(13);
+    internal_static_gramian_v1_ExportSqlRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_ExportSqlRequest_descriptor,
+        new java.lang.String[] { "ModelId", "Options", "Dialect", "Table", });
+    internal_static_gramian_v1_ExportSqlResponse_descriptor =
+      getDescriptor().getMessageTypes().get(14);
+    internal_static_gramian_v1_ExportSqlResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_ExportSqlResponse_descriptor,
+        new java.lang.String[] { "Sql", "Version", });
+    internal_static_gramian_v1_HistoryRequest_descriptor =
+      getDescriptor().getMessageTypes().get(15);
     internal_static_gramian_v1_HistoryRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_HistoryRequest_descriptor,
         new java.lang.String[] { "ModelId", "Groups", "Options", "StartTime", "EndTime", "Fields", });
     internal_static_gramian_v1_HistoryResponse_descriptor =
-      getDescriptor().getMessageTypes().get(11);
+      getDescriptor().getMessageTypes().get(16);
     internal_static_gramian_v1_HistoryResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_HistoryResponse_descriptor,
         new java.lang.String[] { "Summaries", "Tables", });
     internal_static_gramian_v1_DiagnoseRequest_descriptor =
-      getDescriptor().getMessageTypes().get(12);
+      getDescriptor().getMessageTypes().get(17);
     internal_static_gramian_v1_DiagnoseRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DiagnoseRequest_descriptor,
         new java.lang.String[] { "ModelId", "Table", "Covariance", "Options", "ReturnRows", });
     internal_static_gramian_v1_DiagnoseResponse_descriptor =
-      getDescriptor().getMessageTypes().get(13);
+      getDescriptor().getMessageTypes().get(18);
     internal_static_gramian_v1_DiagnoseResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DiagnoseResponse_descriptor,
         new java.lang.String[] { "Residuals", "Leverages", "LooResiduals", "Studentized", "CooksDistances", "Summaries", "Fitted", "Standardized", "Problems", "Version", "Table", });
     internal_static_gramian_v1_DescribeFormulaRequest_descriptor =
-      getDescriptor().getMessageTypes().get(14);
+      getDescriptor().getMessageTypes().get(19);
     internal_static_gramian_v1_DescribeFormulaRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DescribeFormulaRequest_descriptor,
         new java.lang.String[] { "Spec", "Columns", "Quantiles", });
     internal_static_gramian_v1_DescribeFormulaResponse_descriptor =
-      getDescriptor().getMessageTypes().get(15);
+      getDescriptor().getMessageTypes().get(20);
     internal_static_gramian_v1_DescribeFormulaResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DescribeFormulaResponse_descriptor,
         new java.lang.String[] { "Formula", "Inputs", "Quantiles", "Spec", });
     internal_static_gramian_v1_Quantiles_descriptor =
-      getDescriptor().getMessageTypes().get(16);
+      getDescriptor().getMessageTypes().get(21);
     internal_static_gramian_v1_Quantiles_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Quantiles_descriptor,
         new java.lang.String[] { "Expression", "Column", "Probabilities", "Values", "Frequencies", });
     internal_static_gramian_v1_ListModelsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(17);
+      getDescriptor().getMessageTypes().get(22);
     internal_static_gramian_v1_ListModelsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListModelsRequest_descriptor,
         new java.lang.String[] { "PageSize", "PageToken", "Prefix", });
     internal_static_gramian_v1_ListModelsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(18);
+      getDescriptor().getMessageTypes().get(23);
     internal_static_gramian_v1_ListModelsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListModelsResponse_descriptor,
         new java.lang.String[] { "Models", "NextPageToken", });
     internal_static_gramian_v1_GetModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(19);
+      getDescriptor().getMessageTypes().get(24);
     internal_static_gramian_v1_GetModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_GetModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "Options", "ForPredict", });
     internal_static_gramian_v1_GetModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(20);
+      getDescriptor().getMessageTypes().get(25);
     internal_static_gramian_v1_GetModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_GetModelResponse_descriptor,
         new java.lang.String[] { "Model", "Options", });
     internal_static_gramian_v1_UpdateModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(21);
+      getDescriptor().getMessageTypes().get(26);
     internal_static_gramian_v1_UpdateModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_UpdateModelRequest_descriptor,
@@ -557,103 +633,103 @@ public final class Service {
         internal_static_gramian_v1_UpdateModelRequest_PositionsEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
     internal_static_gramian_v1_UpdateModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(22);
+      getDescriptor().getMessageTypes().get(27);
     internal_static_gramian_v1_UpdateModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_UpdateModelResponse_descriptor,
         new java.lang.String[] { "Model", "RemovedRows", });
     internal_static_gramian_v1_DeleteModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(23);
+      getDescriptor().getMessageTypes().get(28);
     internal_static_gramian_v1_DeleteModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeleteModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "Uid", });
     internal_static_gramian_v1_DeleteModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(24);
+      getDescriptor().getMessageTypes().get(29);
     internal_static_gramian_v1_DeleteModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeleteModelResponse_descriptor,
         new java.lang.String[] { });
     internal_static_gramian_v1_PartSelector_descriptor =
-      getDescriptor().getMessageTypes().get(25);
+      getDescriptor().getMessageTypes().get(30);
     internal_static_gramian_v1_PartSelector_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_PartSelector_descriptor,
         new java.lang.String[] { "Groups", "Labels", "StartTime", "EndTime", });
     internal_static_gramian_v1_Part_descriptor =
-      getDescriptor().getMessageTypes().get(26);
+      getDescriptor().getMessageTypes().get(31);
     internal_static_gramian_v1_Part_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Part_descriptor,
         new java.lang.String[] { "Group", "Span", "Label", "Rows", });
     internal_static_gramian_v1_ListPartsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(27);
+      getDescriptor().getMessageTypes().get(32);
     internal_static_gramian_v1_ListPartsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListPartsRequest_descriptor,
         new java.lang.String[] { "ModelId", "Selector", "PageSize", "PageToken", });
     internal_static_gramian_v1_ListPartsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(28);
+      getDescriptor().getMessageTypes().get(33);
     internal_static_gramian_v1_ListPartsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListPartsResponse_descriptor,
         new java.lang.String[] { "Parts", "NextPageToken", });
     internal_static_gramian_v1_DeletePartsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(29);
+      getDescriptor().getMessageTypes().get(34);
     internal_static_gramian_v1_DeletePartsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeletePartsRequest_descriptor,
         new java.lang.String[] { "ModelId", "Selector", "Uid", });
     internal_static_gramian_v1_DeletePartsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(30);
+      getDescriptor().getMessageTypes().get(35);
     internal_static_gramian_v1_DeletePartsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeletePartsResponse_descriptor,
         new java.lang.String[] { "Version", "RemovedParts", "RemovedRows", });
     internal_static_gramian_v1_MergeModelsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(31);
+      getDescriptor().getMessageTypes().get(36);
     internal_static_gramian_v1_MergeModelsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_MergeModelsRequest_descriptor,
         new java.lang.String[] { "ModelId", "SourceIds", "IfExists", "BatchId", });
     internal_static_gramian_v1_MergeModelsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(32);
+      getDescriptor().getMessageTypes().get(37);
     internal_static_gramian_v1_MergeModelsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_MergeModelsResponse_descriptor,
         new java.lang.String[] { "Model", "Duplicate", "RemovedRows", "ExpiredRows", });
     internal_static_gramian_v1_CopyModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(33);
+      getDescriptor().getMessageTypes().get(38);
     internal_static_gramian_v1_CopyModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_CopyModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "SourceId", "IfExists", "Uid", "Version", });
     internal_static_gramian_v1_CopyModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(34);
+      getDescriptor().getMessageTypes().get(39);
     internal_static_gramian_v1_CopyModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_CopyModelResponse_descriptor,
         new java.lang.String[] { "Model", "Duplicate", "RemovedRows", "ExpiredRows", });
     internal_static_gramian_v1_ExportModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(35);
+      getDescriptor().getMessageTypes().get(40);
     internal_static_gramian_v1_ExportModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ExportModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "OmitRows", });
     internal_static_gramian_v1_ExportModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(36);
+      getDescriptor().getMessageTypes().get(41);
     internal_static_gramian_v1_ExportModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ExportModelResponse_descriptor,
         new java.lang.String[] { "Data", });
     internal_static_gramian_v1_ImportModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(37);
+      getDescriptor().getMessageTypes().get(42);
     internal_static_gramian_v1_ImportModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ImportModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "IfExists", "BatchId", "Data", "Position", "Uid", });
     internal_static_gramian_v1_ImportModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(38);
+      getDescriptor().getMessageTypes().get(43);
     internal_static_gramian_v1_ImportModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ImportModelResponse_descriptor,

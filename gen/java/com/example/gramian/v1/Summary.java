@@ -40,6 +40,8 @@ private static final long serialVersionUID = 0L;
     lassoPath_ = java.util.Collections.emptyList();
     scalings_ = java.util.Collections.emptyList();
     marginalEffects_ = java.util.Collections.emptyList();
+    randomEffects_ = java.util.Collections.emptyList();
+    smooths_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -1917,6 +1919,155 @@ private static final long serialVersionUID = 0L;
     return instrumentTests_ == null ? com.example.gramian.v1.InstrumentTests.getDefaultInstance() : instrumentTests_;
   }
 
+  public static final int RANDOM_EFFECTS_FIELD_NUMBER = 52;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.RandomEffect> randomEffects_;
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.RandomEffect> getRandomEffectsList() {
+    return randomEffects_;
+  }
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.RandomEffectOrBuilder> 
+      getRandomEffectsOrBuilderList() {
+    return randomEffects_;
+  }
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  @java.lang.Override
+  public int getRandomEffectsCount() {
+    return randomEffects_.size();
+  }
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.RandomEffect getRandomEffects(int index) {
+    return randomEffects_.get(index);
+  }
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.RandomEffectOrBuilder getRandomEffectsOrBuilder(
+      int index) {
+    return randomEffects_.get(index);
+  }
+
+  public static final int SMOOTHS_FIELD_NUMBER = 53;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Smooth> smooths_;
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Smooth> getSmoothsList() {
+    return smooths_;
+  }
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.SmoothOrBuilder> 
+      getSmoothsOrBuilderList() {
+    return smooths_;
+  }
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  @java.lang.Override
+  public int getSmoothsCount() {
+    return smooths_.size();
+  }
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Smooth getSmooths(int index) {
+    return smooths_.get(index);
+  }
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.SmoothOrBuilder getSmoothsOrBuilder(
+      int index) {
+    return smooths_.get(index);
+  }
+
+  public static final int REML_CRITERION_FIELD_NUMBER = 54;
+  private double remlCriterion_ = 0D;
+  /**
+   * <pre>
+   * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+   * </pre>
+   *
+   * <code>optional double reml_criterion = 54;</code>
+   * @return Whether the remlCriterion field is set.
+   */
+  @java.lang.Override
+  public boolean hasRemlCriterion() {
+    return ((bitField0_ & 0x01000000) != 0);
+  }
+  /**
+   * <pre>
+   * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+   * </pre>
+   *
+   * <code>optional double reml_criterion = 54;</code>
+   * @return The remlCriterion.
+   */
+  @java.lang.Override
+  public double getRemlCriterion() {
+    return remlCriterion_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -2095,6 +2246,15 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x00800000) != 0)) {
       output.writeMessage(51, getInstrumentTests());
+    }
+    for (int i = 0; i < randomEffects_.size(); i++) {
+      output.writeMessage(52, randomEffects_.get(i));
+    }
+    for (int i = 0; i < smooths_.size(); i++) {
+      output.writeMessage(53, smooths_.get(i));
+    }
+    if (((bitField0_ & 0x01000000) != 0)) {
+      output.writeDouble(54, remlCriterion_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -2332,6 +2492,18 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(51, getInstrumentTests());
     }
+    for (int i = 0; i < randomEffects_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(52, randomEffects_.get(i));
+    }
+    for (int i = 0; i < smooths_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(53, smooths_.get(i));
+    }
+    if (((bitField0_ & 0x01000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(54, remlCriterion_);
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2537,6 +2709,16 @@ private static final long serialVersionUID = 0L;
     if (hasInstrumentTests()) {
       if (!getInstrumentTests()
           .equals(other.getInstrumentTests())) return false;
+    }
+    if (!getRandomEffectsList()
+        .equals(other.getRandomEffectsList())) return false;
+    if (!getSmoothsList()
+        .equals(other.getSmoothsList())) return false;
+    if (hasRemlCriterion() != other.hasRemlCriterion()) return false;
+    if (hasRemlCriterion()) {
+      if (java.lang.Double.doubleToLongBits(getRemlCriterion())
+          != java.lang.Double.doubleToLongBits(
+              other.getRemlCriterion())) return false;
     }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
@@ -2754,6 +2936,19 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + INSTRUMENT_TESTS_FIELD_NUMBER;
       hash = (53 * hash) + getInstrumentTests().hashCode();
     }
+    if (getRandomEffectsCount() > 0) {
+      hash = (37 * hash) + RANDOM_EFFECTS_FIELD_NUMBER;
+      hash = (53 * hash) + getRandomEffectsList().hashCode();
+    }
+    if (getSmoothsCount() > 0) {
+      hash = (37 * hash) + SMOOTHS_FIELD_NUMBER;
+      hash = (53 * hash) + getSmoothsList().hashCode();
+    }
+    if (hasRemlCriterion()) {
+      hash = (37 * hash) + REML_CRITERION_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getRemlCriterion()));
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -2926,6 +3121,8 @@ private static final long serialVersionUID = 0L;
         getScalingsFieldBuilder();
         getMarginalEffectsFieldBuilder();
         getInstrumentTestsFieldBuilder();
+        getRandomEffectsFieldBuilder();
+        getSmoothsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -3067,6 +3264,21 @@ private static final long serialVersionUID = 0L;
         instrumentTestsBuilder_.dispose();
         instrumentTestsBuilder_ = null;
       }
+      if (randomEffectsBuilder_ == null) {
+        randomEffects_ = java.util.Collections.emptyList();
+      } else {
+        randomEffects_ = null;
+        randomEffectsBuilder_.clear();
+      }
+      bitField1_ = (bitField1_ & ~0x00080000);
+      if (smoothsBuilder_ == null) {
+        smooths_ = java.util.Collections.emptyList();
+      } else {
+        smooths_ = null;
+        smoothsBuilder_.clear();
+      }
+      bitField1_ = (bitField1_ & ~0x00100000);
+      remlCriterion_ = 0D;
       return this;
     }
 
@@ -3199,6 +3411,24 @@ private static final long serialVersionUID = 0L;
         result.marginalEffects_ = marginalEffects_;
       } else {
         result.marginalEffects_ = marginalEffectsBuilder_.build();
+      }
+      if (randomEffectsBuilder_ == null) {
+        if (((bitField1_ & 0x00080000) != 0)) {
+          randomEffects_ = java.util.Collections.unmodifiableList(randomEffects_);
+          bitField1_ = (bitField1_ & ~0x00080000);
+        }
+        result.randomEffects_ = randomEffects_;
+      } else {
+        result.randomEffects_ = randomEffectsBuilder_.build();
+      }
+      if (smoothsBuilder_ == null) {
+        if (((bitField1_ & 0x00100000) != 0)) {
+          smooths_ = java.util.Collections.unmodifiableList(smooths_);
+          bitField1_ = (bitField1_ & ~0x00100000);
+        }
+        result.smooths_ = smooths_;
+      } else {
+        result.smooths_ = smoothsBuilder_.build();
       }
     }
 
@@ -3366,6 +3596,10 @@ private static final long serialVersionUID = 0L;
             ? instrumentTests_
             : instrumentTestsBuilder_.build();
         to_bitField0_ |= 0x00800000;
+      }
+      if (((from_bitField1_ & 0x00200000) != 0)) {
+        result.remlCriterion_ = remlCriterion_;
+        to_bitField0_ |= 0x01000000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -3845,6 +4079,61 @@ private static final long serialVersionUID = 0L;
       if (other.hasInstrumentTests()) {
         mergeInstrumentTests(other.getInstrumentTests());
       }
+      if (randomEffectsBuilder_ == null) {
+        if (!other.randomEffects_.isEmpty()) {
+          if (randomEffects_.isEmpty()) {
+            randomEffects_ = other.randomEffects_;
+            bitField1_ = (bitField1_ & ~0x00080000);
+          } else {
+            ensureRandomEffectsIsMutable();
+            randomEffects_.addAll(other.randomEffects_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.randomEffects_.isEmpty()) {
+          if (randomEffectsBuilder_.isEmpty()) {
+            randomEffectsBuilder_.dispose();
+            randomEffectsBuilder_ = null;
+            randomEffects_ = other.randomEffects_;
+            bitField1_ = (bitField1_ & ~0x00080000);
+            randomEffectsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getRandomEffectsFieldBuilder() : null;
+          } else {
+            randomEffectsBuilder_.addAllMessages(other.randomEffects_);
+          }
+        }
+      }
+      if (smoothsBuilder_ == null) {
+        if (!other.smooths_.isEmpty()) {
+          if (smooths_.isEmpty()) {
+            smooths_ = other.smooths_;
+            bitField1_ = (bitField1_ & ~0x00100000);
+          } else {
+            ensureSmoothsIsMutable();
+            smooths_.addAll(other.smooths_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.smooths_.isEmpty()) {
+          if (smoothsBuilder_.isEmpty()) {
+            smoothsBuilder_.dispose();
+            smoothsBuilder_ = null;
+            smooths_ = other.smooths_;
+            bitField1_ = (bitField1_ & ~0x00100000);
+            smoothsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getSmoothsFieldBuilder() : null;
+          } else {
+            smoothsBuilder_.addAllMessages(other.smooths_);
+          }
+        }
+      }
+      if (other.hasRemlCriterion()) {
+        setRemlCriterion(other.getRemlCriterion());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -4251,6 +4540,37 @@ private static final long serialVersionUID = 0L;
               bitField1_ |= 0x00040000;
               break;
             } // case 410
+            case 418: {
+              com.example.gramian.v1.RandomEffect m =
+                  input.readMessage(
+                      com.example.gramian.v1.RandomEffect.parser(),
+                      extensionRegistry);
+              if (randomEffectsBuilder_ == null) {
+                ensureRandomEffectsIsMutable();
+                randomEffects_.add(m);
+              } else {
+                randomEffectsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 418
+            case 426: {
+              com.example.gramian.v1.Smooth m =
+                  input.readMessage(
+                      com.example.gramian.v1.Smooth.parser(),
+                      extensionRegistry);
+              if (smoothsBuilder_ == null) {
+                ensureSmoothsIsMutable();
+                smooths_.add(m);
+              } else {
+                smoothsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 426
+            case 433: {
+              remlCriterion_ = input.readDouble();
+              bitField1_ |= 0x00200000;
+              break;
+            } // case 433
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -10660,6 +10980,686 @@ private static final long serialVersionUID = 0L;
         instrumentTests_ = null;
       }
       return instrumentTestsBuilder_;
+    }
+
+    private java.util.List<com.example.gramian.v1.RandomEffect> randomEffects_ =
+      java.util.Collections.emptyList();
+    private void ensureRandomEffectsIsMutable() {
+      if (!((bitField1_ & 0x00080000) != 0)) {
+        randomEffects_ = new java.util.ArrayList<com.example.gramian.v1.RandomEffect>(randomEffects_);
+        bitField1_ |= 0x00080000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.RandomEffect, com.example.gramian.v1.RandomEffect.Builder, com.example.gramian.v1.RandomEffectOrBuilder> randomEffectsBuilder_;
+
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public java.util.List<com.example.gramian.v1.RandomEffect> getRandomEffectsList() {
+      if (randomEffectsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(randomEffects_);
+      } else {
+        return randomEffectsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public int getRandomEffectsCount() {
+      if (randomEffectsBuilder_ == null) {
+        return randomEffects_.size();
+      } else {
+        return randomEffectsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public com.example.gramian.v1.RandomEffect getRandomEffects(int index) {
+      if (randomEffectsBuilder_ == null) {
+        return randomEffects_.get(index);
+      } else {
+        return randomEffectsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder setRandomEffects(
+        int index, com.example.gramian.v1.RandomEffect value) {
+      if (randomEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureRandomEffectsIsMutable();
+        randomEffects_.set(index, value);
+        onChanged();
+      } else {
+        randomEffectsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder setRandomEffects(
+        int index, com.example.gramian.v1.RandomEffect.Builder builderForValue) {
+      if (randomEffectsBuilder_ == null) {
+        ensureRandomEffectsIsMutable();
+        randomEffects_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        randomEffectsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder addRandomEffects(com.example.gramian.v1.RandomEffect value) {
+      if (randomEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureRandomEffectsIsMutable();
+        randomEffects_.add(value);
+        onChanged();
+      } else {
+        randomEffectsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder addRandomEffects(
+        int index, com.example.gramian.v1.RandomEffect value) {
+      if (randomEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureRandomEffectsIsMutable();
+        randomEffects_.add(index, value);
+        onChanged();
+      } else {
+        randomEffectsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder addRandomEffects(
+        com.example.gramian.v1.RandomEffect.Builder builderForValue) {
+      if (randomEffectsBuilder_ == null) {
+        ensureRandomEffectsIsMutable();
+        randomEffects_.add(builderForValue.build());
+        onChanged();
+      } else {
+        randomEffectsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder addRandomEffects(
+        int index, com.example.gramian.v1.RandomEffect.Builder builderForValue) {
+      if (randomEffectsBuilder_ == null) {
+        ensureRandomEffectsIsMutable();
+        randomEffects_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        randomEffectsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder addAllRandomEffects(
+        java.lang.Iterable<? extends com.example.gramian.v1.RandomEffect> values) {
+      if (randomEffectsBuilder_ == null) {
+        ensureRandomEffectsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, randomEffects_);
+        onChanged();
+      } else {
+        randomEffectsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder clearRandomEffects() {
+      if (randomEffectsBuilder_ == null) {
+        randomEffects_ = java.util.Collections.emptyList();
+        bitField1_ = (bitField1_ & ~0x00080000);
+        onChanged();
+      } else {
+        randomEffectsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public Builder removeRandomEffects(int index) {
+      if (randomEffectsBuilder_ == null) {
+        ensureRandomEffectsIsMutable();
+        randomEffects_.remove(index);
+        onChanged();
+      } else {
+        randomEffectsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public com.example.gramian.v1.RandomEffect.Builder getRandomEffectsBuilder(
+        int index) {
+      return getRandomEffectsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public com.example.gramian.v1.RandomEffectOrBuilder getRandomEffectsOrBuilder(
+        int index) {
+      if (randomEffectsBuilder_ == null) {
+        return randomEffects_.get(index);  } else {
+        return randomEffectsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.RandomEffectOrBuilder> 
+         getRandomEffectsOrBuilderList() {
+      if (randomEffectsBuilder_ != null) {
+        return randomEffectsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(randomEffects_);
+      }
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public com.example.gramian.v1.RandomEffect.Builder addRandomEffectsBuilder() {
+      return getRandomEffectsFieldBuilder().addBuilder(
+          com.example.gramian.v1.RandomEffect.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public com.example.gramian.v1.RandomEffect.Builder addRandomEffectsBuilder(
+        int index) {
+      return getRandomEffectsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.RandomEffect.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The random terms, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+     */
+    public java.util.List<com.example.gramian.v1.RandomEffect.Builder> 
+         getRandomEffectsBuilderList() {
+      return getRandomEffectsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.RandomEffect, com.example.gramian.v1.RandomEffect.Builder, com.example.gramian.v1.RandomEffectOrBuilder> 
+        getRandomEffectsFieldBuilder() {
+      if (randomEffectsBuilder_ == null) {
+        randomEffectsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.RandomEffect, com.example.gramian.v1.RandomEffect.Builder, com.example.gramian.v1.RandomEffectOrBuilder>(
+                randomEffects_,
+                ((bitField1_ & 0x00080000) != 0),
+                getParentForChildren(),
+                isClean());
+        randomEffects_ = null;
+      }
+      return randomEffectsBuilder_;
+    }
+
+    private java.util.List<com.example.gramian.v1.Smooth> smooths_ =
+      java.util.Collections.emptyList();
+    private void ensureSmoothsIsMutable() {
+      if (!((bitField1_ & 0x00100000) != 0)) {
+        smooths_ = new java.util.ArrayList<com.example.gramian.v1.Smooth>(smooths_);
+        bitField1_ |= 0x00100000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Smooth, com.example.gramian.v1.Smooth.Builder, com.example.gramian.v1.SmoothOrBuilder> smoothsBuilder_;
+
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Smooth> getSmoothsList() {
+      if (smoothsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(smooths_);
+      } else {
+        return smoothsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public int getSmoothsCount() {
+      if (smoothsBuilder_ == null) {
+        return smooths_.size();
+      } else {
+        return smoothsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public com.example.gramian.v1.Smooth getSmooths(int index) {
+      if (smoothsBuilder_ == null) {
+        return smooths_.get(index);
+      } else {
+        return smoothsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder setSmooths(
+        int index, com.example.gramian.v1.Smooth value) {
+      if (smoothsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureSmoothsIsMutable();
+        smooths_.set(index, value);
+        onChanged();
+      } else {
+        smoothsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder setSmooths(
+        int index, com.example.gramian.v1.Smooth.Builder builderForValue) {
+      if (smoothsBuilder_ == null) {
+        ensureSmoothsIsMutable();
+        smooths_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        smoothsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder addSmooths(com.example.gramian.v1.Smooth value) {
+      if (smoothsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureSmoothsIsMutable();
+        smooths_.add(value);
+        onChanged();
+      } else {
+        smoothsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder addSmooths(
+        int index, com.example.gramian.v1.Smooth value) {
+      if (smoothsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureSmoothsIsMutable();
+        smooths_.add(index, value);
+        onChanged();
+      } else {
+        smoothsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder addSmooths(
+        com.example.gramian.v1.Smooth.Builder builderForValue) {
+      if (smoothsBuilder_ == null) {
+        ensureSmoothsIsMutable();
+        smooths_.add(builderForValue.build());
+        onChanged();
+      } else {
+        smoothsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder addSmooths(
+        int index, com.example.gramian.v1.Smooth.Builder builderForValue) {
+      if (smoothsBuilder_ == null) {
+        ensureSmoothsIsMutable();
+        smooths_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        smoothsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder addAllSmooths(
+        java.lang.Iterable<? extends com.example.gramian.v1.Smooth> values) {
+      if (smoothsBuilder_ == null) {
+        ensureSmoothsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, smooths_);
+        onChanged();
+      } else {
+        smoothsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder clearSmooths() {
+      if (smoothsBuilder_ == null) {
+        smooths_ = java.util.Collections.emptyList();
+        bitField1_ = (bitField1_ & ~0x00100000);
+        onChanged();
+      } else {
+        smoothsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public Builder removeSmooths(int index) {
+      if (smoothsBuilder_ == null) {
+        ensureSmoothsIsMutable();
+        smooths_.remove(index);
+        onChanged();
+      } else {
+        smoothsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public com.example.gramian.v1.Smooth.Builder getSmoothsBuilder(
+        int index) {
+      return getSmoothsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public com.example.gramian.v1.SmoothOrBuilder getSmoothsOrBuilder(
+        int index) {
+      if (smoothsBuilder_ == null) {
+        return smooths_.get(index);  } else {
+        return smoothsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.SmoothOrBuilder> 
+         getSmoothsOrBuilderList() {
+      if (smoothsBuilder_ != null) {
+        return smoothsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(smooths_);
+      }
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public com.example.gramian.v1.Smooth.Builder addSmoothsBuilder() {
+      return getSmoothsFieldBuilder().addBuilder(
+          com.example.gramian.v1.Smooth.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public com.example.gramian.v1.Smooth.Builder addSmoothsBuilder(
+        int index) {
+      return getSmoothsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Smooth.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * The smooths, in the formula's order.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Smooth.Builder> 
+         getSmoothsBuilderList() {
+      return getSmoothsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Smooth, com.example.gramian.v1.Smooth.Builder, com.example.gramian.v1.SmoothOrBuilder> 
+        getSmoothsFieldBuilder() {
+      if (smoothsBuilder_ == null) {
+        smoothsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Smooth, com.example.gramian.v1.Smooth.Builder, com.example.gramian.v1.SmoothOrBuilder>(
+                smooths_,
+                ((bitField1_ & 0x00100000) != 0),
+                getParentForChildren(),
+                isClean());
+        smooths_ = null;
+      }
+      return smoothsBuilder_;
+    }
+
+    private double remlCriterion_ ;
+    /**
+     * <pre>
+     * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+     * </pre>
+     *
+     * <code>optional double reml_criterion = 54;</code>
+     * @return Whether the remlCriterion field is set.
+     */
+    @java.lang.Override
+    public boolean hasRemlCriterion() {
+      return ((bitField1_ & 0x00200000) != 0);
+    }
+    /**
+     * <pre>
+     * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+     * </pre>
+     *
+     * <code>optional double reml_criterion = 54;</code>
+     * @return The remlCriterion.
+     */
+    @java.lang.Override
+    public double getRemlCriterion() {
+      return remlCriterion_;
+    }
+    /**
+     * <pre>
+     * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+     * </pre>
+     *
+     * <code>optional double reml_criterion = 54;</code>
+     * @param value The remlCriterion to set.
+     * @return This builder for chaining.
+     */
+    public Builder setRemlCriterion(double value) {
+
+      remlCriterion_ = value;
+      bitField1_ |= 0x00200000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+     * </pre>
+     *
+     * <code>optional double reml_criterion = 54;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearRemlCriterion() {
+      bitField1_ = (bitField1_ & ~0x00200000);
+      remlCriterion_ = 0D;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -1293,4 +1293,111 @@ public interface SummaryOrBuilder extends
    * <code>.gramian.v1.InstrumentTests instrument_tests = 51;</code>
    */
   com.example.gramian.v1.InstrumentTestsOrBuilder getInstrumentTestsOrBuilder();
+
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  java.util.List<com.example.gramian.v1.RandomEffect> 
+      getRandomEffectsList();
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  com.example.gramian.v1.RandomEffect getRandomEffects(int index);
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  int getRandomEffectsCount();
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.RandomEffectOrBuilder> 
+      getRandomEffectsOrBuilderList();
+  /**
+   * <pre>
+   * The random terms, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.RandomEffect random_effects = 52;</code>
+   */
+  com.example.gramian.v1.RandomEffectOrBuilder getRandomEffectsOrBuilder(
+      int index);
+
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  java.util.List<com.example.gramian.v1.Smooth> 
+      getSmoothsList();
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  com.example.gramian.v1.Smooth getSmooths(int index);
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  int getSmoothsCount();
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.SmoothOrBuilder> 
+      getSmoothsOrBuilderList();
+  /**
+   * <pre>
+   * The smooths, in the formula's order.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Smooth smooths = 53;</code>
+   */
+  com.example.gramian.v1.SmoothOrBuilder getSmoothsOrBuilder(
+      int index);
+
+  /**
+   * <pre>
+   * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+   * </pre>
+   *
+   * <code>optional double reml_criterion = 54;</code>
+   * @return Whether the remlCriterion field is set.
+   */
+  boolean hasRemlCriterion();
+  /**
+   * <pre>
+   * Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
+   * </pre>
+   *
+   * <code>optional double reml_criterion = 54;</code>
+   * @return The remlCriterion.
+   */
+  double getRemlCriterion();
 }

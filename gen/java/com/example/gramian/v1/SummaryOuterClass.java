@@ -26,6 +26,21 @@ public final class SummaryOuterClass {
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internal_static_gramian_v1_Summary_SkippedByColumnEntry_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_RandomEffect_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_RandomEffect_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_Smooth_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_Smooth_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_Curve_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_Curve_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_gramian_v1_InstrumentTests_descriptor;
   static final 
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
@@ -95,7 +110,7 @@ public final class SummaryOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\030gramian/v1/summary.proto\022\ngramian.v1\032\026" +
-      "gramian/v1/model.proto\"\352\016\n\007Summary\022\r\n\005gr" +
+      "gramian/v1/model.proto\"\361\017\n\007Summary\022\r\n\005gr" +
       "oup\030\001 \003(\t\022-\n\014coefficients\030\002 \003(\0132\027.gramia" +
       "n.v1.Coefficient\022\014\n\004rows\030\003 \001(\003\022\024\n\014skippe" +
       "d_rows\030\004 \001(\003\022\014\n\004rank\030\005 \001(\005\022\030\n\013residual_d" +
@@ -133,58 +148,73 @@ public final class SummaryOuterClass {
       "ng\022\026\n\016separated_rows\030/ \001(\003\022\027\n\ndispersion" +
       "\0301 \001(\001H\023\210\001\001\0221\n\020marginal_effects\0302 \003(\0132\027." +
       "gramian.v1.Coefficient\0225\n\020instrument_tes" +
-      "ts\0303 \001(\0132\033.gramian.v1.InstrumentTests\0326\n" +
-      "\024SkippedByColumnEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005va" +
-      "lue\030\002 \001(\003:\0028\001B\016\n\014_residual_dfB\010\n\006_sigmaB" +
-      "\014\n\n_r_squaredB\025\n\023_adjusted_r_squaredB\016\n\014" +
-      "_f_statisticB\014\n\n_f_p_valueB\021\n\017_log_likel" +
-      "ihoodB\006\n\004_aicB\006\n\004_bicB\023\n\021_condition_numb" +
-      "erB\021\n\017_effective_rowsB\010\n\006_ridgeB\031\n\027_cros" +
-      "s_validation_errorB\023\n\021_within_r_squaredB" +
-      "\021\n\017_loss_parameterB\013\n\t_devianceB\020\n\016_null" +
-      "_devianceB\007\n\005_lagsB\010\n\006_lassoB\r\n\013_dispers" +
-      "ion\"\355\001\n\017InstrumentTests\022\023\n\006sargan\030\001 \001(\001H" +
-      "\000\210\001\001\022\033\n\016sargan_p_value\030\002 \001(\001H\001\210\001\001\022\027\n\nwu_" +
-      "hausman\030\003 \001(\001H\002\210\001\001\022\037\n\022wu_hausman_p_value" +
-      "\030\004 \001(\001H\003\210\001\001\022\031\n\014cragg_donald\030\005 \001(\001H\004\210\001\001B\t" +
-      "\n\007_sarganB\021\n\017_sargan_p_valueB\r\n\013_wu_haus" +
-      "manB\025\n\023_wu_hausman_p_valueB\017\n\r_cragg_don" +
-      "ald\":\n\007Scaling\022\020\n\010variable\030\001 \001(\t\022\016\n\006cent" +
-      "er\030\002 \001(\001\022\r\n\005scale\030\003 \001(\001\"*\n\nLevelCount\022\014\n" +
-      "\004name\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"r\n\nFirstStag" +
-      "e\022\014\n\004term\030\001 \001(\t\022\030\n\013f_statistic\030\002 \001(\001H\000\210\001" +
-      "\001\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_" +
-      "f_statisticB\n\n\010_p_value\"b\n\tPathPoint\022\017\n\007" +
-      "penalty\030\001 \001(\001\022\036\n\026cross_validation_error\030" +
-      "\002 \001(\001\022\026\n\tstd_error\030\003 \001(\001H\000\210\001\001B\014\n\n_std_er" +
-      "ror\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002 " +
-      "\001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n\005" +
-      "_rmse\"r\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df\030" +
-      "\002 \001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_val" +
-      "ue\030\004 \001(\001H\001\210\001\001B\016\n\014_f_statisticB\n\n\010_p_valu" +
-      "e\"\256\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010estim" +
-      "ate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022\024" +
-      "\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003\210" +
-      "\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005\210" +
-      "\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_inflatio" +
-      "n\030\t \001(\001H\006\210\001\001B\013\n\t_estimateB\014\n\n_std_errorB" +
-      "\n\n\010_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_up" +
-      "perB\025\n\023_variance_inflation\"\254\001\n\010AnovaRow\022" +
-      "\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_squa" +
-      "res\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007p" +
-      "_value\030\005 \001(\001H\001\210\001\001\022\025\n\010deviance\030\006 \001(\001H\002\210\001\001" +
-      "B\016\n\014_f_statisticB\n\n\010_p_valueB\013\n\t_devianc" +
-      "e\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030\002 \001(\t" +
-      "\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(\001\"K\n\007" +
-      "Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(\0162\022.g" +
-      "ramian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270\001\n\006Re" +
-      "ason\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REASON_M" +
-      "ISSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEVEL\020\002\022" +
-      "\030\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON_UNKN" +
-      "OWN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE\020\005\022\025\n" +
-      "\021REASON_NOT_FITTED\020\006BK\n\026com.example.gram" +
-      "ian.v1P\001Z/example.com/gramian/gen/go/gra" +
-      "mian/v1;gramianv1b\006proto3"
+      "ts\0303 \001(\0132\033.gramian.v1.InstrumentTests\0220\n" +
+      "\016random_effects\0304 \003(\0132\030.gramian.v1.Rando" +
+      "mEffect\022#\n\007smooths\0305 \003(\0132\022.gramian.v1.Sm" +
+      "ooth\022\033\n\016reml_criterion\0306 \001(\001H\024\210\001\001\0326\n\024Ski" +
+      "ppedByColumnEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030" +
+      "\002 \001(\003:\0028\001B\016\n\014_residual_dfB\010\n\006_sigmaB\014\n\n_" +
+      "r_squaredB\025\n\023_adjusted_r_squaredB\016\n\014_f_s" +
+      "tatisticB\014\n\n_f_p_valueB\021\n\017_log_likelihoo" +
+      "dB\006\n\004_aicB\006\n\004_bicB\023\n\021_condition_numberB\021" +
+      "\n\017_effective_rowsB\010\n\006_ridgeB\031\n\027_cross_va" +
+      "lidation_errorB\023\n\021_within_r_squaredB\021\n\017_" +
+      "loss_parameterB\013\n\t_devianceB\020\n\016_null_dev" +
+      "ianceB\007\n\005_lagsB\010\n\006_lassoB\r\n\013_dispersionB" +
+      "\021\n\017_reml_criterion\"c\n\014RandomEffect\022\014\n\004na" +
+      "me\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\022\r\n\005terms\030\003 \003(\t\022" +
+      "\020\n\010std_devs\030\004 \003(\001\022\024\n\014correlations\030\005 \003(\001\"" +
+      "\315\001\n\006Smooth\022\014\n\004term\030\001 \001(\t\022\013\n\003edf\030\002 \001(\001\022\016\n" +
+      "\006max_df\030\003 \001(\005\022\031\n\014reference_df\030\004 \001(\001H\000\210\001\001" +
+      "\022\030\n\013f_statistic\030\005 \001(\001H\001\210\001\001\022\024\n\007p_value\030\006 " +
+      "\001(\001H\002\210\001\001\022 \n\005curve\030\007 \001(\0132\021.gramian.v1.Cur" +
+      "veB\017\n\r_reference_dfB\016\n\014_f_statisticB\n\n\010_" +
+      "p_value\"E\n\005Curve\022\016\n\006inputs\030\001 \003(\001\022\016\n\006valu" +
+      "es\030\002 \003(\001\022\r\n\005lower\030\003 \003(\001\022\r\n\005upper\030\004 \003(\001\"\355" +
+      "\001\n\017InstrumentTests\022\023\n\006sargan\030\001 \001(\001H\000\210\001\001\022" +
+      "\033\n\016sargan_p_value\030\002 \001(\001H\001\210\001\001\022\027\n\nwu_hausm" +
+      "an\030\003 \001(\001H\002\210\001\001\022\037\n\022wu_hausman_p_value\030\004 \001(" +
+      "\001H\003\210\001\001\022\031\n\014cragg_donald\030\005 \001(\001H\004\210\001\001B\t\n\007_sa" +
+      "rganB\021\n\017_sargan_p_valueB\r\n\013_wu_hausmanB\025" +
+      "\n\023_wu_hausman_p_valueB\017\n\r_cragg_donald\":" +
+      "\n\007Scaling\022\020\n\010variable\030\001 \001(\t\022\016\n\006center\030\002 " +
+      "\001(\001\022\r\n\005scale\030\003 \001(\001\"*\n\nLevelCount\022\014\n\004name" +
+      "\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\"r\n\nFirstStage\022\014\n\004" +
+      "term\030\001 \001(\t\022\030\n\013f_statistic\030\002 \001(\001H\000\210\001\001\022\024\n\007" +
+      "p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_f_sta" +
+      "tisticB\n\n\010_p_value\"b\n\tPathPoint\022\017\n\007penal" +
+      "ty\030\001 \001(\001\022\036\n\026cross_validation_error\030\002 \001(\001" +
+      "\022\026\n\tstd_error\030\003 \001(\001H\000\210\001\001B\014\n\n_std_error\"P" +
+      "\n\010Forecast\022\014\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002 \001(\001H\000" +
+      "\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n\005_rmse" +
+      "\"\242\001\n\nTestResult\022\014\n\004name\030\001 \001(\t\022\n\n\002df\030\002 \001(" +
+      "\005\022\030\n\013f_statistic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_value\030\004" +
+      " \001(\001H\001\210\001\001\022\033\n\016denominator_df\030\005 \001(\001H\002\210\001\001B\016" +
+      "\n\014_f_statisticB\n\n\010_p_valueB\021\n\017_denominat" +
+      "or_df\"\306\002\n\013Coefficient\022\014\n\004name\030\001 \001(\t\022\025\n\010e" +
+      "stimate\030\002 \001(\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210" +
+      "\001\001\022\024\n\007t_value\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(" +
+      "\001H\003\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(" +
+      "\001H\005\210\001\001\022\017\n\007aliased\030\010 \001(\010\022\037\n\022variance_infl" +
+      "ation\030\t \001(\001H\006\210\001\001\022\017\n\002df\030\n \001(\001H\007\210\001\001B\013\n\t_es" +
+      "timateB\014\n\n_std_errorB\n\n\010_t_valueB\n\n\010_p_v" +
+      "alueB\010\n\006_lowerB\010\n\006_upperB\025\n\023_variance_in" +
+      "flationB\005\n\003_df\"\254\001\n\010AnovaRow\022\014\n\004term\030\001 \001(" +
+      "\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_squares\030\003 \001(\001\022\030\n" +
+      "\013f_statistic\030\004 \001(\001H\000\210\001\001\022\024\n\007p_value\030\005 \001(\001" +
+      "H\001\210\001\001\022\025\n\010deviance\030\006 \001(\001H\002\210\001\001B\016\n\014_f_stati" +
+      "sticB\n\n\010_p_valueB\013\n\t_deviance\"%\n\004Note\022\014\n" +
+      "\004code\030\001 \001(\t\022\017\n\007message\030\002 \001(\t\"\"\n\004Span\022\r\n\005" +
+      "start\030\001 \001(\001\022\013\n\003end\030\002 \001(\001\"K\n\007Problem\022\013\n\003r" +
+      "ow\030\001 \001(\003\022\"\n\006reason\030\002 \001(\0162\022.gramian.v1.Re" +
+      "ason\022\017\n\007message\030\003 \001(\t*\270\001\n\006Reason\022\026\n\022REAS" +
+      "ON_UNSPECIFIED\020\000\022\030\n\024REASON_MISSING_VALUE" +
+      "\020\001\022\027\n\023REASON_UNSEEN_LEVEL\020\002\022\030\n\024REASON_NO" +
+      "T_ESTIMABLE\020\003\022\030\n\024REASON_UNKNOWN_GROUP\020\004\022" +
+      "\030\n\024REASON_INVALID_VALUE\020\005\022\025\n\021REASON_NOT_" +
+      "FITTED\020\006BK\n\026com.example.gramian.v1P\001Z/ex" +
+      "ample.com/gramian/gen/go/gramian/v1;gram" +
+      "ianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -196,81 +226,99 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_Summary_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Summary_descriptor,
-        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "Folds", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", "Dispersion", "MarginalEffects", "InstrumentTests", });
+        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "Folds", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", "Dispersion", "MarginalEffects", "InstrumentTests", "RandomEffects", "Smooths", "RemlCriterion", });
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_descriptor =
       internal_static_gramian_v1_Summary_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Summary_SkippedByColumnEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
-    internal_static_gramian_v1_InstrumentTests_descriptor =
+    internal_static_gramian_v1_RandomEffect_descriptor =
       getDescriptor().getMessageTypes().get(1);
+    internal_static_gramian_v1_RandomEffect_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_RandomEffect_descriptor,
+        new java.lang.String[] { "Name", "Levels", "Terms", "StdDevs", "Correlations", });
+    internal_static_gramian_v1_Smooth_descriptor =
+      getDescriptor().getMessageTypes().get(2);
+    internal_static_gramian_v1_Smooth_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_Smooth_descriptor,
+        new java.lang.String[] { "Term", "Edf", "MaxDf", "ReferenceDf", "FStatistic", "PValue", "Curve", });
+    internal_static_gramian_v1_Curve_descriptor =
+      getDescriptor().getMessageTypes().get(3);
+    internal_static_gramian_v1_Curve_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_Curve_descriptor,
+        new java.lang.String[] { "Inputs", "Values", "Lower", "Upper", });
+    internal_static_gramian_v1_InstrumentTests_descriptor =
+      getDescriptor().getMessageTypes().get(4);
     internal_static_gramian_v1_InstrumentTests_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_InstrumentTests_descriptor,
         new java.lang.String[] { "Sargan", "SarganPValue", "WuHausman", "WuHausmanPValue", "CraggDonald", });
     internal_static_gramian_v1_Scaling_descriptor =
-      getDescriptor().getMessageTypes().get(2);
+      getDescriptor().getMessageTypes().get(5);
     internal_static_gramian_v1_Scaling_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Scaling_descriptor,
         new java.lang.String[] { "Variable", "Center", "Scale", });
     internal_static_gramian_v1_LevelCount_descriptor =
-      getDescriptor().getMessageTypes().get(3);
+      getDescriptor().getMessageTypes().get(6);
     internal_static_gramian_v1_LevelCount_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_LevelCount_descriptor,
         new java.lang.String[] { "Name", "Levels", });
     internal_static_gramian_v1_FirstStage_descriptor =
-      getDescriptor().getMessageTypes().get(4);
+      getDescriptor().getMessageTypes().get(7);
     internal_static_gramian_v1_FirstStage_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_FirstStage_descriptor,
         new java.lang.String[] { "Term", "FStatistic", "PValue", "Df", });
     internal_static_gramian_v1_PathPoint_descriptor =
-      getDescriptor().getMessageTypes().get(5);
+      getDescriptor().getMessageTypes().get(8);
     internal_static_gramian_v1_PathPoint_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_PathPoint_descriptor,
         new java.lang.String[] { "Penalty", "CrossValidationError", "StdError", });
     internal_static_gramian_v1_Forecast_descriptor =
-      getDescriptor().getMessageTypes().get(6);
+      getDescriptor().getMessageTypes().get(9);
     internal_static_gramian_v1_Forecast_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Forecast_descriptor,
         new java.lang.String[] { "Rows", "Bias", "Rmse", });
     internal_static_gramian_v1_TestResult_descriptor =
-      getDescriptor().getMessageTypes().get(7);
+      getDescriptor().getMessageTypes().get(10);
     internal_static_gramian_v1_TestResult_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_TestResult_descriptor,
-        new java.lang.String[] { "Name", "Df", "FStatistic", "PValue", });
+        new java.lang.String[] { "Name", "Df", "FStatistic", "PValue", "DenominatorDf", });
     internal_static_gramian_v1_Coefficient_descriptor =
-      getDescriptor().getMessageTypes().get(8);
+      getDescriptor().getMessageTypes().get(11);
     internal_static_gramian_v1_Coefficient_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Coefficient_descriptor,
-        new java.lang.String[] { "Name", "Estimate", "StdError", "TValue", "PValue", "Lower", "Upper", "Aliased", "VarianceInflation", });
+        new java.lang.String[] { "Name", "Estimate", "StdError", "TValue", "PValue", "Lower", "Upper", "Aliased", "VarianceInflation", "Df", });
     internal_static_gramian_v1_AnovaRow_descriptor =
-      getDescriptor().getMessageTypes().get(9);
+      getDescriptor().getMessageTypes().get(12);
     internal_static_gramian_v1_AnovaRow_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_AnovaRow_descriptor,
         new java.lang.String[] { "Term", "Df", "SumOfSquares", "FStatistic", "PValue", "Deviance", });
     internal_static_gramian_v1_Note_descriptor =
-      getDescriptor().getMessageTypes().get(10);
+      getDescriptor().getMessageTypes().get(13);
     internal_static_gramian_v1_Note_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Note_descriptor,
         new java.lang.String[] { "Code", "Message", });
     internal_static_gramian_v1_Span_descriptor =
-      getDescriptor().getMessageTypes().get(11);
+      getDescriptor().getMessageTypes().get(14);
     internal_static_gramian_v1_Span_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Span_descriptor,
         new java.lang.String[] { "Start", "End", });
     internal_static_gramian_v1_Problem_descriptor =
-      getDescriptor().getMessageTypes().get(12);
+      getDescriptor().getMessageTypes().get(15);
     internal_static_gramian_v1_Problem_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Problem_descriptor,

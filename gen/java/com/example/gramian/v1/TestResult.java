@@ -161,6 +161,33 @@ private static final long serialVersionUID = 0L;
     return pValue_;
   }
 
+  public static final int DENOMINATOR_DF_FIELD_NUMBER = 5;
+  private double denominatorDf_ = 0D;
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * </pre>
+   *
+   * <code>optional double denominator_df = 5;</code>
+   * @return Whether the denominatorDf field is set.
+   */
+  @java.lang.Override
+  public boolean hasDenominatorDf() {
+    return ((bitField0_ & 0x00000004) != 0);
+  }
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * </pre>
+   *
+   * <code>optional double denominator_df = 5;</code>
+   * @return The denominatorDf.
+   */
+  @java.lang.Override
+  public double getDenominatorDf() {
+    return denominatorDf_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -187,6 +214,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       output.writeDouble(4, pValue_);
     }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      output.writeDouble(5, denominatorDf_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -210,6 +240,10 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000002) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(4, pValue_);
+    }
+    if (((bitField0_ & 0x00000004) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(5, denominatorDf_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -242,6 +276,12 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getPValue())) return false;
     }
+    if (hasDenominatorDf() != other.hasDenominatorDf()) return false;
+    if (hasDenominatorDf()) {
+      if (java.lang.Double.doubleToLongBits(getDenominatorDf())
+          != java.lang.Double.doubleToLongBits(
+              other.getDenominatorDf())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -266,6 +306,11 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + P_VALUE_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getPValue()));
+    }
+    if (hasDenominatorDf()) {
+      hash = (37 * hash) + DENOMINATOR_DF_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getDenominatorDf()));
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -406,6 +451,7 @@ private static final long serialVersionUID = 0L;
       df_ = 0;
       fStatistic_ = 0D;
       pValue_ = 0D;
+      denominatorDf_ = 0D;
       return this;
     }
 
@@ -453,6 +499,10 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000008) != 0)) {
         result.pValue_ = pValue_;
         to_bitField0_ |= 0x00000002;
+      }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        result.denominatorDf_ = denominatorDf_;
+        to_bitField0_ |= 0x00000004;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -515,6 +565,9 @@ private static final long serialVersionUID = 0L;
       if (other.hasPValue()) {
         setPValue(other.getPValue());
       }
+      if (other.hasDenominatorDf()) {
+        setDenominatorDf(other.getDenominatorDf());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -561,6 +614,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000008;
               break;
             } // case 33
+            case 41: {
+              denominatorDf_ = input.readDouble();
+              bitField0_ |= 0x00000010;
+              break;
+            } // case 41
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -822,6 +880,62 @@ private static final long serialVersionUID = 0L;
     public Builder clearPValue() {
       bitField0_ = (bitField0_ & ~0x00000008);
       pValue_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double denominatorDf_ ;
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * </pre>
+     *
+     * <code>optional double denominator_df = 5;</code>
+     * @return Whether the denominatorDf field is set.
+     */
+    @java.lang.Override
+    public boolean hasDenominatorDf() {
+      return ((bitField0_ & 0x00000010) != 0);
+    }
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * </pre>
+     *
+     * <code>optional double denominator_df = 5;</code>
+     * @return The denominatorDf.
+     */
+    @java.lang.Override
+    public double getDenominatorDf() {
+      return denominatorDf_;
+    }
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * </pre>
+     *
+     * <code>optional double denominator_df = 5;</code>
+     * @param value The denominatorDf to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDenominatorDf(double value) {
+
+      denominatorDf_ = value;
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * </pre>
+     *
+     * <code>optional double denominator_df = 5;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDenominatorDf() {
+      bitField0_ = (bitField0_ & ~0x00000010);
+      denominatorDf_ = 0D;
       onChanged();
       return this;
     }

@@ -75,4 +75,23 @@ public interface TestResultOrBuilder extends
    * @return The pValue.
    */
   double getPValue();
+
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * </pre>
+   *
+   * <code>optional double denominator_df = 5;</code>
+   * @return Whether the denominatorDf field is set.
+   */
+  boolean hasDenominatorDf();
+  /**
+   * <pre>
+   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * </pre>
+   *
+   * <code>optional double denominator_df = 5;</code>
+   * @return The denominatorDf.
+   */
+  double getDenominatorDf();
 }
