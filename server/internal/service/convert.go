@@ -55,7 +55,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		return &gramianv1.Coefficient{
 			Name: valid(c.Name), Aliased: c.Aliased, Estimate: room.defined(c.Estimate), StdError: room.defined(c.StdError),
 			TValue: room.defined(c.TValue), PValue: room.defined(c.PValue), Lower: room.defined(c.Lower),
-			Upper: room.defined(c.Upper), VarianceInflation: room.defined(c.VarianceInflation),
+			Upper: room.defined(c.Upper), VarianceInflation: room.defined(c.VarianceInflation), Df: room.defined(c.DF),
 		}
 	}
 	anovaRow := func(a infer.AnovaRow) *gramianv1.AnovaRow {
@@ -65,7 +65,15 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		}
 	}
 	test := func(t infer.TestResult) *gramianv1.TestResult {
-		return &gramianv1.TestResult{Name: t.Name, Df: int32(t.DF), FStatistic: room.defined(t.FStatistic), PValue: room.defined(t.PValue)}
+		return &gramianv1.TestResult{
+			Name: t.Name, Df: int32(t.DF), FStatistic: room.defined(t.FStatistic), PValue: room.defined(t.PValue), DenominatorDf: room.defined(t.DenominatorDF),
+		}
+	}
+	smooth := func(s infer.Smooth) *gramianv1.Smooth {
+		return &gramianv1.Smooth{
+			Term: valid(s.Term), Edf: s.EDF, MaxDf: int32(s.MaxDF), Curve: curveMessage(s.Curve),
+			ReferenceDf: room.defined(s.ReferenceDF), FStatistic: room.defined(s.FStatistic), PValue: room.defined(s.PValue),
+		}
 	}
 	firstStage := func(f infer.FirstStage) *gramianv1.FirstStage {
 		return &gramianv1.FirstStage{Term: valid(f.Term), Df: int32(f.DF), FStatistic: room.defined(f.FStatistic), PValue: room.defined(f.PValue)}
@@ -119,6 +127,9 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		CovarianceMatrix:     s.CovarianceMatrix,
 		Eigenvalues:          s.Eigenvalues,
 		CrossValidationError: room.defined(s.CrossValidationError),
+		RandomEffects:        convertAll(s.RandomEffects, randomEffectMessage),
+		Smooths:              convertAll(s.Smooths, smooth),
+		RemlCriterion:        room.defined(s.REMLCriterion),
 	}
 	for column, rows := range s.SkippedByColumn {
 		if m.SkippedByColumn == nil {
@@ -159,6 +170,19 @@ func (n *numbers) defined(x float64) *float64 {
 
 func levelCountMessage(c infer.LevelCount) *gramianv1.LevelCount {
 	return &gramianv1.LevelCount{Name: c.Name, Levels: int64(c.Levels)}
+}
+
+func randomEffectMessage(r infer.RandomEffect) *gramianv1.RandomEffect {
+	return &gramianv1.RandomEffect{
+		Name: r.Name, Levels: int64(r.Levels), Terms: convertAll(r.Terms, valid), StdDevs: r.StdDevs, Correlations: r.Correlations,
+	}
+}
+
+func curveMessage(c *infer.Curve) *gramianv1.Curve {
+	if c == nil {
+		return nil
+	}
+	return &gramianv1.Curve{Inputs: c.Inputs, Values: c.Values, Lower: c.Lower, Upper: c.Upper}
 }
 
 func spanMessage(s *design.Span) *gramianv1.Span {
