@@ -43,6 +43,7 @@ var summaryFields = []field{
 	coefficientField("lower", infer.Intervals, func(c *infer.Coefficient) float64 { return c.Lower }),
 	coefficientField("upper", infer.Intervals, func(c *infer.Coefficient) float64 { return c.Upper }),
 	coefficientField("variance_inflation", infer.Collinearity, func(c *infer.Coefficient) float64 { return c.VarianceInflation }),
+	coefficientField("df", infer.PValues, func(c *infer.Coefficient) float64 { return c.DF }),
 
 	countField("rows", func(s *infer.Summary) int64 { return s.Rows }),
 	countField("skipped_rows", func(s *infer.Summary) int64 { return s.SkippedRows }),
@@ -62,6 +63,7 @@ var summaryFields = []field{
 	statisticField("f_statistic", 0, func(s *infer.Summary) float64 { return s.FStatistic }),
 	statisticField("f_p_value", infer.PValues, func(s *infer.Summary) float64 { return s.FPValue }),
 	statisticField("log_likelihood", 0, func(s *infer.Summary) float64 { return s.LogLikelihood }),
+	statisticField("reml_criterion", 0, func(s *infer.Summary) float64 { return s.REMLCriterion }),
 	statisticField("aic", 0, func(s *infer.Summary) float64 { return s.AIC }),
 	statisticField("bic", 0, func(s *infer.Summary) float64 { return s.BIC }),
 	statisticField("deviance", 0, func(s *infer.Summary) float64 { return s.Deviance }),
