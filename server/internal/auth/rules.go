@@ -34,6 +34,8 @@ var needs = map[string]Access{
 	gramianv1.RegressionService_GetModel_FullMethodName: Predict,
 
 	gramianv1.RegressionService_Summarize_FullMethodName:       Read,
+	gramianv1.RegressionService_ListEffects_FullMethodName:     Read,
+	gramianv1.RegressionService_ExportSql_FullMethodName:       Read,
 	gramianv1.RegressionService_History_FullMethodName:         Read,
 	gramianv1.RegressionService_Diagnose_FullMethodName:        Read,
 	gramianv1.RegressionService_DescribeFormula_FullMethodName: Read,
