@@ -32,6 +32,15 @@ type Spline interface {
 	Boundary() (low, high float64)
 }
 
+// A Smooth is a spline whose roughness is penalised, by as much as the data choose.
+type Smooth interface {
+	Numeric
+	Spline
+	// Roughness returns rows R over the columns, one fewer than they are. For
+	// coefficients c, ‖R·c‖² is the integral of the squared second derivative.
+	Roughness() [][]float64
+}
+
 // Text is a basis that turns a string into counts, with a column for each key seen.
 type Text interface {
 	// Count calls add once for each occurrence of a key in s.
@@ -60,6 +69,7 @@ var builtIn = Registry{
 	"kmers":   kmersFactory,
 	"ns":      nsFactory,
 	"rbf":     rbfFactory,
+	"s":       smoothFactory,
 }
 
 // Lookup finds a factory in r, which may be nil, or else among the built-in

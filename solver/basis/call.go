@@ -24,6 +24,9 @@ type Call struct {
 	// may be infinite. It returns nil, nil when they are not known yet: New
 	// then leaves Args unresolved and returns a basis of the right width.
 	Quantiles func(probabilities []float64, low, high float64) ([]float64, error)
+	// DistinctQuantiles is likewise for k evenly spaced quantiles of the input's
+	// distinct values. If there are fewer than k values, it gives them all.
+	DistinctQuantiles func(k int) ([]float64, error)
 
 	err error
 }

@@ -144,7 +144,11 @@ func (k knots) span(x float64) int {
 // that are not zero at x, and returns the index of the first. It is the Cox–de
 // Boor recurrence, which beyond the boundary continues the outermost polynomial.
 func (k knots) eval(b []float64, x float64, derivative int) (first int) {
-	s := k.span(x)
+	return k.evalIn(k.span(x), b, x, derivative)
+}
+
+// evalIn is eval of the polynomials of the span s.
+func (k knots) evalIn(s int, b []float64, x float64, derivative int) (first int) {
 	b[0] = 1
 	for d := 1; d <= k.degree; d++ {
 		carry := 0.0

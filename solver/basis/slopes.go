@@ -57,13 +57,14 @@ func (b bSpline) slopes(x []float64, columns [][]float64) {
 }
 
 func (b naturalSpline) slopes(x []float64, columns [][]float64) {
-	low, high := b.Boundary()
-	row := make([]float64, b.splines())
+	for _, column := range columns {
+		clear(column)
+	}
 	for i, v := range x {
-		clear(row)
-		b.add(row, 1, min(max(v, low), high), 1)
-		for j, value := range b.rotate(row)[2:] {
-			columns[j][i] = value
+		p := b.pieceAt(v)
+		u := (v - p.origin) / p.length
+		for _, c := range p.cubics {
+			columns[c.column][i] = (c.of[1] + u*(2*c.of[2]+u*(3*c.of[3]))) / p.length
 		}
 	}
 }

@@ -18,7 +18,7 @@ type Quantiles struct {
 
 // Description says what a spec needs from the data.
 type Description struct {
-	Formula   string // resolved, unless Quantiles asks for more, or a function holds a scale or center without its constants
+	Formula   string // resolved, unless Quantiles asks for more, a smooth lacks its knots, or a function holds a scale or center without its constants
 	Inputs    []Input
 	Quantiles []Quantiles // those still needed
 }
@@ -45,8 +45,9 @@ func Describe(spec Spec, columns []string, known []Quantiles) (*Description, err
 		}
 		return nil, nil
 	}
-	unknown := func(*formula.Expr) (*formula.Moments, error) { return nil, nil }
-	f, err := spec.parse(columns, Statistics{Quantiles: quantiles, Moments: unknown})
+	statistics := notYetKnown()
+	statistics.Quantiles = quantiles
+	f, err := spec.parse(columns, statistics)
 	if err != nil {
 		return nil, err
 	}

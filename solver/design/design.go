@@ -131,15 +131,16 @@ func (s Spec) parse(columns []string, statistics Statistics) (*formula.Formula, 
 
 func (s Spec) config(columns []string, statistics Statistics) formula.Config {
 	return formula.Config{
-		Columns:    s.dotColumns(columns),
-		Bases:      s.Bases,
-		MaxBytes:   s.Limits.FormulaBytes,
-		MaxColumns: s.Limits.orDefaults().Columns,
-		Quantiles:  statistics.Quantiles,
-		Moments:    statistics.Moments,
-		Fold:       s.LevelCase.Apply,
-		Ordered:    s.orderedLevels(),
-		Zone:       s.Time.zone(),
+		Columns:           s.dotColumns(columns),
+		Bases:             s.Bases,
+		MaxBytes:          s.Limits.FormulaBytes,
+		MaxColumns:        s.Limits.orDefaults().Columns,
+		Quantiles:         statistics.Quantiles,
+		DistinctQuantiles: statistics.DistinctQuantiles,
+		Moments:           statistics.Moments,
+		Fold:              s.LevelCase.Apply,
+		Ordered:           s.orderedLevels(),
+		Zone:              s.Time.zone(),
 	}
 }
 

@@ -11,8 +11,9 @@ import (
 // Statistics supplies what a formula takes from all the rows: the knots of df=,
 // and the constants of scale and center inside another function. See [formula.Config].
 type Statistics struct {
-	Quantiles func(x *formula.Expr, probabilities []float64) ([]float64, error)
-	Moments   func(x *formula.Expr) (*formula.Moments, error)
+	Quantiles         func(x *formula.Expr, probabilities []float64) ([]float64, error)
+	DistinctQuantiles func(x *formula.Expr, k int) ([]float64, error)
+	Moments           func(x *formula.Expr) (*formula.Moments, error)
 	// Tables, if set, yields the rows, for the levels of a response that is text or a factor.
 	Tables func(columns []string) iter.Seq2[Table, error]
 }

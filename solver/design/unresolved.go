@@ -19,7 +19,7 @@ func (d *Design) KeepsWeightlessRows() bool { return d.Unresolved() && !d.spec.F
 // notYetKnown leaves as written whatever needs the data.
 func notYetKnown() Statistics {
 	unresolved := formula.Config{}.Unresolved()
-	return Statistics{Quantiles: unresolved.Quantiles, Moments: unresolved.Moments}
+	return Statistics{Quantiles: unresolved.Quantiles, DistinctQuantiles: unresolved.DistinctQuantiles, Moments: unresolved.Moments}
 }
 
 // Resolved returns the design of the spec that resolve makes of this one's. That spec declares every type that is known.

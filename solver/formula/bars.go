@@ -35,15 +35,17 @@ func (b *builder) readEffects(n *node) ([]Effect, error) {
 		if item.operator == "-" {
 			return nil, b.errorf(n.span, effectAdvice)
 		}
-		effect, err := b.appendEffect(nil, item)
+		if item.isRandom() {
+			return nil, b.errorf(item.ungrouped().span, misplacedRandom)
+		}
+		effect, err := b.appendColumns(nil, item, effectAdvice, "the response cannot be absorbed")
 		if err != nil {
 			return nil, err
 		}
-		distinct := Effect(slices.Compact(slices.Sorted(slices.Values(effect))))
-		if len(distinct) < len(effect) {
+		if hasRepeats(effect) {
 			return nil, b.errorf(item.span, "this effect names a column twice")
 		}
-		if key := effect.key(); !seen[key] {
+		if key := Effect(effect).key(); !seen[key] {
 			seen[key] = true
 			effects = append(effects, effect)
 		}
@@ -54,25 +56,31 @@ func (b *builder) readEffects(n *node) ([]Effect, error) {
 const effectAdvice = "absorbed effects are names of columns, joined by + or combined by ^, as in y ~ x | firm + state^year; " +
 	"instruments follow a second ~, as in y ~ x | price ~ tariff"
 
-func (b *builder) appendEffect(effect Effect, n *node) (_ Effect, err error) {
+func hasRepeats(names []string) bool {
+	return len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names)
+}
+
+// appendColumns reads the columns of an effect or a grouping. It refuses other
+// syntax with advice, and the response with notResponse.
+func (b *builder) appendColumns(columns []string, n *node, advice, notResponse string) (_ []string, err error) {
 	switch {
 	case n.kind == nameNode && !n.is("."):
 		if slices.Contains(b.response.columns, n.text) {
-			return nil, b.errorf(n.span, "the response cannot be absorbed")
+			return nil, b.errorf(n.span, "%s", notResponse)
 		}
-		return append(effect, n.text), nil
+		return append(columns, n.text), nil
 	case n.kind == powerNode, n.joins(":"), n.calls(factorNames...) && len(n.args) == 1:
 		for _, arg := range n.args {
-			if effect, err = b.appendEffect(effect, arg); err != nil {
+			if columns, err = b.appendColumns(columns, arg, advice, notResponse); err != nil {
 				return nil, err
 			}
 		}
-		return effect, nil
+		return columns, nil
 	}
-	return nil, b.errorf(n.span, effectAdvice)
+	return nil, b.errorf(n.span, "%s", advice)
 }
 
-// reserve keeps the columns after the bars out of ".".
+// reserve keeps the columns after the bars, and those of groupings, out of ".".
 func (b *builder) reserve(parts ...*node) {
 	for _, part := range parts {
 		if part == nil {

@@ -14,7 +14,7 @@ type builder struct {
 	byText    map[string]int // by canonical text
 	bySource  map[string]int // by text as typed, so that a repeated basis is built once
 	response  *Expr
-	reserved  map[string]bool // the names after the bars
+	reserved  map[string]bool // the names after any bar
 	intercept bool
 
 	dot        []Term // what "." stands for, once it has been needed
@@ -48,6 +48,10 @@ func (b *builder) formula(tree syntax) (*Formula, error) {
 	b.intern(plainVariable(b.response))
 	f := &Formula{Response: b.response, FactorResponse: factor}
 	b.reserve(tree.effects, tree.endogenous, tree.instruments)
+	random := tree.model.takeRandom()
+	for _, n := range random {
+		b.reserve(n.args[1])
+	}
 	if tree.effects != nil {
 		if f.Effects, err = b.readEffects(tree.effects); err != nil {
 			return nil, err
@@ -64,12 +68,22 @@ func (b *builder) formula(tree syntax) (*Formula, error) {
 			return nil, err
 		}
 	}
+	if f.Random, err = b.readRandom(random); err != nil {
+		return nil, err
+	}
 	if b.constantPi != nil && b.hasColumn("pi", f) {
 		return nil, b.errorf(b.constantPi.span, "a column has this name too; write `pi` in backticks for the column, or 3.141592653589793")
 	}
 
 	f.Intercept = b.intercept || len(f.Effects) > 0
-	f.Variables = renumber(b.variables, f.Terms, f.Endogenous, f.Instruments)
+	if err := b.checkSmooths(f); err != nil {
+		return nil, err
+	}
+	parts := [][]Term{f.Terms, f.Endogenous, f.Instruments}
+	for _, r := range f.Random {
+		parts = append(parts, r.Terms)
+	}
+	f.Variables = renumber(b.variables, parts...)
 	f.Unused = unusedColumns(b.variables, f)
 	f.Unresolved = b.unresolved
 	if err := b.checkSize(f, tree.depth); err != nil {
@@ -109,7 +123,7 @@ func sortByDegree(terms []Term) []Term {
 }
 
 func (b *builder) hasColumn(name string, f *Formula) bool {
-	return slices.Contains(b.Columns, name) || slices.Contains(slices.Concat(f.Effects...), name) ||
+	return slices.Contains(b.Columns, name) || slices.Contains(f.keyColumns(), name) ||
 		slices.ContainsFunc(b.variables, func(v *Variable) bool { return slices.Contains(v.Input.columns, name) })
 }
 

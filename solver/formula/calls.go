@@ -26,6 +26,9 @@ func (b *builder) variable(n *node) (int, error) {
 }
 
 func (b *builder) newVariable(n *node) (*Variable, error) {
+	if err := b.refuseOtherSmooths(n); err != nil {
+		return nil, err
+	}
 	// A caller's own basis comes first, so that a function added later never changes its model.
 	if factory, ok := b.Bases.Lookup(n.text); ok && n.kind == callNode {
 		return b.expansion(n, factory)
@@ -116,7 +119,7 @@ func (b *builder) call(n *node, params ...string) (*Expr, *basis.Call, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	c.Quantiles = b.quantilesOf(input)
+	c.Quantiles, c.DistinctQuantiles = b.quantilesOf(input), b.distinctQuantilesOf(input)
 	return input, c, nil
 }
 
@@ -148,7 +151,8 @@ func (b *builder) expansion(n *node, factory basis.Factory) (*Variable, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Variable{Kind: Expansion, Input: input}
+	v := &Variable{Kind: Expansion, Input: input, written: n.span}
+	sized := c.Has("k") || c.Has("knots")
 	if v.Basis, err = factory.New(c); err == nil {
 		err = c.Err()
 	}
@@ -171,6 +175,7 @@ func (b *builder) expansion(n *node, factory basis.Factory) (*Variable, error) {
 	if b.basisColumns += v.width(); b.basisColumns > 2*b.MaxColumns {
 		return nil, b.locate(n.span, b.tooWide())
 	}
+	v.anySize = v.IsSmooth() && !sized
 	v.text = n.text + "(" + input.text + formatArguments(c.Args, factory.Params, factory.Positional) + ")"
 	v.stem = n.text + "(" + input.Name() + formatArguments(c.Args, factory.Params[:factory.Identifying], factory.Positional) + ")"
 	return v, nil

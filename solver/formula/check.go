@@ -64,6 +64,8 @@ func (b *builder) check(n *node) error {
 		return b.checkMembership(n)
 	case n.joins(comparisons...):
 		return b.checkComparison(n)
+	case n.kind == chainNode && slices.ContainsFunc(n.args, func(arg *node) bool { return arg.operator == "||" }):
+		return b.errorf(n.span, "write | for either of two conditions; || is only for a random term, as in y ~ x + (1 + x || g)")
 	case n.joins("&", "|"), n.kind == signNode && n.text == "!":
 		n.result = BooleanType
 		if n.kind == signNode {

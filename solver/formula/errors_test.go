@@ -75,7 +75,7 @@ var mistakes = []struct {
 	{"y ~ pi + I(pi * x)", 12, "3.14"},
 	{"y ~ log(poly(x, 2))", 9, "makes terms"},
 	{"factor(y, ref=1) ~ x", 1, "response"},
-	{"y ~ x + (1 | g)", 10, "random effects"},
+	{"y ~ x * (1 | g)", 10, "added by itself"},
 	{"y ~ x | a * b", 9, "names of columns"},
 	{"y ~ x | a | b", 11, "parts of a formula"},
 	{"y ~ x | p ~ z | a", 15, "parts of a formula"},

@@ -114,7 +114,7 @@ func (b *builder) levels(n *node) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(levels) == 0 || len(slices.Compact(slices.Sorted(slices.Values(levels)))) < len(levels) {
+	if len(levels) == 0 || hasRepeats(levels) {
 		return nil, b.errorf(n.span, "list at least one level, and each only once")
 	}
 	return levels, nil

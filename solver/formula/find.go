@@ -8,6 +8,7 @@ import (
 // Unresolved returns the config that leaves as written whatever needs the data.
 func (c Config) Unresolved() Config {
 	c.Quantiles = func(*Expr, []float64) ([]float64, error) { return nil, nil }
+	c.DistinctQuantiles = func(*Expr, int) ([]float64, error) { return nil, nil }
 	c.Moments = func(*Expr) (*Moments, error) { return nil, nil }
 	return c
 }
@@ -62,6 +63,9 @@ func (f *Formula) resolveVariable(typed *Variable) *Variable {
 
 // isUnplaced reports whether v is a spline as it was written, before the data placed its knots.
 func (v *Variable) isUnplaced(placed *Variable) bool {
+	if v.IsSmooth() && placed.IsSmooth() && !strings.Contains(v.text, ", knots=") {
+		return slices.Equal(v.callParts()[:2], placed.callParts()[:2]) && (v.anySize || v.width() == placed.width())
+	}
 	if v.Kind != Expansion || v.width() != placed.width() {
 		return false
 	}

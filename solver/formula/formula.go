@@ -42,6 +42,10 @@ type Config struct {
 	// nil, nil for "not known yet": the call then stays as written, and the
 	// Formula describes a model but must not be used to fit one.
 	Quantiles func(x *Expr, probabilities []float64) ([]float64, error)
+	// DistinctQuantiles resolves s(x) in the same way. It returns k evenly spaced
+	// quantiles of the distinct values that x has in the rows of the fit, or all
+	// those values if they are fewer.
+	DistinctQuantiles func(x *Expr, k int) ([]float64, error)
 	// Moments resolves scale() and center() in the same way, where they are
 	// inside another function. For the others, see [Expr.Scaling].
 	Moments func(x *Expr) (*Moments, error)
@@ -72,6 +76,9 @@ type Formula struct {
 	// Endogenous and Instruments are the sides of "| price ~ tariff + rain".
 	// Neither shares a term with the other, or with Terms.
 	Endogenous, Instruments []Term
+	// Random is in the formula's order, with (1 | a/b) as (1 | a) and then (1 | a:b).
+	// The variables that only it uses are the last.
+	Random []RandomTerm
 	// Unused lists the columns that were named only to be removed. It is no part
 	// of the model or of String, but check it against the data: ". - yr" keeps year.
 	Unused []string
@@ -101,8 +108,27 @@ func Parse(text string, c Config) (*Formula, error) {
 	return newBuilder(text, c).formula(tree)
 }
 
-// AllTerms returns Terms, Endogenous and Instruments, in that order.
-func (f *Formula) AllTerms() []Term { return slices.Concat(f.Terms, f.Endogenous, f.Instruments) }
+// AllTerms returns Terms, Endogenous and Instruments, and then the other terms that are in Random. Each is there once.
+func (f *Formula) AllTerms() []Term {
+	all := slices.Concat(f.Terms, f.Endogenous, f.Instruments)
+	for _, r := range f.Random {
+		for _, t := range r.Terms {
+			if !slices.ContainsFunc(all, func(earlier Term) bool { return slices.Equal(earlier, t) }) {
+				all = append(all, t)
+			}
+		}
+	}
+	return all
+}
+
+// keyColumns returns those of the effects and the groupings.
+func (f *Formula) keyColumns() []string {
+	columns := []string(slices.Concat(f.Effects...))
+	for _, r := range f.Random {
+		columns = append(columns, r.Grouping...)
+	}
+	return columns
+}
 
 // Reads calls visit for each use of a column, with the type that it is read as.
 // AnyType leaves it to the data.
@@ -119,7 +145,7 @@ func (f *Formula) ReadsPredictors(visit func(column string, as Type)) {
 	for _, offset := range f.Offsets {
 		offset.Reads(NumberType, visit)
 	}
-	for _, column := range slices.Concat(f.Effects...) {
+	for _, column := range f.keyColumns() {
 		visit(column, TextType)
 	}
 }
@@ -143,7 +169,7 @@ func (f *Formula) Check(typeOf func(column string) Type) error {
 	return nil
 }
 
-// String returns the canonical form, which has no "." and no df=. Parsing it
+// String returns the canonical form, which has no ".", df= or k=. Parsing it
 // gives the same variables and terms in the same order.
 func (f *Formula) String() string {
 	return strings.Join(f.pieces(), "")
@@ -166,6 +192,7 @@ func (f *Formula) pieces() []string {
 	if !w.started {
 		w.add("1")
 	}
+	firstBar := len(w.out)
 	if len(f.Effects) > 0 {
 		w.startPart(" | ")
 		for _, effect := range f.Effects {
@@ -178,7 +205,11 @@ func (f *Formula) pieces() []string {
 		w.startPart(" ~ ")
 		w.addTerms(f.Instruments)
 	}
-	return w.out
+	end := len(w.out)
+	for _, r := range f.Random { // Parse reads them last, wherever they stand
+		w.addRandom(r)
+	}
+	return slices.Concat(w.out[:firstBar], w.out[end:], w.out[firstBar:end])
 }
 
 // A termWriter writes the parts of a formula.

@@ -32,13 +32,12 @@ var numberPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?`)
 // foreign holds notation from R and Python that we lack.
 var foreign = []struct{ prefix, advice string }{
 	{"&&", "write &"},
-	{"||", "write |"},
 	{"::", "write the function's name without its package, as in bs(x, df=5)"},
 	{"$", "write the column's name alone, without its table"},
 }
 
 // symbols lists the operators, the brackets and the comma, longest first.
-var symbols = strings.Fields("%in% %/% %% ** == != <= >= < > ! & | ~ + - * / : ^ ( ) [ ] , =")
+var symbols = strings.Fields("%in% %/% %% ** || == != <= >= < > ! & | ~ + - * / : ^ ( ) [ ] , =")
 
 // scan reads the first token at or after the offset from.
 func (s source) scan(from int) (token, error) {

@@ -33,6 +33,7 @@ type node struct {
 	args       []*node
 	operator   string // in a chain or a power, the one before this operand
 	label      string // in a call, this argument's name
+	taken      bool   // it is a random term, where one may be
 
 	// Checking an expression fills in the rest, and leaves only operands in args.
 	result     Type                  // AnyType where a column decides it
@@ -100,7 +101,7 @@ type parser struct {
 
 // precedence lists the binary operators, loosest first. "!" binds between "&"
 // and the comparisons, signs bind tighter than all these, and ^ tighter still.
-var precedence = [...][]string{{"|"}, {"&"}, comparisons, {"+", "-"}, {"*", "/"}, {"%%", "%/%", "%in%"}, {":"}}
+var precedence = [...][]string{{"|", "||"}, {"&"}, comparisons, {"+", "-"}, {"*", "/"}, {"%%", "%/%", "%in%"}, {":"}}
 
 var comparisons = []string{"==", "!=", "<", "<=", ">", ">="}
 
@@ -342,6 +343,8 @@ func (p *parser) unexpected() error {
 		advice = "a formula has one ~ outside all parentheses, and another only for instruments, as in y ~ x | price ~ tariff"
 	case p.at("|"):
 		advice = barAdvice
+	case p.at("||"):
+		advice = "put a random term in parentheses, as in y ~ x + (1 + x || g), and otherwise write |"
 	case p.at(","):
 		advice = "join terms with +, and write decimals with a point"
 	case p.at("="):

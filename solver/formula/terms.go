@@ -17,8 +17,11 @@ const (
 // terms expands a piece of the model, in R's order. adding is false inside
 // what is being removed, where 0 and 1 swap their meanings.
 func (b *builder) terms(n *node, adding bool) ([]Term, error) {
-	if inner := n.ungrouped(); inner.joins("|") {
-		return nil, b.errorf(inner.span, "random effects are not supported; absorb a column with y ~ x | firm, or write I(a | b) for either condition")
+	if n.taken {
+		return nil, nil
+	}
+	if n.isRandom() {
+		return nil, b.errorf(n.ungrouped().span, misplacedRandom)
 	}
 	if n.isCondition() {
 		return nil, b.errorf(n.span, "put a condition inside I(), as in I(x > 5)")

@@ -42,6 +42,8 @@ type Variable struct {
 	text    string
 	stem    string // what its coefficients' names start with
 	ordered bool   // Levels was written out
+	written span   // where an Expansion first is
+	anySize bool   // it is a smooth, written with neither k nor knots
 }
 
 func plainVariable(e *Expr) *Variable {
