@@ -1119,7 +1119,16 @@ type SummarizeRequest struct {
 	// The most groups to return. 0: as many as fit in 3 MiB.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
-	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Answer in `tables`, with only these fields, and spare the work of the others.
+	// They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+	Fields []string `protobuf:"bytes,6,rep,name=fields,proto3" json:"fields,omitempty"`
+	// Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+	// or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+	// every group, so a write between pages may move its own groups to another page.
+	OrderBy string `protobuf:"bytes,7,opt,name=order_by,json=orderBy,proto3" json:"order_by,omitempty"`
+	// With `order_by`: the largest first.
+	Descending    bool `protobuf:"varint,8,opt,name=descending,proto3" json:"descending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1189,15 +1198,38 @@ func (x *SummarizeRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *SummarizeRequest) GetFields() []string {
+	if x != nil {
+		return x.Fields
+	}
+	return nil
+}
+
+func (x *SummarizeRequest) GetOrderBy() string {
+	if x != nil {
+		return x.OrderBy
+	}
+	return ""
+}
+
+func (x *SummarizeRequest) GetDescending() bool {
+	if x != nil {
+		return x.Descending
+	}
+	return false
+}
+
 // A page of summaries.
 type SummarizeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One for each group, sorted by key.
+	// One for each group, sorted by key or by `order_by`.
 	Summaries []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
-	// The version of the model that answered.
+	// The version of the model that answered. With `order_by`, a group may be of a later one.
 	Version int64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	// Asks for the next page. Empty on the last.
 	NextPageToken string `protobuf:"bytes,3,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+	Tables        []*Table `protobuf:"bytes,4,rep,name=tables,proto3" json:"tables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1251,6 +1283,13 @@ func (x *SummarizeResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *SummarizeResponse) GetTables() []*Table {
+	if x != nil {
+		return x.Tables
+	}
+	return nil
 }
 
 // Asks for the effects of one factor's levels.
@@ -1648,6 +1687,7 @@ type HistoryRequest struct {
 	//   - "theta", of LOSS_NEGATIVE_BINOMIAL.
 	//   - A number of Coefficient, such as "estimate". It gives a column for each
 	//     coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+	//   - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
 	//   - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
 	//   - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
 	Fields        []string `protobuf:"bytes,6,rep,name=fields,proto3" json:"fields,omitempty"`
@@ -3791,18 +3831,24 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	" \x03(\x01R\tresiduals\x122\n" +
 	"\x15prediction_std_errors\x18\v \x03(\x01R\x13predictionStdErrors\x12\x19\n" +
 	"\bz_scores\x18\f \x03(\x01R\azScores\x12!\n" +
-	"\fnewest_times\x18\r \x03(\x01R\vnewestTimes\"\xc3\x01\n" +
+	"\fnewest_times\x18\r \x03(\x01R\vnewestTimes\"\x96\x02\n" +
 	"\x10SummarizeRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12-\n" +
 	"\aoptions\x18\x02 \x01(\v2\x13.gramian.v1.OptionsR\aoptions\x12)\n" +
 	"\x06groups\x18\x03 \x03(\v2\x11.gramian.v1.GroupR\x06groups\x12\x1b\n" +
 	"\tpage_size\x18\x04 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\tR\tpageToken\"\x88\x01\n" +
+	"page_token\x18\x05 \x01(\tR\tpageToken\x12\x16\n" +
+	"\x06fields\x18\x06 \x03(\tR\x06fields\x12\x19\n" +
+	"\border_by\x18\a \x01(\tR\aorderBy\x12\x1e\n" +
+	"\n" +
+	"descending\x18\b \x01(\bR\n" +
+	"descending\"\xb3\x01\n" +
 	"\x11SummarizeResponse\x121\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x13.gramian.v1.SummaryR\tsummaries\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\x12&\n" +
-	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\"\xd7\x01\n" +
+	"\x0fnext_page_token\x18\x03 \x01(\tR\rnextPageToken\x12)\n" +
+	"\x06tables\x18\x04 \x03(\v2\x11.gramian.v1.TableR\x06tables\"\xd7\x01\n" +
 	"\x12ListEffectsRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12'\n" +
 	"\x05group\x18\x02 \x01(\v2\x11.gramian.v1.GroupR\x05group\x12\x12\n" +
@@ -4126,91 +4172,92 @@ var file_gramian_v1_service_proto_depIdxs = []int32{
 	53, // 20: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
 	56, // 21: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
 	52, // 22: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
-	56, // 23: gramian.v1.ListEffectsRequest.group:type_name -> gramian.v1.Group
-	53, // 24: gramian.v1.ListEffectsRequest.options:type_name -> gramian.v1.Options
-	14, // 25: gramian.v1.ListEffectsResponse.levels:type_name -> gramian.v1.LevelEffects
-	53, // 26: gramian.v1.ExportSqlRequest.options:type_name -> gramian.v1.Options
-	1,  // 27: gramian.v1.ExportSqlRequest.dialect:type_name -> gramian.v1.Dialect
-	56, // 28: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
-	53, // 29: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
-	52, // 30: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
-	48, // 31: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
-	48, // 32: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
-	57, // 33: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
-	53, // 34: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
-	52, // 35: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
-	54, // 36: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
-	48, // 37: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
-	47, // 38: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
-	23, // 39: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
-	58, // 40: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
-	23, // 41: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
-	47, // 42: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
-	59, // 43: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
-	53, // 44: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
-	59, // 45: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
-	53, // 46: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
-	53, // 47: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
-	60, // 48: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
-	46, // 49: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
-	59, // 50: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
-	56, // 51: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
-	61, // 52: gramian.v1.Part.span:type_name -> gramian.v1.Span
-	32, // 53: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
-	33, // 54: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
-	32, // 55: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
-	49, // 56: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
-	59, // 57: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
-	49, // 58: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	59, // 59: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
-	49, // 60: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	50, // 61: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
-	59, // 62: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	2,  // 63: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	4,  // 64: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	6,  // 65: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	8,  // 66: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	10, // 67: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	12, // 68: gramian.v1.RegressionService.ListEffects:input_type -> gramian.v1.ListEffectsRequest
-	15, // 69: gramian.v1.RegressionService.ExportSql:input_type -> gramian.v1.ExportSqlRequest
-	17, // 70: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
-	19, // 71: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	21, // 72: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	24, // 73: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	26, // 74: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	28, // 75: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	30, // 76: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	34, // 77: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	36, // 78: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	38, // 79: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	40, // 80: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
-	42, // 81: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	44, // 82: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	3,  // 83: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	5,  // 84: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	7,  // 85: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	9,  // 86: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	11, // 87: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	13, // 88: gramian.v1.RegressionService.ListEffects:output_type -> gramian.v1.ListEffectsResponse
-	16, // 89: gramian.v1.RegressionService.ExportSql:output_type -> gramian.v1.ExportSqlResponse
-	18, // 90: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
-	20, // 91: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	22, // 92: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	25, // 93: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	27, // 94: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	29, // 95: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	31, // 96: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	35, // 97: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	37, // 98: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	39, // 99: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	41, // 100: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
-	43, // 101: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	45, // 102: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	83, // [83:103] is the sub-list for method output_type
-	63, // [63:83] is the sub-list for method input_type
-	63, // [63:63] is the sub-list for extension type_name
-	63, // [63:63] is the sub-list for extension extendee
-	0,  // [0:63] is the sub-list for field type_name
+	48, // 23: gramian.v1.SummarizeResponse.tables:type_name -> gramian.v1.Table
+	56, // 24: gramian.v1.ListEffectsRequest.group:type_name -> gramian.v1.Group
+	53, // 25: gramian.v1.ListEffectsRequest.options:type_name -> gramian.v1.Options
+	14, // 26: gramian.v1.ListEffectsResponse.levels:type_name -> gramian.v1.LevelEffects
+	53, // 27: gramian.v1.ExportSqlRequest.options:type_name -> gramian.v1.Options
+	1,  // 28: gramian.v1.ExportSqlRequest.dialect:type_name -> gramian.v1.Dialect
+	56, // 29: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
+	53, // 30: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
+	52, // 31: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
+	48, // 32: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
+	48, // 33: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
+	57, // 34: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
+	53, // 35: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
+	52, // 36: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
+	54, // 37: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
+	48, // 38: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
+	47, // 39: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
+	23, // 40: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
+	58, // 41: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
+	23, // 42: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
+	47, // 43: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
+	59, // 44: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
+	53, // 45: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
+	59, // 46: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
+	53, // 47: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
+	53, // 48: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
+	60, // 49: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
+	46, // 50: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
+	59, // 51: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
+	56, // 52: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
+	61, // 53: gramian.v1.Part.span:type_name -> gramian.v1.Span
+	32, // 54: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
+	33, // 55: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
+	32, // 56: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
+	49, // 57: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
+	59, // 58: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
+	49, // 59: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	59, // 60: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
+	49, // 61: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	50, // 62: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	59, // 63: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	2,  // 64: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	4,  // 65: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	6,  // 66: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	8,  // 67: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	10, // 68: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	12, // 69: gramian.v1.RegressionService.ListEffects:input_type -> gramian.v1.ListEffectsRequest
+	15, // 70: gramian.v1.RegressionService.ExportSql:input_type -> gramian.v1.ExportSqlRequest
+	17, // 71: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
+	19, // 72: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	21, // 73: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	24, // 74: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	26, // 75: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	28, // 76: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	30, // 77: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	34, // 78: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	36, // 79: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	38, // 80: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	40, // 81: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
+	42, // 82: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	44, // 83: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	3,  // 84: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	5,  // 85: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	7,  // 86: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	9,  // 87: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	11, // 88: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	13, // 89: gramian.v1.RegressionService.ListEffects:output_type -> gramian.v1.ListEffectsResponse
+	16, // 90: gramian.v1.RegressionService.ExportSql:output_type -> gramian.v1.ExportSqlResponse
+	18, // 91: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
+	20, // 92: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	22, // 93: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	25, // 94: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	27, // 95: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	29, // 96: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	31, // 97: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	35, // 98: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	37, // 99: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	39, // 100: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	41, // 101: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
+	43, // 102: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	45, // 103: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	84, // [84:104] is the sub-list for method output_type
+	64, // [64:84] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }

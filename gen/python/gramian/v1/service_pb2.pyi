@@ -211,28 +211,36 @@ class PredictResponse(_message.Message):
     def __init__(self, values: _Optional[_Iterable[float]] = ..., std_errors: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., leverages: _Optional[_Iterable[float]] = ..., problems: _Optional[_Iterable[_Union[_summary_pb2.Problem, _Mapping]]] = ..., version: _Optional[int] = ..., notes: _Optional[_Iterable[_Union[_summary_pb2.Note, _Mapping]]] = ..., uid: _Optional[str] = ..., residuals: _Optional[_Iterable[float]] = ..., prediction_std_errors: _Optional[_Iterable[float]] = ..., z_scores: _Optional[_Iterable[float]] = ..., newest_times: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SummarizeRequest(_message.Message):
-    __slots__ = ("model_id", "options", "groups", "page_size", "page_token")
+    __slots__ = ("model_id", "options", "groups", "page_size", "page_token", "fields", "order_by", "descending")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
     PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    FIELDS_FIELD_NUMBER: _ClassVar[int]
+    ORDER_BY_FIELD_NUMBER: _ClassVar[int]
+    DESCENDING_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     options: _model_pb2.Options
     groups: _containers.RepeatedCompositeFieldContainer[_table_pb2.Group]
     page_size: int
     page_token: str
-    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., groups: _Optional[_Iterable[_Union[_table_pb2.Group, _Mapping]]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
+    fields: _containers.RepeatedScalarFieldContainer[str]
+    order_by: str
+    descending: bool
+    def __init__(self, model_id: _Optional[str] = ..., options: _Optional[_Union[_model_pb2.Options, _Mapping]] = ..., groups: _Optional[_Iterable[_Union[_table_pb2.Group, _Mapping]]] = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ..., fields: _Optional[_Iterable[str]] = ..., order_by: _Optional[str] = ..., descending: bool = ...) -> None: ...
 
 class SummarizeResponse(_message.Message):
-    __slots__ = ("summaries", "version", "next_page_token")
+    __slots__ = ("summaries", "version", "next_page_token", "tables")
     SUMMARIES_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    TABLES_FIELD_NUMBER: _ClassVar[int]
     summaries: _containers.RepeatedCompositeFieldContainer[_summary_pb2.Summary]
     version: int
     next_page_token: str
-    def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+    tables: _containers.RepeatedCompositeFieldContainer[_table_pb2.Table]
+    def __init__(self, summaries: _Optional[_Iterable[_Union[_summary_pb2.Summary, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ..., tables: _Optional[_Iterable[_Union[_table_pb2.Table, _Mapping]]] = ...) -> None: ...
 
 class ListEffectsRequest(_message.Message):
     __slots__ = ("model_id", "group", "name", "page_size", "page_token", "options")

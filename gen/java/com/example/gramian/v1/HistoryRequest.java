@@ -263,6 +263,7 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -283,6 +284,7 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -302,6 +304,7 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -322,6 +325,7 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -1578,6 +1582,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1599,6 +1604,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1618,6 +1624,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1638,6 +1645,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1659,6 +1667,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1686,6 +1695,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1712,6 +1722,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1738,6 +1749,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>
@@ -1761,6 +1773,7 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
      * </pre>

@@ -148,6 +148,7 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -166,6 +167,7 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -183,6 +185,7 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>
@@ -201,6 +204,7 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
    * </pre>

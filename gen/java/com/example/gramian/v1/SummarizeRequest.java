@@ -24,6 +24,9 @@ private static final long serialVersionUID = 0L;
     modelId_ = "";
     groups_ = java.util.Collections.emptyList();
     pageToken_ = "";
+    fields_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+    orderBy_ = "";
   }
 
   @java.lang.Override
@@ -255,6 +258,129 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int FIELDS_FIELD_NUMBER = 6;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.LazyStringArrayList fields_ =
+      com.google.protobuf.LazyStringArrayList.emptyList();
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return A list containing the fields.
+   */
+  public com.google.protobuf.ProtocolStringList
+      getFieldsList() {
+    return fields_;
+  }
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return The count of fields.
+   */
+  public int getFieldsCount() {
+    return fields_.size();
+  }
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the element to return.
+   * @return The fields at the given index.
+   */
+  public java.lang.String getFields(int index) {
+    return fields_.get(index);
+  }
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the fields at the given index.
+   */
+  public com.google.protobuf.ByteString
+      getFieldsBytes(int index) {
+    return fields_.getByteString(index);
+  }
+
+  public static final int ORDER_BY_FIELD_NUMBER = 7;
+  @SuppressWarnings("serial")
+  private volatile java.lang.Object orderBy_ = "";
+  /**
+   * <pre>
+   * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+   * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+   * every group, so a write between pages may move its own groups to another page.
+   * </pre>
+   *
+   * <code>string order_by = 7;</code>
+   * @return The orderBy.
+   */
+  @java.lang.Override
+  public java.lang.String getOrderBy() {
+    java.lang.Object ref = orderBy_;
+    if (ref instanceof java.lang.String) {
+      return (java.lang.String) ref;
+    } else {
+      com.google.protobuf.ByteString bs = 
+          (com.google.protobuf.ByteString) ref;
+      java.lang.String s = bs.toStringUtf8();
+      orderBy_ = s;
+      return s;
+    }
+  }
+  /**
+   * <pre>
+   * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+   * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+   * every group, so a write between pages may move its own groups to another page.
+   * </pre>
+   *
+   * <code>string order_by = 7;</code>
+   * @return The bytes for orderBy.
+   */
+  @java.lang.Override
+  public com.google.protobuf.ByteString
+      getOrderByBytes() {
+    java.lang.Object ref = orderBy_;
+    if (ref instanceof java.lang.String) {
+      com.google.protobuf.ByteString b = 
+          com.google.protobuf.ByteString.copyFromUtf8(
+              (java.lang.String) ref);
+      orderBy_ = b;
+      return b;
+    } else {
+      return (com.google.protobuf.ByteString) ref;
+    }
+  }
+
+  public static final int DESCENDING_FIELD_NUMBER = 8;
+  private boolean descending_ = false;
+  /**
+   * <pre>
+   * With `order_by`: the largest first.
+   * </pre>
+   *
+   * <code>bool descending = 8;</code>
+   * @return The descending.
+   */
+  @java.lang.Override
+  public boolean getDescending() {
+    return descending_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -284,6 +410,15 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(pageToken_)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 5, pageToken_);
     }
+    for (int i = 0; i < fields_.size(); i++) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 6, fields_.getRaw(i));
+    }
+    if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(orderBy_)) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 7, orderBy_);
+    }
+    if (descending_ != false) {
+      output.writeBool(8, descending_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -310,6 +445,21 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(pageToken_)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(5, pageToken_);
+    }
+    {
+      int dataSize = 0;
+      for (int i = 0; i < fields_.size(); i++) {
+        dataSize += computeStringSizeNoTag(fields_.getRaw(i));
+      }
+      size += dataSize;
+      size += 1 * getFieldsList().size();
+    }
+    if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(orderBy_)) {
+      size += com.google.protobuf.GeneratedMessageV3.computeStringSize(7, orderBy_);
+    }
+    if (descending_ != false) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeBoolSize(8, descending_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -339,6 +489,12 @@ private static final long serialVersionUID = 0L;
         != other.getPageSize()) return false;
     if (!getPageToken()
         .equals(other.getPageToken())) return false;
+    if (!getFieldsList()
+        .equals(other.getFieldsList())) return false;
+    if (!getOrderBy()
+        .equals(other.getOrderBy())) return false;
+    if (getDescending()
+        != other.getDescending()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -364,6 +520,15 @@ private static final long serialVersionUID = 0L;
     hash = (53 * hash) + getPageSize();
     hash = (37 * hash) + PAGE_TOKEN_FIELD_NUMBER;
     hash = (53 * hash) + getPageToken().hashCode();
+    if (getFieldsCount() > 0) {
+      hash = (37 * hash) + FIELDS_FIELD_NUMBER;
+      hash = (53 * hash) + getFieldsList().hashCode();
+    }
+    hash = (37 * hash) + ORDER_BY_FIELD_NUMBER;
+    hash = (53 * hash) + getOrderBy().hashCode();
+    hash = (37 * hash) + DESCENDING_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getDescending());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -521,6 +686,10 @@ private static final long serialVersionUID = 0L;
       bitField0_ = (bitField0_ & ~0x00000004);
       pageSize_ = 0;
       pageToken_ = "";
+      fields_ =
+          com.google.protobuf.LazyStringArrayList.emptyList();
+      orderBy_ = "";
+      descending_ = false;
       return this;
     }
 
@@ -582,6 +751,16 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000010) != 0)) {
         result.pageToken_ = pageToken_;
+      }
+      if (((from_bitField0_ & 0x00000020) != 0)) {
+        fields_.makeImmutable();
+        result.fields_ = fields_;
+      }
+      if (((from_bitField0_ & 0x00000040) != 0)) {
+        result.orderBy_ = orderBy_;
+      }
+      if (((from_bitField0_ & 0x00000080) != 0)) {
+        result.descending_ = descending_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -672,6 +851,24 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000010;
         onChanged();
       }
+      if (!other.fields_.isEmpty()) {
+        if (fields_.isEmpty()) {
+          fields_ = other.fields_;
+          bitField0_ |= 0x00000020;
+        } else {
+          ensureFieldsIsMutable();
+          fields_.addAll(other.fields_);
+        }
+        onChanged();
+      }
+      if (!other.getOrderBy().isEmpty()) {
+        orderBy_ = other.orderBy_;
+        bitField0_ |= 0x00000040;
+        onChanged();
+      }
+      if (other.getDescending() != false) {
+        setDescending(other.getDescending());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -733,6 +930,22 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000010;
               break;
             } // case 42
+            case 50: {
+              java.lang.String s = input.readStringRequireUtf8();
+              ensureFieldsIsMutable();
+              fields_.add(s);
+              break;
+            } // case 50
+            case 58: {
+              orderBy_ = input.readStringRequireUtf8();
+              bitField0_ |= 0x00000040;
+              break;
+            } // case 58
+            case 64: {
+              descending_ = input.readBool();
+              bitField0_ |= 0x00000080;
+              break;
+            } // case 64
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1443,6 +1656,308 @@ private static final long serialVersionUID = 0L;
       checkByteStringIsUtf8(value);
       pageToken_ = value;
       bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+
+    private com.google.protobuf.LazyStringArrayList fields_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+    private void ensureFieldsIsMutable() {
+      if (!fields_.isModifiable()) {
+        fields_ = new com.google.protobuf.LazyStringArrayList(fields_);
+      }
+      bitField0_ |= 0x00000020;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @return A list containing the fields.
+     */
+    public com.google.protobuf.ProtocolStringList
+        getFieldsList() {
+      fields_.makeImmutable();
+      return fields_;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @return The count of fields.
+     */
+    public int getFieldsCount() {
+      return fields_.size();
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param index The index of the element to return.
+     * @return The fields at the given index.
+     */
+    public java.lang.String getFields(int index) {
+      return fields_.get(index);
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param index The index of the value to return.
+     * @return The bytes of the fields at the given index.
+     */
+    public com.google.protobuf.ByteString
+        getFieldsBytes(int index) {
+      return fields_.getByteString(index);
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param index The index to set the value at.
+     * @param value The fields to set.
+     * @return This builder for chaining.
+     */
+    public Builder setFields(
+        int index, java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureFieldsIsMutable();
+      fields_.set(index, value);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param value The fields to add.
+     * @return This builder for chaining.
+     */
+    public Builder addFields(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureFieldsIsMutable();
+      fields_.add(value);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param values The fields to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllFields(
+        java.lang.Iterable<java.lang.String> values) {
+      ensureFieldsIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, fields_);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearFields() {
+      fields_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+      bitField0_ = (bitField0_ & ~0x00000020);;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Answer in `tables`, with only these fields, and spare the work of the others.
+     * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+     * </pre>
+     *
+     * <code>repeated string fields = 6;</code>
+     * @param value The bytes of the fields to add.
+     * @return This builder for chaining.
+     */
+    public Builder addFieldsBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      ensureFieldsIsMutable();
+      fields_.add(value);
+      bitField0_ |= 0x00000020;
+      onChanged();
+      return this;
+    }
+
+    private java.lang.Object orderBy_ = "";
+    /**
+     * <pre>
+     * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+     * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+     * every group, so a write between pages may move its own groups to another page.
+     * </pre>
+     *
+     * <code>string order_by = 7;</code>
+     * @return The orderBy.
+     */
+    public java.lang.String getOrderBy() {
+      java.lang.Object ref = orderBy_;
+      if (!(ref instanceof java.lang.String)) {
+        com.google.protobuf.ByteString bs =
+            (com.google.protobuf.ByteString) ref;
+        java.lang.String s = bs.toStringUtf8();
+        orderBy_ = s;
+        return s;
+      } else {
+        return (java.lang.String) ref;
+      }
+    }
+    /**
+     * <pre>
+     * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+     * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+     * every group, so a write between pages may move its own groups to another page.
+     * </pre>
+     *
+     * <code>string order_by = 7;</code>
+     * @return The bytes for orderBy.
+     */
+    public com.google.protobuf.ByteString
+        getOrderByBytes() {
+      java.lang.Object ref = orderBy_;
+      if (ref instanceof String) {
+        com.google.protobuf.ByteString b = 
+            com.google.protobuf.ByteString.copyFromUtf8(
+                (java.lang.String) ref);
+        orderBy_ = b;
+        return b;
+      } else {
+        return (com.google.protobuf.ByteString) ref;
+      }
+    }
+    /**
+     * <pre>
+     * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+     * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+     * every group, so a write between pages may move its own groups to another page.
+     * </pre>
+     *
+     * <code>string order_by = 7;</code>
+     * @param value The orderBy to set.
+     * @return This builder for chaining.
+     */
+    public Builder setOrderBy(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      orderBy_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+     * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+     * every group, so a write between pages may move its own groups to another page.
+     * </pre>
+     *
+     * <code>string order_by = 7;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearOrderBy() {
+      orderBy_ = getDefaultInstance().getOrderBy();
+      bitField0_ = (bitField0_ & ~0x00000040);
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+     * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+     * every group, so a write between pages may move its own groups to another page.
+     * </pre>
+     *
+     * <code>string order_by = 7;</code>
+     * @param value The bytes for orderBy to set.
+     * @return This builder for chaining.
+     */
+    public Builder setOrderByBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      orderBy_ = value;
+      bitField0_ |= 0x00000040;
+      onChanged();
+      return this;
+    }
+
+    private boolean descending_ ;
+    /**
+     * <pre>
+     * With `order_by`: the largest first.
+     * </pre>
+     *
+     * <code>bool descending = 8;</code>
+     * @return The descending.
+     */
+    @java.lang.Override
+    public boolean getDescending() {
+      return descending_;
+    }
+    /**
+     * <pre>
+     * With `order_by`: the largest first.
+     * </pre>
+     *
+     * <code>bool descending = 8;</code>
+     * @param value The descending to set.
+     * @return This builder for chaining.
+     */
+    public Builder setDescending(boolean value) {
+
+      descending_ = value;
+      bitField0_ |= 0x00000080;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With `order_by`: the largest first.
+     * </pre>
+     *
+     * <code>bool descending = 8;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearDescending() {
+      bitField0_ = (bitField0_ & ~0x00000080);
+      descending_ = false;
       onChanged();
       return this;
     }

@@ -128,4 +128,83 @@ public interface SummarizeRequestOrBuilder extends
    */
   com.google.protobuf.ByteString
       getPageTokenBytes();
+
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return A list containing the fields.
+   */
+  java.util.List<java.lang.String>
+      getFieldsList();
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @return The count of fields.
+   */
+  int getFieldsCount();
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the element to return.
+   * @return The fields at the given index.
+   */
+  java.lang.String getFields(int index);
+  /**
+   * <pre>
+   * Answer in `tables`, with only these fields, and spare the work of the others.
+   * They are those of HistoryRequest, less the forecast's. Empty: answer in `summaries`.
+   * </pre>
+   *
+   * <code>repeated string fields = 6;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the fields at the given index.
+   */
+  com.google.protobuf.ByteString
+      getFieldsBytes(int index);
+
+  /**
+   * <pre>
+   * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+   * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+   * every group, so a write between pages may move its own groups to another page.
+   * </pre>
+   *
+   * <code>string order_by = 7;</code>
+   * @return The orderBy.
+   */
+  java.lang.String getOrderBy();
+  /**
+   * <pre>
+   * Sort the groups by this column of numbers, named as in `fields`, such as "r_squared"
+   * or "estimate(x)". Groups that lack it come last, and ties go by key. Each page solves
+   * every group, so a write between pages may move its own groups to another page.
+   * </pre>
+   *
+   * <code>string order_by = 7;</code>
+   * @return The bytes for orderBy.
+   */
+  com.google.protobuf.ByteString
+      getOrderByBytes();
+
+  /**
+   * <pre>
+   * With `order_by`: the largest first.
+   * </pre>
+   *
+   * <code>bool descending = 8;</code>
+   * @return The descending.
+   */
+  boolean getDescending();
 }

@@ -23,6 +23,7 @@ private static final long serialVersionUID = 0L;
   private SummarizeResponse() {
     summaries_ = java.util.Collections.emptyList();
     nextPageToken_ = "";
+    tables_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -50,7 +51,7 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.example.gramian.v1.Summary> summaries_;
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -61,7 +62,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -73,7 +74,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -84,7 +85,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -95,7 +96,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -110,7 +111,7 @@ private static final long serialVersionUID = 0L;
   private long version_ = 0L;
   /**
    * <pre>
-   * The version of the model that answered.
+   * The version of the model that answered. With `order_by`, a group may be of a later one.
    * </pre>
    *
    * <code>int64 version = 2;</code>
@@ -168,6 +169,67 @@ private static final long serialVersionUID = 0L;
     }
   }
 
+  public static final int TABLES_FIELD_NUMBER = 4;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.Table> tables_;
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.Table> getTablesList() {
+    return tables_;
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.TableOrBuilder> 
+      getTablesOrBuilderList() {
+    return tables_;
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  @java.lang.Override
+  public int getTablesCount() {
+    return tables_.size();
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.Table getTables(int index) {
+    return tables_.get(index);
+  }
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.TableOrBuilder getTablesOrBuilder(
+      int index) {
+    return tables_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -191,6 +253,9 @@ private static final long serialVersionUID = 0L;
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(nextPageToken_)) {
       com.google.protobuf.GeneratedMessageV3.writeString(output, 3, nextPageToken_);
     }
+    for (int i = 0; i < tables_.size(); i++) {
+      output.writeMessage(4, tables_.get(i));
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -210,6 +275,10 @@ private static final long serialVersionUID = 0L;
     }
     if (!com.google.protobuf.GeneratedMessageV3.isStringEmpty(nextPageToken_)) {
       size += com.google.protobuf.GeneratedMessageV3.computeStringSize(3, nextPageToken_);
+    }
+    for (int i = 0; i < tables_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(4, tables_.get(i));
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -232,6 +301,8 @@ private static final long serialVersionUID = 0L;
         != other.getVersion()) return false;
     if (!getNextPageToken()
         .equals(other.getNextPageToken())) return false;
+    if (!getTablesList()
+        .equals(other.getTablesList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -252,6 +323,10 @@ private static final long serialVersionUID = 0L;
         getVersion());
     hash = (37 * hash) + NEXT_PAGE_TOKEN_FIELD_NUMBER;
     hash = (53 * hash) + getNextPageToken().hashCode();
+    if (getTablesCount() > 0) {
+      hash = (37 * hash) + TABLES_FIELD_NUMBER;
+      hash = (53 * hash) + getTablesList().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -396,6 +471,13 @@ private static final long serialVersionUID = 0L;
       bitField0_ = (bitField0_ & ~0x00000001);
       version_ = 0L;
       nextPageToken_ = "";
+      if (tablesBuilder_ == null) {
+        tables_ = java.util.Collections.emptyList();
+      } else {
+        tables_ = null;
+        tablesBuilder_.clear();
+      }
+      bitField0_ = (bitField0_ & ~0x00000008);
       return this;
     }
 
@@ -437,6 +519,15 @@ private static final long serialVersionUID = 0L;
         result.summaries_ = summaries_;
       } else {
         result.summaries_ = summariesBuilder_.build();
+      }
+      if (tablesBuilder_ == null) {
+        if (((bitField0_ & 0x00000008) != 0)) {
+          tables_ = java.util.Collections.unmodifiableList(tables_);
+          bitField0_ = (bitField0_ & ~0x00000008);
+        }
+        result.tables_ = tables_;
+      } else {
+        result.tables_ = tablesBuilder_.build();
       }
     }
 
@@ -528,6 +619,32 @@ private static final long serialVersionUID = 0L;
         bitField0_ |= 0x00000004;
         onChanged();
       }
+      if (tablesBuilder_ == null) {
+        if (!other.tables_.isEmpty()) {
+          if (tables_.isEmpty()) {
+            tables_ = other.tables_;
+            bitField0_ = (bitField0_ & ~0x00000008);
+          } else {
+            ensureTablesIsMutable();
+            tables_.addAll(other.tables_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.tables_.isEmpty()) {
+          if (tablesBuilder_.isEmpty()) {
+            tablesBuilder_.dispose();
+            tablesBuilder_ = null;
+            tables_ = other.tables_;
+            bitField0_ = (bitField0_ & ~0x00000008);
+            tablesBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getTablesFieldBuilder() : null;
+          } else {
+            tablesBuilder_.addAllMessages(other.tables_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -577,6 +694,19 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000004;
               break;
             } // case 26
+            case 34: {
+              com.example.gramian.v1.Table m =
+                  input.readMessage(
+                      com.example.gramian.v1.Table.parser(),
+                      extensionRegistry);
+              if (tablesBuilder_ == null) {
+                ensureTablesIsMutable();
+                tables_.add(m);
+              } else {
+                tablesBuilder_.addMessage(m);
+              }
+              break;
+            } // case 34
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -608,7 +738,7 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -622,7 +752,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -636,7 +766,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -650,7 +780,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -671,7 +801,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -689,7 +819,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -709,7 +839,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -730,7 +860,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -748,7 +878,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -766,7 +896,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -785,7 +915,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -802,7 +932,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -819,7 +949,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -830,7 +960,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -844,7 +974,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -859,7 +989,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -870,7 +1000,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -882,7 +1012,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * One for each group, sorted by key.
+     * One for each group, sorted by key or by `order_by`.
      * </pre>
      *
      * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -909,7 +1039,7 @@ private static final long serialVersionUID = 0L;
     private long version_ ;
     /**
      * <pre>
-     * The version of the model that answered.
+     * The version of the model that answered. With `order_by`, a group may be of a later one.
      * </pre>
      *
      * <code>int64 version = 2;</code>
@@ -921,7 +1051,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The version of the model that answered.
+     * The version of the model that answered. With `order_by`, a group may be of a later one.
      * </pre>
      *
      * <code>int64 version = 2;</code>
@@ -937,7 +1067,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The version of the model that answered.
+     * The version of the model that answered. With `order_by`, a group may be of a later one.
      * </pre>
      *
      * <code>int64 version = 2;</code>
@@ -1040,6 +1170,318 @@ private static final long serialVersionUID = 0L;
       bitField0_ |= 0x00000004;
       onChanged();
       return this;
+    }
+
+    private java.util.List<com.example.gramian.v1.Table> tables_ =
+      java.util.Collections.emptyList();
+    private void ensureTablesIsMutable() {
+      if (!((bitField0_ & 0x00000008) != 0)) {
+        tables_ = new java.util.ArrayList<com.example.gramian.v1.Table>(tables_);
+        bitField0_ |= 0x00000008;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> tablesBuilder_;
+
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Table> getTablesList() {
+      if (tablesBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(tables_);
+      } else {
+        return tablesBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public int getTablesCount() {
+      if (tablesBuilder_ == null) {
+        return tables_.size();
+      } else {
+        return tablesBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public com.example.gramian.v1.Table getTables(int index) {
+      if (tablesBuilder_ == null) {
+        return tables_.get(index);
+      } else {
+        return tablesBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder setTables(
+        int index, com.example.gramian.v1.Table value) {
+      if (tablesBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureTablesIsMutable();
+        tables_.set(index, value);
+        onChanged();
+      } else {
+        tablesBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder setTables(
+        int index, com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        tablesBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder addTables(com.example.gramian.v1.Table value) {
+      if (tablesBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureTablesIsMutable();
+        tables_.add(value);
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder addTables(
+        int index, com.example.gramian.v1.Table value) {
+      if (tablesBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensureTablesIsMutable();
+        tables_.add(index, value);
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder addTables(
+        com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.add(builderForValue.build());
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder addTables(
+        int index, com.example.gramian.v1.Table.Builder builderForValue) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        tablesBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder addAllTables(
+        java.lang.Iterable<? extends com.example.gramian.v1.Table> values) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, tables_);
+        onChanged();
+      } else {
+        tablesBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder clearTables() {
+      if (tablesBuilder_ == null) {
+        tables_ = java.util.Collections.emptyList();
+        bitField0_ = (bitField0_ & ~0x00000008);
+        onChanged();
+      } else {
+        tablesBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public Builder removeTables(int index) {
+      if (tablesBuilder_ == null) {
+        ensureTablesIsMutable();
+        tables_.remove(index);
+        onChanged();
+      } else {
+        tablesBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public com.example.gramian.v1.Table.Builder getTablesBuilder(
+        int index) {
+      return getTablesFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public com.example.gramian.v1.TableOrBuilder getTablesOrBuilder(
+        int index) {
+      if (tablesBuilder_ == null) {
+        return tables_.get(index);  } else {
+        return tablesBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.TableOrBuilder> 
+         getTablesOrBuilderList() {
+      if (tablesBuilder_ != null) {
+        return tablesBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(tables_);
+      }
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public com.example.gramian.v1.Table.Builder addTablesBuilder() {
+      return getTablesFieldBuilder().addBuilder(
+          com.example.gramian.v1.Table.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public com.example.gramian.v1.Table.Builder addTablesBuilder(
+        int index) {
+      return getTablesFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.Table.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.Table tables = 4;</code>
+     */
+    public java.util.List<com.example.gramian.v1.Table.Builder> 
+         getTablesBuilderList() {
+      return getTablesFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder> 
+        getTablesFieldBuilder() {
+      if (tablesBuilder_ == null) {
+        tablesBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.Table, com.example.gramian.v1.Table.Builder, com.example.gramian.v1.TableOrBuilder>(
+                tables_,
+                ((bitField0_ & 0x00000008) != 0),
+                getParentForChildren(),
+                isClean());
+        tables_ = null;
+      }
+      return tablesBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

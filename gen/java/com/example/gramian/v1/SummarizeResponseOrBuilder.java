@@ -10,7 +10,7 @@ public interface SummarizeResponseOrBuilder extends
 
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -19,7 +19,7 @@ public interface SummarizeResponseOrBuilder extends
       getSummariesList();
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -27,7 +27,7 @@ public interface SummarizeResponseOrBuilder extends
   com.example.gramian.v1.Summary getSummaries(int index);
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -35,7 +35,7 @@ public interface SummarizeResponseOrBuilder extends
   int getSummariesCount();
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -44,7 +44,7 @@ public interface SummarizeResponseOrBuilder extends
       getSummariesOrBuilderList();
   /**
    * <pre>
-   * One for each group, sorted by key.
+   * One for each group, sorted by key or by `order_by`.
    * </pre>
    *
    * <code>repeated .gramian.v1.Summary summaries = 1;</code>
@@ -54,7 +54,7 @@ public interface SummarizeResponseOrBuilder extends
 
   /**
    * <pre>
-   * The version of the model that answered.
+   * The version of the model that answered. With `order_by`, a group may be of a later one.
    * </pre>
    *
    * <code>int64 version = 2;</code>
@@ -81,4 +81,48 @@ public interface SummarizeResponseOrBuilder extends
    */
   com.google.protobuf.ByteString
       getNextPageTokenBytes();
+
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  java.util.List<com.example.gramian.v1.Table> 
+      getTablesList();
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  com.example.gramian.v1.Table getTables(int index);
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  int getTablesCount();
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.TableOrBuilder> 
+      getTablesOrBuilderList();
+  /**
+   * <pre>
+   * With `fields`: a row in place of each summary, as in HistoryResponse, without "step_start".
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.Table tables = 4;</code>
+   */
+  com.example.gramian.v1.TableOrBuilder getTablesOrBuilder(
+      int index);
 }
