@@ -31,8 +31,9 @@ type Page struct {
 	Groups       []*gramianv1.Group // empty for all
 	From         string             // the least key
 	Limit        int
-	Current      bool // whatever the options' max_staleness
-	Bytes        int  // about how many the summaries may take, encoded
+	Details      infer.Details // that the summaries must have
+	Current      bool          // whatever the options' max_staleness
+	Bytes        int           // about how many the summaries may take, encoded
 }
 
 // PageEnd says which model answered, and from which key to go on: "" after the last group.
@@ -77,7 +78,7 @@ func Summarize[T any](
 			return b.each(ctx, groupsAtOnce, func(fits []groupFit) (bool, error) {
 				version = b.seen.version
 				end = PageEnd{UID: b.def.UID, Version: min(b.answeredVersion(), cmp.Or(end.Version, version)), Next: after}
-				summaries, err := summarize(ctx, fits, func(s Summary) T { return encode(b.def, s) })
+				summaries, err := summarize(ctx, fits, page.Details, func(s Summary) T { return encode(b.def, s) })
 				if err != nil {
 					return false, err
 				}
@@ -126,10 +127,10 @@ func (s *Snapshot) pageStates(page Page) (*plan, []store.GroupState, error) {
 	return p, states, err
 }
 
-func summarize[T any](ctx context.Context, fits []groupFit, encode func(Summary) T) ([]T, error) {
+func summarize[T any](ctx context.Context, fits []groupFit, details infer.Details, encode func(Summary) T) ([]T, error) {
 	summaries := make([]T, len(fits))
 	_, err := inParallel(ctx, len(fits), func() bool { return false }, func(i int) error {
-		summaries[i] = encode(fits[i].summary(infer.AllDetails))
+		summaries[i] = encode(fits[i].summary(details))
 		return nil
 	})
 	return summaries, err
@@ -163,7 +164,7 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 		if err != nil {
 			return err
 		}
-		summaries, err := summarize(ctx, fits, unencoded)
+		summaries, err := summarize(ctx, fits, infer.AllDetails, unencoded)
 		if err != nil {
 			return err
 		}

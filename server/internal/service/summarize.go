@@ -46,7 +46,7 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 	}
 	wanted := query.Page{
 		ModelID: request.GetModelId(), UID: token.UID, Options: request.GetOptions(), Groups: request.GetGroups(),
-		From: string(token.Key), Limit: size, Bytes: pageBytes, Current: current,
+		From: string(token.Key), Limit: size, Bytes: pageBytes, Current: current, Details: infer.AllDetails,
 	}
 	mem := s.catalog.Memory.Lease()
 	defer mem.Release()
