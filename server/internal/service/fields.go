@@ -14,8 +14,9 @@ import (
 
 // A field is something of a summary that a table can have in columns. One of its functions is set.
 type field struct {
-	name    string
-	details infer.Details // that the summary must have for it
+	name        string
+	details     infer.Details // that the summary must have for it
+	coefficient string        // if the field is the column of that one alone
 
 	number  func(*query.Step) float64
 	integer func(*query.Step) int64
@@ -87,21 +88,81 @@ var summaryFields = []field{
 	{name: "note_codes", details: noteDetails, text: joinedNoteCodes},
 }
 
-// findFields refuses a name that is unknown or repeated.
+// findFields refuses a name that is unknown, and two that give the same column.
 func findFields(names []string) ([]field, error) {
+	const most = 1024 // which bounds what a request can make of each row
+	if len(names) > most {
+		return nil, model.Invalid(`fields has over %d names: one such as "estimate" gives every coefficient's column`, most).Naming("fields")
+	}
 	var fields []field
 	for i, name := range names {
-		at := slices.IndexFunc(summaryFields, func(f field) bool { return f.name == name })
-		if at < 0 {
-			known := convertAll(summaryFields, func(f field) string { return f.name })
-			return nil, model.Invalid("fields has %.80q, which is none of %s", name, strings.Join(known, ", ")).Naming("fields")
+		f, err := findField("fields", name)
+		if err != nil {
+			return nil, err
 		}
 		if slices.Contains(names[:i], name) {
-			return nil, model.Invalid("fields has %q twice", name).Naming("fields")
+			return nil, model.Invalid("fields has %.80q twice", name).Naming("fields")
 		}
-		fields = append(fields, summaryFields[at])
+		if whole, _, alone := strings.Cut(name, "("); alone && slices.Contains(names, whole) {
+			return nil, model.Invalid("fields has %.80q, which %q already gives", name, whole).Naming("fields")
+		}
+		fields = append(fields, f)
 	}
 	return fields, nil
+}
+
+// findField reads what a setting names: a field, or one coefficient's column of it, as in "estimate(x)".
+func findField(setting, name string) (field, error) {
+	whole, rest, alone := strings.Cut(name, "(")
+	at := slices.IndexFunc(summaryFields, func(f field) bool { return f.name == whole })
+	if at < 0 {
+		known := convertAll(summaryFields, func(f field) string { return f.name })
+		return field{}, model.Invalid("%s has %.80q, which is none of %s", setting, name, strings.Join(known, ", ")).Naming(setting)
+	}
+	f := summaryFields[at]
+	if !alone {
+		return f, nil
+	}
+	if f.ofCoefficient == nil {
+		return field{}, model.Invalid("%s has %.80q, but %s is of the whole fit, and takes no coefficient", setting, name, whole).Naming(setting)
+	}
+	coefficient, closed := strings.CutSuffix(rest, ")")
+	if !closed || coefficient == "" {
+		return field{}, model.Invalid("%s has %.80q: name a coefficient between brackets, as in %s(x)", setting, name, whole).Naming(setting)
+	}
+	return f.of(coefficient), nil
+}
+
+// of returns one column of a coefficients' field. It is NaN for a fit without that coefficient.
+func (f field) of(coefficient string) field {
+	column := statisticField(f.name+"("+coefficient+")", f.details, func(s *infer.Summary) float64 {
+		if c := findCoefficient(s, coefficient); c != nil {
+			return f.ofCoefficient(c)
+		}
+		return math.NaN()
+	})
+	column.coefficient = coefficient
+	return column
+}
+
+// findCoefficient returns the coefficient or contrast that has a name, or nil.
+func findCoefficient(s *infer.Summary, name string) *infer.Coefficient {
+	for _, list := range [][]infer.Coefficient{s.Coefficients, s.Contrasts} {
+		if at := slices.IndexFunc(list, func(c infer.Coefficient) bool { return c.Name == name }); at >= 0 {
+			return &list[at]
+		}
+	}
+	return nil
+}
+
+// refuseForecasts is for a read that has no steps.
+func refuseForecasts(setting string, fields ...field) error {
+	for _, f := range fields {
+		if f.details == infer.Forecasts {
+			return model.Invalid("%s has %q, which only the steps of a history have", setting, f.name).Naming(setting)
+		}
+	}
+	return nil
 }
 
 func detailsOf(fields []field) (details infer.Details) {

@@ -13,11 +13,12 @@ import (
 // pageToken says where a list goes on. It holds a key and no offset, so writes
 // between pages never repeat an entry or skip one that was there throughout.
 type pageToken struct {
-	List  string `json:"list"` // the RPC
+	List  string `json:"list"` // the RPC, and any order
 	UID   string `json:"uid,omitempty"`
 	Key   []byte `json:"key,omitempty"` // a model's id or a group's key
 	Step  int64  `json:"step,omitempty"`
 	Label []byte `json:"label,omitempty"`
+	Value uint64 `json:"value,omitempty"` // the bits of the number that the list is ordered by
 }
 
 func (t pageToken) String() string {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
 	"example.com/gramian/solver/design"
@@ -40,41 +41,74 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 	if err != nil {
 		return nil, err
 	}
-	token, err := parsePageToken(request.GetPageToken(), summarizeList)
+	fields, err := findFields(request.GetFields())
 	if err != nil {
 		return nil, err
 	}
-	wanted := query.Page{
-		ModelID: request.GetModelId(), UID: token.UID, Options: request.GetOptions(), Groups: request.GetGroups(),
-		From: string(token.Key), Limit: size, Bytes: pageBytes, Current: current, Details: infer.AllDetails,
+	if err := refuseForecasts("fields", fields...); err != nil {
+		return nil, err
+	}
+	by, err := findOrder(request)
+	if err != nil {
+		return nil, err
+	}
+	token, err := parsePageToken(request.GetPageToken(), by.list())
+	if err != nil {
+		return nil, err
 	}
 	mem := s.catalog.Memory.Lease()
 	defer mem.Release()
-	p := newPage[*gramianv1.Summary](size)
-	end, err := query.Summarize(ctx, s.reader, wanted, mem, sizedMessage, func(summary sizedSummary) (bool, error) {
-		if !p.addSized(summary.message, summary.bytes) {
-			return false, nil
-		}
-		return true, mem.Grow(ctx, int64(decodedGrowth*summary.bytes))
-	})
+	read := summaryRead{reader: s.reader, mem: mem, mostBytes: s.catalog.Memory.Most(), size: size, order: by, token: token, page: query.Page{
+		ModelID: request.GetModelId(), UID: token.UID, Options: request.GetOptions(), Groups: request.GetGroups(),
+		Bytes: pageBytes, Current: current,
+	}}
+	if len(fields) == 0 {
+		return readSummaries(ctx, read, wholeSummaries{newPage[*gramianv1.Summary](size)})
+	}
+	return readSummaries(ctx, read, &summaryTables{tableBuilder{fields: append([]field{groupField}, fields...)}})
+}
+
+// A summaryRead is the work of one page.
+type summaryRead struct {
+	reader    *query.Reader
+	mem       *budget.Lease
+	mostBytes int64 // that mem can grow to
+	page      query.Page
+	size      int
+	order     *order // nil for that of the keys
+	token     pageToken
+}
+
+// readSummaries fills a form with a page.
+func readSummaries[T any](ctx context.Context, r summaryRead, form summaryForm[T]) (*gramianv1.SummarizeResponse, error) {
+	r.page.Details = form.details()
+	accept := func(entry T) (bool, error) {
+		bytes, ok := form.add(entry)
+		return ok, r.mem.Grow(ctx, int64(decodedGrowth*bytes))
+	}
+	read := readByKey[T]
+	if r.order != nil {
+		read = readInOrder[T]
+	}
+	version, next, err := read(ctx, r, form.encode, accept)
 	if err != nil {
 		return nil, err
 	}
-	response := &gramianv1.SummarizeResponse{Summaries: p.entries, Version: end.Version}
-	if end.Next != "" {
-		response.NextPageToken = pageToken{List: summarizeList, UID: end.UID, Key: []byte(end.Next)}.String()
-	}
+	response := form.response()
+	response.Version, response.NextPageToken = version, next
 	return response, nil
 }
 
-type sizedSummary struct {
-	message *gramianv1.Summary
-	bytes   int
-}
-
-func sizedMessage(d *model.Definition, s query.Summary) sizedSummary {
-	message := groupMessage(d, s)
-	return sizedSummary{message, entryBytes(message)}
+// readByKey offers accept the groups from the token's on, and returns the token of the next page.
+func readByKey[T any](
+	ctx context.Context, r summaryRead, encode func(*model.Definition, query.Summary) T, accept func(T) (bool, error),
+) (version int64, next string, err error) {
+	r.page.From, r.page.Limit = string(r.token.Key), r.size
+	end, err := query.Summarize(ctx, r.reader, r.page, r.mem, encode, accept)
+	if end.Next != "" {
+		next = pageToken{List: summarizeList, UID: end.UID, Key: []byte(end.Next)}.String()
+	}
+	return end.Version, next, err
 }
 
 // groupMessage converts a group's summary, or says why it has none.

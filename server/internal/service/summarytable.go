@@ -25,6 +25,10 @@ func newSummaryRow(d *model.Definition, step query.Step) *summaryRow {
 	return row
 }
 
+func groupRow(d *model.Definition, s query.Summary) *summaryRow {
+	return newSummaryRow(d, query.Step{Summary: s})
+}
+
 // bytes estimates the memory that the row holds.
 func (r *summaryRow) bytes() int {
 	bytes := 768
@@ -32,7 +36,13 @@ func (r *summaryRow) bytes() int {
 		bytes += 160 + len(r.coefficients[i].Name)
 	}
 	if s := r.Solved; s != nil {
-		bytes += 8*len(s.CovarianceMatrix) + 64*(len(s.Anova)+len(s.Tests)+len(s.LassoPath)+len(s.SkippedByColumn))
+		bytes += 8*(len(s.CovarianceMatrix)+len(s.Eigenvalues)) + 64*(len(s.Anova)+len(s.Tests)+len(s.LassoPath)+len(s.SkippedByColumn))
+		bytes += 160 * (len(s.MarginalEffects) + len(s.RandomEffects) + len(s.Smooths))
+		for _, smooth := range s.Smooths {
+			if curve := smooth.Curve; curve != nil {
+				bytes += 4 * 8 * len(curve.Inputs)
+			}
+		}
 		for _, note := range s.Notes {
 			bytes += 32 + len(note.Message)
 		}

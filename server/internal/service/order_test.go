@@ -1,0 +1,202 @@
+package service
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver/infer"
+)
+
+// disks are filling at rates of which many are equal. Each seventh has one row, and so no rate.
+func disks(count int) *pb.Table {
+	random := rand.New(rand.NewPCG(5, 2))
+	var x, y nums
+	var g, c texts
+	for disk := range count {
+		rate, rows := float64(random.IntN(count/3)-count/6), 4+disk%3
+		if disk%7 == 0 {
+			rows = 1
+		}
+		for i := range rows {
+			x, y = append(x, float64(i)), append(y, rate*float64(i)+float64(i%2))
+			g, c = append(g, fmt.Sprintf("disk%05d", disk)), append(c, texts{"a", "b", "c"}[min(i, disk%3)])
+		}
+	}
+	return table("x", x, "y", y, "g", g, "c", c)
+}
+
+// allPages returns the rows of tables as historyRows does, and any whole summaries.
+func (r *rig) allPages(request *pb.SummarizeRequest) (rows []texts, summaries []*pb.Summary) {
+	for request = proto.CloneOf(request); ; {
+		page := must(r.Summarize(r.ctx, request))
+		summaries = append(summaries, page.Summaries...)
+		for _, t := range page.Tables {
+			for i := range t.Columns[0].Codes {
+				rows = append(rows, convertAll(t.Columns, func(c *pb.Column) string { return fmt.Sprint(c.Name, "=", valueAt(c, i)) }))
+			}
+		}
+		if request.PageToken = page.NextPageToken; request.PageToken == "" {
+			return rows, summaries
+		}
+	}
+}
+
+func asRows(summaries []*pb.Summary, fields ...string) []texts {
+	return convertAll(summaries, func(s *pb.Summary) texts { return slices.Delete(asRow(s, fields...), 1, 2) })
+}
+
+func numberOf(s *pb.Summary, name string) float64 {
+	field, coefficient, alone := strings.Cut(strings.TrimSuffix(name, ")"), "(")
+	if field == "rows" {
+		return float64(s.Rows)
+	}
+	if !alone {
+		return scalarOf(s.ProtoReflect(), field).(float64)
+	}
+	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
+		if c.Name == coefficient {
+			return scalarOf(c.ProtoReflect(), field).(float64)
+		}
+	}
+	return math.NaN()
+}
+
+// sortedBy takes summaries that are in the order of their keys.
+func sortedBy(summaries []*pb.Summary, name string, descending bool) []*pb.Summary {
+	var known, unknown []*pb.Summary
+	for _, s := range summaries {
+		if math.IsNaN(numberOf(s, name)) {
+			unknown = append(unknown, s)
+		} else {
+			known = append(known, s)
+		}
+	}
+	slices.SortStableFunc(known, func(a, b *pb.Summary) int {
+		if descending {
+			a, b = b, a
+		}
+		return cmp.Compare(numberOf(a, name), numberOf(b, name))
+	})
+	return append(known, unknown...)
+}
+
+func groupsOf(summaries []*pb.Summary) texts {
+	return convertAll(summaries, func(s *pb.Summary) string { return s.Group[0] })
+}
+
+func TestSummarizeGivesEachFieldOfItsSummaries(t *testing.T) {
+	r := start(t)
+	r.add("m", &pb.ModelSpec{Formula: "y ~ x + c", GroupBy: texts{"g"}}, disks(12))
+	options := &pb.Options{VarianceInflation: new(true), Contrasts: []*pb.Contrast{{Expression: "2 * x"}}}
+	_, summaries := r.allPages(&pb.SummarizeRequest{ModelId: "m", Options: options})
+	names := slices.DeleteFunc(fieldNames(), func(name string) bool { return strings.HasPrefix(name, "forecast_") })
+	for _, fields := range append(slices.Collect(slices.Chunk(names, 1)), names) {
+		rows, whole := r.allPages(&pb.SummarizeRequest{ModelId: "m", Options: options, Fields: fields, PageSize: 5})
+		equal(t, []any{rows, len(whole)}, []any{asRows(summaries, fields...), 0})
+	}
+	for _, name := range (texts{"estimate((Intercept))", "p_value(c[c])", "upper(2 * x)"}) {
+		rows, _ := r.allPages(&pb.SummarizeRequest{ModelId: "m", Options: options, Fields: texts{name}})
+		equal(t, rows, convertAll(summaries, func(s *pb.Summary) texts {
+			return texts{"group(g)=" + s.Group[0], fmt.Sprint(name, "=", numberOf(s, name))}
+		}))
+	}
+}
+
+func TestPagesInOrderAreTheSortedSummaries(t *testing.T) {
+	r := start(t)
+	r.add("m", &pb.ModelSpec{Formula: "y ~ x + c", GroupBy: texts{"g"}}, disks(40))
+	_, summaries := r.allPages(&pb.SummarizeRequest{ModelId: "m"})
+	for _, name := range (texts{"estimate(x)", "p_value(x)", "lower(c[c])", "r_squared", "condition_number", "rows", "deviance"}) {
+		for _, descending := range []bool{false, true} {
+			want := sortedBy(summaries, name, descending)
+			for _, size := range []int32{0, 3, 40} {
+				request := &pb.SummarizeRequest{ModelId: "m", OrderBy: name, Descending: descending, PageSize: size}
+				_, whole := r.allPages(request)
+				equal(t, whole, want)
+				request.Fields = texts{"sigma"}
+				rows, _ := r.allPages(request)
+				equal(t, rows, asRows(want, "sigma"))
+			}
+		}
+	}
+}
+
+func TestTheFastestOfManyDisksTakeFewBytes(t *testing.T) {
+	r := start(t)
+	must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: &pb.ModelSpec{Formula: "y ~ x", GroupBy: texts{"g"}}, Table: disks(20_000), OmitSummaries: true}))
+	_, summaries := r.allPages(&pb.SummarizeRequest{ModelId: "m"})
+	want := groupsOf(sortedBy(summaries, "estimate(x)", true))
+	request := &pb.SummarizeRequest{ModelId: "m", Fields: texts{"estimate(x)", "std_error(x)"}, OrderBy: "estimate(x)", Descending: true, PageSize: 20}
+	page := must(r.Summarize(r.ctx, request))
+	var got texts
+	for _, table := range page.Tables {
+		got = append(got, table.Columns[0].Strings...)
+	}
+	equal(t, []any{got, proto.Size(page) < 1000}, []any{want[:20], true})
+	t.Log(proto.Size(page), "bytes")
+
+	// Whole summaries fill several pages, and a model that keeps changing has each group once.
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		for range 50 {
+			must(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", IfExists: pb.IfExists_IF_EXISTS_ADD, Table: table("x", nums{0}, "y", nums{0}, "g", texts{"disk00000"})}))
+		}
+	}()
+	_, whole := r.allPages(&pb.SummarizeRequest{ModelId: "m", OrderBy: "estimate(x)", Descending: true})
+	<-written
+	equal(t, groupsOf(whole), want)
+}
+
+func TestAShortlistHasNoHoles(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 100 {
+		list := shortlist{size: 1 + random.IntN(30), room: 20_000}
+		for _, i := range random.Perm(50) {
+			row := &summaryRow{coefficients: make([]infer.Coefficient, random.IntN(60))}
+			list.offer(placedRow{place{value: float64(i)}, row})
+		}
+		rows := list.sorted()
+		equal(t, []any{rows[len(rows)-1].value, list.firstLeftOut.value}, []any{float64(len(rows) - 1), float64(len(rows))})
+		equal(t, len(rows) <= list.size && list.bytes <= list.room, true)
+	}
+}
+
+func TestBadFieldsAndOrdersAreRefused(t *testing.T) {
+	r := start(t)
+	r.add("m", &pb.ModelSpec{Formula: "y ~ x", GroupBy: texts{"g"}}, disks(12))
+	for says, request := range map[string]*pb.SummarizeRequest{
+		"none of estimate":             {OrderBy: "slope"},
+		"as in estimate(x)":            {OrderBy: "estimate"},
+		"between brackets":             {OrderBy: "estimate(x) desc"},
+		"takes no coefficient":         {OrderBy: "sigma(x)"},
+		"is text":                      {OrderBy: "notes"},
+		"one group has (Intercept), x": {OrderBy: "estimate(z)"},
+		"descending needs order_by":    {Descending: true},
+		`order_by has "forecast_bias"`: {OrderBy: "forecast_bias"},
+		"steps of a history":           {Fields: texts{"forecast_rmse"}},
+		"already gives":                {Fields: texts{"estimate(x)", "estimate"}},
+		"over 1024 names":              {Fields: make(texts, 1025)},
+	} {
+		request.ModelId = "m"
+		_, err := r.Summarize(r.ctx, request)
+		refused(t, err, "InvalidArgument BAD_REQUEST")
+		if !strings.Contains(err.Error(), says) {
+			t.Errorf("want %q in %v", says, err)
+		}
+	}
+	token := must(r.Summarize(r.ctx, &pb.SummarizeRequest{ModelId: "m", OrderBy: "sigma", PageSize: 1})).NextPageToken
+	for _, request := range []*pb.SummarizeRequest{{}, {OrderBy: "rows"}, {OrderBy: "sigma", Descending: true}} {
+		request.ModelId, request.PageToken = "m", token
+		_, err := r.Summarize(r.ctx, request)
+		refused(t, err, "InvalidArgument BAD_PAGE_TOKEN")
+	}
+}
