@@ -33,17 +33,7 @@ func TestAnswersAreRs(t *testing.T) {
 	if err := json.Unmarshal(Must(os.ReadFile("testdata/lm.json")), &file); err != nil {
 		t.Fatal(err)
 	}
-	var table solver.Table
-	for name, values := range file.Rows {
-		c := solver.Column{Name: name}
-		if json.Unmarshal(values, &c.Numbers) != nil {
-			c.Numbers = nil
-			if err := json.Unmarshal(values, &c.Strings); err != nil {
-				t.Fatal(err)
-			}
-		}
-		table = append(table, c)
-	}
+	table := tableOf(t, file.Rows)
 	for i, want := range file.Cases {
 		t.Run(want.Formula[0], func(t *testing.T) {
 			spec := solver.Spec{Formula: want.Formula[0], PartitionBy: "firm"}

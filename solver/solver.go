@@ -162,6 +162,15 @@ func (f *Fit) Diagnose(ctx context.Context, t Table) (*Residuals, error) {
 	return f.fit.Diagnose(ctx, t)
 }
 
+// ListEffects lists the levels of a random term's factor or of an absorbed effect, by its name in
+// the summary. "" names the only one.
+func (f *Fit) ListEffects(name string) (*EffectList, error) {
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	return f.fit.ListEffects(name)
+}
+
 // Kernel names the summing kernel that this CPU runs: "avx512", "avx2", "neon"
 // or "portable".
 func Kernel() string { return kernel.Name() }

@@ -79,6 +79,10 @@ type (
 	Prediction = infer.Prediction
 	// Residuals holds the diagnostics of a table's rows.
 	Residuals = infer.Residuals
+	// EffectList has the levels of a random term's factor or of an absorbed effect.
+	EffectList = infer.EffectList
+	// LevelEffects is what one level adds to the coefficients.
+	LevelEffects = infer.LevelEffects
 	// Note is a remark on an answer, such as why a statistic is undefined.
 	Note = design.Note
 	// Error is a refusal of the caller's input.

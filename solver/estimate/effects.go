@@ -138,7 +138,7 @@ func (s *System) keepEffects(stored *Effects, width int, columns []int, means []
 	indexes := sync.OnceValue(func() []effectIndex { return stored.index(d, m) })
 	s.Absorbed = Absorbed{stored: &storedEffects{stored, columns, means, indexes}, bytes: 16 * len(stored.Within.Data)}
 	for _, effect := range stored.Each {
-		s.Absorbed.bytes += 2*len(effect.Keys) + 8*len(effect.Values) + 48*effect.Levels
+		s.Absorbed.bytes += 3*len(effect.Keys) + 8*len(effect.Values) + (48+24)*effect.Levels // with an index and a sorted list
 	}
 	return nil
 }

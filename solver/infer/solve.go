@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"sync"
 	"sync/atomic"
 
 	"example.com/gramian/solver/design"
@@ -82,6 +83,9 @@ func (r *read) solve() (*Fit, error) {
 	f := &Fit{plan: r.plan, sample: newSample(r.parts), folds: r.folds(), crossValidationError: math.NaN()}
 	if r.parts.Ahead > 0 {
 		f.notes.Add(design.NoteFutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", r.parts.Ahead)
+	}
+	if r.plan.Model.Absorbs() {
+		f.sortedEffects = sync.OnceValue(f.sortEffects)
 	}
 	loss := r.plan.Design.Spec().Loss
 	if loss != nil {
