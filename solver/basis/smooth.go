@@ -61,6 +61,8 @@ func smoothKnots(c *Call) ([]float64, error) {
 			return nil, err
 		case q == nil:
 			return evenlySpaced(k - 2), nil
+		case len(q) == 0:
+			return nil, errors.New("no row has a value of every variable, so there is nowhere to place the knots")
 		case len(q) < fewestKnots:
 			return nil, fmt.Errorf("a smooth needs at least %d distinct values, and the rows of the fit have %d; use the input as a plain term", fewestKnots, len(q))
 		case len(q) < k:

@@ -51,11 +51,7 @@ func Describe(spec Spec, columns []string, known []Quantiles) (*Description, err
 	if err != nil {
 		return nil, err
 	}
-	inputs := make([]Input, len(columns))
-	for i, name := range columns {
-		inputs[i].Name = name
-	}
-	d, err := compileNew(spec, f, inputs)
+	d, err := compileNew(spec, f, untyped(columns))
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"example.com/gramian/solver/formula"
 )
 
-// Statistics supplies what a formula takes from all the rows: the knots of df=,
+// Statistics supplies what a formula takes from all the rows: the knots of df= and of s(),
 // and the constants of scale and center inside another function. See [formula.Config].
 type Statistics struct {
 	Quantiles         func(x *formula.Expr, probabilities []float64) ([]float64, error)

@@ -27,15 +27,36 @@ func QuantilesByRank(n int, probabilities []float64, at func(rank int) float64) 
 		if math.IsNaN(p) || p < 0 || p > 1 {
 			return nil, fmt.Errorf("the probability %v is not between 0 and 1", p)
 		}
-		// The conversions stop multiply-adds from fusing, so that every CPU places the same knots.
-		rank, h := math.Modf(1 + float64(float64(n-1)*p))
+		rank, h := math.Modf(1 + float64(float64(n-1)*p)) // not fused
 		below := at(int(rank) - 1)
 		quantiles[i] = below
 		if h > 0 && at(int(rank)) != below {
-			quantiles[i] = float64((1-h)*below) + float64(h*at(int(rank)))
+			quantiles[i] = between(below, at(int(rank)), h)
 		}
 	}
 	return quantiles, nil
+}
+
+// EvenQuantiles is QuantilesByRank for k probabilities from 0 to 1, where k is
+// at least 2. If n is less than k, it returns all the values.
+func EvenQuantiles(n, k int, at func(rank int) float64) []float64 {
+	quantiles := make([]float64, min(n, k))
+	for i := range quantiles {
+		if n <= k {
+			quantiles[i] = at(i)
+			continue
+		}
+		rank, h := i*(n-1)/(k-1), float64(i*(n-1)%(k-1))/float64(k-1)
+		if quantiles[i] = at(rank); h > 0 {
+			quantiles[i] = between(quantiles[i], at(rank+1), h)
+		}
+	}
+	return quantiles
+}
+
+// between interpolates. Its conversions stop multiply-adds from fusing, so that every CPU places the same knots.
+func between(below, above, share float64) float64 {
+	return float64((1-share)*below) + float64(share*above)
 }
 
 // quantilesOf adapts Config.Quantiles for a basis of the input x.

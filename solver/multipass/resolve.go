@@ -10,7 +10,7 @@ import (
 )
 
 // Resolve returns spec with what its formula takes from the data written into
-// it: the knots of df=, and the constants of scale and center inside another
+// it: the knots of df= and of s(), the constants of scale and center inside another
 // function, and the event of a response that is text. columns are the data's.
 // It reads no rows for a formula that takes nothing.
 func Resolve(ctx context.Context, spec design.Spec, columns []string, rows Rows) (design.Spec, error) {
@@ -21,9 +21,16 @@ func Resolve(ctx context.Context, spec design.Spec, columns []string, rows Rows)
 			return failed
 		}
 	}
+	set := distinct{most: mostSorted}
 	resolved, err := design.Resolve(spec, columns, design.Statistics{
 		Quantiles: func(x *formula.Expr, probabilities []float64) ([]float64, error) {
 			return quantiles(valuesOf(x), probabilities, mostSorted)
+		},
+		DistinctQuantiles: func(x *formula.Expr, k int) (quantiles []float64, _ error) {
+			quantiles, failed = set.quantiles(ctx, func(visit func([]float64) error) error {
+				return spec.EachInFit(x, columns, rows, func(some []float64) error { return cmp.Or(ctx.Err(), visit(some)) })
+			}, k)
+			return quantiles, failed
 		},
 		Tables:  rows,
 		Moments: func(x *formula.Expr) (*formula.Moments, error) { return momentsOf(valuesOf(x)) },

@@ -1,4 +1,4 @@
-// Package order finds order statistics without sorting.
+// Package order finds order statistics, and sorts, in linear time.
 package order
 
 import "math"
