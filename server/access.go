@@ -19,8 +19,8 @@ type Access struct {
 	// ClientCAFile, in PEM, holds the authorities of which one must have
 	// signed every client's certificate.
 	ClientCAFile string
-	// TokensFile has lines of "TOKEN predict|read|write [PREFIX]". Every call
-	// but a health check must then bear one of the tokens.
+	// TokensFile has lines of "[NAME:] TOKEN predict|append|read|write [PREFIX]". Every
+	// call but a health check must then bear one of the tokens.
 	TokensFile string
 	// Insecure allows other machines without TLS or without authentication,
 	// for a service mesh that supplies them.

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/pprof"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -28,7 +29,7 @@ func (s *Server) newAdmin() *http.Server {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ALIVE") })
 	mux.HandleFunc("GET /healthz", s.serveHealth)
-	mux.Handle("GET /metrics", s.needCertificate(s.needToken(auth.Read, metrics)))
+	mux.Handle("GET /metrics", s.needCertificate(s.needToken(auth.Read|auth.Write, metrics)))
 	mux.Handle("GET /debug/pprof/", s.needCertificate(s.needToken(auth.Write, profiles)))
 	// A kubelet has no certificate to send, so the pages ask for one and the handshake does not.
 	return s.newHTTP(mux, tls.VerifyClientCertIfGiven)
@@ -52,5 +53,27 @@ func (s *Server) needCertificate(next http.Handler) http.Handler {
 			return
 		}
 		next.ServeHTTP(w, r)
+	})
+}
+
+// needToken lets through some kinds of token. Write alone, which is for the
+// operator's pages, must be to every model.
+func (s *Server) needToken(needed auth.Access, next http.Handler) http.Handler {
+	if s.access.TokensFile == "" {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		switch grant, ok := s.secrets.Load().tokens.Find(token); {
+		case !ok || !strings.EqualFold(scheme, "bearer"):
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "this page needs a bearer token", http.StatusUnauthorized)
+		case needed == auth.Write && (grant.Access != auth.Write || grant.Prefix != ""):
+			http.Error(w, "this page needs a write token without a prefix", http.StatusForbidden)
+		case !grant.Access.In(needed):
+			http.Error(w, fmt.Sprintf("this page needs a %v token", needed), http.StatusForbidden)
+		default:
+			next.ServeHTTP(w, r.WithContext(auth.WithGrant(r.Context(), grant)))
+		}
 	})
 }

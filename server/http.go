@@ -3,11 +3,9 @@ package server
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
@@ -24,7 +22,7 @@ func (s *Server) newJSON(origins httpapi.Origins) *http.Server {
 	desc := &gramianv1.RegressionService_ServiceDesc
 	mux := http.NewServeMux()
 	mux.Handle("/"+desc.ServiceName+"/", httpapi.New(desc, s.service, s.guard, s.jsonMiddleware()))
-	mux.Handle("GET /openapi.json", s.needToken(auth.Predict, http.HandlerFunc(httpapi.OpenAPI)))
+	mux.Handle("GET /openapi.json", s.needToken(auth.Any, http.HandlerFunc(httpapi.OpenAPI)))
 	return s.newHTTP(origins.Allow(mux), tls.RequireAndVerifyClientCert)
 }
 
@@ -73,26 +71,4 @@ func (s *Server) serveHTTP(server *http.Server, l net.Listener) error {
 		return nil
 	}
 	return err
-}
-
-// needToken lets through the tokens that have an access. Write, which is for the
-// operator's pages, must be to every model.
-func (s *Server) needToken(needed auth.Access, next http.Handler) http.Handler {
-	if s.access.TokensFile == "" {
-		return next
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		switch grant, ok := s.secrets.Load().tokens.Find(token); {
-		case !ok || !strings.EqualFold(scheme, "bearer"):
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "this page needs a bearer token", http.StatusUnauthorized)
-		case needed == auth.Write && grant != auth.Grant{Access: auth.Write}:
-			http.Error(w, "this page needs a write token without a prefix", http.StatusForbidden)
-		case grant.Access < needed:
-			http.Error(w, fmt.Sprintf("this page needs a %v token", needed), http.StatusForbidden)
-		default:
-			next.ServeHTTP(w, r)
-		}
-	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/server/internal/auth"
@@ -29,9 +30,9 @@ func (s *Server) Reload() error {
 	if err != nil {
 		return err
 	}
-	before := s.secrets.Swap(next)
+	s.secrets.Store(next)
 	if next.tokens != nil {
-		s.guard.Review(func(ctx context.Context) error { return next.tokens.Reauthenticate(ctx, before.tokens) })
+		s.guard.Review(next.tokens.Reauthenticate)
 	}
 	return nil
 }
@@ -95,8 +96,11 @@ func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
 	if s.access.TokensFile == "" {
 		return ctx, nil
 	}
-	_, err := s.secrets.Load().tokens.Authenticate(ctx)
-	return ctx, err
+	grant, err := s.secrets.Load().tokens.Authenticate(ctx)
+	if grant.Name != "" {
+		logging.AddFields(ctx, logging.Fields{"token", grant.Name})
+	}
+	return auth.WithGrant(ctx, grant), err
 }
 
 // authorize checks each message of a call.
@@ -104,7 +108,10 @@ func (s *Server) authorize(ctx context.Context, request proto.Message) error {
 	if s.access.TokensFile == "" {
 		return nil
 	}
-	return s.secrets.Load().tokens.Authorize(ctx, request)
+	if err := s.secrets.Load().tokens.Authorize(ctx, request); err != nil {
+		return err
+	}
+	return s.service.admitSpec(ctx, request)
 }
 
 // authorizeRows checks that a caller may have the rows that a model keeps.

@@ -88,7 +88,7 @@ type Server struct {
 	connections int
 	guard       *guard.Guard
 	store       store.Store
-	service     *service.Service
+	service     handlers
 	metrics     *metrics
 	tracer      *sdktrace.TracerProvider // nil when nothing is traced
 	health      *health.Server
@@ -148,7 +148,9 @@ func New(ctx context.Context, c Config) (*Server, error) {
 		}
 	}
 	s.metrics = newMetrics(s.guard, c.OnPass)
-	s.service = service.New(service.Config{Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics, AuthorizeRows: s.authorizeRows})
+	s.service = handlers{logger: s.logger, Service: service.New(service.Config{
+		Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics, AuthorizeRows: s.authorizeRows,
+	})}
 	s.grpc = grpc.NewServer(s.options()...)
 	s.json = s.newJSON(origins)
 	s.admin = s.newAdmin()

@@ -25,7 +25,7 @@ func TestTokenFilesAsPeopleSaveThem(t *testing.T) {
 			t.Fatalf("%q: %v", text, err)
 		}
 		for token, want := range map[string]Grant{"alpha": {Access: Write}, "beta": {Access: Read, Prefix: "team-"}} {
-			if got, ok := tokens.Find(token); !ok || got != want {
+			if got, ok := tokens.Find(token); !ok || got.Access != want.Access || got.Prefix != want.Prefix {
 				t.Errorf("%q: %s has %v", text, token, got)
 			}
 		}
@@ -63,7 +63,7 @@ func FuzzTokens(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, ok := tokens.Find(""); ok || len(tokens.entries) == 0 {
+		if _, ok := tokens.Find(""); ok || len(tokens.grants) == 0 {
 			t.Errorf("%q accepts the empty token, or none", data)
 		}
 	})

@@ -19,33 +19,34 @@ import (
 // anyone is what a method needs that takes no token.
 const anyone Access = 0
 
-// needs lists every method that may be called.
+// needs lists every method that may be called, with the kinds of token that may call it.
 var needs = map[string]Access{
 	// Load balancers and orchestrators probe without credentials.
 	grpc_health_v1.Health_Check_FullMethodName: anyone,
 	grpc_health_v1.Health_List_FullMethodName:  anyone,
 	grpc_health_v1.Health_Watch_FullMethodName: anyone,
 
-	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      Predict,
-	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: Predict,
+	grpc_reflection_v1.ServerReflection_ServerReflectionInfo_FullMethodName:      Any,
+	grpc_reflection_v1alpha.ServerReflection_ServerReflectionInfo_FullMethodName: Any,
 
-	// Authorize narrows both of these.
-	gramianv1.RegressionService_Predict_FullMethodName:  Predict,
-	gramianv1.RegressionService_GetModel_FullMethodName: Predict,
+	// Authorize narrows these.
+	gramianv1.RegressionService_GetModel_FullMethodName:  Any,
+	gramianv1.RegressionService_Predict_FullMethodName:   Predict | Read | Write,
+	gramianv1.RegressionService_Fit_FullMethodName:       Append | Write,
+	gramianv1.RegressionService_FitStream_FullMethodName: Append | Write,
 
-	gramianv1.RegressionService_Summarize_FullMethodName:       Read,
-	gramianv1.RegressionService_ListEffects_FullMethodName:     Read,
-	gramianv1.RegressionService_ExportSql_FullMethodName:       Read,
-	gramianv1.RegressionService_History_FullMethodName:         Read,
-	gramianv1.RegressionService_Diagnose_FullMethodName:        Read,
-	gramianv1.RegressionService_DescribeFormula_FullMethodName: Read,
-	gramianv1.RegressionService_ListModels_FullMethodName:      Read,
-	gramianv1.RegressionService_ListParts_FullMethodName:       Read,
-	gramianv1.RegressionService_ExportModel_FullMethodName:     Read,
+	gramianv1.RegressionService_PartialFit_FullMethodName:      Append | Write,
+	gramianv1.RegressionService_DescribeFormula_FullMethodName: Append | Read | Write,
 
-	gramianv1.RegressionService_Fit_FullMethodName:         Write,
-	gramianv1.RegressionService_FitStream_FullMethodName:   Write,
-	gramianv1.RegressionService_PartialFit_FullMethodName:  Write,
+	gramianv1.RegressionService_Summarize_FullMethodName:   Read | Write,
+	gramianv1.RegressionService_ListEffects_FullMethodName: Read | Write,
+	gramianv1.RegressionService_ExportSql_FullMethodName:   Read | Write,
+	gramianv1.RegressionService_History_FullMethodName:     Read | Write,
+	gramianv1.RegressionService_Diagnose_FullMethodName:    Read | Write,
+	gramianv1.RegressionService_ListModels_FullMethodName:  Read | Write,
+	gramianv1.RegressionService_ListParts_FullMethodName:   Read | Write,
+	gramianv1.RegressionService_ExportModel_FullMethodName: Read | Write,
+
 	gramianv1.RegressionService_UpdateModel_FullMethodName: Write,
 	gramianv1.RegressionService_DeleteModel_FullMethodName: Write,
 	gramianv1.RegressionService_DeleteParts_FullMethodName: Write,
@@ -55,6 +56,7 @@ var needs = map[string]Access{
 }
 
 // Authenticate checks, from the headers alone, that the caller's token allows the method.
+// It returns the grant of a token that it knows, even with a refusal.
 func (t *Tokens) Authenticate(ctx context.Context) (Grant, error) {
 	method, _ := grpc.Method(ctx)
 	needed, listed := needs[method]
@@ -69,22 +71,27 @@ func (t *Tokens) Authenticate(ctx context.Context) (Grant, error) {
 	case !ok:
 		return Grant{}, rpcerr.Errorf(model.BadToken, "the server does not know this token")
 	case !listed:
-		return Grant{}, denied("no token allows %s", method)
-	case grant.Access < needed:
-		return Grant{}, denied("this token can only %v, and %s needs one that can %v", grant.Access, method, needed)
+		return grant, denied("no token allows %s", method)
+	case !grant.Access.In(needed):
+		return grant, denied("this token can only %v, and %s needs one that can %v", grant.Access, method, needed)
 	default:
 		return grant, nil
 	}
 }
 
-// Reauthenticate checks that these tokens allow an open call all that the ones before did.
-func (t *Tokens) Reauthenticate(ctx context.Context, before *Tokens) error {
+// Reauthenticate checks that these tokens allow an open call all that it began with.
+func (t *Tokens) Reauthenticate(ctx context.Context) error {
 	grant, err := t.Authenticate(ctx)
 	if err != nil {
 		return err
 	}
-	if old, err := before.Authenticate(ctx); err == nil && !strings.HasPrefix(old.Prefix, grant.Prefix) {
+	old, authenticated := GrantOf(ctx)
+	switch {
+	case !authenticated:
+	case !strings.HasPrefix(old.Prefix, grant.Prefix):
 		return denied("this token is now held to models whose ids start with %q; call again", grant.Prefix)
+	case grant.Access == Append && old.Access != Append: // the call may be a replacement
+		return denied("this token can now only append; call again")
 	}
 	return nil
 }
@@ -101,6 +108,9 @@ func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 		if err := grant.covers(r.GetModelId()); err != nil {
 			return err
 		}
+	}
+	if grant.Access == Append {
+		return authorizeAppend(request)
 	}
 	switch r := request.(type) {
 	case *gramianv1.PredictRequest:
@@ -132,7 +142,7 @@ func (t *Tokens) Authorize(ctx context.Context, request proto.Message) error {
 // AuthorizeRows checks that a caller could have written the rows that a model keeps, and so may have them.
 func (t *Tokens) AuthorizeRows(ctx context.Context, instead model.Advice) error {
 	grant, err := t.Authenticate(ctx)
-	if err == nil && grant.Access < Write {
+	if err == nil && grant.Access != Write {
 		return rpcerr.From(model.Errorf(model.NotAllowed, "only a token that can write may have the rows that a model keeps; %s", instead.Text).Naming(instead.Field))
 	}
 	return err

@@ -1,120 +1,111 @@
-// Package auth decides who may call what: bearer tokens, each for predicting,
-// reading or writing, and each perhaps held to a prefix of model ids.
+// Package auth decides who may call what: bearer tokens, each for predicting, appending,
+// reading or writing, and each perhaps held to a prefix of model ids, which has a share of the server.
 package auth
 
 import (
+	"context"
 	"crypto/sha256"
-	"crypto/subtle"
-	"errors"
-	"fmt"
-	"os"
+	"maps"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"example.com/gramian/server/limits"
 )
 
-// Access is what a token may do. Each kind includes those before it.
+// Access is a kind of token, or a set of them.
 type Access int
 
 // The kinds of access.
 const (
 	// Predict allows predictions under a model's own options.
-	Predict Access = iota + 1
+	Predict Access = 1 << iota
+	// Append allows rows to be added, and shows nothing of those that a model has.
+	Append
 	// Read allows every call that changes nothing.
 	Read
 	// Write allows every call.
 	Write
+
+	// Any is every kind.
+	Any = Predict | Append | Read | Write
 )
 
-var accessNames = []string{Predict: "predict", Read: "read", Write: "write"}
+var accessNames = map[string]Access{"predict": Predict, "append": Append, "read": Read, "write": Write}
 
-func (a Access) String() string { return accessNames[a] }
+// In reports whether a kind is one of a set.
+func (a Access) In(set Access) bool { return a&set != 0 }
+
+func (a Access) String() string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(accessNames)) {
+		if accessNames[name].In(a) {
+			names = append(names, name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
 
 // A Grant is what a token allows.
 type Grant struct {
+	// Name stands for the token in logs.
+	Name   string
 	Access Access
 	// Prefix starts the id of every model that the token can see.
 	Prefix string
 }
 
+type grantKey struct{}
+
+// WithGrant returns the context of a call that has been authenticated.
+func WithGrant(ctx context.Context, g Grant) context.Context {
+	return context.WithValue(ctx, grantKey{}, g)
+}
+
+// GrantOf returns the grant that a call began with, if it needed a token.
+func GrantOf(ctx context.Context) (g Grant, ok bool) {
+	g, _ = ctx.Value(grantKey{}).(Grant)
+	return g, g.Access != 0
+}
+
 // Tokens holds the digests of the accepted tokens, never the tokens.
 type Tokens struct {
-	entries []entry
+	grants map[[sha256.Size]byte]Grant
+	// prefixes has those of the tokens, and "" if some token has none.
+	prefixes map[string]prefix
 }
 
-type entry struct {
-	digest [sha256.Size]byte
-	grant  Grant
+type prefix struct {
+	access Access // of all its tokens
+	share  limits.Share
 }
 
-// ReadTokens reads a file with lines of "TOKEN predict|read|write [PREFIX]".
-func ReadTokens(path string) (*Tokens, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading the tokens: %w", err)
-	}
-	tokens, err := parseTokens(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return tokens, nil
-}
-
-// parseTokens quotes nothing in its errors: any word might be a token.
-func parseTokens(data []byte) (*Tokens, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return nil, err
-	}
-	tokens := &Tokens{}
-	for i, line := range strings.Split(text, "\n") {
-		words := strings.Fields(line)
-		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
-			continue
-		}
-		if err := tokens.add(words); err != nil {
-			return nil, fmt.Errorf("line %d: %w", i+1, err)
-		}
-	}
-	if len(tokens.entries) == 0 {
-		return nil, errors.New("there is no token, so nobody could call")
-	}
-	return tokens, nil
-}
-
-func (t *Tokens) add(words []string) error {
-	if comment := slices.Index(words, "#"); comment >= 0 {
-		words = words[:comment]
-	}
-	if len(words) < 2 || len(words) > 3 || !slices.Contains(accessNames, words[1]) {
-		return errors.New("expected TOKEN predict|read|write [PREFIX]")
-	}
-	if strings.ContainsFunc(words[0], func(r rune) bool { return r < '!' || r > '~' }) {
-		return errors.New("a token must be printable ASCII, since it travels in a header")
-	}
-	if _, known := t.Find(words[0]); known {
-		return errors.New("an earlier line has the same token")
-	}
-	grant := Grant{Access: Access(slices.Index(accessNames, words[1]))}
-	if len(words) == 3 {
-		grant.Prefix = words[2]
-	}
-	if strings.ContainsAny(grant.Prefix, `*#"'`) {
-		return errors.New(`write the prefix bare, with no * or quotes, and start a comment with "# "`)
-	}
-	t.entries = append(t.entries, entry{sha256.Sum256([]byte(words[0])), grant})
-	return nil
-}
-
-// Find returns a token's grant, in a time that says nothing of how near a guess was.
+// Find returns a token's grant. It compares digests, so its time says nothing of how near a guess was.
 func (t *Tokens) Find(token string) (grant Grant, ok bool) {
-	digest := sha256.Sum256([]byte(token))
-	for _, e := range t.entries {
-		if subtle.ConstantTimeCompare(digest[:], e.digest[:]) == 1 {
-			grant, ok = e.grant, true
+	grant, ok = t.grants[sha256.Sum256([]byte(token))]
+	return grant, ok
+}
+
+// Prefixes returns those of the tokens, in order. The tokens without one count as "".
+func (t *Tokens) Prefixes() []string { return slices.Sorted(maps.Keys(t.prefixes)) }
+
+// CountPrefixes returns the length of Prefixes.
+func (t *Tokens) CountPrefixes() int { return len(t.prefixes) }
+
+// Share returns as much of a prefix's share as the file sets.
+func (t *Tokens) Share(prefix string) limits.Share { return t.prefixes[prefix].share }
+
+// Stores reports whether a prefix has a share of stored bytes: the file sets one, or it is of a team that can add rows.
+func (t *Tokens) Stores(prefix string) bool {
+	p := t.prefixes[prefix]
+	return p.share.Bytes > 0 || prefix != "" && p.access.In(Append|Write)
+}
+
+// Owner returns the prefix that a model's bytes count against: the longest that Stores.
+func (t *Tokens) Owner(id string) (prefix string, ok bool) {
+	for end := len(id); end >= 0; end-- {
+		if t.Stores(id[:end]) {
+			return id[:end], true
 		}
 	}
-	return grant, ok
+	return "", false
 }

@@ -108,10 +108,13 @@ func sizeInTrailers(s *status.Status) int {
 	return len(url.QueryEscape(s.Message())) + base64.StdEncoding.EncodedLen(proto.Size(s.Proto()))
 }
 
+// Ellipsis stands for the middle of a text that was too long.
+const Ellipsis = " … "
+
 // clip makes text short and valid UTF-8, without which the details are lost.
 func clip(text string, bytes int) string {
 	if len(text) > bytes {
-		text = text[:bytes/2] + " … " + text[len(text)-bytes/2:]
+		text = text[:bytes/2] + Ellipsis + text[len(text)-bytes/2:]
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

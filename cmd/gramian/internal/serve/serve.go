@@ -66,7 +66,7 @@ An address that other machines can reach needs TLS with --tokens or --client-ca.
 	f.StringVar(&access.CertFile, "tls-cert", "", "the server's certificate chain, a PEM `file`")
 	f.StringVar(&access.KeyFile, "tls-key", "", "the server's private key, a PEM `file`")
 	f.StringVar(&access.ClientCAFile, "client-ca", "", "require client certificates signed by an authority in this PEM `file`")
-	f.StringVar(&access.TokensFile, "tokens", "", "require a bearer token from this `file`, with lines of TOKEN predict|read|write [PREFIX]")
+	f.StringVar(&access.TokensFile, "tokens", "", "require a bearer token from this `file`, with lines of [NAME:] TOKEN predict|append|read|write [PREFIX]")
 	f.BoolVar(&access.Insecure, "insecure", false, "serve other machines without TLS or authentication, behind a service mesh")
 	f.DurationVar(&o.stopTimeout, "stop-timeout", 8*time.Second, "how long calls in progress may delay a stop")
 	f.BoolVar(&o.stopOnStdinClose, "stop-on-stdin-close", false, "stop when standard input closes, as it does when a parent program dies")

@@ -1,0 +1,31 @@
+package limits
+
+import "cmp"
+
+// The names of the limits in a Share.
+const (
+	PrefixStreams = "prefix_streams"
+	PrefixCalls   = "prefix_calls"
+	PrefixBytes   = "prefix_bytes"
+)
+
+// A Share is how much of a server the tokens of one prefix may take. A field left at zero takes its default.
+type Share struct {
+	// Streams and Calls bound those that the tokens have open at once.
+	Streams, Calls int
+	// Bytes bounds the stored bytes of the models that have the prefix.
+	Bytes int64
+}
+
+// Or returns s with each zero field set to other's.
+func (s Share) Or(other Share) Share {
+	return Share{Streams: cmp.Or(s.Streams, other.Streams), Calls: cmp.Or(s.Calls, other.Calls), Bytes: cmp.Or(s.Bytes, other.Bytes)}
+}
+
+// DefaultShare divides a server's streams and calls equally among some prefixes. Since
+// few of many are busy at once, each gets at least an eighth.
+func (l Limits) DefaultShare(calls, prefixes int) Share {
+	const mostParts, models = 8, 4
+	parts := min(max(prefixes, 1), mostParts)
+	return Share{Streams: max(l.OpenStreams/parts, 1), Calls: max(calls/parts, 1), Bytes: max(models*l.ModelBytes, l.ModelBytes)}
+}
