@@ -113,7 +113,9 @@ func (m *metrics) AnsweredStale(age time.Duration) {
 	m.staleAnswers.Observe(age.Seconds())
 }
 
-func (m *metrics) Predicted(rows int, problems []infer.Problem) {
+func (*metrics) Wrote(string, int64, int64, int64) {}
+
+func (m *metrics) Predicted(_ string, rows int, problems []infer.Problem) {
 	m.predicted.Add(float64(rows))
 	counts := map[infer.Reason]float64{}
 	for _, p := range problems {

@@ -226,10 +226,18 @@ func (c *change) save() error {
 	if err := c.saveReceipts(); err != nil {
 		return err
 	}
+	growth := c.model.Bytes - c.before.Bytes
 	if c.replaced != nil {
+		growth = c.model.Bytes - c.replaced.Bytes
 		if err := c.tx.DeleteModel(c.replaced); err != nil {
 			return err
 		}
 	}
-	return c.tx.PutModel(c.model)
+	if err := c.tx.PutModel(c.model); err != nil {
+		return err
+	}
+	if growth <= 0 || c.catalog.CheckShare == nil {
+		return nil
+	}
+	return c.catalog.CheckShare(c.tx, c.model.ID, growth)
 }

@@ -293,6 +293,7 @@ func (l *Ledger) commit(ctx context.Context, writes []*Pending) {
 			batches++
 			rows += p.result.Rows
 			skipped += p.result.Skipped
+			l.catalog.Observer.Wrote(p.write.ID, p.result.Rows, p.result.Skipped, p.result.Expired)
 		}
 	}
 	l.catalog.Observer.Duplicated(duplicates)

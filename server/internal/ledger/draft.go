@@ -66,6 +66,7 @@ func (l *Ledger) commitDraft(ctx context.Context, w *Write, bytes int64) (r Resu
 	if err := step([]string{w.ID}, func() error { return l.publish(c, base, w, &r) }); err != nil {
 		return r, err
 	}
+	l.catalog.Observer.Wrote(w.ID, r.Rows, r.Skipped, r.Expired)
 	l.catalog.Observer.Committed(1, r.Rows, r.Skipped, time.Since(start))
 	return r, nil
 }

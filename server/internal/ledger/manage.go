@@ -49,6 +49,9 @@ func (l *Ledger) Update(ctx context.Context, id, uid string, s Settings) (r Resu
 		r.Model, err = model.Describe(c.tx, c.model)
 		return err
 	})
+	if err == nil {
+		l.catalog.Observer.Wrote(id, 0, 0, r.Expired)
+	}
 	return r, err
 }
 

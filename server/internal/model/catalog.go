@@ -32,12 +32,16 @@ type Config struct {
 	MemoryWait time.Duration
 	// AuthorizeRows refuses a caller who may not have the rows that a model keeps. Nil refuses nobody.
 	AuthorizeRows func(ctx context.Context, instead Advice) error
+	// CheckShare refuses a model that has just been stored, if it has grown by more bytes than its team has room for. Nil refuses none.
+	CheckShare func(tx *store.Tx, id string, growth int64) error
 }
 
 // An Observer is told of the work done. It is called from many goroutines.
 type Observer interface {
 	// Committed reports one transaction. Duplicates and refused batches are not in its counts.
 	Committed(batches int, rows, skipped int64, took time.Duration)
+	// Wrote reports the rows that one write has added to a model, skipped and expired.
+	Wrote(id string, rows, skipped, expired int64)
 	// Duplicated reports writes that had been counted before.
 	Duplicated(batches int)
 	// Passed reports the start of a pass over rows that a fit has kept.
@@ -49,13 +53,14 @@ type Observer interface {
 	// AnsweredStale reports that a read took a group's fit which lacks writes of up to some age.
 	AnsweredStale(age time.Duration)
 	// Predicted reports the rows of one Predict, and those of them without an answer.
-	Predicted(rows int, problems []infer.Problem)
+	Predicted(id string, rows int, problems []infer.Problem)
 }
 
 type noObserver struct{}
 
 func (noObserver) Committed(int, int64, int64, time.Duration)  {}
-func (noObserver) Predicted(int, []infer.Problem)              {}
+func (noObserver) Wrote(string, int64, int64, int64)           {}
+func (noObserver) Predicted(string, int, []infer.Problem)      {}
 func (noObserver) Duplicated(int)                              {}
 func (noObserver) Refitted(bool, time.Duration, time.Duration) {}
 func (noObserver) AnsweredStale(time.Duration)                 {}

@@ -32,7 +32,8 @@ type rig struct {
 }
 
 func (r *rig) Committed(int, int64, int64, time.Duration)  {}
-func (r *rig) Predicted(int, []infer.Problem)              {}
+func (r *rig) Wrote(string, int64, int64, int64)           {}
+func (r *rig) Predicted(string, int, []infer.Problem)      {}
 func (r *rig) Duplicated(int)                              {}
 func (r *rig) Refitted(bool, time.Duration, time.Duration) {}
 func (r *rig) AnsweredStale(time.Duration)                 {}

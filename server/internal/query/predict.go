@@ -54,7 +54,7 @@ func (r *Reader) Predict(ctx context.Context, q Question, mem *budget.Lease) (a 
 			return a, err
 		}
 	}
-	r.catalog.Observer.Predicted(len(a.Values), a.Problems)
+	r.catalog.Observer.Predicted(q.ModelID, len(a.Values), a.Problems)
 	return a, mem.Grow(ctx, problemBytes*int64(len(a.Problems)))
 }
 

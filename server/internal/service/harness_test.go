@@ -59,7 +59,8 @@ type rig struct {
 }
 
 func (r *rig) Committed(int, int64, int64, time.Duration) { r.commits.Add(1) }
-func (r *rig) Predicted(int, []infer.Problem)             {}
+func (r *rig) Wrote(string, int64, int64, int64)          {}
+func (r *rig) Predicted(string, int, []infer.Problem)     {}
 func (r *rig) Duplicated(n int)                           { r.duplicates.Add(int64(n)) }
 func (r *rig) AnsweredStale(time.Duration)                {}
 func (r *rig) Passed()                                    {}
