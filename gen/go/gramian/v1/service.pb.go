@@ -2126,7 +2126,9 @@ type DescribeFormulaResponse struct {
 	// The quantiles still needed.
 	Quantiles []*Quantiles `protobuf:"bytes,3,rep,name=quantiles,proto3" json:"quantiles,omitempty"`
 	// The request's spec, with numbers in place of its lengths of time in text.
-	Spec          *ModelSpec `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	Spec *ModelSpec `protobuf:"bytes,4,opt,name=spec,proto3" json:"spec,omitempty"`
+	// The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+	LabelColumns  []string `protobuf:"bytes,5,rep,name=label_columns,json=labelColumns,proto3" json:"label_columns,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2185,6 +2187,13 @@ func (x *DescribeFormulaResponse) GetQuantiles() []*Quantiles {
 func (x *DescribeFormulaResponse) GetSpec() *ModelSpec {
 	if x != nil {
 		return x.Spec
+	}
+	return nil
+}
+
+func (x *DescribeFormulaResponse) GetLabelColumns() []string {
+	if x != nil {
+		return x.LabelColumns
 	}
 	return nil
 }
@@ -3915,12 +3924,13 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x16DescribeFormulaRequest\x12)\n" +
 	"\x04spec\x18\x01 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\tR\acolumns\x123\n" +
-	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\xbe\x01\n" +
+	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\"\xe3\x01\n" +
 	"\x17DescribeFormulaResponse\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12)\n" +
 	"\x06inputs\x18\x02 \x03(\v2\x11.gramian.v1.InputR\x06inputs\x123\n" +
 	"\tquantiles\x18\x03 \x03(\v2\x15.gramian.v1.QuantilesR\tquantiles\x12)\n" +
-	"\x04spec\x18\x04 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\"\xa3\x01\n" +
+	"\x04spec\x18\x04 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12#\n" +
+	"\rlabel_columns\x18\x05 \x03(\tR\flabelColumns\"\xa3\x01\n" +
 	"\tQuantiles\x12\x1e\n" +
 	"\n" +
 	"expression\x18\x01 \x01(\tR\n" +

@@ -379,16 +379,18 @@ class DescribeFormulaRequest(_message.Message):
     def __init__(self, spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., columns: _Optional[_Iterable[str]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ...) -> None: ...
 
 class DescribeFormulaResponse(_message.Message):
-    __slots__ = ("formula", "inputs", "quantiles", "spec")
+    __slots__ = ("formula", "inputs", "quantiles", "spec", "label_columns")
     FORMULA_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     QUANTILES_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
+    LABEL_COLUMNS_FIELD_NUMBER: _ClassVar[int]
     formula: str
     inputs: _containers.RepeatedCompositeFieldContainer[_model_pb2.Input]
     quantiles: _containers.RepeatedCompositeFieldContainer[Quantiles]
     spec: _model_pb2.ModelSpec
-    def __init__(self, formula: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[_model_pb2.Input, _Mapping]]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ...) -> None: ...
+    label_columns: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, formula: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[_model_pb2.Input, _Mapping]]] = ..., quantiles: _Optional[_Iterable[_Union[Quantiles, _Mapping]]] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., label_columns: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Quantiles(_message.Message):
     __slots__ = ("expression", "column", "probabilities", "values", "frequencies")

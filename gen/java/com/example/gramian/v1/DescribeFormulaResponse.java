@@ -24,6 +24,8 @@ private static final long serialVersionUID = 0L;
     formula_ = "";
     inputs_ = java.util.Collections.emptyList();
     quantiles_ = java.util.Collections.emptyList();
+    labelColumns_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
   }
 
   @java.lang.Override
@@ -256,6 +258,59 @@ private static final long serialVersionUID = 0L;
     return spec_ == null ? com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
   }
 
+  public static final int LABEL_COLUMNS_FIELD_NUMBER = 5;
+  @SuppressWarnings("serial")
+  private com.google.protobuf.LazyStringArrayList labelColumns_ =
+      com.google.protobuf.LazyStringArrayList.emptyList();
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @return A list containing the labelColumns.
+   */
+  public com.google.protobuf.ProtocolStringList
+      getLabelColumnsList() {
+    return labelColumns_;
+  }
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @return The count of labelColumns.
+   */
+  public int getLabelColumnsCount() {
+    return labelColumns_.size();
+  }
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @param index The index of the element to return.
+   * @return The labelColumns at the given index.
+   */
+  public java.lang.String getLabelColumns(int index) {
+    return labelColumns_.get(index);
+  }
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the labelColumns at the given index.
+   */
+  public com.google.protobuf.ByteString
+      getLabelColumnsBytes(int index) {
+    return labelColumns_.getByteString(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -282,6 +337,9 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(4, getSpec());
     }
+    for (int i = 0; i < labelColumns_.size(); i++) {
+      com.google.protobuf.GeneratedMessageV3.writeString(output, 5, labelColumns_.getRaw(i));
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -305,6 +363,14 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(4, getSpec());
+    }
+    {
+      int dataSize = 0;
+      for (int i = 0; i < labelColumns_.size(); i++) {
+        dataSize += computeStringSizeNoTag(labelColumns_.getRaw(i));
+      }
+      size += dataSize;
+      size += 1 * getLabelColumnsList().size();
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -332,6 +398,8 @@ private static final long serialVersionUID = 0L;
       if (!getSpec()
           .equals(other.getSpec())) return false;
     }
+    if (!getLabelColumnsList()
+        .equals(other.getLabelColumnsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -356,6 +424,10 @@ private static final long serialVersionUID = 0L;
     if (hasSpec()) {
       hash = (37 * hash) + SPEC_FIELD_NUMBER;
       hash = (53 * hash) + getSpec().hashCode();
+    }
+    if (getLabelColumnsCount() > 0) {
+      hash = (37 * hash) + LABEL_COLUMNS_FIELD_NUMBER;
+      hash = (53 * hash) + getLabelColumnsList().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -520,6 +592,8 @@ private static final long serialVersionUID = 0L;
         specBuilder_.dispose();
         specBuilder_ = null;
       }
+      labelColumns_ =
+          com.google.protobuf.LazyStringArrayList.emptyList();
       return this;
     }
 
@@ -584,6 +658,10 @@ private static final long serialVersionUID = 0L;
             ? spec_
             : specBuilder_.build();
         to_bitField0_ |= 0x00000001;
+      }
+      if (((from_bitField0_ & 0x00000010) != 0)) {
+        labelColumns_.makeImmutable();
+        result.labelColumns_ = labelColumns_;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -692,6 +770,16 @@ private static final long serialVersionUID = 0L;
       if (other.hasSpec()) {
         mergeSpec(other.getSpec());
       }
+      if (!other.labelColumns_.isEmpty()) {
+        if (labelColumns_.isEmpty()) {
+          labelColumns_ = other.labelColumns_;
+          bitField0_ |= 0x00000010;
+        } else {
+          ensureLabelColumnsIsMutable();
+          labelColumns_.addAll(other.labelColumns_);
+        }
+        onChanged();
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -756,6 +844,12 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000008;
               break;
             } // case 34
+            case 42: {
+              java.lang.String s = input.readStringRequireUtf8();
+              ensureLabelColumnsIsMutable();
+              labelColumns_.add(s);
+              break;
+            } // case 42
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1649,6 +1743,153 @@ private static final long serialVersionUID = 0L;
         spec_ = null;
       }
       return specBuilder_;
+    }
+
+    private com.google.protobuf.LazyStringArrayList labelColumns_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+    private void ensureLabelColumnsIsMutable() {
+      if (!labelColumns_.isModifiable()) {
+        labelColumns_ = new com.google.protobuf.LazyStringArrayList(labelColumns_);
+      }
+      bitField0_ |= 0x00000010;
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @return A list containing the labelColumns.
+     */
+    public com.google.protobuf.ProtocolStringList
+        getLabelColumnsList() {
+      labelColumns_.makeImmutable();
+      return labelColumns_;
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @return The count of labelColumns.
+     */
+    public int getLabelColumnsCount() {
+      return labelColumns_.size();
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @param index The index of the element to return.
+     * @return The labelColumns at the given index.
+     */
+    public java.lang.String getLabelColumns(int index) {
+      return labelColumns_.get(index);
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @param index The index of the value to return.
+     * @return The bytes of the labelColumns at the given index.
+     */
+    public com.google.protobuf.ByteString
+        getLabelColumnsBytes(int index) {
+      return labelColumns_.getByteString(index);
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @param index The index to set the value at.
+     * @param value The labelColumns to set.
+     * @return This builder for chaining.
+     */
+    public Builder setLabelColumns(
+        int index, java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureLabelColumnsIsMutable();
+      labelColumns_.set(index, value);
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @param value The labelColumns to add.
+     * @return This builder for chaining.
+     */
+    public Builder addLabelColumns(
+        java.lang.String value) {
+      if (value == null) { throw new NullPointerException(); }
+      ensureLabelColumnsIsMutable();
+      labelColumns_.add(value);
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @param values The labelColumns to add.
+     * @return This builder for chaining.
+     */
+    public Builder addAllLabelColumns(
+        java.lang.Iterable<java.lang.String> values) {
+      ensureLabelColumnsIsMutable();
+      com.google.protobuf.AbstractMessageLite.Builder.addAll(
+          values, labelColumns_);
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearLabelColumns() {
+      labelColumns_ =
+        com.google.protobuf.LazyStringArrayList.emptyList();
+      bitField0_ = (bitField0_ & ~0x00000010);;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+     * </pre>
+     *
+     * <code>repeated string label_columns = 5;</code>
+     * @param value The bytes of the labelColumns to add.
+     * @return This builder for chaining.
+     */
+    public Builder addLabelColumnsBytes(
+        com.google.protobuf.ByteString value) {
+      if (value == null) { throw new NullPointerException(); }
+      checkByteStringIsUtf8(value);
+      ensureLabelColumnsIsMutable();
+      labelColumns_.add(value);
+      bitField0_ |= 0x00000010;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -144,4 +144,45 @@ public interface DescribeFormulaResponseOrBuilder extends
    * <code>.gramian.v1.ModelSpec spec = 4;</code>
    */
   com.example.gramian.v1.ModelSpecOrBuilder getSpecOrBuilder();
+
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @return A list containing the labelColumns.
+   */
+  java.util.List<java.lang.String>
+      getLabelColumnsList();
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @return The count of labelColumns.
+   */
+  int getLabelColumnsCount();
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @param index The index of the element to return.
+   * @return The labelColumns at the given index.
+   */
+  java.lang.String getLabelColumns(int index);
+  /**
+   * <pre>
+   * The columns whose values label the parts: `partition_by`, or those that random terms are grouped by.
+   * </pre>
+   *
+   * <code>repeated string label_columns = 5;</code>
+   * @param index The index of the value to return.
+   * @return The bytes of the labelColumns at the given index.
+   */
+  com.google.protobuf.ByteString
+      getLabelColumnsBytes(int index);
 }

@@ -345,118 +345,119 @@ public final class Service {
       "an.v1.Table\"x\n\026DescribeFormulaRequest\022#\n" +
       "\004spec\030\001 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007co" +
       "lumns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(\0132\025.gramian" +
-      ".v1.Quantiles\"\234\001\n\027DescribeFormulaRespons" +
+      ".v1.Quantiles\"\263\001\n\027DescribeFormulaRespons" +
       "e\022\017\n\007formula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021.gra" +
       "mian.v1.Input\022(\n\tquantiles\030\003 \003(\0132\025.grami" +
       "an.v1.Quantiles\022#\n\004spec\030\004 \001(\0132\025.gramian." +
-      "v1.ModelSpec\"k\n\tQuantiles\022\022\n\nexpression\030" +
-      "\001 \001(\t\022\016\n\006column\030\002 \001(\t\022\025\n\rprobabilities\030\003" +
-      " \003(\001\022\016\n\006values\030\004 \003(\001\022\023\n\013frequencies\030\005 \001(" +
-      "\t\"J\n\021ListModelsRequest\022\021\n\tpage_size\030\001 \001(" +
-      "\005\022\022\n\npage_token\030\002 \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n" +
-      "\022ListModelsResponse\022!\n\006models\030\001 \003(\0132\021.gr" +
-      "amian.v1.Model\022\027\n\017next_page_token\030\002 \001(\t\"" +
-      "^\n\017GetModelRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007" +
-      "options\030\002 \001(\0132\023.gramian.v1.Options\022\023\n\013fo" +
-      "r_predict\030\003 \001(\010\"Z\n\020GetModelResponse\022 \n\005m" +
-      "odel\030\001 \001(\0132\021.gramian.v1.Model\022$\n\007options" +
-      "\030\002 \001(\0132\023.gramian.v1.Options\"\324\002\n\022UpdateMo" +
-      "delRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030" +
-      "\002 \001(\0132\023.gramian.v1.Options\022\026\n\tretention\030" +
-      "\003 \001(\001H\000\210\001\001\022\013\n\003uid\030\004 \001(\t\022/\n\013update_mask\030\005" +
-      " \001(\0132\032.google.protobuf.FieldMask\022@\n\tposi" +
-      "tions\030\006 \003(\0132-.gramian.v1.UpdateModelRequ" +
-      "est.PositionsEntry\022\033\n\016retention_text\030\007 \001" +
-      "(\tH\001\210\001\001\0320\n\016PositionsEntry\022\013\n\003key\030\001 \001(\t\022\r" +
-      "\n\005value\030\002 \001(\003:\0028\001B\014\n\n_retentionB\021\n\017_rete" +
-      "ntion_text\"M\n\023UpdateModelResponse\022 \n\005mod" +
-      "el\030\001 \001(\0132\021.gramian.v1.Model\022\024\n\014removed_r" +
-      "ows\030\002 \001(\003\"3\n\022DeleteModelRequest\022\020\n\010model" +
-      "_id\030\001 \001(\t\022\013\n\003uid\030\002 \001(\t\"\025\n\023DeleteModelRes" +
-      "ponse\"\215\001\n\014PartSelector\022!\n\006groups\030\001 \003(\0132\021" +
-      ".gramian.v1.Group\022\016\n\006labels\030\002 \003(\t\022\027\n\nsta" +
-      "rt_time\030\003 \001(\001H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001" +
-      "\001B\r\n\013_start_timeB\013\n\t_end_time\"R\n\004Part\022\r\n" +
-      "\005group\030\001 \003(\t\022\036\n\004span\030\002 \001(\0132\020.gramian.v1." +
-      "Span\022\r\n\005label\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020Lis" +
-      "tPartsRequest\022\020\n\010model_id\030\001 \001(\t\022*\n\010selec" +
-      "tor\030\002 \001(\0132\030.gramian.v1.PartSelector\022\021\n\tp" +
-      "age_size\030\003 \001(\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021Li" +
-      "stPartsResponse\022\037\n\005parts\030\001 \003(\0132\020.gramian" +
-      ".v1.Part\022\027\n\017next_page_token\030\002 \001(\t\"_\n\022Del" +
-      "etePartsRequest\022\020\n\010model_id\030\001 \001(\t\022*\n\010sel" +
-      "ector\030\002 \001(\0132\030.gramian.v1.PartSelector\022\013\n" +
-      "\003uid\030\003 \001(\t\"S\n\023DeletePartsResponse\022\017\n\007ver" +
-      "sion\030\001 \001(\003\022\025\n\rremoved_parts\030\002 \001(\003\022\024\n\014rem" +
-      "oved_rows\030\003 \001(\003\"u\n\022MergeModelsRequest\022\020\n" +
-      "\010model_id\030\001 \001(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\ti" +
-      "f_exists\030\003 \001(\0162\024.gramian.v1.IfExists\022\020\n\010" +
-      "batch_id\030\004 \001(\t\"v\n\023MergeModelsResponse\022 \n" +
-      "\005model\030\001 \001(\0132\021.gramian.v1.Model\022\021\n\tdupli" +
-      "cate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expi" +
-      "red_rows\030\004 \001(\003\"~\n\020CopyModelRequest\022\020\n\010mo" +
-      "del_id\030\001 \001(\t\022\021\n\tsource_id\030\002 \001(\t\022\'\n\tif_ex" +
-      "ists\030\003 \001(\0162\024.gramian.v1.IfExists\022\013\n\003uid\030" +
-      "\004 \001(\t\022\017\n\007version\030\005 \001(\003\"t\n\021CopyModelRespo" +
-      "nse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Model\022\021\n" +
-      "\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024" +
-      "\n\014expired_rows\030\004 \001(\003\"9\n\022ExportModelReque" +
-      "st\022\020\n\010model_id\030\001 \001(\t\022\021\n\tomit_rows\030\002 \001(\010\"" +
-      "#\n\023ExportModelResponse\022\014\n\004data\030\001 \001(\014\"\244\001\n" +
-      "\022ImportModelRequest\022\020\n\010model_id\030\001 \001(\t\022\'\n" +
-      "\tif_exists\030\002 \001(\0162\024.gramian.v1.IfExists\022\020" +
-      "\n\010batch_id\030\003 \001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010positi" +
-      "on\030\005 \001(\0132\024.gramian.v1.Position\022\013\n\003uid\030\006 " +
-      "\001(\t\"v\n\023ImportModelResponse\022 \n\005model\030\001 \001(" +
+      "v1.ModelSpec\022\025\n\rlabel_columns\030\005 \003(\t\"k\n\tQ" +
+      "uantiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002" +
+      " \001(\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 " +
+      "\003(\001\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsRe" +
+      "quest\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002" +
+      " \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsRespon" +
+      "se\022!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n" +
+      "\017next_page_token\030\002 \001(\t\"^\n\017GetModelReques" +
+      "t\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.g" +
+      "ramian.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z" +
+      "\n\020GetModelResponse\022 \n\005model\030\001 \001(\0132\021.gram" +
+      "ian.v1.Model\022$\n\007options\030\002 \001(\0132\023.gramian." +
+      "v1.Options\"\324\002\n\022UpdateModelRequest\022\020\n\010mod" +
+      "el_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v" +
+      "1.Options\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid" +
+      "\030\004 \001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google.pro" +
+      "tobuf.FieldMask\022@\n\tpositions\030\006 \003(\0132-.gra" +
+      "mian.v1.UpdateModelRequest.PositionsEntr" +
+      "y\022\033\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Positi" +
+      "onsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001" +
+      "B\014\n\n_retentionB\021\n\017_retention_text\"M\n\023Upd" +
+      "ateModelResponse\022 \n\005model\030\001 \001(\0132\021.gramia" +
+      "n.v1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022Dele" +
+      "teModelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030" +
+      "\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014PartSel" +
+      "ector\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.Group" +
+      "\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001" +
+      "\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB" +
+      "\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004s" +
+      "pan\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label\030\003 \001" +
+      "(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest\022\020\n\010" +
+      "model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.grami" +
+      "an.v1.PartSelector\022\021\n\tpage_size\030\003 \001(\005\022\022\n" +
+      "\npage_token\030\004 \001(\t\"M\n\021ListPartsResponse\022\037" +
+      "\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017next_" +
+      "page_token\030\002 \001(\t\"_\n\022DeletePartsRequest\022\020" +
+      "\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gra" +
+      "mian.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n\023Del" +
+      "etePartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n\rrem" +
+      "oved_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u" +
+      "\n\022MergeModelsRequest\022\020\n\010model_id\030\001 \001(\t\022\022" +
+      "\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024." +
+      "gramian.v1.IfExists\022\020\n\010batch_id\030\004 \001(\t\"v\n" +
+      "\023MergeModelsResponse\022 \n\005model\030\001 \001(\0132\021.gr" +
+      "amian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014rem" +
+      "oved_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n" +
+      "\020CopyModelRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\ts" +
+      "ource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gram" +
+      "ian.v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030" +
+      "\005 \001(\003\"t\n\021CopyModelResponse\022 \n\005model\030\001 \001(" +
       "\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022" +
       "\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 " +
-      "\001(\003*V\n\010Interval\022\030\n\024INTERVAL_UNSPECIFIED\020" +
-      "\000\022\027\n\023INTERVAL_CONFIDENCE\020\001\022\027\n\023INTERVAL_P" +
-      "REDICTION\020\002*`\n\007Dialect\022\027\n\023DIALECT_UNSPEC" +
-      "IFIED\020\000\022\022\n\016DIALECT_DUCKDB\020\001\022\024\n\020DIALECT_P" +
-      "OSTGRES\020\002\022\022\n\016DIALECT_SQLITE\020\0032\302\014\n\021Regres" +
-      "sionService\0226\n\003Fit\022\026.gramian.v1.FitReque" +
-      "st\032\027.gramian.v1.FitResponse\022J\n\tFitStream" +
-      "\022\034.gramian.v1.FitStreamRequest\032\035.gramian" +
-      ".v1.FitStreamResponse(\001\022O\n\nPartialFit\022\035." +
-      "gramian.v1.PartialFitRequest\032\036.gramian.v" +
-      "1.PartialFitResponse(\0010\001\022G\n\007Predict\022\032.gr" +
-      "amian.v1.PredictRequest\032\033.gramian.v1.Pre" +
-      "dictResponse\"\003\220\002\001\022M\n\tSummarize\022\034.gramian" +
-      ".v1.SummarizeRequest\032\035.gramian.v1.Summar" +
-      "izeResponse\"\003\220\002\001\022S\n\013ListEffects\022\036.gramia" +
-      "n.v1.ListEffectsRequest\032\037.gramian.v1.Lis" +
-      "tEffectsResponse\"\003\220\002\001\022O\n\tExportSql\022\034.gra" +
-      "mian.v1.ExportSqlRequest\032\035.gramian.v1.Ex" +
-      "portSqlResponse\"\003\220\002\0010\001\022I\n\007History\022\032.gram" +
-      "ian.v1.HistoryRequest\032\033.gramian.v1.Histo" +
-      "ryResponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.gramian." +
-      "v1.DiagnoseRequest\032\034.gramian.v1.Diagnose" +
-      "Response\"\003\220\002\001(\0010\001\022_\n\017DescribeFormula\022\".g" +
-      "ramian.v1.DescribeFormulaRequest\032#.grami" +
-      "an.v1.DescribeFormulaResponse\"\003\220\002\001\022P\n\nLi" +
-      "stModels\022\035.gramian.v1.ListModelsRequest\032" +
-      "\036.gramian.v1.ListModelsResponse\"\003\220\002\001\022J\n\010" +
-      "GetModel\022\033.gramian.v1.GetModelRequest\032\034." +
-      "gramian.v1.GetModelResponse\"\003\220\002\001\022N\n\013Upda" +
-      "teModel\022\036.gramian.v1.UpdateModelRequest\032" +
-      "\037.gramian.v1.UpdateModelResponse\022N\n\013Dele" +
-      "teModel\022\036.gramian.v1.DeleteModelRequest\032" +
-      "\037.gramian.v1.DeleteModelResponse\022M\n\tList" +
-      "Parts\022\034.gramian.v1.ListPartsRequest\032\035.gr" +
-      "amian.v1.ListPartsResponse\"\003\220\002\001\022N\n\013Delet" +
-      "eParts\022\036.gramian.v1.DeletePartsRequest\032\037" +
-      ".gramian.v1.DeletePartsResponse\022N\n\013Merge" +
-      "Models\022\036.gramian.v1.MergeModelsRequest\032\037" +
-      ".gramian.v1.MergeModelsResponse\022H\n\tCopyM" +
-      "odel\022\034.gramian.v1.CopyModelRequest\032\035.gra" +
-      "mian.v1.CopyModelResponse\022U\n\013ExportModel" +
-      "\022\036.gramian.v1.ExportModelRequest\032\037.grami" +
-      "an.v1.ExportModelResponse\"\003\220\002\0010\001\022P\n\013Impo" +
-      "rtModel\022\036.gramian.v1.ImportModelRequest\032" +
-      "\037.gramian.v1.ImportModelResponse(\001BK\n\026co" +
-      "m.example.gramian.v1P\001Z/example.com/gram" +
-      "ian/gen/go/gramian/v1;gramianv1b\006proto3"
+      "\001(\003\"9\n\022ExportModelRequest\022\020\n\010model_id\030\001 " +
+      "\001(\t\022\021\n\tomit_rows\030\002 \001(\010\"#\n\023ExportModelRes" +
+      "ponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportModelReque" +
+      "st\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162" +
+      "\024.gramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022" +
+      "\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramia" +
+      "n.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023ImportMode" +
+      "lResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mo" +
+      "del\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003" +
+      " \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Interval\022\030" +
+      "\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_CON" +
+      "FIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\002*`\n\007Di" +
+      "alect\022\027\n\023DIALECT_UNSPECIFIED\020\000\022\022\n\016DIALEC" +
+      "T_DUCKDB\020\001\022\024\n\020DIALECT_POSTGRES\020\002\022\022\n\016DIAL" +
+      "ECT_SQLITE\020\0032\302\014\n\021RegressionService\0226\n\003Fi" +
+      "t\022\026.gramian.v1.FitRequest\032\027.gramian.v1.F" +
+      "itResponse\022J\n\tFitStream\022\034.gramian.v1.Fit" +
+      "StreamRequest\032\035.gramian.v1.FitStreamResp" +
+      "onse(\001\022O\n\nPartialFit\022\035.gramian.v1.Partia" +
+      "lFitRequest\032\036.gramian.v1.PartialFitRespo" +
+      "nse(\0010\001\022G\n\007Predict\022\032.gramian.v1.PredictR" +
+      "equest\032\033.gramian.v1.PredictResponse\"\003\220\002\001" +
+      "\022M\n\tSummarize\022\034.gramian.v1.SummarizeRequ" +
+      "est\032\035.gramian.v1.SummarizeResponse\"\003\220\002\001\022" +
+      "S\n\013ListEffects\022\036.gramian.v1.ListEffectsR" +
+      "equest\032\037.gramian.v1.ListEffectsResponse\"" +
+      "\003\220\002\001\022O\n\tExportSql\022\034.gramian.v1.ExportSql" +
+      "Request\032\035.gramian.v1.ExportSqlResponse\"\003" +
+      "\220\002\0010\001\022I\n\007History\022\032.gramian.v1.HistoryReq" +
+      "uest\032\033.gramian.v1.HistoryResponse\"\003\220\002\0010\001" +
+      "\022N\n\010Diagnose\022\033.gramian.v1.DiagnoseReques" +
+      "t\032\034.gramian.v1.DiagnoseResponse\"\003\220\002\001(\0010\001" +
+      "\022_\n\017DescribeFormula\022\".gramian.v1.Describ" +
+      "eFormulaRequest\032#.gramian.v1.DescribeFor" +
+      "mulaResponse\"\003\220\002\001\022P\n\nListModels\022\035.gramia" +
+      "n.v1.ListModelsRequest\032\036.gramian.v1.List" +
+      "ModelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.gramia" +
+      "n.v1.GetModelRequest\032\034.gramian.v1.GetMod" +
+      "elResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gramian" +
+      ".v1.UpdateModelRequest\032\037.gramian.v1.Upda" +
+      "teModelResponse\022N\n\013DeleteModel\022\036.gramian" +
+      ".v1.DeleteModelRequest\032\037.gramian.v1.Dele" +
+      "teModelResponse\022M\n\tListParts\022\034.gramian.v" +
+      "1.ListPartsRequest\032\035.gramian.v1.ListPart" +
+      "sResponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramian." +
+      "v1.DeletePartsRequest\032\037.gramian.v1.Delet" +
+      "ePartsResponse\022N\n\013MergeModels\022\036.gramian." +
+      "v1.MergeModelsRequest\032\037.gramian.v1.Merge" +
+      "ModelsResponse\022H\n\tCopyModel\022\034.gramian.v1" +
+      ".CopyModelRequest\032\035.gramian.v1.CopyModel" +
+      "Response\022U\n\013ExportModel\022\036.gramian.v1.Exp" +
+      "ortModelRequest\032\037.gramian.v1.ExportModel" +
+      "Response\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gramian" +
+      ".v1.ImportModelRequest\032\037.gramian.v1.Impo" +
+      "rtModelResponse(\001BK\n\026com.example.gramian" +
+      ".v1P\001Z/example.com/gramian/gen/go/gramia" +
+      "n/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -591,7 +592,7 @@ public final class Service {
     internal_static_gramian_v1_DescribeFormulaResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DescribeFormulaResponse_descriptor,
-        new java.lang.String[] { "Formula", "Inputs", "Quantiles", "Spec", });
+        new java.lang.String[] { "Formula", "Inputs", "Quantiles", "Spec", "LabelColumns", });
     internal_static_gramian_v1_Quantiles_descriptor =
       getDescriptor().getMessageTypes().get(21);
     internal_static_gramian_v1_Quantiles_fieldAccessorTable = new
