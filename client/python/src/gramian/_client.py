@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, Unpack
 
-from gramian import _fit, _history, _model, _plan, _settings, _times
+from gramian import _fit, _model, _plan, _settings, _tables, _times
 from gramian._connection import Connection, FilePath, is_local, tls_credentials
 from gramian._data._frames import Data, Frame, frames_of, is_single
 from gramian._data._source import Source
@@ -161,6 +161,23 @@ class Client:
         """Solves every group of a model, or those listed."""
         return _fit.summarize(self._model(model_id), groups, options)
 
+    def summary_table(
+        self,
+        model_id: str,
+        groups: Iterable[Any] | None = None,
+        *,
+        fields: str | Sequence[str] | None = None,
+        order_by: str | None = None,
+        descending: bool = False,
+        limit: int | None = None,
+        **options: Unpack[Options],
+    ) -> Any:
+        """A pandas frame with a row for each group, of `fields` such as ["estimate", "r_squared"].
+
+        The server sorts by the column `order_by`, such as "estimate(x)", and sends no more than `limit` rows.
+        """
+        return _tables.summaries(self._model(model_id), groups, options, fields, order_by, descending, limit)
+
     def history(
         self,
         model_id: str,
@@ -175,7 +192,7 @@ class Client:
 
         `fields`, such as ["estimate", "p_value", "aic"], chooses other columns. Fewer take less time.
         """
-        return _history.read(self._model(model_id), groups, start, end, options, fields)
+        return _tables.history(self._model(model_id), groups, start, end, options, fields)
 
     def diagnose(
         self, model_id: str, data: Data | None = None, *, weights: Any = None, **options: Unpack[Options]

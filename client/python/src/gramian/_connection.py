@@ -166,6 +166,10 @@ class Connection:
                 return
             request.page_token = page.next_page_token
 
+    def replies(self, method: str, request: Message) -> list[bytes]:
+        """Makes a call that is safe to repeat, and whose answer is a stream."""
+        return self.retry(lambda: self.stream(method).exchange([request.SerializeToString()]))
+
     def retry(self, attempt: Callable[[], T], repeatable: bool = True) -> T:
         """Repeats an attempt, with growing pauses, for as long as the server is away or busy."""
         give_up, pause = None, 0.05

@@ -8,15 +8,16 @@ from typing import Any, Unpack, cast
 
 import pandas as pd
 
-from gramian import _history, _kept, _settings
+from gramian import _effects, _kept, _settings, _tables
 from gramian._data._frames import Data
 from gramian._data._source import Reading, Source
 from gramian._errors import Error, InvalidInput, NotFound, UnansweredRowsWarning
 from gramian._local import LocalConnection
 from gramian._model import Deferred, Model
+from gramian._results import _mixed
 from gramian._results._rows import PerRow, Prediction, Reply, Tests
-from gramian._results._summary import COEFFICIENT_FIELDS, Summaries, Unanswerable
-from gramian._settings import Contrast, Hypotheses, Interval, Options
+from gramian._results._summary import Summaries, Unanswerable
+from gramian._settings import Contrast, Dialect, Hypotheses, Interval, Options
 from gramian._times import Instant
 from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
@@ -106,6 +107,32 @@ class Fit(Summaries):
         """As `Client.export_model`, with this result's options as the defaults."""
         return self._model().export_under(self._options, omit_rows)
 
+    def to_sql(self, table: str, dialect: Dialect, **options: Unpack[Options]) -> str:
+        """A SELECT of the table's columns and `prediction`, which is what `predict` gives, or NULL for its NaN.
+
+        It scores the rows of every group of the model.
+        """
+        request = api.ExportSqlRequest(
+            table=_settings.text("table", table),
+            dialect=_settings.enum(api.Dialect, "dialect", dialect),
+            options=_for_values(self._options | options, self.spec.time),
+        )
+        return self._checked_model().export_sql(request)
+
+    def effects(self, name: str | None = None, **options: Unpack[Options]) -> Any:
+        """A pandas frame of a random or absorbed factor's effects, with a row for each level of each group.
+
+        `name` is the factor's, as the summary prints it. A model's only factor needs none.
+        """
+        groups = [dict(zip(self.spec.group_by, summary.group, strict=True)) for summary in self.summaries]
+        message = _for_values(self._options | options, self.spec.time)
+        return _effects.read(self._checked_model(), _settings.text("name", name), message, groups)
+
+    def smooth_curves(self) -> Any:
+        """A pandas frame of each smooth and its band, on the scale of the link, at evenly spaced inputs."""
+        fit = self if self.spec.options.smooth_curves else self.summary(smooth_curves=True)
+        return fit.table(_mixed.points, ("input", "estimate", "lower", "upper"), term="term").to_pandas()
+
     def conf_int(self, alpha: float | None = None) -> Any:
         """A pandas frame of the confidence intervals, with the columns 0 and 1. By default, at `confidence_level`."""
         if not (alpha is None or (isinstance(alpha, float) and 0 < alpha < 1)):
@@ -137,12 +164,12 @@ class Fit(Summaries):
         It needs `keep_rows`, or a fit with `marginal_effects=True`.
         """
         fit = self if self.spec.options.marginal_effects else self.summary(marginal_effects=True)
-        return fit.table(lambda summary: summary.marginal_effects, COEFFICIENT_FIELDS, term="name").to_pandas()
+        return fit._estimates_table("marginal_effects", "term").to_pandas()
 
     def contrasts(self, *contrasts: Contrast) -> Any:
         """Estimates and tests functions such as "a - b" or "a / b", or else those of the option, as a pandas frame."""
         fit = self.summary(contrasts=contrasts) if contrasts else self
-        return fit.table(lambda summary: summary.contrasts, COEFFICIENT_FIELDS, contrast="name").to_pandas()
+        return fit._estimates_table("contrasts", "contrast").to_pandas()
 
     def test(self, *hypotheses: Hypotheses) -> "Tests":
         """Tests together that the hypotheses hold, or else gives the tests of the option, under this covariance.
@@ -152,7 +179,9 @@ class Fit(Summaries):
         """
         listed = [each for some in hypotheses for each in (some if isinstance(some, list | tuple) else [some])]
         fit = self.summary(tests=[cast(list[str], listed)]) if hypotheses else self
-        return Tests(fit.table(lambda summary: summary.tests, ("df", "f_statistic", "p_value"), test="name"))
+        own_df = any(test.HasField("denominator_df") for summary in fit.summaries for test in summary.tests)
+        fields = ["df", *["denominator_df"] * own_df, "f_statistic", "p_value"]
+        return Tests(fit.table(lambda summary: summary.tests, fields, test="name"))
 
     def history(
         self,
@@ -164,7 +193,7 @@ class Fit(Summaries):
     ) -> Any:
         """As `Client.history`, with this result's options."""
         inherited = {name: value for name, value in self._options.items() if name != "as_of"}
-        return _history.read(self._model(), self._groups, start, end, inherited | options, fields)
+        return _tables.history(self._model(), self._groups, start, end, inherited | options, fields)
 
     resid = _instead("fit.diagnose(data).residuals; with keep_rows=True it needs no data")
     fittedvalues = _instead("fit.predict(data), or fit.diagnose().fitted with keep_rows=True")
@@ -204,6 +233,12 @@ class Fit(Summaries):
         if isinstance(self._home, str):
             raise Error(self._home)
         return self._home.model() if isinstance(self._home, Deferred) else self._home
+
+    def _checked_model(self) -> Model:
+        """The model, unless it has been replaced."""
+        model = self._model()
+        model.get()
+        return model
 
 
 class Diagnostics(PerRow):
@@ -263,15 +298,14 @@ def predict(
     extra: dict[str, Any],
 ) -> Prediction:
     stored = model.get(for_predict=not options)  # which is all that a predict token may ask
+    clock = stored.spec.time
     request = api.PredictRequest(
         model_id=model.id,
         interval=_settings.enum(api.Interval, "interval", interval),
         score=_settings.flag("score", score),
         link=_settings.flag("link", link),
-        options=_settings.options_message(options, stored.spec.time),
+        options=_settings.options_message(options, clock) if interval or score else _for_values(options, clock),
     )
-    if not (interval or score) and _settings.needs_rows(options):  # which a model may lack, and values do not need
-        request.options.ClearField("covariance")
     weighted = request.interval == api.INTERVAL_PREDICTION
     inputs = [i for i in stored.inputs if score or i.predictor or (weighted and i.name == stored.spec.weights)]
     source = Source(data, extra | _weights(weights, stored.spec), predicting=True)
@@ -310,6 +344,14 @@ def diagnose(
     fit = Fit(summaries, spec, options, model, replies[-1].rest.version)
     fit._groups = groups if data is None else None
     return Diagnostics(replies, index, fit, kept)
+
+
+def _for_values(options: Options, clock: model_pb2.Time) -> model_pb2.Options:
+    """Leaves out HC errors, whose rows a model may lack, and which values do not need."""
+    message = _settings.options_message(options, clock)
+    if _settings.needs_rows(options):
+        message.ClearField("covariance")
+    return message
 
 
 def _weights(weights: Any, spec: model_pb2.ModelSpec) -> dict[str, Any]:

@@ -37,9 +37,7 @@ def diagnose(
 
 def _exchange(model: Model, request: api.DiagnoseRequest, return_rows: bool) -> list[Reply]:
     request.return_rows = return_rows
-    connection = model.connection
-    replies = connection.retry(lambda: connection.stream("Diagnose").exchange([request.SerializeToString()]))
-    return [Reply.parse(api.DiagnoseResponse, reply) for reply in replies]
+    return [Reply.parse(api.DiagnoseResponse, reply) for reply in model.connection.replies("Diagnose", request)]
 
 
 def _only(reply: Reply, chosen: Any, groups: set[tuple[str, ...]]) -> Reply:

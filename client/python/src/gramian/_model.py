@@ -59,10 +59,13 @@ class Model:
     def export(self, omit_rows: bool = False) -> bytes:
         """The model as a file."""
         request = api.ExportModelRequest(model_id=self.id, omit_rows=_settings.flag("omit_rows", omit_rows))
-        replies = self.connection.retry(
-            lambda: self.connection.stream("ExportModel").exchange([request.SerializeToString()])
-        )
+        replies = self.connection.replies("ExportModel", request)
         return b"".join(api.ExportModelResponse.FromString(reply).data for reply in replies)
+
+    def export_sql(self, request: api.ExportSqlRequest) -> str:
+        request.model_id = self.id
+        replies = self.connection.replies("ExportSql", request)
+        return "".join(api.ExportSqlResponse.FromString(reply).sql for reply in replies)
 
     def export_under(self, options: Mapping[str, Any], omit_rows: bool) -> bytes:
         """The model as a file, in which the given options are the defaults."""

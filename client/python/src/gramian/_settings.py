@@ -31,6 +31,7 @@ Loss = Literal[
 ]
 IfExists = Literal["fail", "replace", "add", "replace_parts"]
 Interval = Literal["confidence", "prediction"]
+Dialect = Literal["duckdb", "postgres", "sqlite"]
 Contrast = str | Mapping[str, float]
 Hypotheses = str | Sequence[str]
 Bounds = tuple[float | None, float | None]
@@ -56,6 +57,7 @@ class Options(TypedDict, total=False):
     contrasts: str | Sequence[Contrast] | Mapping[str, Contrast]
     tests: str | Sequence[Hypotheses] | Mapping[str, Hypotheses]
     marginal_effects: bool
+    smooth_curves: bool
     bounds: Mapping[str, Bounds]
     ridge: float
     ridge_gcv: bool
@@ -304,6 +306,17 @@ def flag(argument: str, value: bool) -> bool:
     if not _is_a(value, bool):
         raise TypeError(f"{argument} must be True or False, not {_kind(value)}")
     return bool(value)
+
+
+def count(argument: str, value: int | None) -> int | None:
+    """Refuses 0, which the API would read as none, and holds the rest to what an int32 can say."""
+    if value is None:
+        return None
+    if not _is_a(value, int):
+        raise TypeError(f"{argument} must be a whole number, not {_kind(value)}")
+    if value < 1:
+        raise InvalidInput(f"{argument} must be at least 1, not {value}", "BAD_REQUEST")
+    return min(int(value), 2**31 - 1)
 
 
 def _checked(arguments: Mapping[str, Any], known: type) -> dict[str, Any]:

@@ -32,8 +32,9 @@ __all__ = ["fit", "foreach_batch"]
 
 _NEEDS_ROWS = (
     "gramian.spark sends only sums, and this fit needs the rows, as do keep_rows, other losses, HC errors, drawn folds,"
-    " marginal effects, effects or clusters other than the partition_by column, scale() inside another function and,"
-    " in a stream, df=. Give df.toArrow() to gramian.fit or to client.partial_fit"
+    " marginal effects, effects or clusters other than the partition_by column, random terms beside another"
+    " partition_by, s() without knots=, scale() inside another function and, in a stream, df=."
+    " Give df.toArrow() to gramian.fit or to client.partial_fit"
 )
 
 

@@ -9,10 +9,11 @@ _SHOWN_ROWS = 10
 
 
 class Grid(NamedTuple):
-    """A table whose first column names its rows."""
+    """A table whose first columns name its rows."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    naming_columns: int = 1
 
 
 # Lines of text and tables. An empty line separates paragraphs.
@@ -27,9 +28,10 @@ def as_text(document: Document) -> str:
             continue
         rows = [[_printable(cell) for cell in row] for row in (block.header, *block.rows)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for name, *cells in rows:
-            aligned = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
-            lines.append(" ".join([name.ljust(widths[0]), *aligned]).rstrip())
+        aligns = [str.ljust if i < block.naming_columns else str.rjust for i in range(len(widths))]
+        for row in rows:
+            cells = (align(cell, width) for align, cell, width in zip(aligns, row, widths, strict=True))
+            lines.append(" ".join(cells).rstrip())
     return "\n".join(lines)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from gramian._data._zones import moment
 from gramian._results._losses import LOSSES, exponentiated
+from gramian._results._mixed import variations
 from gramian._results._printing import Document, Grid, number
 from gramian._wire import optional
 from gramian.v1 import model_pb2, summary_pb2
@@ -92,8 +93,13 @@ def _tables(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Document:
     aliased = sum(c.aliased and not c.HasField("estimate") for c in s.coefficients)
     singular = f" ({aliased} not defined because of singularities)" if aliased else ""
     lines: Document = []
+    if s.random_effects:
+        lines += ["", "Random effects:", _random_effects(s)]
     if s.coefficients:
-        lines += ["", f"Coefficients:{singular}", _coefficients(s.coefficients, spec)]
+        title = "Fixed effects" if s.random_effects else "Parametric coefficients" if s.smooths else "Coefficients"
+        lines += ["", f"{title}:{singular}", _coefficients(s.coefficients, spec)]
+    if s.smooths:
+        lines += ["", "Approximate significance of smooth terms:", _smooths(s.smooths)]
     if s.coefficients and (ratios := LOSSES[s.loss].ratios):
         lines += ["", f"Exponentiated ({ratios}):", _estimates(exponentiated(s), _interval(spec))]
     if s.marginal_effects:
@@ -108,16 +114,40 @@ def _tables(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Document:
         lines += ["", "Analysis of deviance (sequential):", _deviance_table(s)]
     elif s.anova:
         lines += ["", "Analysis of variance (sequential):", _anova(s.anova)]
-    tested = (*s.coefficients, *s.marginal_effects, *s.contrasts, *s.tests, *s.first_stages, *s.anova)
+    tested = (*s.coefficients, *s.smooths, *s.marginal_effects, *s.contrasts, *s.tests, *s.first_stages, *s.anova)
     if any(_stars(row).strip() for row in tested):
         lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
     return lines
 
 
+def _random_effects(s: summary_pb2.Summary) -> Grid:
+    """As lme4 lays them out, with each factor's correlations in a triangle."""
+    rows, above = [], None
+    for v in variations(s):
+        factor = ["", ""] if v.factor == above else [v.factor, f"{v.levels:,}"]
+        correlations = ("NA" if math.isnan(r) else f"{r:.2f}" for r in v.correlations.values())
+        rows.append([*factor, v.term, number(v.variance), number(v.std_dev), *correlations])
+        above = v.factor
+    if s.HasField("sigma"):
+        rows.append(["Residual", "", "", number(s.sigma**2), number(s.sigma)])
+    width = max(map(len, rows))
+    titles = ["Groups", "Levels", "Name", "Variance", "Std.Dev.", "Corr"]
+    header, *padded = ([*row, *[""] * width][:width] for row in (titles, *rows))
+    return Grid(header, padded, naming_columns=3)
+
+
+def _smooths(smooths: Sequence[summary_pb2.Smooth]) -> Grid:
+    rows = [
+        [t.term, number(t.edf, 4), _field(t, "reference_df", 4), _field(t, "f_statistic"), _p(t), _stars(t)]
+        for t in smooths
+    ]
+    return Grid(["", "edf", "Ref.df", "F", "p-value", ""], rows)
+
+
 def _coefficients(coefficients: Sequence[summary_pb2.Coefficient], spec: model_pb2.ModelSpec) -> Grid:
     statistic = LOSSES[spec.loss].statistic
     titles = {"std_error": "Std. Error"} | (_interval(spec) if spec.options.confidence_level else {})
-    grid = _estimates(coefficients, titles | {"variance_inflation": "VIF", "t_value": f"{statistic} value"})
+    grid = _estimates(coefficients, titles | {"variance_inflation": "VIF", "df": "df", "t_value": f"{statistic} value"})
     if not any(c.HasField("t_value") for c in coefficients):
         return grid
     tested = [[*row, _p(c), _stars(c)] for row, c in zip(grid.rows, coefficients, strict=True)]
@@ -137,8 +167,11 @@ def _interval(spec: model_pb2.ModelSpec) -> dict[str, str]:
 
 
 def _tests(tests: Sequence[Any], label: str) -> Grid:
-    rows = [[getattr(t, label), str(t.df), _field(t, "f_statistic"), _p(t), _stars(t)] for t in tests]
-    return Grid(["", "Df", "F value", "Pr(>F)", ""], rows)
+    titles = {"f_statistic": "F value"}
+    if any(getattr(t, "denominator_df", 0) for t in tests):
+        titles = {"denominator_df": "DenDF"} | titles
+    rows = [[getattr(t, label), str(t.df), *(_field(t, field) for field in titles), _p(t), _stars(t)] for t in tests]
+    return Grid(["", "Df", *titles.values(), "Pr(>F)", ""], rows)
 
 
 def _anova(terms: Sequence[summary_pb2.AnovaRow]) -> Grid:
@@ -168,6 +201,8 @@ def _statistics(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
     # Under clustering the degrees of freedom are the tests', and not the residuals'.
     own = s.HasField("residual_df") and s.covariance != model_pb2.COVARIANCE_CLUSTER
     on_df = f" on {df} degrees of freedom" if own else ""
+    if s.HasField("reml_criterion"):
+        yield f"REML criterion: {s.reml_criterion:.1f}"
     if s.HasField("sigma"):
         yield f"Residual standard error: {number(s.sigma, 4)}{on_df}"
     if s.HasField("deviance"):

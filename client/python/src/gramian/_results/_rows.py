@@ -53,6 +53,8 @@ class Tests(Tabular):
     def __init__(self, table: Any) -> None:
         self._table = table
         self.df = self._statistic("df")
+        #: Satterthwaite's. It is None unless there are random terms.
+        self.denominator_df = self._statistic("denominator_df") if "denominator_df" in table.column_names else None
         self.f_statistic = self._statistic("f_statistic")
         self.p_value = self._statistic("p_value")
 

@@ -7,11 +7,13 @@ from operator import attrgetter
 from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+from google.protobuf.message import Message
 
 from gramian import _times, _wire
 from gramian._errors import Error, InvalidInput
-from gramian._results import _printing, _report
+from gramian._results import _mixed, _printing, _report
 from gramian._results._estimates import Estimates
 from gramian._results._losses import LOSSES, exponentiated
 from gramian._results._rows import Tabular
@@ -19,7 +21,7 @@ from gramian.v1 import model_pb2, summary_pb2
 
 T = TypeVar("T", int, float)
 
-COEFFICIENT_FIELDS = ("estimate", "std_error", "t_value", "p_value", "lower", "upper")
+_COEFFICIENT_FIELDS = ("estimate", "std_error", "df", "t_value", "p_value", "lower", "upper")
 
 
 class _Statistic(Generic[T]):
@@ -52,6 +54,7 @@ class Summaries(Tabular):
     log_likelihood = _Statistic[float]()
     aic = _Statistic[float]()
     bic = _Statistic[float]()
+    reml_criterion = _Statistic[float]()
     condition_number = _Statistic[float]()
     effective_rows = _Statistic[float]()
     ridge = _Statistic[float]()
@@ -170,10 +173,21 @@ class Summaries(Tabular):
         """Under `lasso_cv`, a pandas frame of the penalties tried, their errors and the standard errors of those."""
         return self.table(lambda s: s.lasso_path, ("penalty", "cross_validation_error", "std_error")).to_pandas()
 
+    def random_effects(self) -> Any:
+        """A pandas frame of how each random term varies by level, and of its correlations with the terms before it."""
+        table = self.table(_mixed.variations, ("levels", "variance", "std_dev"), factor="factor", term="term")
+        correlations = [row.correlations for summary in self.summaries for row in _mixed.variations(summary)]
+        return table.to_pandas().join(pd.DataFrame(correlations).rename(columns="correlation({})".format))
+
+    def smooths(self) -> Any:
+        """A pandas frame of each smooth's effective degrees of freedom, and of the test that it is 0."""
+        fields = ("edf", "max_df", "reference_df", "f_statistic", "p_value")
+        return self.table(lambda s: s.smooths, fields, term="term").to_pandas()
+
     def to_arrow(self) -> Any:
         """A `pyarrow.Table` with a row for each coefficient of each group."""
         inflation = ["variance_inflation"] if self.spec.options.variance_inflation else []
-        return self.table(lambda summary: summary.coefficients, [*COEFFICIENT_FIELDS, *inflation], term="name")
+        return self._estimates_table("coefficients", "term", *inflation)
 
     def table(
         self, entries: Callable[[summary_pb2.Summary], Iterable[Any]], fields: Sequence[str], **labels: str
@@ -189,6 +203,13 @@ class Summaries(Tabular):
             columns["span_end"] = _times.as_column([_span_end(summary) for summary in owners], self.spec.time)
         return pa.table(group_columns(owners, self.spec, columns) | columns)
 
+    def _estimates_table(self, listed: str, title: str, *more: str) -> Any:
+        """A row for each Coefficient in one of the summaries' lists. It has `df` only if that is each one's own."""
+        mixed = any(summary.random_effects for summary in self.summaries)
+        own_df = mixed and any(c.HasField("df") for summary in self.summaries for c in getattr(summary, listed))
+        fields = [field for field in _COEFFICIENT_FIELDS if own_df or field != "df"]
+        return self.table(attrgetter(listed), [*fields, *more], **{title: "name"})
+
     def _by_name(self, field: str) -> Estimates:
         estimates = Estimates({c.name: _wire.optional(c, field) for c in self.message.coefficients})
         estimates._why_none = "" if estimates else self.notes.get("NOT_SOLVED", "")
@@ -203,7 +224,7 @@ class Unanswerable(Error, AttributeError):
 
 
 def value(message: Any, field: str) -> Any:
-    has_presence = message.DESCRIPTOR.fields_by_name[field].has_presence
+    has_presence = isinstance(message, Message) and message.DESCRIPTOR.fields_by_name[field].has_presence
     return _wire.optional(message, field) if has_presence else getattr(message, field)
 
 

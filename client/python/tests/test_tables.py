@@ -43,3 +43,46 @@ def test_bad_fields_are_named(client, model_id, panel):
         fit.history(fields="params")
     with pytest.raises(TypeError, match="fields must be names"):
         client.history(model_id, fields=[])
+
+
+@pytest.fixture
+def disks(client, model_id):
+    """Gives the slope of each disk in the model."""
+    rng = np.random.default_rng(6)
+    frame = pd.DataFrame({"disk": np.arange(30).repeat(4), "t": np.tile(np.arange(4.0), 30)})
+    frame["used"] = frame.t * rng.normal(size=30)[frame.disk] + rng.normal(size=120)
+    client.fit("used ~ t", frame, model_id, group_by="disk")
+    return pd.Series({str(disk): np.polyfit(own.t, own.used, 1)[0] for disk, own in frame.groupby("disk")})
+
+
+def test_a_table_of_the_first_groups_in_an_order(client, model_id, disks):
+    fields = ["std_error(t)", "rows", "estimate(t)"]
+    top = client.summary_table(model_id, fields=fields, order_by="estimate(t)", descending=True, limit=5)
+    assert list(top) == ["disk", "std_error(t)", "rows", "t"]
+    assert list(top.disk) == list(disks.nlargest(5).index)
+    assert list(top.t) == pytest.approx(list(disks.nlargest(5)))
+    whole = client.summary_table(model_id, order_by="estimate(t)", limit=10**12)
+    assert list(whole.disk) == list(disks.sort_values().index)
+    assert list(whole)[:3] == ["disk", "(Intercept)", "t"]
+    assert list(client.summary_table(model_id, [7], fields="estimate").t) == pytest.approx([disks["7"]])
+
+
+def test_a_limit_holds_over_pages(client, model_id):
+    names = [f"{i:05}" + "-" * 200 for i in range(16_000)]  # more than a page holds
+    client.fit("y ~ 1", {"g": names, "y": np.arange(len(names))}, model_id, group_by="g")
+    table = client.summary_table(model_id, fields="estimate", order_by="estimate((Intercept))", limit=15_999)
+    assert list(table.g) == names[:-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "sentence"),
+    [
+        ({"limit": 0}, "limit must be at least 1"),
+        ({"limit": 2.5}, "limit must be a whole number"),
+        ({"order_by": "t"}, 'order_by has "t", which is none of estimate, '),
+        ({"descending": True}, "descending.*order_by"),
+    ],
+)
+def test_a_bad_order_is_named(client, model_id, disks, arguments, sentence):
+    with pytest.raises((TypeError, gramian.InvalidInput), match=sentence):
+        client.summary_table(model_id, **arguments)
