@@ -1,23 +1,71 @@
 // Package dense multiplies and inverts matrices of float64, each a flat slice of its rows.
+// Large ones are shared among the cores, whose number changes no bit of a result.
 package dense
 
 import (
-	"context"
-	"math"
+	"sync"
 
-	"gonum.org/v1/gonum/blas"
-	blasgo "gonum.org/v1/gonum/blas/gonum"
-	"gonum.org/v1/gonum/lapack/gonum"
+	"example.com/gramian/solver/cores"
+	"example.com/gramian/solver/internal/kernel"
 )
 
-// small is the size up to which plain loops are quickest.
-const small = 16
+const (
+	height, width = kernel.TileHeight, kernel.TileWidth
+
+	small   = 12      // the size up to which plain loops are quickest
+	perCore = 1 << 20 // multiplications that are worth a goroutine
+
+	// A room holds so many strips of a right factor, of so many rows, in the second-level cache.
+	roomStrips, roomRows = 4, 256
+)
+
+// A room is one goroutine's scratch.
+type room struct {
+	strips [roomStrips][roomRows]kernel.TileRow
+	tile   [height * width]float64
+}
+
+var rooms = sync.Pool{New: func() any { return new(room) }}
+
+// inRooms does n items, which take so many multiplications in all.
+func inRooms(n, multiplications int, do func(r *room, i int)) {
+	cores.Each(n, multiplications/perCore, func(i int) {
+		r := rooms.Get().(*room)
+		do(r, i)
+		rooms.Put(r)
+	})
+}
+
+// addTile is kernel.AddTile where the matrix may end within the tile, after so many rows and columns.
+func (r *room) addTile(dst []float64, down, rows, columns int, a kernel.Strided, b []kernel.TileRow, scale float64) {
+	switch {
+	case rows >= height && columns >= width:
+		kernel.AddTile(dst, down, a, b, scale)
+	case rows >= height || a.Down == 0:
+		clear(r.tile[:])
+		kernel.AddTile(r.tile[:], width, a, b, scale)
+		for i := range min(rows, height) {
+			for j, x := range r.tile[i*width:][:min(columns, width)] {
+				dst[i*down+j] += x
+			}
+		}
+	default:
+		for i := range rows {
+			repeated := a.From(i, 0)
+			repeated.Down = 0
+			r.addTile(dst[i*down:], down, 1, columns, repeated, b, scale)
+		}
+	}
+}
+
+// covering returns how many pieces of a size cover n.
+func covering(n, size int) int { return (n + size - 1) / size }
 
 // Multiply sets dst to a·b, where a is rows × inner and b is inner × columns.
 // dst must overlap neither.
 func Multiply(dst, a, b []float64, rows, inner, columns int) {
 	if rows*inner*columns > small*small*small {
-		blasgo.Implementation{}.Dgemm(blas.NoTrans, blas.NoTrans, rows, columns, inner, 1, a, inner, b, columns, 0, dst, columns)
+		multiplyTiles(dst, a, b, rows, inner, columns)
 		return
 	}
 	for i := range rows {
@@ -32,76 +80,27 @@ func Multiply(dst, a, b []float64, rows, inner, columns int) {
 	}
 }
 
-// Invert replaces a symmetric n × n matrix, of which it reads only the lower
-// triangle, by its whole inverse, and returns the log of its determinant. It
-// fails, and spoils a, if that is not positive definite or ctx ends.
-//
-// It is Cholesky's method without pivoting, so the scale of one row and column
-// does not affect the accuracy of the others.
-func Invert(ctx context.Context, a []float64, n int) (logDet float64, ok bool) {
-	if n <= small {
-		return invertSmall(a, n)
-	}
-	var lapack gonum.Implementation
-	if ctx.Err() != nil || !lapack.Dpotrf(blas.Lower, n, a, n) {
-		return 0, false
-	}
-	for i := range n {
-		logDet += 2 * math.Log(a[i*n+i])
-	}
-	if ctx.Err() != nil || !lapack.Dpotri(blas.Lower, n, a, n) {
-		return 0, false
-	}
-	for i := range n {
-		for j := range i {
-			a[j*n+i] = a[i*n+j]
+func multiplyTiles(dst, a, b []float64, rows, inner, columns int) {
+	const roomColumns = roomStrips * width
+	clear(dst[:rows*columns])
+	left := kernel.Strided{Values: a, Down: inner, Across: 1}
+	inRooms(covering(columns, roomColumns), rows*inner*columns, func(r *room, item int) {
+		from, to := item*roomColumns, min((item+1)*roomColumns, columns)
+		for first := 0; first < inner; first += roomRows {
+			terms := min(roomRows, inner-first)
+			for k := range terms {
+				for j := from; j < to; j += width {
+					load(&r.strips[(j-from)/width][k], b[(first+k)*columns:][j:to])
+				}
+			}
+			for i := 0; i < rows; i += height {
+				for j := from; j < to; j += width {
+					r.addTile(dst[i*columns+j:], columns, rows-i, to-j, left.From(i, first), r.strips[(j-from)/width][:terms], 1)
+				}
+			}
 		}
-	}
-	return logDet, true
+	})
 }
 
-func invertSmall(a []float64, n int) (logDet float64, ok bool) {
-	// Row by row, a becomes L and then W = L⁻¹.
-	product := 1.0 // of the pivots whose log is not yet taken
-	for i := range n {
-		row := a[i*n:][:i+1]
-		pivot := row[i]
-		for j := range i {
-			x := row[j]
-			for k, l := range a[j*n:][:j] {
-				x -= l * row[k]
-			}
-			row[j] = x * a[j*n+j]
-			pivot -= row[j] * row[j]
-		}
-		if !(pivot > 0 && pivot <= math.MaxFloat64) {
-			return 0, false
-		}
-		row[i] = 1 / math.Sqrt(pivot)
-		if next := product * pivot; next > 1e-300 && next < 1e300 {
-			product = next
-		} else {
-			logDet += math.Log(pivot)
-		}
-	}
-	for i := range n {
-		row := a[i*n:][:i+1]
-		for j := range i {
-			x := 0.0
-			for k := j; k < i; k++ {
-				x -= row[k] * a[k*n+j]
-			}
-			row[j] = x * row[i]
-		}
-	}
-	for i := range n { // W'W
-		for j := range i + 1 {
-			x := 0.0
-			for k := i; k < n; k++ {
-				x += a[k*n+i] * a[k*n+j]
-			}
-			a[i*n+j], a[j*n+i] = x, x
-		}
-	}
-	return logDet + math.Log(product), true
-}
+// load takes the first values, and 0 past their end.
+func load(row *kernel.TileRow, values []float64) { clear(row[copy(row[:], values):]) }

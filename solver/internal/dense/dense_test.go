@@ -2,8 +2,10 @@ package dense_test
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -39,7 +41,7 @@ func lowerOf(s *mat.SymDense) []float64 {
 	return a
 }
 
-var sizes = []int{1, 2, 3, 5, 8, 16, 17, 33, 64, 101, 290}
+var sizes = []int{1, 2, 3, 5, 8, 12, 13, 33, 48, 49, 102, 291}
 
 func TestMultiply(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
@@ -110,5 +112,64 @@ func TestSmallMatricesAllocateNothing(t *testing.T) {
 		dense.Multiply(square, a, a, 8, 8, 8)
 	}); n > 0 {
 		t.Errorf("%v allocations", n)
+	}
+}
+
+// The blocks of pivots are nearly singular too, which multiplying by their inverses would not survive.
+func TestInvertIsAsAccurateAsCholeskyOnANearlySingularMatrix(t *testing.T) {
+	const n, rank, ridge = 150, 20, 1e-10
+	var s mat.SymDense
+	s.SymOuterK(1.0/rank, mat.NewDense(n, rank, normals(rand.New(rand.NewPCG(9, 10)), n*rank)))
+	for i := range n {
+		s.SetSym(i, i, s.At(i, i)+ridge)
+	}
+	var factor mat.Cholesky
+	var want mat.SymDense
+	factor.Factorize(&s)
+	_ = factor.InverseTo(&want)
+	got := lowerOf(&s)
+	logDet, ok := dense.Invert(t.Context(), got, n)
+	if miss := floats.Distance(got, mat.DenseCopyOf(&want).RawMatrix().Data, math.Inf(1)) * ridge; !ok || !(miss < 1e-4) || math.Abs(logDet-factor.LogDet()) > 1e-3 {
+		t.Errorf("off by %v, with a log determinant of %v for %v", miss, logDet, factor.LogDet())
+	}
+}
+
+func TestTheCoresChangeNoBit(t *testing.T) {
+	const n = 401
+	s := positiveDefinite(rand.New(rand.NewPCG(11, 12)), n)
+	squaredInverse := func(cores int) []float64 {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
+		a, square := lowerOf(s), make([]float64, n*n)
+		dense.Invert(t.Context(), a, n)
+		dense.Multiply(square, a, a, n, n, n)
+		return square
+	}
+	if !slices.Equal(squaredInverse(1), squaredInverse(3)) {
+		t.Error("one core and three differ")
+	}
+}
+
+func Benchmark(b *testing.B) {
+	for _, n := range []int{2, 8, 12, 13, 30, 100, 1000, 2048} {
+		s := mat.NewSymDense(n, normals(rand.New(rand.NewPCG(1, 1)), n*n))
+		for i := range n {
+			s.SetSym(i, i, float64(10*n))
+		}
+		whole, lower, a := mat.DenseCopyOf(s), lowerOf(s), make([]float64, n*n)
+		run := func(name string, f func()) {
+			b.Run(fmt.Sprint(name, "/", n), func(b *testing.B) {
+				for b.Loop() {
+					f()
+				}
+			})
+		}
+		run("Invert", func() { dense.Invert(b.Context(), a[:copy(a, lower)], n) })
+		run("Multiply", func() { dense.Multiply(a, whole.RawMatrix().Data, whole.RawMatrix().Data, n, n, n) })
+		run("gonum's inverse", func() {
+			var factor mat.Cholesky
+			factor.Factorize(s)
+			_ = factor.InverseTo(mat.NewSymDense(n, a))
+		})
+		run("gonum's product", func() { mat.NewDense(n, n, a).Mul(whole, whole) })
 	}
 }

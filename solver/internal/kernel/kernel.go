@@ -1,9 +1,9 @@
 // Package kernel holds the solver's inner loops: Gram matrices and vector
-// operations in double-double precision, and exponentials and logarithms of columns.
+// operations in double-double precision, exponentials and logarithms of columns, and plain products of matrices.
 //
 // Each loop has a portable form and, without the purego tag, AVX2 and AVX-512 forms
 // on amd64 and a NEON form on arm64. The widest that the CPU runs is chosen at start-up.
-// Exponentials, logarithms, Scatter and panels have only the portable and AVX2 forms, and the
+// Exponentials, logarithms, Scatter, panels and tiles have only the portable and AVX2 forms, and the
 // methods of a Column or a Wide have none for NEON.
 // The forms agree to the precision documented, not bit for bit.
 package kernel
@@ -39,8 +39,9 @@ type variant struct {
 	// These take any positive number of rows.
 	scatter [3]scatterLeaf
 
-	// This takes at least one term.
+	// These take at least one term.
 	combine func(dst *PanelRow, a []dd.Float, x Panel)
+	tile    func(dst []float64, down int, a Strided, b []TileRow, scale float64)
 
 	// prefetch starts to load x into the cache.
 	prefetch func(x []dd.Float)

@@ -13,7 +13,7 @@ var portable = variant{
 	rectangle: rectanglePortable, triangle: trianglePortable,
 	dot: dotPortable, addScaled: addScaledPortable,
 	exp: expPortable, log: logPortable, log1p: log1pPortable,
-	scatter:  scatterPortable,
+	scatter: scatterPortable, tile: tilePortable,
 	prefetch: func([]dd.Float) {},
 }
 

@@ -20,7 +20,7 @@ func supported() []variant {
 			columnDot: columnDotAVX512, addColumn: addColumnAVX512, addWide: addWideAVX512,
 			rectangle: rectangleAVX512, triangle: triangleAVX512,
 			dot: dotAVX512, addScaled: addScaledAVX512,
-			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, combine: combineAVX2, // these have no AVX-512 form
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, combine: combineAVX2, tile: tileAVX2, // these have no AVX-512 form
 			prefetch: prefetch, peak: peakAVX512,
 		})
 	}
@@ -31,7 +31,7 @@ func supported() []variant {
 			columnDot: columnDotAVX2, addColumn: addColumnAVX2, addWide: addWideAVX2, combine: combineAVX2,
 			rectangle: rectangleAVX2, triangle: triangleAVX2,
 			dot: dotAVX2, addScaled: addScaledAVX2,
-			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter,
+			exp: expAVX2, log: logAVX2, log1p: log1pAVX2, scatter: scatter, tile: tileAVX2,
 			prefetch: prefetch, peak: peakAVX2,
 		})
 	}
@@ -46,6 +46,7 @@ func columnDotAVX2(x, values []float64, shift float64) (total float64)
 func addColumnAVX2(dst, values []float64, shift, scale float64)
 func addWideAVX2(high, low, xHigh, xLow []float64, scaleHigh, scaleLow float64)
 func combineAVX2(dst *PanelRow, a []dd.Float, x Panel)
+func tileAVX2(dst []float64, down int, a Strided, b []TileRow, scale float64)
 func rectangleAVX2(out *strip, a *[stripHeight]slot, b []slot, rows int)
 func triangleAVX2(out *strip, at int, a *[stripHeight]slot, rows int)
 func dotAVX2(a, b []dd.Float) (high, middle, low float64)

@@ -14,7 +14,7 @@ func supported() []variant {
 		dot: dotNEON, addScaled: addScaledNEON,
 		exp: expPortable, log: logPortable, log1p: log1pPortable, // these have no NEON form
 		columnDot: columnDotPortable, addColumn: addColumnPortable, addWide: addWidePortable, combine: combinePortable, // nor do these
-		scatter:  scatterPortable,
+		scatter: scatterPortable, tile: tilePortable,
 		prefetch: prefetch, peak: peakNEON,
 	}
 	return []variant{neon, portable}

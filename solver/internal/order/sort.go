@@ -3,12 +3,19 @@ package order
 import (
 	"math/bits"
 	"slices"
+
+	"example.com/gramian/solver/cores"
+)
+
+const (
+	few      = 24 // keys that insertion sorts as quickly
+	mostBits = 11
+	perCore  = 1 << 15 // keys that are worth a goroutine
 )
 
 // Sort sorts keys in linear time, with a scratch at least as long. It deals them
 // into bins that divide their range evenly, and then likewise those of each crowded bin.
 func Sort(keys, scratch []uint64) {
-	const few, mostBits = 24, 11
 	if len(keys) <= few {
 		slices.Sort(keys)
 		return
@@ -36,13 +43,7 @@ func Sort(keys, scratch []uint64) {
 		*at++
 	}
 	if largest > few {
-		start = 0
-		for _, end := range next {
-			if end-start > few {
-				Sort(scratch[start:end], keys[start:end])
-			}
-			start = end
-		}
+		sortCrowded(scratch, keys, next)
 	}
 	for i, key := range scratch[:len(keys)] { // by insertion, since none is far from its place
 		for ; i > 0 && keys[i-1] > key; i-- {
@@ -50,4 +51,20 @@ func Sort(keys, scratch []uint64) {
 		}
 		keys[i] = key
 	}
+}
+
+// sortCrowded sorts each bin of more than a few keys, given where the bins end.
+func sortCrowded(keys, scratch []uint64, ends []int32) {
+	var crowded [][2]int32
+	var start int32
+	for _, end := range ends {
+		if end-start > few {
+			crowded = append(crowded, [2]int32{start, end})
+		}
+		start = end
+	}
+	cores.Each(len(crowded), int(start/perCore), func(i int) {
+		from, to := crowded[i][0], crowded[i][1]
+		Sort(keys[from:to], scratch[from:to])
+	})
 }

@@ -29,6 +29,7 @@ func main() {
 		s.peak()
 	}
 	avx2.combine()
+	avx2.productTile()
 	avx2.exp()
 	avx2.log()
 	avx2.log1p()
