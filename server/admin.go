@@ -8,7 +8,6 @@ import (
 	"net/http/pprof"
 	"strings"
 
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc/health/grpc_health_v1"
 
 	"example.com/gramian/server/internal/auth"
@@ -24,12 +23,11 @@ func (s *Server) newAdmin() *http.Server {
 	profiles.HandleFunc("/debug/pprof/", pprof.Index)
 	profiles.HandleFunc("/debug/pprof/profile", pprof.Profile)
 	profiles.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	metrics := promhttp.HandlerFor(s.metrics.registry, promhttp.HandlerOpts{})
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ALIVE") })
 	mux.HandleFunc("GET /healthz", s.serveHealth)
-	mux.Handle("GET /metrics", s.needCertificate(s.needToken(auth.Read|auth.Write, metrics)))
+	mux.Handle("GET /metrics", s.needCertificate(s.needToken(auth.Read|auth.Write, http.HandlerFunc(s.serveMetrics))))
 	mux.Handle("GET /debug/pprof/", s.needCertificate(s.needToken(auth.Write, profiles)))
 	// A kubelet has no certificate to send, so the pages ask for one and the handshake does not.
 	return s.newHTTP(mux, tls.VerifyClientCertIfGiven)

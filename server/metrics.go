@@ -11,12 +11,14 @@ import (
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/guard"
+	"example.com/gramian/server/internal/watch"
 	"example.com/gramian/solver/infer"
 )
 
-// metrics is the service's Observer. No series is labelled by model: callers
-// choose the ids, and would choose the number of series.
+// metrics is the service's Observer. Callers choose the ids of models, and would choose
+// the number of series, so those of each model are left to a watcher that bounds them.
 type metrics struct {
+	models                  *watch.Watcher
 	registry                *prometheus.Registry
 	grpc                    *grpcprom.ServerMetrics
 	batches, rows, skipped  prometheus.Counter
@@ -31,7 +33,7 @@ type metrics struct {
 	storeUp                 prometheus.Gauge
 }
 
-func newMetrics(g *guard.Guard, onPass func()) *metrics {
+func newMetrics(g *guard.Guard, models *watch.Watcher, onPass func()) *metrics {
 	seconds := prometheus.ExponentialBuckets(100e-6, 2.5, 15) // up to 37 s
 	registry := prometheus.NewRegistry()
 	with := promauto.With(registry)
@@ -42,6 +44,7 @@ func newMetrics(g *guard.Guard, onPass func()) *metrics {
 		return with.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds})
 	}
 	m := &metrics{
+		models:     models,
 		onPass:     onPass,
 		registry:   registry,
 		grpc:       grpcprom.NewServerMetrics(grpcprom.WithServerHandlingTimeHistogram(grpcprom.WithHistogramBuckets(seconds))),
@@ -113,9 +116,12 @@ func (m *metrics) AnsweredStale(age time.Duration) {
 	m.staleAnswers.Observe(age.Seconds())
 }
 
-func (*metrics) Wrote(string, int64, int64, int64) {}
+func (m *metrics) Wrote(id string, rows, skipped, expired int64) {
+	m.models.Wrote(id, rows, skipped, expired)
+}
 
-func (m *metrics) Predicted(_ string, rows int, problems []infer.Problem) {
+func (m *metrics) Predicted(id string, rows int, problems []infer.Problem) {
+	m.models.Predicted(id, rows, len(problems))
 	m.predicted.Add(float64(rows))
 	counts := map[infer.Reason]float64{}
 	for _, p := range problems {

@@ -26,7 +26,7 @@ func (panicking) Fit(_ context.Context, r *pb.FitRequest) (*pb.FitResponse, erro
 
 func TestAPanicShowsNeitherItsValueNorTheStack(t *testing.T) {
 	var log bytes.Buffer
-	s := &Server{logger: slog.New(slog.NewTextHandler(&log, nil)), metrics: newMetrics(nil, nil)}
+	s := &Server{logger: slog.New(slog.NewTextHandler(&log, nil)), metrics: newMetrics(nil, nil, nil)}
 	g := grpc.NewServer(s.middleware()...)
 	pb.RegisterRegressionServiceServer(g, panicking{})
 	l, err := net.Listen("tcp", "127.0.0.1:0")

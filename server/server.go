@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"regexp"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -30,21 +31,24 @@ import (
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/proto"
+	"example.com/gramian/server/internal/auth"
 	"example.com/gramian/server/internal/guard"
 	"example.com/gramian/server/internal/httpapi"
 	"example.com/gramian/server/internal/ring"
 	"example.com/gramian/server/internal/roundtrip"
 	"example.com/gramian/server/internal/service"
+	"example.com/gramian/server/internal/watch"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
 )
 
 // The defaults of Config.
 const (
-	DefaultConnections  = 2048
-	DefaultCalls        = guard.DefaultCalls
-	DefaultMessageWait  = guard.DefaultWait
-	DefaultMessageStall = guard.DefaultStall
+	DefaultConnections   = 2048
+	DefaultCalls         = guard.DefaultCalls
+	DefaultMessageWait   = guard.DefaultWait
+	DefaultMessageStall  = guard.DefaultStall
+	DefaultWatchedModels = 1000
 )
 
 const (
@@ -72,6 +76,11 @@ type Config struct {
 	MessageWait time.Duration
 	// MessageStall is how long a client may pause while it holds memory that others need.
 	MessageStall time.Duration
+	// Share is that of each of the tokens' prefixes, where their file sets none.
+	Share limits.Share
+	// WatchedModels bounds the models that have metrics of their own, and WatchPattern, if set, must match their ids.
+	WatchedModels int
+	WatchPattern  *regexp.Regexp
 	// Logger may be nil, for no logs.
 	Logger *slog.Logger
 	// OnPass, if set, is called as a fit starts a pass over rows that it has kept.
@@ -86,6 +95,7 @@ type Server struct {
 	logger      *slog.Logger
 	secrets     atomic.Pointer[secrets]
 	connections int
+	shares      *shares
 	guard       *guard.Guard
 	store       store.Store
 	service     handlers
@@ -96,7 +106,7 @@ type Server struct {
 	json        *http.Server
 	admin       *http.Server
 
-	close    context.CancelFunc // ends the health probe and the side services' streams
+	close    context.CancelFunc // ends the health probe, the forecasts and the side services' streams
 	probing  sync.WaitGroup
 	stopOnce sync.Once
 	stopped  chan struct{}
@@ -112,6 +122,9 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	if c.Connections < 0 || c.Calls < 0 || c.MessageWait < 0 || c.MessageStall < 0 {
 		return nil, errors.New("the limits connections, calls, message_wait and message_stall cannot be negative")
 	}
+	if c.Share.Streams < 0 || c.Share.Calls < 0 || c.Share.Bytes < 0 || c.WatchedModels < 0 {
+		return nil, errors.New("the limits prefix_streams, prefix_calls, prefix_bytes and watched_models cannot be negative")
+	}
 	c.Limits = c.Limits.WithDefaults()
 	s := &Server{
 		access: c.Access, connections: cmp.Or(c.Connections, DefaultConnections), logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
@@ -126,7 +139,11 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	guarding := guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: s.authorize}
+	s.shares = &shares{
+		limits: c.Limits, calls: cmp.Or(c.Calls, DefaultCalls), given: c.Share, stored: map[string]usage{},
+		tokens: func() *auth.Tokens { return s.secrets.Load().tokens },
+	}
+	guarding := guard.Config{Limits: c.Limits, Calls: c.Calls, Wait: c.MessageWait, Stall: c.MessageStall, Admit: s.authorize, Team: s.shares.team}
 	if c.Ring != nil {
 		if guarding.Ring, err = ring.Map(c.Ring); err != nil {
 			return nil, fmt.Errorf("cannot map the ring: %w", err)
@@ -147,9 +164,9 @@ func New(ctx context.Context, c Config) (*Server, error) {
 			return nil, errors.Join(err, s.store.Close())
 		}
 	}
-	s.metrics = newMetrics(s.guard, c.OnPass)
+	s.metrics = newMetrics(s.guard, watch.New(s.store, c.WatchPattern, cmp.Or(c.WatchedModels, DefaultWatchedModels)), c.OnPass)
 	s.service = handlers{logger: s.logger, Service: service.New(service.Config{
-		Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics, AuthorizeRows: s.authorizeRows,
+		Store: s.store, Limits: c.Limits, Logger: s.logger, Observer: s.metrics, AuthorizeRows: s.authorizeRows, CheckShare: s.shares.checkBytes,
 	})}
 	s.grpc = grpc.NewServer(s.options()...)
 	s.json = s.newJSON(origins)
@@ -163,6 +180,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	s.metrics.grpc.InitializeMetrics(s.grpc)
 	s.setHealth(storeUp)
 	s.probing.Go(func() { s.followStore(closing) })
+	s.probing.Go(func() { s.metrics.models.Forecast(closing, s.service.NewestForecast) })
 	return s, nil
 }
 
@@ -236,6 +254,7 @@ func (s *Server) stop(ctx context.Context) {
 	stopping.Go(func() { _ = s.json.Shutdown(context.Background()) }) // it fails only to close a listener
 	stopping.Wait()
 	s.probing.Wait()
+	s.metrics.models.Close()
 	s.service.Close()
 	s.stopErr = errors.Join(s.store.Close(), s.admin.Close())
 	if s.tracer != nil {

@@ -1,6 +1,12 @@
 package limits
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+	"math"
+
+	"github.com/dustin/go-humanize"
+)
 
 // The names of the limits in a Share.
 const (
@@ -28,4 +34,13 @@ func (l Limits) DefaultShare(calls, prefixes int) Share {
 	const mostParts, models = 8, 4
 	parts := min(max(prefixes, 1), mostParts)
 	return Share{Streams: max(l.OpenStreams/parts, 1), Calls: max(calls/parts, 1), Bytes: max(models*l.ModelBytes, l.ModelBytes)}
+}
+
+// ParseSize reads a number of bytes. Its error does not quote the text.
+func ParseSize(text string) (int64, error) {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n == 0 || n > math.MaxInt64/64 {
+		return 0, errors.New("expected a positive size, such as 65536, 64KiB or 2GiB")
+	}
+	return int64(n), nil
 }

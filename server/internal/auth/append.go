@@ -65,10 +65,11 @@ func Conceal(err error) error {
 	if !slices.Contains(revealing, model.Reason(info.GetReason())) {
 		return err
 	}
-	s, column := status.Convert(err), info.GetMetadata()["column"]
-	e := &model.Error{Reason: model.Reason(info.GetReason()), Message: conceal(s.Message(), column), Metadata: info.GetMetadata()}
+	s := status.Convert(err)
+	known := []string{strconv.Quote(info.GetMetadata()["column"]), strconv.Quote(info.GetMetadata()["prefix"])}
+	e := &model.Error{Reason: model.Reason(info.GetReason()), Message: conceal(s.Message(), known), Metadata: info.GetMetadata()}
 	if cause, placed := e.Metadata["cause"]; placed {
-		e = e.With("cause", conceal(cause, column))
+		e = e.With("cause", conceal(cause, known))
 	}
 	return rpcerr.WithCode(s.Code(), e)
 }
@@ -76,8 +77,8 @@ func Conceal(err error) error {
 // pieces matches a quotation, the start of a term's arguments, or any other character.
 var pieces = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"?|\w\(|.`)
 
-// conceal blanks the arguments of terms, and every quotation but that of a column.
-func conceal(message, column string) string {
+// conceal blanks the arguments of terms, and every quotation but those that the caller knows.
+func conceal(message string, known []string) string {
 	// A status that was too long has lost its middle, and so may open or close a quotation there.
 	message, _, _ = strings.Cut(message, rpcerr.Ellipsis)
 	var kept strings.Builder
@@ -94,7 +95,7 @@ func conceal(message, column string) string {
 		case opens && piece != "(":
 			depth = 1
 			kept.WriteString(piece + "…)")
-		case quoted && piece != strconv.Quote(column):
+		case quoted && !slices.Contains(known, piece):
 			kept.WriteString(`"…"`)
 		default:
 			kept.WriteString(piece)

@@ -4,13 +4,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -143,29 +141,21 @@ func (t *Tokens) addShare(l line) error {
 func setLimit(share *limits.Share, setting string) (err error) {
 	switch name, value, _ := strings.Cut(setting, "="); name {
 	case limits.PrefixStreams:
-		share.Streams, err = parseCount(name, value)
+		share.Streams, err = parseCount(value)
 	case limits.PrefixCalls:
-		share.Calls, err = parseCount(name, value)
+		share.Calls, err = parseCount(value)
 	case limits.PrefixBytes:
-		share.Bytes, err = parseSize(name, value)
+		share.Bytes, err = limits.ParseSize(value)
 	default:
 		err = fmt.Errorf("expected PREFIX [%s=N] [%s=N] [%s=SIZE]", limits.PrefixStreams, limits.PrefixCalls, limits.PrefixBytes)
 	}
 	return err
 }
 
-func parseCount(name, text string) (int, error) {
+func parseCount(text string) (int, error) {
 	n, err := strconv.Atoi(text)
 	if err != nil || n <= 0 {
-		return 0, fmt.Errorf("%s must be a positive whole number", name)
+		return 0, errors.New("expected a positive number of streams or calls")
 	}
 	return n, nil
-}
-
-func parseSize(name, text string) (int64, error) {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n == 0 || n > math.MaxInt64 {
-		return 0, fmt.Errorf("%s must be a positive size, such as 65536, 64KiB or 2GiB", name)
-	}
-	return int64(n), nil
 }

@@ -67,7 +67,11 @@ func (g *gate) newCall(ctx context.Context, readOnly bool) *call {
 // begin takes a slot. The call must end either way.
 func (c *call) begin(in *slots) error {
 	c.slots = in
-	return in.take(c)
+	var team Team
+	if c.team != nil {
+		team = c.team(c.ctx)
+	}
+	return in.take(c, team)
 }
 
 var errEnded = rpcerr.Errorf(model.Cancelled, "the call has ended")

@@ -45,8 +45,16 @@ type Config struct {
 	Stall time.Duration
 	// Admit sees every decoded request before its handler does, and may change or refuse it.
 	Admit func(context.Context, proto.Message) error
+	// Team, if set, says whose share a call counts against. One without a name has only the server's limits.
+	Team func(context.Context) Team
 	// Ring, if set, may hold the tables of gRPC calls that come over a unix socket.
 	Ring ring.Ring
+}
+
+// A Team is the callers that have one share.
+type Team struct {
+	Name  string
+	Share limits.Share
 }
 
 // A Guard protects the services of one grpc.Server, which must have its Options.
@@ -55,6 +63,7 @@ type Guard struct {
 	calls        int
 	stall        time.Duration
 	admit        func(context.Context, proto.Message) error
+	team         func(context.Context) Team
 	ring         ring.Ring
 	decodedBytes int64 // the most that one request may take
 	windowBytes  int64 // of all calls together
@@ -76,6 +85,7 @@ func New(c Config) (*Guard, error) {
 		calls:        cmp.Or(c.Calls, DefaultCalls),
 		stall:        stall,
 		admit:        c.Admit,
+		team:         c.Team,
 		ring:         c.Ring,
 		decodedBytes: shares.DecodedRequest,
 		windowBytes:  shares.Windows,
@@ -108,6 +118,11 @@ func (g *Guard) MessageBytes() int64 {
 	return g.requests.Used() + g.requests.Overdraft() + g.replies.bytes()
 }
 
+// Held returns the calls and streams of the main service that a team has open.
+func (g *Guard) Held(team string) (calls, streams int) {
+	return g.main.calls.heldBy(team), g.main.streams.heldBy(team)
+}
+
 // Review cuts off each open call of the main service for which check returns an
 // error. A read stops at once. A write takes no further message, but finishes and
 // acknowledges those that it has, so that its caller knows what was stored.
@@ -127,7 +142,7 @@ func (g *Guard) newGate(messageBytes int64) *gate {
 	return &gate{
 		Guard:        g,
 		messageBytes: messageBytes,
-		calls:        newSlots("calls", g.calls),
-		streams:      newSlots(limits.OpenStreams, g.limits.OpenStreams),
+		calls:        newSlots("calls", g.calls, limits.PrefixCalls, func(s limits.Share) int { return s.Calls }),
+		streams:      newSlots(limits.OpenStreams, g.limits.OpenStreams, limits.PrefixStreams, func(s limits.Share) int { return s.Streams }),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime"
 	"syscall"
 	"time"
@@ -77,6 +78,19 @@ An address that other machines can reach needs TLS with --tokens or --client-ca.
 	f.UintVar(&o.ringDescriptor, "ring", 0, "the inherited `descriptor` of the memory that the Python package shares")
 	_ = f.MarkHidden("ring") // the flag exists
 	session.AddLimitFlags(f, &o.config)
+	share := &o.config.Share
+	f.IntVar(&share.Streams, "max-prefix-streams", 0, "the most streams of the tokens of one prefix (default: an equal part, and at least an eighth)")
+	f.IntVar(&share.Calls, "max-prefix-calls", 0, "the most unary calls of the tokens of one prefix (default: likewise)")
+	f.Func("max-prefix-bytes", "the most stored bytes of the models of one prefix, a `size` (default: four times the most of one model)",
+		func(text string) (err error) {
+			share.Bytes, err = limits.ParseSize(text)
+			return err
+		})
+	f.IntVar(&o.config.WatchedModels, "max-watched-models", server.DefaultWatchedModels, "the most models that have metrics of their own")
+	f.Func("watch-models", "give metrics only to the models whose ids have a match of this regular `expression`", func(text string) (err error) {
+		o.config.WatchPattern, err = regexp.Compile(text)
+		return err
+	})
 	return cmd
 }
 
@@ -91,6 +105,9 @@ func (o *serveOptions) run(cmd *cobra.Command) error {
 	}
 	if o.stopTimeout <= 0 {
 		return errors.New("--stop-timeout must be positive")
+	}
+	if o.config.WatchedModels == 0 {
+		o.config.WatchPattern = regexp.MustCompile(`^$`) // no id is empty, and a Config's 0 is the default
 	}
 	if o.oneUser {
 		o.sizeToMachine(cmd.Flags())

@@ -2,7 +2,6 @@ package session
 
 import (
 	"errors"
-	"math"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -87,9 +86,12 @@ func (b byteSize[T]) String() string { return humanize.IBytes(uint64(*b.value)) 
 func (byteSize[T]) Type() string { return "size" }
 
 func (b byteSize[T]) Set(text string) error {
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n == 0 || n > math.MaxInt64/64 || uint64(T(n)) != n {
-		return errors.New("expected a positive size, such as 65536, 64KiB or 2GiB")
+	n, err := limits.ParseSize(text)
+	if err != nil {
+		return err
+	}
+	if int64(T(n)) != n {
+		return errors.New("that size is too large for this machine")
 	}
 	*b.value = T(n)
 	return nil
