@@ -12,7 +12,6 @@ import (
 const (
 	height, width = kernel.TileHeight, kernel.TileWidth
 
-	small   = 12      // the size up to which plain loops are quickest
 	perCore = 1 << 20 // multiplications that are worth a goroutine
 
 	// A room holds so many strips of a right factor, of so many rows, in the second-level cache.
@@ -64,7 +63,8 @@ func covering(n, size int) int { return (n + size - 1) / size }
 // Multiply sets dst to a·b, where a is rows × inner and b is inner × columns.
 // dst must overlap neither.
 func Multiply(dst, a, b []float64, rows, inner, columns int) {
-	if rows*inner*columns > small*small*small {
+	const few = 1000 // multiplications up to which plain loops are quickest
+	if rows*inner*columns > few {
 		multiplyTiles(dst, a, b, rows, inner, columns)
 		return
 	}

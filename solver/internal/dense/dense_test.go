@@ -41,7 +41,7 @@ func lowerOf(s *mat.SymDense) []float64 {
 	return a
 }
 
-var sizes = []int{1, 2, 3, 5, 8, 12, 13, 33, 48, 49, 102, 291}
+var sizes = []int{1, 2, 3, 5, 8, 13, 32, 33, 49, 72, 73, 144, 150, 291}
 
 func TestMultiply(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
@@ -150,7 +150,7 @@ func TestTheCoresChangeNoBit(t *testing.T) {
 }
 
 func Benchmark(b *testing.B) {
-	for _, n := range []int{2, 8, 12, 13, 30, 100, 1000, 2048} {
+	for _, n := range []int{2, 8, 32, 33, 100, 1000, 2048} {
 		s := mat.NewSymDense(n, normals(rand.New(rand.NewPCG(1, 1)), n*n))
 		for i := range n {
 			s.SetSym(i, i, float64(10*n))

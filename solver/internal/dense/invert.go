@@ -15,6 +15,7 @@ import (
 // It is Cholesky's method without pivoting, so the scale of one row and column
 // does not affect the accuracy of the others.
 func Invert(ctx context.Context, a []float64, n int) (logDet float64, ok bool) {
+	const small = 32 // the size up to which plain loops are quickest
 	if n > small {
 		return invertBlocks(ctx, a, n)
 	}
@@ -72,7 +73,7 @@ func factor(a []float64, down, n int) (logDet float64, ok bool) {
 }
 
 // block is how many pivots are swept at once.
-const block = 4 * width
+const block = 6 * width
 
 // A sweep inverts by Goodnight's operator, a block of pivots at a time. If they have the matrix
 // P = LL', and X is the rest of their rows, then P becomes −P⁻¹, X becomes P⁻¹X, and every other entry
@@ -113,65 +114,65 @@ func (s *sweep) isPivot(i int) bool { return s.from <= i && i < s.to }
 func (s *sweep) solve(r *room, strip int) {
 	first, pivots := strip*width, s.to-s.from
 	columns := min(width, s.n-first)
-	stored := kernel.Strided{Values: s.a, Down: s.n, Across: 1}
-	if first >= s.to {
-		stored.Down, stored.Across = 1, s.n
+	start, down, across := s.from*s.n+first, s.n, 1
+	if first >= s.to { // the lower triangle has it transposed
+		start, down, across = first*s.n+s.from, 1, s.n
 	}
-	stored = stored.From(s.from, first)
-	u, x := s.u[strip][:covering(pivots, height)*height], r.strips[0][:]
+	stored, u := s.a[start:], s.u[strip][:covering(pivots, height)*height]
 	clear(u)
-	for j := range columns {
-		if s.isPivot(first) {
+	if s.isPivot(first) {
+		for j := range columns {
 			u[first-s.from+j][j] = -1
-			continue
 		}
+	} else {
 		for i := range pivots {
-			u[i][j] = stored.At(i, j)
+			for j := range u[i][:columns] {
+				u[i][j] = stored[i*down+j*across]
+			}
 		}
 	}
 	s.forward(u)
-	s.backward(x[:copy(x, u)])
-	for j := range columns {
-		for i := range pivots {
-			stored.Values[i*stored.Down+j*stored.Across] = x[i][j]
+	x := r.strips[0][:len(u)]
+	copy(x, u)
+	s.backward(x)
+	for i := range pivots {
+		for j, value := range x[i][:columns] {
+			stored[i*down+j*across] = value
 		}
 	}
 }
 
 // forward replaces x by L⁻¹x.
 func (s *sweep) forward(x []kernel.TileRow) {
-	l := kernel.Strided{Values: s.l[:], Down: block, Across: 1}
-	for first := 0; first < len(x); first += height {
-		kernel.AddTile(flat(x[first:]), width, l.From(first, 0), x[:first], -1)
-		for i := first; i < first+height; i++ {
-			substitute(&x[i], l.From(i, first), x[first:i], l.At(i, i))
-		}
+	for i := 0; i < len(x); i += height {
+		kernel.AddTile(flat(x[i:]), width, kernel.Strided{Values: s.l[i*block:], Down: block, Across: 1}, x[:i], -1)
+		s.substitute(&x[i], &x[i+1], &x[i+2], &x[i+3], i, block, 1)
 	}
 }
 
 // backward replaces x by L'⁻¹x.
 func (s *sweep) backward(x []kernel.TileRow) {
-	l := kernel.Strided{Values: s.l[:], Down: 1, Across: block}
-	for end := len(x); end > 0; end -= height {
-		if end < len(x) {
-			kernel.AddTile(flat(x[end-height:]), width, l.From(end-height, end), x[end:], -1)
+	for i := len(x) - height; i >= 0; i -= height {
+		if next := i + height; next < len(x) {
+			kernel.AddTile(flat(x[i:]), width, kernel.Strided{Values: s.l[next*block+i:], Down: 1, Across: block}, x[next:], -1)
 		}
-		for i := end - 1; i >= end-height; i-- {
-			substitute(&x[i], l.From(i, min(i+1, end-1)), x[i+1:end], l.At(i, i))
-		}
+		s.substitute(&x[i+3], &x[i+2], &x[i+1], &x[i], i+3, -1, -block)
 	}
 }
 
-// substitute takes from a row the multiples of some others, and then scales it.
-func substitute(row *kernel.TileRow, multiples kernel.Strided, others []kernel.TileRow, scale float64) {
-	for k := range others {
-		multiple, other := multiples.At(0, k), &others[k]
-		for j := range row {
-			row[j] -= multiple * other[j]
-		}
-	}
-	for j := range row {
-		row[j] *= scale
+// substitute solves for a tile's rows, with the triangle of L that has these strides from a pivot.
+func (s *sweep) substitute(x0, x1, x2, x3 *kernel.TileRow, pivot, down, across int) {
+	l := func(i, j int) float64 { return s.l[pivot*(block+1)+i*down+j*across] }
+	l00 := l(0, 0)
+	l10, l11 := l(1, 0), l(1, 1)
+	l20, l21, l22 := l(2, 0), l(2, 1), l(2, 2)
+	l30, l31, l32, l33 := l(3, 0), l(3, 1), l(3, 2), l(3, 3)
+	for j := range width {
+		y0 := x0[j] * l00
+		y1 := (x1[j] - l10*y0) * l11
+		y2 := (x2[j] - l20*y0 - l21*y1) * l22
+		y3 := (x3[j] - l30*y0 - l31*y1 - l32*y2) * l33
+		x0[j], x1[j], x2[j], x3[j] = y0, y1, y2, y3
 	}
 }
 
@@ -183,13 +184,13 @@ func (s *sweep) update(r *room, band int) {
 	if s.isPivot(top) {
 		return
 	}
-	left := kernel.Strided{Values: flat(s.u[band][:]), Down: 1, Across: width}
+	left := flat(s.u[band][:])
 	for j := 0; j <= top; j += width {
 		if s.isPivot(j) {
 			continue
 		}
 		for i := top; i < min(top+width, s.n); i += height {
-			r.addTile(s.a[i*s.n+j:], s.n, s.n-i, s.n-j, left.From(i-top, 0), s.u[j/width][:s.to-s.from], -1)
+			r.addTile(s.a[i*s.n+j:], s.n, s.n-i, s.n-j, kernel.Strided{Values: left[i-top:], Down: 1, Across: width}, s.u[j/width][:s.to-s.from], -1)
 		}
 	}
 }

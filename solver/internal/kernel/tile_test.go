@@ -20,7 +20,7 @@ func TestATileIsAddedAndNothingBesideIt(t *testing.T) {
 				for i := range TileHeight {
 					for k, row := range b {
 						for j, x := range row {
-							want[1+i*down+j] -= 2 * a.At(i, k) * x
+							want[1+i*down+j] -= 2 * a.From(i, k).Values[0] * x
 						}
 					}
 				}
