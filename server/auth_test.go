@@ -189,7 +189,7 @@ func TestAPredictTokenLearnsOnlyHowAModelReadsItsColumns(t *testing.T) {
 func TestNoRequestNamesAModelInAnotherWay(t *testing.T) {
 	known := []string{
 		"model_id", "source_id", "source_ids", "prefix", // checked
-		"batch_id", "uid", "page_token", "columns", "fields", "retention_text", "name", "table", // name no model
+		"batch_id", "uid", "page_token", "columns", "fields", "order_by", "retention_text", "name", "table", // name no model
 	}
 	methods := pb.File_gramian_v1_service_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {

@@ -14,14 +14,14 @@ import (
 	"example.com/gramian/server/internal/httpapi"
 )
 
-// ServeJSON takes the unary calls as JSON over HTTP, from l, until Shutdown,
-// under the same Access and limits as Serve. It closes l.
+// ServeJSON takes calls over Connect, in JSON or binary, and over gRPC-Web, from l,
+// until Shutdown, under the same Access and limits as Serve. It closes l.
 func (s *Server) ServeJSON(l net.Listener) error { return s.serveHTTP(s.json, l) }
 
 func (s *Server) newJSON(origins httpapi.Origins) *http.Server {
 	desc := &gramianv1.RegressionService_ServiceDesc
 	mux := http.NewServeMux()
-	mux.Handle("/"+desc.ServiceName+"/", httpapi.New(desc, s.service, s.guard, s.jsonMiddleware()))
+	mux.Handle("/"+desc.ServiceName+"/", httpapi.New(desc, s.service, s.guard, s.httpMiddleware()))
 	mux.Handle("GET /openapi.json", s.needToken(auth.Any, http.HandlerFunc(httpapi.OpenAPI)))
 	return s.newHTTP(origins.Allow(mux), tls.RequireAndVerifyClientCert)
 }

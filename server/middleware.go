@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 
+	"example.com/gramian/server/internal/httpapi"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/internal/rpcerr"
@@ -52,18 +53,27 @@ func (s *Server) middleware() []grpc.ServerOption {
 	return options
 }
 
-// jsonMiddleware is the layers, for calls over HTTP.
-func (s *Server) jsonMiddleware() grpc.UnaryServerInterceptor {
+// httpMiddleware is the layers, for calls over HTTP.
+func (s *Server) httpMiddleware() httpapi.Interceptors {
 	layers := s.layers()
 	if s.tracer != nil {
-		layers = slices.Insert(layers, 0, layer{unary: asInterceptor(traceCalls(s.tracer))})
+		layers = slices.Insert(layers, 0, asLayer(traceCalls(s.tracer)))
 	}
-	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-		for _, l := range slices.Backward(layers) {
-			inner := handler
-			handler = func(ctx context.Context, request any) (any, error) { return l.unary(ctx, request, info, inner) }
-		}
-		return handler(ctx, request)
+	return httpapi.Interceptors{
+		Unary: func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
+			for _, l := range slices.Backward(layers) {
+				inner := handler
+				handler = func(ctx context.Context, request any) (any, error) { return l.unary(ctx, request, info, inner) }
+			}
+			return handler(ctx, request)
+		},
+		Stream: func(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			for _, l := range slices.Backward(layers) {
+				inner := handler
+				handler = func(impl any, stream grpc.ServerStream) error { return l.stream(impl, stream, info, inner) }
+			}
+			return handler(impl, stream)
+		},
 	}
 }
 

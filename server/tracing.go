@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc"
 	"go.opentelemetry.io/contrib/instrumentation/google.golang.org/grpc/otelgrpc/filters"
 	"go.opentelemetry.io/otel/attribute"
@@ -89,13 +90,27 @@ func traceCalls(tracer *sdktrace.TracerProvider) stats.Handler {
 	)
 }
 
-// asInterceptor tells a handler of the calls that grpc-go does not see.
-func asInterceptor(h stats.Handler) grpc.UnaryServerInterceptor {
-	return func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (any, error) {
-		ctx = h.TagRPC(ctx, &stats.RPCTagInfo{FullMethodName: info.FullMethod})
+// asLayer tells a handler of the calls that grpc-go does not see.
+func asLayer(h stats.Handler) layer {
+	report := func(ctx context.Context, method string, call func(context.Context) error) error {
+		ctx = h.TagRPC(ctx, &stats.RPCTagInfo{FullMethodName: method})
 		began := time.Now()
-		reply, err := handler(ctx, request)
+		err := call(ctx)
 		h.HandleRPC(ctx, &stats.End{BeginTime: began, EndTime: time.Now(), Error: err})
-		return reply, err
+		return err
+	}
+	return layer{
+		unary: func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (reply any, err error) {
+			err = report(ctx, info.FullMethod, func(ctx context.Context) (err error) {
+				reply, err = handler(ctx, request)
+				return err
+			})
+			return reply, err
+		},
+		stream: func(impl any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+			return report(stream.Context(), info.FullMethod, func(ctx context.Context) error {
+				return handler(impl, &middleware.WrappedServerStream{ServerStream: stream, WrappedContext: ctx})
+			})
+		},
 	}
 }

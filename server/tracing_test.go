@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,6 +69,7 @@ func TestTraces(t *testing.T) {
 			_, err = grpc_health_v1.NewHealthClient(s.Conn).Check(ctx, &grpc_health_v1.HealthCheckRequest{})
 			must(t, err)
 			post(t, s, "Fit", toJSON(t, private()), "Authorization", "Bearer "+writer, "Traceparent", "00-"+trace+"-b7ad6b7169203331-01")
+			post(t, s, "History", framed("{}"), "Content-Type", "application/connect+json", "Traceparent", "00-"+trace+"-b7ad6b7169203331-01")
 			s.Stop() // exports what is left
 
 			spans := 0
@@ -78,12 +80,12 @@ func TestTraces(t *testing.T) {
 				}
 				for _, span := range export.GetResourceSpans()[0].GetScopeSpans()[0].GetSpans() {
 					spans++
-					if span.GetName() != "gramian.v1.RegressionService/Fit" || hex.EncodeToString(span.GetTraceId()) != trace {
+					if !slices.Contains([]string{methodPath + "Fit", methodPath + "History"}, "/"+span.GetName()) || hex.EncodeToString(span.GetTraceId()) != trace {
 						t.Errorf("a span is %v", span)
 					}
 				}
 			}
-			if spans != 3 {
+			if spans != 4 {
 				t.Errorf("%d spans", spans)
 			}
 		})

@@ -38,7 +38,7 @@ type call struct {
 	// open ends when the call is cut off. So does ctx, which is the handler's, if the call only reads.
 	open, ctx context.Context
 	cutOff    context.CancelCauseFunc
-	// interruptRead ends the wait for a unary call's request. It is nil for a stream.
+	// interruptRead ends the wait for a call's only request. It is nil for a stream over gRPC.
 	interruptRead func(cause error)
 	clock         stallClock
 
@@ -123,6 +123,17 @@ func (c *call) serveUnary(handler grpc.MethodHandler, impl any, receive func(pro
 		return nil, err
 	}
 	return reply.(proto.Message), nil
+}
+
+// serveStream takes a slot, and runs a handler on s, whose context is the call's.
+func (c *call) serveStream(handler grpc.StreamHandler, impl any, s grpc.ServerStream) error {
+	c.ctx = context.WithValue(c.ctx, callKey{}, c)
+	c.clock = stallClock{allowed: c.stall, end: func() { c.cutOff(errStalled) }}
+	defer c.end()
+	if err := c.begin(c.streams); err != nil {
+		return err
+	}
+	return c.outcome(handler(impl, s))
 }
 
 // resize makes the latest message's lease so many bytes, and waits for them if need be.

@@ -38,11 +38,15 @@ func (c *call) receive(m proto.Message) error {
 		return err
 	}
 	defer buffers.Put(data)
-	cost, err := c.inspect(*data, m)
+	return c.acceptBinary(*data, m)
+}
+
+func (c *call) acceptBinary(data []byte, m proto.Message) error {
+	cost, err := c.inspect(data, m)
 	if err != nil {
 		return err
 	}
-	return c.accept(*data, m, cost, func(data []byte, m proto.Message) error {
+	return c.accept(data, m, cost, func(data []byte, m proto.Message) error {
 		if decode(data, m) != nil {
 			return rpcerr.Invalid("the message %v", errGarbled)
 		}

@@ -82,17 +82,11 @@ func (g *gate) guardUnary(service string, desc grpc.MethodDesc) grpc.MethodHandl
 func (g *gate) guardStream(service string, desc grpc.StreamDesc) grpc.StreamHandler {
 	readOnly := isReadOnly(service, desc.StreamName)
 	return func(impl any, inner grpc.ServerStream) error {
+		if err := sendUncompressed(inner.Context()); err != nil {
+			return err
+		}
 		c := g.newCall(inner.Context(), readOnly)
-		c.ctx = context.WithValue(c.ctx, callKey{}, c)
-		c.clock = stallClock{allowed: g.stall, end: func() { c.cutOff(errStalled) }}
-		defer c.end()
-		if err := c.begin(g.streams); err != nil {
-			return err
-		}
-		if err := sendUncompressed(c.ctx); err != nil {
-			return err
-		}
-		return c.outcome(desc.Handler(impl, &stream{ServerStream: inner, call: c, manyRequests: desc.ClientStreams}))
+		return c.serveStream(desc.Handler, impl, &stream{ServerStream: inner, call: c, manyRequests: desc.ClientStreams})
 	}
 }
 

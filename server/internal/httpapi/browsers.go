@@ -49,11 +49,13 @@ func (o Origins) Allow(next http.Handler) http.Handler {
 		}
 		header.Set("Access-Control-Allow-Origin", origin)
 		if r.Method != http.MethodOptions {
+			header.Set("Access-Control-Expose-Headers", "Grpc-Status, Grpc-Message, Grpc-Status-Details-Bin") // where gRPC-Web may have its errors
 			next.ServeHTTP(w, r)
 			return
 		}
 		header.Set("Access-Control-Allow-Methods", "GET, POST")
-		header.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Connect-Protocol-Version, Connect-Timeout-Ms, Traceparent, Tracestate")
+		header.Set("Access-Control-Allow-Headers",
+			"Authorization, Content-Type, Connect-Protocol-Version, Connect-Timeout-Ms, Grpc-Timeout, X-Grpc-Web, X-User-Agent, Traceparent, Tracestate")
 		header.Set("Access-Control-Max-Age", "600")
 		w.WriteHeader(http.StatusNoContent)
 	})

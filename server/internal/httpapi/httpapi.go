@@ -1,57 +1,55 @@
-// Package httpapi serves the unary methods of a gRPC service as JSON over HTTP,
-// in Connect's convention. A call passes the same interceptors and the same
+// Package httpapi serves the methods of a gRPC service that take one request,
+// over Connect and gRPC-Web. A call passes the same interceptors and the same
 // guard as one over gRPC, so this package holds no rule about callers or limits.
 package httpapi
 
 import (
 	"context"
 	"io"
-	"mime"
 	"net/http"
 
 	"connectrpc.com/connect/v2"
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectproto"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
-	"google.golang.org/grpc/status"
 
 	"example.com/gramian/server/internal/guard"
-	"example.com/gramian/server/internal/model"
-	"example.com/gramian/server/internal/rpcerr"
 )
 
-const contentType = "application/json"
+// Interceptors are a grpc.Server's, each kind chained into one.
+type Interceptors struct {
+	Unary  grpc.UnaryServerInterceptor
+	Stream grpc.StreamServerInterceptor
+}
 
 // New returns the handler of every method's path. Its http.Server needs guard.ConnContext.
-func New(desc *grpc.ServiceDesc, impl any, g *guard.Guard, intercept grpc.UnaryServerInterceptor) http.Handler {
-	methods := connect.NewServer()
-	register := func(name string, handler connect.ServerFunc) {
-		spec := connect.Spec{StreamType: connect.StreamTypeUnary, Procedure: "/" + desc.ServiceName + "/" + name}
-		methods.Register(connect.Method{Spec: spec, Handler: handler})
+func New(desc *grpc.ServiceDesc, impl any, g *guard.Guard, intercept Interceptors) http.Handler {
+	methods, kinds := connect.NewServer(), map[string]connect.StreamType{}
+	prefix := "/" + desc.ServiceName + "/"
+	register := func(name string, kind connect.StreamType, handler connect.ServerFunc) {
+		kinds[prefix+name] = kind
+		methods.Register(connect.Method{Spec: connect.Spec{StreamType: kind, Procedure: prefix + name}, Handler: handler})
 	}
 	for _, m := range desc.Methods {
-		register(m.MethodName, serveUnary(g.JSON(desc.ServiceName, m, impl), intercept))
+		register(m.MethodName, connect.StreamTypeUnary, serveUnary(g.UnaryOverHTTP(desc.ServiceName, m, impl), intercept.Unary))
 	}
 	for _, m := range desc.Streams {
-		register(m.StreamName, func(context.Context, connect.Spec, connect.ServerStream) error {
-			return toConnect(rpcerr.WithCode(codes.Unimplemented, model.Invalid(
-				"%s is a stream, which needs gRPC; over HTTP, add each batch with Fit, if_exists IF_EXISTS_ADD and a batch_id", m.StreamName)))
-		})
+		if m.ClientStreams {
+			kinds[prefix+m.StreamName] = connect.StreamTypeClient
+			continue
+		}
+		register(m.StreamName, connect.StreamTypeServer, serveStream(g.StreamOverHTTP(desc.ServiceName, m, impl), intercept.Stream))
 	}
 	mux := http.NewServeMux()
 	// The guard reads each request, so Connect must not promise to inflate it.
-	connecthttp.Mount(mux, methods, connecthttp.WithCodecs(encodedJSON{}), connecthttp.WithCompressors())
+	codecs := connecthttp.WithCodecs(preEncoded{&connectproto.BinaryCodec{}}, preEncoded{&connectproto.JSONCodec{}})
+	connecthttp.Mount(mux, methods, codecs, connecthttp.WithCompressors())
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// A page can send another site a form or plain text without its consent, but not JSON.
-		if given, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); r.Method == http.MethodPost && given != contentType {
-			w.Header().Set("Accept-Post", contentType)
-			refuse(w, http.StatusUnsupportedMediaType, rpcerr.Invalid(`send the header "Content-Type: %s"`, contentType))
+		if r.Method == http.MethodPost && !admitContentType(w, r, kinds) {
 			return
 		}
-		r.Header.Set("Content-Type", contentType) // Connect would refuse a charset that it does not expect
 		x := &guard.Exchange{ResponseWriter: w, Request: r}
 		mux.ServeHTTP(x, r.WithContext(context.WithValue(r.Context(), exchangeKey{}, x)))
 	})
@@ -59,23 +57,38 @@ func New(desc *grpc.ServiceDesc, impl any, g *guard.Guard, intercept grpc.UnaryS
 
 type exchangeKey struct{}
 
-func serveUnary(guarded func(context.Context, *guard.Exchange) error, intercept grpc.UnaryServerInterceptor) connect.ServerFunc {
+// begin returns a call's Exchange, and the context that grpc-go would have given it.
+func begin(ctx context.Context, spec connect.Spec) (context.Context, *guard.Exchange) {
+	x := ctx.Value(exchangeKey{}).(*guard.Exchange)
+	info, _ := connect.CallInfoForServerContext(ctx)
+	x.JSON = info.Codec == connect.CodecNameJSON
+	x.Framed = info.Protocol != connect.ProtocolNameConnect || spec.StreamType != connect.StreamTypeUnary
+	headers := metadata.MD{}
+	for name, values := range x.Request.Header {
+		headers.Set(name, values...)
+	}
+	ctx = metadata.NewIncomingContext(ctx, headers)
+	return grpc.NewContextWithServerTransportStream(ctx, method(spec.Procedure)), x
+}
+
+func serveUnary(guarded func(context.Context, *guard.Exchange, func(any) error) error, intercept grpc.UnaryServerInterceptor) connect.ServerFunc {
 	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
-		x := ctx.Value(exchangeKey{}).(*guard.Exchange)
-		x.Send = func(reply []byte) error { return stream.Send(reply) }
-		headers := metadata.MD{}
-		for name, values := range x.Request.Header {
-			headers.Set(name, values...)
-		}
-		ctx = metadata.NewIncomingContext(ctx, headers)
-		ctx = grpc.NewContextWithServerTransportStream(ctx, method(spec.Procedure))
+		ctx, x := begin(ctx, spec)
 		_, err := intercept(ctx, nil, &grpc.UnaryServerInfo{FullMethod: spec.Procedure}, func(ctx context.Context, _ any) (any, error) {
-			return nil, guarded(ctx, x)
+			return nil, guarded(ctx, x, stream.Send)
 		})
-		if err != nil {
-			return toConnect(err)
-		}
-		return nil
+		return toConnect(err)
+	}
+}
+
+func serveStream(guarded func(*guard.Exchange, grpc.ServerStream) error, intercept grpc.StreamServerInterceptor) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+		ctx, x := begin(ctx, spec)
+		defer x.Settle()
+		info := &grpc.StreamServerInfo{FullMethod: spec.Procedure, IsServerStream: true}
+		return toConnect(intercept(nil, replyStream{ctx: ctx, out: stream}, info, func(_ any, intercepted grpc.ServerStream) error {
+			return guarded(x, intercepted)
+		}))
 	}
 }
 
@@ -87,36 +100,26 @@ func (method) SetHeader(metadata.MD) error  { return nil }
 func (method) SendHeader(metadata.MD) error { return nil }
 func (method) SetTrailer(metadata.MD) error { return nil }
 
-// encodedJSON is Connect's codec for the replies that the guard has encoded.
-type encodedJSON struct{ connect.Codec }
-
-func (encodedJSON) Name() string { return connect.CodecNameJSON }
-
-func (encodedJSON) MarshalWrite(_ context.Context, w io.Writer, reply any) error {
-	_, err := w.Write(reply.([]byte))
-	return err
+// A replyStream is the grpc.ServerStream that interceptors wrap. The guard does the receiving.
+type replyStream struct {
+	ctx context.Context
+	out connect.ServerStream
 }
 
-// toConnect keeps an error's code, message and ErrorInfo.
-func toConnect(err error) *connect.Error {
-	s := status.Convert(err)
-	converted := connect.NewError(connect.Code(s.Code()), s.Message())
-	if info := rpcerr.Info(err); info != nil {
-		detail, _ := connectproto.NewErrorDetail(info) // it was decoded a moment ago
-		converted = converted.WithDetail(detail)
+func (s replyStream) Context() context.Context   { return s.ctx }
+func (s replyStream) SendMsg(reply any) error    { return s.out.Send(reply) }
+func (replyStream) RecvMsg(any) error            { return io.EOF }
+func (replyStream) SetHeader(metadata.MD) error  { return nil }
+func (replyStream) SendHeader(metadata.MD) error { return nil }
+func (replyStream) SetTrailer(metadata.MD)       {}
+
+// preEncoded passes on the replies, which the guard has encoded. Connect's own codec is left a status of gRPC-Web.
+type preEncoded struct{ connect.Codec }
+
+func (c preEncoded) MarshalWrite(ctx context.Context, w io.Writer, message any) error {
+	if encoded, ok := message.([]byte); ok {
+		_, err := w.Write(encoded)
+		return err
 	}
-	return converted
+	return c.Codec.MarshalWrite(ctx, w, message)
 }
-
-// refuse writes an error as Connect does, but under an HTTP status of our choice.
-func refuse(w http.ResponseWriter, httpStatus int, err error) {
-	asJSON := &http.Request{Method: http.MethodPost, Header: http.Header{"Content-Type": {contentType}}}
-	_ = connecthttp.NewErrorWriter().Write(withStatus{w, httpStatus}, asJSON, toConnect(err)) // the caller may have gone
-}
-
-type withStatus struct {
-	http.ResponseWriter
-	status int
-}
-
-func (w withStatus) WriteHeader(int) { w.ResponseWriter.WriteHeader(w.status) }

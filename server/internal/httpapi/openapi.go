@@ -8,6 +8,6 @@ import (
 
 // OpenAPI serves the description of the unary methods.
 func OpenAPI(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Type", jsonType)
 	_, _ = w.Write(openapi.JSON) // the caller may have gone
 }
