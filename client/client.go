@@ -45,7 +45,7 @@ type Config struct {
 	RetryFor time.Duration
 	// MessageBytes is the size that tables are cut to. 0 means about 2 MiB, and
 	// up to 16 MiB for tables of hundreds of columns, or for a Writer whose
-	// Spec has groups or partitions.
+	// Spec has groups, partitions or random terms.
 	MessageBytes int
 	// DialOptions are passed to gRPC after the client's own.
 	DialOptions []grpc.DialOption

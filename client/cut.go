@@ -1,9 +1,11 @@
 package client
 
 import (
+	"context"
 	"iter"
 	"math"
 	"slices"
+	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -14,18 +16,33 @@ import (
 const (
 	// Each message waits a round trip for room, and the server pools buffers of up to 2 MiB.
 	usualMessageBytes = 2<<20 - 16<<10
-	// A batch costs the server a sum for each group in it, so it should have many rows of each.
+	// A batch costs the server a sum for each part in it, so it should have many rows of each.
 	groupedBatchBytes = 12 << 20
 )
 
 // forBatches returns a client that cuts tables into batches for this spec.
-func (c *Client) forBatches(spec *pb.ModelSpec) *Client {
-	if c.config.MessageBytes > 0 || len(spec.GetGroupBy()) == 0 && spec.GetPartitionBy() == "" {
+func (c *Client) forBatches(ctx context.Context, spec *pb.ModelSpec) *Client {
+	if c.config.MessageBytes > 0 || !c.hasManyParts(ctx, spec) {
 		return c
 	}
 	grouped := *c
 	grouped.config.MessageBytes = groupedBatchBytes
 	return &grouped
+}
+
+// hasManyParts reports whether a spec has groups or labels. Only the server can tell if its
+// random terms make labels. Speed alone depends on that, so a server that does not say is no error.
+func (c *Client) hasManyParts(ctx context.Context, spec *pb.ModelSpec) bool {
+	if spec == nil {
+		return false
+	}
+	if len(spec.GroupBy) > 0 || spec.PartitionBy != "" {
+		return true
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	description, _ := c.rpc().DescribeFormula(ctx, &pb.DescribeFormulaRequest{Spec: spec})
+	return len(description.GetLabelColumns()) > 0
 }
 
 // A piece is the rows of one message.

@@ -2,12 +2,7 @@ package client
 
 import (
 	"context"
-	"errors"
-	"io"
 	"iter"
-
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
@@ -26,35 +21,19 @@ func (c *Client) HistoryTables(ctx context.Context, request *pb.HistoryRequest) 
 // history yields the entries of each response.
 func history[T any](ctx context.Context, c *Client, request *pb.HistoryRequest, entries func(*pb.HistoryResponse) []*T) iter.Seq2[*T, error] {
 	return func(yield func(*T, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		var stream pb.RegressionService_HistoryClient
-		receive := func() (*pb.HistoryResponse, error) {
-			r, err := stream.Recv()
-			if errors.Is(err, io.EOF) {
-				return nil, nil
-			}
+		for r, err := range responses(ctx, c, c.rpc().History, request) {
 			if err == nil && len(entries(r)) == 0 {
-				return nil, status.Error(codes.InvalidArgument,
-					"a history comes as tables only if its request has fields and its server is recent enough, and otherwise as summaries")
+				err = otherForm()
 			}
-			return r, err
-		}
-		r, err := retry(ctx, c, func() (_ *pb.HistoryResponse, err error) {
-			if stream, err = c.rpc().History(ctx, request); err != nil {
-				return nil, err
+			if err != nil {
+				yield(nil, err)
+				return
 			}
-			return receive()
-		})
-		for ; r != nil; r, err = receive() {
 			for _, entry := range entries(r) {
 				if !yield(entry, nil) {
 					return
 				}
 			}
-		}
-		if err != nil {
-			yield(nil, decode(err))
 		}
 	}
 }

@@ -83,26 +83,28 @@ func (c *Client) ExportWithoutRows(ctx context.Context, modelID string, w io.Wri
 }
 
 func (c *Client) export(ctx context.Context, request *pb.ExportModelRequest, w io.Writer) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := retry(ctx, c, func() (pb.RegressionService_ExportModelClient, error) {
-		return c.rpc().ExportModel(ctx, request)
-	})
-	if err != nil {
-		return err
-	}
-	for {
-		r, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
+	for r, err := range responses(ctx, c, c.rpc().ExportModel, request) {
 		if err != nil {
-			return decode(err)
+			return err
 		}
 		if _, err := w.Write(r.Data); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// SQL writes a model to w as a SELECT that gives what Predict gives. After an error, what w holds is of no use.
+func (c *Client) SQL(ctx context.Context, request *pb.ExportSqlRequest, w io.Writer) error {
+	for r, err := range responses(ctx, c, c.rpc().ExportSql, request) {
+		if err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, r.Sql); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Import reads an exported model from r, all or nothing. request holds the

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -107,11 +109,46 @@ func (c *Client) Summarize(ctx context.Context, request *pb.SummarizeRequest) (*
 // Summaries yields each group's summary in order, from request.PageToken on,
 // fetching pages as they are needed.
 func (c *Client) Summaries(ctx context.Context, request *pb.SummarizeRequest) iter.Seq2[*pb.Summary, error] {
-	return pages(request.GetPageToken(), func(token string) ([]*pb.Summary, string, error) {
+	return summaries(ctx, c, request, (*pb.SummarizeResponse).GetSummaries)
+}
+
+// SummaryTables is Summaries for a request that has Fields: it yields just those, as columns.
+func (c *Client) SummaryTables(ctx context.Context, request *pb.SummarizeRequest) iter.Seq2[*pb.Table, error] {
+	return summaries(ctx, c, request, (*pb.SummarizeResponse).GetTables)
+}
+
+// summaries yields the entries of each page.
+func summaries[T any](ctx context.Context, c *Client, request *pb.SummarizeRequest, entries func(*pb.SummarizeResponse) []*T) iter.Seq2[*T, error] {
+	return pages(request.GetPageToken(), func(token string) ([]*T, string, error) {
 		page := copyInto(&pb.SummarizeRequest{}, request)
 		page.PageToken = token
 		r, err := c.Summarize(ctx, page)
-		return r.GetSummaries(), r.GetNextPageToken(), err
+		if len(entries(r)) < len(r.GetSummaries())+len(r.GetTables()) {
+			err = otherForm()
+		}
+		return entries(r), r.GetNextPageToken(), err
+	})
+}
+
+// otherForm refuses an answer in tables where summaries were due, or the reverse.
+func otherForm() error {
+	return decode(status.Error(codes.InvalidArgument,
+		"fits come as tables only if their request has fields and their server is recent enough, and otherwise as summaries"))
+}
+
+// ListEffects returns one page of a factor's levels, with the names of its columns and terms.
+func (c *Client) ListEffects(ctx context.Context, request *pb.ListEffectsRequest) (*pb.ListEffectsResponse, error) {
+	return repeatable(ctx, c, c.rpc().ListEffects, request)
+}
+
+// Effects yields each level of a random term or an absorbed effect in order,
+// from request.PageToken on, fetching pages as they are needed.
+func (c *Client) Effects(ctx context.Context, request *pb.ListEffectsRequest) iter.Seq2[*pb.LevelEffects, error] {
+	return pages(request.GetPageToken(), func(token string) ([]*pb.LevelEffects, string, error) {
+		page := copyInto(&pb.ListEffectsRequest{}, request)
+		page.PageToken = token
+		r, err := c.ListEffects(ctx, page)
+		return r.GetLevels(), r.GetNextPageToken(), err
 	})
 }
 

@@ -69,10 +69,11 @@ type Ack struct {
 //
 // A Writer is safe for concurrent use.
 type Writer struct {
-	client *Client
-	config WriterConfig
-	uid    string // of the last acknowledgement; it belongs to run
-	done   chan struct{}
+	client     *Client
+	forBatches func() *Client // cuts large tables
+	config     WriterConfig
+	uid        string // of the last acknowledgement; it belongs to run
+	done       chan struct{}
 
 	writing sync.Mutex // keeps a table's pieces together
 	tables  int
@@ -97,7 +98,8 @@ type pendingBatch struct {
 func (c *Client) PartialFit(ctx context.Context, config WriterConfig) *Writer {
 	config.Window = cmp.Or(config.Window, 1024)
 	config.RetryFor = cmp.Or(config.RetryFor, 5*time.Minute)
-	w := &Writer{client: c.forBatches(config.Spec), config: config, done: make(chan struct{})}
+	w := &Writer{client: c, config: config, done: make(chan struct{})}
+	w.forBatches = sync.OnceValue(func() *Client { return c.forBatches(ctx, config.Spec) })
 	w.changed = sync.NewCond(&w.mu)
 	go func() {
 		defer close(w.done)
@@ -117,7 +119,11 @@ func (w *Writer) Write(table *pb.Table) error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.tables++
-	for p, err := range w.client.cut(table, w.tables-1) {
+	cutter := w.client
+	if !cutter.fitsOneMessage(table) {
+		cutter = w.forBatches()
+	}
+	for p, err := range cutter.cut(table, w.tables-1) {
 		if err == nil {
 			err = w.enqueue(Batch{Table: p.table}, p.from)
 		}

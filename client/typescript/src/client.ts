@@ -5,6 +5,7 @@ import {
   type CallOptions,
   Connection,
   type ConnectionOptions,
+  type Method,
   type Request,
   type Response,
   single,
@@ -14,19 +15,22 @@ import { relocate } from "./errors.js";
 import { absentKey, addMissing, type Data, Frame, type Piece, type Spec, toSpec } from "./frame.js";
 import type { ModelSpec } from "./gen/gramian/v1/model_pb.js";
 import {
+  type Dialect,
   type FitResponse,
   FitResponseSchema,
+  type LevelEffects,
   type PredictResponse,
   PredictResponseSchema,
 } from "./gen/gramian/v1/service_pb.js";
 import type { Summary } from "./gen/gramian/v1/summary_pb.js";
+import type { Table } from "./gen/gramian/v1/table_pb.js";
 import { withJson } from "./json.js";
 import { Outage } from "./retry.js";
 import { checkKeys } from "./settings.js";
 import { Writer, type WriterOptions } from "./writer.js";
 
 export interface ClientOptions extends ConnectionOptions {
-  /** How long fit, predict and summaries retry an unavailable or busy server. Default: 10 seconds. */
+  /** How long fits and reads retry an unavailable or busy server. Default: 10 seconds. */
   retryForMs?: number;
   /** The size that data is cut to. Default: about 1 MB, and more for hundreds of columns. */
   messageBytes?: number;
@@ -36,7 +40,10 @@ export type FitOptions = Pick<Request<"fit">, "modelId" | "ifExists" | "batchId"
 export type PredictOptions = Pick<Request<"predict">, "interval" | "options" | "score" | "link"> & CallOptions;
 export type CopyOptions = Pick<Request<"copyModel">, "ifExists" | "uid" | "version"> & CallOptions;
 export type HistoryOptions = Pick<Request<"history">, "options" | "groups" | "startTime" | "endTime"> & CallOptions;
-export type SummaryOptions = Pick<Request<"summarize">, "options" | "groups"> & CallOptions;
+export type SummaryOptions = Pick<Request<"summarize">, "options" | "groups" | "orderBy" | "descending" | "pageSize"> &
+  CallOptions;
+export type EffectsOptions = Pick<Request<"listEffects">, "name" | "group" | "options" | "pageSize"> & CallOptions;
+export type SqlOptions = Pick<Request<"exportSql">, "options"> & CallOptions;
 
 type Settings = Omit<FitOptions, "signal"> & { spec?: ModelSpec };
 
@@ -118,22 +125,67 @@ export class Client extends Connection {
 
   /** Yields each group's summary in order, fetching pages as they are needed. */
   async *summaries(modelId: string, { signal, ...options }: SummaryOptions = {}): AsyncGenerator<Summary> {
-    let pageToken = "";
-    do {
-      const page = await this.ask("summarize", { ...options, modelId, pageToken }, signal);
-      yield* page.summaries;
-      pageToken = page.nextPageToken;
-    } while (pageToken);
+    for await (const page of this.pages("summarize", { ...options, modelId }, signal)) yield* page.summaries;
+  }
+
+  /** Yields just these fields of the summaries, such as "r_squared" or "estimate(x)", as tables with a row for each group. */
+  async *summaryTables(
+    modelId: string,
+    fields: string[],
+    { signal, ...options }: SummaryOptions = {},
+  ): AsyncGenerator<Table> {
+    if (fields.length === 0) throw new TypeError("summaryTables needs at least one field");
+    for await (const page of this.pages("summarize", { ...options, modelId, fields }, signal)) yield* page.tables;
+  }
+
+  /** Yields each level of a random term or an absorbed effect in order, fetching pages as they are needed. */
+  async *effects(modelId: string, { signal, ...options }: EffectsOptions = {}): AsyncGenerator<LevelEffects> {
+    for await (const page of this.pages("listEffects", { ...options, modelId }, signal)) yield* page.levels;
   }
 
   /** Yields each group's fit as of each of its time steps. It is retried only until the first has arrived. */
   async *history(modelId: string, { signal, ...options }: HistoryOptions = {}): AsyncGenerator<Summary> {
+    for await (const { summaries } of this.responses("history", { ...options, modelId }, signal)) yield* summaries;
+  }
+
+  /** Returns a SELECT of a table's columns and `prediction`, which is what `predict` gives. */
+  async sql(
+    modelId: string,
+    table: string,
+    dialect: Dialect,
+    { signal, ...options }: SqlOptions = {},
+  ): Promise<string> {
+    let text = "";
+    for await (const { sql } of this.responses("exportSql", { ...options, modelId, table, dialect }, signal))
+      text += sql;
+    return text;
+  }
+
+  private async *pages<M extends "summarize" | "listEffects">(
+    method: M,
+    request: Request<M>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Response<M>> {
+    let pageToken = "";
+    do {
+      const page = await this.ask(method, { ...request, pageToken }, signal);
+      yield page;
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+  }
+
+  // Yields those of a call that reads. It is retried only until the first has arrived.
+  private async *responses<M extends Method>(
+    method: M,
+    request: Request<M>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<Response<M>> {
     const outage = new Outage(this.retryForMs);
     for (let begun = false; ;) {
       try {
-        for await (const response of this.stream("history", [{ ...options, modelId }], { signal })) {
+        for await (const response of this.stream(method, [request], { signal })) {
           begun = true;
-          yield* response.summaries;
+          yield response;
         }
         return;
       } catch (error) {

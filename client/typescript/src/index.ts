@@ -4,9 +4,11 @@ export {
   Client,
   type ClientOptions,
   type CopyOptions,
+  type EffectsOptions,
   type FitOptions,
   type HistoryOptions,
   type PredictOptions,
+  type SqlOptions,
   type SummaryOptions,
 } from "./client.js";
 export type { CallOptions, Method, Request, Response } from "./connection.js";

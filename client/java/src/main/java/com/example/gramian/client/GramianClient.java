@@ -2,12 +2,15 @@ package com.example.gramian.client;
 
 import com.example.gramian.v1.CopyModelRequest;
 import com.example.gramian.v1.CopyModelResponse;
+import com.example.gramian.v1.ExportSqlRequest;
 import com.example.gramian.v1.FitRequest;
 import com.example.gramian.v1.FitResponse;
 import com.example.gramian.v1.FitStreamRequest;
 import com.example.gramian.v1.FitStreamResponse;
 import com.example.gramian.v1.HistoryRequest;
-import com.example.gramian.v1.HistoryResponse;
+import com.example.gramian.v1.LevelEffects;
+import com.example.gramian.v1.ListEffectsRequest;
+import com.example.gramian.v1.ListEffectsResponse;
 import com.example.gramian.v1.ModelSpec;
 import com.example.gramian.v1.PredictRequest;
 import com.example.gramian.v1.PredictResponse;
@@ -16,6 +19,7 @@ import com.example.gramian.v1.RegressionServiceGrpc.RegressionServiceBlockingStu
 import com.example.gramian.v1.SummarizeRequest;
 import com.example.gramian.v1.SummarizeResponse;
 import com.example.gramian.v1.Summary;
+import com.example.gramian.v1.Table;
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.grpc.Channel;
 import io.grpc.ChannelCredentials;
@@ -35,6 +39,7 @@ import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.IntUnaryOperator;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -82,7 +87,7 @@ public final class GramianClient implements AutoCloseable {
       return this;
     }
 
-    /** Sets how long fit, predict and summaries retry an unavailable or busy server. Default: 10 seconds. */
+    /** Sets how long fits and reads retry an unavailable or busy server. Default: 10 seconds. */
     public Builder retryFor(Duration retryFor) {
       this.retryFor = retryFor;
       return this;
@@ -192,11 +197,27 @@ public final class GramianClient implements AutoCloseable {
 
   /** Yields each group's summary in order, fetching later pages as they are needed. */
   public Stream<Summary> summaries(SummarizeRequest request) {
-    return Stream.iterate(
-            page(request, request.getPageToken()),
-            Objects::nonNull,
-            page -> page.getNextPageToken().isEmpty() ? null : page(request, page.getNextPageToken()))
-        .flatMap(page -> page.getSummariesList().stream());
+    if (request.getFieldsCount() > 0) {
+      throw new IllegalArgumentException("a request that has fields is answered by summaryTables");
+    }
+    return summaryPages(request).flatMap(page -> page.getSummariesList().stream());
+  }
+
+  /** Yields just the request's fields of the summaries, as tables with a row for each group. */
+  public Stream<Table> summaryTables(SummarizeRequest request) {
+    if (request.getFieldsCount() == 0) {
+      throw new IllegalArgumentException("summaryTables needs a request that has fields");
+    }
+    return summaryPages(request).flatMap(page -> page.getTablesList().stream());
+  }
+
+  /** Yields each level of a random term or an absorbed effect in order, fetching later pages as they are needed. */
+  public Stream<LevelEffects> effects(ListEffectsRequest request) {
+    return pages(
+            request.getPageToken(),
+            token -> stub().listEffects(request.toBuilder().setPageToken(token).build()),
+            ListEffectsResponse::getNextPageToken)
+        .flatMap(page -> page.getLevelsList().stream());
   }
 
   /**
@@ -204,19 +225,14 @@ public final class GramianClient implements AutoCloseable {
    * first has arrived.
    */
   public void history(HistoryRequest request, Consumer<Summary> visit) {
-    // If visit throws, closing the context ends the call.
-    try (Context.CancellableContext context = Context.current().withCancellation()) {
-      context.run(() -> {
-        Iterator<HistoryResponse> responses = retry(() -> {
-          Iterator<HistoryResponse> opened = stub().history(request);
-          opened.hasNext(); // waits for the first, or throws
-          return opened;
-        }, message -> 0);
-        responses.forEachRemaining(response -> response.getSummariesList().forEach(visit));
-      });
-    } catch (StatusRuntimeException e) {
-      throw GramianException.from(e);
-    }
+    responses(() -> stub().history(request), response -> response.getSummariesList().forEach(visit));
+  }
+
+  /** Returns a SELECT of a table's columns and {@code prediction}, which is what {@code predict} gives. */
+  public String sql(ExportSqlRequest request) {
+    StringBuilder text = new StringBuilder();
+    responses(() -> stub().exportSql(request), response -> text.append(response.getSql()));
+    return text.toString();
   }
 
   /**
@@ -250,8 +266,36 @@ public final class GramianClient implements AutoCloseable {
     channel.shutdownNow();
   }
 
-  private SummarizeResponse page(SummarizeRequest request, String token) {
-    return retry(() -> stub().summarize(request.toBuilder().setPageToken(token).build()), message -> 0);
+  private Stream<SummarizeResponse> summaryPages(SummarizeRequest request) {
+    return pages(
+        request.getPageToken(),
+        token -> stub().summarize(request.toBuilder().setPageToken(token).build()),
+        SummarizeResponse::getNextPageToken);
+  }
+
+  private <T> Stream<T> pages(String firstToken, Function<String, T> fetch, Function<T, String> nextToken) {
+    Function<String, T> page = token -> retry(() -> fetch.apply(token), message -> 0);
+    return Stream.iterate(
+        page.apply(firstToken),
+        Objects::nonNull,
+        last -> nextToken.apply(last).isEmpty() ? null : page.apply(nextToken.apply(last)));
+  }
+
+  /** Shows {@code visit} those of a call that reads. It is retried only until the first has arrived. */
+  private <T> void responses(Supplier<Iterator<T>> call, Consumer<T> visit) {
+    // If visit throws, closing the context ends the call.
+    try (Context.CancellableContext context = Context.current().withCancellation()) {
+      context.run(() -> {
+        Iterator<T> responses = retry(() -> {
+          Iterator<T> opened = call.get();
+          opened.hasNext(); // waits for the first, or throws
+          return opened;
+        }, message -> 0);
+        responses.forEachRemaining(visit);
+      });
+    } catch (StatusRuntimeException e) {
+      throw GramianException.from(e);
+    }
   }
 
   private FitResponse fitStream(FitRequest settings, Data data) {
