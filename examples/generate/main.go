@@ -33,7 +33,7 @@ func (f files) line(name, format string, args ...any) {
 
 func generate() files {
 	f := files{}
-	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales, f.deliveries, f.signups, f.jobs, f.policies} {
+	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales, f.deliveries, f.signups, f.jobs, f.policies, f.stores, f.visits} {
 		write(rand.New(rand.NewPCG(1, uint64(i))))
 	}
 	return f
@@ -174,5 +174,49 @@ func (f files) policies(r *rand.Rand) {
 			cost += area.severity * (r.ExpFloat64() + r.ExpFloat64()) / 2
 		}
 		f.line("policies.csv", "%s,%d,%g,%d,%.0f", area.name, age, years, claims, cost)
+	}
+}
+
+// stores has an elasticity for each store. The later days are held back, and a new store opens on the first of them.
+func (f files) stores(r *rand.Rand) {
+	const old, past, ahead = 24, 14, 14
+	f.line("stores.csv", "date,store,price,units")
+	f.line("stores-next.csv", "date,store,price,units")
+	sizes, elasticities := make([]float64, old), make([]float64, old)
+	for store := range old {
+		sizes[store], elasticities[store] = 0.3*r.NormFloat64(), -1.5+0.4*r.NormFloat64()
+	}
+	for day := range past + ahead {
+		name := "stores.csv"
+		if day >= past {
+			name = "stores-next.csv"
+		}
+		if day == past {
+			sizes, elasticities = append(sizes, 0.4), append(elasticities, -2.3)
+		}
+		for store, size := range sizes {
+			price := 0.7 + 0.05*float64(r.IntN(11))
+			units := 200 * math.Exp(size+0.1*r.NormFloat64()) * math.Pow(price, elasticities[store])
+			f.line(name, "%s,%03d,%.2f,%.0f", date(2024, 3, 1+day).Format(time.DateOnly), store+1, price, units)
+		}
+	}
+}
+
+// visits has a trend that rises in an S, a yearly wave and busy weekends. The last four weeks are held back.
+func (f files) visits(r *rand.Rand) {
+	const past, ahead = 1095, 28
+	f.line("visits.csv", "date,visits")
+	f.line("visits-next.csv", "date,visits")
+	for day := range past + ahead {
+		t, today := float64(day), date(2021, 1, 1+day)
+		visits := 800 + 600/(1+math.Exp((500-t)/110)) - 90*math.Cos(2*math.Pi*t/365.25) + 40*r.NormFloat64()
+		if today.Weekday() == time.Saturday || today.Weekday() == time.Sunday {
+			visits += 150
+		}
+		name := "visits.csv"
+		if day >= past {
+			name = "visits-next.csv"
+		}
+		f.line(name, "%s,%.0f", today.Format(time.DateOnly), visits)
 	}
 }
