@@ -8,22 +8,15 @@ import (
 
 	"example.com/gramian/client"
 	"example.com/gramian/cmd/gramian/internal/plot"
-	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/tabular"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-// A fitPicture is what fit draws: a curve if there is one, or else the coefficients.
+// A fitPicture is what fit draws: the rows and their curve if there is one, or else what summary draws.
 type fitPicture struct {
 	*fitting
-	coefficients plot.Coefficients
-	last         *pb.Summary
-	stored       *pb.Model
-}
-
-func (p *fitPicture) add(s *pb.Summary) {
-	p.coefficients.Add(s)
-	p.last = s
+	summaryPicture
+	stored *pb.Model
 }
 
 func (p *fitPicture) save() (err error) {
@@ -37,10 +30,14 @@ func (p *fitPicture) save() (err error) {
 		return err
 	}
 	if predictor == "" {
-		return p.saveWithPath(p.coefficients.Figure(title, intervals))
+		figure, err := p.figure(p.cmd.Context(), p.session, p.stored, current(p.own), title, intervals)
+		if err != nil {
+			return err
+		}
+		return p.saveWithPath(figure)
 	}
 	response, _, _ := strings.Cut(solved, " ~ ")
-	curve := &plot.Curve{X: p.variable(predictor), Y: p.variable(strings.Trim(response, "`"))}
+	curve := &plot.Curve{X: variable(p.stored.Spec, predictor), Y: variable(p.stored.Spec, strings.Trim(response, "`"))}
 	err = each(p.in.Batches(p.cmd, "drawing"), func(batch *tabular.Batch) error { return p.addRows(curve, batch.Table) })
 	if err != nil {
 		return err
@@ -59,11 +56,6 @@ func (p *fitPicture) saveWithPath(figure *plot.Figure) error {
 		figure.AddPath(p.last)
 	}
 	return p.plot.file.Save(figure)
-}
-
-func (p *fitPicture) variable(name string) plot.Variable {
-	spec := p.stored.Spec
-	return plot.Variable{Name: name, Dates: slices.Contains(spec.DatetimeColumns, name) || name == spec.Time.GetColumn() && report.InSeconds(spec.Time)}
 }
 
 // onlyPredictor returns the numeric column that a formula is one curve of, or "".

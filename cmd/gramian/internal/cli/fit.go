@@ -54,7 +54,7 @@ options under "Solving" and "More statistics" then become a new model's defaults
 		addAgainFlag(flags, &f.again)
 	})
 	f.output.addSummaryForms(cmd, "FitResponse")
-	f.plot.addTo(cmd, "the curve of one predictor, or else the coefficients,")
+	f.plot.addTo(cmd, "the curve of one predictor, or else the smooths or the coefficients,")
 	f.spec.addTo(cmd)
 	f.options.addSolving(cmd)
 	f.options.addStatistics(cmd)

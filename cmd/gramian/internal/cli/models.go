@@ -82,7 +82,12 @@ func (m *modelsCommand) show(cmd *cobra.Command, s *session.Session, model *pb.M
 				return &pb.ListPartsResponse{Parts: []*pb.Part{part}}
 			})
 		case m.parts:
-			return writeAll(report.NewParts(w, model.Spec), parts)
+			description, err := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: model.Spec})
+			if err != nil {
+				return err
+			}
+			labelled := model.Spec.PartitionBy != "" || len(description.LabelColumns) > 0
+			return writeAll(report.NewParts(w, model.Spec, labelled), parts)
 		case m.output.json:
 			return report.JSON(w, &pb.GetModelResponse{Model: model})
 		}

@@ -51,29 +51,36 @@ func (n *namer) narrowSummary(s *pb.Summary) bool {
 	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
 		terms = append(terms, c.Name)
 	}
+	for _, component := range report.Components(s) {
+		terms = append(terms, component.Name)
+	}
 	someWanted := n.meet(s.Formula, terms)
 	unwanted := func(c *pb.Coefficient) bool { return !n.wanted[c.Name] }
 	s.Coefficients, s.Contrasts = slices.DeleteFunc(s.Coefficients, unwanted), slices.DeleteFunc(s.Contrasts, unwanted)
+	noneWanted := func(part *pb.Summary) bool {
+		return !slices.ContainsFunc(report.Components(part), func(e report.Entry) bool { return n.wanted[e.Name] })
+	}
+	s.RandomEffects = slices.DeleteFunc(s.RandomEffects, func(r *pb.RandomEffect) bool { return noneWanted(&pb.Summary{RandomEffects: []*pb.RandomEffect{r}}) })
+	s.Smooths = slices.DeleteFunc(s.Smooths, func(m *pb.Smooth) bool { return noneWanted(&pb.Summary{Smooths: []*pb.Smooth{m}}) })
 	s.CovarianceMatrix = nil // it no longer matches the coefficients
 	return someWanted
 }
 
-// narrowTable needs the fields "formula" and "estimate".
+// narrowTable needs the field "formula".
 func (n *namer) narrowTable(t *pb.Table) bool {
 	var solved string
 	var terms []string
 	for _, c := range t.Columns {
-		switch field, term := report.FieldOf(c); field {
-		case "formula":
+		if c.Name == "formula" {
 			solved = c.Strings[0]
-		case "estimate":
+		} else if term := report.TermOf(c); term != "" {
 			terms = append(terms, term)
 		}
 	}
 	someWanted := n.meet(solved, terms)
 	t.Columns = slices.DeleteFunc(t.Columns, func(c *pb.Column) bool {
-		field, term := report.FieldOf(c)
-		return term != "" && field != "group" && !n.wanted[term]
+		term := report.TermOf(c)
+		return term != "" && !n.wanted[term]
 	})
 	return someWanted
 }

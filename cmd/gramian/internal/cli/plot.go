@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -60,11 +61,16 @@ func tap[T any](items iter.Seq2[T, error], visit func(T)) iter.Seq2[T, error] {
 	}
 }
 
+// variable describes an axis that shows a column of a model.
+func variable(spec *pb.ModelSpec, name string) plot.Variable {
+	return plot.Variable{Name: name, Dates: slices.Contains(spec.DatetimeColumns, name) || name == spec.Time.GetColumn() && report.InSeconds(spec.Time)}
+}
+
 // intervalKind names the intervals that a summary has under its options, as in "95% HC3 confidence".
 func intervalKind(s *pb.Summary, o *pb.Options) string {
 	kind := "confidence"
 	switch c := s.GetCovariance(); {
-	case o.GetRidge() > 0 || o.GetRidgeGcv():
+	case o.GetRidge() > 0 || o.GetRidgeGcv() || len(s.GetSmooths()) > 0:
 		kind = "Bayesian"
 	case c == pb.Covariance_COVARIANCE_CLUSTER:
 		kind = "cluster-robust confidence"

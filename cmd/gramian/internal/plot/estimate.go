@@ -33,6 +33,16 @@ func estimates(s *pb.Summary) (all []estimate) {
 	return all
 }
 
+// components lists what REML has estimated. It has no intervals.
+func components(s *pb.Summary) (all []estimate) {
+	for _, c := range report.Components(s) {
+		if c.Kind != report.LevelsKind {
+			all = append(all, estimate{name: c.Name, value: orNaN(c.Estimate), lower: math.NaN(), upper: math.NaN()})
+		}
+	}
+	return all
+}
+
 // firstFew numbers the first names that it is asked about, and counts the rest.
 type firstFew struct {
 	names []string

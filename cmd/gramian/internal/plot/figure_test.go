@@ -161,9 +161,14 @@ func everyFigure(name string, values []float64) []*Figure {
 		all.Coefficients = append(all.Coefficients, s.Coefficients...)
 	}
 	single.Add(all)
+	all.Smooths = []*pb.Smooth{{Term: name, Curve: &pb.Curve{Inputs: values, Values: values, Lower: values, Upper: values}}}
+	smooths := &Smooths{}
+	smooths.Choose(all)
+	smooths.Add(all)
 	return []*Figure{
 		residuals.Figure(name), curve.Figure(name, grid, &pb.PredictResponse{Values: grid, Lower: grid, Upper: grid}, level),
 		single.Figure(name, level), grouped.Figure(name, level), history.Figure(name, level, "so far"),
+		smooths.Figure(name, level, func(term string) Variable { return Variable{term, true} }),
 	}
 }
 

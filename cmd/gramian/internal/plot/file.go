@@ -1,4 +1,4 @@
-// Package plot draws diagnostics, fitted curves, coefficients and their history.
+// Package plot draws diagnostics, fitted curves, smooths, coefficients and their history.
 //
 // Each kind of picture gathers its data from a stream, in memory that does not
 // grow with the rows, and then makes a Figure to save. NaN is left out.

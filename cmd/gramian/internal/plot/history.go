@@ -31,7 +31,7 @@ func (h *History) Add(s *pb.Summary) {
 	}
 	h.times = h.times.with(time)
 	h.addForecast(group, time, s.Forecast)
-	for _, e := range estimates(s) {
+	for _, e := range slices.Concat(estimates(s), components(s)) {
 		term, kept := h.terms.index(e.name, mostPanels)
 		if !kept {
 			continue

@@ -24,11 +24,12 @@ func beside(theirs []string, ours ...string) []string {
 	return header
 }
 
-// Coefficients writes CSV with a record for each coefficient, marginal effect and contrast.
+// Coefficients writes CSV with a record for each coefficient, marginal effect and contrast, and for each of the [Components].
 type Coefficients struct {
 	sheet
 	style      Style
 	statistics []fitStatistic
+	reml       remlTerms
 }
 
 // NewCoefficients starts a table whose first columns are the model's groups.
@@ -46,13 +47,20 @@ func NewCoefficients(w io.Writer, style Style) *Coefficients {
 	for _, statistic := range statistics {
 		names = append(names, statistic.name)
 	}
-	if style.Options.GetMarginalEffects() {
+	reml := remlTermsOf(style.Spec)
+	if reml.any() {
+		names = append(names, "df")
+	}
+	if reml.smooths {
+		names = append(names, "f_statistic")
+	}
+	if style.Options.GetMarginalEffects() || reml.any() {
 		names = append(names, "kind")
 	}
 	if style.Exponentiate {
 		names = append(names, "exp_estimate", "exp_lower", "exp_upper")
 	}
-	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), style, statistics}
+	return &Coefficients{newSheet(w, beside(style.Spec.GetGroupBy(), names...)), style, statistics, reml}
 }
 
 // endsDiffer reports whether each group's fit is as of its own newest step.
@@ -73,6 +81,9 @@ func (style Style) fitStatistics() []fitStatistic {
 	case theta:
 		return []fitStatistic{{theta, thetaOf}}
 	}
+	if hasCriterion(style.Spec) {
+		return []fitStatistic{{remlCriterion, func(s *pb.Summary) float64 { return value(s.RemlCriterion) }}}
+	}
 	if strings.Count(style.Spec.GetFormula(), "~") < 2 { // the second comes before the instruments
 		return nil
 	}
@@ -86,39 +97,42 @@ func (style Style) fitStatistics() []fitStatistic {
 	}
 }
 
+// An Entry is a record of the table of coefficients.
+type Entry struct {
+	*pb.Coefficient
+	Kind       string
+	fStatistic *float64
+}
+
 // A marginal effect has the name of a coefficient, so a table with both says which is which.
 const coefficientKind, effectKind, contrastKind = "coefficient", "marginal_effect", "contrast"
 
 // Write writes one summary. One without coefficients still gets a record.
 func (t *Coefficients) Write(s *pb.Summary) error {
-	if len(s.Coefficients)+len(s.MarginalEffects)+len(s.Contrasts) == 0 {
-		return t.writeKind(s, "", []*pb.Coefficient{{}})
-	}
-	return cmp.Or(
-		t.writeKind(s, coefficientKind, s.Coefficients),
-		t.writeKind(s, effectKind, s.MarginalEffects),
-		t.writeKind(s, contrastKind, s.Contrasts),
-	)
-}
-
-func (t *Coefficients) writeKind(s *pb.Summary, kind string, list []*pb.Coefficient) error {
-	if len(list) == 0 {
-		return nil
+	all := slices.Concat(ofKind(coefficientKind, s.Coefficients), ofKind(effectKind, s.MarginalEffects), ofKind(contrastKind, s.Contrasts), Components(s))
+	if len(all) == 0 {
+		all = ofKind("", []*pb.Coefficient{{}})
 	}
 	shared := t.cellsOfFit(s)
-	for _, c := range list {
+	for _, e := range all {
 		t.text(s.Group...)
-		t.text(c.Name)
-		t.numbers(value(c.Estimate), value(c.StdError), value(c.TValue), value(c.PValue), value(c.Lower), value(c.Upper))
+		t.text(e.Name)
+		t.numbers(value(e.Estimate), value(e.StdError), value(e.TValue), value(e.PValue), value(e.Lower), value(e.Upper))
 		if t.style.Options.GetVarianceInflation() {
-			t.numbers(value(c.VarianceInflation))
+			t.numbers(value(e.VarianceInflation))
 		}
 		t.record = append(t.record, shared...)
-		if t.style.Options.GetMarginalEffects() {
-			t.text(kind)
+		if t.reml.any() {
+			t.numbers(value(e.Df))
 		}
-		if t.style.Exponentiate && kind == coefficientKind {
-			t.numbers(math.Exp(value(c.Estimate)), math.Exp(value(c.Lower)), math.Exp(value(c.Upper)))
+		if t.reml.smooths {
+			t.numbers(value(e.fStatistic))
+		}
+		if t.style.Options.GetMarginalEffects() || t.reml.any() {
+			t.text(e.Kind)
+		}
+		if t.style.Exponentiate && e.Kind == coefficientKind {
+			t.numbers(math.Exp(value(e.Estimate)), math.Exp(value(e.Lower)), math.Exp(value(e.Upper)))
 		} else if t.style.Exponentiate {
 			t.text("", "", "")
 		}
@@ -127,6 +141,14 @@ func (t *Coefficients) writeKind(s *pb.Summary, kind string, list []*pb.Coeffici
 		}
 	}
 	return nil
+}
+
+func ofKind(kind string, list []*pb.Coefficient) []Entry {
+	entries := make([]Entry, len(list))
+	for i, c := range list {
+		entries[i] = Entry{Coefficient: c, Kind: kind}
+	}
+	return entries
 }
 
 // cellsOfFit returns those that all of a summary's records have.
@@ -153,19 +175,20 @@ func (t *Coefficients) cellsOfFit(s *pb.Summary) record {
 // Parts writes CSV with a record for each stored part.
 type Parts struct {
 	sheet
-	spec *pb.ModelSpec
+	spec     *pb.ModelSpec
+	labelled bool
 }
 
 // NewParts starts a table with the columns that the spec's parts have.
-func NewParts(w io.Writer, spec *pb.ModelSpec) *Parts {
+func NewParts(w io.Writer, spec *pb.ModelSpec, labelled bool) *Parts {
 	var names []string
 	if spec.GetTime().GetColumn() != "" {
 		names = append(names, "start", "end")
 	}
-	if spec.GetPartitionBy() != "" {
+	if labelled {
 		names = append(names, "label")
 	}
-	return &Parts{newSheet(w, beside(spec.GetGroupBy(), append(names, "rows")...)), spec}
+	return &Parts{newSheet(w, beside(spec.GetGroupBy(), append(names, "rows")...)), spec, labelled}
 }
 
 // Write writes one part.
@@ -177,7 +200,7 @@ func (t *Parts) Write(part *pb.Part) error {
 	} else if time != nil {
 		t.text("", "")
 	}
-	if t.spec.GetPartitionBy() != "" {
+	if t.labelled {
 		t.text(part.Label)
 	}
 	t.numbers(float64(part.Rows))

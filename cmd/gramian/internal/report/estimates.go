@@ -11,11 +11,11 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-// estimates adds the tables of coefficients, marginal effects and contrasts.
+// estimates adds the tables of coefficients, smooths, marginal effects and contrasts.
 func (style Style) estimates(p *page, s *pb.Summary) {
-	title, contrasts, first := "Coefficients", "Contrasts", style.linear
+	title, contrasts, first := coefficientsTitle(s), "Contrasts", style.linear
 	if style.Exponentiate {
-		title, contrasts, first = "Coefficients, as "+losses[s.Loss].ratio, "Contrasts, as written", style.ratios
+		title, contrasts, first = title+", as "+losses[s.Loss].ratio, "Contrasts, as written", style.ratios
 	}
 	if aliased := countAliased(s.Coefficients); aliased > 0 {
 		title += fmt.Sprintf(" (%d not defined because of singularities)", aliased)
@@ -28,8 +28,19 @@ func (style Style) estimates(p *page, s *pb.Summary) {
 		}
 	}
 	add(title, s.Coefficients, first)
+	smooths(p, s)
 	add("Average marginal effects", s.MarginalEffects, style.linear)
 	add(contrasts, s.Contrasts, style.linear)
+}
+
+func coefficientsTitle(s *pb.Summary) string {
+	switch {
+	case len(s.RandomEffects) > 0:
+		return "Fixed effects"
+	case len(s.Smooths) > 0:
+		return "Parametric coefficients"
+	}
+	return "Coefficients"
 }
 
 func countAliased(coefficients []*pb.Coefficient) (n int) {
@@ -123,6 +134,9 @@ func (style Style) interval(format func(*float64, *pb.Coefficient) string) []col
 func testColumns(p *page, list []*pb.Coefficient, t string) (columns []column) {
 	if slices.ContainsFunc(list, func(c *pb.Coefficient) bool { return c.VarianceInflation != nil }) {
 		columns = append(columns, column{"VIF", func(c *pb.Coefficient) string { return statistic(value(c.VarianceInflation), 2) }})
+	}
+	if slices.ContainsFunc(list, func(c *pb.Coefficient) bool { return c.Df != nil }) {
+		columns = append(columns, column{"df", func(c *pb.Coefficient) string { return statistic(value(c.Df), 2) }})
 	}
 	if !slices.ContainsFunc(list, func(c *pb.Coefficient) bool { return c.PValue != nil }) {
 		return columns

@@ -12,42 +12,70 @@ var termFields = []string{"estimate", "std_error", "t_value", "p_value", "lower"
 
 // HistoryFields returns those that the tables of a History must have.
 func HistoryFields(spec *pb.ModelSpec) []string {
-	return slices.Concat(termFields, []string{"rows", "sigma", "r_squared", "note_codes"}, lastFields(spec))
+	fields := slices.Concat(termFields, []string{"rows", "sigma", "r_squared", "note_codes"}, lastFields(spec))
+	reml := remlTermsOf(spec)
+	if reml.random {
+		fields = append(fields, "df")
+	}
+	if reml.any() {
+		fields = append(fields, componentKinds...)
+	}
+	return fields
 }
 
-// lastFields returns the numbers that end a record.
+// lastFields returns the numbers of a whole fit that end a record.
 func lastFields(spec *pb.ModelSpec) []string {
 	fields := []string{"forecast_bias", "forecast_rmse"}
 	if estimated := losses[spec.GetLoss()].estimates; estimated != "" {
 		fields = append(fields, estimated)
 	}
+	if hasCriterion(spec) {
+		fields = append(fields, remlCriterion)
+	}
 	return fields
 }
 
-// FieldOf splits the name of a table's column, such as "estimate(x)", into its field and what that is of.
-func FieldOf(c *pb.Column) (field, of string) {
+// fieldOf splits the name of a table's column, such as "estimate(x)", into its field and what that is of.
+func fieldOf(c *pb.Column) (field, of string) {
 	field, rest, _ := strings.Cut(c.Name, "(")
 	return field, strings.TrimSuffix(rest, ")")
 }
 
-// History writes CSV with a record for each step's coefficients and contrasts.
+// TermOf returns the name of the record that a table's column belongs to, or "" for one that all of them share.
+func TermOf(c *pb.Column) string {
+	switch field, of := fieldOf(c); {
+	case field == "group":
+		return ""
+	case slices.Contains(componentKinds, field):
+		return c.Name
+	default:
+		return of
+	}
+}
+
+// History writes CSV with a record for each step's coefficients, contrasts and [Components].
 type History struct {
 	sheet
-	time *pb.Time
-	last []string
+	time   *pb.Time
+	last   []string
+	withDF bool
 }
 
 // NewHistory starts a table whose first columns are the model's groups.
 func NewHistory(w io.Writer, spec *pb.ModelSpec) *History {
 	names := slices.Concat([]string{"time", "term"}, termFields, []string{"rows", "sigma", "r_squared", "notes"}, lastFields(spec))
-	return &History{newSheet(w, beside(spec.GetGroupBy(), names...)), spec.GetTime(), lastFields(spec)}
+	withDF := remlTermsOf(spec).random
+	if withDF {
+		names = append(names, "df")
+	}
+	return &History{newSheet(w, beside(spec.GetGroupBy(), names...)), spec.GetTime(), lastFields(spec), withDF}
 }
 
 // Write writes some steps. One without coefficients still gets a record.
 func (h *History) Write(table *pb.Table) error {
 	byField := map[string][]*pb.Column{}
 	for _, c := range table.Columns {
-		field, _ := FieldOf(c)
+		field, _ := fieldOf(c)
 		byField[field] = append(byField[field], c)
 	}
 	terms := termsOf(byField)
@@ -67,10 +95,13 @@ func (h *History) Write(table *pb.Table) error {
 		}
 		for _, term := range terms {
 			h.record = append(append(h.record, before...), term.cells...)
-			for _, values := range term.values {
-				h.numbers(values[i])
+			for _, column := range term.columns {
+				h.numbers(numberAt(column, i))
 			}
 			h.record = append(h.record, after...)
+			if h.withDF {
+				h.numbers(numberAt(term.df, i))
+			}
 			if err := h.end(); err != nil {
 				return err
 			}
@@ -79,23 +110,36 @@ func (h *History) Write(table *pb.Table) error {
 	return nil
 }
 
-// termColumns is a coefficient's name, and its values of the termFields.
+// termColumns is a record's name, and its columns of the termFields. It may lack any of them.
 type termColumns struct {
-	cells  record
-	values [][]float64
+	cells   record
+	columns []*pb.Column
+	df      *pb.Column
 }
 
-func termsOf(byField map[string][]*pb.Column) []termColumns {
-	if len(byField["estimate"]) == 0 {
-		return []termColumns{{cells: record{}.text(make([]string, 1+len(termFields))...)}}
+func termsOf(byField map[string][]*pb.Column) (terms []termColumns) {
+	named := func(name string) termColumns {
+		return termColumns{cells: record{}.text(name), columns: make([]*pb.Column, len(termFields))}
 	}
-	terms := make([]termColumns, len(byField["estimate"]))
 	for j, estimates := range byField["estimate"] {
-		_, name := FieldOf(estimates)
-		terms[j].cells = record{}.text(name)
-		for _, field := range termFields {
-			terms[j].values = append(terms[j].values, byField[field][j].Numbers)
+		term := named(TermOf(estimates))
+		for k, field := range termFields {
+			term.columns[k] = byField[field][j]
 		}
+		if len(byField["df"]) > 0 {
+			term.df = byField["df"][j]
+		}
+		terms = append(terms, term)
+	}
+	for _, kind := range componentKinds {
+		for _, column := range byField[kind] {
+			term := named(column.Name)
+			term.columns[0] = column
+			terms = append(terms, term)
+		}
+	}
+	if terms == nil {
+		return []termColumns{named("")}
 	}
 	return terms
 }

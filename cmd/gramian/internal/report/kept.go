@@ -74,8 +74,11 @@ func keptColumns(m *pb.Model, table *pb.Table) (columns []func(row int) *structp
 	return columns
 }
 
+// numberAt returns NaN for a column that is not there.
 func numberAt(c *pb.Column, row int) float64 {
 	switch {
+	case c == nil:
+		return math.NaN()
 	case len(c.Numbers) > 0:
 		return c.Numbers[row]
 	case len(c.Integers) > 0:

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -41,6 +42,7 @@ func FuzzUsersTextIsInert(f *testing.F) {
 		s := &pb.Summary{
 			Group: []string{text}, Formula: text, Coefficients: []*pb.Coefficient{{Name: text}}, Anova: []*pb.AnovaRow{{Term: text}},
 			SkippedRows: 1, SkippedByColumn: map[string]int64{text: 1}, Notes: []*pb.Note{{Code: text, Message: text}}, CovarianceMatrix: []float64{1},
+			RandomEffects: []*pb.RandomEffect{{Name: text, Terms: []string{text}, StdDevs: []float64{1}}}, Smooths: []*pb.Smooth{{Term: text}},
 		}
 		style := Style{Spec: &pb.ModelSpec{GroupBy: []string{text}, Weights: text}, Digits: 4}
 		var printed, sheet, document bytes.Buffer
@@ -58,10 +60,10 @@ func FuzzUsersTextIsInert(f *testing.F) {
 			t.Errorf("a control character in %q", all)
 		}
 		records, err := csv.NewReader(&sheet).ReadAll()
-		if err != nil || len(records) != 2 {
+		if err != nil || len(records) != 5 {
 			t.Fatalf("%d records, %v", len(records), err)
 		}
-		for _, cell := range append(records[0], records[1]...) {
+		for _, cell := range slices.Concat(records...) {
 			if cell = strings.TrimSpace(cell); strings.HasPrefix(cell, "=") || strings.HasPrefix(cell, "@") {
 				t.Errorf("the cell %q is a formula", cell)
 			}

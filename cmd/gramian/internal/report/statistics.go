@@ -26,6 +26,9 @@ func (style Style) conditions(p *page, s *pb.Summary) {
 	if len(s.FirstStages) > 0 {
 		p.line("Method: two-stage least squares")
 	}
+	if len(s.RandomEffects)+len(s.Smooths) > 0 {
+		p.line("Method: %s", remlMethod(s))
+	}
 	if spec.GetWeights() != "" {
 		p.line("Weights: %s", weights(spec))
 	}
@@ -139,7 +142,10 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 	if s.ResidualDf == nil || s.Covariance == pb.Covariance_COVARIANCE_CLUSTER {
 		onDF = ""
 	}
-	if s.Sigma != nil {
+	if s.RemlCriterion != nil {
+		p.line("REML criterion: %.1f", *s.RemlCriterion)
+	}
+	if s.Sigma != nil && len(s.RandomEffects) == 0 { // their table has it
 		p.line("Residual standard error: %s%s", number(s.Sigma), onDF)
 	}
 	if s.Dispersion != nil {

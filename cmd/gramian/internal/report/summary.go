@@ -23,7 +23,7 @@ type Style struct {
 	Advice       func(*pb.Note) []string // spells a note's remedies as flags, if it has any
 }
 
-// Summaries prints each group's fit in the manner of R's summary.lm.
+// Summaries prints each group's fit in the manner of R's summary.lm, or of lme4's or mgcv's summary.
 func Summaries(w io.Writer, summaries iter.Seq2[*pb.Summary, error], style Style) error {
 	first := true
 	for s, err := range summaries {
@@ -47,15 +47,16 @@ func (style Style) summary(p *page, s *pb.Summary) {
 	if len(s.Group) > 0 {
 		p.line("== %s ==", groupName(style.Spec, s.Group))
 	}
-	if i := slices.IndexFunc(s.Notes, func(n *pb.Note) bool { return n.Code == "NOT_SOLVED" }); i >= 0 {
+	if note := NotSolved(s); note != nil {
 		// It has nothing else, not even its number of rows.
 		p.line("Formula: %s", cmp.Or(style.Options.GetFormula(), style.Spec.GetFormula()))
 		p.line("")
-		style.note(p, s.Notes[i])
+		style.note(p, note)
 		return
 	}
 	p.line("Formula: %s", s.Formula)
 	style.conditions(p, s)
+	style.randomEffects(p, s)
 	style.estimates(p, s)
 	if len(s.Tests) > 0 {
 		p.line("")
@@ -85,6 +86,16 @@ func (style Style) summary(p *page, s *pb.Summary) {
 	}
 }
 
+// NotSolved returns the note that says why a group has no fit, or nil if it has one.
+func NotSolved(s *pb.Summary) *pb.Note {
+	for _, note := range s.GetNotes() {
+		if note.Code == "NOT_SOLVED" {
+			return note
+		}
+	}
+	return nil
+}
+
 func (style Style) note(p *page, note *pb.Note) {
 	p.line("Note: %s", note.Message)
 	if style.Advice == nil {
@@ -112,11 +123,17 @@ func statistic(x float64, decimals int) string {
 }
 
 func tests(p *page, results []*pb.TestResult) {
-	rows := [][]string{{"", "Df", "F value", "Pr(>F)", ""}}
+	header := []string{"", "Df", "", "F value", "Pr(>F)", ""}
+	rows := [][]string{header}
 	for _, t := range results {
-		rows = append(rows, []string{t.Name, fmt.Sprint(t.Df), statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), p.stars(value(t.PValue))})
+		denominator := ""
+		if t.DenominatorDf != nil {
+			header[1], header[2] = "NumDF", "DenDF"
+			denominator = statistic(*t.DenominatorDf, 2)
+		}
+		rows = append(rows, []string{t.Name, fmt.Sprint(t.Df), denominator, statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), p.stars(value(t.PValue))})
 	}
-	p.table("lrrrl", rows)
+	p.table("lrrrrl", rows)
 }
 
 func (style Style) anova(p *page, terms []*pb.AnovaRow) {
