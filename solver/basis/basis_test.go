@@ -2,11 +2,14 @@ package basis_test
 
 import (
 	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/formula"
@@ -69,6 +72,60 @@ func TestNaNGivesNaN(t *testing.T) {
 			t.Errorf("%s: got %v", call, columns)
 		}
 	}
+}
+
+func TestASmoothHasTheColumnsOfNs(t *testing.T) {
+	x := []float64{-3, 0, 0.7, 2, 3.1, 5, 10, 14}
+	got, want := expand(t, "s(x, knots=c(0, 2, 3, 10))", x...), expand(t, "ns(x, knots=c(2, 3), Boundary.knots=c(0, 10))", x...)
+	if !slices.EqualFunc(got, want, slices.Equal) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestRoughnessIsTheIntegralOfSquaredCurvature(t *testing.T) {
+	const steps, step = 10000, 1e-3
+	x := floats.Span(make([]float64, steps+1), 0, steps*step)
+	for _, call := range []string{"s(x, knots=c(0, 7, 10))", "s(x, knots=c(0, 1, 5, 10))", "s(x, knots=c(0, 0.5, 2, 3, 3.5, 6, 7, 9, 10))"} {
+		f, err := formula.Parse("y ~ "+call, formula.Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		rows, columns := f.Variables[0].Basis.(basis.Smooth).Roughness(), expand(t, call, x...)
+		if len(rows) != len(columns)-1 {
+			t.Errorf("%s: %d rows for %d columns", call, len(rows), len(columns))
+		}
+		for j, a := range columns {
+			for k, b := range columns {
+				var got, want float64
+				for _, row := range rows {
+					got += row[j] * row[k]
+				}
+				for i := 1; i < steps; i++ {
+					want += (a[i-1] - 2*a[i] + a[i+1]) * (b[i-1] - 2*b[i] + b[i+1]) / (step * step * step)
+				}
+				if !(math.Abs(got-want) <= 1e-4*math.Abs(want)+step*step) { // what differences miss
+					t.Errorf("%s: columns %d and %d give %v, want %v", call, j, k, got, want)
+				}
+			}
+		}
+	}
+}
+
+func BenchmarkSmooth(b *testing.B) {
+	f, _ := formula.Parse("y ~ s(x, knots=c(0, 1, 2, 3, 4, 5, 6, 7, 8, 9))", formula.Config{})
+	x, columns := make([]float64, 1<<18), make([][]float64, 9)
+	for i := range x {
+		x[i] = 9 * rand.Float64()
+	}
+	for j := range columns {
+		columns[j] = make([]float64, 4096)
+	}
+	for b.Loop() {
+		for some := range slices.Chunk(x, 4096) {
+			f.Variables[0].Basis.(basis.Numeric).Expand(some, columns)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(x)), "ns/row")
 }
 
 func TestFourier(t *testing.T) {

@@ -2,10 +2,7 @@ package basis
 
 import (
 	"errors"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 var nsFactory = Factory{Params: []string{"df", "knots", "intercept", "Boundary.knots"}, New: newNaturalSpline}
@@ -60,102 +57,74 @@ func naturalSplineOn(k knots, dropped int) (naturalSpline, error) {
 // Boundary implements Spline.
 func (b naturalSpline) Boundary() (low, high float64) { return b.breaks[0], b.breaks[len(b.breaks)-1] }
 
-// pieceAt bisects with no branch that depends on x, which a processor could not predict.
-func (b *naturalSpline) pieceAt(x float64) *piece {
-	at := 0
-	for n := len(b.pieces); n > 1; n -= n / 2 {
-		past := 0
-		if x >= b.breaks[at+n/2-1] {
-			past = 1
-		}
-		at += n / 2 & -past
-	}
-	return &b.pieces[at]
-}
-
 func (b naturalSpline) Expand(x []float64, columns [][]float64) {
-	for _, column := range columns {
-		clear(column[:len(x)])
-	}
-	for i, v := range x {
-		p := b.pieceAt(v)
-		u := (v - p.origin) / p.length
-		for j := range p.cubics {
-			c := &p.cubics[j]
-			columns[c.column][i] = c.of[0] + u*(c.of[1]+u*(c.of[2]+u*c.of[3]))
+	b.evaluate(x, columns, func(c cubic, _ float64) [4]float64 { return c.of })
+}
+
+// blockRows is few enough for the first-level cache.
+const blockRows = 512
+
+// evaluate gives each column the values of a polynomial that is made from its cubic and the length of that piece.
+// It takes a block's rows piece by piece, so that no branch depends on one x.
+func (b naturalSpline) evaluate(x []float64, columns [][]float64, polynomial func(cubic, float64) [4]float64) {
+	var rows [blockRows]uint16
+	var offsets [blockRows]float64
+	ends := make([]uint16, len(b.pieces))
+	for from := 0; from < len(x); from += blockRows {
+		block := x[from:min(from+blockRows, len(x))]
+		for _, column := range columns {
+			clear(column[from:][:len(block)])
+		}
+		b.sortByPiece(block, &rows, ends)
+		var start uint16
+		for i, end := range ends {
+			p, rows := &b.pieces[i], rows[start:end]
+			if start = end; len(rows) == 0 {
+				continue
+			}
+			for k, row := range rows {
+				offsets[k] = (block[row] - p.origin) / p.length
+			}
+			for _, c := range p.cubics {
+				scatter(columns[c.column][from:], rows, offsets[:], polynomial(c, p.length))
+			}
 		}
 	}
 }
 
-// A rotation turns B-splines into natural ones. Any that does gives the same fit;
-// Householder's QR of the curvatures at the two boundaries also gives R's coefficients.
-type rotation struct {
-	knots
-	dropped int
-	// Reflection l is I − vv'/v[0], on a row's entries from l on.
-	reflections [2][]float64
+// scatter sets some rows of a column to a cubic's values at u.
+func scatter(column []float64, rows []uint16, u []float64, of [4]float64) {
+	c0, c1, c2, c3 := of[0], of[1], of[2], of[3]
+	for k, u := range u[:len(rows)] {
+		column[rows[k]] = c0 + u*(c1+u*(c2+u*c3))
+	}
 }
 
-func newRotation(k knots, dropped int) (*rotation, error) {
-	r := &rotation{knots: k, dropped: dropped}
-	low, high := k.Boundary()
-	if math.IsInf(high-low, 0) {
-		return nil, errKnotScale
-	}
-	for l, x := range []float64{low, high} {
-		var curvatures [4]float64
-		first := k.eval(curvatures[:], x, 2)
-		v := r.apply(first, curvatures)[l:]
-		scale := 1 / floats.Norm(v, 2)
-		if scale == 0 || math.IsInf(scale, 0) || math.IsNaN(scale) {
-			return nil, errKnotScale
-		}
-		if v[0] < 0 {
-			scale = -scale
-		}
-		floats.Scale(scale, v)
-		v[0]++
-		r.reflections[l] = v
-	}
-	return r, nil
-}
-
-// apply takes the values of four B-splines from the first on, and returns the
-// entries that are not dropped, after the reflections found so far.
-func (r *rotation) apply(first int, values [4]float64) []float64 {
-	row := make([]float64, r.splines())
-	copy(row[first:], values[:])
-	row = row[r.dropped:]
-	for l, v := range r.reflections {
-		if v != nil {
-			floats.AddScaled(row[l:], -floats.Dot(v, row[l:])/v[0], v)
+// sortByPiece lists the rows of a block, and where those of each piece end.
+func (b naturalSpline) sortByPiece(x []float64, rows *[blockRows]uint16, ends []uint16) {
+	var room [blockRows]int
+	pieces := room[:len(x)]
+	for n := len(b.pieces); n > 1; n -= n / 2 { // all the rows bisect in step
+		half := n / 2
+		middles := b.breaks[half-1:]
+		for row, v := range x {
+			past := 0
+			if v >= middles[pieces[row]] {
+				past = 1
+			}
+			pieces[row] += half * past
 		}
 	}
-	return row
-}
-
-// piece returns the Taylor series of the columns about a knot, up to a degree.
-func (r *rotation) piece(origin float64, degree int) piece {
-	s := r.span(origin)
-	p := piece{origin: origin, length: r.t[s+1] - r.t[s]}
-	local := knots{make([]float64, 8), 3} // in the piece's own units, where no derivative overflows
-	for i := range local.t {
-		local.t[i] = (r.t[s-3+i] - origin) / p.length
+	clear(ends)
+	for _, i := range pieces {
+		ends[i]++
 	}
-	var series [4][]float64
-	for power := range degree + 1 {
-		var derivatives [4]float64
-		local.evalIn(3, derivatives[:], 0, power)
-		series[power] = r.apply(s-3, derivatives)[2:]
+	var start uint16
+	for i, count := range ends {
+		ends[i], start = start, start+count
 	}
-	for column := range series[0] {
-		c := cubic{column: column}
-		for power, factorial := range []float64{1, 1, 2, 6}[:degree+1] {
-			c.of[power] = series[power][column] / factorial
-		}
-		if c.of != [4]float64{} {
-			p.cubics = append(p.cubics, c)
-		}
+	for row, i := range pieces {
+		rows[ends[i]] = uint16(row)
+		ends[i]++
 	}
-	return p
 }

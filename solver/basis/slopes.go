@@ -57,16 +57,9 @@ func (b bSpline) slopes(x []float64, columns [][]float64) {
 }
 
 func (b naturalSpline) slopes(x []float64, columns [][]float64) {
-	for _, column := range columns {
-		clear(column)
-	}
-	for i, v := range x {
-		p := b.pieceAt(v)
-		u := (v - p.origin) / p.length
-		for _, c := range p.cubics {
-			columns[c.column][i] = (c.of[1] + u*(2*c.of[2]+u*(3*c.of[3]))) / p.length
-		}
-	}
+	b.evaluate(x, columns, func(c cubic, length float64) [4]float64 {
+		return [4]float64{c.of[1] / length, 2 * c.of[2] / length, 3 * c.of[3] / length}
+	})
 }
 
 func (b fourier) slopes(x []float64, columns [][]float64) {

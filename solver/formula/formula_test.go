@@ -21,6 +21,9 @@ var withData = formula.Config{
 	Quantiles: func(_ *formula.Expr, p []float64) ([]float64, error) {
 		return formula.Quantiles([]float64{0, 100}, p)
 	},
+	DistinctQuantiles: func(_ *formula.Expr, k int) ([]float64, error) {
+		return formula.EvenQuantiles(101, k, func(rank int) float64 { return float64(rank) }), nil
+	},
 	Moments: func(*formula.Expr) (*formula.Moments, error) {
 		return &formula.Moments{Count: 3, Mean: 50, SumOfSquares: 5000}, nil
 	},
@@ -74,7 +77,7 @@ func checkRoundTrip(t *testing.T, f *formula.Formula) {
 			slices.Equal(a.Levels, b.Levels) && slices.Equal(a.Omit, b.Omit) && a.Indicators == b.Indicators
 	}
 	if f.String() != g.String() || !sameExpr(f.Response, g.Response) || f.Intercept != g.Intercept ||
-		fmt.Sprint(f.Effects, f.Offsets, f.Endogenous, f.Instruments) != fmt.Sprint(g.Effects, g.Offsets, g.Endogenous, g.Instruments) ||
+		fmt.Sprint(f.Effects, f.Offsets, f.Endogenous, f.Instruments, f.Random) != fmt.Sprint(g.Effects, g.Offsets, g.Endogenous, g.Instruments, g.Random) ||
 		!reflect.DeepEqual(f.Terms, g.Terms) || !slices.EqualFunc(f.Variables, g.Variables, sameVariable) {
 		t.Fatalf("%.200s came back as %.200s: variables %v and %v", f, g, f.Variables, g.Variables)
 	}
@@ -130,6 +133,17 @@ var canonicalForms = [][2]string{
 	{"y ~ . | z ~ x * w", "y ~ `body mass` | z ~ x + w + x:w"},
 	{"y ~ 0 + x - b | f | p ~ a + b + a:x", "y ~ x | f | p ~ 1 - b + a + b + x:a"},
 	{"y ~ ns(x, 3)", "y ~ ns(x, knots=c(33.33333333333333, 66.66666666666666), Boundary.knots=c(0, 100))"},
+	{"y ~ (1 | g)", "y ~ 1 + (1 | g)"},
+	{"y ~ (x | g) - 1 + z", "y ~ 0 + z + (1 + x | g)"},
+	{"y ~ x + (1 || g) + (x - 1 | g) + ((0 + z || g))", "y ~ x + (1 | g) + (0 + x | g) + (0 + z || g)"},
+	{"y ~ z + (1 + x * z | g) + (poly(x, 2) + C(f) || h)", "y ~ z + (1 + x + z + z:x | g) + (1 + poly(x, 2) + factor(f) || h)"},
+	{"y ~ (x | a/b/factor(c)) + (1 | `d e`/(f:g))", "y ~ 1 + (1 + x | a) + (1 + x | a:b) + (1 + x | a:b:c) + (1 | `d e`) + (1 | `d e`:f:g)"},
+	{"y ~ (1 | a/b) + (1 | b:a) + (x + z | g) + (z + x + 1 | g)", "y ~ 1 + (1 | a) + (1 | a:b) + (1 + x + z | g)"},
+	{"y ~ . + (x | z)", "y ~ x + `body mass` + (1 + x | z)"},
+	{"y ~ x - b + (a + b | g) | f | p ~ q", "y ~ x + (1 - b + a + b | g) | f | p ~ q"},
+	{"y ~ x + 1 | g", "y ~ x | g"},
+	{`y ~ s(x, k=3, bs="cr") + s(log(z), knots=c(4, 1, 2), k=3)`, "y ~ s(x, knots=c(0, 50, 100)) + s(log(z), knots=c(1, 2, 4))"},
+	{"y ~ 0 + s(x, k=5) + x | g", "y ~ s(x, knots=c(0, 25, 50, 75, 100)) + x | g"},
 }
 
 func TestCanonicalForm(t *testing.T) {

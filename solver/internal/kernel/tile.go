@@ -2,7 +2,10 @@ package kernel
 
 // A tile is the part of a product of float64 matrices whose sums fit in the registers.
 // The generator of the assembly repeats its size.
-const TileHeight, TileWidth = 4, 12
+const (
+	TileHeight = 4
+	TileWidth  = 12
+)
 
 // A TileRow is one row of a strip of columns.
 type TileRow = [TileWidth]float64
