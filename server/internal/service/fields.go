@@ -1,6 +1,7 @@
 package service
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -14,17 +15,19 @@ import (
 
 // A field is something of a summary that a table can have in columns. One of its functions is set.
 type field struct {
-	name        string
-	details     infer.Details // that the summary must have for it
-	coefficient string        // if the field is the column of that one alone
+	name    string
+	details infer.Details // that the summary must have for it
 
 	number  func(*query.Step) float64
 	integer func(*query.Step) int64
 	text    func(*model.Definition, *query.Step) string
-	// These give a column for each coefficient and contrast, and for each group_by column.
-	ofCoefficient func(*infer.Coefficient) float64
-	ofGroup       func(key string) []string
+	// These give a column for each item, and for each group_by column.
+	items   func(*infer.Summary) items
+	ofGroup func(key string) []string
 }
+
+// items are a number for each of a fit's coefficients, random terms or smooths, by name.
+type items = iter.Seq2[string, float64]
 
 // The fields that say which summary a row is of.
 var (
@@ -45,6 +48,10 @@ var summaryFields = []field{
 	coefficientField("upper", infer.Intervals, func(c *infer.Coefficient) float64 { return c.Upper }),
 	coefficientField("variance_inflation", infer.Collinearity, func(c *infer.Coefficient) float64 { return c.VarianceInflation }),
 	coefficientField("df", infer.PValues, func(c *infer.Coefficient) float64 { return c.DF }),
+	{name: "std_dev", items: stdDevs},
+	{name: "correlation", items: correlations},
+	{name: "levels", items: randomLevels},
+	{name: "edf", items: edfs},
 
 	countField("rows", func(s *infer.Summary) int64 { return s.Rows }),
 	countField("skipped_rows", func(s *infer.Summary) int64 { return s.SkippedRows }),
@@ -88,83 +95,6 @@ var summaryFields = []field{
 	{name: "note_codes", details: noteDetails, text: joinedNoteCodes},
 }
 
-// findFields refuses a name that is unknown, and two that give the same column.
-func findFields(names []string) ([]field, error) {
-	const most = 1024 // which bounds what a request can make of each row
-	if len(names) > most {
-		return nil, model.Invalid(`fields has over %d names: one such as "estimate" gives every coefficient's column`, most).Naming("fields")
-	}
-	var fields []field
-	for i, name := range names {
-		f, err := findField("fields", name)
-		if err != nil {
-			return nil, err
-		}
-		if slices.Contains(names[:i], name) {
-			return nil, model.Invalid("fields has %.80q twice", name).Naming("fields")
-		}
-		if whole, _, alone := strings.Cut(name, "("); alone && slices.Contains(names, whole) {
-			return nil, model.Invalid("fields has %.80q, which %q already gives", name, whole).Naming("fields")
-		}
-		fields = append(fields, f)
-	}
-	return fields, nil
-}
-
-// findField reads what a setting names: a field, or one coefficient's column of it, as in "estimate(x)".
-func findField(setting, name string) (field, error) {
-	whole, rest, alone := strings.Cut(name, "(")
-	at := slices.IndexFunc(summaryFields, func(f field) bool { return f.name == whole })
-	if at < 0 {
-		known := convertAll(summaryFields, func(f field) string { return f.name })
-		return field{}, model.Invalid("%s has %.80q, which is none of %s", setting, name, strings.Join(known, ", ")).Naming(setting)
-	}
-	f := summaryFields[at]
-	if !alone {
-		return f, nil
-	}
-	if f.ofCoefficient == nil {
-		return field{}, model.Invalid("%s has %.80q, but %s is of the whole fit, and takes no coefficient", setting, name, whole).Naming(setting)
-	}
-	coefficient, closed := strings.CutSuffix(rest, ")")
-	if !closed || coefficient == "" {
-		return field{}, model.Invalid("%s has %.80q: name a coefficient between brackets, as in %s(x)", setting, name, whole).Naming(setting)
-	}
-	return f.of(coefficient), nil
-}
-
-// of returns one column of a coefficients' field. It is NaN for a fit without that coefficient.
-func (f field) of(coefficient string) field {
-	column := statisticField(f.name+"("+coefficient+")", f.details, func(s *infer.Summary) float64 {
-		if c := findCoefficient(s, coefficient); c != nil {
-			return f.ofCoefficient(c)
-		}
-		return math.NaN()
-	})
-	column.coefficient = coefficient
-	return column
-}
-
-// findCoefficient returns the coefficient or contrast that has a name, or nil.
-func findCoefficient(s *infer.Summary, name string) *infer.Coefficient {
-	for _, list := range [][]infer.Coefficient{s.Coefficients, s.Contrasts} {
-		if at := slices.IndexFunc(list, func(c infer.Coefficient) bool { return c.Name == name }); at >= 0 {
-			return &list[at]
-		}
-	}
-	return nil
-}
-
-// refuseForecasts is for a read that has no steps.
-func refuseForecasts(setting string, fields ...field) error {
-	for _, f := range fields {
-		if f.details == infer.Forecasts {
-			return model.Invalid("%s has %q, which only the steps of a history have", setting, f.name).Naming(setting)
-		}
-	}
-	return nil
-}
-
 func detailsOf(fields []field) (details infer.Details) {
 	for _, f := range fields {
 		details |= f.details
@@ -172,8 +102,19 @@ func detailsOf(fields []field) (details infer.Details) {
 	return details
 }
 
+// coefficientField has the contrasts too.
 func coefficientField(name string, details infer.Details, get func(*infer.Coefficient) float64) field {
-	return field{name: name, details: details, ofCoefficient: get}
+	return field{name: name, details: details, items: func(s *infer.Summary) items {
+		return func(yield func(string, float64) bool) {
+			for _, list := range [][]infer.Coefficient{s.Coefficients, s.Contrasts} {
+				for i := range list {
+					if !yield(list[i].Name, get(&list[i])) {
+						return
+					}
+				}
+			}
+		}
+	}}
 }
 
 // countField is 0 for a fit that was not solved.
@@ -208,6 +149,14 @@ func forecastOf(s *query.Step) infer.Forecast {
 		return infer.Forecast{Bias: math.NaN(), RMSE: math.NaN()}
 	}
 	return *s.Forecast
+}
+
+// itemsOf is empty for a fit that was not solved.
+func (f field) itemsOf(s *query.Step) items {
+	if s.Solved == nil {
+		return func(func(string, float64) bool) {}
+	}
+	return f.items(s.Solved)
 }
 
 func lags(s *infer.Summary) float64 {

@@ -14,6 +14,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/query"
+	"example.com/gramian/solver/infer"
 )
 
 // historyRows returns each row of a history's tables as "column=value", and the number of messages.
@@ -70,6 +72,7 @@ func asRow(s *pb.Summary, fields ...string) texts {
 			row = append(row, fmt.Sprint("theta=", s.GetLossParameter()))
 		case name == "theta":
 			row = append(row, "theta=NaN")
+		case slices.Contains(texts{"std_dev", "correlation", "levels", "edf"}, name): // of which these fits have none
 		case name == "note_codes":
 			row = append(row, "note_codes="+strings.Join(slices.Compact(noteCodes(s)), " "))
 		case new(pb.Coefficient).ProtoReflect().Descriptor().Fields().ByName(protoreflect.Name(name)) != nil:
@@ -158,4 +161,25 @@ func TestTablesComeInOrderAndInPages(t *testing.T) {
 		_, _, err = r.historyRows(&pb.HistoryRequest{ModelId: "m", Fields: fields})
 		refused(t, err, "InvalidArgument BAD_REQUEST", "fields=fields")
 	}
+}
+
+func TestRandomTermsAndSmoothsHaveAColumnEach(t *testing.T) {
+	b := tableBuilder{fields: must(findFields(texts{"std_dev", "correlation", "levels", "edf(s(z))"}))}
+	add := func(effects ...infer.RandomEffect) {
+		smooths := []infer.Smooth{{Term: "s(x)", EDF: 1.5}, {Term: "s(z)", EDF: 2.5}}
+		b.add(groupRow(nil, query.Summary{Solved: &infer.Summary{RandomEffects: effects, Smooths: smooths}}))
+	}
+	three := infer.RandomEffect{Name: "g", Levels: 9, Terms: texts{"a", "b", "c"}, StdDevs: nums{1, 2, 3}, Correlations: nums{.12, .13, .23}}
+	one := infer.RandomEffect{Name: "g", Levels: 9, Terms: texts{"d"}, StdDevs: nums{4}}
+	add(three, one)
+	add(one)
+	add(one)
+	got := convertAll(b.take(), func(t *pb.Table) string {
+		return strings.Join(convertAll(t.Columns, func(c *pb.Column) string { return fmt.Sprint(c.Name, c.Numbers) }), " ")
+	})
+	equal(t, got, texts{
+		"std_dev(a | g)[1] std_dev(b | g)[2] std_dev(c | g)[3] std_dev(d | g)[4] " +
+			"correlation(a, b | g)[0.12] correlation(a, c | g)[0.13] correlation(b, c | g)[0.23] levels(g)[9] edf(s(z))[2.5]",
+		"std_dev(d | g)[4 4] levels(g)[9 9] edf(s(z))[2.5 2.5]",
+	})
 }

@@ -46,7 +46,7 @@ type tablePages struct {
 func (p *tablePages) Details() infer.Details { return p.details }
 
 func (p *tablePages) Encode(d *model.Definition, step query.Step) (*summaryRow, int) {
-	row := newSummaryRow(d, step)
+	row := &summaryRow{step, d}
 	return row, row.bytes()
 }
 

@@ -12,13 +12,13 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
-	"example.com/gramian/solver/infer"
 )
 
 // An order sorts groups by a column of numbers.
 type order struct {
 	field
 	descending bool
+	whole      field // of which it is one item's column, or the same
 }
 
 // findOrder returns nil for the order of the keys.
@@ -29,17 +29,21 @@ func findOrder(request *gramianv1.SummarizeRequest) (*order, error) {
 		}
 		return nil, nil
 	}
-	f, err := findField("order_by", request.GetOrderBy())
+	whole, item, err := splitField("order_by", request.GetOrderBy())
 	if err != nil {
 		return nil, err
 	}
-	if f.ofCoefficient != nil {
-		return nil, model.Invalid("order_by has %q, which each coefficient has: name one, as in %[1]s(x)", f.name).Naming("order_by")
+	f := whole
+	if item != "" {
+		f = whole.of(item)
+	}
+	if f.items != nil {
+		return nil, model.Invalid("order_by has %q, which gives several columns: name one, as in estimate(x)", f.name).Naming("order_by")
 	}
 	if f.text != nil {
 		return nil, model.Invalid("order_by has %q, which is text: name a number, such as r_squared", f.name).Naming("order_by")
 	}
-	return &order{f, request.GetDescending()}, refuseForecasts("order_by", f)
+	return &order{f, request.GetDescending(), whole}, refuseForecasts("order_by", f)
 }
 
 // list names the list in its page tokens, so that no other order takes them.
@@ -86,7 +90,7 @@ func readInOrder[T any](
 		from = place{math.Float64frombits(r.token.Value), string(r.token.Key)}
 	}
 	best := shortlist{size: r.size, room: min(shortlistBytes, int(r.mostBytes/4))}
-	sought := soughtCoefficient{name: r.order.coefficient}
+	sought := soughtColumn{order: r.order, found: r.order.whole.items == nil}
 	end, err := r.everyGroup(ctx, func(row *summaryRow) error {
 		sought.lookIn(row)
 		at := r.order.placeOf(row)
@@ -185,27 +189,34 @@ func (h *lastOnTop) Pop() any {
 	return row
 }
 
-// A soughtCoefficient tells a misspelt name from one that only some groups lack.
-type soughtCoefficient struct {
-	name    string // empty if none is sought
+// A soughtColumn tells a misspelt item from one that only some groups lack.
+type soughtColumn struct {
+	order   *order
 	found   bool
-	lacking *summaryRow // the first fit with rows that has none such
+	lacking *summaryRow // the first fit with rows
 }
 
-func (s *soughtCoefficient) lookIn(row *summaryRow) {
-	if s.name == "" || s.found || row.Solved == nil {
+func (s *soughtColumn) lookIn(row *summaryRow) {
+	if s.found || row.Solved == nil {
 		return
 	}
-	s.found = findCoefficient(row.Solved, s.name) != nil
+	s.found = slices.Contains(s.columnsOf(row), s.order.name)
 	if s.lacking == nil && row.Solved.Rows > 0 {
 		s.lacking = row
 	}
 }
 
-func (s *soughtCoefficient) check() error {
+func (s *soughtColumn) columnsOf(row *summaryRow) (columns []string) {
+	for item := range s.order.whole.items(row.Solved) {
+		columns = append(columns, s.order.whole.column(item))
+	}
+	return columns
+}
+
+func (s *soughtColumn) check() error {
 	if s.found || s.lacking == nil {
 		return nil
 	}
-	names := convertAll(s.lacking.coefficients, func(c infer.Coefficient) string { return c.Name })
-	return model.Invalid("order_by names %.80q, which is no group's coefficient or contrast; one group has %.400s", s.name, strings.Join(names, ", ")).Naming("order_by")
+	others := cmp.Or(strings.Join(s.columnsOf(s.lacking), ", "), "no "+s.order.whole.name)
+	return model.Invalid("order_by has %.80q, which no group has; one has %.400s", s.order.name, others).Naming("order_by")
 }

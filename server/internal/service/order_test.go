@@ -161,7 +161,8 @@ func TestAShortlistHasNoHoles(t *testing.T) {
 	for range 100 {
 		list := shortlist{size: 1 + random.IntN(30), room: 20_000}
 		for _, i := range random.Perm(50) {
-			row := &summaryRow{coefficients: make([]infer.Coefficient, random.IntN(60))}
+			row := new(summaryRow)
+			row.Solved = &infer.Summary{Coefficients: make([]infer.Coefficient, random.IntN(60))}
 			list.offer(placedRow{place{value: float64(i)}, row})
 		}
 		rows := list.sorted()
@@ -174,17 +175,17 @@ func TestBadFieldsAndOrdersAreRefused(t *testing.T) {
 	r := start(t)
 	r.add("m", &pb.ModelSpec{Formula: "y ~ x", GroupBy: texts{"g"}}, disks(12))
 	for says, request := range map[string]*pb.SummarizeRequest{
-		"none of estimate":             {OrderBy: "slope"},
-		"as in estimate(x)":            {OrderBy: "estimate"},
-		"between brackets":             {OrderBy: "estimate(x) desc"},
-		"takes no coefficient":         {OrderBy: "sigma(x)"},
-		"is text":                      {OrderBy: "notes"},
-		"one group has (Intercept), x": {OrderBy: "estimate(z)"},
-		"descending needs order_by":    {Descending: true},
-		`order_by has "forecast_bias"`: {OrderBy: "forecast_bias"},
-		"steps of a history":           {Fields: texts{"forecast_rmse"}},
-		"already gives":                {Fields: texts{"estimate(x)", "estimate"}},
-		"over 1024 names":              {Fields: make(texts, 1025)},
+		"none of estimate":              {OrderBy: "slope"},
+		"as in estimate(x)":             {OrderBy: "estimate"},
+		"between brackets":              {OrderBy: "estimate(x) desc"},
+		"takes no brackets":             {OrderBy: "sigma(x)"},
+		"is text":                       {OrderBy: "notes"},
+		"one has estimate((Intercept))": {OrderBy: "estimate(z)"},
+		"descending needs order_by":     {Descending: true},
+		`order_by has "forecast_bias"`:  {OrderBy: "forecast_bias"},
+		"steps of a history":            {Fields: texts{"forecast_rmse"}},
+		"already gives":                 {Fields: texts{"estimate(x)", "estimate"}},
+		"over 1024 names":               {Fields: make(texts, 1025)},
 	} {
 		request.ModelId = "m"
 		_, err := r.Summarize(r.ctx, request)

@@ -13,63 +13,88 @@ import (
 // summaryRow is a summary on its way into a table.
 type summaryRow struct {
 	query.Step
-	def          *model.Definition
-	coefficients []infer.Coefficient // and then the contrasts
-}
-
-func newSummaryRow(d *model.Definition, step query.Step) *summaryRow {
-	row := &summaryRow{Step: step, def: d}
-	if s := step.Solved; s != nil {
-		row.coefficients = append(slices.Clip(s.Coefficients), s.Contrasts...)
-	}
-	return row
+	def *model.Definition
 }
 
 func groupRow(d *model.Definition, s query.Summary) *summaryRow {
-	return newSummaryRow(d, query.Step{Summary: s})
+	return &summaryRow{query.Step{Summary: s}, d}
 }
 
 // bytes estimates the memory that the row holds.
 func (r *summaryRow) bytes() int {
-	bytes := 768
-	for i := range r.coefficients {
-		bytes += 160 + len(r.coefficients[i].Name)
+	bytes, s := 768, r.Solved
+	if s == nil {
+		return bytes
 	}
-	if s := r.Solved; s != nil {
-		bytes += 8*(len(s.CovarianceMatrix)+len(s.Eigenvalues)) + 64*(len(s.Anova)+len(s.Tests)+len(s.LassoPath)+len(s.SkippedByColumn))
-		bytes += 160 * (len(s.MarginalEffects) + len(s.RandomEffects) + len(s.Smooths))
-		for _, smooth := range s.Smooths {
-			if curve := smooth.Curve; curve != nil {
-				bytes += 4 * 8 * len(curve.Inputs)
-			}
+	for _, list := range [][]infer.Coefficient{s.Coefficients, s.Contrasts, s.MarginalEffects} {
+		for i := range list {
+			bytes += 160 + len(list[i].Name)
 		}
-		for _, note := range s.Notes {
-			bytes += 32 + len(note.Message)
+	}
+	bytes += 8*(len(s.CovarianceMatrix)+len(s.Eigenvalues)) + 64*(len(s.Anova)+len(s.Tests)+len(s.LassoPath)+len(s.SkippedByColumn)+len(s.Smooths))
+	for _, effect := range s.RandomEffects {
+		bytes += 128 + 64*len(effect.Terms) + 8*len(effect.Correlations)
+	}
+	for _, smooth := range s.Smooths {
+		if smooth.Curve != nil {
+			bytes += 4 * 8 * len(smooth.Curve.Inputs)
 		}
+	}
+	for _, note := range s.Notes {
+		bytes += 32 + len(note.Message)
 	}
 	return bytes
 }
 
-// tableBuilder puts some fields of summaries in tables, and starts another where the coefficients change.
+// tableBuilder puts some fields of summaries in tables, and starts another where the columns change.
 type tableBuilder struct {
 	fields []field
 	tables []*gramianv1.Table
 	bytes  int // at most what they take, encoded
 
 	// These are of the last table.
-	coefficients []infer.Coefficient
-	appenders    []func(*summaryRow) // one for each column
+	items     []itemColumns
+	appenders []func(*summaryRow) // one for each of its other columns
+}
+
+// itemColumns are those of one field.
+type itemColumns struct {
+	field   field
+	names   []string
+	columns []*gramianv1.Column
+}
+
+// suit says whether a row has just these items.
+func (c *itemColumns) suit(row *summaryRow) bool {
+	i := 0
+	for name := range c.field.itemsOf(&row.Step) {
+		if i == len(c.names) || name != c.names[i] {
+			return false
+		}
+		i++
+	}
+	return i == len(c.names)
+}
+
+func (c *itemColumns) append(row *summaryRow) {
+	i := 0
+	for _, value := range c.field.itemsOf(&row.Step) {
+		c.columns[i].Numbers = append(c.columns[i].Numbers, value)
+		i++
+	}
 }
 
 func (b *tableBuilder) add(row *summaryRow) {
-	sameName := func(a, b infer.Coefficient) bool { return a.Name == b.Name }
-	if len(b.tables) == 0 || !slices.EqualFunc(b.coefficients, row.coefficients, sameName) {
+	if len(b.tables) == 0 || slices.ContainsFunc(b.items, func(c itemColumns) bool { return !c.suit(row) }) {
 		b.startTable(row)
 	}
 	for _, appendTo := range b.appenders {
 		appendTo(row)
 	}
-	b.bytes += binary.MaxVarintLen64 * len(b.appenders)
+	for i := range b.items {
+		b.items[i].append(row)
+	}
+	b.bytes += binary.MaxVarintLen64 * len(b.tables[len(b.tables)-1].Columns)
 }
 
 // take returns the tables, and starts afresh.
@@ -81,7 +106,7 @@ func (b *tableBuilder) take() []*gramianv1.Table {
 
 func (b *tableBuilder) startTable(first *summaryRow) {
 	b.tables = append(b.tables, &gramianv1.Table{})
-	b.coefficients, b.appenders = first.coefficients, nil
+	b.items, b.appenders = nil, nil
 	for _, f := range b.fields {
 		switch {
 		case f.number != nil:
@@ -90,13 +115,11 @@ func (b *tableBuilder) startTable(first *summaryRow) {
 			b.addIntegers(f.name, func(r *summaryRow) int64 { return f.integer(&r.Step) })
 		case f.text != nil:
 			b.addText(f.name, func(r *summaryRow) string { return f.text(r.def, &r.Step) })
-		case f.ofCoefficient != nil:
-			for i, c := range first.coefficients {
-				b.addNumbers(f.name+"("+c.Name+")", func(r *summaryRow) float64 { return f.ofCoefficient(&r.coefficients[i]) })
-			}
+		case f.items != nil:
+			b.addItems(f, first)
 		case f.ofGroup != nil:
 			for i, column := range first.def.Spec.GetGroupBy() {
-				b.addText(f.name+"("+column+")", func(r *summaryRow) string { return f.ofGroup(r.Key)[i] })
+				b.addText(f.column(column), func(r *summaryRow) string { return f.ofGroup(r.Key)[i] })
 			}
 		}
 	}
@@ -109,6 +132,15 @@ func (b *tableBuilder) addColumn(name string) *gramianv1.Column {
 	// A table of few rows takes far more in memory than on the wire.
 	b.bytes += decodedGrowth*framing + len(column.Name)
 	return column
+}
+
+func (b *tableBuilder) addItems(f field, first *summaryRow) {
+	added := itemColumns{field: f}
+	for name := range f.itemsOf(&first.Step) {
+		added.names = append(added.names, name)
+		added.columns = append(added.columns, b.addColumn(f.column(name)))
+	}
+	b.items = append(b.items, added)
 }
 
 func (b *tableBuilder) addNumbers(name string, get func(*summaryRow) float64) {

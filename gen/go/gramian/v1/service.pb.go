@@ -1687,6 +1687,8 @@ type HistoryRequest struct {
 	//   - "theta", of LOSS_NEGATIVE_BINOMIAL.
 	//   - A number of Coefficient, such as "estimate". It gives a column for each
 	//     coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+	//   - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+	//     give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
 	//   - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
 	//   - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
 	//   - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1776,8 +1778,8 @@ type HistoryResponse struct {
 	Summaries []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
 	// With `fields`: a row in place of each summary. The columns are "group(NAME)"
 	// for each `group_by` column, "step_start", and those of the fields in their
-	// order. An absent number is NaN, and text comes with `codes`. The rows of a
-	// table have the same coefficients, so another starts where those change.
+	// order. An absent number is NaN, and text comes with `codes`. Another table
+	// starts where the columns change, as when a coefficient appears.
 	Tables        []*Table `protobuf:"bytes,2,rep,name=tables,proto3" json:"tables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -263,6 +263,8 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -284,6 +286,8 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -304,6 +308,8 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -325,6 +331,8 @@ private static final long serialVersionUID = 0L;
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1582,6 +1590,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1604,6 +1614,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1624,6 +1636,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1645,6 +1659,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1667,6 +1683,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1695,6 +1713,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1722,6 +1742,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1749,6 +1771,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -1773,6 +1797,8 @@ private static final long serialVersionUID = 0L;
      * - "theta", of LOSS_NEGATIVE_BINOMIAL.
      * - A number of Coefficient, such as "estimate". It gives a column for each
      *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+     * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+     *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
      * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
      * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
      * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.

@@ -148,6 +148,8 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -167,6 +169,8 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -185,6 +189,8 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.
@@ -204,6 +210,8 @@ public interface HistoryRequestOrBuilder extends
    * - "theta", of LOSS_NEGATIVE_BINOMIAL.
    * - A number of Coefficient, such as "estimate". It gives a column for each
    *   coefficient and contrast: "estimate((Intercept))", "estimate(x)".
+   * - "std_dev", "correlation" and "levels" of the random terms, and "edf" of the smooths. They
+   *   give "std_dev(x | g)", "correlation((Intercept), x | g)", "levels(g)" and "edf(s(x))".
    * - One of those columns alone, such as "estimate(x)". It is NaN in a fit without x.
    * - "span_start", "span_end", "forecast_rows", "forecast_bias", "forecast_rmse".
    * - "notes", a line of "CODE: message" for each, or "note_codes", between spaces.

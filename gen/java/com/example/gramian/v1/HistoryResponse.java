@@ -123,8 +123,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -137,8 +137,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -152,8 +152,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -166,8 +166,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -180,8 +180,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1002,8 +1002,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1019,8 +1019,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1036,8 +1036,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1053,8 +1053,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1077,8 +1077,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1098,8 +1098,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1121,8 +1121,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1145,8 +1145,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1166,8 +1166,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1187,8 +1187,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1209,8 +1209,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1229,8 +1229,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1249,8 +1249,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1263,8 +1263,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1280,8 +1280,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1298,8 +1298,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1312,8 +1312,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -1327,8 +1327,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * With `fields`: a row in place of each summary. The columns are "group(NAME)"
      * for each `group_by` column, "step_start", and those of the fields in their
-     * order. An absent number is NaN, and text comes with `codes`. The rows of a
-     * table have the same coefficients, so another starts where those change.
+     * order. An absent number is NaN, and text comes with `codes`. Another table
+     * starts where the columns change, as when a coefficient appears.
      * </pre>
      *
      * <code>repeated .gramian.v1.Table tables = 2;</code>

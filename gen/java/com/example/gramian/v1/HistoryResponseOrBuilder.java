@@ -66,8 +66,8 @@ public interface HistoryResponseOrBuilder extends
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -78,8 +78,8 @@ public interface HistoryResponseOrBuilder extends
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -89,8 +89,8 @@ public interface HistoryResponseOrBuilder extends
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -100,8 +100,8 @@ public interface HistoryResponseOrBuilder extends
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
@@ -112,8 +112,8 @@ public interface HistoryResponseOrBuilder extends
    * <pre>
    * With `fields`: a row in place of each summary. The columns are "group(NAME)"
    * for each `group_by` column, "step_start", and those of the fields in their
-   * order. An absent number is NaN, and text comes with `codes`. The rows of a
-   * table have the same coefficients, so another starts where those change.
+   * order. An absent number is NaN, and text comes with `codes`. Another table
+   * starts where the columns change, as when a coefficient appears.
    * </pre>
    *
    * <code>repeated .gramian.v1.Table tables = 2;</code>
