@@ -65,7 +65,8 @@ func (a *accumulator) release() {
 	accumulators.Put(a)
 }
 
-func (a *accumulator) add(c chunk) error {
+// add offers its parts to handIn after each run.
+func (a *accumulator) add(c chunk, handIn func(*accumulator) error) error {
 	defer a.forgetRows()
 	a.chunk = c
 	f := &a.frame
@@ -94,6 +95,9 @@ func (a *accumulator) add(c chunk) error {
 	}
 	for _, r := range runs {
 		if err := a.addRun(a.part(r.Key, r.From), r); err != nil {
+			return err
+		}
+		if err := handIn(a); err != nil {
 			return err
 		}
 	}

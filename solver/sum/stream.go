@@ -34,8 +34,7 @@ type chunk struct {
 }
 
 func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Table, error], stream bool) (Parts, error) {
-	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, cores.Count())}
-	p.loads = make(cores.Loads, len(p.lanes))
+	p := newPipeline(ctx, d)
 	defer p.wait()
 	batch := -1
 	for t, err := range tables {
@@ -79,15 +78,14 @@ type pipeline struct {
 	workers sync.WaitGroup
 	results []*accumulator
 
+	workerBytes int64
+	overflow    overflow
+
 	mu       sync.Mutex
 	total    partSet
 	err      error
 	failedAt int
 }
-
-// A worker hands in its parts at this size, or every core would come to hold
-// a copy of every group.
-const workerBytes = 64 << 20
 
 func (p *pipeline) sumHere(c chunk) (Parts, error) {
 	p.results = append(p.results, newAccumulator(p.ctx, p.design))
@@ -182,16 +180,7 @@ func (p *pipeline) process(a *accumulator, c chunk) error {
 	if err := p.ctx.Err(); err != nil {
 		return err
 	}
-	if err := a.add(c); err != nil {
-		return err
-	}
-	if a.bytes < workerBytes {
-		return nil
-	}
-	a.settle()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.total.take(&a.partSet)
+	return a.add(c, p.handIn)
 }
 
 // failIn is fail for the error of a chunk, which is its place if it names no row.

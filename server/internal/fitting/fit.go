@@ -48,6 +48,7 @@ type Request struct {
 func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledger.Result, error) {
 	defer mem.Release()
 	job := f.newJob(r.Rows, r.BatchID != "" || r.Position != nil, mem)
+	job.parts.mostBytes = f.catalog.Limits.SpoolBytes
 	defer job.close()
 	t, err := f.ledger.Resolve(ctx, r.Target, r.BatchID, r.Spec, job.sample(ctx))
 	if err != nil {
@@ -63,7 +64,8 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	if needsRows && parts.Rows() == 0 {
 		return ledger.Result{}, noRows(parts)
 	}
-	if creates && !t.Definition.KeepsRows() { // whose later rows may bring any level
+	// Later rows may bring any level to a model that keeps them, and spooled parts are too many to solve here.
+	if creates && !t.Definition.KeepsRows() && job.parts.file == nil {
 		if err := f.checkHypotheses(ctx, t.Definition, parts, job.records); err != nil {
 			return ledger.Result{}, err
 		}

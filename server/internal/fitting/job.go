@@ -1,6 +1,7 @@
 package fitting
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"sync"
@@ -31,6 +32,7 @@ type job struct {
 	keepErr  error
 	spool    tableSpool
 	blocks   blockSpool // filled by sum, for a model that keeps its rows
+	parts    partSpool  // filled by sum, if it may be and the labels are too many
 	reserved int64      // what mem held before the job
 }
 
@@ -41,13 +43,17 @@ func (f *Fitter) newJob(rows *Rows, identified bool, mem *budget.Lease) *job {
 func (j *job) close() {
 	j.spool.close()
 	j.blocks.close()
+	j.parts.close()
 }
 
 // summed returns the job's parts, with all else that sum has made.
 func (j *job) summed(parts sum.Parts) ledger.Summed {
-	s := ledger.Summed{Parts: parts, Records: j.records, Blocks: j.blocks.held, BlockBytes: j.blocks.bytes}
+	s := ledger.Summed{Parts: parts, Records: j.records, Blocks: j.blocks.held, Bytes: j.blocks.bytes}
 	if j.blocks.file != nil {
 		s.Spooled = j.blocks.spooled
+	}
+	if j.parts.file != nil {
+		s.SpooledParts, s.Bytes = j.parts.spooled, j.parts.file.Size()
 	}
 	return s
 }
@@ -126,10 +132,10 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 		d, parts, err = j.sumAndSplit(metered, d)
 	case whole && d.Need.NeedsPass:
 		d, parts, err = j.sumInPasses(metered, d)
-	case j.kept != nil || !j.rows.streamed():
-		d, parts, err = j.sumKept(metered, d)
+	case j.parts.mostBytes > 0 && d.Partitioned():
+		d, parts, err = j.sumAndSpool(metered, d)
 	default:
-		d, parts, err = j.sumStream(metered, d)
+		d, parts, err = j.sumOnce(metered, d)
 	}
 	if err != nil {
 		return nil, nil, j.rows.locate(err)
@@ -140,6 +146,27 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 		bytes += int64(len(group) + len(record))
 	}
 	return d, parts, j.mem.Grow(ctx, bytes-j.mem.Used())
+}
+
+func (j *job) sumOnce(ctx context.Context, d *model.Definition) (*model.Definition, sum.Parts, error) {
+	if j.kept != nil || !j.rows.streamed() {
+		return j.sumKept(ctx, d)
+	}
+	return j.sumStream(ctx, d)
+}
+
+// sumAndSpool is sumOnce. If the parts outgrow the memory, it spools them all and returns their groups' totals.
+func (j *job) sumAndSpool(ctx context.Context, d *model.Definition) (*model.Definition, sum.Parts, error) {
+	most := min(mostPartBytes, j.catalog.Memory.Most()/4, j.catalog.Limits.BatchBytes/2)
+	settled, parts, err := j.sumOnce(sum.WithOverflow(ctx, most, func(run sum.Parts) error { return j.parts.add(ctx, d, run) }), d)
+	if err != nil || j.parts.file == nil {
+		return settled, parts, err
+	}
+	bytes := parts.Bytes()
+	if err := cmp.Or(j.parts.add(ctx, settled, parts), sum.Meter(ctx, -bytes)); err != nil {
+		return nil, nil, err
+	}
+	return settled, j.parts.totals, j.parts.checkLabels(ctx)
 }
 
 func (j *job) sumInPasses(ctx context.Context, d *model.Definition) (*model.Definition, sum.Parts, error) {

@@ -42,6 +42,8 @@ type change struct {
 	keepsAll bool
 	// spellingsChecked says that the model is being made of one write, whose keys need no check.
 	spellingsChecked bool
+	// partsAreNew says that it is being made of one write of rows, which brings each part once.
+	partsAreNew bool
 }
 
 func (l *Ledger) newChange(tx *store.Tx, m *store.Model, d *model.Definition) *change {
@@ -101,13 +103,13 @@ func (c *change) apply(w *Write) (r Result, err error) {
 func (c *change) begin(w *Write) error {
 	c.cleared = nil
 	if c.model != nil && w.Mode != Replace {
-		c.spellingsChecked = false
+		c.spellingsChecked, c.partsAreNew = false, false
 		c.advance()
 		return c.adoptTypes(w.Definition)
 	}
 	c.replaced = c.model
 	c.keepsAll = w.kind == ofModels
-	c.spellingsChecked = w.spellingsChecked
+	c.spellingsChecked, c.partsAreNew = w.spellingsChecked, w.kind == ofRows
 	c.start(store.NewModel(w.ID, uuid.NewString(), c.now), nil)
 	if c.replaced != nil {
 		c.model.Version = c.replaced.Version // all that it takes over

@@ -113,13 +113,13 @@ func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Res
 		groups := w.groups()
 		defer func() { r.Partial, r.Groups = true, groups }()
 	}
-	if w.parts > sharedParts || w.summed.Spooled != nil {
+	if w.parts > sharedParts || w.summed.spools() {
 		// At 0 bytes, only a write that makes a new model is drafted.
-		if r, err := l.commitDraft(ctx, w.inSlices(), w.summed.BlockBytes); !errors.Is(err, errNoDraft) {
+		if r, err := l.commitDraft(ctx, w.inSlices(), w.summed.Bytes); !errors.Is(err, errNoDraft) {
 			return r, err
 		}
 	}
-	if w.Mode == Replace || w.Mode == ReplaceParts || w.kind == ofModels || w.summed.Spooled != nil {
+	if w.Mode == Replace || w.Mode == ReplaceParts || w.kind == ofModels || w.summed.spools() {
 		l.tidy(ctx)
 		p := &Pending{write: w, stream: &Stream{}}
 		l.commit(ctx, []*Pending{p})
@@ -137,7 +137,7 @@ func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Res
 
 // inSlices returns a write that was summed in memory, cut for a draft's transactions.
 func (w *Write) inSlices() *Write {
-	sorted, offered := inKeyOrder(w.summed.Parts), recordsOf(w.summed.Parts, w.summed.Records)
+	sorted, offered := InKeyOrder(w.summed.held()), recordsOf(w.summed.Parts, w.summed.Records)
 	cut := *w
 	cut.slices = w.summed.thenSpooled(func(yield func(slice) bool) {
 		parts, records := sorted, offered
@@ -145,7 +145,7 @@ func (w *Write) inSlices() *Write {
 			some := parts[:min(len(parts), sliceParts)]
 			s := slice{parts: make(sum.Parts, len(some))}
 			for _, p := range some {
-				s.parts[design.PartKey(p.PartKey)] = p.sum
+				s.parts[design.PartKey(p.PartKey)] = p.Sum
 			}
 			parts = parts[len(some):]
 			// A Record goes with its group's last part, so that the group is written once.
@@ -167,21 +167,22 @@ func (w *Write) inSlices() *Write {
 	return &cut
 }
 
-type keyedSum struct {
+// KeyedSum is a part in memory.
+type KeyedSum struct {
 	store.PartKey
-	sum *sum.Sum
+	Sum *sum.Sum
 }
 
-// inKeyOrder sorts each group's parts apart, so that few comparisons are of text.
-func inKeyOrder(parts sum.Parts) []keyedSum {
-	byGroup := map[string][]keyedSum{}
+// InKeyOrder lists parts as the store does. It sorts each group's parts apart, so that few comparisons are of text.
+func InKeyOrder(parts sum.Parts) []KeyedSum {
+	byGroup := map[string][]KeyedSum{}
 	for key, s := range parts {
-		byGroup[key.Group] = append(byGroup[key.Group], keyedSum{store.PartKey(key), s})
+		byGroup[key.Group] = append(byGroup[key.Group], KeyedSum{store.PartKey(key), s})
 	}
-	sorted := make([]keyedSum, 0, len(parts))
+	sorted := make([]KeyedSum, 0, len(parts))
 	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
 		own := byGroup[group]
-		slices.SortFunc(own, func(a, b keyedSum) int {
+		slices.SortFunc(own, func(a, b KeyedSum) int {
 			if a.Step != b.Step {
 				return cmp.Compare(a.Step, b.Step)
 			}

@@ -132,8 +132,8 @@ func writeFit(out io.Writer, h export.Header, d *model.Definition, summed Summed
 	m := h.Model
 	m.Spec, m.Inputs, m.ResponseLevels, m.Frozen, m.Bytes = d.Spec, d.Message().GetInputs(), nil, d.Frozen(), 0
 	var parts []export.Part
-	for _, p := range inKeyOrder(summed.Parts) {
-		data, err := p.sum.MarshalBinary()
+	for _, p := range InKeyOrder(summed.Parts) {
+		data, err := p.Sum.MarshalBinary()
 		if err != nil {
 			return nil, err
 		}

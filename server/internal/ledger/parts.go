@@ -193,7 +193,7 @@ func (c *change) rewrite(keys []store.PartKey, touched *int64) error {
 	totals := map[store.PartKey]*sum.Sum{}
 	maybeStored := slices.DeleteFunc(slices.Clone(keys), func(key store.PartKey) bool {
 		g := c.groups[key.Group]
-		return !g.stored || key.Step > g.last
+		return c.partsAreNew || !g.stored || key.Step > g.last
 	})
 	err := c.tx.Parts(c.model, maybeStored, func(p store.Part) (err error) {
 		*touched += p.Bytes

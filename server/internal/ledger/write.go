@@ -149,18 +149,32 @@ type slice struct {
 // Summed is what some rows have been made into.
 type Summed struct {
 	Parts sum.Parts
+	// SpooledParts, if set, yields the parts in order, some at a time. Parts then has only each group's
+	// total, and the labels have been checked.
+	SpooledParts iter.Seq2[sum.Parts, error]
 	// Records are those made with these sums.
 	Records multipass.Records
 	// The rows of a model that keeps them are in Blocks, and then in any that Spooled yields some at a time.
-	Blocks     []Block
-	Spooled    iter.Seq2[[]Block, error]
-	BlockBytes int64
+	Blocks  []Block
+	Spooled iter.Seq2[[]Block, error]
+	// Bytes is the size of the blocks and the spooled parts.
+	Bytes int64
+}
+
+func (s Summed) spools() bool { return s.Spooled != nil || s.SpooledParts != nil }
+
+// held returns the parts that are written from memory.
+func (s Summed) held() sum.Parts {
+	if s.SpooledParts != nil {
+		return nil
+	}
+	return s.Parts
 }
 
 // NewWrite returns the write of rows that have been summed in memory.
 func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, summed Summed) (*Write, error) {
 	parts := summed.Parts
-	if err := checkKeys(t.Definition, parts); err != nil {
+	if err := CheckKeys(t.Definition, parts); err != nil {
 		return nil, err
 	}
 	creates := t.UID == ""
@@ -169,7 +183,7 @@ func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, summ
 			return nil, err
 		}
 	}
-	all := slice{parts: parts, blocks: summed.Blocks, records: recordsOf(parts, summed.Records)}
+	all := slice{parts: summed.held(), blocks: summed.Blocks, records: recordsOf(parts, summed.Records)}
 	return &Write{
 		Target: t, kind: ofRows, identities: identities, origins: origins, spellingsChecked: creates,
 		summed: summed, slices: summed.thenSpooled(slices.Values([]slice{all})),
@@ -177,7 +191,7 @@ func (l *Ledger) NewWrite(t Target, identities []Identity, origins Origins, summ
 	}, nil
 }
 
-// thenSpooled yields some slices, and then those of the spooled blocks.
+// thenSpooled yields some slices, and then those of the spooled parts or blocks.
 func (s Summed) thenSpooled(first iter.Seq[slice]) iter.Seq2[slice, error] {
 	return func(yield func(slice, error) bool) {
 		for one := range first {
@@ -185,19 +199,17 @@ func (s Summed) thenSpooled(first iter.Seq[slice]) iter.Seq2[slice, error] {
 				return
 			}
 		}
-		if s.Spooled == nil {
-			return
-		}
-		for blocks, err := range s.Spooled {
-			if !yield(slice{blocks: blocks}, err) {
-				return
-			}
+		switch {
+		case s.SpooledParts != nil:
+			s.SpooledParts(func(parts sum.Parts, err error) bool { return yield(slice{parts: parts}, err) })
+		case s.Spooled != nil:
+			s.Spooled(func(blocks []Block, err error) bool { return yield(slice{blocks: blocks}, err) })
 		}
 	}
 }
 
-// checkKeys refuses the first row whose group or label is too long for the store to index.
-func checkKeys(d *model.Definition, parts sum.Parts) error {
+// CheckKeys refuses the first row whose group or label is too long for the store to index.
+func CheckKeys(d *model.Definition, parts sum.Parts) error {
 	var first *design.Error
 	var place design.Place
 	for key, s := range parts {

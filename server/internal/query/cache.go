@@ -21,11 +21,12 @@ type (
 		group, options string
 		countsLabels   bool
 		skipsMeats     bool
-		purpose        purpose
 	}
 	cachedFit struct {
 		state store.GroupState
 		infer.Outcome
+		purpose  purpose           // the most that the fit serves
+		large    bool              // so that is the most that calls have needed
 		resolved *model.Definition // if the model's formula needed that
 		// seen is the latest version that the fit is known to be of.
 		seen atomic.Pointer[sighting]
@@ -48,27 +49,37 @@ func fitBytes(key fitKey, cached *cachedFit) int {
 }
 
 func (p *plan) fitKey(group string) fitKey {
-	return fitKey{p.def.UID, p.def.Revision, group, p.options.Key, p.countsLabels(), p.skipsMeats(), anything}
+	return fitKey{p.def.UID, p.def.Revision, group, p.options.Key, p.countsLabels(), p.skipsMeats()}
 }
 
-// countsLabels reports whether the fits must know their labels, which only a summary tells of.
-func (p *plan) countsLabels() bool { return p.def.Partitioned() && p.purpose == anything }
+// countsLabels reports whether the store must count the fits' labels, which only a summary tells of.
+// A fit whose effects they are counts them as it goes.
+func (p *plan) countsLabels() bool {
+	d := p.def.Design
+	fitsLabels := d.SumsLabels() && d.Model.Absorbs() && p.options.Formula == ""
+	return d.Partitioned() && !fitsLabels && p.purpose == anything
+}
 
-// Of a fit larger than this, the cache keeps only what its call needed.
+// Of a fit larger than this, the cache keeps only what calls have needed of it, or of the one before.
 const wholeFitBytes = 4 << 20
 
 func (p *plan) cache(state store.GroupState, outcome infer.Outcome) {
-	key := p.fitKey(state.Key)
-	if fit := outcome.Fit; fit != nil && p.purpose != anything && fit.Bytes() > wholeFitBytes {
-		key.purpose = p.purpose
-		outcome.Fit = fit.ForPredictions(p.purpose == predictionsWithErrors)
-	}
 	entry := &cachedFit{state: state, Outcome: outcome}
+	if fit := outcome.Fit; fit != nil && fit.Bytes() > wholeFitBytes {
+		entry.purpose = p.purpose
+		if last := p.entry(state.Key); last != nil && last.large && last.purpose.serves(p.purpose) {
+			entry.purpose = last.purpose
+		}
+		entry.large = true
+		if entry.purpose != anything {
+			entry.Fit = fit.ForPredictions(entry.purpose == predictionsWithErrors)
+		}
+	}
 	if p.def.Resolved {
 		entry.resolved = p.def
 	}
 	entry.seen.Store(p.seen)
-	p.reader.fits.Set(key, entry)
+	p.reader.fits.Set(p.fitKey(state.Key), entry)
 }
 
 // cached answers for a group without reading its parts, if it can.
@@ -79,15 +90,12 @@ func (p *plan) cached(state store.GroupState) (infer.Outcome, bool) {
 	if p.unresolvable != nil {
 		return infer.Outcome{Failure: p.unresolvable}, true
 	}
-	if outcome, ok := p.cachedFor(anything, state); ok {
-		return outcome, true
-	}
 	return p.cachedFor(p.purpose, state)
 }
 
 func (p *plan) cachedFor(purpose purpose, state store.GroupState) (infer.Outcome, bool) {
-	hit := p.entry(purpose, state.Key)
-	if hit == nil || hit.state != state || !p.sameFormula(hit) || p.outdated {
+	hit := p.entry(state.Key)
+	if hit == nil || !hit.purpose.serves(purpose) || hit.state != state || !p.sameFormula(hit) || p.outdated {
 		return infer.Outcome{}, false
 	}
 	if !hit.seen.Load().at.After(p.seen.at) {
@@ -97,10 +105,8 @@ func (p *plan) cachedFor(purpose purpose, state store.GroupState) (infer.Outcome
 }
 
 // entry returns a group's latest fit, of any state, or nil.
-func (p *plan) entry(purpose purpose, group string) *cachedFit {
-	key := p.fitKey(group)
-	key.purpose = purpose
-	hit, _ := p.reader.fits.GetIfPresent(key)
+func (p *plan) entry(group string) *cachedFit {
+	hit, _ := p.reader.fits.GetIfPresent(p.fitKey(group))
 	return hit
 }
 

@@ -41,9 +41,12 @@ type purpose int
 
 const (
 	anything purpose = iota
-	predictions
 	predictionsWithErrors
+	predictions
 )
+
+// serves reports whether a fit for the purpose has all that another needs.
+func (p purpose) serves(other purpose) bool { return p <= other }
 
 func (r *Reader) newPlan(d *model.Definition, o model.Options) *plan {
 	o.Now = r.catalog.Now()

@@ -16,7 +16,7 @@ import (
 // Unlike a solve, a refit may outlast many a caller. So it belongs to none, and ends when the last has left.
 type sharedRefits struct {
 	mu      sync.Mutex
-	flights map[fitKey]*refitFlight
+	flights map[wantedFit]*refitFlight
 }
 
 type refitFlight struct {
@@ -37,7 +37,7 @@ type refitted struct {
 // awaitRefit gives the batch's one group the outcome of a refit that has all the writes that it must.
 func (b *batch) awaitRefit(ctx context.Context, g *group) error {
 	for {
-		r, err := b.reader.shareRefit(ctx, b.fitsOf(b.modelID), b.fitKey(g.state.Key))
+		r, err := b.reader.shareRefit(ctx, b.fitsOf(b.modelID), wantedFit{b.fitKey(g.state.Key), b.purpose})
 		if refusal := model.Refusal(err); refusal != nil && refusal.Reason == model.ModelReplaced {
 			return errOvertaken
 		}
@@ -70,8 +70,7 @@ func (b *batch) countFit(ctx context.Context, fit *infer.Fit) error {
 }
 
 // shareRefit waits for the refit of a key that is in progress, or else for a new one.
-func (r *Reader) shareRefit(ctx context.Context, like fitsOf, key fitKey) (refitted, error) {
-	key.purpose = like.purpose
+func (r *Reader) shareRefit(ctx context.Context, like fitsOf, key wantedFit) (refitted, error) {
 	s := &r.refits
 	s.mu.Lock()
 	f := s.flights[key]
@@ -96,12 +95,12 @@ func (r *Reader) shareRefit(ctx context.Context, like fitsOf, key fitKey) (refit
 }
 
 // startRefit needs the lock.
-func (r *Reader) startRefit(like fitsOf, key fitKey) *refitFlight {
+func (r *Reader) startRefit(like fitsOf, key wantedFit) *refitFlight {
 	s := &r.refits
 	ctx, cancel := context.WithCancel(r.background)
 	f := &refitFlight{cancel: cancel, done: make(chan struct{})}
 	if s.flights == nil {
-		s.flights = map[fitKey]*refitFlight{}
+		s.flights = map[wantedFit]*refitFlight{}
 	}
 	s.flights[key] = f
 	r.running.Go(func() {
@@ -119,7 +118,7 @@ func (r *Reader) startRefit(like fitsOf, key fitKey) *refitFlight {
 }
 
 // end needs the lock.
-func (s *sharedRefits) end(key fitKey, f *refitFlight) {
+func (s *sharedRefits) end(key wantedFit, f *refitFlight) {
 	f.cancel()
 	if s.flights[key] == f {
 		delete(s.flights, key)

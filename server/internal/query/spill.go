@@ -2,6 +2,7 @@ package query
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/spool"
@@ -36,6 +37,9 @@ func (s *spillBuffer) put(step int64, label string, data []byte) error {
 		if err := s.flush(); err != nil {
 			return err
 		}
+	}
+	if need := len(s.tail) + len(label) + len(data) + 2*binary.MaxVarintLen64; need > cap(s.tail) {
+		s.tail = slices.Grow(s.tail, max(need, min(2*need, s.capacity))-len(s.tail)) // append would copy it five times over
 	}
 	s.tail = binary.AppendVarint(s.tail, step)
 	s.tail = binary.AppendUvarint(s.tail, uint64(len(label)))

@@ -30,17 +30,12 @@ func (p *plan) cachedOrStale(state store.GroupState) (infer.Outcome, bool) {
 }
 
 // freshEnough returns the group's most recent fit, if max_staleness allows it.
-func (p *plan) freshEnough(state store.GroupState) (best *cachedFit) {
-	for _, purpose := range []purpose{anything, p.purpose} {
-		hit := p.entry(purpose, state.Key)
-		if hit == nil || !p.freshEnoughAt(hit.seen.Load()) {
-			continue
-		}
-		if best == nil || hit.seen.Load().version > best.seen.Load().version {
-			best = hit
-		}
+func (p *plan) freshEnough(state store.GroupState) *cachedFit {
+	hit := p.entry(state.Key)
+	if hit == nil || !hit.purpose.serves(p.purpose) || !p.freshEnoughAt(hit.seen.Load()) {
+		return nil
 	}
-	return best
+	return hit
 }
 
 func (p *plan) freshEnoughAt(seen *sighting) bool {
@@ -64,10 +59,16 @@ func (p *plan) answeredVersion() int64 {
 	return p.seen.version
 }
 
+// wantedFit names a fit that is being made for a purpose.
+type wantedFit struct {
+	fitKey
+	purpose purpose
+}
+
 // followers has the groups that reads have found stale, until they are fitted again.
 type followers struct {
 	mu     sync.Mutex
-	groups map[fitKey]map[string]bool // by the key without its group
+	groups map[wantedFit]map[string]bool // by the key without its group
 }
 
 // catchUp has the groups that the call answered from earlier versions fitted behind it.
@@ -75,14 +76,13 @@ func (p *plan) catchUp(id string) {
 	if p.lacking == nil {
 		return
 	}
-	r, key := p.reader, p.fitKey("")
-	key.purpose = p.purpose
+	r, key := p.reader, wantedFit{p.fitKey(""), p.purpose}
 	f := &r.followers
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.groups[key] == nil {
 		if f.groups == nil {
-			f.groups = map[fitKey]map[string]bool{}
+			f.groups = map[wantedFit]map[string]bool{}
 		}
 		f.groups[key] = map[string]bool{}
 		like := p.fitsOf(id)
@@ -96,7 +96,7 @@ func (p *plan) catchUp(id string) {
 }
 
 // take returns the groups that wait. If there are none, their follower must end.
-func (f *followers) take(key fitKey) []string {
+func (f *followers) take(key wantedFit) []string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	groups := slices.Sorted(maps.Keys(f.groups[key]))
@@ -109,7 +109,7 @@ func (f *followers) take(key fitKey) []string {
 
 // follow fits stale groups for as long as reads find some. It rests between rounds, to
 // leave the cores to calls, but no longer than lets the next fit come before this one is too old.
-func (r *Reader) follow(key fitKey, like fitsOf, staleness time.Duration) {
+func (r *Reader) follow(key wantedFit, like fitsOf, staleness time.Duration) {
 	const leastRest = 5 * time.Millisecond
 	ctx := r.background
 	for groups := r.followers.take(key); len(groups) > 0; groups = r.followers.take(key) {
