@@ -1,0 +1,154 @@
+package reml
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/dense"
+)
+
+// point is the fit under some variances.
+//
+// It solves for the border in spherical coordinates, where each penalised coefficient has a
+// variance of 1. One that has no variance gets a faint one, since the slope at 0 is wanted.
+type point struct {
+	*Problem
+	variances []variance
+	values    []float64 // of the parameters
+	axes      []matrix  // by term: what each spherical coordinate adds to a level's coefficients
+
+	// criterion is minus twice the restricted log-likelihood, less a constant, or +Inf.
+	criterion float64
+	logDet    float64
+	squares   float64 // of the residuals and the spherical coefficients
+
+	inverse   matrix    // of the border's information
+	spherical []float64 // its coefficients
+	freedom   []float64 // each penalised one's degrees of freedom
+	residual  []float64 // the combination of the border's own columns and the response that is left over
+}
+
+const faint = 1e-20
+
+func (p *Problem) evaluate(ctx context.Context, variances []variance) (*point, error) {
+	at := &point{Problem: p, variances: variances, values: p.pack(variances), criterion: math.Inf(1)}
+	for _, v := range variances {
+		at.axes = append(at.axes, v.axes(faint))
+	}
+	gram, err := at.sumBlocks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	at.transform(gram, at.toSpherical)
+	at.inverse = gram.leading(p.border)
+	for j := p.free; j < p.border; j++ {
+		at.inverse.row(j)[j]++
+	}
+	logDet, ok := dense.Invert(ctx, at.inverse.data, p.border)
+	if !ok {
+		return at, ctx.Err()
+	}
+	at.logDet += logDet
+	at.solveBorder(gram)
+	if criterion := at.logDet + at.misfit(); !math.IsNaN(criterion) && !math.IsInf(criterion, 0) {
+		at.criterion = criterion
+	}
+	return at, nil
+}
+
+// sumBlocks returns the Gram matrix of the border and the response, once the blocks' effects are integrated out.
+func (at *point) sumBlocks(ctx context.Context) (matrix, error) {
+	type totals struct {
+		gram   matrix
+		logDet dd.Float
+	}
+	all, err := sweep(ctx, at.Problem, func() *totals { return &totals{gram: zeros(at.border+1, at.border+1)} }, func(t *totals, b *block, index int) {
+		t.logDet = t.logDet.Add(dd.New(b.load(index, at.values)))
+		for r := range b.factor.rows {
+			addOuter(t.gram, b.columns, b.factor.row(r)[b.size:], b.solved.row(r)[b.size:])
+		}
+	})
+	gram := all[0].gram
+	for i, t := range all {
+		if at.logDet += t.logDet.Hi; i > 0 {
+			floats.Add(gram.data, t.gram.data)
+		}
+	}
+	floats.Add(gram.data, at.within.data)
+	gram.mirror()
+	return gram, err
+}
+
+func (at *point) solveBorder(gram matrix) {
+	products := gram.row(at.border)[:at.border]
+	at.spherical = at.inverse.apply(products)
+	at.squares = gram.at(at.border, at.border) - floats.Dot(at.spherical, products)
+	at.freedom = make([]float64, at.border)
+	for j := at.free; j < at.border; j++ { // it is 1 less the inverse's diagonal, but that would cancel
+		at.freedom[j] = floats.Dot(at.inverse.row(j), gram.row(j)[:at.border])
+	}
+	at.residual = make([]float64, at.border+1)
+	floats.ScaleTo(at.residual[:at.border], -1, at.spherical)
+	at.fromSpherical(matrix{at.border, 1, at.residual[:at.border]})
+	at.residual[at.border] = 1
+}
+
+// misfit is the residuals' part of the criterion.
+func (at *point) misfit() float64 {
+	if at.knownScale {
+		return at.squares
+	}
+	return at.df * math.Log(at.squares/at.df)
+}
+
+// precision is 1 over the residual variance.
+func (at *point) precision() float64 {
+	if at.knownScale {
+		return 1
+	}
+	return at.df / at.squares
+}
+
+// toSpherical turns rows of products with the border's columns into those with the spherical ones.
+func (at *point) toSpherical(m matrix) { at.mixRows(m, func(axes matrix) matrix { return axes }) }
+
+// fromSpherical turns rows of spherical coefficients into those of the border's columns.
+func (at *point) fromSpherical(m matrix) { at.mixRows(m, matrix.transposed) }
+
+func (at *point) mixRows(m matrix, mixer func(axes matrix) matrix) {
+	for k, t := range at.terms {
+		if t.inBlocks || t.width == 0 {
+			continue
+		}
+		mix, mixed := mixer(at.axes[k]), make([]float64, t.width*m.columns)
+		for level := range t.levels {
+			rows := m.data[t.column(level)*m.columns:][:len(mixed)]
+			dense.Multiply(mixed, mix.data, rows, t.width, t.width, m.columns)
+			copy(rows, mixed)
+		}
+	}
+}
+
+// transform applies a change of rows to both sides of a symmetric matrix.
+func (at *point) transform(m matrix, change func(matrix)) {
+	if at.free == at.border {
+		return
+	}
+	change(m)
+	for i := range m.rows {
+		for j := range i {
+			m.row(i)[j], m.row(j)[i] = m.at(j, i), m.at(i, j)
+		}
+	}
+	change(m)
+}
+
+// covariance returns that of the border's coefficients, over the residual variance.
+func (at *point) covariance() matrix {
+	covariance := at.inverse.clone()
+	at.transform(covariance, at.fromSpherical)
+	return covariance
+}

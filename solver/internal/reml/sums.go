@@ -1,0 +1,91 @@
+// Package reml chooses the variances of penalised terms by restricted maximum
+// likelihood, from sums of products alone. Random effects and smooths are both such terms.
+//
+// The levels of one factor, with any that are nested in them, make small independent
+// blocks. Those are eliminated one at a time, and leave a dense border of all the other columns.
+// Variances are in units of the residual one, as lme4's θ².
+package reml
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/linalg"
+)
+
+// Sums are the products of the random terms' columns. A cell is the rows that have the same level of every term.
+type Sums struct {
+	// Columns counts the others: those with coefficients, and the response.
+	Columns int        `cbor:"Columns"`
+	Terms   []TermSums `cbor:"Terms"`
+	// Grams has, for each cell, that of all the terms' columns, as a linalg.Symmetric holds it.
+	Grams Products `cbor:"Grams"`
+}
+
+// TermSums are those of one term.
+type TermSums struct {
+	Width  int     `cbor:"Width"`
+	Levels int     `cbor:"Levels"`
+	Cells  []int32 `cbor:"Cells"` // has the level of each
+	// Products has, for each level and each of the term's columns, those with the other Columns.
+	Products Products `cbor:"Products"`
+}
+
+// Width counts the columns of all the terms.
+func (s *Sums) Width() (columns int) {
+	for _, t := range s.Terms {
+		columns += t.Width
+	}
+	return columns
+}
+
+// GramSize is the number of products in a cell's Gram matrix.
+func (s *Sums) GramSize() int { return s.Width() * (s.Width() + 1) / 2 }
+
+func (s *Sums) cells() int {
+	if len(s.Terms) == 0 {
+		return 0
+	}
+	return len(s.Terms[0].Cells)
+}
+
+// grams returns the way to a cell's.
+func (s *Sums) grams() func(cell int) linalg.Symmetric {
+	width, size := s.Width(), s.GramSize()
+	return func(cell int) linalg.Symmetric { return linalg.Symmetric{N: width, Data: s.Grams[cell*size:][:size]} }
+}
+
+// Complete reports whether sums that were stored are whole.
+func (s *Sums) Complete() bool {
+	return len(s.Grams) == s.cells()*s.GramSize() && !slices.ContainsFunc(s.Terms, func(t TermSums) bool {
+		outside := func(level int32) bool { return level < 0 || int(level) >= t.Levels }
+		return len(t.Cells) != s.cells() || len(t.Products) != t.Levels*t.Width*s.Columns || slices.ContainsFunc(t.Cells, outside)
+	})
+}
+
+// Products are stored as bytes, which are far quicker to read than a list.
+type Products []dd.Float
+
+const productBytes = 16
+
+// MarshalBinary implements encoding.BinaryMarshaler.
+func (p Products) MarshalBinary() ([]byte, error) {
+	data := make([]byte, 0, productBytes*len(p))
+	for _, x := range p {
+		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x.Hi))
+		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x.Lo))
+	}
+	return data, nil
+}
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (p *Products) UnmarshalBinary(data []byte) error {
+	*p = make(Products, len(data)/productBytes)
+	for i := range *p {
+		high, low := binary.LittleEndian.Uint64(data[productBytes*i:]), binary.LittleEndian.Uint64(data[productBytes*i+8:])
+		(*p)[i] = dd.Float{Hi: math.Float64frombits(high), Lo: math.Float64frombits(low)}
+	}
+	return nil
+}
