@@ -39,6 +39,8 @@ type Smooth interface {
 	// Roughness returns rows R over the columns, one fewer than they are. For
 	// coefficients c, ‖R·c‖² is the integral of the squared second derivative.
 	Roughness() [][]float64
+	// Knots returns them all, in order. Do not change the result.
+	Knots() []float64
 }
 
 // Text is a basis that turns a string into counts, with a column for each key seen.

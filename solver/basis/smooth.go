@@ -15,7 +15,13 @@ const (
 )
 
 // smooth spans, with the intercept, what mgcv's s(x, bs = "cr") does.
-type smooth struct{ naturalSpline }
+type smooth struct {
+	naturalSpline
+	at []float64
+}
+
+// Knots implements Smooth.
+func (b smooth) Knots() []float64 { return b.at }
 
 func newSmooth(c *Call) (Basis, error) {
 	if c.Has("bs") && c.Args["bs"] != "cr" {
@@ -31,7 +37,7 @@ func newSmooth(c *Call) (Basis, error) {
 		return nil, errors.New("a smooth's knots must all differ")
 	}
 	b, err := naturalSplineOn(newKnots(t[0], t[1:last], t[last], 3), 1)
-	return smooth{b}, err
+	return smooth{b, t}, err
 }
 
 // smoothKnots reads k or knots, and leaves only the knots in the call. While

@@ -13,16 +13,17 @@ import (
 
 // Design is a spec compiled against the types of its columns.
 type Design struct {
-	spec        Spec // with the formula resolved
-	settings    settings
-	Limits      Limits
-	inputs      []Input
-	inputIndex  map[string]int
-	zone        *time.Location
-	offsets     []*formula.Expr
-	summable    bool
-	awaitsEvent bool                      // see Unresolved
-	compared    map[string]*comparedTexts // by column
+	spec         Spec // with the formula resolved
+	settings     settings
+	Limits       Limits
+	inputs       []Input
+	inputIndex   map[string]int
+	zone         *time.Location
+	offsets      []*formula.Expr
+	summable     bool
+	labelColumns []string
+	awaitsEvent  bool                      // see Unresolved
+	compared     map[string]*comparedTexts // by column
 	Layout
 	Model   *Model // the formula itself, as a read solves it by default
 	Summing Needs  // what a row needs to be summed
@@ -177,7 +178,7 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	if spec.Time.Column != "" && d.typeOf(spec.Time.Column) == formula.DatetimeType {
 		d.spec.Time.EpochSeconds = true
 	}
-	d.offsets, d.summable = f.Offsets, spec.summable(f)
+	d.offsets, d.summable, d.labelColumns = f.Offsets, spec.summable(f), spec.labelColumns(f)
 	d.awaitsEvent = spec.KeepRows && d.responseHasLevels(f)
 	if d.Layout, err = newLayout(f, d.typeOf, d.Limits.Columns); err != nil {
 		return nil, err

@@ -8,11 +8,11 @@ import (
 )
 
 // Summable reports whether sums of the rows are all that a fit of the design
-// needs: it has the squared loss, and its effects and clusters are the partition's labels.
+// needs: it has the squared loss, and its effects, clusters and groupings are the parts' labels.
 func (d *Design) Summable() bool { return d.summable }
 
 func (s Spec) summable(f *formula.Formula) bool {
-	return s.Loss == nil && s.AbsorbsLabels(f) && s.ClustersLabels()
+	return s.Loss == nil && s.AbsorbsLabels(f) && s.ClustersLabels() && s.GroupsByLabels(f)
 }
 
 // ClustersLabels reports whether the spec's clusters, if it has any, are the partition's labels.
@@ -38,16 +38,14 @@ func (m *Model) EffectNames() string { return effectNames(m.Formula) }
 
 // Partitioned reports whether each partition label has a sum of its own. In a
 // frozen model, from which nothing can be taken, it is a column like any other.
-func (d *Design) Partitioned() bool {
-	return d.spec.PartitionBy != "" && (d.summable || d.spec.KeepRows)
-}
+func (d *Design) Partitioned() bool { return len(d.labelColumns) > 0 }
 
 // SumsLabels reports whether those sums serve the fit, as its effect, its clusters and its folds.
 func (d *Design) SumsLabels() bool { return d.spec.PartitionBy != "" && d.summable }
 
-// levelColumns returns those that effects, clusters or folds may be of.
+// levelColumns returns those that effects, random terms, clusters or folds may be of.
 func (d *Design) levelColumns() []string {
-	columns := slices.Concat(slices.Concat(d.Model.Formula.Effects...), d.spec.ClusterBy)
+	columns := slices.Concat(slices.Concat(d.Model.Formula.Effects...), groupingColumns(d.Model.Formula), d.spec.ClusterBy)
 	if d.spec.PartitionBy != "" {
 		columns = append(columns, d.spec.PartitionBy)
 	}

@@ -60,7 +60,7 @@ func (d *Design) withInputs(n Needs) Needs {
 		names = append(names, d.spec.Time.Column)
 	}
 	if n.label {
-		names = append(names, d.spec.PartitionBy)
+		names = append(names, d.labelColumns...)
 	}
 	for _, name := range names {
 		n.Inputs = append(n.Inputs, d.inputIndex[name])
@@ -122,18 +122,23 @@ func (f *Frame) Load(d *Design, n Needs, table *BoundTable, from, to int) {
 		f.loadSteps()
 	}
 	if n.label {
-		f.labels = f.text(d.spec.PartitionBy)
+		f.labels = f.joined(d.labelColumns, JoinLabel)
 	}
 	for _, column := range n.levels {
 		f.checkLevels(column)
 	}
 	if len(d.spec.GroupBy) > 0 {
-		keys := make([]Coded, len(d.spec.GroupBy))
-		for i, name := range d.spec.GroupBy {
-			keys[i] = f.text(name)
-		}
-		f.groups = join(keys)
+		f.groups = f.joined(d.spec.GroupBy, GroupKey)
 	}
+}
+
+// joined returns the keys that a function spells from those of some columns.
+func (f *Frame) joined(columns []string, spell func(values ...string) string) Coded {
+	keys := make([]Coded, len(columns))
+	for i, name := range columns {
+		keys[i] = f.text(name)
+	}
+	return join(keys, spell)
 }
 
 // size returns the largest magnitude in x, or NaN if x holds one.

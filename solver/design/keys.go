@@ -113,8 +113,15 @@ func (c classes) named(text func(row int) string) Coded {
 // At returns a row's text.
 func (c Coded) At(row int) string { return c.Levels[c.Codes[row]] }
 
-// join gives each row the GroupKey of its values, or "" if one is missing.
-func join(columns []Coded) Coded {
+// join gives each row the spelling of its values, or "" if one is missing.
+func join(columns []Coded, spell func(values ...string) string) Coded {
+	if len(columns) == 1 {
+		spelt := Coded{columns[0].Codes, make([]string, len(columns[0].Levels))}
+		for i := range spelt.Levels {
+			spelt.Levels[i] = spell(columns[0].Levels[i : i+1]...)
+		}
+		return spelt
+	}
 	codes := make([][]int32, len(columns))
 	for i, column := range columns {
 		codes[i] = column.Codes
@@ -126,6 +133,6 @@ func join(columns []Coded) Coded {
 				return ""
 			}
 		}
-		return GroupKey(values...)
+		return spell(values...)
 	})
 }

@@ -73,7 +73,7 @@ func (l Layer) Crossed() bool { return len(l.keys) > 1 }
 // Join gives each row its cell. There is one code for each, though a column's
 // dictionary may hold a value twice.
 func (l Layer) Join() Coded {
-	cells := join(l.keys)
+	cells := join(l.keys, GroupKey)
 	distinct := classify(cells.Levels)
 	if len(distinct.first) == len(cells.Levels) {
 		return cells

@@ -117,6 +117,13 @@ func newLayout(f *formula.Formula, typeOf func(column string) formula.Type, maxC
 			}
 		}
 	}
+	for _, random := range f.Random {
+		for _, v := range slices.Concat(random.Terms...) {
+			if l.Variables[v].Boolean && !random.Intercept {
+				l.Variables[v].Role = Factor
+			}
+		}
+	}
 	l.addTerm(nil)
 	l.addTerm([]int{l.Response()})
 	for _, t := range f.AllTerms() {

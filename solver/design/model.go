@@ -16,9 +16,11 @@ type Model struct {
 	Formula   *formula.Formula
 	Text      string
 	Variables []int // the design's index of each of the formula's
-	// Terms have coefficients, the instrumented ones first. Regressors are their variables.
+	// Terms have coefficients, the instrumented ones first. Regressors are their variables, and those of any random slopes.
 	Terms, Instruments []ModelTerm
 	Regressors         []int
+	Random             []RandomTerm
+	Smooths            []SmoothTerm
 	// Response and ResponseTerm are the design's variable and term: its own
 	// response's or, in a sub-model, perhaps a predictor's.
 	Response, ResponseTerm int
@@ -55,7 +57,7 @@ func (d *Design) SubModel(text string) (*Model, error) {
 	}
 	f.ResolveFrom(d.Model.Formula)
 	d.shareEvent(f)
-	if err := cmp.Or(checkUnused(f, InputNames(d.inputs)), d.checkEffects(f)); err != nil {
+	if err := cmp.Or(checkUnused(f, InputNames(d.inputs)), d.checkEffects(f), d.checkGroupings(f)); err != nil {
 		return nil, err
 	}
 	response, err := d.findResponse(f)
@@ -136,7 +138,11 @@ func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 			return nil, err
 		}
 	}
-	for _, t := range m.Terms {
+	d.findSmooths(m)
+	if err := d.matchRandom(m); err != nil {
+		return nil, err
+	}
+	for _, t := range slices.Concat(m.Terms, m.RandomSlopes()) {
 		for _, member := range t.Members {
 			m.Regressors = append(m.Regressors, member.Variable)
 		}
@@ -145,7 +151,7 @@ func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 	m.Regressors = slices.Compact(m.Regressors)
 	needs := Needs{variables: m.Regressors, offset: len(f.Offsets) > 0, label: m.Absorbs() && d.SumsLabels()}
 	if !needs.label {
-		needs.levels = slices.Concat(f.Effects...)
+		needs.levels = slices.Concat(slices.Concat(f.Effects...), groupingColumns(f))
 	}
 	m.Predicting = d.withInputs(needs).Listing(d.Response())
 	return m, nil

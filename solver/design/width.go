@@ -14,12 +14,13 @@ import "slices"
 func (l *Layout) Width(cells []int) int {
 	columns := -1 // the response is not a design column
 	for i := range l.Terms {
-		columns += l.termWidth(i, cells)
+		columns += l.TermWidth(i, cells)
 	}
 	return columns
 }
 
-func (l *Layout) termWidth(term int, cells []int) int {
+// TermWidth is one term's part of Width.
+func (l *Layout) TermWidth(term int, cells []int) int {
 	width := l.Terms[term].Width
 	for _, v := range l.Terms[term].Keyed {
 		width = saturatedProduct(width, cells[l.AnchorFamily(v)])
@@ -39,7 +40,7 @@ func (l *Layout) HasMargins(v int) bool {
 // NeedsEveryLevel says, by variable, whether some term codes it without a contrast.
 func (m *Model) NeedsEveryLevel() []bool {
 	needs := make([]bool, len(m.layout.Variables))
-	for _, t := range slices.Concat(m.Terms, m.Instruments) {
+	for _, t := range m.AllTerms() {
 		for _, member := range t.Members {
 			needs[member.Variable] = needs[member.Variable] || !member.Contrast
 		}

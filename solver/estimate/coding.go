@@ -28,6 +28,9 @@ type layout struct {
 	// Instruments are the columns that have no coefficient.
 	Instruments []Column
 
+	// Random has the columns of each random term. They are in no Gram matrix of the coding, and are never centred.
+	Random [][]Column
+
 	gramColumns []Column      // the Columns, the response and the Instruments
 	addresses   []sum.Address // of those
 	columnIndex func() map[sum.Address]int
@@ -77,11 +80,13 @@ func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, 
 	if design.HasLink(d.Spec().Loss) {
 		c.Centres[m.Response] = sum.Centre{} // it would round away the linear predictor
 	}
+	c.uncentreRandomSlopes()
 	c.findShears(forward)
 	for v, scaling := range scalings {
 		c.Centres[v] = sum.SharedCentre(scaling.Center)
 	}
 	c.setReferences()
+	c.centreSmooths(total)
 	return c
 }
 
@@ -135,6 +140,7 @@ func (c *Coding) listColumns() {
 		c.addresses[j] = columns[j].address
 	}
 	c.columnIndex = indexLazily(c.Columns)
+	c.listRandomColumns()
 }
 
 // indexLazily returns the place of each column by its address.
@@ -253,7 +259,7 @@ func (c *Coding) locate(m monomial) sum.Address {
 // then any instruments.
 func (c *Coding) GramOf(s *sum.Sum) linalg.Symmetric {
 	gram := s.GramAt(c.Centres, c.addresses)
-	c.divideByScales(gram, 0)
+	c.divideByScales(gram, 0, c.gramColumns)
 	return gram
 }
 

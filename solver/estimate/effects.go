@@ -56,6 +56,8 @@ func SplitKeys(keys []byte) []string {
 	return split[:len(split)-1]
 }
 
+func countKeys(keys []byte) int { return bytes.Count(keys, []byte(keyEnd)) }
+
 // Floats is stored as bytes, which are far quicker to read than a list.
 type Floats []float64
 
@@ -79,7 +81,7 @@ func (e *Effects) complete(count, columns int) bool {
 				byLevel = effect.Weights
 			}
 			return len(byLevel) != effect.Levels || len(effect.Values) != effect.Levels*(columns-1) ||
-				bytes.Count(effect.Keys, []byte(keyEnd)) != effect.Levels
+				countKeys(effect.Keys) != effect.Levels
 		})
 }
 
@@ -95,6 +97,14 @@ type storedEffects struct {
 type effectIndex struct {
 	levels map[string]int32
 	like   design.LikenessFinder
+}
+
+func newEffectIndex(d *design.Design, columns int, keys []string) effectIndex {
+	levels := make(map[string]int32, len(keys))
+	for level, key := range keys {
+		levels[key] = int32(level)
+	}
+	return effectIndex{levels, likeIn(d, columns, levels)}
 }
 
 // useEffects takes the effects that a pass found out of the Gram matrix.
@@ -164,11 +174,7 @@ func (c *Coding) placesIn(other *Coding) (places []int, ok bool) {
 func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {
 	indexes := make([]effectIndex, len(e.Each))
 	for k, effect := range e.Each {
-		levels := make(map[string]int32, effect.Levels)
-		for level, key := range SplitKeys(effect.Keys) {
-			levels[key] = int32(level)
-		}
-		indexes[k] = effectIndex{levels, likeIn(d, len(m.Formula.Effects[k]), levels)}
+		indexes[k] = newEffectIndex(d, len(m.Formula.Effects[k]), SplitKeys(effect.Keys))
 	}
 	return indexes
 }

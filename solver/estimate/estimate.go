@@ -46,6 +46,7 @@ type Estimate struct {
 	Ridge, Lasso float64     // the penalty that was given or chosen, or 0
 	Path         []PathPoint // the lasso penalties that were tried
 	Notes        design.Notes
+	Mixed        *Mixed // nil unless REML has fitted some rows
 
 	// refit estimates other rows alike, with nothing left to choose.
 	refit Estimator
@@ -61,9 +62,11 @@ func (s *System) Solve(ctx context.Context, estimator Estimator) (*Estimate, err
 		return nil, err
 	}
 	e.Parameters += float64(s.Absorbed.ExtraLevels())
-	e.RSS = s.residualSquares(e.Centred)
+	if e.RSS = s.residualSquares(e.Centred); e.Mixed != nil {
+		e.RSS = dd.New(e.Mixed.RSS)
+	}
 	e.Reported = s.withResponseCentre(e.Reported)
-	e.hatBasis = sync.OnceValue(func() Basis { return s.Basis(e.Hat) })
+	e.hatBasis = sync.OnceValue(func() Basis { return e.Basis(e.Hat) })
 	if s.sparse() {
 		e.hatBytes = linalg.Bytes(e.Hat.Basis)
 	}
@@ -72,7 +75,7 @@ func (s *System) Solve(ctx context.Context, estimator Estimator) (*Estimate, err
 
 // Bytes estimates the memory that the estimate and its system hold.
 func (e *Estimate) Bytes() int {
-	bytes := 768 + 16*len(e.Gram.Data) + e.Factor.Bytes() + e.hatBytes + 32*len(e.shears) + e.Absorbed.bytes
+	bytes := 768 + 16*len(e.Gram.Data) + e.Factor.Bytes() + e.hatBytes + 32*len(e.shears) + e.Absorbed.bytes + e.Mixed.Bytes()
 	if e.projection != nil {
 		bytes += linalg.Bytes(e.projection.basis) + linalg.Bytes(e.projection.coordinates)
 	}
@@ -91,7 +94,7 @@ func (e *Estimate) ForRows(leverages bool) *Estimate {
 	system, rows := *e.System, *e
 	system.projection = nil
 	system.Gram, system.Factor = linalg.Symmetric{}, e.Hat.Relations()
-	rows.System, rows.Hat = &system, system.Factor
+	rows.System, rows.Hat, rows.Mixed = &system, system.Factor, e.Mixed.forRows(leverages)
 	if e.Relations != nil {
 		rows.Relations = rows.Hat.Null
 	}

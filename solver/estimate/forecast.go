@@ -36,12 +36,15 @@ func (e *Estimate) Forecast(part Part) Forecast {
 	if unseen != nil && e.interceptPenalised { // a cold start, whose prior answers for new levels
 		return Forecast{Errors: e.uncentred().errorsOf(part.Sum, level), Rows: part.Sum.Rows(), Weight: part.Sum.Weight()}
 	}
-	if !countable {
+	if !countable || unseen != nil && len(e.Model.Random) > 0 {
 		return Forecast{Unseen: unseen}
 	}
 	errors := e.errorsOf(part.Sum, level, indicators...)
 	if math.IsNaN(errors.Total) {
 		return Forecast{Unseen: unseen}
+	}
+	if len(e.Model.Random) > 0 {
+		errors = e.randomErrors(part)
 	}
 	f := Forecast{Errors: errors, Rows: part.Sum.Rows(), Weight: part.Sum.Weight(), Unseen: unseen}
 	for _, indicator := range indicators {
@@ -124,6 +127,6 @@ func (c *Coding) columnTotals(rows *sum.Sum, gram linalg.Symmetric) []dd.Float {
 // gramAfter is GramOf with other columns first.
 func (c *Coding) gramAfter(rows *sum.Sum, others []sum.Address) linalg.Symmetric {
 	gram := rows.GramAt(c.Centres, slices.Concat(others, c.addresses))
-	c.divideByScales(gram, len(others))
+	c.divideByScales(gram, len(others), c.gramColumns)
 	return gram
 }

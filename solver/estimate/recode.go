@@ -45,8 +45,8 @@ func (c *Coding) recode(ctx context.Context, other *Coding, total *sum.Sum) ([][
 	own := len(c.addresses)
 	total = total.CentredAt(c.Centres)
 	both := total.Gram(slices.Concat(c.addresses, other.addresses))
-	c.divideByScales(both, 0)
-	other.divideByScales(both, own)
+	c.divideByScales(both, 0, c.gramColumns)
+	other.divideByScales(both, own, other.gramColumns)
 	factor, err := linalg.Factorize(ctx, both, c.scalesOf(total))
 	if err != nil {
 		return nil, err

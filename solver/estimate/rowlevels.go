@@ -56,24 +56,37 @@ func (r *Rows) effectShifts(f *design.Frame, run design.Run) []kernel.Wide {
 
 // findLevels returns the rows' levels of the kth effect. A row that has none gets the first.
 func (r *Rows) findLevels(f *design.Frame, run design.Run, k int) []int32 {
-	columns, index := r.estimate.Model.Formula.Effects[k], r.estimate.Absorbed.stored.indexes()[k]
-	spell := func(key string) string { return strings.Join(design.GroupValues(key), "^") }
-	levels := make([]int32, r.own.rows)
+	columns := r.estimate.Model.Formula.Effects[k]
+	return r.estimate.Absorbed.stored.indexes()[k].find(f, run, columns, func(i int, key, like string) int32 {
+		r.Unseen.note(i, r.own.rows, unseenLevel(columns, "^", key, like))
+		return 0
+	})
+}
+
+// find returns the levels that a run has in some columns, or 0 for a row with a fault.
+// It asks for that of a key which it lacks, and gives any that may be another spelling of it.
+func (x effectIndex) find(f *design.Frame, run design.Run, columns []string, unseen func(i int, key, like string) int32) []int32 {
+	levels := make([]int32, run.To-run.From)
 	for i := range levels {
 		if f.Fault(run.From+i).Kind != design.Sound {
 			continue
 		}
 		key := f.EffectKey(columns, run.From+i)
-		level, ok := index.levels[key]
+		level, ok := x.levels[key]
 		if ok {
 			levels[i] = level
-		} else if other := index.like(key); other.Certain {
-			levels[i] = index.levels[other.Key]
+		} else if other := x.like(key); other.Certain {
+			levels[i] = x.levels[other.Key]
 		} else {
-			r.Unseen.note(i, len(levels), &UnseenLevel{strings.Join(columns, "^"), spell(key), spell(other.Key)})
+			levels[i] = unseen(i, key, other.Key)
 		}
 	}
 	return levels
+}
+
+func unseenLevel(columns []string, separator, key, like string) *UnseenLevel {
+	spell := func(key string) string { return strings.Join(design.GroupValues(key), separator) }
+	return &UnseenLevel{strings.Join(columns, separator), spell(key), spell(like)}
 }
 
 // connect finds the rows whose effects have no known sum, and the leverages of an effect that is alone.

@@ -26,6 +26,7 @@ type Rows struct {
 	levels       [][]int32 // by stored effect, each row's
 	// levelLeverages are what the rows' own levels add to their leverages. Nil means 0.
 	levelLeverages []float64
+	random         randomRows
 }
 
 // Evaluate takes a run. The result lasts as long as the frame and the arena.
@@ -34,6 +35,8 @@ func (e *Estimate) Evaluate(f *design.Frame, run design.Run, scratch *arena.Aren
 	r := Rows{estimate: e, own: b.Wide(len(e.Columns), scratch), offsets: run.Slice(f.Offset), Unseen: b.unseen}
 	r.moved = r.own
 	switch {
+	case len(e.Random) > 0:
+		r.evaluateRandom(f, run)
 	case !e.Model.Absorbs():
 	case e.Absorbed.stored != nil:
 		r.move(r.effectShifts(f, run))
@@ -76,6 +79,7 @@ func (r *Rows) Fitted() kernel.Wide {
 	if e.Model.Absorbs() {
 		values.AddScaled(dd.New(-1), r.responseShift)
 	}
+	r.addRandomEffects(values)
 	for i, offset := range r.offsets {
 		values.Add(i, dd.New(offset))
 	}

@@ -78,12 +78,12 @@ func (c *Coding) divisor(m monomial) float64 {
 	return product
 }
 
-// divideByScales applies the scales to a Gram matrix that has the columns of GramOf from first on.
-func (c *Coding) divideByScales(gram linalg.Symmetric, first int) {
+// divideByScales applies the scales to a Gram matrix that has some columns from first on.
+func (c *Coding) divideByScales(gram linalg.Symmetric, first int, columns []Column) {
 	if len(c.scalings) == 0 {
 		return
 	}
-	for j, column := range c.gramColumns {
+	for j, column := range columns {
 		if divisor := c.divisor(column.monomial); divisor != 1 {
 			gram.Divide(first+j, divisor)
 		}

@@ -49,6 +49,8 @@ type Selection struct {
 	// Like may be the coding of another fit. One with the same levels spares this one listing its columns.
 	Like *Coding
 
+	// Start may be the variances of an earlier fit of the group.
+	Start    Variances
 	scalings scalings // if they are not to be those of its own rows
 	// Format2 says that the sum has a record which that format stored.
 	Format2 bool
@@ -107,6 +109,9 @@ func (s *Selection) AddUp(ctx context.Context) error {
 // WorkspaceBytes estimates the memory that solving the selection takes.
 func (s Selection) WorkspaceBytes() int64 {
 	total := s.Total(1)
+	if len(s.design.Model.Random) > 0 {
+		return WorkspaceBytes(total) + int64(s.Labels)*randomBytes(s.design.Model, total)
+	}
 	if !s.design.Model.Absorbs() || !s.design.SumsLabels() {
 		return WorkspaceBytes(total)
 	}

@@ -27,12 +27,15 @@ type System struct {
 	Weight  float64
 	N       float64 // R's n; under decay, the effective number of rows
 	Decayed bool
+	// MeanDecay is that of the rows, each counted by its own. It is 1 without decay.
+	MeanDecay float64
 
 	norms      []float64   // of the columns before any effects were taken out, if they were
 	ownWeight  float64     // the rows' own, if Weight is of working weights
 	projection *projection // of an instrumented model
-	units      []float64   // see Standardise
-	format2    bool        // see Selection
+	random     *RandomSums
+	units      []float64 // see Standardise
+	format2    bool      // see Selection
 
 	interceptPenalised bool
 }
@@ -66,7 +69,10 @@ func newSystem(ctx context.Context, d *design.Design, m *design.Model, parts Sel
 	centred := total.CentredAt(c.Centres)
 	s := &System{
 		Coding: c, Gram: c.GramOf(centred), Scales: c.scalesOf(centred), format2: parts.Format2,
-		Rows: total.Rows(), Weight: total.Weight(), N: parts.effectiveObservations(), Decayed: decayed,
+		Rows: total.Rows(), Weight: total.Weight(), N: parts.effectiveObservations(), Decayed: decayed, MeanDecay: 1,
+	}
+	if decayed && s.N > 0 {
+		s.MeanDecay = parts.Observations(1) / s.N
 	}
 	s.TSS = s.SquaresWithoutSlopes()
 	if m.Absorbs() {

@@ -45,7 +45,7 @@ func (s *System) Reweighed(ctx context.Context, w Weighted, absorbed bool) (*Sys
 		return nil, design.Refuse(design.Damaged, "a stored fit has other columns than its model")
 	}
 	other := &System{
-		Coding: s.Coding, Gram: w.Gram, Scales: w.Scales, Rows: s.Rows, Weight: w.Weight, N: s.N, Decayed: s.Decayed,
+		Coding: s.Coding, Gram: w.Gram, Scales: w.Scales, Rows: s.Rows, Weight: w.Weight, N: s.N, Decayed: s.Decayed, MeanDecay: s.MeanDecay,
 		ownWeight: s.OwnWeight(), units: s.units, interceptPenalised: s.interceptPenalised,
 	}
 	if w.Units != nil {

@@ -28,6 +28,7 @@ func (a *answerer) answerBlock() {
 	leverages, stdErrors := a.spreads()
 	a.addValues(linear, leverages)
 	a.checkSplines()
+	a.noteNewLevels()
 	if p.answers.Leverages != nil {
 		a.forAnswered(func(i, row int) { p.answers.Leverages[row] = leverages[i] })
 	}
@@ -68,6 +69,11 @@ func (a *answerer) spreads() (leverages, stdErrors []float64) {
 	u := &a.fit.errors
 	stdErrors = a.scratch.Zeros(len(a.answered))
 	switch {
+	case a.of.hasErrors && a.fit.estimate.Mixed != nil:
+		leverages = a.PosteriorVariances()
+		for i, variance := range leverages {
+			stdErrors[i] = u.unit * math.Sqrt(variance)
+		}
 	case a.of.hasErrors && u.known():
 		leverages = a.whitenWithErrors(stdErrors)
 	case a.of.hasErrors || a.of.answers.Leverages != nil:

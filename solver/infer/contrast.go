@@ -126,11 +126,11 @@ func (s *summariser) contrast(c hypothesis.Contrast) Coefficient {
 		s.Notes.Add(design.NoteNoContrast, "contrast %q %s", name, failure.cause)
 		return s.absent(name, failure)
 	}
-	return s.coefficient(name, tangent.Value, s.errors.stdError(tangent.Gradient))
+	return s.coefficient(name, tangent.Value, tangent.Gradient)
 }
 
 func (s *summariser) absent(name string, failure *notEstimable) Coefficient {
-	c := s.coefficient(name, math.NaN(), math.NaN())
+	c := s.coefficient(name, math.NaN(), nil)
 	c.Aliased = failure.aliased
 	return c
 }

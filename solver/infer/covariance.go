@@ -18,16 +18,17 @@ import (
 // uncertainty is an estimate's covariance, with its degrees of freedom.
 type uncertainty struct {
 	variance
-	sigma    float64 // the residual standard error
-	errorDF  float64 // RSS over σ²; 0 when nothing is left to estimate σ from
-	totalDF  float64 // the same for the fit without slopes
-	df       float64 // of tests and intervals; NaN when there are none
-	critical float64 // t at the confidence level
-	unit     float64 // the classical standard error of a coordinate
-	normal   bool    // the loss itself says how large the errors are, so tests are not t's
-	noise    float64 // as in a sandwich
-	clusters []int   // counts those of each column, under the cluster covariance
-	notes    design.Notes
+	sigma         float64 // the residual standard error
+	errorDF       float64 // RSS over σ²; 0 when nothing is left to estimate σ from
+	totalDF       float64 // the same for the fit without slopes
+	df            float64 // of tests and intervals; NaN when there are none
+	critical      float64 // t at the confidence level
+	unit          float64 // the classical standard error of a coordinate
+	normal        bool    // the loss itself says how large the errors are, so tests are not t's
+	noise         float64 // as in a sandwich
+	clusters      []int   // counts those of each column, under the cluster covariance
+	notes         design.Notes
+	satterthwaite *satterthwaite // nil if every estimate has the same degrees of freedom
 
 	// Under NeweyWest.
 	steps, lags   int
@@ -150,7 +151,11 @@ func (u *uncertainty) setSigma(q estimate.Equation) {
 }
 
 func (u *uncertainty) setCritical(confidenceLevel float64) {
-	u.critical = dist.TCritical(cmp.Or(confidenceLevel, 0.95), u.df)
+	u.critical = criticalT(confidenceLevel, u.df)
+}
+
+func criticalT(confidenceLevel, df float64) float64 {
+	return dist.TCritical(cmp.Or(confidenceLevel, 0.95), df)
 }
 
 // withhold leaves the fit without standard errors, and says why.

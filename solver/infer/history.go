@@ -101,6 +101,7 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 			return nil, err
 		}
 	}
+	parts.Start = h.latest.Start()
 	h.latest, err = h.solver.solve(ctx, parts, h.record)
 	step := &Step{Outcome: Outcome{Fit: h.latest}, Index: index, Forecast: f.forecast()}
 	if h.begun && h.latest != nil && h.solver.details.hasAny(Forecasts) {

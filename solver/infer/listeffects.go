@@ -44,24 +44,31 @@ func (f *Fit) ListEffects(name string) (*EffectList, error) {
 	for _, effect := range f.estimate.Model.Formula.Effects {
 		names = append(names, effect.String())
 	}
-	k, err := chooseFactor(names, name)
+	for _, t := range f.estimate.Model.Random { // a model has only one of the two kinds
+		names = append(names, t.Grouping.String())
+	}
+	name, err := chooseFactor(design.JoinLevels(nil, names), name)
 	if err != nil {
 		return nil, err
+	}
+	k := slices.Index(names, name)
+	if len(f.estimate.Model.Random) > 0 {
+		return f.randomList(k), nil
 	}
 	return f.absorbedList(k), nil
 }
 
-func chooseFactor(names []string, name string) (int, error) {
-	switch k := slices.Index(names, name); {
-	case k >= 0:
-		return k, nil
+func chooseFactor(names []string, name string) (string, error) {
+	switch {
+	case slices.Contains(names, name):
+		return name, nil
 	case len(names) == 0:
-		return 0, design.Refuse(design.BadOptions, "the formula has no random term, such as (1 | g), and no absorbed effect, such as | g; "+
+		return "", design.Refuse(design.BadOptions, "the formula has no random term, such as (1 | g), and no absorbed effect, such as | g; "+
 			"the levels of other factors are among the coefficients")
 	case name != "":
-		return 0, design.Refuse(design.BadOptions, "the model has no effects of %.80q; it has those of %s", name, design.List(names))
+		return "", design.Refuse(design.BadOptions, "the model has no effects of %.80q; it has those of %s", name, design.List(names))
 	case len(names) > 1:
-		return 0, design.Refuse(design.BadOptions, "the model has effects of %s; name one of them", design.List(names))
+		return "", design.Refuse(design.BadOptions, "the model has effects of %s; name one of them", design.List(names))
 	}
-	return 0, nil
+	return names[0], nil
 }

@@ -33,6 +33,9 @@ func (r *read) restoreLoss(f *Fit, plain *estimate.System) error {
 	if err != nil {
 		return err
 	}
+	if err := r.sumRandom(system); err != nil {
+		return err
+	}
 	estimator, err := r.chooseEstimator(system)
 	if err != nil {
 		return err
@@ -53,6 +56,10 @@ func (r *read) restoreLoss(f *Fit, plain *estimate.System) error {
 	}
 	if (r.plan.MinimumNorm || f.estimate.OnlyBounds) && len(l.separation.Columns) > 0 { // no choice among the other rows' fits is near the limit
 		f.estimate.Relations = system.Factor.Null
+	}
+	if f.estimate.Mixed != nil {
+		f.errors = r.mixedUncertainty(f.estimate)
+		return nil
 	}
 	f.errors, err = r.lossUncertainty(f.estimate, l)
 	return err

@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"math"
 	"slices"
 
 	"example.com/gramian/solver/design"
@@ -53,11 +52,10 @@ func (s *summariser) marginalEffect(m multipass.Margin) Coefficient {
 	if failure := s.checkEstimable(weights, effect.rounded(), len(s.estimate.Relations) > 0); failure != nil {
 		return s.absentEffect(m.Name, failure)
 	}
-	stdError := math.NaN()
-	if s.plan.MarginsHaveErrors() {
-		stdError = s.errors.stdError(effect.rounded())
+	if !s.plan.MarginsHaveErrors() {
+		return s.coefficient(m.Name, effect.value.Hi, nil)
 	}
-	return s.coefficient(m.Name, effect.value.Hi, stdError)
+	return s.coefficient(m.Name, effect.value.Hi, effect.rounded())
 }
 
 func (s *summariser) absentEffect(name string, failure *notEstimable) Coefficient {

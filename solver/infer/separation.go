@@ -130,13 +130,16 @@ func (s *summariser) describeSeparation() {
 	if s.SeparatedRows == 0 {
 		return
 	}
-	nan, n, first := math.NaN(), len(s.Coefficients), s.estimate.FirstListed()
+	nan, n, listed := math.NaN(), len(s.Coefficients), s.listed()
 	var names []string
 	divergent := s.divergent()
 	for _, column := range divergent {
-		j := column - first
-		names = append(names, s.Coefficients[j].Name)
-		s.Coefficients[j] = s.coefficient(s.Coefficients[j].Name, nan, nan)
+		names = append(names, s.estimate.Columns[column].Name)
+		j, ok := slices.BinarySearch(listed, column)
+		if !ok {
+			continue
+		}
+		s.Coefficients[j] = s.coefficient(s.Coefficients[j].Name, nan, nil)
 		if s.CovarianceMatrix == nil {
 			continue
 		}

@@ -1,5 +1,16 @@
 package infer
 
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/linalg"
+)
+
 // Smooth describes a curve whose smoothness REML chose.
 type Smooth struct {
 	Term  string
@@ -12,3 +23,41 @@ type Smooth struct {
 
 // Curve is a smooth's part of the linear predictor, with its band.
 type Curve struct{ Inputs, Values, Lower, Upper []float64 }
+
+func (s *summariser) listSmooths() {
+	const nearlyAll = 0.9
+	e, nan := s.estimate, math.NaN()
+	for i, term := range e.Model.Smooths {
+		from, to := e.SmoothColumns(i)
+		smooth := Smooth{Term: term.Name, EDF: e.Mixed.EDF[len(e.Model.Random)+i], MaxDF: to - from, ReferenceDF: nan, FStatistic: nan, PValue: nan}
+		if !slices.Contains(e.Aliased, to-1) { // its straight line
+			smooth.EDF++
+		}
+		if s.plan.SmoothCurves {
+			smooth.Curve = s.curve(i)
+		}
+		s.Smooths = append(s.Smooths, smooth)
+		if smooth.EDF > nearlyAll*float64(smooth.MaxDF) {
+			s.Notes.Add(design.NoteBasisTooSmall, "%s uses %.3g of its %d degrees of freedom, so its knots may be too few for the curve; try twice as many, k=%d",
+				smooth.Term, smooth.EDF, smooth.MaxDF, 2*len(term.Knots()))
+		}
+	}
+}
+
+func (s *summariser) curve(i int) *Curve {
+	const points = 200
+	e, term := s.estimate, &s.estimate.Model.Smooths[i]
+	low, high := term.Boundary()
+	c := &Curve{Inputs: floats.Span(make([]float64, points), low, high)}
+	from, _ := e.SmoothColumns(i)
+	columns, means, weights := term.ColumnsAt(c.Inputs), e.SmoothMeans(i), make([]dd.Float, len(e.Columns))
+	for at := range c.Inputs {
+		for j, column := range columns {
+			weights[from+j] = dd.New(column[at]).Sub(means[j])
+		}
+		value := s.weigh(weights, dd.Float{})
+		margin := s.errors.critical * s.errors.stdError(linalg.Rounded(value.loadings, len(value.loadings)))
+		c.Values, c.Lower, c.Upper = append(c.Values, value.value.Hi), append(c.Lower, value.value.Hi-margin), append(c.Upper, value.value.Hi+margin)
+	}
+	return c
+}

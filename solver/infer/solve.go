@@ -129,7 +129,10 @@ func (r *read) pose() (*estimate.System, error) {
 	if r.record == nil && p.NeedsRows && system.Rows > 0 {
 		return nil, design.Refuse(design.Frozen, "the fit needs all its rows in one call: %s", p.Reason)
 	}
-	return system, nil
+	if p.Design.Spec().Loss == nil {
+		err = r.sumRandom(system)
+	}
+	return system, err
 }
 
 // useRecord gives the selection what the record has of it, or drops a record of other
@@ -184,6 +187,10 @@ func (r *read) minimiseSquares(f *Fit, s *estimate.System) error {
 	if f.estimate, err = s.Solve(r.ctx, estimator); err != nil {
 		return err
 	}
+	if f.estimate.Mixed != nil {
+		f.errors = r.mixedUncertainty(f.estimate)
+		return nil
+	}
 	if f.errors, err = r.findUncertainty(f.estimate.Equation()); err != nil {
 		return err
 	}
@@ -194,6 +201,8 @@ func (r *read) minimiseSquares(f *Fit, s *estimate.System) error {
 func (r *read) chooseEstimator(s *estimate.System) (estimate.Estimator, error) {
 	tuner, tunes := r.plan.Estimator.(estimate.LassoCV)
 	switch {
+	case r.plan.Model.Mixed():
+		return r.reml(), nil
 	case !tunes || s.Rows == 0:
 		return r.plan.Estimator, nil
 	case r.plan.ValidatesRows():

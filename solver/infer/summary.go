@@ -173,7 +173,7 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 	if e.HasStdErrors && details.hasAny(Collinearity) {
 		s.noteAliases()
 	}
-	if details.hasAny(Collinearity | Conditioning) {
+	if details.hasAny(Collinearity|Conditioning) && len(e.Model.Smooths) == 0 { // whose columns a penalty keeps apart
 		s.describeCollinearity()
 	}
 	for _, contrast := range o.Contrasts {
@@ -186,9 +186,12 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 		s.Tests = append(s.Tests, s.test(test))
 	}
 	s.noteUndefined()
+	if e.Mixed != nil {
+		s.describeMixed()
+	}
 	if f.loss != nil {
 		s.describeLoss()
-	} else {
+	} else if e.Mixed == nil {
 		s.describeSquares()
 	}
 	return s.Summary
@@ -251,35 +254,55 @@ func (s *summariser) countLevels() {
 func (s *summariser) listCoefficients() {
 	e := s.estimate
 	s.Coefficients = make([]Coefficient, 0, len(e.Columns))
-	for j := e.FirstListed(); j < len(e.Columns); j++ {
-		value, stdError := e.Reported[j].Hi, math.NaN()
+	for _, j := range s.listed() {
+		value, loadings := e.Reported[j].Hi, s.loadings[j]
 		_, aliased := slices.BinarySearch(e.Aliased, j)
 		if aliased {
 			value = math.NaN()
-		} else if e.HasStdErrors {
-			stdError = s.errors.stdError(s.loadings[j])
 		}
-		c := s.coefficient(e.Columns[j].Name, value, stdError)
+		if aliased || !e.HasStdErrors {
+			loadings = nil
+		}
+		c := s.coefficient(e.Columns[j].Name, value, loadings)
 		c.Aliased = aliased
 		s.Coefficients = append(s.Coefficients, c)
 	}
 }
 
-func (s *summariser) coefficient(name string, value, stdError float64) Coefficient {
-	t, p, margin := math.NaN(), math.NaN(), math.NaN()
-	if stdError > 0 {
-		t = value / stdError
+// listed returns the columns that have a coefficient in the summary.
+func (s *summariser) listed() []int {
+	e := s.estimate
+	columns := make([]int, 0, len(e.Columns))
+	for j := e.FirstListed(); j < len(e.Columns); j++ {
+		if !e.InSmooth(j) {
+			columns = append(columns, j)
+		}
+	}
+	return columns
+}
+
+// coefficient takes nil loadings for an estimate that has no standard error.
+func (s *summariser) coefficient(name string, value float64, loadings []float64) Coefficient {
+	nan := math.NaN()
+	c := Coefficient{Name: name, Estimate: value, StdError: nan, TValue: nan, PValue: nan, Lower: nan, Upper: nan, VarianceInflation: nan, DF: nan}
+	if loadings == nil {
+		return c
+	}
+	df, critical := s.errors.df, s.errors.critical
+	if c.StdError = s.errors.stdError(loadings); c.StdError > 0 {
+		c.TValue = value / c.StdError
+	}
+	if s.errors.satterthwaite != nil && c.StdError > 0 {
+		c.DF = s.errors.satterthwaite.df(loadings)
+		df, critical = c.DF, criticalT(s.plan.ConfidenceLevel, c.DF)
 	}
 	if s.details.hasAny(PValues) {
-		p = dist.TPValue(t, s.errors.df)
+		c.PValue = dist.TPValue(c.TValue, df)
 	}
 	if s.details.hasAny(Intervals) {
-		margin = s.errors.critical * stdError
+		c.Lower, c.Upper = value-critical*c.StdError, value+critical*c.StdError
 	}
-	return Coefficient{
-		Name: name, Estimate: value, StdError: stdError, TValue: t, PValue: p,
-		Lower: value - margin, Upper: value + margin, VarianceInflation: math.NaN(), DF: math.NaN(),
-	}
+	return c
 }
 
 // listPosterior gives σ²(X'X + λI)⁻¹. A sampler needs one for every fit, so σ is 1 until the rows can tell.
@@ -299,7 +322,10 @@ func (s *summariser) listPosterior() {
 }
 
 func (s *summariser) listCovariances(loadings [][]float64, spread variance) {
-	listed := loadings[s.estimate.FirstListed():]
+	var listed [][]float64
+	for _, j := range s.listed() {
+		listed = append(listed, loadings[j])
+	}
 	s.CovarianceMatrix = nans(len(listed) * len(listed))
 	for i, u := range listed {
 		if u == nil {

@@ -29,7 +29,7 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 		s.Notes.Add(design.NoteNoTest, "test %q %s", result.Name, failure.cause)
 		return result
 	}
-	units, consistent := orthonormalise(combinations)
+	units, written, consistent := orthonormalise(combinations)
 	result.DF = len(units)
 	switch {
 	case !consistent:
@@ -47,7 +47,12 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 		directions.SetRow(i, linalg.Rounded(unit.loadings, len(s.inverse)))
 	}
 	result.FStatistic = s.errors.fStatistic(z, s.errors.along(directions))
-	result.PValue = dist.FPValue(result.FStatistic, float64(len(z)), s.errors.df)
+	df := s.errors.df
+	if s.errors.satterthwaite != nil {
+		df = s.errors.satterthwaite.jointDF(written)
+		result.DenominatorDF = df
+	}
+	result.PValue = dist.FPValue(result.FStatistic, float64(len(z)), df)
 	if math.IsNaN(result.FStatistic) {
 		s.Notes.Add(design.NoteNoTest, "too few rows, clusters or time steps bear on test %q to give it a robust covariance", result.Name)
 	}
@@ -76,10 +81,12 @@ func (s *summariser) restrictions(t hypothesis.Test) (combinations []combination
 // orthonormalise restates combinations so that their loadings are orthonormal,
 // and leaves out those that follow from earlier ones. The powers of a
 // polynomial have nearly parallel loadings, so this is done in double-double.
-func orthonormalise(combinations []combination) (units []combination, consistent bool) {
+// It also returns the loadings of those that it keeps, as they were written.
+func orthonormalise(combinations []combination) (units []combination, written [][]float64, consistent bool) {
 	const dependent = 1e-14 // just over the rounding of typed multipliers
 	for _, c := range combinations {
 		length, size := math.Sqrt(linalg.Dot(c.loadings, c.loadings).Hi), math.Abs(c.value.Hi)
+		loadings := c.rounded()
 		for range 2 {
 			for _, unit := range units {
 				along := linalg.Dot(unit.loadings, c.loadings).Neg()
@@ -92,9 +99,10 @@ func orthonormalise(combinations []combination) (units []combination, consistent
 		if math.Sqrt(left.Hi) > dependent*length {
 			scale := dd.New(1).Div(left.Sqrt())
 			units = append(units, combination{c.value.Mul(scale), linalg.Scaled(c.loadings, scale)})
+			written = append(written, loadings)
 		} else if math.Abs(c.value.Hi) > 1e-9*size {
-			return units, false
+			return units, written, false
 		}
 	}
-	return units, true
+	return units, written, true
 }

@@ -28,6 +28,8 @@ type descent struct {
 	null      *nullFit      // nil if it is not wanted
 	expected  family.Smooth // unless nil, the loss of Fisher's scoring, by which the steps go
 
+	theta float64 // 0 unless the loss has one
+
 	iterations int
 	lastLength float64 // of the last step
 	lastGain   float64 // what that took off the objective

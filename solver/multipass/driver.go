@@ -31,6 +31,9 @@ type method interface {
 func methodOf(p *plan.Plan) method {
 	switch loss := p.Design.Spec().Loss.(type) {
 	case family.Smooth:
+		if p.Model.Mixed() {
+			return quasiLikelihood{newton{loss}}
+		}
 		return newton{loss}
 	case family.Huber:
 		return huber{loss}
@@ -154,7 +157,7 @@ func newFitter(ctx context.Context, p *plan.Plan, source *pass.Rows, selected es
 	if err := f.levels.number(ctx, p, source, plain); err != nil {
 		return nil, err
 	}
-	f.pass = pass.Pass{Coding: plain.Coding, Effects: f.levels.effects}
+	f.pass = pass.Pass{Coding: plain.Coding, Effects: f.levels.effects, Random: f.levels.random}
 	bytes, err := f.levelBytes()
 	if err != nil {
 		return nil, err

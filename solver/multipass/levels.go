@@ -21,13 +21,14 @@ type levels struct {
 	effects    []effects.Factor
 	ownEffects []effects.Factor // of the design's own model, if that is absorbed beside a sub-model
 	clusters   []effects.Factor
+	random     pass.Groupings
 }
 
 // fitsOwnModelToo reports whether the fit of a sub-model also records the design's own
 // model. Under the squared loss, that lets a read have it, or any sub-model of the same effects.
 func fitsOwnModelToo(p *plan.Plan) bool {
 	d := p.Design
-	return d.Spec().Loss == nil && !d.Summable() && p.Model.Text != d.Model.Text
+	return d.Spec().Loss == nil && !d.Summable() && p.Model.Text != d.Model.Text && len(d.Model.Random) == 0
 }
 
 // clusterColumns returns those that need a pass. Their meat is found whatever the covariance, so that any read can have it.
@@ -41,6 +42,18 @@ func clusterColumns(p *plan.Plan) (columns []formula.Effect) {
 	return columns
 }
 
+// groupings returns those of the random terms that need a pass and, if there are any, the crossing of them all.
+func groupings(p *plan.Plan) (terms, cell []formula.Effect) {
+	if p.Design.Summable() || len(p.Model.Random) == 0 {
+		return nil, nil
+	}
+	var all []string
+	for _, t := range p.Model.Random {
+		terms, all = append(terms, formula.Effect(t.Grouping)), design.JoinLevels(all, t.Grouping)
+	}
+	return terms, []formula.Effect{all}
+}
+
 // chooseLevels says which the plan's passes need.
 func chooseLevels(p *plan.Plan) *levels {
 	l := &levels{by: pass.By{Folds: p.DrawnFolds, Steps: p.Covariance == covariance.NeweyWest && !p.Design.Summable()}}
@@ -48,7 +61,10 @@ func chooseLevels(p *plan.Plan) *levels {
 	if fitsOwnModelToo(p) {
 		l.want(p.Design.Model.Formula.Effects...)
 	}
+	terms, cell := groupings(p)
+	l.want(terms...)
 	l.by.Keyed = len(l.by.Columns)
+	l.want(cell...)
 	l.want(clusterColumns(p)...)
 	if p.ValidatesRows() && p.DrawnFolds == 0 {
 		l.want(formula.Effect{p.Design.Spec().PartitionBy})
@@ -85,6 +101,9 @@ func (l *levels) number(ctx context.Context, p *plan.Plan, source pass.Source, p
 	}
 	l.Levels = *found
 	l.effects, l.clusters = l.factors(p.Model.Formula.Effects), l.factors(clusterColumns(p))
+	if terms, cell := groupings(p); terms != nil {
+		l.random = pass.NewGroupings(l.factors(terms), l.factors(cell)[0])
+	}
 	if fitsOwnModelToo(p) {
 		l.ownEffects = l.factors(p.Design.Model.Formula.Effects)
 	}
@@ -101,9 +120,9 @@ func (l *levels) factors(crossings []formula.Effect) (factors []effects.Factor) 
 	return factors
 }
 
-// keys returns the spelt levels of a model's effects.
-func (l *levels) keys(m *design.Model) (keys [][]byte) {
-	for _, columns := range m.Formula.Effects {
+// keys returns the spelt levels of some effects or groupings.
+func (l *levels) keys(crossings []formula.Effect) (keys [][]byte) {
+	for _, columns := range crossings {
 		keys = append(keys, l.Keys[l.find(columns)])
 	}
 	return keys

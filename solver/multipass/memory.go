@@ -72,6 +72,13 @@ func (f *fitter) levelBytes() (int64, error) {
 	if own := f.levels.ownEffects; own != nil {
 		bytes += absorb.Bytes(own, f.weighted(), f.selected.Total(1).Width()+1, f.workers)
 	}
+	if f.pass.Random.Terms != nil {
+		products := pass.ByLevel{}.Bytes(&f.pass)
+		if products/16 > pass.MostProducts {
+			return 0, design.Exceeds("columns", products/16, pass.MostProducts, "the random terms' levels have too many products with the columns; use fewer of either")
+		}
+		bytes += 2 * products // the last fit's, beside those of the pass
+	}
 	factors := f.pass.Effects
 	if len(factors) == 0 {
 		return bytes, nil

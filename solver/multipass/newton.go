@@ -41,7 +41,7 @@ func (n newton) withoutSlopes(f *fitter) (*estimate.System, error) {
 
 func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error {
 	all := f.selected.Rows()
-	d, found, theta, err := n.fit(f, estimator)
+	d, found, err := n.fit(f, estimator)
 	if err != nil {
 		return err
 	}
@@ -49,25 +49,13 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 	if err := d.expectInformation(found); err != nil {
 		return err
 	}
-	if err := d.null.finish(f); err != nil {
+	loss, err := d.recordFit(found, all, r)
+	if err != nil {
 		return err
 	}
-	p := found.problem
-	loss := f.newLossFit(found, p, r)
-	_, dispersed := n.Smooth.(family.Dispersed)
-	loss.Normal, loss.Variance, loss.Information = !dispersed, 1, p.Weighted()
-	loss.Deviance, loss.NullDeviance = p.deviance, d.null.deviance
-	loss.Pearson, loss.Theta = p.pearson(found.Columns), theta
+	loss.Pearson = found.problem.pearson(found.Columns)
 	if likelihood, ok := n.Smooth.(family.Likelihood); ok && !f.selected.Decayed() {
-		loss.LogLikelihood = family.LogLikelihood(likelihood, d.null.saturated, p.deviance, f.plain.Weight)
-	}
-	if loss.Start != nil {
-		loss.Start.NullIntercept, loss.Start.NullCurvature = d.null.intercept, d.null.curvature
-	}
-	if f.total < all {
-		d.separation.Escapes, d.separation.Rows, d.separation.N = f.pass.Select.Escapes, all-f.total, f.plain.N
-		d.separation.Islands = absorb.Islands(f.pass.Effects)
-		loss.Separation = &d.separation
+		loss.LogLikelihood = family.LogLikelihood(likelihood, d.null.saturated, loss.Deviance, f.plain.Weight)
 	}
 	if err := n.recordMeats(f, found, r); err != nil || !f.plan.Anova {
 		return err
@@ -76,21 +64,47 @@ func (n newton) record(f *fitter, estimator estimate.Estimator, r *Record) error
 	return err
 }
 
+// recordFit writes down what any fit of a family has, given how many rows there were before any was separated.
+func (d *descent) recordFit(found *optimum, all int64, r *Record) (*LossFit, error) {
+	if err := d.null.finish(d.fitter); err != nil {
+		return nil, err
+	}
+	p := found.problem
+	loss := d.newLossFit(found, p, r)
+	_, dispersed := d.Smooth.(family.Dispersed)
+	loss.Normal, loss.Variance, loss.Information = !dispersed, 1, p.Weighted()
+	loss.Deviance, loss.NullDeviance, loss.Theta = p.deviance, d.null.deviance, d.theta
+	if loss.Start != nil {
+		loss.Start.NullIntercept, loss.Start.NullCurvature = d.null.intercept, d.null.curvature
+	}
+	if d.total < all {
+		d.separation.Escapes, d.separation.Rows, d.separation.N = d.pass.Select.Escapes, all-d.total, d.plain.N
+		d.separation.Islands = absorb.Islands(d.pass.Effects)
+		loss.Separation = &d.separation
+	}
+	return loss, nil
+}
+
 // fit is minimise for a record: from any earlier fit, beside that of the intercept alone, and with any θ.
-func (n newton) fit(f *fitter, estimator estimate.Estimator) (d *descent, found *optimum, theta float64, err error) {
-	negativeBinomial, hasTheta := n.Smooth.(family.NegativeBinomial)
-	if hasTheta {
-		theta = negativeBinomial.Theta()
+func (n newton) fit(f *fitter, estimator estimate.Estimator) (d *descent, found *optimum, err error) {
+	d = n.descent(f, estimator)
+	if found, err = d.minimiseFrom(f.warm); err == nil && d.theta > 0 {
+		found, err = d.withTheta(found)
+	}
+	return d, found, err
+}
+
+// descent returns one that also fits the intercept alone, and starts from any earlier θ.
+func (n newton) descent(f *fitter, estimator estimate.Estimator) *descent {
+	d := &descent{Smooth: n.Smooth, fitter: f, estimator: estimator, null: &nullFit{Smooth: n.Smooth, hasIntercept: f.plain.FirstSlope() == 1}}
+	if loss, ok := n.Smooth.(family.NegativeBinomial); ok {
+		theta := loss.Theta()
 		if f.warm != nil && f.warm.theta > 0 {
 			theta = f.warm.theta
 		}
-		n.Smooth = negativeBinomial.At(theta)
+		d.setTheta(theta)
 	}
-	d = &descent{Smooth: n.Smooth, fitter: f, estimator: estimator, null: &nullFit{Smooth: n.Smooth, hasIntercept: f.plain.FirstSlope() == 1}}
-	if found, err = d.minimiseFrom(f.warm); err == nil && hasTheta {
-		found, theta, err = d.withTheta(found, theta)
-	}
-	return d, found, theta, err
+	return d
 }
 
 // useFisher reports whether the steps now go by the expected information, and did not before.

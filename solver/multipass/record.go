@@ -33,9 +33,10 @@ type Record struct {
 	Failure string `cbor:"Failure,omitempty"`
 
 	// Effects has those of the formula that was fitted, and then perhaps those of the design's own.
-	Effects []*estimate.Effects `cbor:"Effects,omitempty"`
-	Loss    *LossFit            `cbor:"Loss,omitempty"`
-	Meats   []covariance.Meat   `cbor:"Meats,omitempty"`
+	Effects []*estimate.Effects  `cbor:"Effects,omitempty"`
+	Random  *estimate.RandomSums `cbor:"Random,omitempty"` // of the formula that was fitted, under its last weights
+	Loss    *LossFit             `cbor:"Loss,omitempty"`
+	Meats   []covariance.Meat    `cbor:"Meats,omitempty"`
 	// OwnMeats are those of the design's own formula, if that was fitted beside a sub-model.
 	OwnMeats   []covariance.Meat `cbor:"OwnMeats,omitempty"`
 	Validation *Validation       `cbor:"Validation,omitempty"`
@@ -83,9 +84,10 @@ type LossFit struct {
 	// Variance multiplies the Classical meat, or without one the identity. It is 0 if there is no covariance.
 	Variance float64 `cbor:"Variance"`
 	// Normal says that its tests are not t's.
-	Normal     bool        `cbor:"Normal"`
-	Separation *Separation `cbor:"Separation,omitempty"`
-	Start      *Start      `cbor:"Start,omitempty"` // of a model that keeps its rows
+	Normal     bool               `cbor:"Normal"`
+	Separation *Separation        `cbor:"Separation,omitempty"`
+	Variances  estimate.Variances `cbor:"Variances,omitempty"` // of a mixed model
+	Start      *Start             `cbor:"Start,omitempty"`     // of a model that keeps its rows
 
 	at pass.Coefficients // for the passes that follow the fit
 }
@@ -148,10 +150,10 @@ func (f *fitter) newLossFit(found *optimum, read *problem, r *Record) *LossFit {
 		Scale: nan, Deviance: nan, NullDeviance: nan, LogLikelihood: nan, at: found.Coefficients,
 	}
 	if f.plan.Design.Spec().KeepRows {
-		r.Loss.Start = &Start{Plain: f.plain.Uncentred(found.Columns), Effects: found.Effects}
+		r.Loss.Start = &Start{Plain: f.plain.Uncentred(found.Columns), Effects: found.Effects, Random: found.Random}
 	}
 	if read.projection != nil {
-		stored := read.projection.StoredAt(f.levels.keys(f.plan.Model), found.Coefficients)
+		stored := read.projection.StoredAt(f.levels.keys(f.plan.Model.Formula.Effects), found.Coefficients)
 		stored.Formula = f.plan.Model.Text
 		r.Effects = append(r.Effects, stored)
 	}

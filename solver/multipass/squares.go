@@ -34,6 +34,13 @@ func (squares) withoutSlopes(f *fitter) (*estimate.System, error) {
 // record leaves the estimator to the read, which solves from the sums and the effects.
 // So its meats are those of least squares, for a read that has no penalty.
 func (squares) record(f *fitter, _ estimate.Estimator, r *Record) (err error) {
+	if f.pass.Random.Terms != nil {
+		found, err := pass.Run[*pass.LevelProducts](f.ctx, f.source, f.at(pass.Coefficients{}, family.Squared{}), pass.ByLevel{})
+		if err != nil {
+			return err
+		}
+		r.Random = f.randomSums(found)
+	}
 	if r.Meats, err = f.recordSquares(r); err != nil || !fitsOwnModelToo(f.plan) {
 		return err
 	}
@@ -110,7 +117,7 @@ func (f *fitter) absorbSquares(r *Record) (*problem, error) {
 		return nil, err
 	}
 	d, m, selected := f.plan.Design, f.plan.Model, f.selected
-	selected.Effects = found.projection.Stored(f.levels.keys(m))
+	selected.Effects = found.projection.Stored(f.levels.keys(m.Formula.Effects))
 	selected.Effects.Within = found.products.Gram
 	if m.Text != d.Model.Text {
 		selected.Effects.Formula = m.Text

@@ -11,25 +11,40 @@ import (
 
 // The negative binomial's θ and the coefficients are nearly orthogonal, so fitting each in turn soon settles both.
 
-// withTheta goes on from the fit at some θ to that at the best. It leaves the descent with that loss.
-func (d *descent) withTheta(found *optimum, theta float64) (*optimum, float64, error) {
+// withTheta goes on from the fit at the descent's θ to that at the best. It leaves the descent with that loss.
+func (d *descent) withTheta(found *optimum) (*optimum, error) {
 	for range maxIterations {
-		best, mean, err := d.bestTheta(found.Coefficients, theta)
-		if err != nil {
-			return nil, 0, err
+		moved, err := d.followTheta(found)
+		if err != nil || !moved {
+			return found, err
 		}
-		change := mean * math.Abs(1/best-1/theta) / (1 + mean/theta) // of the variance
-		if best == theta || change < 1e-10 && math.Abs(best/theta-1) < 1e-6 {
-			return found, theta, nil
-		}
-		theta = best
-		d.Smooth, d.lastLength = family.NegativeBinomial{}.At(theta), 0
-		d.null.follow(d.Smooth)
 		if found, err = d.minimise(); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 	}
-	return nil, 0, design.Refuse(design.NotConverged, "the negative binomial fit did not settle on a theta in %d iterations", maxIterations)
+	return nil, design.Refuse(design.NotConverged, "the negative binomial fit did not settle on a theta in %d iterations", maxIterations)
+}
+
+// followTheta takes the best θ at a fit, if the loss has one, and reports whether that is another.
+func (d *descent) followTheta(found *optimum) (moved bool, err error) {
+	if d.theta == 0 {
+		return false, nil
+	}
+	best, mean, err := d.bestTheta(found.Coefficients, d.theta)
+	if err != nil {
+		return false, err
+	}
+	change := mean * math.Abs(1/best-1/d.theta) / (1 + mean/d.theta) // of the variance
+	if best == d.theta || change < 1e-10 && math.Abs(best/d.theta-1) < 1e-6 {
+		return false, nil
+	}
+	d.setTheta(best)
+	return true, nil
+}
+
+func (d *descent) setTheta(theta float64) {
+	d.Smooth, d.theta, d.lastLength = family.NegativeBinomial{}.At(theta), theta, 0
+	d.null.follow(d.Smooth)
 }
 
 // bestTheta is Newton's method in log θ, at some coefficients. It also returns a typical mean.
@@ -90,13 +105,13 @@ func (f *fitter) methodOfFolds() (method, error) {
 	if !ok {
 		return methodOf(f.plan), nil
 	}
-	d := &descent{Smooth: loss, fitter: new(*f), estimator: f.plan.Estimator}
+	d := &descent{Smooth: loss, fitter: new(*f), estimator: f.plan.Estimator, theta: loss.Theta()}
 	if f.plan.LassoCV { // whose penalty is not known yet
 		d.estimator = estimate.Ridge{Penalty: 1}
 	}
 	found, err := d.minimise()
 	if err == nil {
-		_, _, err = d.withTheta(found, loss.Theta())
+		_, err = d.withTheta(found)
 	}
 	return newton{d.Smooth}, err
 }

@@ -17,6 +17,7 @@ import (
 type Start struct {
 	Plain   []dd.Float        `cbor:"Plain"`             // by LossFit.Columns
 	Effects []estimate.Floats `cbor:"Effects,omitempty"` // by the levels of Record.Effects
+	Random  []estimate.Floats `cbor:"Random,omitempty"`  // by the levels of Record.Random
 	// These are of the fit of the intercept alone.
 	NullIntercept float64 `cbor:"NullIntercept"`
 	NullCurvature float64 `cbor:"NullCurvature"`
@@ -32,9 +33,10 @@ type precedent struct {
 // warmStart is an earlier fit, in a fitter's own columns and levels.
 type warmStart struct {
 	*Start
-	at    pass.Coefficients
-	added *pass.Rows
-	theta float64 // 0 unless the loss has one
+	at        pass.Coefficients
+	added     *pass.Rows
+	theta     float64 // 0 unless the loss has one
+	variances estimate.Variances
 	// These are of no use in other columns, and are then nil.
 	information *estimate.Weighted
 	escapes     []pass.Coefficients
@@ -56,8 +58,9 @@ func (f *fitter) warmFrom(earlier precedent) *warmStart {
 		return nil
 	}
 	loss, names := r.Loss, f.plain.Names()
-	w := &warmStart{Start: loss.Start, added: earlier.added, theta: loss.Theta, growth: f.plain.Weight / r.Sample.Weight}
+	w := &warmStart{Start: loss.Start, added: earlier.added, theta: loss.Theta, variances: loss.Variances, growth: f.plain.Weight / r.Sample.Weight}
 	w.at.Columns = f.plain.Recentred(byName(loss.Start.Plain, loss.Columns, names, dd.Float{}))
+	w.at.Random = f.randomEffectsFrom(r)
 	if f.effects != nil || len(loss.Start.Effects) > 0 {
 		return f.withEffectsFrom(r, w)
 	}
@@ -77,7 +80,7 @@ func (f *fitter) withEffectsFrom(r *Record, w *warmStart) *warmStart {
 	if stored == nil || len(stored.Each) != len(values) || len(values) != len(f.pass.Effects) {
 		return nil
 	}
-	for k, keys := range f.levels.keys(f.plan.Model) {
+	for k, keys := range f.levels.keys(f.plan.Model.Formula.Effects) {
 		levels := estimate.SplitKeys(stored.Each[k].Keys)
 		mean := stat.Mean(values[k], nil)
 		if len(levels) != len(values[k]) || math.IsNaN(mean) {

@@ -2,6 +2,7 @@ package pass
 
 import (
 	"gonum.org/v1/gonum/floats"
+	"math"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
@@ -20,6 +21,7 @@ type Block struct {
 	Frequencies, Decays []float64
 	// Trials are those of a response of successes and failures. They are part of the precisions.
 	Trials []float64
+	random [][]float64 // the columns of any random terms
 
 	Frame *design.Frame
 	Run   design.Run
@@ -28,12 +30,16 @@ type Block struct {
 	Scratch   *arena.Arena
 	Workspace *estimate.Workspace
 	pass      *Pass
+	working   *family.Working // once it is Linearised
 }
 
 // newBlock evaluates what no pass changes.
 func newBlock(c *estimate.Coding, tally *estimate.Tally, f *design.Frame, r design.Run, scratch *arena.Arena) Block {
 	b := Block{Block: c.Block(f, r, scratch), Trials: r.Slice(f.Trials()), Frame: f, Run: r, Scratch: scratch}
 	b.loadResponse(c)
+	if len(c.Random) > 0 {
+		b.random, _ = c.RandomColumns(f, r, scratch)
+	}
 	if c.Design.Spec().FrequencyWeights {
 		b.Frequencies = r.Slice(f.Weights)
 	} else {
@@ -88,6 +94,18 @@ func (b *Block) product(x, y []float64) []float64 {
 	return b.Scratch.Product(x, y)
 }
 
+// roots takes nil for 1.
+func (b *Block) roots(weights []float64) []float64 {
+	if weights == nil {
+		return nil
+	}
+	roots := b.Floats()
+	for i, w := range weights {
+		roots[i] = math.Sqrt(w)
+	}
+	return roots
+}
+
 // Len returns the number of rows.
 func (b *Block) Len() int { return b.Block.Rows }
 
@@ -130,6 +148,7 @@ func (b *Block) Product(c Coefficients) []float64 {
 			products[i] += values[code]
 		}
 	}
+	b.addRandomEffects(products, c.Random)
 	return products
 }
 
@@ -168,7 +187,7 @@ func (b *Block) Evaluated() *family.Rows {
 // columns have the working residuals as their response, and nothing that the pass has Absorbed.
 func (b *Block) Linearised() (estimate.Block, family.Working) {
 	p := b.pass
-	working := p.Loss.Linearise(b.Evaluated(), b.Scratch)
+	working := b.linearise()
 	whole := b.With(len(p.Coding.Columns), working.Residuals)
 	if p.Absorbed == nil {
 		return whole, working
@@ -185,6 +204,18 @@ func (b *Block) Linearised() (estimate.Block, family.Working) {
 		}
 	}
 	return estimate.DenseBlock(1, columns), working
+}
+
+// linearise gives the residuals any random effects back, since each iteration finds those anew.
+func (b *Block) linearise() family.Working {
+	if b.working == nil {
+		b.working = new(b.pass.Loss.Linearise(b.Evaluated(), b.Scratch))
+		if effects := b.pass.At.Random; effects != nil {
+			b.working.Residuals = b.shifted(b.working.Residuals, 0)
+			b.addRandomEffects(b.working.Residuals, effects)
+		}
+	}
+	return *b.working
 }
 
 // applySelection gives the rows the weights that the pass selects.

@@ -32,14 +32,10 @@ func (Gram) Start(p *Pass) Totals { return &Products{Gram: linalg.NewSymmetric(p
 func (p *Products) AddRows(b *Block) {
 	columns, working := b.Linearised()
 	weight := float64(b.Len())
-	var roots []float64
 	if working.Weights != nil {
-		weight, roots = floats.Sum(working.Weights), b.Floats()
-		for i, w := range working.Weights {
-			roots[i] = math.Sqrt(w)
-		}
+		weight = floats.Sum(working.Weights)
 	}
-	columns.AddProducts(p.Gram, roots, b.Workspace)
+	columns.AddProducts(p.Gram, b.roots(working.Weights), b.Workspace)
 	p.Weight, p.Deviance = p.Weight.Add(dd.New(weight)), addFinite(p.Deviance, dd.New(working.Deviance))
 }
 

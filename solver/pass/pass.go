@@ -27,6 +27,7 @@ type Source interface {
 type Pass struct {
 	Coding  *estimate.Coding
 	Effects []effects.Factor // each row's levels, from [Number]
+	Random  Groupings
 	Select  Selection
 
 	// The rows are linearised At some coefficients, under a Loss.
@@ -97,6 +98,8 @@ func (p Pair) Add(other Totals) {
 type Coefficients struct {
 	Columns []dd.Float        `cbor:"Columns"`
 	Effects []estimate.Floats `cbor:"Effects,omitempty"`
+	// Random has, for each random term and level, an effect for each of its columns.
+	Random []estimate.Floats `cbor:"Random,omitempty"`
 }
 
 // Plus returns the coefficients with a multiple of others added.
@@ -104,16 +107,21 @@ func (c Coefficients) Plus(scale float64, other Coefficients) Coefficients {
 	sum := Coefficients{Columns: make([]dd.Float, max(len(c.Columns), len(other.Columns)))}
 	copy(sum.Columns, c.Columns)
 	linalg.AddScaled(sum.Columns[:len(other.Columns)], dd.New(scale), other.Columns)
-	for _, values := range c.Effects {
-		sum.Effects = append(sum.Effects, slices.Clone(values))
-	}
-	for k, values := range other.Effects {
-		if k == len(sum.Effects) {
-			sum.Effects = append(sum.Effects, make([]float64, len(values)))
-		}
-		floats.AddScaled(sum.Effects[k], scale, values)
-	}
+	sum.Effects, sum.Random = plus(c.Effects, scale, other.Effects), plus(c.Random, scale, other.Random)
 	return sum
+}
+
+func plus(these []estimate.Floats, scale float64, those []estimate.Floats) (sums []estimate.Floats) {
+	for _, values := range these {
+		sums = append(sums, slices.Clone(values))
+	}
+	for k, values := range those {
+		if k == len(sums) {
+			sums = append(sums, make([]float64, len(values)))
+		}
+		floats.AddScaled(sums[k], scale, values)
+	}
+	return sums
 }
 
 // Minus returns the step from other coefficients to these.

@@ -36,6 +36,11 @@ const (
 	effect
 	severalEffects
 	instruments
+	randomTerm
+	randomSlope
+	smooth
+	averageEffects
+	crossValidate
 	scaledResponse
 	otherResponse
 	likelihood
@@ -54,7 +59,8 @@ const (
 	penalty   = ridge | ridgeGCV | lasso | lassoCV
 	estimator = penalty | minimumNorm
 	otherLoss = likelihood | huber | quantile
-	ofSpec    = otherLoss | effect | instruments | scaledResponse
+	mixed     = randomTerm | smooth
+	ofSpec    = otherLoss | effect | instruments | scaledResponse | mixed
 )
 
 // featureNames are those that users know.
@@ -65,6 +71,7 @@ var featureNames = map[feature]string{
 	anova: "anova", contrasts: "contrasts", tests: "tests", covarianceMatrix: "covariance_matrix",
 	foldsOfRows: "cross-validation by passes over the rows", foldsOfEffect: "cross-validation over its own levels",
 	effect: "an absorbed effect", severalEffects: "several absorbed effects", instruments: "instruments",
+	randomTerm: "a random term", randomSlope: "a random slope", smooth: "a smooth", averageEffects: "marginal_effects", crossValidate: "cross_validate",
 	scaledResponse: "a centred or scaled response", otherResponse: "a sub-model of another response",
 	likelihood: "a family of glm", huber: "the Huber loss", quantile: "the quantile loss",
 	clusteredFit: "cluster_by in a fit", clusteredIntervals: "cluster_by in an interval", intervals: "an interval", predictionIntervals: "a prediction interval",
@@ -74,7 +81,7 @@ var featureNames = map[feature]string{
 // featureSettings are the settings in those names.
 var featureSettings = map[feature][]design.Setting{
 	ridgeGCV: {"ridge_gcv"}, lassoCV: {"lasso_cv"}, minimumNorm: {"minimum_norm"}, elasticNet: {"l1_ratio"}, coldStart: {"cold_start"},
-	decay: {"half_life"}, covarianceMatrix: {"covariance_matrix"},
+	averageEffects: {marginalEffects}, crossValidate: {"cross_validate"}, decay: {"half_life"}, covarianceMatrix: {"covariance_matrix"},
 	bounds: {"bounds"}, unusedClusters: {"bounds", "minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},
 }
 
@@ -110,6 +117,11 @@ func (p *Plan) findFeatures() (found feature) {
 	has(effect, len(effects) > 0)
 	has(severalEffects, len(effects) > 1)
 	has(instruments, p.Model.Instrumented())
+	has(randomTerm, len(p.Model.Random) > 0)
+	has(randomSlope, len(p.Model.RandomSlopes()) > 0)
+	has(smooth, len(p.Model.Smooths) > 0)
+	has(averageEffects, p.MarginalEffects)
+	has(crossValidate, p.CrossValidate)
 	has(otherResponse, p.Model.Response != p.Design.Response())
 	if spec.Loss != nil {
 		_, scaled := p.Model.Formula.Response.Scaling()

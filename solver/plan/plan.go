@@ -53,6 +53,8 @@ func reasonForRows(d *design.Design, o Options) design.Phrase {
 	case !spec.AbsorbsLabels(d.Model.Formula):
 		return design.Say("it absorbs %s, and only one effect that is the %s column is fitted from sums",
 			d.Model.EffectNames(), design.Setting("partition_by"))
+	case !spec.GroupsByLabels(d.Model.Formula):
+		return design.Say("its %s column is not the one grouping factor of its random terms, and sums are kept for only one kind of label", design.Setting("partition_by"))
 	case !spec.ClustersLabels():
 		return design.Say("it is clustered by %s, and only clusters that are the %s column are fitted from sums",
 			design.List(spec.ClusterBy), design.Setting("partition_by"))
@@ -81,6 +83,9 @@ func New(d *design.Design, o Options) (*Plan, error) {
 	}
 	if err := p.bound(); err != nil {
 		return nil, err
+	}
+	if p.Model.Mixed() {
+		p.Estimator = estimate.REML{}
 	}
 	p.chooseCovariance()
 	p.features = p.findFeatures()
@@ -152,7 +157,7 @@ func (p *Plan) Walks() estimate.Walks {
 		return estimate.Walks{}
 	}
 	return estimate.Walks{
-		Labels: p.Covariance == covariance.Cluster || p.Model.Absorbs() || p.Validates() && !p.ValidatesRows(),
+		Labels: p.Covariance == covariance.Cluster || p.Model.Absorbs() || len(p.Model.Random) > 0 || p.Validates() && !p.ValidatesRows(),
 		Steps:  p.Covariance == covariance.NeweyWest,
 	}
 }

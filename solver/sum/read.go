@@ -207,3 +207,6 @@ func (s *Sum) LogWeight() float64 { return s.logWeight.Hi }
 
 // SkippedByColumn counts each skipped row under the first column at fault.
 func (s *Sum) SkippedByColumn() map[string]int64 { return maps.Clone(s.skipped) }
+
+// TermWidth returns the most columns that one of the design's terms has in the sum.
+func (s *Sum) TermWidth(term int) int { return s.design.TermWidth(term, s.countCells(nil)) }

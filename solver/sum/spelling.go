@@ -35,16 +35,31 @@ func (p Parts) CheckSpellings(d *design.Design) error {
 	if d.KeepsSpellings() {
 		return nil
 	}
-	groups, labels := SentKeys{}, SentKeys{}
+	groups := SentKeys{}
 	for key, s := range p {
 		groups.Add(key.Group, s.first)
-		labels.Add(design.GroupKey(key.Label), s.first)
 	}
 	return cmp.Or(
 		groups.Check(d, d.Spec().GroupBy, nil),
-		labels.Check(d, []string{d.Spec().PartitionBy}, nil),
+		p.checkLabels(d),
 		checkLevels(d, nil, slices.Collect(maps.Values(p))),
 	)
+}
+
+// checkLabels takes each of their columns alone.
+func (p Parts) checkLabels(d *design.Design) error {
+	for i, column := range d.LabelColumns() {
+		values := SentKeys{}
+		for key, s := range p {
+			if split := d.SplitLabel(key.Label); i < len(split) {
+				values.Add(design.GroupKey(split[i]), s.first)
+			}
+		}
+		if err := values.Check(d, []string{column}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // CheckLevels refuses sums that respell a level of held, which may be nil, or of one another.

@@ -248,3 +248,11 @@ func Bytes(vectors [][]dd.Float) (bytes int) {
 	}
 	return bytes
 }
+
+// LogDet returns the logarithm of the determinant of the kept columns' Gram matrix.
+func (c *Cholesky) LogDet() (total float64) {
+	for k, j := range c.Kept {
+		total += 2 * math.Log(c.Coordinates[j][k].Hi)
+	}
+	return total
+}

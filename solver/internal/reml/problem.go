@@ -23,8 +23,8 @@ type Model struct {
 	Uncorrelated []bool
 	// DF is the observations, less the coefficients that have no penalty.
 	DF float64
-	// KnownScale says that the residual variance is 1.
-	KnownScale bool
+	// Scale is the residual variance, or 0 if that is to be estimated too.
+	Scale float64
 	// MostColumns bounds those of the border, and of a block.
 	MostColumns int
 }
@@ -65,7 +65,7 @@ type term struct {
 
 // New fails with a *Failure if the terms have too many levels. Reserve is told the memory that a search will take.
 func New(ctx context.Context, m Model, reserve func(bytes int64) error) (*Problem, error) {
-	p := &Problem{df: m.DF, knownScale: m.KnownScale, random: len(m.Sums.Terms), free: len(m.Free), unit: 1}
+	p := &Problem{df: m.DF, knownScale: m.Scale > 0, random: len(m.Sums.Terms), free: len(m.Free), unit: math.Sqrt(m.Scale)}
 	p.directions = append(p.directions, m.Free...)
 	if err := p.addRandomTerms(ctx, m); err != nil {
 		return nil, err
@@ -73,7 +73,9 @@ func New(ctx context.Context, m Model, reserve func(bytes int64) error) (*Proble
 	for _, directions := range m.Smooths {
 		p.addSmooth(m, directions)
 	}
-	p.setResponse(m)
+	if p.setResponse(m); !(p.unit > 0 && p.unit < math.Inf(1)) {
+		return nil, &Failure{Cause: NoResidual}
+	}
 	if err := p.arrange(m); err != nil {
 		return nil, err
 	}
@@ -148,7 +150,7 @@ func (p *Problem) setResponse(m Model) {
 	response := make([]dd.Float, m.Gram.N)
 	response[m.Gram.N-1] = dd.New(1)
 	left, norm := m.residual(response)
-	if !p.knownScale && norm > 0 {
+	if !p.knownScale {
 		p.unit = norm / math.Sqrt(p.df)
 	}
 	p.response = linalg.Scaled(left, dd.New(1).Div(dd.New(p.unit)))

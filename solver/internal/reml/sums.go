@@ -89,3 +89,37 @@ func (p *Products) UnmarshalBinary(data []byte) error {
 	}
 	return nil
 }
+
+// Add adds the products of other rows, in the same cells.
+func (s *Sums) Add(other *Sums) {
+	linalg.AddScaled(s.Grams, dd.New(1), other.Grams)
+	for k := range s.Terms {
+		linalg.AddScaled(s.Terms[k].Products, dd.New(1), other.Terms[k].Products)
+	}
+}
+
+// Squares returns the sum of squares of what some effects of the kth term, by level, add to the rows.
+func (s *Sums) Squares(k int, effects []float64) (total float64) {
+	t, first, gramOf := &s.Terms[k], 0, s.grams()
+	for _, earlier := range s.Terms[:k] {
+		first += earlier.Width
+	}
+	for cell, level := range t.Cells {
+		gram, own := gramOf(cell), effects[int(level)*t.Width:][:t.Width]
+		for i, x := range own {
+			for j, y := range own {
+				total += x * y * gram.At(first+i, first+j).Hi
+			}
+		}
+	}
+	return math.Abs(total)
+}
+
+// AddToResponse adds to it a combination of the columns before it.
+func (s *Sums) AddToResponse(combination []dd.Float) {
+	for _, t := range s.Terms {
+		for row := range slices.Chunk(t.Products, s.Columns) {
+			row[s.Columns-1] = row[s.Columns-1].Add(linalg.Dot(combination, row))
+		}
+	}
+}
