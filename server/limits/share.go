@@ -33,7 +33,7 @@ func (s Share) Or(other Share) Share {
 func (l Limits) DefaultShare(calls, prefixes int) Share {
 	const mostParts, models = 8, 4
 	parts := min(max(prefixes, 1), mostParts)
-	return Share{Streams: max(l.OpenStreams/parts, 1), Calls: max(calls/parts, 1), Bytes: max(models*l.ModelBytes, l.ModelBytes)}
+	return Share{Streams: max(l.OpenStreams/parts, 1), Calls: max(calls/parts, 1), Bytes: models * min(l.ModelBytes, math.MaxInt64/models)}
 }
 
 // ParseSize reads a number of bytes. Its error does not quote the text.

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -11,6 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/limits"
 )
 
 func TestTokenFilesAsPeopleSaveThem(t *testing.T) {
@@ -37,17 +39,88 @@ func TestTokenFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestNamesAndSharesChangeNoOlderLine(t *testing.T) {
+	tokens, err := parseTokens([]byte(`a- prefix_streams=3 prefix_bytes=2KiB # before its tokens
+		ci: alpha== write a-
+		ci: beta append
+		gamma: read write
+		delta write name=x
+		epsilon read prefix_calls=1
+		* prefix_calls=5`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for token, want := range map[string]Grant{
+		"alpha==": {"ci", Write, "a-"}, "beta": {"ci", Append, ""}, "ci:": {}, "a-": {}, "*": {}, "read": {},
+		"gamma:": {"line 4", Read, "write"}, "delta": {"line 5", Write, "name=x"}, "epsilon": {"line 6", Read, "prefix_calls=1"},
+	} {
+		if got, _ := tokens.Find(token); got != want {
+			t.Errorf("%s has %v", token, got)
+		}
+	}
+	if a, rest := tokens.Share("a-"), tokens.Share(""); a != (limits.Share{Streams: 3, Bytes: 2048}) || rest != (limits.Share{Calls: 5}) {
+		t.Errorf("the shares are %v and %v", a, rest)
+	}
+}
+
+func TestTheManualsFileOfTokens(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/operations.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var file []byte
+	for block := range strings.SplitSeq(string(manual), "```") {
+		if strings.HasPrefix(block, "\n# NAME:") || strings.HasPrefix(block, "\npricing-  ") {
+			file = append(file, strings.ReplaceAll(block, "…", "")...)
+		}
+	}
+	tokens, err := parseTokens(file)
+	if err != nil || len(tokens.grants) != 5 || tokens.Share("pricing-").Streams != 300 {
+		t.Errorf("%v, %v", tokens, err)
+	}
+}
+
+func TestAModelCountsAgainstTheLongestPrefixThatStores(t *testing.T) {
+	tokens, _ := parseTokens([]byte("o write\na write a-\nb append a-b-\nc read a-c-\nd read d-\ne read e-\ne- prefix_bytes=1"))
+	for id, want := range map[string]string{"a-1": "a-", "a-": "a-", "a-b-1": "a-b-", "a-c-1": "a-", "d-1": "", "e-1": "e-", "a": ""} {
+		if got, owned := tokens.Owner(id); got != want || owned != (want != "") {
+			t.Errorf("%s counts against %q", id, got)
+		}
+	}
+}
+
+func TestConceal(t *testing.T) {
+	for message, want := range map[string]string{
+		`column "k" has "a \"b\" (", not "c"`:                `column "k" has "…", not "…"`,
+		`bs(x, knots=c(1, 2)):I(k == "a)") is 3 (the limit)`: `bs(…):I(…) is 3 (the limit)`,
+		`it has "long … er", not "a"`:                        `it has "…"`,
+	} {
+		if got := conceal(message, []string{`"k"`}); got != want {
+			t.Errorf("%s became %s", message, got)
+		}
+	}
+}
+
 func TestBadTokenFilesNameTheLineAndQuoteNothing(t *testing.T) {
 	for text, says := range map[string]string{
-		"# nothing\n":                   "no token",
-		"s3cret":                        "line 1: expected",
-		"a read\nwrite s3cret":          "line 2: expected",
-		"s3cret admin":                  "line 1: expected",
-		"s3cret read a b":               "line 1: expected",
-		"s3cret read\n\ns3cret write":   "line 3: an earlier line",
-		"s3creté read":                  "ASCII",
-		"s3cret read team-*":            "bare",
-		"s3cret write #for-the-loader ": "comment",
+		"# nothing\n":                       "no token",
+		"s3cret":                            "line 1: expected",
+		"a read\nwrite s3cret":              "line 2: expected",
+		"s3cret admin":                      "line 1: expected",
+		"s3cret read a b":                   "line 1: expected",
+		"s3cret read\n\ns3cret write":       "line 3: an earlier line",
+		"s3creté read":                      "ASCII",
+		"s3cret read team-*":                "bare",
+		"ci s3cret write":                   "line 1: expected",
+		"ci: s3cret":                        "line 1: expected",
+		"s3cret: s3cret write":              "cannot be the token",
+		"a read a-\ns3cret prefix_calls=1":  "line 2: this share is for a prefix that no token has",
+		"a read a-\n* prefix_calls=1":       "no token has",
+		"a read a-\na- s3cret=1":            "line 2: expected PREFIX",
+		"a read a-\na- prefix_calls=0":      "positive",
+		"a read a-\na- prefix_bytes=s3cret": "positive size",
+		"a read a-\na- prefix_calls=1\na- prefix_streams=1": "line 3: an earlier line",
+		"s3cret write #for-the-loader ":                     "comment",
 	} {
 		_, err := parseTokens([]byte(text))
 		if err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "s3cret") {
@@ -57,6 +130,7 @@ func TestBadTokenFilesNameTheLineAndQuoteNothing(t *testing.T) {
 }
 
 func FuzzTokens(f *testing.F) {
+	f.Add([]byte("ci: alpha append a-\na- prefix_bytes=1KiB"))
 	f.Add([]byte("alpha write\r\n# c\nbeta read team- # d"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		tokens, err := parseTokens(data)
