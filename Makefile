@@ -7,7 +7,7 @@ ARM64 ?= ./solver/...
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X example.com/gramian/cmd/gramian/internal/cli.version=$(VERSION)"
 
-.PHONY: build test test-race test-purego test-clients test-faults test-browser test-arm64 test-avx512 estimate-neon fuzz lint generate bench bench-survey bench-change dist
+.PHONY: build test test-race test-purego test-clients test-faults test-alerts test-browser test-arm64 test-avx512 estimate-neon fuzz lint generate bench bench-survey bench-change dist
 
 build:
 	$(BUILD) -o bin/gramian ./cmd/gramian
@@ -43,6 +43,10 @@ test-faults:
 	go test -tags faults ./faults -v -timeout 30m -skip Crowds -kills 200 -restarts 10
 	go test -tags faults ./faults -v -timeout 30m -run Crowds
 	$(MAKE) -C client/python test test-install PYTEST_FLAGS=tests/test_deadlines.py
+
+test-alerts:
+	promtool check rules --lint-fatal deploy/alerts.yml
+	promtool test rules deploy/alerts_test.yml
 
 test-browser:
 	go test -tags browser ./server -run Browser
