@@ -13,8 +13,12 @@ import (
 	"example.com/gramian/server/store"
 )
 
-// usageLifetime is how long a server goes without seeing what its replicas have stored for a prefix.
-const usageLifetime = time.Second
+const (
+	// A count of a prefix's bytes serves for this long, or for longer if it is of many models, and so was slow.
+	usageLifetime    = time.Second
+	lifetimePerModel = 50 * time.Microsecond
+	fewModels        = 1000
+)
 
 // shares divides a server among the prefixes of its tokens.
 type shares struct {
@@ -29,8 +33,9 @@ type shares struct {
 
 // usage is the bytes that were counted in the store, and all growth through this server since.
 type usage struct {
-	bytes   int64
-	counted time.Time
+	bytes, grown int64
+	models       int
+	counted      time.Time
 }
 
 func (s *shares) of(tokens *auth.Tokens, prefix string) limits.Share {
@@ -49,7 +54,6 @@ func (s *shares) team(ctx context.Context) guard.Team {
 func teamName(prefix string) string { return cmp.Or(prefix, auth.NoPrefix) }
 
 // checkBytes refuses a model whose growth takes its prefix over its share, whoever writes it.
-// Only a fresh count refuses, so room that a deletion makes can be used at once.
 func (s *shares) checkBytes(tx *store.Tx, id string, growth int64) error {
 	tokens := s.tokens()
 	if tokens == nil {
@@ -60,36 +64,58 @@ func (s *shares) checkBytes(tx *store.Tx, id string, growth int64) error {
 		return nil
 	}
 	allowed := s.of(tokens, prefix).Bytes
-	if s.grow(prefix, growth, allowed) {
-		return nil
-	}
-	used := usage{counted: time.Now()}
-	err := tx.ModelBytes(prefix, func(id string, bytes int64) {
-		if owner, _ := tokens.Owner(id); owner == prefix {
-			used.bytes += bytes
+	bytes, known := s.grow(prefix, growth, allowed)
+	if !known {
+		used, err := countUsage(tx, tokens, prefix)
+		if err != nil {
+			return err
 		}
-	})
-	if err != nil {
-		return err
+		bytes = used.bytes
+		if bytes > allowed {
+			used.bytes -= growth // which will be undone
+		}
+		s.mu.Lock()
+		s.stored[prefix] = used
+		s.mu.Unlock()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stored[prefix] = used
-	if used.bytes <= allowed {
+	if bytes <= allowed {
 		return nil
 	}
 	return model.Errorf(model.OverLimit,
 		"the models of the prefix %q would take %d bytes, over its limit %s of %d; delete a model or some parts, or ask for a larger share",
-		teamName(prefix), used.bytes, limits.PrefixBytes, allowed).
-		WithLimit(limits.PrefixBytes, used.bytes, allowed).With("prefix", teamName(prefix))
+		teamName(prefix), bytes, limits.PrefixBytes, allowed).
+		WithLimit(limits.PrefixBytes, bytes, allowed).With("prefix", teamName(prefix))
 }
 
-// grow adds to a prefix's usage, and reports whether that is known to be within its share.
-func (s *shares) grow(prefix string, growth, allowed int64) bool {
+// grow returns a prefix's bytes with some growth, and whether they decide it without a new count.
+func (s *shares) grow(prefix string, growth, allowed int64) (bytes int64, known bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	used := s.stored[prefix]
-	used.bytes += growth
+	used, counted := s.stored[prefix]
+	if !counted {
+		return 0, false
+	}
+	bytes = used.bytes + used.grown + growth
+	fresh := time.Since(used.counted) < max(usageLifetime, time.Duration(used.models)*lifetimePerModel)
+	if bytes > allowed {
+		// A new count finds the room that a deletion has made. A large team's retries must not each cost one.
+		return bytes, fresh && used.models > fewModels && used.grown == 0
+	}
+	used.grown += growth
+	if !fresh {
+		used.counted = time.Now() // so that only this write counts
+	}
 	s.stored[prefix] = used
-	return used.bytes <= allowed && time.Since(used.counted) < usageLifetime
+	return bytes, fresh
+}
+
+func countUsage(tx *store.Tx, tokens *auth.Tokens, prefix string) (used usage, err error) {
+	err = tx.ModelBytes(prefix, func(id string, bytes int64) {
+		used.models++
+		if owner, _ := tokens.Owner(id); owner == prefix {
+			used.bytes += bytes
+		}
+	})
+	used.counted = time.Now()
+	return used, err
 }
