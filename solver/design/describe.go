@@ -21,6 +21,8 @@ type Description struct {
 	Formula   string // resolved, unless Quantiles asks for more, a smooth lacks its knots, or a function holds a scale or center without its constants
 	Inputs    []Input
 	Quantiles []Quantiles // those still needed
+	// LabelColumns are those of [Design.LabelColumns].
+	LabelColumns []string
 }
 
 // Describe lets a caller that reads its data twice resolve a formula. Given
@@ -55,5 +57,5 @@ func Describe(spec Spec, columns []string, known []Quantiles) (*Description, err
 	if err != nil {
 		return nil, err
 	}
-	return &Description{Formula: d.spec.Formula, Inputs: d.inputs, Quantiles: needed}, nil
+	return &Description{Formula: d.spec.Formula, Inputs: d.inputs, Quantiles: needed, LabelColumns: d.labelColumns}, nil
 }

@@ -28,7 +28,9 @@ func (s *Service) DescribeFormula(ctx context.Context, request *gramianv1.Descri
 	if err != nil {
 		return nil, err
 	}
-	response := &gramianv1.DescribeFormulaResponse{Formula: description.Formula, Inputs: model.InputMessages(description.Inputs), Spec: message}
+	response := &gramianv1.DescribeFormulaResponse{
+		Formula: description.Formula, Inputs: model.InputMessages(description.Inputs), Spec: message, LabelColumns: description.LabelColumns,
+	}
 	for _, q := range description.Quantiles {
 		response.Quantiles = append(response.Quantiles, &gramianv1.Quantiles{
 			Expression: q.Expression, Column: q.Column, Frequencies: q.Frequencies, Probabilities: q.Probabilities,
