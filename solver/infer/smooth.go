@@ -1,9 +1,6 @@
 package infer
 
 import (
-	"math"
-	"slices"
-
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver/design"
@@ -26,13 +23,11 @@ type Curve struct{ Inputs, Values, Lower, Upper []float64 }
 
 func (s *summariser) listSmooths() {
 	const nearlyAll = 0.9
-	e, nan := s.estimate, math.NaN()
+	e := s.estimate
 	for i, term := range e.Model.Smooths {
 		from, to := e.SmoothColumns(i)
-		smooth := Smooth{Term: term.Name, EDF: e.Mixed.EDF[len(e.Model.Random)+i], MaxDF: to - from, ReferenceDF: nan, FStatistic: nan, PValue: nan}
-		if !slices.Contains(e.Aliased, to-1) { // its straight line
-			smooth.EDF++
-		}
+		smooth := Smooth{Term: term.Name, EDF: e.Mixed.EDF[len(e.Model.Random)+i] + s.lineDF(i), MaxDF: to - from}
+		smooth.ReferenceDF, smooth.FStatistic, smooth.PValue = s.testSmooth(i)
 		if s.plan.SmoothCurves {
 			smooth.Curve = s.curve(i)
 		}

@@ -16,7 +16,7 @@ import (
 // TestResult is a joint Wald test, under the covariance in use.
 type TestResult struct {
 	Name          string
-	DF            int // the hypotheses that do not follow from the others
+	DF            int // the hypotheses that do not follow from the others, or a smooth's ReferenceDF, rounded
 	FStatistic    float64
 	PValue        float64
 	DenominatorDF float64 // Satterthwaite's, where coefficients have theirs
@@ -24,7 +24,11 @@ type TestResult struct {
 
 func (s *summariser) test(t hypothesis.Test) TestResult {
 	result := TestResult{Name: t.Title(), FStatistic: math.NaN(), PValue: math.NaN(), DenominatorDF: math.NaN()}
-	combinations, failure := s.restrictions(t)
+	terms, equations, _ := t.Parse(s.estimate.Model) // Solve has checked it
+	if i := slices.IndexFunc(s.estimate.Model.Smooths, func(smooth design.SmoothTerm) bool { return slices.Contains(terms, smooth.Term) }); i >= 0 {
+		return s.testOfSmooth(result, i, len(equations) == 0 && slices.Min(terms) == slices.Max(terms))
+	}
+	combinations, failure := s.restrictions(terms, equations)
 	if failure != nil {
 		s.Notes.Add(design.NoteNoTest, "test %q %s", result.Name, failure.cause)
 		return result
@@ -59,10 +63,22 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 	return result
 }
 
+// testOfSmooth completes a test that names a smooth.
+func (s *summariser) testOfSmooth(result TestResult, i int, alone bool) TestResult {
+	if !alone {
+		s.Notes.Add(design.NoteNoTest, "test %q joins %s to other hypotheses, but a smooth has a test of its own kind; test it alone", result.Name, s.estimate.Model.Smooths[i].Name)
+	} else if s.estimate.Mixed != nil {
+		var df float64
+		if df, result.FStatistic, result.PValue = s.testSmooth(i); df > 0 {
+			result.DF = int(math.Round(df))
+		}
+	}
+	return result
+}
+
 // restrictions returns the combinations that a test says are 0.
-func (s *summariser) restrictions(t hypothesis.Test) (combinations []combination, failure *notEstimable) {
+func (s *summariser) restrictions(terms []int, equations []hypothesis.Linear) (combinations []combination, failure *notEstimable) {
 	e := s.estimate
-	terms, equations, _ := t.Parse(e.Model) // Solve has checked it
 	for _, j := range slices.Concat(e.Factor.Kept, s.separation().Columns) {
 		if slices.Contains(terms, e.Columns[j].ModelTerm) {
 			equations = append(equations, hypothesis.Linear{Weights: map[string]float64{e.Columns[j].Name: 1}})

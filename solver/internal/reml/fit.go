@@ -32,6 +32,8 @@ type Fit struct {
 	Variances Variances
 	EDF       []float64
 	Effects   [][]float64
+	// AlternativeEDF is the trace of 2F − F², where EDF is that of F. It allows for the bias of shrinking.
+	AlternativeEDF []float64
 
 	Posterior *Posterior
 	// Sensitivities say how much of Covariance is unsure, since the variances are estimates. With vⱼ a combination's
@@ -49,15 +51,17 @@ func (s *slopes) fit(ctx context.Context, iterations int) (*Fit, error) {
 	f.Covariance = f.Posterior.covariance.leading(len(s.directions)).data
 	f.Coefficients = s.coefficients()
 	for k, t := range s.terms {
-		edf := 0.0
+		edf, squared := 0.0, 0.0
 		for _, e := range t.entries {
 			edf += s.values[e.parameter] * s.traces[e.parameter]
+			squared += s.values[e.parameter] * dot(s.values, s.pairs.row(e.parameter))
 		}
 		var rows [][]float64
 		for i := range s.variances[k].rank() {
 			rows = append(rows, t.appendSummed(nil, s.variances[k].row(i)))
 		}
 		f.EDF, f.Variances = append(f.EDF, edf), append(f.Variances, rows)
+		f.AlternativeEDF = append(f.AlternativeEDF, 2*edf-squared)
 	}
 	if s.random > 0 && !s.knownScale {
 		f.Sensitivities = s.sensitivities(f.Covariance)
