@@ -104,3 +104,10 @@ const (
 	Frozen       = design.Frozen
 	Damaged      = design.Damaged
 )
+
+type (
+	// RandomEffect says how the levels of a random term's factor vary.
+	RandomEffect = infer.RandomEffect
+	// Smooth describes a curve whose smoothness REML chose.
+	Smooth = infer.Smooth
+)

@@ -54,7 +54,7 @@ func tableRow(r rule) string {
 }
 
 // inCode matches what is surely typed as it stands. An option of one word is that only as a whole name.
-var inCode = regexp.MustCompile(`\w+_\w+|factor\(firm\)|^(ridge|lasso|bounds|standardize|anova|contrasts|tests)$`)
+var inCode = regexp.MustCompile(`\w+_\w+|factor\(\w+\)|ns\(x, df=4\)|^(ridge|lasso|bounds|standardize|anova|contrasts|tests)$`)
 
 func listed(set feature) string {
 	var names []string
@@ -74,9 +74,9 @@ func members(set feature) (each []feature) {
 // request is a fit, and a call on it.
 type request struct {
 	Options
-	spec                           design.Spec
-	response, effects, instruments string
-	call                           func(*Plan) error
+	spec                                  design.Spec
+	response, terms, effects, instruments string
+	call                                  func(*Plan) error
 }
 
 func interval(ofObservations bool) func(*Plan) error {
@@ -112,6 +112,11 @@ var askFor = map[feature]func(*request){
 	effect:           func(r *request) { r.effects = " | firm" },
 	severalEffects:   func(r *request) { r.effects = " | firm + year" },
 	instruments:      func(r *request) { r.instruments = " | price ~ tariff" },
+	randomTerm:       func(r *request) { r.terms += " + (1 | store)" },
+	randomSlope:      func(r *request) { r.terms += " + (x | region)" },
+	smooth:           func(r *request) { r.terms += " + s(age, knots=c(1, 2, 3))" },
+	averageEffects:   func(r *request) { r.MarginalEffects = true },
+	crossValidate:    func(r *request) { r.CrossValidate = true },
 	scaledResponse:   func(r *request) { r.response = "scale(y)" },
 	otherResponse:    func(r *request) { r.Formula = "z ~ x" },
 	likelihood:       func(r *request) { r.spec.Loss = family.Poisson{} },
@@ -134,7 +139,7 @@ func try(t *testing.T, features feature) error {
 	for _, f := range members(features) {
 		askFor[f](&r)
 	}
-	r.spec.Formula = r.response + " ~ x + z" + r.effects + r.instruments
+	r.spec.Formula = r.response + " ~ x + z" + r.terms + r.effects + r.instruments
 	d, err := design.New(r.spec, nil)
 	if err != nil {
 		t.Fatalf("%s: %v", listed(features), err)
