@@ -100,24 +100,37 @@ func (s *partSpool) merged(yield func(filedPart, error) bool) {
 	}
 }
 
-// checkLabels refuses a label that the rows spell in two ways.
+// checkLabels refuses a value of theirs that the rows spell in two ways.
 func (s *partSpool) checkLabels(ctx context.Context) error {
-	if s.def.Design.KeepsSpellings() {
+	d := s.def.Design
+	if d.KeepsSpellings() {
 		return nil
 	}
-	const labelBytes, atOnce = 112, 1024 // in the map, and then in the check
-	labels, counted := sum.SentKeys{}, 0
-	for p, err := range s.merged {
-		if err == nil && len(labels) == counted {
-			counted += atOnce
-			err = sum.Meter(ctx, atOnce*int64(labelBytes+len(p.Label)))
-		}
-		if err != nil {
+	for i, column := range d.LabelColumns() {
+		values, err := s.labelValues(ctx, i)
+		if err := cmp.Or(err, values.Check(d, []string{column}, nil)); err != nil {
 			return err
 		}
-		labels.Add(design.GroupKey(p.Label), p.first)
 	}
-	return labels.Check(s.def.Design, []string{s.def.Spec.GetPartitionBy()}, nil)
+	return nil
+}
+
+func (s *partSpool) labelValues(ctx context.Context, column int) (sum.SentKeys, error) {
+	const valueBytes, atOnce = 112, 1024 // in the map, and then in the check
+	values, counted := sum.SentKeys{}, 0
+	for p, err := range s.merged {
+		if err == nil && len(values) == counted {
+			counted += atOnce
+			err = sum.Meter(ctx, atOnce*int64(valueBytes+len(p.Label)))
+		}
+		if err != nil {
+			return nil, err
+		}
+		if p.Label != "" {
+			values.Add(design.GroupKey(s.def.Design.SplitLabel(p.Label)[column]), p.first)
+		}
+	}
+	return values, nil
 }
 
 // spooled yields each part's whole sum, some at a time.

@@ -17,15 +17,17 @@ import (
 // openGroup is a group that the transaction changes.
 type openGroup struct {
 	store.Group
-	stored    bool
-	last      int64 // its LastStep when it was opened
-	runs      []run
-	expired   []stepRange    // a copy or a merge may have left parts in them
-	corrected map[int64]bool // the steps that have lost parts since any last expired
-	shrunk    bool           // parts have been removed, so its runs may end sooner
-	added     []*sum.Sum
-	unchecked []design.PartKey // those that are queued, until all their labels are checked
-	changes   rollup.Changes
+	stored       bool
+	last         int64 // its LastStep when it was opened
+	runs         []run
+	expired      []stepRange    // a copy or a merge may have left parts in them
+	corrected    map[int64]bool // the steps that have lost parts since any last expired
+	shrunk       bool           // parts have been removed, so its runs may end sooner
+	added        []*sum.Sum
+	unchecked    []design.PartKey // those that are queued, until all their labels are checked
+	changes      rollup.Changes
+	fingerprints fingerprints            // which the store keeps in the LevelSet
+	suspects     map[fingerprint]suspect // by their values
 	// rowsChanged says that rows have been added or removed. Skipped ones count only if they are kept.
 	rowsChanged bool
 	lostRows    bool
@@ -51,7 +53,9 @@ func openGroups[K design.PartKey | store.PartKey](c *change, keys []K) error {
 	keep := c.retention()
 	return c.tx.Groups(c.model, unknown, func(g *store.Group) {
 		runs := keep.loadRuns(g.Steps)
-		*c.groups[g.Key] = openGroup{Group: *g, stored: true, last: g.LastStep, runs: runs, expired: c.expired(runs)}
+		open := c.groups[g.Key]
+		*open = openGroup{Group: *g, stored: true, last: g.LastStep, runs: runs, expired: c.expired(runs)}
+		open.fingerprints, open.LevelSet = cutFingerprints(g.LevelSet)
 	})
 }
 
@@ -145,6 +149,9 @@ func (c *change) flush() error {
 		return err
 	}
 	slices.SortFunc(keys, store.PartKey.Compare)
+	if err := c.fingerprintQueued(keys); err != nil {
+		return err
+	}
 	var touched int64
 	for slice := range slices.Chunk(keys, model.PerSlice(c.model, c.model.Parts, 4096)) {
 		if err := c.rewrite(slice, &touched); err != nil {
@@ -152,6 +159,9 @@ func (c *change) flush() error {
 		}
 	}
 	if err := c.storeBlocks(); err != nil {
+		return err
+	}
+	if err := c.checkSuspects(); err != nil {
 		return err
 	}
 	if err := c.shortenRuns(); err != nil {
@@ -261,7 +271,7 @@ func (c *change) putGroups() error {
 			g.GrownSince = g.Version
 		}
 		g.restamp()
-		g.Steps = storedRuns(g.runs)
+		g.Steps, g.LevelSet = storedRuns(g.runs), g.fingerprints.before(g.LevelSet)
 		changes = append(changes, &g.changes)
 		if g.stored {
 			changed = append(changed, &g.Group)

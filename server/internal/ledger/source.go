@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -224,6 +225,14 @@ func couldHold(d *model.Definition, key design.PartKey, s *sum.Sum) bool {
 	keyless := d.Grouped() && key.Group == "" || key.Step == design.NoStep || d.Partitioned() && key.Label == ""
 	validStep := key.Step == 0 || d.Timed() && (key.Step == design.NoStep || -1<<53 <= key.Step && key.Step <= 1<<53)
 	validGroup := key.Group == "" || len(values) == len(d.Spec.GetGroupBy()) && design.GroupKey(values...) == key.Group
-	return validStep && validGroup && (d.Partitioned() || key.Label == "") && (!keyless || s.Rows() == 0) &&
+	return validStep && validGroup && couldLabel(d.Design, key.Label) && (!keyless || s.Rows() == 0) &&
 		utf8.ValidString(key.Group) && utf8.ValidString(key.Label)
+}
+
+func couldLabel(d *design.Design, label string) bool {
+	if label == "" || !d.Partitioned() {
+		return label == ""
+	}
+	values := d.SplitLabel(label)
+	return len(values) == len(d.LabelColumns()) && !slices.Contains(values, "") && design.JoinLabel(values...) == label
 }

@@ -69,7 +69,7 @@ func (c *change) renewLevelSet(g *openGroup) error {
 func (c *change) checkParts(keys []store.PartKey, stored map[store.PartKey]*sum.Sum) error {
 	switch {
 	case !c.checksSpellings():
-	case c.def.Partitioned():
+	case len(c.def.Design.LabelColumns()) == 1:
 		return c.checkLabels(slices.DeleteFunc(slices.Clone(keys), func(key store.PartKey) bool { return stored[key] != nil }))
 	case !c.def.Divided():
 		for _, key := range keys {
@@ -114,7 +114,7 @@ func (c *change) checkLabels(novel []store.PartKey) error {
 		for i, label := range held[group] {
 			held[group][i] = design.GroupKey(label)
 		}
-		if err := sent[group].Check(c.def.Design, []string{c.def.Spec.GetPartitionBy()}, held[group]); err != nil {
+		if err := sent[group].Check(c.def.Design, c.def.Design.LabelColumns(), held[group]); err != nil {
 			return err
 		}
 	}

@@ -245,7 +245,7 @@ func (d *Definition) Grouped() bool { return len(d.Spec.GetGroupBy()) > 0 }
 // Timed reports whether the model has time.
 func (d *Definition) Timed() bool { return d.Spec.GetTime().GetColumn() != "" }
 
-// Partitioned reports whether the model keeps a part for each label of partition_by.
+// Partitioned reports whether the model keeps a part for each label: of partition_by, or of its random terms.
 func (d *Definition) Partitioned() bool { return d.Design.Partitioned() }
 
 // Divided reports whether a group can have more than one part.

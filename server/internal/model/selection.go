@@ -15,14 +15,14 @@ type Selection struct {
 	Groups []string // sorted
 
 	def        *Definition
-	labels     map[string]bool
+	labels     *labelSet // nil selects all
 	timed      bool
 	start, end int64
 }
 
 // Select checks a selector against the model.
 func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err error) {
-	s = &Selection{def: d, labels: map[string]bool{}, start: design.NoStep + 1, end: math.MaxInt64}
+	s = &Selection{def: d, start: design.NoStep + 1, end: math.MaxInt64}
 	if selector == nil {
 		return s, nil
 	}
@@ -35,8 +35,8 @@ func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err
 	case s.timed && !d.Timed():
 		return nil, Invalid("the selector has times, but the model has no time")
 	}
-	for _, label := range selector.GetLabels() {
-		s.labels[d.Design.Key(d.Spec.GetPartitionBy(), label)] = true
+	if s.labels, err = newLabelSet(d.Design, selector.GetLabels()); err != nil {
+		return nil, err
 	}
 	if s.Groups, err = d.GroupKeys(selector.GetGroups()); err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func (d *Definition) Select(selector *gramianv1.PartSelector) (s *Selection, err
 
 // CheckDeletable refuses to take some of a frozen group's rows from it.
 func (s *Selection) CheckDeletable() error {
-	if !s.timed && len(s.labels) == 0 {
+	if !s.timed && s.labels == nil {
 		return nil
 	}
 	return s.def.CheckLive("only whole groups can be deleted from it")
@@ -79,11 +79,11 @@ func (d *Definition) stepStarting(field string, time float64) (int64, error) {
 }
 
 // All reports whether the selection has no condition.
-func (s *Selection) All() bool { return len(s.Groups) == 0 && len(s.labels) == 0 && !s.timed }
+func (s *Selection) All() bool { return len(s.Groups) == 0 && s.labels == nil && !s.timed }
 
 func (s *Selection) holds(key store.PartKey) bool {
 	_, named := slices.BinarySearch(s.Groups, key.Group)
-	return (named || len(s.Groups) == 0) && (s.labels[key.Label] || len(s.labels) == 0) &&
+	return (named || len(s.Groups) == 0) && (s.labels == nil || s.labels.holds(key.Label)) &&
 		(!s.timed || s.start <= key.Step && key.Step < s.end)
 }
 

@@ -136,9 +136,13 @@ func (s *search) advance(d *design.Design, found string) (more bool) {
 // A nil one finds none.
 type selectorWatch struct {
 	*Selection
-	like   design.LikenessFinder // of the selector's labels
-	met    map[string]bool
-	others map[string]string // by the selector's label
+	columns []columnWatch // of the labels, if it names any
+}
+
+type columnWatch struct {
+	named, met map[string]bool
+	like       design.LikenessFinder // of the named values
+	others     map[string]string     // by the named value
 }
 
 // newWatch returns one for a scan that sees all of the selection.
@@ -146,20 +150,29 @@ func (s *Selection) newWatch(from store.PartKey) *selectorWatch {
 	if from != store.FirstKey || s.All() {
 		return nil
 	}
-	list := func() []string { return slices.Collect(maps.Keys(s.labels)) }
-	like := s.def.Design.FindLikeness(1, list, func(label string) bool { return s.labels[label] })
-	return &selectorWatch{s, like, map[string]bool{}, map[string]string{}}
+	w := &selectorWatch{Selection: s}
+	if s.labels == nil {
+		return w
+	}
+	for _, named := range s.labels.values {
+		list := func() []string { return slices.Collect(maps.Keys(named)) }
+		like := s.def.Design.FindLikeness(1, list, func(value string) bool { return named[value] })
+		w.columns = append(w.columns, columnWatch{named, map[string]bool{}, like, map[string]string{}})
+	}
+	return w
 }
 
 func (w *selectorWatch) see(parts []store.Part) {
-	if w == nil || len(w.labels) == 0 {
+	if w == nil || w.labels == nil {
 		return
 	}
 	for _, p := range parts {
-		if w.labels[p.Label] {
-			w.met[p.Label] = true
-		} else if named := w.like(p.Label).Key; named != "" {
-			w.others[named] = p.Label
+		for i, value := range w.def.Design.SplitLabel(p.Label) {
+			if c := w.columns[i]; c.named[value] {
+				c.met[value] = true
+			} else if named := c.like(value).Key; named != "" {
+				c.others[named] = value
+			}
 		}
 	}
 }
@@ -168,9 +181,11 @@ func (w *selectorWatch) check(tx *store.Tx, m *store.Model) error {
 	if w == nil {
 		return nil
 	}
-	for _, label := range slices.Sorted(maps.Keys(w.others)) {
-		if !w.met[label] {
-			return Invalid("the selector has the label %.80q, which the model spells %.80q", label, w.others[label])
+	for _, c := range w.columns {
+		for _, value := range slices.Sorted(maps.Keys(c.others)) {
+			if !c.met[value] {
+				return Invalid("the selector has the label %.80q, which the model spells %.80q", value, c.others[value])
+			}
 		}
 	}
 	return w.def.CheckNamedGroups(tx, m, w.Groups)

@@ -92,7 +92,7 @@ func (c *Catalog) CheckBatchID(id string) error {
 func (d *Definition) CheckKeyLength(key design.PartKey) *design.Error {
 	text, columns := key.Group, d.Spec.GetGroupBy()
 	if len(key.Label) > len(text) {
-		text, columns = key.Label, []string{d.Spec.GetPartitionBy()}
+		text, columns = key.Label, d.Design.LabelColumns()
 	}
 	allowed := d.limits.KeyBytes
 	if len(text) <= allowed {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
+	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
 )
 
@@ -56,7 +57,7 @@ func (p *plan) fitKey(group string) fitKey {
 // A fit whose effects they are counts them as it goes.
 func (p *plan) countsLabels() bool {
 	d := p.def.Design
-	fitsLabels := d.SumsLabels() && d.Model.Absorbs() && p.options.Formula == ""
+	fitsLabels := d.Summable() && (d.Model.Absorbs() || len(d.Model.Random) > 0) && p.options.Formula == ""
 	return d.Partitioned() && !fitsLabels && p.purpose == anything
 }
 
@@ -108,6 +109,17 @@ func (p *plan) cachedFor(purpose purpose, state store.GroupState) (infer.Outcome
 func (p *plan) entry(group string) *cachedFit {
 	hit, _ := p.reader.fits.GetIfPresent(p.fitKey(group))
 	return hit
+}
+
+// lastVariances returns those of a group's latest fit, if it is mixed, for the next to start from.
+func (p *plan) lastVariances(group string) estimate.Variances {
+	if !p.def.Design.Model.Mixed() {
+		return nil
+	}
+	if last := p.entry(group); last != nil {
+		return last.Fit.Start()
+	}
+	return nil
 }
 
 func (p *plan) sameFormula(hit *cachedFit) bool {

@@ -107,6 +107,9 @@ func (w *workspace) solve(ctx context.Context, parts estimate.Selection, record 
 	if err != nil {
 		return nil, err
 	}
+	if p.def.Design.Model.Mixed() { // only the search can tell how many columns its levels make
+		ctx = w.metered(ctx)
+	}
 	start := time.Now()
 	fit, err := solver.Solve(ctx, parts, record)
 	p.reader.catalog.Observer.Solved(time.Since(start))

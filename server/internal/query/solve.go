@@ -125,6 +125,7 @@ func (b *batch) solveReserved(ctx context.Context, g *group, w *workspace, parts
 	if err != nil {
 		return infer.Outcome{}, err
 	}
+	parts.Start = b.lastVariances(g.state.Key)
 	outcome, err := b.outcome(w.solve(ctx, parts, record))
 	if err == nil && !b.scan && (outcome.Fit != nil || b.refits()) {
 		b.cache(g.state, outcome)

@@ -155,6 +155,13 @@ var needingRows = map[string]*pb.ModelSpec{
 	"lasso_cv":           {Formula: "count ~ x + c + l", Options: &pb.Options{LassoCv: new(true), Folds: new(int32(4))}},
 	"knots":              {Formula: "y ~ bs(u, df=5) + x", Weights: "w", GroupBy: texts{"g"}, Time: byStep, Options: &pb.Options{Window: new(4.0)}},
 	"logistic knots":     {Formula: "bought ~ ns(u, df=3) + x", Loss: logisticLoss},
+	"random logistic":    {Formula: "bought ~ x + (1 | l)", Loss: logisticLoss},
+	"random crossed":     {Formula: "count ~ u + (1 | l) + (1 | c)", Loss: poissonLoss, GroupBy: texts{"g"}, Weights: "w"},
+	"random partitioned": {Formula: "y ~ u + (1 | l)", PartitionBy: "g"},
+	"smooth":             {Formula: "y ~ s(u) + x", Time: byStep, Options: &pb.Options{Window: new(4.0)}},
+	"smooth and random":  {Formula: "I(y^2) ~ s(u, k=6) + (1 | l)"},
+	"smooth and effect":  {Formula: "I(y^2) ~ s(u) | l"},
+	"logistic smooth":    {Formula: "I(y^2 > 1) ~ s(u) + (1 | c)", Loss: logisticLoss},
 	"scale inside":       {Formula: "y ~ I(scale(u)^2) + I(center(x) > 0)"},
 }
 
@@ -200,6 +207,8 @@ func TestKeptRowsAreAPlainList(t *testing.T) {
 			{Formula: "count ~ u | c", Loss: poissonLoss, Options: &pb.Options{HalfLife: new(4.0)}},
 			{Formula: "y ~ ns(u, df=3) + x", Options: withCovariance(pb.Covariance_COVARIANCE_HC1)},
 			{Formula: "y ~ u", Loss: huberLoss, Options: &pb.Options{Window: new(5.0)}},
+			{Formula: "bought ~ x + (1 | l) + (1 | c)", Loss: logisticLoss},
+			{Formula: "I(y^2) ~ s(u, k=5) + (1 | l)"},
 		} {
 			spec.GroupBy, spec.PartitionBy, spec.Time, spec.KeepRows = texts{"g"}, "l", byStep, true
 			l := &listed{t: t, location: location, spec: spec, id: fmt.Sprint("m", seed), random: rand.New(rand.NewPCG(2, uint64(seed)))}

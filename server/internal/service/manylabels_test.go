@@ -25,37 +25,35 @@ func visits(seed uint64, rows, users int) *pb.Table {
 }
 
 // cramped starts a service whose sums move to a file after some hundreds of labels.
-func cramped(t *testing.T, location string) *rig {
-	return startOn(t, location, Config{Limits: limits.Limits{BatchBytes: 2 << 20}})
+func cramped(t *testing.T) *rig {
+	return startOn(t, tempStore(t), Config{Limits: limits.Limits{BatchBytes: 2 << 20}})
 }
 
 func TestAFitMayHaveMoreLabelsThanItsMemoryHolds(t *testing.T) {
-	onBothStores(t, func(t *testing.T, location string) {
-		r, roomy, rows := cramped(t, location), start(t), visits(1, 9000, 3000)
-		for i, spec := range []*pb.ModelSpec{
-			{Formula: "y ~ x + c | user", PartitionBy: "user"},
-			{Formula: "y ~ x | user", PartitionBy: "user", GroupBy: texts{"g"}, Time: byStep, Options: &pb.Options{Window: new(3.0)}},
-		} {
-			id, want := fmt.Sprint("m", i), roomy.offline(spec, rows)
-			refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{Spec: spec, Table: rows})), "ResourceExhausted OVER_LIMIT", "limit=batch_bytes")
+	r, roomy, rows := cramped(t), start(t), visits(1, 9000, 3000)
+	for i, spec := range []*pb.ModelSpec{
+		{Formula: "y ~ x + c | user", PartitionBy: "user"},
+		{Formula: "y ~ x + (1 | user) + (1 | c)", GroupBy: texts{"g"}, Time: byStep, Options: &pb.Options{Window: new(3.0)}},
+	} {
+		id, want := fmt.Sprint("m", i), roomy.offline(spec, rows)
+		refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{Spec: spec, Table: rows})), "ResourceExhausted OVER_LIMIT", "limit=batch_bytes")
 
-			whole := r.create(id, spec, rows)
-			equal(t, []int64{whole.Rows, whole.SkippedRows}, []int64{8999, 1})
-			sameAnswers(t, whole.Summaries, want)
+		whole := r.create(id, spec, rows)
+		equal(t, []int64{whole.Rows, whole.SkippedRows}, []int64{8999, 1})
+		sameAnswers(t, whole.Summaries, want)
 
-			first := &pb.FitStreamRequest{ModelId: id + "streamed", Spec: spec, BatchId: "once"}
-			must(r.fitStream(inPieces(first, cut(rows, 0, 5000))...))
-			equal(t, must(r.fitStream(inPieces(first, cut(rows, 0, 5000))...)).Duplicate, true)
-			sameAnswers(t, r.add(id+"streamed", nil, cut(rows, 5000, 9000)).Summaries, want)
-			r.consistent(id)
-			r.consistent(id + "streamed")
-		}
-	})
+		first := &pb.FitStreamRequest{ModelId: id + "streamed", Spec: spec, BatchId: "once"}
+		must(r.fitStream(inPieces(first, cut(rows, 0, 5000))...))
+		equal(t, must(r.fitStream(inPieces(first, cut(rows, 0, 5000))...)).Duplicate, true)
+		sameAnswers(t, r.add(id+"streamed", nil, cut(rows, 5000, 9000)).Summaries, want)
+		r.consistent(id)
+		r.consistent(id + "streamed")
+	}
 }
 
 func TestASecondSpellingIsFoundAmongSpooledLabels(t *testing.T) {
-	r, spec := cramped(t, tempStore(t)), &pb.ModelSpec{Formula: "y ~ x + c | user", PartitionBy: "user"}
-	for name, respelling := range map[string]string{"user": "U7", "c": "C1"} {
+	r, spec := cramped(t), &pb.ModelSpec{Formula: "y ~ c + (1 | l) + (1 | user)"}
+	for name, respelling := range map[string]string{"user": "U7", "l": "L1", "c": "C1"} {
 		rows := visits(1, 9000, 3000)
 		column(rows, "user").Strings[0], column(rows, name).Strings[8990] = "u7", respelling
 		refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: spec, Table: rows})), respelt, "column="+name, "row=8990")

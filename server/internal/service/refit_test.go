@@ -242,7 +242,10 @@ func TestDiagnoseTakesTheKeptRows(t *testing.T) {
 func TestStalenessIsBoundedAndTheRefitFollows(t *testing.T) {
 	r, all := start(t), someEvents(1, 800)
 	rows := eventTable(all[:20])
-	for i, spec := range []*pb.ModelSpec{purchases, byShop, {Formula: "y ~ ns(u, df=3)"}, {Formula: "y ~ ns(u, df=3)", GroupBy: texts{"g"}}, {Formula: "y ~ u"}} {
+	for i, spec := range []*pb.ModelSpec{
+		purchases, byShop, {Formula: "y ~ ns(u, df=3)"}, {Formula: "y ~ ns(u, df=3)", GroupBy: texts{"g"}}, {Formula: "y ~ u"},
+		{Formula: "y ~ u + (1 | l)"}, {Formula: "I(y^2) ~ s(u) + (1 | l)"}, {Formula: "bought ~ u + (1 | l)", Loss: logisticLoss},
+	} {
 		id := fmt.Sprint("m", i)
 		within := func(seconds float64) *pb.PredictResponse {
 			return must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: id, Table: rows, Options: &pb.Options{MaxStaleness: &seconds}}))

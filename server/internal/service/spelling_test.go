@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -34,6 +35,7 @@ var (
 		"group":       {Formula: "y ~ 1", GroupBy: texts{"k"}},
 		"label":       {Formula: "y ~ x | k", PartitionBy: "k"},
 		"timed-label": {Formula: "y ~ x", PartitionBy: "k", Time: steps},
+		"random":      {Formula: "y ~ (1 | k)"},
 	}
 	// In each, the second value sent respells the first held.
 	respellings = []struct{ held, sent any }{
@@ -85,6 +87,56 @@ func TestASecondSpellingOfAnEffectOrAClusterIsRefused(t *testing.T) {
 			_, err := r.fitStream(&pb.FitStreamRequest{Spec: spec, Table: keyed(1, c.held)}, &pb.FitStreamRequest{Table: keyed(1, c.sent)})
 			refused(t, err, respelt, "column=k", "batch=1", "row=1")
 		}
+	}
+}
+
+func TestASecondSpellingInKeptRowsOrJoinedLabelsIsRefusedByTheWrite(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		r := startOn(t, location, Config{})
+		for use, spec := range map[string]*pb.ModelSpec{
+			"effect":  {Formula: "y ~ x | t^k", GroupBy: texts{"g"}},
+			"cluster": {Formula: "y ~ factor(x)", ClusterBy: texts{"k"}, Time: steps},
+			"random":  {Formula: "y ~ (1 | k)", Loss: poissonLoss},
+			"crossed": {Formula: "y ~ (1 | t) + (1 | k)"},
+		} {
+			for i, c := range respellings {
+				if fmt.Sprint(c.held) == "[t 0]" {
+					continue // only all of a column's keys can tell whether t is a boolean
+				}
+				id, held, sent := fmt.Sprint(use, i), inOneGroup(keyed(1, c.held)), inOneGroup(keyed(2, c.sent))
+				r.add(id, spec, held)
+				must(r.upload(&pb.ImportModelRequest{ModelId: id + "imported"}, must(r.export(id))))
+				must(r.CopyModel(r.ctx, &pb.CopyModelRequest{ModelId: id + "copied", SourceId: id}))
+				r.add(id+"other", spec, sent)
+				refused(t, errOf(r.merge(id, add, id+"other")), respelt, "column=k")
+				for _, id := range (texts{id, id + "imported", id + "copied"}) {
+					refused(t, errOf(r.feed(&pb.PartialFitRequest{ModelId: id, Table: sent})), respelt, "column=k", "batch=0")
+					equal(t, r.add(id, nil, held).Rows, 2)
+				}
+				_, err := r.fitStream(&pb.FitStreamRequest{ModelId: id + "both", Spec: withKeptRows(spec), Table: held}, &pb.FitStreamRequest{Table: sent})
+				refused(t, err, respelt, "column=k")
+			}
+		}
+	})
+}
+
+func inOneGroup(t *pb.Table) *pb.Table {
+	t.Columns = append(t.Columns, table("g", slices.Repeat(texts{"g"}, solverTable(t).Len())).Columns...)
+	return t
+}
+
+func TestAKeyOfDeletedRowsMayBeSpeltAnew(t *testing.T) {
+	r := start(t)
+	for i, spec := range []*pb.ModelSpec{{Formula: "y ~ (1 | t) + (1 | k)", Time: steps}, {Formula: "y ~ x | k", Time: steps}} {
+		id := fmt.Sprint("m", i)
+		r.add(id, spec, keyed(1, texts{"north", "south"}))
+		r.add(id, nil, keyed(2, texts{"south", "west"}))
+		must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: id, Selector: &pb.PartSelector{EndTime: new(2.0)}}))
+		r.add(id, nil, keyed(3, texts{"North", "west"}))
+		for _, key := range (texts{"north", "South"}) {
+			refused(t, errOf(r.tryAdd(id, nil, keyed(3, texts{key}))), respelt, "column=k")
+		}
+		r.add(id, &pb.ModelSpec{Formula: spec.Formula, Time: steps, LevelCase: keep}, keyed(3, texts{"South"}))
 	}
 }
 
