@@ -32,19 +32,27 @@ func generate(plugin *protogen.Plugin) error {
 }
 
 func describeService(service protoreflect.ServiceDescriptor) object {
-	named := schemas{"Error": errorSchema}
-	paths := object{}
+	var methods []protoreflect.MethodDescriptor
 	for i := range service.Methods().Len() {
-		m := service.Methods().Get(i)
-		if m.IsStreamingClient() || m.IsStreamingServer() {
-			continue
+		if m := service.Methods().Get(i); !m.IsStreamingClient() && !m.IsStreamingServer() {
+			methods = append(methods, m)
 		}
+	}
+	// The requests come first, so that a message which goes both ways has its own name in them.
+	named, bodies := object{"Error": errorSchema, "Double": doubleSchema}, map[protoreflect.Name]object{}
+	requests := schemas{named: named, names: map[protoreflect.FullName]string{}}
+	replies := schemas{named: named, names: map[protoreflect.FullName]string{}, requests: &requests}
+	for _, m := range methods {
+		bodies[m.Name()] = requests.message(m.Input())
+	}
+	paths := object{}
+	for _, m := range methods {
 		paths["/"+string(service.FullName())+"/"+string(m.Name())] = object{"post": object{
 			"operationId": m.Name(),
 			"description": comment(m),
-			"requestBody": object{"required": true, "content": content(named.message(m.Input()))},
+			"requestBody": object{"required": true, "content": content(bodies[m.Name()])},
 			"responses": object{
-				"200":     object{"description": comment(m.Output()), "content": content(named.message(m.Output()))},
+				"200":     object{"description": comment(m.Output()), "content": content(replies.message(m.Output()))},
 				"default": object{"description": "A refusal or a failure.", "content": content(reference("Error"))},
 			},
 		}}
@@ -60,6 +68,9 @@ func describeService(service protoreflect.ServiceDescriptor) object {
 		},
 	}
 }
+
+// doubleSchema has no type, since some generators make a class of a union.
+var doubleSchema = object{"description": `A number, or else the text "NaN", "Infinity" or "-Infinity".`}
 
 var errorSchema = json.RawMessage(`{"type": "object", "properties": {
 	"code": {"type": "string", "description": "The gRPC code, such as not_found."},
@@ -79,78 +90,4 @@ func reference(name string) object { return object{"$ref": "#/components/schemas
 func comment(d protoreflect.Descriptor) string {
 	text := d.ParentFile().SourceLocations().ByDescriptor(d).LeadingComments
 	return strings.TrimSpace(strings.ReplaceAll(text, "\n ", "\n"))
-}
-
-// schemas collects the JSON Schemas of messages and enums, by protobuf's JSON mapping.
-type schemas object
-
-func schemaName(d protoreflect.Descriptor) string {
-	return strings.TrimPrefix(string(d.FullName()), string(d.ParentFile().Package())+".")
-}
-
-func (s schemas) message(d protoreflect.MessageDescriptor) object {
-	switch d.FullName() {
-	case "google.protobuf.Struct":
-		return object{"type": "object", "additionalProperties": true}
-	case "google.protobuf.Timestamp":
-		return object{"type": "string", "format": "date-time"}
-	case "google.protobuf.Duration", "google.protobuf.FieldMask":
-		return object{"type": "string"}
-	}
-	name := schemaName(d)
-	if s[name] == nil {
-		properties := object{}
-		s[name] = object{"type": "object", "description": comment(d), "properties": properties}
-		for i := range d.Fields().Len() {
-			f := d.Fields().Get(i)
-			property := s.field(f)
-			property["description"] = comment(f)
-			properties[f.JSONName()] = property
-		}
-	}
-	return reference(name)
-}
-
-func (s schemas) enum(d protoreflect.EnumDescriptor) object {
-	var names []protoreflect.Name
-	lines := []string{comment(d), ""}
-	for i := range d.Values().Len() {
-		value := d.Values().Get(i)
-		names = append(names, value.Name())
-		lines = append(lines, "- "+string(value.Name())+": "+comment(value))
-	}
-	s[schemaName(d)] = object{"type": "string", "enum": names, "description": strings.Join(lines, "\n")}
-	return reference(schemaName(d))
-}
-
-func (s schemas) field(f protoreflect.FieldDescriptor) object {
-	switch {
-	case f.IsMap():
-		return object{"type": "object", "additionalProperties": s.value(f.MapValue())}
-	case f.IsList():
-		return object{"type": "array", "items": s.value(f)}
-	default:
-		return s.value(f)
-	}
-}
-
-func (s schemas) value(f protoreflect.FieldDescriptor) object {
-	switch f.Kind() {
-	case protoreflect.MessageKind:
-		return s.message(f.Message())
-	case protoreflect.EnumKind:
-		return s.enum(f.Enum())
-	case protoreflect.BoolKind:
-		return object{"type": "boolean"}
-	case protoreflect.StringKind:
-		return object{"type": "string"}
-	case protoreflect.BytesKind:
-		return object{"type": "string", "contentEncoding": "base64"}
-	case protoreflect.DoubleKind, protoreflect.FloatKind:
-		return object{"oneOf": []object{{"type": "number"}, {"type": "string", "enum": []string{"NaN", "Infinity", "-Infinity"}}}}
-	case protoreflect.Int64Kind, protoreflect.Uint64Kind, protoreflect.Sint64Kind, protoreflect.Fixed64Kind, protoreflect.Sfixed64Kind:
-		return object{"type": []string{"string", "integer"}, "format": "int64"} // replies have strings
-	default:
-		return object{"type": "integer"}
-	}
 }
