@@ -6,14 +6,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server"
 	"example.com/gramian/server/servertest"
@@ -63,6 +66,60 @@ func TestInABrowser(t *testing.T) {
 		reply, err := s.Client.ListModels(t.Context(), &pb.ListModelsRequest{})
 		if len(reply.GetModels()) != visit.models {
 			t.Errorf("after %q there are %d models: %v", visit.shows, len(reply.GetModels()), err)
+		}
+	}
+}
+
+// gRPC-Web has headers of its own, which a page needs leave to send and to read.
+const grpcWebScript = `<script type="module">
+const response = await fetch(%q, {method: "POST", body: new Uint8Array([0, 0, 0, 0, 6, 10, 4, ...new TextEncoder().encode("none")]), headers: {
+	"Authorization": "Bearer " + token, "Content-Type": "application/grpc-web+proto", "X-Grpc-Web": "1", "X-User-Agent": "page", "Grpc-Timeout": "60S"}});
+document.body.append("gRPC-Web: " + response.headers.get("grpc-status") + " " + response.headers.get("grpc-message"));
+</script>`
+
+func TestABrowserDrawsTheManualsHistory(t *testing.T) {
+	manual, err := os.ReadFile("../docs/http.md")
+	must(t, err)
+	chart := regexp.MustCompile("(?s)```html\n(.*?)```").FindSubmatch(manual)[1]
+	var s *servertest.Server
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, "<!doctype html><script>const token = %q</script>", reader)
+		fmt.Fprint(w, strings.ReplaceAll(string(chart), "127.0.0.1:8080", s.HTTPAddress))
+		fmt.Fprintf(w, grpcWebScript, "http://"+s.HTTPAddress+methodPath+"History")
+	}))
+	defer site.Close()
+	s = servertest.StartWith(t, server.Config{Access: server.Access{Origins: []string{site.URL}, TokensFile: tokensFile(t)}})
+	if shown := render(t, site.URL); !strings.Contains(shown, `there is no model "returns"`) {
+		t.Errorf("without a model the page is:\n%s", shown)
+	}
+
+	// Each step has its own slope, and there are enough steps for several messages.
+	const steps = 30_000
+	slope := func(step int) float64 { return math.Sin(float64(step) / 2000) }
+	var times, market, stock []float64
+	for step := range steps {
+		times, market, stock = append(times, float64(step), float64(step)), append(market, 0, 1), append(stock, 0, slope(step))
+	}
+	_, err = s.Client.Fit(as(t, writer), &pb.FitRequest{
+		ModelId: "returns", Spec: &pb.ModelSpec{Formula: "stock ~ market", Time: &pb.Time{Column: "t", Step: 1}, Options: &pb.Options{Window: new(1.0)}},
+		Table: client.Table(client.Numbers("t", times), client.Numbers("market", market), client.Numbers("stock", stock)),
+	})
+	must(t, err)
+	shown := render(t, site.URL)
+	line := regexp.MustCompile(`<polyline[^>]* points="([^"]*)"`).FindStringSubmatch(shown)
+	if line == nil || !strings.Contains(shown, "gRPC-Web: 5 there is no model") {
+		t.Fatalf("the page is:\n%.5000s", shown)
+	}
+	points := strings.Fields(line[1])
+	if len(points) != steps {
+		t.Fatalf("the line has %d points", len(points))
+	}
+	for step, point := range points {
+		var x, y float64
+		_, err := fmt.Sscanf(point, "%g,%g", &x, &y)
+		must(t, err)
+		if math.Abs(x-600*float64(step)/(steps-1)) > 1e-3 || math.Abs(y-100*(1-slope(step))) > 1e-3 {
+			t.Fatalf("step %d is drawn at %s", step, point)
 		}
 	}
 }
