@@ -7,13 +7,14 @@ ARM64 ?= ./solver/...
 PLATFORMS := $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X example.com/gramian/cmd/gramian/internal/cli.version=$(VERSION)"
 
-.PHONY: build test test-race test-purego test-clients test-faults test-alerts test-browser test-arm64 test-avx512 estimate-neon fuzz lint generate bench bench-survey bench-change dist
+.PHONY: build test test-race test-purego test-clients test-faults test-alerts test-browser test-openapi test-arm64 test-avx512 estimate-neon fuzz lint generate bench bench-survey bench-change dist
 
 build:
 	$(BUILD) -o bin/gramian ./cmd/gramian
 
 test:
 	go test ./...
+	go -C examples/kafka test ./...
 
 # SQLite works in memory of its own, which the detector does not watch, so instrumenting it only costs time.
 test-race:
@@ -51,6 +52,9 @@ test-alerts:
 test-browser:
 	go test -tags browser ./server -run Browser
 
+test-openapi:
+	$(MAKE) -C client/openapi test
+
 test-arm64:
 	GOARCH=arm64 go test -exec qemu-aarch64 ./solver/internal/kernel -kernel=neon
 	GOARCH=arm64 go test -exec qemu-aarch64 -timeout 30m $(ARM64)
@@ -72,6 +76,7 @@ lint:
 	golangci-lint run --build-tags faults,browser ./...
 	cd solver/internal/kernel/_asm && golangci-lint run
 	cd tools && golangci-lint run
+	cd examples/kafka && golangci-lint run && go mod tidy -diff
 	GOARCH=arm64 go vet ./solver/internal/kernel
 	go mod tidy -diff
 
