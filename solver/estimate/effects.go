@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
@@ -90,21 +89,7 @@ type storedEffects struct {
 	*Effects
 	columns []int      // where each of the system's is among the stored ones
 	means   []dd.Float // of the system's columns
-	indexes func() []effectIndex
-}
-
-// effectIndex finds an effect's levels by their keys.
-type effectIndex struct {
-	levels map[string]int32
-	like   design.LikenessFinder
-}
-
-func newEffectIndex(d *design.Design, columns int, keys []string) effectIndex {
-	levels := make(map[string]int32, len(keys))
-	for level, key := range keys {
-		levels[key] = int32(level)
-	}
-	return effectIndex{levels, likeIn(d, columns, levels)}
+	indexes []*LevelIndex
 }
 
 // useEffects takes the effects that a pass found out of the Gram matrix.
@@ -144,12 +129,13 @@ func (s *System) keepEffects(stored *Effects, width int, columns []int, means []
 	if !stored.complete(len(s.Model.Formula.Effects), width) {
 		return damagedEffects()
 	}
-	m, d := s.Model, s.Design
-	indexes := sync.OnceValue(func() []effectIndex { return stored.index(d, m) })
-	s.Absorbed = Absorbed{stored: &storedEffects{stored, columns, means, indexes}, bytes: 16 * len(stored.Within.Data)}
-	for _, effect := range stored.Each {
-		s.Absorbed.bytes += 3*len(effect.Keys) + 8*len(effect.Values) + (48+24)*effect.Levels // with an index and a sorted list
+	a := Absorbed{stored: &storedEffects{Effects: stored, columns: columns, means: means}, bytes: 16 * len(stored.Within.Data)}
+	for k, effect := range stored.Each {
+		index := newLevelIndex(s.Design, len(s.Model.Formula.Effects[k]), effect.Levels, effect.Keys)
+		a.stored.indexes = append(a.stored.indexes, index)
+		a.bytes += index.bytes() + 8*len(effect.Values) + 16*effect.Levels // with its weight, and its effect once that is listed
 	}
+	s.Absorbed = a
 	return nil
 }
 
@@ -169,14 +155,6 @@ func (c *Coding) placesIn(other *Coding) (places []int, ok bool) {
 		places = append(places, j)
 	}
 	return places, true
-}
-
-func (e *Effects) index(d *design.Design, m *design.Model) []effectIndex {
-	indexes := make([]effectIndex, len(e.Each))
-	for k, effect := range e.Each {
-		indexes[k] = newEffectIndex(d, len(m.Formula.Effects[k]), SplitKeys(effect.Keys))
-	}
-	return indexes
 }
 
 // scale is the least that a column's can be for the judging of one row. The iteration

@@ -36,6 +36,9 @@ func (e *Estimate) StoredEffects() []Effect {
 	return e.Absorbed.stored.Each
 }
 
+// EffectIndex returns that of the kth of those.
+func (e *Estimate) EffectIndex(k int) *LevelIndex { return e.Absorbed.stored.indexes[k] }
+
 // EffectValues returns the effect of each level of the StoredEffects. Only their sums within a row mean anything.
 func (e *Estimate) EffectValues() []Floats {
 	stored := e.Absorbed.stored

@@ -27,7 +27,7 @@ func (r *Rows) evaluateRandom(f *design.Frame, run design.Run) {
 		}
 	}
 	for k, t := range e.Model.Random {
-		r.random.levels = append(r.random.levels, e.Mixed.indexes()[k].find(f, run, t.Grouping, func(i int, key, like string) int32 {
+		r.random.levels = append(r.random.levels, e.Mixed.Indexes[k].findRows(f, run, t.Grouping, func(i int, key, like string) int32 {
 			if like != "" {
 				r.Unseen.note(i, r.own.rows, unseenLevel(t.Grouping, ":", key, like))
 			}
@@ -87,8 +87,8 @@ func (e *Estimate) randomErrors(part Part) Errors {
 	residual := e.Residual(e.Centred)
 	for k, key := range keys {
 		effects := make([]float64, len(e.Random[k]))
-		if level, seen := e.Mixed.indexes()[k].levels[key]; seen {
-			copy(effects, e.Mixed.Effects[k][int(level)*len(effects):])
+		if level := e.Mixed.Indexes[k].Find(key); level >= 0 {
+			copy(effects, e.Mixed.Effects[k][level*len(effects):])
 		}
 		for _, effect := range effects {
 			residual = append(residual, dd.New(-effect))

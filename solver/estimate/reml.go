@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -36,11 +35,9 @@ type Mixed struct {
 	*reml.Fit
 	// DF is the observations, less the coefficients that have no penalty.
 	DF float64
-	// Levels counts those of each random term, and SortedKeys spells them.
-	Levels     []int
-	SortedKeys func() [][]string
-	indexes    func() []effectIndex
-	bytes      int
+	// Indexes has the levels of each random term.
+	Indexes []*LevelIndex
+	bytes   int
 }
 
 // Traits implements Estimator.
@@ -123,34 +120,12 @@ func (s *System) newMixed(fit *reml.Fit, model reml.Model) *Mixed {
 	if s.random == nil {
 		return m
 	}
-	d, terms, spelt := s.Design, s.Model.Random, s.random.Keys
 	for k, t := range model.Sums.Terms {
-		m.Levels = append(m.Levels, t.Levels)
-		m.bytes += 2*len(spelt[k]) + 64*t.Levels
+		m.Indexes = append(m.Indexes, newLevelIndex(s.Design, len(s.Model.Random[k].Grouping), t.Levels, s.random.Keys[k]))
+		m.bytes += m.Indexes[k].bytes()
 	}
-	keys := sync.OnceValue(func() (keys [][]string) {
-		for _, joined := range spelt {
-			keys = append(keys, SplitKeys(joined))
-		}
-		return keys
-	})
-	m.SortedKeys = sync.OnceValue(func() (sorted [][]string) {
-		for _, some := range keys() {
-			sorted = append(sorted, slices.Sorted(slices.Values(some)))
-		}
-		return sorted
-	})
-	m.indexes = sync.OnceValue(func() (indexes []effectIndex) {
-		for k, t := range terms {
-			indexes = append(indexes, newEffectIndex(d, len(t.Grouping), keys()[k]))
-		}
-		return indexes
-	})
 	return m
 }
-
-// Level returns the number of a random term's, by its key.
-func (m *Mixed) Level(term int, key string) int { return int(m.indexes()[term].levels[key]) }
 
 // Bytes estimates the memory that it holds. It takes nil.
 func (m *Mixed) Bytes() int {

@@ -57,26 +57,25 @@ func (r *Rows) effectShifts(f *design.Frame, run design.Run) []kernel.Wide {
 // findLevels returns the rows' levels of the kth effect. A row that has none gets the first.
 func (r *Rows) findLevels(f *design.Frame, run design.Run, k int) []int32 {
 	columns := r.estimate.Model.Formula.Effects[k]
-	return r.estimate.Absorbed.stored.indexes()[k].find(f, run, columns, func(i int, key, like string) int32 {
+	return r.estimate.Absorbed.stored.indexes[k].findRows(f, run, columns, func(i int, key, like string) int32 {
 		r.Unseen.note(i, r.own.rows, unseenLevel(columns, "^", key, like))
 		return 0
 	})
 }
 
-// find returns the levels that a run has in some columns, or 0 for a row with a fault.
+// findRows returns the levels that a run has in some columns, or 0 for a row with a fault.
 // It asks for that of a key which it lacks, and gives any that may be another spelling of it.
-func (x effectIndex) find(f *design.Frame, run design.Run, columns []string, unseen func(i int, key, like string) int32) []int32 {
+func (x *LevelIndex) findRows(f *design.Frame, run design.Run, columns []string, unseen func(i int, key, like string) int32) []int32 {
 	levels := make([]int32, run.To-run.From)
 	for i := range levels {
 		if f.Fault(run.From+i).Kind != design.Sound {
 			continue
 		}
 		key := f.EffectKey(columns, run.From+i)
-		level, ok := x.levels[key]
-		if ok {
-			levels[i] = level
+		if level := x.Find(key); level >= 0 {
+			levels[i] = int32(level)
 		} else if other := x.like(key); other.Certain {
-			levels[i] = x.levels[other.Key]
+			levels[i] = int32(x.Find(other.Key))
 		} else {
 			levels[i] = unseen(i, key, other.Key)
 		}

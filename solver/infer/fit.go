@@ -20,8 +20,8 @@ type Fit struct {
 	loss     *lossFit // nil under the squared loss
 	sample   sample
 	notes    design.Notes
-	// sortedEffects serves a model that absorbs some.
-	sortedEffects func() [][]listedLevel
+	// storedEffects serves a model that absorbs some.
+	storedEffects func() []estimate.Floats
 
 	firstStages          []FirstStage
 	instrumentTests      *InstrumentTests
@@ -75,7 +75,7 @@ func (f *Fit) Bytes() int {
 // give the errors of predictions only if those are wanted.
 func (f *Fit) ForPredictions(errors bool) *Fit {
 	small := *f
-	small.margins, small.sortedEffects = nil, nil
+	small.margins, small.storedEffects = nil, nil
 	small.estimate = f.estimate.ForRows(errors || f.estimate.HasPrior)
 	if !errors {
 		small.errors = uncertainty{}

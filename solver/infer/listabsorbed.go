@@ -3,7 +3,6 @@ package infer
 import (
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -26,37 +25,24 @@ func (f *Fit) absorbedList(k int) *EffectList {
 		l.key = func(i int) string { return design.GroupKey(labels[i]) }
 		l.effects = func(i int) (_, _ []float64) { return []float64{effect(i)}, nil }
 	default:
-		levels := f.sortedEffects()[k]
-		l.Levels = len(levels)
-		l.key = func(i int) string { return levels[i].key }
-		l.effects = func(i int) (_, _ []float64) { return []float64{levels[i].effect}, nil }
+		index, values := e.EffectIndex(k), f.storedEffects()[k]
+		l.Levels = index.Levels
+		l.key = func(i int) string { return index.Key(index.Sorted(i)) }
+		l.effects = func(i int) (_, _ []float64) { return []float64{values[index.Sorted(i)]}, nil }
 	}
 	return l
 }
 
-type listedLevel struct {
-	key    string
-	effect float64
-}
-
-// sortEffects lists those that passes found. A fit does so once, when first asked.
-func (f *Fit) sortEffects() [][]listedLevel {
-	n := newNormaliser(f.estimate.StoredEffects())
+// findEffects returns, by effect and level, those that passes found. A fit does so once, when first asked.
+func (f *Fit) findEffects() []estimate.Floats {
+	n := normaliser{f.estimate.StoredEffects(), f.estimate.EffectIndex}
 	values := f.estimate.EffectValues()
 	n.normalise(values)
 	n.dropEmpty(values)
 	for _, escape := range slices.Backward(f.separation().Escapes) { // the first to move a level has the last word
 		f.markEscaping(values, n, escape)
 	}
-	lists := make([][]listedLevel, len(values))
-	for k, keys := range n.keys {
-		lists[k] = make([]listedLevel, len(keys))
-		for level, key := range keys {
-			lists[k][level] = listedLevel{key, values[k][level]}
-		}
-		slices.SortFunc(lists[k], func(a, b listedLevel) int { return strings.Compare(a.key, b.key) })
-	}
-	return lists
+	return values
 }
 
 // markEscaping takes the estimates from the levels that an escape moves. They are infinite if it moves
@@ -96,15 +82,7 @@ func setMoved(values, moves []estimate.Floats, size float64) {
 // reference in each set of levels that rows connect.
 type normaliser struct {
 	effects []estimate.Effect
-	keys    [][]string // by effect and level
-}
-
-func newNormaliser(effects []estimate.Effect) normaliser {
-	n := normaliser{effects: effects}
-	for _, effect := range effects {
-		n.keys = append(n.keys, estimate.SplitKeys(effect.Keys))
-	}
-	return n
+	index   func(k int) *estimate.LevelIndex
 }
 
 // set names the levels that rows connect with this one. Among more than two effects it is not known.
@@ -133,11 +111,8 @@ func (n normaliser) normalise(values []estimate.Floats) {
 // references returns the kth effect's first level in each set.
 func (n normaliser) references(k int) map[float64]int {
 	references := map[float64]int{}
-	for level, key := range n.keys[k] {
-		if n.effects[k].IsEmpty(level) {
-			continue
-		}
-		if first, found := references[n.set(k, level)]; !found || key < n.keys[k][first] {
+	for i := n.effects[k].Levels - 1; i >= 0; i-- {
+		if level := n.index(k).Sorted(i); !n.effects[k].IsEmpty(level) {
 			references[n.set(k, level)] = level
 		}
 	}

@@ -38,6 +38,11 @@ func (l *EffectList) Search(level ...string) int {
 	return sort.Search(l.Levels, func(i int) bool { return l.key(i) >= key })
 }
 
+// HasEffects reports whether the fit has any to list.
+func (f *Fit) HasEffects() bool {
+	return f.estimate.Model.Absorbs() || len(f.estimate.Model.Random) > 0
+}
+
 // ListEffects lists the factor that a summary so names or, for "", the only one.
 func (f *Fit) ListEffects(name string) (*EffectList, error) {
 	var names []string

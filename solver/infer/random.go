@@ -29,7 +29,7 @@ func (s *summariser) listRandomEffects() {
 			}
 			return total
 		}
-		effect := RandomEffect{Name: t.Grouping.String(), Levels: e.Mixed.Levels[k], Terms: namesOf(e.Random[k])}
+		effect := RandomEffect{Name: t.Grouping.String(), Levels: e.Mixed.Indexes[k].Levels, Terms: namesOf(e.Random[k])}
 		for j := range effect.Terms {
 			effect.StdDevs = append(effect.StdDevs, math.Sqrt(covariance(j, j)))
 		}
@@ -83,13 +83,13 @@ func (f *Fit) randomList(first int) *EffectList {
 	if e.Mixed == nil {
 		return list
 	}
-	keys, combinations := e.Mixed.SortedKeys()[first], sync.Pool{New: func() any { return e.Mixed.Posterior.NewCombination() }}
-	list.Levels, list.key = len(keys), func(i int) string { return keys[i] }
+	index, combinations := e.Mixed.Indexes[first], sync.Pool{New: func() any { return e.Mixed.Posterior.NewCombination() }}
+	list.Levels, list.key = index.Levels, func(i int) string { return index.Key(index.Sorted(i)) }
 	list.effects = func(i int) (estimates, stdErrors []float64) {
 		combination := combinations.Get().(*estimate.Combination)
 		defer combinations.Put(combination)
 		for _, k := range terms {
-			level, unit := e.Mixed.Level(k, keys[i]), make([]float64, len(e.Random[k]))
+			level, unit := e.Mixed.Indexes[k].Find(list.key(i)), make([]float64, len(e.Random[k]))
 			estimates = append(estimates, e.Mixed.Effects[k][level*len(unit):][:len(unit)]...)
 			for j := range unit {
 				clear(unit)

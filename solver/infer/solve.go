@@ -85,7 +85,7 @@ func (r *read) solve() (*Fit, error) {
 		f.notes.Add(design.NoteFutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", r.parts.Ahead)
 	}
 	if r.plan.Model.Absorbs() {
-		f.sortedEffects = sync.OnceValue(f.sortEffects)
+		f.storedEffects = sync.OnceValue(f.findEffects)
 	}
 	loss := r.plan.Design.Spec().Loss
 	if loss != nil {

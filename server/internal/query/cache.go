@@ -5,8 +5,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/maypok86/otter/v2"
 	"github.com/zeebo/xxh3"
 
+	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/estimate"
@@ -47,6 +49,18 @@ func fitBytes(key fitKey, cached *cachedFit) int {
 		return bytes + len(cached.Failure.Message)
 	}
 	return bytes + cached.Fit.Bytes()
+}
+
+// newFitCache returns one of so many bytes. A fit of a million levels may be twice that, and each call would take seconds
+// to solve it again. So one such fit at a time may overdraw the cache, and counts as three quarters of it.
+func newFitCache(share int64) *otter.Cache[fitKey, *cachedFit] {
+	return budget.NewCache(share, func(key fitKey, cached *cachedFit) int {
+		bytes := fitBytes(key, cached)
+		if cached.Fit != nil && cached.Fit.HasEffects() && int64(bytes) <= 2*share {
+			return min(bytes, int(share/4*3))
+		}
+		return bytes
+	})
 }
 
 func (p *plan) fitKey(group string) fitKey {

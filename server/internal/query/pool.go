@@ -78,6 +78,16 @@ func (w *workspace) reserve(ctx context.Context, bytes int64) error {
 	return err
 }
 
+// workspaceBytes is what a solve of some parts reserves. Much of the memory of random terms' levels becomes the cached
+// fit, so the one solve that needs over three quarters of the budget may leave the cache's share of it uncounted.
+func (p *plan) workspaceBytes(parts estimate.Selection) int64 {
+	bytes, catalog := parts.WorkspaceBytes(), p.reader.catalog
+	if len(p.def.Design.Model.Random) == 0 {
+		return bytes
+	}
+	return min(bytes, max(catalog.Memory.Most()/4*3, bytes-budget.Split(catalog.Limits.MemoryBytes).Fits))
+}
+
 // takeTurn waits for any other large solve, if one of so many bytes is large too.
 func (w *workspace) takeTurn(bytes int64) {
 	if bytes > w.pool.reader.sliceBytes() && !w.large {

@@ -44,7 +44,7 @@ type Reader struct {
 func NewReader(c *model.Catalog, storeRefit func(model.Refit)) *Reader {
 	shares := budget.Split(c.Limits.MemoryBytes)
 	r := &Reader{
-		catalog: c, fits: budget.NewCache(shares.Fits, fitBytes), rollups: rollup.NewCache(shares.Rollups),
+		catalog: c, fits: newFitCache(shares.Fits), rollups: rollup.NewCache(shares.Rollups),
 		mirrors: mirror.NewSet(c.Limits.SpoolBytes, shares.Refits/8*3), storeRefit: storeRefit,
 		records:     budget.NewCache(shares.Refits/2, recordBytes),
 		resolutions: budget.NewCache(shares.Refits/8, resolutionBytes),

@@ -79,7 +79,7 @@ func (b *batch) solve(ctx context.Context, g *group, w *workspace) (infer.Outcom
 	if err != nil {
 		return b.outcome(nil, err)
 	}
-	small := g.workspaceBytes(parts)+rowBytes < smallSolveBytes
+	small := b.solveBytes(g, parts)+rowBytes < smallSolveBytes
 	if small && len(b.groups) > fewGroups {
 		return b.solveAlone(ctx, g, w, parts)
 	}
@@ -89,15 +89,15 @@ func (b *batch) solve(ctx context.Context, g *group, w *workspace) (infer.Outcom
 		}
 	}
 	// A call starts a solve only once it has the memory, which those that wait for it could otherwise be holding.
-	if err := w.reserve(ctx, g.workspaceBytes(parts)); err != nil {
+	if err := w.reserve(ctx, b.solveBytes(g, parts)); err != nil {
 		return b.outcome(nil, err)
 	}
 	return b.share(ctx, g, func() (infer.Outcome, error) { return b.solveReserved(ctx, g, w, parts) })
 }
 
-// workspaceBytes estimates the memory of a stale group's solve.
-func (g *group) workspaceBytes(parts estimate.Selection) int64 {
-	return parts.WorkspaceBytes() + g.stale.record.workspaceBytes()
+// solveBytes estimates the memory of a stale group's solve.
+func (b *batch) solveBytes(g *group, parts estimate.Selection) int64 {
+	return b.workspaceBytes(parts) + g.stale.record.workspaceBytes()
 }
 
 // share runs solve, unless another call is solving the group or has just done so.
@@ -114,7 +114,7 @@ func (b *batch) share(ctx context.Context, g *group, solve func() (infer.Outcome
 }
 
 func (b *batch) solveAlone(ctx context.Context, g *group, w *workspace, parts estimate.Selection) (infer.Outcome, error) {
-	if err := w.reserve(ctx, g.workspaceBytes(parts)); err != nil {
+	if err := w.reserve(ctx, b.solveBytes(g, parts)); err != nil {
 		return b.outcome(nil, err)
 	}
 	return b.solveReserved(ctx, g, w, parts)
