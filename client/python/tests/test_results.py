@@ -182,10 +182,19 @@ def test_clustered_degrees_of_freedom_are_not_printed_beside_sigma():
     ],
 )
 def test_the_printout_says_all_that_the_command_lines_does(penguins, flags, settings):
+    assert_same_labels(penguins, "body_mass_g ~ flipper_length_mm + sex", flags, settings)
+
+
+@pytest.mark.parametrize("terms", ["s(flipper_length_mm)", "s(flipper_length_mm) + (1 | species)"])
+@pytest.mark.parametrize("loss", ["squared", "gamma"])
+def test_so_does_that_of_smooths_and_random_terms(penguins, terms, loss):
+    assert_same_labels(penguins, f"body_mass_g ~ {terms}", f"--loss {loss}", {"loss": loss})
+
+
+def assert_same_labels(penguins, formula, flags, settings):
     def labels(text):
         return set(re.findall(r"(?:^|,  )([A-Z][\w\- ()]+):", text, re.MULTILINE))
 
-    formula = "body_mass_g ~ flipper_length_mm + sex"
     command = [BINARY, "fit", formula, REPOSITORY / "examples" / "penguins.csv", *flags.split()]
     expected = labels(subprocess.check_output(command, text=True))
     assert {"Formula", "Rows"} < expected <= labels(str(gramian.fit(formula, penguins, **settings)))

@@ -5,7 +5,7 @@ from support import Server, line
 import gramian
 from gramian._connection import is_local
 
-WRITER, READER, PAGE = "w" * 32, "r" * 32, "p" * 32
+WRITER, READER, PAGE, SENSOR = "w" * 32, "r" * 32, "p" * 32, "a" * 32
 
 
 @pytest.fixture
@@ -55,3 +55,21 @@ def test_mutual_tls(tmp_path, tls_flags):
 def test_only_addresses_on_this_machine_go_without_tls():
     assert all(map(is_local, ["127.0.0.1:1", "localhost:1", "[::1]:1", "unix:/a"]))
     assert not any(map(is_local, ["192.0.2.1:1", "localhost.example.com:1", "dns:///example.com:1", "[2001:db8::1]:1"]))
+
+
+def test_an_append_token_adds_rows_and_sees_no_fit(tmp_path):
+    tokens = tmp_path / "tokens"
+    tokens.touch(0o600)
+    tokens.write_text(f"{WRITER} write\n{SENSOR} append\n")
+    with (
+        Server(tmp_path, "--tokens", tokens) as server,
+        gramian.connect(server.address, token=WRITER) as writer,
+        gramian.connect(server.address, token=SENSOR) as sensor,
+    ):
+        writer.fit("y ~ x", line(5), "m")
+        sensor.partial_fit("m", line(5))
+        sensor.partial_fit("m", [line(5), line(5)])
+        sensor.partial_fit("m", line(5), "y ~ x")
+        with pytest.warns(RuntimeWarning, match="the rows are stored"):
+            assert not sensor.fit(None, line(5), "m", if_exists="add").params
+        assert writer.summary("m").rows == 30

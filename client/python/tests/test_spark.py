@@ -110,6 +110,15 @@ def test_frequencies_count_in_knots_and_constants(client, df, frame):
     assert fit.scalings == {"scale(y)": pytest.approx((repeated.y.mean(), repeated.y.std()), rel=1e-13)}
 
 
+def test_random_terms_and_smooths_with_knots_come_from_sums(client, df, frame):
+    formula = "y ~ s(x, knots=c(1, 3, 5, 8, 10)) + (x | day) + (1 | `soil.type`)"
+    fit, expected = gramian.spark.fit(df, formula), client.fit(formula, frame)
+    assert fit.reml_criterion == pytest.approx(expected.reml_criterion, rel=1e-10)
+    pd.testing.assert_frame_equal(fit.effects("day"), expected.effects("day"), atol=1e-5)
+    with pytest.raises(gramian.InvalidInput, match=r"sends only sums.*s\(\) without knots="):
+        gramian.spark.fit(df, "y ~ s(x) + ns(log(x), df=2)")
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [

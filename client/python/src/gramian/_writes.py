@@ -129,4 +129,6 @@ def _warn_if_unsolved(fit: Fit) -> None:
 
 def _lacks_summary(reply: FitReply) -> bool:
     """A committed write never fails. It leaves a note instead, and Summarize has the summary or the error."""
-    return any(note.code in ("NOT_SOLVED", "TOO_LARGE") for summary in reply.summaries[:1] for note in summary.notes)
+    if not reply.summaries:  # as for a token that can only append
+        return True
+    return any(note.code in ("NOT_SOLVED", "TOO_LARGE") for note in reply.summaries[0].notes)

@@ -50,6 +50,8 @@ def _conditions(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
         yield f"Loss: {title.format(s.loss_parameter)}"
     if s.first_stages:
         yield "Method: two-stage least squares"
+    if s.random_effects or s.smooths:
+        yield f"Method: {_reml_method(s)}"
     for scaling in s.scalings:
         yield f"{scaling.variable}: center {scaling.center:.10g}, scale {scaling.scale:.10g}"
     if s.HasField("span"):
@@ -69,6 +71,12 @@ def _conditions(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
         yield f"Standard errors: {'Driscoll-Kraay' if s.driscoll_kraay else 'Newey-West'} ({s.lags} lags)"
     elif (name := covariance_name(s)) not in (None, "classical"):
         yield f"Standard errors: {name}"
+
+
+def _reml_method(s: summary_pb2.Summary) -> str:
+    if s.loss not in (model_pb2.LOSS_UNSPECIFIED, model_pb2.LOSS_SQUARED):
+        return "REML on each iteration's weighted problem"
+    return "REML, with Satterthwaite's degrees of freedom" if any(c.HasField("df") for c in s.coefficients) else "REML"
 
 
 def _penalty(s: summary_pb2.Summary, options: model_pb2.Options) -> str:
@@ -94,12 +102,13 @@ def _tables(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Document:
     singular = f" ({aliased} not defined because of singularities)" if aliased else ""
     lines: Document = []
     if s.random_effects:
-        lines += ["", "Random effects:", _random_effects(s)]
+        counts = {effect.name: f"{effect.name}, {effect.levels:,}" for effect in s.random_effects}
+        lines += ["", "Random effects:", _random_effects(s), f"Number of levels: {'; '.join(counts.values())}"]
     if s.coefficients:
         title = "Fixed effects" if s.random_effects else "Parametric coefficients" if s.smooths else "Coefficients"
         lines += ["", f"{title}:{singular}", _coefficients(s.coefficients, spec)]
     if s.smooths:
-        lines += ["", "Approximate significance of smooth terms:", _smooths(s.smooths)]
+        lines += ["", "Approximate significance of smooth terms:", _smooths(s)]
     if s.coefficients and (ratios := LOSSES[s.loss].ratios):
         lines += ["", f"Exponentiated ({ratios}):", _estimates(exponentiated(s), _interval(spec))]
     if s.marginal_effects:
@@ -124,24 +133,27 @@ def _random_effects(s: summary_pb2.Summary) -> Grid:
     """As lme4 lays them out, with each factor's correlations in a triangle."""
     rows, above = [], None
     for v in variations(s):
-        factor = ["", ""] if v.factor == above else [v.factor, f"{v.levels:,}"]
+        factor = "" if v.factor == above else v.factor
         correlations = ("NA" if math.isnan(r) else f"{r:.2f}" for r in v.correlations.values())
-        rows.append([*factor, v.term, number(v.variance), number(v.std_dev), *correlations])
+        rows.append([factor, v.term, number(v.variance), number(v.std_dev), *correlations])
         above = v.factor
     if s.HasField("sigma"):
-        rows.append(["Residual", "", "", number(s.sigma**2), number(s.sigma)])
+        rows.append(["Residual", "", number(s.sigma**2), number(s.sigma)])
     width = max(map(len, rows))
-    titles = ["Groups", "Levels", "Name", "Variance", "Std.Dev.", "Corr"]
+    titles = ["Groups", "Name", "Variance", "Std.Dev.", "Corr"]
     header, *padded = ([*row, *[""] * width][:width] for row in (titles, *rows))
-    return Grid(header, padded, naming_columns=3)
+    return Grid(header, padded, naming_columns=2)
 
 
-def _smooths(smooths: Sequence[summary_pb2.Smooth]) -> Grid:
-    rows = [
-        [t.term, number(t.edf, 4), _field(t, "reference_df", 4), _field(t, "f_statistic"), _p(t), _stars(t)]
-        for t in smooths
-    ]
-    return Grid(["", "edf", "Ref.df", "F", "p-value", ""], rows)
+def _smooths(s: summary_pb2.Summary) -> Grid:
+    """As in mgcv, a known scale makes the statistic a chi-squared."""
+    by_f = LOSSES[s.loss].statistic == "t"
+
+    def row(t: summary_pb2.Smooth) -> list[str]:
+        statistic = optional(t, "f_statistic") * (1 if by_f else t.reference_df)
+        return [t.term, number(t.edf, 4), _field(t, "reference_df", 4), number(statistic), _p(t), _stars(t)]
+
+    return Grid(["", "edf", "Ref.df", "F" if by_f else "Chi.sq", "p-value", ""], [row(t) for t in s.smooths])
 
 
 def _coefficients(coefficients: Sequence[summary_pb2.Coefficient], spec: model_pb2.ModelSpec) -> Grid:
@@ -167,11 +179,10 @@ def _interval(spec: model_pb2.ModelSpec) -> dict[str, str]:
 
 
 def _tests(tests: Sequence[Any], label: str) -> Grid:
-    titles = {"f_statistic": "F value"}
-    if any(getattr(t, "denominator_df", 0) for t in tests):
-        titles = {"denominator_df": "DenDF"} | titles
-    rows = [[getattr(t, label), str(t.df), *(_field(t, field) for field in titles), _p(t), _stars(t)] for t in tests]
-    return Grid(["", "Df", *titles.values(), "Pr(>F)", ""], rows)
+    own_df = any(getattr(t, "denominator_df", 0) for t in tests)
+    fields = ["denominator_df", "f_statistic"] if own_df else ["f_statistic"]
+    rows = [[getattr(t, label), str(t.df), *(_field(t, field) for field in fields), _p(t), _stars(t)] for t in tests]
+    return Grid(["", *(["NumDF", "DenDF"] if own_df else ["Df"]), "F value", "Pr(>F)", ""], rows)
 
 
 def _anova(terms: Sequence[summary_pb2.AnovaRow]) -> Grid:
@@ -203,7 +214,7 @@ def _statistics(s: summary_pb2.Summary, spec: model_pb2.ModelSpec) -> Iterator[s
     on_df = f" on {df} degrees of freedom" if own else ""
     if s.HasField("reml_criterion"):
         yield f"REML criterion: {s.reml_criterion:.1f}"
-    if s.HasField("sigma"):
+    if s.HasField("sigma") and not s.random_effects:  # whose table has it
         yield f"Residual standard error: {number(s.sigma, 4)}{on_df}"
     if s.HasField("deviance"):
         yield f"Null deviance: {_field(s, 'null_deviance')}"
