@@ -15,6 +15,7 @@ from suite.cases import (
     levels,
     live,
     losses,
+    mixed,
     neighbours,
     penalties,
     predict,
@@ -22,6 +23,7 @@ from suite.cases import (
     small,
     solver,
     spark,
+    sql,
 )
 from suite.measure import Row, Run
 from suite.survey.features import FEATURES
@@ -55,6 +57,11 @@ CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "effects-three": partial(effects.at_random, count=3),
     "effects-weak": effects.weakly_connected,
     "effects-poisson": effects.poisson,
+    "mixed-slopes": mixed.slopes,
+    "mixed-crossed": mixed.crossed,
+    "mixed-smooths": mixed.smooths,
+    "mixed-logistic": mixed.logistic,
+    "mixed-ten-times": mixed.ten_times,
     "ten-times": served.ten_times,
     "groups-interleaved": partial(groups.fit, sort=False),
     "groups-sorted": partial(groups.fit, sort=True),
@@ -82,6 +89,8 @@ CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "predict-levels": levels.predict,
     "predict-latency": calls.latency,
     "predict-rate": calls.rate,
+    "sql-plain": sql.plain,
+    "sql-levels": sql.many_levels,
     "writers": calls.writers,
     "neighbours": neighbours.stalls,
     "spark": spark.fit,

@@ -85,19 +85,20 @@ def medians(results: list[Result]) -> Result:
     return Result({name: statistics.median(result[name] for result in results) for name in last.figures}, last.answers)
 
 
+def once(work: Callable[..., Any], *arguments: Any) -> Result:
+    gc.collect()
+    start = time.perf_counter()
+    answers = work(*arguments)
+    return Result({"seconds": time.perf_counter() - start}, answers)
+
+
 def clocked(work: Callable[..., Any], *arguments: Any) -> Side:
     """Times work in this process. It returns its coefficients."""
 
-    def once() -> Result:
-        gc.collect()
-        start = time.perf_counter()
-        answers = work(*arguments)
-        return Result({"seconds": time.perf_counter() - start}, answers)
-
     def turn() -> Result:
-        first = once()
+        first = once(work, *arguments)
         more = 0 if first["seconds"] > VERY_LONG_SECONDS else RUNS_IN_A_TURN - 1
-        return medians([first, *(once() for _ in range(more))])
+        return medians([first, *(once(work, *arguments) for _ in range(more))])
 
     return turn
 

@@ -13,7 +13,7 @@ from suite import mlserver
 from suite.measure import Row
 from suite.processes import GRAMIAN, output
 
-PEERS = "numpy scipy scikit-learn statsmodels pandas polars polars-ols polars-online river pyspark"
+PEERS = "numpy scipy scikit-learn statsmodels pandas polars polars-ols polars-online river pyspark duckdb"
 SPEED_HEADER = ["Work", "Gramian", "Against", "Theirs", "Ratio", "Target"]
 
 

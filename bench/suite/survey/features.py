@@ -5,7 +5,7 @@ from typing import Any
 
 from suite.survey import rivals
 from suite.survey.job import Feature, Peer
-from suite.survey.rivals import fixest, glmnet, glum, loop, r, scikit_learn, statsmodels
+from suite.survey.rivals import bam, fixest, glmnet, glum, lme4, loop, r, scikit_learn, statsmodels
 from suite.survey.rows import WIDE
 
 
@@ -42,6 +42,7 @@ Y, WON, VISITS = f"y ~ {X}", f"won ~ {X}", f"visits ~ {X}"
 COST, CLAIMS = f"cost ~ {X}", f"claims ~ {X}"
 Y_30, WON_30 = f"y ~ {terms(30)}", f"won ~ {terms(30)}"
 IV = "price ~ x6 + x7"
+POOLED, SLOPED, SMOOTH = f"sales ~ {X} + (1 | firm)", f"sales ~ {X} + (x1 | firm)", "wavy ~ s(x1) + s(x2) + x3"
 CUT = "cut(x1, c(-9, -1, 0, 1, 9))"
 UNSCALED = "ssc = ssc(K.adj = FALSE)"
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-9}
@@ -86,6 +87,11 @@ PREDICT_GROUPS = r(
     prepare=f"b <- t(matrix(each(d$firm, function(i) {EACH_OLS}), 6)); firms <- sort(unique(d$firm))",
 )
 GLM_INFLUENCE = r("R", "cooks.distance(fit)", prepare="fit <- glm(FORMULA, binomial, d, epsilon = 1e-14)")
+GLMER = lme4(arguments="binomial, nAGQ = 0", fit="glmer")
+PREDICT_RANDOM = r("lme4", "predict(fit, d)", prepare="fit <- lmer(FORMULA, d)")
+BAM = r("mgcv", f"sqrt({bam(SMOOTH)}$sig2)")
+BAM_LOGISTIC = r("mgcv", f"coef({bam('renewed ~ s(x1) + x2', 'family = binomial')})[1:2]")
+PREDICT_SMOOTH = r("mgcv", "predict(fit, d)", prepare=f"fit <- {bam(SMOOTH)}")
 
 # fmt: off
 FEATURES = {
@@ -142,6 +148,14 @@ FEATURES = {
     "instruments-hc1": errors(f"y ~ x1 + x2 + x3 | {IV}", 'vcov = "hetero"', covariance="HC1"),
     "instruments-effects": errors(f"y ~ x1 + x2 | worker | {IV}", "cluster = ~worker", cluster="worker"),
 
+    "random-intercepts": fit(POOLED, lme4(), digits=4, share=0.25),
+    "random-slopes": fit(SLOPED, lme4(), digits=4, share=0.25),
+    "random-crossed": fit(f"{POOLED} + (1 | year)", lme4(), digits=4, share=0.25),
+    "random-nested": fit(f"sales ~ {X} + (1 | firm/year)", lme4(), digits=4, share=0.25),
+    "random-logistic": logistic(f"renewed ~ {X} + (1 | firm)", GLMER, digits=2, share=0.1),
+    "smooths": fit(SMOOTH, BAM, answer="sigma"),
+    "smooth-logistic": logistic("renewed ~ s(x1) + x2", BAM_LOGISTIC, digits=3, share=0.25),
+
     "ridge": fit(Y_30, scikit_learn("Ridge", alpha=10), ridge=10, share=0.25),
     # Where the peer chooses its penalty another way, or on other folds, the coefficients are only near.
     "ridge-gcv": fit(Y, scikit_learn("RidgeCV"), ridge_gcv=True, digits=2),
@@ -194,6 +208,8 @@ FEATURES = {
     "predict-spline": predict("y ~ bs(x1, df = 8)", PREDICT),
     "predict-logistic": predict(WON, statsmodels(lambda fit, d: fit.predict(d), "logit"), loss="logistic"),
     "predict-effects": predict(f"{Y} | worker + year", PREDICT_EFFECTS, digits=4),
+    "predict-random": predict(SLOPED, PREDICT_RANDOM, digits=3, share=0.25),
+    "predict-smooths": predict(SMOOTH, PREDICT_SMOOTH, digits=4),
     "predict-groups": predict(Y, PREDICT_GROUPS, group_by="firm"),
     "predict-confidence": interval(Y, CONFIDENCE, asking={"interval": "confidence"}),
     "predict-interval": interval(f"{Y} + f", PREDICTION, asking={"interval": "prediction"}),
@@ -208,6 +224,7 @@ FEATURES = {
     "partial-fit": fit(Y, fixest(), call="partial_fit"),
     "partial-fit-groups": by_firm(Y, REFIT, call="partial_fit"),
     "partial-fit-steps": by_day(Y, fixest(), call="partial_fit"),
+    "partial-fit-random": fit(SLOPED, lme4(), call="partial_fit", digits=4, share=0.25),
     "partial-fit-logistic": logistic(WON, LOGISTIC, call="partial_fit"),
     # No peer keeps sums, so these stand against fitting all the rows again.
     "summary": by_firm(Y, REFIT, call="summary"),

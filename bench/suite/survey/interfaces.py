@@ -25,6 +25,8 @@ from suite.survey.spelling import BATCHES
 
 # What the command line's CSV calls the API's fields, where they differ.
 HEADINGS = {"values": "prediction", "z_scores": "z_score", "cooks_distances": "cooks_distance"}
+# Its rows of random terms and smooths.
+NO_COEFFICIENT = r"^(std_dev|correlation|levels|edf)\("
 TERMS = ["(Intercept)", "x1"]  # of a history
 
 
@@ -209,7 +211,12 @@ def command_line(job: Job, to: Servers) -> Side | None:
     heading = HEADINGS.get(feature.answer, feature.answer.split(".")[-1])
 
     def printed(work: Callable[[], bytes]) -> Side:
-        return job.clocked(work, lambda text: pl.read_csv(text, columns=[heading], infer_schema=False).cast(pl.Float64))
+        def read(text: bytes) -> Any:
+            rows = pl.read_csv(text, infer_schema=False)
+            rows = rows.filter(~pl.col("term").str.contains(NO_COEFFICIENT)) if "term" in rows else rows
+            return rows.select(heading).cast(pl.Float64)
+
+        return job.clocked(work, read)
 
     def written(verb: str, *words: object) -> bytes:
         command(verb, name := new_id(), *words, to.store)

@@ -1,5 +1,6 @@
 """The kinds of peer. Each starts from a data frame in memory, but for scikit-learn, which gets arrays."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any
@@ -20,7 +21,7 @@ def r(name: str, work: str, prepare: str = "") -> Peer:
         frame = job.frame.with_columns(pl.col(pl.Datetime).dt.epoch("s"), pl.col(pl.String).rank("dense"))
         code = [text.replace("FORMULA", job.feature.formula) for text in (prepare, work)]
         start = ["suppressMessages({ library(splines); library(MASS) })"]
-        start += [f"suppressMessages(library({name}))"] * (name in ("fixest", "glmnet", "marginaleffects", "quantreg"))
+        start += [f"suppressMessages(library({name}))"] * (name != "R")
         threads = 1 if job.small else 0  # which is all of them
         start += [f"setFixest_nthreads({threads}); setFixest_notes(FALSE)"] * (name == "fixest")
         for column, kind in job.frame.schema.items():
@@ -47,6 +48,17 @@ def loop(work: str, name: str = "R") -> Peer:
 
 def glmnet(arguments: str) -> str:
     return f"as.vector(coef(glmnet({arguments}, control = list(thresh = 1e-14))))"
+
+
+def lme4(answer: str = "fixef(fit)", arguments: str = "", fit: str = "lmer") -> Peer:
+    settings = ", ".join(filter(None, ["FORMULA, d", arguments]))
+    return r("lme4", f"fit <- {fit}({settings}); vcov(fit); {answer}")
+
+
+def bam(formula: str, arguments: str = "") -> str:
+    """Gives the call with Gramian's bases. With discrete = TRUE, or in several chunks, it would place other knots."""
+    cubic = re.sub(r"\bs\((\w+)\)", r's(\1, bs = "cr")', formula)
+    return f"bam({', '.join(filter(None, [cubic, 'data = d, chunk.size = nrow(d)', arguments]))})"
 
 
 def python(name: str, prepare: Callable[[Job], Callable[[], Any]]) -> Peer:

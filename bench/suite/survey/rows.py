@@ -29,7 +29,7 @@ def table(count: int) -> Any:
     signal = x["x1"] + x["x2"] - x["x3"] + x["x4"] / 2 - x["x5"] / 2
     chance = 1 / (1 + np.exp(0.3 - signal / 3))
     bases = np.frombuffer(b"ACGT", "S1")[rng.integers(4, size=(count, 30))]
-    columns = x | {
+    columns: dict[str, Any] = x | {
         "y": 3 + signal + rng.standard_normal(count),
         "won": rng.binomial(1, chance),
         "sold": rng.binomial(5, chance),
@@ -54,5 +54,11 @@ def table(count: int) -> Any:
         "stamp": np.datetime64("2024-01-01", "ms") + rng.integers(365 * 86_400, size=count).astype("m8[s]"),
         "cost": rng.gamma(2, np.exp(signal / 4)),
         "claims": rng.poisson(rng.gamma(2, np.exp(signal / 4))),
+    }
+    intercepts, slopes = rng.standard_normal((2, count // FIRM_ROWS))[:, columns["firm"] - FIRST_KEY]
+    columns |= {
+        "sales": columns["y"] + intercepts + slopes * x["x1"] / 2 + np.sin(columns["year"]),
+        "renewed": rng.binomial(1, 1 / (1 + np.exp(-1 - signal / 2 - intercepts / 2))),
+        "wavy": 10 + np.sin(2 * x["x1"]) + x["x2"] ** 2 / 2 + x["x3"] + rng.standard_normal(count),
     }
     return pl.DataFrame(columns).with_columns(pl.col(pl.Float64).round(6))
