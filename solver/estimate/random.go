@@ -147,7 +147,7 @@ func (s *System) SumRandom(ctx context.Context, parts Selection) error {
 	return err
 }
 
-// UseRandom takes the system's RandomSums from a pass. They may be nil.
+// UseRandom takes the system's RandomSums from a pass, and refuses nil.
 func (s *System) UseRandom(found *RandomSums) error {
 	fits := found != nil && found.Columns == s.Width() && len(found.Terms) == len(s.Random) && len(found.Keys) == len(s.Random) && found.Complete()
 	for k := 0; fits && k < len(s.Random); k++ {
@@ -160,9 +160,6 @@ func (s *System) UseRandom(found *RandomSums) error {
 	return nil
 }
 
-// RandomSums returns those that the system was given, or nil.
-func (s *System) RandomSums() *RandomSums { return s.random }
-
 // randomBytes estimates the memory that a fit takes for each cell, if each is a level of its own.
 func randomBytes(m *design.Model, total *sum.Sum) int64 {
 	random, others := 0, total.Width()+1
@@ -174,5 +171,6 @@ func randomBytes(m *design.Model, total *sum.Sum) int64 {
 			random += total.TermWidth(slope.Summed)
 		}
 	}
-	return int64(96 + 24*random*(others+random))
+	sums, factor := 16*(random*others+random*(random+1)/2), 8*random*(random+others)
+	return int64(48 + sums + factor)
 }

@@ -7,13 +7,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/reml"
 	"example.com/gramian/solver/sum"
 )
 
-// REML fits random terms and smooths, under the variances that maximise the restricted likelihood.
+// REML fits random terms and smooths, under the variances that maximise the restricted likelihood. It uses up the system's RandomSums.
 type REML struct {
 	// Start, which may be nil, speeds up the search. With Resume, the search goes on from it wherever it lies.
 	Start  Variances
@@ -52,22 +51,24 @@ func (r REML) solve(ctx context.Context, s *System) (*Estimate, error) {
 		return nil, err
 	}
 	model := r.model(s, u)
-	fit, err := r.search(ctx, model)
+	mixed := s.newMixed(model)
+	s.random = nil // they are large, and the search needs only what it makes of them
+	mixed.Fit, err = r.search(ctx, model)
 	if failure, ok := errors.AsType[*reml.Failure](err); ok {
-		return nil, s.explain(failure, model)
+		return nil, s.explain(failure, mixed)
 	}
 	if err != nil {
 		return nil, err
 	}
-	fit.Criterion += u.logDet
+	mixed.Criterion += u.logDet
 
-	// The estimate's factor has the directions that its covariance is in. It outlives the levels' sums.
+	// The estimate's factor has the directions that its covariance is in.
 	own, factor := *s, *u.Cholesky
-	own.Factor, factor.Basis, own.random = &factor, fit.Directions, nil
+	own.Factor, factor.Basis = &factor, mixed.Directions
 	return &Estimate{
-		System: &own, Traits: r.Traits(), refit: r, Mixed: s.newMixed(fit, model),
-		Centred: fit.Coefficients, Reported: s.Reporter(own.Factor).Report(fit.Coefficients), Aliased: factor.Aliased,
-		Hat: own.Factor, Relations: factor.Null, Parameters: float64(len(model.Free)) + floats.Sum(fit.EDF),
+		System: &own, Traits: r.Traits(), refit: r, Mixed: mixed,
+		Centred: mixed.Coefficients, Reported: s.Reporter(own.Factor).Report(mixed.Coefficients), Aliased: factor.Aliased,
+		Hat: own.Factor, Relations: factor.Null, Parameters: float64(len(u.Basis)) + floats.Sum(mixed.EDF),
 	}, nil
 }
 
@@ -115,8 +116,8 @@ func (r REML) search(ctx context.Context, model reml.Model) (*reml.Fit, error) {
 	return problem.Search(ctx, r.Start)
 }
 
-func (s *System) newMixed(fit *reml.Fit, model reml.Model) *Mixed {
-	m := &Mixed{Fit: fit, DF: model.DF}
+func (s *System) newMixed(model reml.Model) *Mixed {
+	m := &Mixed{DF: model.DF}
 	if s.random == nil {
 		return m
 	}
@@ -149,41 +150,4 @@ func (m *Mixed) forRows(errors bool) *Mixed {
 		small.Posterior = m.Posterior
 	}
 	return &small
-}
-
-// explain says what to simplify.
-func (s *System) explain(failure *reml.Failure, model reml.Model) error {
-	var all, names []string
-	for _, t := range s.Model.Random {
-		all = append(all, "the random term of "+t.Grouping.String())
-	}
-	for _, smooth := range s.Model.Smooths {
-		all = append(all, smooth.Name)
-	}
-	for _, k := range failure.Terms {
-		names = append(names, all[k])
-	}
-	terms := design.List(slices.Compact(names))
-	single := slices.IndexFunc(model.Sums.Terms, func(t reml.TermSums) bool { return t.Levels == 1 })
-	refuse := func(format string, args ...any) error { return design.Refuse(design.NotConverged, format, args...) }
-	switch {
-	case failure.Cause == reml.TooManyColumns:
-		return design.Exceeds("columns", int64(failure.Columns), int64(model.MostColumns),
-			"the fit needs %d columns, over the limit of %d: one grouping factor may have any number of levels, with those that are nested in it, "+
-				"and the levels of the others are columns; leave out %s, or join some levels", failure.Columns, model.MostColumns, terms)
-	case !(model.DF > 0):
-		return refuse("there are no more rows than coefficients, so nothing is left to estimate the variances from; add rows, or leave out a term")
-	case single >= 0 && failure.Cause == reml.Confounded:
-		return refuse("%s has one level, and a variance needs at least two; add rows of another level, or leave that term out", all[single])
-	case failure.Cause == reml.Confounded:
-		return refuse("the other terms explain all that %s could, so its variance is not known; leave out that term, or the one that has the same levels or shape", terms)
-	case failure.Cause == reml.Unidentified:
-		return refuse("the rows cannot tell apart the variances of %s, from each other or from the residual one, as when each level has one row, "+
-			"two factors have the same levels, or a slope's input never varies within a level; add rows, leave out a term or a slope, or write || for |", terms)
-	case failure.Cause == reml.NoResidual && terms == "":
-		return refuse("the coefficients alone fit the response exactly, so there is no variance to estimate; leave out the random terms and smooths")
-	case failure.Cause == reml.NoResidual:
-		return refuse("the response is fitted exactly with %s, so the residual variance falls to 0; leave out a slope, use fewer knots, or make the factor an ordinary term", terms)
-	}
-	return refuse("the search for the variances of %s did not converge; leave out a slope or a term, write || for |, or use fewer knots", terms)
 }

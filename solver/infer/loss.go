@@ -213,7 +213,11 @@ func (s *summariser) noteDispersion() {
 		s.Notes.Add(design.NotePoissonLimit, "the counts vary no more than Poisson's, so theta is infinite and this is the Poisson fit")
 	case !poisson || s.Covariance != covariance.Classical || !s.estimate.HasStdErrors:
 	case l.pearson > leastDispersion && dist.FPValue(l.pearson, s.ResidualDF, normalDF) < level:
+		other := ", or a robust covariance"
+		if s.estimate.Mixed != nil {
+			other = ""
+		}
 		s.Notes.Add(design.NoteOverdispersed, "the counts vary %.3g times as much as Poisson's, so the standard errors and p-values are too small; "+
-			"use the quasi-Poisson or the negative binomial loss, or a robust covariance", l.pearson)
+			"use the quasi-Poisson or the negative binomial loss%s", l.pearson, other)
 	}
 }

@@ -19,13 +19,8 @@ func (q quasiLikelihood) record(f *fitter, _ estimate.Estimator, r *Record) erro
 	m := &mixedDescent{descent: q.descent(f, estimate.Straight{})}
 	if warm != nil && warm.variances != nil && warm.escapes == nil {
 		m.at, m.variances = warm.at, warm.variances
-	} else {
-		// No penalty can hold what escapes in a fit without the penalised columns, so that finds the separated rows.
-		straight, err := m.minimise()
-		if err != nil {
-			return err
-		}
-		m.at = straight.Coefficients
+	} else if _, err := m.minimise(); err != nil { // no penalty can hold what escapes in this fit, so it finds the separated rows
+		return err
 	}
 	found, err := m.converge()
 	if err != nil {
@@ -35,42 +30,44 @@ func (q quasiLikelihood) record(f *fitter, _ estimate.Estimator, r *Record) erro
 	if err != nil {
 		return err
 	}
-	loss.Variances, loss.Pearson, r.Random = m.variances, m.pearson, found.problem.RandomSums()
+	loss.Variances, loss.Pearson, r.Random = m.variances, m.pearson, m.sums
 	return nil
 }
 
 // mixedDescent seeks the coefficients whose weighted problem gives them back.
 type mixedDescent struct {
 	*descent
-	at        pass.Coefficients
+	at pass.Coefficients // none for a start from the responses
+
+	// These are of the last problem.
+	sums      *estimate.RandomSums
 	variances estimate.Variances
 	pearson   float64
-	solved    bool // some problem has been
 }
 
 func (m *mixedDescent) converge() (*optimum, error) {
-	const mostIterations, tolerance = 200, 1e-9
-	var last pass.Coefficients // whose problem was sound
-	var mixing anderson
-	ceiling := math.Inf(1)
+	const mostIterations, tolerance, near = 200, 1e-9, 1e-2
+	var from, step pass.Coefficients // the last whose problem was sound, and its whole step
+	share, length, ceiling := 1.0, math.Inf(1), math.Inf(1)
 	for iteration := range mostIterations {
 		p, err := m.linearise(ceiling)
 		if err != nil {
 			return nil, err
 		}
 		if p.System == nil || !(p.deviance < ceiling) {
-			if !m.solved {
+			if step.Columns == nil {
 				break
 			}
-			m.at, mixing = last.Plus(0.5, m.at.Minus(last)), anderson{}
+			share /= 2
+			m.at = from.Plus(share, step)
 			continue
 		}
-		found, err := m.solve(p)
+		found, err := m.solve(p, length < near)
 		if err != nil {
 			return nil, err
 		}
-		step := found.Minus(m.at)
-		length := m.meanMove(p, step)
+		next := found.Minus(m.at)
+		length = math.Sqrt(m.meanSquare(p, next))
 		moved, err := m.followTheta(found)
 		if err != nil {
 			return nil, err
@@ -79,11 +76,29 @@ func (m *mixedDescent) converge() (*optimum, error) {
 			found.iterations = iteration + 1
 			return found, nil
 		}
-		last, ceiling = m.at, 2*p.deviance+m.plain.Weight
-		m.at = mixing.next(found.Coefficients, step, length)
+		if m.at.Columns == nil {
+			m.at = found.Coefficients
+			continue
+		}
+		if step.Columns != nil {
+			share = m.relax(p, share, step, next)
+		}
+		from, step, ceiling = m.at, next, 2*p.deviance+m.plain.Weight
+		m.at = from.Plus(share, step)
 	}
 	return nil, design.Refuse(design.NotConverged, "the %v fit did not converge, as when the random terms or smooths can predict the response exactly; "+
 		"leave out a term or a slope, or use fewer knots", m.Smooth)
+}
+
+// relax is Aitken's rule for the share of a step to take, given that taken of the one before. It damps an iteration that swings, and hastens one that creeps.
+func (m *mixedDescent) relax(p *problem, taken float64, before, step pass.Coefficients) float64 {
+	const least, most = 0.05, 2
+	change := m.meanSquare(p, before.Minus(step))
+	along := (m.meanSquare(p, before) + change - m.meanSquare(p, step)) / 2
+	if !(along > 0) { // the steps grow, and no limit is in sight
+		return min(2*taken, 1)
+	}
+	return min(max(taken*along/change, least), most)
 }
 
 func (m *mixedDescent) linearise(ceiling float64) (*problem, error) {
@@ -93,15 +108,15 @@ func (m *mixedDescent) linearise(ceiling float64) (*problem, error) {
 	}
 	how := posing{ceiling: ceiling}
 	if m.pass.Random.Terms != nil {
-		how.also = pass.ByLevel{}
+		how.also, m.sums = pass.ByLevel{}, nil // or two would be in memory
 	}
-	p, err := m.pose(m.fitter.at(m.at, family.Newton{Smooth: loss}), how)
+	p, err := m.pose(m.fitter.at(m.at, family.Newton{Smooth: loss, FromStart: m.at.Columns == nil}), how)
 	if err != nil || p.System == nil || how.also == nil {
 		return p, err
 	}
-	sums := m.randomSums(p.also.(*pass.LevelProducts))
-	sums.AddToResponse(m.at.Columns)
-	return p, p.UseRandom(sums)
+	m.sums = m.randomSums(p.also.(*pass.LevelProducts))
+	m.sums.AddToResponse(m.at.Columns)
+	return p, p.UseRandom(m.sums)
 }
 
 func (f *fitter) randomSums(found *pass.LevelProducts) *estimate.RandomSums {
@@ -109,9 +124,10 @@ func (f *fitter) randomSums(found *pass.LevelProducts) *estimate.RandomSums {
 	return &estimate.RandomSums{Sums: found.Sums, Keys: f.levels.keys(terms)}
 }
 
-func (m *mixedDescent) solve(p *problem) (*optimum, error) {
+// solve keeps to the last variances' optimum only when the end is near, since earlier problems may have had others.
+func (m *mixedDescent) solve(p *problem, near bool) (*optimum, error) {
 	_, dispersed := m.Smooth.(family.Dispersed)
-	estimator := estimate.REML{Start: m.variances, Resume: m.solved, KnownScale: !dispersed}
+	estimator := estimate.REML{Start: m.variances, Resume: near, KnownScale: !dispersed}
 	if p.projection != nil {
 		estimator.Absorbed = p.projection.Rank - 1
 	}
@@ -119,7 +135,7 @@ func (m *mixedDescent) solve(p *problem) (*optimum, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.variances, m.pearson, m.solved = e.Mixed.Variances, e.Mixed.RSS, true
+	m.variances, m.pearson = e.Mixed.Variances, e.Mixed.RSS
 	found := &optimum{Coefficients: p.withEffects(e.Centred), reported: e.Reported, problem: p}
 	found.Random = nil
 	for _, effects := range e.Mixed.Effects {
@@ -128,13 +144,13 @@ func (m *mixedDescent) solve(p *problem) (*optimum, error) {
 	return found, nil
 }
 
-// meanMove bounds the root mean square of what a step adds to the rows' linear predictors, under their working weights.
-func (m *mixedDescent) meanMove(p *problem, step pass.Coefficients) float64 {
-	move := m.length(p, step) * math.Sqrt(m.plain.Weight/m.plain.N)
+// meanSquare is that of what each part of a step adds to the rows' linear predictors, under their working weights.
+func (m *mixedDescent) meanSquare(p *problem, step pass.Coefficients) float64 {
+	squares := math.Pow(m.length(p, step), 2) * m.plain.Weight / m.plain.N
 	for k, effects := range step.Random {
-		move += math.Sqrt(p.RandomSums().Squares(k, effects))
+		squares += m.sums.Squares(k, effects)
 	}
-	return move / math.Sqrt(p.Weight)
+	return squares / p.Weight
 }
 
 // randomEffectsFrom returns a record's, or nil if they are of other terms. A new level starts at 0.
@@ -153,16 +169,4 @@ func (f *fitter) randomEffectsFrom(r *Record) (effects []estimate.Floats) {
 		effects = append(effects, slices.Concat(byName(byLevel, levels, estimate.SplitKeys(keys), make([]float64, width))...))
 	}
 	return effects
-}
-
-// anderson hastens an iteration that nears its limit by a like share at each step.
-type anderson struct {
-	found, step pass.Coefficients
-	length      float64
-}
-
-// next takes what an iteration found, and the step to that with its length.
-func (a *anderson) next(found, step pass.Coefficients, length float64) pass.Coefficients {
-	*a = anderson{found, step, length}
-	return found
 }

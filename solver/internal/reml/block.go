@@ -25,7 +25,7 @@ type block struct {
 // load returns the logarithm of V's determinant.
 func (b *block) load(index int, parameters []float64) float64 {
 	start, end := b.starts[index], b.starts[index+1]
-	b.first, b.size = start.column, end.column-start.column
+	b.first, b.size = int(start.column), int(end.column-start.column)
 	b.columns = b.appendColumns(b.columns[:0], b.touched[start.touched:end.touched])
 	b.entries = b.entries[:0]
 	at := 0

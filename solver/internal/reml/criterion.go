@@ -3,6 +3,7 @@ package reml
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -85,11 +86,31 @@ func (at *point) sumBlocks(ctx context.Context) (matrix, error) {
 func (at *point) solveBorder(gram matrix) {
 	products := gram.row(at.border)[:at.border]
 	at.spherical = at.inverse.apply(products)
+	// The inverse's rounding would move the squares in proportion, and what it leaves of the equations makes up for that.
+	left := slices.Clone(products)
+	for j := range left {
+		if left[j] -= floats.Dot(gram.row(j)[:at.border], at.spherical); j >= at.free {
+			left[j] -= at.spherical[j]
+		}
+	}
+	floats.Add(at.spherical, at.inverse.apply(left))
 	at.squares = gram.at(at.border, at.border) - floats.Dot(at.spherical, products)
 	at.freedom = make([]float64, at.border)
 	for j := at.free; j < at.border; j++ { // it is 1 less the inverse's diagonal, but that would cancel
 		at.freedom[j] = floats.Dot(at.inverse.row(j), gram.row(j)[:at.border])
 	}
+	at.findResidual()
+}
+
+// dropFaint makes exactly 0 the random effects that have no variance. The point then has no slopes.
+func (at *point) dropFaint() {
+	for k := range at.random {
+		at.axes[k] = at.variances[k].axes(0)
+	}
+	at.findResidual()
+}
+
+func (at *point) findResidual() {
 	at.residual = make([]float64, at.border+1)
 	floats.ScaleTo(at.residual[:at.border], -1, at.spherical)
 	at.fromSpherical(matrix{at.border, 1, at.residual[:at.border]})
@@ -124,6 +145,10 @@ func (at *point) mixRows(m matrix, mixer func(axes matrix) matrix) {
 			continue
 		}
 		mix, mixed := mixer(at.axes[k]), make([]float64, t.width*m.columns)
+		if t.width == 1 { // as most are
+			floats.Scale(mix.at(0, 0), m.data[t.first*m.columns:][:t.levels*m.columns])
+			continue
+		}
 		for level := range t.levels {
 			rows := m.data[t.column(level)*m.columns:][:len(mixed)]
 			dense.Multiply(mixed, mix.data, rows, t.width, t.width, m.columns)
@@ -138,11 +163,7 @@ func (at *point) transform(m matrix, change func(matrix)) {
 		return
 	}
 	change(m)
-	for i := range m.rows {
-		for j := range i {
-			m.row(i)[j], m.row(j)[i] = m.at(j, i), m.at(i, j)
-		}
-	}
+	m.transpose()
 	change(m)
 }
 

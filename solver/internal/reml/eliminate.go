@@ -22,7 +22,10 @@ type blocks struct {
 	rows []float64
 }
 
-type blockStart struct{ column, touched, rows int }
+type blockStart struct {
+	column, touched int32
+	rows            int
+}
 
 func (b *blocks) count() int { return max(len(b.starts)-1, 0) }
 
@@ -165,11 +168,11 @@ func (e *eliminator) eliminateBlocks(ctx context.Context) error {
 		if block%1024 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		own, start := cells[ends[block]:ends[block+1]], e.starts[block]
-		e.layOut(own, start.column)
-		e.sumBlock(own, start.column)
+		own, first := cells[ends[block]:ends[block+1]], int(e.starts[block].column)
+		e.layOut(own, first)
+		e.sumBlock(own, first)
 		e.factorBlock()
-		e.starts = append(e.starts, blockStart{start.column + e.size, len(e.touched), len(e.rows)})
+		e.starts = append(e.starts, blockStart{int32(first + e.size), int32(len(e.touched)), len(e.rows)})
 	}
 	return nil
 }

@@ -42,6 +42,8 @@ type Fit struct {
 }
 
 func (s *slopes) fit(ctx context.Context, iterations int) (*Fit, error) {
+	spherical := s.sphericalParameters()
+	s.dropFaint()
 	f := &Fit{
 		Iterations: iterations, Parameters: s.parameters, Directions: s.directions, Scale: s.unit * s.unit / s.precision(),
 		RSS:       s.unit * s.unit * max(s.squares-dot(s.values, s.squared), 0),
@@ -64,7 +66,7 @@ func (s *slopes) fit(ctx context.Context, iterations int) (*Fit, error) {
 		f.AlternativeEDF = append(f.AlternativeEDF, 2*edf-squared)
 	}
 	if s.random > 0 && !s.knownScale {
-		f.Sensitivities = s.sensitivities(f.Covariance)
+		f.Sensitivities = s.sensitivities(f.Covariance, spherical)
 	}
 	var err error
 	f.Effects, err = s.effects(ctx)
@@ -119,15 +121,15 @@ func (s *slopes) effects(ctx context.Context) ([][]float64, error) {
 }
 
 // sensitivities are the slopes of the covariance, residual variance included, along the principal errors of the parameters.
-func (s *slopes) sensitivities(covariance []float64) (all [][]float64) {
+func (s *slopes) sensitivities(covariance []float64, toSpherical matrix) (all [][]float64) {
 	f := s.face()
-	inverse, ok := f.inverseHessian()
+	inverse, ok := f.hessian.inverse()
 	if !ok {
 		return nil
 	}
 	errors, _ := inverse.root()
 	errors = errors.times(f.changes)
-	spherical, slopes := errors.times(s.sphericalParameters()), s.covarianceSlopes()
+	spherical, slopes := errors.times(toSpherical), s.covarianceSlopes()
 	for j := range s.parameters {
 		sensitivity := floats.ScaleTo(make([]float64, len(covariance)), -dot(errors.row(j), s.squared)/s.squares, covariance)
 		for a, slope := range slopes {

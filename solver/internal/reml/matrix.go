@@ -54,13 +54,34 @@ func (m matrix) transposed() matrix {
 	return t
 }
 
-// mirror copies the lower triangle to the upper.
-func (m matrix) mirror() {
-	for i := range m.rows {
-		for j, x := range m.row(i)[:i] {
-			m.row(j)[i] = x
+// transpose is for a square matrix, in place.
+func (m matrix) transpose() {
+	m.eachTile(func(i, from, to int) {
+		for j := from; j < to; j++ {
+			m.data[i*m.columns+j], m.data[j*m.columns+i] = m.data[j*m.columns+i], m.data[i*m.columns+j]
+		}
+	})
+}
+
+// eachTile visits the rows of the lower triangle, in pieces that stay in the cache with their mirror images.
+func (m matrix) eachTile(visit func(i, from, to int)) {
+	const size = 32
+	for top := 0; top < m.rows; top += size {
+		for left := 0; left <= top; left += size {
+			for i := top; i < min(top+size, m.rows); i++ {
+				visit(i, left, min(left+size, i))
+			}
 		}
 	}
+}
+
+// mirror copies the lower triangle to the upper.
+func (m matrix) mirror() {
+	m.eachTile(func(i, from, to int) {
+		for j := from; j < to; j++ {
+			m.data[j*m.columns+i] = m.data[i*m.columns+j]
+		}
+	})
 }
 
 func (m matrix) times(other matrix) matrix {

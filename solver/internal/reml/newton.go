@@ -9,8 +9,7 @@ type face struct {
 	frames  []matrix // by term, axes of both kinds
 	changes matrix   // by rows, what each parameter does to the point's; 0 for one between two axes without variance
 	slope   []float64
-	// The Hessians have 1 on the diagonal for those.
-	hessian, information matrix
+	hessian matrix // has 1 on the diagonal for those, and is made convex
 }
 
 func (s *slopes) face() *face {
@@ -38,33 +37,31 @@ func (s *slopes) face() *face {
 		}
 	}
 	f.slope = f.changes.apply(s.gradient())
-	f.hessian, f.information = s.observed().between(f.changes).plus(1, bend), s.expected().between(f.changes).plus(1, bend)
+	f.hessian = convex(s.observed().between(f.changes).plus(1, bend), s.expected().between(f.changes).plus(1, bend))
 	return f
 }
 
-// inverseHessian adds as little of the expected one as makes it positive definite.
-func (f *face) inverseHessian() (_ matrix, ok bool) {
-	for _, share := range []float64{0, 1.0 / 64, 1.0 / 8, 1, 8} {
-		if inverse, ok := f.hessian.plus(share, f.information).inverse(); ok {
-			return inverse, true
+// convex adds to a Hessian as little of its mean as makes it positive definite.
+func convex(observed, expected matrix) matrix {
+	for _, share := range []float64{0, 1.0 / 64, 1.0 / 8, 1} {
+		sum := observed.plus(share, expected)
+		if _, ok := sum.root(); ok {
+			return sum
 		}
 	}
-	return matrix{}, false
+	return expected
 }
 
-// newton returns that step, shortened so that no variance loses more than three quarters.
+// newton returns that step, unless it would leave the face.
 func (f *face) newton() (_ step, ok bool) {
-	inverse, ok := f.inverseHessian()
+	inverse, ok := f.hessian.inverse()
 	if !ok {
 		return step{}, false
 	}
 	move := inverse.apply(f.slope)
 	gain := dot(move, f.slope) / 2
 	floats.Scale(-1, move)
-	for gain > 0 && f.moved(move, 4.0/3) == nil {
-		floats.Scale(0.5, move)
-	}
-	return step{gain, func(share float64) []variance { return f.moved(move, share) }}, gain >= 0
+	return step{gain: gain, take: func(share float64) []variance { return f.moved(move, share) }}, f.moved(move, 1) != nil
 }
 
 // moved returns nil if a multiple of a move leaves the face.

@@ -20,7 +20,7 @@ type Posterior struct {
 
 // Bytes estimates the memory that it holds.
 func (p *Posterior) Bytes() int {
-	bytes := 8*(3*len(p.covariance.data)+cap(p.rows)) + 24*len(p.starts) + 4*(len(p.counts)+cap(p.touched))
+	bytes := 8*(3*len(p.covariance.data)+cap(p.rows)) + 16*len(p.starts) + 4*(len(p.counts)+cap(p.touched))
 	for _, t := range p.terms {
 		bytes += 4 * len(t.places)
 	}
@@ -129,7 +129,7 @@ func (c *Combination) covarianceWith(column int) (total float64) {
 // eliminateBlock moves the first pending block's weights to the border, and returns the variance that it has given that.
 func (c *Combination) eliminateBlock() float64 {
 	b := &c.block
-	if index := sort.Search(c.count(), func(i int) bool { return c.starts[i+1].column > c.pending[0].column }); index != c.loaded {
+	if index := sort.Search(c.count(), func(i int) bool { return int(c.starts[i+1].column) > c.pending[0].column }); index != c.loaded {
 		b.load(index, c.values)
 		c.loaded = index
 	}

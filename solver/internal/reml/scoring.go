@@ -11,6 +11,8 @@ import (
 type step struct {
 	gain float64 // in the criterion, that its quadratic model expects
 	take func(share float64) []variance
+	// These say that it ends with a term of lower rank, or of higher.
+	falls, rises bool
 }
 
 // quadratic is a model of the criterion about some parameters.
@@ -29,16 +31,29 @@ func (q quadratic) slope(values []float64) (gradient []float64, change float64) 
 	return gradient, change
 }
 
-// score returns the step of Fisher's scoring, among the matrices that are covariances, and where it ends.
-// For balanced levels that is the optimum, from anywhere.
-func (s *slopes) score() (_ step, target []variance) {
-	q := quadratic{s.Problem, s.values, s.gradient(), s.expected()}
-	target = q.freeMinimum()
+// score returns the step of Fisher's scoring. For balanced levels that is to the optimum, from anywhere.
+func (s *slopes) score() step {
+	const leastLeft = 0.02
+	expected := s.expected()
+	next := s.stepUnder(expected)
+	if s.knownScale || next.gain < 1 {
+		return next
+	}
+	// The step is right for the variances themselves. Their ratios move further, as the residual variance falls.
+	left := 1 - (dot(s.traces, s.pack(next.take(1)))-dot(s.traces, s.values))/s.df
+	floats.Scale(max(left, leastLeft), expected.data)
+	return s.stepUnder(expected)
+}
+
+// stepUnder returns the step to a quadratic model's minimum, among the matrices that are covariances.
+func (s *slopes) stepUnder(hessian matrix) step {
+	q := quadratic{s.Problem, s.values, s.gradient(), hessian}
+	target := q.freeMinimum()
 	if target == nil {
 		target = q.barrierMinimum(s.variances)
 	}
 	_, change := q.slope(s.pack(target))
-	return step{-change, func(share float64) []variance {
+	next := step{gain: -change, take: func(share float64) []variance {
 		if share == 1 {
 			return target
 		}
@@ -47,7 +62,11 @@ func (s *slopes) score() (_ step, target []variance) {
 			mixed[k] = v.towards(target[k], share)
 		}
 		return mixed
-	}}, target
+	}}
+	for k, v := range s.variances {
+		next.falls, next.rises = next.falls || target[k].rank() < v.rank(), next.rises || target[k].rank() > v.rank()
+	}
+	return next
 }
 
 // freeMinimum returns nil unless it is positive definite for every term.

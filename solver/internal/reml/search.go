@@ -13,8 +13,8 @@ type Variances [][][]float64
 
 const (
 	maxIterations = 200
-	// A search ends when Newton's step is under 1e-8 standard errors.
-	tolerance = 1e-16
+	// A search ends when Newton's step is under 1e-7 standard errors.
+	tolerance = 1e-14
 	// With variances this far above the residual one, that is only rounding.
 	largestVariance = 1e15
 )
@@ -24,10 +24,8 @@ const (
 func (p *Problem) Search(ctx context.Context, earlier Variances) (*Fit, error) {
 	const farGain = 10
 	if start := p.restore(earlier); start != nil && !slices.ContainsFunc(start, variance.singular) {
-		if s, err := p.begin(ctx, start); err == nil {
-			if scoring, _ := s.score(); scoring.gain < farGain {
-				return s.descend(ctx)
-			}
+		if s, err := p.begin(ctx, start); err == nil && s.score().gain < farGain {
+			return s.descend(ctx)
 		}
 	}
 	return p.Resume(ctx, nil)
@@ -160,33 +158,34 @@ func (s *slopes) descend(ctx context.Context) (*Fit, error) {
 // chooseStep scores until the optimum is near and its ranks are known, and then takes Newton's steps.
 func (s *slopes) chooseStep(iteration int) step {
 	const scoringIterations, leastGain, wallGain = 8, 1e-10, 0.1
-	scoring, target := s.score()
-	falls, rises := false, false
-	for k, v := range s.variances {
-		falls, rises = falls || target[k].rank() < v.rank(), rises || target[k].rank() > v.rank()
+	next := s.score()
+	far := iteration < scoringIterations && next.gain > max(1, 1e-3*dot(s.values, s.pairs.apply(s.values)))
+	if !far && !next.falls && !(next.rises && next.gain > leastGain) {
+		if newton, ok := s.face().newton(); ok {
+			return newton
+		}
+		next = s.stepUnder(convex(s.observed(), s.expected()))
 	}
-	switch far := scoring.gain > max(1, 1e-3*dot(s.values, s.pairs.apply(s.values))); {
-	case falls && scoring.gain > wallGain: // a leap to 0 could pass over a better optimum
-		return step{scoring.gain, func(share float64) []variance { return scoring.take(0.9 * share) }}
-	case falls:
-		return step{max(scoring.gain, leastGain), scoring.take}
-	case rises && scoring.gain > leastGain, far && iteration < scoringIterations:
-		return scoring
+	if !next.falls {
+		return next
 	}
-	if newton, ok := s.face().newton(); ok {
-		return newton
+	if next.gain > wallGain { // a leap to 0 could pass over a better optimum
+		return step{gain: next.gain, take: func(share float64) []variance { return next.take(0.9 * share) }}
 	}
-	return scoring
+	return step{gain: max(next.gain, leastGain), take: next.take}
 }
 
 // follow halves a step until it lowers the criterion, as far as rounding lets that show, or else returns nil.
 func (s *slopes) follow(ctx context.Context, next step) (*point, error) {
-	const mostHalvings = 30
+	const mostHalvings, sureGain = 30, 1e-6 // so short a step is right to within rounding
 	explained := 1 + 2*math.Abs(dot(s.spherical, s.spherical))/s.squares
 	for j, x := range s.residual[:s.border] {
 		explained += x * x * math.Abs(s.within.at(j, j)) / s.squares
 	}
 	rounding := 1e-14 * (math.Abs(s.logDet) + s.precision()*s.squares*explained)
+	if next.gain < sureGain {
+		rounding += sureGain
+	}
 	for halvings := range mostHalvings {
 		at, err := s.evaluate(ctx, next.take(math.Ldexp(1, -halvings)))
 		if err != nil || at.criterion <= s.criterion+rounding {

@@ -1,0 +1,45 @@
+package estimate
+
+import (
+	"slices"
+
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/internal/reml"
+)
+
+// explain says what to simplify.
+func (s *System) explain(failure *reml.Failure, mixed *Mixed) error {
+	var all, names []string
+	for _, t := range s.Model.Random {
+		all = append(all, "the random term of "+t.Grouping.String())
+	}
+	for _, smooth := range s.Model.Smooths {
+		all = append(all, smooth.Name)
+	}
+	for _, k := range failure.Terms {
+		names = append(names, all[k])
+	}
+	terms := design.List(slices.Compact(names))
+	single := slices.Index(mixed.Levels, 1)
+	refuse := func(format string, args ...any) error { return design.Refuse(design.NotConverged, format, args...) }
+	switch {
+	case failure.Cause == reml.TooManyColumns:
+		return design.Exceeds("columns", int64(failure.Columns), int64(s.Design.Limits.Columns),
+			"the fit needs %d columns, over the limit of %d: one grouping factor may have any number of levels, with those that are nested in it, "+
+				"and the levels of the others are columns; leave out %s, or join some levels", failure.Columns, s.Design.Limits.Columns, terms)
+	case !(mixed.DF > 0):
+		return refuse("there are no more rows than coefficients, so nothing is left to estimate the variances from; add rows, or leave out a term")
+	case single >= 0 && failure.Cause == reml.Confounded:
+		return refuse("%s has one level, and a variance needs at least two; add rows of another level, or leave that term out", all[single])
+	case failure.Cause == reml.Confounded:
+		return refuse("the other terms explain all that %s could, so its variance is not known; leave out that term, or the one that has the same levels or shape", terms)
+	case failure.Cause == reml.Unidentified:
+		return refuse("the rows cannot tell apart the variances of %s, from each other or from the residual one, as when each level has one row, "+
+			"two factors have the same levels, or a slope's input never varies within a level; add rows, leave out a term or a slope, or write || for |", terms)
+	case failure.Cause == reml.NoResidual && terms == "":
+		return refuse("the coefficients alone fit the response exactly, so there is no variance to estimate; leave out the random terms and smooths")
+	case failure.Cause == reml.NoResidual:
+		return refuse("the response is fitted exactly with %s, so the residual variance falls to 0; leave out a slope, use fewer knots, or make the factor an ordinary term", terms)
+	}
+	return refuse("the search for the variances of %s did not converge; leave out a slope or a term, write || for |, or use fewer knots", terms)
+}
