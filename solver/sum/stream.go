@@ -6,6 +6,7 @@ import (
 	"errors"
 	"iter"
 	"sync"
+	"sync/atomic"
 
 	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
@@ -80,6 +81,7 @@ type pipeline struct {
 
 	workerBytes int64
 	overflow    overflow
+	overflowed  atomic.Bool
 
 	mu       sync.Mutex
 	total    partSet

@@ -8,9 +8,13 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/internal/spool"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
@@ -26,6 +30,7 @@ const mostPartBytes = 160 << 20
 type partSpool struct {
 	mostBytes int64
 
+	mu     sync.Mutex // since runs are added on all cores
 	def    *model.Definition
 	totals sum.Parts // one for each group
 	file   *spool.File
@@ -44,30 +49,34 @@ func (s *partSpool) add(ctx context.Context, d *model.Definition, parts sum.Part
 	if err := ledger.CheckKeys(d, parts); err != nil {
 		return err
 	}
+	run, totals := make([]byte, 0, parts.Bytes()/2), sum.Parts{}
+	for _, p := range ledger.InKeyOrder(parts) {
+		data, err := p.Sum.MarshalBinary()
+		if err != nil {
+			return err
+		}
+		run = filedPart{p.PartKey, p.Sum.First(), data}.appendTo(run)
+		if err := addPart(totals, design.PartKey{Group: p.Group}, p.Sum); err != nil {
+			return err
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if s.file == nil {
 		if s.file, err = spool.NewFile(); err != nil {
 			return err
 		}
 		s.totals = sum.Parts{}
 	}
-	s.def = d
-	before := s.totals.Bytes()
-	start, w := s.file.Size(), bufio.NewWriterSize(s.file, bufferBytes)
-	for _, p := range ledger.InKeyOrder(parts) {
-		data, err := p.Sum.MarshalBinary()
-		if err != nil {
-			return err
-		}
-		filedPart{p.PartKey, p.Sum.First(), data}.write(w)
-		if err := addPart(s.totals, design.PartKey{Group: p.Group}, p.Sum); err != nil {
-			return err
-		}
-	}
-	if err := w.Flush(); err != nil {
+	start, before := s.file.Size(), s.totals.Bytes()
+	if err := model.CheckLimit(limits.SpoolBytes, "the bytes of this fit's sums", start+int64(len(run)), s.mostBytes); err != nil {
 		return err
 	}
-	s.runs = append(s.runs, s.file.Since(start))
-	return cmp.Or(model.CheckLimit(limits.SpoolBytes, "the bytes of this fit's sums", s.file.Size(), s.mostBytes), sum.Meter(ctx, s.totals.Bytes()-before))
+	if _, err := s.file.Write(run); err != nil {
+		return err
+	}
+	s.def, s.runs = d, append(s.runs, s.file.Since(start))
+	return cmp.Or(s.totals.Add(totals), sum.Meter(ctx, s.totals.Bytes()-before))
 }
 
 // merged yields the parts of all the runs, in order. Each lasts until the next.
@@ -133,28 +142,55 @@ func (s *partSpool) labelValues(ctx context.Context, column int) (sum.SentKeys, 
 	return values, nil
 }
 
-// spooled yields each part's whole sum, some at a time.
+// spooled yields each part's whole sum, some at a time. It adds up the next ones while its caller stores those.
 func (s *partSpool) spooled(yield func(sum.Parts, error) bool) {
-	const mostAtOnce = 2048
-	some, bytes := sum.Parts{}, 0
-	for p, err := range s.merged {
-		key := design.PartKey(p.PartKey)
-		if err == nil && some[key] == nil && (len(some) == mostAtOnce || bytes > model.SliceBytes/4) {
-			if !yield(some, nil) {
-				return
-			}
-			some, bytes = sum.Parts{}, 0
-		}
-		if err == nil {
-			err = s.addTo(some, p)
-		}
-		if err != nil {
-			yield(nil, err)
+	ready, stop := make(chan sum.Parts), make(chan struct{})
+	var adder errgroup.Group
+	adder.Go(func() error {
+		defer close(ready)
+		return panics.Catch(func() error { return s.addUp(ready, stop) })
+	})
+	defer func() {
+		close(stop)
+		_ = adder.Wait() // so that the file outlasts it
+	}()
+	for some := range ready {
+		if !yield(some, nil) {
 			return
+		}
+	}
+	if err := adder.Wait(); err != nil {
+		yield(nil, err)
+	}
+}
+
+func (s *partSpool) addUp(ready chan<- sum.Parts, stop <-chan struct{}) error {
+	const mostAtOnce = 4096
+	some, bytes := sum.Parts{}, 0
+	send := func() bool {
+		select {
+		case ready <- some:
+			some, bytes = make(sum.Parts, len(some)), 0
+			return true
+		case <-stop:
+			return false
+		}
+	}
+	for p, err := range s.merged {
+		if err != nil {
+			return err
+		}
+		full := len(some) == mostAtOnce || bytes > model.SliceBytes/4
+		if full && some[design.PartKey(p.PartKey)] == nil && !send() {
+			return nil
+		}
+		if err := s.addTo(some, p); err != nil {
+			return err
 		}
 		bytes += len(p.sum)
 	}
-	yield(some, nil)
+	send()
+	return nil
 }
 
 func (s *partSpool) addTo(parts sum.Parts, p filedPart) error {
@@ -180,18 +216,14 @@ func (s *partSpool) close() {
 	}
 }
 
-const bufferBytes = 32 << 10
-
 // A head has a part's step, its first row, and the lengths of what follows.
 type head [5]int64
 
-// write leaves any error to the writer's Flush.
-func (p filedPart) write(w *bufio.Writer) {
-	b := w.AvailableBuffer()
+func (p filedPart) appendTo(b []byte) []byte {
 	for _, n := range (head{p.Step, int64(p.first), int64(len(p.Group)), int64(len(p.Label)), int64(len(p.sum))}) {
 		b = binary.AppendVarint(b, n)
 	}
-	_, _ = w.Write(append(append(append(b, p.Group...), p.Label...), p.sum...))
+	return append(append(append(b, p.Group...), p.Label...), p.sum...)
 }
 
 // runReader is at one part of a run.
@@ -202,6 +234,7 @@ type runReader struct {
 }
 
 func newRunReader(run *io.SectionReader) *runReader {
+	const bufferBytes = 32 << 10
 	return &runReader{in: bufio.NewReaderSize(io.NewSectionReader(run, 0, run.Size()), bufferBytes)}
 }
 
