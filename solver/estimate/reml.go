@@ -3,7 +3,6 @@ package estimate
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 

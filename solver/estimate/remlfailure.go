@@ -20,7 +20,7 @@ func (s *System) explain(failure *reml.Failure, mixed *Mixed) error {
 		names = append(names, all[k])
 	}
 	terms := design.List(slices.Compact(names))
-	single := slices.Index(mixed.Levels, 1)
+	single := slices.IndexFunc(mixed.Indexes, func(levels *LevelIndex) bool { return levels.Levels == 1 })
 	refuse := func(format string, args ...any) error { return design.Refuse(design.NotConverged, format, args...) }
 	switch {
 	case failure.Cause == reml.TooManyColumns:
