@@ -34,6 +34,8 @@ func TestPages(t *testing.T) {
 		{"README.md"}, {"docs/examples.md"}, {"docs/effects.md"}, {"docs/losses.md"}, {"docs/bounds.md"}, {"docs/marginal-effects.md", "docs/statistics.md"},
 		{"docs/insurance.md", "cmd/gramian/testdata/insurance.md"},
 		{"docs/lift.md", "cmd/gramian/testdata/lift.md"},
+		{"docs/elasticities.md", "cmd/gramian/testdata/elasticities.md"},
+		{"docs/forecast.md", "cmd/gramian/testdata/forecast.md"},
 	} {
 		t.Run(pages[0], func(t *testing.T) {
 			t.Parallel()

@@ -1,4 +1,4 @@
-# Writes what TestPages requires of the models that two pages have made, by R alone.
+# Writes what TestPages requires of the models that some pages have made, by R alone.
 #
 #   Rscript checks.R
 
@@ -54,4 +54,45 @@ writeLines(con = "lift.md", c(
     "test --sub-model 'signed_up ~ page' --marginal-effects=false --contrast 'lift = plogis((Intercept) + page[B]) / plogis((Intercept)) - 1'",
     c(terms[1:2], "lift"), c(coef(pages), ratio - 1), c(errors(pages), ratio_error)
   )
+))
+
+# A console block in which a command's CSV has these numbers, to 4 digits, in some columns of the lines that match a pattern.
+block <- function(command, pattern, columns, values) {
+  format <- paste(rep("%.4g", length(columns)), collapse = " ")
+  awk <- sprintf(r"(awk -F, '/%s/ { printf "%s\n", %s }')", pattern, format, paste0("$", columns, collapse = ", "))
+  rows <- apply(matrix(sprintf("%.4g", values), ncol = length(columns)), 1, paste, collapse = " ")
+  c("```console", paste("$ gramian", command, "2> /dev/null |", awk), rows, "```")
+}
+
+sales <- do.call(rbind, lapply(c("stores.csv", "stores-next.csv"), \(name) read.csv(file.path("../../../examples", name), colClasses = c(store = "character"))))
+pooled <- function(last) {
+  tight <- lme4::lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-12))
+  lmerTest::lmer(log(units) ~ log(price) + (log(price) | store), sales[sales$date <= last, ], control = tight)
+}
+offer <- data.frame(store = c("002", "025"), price = 0.8)
+writeLines(con = "elasticities.md", unlist(lapply(c("2024-03-14", "2024-03-17", "2024-03-28"), \(day) {
+  fit <- pooled(day)
+  read <- function(command) paste(command, "--as-of", day)
+  variances <- lme4::VarCorr(fit)$store
+  slopes <- subset(as.data.frame(lme4::ranef(fit)), term == "log(price)" & grp %in% offer$store)
+  c(
+    block(read("summary prices --csv"), "coefficient$", c(2, 3, 9, 12, 13), cbind(coef(summary(fit))[, 1:2], sigma(fit), lme4::REMLcrit(fit), coef(summary(fit))[, "df"])),
+    block(read("summary prices --csv"), "^std_dev", 2, attr(variances, "stddev")),
+    block(read("summary prices --csv"), "correlation$", 3, attr(variances, "correlation")[2]), # its name has a comma
+    block(read("effects prices"), "^(002|025),log", 3:4, cbind(slopes$condval, slopes$condsd)),
+    block(read("predict prices offer.csv"), "^0", 3, predict(fit, offer, allow.new.levels = TRUE))
+  )
+})))
+
+days <- function(name) {
+  rows <- read.csv(file.path("../../../examples", name))
+  day <- as.numeric(as.Date(rows$date))
+  cbind(rows, day, sine = sin(2 * pi * day / 365.25), cosine = cos(2 * pi * day / 365.25), weekend = format(as.Date(rows$date), "%u") > "5")
+}
+trend <- mgcv::gam(visits ~ s(day, bs = "cr") + sine + cosine + weekend, data = days("visits.csv"), method = "REML")
+ahead <- predict(trend, days("visits-next.csv")[c(1, 28), ], se.fit = TRUE)
+writeLines(con = "forecast.md", c(
+  block("summary visits --csv", "^(.Intercept|I.weekday)", 2:3, summary(trend)$p.table[c(1, 4), 1:2]),
+  block("summary visits --csv", "^edf", c(2, 13, 14), summary(trend)$s.table[1:3]),
+  block("predict visits examples/visits-next.csv --interval confidence", "-01-(01|28)", 3:4, cbind(ahead$fit, ahead$se.fit))
 ))

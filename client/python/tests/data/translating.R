@@ -2,7 +2,7 @@
 #
 #   Rscript translating.R
 
-packages <- c("splines", "sandwich", "MASS", "quantreg", "fixest", "glmnet", "marginaleffects")
+packages <- c("splines", "sandwich", "MASS", "quantreg", "fixest", "lmerTest", "mgcv", "glmnet", "marginaleffects")
 for (package in packages) library(package, character.only = TRUE)
 
 set.seed(1)
@@ -27,9 +27,13 @@ fit <- lm(y ~ x + g, d)
 # glm's standard errors come from its last iteration but one.
 glm <- function(...) eval.parent(replace(replace(sys.call(), 1, list(stats::glm)), "epsilon", 1e-14))
 
+# By default these searches stop at about five digits.
+lmer <- function(formula, data) lmerTest::lmer(formula, data, control = lmerControl("bobyqa", optCtrl = list(rhoend = 1e-12)))
+gam <- function(...) mgcv::gam(..., control = gam.control(newton = list(conv.tol = 1e-12)))
+
 numbers <- function(result) {
   if (inherits(result, "fixest")) return(coeftable(result)[, 1:2])
-  if (inherits(result, "lm")) result <- summary(result)
+  if (inherits(result, c("lm", "merMod"))) result <- summary(result)
   if (is.list(result)) coef(result)[, 1:2] else result
 }
 
