@@ -247,3 +247,16 @@ func TestAFullWindowWaitsUntilTheWriterGivesUp(t *testing.T) {
 		}
 	}
 }
+
+func TestRandomTermsMakeLargeBatches(t *testing.T) {
+	c := dial(t, servertest.Start(t).Address, client.Config{})
+	table := sample(1, 300_000) // 5 MB
+	for formula, whole := range map[string]bool{"y ~ x + kind": false, "y ~ x + (1 | kind)": true} {
+		batches := 0
+		w := c.PartialFit(t.Context(), client.WriterConfig{ModelID: fmt.Sprint(whole), Spec: spec(formula), OnAck: func(client.Ack) { batches++ }})
+		check(t, errors.Join(w.Write(table), w.Close()))
+		if (batches == 1) != whole {
+			t.Errorf("%s took %d batches", formula, batches)
+		}
+	}
+}

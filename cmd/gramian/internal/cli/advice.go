@@ -16,7 +16,7 @@ import (
 // flagOf names the flags that are not called after their fields of the API.
 var flagOf = map[string]string{
 	"on_invalid": "skip-invalid", "cluster_by": "cluster", "allow_repeats": "again", "if_exists": "replace",
-	"bounds": "bound", "contrasts": "contrast",
+	"bounds": "bound", "contrasts": "contrast", "smooth_curves": "plot",
 }
 
 // flagsFor returns a line that gives the flags for the fields that a server's message names, or no line.
@@ -41,6 +41,8 @@ func flagsFor(cmd *cobra.Command, fields []string) []string {
 func adviceForError(cmd *cobra.Command, e *client.Error) []string {
 	lines := flagsFor(cmd, strings.Split(e.Metadata["fields"], ","))
 	switch {
+	case cmd.Name() == "diagnose" && strings.Contains(e.Error(), "z-score"):
+		lines = append(lines, "Here that is 'gramian predict MODEL FILE... --score'.")
 	case e.Metadata["needs_rows"] == "":
 	case strings.Contains(e.Error(), "Diagnose"):
 		lines = append(lines, "Here Diagnose is 'gramian diagnose MODEL FILE...'.")
@@ -56,7 +58,11 @@ var settingPattern = regexp.MustCompile(`\b(as_of|cluster_by|keep_rows|marginal_
 // adviceForNote is adviceForError for a note.
 func adviceForNote(cmd *cobra.Command, note *pb.Note) []string {
 	if note.Code == "OVERDISPERSED" {
-		return []string{"Here that is a fit with --loss quasipoisson, --loss negative-binomial or --covariance hc1."}
+		lines := []string{"Here those losses are --loss quasipoisson and --loss negative-binomial."}
+		if strings.Contains(note.Message, "robust") { // which not every model can have
+			lines = append(lines, "A robust covariance is --covariance hc1.")
+		}
+		return lines
 	}
 	fields := settingPattern.FindAllString(note.Message, -1)
 	slices.Sort(fields)

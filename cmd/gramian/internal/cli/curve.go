@@ -60,7 +60,9 @@ func (p *fitPicture) saveWithPath(figure *plot.Figure) error {
 
 // onlyPredictor returns the numeric column that a formula is one curve of, or "".
 func (p *fitPicture) onlyPredictor(formula string) (string, error) {
-	if len(p.stored.Spec.GroupBy) > 0 {
+	smooths := len(p.last.GetSmooths())
+	hidesSmooth := smooths > 1 || smooths == 1 && len(p.last.Coefficients) > 1 // among other terms of that column
+	if len(p.stored.Spec.GroupBy) > 0 || hidesSmooth {
 		return "", nil
 	}
 	description, err := p.session.DescribeFormula(p.cmd.Context(), &pb.DescribeFormulaRequest{Spec: &pb.ModelSpec{

@@ -65,7 +65,7 @@ func (e *effectsCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	return buffered(cmd, func(w io.Writer) error {
 		if e.output.json {
 			request.Group = groups[0]
-			return printEffectsJSON(cmd.Context(), w, s, request)
+			return printEffectsJSON(w, effectPages(cmd.Context(), s, request))
 		}
 		return printEffects(cmd, w, s, model, request, chosenOrSolved(cmd, s, request, groups))
 	})
@@ -92,30 +92,27 @@ func chosenOrSolved(cmd *cobra.Command, s *session.Session, request *pb.ListEffe
 	}
 }
 
-// listEffects returns a response without its levels, and those of all its pages.
-func listEffects(ctx context.Context, s *session.Session, request *pb.ListEffectsRequest) (*pb.ListEffectsResponse, iter.Seq2[*pb.LevelEffects, error], error) {
-	head, err := s.ListEffects(ctx, request)
-	if err != nil {
-		return nil, nil, err
+func effectPages(ctx context.Context, s *session.Session, request *pb.ListEffectsRequest) iter.Seq2[*pb.ListEffectsResponse, error] {
+	return func(yield func(*pb.ListEffectsResponse, error) bool) {
+		for next := proto.CloneOf(request); ; {
+			page, err := s.ListEffects(ctx, next)
+			if next.PageToken = page.GetNextPageToken(); !yield(page, err) || next.PageToken == "" {
+				return
+			}
+		}
 	}
-	first, rest := head.Levels, proto.CloneOf(request)
-	rest.PageToken = head.NextPageToken
-	head.Levels, head.NextPageToken = nil, ""
-	return head, session.Resume(first, rest.PageToken, s.Effects(ctx, rest)), nil
 }
 
 func printEffects(cmd *cobra.Command, w io.Writer, s *session.Session, model *pb.Model, request *pb.ListEffectsRequest, groups iter.Seq2[*pb.Group, error]) error {
 	var table *report.Effects // its header waits for the factor's columns
 	err := each(groups, func(group *pb.Group) error {
 		request.Group = group
-		head, levels, err := listEffects(cmd.Context(), s, request)
-		if err != nil {
-			return err
-		}
-		if table == nil {
-			table = report.NewEffects(w, model.Spec, head.Columns)
-		}
-		return each(levels, func(level *pb.LevelEffects) error { return table.Write(group.GetValues(), head.Terms, level) })
+		return each(effectPages(cmd.Context(), s, request), func(page *pb.ListEffectsResponse) error {
+			if table == nil {
+				table = report.NewEffects(w, model.Spec, page.Columns)
+			}
+			return table.Write(group.GetValues(), page)
+		})
 	})
 	if err != nil {
 		return err
@@ -127,12 +124,10 @@ func printEffects(cmd *cobra.Command, w io.Writer, s *session.Session, model *pb
 	return table.Flush()
 }
 
-func printEffectsJSON(ctx context.Context, w io.Writer, s *session.Session, request *pb.ListEffectsRequest) error {
-	head, levels, err := listEffects(ctx, s, request)
-	if err != nil {
-		return err
-	}
-	return printPages(w, head, levels, func(level *pb.LevelEffects) proto.Message {
-		return &pb.ListEffectsResponse{Levels: []*pb.LevelEffects{level}}
+func printEffectsJSON(w io.Writer, pages iter.Seq2[*pb.ListEffectsResponse, error]) error {
+	head := &pb.ListEffectsResponse{} // it is written with the first page
+	return printPages(w, head, pages, func(page *pb.ListEffectsResponse) proto.Message {
+		head.Name, head.Columns, head.Terms, head.Version = page.Name, page.Columns, page.Terms, page.Version
+		return &pb.ListEffectsResponse{Levels: page.Levels}
 	})
 }

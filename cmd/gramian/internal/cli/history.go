@@ -99,7 +99,7 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 		return err
 	}
 	o := options.inForce
-	return h.plot.file.Save(picture.Figure(cmp.Or(o.GetFormula(), spec.Formula), intervalKind(last, o), describeWindow(spec.Time, o)))
+	return h.plot.file.Save(picture.Figure(report.Brief(cmp.Or(o.GetFormula(), spec.Formula)), intervalKind(last, o), describeWindow(spec.Time, o)))
 }
 
 func printHistoryJSON(cmd *cobra.Command, model *pb.Model, fits iter.Seq2[*pb.Summary, error]) error {

@@ -27,7 +27,8 @@ func TestMain(m *testing.M) {
 
 const testToken, readToken = "0123456789abcdef0123456789abcdef", "fedcba9876543210fedcba9876543210"
 
-// TestTranscripts runs the scripts in testdata, with binary files in $FIXTURES. Beside testscript's commands they have:
+// TestTranscripts runs the scripts in testdata, with binary files in $FIXTURES and the examples' data in $EXAMPLES.
+// Beside testscript's commands they have:
 //
 //	exits CODE ARGS...   runs gramian, which must end with that code
 //	round                rounds the numbers in standard output to 6 digits, which every CPU agrees on
@@ -49,6 +50,7 @@ func scriptParams(t *testing.T, folder string) testscript.Params {
 			env.Setenv("XDG_DATA_HOME", filepath.Join(env.WorkDir, "data"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("FIXTURES", filepath.Join(root, "cmd/gramian/internal/tabular/testdata"))
+			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
 			env.Values["t"] = env.T()
 			data, err := os.ReadFile(filepath.Join(root, "examples/penguins.csv"))
 			return errors.Join(err, os.WriteFile(filepath.Join(env.WorkDir, "penguins.csv"), data, 0o600))

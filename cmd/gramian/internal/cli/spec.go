@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -14,6 +15,7 @@ import (
 	"example.com/gramian/cmd/gramian/internal/clock"
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/ingest"
+	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/session"
 	"example.com/gramian/cmd/gramian/internal/tabular"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -177,8 +179,8 @@ func (f *specFlags) finishAddition(cmd *cobra.Command, s *session.Session, spec 
 	if f.given.KeepRows && !model.Spec.KeepRows {
 		return command.BadInput("model %q has not kept its rows, so --keep-rows comes too late; fit them all again, with --replace", model.ModelId)
 	}
-	if !model.Spec.KeepRows && choosesKnots(cmd, s, spec, in) {
-		return command.BadInput("df= would move the knots of model %q; add rows to it with 'gramian update' and no formula", model.ModelId)
+	if !model.Spec.KeepRows && choosesKnots(cmd, s, spec, in, model) {
+		return command.BadInput("df= or s() would move the knots of model %q; add rows to it with 'gramian update' and no formula", model.ModelId)
 	}
 	f.setTimes(spec)
 	if f.retention == nil {
@@ -196,10 +198,10 @@ func (f *specFlags) finishAddition(cmd *cobra.Command, s *session.Session, spec 
 	return nil
 }
 
-// choosesKnots reports whether a spec has df=.
-func choosesKnots(cmd *cobra.Command, s *session.Session, spec *pb.ModelSpec, in *ingest.Input) bool {
+// choosesKnots reports whether a spec has df=, or a smooth that lacks the knots which a model's has.
+func choosesKnots(cmd *cobra.Command, s *session.Session, spec *pb.ModelSpec, in *ingest.Input, model *pb.Model) bool {
 	description, _ := s.DescribeFormula(cmd.Context(), &pb.DescribeFormulaRequest{Spec: spec, Columns: in.Columns()}) // the write reports any error
-	return len(description.GetQuantiles()) > 0
+	return len(description.GetQuantiles()) > 0 || report.HasSmooths(spec) && strings.Count(description.GetFormula(), "knots=") < strings.Count(model.Spec.Formula, "knots=")
 }
 
 // describe asks what a spec reads from these files. They may spell a name

@@ -78,7 +78,7 @@ func (c *summaryCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if err := c.output.summaries(cmd, head, tap(summaries, picture.add), model.Spec, options.inForce); err != nil {
 		return err
 	}
-	title := cmp.Or(options.inForce.GetFormula(), model.Spec.Formula)
+	title := report.Brief(cmp.Or(options.inForce.GetFormula(), model.Spec.Formula))
 	figure, err := picture.figure(cmd.Context(), s, model, options.own, title, intervalKind(picture.last, options.inForce))
 	if err != nil {
 		return err

@@ -16,19 +16,21 @@ func NewEffects(w io.Writer, spec *pb.ModelSpec, columns []string) *Effects {
 	return &Effects{newSheet(w, header)}
 }
 
-// Write writes one level of a group's fit.
-func (t *Effects) Write(group, terms []string, level *pb.LevelEffects) error {
-	for i, term := range terms {
-		stdError := math.NaN()
-		if len(level.StdErrors) > 0 {
-			stdError = level.StdErrors[i]
-		}
-		t.text(group...)
-		t.text(level.Level...)
-		t.text(term)
-		t.numbers(level.Estimates[i], stdError)
-		if err := t.end(); err != nil {
-			return err
+// Write writes some levels of a group's fit.
+func (t *Effects) Write(group []string, page *pb.ListEffectsResponse) error {
+	for _, level := range page.Levels {
+		for i, term := range page.Terms {
+			stdError := math.NaN()
+			if len(level.StdErrors) > 0 {
+				stdError = level.StdErrors[i]
+			}
+			t.text(group...)
+			t.text(level.Level...)
+			t.text(term)
+			t.numbers(level.Estimates[i], stdError)
+			if err := t.end(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

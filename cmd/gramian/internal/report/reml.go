@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +12,12 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/solver/formula"
 )
+
+// manyKnots matches those of a smooth that has more than four.
+var manyKnots = regexp.MustCompile(`(\bs\([^~=]*, knots=c\([^,)]+)(?:, [^,)]+){3,}(, [^,)]+\))`)
+
+// Brief leaves the inner knots of smooths out of a formula. Unlike a spline's, they hardly bear on the fit.
+func Brief(formula string) string { return manyKnots.ReplaceAllString(formula, "$1, ...$2") }
 
 // remlMethod says how a fit with random terms or smooths was made.
 func remlMethod(s *pb.Summary) string {
@@ -158,12 +165,15 @@ type remlTerms struct{ random, smooths bool }
 func (t remlTerms) any() bool { return t.random || t.smooths }
 
 func remlTermsOf(spec *pb.ModelSpec) remlTerms {
-	f, err := formula.Parse(spec.GetFormula(), formula.Config{})
+	f, err := formula.Parse(spec.GetFormula(), formula.Config{}.Unresolved())
 	if err != nil {
 		return remlTerms{} // it has a basis that only its server knows
 	}
 	return remlTerms{len(f.Random) > 0, slices.ContainsFunc(f.Variables, (*formula.Variable).IsSmooth)}
 }
+
+// HasSmooths reports whether a spec has a term such as s(x).
+func HasSmooths(spec *pb.ModelSpec) bool { return remlTermsOf(spec).smooths }
 
 const remlCriterion = "reml_criterion"
 

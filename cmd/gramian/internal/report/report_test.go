@@ -146,3 +146,37 @@ func TestColumnsAlignOnScreen(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", p.String(), want)
 	}
 }
+
+func TestCorrelationsLieUnderTheirColumns(t *testing.T) {
+	s := &pb.Summary{RandomEffects: []*pb.RandomEffect{
+		{Name: "g", Levels: 1200, Terms: []string{"a", "b", "c", "d"}, StdDevs: []float64{1, 2, 3, 0}, Correlations: []float64{0.1, 0.2, 0.3, -0.4, 0.5, math.NaN()}},
+		{Name: "g", Levels: 1200, Terms: []string{"e", "f"}, StdDevs: []float64{1, 1}},
+	}}
+	var p page
+	Style{Digits: 2}.randomEffects(&p, s)
+	const want = `
+Random effects:
+Groups  Name  Variance  Std.Dev.  Corr
+g       a          1.0       1.0
+        b          4.0       2.0  0.10
+        c          9.0       3.0  0.20  -0.40
+        d          0.0       0.0  0.30   0.50  NA
+g       e          1.0       1.0
+        f          1.0       1.0
+Number of levels: g, 1,200
+`
+	if p.String() != want {
+		t.Errorf("got%s\nwant%s", p.String(), want)
+	}
+	if e := Components(s)[9]; e.Name != "correlation(b, c | g)" || e.GetEstimate() != -0.4 {
+		t.Errorf("the fourth correlation is %v", e.Coefficient)
+	}
+}
+
+func TestBriefShortensOnlySmooths(t *testing.T) {
+	const knots = "knots=c(1, 2, 3, 4, 5))"
+	got := Brief("y ~ s(a, knots=c(1, 2, 3)) + ns(b, " + knots + " + s(log(c), " + knots + " + bs(d, " + knots)
+	if want := "y ~ s(a, knots=c(1, 2, 3)) + ns(b, " + knots + " + s(log(c), knots=c(1, ..., 5)) + bs(d, " + knots; got != want {
+		t.Errorf("got %s", got)
+	}
+}

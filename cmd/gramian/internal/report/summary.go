@@ -54,7 +54,7 @@ func (style Style) summary(p *page, s *pb.Summary) {
 		style.note(p, note)
 		return
 	}
-	p.line("Formula: %s", s.Formula)
+	p.line("Formula: %s", Brief(s.Formula))
 	style.conditions(p, s)
 	style.randomEffects(p, s)
 	style.estimates(p, s)

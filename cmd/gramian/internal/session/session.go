@@ -190,19 +190,14 @@ func CompleteModels(cmd *cobra.Command, _ []string, prefix string) ([]string, co
 // AllPages yields a page of summaries that is at hand, and then those that
 // rest.PageToken leads to.
 func (s *Session) AllPages(ctx context.Context, first []*pb.Summary, rest *pb.SummarizeRequest) iter.Seq2[*pb.Summary, error] {
-	return Resume(first, rest.GetPageToken(), s.Summaries(ctx, rest))
-}
-
-// Resume yields a page that is at hand and then, if it came with a token, the rest.
-func Resume[T any](first []T, token string, rest iter.Seq2[T, error]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		for _, item := range first {
-			if !yield(item, nil) {
+	return func(yield func(*pb.Summary, error) bool) {
+		for _, summary := range first {
+			if !yield(summary, nil) {
 				return
 			}
 		}
-		if token != "" {
-			rest(yield)
+		if rest.GetPageToken() != "" {
+			s.Summaries(ctx, rest)(yield)
 		}
 	}
 }
