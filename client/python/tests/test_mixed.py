@@ -144,6 +144,13 @@ def test_groups_have_their_own_variances_and_effects():
         pd.testing.assert_frame_equal(fit[region].effects(), own)
 
 
+def test_a_group_without_a_fit_has_no_effects():
+    fit = gramian.fit(SLOPES, ROWS.assign(size=np.where(ROWS.index, "large", "tiny")), group_by="size")
+    assert list(fit.effects()["size"]) == ["large"] * STORES
+    with pytest.raises(gramian.FailedPrecondition, match="rows"):
+        fit["tiny"].effects()
+
+
 def test_it_learns_from_a_stream_and_has_a_history(remote):
     formula = "y ~ day + (1 | store)"
     remote.partial_fit("m", (rows for _, rows in ROWS.groupby("day")), formula, time="day", step=1)

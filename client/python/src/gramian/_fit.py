@@ -119,13 +119,14 @@ class Fit(Summaries):
         )
         return self._checked_model().export_sql(request)
 
-    def effects(self, name: str | None = None, **options: Unpack[Options]) -> Any:
+    def effects(self, name: str | None = None) -> Any:
         """A pandas frame of a random or absorbed factor's effects, with a row for each level of each group.
 
         `name` is the factor's, as the summary prints it. A model's only factor needs none.
         """
-        groups = [dict(zip(self.spec.group_by, summary.group, strict=True)) for summary in self.summaries]
-        message = _for_values(self._options | options, self.spec.time)
+        solved = [fit for fit in self if "NOT_SOLVED" not in fit.notes] or self  # and then the server says why none is
+        groups = [dict(zip(self.spec.group_by, fit.group, strict=True)) for fit in solved]
+        message = _for_values(self._options, self.spec.time)
         return _effects.read(self._checked_model(), _settings.text("name", name), message, groups)
 
     def smooth_curves(self) -> Any:
