@@ -188,6 +188,7 @@ def test_a_smooth_and_its_curve():
     truth = np.sin(2 * curve.input) - np.sin(2 * ROWS.x).mean()
     assert truth.between(curve.lower, curve.upper).mean() > 0.8
     assert (curve.upper - curve.lower).max() < 0.6
+    assert f"Formula: wavy ~ s(x, knots=c({ROWS.x.min()}, ..., {ROWS.x.max()})) + s(z, " in str(fit)
     assert "Parametric coefficients:" in str(fit)
     assert re.search(
         rf"smooth terms:\n +edf +Ref.df +F +p-value\ns\(x\) +{smooths.edf['s(x)']:.4g} .* \*\*\*\n", str(fit)

@@ -1,6 +1,7 @@
 """Words a fit's summaries as R's summary does, with all that the command line says."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,13 +15,16 @@ from gramian.v1 import model_pb2, summary_pb2
 _SHOWN_GROUPS = 5
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 _UNITS = {"d": 86_400, "h": 3600, "m": 60}
+# A smooth's knots, if over four, but for the first and the last. Unlike a spline's, they hardly bear on the fit.
+_INNER_KNOTS = re.compile(r"(\bs\([^~=]*, knots=c\([^,)]+)(?:, [^,)]+){3,}(, [^,)]+\))")
 
 
 def document(summaries: Sequence[summary_pb2.Summary], spec: model_pb2.ModelSpec) -> Document:
     """The spec's options are those in force."""
     if not summaries:
         return ["The model has no groups."]
-    lines: Document = [f"Formula: {summaries[0].formula or spec.formula}"]
+    formula = _INNER_KNOTS.sub(r"\1, ...\2", summaries[0].formula or spec.formula)
+    lines: Document = [f"Formula: {formula}"]
     if spec.weights:
         frequencies = spec.weight_kind == model_pb2.WEIGHT_KIND_FREQUENCY
         lines.append(f"Weights: {spec.weights}" + (" (frequencies)" if frequencies else ""))
