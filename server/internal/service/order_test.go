@@ -201,3 +201,26 @@ func TestBadFieldsAndOrdersAreRefused(t *testing.T) {
 		refused(t, err, "InvalidArgument BAD_PAGE_TOKEN")
 	}
 }
+
+func TestGroupsAreOrderedByARandomTermsSpread(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	var y nums
+	var g, level texts
+	for group, spread := range (nums{3, 30, 0.3}) {
+		for l := range 10 {
+			effect := spread * random.NormFloat64()
+			for range 5 {
+				y, g, level = append(y, effect+0.1*random.NormFloat64()), append(g, fmt.Sprint(group)), append(level, fmt.Sprint("l", l))
+			}
+		}
+	}
+	r := start(t)
+	r.add("m", &pb.ModelSpec{Formula: "y ~ (1 | l)", GroupBy: texts{"g"}}, table("y", y, "g", g, "l", level))
+	_, whole := r.allPages(&pb.SummarizeRequest{ModelId: "m"})
+	rows, _ := r.allPages(&pb.SummarizeRequest{ModelId: "m", Fields: texts{"std_dev", "df"}, OrderBy: "std_dev((Intercept) | l)"})
+	equal(t, rows, convertAll([]*pb.Summary{whole[2], whole[0], whole[1]}, func(s *pb.Summary) texts {
+		return texts{
+			"group(g)=" + s.Group[0], fmt.Sprint("std_dev((Intercept) | l)=", s.RandomEffects[0].StdDevs[0]), fmt.Sprint("df((Intercept))=", s.Coefficients[0].GetDf()),
+		}
+	}))
+}

@@ -1286,7 +1286,8 @@ type TestResult struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The test's name.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The number of hypotheses that do not follow from the others.
+	// The number of hypotheses that do not follow from the others. For a smooth, its
+	// `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
 	Df int32 `protobuf:"varint,2,opt,name=df,proto3" json:"df,omitempty"`
 	// The Wald statistic over `df`.
 	FStatistic *float64 `protobuf:"fixed64,3,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`

@@ -809,7 +809,8 @@ export type TestResult = Message<"gramian.v1.TestResult"> & {
   name: string;
 
   /**
-   * The number of hypotheses that do not follow from the others.
+   * The number of hypotheses that do not follow from the others. For a smooth, its
+   * `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
    *
    * @generated from field: int32 df = 2;
    */

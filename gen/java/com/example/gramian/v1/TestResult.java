@@ -96,7 +96,8 @@ private static final long serialVersionUID = 0L;
   private int df_ = 0;
   /**
    * <pre>
-   * The number of hypotheses that do not follow from the others.
+   * The number of hypotheses that do not follow from the others. For a smooth, its
+   * `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
    * </pre>
    *
    * <code>int32 df = 2;</code>
@@ -731,7 +732,8 @@ private static final long serialVersionUID = 0L;
     private int df_ ;
     /**
      * <pre>
-     * The number of hypotheses that do not follow from the others.
+     * The number of hypotheses that do not follow from the others. For a smooth, its
+     * `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
      * </pre>
      *
      * <code>int32 df = 2;</code>
@@ -743,7 +745,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The number of hypotheses that do not follow from the others.
+     * The number of hypotheses that do not follow from the others. For a smooth, its
+     * `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
      * </pre>
      *
      * <code>int32 df = 2;</code>
@@ -759,7 +762,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The number of hypotheses that do not follow from the others.
+     * The number of hypotheses that do not follow from the others. For a smooth, its
+     * `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
      * </pre>
      *
      * <code>int32 df = 2;</code>

@@ -30,7 +30,8 @@ public interface TestResultOrBuilder extends
 
   /**
    * <pre>
-   * The number of hypotheses that do not follow from the others.
+   * The number of hypotheses that do not follow from the others. For a smooth, its
+   * `reference_df` rounded; `f_statistic` and `p_value` are then the smooth's.
    * </pre>
    *
    * <code>int32 df = 2;</code>
