@@ -46,7 +46,7 @@ type mixedDescent struct {
 }
 
 func (m *mixedDescent) converge() (*optimum, error) {
-	const mostIterations, tolerance, near = 200, 1e-9, 1e-2
+	const mostIterations, patience, tolerance, near = 200, 20, 1e-9, 1e-2
 	var from, step pass.Coefficients // the last whose problem was sound, and its whole step
 	share, length, ceiling := 1.0, math.Inf(1), math.Inf(1)
 	for iteration := range mostIterations {
@@ -62,17 +62,13 @@ func (m *mixedDescent) converge() (*optimum, error) {
 			m.at = from.Plus(share, step)
 			continue
 		}
-		found, err := m.solve(p, length < near)
+		found, err := m.solve(p, length < near || iteration > patience)
 		if err != nil {
 			return nil, err
 		}
 		next := found.Minus(m.at)
 		length = math.Sqrt(m.meanSquare(p, next))
-		moved, err := m.followTheta(found)
-		if err != nil {
-			return nil, err
-		}
-		if !moved && length < tolerance+m.noise(p.System, m.at)/math.Sqrt(m.plain.N) {
+		if length < tolerance+m.noise(p.System, m.at)/math.Sqrt(m.plain.N) {
 			found.iterations = iteration + 1
 			return found, nil
 		}
@@ -102,6 +98,16 @@ func (m *mixedDescent) relax(p *problem, taken float64, before, step pass.Coeffi
 }
 
 func (m *mixedDescent) linearise(ceiling float64) (*problem, error) {
+	if m.theta > 0 && m.at.Columns != nil { // so that the problem depends on the coefficients alone
+		best, _, err := m.bestTheta(m.at, m.theta)
+		if design.Is(err, design.NotConverged) {
+			return &problem{}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		m.setTheta(best)
+	}
 	loss := m.Smooth
 	if other, ok := loss.(family.NonCanonical); ok {
 		loss = other.Expected()
@@ -124,10 +130,10 @@ func (f *fitter) randomSums(found *pass.LevelProducts) *estimate.RandomSums {
 	return &estimate.RandomSums{Sums: found.Sums, Keys: f.levels.keys(terms)}
 }
 
-// solve keeps to the last variances' optimum only when the end is near, since earlier problems may have had others.
-func (m *mixedDescent) solve(p *problem, near bool) (*optimum, error) {
+// solve keeps to the last variances' optimum only if it must, since an early problem may have one that the last has not.
+func (m *mixedDescent) solve(p *problem, resume bool) (*optimum, error) {
 	_, dispersed := m.Smooth.(family.Dispersed)
-	estimator := estimate.REML{Start: m.variances, Resume: near, KnownScale: !dispersed}
+	estimator := estimate.REML{Start: m.variances, Resume: resume, KnownScale: !dispersed}
 	if p.projection != nil {
 		estimator.Absorbed = p.projection.Rank - 1
 	}

@@ -14,32 +14,20 @@ import (
 // withTheta goes on from the fit at the descent's θ to that at the best. It leaves the descent with that loss.
 func (d *descent) withTheta(found *optimum) (*optimum, error) {
 	for range maxIterations {
-		moved, err := d.followTheta(found)
-		if err != nil || !moved {
-			return found, err
+		best, mean, err := d.bestTheta(found.Coefficients, d.theta)
+		if err != nil {
+			return nil, err
 		}
+		change := mean * math.Abs(1/best-1/d.theta) / (1 + mean/d.theta) // of the variance
+		if best == d.theta || change < 1e-10 && math.Abs(best/d.theta-1) < 1e-6 {
+			return found, nil
+		}
+		d.setTheta(best)
 		if found, err = d.minimise(); err != nil {
 			return nil, err
 		}
 	}
 	return nil, design.Refuse(design.NotConverged, "the negative binomial fit did not settle on a theta in %d iterations", maxIterations)
-}
-
-// followTheta takes the best θ at a fit, if the loss has one, and reports whether that is another.
-func (d *descent) followTheta(found *optimum) (moved bool, err error) {
-	if d.theta == 0 {
-		return false, nil
-	}
-	best, mean, err := d.bestTheta(found.Coefficients, d.theta)
-	if err != nil {
-		return false, err
-	}
-	change := mean * math.Abs(1/best-1/d.theta) / (1 + mean/d.theta) // of the variance
-	if best == d.theta || change < 1e-10 && math.Abs(best/d.theta-1) < 1e-6 {
-		return false, nil
-	}
-	d.setTheta(best)
-	return true, nil
 }
 
 func (d *descent) setTheta(theta float64) {

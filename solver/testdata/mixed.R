@@ -51,6 +51,7 @@ mgcv_answer <- function(rows, formula, ours, family = gaussian(), loss = "") {
   rows[c("school", "marker")] <- lapply(rows[c("school", "marker")], factor)
   fit <- if (loss == "") gam(as.formula(formula), data = rows, method = "REML", control = gam.control(newton = list(conv.tol = 1e-10)))
   else bam(as.formula(formula), family, rows, method = "fREML", control = gam.control(epsilon = 1e-11))
+  stopifnot(fit$iter < 200)
   summarised <- summary(fit, re.test = FALSE)
   predicted <- predict(fit, rows[shown, ], se.fit = TRUE)
   curves <- Filter(function(s) inherits(s, "cr.smooth"), fit$smooth)
