@@ -59,3 +59,15 @@ func TestASecondSpellingIsFoundAmongSpooledLabels(t *testing.T) {
 		refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "m", Spec: spec, Table: rows})), respelt, "column="+name, "row=8990")
 	}
 }
+
+// These levels are to this memory as a million are to the default.
+func TestAFitOfManyLevelsIsSolvedOnceThoughItOutgrowsTheCache(t *testing.T) {
+	skipIfShort(t)
+	location, rows := tempStore(t), visits(2, 60_000, 21_000)
+	want := startOn(t, location, Config{}).create("m", summedMixed["slopes"], rows).Summaries
+	r := startOn(t, location, Config{Limits: limits.Limits{MemoryBytes: 16 << 20}})
+	sameAnswers(t, r.summaries("m"), want)
+	equal(t, len(r.effects(&pb.ListEffectsRequest{ModelId: "m", PageSize: 1000})), want[0].RandomEffects[0].Levels)
+	must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "m", Table: cut(rows, 0, 1), Interval: pb.Interval_INTERVAL_PREDICTION}))
+	equal(t, r.solves.Load(), 1)
+}

@@ -132,11 +132,12 @@ func TestAUserIsErasedOrCorrected(t *testing.T) {
 func TestAMixedModelHasAHistoryAndARetention(t *testing.T) {
 	r, rows := start(t), visits(3, 900, 20)
 	times := column(rows, "t").Numbers
+	times[0] = -1 // too few rows for a fit
 	for _, id := range (texts{"crossed", "nested"}) {
 		r.create(id, summedMixed[id], rows)
 		steps := must(r.history(&pb.HistoryRequest{ModelId: id}))
-		equal(t, len(steps), 6)
-		for step, got := range steps {
+		equal(t, []any{len(steps), noteCodes(steps[0])}, []any{7, texts{noteNotSolved}})
+		for step, got := range steps[1:] {
 			want := r.offline(summedMixed[id], where(rows, func(row int) bool { return times[row] <= float64(step) }))[0]
 			sameAnswers(t, got.RandomEffects, want.RandomEffects)
 			sameAnswers(t, got.Coefficients, want.Coefficients)
