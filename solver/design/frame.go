@@ -26,6 +26,7 @@ type Needs struct {
 	levels    []string // the columns of effects, clusters and folds, unless they are the label
 	listing   bool     // see Listing
 	response  int
+	omitted   []int // see Without
 }
 
 // fitNeeds is for rows that have a response.
@@ -91,6 +92,7 @@ type Frame struct {
 	Counts           []float64 // see BoundTable
 	Steps            []int64
 	basisInputs      [][]float64 // by variable
+	omitted          []int
 	groups           Coded
 	labels           Coded
 	Scratch          arena.Arena
@@ -100,7 +102,7 @@ type Frame struct {
 func (f *Frame) Load(d *Design, n Needs, table *BoundTable, from, to int) {
 	f.Scratch.Reset()
 	*f = Frame{
-		Design: d, table: table, from: from, Rows: to - from, Scratch: f.Scratch, Faults: f.Faults[:0],
+		Design: d, table: table, from: from, Rows: to - from, Scratch: f.Scratch, Faults: f.Faults[:0], omitted: n.omitted,
 		numbers: make([][]float64, len(d.inputs)), sizes: make([]float64, len(d.inputs)),
 		Values: make([][][]float64, len(d.Variables)), Texts: make([]Coded, len(d.Variables)),
 	}

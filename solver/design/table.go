@@ -138,7 +138,7 @@ func (d *Design) Bind(t Table, inputs []int) (*BoundTable, error) {
 	for i, input := range inputs {
 		name, s := d.inputs[input].Name, &b.sources[input]
 		if s.Column == nil {
-			return nil, Refuse(BadTable, "the table has no column %q, which the model needs", name).at(name, -1)
+			return nil, refuseAbsent(name)
 		}
 		if repeated[input] {
 			return nil, Refuse(BadTable, "the table has two columns named %q; rename one", name).at(name, -1)

@@ -95,6 +95,10 @@ func (b *blockMaker) addColumns() {
 // addTerms adds the entries of terms whose columns start at the given one.
 func (b *blockMaker) addTerms(terms []design.ModelTerm, column int) {
 	for _, t := range terms {
+		if b.omits(&t) {
+			column += b.termWidth(&t)
+			continue
+		}
 		if b.takesListed(&t, column) {
 			column++
 			continue

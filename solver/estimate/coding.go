@@ -212,15 +212,19 @@ func (c *Coding) bounds(m design.Member) (first, count int) {
 	return first, len(c.levels[m.Variable].keys) - first
 }
 
-// appendColumns appends a term's columns, its first variable varying fastest.
-func (c *Coding) appendColumns(dst []Column, t *design.ModelTerm, modelTerm int) []Column {
+func (c *Coding) termWidth(t *design.ModelTerm) int {
 	columns := 1
 	for _, m := range t.Members {
 		_, count := c.bounds(m)
 		columns *= count
 	}
+	return columns
+}
+
+// appendColumns appends a term's columns, its first variable varying fastest.
+func (c *Coding) appendColumns(dst []Column, t *design.ModelTerm, modelTerm int) []Column {
 	names := make([]string, len(t.Members))
-	for rest := range columns {
+	for rest := range c.termWidth(t) {
 		picks := make([]pick, len(t.Members))
 		for i, m := range t.Members {
 			first, count := c.bounds(m)

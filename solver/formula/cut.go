@@ -43,6 +43,7 @@ func (b *builder) checkCut(n *node) error {
 	if !right {
 		n.constants += ", right=FALSE"
 	}
+	n.settings = Cut{breaks, n.levels, right, closed}
 	n.apply = func(x float64) float64 { return intervalOf(x, breaks, right, closed) }
 	return nil
 }

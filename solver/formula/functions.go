@@ -140,7 +140,7 @@ func (b *builder) checkRound(n *node) error {
 	if c.Has("digits") && (!ok || digits != math.Trunc(digits) || math.Abs(digits) > 22) {
 		return b.errorf(n.span, "digits must be a whole number from -22 to 22")
 	}
-	n.apply = math.RoundToEven
+	n.apply, n.settings = math.RoundToEven, int(digits)
 	if digits != 0 {
 		n.constants = ", " + formatConstant(digits)
 		n.apply = func(x float64) float64 { return round(x, int(digits)) }
@@ -182,6 +182,7 @@ func (b *builder) checkCalendar(n *node) error {
 		}
 		n.constants = ", tz=" + formatConstant(name)
 	}
+	n.settings = zone
 	n.apply = func(seconds float64) float64 {
 		if !(math.Abs(seconds) < MaxSeconds) {
 			return math.NaN()

@@ -91,6 +91,7 @@ func (b *builder) checkScale(n *node) error {
 	}
 	b.unresolved = b.unresolved || n.unresolved
 	n.constants = formatArguments(c.Args, params, 0)
+	n.settings = scaling
 	n.apply, n.derivative = scaling.Apply, func(float64) float64 { return 1 / scaling.Scale }
 	return nil
 }

@@ -38,6 +38,7 @@ type node struct {
 	// Checking an expression fills in the rest, and leaves only operands in args.
 	result     Type                  // AnyType where a column decides it
 	apply      func(float64) float64 // a call's function, if it has one operand
+	settings   any                   // what apply was made from: see Operation
 	derivative func(float64) float64 // of apply, unless that is made of steps
 	constants  string                // a call's other arguments, as they are written
 	unresolved bool                  // its constants are still to come from the data

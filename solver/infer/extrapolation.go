@@ -28,6 +28,9 @@ func splineRanges(d *design.Design, m *design.Model) (ranges []splineRange) {
 func (a *answerer) checkSplines() {
 	for k := range a.splines {
 		r := &a.splines[k]
+		if a.frame.Omits(r.variable) {
+			continue
+		}
 		for i, answered := range a.answered {
 			x := a.frame.BasisInput(r.variable, a.run.From+i)
 			r.passed = r.passed || answered && (x < r.low || x > r.high)

@@ -71,6 +71,7 @@ type Predictor struct {
 	hasErrors bool      // standard errors are wanted, and the options have them
 	weights   []float64 // the rows' precisions, if their errors need them and the table has them
 	responses []float64 // for scores
+	lacking   []int     // see mayLack
 	splines   []splineRange
 	answers   Prediction
 }
@@ -92,7 +93,8 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Option
 		return nil, obstacle.Refusal()
 	}
 	p := &Predictor{model: m, interval: interval, link: extras.Link, hasErrors: extras.Any() && obstacle == nil}
-	if p.groupedTable, err = newGroupedTable(d, m.Predicting, t); err != nil {
+	p.lacking = mayLack(checked, t)
+	if p.groupedTable, err = newGroupedTable(d, d.Without(m.Predicting, p.lacking), t); err != nil {
 		return nil, err
 	}
 	p.splines = splineRanges(d, m)
@@ -146,7 +148,20 @@ func (p *Predictor) Groups() []string { return p.groups }
 // Answer answers the rows of some groups. The first call also reports the rows
 // that have no group.
 func (p *Predictor) Answer(ctx context.Context, groups []string, fits Fits) error {
-	rows := p.choose(groups)
+	cohorts, err := p.cohorts(groups, fits)
+	for _, c := range cohorts {
+		if len(c.groups) == 0 && len(cohorts) > 1 {
+			continue
+		}
+		p.needs = c.needs
+		if err := p.answerRows(ctx, p.choose(c.groups), fits); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (p *Predictor) answerRows(ctx context.Context, rows share, fits Fits) error {
 	answerers := make([]answerer, rows.workers())
 	err := rows.split(ctx, len(answerers), func(ctx context.Context, i int, part share) error {
 		a := &answerers[i]

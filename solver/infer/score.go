@@ -187,7 +187,7 @@ func (s *scorer) admit(failure *design.Error) bool {
 	s.scratch.Reset()
 	s.answered = append(s.answered[:0], make([]bool, s.run.To-s.run.From)...)
 	f := s.fit
-	usable := failure == nil && f != nil && (f.estimate.Rows > 0 || f.estimate.HasPrior && !f.estimate.Model.Absorbs())
+	usable := failure == nil && f != nil && f.answers()
 	for i := range s.answered {
 		row := s.run.From + i
 		switch fault := s.frame.Fault(row).Kind; {
