@@ -179,7 +179,7 @@ func TestPredictDoesNotNeedWhatALassoDropped(t *testing.T) {
 	equal(t, r.predict("m", table("g", texts{"a", "b"}, "x", nums{1, -20}, "z", nums{nan, 4}, "c", texts{"", "new"})).Values, whole)
 	equal(t, r.predict("m", table("g", texts{"a"}, "x", nums{1})).Values, whole[:1])
 	equal(t, answers(r.predict("m", table("g", texts{"a", "b", "", "c"}, "x", nums{nan, nan, 1, 1}, "z", nums{1, 1, 1, 1})).Values), "-+--")
-	refused(t, errOf(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "m", Table: table("g", texts{"a", "b"}, "x", nums{1, 2})})), "InvalidArgument BAD_TABLE", "column", "z")
+	refused(t, errOf(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "m", Table: table("g", texts{"a", "b"}, "x", nums{1, 2})})), "InvalidArgument BAD_TABLE", "column=z")
 }
 
 func TestSQLDoesNotNeedWhatALassoDropped(t *testing.T) {
