@@ -59,6 +59,8 @@ func FuzzRecord(f *testing.F) {
 		{solver.Spec{Formula: "p ~ x | g + firm", ClusterBy: []string{"g", "day"}}, solver.Options{}},
 		{solver.Spec{Formula: "p ~ x | firm", Loss: multipass.Logistic{}, Time: solver.Time{Column: "day", Step: 1}}, solver.Options{HalfLife: 9}},
 		{solver.Spec{Formula: "y ~ x", Loss: multipass.Quantile{}, Time: solver.Time{Column: "day", Step: 1}}, solver.Options{Covariance: solver.NeweyWest}},
+		{solver.Spec{Formula: "p ~ x + (x | firm) + (1 | g)", Loss: multipass.Logistic{}}, solver.Options{}},
+		{solver.Spec{Formula: "y ~ x + s(v, knots=c(-1, 0, 1)) + (1 | firm)", PartitionBy: "g"}, solver.Options{}},
 	}
 	var stored []Recorded
 	for i, c := range cases {

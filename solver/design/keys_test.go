@@ -20,3 +20,18 @@ func FuzzGroupKey(f *testing.F) {
 		}
 	})
 }
+
+func FuzzLabel(f *testing.F) {
+	f.Add(`a:\`, `\:b`)
+	f.Add("", ":")
+	d, err := New(Spec{Formula: "y ~ (1 | a/b)"}, nil)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		d.SplitLabel(a) // whatever a user types
+		if got := d.SplitLabel(JoinLabel(a, b)); !slices.Equal(got, []string{a, b}) {
+			t.Errorf("the label of %q and %q splits into %q", a, b, got)
+		}
+	})
+}

@@ -101,3 +101,11 @@ func (m *Model) names(member Member, name string) bool {
 	}
 	return false
 }
+
+// SpellInput writes a value of a variable's input, for a message.
+func (d *Design) SpellInput(variable int, value float64) string {
+	if d.Variables[variable].Input.Type(d.typeOf) == formula.DatetimeType {
+		return timeKey(value, d.zone)
+	}
+	return strconv.FormatFloat(value, 'g', 10, 64)
+}

@@ -62,7 +62,8 @@ func (c *Coding) RandomColumns(f *design.Frame, r design.Run, scratch *arena.Are
 		b.addTerms(t.Slopes, first)
 		count += len(c.Random[k])
 	}
-	return b.Block.Columns(count, scratch), b.unseen
+	evaluated := b.Block
+	return evaluated.Columns(count, scratch), b.unseen
 }
 
 // withRandom returns the way to a sum's Gram matrix in the coding's columns, the response, the random terms' columns and the intercept.

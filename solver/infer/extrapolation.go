@@ -42,7 +42,7 @@ func (p *Predictor) noteExtrapolation() {
 	var passed []string
 	for _, r := range p.splines {
 		if r.passed {
-			passed = append(passed, fmt.Sprintf("%s (%.10g to %.10g)", p.design.Variables[r.variable].ColumnName(""), r.low, r.high))
+			passed = append(passed, fmt.Sprintf("%s (%s to %s)", p.design.Variables[r.variable].ColumnName(""), p.design.SpellInput(r.variable, r.low), p.design.SpellInput(r.variable, r.high)))
 		}
 	}
 	if passed != nil {

@@ -1,8 +1,9 @@
 package pass
 
 import (
-	"gonum.org/v1/gonum/floats"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"

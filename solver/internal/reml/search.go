@@ -57,6 +57,9 @@ func (p *Problem) restore(stored Variances) (variances []variance) {
 		return nil
 	}
 	for k, t := range p.terms {
+		if len(stored[k]) > len(t.coordinates) {
+			return nil
+		}
 		r := zeros(len(stored[k]), t.width)
 		for i, row := range stored[k] {
 			if len(row) != len(t.coordinates) {

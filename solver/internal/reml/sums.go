@@ -60,9 +60,20 @@ func (s *Sums) grams() func(cell int) linalg.Symmetric {
 // Complete reports whether sums that were stored are whole.
 func (s *Sums) Complete() bool {
 	return len(s.Grams) == s.cells()*s.GramSize() && !slices.ContainsFunc(s.Terms, func(t TermSums) bool {
-		outside := func(level int32) bool { return level < 0 || int(level) >= t.Levels }
-		return len(t.Cells) != s.cells() || len(t.Products) != t.Levels*t.Width*s.Columns || slices.ContainsFunc(t.Cells, outside)
+		return len(t.Cells) != s.cells() || t.Levels > len(t.Cells) || len(t.Products) != t.Levels*t.Width*s.Columns || !t.hasEachLevel()
 	})
+}
+
+// hasEachLevel reports whether the cells have those levels, and no others.
+func (t TermSums) hasEachLevel() bool {
+	seen := make([]bool, max(t.Levels, 1))
+	for _, level := range t.Cells {
+		if level < 0 || int(level) >= t.Levels {
+			return false
+		}
+		seen[level] = true
+	}
+	return !slices.Contains(seen, false)
 }
 
 // Products are stored as bytes, which are far quicker to read than a list.
