@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"connectrpc.com/connect/v2"
@@ -276,6 +277,7 @@ func TestAPausedReaderOverHTTP1(t *testing.T) {
 			{"", time.Hour, finished},
 			{"\r\nConnect-Timeout-Ms: 1000", 52 * time.Second, dropped},
 		} {
+			synctest.Wait() // bufconn may apply the deadline that ends one request's read to the next request
 			request := framed(`{"model_id": "m", "end_time": 4000}`)
 			postRaw(conn, "History", "Content-Type: application/connect+json"+c.timeout, len(request), request)
 			time.Sleep(c.pause)
