@@ -2779,7 +2779,7 @@ type PartSelector struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Parts of these groups.
 	Groups []*Group `protobuf:"bytes,1,rep,name=groups,proto3" json:"groups,omitempty"`
-	// Parts with these partition labels.
+	// Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
 	Labels []string `protobuf:"bytes,2,rep,name=labels,proto3" json:"labels,omitempty"`
 	// Steps that start at this time or later. Must be where a step starts.
 	StartTime *float64 `protobuf:"fixed64,3,opt,name=start_time,json=startTime,proto3,oneof" json:"start_time,omitempty"`

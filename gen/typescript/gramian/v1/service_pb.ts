@@ -1657,7 +1657,7 @@ export type PartSelector = Message<"gramian.v1.PartSelector"> & {
   groups: Group[];
 
   /**
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    *
    * @generated from field: repeated string labels = 2;
    */

@@ -114,7 +114,7 @@ private static final long serialVersionUID = 0L;
       com.google.protobuf.LazyStringArrayList.emptyList();
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -126,7 +126,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -137,7 +137,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -149,7 +149,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -1018,7 +1018,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1031,7 +1031,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1042,7 +1042,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1054,7 +1054,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1067,7 +1067,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1086,7 +1086,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1104,7 +1104,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1122,7 +1122,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>
@@ -1137,7 +1137,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Parts with these partition labels.
+     * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
      * </pre>
      *
      * <code>repeated string labels = 2;</code>

@@ -54,7 +54,7 @@ public interface PartSelectorOrBuilder extends
 
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -64,7 +64,7 @@ public interface PartSelectorOrBuilder extends
       getLabelsList();
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -73,7 +73,7 @@ public interface PartSelectorOrBuilder extends
   int getLabelsCount();
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
@@ -83,7 +83,7 @@ public interface PartSelectorOrBuilder extends
   java.lang.String getLabels(int index);
   /**
    * <pre>
-   * Parts with these partition labels.
+   * Parts with these labels. Where a label has several values, as "u1:i7", an empty one stands for any.
    * </pre>
    *
    * <code>repeated string labels = 2;</code>
