@@ -211,8 +211,10 @@ func TestKeptRowsAreAPlainList(t *testing.T) {
 			{Formula: "I(y^2) ~ s(u, k=5) + (1 | l)"},
 		} {
 			spec.GroupBy, spec.PartitionBy, spec.Time, spec.KeepRows = texts{"g"}, "l", byStep, true
-			l := &listed{t: t, location: location, spec: spec, id: fmt.Sprint("m", seed), random: rand.New(rand.NewPCG(2, uint64(seed)))}
-			l.run(40)
+			t.Run(spec.Formula, func(t *testing.T) { // whose end closes its replicas' connections
+				l := &listed{t: t, location: location, spec: spec, id: fmt.Sprint("m", seed), random: rand.New(rand.NewPCG(2, uint64(seed)))}
+				l.run(40)
+			})
 		}
 	})
 }
