@@ -206,6 +206,11 @@ func TestVariancesThatTheRowsCannotTellAreRefused(t *testing.T) {
 	}
 }
 
+func TestASmoothOfTextNamesItsColumn(t *testing.T) {
+	_, err := solver.Regress(t.Context(), solver.Spec{Formula: "y ~ s(f)"}, pupils(t), solver.Options{})
+	WantError(t, err, solver.BadValue, `column "f"`)
+}
+
 func TestOnlyCrossedLevelsCountAsColumns(t *testing.T) {
 	table := pupils(t)
 	spec := solver.Spec{Formula: "y ~ (1 | marker) + (1 | school/room)", Limits: solver.Limits{Columns: 8}}

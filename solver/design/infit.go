@@ -22,7 +22,8 @@ func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns [
 		return err
 	}
 	var frame Frame
-	batch := 0
+	var firstInvalid error // says why, if no row is in the fit
+	batch, found := 0, false
 	for t, err := range tables(d.InputNames()) {
 		if err != nil {
 			return err
@@ -39,13 +40,21 @@ func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns [
 		needs.variables = slices.DeleteFunc(slices.Clone(needs.variables), func(v int) bool { return d.Variables[v].IsSmooth() })
 		for from, rows := 0, d.ChunkRows(); from < table.Rows; from += rows {
 			frame.Load(d, needs, table, from, min(from+rows, table.Rows))
-			if err := visit(frame.inFit(x)); err != nil {
+			values := frame.inFit(x)
+			found = found || len(values) > 0
+			if row := slices.IndexFunc(frame.Faults, Fault.Invalid); row >= 0 && firstInvalid == nil {
+				firstInvalid = InBatch(frame.Explain(row), batch)
+			}
+			if err := visit(values); err != nil {
 				return err
 			}
 		}
 		batch++
 	}
-	return nil
+	if found {
+		return nil
+	}
+	return firstInvalid
 }
 
 // inFit returns the values of x in the rows of the fit, for a frame that has loaded all but the smooths and the weights.

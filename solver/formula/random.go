@@ -50,7 +50,7 @@ func (n *node) takeRandom() (taken []*node) {
 const (
 	misplacedRandom = "a random term is added by itself, before any bar, as in y ~ x + (1 + x | g); for either of two conditions write I(a | b)"
 	groupingAdvice  = "a grouping is a column, or columns combined by : or nested by /, as in (1 | a/b); " +
-		"for crossed ones write (1 | a) + (1 | b), and for either of two conditions I(a | b)"
+		"put a function's values, such as month(t), in a column of their own; for crossed ones write (1 | a) + (1 | b), and for either of two conditions I(a | b)"
 )
 
 // readRandom reads the terms that takeRandom found.
