@@ -1,9 +1,15 @@
 package client_test
 
 import (
+	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -50,5 +56,39 @@ func TestSummaryTables(t *testing.T) {
 	}
 	if refusal == nil || !strings.Contains(refusal.Error(), "has fields") {
 		t.Errorf("summaries with fields: got %v", refusal)
+	}
+}
+
+// fickleSQL is unavailable at its first call, and at its second after one piece.
+type fickleSQL struct {
+	pb.UnimplementedRegressionServiceServer
+	calls atomic.Int32
+}
+
+func (f *fickleSQL) ExportSql(request *pb.ExportSqlRequest, stream grpc.ServerStreamingServer[pb.ExportSqlResponse]) error { //nolint:revive // the RPC's name
+	calls := f.calls.Add(1)
+	for i, piece := range []string{"SELECT * ", "FROM ", request.Table} {
+		if calls < 3 && i == int(calls)-1 {
+			return status.Error(codes.Unavailable, "restarting")
+		}
+		if err := stream.Send(&pb.ExportSqlResponse{Sql: piece}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestSQLIsRetriedOnlyUntilItHasBegun(t *testing.T) {
+	listener, server := must(new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")), grpc.NewServer()
+	pb.RegisterRegressionServiceServer(server, &fickleSQL{})
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(server.Stop)
+	c, request := dial(t, listener.Addr().String(), client.Config{}), &pb.ExportSqlRequest{Table: "shops"}
+	var broken, whole strings.Builder
+	if err := c.SQL(t.Context(), request, &broken); status.Code(err) != codes.Unavailable || broken.String() != "SELECT * " {
+		t.Errorf("got %q and %v", &broken, err)
+	}
+	if err := c.SQL(t.Context(), request, &whole); err != nil || whole.String() != "SELECT * FROM shops" {
+		t.Errorf("got %q and %v", &whole, err)
 	}
 }

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
+import { Dialect } from "../src/index.js";
 import { assertClose, Server } from "./server.js";
 
 // The means are 2, 30 and 7, and x is 0 on average in each.
@@ -25,4 +26,10 @@ test("chosen fields come as tables, in the order asked for", async (t) => {
   const means = [];
   for await (const { columns } of client.summaryTables("m", ["estimate"], order)) means.push(...columns[1].numbers);
   assert.deepEqual(means, [30, 7, 2]);
+});
+
+test("sql selects from the table that is named", async (t) => {
+  const client = (await new Server(t).start()).connect();
+  await client.fit("y ~ x | shop", shops, { modelId: "m" });
+  assert.match(await client.sql("m", "offers", Dialect.SQLITE), /SELECT.*prediction.*FROM "offers"/s);
 });

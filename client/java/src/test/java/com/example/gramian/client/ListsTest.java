@@ -3,7 +3,10 @@ package com.example.gramian.client;
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.example.gramian.v1.Dialect;
+import com.example.gramian.v1.ExportSqlRequest;
 import com.example.gramian.v1.FitRequest;
 import com.example.gramian.v1.LevelEffects;
 import com.example.gramian.v1.ListEffectsRequest;
@@ -33,6 +36,14 @@ class ListsTest extends WithServer {
     assertEquals(List.of("a", "b", "c"), levels.stream().map(level -> level.getLevel(0)).toList());
     double[] effects = levels.stream().mapToDouble(level -> level.getEstimates(0)).toArray();
     assertArrayEquals(new double[] {2, 30, 7}, effects, 1e-10);
+  }
+
+  @Test
+  void sqlSelectsFromTheTableThatIsNamed() throws Exception {
+    GramianClient client = fitted(ModelSpec.newBuilder().setFormula("y ~ x | shop"));
+    String sql = client.sql(
+        ExportSqlRequest.newBuilder().setModelId("m").setTable("offers").setDialect(Dialect.DIALECT_SQLITE).build());
+    assertTrue(sql.matches("(?s).*SELECT.*prediction.*FROM \"offers\".*"), sql);
   }
 
   @Test
