@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -93,7 +96,8 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer in.Close()
-	in.ReadAs(model.Spec, p.inputs(model, options.inForce, in))
+	inputs, absent := p.inputs(model, in)
+	in.ReadAs(model.Spec, inputs)
 	in.Modes = append(in.Modes, tabular.Lenient) // a bad cell costs its own row only
 	head := &pb.PredictResponse{Version: model.Version, Uid: model.Uid}
 	names, _ := p.columns(head)
@@ -105,8 +109,8 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	predict := func(ctx context.Context, batch *tabular.Batch) (predicted, error) {
 		table := batch.Table
-		if len(table.GetColumns()) == 0 { // y ~ 1 reads nothing, but a table needs a column to have rows
-			table = client.Table(client.Numbers("row", make([]float64, batch.Rows())))
+		if len(table.GetColumns()) == 0 { // a table needs a column to have rows, under a name that no fit reads
+			table = client.Table(client.Numbers(strings.Join(absent, "")+"row", make([]float64, batch.Rows())))
 		}
 		r, err := s.Predict(ctx, &pb.PredictRequest{ModelId: model.ModelId, Table: table, Interval: p.interval, Score: p.score, Link: p.link, Options: options.own})
 		return predicted{batch, r}, ingest.Locate(err, batch.Places)
@@ -122,8 +126,14 @@ func (p *predictCommand) run(cmd *cobra.Command, args []string) error {
 		_, answers := p.columns(r)
 		return out.write(&next.batch.Cells, r, answers, r.Problems)
 	})
+	if e, ok := errors.AsType[*client.Error](err); ok && slices.Contains(absent, e.Column) {
+		return cmp.Or(lacks(cmd.Context(), in, e.Column), err)
+	}
 	if err != nil {
 		return err
+	}
+	if out.rows == 0 && inputs == nil && absent != nil { // its only row may have been taken for a header
+		return lacks(cmd.Context(), in, absent[0])
 	}
 	if err := out.finish("prediction"); err != nil {
 		return err
@@ -151,16 +161,24 @@ func (p *predictCommand) columns(r *pb.PredictResponse) (names []string, answers
 	return names, answers
 }
 
-// inputs returns the columns that a prediction reads. A sub-model needs only
-// some, and the server says so if the files lack one of those.
-func (p *predictCommand) inputs(model *pb.Model, options *pb.Options, in *ingest.Input) (inputs []*pb.Input) {
+// inputs returns the columns that a prediction reads, and the predictors that the files lack.
+// A sub-model or a lasso needs only some, and the server says so if it needs one of those.
+func (p *predictCommand) inputs(model *pb.Model, in *ingest.Input) (inputs []*pb.Input, absent []string) {
 	for _, input := range model.Inputs {
 		_, present := in.Match(input.Name)
-		predictor := input.Predictor && (present || options.GetFormula() == "")
-		weights := input.Name == model.Spec.Weights && present && p.interval == pb.Interval_INTERVAL_PREDICTION
-		if predictor || weights || p.score && present { // the response is among them
+		weights := input.Name == model.Spec.Weights && p.interval == pb.Interval_INTERVAL_PREDICTION
+		switch {
+		case !present && input.Predictor:
+			absent = append(absent, input.Name)
+		case present && (input.Predictor || weights || p.score): // a score needs the response
 			inputs = append(inputs, input)
 		}
 	}
-	return inputs
+	return inputs, absent
+}
+
+// lacks returns the reader's refusal of a column, which knows what the files have in its place.
+func lacks(ctx context.Context, in *ingest.Input, column string) error {
+	_, err := in.Decide(ctx, []tabular.Want{{Name: column}})
+	return err
 }
