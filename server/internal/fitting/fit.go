@@ -74,6 +74,11 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	if err != nil {
 		return ledger.Result{}, r.Rows.locate(err)
 	}
+	if needsRows && job.parts.file == nil && (len(parts) <= fewParts || t.Mode == ledger.Replace) {
+		if err := f.checkSolvable(ctx, t.Definition, parts, mem); err != nil {
+			return ledger.Result{}, err
+		}
+	}
 	result, err := f.ledger.Commit(ctx, w, mem)
 	return result, r.Rows.locate(err)
 }
@@ -146,5 +151,19 @@ func (f *Fitter) checkHypotheses(ctx context.Context, d *model.Definition, parts
 	}
 	o.Lenient, o.CrossValidate, o.Now = false, false, f.catalog.Now()
 	_, err := infer.Solve(ctx, d.Design, parts, records[""], o)
+	return err
+}
+
+// Of more parts than this, a fit is solved before it is stored only if it would replace another, since a read solves it again.
+const fewParts = 4096
+
+// checkSolvable refuses a mixed model whose sums have no fit, as a pass would under another loss.
+func (f *Fitter) checkSolvable(ctx context.Context, d *model.Definition, parts sum.Parts, mem *budget.Lease) error {
+	if !d.Design.Model.Mixed() || d.Grouped() || d.KeepsRows() || d.Need.NeedsRows {
+		return nil
+	}
+	o := d.Defaults.Options
+	o.Now = f.catalog.Now()
+	_, err := infer.Solve(sum.WithMeter(ctx, func(bytes int64) error { return mem.Grow(ctx, bytes) }), d.Design, parts, nil, o)
 	return err
 }

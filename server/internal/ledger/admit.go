@@ -26,7 +26,7 @@ func (c *change) admit(w *Write) (duplicate *Result, err error) {
 	case w.Version != 0 && w.Version != c.model.Version:
 		return nil, model.Errorf(model.ModelChanged, "the model %q is at version %d, not %d, so it was not replaced; see what has changed, "+
 			"and give that version to replace it even so", w.ID, c.model.Version, w.Version).With("model_id", w.ID).WithInt("version", c.model.Version)
-	case w.Mode == ReplaceParts && !w.Definition.Divided():
+	case w.Mode == ReplaceParts && !w.Definition.Timed() && !w.Definition.ChoseLabels():
 		return nil, model.Invalid("replacing parts needs a model with time or partition_by; replace the whole model instead").Naming("partition_by")
 	case c.model == nil || w.Mode == Replace:
 		return nil, nil

@@ -205,14 +205,22 @@ func (c *change) clear(parts sum.Parts, r *Result) error {
 		c.cleared = map[design.PartKey]bool{}
 	}
 	var keys []store.PartKey
+	wholeSteps := c.def.Partitioned() && !c.def.ChoseLabels()
 	for key := range parts {
+		if wholeSteps {
+			key.Label = ""
+		}
 		if !c.cleared[key] {
 			c.cleared[key] = true
 			keys = append(keys, store.PartKey(key))
 		}
 	}
 	rows := c.model.Rows
-	err := c.remove(keys)
+	remove := c.remove
+	if wholeSteps {
+		remove = c.removeSteps
+	}
+	err := remove(keys)
 	r.Removed += rows - c.model.Rows
 	return err
 }

@@ -106,15 +106,32 @@ func (c *change) remove(keys []store.PartKey) error {
 	if err := c.removeBlocks(keys, nil); err != nil {
 		return err
 	}
-	return c.tx.DeleteParts(c.model, keys, func(p store.Part) error {
-		g := c.groups[p.Group]
-		if g.corrected == nil {
-			g.corrected = map[int64]bool{}
-		}
-		g.corrected[p.Step] = true
-		g.shrunk = true
-		return c.uncountPart(p)
-	})
+	return c.tx.DeleteParts(c.model, keys, c.noteRemoved)
+}
+
+// removeSteps is remove for all the labels of some parts' groups and steps.
+func (c *change) removeSteps(keys []store.PartKey) error {
+	if err := openGroups(c, keys); err != nil {
+		return err
+	}
+	steps := make([]store.Range, len(keys))
+	for i, key := range keys {
+		steps[i] = store.Range{Group: key.Group, First: key.Step, Last: key.Step}
+	}
+	if err := c.removeBlocks(nil, steps); err != nil {
+		return err
+	}
+	return c.tx.DeletePartsIn(c.model, steps, c.noteRemoved)
+}
+
+func (c *change) noteRemoved(p store.Part) error {
+	g := c.groups[p.Group]
+	if g.corrected == nil {
+		g.corrected = map[int64]bool{}
+	}
+	g.corrected[p.Step] = true
+	g.shrunk = true
+	return c.uncountPart(p)
 }
 
 func (c *change) countPart(p store.Part, sign int64) {

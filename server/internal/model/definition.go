@@ -248,6 +248,9 @@ func (d *Definition) Timed() bool { return d.Spec.GetTime().GetColumn() != "" }
 // Partitioned reports whether the model keeps a part for each label: of partition_by, or of its random terms.
 func (d *Definition) Partitioned() bool { return d.Design.Partitioned() }
 
+// ChoseLabels reports whether those are of partition_by. Labels that only random terms need are no unit of a correction.
+func (d *Definition) ChoseLabels() bool { return d.Partitioned() && d.Spec.GetPartitionBy() != "" }
+
 // Divided reports whether a group can have more than one part.
 func (d *Definition) Divided() bool { return d.Timed() || d.Partitioned() }
 

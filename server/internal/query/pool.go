@@ -45,15 +45,19 @@ func (p *solvePool) solveSome(ctx context.Context, n int, solve func(i int, w *w
 }
 
 // outcome returns an error only if the whole call must fail. What is refused for one of many groups
-// is that group's failure, and so is the lack of a fit that more kept rows may yet have.
+// is that group's failure, and so is the lack of a fit that more rows may yet give a stored model.
 func (p *plan) outcome(fit *infer.Fit, err error) (infer.Outcome, error) {
 	failure, refused := errors.AsType[*design.Error](err)
 	switch {
 	case !refused || failure.Kind == design.Damaged:
-	case p.def.Grouped(), p.def.KeepsRows() && failure.Kind == design.NotConverged:
+	case p.def.Grouped(), p.awaitsRows() && failure.Kind == design.NotConverged:
 		return infer.Outcome{Failure: failure}, nil
 	}
 	return infer.Outcome{Fit: fit}, err
+}
+
+func (p *plan) awaitsRows() bool {
+	return p.def.KeepsRows() || p.def.UID != "" && p.def.Design.Model.Mixed() && !p.def.Frozen()
 }
 
 // workspace is the memory of one solve.

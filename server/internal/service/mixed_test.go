@@ -76,7 +76,7 @@ func TestAMixedModelStreamsMergesAndMoves(t *testing.T) {
 	})
 }
 
-func TestAUserIsErasedOrCorrected(t *testing.T) {
+func TestAUserIsErased(t *testing.T) {
 	onBothStores(t, func(t *testing.T, location string) {
 		r, rows := startOn(t, location, Config{}), visits(2, 700, 30)
 		users, categories := column(rows, "user").Strings, column(rows, "c").Strings
@@ -95,17 +95,6 @@ func TestAUserIsErasedOrCorrected(t *testing.T) {
 			left := where(rows, func(row int) bool { return users[row] != "forget-me" && users[row] != `a:b\` })
 			gone := must(r.DeleteParts(r.ctx, &pb.DeletePartsRequest{ModelId: id, Selector: selector})).RemovedRows
 			equal(t, []int64{gone, listed}, slices.Repeat([]int64{int64(len(users) - len(column(left, "y").Numbers))}, 2))
-			r.sameMixed(id, spec, left)
-
-			better := where(left, func(row int) bool { return column(left, "user").Strings[row] == "u5" })
-			for _, table := range []*pb.Table{better, left} {
-				for row, user := range column(table, "user").Strings {
-					if user == "u5" {
-						column(table, "y").Numbers[row] += 3
-					}
-				}
-			}
-			must(r.Fit(r.ctx, &pb.FitRequest{ModelId: id, Table: better, IfExists: replaceParts}))
 			r.sameMixed(id, spec, left)
 		}
 		if file, err := os.ReadFile(location); err == nil {
@@ -195,4 +184,37 @@ func TestAnExportWhoseLabelsAreNotItsModelsIsRefused(t *testing.T) {
 			equal(t, i > 0, true)
 		}
 	}
+}
+
+func TestACorrectionReplacesWholeStepsUnlessTheLabelsWereChosen(t *testing.T) {
+	onBothStores(t, func(t *testing.T, location string) {
+		r, rows := startOn(t, location, Config{}), visits(7, 700, 20)
+		users, times := column(rows, "user").Strings, column(rows, "t").Numbers
+		sent := func(row int) bool { return times[row] == 5 && users[row] < "u3" }
+		for id, spec := range map[string]*pb.ModelSpec{
+			"crossed": summedMixed["crossed"],
+			"kept":    {Formula: "y ~ s(x, k=4) + (1 | user)", Time: byStep, KeepRows: true},
+			"chosen":  {Formula: "y ~ x + (1 | user)", Time: byStep, PartitionBy: "user"},
+		} {
+			r.create(id, spec, rows)
+			must(r.Fit(r.ctx, &pb.FitRequest{ModelId: id, Table: where(rows, sent), IfExists: replaceParts}))
+			r.sameMixed(id, spec, where(rows, func(row int) bool { return id == "chosen" || times[row] < 5 || sent(row) }))
+			must(r.DeleteModel(r.ctx, &pb.DeleteModelRequest{ModelId: "plain"}))
+		}
+		r.create("untimed", summedMixed["slopes"], rows)
+		refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{ModelId: "untimed", Table: rows, IfExists: replaceParts})), "InvalidArgument BAD_REQUEST")
+	})
+}
+
+func TestAMixedModelWithoutAFitWaitsForRowsUnlessTheyWereAllSent(t *testing.T) {
+	r, spec, rows := start(t), summedMixed["slopes"], visits(8, 300, 10)
+	one := cut(rows, 0, 1)
+	r.add("m", spec, one)
+	equal(t, []any{noteCodes(r.summaries("m")[0]), r.predict("m", one).Values}, []any{texts{noteNotSolved}, nums{math.NaN()}})
+	r.add("m", nil, cut(rows, 1, 300))
+	for _, request := range []*pb.FitRequest{{}, {ModelId: "new"}, {ModelId: "m", IfExists: replace}} {
+		request.Spec, request.Table = spec, one
+		refused(t, errOf(r.Fit(r.ctx, request)), "FailedPrecondition NOT_CONVERGED")
+	}
+	r.sameMixed("m", spec, rows)
 }
