@@ -42,6 +42,8 @@ type Request struct {
 	Position *gramianv1.Position
 	// Origins may grow until the rows have been read.
 	Origins *ledger.Origins
+	// Solved is given any fit that was made of the stored model, under its defaults.
+	Solved func(ledger.Result, *infer.Fit)
 }
 
 // Store sums all of a request's rows, then commits them once. It releases mem.
@@ -74,12 +76,16 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 	if err != nil {
 		return ledger.Result{}, r.Rows.locate(err)
 	}
-	if needsRows && job.parts.file == nil && (len(parts) <= fewParts || t.Mode == ledger.Replace) {
-		if err := f.checkSolvable(ctx, t.Definition, parts, mem); err != nil {
+	var fit *infer.Fit
+	if needsRows && job.parts.file == nil {
+		if fit, err = f.solveMixed(ctx, t.Definition, parts, mem); err != nil {
 			return ledger.Result{}, err
 		}
 	}
 	result, err := f.ledger.Commit(ctx, w, mem)
+	if fit != nil && err == nil && !result.Duplicate {
+		r.Solved(result, fit)
+	}
 	return result, r.Rows.locate(err)
 }
 
@@ -154,16 +160,23 @@ func (f *Fitter) checkHypotheses(ctx context.Context, d *model.Definition, parts
 	return err
 }
 
-// Of more parts than this, a fit is solved before it is stored only if it would replace another, since a read solves it again.
-const fewParts = 4096
-
-// checkSolvable refuses a mixed model whose sums have no fit, as a pass would under another loss.
-func (f *Fitter) checkSolvable(ctx context.Context, d *model.Definition, parts sum.Parts, mem *budget.Lease) error {
-	if !d.Design.Model.Mixed() || d.Grouped() || d.KeepsRows() || d.Need.NeedsRows {
-		return nil
+// solveMixed refuses a mixed model whose sums have no fit, as a pass would under another loss. It returns nil for other models.
+func (f *Fitter) solveMixed(ctx context.Context, d *model.Definition, parts sum.Parts, mem *budget.Lease) (*infer.Fit, error) {
+	if !d.Design.Model.Mixed() || d.Grouped() || d.KeepsRows() || d.Need.NeedsPass {
+		return nil, nil
 	}
 	o := d.Defaults.Options
 	o.Now = f.catalog.Now()
-	_, err := infer.Solve(sum.WithMeter(ctx, func(bytes int64) error { return mem.Grow(ctx, bytes) }), d.Design, parts, nil, o)
-	return err
+	solver, err := infer.NewSolver(d.Design, o)
+	if err != nil {
+		return nil, err
+	}
+	selection, err := o.Steps(d.Design).Select(d.Design, parts)
+	if err != nil {
+		return nil, err
+	}
+	if err := mem.Grow(ctx, selection.WorkspaceBytes()); err != nil {
+		return nil, err
+	}
+	return solver.Solve(sum.WithMeter(ctx, func(bytes int64) error { return mem.Grow(ctx, bytes) }), selection, nil)
 }

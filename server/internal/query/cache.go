@@ -1,6 +1,7 @@
 package query
 
 import (
+	"context"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -95,6 +96,19 @@ func (p *plan) cache(state store.GroupState, outcome infer.Outcome) {
 	}
 	entry.seen.Store(p.seen)
 	p.reader.fits.Set(p.fitKey(state.Key), entry)
+}
+
+// Adopt caches the fit that a write has made of one version of a model without groups, under its defaults.
+// One with time is left to a read, since its window may have moved with the clock.
+func (r *Reader) Adopt(ctx context.Context, id, uid string, version int64, fit *infer.Fit) {
+	_ = r.View(ctx, id, uid, r.catalog.Memory.Lease(), func(s *Snapshot) error { // after an error, a read solves it again
+		b := r.newPlan(s.Definition, s.Definition.Defaults).newBatch(s)
+		states, err := b.states(s, nil, "", 1)
+		if err == nil && s.Version == version && !b.def.Timed() {
+			b.cache(states[0], infer.Outcome{Fit: fit})
+		}
+		return err
+	})
 }
 
 // cached answers for a group without reading its parts, if it can.

@@ -18,6 +18,7 @@ import (
 	"example.com/gramian/server/internal/query"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/infer"
 )
 
 // fitSettings is what FitRequest and FitStreamRequest share.
@@ -144,6 +145,7 @@ func (s *Service) fit(ctx context.Context, settings fitSettings, rows *fitting.R
 	if err := cmp.Or(err, s.catalog.CheckBatchID(request.BatchID)); err != nil {
 		return nil, err
 	}
+	request.Solved = func(r ledger.Result, fit *infer.Fit) { s.reader.Adopt(ctx, request.Target.ID, r.UID, r.Version, fit) }
 	r, err := s.fitter.Store(ctx, request, s.lease(ctx))
 	if err != nil {
 		return nil, err

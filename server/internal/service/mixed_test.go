@@ -147,10 +147,9 @@ func TestAReadStartsFromTheLastVariances(t *testing.T) {
 	location, spec, rows := tempStore(t), summedMixed["slopes"], visits(4, 3001, 100)
 	r := startOn(t, location, Config{})
 	r.create("m", spec, cut(rows, 0, 3000))
-	r.solves.Store(0)
 	r.predict("m", cut(rows, 0, 1))
 	r.effects(&pb.ListEffectsRequest{ModelId: "m", PageSize: 10})
-	equal(t, r.solves.Load(), 0)
+	equal(t, r.solves.Load(), 0) // reads take the fit that the write made
 
 	// Only its last digits tell where a search began.
 	warm := r.add("m", nil, cut(rows, 3000, 3001)).Summaries
