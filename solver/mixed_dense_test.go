@@ -149,7 +149,8 @@ func unevenLevels(rng *rand.Rand, n int) solver.Table {
 func TestStreamedMixedFitsAreTheDenseOptimum(t *testing.T) {
 	formulas := []string{"(1 | a)", "(x | a)", "(x || a)", "(0 + x | a)", "(x + z | a)", "(1 | a/b)", "(x | a/b)", "(1 | a) + (1 | c)", "(x | c) + (x | a)", "(1 | c) + (z || a) + (1 | a:b)"}
 	const n = 70
-	for seed := range *denseSeeds {
+	const noVariance = 148 // both of a crossed term's variances are 0
+	for _, seed := range append(Generate(*denseSeeds, func(i int) int { return i }), noVariance) {
 		rng := Seeded(seed)
 		table, spec := unevenLevels(rng, n+1), solver.Spec{Formula: "y ~ x + " + formulas[seed%len(formulas)], Weights: "w"}
 		t.Run(fmt.Sprint(seed, " ", spec.Formula), func(t *testing.T) {

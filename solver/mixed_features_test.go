@@ -179,6 +179,9 @@ func TestANewLevelGetsThePopulationsAnswer(t *testing.T) {
 func TestTooFewKnotsAreNoted(t *testing.T) {
 	table := pupils(t, derived("wave", func(at func(string) float64, _ int) float64 { return math.Sin(12*at("z")) + at("noise")/10 }))
 	WantNote(t, Summary(t, "wave ~ s(z, k=6)", table, solver.Options{}).Notes, design.NoteBasisTooSmall, "k=12")
+	few := Where(table, func(row int) bool { return Column(table, "z").Numbers[row] < 0.3 })
+	WantNote(t, Summary(t, "wave ~ s(z, knots=c(0, 1, 2, 3, 4, 5, 6, 7))", few, solver.Options{}).Notes, design.NoteBasisTooSmall, "reach so few")
+	WantNote(t, Summary(t, "y ~ s(count, k=5) | count", table, solver.Options{}).Notes, design.NoteAliased, "s(count) cannot be told")
 	if notes := Summary(t, "wave ~ s(z, k=24)", table, solver.Options{}).Notes; len(notes) > 0 {
 		t.Errorf("with knots to spare, the notes are %v", notes)
 	}
@@ -194,15 +197,21 @@ func TestVariancesThatTheRowsCannotTellAreRefused(t *testing.T) {
 		func(solver.Table) solver.Column { return Texts("again", schools...) },
 	)
 	for formula, mention := range map[string]string{
-		"y ~ (1 | id)":                   "each level has one row",
-		"y ~ (1 | one)":                  "has one level",
-		"y ~ school + (1 | school)":      "explain all that the random term of school could",
-		"y ~ (1 | school) + (1 | again)": "the random term of school and the random term of again",
-		"line ~ x + (1 | school)":        "alone fit the response exactly",
-		"level ~ x + (1 | school)":       "residual variance falls to 0",
+		"y ~ (1 | id)":                      "each level has one row",
+		"y ~ 0 + x + (1 | one)":             "has one level",
+		"y ~ x + school + (x || school)":    "explain all that the random term of school could",
+		"y ~ x * school + (0 + x | school)": "explain all that the random term of school could",
+		"y ~ s(z) + s(I(2 * z))":            "smoothness of s(z) and s(I(2 * z))",
+		"y ~ (1 | one)":                     "has one level",
+		"y ~ school + (1 | school)":         "explain all that the random term of school could",
+		"y ~ (1 | school) + (1 | again)":    "the random term of school and the random term of again",
+		"line ~ x + (1 | school)":           "alone fit the response exactly",
+		"level ~ x + (1 | school)":          "residual variance falls to 0",
 	} {
-		_, err := solver.Regress(t.Context(), solver.Spec{Formula: formula}, table, solver.Options{})
-		WantError(t, err, solver.NotConverged, mention)
+		for first := range 6 { // no rounding may hide it
+			_, err := solver.Regress(t.Context(), solver.Spec{Formula: formula}, Where(table, func(row int) bool { return row >= first }), solver.Options{})
+			WantError(t, err, solver.NotConverged, mention)
+		}
 	}
 }
 
@@ -218,6 +227,31 @@ func TestOnlyCrossedLevelsCountAsColumns(t *testing.T) {
 	spec.Limits.Columns--
 	_, err := solver.Regress(t.Context(), spec, table, solver.Options{})
 	WantError(t, err, solver.OverLimit, "marker")
+}
+
+func TestLevelsThatAreNearlyNestedAreNoColumns(t *testing.T) {
+	rng, n := Seeded(1), 1200
+	pupil := Generate(n, func(row int) float64 { return float64(row / 3) })
+	class := Generate(n, func(row int) float64 { return float64(row / 12) })
+	class[0] = 5 // one pupil moved
+	effects := Generate(n, func(int) float64 { return rng.NormFloat64() })
+	y := Generate(n, func(row int) float64 { return effects[row/3] + effects[500+int(class[row])] + rng.NormFloat64() })
+	table := solver.Table{Numbers("y", y...), Numbers("pupil", pupil...), Numbers("class", class...)}
+	s := Fitted(t, solver.Spec{Formula: "y ~ (1 | class) + (1 | pupil)", Limits: solver.Limits{Columns: 20}}, table, solver.Options{}).Summary()
+	Near(t, "standard deviations", []float64{s.RandomEffects[0].StdDevs[0], s.RandomEffects[1].StdDevs[0], s.Sigma}, []float64{1, 1, 1}, 0.15)
+}
+
+func TestAWaveIsNotTakenForALine(t *testing.T) {
+	for seed := range 20 {
+		rng := Seeded(seed)
+		uniform := func(int) float64 { return rng.Float64() }
+		x, z := Generate(200, uniform), Generate(200, uniform)
+		y := Generate(200, func(row int) float64 { return math.Sin(25*z[row]) + 4*x[row]*x[row] + rng.NormFloat64() })
+		s := Summary(t, "y ~ s(x) + s(z, k=20)", solver.Table{Numbers("y", y...), Numbers("x", x...), Numbers("z", z...)}, solver.Options{})
+		if edf := s.Smooths[1].EDF; edf < 8 {
+			t.Errorf("seed %d: four waves have an edf of %v", seed, edf)
+		}
+	}
 }
 
 func TestFamiliesConvergeOnSmallUnevenTables(t *testing.T) {

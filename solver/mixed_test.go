@@ -16,7 +16,7 @@ import (
 
 var (
 	mixedAnswers = flag.String("mixed", "testdata/mixed.json", "the output of testdata/mixed.R")
-	denseSeeds   = flag.Int("mixed-seeds", 40, "how many mixed fits to compare with a dense computation")
+	denseSeeds   = flag.Int("mixed-seeds", 60, "how many mixed fits to compare with a dense computation")
 )
 
 // mixedAnswer is what lme4 or mgcv says of a fit. Each has only some of the lists.

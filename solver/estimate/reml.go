@@ -33,6 +33,8 @@ type Mixed struct {
 	*reml.Fit
 	// DF is the observations, less the coefficients that have no penalty.
 	DF float64
+	// Reaches has, for each smooth, the degrees of freedom that the rows could give it without a penalty.
+	Reaches []int
 	// Indexes has the levels of each random term.
 	Indexes []*LevelIndex
 	bytes   int
@@ -51,6 +53,9 @@ func (r REML) solve(ctx context.Context, s *System) (*Estimate, error) {
 	}
 	model := r.model(s, u)
 	mixed := s.newMixed(model)
+	if err := s.checkLevels(mixed); err != nil {
+		return nil, err
+	}
 	s.random = nil // they are large, and the search needs only what it makes of them
 	mixed.Fit, err = r.search(ctx, model)
 	if failure, ok := errors.AsType[*reml.Failure](err); ok {
@@ -117,6 +122,9 @@ func (r REML) search(ctx context.Context, model reml.Model) (*reml.Fit, error) {
 
 func (s *System) newMixed(model reml.Model) *Mixed {
 	m := &Mixed{DF: model.DF}
+	for i := range s.Model.Smooths {
+		m.Reaches = append(m.Reaches, s.reach(i))
+	}
 	if s.random == nil {
 		return m
 	}

@@ -45,6 +45,22 @@ func (c *Coding) SmoothMeans(i int) []dd.Float {
 	return found
 }
 
+// reach counts the columns of the ith smooth that the rows tell apart, from each other and from earlier ones.
+func (s *System) reach(i int) int {
+	from, to := s.SmoothColumns(i)
+	first, _ := slices.BinarySearch(s.Factor.Kept, from)
+	last, _ := slices.BinarySearch(s.Factor.Kept, to)
+	return last - first
+}
+
+// TermName is that of one of the model's terms, but a smooth's is without its knots.
+func (c *Coding) TermName(term int) string {
+	if i := slices.IndexFunc(c.Model.Smooths, func(s design.SmoothTerm) bool { return s.Term == term }); i >= 0 {
+		return c.Model.Smooths[i].Name
+	}
+	return c.Model.Terms[term].Name
+}
+
 // unpenalised is a system's columns, with each smooth as a straight line.
 type unpenalised struct {
 	// Cholesky is in the system's columns. It keeps all of a smooth's but the last, which stands for the line,

@@ -38,12 +38,14 @@ func (s *summariser) noteAliases() {
 			s.Notes.Add(design.NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().Columns)-listed)
 			return
 		}
-		listed++
+		if listed++; e.InSmooth(j) { // see noteReach
+			continue
+		}
 		var names []string
 		noise := e.AliasRounding(i)
 		for k := e.FirstListed(); k < j; k++ {
 			if u := s.loadings[k]; u != nil && math.Abs(s.reporter.Null[i][k].Hi) > noise(u) {
-				names = append(names, e.Columns[k].Name)
+				names = design.JoinLevels(names, []string{s.columnName(k)})
 			}
 		}
 		if e.Model.Absorbs() {
@@ -103,4 +105,13 @@ func (s *summariser) noteDecay() {
 	if s.estimate.Decayed {
 		s.Notes.Add(design.NoteDecayed, "decay weights give no likelihood, and the degrees of freedom are approximate")
 	}
+}
+
+// columnName is that of the whole smooth for one of its columns, which no summary shows.
+func (s *summariser) columnName(j int) string {
+	e := s.estimate
+	if e.InSmooth(j) {
+		return e.TermName(e.Columns[j].ModelTerm)
+	}
+	return e.Columns[j].Name
 }

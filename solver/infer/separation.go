@@ -134,7 +134,7 @@ func (s *summariser) describeSeparation() {
 	var names []string
 	divergent := s.divergent()
 	for _, column := range divergent {
-		names = append(names, s.estimate.Columns[column].Name)
+		names = design.JoinLevels(names, []string{s.columnName(column)})
 		j, ok := slices.BinarySearch(listed, column)
 		if !ok {
 			continue

@@ -100,7 +100,7 @@ func TestSmoothsTakeTheirKnotsFromTheRowsOfTheFit(t *testing.T) {
 		{design.Spec{Formula: "y ~ s(x)"}, "have 6 distinct values, too few for 10 knots; give k=6 or less"},
 		{design.Spec{Formula: "y ~ s(x, k=6)"}, "c(1, 2, 4, 8, 16, 32)"},
 		{design.Spec{Formula: "y ~ s(w)"}, "at least 3 distinct values, and the rows of the fit have 2"},
-		{design.Spec{Formula: "y ~ s(sqrt(-x))"}, "no row has a value"},
+		{design.Spec{Formula: "y ~ s(sqrt(-x))"}, `is undefined where column "x" is 1`},
 	} {
 		spec, err := Resolve(t.Context(), c.spec, []string{"x", "y", "z", "f", "w"}, tables)
 		got := spec.Formula

@@ -54,17 +54,20 @@ func (m *mixedDescent) converge() (*optimum, error) {
 		if err != nil {
 			return nil, err
 		}
-		if p.System == nil || !(p.deviance < ceiling) {
+		var found *optimum
+		if p.System != nil && p.deviance < ceiling {
+			found, err = m.solve(p, length < near || iteration > patience)
+		}
+		if err != nil && (step.Columns == nil || !design.Is(err, design.NotConverged)) {
+			return nil, err
+		}
+		if found == nil { // the last step went too far
 			if step.Columns == nil {
 				break
 			}
 			share /= 2
 			m.at = from.Plus(share, step)
 			continue
-		}
-		found, err := m.solve(p, length < near || iteration > patience)
-		if err != nil {
-			return nil, err
 		}
 		next := found.Minus(m.at)
 		length = math.Sqrt(m.meanSquare(p, next))
@@ -82,7 +85,7 @@ func (m *mixedDescent) converge() (*optimum, error) {
 		from, step, ceiling = m.at, next, 2*p.deviance+m.plain.Weight
 		m.at = from.Plus(share, step)
 	}
-	return nil, design.Refuse(design.NotConverged, "the %v fit did not converge, as when the random terms or smooths can predict the response exactly; "+
+	return nil, design.Refuse(design.NotConverged, "the %v fit did not converge, as when the random terms or smooths can predict the response exactly, or few rows hold most of it; "+
 		"leave out a term or a slope, or use fewer knots", m.Smooth)
 }
 

@@ -226,7 +226,7 @@ func (d *descent) nameEscaping(escape pass.Coefficients) {
 	least := 1e-4 * math.Sqrt(math.Abs(s.Gram.Quadratic(escape.Columns).Hi))
 	for j := s.FirstSlope(); j < len(plain); j++ {
 		if math.Abs(plain[j].Hi)*norms[j] > least {
-			d.name(s.Model.Terms[s.Columns[j].ModelTerm].Name)
+			d.name(s.TermName(s.Columns[j].ModelTerm))
 		}
 	}
 	if escape.LargestEffects() > pass.LeastEscape {
@@ -250,6 +250,8 @@ func (d *descent) completeSeparation() error {
 	advice := "leave out a term, or set ridge"
 	if d.effects != nil {
 		advice = "leave out a term or an effect"
+	} else if d.plan.Model.Mixed() {
+		advice = "leave out a term"
 	}
 	return design.Refuse(design.NotConverged,
 		"separation: %s can predict the response exactly in every row, so the %v loss has no finite coefficients; %s", design.List(d.escaping), d.Smooth, advice)

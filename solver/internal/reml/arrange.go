@@ -1,49 +1,52 @@
 package reml
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
 
-// arrangement says which random terms are in the blocks.
+// arrangement says which random terms are in the blocks. A block has the levels of those that some chain of rows ties together.
 type arrangement struct {
-	leader   int // has a level for each block
-	inBlocks []bool
-	widest   int // the columns of the border, or of a larger block
-	cost     float64
+	members []int
+	blocks  int
+	ofCells []int32 // each one's block
+	widest  int     // the columns of the border, or of a larger block
+	cost    float64
 }
 
-// arrange chooses the factor whose blocks leave the least work, and gives the other terms their place in the border.
-func (p *Problem) arrange(m Model) error {
+// arrange starts from the term with most columns, and adds each other that leaves less work. The rest get their place in the border.
+func (p *Problem) arrange(m Model) (arrangement, error) {
 	p.border = len(p.directions)
 	if p.random == 0 {
-		return nil
+		return arrangement{}, nil
 	}
-	var best arrangement
-	for leader := range p.random {
-		if a := p.arrangedBy(leader, m); leader == 0 || a.before(best, m.MostColumns) {
+	order := make([]int, p.random)
+	for k := range order {
+		order[k] = k
+	}
+	slices.SortStableFunc(order, func(k, l int) int { return cmp.Compare(p.terms[l].columns(), p.terms[k].columns()) })
+	best := p.arranged(order[:1:1], m.Sums)
+	for _, k := range order[1:] {
+		if a := p.arranged(append(slices.Clip(best.members), k), m.Sums); a.before(best, m.MostColumns) {
 			best = a
 		}
 	}
-	p.leader = best.leader
-	failure := &Failure{Cause: TooManyColumns, Columns: best.widest}
+	if best.widest > m.MostColumns && p.random > 1 {
+		return best, &Failure{Cause: TooManyColumns, Columns: best.widest, Terms: order[1:]}
+	}
+	p.members = best.members
 	for k := range p.random {
 		t := &p.terms[k]
-		if t.inBlocks = best.inBlocks[k]; t.inBlocks {
-			p.members = append(p.members, k)
-		} else {
+		if t.inBlocks = slices.Contains(p.members, k); !t.inBlocks {
 			t.first = p.border
-			p.border += t.levels * t.width
-		}
-		if k != p.leader {
-			failure.Terms = append(failure.Terms, k)
+			p.border += t.columns()
 		}
 	}
-	if best.widest > m.MostColumns && len(failure.Terms) > 0 {
-		return failure
-	}
-	return nil
+	return best, nil
 }
+
+func (t *term) columns() int { return t.levels * t.width }
 
 func (a arrangement) before(other arrangement, mostColumns int) bool {
 	if max(a.widest, other.widest) > mostColumns {
@@ -52,16 +55,23 @@ func (a arrangement) before(other arrangement, mostColumns int) bool {
 	return a.cost < other.cost
 }
 
-func (p *Problem) arrangedBy(leader int, m Model) arrangement {
-	a := arrangement{leader: leader, inBlocks: make([]bool, p.random)}
-	sizes, border := make([]int, p.terms[leader].levels), len(p.directions)
+func (p *Problem) arranged(members []int, sums *Sums) arrangement {
+	a, first := arrangement{members: members}, sums.Terms[members[0]]
+	if a.blocks, a.ofCells = first.Levels, first.Cells; len(members) > 1 {
+		a.blocks, a.ofCells = tie(sums, members)
+	}
+	sizes, border := make([]int, a.blocks), len(p.directions)
 	for k, t := range p.terms[:p.random] {
-		parents := parentsOf(m.Sums.Terms[k], m.Sums.Terms[leader])
-		if a.inBlocks[k] = parents != nil; parents == nil {
-			border += t.levels * t.width
+		if !slices.Contains(members, k) {
+			border += t.columns()
+			continue
 		}
-		for _, parent := range parents {
-			sizes[parent] += t.width
+		seen := make([]bool, t.levels)
+		for cell, level := range sums.Terms[k].Cells {
+			if !seen[level] {
+				seen[level] = true
+				sizes[a.ofCells[cell]] += t.width
+			}
 		}
 	}
 	const blockSlowness = 30 // beside the border's matrix products
@@ -72,17 +82,51 @@ func (p *Problem) arrangedBy(leader int, m Model) arrangement {
 	return a
 }
 
-// parentsOf returns, for each level of a term, the only one of another term that it has rows with, or nil if it is not nested in that.
-func parentsOf(t, other TermSums) []int32 {
-	parents := slices.Repeat([]int32{-1}, t.Levels)
-	for cell, level := range t.Cells {
-		if parents[level] >= 0 && parents[level] != other.Cells[cell] {
-			return nil
+// tie numbers the sets of cells that share levels of some terms, by union and find.
+func tie(sums *Sums, terms []int) (sets int, ofCells []int32) {
+	parents := make([]int32, sums.cells())
+	for cell := range parents {
+		parents[cell] = int32(cell)
+	}
+	root := func(cell int32) int32 {
+		for ; parents[cell] != cell; cell = parents[cell] {
+			parents[cell] = parents[parents[cell]]
 		}
-		parents[level] = other.Cells[cell]
+		return cell
 	}
-	if slices.Contains(parents, -1) {
-		return nil
+	for _, k := range terms {
+		last := slices.Repeat([]int32{-1}, sums.Terms[k].Levels)
+		for cell, level := range sums.Terms[k].Cells {
+			if last[level] >= 0 {
+				a, b := root(last[level]), root(int32(cell))
+				parents[max(a, b)] = min(a, b)
+			}
+			last[level] = int32(cell)
+		}
 	}
-	return parents
+	ofCells = make([]int32, len(parents))
+	for cell := range ofCells {
+		if first := root(int32(cell)); int(first) < cell {
+			ofCells[cell] = ofCells[first]
+		} else {
+			ofCells[cell], sets = int32(sets), sets+1
+		}
+	}
+	return sets, ofCells
+}
+
+// sortCells orders them by block, and says where those of each start.
+func (a arrangement) sortCells() (cells, starts []int32) {
+	cells, starts = make([]int32, len(a.ofCells)), make([]int32, a.blocks+2)
+	for _, block := range a.ofCells {
+		starts[block+2]++
+	}
+	for block := range a.blocks {
+		starts[block+2] += starts[block+1]
+	}
+	for cell, block := range a.ofCells {
+		cells[starts[block+1]] = int32(cell)
+		starts[block+1]++
+	}
+	return cells, starts
 }

@@ -21,6 +21,10 @@ type point struct {
 	values    []float64 // of the parameters
 	axes      []matrix  // by term: what each spherical coordinate adds to a level's coefficients
 
+	// gram is that of the border and the response, once the blocks' effects are integrated out.
+	gram         matrix
+	blocksLogDet float64
+
 	// criterion is minus twice the restricted log-likelihood, less a constant, or +Inf.
 	criterion float64
 	logDet    float64
@@ -35,33 +39,51 @@ type point struct {
 const faint = 1e-20
 
 func (p *Problem) evaluate(ctx context.Context, variances []variance) (*point, error) {
+	at := p.newPoint(variances)
+	if err := at.sumBlocks(ctx); err != nil {
+		return nil, err
+	}
+	return at, at.solve(ctx)
+}
+
+// changed is evaluate for variances that differ only in the kth.
+func (at *point) changed(ctx context.Context, k int, variances []variance) (*point, error) {
+	if at.terms[k].inBlocks {
+		return at.evaluate(ctx, variances)
+	}
+	other := at.newPoint(variances)
+	other.gram, other.blocksLogDet = at.gram, at.blocksLogDet
+	return other, other.solve(ctx)
+}
+
+func (p *Problem) newPoint(variances []variance) *point {
 	at := &point{Problem: p, variances: variances, values: p.pack(variances), criterion: math.Inf(1)}
 	for _, v := range variances {
 		at.axes = append(at.axes, v.axes(faint))
 	}
-	gram, err := at.sumBlocks(ctx)
-	if err != nil {
-		return nil, err
-	}
+	return at
+}
+
+func (at *point) solve(ctx context.Context) error {
+	gram := at.gram.clone()
 	at.transform(gram, at.toSpherical)
-	at.inverse = gram.leading(p.border)
-	for j := p.free; j < p.border; j++ {
+	at.inverse = gram.leading(at.border)
+	for j := at.free; j < at.border; j++ {
 		at.inverse.row(j)[j]++
 	}
-	logDet, ok := dense.Invert(ctx, at.inverse.data, p.border)
+	logDet, ok := dense.Invert(ctx, at.inverse.data, at.border)
 	if !ok {
-		return at, ctx.Err()
+		return ctx.Err()
 	}
-	at.logDet += logDet
+	at.logDet = at.blocksLogDet + logDet
 	at.solveBorder(gram)
 	if criterion := at.logDet + at.misfit(); !math.IsNaN(criterion) && !math.IsInf(criterion, 0) {
 		at.criterion = criterion
 	}
-	return at, nil
+	return nil
 }
 
-// sumBlocks returns the Gram matrix of the border and the response, once the blocks' effects are integrated out.
-func (at *point) sumBlocks(ctx context.Context) (matrix, error) {
+func (at *point) sumBlocks(ctx context.Context) error {
 	type totals struct {
 		gram   matrix
 		logDet dd.Float
@@ -72,15 +94,15 @@ func (at *point) sumBlocks(ctx context.Context) (matrix, error) {
 			addOuter(t.gram, b.columns, b.factor.row(r)[b.size:], b.solved.row(r)[b.size:])
 		}
 	})
-	gram := all[0].gram
+	at.gram = all[0].gram
 	for i, t := range all {
-		if at.logDet += t.logDet.Hi; i > 0 {
-			floats.Add(gram.data, t.gram.data)
+		if at.blocksLogDet += t.logDet.Hi; i > 0 {
+			floats.Add(at.gram.data, t.gram.data)
 		}
 	}
-	floats.Add(gram.data, at.within.data)
-	gram.mirror()
-	return gram, err
+	floats.Add(at.gram.data, at.within.data)
+	at.gram.mirror()
+	return err
 }
 
 func (at *point) solveBorder(gram matrix) {

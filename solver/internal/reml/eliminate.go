@@ -10,7 +10,6 @@ import (
 
 // blocks holds them all in a few arrays, since there may be millions.
 type blocks struct {
-	leader  int
 	members []int // the terms in the blocks, in the order of their columns
 	// starts has one more than there are blocks.
 	starts []blockStart
@@ -45,13 +44,13 @@ type eliminator struct {
 	row      []dd.Float
 }
 
-func (p *Problem) eliminate(ctx context.Context, m Model) error {
+func (p *Problem) eliminate(ctx context.Context, m Model, a arrangement) error {
 	e := &eliminator{Problem: p, sums: m.Sums, gramOf: m.Sums.grams(), gram: linalg.NewSymmetric(p.border + 1)}
 	e.placeOf, e.row = make([]int32, p.border+1), make([]dd.Float, m.Gram.N)
 	e.sumDirections(m.Gram)
 	e.sumBorderLevels()
 	if p.random > 0 {
-		if err := e.eliminateBlocks(ctx); err != nil {
+		if err := e.eliminateBlocks(ctx, a); err != nil {
 			return err
 		}
 	}
@@ -86,7 +85,7 @@ func (e *eliminator) sumBorderLevels() {
 	}
 	products := make([]dd.Float, len(e.directions)+1)
 	for k, t := range e.terms[:e.random] {
-		for at := 0; !t.inBlocks && at < t.levels*t.width; at++ {
+		for at := 0; !t.inBlocks && at < t.columns(); at++ {
 			row := e.gram.Row(t.first + at)
 			e.gram.Set(t.first+at, e.border, e.levelProducts(products, k, at/t.width, at%t.width))
 			copy(row, products[:len(e.directions)])
@@ -154,16 +153,16 @@ func bilinear(gram linalg.Symmetric, i int, x []dd.Float, j int, y []dd.Float) (
 	return total
 }
 
-func (e *eliminator) eliminateBlocks(ctx context.Context) error {
+func (e *eliminator) eliminateBlocks(ctx context.Context, a arrangement) error {
 	columns := 0
 	for _, k := range e.members {
 		e.terms[k].places = slices.Repeat([]int32{-1}, e.terms[k].levels)
-		columns += e.terms[k].levels * e.terms[k].width
+		columns += e.terms[k].columns()
 	}
-	count := e.terms[e.leader].levels
+	count := a.blocks
 	e.starts, e.counts = make([]blockStart, 1, count+1), make([]int32, 0, count*len(e.members))
 	e.rows = make([]float64, 0, columns*(columns/count+len(e.directions)+1))
-	cells, ends := sortCells(e.sums.Terms[e.leader])
+	cells, ends := a.sortCells()
 	for block := range count {
 		if block%1024 == 0 && ctx.Err() != nil {
 			return ctx.Err()
@@ -175,22 +174,6 @@ func (e *eliminator) eliminateBlocks(ctx context.Context) error {
 		e.starts = append(e.starts, blockStart{int32(first + e.size), int32(len(e.touched)), len(e.rows)})
 	}
 	return nil
-}
-
-// sortCells orders them by their levels of a term, and says where those of each level start.
-func sortCells(t TermSums) (cells, starts []int32) {
-	cells, starts = make([]int32, len(t.Cells)), make([]int32, t.Levels+2)
-	for _, level := range t.Cells {
-		starts[level+2]++
-	}
-	for level := range t.Levels {
-		starts[level+2] += starts[level+1]
-	}
-	for cell, level := range t.Cells {
-		cells[starts[level+1]] = int32(cell)
-		starts[level+1]++
-	}
-	return cells, starts
 }
 
 // layOut places the levels of a block's cells, and finds the columns that it touches.

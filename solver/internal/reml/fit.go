@@ -13,7 +13,6 @@ import (
 
 // Fit is the optimum of a problem. It never changes.
 type Fit struct {
-	Iterations int
 	// Criterion is minus twice the restricted log-likelihood, for free directions that are orthonormal.
 	Criterion float64
 	// Scale is the residual variance, and RSS leaves out the penalty.
@@ -41,11 +40,11 @@ type Fit struct {
 	Sensitivities [][]float64
 }
 
-func (s *slopes) fit(ctx context.Context, iterations int) (*Fit, error) {
+func (s *slopes) fit(ctx context.Context) (*Fit, error) {
 	spherical := s.sphericalParameters()
 	s.dropFaint()
 	f := &Fit{
-		Iterations: iterations, Parameters: s.parameters, Directions: s.directions, Scale: s.unit * s.unit / s.precision(),
+		Parameters: s.parameters, Directions: s.directions, Scale: s.unit * s.unit / s.precision(),
 		RSS:       s.unit * s.unit * max(s.squares-dot(s.values, s.squared), 0),
 		Posterior: &Posterior{Problem: s.Problem, values: s.values, covariance: s.covariance()},
 	}

@@ -76,13 +76,14 @@ func New(ctx context.Context, m Model, reserve func(bytes int64) error) (*Proble
 	if p.setResponse(m); !(p.unit > 0 && p.unit < math.Inf(1)) {
 		return nil, &Failure{Cause: NoResidual}
 	}
-	if err := p.arrange(m); err != nil {
+	arranged, err := p.arrange(m)
+	if err != nil {
 		return nil, err
 	}
 	if err := reserve(p.searchBytes()); err != nil {
 		return nil, err
 	}
-	return p, p.eliminate(ctx, m)
+	return p, p.eliminate(ctx, m, arranged)
 }
 
 func (p *Problem) addTerm(t term, uncorrelated bool) {
@@ -197,7 +198,7 @@ func (t *term) appendEntries(entries []entry, first, levels int) []entry {
 
 // searchBytes estimates the memory of the border's matrices.
 func (p *Problem) searchBytes() int64 {
-	matrices := 6
+	matrices := 8
 	for _, t := range p.terms {
 		if t.inBlocks {
 			matrices += len(t.entries)

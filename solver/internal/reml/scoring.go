@@ -92,7 +92,7 @@ func (q quadratic) barrierMinimum(near []variance) []variance {
 	const leastWeight, mostSteps = 1e-16, 300
 	axes := make([]matrix, len(near))
 	for k, v := range near {
-		axes[k] = v.towards(variance{identity(v.columns)}, 0.01).matrix
+		axes[k] = v.towards(spherical(v.columns, 1), 0.01).matrix
 	}
 	weight := 0.0
 	for range mostSteps {

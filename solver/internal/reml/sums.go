@@ -1,7 +1,7 @@
 // Package reml chooses the variances of penalised terms by restricted maximum
 // likelihood, from sums of products alone. Random effects and smooths are both such terms.
 //
-// The levels of one factor, with any that are nested in them, make small independent
+// The levels of the largest factor, with any others that tie few of them together, make small independent
 // blocks. Those are eliminated one at a time, and leave a dense border of all the other columns.
 // Variances are in units of the residual one, as lme4's θ².
 package reml

@@ -14,6 +14,11 @@ type variance struct{ matrix }
 
 func (v variance) rank() int { return v.rows }
 
+// spherical returns a multiple of the identity.
+func spherical(width int, multiple float64) variance {
+	return varianceOf(zeros(width, width).plus(math.Sqrt(multiple), identity(width)))
+}
+
 // varianceOf returns R'R for any R, which it overwrites, by Jacobi's rotations of its rows.
 func varianceOf(r matrix) variance {
 	const mostSweeps = 30
@@ -81,8 +86,9 @@ func (v variance) axes(length float64) matrix {
 				copy(axes.row(i), candidate)
 			}
 		}
-		floats.Scale(length/floats.Norm(axes.row(i), 2), axes.row(i))
+		floats.Scale(1/floats.Norm(axes.row(i), 2), axes.row(i))
 	}
+	floats.Scale(length, axes.data[len(v.data):])
 	return axes
 }
 
