@@ -193,3 +193,11 @@ def test_a_smooth_and_its_curve():
     assert re.search(
         rf"smooth terms:\n +edf +Ref.df +F +p-value\ns\(x\) +{smooths.edf['s(x)']:.4g} .* \*\*\*\n", str(fit)
     )
+
+
+def test_a_model_waits_for_the_rows_that_tell_its_variances(remote):
+    first = ROWS[ROWS.store == ROWS.store[0]]
+    with pytest.warns(RuntimeWarning, match="stored, but .* has one level"):
+        remote.fit(SLOPES, first, model_id="m", if_exists="add")
+    with pytest.raises(gramian.FailedPrecondition, match="has one level"):
+        gramian.fit(SLOPES, first)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/infer"
 )
 
@@ -70,12 +71,17 @@ func (f field) column(item string) string { return f.name + "(" + item + ")" }
 func (f field) of(item string) field {
 	return statisticField(f.column(item), f.details, func(s *infer.Summary) float64 {
 		for name, value := range f.items(s) {
-			if name == item {
+			if sameItem(name, item) {
 				return value
 			}
 		}
 		return math.NaN()
 	})
+}
+
+// sameItem lets "x|store" stand for "x | store", as a formula does.
+func sameItem(name, typed string) bool {
+	return name == typed || strings.Contains(typed, "|") && formula.Unspaced(name) == formula.Unspaced(typed)
 }
 
 // refuseForecasts is for a read that has no steps.

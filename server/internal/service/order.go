@@ -200,7 +200,7 @@ func (s *soughtColumn) lookIn(row *summaryRow) {
 	if s.found || row.Solved == nil {
 		return
 	}
-	s.found = slices.Contains(s.columnsOf(row), s.order.name)
+	s.found = slices.ContainsFunc(s.columnsOf(row), func(column string) bool { return sameItem(column, s.order.name) })
 	if s.lacking == nil && row.Solved.Rows > 0 {
 		s.lacking = row
 	}

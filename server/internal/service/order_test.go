@@ -217,7 +217,7 @@ func TestGroupsAreOrderedByARandomTermsSpread(t *testing.T) {
 	r := start(t)
 	r.add("m", &pb.ModelSpec{Formula: "y ~ (1 | l)", GroupBy: texts{"g"}}, table("y", y, "g", g, "l", level))
 	_, whole := r.allPages(&pb.SummarizeRequest{ModelId: "m"})
-	rows, _ := r.allPages(&pb.SummarizeRequest{ModelId: "m", Fields: texts{"std_dev", "df"}, OrderBy: "std_dev((Intercept) | l)"})
+	rows, _ := r.allPages(&pb.SummarizeRequest{ModelId: "m", Fields: texts{"std_dev", "df"}, OrderBy: "std_dev((Intercept)|l)"})
 	equal(t, rows, convertAll([]*pb.Summary{whole[2], whole[0], whole[1]}, func(s *pb.Summary) texts {
 		return texts{
 			"group(g)=" + s.Group[0], fmt.Sprint("std_dev((Intercept) | l)=", s.RandomEffects[0].StdDevs[0]), fmt.Sprint("df((Intercept))=", s.Coefficients[0].GetDf()),

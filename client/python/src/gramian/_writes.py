@@ -7,7 +7,7 @@ import warnings
 from gramian import _fit, _model, _settings
 from gramian._connection import Connection
 from gramian._data._source import Source
-from gramian._errors import Error, InvalidInput, LimitExceeded
+from gramian._errors import Error, FailedPrecondition, InvalidInput, LimitExceeded
 from gramian._feed import FitReply, fit_piece, fit_rows
 from gramian._fit import Fit
 from gramian._local import LocalConnection
@@ -58,7 +58,7 @@ class Write:
         """Keeps the model for as long as its results."""
         if (piece := self._small) is None or self.plan.spec.keep_rows:
             model = _model.unnamed(connection)
-            fit = self._read(model, self._send(model.id))
+            fit = self._read_unnamed(model)
             _warn_if_unsolved(fit)
             return fit
         spec, rows = self.plan.spec, piece.copy()
@@ -76,8 +76,15 @@ class Write:
             if not (pages_help and self.source.repeatable):
                 raise
         with _model.temporary(self.connection) as model:
-            fit = self._read(model, self._send(model.id))
+            fit = self._read_unnamed(model)
         return Fit(fit.summaries, fit.spec, self.options, None, 0)
+
+    def _read_unnamed(self, model: Model) -> Fit:
+        """Raises for a fit of so many levels that the server stored it before it could solve it."""
+        fit = self._read(model, self._send(model.id))
+        if (cause := _unsolved(fit)) and not fit.spec.keep_rows:
+            raise FailedPrecondition(cause, "NOT_CONVERGED")
+        return fit
 
     def _send(self, model_id: str) -> FitReply:
         batch_id = self.batch_id if model_id else None
@@ -121,10 +128,14 @@ class Write:
             self.connection.call("Summarize", request, api.SummarizeResponse)
 
 
+def _unsolved(fit: Fit) -> str | None:
+    """Returns why a model without groups has no fit, if it was stored to wait for more rows."""
+    return None if fit.spec.group_by else fit.notes.get("NOT_SOLVED")
+
+
 def _warn_if_unsolved(fit: Fit) -> None:
-    """Where any other fit would raise, a model that keeps its rows stores them and waits for more."""
-    if fit.spec.keep_rows and not fit.spec.group_by and "NOT_SOLVED" in fit.notes:
-        warnings.warn(f"the rows are kept, but {fit.notes['NOT_SOLVED']}", RuntimeWarning, 4)
+    if cause := _unsolved(fit):
+        warnings.warn(f"the rows are {'kept' if fit.spec.keep_rows else 'stored'}, but {cause}", RuntimeWarning, 4)
 
 
 def _lacks_summary(reply: FitReply) -> bool:

@@ -129,6 +129,8 @@ func (r *fitting) findExisting() error {
 	switch {
 	case model == nil:
 		return err
+	case model.CreateTime == nil: // which is all that such a token is shown
+		return command.BadInput("this token can only append, so it cannot see the fit; add the rows with 'gramian update %s FILE'", r.model)
 	case r.write.add || r.write.replaceParts:
 		r.existing, r.request.Uid = model, model.Uid
 	case r.write.batchID == "":
@@ -175,6 +177,9 @@ func (r *fitting) fit() error {
 	}
 	summaries := r.summaries(response)
 	if r.model == "" {
+		if err := r.checkSolved(response); err != nil {
+			return err
+		}
 		response.ModelId, response.Uid, response.Version = "", "", 0
 	}
 	spec := r.request.Spec
@@ -198,6 +203,19 @@ func (r *fitting) fit() error {
 		return err
 	}
 	return picture.save()
+}
+
+// checkSolved fails for a fit that is not kept, and that the server could only solve once it had stored it.
+func (r *fitting) checkSolved(response *pb.FitResponse) error {
+	if len(r.request.Spec.GroupBy) > 0 || r.request.Spec.KeepRows || len(response.Summaries) == 0 {
+		return nil
+	}
+	for _, note := range response.Summaries[0].Notes {
+		if note.Code == "NOT_SOLVED" {
+			return command.BadInput("%s", strings.TrimPrefix(note.Message, "the rows are stored, but were not solved: "))
+		}
+	}
+	return nil
 }
 
 // summaries returns every group's fit under the options given, with the rows just written.

@@ -114,7 +114,7 @@ func startServer(ts *testscript.TestScript, _ bool, args []string) {
 	var config server.Config
 	if len(args) > 0 {
 		certs, tokens := servertest.NewCertificates(t), ts.MkAbs("tokens")
-		ts.Check(os.WriteFile(tokens, []byte(testToken+" write\n"+readToken+" read\npage predict\n"), 0o600))
+		ts.Check(os.WriteFile(tokens, []byte(testToken+" write\n"+readToken+" read\npage predict\nfeed append\n"), 0o600))
 		config.Access = server.Access{CertFile: certs.ServerCert, KeyFile: certs.ServerKey, ClientCAFile: certs.CA, TokensFile: tokens}
 		for name, value := range map[string]string{"CA": certs.CA, "CERT": certs.ClientCert, "KEY": certs.ClientKey, "TOKEN": testToken, "READ_TOKEN": readToken} {
 			ts.Setenv(name, value)

@@ -70,9 +70,14 @@ func Model(w io.Writer, m *pb.Model) error {
 		add("Invalid rows", "skipped")
 	}
 	add("Defaults", Defaults(spec))
-	add("Rows", humanize.Comma(m.Rows)+" used, "+humanize.Comma(m.SkippedRows)+" dropped")
+	whole := m.CreateTime != nil // a token that can only append is shown less
+	if whole {
+		add("Rows", humanize.Comma(m.Rows)+" used, "+humanize.Comma(m.SkippedRows)+" dropped")
+	}
 	add("Holds", holds(m).phrase)
-	add("Stored", Count(m.Groups, "group")+", "+Count(m.Parts, "part")+", "+humanize.IBytes(uint64(m.Bytes)))
+	if whole {
+		add("Stored", Count(m.Groups, "group")+", "+Count(m.Parts, "part")+", "+humanize.IBytes(uint64(m.Bytes)))
+	}
 	for _, source := range slices.Sorted(maps.Keys(m.Positions)) {
 		add("Position", source+" at "+strconv.FormatInt(m.Positions[source], 10))
 	}
@@ -81,8 +86,10 @@ func Model(w io.Writer, m *pb.Model) error {
 	}
 	add("Version", strconv.FormatInt(m.Version, 10))
 	add("UID", m.Uid)
-	add("Created", m.CreateTime.AsTime().Format(time.RFC3339))
-	add("Updated", m.UpdateTime.AsTime().Format(time.RFC3339))
+	if whole {
+		add("Created", m.CreateTime.AsTime().Format(time.RFC3339))
+		add("Updated", m.UpdateTime.AsTime().Format(time.RFC3339))
+	}
 	var p page
 	p.table("l", rows)
 	return p.writeTo(w)
