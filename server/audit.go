@@ -49,8 +49,12 @@ func (h handlers) audit(ctx context.Context, request change, reply proto.Message
 	default:
 		return // it was refused
 	}
+	h.log(ctx, action, request.GetModelId(), outcome, details...)
+}
+
+func (h handlers) log(ctx context.Context, action, id, outcome string, details ...any) {
 	method, _ := grpc.Method(ctx)
-	fields := []any{"action", action, "model", request.GetModelId(), "outcome", outcome, "method", path.Base(method)}
+	fields := []any{"action", action, "model", id, "outcome", outcome, "method", path.Base(method)}
 	h.logger.Log(ctx, slog.LevelInfo, "audit", slices.Concat(fields, describeCaller(ctx), details)...)
 }
 

@@ -127,3 +127,20 @@ func TestTheLogOfDuplicatesRefusalsAndCallsThatAreCutOff(t *testing.T) {
 		t.Errorf("a call that was cut off:\n%s", got)
 	}
 }
+
+func TestAWriteThatChangesLevelCaseIsLogged(t *testing.T) {
+	log := &logBuffer{}
+	s := startTeams(t, server.Config{Logger: slog.New(slog.NewTextHandler(log, nil))}, "ci: "+writer+" write")
+	request := panel("m")
+	_, err := s.Client.Fit(as(t, writer), request)
+	must(t, err)
+	request.IfExists, request.Spec.LevelCase = pb.IfExists_IF_EXISTS_ADD, pb.LevelCase_LEVEL_CASE_KEEP
+	for _, changes := range []bool{true, false} {
+		log.take()
+		_, err = s.Client.Fit(as(t, writer), request)
+		must(t, err)
+		if got := log.take(); strings.Contains(got, "settings=level_case") != changes {
+			t.Errorf("a write that changes it (%t) logged %q", changes, got)
+		}
+	}
+}

@@ -85,29 +85,40 @@ func concealed(ctx context.Context, err error) error {
 	return err
 }
 
-// admitSpec checks the spec that an append token sends. Of a model that exists, a spec can change only level_case.
+// admitSpec takes the spec of a write. Of a model that exists, a spec can change only level_case, which is logged, and refused to an append token.
 func (h handlers) admitSpec(ctx context.Context, request proto.Message) error {
-	write, isWrite := request.(interface {
-		GetModelId() string
-		GetSpec() *gramianv1.ModelSpec
-	})
-	if !isWrite || !onlyAppends(ctx) {
+	write, isWrite := request.(specWrite)
+	if !isWrite {
 		return nil
 	}
-	if write.GetModelId() != "" && write.GetSpec().GetLevelCase() == gramianv1.LevelCase_LEVEL_CASE_KEEP {
-		reply, err := h.GetModel(ctx, &gramianv1.GetModelRequest{ModelId: write.GetModelId(), ForPredict: true})
-		switch {
-		case status.Code(err) == codes.NotFound:
-		case err != nil:
-			return err
-		case reply.GetModel().GetSpec().GetLevelCase() == gramianv1.LevelCase_LEVEL_CASE_UNSPECIFIED:
-			return rpcerr.From(model.Errorf(model.NotAllowed,
-				"this token can only append, and level_case would change the model: leave it out, or use a token that can write").Naming("level_case"))
-		}
-	}
-	if write.GetSpec().GetFormula() == "" { // a client sends back the spec that it was shown
+	changes, err := h.changesLevelCase(ctx, write)
+	switch {
+	case err != nil:
+		return err
+	case changes && onlyAppends(ctx):
+		return rpcerr.From(model.Errorf(model.NotAllowed,
+			"this token can only append, and level_case would change the model: leave it out, or use a token that can write").Naming("level_case"))
+	case changes: // the write is yet to be made
+		h.log(ctx, "update", write.GetModelId(), "unknown", "settings", "level_case")
+	case onlyAppends(ctx) && write.GetSpec().GetFormula() == "": // a client sends back the spec that it was shown
 		m := request.ProtoReflect()
 		m.Clear(m.Descriptor().Fields().ByName("spec"))
 	}
 	return nil
+}
+
+type specWrite interface {
+	GetModelId() string
+	GetSpec() *gramianv1.ModelSpec
+}
+
+func (h handlers) changesLevelCase(ctx context.Context, write specWrite) (bool, error) {
+	if model.CheckID(write.GetModelId()) != nil || write.GetSpec().GetLevelCase() != gramianv1.LevelCase_LEVEL_CASE_KEEP {
+		return false, nil
+	}
+	reply, err := h.GetModel(ctx, &gramianv1.GetModelRequest{ModelId: write.GetModelId(), ForPredict: true})
+	if status.Code(err) == codes.NotFound {
+		return false, nil
+	}
+	return err == nil && reply.GetModel().GetSpec().GetLevelCase() == gramianv1.LevelCase_LEVEL_CASE_UNSPECIFIED, err
 }

@@ -105,11 +105,10 @@ func (s *Server) authenticate(ctx context.Context) (context.Context, error) {
 
 // authorize checks each message of a call.
 func (s *Server) authorize(ctx context.Context, request proto.Message) error {
-	if s.access.TokensFile == "" {
-		return nil
-	}
-	if err := s.secrets.Load().tokens.Authorize(ctx, request); err != nil {
-		return err
+	if s.access.TokensFile != "" {
+		if err := s.secrets.Load().tokens.Authorize(ctx, request); err != nil {
+			return err
+		}
 	}
 	return s.service.admitSpec(ctx, request)
 }

@@ -119,19 +119,31 @@ func (w *Watcher) Look(ctx context.Context, see func(store.Model)) error {
 	return nil
 }
 
+// take keeps the ids of the last census, since a model that is replaced or promoted is new to the store.
 func (w *Watcher) take(tx *store.Tx, c *census, see func(store.Model)) error {
+	watched := map[string]bool{}
+	for _, m := range w.census.Load().models {
+		watched[m.ID] = true
+	}
+	var others []store.Model
+	matching := 0
 	err := tx.OldestModels(func(m store.Model) {
-		see(m)
-		switch {
-		case !w.matches(m.ID):
-		case len(c.models) < w.most:
-			c.models, c.offsets = append(c.models, m), append(c.offsets, map[string]int64{})
-		default:
-			c.unwatched++
+		if see(m); !w.matches(m.ID) {
+			return
+		}
+		if matching++; watched[m.ID] {
+			c.models = append(c.models, m)
+		} else if len(others) < w.most {
+			others = append(others, m)
 		}
 	})
 	if err != nil {
 		return err
+	}
+	c.models = append(c.models, others[:min(len(others), w.most-len(c.models))]...)
+	c.unwatched = matching - len(c.models)
+	for range c.models {
+		c.offsets = append(c.offsets, map[string]int64{})
 	}
 	return tx.Offsets(c.models, mostSources, func(model int, source string, next int64) { c.offsets[model][source] = next })
 }

@@ -44,6 +44,24 @@ func TestALookForgetsOnlyWhatWasCountedBeforeIt(t *testing.T) {
 	}
 }
 
+func TestAModelThatIsReplacedKeepsItsPlace(t *testing.T) {
+	s, err := store.OpenScratch(t.Context(), t.TempDir()+"/models.db")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	w := New(s, nil, 1)
+	for age, id := range []string{"live", "older"} { // as if the first had been made again after the second
+		m := store.NewModel(id, id, time.Now().Add(-time.Duration(age)*time.Hour))
+		if err := errors.Join(s.Update(t.Context(), nil, func(tx *store.Tx) error { return tx.PutModel(m) }), w.Look(t.Context(), func(store.Model) {})); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if c := w.census.Load(); len(c.models) != 1 || c.models[0].ID != "live" || c.unwatched != 1 {
+		t.Errorf("it watches %v, and not %d others", c.models, c.unwatched)
+	}
+}
+
 func BenchmarkPredicted(b *testing.B) {
 	w := New(nil, nil, 1000)
 	for b.Loop() {
