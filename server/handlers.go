@@ -116,6 +116,9 @@ func (h handlers) changesLevelCase(ctx context.Context, write specWrite) (bool, 
 	if model.CheckID(write.GetModelId()) != nil || write.GetSpec().GetLevelCase() != gramianv1.LevelCase_LEVEL_CASE_KEEP {
 		return false, nil
 	}
+	if fit, ok := write.(targeted); ok && fit.GetIfExists() != gramianv1.IfExists_IF_EXISTS_ADD && fit.GetIfExists() != gramianv1.IfExists_IF_EXISTS_REPLACE_PARTS {
+		return false, nil // it makes a model of its own
+	}
 	reply, err := h.GetModel(ctx, &gramianv1.GetModelRequest{ModelId: write.GetModelId(), ForPredict: true})
 	if status.Code(err) == codes.NotFound {
 		return false, nil
