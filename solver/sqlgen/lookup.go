@@ -141,10 +141,13 @@ func (t *translator) requireSpelling(from *table) {
 	if from == nil || t.design.KeepsSpellings() {
 		return
 	}
-	keys, texts := slices.Clone(t.joinOf(from, false).keys), false
+	keys := slices.Clone(t.joinOf(from, false).keys)
+	if !slices.ContainsFunc(keys, func(m *matcher) bool { return m.number == nil }) {
+		return
+	}
 	for i, m := range keys {
 		if m.number == nil {
-			keys[i], texts = &matcher{expr: t.normal(m.expr)}, true
+			keys[i] = &matcher{expr: t.op("($1 || '.')", t.normal(m.expr))} // no key may be empty
 		}
 	}
 	rows := make([]string, len(from.rows))
@@ -157,17 +160,12 @@ func (t *translator) requireSpelling(from *table) {
 		}
 		rows[i] = design.GroupKey(values...)
 	}
-	for _, m := range keys {
-		if m.number == nil {
-			m.expr = t.op("($1 || '.')", m.expr) // no key may be empty
-		}
-	}
 	slices.Sort(rows)
 	alike := t.newJoin(keys, slices.Compact(rows))
-	for range alike.rows {
-		if texts {
-			t.require(t.either(t.has(from), t.not(t.found(alike))))
-		}
+	for range alike.rows { // unless it has none
+		unlike := t.not(t.found(alike))
+		unlike.named = true
+		t.require(t.either(t.has(from), unlike))
 		break
 	}
 }

@@ -98,10 +98,20 @@ func (w writer) joins(joins []*join) {
 	}
 }
 
+// SQLite's estimate of a list's length overflows at 32,768 rows, and it then builds no index.
+const valuesRows = 16_000
+
 func (w writer) values(j *join) {
-	w.put("VALUES")
-	separator, double := "", w.double // the first row gives the types
+	count := 0
 	for row, spelling := range j.rows {
+		separator, double := ",", ""
+		if count%valuesRows == 0 {
+			separator, double = "SELECT * FROM (VALUES", w.double // the first row gives the types
+		}
+		if count > 0 && count%valuesRows == 0 {
+			w.put(") AS v UNION ALL ")
+		}
+		count++
 		cells := make([]string, 0, len(j.keys)+len(j.columns))
 		for i, k := range j.keys {
 			if cells = append(cells, w.keyLiteral(k, spelling[i])); k.number != nil {
@@ -112,8 +122,8 @@ func (w writer) values(j *join) {
 			cells = append(cells, spell(p.at(row))+double)
 		}
 		w.put(separator, "\n    (", strings.Join(cells, ", "), ")")
-		separator, double = ",", ""
 	}
+	w.put(") AS v")
 }
 
 // lists writes each column as one text to split, which DuckDB reads ten times as fast as VALUES.

@@ -18,7 +18,7 @@ var dialects = map[gramianv1.Dialect]*sqlgen.Dialect{
 }
 
 // ExportSql writes one version of a model as a SELECT.
-func (s *Service) ExportSql(request *gramianv1.ExportSqlRequest, rpc gramianv1.RegressionService_ExportSqlServer) (err error) { //nolint:revive // the RPC's name
+func (s *Service) ExportSql(request *gramianv1.ExportSqlRequest, rpc gramianv1.RegressionService_ExportSqlServer) (err error) {
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
 	q := query.Statement{ModelID: request.GetModelId(), Options: request.GetOptions(), Dialect: dialects[request.GetDialect()], Table: request.GetTable()}
