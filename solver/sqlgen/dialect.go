@@ -28,8 +28,8 @@ type Dialect struct {
 	clock, zoned string
 	// remainder has the sign of $1.
 	remainder string
-	// runs gives each run of $2 characters in the text $1, between the characters 1 and 2.
-	runs string
+	// listRuns gives each run of $2 characters in the text $1, between the characters 1 and 2.
+	listRuns string
 }
 
 // shape is how a statement keeps its own columns apart from the table's, whose names are not known.
@@ -71,7 +71,7 @@ var DuckDB = &Dialect{
 	zoned: `CASE WHEN ` + duckIsText + ` THEN regexp_matches(` + duckText + `, ` + endsInOffset + `) ` +
 		`ELSE typeof($1) NOT IN ('DATE', 'TIMESTAMP', 'TIMESTAMP_S', 'TIMESTAMP_MS', 'TIMESTAMP_NS') END`,
 	remainder: `($1 % $2)`,
-	runs:      `coalesce(array_to_string([chr(1) || substr($1, i, $2) || chr(2) FOR i IN range(1, length($1) - $2 + 2)], ''), '')`,
+	listRuns:  `coalesce(array_to_string([chr(1) || substr($1, i, $2) || chr(2) FOR i IN range(1, length($1) - $2 + 2)], ''), '')`,
 }
 
 const (
@@ -102,7 +102,7 @@ var Postgres = &Dialect{
 		`SELECT sign($1) * mod((x - ((ex - 1) << 52)) * 2::numeric ^ (ex - ey), y - ((ey - 1) << 52))::float8 * 2::float8 ^ (ey - 1075) ` +
 		`FROM (SELECT ('x' || encode(float8send(abs($1)), 'hex'))::bit(64)::int8, ('x' || encode(float8send(abs($2)), 'hex'))::bit(64)::int8) AS bits(x, y), ` +
 		`LATERAL (SELECT greatest(x >> 52, 1), greatest(y >> 52, 1)) AS exponents(ex, ey)) END`,
-	runs: `(SELECT coalesce(string_agg(chr(1) || substr($1, i, $2) || chr(2), ''), '') FROM generate_series(1, length($1) - $2 + 1) AS i)`,
+	listRuns: `(SELECT coalesce(string_agg(chr(1) || substr($1, i, $2) || chr(2), ''), '') FROM generate_series(1, length($1) - $2 + 1) AS i)`,
 }
 
 const (
@@ -123,7 +123,7 @@ var SQLite = &Dialect{
 		`strftime('%s', ` + liteWhole + `) + CASE WHEN substr($1, 20, 1) = '.' THEN CAST(substr($1, 20) AS REAL) ELSE 0e0 END END`,
 	zoned:     `(` + liteIsNumber + ` OR $1 GLOB '*:*[-+zZ]*')`,
 	remainder: `mod($1, $2)`,
-	runs: `(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i + $2 <= length($1)) ` +
+	listRuns: `(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i + $2 <= length($1)) ` +
 		`SELECT group_concat(char(1) || substr($1, i, $2) || char(2), '') FROM n)`,
 }
 

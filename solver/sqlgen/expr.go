@@ -102,12 +102,12 @@ func placeholders(first, last int, separator string) string {
 const listLength = 32
 
 // chain joins some expressions by an associative operator.
-func chain(items []*expr, operator string, make func(form string, items []*expr) *expr) *expr {
+func chain(items []*expr, operator string, combine func(form string, items []*expr) *expr) *expr {
 	for len(items) > 1 {
 		var joined []*expr
 		for some := range slices.Chunk(items, listLength) {
 			if len(some) > 1 {
-				some = []*expr{make("("+placeholders(1, len(some), operator)+")", some)}
+				some = []*expr{combine("("+placeholders(1, len(some), operator)+")", some)}
 			}
 			joined = append(joined, some[0])
 		}

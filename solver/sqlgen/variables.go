@@ -123,9 +123,9 @@ func (t *translator) readRuns(v int, o formula.Operation, length int) {
 	text := t.key(o)
 	t.require(t.known(text))
 	text = t.op("coalesce($1, '')", text)
-	list, keys := t.op(t.Dialect.runs, text, t.op(formula.NumberKey(float64(length)))), make([]string, len(t.Model.runs[v]))
+	list, keys := t.op(t.listRuns, text, t.op(formula.NumberKey(float64(length)))), make([]string, len(t.runs[v]))
 	list.named = true
-	for key, index := range t.Model.runs[v] {
+	for key, index := range t.runs[v] {
 		keys[index] = key
 	}
 	t.variables[v].runs = t.op("CASE WHEN length($1) < $2 THEN 0 ELSE length($1) - $2 + 1 END", text, t.num(float64(length)))

@@ -18,7 +18,7 @@ var dialects = map[gramianv1.Dialect]*sqlgen.Dialect{
 }
 
 // ExportSql writes one version of a model as a SELECT.
-func (s *Service) ExportSql(request *gramianv1.ExportSqlRequest, rpc gramianv1.RegressionService_ExportSqlServer) (err error) {
+func (s *Service) ExportSql(request *gramianv1.ExportSqlRequest, rpc gramianv1.RegressionService_ExportSqlServer) (err error) { //nolint:revive // the name is the RPC's
 	ctx := rpc.Context()
 	defer s.finish(ctx, &err)
 	q := query.Statement{ModelID: request.GetModelId(), Options: request.GetOptions(), Dialect: dialects[request.GetDialect()], Table: request.GetTable()}
@@ -44,7 +44,9 @@ func (s *Service) ExportSql(request *gramianv1.ExportSqlRequest, rpc gramianv1.R
 func wholeCharacters(data []byte, atEnd bool) (int, []byte, error) {
 	end := len(data)
 	if last, size := utf8.DecodeLastRune(data); !atEnd && last == utf8.RuneError && size == 1 {
-		for end--; end > 0 && !utf8.RuneStart(data[end]); end-- {
+		end--
+		for end > 0 && !utf8.RuneStart(data[end]) {
+			end--
 		}
 	}
 	if end == 0 {
