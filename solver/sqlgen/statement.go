@@ -2,7 +2,6 @@ package sqlgen
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -216,13 +215,18 @@ func (s *statement) put(texts ...string) {
 	}
 }
 
+var likeAStage = regexp.MustCompile(`^"[sS][0-9]+" `)
+
 func (s *statement) write(root *expr, table string) {
 	names := map[*expr]string{}
 	for i, e := range s.columns {
 		names[e] = "v" + strconv.Itoa(i+1)
 	}
-	w := writer{s, names, map[*expr]string{}}
-	last := fmt.Sprintf("s%d", len(s.stages))
+	w := writer{s, "s", names, map[*expr]string{}}
+	if likeAStage.MatchString(table) {
+		w.prefix = "stage"
+	}
+	last := w.prefix + strconv.Itoa(len(s.stages))
 	switch s.shape {
 	case packed:
 		w.chain("struct_pack(*COLUMNS(*)) AS r, ", "s.r, ", "\n  FROM "+table, "")

@@ -10,6 +10,7 @@ import (
 // A writer writes a statement's stages.
 type writer struct {
 	*statement
+	prefix     string // of the names of a chain's stages, which must not hide the table
 	names      map[*expr]string
 	references map[*expr]string // to the columns of the stages so far
 }
@@ -20,9 +21,9 @@ func (w writer) chain(firstRow, row, from, fence string) {
 	for i, stage := range w.stages {
 		if i > 0 {
 			w.put(",\n")
-			firstRow, from = row, fmt.Sprintf("\n  FROM s%d AS s", i)
+			firstRow, from = row, fmt.Sprintf("\n  FROM %s%d AS s", w.prefix, i)
 		}
-		w.put("s", strconv.Itoa(i+1), " AS (SELECT ", firstRow)
+		w.put(w.prefix, strconv.Itoa(i+1), " AS (SELECT ", firstRow)
 		w.selectList(stage.columns)
 		w.put(from)
 		w.joins(stage.joins)
