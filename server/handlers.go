@@ -114,7 +114,7 @@ type specWrite interface {
 
 func (h handlers) changesLevelCase(ctx context.Context, write specWrite) (bool, error) {
 	if model.CheckID(write.GetModelId()) != nil || write.GetSpec().GetLevelCase() != gramianv1.LevelCase_LEVEL_CASE_KEEP {
-		return false, nil
+		return false, nil //nolint:nilerr // the write refuses a bad id, or needs none
 	}
 	if fit, ok := write.(targeted); ok && fit.GetIfExists() != gramianv1.IfExists_IF_EXISTS_ADD && fit.GetIfExists() != gramianv1.IfExists_IF_EXISTS_REPLACE_PARTS {
 		return false, nil // it makes a model of its own

@@ -20,12 +20,20 @@ var unaryFunctions = map[string]func(float64) float64{
 	"cos":        math.Cos,
 	"exp":        func(x float64) float64 { return math.Exp(x) + taint(x) },
 	"floor":      math.Floor,
-	"log":        math.Log,
-	"log10":      math.Log10,
+	"log":        log,
+	"log10":      func(x float64) float64 { return log(x) * (1 / math.Ln10) },
 	"log1p":      math.Log1p,
 	"log2":       log2,
 	"sin":        math.Sin,
 	"sqrt":       math.Sqrt,
+}
+
+// log scales a subnormal number up, since math.Log on amd64 gives about −709 for all of those.
+func log(x float64) float64 {
+	if x < 0x1p-1022 {
+		return math.Log(x*0x1p52) - 52*math.Ln2
+	}
+	return math.Log(x)
 }
 
 // log2 avoids math.Log2 just above 1, where that loses digits to cancellation.

@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -63,6 +64,22 @@ func (t *translator) seconds(column string) *expr {
 // texts reads a column as keys, of which "" is missing.
 func (t *translator) texts(column string) *expr {
 	return t.recase(t.read(t.text, column), t.design.Spec().LevelCase)
+}
+
+// textsAmong is texts for a column that is matched with some. Where loading has made one
+// of those a boolean or a number, it is spelt as it was.
+func (t *translator) textsAmong(column string, known []string) *expr {
+	key := t.texts(column)
+	var cases, results []*expr
+	for _, text := range known {
+		if loaded := t.loaded(text); loaded != text && !slices.Contains(known, loaded) {
+			cases, results = append(cases, t.str(loaded)), append(results, t.str(text))
+		}
+	}
+	if cases == nil {
+		return key
+	}
+	return t.choose(t.read(t.isText, column), key, t.match(key, cases, append(results, key)))
 }
 
 // recase changes the case of the letters that the model has. Beyond ASCII, databases differ.

@@ -20,10 +20,10 @@ type Dialect struct {
 	char      string // makes a character of its code, unless text cannot have a NUL
 	infinity  string
 	lowersAll bool // lower() knows every alphabet
-	// number reads a number, and printed a number or a boolean as programs print them. Its $2 lets in t and f.
+	// number reads a number or a duration, and printed a number or a boolean as programs print them. Its $2 lets in t and f.
 	number, printed string
-	// text spells a value as a key.
-	text string
+	// text spells a value as a key, and isText says whether it was text already.
+	text, isText string
 	// clock gives a datetime's seconds, in UTC if it has no offset, and zoned says whether it has one.
 	clock, zoned string
 	// remainder has the sign of $1.
@@ -60,7 +60,8 @@ const (
 // DuckDB settles each test of a type before it reads a row.
 var DuckDB = &Dialect{
 	name: "DuckDB", shape: packed, columns: math.MaxInt, ignoreCase: true, nameBytes: math.MaxInt, char: "chr", infinity: "'Infinity'::DOUBLE", lowersAll: true,
-	number:  duckDouble,
+	number:  `CASE WHEN typeof($1) IN ('INTERVAL', 'TIME') THEN epoch(TRY_CAST(` + duckText + ` AS INTERVAL)) ELSE ` + duckDouble + ` END`,
+	isText:  duckIsText,
 	printed: `CASE WHEN NOT ` + duckIsText + ` OR regexp_matches(` + duckText + `, ` + printedNumber + `) THEN ` + duckDouble + words(duckText) + `END`,
 	text: `CASE WHEN typeof($1) IN ('BOOLEAN', 'FLOAT', 'DOUBLE') OR typeof($1) LIKE 'DECIMAL%,%)' AND typeof($1) NOT LIKE '%,0)' THEN ` +
 		`CASE WHEN isfinite(` + duckDouble + `) THEN regexp_replace(CAST(` + duckDouble + ` AS VARCHAR), '[.]0$', '') END ELSE ` + duckText + ` END`,
@@ -78,8 +79,9 @@ const (
 	pgText     = `CAST($1 AS text) COLLATE "C"`
 	pgIsNumber = `pg_typeof($1) IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'float8'::regtype, 'numeric'::regtype)`
 	// No cast from a column's own type is valid for all types, so these go by its text.
-	pgTyped = `WHEN ` + pgIsNumber + ` THEN $1::text::float8 WHEN pg_typeof($1) = 'float4'::regtype THEN $1::text::float4::float8 `
-	pgISO   = `(to_json($1) #>> '{}')`
+	pgTyped  = `WHEN ` + pgIsNumber + ` THEN $1::text::float8 WHEN pg_typeof($1) = 'float4'::regtype THEN $1::text::float4::float8 `
+	pgNumber = `'^[-+]?([0-9]{1,24}[.]?[0-9]{0,24}|[.][0-9]{1,24})([eE][-+]?(1?[0-9]?[0-9]|2[0-7][0-9]))?$'`
+	pgISO    = `(to_json($1) #>> '{}')`
 	// A cast fails on a day that does not exist.
 	pgDatetime = `'^(?!0000)([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|` +
 		`([0-9]{2}(0[48]|[2468][048]|[13579][26])|([02468][048]|[13579][26])00)-02-29)` +
@@ -89,7 +91,9 @@ const (
 // Postgres has no remainder of doubles, so its form takes that of their mantissas.
 var Postgres = &Dialect{
 	name: "PostgreSQL", raises: true, shape: lateral, columns: 1600, nameBytes: 63, double: "::float8", infinity: "'Infinity'::float8",
-	number:  `CASE ` + pgTyped + `WHEN ` + pgText + ` ~ '^[-+]?([0-9]{1,24}[.]?[0-9]{0,24}|[.][0-9]{1,24})([eE][-+]?(1?[0-9]?[0-9]|2[0-7][0-9]))?$' THEN $1::text::float8 WHEN pg_typeof($1) = 'bool'::regtype THEN $1::text::bool::int END`,
+	number: `CASE ` + pgTyped + `WHEN ` + pgText + ` ~ ` + pgNumber + ` THEN $1::text::float8 WHEN pg_typeof($1) = 'bool'::regtype THEN $1::text::bool::int ` +
+		`WHEN pg_typeof($1) IN ('interval'::regtype, 'time'::regtype) THEN date_part('epoch', $1::text::interval) END`,
+	isText:  `NOT (` + pgIsNumber + ` OR pg_typeof($1) IN ('float4'::regtype, 'bool'::regtype))`,
 	printed: `CASE ` + pgTyped + `WHEN ` + pgText + ` ~ ` + printedNumber + ` THEN $1::text::float8` + words(pgText) + `END`,
 	text: `(CASE WHEN pg_typeof($1) = 'bool'::regtype THEN $1::text::bool::int::text ` +
 		`WHEN pg_typeof($1) IN ('float4'::regtype, 'float8'::regtype, 'numeric'::regtype) THEN ` +
@@ -114,7 +118,9 @@ const (
 // SQLite gives each value a type, and keeps datetimes as text.
 var SQLite = &Dialect{
 	name: "SQLite", shape: correlated, columns: 2000, ignoreCase: true, nameBytes: math.MaxInt, char: "char", infinity: "9e999",
-	number: `CASE WHEN ` + liteIsNumber + ` OR CAST($1 AS NUMERIC) = $1 || '' THEN CAST($1 AS REAL) END`,
+	number: `CASE WHEN ` + liteIsNumber + ` OR CAST($1 AS NUMERIC) = $1 || '' THEN CAST($1 AS REAL) ` +
+		`WHEN $1 GLOB '[0-9][0-9]:[0-5][0-9]:[0-5][0-9]*' THEN 3600 * substr($1, 1, 2) + 60 * substr($1, 4, 2) + CAST(substr($1, 7) AS REAL) END`,
+	isText: `NOT ` + liteIsNumber,
 	printed: `CASE WHEN ` + liteIsNumber + ` OR $1 IN (CAST(CAST($1 AS INTEGER) AS TEXT), CAST(CAST($1 AS REAL) AS TEXT)) ` +
 		`OR length($1) > 15 AND $1 GLOB '*[.]*[1-9]' AND CAST($1 AS NUMERIC) = $1 || '' THEN CAST($1 AS REAL)` + words("$1") + `END`,
 	text: `CASE WHEN typeof($1) <> 'real' THEN CAST($1 AS TEXT) WHEN $1 = CAST($1 AS INTEGER) THEN CAST(CAST($1 AS INTEGER) AS TEXT) ` +

@@ -16,14 +16,14 @@ type matcher struct {
 	present *expr
 	// number gives a held key as the expression does, unless that is text.
 	number func(held string) (float64, bool)
-	prints map[string][]string // other texts that match a held one
+	prints map[string][]string // other texts or numbers that match a held one
 }
 
-// spellings returns the texts, or the number, that match a held key.
+// spellings returns the texts, or the numbers, that match a held key.
 func (t *translator) spellings(m *matcher, held string) []string {
 	if m.number != nil {
 		x, _ := m.number(held)
-		return []string{spell(x)}
+		return append([]string{spell(x)}, m.prints[held]...)
 	}
 	if !t.holds(held) {
 		return nil
@@ -75,7 +75,8 @@ func (t *translator) columnMatcher(column string, held []string) *matcher {
 	m := &matcher{expr: t.texts(column), present: t.op("($1 <> '')", t.texts(column))}
 	switch {
 	case typed == design.Boolean, typed == design.Numeric && all(exactNumber), typed == design.Datetime && all(formula.ParseNumber):
-		return t.numberMatcher(t.finite(t.numbers(column)))
+		m = t.numberMatcher(t.finite(t.numbers(column)))
+		m.prints = singlePrints(held)
 	case len(held) > 0 && all(t.design.TimeOfKey):
 		m.expr = t.floor(t.plus(t.times(t.confine(t.seconds(column), formula.MaxSeconds), 1e6), 0.5))
 		m.number = func(key string) (float64, bool) {
@@ -84,9 +85,10 @@ func (t *translator) columnMatcher(column string, held []string) *matcher {
 		}
 	case len(held) > 0 && all(exactNumber) && !t.design.KeepsSpellings():
 		booleans := !slices.ContainsFunc(held, func(key string) bool { return key != "0" && key != "1" })
-		m.expr, m.number = t.printedNumbers(column, booleans), exactNumber
+		m.expr, m.number, m.prints = t.printedNumbers(column, booleans), exactNumber, singlePrints(held)
 	default:
-		m.prints = t.design.Prints(held)
+		words := slices.DeleteFunc(slices.Clone(held), func(key string) bool { return !isAnswer(key) && key != "0" && key != "1" })
+		m.expr, m.prints = t.textsAmong(column, words), t.textPrints(held)
 	}
 	return m
 }

@@ -128,7 +128,7 @@ func (t *translator) key(o formula.Operation) *expr {
 		return t.choose(t.truth(t.number(o.Args[0])), t.key(o.Args[1]), t.key(o.Args[2]))
 	}
 	if o.Type == formula.TextType {
-		return t.op("nullif($1, '')", t.texts(o.Text))
+		return t.op("nullif($1, '')", t.textsAmong(o.Text, t.design.ComparedTexts(o.Text)))
 	}
 	return t.op(t.text, t.finite(t.number(o)))
 }
@@ -204,7 +204,7 @@ func (t *translator) checkSpelling(column string) {
 			alike = append(alike, t.literal(normal(other)))
 		}
 	}
-	key := t.texts(column)
+	key := t.textsAmong(column, texts)
 	t.require(t.op("CASE WHEN $1 THEN 1 = 1 WHEN $2 THEN 1 = 0 ELSE 1 = 1 END", t.in(key, exact), t.in(t.normal(key), alike)))
 }
 

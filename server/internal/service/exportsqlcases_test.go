@@ -129,6 +129,26 @@ func TestKeysMatchInSQLAsInPredict(t *testing.T) {
 	})
 }
 
+func TestSQLReadsTheTypesThatLoadingGivesAFile(t *testing.T) {
+	file := table("y", noise(60), "member", repeated(60, "Yes", "No"), "price", repeated(60, "1.50", "2.00", "10.25"),
+		"dose", repeated(60, 0.1, 0.2, 0.5, 0.7, 3), "opens", repeated(60, 49510.5, 60, 0, 86399))
+	const setup = `CREATE TABLE loaded (member BOOLEAN, price DOUBLE PRECISION, dose REAL, opens TIME, "row" INTEGER); INSERT INTO loaded VALUES
+		(true, 1.5, 0.10000000149011612, '13:45:10.5', 0), (false, 2, 0.20000000298023224, '00:01:00', 1), (true, 10.25, 0.5, '00:00:00', 2);`
+	inEachEngine(t, func(t *testing.T, r *rig, e *engine) {
+		for _, terms := range []string{
+			"member + price", "(1 | member) + (1 | price)", "1 | member + price", `I(member == "Yes") + I(price == "1.50")`, "factor(dose)", "1 | dose", "opens",
+		} {
+			r.replace(&pb.ModelSpec{Formula: "y ~ " + terms}, file)
+			want := must(r.Predict(r.ctx, &pb.PredictRequest{ModelId: "m", Table: cut(file, 0, 3)})).Values
+			text := strings.Join(must(r.sqlPieces(&pb.ExportSqlRequest{ModelId: "m", Dialect: e.dialect, Table: "loaded"})), "")
+			got := must(e.run(setup, "SELECT prediction FROM ("+text+`) AS scored ORDER BY "row"`))
+			if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
+				t.Errorf("%s: got %v, want %v", terms, got, want)
+			}
+		}
+	})
+}
+
 func TestSQLReadsNumbersAndDatetimesFromText(t *testing.T) {
 	inEachEngine(t, func(t *testing.T, r *rig, e *engine) {
 		r.replace(shopSpec("y ~ x + flag + hour(at) + at"), shopRows(5, 50, false))

@@ -75,6 +75,7 @@ func (r *rig) queue(stream feeding, tables ...*pb.Table) {
 // hold shuts the gate once the committer has nothing left to do.
 func (r *rig) hold() (release func()) {
 	r.add("idle", line, nil)
+	r.add("idle", line, nil) // which waits for the tidying that follows a first commit
 	r.store.gate.Lock()
 	release = sync.OnceFunc(r.store.gate.Unlock)
 	r.t.Cleanup(release)
