@@ -145,9 +145,10 @@ func (t *translator) requireSpelling(from *table) {
 	if !slices.ContainsFunc(keys, func(m *matcher) bool { return m.number == nil }) {
 		return
 	}
+	isNew := t.not(t.has(from))
 	for i, m := range keys {
 		if m.number == nil {
-			keys[i] = &matcher{expr: t.op("($1 || '.')", t.normal(m.expr))} // no key may be empty
+			keys[i] = &matcher{expr: t.when(isNew, t.op("($1 || '.')", t.normal(m.expr)))} // no key may be empty
 		}
 	}
 	rows := make([]string, len(from.rows))
@@ -165,7 +166,7 @@ func (t *translator) requireSpelling(from *table) {
 	for range alike.rows { // unless it has none
 		unlike := t.not(t.found(alike))
 		unlike.named = true
-		t.require(t.either(t.has(from), unlike))
+		t.require(unlike)
 		break
 	}
 }
