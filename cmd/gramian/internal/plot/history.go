@@ -112,15 +112,7 @@ func (h *History) Figure(title, intervals, how string) *Figure {
 		}
 		p := newPanel("", axis{name: h.Time.Name, extent: h.times, dates: h.Time.Dates}, axis{name: label(name, 36), extent: scale})
 		clipped = clipped || whole.low < p.Y.Min || whole.high > p.Y.Max
-		p.Add(layer(func(s surface) {
-			for group, line := range lines {
-				s.band(line, translucent(palette[group], 0x30))
-			}
-			s.horizontal(0, guide)
-			for group, line := range lines {
-				s.line(line.x, line.y, draw.LineStyle{Color: palette[group], Width: 1.3})
-			}
-		}))
+		p.Add(ribbons(lines))
 		panels = append(panels, p)
 	}
 	forecasts, tooLarge := h.forecastPanel()

@@ -163,3 +163,16 @@ func (s surface) tags(tags []tag, dots []clump) {
 		taken = append(taken, best)
 	}
 }
+
+// ribbons draws one for each group, with every band under every line.
+func ribbons(lines []*ribbon) layer {
+	return func(s surface) {
+		for group, line := range lines {
+			s.band(line, translucent(palette[group], 0x30))
+		}
+		s.horizontal(0, guide)
+		for group, line := range lines {
+			s.line(line.x, line.y, draw.LineStyle{Color: palette[group], Width: 1.3})
+		}
+	}
+}

@@ -6,7 +6,6 @@ import (
 
 	gonum "gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
-	"gonum.org/v1/plot/vg/draw"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
@@ -84,14 +83,6 @@ func (m *Smooths) panel(term string, input Variable, byGroup map[int]*pb.Smooth)
 		title = fmt.Sprintf("%s, edf %.2f", term, byGroup[0].GetEdf())
 	}
 	p := newPanel(title, axis{name: input.Name, extent: x, dates: input.Dates}, axis{extent: y})
-	p.Add(layer(func(s surface) {
-		for group, line := range lines {
-			s.band(line, translucent(palette[group], 0x30))
-		}
-		s.horizontal(0, guide)
-		for group, line := range lines {
-			s.line(line.x, line.y, draw.LineStyle{Color: palette[group], Width: 1.3})
-		}
-	}))
+	p.Add(ribbons(lines))
 	return p
 }
