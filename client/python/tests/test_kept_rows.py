@@ -145,7 +145,7 @@ def test_a_token_that_cannot_write_gets_no_rows(tmp_path, rows):
 def test_a_model_without_a_fit_says_why_and_takes_more_rows(client, model_id, rows):
     with pytest.warns(RuntimeWarning, match="the rows are kept, but .*the same in every row") as caught:
         fit = client.fit("won ~ x", rows[rows.won == 1], model_id, loss="logistic", keep_rows=True)
-    assert caught[0].filename == __file__
+    assert caught.pop(RuntimeWarning).filename == __file__
     assert "the same in every row" in str(fit)
     with pytest.raises(gramian.Error, match="the same in every row"):
         fit.cov_params()
