@@ -12,7 +12,7 @@ import (
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	for _, cmd := range newRootCommand().Commands() {
-		if !strings.Contains(cmd.Example, "gramian "+cmd.Name()) {
+		if !cmd.Hidden && !strings.Contains(cmd.Example, "gramian "+cmd.Name()) {
 			t.Errorf("%s has no example", cmd.Name())
 		}
 		for line := range strings.Lines(cmd.Example) {

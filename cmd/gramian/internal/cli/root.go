@@ -76,6 +76,7 @@ Every flag has a variable: GRAMIAN_HALF_LIFE stands for --half-life.`,
 		serve.NewCommand(buildVersion()),
 		serve.NewHealthCommand(),
 		newVersionCommand(),
+		newRenderCommand(),
 	)
 	for _, cmd := range root.Commands() {
 		command.CompleteEnums(cmd)
