@@ -21,7 +21,7 @@ linters:
       rules:
         # In solver, a package imports only those of the rules before its own.
         solver-formula:
-          files: ["**/solver/formula/*.go", "**/solver/basis/*.go", "!$test"]
+          files: ["**/solver/formula/*.go", "**/solver/basis/*.go", "**/solver/refusal/*.go", "**/solver/note/*.go", "!$test"]
           list-mode: lax
           allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
@@ -29,19 +29,19 @@ linters:
         solver-design:
           files: ["**/solver/design/*.go", "!$test"]
           list-mode: lax
-          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
+          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/refusal, example.com/gramian/solver/note, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
             - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-sum:
           files: ["**/solver/sum/*.go", "!$test"]
           list-mode: lax
-          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/sum, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
+          allow: [example.com/gramian/solver/formula, example.com/gramian/solver/basis, example.com/gramian/solver/design, example.com/gramian/solver/refusal, example.com/gramian/solver/note, example.com/gramian/solver/sum, example.com/gramian/solver/internal, example.com/gramian/solver/cores]
           deny:
             - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-kept:
           files: ["**/solver/kept/*.go", "!$test"]
           list-mode: lax
-          allow: [example.com/gramian/solver/design, example.com/gramian/solver/internal]
+          allow: [example.com/gramian/solver/design, example.com/gramian/solver/refusal, example.com/gramian/solver/note, example.com/gramian/solver/internal]
           deny:
             - {pkg: example.com/gramian/solver, desc: it is a layer above}
         solver-estimate:
@@ -90,7 +90,7 @@ linters:
           deny:
             - {pkg: example.com/gramian/solver/formula, desc: it is a layer above}
             - {pkg: example.com/gramian/solver/basis, desc: it is a layer above}
-            - {pkg: example.com/gramian/solver/design, desc: it is a layer above}
+            - {pkg: example.com/gramian/solver/design, example.com/gramian/solver/refusal, example.com/gramian/solver/note, desc: it is a layer above}
             - {pkg: example.com/gramian/solver/sum, desc: it is a layer above}
             - {pkg: example.com/gramian/solver/estimate, desc: it is a layer above}
             - {pkg: example.com/gramian/solver/infer, desc: it is a layer above}

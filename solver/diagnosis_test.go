@@ -7,8 +7,10 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -27,8 +29,8 @@ func TestRobustErrorsThatAreOnlyRoundingAreAbsent(t *testing.T) {
 	fit := Fitted(t, solver.Spec{Formula: "y ~ g", PartitionBy: "g"}, table, solver.Options{Covariance: solver.Cluster})
 	s := fit.Summary()
 	Near(t, "errors and F", append(StdErrors(s), s.FStatistic), []float64{Absent, Absent, Absent, Absent}, 0)
-	WantNote(t, s.Notes, design.NoteNoRobustErrors, "g[b]")
-	WantNote(t, Must(fit.Predict(t.Context(), table, solver.ConfidenceInterval)).Notes, design.NoteNoIntervals, "clusters")
+	WantNote(t, s.Notes, note.NoRobustErrors, "g[b]")
+	WantNote(t, Must(fit.Predict(t.Context(), table, solver.ConfidenceInterval)).Notes, note.NoIntervals, "clusters")
 
 	Column(table, "g").Strings[0] = "A lone row"
 	s = robustSummary(t, solver.Spec{Formula: "y ~ g"}, table, solver.HC1)
@@ -77,7 +79,7 @@ func TestRobustErrorsNeedTheFittedRows(t *testing.T) {
 	o := solver.Options{Covariance: solver.HC3}
 	d, parts := Summed(t, solver.Spec{Formula: "y ~ x + g"}, table)
 	fit := Must(d.Solve(t.Context(), parts, o))
-	WantNote(t, fit.Summary().Notes, design.NoteNoRobustErrors, "second pass")
+	WantNote(t, fit.Summary().Notes, note.NoRobustErrors, "second pass")
 	changed := func(change func(solver.Table)) solver.Table {
 		clone := Where(table, func(int) bool { return true })
 		change(clone)
@@ -100,7 +102,7 @@ func TestRobustErrorsNeedTheFittedRows(t *testing.T) {
 				Must(diagnosis.Add(t.Context(), table))
 			}
 			_, err := diagnosis.Summaries(t.Context())
-			WantError(t, err, design.RowsDiffer, "exactly the rows")
+			WantError(t, err, refusal.RowsDiffer, "exactly the rows")
 		})
 	}
 }

@@ -9,7 +9,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -166,7 +167,7 @@ func TestAliasing(t *testing.T) {
 						t.Fatalf("%s: aliased is %v", c.Name, c.Aliased)
 					}
 				}
-				WantNote(t, s.Notes, design.NoteAliased, want.note)
+				WantNote(t, s.Notes, note.Aliased, want.note)
 				SameFit(t, s, reference, 1e-10, want.aliased...)
 			}
 		})

@@ -7,8 +7,9 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -160,7 +161,7 @@ func TestAVarianceOfZeroIsLeastSquares(t *testing.T) {
 		if got := slices.Concat(s.RandomEffects[len(s.RandomEffects)-1].StdDevs, first.Estimates, first.StdErrors); !slices.Equal(got, []float64{0, 0, 0}) {
 			t.Errorf("%s: the standard deviation, an effect and its error are %v, want 0", formula, got)
 		}
-		WantNote(t, s.Notes, design.NoteSingular, "coin")
+		WantNote(t, s.Notes, note.Singular, "coin")
 	}
 	Near(t, "standard errors", StdErrors(Summary(t, "y ~ (1 | coin)", table, solver.Options{})), StdErrors(Summary(t, "y ~ 1", table, solver.Options{})), 1e-12)
 }
@@ -170,7 +171,7 @@ func TestANewLevelGetsThePopulationsAnswer(t *testing.T) {
 	s := fit.Summary()
 	p := Must(fit.PredictLink(t.Context(), solver.Table{Numbers("x", 0, 0), Texts("school", "new", "S003")}, solver.ConfidenceInterval))
 	Near(t, "value and error", []float64{p.Values[0], p.StdErrors[0]}, []float64{s.Coefficients[0].Estimate, math.Hypot(s.Coefficients[0].StdError, s.RandomEffects[0].StdDevs[0])}, 1e-9)
-	WantNote(t, p.Notes, design.NoteNewLevel, "random effects are 0")
+	WantNote(t, p.Notes, note.NewLevel, "random effects are 0")
 	if len(p.Problems) != 1 || p.Problems[0].Row != 1 {
 		t.Errorf("the problems are %v, want one for the level that is spelt otherwise", p.Problems)
 	}
@@ -178,10 +179,10 @@ func TestANewLevelGetsThePopulationsAnswer(t *testing.T) {
 
 func TestTooFewKnotsAreNoted(t *testing.T) {
 	table := pupils(t, derived("wave", func(at func(string) float64, _ int) float64 { return math.Sin(12*at("z")) + at("noise")/10 }))
-	WantNote(t, Summary(t, "wave ~ s(z, k=6)", table, solver.Options{}).Notes, design.NoteBasisTooSmall, "k=12")
+	WantNote(t, Summary(t, "wave ~ s(z, k=6)", table, solver.Options{}).Notes, note.BasisTooSmall, "k=12")
 	few := Where(table, func(row int) bool { return Column(table, "z").Numbers[row] < 0.3 })
-	WantNote(t, Summary(t, "wave ~ s(z, knots=c(0, 1, 2, 3, 4, 5, 6, 7))", few, solver.Options{}).Notes, design.NoteBasisTooSmall, "reach so few")
-	WantNote(t, Summary(t, "y ~ s(count, k=5) | count", table, solver.Options{}).Notes, design.NoteAliased, "s(count) cannot be told")
+	WantNote(t, Summary(t, "wave ~ s(z, knots=c(0, 1, 2, 3, 4, 5, 6, 7))", few, solver.Options{}).Notes, note.BasisTooSmall, "reach so few")
+	WantNote(t, Summary(t, "y ~ s(count, k=5) | count", table, solver.Options{}).Notes, note.Aliased, "s(count) cannot be told")
 	if notes := Summary(t, "wave ~ s(z, k=24)", table, solver.Options{}).Notes; len(notes) > 0 {
 		t.Errorf("with knots to spare, the notes are %v", notes)
 	}

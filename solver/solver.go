@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -28,7 +29,7 @@ func SumAll(ctx context.Context, spec Spec, t Table, o Options) (*Design, Parts,
 	rows := multipass.Tables(t)
 	spec, err := multipass.Resolve(ctx, spec, t.Names(), rows)
 	if err != nil {
-		return nil, nil, design.InBatch(err, -1)
+		return nil, nil, refusal.InBatch(err, -1)
 	}
 	d, err := NewDesign(spec, t)
 	if err != nil {
@@ -36,7 +37,7 @@ func SumAll(ctx context.Context, spec Spec, t Table, o Options) (*Design, Parts,
 	}
 	parts, records, err := multipass.Sum(ctx, d.design, rows, o)
 	if err != nil {
-		return d, parts, design.InBatch(err, -1)
+		return d, parts, refusal.InBatch(err, -1)
 	}
 	d.records = keepRecords(parts, records)
 	return d, parts, nil
@@ -60,7 +61,7 @@ func NewDesign(spec Spec, sample Table) (*Design, error) {
 
 func (d *Design) check() error {
 	if d == nil || d.design == nil {
-		return design.Refuse(BadSpec, "the design is empty: make one with NewDesign")
+		return refusal.New(BadSpec, "the design is empty: make one with NewDesign")
 	}
 	return nil
 }
@@ -117,7 +118,7 @@ type Fit struct{ fit *infer.Fit }
 
 func (f *Fit) check() error {
 	if f == nil || f.fit == nil {
-		return design.Refuse(BadSpec, "the fit is empty: make one with Regress or Solve")
+		return refusal.New(BadSpec, "the fit is empty: make one with Regress or Solve")
 	}
 	return nil
 }

@@ -5,7 +5,9 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/hypothesis"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -84,25 +86,25 @@ type (
 	// LevelEffects is what one level adds to the coefficients.
 	LevelEffects = infer.LevelEffects
 	// Note is a remark on an answer, such as why a statistic is undefined.
-	Note = design.Note
+	Note = note.Note
 	// Error is a refusal of the caller's input.
-	Error = design.Error
+	Error = refusal.Error
 	// ErrorKind says what an Error is about.
-	ErrorKind = design.ErrorKind
+	ErrorKind = refusal.Kind
 )
 
 // The kinds of Error.
 const (
-	BadFormula   = design.BadFormula
-	BadSpec      = design.BadSpec
-	BadTable     = design.BadTable
-	BadValue     = design.BadValue
-	BadOptions   = design.BadOptions
-	OverLimit    = design.OverLimit
-	SpecDiffers  = design.SpecDiffers
-	NotConverged = design.NotConverged
-	Frozen       = design.Frozen
-	Damaged      = design.Damaged
+	BadFormula   = refusal.BadFormula
+	BadSpec      = refusal.BadSpec
+	BadTable     = refusal.BadTable
+	BadValue     = refusal.BadValue
+	BadOptions   = refusal.BadOptions
+	OverLimit    = refusal.OverLimit
+	SpecDiffers  = refusal.SpecDiffers
+	NotConverged = refusal.NotConverged
+	Frozen       = refusal.Frozen
+	Damaged      = refusal.Damaged
 )
 
 type (

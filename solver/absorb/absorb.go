@@ -17,6 +17,7 @@ import (
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -140,10 +141,10 @@ func (e *Effects) addUp(ctx context.Context, p pass.Pass, exact bool) (totals *l
 func notConverged(m *design.Model, unevenness float64) error {
 	const uneven = 1e3
 	if unevenness > uneven {
-		return design.Refuse(design.NotConverged, "the effects %s did not converge under weights that are %.3g times apart; "+
+		return refusal.New(refusal.NotConverged, "the effects %s did not converge under weights that are %.3g times apart; "+
 			"leave out the faintest rows, or absorb fewer effects", m.EffectNames(), unevenness)
 	}
-	return design.Refuse(design.NotConverged, "the effects %s did not converge in %d iterations, since too few rows connect their levels; "+
+	return refusal.New(refusal.NotConverged, "the effects %s did not converge in %d iterations, since too few rows connect their levels; "+
 		"absorb fewer, or fit the sets of levels that hardly meet as groups", m.EffectNames(), effects.MaxIterations)
 }
 

@@ -5,17 +5,18 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/effects"
+	"example.com/gramian/solver/refusal"
 )
 
 // LeverageBytes bounds the memory of Leverages. It refuses effects whose matrix would pass the limit on columns.
-func LeverageBytes(factors []effects.Factor, limits design.Limits, neededBy design.Phrase) (int64, error) {
+func LeverageBytes(factors []effects.Factor, limits design.Limits, neededBy refusal.Phrase) (int64, error) {
 	var levels, most int
 	for _, f := range factors {
 		levels, most = levels+f.Levels, max(most, f.Levels)
 	}
 	unknowns := levels - most
 	if unknowns > limits.Columns {
-		return 0, design.Exceeds("columns", int64(unknowns), int64(limits.Columns),
+		return 0, refusal.Exceeds("columns", int64(unknowns), int64(limits.Columns),
 			"%s needs a column for each level of every effect but the largest, %d in all, over the limit of %d; HC1 and clusters need none",
 			neededBy, unknowns, limits.Columns)
 	}

@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/refusal"
 )
 
 // Kind says how to estimate the way that the coefficients would vary over samples.
@@ -95,7 +95,7 @@ func Identity(rank int) Meat {
 func (m *Meat) Check(q estimate.Equation) error {
 	fits := len(m.Matrix) == 0 || len(m.Matrix) == q.Rank()*q.Rank()
 	if !fits || m.Kind == Cluster && len(m.Clusters) != len(q.Design.Spec().Clusters()) {
-		return design.Refuse(design.Damaged, "a stored %v covariance does not fit its model", m.Kind)
+		return refusal.New(refusal.Damaged, "a stored %v covariance does not fit its model", m.Kind)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // comparedTexts are those that the formula compares one column of text with.
@@ -60,7 +61,7 @@ func (f *Frame) checkCompared(column string, keys Coded) {
 	}
 }
 
-func (d *Design) explainRespelt(column, key string) Phrase {
+func (d *Design) explainRespelt(column, key string) refusal.Phrase {
 	return clashMessage(column, key, d.compared[column].byNormal[d.normalBoolean(key)])
 }
 
@@ -86,8 +87,8 @@ func (d *Design) checkRanks(other *Design) (err error) {
 	for _, e := range slices.Concat(d.expressions(), other.expressions()) {
 		e.RankedColumns(func(column string) {
 			if !slices.Equal(ours[column], theirs[column]) {
-				err = Refuse(SpecDiffers, "the specs differ in %s: the formula compares column %q, whose levels the model orders otherwise",
-					Setting("level_orders"), column).at(column, -1)
+				err = refusal.New(refusal.SpecDiffers, "the specs differ in %s: the formula compares column %q, whose levels the model orders otherwise",
+					refusal.Setting("level_orders"), column).At(column, -1)
 			}
 		})
 	}

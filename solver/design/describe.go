@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Quantiles are those of one expression, as R's quantile computes them by
@@ -38,7 +39,7 @@ func Describe(spec Spec, columns []string, known []Quantiles) (*Description, err
 		}
 		if i := slices.IndexFunc(known, same); i >= 0 {
 			if len(known[i].Values) != len(probabilities) {
-				return nil, Refuse(BadSpec, "the quantiles of %s need %d values, not %d", x, len(probabilities), len(known[i].Values))
+				return nil, refusal.New(refusal.BadSpec, "the quantiles of %s need %d values, not %d", x, len(probabilities), len(known[i].Values))
 			}
 			return known[i].Values, nil
 		}

@@ -4,11 +4,13 @@ package design
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Design is a spec compiled against the types of its columns.
@@ -109,7 +111,7 @@ func (d *Design) checkColumn(ours Input, other Spec, theirs InputType, sameColum
 	case ourClock == theirClock, ours.Type == Datetime, theirs == Datetime:
 		return checkType(ours, theirs, sameColumns)
 	}
-	return Refuse(SpecDiffers, "the specs differ in time %s: the model has %t, not %t", Setting("epoch_seconds"), ourClock, theirClock)
+	return refusal.New(refusal.SpecDiffers, "the specs differ in time %s: the model has %t, not %t", refusal.Setting("epoch_seconds"), ourClock, theirClock)
 }
 
 // parse checks the spec and parses its formula, given the data's columns.
@@ -195,4 +197,16 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 		d.inputs[input].Predictor = true
 	}
 	return d, nil
+}
+
+// formulaError restates the parser's error as an Error.
+func formulaError(err error) error {
+	// One that is about the formula takes the parser's position.
+	if ours, ok := errors.AsType[*refusal.Error](err); ok && ours.Kind != refusal.BadFormula {
+		return ours
+	}
+	if parse, ok := errors.AsType[*formula.Error](err); ok && parse.Limit != "" {
+		return refusal.Exceeds(parse.Limit, int64(parse.Allowed)+1, int64(parse.Allowed), "%v", err)
+	}
+	return refusal.New(refusal.BadFormula, "%v", err)
 }

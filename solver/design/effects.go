@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // Summable reports whether sums of the rows are all that a fit of the design
@@ -30,7 +32,7 @@ func effectNames(f *formula.Formula) string {
 	for i, effect := range f.Effects {
 		names[i] = effect.String()
 	}
-	return List(names)
+	return note.JoinNames(names)
 }
 
 // EffectNames lists the absorbed effects, for a message.
@@ -63,9 +65,9 @@ func (s Spec) Clusters() []string {
 func (s Spec) checkClusters() error {
 	switch by := s.ClusterBy; {
 	case len(by) > 2:
-		return Refuse(BadSpec, "%s takes one or two columns, not %d", Setting("cluster_by"), len(by))
+		return refusal.New(refusal.BadSpec, "%s takes one or two columns, not %d", refusal.Setting("cluster_by"), len(by))
 	case slices.Contains(by, "") || len(by) == 2 && by[0] == by[1]:
-		return Refuse(BadSpec, "%s has an empty or repeated column name, %q", Setting("cluster_by"), by)
+		return refusal.New(refusal.BadSpec, "%s has an empty or repeated column name, %q", refusal.Setting("cluster_by"), by)
 	}
 	return nil
 }
@@ -73,11 +75,11 @@ func (s Spec) checkClusters() error {
 // checkEffects refuses a sub-model's effects of columns that the design does not read as levels.
 func (d *Design) checkEffects(f *formula.Formula) error {
 	if d.summable && !d.spec.AbsorbsLabels(f) {
-		return Refuse(BadOptions, "a sub-model can absorb only the %s column, not %s", Setting("partition_by"), effectNames(f))
+		return refusal.New(refusal.BadOptions, "a sub-model can absorb only the %s column, not %s", refusal.Setting("partition_by"), effectNames(f))
 	}
 	for _, column := range slices.Concat(f.Effects...) {
 		if !slices.Contains(d.levelColumns(), column) {
-			return Refuse(BadOptions, "the sub-model absorbs %s, which the model neither absorbs nor clusters by", column)
+			return refusal.New(refusal.BadOptions, "the sub-model absorbs %s, which the model neither absorbs nor clusters by", column)
 		}
 	}
 	return nil

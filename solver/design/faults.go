@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // FaultKind says why a row cannot be used. The higher kind wins, so that an
@@ -54,7 +55,7 @@ func (f *Frame) Fault(row int) Fault {
 }
 
 // Explain says what is wrong with a row that has a fault.
-func (f *Frame) Explain(row int) *Error {
+func (f *Frame) Explain(row int) *refusal.Error {
 	fault := f.Faults[row]
 	s := f.table.sources[fault.Input]
 	value := s.text(f.from + row)
@@ -81,7 +82,7 @@ func (f *Frame) Explain(row int) *Error {
 	case BadStep:
 		message = fmt.Sprintf("the time in column %q is %s, too far from 0 to have a step", s.Name, value)
 	case Respelt:
-		return Refuse(BadValue, "%s", f.Design.explainRespelt(s.Name, s.key(f.from+row))).at(s.Name, f.from+row)
+		return refusal.New(refusal.BadValue, "%s", f.Design.explainRespelt(s.Name, s.key(f.from+row))).At(s.Name, f.from+row)
 	case OutOfRange:
 		message = f.explainResponse(row, v)
 	case TooLarge:
@@ -89,7 +90,7 @@ func (f *Frame) Explain(row int) *Error {
 	default:
 		message = fmt.Sprintf("%v is undefined where column %q is %s", v, s.Name, value)
 	}
-	return Refuse(BadValue, "%s", message).at(s.Name, f.from+row)
+	return refusal.New(refusal.BadValue, "%s", message).At(s.Name, f.from+row)
 }
 
 // expression returns what a Fault's variable stands for: one of the design's

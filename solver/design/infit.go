@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // EachInFit visits the values that x, the input of one of the spec's smooths, has in the rows
@@ -29,11 +30,11 @@ func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns [
 			return err
 		}
 		if d, err = d.Settle(t); err != nil {
-			return InBatch(err, batch)
+			return refusal.InBatch(err, batch)
 		}
 		table, err := d.Bind(t, d.Passing.Inputs)
 		if err != nil {
-			return InBatch(err, batch)
+			return refusal.InBatch(err, batch)
 		}
 		needs := d.Passing
 		needs.weights = false
@@ -43,7 +44,7 @@ func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns [
 			values := frame.inFit(x)
 			found = found || len(values) > 0
 			if row := slices.IndexFunc(frame.Faults, Fault.Invalid); row >= 0 && firstInvalid == nil {
-				firstInvalid = InBatch(frame.Explain(row), batch)
+				firstInvalid = refusal.InBatch(frame.Explain(row), batch)
 			}
 			if err := visit(values); err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Input is a column that a design reads.
@@ -111,7 +112,7 @@ func checkType(ours Input, theirs InputType, sameColumns bool) error {
 		sameColumns && slices.Contains(numbers, ours.Type) && slices.Contains(numbers, theirs) {
 		return nil
 	}
-	return Refuse(SpecDiffers, "the specs differ in column %q: the model reads it as %v, not as %v", ours.Name, ours.Type, theirs).at(ours.Name, -1)
+	return refusal.New(refusal.SpecDiffers, "the specs differ in column %q: the model reads it as %v, not as %v", ours.Name, ours.Type, theirs).At(ours.Name, -1)
 }
 
 // checkDateKeys refuses sums whose keys spell a column's datetimes in two ways.
@@ -120,8 +121,8 @@ func (d *Design) checkDateKeys(other *Design) error {
 		theirs := other.inputs[other.inputIndex[ours.Name]]
 		dated := ours.Type == Datetime && theirs.Type == Datetime
 		if dated && ours.KeysByValue != theirs.KeysByValue {
-			return Refuse(SpecDiffers, "the specs differ in column %q: one model has its datetimes as keys in seconds, and the other as dates; "+
-				"add the rows to the model, or refit the one in seconds", ours.Name).at(ours.Name, -1)
+			return refusal.New(refusal.SpecDiffers, "the specs differ in column %q: one model has its datetimes as keys in seconds, and the other as dates; "+
+				"add the rows to the model, or refit the one in seconds", ours.Name).At(ours.Name, -1)
 		}
 	}
 	return nil
@@ -190,7 +191,7 @@ func (s Spec) newInput(name string, use formula.Type, data InputType) (Input, er
 	in := Input{Name: name, Type: s.ColumnTypes[name]}
 	switch {
 	case in.Type == Text && use == formula.NumberType, use == formula.DatetimeType && (in.Type == Text || in.Type == Boolean):
-		return in, Refuse(BadSpec, "column %q is declared as %v, but the model must read it as %v", name, in.Type, InputType(use)).at(name, -1)
+		return in, refusal.New(refusal.BadSpec, "column %q is declared as %v, but the model must read it as %v", name, in.Type, InputType(use)).At(name, -1)
 	case use == formula.AnyType && (in.Type == Undecided || data == Text): // stored levels outlast a declaration
 		in.Type = data
 	case in.Type != Undecided:

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/basis"
+	"example.com/gramian/solver/refusal"
 )
 
 // Layer sends each row of a frame to one cell of a family with keys. A family of
@@ -86,7 +87,7 @@ func (l Layer) Join() Coded {
 
 // TooWide refuses a design that the levels of a family take past the limit on columns.
 func (d *Design) TooWide(family int) error {
-	return Exceeds("columns", int64(d.Limits.Columns)+1, int64(d.Limits.Columns),
+	return refusal.Exceeds("columns", int64(d.Limits.Columns)+1, int64(d.Limits.Columns),
 		"with the levels of %s, the design needs more columns than the limit of %d", d.TermName(d.Families[family].Terms[0]), d.Limits.Columns)
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Layout says which columns a Sum holds. They are the products of each term's
@@ -163,7 +164,7 @@ func (l *Layout) addMargins(most int) error {
 		for _, t := range l.Variables[v].Terms {
 			l.addTerm(slices.DeleteFunc(slices.Clone(l.Terms[t].Variables), func(other int) bool { return other == v }))
 			if len(l.Terms)-written > most {
-				return Exceeds("columns", int64(most)+1, int64(most),
+				return refusal.Exceeds("columns", int64(most)+1, int64(most),
 					"centring %s takes more than %d lower-order terms; give the constants, as in center(x, 10)", l.TermName(t), most)
 			}
 		}

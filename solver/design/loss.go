@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // A Loss is what a fit minimises in place of the squared error. Package
@@ -33,9 +34,9 @@ func (s Spec) checkLoss(f *formula.Formula) error {
 	switch {
 	case isBinomial(s.Loss):
 	case f.Response.IsCounts():
-		return Refuse(BadSpec, "cbind(successes, failures) needs the logistic loss; for several responses, fit one model for each")
+		return refusal.New(refusal.BadSpec, "cbind(successes, failures) needs the logistic loss; for several responses, fit one model for each")
 	case f.FactorResponse:
-		return Refuse(BadSpec, "factor(%s) as the response needs the logistic loss; under another, name the event, as in %[1]s == \"Yes\"", f.Response)
+		return refusal.New(refusal.BadSpec, "factor(%s) as the response needs the logistic loss; under another, name the event, as in %[1]s == \"Yes\"", f.Response)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Model is a formula to solve, the design's own or a sub-model, matched to
@@ -65,7 +66,7 @@ func (d *Design) SubModel(text string) (*Model, error) {
 		return nil, err
 	}
 	if offsetNames(f) != offsetNames(d.Model.Formula) {
-		return nil, Refuse(BadOptions, "a sub-model must have the offsets of the model, %s", d.spec.Formula)
+		return nil, refusal.New(refusal.BadOptions, "a sub-model must have the offsets of the model, %s", d.spec.Formula)
 	}
 	m, err := d.newModel(f)
 	if err != nil {
@@ -90,7 +91,7 @@ func (d *Design) findResponse(f *formula.Formula) (int, error) {
 			return i, nil
 		}
 	}
-	return 0, Refuse(BadOptions, "a sub-model must have the model's response, %v, or a numeric term that is in no interaction, not %v", own, f.Response)
+	return 0, refusal.New(refusal.BadOptions, "a sub-model must have the model's response, %v, or a numeric term that is in no interaction, not %v", own, f.Response)
 }
 
 func offsetNames(f *formula.Formula) string {
@@ -115,7 +116,7 @@ func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 			i = slices.IndexFunc(d.Variables[:d.Response()], func(summed Variable) bool { return summed.covers(v) })
 		}
 		if i < 0 || slices.Contains(m.Variables, i) {
-			return nil, Refuse(BadOptions, "the sub-model has %v, which is not in the model, %s", v, d.spec.Formula)
+			return nil, refusal.New(refusal.BadOptions, "the sub-model has %v, which is not in the model, %s", v, d.spec.Formula)
 		}
 		m.Variables = append(m.Variables, i)
 	}
@@ -176,7 +177,7 @@ func (d *Design) matchTerms(m *Model, terms, others []formula.Term) (matched []M
 		slices.Sort(summed)
 		term := ModelTerm{strings.Join(names, ":"), d.findTerm(summed), members}
 		if term.Summed < 0 {
-			return nil, Refuse(BadOptions, "the sub-model has the term %s, which is not in the model, %s", term.Name, d.spec.Formula)
+			return nil, refusal.New(refusal.BadOptions, "the sub-model has the term %s, which is not in the model, %s", term.Name, d.spec.Formula)
 		}
 		matched = append(matched, term)
 	}
@@ -217,7 +218,7 @@ func (d *Design) promoteFirstFactor(m *Model, terms []formula.Term, matched []Mo
 		for at, v := range t {
 			summed := &d.Variables[m.Variables[v]]
 			if summed.Boolean && summed.Role != Factor {
-				return Refuse(BadOptions, "without the intercept, %v needs a column for false, which the model does not keep; fit this formula as a model of its own", summed)
+				return refusal.New(refusal.BadOptions, "without the intercept, %v needs a column for false, which the model does not keep; fit this formula as a model of its own", summed)
 			}
 			if summed.Role == Factor && !d.alwaysContrast(m, t, v) {
 				matched[i].Members[at].Contrast = false
@@ -233,7 +234,7 @@ func (d *Design) promoteFirstFactor(m *Model, terms []formula.Term, matched []Mo
 func checkUnused(f *formula.Formula, columns []string) error {
 	for _, name := range f.Unused {
 		if len(columns) > 0 && !slices.Contains(columns, name) {
-			return Refuse(BadTable, "the formula removes column %q, which the data does not have", name).at(name, -1)
+			return refusal.New(refusal.BadTable, "the formula removes column %q, which the data does not have", name).At(name, -1)
 		}
 	}
 	return nil

@@ -1,6 +1,10 @@
 package design
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/gramian/solver/refusal"
+)
 
 // Without returns the needs of a fit that has no use for some variables, in ascending order.
 func (d *Design) Without(n Needs, variables []int) Needs {
@@ -47,5 +51,5 @@ func (d *Design) CheckBound(t *BoundTable, n Needs) error {
 }
 
 func refuseAbsent(name string) error {
-	return Refuse(BadTable, "the table has no column %q, which the model needs", name).at(name, -1)
+	return refusal.New(refusal.BadTable, "the table has no column %q, which the model needs", name).At(name, -1)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // RandomTerm is one of a Model's: (1 + x | g).
@@ -65,7 +66,7 @@ func (d *Design) checkGroupings(f *formula.Formula) error {
 	}
 	for _, column := range groupingColumns(f) {
 		if !slices.Contains(known, column) {
-			return Refuse(BadOptions, "the sub-model has a random term of %s, which is in no random term of the model and is not its %s column", column, Setting("partition_by"))
+			return refusal.New(refusal.BadOptions, "the sub-model has a random term of %s, which is in no random term of the model and is not its %s column", column, refusal.Setting("partition_by"))
 		}
 	}
 	return nil

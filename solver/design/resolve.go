@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Statistics supplies what a formula takes from all the rows: the knots of df= and of s(),
@@ -33,8 +34,8 @@ func Resolve(spec Spec, columns []string, statistics Statistics) (Spec, error) {
 
 // refuseMoments stands for Statistics.Moments in a spec with groups.
 func refuseMoments(x *formula.Expr) (*formula.Moments, error) {
-	return nil, Refuse(BadFormula, "with %s, only a whole variable takes each group's own mean and standard deviation; "+
-		"inside another function, or beside an offset, give them, as in center(%s, 10) or scale(%[2]s, 10, 2)", Setting("group_by"), x)
+	return nil, refusal.New(refusal.BadFormula, "with %s, only a whole variable takes each group's own mean and standard deviation; "+
+		"inside another function, or beside an offset, give them, as in center(%s, 10) or scale(%[2]s, 10, 2)", refusal.Setting("group_by"), x)
 }
 
 // frequencies returns the column of frequency weights, or "".

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // isBinomial reports whether a loss's response is a proportion. It may then also
@@ -43,7 +44,7 @@ func (s Spec) withEvent(f *formula.Formula, tables func(columns []string) iter.S
 	s.sortResponseLevels(column, levels)
 	switch len(levels) {
 	case 1:
-		return s, Refuse(NotConverged, "the response %s is %.40q in every row, so the %v loss has no finite intercept", f.Response, levels[0], s.Loss)
+		return s, refusal.New(refusal.NotConverged, "the response %s is %.40q in every row, so the %v loss has no finite intercept", f.Response, levels[0], s.Loss)
 	case 3:
 		return s, s.refuseThirdLevel(f.Response, levels)
 	}
@@ -54,10 +55,10 @@ func (s Spec) withEvent(f *formula.Formula, tables func(columns []string) iter.S
 	return s, nil
 }
 
-func (s Spec) refuseThirdLevel(response *formula.Expr, levels []string) *Error {
+func (s Spec) refuseThirdLevel(response *formula.Expr, levels []string) *refusal.Error {
 	column, _ := response.Column()
-	return Refuse(BadValue, "the response %s must have two levels under the %v loss, but it has %.40q, %.40q and %.40q; "+
-		"make any that stands for no value missing, or name the event, as in %[1]s == %.40[5]q", response, s.Loss, levels[0], levels[1], levels[2]).at(column, -1)
+	return refusal.New(refusal.BadValue, "the response %s must have two levels under the %v loss, but it has %.40q, %.40q and %.40q; "+
+		"make any that stands for no value missing, or name the event, as in %[1]s == %.40[5]q", response, s.Loss, levels[0], levels[1], levels[2]).At(column, -1)
 }
 
 // sortResponseLevels follows the column's own order, and then the alphabet's whatever the letters' case, as R does.

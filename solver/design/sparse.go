@@ -3,6 +3,8 @@ package design
 import (
 	"math"
 	"slices"
+
+	"example.com/gramian/solver/refusal"
 )
 
 // Sparse is a column of numbers that are 0 but in the rows that it lists.
@@ -47,7 +49,7 @@ func (s *Sparse) hasValue() bool {
 func (c *Column) checkSparse() error {
 	s := c.Sparse
 	refuse := func(format string, args ...any) error {
-		return Refuse(BadTable, "sparse column %q "+format, append([]any{c.Name}, args...)...).at(c.Name, -1)
+		return refusal.New(refusal.BadTable, "sparse column %q "+format, append([]any{c.Name}, args...)...).At(c.Name, -1)
 	}
 	switch {
 	case len(c.Numbers)+len(c.Integers)+len(c.Booleans)+len(c.Strings)+len(c.Codes) > 0:
@@ -86,7 +88,7 @@ func (d *Design) bindWhole(t Table, inputs []int) (*BoundTable, error) {
 		}
 	}
 	if columns > fewColumns && columns*table.Rows > mostFilled {
-		return nil, Refuse(BadTable, "%d sparse columns are read as groups or in one expression, and must be filled in; send at most %d rows at a time, not %d",
+		return nil, refusal.New(refusal.BadTable, "%d sparse columns are read as groups or in one expression, and must be filled in; send at most %d rows at a time, not %d",
 			columns, mostFilled/columns, table.Rows)
 	}
 	return table, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/basis"
+	"example.com/gramian/solver/refusal"
 )
 
 // Spec says what to sum. Only Formula is required.
@@ -69,19 +70,19 @@ func (l Limits) orDefaults() Limits {
 func (s Spec) validate() error {
 	switch {
 	case s.FrequencyWeights && s.Weights == "":
-		return Refuse(BadSpec, "frequency weights need a weights column")
+		return refusal.New(refusal.BadSpec, "frequency weights need a weights column")
 	case s.LevelCase < OneSpelling || s.LevelCase > UpperCase:
-		return Refuse(BadSpec, "level case %d is unknown", s.LevelCase)
+		return refusal.New(refusal.BadSpec, "level case %d is unknown", s.LevelCase)
 	}
 	for name, t := range s.ColumnTypes {
 		if t < Undecided || t > Datetime {
-			return Refuse(BadSpec, "the type %d of column %q is unknown", t, name).at(name, -1)
+			return refusal.New(refusal.BadSpec, "the type %d of column %q is unknown", t, name).At(name, -1)
 		}
 	}
 	seen := map[string]bool{}
 	for _, name := range s.GroupBy {
 		if name == "" || seen[name] {
-			return Refuse(BadSpec, "%s has an empty or repeated column name, %q", Setting("group_by"), name)
+			return refusal.New(refusal.BadSpec, "%s has an empty or repeated column name, %q", refusal.Setting("group_by"), name)
 		}
 		seen[name] = true
 	}
@@ -112,16 +113,16 @@ func (s Spec) settings() settings {
 		{"formula", "%q", s.Formula},
 		{"loss", "%s", lossName(s.Loss)},
 		{"weights", "%q", s.Weights},
-		{Say("frequency %s", Setting("weight_kind")), "%t", s.FrequencyWeights},
-		{Setting("group_by"), "%s", fmt.Sprintf("%+q", s.GroupBy)},
-		{Setting("partition_by"), "%q", s.PartitionBy},
-		{Setting("cluster_by"), "%s", fmt.Sprintf("%+q", s.ClusterBy)},
+		{refusal.Say("frequency %s", refusal.Setting("weight_kind")), "%t", s.FrequencyWeights},
+		{refusal.Setting("group_by"), "%s", fmt.Sprintf("%+q", s.GroupBy)},
+		{refusal.Setting("partition_by"), "%q", s.PartitionBy},
+		{refusal.Setting("cluster_by"), "%s", fmt.Sprintf("%+q", s.ClusterBy)},
 		{"time column", "%q", s.Time.Column},
 		{"time step", "%v", s.Time.Step},
 		{"time in months", "%t", s.Time.InMonths},
 		{"time zone", "%q", cmp.Or(s.Time.Zone, "UTC")},
-		{Say("skipping %s", Setting("on_invalid")), "%t", s.SkipInvalid},
-		{Setting("level_case"), "%s", s.LevelCase.String()},
+		{refusal.Say("skipping %s", refusal.Setting("on_invalid")), "%t", s.SkipInvalid},
+		{refusal.Setting("level_case"), "%s", s.LevelCase.String()},
 	}
 }
 
@@ -129,7 +130,7 @@ func (s Spec) settings() settings {
 func (s settings) difference(other settings) error {
 	for i, ours := range s {
 		if theirs := other[i]; ours.value != theirs.value {
-			return Refuse(SpecDiffers, "the specs differ in %s: the model has %s, not %s",
+			return refusal.New(refusal.SpecDiffers, "the specs differ in %s: the model has %s, not %s",
 				ours.name, fmt.Sprintf(ours.verb, ours.value), fmt.Sprintf(ours.verb, theirs.value))
 		}
 	}

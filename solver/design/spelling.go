@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/width"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Text is a key as it is written, since only its writer knows whether "1.10" is
@@ -137,26 +138,26 @@ func (d *Design) normalizer(columns int, keys []string) func(key string) string 
 }
 
 // RefuseClash refuses a key of some columns that is another spelling of other.
-func (d *Design) RefuseClash(columns []string, key, other string) *Error {
+func (d *Design) RefuseClash(columns []string, key, other string) *refusal.Error {
 	ours, theirs := GroupValues(key), GroupValues(other)
 	i := 0
 	for ours[i] == theirs[i] {
 		i++
 	}
-	return Refuse(BadValue, "%s", clashMessage(columns[i], ours[i], theirs[i])).at(columns[i], -1)
+	return refusal.New(refusal.BadValue, "%s", clashMessage(columns[i], ours[i], theirs[i])).At(columns[i], -1)
 }
 
-func clashMessage(column, value, other string) Phrase {
-	advice := Say("spell them alike if they are one value")
+func clashMessage(column, value, other string) refusal.Phrase {
+	advice := refusal.Say("spell them alike if they are one value")
 	if strings.EqualFold(value, other) {
-		advice = Say("set %s to lower in a new model, or %s", Setting("level_case"), advice)
+		advice = refusal.Say("set %s to lower in a new model, or %s", refusal.Setting("level_case"), advice)
 	}
-	return Say("column %q has %.80q, which looks like another spelling of %.80q; %s, or set %s to keep if they are two",
-		column, value, other, advice, Setting("level_case"))
+	return refusal.Say("column %q has %.80q, which looks like another spelling of %.80q; %s, or set %s to keep if they are two",
+		column, value, other, advice, refusal.Setting("level_case"))
 }
 
 // FindKey returns the first row of a stream that has a GroupKey in a column.
-func (d *Design) FindKey(tables iter.Seq2[Table, error], column, key string) Place {
+func (d *Design) FindKey(tables iter.Seq2[Table, error], column, key string) refusal.Place {
 	input, batch := d.inputIndex[column], 0
 	for t, err := range tables {
 		if err != nil {
@@ -168,7 +169,7 @@ func (d *Design) FindKey(tables iter.Seq2[Table, error], column, key string) Pla
 		}
 		for row := range table.Rows {
 			if GroupKey(table.sources[input].key(row)) == key {
-				return PlaceOf(batch, row)
+				return refusal.PlaceOf(batch, row)
 			}
 		}
 		batch++

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Table holds rows by column. Columns match by name; extra ones are ignored.
@@ -141,14 +142,14 @@ func (d *Design) Bind(t Table, inputs []int) (*BoundTable, error) {
 			return nil, refuseAbsent(name)
 		}
 		if repeated[input] {
-			return nil, Refuse(BadTable, "the table has two columns named %q; rename one", name).at(name, -1)
+			return nil, refusal.New(refusal.BadTable, "the table has two columns named %q; rename one", name).At(name, -1)
 		}
 		if i == 0 {
 			first = s.Column
 		}
 		if s.Len() != first.Len() {
-			return nil, Refuse(BadTable, "column %q has %d rows but %q has %d; all columns need one length",
-				name, s.Len(), first.Name, first.Len()).at(name, -1)
+			return nil, refusal.New(refusal.BadTable, "column %q has %d rows but %q has %d; all columns need one length",
+				name, s.Len(), first.Name, first.Len()).At(name, -1)
 		}
 		*s = d.newSource(s.Column, d.inputs[input])
 		if err := cmp.Or(s.check(), s.checkType(d.inputs[input])); err != nil {
@@ -166,20 +167,20 @@ func (s *source) check() error {
 		return s.checkSparse()
 	}
 	if min(len(s.Numbers), 1)+min(len(s.Integers), 1)+min(len(s.Booleans), 1)+min(len(s.Strings)+len(s.Codes), 1) > 1 {
-		return Refuse(BadTable, "column %q sets more than one of numbers, integers, booleans and strings", s.Name).at(s.Name, -1)
+		return refusal.New(refusal.BadTable, "column %q sets more than one of numbers, integers, booleans and strings", s.Name).At(s.Name, -1)
 	}
 	if len(s.Missing) > 0 {
 		s.missing = make([]bool, s.Len())
 	}
 	for _, row := range s.Missing {
 		if int64(row) >= int64(s.Len()) {
-			return Refuse(BadTable, "column %q lists row %d as missing but has %d rows", s.Name, row, s.Len()).at(s.Name, -1)
+			return refusal.New(refusal.BadTable, "column %q lists row %d as missing but has %d rows", s.Name, row, s.Len()).At(s.Name, -1)
 		}
 		s.missing[row] = true
 	}
 	for row, code := range s.Codes {
 		if int64(code) >= int64(len(s.Strings)) && !s.listedMissing(row) {
-			return Refuse(BadTable, "column %q has code %d but a dictionary of %d strings", s.Name, code, len(s.Strings)).at(s.Name, row)
+			return refusal.New(refusal.BadTable, "column %q has code %d but a dictionary of %d strings", s.Name, code, len(s.Strings)).At(s.Name, row)
 		}
 	}
 	return nil
@@ -201,8 +202,8 @@ func (s *source) applyZone() {
 // sender has said which they are.
 func (s *source) checkType(in Input) error {
 	if texts := s.design.compared[in.Name]; texts != nil && s.Type == Datetime && s.hasValue() {
-		return Refuse(BadTable, `column %q holds datetimes, but the formula compares it with the text %.80q; write a time as "2024-03-01" or "2024-03-01T12:00:00Z"`,
-			s.Name, texts.first).at(s.Name, -1)
+		return refusal.New(refusal.BadTable, `column %q holds datetimes, but the formula compares it with the text %.80q; write a time as "2024-03-01" or "2024-03-01T12:00:00Z"`,
+			s.Name, texts.first).At(s.Name, -1)
 	}
 	var sent string
 	switch {
@@ -217,8 +218,8 @@ func (s *source) checkType(in Input) error {
 	if sent == "" || !s.hasValue() {
 		return nil
 	}
-	return Refuse(BadTable, "column %q holds %s, but the model reads it as %v; convert the column, or declare its type in a new model",
-		s.Name, sent, in.Type).at(s.Name, -1)
+	return refusal.New(refusal.BadTable, "column %q holds %s, but the model reads it as %v; convert the column, or declare its type in a new model",
+		s.Name, sent, in.Type).At(s.Name, -1)
 }
 
 // BindSettled is Bind for rows that are to be summed.
@@ -233,7 +234,7 @@ func (d *Design) BindSettled(t Table) (*BoundTable, error) {
 			continue
 		}
 		if sent := s.inputType(); sent == Boolean || sent == Datetime || sent != Undecided && !in.Provisional {
-			return nil, Refuse(BadTable, "the design was made before column %q had a value; settle it on this table", in.Name).at(in.Name, -1)
+			return nil, refusal.New(refusal.BadTable, "the design was made before column %q had a value; settle it on this table", in.Name).At(in.Name, -1)
 		}
 	}
 	return table, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Time cuts rows into steps: step k holds those with floor(time / Step) = k.
@@ -41,18 +42,18 @@ func (t Time) validate() error {
 	switch {
 	case t == Time{Zone: t.Zone}:
 	case t.Column == "":
-		return Refuse(BadSpec, "time needs a column")
+		return refusal.New(refusal.BadSpec, "time needs a column")
 	case t.InMonths && (!(t.Step >= 1 && t.Step <= maxMonths) || t.Step != math.Trunc(t.Step)):
-		return Refuse(BadSpec, "time needs a whole number of months, from 1 to %d", maxMonths)
+		return refusal.New(refusal.BadSpec, "time needs a whole number of months, from 1 to %d", maxMonths)
 	case !(t.Step > 0) || math.IsInf(t.Step, 0):
-		return Refuse(BadSpec, "time needs a positive step, in the units of column %q", t.Column)
+		return refusal.New(refusal.BadSpec, "time needs a positive step, in the units of column %q", t.Column)
 	case t.FirstWeekday < 0 || t.FirstWeekday > 7:
-		return Refuse(BadSpec, "%s is %d; give 1 for Monday, up to 7 for Sunday", Setting("first_weekday"), t.FirstWeekday)
+		return refusal.New(refusal.BadSpec, "%s is %d; give 1 for Monday, up to 7 for Sunday", refusal.Setting("first_weekday"), t.FirstWeekday)
 	case t.FirstWeekday != 0 && !t.inWeeks():
-		return Refuse(BadSpec, "%s needs a step of whole weeks", Setting("first_weekday"))
+		return refusal.New(refusal.BadSpec, "%s needs a step of whole weeks", refusal.Setting("first_weekday"))
 	}
 	if _, err := formula.LoadZone(t.Zone); err != nil {
-		return Refuse(BadSpec, "%v", err)
+		return refusal.New(refusal.BadSpec, "%v", err)
 	}
 	return nil
 }
@@ -93,7 +94,7 @@ func (t Time) checkWeeks(other Time) error {
 	if t.FirstWeekday == other.FirstWeekday || t.FirstWeekday == 0 || other.FirstWeekday == 0 {
 		return nil
 	}
-	return Refuse(SpecDiffers, "the specs differ in time %s: the model has %d, not %d", Setting("first_weekday"), t.FirstWeekday, other.FirstWeekday)
+	return refusal.New(refusal.SpecDiffers, "the specs differ in time %s: the model has %d, not %d", refusal.Setting("first_weekday"), t.FirstWeekday, other.FirstWeekday)
 }
 
 // zone returns the Zone of a valid Time.

@@ -3,6 +3,8 @@ package design
 import (
 	"math"
 	"slices"
+
+	"example.com/gramian/solver/refusal"
 )
 
 // Precisions returns the precision weights of a table of so many rows, with
@@ -76,7 +78,7 @@ func (d *Design) bindBeside(t Table, rows int, names ...string) (*BoundTable, er
 		return nil, err
 	}
 	if table.Rows != rows {
-		return nil, Refuse(BadTable, "column %q has %d rows but the others have %d; all columns need one length", names[0], table.Rows, rows).at(names[0], -1)
+		return nil, refusal.New(refusal.BadTable, "column %q has %d rows but the others have %d; all columns need one length", names[0], table.Rows, rows).At(names[0], -1)
 	}
 	return table, nil
 }

@@ -1,6 +1,10 @@
 package design
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/gramian/solver/refusal"
+)
 
 // The limit on columns is on coefficients. A sum has more columns than that,
 // since it holds every level: 3^k for the 2^k coefficients of a factorial. One
@@ -78,7 +82,7 @@ func (d *Design) CheckWidth(m *Model, cells []int) error {
 		reduced[d.AnchorFamily(v)] = max(cells[d.AnchorFamily(v)]-1, 0)
 	}
 	if columns := d.Width(reduced); columns > d.mostSummed() {
-		return Exceeds("columns", int64(columns), int64(d.mostSummed()),
+		return refusal.Exceeds("columns", int64(columns), int64(d.mostSummed()),
 			"without their lower-order terms, these interactions are summed in %d columns, over twice the limit of %d; write them with * in place of : or /",
 			columns, d.Limits.Columns)
 	}
@@ -105,7 +109,7 @@ func (d *Design) checkCoefficients(m *Model, cells []int) error {
 		}
 	}
 	if total > d.Limits.Columns {
-		return Exceeds("columns", int64(total), int64(d.Limits.Columns),
+		return refusal.Exceeds("columns", int64(total), int64(d.Limits.Columns),
 			"the model has %d coefficients, over the limit of %d columns; its widest term is %s, with %d", total, d.Limits.Columns, widest, most)
 	}
 	return nil
@@ -128,7 +132,7 @@ func (d *Design) memberWidth(member Member, cells []int) int {
 
 func (d *Design) tooManyLevels(v int) error {
 	name := d.Variables[v].Input.Columns()[0]
-	return Exceeds("levels", int64(d.Limits.Levels)+1, int64(d.Limits.Levels),
+	return refusal.Exceeds("levels", int64(d.Limits.Levels)+1, int64(d.Limits.Levels),
 		"%v has more levels than the limit of %d; if column %q is an id, leave it out, or use it as %s or an absorbed effect",
-		d.Variables[v].Variable, d.Limits.Levels, name, Setting("group_by")).at(name, -1)
+		d.Variables[v].Variable, d.Limits.Levels, name, refusal.Setting("group_by")).At(name, -1)
 }

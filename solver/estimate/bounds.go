@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // Box is the bounds on a model's reported coefficients. A coefficient's own take the place of its term's.
@@ -152,9 +152,9 @@ func (e *Estimate) allowForBounds(ctx context.Context, box *Box, reported []dd.F
 	e.Parameters = float64(len(free))
 	reached := "none is at a bound"
 	if held != nil {
-		reached = "at a bound: " + design.List(held)
+		reached = "at a bound: " + note.JoinNames(held)
 	}
-	e.Notes.Add(design.NotePenalised, "the coefficients are bounded, so they have no standard errors, tests or likelihood; %s", reached)
+	e.Notes.Add(note.Penalised, "the coefficients are bounded, so they have no standard errors, tests or likelihood; %s", reached)
 	if e.OnlyBounds && !e.boundsAliased(limits) {
 		e.Aliased, e.Relations = e.Factor.Aliased, e.Factor.Null
 		e.Parameters = float64(e.Factor.Rank() - len(held))

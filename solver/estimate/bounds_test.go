@@ -14,7 +14,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -247,7 +248,7 @@ func TestACoefficientAtItsBoundIsAnOffset(t *testing.T) {
 		Near(t, "estimates", Estimates(got), append(Estimates(want), 0.5), 1e-12)
 		Near(t, "sigma and its degrees of freedom", []float64{got.Sigma, got.ResidualDF}, []float64{want.Sigma, want.ResidualDF}, 1e-12)
 		Near(t, "errors", StdErrors(got), slices.Repeat([]float64{Absent}, 4), 0)
-		WantNote(t, got.Notes, design.NotePenalised, "at a bound: x")
+		WantNote(t, got.Notes, note.Penalised, "at a bound: x")
 	}
 }
 
@@ -258,11 +259,11 @@ func TestDependentColumnsWithinBounds(t *testing.T) {
 
 	s := Summary(t, formula, table, solver.Options{Bounds: map[string]solver.Bounds{"z": nonNegative}})
 	Near(t, "an alias that no bound bears on", Estimates(s), append(free[:3:3], Absent), 1e-12)
-	WantNote(t, s.Notes, design.NoteAliased, "no estimate")
+	WantNote(t, s.Notes, note.Aliased, "no estimate")
 
 	s = Summary(t, formula, table, solver.Options{Bounds: map[string]solver.Bounds{"x": nonPositive}})
 	Near(t, "an alias that takes over", Estimates(s), []float64{free[0], free[1], 0, -free[2]}, 1e-12)
-	WantNote(t, s.Notes, design.NoteAliased, "may fit as well")
+	WantNote(t, s.Notes, note.Aliased, "may fit as well")
 }
 
 func TestBoundsCanFitWorseThanTheMean(t *testing.T) {

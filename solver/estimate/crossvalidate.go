@@ -4,15 +4,15 @@ import (
 	"context"
 	"math"
 
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/sum"
 )
 
 // CrossValidate predicts each partition label from a fit to all the others, and
 // returns the mean squared error. Where that is undefined, it is NaN with a note.
-func (e *Estimate) CrossValidate(ctx context.Context, parts Selection, notes *design.Notes) (float64, error) {
+func (e *Estimate) CrossValidate(ctx context.Context, parts Selection, notes *note.Notes) (float64, error) {
 	if parts.Labels < 2 {
-		notes.Add(design.NoteNoCrossValidation, "cross-validation needs at least 2 partition labels")
+		notes.Add(note.NoCrossValidation, "cross-validation needs at least 2 partition labels")
 		return math.NaN(), nil
 	}
 	total := 0.0
@@ -31,7 +31,7 @@ func (e *Estimate) CrossValidate(ctx context.Context, parts Selection, notes *de
 			}
 		}
 		if math.IsNaN(total) {
-			notes.Add(design.NoteNoCrossValidation, "partition %q cannot be predicted from the others: only it has some level or combination of values", label)
+			notes.Add(note.NoCrossValidation, "partition %q cannot be predicted from the others: only it has some level or combination of values", label)
 		}
 		return nil
 	})

@@ -8,6 +8,8 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -31,7 +33,7 @@ func TestMinimumNormAcrossUnits(t *testing.T) {
 
 func TestPenalisedFitsSayWhatIsAbsent(t *testing.T) {
 	table := Panel(Seeded(6), 3)
-	WantNote(t, Summary(t, "y ~ x + z", table, solver.Options{Lasso: 1e-9}).Notes, design.NoteNoResidualDF, "no more rows")
+	WantNote(t, Summary(t, "y ~ x + z", table, solver.Options{Lasso: 1e-9}).Notes, note.NoResidualDF, "no more rows")
 }
 
 func TestGCVKeepsEveryPowerOfATimestamp(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -121,7 +121,7 @@ func (s *System) useEffects(stored *Effects, total *sum.Sum) error {
 var ErrOtherColumns = errors.New("a sub-model that codes its terms in other columns")
 
 func damagedEffects() error {
-	return design.Refuse(design.Damaged, "what a stored fit holds of its absorbed effects does not fit its model")
+	return refusal.New(refusal.Damaged, "what a stored fit holds of its absorbed effects does not fit its model")
 }
 
 // keepEffects lets rows be evaluated under effects that are stored in so many columns.

@@ -6,9 +6,9 @@ import (
 	"context"
 	"sync"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // An Estimator chooses the coefficients of a system.
@@ -45,7 +45,7 @@ type Estimate struct {
 	RSS          dd.Float    // 0 when it is only rounding
 	Ridge, Lasso float64     // the penalty that was given or chosen, or 0
 	Path         []PathPoint // the lasso penalties that were tried
-	Notes        design.Notes
+	Notes        note.Notes
 	Mixed        *Mixed // nil unless REML has fitted some rows
 
 	// refit estimates other rows alike, with nothing left to choose.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 )
 
 // Given is coefficients that passes over the rows have found with some estimator.
@@ -19,7 +19,7 @@ type Given struct {
 
 func (g Given) solve(ctx context.Context, s *System) (*Estimate, error) {
 	if len(g.Reported) != len(s.Columns) || g.Centred != nil && len(g.Centred) != len(s.Columns) {
-		return nil, design.Refuse(design.Damaged, "a stored fit has %d coefficients, and its model %d", len(g.Reported), len(s.Columns))
+		return nil, refusal.New(refusal.Damaged, "a stored fit has %d coefficients, and its model %d", len(g.Reported), len(s.Columns))
 	}
 	e, err := g.start(ctx, s)
 	if err != nil {

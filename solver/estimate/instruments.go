@@ -7,9 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -63,9 +64,9 @@ func (s *System) instrument(ctx context.Context) (err error) {
 			names = append(names, column.Name)
 		}
 	}
-	return design.Refuse(design.BadSpec,
+	return refusal.New(refusal.BadSpec,
 		"the instruments cannot identify %s: each instrumented column needs an instrument of its own, which varies apart from the other terms and bears on it",
-		design.List(names))
+		note.JoinNames(names))
 }
 
 func (s *System) project(ctx context.Context) (*projection, error) {

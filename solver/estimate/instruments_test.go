@@ -11,7 +11,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -90,7 +91,7 @@ func TestAnInstrumentedWindowEqualsAFreshFit(t *testing.T) {
 
 func TestPoorInstrumentsAreNotedOrRefused(t *testing.T) {
 	_, table := readInstruments(t)
-	WantNote(t, Summary(t, "y ~ x | p ~ w", table, solver.Options{}).Notes, design.NoteWeakInstruments, "weak for p")
+	WantNote(t, Summary(t, "y ~ x | p ~ w", table, solver.Options{}).Notes, note.WeakInstruments, "weak for p")
 	for _, formula := range []string{"y ~ x | p + q ~ z1", "y ~ x | p ~ I(2 * x)"} {
 		_, err := solver.Regress(t.Context(), solver.Spec{Formula: formula}, table, solver.Options{})
 		WantError(t, err, solver.BadSpec, "cannot identify p")
@@ -196,7 +197,7 @@ func TestInstrumentsThatAreWeakOnlyTogether(t *testing.T) {
 	if !(floats.Min(FirstStages(s)) > 10) {
 		t.Fatalf("the first stages are weak by themselves: %v", FirstStages(s))
 	}
-	WantNote(t, s.Notes, design.NoteWeakInstruments, fmt.Sprintf("p and r: their Cragg-Donald statistic is %.3g,", answers.CraggDonald))
+	WantNote(t, s.Notes, note.WeakInstruments, fmt.Sprintf("p and r: their Cragg-Donald statistic is %.3g,", answers.CraggDonald))
 
 	// The first stages' residuals are exactly collinear here, as those of schooling and experience are.
 	if s := Summary(t, "y ~ x | p + I(z2 - p) ~ z1 + z2", table, solver.Options{}); len(s.Notes) > 0 {

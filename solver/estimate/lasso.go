@@ -5,9 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // Lasso minimises RSS/2n + Penalty·(L1Ratio·‖w‖₁ + (1 − L1Ratio)·‖w‖²/2). A bound is a penalty
@@ -65,7 +66,7 @@ func (l Lasso) estimate(ctx context.Context, s *System, reported []dd.Float) (*E
 		}
 	}
 	if l.Penalty > 0 || l.Ridge > 0 || l.Box == nil {
-		e.Notes.Add(design.NotePenalised, shrunkNote)
+		e.Notes.Add(note.Penalised, shrunkNote)
 	}
 	if l.Box == nil {
 		return e, nil
@@ -137,9 +138,9 @@ func (p lassoProblem) solveSlopes(ctx context.Context, l Lasso) (centred, plain 
 	w, err := linalg.Lasso(ctx, gram, p.scales, strength*l.L1Ratio, p.bounds(), p.coordinates(l.Start))
 	switch {
 	case errors.Is(err, linalg.ErrNotConverged) && l.Penalty == 0 && l.Box != nil:
-		return nil, nil, design.Refuse(design.NotConverged, "the bounded fit did not converge; centre the predictors, or leave out those that others nearly explain")
+		return nil, nil, refusal.New(refusal.NotConverged, "the bounded fit did not converge; centre the predictors, or leave out those that others nearly explain")
 	case errors.Is(err, linalg.ErrNotConverged):
-		return nil, nil, design.Refuse(design.NotConverged, "the lasso did not converge; centre the predictors, raise the penalty or lower %s", design.Setting("l1_ratio"))
+		return nil, nil, refusal.New(refusal.NotConverged, "the lasso did not converge; centre the predictors, raise the penalty or lower %s", refusal.Setting("l1_ratio"))
 	case err != nil:
 		return nil, nil, err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -190,7 +190,9 @@ func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float
 }
 
 // EndsPath reports whether the ith penalty is beyond the shortest path, and too faint to solve under.
-func EndsPath(i int, err error) bool { return i >= shortestPath && design.Is(err, design.NotConverged) }
+func EndsPath(i int, err error) bool {
+	return i >= shortestPath && refusal.Is(err, refusal.NotConverged)
+}
 
 // greatestPenalty is the least under which each slope is 0, or as near to that as its bounds allow.
 func (p lassoProblem) greatestPenalty(ctx context.Context) (penalty float64, err error) {

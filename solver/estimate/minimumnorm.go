@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // MinimumNorm gives the shortest slope vector among the least-squares solutions.
@@ -51,12 +51,12 @@ func (m MinimumNorm) solve(ctx context.Context, s *System) (*Estimate, error) {
 	moved := slices.Clone(w)
 	linalg.AddScaled(moved, dd.New(-1), e.Centred)
 	if !(math.Sqrt(math.Abs(s.Gram.Quadratic(moved).Hi)) <= 1e-6*math.Sqrt(math.Abs(s.Gram.At(p, p).Hi))+s.Rounding(s.Residual(e.Centred))) {
-		e.Notes.Add(design.NoteMinimumNorm, "the dependent columns differ too much in scale to find the shortest coefficients, so the aliased ones have no estimate; centre or rescale them")
+		e.Notes.Add(note.MinimumNorm, "the dependent columns differ too much in scale to find the shortest coefficients, so the aliased ones have no estimate; centre or rescale them")
 		return e, nil
 	}
 	e.Traits, e.Centred, e.Reported = m.Traits(), w, shortest
 	e.Aliased, e.Relations = nil, nil
-	e.Notes.Add(design.NoteMinimumNorm, "the columns are dependent, and these are the shortest coefficients of many that fit alike, so they have no standard errors")
+	e.Notes.Add(note.MinimumNorm, "the columns are dependent, and these are the shortest coefficients of many that fit alike, so they have no standard errors")
 	return e, nil
 }
 

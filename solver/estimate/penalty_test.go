@@ -11,7 +11,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -146,7 +147,7 @@ func TestRidgeWithoutRows(t *testing.T) {
 		fit := Must(d.Solve(t.Context(), nil, solver.Options{Ridge: 2}))
 		p := Must(fit.Predict(t.Context(), solver.Table{Numbers("a", 3), Numbers("b", 4)}, solver.NoInterval))
 		Near(t, formula, slices.Concat(p.Values, p.Leverages), []float64{0, want}, 1e-15)
-		WantNote(t, fit.Summary().Notes, design.NoteNoRows, "")
+		WantNote(t, fit.Summary().Notes, note.NoRows, "")
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/reml"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -88,7 +90,7 @@ func (c *Coding) levelKeys() func(label string) ([]string, error) {
 	return func(label string) ([]string, error) {
 		values := c.Design.SplitLabel(label)
 		if len(values) != len(columns) {
-			return nil, design.Refuse(design.Damaged, "the label %.80q is not of the columns %s", label, design.List(columns))
+			return nil, refusal.New(refusal.Damaged, "the label %.80q is not of the columns %s", label, note.JoinNames(columns))
 		}
 		for k, t := range c.Model.Random {
 			some = some[:0]
@@ -155,7 +157,7 @@ func (s *System) UseRandom(found *RandomSums) error {
 		fits = found.Terms[k].Width == len(s.Random[k]) && countKeys(found.Keys[k]) == found.Terms[k].Levels
 	}
 	if !fits {
-		return design.Refuse(design.Damaged, "what a stored fit holds of its random terms does not fit its model")
+		return refusal.New(refusal.Damaged, "what a stored fit holds of its random terms does not fit its model")
 	}
 	s.random = found
 	return nil

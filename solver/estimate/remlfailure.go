@@ -3,8 +3,9 @@ package estimate
 import (
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/reml"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // explain says what to simplify.
@@ -19,11 +20,11 @@ func (s *System) explain(failure *reml.Failure, mixed *Mixed) error {
 	for _, k := range failure.Terms {
 		names = append(names, all[k])
 	}
-	terms := design.List(slices.Compact(names))
-	refuse := func(format string, args ...any) error { return design.Refuse(design.NotConverged, format, args...) }
+	terms := note.JoinNames(slices.Compact(names))
+	refuse := func(format string, args ...any) error { return refusal.New(refusal.NotConverged, format, args...) }
 	switch {
 	case failure.Cause == reml.TooManyColumns:
-		return design.Exceeds("columns", int64(failure.Columns), int64(s.Design.Limits.Columns),
+		return refusal.Exceeds("columns", int64(failure.Columns), int64(s.Design.Limits.Columns),
 			"the fit needs %d columns, over the limit of %d: one grouping factor may have any number of levels, with any that are nested in it, "+
 				"and the levels of the others are columns; leave out %s, or join some levels", failure.Columns, s.Design.Limits.Columns, terms)
 	case !(mixed.DF > 0):
@@ -47,7 +48,7 @@ func (s *System) explain(failure *reml.Failure, mixed *Mixed) error {
 func (s *System) checkLevels(mixed *Mixed) error {
 	for k, index := range mixed.Indexes {
 		if index.Levels == 1 {
-			return design.Refuse(design.NotConverged, "the random term of %v has one level, and a variance needs at least two; "+
+			return refusal.New(refusal.NotConverged, "the random term of %v has one level, and a variance needs at least two; "+
 				"add rows of another level, or leave that term out", s.Model.Random[k].Grouping)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/sum"
 )
 
@@ -38,13 +38,13 @@ func (r Ridge) solve(ctx context.Context, s *System) (*Estimate, error) {
 		Centred: fit.w, Reported: s.Reporter(fit.factor).Report(fit.w), Aliased: fit.factor.Aliased,
 		Hat: fit.factor, Relations: fit.factor.Null, Parameters: fit.parameters,
 	}
-	e.Notes.Add(design.NotePenalised, shrunkNote)
+	e.Notes.Add(note.Penalised, shrunkNote)
 	if len(e.Aliased) > 0 {
 		var names []string
 		for _, j := range e.Aliased {
 			names = append(names, s.Columns[j].Name)
 		}
-		e.Notes.Add(design.NoteAliased, "the penalty and the data differ too much in scale to give %s an estimate; centre or rescale the predictors", design.List(names))
+		e.Notes.Add(note.Aliased, "the penalty and the data differ too much in scale to give %s an estimate; centre or rescale the predictors", note.JoinNames(names))
 	}
 	return e, nil
 }

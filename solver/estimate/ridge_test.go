@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -70,5 +71,5 @@ func TestRidgeEstimatesEveryTermAtAnyScale(t *testing.T) {
 		}
 	}
 	// The slopes of so high a power cancel beyond the precision, and the fit says so.
-	WantNote(t, Summary(t, "y ~ g * poly(ms, 7)", table, solver.Options{Ridge: 1}).Notes, design.NoteAliased, "differ too much in scale")
+	WantNote(t, Summary(t, "y ~ g * poly(ms, 7)", table, solver.Options{Ridge: 1}).Notes, note.Aliased, "differ too much in scale")
 }

@@ -11,6 +11,8 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -155,8 +157,8 @@ func TestPredictSaysWhenASplineExtrapolates(t *testing.T) {
 		rows := solver.Table{Numbers("x", 0, x), Numbers("z", 110, z), Texts("g", "a", g)}
 		return Must(fit.Predict(t.Context(), rows, solver.NoInterval)).Notes
 	}
-	WantNote(t, notes(9, 110, "a"), design.NoteExtrapolated, "bs(x)")
-	WantNote(t, notes(0, 50, "a"), design.NoteExtrapolated, "ns(log(z)) (4 to 5)")
+	WantNote(t, notes(9, 110, "a"), note.Extrapolated, "bs(x)")
+	WantNote(t, notes(0, 50, "a"), note.Extrapolated, "ns(log(z)) (4 to 5)")
 	greatest := slices.Max(Column(Panel(Seeded(1), 100), "x").Numbers)
 	if got := slices.Concat(notes(greatest, 110, "a"), notes(9, 110, "unseen")); len(got) > 0 {
 		t.Errorf("no value was extrapolated, and the notes are %v", got)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -62,7 +63,7 @@ func (w Window) Select(d *design.Design, parts sum.Parts) (Selection, error) {
 	horizon, newest := w.Horizon(), int64(design.NoStep)
 	for _, key := range keys {
 		if key.Group != keys[0].Group {
-			return Selection{}, design.Refuse(design.BadOptions, "Solve takes the parts of one group; split them with Parts.Groups")
+			return Selection{}, refusal.New(refusal.BadOptions, "Solve takes the parts of one group; split them with Parts.Groups")
 		}
 		if err := d.CheckCompatible(parts[key].Design()); err != nil {
 			return Selection{}, err

@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -79,7 +80,7 @@ func (s *System) unpenalised(ctx context.Context) (*unpenalised, error) {
 	for i, smooth := range s.Model.Smooths {
 		shape := smooth.Shape()
 		if shape.Wiggles == nil {
-			return nil, design.Refuse(design.BadSpec, "the knots of %s are too uneven to compute with; transform its input, or give others", smooth.Name)
+			return nil, refusal.New(refusal.BadSpec, "the knots of %s are too uneven to compute with; transform its input, or give others", smooth.Name)
 		}
 		lines[i] = s.inColumns(i, shape.Line)
 		lines[i] = linalg.Scaled(lines[i], dd.New(1).Div(lines[i][len(lines[i])-1]))

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -40,7 +41,7 @@ func UnmarshalTally(d *design.Design, b []byte) (*Tally, error) {
 	var header tallyHeader
 	n, err := binary.Decode(b, binary.LittleEndian, &header)
 	if err != nil || len(b) < n+crc32.Size || crc32.ChecksumIEEE(b[:n]) != binary.LittleEndian.Uint32(b[n:]) {
-		return nil, design.Refuse(design.Damaged, "a stored sum over steps fails its checksum")
+		return nil, refusal.New(refusal.Damaged, "a stored sum over steps fails its checksum")
 	}
 	b = b[n+crc32.Size:]
 	t := &Tally{

@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 )
 
 // Weighted is what a pass found of a system's columns under other weights, with another response.
@@ -42,7 +42,7 @@ func (s *System) ScalesFor(norms []float64) Floats {
 // takes over w's Gram matrix. absorbed says that effects were taken out of that.
 func (s *System) Reweighed(ctx context.Context, w Weighted, absorbed bool) (*System, error) {
 	if !w.Gram.Complete(s.Width()) || len(w.Scales) != s.Width() || w.Units != nil && len(w.Units) != len(s.Columns) {
-		return nil, design.Refuse(design.Damaged, "a stored fit has other columns than its model")
+		return nil, refusal.New(refusal.Damaged, "a stored fit has other columns than its model")
 	}
 	other := &System{
 		Coding: s.Coding, Gram: w.Gram, Scales: w.Scales, Rows: s.Rows, Weight: w.Weight, N: s.N, Decayed: s.Decayed, MeanDecay: s.MeanDecay,

@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/refusal"
 )
 
 // Huber is squared for residuals within K scales, and linear beyond, as in R's
@@ -24,7 +25,7 @@ func (h Huber) String() string { return fmt.Sprintf("Huber (k = %v)", h.Paramete
 // Check refuses a K that is out of range.
 func (h Huber) Check() error {
 	if !(h.Parameter() > 0 && h.Parameter() < design.MaxValue) {
-		return design.Refuse(design.BadSpec, "%s must be positive, such as 1.345, not %v", design.Setting("huber_k"), h.K)
+		return refusal.New(refusal.BadSpec, "%s must be positive, such as 1.345, not %v", refusal.Setting("huber_k"), h.K)
 	}
 	return nil
 }

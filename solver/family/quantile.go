@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/refusal"
 )
 
 // Quantile fits the response's Tau quantile, as R's quantreg::rq does: an exact
@@ -27,7 +27,7 @@ func (q Quantile) String() string { return fmt.Sprintf("quantile (%v)", q.Parame
 // Check refuses a Tau that is out of range.
 func (q Quantile) Check() error {
 	if !(q.Parameter() > 0 && q.Parameter() < 1) {
-		return design.Refuse(design.BadSpec, "quantile must be between 0 and 1, such as 0.9, not %v", q.Tau)
+		return refusal.New(refusal.BadSpec, "quantile must be between 0 and 1, such as 0.9, not %v", q.Tau)
 	}
 	return nil
 }

@@ -7,8 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/refusal"
 )
 
 // Tweedie is the deviance of a variance that goes with some Power of the mean,
@@ -28,7 +28,7 @@ func (t Tweedie) String() string { return fmt.Sprintf("Tweedie (power %v)", t.Pa
 // Check refuses a Power that is out of range. Outside it the loss is not convex.
 func (t Tweedie) Check() error {
 	if !(t.Parameter() >= 1 && t.Parameter() <= 2) {
-		return design.Refuse(design.BadSpec, "%s must be from 1 to 2, such as 1.5, not %v", design.Setting("tweedie_power"), t.Power)
+		return refusal.New(refusal.BadSpec, "%s must be from 1 to 2, such as 1.5, not %v", refusal.Setting("tweedie_power"), t.Power)
 	}
 	return nil
 }

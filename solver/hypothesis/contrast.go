@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Contrast is a function of coefficients. Set Weights or Expression.
@@ -23,7 +24,7 @@ func (c Contrast) Parse(m *design.Model, coefficients []string) (name string, e 
 	name, text := cmp.Or(c.Name, strings.TrimSpace(c.Expression)), c.Expression
 	switch {
 	case (text == "") == (len(c.Weights) == 0):
-		return name, e, design.Refuse(design.BadOptions, "contrast %q needs either weights or an expression", name)
+		return name, e, refusal.New(refusal.BadOptions, "contrast %q needs either weights or an expression", name)
 	case text == "":
 		e.Linear, err = c.weights(m)
 		return name, e, err
@@ -32,7 +33,7 @@ func (c Contrast) Parse(m *design.Model, coefficients []string) (name string, e 
 		name, text = strings.TrimSpace(left), right
 	}
 	if e, err = parseEquation(m, text); err != nil {
-		return name, e, design.Refuse(design.BadOptions, "contrast %q cannot be read: %v; write it like 'gap = arm[b] - 0.5 * arm[c]', 'exp(x) - 1' or 'a = b'", name, err)
+		return name, e, refusal.New(refusal.BadOptions, "contrast %q cannot be read: %v; write it like 'gap = arm[b] - 0.5 * arm[c]', 'exp(x) - 1' or 'a = b'", name, err)
 	}
 	return name, e, nil
 }
@@ -41,7 +42,7 @@ func (c Contrast) weights(m *design.Model) (Linear, error) {
 	l := Linear{Weights: map[string]float64{}}
 	for name, weight := range c.Weights {
 		if !finite(weight) {
-			return l, design.Refuse(design.BadOptions, "contrast %q gives %q the weight %v, which is not finite", c.Name, name, weight)
+			return l, refusal.New(refusal.BadOptions, "contrast %q gives %q the weight %v, which is not finite", c.Name, name, weight)
 		}
 		if respelt, ok := m.Respell(name); ok {
 			name = respelt

@@ -6,7 +6,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -137,7 +138,7 @@ func TestAnUndefinedContrastIsAbsent(t *testing.T) {
 	} {
 		s := Summary(t, "y ~ x + z + I(2 * x)", Panel(Seeded(2), 80), contrasts(text))
 		Near(t, text, []float64{s.Contrasts[0].Estimate, s.Contrasts[0].StdError}, []float64{Absent, Absent}, 0)
-		WantNote(t, s.Notes, design.NoteNoContrast, cause)
+		WantNote(t, s.Notes, note.NoContrast, cause)
 	}
 }
 
@@ -157,7 +158,7 @@ func FuzzHypothesis(f *testing.F) {
 			} else if s := fit.Summary(); len(s.Contrasts)+len(s.Tests) != 1 {
 				t.Errorf("%q was accepted and not answered", text)
 			} else if len(s.Contrasts) == 1 && !(math.Abs(s.Contrasts[0].Estimate) <= math.MaxFloat64) {
-				WantNote(t, s.Notes, design.NoteNoContrast, "")
+				WantNote(t, s.Notes, note.NoContrast, "")
 			}
 		}
 	})

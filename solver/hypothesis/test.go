@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/refusal"
 )
 
 // Test asks whether several hypotheses all hold.
@@ -34,7 +35,7 @@ func (t Test) split() (all []string) {
 // Parse returns the model's terms that the test names whole, and its equations.
 func (t Test) Parse(m *design.Model) (terms []int, equations []Linear, err error) {
 	if len(t.Hypotheses) == 0 {
-		return nil, nil, design.Refuse(design.BadOptions, "test %q has no hypotheses", t.Name)
+		return nil, nil, refusal.New(refusal.BadOptions, "test %q has no hypotheses", t.Name)
 	}
 	for _, text := range t.split() {
 		if term := m.FindTerm(text); term >= 0 {
@@ -46,7 +47,7 @@ func (t Test) Parse(m *design.Model) (terms []int, equations []Linear, err error
 			err = errors.New("it is not linear, as only a contrast may be; put backticks around a name that holds + - * / or =")
 		}
 		if err != nil {
-			return nil, nil, design.Refuse(design.BadOptions, "the hypothesis %.80q cannot be read: %v; write a term's name, or an equation such as '2 * a = b + 1'", text, err)
+			return nil, nil, refusal.New(refusal.BadOptions, "the hypothesis %.80q cannot be read: %v; write a term's name, or an equation such as '2 * a = b + 1'", text, err)
 		}
 		equations = append(equations, e.Linear)
 	}

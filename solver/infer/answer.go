@@ -4,16 +4,16 @@ import (
 	"math"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/note"
 )
 
 // answerer fills in a share of a predictor's answers, on one goroutine.
 type answerer struct {
 	scorer
 	of      *Predictor
-	notes   design.Notes
+	notes   note.Notes
 	splines []splineRange
 }
 
@@ -121,7 +121,7 @@ func (a *answerer) answerLimit(i int, limit float64) bool {
 	} else if a.of.link {
 		a.of.answers.Values[a.row(i)] = math.Inf(1)
 	}
-	addOnce(&a.notes, design.NoteSeparated, "some values are limits, without intervals: the fit left out rows like theirs, whose response it predicts exactly")
+	addOnce(&a.notes, note.Separated, "some values are limits, without intervals: the fit left out rows like theirs, whose response it predicts exactly")
 	if a.of.responses != nil {
 		a.addScore(a.row(i), dd.New(limit))
 	}
@@ -171,7 +171,7 @@ func (a *answerer) weight(row int) float64 {
 func (a *answerer) addScore(row int, linear dd.Float) {
 	p, out := a.of, &a.of.answers
 	if math.IsNaN(p.responses[row]) {
-		addOnce(&a.notes, design.NoteNoScores, "some values have no residual: their response is missing, is not a finite number, or is not one that the model takes")
+		addOnce(&a.notes, note.NoScores, "some values have no residual: their response is missing, is not a finite number, or is not one that the model takes")
 		return
 	}
 	value := linear
@@ -181,7 +181,7 @@ func (a *answerer) addScore(row int, linear dd.Float) {
 	response := a.fit.estimate.Scaled(p.model.Response, p.responses[row])
 	out.Residuals[row] = dd.New(response).Sub(value).Hi
 	if out.PredictionStdErrors[row] == 0 {
-		addOnce(&a.notes, design.NoteNoScores, "some values have no z-score: their fit is exact")
+		addOnce(&a.notes, note.NoScores, "some values have no z-score: their fit is exact")
 		return
 	}
 	out.ZScores[row] = out.Residuals[row] / out.PredictionStdErrors[row]
@@ -189,9 +189,9 @@ func (a *answerer) addScore(row int, linear dd.Float) {
 
 func (a *answerer) noteNoErrors(cause string) {
 	if a.of.interval != NoInterval {
-		addOnce(&a.notes, design.NoteNoIntervals, "some values have no interval: "+cause)
+		addOnce(&a.notes, note.NoIntervals, "some values have no interval: "+cause)
 	}
 	if a.of.responses != nil {
-		addOnce(&a.notes, design.NoteNoScores, "some values have no z-score: "+cause)
+		addOnce(&a.notes, note.NoScores, "some values have no z-score: "+cause)
 	}
 }

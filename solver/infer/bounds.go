@@ -4,8 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // checkBounds refuses a bound on a coefficient that the fit lacks, or notes it where other
@@ -21,10 +22,10 @@ func (f *Fit) checkBounds() error {
 		return found
 	})
 	if len(absent) > 0 && !f.plan.Lenient && len(e.Design.Spec().GroupBy) == 0 {
-		return design.Refuse(design.BadOptions, "a bound names %q, which is not a coefficient; they are %s", absent[0], design.List(e.Names()[e.FirstListed():]))
+		return refusal.New(refusal.BadOptions, "a bound names %q, which is not a coefficient; they are %s", absent[0], note.JoinNames(e.Names()[e.FirstListed():]))
 	}
 	if len(absent) > 0 {
-		f.notes.Add(design.NoteUnusedBound, "this fit has no coefficient for the bounds of %s: such a level has no rows, or is the reference", design.List(absent))
+		f.notes.Add(note.UnusedBound, "this fit has no coefficient for the bounds of %s: such a level has no rows, or is the reference", note.JoinNames(absent))
 	}
 	if e.OnlyBounds {
 		f.noteDependent()
@@ -43,8 +44,8 @@ func (f *Fit) noteDependent() {
 	switch {
 	case names == nil:
 	case e.Aliased != nil:
-		f.notes.Add(design.NoteAliased, "there is no estimate for a column that is a combination of earlier ones: %s", design.List(names))
+		f.notes.Add(note.Aliased, "there is no estimate for a column that is a combination of earlier ones: %s", note.JoinNames(names))
 	default:
-		f.notes.Add(design.NoteAliased, "other coefficients within the bounds may fit as well, since some columns are combinations of earlier ones: %s", design.List(names))
+		f.notes.Add(note.Aliased, "other coefficients within the bounds may fit as well, since some columns are combinations of earlier ones: %s", note.JoinNames(names))
 	}
 }

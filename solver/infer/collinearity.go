@@ -6,8 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // describeCollinearity fills in how near the columns are to depending on each
@@ -90,7 +90,7 @@ func (s *summariser) noteCollinearity(inflation []float64) {
 		}
 	}
 	if terms = slices.Compact(terms); len(terms) > 1 && !e.Shrinks {
-		s.Notes.Add(design.NoteNearlyCollinear, "%s are nearly collinear (variance inflation up to %.3g), so their separate coefficients are poorly determined",
-			design.List(terms), worst)
+		s.Notes.Add(note.NearlyCollinear, "%s are nearly collinear (variance inflation up to %.3g), so their separate coefficients are poorly determined",
+			note.JoinNames(terms), worst)
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/hypothesis"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // checkHypotheses refuses a misspelt name. Where the name could be a level that
@@ -29,7 +30,7 @@ func (f *Fit) checkHypotheses() error {
 		if _, ok := index.Find(m.Name); ok || levelsVary && e.Model.CouldHave(m.Name) {
 			continue
 		}
-		return design.Refuse(design.BadOptions, "%s names %q, which is not a coefficient; they are %s%s", m.Source, m.Name, design.List(names[e.FirstListed():]), m.Advice)
+		return refusal.New(refusal.BadOptions, "%s names %q, which is not a coefficient; they are %s%s", m.Source, m.Name, note.JoinNames(names[e.FirstListed():]), m.Advice)
 	}
 	return nil
 }
@@ -123,7 +124,7 @@ func (s *summariser) contrast(c hypothesis.Contrast) Coefficient {
 		failure = &notEstimable{cause: "has no finite value or slope at the estimates"}
 	}
 	if failure != nil {
-		s.Notes.Add(design.NoteNoContrast, "contrast %q %s", name, failure.cause)
+		s.Notes.Add(note.NoContrast, "contrast %q %s", name, failure.cause)
 		return s.absent(name, failure)
 	}
 	return s.coefficient(name, tangent.Value, tangent.Gradient)

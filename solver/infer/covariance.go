@@ -10,9 +10,9 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/covariance"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dist"
+	"example.com/gramian/solver/note"
 )
 
 // uncertainty is an estimate's covariance, with its degrees of freedom.
@@ -27,7 +27,7 @@ type uncertainty struct {
 	normal        bool    // the loss itself says how large the errors are, so tests are not t's
 	noise         float64 // as in a sandwich
 	clusters      []int   // counts those of each column, under the cluster covariance
-	notes         design.Notes
+	notes         note.Notes
 	satterthwaite *satterthwaite // nil if every estimate has the same degrees of freedom
 
 	// Under NeweyWest.
@@ -54,7 +54,7 @@ func (r *read) findUncertainty(q estimate.Equation) (uncertainty, error) {
 	switch {
 	case !(u.errorDF > leastDF*r.parts.Observations(1) && u.df > 0):
 		u.errorDF, u.sigma = 0, math.NaN()
-		u.withhold(design.NoteNoResidualDF, noResidualDF)
+		u.withhold(note.NoResidualDF, noResidualDF)
 	case r.plan.Covariance != covariance.Classical:
 		err = r.useRobustMeat(&u, q)
 	}
@@ -88,7 +88,7 @@ func (r *read) useRobustMeat(u *uncertainty, q estimate.Equation) error {
 		return err
 	}
 	if meat == nil {
-		u.withhold(design.NoteNoRobustErrors, "%v standard errors need a second pass over the rows, and this model had none over exactly these rows and terms; "+
+		u.withhold(note.NoRobustErrors, "%v standard errors need a second pass over the rows, and this model had none over exactly these rows and terms; "+
 			"fit them in one call or with keep_rows, use Diagnose, or ask for another covariance", kind)
 		return nil
 	}
@@ -119,7 +119,7 @@ func (u *uncertainty) useMeat(ctx context.Context, kind covariance.Kind, meat *c
 	case len(meat.Matrix) == 0 && loss != nil:
 		u.withholdForLoss(kind, loss)
 	case len(meat.Matrix) == 0:
-		u.withhold(design.NoteNoRobustErrors, "%v standard errors need every leverage to be under 1", kind)
+		u.withhold(note.NoRobustErrors, "%v standard errors need every leverage to be under 1", kind)
 	case q.RSS.Hi == 0: // the residuals are rounding
 	default:
 		matrix := scaled(meat, scale, q)
@@ -133,10 +133,10 @@ func (u *uncertainty) useMeat(ctx context.Context, kind covariance.Kind, meat *c
 
 func (u *uncertainty) withholdForTooFew(kind covariance.Kind) {
 	if kind == covariance.NeweyWest {
-		u.withhold(design.NoteTooFewClusters, "Newey-West errors need at least 2 time steps")
+		u.withhold(note.TooFewClusters, "Newey-West errors need at least 2 time steps")
 		return
 	}
-	u.withhold(design.NoteTooFewClusters, "cluster-robust errors need at least 2 clusters, and more rows than coefficients")
+	u.withhold(note.TooFewClusters, "cluster-robust errors need at least 2 clusters, and more rows than coefficients")
 }
 
 func scaled(meat *covariance.Meat, scale float64, q estimate.Equation) *mat.SymDense {

@@ -13,7 +13,9 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 )
 
 // Diagnosis is a second pass over fitted rows. It is not safe for concurrent use.
@@ -191,7 +193,7 @@ func (g *Diagnosis) Summaries(ctx context.Context) ([]*Summary, error) {
 	}
 	robust := g.plan.Covariance.ByRow()
 	if robust && g.unmatchedRows > 0 {
-		return nil, design.Refuse(design.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", g.unmatchedRows)
+		return nil, refusal.New(refusal.RowsDiffer, "%d rows cannot be among those fitted; robust errors need exactly the rows that were fitted", g.unmatchedRows)
 	}
 	var summaries []*Summary
 	for _, group := range slices.Sorted(maps.Keys(g.passes)) {
@@ -231,10 +233,10 @@ func (f *Fit) useMeat(ctx context.Context, p *plan.Plan, meat *covariance.Meat) 
 func (p *diagnosed) checkRows() error {
 	e, where := p.fit.estimate, ""
 	if group := p.fit.sample.group; group != "" {
-		where = " of group " + design.List(design.GroupValues(group))
+		where = " of group " + note.JoinNames(design.GroupValues(group))
 	}
 	if p.rows != e.Rows {
-		return design.Refuse(design.RowsDiffer, "the second pass had %d rows%s and the fit %d; robust errors need exactly the rows that were fitted", p.rows, where, e.Rows)
+		return refusal.New(refusal.RowsDiffer, "the second pass had %d rows%s and the fit %d; robust errors need exactly the rows that were fitted", p.rows, where, e.Rows)
 	}
 	rank := e.Factor.Rank()
 	norms, slack := make([]float64, rank+1), make([]float64, rank+1)
@@ -257,7 +259,7 @@ func (p *diagnosed) checkRows() error {
 			}
 			tolerance := precision*norms[k]*norms[l] + slack[k]*norms[l] + slack[l]*(norms[k]+slack[k])
 			if !(math.Abs(p.check.At(k, l).Hi-want) <= tolerance) {
-				return design.Refuse(design.RowsDiffer, "the second pass had as many rows%s as the fit, but other values; robust errors need exactly the rows that were fitted", where)
+				return refusal.New(refusal.RowsDiffer, "the second pass had as many rows%s as the fit, but other values; robust errors need exactly the rows that were fitted", where)
 			}
 		}
 	}

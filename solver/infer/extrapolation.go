@@ -5,6 +5,7 @@ import (
 
 	"example.com/gramian/solver/basis"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
 )
 
 // splineRange is the boundary of one of a model's splines, and whether a row has passed it.
@@ -46,6 +47,6 @@ func (p *Predictor) noteExtrapolation() {
 		}
 	}
 	if passed != nil {
-		addOnce(&p.answers.Notes, design.NoteExtrapolated, "some values are extrapolated: their rows lie beyond the boundary of "+design.List(passed))
+		addOnce(&p.answers.Notes, note.Extrapolated, "some values are extrapolated: their rows lie beyond the boundary of "+note.JoinNames(passed))
 	}
 }

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dist"
+	"example.com/gramian/solver/note"
 )
 
 // FirstStage tests that the instruments have no bearing on one instrumented
@@ -34,13 +34,13 @@ func (r *read) testFirstStages(f *Fit) error {
 		if u.known() && test.DF > 0 && stage.RSS.Hi > 0 {
 			test.FStatistic = u.fStatistic(stage.Excluded, u.from(stage.Rank()-test.DF))
 			if math.IsNaN(test.FStatistic) {
-				f.notes.Add(design.NoteNoTest, "too few rows, clusters or time steps bear on the instruments of %s to give a first-stage F", test.Term)
+				f.notes.Add(note.NoTest, "too few rows, clusters or time steps bear on the instruments of %s to give a first-stage F", test.Term)
 			}
 		}
 		test.PValue = dist.FPValue(test.FStatistic, float64(test.DF), u.df)
 		if test.FStatistic < weakF {
 			weak = true
-			f.notes.Add(design.NoteWeakInstruments,
+			f.notes.Add(note.WeakInstruments,
 				"the instruments are weak for %s: their first-stage F is %.3g, under %d, so its estimate may be biased and its interval too narrow",
 				test.Term, test.FStatistic, weakF)
 		}
@@ -63,9 +63,9 @@ func (f *Fit) noteJointWeakness(stages []estimate.FirstStage) {
 		for _, stage := range stages {
 			columns = append(columns, stage.Column)
 		}
-		f.notes.Add(design.NoteWeakInstruments,
+		f.notes.Add(note.WeakInstruments,
 			"the instruments are weak for %s: their Cragg-Donald statistic is %.3g, under %d, so the estimates may be biased and their intervals too narrow",
-			design.List(columns), statistic, weakF)
+			note.JoinNames(columns), statistic, weakF)
 	}
 }
 
@@ -90,7 +90,7 @@ func (f *Fit) testInstruments(ctx context.Context, stages []estimate.FirstStage)
 		t.CraggDonald = math.NaN()
 	}
 	if math.IsNaN(t.WuHausman) && f.errors.errorDF > 0 && e.RSS.Hi > 0 {
-		f.notes.Add(design.NoteNoTest, "there is no Wu-Hausman test, since the instruments leave nothing of the instrumented terms, or those leave nothing of the response")
+		f.notes.Add(note.NoTest, "there is no Wu-Hausman test, since the instruments leave nothing of the instrumented terms, or those leave nothing of the response")
 	}
 	f.instrumentTests = t
 	return err

@@ -5,9 +5,9 @@ package infer
 import (
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/plan"
 )
 
@@ -19,7 +19,7 @@ type Fit struct {
 	errors   uncertainty
 	loss     *lossFit // nil under the squared loss
 	sample   sample
-	notes    design.Notes
+	notes    note.Notes
 	// storedEffects serves a model that absorbs some.
 	storedEffects func() []estimate.Floats
 

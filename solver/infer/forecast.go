@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/kept"
+	"example.com/gramian/solver/note"
 )
 
 // forecaster adds up a fit's errors over the parts of a step.
@@ -73,7 +73,7 @@ func (f *forecaster) forecast() *Forecast {
 }
 
 // note says what the forecast lacks, if anything.
-func (f *forecaster) note(forecast *Forecast, notes *design.Notes) {
+func (f *forecaster) note(forecast *Forecast, notes *note.Notes) {
 	cause := "the fit before cannot predict some rows"
 	if unseen := f.total.Unseen; unseen != nil {
 		cause = fmt.Sprintf("the fit before had no row with %.80q in column %q", unseen.Level, unseen.Column)
@@ -82,10 +82,10 @@ func (f *forecaster) note(forecast *Forecast, notes *design.Notes) {
 	}
 	switch {
 	case forecast == nil:
-		notes.Add(design.NoteNoForecast, "%s, so there is no forecast", cause)
+		notes.Add(note.NoForecast, "%s, so there is no forecast", cause)
 	case math.IsNaN(forecast.RMSE):
-		notes.Add(design.NoteNoForecast, "%s, so the forecast is of %d of the step's %d rows, and has no RMSE", cause, forecast.Rows, f.stepRows)
+		notes.Add(note.NoForecast, "%s, so the forecast is of %d of the step's %d rows, and has no RMSE", cause, forecast.Rows, f.stepRows)
 	case forecast.Rows < f.stepRows:
-		notes.Add(design.NoteNoForecast, "%s, so the forecast is of %d of the step's %d rows", cause, forecast.Rows, f.stepRows)
+		notes.Add(note.NoForecast, "%s, so the forecast is of %d of the step's %d rows", cause, forecast.Rows, f.stepRows)
 	}
 }

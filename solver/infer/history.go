@@ -10,6 +10,7 @@ import (
 	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 )
 
 // Step is a group's fit as of one step that has rows, or why it has none.
@@ -108,7 +109,7 @@ func (h *History) solve(ctx context.Context, index int64, f *forecaster) (*Step,
 		f.note(step.Forecast, &h.latest.notes)
 	}
 	h.begun = true
-	if failure, ok := errors.AsType[*design.Error](err); ok && failure.Kind != design.Damaged {
+	if failure, ok := errors.AsType[*refusal.Error](err); ok && failure.Kind != refusal.Damaged {
 		step.Failure = failure
 		return step, nil
 	}

@@ -8,9 +8,10 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/plan"
 )
@@ -100,7 +101,7 @@ func TestAMissingForecastHasANote(t *testing.T) {
 }
 
 func notes(step *infer.Step, mention string) bool {
-	return slices.ContainsFunc(step.Fit.Summary().Notes, func(n design.Note) bool {
-		return n.Code == design.NoteNoForecast && strings.Contains(n.Message, mention)
+	return slices.ContainsFunc(step.Fit.Summary().Notes, func(n note.Note) bool {
+		return n.Code == note.NoForecast && strings.Contains(n.Message, mention)
 	})
 }

@@ -5,7 +5,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -33,8 +34,8 @@ func TestJointTestsEqualNestedFits(t *testing.T) {
 		Near(t, restricted, []float64{float64(got.DF), got.FStatistic}, []float64{df, (rss(small) - rss(full)) / df / (full.Sigma * full.Sigma)}, 1e-8)
 	}
 	s := Summary(t, "y ~ x", table, tests("x = 1", "2 * x = 3"))
-	WantNote(t, s.Notes, design.NoteNoTest, "contradict")
-	WantNote(t, Summary(t, "y ~ x + I(2*x)", table, tests("I(2*x) = 1")).Notes, design.NoteNoTest, "aliased")
+	WantNote(t, s.Notes, note.NoTest, "contradict")
+	WantNote(t, Summary(t, "y ~ x + I(2*x)", table, tests("I(2*x) = 1")).Notes, note.NoTest, "aliased")
 }
 
 func TestRobustTestsAgreeWithTheSummary(t *testing.T) {
@@ -59,12 +60,12 @@ func TestPredictionIntervalsUseTheRowsWeight(t *testing.T) {
 	if len(got.Notes) > 0 {
 		t.Errorf("got the notes %v", got.Notes)
 	}
-	WantNote(t, Must(fit.Predict(t.Context(), solver.Table{Column(table, "x")}, solver.PredictionInterval)).Notes, design.NoteUnitWeight, `"w"`)
+	WantNote(t, Must(fit.Predict(t.Context(), solver.Table{Column(table, "x")}, solver.PredictionInterval)).Notes, note.UnitWeight, `"w"`)
 
 	weights[0] = math.NaN()
 	got = Must(fit.Predict(t.Context(), Take(table, []int{0, 1}), solver.PredictionInterval))
 	Near(t, "without a weight", []float64{got.Values[0], got.Upper[0], got.Upper[1]}, []float64{want.Values[0], Absent, want.Upper[1]}, 1e-13)
-	WantNote(t, got.Notes, design.NoteNoIntervals, "weight")
+	WantNote(t, got.Notes, note.NoIntervals, "weight")
 }
 
 func TestOneRowGivesRidgeNoInterval(t *testing.T) {
@@ -73,7 +74,7 @@ func TestOneRowGivesRidgeNoInterval(t *testing.T) {
 			table := solver.Table{Numbers("x", 3), Numbers("y", y)}
 			p := Must(Fitted(t, solver.Spec{Formula: formula}, table, solver.Options{Ridge: 1}).Predict(t.Context(), table, solver.PredictionInterval))
 			Near(t, formula, []float64{p.Lower[0], p.Upper[0]}, []float64{Absent, Absent}, 0)
-			WantNote(t, p.Notes, design.NoteNoIntervals, "rows")
+			WantNote(t, p.Notes, note.NoIntervals, "rows")
 		}
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -56,7 +57,7 @@ func TestInstrumentTestsCountRowsAndColumnsOnce(t *testing.T) {
 
 	s := Summary(t, "y ~ x | I(z + v) ~ z + v", table, o)
 	Near(t, "an exact first stage", []float64{s.InstrumentTests.WuHausman}, []float64{Absent}, 0)
-	WantNote(t, s.Notes, design.NoteNoTest, "Wu-Hausman")
+	WantNote(t, s.Notes, note.NoTest, "Wu-Hausman")
 	if Summary(t, "y ~ x", table, o).InstrumentTests != nil {
 		t.Error("a fit without instruments has their tests")
 	}

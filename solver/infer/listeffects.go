@@ -5,6 +5,8 @@ import (
 	"sort"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // EffectList has the levels of a random term's factor or of an absorbed effect. They are sorted
@@ -68,12 +70,12 @@ func chooseFactor(names []string, name string) (string, error) {
 	case slices.Contains(names, name):
 		return name, nil
 	case len(names) == 0:
-		return "", design.Refuse(design.BadOptions, "the formula has no random term, such as (1 | g), and no absorbed effect, such as | g; "+
+		return "", refusal.New(refusal.BadOptions, "the formula has no random term, such as (1 | g), and no absorbed effect, such as | g; "+
 			"the levels of other factors are among the coefficients")
 	case name != "":
-		return "", design.Refuse(design.BadOptions, "the model has no effects of %.80q; it has those of %s", name, design.List(names))
+		return "", refusal.New(refusal.BadOptions, "the model has no effects of %.80q; it has those of %s", name, note.JoinNames(names))
 	case len(names) > 1:
-		return "", design.Refuse(design.BadOptions, "the model has effects of %s; name one of them", design.List(names))
+		return "", refusal.New(refusal.BadOptions, "the model has effects of %s; name one of them", note.JoinNames(names))
 	}
 	return names[0], nil
 }

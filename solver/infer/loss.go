@@ -11,6 +11,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/note"
 )
 
 // lossFit is what a fit under another loss has beside its estimate.
@@ -131,9 +132,9 @@ func (r *read) lossUncertainty(e *estimate.Estimate, l *lossFit) (uncertainty, e
 		u.variance = spherical(math.NaN())
 	case e.Shrinks:
 	case u.df == 0:
-		u.withhold(design.NoteNoResidualDF, noResidualDF)
+		u.withhold(note.NoResidualDF, noResidualDF)
 	case l.dispersed() && variance == 0:
-		u.notes.Add(design.NoteExactFit, "the fit is exact to rounding, so there are no tests and no likelihood")
+		u.notes.Add(note.ExactFit, "the fit is exact to rounding, so there are no tests and no likelihood")
 	case !(variance > 0):
 		u.withholdForLoss(r.plan.Covariance, e.Design.Spec().Loss)
 	case r.plan.Covariance == covariance.Classical:
@@ -146,7 +147,7 @@ func (r *read) lossUncertainty(e *estimate.Estimate, l *lossFit) (uncertainty, e
 }
 
 func (u *uncertainty) withholdForLoss(kind covariance.Kind, loss design.Loss) {
-	u.withhold(design.NoteNoRobustErrors, "the residuals give no %v covariance under the %v loss: too many are tied, or a row has a leverage of 1", kind, loss)
+	u.withhold(note.NoRobustErrors, "the residuals give no %v covariance under the %v loss: too many are tied, or a row has a leverage of 1", kind, loss)
 }
 
 // useClassicalMeat leaves the variance spherical if the record has no such meat.
@@ -210,14 +211,14 @@ func (s *summariser) noteDispersion() {
 	_, poisson := l.Loss.(family.Poisson)
 	switch {
 	case math.IsInf(l.theta, 1):
-		s.Notes.Add(design.NotePoissonLimit, "the counts vary no more than Poisson's, so theta is infinite and this is the Poisson fit")
+		s.Notes.Add(note.PoissonLimit, "the counts vary no more than Poisson's, so theta is infinite and this is the Poisson fit")
 	case !poisson || s.Covariance != covariance.Classical || !s.estimate.HasStdErrors:
 	case l.pearson > leastDispersion && dist.FPValue(l.pearson, s.ResidualDF, normalDF) < level:
 		other := ", or a robust covariance"
 		if s.estimate.Mixed != nil {
 			other = ""
 		}
-		s.Notes.Add(design.NoteOverdispersed, "the counts vary %.3g times as much as Poisson's, so the standard errors and p-values are too small; "+
+		s.Notes.Add(note.Overdispersed, "the counts vary %.3g times as much as Poisson's, so the standard errors and p-values are too small; "+
 			"use the quasi-Poisson or the negative binomial loss%s", l.pearson, other)
 	}
 }

@@ -3,9 +3,9 @@ package infer
 import (
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/note"
 )
 
 // findMargins takes the marginal effects from the record, if it has those of the fit.
@@ -15,7 +15,7 @@ func (r *read) findMargins(f *Fit) error {
 		return nil
 	}
 	if r.record == nil || r.record.Margins == nil || r.record.Choices.Formula != e.Model.Text || !slices.Equal(r.record.Margins.Columns, e.Names()) {
-		f.notes.Add(design.NoteNoMarginalEffect, "marginal effects need a second pass over the rows, and this model had none over exactly these rows and terms; "+
+		f.notes.Add(note.NoMarginalEffect, "marginal effects need a second pass over the rows, and this model had none over exactly these rows and terms; "+
 			"fit them in one call or with keep_rows")
 		return nil
 	}
@@ -27,7 +27,7 @@ func (r *read) findMargins(f *Fit) error {
 		}
 	}
 	if e.HasStdErrors && !r.plan.MarginsHaveErrors() {
-		f.notes.Add(design.NoteNoMarginalEffect, "the marginal effects have no standard errors, since under the %v loss they depend on the absorbed %s; "+
+		f.notes.Add(note.NoMarginalEffect, "the marginal effects have no standard errors, since under the %v loss they depend on the absorbed %s; "+
 			"write an effect as a term, such as factor(firm)", f.loss.Loss, e.Model.EffectNames())
 	}
 	return nil
@@ -59,8 +59,8 @@ func (s *summariser) marginalEffect(m multipass.Margin) Coefficient {
 }
 
 func (s *summariser) absentEffect(name string, failure *notEstimable) Coefficient {
-	if s.absentEffects++; s.absentEffects <= design.MostListed {
-		s.Notes.Add(design.NoteNoMarginalEffect, "the marginal effect of %s %s", name, failure.cause)
+	if s.absentEffects++; s.absentEffects <= note.MostListed {
+		s.Notes.Add(note.NoMarginalEffect, "the marginal effect of %s %s", name, failure.cause)
 	}
 	return s.absent(name, failure)
 }

@@ -15,6 +15,9 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -164,7 +167,7 @@ func TestMarginalEffectsAreThoseOfPredictions(t *testing.T) {
 			Near(t, name+" in "+c.spec.Formula, []float64{got.Estimate}, []float64{want}, 1e-6)
 			absorbedUnderLink := len(s.Effects) > 0
 			if absorbedUnderLink {
-				WantNote(t, s.Notes, design.NoteNoMarginalEffect, "factor(firm)")
+				WantNote(t, s.Notes, note.NoMarginalEffect, "factor(firm)")
 			}
 			if math.IsNaN(got.StdError) != (absorbedUnderLink || math.IsNaN(s.Coefficients[1].StdError)) {
 				t.Errorf("%s in %s has the standard error %v", name, c.spec.Formula, got.StdError)
@@ -288,7 +291,7 @@ func TestAbsentMarginalEffects(t *testing.T) {
 			for _, effect := range s.MarginalEffects {
 				if math.IsNaN(effect.Estimate) {
 					absent = append(absent, effect.Name)
-					WantNote(t, s.Notes, design.NoteNoMarginalEffect, c.cause)
+					WantNote(t, s.Notes, note.NoMarginalEffect, c.cause)
 				}
 			}
 			if !slices.Equal(absent, c.absent) {
@@ -300,7 +303,7 @@ func TestAbsentMarginalEffects(t *testing.T) {
 	spec := solver.Spec{Formula: "some ~ x * g", Loss: family.Poisson{}}
 	s, others := margins(t, spec, table, withMargins), margins(t, spec, Where(table, func(i int) bool { return g[i] != "c" }), withMargins)
 	Near(t, "with separated rows", slices.Concat(effects(s), effectErrors(s)), slices.Concat(effects(others), []float64{Absent}, effectErrors(others), []float64{Absent}), 1e-6)
-	WantNote(t, s.Notes, design.NoteNoMarginalEffect, "separation")
+	WantNote(t, s.Notes, note.NoMarginalEffect, "separation")
 }
 
 func TestAColumnThatIsAlsoAFactorHasDifferences(t *testing.T) {
@@ -331,7 +334,7 @@ func TestStoredMarginalEffects(t *testing.T) {
 		Must(changed.Solve(t, spec, table, withMargins)),
 	} {
 		s := fit.Summary()
-		WantNote(t, s.Notes, design.NoteNoMarginalEffect, "keep_rows")
+		WantNote(t, s.Notes, note.NoMarginalEffect, "keep_rows")
 		if s.MarginalEffects != nil {
 			t.Errorf("got the effects of another fit: %v", s.MarginalEffects)
 		}
@@ -339,7 +342,7 @@ func TestStoredMarginalEffects(t *testing.T) {
 
 	frozen := solver.Spec{Formula: "won ~ x", Loss: family.Logistic{}}
 	_, err := Record(t, frozen, table, solver.Options{}).Solve(t, frozen, table, withMargins)
-	WantError(t, err, design.Frozen, "keep_rows")
+	WantError(t, err, refusal.Frozen, "keep_rows")
 }
 
 func TestNonlinearContrastsAreRs(t *testing.T) {

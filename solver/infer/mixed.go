@@ -6,8 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/note"
 )
 
 // Start returns what speeds up the next fit of the same group, as a selection's Start. It is nil unless the model is mixed.
@@ -130,7 +130,7 @@ func (s *summariser) describeMixed() {
 func (a *answerer) noteNewLevels() {
 	for i, answered := range a.answered {
 		if answered && a.HasNewLevel(i) {
-			addOnce(&a.notes, design.NoteNewLevel, "some rows have a level that no fitted row had, so its random effects are 0, and any interval has the variance between levels")
+			addOnce(&a.notes, note.NewLevel, "some rows have a level that no fitted row had, so its random effects are 0, and any interval has the variance between levels")
 			return
 		}
 	}

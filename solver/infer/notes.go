@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
 )
 
 func (s *summariser) noteLevels() {
@@ -14,13 +15,13 @@ func (s *summariser) noteLevels() {
 		switch {
 		case e.Design.Variables[v].Role != design.Factor || len(keys) == 0:
 		case len(keys) == 1:
-			s.Notes.Add(design.NoteSingleLevel, "%v has the one level %q, so there is nothing to compare it with", written, keys[0])
+			s.Notes.Add(note.SingleLevel, "%v has the one level %q, so there is nothing to compare it with", written, keys[0])
 		case written.Ref != "" && written.Ref != keys[0]:
-			s.Notes.Add(design.NoteReferenceAbsent, "no row has the reference level %q of %v, so %q takes its place", written.Ref, written.Input, keys[0])
+			s.Notes.Add(note.ReferenceAbsent, "no row has the reference level %q of %v, so %q takes its place", written.Ref, written.Input, keys[0])
 		}
 		for _, level := range written.Omit {
 			if len(keys) > 0 && !slices.Contains(keys, level) {
-				s.Notes.Add(design.NoteReferenceAbsent, "no row has the reference level %q of %v", level, written.Input)
+				s.Notes.Add(note.ReferenceAbsent, "no row has the reference level %q of %v", level, written.Input)
 			}
 		}
 	}
@@ -34,8 +35,8 @@ func (s *summariser) noteAliases() {
 		if s.separation().hasAliased(j) {
 			continue
 		}
-		if listed == design.MostListed {
-			s.Notes.Add(design.NoteAliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().Columns)-listed)
+		if listed == note.MostListed {
+			s.Notes.Add(note.Aliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().Columns)-listed)
 			return
 		}
 		if listed++; e.InSmooth(j) { // see noteReach
@@ -53,9 +54,9 @@ func (s *summariser) noteAliases() {
 		}
 		cause := "is 0 in every row"
 		if names != nil {
-			cause = "is a combination of " + design.List(names)
+			cause = "is a combination of " + note.JoinNames(names)
 		}
-		s.Notes.Add(design.NoteAliased, "%s %s, so it has no estimate", e.Columns[j].Name, cause)
+		s.Notes.Add(note.Aliased, "%s %s, so it has no estimate", e.Columns[j].Name, cause)
 	}
 }
 
@@ -64,7 +65,7 @@ func (s *summariser) noteUndefined() {
 	e, u := s.estimate, &s.errors
 	s.Notes = slices.Concat(s.Notes, e.Notes, u.notes)
 	if s.plan.IgnoresClusters {
-		s.Notes.Add(design.NoteNoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.plan.Estimator.Traits().Name)
+		s.Notes.Add(note.NoRobustErrors, "%s has no cluster-robust errors, so cluster_by plays no part in this fit", s.plan.Estimator.Traits().Name)
 	}
 	var withoutErrors []string
 	estimates := [][]Coefficient{s.Coefficients, s.Contrasts}
@@ -79,7 +80,7 @@ func (s *summariser) noteUndefined() {
 		}
 	}
 	if withoutErrors != nil && e.HasStdErrors && u.known() {
-		s.Notes.Add(design.NoteNoRobustErrors, "too few rows or clusters bear on %s to give a robust standard error", design.List(withoutErrors))
+		s.Notes.Add(note.NoRobustErrors, "too few rows or clusters bear on %s to give a robust standard error", note.JoinNames(withoutErrors))
 	}
 }
 
@@ -89,21 +90,21 @@ func (s *summariser) noteGoodness() {
 	switch {
 	case u.errorDF == 0 || e.Shrinks:
 	case e.RSS.Hi == 0:
-		s.Notes.Add(design.NoteExactFit, "the fit is exact to rounding, so there are no tests and no likelihood")
+		s.Notes.Add(note.ExactFit, "the fit is exact to rounding, so there are no tests and no likelihood")
 	case s.FDF == 0:
-		s.Notes.Add(design.NoteNoFTest, "there are no slopes to test")
+		s.Notes.Add(note.NoFTest, "there are no slopes to test")
 	case math.IsNaN(s.FStatistic) && u.known():
-		s.Notes.Add(design.NoteNoFTest, "the robust covariance is singular, as with fewer clusters than slopes, so there is no F test")
+		s.Notes.Add(note.NoFTest, "the robust covariance is singular, as with fewer clusters than slopes, so there is no F test")
 	}
 	if e.TSS.Hi == 0 {
-		s.Notes.Add(design.NoteConstantResponse, "the response does not vary, so R-squared is undefined")
+		s.Notes.Add(note.ConstantResponse, "the response does not vary, so R-squared is undefined")
 	}
 	s.noteDecay()
 }
 
 func (s *summariser) noteDecay() {
 	if s.estimate.Decayed {
-		s.Notes.Add(design.NoteDecayed, "decay weights give no likelihood, and the degrees of freedom are approximate")
+		s.Notes.Add(note.Decayed, "decay weights give no likelihood, and the degrees of freedom are approximate")
 	}
 }
 

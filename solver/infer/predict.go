@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 )
 
 // Interval is the kind of interval to put around a prediction.
@@ -46,7 +48,7 @@ type Prediction struct {
 	// For a spec with time: the start of the newest step that each row's fit used.
 	NewestTimes []float64
 	Problems    []Problem
-	Notes       design.Notes
+	Notes       note.Notes
 }
 
 // Predict answers rows with this fit alone.
@@ -86,9 +88,9 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Option
 	obstacle := checked.CheckIntervals(interval != ConfidenceInterval)
 	switch {
 	case interval < NoInterval || interval > PredictionInterval:
-		return nil, design.Refuse(design.BadOptions, "interval %d is unknown", interval)
+		return nil, refusal.New(refusal.BadOptions, "interval %d is unknown", interval)
 	case extras.Link && extras.Scores:
-		return nil, design.Refuse(design.BadOptions, "%s cannot be combined with %s: residuals are on the response's scale", design.Setting("link"), design.Setting("score"))
+		return nil, refusal.New(refusal.BadOptions, "%s cannot be combined with %s: residuals are on the response's scale", refusal.Setting("link"), refusal.Setting("score"))
 	case interval != NoInterval && obstacle != nil:
 		return nil, obstacle.Refusal()
 	}
@@ -104,7 +106,7 @@ func NewPredictor(d *design.Design, t design.Table, extras Extras, o plan.Option
 			return nil, err
 		}
 		if obstacle != nil {
-			addOnce(&p.answers.Notes, design.NoteNoScores, "there are residuals but no z-scores, since "+obstacle.Refusal().Message)
+			addOnce(&p.answers.Notes, note.NoScores, "there are residuals but no z-scores, since "+obstacle.Refusal().Message)
 		}
 	}
 	if p.hasErrors && p.answers.PredictionStdErrors != nil {
@@ -137,7 +139,7 @@ func (p *Predictor) allocate(extras Extras, hasPrior bool) {
 func (p *Predictor) readWeights(t design.Table) (err error) {
 	p.weights, err = p.design.Precisions(t, p.table.Rows)
 	if spec := p.design.Spec(); p.weights == nil && spec.Weights != "" && !spec.FrequencyWeights {
-		p.answers.Notes.Add(design.NoteUnitWeight, "the rows have no column %q, so their errors are for observations of weight 1", spec.Weights)
+		p.answers.Notes.Add(note.UnitWeight, "the rows have no column %q, so their errors are for observations of weight 1", spec.Weights)
 	}
 	return err
 }
@@ -176,8 +178,8 @@ func (p *Predictor) answerRows(ctx context.Context, rows share, fits Fits) error
 
 func (p *Predictor) collect(a *answerer) {
 	p.answers.Problems = append(p.answers.Problems, a.problems...)
-	for _, note := range a.notes {
-		addOnce(&p.answers.Notes, note.Code, note.Message)
+	for _, n := range a.notes {
+		addOnce(&p.answers.Notes, n.Code, n.Message)
 	}
 	for k, r := range a.splines {
 		p.splines[k].passed = p.splines[k].passed || r.passed
@@ -189,12 +191,12 @@ func (p *Predictor) Prediction() *Prediction {
 	p.noteExtrapolation()
 	sortByRow(p.answers.Problems)
 	// The order in which they were met depends on that of the rows.
-	slices.SortFunc(p.answers.Notes, func(a, b design.Note) int { return cmp.Compare(a.Code+a.Message, b.Code+b.Message) })
+	slices.SortFunc(p.answers.Notes, func(a, b note.Note) int { return cmp.Compare(a.Code+a.Message, b.Code+b.Message) })
 	return &p.answers
 }
 
-func addOnce(notes *design.Notes, code, message string) {
-	if note := (design.Note{Code: code, Message: message}); !slices.Contains(*notes, note) {
-		*notes = append(*notes, note)
+func addOnce(notes *note.Notes, code, message string) {
+	if n := (note.Note{Code: code, Message: message}); !slices.Contains(*notes, n) {
+		*notes = append(*notes, n)
 	}
 }

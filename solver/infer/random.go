@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/note"
 )
 
 // RandomEffect says how the levels of a grouping factor vary.
@@ -61,11 +61,11 @@ func (s *summariser) noteSingular(effect RandomEffect) {
 		}
 	}
 	if constant != nil {
-		s.Notes.Add(design.NoteSingular, "the levels of %s differ in %s no more than chance would make them, so that variance is 0, as if the model did not have it",
-			effect.Name, design.List(constant))
+		s.Notes.Add(note.Singular, "the levels of %s differ in %s no more than chance would make them, so that variance is 0, as if the model did not have it",
+			effect.Name, note.JoinNames(constant))
 		return
 	}
-	s.Notes.Add(design.NoteSingular, "the random effects of %s vary in fewer ways than they have terms, as when a correlation is 1 or -1; "+
+	s.Notes.Add(note.Singular, "the random effects of %s vary in fewer ways than they have terms, as when a correlation is 1 or -1; "+
 		"the fit holds, and one with fewer slopes, or with || for |, is simpler", effect.Name)
 }
 

@@ -12,6 +12,8 @@ import (
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/plan"
 )
@@ -81,7 +83,7 @@ func TestCollinearity(t *testing.T) {
 		t.Errorf("a sound fit has the notes %v", s.Notes)
 	}
 	s = Summary(t, "y ~ z + x + I(x + v/1000)", table, solver.Options{})
-	WantNote(t, s.Notes, design.NoteNearlyCollinear, "x and I(x + v/1000) are")
+	WantNote(t, s.Notes, note.NearlyCollinear, "x and I(x + v/1000) are")
 }
 
 func TestUndefinedStatisticsAreNaNWithANote(t *testing.T) {
@@ -91,11 +93,11 @@ func TestUndefinedStatisticsAreNaNWithANote(t *testing.T) {
 		code      string
 		undefined func(*solver.Summary) float64
 	}{
-		"two rows": {solver.Table{Numbers("x", 1, 2), Numbers("y", 3, 5)}, design.NoteNoResidualDF, func(s *solver.Summary) float64 { return s.Sigma }},
-		"exact":    {solver.Table{x, Numbers("y", 0.4, 0.7, 1.3, 2.2)}, design.NoteExactFit, func(s *solver.Summary) float64 { return s.Coefficients[1].PValue }},
-		"constant": {solver.Table{x, Numbers("y", 0.7, 0.7, 0.7, 0.7)}, design.NoteConstantResponse, func(s *solver.Summary) float64 { return s.RSquared }},
-		"no rows":  {solver.Table{Numbers("x", math.NaN()), Numbers("y", 1)}, design.NoteNoRows, func(s *solver.Summary) float64 { return s.Coefficients[0].Estimate }},
-		"no slope": {solver.Table{Texts("x", "a", "a", "a"), Numbers("y", 1, 2, 4)}, design.NoteNoFTest, func(s *solver.Summary) float64 { return s.FStatistic }},
+		"two rows": {solver.Table{Numbers("x", 1, 2), Numbers("y", 3, 5)}, note.NoResidualDF, func(s *solver.Summary) float64 { return s.Sigma }},
+		"exact":    {solver.Table{x, Numbers("y", 0.4, 0.7, 1.3, 2.2)}, note.ExactFit, func(s *solver.Summary) float64 { return s.Coefficients[1].PValue }},
+		"constant": {solver.Table{x, Numbers("y", 0.7, 0.7, 0.7, 0.7)}, note.ConstantResponse, func(s *solver.Summary) float64 { return s.RSquared }},
+		"no rows":  {solver.Table{Numbers("x", math.NaN()), Numbers("y", 1)}, note.NoRows, func(s *solver.Summary) float64 { return s.Coefficients[0].Estimate }},
+		"no slope": {solver.Table{Texts("x", "a", "a", "a"), Numbers("y", 1, 2, 4)}, note.NoFTest, func(s *solver.Summary) float64 { return s.FStatistic }},
 	} {
 		s := Summary(t, "y ~ x", c.table, solver.Options{})
 		WantNote(t, s.Notes, c.code, "")
@@ -175,7 +177,7 @@ func TestCrossValidationEqualsRefits(t *testing.T) {
 		Near(t, "error", []float64{Fitted(t, spec, table, o).Summary().CrossValidationError}, []float64{stat.Mean(squares, Column(table, "w").Numbers)}, 1e-11)
 	}
 	spec.Formula = "y ~ firm"
-	WantNote(t, Fitted(t, spec, table, solver.Options{CrossValidate: true}).Summary().Notes, design.NoteNoCrossValidation, `"f1"`)
+	WantNote(t, Fitted(t, spec, table, solver.Options{CrossValidate: true}).Summary().Notes, note.NoCrossValidation, `"f1"`)
 }
 
 func TestOptionsAreRefusedByName(t *testing.T) {

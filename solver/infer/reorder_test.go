@@ -4,7 +4,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -46,6 +47,6 @@ func TestAFrozenFitIsNotReadInAnotherOrderOfLevels(t *testing.T) {
 		stored := Record(t, spec, table, solver.Options{})
 		spec.LevelOrders = map[string][]string{"g": {"c", "b", "a"}}
 		_, err := stored.Solve(t, spec, table, solver.Options{})
-		WantError(t, err, design.Frozen, "another order of levels")
+		WantError(t, err, refusal.Frozen, "another order of levels")
 	}
 }

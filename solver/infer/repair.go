@@ -8,9 +8,9 @@ import (
 	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // repairTwoWay sets to 0 the negative eigenvalues of the listed coefficients'
@@ -25,7 +25,7 @@ func (u *uncertainty) repairTwoWay(ctx context.Context, e *estimate.System, meat
 	if semidefinite(listed) {
 		return nil
 	}
-	u.notes.Add(design.NoteRepaired, "the two-way cluster covariance was not positive definite, so its negative eigenvalues were set to 0")
+	u.notes.Add(note.Repaired, "the two-way cluster covariance was not positive definite, so its negative eigenvalues were set to 0")
 
 	n, loadings := rank-first, listedLoadings(e)
 	covariance := mat.DenseCopyOf(listed).RawMatrix()

@@ -6,7 +6,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -97,10 +98,10 @@ func TestASingularCovarianceGivesNoTest(t *testing.T) {
 			o.Covariance = c.covariance
 			s := Fitted(t, c.spec, table, o).Summary()
 			Near(t, fmt.Sprint(name, ", seed ", seed), []float64{s.Tests[0].FStatistic, s.FStatistic}, []float64{Absent, Absent}, 0)
-			WantNote(t, s.Notes, design.NoteNoTest, "too few")
+			WantNote(t, s.Notes, note.NoTest, "too few")
 		}
 		s := Fitted(t, solver.Spec{Formula: "y ~ z | x ~ v + w", ClusterBy: []string{"half"}}, table, solver.Options{}).Summary()
 		Near(t, "a first stage", FirstStages(s), []float64{Absent}, 0)
-		WantNote(t, s.Notes, design.NoteNoTest, "first-stage F")
+		WantNote(t, s.Notes, note.NoTest, "first-stage F")
 	}
 }

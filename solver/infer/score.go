@@ -13,6 +13,7 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/refusal"
 )
 
 // Fits holds the outcome of solving groups, by their keys. The key of a model
@@ -22,11 +23,11 @@ type Fits map[string]Outcome
 // Outcome is a group's fit, or why it has none. With neither, there is no such group.
 type Outcome struct {
 	Fit     *Fit
-	Failure *design.Error
+	Failure *refusal.Error
 }
 
 // NotSolved returns the message about a group, of a design with or without others, that has a Failure.
-func NotSolved(d *design.Design, failure *design.Error) string {
+func NotSolved(d *design.Design, failure *refusal.Error) string {
 	if len(d.Spec().GroupBy) == 0 {
 		return "the model was not solved: " + failure.Message
 	}
@@ -183,7 +184,7 @@ func (s *scorer) nextBlock(visit func()) {
 func (s *scorer) load(rows estimate.Rows) { s.Rows, s.limits = rows, nil }
 
 // admit starts the block, and reports whether its group has a fit that can evaluate rows.
-func (s *scorer) admit(failure *design.Error) bool {
+func (s *scorer) admit(failure *refusal.Error) bool {
 	s.scratch.Reset()
 	s.answered = append(s.answered[:0], make([]bool, s.run.To-s.run.From)...)
 	f := s.fit

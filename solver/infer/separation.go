@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/pass"
 )
 
@@ -154,6 +155,6 @@ func (s *summariser) describeSeparation() {
 	if s.estimate.FirstSlope() == 1 && slices.Contains(divergent, 0) {
 		advice = "; if those rows are a reference level's, choose another with factor(column, ref=…)"
 	}
-	s.Notes.Add(design.NoteSeparated, "the terms predict the response exactly in %d of the rows, which were left out, so there is no finite estimate of %s%s",
-		s.SeparatedRows, design.List(names), advice)
+	s.Notes.Add(note.Separated, "the terms predict the response exactly in %d of the rows, which were left out, so there is no finite estimate of %s%s",
+		s.SeparatedRows, note.JoinNames(names), advice)
 }

@@ -5,9 +5,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // Smooth describes a curve whose smoothness REML chose.
@@ -45,17 +45,17 @@ func (s *summariser) noteReach(smooth Smooth, reach int, hasLine bool) {
 	knots := smooth.MaxDF + 1
 	switch {
 	case reach == 0:
-		s.Notes.Add(design.NoteAliased, "%s cannot be told from the other terms and any absorbed effects, so it has no estimate", smooth.Term)
+		s.Notes.Add(note.Aliased, "%s cannot be told from the other terms and any absorbed effects, so it has no estimate", smooth.Term)
 		return
 	case 2*reach <= smooth.MaxDF:
-		s.Notes.Add(design.NoteBasisTooSmall, "these rows reach so few of the knots of %s, which all groups and steps share, that it can use only %d of its %d degrees of freedom; "+
+		s.Notes.Add(note.BasisTooSmall, "these rows reach so few of the knots of %s, which all groups and steps share, that it can use only %d of its %d degrees of freedom; "+
 			"try k=%d, or fit these rows alone", smooth.Term, reach, smooth.MaxDF, 4*knots)
 	case smooth.EDF > nearlyAll*float64(reach):
-		s.Notes.Add(design.NoteBasisTooSmall, "%s uses %.3g of its %d degrees of freedom, so its knots may be too few for the curve; try twice as many, k=%d",
+		s.Notes.Add(note.BasisTooSmall, "%s uses %.3g of its %d degrees of freedom, so its knots may be too few for the curve; try twice as many, k=%d",
 			smooth.Term, smooth.EDF, reach, 2*knots)
 	}
 	if !hasLine {
-		s.Notes.Add(design.NoteAliased, "other terms have the straight line in %s, so it is only the curve about that", smooth.Term)
+		s.Notes.Add(note.Aliased, "other terms have the straight line in %s, so it is only the curve about that", smooth.Term)
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/hypothesis"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -54,7 +56,7 @@ func TestATestThatNamesASmoothIsItsOwn(t *testing.T) {
 	got, want := s.Tests[0], s.Smooths[1]
 	Near(t, "s(b)", []float64{float64(got.DF), got.FStatistic, got.PValue}, []float64{math.Round(want.ReferenceDF), want.FStatistic, want.PValue}, 0)
 	Near(t, "with another term", []float64{s.Tests[1].PValue}, []float64{Absent}, 0)
-	WantNote(t, s.Notes, design.NoteNoTest, "test it alone")
+	WantNote(t, s.Notes, note.NoTest, "test it alone")
 }
 
 func TestASmoothBesideItsLineIsTestedForCurvature(t *testing.T) {

@@ -11,7 +11,9 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -82,7 +84,7 @@ func (r *read) solve() (*Fit, error) {
 	}
 	f := &Fit{plan: r.plan, sample: newSample(r.parts), folds: r.folds(), crossValidationError: math.NaN()}
 	if r.parts.Ahead > 0 {
-		f.notes.Add(design.NoteFutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", r.parts.Ahead)
+		f.notes.Add(note.FutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", r.parts.Ahead)
 	}
 	if r.plan.Model.Absorbs() {
 		f.storedEffects = sync.OnceValue(f.findEffects)
@@ -127,7 +129,7 @@ func (r *read) pose() (*estimate.System, error) {
 		return nil, err
 	}
 	if r.record == nil && p.NeedsRows && system.Rows > 0 {
-		return nil, design.Refuse(design.Frozen, "the fit needs all its rows in one call: %s", p.Reason)
+		return nil, refusal.New(refusal.Frozen, "the fit needs all its rows in one call: %s", p.Reason)
 	}
 	if p.Design.Spec().Loss == nil {
 		err = r.sumRandom(system)
@@ -159,7 +161,7 @@ func (r *read) useRecord() (err error) {
 		return nil
 	}
 	if record.Failure != "" {
-		return design.Refuse(design.NotConverged, "%s", record.Failure)
+		return refusal.New(refusal.NotConverged, "%s", record.Failure)
 	}
 	if err := p.CheckRead(record.Choices); err != nil {
 		return err
@@ -212,7 +214,7 @@ func (r *read) chooseEstimator(s *estimate.System) (estimate.Estimator, error) {
 		}
 		return tuner.At(found.Lasso, found.Path), nil
 	case r.parts.Labels < 2:
-		return nil, design.Refuse(design.BadOptions, "%s needs at least 2 partition labels", design.Setting("lasso_cv"))
+		return nil, refusal.New(refusal.BadOptions, "%s needs at least 2 partition labels", refusal.Setting("lasso_cv"))
 	}
 	return tuner.Choose(r.ctx, s, s.ValidateLabels(r.ctx, r.parts))
 }
@@ -234,19 +236,19 @@ func (r *read) crossValidate(f *Fit) (float64, error) {
 		return f.estimate.CrossValidate(r.ctx, r.parts, &f.notes)
 	}
 	if r.record == nil || r.record.Validation == nil || !r.plan.Validated(r.record.Choices) {
-		f.notes.Add(design.NoteNoCrossValidation, "folds that are drawn need a second pass over the rows, and this model had none over exactly these rows and terms; "+
+		f.notes.Add(note.NoCrossValidation, "folds that are drawn need a second pass over the rows, and this model had none over exactly these rows and terms; "+
 			"fit them in one call or with keep_rows, or name the folds' column in partition_by")
 		return math.NaN(), nil
 	}
 	found := r.record.Validation
 	if found.Folds < 2 {
-		f.notes.Add(design.NoteNoCrossValidation, "cross-validation needs at least 2 folds")
+		f.notes.Add(note.NoCrossValidation, "cross-validation needs at least 2 folds")
 	} else if math.IsNaN(found.Error) {
-		f.notes.Add(design.NoteNoCrossValidation, "some fold cannot be predicted from the others: only it has some level or combination of values, or they have no fit")
+		f.notes.Add(note.NoCrossValidation, "some fold cannot be predicted from the others: only it has some level or combination of values, or they have no fit")
 	}
 	return found.Error, nil
 }
 
 func damaged(what string) error {
-	return design.Refuse(design.Damaged, "what a stored fit holds of %s does not fit its model", what)
+	return refusal.New(refusal.Damaged, "what a stored fit holds of %s does not fit its model", what)
 }

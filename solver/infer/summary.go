@@ -14,6 +14,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // Summary is what R's summary.lm says of a fit. A statistic that is undefined,
@@ -72,7 +73,7 @@ type Summary struct {
 	Smooths       []Smooth
 	REMLCriterion float64 // as lme4's
 
-	Notes design.Notes
+	Notes note.Notes
 }
 
 // Scaling is the constants that center() or scale() took from a fit's rows.
@@ -152,7 +153,7 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 		s.listPosterior()
 	}
 	if e.Rows == 0 {
-		s.Notes.Add(design.NoteNoRows, "there are no rows to fit")
+		s.Notes.Add(note.NoRows, "there are no rows to fit")
 		return s.Summary
 	}
 	if t := e.Design.Spec().Time; t.Column != "" {
@@ -310,7 +311,7 @@ func (s *summariser) listPosterior() {
 	e, spread := s.estimate, s.errors.variance
 	if !s.errors.tellsOfSigma(e) {
 		spread, s.Sigma = spherical(1), math.NaN()
-		s.Notes.Add(design.NoteUnitVariance, "there are too few rows to estimate the error from, so the covariance matrix is for a sigma of 1")
+		s.Notes.Add(note.UnitVariance, "there are too few rows to estimate the error from, so the covariance matrix is for a sigma of 1")
 	}
 	loadings := make([][]float64, len(e.Columns))
 	for _, reported := range e.Reporter(e.Hat).ReportAll(e.Hat.Basis) {

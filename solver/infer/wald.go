@@ -11,6 +11,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/dist"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 )
 
 // TestResult is a joint Wald test, under the covariance in use.
@@ -30,17 +31,17 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 	}
 	combinations, failure := s.restrictions(terms, equations)
 	if failure != nil {
-		s.Notes.Add(design.NoteNoTest, "test %q %s", result.Name, failure.cause)
+		s.Notes.Add(note.NoTest, "test %q %s", result.Name, failure.cause)
 		return result
 	}
 	units, written, consistent := orthonormalise(combinations)
 	result.DF = len(units)
 	switch {
 	case !consistent:
-		s.Notes.Add(design.NoteNoTest, "the hypotheses of test %q contradict each other", result.Name)
+		s.Notes.Add(note.NoTest, "the hypotheses of test %q contradict each other", result.Name)
 		return result
 	case len(units) == 0:
-		s.Notes.Add(design.NoteNoTest, "test %q bears on no coefficient that has an estimate", result.Name)
+		s.Notes.Add(note.NoTest, "test %q bears on no coefficient that has an estimate", result.Name)
 		return result
 	case !s.errors.known() || s.estimate.RSS.Hi == 0:
 		return result // other notes say why there are no tests
@@ -58,7 +59,7 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 	}
 	result.PValue = dist.FPValue(result.FStatistic, float64(len(z)), df)
 	if math.IsNaN(result.FStatistic) {
-		s.Notes.Add(design.NoteNoTest, "too few rows, clusters or time steps bear on test %q to give it a robust covariance", result.Name)
+		s.Notes.Add(note.NoTest, "too few rows, clusters or time steps bear on test %q to give it a robust covariance", result.Name)
 	}
 	return result
 }
@@ -66,7 +67,7 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 // testOfSmooth completes a test that names a smooth.
 func (s *summariser) testOfSmooth(result TestResult, i int, alone bool) TestResult {
 	if !alone {
-		s.Notes.Add(design.NoteNoTest, "test %q joins %s to other hypotheses, but a smooth has a test of its own kind; test it alone", result.Name, s.estimate.Model.Smooths[i].Name)
+		s.Notes.Add(note.NoTest, "test %q joins %s to other hypotheses, but a smooth has a test of its own kind; test it alone", result.Name, s.estimate.Model.Smooths[i].Name)
 	} else if s.estimate.Mixed != nil {
 		var df float64
 		if df, result.FStatistic, result.PValue = s.testSmooth(i); df > 0 {

@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/refusal"
 )
 
 // Head is what can be known of a block without reading it.
@@ -162,5 +163,5 @@ func Inspect(d *design.Design, part design.PartKey, data []byte) (Block, error) 
 func sortedInputs(d *design.Design) []string { return slices.Sorted(slices.Values(d.InputNames())) }
 
 func damaged(problem string) error {
-	return design.Refuse(design.Damaged, "a block of kept rows %s", problem)
+	return refusal.New(refusal.Damaged, "a block of kept rows %s", problem)
 }

@@ -12,6 +12,7 @@ import (
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/simplex"
+	"example.com/gramian/solver/refusal"
 )
 
 // axes are the combinations of a system's columns that are those of its linear
@@ -59,7 +60,7 @@ func newAxes(ctx context.Context, s *estimate.System) (*axes, error) {
 		return nil, err
 	}
 	if factor.Rank() < len(order) {
-		return nil, design.Refuse(design.NotConverged, "the quantile fit did not converge: its columns are too nearly collinear")
+		return nil, refusal.New(refusal.NotConverged, "the quantile fit did not converge: its columns are too nearly collinear")
 	}
 	for _, unit := range factor.Basis[len(a.sparse):] {
 		combination := make([]dd.Float, len(s.Columns))

@@ -8,6 +8,8 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -40,7 +42,7 @@ func TestSuccessesAndFailuresAreRs(t *testing.T) {
 		spec.ClusterBy = []string{"a", "b"}
 		s = Fitted(t, spec, table, solver.Options{}).Summary()
 		Near(t, "two-way clusters", StdErrors(s), want.TwoWay, 1e-7)
-		WantNote(t, s.Notes, design.NoteRepaired, "not positive definite")
+		WantNote(t, s.Notes, note.Repaired, "not positive definite")
 	}
 }
 

@@ -6,7 +6,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -15,7 +16,7 @@ func TestALightLevelIsSeparatedOrNotAsAnyOther(t *testing.T) {
 	spec := solver.Spec{Formula: "y ~ g", Weights: "w", Loss: multipass.Logistic{}}
 	g, w := Texts("g", "a", "b", "c"), Numbers("w", 1e6, 1e6, 1)
 	s := Fitted(t, spec, solver.Table{g, w, Numbers("y", 0.5, 0.25, 0)}, solver.Options{}).Summary()
-	WantNote(t, s.Notes, design.NoteSeparated, "estimate of g[c]")
+	WantNote(t, s.Notes, note.Separated, "estimate of g[c]")
 
 	s = Fitted(t, spec, solver.Table{g, w, Numbers("y", 0.5, 0.25, 1e-20)}, solver.Options{}).Summary()
 	Near(t, "slopes", Estimates(s)[1:], []float64{-math.Log(3), math.Log(1e-20)}, 1e-10)

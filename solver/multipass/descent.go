@@ -5,10 +5,10 @@ import (
 	"errors"
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // A large fit starts from that of a part of its rows.
@@ -55,7 +55,7 @@ func (d *descent) minimise() (*optimum, error) {
 			}
 		}
 		err := d.descend()
-		if design.Is(err, design.NotConverged) && d.effects != nil && !d.searched {
+		if refusal.Is(err, refusal.NotConverged) && d.effects != nil && !d.searched {
 			err = cmp.Or(d.leaveOutAllSeparated(), err)
 		}
 		switch {
@@ -64,7 +64,7 @@ func (d *descent) minimise() (*optimum, error) {
 		case err == nil:
 			d.latest.iterations = d.iterations
 			return d.latest, nil
-		case design.Is(err, design.NotConverged) && d.stopping != nil:
+		case refusal.Is(err, refusal.NotConverged) && d.stopping != nil:
 			return nil, d.boundsTooFar()
 		case !errors.Is(err, errRowsLeftOut):
 			return nil, err
@@ -98,7 +98,7 @@ func (d *descent) descend() error {
 	d.expected = nil
 	large := d.plain.Rows > max(1<<16, thinning*thinRowsEach*int64(len(d.plain.Columns)))
 	if d.latest == nil && large && d.effects == nil && d.pass.Select.Folds.Levels == 0 {
-		if err := d.descendFromSample(); !design.Is(err, design.NotConverged) {
+		if err := d.descendFromSample(); !refusal.Is(err, refusal.NotConverged) {
 			return err
 		}
 		d.latest, d.expected = nil, nil
@@ -172,7 +172,7 @@ func (d *descent) converge(thin, most int, tolerance float64) error {
 		}
 		at, fromStart = next, false
 	}
-	return design.Refuse(design.NotConverged, "the %v fit did not converge in %d iterations", d.Smooth, most)
+	return refusal.New(refusal.NotConverged, "the %v fit did not converge in %d iterations", d.Smooth, most)
 }
 
 func (d *descent) linearise(at pass.Coefficients, fromStart bool, thin int, least float64) (found *problem, err error) {
@@ -188,7 +188,7 @@ func (d *descent) linearise(at pass.Coefficients, fromStart bool, thin int, leas
 		return nil, err
 	}
 	if fromStart && found.System == nil {
-		return nil, design.Refuse(design.NotConverged, "the %v fit cannot start from responses so large; rescale them", d.Smooth)
+		return nil, refusal.New(refusal.NotConverged, "the %v fit cannot start from responses so large; rescale them", d.Smooth)
 	}
 	d.null.step(found.also)
 	return found, nil

@@ -13,12 +13,13 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 )
 
 // A method is the way that some kind of loss is minimised.
 type method interface {
 	// minimise may start from the optimum of a like problem, or nil. It gives a
-	// design.Error of kind NotConverged for rows that have no fit.
+	// refusal.Error of kind NotConverged for rows that have no fit.
 	minimise(f *fitter, estimator estimate.Estimator, near *optimum) (*optimum, error)
 	// withoutSlopes returns a system whose products with the response are the scores of the fit without slopes.
 	withoutSlopes(f *fitter) (*estimate.System, error)
@@ -68,7 +69,7 @@ func fitRecord(ctx context.Context, p *plan.Plan, source *pass.Rows, selected es
 	}
 	record := *blank
 	err = fit(ctx, p, source, selected, workers, earlier, &record)
-	if earlier.Record != nil && design.Is(err, design.NotConverged) { // only a fit from nothing may say that there is none
+	if earlier.Record != nil && refusal.Is(err, refusal.NotConverged) { // only a fit from nothing may say that there is none
 		record = *blank
 		err = fit(ctx, p, source, selected, workers, precedent{}, &record)
 	}
@@ -84,12 +85,12 @@ func failure(d *design.Design, err error) string {
 	if clash, ok := errors.AsType[*pass.Clash](err); ok && spec.KeepRows {
 		return d.RefuseClash([]string{clash.Column}, clash.Key, clash.Other).Message
 	}
-	refusal, ok := errors.AsType[*design.Error](err)
-	ownFaults := []design.ErrorKind{design.NotConverged, design.BadSpec, design.BadOptions}
-	if !ok || !slices.Contains(ownFaults, refusal.Kind) || len(spec.GroupBy) == 0 && !spec.KeepRows {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	ownFaults := []refusal.Kind{refusal.NotConverged, refusal.BadSpec, refusal.BadOptions}
+	if !ok || !slices.Contains(ownFaults, refused.Kind) || len(spec.GroupBy) == 0 && !spec.KeepRows {
 		return ""
 	}
-	return refusal.Message
+	return refused.Message
 }
 
 // fit fills in the record of one group's selected rows.

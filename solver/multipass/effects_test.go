@@ -13,6 +13,9 @@ import (
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -50,7 +53,7 @@ func TestEffectsAndClustersAreFixests(t *testing.T) {
 			for _, stage := range s.FirstStages {
 				Near(t, "the first stage's F", []float64{stage.FStatistic}, []float64{want.FirstStage}, 1e-7)
 			}
-			if repaired := slices.ContainsFunc(s.Notes, func(n solver.Note) bool { return n.Code == design.NoteRepaired }); repaired != want.Repaired {
+			if repaired := slices.ContainsFunc(s.Notes, func(n solver.Note) bool { return n.Code == note.Repaired }); repaired != want.Repaired {
 				t.Errorf("repaired is %t; the notes are %v", repaired, s.Notes)
 			}
 		})
@@ -109,7 +112,7 @@ func TestWhatTheEffectsExplainIsAliased(t *testing.T) {
 		spec.Formula = "y ~ x | worker + firm + year"
 		want := Estimates(Fitted(t, spec, table, solver.Options{}).Summary())
 		Near(t, "estimates", Estimates(s), append(want, Absent, Absent, Absent), 1e-10)
-		WantNote(t, s.Notes, design.NoteAliased, "age is a combination of the absorbed worker, firm and year")
+		WantNote(t, s.Notes, note.Aliased, "age is a combination of the absorbed worker, firm and year")
 	}
 }
 
@@ -204,12 +207,12 @@ func TestWhatFrozenEffectsCannotDoIsRefused(t *testing.T) {
 	d, parts := Summed(t, solver.Spec{Formula: "y ~ x * g | worker + firm", ClusterBy: []string{"year"}}, table)
 	for _, formula := range []string{"y ~ x | worker", "y ~ x:g | worker + firm"} {
 		_, err := d.Solve(t.Context(), parts, solver.Options{Formula: formula, Covariance: solver.Classical})
-		WantError(t, err, design.Frozen, "a sub-model")
+		WantError(t, err, refusal.Frozen, "a sub-model")
 	}
 	_, err := d.Solve(t.Context(), parts, solver.Options{Formula: "y ~ x | worker + firm"})
-	WantError(t, err, design.Frozen, "a sub-model under a robust covariance")
+	WantError(t, err, refusal.Frozen, "a sub-model under a robust covariance")
 	_, err = d.Solve(t.Context(), Must(d.Sum(t.Context(), table)), solver.Options{})
-	WantError(t, err, design.Frozen, "only one effect that is the partition_by column")
+	WantError(t, err, refusal.Frozen, "only one effect that is the partition_by column")
 
 	for mention, spec := range map[string]solver.Spec{
 		"one or two":     {Formula: "y ~ x", ClusterBy: []string{"worker", "firm", "year"}},
@@ -217,7 +220,7 @@ func TestWhatFrozenEffectsCannotDoIsRefused(t *testing.T) {
 		"linear program": {Formula: "y ~ x | firm", Loss: multipass.Quantile{}},
 	} {
 		_, err := solver.Regress(t.Context(), spec, table, solver.Options{})
-		WantError(t, err, design.BadSpec, mention)
+		WantError(t, err, refusal.BadSpec, mention)
 	}
 }
 
@@ -226,13 +229,13 @@ func TestDegenerateEffectsAndClusters(t *testing.T) {
 	table = append(table, Numbers("one", slices.Repeat([]float64{1}, 200)...), Numbers("id", Generate(200, func(i int) float64 { return float64(i) })...),
 		Numbers("none", slices.Repeat([]float64{math.NaN()}, 200)...))
 	for _, c := range []struct{ formula, clusters, note string }{
-		{"y ~ 1 | worker + firm", "firm year", design.NoteNoFTest},
-		{"y ~ 0", "firm year", design.NoteNoFTest},
-		{"y ~ x | worker + one", "one", design.NoteTooFewClusters},
-		{"y ~ x | id + firm", "firm", design.NoteNoResidualDF},
-		{"y ~ x | worker + none", "firm", design.NoteNoRows},
-		{"I(x + age) ~ x | worker + year", "firm year", design.NoteExactFit},
-		{"one ~ x | worker + firm + year", "firm", design.NoteConstantResponse},
+		{"y ~ 1 | worker + firm", "firm year", note.NoFTest},
+		{"y ~ 0", "firm year", note.NoFTest},
+		{"y ~ x | worker + one", "one", note.TooFewClusters},
+		{"y ~ x | id + firm", "firm", note.NoResidualDF},
+		{"y ~ x | worker + none", "firm", note.NoRows},
+		{"I(x + age) ~ x | worker + year", "firm year", note.ExactFit},
+		{"one ~ x | worker + firm + year", "firm", note.ConstantResponse},
 	} {
 		t.Run(c.formula, func(t *testing.T) {
 			WantNote(t, Fitted(t, solver.Spec{Formula: c.formula, ClusterBy: strings.Fields(c.clusters)}, table, solver.Options{}).Summary().Notes, c.note, "")

@@ -3,10 +3,10 @@ package multipass
 import (
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // care is the state of a second try at a fit of several effects. The fitted means of a sparse
@@ -31,7 +31,7 @@ func (d *descent) wantsCare(err error) bool {
 		return false
 	}
 	if err != nil {
-		return design.Is(err, design.NotConverged)
+		return refusal.Is(err, refusal.NotConverged)
 	}
 	p := d.latest.problem
 	pearson := p.projection.Norms[len(p.Columns)]
@@ -48,7 +48,7 @@ func (d *descent) poseCarefully(p pass.Pass, how posing, fromStart bool) (*probl
 	switch {
 	case fromStart && err == nil && found.System != nil:
 		d.care.leastCurvature = faintest * found.Weight / d.plain.Weight * float64(d.plain.Rows)
-	case !fromStart && design.Is(err, design.NotConverged) && d.care.retreats < maxRetreats:
+	case !fromStart && refusal.Is(err, refusal.NotConverged) && d.care.retreats < maxRetreats:
 		d.care.retreats++
 		return &problem{deviance: math.Inf(1)}, nil
 	}

@@ -9,7 +9,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -35,20 +36,20 @@ func TestAThetaThatRunsAwayIsThePoissonFit(t *testing.T) {
 	for _, formula := range []string{"under ~ x", "under ~ x | g"} {
 		got := Fitted(t, solver.Spec{Formula: formula, Loss: multipass.NegativeBinomial{}}, table, solver.Options{}).Summary()
 		want := Fitted(t, solver.Spec{Formula: formula, Loss: multipass.Poisson{}}, table, solver.Options{}).Summary()
-		WantNote(t, got.Notes, design.NotePoissonLimit, "theta is infinite")
+		WantNote(t, got.Notes, note.PoissonLimit, "theta is infinite")
 		Near(t, "1/theta", []float64{1 / got.Theta}, []float64{0}, 0)
 		Near(t, formula, slices.Concat(Estimates(got), StdErrors(got), []float64{got.LogLikelihood, got.NullDeviance}),
 			slices.Concat(Estimates(want), StdErrors(want), []float64{want.LogLikelihood, want.NullDeviance}), 1e-8)
 	}
 	tiny := Fitted(t, solver.Spec{Formula: "I(over / 1e12) ~ x", Loss: multipass.NegativeBinomial{}}, table, solver.Options{}).Summary()
-	WantNote(t, tiny.Notes, design.NotePoissonLimit, "theta is infinite")
+	WantNote(t, tiny.Notes, note.PoissonLimit, "theta is infinite")
 }
 
 func TestOnlyClassicalPoissonErrorsOfOverdispersedCountsHaveTheNote(t *testing.T) {
 	table := countTable(400)
 	noted := func(formula string, loss solver.Loss, covariance solver.Covariance) bool {
 		s := Fitted(t, solver.Spec{Formula: formula, Loss: loss}, table, solver.Options{Covariance: covariance}).Summary()
-		return slices.ContainsFunc(s.Notes, func(n solver.Note) bool { return n.Code == design.NoteOverdispersed })
+		return slices.ContainsFunc(s.Notes, func(n solver.Note) bool { return n.Code == note.Overdispersed })
 	}
 	got := []bool{
 		noted("over ~ x", multipass.Poisson{}, solver.Classical), noted("over ~ x | g", multipass.Poisson{}, solver.Classical),
@@ -110,7 +111,7 @@ func TestAnExactFitHasNoDispersionAndNoTests(t *testing.T) {
 	for _, loss := range []solver.Loss{multipass.QuasiPoisson{}, multipass.Gamma{}, multipass.Tweedie{Power: 1.4}} {
 		for _, formula := range []string{"exp(9 + 0.3 * x) ~ x", `I(100 + 150 * (g == "b")) ~ g`, "I(1 + 0 * over) ~ x", "exp(9 + 0.3 * x) ~ x | g"} {
 			s := Fitted(t, solver.Spec{Formula: formula, Loss: loss}, table, solver.Options{Anova: true}).Summary()
-			WantNote(t, s.Notes, design.NoteExactFit, "no tests")
+			WantNote(t, s.Notes, note.ExactFit, "no tests")
 			Near(t, formula, []float64{s.Dispersion, s.Coefficients[0].PValue, s.Anova[0].PValue, s.AIC, float64(len(s.Notes))}, []float64{0, Absent, Absent, Absent, 1}, 0)
 		}
 		nearly := Fitted(t, solver.Spec{Formula: "exp(9 + 0.3 * x + over / 1e10) ~ x", Loss: loss}, table, solver.Options{}).Summary()

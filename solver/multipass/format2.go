@@ -9,10 +9,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/covariance"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 )
 
 // findings is what format 2 kept inside a group's sums, as CBOR with these names.
@@ -66,7 +66,7 @@ func RecordOfFormat2Window(data []byte, levelOrders map[string][]string, first, 
 func convertFormat2(data []byte, levelOrders map[string][]string, steps *Steps) ([]byte, error) {
 	var found findings
 	if err := decoding().Unmarshal(data, &found); err != nil {
-		return nil, design.Refuse(design.Damaged, "what a stored sum holds of a pass over its rows is damaged: %v", err)
+		return nil, refusal.New(refusal.Damaged, "what a stored sum holds of a pass over its rows is damaged: %v", err)
 	}
 	r := &Record{Failure: found.Failure, LevelOrders: map[string][]string{}, Format2: &format2{Meats: found.Meats, Clusters: found.Clusters}}
 	maps.Copy(r.LevelOrders, levelOrders)
@@ -134,7 +134,7 @@ func (f *format2) clusterMeat(ctx context.Context, q estimate.Equation) (*covari
 		columns = q.Gram.N
 	}
 	if found == nil || q.Stage >= len(found.Matrices) || !found.Matrices[q.Stage].Complete(columns) {
-		return nil, design.Refuse(design.Damaged, "what a stored fit holds of its clusters does not fit its model")
+		return nil, refusal.New(refusal.Damaged, "what a stored fit holds of its clusters does not fit its model")
 	}
 	meat := &covariance.Meat{Kind: covariance.Cluster, Stage: q.Stage, Clusters: found.Counts, EffectLevels: found.EffectLevels}
 	if q.Rank() == 0 {

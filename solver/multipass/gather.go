@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // countGroups makes a pass for the rows of each group, sound or not.
@@ -100,7 +101,7 @@ func (g *dealer) deal(t design.Table) error {
 	}
 	groups := g.grouper.Number(table)
 	if g.grouper.Groups() > len(g.owners) {
-		return design.Refuse(design.RowsDiffer, "a later pass had other rows than the first")
+		return refusal.New(refusal.RowsDiffer, "a later pass had other rows than the first")
 	}
 	const stretch = 1 << 15 // of rows, so that the buffers are checked often
 	for from := 0; from < len(groups); from += stretch {

@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"example.com/gramian/solver/cores"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -53,7 +53,7 @@ func (j *job) fitGrouped(ctx context.Context) error {
 	gathered := reservation{ctx: ctx}
 	defer gathered.release()
 	err := j.sumByCohort(ctx, &gathered)
-	if _, refused := errors.AsType[*design.Error](err); refused {
+	if _, refused := errors.AsType[*refusal.Error](err); refused {
 		// Only the rows in their own order can say which was the first at fault.
 		gathered.release()
 		_ = sum.Meter(ctx, -j.parts.Bytes()) // giving back is never refused
@@ -68,7 +68,7 @@ func (j *job) fitGrouped(ctx context.Context) error {
 
 // overLimit stands in for the refusal that summing the rows together gives.
 func overLimit() error {
-	return design.Refuse(design.OverLimit, "the sums of the rows are over a limit")
+	return refusal.New(refusal.OverLimit, "the sums of the rows are over a limit")
 }
 
 func (j *job) sumByCohort(ctx context.Context, gathered *reservation) error {

@@ -3,10 +3,10 @@ package multipass
 import (
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // huber is the method of Huber's loss, whose scale is estimated with the coefficients.
@@ -119,9 +119,9 @@ func (s *huberSearch) iterate(own *problem) error {
 		}
 	}
 	if s.scales.latest < 1e-6*s.scales.first || s.scales.vanished {
-		return design.Refuse(design.NotConverged, "the Huber scale is 0, since %s fits half of the rows or more exactly; use the squared or the quantile loss", s.plan.Model.Text)
+		return refusal.New(refusal.NotConverged, "the Huber scale is 0, since %s fits half of the rows or more exactly; use the squared or the quantile loss", s.plan.Model.Text)
 	}
-	return design.Refuse(design.NotConverged, "the Huber fit did not converge in %d iterations", huberIterations)
+	return refusal.New(refusal.NotConverged, "the Huber fit did not converge in %d iterations", huberIterations)
 }
 
 // objective is half the deviance and the penalty, at the coefficients that the sizes are of.

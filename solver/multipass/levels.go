@@ -11,6 +11,7 @@ import (
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 )
 
 // levels has each row's level in every role that a column can have. One column may have several, and is numbered once.
@@ -93,7 +94,7 @@ func (l *levels) number(ctx context.Context, p *plan.Plan, source pass.Source, p
 	}
 	const mostRows = 1<<31 - 1
 	if plain.Rows > mostRows {
-		return design.Exceeds("rows", plain.Rows, mostRows, "a group has %d rows, over the %d that passes can take with effects, clusters or folds", plain.Rows, mostRows)
+		return refusal.Exceeds("rows", plain.Rows, mostRows, "a group has %d rows, over the %d that passes can take with effects, clusters or folds", plain.Rows, mostRows)
 	}
 	found, err := pass.Number(ctx, source, plain.Coding, plain.Rows, l.by)
 	if err != nil {

@@ -17,6 +17,8 @@ import (
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
@@ -374,11 +376,11 @@ func TestAFrozenFitNeedsAllItsRows(t *testing.T) {
 	d, parts := Summed(t, spec, table)
 	for _, o := range []solver.Options{{Ridge: 1}, {Formula: "p ~ 1"}, {Covariance: solver.HC0}, {Lasso: 1}} {
 		_, err := d.Solve(t.Context(), parts, o)
-		WantError(t, err, design.Frozen, "needs the rows again")
+		WantError(t, err, refusal.Frozen, "needs the rows again")
 	}
 	Must(0, parts.Add(Must(d.Sum(t.Context(), table))))
 	_, err := d.Solve(t.Context(), parts, solver.Options{})
-	WantError(t, err, design.Frozen, "all its rows in one call")
+	WantError(t, err, refusal.Frozen, "all its rows in one call")
 
 	ctx, cancel := context.WithCancel(t.Context())
 	spec.Loss = cancelling{cancel: cancel}

@@ -5,12 +5,12 @@ import (
 
 	"example.com/gramian/solver/absorb"
 	"example.com/gramian/solver/covariance"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -75,7 +75,7 @@ func (f *fitter) levelBytes() (int64, error) {
 	if f.pass.Random.Terms != nil {
 		products := pass.ByLevel{}.Bytes(&f.pass)
 		if products/16 > pass.MostProducts {
-			return 0, design.Exceeds("columns", products/16, pass.MostProducts, "the random terms' levels have too many products with the columns; use fewer of either")
+			return 0, refusal.Exceeds("columns", products/16, pass.MostProducts, "the random terms' levels have too many products with the columns; use fewer of either")
 		}
 		bytes += 2 * products // the last fit's, beside those of the pass
 	}
@@ -87,9 +87,9 @@ func (f *fitter) levelBytes() (int64, error) {
 	if !f.needsEffectLeverages() {
 		return bytes, nil
 	}
-	neededBy := design.Say("%v", p.Covariance)
+	neededBy := refusal.Say("%v", p.Covariance)
 	if p.Covariance.LeveragePower() == 0 {
-		neededBy = design.Say("%s", design.Setting("half_life"))
+		neededBy = refusal.Say("%s", refusal.Setting("half_life"))
 	}
 	leverages, err := absorb.LeverageBytes(factors, p.Design.Limits, neededBy)
 	return bytes + leverages, err

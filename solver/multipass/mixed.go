@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // quasiLikelihood is the method of a family with random terms or smooths: REML on each
@@ -58,7 +58,7 @@ func (m *mixedDescent) converge() (*optimum, error) {
 		if p.System != nil && p.deviance < ceiling {
 			found, err = m.solve(p, length < near || iteration > patience)
 		}
-		if err != nil && (step.Columns == nil || !design.Is(err, design.NotConverged)) {
+		if err != nil && (step.Columns == nil || !refusal.Is(err, refusal.NotConverged)) {
 			return nil, err
 		}
 		if found == nil { // the last step went too far
@@ -85,7 +85,7 @@ func (m *mixedDescent) converge() (*optimum, error) {
 		from, step, ceiling = m.at, next, 2*p.deviance+m.plain.Weight
 		m.at = from.Plus(share, step)
 	}
-	return nil, design.Refuse(design.NotConverged, "the %v fit did not converge, as when the random terms or smooths can predict the response exactly, or few rows hold most of it; "+
+	return nil, refusal.New(refusal.NotConverged, "the %v fit did not converge, as when the random terms or smooths can predict the response exactly, or few rows hold most of it; "+
 		"leave out a term or a slope, or use fewer knots", m.Smooth)
 }
 
@@ -103,7 +103,7 @@ func (m *mixedDescent) relax(p *problem, taken float64, before, step pass.Coeffi
 func (m *mixedDescent) linearise(ceiling float64) (*problem, error) {
 	if m.theta > 0 && m.at.Columns != nil { // so that the problem depends on the coefficients alone
 		best, _, err := m.bestTheta(m.at, m.theta)
-		if design.Is(err, design.NotConverged) {
+		if refusal.Is(err, refusal.NotConverged) {
 			return &problem{}, nil
 		}
 		if err != nil {

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"example.com/gramian/solver/absorb"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/refusal"
 )
 
 // newton is the method of a smooth loss: iteratively reweighted least squares.
@@ -125,7 +125,7 @@ func (d *descent) expectInformation(found *optimum) (err error) {
 	found.problem = nil // or two systems would be in memory
 	found.problem, err = d.linearise(found.Coefficients, false, 1, math.Inf(1))
 	if err == nil && found.problem.System == nil {
-		return design.Refuse(design.NotConverged, "the %v fit has means too far from its responses to have errors", d.Smooth)
+		return refusal.New(refusal.NotConverged, "the %v fit has means too far from its responses to have errors", d.Smooth)
 	}
 	return err
 }

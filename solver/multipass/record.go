@@ -18,6 +18,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -205,14 +206,14 @@ var decoding = sync.OnceValue(func() cbor.DecMode {
 func UnmarshalRecord(data []byte) (*Record, error) {
 	end := len(data) - crc32.Size
 	if end < 1 || crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
-		return nil, design.Refuse(design.Damaged, "a stored fit fails its checksum")
+		return nil, refusal.New(refusal.Damaged, "a stored fit fails its checksum")
 	}
 	if data[0] != recordVersion {
-		return nil, design.Refuse(design.Damaged, "a stored fit has format version %d, and this release reads version %d", data[0], recordVersion)
+		return nil, refusal.New(refusal.Damaged, "a stored fit has format version %d, and this release reads version %d", data[0], recordVersion)
 	}
 	var r Record
 	if err := decoding().Unmarshal(data[1:end], (*encodedRecord)(&r)); err != nil || slices.Contains(r.Effects, nil) {
-		return nil, design.Refuse(design.Damaged, "a stored fit is damaged: %v", err)
+		return nil, refusal.New(refusal.Damaged, "a stored fit is damaged: %v", err)
 	}
 	return &r, nil
 }

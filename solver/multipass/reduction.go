@@ -5,12 +5,12 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/simplex"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // fewRows are solved whole.
@@ -135,7 +135,7 @@ func (r *reduction) optimise(p *simplex.Program, start []dd.Float) (simplex.Solu
 		err = errors.New("rounding hides its optimum")
 	}
 	if err != nil && r.ctx.Err() == nil {
-		err = design.Refuse(design.NotConverged, "the quantile fit did not converge: %v", err)
+		err = refusal.New(refusal.NotConverged, "the quantile fit did not converge: %v", err)
 	}
 	return solution, err
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/kept"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/refusal"
 )
 
 // Refit returns the record of a selection of one group's kept rows, on so many cores. An
@@ -15,8 +16,8 @@ import (
 // It reports its memory as [sum.WithMeter] describes.
 func Refit(ctx context.Context, p *plan.Plan, selected estimate.Selection, rows kept.Rows, earlier *Record, workers int) (*Record, error) {
 	record, err := refit(ctx, p, selected, rows, earlier, workers)
-	if design.Is(err, design.RowsDiffer) {
-		return nil, design.Refuse(design.Damaged, "a group's kept rows are not those of its sums")
+	if refusal.Is(err, refusal.RowsDiffer) {
+		return nil, refusal.New(refusal.Damaged, "a group's kept rows are not those of its sums")
 	}
 	return record, err
 }
@@ -74,7 +75,7 @@ func ResolveKept(ctx context.Context, d *design.Design, rows kept.Rows) (*design
 		return Resolve(ctx, spec, d.InputNames(), rows.Reader(d).Tables)
 	})
 	if err == nil && resolved.Unresolved() {
-		return nil, design.Refuse(design.NotConverged, "no row has a value of the response %s", d.Model.Formula.Response)
+		return nil, refusal.New(refusal.NotConverged, "no row has a value of the response %s", d.Model.Formula.Response)
 	}
-	return resolved, design.InBatch(err, -1)
+	return resolved, refusal.InBatch(err, -1)
 }

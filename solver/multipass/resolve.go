@@ -7,6 +7,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/moments"
+	"example.com/gramian/solver/refusal"
 )
 
 // Resolve returns spec with what its formula takes from the data written into
@@ -50,14 +51,14 @@ func eachValues(ctx context.Context, spec design.Spec, x *formula.Expr, rows Row
 		}
 		some, frequencies, err := spec.Evaluate(x, t)
 		if err != nil {
-			return design.InBatch(err, batch)
+			return refusal.InBatch(err, batch)
 		}
 		visit(some, frequencies)
 		batch++
 		count += len(some)
 	}
 	if count == 0 {
-		return design.Refuse(design.BadTable, "the formula takes constants from the values of %s, and no row has one", x)
+		return refusal.New(refusal.BadTable, "the formula takes constants from the values of %s, and no row has one", x)
 	}
 	return nil
 }

@@ -10,7 +10,9 @@ import (
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // An escape is a direction of the coefficients that moves only rows whose
@@ -83,7 +85,7 @@ func (d *descent) leaveOutEscapingLevels() error {
 // leaveOutSeparated looks for an escape near a step. If there is one, it leaves out the separated rows and returns errRowsLeftOut.
 func (d *descent) leaveOutSeparated(step pass.Coefficients, thin int) error {
 	if thin > 1 {
-		return design.Refuse(design.NotConverged, "a part of the rows has no fit")
+		return refusal.New(refusal.NotConverged, "a part of the rows has no fit")
 	}
 	if d.effects != nil && !d.searched {
 		return d.leaveOutAllSeparated()
@@ -245,7 +247,7 @@ func (d *descent) name(term string) {
 func (d *descent) completeSeparation() error {
 	d.complete = true
 	if d.escaping == nil {
-		return design.Refuse(design.NotConverged, "the response is the same in every row, so the %v loss has no finite intercept", d.Smooth)
+		return refusal.New(refusal.NotConverged, "the response is the same in every row, so the %v loss has no finite intercept", d.Smooth)
 	}
 	advice := "leave out a term, or set ridge"
 	if d.effects != nil {
@@ -253,12 +255,12 @@ func (d *descent) completeSeparation() error {
 	} else if d.plan.Model.Mixed() {
 		advice = "leave out a term"
 	}
-	return design.Refuse(design.NotConverged,
-		"separation: %s can predict the response exactly in every row, so the %v loss has no finite coefficients; %s", design.List(d.escaping), d.Smooth, advice)
+	return refusal.New(refusal.NotConverged,
+		"separation: %s can predict the response exactly in every row, so the %v loss has no finite coefficients; %s", note.JoinNames(d.escaping), d.Smooth, advice)
 }
 
 // boundsTooFar refuses a fit whose separated rows lost all weight before it reached its bounds.
 func (d *descent) boundsTooFar() error {
-	return design.Refuse(design.NotConverged, "separation: the %v fit predicts some rows to the last digit before it reaches the bounds of %s; tighten those, leave them out, or set ridge",
-		d.Smooth, design.List(d.stopping))
+	return refusal.New(refusal.NotConverged, "separation: the %v fit predicts some rows to the last digit before it reaches the bounds of %s; tighten those, leave them out, or set ridge",
+		d.Smooth, note.JoinNames(d.stopping))
 }

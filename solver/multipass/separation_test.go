@@ -9,6 +9,8 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 )
@@ -89,7 +91,7 @@ func TestSeparatedRowsAreLeftOut(t *testing.T) {
 					if without := wantLimit(t, fit.Summary(), alone.Summary(), absent...); !slices.Equal(without, c.without) {
 						t.Errorf("%q have no estimate, want %q", without, c.without)
 					}
-					WantNote(t, fit.Summary().Notes, design.NoteSeparated, fmt.Sprintf("in %d of the rows", 500-RowCount(rest)))
+					WantNote(t, fit.Summary().Notes, note.Separated, fmt.Sprintf("in %d of the rows", 500-RowCount(rest)))
 					want := Must(alone.Predict(t.Context(), table, solver.NoInterval)).Values
 					for row := range want {
 						if c.quiet(table, row) {
@@ -108,7 +110,7 @@ func TestATermWithASeparatedLevelHasNoTest(t *testing.T) {
 	o := solver.Options{Tests: []solver.Test{{Hypotheses: []string{"firm"}}, {Hypotheses: []string{"x"}}}}
 	for _, firm := range []string{"f1", "f3"} {
 		s := Fitted(t, solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}, eventPanel(1, 400, inFirm(firm)), o).Summary()
-		WantNote(t, s.Notes, design.NoteNoTest, "separation")
+		WantNote(t, s.Notes, note.NoTest, "separation")
 		if !math.IsNaN(s.Tests[0].PValue) || math.IsNaN(s.Tests[1].PValue) {
 			t.Errorf("with no events in %s, the tests are %v", firm, s.Tests)
 		}
@@ -132,8 +134,8 @@ func TestContrastsUnderASeparatedReference(t *testing.T) {
 	spec := solver.Spec{Formula: "hit ~ x + firm", Loss: multipass.Logistic{}}
 	o := solver.Options{CovarianceMatrix: true, Contrasts: []solver.Contrast{{Expression: "firm[f3] - firm[f2]"}, {Expression: "firm[f3]"}}}
 	s := Fitted(t, spec, table, o).Summary()
-	WantNote(t, s.Notes, design.NoteSeparated, "ref=")
-	WantNote(t, s.Notes, design.NoteNoContrast, "separation")
+	WantNote(t, s.Notes, note.Separated, "ref=")
+	WantNote(t, s.Notes, note.NoContrast, "separation")
 
 	spec.Formula = `hit ~ x + factor(firm, ref="f2")` // as the note advises
 	advised := Fitted(t, spec, table, solver.Options{}).Summary().Coefficients
@@ -288,7 +290,7 @@ func TestAZeroThatAloneLinksLevelsIsSeparated(t *testing.T) {
 	rows := solver.Table{Numbers("worker", 0, 0, 0, 3, 2), Numbers("firm", 0, 1, 2, 2, 3)}
 	for _, loss := range likelihoods {
 		fit := Fitted(t, solver.Spec{Formula: "y ~ 1 | worker + firm", Loss: loss}, table, solver.Options{})
-		WantNote(t, fit.Summary().Notes, design.NoteSeparated, "in 2 of the rows")
+		WantNote(t, fit.Summary().Notes, note.Separated, "in 2 of the rows")
 		Near(t, "predictions", Must(fit.Predict(t.Context(), rows, solver.NoInterval)).Values, []float64{0.5, 0, 0, Absent, Absent}, 1e-9)
 	}
 }

@@ -3,10 +3,10 @@ package multipass
 import (
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // The negative binomial's θ and the coefficients are nearly orthogonal, so fitting each in turn soon settles both.
@@ -27,7 +27,7 @@ func (d *descent) withTheta(found *optimum) (*optimum, error) {
 			return nil, err
 		}
 	}
-	return nil, design.Refuse(design.NotConverged, "the negative binomial fit did not settle on a theta in %d iterations", maxIterations)
+	return nil, refusal.New(refusal.NotConverged, "the negative binomial fit did not settle on a theta in %d iterations", maxIterations)
 }
 
 func (d *descent) setTheta(theta float64) {
@@ -66,7 +66,7 @@ func (f *fitter) bestTheta(at pass.Coefficients, from float64) (theta, mean floa
 			x = (low + high) / 2
 		}
 	}
-	return 0, 0, design.Refuse(design.NotConverged, "the negative binomial likelihood has no greatest value in theta")
+	return 0, 0, refusal.New(refusal.NotConverged, "the negative binomial likelihood has no greatest value in theta")
 }
 
 // thetaSums is both the want and the totals of one step.

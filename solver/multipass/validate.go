@@ -6,11 +6,11 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // validate holds out each fold in turn. It returns the estimator, with any penalty chosen.
@@ -25,7 +25,7 @@ func (f *fitter) validate(m method) (estimate.Estimator, *Validation, error) {
 		return estimator, found, nil
 	}
 	folds, err := f.holdOut(m, []estimate.Estimator{estimator})
-	if design.Is(err, design.NotConverged) { // the fit itself may still have an answer
+	if refusal.Is(err, refusal.NotConverged) { // the fit itself may still have an answer
 		return estimator, found, nil
 	}
 	if err != nil {
@@ -57,7 +57,7 @@ func (f *fitter) choosePenalty(m method, found *Validation) (estimate.Estimator,
 
 func (f *fitter) chooseLasso(m method, tuner estimate.LassoCV) (estimate.Lasso, error) {
 	if f.levels.Folds.Levels < 2 {
-		return estimate.Lasso{}, design.Refuse(design.BadOptions, "%s needs at least 2 folds", design.Setting("lasso_cv"))
+		return estimate.Lasso{}, refusal.New(refusal.BadOptions, "%s needs at least 2 folds", refusal.Setting("lasso_cv"))
 	}
 	whole := *f // it may leave rows out
 	null, err := m.withoutSlopes(&whole)
@@ -108,7 +108,7 @@ func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, esti
 	var latest *optimum
 	for i, estimator := range estimators {
 		found, err := m.minimise(training, estimator, latest)
-		ends := i > 0 && design.Is(err, design.NotConverged) // Huber's scale may not settle once the slopes fit half of the rows
+		ends := i > 0 && refusal.Is(err, refusal.NotConverged) // Huber's scale may not settle once the slopes fit half of the rows
 		if err != nil && !ends {
 			return held, err
 		}

@@ -11,8 +11,9 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/pass"
@@ -198,7 +199,7 @@ func TestAFoldThatAloneTellsACoefficientHasNoError(t *testing.T) {
 		for _, formula := range []string{"won ~ x + rare", "won ~ x + size | firm"} {
 			s := Fitted(t, solver.Spec{Formula: formula, Loss: loss, PartitionBy: "fold"}, table, solver.Options{CrossValidate: true}).Summary()
 			Near(t, fmt.Sprint(formula, " ", loss), []float64{s.CrossValidationError}, []float64{Absent}, 0)
-			WantNote(t, s.Notes, design.NoteNoCrossValidation, "cannot be predicted")
+			WantNote(t, s.Notes, note.NoCrossValidation, "cannot be predicted")
 		}
 	}
 }

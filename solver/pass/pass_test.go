@@ -12,6 +12,8 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/pass"
@@ -89,9 +91,9 @@ func TestAPassOverMoreOrFewerRowsThanWereSummedIsRefused(t *testing.T) {
 	for _, other := range [][]solver.Table{{table, table}, Cut(table, 30)[:1]} {
 		source := pass.Stream(multipass.Tables(other...), selected.Tally, 2)
 		_, err := pass.Run[*pass.Counts](t.Context(), source, pass.Pass{Coding: system.Coding}, pass.Count{})
-		WantError(t, err, design.RowsDiffer, "other rows")
+		WantError(t, err, refusal.RowsDiffer, "other rows")
 		_, err = pass.Number(t.Context(), source, system.Coding, system.Rows, pass.By{Columns: [][]string{{"firm"}}})
-		WantError(t, err, design.RowsDiffer, "other rows")
+		WantError(t, err, refusal.RowsDiffer, "other rows")
 	}
 }
 

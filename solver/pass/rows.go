@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -147,7 +148,7 @@ func (w *worker) addRun(ctx context.Context, f *design.Frame, r design.Run, plac
 }
 
 func rowsDiffer() error {
-	return design.Refuse(design.RowsDiffer, "a later pass had other rows than the first")
+	return refusal.New(refusal.RowsDiffer, "a later pass had other rows than the first")
 }
 
 // leastBlockRows fill one of the kernel's blocks.

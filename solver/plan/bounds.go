@@ -14,6 +14,7 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 )
 
 // Bounds are the least and the greatest value of a coefficient. Each is none if nil or infinite.
@@ -58,11 +59,11 @@ func (o Options) checkBounds() error {
 	for _, name := range o.boundNames() {
 		switch b := o.Bounds[name].interval(); {
 		case !(math.IsInf(b.Lower, -1) || math.Abs(b.Lower) <= design.MaxValue):
-			return design.Refuse(design.BadOptions, "the lower bound of %q must be from %g to %g, or absent, not %v", name, -design.MaxValue, design.MaxValue, b.Lower)
+			return refusal.New(refusal.BadOptions, "the lower bound of %q must be from %g to %g, or absent, not %v", name, -design.MaxValue, design.MaxValue, b.Lower)
 		case !(math.IsInf(b.Upper, 1) || math.Abs(b.Upper) <= design.MaxValue):
-			return design.Refuse(design.BadOptions, "the upper bound of %q must be from %g to %g, or absent, not %v", name, -design.MaxValue, design.MaxValue, b.Upper)
+			return refusal.New(refusal.BadOptions, "the upper bound of %q must be from %g to %g, or absent, not %v", name, -design.MaxValue, design.MaxValue, b.Upper)
 		case b.Lower > b.Upper:
-			return design.Refuse(design.BadOptions, "the lower bound of %q, %v, is above its upper bound, %v", name, b.Lower, b.Upper)
+			return refusal.New(refusal.BadOptions, "the lower bound of %q, %v, is above its upper bound, %v", name, b.Lower, b.Upper)
 		}
 	}
 	return nil
@@ -100,12 +101,12 @@ func (p *Plan) box() (*estimate.Box, error) {
 		m, ok := own.find(name)
 		if !ok {
 			if _, ok := whole.find(name); !ok && p.Design.Settled() { // until then, any column may turn out to have levels
-				return nil, design.Refuse(design.BadOptions, "a bound names %q, which is neither a coefficient nor a term of %s", name, p.Model.Text)
+				return nil, refusal.New(refusal.BadOptions, "a bound names %q, which is neither a coefficient nor a term of %s", name, p.Model.Text)
 			}
 			continue
 		}
 		if other, twice := named[m]; twice {
-			return nil, design.Refuse(design.BadOptions, "the bounds of %q and %q are of the same coefficients; give one", other, name)
+			return nil, refusal.New(refusal.BadOptions, "the bounds of %q and %q are of the same coefficients; give one", other, name)
 		}
 		named[m] = name
 		if m.coefficient == "" {

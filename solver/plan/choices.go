@@ -2,7 +2,7 @@ package plan
 
 import (
 	"example.com/gramian/solver/covariance"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Choices are the options that decide what passes over the rows find. A record stores them.
@@ -59,8 +59,8 @@ func (p *Plan) Choices() Choices {
 }
 
 const (
-	keepRows        design.Setting = "keep_rows"
-	marginalEffects design.Setting = "marginal_effects"
+	keepRows        refusal.Setting = "keep_rows"
+	marginalEffects refusal.Setting = "marginal_effects"
 )
 
 // CheckRead refuses, in a call without rows, what neither the sums nor passes under other choices give.
@@ -75,10 +75,10 @@ func (p *Plan) CheckRead(fitted Choices) error {
 		return NeedsAllRows(p.Covariance)
 	}
 	if p.MarginalEffects && !fitted.MarginalEffects {
-		refusal := design.Refuse(design.BadOptions, "%s needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, or fit that with %s",
+		refused := refusal.New(refusal.BadOptions, "%s needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, or fit that with %s",
 			marginalEffects, keepRows)
-		refusal.NeedsRows = true
-		return refusal
+		refused.NeedsRows = true
+		return refused
 	}
 	switch {
 	case p.DrawnFolds == 0, p.Validated(fitted):
@@ -88,9 +88,9 @@ func (p *Plan) CheckRead(fitted Choices) error {
 	case p.LassoCV && fitted.Penalty.LassoCV && fitted.Folds > 0:
 		return p.RefuseWithoutRows("this cross-validation")
 	}
-	return design.Refuse(design.BadOptions, "folds that are drawn need a second pass over all the rows; "+
+	return refusal.New(refusal.BadOptions, "folds that are drawn need a second pass over all the rows; "+
 		"ask for %s or %s in the Fit or FitStream that makes the model, fit that with %s, or name the folds' column in %s",
-		design.Setting("cross_validate"), design.Setting("lasso_cv"), keepRows, design.Setting("partition_by"))
+		refusal.Setting("cross_validate"), refusal.Setting("lasso_cv"), keepRows, refusal.Setting("partition_by"))
 }
 
 // ServedBy reports whether passes under other choices have found all that the plan's would.
@@ -117,11 +117,11 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 	recorded := c.Formula == fitted.Formula || c.Formula == p.Design.Model.Text
 	switch {
 	case c.Steps != fitted.Steps:
-		return p.RefuseWithoutRows("another window, %s or %s", design.Setting("half_life"), design.Setting("as_of"))
+		return p.RefuseWithoutRows("another window, %s or %s", refusal.Setting("half_life"), refusal.Setting("as_of"))
 	case !squared && c.Formula != fitted.Formula:
 		return p.RefuseWithoutRows("another formula")
 	case !squared && c.Penalty.Bounds != fitted.Penalty.Bounds:
-		return p.RefuseWithoutRows("a change of %s", design.Setting("bounds"))
+		return p.RefuseWithoutRows("a change of %s", refusal.Setting("bounds"))
 	case !squared && c.Penalty != fitted.Penalty:
 		return p.RefuseWithoutRows("another penalty")
 	case !squared && c.Anova && !fitted.Anova:
@@ -133,7 +133,7 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 	case !recorded && c.Covariance != covariance.Classical && !c.Covariance.ByRow():
 		return p.RefuseWithoutRows("a sub-model under a robust covariance, unlike the classical,")
 	case !recorded && c.Steps.HalfLife > 0 && p.Model.Absorbs():
-		return p.RefuseWithoutRows("a sub-model under %s", design.Setting("half_life"))
+		return p.RefuseWithoutRows("a sub-model under %s", refusal.Setting("half_life"))
 	case c.Covariance == covariance.Classical, c.Covariance == covariance.Cluster:
 		return nil
 	case c.Formula != fitted.Formula && !c.Covariance.ByRow(): // HC errors are then absent, as in a live model
@@ -148,19 +148,19 @@ func (p *Plan) checkWithoutSums(fitted Choices) error {
 
 // RefuseWithoutRows refuses to read a frozen model in a way that it has not stored.
 func (n Need) RefuseWithoutRows(format string, args ...any) error {
-	return design.Refuse(design.Frozen, "%s needs the rows again, so ask for it in a fit of them, or fit them with %s. The model is frozen: %s",
-		design.Say(format, args...), keepRows, n.Reason)
+	return refusal.New(refusal.Frozen, "%s needs the rows again, so ask for it in a fit of them, or fit them with %s. The model is frozen: %s",
+		refusal.Say(format, args...), keepRows, n.Reason)
 }
 
 // RefuseHistory refuses that of a frozen model.
 func (n Need) RefuseHistory() error {
-	return design.Refuse(design.Frozen, "a history needs a live model, and this one is frozen: %s; fit it with %s", n.Reason, keepRows)
+	return refusal.New(refusal.Frozen, "a history needs a live model, and this one is frozen: %s; fit it with %s", n.Reason, keepRows)
 }
 
 // NeedsAllRows refuses a covariance in a call that does not hold all of a model's rows.
 func NeedsAllRows(c covariance.Kind) error {
-	refusal := design.Refuse(design.BadOptions,
+	refused := refusal.New(refusal.BadOptions,
 		"the %v covariance needs a second pass over all the rows; ask for it in the Fit or FitStream that makes the model, fit that with %s, or use Diagnose", c, keepRows)
-	refusal.NeedsRows = true
-	return refusal
+	refused.NeedsRows = true
+	return refused
 }

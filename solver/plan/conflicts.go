@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // A rule refuses any of some features together with any of some others.
@@ -14,14 +14,14 @@ type rule struct {
 	under  feature
 	reason string
 	// settings are those that the reason names.
-	settings []design.Setting
+	settings []refusal.Setting
 }
 
 var rules = []rule{
 	{these: mixed, those: estimator | bounds, reason: "REML chooses the penalties, and needs the other coefficients to be free"},
 	{these: mixed, those: huber | quantile | instruments, reason: "REML needs a likelihood, and this has none; for a curve, write ns(x, df=4)"},
 	{these: mixed, those: robust, reason: "the errors come from the variances that REML finds; leave out cluster_by and covariance, and give the clusters a random term",
-		settings: []design.Setting{"cluster_by"}},
+		settings: []refusal.Setting{"cluster_by"}},
 	{these: mixed, those: anova, reason: "REML's criterion cannot compare fits that have other coefficients; the option tests gives Wald's"},
 	{these: mixed, those: diagnose, reason: "influence is defined for a fit without bias; Predict can give each row's residual and z-score"},
 	{these: mixed, those: crossValidate, reason: "REML has chosen the penalties from the rows that would be held out; Predict scores other rows, and History each step's"},
@@ -29,18 +29,18 @@ var rules = []rule{
 	{these: randomSlope, those: averageEffects, reason: "each level has a slope of its own; the coefficient is their mean, and ListEffects gives the others"},
 
 	{these: estimator, those: estimator, reason: "each is an objective of its own; l1_ratio mixes the lasso with ridge",
-		settings: []design.Setting{"l1_ratio"}},
+		settings: []refusal.Setting{"l1_ratio"}},
 	{these: estimator, those: robust | contrasts | tests, reason: "coefficients that are pulled towards 0 are biased, so they have no standard errors"},
 	{these: bounds, those: robust | contrasts | tests | covarianceMatrix | intervals | anova | diagnose,
 		reason: "a coefficient that may stop at a bound is biased and not normal, so it has no standard error"},
 	{these: bounds, those: ridgeGCV, reason: "generalised cross-validation is a formula for a fit that is linear in the response; cross_validate scores a given penalty",
-		settings: []design.Setting{"cross_validate"}},
+		settings: []refusal.Setting{"cross_validate"}},
 	{these: bounds, those: minimumNorm, reason: "the shortest solution is that of a faint ridge, which can be bounded"},
 	{these: bounds, those: coldStart, reason: "it answers from a normal prior, which is unbounded"},
 	{these: lasso | lassoCV | minimumNorm, those: covarianceMatrix, reason: "these coefficients have neither a covariance nor a normal posterior"},
 	{these: intervals, those: lasso | lassoCV, reason: "the lasso has neither a covariance nor a normal posterior"},
 	{these: clusteredFit | clusteredIntervals, those: unusedClusters, reason: "there are no standard errors to cluster; leave out cluster_by, or set the covariance to classical",
-		settings: []design.Setting{"cluster_by"}},
+		settings: []refusal.Setting{"cluster_by"}},
 	{these: standardize, those: coldStart, reason: "a prior must be known before the rows, and their spread is not"},
 	{these: anova, those: penalty | decay | robust | huber | quantile,
 		reason: "its tests need the maximum of a likelihood of independent rows; the option tests gives Wald's"},
@@ -57,7 +57,7 @@ var rules = []rule{
 
 	{these: likelihood, those: scaledResponse | otherResponse, reason: "that response is not in the loss's range"},
 	{these: otherLoss, those: ridgeGCV, reason: "generalised cross-validation is a formula for squared errors; cross_validate scores a given penalty",
-		settings: []design.Setting{"cross_validate"}},
+		settings: []refusal.Setting{"cross_validate"}},
 	{these: predictionIntervals, those: otherLoss, reason: "the loss says nothing of a new observation's error; there can be a confidence interval"},
 	{these: intervals | covarianceMatrix, those: ridge, under: huber, reason: "the loss is no likelihood, so there is no posterior"},
 	{these: quantile, those: ridge | minimumNorm | elasticNet, reason: "the fit is the exact optimum of a linear program, which a squared norm would not be; the lasso is"},
@@ -71,13 +71,13 @@ var rules = []rule{
 // Conflict is two things that cannot be combined, by the names that users know.
 type Conflict struct {
 	This, That, Reason string
-	kind               design.ErrorKind
-	settings           []design.Setting
+	kind               refusal.Kind
+	settings           []refusal.Setting
 }
 
 // Refusal returns the conflict as an error.
-func (c *Conflict) Refusal() *design.Error {
-	return design.Refuse(c.kind, "%s cannot be combined with %s: %s", c.This, c.That, design.Phrase{Text: c.Reason, Settings: c.settings})
+func (c *Conflict) Refusal() *refusal.Error {
+	return refusal.New(c.kind, "%s cannot be combined with %s: %s", c.This, c.That, refusal.Phrase{Text: c.Reason, Settings: c.settings})
 }
 
 func (p *Plan) conflict(asked feature) error {
@@ -98,9 +98,9 @@ func (p *Plan) findConflict(asked feature) *Conflict {
 			continue
 		}
 		settings := slices.Concat(featureSettings[these.first()], featureSettings[those.first()], r.settings)
-		c := &Conflict{p.name(these.first()), p.name(those.first()), r.reason, design.BadOptions, settings}
+		c := &Conflict{p.name(these.first()), p.name(those.first()), r.reason, refusal.BadOptions, settings}
 		if (these.first()|those.first())&^ofSpec == 0 && p.Formula == "" {
-			c.kind = design.BadSpec
+			c.kind = refusal.BadSpec
 		}
 		if r.under != 0 {
 			c.That = fmt.Sprintf("both %s and %s", p.name((asked & r.under).first()), c.That)

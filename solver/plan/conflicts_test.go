@@ -13,6 +13,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/hypothesis"
+	"example.com/gramian/solver/refusal"
 )
 
 var rewrite = flag.Bool("rewrite", false, "write the rules into the manual's table")
@@ -167,9 +168,9 @@ func TestEachRuleRefusesAllThatItListsAndSaysWhy(t *testing.T) {
 		for _, this := range members(r.these) {
 			for _, that := range members(r.those &^ this) {
 				features := this | that | r.under.first()
-				refusal, ok := errors.AsType[*design.Error](try(t, features))
-				if !ok || refusal.Kind != design.BadOptions && refusal.Kind != design.BadSpec || !strings.HasSuffix(refusal.Message, r.reason) {
-					t.Errorf("%s: got %v, want a refusal because %s", listed(features), refusal, r.reason)
+				refused, ok := errors.AsType[*refusal.Error](try(t, features))
+				if !ok || refused.Kind != refusal.BadOptions && refused.Kind != refusal.BadSpec || !strings.HasSuffix(refused.Message, r.reason) {
+					t.Errorf("%s: got %v, want a refusal because %s", listed(features), refused, r.reason)
 				}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/family"
+	"example.com/gramian/solver/refusal"
 )
 
 // feature is a set of the things that a fit or a call can ask for.
@@ -79,7 +80,7 @@ var featureNames = map[feature]string{
 }
 
 // featureSettings are the settings in those names.
-var featureSettings = map[feature][]design.Setting{
+var featureSettings = map[feature][]refusal.Setting{
 	ridgeGCV: {"ridge_gcv"}, lassoCV: {"lasso_cv"}, minimumNorm: {"minimum_norm"}, elasticNet: {"l1_ratio"}, coldStart: {"cold_start"},
 	averageEffects: {marginalEffects}, crossValidate: {"cross_validate"}, decay: {"half_life"}, covarianceMatrix: {"covariance_matrix"},
 	bounds: {"bounds"}, unusedClusters: {"bounds", "minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},

@@ -9,6 +9,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/hypothesis"
+	"example.com/gramian/solver/refusal"
 )
 
 // Options say how to read a sum. The zero value is ordinary least squares on
@@ -120,36 +121,36 @@ func (o Options) estimator() estimate.Estimator {
 
 func (o Options) checkRanges() error {
 	for _, option := range [...]struct {
-		name  design.Setting
+		name  refusal.Setting
 		value float64
 	}{{"ridge", o.Ridge}, {"lasso", o.Lasso}, {"window", o.Window}, {"half_life", o.HalfLife}} {
 		if !(option.value >= 0 && option.value <= design.MaxValue) {
-			return design.Refuse(design.BadOptions, "%s must be from 0 to %g, not %v", option.name, design.MaxValue, option.value)
+			return refusal.New(refusal.BadOptions, "%s must be from 0 to %g, not %v", option.name, design.MaxValue, option.value)
 		}
 	}
 	switch {
 	case !(o.ConfidenceLevel >= 0 && o.ConfidenceLevel < 1):
-		return design.Refuse(design.BadOptions, "%s must be between 0 and 1, such as 0.95, not %v", design.Setting("confidence_level"), o.ConfidenceLevel)
+		return refusal.New(refusal.BadOptions, "%s must be between 0 and 1, such as 0.95, not %v", refusal.Setting("confidence_level"), o.ConfidenceLevel)
 	case o.L1Ratio != nil && !(*o.L1Ratio >= 0 && *o.L1Ratio <= 1):
-		return design.Refuse(design.BadOptions, "%s must be from 0 to 1, not %v", design.Setting("l1_ratio"), *o.L1Ratio)
+		return refusal.New(refusal.BadOptions, "%s must be from 0 to 1, not %v", refusal.Setting("l1_ratio"), *o.L1Ratio)
 	case o.LassoCV && o.l1Ratio() == 0:
-		return design.Refuse(design.BadOptions, "%s needs an %s above 0; %s chooses a ridge penalty",
-			design.Setting("lasso_cv"), design.Setting("l1_ratio"), design.Setting("ridge_gcv"))
+		return refusal.New(refusal.BadOptions, "%s needs an %s above 0; %s chooses a ridge penalty",
+			refusal.Setting("lasso_cv"), refusal.Setting("l1_ratio"), refusal.Setting("ridge_gcv"))
 	case o.Lags != nil && (*o.Lags < 0 || *o.Lags > math.MaxInt32):
-		return design.Refuse(design.BadOptions, "lags must be 0 or more, not %d", *o.Lags)
+		return refusal.New(refusal.BadOptions, "lags must be 0 or more, not %d", *o.Lags)
 	case o.Folds != 0 && (o.Folds < 2 || o.Folds > mostFolds):
-		return design.Refuse(design.BadOptions, "folds must be from 2 to %d, not %d", mostFolds, o.Folds)
+		return refusal.New(refusal.BadOptions, "folds must be from 2 to %d, not %d", mostFolds, o.Folds)
 	case !o.Covariance.Known():
-		return design.Refuse(design.BadOptions, "covariance %d is unknown", int(o.Covariance))
+		return refusal.New(refusal.BadOptions, "covariance %d is unknown", int(o.Covariance))
 	case o.AsOf != nil && !(math.Abs(*o.AsOf) <= math.MaxFloat64):
-		return design.Refuse(design.BadOptions, "%s must be finite, not %v", design.Setting("as_of"), *o.AsOf)
+		return refusal.New(refusal.BadOptions, "%s must be finite, not %v", refusal.Setting("as_of"), *o.AsOf)
 	}
 	return o.checkBounds()
 }
 
 var (
-	specWithClusters = design.Say("a spec with %s or %s", design.Setting("cluster_by"), design.Setting("partition_by"))
-	anyValidation    = design.Say("%s or %s", design.Setting("cross_validate"), design.Setting("lasso_cv"))
+	specWithClusters = refusal.Say("a spec with %s or %s", refusal.Setting("cluster_by"), refusal.Setting("partition_by"))
+	anyValidation    = refusal.Say("%s or %s", refusal.Setting("cross_validate"), refusal.Setting("lasso_cv"))
 )
 
 // checkQualifiers refuses an option that qualifies something which is not there.
@@ -164,22 +165,22 @@ func (o Options) checkQualifiers(spec design.Spec) error {
 		{"the cluster covariance", o.Covariance == covariance.Cluster, specWithClusters, len(spec.Clusters()) > 0},
 		{"the Newey-West covariance", o.Covariance == covariance.NeweyWest, "a spec with time", timed},
 		{"window", o.Window > 0, "a spec with time", timed},
-		{design.Setting("half_life"), o.HalfLife > 0, "a spec with time", timed},
-		{design.Setting("as_of"), o.AsOf != nil, "a spec with time", timed},
+		{refusal.Setting("half_life"), o.HalfLife > 0, "a spec with time", timed},
+		{refusal.Setting("as_of"), o.AsOf != nil, "a spec with time", timed},
 		{"lags", o.Lags != nil, "the Newey-West covariance", o.Covariance == covariance.NeweyWest},
 		{"standardize", o.Standardize, "a penalty", lasso || o.Ridge > 0 || o.RidgeGCV},
-		{design.Setting("l1_ratio"), o.L1Ratio != nil, "lasso", lasso},
-		{design.Setting("one_standard_error"), o.OneStandardError, design.Setting("lasso_cv"), o.LassoCV},
+		{refusal.Setting("l1_ratio"), o.L1Ratio != nil, "lasso", lasso},
+		{refusal.Setting("one_standard_error"), o.OneStandardError, refusal.Setting("lasso_cv"), o.LassoCV},
 		{"folds", o.Folds > 0, anyValidation, o.CrossValidate || o.LassoCV},
-		{design.Setting("cold_start"), o.ColdStart, "ridge", o.Ridge > 0},
+		{refusal.Setting("cold_start"), o.ColdStart, "ridge", o.Ridge > 0},
 	} {
 		if q.set && !q.has {
-			return design.Refuse(design.BadOptions, "%s needs %s", q.option, q.needs)
+			return refusal.New(refusal.BadOptions, "%s needs %s", q.option, q.needs)
 		}
 	}
 	steps := o.Window / spec.Time.Step
 	if o.Window > 0 && !(steps > 0.5 && math.Abs(steps-math.Round(steps)) <= 1e-9*steps) {
-		return design.Refuse(design.BadOptions, "window %v must be a multiple of the time step, %v", o.Window, spec.Time.Step)
+		return refusal.New(refusal.BadOptions, "window %v must be a multiple of the time step, %v", o.Window, spec.Time.Step)
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/hypothesis"
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
 )
 
 // Plan is a design under options that can be combined. It never changes.
@@ -33,7 +35,7 @@ type Need struct {
 	// NeedsRows says that sums cannot give the coefficients, and Reason says why.
 	// A model that does not keep its rows is then frozen.
 	NeedsRows bool
-	Reason    design.Phrase
+	Reason    refusal.Phrase
 	// NeedsPass says that they cannot give all that is asked.
 	NeedsPass bool
 }
@@ -46,23 +48,23 @@ func Needs(d *design.Design, o Options) Need {
 	return n
 }
 
-func reasonForRows(d *design.Design, o Options) design.Phrase {
+func reasonForRows(d *design.Design, o Options) refusal.Phrase {
 	switch spec := d.Spec(); {
 	case spec.Loss != nil:
-		return design.Say("its loss is %v, and only the squared loss is fitted from sums", spec.Loss)
+		return refusal.Say("its loss is %v, and only the squared loss is fitted from sums", spec.Loss)
 	case !spec.AbsorbsLabels(d.Model.Formula):
-		return design.Say("it absorbs %s, and only one effect that is the %s column is fitted from sums",
-			d.Model.EffectNames(), design.Setting("partition_by"))
+		return refusal.Say("it absorbs %s, and only one effect that is the %s column is fitted from sums",
+			d.Model.EffectNames(), refusal.Setting("partition_by"))
 	case !spec.GroupsByLabels(d.Model.Formula):
-		return design.Say("its %s column is not the one grouping factor of its random terms, and sums are kept for only one kind of label", design.Setting("partition_by"))
+		return refusal.Say("its %s column is not the one grouping factor of its random terms, and sums are kept for only one kind of label", refusal.Setting("partition_by"))
 	case !spec.ClustersLabels():
-		return design.Say("it is clustered by %s, and only clusters that are the %s column are fitted from sums",
-			design.List(spec.ClusterBy), design.Setting("partition_by"))
+		return refusal.Say("it is clustered by %s, and only clusters that are the %s column are fitted from sums",
+			note.JoinNames(spec.ClusterBy), refusal.Setting("partition_by"))
 	case o.LassoCV && o.drawnFolds(spec) > 0:
-		return design.Say("%s draws its folds from the rows, and only folds that are the %s column are fitted from sums",
-			design.Setting("lasso_cv"), design.Setting("partition_by"))
+		return refusal.Say("%s draws its folds from the rows, and only folds that are the %s column are fitted from sums",
+			refusal.Setting("lasso_cv"), refusal.Setting("partition_by"))
 	}
-	return design.Phrase{}
+	return refusal.Phrase{}
 }
 
 // New refuses options that are out of range or cannot be combined.
@@ -106,7 +108,7 @@ func checkLoss(loss design.Loss) error {
 	case family.Quantile:
 		return loss.Check()
 	}
-	return design.Refuse(design.BadSpec, "the loss %v is not a multipass.Smooth", loss)
+	return refusal.New(refusal.BadSpec, "the loss %v is not a multipass.Smooth", loss)
 }
 
 // chooseCovariance clusters the errors of a spec with ClusterBy, if the estimator has any.

@@ -5,14 +5,14 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 func TestConflictsListTheSettingsInTheirWords(t *testing.T) {
-	check := func(text string, listed []design.Setting) {
-		var named []design.Setting
+	check := func(text string, listed []refusal.Setting) {
+		var named []refusal.Setting
 		for _, word := range regexp.MustCompile(`\w+_\w+|bounds`).FindAllString(text, -1) {
-			named = append(named, design.Setting(word))
+			named = append(named, refusal.Setting(word))
 		}
 		if !slices.Equal(listed, named) {
 			t.Errorf("%q lists %q", text, listed)

@@ -9,6 +9,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/pass"
+	"example.com/gramian/solver/refusal"
 )
 
 // A translator makes the expression for a model's prediction.
@@ -63,7 +64,7 @@ func (m *Model) newTranslator(d *Dialect) *translator {
 // refuse keeps the first reason why the dialect cannot express the model.
 func (t *translator) refuse(format string, args ...any) *expr {
 	if t.err == nil {
-		t.err = design.Refuse(design.BadOptions, "%.200s cannot be written as SQL, since %s %s", t.term, t.name, fmt.Sprintf(format, args...))
+		t.err = refusal.New(refusal.BadOptions, "%.200s cannot be written as SQL, since %s %s", t.term, t.name, fmt.Sprintf(format, args...))
 	}
 	return t.null()
 }

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Write writes a SELECT of a table's columns and their prediction. Dots part
@@ -26,7 +26,7 @@ func (m *Model) Write(w io.Writer, d *Dialect, table string) error {
 	s := newStatement(d, root)
 	for _, stage := range s.stages {
 		if len(stage.columns) > d.columns && d.shape != lateral {
-			return design.Refuse(design.BadOptions, "the model needs %d columns at once, and %s allows %d; choose a sub-model", len(stage.columns), d.name, d.columns)
+			return refusal.New(refusal.BadOptions, "the model needs %d columns at once, and %s allows %d; choose a sub-model", len(stage.columns), d.name, d.columns)
 		}
 	}
 	s.Writer = bufio.NewWriter(w)
@@ -48,7 +48,7 @@ func quoteTable(name string) (string, error) {
 			return strings.Join(parts, "."), nil
 		}
 	}
-	return "", design.Refuse(design.BadOptions, `%s must name the rows to score, as in sales, shop.sales or "sales.2024", and is %.80q`, design.Setting("table"), name)
+	return "", refusal.New(refusal.BadOptions, `%s must name the rows to score, as in sales, shop.sales or "sales.2024", and is %.80q`, refusal.Setting("table"), name)
 }
 
 // CheckTable refuses a name that Write would.

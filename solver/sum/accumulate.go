@@ -10,6 +10,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/refusal"
 )
 
 // accumulator adds chunks to parts, on one goroutine.
@@ -110,7 +111,7 @@ func (a *accumulator) countFaults() error {
 			return a.frame.Explain(row).In(a.place(row))
 		}
 		if fault.Invalid() && !a.design.Spec().SkipInvalid {
-			return a.frame.Explain(row).Advise("correct it, or set %s to skip such rows", design.Setting("on_invalid")).In(a.place(row))
+			return a.frame.Explain(row).Advise("correct it, or set %s to skip such rows", refusal.Setting("on_invalid")).In(a.place(row))
 		}
 		if fault.Kind == design.ZeroWeight {
 			a.part(a.frame.PartKey(row), row) // a correction must name the part that it empties

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Each run of rows has a fixed cost, and when many groups are interleaved a
@@ -49,7 +50,7 @@ func (b *backlog) whole() chunk {
 
 // culprit returns the chunk that an error about the whole came from.
 func (b *backlog) culprit(err error) chunk {
-	if e, ok := errors.AsType[*design.Error](err); ok {
+	if e, ok := errors.AsType[*refusal.Error](err); ok {
 		for _, c := range b.chunks {
 			if e.Batch == c.batch && c.from <= e.Row && e.Row < c.to {
 				return c

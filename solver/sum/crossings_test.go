@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
+
 	. "example.com/gramian/solver/internal/solvertest"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
@@ -57,5 +59,5 @@ func TestSquaresThatVanishInOneOfManyLevelsAreRefused(t *testing.T) {
 		}
 	}
 	d := Must(design.New(design.Spec{Formula: "y ~ f:x0"}, table))
-	WantError(t, sumOf(t, d, table).CheckRange(), design.BadValue, "too small")
+	WantError(t, sumOf(t, d, table).CheckRange(), refusal.BadValue, "too small")
 }

@@ -8,17 +8,18 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/refusal"
 )
 
 // Unmarshal decodes a sum of this design.
 func Unmarshal(d *design.Design, b []byte) (*Sum, error) {
 	body, ok := checkedBody(b)
 	if !ok {
-		return nil, design.Refuse(design.Damaged, "a stored sum fails its checksum")
+		return nil, refusal.New(refusal.Damaged, "a stored sum fails its checksum")
 	}
 	version := body[0]
 	if version < 1 || version > sumVersion {
-		return nil, design.Refuse(design.Damaged, "a stored sum has format version %d, and this release reads versions 1 to %d", version, sumVersion)
+		return nil, refusal.New(refusal.Damaged, "a stored sum has format version %d, and this release reads versions 1 to %d", version, sumVersion)
 	}
 	r := &sumReader{rest: body[1:]}
 	s := r.head()
@@ -31,7 +32,7 @@ func Unmarshal(d *design.Design, b []byte) (*Sum, error) {
 		}
 	}
 	if r.bad || len(r.rest) > 0 || s.rows > 0 && !s.wellFormed() {
-		return nil, design.Refuse(design.Damaged, "a stored sum does not match its model")
+		return nil, refusal.New(refusal.Damaged, "a stored sum does not match its model")
 	}
 	return s, nil
 }

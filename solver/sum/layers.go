@@ -6,6 +6,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/refusal"
 )
 
 // layer places a Layer's cells in the sum of the current run.
@@ -86,7 +87,7 @@ func (a *accumulator) placeLevels(s *Sum, r design.Run, novel []arrival) []arriv
 }
 
 // place finds the layer's cells in a run, and appends those that s lacks to novel.
-func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) design.Place, novel []arrival) []arrival {
+func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) refusal.Place, novel []arrival) []arrival {
 	if l.places == nil {
 		l.cells = l.Join()
 		n := len(l.cells.Levels)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 const levelSetVersion = 1
@@ -64,7 +65,7 @@ func decodeLevels(d *design.Design, levelSet []byte) (levels []arrival, err erro
 		}
 	}
 	if r.bad {
-		return nil, design.Refuse(design.Damaged, "a stored list of levels is damaged")
+		return nil, refusal.New(refusal.Damaged, "a stored list of levels is damaged")
 	}
 	return levels, nil
 }

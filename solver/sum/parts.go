@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Parts holds a model's sums. A spec without groups, time or partitions has
@@ -17,7 +18,7 @@ type Parts map[design.PartKey]*Sum
 // may hold some of them.
 func (p Parts) Add(other Parts) error {
 	if p == nil {
-		return design.Refuse(design.BadSpec, "the parts are nil: start from Parts{}")
+		return refusal.New(refusal.BadSpec, "the parts are nil: start from Parts{}")
 	}
 	for key, sum := range other {
 		if p[key] == nil {
@@ -126,10 +127,10 @@ func (s *partSet) take(other *partSet) error {
 func (s *partSet) check(unreported int64) error {
 	switch limits, change := s.design.Limits, s.bytes-s.reported; {
 	case len(s.parts) > limits.Parts:
-		return design.Exceeds("parts", int64(len(s.parts)), int64(limits.Parts),
+		return refusal.Exceeds("parts", int64(len(s.parts)), int64(limits.Parts),
 			"the rows fall into more parts than the limit of %d; use fewer groups or labels, or a longer time step", limits.Parts)
 	case s.bytes > limits.Bytes:
-		return design.Exceeds("batch_bytes", s.bytes, limits.Bytes,
+		return refusal.Exceeds("batch_bytes", s.bytes, limits.Bytes,
 			"the sums of these rows take more than the limit of %d bytes; send fewer groups, steps or labels at a time", limits.Bytes)
 	case s.meter != nil && max(change, -change) > unreported:
 		s.reported = s.bytes

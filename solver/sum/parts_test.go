@@ -13,6 +13,8 @@ import (
 
 	"example.com/gramian/solver"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/note"
+
 	. "example.com/gramian/solver/internal/solvertest"
 )
 
@@ -107,7 +109,7 @@ func TestMistypedYearDoesNotEmptyTheWindow(t *testing.T) {
 	spec := solver.Spec{Formula: "y ~ 0 + x", Time: solver.Time{Column: "t", Step: 1, EpochSeconds: true}}
 	s := Fitted(t, spec, table, solver.Options{Window: 3, Now: time.Unix(now, 0)}).Summary()
 	Near(t, "slope", Estimates(s), []float64{2}, 1e-15)
-	WantNote(t, s.Notes, design.NoteFutureRows, "1 rows")
+	WantNote(t, s.Notes, note.FutureRows, "1 rows")
 }
 
 func TestDecayFollowsItsDefinition(t *testing.T) {

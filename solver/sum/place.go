@@ -7,27 +7,28 @@ import (
 	"sort"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // A sum and its cells remember their first row, so that a refusal which comes
 // only once they meet other sums can still name it. That is never stored.
 
 // First returns the sum's first row, if it was summed here.
-func (s *Sum) First() design.Place { return s.first }
+func (s *Sum) First() refusal.Place { return s.first }
 
 // place returns where a row of the chunk's table was sent.
-func (c chunk) place(row int) design.Place {
+func (c chunk) place(row int) refusal.Place {
 	for _, piece := range c.pieces {
 		if row += piece.from; row < piece.to {
-			return design.PlaceOf(piece.batch, row)
+			return refusal.PlaceOf(piece.batch, row)
 		}
 		row -= piece.to
 	}
-	return design.PlaceOf(c.batch, row)
+	return refusal.PlaceOf(c.batch, row)
 }
 
 // place returns where a row of the frame was sent.
-func (a *accumulator) place(row int) design.Place { return a.chunk.place(a.frame.TableRow(row)) }
+func (a *accumulator) place(row int) refusal.Place { return a.chunk.place(a.frame.TableRow(row)) }
 
 // part returns the sum that a row of the frame belongs to.
 func (a *accumulator) part(key design.PartKey, row int) *Sum {
@@ -41,7 +42,7 @@ func (a *accumulator) part(key design.PartKey, row int) *Sum {
 // An arrival is a cell, and the row that brought it.
 type arrival struct {
 	cellKey
-	first design.Place
+	first refusal.Place
 }
 
 func countCells(d *design.Design, cells []arrival) []int {
@@ -67,11 +68,11 @@ func (s *Sum) checkWidth(novel []arrival) error {
 // checkWidth refuses the row whose cell is one too many. It may reorder them.
 func checkWidth(d *design.Design, cells []arrival) error {
 	err := d.CheckWidth(d.Model, countCells(d, cells))
-	refusal, refused := errors.AsType[*design.Error](err)
-	if !refused {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok {
 		return err
 	}
 	slices.SortStableFunc(cells, func(a, b arrival) int { return cmp.Compare(a.first, b.first) })
 	last := sort.Search(len(cells)-1, func(i int) bool { return d.CheckWidth(d.Model, countCells(d, cells[:i+1])) != nil })
-	return refusal.In(cells[last].first)
+	return refused.In(cells[last].first)
 }

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // SentKeys are the GroupKeys that rows have brought, each with its first row.
-type SentKeys map[string]design.Place
+type SentKeys map[string]refusal.Place
 
 // Add notes a row that has a key. The empty key is no value.
-func (k SentKeys) Add(key string, row design.Place) {
+func (k SentKeys) Add(key string, row refusal.Place) {
 	if first, seen := k[key]; key != "" && (!seen || row < first) {
 		k[key] = row
 	}

@@ -10,6 +10,7 @@ import (
 
 	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Table checks and sums a table's rows, on all cores. Rows with a missing value
@@ -45,7 +46,7 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 		var table *design.BoundTable
 		if err == nil {
 			table, err = d.BindSettled(t)
-			err = design.InBatch(err, batch)
+			err = refusal.InBatch(err, batch)
 		}
 		if err != nil {
 			p.fail(p.sent, err)
@@ -187,7 +188,7 @@ func (p *pipeline) process(a *accumulator, c chunk) error {
 
 // failIn is fail for the error of a chunk, which is its place if it names no row.
 func (p *pipeline) failIn(c chunk, err error) {
-	if e, ok := errors.AsType[*design.Error](err); ok && e.Row < 0 {
+	if e, ok := errors.AsType[*refusal.Error](err); ok && e.Row < 0 {
 		e.Batch = c.batch
 	}
 	p.fail(c.sequence, err)

@@ -12,6 +12,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/moments"
+	"example.com/gramian/solver/refusal"
 )
 
 // Sum is the Gram matrix of some rows' design columns and response, with the
@@ -19,7 +20,7 @@ import (
 // leave the rounding of what was taken out.
 type Sum struct {
 	design    *design.Design
-	first     design.Place
+	first     refusal.Place
 	rows      int64
 	skipped   map[string]int64 // by column
 	weight    dd.Float         // Σ w
@@ -235,5 +236,5 @@ func (s *Sum) outOfRange(family, column int, size string) error {
 			name = d.TermName(t)
 		}
 	}
-	return design.Refuse(design.BadValue, "the weighted values of %s are too %s to square; rescale them to between 1e-100 and 1e100", name, size)
+	return refusal.New(refusal.BadValue, "the weighted values of %s are too %s to square; rescale them to between 1e-100 and 1e100", name, size)
 }

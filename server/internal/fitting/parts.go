@@ -19,6 +19,7 @@ import (
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -40,7 +41,7 @@ type partSpool struct {
 // A filedPart is its head, and then its group, its label and its encoded sum.
 type filedPart struct {
 	store.PartKey
-	first design.Place
+	first refusal.Place
 	sum   []byte
 }
 
@@ -252,6 +253,6 @@ func (r *runReader) next() (err error) {
 		return err
 	}
 	key := store.PartKey{Group: string(r.body[:label]), Step: h[0], Label: string(r.body[label:data])}
-	r.filedPart = filedPart{key, design.Place(h[1]), r.body[data:]}
+	r.filedPart = filedPart{key, refusal.Place(h[1]), r.body[data:]}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Rows are the tables of one call. They can be read once.
@@ -53,7 +54,7 @@ func (r *Rows) unread(t design.Table) { r.first = t }
 
 // locate turns an error's place among the tables that all yields into its place in the call.
 func (r *Rows) locate(err error) error {
-	e, ok := errors.AsType[*design.Error](err)
+	e, ok := errors.AsType[*refusal.Error](err)
 	switch {
 	case ok && !r.streamed():
 		e.Batch = -1

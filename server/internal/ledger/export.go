@@ -8,6 +8,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/export"
 	"example.com/gramian/server/internal/model"
@@ -68,7 +70,7 @@ func (l *Ledger) withoutRows(file *spool.File, exported *io.SectionReader, fit F
 	}
 	d, summed, err := fit(live.SpecWithoutRows(), exportedRows(live.Design, r))
 	if err != nil {
-		return nil, design.InBatch(err, -1)
+		return nil, refusal.InBatch(err, -1)
 	}
 	if err := drain(r.NextPiece, nil); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -316,11 +317,11 @@ func (c *change) checkLevels(g *openGroup) (err error) {
 		return nil
 	}
 	g.LevelSet, err = sum.MergeLevels(c.def.Design, g.LevelSet, g.added...)
-	if e, ok := errors.AsType[*design.Error](err); !ok || e.Kind != design.OverLimit {
+	if e, ok := errors.AsType[*refusal.Error](err); !ok || e.Kind != refusal.OverLimit {
 		return err
 	}
 	renewal := c.renewLevelSet(g)
-	if e, ok := errors.AsType[*design.Error](renewal); ok && e.Kind == design.OverLimit {
+	if e, ok := errors.AsType[*refusal.Error](renewal); ok && e.Kind == refusal.OverLimit {
 		return err // which names the row
 	}
 	return renewal

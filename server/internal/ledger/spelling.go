@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -43,7 +44,7 @@ func addKey(keys sum.SentKeys, key string, sums []*sum.Sum) {
 
 func (c *change) checkLevelSet(g *openGroup) error {
 	err := sum.CheckLevelSet(c.def.Design, g.LevelSet, g.added)
-	if e, ok := errors.AsType[*design.Error](err); !ok || e.Kind != design.BadValue {
+	if e, ok := errors.AsType[*refusal.Error](err); !ok || e.Kind != refusal.BadValue {
 		return err
 	}
 	if err := c.renewLevelSet(g); err != nil {

@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/kept"
+	"example.com/gramian/solver/refusal"
 )
 
 // No index finds the keys of a design's UnlistedColumns, so each group keeps their fingerprints. Only a
@@ -16,7 +17,7 @@ import (
 // A suspect is such a key, and its first row if that is known.
 type suspect struct {
 	value string
-	first design.Place
+	first refusal.Place
 }
 
 // fingerprintQueued takes the keys of the queued labels and blocks, whose parts are given in order.
@@ -69,7 +70,7 @@ func (c *change) labelKeys(columns []string, label string) [][]string {
 }
 
 // fingerprint takes some keys, by column.
-func (c *change) fingerprint(g *openGroup, keys [][]string, first design.Place) {
+func (c *change) fingerprint(g *openGroup, keys [][]string, first refusal.Place) {
 	copied := c.spellingsChecked && !c.partsAreNew // from one model, and so taken as it is
 	for column, values := range keys {
 		for _, value := range values {
@@ -116,17 +117,17 @@ func (c *change) checkSuspects() error {
 
 // storedKeys visits those of a group's labels or rows, until it gets an error.
 func (c *change) storedKeys(group string, columns []string, visit func(column int, value string) error) error {
-	var refusal error
+	var refused error
 	visitAll := func(keys [][]string) {
 		for column, values := range keys {
-			for i := 0; i < len(values) && refusal == nil; i++ {
-				refusal = visit(column, values[i])
+			for i := 0; i < len(values) && refused == nil; i++ {
+				refused = visit(column, values[i])
 			}
 		}
 	}
 	if !c.def.KeepsRows() {
 		err := c.tx.Labels(c.model, []string{group}, func(_, label string) { visitAll(c.labelKeys(columns, label)) })
-		return cmp.Or(err, refusal)
+		return cmp.Or(err, refused)
 	}
 	var listed []store.Block
 	err := c.tx.BlocksIn(c.model, []store.Range{store.Whole(group)}, 0, func(b store.Block) error {
@@ -135,12 +136,12 @@ func (c *change) storedKeys(group string, columns []string, visit func(column in
 		}
 		return nil
 	})
-	for i := 0; i < len(listed) && err == nil && refusal == nil; i++ {
+	for i := 0; i < len(listed) && err == nil && refused == nil; i++ {
 		err = c.tx.Blocks(c.model, listed[i:i+1], func(b store.Block) error {
 			keys, err := kept.Keys(c.def.Design, b.Data, columns, b.Rows)
 			visitAll(keys)
 			return err
 		})
 	}
-	return cmp.Or(err, refusal)
+	return cmp.Or(err, refused)
 }

@@ -6,10 +6,11 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
 )
@@ -210,11 +211,11 @@ func (s Summed) thenSpooled(first iter.Seq[slice]) iter.Seq2[slice, error] {
 
 // CheckKeys refuses the first row whose group or label is too long for the store to index.
 func CheckKeys(d *model.Definition, parts sum.Parts) error {
-	var first *design.Error
-	var place design.Place
+	var first *refusal.Error
+	var place refusal.Place
 	for key, s := range parts {
-		if refusal := d.CheckKeyLength(key); refusal != nil && (first == nil || s.First() < place) {
-			first, place = refusal, s.First()
+		if refused := d.CheckKeyLength(key); refused != nil && (first == nil || s.First() < place) {
+			first, place = refused, s.First()
 		}
 	}
 	if first == nil {

@@ -12,7 +12,7 @@ import (
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
-	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/refusal"
 )
 
 // Reason is the stable name of an error's cause.
@@ -153,7 +153,7 @@ func Refusal(err error) *Error {
 	if e, ok := errors.AsType[*Error](err); ok {
 		return e
 	}
-	if e, ok := errors.AsType[*design.Error](err); ok && e.Kind != design.Damaged {
+	if e, ok := errors.AsType[*refusal.Error](err); ok && e.Kind != refusal.Damaged {
 		return fromSolver(e)
 	}
 	if e, ok := errors.AsType[*budget.TooLargeError](err); ok {
@@ -168,7 +168,7 @@ func Failure(err error) *Error {
 	fault := func(reason Reason, message string) *Error {
 		return &Error{Reason: reason, Message: message, Fault: err}
 	}
-	_, badSum := errors.AsType[*design.Error](err)
+	_, badSum := errors.AsType[*refusal.Error](err)
 	switch {
 	case errors.Is(err, budget.ErrBusy):
 		return Errorf(Busy, "other calls fill the server's limit %s; try again later", limits.MemoryBytes).With("limit", limits.MemoryBytes)
@@ -182,43 +182,43 @@ func Failure(err error) *Error {
 	return fault(Internal, "the server failed; its log says why")
 }
 
-var solverReasons = map[design.ErrorKind]Reason{
-	design.BadFormula:   BadFormula,
-	design.BadSpec:      BadSpec,
-	design.BadTable:     BadTable,
-	design.BadValue:     BadValue,
-	design.BadOptions:   BadOptions,
-	design.OverLimit:    OverLimit,
-	design.SpecDiffers:  SpecDiffers,
-	design.RowsDiffer:   RowsDiffer,
-	design.Frozen:       ModelFrozen,
-	design.NotConverged: NotConverged,
+var solverReasons = map[refusal.Kind]Reason{
+	refusal.BadFormula:   BadFormula,
+	refusal.BadSpec:      BadSpec,
+	refusal.BadTable:     BadTable,
+	refusal.BadValue:     BadValue,
+	refusal.BadOptions:   BadOptions,
+	refusal.OverLimit:    OverLimit,
+	refusal.SpecDiffers:  SpecDiffers,
+	refusal.RowsDiffer:   RowsDiffer,
+	refusal.Frozen:       ModelFrozen,
+	refusal.NotConverged: NotConverged,
 }
 
-func fieldNames(settings []design.Setting) (fields []string) {
+func fieldNames(settings []refusal.Setting) (fields []string) {
 	for _, setting := range settings {
 		fields = append(fields, string(setting))
 	}
 	return fields
 }
 
-func fromSolver(e *design.Error) *Error {
-	refusal := Errorf(solverReasons[e.Kind], "%s", e.Message).Naming(fieldNames(e.Settings)...)
+func fromSolver(e *refusal.Error) *Error {
+	refused := Errorf(solverReasons[e.Kind], "%s", e.Message).Naming(fieldNames(e.Settings)...)
 	if e.NeedsRows {
-		refusal = refusal.With("needs_rows", "true")
+		refused = refused.With("needs_rows", "true")
 	}
-	if e.Kind == design.OverLimit {
-		refusal.Message += fmt.Sprintf(" (the server's limit %s)", e.Limit)
-		refusal = refusal.WithLimit(e.Limit, e.Given, e.Allowed)
+	if e.Kind == refusal.OverLimit {
+		refused.Message += fmt.Sprintf(" (the server's limit %s)", e.Limit)
+		refused = refused.WithLimit(e.Limit, e.Given, e.Allowed)
 	}
 	if e.Column != "" {
-		refusal = refusal.With("column", e.Column)
+		refused = refused.With("column", e.Column)
 	}
 	if e.Row >= 0 {
-		refusal = refusal.at("row", e.Row)
+		refused = refused.at("row", e.Row)
 	}
 	if e.Batch >= 0 {
-		refusal = refusal.at("batch", e.Batch)
+		refused = refused.at("batch", e.Batch)
 	}
-	return refusal
+	return refused
 }

@@ -9,6 +9,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"example.com/gramian/solver/note"
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/server/store"
@@ -89,7 +92,7 @@ func (c *Catalog) CheckBatchID(id string) error {
 }
 
 // CheckKeyLength refuses a part whose group or label is too long for the store to index.
-func (d *Definition) CheckKeyLength(key design.PartKey) *design.Error {
+func (d *Definition) CheckKeyLength(key design.PartKey) *refusal.Error {
 	text, columns := key.Group, d.Spec.GetGroupBy()
 	if len(key.Label) > len(text) {
 		text, columns = key.Label, d.Design.LabelColumns()
@@ -98,8 +101,8 @@ func (d *Definition) CheckKeyLength(key design.PartKey) *design.Error {
 	if len(text) <= allowed {
 		return nil
 	}
-	return design.Exceeds(limits.KeyBytes, int64(len(text)), int64(allowed),
-		"the key in %s has %d bytes, over the limit of %d; shorten it", design.List(columns), len(text), allowed)
+	return refusal.Exceeds(limits.KeyBytes, int64(len(text)), int64(allowed),
+		"the key in %s has %d bytes, over the limit of %d; shorten it", note.JoinNames(columns), len(text), allowed)
 }
 
 // CheckPosition refuses a position that is set and names no offsets.

@@ -8,6 +8,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
@@ -16,6 +18,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/kept"
+
 	solverplan "example.com/gramian/solver/plan"
 )
 
@@ -36,9 +39,9 @@ type Diagnosis struct {
 	kept        func(*Diagnosis, design.Table) error
 
 	fits     infer.Fits
-	complete bool                     // fits holds every group
-	stamps   map[uint64]int64         // if not, each group's at the start, by a hash of its key
-	failures map[string]*design.Error // of the groups that rows belonged to
+	complete bool                      // fits holds every group
+	stamps   map[uint64]int64          // if not, each group's at the start, by a hash of its key
+	failures map[string]*refusal.Error // of the groups that rows belonged to
 }
 
 // stampBytes is the most that a map takes for one group's stamp.
@@ -52,7 +55,7 @@ func (r *Reader) Diagnose(
 	load := func(s *Snapshot) (*batch, error) {
 		d = &Diagnosis{
 			Definition: s.Definition, Version: s.Version, id: id, mem: mem,
-			fits: infer.Fits{}, failures: map[string]*design.Error{}, kept: kept,
+			fits: infer.Fits{}, failures: map[string]*refusal.Error{}, kept: kept,
 		}
 		s.alone = true
 		states, err := d.start(s, overrides)

@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
@@ -314,7 +316,7 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 	ctx = w.metered(ctx)
 	time, details := b.def.Time(), h.sink.Details()
 	steps, err := h.begin(ctx, b, g)
-	if design.Is(err, design.NotConverged) {
+	if refusal.Is(err, refusal.NotConverged) {
 		outcome, _ := b.outcome(nil, err)
 		add(Step{Summary: Summary{Key: g.state.Key, Failure: outcome.Failure}})
 		return l.send(ctx, b.mem, c)

@@ -3,12 +3,15 @@ package query
 import (
 	"slices"
 
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+
 	solverplan "example.com/gramian/solver/plan"
 )
 
@@ -28,8 +31,8 @@ type plan struct {
 	wantsRows bool
 
 	// These are of a model whose formula is Unresolved.
-	unresolvable *design.Error // why its rows do not resolve it
-	outdated     bool          // def is what the rows of an earlier version made of it
+	unresolvable *refusal.Error // why its rows do not resolve it
+	outdated     bool           // def is what the rows of an earlier version made of it
 
 	// lacking lists the groups whose answers lack some writes, and oldest is the least of their versions.
 	lacking []string

@@ -13,9 +13,9 @@ import (
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/cores"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -47,10 +47,10 @@ func (p *solvePool) solveSome(ctx context.Context, n int, solve func(i int, w *w
 // outcome returns an error only if the whole call must fail. What is refused for one of many groups
 // is that group's failure, and so is the lack of a fit that more rows may yet give a stored model.
 func (p *plan) outcome(fit *infer.Fit, err error) (infer.Outcome, error) {
-	failure, refused := errors.AsType[*design.Error](err)
+	failure, refused := errors.AsType[*refusal.Error](err)
 	switch {
-	case !refused || failure.Kind == design.Damaged:
-	case p.def.Grouped(), p.awaitsRows() && failure.Kind == design.NotConverged:
+	case !refused || failure.Kind == refusal.Damaged:
+	case p.def.Grouped(), p.awaitsRows() && failure.Kind == refusal.NotConverged:
 		return infer.Outcome{Failure: failure}, nil
 	}
 	return infer.Outcome{Fit: fit}, err
@@ -76,7 +76,7 @@ func (w *workspace) reserve(ctx context.Context, bytes int64) error {
 	}
 	// A smaller group is not to blame, and so the call fails.
 	if e, ok := errors.AsType[*budget.TooLargeError](err); ok && bytes > e.Allowed/2 {
-		return design.Exceeds(limits.MemoryBytes, e.Needed, e.Allowed,
+		return refusal.Exceeds(limits.MemoryBytes, e.Needed, e.Allowed,
 			"the solve needs %d bytes, and one call may have %d of the server's limit %s", e.Needed, e.Allowed, limits.MemoryBytes)
 	}
 	return err

@@ -10,10 +10,10 @@ import (
 
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/multipass"
+	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
 )
 
@@ -30,7 +30,7 @@ type resolution struct {
 	version int64
 	written time.Time // since a version may be given out again after a failover
 	def     *model.Definition
-	failure *design.Error
+	failure *refusal.Error
 }
 
 func resolutionBytes(_ resolutionKey, r *resolution) int { return 2 * r.def.Bytes() }
@@ -106,8 +106,8 @@ func (b *batch) resolveAlone(ctx context.Context) (*resolution, error) {
 	defer b.release(bytes)
 	r := &resolution{version: b.seen.version, written: b.seen.written, def: b.def}
 	resolved, err := multipass.ResolveKept(ctx, b.def.Design, b.rows.all)
-	if failure, ok := errors.AsType[*design.Error](err); ok && failure.Kind != design.Damaged {
-		r.failure = design.Refuse(design.NotConverged, "%s", failure.Message)
+	if failure, ok := errors.AsType[*refusal.Error](err); ok && failure.Kind != refusal.Damaged {
+		r.failure = refusal.New(refusal.NotConverged, "%s", failure.Message)
 	} else if err != nil {
 		return nil, err
 	} else {
@@ -121,8 +121,8 @@ func (b *batch) resolveAlone(ctx context.Context) (*resolution, error) {
 func (b *batch) resum(ctx context.Context, group string) (sum.Parts, error) {
 	d := b.def.Design
 	parts, err := sum.Stream(ctx, d, b.rows.byGroup[group].Reader(d).Tables(nil))
-	if refusal, ok := errors.AsType[*design.Error](err); ok && refusal.Kind == design.BadValue {
-		return nil, design.Refuse(design.NotConverged, "%s", refusal.Message)
+	if refused, ok := errors.AsType[*refusal.Error](err); ok && refused.Kind == refusal.BadValue {
+		return nil, refusal.New(refusal.NotConverged, "%s", refused.Message)
 	}
 	return parts, err
 }

@@ -3,9 +3,9 @@ package query
 import (
 	"context"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/refusal"
 )
 
 type groupFit struct {
@@ -128,7 +128,7 @@ func (b *batch) solveReserved(ctx context.Context, g *group, w *workspace, parts
 	}
 	parts.Start = b.lastVariances(g.state.Key)
 	outcome, err := b.outcome(w.solve(ctx, parts, record))
-	if err == nil && !b.scan && (outcome.Fit != nil || b.refits() || b.def.Design.Model.Mixed() && outcome.Failure.Kind == design.NotConverged) {
+	if err == nil && !b.scan && (outcome.Fit != nil || b.refits() || b.def.Design.Model.Mixed() && outcome.Failure.Kind == refusal.NotConverged) {
 		b.cache(g.state, outcome)
 	}
 	return outcome, err

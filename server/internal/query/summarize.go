@@ -7,11 +7,12 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/gramian/solver/refusal"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/store"
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/sum"
@@ -21,7 +22,7 @@ import (
 type Summary struct {
 	Key     string
 	Solved  *infer.Summary
-	Failure *design.Error
+	Failure *refusal.Error
 }
 
 // Page says which summaries are wanted.

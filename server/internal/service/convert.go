@@ -4,6 +4,8 @@ import (
 	"math"
 	"strings"
 
+	"example.com/gramian/solver/note"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/covariance"
@@ -192,7 +194,7 @@ func spanMessage(s *design.Span) *gramianv1.Span {
 	return &gramianv1.Span{Start: s.Start, End: s.End}
 }
 
-func noteMessage(n design.Note) *gramianv1.Note {
+func noteMessage(n note.Note) *gramianv1.Note {
 	return &gramianv1.Note{Code: n.Code, Message: valid(n.Message)}
 }
 

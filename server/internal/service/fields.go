@@ -11,6 +11,7 @@ import (
 	"example.com/gramian/solver/covariance"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
 )
 
 // A field is something of a summary that a table can have in columns. One of its functions is set.
@@ -174,11 +175,11 @@ func solvedFormula(_ *model.Definition, s *query.Step) string {
 }
 
 func joinedNotes(d *model.Definition, s *query.Step) string {
-	line := func(n design.Note) string { return n.Code + ": " + n.Message }
+	line := func(n note.Note) string { return n.Code + ": " + n.Message }
 	return strings.Join(convertAll(groupNotes(d, s.Summary), line), "\n")
 }
 
 func joinedNoteCodes(d *model.Definition, s *query.Step) string {
-	codes := convertAll(groupNotes(d, s.Summary), func(n design.Note) string { return n.Code })
+	codes := convertAll(groupNotes(d, s.Summary), func(n note.Note) string { return n.Code })
 	return strings.Join(slices.Compact(codes), " ")
 }

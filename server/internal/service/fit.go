@@ -190,7 +190,7 @@ func shorten(summary *gramianv1.Summary) *gramianv1.Summary {
 	if proto.Size(summary) >= pageBytes {
 		return noteOnly(summary.GetGroup(), noteTooLarge, advice, "summary")
 	}
-	summary.Notes = append(summary.Notes, note(noteTooLarge, advice, "covariance matrix"))
+	summary.Notes = append(summary.Notes, newNote(noteTooLarge, advice, "covariance matrix"))
 	return summary
 }
 

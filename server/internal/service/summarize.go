@@ -14,6 +14,7 @@ import (
 	"example.com/gramian/server/internal/query"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
+	"example.com/gramian/solver/note"
 )
 
 const summarizeList = "Summarize"
@@ -127,7 +128,7 @@ func groupMessage(d *model.Definition, s query.Summary) *gramianv1.Summary {
 }
 
 // groupNotes returns the solver's notes on a group, and the service's.
-func groupNotes(d *model.Definition, s query.Summary) (notes design.Notes) {
+func groupNotes(d *model.Definition, s query.Summary) (notes note.Notes) {
 	switch {
 	case s.Failure != nil:
 		notes.Add(noteNotSolved, "%s", infer.NotSolved(d.Design, s.Failure))
@@ -142,11 +143,11 @@ func groupNotes(d *model.Definition, s query.Summary) (notes design.Notes) {
 	return notes
 }
 
-func note(code, format string, args ...any) *gramianv1.Note {
+func newNote(code, format string, args ...any) *gramianv1.Note {
 	return &gramianv1.Note{Code: code, Message: valid(fmt.Sprintf(format, args...))}
 }
 
 // noteOnly returns a summary that holds nothing but a note.
 func noteOnly(group []string, code, format string, args ...any) *gramianv1.Summary {
-	return &gramianv1.Summary{Group: group, Notes: []*gramianv1.Note{note(code, format, args...)}}
+	return &gramianv1.Summary{Group: group, Notes: []*gramianv1.Note{newNote(code, format, args...)}}
 }

@@ -1,18 +1,18 @@
-package design
+// Package refusal has the errors with which the solver refuses its input. Each has a kind,
+// a place, and the settings that it names.
+package refusal
 
 import (
 	"errors"
 	"fmt"
-
-	"example.com/gramian/solver/formula"
 )
 
-// ErrorKind says what an Error is about.
-type ErrorKind int
+// Kind says what an Error is about.
+type Kind int
 
 // The kinds of Error.
 const (
-	BadFormula   ErrorKind = iota + 1 // the formula does not parse
+	BadFormula   Kind = iota + 1 // the formula does not parse
 	BadSpec                           // the spec contradicts itself
 	BadTable                          // a column is absent, repeated or malformed
 	BadValue                          // a value cannot be summed
@@ -27,7 +27,7 @@ const (
 
 // Error is a refusal of the caller's input.
 type Error struct {
-	Kind     ErrorKind
+	Kind     Kind
 	Message  string    // the cause and the remedy, without Batch and Row
 	Settings []Setting // those that Message names
 	Column   string    // the column at fault, if one is
@@ -52,8 +52,8 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
-// Refuse returns an Error that has no place yet.
-func Refuse(kind ErrorKind, format string, args ...any) *Error {
+// New returns an Error that has no place yet.
+func New(kind Kind, format string, args ...any) *Error {
 	said := Say(format, args...)
 	return &Error{Kind: kind, Message: said.Text, Settings: said.Settings, Batch: -1, Row: -1}
 }
@@ -65,7 +65,8 @@ func (e *Error) Advise(format string, args ...any) *Error {
 	return e
 }
 
-func (e *Error) at(column string, row int) *Error {
+// At gives the error a column and a row, which may be -1.
+func (e *Error) At(column string, row int) *Error {
 	e.Column, e.Row = column, row
 	return e
 }
@@ -90,21 +91,9 @@ func (e *Error) In(p Place) *Error {
 
 // Exceeds returns an Error of kind OverLimit.
 func Exceeds(limit string, given, allowed int64, format string, args ...any) *Error {
-	e := Refuse(OverLimit, format, args...)
+	e := New(OverLimit, format, args...)
 	e.Limit, e.Given, e.Allowed = limit, given, allowed
 	return e
-}
-
-// formulaError restates the parser's error as an Error.
-func formulaError(err error) error {
-	// One that is about the formula takes the parser's position.
-	if ours, ok := errors.AsType[*Error](err); ok && ours.Kind != BadFormula {
-		return ours
-	}
-	if parse, ok := errors.AsType[*formula.Error](err); ok && parse.Limit != "" {
-		return Exceeds(parse.Limit, int64(parse.Allowed)+1, int64(parse.Allowed), "%v", err)
-	}
-	return Refuse(BadFormula, "%v", err)
 }
 
 // InBatch places an Error in a table of a stream.
@@ -116,7 +105,7 @@ func InBatch(err error, batch int) error {
 }
 
 // Is reports whether err is an Error of the given kind.
-func Is(err error, kind ErrorKind) bool {
+func Is(err error, kind Kind) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Kind == kind
 }

@@ -1,4 +1,4 @@
-package design
+package refusal
 
 import (
 	"errors"
