@@ -1,4 +1,4 @@
-# docs/performance.md describes the cases and these variables, and survey.md the survey.
+# README.md describes the cases and these variables, and survey.md the survey.
 
 CASES ?=
 NIST ?=
@@ -19,11 +19,14 @@ unexport PYTHONDONTWRITEBYTECODE
 SOURCES := $(shell find $(addprefix ../,client/*.go client/python/src cmd gen/go gen/python proto server solver go.mod) \
 	-type f -not -name '*_test.go' -not -name '*.pyc' -not -path '*/testdata/*')
 
-.PHONY: run survey change build lint lock
+.PHONY: run pages survey change build lint lock
 
 run: build .venv/peers/gramian .venv/mlserver/ready .venv/r/ready
-	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),5) \
+	.venv/peers/bin/python -m suite $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),3) \
 		$(if $(NIST),--nist $(NIST)) $(if $(PROFILE),--profile) $(if $(AMEND),--amend)
+
+pages: .venv/peers/ready
+	.venv/peers/bin/python -m suite.pages
 
 survey: build .venv/peers/gramian .venv/r/ready
 	.venv/peers/bin/python -m suite.survey $(CASES:%='%') --scale $(or $(SCALE),1) --repeats $(or $(REPEATS),1) \

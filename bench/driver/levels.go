@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"time"
 
 	"example.com/gramian/client"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -17,12 +16,9 @@ func predictLevels(ctx context.Context, table *pb.Table) result {
 	r := result{Figures: map[string]float64{"bytes": float64(must(stub.GetModel(ctx, &pb.GetModelRequest{ModelId: id})).Model.Bytes)}}
 	for name, interval := range map[string]pb.Interval{"value": pb.Interval_INTERVAL_UNSPECIFIED, "interval": pb.Interval_INTERVAL_CONFIDENCE} {
 		request := &pb.PredictRequest{ModelId: id, Table: client.Table(row(table, 0).Columns[1:]...), Interval: interval}
-		r.Answers = append(r.Answers, must(stub.Predict(ctx, request)).Values[0])
-		var samples []float64
-		for start := time.Now(); time.Since(start) < *duration; {
-			samples = append(samples, seconds(func() { must(stub.Predict(ctx, request)) }))
-		}
-		r.Figures[name] = quantile(samples, 0.5)
+		predict := func() float64 { return must(stub.Predict(ctx, request)).Values[0] }
+		r.Answers = append(r.Answers, predict())
+		r.Figures[name] = quantile(latencies(predict, *duration), 0.5)
 	}
 	return r
 }

@@ -61,7 +61,7 @@ type result struct {
 
 func main() {
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
-		log.Fatal("driver is run by the suite: see docs/performance.md")
+		log.Fatal("driver is run by the suite: see bench/README.md")
 	}
 	check(flag.CommandLine.Parse(os.Args[2:]))
 	table := load()

@@ -1,4 +1,4 @@
-"""Runs Gramian beside its peers. docs/performance.md gives the method."""
+"""Runs Gramian beside its peers. README.md gives the method."""
 
 import warnings
 

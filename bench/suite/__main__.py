@@ -1,22 +1,55 @@
-"""Runs the chosen cases, keeps their results, and writes the page and the chart."""
+"""Runs the chosen cases and prints their figures. A whole run, or one that amends, also stores and publishes them."""
 
 import argparse
-import json
 import shutil
+import sys
 import tempfile
 import time
-from dataclasses import asdict
+import traceback
 from pathlib import Path
-from typing import Any
 
-from suite import accuracy, chart, report
+from suite import accuracy, machine, pages
 from suite.arguments import parse_arguments
-from suite.catalogue import CASES
-from suite.measure import HOME, OUT, Row, Run
-from suite.processes import output
-from suite.r import RSCRIPT
+from suite.catalogue import CASES, measure
+from suite.data import generate
+from suite.measure import OUT, Run
+from suite.report import SPEED_HEADER, accuracy_table, aligned, speed_lines
+from suite.results import Case, Results, load
 
-DOCS = HOME.parent / "docs"
+
+def run_case(name: str, arguments: argparse.Namespace) -> Case:
+    if arguments.profile:
+        shutil.rmtree(OUT / "profiles" / name, ignore_errors=True)
+    start = time.monotonic()
+    try:
+        with tempfile.TemporaryDirectory(dir=OUT) as scratch:
+            rows = list(measure(Run(name, arguments.scale, arguments.repeats, arguments.profile, Path(scratch))))
+    finally:
+        generate.cache_clear()  # all the cases' rows together would fill the memory
+    case = Case(rows, arguments.repeats, round(time.monotonic() - start))
+    print(f"\n{name} ({case.seconds} s)\n{aligned(SPEED_HEADER, speed_lines(rows))}", flush=True)
+    return case
+
+
+def run_all(arguments: argparse.Namespace, results: Results, store: bool) -> list[str]:
+    """Stores the figures after each case, so that a run that is cut short loses one. Gives the cases that failed."""
+    failed = []
+    for name in arguments.cases:
+        try:
+            if name in CASES:
+                results.cases[name] = run_case(name, arguments)
+            elif arguments.nist:
+                results.accuracy = accuracy.table(arguments.nist)
+                print(f"\n{name}\n{aligned(*accuracy_table(results.accuracy))}", flush=True)
+            else:
+                print(f"\n{name}\nNot run: give NIST=FOLDER.", flush=True)
+        except Exception:  # noqa: BLE001 (the other cases still run, and the command then fails)
+            traceback.print_exc()
+            failed.append(name)
+        if store:
+            results.cases = {case: results.cases[case] for case in CASES if case in results.cases}
+            results.save()
+    return failed
 
 
 def main() -> None:
@@ -25,47 +58,23 @@ def main() -> None:
     parser.add_argument("--profile", action="store_true")
     parser.add_argument("--amend", action="store_true")
     arguments = parse_arguments(parser, [*CASES, "accuracy"], default=["*"])
-    if arguments.amend and (arguments.scale != 1 or arguments.profile):
-        parser.error("only figures at scale 1, taken without a profile, can amend the page")
-    path = OUT / f"results-{arguments.scale:g}.json"
-    results = json.loads(path.read_text()) if path.exists() else {}
-    with tempfile.TemporaryDirectory(dir=OUT) as scratch:
-        for name in arguments.cases:
-            start = time.monotonic()
-            if name in CASES:
-                if arguments.profile:
-                    shutil.rmtree(OUT / "profiles" / name, ignore_errors=True)
-                rows = list(
-                    CASES[name](Run(name, arguments.scale, arguments.repeats, arguments.profile, Path(scratch)))
-                )
-                results[name], text = [asdict(row) for row in rows], report.speed(rows)
-            elif arguments.nist:
-                results[name] = accuracy.table(arguments.nist, Path(scratch))
-                text = report.accuracy(results[name])
-            else:
-                text = "Not run: give NIST=FOLDER."
-            print(f"\n{name} ({time.monotonic() - start:.0f} s)\n{text}", flush=True)
-            if not arguments.profile:  # which slows what it watches
-                path.write_text(json.dumps(results, indent=1))
-    if arguments.amend:
-        page = DOCS / "performance.md"
-        rows = [Row(**row) for name in arguments.cases if name in CASES for row in results[name]]
-        page.write_text(report.amend(page.read_text(), rows))
-    elif not arguments.profile:
-        publish(results, DOCS if arguments.scale == 1 and results.keys() >= CASES.keys() else OUT)
+    results, hardware = load(), machine.hardware()
+    comparable = arguments.scale == 1 and not arguments.profile
+    whole = comparable and set(arguments.cases) >= CASES.keys()
+    if arguments.amend and not comparable:
+        parser.error("only figures at scale 1, taken without a profile, can amend the stored ones")
+    if hardware != results.hardware:
+        if arguments.amend:
+            parser.error(f"the stored figures are from {results.hardware}, and this is {hardware}")
+        results = Results(hardware, results.versions, results.accuracy)
+    store = whole or arguments.amend
+    if store:
+        results.versions = machine.versions()
 
-
-def publish(results: dict[str, Any], folder: Path) -> None:
-    rows = [Row(**row) for name in CASES for row in results.get(name, [])]
-    page = report.fill((DOCS / "performance.md").read_text(), "speed", report.speed(rows))
-    page = report.fill(page, "machine", report.machine())
-    if "accuracy" in results:
-        table, version = report.accuracy(results["accuracy"]), output(RSCRIPT, "-e", "cat(format(getRversion()))")
-        page = report.fill(page, "accuracy", f"{table}\n\nR is version {version}.")
-    (folder / "performance.md").write_text(page)
-    chart.draw(rows, folder / "images" / "benchmark.svg")
-    met = [row.met for row in rows if row.target is not None]
-    print(f"\n{sum(met)} of {len(met)} targets are met: see {folder / 'performance.md'}")
+    if failed := run_all(arguments, results, store):
+        sys.exit(f"Failed: {' '.join(failed)}" + store * ". Run those with AMEND=1 to write the pages.")
+    if store:
+        pages.write(results)
 
 
 main()

@@ -1,6 +1,7 @@
 """Correct digits on NIST's linear least-squares files."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,11 @@ cat(sprintf("%a", coef(lm(values[, 1] ~ 0 + values[, -1], tol = as.numeric(argum
 """
 
 
-def table(folder: Path, scratch: Path) -> dict[str, dict[str, float]]:
+def table(folder: Path) -> dict[str, dict[str, float]]:
     if not (paths := sorted(folder.glob("*.dat"))):
         raise SystemExit(f"{folder} has no .dat files")
-    with gramian.local() as client:
-        return {path.stem: measure(path, client, scratch) for path in paths}
+    with gramian.local() as client, tempfile.TemporaryDirectory() as scratch:
+        return {path.stem: measure(path, client, Path(scratch)) for path in paths}
 
 
 def measure(path: Path, client: Any, scratch: Path) -> dict[str, float]:

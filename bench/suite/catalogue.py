@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import gramian
+
 from suite.cases import (
     calls,
     effects,
@@ -42,12 +44,12 @@ CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "factors-logistic": partial(factors.fit, loss="logistic"),
     "penalties": penalties.dense,
     "penalties-sparse": penalties.sparse,
-    "loss-logistic": partial(losses.glm, loss="logistic"),
-    "loss-poisson": partial(losses.glm, loss="poisson"),
+    "loss-logistic": partial(families.canonical, loss="logistic"),
+    "loss-poisson": partial(families.canonical, loss="poisson"),
     "loss-gamma": partial(families.positive, loss="gamma"),
     "loss-tweedie": partial(families.positive, loss="tweedie"),
     "loss-negative-binomial": families.negative_binomial,
-    "loss-lasso": losses.lasso,
+    "loss-lasso": families.lasso,
     "loss-huber": losses.huber,
     "loss-quantile": losses.quantile,
     "loss-quantile-wide": losses.wide_quantile,
@@ -98,3 +100,8 @@ CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
 
 # The survey's features, by the names that they have beside the cases.
 FEATURE_CASES = {f"feature-{name}": name for name in FEATURES}
+
+
+def measure(run: Run) -> Iterator[Row]:
+    gramian.fit("y ~ 1", {"y": [0, 1]})  # starts the private server, which no case is to time
+    return CASES[run.case](run)

@@ -16,7 +16,7 @@ from pathlib import Path
 from suite.arguments import parse_arguments
 from suite.catalogue import CASES, FEATURE_CASES
 from suite.measure import HOME, OUT, Row
-from suite.report import amount, markdown
+from suite.report import aligned, amount, markdown
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def report(comparisons: list[Comparison]) -> None:
     header = ["Case", "Figure", "Base", "Now", "Times worse", "Turns", ""]
     TABLE.write_text(markdown(header, [line for c in comparisons for line in c.lines(changed_only=False)]) + "\n")
     if lines := [line for c in comparisons for line in c.lines(changed_only=c.case in FEATURE_CASES)]:
-        print(f"\n{markdown(header, lines)}")
+        print(f"\n{aligned(header, lines)}")
     print(f"\nEvery figure is in {TABLE}")
     for comparison in comparisons:
         if comparison.failure:

@@ -5,35 +5,36 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from suite.measure import Row
-from suite.report import amount, verdict
+from suite.headlines import Headline
+from suite.report import verdict
 
-BLUE, GREY = "#2f81f7", "#777f89"
+BLUE, ORANGE, GREY = "#2f81f7", "#db6d28", "#777f89"
+TICKS = {0.1: "10× slower", 1: "level", 10: "10× faster"}
 
 
-def draw(rows: list[Row], path: Path) -> None:
-    """Scales each pair of bars to its longer time, since the times span many powers of ten."""
-    closest: dict[str, tuple[Row, float]] = {}
-    for row in rows:
-        if row.headline and row.theirs:
-            rivals = closest.get(row.headline, (row, row.theirs)), (row, row.theirs)
-            closest[row.headline] = min(rivals, key=lambda pair: pair[0].over(pair[1]))
-    pairs = list(closest.values())
-    figure = Figure(figsize=(8.6, 0.5 + 0.56 * len(pairs)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-1.02, 1.85), ylim=(len(pairs) - 0.45, -1.25))
-    axes.set_axis_off()
-    axes.text(0, -0.85, "Time beside the fastest peer: shorter is better", color=GREY, va="center", weight="bold")
-    for y, (row, theirs) in enumerate(pairs):
-        advantage = row.over(theirs)
-        axes.text(-0.03, y - 0.17, row.headline, color=GREY, ha="right", va="center")
-        axes.text(-0.03, y + 0.17, verdict(advantage, row.unit), color=BLUE, ha="right", va="center", weight="bold")
-        for offset, length, colour, name, value in (
-            (-0.17, min(1, 1 / advantage), BLUE, "Gramian", row.ours),
-            (0.17, min(1, advantage), GREY, row.against.split(" (")[0], theirs),
-        ):
-            axes.barh(y + offset, length, height=0.28, color=colour)
-            seconds = 1 / value if row.unit == "/s" else value
-            axes.text(length + 0.02, y + offset, f"{name}, {amount(seconds, 's')}", color=colour, va="center")
-    path.parent.mkdir(exist_ok=True)
+def draw(headlines: list[Headline], path: Path) -> None:
+    """Each bar is a ratio, on a logarithmic scale."""
+    figure = Figure(figsize=(3.4, 0.21 * len(headlines)))
+    axes = figure.add_axes((0, 0, 1, 1), xscale="log", ylim=(len(headlines) - 0.4, -0.6))
+    for y, headline in enumerate(headlines):
+        row = headline.peer
+        colour = BLUE if row.advantage >= 1 else ORANGE
+        axes.barh(y, row.advantage - 1, left=1, height=0.62, color=colour)
+        for x, text in (1.02, verdict(row)), (1.32, row.against.split(" (")[0]):
+            axes.text(x, y, text, color=colour, size=9, va="center", transform=axes.get_yaxis_transform())
+
+    shortcuts = [(row.advantage, y) for y, headline in enumerate(headlines) for row in headline.shortcuts]
+    label = "beside a quicker shortcut, which gives a rougher or another answer"
+    xs, ys = [x for x, _ in shortcuts], [y for _, y in shortcuts]
+    axes.scatter(xs, ys, s=26, color=GREY, marker="D", edgecolors="white", linewidths=0.8, label=label)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False, fontsize=9, labelcolor=GREY)
+
+    axes.set_title("Gramian beside the fastest peer", color=GREY, size=11, weight="bold")
+    axes.set_xticks(list(TICKS), list(TICKS.values()))
+    axes.set_yticks(range(len(headlines)), [headline.label for headline in headlines])
+    axes.minorticks_off()
+    axes.tick_params(length=0, labelsize=9, labelcolor=GREY, labeltop=True, labelbottom=False)
+    axes.grid(axis="x", color=GREY, alpha=0.4, linewidth=0.6)
+    axes.set(axisbelow=True, frame_on=False)
     with matplotlib.rc_context({"svg.hashsalt": "gramian"}):
         figure.savefig(path, transparent=True, bbox_inches="tight", metadata={"Date": None, "Creator": None})

@@ -5,11 +5,11 @@ import math
 import statistics
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,6 +23,12 @@ RUNS_IN_A_TURN = 3
 VERY_LONG_SECONDS = 8
 # The digits to which answers must agree.
 DIGITS = 8
+# What a server may hold: its default memory_bytes, and the runtime beside it.
+MOST_MIB = 1024
+
+# What a row's other figure is of. A peer does the same work, and a shortcut does it for a rougher or another answer.
+# A yardstick is anything else, such as Gramian on a tenth of the rows.
+Role = Literal["peer", "shortcut", "yardstick"]
 
 
 @dataclass(frozen=True)
@@ -113,16 +119,21 @@ class Row:
     against: str = ""
     theirs: float | None = None
     target: float | None = None
-    headline: str = ""  # a label in the chart, which shows the fastest peer that has it
+    role: Role = "yardstick"
 
     def over(self, other: float) -> float:
         """How many times better than other our figure is."""
         return self.ours / other if self.unit in ("/s", "%") else other / self.ours
 
     @property
+    def advantage(self) -> float:
+        assert self.theirs is not None
+        return self.over(self.theirs)
+
+    @property
     def met(self) -> bool:
         assert self.target is not None
-        return self.over(self.target) >= 1 if self.theirs is None else self.over(self.theirs) >= self.target
+        return self.over(self.target) >= 1 if self.theirs is None else self.advantage >= self.target
 
 
 def agree(ours: Any, theirs: Any, what: str, digits: int = DIGITS) -> None:
@@ -137,13 +148,24 @@ def race(
     peer: str,
     theirs: Result,
     target: float | None = None,
-    headline: str = "",
     digits: int = DIGITS,
+    role: Role = "peer",
 ) -> Row:
     """Compares the times of two fits, which must agree."""
     if theirs is not NOT_RUN:
         agree(ours.answers, theirs.answers, f"{work}: {peer}", digits)
-    return Row(work, "s", ours["seconds"], peer, theirs["seconds"], target, headline)
+    return Row(work, "s", ours["seconds"], peer, theirs["seconds"], target, role)
+
+
+def races(work: str, ours: Result, rivals: dict[str, Result], target: float, digits: int = DIGITS) -> Iterator[Row]:
+    """The target is against the fastest of the rivals."""
+    best = fastest(rivals.values())
+    for peer, theirs in rivals.items():
+        yield race(work, ours, peer, theirs, target if theirs is best else None, digits)
+
+
+def fastest(results: Iterable[Result]) -> Result:
+    return min(results, key=lambda result: result["seconds"])
 
 
 def loosest(run: Run, peer: Callable[[float], Side], start: float, answers: Any, digits: int = DIGITS) -> Side:

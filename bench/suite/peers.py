@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from sklearn.linear_model import LinearRegression
 
 from suite.data import Data, Floats
-from suite.measure import Result, Side, clocked
+from suite.measure import Side, clocked
 
 
 def coefficients(estimator: Any, x: Floats, y: Floats) -> Floats:
@@ -22,10 +22,6 @@ def scikit_learn(data: Data) -> list[Side]:
 
 def lstsq(design: Floats, y: Floats) -> Floats:
     return np.asarray(np.linalg.lstsq(design, y)[0], np.float64)
-
-
-def faster(results: list[Result]) -> Result:
-    return min(results, key=lambda result: result["seconds"])
 
 
 def ols(design: Floats, y: Floats) -> Any:

@@ -1,19 +1,9 @@
-"""Results as Markdown tables."""
-
-import os
-import platform
-import re
-from importlib.metadata import distributions
-from pathlib import Path
+"""Figures as text, and as Markdown tables."""
 
 from tabulate import tabulate
-from threadpoolctl import threadpool_info
 
-from suite import mlserver
 from suite.measure import Row
-from suite.processes import GRAMIAN, output
 
-PEERS = "numpy scipy scikit-learn statsmodels pandas polars polars-ols polars-online river pyspark duckdb"
 SPEED_HEADER = ["Work", "Gramian", "Against", "Theirs", "Ratio", "Target"]
 
 
@@ -29,7 +19,8 @@ def amount(value: float, unit: str) -> str:
     return rounded(value) + (unit if unit in ("/s", "%") else f" {unit}")
 
 
-def verdict(advantage: float, unit: str) -> str:
+def verdict(row: Row) -> str:
+    advantage, unit = row.advantage, row.unit
     if unit == "standard errors":  # ours is only rounding, so a ratio says nothing
         return ""
     if round(advantage, 2) == 1:
@@ -41,7 +32,7 @@ def verdict(advantage: float, unit: str) -> str:
 def cells(row: Row) -> list[str]:
     theirs = ratio = target = ""
     if row.theirs is not None:
-        theirs, ratio = amount(row.theirs, row.unit), verdict(row.over(row.theirs), row.unit)
+        theirs, ratio = amount(row.theirs, row.unit), verdict(row)
     if row.target is not None:
         if row.theirs is None:
             target = amount(row.target, row.unit)
@@ -59,55 +50,19 @@ def speed_lines(rows: list[Row]) -> list[list[str]]:
     return lines
 
 
-def speed(rows: list[Row]) -> str:
-    return markdown(SPEED_HEADER, speed_lines(rows))
-
-
-def amend(page: str, rows: list[Row]) -> str:
-    """Replaces the speed table's lines for the same work as these rows. New work goes at its end."""
-    table = page[page.index("<!-- speed -->") : page.index("<!-- /speed -->")]
-    old = [[cell.strip() for cell in line.split("|")] for line in re.findall(r"^\|(.*)\|$", table, re.MULTILINE)[2:]]
-    works = by_work(old) | by_work(speed_lines(rows))
-    return fill(page, "speed", markdown(SPEED_HEADER, [line for lines in works.values() for line in lines]))
-
-
-def by_work(lines: list[list[str]]) -> dict[str, list[list[str]]]:
-    works: dict[str, list[list[str]]] = {}
-    work = ""
-    for line in lines:
-        work = line[0] or work
-        works.setdefault(work, []).append(line)
-    return works
-
-
-def accuracy(files: dict[str, dict[str, float]]) -> str:
+def accuracy_table(files: dict[str, dict[str, float]]) -> tuple[list[str], list[list[str]]]:
     lines = [[name, *(f"{value:.1f}" for value in digits.values())] for name, digits in files.items()]
-    return markdown(["File", *next(iter(files.values()))], lines)
+    return ["File", *next(iter(files.values()))], lines
 
 
 def markdown(header: list[str], lines: list[list[str]]) -> str:
-    return str(tabulate(lines, header, tablefmt="github", disable_numparse=True))
+    head, *body = (f"| {' | '.join(line)} |" for line in (header, *lines))
+    return "\n".join([head, "|---" * len(header) + "|", *body])
 
 
-def machine() -> str:
-    processor = "".join(re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1])
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    cores = len(os.sched_getaffinity(0))
-    blas = {
-        f"{pool['internal_api']} {pool['version']} ({pool.get('architecture')} kernel, {pool['num_threads']} threads)"
-        for pool in threadpool_info()
-        if pool["user_api"] == "blas"
-    }
-    installed = {package.name: package.version for package in distributions()}
-    peers = [f"{name} {installed[name]}" for name in PEERS.split() if name in installed]
-    peers.append(output(mlserver.BIN / "python", "-c", "import mlserver; print('MLServer', mlserver.__version__)"))
-    lines = {
-        "Hardware": f"{processor or platform.machine()}, {cores} cores, {memory:.0f} GiB, Linux",
-        "Gramian": ", ".join(output(GRAMIAN, "version").splitlines()),
-        "Peers": f"Python {platform.python_version()}, {', '.join(peers).strip()}",
-        "Their BLAS": ", ".join(sorted(blas)),
-    }
-    return "\n".join(f"- {name}: {text}" for name, text in lines.items())
+def aligned(header: list[str], lines: list[list[str]]) -> str:
+    """For a terminal."""
+    return str(tabulate(lines, header, disable_numparse=True))
 
 
 def fill(page: str, name: str, text: str) -> str:

@@ -11,7 +11,7 @@ from functools import cache
 from itertools import groupby
 from pathlib import Path
 
-from suite.catalogue import CASES, FEATURE_CASES
+from suite.catalogue import CASES, FEATURE_CASES, measure
 from suite.data import generate
 from suite.measure import OUT, Row, Run
 from suite.survey.interfaces import Servers, servers
@@ -38,7 +38,7 @@ def new_run(stack: ExitStack, name: str, scale: float) -> Run:
 
 def turns_of(run: Run, shared: Callable[[], Servers]) -> Turn:
     if run.case in CASES:
-        return lambda _: CASES[run.case](run)
+        return lambda _: measure(run)
     prepared = cache(lambda: Alone(replace(run, case=FEATURE_CASES[run.case]), shared()))
     return lambda wanted: prepared().turn(wanted)
 

@@ -47,9 +47,9 @@ def rate(run: Run) -> Iterator[Row]:
         rates[f"MLServer (parallel_workers={workers})"] = theirs["rate"]
         rest_rates[f"MLServer's REST (parallel_workers={workers})"] = theirs_rest["rate"]
     peer, best = max(rates.items(), key=lambda item: item[1])
-    yield Row(work, "/s", ours["rate"], peer, best, 5, "Predict under load, per call")
+    yield Row(work, "/s", ours["rate"], peer, best, 5, "peer")
     peer, best = max(rest_rates.items(), key=lambda item: item[1])
-    yield Row(http_work, "/s", ours_http["rate"], peer, best, 5)
+    yield Row(http_work, "/s", ours_http["rate"], peer, best, 5, "peer")
 
 
 def writers(run: Run) -> Iterator[Row]:

@@ -62,11 +62,9 @@ def compare(run: Run, what: str, levels: Levels, targets: Targets, **settings: A
 
     ours = clocked(lambda: with_gramian(formula, frame, cluster=cluster))
     fixest = with_fixest(run, columns, levels, f'feols({formula}, d, cluster = ~{cluster}, fixef.rm = "none")')
-    gramian.fit("y ~ 1", frame[:9])  # starts the private server
     result, *peers = run.in_turns(ours, peers=[fixest, clocked(in_python)])
     for peer, theirs, target in zip(("fixest", "pyfixest"), peers, targets, strict=True):
-        work, headline = f"Python, {what}, {rows:,} × {PREDICTORS}", f"Python, {len(levels)} fixed effects"
-        yield race(work, result, peer, theirs, target, headline if len(levels) > 2 else "", DIGITS)
+        yield race(f"Python, {what}, {rows:,} × {PREDICTORS}", result, peer, theirs, target, DIGITS)
 
 
 def at_random(run: Run, count: int) -> Iterator[Row]:
@@ -94,7 +92,7 @@ def poisson(run: Run) -> Iterator[Row]:
         settings = f'fixef.rm = "infinite_coef", glm.tol = {tolerance}, fixef.tol = {tolerance**0.5}'
         return with_fixest(run, columns, levels, f"fepois({formula}, d, cluster = ~worker, {settings})")
 
-    answers = fit()  # starts the private server
+    answers = fit()
     ours, theirs = run.in_turns(clocked(fit), peers=[loosest(run, fepois, 1e-2, answers, DIGITS)])
     work = f"Python, Poisson, effects of {workers:,} + {firms:,} levels, {rows:,} × {PREDICTORS}"
     yield race(work, ours, "fixest", theirs, 1.5, digits=DIGITS)

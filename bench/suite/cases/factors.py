@@ -35,7 +35,7 @@ def fit(run: Run, loss: str) -> Iterator[Row]:
         rival = glum.GeneralizedLinearRegressor(family=family, alpha=0, drop_first=True, gradient_tol=tolerance)
         return clocked(peers.coefficients, rival, x, y)
 
-    answers = with_gramian()  # starts the private server
+    answers = with_gramian()
     ours, theirs = run.in_turns(clocked(with_gramian), peers=[loosest(run, with_glum, 1e-4, answers)])
     work = f"factors of {' + '.join(map(str, LEVELS.values()))} levels, {rows:,} rows"
     yield race(", ".join(filter(None, ["Python", loss, work])), ours, "glum", theirs, 1.5)

@@ -41,8 +41,9 @@ def fit(run: Run) -> Iterator[Row]:
     work, memory = f"`gramian fit`, CSV of {data} ({path.stat().st_size / 1e6:,.0f} MB)", []
     for peer, theirs in zip(peers, results, strict=True):
         target = theirs is results[0]
-        yield race(work, ours, peer, theirs, 2.5 if target else None, f"CSV file, {data}")
-        memory.append(Row(f"{work}: peak memory", "MiB", ours["MiB"], peer, theirs["MiB"], 10 if target else None))
+        yield race(work, ours, peer, theirs, 2.5 if target else None)
+        peak = f"{work}: peak memory"
+        memory.append(Row(peak, "MiB", ours["MiB"], peer, theirs["MiB"], 10 if target else None, "peer"))
     yield from memory
 
     with path.open("ab") as file:

@@ -14,8 +14,9 @@ from statsmodels.api import add_constant
 
 from suite import peers
 from suite.data import Data, Floats, generate
-from suite.measure import Row, Run, agree, clocked, race
+from suite.measure import MOST_MIB, Row, Run, Side, agree, clocked, race
 from suite.processes import drive, driven, serve
+from suite.r import in_r
 
 TERMS = 5
 ROWS_EACH = 100
@@ -33,17 +34,18 @@ def fit(run: Run, sort: bool) -> Iterator[Row]:
     if find_spec("polars_online"):
         others["polars-online"] = clocked(with_polars_online, frame, data.names)
     with serve(run) as server:
-        streamed, stored, fed, loop, *results = run.in_turns(
+        streamed, stored, fed, loop, bare, *results = run.in_turns(
             driven(run, "fit-stream", data, server=server.address, stored=False),
             driven(run, "fit-stream", data, server=server.address),
             driven(run, "partial-fit", data, server=server.address),
-            peers=[clocked(pandas_loop, frame.to_pandas(), data.names), *others.values()],
+            peers=[clocked(pandas_loop, frame.to_pandas(), data.names), r_loop(run, data), *others.values()],
         )
     rows = f"{len(data.y):,} rows in {groups:,} {'sorted' if sort else 'interleaved'} groups"
     work, peer = f"FitStream, {rows}", "a statsmodels loop over pandas groups"
     yield race(work, streamed, peer, loop, 20)
     for other, result in zip(others, results, strict=True):
-        yield race(work, streamed, other, result, headline="" if sort else f"FitStream, {groups:,} groups")
+        yield race(work, streamed, other, result)
+    yield race(work, streamed, "a loop over R's .lm.fit, coefficients only", bare)
     if "polars-online" not in others:
         yield Row(work, "s", streamed["seconds"], "polars-online: not run, it needs Python 3.12")
     fastest, best = min(zip(others, results, strict=True), key=lambda pair: pair[1]["seconds"])
@@ -63,6 +65,13 @@ def pandas_loop(frame: Any, names: list[str]) -> Any:
 def array_loop(data: Data) -> Any:
     design = data.design()
     return [peers.ols(design[rows], data.y[rows]) for rows in members(data)]
+
+
+def r_loop(run: Run, data: Data) -> Side:
+    assert data.keys is not None
+    prepare = 'd$g <- as.integer(d$g); x <- cbind(1, as.matrix(d[grep("^x", names(d))]))'
+    loop = "lapply(split(seq_along(d$g), d$g), function(i) .lm.fit(x[i, ], d$y[i])$coefficients)"
+    return in_r(run, {**data.columns(), "g": data.keys}, prepare, f"unlist({loop}, use.names = FALSE)")
 
 
 def with_polars_ols(frame: Any, names: list[str]) -> Any:
@@ -109,14 +118,13 @@ def logistic_from_python(run: Run) -> Iterator[Row]:
         learner = LogisticRegression(C=np.inf)
         return [peers.coefficients(learner, data.x[rows], data.y[rows]) for rows in members(data)]
 
-    gramian.fit("y ~ 1", frame[:9])  # starts the private server
     ours, theirs = run.in_turns(clocked(with_gramian), peers=[clocked(with_scikit_learn)])
     estimates = ours.answers.astype({"g": int}).sort_values("g", kind="stable")["estimate"]
     agree(estimates, newton(data), "Newton's method in numpy")
     if not run.alone:  # At its default tolerance the loop is quickest, and right to two decimals.
         np.testing.assert_allclose(estimates, np.ravel(theirs.answers), atol=0.01, err_msg="scikit-learn disagrees")
     work = f"Python, {groups:,} logistic groups of {rows_each} rows"
-    yield Row(work, "s", ours["seconds"], "a scikit-learn loop", theirs["seconds"], 10)
+    yield Row(work, "s", ours["seconds"], "a scikit-learn loop", theirs["seconds"], 10, "peer")
 
 
 def newton(data: Data) -> Floats:
@@ -146,6 +154,6 @@ def model_size(run: Run) -> Iterator[Row]:
         expected = [np.linalg.lstsq(design[rows], data.y[rows])[0] for rows in members(data)]
         agree(results[groups].answers, expected, "numpy lstsq")
     work, smaller = f"{many:,} groups", f"{few:,} groups"
-    yield Row(f"{work}: the server's peak memory", "MiB", peaks[many], target=1024)
+    yield Row(f"{work}: the server's peak memory", "MiB", peaks[many], target=MOST_MIB)
     yield Row(f"{work}: a durable write to one", "s", results[many]["write"], smaller, results[few]["write"])
     yield Row(f"{work}: a Predict for that one", "s", results[many]["predict"], smaller, results[few]["predict"])

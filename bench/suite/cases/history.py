@@ -53,7 +53,7 @@ def groups(run: Run) -> Iterator[Row]:
     loop = clocked(with_statsmodels, data, some, DAYS)()
     agree(ours.answers[: 2 * some], loop.answers, "statsmodels")
     peer = f"a loop over statsmodels' RollingOLS, of {some} groups"
-    yield Row(f"{work}: each group", "s", ours["seconds"] / count, peer, loop["seconds"] / some, 3)
+    yield Row(f"{work}: each group", "s", ours["seconds"] / count, peer, loop["seconds"] / some, 3, "peer")
 
     frame = pl.DataFrame(data.columns() | {"g": data.keys})
     yield race(work, ours, "polars-ols, coefficients only", clocked(with_polars_ols, frame)())
@@ -80,7 +80,7 @@ def frame_to_frame(run: Run) -> Iterator[Row]:
         estimates = ours.answers.astype({"g": int}).sort_values(["g", "time"])[["(Intercept)", *data.names]]
         agree(estimates[full], theirs.answers.to_numpy()[full], "polars-ols")
     work = f"Python, rolling fits, {count} groups of {steps:,} steps, from a frame to a frame"
-    yield Row(work, "s", ours["seconds"], "polars-ols, coefficients only", theirs["seconds"], 0.2)
+    yield Row(work, "s", ours["seconds"], "polars-ols, coefficients only", theirs["seconds"], 0.2, "peer")
 
 
 def totals(coefficients: Any, days: int) -> Any:

@@ -13,10 +13,9 @@ from river import linear_model, optim
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from suite import peers
-from suite.cases.live import MOST_MIB, Model
+from suite.cases.live import Model
 from suite.data import Data, Floats, events, generate
-from suite.measure import Result, Row, Run, Side, agree, clocked, loosest, medians, race
+from suite.measure import MOST_MIB, Result, Row, Run, Side, agree, clocked, fastest, loosest, medians, race
 from suite.processes import serve
 
 BATCHES, BATCH_ROWS, COLUMNS = 1000, 1000, 20
@@ -85,8 +84,9 @@ def add_and_predict(run: Run) -> Iterator[Row]:
     result, *results = run.in_turns(ours(run, data, "refit"), peers=rivals)
     agree(result.answers, truth, "the true fit")
     work = f"Live logistic, {data}: adding {BATCH_ROWS:,} rows and an exact Predict"
-    yield race(work, result, "scikit-learn, warm-started", peers.faster(results[:2]), 2)
-    yield Row(work, "s", result["seconds"], "that, at its default tolerance", peers.faster(results[2:])["seconds"])
+    yield race(work, result, "scikit-learn, warm-started", fastest(results[:2]), 2)
+    rough = fastest(results[2:])
+    yield Row(work, "s", result["seconds"], "that, at its default tolerance", rough["seconds"], role="shortcut")
 
 
 def ingest(run: Run) -> Iterator[Row]:
@@ -106,10 +106,10 @@ def ingest(run: Run) -> Iterator[Row]:
         ours(run, data, "keep"), ours(run, data, "keep", waiting=True), peers=[clocked(river, LEARNING_RATES[0])]
     )
     truth = true_fit(data.x, data.y)
-    work = f"Live logistic, {data}: durable batches of {BATCH_ROWS:,}"
+    work, peer = f"Live logistic, {data}: durable batches of {BATCH_ROWS:,}", "River, which stores nothing"
     for result, how, target in (pipelined, "pipelined", 1), (waiting, "each awaited", None):
         agree(result.answers, truth, "the true fit")
-        yield Row(f"{work}, {how}", "s", result["seconds"], "River, which stores nothing", theirs["seconds"], target)
+        yield Row(f"{work}, {how}", "s", result["seconds"], peer, theirs["seconds"], target, "peer")
     if run.alone:
         return
     distance = partial(farthest, truth[:-1], standard_errors(data, truth[:-1]))

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from suite.data import Data, Floats, generate
-from suite.measure import Result, Row, Run, agree
+from suite.measure import MOST_MIB, Result, Row, Run, agree
 from suite.processes import Process, drive, serve
 
 TIME = {"column": "t", "step": 1}
-MOST_MIB = 1024
 
 
 @dataclass(frozen=True)

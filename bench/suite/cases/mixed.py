@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from suite.data import Floats
-from suite.measure import NOT_RUN, Result, Row, Run, Side, agree, clocked, once, race
+from suite.measure import MOST_MIB, NOT_RUN, Result, Row, Run, Side, agree, clocked, once, race
 from suite.processes import serve
 from suite.r import in_r
 
@@ -23,7 +23,6 @@ GLMER_DIGITS = 1
 LME4_ESTIMATES = "fixef(fit), sqrt(diag(vcov(fit))), as.data.frame(VarCorr(fit))$sdcor"
 COMPARED_ROWS = 20
 DAYS = 5
-WHOLE_MIB = 1024
 
 
 def estimates(fit: gramian.Fit) -> list[float]:
@@ -46,7 +45,6 @@ def against_lmer(run: Run, what: str, formula: str, columns: Mapping[str, Any], 
         return [*estimates(fit), fit.sigma, fit.reml_criterion]
 
     lmer = with_lme4(run, columns, f"fit <- lmer({formula}, d); c({LME4_ESTIMATES}, REMLcrit(fit))")
-    gramian.fit("y ~ 1", frame[:9])  # starts the private server
     result, theirs = run.in_turns(clocked(ours), peers=[lmer])
     if theirs is not NOT_RUN:
         agree(result.answers[-1], theirs.answers[-1], "lmer's criterion")
@@ -88,7 +86,6 @@ def logistic(run: Run) -> Iterator[Row]:
     columns = {"y": np.asarray(rng.logistic(size=len(g)) < odds, np.float64), "x": x, "g": g}
     frame, formula = pd.DataFrame(columns), "y ~ x + (1 | g)"
     glmer = with_lme4(run, columns, f"fit <- glmer({formula}, d, binomial, nAGQ = 0); c({LME4_ESTIMATES})")
-    gramian.fit("y ~ 1", frame[:9])  # starts the private server
     ours, theirs = run.in_turns(clocked(lambda: estimates(gramian.fit(formula, frame, loss="logistic"))), peers=[glmer])
     work = f"Python, logistic, random intercepts of {levels:,} levels, {len(g):,} rows"
     yield race(work, ours, "lme4's glmer, nAGQ = 0", theirs, 5, digits=GLMER_DIGITS)
@@ -110,7 +107,6 @@ def smooths(run: Run) -> Iterator[Row]:
     call = f"bam(y ~ {terms}, data = d, discrete = TRUE, nthreads = parallel::detectCores())"
     answers = f"c(sqrt(fit$sig2), fitted(fit)[1:{COMPARED_ROWS}])"
     bam = in_r(run, columns, "suppressMessages(library(mgcv))", f"fit <- {call}; {answers}")
-    gramian.fit("y ~ 1", frame[:9])  # starts the private server
     result, theirs = run.in_turns(clocked(ours), peers=[bam])
     yield race(f"Python, three smooths, {len(y):,} rows", result, "mgcv's bam, discrete", theirs, 2, digits=BAM_DIGITS)
 
@@ -147,4 +143,4 @@ def ten_times(run: Run) -> Iterator[Row]:
     work, tenth = f"Python, random slopes of {10 * levels:,} levels, stored", "a tenth of the levels and rows"
     yield Row(work, "s", many["fit"], tenth, few["fit"], 1 / 10)
     yield Row(f"{work}: a frame of their effects", "s", many["effects"], tenth, few["effects"])
-    yield Row(f"{work}: the server's peak memory", "MiB", many["peak"], target=WHOLE_MIB)
+    yield Row(f"{work}: the server's peak memory", "MiB", many["peak"], target=MOST_MIB)

@@ -10,7 +10,7 @@ from sklearn.linear_model import Lasso, Ridge
 
 from suite import peers
 from suite.data import generate
-from suite.measure import Row, Run, Side, clocked, loosest, race
+from suite.measure import Row, Run, Side, clocked, fastest, loosest, race
 
 LASSO = 0.1
 SPARSE_COLUMNS = 1500
@@ -29,12 +29,12 @@ def dense(run: Run) -> Iterator[Row]:
     def lasso(tolerance: float, precompute: bool) -> Side:
         return fitting(Lasso(LASSO, precompute=precompute, tol=tolerance))
 
-    answers = peers.coefficients(gramian.Lasso(LASSO), x, data.y)  # starts the private server
+    answers = peers.coefficients(gramian.Lasso(LASSO), x, data.y)
     ours, theirs = run.in_turns(fitting(gramian.Ridge()), peers=[fitting(Ridge())])
     yield race(f"Python, Ridge, {data}", ours, "scikit-learn", theirs, 1)
     rivals = [loosest(run, partial(lasso, precompute=choice), 1e-6, answers) for choice in (False, True)]
     ours, *results = run.in_turns(fitting(gramian.Lasso(LASSO)), peers=rivals)
-    yield race(f"Python, Lasso, {data}", ours, "scikit-learn", peers.faster(results), 1)
+    yield race(f"Python, Lasso, {data}", ours, "scikit-learn", fastest(results), 1)
 
 
 def sparse(run: Run) -> Iterator[Row]:
@@ -43,7 +43,6 @@ def sparse(run: Run) -> Iterator[Row]:
     places = np.repeat(np.arange(rows), VALUES_IN_A_ROW), rng.integers(SPARSE_COLUMNS, size=VALUES_IN_A_ROW * rows)
     x = scipy.sparse.csr_array((rng.standard_normal(VALUES_IN_A_ROW * rows), places), (rows, SPARSE_COLUMNS))
     y = 3 + x @ rng.uniform(1, 2, SPARSE_COLUMNS) + rng.standard_normal(rows)
-    gramian.Ridge().fit(x[:9, :9], y[:9])  # starts the private server
     ours, theirs = run.in_turns(
         clocked(peers.coefficients, gramian.Ridge(), x, y), peers=[clocked(peers.coefficients, Ridge(), x, y)]
     )

@@ -92,4 +92,4 @@ def from_file(run: Run) -> Iterator[Row]:
     if not run.alone:
         agree(pl.read_csv(ours)["prediction"], pl.read_csv(theirs)["prediction"], "Polars")
     work = f"`gramian predict`, CSV of {len(data.y):,} × 7"
-    yield Row(work, "s", result["seconds"], "Polars", other["seconds"], 0.7)
+    yield Row(work, "s", result["seconds"], "Polars", other["seconds"], 0.7, "peer")

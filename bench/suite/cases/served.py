@@ -8,7 +8,7 @@ import numpy as np
 
 from suite import peers
 from suite.data import dense
-from suite.measure import Row, Run, agree, clocked, race
+from suite.measure import Row, Run, agree, clocked, fastest, race
 from suite.processes import DRIVER, background, drive, driven, serve
 
 
@@ -23,15 +23,14 @@ def from_go(run: Run, columns: int, target: float, bytes_target: float | None = 
                 *peers.scikit_learn(data),
             ],
         )
-    work, headline = f"Go client, durable PartialFit, {data}", f"Over gRPC, {data}"
-    yield race(work, ours, "scikit-learn", peers.faster(layouts), target, headline)
-    yield race(work, ours, "numpy lstsq", lstsq, headline=headline)
+    work = f"Go client, durable PartialFit, {data}"
+    yield race(work, ours, "scikit-learn", fastest(layouts), target)
+    yield race(work, ours, "numpy lstsq", lstsq)
     yield Row(work, "s", ours["seconds"], "moving the bytes alone", moved["seconds"], bytes_target)
 
 
 def from_python(run: Run) -> Iterator[Row]:
     data = dense(run, 100)
-    gramian.LinearRegression().fit(data.x[:200], data.y[:200])  # starts the private server
     estimators = {
         layout: clocked(peers.coefficients, gramian.LinearRegression(), x, data.y)
         for layout, x in (("row", np.ascontiguousarray(data.x)), ("column", data.x))
@@ -42,9 +41,9 @@ def from_python(run: Run) -> Iterator[Row]:
             clocked(lambda: list(client.fit("y ~ .", data.columns()).params.values())),
             peers=[clocked(peers.lstsq, data.design(), data.y), *peers.scikit_learn(data)],
         )
-    work, theirs = f"Python estimator, {data}", peers.faster(layouts)
-    yield race(f"{work}, stored by row", by_row, "scikit-learn", theirs, 3, work)
-    yield race(f"{work}, stored by row", by_row, "numpy lstsq", lstsq, headline=work)
+    work, theirs = f"Python estimator, {data}", fastest(layouts)
+    yield race(f"{work}, stored by row", by_row, "scikit-learn", theirs, 3)
+    yield race(f"{work}, stored by row", by_row, "numpy lstsq", lstsq)
     yield race(f"{work}, stored by column", by_column, "scikit-learn", theirs, 3)
     yield race(f"Python client, {data}", by_client, "scikit-learn", theirs)
     if run.profile:

@@ -23,7 +23,6 @@ def each(run: Run, fit: Callable[[], Any]) -> Side:
     turn = clocked(lambda: [fit() for _ in range(calls)][-1])
 
     def side() -> Result:
-        fit()  # starts the private server
         result = turn()
         return Result({"seconds": result["seconds"] / calls}, result.answers)
 
@@ -53,7 +52,6 @@ def few_rows(run: Run) -> Iterator[Row]:
 def many_targets(run: Run) -> Iterator[Row]:
     data = generate(run.scratch, run.scaled(200_000, least=200), 100)
     y = data.y[:, None] + np.random.default_rng(2).standard_normal((len(data.y), TARGETS))
-    gramian.LinearRegression().fit(data.x[:200], y[:200])  # starts the private server
     ours, one, theirs = run.in_turns(
         clocked(peers.coefficients, gramian.LinearRegression(), data.x, y),
         clocked(peers.coefficients, gramian.LinearRegression(), data.x, data.y),

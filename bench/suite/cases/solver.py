@@ -7,7 +7,7 @@ import numpy as np
 
 from suite import peers
 from suite.data import dense
-from suite.measure import Row, Run, clocked, race
+from suite.measure import Row, Run, clocked, fastest, race
 from suite.processes import driven, go_benchmark
 
 
@@ -36,7 +36,7 @@ def fit(run: Run, columns: int, target: float | None = None, lstsq_target: float
             *peers.scikit_learn(data),
         ],
     )
-    yield race(work, ours, "scikit-learn", peers.faster(layouts), target, work)
-    yield race(work, ours, "numpy lstsq", lstsq, lstsq_target, work)
-    yield race(work, ours, "statsmodels", statsmodels, headline=work)
-    yield race(work, ours, "plain X'X in numpy (half the digits)", normal)
+    yield race(work, ours, "scikit-learn", fastest(layouts), target)
+    yield race(work, ours, "numpy lstsq", lstsq, lstsq_target)
+    yield race(work, ours, "statsmodels", statsmodels)
+    yield race(work, ours, "plain X'X in numpy (half the digits)", normal, role="shortcut")

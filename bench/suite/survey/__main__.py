@@ -19,13 +19,8 @@ PAGE = HOME / "survey.md"
 SIZES = "large", "small"
 
 
-def ratio(row: Row) -> float:
-    assert row.theirs is not None
-    return row.over(row.theirs)
-
-
 def cell(row: Row) -> str:
-    times = f"{ratio(row):.2g}" if ratio(row) < 10 else f"{ratio(row):.0f}"
+    times = f"{row.advantage:.2g}" if row.advantage < 10 else f"{row.advantage:.0f}"
     return f"{times}× ({amount(row.ours, 's')})"
 
 
@@ -34,7 +29,13 @@ def line(name: str, result: dict[str, Any]) -> tuple[float, list[str]]:
     rows = [Row(**row) for row in result["rows"]]
     cells = {row.work: cell(row) for row in rows}
     peer = f"{rows[0].against}, {amount(rows[0].theirs or 0, 's')}"
-    return min(map(ratio, rows)), [name, f"{result['count']:,}", peer, *(cells.get(way, "") for way in INTERFACES)]
+    worst = min(row.advantage for row in rows)
+    return worst, [
+        name,
+        f"{result['count']:,}",
+        peer,
+        *(cells.get(way, "") for way in INTERFACES),
+    ]
 
 
 def publish(results: dict[str, Any], path: Path) -> None:
