@@ -18,6 +18,8 @@ import (
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/internal/query"
+	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 	"example.com/gramian/solver/multipass"
@@ -28,10 +30,13 @@ import (
 type Fitter struct {
 	catalog *model.Catalog
 	ledger  *ledger.Ledger
+	reader  *query.Reader
 }
 
 // New returns a fitter.
-func New(c *model.Catalog, l *ledger.Ledger) *Fitter { return &Fitter{catalog: c, ledger: l} }
+func New(c *model.Catalog, l *ledger.Ledger, r *query.Reader) *Fitter {
+	return &Fitter{catalog: c, ledger: l, reader: r}
+}
 
 // Request is one Fit or FitStream that stores its model.
 type Request struct {
@@ -77,7 +82,14 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 		return ledger.Result{}, r.Rows.locate(err)
 	}
 	var fit *infer.Fit
-	if needsRows && job.parts.file == nil {
+	switch {
+	case !needsRows || !isMixedFromSums(t.Definition):
+	case job.parts.file != nil:
+		w.CheckDraft = func(draft *store.Model) (err error) {
+			fit, err = f.reader.SolveDraft(ctx, t.Definition, draft, mem)
+			return err
+		}
+	default:
 		if fit, err = f.solveMixed(ctx, t.Definition, parts, mem); err != nil {
 			return ledger.Result{}, err
 		}
@@ -160,11 +172,13 @@ func (f *Fitter) checkHypotheses(ctx context.Context, d *model.Definition, parts
 	return err
 }
 
-// solveMixed refuses a mixed model whose sums have no fit, as a pass would under another loss. It returns nil for other models.
+// isMixedFromSums reports whether only a solve of its sums can tell that a model has a fit.
+func isMixedFromSums(d *model.Definition) bool {
+	return d.Design.Model.Mixed() && !d.Grouped() && !d.KeepsRows() && !d.Need.NeedsPass
+}
+
+// solveMixed refuses a mixed model whose sums have no fit, as a pass would under another loss.
 func (f *Fitter) solveMixed(ctx context.Context, d *model.Definition, parts sum.Parts, mem *budget.Lease) (*infer.Fit, error) {
-	if !d.Design.Model.Mixed() || d.Grouped() || d.KeepsRows() || d.Need.NeedsPass {
-		return nil, nil
-	}
 	o := d.Defaults.Options
 	o.Now = f.catalog.Now()
 	solver, err := infer.NewSolver(d.Design, o)

@@ -63,6 +63,11 @@ func (l *Ledger) commitDraft(ctx context.Context, w *Write, bytes int64) (r Resu
 			return r, err
 		}
 	}
+	if w.CheckDraft != nil {
+		if err := w.CheckDraft(c.model); err != nil {
+			return r, err
+		}
+	}
 	if err := step([]string{w.ID}, func() error { return l.publish(c, base, w, &r) }); err != nil {
 		return r, err
 	}

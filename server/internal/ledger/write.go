@@ -120,6 +120,9 @@ const (
 // Write is sums on their way into a model.
 type Write struct {
 	Target
+	// CheckDraft, if set, may refuse the model that spooled parts have made, before it is published.
+	CheckDraft func(*store.Model) error
+
 	kind       writeKind
 	identities []Identity
 	origins    Origins

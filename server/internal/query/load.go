@@ -32,8 +32,8 @@ type batch struct {
 	// refitter may be called once the formula is resolved.
 	refitter func() (refitter, error)
 	bytes    int64 // of fits and tallies, counted in mem
-	// scan says that the batch lists many groups once. Their fits would only crowd others out of the cache.
-	scan bool
+	// uncached keeps the fits out of the cache. Those of many groups that are listed once would only crowd others out.
+	uncached bool
 }
 
 // group is one of a batch.

@@ -128,7 +128,7 @@ func (b *batch) solveReserved(ctx context.Context, g *group, w *workspace, parts
 	}
 	parts.Start = b.lastVariances(g.state.Key)
 	outcome, err := b.outcome(w.solve(ctx, parts, record))
-	if err == nil && !b.scan && (outcome.Fit != nil || b.refits() || b.def.Design.Model.Mixed() && outcome.Failure.Kind == refusal.NotConverged) {
+	if err == nil && !b.uncached && (outcome.Fit != nil || b.refits() || b.def.Design.Model.Mixed() && outcome.Failure.Kind == refusal.NotConverged) {
 		b.cache(g.state, outcome)
 	}
 	return outcome, err

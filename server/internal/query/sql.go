@@ -59,7 +59,7 @@ func (r *Reader) gatherFits(ctx context.Context, q Statement, mem *budget.Lease)
 		}
 		b, err := p.load(s, states, everything)
 		if err == nil {
-			b.scan = len(states) > groupsAtOnce
+			b.uncached = len(states) > groupsAtOnce
 		}
 		return b, err
 	}

@@ -71,7 +71,7 @@ func Summarize[T any](
 		if len(b.groups) < len(states) {
 			after = states[len(b.groups)].Key
 		}
-		b.scan = len(states) > groupsAtOnce
+		b.uncached = len(states) > groupsAtOnce
 		return b, nil
 	}
 	for full := false; ; {

@@ -51,6 +51,30 @@ func TestAFitMayHaveMoreLabelsThanItsMemoryHolds(t *testing.T) {
 	}
 }
 
+func TestSpooledLabelsThatHaveNoFitAreRefused(t *testing.T) {
+	r, rows, loners := cramped(t), visits(1, 9000, 3000), visits(1, 9000, 3000)
+	for i := range column(loners, "user").Strings {
+		column(loners, "user").Strings[i] = fmt.Sprint("u", i)
+	}
+	for i, spec := range []*pb.ModelSpec{{Formula: "y ~ x + c + (1 | user)"}, {Formula: "y ~ x + c + (1 | user)", Time: byStep}} {
+		refused(t, errOf(r.Fit(r.ctx, &pb.FitRequest{Spec: spec, Table: rows})), "ResourceExhausted OVER_LIMIT", "limit=batch_bytes") // so they are spooled
+		id, before := fmt.Sprint("m", i), r.solves.Load()
+		want := r.create(id, spec, rows).Summaries
+		if spec.Time == nil { // or else its window may have moved since the check
+			equal(t, r.solves.Load()-before, 1)
+		}
+		sameAnswers(t, want, start(t).offline(spec, rows))
+
+		for _, request := range []*pb.FitRequest{{ModelId: "new"}, {ModelId: id, IfExists: replace}} {
+			request.Spec, request.Table, request.OmitSummaries = spec, loners, true
+			refused(t, errOf(r.Fit(r.ctx, request)), "FailedPrecondition NOT_CONVERGED")
+		}
+		refused(t, errOf(r.GetModel(r.ctx, &pb.GetModelRequest{ModelId: "new"})), "NotFound MODEL_NOT_FOUND")
+		sameAnswers(t, r.summaries(id), want)
+		r.consistent(id)
+	}
+}
+
 func TestASecondSpellingIsFoundAmongSpooledLabels(t *testing.T) {
 	r, spec := cramped(t), &pb.ModelSpec{Formula: "y ~ c + (1 | l) + (1 | user)"}
 	for name, respelling := range map[string]string{"user": "U7", "l": "L1", "c": "C1"} {

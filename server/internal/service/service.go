@@ -37,7 +37,7 @@ func New(c Config) *Service {
 	s := &Service{catalog: model.NewCatalog(c), draining: make(chan struct{})}
 	s.ledger = ledger.New(s.catalog)
 	s.reader = query.NewReader(s.catalog, s.ledger.StoreRefit)
-	s.fitter = fitting.New(s.catalog, s.ledger)
+	s.fitter = fitting.New(s.catalog, s.ledger, s.reader)
 	return s
 }
 
