@@ -35,33 +35,24 @@ func findFields(names []string) ([]field, error) {
 
 // findField reads what a setting names: a field, or one item's column of it, as in "estimate(x)".
 func findField(setting, name string) (field, error) {
-	whole, item, err := splitField(setting, name)
-	if err != nil || item == "" {
-		return whole, err
-	}
-	return whole.of(item), nil
-}
-
-// splitField returns the field that a name starts with, and the item between its brackets, if it has any.
-func splitField(setting, name string) (_ field, item string, _ error) {
 	whole, rest, alone := strings.Cut(name, "(")
 	at := slices.IndexFunc(summaryFields, func(f field) bool { return f.name == whole })
 	if at < 0 {
 		known := convertAll(summaryFields, func(f field) string { return f.name })
-		return field{}, "", model.Invalid("%s has %.80q, which is none of %s", setting, name, strings.Join(known, ", ")).Naming(setting)
+		return field{}, model.Invalid("%s has %.80q, which is none of %s", setting, name, strings.Join(known, ", ")).Naming(setting)
 	}
 	f := summaryFields[at]
 	if !alone {
-		return f, "", nil
+		return f, nil
 	}
 	if f.items == nil {
-		return field{}, "", model.Invalid("%s has %.80q, but %s is of the whole fit, and takes no brackets", setting, name, whole).Naming(setting)
+		return field{}, model.Invalid("%s has %.80q, but %s is of the whole fit, and takes no brackets", setting, name, whole).Naming(setting)
 	}
 	item, closed := strings.CutSuffix(rest, ")")
 	if !closed || item == "" {
-		return field{}, "", model.Invalid("%s has %.80q: end it with a name between brackets, as in estimate(x)", setting, name).Naming(setting)
+		return field{}, model.Invalid("%s has %.80q: end it with a name between brackets, as in estimate(x)", setting, name).Naming(setting)
 	}
-	return f, item, nil
+	return f.of(item), nil
 }
 
 // column is the name of an item's column.
@@ -69,14 +60,22 @@ func (f field) column(item string) string { return f.name + "(" + item + ")" }
 
 // of returns one item's column. It is NaN for a fit without that item.
 func (f field) of(item string) field {
-	return statisticField(f.column(item), f.details, func(s *infer.Summary) float64 {
-		for name, value := range f.items(s) {
-			if sameItem(name, item) {
-				return value
-			}
-		}
-		return math.NaN()
+	one := statisticField(f.column(item), f.details, func(s *infer.Summary) float64 {
+		value, _ := f.find(s, item)
+		return value
 	})
+	one.whole, one.item = &f, item
+	return one
+}
+
+// find returns an item's value in a fit, or NaN.
+func (f field) find(s *infer.Summary, item string) (value float64, found bool) {
+	for name, value := range f.items(s) {
+		if sameItem(name, item) {
+			return value, true
+		}
+	}
+	return math.NaN(), false
 }
 
 // sameItem lets "x|store" stand for "x | store", as a formula does.

@@ -25,6 +25,10 @@ type field struct {
 	// These give a column for each item, and for each group_by column.
 	items   func(*infer.Summary) items
 	ofGroup func(key string) []string
+
+	// These are set for one item's column of another field.
+	whole *field
+	item  string
 }
 
 // items are a number for each of a fit's coefficients, random terms or smooths, by name.

@@ -29,8 +29,15 @@ func (s *Service) History(request *gramianv1.HistoryRequest, rpc gramianv1.Regre
 	if err != nil {
 		return err
 	}
-	pages := &tablePages{rpc: rpc, details: detailsOf(fields), tables: tableBuilder{fields: append([]field{groupField, stepField}, fields...)}}
+	pages := &tablePages{
+		rpc: rpc, details: detailsOf(fields), sought: newItemSearch("fields", fields...),
+		tables: tableBuilder{fields: append([]field{groupField, stepField}, fields...)},
+	}
 	if err := query.History(ctx, s.reader, request, mem, pages); err != nil {
+		return err
+	}
+	everyFit := len(request.GetGroups()) == 0 && request.StartTime == nil && request.EndTime == nil
+	if err := pages.sought.check(everyFit); err != nil {
 		return err
 	}
 	return pages.flush()
@@ -41,6 +48,7 @@ type tablePages struct {
 	rpc     gramianv1.RegressionService_HistoryServer
 	details infer.Details
 	tables  tableBuilder
+	sought  *itemSearch
 }
 
 func (p *tablePages) Details() infer.Details { return p.details }
@@ -51,9 +59,13 @@ func (p *tablePages) Encode(d *model.Definition, step query.Step) (*summaryRow, 
 }
 
 func (p *tablePages) Emit(row *summaryRow) error {
+	p.sought.lookIn(row)
 	p.tables.add(row)
 	if p.tables.bytes < streamedBytes/2 { // which leaves room for the row that passes it
 		return nil
+	}
+	if err := p.sought.check(false); err != nil {
+		return err
 	}
 	return p.flush()
 }

@@ -18,7 +18,6 @@ import (
 type order struct {
 	field
 	descending bool
-	whole      field // of which it is one item's column, or the same
 }
 
 // findOrder returns nil for the order of the keys.
@@ -29,13 +28,9 @@ func findOrder(request *gramianv1.SummarizeRequest) (*order, error) {
 		}
 		return nil, nil
 	}
-	whole, item, err := splitField("order_by", request.GetOrderBy())
+	f, err := findField("order_by", request.GetOrderBy())
 	if err != nil {
 		return nil, err
-	}
-	f := whole
-	if item != "" {
-		f = whole.of(item)
 	}
 	if f.items != nil {
 		return nil, model.Invalid("order_by has %q, which gives several columns: name one, as in estimate(x)", f.name).Naming("order_by")
@@ -43,7 +38,7 @@ func findOrder(request *gramianv1.SummarizeRequest) (*order, error) {
 	if f.text != nil {
 		return nil, model.Invalid("order_by has %q, which is text: name a number, such as r_squared", f.name).Naming("order_by")
 	}
-	return &order{f, request.GetDescending(), whole}, refuseForecasts("order_by", f)
+	return &order{f, request.GetDescending()}, refuseForecasts("order_by", f)
 }
 
 // list names the list in its page tokens, so that no other order takes them.
@@ -90,7 +85,7 @@ func readInOrder[T any](
 		from = place{math.Float64frombits(r.token.Value), string(r.token.Key)}
 	}
 	best := shortlist{size: r.size, room: min(shortlistBytes, int(r.mostBytes/4))}
-	sought := soughtColumn{order: r.order, found: r.order.whole.items == nil}
+	sought := newItemSearch("order_by", r.order.field)
 	end, err := r.everyGroup(ctx, func(row *summaryRow) error {
 		sought.lookIn(row)
 		at := r.order.placeOf(row)
@@ -104,7 +99,7 @@ func readInOrder[T any](
 	if err != nil {
 		return 0, "", err
 	}
-	if err := sought.check(); err != nil {
+	if err := sought.check(true); err != nil {
 		return 0, "", err
 	}
 	following := best.firstLeftOut
@@ -187,36 +182,4 @@ func (h *lastOnTop) Pop() any {
 	row := (*h)[end-1]
 	*h = slices.Delete(*h, end-1, end)
 	return row
-}
-
-// A soughtColumn tells a misspelt item from one that only some groups lack.
-type soughtColumn struct {
-	order   *order
-	found   bool
-	lacking *summaryRow // the first fit with rows
-}
-
-func (s *soughtColumn) lookIn(row *summaryRow) {
-	if s.found || row.Solved == nil {
-		return
-	}
-	s.found = slices.ContainsFunc(s.columnsOf(row), func(column string) bool { return sameItem(column, s.order.name) })
-	if s.lacking == nil && row.Solved.Rows > 0 {
-		s.lacking = row
-	}
-}
-
-func (s *soughtColumn) columnsOf(row *summaryRow) (columns []string) {
-	for item := range s.order.whole.items(row.Solved) {
-		columns = append(columns, s.order.whole.column(item))
-	}
-	return columns
-}
-
-func (s *soughtColumn) check() error {
-	if s.found || s.lacking == nil {
-		return nil
-	}
-	others := cmp.Or(strings.Join(s.columnsOf(s.lacking), ", "), "no "+s.order.whole.name)
-	return model.Invalid("order_by has %.80q, which no group has; one has %.400s", s.order.name, others).Naming("order_by")
 }

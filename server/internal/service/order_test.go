@@ -184,6 +184,9 @@ func TestBadFieldsAndOrdersAreRefused(t *testing.T) {
 		"descending needs order_by":     {Descending: true},
 		`order_by has "forecast_bias"`:  {OrderBy: "forecast_bias"},
 		"steps of a history":            {Fields: texts{"forecast_rmse"}},
+		`fields has "std_error(z)"`:     {Fields: texts{"estimate(x)", "std_error(z)"}, PageSize: 1},
+		`fields has "estimate(x[a])"`:   {Fields: texts{"estimate(x[a])"}},
+		"one has no edf":                {Fields: texts{"edf(s(x))"}},
 		"already gives":                 {Fields: texts{"estimate(x)", "estimate"}},
 		"over 1024 names":               {Fields: make(texts, 1025)},
 	} {
@@ -200,6 +203,23 @@ func TestBadFieldsAndOrdersAreRefused(t *testing.T) {
 		_, err := r.Summarize(r.ctx, request)
 		refused(t, err, "InvalidArgument BAD_PAGE_TOKEN")
 	}
+}
+
+func TestAFieldMayNameALevelThatOnlySomeFitsHave(t *testing.T) {
+	r := start(t)
+	rows := table("y", nums{1, 2, 3, 7}, "arm", texts{"a", "a", "a", "b"}, "g", texts{"g1", "g2", "g2", "g2"}, "t", nums{0, 0, 0, 1})
+	r.add("m", &pb.ModelSpec{Formula: "y ~ arm", GroupBy: texts{"g"}, Time: &pb.Time{Column: "t", Step: 1}}, rows)
+	fields := texts{"estimate(arm[b])"}
+	for _, request := range []*pb.SummarizeRequest{{}, {PageSize: 1}, {Groups: []*pb.Group{{Values: texts{"g1"}}}}} {
+		request.ModelId, request.Fields = "m", fields
+		equal(t, column(must(r.Summarize(r.ctx, request)).Tables[0], fields[0]).Numbers[:1], nums{math.NaN()})
+	}
+	history := func(field string, end *float64) error {
+		return errOf(must(r.History(r.ctx, &pb.HistoryRequest{ModelId: "m", Fields: texts{field}, EndTime: end})).Recv())
+	}
+	equal(t, []error{history(fields[0], nil), history(fields[0], new(1.0))}, []error{nil, nil})
+	refused(t, history("estimate(arm[c])", nil), "InvalidArgument BAD_REQUEST", "fields=fields")
+	refused(t, history("estimate(amr)", new(1.0)), "InvalidArgument BAD_REQUEST", "fields=fields")
 }
 
 func TestGroupsAreOrderedByARandomTermsSpread(t *testing.T) {

@@ -66,7 +66,13 @@ func (s *Service) summarize(ctx context.Context, request *gramianv1.SummarizeReq
 	if len(fields) == 0 {
 		return readSummaries(ctx, read, wholeSummaries{newPage[*gramianv1.Summary](size)})
 	}
-	return readSummaries(ctx, read, &summaryTables{tableBuilder{fields: append([]field{groupField}, fields...)}})
+	sought := newItemSearch("fields", fields...)
+	response, err := readSummaries(ctx, read, &summaryTables{tableBuilder{fields: append([]field{groupField}, fields...)}, sought})
+	if err != nil {
+		return nil, err
+	}
+	onlyPage := request.GetPageToken() == "" && response.GetNextPageToken() == ""
+	return response, sought.check(onlyPage && len(request.GetGroups()) == 0)
 }
 
 // A summaryRead is the work of one page.

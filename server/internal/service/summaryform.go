@@ -39,7 +39,10 @@ func (w wholeSummaries) response() *gramianv1.SummarizeResponse {
 }
 
 // summaryTables is the form of a request with fields.
-type summaryTables struct{ tables tableBuilder }
+type summaryTables struct {
+	tables tableBuilder
+	sought *itemSearch
+}
 
 func (t *summaryTables) details() infer.Details { return detailsOf(t.tables.fields) }
 
@@ -52,6 +55,7 @@ func (t *summaryTables) add(row *summaryRow) (int, bool) {
 	if before >= pageBytes/2 { // which leaves room for the row that passes it
 		return 0, false
 	}
+	t.sought.lookIn(row)
 	t.tables.add(row)
 	return t.tables.bytes - before, true
 }
