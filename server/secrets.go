@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
@@ -26,7 +27,7 @@ type secrets struct {
 // changes nothing. Certificates apply to new connections, and tokens at once:
 // open calls that they no longer allow are cut off.
 func (s *Server) Reload() error {
-	next, err := s.access.readSecrets()
+	next, err := s.access.readSecrets(s.logger)
 	if err != nil {
 		return err
 	}
@@ -37,7 +38,7 @@ func (s *Server) Reload() error {
 	return nil
 }
 
-func (a Access) readSecrets() (*secrets, error) {
+func (a Access) readSecrets(logger *slog.Logger) (*secrets, error) {
 	if (a.CertFile == "") != (a.KeyFile == "") || a.CertFile == "" && a.ClientCAFile != "" {
 		return nil, errors.New("TLS needs both the server's certificate (--tls-cert) and its key (--tls-key)")
 	}
@@ -63,6 +64,10 @@ func (a Access) readSecrets() (*secrets, error) {
 		tokens, err := auth.ReadTokens(a.TokensFile)
 		if err != nil {
 			return nil, err
+		}
+		for _, line := range tokens.RunTogether() {
+			logger.Warn(`a token has a colon, and all of it is read as the secret; to name a token, write "NAME: TOKEN" with a space`,
+				"file", a.TokensFile, "line", line)
 		}
 		next.tokens = tokens
 	}

@@ -130,7 +130,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 		access: c.Access, connections: cmp.Or(c.Connections, DefaultConnections), logger: cmp.Or(c.Logger, slog.New(slog.DiscardHandler)),
 		health: health.NewServer(), stopped: make(chan struct{}),
 	}
-	secrets, err := c.Access.readSecrets()
+	secrets, err := c.Access.readSecrets(s.logger)
 	if err != nil {
 		return nil, err
 	}

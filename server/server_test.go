@@ -9,6 +9,8 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -63,6 +65,19 @@ func TestLogsHoldNoTokensOrRows(t *testing.T) {
 			!strings.Contains(got, "grpc.code=Unauthenticated reason=BAD_TOKEN") || !strings.Contains(got, "grpc.code=InvalidArgument reason=BAD_") {
 			t.Errorf("at level %v:\n%s", level, got)
 		}
+	}
+}
+
+func TestANameWithoutItsSpaceIsWarnedOf(t *testing.T) {
+	var log bytes.Buffer
+	file := filepath.Join(t.TempDir(), "tokens")
+	must(t, os.WriteFile(file, []byte("etl: s3cret:1 write\nnightly:s3cret write\ns3cret: write\n"), 0o600))
+	s := servertest.StartWith(t, server.Config{Access: server.Access{TokensFile: file}, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	_, err := s.Client.Fit(as(t, "nightly:s3cret"), line("m"))
+	must(t, err)
+	s.Stop()
+	if got := log.String(); strings.Count(got, "has a colon") != 1 || !strings.Contains(got, "line=2") || strings.Contains(got, "s3cret") {
+		t.Errorf("the log is:\n%s", got)
 	}
 }
 

@@ -91,6 +91,8 @@ func (t *Tokens) addToken(l line) error {
 	// A token may end with a colon too, and then its access follows.
 	if name, named := strings.CutSuffix(l.words[0], ":"); named && name != "" && !l.hasAccessAt(1) {
 		grant.Name, l.words = name, l.words[1:]
+	} else if strings.Contains(name, ":") {
+		t.runTogether = append(t.runTogether, l.number)
 	}
 	if len(l.words) > 3 || !l.hasAccessAt(1) {
 		return errors.New("expected [NAME:] TOKEN predict|append|read|write [PREFIX]")

@@ -71,7 +71,8 @@ func GrantOf(ctx context.Context) (g Grant, ok bool) {
 type Tokens struct {
 	grants map[[sha256.Size]byte]Grant
 	// prefixes has those of the tokens, and "" if some token has none.
-	prefixes map[string]prefix
+	prefixes    map[string]prefix
+	runTogether []int
 }
 
 type prefix struct {
@@ -84,6 +85,9 @@ func (t *Tokens) Find(token string) (grant Grant, ok bool) {
 	grant, ok = t.grants[sha256.Sum256([]byte(token))]
 	return grant, ok
 }
+
+// RunTogether returns the lines that may lack the space after a name. Each is read as one token, since a token may hold a colon.
+func (t *Tokens) RunTogether() []int { return t.runTogether }
 
 // Prefixes returns those of the tokens, in order. The tokens without one count as "".
 func (t *Tokens) Prefixes() []string { return slices.Sorted(maps.Keys(t.prefixes)) }
