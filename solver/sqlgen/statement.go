@@ -30,8 +30,17 @@ func (m *Model) Write(w io.Writer, d *Dialect, table string) error {
 		}
 	}
 	s.Writer = bufio.NewWriter(w)
-	s.write(root, from+" AS t")
+	s.write(root, from, t.outputName())
 	return s.Flush()
+}
+
+// outputName is prediction, unless the model reads a column of that name.
+func (t *translator) outputName() string {
+	name := "prediction"
+	for t.names[name] != "" {
+		name = "new_" + name
+	}
+	return name
 }
 
 var namePart = regexp.MustCompile(`^(?:"((?:[^"]|"")+)"|([^.]+))(\.|$)`)
@@ -215,9 +224,9 @@ func (s *statement) put(texts ...string) {
 	}
 }
 
-var likeAStage = regexp.MustCompile(`^"[sS][0-9]+" `)
+var likeAStage = regexp.MustCompile(`^"[sS][0-9]+"$`)
 
-func (s *statement) write(root *expr, table string) {
+func (s *statement) write(root *expr, table, output string) {
 	names := map[*expr]string{}
 	for i, e := range s.columns {
 		names[e] = "v" + strconv.Itoa(i+1)
@@ -226,18 +235,20 @@ func (s *statement) write(root *expr, table string) {
 	if likeAStage.MatchString(table) {
 		w.prefix = "stage"
 	}
-	last := w.prefix + strconv.Itoa(len(s.stages))
+	last, from := w.prefix+strconv.Itoa(len(s.stages)), " FROM "+table+" AS t"
 	switch s.shape {
 	case packed:
-		w.chain("struct_pack(*COLUMNS(*)) AS r, ", "s.r, ", "\n  FROM "+table, "")
-		s.put("\nSELECT unnest(s.r), s.", names[root], " AS prediction FROM ", last, " AS s\n")
+		w.chain("struct_pack(*COLUMNS(*)) AS r, ", "s.r, ", "\n"+from, "")
+		s.put("\nSELECT unnest(s.r), s.", names[root], " AS ", output, " FROM ", last, " AS s")
 	case correlated:
 		s.put("SELECT t.*, (\n")
 		w.chain("", "", "", " LIMIT -1 OFFSET 0") // or each column would be computed wherever it is used
-		s.put("\nSELECT s.", names[root], " FROM ", last, " AS s) AS prediction FROM ", table, "\n")
+		s.put("\nSELECT s.", names[root], " FROM ", last, " AS s) AS ", output, from)
 	case lateral:
-		s.put("SELECT t.*, p.prediction FROM ", table)
+		s.put("SELECT t.*, p.", output, from)
 		w.laterals()
-		s.put("\nCROSS JOIN LATERAL (SELECT ", w.references[root], " AS prediction) AS p\n")
+		s.put("\nCROSS JOIN LATERAL (SELECT ", w.references[root], " AS ", output, ") AS p")
 	}
+	// A column of the table would hide the output of the same name. This reads no row, and makes that name ambiguous.
+	s.put("\nWHERE NOT EXISTS (SELECT ", output, " FROM ", table, ", (SELECT 0 AS ", output, ") AS rename_the_tables_own LIMIT 0)\n")
 }

@@ -107,6 +107,21 @@ func TestNamesAndLevelsStayText(t *testing.T) {
 	})
 }
 
+func TestATablesOwnPredictionNeverHidesTheNewOne(t *testing.T) {
+	inEachEngine(t, func(t *testing.T, r *rig, e *engine) {
+		scored := e.create("scored", table("x", nums{5}, "prediction", nums{4}))
+		run := func(formula, output string) (nums, error) {
+			r.replace(&pb.ModelSpec{Formula: formula}, table("y", nums{1, 3}, "x", nums{0, 1}, "prediction", nums{0, 1}))
+			text := strings.Join(must(r.sqlPieces(&pb.ExportSqlRequest{ModelId: "m", Dialect: e.dialect, Table: "scored"})), "")
+			return e.run(scored, "SELECT round("+output+") FROM ("+text+") AS again")
+		}
+		if got, err := run("y ~ x", "x"); err == nil || !strings.Contains(strings.ToLower(err.Error()), "ambiguous") {
+			t.Errorf("got %v and %v, and the name prediction is ambiguous", got, err)
+		}
+		equal(t, must(run("y ~ prediction", "new_prediction")), nums{9})
+	})
+}
+
 func TestKeysMatchInSQLAsInPredict(t *testing.T) {
 	dates := pb.InputType_INPUT_TYPE_DATETIME
 	asked := []*pb.Column{
