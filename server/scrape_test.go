@@ -162,11 +162,18 @@ func TestTheNewestStepsForecastIsInTheMetrics(t *testing.T) {
 	expect("plain", -1, 5, 2)
 	expect("poisson", -1, 5, 2)
 	expect("grouped", 3, -1, -4)
+	for _, id := range []string{"plain", "grouped"} { // mistyped times are not the newest
+		add(id, nil, 20240301, "a", 0)
+	}
+	add("grouped", nil, 2, "c", 14.0/3+7)
+	expect("grouped", 3, -1, -4, 7)
 	add("plain", nil, 3, "aa", 7.6, 9.6)
 	add("plain", nil, 3, "aa", 6.6, 0.6)
 	if _, shown := expect("plain", 1, 3, 0, -6)[ofModel("forecast_rows", "untimed")]; shown {
 		t.Error("a model without time has a forecast")
 	}
+	add("plain", nil, 20240302, "aa", 7, 5) // unless others follow them
+	expect("plain", 7-90.4/15, 5-90.4/15)
 
 	must(t, call(as(t, writer), s, methodPath+"PartialFit", &pb.PartialFitRequest{ModelId: "untimed", Table: line("").GetTable(), Position: &pb.Position{Source: "log", End: 4}}))
 	var exposed []string

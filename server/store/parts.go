@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"math"
+	"strconv"
 	"strings"
 )
 
@@ -157,9 +158,9 @@ func (tx *Tx) AllParts(m *Model, each func(p Part, groupSteps []int64) error) er
 	return tx.query(query, scanParts(true, func(p Part) error { return each(p, steps) }, &steps), m.key)
 }
 
-// NewestSteps hands over the last two steps that have rows in each range, newest first.
-func (tx *Tx) NewestSteps(m *Model, ranges []Range, each func(group string, step int64)) error {
-	const query = `SELECT DISTINCT grp, step` + inRange + ` AND row_count > 0 ORDER BY step DESC LIMIT 2`
+// NewestSteps hands over the last few steps that have rows in each range, newest first.
+func (tx *Tx) NewestSteps(m *Model, ranges []Range, few int, each func(group string, step int64)) error {
+	query := `SELECT DISTINCT grp, step` + inRange + ` AND row_count > 0 ORDER BY step DESC LIMIT ` + strconv.Itoa(few)
 	return forEach(tx, query, ranges, m.rangeArgs, scanByGroup(each))
 }
 

@@ -140,7 +140,7 @@ func (c *change) shortenRuns() error {
 		}
 	}
 	left := map[string][]int64{}
-	err := c.tx.NewestSteps(c.model, ranges, func(group string, step int64) { left[group] = append(left[group], step) })
+	err := c.tx.NewestSteps(c.model, ranges, 2, func(group string, step int64) { left[group] = append(left[group], step) })
 	if err != nil {
 		return err
 	}

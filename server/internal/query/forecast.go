@@ -2,10 +2,13 @@ package query
 
 import (
 	"context"
+	"maps"
 	"math"
+	"slices"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/model"
+	"example.com/gramian/server/store"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/infer"
 )
@@ -45,25 +48,51 @@ func newestStep(s *Snapshot) (*gramianv1.HistoryRequest, error) {
 	}
 	window := s.reader.newPlan(d, d.Defaults).window
 	window.AsOf = nil
-	states, err := s.tx.GroupStates(s.model, keys, window.Horizon())
-	if err != nil {
+	ranges := make([]store.Range, len(keys))
+	for i, key := range keys {
+		ranges[i] = store.Range{Group: key, First: design.NoStep + 1, Last: window.Horizon()}
+	}
+	groups := map[int64][]*gramianv1.Group{} // by step
+	err = s.tx.NewestSteps(s.model, ranges, recentSteps, func(key string, step int64) {
+		groups[step] = append(groups[step], &gramianv1.Group{Values: design.GroupValues(key)})
+	})
+	if len(groups) == 0 || err != nil {
 		return nil, err
 	}
-	newest := int64(design.NoStep)
-	for _, state := range states {
-		newest = max(newest, state.Newest)
+	steps := slices.Sorted(maps.Keys(groups))
+	if !d.Time().EpochSeconds { // or else the horizon has left them out
+		steps = withoutStrays(steps)
 	}
-	if newest == design.NoStep {
-		return nil, nil
-	}
+	newest := slices.Max(steps)
 	span := d.Time().Span(newest)
 	request := &gramianv1.HistoryRequest{ModelId: s.model.ID, StartTime: &span.Start, EndTime: &span.End}
-	for _, state := range states {
-		if state.Newest == newest && d.Grouped() {
-			request.Groups = append(request.Groups, &gramianv1.Group{Values: design.GroupValues(state.Key)})
-		}
+	if d.Grouped() {
+		request.Groups = groups[newest]
 	}
 	return request, nil
+}
+
+const (
+	// recentSteps is how many of each group's last steps tell the usual gap between two.
+	recentSteps = 16
+	// strayGaps is how many such gaps ahead of the step before it a step is taken for a mistyped time.
+	strayGaps = 10
+)
+
+// withoutStrays cuts those off the end of some sorted steps. After a true leap in time, the next step ends the doubt.
+func withoutStrays(steps []int64) []int64 {
+	var gaps []int64
+	for i, step := range steps[1:] {
+		gaps = append(gaps, step-steps[i])
+	}
+	if len(gaps) == 0 {
+		return steps
+	}
+	median := slices.Sorted(slices.Values(gaps))[(len(gaps)-1)/2]
+	for gaps[len(steps)-2] > strayGaps*median {
+		steps = steps[:len(steps)-1]
+	}
+	return steps
 }
 
 // forecastPool is a Sink that adds up forecasts, each by its rows.
