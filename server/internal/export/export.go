@@ -1,5 +1,3 @@
-// Package export reads and writes the file that carries one model between
-// servers. docs/api.md describes the format.
 package export
 
 import (
