@@ -61,7 +61,7 @@ An address that other machines can reach needs TLS with --tokens or --client-ca.
 	f, access := cmd.Flags(), &o.config.Access
 	f.SortFlags = false
 	f.StringVar(&o.listen, "listen", defaultListen, "the `address` to serve gRPC on: host:port or unix:path")
-	f.StringVar(&o.httpListen, "http-listen", "", "an `address` for the same calls as JSON over HTTP, streams apart")
+	f.StringVar(&o.httpListen, "http-listen", "", "an `address` for the calls that take one request, as JSON over HTTP or gRPC-Web")
 	f.StringSliceVar(&access.Origins, "http-allow-origin", nil, "let web pages from this `origin`, such as https://app.example.com, call over HTTP")
 	f.StringVar(&o.adminListen, "admin-listen", "", "an `address` for /livez, /healthz, /metrics and /debug/pprof/")
 	f.StringVar(&access.CertFile, "tls-cert", "", "the server's certificate chain, a PEM `file`")

@@ -18,7 +18,7 @@ import (
 func AddLimitFlags(f *pflag.FlagSet, c *server.Config) {
 	l := &c.Limits
 	f.Var(byteSize[int64]{&l.MemoryBytes}, "max-memory-bytes", "the memory budget of the whole server")
-	f.Var(byteSize[int]{&l.MessageBytes}, "max-message-bytes", "the largest request message")
+	f.Var(byteSize[int]{&l.MessageBytes}, "max-message-bytes", "the largest request message, before and after gzip")
 	f.IntVar(&c.Connections, "max-connections", server.DefaultConnections, "the most connections open on each address")
 	f.IntVar(&l.OpenStreams, "max-open-streams", l.OpenStreams, "the most streams open at once")
 	f.IntVar(&c.Calls, "max-calls", server.DefaultCalls, "the most unary calls in progress")
@@ -33,7 +33,7 @@ func AddLimitFlags(f *pflag.FlagSet, c *server.Config) {
 	f.Var(byteSize[int64]{&l.ModelBytes}, "max-model-bytes", "the most stored bytes of one model")
 	f.Var(byteSize[int64]{&l.BatchBytes}, "max-batch-bytes", "the most bytes of sums that one write touches")
 	f.Var(byteSize[int64]{&l.SpoolBytes}, "max-spool-bytes", "the largest temporary file of one fit that needs its rows again")
-	f.Var(byteSize[int]{&l.KeyBytes}, "max-key-bytes", "the longest batch id, log source, group key or partition label")
+	f.Var(byteSize[int]{&l.KeyBytes}, "max-key-bytes", "the longest batch id, log source, group key or partition label, up to 1 KiB")
 	f.Var((*model.Duration)(&l.BatchIDLifetime), "batch-id-lifetime", "how long a batch id is remembered, such as 30d")
 }
 
