@@ -33,7 +33,7 @@ func (f files) line(name, format string, args ...any) {
 
 func generate() files {
 	f := files{}
-	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales, f.deliveries, f.signups, f.jobs, f.policies, f.stores, f.visits} {
+	for i, write := range []func(*rand.Rand){f.orders, f.experiment, f.returns, f.sales, f.deliveries, f.signups, f.jobs, f.policies, f.stores, f.visits, f.rollout} {
 		write(rand.New(rand.NewPCG(1, uint64(i))))
 	}
 	return f
@@ -218,5 +218,20 @@ func (f files) visits(r *rand.Rand) {
 			name = "visits-next.csv"
 		}
 		f.line(name, "%s,%.0f", today.Format(time.DateOnly), visits)
+	}
+}
+
+// rollout has shops that began to deliver in 2021, in 2023 or never. The effect grows with each year.
+func (f files) rollout(r *rand.Rand) {
+	f.line("rollout.csv", "shop,start,year,sales")
+	for shop := range 90 {
+		start, size := []int{2021, 2023, 0}[shop%3], r.NormFloat64()
+		for year := 2020; year <= 2024; year++ {
+			sales := 100 + 10*size + float64(year-2020) + r.NormFloat64()
+			if start != 0 && year >= start {
+				sales += 2 * float64(year-start+1)
+			}
+			f.line("rollout.csv", "%d,%d,%d,%.1f", shop+1, start, year, sales)
+		}
 	}
 }
