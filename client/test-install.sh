@@ -23,6 +23,14 @@ block() {
 	awk -v fence='```'"$1" '$0 == fence { inside = 1; next } inside && /^```/ { exit } inside' "$root/docs/clients.md"
 }
 
+# Runs the page's shell block that starts with a program's name.
+install_with() {
+	awk -v program="$1" '/^```/ { inside = 0 } fence && $1 == program { inside = 1 } { fence = $0 == "```sh" } inside' "$root/docs/clients.md" |
+		sed "s|/path/to/gramian|$root|" >../install.sh
+	test -s ../install.sh
+	bash -e ../install.sh >../install.log 2>&1 || { cat ../install.log >&2; exit 1; }
+}
+
 # Writes the example to a file, and fails unless it then calls our server.
 example() {
 	block "$language" | sed "s/127\.0\.0\.1:50051/$address/" >"$1"
@@ -33,21 +41,19 @@ case $language in
 go)
 	example main.go
 	go mod init example
-	go mod edit -require example.com/gramian@v0.0.0 -replace "example.com/gramian=$root"
-	go mod tidy
+	install_with go
 	go run . >../output
 	;;
 typescript)
 	example example.mts
-	(cd "$root/client/typescript" && npm pack --silent --pack-destination "$work")
 	echo '{}' >package.json
-	npm install --prefer-offline --no-audit --no-fund --loglevel=error ../gramian-*.tgz
+	npm_config_prefer_offline=true npm_config_audit=false install_with npm
 	"$root/client/typescript/node_modules/.bin/tsc" --strict --module nodenext --types node example.mts
 	node example.mjs >../output
 	;;
 java)
 	example Example.java
-	mvn --batch-mode --quiet --file "$root/client/java" install -Dmaven.test.skip
+	install_with mvn
 	cat >pom.xml <<-POM
 		<project>
 		  <modelVersion>4.0.0</modelVersion>

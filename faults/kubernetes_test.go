@@ -13,14 +13,14 @@ import (
 )
 
 func TestTheKubernetesExampleRefusesTheIssuersOtherCertificates(t *testing.T) {
-	manual, err := os.ReadFile("../docs/operations.md")
+	example, err := os.ReadFile("../deploy/kubernetes.yml")
 	must(t, err)
 	cluster, clients := servertest.NewCertificates(t), servertest.NewCertificates(t)
 	mounted := map[string]string{
 		"/tls/tls.crt": cluster.ServerCert, "/tls/tls.key": cluster.ServerKey, "/tls/ca.crt": cluster.CA, "/clients/ca.crt": clients.CA,
 	}
 	var flags []string
-	for _, flag := range regexp.MustCompile(`(--[a-z-]+)=(/[a-z/.]+)`).FindAllSubmatch(manual, -1) {
+	for _, flag := range regexp.MustCompile(`(--[a-z-]+)=(/[a-z/.]+)`).FindAllSubmatch(example, -1) {
 		flags = append(flags, string(flag[1]), mounted[string(flag[2])])
 	}
 	p := serve(t, binary, newStore(t), flags...)

@@ -77,10 +77,9 @@ const response = await fetch(%q, {method: "POST", body: new Uint8Array([0, 0, 0,
 document.body.append("gRPC-Web: " + response.headers.get("grpc-status") + " " + response.headers.get("grpc-message"));
 </script>`
 
-func TestABrowserDrawsTheManualsHistory(t *testing.T) {
-	manual, err := os.ReadFile("../docs/http.md")
+func TestABrowserDrawsTheExamplesHistory(t *testing.T) {
+	chart, err := os.ReadFile("../examples/history.html")
 	must(t, err)
-	chart := regexp.MustCompile("(?s)```html\n(.*?)```").FindSubmatch(manual)[1]
 	var s *servertest.Server
 	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, "<!doctype html><script>const token = %q</script>", reader)

@@ -3,7 +3,7 @@
 package main
 
 import (
-	"fmt"
+	"bufio"
 	"math"
 	"os"
 	"os/exec"
@@ -22,66 +22,99 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"gramian": ma
 // TestPages runs the console blocks of each page, in order, in a folder that
 // holds the examples' data and a new store. In such a block:
 //
-//   - "$ " starts a command for sh, which a final backslash continues.
+//   - "$ " starts a command for sh, which a final backslash or an open single quote continues.
 //   - The lines up to the next command are all that it prints, on either stream.
-//   - "go run ./cmd/gramian" is run as "gramian".
-//   - A line of "..." stands for any lines.
+//   - A line of "..." stands for any lines, and "…" for any text within one.
+//   - A command that ends in " &" starts the server that later ones call.
 //
-// A page may be followed by a file of R's answers, which testdata/checks.R writes.
+// A page is followed by the file of its name in testdata, if any: R's answers, which checks.R writes.
 func TestPages(t *testing.T) {
-	const root = "../.."
-	for _, pages := range [][]string{
-		{"README.md"}, {"docs/examples.md"}, {"docs/effects.md"}, {"docs/losses.md"}, {"docs/bounds.md"}, {"docs/marginal-effects.md", "docs/statistics.md"},
-		{"docs/insurance.md", "cmd/gramian/testdata/insurance.md"},
-		{"docs/lift.md", "cmd/gramian/testdata/lift.md"},
-		{"docs/elasticities.md", "cmd/gramian/testdata/elasticities.md"},
-		{"docs/forecast.md", "cmd/gramian/testdata/forecast.md"},
-	} {
-		t.Run(pages[0], func(t *testing.T) {
+	for _, page := range manualPages(t) {
+		t.Run(page, func(t *testing.T) {
 			t.Parallel()
-			dir := workFolder(t, root)
-			for _, page := range pages {
-				runPage(t, filepath.Join(root, page), dir)
+			sh := &shell{dir: workFolder(t), addresses: strings.NewReplacer()}
+			sh.runPage(t, page)
+			if answers := "cmd/gramian/testdata/" + filepath.Base(page); exists(answers) {
+				sh.runPage(t, answers)
 			}
 		})
 	}
 }
 
-func runPage(t *testing.T, page, dir string) {
-	text, err := os.ReadFile(page)
-	if err != nil {
-		t.Fatal(err)
-	}
-	steps, err := parsePage(string(text))
-	if err != nil || len(steps) == 0 {
-		t.Fatalf("%s: found %d commands, error %v", page, len(steps), err)
-	}
-	for _, step := range steps {
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", strings.ReplaceAll(step.command, "go run ./cmd/gramian ", "gramian "))
-		cmd.Dir = dir
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GORACE=atexit_sleep_ms=0"}
-		output, err := cmd.CombinedOutput()
+// The addresses that the manual gives its server.
+const grpcAddress, httpAddress = "127.0.0.1:50051", "127.0.0.1:8080"
+
+// shell runs the commands of one page.
+type shell struct {
+	dir       string
+	addresses *strings.Replacer // from the manual's to those of the page's server
+}
+
+func (sh *shell) runPage(t *testing.T, page string) {
+	for _, step := range stepsOf(t, page) {
+		if serve, ok := strings.CutSuffix(step.command, " &"); ok {
+			sh.serve(t, serve)
+			continue
+		}
+		if program := strings.Fields(step.command)[0]; slices.Contains([]string{"grpcurl", "curl", "sqlite3"}, program) {
+			if _, err := exec.LookPath(program); err != nil {
+				t.Skip(err)
+			}
+		}
+		script := sh.addresses.Replace(step.command)
+		if strings.Contains(script, grpcAddress) || strings.Contains(script, httpAddress) {
+			t.Fatalf("%s:%d: the page calls a server that it has not started", page, step.line)
+		}
+		output, err := sh.command(t, script).CombinedOutput()
 		if err != nil || !matches(step.output, lines(string(output))) {
 			t.Errorf("%s:%d: %s\nprinted (error %v):\n%s\nbut the page has:\n%s", page, step.line, step.command, err, output, strings.Join(step.output, "\n"))
 		}
 	}
 }
 
-func workFolder(t *testing.T, root string) string {
-	dir := t.TempDir()
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
+func (sh *shell) command(t *testing.T, script string) *exec.Cmd {
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", script)
+	cmd.Dir = sh.dir
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + sh.dir, "TMPDIR=" + sh.dir,
+		"GOCOVERDIR=" + os.Getenv("GOCOVERDIR"), "GORACE=atexit_sleep_ms=0",
+	}
+	return cmd
+}
+
+var servingLine = regexp.MustCompile(`msg="serving (gRPC|HTTP)" address=(\S+)`)
+
+// serve starts a server on free ports, which runs until the test ends.
+func (sh *shell) serve(t *testing.T, script string) {
+	const anyPort = "127.0.0.1:0"
+	cmd := sh.command(t, "exec "+strings.ReplaceAll(script, httpAddress, anyPort))
+	cmd.Env = append(cmd.Env, "GRAMIAN_LISTEN="+anyPort)
+	stderr, err := cmd.StderrPipe()
+	check(t, err)
+	check(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+
+	inManual := map[string]string{"gRPC": grpcAddress, "HTTP": httpAddress}
+	var pairs, logged []string
+	for log := bufio.NewScanner(stderr); log.Scan(); {
+		logged = append(logged, log.Text())
+		if found := servingLine.FindStringSubmatch(log.Text()); found != nil {
+			pairs = append(pairs, inManual[found[1]], found[2])
+		}
+		if strings.Contains(log.Text(), "msg=ready") {
+			sh.addresses = strings.NewReplacer(pairs...)
+			return
 		}
 	}
-	check(os.MkdirAll(filepath.Join(dir, "docs", "images"), 0o700))
-	check(os.Mkdir(filepath.Join(dir, "examples"), 0o700))
-	paths, err := filepath.Glob(filepath.Join(root, "examples", "*.csv"))
-	check(err)
-	for _, path := range paths {
-		data, err := os.ReadFile(path)
-		check(err)
-		check(os.WriteFile(filepath.Join(dir, "examples", filepath.Base(path)), data, 0o600))
+	t.Fatalf("%s did not start: %q", script, logged)
+}
+
+func workFolder(t *testing.T) string {
+	dir := t.TempDir()
+	check(t, os.MkdirAll(filepath.Join(dir, "docs", "images"), 0o700))
+	check(t, os.Mkdir(filepath.Join(dir, "examples"), 0o700))
+	for _, path := range glob(t, "examples/*.csv") {
+		check(t, os.WriteFile(filepath.Join(dir, path), []byte(read(t, path)), 0o600))
 	}
 	return dir
 }
@@ -99,26 +132,31 @@ func lines(text string) (all []string) {
 	return all
 }
 
-func parsePage(text string) (steps []*step, err error) {
-	var last *step
-	inside := false
-	for i, line := range lines(text) {
-		switch command, starts := strings.CutPrefix(line, "$ "); {
-		case strings.HasPrefix(line, "```"):
-			inside, last = line == "```console", nil
-		case !inside:
-		case starts:
-			last = &step{line: i + 1, command: command}
-			steps = append(steps, last)
-		case last == nil:
-			return nil, fmt.Errorf("line %d: output without a command", i+1)
-		case strings.HasSuffix(last.command, `\`):
-			last.command += "\n" + line
-		default:
-			last.output = append(last.output, line)
+func (s *step) continues() bool {
+	return strings.HasSuffix(s.command, `\`) || strings.Count(s.command, "'")%2 == 1
+}
+
+func stepsOf(t *testing.T, page string) (steps []*step) {
+	for _, block := range blocksOf(read(t, page)) {
+		if block.language != "console" {
+			continue
+		}
+		var last *step
+		for i, line := range block.lines {
+			switch command, starts := strings.CutPrefix(line, "$ "); {
+			case starts:
+				last = &step{line: block.line + 1 + i, command: command}
+				steps = append(steps, last)
+			case last == nil:
+				t.Fatalf("%s:%d: output without a command", page, block.line)
+			case last.continues():
+				last.command += "\n" + line
+			default:
+				last.output = append(last.output, line)
+			}
 		}
 	}
-	return steps, nil
+	return steps
 }
 
 func matches(want, got []string) bool {
@@ -135,6 +173,9 @@ var longNumber = regexp.MustCompile(`[0-9]+\.[0-9]{9,}(e[-+][0-9]+)?`)
 
 // sameLine lets the last digits of an unrounded number vary, as they do between CPUs.
 func sameLine(a, b string) bool {
+	if strings.Contains(a, "…") {
+		return regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(a), "…", ".*") + "$").MatchString(b)
+	}
 	return slices.Equal(longNumber.Split(a, -1), longNumber.Split(b, -1)) &&
 		slices.EqualFunc(longNumber.FindAllString(a, -1), longNumber.FindAllString(b, -1), func(a, b string) bool {
 			x, _ := strconv.ParseFloat(a, 64)
@@ -151,6 +192,8 @@ func TestMatches(t *testing.T) {
 		"...\nb,-1.234567990123\n...\n": false,
 		"...\nb,1.234567890123\n...\n":  false,
 		"...\nc 0.26\n":                 false,
+		"a\nb,…\nc…25\n":                true,
+		"a\nb,…\nc…26\n":                false,
 		"a\n":                           false,
 		got + "d\n":                     false,
 	} {

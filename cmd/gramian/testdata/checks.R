@@ -1,4 +1,4 @@
-# Writes what TestPages requires of the models that some pages have made, by R alone.
+# Writes what TestPages requires of the models that docs/recipes.md has made, by R alone.
 #
 #   Rscript checks.R
 
@@ -26,11 +26,11 @@ prices <- function(model, fit) {
   awk <- r"(awk -F, 'NR > 1 { printf "%.6g\n", $4 }')"
   c("```console", paste("$ gramian predict", model, "quotes.csv |", awk), sprintf("%.6g", predict(fit, quotes, type = "response")), "```")
 }
-writeLines(con = "insurance.md", c(
+insurance <- c(
   check("frequency", terms, coef(frequency), errors(frequency)), prices("frequency", frequency),
   check("severity", terms[1:3], coef(severity), errors(severity)), prices("severity", severity),
   check("premium", terms, coef(premium), errors(premium)), prices("premium", premium)
-))
+)
 
 visits <- transform(read.csv("../../../examples/signups.csv"), signed_up = as.logical(signed_up))
 test <- glm(signed_up ~ page + device, binomial, visits, control = control)
@@ -48,13 +48,13 @@ ratio <- rate[["B"]] / rate[["A"]]
 ratio_error <- ratio * sqrt(sum((1 - rate) / (rate * table(visits$page))))
 pages <- glm(signed_up ~ page, binomial, visits, control = control)
 terms <- c("(Intercept)", "page[B]", "device[phone]")
-writeLines(con = "lift.md", c(
-  check("test", c(terms, terms[-1]), c(coef(test), effects[1, ]), c(errors(test), effects[2, ])),
+lift <- c(
+  check("test --marginal-effects", c(terms, terms[-1]), c(coef(test), effects[1, ]), c(errors(test), effects[2, ])),
   check(
-    "test --sub-model 'signed_up ~ page' --marginal-effects=false --contrast 'lift = plogis((Intercept) + page[B]) / plogis((Intercept)) - 1'",
+    "test --sub-model 'signed_up ~ page' --contrast 'lift = plogis((Intercept) + page[B]) / plogis((Intercept)) - 1'",
     c(terms[1:2], "lift"), c(coef(pages), ratio - 1), c(errors(pages), ratio_error)
   )
-))
+)
 
 # A console block in which a command's CSV has these numbers, to 4 digits, in some columns of the lines that match a pattern.
 block <- function(command, pattern, columns, values) {
@@ -70,7 +70,7 @@ pooled <- function(last) {
   lmerTest::lmer(log(units) ~ log(price) + (log(price) | store), sales[sales$date <= last, ], control = tight)
 }
 offer <- data.frame(store = c("002", "025"), price = 0.8)
-writeLines(con = "elasticities.md", unlist(lapply(c("2024-03-14", "2024-03-17", "2024-03-28"), \(day) {
+elasticities <- unlist(lapply(c("2024-03-14", "2024-03-17", "2024-03-28"), \(day) {
   fit <- pooled(day)
   read <- function(command) paste(command, "--as-of", day)
   variances <- lme4::VarCorr(fit)$store
@@ -82,7 +82,7 @@ writeLines(con = "elasticities.md", unlist(lapply(c("2024-03-14", "2024-03-17", 
     block(read("effects prices"), "^(002|025),log", 3:4, cbind(slopes$condval, slopes$condsd)),
     block(read("predict prices offer.csv"), "^0", 3, predict(fit, offer, allow.new.levels = TRUE))
   )
-})))
+}))
 
 days <- function(name) {
   rows <- read.csv(file.path("../../../examples", name))
@@ -91,8 +91,32 @@ days <- function(name) {
 }
 trend <- mgcv::gam(visits ~ s(day, bs = "cr") + sine + cosine + weekend, data = days("visits.csv"), method = "REML")
 ahead <- predict(trend, days("visits-next.csv")[c(1, 28), ], se.fit = TRUE)
-writeLines(con = "forecast.md", c(
+forecast <- c(
   block("summary visits --csv", "^(.Intercept|I.weekday)", 2:3, summary(trend)$p.table[c(1, 4), 1:2]),
   block("summary visits --csv", "^edf", c(2, 13, 14), summary(trend)$s.table[1:3]),
   block("predict visits examples/visits-next.csv --interval confidence", "-01-(01|28)", 3:4, cbind(ahead$fit, ahead$se.fit))
-))
+)
+
+shops <- transform(read.csv("../../../examples/rollout.csv"), start = ifelse(start == 0, 10000, start))
+study <- fixest::feols(sales ~ sunab(start, year) | shop + year, shops, cluster = ~shop)
+cohorts <- summary(study, agg = FALSE)$coeftable[sprintf("year::%d:cohort::%d", c(0:3, -3, -2, 0, 1), rep(c(2021, 2023), each = 4)), 1:2]
+staggered <- check("rollout", c(sprintf("year[%d]:I(start == %d)", c(2021:2024, 2020, 2021, 2023, 2024), rep(c(2021, 2023), each = 4)), "first year"),
+  c(cohorts[, 1], coef(study)["year::0"]), c(cohorts[, 2], fixest::se(study)["year::0"]))
+
+# glmnet draws other folds, so it is given the penalty that the recipe chose.
+penguins <- na.omit(read.csv("../../../examples/penguins.csv"))
+sparse <- glmnet::glmnet(model.matrix(body_mass_g ~ ., penguins)[, -1], penguins$body_mass_g, lambda = 40.16, thresh = 1e-20)
+lasso <- block("fit 'body_mass_g ~ .' examples/penguins.csv --lasso 40.16 --standardize --csv", "PENALISED", 2, coef(sparse)[, 1])
+
+acme <- subset(read.csv("../../../examples/returns.csv"), ticker == "ACME")
+late <- rbind(acme, read.csv("../../../examples/returns-late.csv"))
+rolling <- function(command, rows, covariance) {
+  windows <- lapply(as.Date(c("2023-12-28", "2023-12-29")), \(day) lm(stock ~ market, rows[order(rows$date), ], subset = as.Date(date) > day - 60 & as.Date(date) <= day))
+  block(paste("history", command, "market --from 2023-12-28"), "^ACME", 4:5, t(sapply(windows, \(fit) c(coef(fit)[2], sqrt(covariance(fit)[2, 2])))))
+}
+robust <- c(
+  rolling("--covariance newey-west --lags 5 betas", late, \(fit) sandwich::NeweyWest(fit, 5, prewhite = FALSE, adjust = TRUE)),
+  rolling("robust", acme, sandwich::vcovHC)
+)
+
+writeLines(c(lift, staggered, insurance, elasticities, lasso, forecast, robust), "recipes.md")

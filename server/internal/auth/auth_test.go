@@ -70,8 +70,8 @@ func TestTheManualsFileOfTokens(t *testing.T) {
 	}
 	var file []byte
 	for block := range strings.SplitSeq(string(manual), "```") {
-		if strings.HasPrefix(block, "\n# NAME:") || strings.HasPrefix(block, "\npricing-  ") {
-			file = append(file, strings.ReplaceAll(block, "…", "")...)
+		if text, ok := strings.CutPrefix(block, "tokens\n"); ok {
+			file = append(file, strings.ReplaceAll(text, "…", "")...)
 		}
 	}
 	tokens, err := parseTokens(file)

@@ -3,7 +3,6 @@ package session
 import (
 	"os"
 	"reflect"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -15,22 +14,24 @@ import (
 	"example.com/gramian/server/limits"
 )
 
-// asInTheManual spells a flag's default as the table of limits does.
-func asInTheManual(f *pflag.Flag) string {
-	if n, err := strconv.ParseInt(f.DefValue, 10, 64); err == nil {
-		return humanize.Comma(n)
-	}
-	if seconds, ok := strings.CutSuffix(f.DefValue, "s"); ok {
-		return seconds + " s"
-	}
-	return strings.TrimSuffix(f.DefValue, " B")
-}
-
-func TestEveryLimitHasAFlagAndAManualEntry(t *testing.T) {
+func TestTheManualQuotesTheDefaults(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/operations.md")
 	if err != nil {
 		t.Fatal(err)
 	}
+	l := limits.Default()
+	for _, entry := range []string{
+		humanize.Comma(int64(l.Columns)) + " `columns`",
+		humanize.Comma(int64(l.Levels)) + " `levels`",
+		humanize.IBytes(uint64(l.ModelBytes)) + " of `model_bytes`",
+	} {
+		if !strings.Contains(string(manual), entry) {
+			t.Errorf("the manual has no %s", entry)
+		}
+	}
+}
+
+func TestEveryLimitHasAFlagWithItsDefaultInTheHelp(t *testing.T) {
 	config := server.Config{Limits: limits.Default()}
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	AddLimitFlags(flags, &config)
@@ -38,12 +39,8 @@ func TestEveryLimitHasAFlagAndAManualEntry(t *testing.T) {
 		if err := f.Value.Set(map[string]string{"int": "7", "size": "7KiB", "duration": "7h"}[f.Value.Type()]); err != nil {
 			t.Errorf("--%s: %v", f.Name, err)
 		}
-		entry := "`--" + f.Name + "`, `" + strings.Replace(f.DefValue, "1w", "7d", 1) + "` by default"
-		if name, ok := strings.CutPrefix(f.Name, "max-"); ok {
-			entry = "| `" + strings.ReplaceAll(name, "-", "_") + "` | " + asInTheManual(f) + " |"
-		}
-		if !strings.Contains(string(manual), entry) {
-			t.Errorf("the manual has no %s", entry)
+		if want := f.Usage + " (default " + f.DefValue + ")"; f.Usage == "" || !strings.Contains(flags.FlagUsages(), want) {
+			t.Errorf("the help has no %q", want)
 		}
 	})
 	for field, value := range reflect.ValueOf(config.Limits).Fields() {
