@@ -475,7 +475,8 @@ func (IfExists) EnumDescriptor() ([]byte, []int) {
 }
 
 // What a model sums. Two specs are equal when their resolved formulas,
-// losses, weights, groups, partitions, times, `on_invalid` and `level_case` are.
+// losses, weights, groups, partitions, clusters, times, `on_invalid` and `level_case` are.
+// A write that adds to a model ignores the options and the retention: see UpdateModel.
 type ModelSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model in R's notation, such as "y ~ x + log(z) * species".
@@ -789,7 +790,8 @@ type Time struct {
 	FirstWeekday int32 `protobuf:"varint,6,opt,name=first_weekday,json=firstWeekday,proto3" json:"first_weekday,omitempty"`
 	// In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
 	// units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-	// server reads it, and stores and returns the number.
+	// server reads it, and stores and returns the number. A step in y or mo is of
+	// calendar months. Under any other step, a year in a window is 365 days.
 	StepText      *string `protobuf:"bytes,7,opt,name=step_text,json=stepText,proto3,oneof" json:"step_text,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1780,7 +1782,8 @@ func (x *Input) GetKeysByValue() bool {
 	return false
 }
 
-// Where a batch lies in a log such as a Kafka partition.
+// Where a batch lies in a log such as a Kafka partition. Other rows at the offsets
+// of the log's first batch, or of one of its last 7, are refused as POSITION_REUSED.
 type Position struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The log's name, such as "orders/3".

@@ -1301,7 +1301,7 @@ type ListEffectsRequest struct {
 	Group *Group `protobuf:"bytes,2,opt,name=group,proto3" json:"group,omitempty"`
 	// The factor, as summaries name it. Empty: the model's only one.
 	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
-	// The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+	// The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
 	PageSize int32 `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The `next_page_token` of the page before.
 	PageToken string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -1392,7 +1392,7 @@ type ListEffectsResponse struct {
 	Columns []string `protobuf:"bytes,2,rep,name=columns,proto3" json:"columns,omitempty"`
 	// What varies by level, named as coefficients are.
 	Terms []string `protobuf:"bytes,3,rep,name=terms,proto3" json:"terms,omitempty"`
-	// The levels, sorted by their values.
+	// The levels, sorted by the bytes of their values, so "10" comes before "9".
 	Levels []*LevelEffects `protobuf:"bytes,4,rep,name=levels,proto3" json:"levels,omitempty"`
 	// The version of the model that answered.
 	Version int64 `protobuf:"varint,5,opt,name=version,proto3" json:"version,omitempty"`
@@ -1666,7 +1666,8 @@ func (x *ExportSqlResponse) GetVersion() int64 {
 	return 0
 }
 
-// Which steps to solve, of a model that has `time`.
+// Which steps to solve, of a model that has `time`. The time taken is linear in the steps. With
+// effects, random terms, clusters, folds, Newey-West errors or kept rows, it grows with the window too.
 type HistoryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model.
@@ -3176,7 +3177,8 @@ func (x *DeletePartsResponse) GetRemovedRows() int64 {
 	return 0
 }
 
-// Names models to add up.
+// Names models to add up. A new model takes the first source's options and retention,
+// and all of their log positions and origins. From a lone source it takes the batch ids too.
 type MergeModelsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The model to write.

@@ -106,7 +106,8 @@ type Summary struct {
 	Rank int32 `protobuf:"varint,5,opt,name=rank,proto3" json:"rank,omitempty"`
 	// The degrees of freedom of the tests and intervals.
 	ResidualDf *float64 `protobuf:"fixed64,6,opt,name=residual_df,json=residualDf,proto3,oneof" json:"residual_df,omitempty"`
-	// The residual standard error.
+	// The residual standard error. Under ridge it divides by n less the trace of the
+	// hat matrix, and under the lasso or bounds by n less the free coefficients.
 	Sigma *float64 `protobuf:"fixed64,7,opt,name=sigma,proto3,oneof" json:"sigma,omitempty"`
 	// The share of variance explained; uncentred without an intercept.
 	RSquared *float64 `protobuf:"fixed64,8,opt,name=r_squared,json=rSquared,proto3,oneof" json:"r_squared,omitempty"`
@@ -122,7 +123,9 @@ type Summary struct {
 	Aic *float64 `protobuf:"fixed64,13,opt,name=aic,proto3,oneof" json:"aic,omitempty"`
 	// The Bayesian information criterion.
 	Bic *float64 `protobuf:"fixed64,14,opt,name=bic,proto3,oneof" json:"bic,omitempty"`
-	// The condition number of the estimated columns, each scaled to length 1.
+	// The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+	// and an estimate for more. Under a family the columns have the fit's weights, as they have
+	// for the eigenvalues and the variance inflation.
 	ConditionNumber *float64 `protobuf:"fixed64,15,opt,name=condition_number,json=conditionNumber,proto3,oneof" json:"condition_number,omitempty"`
 	// The sequential analysis of variance, with no residual row.
 	Anova []*AnovaRow `protobuf:"bytes,16,rep,name=anova,proto3" json:"anova,omitempty"`
@@ -1585,7 +1588,34 @@ func (x *AnovaRow) GetDeviance() float64 {
 // A remark on an answer.
 type Note struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A stable code for programs, such as "ALIASED".
+	// A stable code for programs:
+	//
+	//   - NO_ROWS: no row is in the fit.
+	//   - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+	//   - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+	//   - ALIASED: a column is a combination of earlier ones.
+	//   - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+	//   - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+	//   - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+	//   - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+	//   - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+	//   - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+	//   - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+	//   - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+	//   - POISSON_LIMIT: the negative binomial's theta is infinite.
+	//   - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+	//   - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+	//   - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+	//   - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+	//   - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+	//   - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+	//   - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+	//   - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+	//   - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+	//   - FUTURE_ROWS: rows dated ahead of the clock were left out.
+	//   - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+	//   - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+	//     NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
 	Code string `protobuf:"bytes,1,opt,name=code,proto3" json:"code,omitempty"`
 	// A sentence for people.
 	Message       string `protobuf:"bytes,2,opt,name=message,proto3" json:"message,omitempty"`

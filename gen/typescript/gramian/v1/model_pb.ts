@@ -16,7 +16,8 @@ export const file_gramian_v1_model: GenFile = /*@__PURE__*/
 
 /**
  * What a model sums. Two specs are equal when their resolved formulas,
- * losses, weights, groups, partitions, times, `on_invalid` and `level_case` are.
+ * losses, weights, groups, partitions, clusters, times, `on_invalid` and `level_case` are.
+ * A write that adds to a model ignores the options and the retention: see UpdateModel.
  *
  * @generated from message gramian.v1.ModelSpec
  */
@@ -271,7 +272,8 @@ export type Time = Message<"gramian.v1.Time"> & {
   /**
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    *
    * @generated from field: optional string step_text = 7;
    */
@@ -878,7 +880,8 @@ export const InputSchema: GenMessage<Input> = /*@__PURE__*/
   messageDesc(file_gramian_v1_model, 10);
 
 /**
- * Where a batch lies in a log such as a Kafka partition.
+ * Where a batch lies in a log such as a Kafka partition. Other rows at the offsets
+ * of the log's first batch, or of one of its last 7, are refused as POSITION_REUSED.
  *
  * @generated from message gramian.v1.Position
  */

@@ -806,7 +806,7 @@ export type ListEffectsRequest = Message<"gramian.v1.ListEffectsRequest"> & {
   name: string;
 
   /**
-   * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+   * The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
    *
    * @generated from field: int32 page_size = 4;
    */
@@ -862,7 +862,7 @@ export type ListEffectsResponse = Message<"gramian.v1.ListEffectsResponse"> & {
   terms: string[];
 
   /**
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    *
    * @generated from field: repeated gramian.v1.LevelEffects levels = 4;
    */
@@ -996,7 +996,8 @@ export const ExportSqlResponseSchema: GenMessage<ExportSqlResponse> = /*@__PURE_
   messageDesc(file_gramian_v1_service, 14);
 
 /**
- * Which steps to solve, of a model that has `time`.
+ * Which steps to solve, of a model that has `time`. The time taken is linear in the steps. With
+ * effects, random terms, clusters, folds, Newey-West errors or kept rows, it grows with the window too.
  *
  * @generated from message gramian.v1.HistoryRequest
  */
@@ -1868,7 +1869,8 @@ export const DeletePartsResponseSchema: GenMessage<DeletePartsResponse> = /*@__P
   messageDesc(file_gramian_v1_service, 35);
 
 /**
- * Names models to add up.
+ * Names models to add up. A new model takes the first source's options and retention,
+ * and all of their log positions and origins. From a lone source it takes the batch ids too.
  *
  * @generated from message gramian.v1.MergeModelsRequest
  */

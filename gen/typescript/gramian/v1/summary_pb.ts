@@ -64,7 +64,8 @@ export type Summary = Message<"gramian.v1.Summary"> & {
   residualDf?: number | undefined;
 
   /**
-   * The residual standard error.
+   * The residual standard error. Under ridge it divides by n less the trace of the
+   * hat matrix, and under the lasso or bounds by n less the free coefficients.
    *
    * @generated from field: optional double sigma = 7;
    */
@@ -120,7 +121,9 @@ export type Summary = Message<"gramian.v1.Summary"> & {
   bic?: number | undefined;
 
   /**
-   * The condition number of the estimated columns, each scaled to length 1.
+   * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+   * and an estimate for more. Under a family the columns have the fit's weights, as they have
+   * for the eigenvalues and the variance inflation.
    *
    * @generated from field: optional double condition_number = 15;
    */
@@ -992,7 +995,34 @@ export const AnovaRowSchema: GenMessage<AnovaRow> = /*@__PURE__*/
  */
 export type Note = Message<"gramian.v1.Note"> & {
   /**
-   * A stable code for programs, such as "ALIASED".
+   * A stable code for programs:
+   *
+   * - NO_ROWS: no row is in the fit.
+   * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+   * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+   * - ALIASED: a column is a combination of earlier ones.
+   * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+   * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+   * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+   * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+   * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+   * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+   * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+   * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+   * - POISSON_LIMIT: the negative binomial's theta is infinite.
+   * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+   * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+   * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+   * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+   * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+   * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+   * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+   * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+   * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+   * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+   * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+   * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+   *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
    *
    * @generated from field: string code = 1;
    */

@@ -6,7 +6,8 @@ package com.example.gramian.v1;
 
 /**
  * <pre>
- * Which steps to solve, of a model that has `time`.
+ * Which steps to solve, of a model that has `time`. The time taken is linear in the steps. With
+ * effects, random terms, clusters, folds, Newey-West errors or kept rows, it grows with the window too.
  * </pre>
  *
  * Protobuf type {@code gramian.v1.HistoryRequest}
@@ -587,7 +588,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Which steps to solve, of a model that has `time`.
+   * Which steps to solve, of a model that has `time`. The time taken is linear in the steps. With
+   * effects, random terms, clusters, folds, Newey-West errors or kept rows, it grows with the window too.
    * </pre>
    *
    * Protobuf type {@code gramian.v1.HistoryRequest}

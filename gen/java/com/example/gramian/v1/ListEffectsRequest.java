@@ -183,7 +183,7 @@ private static final long serialVersionUID = 0L;
   private int pageSize_ = 0;
   /**
    * <pre>
-   * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+   * The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
    * </pre>
    *
    * <code>int32 page_size = 4;</code>
@@ -1107,7 +1107,7 @@ private static final long serialVersionUID = 0L;
     private int pageSize_ ;
     /**
      * <pre>
-     * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+     * The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
      * </pre>
      *
      * <code>int32 page_size = 4;</code>
@@ -1119,7 +1119,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+     * The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
      * </pre>
      *
      * <code>int32 page_size = 4;</code>
@@ -1135,7 +1135,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+     * The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
      * </pre>
      *
      * <code>int32 page_size = 4;</code>

@@ -77,7 +77,7 @@ public interface ListEffectsRequestOrBuilder extends
 
   /**
    * <pre>
-   * The most levels to return. 0: 10,000, or as many as fit in 3 MiB.
+   * The most levels to return. 0: 10,000. At most 100,000, and as many as fit in 3 MiB.
    * </pre>
    *
    * <code>int32 page_size = 4;</code>

@@ -208,7 +208,7 @@ private static final long serialVersionUID = 0L;
   private java.util.List<com.example.gramian.v1.LevelEffects> levels_;
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -219,7 +219,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -231,7 +231,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -242,7 +242,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -253,7 +253,7 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1254,7 +1254,7 @@ private static final long serialVersionUID = 0L;
 
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1268,7 +1268,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1282,7 +1282,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1296,7 +1296,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1317,7 +1317,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1335,7 +1335,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1355,7 +1355,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1376,7 +1376,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1394,7 +1394,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1412,7 +1412,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1431,7 +1431,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1448,7 +1448,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1465,7 +1465,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1476,7 +1476,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1490,7 +1490,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1505,7 +1505,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1516,7 +1516,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -1528,7 +1528,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The levels, sorted by their values.
+     * The levels, sorted by the bytes of their values, so "10" comes before "9".
      * </pre>
      *
      * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>

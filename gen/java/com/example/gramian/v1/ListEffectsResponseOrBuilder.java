@@ -112,7 +112,7 @@ public interface ListEffectsResponseOrBuilder extends
 
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -121,7 +121,7 @@ public interface ListEffectsResponseOrBuilder extends
       getLevelsList();
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -129,7 +129,7 @@ public interface ListEffectsResponseOrBuilder extends
   com.example.gramian.v1.LevelEffects getLevels(int index);
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -137,7 +137,7 @@ public interface ListEffectsResponseOrBuilder extends
   int getLevelsCount();
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>
@@ -146,7 +146,7 @@ public interface ListEffectsResponseOrBuilder extends
       getLevelsOrBuilderList();
   /**
    * <pre>
-   * The levels, sorted by their values.
+   * The levels, sorted by the bytes of their values, so "10" comes before "9".
    * </pre>
    *
    * <code>repeated .gramian.v1.LevelEffects levels = 4;</code>

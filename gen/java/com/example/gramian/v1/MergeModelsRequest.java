@@ -6,7 +6,8 @@ package com.example.gramian.v1;
 
 /**
  * <pre>
- * Names models to add up.
+ * Names models to add up. A new model takes the first source's options and retention,
+ * and all of their log positions and origins. From a lone source it takes the batch ids too.
  * </pre>
  *
  * Protobuf type {@code gramian.v1.MergeModelsRequest}
@@ -420,7 +421,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Names models to add up.
+   * Names models to add up. A new model takes the first source's options and retention,
+   * and all of their log positions and origins. From a lone source it takes the batch ids too.
    * </pre>
    *
    * Protobuf type {@code gramian.v1.MergeModelsRequest}

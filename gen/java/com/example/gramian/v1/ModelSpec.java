@@ -7,7 +7,8 @@ package com.example.gramian.v1;
 /**
  * <pre>
  * What a model sums. Two specs are equal when their resolved formulas,
- * losses, weights, groups, partitions, times, `on_invalid` and `level_case` are.
+ * losses, weights, groups, partitions, clusters, times, `on_invalid` and `level_case` are.
+ * A write that adds to a model ignores the options and the retention: see UpdateModel.
  * </pre>
  *
  * Protobuf type {@code gramian.v1.ModelSpec}
@@ -1539,7 +1540,8 @@ com.example.gramian.v1.Levels defaultValue) {
   /**
    * <pre>
    * What a model sums. Two specs are equal when their resolved formulas,
-   * losses, weights, groups, partitions, times, `on_invalid` and `level_case` are.
+   * losses, weights, groups, partitions, clusters, times, `on_invalid` and `level_case` are.
+   * A write that adds to a model ignores the options and the retention: see UpdateModel.
    * </pre>
    *
    * Protobuf type {@code gramian.v1.ModelSpec}

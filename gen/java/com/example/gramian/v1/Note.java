@@ -50,7 +50,34 @@ private static final long serialVersionUID = 0L;
   private volatile java.lang.Object code_ = "";
   /**
    * <pre>
-   * A stable code for programs, such as "ALIASED".
+   * A stable code for programs:
+   *
+   * - NO_ROWS: no row is in the fit.
+   * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+   * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+   * - ALIASED: a column is a combination of earlier ones.
+   * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+   * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+   * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+   * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+   * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+   * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+   * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+   * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+   * - POISSON_LIMIT: the negative binomial's theta is infinite.
+   * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+   * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+   * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+   * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+   * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+   * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+   * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+   * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+   * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+   * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+   * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+   * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+   *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
    * </pre>
    *
    * <code>string code = 1;</code>
@@ -71,7 +98,34 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * A stable code for programs, such as "ALIASED".
+   * A stable code for programs:
+   *
+   * - NO_ROWS: no row is in the fit.
+   * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+   * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+   * - ALIASED: a column is a combination of earlier ones.
+   * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+   * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+   * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+   * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+   * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+   * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+   * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+   * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+   * - POISSON_LIMIT: the negative binomial's theta is infinite.
+   * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+   * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+   * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+   * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+   * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+   * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+   * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+   * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+   * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+   * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+   * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+   * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+   *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
    * </pre>
    *
    * <code>string code = 1;</code>
@@ -496,7 +550,34 @@ private static final long serialVersionUID = 0L;
     private java.lang.Object code_ = "";
     /**
      * <pre>
-     * A stable code for programs, such as "ALIASED".
+     * A stable code for programs:
+     *
+     * - NO_ROWS: no row is in the fit.
+     * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+     * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+     * - ALIASED: a column is a combination of earlier ones.
+     * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+     * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+     * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+     * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+     * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+     * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+     * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+     * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+     * - POISSON_LIMIT: the negative binomial's theta is infinite.
+     * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+     * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+     * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+     * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+     * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+     * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+     * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+     * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+     * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+     * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+     * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+     * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+     *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
      * </pre>
      *
      * <code>string code = 1;</code>
@@ -516,7 +597,34 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A stable code for programs, such as "ALIASED".
+     * A stable code for programs:
+     *
+     * - NO_ROWS: no row is in the fit.
+     * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+     * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+     * - ALIASED: a column is a combination of earlier ones.
+     * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+     * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+     * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+     * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+     * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+     * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+     * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+     * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+     * - POISSON_LIMIT: the negative binomial's theta is infinite.
+     * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+     * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+     * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+     * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+     * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+     * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+     * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+     * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+     * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+     * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+     * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+     * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+     *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
      * </pre>
      *
      * <code>string code = 1;</code>
@@ -537,7 +645,34 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A stable code for programs, such as "ALIASED".
+     * A stable code for programs:
+     *
+     * - NO_ROWS: no row is in the fit.
+     * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+     * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+     * - ALIASED: a column is a combination of earlier ones.
+     * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+     * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+     * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+     * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+     * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+     * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+     * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+     * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+     * - POISSON_LIMIT: the negative binomial's theta is infinite.
+     * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+     * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+     * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+     * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+     * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+     * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+     * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+     * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+     * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+     * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+     * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+     * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+     *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
      * </pre>
      *
      * <code>string code = 1;</code>
@@ -554,7 +689,34 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A stable code for programs, such as "ALIASED".
+     * A stable code for programs:
+     *
+     * - NO_ROWS: no row is in the fit.
+     * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+     * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+     * - ALIASED: a column is a combination of earlier ones.
+     * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+     * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+     * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+     * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+     * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+     * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+     * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+     * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+     * - POISSON_LIMIT: the negative binomial's theta is infinite.
+     * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+     * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+     * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+     * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+     * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+     * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+     * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+     * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+     * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+     * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+     * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+     * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+     *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
      * </pre>
      *
      * <code>string code = 1;</code>
@@ -568,7 +730,34 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * A stable code for programs, such as "ALIASED".
+     * A stable code for programs:
+     *
+     * - NO_ROWS: no row is in the fit.
+     * - NOT_SOLVED, UNKNOWN_GROUP: the group cannot be solved, or does not exist.
+     * - TOO_LARGE: the summary does not fit in the reply to a write. Call Summarize.
+     * - ALIASED: a column is a combination of earlier ones.
+     * - NEARLY_COLLINEAR: several terms share a variance inflation of 1,000 or more.
+     * - SINGLE_LEVEL, REFERENCE_ABSENT: a factor has one level, or lacks that of `ref=`.
+     * - NO_RESIDUAL_DF, EXACT_FIT: nothing is left to estimate the error from, or it is 0.
+     * - CONSTANT_RESPONSE, NO_F_TEST: R-squared or the F test is undefined.
+     * - PENALISED, MINIMUM_NORM, DECAYED: the option leaves some statistics undefined.
+     * - UNUSED_BOUND: a bound names a level that has no coefficient in this fit.
+     * - SEPARATED: rows that the terms predict exactly were left out, or a prediction is their limit.
+     * - OVERDISPERSED: the counts vary more than Poisson's classical errors allow.
+     * - POISSON_LIMIT: the negative binomial's theta is infinite.
+     * - WEAK_INSTRUMENTS: a first-stage F, or Cragg and Donald's, is under 10.
+     * - SINGULAR: a random term has a variance of 0, or a correlation of 1 or -1.
+     * - BASIS_TOO_SMALL: a smooth uses nine tenths of what its knots allow, or its rows reach under half of them.
+     * - TOO_FEW_CLUSTERS, NO_ROBUST_ERRORS: the robust covariance is undefined, wholly or in part.
+     * - COVARIANCE_REPAIRED: the negative eigenvalues of a two-way covariance were set to 0.
+     * - UNIT_VARIANCE: the posterior is for a sigma of 1, since the rows are too few to estimate it.
+     * - UNIT_WEIGHT: intervals and z-scores are for a weight of 1, since the rows have none.
+     * - NEW_LEVEL: some predictions are for a level of a random term that had no rows.
+     * - EXTRAPOLATED: some predictions lie beyond the boundary of a spline.
+     * - FUTURE_ROWS: rows dated ahead of the clock were left out.
+     * - DATETIME_AS_SECONDS: the model reads datetimes, as seconds since 1970.
+     * - NO_CONTRAST, NO_TEST, NO_MARGINAL_EFFECT, NO_CROSS_VALIDATION, NO_FORECAST,
+     *   NO_INTERVALS, NO_SCORES: the data cannot give all that was asked for.
      * </pre>
      *
      * <code>string code = 1;</code>

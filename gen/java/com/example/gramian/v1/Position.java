@@ -6,7 +6,8 @@ package com.example.gramian.v1;
 
 /**
  * <pre>
- * Where a batch lies in a log such as a Kafka partition.
+ * Where a batch lies in a log such as a Kafka partition. Other rows at the offsets
+ * of the log's first batch, or of one of its last 7, are refused as POSITION_REUSED.
  * </pre>
  *
  * Protobuf type {@code gramian.v1.Position}
@@ -363,7 +364,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Where a batch lies in a log such as a Kafka partition.
+   * Where a batch lies in a log such as a Kafka partition. Other rows at the offsets
+   * of the log's first batch, or of one of its last 7, are refused as POSITION_REUSED.
    * </pre>
    *
    * Protobuf type {@code gramian.v1.Position}

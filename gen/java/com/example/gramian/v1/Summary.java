@@ -267,7 +267,8 @@ private static final long serialVersionUID = 0L;
   private double sigma_ = 0D;
   /**
    * <pre>
-   * The residual standard error.
+   * The residual standard error. Under ridge it divides by n less the trace of the
+   * hat matrix, and under the lasso or bounds by n less the free coefficients.
    * </pre>
    *
    * <code>optional double sigma = 7;</code>
@@ -279,7 +280,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The residual standard error.
+   * The residual standard error. Under ridge it divides by n less the trace of the
+   * hat matrix, and under the lasso or bounds by n less the free coefficients.
    * </pre>
    *
    * <code>optional double sigma = 7;</code>
@@ -483,7 +485,9 @@ private static final long serialVersionUID = 0L;
   private double conditionNumber_ = 0D;
   /**
    * <pre>
-   * The condition number of the estimated columns, each scaled to length 1.
+   * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+   * and an estimate for more. Under a family the columns have the fit's weights, as they have
+   * for the eigenvalues and the variance inflation.
    * </pre>
    *
    * <code>optional double condition_number = 15;</code>
@@ -495,7 +499,9 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * The condition number of the estimated columns, each scaled to length 1.
+   * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+   * and an estimate for more. Under a family the columns have the fit's weights, as they have
+   * for the eigenvalues and the variance inflation.
    * </pre>
    *
    * <code>optional double condition_number = 15;</code>
@@ -5239,7 +5245,8 @@ private static final long serialVersionUID = 0L;
     private double sigma_ ;
     /**
      * <pre>
-     * The residual standard error.
+     * The residual standard error. Under ridge it divides by n less the trace of the
+     * hat matrix, and under the lasso or bounds by n less the free coefficients.
      * </pre>
      *
      * <code>optional double sigma = 7;</code>
@@ -5251,7 +5258,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The residual standard error.
+     * The residual standard error. Under ridge it divides by n less the trace of the
+     * hat matrix, and under the lasso or bounds by n less the free coefficients.
      * </pre>
      *
      * <code>optional double sigma = 7;</code>
@@ -5263,7 +5271,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The residual standard error.
+     * The residual standard error. Under ridge it divides by n less the trace of the
+     * hat matrix, and under the lasso or bounds by n less the free coefficients.
      * </pre>
      *
      * <code>optional double sigma = 7;</code>
@@ -5279,7 +5288,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The residual standard error.
+     * The residual standard error. Under ridge it divides by n less the trace of the
+     * hat matrix, and under the lasso or bounds by n less the free coefficients.
      * </pre>
      *
      * <code>optional double sigma = 7;</code>
@@ -5687,7 +5697,9 @@ private static final long serialVersionUID = 0L;
     private double conditionNumber_ ;
     /**
      * <pre>
-     * The condition number of the estimated columns, each scaled to length 1.
+     * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+     * and an estimate for more. Under a family the columns have the fit's weights, as they have
+     * for the eigenvalues and the variance inflation.
      * </pre>
      *
      * <code>optional double condition_number = 15;</code>
@@ -5699,7 +5711,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The condition number of the estimated columns, each scaled to length 1.
+     * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+     * and an estimate for more. Under a family the columns have the fit's weights, as they have
+     * for the eigenvalues and the variance inflation.
      * </pre>
      *
      * <code>optional double condition_number = 15;</code>
@@ -5711,7 +5725,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The condition number of the estimated columns, each scaled to length 1.
+     * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+     * and an estimate for more. Under a family the columns have the fit's weights, as they have
+     * for the eigenvalues and the variance inflation.
      * </pre>
      *
      * <code>optional double condition_number = 15;</code>
@@ -5727,7 +5743,9 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * The condition number of the estimated columns, each scaled to length 1.
+     * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+     * and an estimate for more. Under a family the columns have the fit's weights, as they have
+     * for the eigenvalues and the variance inflation.
      * </pre>
      *
      * <code>optional double condition_number = 15;</code>

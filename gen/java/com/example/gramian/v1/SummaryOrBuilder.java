@@ -144,7 +144,8 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The residual standard error.
+   * The residual standard error. Under ridge it divides by n less the trace of the
+   * hat matrix, and under the lasso or bounds by n less the free coefficients.
    * </pre>
    *
    * <code>optional double sigma = 7;</code>
@@ -153,7 +154,8 @@ public interface SummaryOrBuilder extends
   boolean hasSigma();
   /**
    * <pre>
-   * The residual standard error.
+   * The residual standard error. Under ridge it divides by n less the trace of the
+   * hat matrix, and under the lasso or bounds by n less the free coefficients.
    * </pre>
    *
    * <code>optional double sigma = 7;</code>
@@ -296,7 +298,9 @@ public interface SummaryOrBuilder extends
 
   /**
    * <pre>
-   * The condition number of the estimated columns, each scaled to length 1.
+   * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+   * and an estimate for more. Under a family the columns have the fit's weights, as they have
+   * for the eigenvalues and the variance inflation.
    * </pre>
    *
    * <code>optional double condition_number = 15;</code>
@@ -305,7 +309,9 @@ public interface SummaryOrBuilder extends
   boolean hasConditionNumber();
   /**
    * <pre>
-   * The condition number of the estimated columns, each scaled to length 1.
+   * The condition number of the estimated columns, each scaled to length 1: exact for a few dozen,
+   * and an estimate for more. Under a family the columns have the fit's weights, as they have
+   * for the eigenvalues and the variance inflation.
    * </pre>
    *
    * <code>optional double condition_number = 15;</code>

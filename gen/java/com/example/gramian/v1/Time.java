@@ -216,7 +216,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    * </pre>
    *
    * <code>optional string step_text = 7;</code>
@@ -230,7 +231,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    * </pre>
    *
    * <code>optional string step_text = 7;</code>
@@ -253,7 +255,8 @@ private static final long serialVersionUID = 0L;
    * <pre>
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    * </pre>
    *
    * <code>optional string step_text = 7;</code>
@@ -1142,7 +1145,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
      * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-     * server reads it, and stores and returns the number.
+     * server reads it, and stores and returns the number. A step in y or mo is of
+     * calendar months. Under any other step, a year in a window is 365 days.
      * </pre>
      *
      * <code>optional string step_text = 7;</code>
@@ -1155,7 +1159,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
      * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-     * server reads it, and stores and returns the number.
+     * server reads it, and stores and returns the number. A step in y or mo is of
+     * calendar months. Under any other step, a year in a window is 365 days.
      * </pre>
      *
      * <code>optional string step_text = 7;</code>
@@ -1177,7 +1182,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
      * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-     * server reads it, and stores and returns the number.
+     * server reads it, and stores and returns the number. A step in y or mo is of
+     * calendar months. Under any other step, a year in a window is 365 days.
      * </pre>
      *
      * <code>optional string step_text = 7;</code>
@@ -1200,7 +1206,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
      * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-     * server reads it, and stores and returns the number.
+     * server reads it, and stores and returns the number. A step in y or mo is of
+     * calendar months. Under any other step, a year in a window is 365 days.
      * </pre>
      *
      * <code>optional string step_text = 7;</code>
@@ -1219,7 +1226,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
      * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-     * server reads it, and stores and returns the number.
+     * server reads it, and stores and returns the number. A step in y or mo is of
+     * calendar months. Under any other step, a year in a window is 365 days.
      * </pre>
      *
      * <code>optional string step_text = 7;</code>
@@ -1235,7 +1243,8 @@ private static final long serialVersionUID = 0L;
      * <pre>
      * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
      * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-     * server reads it, and stores and returns the number.
+     * server reads it, and stores and returns the number. A step in y or mo is of
+     * calendar months. Under any other step, a year in a window is 365 days.
      * </pre>
      *
      * <code>optional string step_text = 7;</code>

@@ -100,7 +100,8 @@ public interface TimeOrBuilder extends
    * <pre>
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    * </pre>
    *
    * <code>optional string step_text = 7;</code>
@@ -111,7 +112,8 @@ public interface TimeOrBuilder extends
    * <pre>
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    * </pre>
    *
    * <code>optional string step_text = 7;</code>
@@ -122,7 +124,8 @@ public interface TimeOrBuilder extends
    * <pre>
    * In place of `step` or `months`: a length such as "1d", "1h30m" or "3mo", in the
    * units y, mo, w, d, h, m, s and ms, or a number for a column of numbers. The
-   * server reads it, and stores and returns the number.
+   * server reads it, and stores and returns the number. A step in y or mo is of
+   * calendar months. Under any other step, a year in a window is 365 days.
    * </pre>
    *
    * <code>optional string step_text = 7;</code>
