@@ -37,7 +37,8 @@ func assign(to any, value driver.Value) error {
 		*to, fits = value.([]byte)
 		fits = fits || value == nil
 	case *string:
-		if *to, fits = value.(string); isNumber {
+		*to, fits = value.(string)
+		if isNumber {
 			*to, fits = strconv.FormatInt(number, 10), true
 		}
 	case *any:

@@ -26,7 +26,8 @@ func (b kmers) Count(s string, add func(key string)) {
 	for end := 0; end < len(s); {
 		_, size := utf8.DecodeRuneInString(s[end:])
 		end += size
-		if length++; length >= b.k {
+		length++
+		if length >= b.k {
 			add(s[start:end])
 			_, size = utf8.DecodeRuneInString(s[start:])
 			start += size

@@ -79,7 +79,8 @@ func (b naturalSpline) evaluate(x []float64, columns [][]float64, polynomial fun
 		var start uint16
 		for i, end := range ends {
 			p, rows := &b.pieces[i], rows[start:end]
-			if start = end; len(rows) == 0 {
+			start = end
+			if len(rows) == 0 {
 				continue
 			}
 			for k, row := range rows {

@@ -129,7 +129,8 @@ func join(columns []Coded, spell func(values ...string) string) Coded {
 	values := make([]string, len(columns))
 	return cross(codes...).named(func(row int) string {
 		for i, column := range columns {
-			if values[i] = column.At(row); values[i] == "" {
+			values[i] = column.At(row)
+			if values[i] == "" {
 				return ""
 			}
 		}

@@ -155,7 +155,8 @@ func (f *Frame) UnlistDense(runs []Run) {
 	for _, r := range runs {
 		listed := n.variables[n.starts[r.From]:n.starts[r.To]]
 		for _, v := range listed {
-			if counts[v]++; counts[v] == r.To-r.From && f.Values[v] == nil {
+			counts[v]++
+			if counts[v] == r.To-r.From && f.Values[v] == nil {
 				f.Values[v], found = [][]float64{f.Scratch.Zeros(f.Rows)}, true
 			}
 		}

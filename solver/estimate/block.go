@@ -201,7 +201,8 @@ func (b *blockMaker) newColumn() blockColumn {
 }
 
 func (e *blockColumn) set(row int, x dd.Float) {
-	if e.values[row] = x.Hi; e.lows != nil {
+	e.values[row] = x.Hi
+	if e.lows != nil {
 		e.lows[row] = x.Lo
 	}
 }

@@ -85,7 +85,8 @@ func (b *blockMaker) levelEntries(m design.Member, stride int) []blockColumn {
 		} else {
 			found = find(texts.Levels[code])
 		}
-		if offsets[i] = found.offset; found.unseen != nil {
+		offsets[i] = found.offset
+		if found.unseen != nil {
 			b.unseen.note(i, b.Rows, found.unseen)
 		}
 	}

@@ -62,7 +62,8 @@ func (s *System) Solve(ctx context.Context, estimator Estimator) (*Estimate, err
 		return nil, err
 	}
 	e.Parameters += float64(s.Absorbed.ExtraLevels())
-	if e.RSS = s.residualSquares(e.Centred); e.Mixed != nil {
+	e.RSS = s.residualSquares(e.Centred)
+	if e.Mixed != nil {
 		e.RSS = dd.New(e.Mixed.RSS)
 	}
 	e.Reported = s.withResponseCentre(e.Reported)

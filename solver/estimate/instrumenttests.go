@@ -46,7 +46,8 @@ func (s *System) WuHausman(ctx context.Context) (Test, error) {
 	var added dd.Float
 	t, left := Test{Statistic: math.NaN()}, s.Gram.At(response, response)
 	for k, x := range factor.Project(gram.Row(gram.N - 1)) {
-		if left = left.Sub(x.Mul(x)); factor.Kept[k] >= columns {
+		left = left.Sub(x.Mul(x))
+		if factor.Kept[k] >= columns {
 			added, t.DF = added.Add(x.Mul(x)), t.DF+1
 		}
 	}

@@ -155,7 +155,8 @@ func MeanError(folds []HeldOut, i int) (mean, stdError float64) {
 // path lowers the penalty until the RSS is within a share of that of least squares or, if that is 0, of that without slopes.
 func (l LassoCV) path(ctx context.Context, problem lassoProblem, tolerance float64) ([]Lasso, error) {
 	greatest, err := problem.greatestPenalty(ctx)
-	if greatest /= l.L1Ratio; !(greatest > 0) || err != nil {
+	greatest /= l.L1Ratio
+	if !(greatest > 0) || err != nil {
 		return nil, err
 	}
 	var unpenalised Estimator = LeastSquares{}

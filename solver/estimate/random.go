@@ -131,7 +131,8 @@ func (s *System) SumRandom(ctx context.Context, parts Selection) error {
 			if !known {
 				level, t.Levels = int32(t.Levels), t.Levels+1
 				t.Products = append(t.Products, make([]dd.Float, t.Width*sums.Columns)...)
-				if spelt[k].AppendKey(key); seen[k] != nil {
+				spelt[k].AppendKey(key)
+				if seen[k] != nil {
 					seen[k][key] = level
 				}
 			}

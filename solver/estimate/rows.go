@@ -139,7 +139,8 @@ func (r *Rows) Breaches(relations [][]dd.Float) (breaches Breaches) {
 			if row == nil {
 				row = make([]dd.Float, len(e.Columns))
 			}
-			if r.moved.row(row, i); !(miss > estimableTolerance*e.roundingScale(null, row)) {
+			r.moved.row(row, i)
+			if !(miss > estimableTolerance*e.roundingScale(null, row)) {
 				continue
 			}
 			if breaches == nil {

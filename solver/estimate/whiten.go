@@ -73,7 +73,8 @@ func (w WideBlock) Whiten(b Basis, loadings []float64) (squares []float64) {
 		w.whitenRow(own, b, row, i)
 		sum := 0.0
 		for k, loading := range own {
-			if sum += float64(loading.Hi * loading.Hi); loadings != nil {
+			sum += float64(loading.Hi * loading.Hi)
+			if loadings != nil {
 				loadings[i*b.Rank+k] = loading.Hi
 			}
 		}

@@ -143,7 +143,8 @@ func (b *builder) expandDot(n *node) ([]Term, error) {
 	if b.Columns == nil {
 		return nil, b.errorf(n.span, "the dot stands for the data's other columns, and there is no data yet; name the columns")
 	}
-	if b.dots++; b.dots == 1 {
+	b.dots++
+	if b.dots == 1 {
 		taken := map[string]bool{}
 		for _, name := range b.response.columns {
 			taken[name] = true
@@ -228,7 +229,8 @@ func (b *builder) checkSize(f *Formula, depth int) error {
 	}
 	left := b.MaxBytes
 	for _, piece := range f.pieces() {
-		if left -= len(piece); left < 0 {
+		left -= len(piece)
+		if left < 0 {
 			return overLimit(LimitBytes, b.MaxBytes, "written out in full, the formula is longer than %d bytes; use fewer terms or shorter names")
 		}
 	}

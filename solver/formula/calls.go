@@ -172,7 +172,8 @@ func (b *builder) expansion(n *node, factory basis.Factory) (*Variable, error) {
 		return nil, b.errorf(n.span, "the basis is a %T, which is neither a basis.Numeric nor a basis.Text", v.Basis)
 	}
 	// Stop a formula of many wide bases here, before it has built them all.
-	if b.basisColumns += v.width(); b.basisColumns > 2*b.MaxColumns {
+	b.basisColumns += v.width()
+	if b.basisColumns > 2*b.MaxColumns {
 		return nil, b.locate(n.span, b.tooWide())
 	}
 	v.anySize = v.IsSmooth() && !sized

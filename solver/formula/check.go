@@ -8,7 +8,8 @@ import (
 
 // expr reads n as an expression on at least one column.
 func (b *builder) expr(n *node) (*Expr, error) {
-	if n = n.ungrouped(); n.is("pi") {
+	n = n.ungrouped()
+	if n.is("pi") {
 		n.backticked = true // alone it can only be a column
 	}
 	if n.kind == stringNode {

@@ -4,7 +4,8 @@ import "slices"
 
 // responseExpr reads the left side, which alone may be cbind(successes, failures).
 func (b *builder) responseExpr(n *node) (*Expr, error) {
-	if n = n.ungrouped(); !n.calls("cbind") {
+	n = n.ungrouped()
+	if !n.calls("cbind") {
 		return b.numericExpr(n)
 	}
 	if len(n.args) != 2 || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.label != "" }) {

@@ -255,7 +255,8 @@ func (w *termWriter) addTerms(terms []Term) {
 			w.out = append(w.out, ":", w.variables[v].text)
 		}
 		w.mentioned = max(w.mentioned, t[len(t)-1]+1)
-		if queues[q] = queues[q][1:]; len(queues[q]) == 0 {
+		queues[q] = queues[q][1:]
+		if len(queues[q]) == 0 {
 			queues = slices.Delete(queues, q, q+1)
 		}
 	}

@@ -47,7 +47,8 @@ func EvenQuantiles(n, k int, at func(rank int) float64) []float64 {
 			continue
 		}
 		rank, h := i*(n-1)/(k-1), float64(i*(n-1)%(k-1))/float64(k-1)
-		if quantiles[i] = at(rank); h > 0 {
+		quantiles[i] = at(rank)
+		if h > 0 {
 			quantiles[i] = between(quantiles[i], at(rank+1), h)
 		}
 	}

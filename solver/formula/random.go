@@ -68,7 +68,8 @@ func (b *builder) readRandom(nodes []*node) ([]RandomTerm, error) {
 			return nil, err
 		}
 		for _, r.Grouping = range groupings {
-			if size += len(r.Grouping) + len(r.Terms); size > b.MaxTerms {
+			size += len(r.Grouping) + len(r.Terms)
+			if size > b.MaxTerms {
 				return nil, b.tooManyTerms(n)
 			}
 			if hasRepeats(r.Grouping) {
@@ -139,7 +140,8 @@ func (b *builder) randomCoefficients(n *node) (RandomTerm, error) {
 
 // groupings reads what is after a random term's bar, each nested in the columns of outer.
 func (b *builder) groupings(outer Grouping, n *node) ([]Grouping, error) {
-	if n = n.ungrouped(); !n.joins("/") {
+	n = n.ungrouped()
+	if !n.joins("/") {
 		columns, err := b.appendColumns(slices.Clone(outer), n, groupingAdvice, "the response cannot be a grouping")
 		if len(columns) > maxDepth {
 			return nil, b.locate(n.span, tooDeep())

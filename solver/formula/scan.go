@@ -113,7 +113,8 @@ func (s source) scanQuoted(start int) (token, error) {
 			if err != nil {
 				return token{}, s.errorf(span{at, at + 1}, "unknown escape; double the backslash to mean a backslash")
 			}
-			if rest = tail; multibyte {
+			rest = tail
+			if multibyte {
 				text = utf8.AppendRune(text, r)
 			} else {
 				text = append(text, byte(r))

@@ -194,7 +194,8 @@ func (b *builder) newSet(n *node) *termSet {
 // find looks t up, and charges the builder for it.
 func (s *termSet) find(t Term) (int, bool) {
 	b := s.builder
-	if b.work -= len(t) + 1; b.work < 0 && s.err == nil {
+	b.work -= len(t) + 1
+	if b.work < 0 && s.err == nil {
 		s.err = b.locate(s.node.span, overLimit(LimitTerms, b.MaxTerms, "this takes more work to expand than %d terms should; write it with fewer repeats"))
 	}
 	s.key = s.key[:0]

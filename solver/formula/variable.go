@@ -113,7 +113,8 @@ func (f *Formula) disambiguateNames() {
 	uses := map[string]int{}
 	for _, v := range f.Variables {
 		if _, ok := v.Basis.(basis.Numeric); ok {
-			if uses[v.stem]++; uses[v.stem] > 1 {
+			uses[v.stem]++
+			if uses[v.stem] > 1 {
 				v.stem += "#" + strconv.Itoa(uses[v.stem])
 			}
 		}
@@ -156,7 +157,8 @@ func (f *Formula) disambiguateNames() {
 
 // isSeconds reports whether n is a datetime, even one that is moved or cast to a number.
 func (n *node) isSeconds(typeOf func(string) Type) bool {
-	if n = n.unwrapped(); n.calls("as.numeric") || n.joins("+", "-") {
+	n = n.unwrapped()
+	if n.calls("as.numeric") || n.joins("+", "-") {
 		return slices.ContainsFunc(n.args, func(arg *node) bool { return arg.isSeconds(typeOf) })
 	}
 	return n.typeGiven(typeOf) == DatetimeType

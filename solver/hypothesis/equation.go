@@ -120,7 +120,8 @@ func (p *equationParser) call(f function, x, y Expression) Expression {
 		value, _, _ := f(x.Constant, y.Constant)
 		return Expression{Linear: Linear{Constant: value}}
 	}
-	if p.calls++; p.calls > maxCalls {
+	p.calls++
+	if p.calls > maxCalls {
 		p.fail("it has more than %d steps that are not linear", maxCalls)
 	}
 	return Expression{calls: []call{{1, f, x, y}}}

@@ -17,7 +17,8 @@ func (t *translator) read(form, column string, args ...*expr) *expr {
 	if other, seen := t.names[name]; seen && other != column {
 		return t.refuse("takes the columns %.80q and %.80q for one", other, column)
 	}
-	if t.names[name] = column; strings.Contains(column, "\x00") {
+	t.names[name] = column
+	if strings.Contains(column, "\x00") {
 		return t.refuse("cannot name the column %.80q", column)
 	}
 	raw := t.op("t." + quoteName(column))

@@ -79,7 +79,8 @@ func (b *builder) num(x float64) *expr {
 		form = "(-" + form + ")"
 	}
 	e := b.sized(size, min(size, largest), form)
-	if e.constant, e.value = true, x; x == 0 {
+	e.constant, e.value = true, x
+	if x == 0 {
 		e.least = math.Inf(1)
 	}
 	return e

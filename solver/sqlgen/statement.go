@@ -129,7 +129,8 @@ func newStatement(d *Dialect, root *expr) *statement {
 }
 
 func (s *statement) count(e *expr) {
-	if s.uses[e]++; s.uses[e] > 1 {
+	s.uses[e]++
+	if s.uses[e] > 1 {
 		return
 	}
 	e.eachPiece(func(string) {}, s.count)

@@ -47,7 +47,8 @@ func (t *translator) readVariable(index int) {
 // unlessDropped adds to some other conditions the current ones, for the rows whose fits read a variable.
 func (t *translator) unlessDropped(v int, others []*expr) {
 	own := t.all(t.conditions...)
-	if t.conditions = others; own != nil && t.readers[v] < t.fits {
+	t.conditions = others
+	if own != nil && t.readers[v] < t.fits {
 		own = t.either(t.truth(t.setting(quantity{dropped, v})), own)
 	}
 	t.require(own)
@@ -175,7 +176,8 @@ func (t *translator) polynomial(terms []term, exact, sizes bool) *expr {
 		coefficients := []*expr{t.num(0)}
 		for index, rest := range multiples[v] {
 			c := t.polynomial(rest, exact, sizes)
-			if coefficients = append(coefficients, c); t.variables[v].base == nil && !c.is(0) {
+			coefficients = append(coefficients, c)
+			if t.variables[v].base == nil && !c.is(0) {
 				parts = append(parts, t.mul(c, size(t.variables[v].column(index, exact))))
 			}
 		}

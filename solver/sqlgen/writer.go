@@ -115,7 +115,8 @@ func (w writer) values(j *join) {
 		count++
 		cells := make([]string, 0, len(j.keys)+len(j.columns))
 		for i, k := range j.keys {
-			if cells = append(cells, w.keyLiteral(k, spelling[i])); k.number != nil {
+			cells = append(cells, w.keyLiteral(k, spelling[i]))
+			if k.number != nil {
 				cells[i] += double
 			}
 		}

@@ -125,7 +125,8 @@ func (s *Sum) addByRow(x, y sparseLayer, roots []float64) {
 // read rounds a row's values as the kernel does, and reports whether any is not 0.
 func (l *sparseLayer) read(dst []float64, row int, roots []float64) (found bool) {
 	for j := range dst {
-		if dst[j] = l.columns[j].Values[row]; roots != nil {
+		dst[j] = l.columns[j].Values[row]
+		if roots != nil {
 			dst[j] *= roots[row]
 		}
 		found = found || dst[j] != 0

@@ -102,7 +102,8 @@ func (l *layer) place(s *Sum, r design.Run, placeOf func(row int) refusal.Place,
 			continue
 		}
 		code := l.cells.Codes[row]
-		if l.sizes[code]++; l.sizes[code] > 1 {
+		l.sizes[code]++
+		if l.sizes[code] > 1 {
 			continue
 		}
 		key := cellKey{l.Family, l.cells.Levels[code]}
@@ -143,7 +144,8 @@ func (a *accumulator) appendLayer(s *Sum, l *layer, r design.Run) {
 		for _, column := range columns {
 			masked := a.scratch.Floats(len(codes))
 			for i, code := range codes {
-				if masked[i] = 0; code == cell {
+				masked[i] = 0
+				if code == cell {
 					masked[i] = column.Values[i]
 				}
 			}

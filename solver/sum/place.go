@@ -19,7 +19,8 @@ func (s *Sum) First() refusal.Place { return s.first }
 // place returns where a row of the chunk's table was sent.
 func (c chunk) place(row int) refusal.Place {
 	for _, piece := range c.pieces {
-		if row += piece.from; row < piece.to {
+		row += piece.from
+		if row < piece.to {
 			return refusal.PlaceOf(piece.batch, row)
 		}
 		row -= piece.to

@@ -56,7 +56,8 @@ func sumTables(ctx context.Context, d *design.Design, tables iter.Seq2[design.Ta
 		if stream {
 			size = min(size, d.ChunkRows())
 		}
-		if size = d.ListingChunkRows(table, size); !stream && table.Rows <= size {
+		size = d.ListingChunkRows(table, size)
+		if !stream && table.Rows <= size {
 			return p.sumHere(chunk{table: table, batch: batch, to: table.Rows})
 		}
 		for from := 0; from < table.Rows && !p.failedBefore(p.sent); from += size {

@@ -175,7 +175,8 @@ func (s *Sum) placeCells(buffer []int, other *Sum) []int {
 	s.cells = slices.Grow(s.cells, max(len(other.cells)-len(s.cells), 0))
 	for i := range other.cells {
 		theirs := &other.cells[i]
-		if places[i] = s.find(theirs.cellKey); places[i] < 0 {
+		places[i] = s.find(theirs.cellKey)
+		if places[i] < 0 {
 			places[i] = len(s.cells)
 			c := s.addCell(theirs.cellKey)
 			c.first = theirs.first

@@ -35,7 +35,8 @@ func NewWriter(out io.Writer, h Header) (*Writer, error) {
 	}
 	for _, o := range h.Origins {
 		fitting := origins
-		if origins.putOrigin(o); len(origins.data) > maxListBytes {
+		origins.putOrigin(o)
+		if len(origins.data) > maxListBytes {
 			origins = fitting
 			break
 		}
@@ -74,7 +75,8 @@ func (w *Writer) WritePiece(p Piece) error {
 // WriteBatch adds a batch id.
 func (w *Writer) WriteBatch(b store.Batch) error {
 	w.batches.putBatch(b)
-	if w.batchesCount++; w.batchesCount < batchesPerFrame {
+	w.batchesCount++
+	if w.batchesCount < batchesPerFrame {
 		return nil
 	}
 	return w.endBatches()

@@ -261,7 +261,8 @@ func (c *call) accept(data []byte, m proto.Message, cost int64, decode func([]by
 	if err != nil {
 		return err
 	}
-	if cost += zeros; zeros > 0 && cost > c.decodedBytes {
+	cost += zeros
+	if zeros > 0 && cost > c.decodedBytes {
 		return c.tooLargeDecoded(cost)
 	}
 	if err := c.resize(cost); err != nil {

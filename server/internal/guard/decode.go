@@ -62,7 +62,8 @@ func each(b []byte, number protowire.Number, visit func(tag, content []byte)) (c
 			break
 		}
 		if found == number {
-			if count++; kind == protowire.BytesType {
+			count++
+			if kind == protowire.BytesType {
 				_, _, tagSize := protowire.ConsumeTag(b)
 				content, _ := protowire.ConsumeBytes(b[tagSize:])
 				visit(b[:tagSize], content)

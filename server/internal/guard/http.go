@@ -34,7 +34,8 @@ type Exchange struct {
 func (x *Exchange) Write(data []byte) (written int, err error) {
 	for piece := range slices.Chunk(data, pieceBytes) {
 		n, err := x.ResponseWriter.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 		if x.wrote != nil {

@@ -173,7 +173,8 @@ const jsonSpace = " \t\r\n"
 
 // isBetween reports whether text may stand before an element of an array.
 func isBetween(text string, afterAnother bool) bool {
-	if text = strings.Trim(text, jsonSpace); afterAnother {
+	text = strings.Trim(text, jsonSpace)
+	if afterAnother {
 		return text == ","
 	}
 	return text == ""

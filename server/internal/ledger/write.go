@@ -99,7 +99,8 @@ func (l *Ledger) Resolve(ctx context.Context, t Target, batch string, spec *gram
 // lookUp returns a model, or nil, and whether it remembers a batch id.
 func (l *Ledger) lookUp(ctx context.Context, id, batch string) (m *store.Model, remembered bool, err error) {
 	err = l.catalog.Store.View(ctx, func(tx *store.Tx) error {
-		if m, err = tx.Model(id); m == nil || batch == "" {
+		m, err = tx.Model(id)
+		if m == nil || batch == "" {
 			return err
 		}
 		batches, err := tx.Batches(m, []string{batch})

@@ -25,7 +25,8 @@ func correlations(s *infer.Summary) items {
 		for _, effect := range s.RandomEffects {
 			first, second := 0, 0
 			for _, correlation := range effect.Correlations {
-				if second++; second == len(effect.Terms) {
+				second++
+				if second == len(effect.Terms) {
 					first, second = first+1, first+2
 				}
 				if !yield(effect.Terms[first]+", "+effect.Terms[second]+" | "+effect.Name, correlation) {

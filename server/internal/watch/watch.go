@@ -128,10 +128,12 @@ func (w *Watcher) take(tx *store.Tx, c *census, see func(store.Model)) error {
 	var others []store.Model
 	matching := 0
 	err := tx.OldestModels(func(m store.Model) {
-		if see(m); !w.matches(m.ID) {
+		see(m)
+		if !w.matches(m.ID) {
 			return
 		}
-		if matching++; watched[m.ID] {
+		matching++
+		if watched[m.ID] {
 			c.models = append(c.models, m)
 		} else if len(others) < w.most {
 			others = append(others, m)

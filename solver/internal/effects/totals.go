@@ -50,7 +50,8 @@ func (t *Totals) Add(codes []int32, rows []float64) {
 				totals[j] += x
 			}
 		}
-		if totals[columns]++; totals[columns] == carryRows {
+		totals[columns]++
+		if totals[columns] == carryRows {
 			t.carry(code, totals)
 		}
 	}
@@ -80,7 +81,8 @@ func (t *Totals) Finish(others ...*Totals) {
 		at := int(code) * t.width
 		for j, x := range carried {
 			x = x.Add(dd.New(t.recent[at+j]))
-			if t.recent[at+j] = x.Hi; t.lows != nil {
+			t.recent[at+j] = x.Hi
+			if t.lows != nil {
 				t.lows[at+j] += x.Lo
 			}
 		}

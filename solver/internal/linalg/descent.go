@@ -31,7 +31,8 @@ func (l *lasso) descend(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if quiet++; d.sweep() {
+		quiet++
+		if d.sweep() {
 			quiet, patience = 0, max(patience, sweeps/2)
 		}
 	}
@@ -49,7 +50,8 @@ func (d descent) sweep() (changed bool) {
 		if alone := d.pulls[j] + d.squares[j]*old.Hi; math.Abs(alone) > d.penalty {
 			best = old.Add(dd.New((d.pulls[j] - math.Copysign(d.penalty, alone)) / d.squares[j]))
 		}
-		if best = d.bounds[j].Clamp(best); best == old {
+		best = d.bounds[j].Clamp(best)
+		if best == old {
 			continue
 		}
 		changed = changed || cmp.Compare(best.Hi, 0) != cmp.Compare(old.Hi, 0) || d.bounds[j].Inside(best) != d.bounds[j].Inside(old)

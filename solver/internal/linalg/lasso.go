@@ -60,7 +60,8 @@ func (l *lasso) solveBounded(ctx context.Context, start []dd.Float) ([]dd.Float,
 	l.moveTo(nil)
 	atZero := l.objective()
 	l.responseNorm = math.Hypot(l.responseNorm, math.Sqrt(2*max(atZero.Hi, 0))) // bounds may force a residual far longer
-	if l.moveTo(start); !(l.objective().Sub(atZero).Hi <= 0) {
+	l.moveTo(start)
+	if !(l.objective().Sub(atZero).Hi <= 0) {
 		l.moveTo(nil)
 	}
 	var least dd.Float

@@ -57,7 +57,8 @@ func (a arrangement) before(other arrangement, mostColumns int) bool {
 
 func (p *Problem) arranged(members []int, sums *Sums) arrangement {
 	a, first := arrangement{members: members}, sums.Terms[members[0]]
-	if a.blocks, a.ofCells = first.Levels, first.Cells; len(members) > 1 {
+	a.blocks, a.ofCells = first.Levels, first.Cells
+	if len(members) > 1 {
 		a.blocks, a.ofCells = tie(sums, members)
 	}
 	sizes, border := make([]int, a.blocks), len(p.directions)

@@ -96,7 +96,8 @@ func (at *point) sumBlocks(ctx context.Context) error {
 	})
 	at.gram = all[0].gram
 	for i, t := range all {
-		if at.blocksLogDet += t.logDet.Hi; i > 0 {
+		at.blocksLogDet += t.logDet.Hi
+		if i > 0 {
 			floats.Add(at.gram.data, t.gram.data)
 		}
 	}
@@ -111,7 +112,8 @@ func (at *point) solveBorder(gram matrix) {
 	// The inverse's rounding would move the squares in proportion, and what it leaves of the equations makes up for that.
 	left := slices.Clone(products)
 	for j := range left {
-		if left[j] -= floats.Dot(gram.row(j)[:at.border], at.spherical); j >= at.free {
+		left[j] -= floats.Dot(gram.row(j)[:at.border], at.spherical)
+		if j >= at.free {
 			left[j] -= at.spherical[j]
 		}
 	}

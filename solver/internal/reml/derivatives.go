@@ -204,7 +204,8 @@ func (s *slopes) addBorder() {
 func (at *point) sphericalParameters() matrix {
 	inverses := make([]matrix, len(at.terms))
 	for k, t := range at.terms {
-		if inverses[k] = identity(t.width); t.inBlocks {
+		inverses[k] = identity(t.width)
+		if t.inBlocks {
 			continue
 		}
 		scaled := at.axes[k].clone()

@@ -144,7 +144,8 @@ func (s *slopes) covarianceSlopes() []matrix {
 	n, slopes := len(s.directions), make([]matrix, s.parameters)
 	columns := matrix{n, s.border, s.inverse.data[:n*s.border]}.transposed()
 	for a, loss := range s.losses {
-		if slopes[a] = zeros(n, n); loss.data != nil {
+		slopes[a] = zeros(n, n)
+		if loss.data != nil {
 			slopes[a] = matrix{n, s.border, loss.data[:n*s.border]}.times(columns)
 		}
 	}

@@ -73,7 +73,8 @@ func New(ctx context.Context, m Model, reserve func(bytes int64) error) (*Proble
 	for _, directions := range m.Smooths {
 		p.addSmooth(m, directions)
 	}
-	if p.setResponse(m); !(p.unit > 0 && p.unit < math.Inf(1)) {
+	p.setResponse(m)
+	if !(p.unit > 0 && p.unit < math.Inf(1)) {
 		return nil, &Failure{Cause: NoResidual}
 	}
 	arranged, err := p.arrange(m)
@@ -130,7 +131,8 @@ func (p *Problem) addSmooth(m Model, directions [][]dd.Float) {
 	var norms []float64
 	for _, direction := range directions {
 		left, norm := m.residual(direction)
-		if p.directions = append(p.directions, left); norm > 0 {
+		p.directions = append(p.directions, left)
+		if norm > 0 {
 			norms = append(norms, norm)
 		}
 	}
@@ -169,7 +171,8 @@ func (m Model) residual(direction []dd.Float) (left []dd.Float, norm float64) {
 	for j, x := range direction {
 		size += math.Abs(x.Hi) * math.Sqrt(math.Abs(m.Gram.At(j, j).Hi))
 	}
-	if norm = math.Sqrt(m.Gram.Quadratic(left).Hi); !(norm > 1e-14*size) {
+	norm = math.Sqrt(m.Gram.Quadratic(left).Hi)
+	if !(norm > 1e-14*size) {
 		return left, 0
 	}
 	return left, norm

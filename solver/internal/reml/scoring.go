@@ -136,7 +136,8 @@ func (q quadratic) barrierStep(gradient []float64, hessian matrix, weight float6
 	gradient, hessian = slices.Clone(gradient), hessian.clone()
 	for _, t := range q.terms {
 		for _, e := range t.entries {
-			if hessian.row(e.parameter)[e.parameter] += weight * e.count(); e.i == e.j {
+			hessian.row(e.parameter)[e.parameter] += weight * e.count()
+			if e.i == e.j {
 				gradient[e.parameter] -= weight
 			}
 		}

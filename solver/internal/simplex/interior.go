@@ -76,7 +76,8 @@ func (m *interior) converge(ctx context.Context) (nearest []int, ok bool) {
 	least := math.Inf(1)
 	for range mostSteps {
 		m.step()
-		if least = min(least, m.gap); !(m.gap <= 1e3*least) || ctx.Err() != nil {
+		least = min(least, m.gap)
+		if !(m.gap <= 1e3*least) || ctx.Err() != nil {
 			break
 		}
 		if m.loose() <= columns || m.gap < 1e-15 {

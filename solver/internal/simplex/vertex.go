@@ -269,7 +269,8 @@ func (v *vertex) follow(edge int, sign, descent float64) bool {
 	v.basis[edge] = entering
 	v.settle()
 	for i, before := range v.pulls {
-		if v.pulls[i] = v.pull(i); v.pulls[i] != before {
+		v.pulls[i] = v.pull(i)
+		if v.pulls[i] != before {
 			v.addRow(v.gradient, v.pulls[i]-before, i)
 		}
 	}

@@ -34,7 +34,8 @@ func (f *optionFlags) addBound(text string) error {
 
 // parseEnd returns nil for an end that is left open.
 func parseEnd(text string, open float64) (end *float64, err error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return end, nil
 	}
 	x, err := strconv.ParseFloat(text, 64)

@@ -137,7 +137,8 @@ func (d *diagnoseCommand) printRows(cmd *cobra.Command, model *pb.Model, header 
 	defer out.close()
 	err := each(pass, func(next diagnosed) error {
 		r := next.response
-		if head.Version = r.Version; r.Table != nil {
+		head.Version = r.Version
+		if r.Table != nil {
 			head.Table = &pb.Table{} // JSON joins the rows of each response in it
 		}
 		answers := [][]float64{r.Fitted, r.Residuals, r.Leverages, r.LooResiduals, r.Standardized, r.Studentized, r.CooksDistances}
@@ -194,7 +195,8 @@ func diagnoseFiles(cmd *cobra.Command, s *session.Session, in *ingest.Input, fil
 					yield(nil, err)
 					return
 				}
-				if sent <- batch; !yield(batch.Table, nil) {
+				sent <- batch
+				if !yield(batch.Table, nil) {
 					return
 				}
 			}

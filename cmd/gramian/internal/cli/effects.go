@@ -96,7 +96,8 @@ func effectPages(ctx context.Context, s *session.Session, request *pb.ListEffect
 	return func(yield func(*pb.ListEffectsResponse, error) bool) {
 		for next := proto.CloneOf(request); ; {
 			page, err := s.ListEffects(ctx, next)
-			if next.PageToken = page.GetNextPageToken(); !yield(page, err) || next.PageToken == "" {
+			next.PageToken = page.GetNextPageToken()
+			if !yield(page, err) || next.PageToken == "" {
 				return
 			}
 		}

@@ -64,7 +64,8 @@ func (f *listingFlags) pages(ctx context.Context, s *session.Session, page *pb.S
 		var err error
 		for yield(page, err) && page.GetNextPageToken() != "" {
 			if f.limit != nil {
-				if request.PageSize -= groupsIn(page); request.PageSize <= 0 {
+				request.PageSize -= groupsIn(page)
+				if request.PageSize <= 0 {
 					return
 				}
 			}

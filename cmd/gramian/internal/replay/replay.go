@@ -66,7 +66,8 @@ func New(path string, stdin io.Reader) (_ *Input, err error) {
 
 // Close removes what was kept of a pipe.
 func (in *Input) Close() {
-	if in.stop(); in.spool != nil {
+	in.stop()
+	if in.spool != nil {
 		in.spool.Close()
 		os.Remove(in.spool.Name())
 	}

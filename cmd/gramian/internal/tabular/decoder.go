@@ -160,7 +160,8 @@ func formatDecimal(v parquet.Value, scale int) string {
 	if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 		n.SetInt64(signed(v))
 	} else if b := v.ByteArray(); len(b) > 0 {
-		if n.SetBytes(b); b[0] >= 0x80 {
+		n.SetBytes(b)
+		if b[0] >= 0x80 {
 			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(b))))
 		}
 	}

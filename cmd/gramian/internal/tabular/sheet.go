@@ -87,7 +87,8 @@ func (f *file) cutSheet(pass *replay.Pass, sheet *xlsx.Sheet, size int, visit fu
 	}
 	err = book.Rows(sheet, f.dataLine, func(line int, stored []string) error {
 		cells := make([]string, f.width) // Cells cannot shift in a sheet: those beside the table are notes.
-		if copy(cells, stored); line >= f.dataLine && slices.ContainsFunc(cells, filled) {
+		copy(cells, stored)
+		if line >= f.dataLine && slices.ContainsFunc(cells, filled) {
 			pending = append(pending, row{line, cells})
 		}
 		if len(pending)-f.SkipFooter > size {

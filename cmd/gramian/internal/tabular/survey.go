@@ -84,7 +84,8 @@ func (f *file) survey(ctx context.Context, watchers map[int]watcher) error {
 		err := f.records(p, false, func(r row) error {
 			for _, j := range open {
 				if cell := value.Trim(r.cells[j]); !f.missingQuantity(cell) || cell != "" && f.keepsNA() {
-					if seen[j]++; watchers[j](cell) {
+					seen[j]++
+					if watchers[j](cell) {
 						seen[j] = min(seen[j], sampleSize-1)
 					}
 				}
@@ -114,7 +115,8 @@ type census struct {
 func (c *census) see(cell string) bool {
 	k := c.file.classify(cell)
 	c.cells[k]++
-	if c.total++; c.total == 1 {
+	c.total++
+	if c.total == 1 {
 		c.distinct = map[string]bool{}
 	}
 	// A copy of its start does not hold the whole piece in memory.

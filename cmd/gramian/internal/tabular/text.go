@@ -118,7 +118,8 @@ func (f *file) openJSON(head string) (splitter, error) {
 			if object.Exists() {
 				err = visit(row{at.Line, cells})
 			}
-			if at.Line++; err != nil {
+			at.Line++
+			if err != nil {
 				break
 			}
 		}
@@ -148,7 +149,8 @@ func (f *file) cutText(pass *replay.Pass, size int, d dialect, footer int, visit
 		}
 		for deadline := time.Now().Add(followDelay); len(buffer) < cap(buffer); {
 			n, err := r.Read(buffer[len(buffer):cap(buffer)])
-			if buffer, atEnd = buffer[:len(buffer)+n], errors.Is(err, io.EOF); err != nil && !atEnd {
+			buffer, atEnd = buffer[:len(buffer)+n], errors.Is(err, io.EOF)
+			if err != nil && !atEnd {
 				return err
 			}
 			if atEnd || f.Follow && pass.Quiet(deadline) {
