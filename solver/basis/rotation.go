@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // A rotation turns B-splines into natural ones. Any that does gives the same fit;
@@ -26,7 +28,7 @@ func newRotation(k knots, dropped int) (*rotation, error) {
 		first := k.eval(curvatures[:], x, 2)
 		v := r.apply(first, curvatures)[l:]
 		scale := 1 / floats.Norm(v, 2)
-		if scale == 0 || math.IsInf(scale, 0) || math.IsNaN(scale) {
+		if scale == 0 || !vec.Finite(scale) {
 			return nil, errKnotScale
 		}
 		if v[0] < 0 {

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Rows are some rows, at some coefficients.
@@ -27,10 +28,10 @@ type Rows struct {
 }
 
 // Weight returns that of a row.
-func (r *Rows) Weight(i int) float64 { return orOne(r.Weights, i) }
+func (r *Rows) Weight(i int) float64 { return vec.OrOne(r.Weights, i) }
 
 // Precision returns that of a row.
-func (r *Rows) Precision(i int) float64 { return orOne(r.Precisions, i) }
+func (r *Rows) Precision(i int) float64 { return vec.OrOne(r.Precisions, i) }
 
 // Offset returns that of a row.
 func (r *Rows) Offset(i int) float64 {
@@ -43,13 +44,6 @@ func (r *Rows) Offset(i int) float64 {
 // Residual returns that of a row, on the scale of the linear predictor.
 func (r *Rows) Residual(i int) float64 { return r.Targets[i] - r.Linear[i] }
 
-func orOne(values []float64, i int) float64 {
-	if values == nil {
-		return 1
-	}
-	return values[i]
-}
-
 // Working is some rows' part in a weighted least-squares problem. A weight
 // times a residual is the row's score: how hard it pulls its linear predictor up.
 type Working struct {
@@ -59,7 +53,7 @@ type Working struct {
 }
 
 // Weight returns that of a row.
-func (w *Working) Weight(i int) float64 { return orOne(w.Weights, i) }
+func (w *Working) Weight(i int) float64 { return vec.OrOne(w.Weights, i) }
 
 // A Linearisation is a loss with all its constants. It is called from many goroutines.
 type Linearisation interface {

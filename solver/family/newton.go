@@ -30,7 +30,7 @@ func (n Newton) Linearise(r *Rows, scratch *arena.Arena) Working {
 
 	weights := r.Weights
 	if weights == nil {
-		weights = fill(scratch.Floats(rows), 1)
+		weights = scratch.Filled(rows, 1)
 	}
 	loss := byColumns(n.Smooth, weights)
 
@@ -38,7 +38,7 @@ func (n Newton) Linearise(r *Rows, scratch *arena.Arena) Working {
 	if r.Offsets != nil {
 		eta = floats.AddTo(scratch.Floats(rows), r.Linear, r.Offsets)
 	}
-	zeros := fill(scratch.Floats(rows), 0)
+	zeros := scratch.Zeros(rows)
 	ahead, deviances := zeros, zeros
 	if n.FromStart {
 		start := scratch.Floats(rows)
@@ -74,15 +74,4 @@ func working(weights, deviances, scores, curvatures, ahead []float64) Working {
 		total += weight * deviance
 	}
 	return Working{Weights: curvatures, Residuals: scores, Deviance: total}
-}
-
-// fill sets all of x to value, and returns it.
-func fill(x []float64, value float64) []float64 {
-	if len(x) > 0 {
-		x[0] = value
-	}
-	for done := 1; done < len(x); done *= 2 { // copies are vectorised, and loops are not
-		copy(x[done:], x[:done])
-	}
-	return x
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // An expr is a piece of SQL that never fails. It is NULL where a formula's value is NaN.
@@ -71,7 +73,7 @@ func (b *builder) whole(most float64, form string, args ...*expr) *expr {
 func (b *builder) null() *expr { return b.sized(0, 0, "CAST(NULL AS DOUBLE PRECISION)") }
 
 func (b *builder) num(x float64) *expr {
-	if math.IsNaN(x) || math.IsInf(x, 0) {
+	if !vec.Finite(x) {
 		return b.null()
 	}
 	size, form := math.Log10(math.Abs(x)), spell(math.Abs(x))+b.double
@@ -146,7 +148,10 @@ func (b *builder) choose(condition, yes, no *expr) *expr {
 
 // boolean does without TRUE and FALSE, which SQLite would take for columns of those names.
 func (b *builder) boolean(value bool) *expr {
-	return b.op(map[bool]string{false: "1 = 0", true: "1 = 1"}[value])
+	if value {
+		return b.op("1 = 1")
+	}
+	return b.op("1 = 0")
 }
 
 func (b *builder) either(x, y *expr) *expr { return b.op("($1 OR $2)", x, y) }

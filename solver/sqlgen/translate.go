@@ -147,11 +147,21 @@ func (t *translator) cut(o formula.Operation, result func(interval int) *expr) *
 	for i := range results {
 		results[i] = result(i)
 	}
-	below := map[bool]string{false: "<", true: "<="}
 	low, high := max(c.Breaks[0], -math.MaxFloat64), min(c.Breaks[last], math.MaxFloat64)
-	inside := "(" + spell(low) + " " + below[!c.Right || c.Closed] + " $1 AND $1 " + below[c.Right || c.Closed] + " " + spell(high) + ")"
-	return t.when(t.op(inside, x), t.search(x, below[c.Right], c.Breaks[1:last], results))
+	inside := "(" + spell(low) + " " + below(!c.Right || c.Closed) + " $1 AND $1 " + below(c.Right || c.Closed) + " " + spell(high) + ")"
+	return t.when(t.op(inside, x), t.search(x, below(c.Right), c.Breaks[1:last], results))
 }
+
+// below returns the operator that says so.
+func below(orEqual bool) string {
+	if orEqual {
+		return "<="
+	}
+	return "<"
+}
+
+// comparisons has the operators that SQL spells otherwise.
+var comparisons = map[string]string{"==": "=", "!=": "<>"}
 
 // compare translates a comparison or a test of membership.
 func (t *translator) compare(o formula.Operation) *expr {
@@ -165,7 +175,7 @@ func (t *translator) compare(o formula.Operation) *expr {
 		case !has(formula.TextType):
 			sides[i] = t.finite(t.number(arg))
 		case boolean && arg.Name == "text" && has(formula.BooleanType):
-			sides[i] = t.str(map[bool]string{false: "0", true: "1"}[value])
+			sides[i] = t.str(booleanKey(value))
 		default:
 			sides[i] = t.key(arg)
 		}
@@ -179,7 +189,14 @@ func (t *translator) compare(o formula.Operation) *expr {
 	if o.Name == "%in%" {
 		return t.in(sides[0], sides[1:])
 	}
-	return t.op("($1 "+cmp.Or(map[string]string{"==": "=", "!=": "<>"}[o.Name], o.Name)+" $2)", sides...)
+	return t.op("($1 "+cmp.Or(comparisons[o.Name], o.Name)+" $2)", sides...)
+}
+
+func booleanKey(value bool) string {
+	if value {
+		return "1"
+	}
+	return "0"
 }
 
 func (t *translator) rank(key *expr, levels []string) *expr {

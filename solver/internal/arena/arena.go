@@ -1,6 +1,8 @@
 // Package arena reuses the memory of scratch columns.
 package arena
 
+import "example.com/gramian/solver/internal/vec"
+
 // Arena lends scratch columns, so that a stream allocates them only once.
 type Arena struct {
 	buffers [][]float64
@@ -29,13 +31,7 @@ func (a *Arena) Zeros(n int) []float64 {
 }
 
 // Filled returns n copies of a value.
-func (a *Arena) Filled(n int, value float64) []float64 {
-	x := a.Floats(n)
-	for done := copy(x, []float64{value}); done < n; done *= 2 {
-		copy(x[done:], x[:done])
-	}
-	return x
-}
+func (a *Arena) Filled(n int, value float64) []float64 { return vec.Fill(a.Floats(n), value) }
 
 // Product returns the elementwise product of x and y.
 func (a *Arena) Product(x, y []float64) []float64 {

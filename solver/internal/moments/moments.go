@@ -2,7 +2,10 @@
 // the digits that are reported, so their order hardly ever moves the last bit.
 package moments
 
-import "example.com/gramian/solver/internal/dd"
+import (
+	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
+)
 
 // Moments describes some weighted values. The zero value describes none.
 type Moments struct {
@@ -17,10 +20,7 @@ func Of(x, weights []float64) Moments {
 	}
 	var total, first, second dd.Float
 	for i := range x {
-		weight, deviation := 1.0, dd.Sum(x[i], -x[0])
-		if weights != nil {
-			weight = weights[i]
-		}
+		weight, deviation := vec.OrOne(weights, i), dd.Sum(x[i], -x[0])
 		weighted := deviation.Scale(weight)
 		total = total.Add(dd.New(weight))
 		first = first.Add(weighted)

@@ -1,18 +1,17 @@
 // Package order finds order statistics, and sorts, in linear time.
 package order
 
-import "math"
+import (
+	"math"
+
+	"example.com/gramian/solver/internal/vec"
+)
 
 // Sample is values, each with a weight. Nil weights are 1.
 type Sample struct{ Values, Weights []float64 }
 
 // Weight returns that of one value.
-func (s Sample) Weight(i int) float64 {
-	if s.Weights == nil {
-		return 1
-	}
-	return s.Weights[i]
-}
+func (s Sample) Weight(i int) float64 { return vec.OrOne(s.Weights, i) }
 
 // Add appends a value to a sample that has weights.
 func (s *Sample) Add(value, weight float64) {
