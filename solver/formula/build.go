@@ -215,7 +215,7 @@ func (b *builder) checkSize(f *Formula, depth int) error {
 	for _, t := range f.AllTerms() {
 		product, name := 1.0, 0
 		for _, v := range t {
-			product *= float64(f.Variables[v].width())
+			product *= float64(f.Variables[v].ColumnCount())
 			name += len(f.Variables[v].Input.text)
 		}
 		columns += product

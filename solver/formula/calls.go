@@ -172,7 +172,7 @@ func (b *builder) expansion(n *node, factory basis.Factory) (*Variable, error) {
 		return nil, b.errorf(n.span, "the basis is a %T, which is neither a basis.Numeric nor a basis.Text", v.Basis)
 	}
 	// Stop a formula of many wide bases here, before it has built them all.
-	b.basisColumns += v.width()
+	b.basisColumns += v.ColumnCount()
 	if b.basisColumns > 2*b.MaxColumns {
 		return nil, b.locate(n.span, b.tooWide())
 	}

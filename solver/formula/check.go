@@ -23,7 +23,7 @@ func (b *builder) expr(n *node) (*Expr, error) {
 		if strings.Contains(e.text, "pi") {
 			return nil, b.errorf(n.span, "this uses no column; write `pi` in backticks for a column of that name")
 		}
-		return nil, b.errorf(n.span, "this uses no column, so it is the same in every row")
+		return nil, b.errorf(n.span, usesNoColumn)
 	}
 	return e, nil
 }
@@ -36,6 +36,8 @@ func (b *builder) numericExpr(n *node) (*Expr, error) {
 	}
 	return e, b.requireNumbers(e.root)
 }
+
+const usesNoColumn = "this uses no column, so it is the same in every row"
 
 const quotedColumn = "quotes make a string; put backticks around a column's name, as in `body mass`"
 

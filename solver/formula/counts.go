@@ -17,7 +17,7 @@ func (b *builder) responseExpr(n *node) (*Expr, error) {
 	n.result = NumberType
 	e := newExpr(n)
 	if len(e.columns) == 0 {
-		return nil, b.errorf(n.span, "this uses no column, so it is the same in every row")
+		return nil, b.errorf(n.span, usesNoColumn)
 	}
 	return e, nil
 }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Rows gives an expression the values of its columns. It does not change them.
@@ -58,7 +60,7 @@ func (n *node) eval(dst []float64, rows Rows) []float64 {
 	case n.kind == nameNode && n.result == AnyType:
 		return rows.Numbers(n.text)[:len(dst)]
 	case len(n.args) == 0:
-		return fill(dst, n.number)
+		return vec.Fill(dst, n.number)
 	case n.joins("%in%"):
 		return n.lookUp(dst, rows)
 	case n.compares():
@@ -100,13 +102,6 @@ func borrow(n int) *[]float64 {
 	buffer := buffers.Get().(*[]float64)
 	*buffer = slices.Grow((*buffer)[:0], n)[:n]
 	return buffer
-}
-
-func fill(dst []float64, x float64) []float64 {
-	for i := range dst {
-		dst[i] = x
-	}
-	return dst
 }
 
 func combine(dst, x []float64, operator string, y []float64) {
@@ -200,10 +195,12 @@ func (n *node) keys(count int, rows Rows) []string {
 	defer buffers.Put(buffer)
 	keys := make([]string, count)
 	if n.calls("ifelse") {
-		branches := [...][]string{n.args[2].keys(count, rows), n.args[1].keys(count, rows)}
+		no, yes := n.args[2].keys(count, rows), n.args[1].keys(count, rows)
 		for i, test := range n.args[0].eval(*buffer, rows) {
-			if taint(test) == 0 {
-				keys[i] = branches[int(number(test != 0))][i]
+			if test == 0 {
+				keys[i] = no[i]
+			} else if vec.Finite(test) {
+				keys[i] = yes[i]
 			}
 		}
 		return keys
@@ -236,7 +233,7 @@ func (n *node) compare(dst []float64, rows Rows) []float64 {
 	first, second := borrow(len(dst)), borrow(len(dst))
 	defer buffers.Put(first)
 	defer buffers.Put(second)
-	markMatches(dst, left.eval(*first, rows), operator, right.eval(*second, rows), func(v float64) bool { return taint(v) != 0 })
+	markMatches(dst, left.eval(*first, rows), operator, right.eval(*second, rows), func(v float64) bool { return !vec.Finite(v) })
 	return dst
 }
 

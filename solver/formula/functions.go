@@ -90,7 +90,7 @@ func (b *builder) checkUnary(n *node) error {
 	if len(n.args) != 1 || n.args[0].label != "" {
 		return b.errorf(n.span, "%s takes one argument, without a name", n.text)
 	}
-	n.apply, n.derivative = unaryFunctions[n.text], derivatives[n.text]
+	n.apply, n.derivative = Function(n.text)
 	if n.apply != nil || n.args[0].kind == stringNode {
 		return b.checkNumbers(n.args[0])
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Quantiles computes what R's quantile does by default (type 7), ignoring NaN.
@@ -75,7 +77,7 @@ func (b *builder) quantilesOf(x *Expr) func([]float64, float64, float64) ([]floa
 			b.unresolved = true
 			return nil, err
 		}
-		if len(q) != len(probabilities) || slices.ContainsFunc(q, func(v float64) bool { return taint(v) != 0 }) {
+		if len(q) != len(probabilities) || slices.ContainsFunc(q, func(v float64) bool { return !vec.Finite(v) }) {
 			return nil, fmt.Errorf("expected %d finite quantiles", len(probabilities))
 		}
 		return q, nil

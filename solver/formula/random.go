@@ -162,16 +162,3 @@ func (b *builder) groupings(outer Grouping, n *node) ([]Grouping, error) {
 	}
 	return all, nil
 }
-
-func (w *termWriter) addRandom(r RandomTerm) {
-	intercept, bar := "(0", " | "
-	if r.Intercept {
-		intercept = "(1"
-	}
-	if r.Uncorrelated {
-		bar = " || "
-	}
-	w.add(intercept)
-	w.addTerms(r.Terms)
-	w.out = append(w.out, bar, r.Grouping.String(), ")")
-}

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Moments describes an expression's values over the rows where it is not NaN.
@@ -102,7 +104,7 @@ func (b *builder) resolveScaling(x *Expr, s Scaling) (Scaling, error) {
 		return s, nil
 	}
 	if len(x.columns) == 0 {
-		return s, errors.New("this uses no column, so it is the same in every row")
+		return s, errors.New(usesNoColumn)
 	}
 	if b.Moments == nil {
 		return s, errors.New("inside another function, the mean and the standard deviation are worked out from all the rows, which are not at hand in a stream; " +
@@ -118,7 +120,7 @@ func (b *builder) resolveScaling(x *Expr, s Scaling) (Scaling, error) {
 		return s, errors.New("there are no values to take the mean of")
 	case s.Scale == 0:
 		return s, errors.New("the input never varies, so it cannot be scaled")
-	case taint(s.Center)+taint(s.Scale) != 0:
+	case !vec.Finite(s.Center) || !vec.Finite(s.Scale):
 		return s, errors.New("the input is too large to scale")
 	}
 	return s, nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // HasSlope reports whether the expression moves with a column otherwise than by steps.
@@ -35,7 +37,7 @@ func (n *node) slope(count int, rows Rows, column string) []float64 {
 	case !n.hasSlope(column):
 		return make([]float64, count)
 	case n.kind == nameNode:
-		return fill(make([]float64, count), 1)
+		return vec.Fill(make([]float64, count), 1)
 	case n.calls("ifelse"):
 		yes, no := slopes(n.args[1]), slopes(n.args[2])
 		for i, test := range values(n.args[0]) {
@@ -91,6 +93,11 @@ var derivatives = map[string]func(float64) float64{
 	"log2":       func(x float64) float64 { return 1 / (x * math.Ln2) },
 	"sin":        math.Cos,
 	"sqrt":       func(x float64) float64 { return 0.5 / math.Sqrt(x) },
+}
+
+// Function returns one of a formula's functions of one number, and its derivative. Either may be nil.
+func Function(name string) (f, derivative func(float64) float64) {
+	return unaryFunctions[name], derivatives[name]
 }
 
 func sign(x float64) float64 { return float64(cmp.Compare(x, 0)) }

@@ -98,8 +98,8 @@ func (v *Variable) Check(typeOf func(column string) Type) error {
 	return v.Input.Check(typeOf)
 }
 
-// width is the number of columns, or 1 where only the data can tell.
-func (v *Variable) width() int {
+// ColumnCount is the number of columns, or 1 where only the data can tell.
+func (v *Variable) ColumnCount() int {
 	if numeric, ok := v.Basis.(basis.Numeric); ok {
 		return len(numeric.Labels())
 	}

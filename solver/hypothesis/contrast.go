@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/refusal"
 )
 
@@ -41,7 +42,7 @@ func (c Contrast) Parse(m *design.Model, coefficients []string) (name string, e 
 func (c Contrast) weights(m *design.Model) (Linear, error) {
 	l := Linear{Weights: map[string]float64{}}
 	for name, weight := range c.Weights {
-		if !finite(weight) {
+		if !vec.Finite(weight) {
 			return l, refusal.New(refusal.BadOptions, "contrast %q gives %q the weight %v, which is not finite", c.Name, name, weight)
 		}
 		if respelt, ok := m.Respell(name); ok {

@@ -4,7 +4,6 @@ package hypothesis
 import (
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -197,5 +196,3 @@ func cutCall(text string) (f function, argument int, ok bool) {
 	f, ok = functions[strings.TrimSpace(name)]
 	return f, len(name) + 1, ok && rest != "" && formula.IndexOutsideBrackets(rest, ")") >= len(rest)-1
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -7,7 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Linear is Σ Weights[name]·name + Constant. As a hypothesis, that is 0.
@@ -58,21 +61,29 @@ func unary(f, slope func(float64) float64) function {
 	return func(x, _ float64) (value, inX, inY float64) { return f(x), slope(x), 0 }
 }
 
-var functions = map[string]function{
-	"abs":    unary(math.Abs, func(x float64) float64 { return x / math.Abs(x) }),
-	"exp":    unary(math.Exp, math.Exp),
-	"expm1":  unary(math.Expm1, math.Exp),
-	"log":    unary(math.Log, func(x float64) float64 { return 1 / x }),
-	"log10":  unary(math.Log10, func(x float64) float64 { return 1 / (x * math.Ln10) }),
-	"log1p":  unary(math.Log1p, func(x float64) float64 { return 1 / (1 + x) }),
-	"log2":   unary(math.Log2, func(x float64) float64 { return 1 / (x * math.Ln2) }),
-	"plogis": unary(plogis, func(x float64) float64 { return plogis(x) * plogis(-x) }),
-	"pnorm":  unary(pnorm, func(x float64) float64 { return math.Exp(-x*x/2) / math.Sqrt(2*math.Pi) }),
-	"sqrt":   unary(math.Sqrt, func(x float64) float64 { return 0.5 / math.Sqrt(x) }),
+// fromFormula returns the function that a formula has under a name.
+func fromFormula(name string) function { return unary(formula.Function(name)) }
+
+// inverseLink returns the function that turns a loss's linear predictor into its mean.
+func inverseLink(loss design.Loss) function {
+	return func(x, _ float64) (value, inX, inY float64) {
+		value, inX = loss.Mean(x)
+		return value, inX, 0
+	}
 }
 
-func plogis(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
-func pnorm(x float64) float64  { return math.Erfc(-x/math.Sqrt2) / 2 }
+var functions = map[string]function{
+	"abs":    unary(math.Abs, func(x float64) float64 { return x / math.Abs(x) }), // unlike a formula's, it has no slope at 0
+	"exp":    fromFormula("exp"),
+	"expm1":  unary(math.Expm1, math.Exp),
+	"log":    fromFormula("log"),
+	"log10":  fromFormula("log10"),
+	"log1p":  fromFormula("log1p"),
+	"log2":   fromFormula("log2"),
+	"plogis": inverseLink(family.Logistic{}),
+	"pnorm":  inverseLink(family.Probit{}),
+	"sqrt":   fromFormula("sqrt"),
+}
 
 // IsLinear reports whether the Linear part is all of it.
 func (e Expression) IsLinear() bool { return len(e.calls) == 0 }
@@ -91,11 +102,11 @@ func (e Expression) Names() []string {
 
 func (e Expression) isFinite() bool {
 	for _, weight := range e.Weights {
-		if !finite(weight) {
+		if !vec.Finite(weight) {
 			return false
 		}
 	}
-	return finite(e.Constant) && !slices.ContainsFunc(e.calls, func(c call) bool { return !finite(c.scale) || !c.x.isFinite() || !c.y.isFinite() })
+	return vec.Finite(e.Constant) && !slices.ContainsFunc(e.calls, func(c call) bool { return !vec.Finite(c.scale) || !c.x.isFinite() || !c.y.isFinite() })
 }
 
 // add adds scale times other.
@@ -137,5 +148,5 @@ func (e Expression) Evaluate(linear func(Linear) Tangent) (t Tangent, defined bo
 			floats.AddScaled(t.Gradient, c.scale*inY, y.Gradient)
 		}
 	}
-	return t, finite(t.Value) && !slices.ContainsFunc(t.Gradient, func(x float64) bool { return !finite(x) })
+	return t, vec.Finite(t.Value) && !slices.ContainsFunc(t.Gradient, func(x float64) bool { return !vec.Finite(x) })
 }
