@@ -3,6 +3,8 @@ package design
 import (
 	"cmp"
 	"slices"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Buffer copies rows of several tables together. The zero value is empty.
@@ -99,7 +101,7 @@ func (b *Buffer) Gather(t *BoundTable, inputs []int, rows []int32, goal int) {
 			ours.missing = append(ours.missing, make([]bool, b.rows+len(rows)-len(ours.missing))...)
 		}
 		if theirs.missing != nil {
-			gather(ours.missing[b.rows:], theirs.missing, rows)
+			vec.Gather(ours.missing[b.rows:], theirs.missing, rows)
 		}
 	}
 	b.rows += len(rows)
@@ -123,7 +125,7 @@ func (b *Buffer) appendText(column *source, text string) {
 func gatherTowards[T any](goal int, dst, src []T, rows []int32) []T {
 	end := len(dst)
 	dst = slices.Grow(dst, max(goal-end, len(rows)))[:end+len(rows)]
-	gather(dst[end:], src, rows)
+	vec.Gather(dst[end:], src, rows)
 	return dst
 }
 
@@ -147,4 +149,21 @@ func (b *Buffer) Reset() {
 		}
 	}
 	b.rows, b.text = 0, 0
+}
+
+// Unbound returns the buffer's rows as a table to be bound again. They are not copied.
+func (b *Buffer) Unbound() (t Table) {
+	for _, s := range b.columns {
+		if s.Column == nil {
+			continue
+		}
+		column := *s.Column
+		for row, missing := range s.missing {
+			if missing {
+				column.Missing = append(column.Missing, uint32(row))
+			}
+		}
+		t = append(t, column)
+	}
+	return t
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/gramian/solver/internal/arena"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Canonical joins some tables, in the one form that each value has however it was sent. The design reads
@@ -138,16 +139,16 @@ func (t Table) Take(rows []int32) Table {
 			to.Sparse = new(Sparse)
 			to.Sparse.appendRows(from.Sparse, rows)
 		case from.Codes != nil:
-			codes := gather(make([]uint32, len(rows)), from.Codes, rows)
+			codes := vec.Take(from.Codes, rows)
 			keys := classifyNumbers(codes).named(func(row int) string { return from.Strings[codes[row]] })
 			for row, code := range keys.Codes {
 				codes[row] = uint32(code)
 			}
 			to.Codes, to.Strings = codes, keys.Levels
 		case from.Integers != nil:
-			to.Integers = gather(make([]int64, len(rows)), from.Integers, rows)
+			to.Integers = vec.Take(from.Integers, rows)
 		default:
-			to.Numbers = gather(make([]float64, len(rows)), from.Numbers, rows)
+			to.Numbers = vec.Take(from.Numbers, rows)
 		}
 	}
 	return taken

@@ -1,6 +1,7 @@
 package design
 
 import (
+	"maps"
 	"slices"
 
 	"example.com/gramian/solver/formula"
@@ -69,10 +70,8 @@ func (d *Design) explainRespelt(column, key string) refusal.Phrase {
 func (s Spec) orderedLevels() map[string][]string {
 	orders := map[string][]string{}
 	for column, ordered := range s.Ordered {
-		for _, level := range s.LevelOrders[column] {
-			if ordered {
-				orders[column] = append(orders[column], s.LevelCase.Apply(level))
-			}
+		if ordered {
+			orders[column] = s.listedLevels(column)
 		}
 	}
 	return orders
@@ -93,4 +92,12 @@ func (d *Design) checkRanks(other *Design) (err error) {
 		})
 	}
 	return err
+}
+
+// ComparedTexts lists those that the formula compares a column of text with.
+func (d *Design) ComparedTexts(column string) []string {
+	if texts := d.compared[column]; texts != nil {
+		return slices.Sorted(maps.Keys(texts.exact))
+	}
+	return nil
 }

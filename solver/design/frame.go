@@ -10,6 +10,7 @@ import (
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // MaxValue is the largest value whose square can be summed over many rows.
@@ -221,7 +222,7 @@ func (r frameRows) Numbers(column string) []float64 { return r.f.read(r.f.Design
 func (r frameRows) Keys(column string) []string {
 	coded := r.f.readKeys(r.f.Design.inputIndex[column])
 	r.f.checkCompared(column, coded)
-	return gather(make([]string, r.f.Rows), coded.Levels, coded.Codes)
+	return vec.Take(coded.Levels, coded.Codes)
 }
 
 // evaluate computes the numbers of a variable's input, or of an offset.

@@ -106,7 +106,7 @@ func newLayout(f *formula.Formula, typeOf func(column string) formula.Type, maxC
 	for _, v := range append(slices.Clip(f.Variables), response) {
 		input := v.Input.Type(typeOf)
 		boolean := input == formula.BooleanType && v != response && (v.Kind == formula.Bare || v.Kind == formula.Number)
-		l.Variables = append(l.Variables, Variable{Variable: v, Role: roleOf(v, input), Boolean: boolean, Width: widthOf(v)})
+		l.Variables = append(l.Variables, Variable{Variable: v, Role: roleOf(v, input), Boolean: boolean, Width: v.ColumnCount()})
 		if _, ok := v.Input.Scaling(); ok {
 			l.Scaled = append(l.Scaled, len(l.Variables)-1)
 		}
@@ -170,13 +170,6 @@ func (l *Layout) addMargins(most int) error {
 		}
 	}
 	return nil
-}
-
-func widthOf(v *formula.Variable) int {
-	if b, ok := v.Basis.(basis.Numeric); ok {
-		return len(b.Labels())
-	}
-	return max(v.Degree, 1)
 }
 
 // Response returns the index of the response among the Variables.

@@ -2,12 +2,12 @@ package design
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // LevelCase says how the letter case of levels, groups and labels is read.
@@ -65,9 +65,7 @@ func (d *Design) declaredLevels(m *Model, i int) []string {
 	written := m.Formula.Variables[i]
 	levels := written.Levels
 	if column, lone := written.Input.Column(); lone && levels == nil && !d.Variables[m.Variables[i]].Boolean {
-		for _, level := range d.spec.LevelOrders[column] {
-			levels = append(levels, d.spec.LevelCase.Apply(level))
-		}
+		return d.spec.listedLevels(column)
 	}
 	return levels
 }
@@ -90,7 +88,7 @@ func sortByValue(keys []string) {
 	values := map[string]float64{}
 	for _, key := range keys {
 		value, err := strconv.ParseFloat(key, 64)
-		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) { // "Nan" and "inf" are words
+		if err != nil || !vec.Finite(value) { // "Nan" and "inf" are words
 			return
 		}
 		values[key] = value
@@ -113,4 +111,29 @@ func (v *Variable) LevelName(key string, contrast bool) string {
 		return v.ColumnName("")
 	}
 	return v.ColumnName(strconv.FormatBool(key == booleanKeys[1]))
+}
+
+// WithLevelOrders returns a design that has the same sums, and lists their levels in another order.
+func (d *Design) WithLevelOrders(orders map[string][]string) *Design {
+	reordered := *d
+	reordered.spec.LevelOrders = orders
+	return &reordered
+}
+
+// listedLevels returns a column's LevelOrders, as keys.
+func (s Spec) listedLevels(column string) (keys []string) {
+	for _, level := range s.LevelOrders[column] {
+		keys = append(keys, s.LevelCase.Apply(level))
+	}
+	return keys
+}
+
+// JoinLevels returns some levels, and then those of the others that they lack.
+func JoinLevels(known, others []string) []string {
+	for _, level := range others {
+		if !slices.Contains(known, level) {
+			known = append(slices.Clip(known), level)
+		}
+	}
+	return known
 }

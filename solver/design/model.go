@@ -170,7 +170,7 @@ func (d *Design) matchTerms(m *Model, terms, others []formula.Term) (matched []M
 			names, summed = append(names, written[v].String()), append(summed, index)
 			members = append(members, Member{
 				Variable: index,
-				Width:    widthOf(written[v]),
+				Width:    written[v].ColumnCount(),
 				Contrast: d.Variables[index].Role == Factor && (d.alwaysContrast(m, t, v) || marginPrecedes(terms[:i], t, v) || marginPrecedes(others, t, v)),
 			})
 		}
@@ -193,7 +193,7 @@ func (summed *Variable) covers(v *formula.Variable) bool {
 	if summed.Role == Factor {
 		return v.Kind == formula.Factor || v.Kind == formula.Bare && summed.Kind == formula.Factor
 	}
-	return summed.Role == powers && roleOf(v, formula.NumberType) == powers && widthOf(v) <= summed.Width
+	return summed.Role == powers && roleOf(v, formula.NumberType) == powers && v.ColumnCount() <= summed.Width
 }
 
 // marginPrecedes is R's rule for coding factor v of term t by contrasts: the

@@ -70,14 +70,6 @@ func (s Spec) sortResponseLevels(column string, levels []string) {
 	moveToFront(levels, s.listedLevels(column))
 }
 
-// listedLevels returns a column's LevelOrders, as keys.
-func (s Spec) listedLevels(column string) (keys []string) {
-	for _, level := range s.LevelOrders[column] {
-		keys = append(keys, s.LevelCase.Apply(level))
-	}
-	return keys
-}
-
 // firstLevels returns up to three levels of a column, or none unless it is text, or numbers in a factor.
 func (s Spec) firstLevels(column string, factor bool, tables iter.Seq2[Table, error]) (levels []string, columnType formula.Type, err error) {
 	s.GroupBy = nil

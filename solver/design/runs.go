@@ -2,6 +2,8 @@ package design
 
 import (
 	"slices"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // PartKey names the sum of one group, time step and partition label. A key
@@ -92,7 +94,7 @@ func (f *Frame) Drop(runs []Run, dropped []bool) (left []Run) {
 	places := f.order
 	f.reorder(order)
 	if places != nil {
-		f.order = gather(make([]int32, f.Rows), places, order)
+		f.order = vec.Take(places, order)
 	}
 	return left
 }
@@ -110,34 +112,27 @@ func (f *Frame) reorder(order []int32) {
 	f.Rows, f.order = len(order), order
 	for v := range f.Values {
 		for j, column := range f.Values[v] {
-			f.Values[v][j] = gather(f.Scratch.Floats(f.Rows), column, order)
+			f.Values[v][j] = vec.Gather(f.Scratch.Floats(f.Rows), column, order)
 		}
 		if text := &f.Texts[v]; text.Codes != nil {
-			text.Codes = gather(make([]int32, f.Rows), text.Codes, order)
+			text.Codes = vec.Take(text.Codes, order)
 		}
 	}
 	if f.Nonzeros != nil {
 		f.Nonzeros = f.Nonzeros.reordered(order, &f.Scratch)
 	}
 	if f.Weights != nil {
-		f.Weights = gather(f.Scratch.Floats(f.Rows), f.Weights, order)
+		f.Weights = vec.Gather(f.Scratch.Floats(f.Rows), f.Weights, order)
 	}
 	if f.Counts != nil {
-		f.Counts = gather(f.Scratch.Floats(f.Rows), f.Counts, order)
+		f.Counts = vec.Gather(f.Scratch.Floats(f.Rows), f.Counts, order)
 	}
 	if f.Offset != nil {
-		f.Offset = gather(f.Scratch.Floats(f.Rows), f.Offset, order)
-		f.Response = gather(f.Scratch.Floats(f.Rows), f.Response, order)
+		f.Offset = vec.Gather(f.Scratch.Floats(f.Rows), f.Offset, order)
+		f.Response = vec.Gather(f.Scratch.Floats(f.Rows), f.Response, order)
 	} else {
 		f.Response = f.Values[f.Design.Response()][0]
 	}
-}
-
-func gather[T any](dst, src []T, order []int32) []T {
-	for i, row := range order {
-		dst[i] = src[row]
-	}
-	return dst
 }
 
 // Groups returns the keys of a table's groups, and for each row the index of
@@ -163,5 +158,5 @@ func (d *Design) Groups(t Table) (keys []string, rows []int32, err error) {
 		}
 		byCode[code] = index[key]
 	}
-	return keys, gather(make([]int32, table.Rows), byCode, f.groups.Codes), nil
+	return keys, vec.Take(byCode, f.groups.Codes), nil
 }

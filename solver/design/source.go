@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"time"
 
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/arena"
@@ -135,21 +134,6 @@ func (s source) key(row int) string {
 		return formula.NumberKey(s.number(row))
 	}
 	return s.design.spec.LevelCase.Apply(s.text(row))
-}
-
-// timeKey writes a datetime as a text file would have it, to the microsecond.
-func timeKey(seconds float64, zone *time.Location) string {
-	if !(math.Abs(seconds) < formula.MaxSeconds) {
-		return formula.NumberKey(seconds)
-	}
-	t := formula.Instant(seconds).In(zone)
-	switch {
-	case t.Equal(formula.FirstInstant(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), zone)):
-		return t.Format(time.DateOnly)
-	case zone != time.UTC: // where the clocks go back, an hour comes twice
-		return t.Format("2006-01-02 15:04:05.999999Z07:00")
-	}
-	return t.Format("2006-01-02 15:04:05.999999")
 }
 
 // keys returns rows [from, to) as keys, formatting each distinct value once.

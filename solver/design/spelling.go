@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/text/unicode/norm"
 	"golang.org/x/text/width"
 
@@ -196,4 +197,9 @@ func (d *Design) Key(column, text string) string {
 		sent = Column{Numbers: []float64{x}}
 	}
 	return cmp.Or(d.newSource(&sent, in).key(0), text)
+}
+
+// Hashes returns one of a key as it is spelt, and one that all its spellings share.
+func (d *Design) Hashes(value string) (own, shared uint64) {
+	return xxh3.HashString(value), xxh3.HashString(d.normal(value))
 }

@@ -166,7 +166,7 @@ func (s *source) check() error {
 	if s.Sparse != nil {
 		return s.checkSparse()
 	}
-	if min(len(s.Numbers), 1)+min(len(s.Integers), 1)+min(len(s.Booleans), 1)+min(len(s.Strings)+len(s.Codes), 1) > 1 {
+	if s.kindsSet() > 1 {
 		return refusal.New(refusal.BadTable, "column %q sets more than one of numbers, integers, booleans and strings", s.Name).At(s.Name, -1)
 	}
 	if len(s.Missing) > 0 {
@@ -184,6 +184,16 @@ func (s *source) check() error {
 		}
 	}
 	return nil
+}
+
+// kindsSet counts the kinds of value that a column has, of which it may have one.
+func (c *Column) kindsSet() (kinds int) {
+	for _, set := range [...]bool{len(c.Numbers) > 0, len(c.Integers) > 0, len(c.Booleans) > 0, c.holdsText()} {
+		if set {
+			kinds++
+		}
+	}
+	return kinds
 }
 
 // applyZone turns the times of a wall clock into instants, in a copy of the column.

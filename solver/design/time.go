@@ -172,3 +172,27 @@ func (f *Frame) loadSteps() {
 		f.Steps[row] = step
 	}
 }
+
+// Zone returns that of dates, and of times without an offset.
+func (d *Design) Zone() *time.Location { return d.zone }
+
+// timeKey writes a datetime as a text file would have it, to the microsecond.
+func timeKey(seconds float64, zone *time.Location) string {
+	if !(math.Abs(seconds) < formula.MaxSeconds) {
+		return formula.NumberKey(seconds)
+	}
+	t := formula.Instant(seconds).In(zone)
+	switch {
+	case t.Equal(formula.FirstInstant(time.Date(t.Year(), t.Month(), t.Day(), 0, 0, 0, 0, time.UTC), zone)):
+		return t.Format(time.DateOnly)
+	case zone != time.UTC: // where the clocks go back, an hour comes twice
+		return t.Format("2006-01-02 15:04:05.999999Z07:00")
+	}
+	return t.Format("2006-01-02 15:04:05.999999")
+}
+
+// TimeOfKey returns the datetime that is spelt as a key.
+func (d *Design) TimeOfKey(key string) (seconds float64, ok bool) {
+	seconds, ok = formula.ParseTime(key, d.zone)
+	return seconds, ok && timeKey(seconds, d.zone) == key
+}

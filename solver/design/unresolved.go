@@ -3,7 +3,6 @@ package design
 import (
 	"iter"
 	"maps"
-	"slices"
 
 	"example.com/gramian/solver/formula"
 )
@@ -98,14 +97,4 @@ func (d *Design) CheckResponseLevels(levels []string) error {
 		return d.RefuseClash(response.Columns(), second, first)
 	}
 	return nil
-}
-
-// JoinLevels returns some levels, and then those of the others that they lack.
-func JoinLevels(known, others []string) []string {
-	for _, level := range others {
-		if !slices.Contains(known, level) {
-			known = append(slices.Clip(known), level)
-		}
-	}
-	return known
 }
