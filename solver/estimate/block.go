@@ -103,23 +103,28 @@ func (b *blockMaker) addTerms(terms []design.ModelTerm, column int) {
 			column++
 			continue
 		}
-		var products []blockColumn
-		stride := 1
-		for i, m := range t.Members {
-			entries := b.entriesOf(m, max(stride, 1)) // a term may have no columns, but still has its unseen levels
-			if i > 0 {
-				entries = b.multiply(products, entries)
-			}
-			products = entries
-			_, count := b.bounds(m)
-			stride *= count
-		}
-		for _, e := range products {
-			e.column += column
-			b.entries = append(b.entries, e)
-		}
-		column += stride
+		column += b.addProducts(t.Members, column, b.entriesOf)
 	}
+}
+
+// addProducts adds those of the entries of a term's members, from its first column on. It returns the term's width.
+func (b *blockMaker) addProducts(members []design.Member, first int, entriesOf func(m design.Member, stride int) []blockColumn) (width int) {
+	var products []blockColumn
+	width = 1
+	for i, m := range members {
+		entries := entriesOf(m, max(width, 1)) // a term may have no columns, but still has its unseen levels
+		if i > 0 {
+			entries = b.multiply(products, entries)
+		}
+		products = entries
+		_, count := b.bounds(m)
+		width *= count
+	}
+	for _, e := range products {
+		e.column += first
+		b.entries = append(b.entries, e)
+	}
+	return width
 }
 
 // The indicators of so few levels are quicker as columns, on the vector kernel.
@@ -198,6 +203,11 @@ func (b *blockMaker) newColumn() blockColumn {
 		e.lows = b.scratch.Floats(b.Rows)
 	}
 	return e
+}
+
+// newSparseColumn returns an entry in which no row has a value yet.
+func (b *blockMaker) newSparseColumn() blockColumn {
+	return blockColumn{values: b.scratch.Zeros(b.Rows), offsets: slices.Repeat([]int32{-1}, b.Rows)}
 }
 
 func (e *blockColumn) set(row int, x dd.Float) {

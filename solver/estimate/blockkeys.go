@@ -113,7 +113,7 @@ func (b *blockMaker) countEntries(m design.Member, stride int) (entries []blockC
 			used++
 		}
 		if used > len(entries) {
-			entries = append(entries, blockColumn{values: b.scratch.Zeros(b.Rows), offsets: slices.Repeat([]int32{-1}, b.Rows)})
+			entries = append(entries, b.newSparseColumn())
 		}
 		entries[*n].offsets[row] = found.offset
 		entries[*n].values[row]++

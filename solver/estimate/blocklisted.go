@@ -48,7 +48,7 @@ func (b *blockMaker) listedEntries() (entries []blockColumn) {
 				continue
 			}
 			if used == len(entries) {
-				entries = append(entries, blockColumn{values: b.scratch.Zeros(b.Rows), offsets: slices.Repeat([]int32{-1}, b.Rows)})
+				entries = append(entries, b.newSparseColumn())
 			}
 			entries[used].offsets[row], entries[used].values[row] = b.listed[v], numbers[k]
 			used++

@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // With returns the block with one more column.
@@ -76,35 +77,27 @@ func (b Block) Fill(dst []float64, width int, multipliers []float64) {
 		case e.offsets != nil:
 			for i, offset := range e.offsets {
 				if offset >= 0 {
-					dst[i*width+e.column+int(offset)] = e.value(i) * orOne(multipliers, i)
+					dst[i*width+e.column+int(offset)] = e.value(i) * vec.OrOne(multipliers, i)
 				}
 			}
 		case e.values == nil:
 			for i := range b.Rows {
-				dst[i*width+e.column] = orOne(multipliers, i)
+				dst[i*width+e.column] = vec.OrOne(multipliers, i)
 			}
 		default:
 			column, shift := dst[e.column:], e.shift
 			for i, x := range e.values {
-				column[i*width] = (x - shift) * orOne(multipliers, i)
+				column[i*width] = (x - shift) * vec.OrOne(multipliers, i)
 			}
 		}
 	}
-}
-
-func orOne(values []float64, i int) float64 {
-	if values == nil {
-		return 1
-	}
-	return values[i]
 }
 
 // Columns returns a copy of each of so many columns.
 func (b Block) Columns(count int, scratch *arena.Arena) [][]float64 {
 	columns := make([][]float64, count)
 	for j := range columns {
-		columns[j] = scratch.Floats(b.Rows)
-		clear(columns[j])
+		columns[j] = scratch.Zeros(b.Rows)
 	}
 	for k := range b.entries {
 		switch e := &b.entries[k]; {
@@ -132,7 +125,7 @@ func (b Block) AddSquares(dst, weights []float64) {
 		e := &b.entries[k]
 		for i, offset := range e.offsets {
 			if x := e.value(i); offset >= 0 {
-				dst[e.column+int(offset)] += x * x * orOne(weights, i)
+				dst[e.column+int(offset)] += x * x * vec.OrOne(weights, i)
 			}
 		}
 		if e.offsets != nil {
@@ -141,7 +134,7 @@ func (b Block) AddSquares(dst, weights []float64) {
 		total := 0.0
 		for i := range b.Rows {
 			x := e.value(i)
-			total += x * x * orOne(weights, i)
+			total += x * x * vec.OrOne(weights, i)
 		}
 		dst[e.column] += total
 	}
@@ -152,18 +145,11 @@ func (b Block) Gather(rows []int32, scratch *arena.Arena) Block {
 	some := Block{Rows: len(rows), entries: slices.Clone(b.entries)}
 	for k, e := range b.entries {
 		if e.values != nil {
-			some.entries[k].values = gather(scratch.Floats(len(rows)), e.values, rows)
+			some.entries[k].values = vec.Gather(scratch.Floats(len(rows)), e.values, rows)
 		}
 		if e.offsets != nil {
-			some.entries[k].offsets = gather(make([]int32, len(rows)), e.offsets, rows)
+			some.entries[k].offsets = vec.Take(e.offsets, rows)
 		}
 	}
 	return some
-}
-
-func gather[T any](dst, src []T, rows []int32) []T {
-	for i, row := range rows {
-		dst[i] = src[row]
-	}
-	return dst
 }

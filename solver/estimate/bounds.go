@@ -127,9 +127,7 @@ func (p lassoProblem) pullsAtRest(ctx context.Context) ([]dd.Float, error) {
 		return nil, err
 	}
 	pulls := p.Gram.Times(p.Residual(centred))
-	for _, shear := range p.shears {
-		pulls[shear.from] = pulls[shear.from].Sub(shear.by.Mul(pulls[shear.to]))
-	}
+	p.shears.applyToGradient(pulls)
 	for j, unit := range p.units {
 		pulls[j] = pulls[j].Div(dd.New(unit))
 	}

@@ -40,12 +40,14 @@ func OfDirections(estimator Estimator) Estimator {
 func cones[K comparable](all map[K]linalg.Interval) map[K]linalg.Interval {
 	moved := make(map[K]linalg.Interval, len(all))
 	for key, bounds := range all {
-		for _, end := range [...]*float64{&bounds.Lower, &bounds.Upper} {
-			if !math.IsInf(*end, 0) {
-				*end = 0
-			}
-		}
-		moved[key] = bounds
+		moved[key] = linalg.Interval{Lower: zeroUnlessInfinite(bounds.Lower), Upper: zeroUnlessInfinite(bounds.Upper)}
 	}
 	return moved
+}
+
+func zeroUnlessInfinite(end float64) float64 {
+	if math.IsInf(end, 0) {
+		return end
+	}
+	return 0
 }

@@ -25,10 +25,7 @@ func (g Given) solve(ctx context.Context, s *System) (*Estimate, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.Centred, e.Reported = slices.Clone(g.Centred), slices.Clone(g.Reported)
-	if s.FirstSlope() == 1 {
-		e.Reported[0] = e.Reported[0].Sub(dd.New(s.ResponseCentre()))
-	}
+	e.Centred, e.Reported = slices.Clone(g.Centred), s.withoutResponseCentre(g.Reported)
 	if g.Centred == nil {
 		e.Centred = s.centred(e.Reported)
 	}
@@ -74,11 +71,16 @@ func (s *System) Uncentred(centred []dd.Float) []dd.Float {
 
 // Recentred undoes Uncentred.
 func (s *System) Recentred(plain []dd.Float) []dd.Float {
+	return s.centred(s.withoutResponseCentre(plain))
+}
+
+// withoutResponseCentre returns a copy.
+func (s *System) withoutResponseCentre(plain []dd.Float) []dd.Float {
 	plain = slices.Clone(plain)
 	if s.FirstSlope() == 1 {
 		plain[0] = plain[0].Sub(dd.New(s.ResponseCentre()))
 	}
-	return s.centred(plain)
+	return plain
 }
 
 func (s *System) withResponseCentre(plain []dd.Float) []dd.Float {

@@ -7,8 +7,10 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/refusal"
 	"example.com/gramian/solver/sum"
@@ -80,7 +82,7 @@ func (s *System) project(ctx context.Context) (*projection, error) {
 	for j := range s.Instruments {
 		picks = append(picks, len(s.Columns)+1+j)
 	}
-	factor, err := linalg.Factorize(ctx, s.Gram.Select(picks), choose(s.Scales, picks))
+	factor, err := linalg.Factorize(ctx, s.Gram.Select(picks), vec.Take(s.Scales, picks))
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +96,9 @@ func (s *System) project(ctx context.Context) (*projection, error) {
 		p.basis = append(p.basis, combination)
 	}
 	for j := range len(s.Columns) + 1 {
-		p.coordinates = append(p.coordinates, factor.Project(choose(s.Gram.Column(j), picks)))
+		p.coordinates = append(p.coordinates, factor.Project(vec.Take(s.Gram.Column(j), picks)))
 	}
 	return p, nil
-}
-
-func choose[T any](values []T, indexes []int) []T {
-	chosen := make([]T, len(indexes))
-	for i, at := range indexes {
-		chosen[i] = values[at]
-	}
-	return chosen
 }
 
 // gramOf returns the products of some vectors.
@@ -217,4 +211,18 @@ func (s *System) CraggDonald(ctx context.Context) (float64, error) {
 		return math.NaN(), nil
 	}
 	return df / float64(len(p.basis)-p.exogenous) / max(slices.Max(eigen.RawValues()), 0), nil
+}
+
+// format2Centres returns a sum at the centres that format 2 solved an instrumented
+// model at, and stored its findings in: only lone terms beside an intercept had one.
+func format2Centres(m *design.Model, total *sum.Sum) *sum.Sum {
+	centres := total.Centres()
+	for _, t := range slices.Concat(m.Terms, m.Instruments) {
+		for _, member := range t.Members {
+			if len(t.Members) > 1 || !m.Formula.Intercept {
+				centres[member.Variable] = sum.Centre{}
+			}
+		}
+	}
+	return total.CentredAt(centres)
 }

@@ -16,8 +16,8 @@ type Test struct{ Statistic, DF, ResidualDF float64 }
 func (e *Estimate) Sargan() Test {
 	p := e.projection
 	t := Test{Statistic: math.NaN(), DF: float64(len(p.basis) - e.Factor.Rank())}
-	spare := e.N - float64(len(p.basis)+e.Absorbed.ExtraLevels())
-	if t.DF > 0 && spare > 0 && e.RSS.Hi > 0 {
+	residualDF := e.N - float64(len(p.basis)+e.Absorbed.ExtraLevels())
+	if t.DF > 0 && residualDF > 0 && e.RSS.Hi > 0 {
 		explained := p.coordinatesOf(e.Residual(e.Centred))
 		t.Statistic = e.N * linalg.Dot(explained, explained).Div(e.RSS).Hi
 	}

@@ -1,9 +1,11 @@
 package estimate
 
 import (
+	"math"
 	"slices"
 
 	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/sum"
 )
 
 // singleRounding makes the tolerance for aliasing a few roundings of a 32-bit float.
@@ -39,4 +41,32 @@ func singlePrecision(d *design.Design) map[int]bool {
 		single[i] = alone && !v.Role.Keyed() && !slices.ContainsFunc(v.Terms, expands)
 	}
 	return single
+}
+
+// scalesOf returns, for each column of GramOf, the norm that
+// its rounding is relative to. That is the norm of the data as it was sent: x
+// is rounded before any centre is taken off, which moves (x − c)^k by
+// k·c·(x − c)^(k−1) times the precision. s must have the coding's centres.
+func (c *Coding) scalesOf(s *sum.Sum) []float64 {
+	single := singlePrecision(c.Design)
+	scales := make([]float64, len(c.gramColumns))
+	for j := range scales {
+		column := &c.gramColumns[j]
+		own := s.RoundingNorm(column.address)
+		scale := own
+		for at, p := range column.picks {
+			moved := 0.0
+			if centre := c.Centres[p.variable].Of(column.address.Cell); centre != 0 {
+				moved = float64(p.index+1) * centre * s.RoundingNorm(c.locate(c.lower(column.monomial, at)))
+			}
+			if single[p.variable] {
+				moved = singleRounding * math.Hypot(own, moved)
+			}
+			if moved != 0 {
+				scale = math.Hypot(scale, moved)
+			}
+		}
+		scales[j] = scale / math.Abs(c.divisor(column.monomial))
+	}
+	return scales
 }

@@ -26,7 +26,7 @@ func (RidgeGCV) solve(ctx context.Context, s *System) (*Estimate, error) {
 }
 
 // A fit that leaves less than this share of its rows to spare has a score of mostly rounding.
-const leastSpare = 1e-9
+const leastResidualShare = 1e-9
 
 // chooseRidge minimises RSS / (n − parameters)². That can have several local
 // minima, so a grid finds the valley and a golden-section search its floor.
@@ -36,11 +36,11 @@ func (s *System) chooseRidge(ctx context.Context, penalty linalg.Symmetric) (rid
 		if err == nil {
 			fit, err = s.ridgeAt(ctx, penalty, math.Exp(logRidge))
 		}
-		spare := s.N - fit.parameters - float64(s.Absorbed.ExtraLevels())
-		if err != nil || !(spare > leastSpare*s.N) || fit.factor.Rank() < s.Factor.Rank() { // the penalty has rounded the data away
+		residualDF := s.N - fit.parameters - float64(s.Absorbed.ExtraLevels())
+		if err != nil || !(residualDF > leastResidualShare*s.N) || fit.factor.Rank() < s.Factor.Rank() { // the penalty has rounded the data away
 			return math.Inf(1)
 		}
-		return s.Gram.Quadratic(s.Residual(fit.w)).Hi / (spare * spare)
+		return s.Gram.Quadratic(s.Residual(fit.w)).Hi / (residualDF * residualDF)
 	}
 	low, high := s.ridgeRange()
 	const gridPoints, refinements = 40, 30

@@ -52,25 +52,13 @@ func (b *blockMaker) addTermSlopes(term, v int, slopes [][]float64) {
 	if !slices.ContainsFunc(members, func(m design.Member) bool { return m.Variable == v }) {
 		return
 	}
-	var products []blockColumn
-	stride := 1
-	for i, m := range members {
-		entries := b.entriesOf(m, max(stride, 1))
+	b.addProducts(members, b.firstColumn(term), func(m design.Member, stride int) []blockColumn {
+		entries := b.entriesOf(m, stride)
 		if m.Variable == v {
 			b.differentiate(entries, v, slopes)
 		}
-		if i > 0 {
-			entries = b.multiply(products, entries)
-		}
-		products = entries
-		_, count := b.bounds(m)
-		stride *= count
-	}
-	first := b.firstColumn(term)
-	for _, e := range products {
-		e.column += first
-		b.entries = append(b.entries, e)
-	}
+		return entries
+	})
 }
 
 // differentiate turns a numeric variable's entries into their derivatives.
@@ -95,8 +83,6 @@ func (c *Coding) PlainGradient(centred []float64) []dd.Float {
 	for j := range gradient {
 		gradient[j] = dd.New(centred[j])
 	}
-	for _, s := range c.shears {
-		gradient[s.from] = gradient[s.from].Sub(s.by.Mul(gradient[s.to]))
-	}
+	c.shears.applyToGradient(gradient)
 	return gradient
 }

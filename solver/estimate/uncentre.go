@@ -1,7 +1,6 @@
 package estimate
 
 import (
-	"math"
 	"slices"
 
 	"example.com/gramian/solver/design"
@@ -36,6 +35,13 @@ func (list shears) apply(w []dd.Float) {
 func (list shears) undo(w []dd.Float) {
 	for _, s := range slices.Backward(list) {
 		w[s.to] = w[s.to].Sub(s.by.Mul(w[s.from]))
+	}
+}
+
+// applyToGradient is apply for the derivatives in the coefficients.
+func (list shears) applyToGradient(g []dd.Float) {
+	for _, s := range list {
+		g[s.from] = g[s.from].Sub(s.by.Mul(g[s.to]))
 	}
 }
 
@@ -201,75 +207,6 @@ func (c *Coding) plainIn(w, centred []dd.Float) []dd.Float {
 func (c *Coding) centred(plain []dd.Float) []dd.Float {
 	w := slices.Clone(plain)
 	c.shears.undo(w)
-	return w
-}
-
-// scalesOf returns, for each column of GramOf, the norm that
-// its rounding is relative to. That is the norm of the data as it was sent: x
-// is rounded before any centre is taken off, which moves (x − c)^k by
-// k·c·(x − c)^(k−1) times the precision. s must have the coding's centres.
-func (c *Coding) scalesOf(s *sum.Sum) []float64 {
-	single := singlePrecision(c.Design)
-	scales := make([]float64, len(c.gramColumns))
-	for j := range scales {
-		column := &c.gramColumns[j]
-		own := s.RoundingNorm(column.address)
-		scale := own
-		for at, p := range column.picks {
-			moved := 0.0
-			if centre := c.Centres[p.variable].Of(column.address.Cell); centre != 0 {
-				moved = float64(p.index+1) * centre * s.RoundingNorm(c.locate(c.lower(column.monomial, at)))
-			}
-			if single[p.variable] {
-				moved = singleRounding * math.Hypot(own, moved)
-			}
-			if moved != 0 {
-				scale = math.Hypot(scale, moved)
-			}
-		}
-		scales[j] = scale / math.Abs(c.divisor(column.monomial))
-	}
-	return scales
-}
-
-// Reporter turns centred coefficients into those that R reports: of the plain
-// columns, with each aliased one folded into those it is made of.
-type Reporter struct {
-	coding  *Coding
-	Aliased []int
-	Null    [][]dd.Float // the factor's, in the plain columns
-}
-
-// Reporter returns the one for a factor of the coded columns.
-func (c *Coding) Reporter(factor *linalg.Cholesky) Reporter {
-	r := Reporter{coding: c, Aliased: factor.Aliased}
-	for _, null := range factor.Null {
-		r.Null = append(r.Null, r.Report(null)) // folds those before it
-	}
-	return r
-}
-
-// Report converts one vector of coefficients.
-func (r Reporter) Report(centred []dd.Float) []dd.Float {
-	return r.fold(r.coding.Plain(centred))
-}
-
-// ReportAll converts several.
-func (r Reporter) ReportAll(centred [][]dd.Float) [][]dd.Float {
-	p := len(r.coding.Columns)
-	reported, all := make([][]dd.Float, len(centred)), make([]dd.Float, len(centred)*p)
-	for k, w := range centred {
-		reported[k] = r.fold(r.coding.plainIn(all[k*p:][:p:p], w))
-	}
-	return reported
-}
-
-func (r Reporter) fold(w []dd.Float) []dd.Float {
-	for i, null := range slices.Backward(r.Null) {
-		if multiple := w[r.Aliased[i]]; multiple.Hi != 0 {
-			linalg.AddScaled(w, multiple.Neg(), null)
-		}
-	}
 	return w
 }
 
