@@ -39,8 +39,12 @@ func (s *Sum) lists(key cellKey) bool {
 	return len(s.design.Families[key.family].Keyed) == 1 || !s.omits(key)
 }
 
-func (s *Sum) levelCell(v int, level string) cellKey {
-	return cellKey{s.design.AnchorFamily(v), design.GroupKey(level)}
+// findLevel returns the place of a level's own cell, or -1.
+func (s *Sum) findLevel(v int, level string) int {
+	if level == "" {
+		return -1
+	}
+	return s.find(cellKey{s.design.AnchorFamily(v), design.GroupKey(level)})
 }
 
 // admit refuses cells that would be too many for the sum, or else gives it the
@@ -116,7 +120,7 @@ func (s *Sum) CheckModel(m *design.Model) error {
 func (s *Sum) LevelWeight(v int, level string) float64 {
 	anchor := &s.design.Terms[s.design.Variables[v].Anchor]
 	if level != s.base(v) {
-		i := s.find(s.levelCell(v, level))
+		i := s.findLevel(v, level)
 		if i < 0 {
 			return 0
 		}

@@ -6,6 +6,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // A sum holds powers of x − c, with c near the mean of x: rounding x^10 to a
@@ -78,10 +79,7 @@ type distribution struct{ weight, mean, variance float64 }
 func distributionOf(x, weights []float64) distribution {
 	var total, first, second float64
 	for i := range x {
-		w, d := 1.0, x[i]-x[0]
-		if weights != nil {
-			w = weights[i]
-		}
+		w, d := vec.OrOne(weights, i), x[i]-x[0]
 		total, first, second = total+w, first+w*d, second+w*d*d
 	}
 	shift := first / total

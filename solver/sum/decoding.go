@@ -8,6 +8,7 @@ import (
 
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/refusal"
 )
 
@@ -94,7 +95,7 @@ func (r *sumReader) text() string { return string(r.take(r.count())) }
 
 func (r *sumReader) float() float64 {
 	x := math.Float64frombits(binary.LittleEndian.Uint64(r.take(8)))
-	r.require(x-x == 0)
+	r.require(vec.Finite(x))
 	return x
 }
 
@@ -110,7 +111,7 @@ func (r *sumReader) wides(dst []dd.Float) {
 		x := dd.Float{Hi: math.Float64frombits(binary.LittleEndian.Uint64(entry[:8])), Lo: math.Float64frombits(binary.LittleEndian.Uint64(entry[8:]))}
 		if x.Hi+x.Lo-x.Hi != 0 { // it is not finite, or not normalised
 			x = dd.Sum(x.Hi, x.Lo)
-			finite = finite && x.Hi-x.Hi == 0
+			finite = finite && vec.Finite(x.Hi)
 		}
 		dst[i] = x
 	}

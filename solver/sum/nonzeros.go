@@ -4,6 +4,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // pairs are products on their way to their places in a Gram matrix.
@@ -60,10 +61,7 @@ func (a *accumulator) addNonzeros(c *cell, r design.Run, roots []float64, column
 	p, columns, values := a.pairs, denseColumns, make([]float64, len(denseColumns))
 	var faint []int32 // columns with a number whose square may vanish
 	for row := range r.To - r.From {
-		root := 1.0
-		if roots != nil {
-			root = roots[row]
-		}
+		root := vec.OrOne(roots, row)
 		columns, values = columns[:len(a.dense)], values[:len(a.dense)]
 		for j, column := range a.dense {
 			values[j] = (column.Values[row] - column.Shift) * root

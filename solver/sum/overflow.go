@@ -2,9 +2,6 @@ package sum
 
 import (
 	"context"
-
-	"example.com/gramian/solver/cores"
-	"example.com/gramian/solver/design"
 )
 
 // An overflow takes the parts that a call has no room for.
@@ -55,13 +52,4 @@ func (o overflow) empty(s *partSet) error {
 	}
 	s.parts, s.bytes = make(Parts, len(s.parts)), 0
 	return s.check(0)
-}
-
-func newPipeline(ctx context.Context, d *design.Design) *pipeline {
-	lanes := cores.Count()
-	p := &pipeline{ctx: ctx, design: d, total: newPartSet(ctx, d), lanes: make([]chan chunk, lanes), loads: make(cores.Loads, lanes), workerBytes: workerBytes}
-	if o, ok := ctx.Value(overflowKey{}).(overflow); ok {
-		p.overflow, p.workerBytes = o, min(workerBytes, o.bytes/int64(lanes))
-	}
-	return p
 }

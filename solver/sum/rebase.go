@@ -51,10 +51,7 @@ func (s *Sum) levelIn(c *cell, v int) int {
 
 // omitLevel drops the cells of a level, and leaves an empty one of its own.
 func (s *Sum) omitLevel(v int, level string) {
-	if level == "" {
-		return
-	}
-	own := s.find(s.levelCell(v, level))
+	own := s.findLevel(v, level)
 	if own < 0 {
 		return
 	}
@@ -77,10 +74,7 @@ type remainder struct {
 
 // restoreLevel works out the cells of a level that was the base.
 func (s *Sum) restoreLevel(v int, level string) {
-	if level == "" {
-		return
-	}
-	own := s.find(s.levelCell(v, level))
+	own := s.findLevel(v, level)
 	if own < 0 {
 		return
 	}
@@ -149,7 +143,7 @@ func (s *Sum) addRemainder(v int, r remainder) *cell {
 	n := len(s.cells)
 	c := s.addCell(r.cellKey)
 	for j := range n {
-		if s.cells[j].family != dropped && slices.ContainsFunc(productsWith(j), func(x dd.Float) bool { return x.Hi != 0 }) {
+		if s.cells[j].family != dropped && !allZero(productsWith(j)) {
 			copy(s.meet(n, j, len(products)), products)
 		}
 	}

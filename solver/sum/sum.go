@@ -190,12 +190,9 @@ func (s *Sum) placeCells(buffer []int, other *Sum) []int {
 
 // countCells returns how many each family has, with some that are to come.
 func (s *Sum) countCells(novel []arrival) []int {
-	counts := make([]int, len(s.design.Families))
+	counts := countCells(s.design, novel)
 	for i := range s.cells {
 		counts[s.cells[i].family]++
-	}
-	for _, key := range novel {
-		counts[key.family]++
 	}
 	return counts
 }
