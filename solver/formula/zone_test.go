@@ -56,3 +56,21 @@ func TestZonesIgnoreTheMachine(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }
+
+func FuzzLoadZone(f *testing.F) {
+	for _, name := range []string{"Europe/Paris", "+09:00", "-23:59", "Europe", "../UTC", ""} {
+		f.Add(name)
+	}
+	f.Fuzz(func(t *testing.T, name string) {
+		zone, err := LoadZone(name)
+		if err != nil {
+			if _, ok := errors.AsType[*Error](err); !ok {
+				t.Fatalf("%q gives the error %#v", name, err)
+			}
+			return
+		}
+		if _, offset := time.Unix(1e9, 0).In(zone).Zone(); max(offset, -offset) > 25*3600 {
+			t.Fatalf("%q is %d seconds from UTC", name, offset)
+		}
+	})
+}

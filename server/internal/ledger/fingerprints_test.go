@@ -38,3 +38,20 @@ func TestEachColumnKeepsTheFingerprintsOfItsFirstKeys(t *testing.T) {
 		t.Errorf("a damaged set gave %d fingerprints", len(cut))
 	}
 }
+
+func FuzzStoredFingerprints(f *testing.F) {
+	f.Add(fingerprints{1, 1 << 60}.before([]byte{1, 2, 1, 'a'}))
+	f.Add([]byte{fingerprintsMark, 0xff, 0xff, 0xff, 0xff, 0x0f})
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		found, levelSet := cutFingerprints(stored)
+		if !bytes.HasSuffix(stored, levelSet) || 8*len(found)+len(levelSet) > len(stored) {
+			t.Fatalf("%x is cut into %x and %x", stored, found, levelSet)
+		}
+		if len(found) > 0 {
+			if again, rest := cutFingerprints(found.before(levelSet)); !slices.Equal(again, found) || !bytes.Equal(rest, levelSet) {
+				t.Fatalf("%x and %x came back as %x and %x", found, levelSet, again, rest)
+			}
+		}
+		found.add(7 << ownBits) // damage may have left them out of order
+	})
+}
