@@ -34,7 +34,7 @@ func (f *feeder) batches() int { return client.Rows(f.table) / *batchRows }
 
 func (f *feeder) write() {
 	from := f.sent % client.Rows(f.table)
-	check(f.Write(rows(f.table, from, from+*batchRows)))
+	check(f.Write(client.Slice(f.table, from, from+*batchRows)))
 	f.sent += *batchRows
 	if *waiting {
 		check(f.Flush())

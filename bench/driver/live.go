@@ -57,7 +57,7 @@ func fill(ctx context.Context, table *pb.Table) result {
 	took := seconds(func() {
 		w := c.PartialFit(ctx, client.WriterConfig{ModelID: *modelID, Spec: spec})
 		for from := 0; from < client.Rows(table); from += *batchRows {
-			check(w.Write(rows(table, from, min(from+*batchRows, client.Rows(table)))))
+			check(w.Write(client.Slice(table, from, min(from+*batchRows, client.Rows(table)))))
 		}
 		check(w.Close())
 	})

@@ -99,19 +99,7 @@ func load() *pb.Table {
 }
 
 // row returns a table of one of table's rows.
-func row(table *pb.Table, i int) *pb.Table { return rows(table, i, i+1) }
-
-func rows(table *pb.Table, from, to int) *pb.Table {
-	some := client.Table()
-	for _, c := range table.Columns {
-		if c.Integers != nil {
-			some.Columns = append(some.Columns, client.Integers(c.Name, c.Integers[from:to]))
-		} else {
-			some.Columns = append(some.Columns, client.Numbers(c.Name, c.Numbers[from:to]))
-		}
-	}
-	return some
-}
+func row(table *pb.Table, i int) *pb.Table { return client.Slice(table, i, i+1) }
 
 func spec() *pb.ModelSpec {
 	s := &pb.ModelSpec{Formula: "y ~ .", Loss: pb.Loss(pb.Loss_value["LOSS_"+strings.ToUpper(*loss)])}
