@@ -153,7 +153,7 @@ func (u *uncertainty) withholdForLoss(kind covariance.Kind, loss design.Loss) {
 // useClassicalMeat leaves the variance spherical if the record has no such meat.
 func (r *read) useClassicalMeat(u *uncertainty, q estimate.Equation, variance float64) error {
 	meat, err := r.meat(covariance.Classical, q)
-	if meat == nil {
+	if meat == nil || err != nil {
 		return err
 	}
 	if len(meat.Matrix) == 0 {

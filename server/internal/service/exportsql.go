@@ -32,7 +32,7 @@ func (s *Service) ExportSql(request *gramianv1.ExportSqlRequest, rpc gramianv1.R
 		pieces.Buffer(make([]byte, min(text.Size()+1, streamedBytes)), streamedBytes)
 		pieces.Split(wholeCharacters)
 		for pieces.Scan() {
-			if err := rpc.Send(&gramianv1.ExportSqlResponse{Sql: pieces.Text(), Version: version}); err != nil {
+			if err := rpc.Send(&gramianv1.ExportSqlResponse{Sql: valid(pieces.Text()), Version: version}); err != nil {
 				return err
 			}
 		}
