@@ -64,7 +64,6 @@ func sealedEnd(data []byte) []byte {
 func fuzzExports(f *testing.F, r *rig, files [][]byte) {
 	for i := range files {
 		f.Add(uint8(i), uint8(0), uint16(0), []byte{})
-		f.Add(uint8(i), uint8(4+i), uint16(70+9*i), []byte{0xff})
 	}
 	f.Fuzz(func(t *testing.T, file, frame uint8, offset uint16, patch []byte) {
 		_, _ = r.DeleteModel(r.ctx, &pb.DeleteModelRequest{ModelId: "new"})
@@ -114,5 +113,7 @@ func FuzzExportsOfFormat2(f *testing.F) {
 		must(0, err)
 		files = append(files, must(io.ReadAll(archive)))
 	}
+	f.Add(uint8(49), uint8(79), uint16(53119), []byte{0xa2})  // a level that is not UTF-8
+	f.Add(uint8(58), uint8(184), uint16(41070), []byte{0xff}) // a covariance of another size than its model
 	fuzzExports(f, startOn(f, tempStore(f), Config{}), files)
 }
