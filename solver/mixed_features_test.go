@@ -123,9 +123,9 @@ func TestASmoothBesideItsOwnLineIsTheSameCurve(t *testing.T) {
 
 func TestASmoothsCurveAddsUpToZeroAndGivesItsPredictions(t *testing.T) {
 	table := pupils(t)
-	fit := Fitted(t, solver.Spec{Formula: "y ~ s(age)"}, table, solver.Options{SmoothCurves: true})
+	fit := Fitted(t, solver.Spec{Formula: "y ~ s(age)"}, table, solver.Options{PartialEffects: true})
 	s := fit.Summary()
-	curve, intercept := s.Smooths[0].Curve, s.Coefficients[0].Estimate
+	curve, intercept := s.PartialEffects[0], s.Coefficients[0].Estimate
 	predicted := Must(fit.Predict(t.Context(), solver.Table{Numbers("age", curve.Inputs...)}, solver.NoInterval))
 	Near(t, "curve", Generate(len(curve.Values), func(i int) float64 { return intercept + curve.Values[i] }), predicted.Values, 1e-12)
 	Near(t, "intercept", []float64{intercept}, Estimates(Summary(t, "y ~ 1", table, solver.Options{})), 1e-12)

@@ -36,9 +36,10 @@ func (d *Design) findSmooths(m *Model) {
 }
 
 // ColumnsAt returns the smooth's at some inputs.
-func (s *SmoothTerm) ColumnsAt(inputs []float64) [][]float64 { return columnsAt(s.Smooth, inputs) }
+func (s *SmoothTerm) ColumnsAt(inputs []float64) [][]float64 { return Expand(s.Smooth, inputs) }
 
-func columnsAt(b basis.Numeric, inputs []float64) [][]float64 {
+// Expand returns the columns of a basis at some inputs.
+func Expand(b basis.Numeric, inputs []float64) [][]float64 {
 	columns := make([][]float64, len(b.Labels()))
 	for j := range columns {
 		columns[j] = make([]float64, len(inputs))
@@ -52,7 +53,7 @@ func shapeOf(smooth basis.Smooth) *Shape {
 	width, heights := len(knots)-1, slices.Clone(knots[1:])
 	floats.AddConst(-knots[0], heights)
 	var line mat.VecDense
-	atKnots := mat.NewDense(width, width, slices.Concat(columnsAt(smooth, knots[1:])...))
+	atKnots := mat.NewDense(width, width, slices.Concat(Expand(smooth, knots[1:])...))
 	var svd mat.SVD
 	if line.SolveVec(atKnots.T(), mat.NewVecDense(width, heights)) != nil ||
 		!svd.Factorize(mat.NewDense(width-1, width, slices.Concat(smooth.Roughness()...)), mat.SVDThinV) {

@@ -26,6 +26,7 @@ type Fit struct {
 	firstStages          []FirstStage
 	instrumentTests      *InstrumentTests
 	margins              []multipass.Margin
+	profiles             []*estimate.Profile
 	folds                int
 	crossValidationError float64
 }
@@ -63,6 +64,9 @@ func (f *Fit) Bytes() int {
 	for _, m := range f.margins {
 		bytes += 128 + 24*len(m.Gradient)
 	}
+	for _, p := range f.profiles {
+		bytes += p.Bytes()
+	}
 	for _, escape := range f.separation().Escapes {
 		for _, values := range escape.Effects {
 			bytes += 8 * len(values)
@@ -75,7 +79,7 @@ func (f *Fit) Bytes() int {
 // give the errors of predictions only if those are wanted.
 func (f *Fit) ForPredictions(errors bool) *Fit {
 	small := *f
-	small.margins, small.storedEffects = nil, nil
+	small.margins, small.profiles, small.storedEffects = nil, nil, nil
 	small.estimate = f.estimate.ForRows(errors || f.estimate.HasPrior)
 	if !errors {
 		small.errors = uncertainty{}

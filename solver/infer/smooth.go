@@ -3,10 +3,6 @@ package infer
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
-	"example.com/gramian/solver/internal/dd"
-	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/note"
 )
 
@@ -17,11 +13,7 @@ type Smooth struct {
 	MaxDF int
 	// These test that it is 0.
 	ReferenceDF, FStatistic, PValue float64
-	Curve                           *Curve // if the options ask for it
 }
-
-// Curve is a smooth's part of the linear predictor, with its band.
-type Curve struct{ Inputs, Values, Lower, Upper []float64 }
 
 func (s *summariser) listSmooths() {
 	e, nan := s.estimate, math.NaN()
@@ -30,9 +22,6 @@ func (s *summariser) listSmooths() {
 		smooth := Smooth{Term: term.Name, EDF: e.Mixed.EDF[len(e.Model.Random)+i] + s.lineDF(i), MaxDF: to - from, ReferenceDF: nan, FStatistic: nan, PValue: nan}
 		if e.Mixed.Reaches[i] > 0 {
 			smooth.ReferenceDF, smooth.FStatistic, smooth.PValue = s.testSmooth(i)
-		}
-		if e.Mixed.Reaches[i] > 0 && s.plan.SmoothCurves {
-			smooth.Curve = s.curve(i)
 		}
 		s.Smooths = append(s.Smooths, smooth)
 		s.noteReach(smooth, e.Mixed.Reaches[i], s.lineDF(i) > 0)
@@ -57,22 +46,4 @@ func (s *summariser) noteReach(smooth Smooth, reach int, hasLine bool) {
 	if !hasLine {
 		s.Notes.Add(note.Aliased, "other terms have the straight line in %s, so it is only the curve about that", smooth.Term)
 	}
-}
-
-func (s *summariser) curve(i int) *Curve {
-	const points = 200
-	e, term := s.estimate, &s.estimate.Model.Smooths[i]
-	low, high := term.Boundary()
-	c := &Curve{Inputs: floats.Span(make([]float64, points), low, high)}
-	from, _ := e.SmoothColumns(i)
-	columns, means, weights := term.ColumnsAt(c.Inputs), e.SmoothMeans(i), make([]dd.Float, len(e.Columns))
-	for at := range c.Inputs {
-		for j, column := range columns {
-			weights[from+j] = dd.New(column[at]).Sub(means[j])
-		}
-		value := s.weigh(weights, dd.Float{})
-		margin := s.errors.critical * s.errors.stdError(linalg.Rounded(value.loadings, len(value.loadings)))
-		c.Values, c.Lower, c.Upper = append(c.Values, value.value.Hi), append(c.Lower, value.value.Hi-margin), append(c.Upper, value.value.Hi+margin)
-	}
-	return c
 }

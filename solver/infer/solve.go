@@ -106,7 +106,7 @@ func (r *read) solve() (*Fit, error) {
 			return nil, err
 		}
 	}
-	if err := r.findMargins(f); err != nil {
+	if err := cmp.Or(r.findMargins(f), r.findProfiles(f)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(f.checkHypotheses(), f.checkBounds()); err != nil {

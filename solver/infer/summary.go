@@ -62,6 +62,7 @@ type Summary struct {
 	InstrumentTests      *InstrumentTests
 	Anova                []AnovaRow
 	MarginalEffects      []Coefficient
+	PartialEffects       []PartialEffect
 	Contrasts            []Coefficient
 	Tests                []TestResult
 	CovarianceMatrix     []float64 // by rows
@@ -156,8 +157,7 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 		s.Notes.Add(note.NoRows, "there are no rows to fit")
 		return s.Summary
 	}
-	if t := e.Design.Spec().Time; t.Column != "" {
-		s.Span = &design.Span{Start: t.Span(f.sample.firstStep).Start, End: t.Span(f.sample.lastStep).End}
+	if s.Span = f.span(); s.Span != nil {
 		s.EffectiveRows = e.N
 	}
 	s.Lags, s.DriscollKraay = f.errors.lags, f.errors.driscollKraay
@@ -183,6 +183,7 @@ func (f *Fit) SummaryWith(details Details) *Summary {
 	for _, m := range f.margins {
 		s.MarginalEffects = append(s.MarginalEffects, s.marginalEffect(m))
 	}
+	s.listPartialEffects()
 	for _, test := range o.Tests {
 		s.Tests = append(s.Tests, s.test(test))
 	}

@@ -72,7 +72,7 @@ type Options struct {
 	Eigenvalues       bool
 	CrossValidate     bool
 	MarginalEffects   bool
-	SmoothCurves      bool
+	PartialEffects    bool
 
 	// Lenient gives a note, in place of an error, to a contrast, a test or a bound that
 	// names a coefficient which the fit lacks.

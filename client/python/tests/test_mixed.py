@@ -55,7 +55,7 @@ def test_other_fits_have_none_of_this():
     assert np.isnan(plain.reml_criterion)
     assert plain.random_effects().empty
     assert plain.smooths().empty
-    assert plain.smooth_curves().empty
+    assert set(plain.partial_effects().term) == {"day"}
     with pytest.raises(gramian.Error, match="effect"):
         plain.effects()
 
@@ -179,7 +179,7 @@ def test_a_logistic_model_takes_more_rows(client, model_id):
 
 def test_a_smooth_and_its_curve():
     fit = gramian.fit("wavy ~ s(x) + s(z, k=5)", ROWS)
-    smooths, curves = fit.smooths().set_index("term"), fit.smooth_curves()
+    smooths, curves = fit.smooths().set_index("term"), fit.partial_effects()
     assert dict(smooths.max_df) == {"s(x)": 9, "s(z)": 4}
     assert smooths.edf["s(z)"] < 3 < smooths.edf["s(x)"]
     curve = curves[curves.term == "s(x)"]

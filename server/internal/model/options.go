@@ -84,7 +84,7 @@ func newOptions(o *gramianv1.Options) Options {
 		Eigenvalues:       o.GetEigenvalues(),
 		CrossValidate:     o.GetCrossValidate(),
 		MarginalEffects:   o.GetMarginalEffects(),
-		SmoothCurves:      o.GetSmoothCurves(),
+		PartialEffects:    o.GetPartialEffects(),
 		Bounds:            solverBounds(o.GetBounds()),
 		Lenient:           true, // a default may name a level that has yet to come, or has gone
 	}}
@@ -187,7 +187,7 @@ func (o Options) forPredict() Options {
 	m.Eigenvalues = nil
 	m.CrossValidate = nil
 	m.MarginalEffects = nil
-	m.SmoothCurves = nil
+	m.PartialEffects = nil
 	if !m.GetLassoCv() {
 		m.Folds = nil
 	}

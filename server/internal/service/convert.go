@@ -73,7 +73,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 	}
 	smooth := func(s infer.Smooth) *gramianv1.Smooth {
 		return &gramianv1.Smooth{
-			Term: valid(s.Term), Edf: s.EDF, MaxDf: int32(s.MaxDF), Curve: curveMessage(s.Curve),
+			Term: valid(s.Term), Edf: s.EDF, MaxDf: int32(s.MaxDF),
 			ReferenceDf: room.defined(s.ReferenceDF), FStatistic: room.defined(s.FStatistic), PValue: room.defined(s.PValue),
 		}
 	}
@@ -115,6 +115,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		Dispersion:           room.defined(s.Dispersion),
 		LossParameter:        room.defined(s.Theta),
 		MarginalEffects:      convertAll(s.MarginalEffects, coefficient),
+		PartialEffects:       convertAll(s.PartialEffects, partialEffectMessage),
 		FirstStages:          convertAll(s.FirstStages, firstStage),
 		Lasso:                room.defined(s.Lasso),
 		Folds:                int64(s.Folds),
@@ -180,11 +181,11 @@ func randomEffectMessage(r infer.RandomEffect) *gramianv1.RandomEffect {
 	}
 }
 
-func curveMessage(c *infer.Curve) *gramianv1.Curve {
-	if c == nil {
-		return nil
+func partialEffectMessage(e infer.PartialEffect) *gramianv1.PartialEffect {
+	return &gramianv1.PartialEffect{
+		Terms: e.Terms, Input: e.Input, Level: valid(e.Level), Datetime: e.Datetime, Periodic: e.Periodic,
+		Inputs: e.Inputs, Values: e.Values, Lower: e.Lower, Upper: e.Upper,
 	}
-	return &gramianv1.Curve{Inputs: c.Inputs, Values: c.Values, Lower: c.Lower, Upper: c.Upper}
 }
 
 func spanMessage(s *design.Span) *gramianv1.Span {

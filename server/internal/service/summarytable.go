@@ -35,10 +35,8 @@ func (r *summaryRow) bytes() int {
 	for _, effect := range s.RandomEffects {
 		bytes += 128 + 64*len(effect.Terms) + 8*len(effect.Correlations)
 	}
-	for _, smooth := range s.Smooths {
-		if smooth.Curve != nil {
-			bytes += 4 * 8 * len(smooth.Curve.Inputs)
-		}
+	for _, effect := range s.PartialEffects {
+		bytes += 128 + len(effect.Terms) + len(effect.Level) + 4*8*len(effect.Inputs)
 	}
 	for _, note := range s.Notes {
 		bytes += 32 + len(note.Message)

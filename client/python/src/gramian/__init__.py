@@ -24,6 +24,7 @@ from gramian._errors import (
 )
 from gramian._feed import Batch, Receipt
 from gramian._fit import Diagnostics, Fit
+from gramian._plots import Figure
 from gramian._results._estimates import Estimates
 from gramian._results._rows import Prediction, Problem, Tests
 from gramian._settings import Options, Position, Selector, Spec
@@ -49,6 +50,7 @@ __all__ = [
     "Error",
     "Estimates",
     "FailedPrecondition",
+    "Figure",
     "Fit",
     "InvalidInput",
     "LimitExceeded",

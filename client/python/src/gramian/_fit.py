@@ -8,7 +8,7 @@ from typing import Any, Unpack, cast
 
 import pandas as pd
 
-from gramian import _effects, _kept, _settings, _tables
+from gramian import _effects, _kept, _plots, _settings, _tables
 from gramian._data._frames import Data
 from gramian._data._source import Reading, Source
 from gramian._errors import Error, InvalidInput, NotFound, UnansweredRowsWarning
@@ -129,10 +129,14 @@ class Fit(Summaries):
         message = _for_values(self._options, self.spec.time)
         return _effects.read(self._checked_model(), _settings.text("name", name), message, groups)
 
-    def smooth_curves(self) -> Any:
-        """A pandas frame of each smooth and its band, on the scale of the link, at evenly spaced inputs."""
-        fit = self if self.spec.options.smooth_curves else self.summary(smooth_curves=True)
-        return fit.table(_mixed.points, ("input", "estimate", "lower", "upper"), term="term").to_pandas()
+    def partial_effects(self) -> Any:
+        """A pandas frame of each numeric input's curve and its band, on the scale of the link."""
+        fit = self if self.spec.options.partial_effects else self.summary(partial_effects=True)
+        return fit.table(_mixed.points, ("input", "estimate", "lower", "upper"), term="term", level="level").to_pandas()
+
+    def plot(self, kind: _plots.Kind | None = None, data: Data | None = None, *, weights: Any = None) -> _plots.Figure:
+        """Draws a figure, by default the one that suits the model. Rows are taken as `diagnose` takes them."""
+        return _plots.draw(self, kind, data, weights)
 
     def conf_int(self, alpha: float | None = None) -> Any:
         """A pandas frame of the confidence intervals, with the columns 0 and 1. By default, at `confidence_level`."""

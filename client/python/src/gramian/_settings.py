@@ -57,7 +57,7 @@ class Options(TypedDict, total=False):
     contrasts: str | Sequence[Contrast] | Mapping[str, Contrast]
     tests: str | Sequence[Hypotheses] | Mapping[str, Hypotheses]
     marginal_effects: bool
-    smooth_curves: bool
+    partial_effects: bool
     bounds: Mapping[str, Bounds]
     ridge: float
     ridge_gcv: bool

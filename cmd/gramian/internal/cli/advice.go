@@ -16,7 +16,7 @@ import (
 // flagOf names the flags that are not called after their fields of the API.
 var flagOf = map[string]string{
 	"on_invalid": "skip-invalid", "cluster_by": "cluster", "allow_repeats": "again", "if_exists": "replace",
-	"bounds": "bound", "contrasts": "contrast", "smooth_curves": "plot",
+	"bounds": "bound", "contrasts": "contrast", "partial_effects": "plot",
 }
 
 // flagsFor returns a line that gives the flags for the fields that a server's message names, or no line.

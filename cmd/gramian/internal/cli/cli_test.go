@@ -33,7 +33,7 @@ func TestEveryFieldOfASpecAndItsOptionsHasAFlag(t *testing.T) {
 	otherwise := map[string]string{"ModelSpec.formula": "", "ModelSpec.options": "", "ModelSpec.on_invalid": "skip-invalid",
 		"ModelSpec.cluster_by": "cluster", "Time.column": "time", "Time.months": "step", "Time.zone": "time-zone", "Options.formula": "sub-model", "Options.contrasts": "contrast", "Options.tests": "test",
 		"ModelSpec.column_types": "", "ModelSpec.level_orders": "", "ModelSpec.single_precision_columns": "", "Options.bounds": "bound",
-		"Options.smooth_curves": "plot"}
+		"Options.partial_effects": "plot"}
 	fit := newFitCommand()
 	for _, m := range []proto.Message{&pb.ModelSpec{}, &pb.Time{}, &pb.Options{}} {
 		fields := m.ProtoReflect().Descriptor().Fields()

@@ -35,10 +35,11 @@ func newDiagnoseCommand() *cobra.Command {
 		Long: `Read a model's rows again and print each as CSV, with its residuals, leverage
 and Cook's distance. With --summary, or --covariance hc0 to hc3, print the
 summary instead; robust errors need exactly the rows that were fitted.
-With --plot, draw the rows in R's four residual panels instead of printing them.
+With --plot, draw the rows in R's residual panels instead of printing them.
 Without files, the rows are those that the model keeps, by group and time step.`,
 		Example: `  gramian diagnose mass penguins.csv > residuals.csv
   gramian diagnose mass penguins.csv --plot residuals.png
+  gramian diagnose churn next-month.csv --plot calibration.svg --plot-kind calibration
   gramian diagnose mass penguins.csv --covariance hc3
   gramian diagnose clicks --window 7d`,
 		Args: command.Arguments(1, -1),
@@ -48,7 +49,7 @@ Without files, the rows are those that the model keeps, by group and time step.`
 		flags.BoolVar(&d.summary, "summary", false, "print the summary instead of the rows")
 	})
 	d.output.addSummaryForms(cmd, "DiagnoseResponse")
-	d.plot.addTo(cmd, "the four residual panels")
+	d.plot.addWithKinds(cmd, "the residuals", plot.KindResiduals, plot.KindCalibration, plot.KindCurve)
 	d.options.addSolving(cmd)
 	d.options.addStatistics(cmd)
 	ingest.AddFlags(cmd, &d.files)
@@ -61,31 +62,64 @@ func (d *diagnoseCommand) run(cmd *cobra.Command, s *session.Session, model *pb.
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.output.check(options.own), d.output.checkLink(model.Spec)); err != nil {
+	if err := cmp.Or(d.plot.check(), d.output.check(options.own), d.output.checkLink(model.Spec)); err != nil {
 		return err
 	}
 	if !d.summarise() && !d.output.json && (d.output.exponentiate || addsToSummary(options.own)) {
 		return command.BadInput("--exponentiate and the flags under \"More statistics\" add to a summary, so they need --summary")
 	}
-	request := &pb.DiagnoseRequest{ModelId: model.ModelId, Options: options.own}
-	if len(paths) == 0 {
-		if !model.Spec.KeepRows {
-			return command.BadInput("model %q was made without --keep-rows, so name the files that it was fitted to", model.ModelId)
-		}
-		request.ReturnRows = d.printsRows()
-		return d.show(cmd, s, model, options, report.KeptHeader(model), diagnoseKept(cmd.Context(), s, model, request, d.output.json))
+	picture := d.plot.start(cmd, s, model, options)
+	if len(paths) == 0 && !model.Spec.KeepRows {
+		return command.BadInput("model %q was made without --keep-rows, so name the files that it was fitted to", model.ModelId)
 	}
-	in, err := ingest.Open(cmd, paths, d.files)
+	if len(paths) > 0 {
+		if picture.in, err = ingest.Open(cmd, paths, d.files); err != nil {
+			return err
+		}
+		defer picture.in.Close()
+		picture.in.ReadAs(model.Spec, model.Inputs)
+		picture.files = len(paths)
+	}
+	if !d.plot.wanted() {
+		header, pass := d.diagnosis(picture, d.printsRows())
+		return d.print(cmd, s, model, options, header, pass)
+	}
+	return d.draw(picture, options)
+}
+
+// diagnosis returns the pass over the files or the kept rows, and the header of any cells that it has.
+func (d *diagnoseCommand) diagnosis(p *picture, returnRows bool) (header []string, pass diagnosis) {
+	request := &pb.DiagnoseRequest{ModelId: p.Model.ModelId, Options: p.Options}
+	if p.in == nil {
+		request.ReturnRows = returnRows
+		return report.KeptHeader(p.Model), diagnoseKept(p.cmd.Context(), p.session, p.Model, request, d.output.json)
+	}
+	if d.printsRows() {
+		header = echo(p.cmd, p.in)
+	}
+	return header, diagnoseFiles(p.cmd, p.session, p.in, p.files, request)
+}
+
+// draw makes one pass, which also prints what the flags ask for.
+func (d *diagnoseCommand) draw(p *picture, options reading) error {
+	page, err := p.session.Summarize(p.cmd.Context(), &pb.SummarizeRequest{ModelId: p.Model.ModelId, Options: p.RowOptions()})
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	in.ReadAs(model.Spec, model.Inputs)
-	var header []string
-	if d.printsRows() {
-		header = echo(cmd, in)
+	for _, s := range page.Summaries {
+		p.Add(s)
 	}
-	return d.show(cmd, s, model, options, header, diagnoseFiles(cmd, s, in, len(paths), request))
+	if err := p.Choose(cmp.Or(d.plot.kind, plot.KindResiduals)); err != nil {
+		return err
+	}
+	if !d.printsRows() && !d.summarise() {
+		return p.complete()
+	}
+	header, pass := d.diagnosis(p, d.printsRows() || len(p.Columns()) > 0)
+	if err := d.print(p.cmd, p.session, p.Model, options, header, tap(pass, p.addRows)); err != nil {
+		return err
+	}
+	return p.finish()
 }
 
 func addsToSummary(o *pb.Options) bool {
@@ -100,21 +134,11 @@ func (d *diagnoseCommand) printsRows() bool {
 	return !d.summarise() && (!d.plot.wanted() || d.output.json || d.output.csv)
 }
 
-// show makes the pass, and prints and draws what the flags ask for.
-func (d *diagnoseCommand) show(cmd *cobra.Command, s *session.Session, model *pb.Model, options reading, header []string, pass diagnosis) (err error) {
-	residuals := &plot.Residuals{}
-	if d.plot.wanted() {
-		pass = tap(pass, func(next diagnosed) { residuals.Add(next.response, next.name) })
-	}
+func (d *diagnoseCommand) print(cmd *cobra.Command, s *session.Session, model *pb.Model, options reading, header []string, pass diagnosis) error {
 	if d.printsRows() {
-		err = d.printRows(cmd, model, header, pass)
-	} else {
-		err = d.printSummaries(cmd, s, model, options, pass)
+		return d.printRows(cmd, model, header, pass)
 	}
-	if err != nil || !d.plot.wanted() {
-		return err
-	}
-	return d.plot.file.Save(residuals.Figure(cmp.Or(options.inForce.GetFormula(), model.Spec.Formula)))
+	return d.printSummaries(cmd, s, model, options, pass)
 }
 
 func (d *diagnoseCommand) printSummaries(cmd *cobra.Command, s *session.Session, model *pb.Model, options reading, pass diagnosis) error {
@@ -124,7 +148,7 @@ func (d *diagnoseCommand) printSummaries(cmd *cobra.Command, s *session.Session,
 		summaries, head.Version = append(summaries, next.response.Summaries...), next.response.Version
 		return nil
 	})
-	if err != nil || !d.summarise() {
+	if err != nil {
 		return err
 	}
 	return d.output.summaries(cmd, head, s.AllPages(cmd.Context(), summaries, nil), model.Spec, options.inForce)
@@ -156,6 +180,7 @@ type diagnosis = iter.Seq2[diagnosed, error]
 // diagnosed is a response, with what shows its rows if it has any.
 type diagnosed struct {
 	response *pb.DiagnoseResponse
+	table    *pb.Table
 	cells    *report.Echo
 	name     func(row int) string
 }
@@ -167,7 +192,7 @@ func diagnoseKept(ctx context.Context, s *session.Session, model *pb.Model, requ
 		for r, err := range s.Diagnose(ctx, request, nil) {
 			before := rows
 			rows += len(r.GetFitted())
-			next := diagnosed{response: r, name: func(row int) string { return fmt.Sprint("row ", before+row+1) }}
+			next := diagnosed{response: r, table: r.GetTable(), name: func(row int) string { return fmt.Sprint("row ", before+row+1) }}
 			switch {
 			case r.GetTable() == nil:
 			case asJSON:
@@ -206,6 +231,7 @@ func diagnoseFiles(cmd *cobra.Command, s *session.Session, in *ingest.Input, fil
 			select {
 			case batch := <-sent:
 				next.cells, next.name, err = &batch.Cells, rowNamer(batch.Places, files), ingest.Locate(err, batch.Places)
+				next.table = batch.Table
 				reword(in, batch.Table, r.GetProblems())
 			default:
 			}

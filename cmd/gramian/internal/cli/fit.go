@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/ingest"
+	"example.com/gramian/cmd/gramian/internal/plot"
 	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/session"
 	"example.com/gramian/cmd/gramian/internal/tabular"
@@ -54,7 +56,7 @@ options under "Solving" and "More statistics" then become a new model's defaults
 		addAgainFlag(flags, &f.again)
 	})
 	f.output.addSummaryForms(cmd, "FitResponse")
-	f.plot.addTo(cmd, "the curve of one predictor, or else the smooths or the coefficients,")
+	f.plot.addWithKinds(cmd, "the figure that suits the model", plot.Kinds...)
 	f.spec.addTo(cmd)
 	f.options.addSolving(cmd)
 	f.options.addStatistics(cmd)
@@ -74,6 +76,7 @@ type fitting struct {
 	in           *ingest.Input
 	request      *pb.FitRequest
 	typedFormula string
+	paths        []string
 }
 
 func (f *fitCommand) run(cmd *cobra.Command, args []string) error {
@@ -84,7 +87,7 @@ func (f *fitCommand) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(args[0]); err != nil {
 		return err
 	}
-	r := &fitting{fitCommand: f, cmd: cmd, typedFormula: args[0], request: &pb.FitRequest{ModelId: f.model, IfExists: ifExists, BatchId: f.write.batchID}}
+	r := &fitting{fitCommand: f, cmd: cmd, typedFormula: args[0], paths: args[1:], request: &pb.FitRequest{ModelId: f.model, IfExists: ifExists, BatchId: f.write.batchID}}
 	if r.in, err = ingest.Open(cmd, args[1:], f.files); err != nil {
 		return err
 	}
@@ -117,7 +120,7 @@ func (f *fitCommand) check(formula string) error {
 	if f.model == "" && f.write != (writeFlags{}) {
 		return command.BadInput("--replace, --add, --replace-parts and --batch-id need --model")
 	}
-	return f.output.check(&f.options.given)
+	return cmp.Or(f.plot.check(), f.output.check(&f.options.given))
 }
 
 // findExisting finds the model to add to, or refuses before a long read.
@@ -198,11 +201,21 @@ func (r *fitting) fit() error {
 	if !r.plot.wanted() {
 		return r.output.summaries(r.cmd, response, summaries, spec, r.inForce)
 	}
-	picture := &fitPicture{fitting: r}
-	if err := r.output.summaries(r.cmd, response, tap(summaries, picture.add), spec, r.inForce); err != nil {
+	return r.printAndDraw(response, summaries, spec)
+}
+
+func (r *fitting) printAndDraw(response *pb.FitResponse, summaries iter.Seq2[*pb.Summary, error], spec *pb.ModelSpec) error {
+	stored, err := r.session.Model(r.cmd.Context(), r.request.ModelId)
+	if err != nil {
 		return err
 	}
-	return picture.save()
+	stored.Spec.Formula = r.typedFormula // for the title, which is better without knots
+	picture := r.plot.start(r.cmd, r.session, stored, reading{current(r.own), r.inForce})
+	picture.in, picture.files = r.in, len(r.paths)
+	if err := r.output.summaries(r.cmd, response, tap(summaries, picture.Add), spec, r.inForce); err != nil {
+		return err
+	}
+	return picture.save(append([]plot.Kind{plot.KindCurve}, plot.OfSummary...)...)
 }
 
 // checkSolved fails for a fit that is not kept, and that the server could only solve once it had stored it.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"io"
 	"iter"
 
@@ -84,12 +83,8 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if !h.plot.wanted() {
 		return printHistoryJSON(cmd, model, fits)
 	}
-	picture := &plot.History{Time: plot.Variable{Name: spec.Time.Column, Dates: report.InSeconds(spec.Time)}}
-	var last *pb.Summary
-	fits = tap(fits, func(s *pb.Summary) {
-		picture.Add(s)
-		last = s
-	})
+	picture := &plot.History{}
+	fits = tap(fits, picture.Add)
 	if h.output.json {
 		err = printHistoryJSON(cmd, model, fits)
 	} else {
@@ -98,8 +93,7 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if err != nil {
 		return err
 	}
-	o := options.inForce
-	return h.plot.file.Save(picture.Figure(report.Brief(cmp.Or(o.GetFormula(), spec.Formula)), intervalKind(last, o), describeWindow(spec.Time, o)))
+	return h.plot.file.Save(picture.Figure(spec, options.inForce))
 }
 
 func printHistoryJSON(cmd *cobra.Command, model *pb.Model, fits iter.Seq2[*pb.Summary, error]) error {

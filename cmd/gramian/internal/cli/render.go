@@ -24,7 +24,7 @@ func newRenderCommand() *cobra.Command {
 		Short:  "Print or draw the API's messages, from standard input",
 		Hidden: true,
 	}
-	cmd.AddCommand(newRenderSummaryCommand())
+	cmd.AddCommand(newRenderSummaryCommand(), newRenderPlotCommand())
 	return cmd
 }
 

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"example.com/gramian/cmd/gramian/internal/command"
+	"example.com/gramian/cmd/gramian/internal/plot"
 	"example.com/gramian/cmd/gramian/internal/report"
 	"example.com/gramian/cmd/gramian/internal/session"
 	pb "example.com/gramian/gen/go/gramian/v1"
@@ -40,7 +41,7 @@ func newSummaryCommand() *cobra.Command {
 	c.output.addSummaryForms(cmd, "SummarizeResponse")
 	command.Section(cmd, outputTitle, func(flags *pflag.FlagSet) { session.AddGroupFlag(flags, &c.groups) })
 	c.listing.addTo(cmd)
-	c.plot.addTo(cmd, "the smooths, or else the coefficients,")
+	c.plot.addWithKinds(cmd, "the figure that suits the model", plot.Kinds...)
 	c.options.addSolving(cmd)
 	c.options.addStatistics(cmd)
 	session.AddFlags(cmd, 1)
@@ -52,7 +53,7 @@ func (c *summaryCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.check(), c.output.check(options.own), c.output.checkLink(model.Spec)); err != nil {
+	if err := cmp.Or(c.check(), c.plot.check(), c.output.check(options.own), c.output.checkLink(model.Spec)); err != nil {
 		return err
 	}
 	request := c.listing.request(model.ModelId, options.own)
@@ -74,16 +75,12 @@ func (c *summaryCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if !c.plot.wanted() {
 		return c.output.summaries(cmd, head, summaries, model.Spec, options.inForce)
 	}
-	picture := &summaryPicture{}
-	if err := c.output.summaries(cmd, head, tap(summaries, picture.add), model.Spec, options.inForce); err != nil {
+	picture := c.plot.start(cmd, s, model, options)
+	picture.Only = request.Groups
+	if err := c.output.summaries(cmd, head, tap(summaries, picture.Add), model.Spec, options.inForce); err != nil {
 		return err
 	}
-	title := report.Brief(cmp.Or(options.inForce.GetFormula(), model.Spec.Formula))
-	figure, err := picture.figure(cmd.Context(), s, model, options.own, title, intervalKind(picture.last, options.inForce))
-	if err != nil {
-		return err
-	}
-	return c.plot.file.Save(figure)
+	return picture.save(plot.OfSummary...)
 }
 
 func (c *summaryCommand) check() error {

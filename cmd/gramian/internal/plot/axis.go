@@ -1,12 +1,18 @@
 package plot
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	gonum "gonum.org/v1/plot"
+
+	"example.com/gramian/cmd/gramian/internal/report"
+	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver/formula"
 )
 
 // drawable is false for NaN, and for numbers whose differences could overflow.
@@ -35,6 +41,14 @@ func (e extent) with(values ...float64) extent {
 	return e
 }
 
+// towards widens an extent to hold another, but by at most half of its length at each end.
+func (e extent) towards(other extent) extent {
+	if slack := (e.high - e.low) / 2; other.some {
+		return e.with(max(other.low, e.low-slack), min(other.high, e.high+slack))
+	}
+	return e
+}
+
 // flat reports whether the numbers differ by little more than rounding.
 func (e extent) flat() bool { return e.high-e.low <= max(1e-13*math.Abs(e.high), 1e-290) }
 
@@ -48,19 +62,41 @@ func (e extent) spread(n int) []float64 {
 	return values
 }
 
+// A variable is what an axis shows.
+type variable struct {
+	name string
+	zone *time.Location // nil unless it holds datetimes
+}
+
+// variableOf describes a column of a model.
+func variableOf(spec *pb.ModelSpec, name string) variable {
+	if slices.Contains(spec.DatetimeColumns, name) || name == spec.Time.GetColumn() && report.InSeconds(spec.Time) {
+		return variable{name, zoneOf(spec)}
+	}
+	return variable{name: name}
+}
+
+func zoneOf(spec *pb.ModelSpec) *time.Location {
+	zone, _ := formula.LoadZone(spec.Time.GetZone()) // the server has accepted it
+	return cmp.Or(zone, time.UTC)
+}
+
+func (v variable) over(e extent) axis { return axis{name: v.name, extent: e, zone: v.zone} }
+
 // An axis shows an extent, with a little room at each end.
 type axis struct {
 	name string
 	extent
-	dates bool         // the numbers are seconds since 1970
-	ticks gonum.Ticker // nil: round numbers or dates
+	zone     *time.Location // where the numbers are seconds since 1970
+	periodic bool           // they are one period, whose year means nothing
+	ticks    gonum.Ticker   // nil: round numbers or dates
 }
 
 func (a axis) apply(to *gonum.Axis) {
 	room := 0.05 * (a.high - a.low)
 	switch {
 	case !a.flat():
-	case a.dates && a.high < year10000:
+	case a.zone != nil && a.high < year10000:
 		room = day
 	case math.Abs(a.high) > 1e-280:
 		room = 0.1 * math.Abs(a.high)
@@ -71,14 +107,15 @@ func (a axis) apply(to *gonum.Axis) {
 	switch {
 	case a.ticks != nil:
 		to.Tick.Marker = a.ticks
-	case a.dates && year1 <= to.Min && to.Max < year10000 && to.Max-to.Min >= 4:
-		to.Tick.Marker = gonum.TickerFunc(dateTicks)
+	case a.zone != nil && year1 <= to.Min && to.Max < year10000 && to.Max-to.Min >= 4:
+		to.Tick.Marker = gonum.TickerFunc(a.calendarTicks)
 	default:
 		to.Tick.Marker = gonum.TickerFunc(numberTicks)
 	}
-	to.Label.Text, to.Label.Padding = label(a.name, 56), 4
+	to.Label.Text, to.Label.Padding = label(a.name, 300), 4
 	to.Label.TextStyle.Font, to.Label.TextStyle.Color = lettering(9, ink).Font, ink
 	to.Tick.Label.Font, to.Tick.Label.Color = lettering(8, ink).Font, ink
+	to.Label.TextStyle.Handler, to.Tick.Label.Handler = lettering(9, ink).Handler, lettering(8, ink).Handler
 	to.Width = 0 // the panel has a frame
 	to.Tick.Color, to.Tick.Width, to.Tick.Length = grey, 0.5, 3
 }
@@ -120,6 +157,22 @@ func numberTicks(low, high float64) (ticks []gonum.Tick) {
 	return ticks
 }
 
+// logTicks marks round numbers on an axis of their logarithms.
+func logTicks(low, high float64) (ticks []gonum.Tick) {
+	digits, stride := []float64{1}, math.Ceil((high-low)/8)
+	if high-low < 2.5 {
+		digits = []float64{1, 2, 5}
+	}
+	for exponent := math.Floor(low); exponent <= high; exponent += stride {
+		for _, digit := range digits {
+			if x := exponent + math.Log10(digit); low <= x && x <= high {
+				ticks = append(ticks, gonum.Tick{Value: x, Label: minus(strconv.FormatFloat(math.Pow(10, x), 'g', 6, 64))})
+			}
+		}
+	}
+	return ticks
+}
+
 // minus sets a number's hyphens as minus signs.
 func minus(number string) string { return strings.ReplaceAll(number, "-", "−") }
 
@@ -130,6 +183,42 @@ const (
 
 	year1, year10000 = -62135596800, 253402300800
 )
+
+// calendarTicks marks round moments on the clocks of the axis's zone.
+func (a axis) calendarTicks(low, high float64) []gonum.Tick {
+	onClock := func(x float64) float64 {
+		_, offset := formula.Instant(x).In(a.zone).Zone()
+		return x + float64(offset)
+	}
+	if a.periodic {
+		low, high = a.low, a.high-1 // its end is its start again
+	}
+	ticks := dateTicks(onClock(low), onClock(high))
+	for i := range ticks {
+		if a.periodic {
+			ticks[i].Label = formula.Instant(ticks[i].Value).Format(periodLayout(a.high - a.low))
+		}
+		ticks[i].Value = formula.FromWallClock(ticks[i].Value, a.zone)
+	}
+	return ticks
+}
+
+// periodLayout writes the part of a datetime that repeats with a period.
+func periodLayout(period float64) string {
+	switch {
+	case period < 10*60:
+		return "04:05"
+	case period <= day:
+		return "15:04"
+	case period == 7*day:
+		return "Mon"
+	case math.Abs(period-12*month) < day:
+		return "Jan"
+	case period < 4*day:
+		return "15:04\n" + time.DateOnly
+	}
+	return time.DateOnly
+}
 
 // dateTicks marks round moments of the calendar, in UTC.
 func dateTicks(low, high float64) (ticks []gonum.Tick) {

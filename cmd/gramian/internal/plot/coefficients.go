@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	gonum "gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg"
@@ -23,9 +24,8 @@ const (
 	rowHeight    = 13
 )
 
-// Coefficients gathers the estimates of one fit, or of every group's. The zero
-// value is ready.
-type Coefficients struct {
+// coefficients gathers the estimates of one fit, or of every group's.
+type coefficients struct {
 	single  []estimate
 	terms   firstFew
 	byTerm  [mostPanels][]estimate // named after their groups
@@ -34,8 +34,7 @@ type Coefficients struct {
 	bounded bool // some estimate has an interval
 }
 
-// Add takes a group's summary, or the only one.
-func (c *Coefficients) Add(s *pb.Summary) {
+func (c *coefficients) add(s *pb.Summary) {
 	all := estimates(s)
 	c.rows += s.Rows
 	c.bounded = c.bounded || slices.ContainsFunc(all, func(e estimate) bool { return drawable(e.lower) })
@@ -53,28 +52,45 @@ func (c *Coefficients) Add(s *pb.Summary) {
 	}
 }
 
-// Figure draws each estimate with its interval, of a kind such as "95% confidence".
-func (c *Coefficients) Figure(title, intervals string) *Figure {
-	f, rows := c.list, report.Count(c.rows, "row")
+// figure draws each estimate with its interval, of a kind such as "95% confidence". bases has the starts of the names of their columns.
+func (c *coefficients) figure(title, intervals string, bases []string) *Figure {
+	var f *Figure
 	if c.groups > 0 {
-		f, rows = c.compare, rows+" in "+report.Count(c.groups, "group")
+		f = c.compare(title)
+	} else {
+		f = c.list(title, bases)
+	}
+	c.describe(f, intervals, c.bounded)
+	return f
+}
+
+// describe opens the caption of a figure of estimates.
+func (c *coefficients) describe(f *Figure, intervals string, bounded bool) {
+	rows := report.Count(c.rows, "row")
+	if c.groups > 0 {
+		rows += " in " + report.Count(c.groups, "group")
 	}
 	first := fmt.Sprintf("Estimates and %s intervals, from %s.", intervals, rows)
-	if !c.bounded {
+	if !bounded {
 		first = fmt.Sprintf("Estimates from %s. This fit has no intervals.", rows)
 	}
-	figure := f(title)
-	figure.caption = slices.Insert(figure.caption, 0, first)
-	return figure
+	f.caption = slices.Insert(f.caption, 0, first)
 }
 
 // list draws one fit's coefficients on one scale, in as many columns as it takes.
-func (c *Coefficients) list(title string) *Figure {
+func (c *coefficients) list(title string, bases []string) *Figure {
 	all := c.single
 	// The intercept is on a scale of its own, and would squeeze the others.
 	dropped := len(all) > 1 && all[0].name == intercept
 	if dropped {
 		all = all[1:]
+	}
+	plain := slices.DeleteFunc(slices.Clone(all), func(e estimate) bool {
+		return slices.ContainsFunc(bases, func(start string) bool { return strings.Contains(":"+e.name, ":"+start) })
+	})
+	curved := 0 < len(plain) && len(plain) < len(all)
+	if curved {
+		all = plain
 	}
 	shown := strongest(all, mostListed)
 	columns := max(1, (len(shown)+mostInColumn-1)/mostInColumn)
@@ -90,6 +106,9 @@ func (c *Coefficients) list(title string) *Figure {
 	f := newFigure(title, panels, columns, width, forestHeight(rows))
 	if dropped {
 		f.say("The intercept is left out.")
+	}
+	if curved {
+		f.say("The columns of bases are left out: the figure of partial effects has their curves.")
 	}
 	if len(shown) < len(all) {
 		f.say("Only the %d clearest of %s are shown.", len(shown), report.Count(int64(len(all)), "coefficient"))
@@ -119,7 +138,7 @@ func strongest(all []estimate, n int) []estimate {
 }
 
 // compare gives each coefficient a panel, in which the groups are side by side.
-func (c *Coefficients) compare(title string) *Figure {
+func (c *coefficients) compare(title string) *Figure {
 	var panels []*gonum.Plot
 	for i, name := range c.terms.names {
 		if groups := c.byTerm[i]; c.groups <= mostNamed {

@@ -11,37 +11,37 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-// A Variable is what an axis shows.
-type Variable struct {
-	Name  string
-	Dates bool // its numbers are seconds since 1970
+// A curve gathers the rows of a fit with one predictor, and its predictions along a grid.
+type curve struct {
+	cloud
+	fit *pb.PredictResponse
 }
 
-// A Curve gathers the rows of a fit with one predictor.
-type Curve struct {
-	X, Y Variable
-	rows cloud
-}
-
-// Add takes a batch of rows.
-func (c *Curve) Add(x, y []float64) { c.rows.add(x, y) }
-
-// Grid returns up to n values of the predictor, from its least to its greatest.
-func (c *Curve) Grid(n int) []float64 {
-	switch {
-	case c.rows.rows == 0:
+// Grid returns the predictions that the figure needs once it has its rows, or nil. If the fit refuses their interval, ask without.
+func (d *Drawing) Grid() *pb.PredictRequest {
+	if d.Kind != KindCurve || d.curve.rows == 0 {
 		return nil
-	case c.rows.x.flat():
-		return []float64{c.rows.x.low}
 	}
-	return c.rows.x.spread(n)
+	return &pb.PredictRequest{
+		ModelId: d.Model.ModelId, Options: d.readOptions(), Interval: pb.Interval_INTERVAL_CONFIDENCE,
+		Table: &pb.Table{Columns: []*pb.Column{{Name: d.onlyPredictor(), Numbers: d.grid()}}}, // of plain numbers or of datetimes
+	}
 }
 
-// Figure draws the rows under the fit at grid. intervals names the kind that
-// the fit has, if any, as in "95% confidence".
-func (c *Curve) Figure(title string, grid []float64, fit *pb.PredictResponse, intervals string) *Figure {
-	line := &ribbon{}
-	for i, x := range grid {
+// grid has several points to a pixel, lest a short period pass for a long one. A wide basis makes each point dear.
+func (d *Drawing) grid() []float64 {
+	if x := d.curve.x; x.flat() {
+		return []float64{x.low}
+	}
+	return d.curve.x.spread(max(500, 100_000/max(10, len(d.first().Coefficients))))
+}
+
+// AnswerGrid takes the predictions that Grid asked for.
+func (d *Drawing) AnswerGrid(fit *pb.PredictResponse) { d.curve.fit = fit }
+
+func (c *curve) figure(title, intervals string, grid []float64, across, up variable) *Figure {
+	line, fit := &ribbon{}, c.fit
+	for i, x := range grid[:len(fit.GetValues())] {
 		lower, upper := math.NaN(), math.NaN()
 		if len(fit.Lower) > 0 {
 			lower, upper = fit.Lower[i], fit.Upper[i]
@@ -49,26 +49,22 @@ func (c *Curve) Figure(title string, grid []float64, fit *pb.PredictResponse, in
 		line.add(x, fit.Values[i], lower, upper)
 	}
 	// A curve can run wild in a gap between rows, and must not flatten them.
-	y := c.rows.y
-	reach, slack := extentOf(line.y...).with(line.lower...).with(line.upper...), (y.high-y.low)/2
-	if reach.some {
-		y = y.with(max(reach.low, y.low-slack), min(reach.high, y.high+slack))
-	}
-	p := newPanel("", axis{name: c.X.Name, extent: c.rows.x, dates: c.X.Dates}, axis{name: c.Y.Name, extent: y, dates: c.Y.Dates})
-	p.Add(layer(c.rows.draw), layer(func(s surface) {
+	y := c.y.towards(scaleOf(line.estimates()))
+	p := newPanel("", across.over(c.x), up.over(y))
+	p.Add(layer(c.draw), layer(func(s surface) {
 		s.band(line, translucent(vermilion, 0x48))
 		s.line(line.x, line.y, draw.LineStyle{Color: vermilion, Width: line.width()})
 	}))
-	if c.rows.rows == 0 {
+	if c.rows == 0 {
 		p = emptyPanel("", "No row was fitted")
 	}
 	f := newFigure(title, []*gonum.Plot{p}, 1, 500, 310)
-	if rows := report.Count(c.rows.rows, "row"); line.banded() {
+	if rows := report.Count(c.rows, "row"); line.banded() {
 		f.say("%s, the fitted curve and its pointwise %s band.", rows, intervals)
 	} else {
 		f.say("%s and the fitted curve. This fit has no confidence band.", rows)
 	}
-	c.rows.explain(f)
+	c.explain(f)
 	return f
 }
 

@@ -25,10 +25,14 @@ func orNaN(x *float64) float64 {
 	return *x
 }
 
+func estimateOf(c *pb.Coefficient) estimate {
+	return estimate{c.Name, orNaN(c.Estimate), orNaN(c.Lower), orNaN(c.Upper), c.Aliased}
+}
+
 // estimates lists a summary's coefficients and then its contrasts.
 func estimates(s *pb.Summary) (all []estimate) {
 	for _, c := range slices.Concat(s.Coefficients, s.Contrasts) {
-		all = append(all, estimate{c.Name, orNaN(c.Estimate), orNaN(c.Lower), orNaN(c.Upper), c.Aliased})
+		all = append(all, estimateOf(c))
 	}
 	return all
 }

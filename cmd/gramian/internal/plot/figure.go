@@ -5,16 +5,14 @@ import (
 	"image/color"
 	"slices"
 	"strings"
-	"unicode"
 
 	gonum "gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-
-	"example.com/gramian/cmd/gramian/internal/report"
+	"gonum.org/v1/plot/vg/recorder"
 )
+
+type colour = color.NRGBA
 
 // The colours are Okabe and Ito's, which stay apart under colour blindness.
 var (
@@ -34,25 +32,6 @@ func translucent(c color.NRGBA, alpha uint8) color.NRGBA {
 	return c
 }
 
-func lettering(size vg.Length, c color.Color) text.Style {
-	return text.Style{Color: c, Font: font.Font{Typeface: "Liberation", Variant: "Sans", Size: size}, Handler: gonum.DefaultTextHandler}
-}
-
-// label makes users' text one line of at most so many characters, all of which
-// XML allows. It cuts the middle, since long names tend to differ at their ends.
-func label(s string, most int) string {
-	runes := []rune(report.Line(s))
-	for i, r := range runes {
-		if unicode.Is(unicode.Noncharacter_Code_Point, r) {
-			runes[i] = unicode.ReplacementChar
-		}
-	}
-	if len(runes) > most {
-		runes = slices.Concat(runes[:most/2], []rune("…"), runes[len(runes)-(most-1)/2:])
-	}
-	return string(runes)
-}
-
 // A Figure is a grid of panels under a title.
 type Figure struct {
 	title         string
@@ -60,13 +39,12 @@ type Figure struct {
 	legend        []string // what each colour of the palette stands for
 	panels        []*gonum.Plot
 	columns       int
-	width, height vg.Length
+	width, height vg.Length // without the heading
 }
 
 const (
 	margin  = 12
 	leading = 12
-	heading = 48 // the height that a title and one line of caption take, with margins
 )
 
 // newFigure lays out panels of about the given size, row by row.
@@ -74,9 +52,23 @@ func newFigure(title string, panels []*gonum.Plot, columns int, width, height vg
 	if len(panels) == 0 {
 		panels = append(panels, emptyPanel("", "Nothing was estimated"))
 	}
+	for _, p := range panels {
+		shortenNames(p, width, height)
+	}
 	columns = max(1, min(columns, len(panels)))
 	rows := (len(panels) + columns - 1) / columns
-	return &Figure{title: title, panels: panels, columns: columns, width: width * vg.Length(columns), height: heading + height*vg.Length(rows)}
+	return &Figure{title: title, panels: panels, columns: columns, width: width * vg.Length(columns), height: height * vg.Length(rows)}
+}
+
+// newGrid lays out panels of curves.
+func newGrid(title string, panels []*gonum.Plot) *Figure {
+	switch len(panels) {
+	case 1:
+		return newFigure(title, panels, 1, 500, 310)
+	case 2, 4:
+		return newFigure(title, panels, 2, 320, 230)
+	}
+	return newFigure(title, panels, 3, 270, 210)
 }
 
 // say adds a sentence to the caption.
@@ -84,50 +76,62 @@ func (f *Figure) say(format string, args ...any) {
 	f.caption = append(f.caption, fmt.Sprintf(format, args...))
 }
 
+// size is that of the whole figure, whose heading grows with its words.
+func (f *Figure) size() (width, height vg.Length) {
+	unseen := draw.NewCanvas(&recorder.Canvas{}, f.width-2*margin, 0)
+	return f.width, f.height + 2*margin - f.drawHeading(unseen)
+}
+
+// drawHeading writes the title, the caption and the legend from the top, and returns where they end.
+func (f *Figure) drawHeading(c draw.Canvas) (bottom vg.Length) {
+	large, small, width := lettering(12, ink), lettering(8.5, grey), c.Size().X
+	bottom = c.Max.Y + 3
+	for _, line := range wrap(fitted(f.title, large, 1.8*width), large, width) {
+		bottom -= leading + 3
+		c.FillText(large, vg.Point{X: c.Min.X, Y: bottom}, line)
+	}
+	bottom -= 2
+	for _, line := range wrap(strings.Join(f.caption, " "), small, width) {
+		bottom -= leading
+		c.FillText(small, vg.Point{X: c.Min.X, Y: bottom}, line)
+	}
+	at := vg.Point{X: c.Max.X}
+	for i, name := range f.legend {
+		name = fitted(name, small, 200)
+		if at.X+swatch+small.Width(name) > c.Max.X {
+			bottom -= leading + 2
+			at = vg.Point{X: c.Min.X, Y: bottom}
+		}
+		drawEntry(c, at, palette[i], name)
+		at.X += 2*swatch + small.Width(name)
+	}
+	return bottom
+}
+
+const swatch = 16
+
+// drawEntry draws one of a legend's.
+func drawEntry(c draw.Canvas, at vg.Point, line colour, name string) {
+	c.StrokeLine2(draw.LineStyle{Color: line, Width: 2}, at.X, at.Y+4.5, at.X+swatch-4, at.Y+4.5)
+	c.FillText(lettering(8.5, ink), at.Add(vg.Point{X: swatch}), name)
+}
+
 func (f *Figure) draw(c draw.Canvas) {
 	c.SetColor(color.White)
 	c.Fill(c.Path())
 	c = draw.Crop(c, margin, -margin, margin, -margin)
-
-	c.Max.Y -= leading
-	c.FillText(lettering(12, ink), vg.Point{X: c.Min.X, Y: c.Max.Y}, label(f.title, int(c.Size().X/6)))
-	c.Max.Y -= 2
-	small := lettering(8.5, grey)
-	for _, line := range wrap(strings.Join(f.caption, " "), small, c.Size().X) {
-		c.Max.Y -= leading
-		c.FillText(small, vg.Point{X: c.Min.X, Y: c.Max.Y}, line)
-	}
-	at := vg.Point{X: c.Max.X}
-	for i, name := range f.legend {
-		const swatch = 16
-		name = label(name, 32)
-		if at.X+swatch+small.Width(name) > c.Max.X {
-			c.Max.Y -= leading + 2
-			at = vg.Point{X: c.Min.X, Y: c.Max.Y}
-		}
-		c.StrokeLine2(draw.LineStyle{Color: palette[i], Width: 2}, at.X, at.Y+4.5, at.X+swatch-4, at.Y+4.5)
-		c.FillText(lettering(8.5, ink), at.Add(vg.Point{X: swatch}), name)
-		at.X += 2*swatch + small.Width(name)
-	}
+	c.Max.Y = f.drawHeading(c)
 
 	grid := slices.Collect(slices.Chunk(f.panels, f.columns))
 	last := &grid[len(grid)-1]
 	*last = append(*last, make([]*gonum.Plot, f.columns-len(*last))...)
 	tiles := gonum.Align(grid, draw.Tiles{Rows: len(grid), Cols: f.columns, PadTop: 12, PadX: 16, PadY: 14}, c)
 	for i, p := range f.panels {
-		p.Draw(tiles[i/f.columns][i%f.columns])
+		tile := tiles[i/f.columns][i%f.columns]
+		inside := p.DataCanvas(tile)
+		thinTicks(p, inside.Size().X)
+		p.Draw(tile)
 	}
-}
-
-func wrap(paragraph string, style text.Style, width vg.Length) (lines []string) {
-	for word := range strings.FieldsSeq(paragraph) {
-		if n := len(lines) - 1; n >= 0 && style.Width(lines[n]+" "+word) <= width {
-			lines[n] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
 }
 
 // newPanel returns framed axes over a faint grid.
@@ -149,7 +153,7 @@ func newPanel(title string, x, y axis) *gonum.Plot {
 		}
 		s.SetLineStyle(p.X.Tick.LineStyle)
 		s.Stroke(s.Path())
-		s.FillText(lettering(10, ink), vg.Point{X: s.Min.X, Y: s.Max.Y + 3}, label(title, int(s.Size().X/5.5)))
+		s.FillText(lettering(10, ink), vg.Point{X: s.Min.X, Y: s.Max.Y + 3}, fitted(title, lettering(10, ink), s.Size().X))
 	}))
 	return p
 }

@@ -23,15 +23,13 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-const level = "95% confidence"
-
 var notANumber = regexp.MustCompile(`NaN|Inf`)
 
 // words returns a figure's text, a line for each piece, after checking that its
 // SVG is sound, small and made only of shapes.
 func words(t *testing.T, f *Figure) string {
 	t.Helper()
-	data, err := f.svg()
+	data, err := f.SVG()
 	if err != nil || len(data) > 700<<10 {
 		t.Fatalf("%d bytes of SVG, error %v", len(data), err)
 	}
@@ -71,60 +69,83 @@ func says(t *testing.T, f *Figure, wanted ...string) {
 	}
 }
 
+// drawing starts one of a kind, for a model with the given summaries or else a bare one.
+func drawing(kind Kind, formula string, summaries ...*pb.Summary) *Drawing {
+	d := &Drawing{Model: &pb.Model{ModelId: "m", Spec: &pb.ModelSpec{Formula: formula}}, Kind: kind}
+	if summaries == nil {
+		summaries = []*pb.Summary{{Rows: 1}}
+	}
+	for _, s := range summaries {
+		s.Formula = formula
+		d.Add(s)
+	}
+	d.parse()
+	return d
+}
+
+func figureOf(t *testing.T, d *Drawing) *Figure {
+	t.Helper()
+	f, err := d.Figure()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
 func coefficient(name string, value, half float64) *pb.Coefficient {
 	return &pb.Coefficient{Name: name, Estimate: &value, Lower: new(value - half), Upper: new(value + half)}
 }
 
 func TestResidualsNameTheExtremeRows(t *testing.T) {
-	r, residuals := rand.New(rand.NewPCG(7, 8)), &Residuals{}
+	r, residuals := rand.New(rand.NewPCG(7, 8)), drawing(KindResiduals, "y ~ x")
 	for batch := range 10 {
 		d := diagnostics(r, 20_000)
 		if batch == 3 {
 			d.Residuals[7], d.Standardized[7], d.Leverages[7], d.CooksDistances[7] = -18, -9, 0.5, 27
 			d.Leverages[8], d.Standardized[8], d.CooksDistances[8] = 1, math.NaN(), math.NaN()
 		}
-		residuals.Add(d, func(row int) string { return fmt.Sprintf("line %d.%d", batch, row) })
+		residuals.AddRows(d, nil, func(row int) string { return fmt.Sprintf("line %d.%d", batch, row) })
 	}
-	f := residuals.Figure("y ~ x")
-	says(t, f, "200,000 rows", "density", "1 row with leverage 1", "Cook’s distance 0.5, 1\n")
+	f := figureOf(t, residuals)
+	says(t, f, "200,000 rows", "density", "1 row with leverage 1", "Cook’s D 0.5, 1\n")
 	if text := words(t, f); strings.Count(text, "line 3.7\n") != 4 || strings.Count(text, "\nline ") != 12 {
 		t.Errorf("want three rows named in each panel, among them 3.7, in %q", text)
 	}
-	near(t, "parameters", residuals.parameters.low, 3, 1e-9)
+	near(t, "parameters", residuals.residuals.parameters.low, 3, 1e-9)
 
 	other := diagnostics(r, 1)
 	other.CooksDistances[0] /= 2 // a group with twice the coefficients
-	residuals.Add(other, strconv.Itoa)
-	says(t, residuals.Figure("y ~ x"), "!Cook")
+	residuals.AddRows(other, nil, strconv.Itoa)
+	says(t, figureOf(t, residuals), "!Cook")
 }
 
 func TestCoefficients(t *testing.T) {
 	many := func(n int) *Figure {
-		s, c := &pb.Summary{Coefficients: []*pb.Coefficient{coefficient(intercept, 1e6, 1), {Name: "twin", Aliased: true}}}, &Coefficients{}
+		s := &pb.Summary{Coefficients: []*pb.Coefficient{coefficient(intercept, 1e6, 1), {Name: "twin", Aliased: true}}}
 		for i := range n {
 			s.Coefficients = append(s.Coefficients, coefficient(fmt.Sprint("x", i), float64(i)-1.2345, 0.25))
 		}
-		c.Add(s)
-		return c.Figure("y ~ .", level)
+		return figureOf(t, drawing(KindCoefficients, "y ~ .", s))
 	}
 	says(t, many(3), "\nx0\n", "−1.23  [−1.48, −0.98]", "\naliased\n", "intercept is left out", "!(Intercept)")
 	says(t, many(299), "\nx0\n", "\nx298\n", "\naliased\n", "!Only")
 	says(t, many(2000), "Only the 300 clearest of 2,001 coefficients", "\nx1999\n", "!\nx1\n")
 
 	grouped := func(n int) *Figure {
-		c := &Coefficients{}
-		c.Add(&pb.Summary{Group: []string{"thin", "0"}})
+		c := drawing(KindCoefficients, "y ~ x", &pb.Summary{Group: []string{"thin", "0"}})
 		for i := range n {
 			c.Add(&pb.Summary{Group: []string{"g", strconv.Itoa(i)}, Rows: 2, Coefficients: []*pb.Coefficient{coefficient(intercept, 1, 1), coefficient("x", float64(-i), 1)}})
 		}
-		return c.Figure("y ~ x", level)
+		return figureOf(t, c)
 	}
 	says(t, grouped(3), "6 rows in 4 groups", "\n(Intercept)\n", "\ng, 1\n")
 	says(t, grouped(20_000), "evenly spaced", "\ng, 0\n", "\ng, 19999\n", "!\ng, 1\n")
 }
 
+var hourly = &pb.ModelSpec{Formula: "y ~ x", Time: &pb.Time{Column: "date", Step: hour, EpochSeconds: true}}
+
 func TestHistory(t *testing.T) {
-	r, h := rand.New(rand.NewPCG(9, 10)), &History{Time: Variable{"date", true}}
+	r, h := rand.New(rand.NewPCG(9, 10)), &History{}
 	for step := range 50_000 {
 		s := &pb.Summary{Coefficients: []*pb.Coefficient{coefficient("x", r.Float64(), 0.2)}}
 		if step == 0 {
@@ -133,7 +154,7 @@ func TestHistory(t *testing.T) {
 		s.Step, s.Forecast = &pb.Span{Start: 1.7e9 + float64(step)*hour}, &pb.Forecast{Rmse: new(1e6 / float64(1+step*step))}
 		h.Add(s)
 	}
-	says(t, h.Figure("y ~ x", level, "so far"), "\n2026\n", "\n0.5\n", "off the scale", "forecast RMSE", "largest errors")
+	says(t, h.Figure(hourly, nil), "\n2026\n", "\n0.5\n", "off the scale", "forecast RMSE", "largest errors")
 	if gone := h.lines[1][0]; !math.IsNaN(gone.y[1]) {
 		t.Error("the line of a coefficient that has gone is not broken")
 	}
@@ -142,34 +163,41 @@ func TestHistory(t *testing.T) {
 	for group := range 30 {
 		h.Add(&pb.Summary{Group: []string{fmt.Sprint("g", group)}, Coefficients: []*pb.Coefficient{{Name: "x", Estimate: new(1.0)}}})
 	}
-	says(t, h.Figure("y ~ x", level, "so far"), "first 7 of 30 groups", "\ng6\n", "!\ng7\n", "!band", "!forecast")
+	says(t, h.Figure(hourly, nil), "first 7 of 30 groups", "\ng6\n", "!\ng7\n", "!band", "!forecast")
 }
 
 // everyFigure draws each kind of picture from the same numbers, all named name.
-func everyFigure(name string, values []float64) []*Figure {
-	residuals, curve := &Residuals{}, &Curve{X: Variable{name, true}, Y: Variable{Name: name}}
-	residuals.Add(&pb.DiagnoseResponse{Fitted: values, Residuals: values, Standardized: values, Leverages: values, CooksDistances: values},
-		func(int) string { return name })
-	curve.Add(values, values)
-	grid := curve.Grid(100)
-	single, grouped, history, all := &Coefficients{}, &Coefficients{}, &History{Time: Variable{name, true}}, &pb.Summary{}
+func everyFigure(t *testing.T, name string, values []float64) (figures []*Figure) {
+	spec := &pb.ModelSpec{Formula: name, DatetimeColumns: []string{name, "x"}, Time: &pb.Time{Column: name}}
+	all, grouped, history := &pb.Summary{Rows: 1, Lasso: new(1.0)}, drawing(KindCoefficients, name), &History{}
 	for i, x := range values {
 		s := &pb.Summary{Group: []string{name}, Coefficients: []*pb.Coefficient{coefficient(name, x, math.Abs(x))}}
 		grouped.Add(s)
 		s.Step, s.Forecast = &pb.Span{Start: float64(i)}, &pb.Forecast{Rmse: new(math.Abs(x))}
 		history.Add(s)
-		all.Coefficients = append(all.Coefficients, s.Coefficients...)
+		if i < 40 {
+			all.Coefficients = append(all.Coefficients, s.Coefficients[0], coefficient(fmt.Sprintf("x[%d]:%s", i+1, name), x, math.Abs(x)))
+			all.LassoPath = append(all.LassoPath, &pb.PathPoint{Penalty: 1 / float64(i+1), CrossValidationError: x, StdError: &x})
+		}
 	}
-	single.Add(all)
-	all.Smooths = []*pb.Smooth{{Term: name, Curve: &pb.Curve{Inputs: values, Values: values, Lower: values, Upper: values}}}
-	smooths := &Smooths{}
-	smooths.Choose(all)
-	smooths.Add(all)
-	return []*Figure{
-		residuals.Figure(name), curve.Figure(name, grid, &pb.PredictResponse{Values: grid, Lower: grid, Upper: grid}, level),
-		single.Figure(name, level), grouped.Figure(name, level), history.Figure(name, level, "so far"),
-		smooths.Figure(name, level, func(term string) Variable { return Variable{term, true} }),
+	effect := &pb.PartialEffect{Terms: name, Input: name, Level: name, Datetime: true, Inputs: values, Values: values, Lower: values, Upper: values}
+	all.PartialEffects = []*pb.PartialEffect{effect, effect}
+	for _, kind := range Kinds {
+		d := drawing(kind, "y ~ i(x, ref=0)", all)
+		if kind == KindCurve {
+			d = drawing(kind, "y ~ x", all)
+		}
+		d.Model.Spec, d.Model.Inputs = spec, []*pb.Input{{Name: "x", Type: pb.InputType_INPUT_TYPE_DATETIME}}
+		answers := &pb.DiagnoseResponse{Fitted: values, Residuals: values, Standardized: values, Leverages: values, CooksDistances: values}
+		d.AddRows(answers, &pb.Table{Columns: []*pb.Column{{Name: "x", Numbers: values}}}, func(int) string { return name })
+		if request := d.Grid(); request != nil {
+			grid := request.Table.Columns[0].Numbers
+			d.AnswerGrid(&pb.PredictResponse{Values: grid, Lower: grid, Upper: grid})
+		}
+		d.Answer(all)
+		figures = append(figures, figureOf(t, d))
 	}
+	return append(figures, figureOf(t, grouped), history.Figure(spec, nil))
 }
 
 func TestDegenerateNumbers(t *testing.T) {
@@ -187,10 +215,11 @@ func TestDegenerateNumbers(t *testing.T) {
 		"small":         {0, 1e-285, 2e-285, 3e-285, 1e-280},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, f := range everyFigure("x", values) {
+			t.Parallel()
+			for _, f := range everyFigure(t, "x", values) {
 				says(t, f, "!NaN", "!Inf")
-				if len(values) < 10 && f.height < 400 { // enough to try the rasteriser
-					if _, err := f.png(); err != nil {
+				if len(values) < 10 && f.height < 352 { // enough to try the rasteriser
+					if _, err := f.PNG(); err != nil {
 						t.Error(err)
 					}
 				}
@@ -206,9 +235,13 @@ func TestUsersTextStaysText(t *testing.T) {
 		`$\frac{1$ 体重 %d`:         `$\frac{1$ 体重 %d`,
 		strings.Repeat("w", 1e5):  "w…w",
 	} {
-		for _, f := range everyFigure(name, []float64{0.1, 0.2, 0.4}) {
-			if text := words(t, f); strings.Count(text, want) < 2 {
-				t.Errorf("want %q in the title and elsewhere in %q", want, text)
+		for i, f := range everyFigure(t, name, []float64{0.1, 0.2, 0.4}) {
+			least := 2 // in the title and elsewhere
+			if i < len(Kinds) && (Kinds[i] == KindCurve || Kinds[i] == KindCalibration) {
+				least = 1
+			}
+			if text := words(t, f); strings.Count(text, want) < least {
+				t.Errorf("want %q %d times in %q", want, least, text)
 			}
 		}
 	}
@@ -223,6 +256,8 @@ func TestTicks(t *testing.T) {
 		"2025|2026|2027|2028":                 dateTicks(start, start+48*month),
 		"2024-03-04|2024-03-11|2024-03-18":    dateTicks(start, start+21*day),
 		"23:00\n2024-02-27|00:00\n2024-02-28": dateTicks(start, start+4*hour)[:2],
+		"0.001|0.01|0.1|1":                    logTicks(-3.2, 0.1),
+		"0.5|1|2|5":                           logTicks(-0.4, 0.8),
 		"Apr 2024|Jul 2024|Oct 2024|Jan 2025": dateTicks(start+day*5, start+15*month)[:4],
 	} {
 		var labels []string
@@ -250,7 +285,7 @@ func TestFile(t *testing.T) {
 	if old, _ := os.ReadFile(path); err != nil || string(old) != "old" {
 		t.Fatalf("before Save the file holds %q, error %v", old, err)
 	}
-	if err := file.Save((&Coefficients{}).Figure("y ~ 0", level)); err != nil {
+	if err := file.Save(figureOf(t, drawing(KindCoefficients, "y ~ 0"))); err != nil {
 		t.Fatal(err)
 	}
 	data, _ := os.ReadFile(path)

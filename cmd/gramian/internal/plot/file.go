@@ -1,4 +1,4 @@
-// Package plot draws diagnostics, fitted curves, smooths, coefficients and their history.
+// Package plot draws the figures of a fit, which a Drawing makes, and of its History.
 //
 // Each kind of picture gathers its data from a stream, in memory that does not
 // grow with the rows, and then makes a Figure to save. NaN is left out.
@@ -24,7 +24,7 @@ import (
 // pixelsPerPoint is the resolution of a PNG, and of a density inside an SVG.
 const pixelsPerPoint = 2
 
-var encoders = map[string]func(*Figure) ([]byte, error){".png": (*Figure).png, ".svg": (*Figure).svg}
+var encoders = map[string]func(*Figure) ([]byte, error){".png": (*Figure).PNG, ".svg": (*Figure).SVG}
 
 // A File is where a figure goes.
 type File struct {
@@ -72,8 +72,9 @@ func (f *File) stage(data []byte, finish func(staged string) error) error {
 	return finish(staged)
 }
 
-func (f *Figure) png() ([]byte, error) {
-	canvas := vgimg.NewWith(vgimg.UseWH(f.width, f.height), vgimg.UseDPI(72*pixelsPerPoint))
+// PNG returns the figure in pixels.
+func (f *Figure) PNG() ([]byte, error) {
+	canvas := vgimg.NewWith(vgimg.UseWH(f.size()), vgimg.UseDPI(72*pixelsPerPoint))
 	f.draw(draw.New(canvas))
 	var b bytes.Buffer
 	err := png.Encode(&b, canvas.Image())
@@ -87,8 +88,9 @@ var mendSVG = strings.NewReplacer(
 	`"font-family:Liberation Sans;`, `"font-family:Liberation Sans,Arial,Helvetica,sans-serif;`,
 )
 
-func (f *Figure) svg() ([]byte, error) {
-	canvas := vgsvg.New(f.width, f.height)
+// SVG returns the figure as shapes and text.
+func (f *Figure) SVG() ([]byte, error) {
+	canvas := vgsvg.New(f.size())
 	f.draw(draw.New(canvas))
 	var b strings.Builder
 	_, err := canvas.WriteTo(&b)

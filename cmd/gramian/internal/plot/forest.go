@@ -15,9 +15,13 @@ func forestHeight(rows int) vg.Length { return vg.Length(44 + max(rows*rowHeight
 // forest lists estimates from the top of a panel with room for so many rows.
 // With figures it also writes them out, since their scales may differ widely.
 func forest(title string, list []estimate, rows int, scale extent, figures bool) *gonum.Plot {
+	nameWidth := vg.Length(130)
+	if figures {
+		nameWidth = 210
+	}
 	var names gonum.ConstantTicks
 	for i, e := range list {
-		names = append(names, gonum.Tick{Value: float64(-i), Label: cmp.Or(label(e.name, 32), " ")})
+		names = append(names, gonum.Tick{Value: float64(-i), Label: cmp.Or(fitted(e.name, lettering(8, ink), nameWidth), " ")})
 	}
 	p := newPanel(title, axis{name: "Estimate", extent: scale}, axis{ticks: names})
 	p.Y.Min, p.Y.Max = 0.3-float64(rows), 0.7
@@ -63,7 +67,7 @@ func (f figureColumn) GlyphBoxes(*gonum.Plot) []gonum.GlyphBox {
 	for _, e := range f {
 		width = max(width, lettering(8, ink).Width(e.String()))
 	}
-	return []gonum.GlyphBox{{X: 1, Y: 0.5, Rectangle: vg.Rectangle{Max: vg.Point{X: figureGap + width, Y: 1}}}}
+	return roomOnRight(figureGap + width)
 }
 
 // caterpillar draws many groups in order of their estimates, and names both ends.

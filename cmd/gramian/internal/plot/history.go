@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -8,14 +9,14 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
+	"example.com/gramian/cmd/gramian/internal/report"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
 // A History gathers coefficients over time: a panel for each, and one for the
 // forecast error, with a line for each group.
 type History struct {
-	Time Variable
-
+	last          *pb.Summary
 	terms, groups firstFew
 	lines         [mostPanels]map[int]*ribbon // by group
 	forecasts     map[int]*ribbon             // by group
@@ -24,6 +25,7 @@ type History struct {
 
 // Add takes a group's fit as of a step. A group's steps must not go back.
 func (h *History) Add(s *pb.Summary) {
+	h.last = s
 	time := s.Step.GetStart()
 	group, kept := h.groups.index(groupName(s), len(palette))
 	if !kept {
@@ -67,7 +69,7 @@ func (h *History) addForecast(group int, time float64, forecast *pb.Forecast) {
 }
 
 // forecastPanel returns nil if no step was forecast.
-func (h *History) forecastPanel() (p *gonum.Plot, clipped bool) {
+func (h *History) forecastPanel(across axis) (p *gonum.Plot, clipped bool) {
 	var sizes []float64
 	for _, line := range h.forecasts {
 		sizes = append(sizes, line.y...)
@@ -80,7 +82,7 @@ func (h *History) forecastPanel() (p *gonum.Plot, clipped bool) {
 	slices.Sort(sizes)
 	largest := sizes[len(sizes)-1]
 	top := min(largest, 4*sizes[len(sizes)*9/10])
-	p = newPanel("", axis{name: h.Time.Name, extent: h.times, dates: h.Time.Dates}, axis{name: "forecast RMSE", extent: extentOf(0, top)})
+	p = newPanel("", across, axis{name: "forecast RMSE", extent: extentOf(0, top)})
 	p.Add(layer(func(s surface) {
 		for group := range h.groups.names {
 			s.line(h.forecasts[group].x, h.forecasts[group].y, draw.LineStyle{Color: palette[group], Width: 0.8})
@@ -89,9 +91,10 @@ func (h *History) forecastPanel() (p *gonum.Plot, clipped bool) {
 	return p, largest > p.Y.Max
 }
 
-// Figure draws the history, with bands of a kind such as "95% confidence". how
-// says which rows each fit used.
-func (h *History) Figure(title, intervals, how string) *Figure {
+// Figure draws the history of a model under the options in force.
+func (h *History) Figure(spec *pb.ModelSpec, o *pb.Options) *Figure {
+	title, intervals, how := report.Brief(cmp.Or(o.GetFormula(), spec.Formula)), intervalKind(h.last, o), describeWindow(spec.Time, o)
+	across := variableOf(spec, spec.Time.GetColumn()).over(h.times)
 	var panels []*gonum.Plot
 	banded, clipped := false, false
 	for term, name := range h.terms.names {
@@ -101,21 +104,17 @@ func (h *History) Figure(title, intervals, how string) *Figure {
 			if line == nil {
 				line = &ribbon{}
 			}
-			points := make([]estimate, len(line.x))
-			for i := range points {
-				points[i] = estimate{value: line.y[i], lower: line.lower[i], upper: line.upper[i]}
-			}
-			if own := scaleOf(typical(points)); own.some {
+			if own := scaleOf(typical(line.estimates())); own.some {
 				scale = scale.with(own.low, own.high)
 			}
 			lines[group], whole, banded = line, whole.with(line.y...), banded || line.banded()
 		}
-		p := newPanel("", axis{name: h.Time.Name, extent: h.times, dates: h.Time.Dates}, axis{name: label(name, 36), extent: scale})
+		p := newPanel("", across, axis{name: name, extent: scale})
 		clipped = clipped || whole.low < p.Y.Min || whole.high > p.Y.Max
 		p.Add(ribbons(lines))
 		panels = append(panels, p)
 	}
-	forecasts, tooLarge := h.forecastPanel()
+	forecasts, tooLarge := h.forecastPanel(across)
 	if forecasts != nil {
 		panels = append(panels, forecasts)
 	}
@@ -140,4 +139,16 @@ func (h *History) Figure(title, intervals, how string) *Figure {
 		f.legend = h.groups.names
 	}
 	return f
+}
+
+// describeWindow says which rows each fit of a history uses.
+func describeWindow(t *pb.Time, o *pb.Options) string {
+	how := "from all the rows up to each step"
+	if o.GetWindow() > 0 {
+		how = "from a window of " + report.Duration(t, o.GetWindow())
+	}
+	if o.GetHalfLife() > 0 {
+		how += ", with a half-life of " + report.Duration(t, o.GetHalfLife())
+	}
+	return how
 }

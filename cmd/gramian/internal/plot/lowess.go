@@ -7,9 +7,9 @@ import (
 )
 
 // smooth is Cleveland's lowess as R's residual plots use it: local lines over
-// the nearest two thirds of the rows, refitted three times to discount outliers.
+// the nearest two thirds of the rows, refitted so many times to discount outliers.
 // It returns nothing when there is no trend to speak of.
-func (c *cloud) smooth() (x, y []float64) {
+func (c *cloud) smooth(refits int) (x, y []float64) {
 	if c.rows < 5 || c.x.flat() {
 		return nil, nil
 	}
@@ -39,7 +39,7 @@ func (c *cloud) smooth() (x, y []float64) {
 		reach[k] = max(radius(points, x[k], float64(2*c.rows/3)), 1e-12) // ties count
 	}
 	trusted := slices.Clone(points)
-	for pass := range 4 {
+	for pass := range 1 + refits {
 		if pass > 0 && !discount(trusted, points, x, y) {
 			break
 		}

@@ -40,6 +40,12 @@ func (s surface) dot(at vg.Point, radius vg.Length, c color.Color) {
 	s.DrawGlyph(draw.GlyphStyle{Color: c, Radius: radius, Shape: draw.CircleGlyph{}}, at)
 }
 
+// ring draws a hollow dot.
+func (s surface) ring(at vg.Point) {
+	s.dot(at, 3, ink)
+	s.dot(at, 2.2, color.White)
+}
+
 // line joins points, and breaks at NaN. One that stands alone gets a dot.
 func (s surface) line(x, y []float64, style draw.LineStyle) {
 	for from, to := range runs(x, y) {
@@ -57,6 +63,14 @@ type ribbon struct{ x, y, lower, upper []float64 }
 
 func (r *ribbon) add(x, y, lower, upper float64) {
 	r.x, r.y, r.lower, r.upper = append(r.x, x), append(r.y, y), append(r.lower, lower), append(r.upper, upper)
+}
+
+func (r *ribbon) estimates() []estimate {
+	points := make([]estimate, len(r.x))
+	for i := range points {
+		points[i] = estimate{value: r.y[i], lower: r.lower[i], upper: r.upper[i]}
+	}
+	return points
 }
 
 func (r *ribbon) banded() bool { return slices.ContainsFunc(r.lower, drawable) }
@@ -109,61 +123,6 @@ func (s surface) trace(x, y []float64) (points []vg.Point) {
 	return points
 }
 
-// A tag names a point.
-type tag struct {
-	x, y float64
-	name string
-}
-
-// tags rings each point and writes its name where it covers least: first of the
-// frame and the other tags, and then of the dots. A name that has to move away
-// gets a line to its ring.
-func (s surface) tags(tags []tag, dots []clump) {
-	style := lettering(7.5, ink)
-	around := func(at vg.Point, radius vg.Length) vg.Rectangle {
-		return vg.Rectangle{Min: vg.Point{X: -radius, Y: -radius}, Max: vg.Point{X: radius, Y: radius}}.Add(at)
-	}
-	var taken []vg.Rectangle
-	for _, t := range tags {
-		s.DrawGlyph(draw.GlyphStyle{Color: ink, Radius: 2.6, Shape: draw.RingGlyph{}}, s.at(t.x, t.y))
-		taken = append(taken, around(s.at(t.x, t.y), 3))
-	}
-	cost := func(box vg.Rectangle) (n int) {
-		covers := func(other vg.Rectangle) bool {
-			return box.Min.X < other.Max.X && other.Min.X < box.Max.X && box.Min.Y < other.Max.Y && other.Min.Y < box.Max.Y
-		}
-		if !s.Contains(box.Min) || !s.Contains(box.Max) || slices.ContainsFunc(taken, covers) {
-			return math.MaxInt
-		}
-		for _, p := range dots {
-			if covers(around(s.at(p.x, p.y), 1.5)) {
-				n++
-			}
-		}
-		return n
-	}
-	for _, t := range tags {
-		name, at := label(t.name, 32), s.at(t.x, t.y)
-		var best vg.Rectangle
-		var offset vg.Point // from the point to the near end of its name
-		least := -1
-		for _, step := range []vg.Point{{X: 4.5}, {X: 4.5, Y: 3}, {X: 4.5, Y: -3}, {X: 8, Y: 8}, {X: 8, Y: -8}, {X: 14}, {X: 22}, {X: 8, Y: 16}, {X: 8, Y: -16}} {
-			for _, side := range []vg.Length{1, -1} {
-				near, far := side*step.X, side*(step.X+style.Width(name))
-				box := vg.Rectangle{Min: vg.Point{X: min(near, far), Y: step.Y - 3.5}, Max: vg.Point{X: max(near, far), Y: step.Y + 3.5}}.Add(at)
-				if c := cost(box); least < 0 || c < least {
-					best, offset, least = box, vg.Point{X: near, Y: step.Y}, c
-				}
-			}
-		}
-		if length := vg.Length(math.Sqrt(offset.Dot(offset).Points())); length > 6 {
-			s.StrokeLines(draw.LineStyle{Color: ink, Width: 0.4}, []vg.Point{at.Add(offset.Scale(2.6 / length)), at.Add(offset.Scale(1 - 1/length))})
-		}
-		s.FillText(style, best.Min.Sub(vg.Point{Y: 0.5}), name)
-		taken = append(taken, best)
-	}
-}
-
 // ribbons draws one for each group, with every band under every line.
 func ribbons(lines []*ribbon) layer {
 	return func(s surface) {
@@ -175,4 +134,28 @@ func ribbons(lines []*ribbon) layer {
 			s.line(line.x, line.y, draw.LineStyle{Color: palette[group], Width: 1.3})
 		}
 	}
+}
+
+// A key names the colours of one panel's lines, beside it.
+type key []string
+
+func (k key) name(i int) string { return fitted(k[i], lettering(8.5, ink), 80) }
+
+func (k key) Plot(c draw.Canvas, _ *gonum.Plot) {
+	for i := range k {
+		drawEntry(c, vg.Point{X: c.Max.X + figureGap, Y: c.Max.Y - leading*vg.Length(i+1)}, palette[i], k.name(i))
+	}
+}
+
+// GlyphBoxes makes room for the key.
+func (k key) GlyphBoxes(*gonum.Plot) []gonum.GlyphBox {
+	var width vg.Length
+	for i := range k {
+		width = max(width, lettering(8.5, ink).Width(k.name(i)))
+	}
+	return roomOnRight(figureGap + swatch + width)
+}
+
+func roomOnRight(width vg.Length) []gonum.GlyphBox {
+	return []gonum.GlyphBox{{X: 1, Y: 0.5, Rectangle: vg.Rectangle{Max: vg.Point{X: width, Y: 1}}}}
 }

@@ -1,6 +1,7 @@
 package plot
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -13,8 +14,8 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
-// Residuals gathers the four panels of R's plot.lm. The zero value is ready.
-type Residuals struct {
+// residuals gathers the panels of R's plot.lm. Without leverages there are three, of Pearson's residuals.
+type residuals struct {
 	raw, spread, leverage cloud
 	order                 ranks
 
@@ -22,8 +23,9 @@ type Residuals struct {
 
 	parameters extent // the number of coefficients, which groups may differ in
 	saturated  int64  // rows with leverage 1
-	leverages  bool   // a Huber or quantile fit has none
-	roots      []float64
+	family     bool
+	leverages  bool    // some fits have none
+	scale      float64 // of Pearson's residuals, which the ranks take in its units
 }
 
 // extremes keeps the three points of the largest size, largest first.
@@ -48,52 +50,95 @@ func (e *extremes) offer(sizes, x, y []float64, name func(row int) string) {
 	}
 }
 
-// Add takes a batch of diagnostics. name says what to call one of its rows.
-func (r *Residuals) Add(d *pb.DiagnoseResponse, name func(row int) string) {
-	r.roots = r.roots[:0]
-	for row, z := range d.Standardized {
-		r.order.add(z)
-		r.roots = append(r.roots, math.Sqrt(math.Abs(z)))
-		switch h, cook := d.Leverages[row], d.CooksDistances[row]; {
+func (r *residuals) add(b *batch, loss pb.Loss, parameter float64) {
+	linear, pearson, roots := make([]float64, len(b.Fitted)), make([]float64, len(b.Fitted)), make([]float64, len(b.Fitted))
+	for row, mean := range b.Fitted {
+		linear[row], pearson[row] = link(loss, mean), b.Residuals[row]*math.Sqrt(b.precisions[row]/variance(loss, parameter, mean))
+	}
+	r.family = hasLink(loss)
+	r.raw.add(linear, pearson)
+	r.largest.offer(pearson, linear, pearson, b.name)
+
+	scaled := pearson
+	if r.leverages = r.leverages || slices.ContainsFunc(b.Leverages, drawable); r.leverages {
+		scaled, r.scale = b.Standardized, 1
+		r.addLeverages(b)
+	} else if r.scale == 0 {
+		r.scale = typicalSize(pearson)
+	}
+	for row, z := range scaled {
+		roots[row] = math.Sqrt(math.Abs(z))
+		r.order.add(z / cmp.Or(r.scale, 1))
+	}
+	r.spread.add(linear, roots)
+	r.mostStandardized.offer(scaled, linear, scaled, b.name)
+}
+
+// typicalSize is the median of those that are not 0, or 0.
+func typicalSize(values []float64) float64 {
+	var sizes []float64
+	for _, x := range values {
+		if x != 0 && drawable(x) && len(sizes) < fewRows {
+			sizes = append(sizes, math.Abs(x))
+		}
+	}
+	if slices.Sort(sizes); len(sizes) == 0 {
+		return 0
+	}
+	return sizes[len(sizes)/2]
+}
+
+func (r *residuals) addLeverages(b *batch) {
+	for row, z := range b.Standardized {
+		switch h, cook := b.Leverages[row], b.CooksDistances[row]; {
 		case h == 1:
 			r.saturated++
 		case cook > 1e-200:
 			r.parameters = r.parameters.with(z * z * h / ((1 - h) * cook))
 		}
 	}
-	r.leverages = r.leverages || slices.ContainsFunc(d.Leverages, drawable)
-	r.raw.add(d.Fitted, d.Residuals)
-	r.spread.add(d.Fitted, r.roots)
-	r.leverage.add(d.Leverages, d.Standardized)
-	r.largest.offer(d.Residuals, d.Fitted, d.Residuals, name)
-	r.mostStandardized.offer(d.Standardized, d.Fitted, d.Standardized, name)
-	r.mostInfluential.offer(d.CooksDistances, d.Leverages, d.Standardized, name)
+	r.leverage.add(b.Leverages, b.Standardized)
+	r.mostInfluential.offer(b.CooksDistances, b.Leverages, b.Standardized, b.name)
 }
 
 const (
 	againstFitted = "Residuals against fitted"
-	standardized  = "Standardized residuals"
 	undefined     = "Undefined for this fit"
 )
 
-// Figure draws the rows so far.
-func (r *Residuals) Figure(title string) *Figure {
+// names says what the residuals are, what they are once scaled, and what they are drawn against.
+func (r *residuals) names(spec *pb.ModelSpec) (raw, scaled, fitted string) {
+	raw, scaled, fitted = "Residuals", "Standardized residuals", "Fitted values"
+	switch {
+	case hasLink(spec.Loss):
+		raw, scaled, fitted = "Pearson residuals", "Std. deviance residuals", "Linear predictor"
+	case spec.Weights != "" && spec.WeightKind != pb.WeightKind_WEIGHT_KIND_FREQUENCY:
+		raw = "Weighted residuals"
+	}
+	if !r.leverages {
+		scaled = raw
+	}
+	return raw, scaled, fitted
+}
+
+func (r *residuals) figure(title string, spec *pb.ModelSpec) *Figure {
 	var roots []tag
 	for _, t := range r.mostStandardized.tags {
 		roots = append(roots, tag{t.x, math.Sqrt(math.Abs(t.y)), t.name})
 	}
+	raw, scaled, fitted := r.names(spec)
 	zero := func(s surface) { s.horizontal(0, guide) }
-	f := newFigure(title, []*gonum.Plot{
-		scatter(againstFitted, &r.raw, r.largest.tags, zero,
-			axis{name: "Fitted values", extent: r.raw.x}, axis{name: "Residuals", extent: r.raw.y.with(0)}),
-		r.quantiles(),
-		scatter("Scale–location", &r.spread, roots, func(surface) {},
-			axis{name: "Fitted values", extent: r.spread.x}, axis{name: "√|" + standardized + "|", extent: r.spread.y.with(0)}),
-		scatter("Residuals against leverage", &r.leverage, r.mostInfluential.tags, func(s surface) { zero(s); r.contours(s) },
-			axis{name: "Leverage", extent: r.leverage.x.with(0)}, axis{name: standardized, extent: r.leverage.y.with(0)}),
-	}, 2, 290, 220)
-	if r.raw.rows > 0 && !r.leverages {
-		f = newFigure(title, f.panels[:1], 1, 500, 310)
+	panels := []*gonum.Plot{
+		r.scatter(againstFitted, &r.raw, r.largest.tags, zero, axis{name: fitted, extent: r.raw.x}, axis{name: raw, extent: r.raw.y.with(0)}),
+		r.quantiles(scaled),
+		r.scatter("Scale–location", &r.spread, roots, func(surface) {},
+			axis{name: fitted, extent: r.spread.x}, axis{name: "√|" + scaled + "|", extent: r.spread.y.with(0)}),
+	}
+	f := newFigure(title, panels, 3, 250, 230)
+	if r.leverages {
+		leverage := r.scatter("Residuals against leverage", &r.leverage, r.mostInfluential.tags, func(s surface) { zero(s); r.contours(s) },
+			axis{name: "Leverage", extent: r.leverage.x.with(0)}, axis{name: scaled, extent: r.leverage.y.with(0)})
+		f = newFigure(title, append(panels, leverage), 2, 290, 220)
 	}
 	// With no residual variance to scale by, rounding would pass for a trend.
 	if fitted, e := r.raw.x, r.raw.y; r.raw.rows > 0 && r.order.n == 0 && max(-e.low, e.high) <= 1e-15*max(-fitted.low, fitted.high) {
@@ -101,33 +146,48 @@ func (r *Residuals) Figure(title string) *Figure {
 	}
 	f.say("%s. Orange lines are lowess smooths.", report.Count(r.raw.rows, "row"))
 	r.raw.explain(f)
+	if spec.WeightKind == pb.WeightKind_WEIGHT_KIND_FREQUENCY {
+		f.say("Each row is drawn once, whatever its frequency.")
+	}
+	if r.raw.rows > 0 && !r.leverages {
+		f.say("This fit has no leverages, so the residuals are not standardized.")
+	}
 	if r.saturated > 0 && r.order.n > 0 {
 		f.say("Only the first panel shows the %s with leverage 1.", report.Count(r.saturated, "row"))
 	}
 	return f
 }
 
-func scatter(title string, c *cloud, tags []tag, guides layer, x, y axis) *gonum.Plot {
+func (r *residuals) scatter(title string, c *cloud, tags []tag, guides layer, x, y axis) *gonum.Plot {
 	if c.rows == 0 {
 		return emptyPanel(title, undefined)
 	}
 	p := newPanel(title, x, y)
-	smoothX, smoothY := c.smooth()
+	smoothX, smoothY := c.smooth(r.refits())
 	p.Add(layer(c.draw), guides, layer(func(s surface) {
 		s.line(smoothX, smoothY, draw.LineStyle{Color: vermilion, Width: 1.4})
-		s.tags(tags, c.points())
+		s.tags(tags, append(c.points(), alongLine(smoothX, smoothY)...))
 	}))
 	return p
 }
 
+// refits are those of R's lowess. Under a family it makes none, since the rarer outcome is no outlier.
+func (r *residuals) refits() int {
+	if r.family {
+		return 0
+	}
+	return 3
+}
+
 // quantiles draws the Q–Q panel, with R's line through the quartiles.
-func (r *Residuals) quantiles() *gonum.Plot {
+func (r *residuals) quantiles(name string) *gonum.Plot {
 	const title = "Normal Q–Q"
 	n := r.order.n
 	if n == 0 {
 		return emptyPanel(title, undefined)
 	}
-	value := r.order.sorted()
+	sorted := r.order.sorted()
+	value := func(rank int64) float64 { return cmp.Or(r.scale, 1) * sorted(rank) }
 	quantile := func(p float64) float64 {
 		rank, share := math.Modf(p * float64(n-1))
 		return (1-share)*value(int64(rank)) + share*value(min(int64(rank)+1, n-1))
@@ -145,7 +205,7 @@ func (r *Residuals) quantiles() *gonum.Plot {
 		}
 	}
 	p := newPanel(title, axis{name: "Normal quantiles", extent: extentOf(r.order.score(0), r.order.score(n-1))},
-		axis{name: standardized, extent: extentOf(value(0), value(n-1))})
+		axis{name: name, extent: extentOf(value(0), value(n-1))})
 	p.Add(layer(func(s surface) {
 		var last vg.Point
 		var dots []clump
@@ -160,18 +220,16 @@ func (r *Residuals) quantiles() *gonum.Plot {
 				last = at
 			}
 		}
-		s.line([]float64{p.X.Min, p.X.Max}, []float64{middle + slope*p.X.Min, middle + slope*p.X.Max}, guide)
-		for _, x := range extentOf(p.X.Min, p.X.Max).spread(100) { // names keep off the line too
-			dots = append(dots, clump{x, middle + slope*x, 1})
-		}
-		s.tags(tags, dots)
+		x, y := []float64{p.X.Min, p.X.Max}, []float64{middle + slope*p.X.Min, middle + slope*p.X.Max}
+		s.line(x, y, guide)
+		s.tags(tags, append(dots, alongLine(x, y)...))
 	}))
 	return p
 }
 
 // contours draws where Cook's distance is 0.5 and 1. If no row comes near
 // those, it draws a round distance that the most influential rows pass.
-func (r *Residuals) contours(s surface) {
+func (r *residuals) contours(s surface) {
 	parameters := r.parameters.high
 	if !r.parameters.some || parameters-r.parameters.low > 1e-6*parameters {
 		return // no one curve holds for all the groups
@@ -199,8 +257,10 @@ func (r *Residuals) contours(s surface) {
 		}
 	}
 	if key != "" {
-		at := s.Min.Add(vg.Point{X: 5, Y: 2})
-		s.StrokeLine2(dotted, at.X, at.Y+4, at.X+10, at.Y+4)
-		s.FillText(style, at.Add(vg.Point{X: 13}), "Cook’s distance"+minus(key[1:]))
+		// Over the frame, where nothing else is drawn.
+		name := "Cook’s D" + minus(key[1:])
+		at := s.Max.Add(vg.Point{X: -style.Width(name), Y: 4})
+		s.StrokeLine2(dotted, at.X-13, at.Y+4, at.X-3, at.Y+4)
+		s.FillText(style, at, name)
 	}
 }

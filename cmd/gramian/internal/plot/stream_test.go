@@ -98,7 +98,7 @@ func TestSmoothIsRsLowess(t *testing.T) {
 		}
 		rows := &cloud{}
 		rows.add(x, y)
-		_, smooth := rows.smooth()
+		_, smooth := rows.smooth(3)
 		near(t, fmt.Sprint("first of ", c.rows), smooth[0], c.first, c.tolerance)
 		near(t, fmt.Sprint("last of ", c.rows), smooth[len(smooth)-1], c.last, c.tolerance)
 	}
@@ -117,9 +117,9 @@ func diagnostics(r *rand.Rand, rows int) *pb.DiagnoseResponse {
 
 func BenchmarkResiduals(b *testing.B) {
 	const rows = 1 << 16
-	d, r := diagnostics(rand.New(rand.NewPCG(5, 6)), rows), &Residuals{}
+	d, r := diagnostics(rand.New(rand.NewPCG(5, 6)), rows), drawing(KindResiduals, "y ~ x")
 	for b.Loop() {
-		r.Add(d, func(int) string { return "" })
+		r.AddRows(d, nil, func(int) string { return "" })
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
 }

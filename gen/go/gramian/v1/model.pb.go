@@ -954,10 +954,10 @@ type Options struct {
 	// As under a penalty, there are then no standard errors. A read's take the place
 	// of all the model's. One entry without a name or bounds turns those off.
 	Bounds map[string]*Bounds `protobuf:"bytes,29,rep,name=bounds,proto3" json:"bounds,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	// Give each smooth's curve, with its band.
-	SmoothCurves  *bool `protobuf:"varint,30,opt,name=smooth_curves,json=smoothCurves,proto3,oneof" json:"smooth_curves,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Add the curve of each numeric input, with its band.
+	PartialEffects *bool `protobuf:"varint,30,opt,name=partial_effects,json=partialEffects,proto3,oneof" json:"partial_effects,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Options) Reset() {
@@ -1193,9 +1193,9 @@ func (x *Options) GetBounds() map[string]*Bounds {
 	return nil
 }
 
-func (x *Options) GetSmoothCurves() bool {
-	if x != nil && x.SmoothCurves != nil {
-		return *x.SmoothCurves
+func (x *Options) GetPartialEffects() bool {
+	if x != nil && x.PartialEffects != nil {
+		return *x.PartialEffects
 	}
 	return false
 }
@@ -1915,7 +1915,7 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\rfirst_weekday\x18\x06 \x01(\x05R\ffirstWeekday\x12 \n" +
 	"\tstep_text\x18\a \x01(\tH\x00R\bstepText\x88\x01\x01B\f\n" +
 	"\n" +
-	"_step_text\"\xf8\f\n" +
+	"_step_text\"\xfe\f\n" +
 	"\aOptions\x12.\n" +
 	"\x10confidence_level\x18\x01 \x01(\x01H\x00R\x0fconfidenceLevel\x88\x01\x01\x12\x1d\n" +
 	"\aformula\x18\x02 \x01(\tH\x01R\aformula\x88\x01\x01\x12\x19\n" +
@@ -1951,8 +1951,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x12one_standard_error\x18\x1a \x01(\bH\x16R\x10oneStandardError\x88\x01\x01\x12(\n" +
 	"\rmax_staleness\x18\x1b \x01(\x01H\x17R\fmaxStaleness\x88\x01\x01\x12.\n" +
 	"\x10marginal_effects\x18\x1c \x01(\bH\x18R\x0fmarginalEffects\x88\x01\x01\x127\n" +
-	"\x06bounds\x18\x1d \x03(\v2\x1f.gramian.v1.Options.BoundsEntryR\x06bounds\x12(\n" +
-	"\rsmooth_curves\x18\x1e \x01(\bH\x19R\fsmoothCurves\x88\x01\x01\x1aM\n" +
+	"\x06bounds\x18\x1d \x03(\v2\x1f.gramian.v1.Options.BoundsEntryR\x06bounds\x12,\n" +
+	"\x0fpartial_effects\x18\x1e \x01(\bH\x19R\x0epartialEffects\x88\x01\x01\x1aM\n" +
 	"\vBoundsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12(\n" +
 	"\x05value\x18\x02 \x01(\v2\x12.gramian.v1.BoundsR\x05value:\x028\x01B\x13\n" +
@@ -1983,8 +1983,8 @@ const file_gramian_v1_model_proto_rawDesc = "" +
 	"\x06_foldsB\x15\n" +
 	"\x13_one_standard_errorB\x10\n" +
 	"\x0e_max_stalenessB\x13\n" +
-	"\x11_marginal_effectsB\x10\n" +
-	"\x0e_smooth_curves\"R\n" +
+	"\x11_marginal_effectsB\x12\n" +
+	"\x10_partial_effects\"R\n" +
 	"\x06Bounds\x12\x19\n" +
 	"\x05lower\x18\x01 \x01(\x01H\x00R\x05lower\x88\x01\x01\x12\x19\n" +
 	"\x05upper\x18\x02 \x01(\x01H\x01R\x05upper\x88\x01\x01B\b\n" +

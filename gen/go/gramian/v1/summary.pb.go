@@ -211,8 +211,10 @@ type Summary struct {
 	Smooths []*Smooth `protobuf:"bytes,53,rep,name=smooths,proto3" json:"smooths,omitempty"`
 	// Minus twice the restricted log-likelihood, as lme4's. Only under the squared loss.
 	RemlCriterion *float64 `protobuf:"fixed64,54,opt,name=reml_criterion,json=remlCriterion,proto3,oneof" json:"reml_criterion,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+	PartialEffects []*PartialEffect `protobuf:"bytes,60,rep,name=partial_effects,json=partialEffects,proto3" json:"partial_effects,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Summary) Reset() {
@@ -623,6 +625,13 @@ func (x *Summary) GetRemlCriterion() float64 {
 	return 0
 }
 
+func (x *Summary) GetPartialEffects() []*PartialEffect {
+	if x != nil {
+		return x.PartialEffects
+	}
+	return nil
+}
+
 // How the levels of a grouping factor vary, as in (1 + x | store).
 type RandomEffect struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -720,9 +729,7 @@ type Smooth struct {
 	// That test's statistic, over its degrees of freedom.
 	FStatistic *float64 `protobuf:"fixed64,5,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`
 	// Its approximate p-value.
-	PValue *float64 `protobuf:"fixed64,6,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
-	// With `Options.smooth_curves`: the smooth from its first knot to its last.
-	Curve         *Curve `protobuf:"bytes,7,opt,name=curve,proto3" json:"curve,omitempty"`
+	PValue        *float64 `protobuf:"fixed64,6,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -799,42 +806,48 @@ func (x *Smooth) GetPValue() float64 {
 	return 0
 }
 
-func (x *Smooth) GetCurve() *Curve {
-	if x != nil {
-		return x.Curve
-	}
-	return nil
-}
-
-// A smooth's part of the linear predictor, which has a mean of 0 over the fitted rows.
-type Curve struct {
+// What the terms of one input add to the linear predictor, about their mean over the
+// rows, as in R's termplot. Other variables in those terms stay at their means.
+type PartialEffect struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Values of the smooth's input, evenly spaced.
-	Inputs []float64 `protobuf:"fixed64,1,rep,packed,name=inputs,proto3" json:"inputs,omitempty"`
-	// The smooth at each.
-	Values []float64 `protobuf:"fixed64,2,rep,packed,name=values,proto3" json:"values,omitempty"`
-	// The lower end of its Bayesian interval at each.
-	Lower []float64 `protobuf:"fixed64,3,rep,packed,name=lower,proto3" json:"lower,omitempty"`
+	// The terms, such as "s(x)" or "age + I(age^2)". Each fourier() is alone.
+	Terms string `protobuf:"bytes,1,opt,name=terms,proto3" json:"terms,omitempty"`
+	// The column or expression that they are functions of.
+	Input string `protobuf:"bytes,2,opt,name=input,proto3" json:"input,omitempty"`
+	// Where they interact with a factor of up to 7 levels, each level has a curve,
+	// which includes the level's own effect. Such as "sex[male]".
+	Level string `protobuf:"bytes,3,opt,name=level,proto3" json:"level,omitempty"`
+	// The inputs are seconds since 1970.
+	Datetime bool `protobuf:"varint,4,opt,name=datetime,proto3" json:"datetime,omitempty"`
+	// The inputs are one period, from 0.
+	Periodic bool `protobuf:"varint,5,opt,name=periodic,proto3" json:"periodic,omitempty"`
+	// Evenly spaced values of the input: between a spline's boundary knots, as far as
+	// this fit's rows can reach, and otherwise over the bulk of the rows.
+	Inputs []float64 `protobuf:"fixed64,6,rep,packed,name=inputs,proto3" json:"inputs,omitempty"`
+	// The effect at each. NaN where the rows leave it open.
+	Values []float64 `protobuf:"fixed64,7,rep,packed,name=values,proto3" json:"values,omitempty"`
+	// The lower end of its interval at each. NaN for a fit without standard errors.
+	Lower []float64 `protobuf:"fixed64,8,rep,packed,name=lower,proto3" json:"lower,omitempty"`
 	// The upper end.
-	Upper         []float64 `protobuf:"fixed64,4,rep,packed,name=upper,proto3" json:"upper,omitempty"`
+	Upper         []float64 `protobuf:"fixed64,9,rep,packed,name=upper,proto3" json:"upper,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
-func (x *Curve) Reset() {
-	*x = Curve{}
+func (x *PartialEffect) Reset() {
+	*x = PartialEffect{}
 	mi := &file_gramian_v1_summary_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
 
-func (x *Curve) String() string {
+func (x *PartialEffect) String() string {
 	return protoimpl.X.MessageStringOf(x)
 }
 
-func (*Curve) ProtoMessage() {}
+func (*PartialEffect) ProtoMessage() {}
 
-func (x *Curve) ProtoReflect() protoreflect.Message {
+func (x *PartialEffect) ProtoReflect() protoreflect.Message {
 	mi := &file_gramian_v1_summary_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
@@ -846,33 +859,68 @@ func (x *Curve) ProtoReflect() protoreflect.Message {
 	return mi.MessageOf(x)
 }
 
-// Deprecated: Use Curve.ProtoReflect.Descriptor instead.
-func (*Curve) Descriptor() ([]byte, []int) {
+// Deprecated: Use PartialEffect.ProtoReflect.Descriptor instead.
+func (*PartialEffect) Descriptor() ([]byte, []int) {
 	return file_gramian_v1_summary_proto_rawDescGZIP(), []int{3}
 }
 
-func (x *Curve) GetInputs() []float64 {
+func (x *PartialEffect) GetTerms() string {
+	if x != nil {
+		return x.Terms
+	}
+	return ""
+}
+
+func (x *PartialEffect) GetInput() string {
+	if x != nil {
+		return x.Input
+	}
+	return ""
+}
+
+func (x *PartialEffect) GetLevel() string {
+	if x != nil {
+		return x.Level
+	}
+	return ""
+}
+
+func (x *PartialEffect) GetDatetime() bool {
+	if x != nil {
+		return x.Datetime
+	}
+	return false
+}
+
+func (x *PartialEffect) GetPeriodic() bool {
+	if x != nil {
+		return x.Periodic
+	}
+	return false
+}
+
+func (x *PartialEffect) GetInputs() []float64 {
 	if x != nil {
 		return x.Inputs
 	}
 	return nil
 }
 
-func (x *Curve) GetValues() []float64 {
+func (x *PartialEffect) GetValues() []float64 {
 	if x != nil {
 		return x.Values
 	}
 	return nil
 }
 
-func (x *Curve) GetLower() []float64 {
+func (x *PartialEffect) GetLower() []float64 {
 	if x != nil {
 		return x.Lower
 	}
 	return nil
 }
 
-func (x *Curve) GetUpper() []float64 {
+func (x *PartialEffect) GetUpper() []float64 {
 	if x != nil {
 		return x.Upper
 	}
@@ -1791,7 +1839,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xd6\x14\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\x9a\x15\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1859,7 +1907,8 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x10instrument_tests\x183 \x01(\v2\x1b.gramian.v1.InstrumentTestsR\x0finstrumentTests\x12?\n" +
 	"\x0erandom_effects\x184 \x03(\v2\x18.gramian.v1.RandomEffectR\rrandomEffects\x12,\n" +
 	"\asmooths\x185 \x03(\v2\x12.gramian.v1.SmoothR\asmooths\x12*\n" +
-	"\x0ereml_criterion\x186 \x01(\x01H\x14R\rremlCriterion\x88\x01\x01\x1aB\n" +
+	"\x0ereml_criterion\x186 \x01(\x01H\x14R\rremlCriterion\x88\x01\x01\x12B\n" +
+	"\x0fpartial_effects\x18< \x03(\v2\x19.gramian.v1.PartialEffectR\x0epartialEffects\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +
@@ -1891,7 +1940,7 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x06levels\x18\x02 \x01(\x03R\x06levels\x12\x14\n" +
 	"\x05terms\x18\x03 \x03(\tR\x05terms\x12\x19\n" +
 	"\bstd_devs\x18\x04 \x03(\x01R\astdDevs\x12\"\n" +
-	"\fcorrelations\x18\x05 \x03(\x01R\fcorrelations\"\x87\x02\n" +
+	"\fcorrelations\x18\x05 \x03(\x01R\fcorrelations\"\xde\x01\n" +
 	"\x06Smooth\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\tR\x04term\x12\x10\n" +
 	"\x03edf\x18\x02 \x01(\x01R\x03edf\x12\x15\n" +
@@ -1899,17 +1948,21 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\freference_df\x18\x04 \x01(\x01H\x00R\vreferenceDf\x88\x01\x01\x12$\n" +
 	"\vf_statistic\x18\x05 \x01(\x01H\x01R\n" +
 	"fStatistic\x88\x01\x01\x12\x1c\n" +
-	"\ap_value\x18\x06 \x01(\x01H\x02R\x06pValue\x88\x01\x01\x12'\n" +
-	"\x05curve\x18\a \x01(\v2\x11.gramian.v1.CurveR\x05curveB\x0f\n" +
+	"\ap_value\x18\x06 \x01(\x01H\x02R\x06pValue\x88\x01\x01B\x0f\n" +
 	"\r_reference_dfB\x0e\n" +
 	"\f_f_statisticB\n" +
 	"\n" +
-	"\b_p_value\"c\n" +
-	"\x05Curve\x12\x16\n" +
-	"\x06inputs\x18\x01 \x03(\x01R\x06inputs\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\x01R\x06values\x12\x14\n" +
-	"\x05lower\x18\x03 \x03(\x01R\x05lower\x12\x14\n" +
-	"\x05upper\x18\x04 \x03(\x01R\x05upper\"\xac\x02\n" +
+	"\b_p_value\"\xe5\x01\n" +
+	"\rPartialEffect\x12\x14\n" +
+	"\x05terms\x18\x01 \x01(\tR\x05terms\x12\x14\n" +
+	"\x05input\x18\x02 \x01(\tR\x05input\x12\x14\n" +
+	"\x05level\x18\x03 \x01(\tR\x05level\x12\x1a\n" +
+	"\bdatetime\x18\x04 \x01(\bR\bdatetime\x12\x1a\n" +
+	"\bperiodic\x18\x05 \x01(\bR\bperiodic\x12\x16\n" +
+	"\x06inputs\x18\x06 \x03(\x01R\x06inputs\x12\x16\n" +
+	"\x06values\x18\a \x03(\x01R\x06values\x12\x14\n" +
+	"\x05lower\x18\b \x03(\x01R\x05lower\x12\x14\n" +
+	"\x05upper\x18\t \x03(\x01R\x05upper\"\xac\x02\n" +
 	"\x0fInstrumentTests\x12\x1b\n" +
 	"\x06sargan\x18\x01 \x01(\x01H\x00R\x06sargan\x88\x01\x01\x12)\n" +
 	"\x0esargan_p_value\x18\x02 \x01(\x01H\x01R\fsarganPValue\x88\x01\x01\x12\"\n" +
@@ -2038,7 +2091,7 @@ var file_gramian_v1_summary_proto_goTypes = []any{
 	(*Summary)(nil),         // 1: gramian.v1.Summary
 	(*RandomEffect)(nil),    // 2: gramian.v1.RandomEffect
 	(*Smooth)(nil),          // 3: gramian.v1.Smooth
-	(*Curve)(nil),           // 4: gramian.v1.Curve
+	(*PartialEffect)(nil),   // 4: gramian.v1.PartialEffect
 	(*InstrumentTests)(nil), // 5: gramian.v1.InstrumentTests
 	(*Scaling)(nil),         // 6: gramian.v1.Scaling
 	(*LevelCount)(nil),      // 7: gramian.v1.LevelCount
@@ -2076,7 +2129,7 @@ var file_gramian_v1_summary_proto_depIdxs = []int32{
 	5,  // 17: gramian.v1.Summary.instrument_tests:type_name -> gramian.v1.InstrumentTests
 	2,  // 18: gramian.v1.Summary.random_effects:type_name -> gramian.v1.RandomEffect
 	3,  // 19: gramian.v1.Summary.smooths:type_name -> gramian.v1.Smooth
-	4,  // 20: gramian.v1.Smooth.curve:type_name -> gramian.v1.Curve
+	4,  // 20: gramian.v1.Summary.partial_effects:type_name -> gramian.v1.PartialEffect
 	0,  // 21: gramian.v1.Problem.reason:type_name -> gramian.v1.Reason
 	22, // [22:22] is the sub-list for method output_type
 	22, // [22:22] is the sub-list for method input_type

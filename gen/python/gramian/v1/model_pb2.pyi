@@ -193,7 +193,7 @@ class Time(_message.Message):
     def __init__(self, column: _Optional[str] = ..., step: _Optional[float] = ..., epoch_seconds: bool = ..., months: _Optional[int] = ..., zone: _Optional[str] = ..., first_weekday: _Optional[int] = ..., step_text: _Optional[str] = ...) -> None: ...
 
 class Options(_message.Message):
-    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text", "folds", "one_standard_error", "max_staleness", "marginal_effects", "bounds", "smooth_curves")
+    __slots__ = ("confidence_level", "formula", "anova", "contrasts", "ridge", "lasso", "l1_ratio", "minimum_norm", "window", "half_life", "as_of", "covariance", "ridge_gcv", "covariance_matrix", "variance_inflation", "eigenvalues", "cross_validate", "tests", "cold_start", "lags", "lasso_cv", "standardize", "window_text", "half_life_text", "folds", "one_standard_error", "max_staleness", "marginal_effects", "bounds", "partial_effects")
     class BoundsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -230,7 +230,7 @@ class Options(_message.Message):
     MAX_STALENESS_FIELD_NUMBER: _ClassVar[int]
     MARGINAL_EFFECTS_FIELD_NUMBER: _ClassVar[int]
     BOUNDS_FIELD_NUMBER: _ClassVar[int]
-    SMOOTH_CURVES_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_EFFECTS_FIELD_NUMBER: _ClassVar[int]
     confidence_level: float
     formula: str
     anova: bool
@@ -260,8 +260,8 @@ class Options(_message.Message):
     max_staleness: float
     marginal_effects: bool
     bounds: _containers.MessageMap[str, Bounds]
-    smooth_curves: bool
-    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ..., folds: _Optional[int] = ..., one_standard_error: bool = ..., max_staleness: _Optional[float] = ..., marginal_effects: bool = ..., bounds: _Optional[_Mapping[str, Bounds]] = ..., smooth_curves: bool = ...) -> None: ...
+    partial_effects: bool
+    def __init__(self, confidence_level: _Optional[float] = ..., formula: _Optional[str] = ..., anova: bool = ..., contrasts: _Optional[_Iterable[_Union[Contrast, _Mapping]]] = ..., ridge: _Optional[float] = ..., lasso: _Optional[float] = ..., l1_ratio: _Optional[float] = ..., minimum_norm: bool = ..., window: _Optional[float] = ..., half_life: _Optional[float] = ..., as_of: _Optional[float] = ..., covariance: _Optional[_Union[Covariance, str]] = ..., ridge_gcv: bool = ..., covariance_matrix: bool = ..., variance_inflation: bool = ..., eigenvalues: bool = ..., cross_validate: bool = ..., tests: _Optional[_Iterable[_Union[Test, _Mapping]]] = ..., cold_start: bool = ..., lags: _Optional[int] = ..., lasso_cv: bool = ..., standardize: bool = ..., window_text: _Optional[str] = ..., half_life_text: _Optional[str] = ..., folds: _Optional[int] = ..., one_standard_error: bool = ..., max_staleness: _Optional[float] = ..., marginal_effects: bool = ..., bounds: _Optional[_Mapping[str, Bounds]] = ..., partial_effects: bool = ...) -> None: ...
 
 class Bounds(_message.Message):
     __slots__ = ("lower", "upper")

@@ -25,7 +25,7 @@ REASON_INVALID_VALUE: Reason
 REASON_NOT_FITTED: Reason
 
 class Summary(_message.Message):
-    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "folds", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings", "separated_rows", "dispersion", "marginal_effects", "instrument_tests", "random_effects", "smooths", "reml_criterion")
+    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "folds", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings", "separated_rows", "dispersion", "marginal_effects", "instrument_tests", "random_effects", "smooths", "reml_criterion", "partial_effects")
     class SkippedByColumnEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +87,7 @@ class Summary(_message.Message):
     RANDOM_EFFECTS_FIELD_NUMBER: _ClassVar[int]
     SMOOTHS_FIELD_NUMBER: _ClassVar[int]
     REML_CRITERION_FIELD_NUMBER: _ClassVar[int]
+    PARTIAL_EFFECTS_FIELD_NUMBER: _ClassVar[int]
     group: _containers.RepeatedScalarFieldContainer[str]
     coefficients: _containers.RepeatedCompositeFieldContainer[Coefficient]
     rows: int
@@ -141,7 +142,8 @@ class Summary(_message.Message):
     random_effects: _containers.RepeatedCompositeFieldContainer[RandomEffect]
     smooths: _containers.RepeatedCompositeFieldContainer[Smooth]
     reml_criterion: float
-    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., folds: _Optional[int] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ..., separated_rows: _Optional[int] = ..., dispersion: _Optional[float] = ..., marginal_effects: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., instrument_tests: _Optional[_Union[InstrumentTests, _Mapping]] = ..., random_effects: _Optional[_Iterable[_Union[RandomEffect, _Mapping]]] = ..., smooths: _Optional[_Iterable[_Union[Smooth, _Mapping]]] = ..., reml_criterion: _Optional[float] = ...) -> None: ...
+    partial_effects: _containers.RepeatedCompositeFieldContainer[PartialEffect]
+    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., folds: _Optional[int] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ..., separated_rows: _Optional[int] = ..., dispersion: _Optional[float] = ..., marginal_effects: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., instrument_tests: _Optional[_Union[InstrumentTests, _Mapping]] = ..., random_effects: _Optional[_Iterable[_Union[RandomEffect, _Mapping]]] = ..., smooths: _Optional[_Iterable[_Union[Smooth, _Mapping]]] = ..., reml_criterion: _Optional[float] = ..., partial_effects: _Optional[_Iterable[_Union[PartialEffect, _Mapping]]] = ...) -> None: ...
 
 class RandomEffect(_message.Message):
     __slots__ = ("name", "levels", "terms", "std_devs", "correlations")
@@ -158,34 +160,42 @@ class RandomEffect(_message.Message):
     def __init__(self, name: _Optional[str] = ..., levels: _Optional[int] = ..., terms: _Optional[_Iterable[str]] = ..., std_devs: _Optional[_Iterable[float]] = ..., correlations: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Smooth(_message.Message):
-    __slots__ = ("term", "edf", "max_df", "reference_df", "f_statistic", "p_value", "curve")
+    __slots__ = ("term", "edf", "max_df", "reference_df", "f_statistic", "p_value")
     TERM_FIELD_NUMBER: _ClassVar[int]
     EDF_FIELD_NUMBER: _ClassVar[int]
     MAX_DF_FIELD_NUMBER: _ClassVar[int]
     REFERENCE_DF_FIELD_NUMBER: _ClassVar[int]
     F_STATISTIC_FIELD_NUMBER: _ClassVar[int]
     P_VALUE_FIELD_NUMBER: _ClassVar[int]
-    CURVE_FIELD_NUMBER: _ClassVar[int]
     term: str
     edf: float
     max_df: int
     reference_df: float
     f_statistic: float
     p_value: float
-    curve: Curve
-    def __init__(self, term: _Optional[str] = ..., edf: _Optional[float] = ..., max_df: _Optional[int] = ..., reference_df: _Optional[float] = ..., f_statistic: _Optional[float] = ..., p_value: _Optional[float] = ..., curve: _Optional[_Union[Curve, _Mapping]] = ...) -> None: ...
+    def __init__(self, term: _Optional[str] = ..., edf: _Optional[float] = ..., max_df: _Optional[int] = ..., reference_df: _Optional[float] = ..., f_statistic: _Optional[float] = ..., p_value: _Optional[float] = ...) -> None: ...
 
-class Curve(_message.Message):
-    __slots__ = ("inputs", "values", "lower", "upper")
+class PartialEffect(_message.Message):
+    __slots__ = ("terms", "input", "level", "datetime", "periodic", "inputs", "values", "lower", "upper")
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    DATETIME_FIELD_NUMBER: _ClassVar[int]
+    PERIODIC_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     LOWER_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
+    terms: str
+    input: str
+    level: str
+    datetime: bool
+    periodic: bool
     inputs: _containers.RepeatedScalarFieldContainer[float]
     values: _containers.RepeatedScalarFieldContainer[float]
     lower: _containers.RepeatedScalarFieldContainer[float]
     upper: _containers.RepeatedScalarFieldContainer[float]
-    def __init__(self, inputs: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ...) -> None: ...
+    def __init__(self, terms: _Optional[str] = ..., input: _Optional[str] = ..., level: _Optional[str] = ..., datetime: bool = ..., periodic: bool = ..., inputs: _Optional[_Iterable[float]] = ..., values: _Optional[_Iterable[float]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class InstrumentTests(_message.Message):
     __slots__ = ("sargan", "sargan_p_value", "wu_hausman", "wu_hausman_p_value", "cragg_donald")

@@ -18,9 +18,10 @@ class Variation(NamedTuple):
 
 
 class Point(NamedTuple):
-    """A smooth at one value of its input."""
+    """A partial effect at one value of its input."""
 
     term: str
+    level: str
     input: float
     estimate: float
     lower: float
@@ -39,9 +40,7 @@ def variations(summary: summary_pb2.Summary) -> list[Variation]:
 
 def points(summary: summary_pb2.Summary) -> list[Point]:
     return [
-        Point(smooth.term, *numbers)
-        for smooth in summary.smooths
-        for numbers in zip(
-            smooth.curve.inputs, smooth.curve.values, smooth.curve.lower, smooth.curve.upper, strict=True
-        )
+        Point(effect.terms, effect.level, *numbers)
+        for effect in summary.partial_effects
+        for numbers in zip(effect.inputs, effect.values, effect.lower, effect.upper, strict=True)
     ]

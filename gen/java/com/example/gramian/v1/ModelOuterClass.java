@@ -142,7 +142,7 @@ public final class ModelOuterClass {
       "\002 \001(\010\"\226\001\n\004Time\022\016\n\006column\030\001 \001(\t\022\014\n\004step\030\002" +
       " \001(\001\022\025\n\repoch_seconds\030\003 \001(\010\022\016\n\006months\030\004 " +
       "\001(\005\022\014\n\004zone\030\005 \001(\t\022\025\n\rfirst_weekday\030\006 \001(\005" +
-      "\022\026\n\tstep_text\030\007 \001(\tH\000\210\001\001B\014\n\n_step_text\"\227" +
+      "\022\026\n\tstep_text\030\007 \001(\tH\000\210\001\001B\014\n\n_step_text\"\233" +
       "\n\n\007Options\022\035\n\020confidence_level\030\001 \001(\001H\000\210\001" +
       "\001\022\024\n\007formula\030\002 \001(\tH\001\210\001\001\022\022\n\005anova\030\003 \001(\010H\002" +
       "\210\001\001\022\'\n\tcontrasts\030\004 \003(\0132\024.gramian.v1.Cont" +
@@ -163,76 +163,76 @@ public final class ModelOuterClass {
       "dard_error\030\032 \001(\010H\026\210\001\001\022\032\n\rmax_staleness\030\033" +
       " \001(\001H\027\210\001\001\022\035\n\020marginal_effects\030\034 \001(\010H\030\210\001\001" +
       "\022/\n\006bounds\030\035 \003(\0132\037.gramian.v1.Options.Bo" +
-      "undsEntry\022\032\n\rsmooth_curves\030\036 \001(\010H\031\210\001\001\032A\n" +
-      "\013BoundsEntry\022\013\n\003key\030\001 \001(\t\022!\n\005value\030\002 \001(\013" +
-      "2\022.gramian.v1.Bounds:\0028\001B\023\n\021_confidence_" +
-      "levelB\n\n\010_formulaB\010\n\006_anovaB\010\n\006_ridgeB\010\n" +
-      "\006_lassoB\013\n\t_l1_ratioB\017\n\r_minimum_normB\t\n" +
-      "\007_windowB\014\n\n_half_lifeB\010\n\006_as_ofB\014\n\n_rid" +
-      "ge_gcvB\024\n\022_covariance_matrixB\025\n\023_varianc" +
-      "e_inflationB\016\n\014_eigenvaluesB\021\n\017_cross_va" +
-      "lidateB\r\n\013_cold_startB\007\n\005_lagsB\013\n\t_lasso" +
-      "_cvB\016\n\014_standardizeB\016\n\014_window_textB\021\n\017_" +
-      "half_life_textB\010\n\006_foldsB\025\n\023_one_standar" +
-      "d_errorB\020\n\016_max_stalenessB\023\n\021_marginal_e" +
-      "ffectsB\020\n\016_smooth_curves\"D\n\006Bounds\022\022\n\005lo" +
-      "wer\030\001 \001(\001H\000\210\001\001\022\022\n\005upper\030\002 \001(\001H\001\210\001\001B\010\n\006_l" +
-      "owerB\010\n\006_upper\"(\n\004Test\022\014\n\004name\030\001 \001(\t\022\022\n\n" +
-      "hypotheses\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004name\030\001 " +
-      "\001(\t\0222\n\007weights\030\002 \003(\0132!.gramian.v1.Contra" +
-      "st.WeightsEntry\022\022\n\nexpression\030\003 \001(\t\032.\n\014W" +
-      "eightsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\001:" +
-      "\0028\001\"\244\005\n\005Model\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030\002" +
-      " \001(\t\022#\n\004spec\030\003 \001(\0132\025.gramian.v1.ModelSpe" +
-      "c\022\017\n\007version\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014skip" +
-      "ped_rows\030\006 \001(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005parts\030" +
-      "\010 \001(\003\022\r\n\005bytes\030\t \001(\003\022!\n\006inputs\030\n \003(\0132\021.g" +
-      "ramian.v1.Input\0223\n\tpositions\030\013 \003(\0132 .gra" +
-      "mian.v1.Model.PositionsEntry\022/\n\013create_t" +
-      "ime\030\014 \001(\0132\032.google.protobuf.Timestamp\022/\n" +
-      "\013update_time\030\r \001(\0132\032.google.protobuf.Tim" +
-      "estamp\0229\n\014fingerprints\030\024 \003(\0132#.gramian.v" +
-      "1.Model.FingerprintsEntry\022#\n\007origins\030\025 \003" +
-      "(\0132\022.gramian.v1.Origin\022\035\n\004gaps\030\026 \003(\0132\017.g" +
-      "ramian.v1.Gap\022+\n\016fitted_options\030\027 \001(\0132\023." +
-      "gramian.v1.Options\022\016\n\006frozen\030\030 \001(\010\022\027\n\017re" +
-      "sponse_levels\030\031 \003(\t\0320\n\016PositionsEntry\022\013\n" +
-      "\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021Fingerp" +
-      "rintsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\t:\002" +
-      "8\001\"1\n\003Gap\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 \001(\003" +
-      "\022\013\n\003end\030\003 \001(\003\"+\n\006Origin\022\023\n\013fingerprint\030\001" +
-      " \001(\t\022\014\n\004name\030\002 \001(\t\"d\n\005Input\022\014\n\004name\030\001 \001(" +
-      "\t\022#\n\004type\030\002 \001(\0162\025.gramian.v1.InputType\022\021" +
-      "\n\tpredictor\030\003 \001(\010\022\025\n\rkeys_by_value\030\004 \001(\010" +
-      "\"K\n\010Position\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002 " +
-      "\001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001(\t*\334\001" +
-      "\n\004Loss\022\024\n\020LOSS_UNSPECIFIED\020\000\022\020\n\014LOSS_SQU" +
-      "ARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOSS_QUANTILE\020" +
-      "\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014LOSS_POISSON\020\005\022\025" +
-      "\n\021LOSS_QUASIPOISSON\020\006\022\032\n\026LOSS_NEGATIVE_B" +
-      "INOMIAL\020\007\022\016\n\nLOSS_GAMMA\020\010\022\020\n\014LOSS_TWEEDI" +
-      "E\020\t\022\017\n\013LOSS_PROBIT\020\n*h\n\tLevelCase\022\032\n\026LEV" +
-      "EL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_KEEP" +
-      "\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CASE_U" +
-      "PPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_UNSP" +
-      "ECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001\022\031\n\025" +
-      "WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInvalid\022\032\n\026" +
-      "ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_INVALID_R" +
-      "EFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCovaria" +
-      "nce\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024COVAR" +
-      "IANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUSTER\020" +
-      "\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_HC1\020" +
-      "\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_HC3\020" +
-      "\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInputTy" +
-      "pe\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022INPUT_" +
-      "TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022\026\n\022I" +
-      "NPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DATETI" +
-      "ME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPECIFI" +
-      "ED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXISTS_RE" +
-      "PLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXISTS_" +
-      "REPLACE_PARTS\020\004BK\n\026com.example.gramian.v" +
-      "1P\001Z/example.com/gramian/gen/go/gramian/" +
-      "v1;gramianv1b\006proto3"
+      "undsEntry\022\034\n\017partial_effects\030\036 \001(\010H\031\210\001\001\032" +
+      "A\n\013BoundsEntry\022\013\n\003key\030\001 \001(\t\022!\n\005value\030\002 \001" +
+      "(\0132\022.gramian.v1.Bounds:\0028\001B\023\n\021_confidenc" +
+      "e_levelB\n\n\010_formulaB\010\n\006_anovaB\010\n\006_ridgeB" +
+      "\010\n\006_lassoB\013\n\t_l1_ratioB\017\n\r_minimum_normB" +
+      "\t\n\007_windowB\014\n\n_half_lifeB\010\n\006_as_ofB\014\n\n_r" +
+      "idge_gcvB\024\n\022_covariance_matrixB\025\n\023_varia" +
+      "nce_inflationB\016\n\014_eigenvaluesB\021\n\017_cross_" +
+      "validateB\r\n\013_cold_startB\007\n\005_lagsB\013\n\t_las" +
+      "so_cvB\016\n\014_standardizeB\016\n\014_window_textB\021\n" +
+      "\017_half_life_textB\010\n\006_foldsB\025\n\023_one_stand" +
+      "ard_errorB\020\n\016_max_stalenessB\023\n\021_marginal" +
+      "_effectsB\022\n\020_partial_effects\"D\n\006Bounds\022\022" +
+      "\n\005lower\030\001 \001(\001H\000\210\001\001\022\022\n\005upper\030\002 \001(\001H\001\210\001\001B\010" +
+      "\n\006_lowerB\010\n\006_upper\"(\n\004Test\022\014\n\004name\030\001 \001(\t" +
+      "\022\022\n\nhypotheses\030\002 \003(\t\"\220\001\n\010Contrast\022\014\n\004nam" +
+      "e\030\001 \001(\t\0222\n\007weights\030\002 \003(\0132!.gramian.v1.Co" +
+      "ntrast.WeightsEntry\022\022\n\nexpression\030\003 \001(\t\032" +
+      ".\n\014WeightsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 " +
+      "\001(\001:\0028\001\"\244\005\n\005Model\022\020\n\010model_id\030\001 \001(\t\022\013\n\003u" +
+      "id\030\002 \001(\t\022#\n\004spec\030\003 \001(\0132\025.gramian.v1.Mode" +
+      "lSpec\022\017\n\007version\030\004 \001(\003\022\014\n\004rows\030\005 \001(\003\022\024\n\014" +
+      "skipped_rows\030\006 \001(\003\022\016\n\006groups\030\007 \001(\003\022\r\n\005pa" +
+      "rts\030\010 \001(\003\022\r\n\005bytes\030\t \001(\003\022!\n\006inputs\030\n \003(\013" +
+      "2\021.gramian.v1.Input\0223\n\tpositions\030\013 \003(\0132 " +
+      ".gramian.v1.Model.PositionsEntry\022/\n\013crea" +
+      "te_time\030\014 \001(\0132\032.google.protobuf.Timestam" +
+      "p\022/\n\013update_time\030\r \001(\0132\032.google.protobuf" +
+      ".Timestamp\0229\n\014fingerprints\030\024 \003(\0132#.grami" +
+      "an.v1.Model.FingerprintsEntry\022#\n\007origins" +
+      "\030\025 \003(\0132\022.gramian.v1.Origin\022\035\n\004gaps\030\026 \003(\013" +
+      "2\017.gramian.v1.Gap\022+\n\016fitted_options\030\027 \001(" +
+      "\0132\023.gramian.v1.Options\022\016\n\006frozen\030\030 \001(\010\022\027" +
+      "\n\017response_levels\030\031 \003(\t\0320\n\016PositionsEntr" +
+      "y\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001\0323\n\021Fin" +
+      "gerprintsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001" +
+      "(\t:\0028\001\"1\n\003Gap\022\016\n\006source\030\001 \001(\t\022\r\n\005first\030\002" +
+      " \001(\003\022\013\n\003end\030\003 \001(\003\"+\n\006Origin\022\023\n\013fingerpri" +
+      "nt\030\001 \001(\t\022\014\n\004name\030\002 \001(\t\"d\n\005Input\022\014\n\004name\030" +
+      "\001 \001(\t\022#\n\004type\030\002 \001(\0162\025.gramian.v1.InputTy" +
+      "pe\022\021\n\tpredictor\030\003 \001(\010\022\025\n\rkeys_by_value\030\004" +
+      " \001(\010\"K\n\010Position\022\016\n\006source\030\001 \001(\t\022\r\n\005firs" +
+      "t\030\002 \001(\003\022\013\n\003end\030\003 \001(\003\022\023\n\013fingerprint\030\004 \001(" +
+      "\t*\334\001\n\004Loss\022\024\n\020LOSS_UNSPECIFIED\020\000\022\020\n\014LOSS" +
+      "_SQUARED\020\001\022\016\n\nLOSS_HUBER\020\002\022\021\n\rLOSS_QUANT" +
+      "ILE\020\003\022\021\n\rLOSS_LOGISTIC\020\004\022\020\n\014LOSS_POISSON" +
+      "\020\005\022\025\n\021LOSS_QUASIPOISSON\020\006\022\032\n\026LOSS_NEGATI" +
+      "VE_BINOMIAL\020\007\022\016\n\nLOSS_GAMMA\020\010\022\020\n\014LOSS_TW" +
+      "EEDIE\020\t\022\017\n\013LOSS_PROBIT\020\n*h\n\tLevelCase\022\032\n" +
+      "\026LEVEL_CASE_UNSPECIFIED\020\000\022\023\n\017LEVEL_CASE_" +
+      "KEEP\020\001\022\024\n\020LEVEL_CASE_LOWER\020\002\022\024\n\020LEVEL_CA" +
+      "SE_UPPER\020\003*_\n\nWeightKind\022\033\n\027WEIGHT_KIND_" +
+      "UNSPECIFIED\020\000\022\031\n\025WEIGHT_KIND_PRECISION\020\001" +
+      "\022\031\n\025WEIGHT_KIND_FREQUENCY\020\002*S\n\tOnInvalid" +
+      "\022\032\n\026ON_INVALID_UNSPECIFIED\020\000\022\025\n\021ON_INVAL" +
+      "ID_REFUSE\020\001\022\023\n\017ON_INVALID_SKIP\020\002*\305\001\n\nCov" +
+      "ariance\022\032\n\026COVARIANCE_UNSPECIFIED\020\000\022\030\n\024C" +
+      "OVARIANCE_CLASSICAL\020\001\022\026\n\022COVARIANCE_CLUS" +
+      "TER\020\002\022\022\n\016COVARIANCE_HC0\020\003\022\022\n\016COVARIANCE_" +
+      "HC1\020\004\022\022\n\016COVARIANCE_HC2\020\005\022\022\n\016COVARIANCE_" +
+      "HC3\020\006\022\031\n\025COVARIANCE_NEWEY_WEST\020\007*\205\001\n\tInp" +
+      "utType\022\032\n\026INPUT_TYPE_UNSPECIFIED\020\000\022\026\n\022IN" +
+      "PUT_TYPE_NUMERIC\020\001\022\023\n\017INPUT_TYPE_TEXT\020\002\022" +
+      "\026\n\022INPUT_TYPE_BOOLEAN\020\003\022\027\n\023INPUT_TYPE_DA" +
+      "TETIME\020\004*\200\001\n\010IfExists\022\031\n\025IF_EXISTS_UNSPE" +
+      "CIFIED\020\000\022\022\n\016IF_EXISTS_FAIL\020\001\022\025\n\021IF_EXIST" +
+      "S_REPLACE\020\002\022\021\n\rIF_EXISTS_ADD\020\003\022\033\n\027IF_EXI" +
+      "STS_REPLACE_PARTS\020\004BK\n\026com.example.grami" +
+      "an.v1P\001Z/example.com/gramian/gen/go/gram" +
+      "ian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -274,7 +274,7 @@ public final class ModelOuterClass {
     internal_static_gramian_v1_Options_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Options_descriptor,
-        new java.lang.String[] { "ConfidenceLevel", "Formula", "Anova", "Contrasts", "Ridge", "Lasso", "L1Ratio", "MinimumNorm", "Window", "HalfLife", "AsOf", "Covariance", "RidgeGcv", "CovarianceMatrix", "VarianceInflation", "Eigenvalues", "CrossValidate", "Tests", "ColdStart", "Lags", "LassoCv", "Standardize", "WindowText", "HalfLifeText", "Folds", "OneStandardError", "MaxStaleness", "MarginalEffects", "Bounds", "SmoothCurves", });
+        new java.lang.String[] { "ConfidenceLevel", "Formula", "Anova", "Contrasts", "Ridge", "Lasso", "L1Ratio", "MinimumNorm", "Window", "HalfLife", "AsOf", "Covariance", "RidgeGcv", "CovarianceMatrix", "VarianceInflation", "Eigenvalues", "CrossValidate", "Tests", "ColdStart", "Lags", "LassoCv", "Standardize", "WindowText", "HalfLifeText", "Folds", "OneStandardError", "MaxStaleness", "MarginalEffects", "Bounds", "PartialEffects", });
     internal_static_gramian_v1_Options_BoundsEntry_descriptor =
       internal_static_gramian_v1_Options_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Options_BoundsEntry_fieldAccessorTable = new

@@ -1120,31 +1120,31 @@ com.example.gramian.v1.Bounds defaultValue) {
     return map.get(key);
   }
 
-  public static final int SMOOTH_CURVES_FIELD_NUMBER = 30;
-  private boolean smoothCurves_ = false;
+  public static final int PARTIAL_EFFECTS_FIELD_NUMBER = 30;
+  private boolean partialEffects_ = false;
   /**
    * <pre>
-   * Give each smooth's curve, with its band.
+   * Add the curve of each numeric input, with its band.
    * </pre>
    *
-   * <code>optional bool smooth_curves = 30;</code>
-   * @return Whether the smoothCurves field is set.
+   * <code>optional bool partial_effects = 30;</code>
+   * @return Whether the partialEffects field is set.
    */
   @java.lang.Override
-  public boolean hasSmoothCurves() {
+  public boolean hasPartialEffects() {
     return ((bitField0_ & 0x02000000) != 0);
   }
   /**
    * <pre>
-   * Give each smooth's curve, with its band.
+   * Add the curve of each numeric input, with its band.
    * </pre>
    *
-   * <code>optional bool smooth_curves = 30;</code>
-   * @return The smoothCurves.
+   * <code>optional bool partial_effects = 30;</code>
+   * @return The partialEffects.
    */
   @java.lang.Override
-  public boolean getSmoothCurves() {
-    return smoothCurves_;
+  public boolean getPartialEffects() {
+    return partialEffects_;
   }
 
   private byte memoizedIsInitialized = -1;
@@ -1252,7 +1252,7 @@ com.example.gramian.v1.Bounds defaultValue) {
         BoundsDefaultEntryHolder.defaultEntry,
         29);
     if (((bitField0_ & 0x02000000) != 0)) {
-      output.writeBool(30, smoothCurves_);
+      output.writeBool(30, partialEffects_);
     }
     getUnknownFields().writeTo(output);
   }
@@ -1384,7 +1384,7 @@ com.example.gramian.v1.Bounds defaultValue) {
     }
     if (((bitField0_ & 0x02000000) != 0)) {
       size += com.google.protobuf.CodedOutputStream
-        .computeBoolSize(30, smoothCurves_);
+        .computeBoolSize(30, partialEffects_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -1541,10 +1541,10 @@ com.example.gramian.v1.Bounds defaultValue) {
     }
     if (!internalGetBounds().equals(
         other.internalGetBounds())) return false;
-    if (hasSmoothCurves() != other.hasSmoothCurves()) return false;
-    if (hasSmoothCurves()) {
-      if (getSmoothCurves()
-          != other.getSmoothCurves()) return false;
+    if (hasPartialEffects() != other.hasPartialEffects()) return false;
+    if (hasPartialEffects()) {
+      if (getPartialEffects()
+          != other.getPartialEffects()) return false;
     }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
@@ -1691,10 +1691,10 @@ com.example.gramian.v1.Bounds defaultValue) {
       hash = (37 * hash) + BOUNDS_FIELD_NUMBER;
       hash = (53 * hash) + internalGetBounds().hashCode();
     }
-    if (hasSmoothCurves()) {
-      hash = (37 * hash) + SMOOTH_CURVES_FIELD_NUMBER;
+    if (hasPartialEffects()) {
+      hash = (37 * hash) + PARTIAL_EFFECTS_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
-          getSmoothCurves());
+          getPartialEffects());
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -1894,7 +1894,7 @@ com.example.gramian.v1.Bounds defaultValue) {
       maxStaleness_ = 0D;
       marginalEffects_ = false;
       internalGetMutableBounds().clear();
-      smoothCurves_ = false;
+      partialEffects_ = false;
       return this;
     }
 
@@ -2058,7 +2058,7 @@ com.example.gramian.v1.Bounds defaultValue) {
         result.bounds_ = internalGetBounds().build(BoundsDefaultEntryHolder.defaultEntry);
       }
       if (((from_bitField0_ & 0x20000000) != 0)) {
-        result.smoothCurves_ = smoothCurves_;
+        result.partialEffects_ = partialEffects_;
         to_bitField0_ |= 0x02000000;
       }
       result.bitField0_ |= to_bitField0_;
@@ -2247,8 +2247,8 @@ com.example.gramian.v1.Bounds defaultValue) {
       internalGetMutableBounds().mergeFrom(
           other.internalGetBounds());
       bitField0_ |= 0x10000000;
-      if (other.hasSmoothCurves()) {
-        setSmoothCurves(other.getSmoothCurves());
+      if (other.hasPartialEffects()) {
+        setPartialEffects(other.getPartialEffects());
       }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
@@ -2442,7 +2442,7 @@ com.example.gramian.v1.Bounds defaultValue) {
               break;
             } // case 234
             case 240: {
-              smoothCurves_ = input.readBool();
+              partialEffects_ = input.readBool();
               bitField0_ |= 0x20000000;
               break;
             } // case 240
@@ -4992,58 +4992,58 @@ com.example.gramian.v1.Bounds defaultValue) {
       return (com.example.gramian.v1.Bounds.Builder) entry;
     }
 
-    private boolean smoothCurves_ ;
+    private boolean partialEffects_ ;
     /**
      * <pre>
-     * Give each smooth's curve, with its band.
+     * Add the curve of each numeric input, with its band.
      * </pre>
      *
-     * <code>optional bool smooth_curves = 30;</code>
-     * @return Whether the smoothCurves field is set.
+     * <code>optional bool partial_effects = 30;</code>
+     * @return Whether the partialEffects field is set.
      */
     @java.lang.Override
-    public boolean hasSmoothCurves() {
+    public boolean hasPartialEffects() {
       return ((bitField0_ & 0x20000000) != 0);
     }
     /**
      * <pre>
-     * Give each smooth's curve, with its band.
+     * Add the curve of each numeric input, with its band.
      * </pre>
      *
-     * <code>optional bool smooth_curves = 30;</code>
-     * @return The smoothCurves.
+     * <code>optional bool partial_effects = 30;</code>
+     * @return The partialEffects.
      */
     @java.lang.Override
-    public boolean getSmoothCurves() {
-      return smoothCurves_;
+    public boolean getPartialEffects() {
+      return partialEffects_;
     }
     /**
      * <pre>
-     * Give each smooth's curve, with its band.
+     * Add the curve of each numeric input, with its band.
      * </pre>
      *
-     * <code>optional bool smooth_curves = 30;</code>
-     * @param value The smoothCurves to set.
+     * <code>optional bool partial_effects = 30;</code>
+     * @param value The partialEffects to set.
      * @return This builder for chaining.
      */
-    public Builder setSmoothCurves(boolean value) {
+    public Builder setPartialEffects(boolean value) {
 
-      smoothCurves_ = value;
+      partialEffects_ = value;
       bitField0_ |= 0x20000000;
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * Give each smooth's curve, with its band.
+     * Add the curve of each numeric input, with its band.
      * </pre>
      *
-     * <code>optional bool smooth_curves = 30;</code>
+     * <code>optional bool partial_effects = 30;</code>
      * @return This builder for chaining.
      */
-    public Builder clearSmoothCurves() {
+    public Builder clearPartialEffects() {
       bitField0_ = (bitField0_ & ~0x20000000);
-      smoothCurves_ = false;
+      partialEffects_ = false;
       onChanged();
       return this;
     }

@@ -722,20 +722,20 @@ com.example.gramian.v1.Bounds defaultValue);
 
   /**
    * <pre>
-   * Give each smooth's curve, with its band.
+   * Add the curve of each numeric input, with its band.
    * </pre>
    *
-   * <code>optional bool smooth_curves = 30;</code>
-   * @return Whether the smoothCurves field is set.
+   * <code>optional bool partial_effects = 30;</code>
+   * @return Whether the partialEffects field is set.
    */
-  boolean hasSmoothCurves();
+  boolean hasPartialEffects();
   /**
    * <pre>
-   * Give each smooth's curve, with its band.
+   * Add the curve of each numeric input, with its band.
    * </pre>
    *
-   * <code>optional bool smooth_curves = 30;</code>
-   * @return The smoothCurves.
+   * <code>optional bool partial_effects = 30;</code>
+   * @return The partialEffects.
    */
-  boolean getSmoothCurves();
+  boolean getPartialEffects();
 }

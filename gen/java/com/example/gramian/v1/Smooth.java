@@ -203,44 +203,6 @@ private static final long serialVersionUID = 0L;
     return pValue_;
   }
 
-  public static final int CURVE_FIELD_NUMBER = 7;
-  private com.example.gramian.v1.Curve curve_;
-  /**
-   * <pre>
-   * With `Options.smooth_curves`: the smooth from its first knot to its last.
-   * </pre>
-   *
-   * <code>.gramian.v1.Curve curve = 7;</code>
-   * @return Whether the curve field is set.
-   */
-  @java.lang.Override
-  public boolean hasCurve() {
-    return ((bitField0_ & 0x00000008) != 0);
-  }
-  /**
-   * <pre>
-   * With `Options.smooth_curves`: the smooth from its first knot to its last.
-   * </pre>
-   *
-   * <code>.gramian.v1.Curve curve = 7;</code>
-   * @return The curve.
-   */
-  @java.lang.Override
-  public com.example.gramian.v1.Curve getCurve() {
-    return curve_ == null ? com.example.gramian.v1.Curve.getDefaultInstance() : curve_;
-  }
-  /**
-   * <pre>
-   * With `Options.smooth_curves`: the smooth from its first knot to its last.
-   * </pre>
-   *
-   * <code>.gramian.v1.Curve curve = 7;</code>
-   */
-  @java.lang.Override
-  public com.example.gramian.v1.CurveOrBuilder getCurveOrBuilder() {
-    return curve_ == null ? com.example.gramian.v1.Curve.getDefaultInstance() : curve_;
-  }
-
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -273,9 +235,6 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000004) != 0)) {
       output.writeDouble(6, pValue_);
     }
-    if (((bitField0_ & 0x00000008) != 0)) {
-      output.writeMessage(7, getCurve());
-    }
     getUnknownFields().writeTo(output);
   }
 
@@ -307,10 +266,6 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000004) != 0)) {
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(6, pValue_);
-    }
-    if (((bitField0_ & 0x00000008) != 0)) {
-      size += com.google.protobuf.CodedOutputStream
-        .computeMessageSize(7, getCurve());
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -352,11 +307,6 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getPValue())) return false;
     }
-    if (hasCurve() != other.hasCurve()) return false;
-    if (hasCurve()) {
-      if (!getCurve()
-          .equals(other.getCurve())) return false;
-    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -389,10 +339,6 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + P_VALUE_FIELD_NUMBER;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getPValue()));
-    }
-    if (hasCurve()) {
-      hash = (37 * hash) + CURVE_FIELD_NUMBER;
-      hash = (53 * hash) + getCurve().hashCode();
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -517,19 +463,13 @@ private static final long serialVersionUID = 0L;
 
     // Construct using com.example.gramian.v1.Smooth.newBuilder()
     private Builder() {
-      maybeForceBuilderInitialization();
+
     }
 
     private Builder(
         com.google.protobuf.GeneratedMessageV3.BuilderParent parent) {
       super(parent);
-      maybeForceBuilderInitialization();
-    }
-    private void maybeForceBuilderInitialization() {
-      if (com.google.protobuf.GeneratedMessageV3
-              .alwaysUseFieldBuilders) {
-        getCurveFieldBuilder();
-      }
+
     }
     @java.lang.Override
     public Builder clear() {
@@ -541,11 +481,6 @@ private static final long serialVersionUID = 0L;
       referenceDf_ = 0D;
       fStatistic_ = 0D;
       pValue_ = 0D;
-      curve_ = null;
-      if (curveBuilder_ != null) {
-        curveBuilder_.dispose();
-        curveBuilder_ = null;
-      }
       return this;
     }
 
@@ -600,12 +535,6 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField0_ & 0x00000020) != 0)) {
         result.pValue_ = pValue_;
         to_bitField0_ |= 0x00000004;
-      }
-      if (((from_bitField0_ & 0x00000040) != 0)) {
-        result.curve_ = curveBuilder_ == null
-            ? curve_
-            : curveBuilder_.build();
-        to_bitField0_ |= 0x00000008;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -674,9 +603,6 @@ private static final long serialVersionUID = 0L;
       if (other.hasPValue()) {
         setPValue(other.getPValue());
       }
-      if (other.hasCurve()) {
-        mergeCurve(other.getCurve());
-      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -733,13 +659,6 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000020;
               break;
             } // case 49
-            case 58: {
-              input.readMessage(
-                  getCurveFieldBuilder().getBuilder(),
-                  extensionRegistry);
-              bitField0_ |= 0x00000040;
-              break;
-            } // case 58
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -1103,163 +1022,6 @@ private static final long serialVersionUID = 0L;
       pValue_ = 0D;
       onChanged();
       return this;
-    }
-
-    private com.example.gramian.v1.Curve curve_;
-    private com.google.protobuf.SingleFieldBuilderV3<
-        com.example.gramian.v1.Curve, com.example.gramian.v1.Curve.Builder, com.example.gramian.v1.CurveOrBuilder> curveBuilder_;
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     * @return Whether the curve field is set.
-     */
-    public boolean hasCurve() {
-      return ((bitField0_ & 0x00000040) != 0);
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     * @return The curve.
-     */
-    public com.example.gramian.v1.Curve getCurve() {
-      if (curveBuilder_ == null) {
-        return curve_ == null ? com.example.gramian.v1.Curve.getDefaultInstance() : curve_;
-      } else {
-        return curveBuilder_.getMessage();
-      }
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    public Builder setCurve(com.example.gramian.v1.Curve value) {
-      if (curveBuilder_ == null) {
-        if (value == null) {
-          throw new NullPointerException();
-        }
-        curve_ = value;
-      } else {
-        curveBuilder_.setMessage(value);
-      }
-      bitField0_ |= 0x00000040;
-      onChanged();
-      return this;
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    public Builder setCurve(
-        com.example.gramian.v1.Curve.Builder builderForValue) {
-      if (curveBuilder_ == null) {
-        curve_ = builderForValue.build();
-      } else {
-        curveBuilder_.setMessage(builderForValue.build());
-      }
-      bitField0_ |= 0x00000040;
-      onChanged();
-      return this;
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    public Builder mergeCurve(com.example.gramian.v1.Curve value) {
-      if (curveBuilder_ == null) {
-        if (((bitField0_ & 0x00000040) != 0) &&
-          curve_ != null &&
-          curve_ != com.example.gramian.v1.Curve.getDefaultInstance()) {
-          getCurveBuilder().mergeFrom(value);
-        } else {
-          curve_ = value;
-        }
-      } else {
-        curveBuilder_.mergeFrom(value);
-      }
-      if (curve_ != null) {
-        bitField0_ |= 0x00000040;
-        onChanged();
-      }
-      return this;
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    public Builder clearCurve() {
-      bitField0_ = (bitField0_ & ~0x00000040);
-      curve_ = null;
-      if (curveBuilder_ != null) {
-        curveBuilder_.dispose();
-        curveBuilder_ = null;
-      }
-      onChanged();
-      return this;
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    public com.example.gramian.v1.Curve.Builder getCurveBuilder() {
-      bitField0_ |= 0x00000040;
-      onChanged();
-      return getCurveFieldBuilder().getBuilder();
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    public com.example.gramian.v1.CurveOrBuilder getCurveOrBuilder() {
-      if (curveBuilder_ != null) {
-        return curveBuilder_.getMessageOrBuilder();
-      } else {
-        return curve_ == null ?
-            com.example.gramian.v1.Curve.getDefaultInstance() : curve_;
-      }
-    }
-    /**
-     * <pre>
-     * With `Options.smooth_curves`: the smooth from its first knot to its last.
-     * </pre>
-     *
-     * <code>.gramian.v1.Curve curve = 7;</code>
-     */
-    private com.google.protobuf.SingleFieldBuilderV3<
-        com.example.gramian.v1.Curve, com.example.gramian.v1.Curve.Builder, com.example.gramian.v1.CurveOrBuilder> 
-        getCurveFieldBuilder() {
-      if (curveBuilder_ == null) {
-        curveBuilder_ = new com.google.protobuf.SingleFieldBuilderV3<
-            com.example.gramian.v1.Curve, com.example.gramian.v1.Curve.Builder, com.example.gramian.v1.CurveOrBuilder>(
-                getCurve(),
-                getParentForChildren(),
-                isClean());
-        curve_ = null;
-      }
-      return curveBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -104,31 +104,4 @@ public interface SmoothOrBuilder extends
    * @return The pValue.
    */
   double getPValue();
-
-  /**
-   * <pre>
-   * With `Options.smooth_curves`: the smooth from its first knot to its last.
-   * </pre>
-   *
-   * <code>.gramian.v1.Curve curve = 7;</code>
-   * @return Whether the curve field is set.
-   */
-  boolean hasCurve();
-  /**
-   * <pre>
-   * With `Options.smooth_curves`: the smooth from its first knot to its last.
-   * </pre>
-   *
-   * <code>.gramian.v1.Curve curve = 7;</code>
-   * @return The curve.
-   */
-  com.example.gramian.v1.Curve getCurve();
-  /**
-   * <pre>
-   * With `Options.smooth_curves`: the smooth from its first knot to its last.
-   * </pre>
-   *
-   * <code>.gramian.v1.Curve curve = 7;</code>
-   */
-  com.example.gramian.v1.CurveOrBuilder getCurveOrBuilder();
 }

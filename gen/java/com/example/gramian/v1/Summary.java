@@ -42,6 +42,7 @@ private static final long serialVersionUID = 0L;
     marginalEffects_ = java.util.Collections.emptyList();
     randomEffects_ = java.util.Collections.emptyList();
     smooths_ = java.util.Collections.emptyList();
+    partialEffects_ = java.util.Collections.emptyList();
   }
 
   @java.lang.Override
@@ -2074,6 +2075,67 @@ private static final long serialVersionUID = 0L;
     return remlCriterion_;
   }
 
+  public static final int PARTIAL_EFFECTS_FIELD_NUMBER = 60;
+  @SuppressWarnings("serial")
+  private java.util.List<com.example.gramian.v1.PartialEffect> partialEffects_;
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  @java.lang.Override
+  public java.util.List<com.example.gramian.v1.PartialEffect> getPartialEffectsList() {
+    return partialEffects_;
+  }
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  @java.lang.Override
+  public java.util.List<? extends com.example.gramian.v1.PartialEffectOrBuilder> 
+      getPartialEffectsOrBuilderList() {
+    return partialEffects_;
+  }
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  @java.lang.Override
+  public int getPartialEffectsCount() {
+    return partialEffects_.size();
+  }
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.PartialEffect getPartialEffects(int index) {
+    return partialEffects_.get(index);
+  }
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  @java.lang.Override
+  public com.example.gramian.v1.PartialEffectOrBuilder getPartialEffectsOrBuilder(
+      int index) {
+    return partialEffects_.get(index);
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -2261,6 +2323,9 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x01000000) != 0)) {
       output.writeDouble(54, remlCriterion_);
+    }
+    for (int i = 0; i < partialEffects_.size(); i++) {
+      output.writeMessage(60, partialEffects_.get(i));
     }
     getUnknownFields().writeTo(output);
   }
@@ -2510,6 +2575,10 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(54, remlCriterion_);
     }
+    for (int i = 0; i < partialEffects_.size(); i++) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeMessageSize(60, partialEffects_.get(i));
+    }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
     return size;
@@ -2726,6 +2795,8 @@ private static final long serialVersionUID = 0L;
           != java.lang.Double.doubleToLongBits(
               other.getRemlCriterion())) return false;
     }
+    if (!getPartialEffectsList()
+        .equals(other.getPartialEffectsList())) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -2955,6 +3026,10 @@ private static final long serialVersionUID = 0L;
       hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
           java.lang.Double.doubleToLongBits(getRemlCriterion()));
     }
+    if (getPartialEffectsCount() > 0) {
+      hash = (37 * hash) + PARTIAL_EFFECTS_FIELD_NUMBER;
+      hash = (53 * hash) + getPartialEffectsList().hashCode();
+    }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -3129,6 +3204,7 @@ private static final long serialVersionUID = 0L;
         getInstrumentTestsFieldBuilder();
         getRandomEffectsFieldBuilder();
         getSmoothsFieldBuilder();
+        getPartialEffectsFieldBuilder();
       }
     }
     @java.lang.Override
@@ -3285,6 +3361,13 @@ private static final long serialVersionUID = 0L;
       }
       bitField1_ = (bitField1_ & ~0x00100000);
       remlCriterion_ = 0D;
+      if (partialEffectsBuilder_ == null) {
+        partialEffects_ = java.util.Collections.emptyList();
+      } else {
+        partialEffects_ = null;
+        partialEffectsBuilder_.clear();
+      }
+      bitField1_ = (bitField1_ & ~0x00400000);
       return this;
     }
 
@@ -3435,6 +3518,15 @@ private static final long serialVersionUID = 0L;
         result.smooths_ = smooths_;
       } else {
         result.smooths_ = smoothsBuilder_.build();
+      }
+      if (partialEffectsBuilder_ == null) {
+        if (((bitField1_ & 0x00400000) != 0)) {
+          partialEffects_ = java.util.Collections.unmodifiableList(partialEffects_);
+          bitField1_ = (bitField1_ & ~0x00400000);
+        }
+        result.partialEffects_ = partialEffects_;
+      } else {
+        result.partialEffects_ = partialEffectsBuilder_.build();
       }
     }
 
@@ -4140,6 +4232,32 @@ private static final long serialVersionUID = 0L;
       if (other.hasRemlCriterion()) {
         setRemlCriterion(other.getRemlCriterion());
       }
+      if (partialEffectsBuilder_ == null) {
+        if (!other.partialEffects_.isEmpty()) {
+          if (partialEffects_.isEmpty()) {
+            partialEffects_ = other.partialEffects_;
+            bitField1_ = (bitField1_ & ~0x00400000);
+          } else {
+            ensurePartialEffectsIsMutable();
+            partialEffects_.addAll(other.partialEffects_);
+          }
+          onChanged();
+        }
+      } else {
+        if (!other.partialEffects_.isEmpty()) {
+          if (partialEffectsBuilder_.isEmpty()) {
+            partialEffectsBuilder_.dispose();
+            partialEffectsBuilder_ = null;
+            partialEffects_ = other.partialEffects_;
+            bitField1_ = (bitField1_ & ~0x00400000);
+            partialEffectsBuilder_ = 
+              com.google.protobuf.GeneratedMessageV3.alwaysUseFieldBuilders ?
+                 getPartialEffectsFieldBuilder() : null;
+          } else {
+            partialEffectsBuilder_.addAllMessages(other.partialEffects_);
+          }
+        }
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -4577,6 +4695,19 @@ private static final long serialVersionUID = 0L;
               bitField1_ |= 0x00200000;
               break;
             } // case 433
+            case 482: {
+              com.example.gramian.v1.PartialEffect m =
+                  input.readMessage(
+                      com.example.gramian.v1.PartialEffect.parser(),
+                      extensionRegistry);
+              if (partialEffectsBuilder_ == null) {
+                ensurePartialEffectsIsMutable();
+                partialEffects_.add(m);
+              } else {
+                partialEffectsBuilder_.addMessage(m);
+              }
+              break;
+            } // case 482
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -11678,6 +11809,318 @@ private static final long serialVersionUID = 0L;
       remlCriterion_ = 0D;
       onChanged();
       return this;
+    }
+
+    private java.util.List<com.example.gramian.v1.PartialEffect> partialEffects_ =
+      java.util.Collections.emptyList();
+    private void ensurePartialEffectsIsMutable() {
+      if (!((bitField1_ & 0x00400000) != 0)) {
+        partialEffects_ = new java.util.ArrayList<com.example.gramian.v1.PartialEffect>(partialEffects_);
+        bitField1_ |= 0x00400000;
+       }
+    }
+
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.PartialEffect, com.example.gramian.v1.PartialEffect.Builder, com.example.gramian.v1.PartialEffectOrBuilder> partialEffectsBuilder_;
+
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public java.util.List<com.example.gramian.v1.PartialEffect> getPartialEffectsList() {
+      if (partialEffectsBuilder_ == null) {
+        return java.util.Collections.unmodifiableList(partialEffects_);
+      } else {
+        return partialEffectsBuilder_.getMessageList();
+      }
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public int getPartialEffectsCount() {
+      if (partialEffectsBuilder_ == null) {
+        return partialEffects_.size();
+      } else {
+        return partialEffectsBuilder_.getCount();
+      }
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public com.example.gramian.v1.PartialEffect getPartialEffects(int index) {
+      if (partialEffectsBuilder_ == null) {
+        return partialEffects_.get(index);
+      } else {
+        return partialEffectsBuilder_.getMessage(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder setPartialEffects(
+        int index, com.example.gramian.v1.PartialEffect value) {
+      if (partialEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensurePartialEffectsIsMutable();
+        partialEffects_.set(index, value);
+        onChanged();
+      } else {
+        partialEffectsBuilder_.setMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder setPartialEffects(
+        int index, com.example.gramian.v1.PartialEffect.Builder builderForValue) {
+      if (partialEffectsBuilder_ == null) {
+        ensurePartialEffectsIsMutable();
+        partialEffects_.set(index, builderForValue.build());
+        onChanged();
+      } else {
+        partialEffectsBuilder_.setMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder addPartialEffects(com.example.gramian.v1.PartialEffect value) {
+      if (partialEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensurePartialEffectsIsMutable();
+        partialEffects_.add(value);
+        onChanged();
+      } else {
+        partialEffectsBuilder_.addMessage(value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder addPartialEffects(
+        int index, com.example.gramian.v1.PartialEffect value) {
+      if (partialEffectsBuilder_ == null) {
+        if (value == null) {
+          throw new NullPointerException();
+        }
+        ensurePartialEffectsIsMutable();
+        partialEffects_.add(index, value);
+        onChanged();
+      } else {
+        partialEffectsBuilder_.addMessage(index, value);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder addPartialEffects(
+        com.example.gramian.v1.PartialEffect.Builder builderForValue) {
+      if (partialEffectsBuilder_ == null) {
+        ensurePartialEffectsIsMutable();
+        partialEffects_.add(builderForValue.build());
+        onChanged();
+      } else {
+        partialEffectsBuilder_.addMessage(builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder addPartialEffects(
+        int index, com.example.gramian.v1.PartialEffect.Builder builderForValue) {
+      if (partialEffectsBuilder_ == null) {
+        ensurePartialEffectsIsMutable();
+        partialEffects_.add(index, builderForValue.build());
+        onChanged();
+      } else {
+        partialEffectsBuilder_.addMessage(index, builderForValue.build());
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder addAllPartialEffects(
+        java.lang.Iterable<? extends com.example.gramian.v1.PartialEffect> values) {
+      if (partialEffectsBuilder_ == null) {
+        ensurePartialEffectsIsMutable();
+        com.google.protobuf.AbstractMessageLite.Builder.addAll(
+            values, partialEffects_);
+        onChanged();
+      } else {
+        partialEffectsBuilder_.addAllMessages(values);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder clearPartialEffects() {
+      if (partialEffectsBuilder_ == null) {
+        partialEffects_ = java.util.Collections.emptyList();
+        bitField1_ = (bitField1_ & ~0x00400000);
+        onChanged();
+      } else {
+        partialEffectsBuilder_.clear();
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public Builder removePartialEffects(int index) {
+      if (partialEffectsBuilder_ == null) {
+        ensurePartialEffectsIsMutable();
+        partialEffects_.remove(index);
+        onChanged();
+      } else {
+        partialEffectsBuilder_.remove(index);
+      }
+      return this;
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public com.example.gramian.v1.PartialEffect.Builder getPartialEffectsBuilder(
+        int index) {
+      return getPartialEffectsFieldBuilder().getBuilder(index);
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public com.example.gramian.v1.PartialEffectOrBuilder getPartialEffectsOrBuilder(
+        int index) {
+      if (partialEffectsBuilder_ == null) {
+        return partialEffects_.get(index);  } else {
+        return partialEffectsBuilder_.getMessageOrBuilder(index);
+      }
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public java.util.List<? extends com.example.gramian.v1.PartialEffectOrBuilder> 
+         getPartialEffectsOrBuilderList() {
+      if (partialEffectsBuilder_ != null) {
+        return partialEffectsBuilder_.getMessageOrBuilderList();
+      } else {
+        return java.util.Collections.unmodifiableList(partialEffects_);
+      }
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public com.example.gramian.v1.PartialEffect.Builder addPartialEffectsBuilder() {
+      return getPartialEffectsFieldBuilder().addBuilder(
+          com.example.gramian.v1.PartialEffect.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public com.example.gramian.v1.PartialEffect.Builder addPartialEffectsBuilder(
+        int index) {
+      return getPartialEffectsFieldBuilder().addBuilder(
+          index, com.example.gramian.v1.PartialEffect.getDefaultInstance());
+    }
+    /**
+     * <pre>
+     * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+     * </pre>
+     *
+     * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+     */
+    public java.util.List<com.example.gramian.v1.PartialEffect.Builder> 
+         getPartialEffectsBuilderList() {
+      return getPartialEffectsFieldBuilder().getBuilderList();
+    }
+    private com.google.protobuf.RepeatedFieldBuilderV3<
+        com.example.gramian.v1.PartialEffect, com.example.gramian.v1.PartialEffect.Builder, com.example.gramian.v1.PartialEffectOrBuilder> 
+        getPartialEffectsFieldBuilder() {
+      if (partialEffectsBuilder_ == null) {
+        partialEffectsBuilder_ = new com.google.protobuf.RepeatedFieldBuilderV3<
+            com.example.gramian.v1.PartialEffect, com.example.gramian.v1.PartialEffect.Builder, com.example.gramian.v1.PartialEffectOrBuilder>(
+                partialEffects_,
+                ((bitField1_ & 0x00400000) != 0),
+                getParentForChildren(),
+                isClean());
+        partialEffects_ = null;
+      }
+      return partialEffectsBuilder_;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -1406,4 +1406,48 @@ public interface SummaryOrBuilder extends
    * @return The remlCriterion.
    */
   double getRemlCriterion();
+
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  java.util.List<com.example.gramian.v1.PartialEffect> 
+      getPartialEffectsList();
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  com.example.gramian.v1.PartialEffect getPartialEffects(int index);
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  int getPartialEffectsCount();
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  java.util.List<? extends com.example.gramian.v1.PartialEffectOrBuilder> 
+      getPartialEffectsOrBuilderList();
+  /**
+   * <pre>
+   * With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
+   * </pre>
+   *
+   * <code>repeated .gramian.v1.PartialEffect partial_effects = 60;</code>
+   */
+  com.example.gramian.v1.PartialEffectOrBuilder getPartialEffectsOrBuilder(
+      int index);
 }
