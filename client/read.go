@@ -136,6 +136,11 @@ func otherForm() error {
 		"fits come as tables only if their request has fields and their server is recent enough, and otherwise as summaries"))
 }
 
+// Compare tests each fit against the one before it, where one is nested in the other.
+func (c *Client) Compare(ctx context.Context, request *pb.CompareRequest) (*pb.CompareResponse, error) {
+	return repeatable(ctx, c, c.rpc().Compare, request)
+}
+
 // ListEffects returns one page of a factor's levels, with the names of its columns and terms.
 func (c *Client) ListEffects(ctx context.Context, request *pb.ListEffectsRequest) (*pb.ListEffectsResponse, error) {
 	return repeatable(ctx, c, c.rpc().ListEffects, request)

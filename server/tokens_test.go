@@ -70,6 +70,7 @@ func validRequests(id, source string, exported []byte) map[string]proto.Message 
 		"Predict":         &pb.PredictRequest{ModelId: id, Table: rows},
 		"Summarize":       &pb.SummarizeRequest{ModelId: id},
 		"ListEffects":     &pb.ListEffectsRequest{ModelId: id},
+		"Compare":         &pb.CompareRequest{Fits: []*pb.ComparedFit{{Spec: panel(id).GetSpec(), Summary: &pb.Summary{}}}},
 		"ExportSql":       &pb.ExportSqlRequest{ModelId: id, Dialect: pb.Dialect_DIALECT_SQLITE, Table: "rows"},
 		"History":         &pb.HistoryRequest{ModelId: id},
 		"Diagnose":        &pb.DiagnoseRequest{ModelId: id, Table: rows},
@@ -150,7 +151,7 @@ func TestEachTokenCanDoWhatItsRowSaysAndNothingElse(t *testing.T) {
 					want = codes.OK
 				}
 				p.expectCode(t, s, rpcCall{m, kind, ours[name]}, want)
-				if name != "DescribeFormula" { // the one that touches no model
+				if name != "DescribeFormula" && name != "Compare" { // which touch no model
 					p.expectCode(t, s, rpcCall{m, kind, theirs[name]}, codes.PermissionDenied)
 				}
 			}

@@ -62,6 +62,7 @@ type Projection struct {
 	Rank          int     // of the effects' dummies
 
 	width   int // of each level's values: the columns after the intercept
+	factors []effects.Factor
 	effects []*effects.Effect
 	solver  *effects.Solver
 }
@@ -92,7 +93,7 @@ func (e *Effects) Project(ctx context.Context, p pass.Pass, exact bool, ceiling 
 		return nil, err
 	}
 	width := p.Coding.Width()
-	found := &Projection{Scales: make([]float64, width), Deviance: totals.deviance, Rank: e.structure.Rank, width: width - 1, effects: solver.Effects(), solver: solver}
+	found := &Projection{Scales: make([]float64, width), Deviance: totals.deviance, Rank: e.structure.Rank, width: width - 1, factors: e.factors, effects: solver.Effects(), solver: solver}
 	for _, squares := range totals.squares {
 		found.Norms = append(found.Norms, math.Sqrt(squares))
 	}
@@ -207,6 +208,11 @@ func (p *Projection) Stored(keys [][]byte) *estimate.Effects {
 	for k, e := range p.effects {
 		effect := estimate.Effect{Levels: e.Levels, Keys: keys[k], Values: e.Values, Null: null[k]}
 		effect.Empty = floats.Count(math.IsNaN, null[k])
+		for level, size := range p.factors[k].Sizes {
+			if size == 1 && e.Weights[level] > 0 {
+				effect.Singletons++
+			}
+		}
 		if len(p.effects) == 1 {
 			effect.Weights, effect.Null = e.Weights, nil
 		}

@@ -16,7 +16,8 @@ type Model struct {
 	config    formula.Config // for reading the names of its terms
 	Formula   *formula.Formula
 	Text      string
-	Variables []int // the design's index of each of the formula's
+	Brief     string // the Text for messages
+	Variables []int  // the design's index of each of the formula's
 	// Terms have coefficients, the instrumented ones first. Regressors are their variables, and those of any random slopes.
 	Terms, Instruments []ModelTerm
 	Regressors         []int
@@ -66,7 +67,7 @@ func (d *Design) SubModel(text string) (*Model, error) {
 		return nil, err
 	}
 	if offsetNames(f) != offsetNames(d.Model.Formula) {
-		return nil, refusal.New(refusal.BadOptions, "a sub-model must have the offsets of the model, %s", d.spec.Formula)
+		return nil, refusal.New(refusal.BadOptions, "a sub-model must have the offsets of the model, %s", d.brief(d.spec.Formula))
 	}
 	m, err := d.newModel(f)
 	if err != nil {
@@ -94,6 +95,17 @@ func (d *Design) findResponse(f *formula.Formula) (int, error) {
 	return 0, refusal.New(refusal.BadOptions, "a sub-model must have the model's response, %v, or a numeric term that is in no interaction, not %v", own, f.Response)
 }
 
+// brief is formula.Brief for the design's columns.
+func (d *Design) brief(text string) string {
+	var datetimes []string
+	for _, input := range d.inputs {
+		if input.Type == Datetime {
+			datetimes = append(datetimes, input.Name)
+		}
+	}
+	return formula.Brief(text, datetimes, d.spec.Time.zone())
+}
+
 func offsetNames(f *formula.Formula) string {
 	var names []string
 	for _, offset := range f.Offsets {
@@ -105,6 +117,7 @@ func offsetNames(f *formula.Formula) string {
 
 func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 	m := &Model{layout: &d.Layout, Formula: f, Text: f.String(), Response: d.Response(), ResponseTerm: ResponseTerm}
+	m.Brief = d.brief(m.Text)
 	m.config = d.spec.config(nil, Statistics{})
 	exact := map[string]int{}
 	for i := range d.Response() {
@@ -116,7 +129,7 @@ func (d *Design) newModel(f *formula.Formula) (*Model, error) {
 			i = slices.IndexFunc(d.Variables[:d.Response()], func(summed Variable) bool { return summed.covers(v) })
 		}
 		if i < 0 || slices.Contains(m.Variables, i) {
-			return nil, refusal.New(refusal.BadOptions, "the sub-model has %v, which is not in the model, %s", v, d.spec.Formula)
+			return nil, refusal.New(refusal.BadOptions, "the sub-model has %v, which is not in the model, %s", v, d.brief(d.spec.Formula))
 		}
 		m.Variables = append(m.Variables, i)
 	}
@@ -177,7 +190,7 @@ func (d *Design) matchTerms(m *Model, terms, others []formula.Term) (matched []M
 		slices.Sort(summed)
 		term := ModelTerm{strings.Join(names, ":"), d.findTerm(summed), members}
 		if term.Summed < 0 {
-			return nil, refusal.New(refusal.BadOptions, "the sub-model has the term %s, which is not in the model, %s", term.Name, d.spec.Formula)
+			return nil, refusal.New(refusal.BadOptions, "the sub-model has the term %s, which is not in the model, %s", term.Name, d.brief(d.spec.Formula))
 		}
 		matched = append(matched, term)
 	}

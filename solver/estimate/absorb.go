@@ -15,12 +15,13 @@ import (
 // matrix, and leaves an ordinary fit whose slopes are those within the labels.
 type Absorbed struct {
 	// There may be millions of labels, so each has a place in these and no entry in a map.
-	labels    []string // sorted
-	like      design.LikenessFinder
-	shifts    []dd.Float
-	leverages []float64
-	stored    *storedEffects // in place of those, if a pass found the effects
-	bytes     int
+	labels     []string // sorted
+	like       design.LikenessFinder
+	shifts     []dd.Float
+	leverages  []float64
+	singletons int
+	stored     *storedEffects // in place of those, if a pass found the effects
+	bytes      int
 }
 
 // AbsorbedLevel is how one label's rows were moved.
@@ -55,6 +56,14 @@ func (a Absorbed) Levels(i int) int {
 	return len(a.labels)
 }
 
+// Singletons counts the levels of the model's ith effect that have one row.
+func (a Absorbed) Singletons(i int) int {
+	if a.stored != nil {
+		return a.stored.Each[i].Singletons
+	}
+	return a.singletons
+}
+
 func (s *System) absorb(ctx context.Context, parts Selection) error {
 	weight, grand := s.Gram.At(0, 0), means(s.Gram)
 	a := &s.Absorbed
@@ -69,6 +78,10 @@ func (s *System) absorb(ctx context.Context, parts Selection) error {
 	return parts.EachLabel(ctx, func(label string, total *sum.Sum) error {
 		gram := s.GramOf(total)
 		a.labels = append(a.labels, label)
+		repeated := s.Design.Spec().FrequencyWeights && total.Weight() > 1
+		if total.Rows() == 1 && !repeated {
+			a.singletons++
+		}
 		a.leverages = append(a.leverages, 1/gram.At(0, 0).Hi-1/weight.Hi)
 		for j, mean := range RemoveMeans(gram) {
 			a.shifts = append(a.shifts, grand[j].Sub(mean))

@@ -33,6 +33,8 @@ type Effect struct {
 	Keys   []byte `cbor:"Keys"` // see AppendKey
 	// Empty counts the levels whose rows were all left out.
 	Empty int `cbor:"Empty,omitempty"`
+	// Singletons counts the others that have one row.
+	Singletons int `cbor:"Singletons,omitempty"`
 	// Values has, by level, what it fits of each column after the intercept.
 	Values Floats `cbor:"Values"`
 	// An effect that is alone has Weights, and one of several has Null, as in package effects.

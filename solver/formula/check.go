@@ -170,7 +170,15 @@ func (b *builder) constant(n *node) (any, error) {
 	case n.is("FALSE", "False", "F"):
 		return false, nil
 	case n.calls("c"):
-		return each(n.args, b.number)
+		return each(n.args, b.numberOrTime)
+	}
+	return b.number(n)
+}
+
+// numberOrTime reads a time in quotes, such as a knot, as its seconds.
+func (b *builder) numberOrTime(n *node) (float64, error) {
+	if seconds, ok := ParseTime(n.text, b.Zone); ok && n.kind == stringNode {
+		return seconds, nil
 	}
 	return b.number(n)
 }

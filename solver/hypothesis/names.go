@@ -45,7 +45,7 @@ func (n Mention) Check(d *design.Design, m *design.Model) error {
 	// Until the columns have their types, only a word that the formula lacks is surely no coefficient.
 	decided := d.Settled() || n.Advice != "" && couldBeLabel(m, n.Name)
 	if decided && !m.CouldHave(n.Name) {
-		return refusal.New(refusal.BadOptions, "%s names %q, which is not a coefficient of %s%s", n.Source, n.Name, m.Text, n.Advice)
+		return refusal.New(refusal.BadOptions, "%s names %q, which is not a coefficient of %s%s", n.Source, n.Name, m.Brief, n.Advice)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/note"
 )
@@ -86,7 +87,7 @@ func (s *summariser) noteCollinearity(inflation []float64) {
 	var terms []string
 	for j, factor := range inflation {
 		if worst >= severe && factor >= min(worst/100, severe) {
-			terms = append(terms, e.Model.Terms[e.Columns[j+e.FirstListed()].ModelTerm].Name)
+			terms = append(terms, formula.WithoutKnots(e.Model.Terms[e.Columns[j+e.FirstListed()].ModelTerm].Name))
 		}
 	}
 	if terms = slices.Compact(terms); len(terms) > 1 && !e.Shrinks {

@@ -5,10 +5,13 @@ package infer
 import (
 	"math"
 
+	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/multipass"
 	"example.com/gramian/solver/note"
 	"example.com/gramian/solver/plan"
+	"example.com/gramian/solver/sum"
 )
 
 // Fit is the solution for one group, under one set of options. It never
@@ -38,13 +41,26 @@ type sample struct {
 	logWeight           float64
 	firstStep, lastStep int64
 	labels              int
+
+	responseMean, responseSquares float64
 }
 
-func newSample(parts estimate.Selection) sample {
+func newSample(m *design.Model, parts estimate.Selection) sample {
 	total := parts.Total(1)
 	s := sample{group: parts.Group, skipped: total.SkippedByColumn(), logWeight: total.LogWeight(), labels: parts.Labels}
 	s.firstStep, s.lastStep = parts.Steps()
+	s.responseMean, s.responseSquares = responseMoments(m, total)
 	return s
+}
+
+// responseMoments returns the mean, and the sum of squares about it.
+func responseMoments(m *design.Model, total *sum.Sum) (mean, squares float64) {
+	if total.Rows() == 0 {
+		return math.NaN(), math.NaN()
+	}
+	gram := total.Gram([]sum.Address{{Block: design.Block{Term: design.InterceptTerm}}, {Block: design.Block{Term: m.ResponseTerm}}})
+	centred := estimate.RemoveMeans(gram)[1]
+	return centred.Add(dd.New(total.Centres()[m.Response].Of(""))).Hi, max(gram.At(1, 1).Hi, 0)
 }
 
 // mean turns a linear predictor into a prediction, and gives the slope of that.

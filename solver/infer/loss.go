@@ -167,6 +167,9 @@ func (r *read) useClassicalMeat(u *uncertainty, q estimate.Equation, variance fl
 func (s *summariser) describeLoss() {
 	e, l := s.estimate, s.loss
 	s.Iterations, s.Deviance, s.NullDeviance = l.iterations, l.deviance, l.nullDeviance
+	if l.nullDeviance > 0 {
+		s.PseudoRSquared = 1 - l.deviance/l.nullDeviance
+	}
 	s.ResidualDF = s.errors.errorDF
 	parameters := e.Parameters
 	switch {

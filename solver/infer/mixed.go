@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"example.com/gramian/solver/estimate"
+	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/note"
 )
 
@@ -117,14 +118,26 @@ func (s *summariser) describeMixed() {
 	if s.noteDecay(); e.Decayed || e.Model.Absorbs() {
 		return
 	}
-	s.REMLCriterion = e.Mixed.Criterion
-	if !e.Design.Spec().FrequencyWeights {
-		s.REMLCriterion -= s.sample.logWeight
+	logWeight := s.sample.logWeight
+	if e.Design.Spec().FrequencyWeights {
+		logWeight = 0
 	}
+	s.REMLCriterion = e.Mixed.Criterion - logWeight
 	if len(e.Model.Smooths) == 0 { // as lme4's
+		s.NullREMLCriterion = s.fixedCriterion() - logWeight
 		parameters := float64(e.Factor.Rank() + e.Mixed.Parameters + 1)
 		s.LogLikelihood, s.AIC, s.BIC = -s.REMLCriterion/2, s.REMLCriterion+2*parameters, s.REMLCriterion+math.Log(e.N)*parameters
 	}
+}
+
+// fixedCriterion is the REML criterion where every variance is 0.
+func (s *summariser) fixedCriterion() float64 {
+	e := s.estimate
+	response := len(e.Columns)
+	coordinates := e.Factor.Project(e.ResponseProducts())
+	squares := e.Gram.At(response, response).Sub(linalg.Dot(coordinates, coordinates)).Hi
+	df := e.N - float64(e.Factor.Rank())
+	return e.Factor.LogDet() + df*(1+math.Log(2*math.Pi*squares/df))
 }
 
 func (a *answerer) noteNewLevels() {

@@ -30,34 +30,51 @@ func (s *summariser) noteLevels() {
 // noteAliases says what each aliased column is a combination of.
 func (s *summariser) noteAliases() {
 	e := s.estimate
-	listed := 0
+	var empty []string // as the cells of an interaction may be, by the hundred
+	combinations := 0
 	for i, j := range e.Aliased {
-		if s.separation().hasAliased(j) {
+		if s.separation().hasAliased(j) || e.InSmooth(j) { // see noteReach
 			continue
 		}
-		if listed == note.MostListed {
-			s.Notes.Add(note.Aliased, "%d more columns are combinations of earlier ones and have no estimate", len(e.Aliased)-len(s.separation().Columns)-listed)
-			return
-		}
-		if listed++; e.InSmooth(j) { // see noteReach
+		if e.Scales[j] > 0 && combinations >= note.MostListed { // finding its combination takes time
+			combinations++
 			continue
 		}
-		var names []string
-		noise := e.AliasRounding(i)
-		for k := e.FirstListed(); k < j; k++ {
-			if u := s.loadings[k]; u != nil && math.Abs(s.reporter.Null[i][k].Hi) > noise(u) {
-				names = design.JoinLevels(names, []string{s.columnName(k)})
-			}
+		names := s.combinedIn(i, j)
+		if names == nil {
+			empty = append(empty, e.Columns[j].Name)
+			continue
 		}
-		if e.Model.Absorbs() {
-			names = append(names, "the absorbed "+e.Model.EffectNames())
-		}
-		cause := "is 0 in every row"
-		if names != nil {
-			cause = "is a combination of " + note.JoinNames(names)
-		}
-		s.Notes.Add(note.Aliased, "%s %s, so it has no estimate", e.Columns[j].Name, cause)
+		combinations++
+		s.Notes.Add(note.Aliased, "%s is a combination of %s, so it has no estimate", e.Columns[j].Name, note.JoinNames(names))
 	}
+	if combinations > note.MostListed {
+		s.Notes.Add(note.Aliased, "%d more columns are combinations of earlier ones and have no estimate", combinations-note.MostListed)
+	}
+	switch {
+	case len(empty) == 1:
+		s.Notes.Add(note.Aliased, "%s is 0 in every row, so it has no estimate", empty[0])
+	case len(empty) > 1:
+		s.Notes.Add(note.Aliased, "%s are 0 in every row, so they have no estimate", note.JoinNames(empty))
+	}
+}
+
+// combinedIn names what the i-th aliased column, which is column j, is a combination of.
+func (s *summariser) combinedIn(i, j int) (names []string) {
+	e := s.estimate
+	if e.Scales[j] == 0 {
+		return nil
+	}
+	noise := e.AliasRounding(i)
+	for k := e.FirstListed(); k < j; k++ {
+		if u := s.loadings[k]; u != nil && math.Abs(s.reporter.Null[i][k].Hi) > noise(u) {
+			names = design.JoinLevels(names, []string{s.columnName(k)})
+		}
+	}
+	if e.Model.Absorbs() {
+		names = append(names, "the absorbed "+e.Model.EffectNames())
+	}
+	return names
 }
 
 // noteUndefined says why statistics are missing.

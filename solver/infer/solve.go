@@ -82,7 +82,7 @@ func (r *read) solve() (*Fit, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fit{plan: r.plan, sample: newSample(r.parts), folds: r.folds(), crossValidationError: math.NaN()}
+	f := &Fit{plan: r.plan, sample: newSample(r.plan.Model, r.parts), folds: r.folds(), crossValidationError: math.NaN()}
 	if r.parts.Ahead > 0 {
 		f.notes.Add(note.FutureRows, "%d rows are too far ahead of the clock and were left out; set as_of to use them", r.parts.Ahead)
 	}

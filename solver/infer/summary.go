@@ -48,9 +48,13 @@ type Summary struct {
 	AIC, BIC         float64
 	ConditionNumber  float64 // of the estimated columns, scaled to length 1
 
+	// The weighted mean of the response, less any offset, and the sum of squares about it.
+	ResponseMean, ResponseSquares float64
+
 	// Under another loss: the iterations that the fit took, and for a smooth one its deviances.
 	Iterations             int
 	Deviance, NullDeviance float64
+	PseudoRSquared         float64 // the share of the null deviance that the fit explains
 	Dispersion             float64 // Pearson's, if the loss leaves it free
 	Theta                  float64 // of the negative binomial loss
 
@@ -70,9 +74,10 @@ type Summary struct {
 	Folds                int       // that were held out
 	CrossValidationError float64   // the mean over held-out rows of the squared error, or else of the deviance
 
-	RandomEffects []RandomEffect
-	Smooths       []Smooth
-	REMLCriterion float64 // as lme4's
+	RandomEffects     []RandomEffect
+	Smooths           []Smooth
+	REMLCriterion     float64 // as lme4's
+	NullREMLCriterion float64 // without the random terms
 
 	Notes note.Notes
 }
@@ -85,8 +90,9 @@ type Scaling struct {
 
 // LevelCount is an absorbed effect, or a column of clusters.
 type LevelCount struct {
-	Name   string
-	Levels int
+	Name       string
+	Levels     int
+	Singletons int // of an effect: the levels that have one row
 }
 
 // Coefficient is one estimate and its test.
@@ -207,7 +213,8 @@ func newSummariser(f *Fit) *summariser {
 		Rank: e.Factor.Rank() + e.Absorbed.ExtraLevels(), ResidualDF: f.errors.df, Sigma: f.errors.sigma,
 		RSquared: nan, AdjustedRSquared: nan, WithinRSquared: nan, FStatistic: nan, FPValue: nan,
 		LogLikelihood: nan, AIC: nan, BIC: nan, ConditionNumber: nan, Ridge: nan, Lasso: nan, Deviance: nan, NullDeviance: nan,
-		Dispersion: nan, Theta: nan, REMLCriterion: nan,
+		PseudoRSquared: nan, Dispersion: nan, Theta: nan, REMLCriterion: nan, NullREMLCriterion: nan,
+		ResponseMean: f.sample.responseMean, ResponseSquares: f.sample.responseSquares,
 		Folds: f.folds, CrossValidationError: f.crossValidationError,
 	}}
 	for _, rows := range f.sample.skipped {
@@ -218,6 +225,11 @@ func newSummariser(f *Fit) *summariser {
 	}
 	if e.Lasso > 0 {
 		s.Lasso, s.LassoPath = e.Lasso, slices.Clone(e.Path)
+	}
+	for _, point := range e.Path {
+		if point.Penalty == e.Lasso && !f.plan.CrossValidate {
+			s.CrossValidationError = point.Error
+		}
 	}
 	if e.Ridge > 0 {
 		s.Ridge = e.Ridge
@@ -246,10 +258,10 @@ func (s *summariser) listScalings() {
 func (s *summariser) countLevels() {
 	e := s.estimate
 	for i, effect := range e.Model.Formula.Effects {
-		s.Effects = append(s.Effects, LevelCount{effect.String(), e.Absorbed.Levels(i)})
+		s.Effects = append(s.Effects, LevelCount{effect.String(), e.Absorbed.Levels(i), e.Absorbed.Singletons(i)})
 	}
 	for i, count := range s.errors.clusters {
-		s.Clusters = append(s.Clusters, LevelCount{e.Design.Spec().Clusters()[i], count})
+		s.Clusters = append(s.Clusters, LevelCount{Name: e.Design.Spec().Clusters()[i], Levels: count})
 	}
 }
 

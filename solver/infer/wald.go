@@ -20,7 +20,12 @@ type TestResult struct {
 	DF            int // the hypotheses that do not follow from the others, or a smooth's ReferenceDF, rounded
 	FStatistic    float64
 	PValue        float64
-	DenominatorDF float64 // Satterthwaite's, where coefficients have theirs
+	DenominatorDF float64 // NaN where it is the summary's ResidualDF, or infinite
+}
+
+// FPValue returns the chance of a greater F. With an infinite denominatorDF, F is a chi-squared over its df.
+func FPValue(f, df, denominatorDF float64) float64 {
+	return dist.FPValue(f, df, min(denominatorDF, normalDF))
 }
 
 func (s *summariser) test(t hypothesis.Test) TestResult {
@@ -55,6 +60,9 @@ func (s *summariser) test(t hypothesis.Test) TestResult {
 	df := s.errors.df
 	if s.errors.satterthwaite != nil {
 		df = s.errors.satterthwaite.jointDF(written)
+		result.DenominatorDF = df
+	}
+	if s.loss != nil && !s.errors.normal && df != s.errors.errorDF {
 		result.DenominatorDF = df
 	}
 	result.PValue = dist.FPValue(result.FStatistic, float64(len(z)), df)

@@ -119,7 +119,7 @@ func (s *huberSearch) iterate(own *problem) error {
 		}
 	}
 	if s.scales.latest < 1e-6*s.scales.first || s.scales.vanished {
-		return refusal.New(refusal.NotConverged, "the Huber scale is 0, since %s fits half of the rows or more exactly; use the squared or the quantile loss", s.plan.Model.Text)
+		return refusal.New(refusal.NotConverged, "the Huber scale is 0, since %s fits half of the rows or more exactly; use the squared or the quantile loss", s.plan.Model.Brief)
 	}
 	return refusal.New(refusal.NotConverged, "the Huber fit did not converge in %d iterations", huberIterations)
 }

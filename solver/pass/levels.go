@@ -107,6 +107,7 @@ func (n *numberer) AddRows(b *Block) {
 		f.number(b.Frame.Levels, b.Run, b.Codes(f.Factor))
 		if k < n.by.Keyed {
 			f.spellNew(b.Frame, b.Run, b.Codes(f.Factor))
+			f.countRows(b.Codes(f.Factor), b.Frequencies)
 		}
 	}
 	if n.by.Steps {

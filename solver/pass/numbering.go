@@ -157,9 +157,22 @@ func (f *factor) spellNew(frame *design.Frame, r design.Run, codes []int32) {
 	}
 }
 
+// countRows adds a run's rows to the Sizes. Frequencies may be nil.
+func (f *factor) countRows(codes []int32, frequencies []float64) {
+	f.Sizes = append(f.Sizes, make([]uint8, f.Levels-len(f.Sizes))...)
+	for _, code := range codes {
+		f.Sizes[code] = min(f.Sizes[code]+1, 2)
+	}
+	for i, frequency := range frequencies {
+		if frequency > 1 {
+			f.Sizes[codes[i]] = 2
+		}
+	}
+}
+
 // bytes is the memory that grows with the levels.
 func (f *factor) bytes() int64 {
-	bytes := int64(cap(f.spelt.Keys))
+	bytes := int64(cap(f.spelt.Keys) + cap(f.Sizes))
 	for _, n := range f.numberings {
 		bytes += n.bytes
 	}

@@ -101,7 +101,7 @@ func (p *Plan) box() (*estimate.Box, error) {
 		m, ok := own.find(name)
 		if !ok {
 			if _, ok := whole.find(name); !ok && p.Design.Settled() { // until then, any column may turn out to have levels
-				return nil, refusal.New(refusal.BadOptions, "a bound names %q, which is neither a coefficient nor a term of %s", name, p.Model.Text)
+				return nil, refusal.New(refusal.BadOptions, "a bound names %q, which is neither a coefficient nor a term of %s", name, p.Model.Brief)
 			}
 			continue
 		}

@@ -40,6 +40,7 @@ var needs = map[string]Access{
 
 	gramianv1.RegressionService_Summarize_FullMethodName:   Read | Write,
 	gramianv1.RegressionService_ListEffects_FullMethodName: Read | Write,
+	gramianv1.RegressionService_Compare_FullMethodName:     Read | Write,
 	gramianv1.RegressionService_ExportSql_FullMethodName:   Read | Write,
 	gramianv1.RegressionService_History_FullMethodName:     Read | Write,
 	gramianv1.RegressionService_Diagnose_FullMethodName:    Read | Write,

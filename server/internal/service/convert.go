@@ -112,6 +112,9 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		Iterations:           int32(s.Iterations),
 		Deviance:             room.defined(s.Deviance),
 		NullDeviance:         room.defined(s.NullDeviance),
+		PseudoRSquared:       room.defined(s.PseudoRSquared),
+		ResponseMean:         room.defined(s.ResponseMean),
+		ResponseSquares:      room.defined(s.ResponseSquares),
 		Dispersion:           room.defined(s.Dispersion),
 		LossParameter:        room.defined(s.Theta),
 		MarginalEffects:      convertAll(s.MarginalEffects, coefficient),
@@ -132,6 +135,7 @@ func summaryMessage(s *infer.Summary) *gramianv1.Summary {
 		CrossValidationError: room.defined(s.CrossValidationError),
 		RandomEffects:        convertAll(s.RandomEffects, randomEffectMessage),
 		Smooths:              convertAll(s.Smooths, smooth),
+		NullRemlCriterion:    room.defined(s.NullREMLCriterion),
 		RemlCriterion:        room.defined(s.REMLCriterion),
 	}
 	for column, rows := range s.SkippedByColumn {
@@ -172,7 +176,7 @@ func (n *numbers) defined(x float64) *float64 {
 }
 
 func levelCountMessage(c infer.LevelCount) *gramianv1.LevelCount {
-	return &gramianv1.LevelCount{Name: c.Name, Levels: int64(c.Levels)}
+	return &gramianv1.LevelCount{Name: c.Name, Levels: int64(c.Levels), Singletons: int64(c.Singletons)}
 }
 
 func randomEffectMessage(r infer.RandomEffect) *gramianv1.RandomEffect {

@@ -114,12 +114,12 @@ func (g generator) message(descriptor protoreflect.MessageDescriptor) proto.Mess
 	for i := range descriptor.Fields().Len() {
 		field, rarity := descriptor.Fields().Get(i), 5
 		switch field.Name() {
-		case "model_id", "table", "column", "step", "source", "end", "selector", "source_id", "source_ids", "values":
+		case "model_id", "table", "column", "step", "source", "end", "selector", "source_id", "source_ids", "values", "fits", "summary":
 			rarity = 1
 		case "spec", "options", "if_exists":
 			rarity = 2
 		case "formula":
-			rarity = map[protoreflect.Name]int{"ModelSpec": 1, "Options": 8}[descriptor.Name()]
+			rarity = map[protoreflect.Name]int{"ModelSpec": 1, "Summary": 1, "Options": 8}[descriptor.Name()]
 		case "uid", "page_token":
 			rarity = 20
 		}

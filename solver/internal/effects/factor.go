@@ -9,6 +9,8 @@ import "slices"
 type Factor struct {
 	Codes  []int32
 	Levels int
+	// Sizes counts the rows of each level of an effect, but no further than 2.
+	Sizes []uint8
 }
 
 // Where returns the factor of the rows that are kept, or of all if that is nil. Its levels stay, so some may be empty.

@@ -75,6 +75,64 @@ func (Interval) EnumDescriptor() ([]byte, []int) {
 	return file_gramian_v1_service_proto_rawDescGZIP(), []int{0}
 }
 
+// A test of nested fits.
+type NestedTestKind int32
+
+const (
+	// There is none.
+	NestedTestKind_NESTED_TEST_KIND_UNSPECIFIED NestedTestKind = 0
+	// The fall in the residual sum of squares, or in the deviance, over the scale.
+	// Of several fits that are each nested in the next, the largest gives the scale.
+	NestedTestKind_NESTED_TEST_KIND_F NestedTestKind = 1
+	// The likelihood ratio, as a chi-squared. For random terms it is the restricted likelihood's.
+	NestedTestKind_NESTED_TEST_KIND_LIKELIHOOD_RATIO NestedTestKind = 2
+	// Wald's F for the added terms, under the larger fit's covariance.
+	NestedTestKind_NESTED_TEST_KIND_WALD NestedTestKind = 3
+)
+
+// Enum value maps for NestedTestKind.
+var (
+	NestedTestKind_name = map[int32]string{
+		0: "NESTED_TEST_KIND_UNSPECIFIED",
+		1: "NESTED_TEST_KIND_F",
+		2: "NESTED_TEST_KIND_LIKELIHOOD_RATIO",
+		3: "NESTED_TEST_KIND_WALD",
+	}
+	NestedTestKind_value = map[string]int32{
+		"NESTED_TEST_KIND_UNSPECIFIED":      0,
+		"NESTED_TEST_KIND_F":                1,
+		"NESTED_TEST_KIND_LIKELIHOOD_RATIO": 2,
+		"NESTED_TEST_KIND_WALD":             3,
+	}
+)
+
+func (x NestedTestKind) Enum() *NestedTestKind {
+	p := new(NestedTestKind)
+	*p = x
+	return p
+}
+
+func (x NestedTestKind) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (NestedTestKind) Descriptor() protoreflect.EnumDescriptor {
+	return file_gramian_v1_service_proto_enumTypes[1].Descriptor()
+}
+
+func (NestedTestKind) Type() protoreflect.EnumType {
+	return &file_gramian_v1_service_proto_enumTypes[1]
+}
+
+func (x NestedTestKind) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use NestedTestKind.Descriptor instead.
+func (NestedTestKind) EnumDescriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{1}
+}
+
 // A kind of SQL.
 type Dialect int32
 
@@ -116,11 +174,11 @@ func (x Dialect) String() string {
 }
 
 func (Dialect) Descriptor() protoreflect.EnumDescriptor {
-	return file_gramian_v1_service_proto_enumTypes[1].Descriptor()
+	return file_gramian_v1_service_proto_enumTypes[2].Descriptor()
 }
 
 func (Dialect) Type() protoreflect.EnumType {
-	return &file_gramian_v1_service_proto_enumTypes[1]
+	return &file_gramian_v1_service_proto_enumTypes[2]
 }
 
 func (x Dialect) Number() protoreflect.EnumNumber {
@@ -129,7 +187,7 @@ func (x Dialect) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Dialect.Descriptor instead.
 func (Dialect) EnumDescriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{1}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{2}
 }
 
 // A whole fit in one message.
@@ -1474,6 +1532,290 @@ func (x *ListEffectsResponse) GetNextPageToken() string {
 	return ""
 }
 
+// Fits to test against one another.
+type CompareRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// At most 100. Each is tested against the last before it that is of the same group.
+	Fits          []*ComparedFit `protobuf:"bytes,1,rep,name=fits,proto3" json:"fits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompareRequest) Reset() {
+	*x = CompareRequest{}
+	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompareRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompareRequest) ProtoMessage() {}
+
+func (x *CompareRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompareRequest.ProtoReflect.Descriptor instead.
+func (*CompareRequest) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *CompareRequest) GetFits() []*ComparedFit {
+	if x != nil {
+		return x.Fits
+	}
+	return nil
+}
+
+// One group's fit.
+type ComparedFit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What to call it. Default: "(1)" for the first, and so on.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its model's spec, with the options that it was read under.
+	Spec *ModelSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	// As Fit or Summarize gave it.
+	Summary       *Summary `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ComparedFit) Reset() {
+	*x = ComparedFit{}
+	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ComparedFit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ComparedFit) ProtoMessage() {}
+
+func (x *ComparedFit) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ComparedFit.ProtoReflect.Descriptor instead.
+func (*ComparedFit) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *ComparedFit) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ComparedFit) GetSpec() *ModelSpec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *ComparedFit) GetSummary() *Summary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+// The result of Compare.
+type CompareResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each fit but the first of its group.
+	Tests         []*NestedTest `protobuf:"bytes,1,rep,name=tests,proto3" json:"tests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CompareResponse) Reset() {
+	*x = CompareResponse{}
+	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CompareResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CompareResponse) ProtoMessage() {}
+
+func (x *CompareResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CompareResponse.ProtoReflect.Descriptor instead.
+func (*CompareResponse) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *CompareResponse) GetTests() []*NestedTest {
+	if x != nil {
+		return x.Tests
+	}
+	return nil
+}
+
+// The test that the larger of two fits is no better than the smaller, as R's anova(m1, m2) gives it.
+type NestedTest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The place of the earlier fit in the request, from 0. Either may be the larger.
+	First int32 `protobuf:"varint,1,opt,name=first,proto3" json:"first,omitempty"`
+	// That of the later.
+	Second int32 `protobuf:"varint,2,opt,name=second,proto3" json:"second,omitempty"`
+	// Which test this is. Unset when there is none.
+	Kind NestedTestKind `protobuf:"varint,3,opt,name=kind,proto3,enum=gramian.v1.NestedTestKind" json:"kind,omitempty"`
+	// F, or twice the logarithm of the likelihood ratio.
+	Statistic *float64 `protobuf:"fixed64,4,opt,name=statistic,proto3,oneof" json:"statistic,omitempty"`
+	// The parameters that the larger fit adds.
+	Df int32 `protobuf:"varint,5,opt,name=df,proto3" json:"df,omitempty"`
+	// The degrees of freedom of an F's denominator. Absent where it has no limit.
+	DenominatorDf *float64 `protobuf:"fixed64,6,opt,name=denominator_df,json=denominatorDf,proto3,oneof" json:"denominator_df,omitempty"`
+	// The p-value of `statistic`.
+	PValue *float64 `protobuf:"fixed64,7,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
+	// Why there is no test, or what to know of this one.
+	Note *Note `protobuf:"bytes,8,opt,name=note,proto3" json:"note,omitempty"`
+	// With the note NEEDS_WALD_TEST: summarize the larger fit with this among its
+	// `Options.tests`, and compare again.
+	WaldTest *Test `protobuf:"bytes,9,opt,name=wald_test,json=waldTest,proto3" json:"wald_test,omitempty"`
+	// With `wald_test`, the place of the larger fit.
+	Larger        int32 `protobuf:"varint,10,opt,name=larger,proto3" json:"larger,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NestedTest) Reset() {
+	*x = NestedTest{}
+	mi := &file_gramian_v1_service_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NestedTest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NestedTest) ProtoMessage() {}
+
+func (x *NestedTest) ProtoReflect() protoreflect.Message {
+	mi := &file_gramian_v1_service_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NestedTest.ProtoReflect.Descriptor instead.
+func (*NestedTest) Descriptor() ([]byte, []int) {
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *NestedTest) GetFirst() int32 {
+	if x != nil {
+		return x.First
+	}
+	return 0
+}
+
+func (x *NestedTest) GetSecond() int32 {
+	if x != nil {
+		return x.Second
+	}
+	return 0
+}
+
+func (x *NestedTest) GetKind() NestedTestKind {
+	if x != nil {
+		return x.Kind
+	}
+	return NestedTestKind_NESTED_TEST_KIND_UNSPECIFIED
+}
+
+func (x *NestedTest) GetStatistic() float64 {
+	if x != nil && x.Statistic != nil {
+		return *x.Statistic
+	}
+	return 0
+}
+
+func (x *NestedTest) GetDf() int32 {
+	if x != nil {
+		return x.Df
+	}
+	return 0
+}
+
+func (x *NestedTest) GetDenominatorDf() float64 {
+	if x != nil && x.DenominatorDf != nil {
+		return *x.DenominatorDf
+	}
+	return 0
+}
+
+func (x *NestedTest) GetPValue() float64 {
+	if x != nil && x.PValue != nil {
+		return *x.PValue
+	}
+	return 0
+}
+
+func (x *NestedTest) GetNote() *Note {
+	if x != nil {
+		return x.Note
+	}
+	return nil
+}
+
+func (x *NestedTest) GetWaldTest() *Test {
+	if x != nil {
+		return x.WaldTest
+	}
+	return nil
+}
+
+func (x *NestedTest) GetLarger() int32 {
+	if x != nil {
+		return x.Larger
+	}
+	return 0
+}
+
 // What one level adds to the coefficients.
 type LevelEffects struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1489,7 +1831,7 @@ type LevelEffects struct {
 
 func (x *LevelEffects) Reset() {
 	*x = LevelEffects{}
-	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	mi := &file_gramian_v1_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1501,7 +1843,7 @@ func (x *LevelEffects) String() string {
 func (*LevelEffects) ProtoMessage() {}
 
 func (x *LevelEffects) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[12]
+	mi := &file_gramian_v1_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1514,7 +1856,7 @@ func (x *LevelEffects) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LevelEffects.ProtoReflect.Descriptor instead.
 func (*LevelEffects) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{12}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *LevelEffects) GetLevel() []string {
@@ -1555,7 +1897,7 @@ type ExportSqlRequest struct {
 
 func (x *ExportSqlRequest) Reset() {
 	*x = ExportSqlRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	mi := &file_gramian_v1_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1567,7 +1909,7 @@ func (x *ExportSqlRequest) String() string {
 func (*ExportSqlRequest) ProtoMessage() {}
 
 func (x *ExportSqlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[13]
+	mi := &file_gramian_v1_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1580,7 +1922,7 @@ func (x *ExportSqlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSqlRequest.ProtoReflect.Descriptor instead.
 func (*ExportSqlRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{13}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ExportSqlRequest) GetModelId() string {
@@ -1624,7 +1966,7 @@ type ExportSqlResponse struct {
 
 func (x *ExportSqlResponse) Reset() {
 	*x = ExportSqlResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	mi := &file_gramian_v1_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1636,7 +1978,7 @@ func (x *ExportSqlResponse) String() string {
 func (*ExportSqlResponse) ProtoMessage() {}
 
 func (x *ExportSqlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[14]
+	mi := &file_gramian_v1_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1649,7 +1991,7 @@ func (x *ExportSqlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportSqlResponse.ProtoReflect.Descriptor instead.
 func (*ExportSqlResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{14}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *ExportSqlResponse) GetSql() string {
@@ -1700,7 +2042,7 @@ type HistoryRequest struct {
 
 func (x *HistoryRequest) Reset() {
 	*x = HistoryRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[15]
+	mi := &file_gramian_v1_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1712,7 +2054,7 @@ func (x *HistoryRequest) String() string {
 func (*HistoryRequest) ProtoMessage() {}
 
 func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[15]
+	mi := &file_gramian_v1_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1725,7 +2067,7 @@ func (x *HistoryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryRequest.ProtoReflect.Descriptor instead.
 func (*HistoryRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{15}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *HistoryRequest) GetModelId() string {
@@ -1788,7 +2130,7 @@ type HistoryResponse struct {
 
 func (x *HistoryResponse) Reset() {
 	*x = HistoryResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[16]
+	mi := &file_gramian_v1_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +2142,7 @@ func (x *HistoryResponse) String() string {
 func (*HistoryResponse) ProtoMessage() {}
 
 func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[16]
+	mi := &file_gramian_v1_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +2155,7 @@ func (x *HistoryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistoryResponse.ProtoReflect.Descriptor instead.
 func (*HistoryResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{16}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *HistoryResponse) GetSummaries() []*Summary {
@@ -1853,7 +2195,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[17]
+	mi := &file_gramian_v1_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1865,7 +2207,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[17]
+	mi := &file_gramian_v1_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1878,7 +2220,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{17}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DiagnoseRequest) GetModelId() string {
@@ -1949,7 +2291,7 @@ type DiagnoseResponse struct {
 
 func (x *DiagnoseResponse) Reset() {
 	*x = DiagnoseResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[18]
+	mi := &file_gramian_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1961,7 +2303,7 @@ func (x *DiagnoseResponse) String() string {
 func (*DiagnoseResponse) ProtoMessage() {}
 
 func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[18]
+	mi := &file_gramian_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1974,7 +2316,7 @@ func (x *DiagnoseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseResponse.ProtoReflect.Descriptor instead.
 func (*DiagnoseResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{18}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *DiagnoseResponse) GetResiduals() []float64 {
@@ -2069,7 +2411,7 @@ type DescribeFormulaRequest struct {
 
 func (x *DescribeFormulaRequest) Reset() {
 	*x = DescribeFormulaRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[19]
+	mi := &file_gramian_v1_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2081,7 +2423,7 @@ func (x *DescribeFormulaRequest) String() string {
 func (*DescribeFormulaRequest) ProtoMessage() {}
 
 func (x *DescribeFormulaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[19]
+	mi := &file_gramian_v1_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2094,7 +2436,7 @@ func (x *DescribeFormulaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeFormulaRequest.ProtoReflect.Descriptor instead.
 func (*DescribeFormulaRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{19}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *DescribeFormulaRequest) GetSpec() *ModelSpec {
@@ -2138,7 +2480,7 @@ type DescribeFormulaResponse struct {
 
 func (x *DescribeFormulaResponse) Reset() {
 	*x = DescribeFormulaResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[20]
+	mi := &file_gramian_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2150,7 +2492,7 @@ func (x *DescribeFormulaResponse) String() string {
 func (*DescribeFormulaResponse) ProtoMessage() {}
 
 func (x *DescribeFormulaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[20]
+	mi := &file_gramian_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2163,7 +2505,7 @@ func (x *DescribeFormulaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeFormulaResponse.ProtoReflect.Descriptor instead.
 func (*DescribeFormulaResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{20}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *DescribeFormulaResponse) GetFormula() string {
@@ -2222,7 +2564,7 @@ type Quantiles struct {
 
 func (x *Quantiles) Reset() {
 	*x = Quantiles{}
-	mi := &file_gramian_v1_service_proto_msgTypes[21]
+	mi := &file_gramian_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2234,7 +2576,7 @@ func (x *Quantiles) String() string {
 func (*Quantiles) ProtoMessage() {}
 
 func (x *Quantiles) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[21]
+	mi := &file_gramian_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2247,7 +2589,7 @@ func (x *Quantiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantiles.ProtoReflect.Descriptor instead.
 func (*Quantiles) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{21}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Quantiles) GetExpression() string {
@@ -2300,7 +2642,7 @@ type ListModelsRequest struct {
 
 func (x *ListModelsRequest) Reset() {
 	*x = ListModelsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[22]
+	mi := &file_gramian_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2312,7 +2654,7 @@ func (x *ListModelsRequest) String() string {
 func (*ListModelsRequest) ProtoMessage() {}
 
 func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[22]
+	mi := &file_gramian_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2325,7 +2667,7 @@ func (x *ListModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsRequest.ProtoReflect.Descriptor instead.
 func (*ListModelsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{22}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListModelsRequest) GetPageSize() int32 {
@@ -2362,7 +2704,7 @@ type ListModelsResponse struct {
 
 func (x *ListModelsResponse) Reset() {
 	*x = ListModelsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[23]
+	mi := &file_gramian_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2374,7 +2716,7 @@ func (x *ListModelsResponse) String() string {
 func (*ListModelsResponse) ProtoMessage() {}
 
 func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[23]
+	mi := &file_gramian_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2387,7 +2729,7 @@ func (x *ListModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListModelsResponse.ProtoReflect.Descriptor instead.
 func (*ListModelsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{23}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListModelsResponse) GetModels() []*Model {
@@ -2421,7 +2763,7 @@ type GetModelRequest struct {
 
 func (x *GetModelRequest) Reset() {
 	*x = GetModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[24]
+	mi := &file_gramian_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2433,7 +2775,7 @@ func (x *GetModelRequest) String() string {
 func (*GetModelRequest) ProtoMessage() {}
 
 func (x *GetModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[24]
+	mi := &file_gramian_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2446,7 +2788,7 @@ func (x *GetModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelRequest.ProtoReflect.Descriptor instead.
 func (*GetModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{24}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *GetModelRequest) GetModelId() string {
@@ -2483,7 +2825,7 @@ type GetModelResponse struct {
 
 func (x *GetModelResponse) Reset() {
 	*x = GetModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[25]
+	mi := &file_gramian_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2495,7 +2837,7 @@ func (x *GetModelResponse) String() string {
 func (*GetModelResponse) ProtoMessage() {}
 
 func (x *GetModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[25]
+	mi := &file_gramian_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2508,7 +2850,7 @@ func (x *GetModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetModelResponse.ProtoReflect.Descriptor instead.
 func (*GetModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetModelResponse) GetModel() *Model {
@@ -2551,7 +2893,7 @@ type UpdateModelRequest struct {
 
 func (x *UpdateModelRequest) Reset() {
 	*x = UpdateModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[26]
+	mi := &file_gramian_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2563,7 +2905,7 @@ func (x *UpdateModelRequest) String() string {
 func (*UpdateModelRequest) ProtoMessage() {}
 
 func (x *UpdateModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[26]
+	mi := &file_gramian_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2576,7 +2918,7 @@ func (x *UpdateModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateModelRequest.ProtoReflect.Descriptor instead.
 func (*UpdateModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *UpdateModelRequest) GetModelId() string {
@@ -2641,7 +2983,7 @@ type UpdateModelResponse struct {
 
 func (x *UpdateModelResponse) Reset() {
 	*x = UpdateModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[27]
+	mi := &file_gramian_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2653,7 +2995,7 @@ func (x *UpdateModelResponse) String() string {
 func (*UpdateModelResponse) ProtoMessage() {}
 
 func (x *UpdateModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[27]
+	mi := &file_gramian_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2666,7 +3008,7 @@ func (x *UpdateModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateModelResponse.ProtoReflect.Descriptor instead.
 func (*UpdateModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *UpdateModelResponse) GetModel() *Model {
@@ -2696,7 +3038,7 @@ type DeleteModelRequest struct {
 
 func (x *DeleteModelRequest) Reset() {
 	*x = DeleteModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[28]
+	mi := &file_gramian_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2708,7 +3050,7 @@ func (x *DeleteModelRequest) String() string {
 func (*DeleteModelRequest) ProtoMessage() {}
 
 func (x *DeleteModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[28]
+	mi := &file_gramian_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2721,7 +3063,7 @@ func (x *DeleteModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModelRequest.ProtoReflect.Descriptor instead.
 func (*DeleteModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *DeleteModelRequest) GetModelId() string {
@@ -2747,7 +3089,7 @@ type DeleteModelResponse struct {
 
 func (x *DeleteModelResponse) Reset() {
 	*x = DeleteModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[29]
+	mi := &file_gramian_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2759,7 +3101,7 @@ func (x *DeleteModelResponse) String() string {
 func (*DeleteModelResponse) ProtoMessage() {}
 
 func (x *DeleteModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[29]
+	mi := &file_gramian_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2772,7 +3114,7 @@ func (x *DeleteModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteModelResponse.ProtoReflect.Descriptor instead.
 func (*DeleteModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 // Picks the parts that meet every condition that is set.
@@ -2792,7 +3134,7 @@ type PartSelector struct {
 
 func (x *PartSelector) Reset() {
 	*x = PartSelector{}
-	mi := &file_gramian_v1_service_proto_msgTypes[30]
+	mi := &file_gramian_v1_service_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2804,7 +3146,7 @@ func (x *PartSelector) String() string {
 func (*PartSelector) ProtoMessage() {}
 
 func (x *PartSelector) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[30]
+	mi := &file_gramian_v1_service_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2817,7 +3159,7 @@ func (x *PartSelector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PartSelector.ProtoReflect.Descriptor instead.
 func (*PartSelector) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *PartSelector) GetGroups() []*Group {
@@ -2865,7 +3207,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_gramian_v1_service_proto_msgTypes[31]
+	mi := &file_gramian_v1_service_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2877,7 +3219,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[31]
+	mi := &file_gramian_v1_service_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2890,7 +3232,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Part) GetGroup() []string {
@@ -2938,7 +3280,7 @@ type ListPartsRequest struct {
 
 func (x *ListPartsRequest) Reset() {
 	*x = ListPartsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[32]
+	mi := &file_gramian_v1_service_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2950,7 +3292,7 @@ func (x *ListPartsRequest) String() string {
 func (*ListPartsRequest) ProtoMessage() {}
 
 func (x *ListPartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[32]
+	mi := &file_gramian_v1_service_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2963,7 +3305,7 @@ func (x *ListPartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPartsRequest.ProtoReflect.Descriptor instead.
 func (*ListPartsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListPartsRequest) GetModelId() string {
@@ -3007,7 +3349,7 @@ type ListPartsResponse struct {
 
 func (x *ListPartsResponse) Reset() {
 	*x = ListPartsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[33]
+	mi := &file_gramian_v1_service_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3019,7 +3361,7 @@ func (x *ListPartsResponse) String() string {
 func (*ListPartsResponse) ProtoMessage() {}
 
 func (x *ListPartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[33]
+	mi := &file_gramian_v1_service_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3032,7 +3374,7 @@ func (x *ListPartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListPartsResponse.ProtoReflect.Descriptor instead.
 func (*ListPartsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{33}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListPartsResponse) GetParts() []*Part {
@@ -3064,7 +3406,7 @@ type DeletePartsRequest struct {
 
 func (x *DeletePartsRequest) Reset() {
 	*x = DeletePartsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[34]
+	mi := &file_gramian_v1_service_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3076,7 +3418,7 @@ func (x *DeletePartsRequest) String() string {
 func (*DeletePartsRequest) ProtoMessage() {}
 
 func (x *DeletePartsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[34]
+	mi := &file_gramian_v1_service_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3089,7 +3431,7 @@ func (x *DeletePartsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePartsRequest.ProtoReflect.Descriptor instead.
 func (*DeletePartsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{34}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeletePartsRequest) GetModelId() string {
@@ -3128,7 +3470,7 @@ type DeletePartsResponse struct {
 
 func (x *DeletePartsResponse) Reset() {
 	*x = DeletePartsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[35]
+	mi := &file_gramian_v1_service_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3140,7 +3482,7 @@ func (x *DeletePartsResponse) String() string {
 func (*DeletePartsResponse) ProtoMessage() {}
 
 func (x *DeletePartsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[35]
+	mi := &file_gramian_v1_service_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3153,7 +3495,7 @@ func (x *DeletePartsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeletePartsResponse.ProtoReflect.Descriptor instead.
 func (*DeletePartsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{35}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *DeletePartsResponse) GetVersion() int64 {
@@ -3197,7 +3539,7 @@ type MergeModelsRequest struct {
 
 func (x *MergeModelsRequest) Reset() {
 	*x = MergeModelsRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[36]
+	mi := &file_gramian_v1_service_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3209,7 +3551,7 @@ func (x *MergeModelsRequest) String() string {
 func (*MergeModelsRequest) ProtoMessage() {}
 
 func (x *MergeModelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[36]
+	mi := &file_gramian_v1_service_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3222,7 +3564,7 @@ func (x *MergeModelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeModelsRequest.ProtoReflect.Descriptor instead.
 func (*MergeModelsRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{36}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *MergeModelsRequest) GetModelId() string {
@@ -3270,7 +3612,7 @@ type MergeModelsResponse struct {
 
 func (x *MergeModelsResponse) Reset() {
 	*x = MergeModelsResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[37]
+	mi := &file_gramian_v1_service_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3282,7 +3624,7 @@ func (x *MergeModelsResponse) String() string {
 func (*MergeModelsResponse) ProtoMessage() {}
 
 func (x *MergeModelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[37]
+	mi := &file_gramian_v1_service_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3295,7 +3637,7 @@ func (x *MergeModelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MergeModelsResponse.ProtoReflect.Descriptor instead.
 func (*MergeModelsResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{37}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *MergeModelsResponse) GetModel() *Model {
@@ -3346,7 +3688,7 @@ type CopyModelRequest struct {
 
 func (x *CopyModelRequest) Reset() {
 	*x = CopyModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[38]
+	mi := &file_gramian_v1_service_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3358,7 +3700,7 @@ func (x *CopyModelRequest) String() string {
 func (*CopyModelRequest) ProtoMessage() {}
 
 func (x *CopyModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[38]
+	mi := &file_gramian_v1_service_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3371,7 +3713,7 @@ func (x *CopyModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyModelRequest.ProtoReflect.Descriptor instead.
 func (*CopyModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{38}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *CopyModelRequest) GetModelId() string {
@@ -3426,7 +3768,7 @@ type CopyModelResponse struct {
 
 func (x *CopyModelResponse) Reset() {
 	*x = CopyModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[39]
+	mi := &file_gramian_v1_service_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3438,7 +3780,7 @@ func (x *CopyModelResponse) String() string {
 func (*CopyModelResponse) ProtoMessage() {}
 
 func (x *CopyModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[39]
+	mi := &file_gramian_v1_service_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3451,7 +3793,7 @@ func (x *CopyModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CopyModelResponse.ProtoReflect.Descriptor instead.
 func (*CopyModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{39}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *CopyModelResponse) GetModel() *Model {
@@ -3497,7 +3839,7 @@ type ExportModelRequest struct {
 
 func (x *ExportModelRequest) Reset() {
 	*x = ExportModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[40]
+	mi := &file_gramian_v1_service_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3509,7 +3851,7 @@ func (x *ExportModelRequest) String() string {
 func (*ExportModelRequest) ProtoMessage() {}
 
 func (x *ExportModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[40]
+	mi := &file_gramian_v1_service_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3522,7 +3864,7 @@ func (x *ExportModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportModelRequest.ProtoReflect.Descriptor instead.
 func (*ExportModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{40}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ExportModelRequest) GetModelId() string {
@@ -3550,7 +3892,7 @@ type ExportModelResponse struct {
 
 func (x *ExportModelResponse) Reset() {
 	*x = ExportModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[41]
+	mi := &file_gramian_v1_service_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3562,7 +3904,7 @@ func (x *ExportModelResponse) String() string {
 func (*ExportModelResponse) ProtoMessage() {}
 
 func (x *ExportModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[41]
+	mi := &file_gramian_v1_service_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3575,7 +3917,7 @@ func (x *ExportModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportModelResponse.ProtoReflect.Descriptor instead.
 func (*ExportModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{41}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ExportModelResponse) GetData() []byte {
@@ -3607,7 +3949,7 @@ type ImportModelRequest struct {
 
 func (x *ImportModelRequest) Reset() {
 	*x = ImportModelRequest{}
-	mi := &file_gramian_v1_service_proto_msgTypes[42]
+	mi := &file_gramian_v1_service_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3619,7 +3961,7 @@ func (x *ImportModelRequest) String() string {
 func (*ImportModelRequest) ProtoMessage() {}
 
 func (x *ImportModelRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[42]
+	mi := &file_gramian_v1_service_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3632,7 +3974,7 @@ func (x *ImportModelRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportModelRequest.ProtoReflect.Descriptor instead.
 func (*ImportModelRequest) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{42}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ImportModelRequest) GetModelId() string {
@@ -3694,7 +4036,7 @@ type ImportModelResponse struct {
 
 func (x *ImportModelResponse) Reset() {
 	*x = ImportModelResponse{}
-	mi := &file_gramian_v1_service_proto_msgTypes[43]
+	mi := &file_gramian_v1_service_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3706,7 +4048,7 @@ func (x *ImportModelResponse) String() string {
 func (*ImportModelResponse) ProtoMessage() {}
 
 func (x *ImportModelResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_gramian_v1_service_proto_msgTypes[43]
+	mi := &file_gramian_v1_service_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3719,7 +4061,7 @@ func (x *ImportModelResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ImportModelResponse.ProtoReflect.Descriptor instead.
 func (*ImportModelResponse) Descriptor() ([]byte, []int) {
-	return file_gramian_v1_service_proto_rawDescGZIP(), []int{43}
+	return file_gramian_v1_service_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *ImportModelResponse) GetModel() *Model {
@@ -3876,7 +4218,33 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\x05terms\x18\x03 \x03(\tR\x05terms\x120\n" +
 	"\x06levels\x18\x04 \x03(\v2\x18.gramian.v1.LevelEffectsR\x06levels\x12\x18\n" +
 	"\aversion\x18\x05 \x01(\x03R\aversion\x12&\n" +
-	"\x0fnext_page_token\x18\x06 \x01(\tR\rnextPageToken\"a\n" +
+	"\x0fnext_page_token\x18\x06 \x01(\tR\rnextPageToken\"=\n" +
+	"\x0eCompareRequest\x12+\n" +
+	"\x04fits\x18\x01 \x03(\v2\x17.gramian.v1.ComparedFitR\x04fits\"{\n" +
+	"\vComparedFit\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
+	"\x04spec\x18\x02 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12-\n" +
+	"\asummary\x18\x03 \x01(\v2\x13.gramian.v1.SummaryR\asummary\"?\n" +
+	"\x0fCompareResponse\x12,\n" +
+	"\x05tests\x18\x01 \x03(\v2\x16.gramian.v1.NestedTestR\x05tests\"\x81\x03\n" +
+	"\n" +
+	"NestedTest\x12\x14\n" +
+	"\x05first\x18\x01 \x01(\x05R\x05first\x12\x16\n" +
+	"\x06second\x18\x02 \x01(\x05R\x06second\x12.\n" +
+	"\x04kind\x18\x03 \x01(\x0e2\x1a.gramian.v1.NestedTestKindR\x04kind\x12!\n" +
+	"\tstatistic\x18\x04 \x01(\x01H\x00R\tstatistic\x88\x01\x01\x12\x0e\n" +
+	"\x02df\x18\x05 \x01(\x05R\x02df\x12*\n" +
+	"\x0edenominator_df\x18\x06 \x01(\x01H\x01R\rdenominatorDf\x88\x01\x01\x12\x1c\n" +
+	"\ap_value\x18\a \x01(\x01H\x02R\x06pValue\x88\x01\x01\x12$\n" +
+	"\x04note\x18\b \x01(\v2\x10.gramian.v1.NoteR\x04note\x12-\n" +
+	"\twald_test\x18\t \x01(\v2\x10.gramian.v1.TestR\bwaldTest\x12\x16\n" +
+	"\x06larger\x18\n" +
+	" \x01(\x05R\x06largerB\f\n" +
+	"\n" +
+	"_statisticB\x11\n" +
+	"\x0f_denominator_dfB\n" +
+	"\n" +
+	"\b_p_value\"a\n" +
 	"\fLevelEffects\x12\x14\n" +
 	"\x05level\x18\x01 \x03(\tR\x05level\x12\x1c\n" +
 	"\testimates\x18\x02 \x03(\x01R\testimates\x12\x1d\n" +
@@ -4053,12 +4421,17 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"\bInterval\x12\x18\n" +
 	"\x14INTERVAL_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13INTERVAL_CONFIDENCE\x10\x01\x12\x17\n" +
-	"\x13INTERVAL_PREDICTION\x10\x02*`\n" +
+	"\x13INTERVAL_PREDICTION\x10\x02*\x8c\x01\n" +
+	"\x0eNestedTestKind\x12 \n" +
+	"\x1cNESTED_TEST_KIND_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12NESTED_TEST_KIND_F\x10\x01\x12%\n" +
+	"!NESTED_TEST_KIND_LIKELIHOOD_RATIO\x10\x02\x12\x19\n" +
+	"\x15NESTED_TEST_KIND_WALD\x10\x03*`\n" +
 	"\aDialect\x12\x17\n" +
 	"\x13DIALECT_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eDIALECT_DUCKDB\x10\x01\x12\x14\n" +
 	"\x10DIALECT_POSTGRES\x10\x02\x12\x12\n" +
-	"\x0eDIALECT_SQLITE\x10\x032\xc2\f\n" +
+	"\x0eDIALECT_SQLITE\x10\x032\x8b\r\n" +
 	"\x11RegressionService\x126\n" +
 	"\x03Fit\x12\x16.gramian.v1.FitRequest\x1a\x17.gramian.v1.FitResponse\x12J\n" +
 	"\tFitStream\x12\x1c.gramian.v1.FitStreamRequest\x1a\x1d.gramian.v1.FitStreamResponse(\x01\x12O\n" +
@@ -4066,7 +4439,8 @@ const file_gramian_v1_service_proto_rawDesc = "" +
 	"PartialFit\x12\x1d.gramian.v1.PartialFitRequest\x1a\x1e.gramian.v1.PartialFitResponse(\x010\x01\x12G\n" +
 	"\aPredict\x12\x1a.gramian.v1.PredictRequest\x1a\x1b.gramian.v1.PredictResponse\"\x03\x90\x02\x01\x12M\n" +
 	"\tSummarize\x12\x1c.gramian.v1.SummarizeRequest\x1a\x1d.gramian.v1.SummarizeResponse\"\x03\x90\x02\x01\x12S\n" +
-	"\vListEffects\x12\x1e.gramian.v1.ListEffectsRequest\x1a\x1f.gramian.v1.ListEffectsResponse\"\x03\x90\x02\x01\x12O\n" +
+	"\vListEffects\x12\x1e.gramian.v1.ListEffectsRequest\x1a\x1f.gramian.v1.ListEffectsResponse\"\x03\x90\x02\x01\x12G\n" +
+	"\aCompare\x12\x1a.gramian.v1.CompareRequest\x1a\x1b.gramian.v1.CompareResponse\"\x03\x90\x02\x01\x12O\n" +
 	"\tExportSql\x12\x1c.gramian.v1.ExportSqlRequest\x1a\x1d.gramian.v1.ExportSqlResponse\"\x03\x90\x02\x010\x01\x12I\n" +
 	"\aHistory\x12\x1a.gramian.v1.HistoryRequest\x1a\x1b.gramian.v1.HistoryResponse\"\x03\x90\x02\x010\x01\x12N\n" +
 	"\bDiagnose\x12\x1b.gramian.v1.DiagnoseRequest\x1a\x1c.gramian.v1.DiagnoseResponse\"\x03\x90\x02\x01(\x010\x01\x12_\n" +
@@ -4096,182 +4470,197 @@ func file_gramian_v1_service_proto_rawDescGZIP() []byte {
 	return file_gramian_v1_service_proto_rawDescData
 }
 
-var file_gramian_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_gramian_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_gramian_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_gramian_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 49)
 var file_gramian_v1_service_proto_goTypes = []any{
 	(Interval)(0),                   // 0: gramian.v1.Interval
-	(Dialect)(0),                    // 1: gramian.v1.Dialect
-	(*FitRequest)(nil),              // 2: gramian.v1.FitRequest
-	(*FitResponse)(nil),             // 3: gramian.v1.FitResponse
-	(*FitStreamRequest)(nil),        // 4: gramian.v1.FitStreamRequest
-	(*FitStreamResponse)(nil),       // 5: gramian.v1.FitStreamResponse
-	(*PartialFitRequest)(nil),       // 6: gramian.v1.PartialFitRequest
-	(*PartialFitResponse)(nil),      // 7: gramian.v1.PartialFitResponse
-	(*PredictRequest)(nil),          // 8: gramian.v1.PredictRequest
-	(*PredictResponse)(nil),         // 9: gramian.v1.PredictResponse
-	(*SummarizeRequest)(nil),        // 10: gramian.v1.SummarizeRequest
-	(*SummarizeResponse)(nil),       // 11: gramian.v1.SummarizeResponse
-	(*ListEffectsRequest)(nil),      // 12: gramian.v1.ListEffectsRequest
-	(*ListEffectsResponse)(nil),     // 13: gramian.v1.ListEffectsResponse
-	(*LevelEffects)(nil),            // 14: gramian.v1.LevelEffects
-	(*ExportSqlRequest)(nil),        // 15: gramian.v1.ExportSqlRequest
-	(*ExportSqlResponse)(nil),       // 16: gramian.v1.ExportSqlResponse
-	(*HistoryRequest)(nil),          // 17: gramian.v1.HistoryRequest
-	(*HistoryResponse)(nil),         // 18: gramian.v1.HistoryResponse
-	(*DiagnoseRequest)(nil),         // 19: gramian.v1.DiagnoseRequest
-	(*DiagnoseResponse)(nil),        // 20: gramian.v1.DiagnoseResponse
-	(*DescribeFormulaRequest)(nil),  // 21: gramian.v1.DescribeFormulaRequest
-	(*DescribeFormulaResponse)(nil), // 22: gramian.v1.DescribeFormulaResponse
-	(*Quantiles)(nil),               // 23: gramian.v1.Quantiles
-	(*ListModelsRequest)(nil),       // 24: gramian.v1.ListModelsRequest
-	(*ListModelsResponse)(nil),      // 25: gramian.v1.ListModelsResponse
-	(*GetModelRequest)(nil),         // 26: gramian.v1.GetModelRequest
-	(*GetModelResponse)(nil),        // 27: gramian.v1.GetModelResponse
-	(*UpdateModelRequest)(nil),      // 28: gramian.v1.UpdateModelRequest
-	(*UpdateModelResponse)(nil),     // 29: gramian.v1.UpdateModelResponse
-	(*DeleteModelRequest)(nil),      // 30: gramian.v1.DeleteModelRequest
-	(*DeleteModelResponse)(nil),     // 31: gramian.v1.DeleteModelResponse
-	(*PartSelector)(nil),            // 32: gramian.v1.PartSelector
-	(*Part)(nil),                    // 33: gramian.v1.Part
-	(*ListPartsRequest)(nil),        // 34: gramian.v1.ListPartsRequest
-	(*ListPartsResponse)(nil),       // 35: gramian.v1.ListPartsResponse
-	(*DeletePartsRequest)(nil),      // 36: gramian.v1.DeletePartsRequest
-	(*DeletePartsResponse)(nil),     // 37: gramian.v1.DeletePartsResponse
-	(*MergeModelsRequest)(nil),      // 38: gramian.v1.MergeModelsRequest
-	(*MergeModelsResponse)(nil),     // 39: gramian.v1.MergeModelsResponse
-	(*CopyModelRequest)(nil),        // 40: gramian.v1.CopyModelRequest
-	(*CopyModelResponse)(nil),       // 41: gramian.v1.CopyModelResponse
-	(*ExportModelRequest)(nil),      // 42: gramian.v1.ExportModelRequest
-	(*ExportModelResponse)(nil),     // 43: gramian.v1.ExportModelResponse
-	(*ImportModelRequest)(nil),      // 44: gramian.v1.ImportModelRequest
-	(*ImportModelResponse)(nil),     // 45: gramian.v1.ImportModelResponse
-	nil,                             // 46: gramian.v1.UpdateModelRequest.PositionsEntry
-	(*ModelSpec)(nil),               // 47: gramian.v1.ModelSpec
-	(*Table)(nil),                   // 48: gramian.v1.Table
-	(IfExists)(0),                   // 49: gramian.v1.IfExists
-	(*Position)(nil),                // 50: gramian.v1.Position
-	(*Origin)(nil),                  // 51: gramian.v1.Origin
-	(*Summary)(nil),                 // 52: gramian.v1.Summary
-	(*Options)(nil),                 // 53: gramian.v1.Options
-	(*Problem)(nil),                 // 54: gramian.v1.Problem
-	(*Note)(nil),                    // 55: gramian.v1.Note
-	(*Group)(nil),                   // 56: gramian.v1.Group
-	(Covariance)(0),                 // 57: gramian.v1.Covariance
-	(*Input)(nil),                   // 58: gramian.v1.Input
-	(*Model)(nil),                   // 59: gramian.v1.Model
-	(*fieldmaskpb.FieldMask)(nil),   // 60: google.protobuf.FieldMask
-	(*Span)(nil),                    // 61: gramian.v1.Span
+	(NestedTestKind)(0),             // 1: gramian.v1.NestedTestKind
+	(Dialect)(0),                    // 2: gramian.v1.Dialect
+	(*FitRequest)(nil),              // 3: gramian.v1.FitRequest
+	(*FitResponse)(nil),             // 4: gramian.v1.FitResponse
+	(*FitStreamRequest)(nil),        // 5: gramian.v1.FitStreamRequest
+	(*FitStreamResponse)(nil),       // 6: gramian.v1.FitStreamResponse
+	(*PartialFitRequest)(nil),       // 7: gramian.v1.PartialFitRequest
+	(*PartialFitResponse)(nil),      // 8: gramian.v1.PartialFitResponse
+	(*PredictRequest)(nil),          // 9: gramian.v1.PredictRequest
+	(*PredictResponse)(nil),         // 10: gramian.v1.PredictResponse
+	(*SummarizeRequest)(nil),        // 11: gramian.v1.SummarizeRequest
+	(*SummarizeResponse)(nil),       // 12: gramian.v1.SummarizeResponse
+	(*ListEffectsRequest)(nil),      // 13: gramian.v1.ListEffectsRequest
+	(*ListEffectsResponse)(nil),     // 14: gramian.v1.ListEffectsResponse
+	(*CompareRequest)(nil),          // 15: gramian.v1.CompareRequest
+	(*ComparedFit)(nil),             // 16: gramian.v1.ComparedFit
+	(*CompareResponse)(nil),         // 17: gramian.v1.CompareResponse
+	(*NestedTest)(nil),              // 18: gramian.v1.NestedTest
+	(*LevelEffects)(nil),            // 19: gramian.v1.LevelEffects
+	(*ExportSqlRequest)(nil),        // 20: gramian.v1.ExportSqlRequest
+	(*ExportSqlResponse)(nil),       // 21: gramian.v1.ExportSqlResponse
+	(*HistoryRequest)(nil),          // 22: gramian.v1.HistoryRequest
+	(*HistoryResponse)(nil),         // 23: gramian.v1.HistoryResponse
+	(*DiagnoseRequest)(nil),         // 24: gramian.v1.DiagnoseRequest
+	(*DiagnoseResponse)(nil),        // 25: gramian.v1.DiagnoseResponse
+	(*DescribeFormulaRequest)(nil),  // 26: gramian.v1.DescribeFormulaRequest
+	(*DescribeFormulaResponse)(nil), // 27: gramian.v1.DescribeFormulaResponse
+	(*Quantiles)(nil),               // 28: gramian.v1.Quantiles
+	(*ListModelsRequest)(nil),       // 29: gramian.v1.ListModelsRequest
+	(*ListModelsResponse)(nil),      // 30: gramian.v1.ListModelsResponse
+	(*GetModelRequest)(nil),         // 31: gramian.v1.GetModelRequest
+	(*GetModelResponse)(nil),        // 32: gramian.v1.GetModelResponse
+	(*UpdateModelRequest)(nil),      // 33: gramian.v1.UpdateModelRequest
+	(*UpdateModelResponse)(nil),     // 34: gramian.v1.UpdateModelResponse
+	(*DeleteModelRequest)(nil),      // 35: gramian.v1.DeleteModelRequest
+	(*DeleteModelResponse)(nil),     // 36: gramian.v1.DeleteModelResponse
+	(*PartSelector)(nil),            // 37: gramian.v1.PartSelector
+	(*Part)(nil),                    // 38: gramian.v1.Part
+	(*ListPartsRequest)(nil),        // 39: gramian.v1.ListPartsRequest
+	(*ListPartsResponse)(nil),       // 40: gramian.v1.ListPartsResponse
+	(*DeletePartsRequest)(nil),      // 41: gramian.v1.DeletePartsRequest
+	(*DeletePartsResponse)(nil),     // 42: gramian.v1.DeletePartsResponse
+	(*MergeModelsRequest)(nil),      // 43: gramian.v1.MergeModelsRequest
+	(*MergeModelsResponse)(nil),     // 44: gramian.v1.MergeModelsResponse
+	(*CopyModelRequest)(nil),        // 45: gramian.v1.CopyModelRequest
+	(*CopyModelResponse)(nil),       // 46: gramian.v1.CopyModelResponse
+	(*ExportModelRequest)(nil),      // 47: gramian.v1.ExportModelRequest
+	(*ExportModelResponse)(nil),     // 48: gramian.v1.ExportModelResponse
+	(*ImportModelRequest)(nil),      // 49: gramian.v1.ImportModelRequest
+	(*ImportModelResponse)(nil),     // 50: gramian.v1.ImportModelResponse
+	nil,                             // 51: gramian.v1.UpdateModelRequest.PositionsEntry
+	(*ModelSpec)(nil),               // 52: gramian.v1.ModelSpec
+	(*Table)(nil),                   // 53: gramian.v1.Table
+	(IfExists)(0),                   // 54: gramian.v1.IfExists
+	(*Position)(nil),                // 55: gramian.v1.Position
+	(*Origin)(nil),                  // 56: gramian.v1.Origin
+	(*Summary)(nil),                 // 57: gramian.v1.Summary
+	(*Options)(nil),                 // 58: gramian.v1.Options
+	(*Problem)(nil),                 // 59: gramian.v1.Problem
+	(*Note)(nil),                    // 60: gramian.v1.Note
+	(*Group)(nil),                   // 61: gramian.v1.Group
+	(*Test)(nil),                    // 62: gramian.v1.Test
+	(Covariance)(0),                 // 63: gramian.v1.Covariance
+	(*Input)(nil),                   // 64: gramian.v1.Input
+	(*Model)(nil),                   // 65: gramian.v1.Model
+	(*fieldmaskpb.FieldMask)(nil),   // 66: google.protobuf.FieldMask
+	(*Span)(nil),                    // 67: gramian.v1.Span
 }
 var file_gramian_v1_service_proto_depIdxs = []int32{
-	47, // 0: gramian.v1.FitRequest.spec:type_name -> gramian.v1.ModelSpec
-	48, // 1: gramian.v1.FitRequest.table:type_name -> gramian.v1.Table
-	49, // 2: gramian.v1.FitRequest.if_exists:type_name -> gramian.v1.IfExists
-	50, // 3: gramian.v1.FitRequest.position:type_name -> gramian.v1.Position
-	51, // 4: gramian.v1.FitRequest.origins:type_name -> gramian.v1.Origin
-	52, // 5: gramian.v1.FitResponse.summaries:type_name -> gramian.v1.Summary
-	47, // 6: gramian.v1.FitStreamRequest.spec:type_name -> gramian.v1.ModelSpec
-	48, // 7: gramian.v1.FitStreamRequest.table:type_name -> gramian.v1.Table
-	49, // 8: gramian.v1.FitStreamRequest.if_exists:type_name -> gramian.v1.IfExists
-	51, // 9: gramian.v1.FitStreamRequest.origins:type_name -> gramian.v1.Origin
-	50, // 10: gramian.v1.FitStreamRequest.position:type_name -> gramian.v1.Position
-	52, // 11: gramian.v1.FitStreamResponse.summaries:type_name -> gramian.v1.Summary
-	47, // 12: gramian.v1.PartialFitRequest.spec:type_name -> gramian.v1.ModelSpec
-	48, // 13: gramian.v1.PartialFitRequest.table:type_name -> gramian.v1.Table
-	50, // 14: gramian.v1.PartialFitRequest.position:type_name -> gramian.v1.Position
-	48, // 15: gramian.v1.PredictRequest.table:type_name -> gramian.v1.Table
+	52, // 0: gramian.v1.FitRequest.spec:type_name -> gramian.v1.ModelSpec
+	53, // 1: gramian.v1.FitRequest.table:type_name -> gramian.v1.Table
+	54, // 2: gramian.v1.FitRequest.if_exists:type_name -> gramian.v1.IfExists
+	55, // 3: gramian.v1.FitRequest.position:type_name -> gramian.v1.Position
+	56, // 4: gramian.v1.FitRequest.origins:type_name -> gramian.v1.Origin
+	57, // 5: gramian.v1.FitResponse.summaries:type_name -> gramian.v1.Summary
+	52, // 6: gramian.v1.FitStreamRequest.spec:type_name -> gramian.v1.ModelSpec
+	53, // 7: gramian.v1.FitStreamRequest.table:type_name -> gramian.v1.Table
+	54, // 8: gramian.v1.FitStreamRequest.if_exists:type_name -> gramian.v1.IfExists
+	56, // 9: gramian.v1.FitStreamRequest.origins:type_name -> gramian.v1.Origin
+	55, // 10: gramian.v1.FitStreamRequest.position:type_name -> gramian.v1.Position
+	57, // 11: gramian.v1.FitStreamResponse.summaries:type_name -> gramian.v1.Summary
+	52, // 12: gramian.v1.PartialFitRequest.spec:type_name -> gramian.v1.ModelSpec
+	53, // 13: gramian.v1.PartialFitRequest.table:type_name -> gramian.v1.Table
+	55, // 14: gramian.v1.PartialFitRequest.position:type_name -> gramian.v1.Position
+	53, // 15: gramian.v1.PredictRequest.table:type_name -> gramian.v1.Table
 	0,  // 16: gramian.v1.PredictRequest.interval:type_name -> gramian.v1.Interval
-	53, // 17: gramian.v1.PredictRequest.options:type_name -> gramian.v1.Options
-	54, // 18: gramian.v1.PredictResponse.problems:type_name -> gramian.v1.Problem
-	55, // 19: gramian.v1.PredictResponse.notes:type_name -> gramian.v1.Note
-	53, // 20: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
-	56, // 21: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
-	52, // 22: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
-	48, // 23: gramian.v1.SummarizeResponse.tables:type_name -> gramian.v1.Table
-	56, // 24: gramian.v1.ListEffectsRequest.group:type_name -> gramian.v1.Group
-	53, // 25: gramian.v1.ListEffectsRequest.options:type_name -> gramian.v1.Options
-	14, // 26: gramian.v1.ListEffectsResponse.levels:type_name -> gramian.v1.LevelEffects
-	53, // 27: gramian.v1.ExportSqlRequest.options:type_name -> gramian.v1.Options
-	1,  // 28: gramian.v1.ExportSqlRequest.dialect:type_name -> gramian.v1.Dialect
-	56, // 29: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
-	53, // 30: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
-	52, // 31: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
-	48, // 32: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
-	48, // 33: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
-	57, // 34: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
-	53, // 35: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
-	52, // 36: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
-	54, // 37: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
-	48, // 38: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
-	47, // 39: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
-	23, // 40: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
-	58, // 41: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
-	23, // 42: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
-	47, // 43: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
-	59, // 44: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
-	53, // 45: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
-	59, // 46: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
-	53, // 47: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
-	53, // 48: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
-	60, // 49: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
-	46, // 50: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
-	59, // 51: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
-	56, // 52: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
-	61, // 53: gramian.v1.Part.span:type_name -> gramian.v1.Span
-	32, // 54: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
-	33, // 55: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
-	32, // 56: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
-	49, // 57: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
-	59, // 58: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
-	49, // 59: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	59, // 60: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
-	49, // 61: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
-	50, // 62: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
-	59, // 63: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
-	2,  // 64: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
-	4,  // 65: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
-	6,  // 66: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
-	8,  // 67: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
-	10, // 68: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
-	12, // 69: gramian.v1.RegressionService.ListEffects:input_type -> gramian.v1.ListEffectsRequest
-	15, // 70: gramian.v1.RegressionService.ExportSql:input_type -> gramian.v1.ExportSqlRequest
-	17, // 71: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
-	19, // 72: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
-	21, // 73: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
-	24, // 74: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
-	26, // 75: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
-	28, // 76: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
-	30, // 77: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
-	34, // 78: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
-	36, // 79: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
-	38, // 80: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
-	40, // 81: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
-	42, // 82: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
-	44, // 83: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
-	3,  // 84: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
-	5,  // 85: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
-	7,  // 86: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
-	9,  // 87: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
-	11, // 88: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
-	13, // 89: gramian.v1.RegressionService.ListEffects:output_type -> gramian.v1.ListEffectsResponse
-	16, // 90: gramian.v1.RegressionService.ExportSql:output_type -> gramian.v1.ExportSqlResponse
-	18, // 91: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
-	20, // 92: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
-	22, // 93: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
-	25, // 94: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
-	27, // 95: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
-	29, // 96: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
-	31, // 97: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
-	35, // 98: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
-	37, // 99: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
-	39, // 100: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
-	41, // 101: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
-	43, // 102: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
-	45, // 103: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
-	84, // [84:104] is the sub-list for method output_type
-	64, // [64:84] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	58, // 17: gramian.v1.PredictRequest.options:type_name -> gramian.v1.Options
+	59, // 18: gramian.v1.PredictResponse.problems:type_name -> gramian.v1.Problem
+	60, // 19: gramian.v1.PredictResponse.notes:type_name -> gramian.v1.Note
+	58, // 20: gramian.v1.SummarizeRequest.options:type_name -> gramian.v1.Options
+	61, // 21: gramian.v1.SummarizeRequest.groups:type_name -> gramian.v1.Group
+	57, // 22: gramian.v1.SummarizeResponse.summaries:type_name -> gramian.v1.Summary
+	53, // 23: gramian.v1.SummarizeResponse.tables:type_name -> gramian.v1.Table
+	61, // 24: gramian.v1.ListEffectsRequest.group:type_name -> gramian.v1.Group
+	58, // 25: gramian.v1.ListEffectsRequest.options:type_name -> gramian.v1.Options
+	19, // 26: gramian.v1.ListEffectsResponse.levels:type_name -> gramian.v1.LevelEffects
+	16, // 27: gramian.v1.CompareRequest.fits:type_name -> gramian.v1.ComparedFit
+	52, // 28: gramian.v1.ComparedFit.spec:type_name -> gramian.v1.ModelSpec
+	57, // 29: gramian.v1.ComparedFit.summary:type_name -> gramian.v1.Summary
+	18, // 30: gramian.v1.CompareResponse.tests:type_name -> gramian.v1.NestedTest
+	1,  // 31: gramian.v1.NestedTest.kind:type_name -> gramian.v1.NestedTestKind
+	60, // 32: gramian.v1.NestedTest.note:type_name -> gramian.v1.Note
+	62, // 33: gramian.v1.NestedTest.wald_test:type_name -> gramian.v1.Test
+	58, // 34: gramian.v1.ExportSqlRequest.options:type_name -> gramian.v1.Options
+	2,  // 35: gramian.v1.ExportSqlRequest.dialect:type_name -> gramian.v1.Dialect
+	61, // 36: gramian.v1.HistoryRequest.groups:type_name -> gramian.v1.Group
+	58, // 37: gramian.v1.HistoryRequest.options:type_name -> gramian.v1.Options
+	57, // 38: gramian.v1.HistoryResponse.summaries:type_name -> gramian.v1.Summary
+	53, // 39: gramian.v1.HistoryResponse.tables:type_name -> gramian.v1.Table
+	53, // 40: gramian.v1.DiagnoseRequest.table:type_name -> gramian.v1.Table
+	63, // 41: gramian.v1.DiagnoseRequest.covariance:type_name -> gramian.v1.Covariance
+	58, // 42: gramian.v1.DiagnoseRequest.options:type_name -> gramian.v1.Options
+	57, // 43: gramian.v1.DiagnoseResponse.summaries:type_name -> gramian.v1.Summary
+	59, // 44: gramian.v1.DiagnoseResponse.problems:type_name -> gramian.v1.Problem
+	53, // 45: gramian.v1.DiagnoseResponse.table:type_name -> gramian.v1.Table
+	52, // 46: gramian.v1.DescribeFormulaRequest.spec:type_name -> gramian.v1.ModelSpec
+	28, // 47: gramian.v1.DescribeFormulaRequest.quantiles:type_name -> gramian.v1.Quantiles
+	64, // 48: gramian.v1.DescribeFormulaResponse.inputs:type_name -> gramian.v1.Input
+	28, // 49: gramian.v1.DescribeFormulaResponse.quantiles:type_name -> gramian.v1.Quantiles
+	52, // 50: gramian.v1.DescribeFormulaResponse.spec:type_name -> gramian.v1.ModelSpec
+	65, // 51: gramian.v1.ListModelsResponse.models:type_name -> gramian.v1.Model
+	58, // 52: gramian.v1.GetModelRequest.options:type_name -> gramian.v1.Options
+	65, // 53: gramian.v1.GetModelResponse.model:type_name -> gramian.v1.Model
+	58, // 54: gramian.v1.GetModelResponse.options:type_name -> gramian.v1.Options
+	58, // 55: gramian.v1.UpdateModelRequest.options:type_name -> gramian.v1.Options
+	66, // 56: gramian.v1.UpdateModelRequest.update_mask:type_name -> google.protobuf.FieldMask
+	51, // 57: gramian.v1.UpdateModelRequest.positions:type_name -> gramian.v1.UpdateModelRequest.PositionsEntry
+	65, // 58: gramian.v1.UpdateModelResponse.model:type_name -> gramian.v1.Model
+	61, // 59: gramian.v1.PartSelector.groups:type_name -> gramian.v1.Group
+	67, // 60: gramian.v1.Part.span:type_name -> gramian.v1.Span
+	37, // 61: gramian.v1.ListPartsRequest.selector:type_name -> gramian.v1.PartSelector
+	38, // 62: gramian.v1.ListPartsResponse.parts:type_name -> gramian.v1.Part
+	37, // 63: gramian.v1.DeletePartsRequest.selector:type_name -> gramian.v1.PartSelector
+	54, // 64: gramian.v1.MergeModelsRequest.if_exists:type_name -> gramian.v1.IfExists
+	65, // 65: gramian.v1.MergeModelsResponse.model:type_name -> gramian.v1.Model
+	54, // 66: gramian.v1.CopyModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	65, // 67: gramian.v1.CopyModelResponse.model:type_name -> gramian.v1.Model
+	54, // 68: gramian.v1.ImportModelRequest.if_exists:type_name -> gramian.v1.IfExists
+	55, // 69: gramian.v1.ImportModelRequest.position:type_name -> gramian.v1.Position
+	65, // 70: gramian.v1.ImportModelResponse.model:type_name -> gramian.v1.Model
+	3,  // 71: gramian.v1.RegressionService.Fit:input_type -> gramian.v1.FitRequest
+	5,  // 72: gramian.v1.RegressionService.FitStream:input_type -> gramian.v1.FitStreamRequest
+	7,  // 73: gramian.v1.RegressionService.PartialFit:input_type -> gramian.v1.PartialFitRequest
+	9,  // 74: gramian.v1.RegressionService.Predict:input_type -> gramian.v1.PredictRequest
+	11, // 75: gramian.v1.RegressionService.Summarize:input_type -> gramian.v1.SummarizeRequest
+	13, // 76: gramian.v1.RegressionService.ListEffects:input_type -> gramian.v1.ListEffectsRequest
+	15, // 77: gramian.v1.RegressionService.Compare:input_type -> gramian.v1.CompareRequest
+	20, // 78: gramian.v1.RegressionService.ExportSql:input_type -> gramian.v1.ExportSqlRequest
+	22, // 79: gramian.v1.RegressionService.History:input_type -> gramian.v1.HistoryRequest
+	24, // 80: gramian.v1.RegressionService.Diagnose:input_type -> gramian.v1.DiagnoseRequest
+	26, // 81: gramian.v1.RegressionService.DescribeFormula:input_type -> gramian.v1.DescribeFormulaRequest
+	29, // 82: gramian.v1.RegressionService.ListModels:input_type -> gramian.v1.ListModelsRequest
+	31, // 83: gramian.v1.RegressionService.GetModel:input_type -> gramian.v1.GetModelRequest
+	33, // 84: gramian.v1.RegressionService.UpdateModel:input_type -> gramian.v1.UpdateModelRequest
+	35, // 85: gramian.v1.RegressionService.DeleteModel:input_type -> gramian.v1.DeleteModelRequest
+	39, // 86: gramian.v1.RegressionService.ListParts:input_type -> gramian.v1.ListPartsRequest
+	41, // 87: gramian.v1.RegressionService.DeleteParts:input_type -> gramian.v1.DeletePartsRequest
+	43, // 88: gramian.v1.RegressionService.MergeModels:input_type -> gramian.v1.MergeModelsRequest
+	45, // 89: gramian.v1.RegressionService.CopyModel:input_type -> gramian.v1.CopyModelRequest
+	47, // 90: gramian.v1.RegressionService.ExportModel:input_type -> gramian.v1.ExportModelRequest
+	49, // 91: gramian.v1.RegressionService.ImportModel:input_type -> gramian.v1.ImportModelRequest
+	4,  // 92: gramian.v1.RegressionService.Fit:output_type -> gramian.v1.FitResponse
+	6,  // 93: gramian.v1.RegressionService.FitStream:output_type -> gramian.v1.FitStreamResponse
+	8,  // 94: gramian.v1.RegressionService.PartialFit:output_type -> gramian.v1.PartialFitResponse
+	10, // 95: gramian.v1.RegressionService.Predict:output_type -> gramian.v1.PredictResponse
+	12, // 96: gramian.v1.RegressionService.Summarize:output_type -> gramian.v1.SummarizeResponse
+	14, // 97: gramian.v1.RegressionService.ListEffects:output_type -> gramian.v1.ListEffectsResponse
+	17, // 98: gramian.v1.RegressionService.Compare:output_type -> gramian.v1.CompareResponse
+	21, // 99: gramian.v1.RegressionService.ExportSql:output_type -> gramian.v1.ExportSqlResponse
+	23, // 100: gramian.v1.RegressionService.History:output_type -> gramian.v1.HistoryResponse
+	25, // 101: gramian.v1.RegressionService.Diagnose:output_type -> gramian.v1.DiagnoseResponse
+	27, // 102: gramian.v1.RegressionService.DescribeFormula:output_type -> gramian.v1.DescribeFormulaResponse
+	30, // 103: gramian.v1.RegressionService.ListModels:output_type -> gramian.v1.ListModelsResponse
+	32, // 104: gramian.v1.RegressionService.GetModel:output_type -> gramian.v1.GetModelResponse
+	34, // 105: gramian.v1.RegressionService.UpdateModel:output_type -> gramian.v1.UpdateModelResponse
+	36, // 106: gramian.v1.RegressionService.DeleteModel:output_type -> gramian.v1.DeleteModelResponse
+	40, // 107: gramian.v1.RegressionService.ListParts:output_type -> gramian.v1.ListPartsResponse
+	42, // 108: gramian.v1.RegressionService.DeleteParts:output_type -> gramian.v1.DeletePartsResponse
+	44, // 109: gramian.v1.RegressionService.MergeModels:output_type -> gramian.v1.MergeModelsResponse
+	46, // 110: gramian.v1.RegressionService.CopyModel:output_type -> gramian.v1.CopyModelResponse
+	48, // 111: gramian.v1.RegressionService.ExportModel:output_type -> gramian.v1.ExportModelResponse
+	50, // 112: gramian.v1.RegressionService.ImportModel:output_type -> gramian.v1.ImportModelResponse
+	92, // [92:113] is the sub-list for method output_type
+	71, // [71:92] is the sub-list for method input_type
+	71, // [71:71] is the sub-list for extension type_name
+	71, // [71:71] is the sub-list for extension extendee
+	0,  // [0:71] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_service_proto_init() }
@@ -4283,15 +4672,16 @@ func file_gramian_v1_service_proto_init() {
 	file_gramian_v1_summary_proto_init()
 	file_gramian_v1_table_proto_init()
 	file_gramian_v1_service_proto_msgTypes[15].OneofWrappers = []any{}
-	file_gramian_v1_service_proto_msgTypes[26].OneofWrappers = []any{}
+	file_gramian_v1_service_proto_msgTypes[19].OneofWrappers = []any{}
 	file_gramian_v1_service_proto_msgTypes[30].OneofWrappers = []any{}
+	file_gramian_v1_service_proto_msgTypes[34].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_gramian_v1_service_proto_rawDesc), len(file_gramian_v1_service_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   45,
+			NumEnums:      3,
+			NumMessages:   49,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -25,6 +25,7 @@ const (
 	RegressionService_Predict_FullMethodName         = "/gramian.v1.RegressionService/Predict"
 	RegressionService_Summarize_FullMethodName       = "/gramian.v1.RegressionService/Summarize"
 	RegressionService_ListEffects_FullMethodName     = "/gramian.v1.RegressionService/ListEffects"
+	RegressionService_Compare_FullMethodName         = "/gramian.v1.RegressionService/Compare"
 	RegressionService_ExportSql_FullMethodName       = "/gramian.v1.RegressionService/ExportSql"
 	RegressionService_History_FullMethodName         = "/gramian.v1.RegressionService/History"
 	RegressionService_Diagnose_FullMethodName        = "/gramian.v1.RegressionService/Diagnose"
@@ -62,6 +63,9 @@ type RegressionServiceClient interface {
 	Summarize(ctx context.Context, in *SummarizeRequest, opts ...grpc.CallOption) (*SummarizeResponse, error)
 	// Lists the levels of a random term or an absorbed effect, with their effects.
 	ListEffects(ctx context.Context, in *ListEffectsRequest, opts ...grpc.CallOption) (*ListEffectsResponse, error)
+	// Tests nested fits against one another, from their summaries. It reads no
+	// model, so they may come from any servers.
+	Compare(ctx context.Context, in *CompareRequest, opts ...grpc.CallOption) (*CompareResponse, error)
 	// Writes a model as a SELECT that gives what Predict gives.
 	ExportSql(ctx context.Context, in *ExportSqlRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportSqlResponse], error)
 	// Solves a model's groups as of each time step that has rows.
@@ -162,6 +166,16 @@ func (c *regressionServiceClient) ListEffects(ctx context.Context, in *ListEffec
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListEffectsResponse)
 	err := c.cc.Invoke(ctx, RegressionService_ListEffects_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *regressionServiceClient) Compare(ctx context.Context, in *CompareRequest, opts ...grpc.CallOption) (*CompareResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CompareResponse)
+	err := c.cc.Invoke(ctx, RegressionService_Compare_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -362,6 +376,9 @@ type RegressionServiceServer interface {
 	Summarize(context.Context, *SummarizeRequest) (*SummarizeResponse, error)
 	// Lists the levels of a random term or an absorbed effect, with their effects.
 	ListEffects(context.Context, *ListEffectsRequest) (*ListEffectsResponse, error)
+	// Tests nested fits against one another, from their summaries. It reads no
+	// model, so they may come from any servers.
+	Compare(context.Context, *CompareRequest) (*CompareResponse, error)
 	// Writes a model as a SELECT that gives what Predict gives.
 	ExportSql(*ExportSqlRequest, grpc.ServerStreamingServer[ExportSqlResponse]) error
 	// Solves a model's groups as of each time step that has rows.
@@ -419,6 +436,9 @@ func (UnimplementedRegressionServiceServer) Summarize(context.Context, *Summariz
 }
 func (UnimplementedRegressionServiceServer) ListEffects(context.Context, *ListEffectsRequest) (*ListEffectsResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListEffects not implemented")
+}
+func (UnimplementedRegressionServiceServer) Compare(context.Context, *CompareRequest) (*CompareResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Compare not implemented")
 }
 func (UnimplementedRegressionServiceServer) ExportSql(*ExportSqlRequest, grpc.ServerStreamingServer[ExportSqlResponse]) error {
 	return status.Error(codes.Unimplemented, "method ExportSql not implemented")
@@ -565,6 +585,24 @@ func _RegressionService_ListEffects_Handler(srv interface{}, ctx context.Context
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(RegressionServiceServer).ListEffects(ctx, req.(*ListEffectsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _RegressionService_Compare_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CompareRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(RegressionServiceServer).Compare(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: RegressionService_Compare_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(RegressionServiceServer).Compare(ctx, req.(*CompareRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -800,6 +838,10 @@ var RegressionService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListEffects",
 			Handler:    _RegressionService_ListEffects_Handler,
+		},
+		{
+			MethodName: "Compare",
+			Handler:    _RegressionService_Compare_Handler,
 		},
 		{
 			MethodName: "DescribeFormula",

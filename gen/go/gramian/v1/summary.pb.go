@@ -150,7 +150,7 @@ type Summary struct {
 	// The eigenvalues of the scaled Gram matrix, largest first.
 	Eigenvalues []float64 `protobuf:"fixed64,26,rep,packed,name=eigenvalues,proto3" json:"eigenvalues,omitempty"`
 	// The mean error of predicting each fold from the others: the squared error,
-	// or under another loss the deviance.
+	// or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
 	CrossValidationError *float64 `protobuf:"fixed64,27,opt,name=cross_validation_error,json=crossValidationError,proto3,oneof" json:"cross_validation_error,omitempty"`
 	// The number of folds that `cross_validate` or `lasso_cv` held out.
 	Folds int64 `protobuf:"varint,48,opt,name=folds,proto3" json:"folds,omitempty"`
@@ -213,8 +213,16 @@ type Summary struct {
 	RemlCriterion *float64 `protobuf:"fixed64,54,opt,name=reml_criterion,json=remlCriterion,proto3,oneof" json:"reml_criterion,omitempty"`
 	// With `partial_effects`, for up to 32 numeric inputs. Those of straight terms come last.
 	PartialEffects []*PartialEffect `protobuf:"bytes,60,rep,name=partial_effects,json=partialEffects,proto3" json:"partial_effects,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// With random terms and no smooths: the criterion of the fixed terms alone.
+	NullRemlCriterion *float64 `protobuf:"fixed64,58,opt,name=null_reml_criterion,json=nullRemlCriterion,proto3,oneof" json:"null_reml_criterion,omitempty"`
+	// The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+	PseudoRSquared *float64 `protobuf:"fixed64,55,opt,name=pseudo_r_squared,json=pseudoRSquared,proto3,oneof" json:"pseudo_r_squared,omitempty"`
+	// The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+	ResponseMean *float64 `protobuf:"fixed64,56,opt,name=response_mean,json=responseMean,proto3,oneof" json:"response_mean,omitempty"`
+	// The weighted sum of squares about `response_mean`.
+	ResponseSquares *float64 `protobuf:"fixed64,57,opt,name=response_squares,json=responseSquares,proto3,oneof" json:"response_squares,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Summary) Reset() {
@@ -630,6 +638,34 @@ func (x *Summary) GetPartialEffects() []*PartialEffect {
 		return x.PartialEffects
 	}
 	return nil
+}
+
+func (x *Summary) GetNullRemlCriterion() float64 {
+	if x != nil && x.NullRemlCriterion != nil {
+		return *x.NullRemlCriterion
+	}
+	return 0
+}
+
+func (x *Summary) GetPseudoRSquared() float64 {
+	if x != nil && x.PseudoRSquared != nil {
+		return *x.PseudoRSquared
+	}
+	return 0
+}
+
+func (x *Summary) GetResponseMean() float64 {
+	if x != nil && x.ResponseMean != nil {
+		return *x.ResponseMean
+	}
+	return 0
+}
+
+func (x *Summary) GetResponseSquares() float64 {
+	if x != nil && x.ResponseSquares != nil {
+		return *x.ResponseSquares
+	}
+	return 0
 }
 
 // How the levels of a grouping factor vary, as in (1 + x | store).
@@ -1079,7 +1115,9 @@ type LevelCount struct {
 	// Such as "firm" or "state^year".
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The levels that have rows.
-	Levels        int64 `protobuf:"varint,2,opt,name=levels,proto3" json:"levels,omitempty"`
+	Levels int64 `protobuf:"varint,2,opt,name=levels,proto3" json:"levels,omitempty"`
+	// Of an absorbed effect, the levels that have just one row, which they fit exactly.
+	Singletons    int64 `protobuf:"varint,3,opt,name=singletons,proto3" json:"singletons,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1124,6 +1162,13 @@ func (x *LevelCount) GetName() string {
 func (x *LevelCount) GetLevels() int64 {
 	if x != nil {
 		return x.Levels
+	}
+	return 0
+}
+
+func (x *LevelCount) GetSingletons() int64 {
+	if x != nil {
+		return x.Singletons
 	}
 	return 0
 }
@@ -1344,7 +1389,8 @@ type TestResult struct {
 	FStatistic *float64 `protobuf:"fixed64,3,opt,name=f_statistic,json=fStatistic,proto3,oneof" json:"f_statistic,omitempty"`
 	// The p-value of `f_statistic`.
 	PValue *float64 `protobuf:"fixed64,4,opt,name=p_value,json=pValue,proto3,oneof" json:"p_value,omitempty"`
-	// Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+	// The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+	// under another loss those that clusters or time steps leave.
 	DenominatorDf *float64 `protobuf:"fixed64,5,opt,name=denominator_df,json=denominatorDf,proto3,oneof" json:"denominator_df,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1839,7 +1885,7 @@ var File_gramian_v1_summary_proto protoreflect.FileDescriptor
 const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18gramian/v1/summary.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\"\x9a\x15\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\"\xac\x17\n" +
 	"\aSummary\x12\x14\n" +
 	"\x05group\x18\x01 \x03(\tR\x05group\x12;\n" +
 	"\fcoefficients\x18\x02 \x03(\v2\x17.gramian.v1.CoefficientR\fcoefficients\x12\x12\n" +
@@ -1908,7 +1954,11 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x0erandom_effects\x184 \x03(\v2\x18.gramian.v1.RandomEffectR\rrandomEffects\x12,\n" +
 	"\asmooths\x185 \x03(\v2\x12.gramian.v1.SmoothR\asmooths\x12*\n" +
 	"\x0ereml_criterion\x186 \x01(\x01H\x14R\rremlCriterion\x88\x01\x01\x12B\n" +
-	"\x0fpartial_effects\x18< \x03(\v2\x19.gramian.v1.PartialEffectR\x0epartialEffects\x1aB\n" +
+	"\x0fpartial_effects\x18< \x03(\v2\x19.gramian.v1.PartialEffectR\x0epartialEffects\x123\n" +
+	"\x13null_reml_criterion\x18: \x01(\x01H\x15R\x11nullRemlCriterion\x88\x01\x01\x12-\n" +
+	"\x10pseudo_r_squared\x187 \x01(\x01H\x16R\x0epseudoRSquared\x88\x01\x01\x12(\n" +
+	"\rresponse_mean\x188 \x01(\x01H\x17R\fresponseMean\x88\x01\x01\x12.\n" +
+	"\x10response_squares\x189 \x01(\x01H\x18R\x0fresponseSquares\x88\x01\x01\x1aB\n" +
 	"\x14SkippedByColumnEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01B\x0e\n" +
@@ -1934,7 +1984,11 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\x05_lagsB\b\n" +
 	"\x06_lassoB\r\n" +
 	"\v_dispersionB\x11\n" +
-	"\x0f_reml_criterion\"\x8f\x01\n" +
+	"\x0f_reml_criterionB\x16\n" +
+	"\x14_null_reml_criterionB\x13\n" +
+	"\x11_pseudo_r_squaredB\x10\n" +
+	"\x0e_response_meanB\x13\n" +
+	"\x11_response_squares\"\x8f\x01\n" +
 	"\fRandomEffect\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06levels\x18\x02 \x01(\x03R\x06levels\x12\x14\n" +
@@ -1978,11 +2032,14 @@ const file_gramian_v1_summary_proto_rawDesc = "" +
 	"\aScaling\x12\x1a\n" +
 	"\bvariable\x18\x01 \x01(\tR\bvariable\x12\x16\n" +
 	"\x06center\x18\x02 \x01(\x01R\x06center\x12\x14\n" +
-	"\x05scale\x18\x03 \x01(\x01R\x05scale\"8\n" +
+	"\x05scale\x18\x03 \x01(\x01R\x05scale\"X\n" +
 	"\n" +
 	"LevelCount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06levels\x18\x02 \x01(\x03R\x06levels\"\x90\x01\n" +
+	"\x06levels\x18\x02 \x01(\x03R\x06levels\x12\x1e\n" +
+	"\n" +
+	"singletons\x18\x03 \x01(\x03R\n" +
+	"singletons\"\x90\x01\n" +
 	"\n" +
 	"FirstStage\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\tR\x04term\x12$\n" +

@@ -16,6 +16,13 @@ class Interval(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     INTERVAL_CONFIDENCE: _ClassVar[Interval]
     INTERVAL_PREDICTION: _ClassVar[Interval]
 
+class NestedTestKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    NESTED_TEST_KIND_UNSPECIFIED: _ClassVar[NestedTestKind]
+    NESTED_TEST_KIND_F: _ClassVar[NestedTestKind]
+    NESTED_TEST_KIND_LIKELIHOOD_RATIO: _ClassVar[NestedTestKind]
+    NESTED_TEST_KIND_WALD: _ClassVar[NestedTestKind]
+
 class Dialect(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     DIALECT_UNSPECIFIED: _ClassVar[Dialect]
@@ -25,6 +32,10 @@ class Dialect(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 INTERVAL_UNSPECIFIED: Interval
 INTERVAL_CONFIDENCE: Interval
 INTERVAL_PREDICTION: Interval
+NESTED_TEST_KIND_UNSPECIFIED: NestedTestKind
+NESTED_TEST_KIND_F: NestedTestKind
+NESTED_TEST_KIND_LIKELIHOOD_RATIO: NestedTestKind
+NESTED_TEST_KIND_WALD: NestedTestKind
 DIALECT_UNSPECIFIED: Dialect
 DIALECT_DUCKDB: Dialect
 DIALECT_POSTGRES: Dialect
@@ -273,6 +284,52 @@ class ListEffectsResponse(_message.Message):
     version: int
     next_page_token: str
     def __init__(self, name: _Optional[str] = ..., columns: _Optional[_Iterable[str]] = ..., terms: _Optional[_Iterable[str]] = ..., levels: _Optional[_Iterable[_Union[LevelEffects, _Mapping]]] = ..., version: _Optional[int] = ..., next_page_token: _Optional[str] = ...) -> None: ...
+
+class CompareRequest(_message.Message):
+    __slots__ = ("fits",)
+    FITS_FIELD_NUMBER: _ClassVar[int]
+    fits: _containers.RepeatedCompositeFieldContainer[ComparedFit]
+    def __init__(self, fits: _Optional[_Iterable[_Union[ComparedFit, _Mapping]]] = ...) -> None: ...
+
+class ComparedFit(_message.Message):
+    __slots__ = ("name", "spec", "summary")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    SPEC_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    spec: _model_pb2.ModelSpec
+    summary: _summary_pb2.Summary
+    def __init__(self, name: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., summary: _Optional[_Union[_summary_pb2.Summary, _Mapping]] = ...) -> None: ...
+
+class CompareResponse(_message.Message):
+    __slots__ = ("tests",)
+    TESTS_FIELD_NUMBER: _ClassVar[int]
+    tests: _containers.RepeatedCompositeFieldContainer[NestedTest]
+    def __init__(self, tests: _Optional[_Iterable[_Union[NestedTest, _Mapping]]] = ...) -> None: ...
+
+class NestedTest(_message.Message):
+    __slots__ = ("first", "second", "kind", "statistic", "df", "denominator_df", "p_value", "note", "wald_test", "larger")
+    FIRST_FIELD_NUMBER: _ClassVar[int]
+    SECOND_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    STATISTIC_FIELD_NUMBER: _ClassVar[int]
+    DF_FIELD_NUMBER: _ClassVar[int]
+    DENOMINATOR_DF_FIELD_NUMBER: _ClassVar[int]
+    P_VALUE_FIELD_NUMBER: _ClassVar[int]
+    NOTE_FIELD_NUMBER: _ClassVar[int]
+    WALD_TEST_FIELD_NUMBER: _ClassVar[int]
+    LARGER_FIELD_NUMBER: _ClassVar[int]
+    first: int
+    second: int
+    kind: NestedTestKind
+    statistic: float
+    df: int
+    denominator_df: float
+    p_value: float
+    note: _summary_pb2.Note
+    wald_test: _model_pb2.Test
+    larger: int
+    def __init__(self, first: _Optional[int] = ..., second: _Optional[int] = ..., kind: _Optional[_Union[NestedTestKind, str]] = ..., statistic: _Optional[float] = ..., df: _Optional[int] = ..., denominator_df: _Optional[float] = ..., p_value: _Optional[float] = ..., note: _Optional[_Union[_summary_pb2.Note, _Mapping]] = ..., wald_test: _Optional[_Union[_model_pb2.Test, _Mapping]] = ..., larger: _Optional[int] = ...) -> None: ...
 
 class LevelEffects(_message.Message):
     __slots__ = ("level", "estimates", "std_errors")

@@ -68,6 +68,11 @@ class RegressionServiceStub(object):
                 request_serializer=gramian_dot_v1_dot_service__pb2.ListEffectsRequest.SerializeToString,
                 response_deserializer=gramian_dot_v1_dot_service__pb2.ListEffectsResponse.FromString,
                 _registered_method=True)
+        self.Compare = channel.unary_unary(
+                '/gramian.v1.RegressionService/Compare',
+                request_serializer=gramian_dot_v1_dot_service__pb2.CompareRequest.SerializeToString,
+                response_deserializer=gramian_dot_v1_dot_service__pb2.CompareResponse.FromString,
+                _registered_method=True)
         self.ExportSql = channel.unary_stream(
                 '/gramian.v1.RegressionService/ExportSql',
                 request_serializer=gramian_dot_v1_dot_service__pb2.ExportSqlRequest.SerializeToString,
@@ -184,6 +189,14 @@ class RegressionServiceServicer(object):
 
     def ListEffects(self, request, context):
         """Lists the levels of a random term or an absorbed effect, with their effects.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Compare(self, request, context):
+        """Tests nested fits against one another, from their summaries. It reads no
+        model, so they may come from any servers.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -321,6 +334,11 @@ def add_RegressionServiceServicer_to_server(servicer, server):
                     servicer.ListEffects,
                     request_deserializer=gramian_dot_v1_dot_service__pb2.ListEffectsRequest.FromString,
                     response_serializer=gramian_dot_v1_dot_service__pb2.ListEffectsResponse.SerializeToString,
+            ),
+            'Compare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Compare,
+                    request_deserializer=gramian_dot_v1_dot_service__pb2.CompareRequest.FromString,
+                    response_serializer=gramian_dot_v1_dot_service__pb2.CompareResponse.SerializeToString,
             ),
             'ExportSql': grpc.unary_stream_rpc_method_handler(
                     servicer.ExportSql,
@@ -559,6 +577,33 @@ class RegressionService(object):
             '/gramian.v1.RegressionService/ListEffects',
             gramian_dot_v1_dot_service__pb2.ListEffectsRequest.SerializeToString,
             gramian_dot_v1_dot_service__pb2.ListEffectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Compare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gramian.v1.RegressionService/Compare',
+            gramian_dot_v1_dot_service__pb2.CompareRequest.SerializeToString,
+            gramian_dot_v1_dot_service__pb2.CompareResponse.FromString,
             options,
             channel_credentials,
             insecure,

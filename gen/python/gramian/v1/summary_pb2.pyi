@@ -25,7 +25,7 @@ REASON_INVALID_VALUE: Reason
 REASON_NOT_FITTED: Reason
 
 class Summary(_message.Message):
-    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "folds", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings", "separated_rows", "dispersion", "marginal_effects", "instrument_tests", "random_effects", "smooths", "reml_criterion", "partial_effects")
+    __slots__ = ("group", "coefficients", "rows", "skipped_rows", "rank", "residual_df", "sigma", "r_squared", "adjusted_r_squared", "f_statistic", "f_p_value", "log_likelihood", "aic", "bic", "condition_number", "anova", "contrasts", "notes", "formula", "f_df", "skipped_by_column", "span", "effective_rows", "ridge", "covariance_matrix", "eigenvalues", "cross_validation_error", "folds", "within_r_squared", "partitions", "covariance", "tests", "step", "forecast", "loss", "loss_parameter", "iterations", "deviance", "null_deviance", "effects", "clusters", "first_stages", "lags", "lasso", "lasso_path", "driscoll_kraay", "scalings", "separated_rows", "dispersion", "marginal_effects", "instrument_tests", "random_effects", "smooths", "reml_criterion", "partial_effects", "null_reml_criterion", "pseudo_r_squared", "response_mean", "response_squares")
     class SkippedByColumnEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -88,6 +88,10 @@ class Summary(_message.Message):
     SMOOTHS_FIELD_NUMBER: _ClassVar[int]
     REML_CRITERION_FIELD_NUMBER: _ClassVar[int]
     PARTIAL_EFFECTS_FIELD_NUMBER: _ClassVar[int]
+    NULL_REML_CRITERION_FIELD_NUMBER: _ClassVar[int]
+    PSEUDO_R_SQUARED_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_MEAN_FIELD_NUMBER: _ClassVar[int]
+    RESPONSE_SQUARES_FIELD_NUMBER: _ClassVar[int]
     group: _containers.RepeatedScalarFieldContainer[str]
     coefficients: _containers.RepeatedCompositeFieldContainer[Coefficient]
     rows: int
@@ -143,7 +147,11 @@ class Summary(_message.Message):
     smooths: _containers.RepeatedCompositeFieldContainer[Smooth]
     reml_criterion: float
     partial_effects: _containers.RepeatedCompositeFieldContainer[PartialEffect]
-    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., folds: _Optional[int] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ..., separated_rows: _Optional[int] = ..., dispersion: _Optional[float] = ..., marginal_effects: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., instrument_tests: _Optional[_Union[InstrumentTests, _Mapping]] = ..., random_effects: _Optional[_Iterable[_Union[RandomEffect, _Mapping]]] = ..., smooths: _Optional[_Iterable[_Union[Smooth, _Mapping]]] = ..., reml_criterion: _Optional[float] = ..., partial_effects: _Optional[_Iterable[_Union[PartialEffect, _Mapping]]] = ...) -> None: ...
+    null_reml_criterion: float
+    pseudo_r_squared: float
+    response_mean: float
+    response_squares: float
+    def __init__(self, group: _Optional[_Iterable[str]] = ..., coefficients: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., rows: _Optional[int] = ..., skipped_rows: _Optional[int] = ..., rank: _Optional[int] = ..., residual_df: _Optional[float] = ..., sigma: _Optional[float] = ..., r_squared: _Optional[float] = ..., adjusted_r_squared: _Optional[float] = ..., f_statistic: _Optional[float] = ..., f_p_value: _Optional[float] = ..., log_likelihood: _Optional[float] = ..., aic: _Optional[float] = ..., bic: _Optional[float] = ..., condition_number: _Optional[float] = ..., anova: _Optional[_Iterable[_Union[AnovaRow, _Mapping]]] = ..., contrasts: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., notes: _Optional[_Iterable[_Union[Note, _Mapping]]] = ..., formula: _Optional[str] = ..., f_df: _Optional[int] = ..., skipped_by_column: _Optional[_Mapping[str, int]] = ..., span: _Optional[_Union[Span, _Mapping]] = ..., effective_rows: _Optional[float] = ..., ridge: _Optional[float] = ..., covariance_matrix: _Optional[_Iterable[float]] = ..., eigenvalues: _Optional[_Iterable[float]] = ..., cross_validation_error: _Optional[float] = ..., folds: _Optional[int] = ..., within_r_squared: _Optional[float] = ..., partitions: _Optional[int] = ..., covariance: _Optional[_Union[_model_pb2.Covariance, str]] = ..., tests: _Optional[_Iterable[_Union[TestResult, _Mapping]]] = ..., step: _Optional[_Union[Span, _Mapping]] = ..., forecast: _Optional[_Union[Forecast, _Mapping]] = ..., loss: _Optional[_Union[_model_pb2.Loss, str]] = ..., loss_parameter: _Optional[float] = ..., iterations: _Optional[int] = ..., deviance: _Optional[float] = ..., null_deviance: _Optional[float] = ..., effects: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., clusters: _Optional[_Iterable[_Union[LevelCount, _Mapping]]] = ..., first_stages: _Optional[_Iterable[_Union[FirstStage, _Mapping]]] = ..., lags: _Optional[int] = ..., lasso: _Optional[float] = ..., lasso_path: _Optional[_Iterable[_Union[PathPoint, _Mapping]]] = ..., driscoll_kraay: bool = ..., scalings: _Optional[_Iterable[_Union[Scaling, _Mapping]]] = ..., separated_rows: _Optional[int] = ..., dispersion: _Optional[float] = ..., marginal_effects: _Optional[_Iterable[_Union[Coefficient, _Mapping]]] = ..., instrument_tests: _Optional[_Union[InstrumentTests, _Mapping]] = ..., random_effects: _Optional[_Iterable[_Union[RandomEffect, _Mapping]]] = ..., smooths: _Optional[_Iterable[_Union[Smooth, _Mapping]]] = ..., reml_criterion: _Optional[float] = ..., partial_effects: _Optional[_Iterable[_Union[PartialEffect, _Mapping]]] = ..., null_reml_criterion: _Optional[float] = ..., pseudo_r_squared: _Optional[float] = ..., response_mean: _Optional[float] = ..., response_squares: _Optional[float] = ...) -> None: ...
 
 class RandomEffect(_message.Message):
     __slots__ = ("name", "levels", "terms", "std_devs", "correlations")
@@ -222,12 +230,14 @@ class Scaling(_message.Message):
     def __init__(self, variable: _Optional[str] = ..., center: _Optional[float] = ..., scale: _Optional[float] = ...) -> None: ...
 
 class LevelCount(_message.Message):
-    __slots__ = ("name", "levels")
+    __slots__ = ("name", "levels", "singletons")
     NAME_FIELD_NUMBER: _ClassVar[int]
     LEVELS_FIELD_NUMBER: _ClassVar[int]
+    SINGLETONS_FIELD_NUMBER: _ClassVar[int]
     name: str
     levels: int
-    def __init__(self, name: _Optional[str] = ..., levels: _Optional[int] = ...) -> None: ...
+    singletons: int
+    def __init__(self, name: _Optional[str] = ..., levels: _Optional[int] = ..., singletons: _Optional[int] = ...) -> None: ...
 
 class FirstStage(_message.Message):
     __slots__ = ("term", "f_statistic", "p_value", "df")

@@ -6,7 +6,7 @@ import type { GenEnum, GenFile, GenMessage, GenService } from "@bufbuild/protobu
 import { enumDesc, fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
 import type { FieldMask } from "@bufbuild/protobuf/wkt";
 import { file_google_protobuf_field_mask } from "@bufbuild/protobuf/wkt";
-import type { Covariance, IfExists, Input, Model, ModelSpec, Options, Origin, Position } from "./model_pb.js";
+import type { Covariance, IfExists, Input, Model, ModelSpec, Options, Origin, Position, Test } from "./model_pb.js";
 import { file_gramian_v1_model } from "./model_pb.js";
 import type { Note, Problem, Span, Summary } from "./summary_pb.js";
 import { file_gramian_v1_summary } from "./summary_pb.js";
@@ -18,7 +18,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/service.proto.
  */
 export const file_gramian_v1_service: GenFile = /*@__PURE__*/
-  fileDesc("ChhncmFtaWFuL3YxL3NlcnZpY2UucHJvdG8SCmdyYW1pYW4udjEiqQIKCkZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRImCghwb3NpdGlvbhgHIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SFgoOb21pdF9zdW1tYXJpZXMYCCABKAgSIwoHb3JpZ2lucxgJIAMoCzISLmdyYW1pYW4udjEuT3JpZ2luEhUKDWFsbG93X3JlcGVhdHMYCiABKAgi4QEKC0ZpdFJlc3BvbnNlEhAKCG1vZGVsX2lkGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSEQoJZHVwbGljYXRlGAMgASgIEiYKCXN1bW1hcmllcxgEIAMoCzITLmdyYW1pYW4udjEuU3VtbWFyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YBSABKAkSCwoDdWlkGAYgASgJEgwKBHJvd3MYByABKAMSFAoMc2tpcHBlZF9yb3dzGAggASgDEhQKDHJlbW92ZWRfcm93cxgJIAEoAxIUCgxleHBpcmVkX3Jvd3MYCiABKAMivQIKEEZpdFN0cmVhbVJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRIMCgRtb3JlGAcgASgIEiMKB29yaWdpbnMYCCADKAsyEi5ncmFtaWFuLnYxLk9yaWdpbhIVCg1hbGxvd19yZXBlYXRzGAkgASgIEiYKCHBvc2l0aW9uGAogASgLMhQuZ3JhbWlhbi52MS5Qb3NpdGlvbhIWCg5vbWl0X3N1bW1hcmllcxgLIAEoCCLnAQoRRml0U3RyZWFtUmVzcG9uc2USEAoIbW9kZWxfaWQYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIRCglkdXBsaWNhdGUYAyABKAgSJgoJc3VtbWFyaWVzGAQgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EhcKD25leHRfcGFnZV90b2tlbhgFIAEoCRILCgN1aWQYBiABKAkSDAoEcm93cxgHIAEoAxIUCgxza2lwcGVkX3Jvd3MYCCABKAMSFAoMcmVtb3ZlZF9yb3dzGAkgASgDEhQKDGV4cGlyZWRfcm93cxgKIAEoAyLEAQoRUGFydGlhbEZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEhAKCGJhdGNoX2lkGAMgASgJEiAKBXRhYmxlGAQgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRImCghwb3NpdGlvbhgFIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SCwoDdWlkGAYgASgJEg8KB3Jlc3VtZWQYByABKAgikQEKElBhcnRpYWxGaXRSZXNwb25zZRIQCghiYXRjaF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDEgwKBHJvd3MYAyABKAMSFAoMc2tpcHBlZF9yb3dzGAQgASgDEhEKCWR1cGxpY2F0ZRgFIAEoCBILCgN1aWQYBiABKAkSFAoMZXhwaXJlZF9yb3dzGAcgASgDIq8BCg5QcmVkaWN0UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSJgoIaW50ZXJ2YWwYAyABKA4yFC5ncmFtaWFuLnYxLkludGVydmFsEiQKB29wdGlvbnMYBCABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSDQoFc2NvcmUYBSABKAgSDAoEbGluaxgGIAEoCCKmAgoPUHJlZGljdFJlc3BvbnNlEg4KBnZhbHVlcxgBIAMoARISCgpzdGRfZXJyb3JzGAIgAygBEg0KBWxvd2VyGAMgAygBEg0KBXVwcGVyGAQgAygBEhEKCWxldmVyYWdlcxgFIAMoARIlCghwcm9ibGVtcxgGIAMoCzITLmdyYW1pYW4udjEuUHJvYmxlbRIPCgd2ZXJzaW9uGAcgASgDEh8KBW5vdGVzGAggAygLMhAuZ3JhbWlhbi52MS5Ob3RlEgsKA3VpZBgJIAEoCRIRCglyZXNpZHVhbHMYCiADKAESHQoVcHJlZGljdGlvbl9zdGRfZXJyb3JzGAsgAygBEhAKCHpfc2NvcmVzGAwgAygBEhQKDG5ld2VzdF90aW1lcxgNIAMoASLKAQoQU3VtbWFyaXplUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEiEKBmdyb3VwcxgDIAMoCzIRLmdyYW1pYW4udjEuR3JvdXASEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkSDgoGZmllbGRzGAYgAygJEhAKCG9yZGVyX2J5GAcgASgJEhIKCmRlc2NlbmRpbmcYCCABKAgiiAEKEVN1bW1hcml6ZVJlc3BvbnNlEiYKCXN1bW1hcmllcxgBIAMoCzITLmdyYW1pYW4udjEuU3VtbWFyeRIPCgd2ZXJzaW9uGAIgASgDEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCRIhCgZ0YWJsZXMYBCADKAsyES5ncmFtaWFuLnYxLlRhYmxlIqMBChJMaXN0RWZmZWN0c1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIAoFZ3JvdXAYAiABKAsyES5ncmFtaWFuLnYxLkdyb3VwEgwKBG5hbWUYAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkSJAoHb3B0aW9ucxgGIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucyKXAQoTTGlzdEVmZmVjdHNSZXNwb25zZRIMCgRuYW1lGAEgASgJEg8KB2NvbHVtbnMYAiADKAkSDQoFdGVybXMYAyADKAkSKAoGbGV2ZWxzGAQgAygLMhguZ3JhbWlhbi52MS5MZXZlbEVmZmVjdHMSDwoHdmVyc2lvbhgFIAEoAxIXCg9uZXh0X3BhZ2VfdG9rZW4YBiABKAkiRAoMTGV2ZWxFZmZlY3RzEg0KBWxldmVsGAEgAygJEhEKCWVzdGltYXRlcxgCIAMoARISCgpzdGRfZXJyb3JzGAMgAygBIn8KEEV4cG9ydFNxbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxIkCgdkaWFsZWN0GAMgASgOMhMuZ3JhbWlhbi52MS5EaWFsZWN0Eg0KBXRhYmxlGAQgASgJIjEKEUV4cG9ydFNxbFJlc3BvbnNlEgsKA3NxbBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDIscBCg5IaXN0b3J5UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIhCgZncm91cHMYAiADKAsyES5ncmFtaWFuLnYxLkdyb3VwEiQKB29wdGlvbnMYAyABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSFwoKc3RhcnRfdGltZRgEIAEoAUgAiAEBEhUKCGVuZF90aW1lGAUgASgBSAGIAQESDgoGZmllbGRzGAYgAygJQg0KC19zdGFydF90aW1lQgsKCV9lbmRfdGltZSJcCg9IaXN0b3J5UmVzcG9uc2USJgoJc3VtbWFyaWVzGAEgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EiEKBnRhYmxlcxgCIAMoCzIRLmdyYW1pYW4udjEuVGFibGUirAEKD0RpYWdub3NlUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSKgoKY292YXJpYW5jZRgDIAEoDjIWLmdyYW1pYW4udjEuQ292YXJpYW5jZRIkCgdvcHRpb25zGAQgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhMKC3JldHVybl9yb3dzGAUgASgIIqUCChBEaWFnbm9zZVJlc3BvbnNlEhEKCXJlc2lkdWFscxgBIAMoARIRCglsZXZlcmFnZXMYAiADKAESFQoNbG9vX3Jlc2lkdWFscxgDIAMoARITCgtzdHVkZW50aXplZBgEIAMoARIXCg9jb29rc19kaXN0YW5jZXMYBSADKAESJgoJc3VtbWFyaWVzGAYgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5Eg4KBmZpdHRlZBgHIAMoARIUCgxzdGFuZGFyZGl6ZWQYCCADKAESJQoIcHJvYmxlbXMYCSADKAsyEy5ncmFtaWFuLnYxLlByb2JsZW0SDwoHdmVyc2lvbhgKIAEoAxIgCgV0YWJsZRgLIAEoCzIRLmdyYW1pYW4udjEuVGFibGUieAoWRGVzY3JpYmVGb3JtdWxhUmVxdWVzdBIjCgRzcGVjGAEgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSDwoHY29sdW1ucxgCIAMoCRIoCglxdWFudGlsZXMYAyADKAsyFS5ncmFtaWFuLnYxLlF1YW50aWxlcyKzAQoXRGVzY3JpYmVGb3JtdWxhUmVzcG9uc2USDwoHZm9ybXVsYRgBIAEoCRIhCgZpbnB1dHMYAiADKAsyES5ncmFtaWFuLnYxLklucHV0EigKCXF1YW50aWxlcxgDIAMoCzIVLmdyYW1pYW4udjEuUXVhbnRpbGVzEiMKBHNwZWMYBCABKAsyFS5ncmFtaWFuLnYxLk1vZGVsU3BlYxIVCg1sYWJlbF9jb2x1bW5zGAUgAygJImsKCVF1YW50aWxlcxISCgpleHByZXNzaW9uGAEgASgJEg4KBmNvbHVtbhgCIAEoCRIVCg1wcm9iYWJpbGl0aWVzGAMgAygBEg4KBnZhbHVlcxgEIAMoARITCgtmcmVxdWVuY2llcxgFIAEoCSJKChFMaXN0TW9kZWxzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCRIOCgZwcmVmaXgYAyABKAkiUAoSTGlzdE1vZGVsc1Jlc3BvbnNlEiEKBm1vZGVscxgBIAMoCzIRLmdyYW1pYW4udjEuTW9kZWwSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIl4KD0dldE1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhMKC2Zvcl9wcmVkaWN0GAMgASgIIloKEEdldE1vZGVsUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEiQKB29wdGlvbnMYAiABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMi1AIKElVwZGF0ZU1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEhYKCXJldGVudGlvbhgDIAEoAUgAiAEBEgsKA3VpZBgEIAEoCRIvCgt1cGRhdGVfbWFzaxgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5GaWVsZE1hc2sSQAoJcG9zaXRpb25zGAYgAygLMi0uZ3JhbWlhbi52MS5VcGRhdGVNb2RlbFJlcXVlc3QuUG9zaXRpb25zRW50cnkSGwoOcmV0ZW50aW9uX3RleHQYByABKAlIAYgBARowCg5Qb3NpdGlvbnNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAM6AjgBQgwKCl9yZXRlbnRpb25CEQoPX3JldGVudGlvbl90ZXh0Ik0KE1VwZGF0ZU1vZGVsUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEhQKDHJlbW92ZWRfcm93cxgCIAEoAyIzChJEZWxldGVNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSCwoDdWlkGAIgASgJIhUKE0RlbGV0ZU1vZGVsUmVzcG9uc2UijQEKDFBhcnRTZWxlY3RvchIhCgZncm91cHMYASADKAsyES5ncmFtaWFuLnYxLkdyb3VwEg4KBmxhYmVscxgCIAMoCRIXCgpzdGFydF90aW1lGAMgASgBSACIAQESFQoIZW5kX3RpbWUYBCABKAFIAYgBAUINCgtfc3RhcnRfdGltZUILCglfZW5kX3RpbWUiUgoEUGFydBINCgVncm91cBgBIAMoCRIeCgRzcGFuGAIgASgLMhAuZ3JhbWlhbi52MS5TcGFuEg0KBWxhYmVsGAMgASgJEgwKBHJvd3MYBCABKAMidwoQTGlzdFBhcnRzUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIqCghzZWxlY3RvchgCIAEoCzIYLmdyYW1pYW4udjEuUGFydFNlbGVjdG9yEhEKCXBhZ2Vfc2l6ZRgDIAEoBRISCgpwYWdlX3Rva2VuGAQgASgJIk0KEUxpc3RQYXJ0c1Jlc3BvbnNlEh8KBXBhcnRzGAEgAygLMhAuZ3JhbWlhbi52MS5QYXJ0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJfChJEZWxldGVQYXJ0c1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSKgoIc2VsZWN0b3IYAiABKAsyGC5ncmFtaWFuLnYxLlBhcnRTZWxlY3RvchILCgN1aWQYAyABKAkiUwoTRGVsZXRlUGFydHNSZXNwb25zZRIPCgd2ZXJzaW9uGAEgASgDEhUKDXJlbW92ZWRfcGFydHMYAiABKAMSFAoMcmVtb3ZlZF9yb3dzGAMgASgDInUKEk1lcmdlTW9kZWxzUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRISCgpzb3VyY2VfaWRzGAIgAygJEicKCWlmX2V4aXN0cxgDIAEoDjIULmdyYW1pYW4udjEuSWZFeGlzdHMSEAoIYmF0Y2hfaWQYBCABKAkidgoTTWVyZ2VNb2RlbHNSZXNwb25zZRIgCgVtb2RlbBgBIAEoCzIRLmdyYW1pYW4udjEuTW9kZWwSEQoJZHVwbGljYXRlGAIgASgIEhQKDHJlbW92ZWRfcm93cxgDIAEoAxIUCgxleHBpcmVkX3Jvd3MYBCABKAMifgoQQ29weU1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIRCglzb3VyY2VfaWQYAiABKAkSJwoJaWZfZXhpc3RzGAMgASgOMhQuZ3JhbWlhbi52MS5JZkV4aXN0cxILCgN1aWQYBCABKAkSDwoHdmVyc2lvbhgFIAEoAyJ0ChFDb3B5TW9kZWxSZXNwb25zZRIgCgVtb2RlbBgBIAEoCzIRLmdyYW1pYW4udjEuTW9kZWwSEQoJZHVwbGljYXRlGAIgASgIEhQKDHJlbW92ZWRfcm93cxgDIAEoAxIUCgxleHBpcmVkX3Jvd3MYBCABKAMiOQoSRXhwb3J0TW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEhEKCW9taXRfcm93cxgCIAEoCCIjChNFeHBvcnRNb2RlbFJlc3BvbnNlEgwKBGRhdGEYASABKAwipAEKEkltcG9ydE1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRInCglpZl9leGlzdHMYAiABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAMgASgJEgwKBGRhdGEYBCABKAwSJgoIcG9zaXRpb24YBSABKAsyFC5ncmFtaWFuLnYxLlBvc2l0aW9uEgsKA3VpZBgGIAEoCSJ2ChNJbXBvcnRNb2RlbFJlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIRCglkdXBsaWNhdGUYAiABKAgSFAoMcmVtb3ZlZF9yb3dzGAMgASgDEhQKDGV4cGlyZWRfcm93cxgEIAEoAypWCghJbnRlcnZhbBIYChRJTlRFUlZBTF9VTlNQRUNJRklFRBAAEhcKE0lOVEVSVkFMX0NPTkZJREVOQ0UQARIXChNJTlRFUlZBTF9QUkVESUNUSU9OEAIqYAoHRGlhbGVjdBIXChNESUFMRUNUX1VOU1BFQ0lGSUVEEAASEgoORElBTEVDVF9EVUNLREIQARIUChBESUFMRUNUX1BPU1RHUkVTEAISEgoORElBTEVDVF9TUUxJVEUQAzLCDAoRUmVncmVzc2lvblNlcnZpY2USNgoDRml0EhYuZ3JhbWlhbi52MS5GaXRSZXF1ZXN0GhcuZ3JhbWlhbi52MS5GaXRSZXNwb25zZRJKCglGaXRTdHJlYW0SHC5ncmFtaWFuLnYxLkZpdFN0cmVhbVJlcXVlc3QaHS5ncmFtaWFuLnYxLkZpdFN0cmVhbVJlc3BvbnNlKAESTwoKUGFydGlhbEZpdBIdLmdyYW1pYW4udjEuUGFydGlhbEZpdFJlcXVlc3QaHi5ncmFtaWFuLnYxLlBhcnRpYWxGaXRSZXNwb25zZSgBMAESRwoHUHJlZGljdBIaLmdyYW1pYW4udjEuUHJlZGljdFJlcXVlc3QaGy5ncmFtaWFuLnYxLlByZWRpY3RSZXNwb25zZSIDkAIBEk0KCVN1bW1hcml6ZRIcLmdyYW1pYW4udjEuU3VtbWFyaXplUmVxdWVzdBodLmdyYW1pYW4udjEuU3VtbWFyaXplUmVzcG9uc2UiA5ACARJTCgtMaXN0RWZmZWN0cxIeLmdyYW1pYW4udjEuTGlzdEVmZmVjdHNSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5MaXN0RWZmZWN0c1Jlc3BvbnNlIgOQAgESTwoJRXhwb3J0U3FsEhwuZ3JhbWlhbi52MS5FeHBvcnRTcWxSZXF1ZXN0Gh0uZ3JhbWlhbi52MS5FeHBvcnRTcWxSZXNwb25zZSIDkAIBMAESSQoHSGlzdG9yeRIaLmdyYW1pYW4udjEuSGlzdG9yeVJlcXVlc3QaGy5ncmFtaWFuLnYxLkhpc3RvcnlSZXNwb25zZSIDkAIBMAESTgoIRGlhZ25vc2USGy5ncmFtaWFuLnYxLkRpYWdub3NlUmVxdWVzdBocLmdyYW1pYW4udjEuRGlhZ25vc2VSZXNwb25zZSIDkAIBKAEwARJfCg9EZXNjcmliZUZvcm11bGESIi5ncmFtaWFuLnYxLkRlc2NyaWJlRm9ybXVsYVJlcXVlc3QaIy5ncmFtaWFuLnYxLkRlc2NyaWJlRm9ybXVsYVJlc3BvbnNlIgOQAgESUAoKTGlzdE1vZGVscxIdLmdyYW1pYW4udjEuTGlzdE1vZGVsc1JlcXVlc3QaHi5ncmFtaWFuLnYxLkxpc3RNb2RlbHNSZXNwb25zZSIDkAIBEkoKCEdldE1vZGVsEhsuZ3JhbWlhbi52MS5HZXRNb2RlbFJlcXVlc3QaHC5ncmFtaWFuLnYxLkdldE1vZGVsUmVzcG9uc2UiA5ACARJOCgtVcGRhdGVNb2RlbBIeLmdyYW1pYW4udjEuVXBkYXRlTW9kZWxSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5VcGRhdGVNb2RlbFJlc3BvbnNlEk4KC0RlbGV0ZU1vZGVsEh4uZ3JhbWlhbi52MS5EZWxldGVNb2RlbFJlcXVlc3QaHy5ncmFtaWFuLnYxLkRlbGV0ZU1vZGVsUmVzcG9uc2USTQoJTGlzdFBhcnRzEhwuZ3JhbWlhbi52MS5MaXN0UGFydHNSZXF1ZXN0Gh0uZ3JhbWlhbi52MS5MaXN0UGFydHNSZXNwb25zZSIDkAIBEk4KC0RlbGV0ZVBhcnRzEh4uZ3JhbWlhbi52MS5EZWxldGVQYXJ0c1JlcXVlc3QaHy5ncmFtaWFuLnYxLkRlbGV0ZVBhcnRzUmVzcG9uc2USTgoLTWVyZ2VNb2RlbHMSHi5ncmFtaWFuLnYxLk1lcmdlTW9kZWxzUmVxdWVzdBofLmdyYW1pYW4udjEuTWVyZ2VNb2RlbHNSZXNwb25zZRJICglDb3B5TW9kZWwSHC5ncmFtaWFuLnYxLkNvcHlNb2RlbFJlcXVlc3QaHS5ncmFtaWFuLnYxLkNvcHlNb2RlbFJlc3BvbnNlElUKC0V4cG9ydE1vZGVsEh4uZ3JhbWlhbi52MS5FeHBvcnRNb2RlbFJlcXVlc3QaHy5ncmFtaWFuLnYxLkV4cG9ydE1vZGVsUmVzcG9uc2UiA5ACATABElAKC0ltcG9ydE1vZGVsEh4uZ3JhbWlhbi52MS5JbXBvcnRNb2RlbFJlcXVlc3QaHy5ncmFtaWFuLnYxLkltcG9ydE1vZGVsUmVzcG9uc2UoAUJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_google_protobuf_field_mask, file_gramian_v1_model, file_gramian_v1_summary, file_gramian_v1_table]);
+  fileDesc("ChhncmFtaWFuL3YxL3NlcnZpY2UucHJvdG8SCmdyYW1pYW4udjEiqQIKCkZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRImCghwb3NpdGlvbhgHIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SFgoOb21pdF9zdW1tYXJpZXMYCCABKAgSIwoHb3JpZ2lucxgJIAMoCzISLmdyYW1pYW4udjEuT3JpZ2luEhUKDWFsbG93X3JlcGVhdHMYCiABKAgi4QEKC0ZpdFJlc3BvbnNlEhAKCG1vZGVsX2lkGAEgASgJEg8KB3ZlcnNpb24YAiABKAMSEQoJZHVwbGljYXRlGAMgASgIEiYKCXN1bW1hcmllcxgEIAMoCzITLmdyYW1pYW4udjEuU3VtbWFyeRIXCg9uZXh0X3BhZ2VfdG9rZW4YBSABKAkSCwoDdWlkGAYgASgJEgwKBHJvd3MYByABKAMSFAoMc2tpcHBlZF9yb3dzGAggASgDEhQKDHJlbW92ZWRfcm93cxgJIAEoAxIUCgxleHBpcmVkX3Jvd3MYCiABKAMivQIKEEZpdFN0cmVhbVJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEiAKBXRhYmxlGAMgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRInCglpZl9leGlzdHMYBCABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEhAKCGJhdGNoX2lkGAUgASgJEgsKA3VpZBgGIAEoCRIMCgRtb3JlGAcgASgIEiMKB29yaWdpbnMYCCADKAsyEi5ncmFtaWFuLnYxLk9yaWdpbhIVCg1hbGxvd19yZXBlYXRzGAkgASgIEiYKCHBvc2l0aW9uGAogASgLMhQuZ3JhbWlhbi52MS5Qb3NpdGlvbhIWCg5vbWl0X3N1bW1hcmllcxgLIAEoCCLnAQoRRml0U3RyZWFtUmVzcG9uc2USEAoIbW9kZWxfaWQYASABKAkSDwoHdmVyc2lvbhgCIAEoAxIRCglkdXBsaWNhdGUYAyABKAgSJgoJc3VtbWFyaWVzGAQgAygLMhMuZ3JhbWlhbi52MS5TdW1tYXJ5EhcKD25leHRfcGFnZV90b2tlbhgFIAEoCRILCgN1aWQYBiABKAkSDAoEcm93cxgHIAEoAxIUCgxza2lwcGVkX3Jvd3MYCCABKAMSFAoMcmVtb3ZlZF9yb3dzGAkgASgDEhQKDGV4cGlyZWRfcm93cxgKIAEoAyLEAQoRUGFydGlhbEZpdFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIwoEc3BlYxgCIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEhAKCGJhdGNoX2lkGAMgASgJEiAKBXRhYmxlGAQgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRImCghwb3NpdGlvbhgFIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SCwoDdWlkGAYgASgJEg8KB3Jlc3VtZWQYByABKAgikQEKElBhcnRpYWxGaXRSZXNwb25zZRIQCghiYXRjaF9pZBgBIAEoCRIPCgd2ZXJzaW9uGAIgASgDEgwKBHJvd3MYAyABKAMSFAoMc2tpcHBlZF9yb3dzGAQgASgDEhEKCWR1cGxpY2F0ZRgFIAEoCBILCgN1aWQYBiABKAkSFAoMZXhwaXJlZF9yb3dzGAcgASgDIq8BCg5QcmVkaWN0UmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIgCgV0YWJsZRgCIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSJgoIaW50ZXJ2YWwYAyABKA4yFC5ncmFtaWFuLnYxLkludGVydmFsEiQKB29wdGlvbnMYBCABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSDQoFc2NvcmUYBSABKAgSDAoEbGluaxgGIAEoCCKmAgoPUHJlZGljdFJlc3BvbnNlEg4KBnZhbHVlcxgBIAMoARISCgpzdGRfZXJyb3JzGAIgAygBEg0KBWxvd2VyGAMgAygBEg0KBXVwcGVyGAQgAygBEhEKCWxldmVyYWdlcxgFIAMoARIlCghwcm9ibGVtcxgGIAMoCzITLmdyYW1pYW4udjEuUHJvYmxlbRIPCgd2ZXJzaW9uGAcgASgDEh8KBW5vdGVzGAggAygLMhAuZ3JhbWlhbi52MS5Ob3RlEgsKA3VpZBgJIAEoCRIRCglyZXNpZHVhbHMYCiADKAESHQoVcHJlZGljdGlvbl9zdGRfZXJyb3JzGAsgAygBEhAKCHpfc2NvcmVzGAwgAygBEhQKDG5ld2VzdF90aW1lcxgNIAMoASLKAQoQU3VtbWFyaXplUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEiEKBmdyb3VwcxgDIAMoCzIRLmdyYW1pYW4udjEuR3JvdXASEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkSDgoGZmllbGRzGAYgAygJEhAKCG9yZGVyX2J5GAcgASgJEhIKCmRlc2NlbmRpbmcYCCABKAgiiAEKEVN1bW1hcml6ZVJlc3BvbnNlEiYKCXN1bW1hcmllcxgBIAMoCzITLmdyYW1pYW4udjEuU3VtbWFyeRIPCgd2ZXJzaW9uGAIgASgDEhcKD25leHRfcGFnZV90b2tlbhgDIAEoCRIhCgZ0YWJsZXMYBCADKAsyES5ncmFtaWFuLnYxLlRhYmxlIqMBChJMaXN0RWZmZWN0c1JlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSIAoFZ3JvdXAYAiABKAsyES5ncmFtaWFuLnYxLkdyb3VwEgwKBG5hbWUYAyABKAkSEQoJcGFnZV9zaXplGAQgASgFEhIKCnBhZ2VfdG9rZW4YBSABKAkSJAoHb3B0aW9ucxgGIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucyKXAQoTTGlzdEVmZmVjdHNSZXNwb25zZRIMCgRuYW1lGAEgASgJEg8KB2NvbHVtbnMYAiADKAkSDQoFdGVybXMYAyADKAkSKAoGbGV2ZWxzGAQgAygLMhguZ3JhbWlhbi52MS5MZXZlbEVmZmVjdHMSDwoHdmVyc2lvbhgFIAEoAxIXCg9uZXh0X3BhZ2VfdG9rZW4YBiABKAkiNwoOQ29tcGFyZVJlcXVlc3QSJQoEZml0cxgBIAMoCzIXLmdyYW1pYW4udjEuQ29tcGFyZWRGaXQiZgoLQ29tcGFyZWRGaXQSDAoEbmFtZRgBIAEoCRIjCgRzcGVjGAIgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSJAoHc3VtbWFyeRgDIAEoCzITLmdyYW1pYW4udjEuU3VtbWFyeSI4Cg9Db21wYXJlUmVzcG9uc2USJQoFdGVzdHMYASADKAsyFi5ncmFtaWFuLnYxLk5lc3RlZFRlc3QirgIKCk5lc3RlZFRlc3QSDQoFZmlyc3QYASABKAUSDgoGc2Vjb25kGAIgASgFEigKBGtpbmQYAyABKA4yGi5ncmFtaWFuLnYxLk5lc3RlZFRlc3RLaW5kEhYKCXN0YXRpc3RpYxgEIAEoAUgAiAEBEgoKAmRmGAUgASgFEhsKDmRlbm9taW5hdG9yX2RmGAYgASgBSAGIAQESFAoHcF92YWx1ZRgHIAEoAUgCiAEBEh4KBG5vdGUYCCABKAsyEC5ncmFtaWFuLnYxLk5vdGUSIwoJd2FsZF90ZXN0GAkgASgLMhAuZ3JhbWlhbi52MS5UZXN0Eg4KBmxhcmdlchgKIAEoBUIMCgpfc3RhdGlzdGljQhEKD19kZW5vbWluYXRvcl9kZkIKCghfcF92YWx1ZSJECgxMZXZlbEVmZmVjdHMSDQoFbGV2ZWwYASADKAkSEQoJZXN0aW1hdGVzGAIgAygBEhIKCnN0ZF9lcnJvcnMYAyADKAEifwoQRXhwb3J0U3FsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIkCgdvcHRpb25zGAIgASgLMhMuZ3JhbWlhbi52MS5PcHRpb25zEiQKB2RpYWxlY3QYAyABKA4yEy5ncmFtaWFuLnYxLkRpYWxlY3QSDQoFdGFibGUYBCABKAkiMQoRRXhwb3J0U3FsUmVzcG9uc2USCwoDc3FsGAEgASgJEg8KB3ZlcnNpb24YAiABKAMixwEKDkhpc3RvcnlSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEiEKBmdyb3VwcxgCIAMoCzIRLmdyYW1pYW4udjEuR3JvdXASJAoHb3B0aW9ucxgDIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucxIXCgpzdGFydF90aW1lGAQgASgBSACIAQESFQoIZW5kX3RpbWUYBSABKAFIAYgBARIOCgZmaWVsZHMYBiADKAlCDQoLX3N0YXJ0X3RpbWVCCwoJX2VuZF90aW1lIlwKD0hpc3RvcnlSZXNwb25zZRImCglzdW1tYXJpZXMYASADKAsyEy5ncmFtaWFuLnYxLlN1bW1hcnkSIQoGdGFibGVzGAIgAygLMhEuZ3JhbWlhbi52MS5UYWJsZSKsAQoPRGlhZ25vc2VSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEiAKBXRhYmxlGAIgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRIqCgpjb3ZhcmlhbmNlGAMgASgOMhYuZ3JhbWlhbi52MS5Db3ZhcmlhbmNlEiQKB29wdGlvbnMYBCABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSEwoLcmV0dXJuX3Jvd3MYBSABKAgipQIKEERpYWdub3NlUmVzcG9uc2USEQoJcmVzaWR1YWxzGAEgAygBEhEKCWxldmVyYWdlcxgCIAMoARIVCg1sb29fcmVzaWR1YWxzGAMgAygBEhMKC3N0dWRlbnRpemVkGAQgAygBEhcKD2Nvb2tzX2Rpc3RhbmNlcxgFIAMoARImCglzdW1tYXJpZXMYBiADKAsyEy5ncmFtaWFuLnYxLlN1bW1hcnkSDgoGZml0dGVkGAcgAygBEhQKDHN0YW5kYXJkaXplZBgIIAMoARIlCghwcm9ibGVtcxgJIAMoCzITLmdyYW1pYW4udjEuUHJvYmxlbRIPCgd2ZXJzaW9uGAogASgDEiAKBXRhYmxlGAsgASgLMhEuZ3JhbWlhbi52MS5UYWJsZSJ4ChZEZXNjcmliZUZvcm11bGFSZXF1ZXN0EiMKBHNwZWMYASABKAsyFS5ncmFtaWFuLnYxLk1vZGVsU3BlYxIPCgdjb2x1bW5zGAIgAygJEigKCXF1YW50aWxlcxgDIAMoCzIVLmdyYW1pYW4udjEuUXVhbnRpbGVzIrMBChdEZXNjcmliZUZvcm11bGFSZXNwb25zZRIPCgdmb3JtdWxhGAEgASgJEiEKBmlucHV0cxgCIAMoCzIRLmdyYW1pYW4udjEuSW5wdXQSKAoJcXVhbnRpbGVzGAMgAygLMhUuZ3JhbWlhbi52MS5RdWFudGlsZXMSIwoEc3BlYxgEIAEoCzIVLmdyYW1pYW4udjEuTW9kZWxTcGVjEhUKDWxhYmVsX2NvbHVtbnMYBSADKAkiawoJUXVhbnRpbGVzEhIKCmV4cHJlc3Npb24YASABKAkSDgoGY29sdW1uGAIgASgJEhUKDXByb2JhYmlsaXRpZXMYAyADKAESDgoGdmFsdWVzGAQgAygBEhMKC2ZyZXF1ZW5jaWVzGAUgASgJIkoKEUxpc3RNb2RlbHNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJEg4KBnByZWZpeBgDIAEoCSJQChJMaXN0TW9kZWxzUmVzcG9uc2USIQoGbW9kZWxzGAEgAygLMhEuZ3JhbWlhbi52MS5Nb2RlbBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiXgoPR2V0TW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEiQKB29wdGlvbnMYAiABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSEwoLZm9yX3ByZWRpY3QYAyABKAgiWgoQR2V0TW9kZWxSZXNwb25zZRIgCgVtb2RlbBgBIAEoCzIRLmdyYW1pYW4udjEuTW9kZWwSJAoHb3B0aW9ucxgCIAEoCzITLmdyYW1pYW4udjEuT3B0aW9ucyLUAgoSVXBkYXRlTW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEiQKB29wdGlvbnMYAiABKAsyEy5ncmFtaWFuLnYxLk9wdGlvbnMSFgoJcmV0ZW50aW9uGAMgASgBSACIAQESCwoDdWlkGAQgASgJEi8KC3VwZGF0ZV9tYXNrGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLkZpZWxkTWFzaxJACglwb3NpdGlvbnMYBiADKAsyLS5ncmFtaWFuLnYxLlVwZGF0ZU1vZGVsUmVxdWVzdC5Qb3NpdGlvbnNFbnRyeRIbCg5yZXRlbnRpb25fdGV4dBgHIAEoCUgBiAEBGjAKDlBvc2l0aW9uc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoAzoCOAFCDAoKX3JldGVudGlvbkIRCg9fcmV0ZW50aW9uX3RleHQiTQoTVXBkYXRlTW9kZWxSZXNwb25zZRIgCgVtb2RlbBgBIAEoCzIRLmdyYW1pYW4udjEuTW9kZWwSFAoMcmVtb3ZlZF9yb3dzGAIgASgDIjMKEkRlbGV0ZU1vZGVsUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRILCgN1aWQYAiABKAkiFQoTRGVsZXRlTW9kZWxSZXNwb25zZSKNAQoMUGFydFNlbGVjdG9yEiEKBmdyb3VwcxgBIAMoCzIRLmdyYW1pYW4udjEuR3JvdXASDgoGbGFiZWxzGAIgAygJEhcKCnN0YXJ0X3RpbWUYAyABKAFIAIgBARIVCghlbmRfdGltZRgEIAEoAUgBiAEBQg0KC19zdGFydF90aW1lQgsKCV9lbmRfdGltZSJSCgRQYXJ0Eg0KBWdyb3VwGAEgAygJEh4KBHNwYW4YAiABKAsyEC5ncmFtaWFuLnYxLlNwYW4SDQoFbGFiZWwYAyABKAkSDAoEcm93cxgEIAEoAyJ3ChBMaXN0UGFydHNSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEioKCHNlbGVjdG9yGAIgASgLMhguZ3JhbWlhbi52MS5QYXJ0U2VsZWN0b3ISEQoJcGFnZV9zaXplGAMgASgFEhIKCnBhZ2VfdG9rZW4YBCABKAkiTQoRTGlzdFBhcnRzUmVzcG9uc2USHwoFcGFydHMYASADKAsyEC5ncmFtaWFuLnYxLlBhcnQSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIl8KEkRlbGV0ZVBhcnRzUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIqCghzZWxlY3RvchgCIAEoCzIYLmdyYW1pYW4udjEuUGFydFNlbGVjdG9yEgsKA3VpZBgDIAEoCSJTChNEZWxldGVQYXJ0c1Jlc3BvbnNlEg8KB3ZlcnNpb24YASABKAMSFQoNcmVtb3ZlZF9wYXJ0cxgCIAEoAxIUCgxyZW1vdmVkX3Jvd3MYAyABKAMidQoSTWVyZ2VNb2RlbHNSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEhIKCnNvdXJjZV9pZHMYAiADKAkSJwoJaWZfZXhpc3RzGAMgASgOMhQuZ3JhbWlhbi52MS5JZkV4aXN0cxIQCghiYXRjaF9pZBgEIAEoCSJ2ChNNZXJnZU1vZGVsc1Jlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIRCglkdXBsaWNhdGUYAiABKAgSFAoMcmVtb3ZlZF9yb3dzGAMgASgDEhQKDGV4cGlyZWRfcm93cxgEIAEoAyJ+ChBDb3B5TW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEhEKCXNvdXJjZV9pZBgCIAEoCRInCglpZl9leGlzdHMYAyABKA4yFC5ncmFtaWFuLnYxLklmRXhpc3RzEgsKA3VpZBgEIAEoCRIPCgd2ZXJzaW9uGAUgASgDInQKEUNvcHlNb2RlbFJlc3BvbnNlEiAKBW1vZGVsGAEgASgLMhEuZ3JhbWlhbi52MS5Nb2RlbBIRCglkdXBsaWNhdGUYAiABKAgSFAoMcmVtb3ZlZF9yb3dzGAMgASgDEhQKDGV4cGlyZWRfcm93cxgEIAEoAyI5ChJFeHBvcnRNb2RlbFJlcXVlc3QSEAoIbW9kZWxfaWQYASABKAkSEQoJb21pdF9yb3dzGAIgASgIIiMKE0V4cG9ydE1vZGVsUmVzcG9uc2USDAoEZGF0YRgBIAEoDCKkAQoSSW1wb3J0TW9kZWxSZXF1ZXN0EhAKCG1vZGVsX2lkGAEgASgJEicKCWlmX2V4aXN0cxgCIAEoDjIULmdyYW1pYW4udjEuSWZFeGlzdHMSEAoIYmF0Y2hfaWQYAyABKAkSDAoEZGF0YRgEIAEoDBImCghwb3NpdGlvbhgFIAEoCzIULmdyYW1pYW4udjEuUG9zaXRpb24SCwoDdWlkGAYgASgJInYKE0ltcG9ydE1vZGVsUmVzcG9uc2USIAoFbW9kZWwYASABKAsyES5ncmFtaWFuLnYxLk1vZGVsEhEKCWR1cGxpY2F0ZRgCIAEoCBIUCgxyZW1vdmVkX3Jvd3MYAyABKAMSFAoMZXhwaXJlZF9yb3dzGAQgASgDKlYKCEludGVydmFsEhgKFElOVEVSVkFMX1VOU1BFQ0lGSUVEEAASFwoTSU5URVJWQUxfQ09ORklERU5DRRABEhcKE0lOVEVSVkFMX1BSRURJQ1RJT04QAiqMAQoOTmVzdGVkVGVzdEtpbmQSIAocTkVTVEVEX1RFU1RfS0lORF9VTlNQRUNJRklFRBAAEhYKEk5FU1RFRF9URVNUX0tJTkRfRhABEiUKIU5FU1RFRF9URVNUX0tJTkRfTElLRUxJSE9PRF9SQVRJTxACEhkKFU5FU1RFRF9URVNUX0tJTkRfV0FMRBADKmAKB0RpYWxlY3QSFwoTRElBTEVDVF9VTlNQRUNJRklFRBAAEhIKDkRJQUxFQ1RfRFVDS0RCEAESFAoQRElBTEVDVF9QT1NUR1JFUxACEhIKDkRJQUxFQ1RfU1FMSVRFEAMyiw0KEVJlZ3Jlc3Npb25TZXJ2aWNlEjYKA0ZpdBIWLmdyYW1pYW4udjEuRml0UmVxdWVzdBoXLmdyYW1pYW4udjEuRml0UmVzcG9uc2USSgoJRml0U3RyZWFtEhwuZ3JhbWlhbi52MS5GaXRTdHJlYW1SZXF1ZXN0Gh0uZ3JhbWlhbi52MS5GaXRTdHJlYW1SZXNwb25zZSgBEk8KClBhcnRpYWxGaXQSHS5ncmFtaWFuLnYxLlBhcnRpYWxGaXRSZXF1ZXN0Gh4uZ3JhbWlhbi52MS5QYXJ0aWFsRml0UmVzcG9uc2UoATABEkcKB1ByZWRpY3QSGi5ncmFtaWFuLnYxLlByZWRpY3RSZXF1ZXN0GhsuZ3JhbWlhbi52MS5QcmVkaWN0UmVzcG9uc2UiA5ACARJNCglTdW1tYXJpemUSHC5ncmFtaWFuLnYxLlN1bW1hcml6ZVJlcXVlc3QaHS5ncmFtaWFuLnYxLlN1bW1hcml6ZVJlc3BvbnNlIgOQAgESUwoLTGlzdEVmZmVjdHMSHi5ncmFtaWFuLnYxLkxpc3RFZmZlY3RzUmVxdWVzdBofLmdyYW1pYW4udjEuTGlzdEVmZmVjdHNSZXNwb25zZSIDkAIBEkcKB0NvbXBhcmUSGi5ncmFtaWFuLnYxLkNvbXBhcmVSZXF1ZXN0GhsuZ3JhbWlhbi52MS5Db21wYXJlUmVzcG9uc2UiA5ACARJPCglFeHBvcnRTcWwSHC5ncmFtaWFuLnYxLkV4cG9ydFNxbFJlcXVlc3QaHS5ncmFtaWFuLnYxLkV4cG9ydFNxbFJlc3BvbnNlIgOQAgEwARJJCgdIaXN0b3J5EhouZ3JhbWlhbi52MS5IaXN0b3J5UmVxdWVzdBobLmdyYW1pYW4udjEuSGlzdG9yeVJlc3BvbnNlIgOQAgEwARJOCghEaWFnbm9zZRIbLmdyYW1pYW4udjEuRGlhZ25vc2VSZXF1ZXN0GhwuZ3JhbWlhbi52MS5EaWFnbm9zZVJlc3BvbnNlIgOQAgEoATABEl8KD0Rlc2NyaWJlRm9ybXVsYRIiLmdyYW1pYW4udjEuRGVzY3JpYmVGb3JtdWxhUmVxdWVzdBojLmdyYW1pYW4udjEuRGVzY3JpYmVGb3JtdWxhUmVzcG9uc2UiA5ACARJQCgpMaXN0TW9kZWxzEh0uZ3JhbWlhbi52MS5MaXN0TW9kZWxzUmVxdWVzdBoeLmdyYW1pYW4udjEuTGlzdE1vZGVsc1Jlc3BvbnNlIgOQAgESSgoIR2V0TW9kZWwSGy5ncmFtaWFuLnYxLkdldE1vZGVsUmVxdWVzdBocLmdyYW1pYW4udjEuR2V0TW9kZWxSZXNwb25zZSIDkAIBEk4KC1VwZGF0ZU1vZGVsEh4uZ3JhbWlhbi52MS5VcGRhdGVNb2RlbFJlcXVlc3QaHy5ncmFtaWFuLnYxLlVwZGF0ZU1vZGVsUmVzcG9uc2USTgoLRGVsZXRlTW9kZWwSHi5ncmFtaWFuLnYxLkRlbGV0ZU1vZGVsUmVxdWVzdBofLmdyYW1pYW4udjEuRGVsZXRlTW9kZWxSZXNwb25zZRJNCglMaXN0UGFydHMSHC5ncmFtaWFuLnYxLkxpc3RQYXJ0c1JlcXVlc3QaHS5ncmFtaWFuLnYxLkxpc3RQYXJ0c1Jlc3BvbnNlIgOQAgESTgoLRGVsZXRlUGFydHMSHi5ncmFtaWFuLnYxLkRlbGV0ZVBhcnRzUmVxdWVzdBofLmdyYW1pYW4udjEuRGVsZXRlUGFydHNSZXNwb25zZRJOCgtNZXJnZU1vZGVscxIeLmdyYW1pYW4udjEuTWVyZ2VNb2RlbHNSZXF1ZXN0Gh8uZ3JhbWlhbi52MS5NZXJnZU1vZGVsc1Jlc3BvbnNlEkgKCUNvcHlNb2RlbBIcLmdyYW1pYW4udjEuQ29weU1vZGVsUmVxdWVzdBodLmdyYW1pYW4udjEuQ29weU1vZGVsUmVzcG9uc2USVQoLRXhwb3J0TW9kZWwSHi5ncmFtaWFuLnYxLkV4cG9ydE1vZGVsUmVxdWVzdBofLmdyYW1pYW4udjEuRXhwb3J0TW9kZWxSZXNwb25zZSIDkAIBMAESUAoLSW1wb3J0TW9kZWwSHi5ncmFtaWFuLnYxLkltcG9ydE1vZGVsUmVxdWVzdBofLmdyYW1pYW4udjEuSW1wb3J0TW9kZWxSZXNwb25zZSgBQksKFmNvbS5leGFtcGxlLmdyYW1pYW4udjFQAVovZXhhbXBsZS5jb20vZ3JhbWlhbi9nZW4vZ28vZ3JhbWlhbi92MTtncmFtaWFudjFiBnByb3RvMw", [file_google_protobuf_field_mask, file_gramian_v1_model, file_gramian_v1_summary, file_gramian_v1_table]);
 
 /**
  * A whole fit in one message.
@@ -891,6 +891,168 @@ export const ListEffectsResponseSchema: GenMessage<ListEffectsResponse> = /*@__P
   messageDesc(file_gramian_v1_service, 11);
 
 /**
+ * Fits to test against one another.
+ *
+ * @generated from message gramian.v1.CompareRequest
+ */
+export type CompareRequest = Message<"gramian.v1.CompareRequest"> & {
+  /**
+   * At most 100. Each is tested against the last before it that is of the same group.
+   *
+   * @generated from field: repeated gramian.v1.ComparedFit fits = 1;
+   */
+  fits: ComparedFit[];
+};
+
+/**
+ * Describes the message gramian.v1.CompareRequest.
+ * Use `create(CompareRequestSchema)` to create a new message.
+ */
+export const CompareRequestSchema: GenMessage<CompareRequest> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 12);
+
+/**
+ * One group's fit.
+ *
+ * @generated from message gramian.v1.ComparedFit
+ */
+export type ComparedFit = Message<"gramian.v1.ComparedFit"> & {
+  /**
+   * What to call it. Default: "(1)" for the first, and so on.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its model's spec, with the options that it was read under.
+   *
+   * @generated from field: gramian.v1.ModelSpec spec = 2;
+   */
+  spec?: ModelSpec | undefined;
+
+  /**
+   * As Fit or Summarize gave it.
+   *
+   * @generated from field: gramian.v1.Summary summary = 3;
+   */
+  summary?: Summary | undefined;
+};
+
+/**
+ * Describes the message gramian.v1.ComparedFit.
+ * Use `create(ComparedFitSchema)` to create a new message.
+ */
+export const ComparedFitSchema: GenMessage<ComparedFit> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 13);
+
+/**
+ * The result of Compare.
+ *
+ * @generated from message gramian.v1.CompareResponse
+ */
+export type CompareResponse = Message<"gramian.v1.CompareResponse"> & {
+  /**
+   * One for each fit but the first of its group.
+   *
+   * @generated from field: repeated gramian.v1.NestedTest tests = 1;
+   */
+  tests: NestedTest[];
+};
+
+/**
+ * Describes the message gramian.v1.CompareResponse.
+ * Use `create(CompareResponseSchema)` to create a new message.
+ */
+export const CompareResponseSchema: GenMessage<CompareResponse> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 14);
+
+/**
+ * The test that the larger of two fits is no better than the smaller, as R's anova(m1, m2) gives it.
+ *
+ * @generated from message gramian.v1.NestedTest
+ */
+export type NestedTest = Message<"gramian.v1.NestedTest"> & {
+  /**
+   * The place of the earlier fit in the request, from 0. Either may be the larger.
+   *
+   * @generated from field: int32 first = 1;
+   */
+  first: number;
+
+  /**
+   * That of the later.
+   *
+   * @generated from field: int32 second = 2;
+   */
+  second: number;
+
+  /**
+   * Which test this is. Unset when there is none.
+   *
+   * @generated from field: gramian.v1.NestedTestKind kind = 3;
+   */
+  kind: NestedTestKind;
+
+  /**
+   * F, or twice the logarithm of the likelihood ratio.
+   *
+   * @generated from field: optional double statistic = 4;
+   */
+  statistic?: number | undefined;
+
+  /**
+   * The parameters that the larger fit adds.
+   *
+   * @generated from field: int32 df = 5;
+   */
+  df: number;
+
+  /**
+   * The degrees of freedom of an F's denominator. Absent where it has no limit.
+   *
+   * @generated from field: optional double denominator_df = 6;
+   */
+  denominatorDf?: number | undefined;
+
+  /**
+   * The p-value of `statistic`.
+   *
+   * @generated from field: optional double p_value = 7;
+   */
+  pValue?: number | undefined;
+
+  /**
+   * Why there is no test, or what to know of this one.
+   *
+   * @generated from field: gramian.v1.Note note = 8;
+   */
+  note?: Note | undefined;
+
+  /**
+   * With the note NEEDS_WALD_TEST: summarize the larger fit with this among its
+   * `Options.tests`, and compare again.
+   *
+   * @generated from field: gramian.v1.Test wald_test = 9;
+   */
+  waldTest?: Test | undefined;
+
+  /**
+   * With `wald_test`, the place of the larger fit.
+   *
+   * @generated from field: int32 larger = 10;
+   */
+  larger: number;
+};
+
+/**
+ * Describes the message gramian.v1.NestedTest.
+ * Use `create(NestedTestSchema)` to create a new message.
+ */
+export const NestedTestSchema: GenMessage<NestedTest> = /*@__PURE__*/
+  messageDesc(file_gramian_v1_service, 15);
+
+/**
  * What one level adds to the coefficients.
  *
  * @generated from message gramian.v1.LevelEffects
@@ -923,7 +1085,7 @@ export type LevelEffects = Message<"gramian.v1.LevelEffects"> & {
  * Use `create(LevelEffectsSchema)` to create a new message.
  */
 export const LevelEffectsSchema: GenMessage<LevelEffects> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 12);
+  messageDesc(file_gramian_v1_service, 16);
 
 /**
  * Asks for a model as SQL.
@@ -965,7 +1127,7 @@ export type ExportSqlRequest = Message<"gramian.v1.ExportSqlRequest"> & {
  * Use `create(ExportSqlRequestSchema)` to create a new message.
  */
 export const ExportSqlRequestSchema: GenMessage<ExportSqlRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 13);
+  messageDesc(file_gramian_v1_service, 17);
 
 /**
  * A piece of a SELECT of the table's columns and `prediction`.
@@ -993,7 +1155,7 @@ export type ExportSqlResponse = Message<"gramian.v1.ExportSqlResponse"> & {
  * Use `create(ExportSqlResponseSchema)` to create a new message.
  */
 export const ExportSqlResponseSchema: GenMessage<ExportSqlResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 14);
+  messageDesc(file_gramian_v1_service, 18);
 
 /**
  * Which steps to solve, of a model that has `time`. The time taken is linear in the steps. With
@@ -1062,7 +1224,7 @@ export type HistoryRequest = Message<"gramian.v1.HistoryRequest"> & {
  * Use `create(HistoryRequestSchema)` to create a new message.
  */
 export const HistoryRequestSchema: GenMessage<HistoryRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 15);
+  messageDesc(file_gramian_v1_service, 19);
 
 /**
  * Some of a history. Each group's summaries come from one version of the model.
@@ -1095,7 +1257,7 @@ export type HistoryResponse = Message<"gramian.v1.HistoryResponse"> & {
  * Use `create(HistoryResponseSchema)` to create a new message.
  */
 export const HistoryResponseSchema: GenMessage<HistoryResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 16);
+  messageDesc(file_gramian_v1_service, 20);
 
 /**
  * Rows for the second pass. The settings are read from the first message.
@@ -1148,7 +1310,7 @@ export type DiagnoseRequest = Message<"gramian.v1.DiagnoseRequest"> & {
  * Use `create(DiagnoseRequestSchema)` to create a new message.
  */
 export const DiagnoseRequestSchema: GenMessage<DiagnoseRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 17);
+  messageDesc(file_gramian_v1_service, 21);
 
 /**
  * The diagnostics of one request's rows, or, last, the summaries. An
@@ -1241,7 +1403,7 @@ export type DiagnoseResponse = Message<"gramian.v1.DiagnoseResponse"> & {
  * Use `create(DiagnoseResponseSchema)` to create a new message.
  */
 export const DiagnoseResponseSchema: GenMessage<DiagnoseResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 18);
+  messageDesc(file_gramian_v1_service, 22);
 
 /**
  * A formula, and what is known so far of its data.
@@ -1276,7 +1438,7 @@ export type DescribeFormulaRequest = Message<"gramian.v1.DescribeFormulaRequest"
  * Use `create(DescribeFormulaRequestSchema)` to create a new message.
  */
 export const DescribeFormulaRequestSchema: GenMessage<DescribeFormulaRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 19);
+  messageDesc(file_gramian_v1_service, 23);
 
 /**
  * What a formula needs.
@@ -1326,7 +1488,7 @@ export type DescribeFormulaResponse = Message<"gramian.v1.DescribeFormulaRespons
  * Use `create(DescribeFormulaResponseSchema)` to create a new message.
  */
 export const DescribeFormulaResponseSchema: GenMessage<DescribeFormulaResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 20);
+  messageDesc(file_gramian_v1_service, 24);
 
 /**
  * Quantiles of one expression, as R's quantile() computes them by default
@@ -1377,7 +1539,7 @@ export type Quantiles = Message<"gramian.v1.Quantiles"> & {
  * Use `create(QuantilesSchema)` to create a new message.
  */
 export const QuantilesSchema: GenMessage<Quantiles> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 21);
+  messageDesc(file_gramian_v1_service, 25);
 
 /**
  * Asks for a page of models.
@@ -1412,7 +1574,7 @@ export type ListModelsRequest = Message<"gramian.v1.ListModelsRequest"> & {
  * Use `create(ListModelsRequestSchema)` to create a new message.
  */
 export const ListModelsRequestSchema: GenMessage<ListModelsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 22);
+  messageDesc(file_gramian_v1_service, 26);
 
 /**
  * A page of models.
@@ -1440,7 +1602,7 @@ export type ListModelsResponse = Message<"gramian.v1.ListModelsResponse"> & {
  * Use `create(ListModelsResponseSchema)` to create a new message.
  */
 export const ListModelsResponseSchema: GenMessage<ListModelsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 23);
+  messageDesc(file_gramian_v1_service, 27);
 
 /**
  * Names a model to describe.
@@ -1477,7 +1639,7 @@ export type GetModelRequest = Message<"gramian.v1.GetModelRequest"> & {
  * Use `create(GetModelRequestSchema)` to create a new message.
  */
 export const GetModelRequestSchema: GenMessage<GetModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 24);
+  messageDesc(file_gramian_v1_service, 28);
 
 /**
  * One model.
@@ -1505,7 +1667,7 @@ export type GetModelResponse = Message<"gramian.v1.GetModelResponse"> & {
  * Use `create(GetModelResponseSchema)` to create a new message.
  */
 export const GetModelResponseSchema: GenMessage<GetModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 25);
+  messageDesc(file_gramian_v1_service, 29);
 
 /**
  * Changes to a model. What is unset stays as it is.
@@ -1571,7 +1733,7 @@ export type UpdateModelRequest = Message<"gramian.v1.UpdateModelRequest"> & {
  * Use `create(UpdateModelRequestSchema)` to create a new message.
  */
 export const UpdateModelRequestSchema: GenMessage<UpdateModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 26);
+  messageDesc(file_gramian_v1_service, 30);
 
 /**
  * The changed model.
@@ -1599,7 +1761,7 @@ export type UpdateModelResponse = Message<"gramian.v1.UpdateModelResponse"> & {
  * Use `create(UpdateModelResponseSchema)` to create a new message.
  */
 export const UpdateModelResponseSchema: GenMessage<UpdateModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 27);
+  messageDesc(file_gramian_v1_service, 31);
 
 /**
  * Names a model to delete.
@@ -1627,7 +1789,7 @@ export type DeleteModelRequest = Message<"gramian.v1.DeleteModelRequest"> & {
  * Use `create(DeleteModelRequestSchema)` to create a new message.
  */
 export const DeleteModelRequestSchema: GenMessage<DeleteModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 28);
+  messageDesc(file_gramian_v1_service, 32);
 
 /**
  * Says that the model is gone.
@@ -1642,7 +1804,7 @@ export type DeleteModelResponse = Message<"gramian.v1.DeleteModelResponse"> & {
  * Use `create(DeleteModelResponseSchema)` to create a new message.
  */
 export const DeleteModelResponseSchema: GenMessage<DeleteModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 29);
+  messageDesc(file_gramian_v1_service, 33);
 
 /**
  * Picks the parts that meet every condition that is set.
@@ -1684,7 +1846,7 @@ export type PartSelector = Message<"gramian.v1.PartSelector"> & {
  * Use `create(PartSelectorSchema)` to create a new message.
  */
 export const PartSelectorSchema: GenMessage<PartSelector> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 30);
+  messageDesc(file_gramian_v1_service, 34);
 
 /**
  * The stored sum of one group, time step and partition label.
@@ -1726,7 +1888,7 @@ export type Part = Message<"gramian.v1.Part"> & {
  * Use `create(PartSchema)` to create a new message.
  */
 export const PartSchema: GenMessage<Part> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 31);
+  messageDesc(file_gramian_v1_service, 35);
 
 /**
  * Asks for a page of parts.
@@ -1768,7 +1930,7 @@ export type ListPartsRequest = Message<"gramian.v1.ListPartsRequest"> & {
  * Use `create(ListPartsRequestSchema)` to create a new message.
  */
 export const ListPartsRequestSchema: GenMessage<ListPartsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 32);
+  messageDesc(file_gramian_v1_service, 36);
 
 /**
  * A page of parts.
@@ -1796,7 +1958,7 @@ export type ListPartsResponse = Message<"gramian.v1.ListPartsResponse"> & {
  * Use `create(ListPartsResponseSchema)` to create a new message.
  */
 export const ListPartsResponseSchema: GenMessage<ListPartsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 33);
+  messageDesc(file_gramian_v1_service, 37);
 
 /**
  * Names parts to delete.
@@ -1831,7 +1993,7 @@ export type DeletePartsRequest = Message<"gramian.v1.DeletePartsRequest"> & {
  * Use `create(DeletePartsRequestSchema)` to create a new message.
  */
 export const DeletePartsRequestSchema: GenMessage<DeletePartsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 34);
+  messageDesc(file_gramian_v1_service, 38);
 
 /**
  * What DeleteParts removed.
@@ -1866,7 +2028,7 @@ export type DeletePartsResponse = Message<"gramian.v1.DeletePartsResponse"> & {
  * Use `create(DeletePartsResponseSchema)` to create a new message.
  */
 export const DeletePartsResponseSchema: GenMessage<DeletePartsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 35);
+  messageDesc(file_gramian_v1_service, 39);
 
 /**
  * Names models to add up. A new model takes the first source's options and retention,
@@ -1911,7 +2073,7 @@ export type MergeModelsRequest = Message<"gramian.v1.MergeModelsRequest"> & {
  * Use `create(MergeModelsRequestSchema)` to create a new message.
  */
 export const MergeModelsRequestSchema: GenMessage<MergeModelsRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 36);
+  messageDesc(file_gramian_v1_service, 40);
 
 /**
  * The result of MergeModels.
@@ -1953,7 +2115,7 @@ export type MergeModelsResponse = Message<"gramian.v1.MergeModelsResponse"> & {
  * Use `create(MergeModelsResponseSchema)` to create a new message.
  */
 export const MergeModelsResponseSchema: GenMessage<MergeModelsResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 37);
+  messageDesc(file_gramian_v1_service, 41);
 
 /**
  * Names a model to copy.
@@ -2003,7 +2165,7 @@ export type CopyModelRequest = Message<"gramian.v1.CopyModelRequest"> & {
  * Use `create(CopyModelRequestSchema)` to create a new message.
  */
 export const CopyModelRequestSchema: GenMessage<CopyModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 38);
+  messageDesc(file_gramian_v1_service, 42);
 
 /**
  * The result of CopyModel.
@@ -2045,7 +2207,7 @@ export type CopyModelResponse = Message<"gramian.v1.CopyModelResponse"> & {
  * Use `create(CopyModelResponseSchema)` to create a new message.
  */
 export const CopyModelResponseSchema: GenMessage<CopyModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 39);
+  messageDesc(file_gramian_v1_service, 43);
 
 /**
  * Names a model to export.
@@ -2075,7 +2237,7 @@ export type ExportModelRequest = Message<"gramian.v1.ExportModelRequest"> & {
  * Use `create(ExportModelRequestSchema)` to create a new message.
  */
 export const ExportModelRequestSchema: GenMessage<ExportModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 40);
+  messageDesc(file_gramian_v1_service, 44);
 
 /**
  * A piece of an exported file.
@@ -2096,7 +2258,7 @@ export type ExportModelResponse = Message<"gramian.v1.ExportModelResponse"> & {
  * Use `create(ExportModelResponseSchema)` to create a new message.
  */
 export const ExportModelResponseSchema: GenMessage<ExportModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 41);
+  messageDesc(file_gramian_v1_service, 45);
 
 /**
  * A piece of an exported file. The settings are read from the first message.
@@ -2153,7 +2315,7 @@ export type ImportModelRequest = Message<"gramian.v1.ImportModelRequest"> & {
  * Use `create(ImportModelRequestSchema)` to create a new message.
  */
 export const ImportModelRequestSchema: GenMessage<ImportModelRequest> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 42);
+  messageDesc(file_gramian_v1_service, 46);
 
 /**
  * The result of ImportModel.
@@ -2195,7 +2357,7 @@ export type ImportModelResponse = Message<"gramian.v1.ImportModelResponse"> & {
  * Use `create(ImportModelResponseSchema)` to create a new message.
  */
 export const ImportModelResponseSchema: GenMessage<ImportModelResponse> = /*@__PURE__*/
-  messageDesc(file_gramian_v1_service, 43);
+  messageDesc(file_gramian_v1_service, 47);
 
 /**
  * The kind of interval around a prediction.
@@ -2230,6 +2392,48 @@ export enum Interval {
  */
 export const IntervalSchema: GenEnum<Interval> = /*@__PURE__*/
   enumDesc(file_gramian_v1_service, 0);
+
+/**
+ * A test of nested fits.
+ *
+ * @generated from enum gramian.v1.NestedTestKind
+ */
+export enum NestedTestKind {
+  /**
+   * There is none.
+   *
+   * @generated from enum value: NESTED_TEST_KIND_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * The fall in the residual sum of squares, or in the deviance, over the scale.
+   * Of several fits that are each nested in the next, the largest gives the scale.
+   *
+   * @generated from enum value: NESTED_TEST_KIND_F = 1;
+   */
+  F = 1,
+
+  /**
+   * The likelihood ratio, as a chi-squared. For random terms it is the restricted likelihood's.
+   *
+   * @generated from enum value: NESTED_TEST_KIND_LIKELIHOOD_RATIO = 2;
+   */
+  LIKELIHOOD_RATIO = 2,
+
+  /**
+   * Wald's F for the added terms, under the larger fit's covariance.
+   *
+   * @generated from enum value: NESTED_TEST_KIND_WALD = 3;
+   */
+  WALD = 3,
+}
+
+/**
+ * Describes the enum gramian.v1.NestedTestKind.
+ */
+export const NestedTestKindSchema: GenEnum<NestedTestKind> = /*@__PURE__*/
+  enumDesc(file_gramian_v1_service, 1);
 
 /**
  * A kind of SQL.
@@ -2270,7 +2474,7 @@ export enum Dialect {
  * Describes the enum gramian.v1.Dialect.
  */
 export const DialectSchema: GenEnum<Dialect> = /*@__PURE__*/
-  enumDesc(file_gramian_v1_service, 1);
+  enumDesc(file_gramian_v1_service, 2);
 
 /**
  * Least-squares regression. A model is a sum over rows, so it can be fitted
@@ -2340,6 +2544,17 @@ export const RegressionService: GenService<{
     methodKind: "unary";
     input: typeof ListEffectsRequestSchema;
     output: typeof ListEffectsResponseSchema;
+  },
+  /**
+   * Tests nested fits against one another, from their summaries. It reads no
+   * model, so they may come from any servers.
+   *
+   * @generated from rpc gramian.v1.RegressionService.Compare
+   */
+  compare: {
+    methodKind: "unary";
+    input: typeof CompareRequestSchema;
+    output: typeof CompareResponseSchema;
   },
   /**
    * Writes a model as a SELECT that gives what Predict gives.

@@ -140,7 +140,7 @@ public enum Dialect
   }
   public static final com.google.protobuf.Descriptors.EnumDescriptor
       getDescriptor() {
-    return com.example.gramian.v1.Service.getDescriptor().getEnumTypes().get(1);
+    return com.example.gramian.v1.Service.getDescriptor().getEnumTypes().get(2);
   }
 
   private static final Dialect[] VALUES = values();

@@ -106,6 +106,21 @@ private static final long serialVersionUID = 0L;
     return levels_;
   }
 
+  public static final int SINGLETONS_FIELD_NUMBER = 3;
+  private long singletons_ = 0L;
+  /**
+   * <pre>
+   * Of an absorbed effect, the levels that have just one row, which they fit exactly.
+   * </pre>
+   *
+   * <code>int64 singletons = 3;</code>
+   * @return The singletons.
+   */
+  @java.lang.Override
+  public long getSingletons() {
+    return singletons_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -126,6 +141,9 @@ private static final long serialVersionUID = 0L;
     if (levels_ != 0L) {
       output.writeInt64(2, levels_);
     }
+    if (singletons_ != 0L) {
+      output.writeInt64(3, singletons_);
+    }
     getUnknownFields().writeTo(output);
   }
 
@@ -141,6 +159,10 @@ private static final long serialVersionUID = 0L;
     if (levels_ != 0L) {
       size += com.google.protobuf.CodedOutputStream
         .computeInt64Size(2, levels_);
+    }
+    if (singletons_ != 0L) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeInt64Size(3, singletons_);
     }
     size += getUnknownFields().getSerializedSize();
     memoizedSize = size;
@@ -161,6 +183,8 @@ private static final long serialVersionUID = 0L;
         .equals(other.getName())) return false;
     if (getLevels()
         != other.getLevels()) return false;
+    if (getSingletons()
+        != other.getSingletons()) return false;
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -177,6 +201,9 @@ private static final long serialVersionUID = 0L;
     hash = (37 * hash) + LEVELS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
         getLevels());
+    hash = (37 * hash) + SINGLETONS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+        getSingletons());
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
     return hash;
@@ -314,6 +341,7 @@ private static final long serialVersionUID = 0L;
       bitField0_ = 0;
       name_ = "";
       levels_ = 0L;
+      singletons_ = 0L;
       return this;
     }
 
@@ -352,6 +380,9 @@ private static final long serialVersionUID = 0L;
       }
       if (((from_bitField0_ & 0x00000002) != 0)) {
         result.levels_ = levels_;
+      }
+      if (((from_bitField0_ & 0x00000004) != 0)) {
+        result.singletons_ = singletons_;
       }
     }
 
@@ -407,6 +438,9 @@ private static final long serialVersionUID = 0L;
       if (other.getLevels() != 0L) {
         setLevels(other.getLevels());
       }
+      if (other.getSingletons() != 0L) {
+        setSingletons(other.getSingletons());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -443,6 +477,11 @@ private static final long serialVersionUID = 0L;
               bitField0_ |= 0x00000002;
               break;
             } // case 16
+            case 24: {
+              singletons_ = input.readInt64();
+              bitField0_ |= 0x00000004;
+              break;
+            } // case 24
             default: {
               if (!super.parseUnknownField(input, extensionRegistry, tag)) {
                 done = true; // was an endgroup tag
@@ -592,6 +631,50 @@ private static final long serialVersionUID = 0L;
     public Builder clearLevels() {
       bitField0_ = (bitField0_ & ~0x00000002);
       levels_ = 0L;
+      onChanged();
+      return this;
+    }
+
+    private long singletons_ ;
+    /**
+     * <pre>
+     * Of an absorbed effect, the levels that have just one row, which they fit exactly.
+     * </pre>
+     *
+     * <code>int64 singletons = 3;</code>
+     * @return The singletons.
+     */
+    @java.lang.Override
+    public long getSingletons() {
+      return singletons_;
+    }
+    /**
+     * <pre>
+     * Of an absorbed effect, the levels that have just one row, which they fit exactly.
+     * </pre>
+     *
+     * <code>int64 singletons = 3;</code>
+     * @param value The singletons to set.
+     * @return This builder for chaining.
+     */
+    public Builder setSingletons(long value) {
+
+      singletons_ = value;
+      bitField0_ |= 0x00000004;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * Of an absorbed effect, the levels that have just one row, which they fit exactly.
+     * </pre>
+     *
+     * <code>int64 singletons = 3;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearSingletons() {
+      bitField0_ = (bitField0_ & ~0x00000004);
+      singletons_ = 0L;
       onChanged();
       return this;
     }

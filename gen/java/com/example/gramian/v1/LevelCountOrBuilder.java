@@ -37,4 +37,14 @@ public interface LevelCountOrBuilder extends
    * @return The levels.
    */
   long getLevels();
+
+  /**
+   * <pre>
+   * Of an absorbed effect, the levels that have just one row, which they fit exactly.
+   * </pre>
+   *
+   * <code>int64 singletons = 3;</code>
+   * @return The singletons.
+   */
+  long getSingletons();
 }

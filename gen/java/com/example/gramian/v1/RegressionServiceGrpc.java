@@ -206,6 +206,38 @@ public final class RegressionServiceGrpc {
     return getListEffectsMethod;
   }
 
+  private static volatile io.grpc.MethodDescriptor<com.example.gramian.v1.CompareRequest,
+      com.example.gramian.v1.CompareResponse> getCompareMethod;
+
+  @io.grpc.stub.annotations.RpcMethod(
+      fullMethodName = SERVICE_NAME + '/' + "Compare",
+      requestType = com.example.gramian.v1.CompareRequest.class,
+      responseType = com.example.gramian.v1.CompareResponse.class,
+      methodType = io.grpc.MethodDescriptor.MethodType.UNARY)
+  public static io.grpc.MethodDescriptor<com.example.gramian.v1.CompareRequest,
+      com.example.gramian.v1.CompareResponse> getCompareMethod() {
+    io.grpc.MethodDescriptor<com.example.gramian.v1.CompareRequest, com.example.gramian.v1.CompareResponse> getCompareMethod;
+    if ((getCompareMethod = RegressionServiceGrpc.getCompareMethod) == null) {
+      synchronized (RegressionServiceGrpc.class) {
+        if ((getCompareMethod = RegressionServiceGrpc.getCompareMethod) == null) {
+          RegressionServiceGrpc.getCompareMethod = getCompareMethod =
+              io.grpc.MethodDescriptor.<com.example.gramian.v1.CompareRequest, com.example.gramian.v1.CompareResponse>newBuilder()
+              .setType(io.grpc.MethodDescriptor.MethodType.UNARY)
+              .setFullMethodName(generateFullMethodName(SERVICE_NAME, "Compare"))
+              .setSafe(true)
+              .setSampledToLocalTracing(true)
+              .setRequestMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.example.gramian.v1.CompareRequest.getDefaultInstance()))
+              .setResponseMarshaller(io.grpc.protobuf.ProtoUtils.marshaller(
+                  com.example.gramian.v1.CompareResponse.getDefaultInstance()))
+              .setSchemaDescriptor(new RegressionServiceMethodDescriptorSupplier("Compare"))
+              .build();
+        }
+      }
+    }
+    return getCompareMethod;
+  }
+
   private static volatile io.grpc.MethodDescriptor<com.example.gramian.v1.ExportSqlRequest,
       com.example.gramian.v1.ExportSqlResponse> getExportSqlMethod;
 
@@ -778,6 +810,17 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Tests nested fits against one another, from their summaries. It reads no
+     * model, so they may come from any servers.
+     * </pre>
+     */
+    default void compare(com.example.gramian.v1.CompareRequest request,
+        io.grpc.stub.StreamObserver<com.example.gramian.v1.CompareResponse> responseObserver) {
+      io.grpc.stub.ServerCalls.asyncUnimplementedUnaryCall(getCompareMethod(), responseObserver);
+    }
+
+    /**
+     * <pre>
      * Writes a model as a SELECT that gives what Predict gives.
      * </pre>
      */
@@ -1024,6 +1067,18 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Tests nested fits against one another, from their summaries. It reads no
+     * model, so they may come from any servers.
+     * </pre>
+     */
+    public void compare(com.example.gramian.v1.CompareRequest request,
+        io.grpc.stub.StreamObserver<com.example.gramian.v1.CompareResponse> responseObserver) {
+      io.grpc.stub.ClientCalls.asyncUnaryCall(
+          getChannel().newCall(getCompareMethod(), getCallOptions()), request, responseObserver);
+    }
+
+    /**
+     * <pre>
      * Writes a model as a SELECT that gives what Predict gives.
      * </pre>
      */
@@ -1266,6 +1321,17 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Tests nested fits against one another, from their summaries. It reads no
+     * model, so they may come from any servers.
+     * </pre>
+     */
+    public com.example.gramian.v1.CompareResponse compare(com.example.gramian.v1.CompareRequest request) throws io.grpc.StatusException {
+      return io.grpc.stub.ClientCalls.blockingV2UnaryCall(
+          getChannel(), getCompareMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
      * Writes a model as a SELECT that gives what Predict gives.
      * </pre>
      */
@@ -1480,6 +1546,17 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Tests nested fits against one another, from their summaries. It reads no
+     * model, so they may come from any servers.
+     * </pre>
+     */
+    public com.example.gramian.v1.CompareResponse compare(com.example.gramian.v1.CompareRequest request) {
+      return io.grpc.stub.ClientCalls.blockingUnaryCall(
+          getChannel(), getCompareMethod(), getCallOptions(), request);
+    }
+
+    /**
+     * <pre>
      * Writes a model as a SELECT that gives what Predict gives.
      * </pre>
      */
@@ -1670,6 +1747,18 @@ public final class RegressionServiceGrpc {
 
     /**
      * <pre>
+     * Tests nested fits against one another, from their summaries. It reads no
+     * model, so they may come from any servers.
+     * </pre>
+     */
+    public com.google.common.util.concurrent.ListenableFuture<com.example.gramian.v1.CompareResponse> compare(
+        com.example.gramian.v1.CompareRequest request) {
+      return io.grpc.stub.ClientCalls.futureUnaryCall(
+          getChannel().newCall(getCompareMethod(), getCallOptions()), request);
+    }
+
+    /**
+     * <pre>
      * Says what a formula needs from the data, and resolves it once given that.
      * </pre>
      */
@@ -1773,22 +1862,23 @@ public final class RegressionServiceGrpc {
   private static final int METHODID_PREDICT = 1;
   private static final int METHODID_SUMMARIZE = 2;
   private static final int METHODID_LIST_EFFECTS = 3;
-  private static final int METHODID_EXPORT_SQL = 4;
-  private static final int METHODID_HISTORY = 5;
-  private static final int METHODID_DESCRIBE_FORMULA = 6;
-  private static final int METHODID_LIST_MODELS = 7;
-  private static final int METHODID_GET_MODEL = 8;
-  private static final int METHODID_UPDATE_MODEL = 9;
-  private static final int METHODID_DELETE_MODEL = 10;
-  private static final int METHODID_LIST_PARTS = 11;
-  private static final int METHODID_DELETE_PARTS = 12;
-  private static final int METHODID_MERGE_MODELS = 13;
-  private static final int METHODID_COPY_MODEL = 14;
-  private static final int METHODID_EXPORT_MODEL = 15;
-  private static final int METHODID_FIT_STREAM = 16;
-  private static final int METHODID_PARTIAL_FIT = 17;
-  private static final int METHODID_DIAGNOSE = 18;
-  private static final int METHODID_IMPORT_MODEL = 19;
+  private static final int METHODID_COMPARE = 4;
+  private static final int METHODID_EXPORT_SQL = 5;
+  private static final int METHODID_HISTORY = 6;
+  private static final int METHODID_DESCRIBE_FORMULA = 7;
+  private static final int METHODID_LIST_MODELS = 8;
+  private static final int METHODID_GET_MODEL = 9;
+  private static final int METHODID_UPDATE_MODEL = 10;
+  private static final int METHODID_DELETE_MODEL = 11;
+  private static final int METHODID_LIST_PARTS = 12;
+  private static final int METHODID_DELETE_PARTS = 13;
+  private static final int METHODID_MERGE_MODELS = 14;
+  private static final int METHODID_COPY_MODEL = 15;
+  private static final int METHODID_EXPORT_MODEL = 16;
+  private static final int METHODID_FIT_STREAM = 17;
+  private static final int METHODID_PARTIAL_FIT = 18;
+  private static final int METHODID_DIAGNOSE = 19;
+  private static final int METHODID_IMPORT_MODEL = 20;
 
   private static final class MethodHandlers<Req, Resp> implements
       io.grpc.stub.ServerCalls.UnaryMethod<Req, Resp>,
@@ -1822,6 +1912,10 @@ public final class RegressionServiceGrpc {
         case METHODID_LIST_EFFECTS:
           serviceImpl.listEffects((com.example.gramian.v1.ListEffectsRequest) request,
               (io.grpc.stub.StreamObserver<com.example.gramian.v1.ListEffectsResponse>) responseObserver);
+          break;
+        case METHODID_COMPARE:
+          serviceImpl.compare((com.example.gramian.v1.CompareRequest) request,
+              (io.grpc.stub.StreamObserver<com.example.gramian.v1.CompareResponse>) responseObserver);
           break;
         case METHODID_EXPORT_SQL:
           serviceImpl.exportSql((com.example.gramian.v1.ExportSqlRequest) request,
@@ -1943,6 +2037,13 @@ public final class RegressionServiceGrpc {
               com.example.gramian.v1.ListEffectsRequest,
               com.example.gramian.v1.ListEffectsResponse>(
                 service, METHODID_LIST_EFFECTS)))
+        .addMethod(
+          getCompareMethod(),
+          io.grpc.stub.ServerCalls.asyncUnaryCall(
+            new MethodHandlers<
+              com.example.gramian.v1.CompareRequest,
+              com.example.gramian.v1.CompareResponse>(
+                service, METHODID_COMPARE)))
         .addMethod(
           getExportSqlMethod(),
           io.grpc.stub.ServerCalls.asyncServerStreamingCall(
@@ -2095,6 +2196,7 @@ public final class RegressionServiceGrpc {
               .addMethod(getPredictMethod())
               .addMethod(getSummarizeMethod())
               .addMethod(getListEffectsMethod())
+              .addMethod(getCompareMethod())
               .addMethod(getExportSqlMethod())
               .addMethod(getHistoryMethod())
               .addMethod(getDiagnoseMethod())

@@ -76,6 +76,26 @@ public final class Service {
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
       internal_static_gramian_v1_ListEffectsResponse_fieldAccessorTable;
   static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_CompareRequest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_CompareRequest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_ComparedFit_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_ComparedFit_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_CompareResponse_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_CompareResponse_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
+    internal_static_gramian_v1_NestedTest_descriptor;
+  static final 
+    com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
+      internal_static_gramian_v1_NestedTest_fieldAccessorTable;
+  static final com.google.protobuf.Descriptors.Descriptor
     internal_static_gramian_v1_LevelEffects_descriptor;
   static final 
     com.google.protobuf.GeneratedMessageV3.FieldAccessorTable
@@ -316,148 +336,167 @@ public final class Service {
       "\"\227\001\n\023ListEffectsResponse\022\014\n\004name\030\001 \001(\t\022\017" +
       "\n\007columns\030\002 \003(\t\022\r\n\005terms\030\003 \003(\t\022(\n\006levels" +
       "\030\004 \003(\0132\030.gramian.v1.LevelEffects\022\017\n\007vers" +
-      "ion\030\005 \001(\003\022\027\n\017next_page_token\030\006 \001(\t\"D\n\014Le" +
-      "velEffects\022\r\n\005level\030\001 \003(\t\022\021\n\testimates\030\002" +
-      " \003(\001\022\022\n\nstd_errors\030\003 \003(\001\"\177\n\020ExportSqlReq" +
-      "uest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132" +
-      "\023.gramian.v1.Options\022$\n\007dialect\030\003 \001(\0162\023." +
-      "gramian.v1.Dialect\022\r\n\005table\030\004 \001(\t\"1\n\021Exp" +
-      "ortSqlResponse\022\013\n\003sql\030\001 \001(\t\022\017\n\007version\030\002" +
-      " \001(\003\"\307\001\n\016HistoryRequest\022\020\n\010model_id\030\001 \001(" +
-      "\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Group\022$\n\007" +
-      "options\030\003 \001(\0132\023.gramian.v1.Options\022\027\n\nst" +
-      "art_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 \001(\001H\001\210" +
-      "\001\001\022\016\n\006fields\030\006 \003(\tB\r\n\013_start_timeB\013\n\t_en" +
-      "d_time\"\\\n\017HistoryResponse\022&\n\tsummaries\030\001" +
-      " \003(\0132\023.gramian.v1.Summary\022!\n\006tables\030\002 \003(" +
-      "\0132\021.gramian.v1.Table\"\254\001\n\017DiagnoseRequest" +
-      "\022\020\n\010model_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021.gram" +
-      "ian.v1.Table\022*\n\ncovariance\030\003 \001(\0162\026.grami" +
-      "an.v1.Covariance\022$\n\007options\030\004 \001(\0132\023.gram" +
-      "ian.v1.Options\022\023\n\013return_rows\030\005 \001(\010\"\245\002\n\020" +
-      "DiagnoseResponse\022\021\n\tresiduals\030\001 \003(\001\022\021\n\tl" +
-      "everages\030\002 \003(\001\022\025\n\rloo_residuals\030\003 \003(\001\022\023\n" +
-      "\013studentized\030\004 \003(\001\022\027\n\017cooks_distances\030\005 " +
-      "\003(\001\022&\n\tsummaries\030\006 \003(\0132\023.gramian.v1.Summ" +
-      "ary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014standardized\030\010 \003(" +
-      "\001\022%\n\010problems\030\t \003(\0132\023.gramian.v1.Problem" +
-      "\022\017\n\007version\030\n \001(\003\022 \n\005table\030\013 \001(\0132\021.grami" +
-      "an.v1.Table\"x\n\026DescribeFormulaRequest\022#\n" +
-      "\004spec\030\001 \001(\0132\025.gramian.v1.ModelSpec\022\017\n\007co" +
-      "lumns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(\0132\025.gramian" +
-      ".v1.Quantiles\"\263\001\n\027DescribeFormulaRespons" +
-      "e\022\017\n\007formula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021.gra" +
-      "mian.v1.Input\022(\n\tquantiles\030\003 \003(\0132\025.grami" +
-      "an.v1.Quantiles\022#\n\004spec\030\004 \001(\0132\025.gramian." +
-      "v1.ModelSpec\022\025\n\rlabel_columns\030\005 \003(\t\"k\n\tQ" +
-      "uantiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006column\030\002" +
-      " \001(\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006values\030\004 " +
-      "\003(\001\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListModelsRe" +
-      "quest\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_token\030\002" +
-      " \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsRespon" +
-      "se\022!\n\006models\030\001 \003(\0132\021.gramian.v1.Model\022\027\n" +
-      "\017next_page_token\030\002 \001(\t\"^\n\017GetModelReques" +
-      "t\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.g" +
-      "ramian.v1.Options\022\023\n\013for_predict\030\003 \001(\010\"Z" +
-      "\n\020GetModelResponse\022 \n\005model\030\001 \001(\0132\021.gram" +
-      "ian.v1.Model\022$\n\007options\030\002 \001(\0132\023.gramian." +
-      "v1.Options\"\324\002\n\022UpdateModelRequest\022\020\n\010mod" +
-      "el_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.gramian.v" +
-      "1.Options\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n\003uid" +
-      "\030\004 \001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google.pro" +
-      "tobuf.FieldMask\022@\n\tpositions\030\006 \003(\0132-.gra" +
-      "mian.v1.UpdateModelRequest.PositionsEntr" +
-      "y\022\033\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Positi" +
-      "onsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001" +
-      "B\014\n\n_retentionB\021\n\017_retention_text\"M\n\023Upd" +
-      "ateModelResponse\022 \n\005model\030\001 \001(\0132\021.gramia" +
-      "n.v1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022Dele" +
-      "teModelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003uid\030" +
-      "\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014PartSel" +
-      "ector\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.Group" +
-      "\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001H\000\210\001" +
-      "\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_timeB" +
-      "\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022\036\n\004s" +
-      "pan\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label\030\003 \001" +
-      "(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest\022\020\n\010" +
-      "model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.grami" +
-      "an.v1.PartSelector\022\021\n\tpage_size\030\003 \001(\005\022\022\n" +
-      "\npage_token\030\004 \001(\t\"M\n\021ListPartsResponse\022\037" +
-      "\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017next_" +
-      "page_token\030\002 \001(\t\"_\n\022DeletePartsRequest\022\020" +
-      "\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.gra" +
-      "mian.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n\023Del" +
-      "etePartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n\rrem" +
-      "oved_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001(\003\"u" +
-      "\n\022MergeModelsRequest\022\020\n\010model_id\030\001 \001(\t\022\022" +
-      "\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(\0162\024." +
-      "gramian.v1.IfExists\022\020\n\010batch_id\030\004 \001(\t\"v\n" +
-      "\023MergeModelsResponse\022 \n\005model\030\001 \001(\0132\021.gr" +
-      "amian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014rem" +
-      "oved_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003\"~\n" +
-      "\020CopyModelRequest\022\020\n\010model_id\030\001 \001(\t\022\021\n\ts" +
-      "ource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024.gram" +
-      "ian.v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007version\030" +
-      "\005 \001(\003\"t\n\021CopyModelResponse\022 \n\005model\030\001 \001(" +
-      "\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022" +
-      "\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 " +
-      "\001(\003\"9\n\022ExportModelRequest\022\020\n\010model_id\030\001 " +
-      "\001(\t\022\021\n\tomit_rows\030\002 \001(\010\"#\n\023ExportModelRes" +
-      "ponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportModelReque" +
-      "st\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 \001(\0162" +
-      "\024.gramian.v1.IfExists\022\020\n\010batch_id\030\003 \001(\t\022" +
-      "\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gramia" +
-      "n.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023ImportMode" +
-      "lResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v1.Mo" +
-      "del\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_rows\030\003" +
-      " \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Interval\022\030" +
-      "\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL_CON" +
-      "FIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\002*`\n\007Di" +
-      "alect\022\027\n\023DIALECT_UNSPECIFIED\020\000\022\022\n\016DIALEC" +
-      "T_DUCKDB\020\001\022\024\n\020DIALECT_POSTGRES\020\002\022\022\n\016DIAL" +
-      "ECT_SQLITE\020\0032\302\014\n\021RegressionService\0226\n\003Fi" +
-      "t\022\026.gramian.v1.FitRequest\032\027.gramian.v1.F" +
-      "itResponse\022J\n\tFitStream\022\034.gramian.v1.Fit" +
-      "StreamRequest\032\035.gramian.v1.FitStreamResp" +
-      "onse(\001\022O\n\nPartialFit\022\035.gramian.v1.Partia" +
-      "lFitRequest\032\036.gramian.v1.PartialFitRespo" +
-      "nse(\0010\001\022G\n\007Predict\022\032.gramian.v1.PredictR" +
-      "equest\032\033.gramian.v1.PredictResponse\"\003\220\002\001" +
-      "\022M\n\tSummarize\022\034.gramian.v1.SummarizeRequ" +
-      "est\032\035.gramian.v1.SummarizeResponse\"\003\220\002\001\022" +
-      "S\n\013ListEffects\022\036.gramian.v1.ListEffectsR" +
-      "equest\032\037.gramian.v1.ListEffectsResponse\"" +
-      "\003\220\002\001\022O\n\tExportSql\022\034.gramian.v1.ExportSql" +
-      "Request\032\035.gramian.v1.ExportSqlResponse\"\003" +
-      "\220\002\0010\001\022I\n\007History\022\032.gramian.v1.HistoryReq" +
-      "uest\032\033.gramian.v1.HistoryResponse\"\003\220\002\0010\001" +
-      "\022N\n\010Diagnose\022\033.gramian.v1.DiagnoseReques" +
-      "t\032\034.gramian.v1.DiagnoseResponse\"\003\220\002\001(\0010\001" +
-      "\022_\n\017DescribeFormula\022\".gramian.v1.Describ" +
-      "eFormulaRequest\032#.gramian.v1.DescribeFor" +
-      "mulaResponse\"\003\220\002\001\022P\n\nListModels\022\035.gramia" +
-      "n.v1.ListModelsRequest\032\036.gramian.v1.List" +
-      "ModelsResponse\"\003\220\002\001\022J\n\010GetModel\022\033.gramia" +
-      "n.v1.GetModelRequest\032\034.gramian.v1.GetMod" +
-      "elResponse\"\003\220\002\001\022N\n\013UpdateModel\022\036.gramian" +
-      ".v1.UpdateModelRequest\032\037.gramian.v1.Upda" +
-      "teModelResponse\022N\n\013DeleteModel\022\036.gramian" +
-      ".v1.DeleteModelRequest\032\037.gramian.v1.Dele" +
-      "teModelResponse\022M\n\tListParts\022\034.gramian.v" +
-      "1.ListPartsRequest\032\035.gramian.v1.ListPart" +
-      "sResponse\"\003\220\002\001\022N\n\013DeleteParts\022\036.gramian." +
-      "v1.DeletePartsRequest\032\037.gramian.v1.Delet" +
-      "ePartsResponse\022N\n\013MergeModels\022\036.gramian." +
-      "v1.MergeModelsRequest\032\037.gramian.v1.Merge" +
-      "ModelsResponse\022H\n\tCopyModel\022\034.gramian.v1" +
-      ".CopyModelRequest\032\035.gramian.v1.CopyModel" +
-      "Response\022U\n\013ExportModel\022\036.gramian.v1.Exp" +
-      "ortModelRequest\032\037.gramian.v1.ExportModel" +
-      "Response\"\003\220\002\0010\001\022P\n\013ImportModel\022\036.gramian" +
-      ".v1.ImportModelRequest\032\037.gramian.v1.Impo" +
-      "rtModelResponse(\001BK\n\026com.example.gramian" +
-      ".v1P\001Z/example.com/gramian/gen/go/gramia" +
-      "n/v1;gramianv1b\006proto3"
+      "ion\030\005 \001(\003\022\027\n\017next_page_token\030\006 \001(\t\"7\n\016Co" +
+      "mpareRequest\022%\n\004fits\030\001 \003(\0132\027.gramian.v1." +
+      "ComparedFit\"f\n\013ComparedFit\022\014\n\004name\030\001 \001(\t" +
+      "\022#\n\004spec\030\002 \001(\0132\025.gramian.v1.ModelSpec\022$\n" +
+      "\007summary\030\003 \001(\0132\023.gramian.v1.Summary\"8\n\017C" +
+      "ompareResponse\022%\n\005tests\030\001 \003(\0132\026.gramian." +
+      "v1.NestedTest\"\256\002\n\nNestedTest\022\r\n\005first\030\001 " +
+      "\001(\005\022\016\n\006second\030\002 \001(\005\022(\n\004kind\030\003 \001(\0162\032.gram" +
+      "ian.v1.NestedTestKind\022\026\n\tstatistic\030\004 \001(\001" +
+      "H\000\210\001\001\022\n\n\002df\030\005 \001(\005\022\033\n\016denominator_df\030\006 \001(" +
+      "\001H\001\210\001\001\022\024\n\007p_value\030\007 \001(\001H\002\210\001\001\022\036\n\004note\030\010 \001" +
+      "(\0132\020.gramian.v1.Note\022#\n\twald_test\030\t \001(\0132" +
+      "\020.gramian.v1.Test\022\016\n\006larger\030\n \001(\005B\014\n\n_st" +
+      "atisticB\021\n\017_denominator_dfB\n\n\010_p_value\"D" +
+      "\n\014LevelEffects\022\r\n\005level\030\001 \003(\t\022\021\n\testimat" +
+      "es\030\002 \003(\001\022\022\n\nstd_errors\030\003 \003(\001\"\177\n\020ExportSq" +
+      "lRequest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 " +
+      "\001(\0132\023.gramian.v1.Options\022$\n\007dialect\030\003 \001(" +
+      "\0162\023.gramian.v1.Dialect\022\r\n\005table\030\004 \001(\t\"1\n" +
+      "\021ExportSqlResponse\022\013\n\003sql\030\001 \001(\t\022\017\n\007versi" +
+      "on\030\002 \001(\003\"\307\001\n\016HistoryRequest\022\020\n\010model_id\030" +
+      "\001 \001(\t\022!\n\006groups\030\002 \003(\0132\021.gramian.v1.Group" +
+      "\022$\n\007options\030\003 \001(\0132\023.gramian.v1.Options\022\027" +
+      "\n\nstart_time\030\004 \001(\001H\000\210\001\001\022\025\n\010end_time\030\005 \001(" +
+      "\001H\001\210\001\001\022\016\n\006fields\030\006 \003(\tB\r\n\013_start_timeB\013\n" +
+      "\t_end_time\"\\\n\017HistoryResponse\022&\n\tsummari" +
+      "es\030\001 \003(\0132\023.gramian.v1.Summary\022!\n\006tables\030" +
+      "\002 \003(\0132\021.gramian.v1.Table\"\254\001\n\017DiagnoseReq" +
+      "uest\022\020\n\010model_id\030\001 \001(\t\022 \n\005table\030\002 \001(\0132\021." +
+      "gramian.v1.Table\022*\n\ncovariance\030\003 \001(\0162\026.g" +
+      "ramian.v1.Covariance\022$\n\007options\030\004 \001(\0132\023." +
+      "gramian.v1.Options\022\023\n\013return_rows\030\005 \001(\010\"" +
+      "\245\002\n\020DiagnoseResponse\022\021\n\tresiduals\030\001 \003(\001\022" +
+      "\021\n\tleverages\030\002 \003(\001\022\025\n\rloo_residuals\030\003 \003(" +
+      "\001\022\023\n\013studentized\030\004 \003(\001\022\027\n\017cooks_distance" +
+      "s\030\005 \003(\001\022&\n\tsummaries\030\006 \003(\0132\023.gramian.v1." +
+      "Summary\022\016\n\006fitted\030\007 \003(\001\022\024\n\014standardized\030" +
+      "\010 \003(\001\022%\n\010problems\030\t \003(\0132\023.gramian.v1.Pro" +
+      "blem\022\017\n\007version\030\n \001(\003\022 \n\005table\030\013 \001(\0132\021.g" +
+      "ramian.v1.Table\"x\n\026DescribeFormulaReques" +
+      "t\022#\n\004spec\030\001 \001(\0132\025.gramian.v1.ModelSpec\022\017" +
+      "\n\007columns\030\002 \003(\t\022(\n\tquantiles\030\003 \003(\0132\025.gra" +
+      "mian.v1.Quantiles\"\263\001\n\027DescribeFormulaRes" +
+      "ponse\022\017\n\007formula\030\001 \001(\t\022!\n\006inputs\030\002 \003(\0132\021" +
+      ".gramian.v1.Input\022(\n\tquantiles\030\003 \003(\0132\025.g" +
+      "ramian.v1.Quantiles\022#\n\004spec\030\004 \001(\0132\025.gram" +
+      "ian.v1.ModelSpec\022\025\n\rlabel_columns\030\005 \003(\t\"" +
+      "k\n\tQuantiles\022\022\n\nexpression\030\001 \001(\t\022\016\n\006colu" +
+      "mn\030\002 \001(\t\022\025\n\rprobabilities\030\003 \003(\001\022\016\n\006value" +
+      "s\030\004 \003(\001\022\023\n\013frequencies\030\005 \001(\t\"J\n\021ListMode" +
+      "lsRequest\022\021\n\tpage_size\030\001 \001(\005\022\022\n\npage_tok" +
+      "en\030\002 \001(\t\022\016\n\006prefix\030\003 \001(\t\"P\n\022ListModelsRe" +
+      "sponse\022!\n\006models\030\001 \003(\0132\021.gramian.v1.Mode" +
+      "l\022\027\n\017next_page_token\030\002 \001(\t\"^\n\017GetModelRe" +
+      "quest\022\020\n\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\013" +
+      "2\023.gramian.v1.Options\022\023\n\013for_predict\030\003 \001" +
+      "(\010\"Z\n\020GetModelResponse\022 \n\005model\030\001 \001(\0132\021." +
+      "gramian.v1.Model\022$\n\007options\030\002 \001(\0132\023.gram" +
+      "ian.v1.Options\"\324\002\n\022UpdateModelRequest\022\020\n" +
+      "\010model_id\030\001 \001(\t\022$\n\007options\030\002 \001(\0132\023.grami" +
+      "an.v1.Options\022\026\n\tretention\030\003 \001(\001H\000\210\001\001\022\013\n" +
+      "\003uid\030\004 \001(\t\022/\n\013update_mask\030\005 \001(\0132\032.google" +
+      ".protobuf.FieldMask\022@\n\tpositions\030\006 \003(\0132-" +
+      ".gramian.v1.UpdateModelRequest.Positions" +
+      "Entry\022\033\n\016retention_text\030\007 \001(\tH\001\210\001\001\0320\n\016Po" +
+      "sitionsEntry\022\013\n\003key\030\001 \001(\t\022\r\n\005value\030\002 \001(\003" +
+      ":\0028\001B\014\n\n_retentionB\021\n\017_retention_text\"M\n" +
+      "\023UpdateModelResponse\022 \n\005model\030\001 \001(\0132\021.gr" +
+      "amian.v1.Model\022\024\n\014removed_rows\030\002 \001(\003\"3\n\022" +
+      "DeleteModelRequest\022\020\n\010model_id\030\001 \001(\t\022\013\n\003" +
+      "uid\030\002 \001(\t\"\025\n\023DeleteModelResponse\"\215\001\n\014Par" +
+      "tSelector\022!\n\006groups\030\001 \003(\0132\021.gramian.v1.G" +
+      "roup\022\016\n\006labels\030\002 \003(\t\022\027\n\nstart_time\030\003 \001(\001" +
+      "H\000\210\001\001\022\025\n\010end_time\030\004 \001(\001H\001\210\001\001B\r\n\013_start_t" +
+      "imeB\013\n\t_end_time\"R\n\004Part\022\r\n\005group\030\001 \003(\t\022" +
+      "\036\n\004span\030\002 \001(\0132\020.gramian.v1.Span\022\r\n\005label" +
+      "\030\003 \001(\t\022\014\n\004rows\030\004 \001(\003\"w\n\020ListPartsRequest" +
+      "\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030.g" +
+      "ramian.v1.PartSelector\022\021\n\tpage_size\030\003 \001(" +
+      "\005\022\022\n\npage_token\030\004 \001(\t\"M\n\021ListPartsRespon" +
+      "se\022\037\n\005parts\030\001 \003(\0132\020.gramian.v1.Part\022\027\n\017n" +
+      "ext_page_token\030\002 \001(\t\"_\n\022DeletePartsReque" +
+      "st\022\020\n\010model_id\030\001 \001(\t\022*\n\010selector\030\002 \001(\0132\030" +
+      ".gramian.v1.PartSelector\022\013\n\003uid\030\003 \001(\t\"S\n" +
+      "\023DeletePartsResponse\022\017\n\007version\030\001 \001(\003\022\025\n" +
+      "\rremoved_parts\030\002 \001(\003\022\024\n\014removed_rows\030\003 \001" +
+      "(\003\"u\n\022MergeModelsRequest\022\020\n\010model_id\030\001 \001" +
+      "(\t\022\022\n\nsource_ids\030\002 \003(\t\022\'\n\tif_exists\030\003 \001(" +
+      "\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030\004 \001(" +
+      "\t\"v\n\023MergeModelsResponse\022 \n\005model\030\001 \001(\0132" +
+      "\021.gramian.v1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n" +
+      "\014removed_rows\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(" +
+      "\003\"~\n\020CopyModelRequest\022\020\n\010model_id\030\001 \001(\t\022" +
+      "\021\n\tsource_id\030\002 \001(\t\022\'\n\tif_exists\030\003 \001(\0162\024." +
+      "gramian.v1.IfExists\022\013\n\003uid\030\004 \001(\t\022\017\n\007vers" +
+      "ion\030\005 \001(\003\"t\n\021CopyModelResponse\022 \n\005model\030" +
+      "\001 \001(\0132\021.gramian.v1.Model\022\021\n\tduplicate\030\002 " +
+      "\001(\010\022\024\n\014removed_rows\030\003 \001(\003\022\024\n\014expired_row" +
+      "s\030\004 \001(\003\"9\n\022ExportModelRequest\022\020\n\010model_i" +
+      "d\030\001 \001(\t\022\021\n\tomit_rows\030\002 \001(\010\"#\n\023ExportMode" +
+      "lResponse\022\014\n\004data\030\001 \001(\014\"\244\001\n\022ImportModelR" +
+      "equest\022\020\n\010model_id\030\001 \001(\t\022\'\n\tif_exists\030\002 " +
+      "\001(\0162\024.gramian.v1.IfExists\022\020\n\010batch_id\030\003 " +
+      "\001(\t\022\014\n\004data\030\004 \001(\014\022&\n\010position\030\005 \001(\0132\024.gr" +
+      "amian.v1.Position\022\013\n\003uid\030\006 \001(\t\"v\n\023Import" +
+      "ModelResponse\022 \n\005model\030\001 \001(\0132\021.gramian.v" +
+      "1.Model\022\021\n\tduplicate\030\002 \001(\010\022\024\n\014removed_ro" +
+      "ws\030\003 \001(\003\022\024\n\014expired_rows\030\004 \001(\003*V\n\010Interv" +
+      "al\022\030\n\024INTERVAL_UNSPECIFIED\020\000\022\027\n\023INTERVAL" +
+      "_CONFIDENCE\020\001\022\027\n\023INTERVAL_PREDICTION\020\002*\214" +
+      "\001\n\016NestedTestKind\022 \n\034NESTED_TEST_KIND_UN" +
+      "SPECIFIED\020\000\022\026\n\022NESTED_TEST_KIND_F\020\001\022%\n!N" +
+      "ESTED_TEST_KIND_LIKELIHOOD_RATIO\020\002\022\031\n\025NE" +
+      "STED_TEST_KIND_WALD\020\003*`\n\007Dialect\022\027\n\023DIAL" +
+      "ECT_UNSPECIFIED\020\000\022\022\n\016DIALECT_DUCKDB\020\001\022\024\n" +
+      "\020DIALECT_POSTGRES\020\002\022\022\n\016DIALECT_SQLITE\020\0032" +
+      "\213\r\n\021RegressionService\0226\n\003Fit\022\026.gramian.v" +
+      "1.FitRequest\032\027.gramian.v1.FitResponse\022J\n" +
+      "\tFitStream\022\034.gramian.v1.FitStreamRequest" +
+      "\032\035.gramian.v1.FitStreamResponse(\001\022O\n\nPar" +
+      "tialFit\022\035.gramian.v1.PartialFitRequest\032\036" +
+      ".gramian.v1.PartialFitResponse(\0010\001\022G\n\007Pr" +
+      "edict\022\032.gramian.v1.PredictRequest\032\033.gram" +
+      "ian.v1.PredictResponse\"\003\220\002\001\022M\n\tSummarize" +
+      "\022\034.gramian.v1.SummarizeRequest\032\035.gramian" +
+      ".v1.SummarizeResponse\"\003\220\002\001\022S\n\013ListEffect" +
+      "s\022\036.gramian.v1.ListEffectsRequest\032\037.gram" +
+      "ian.v1.ListEffectsResponse\"\003\220\002\001\022G\n\007Compa" +
+      "re\022\032.gramian.v1.CompareRequest\032\033.gramian" +
+      ".v1.CompareResponse\"\003\220\002\001\022O\n\tExportSql\022\034." +
+      "gramian.v1.ExportSqlRequest\032\035.gramian.v1" +
+      ".ExportSqlResponse\"\003\220\002\0010\001\022I\n\007History\022\032.g" +
+      "ramian.v1.HistoryRequest\032\033.gramian.v1.Hi" +
+      "storyResponse\"\003\220\002\0010\001\022N\n\010Diagnose\022\033.grami" +
+      "an.v1.DiagnoseRequest\032\034.gramian.v1.Diagn" +
+      "oseResponse\"\003\220\002\001(\0010\001\022_\n\017DescribeFormula\022" +
+      "\".gramian.v1.DescribeFormulaRequest\032#.gr" +
+      "amian.v1.DescribeFormulaResponse\"\003\220\002\001\022P\n" +
+      "\nListModels\022\035.gramian.v1.ListModelsReque" +
+      "st\032\036.gramian.v1.ListModelsResponse\"\003\220\002\001\022" +
+      "J\n\010GetModel\022\033.gramian.v1.GetModelRequest" +
+      "\032\034.gramian.v1.GetModelResponse\"\003\220\002\001\022N\n\013U" +
+      "pdateModel\022\036.gramian.v1.UpdateModelReque" +
+      "st\032\037.gramian.v1.UpdateModelResponse\022N\n\013D" +
+      "eleteModel\022\036.gramian.v1.DeleteModelReque" +
+      "st\032\037.gramian.v1.DeleteModelResponse\022M\n\tL" +
+      "istParts\022\034.gramian.v1.ListPartsRequest\032\035" +
+      ".gramian.v1.ListPartsResponse\"\003\220\002\001\022N\n\013De" +
+      "leteParts\022\036.gramian.v1.DeletePartsReques" +
+      "t\032\037.gramian.v1.DeletePartsResponse\022N\n\013Me" +
+      "rgeModels\022\036.gramian.v1.MergeModelsReques" +
+      "t\032\037.gramian.v1.MergeModelsResponse\022H\n\tCo" +
+      "pyModel\022\034.gramian.v1.CopyModelRequest\032\035." +
+      "gramian.v1.CopyModelResponse\022U\n\013ExportMo" +
+      "del\022\036.gramian.v1.ExportModelRequest\032\037.gr" +
+      "amian.v1.ExportModelResponse\"\003\220\002\0010\001\022P\n\013I" +
+      "mportModel\022\036.gramian.v1.ImportModelReque" +
+      "st\032\037.gramian.v1.ImportModelResponse(\001BK\n" +
+      "\026com.example.gramian.v1P\001Z/example.com/g" +
+      "ramian/gen/go/gramian/v1;gramianv1b\006prot" +
+      "o3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -539,92 +578,116 @@ public final class Service {
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListEffectsResponse_descriptor,
         new java.lang.String[] { "Name", "Columns", "Terms", "Levels", "Version", "NextPageToken", });
-    internal_static_gramian_v1_LevelEffects_descriptor =
+    internal_static_gramian_v1_CompareRequest_descriptor =
       getDescriptor().getMessageTypes().get(12);
+    internal_static_gramian_v1_CompareRequest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_CompareRequest_descriptor,
+        new java.lang.String[] { "Fits", });
+    internal_static_gramian_v1_ComparedFit_descriptor =
+      getDescriptor().getMessageTypes().get(13);
+    internal_static_gramian_v1_ComparedFit_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_ComparedFit_descriptor,
+        new java.lang.String[] { "Name", "Spec", "Summary", });
+    internal_static_gramian_v1_CompareResponse_descriptor =
+      getDescriptor().getMessageTypes().get(14);
+    internal_static_gramian_v1_CompareResponse_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_CompareResponse_descriptor,
+        new java.lang.String[] { "Tests", });
+    internal_static_gramian_v1_NestedTest_descriptor =
+      getDescriptor().getMessageTypes().get(15);
+    internal_static_gramian_v1_NestedTest_fieldAccessorTable = new
+      com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
+        internal_static_gramian_v1_NestedTest_descriptor,
+        new java.lang.String[] { "First", "Second", "Kind", "Statistic", "Df", "DenominatorDf", "PValue", "Note", "WaldTest", "Larger", });
+    internal_static_gramian_v1_LevelEffects_descriptor =
+      getDescriptor().getMessageTypes().get(16);
     internal_static_gramian_v1_LevelEffects_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_LevelEffects_descriptor,
         new java.lang.String[] { "Level", "Estimates", "StdErrors", });
     internal_static_gramian_v1_ExportSqlRequest_descriptor =
-      getDescriptor().getMessageTypes().get(13);
+      getDescriptor().getMessageTypes().get(17);
     internal_static_gramian_v1_ExportSqlRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ExportSqlRequest_descriptor,
         new java.lang.String[] { "ModelId", "Options", "Dialect", "Table", });
     internal_static_gramian_v1_ExportSqlResponse_descriptor =
-      getDescriptor().getMessageTypes().get(14);
+      getDescriptor().getMessageTypes().get(18);
     internal_static_gramian_v1_ExportSqlResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ExportSqlResponse_descriptor,
         new java.lang.String[] { "Sql", "Version", });
     internal_static_gramian_v1_HistoryRequest_descriptor =
-      getDescriptor().getMessageTypes().get(15);
+      getDescriptor().getMessageTypes().get(19);
     internal_static_gramian_v1_HistoryRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_HistoryRequest_descriptor,
         new java.lang.String[] { "ModelId", "Groups", "Options", "StartTime", "EndTime", "Fields", });
     internal_static_gramian_v1_HistoryResponse_descriptor =
-      getDescriptor().getMessageTypes().get(16);
+      getDescriptor().getMessageTypes().get(20);
     internal_static_gramian_v1_HistoryResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_HistoryResponse_descriptor,
         new java.lang.String[] { "Summaries", "Tables", });
     internal_static_gramian_v1_DiagnoseRequest_descriptor =
-      getDescriptor().getMessageTypes().get(17);
+      getDescriptor().getMessageTypes().get(21);
     internal_static_gramian_v1_DiagnoseRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DiagnoseRequest_descriptor,
         new java.lang.String[] { "ModelId", "Table", "Covariance", "Options", "ReturnRows", });
     internal_static_gramian_v1_DiagnoseResponse_descriptor =
-      getDescriptor().getMessageTypes().get(18);
+      getDescriptor().getMessageTypes().get(22);
     internal_static_gramian_v1_DiagnoseResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DiagnoseResponse_descriptor,
         new java.lang.String[] { "Residuals", "Leverages", "LooResiduals", "Studentized", "CooksDistances", "Summaries", "Fitted", "Standardized", "Problems", "Version", "Table", });
     internal_static_gramian_v1_DescribeFormulaRequest_descriptor =
-      getDescriptor().getMessageTypes().get(19);
+      getDescriptor().getMessageTypes().get(23);
     internal_static_gramian_v1_DescribeFormulaRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DescribeFormulaRequest_descriptor,
         new java.lang.String[] { "Spec", "Columns", "Quantiles", });
     internal_static_gramian_v1_DescribeFormulaResponse_descriptor =
-      getDescriptor().getMessageTypes().get(20);
+      getDescriptor().getMessageTypes().get(24);
     internal_static_gramian_v1_DescribeFormulaResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DescribeFormulaResponse_descriptor,
         new java.lang.String[] { "Formula", "Inputs", "Quantiles", "Spec", "LabelColumns", });
     internal_static_gramian_v1_Quantiles_descriptor =
-      getDescriptor().getMessageTypes().get(21);
+      getDescriptor().getMessageTypes().get(25);
     internal_static_gramian_v1_Quantiles_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Quantiles_descriptor,
         new java.lang.String[] { "Expression", "Column", "Probabilities", "Values", "Frequencies", });
     internal_static_gramian_v1_ListModelsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(22);
+      getDescriptor().getMessageTypes().get(26);
     internal_static_gramian_v1_ListModelsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListModelsRequest_descriptor,
         new java.lang.String[] { "PageSize", "PageToken", "Prefix", });
     internal_static_gramian_v1_ListModelsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(23);
+      getDescriptor().getMessageTypes().get(27);
     internal_static_gramian_v1_ListModelsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListModelsResponse_descriptor,
         new java.lang.String[] { "Models", "NextPageToken", });
     internal_static_gramian_v1_GetModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(24);
+      getDescriptor().getMessageTypes().get(28);
     internal_static_gramian_v1_GetModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_GetModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "Options", "ForPredict", });
     internal_static_gramian_v1_GetModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(25);
+      getDescriptor().getMessageTypes().get(29);
     internal_static_gramian_v1_GetModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_GetModelResponse_descriptor,
         new java.lang.String[] { "Model", "Options", });
     internal_static_gramian_v1_UpdateModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(26);
+      getDescriptor().getMessageTypes().get(30);
     internal_static_gramian_v1_UpdateModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_UpdateModelRequest_descriptor,
@@ -636,103 +699,103 @@ public final class Service {
         internal_static_gramian_v1_UpdateModelRequest_PositionsEntry_descriptor,
         new java.lang.String[] { "Key", "Value", });
     internal_static_gramian_v1_UpdateModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(27);
+      getDescriptor().getMessageTypes().get(31);
     internal_static_gramian_v1_UpdateModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_UpdateModelResponse_descriptor,
         new java.lang.String[] { "Model", "RemovedRows", });
     internal_static_gramian_v1_DeleteModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(28);
+      getDescriptor().getMessageTypes().get(32);
     internal_static_gramian_v1_DeleteModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeleteModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "Uid", });
     internal_static_gramian_v1_DeleteModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(29);
+      getDescriptor().getMessageTypes().get(33);
     internal_static_gramian_v1_DeleteModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeleteModelResponse_descriptor,
         new java.lang.String[] { });
     internal_static_gramian_v1_PartSelector_descriptor =
-      getDescriptor().getMessageTypes().get(30);
+      getDescriptor().getMessageTypes().get(34);
     internal_static_gramian_v1_PartSelector_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_PartSelector_descriptor,
         new java.lang.String[] { "Groups", "Labels", "StartTime", "EndTime", });
     internal_static_gramian_v1_Part_descriptor =
-      getDescriptor().getMessageTypes().get(31);
+      getDescriptor().getMessageTypes().get(35);
     internal_static_gramian_v1_Part_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Part_descriptor,
         new java.lang.String[] { "Group", "Span", "Label", "Rows", });
     internal_static_gramian_v1_ListPartsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(32);
+      getDescriptor().getMessageTypes().get(36);
     internal_static_gramian_v1_ListPartsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListPartsRequest_descriptor,
         new java.lang.String[] { "ModelId", "Selector", "PageSize", "PageToken", });
     internal_static_gramian_v1_ListPartsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(33);
+      getDescriptor().getMessageTypes().get(37);
     internal_static_gramian_v1_ListPartsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ListPartsResponse_descriptor,
         new java.lang.String[] { "Parts", "NextPageToken", });
     internal_static_gramian_v1_DeletePartsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(34);
+      getDescriptor().getMessageTypes().get(38);
     internal_static_gramian_v1_DeletePartsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeletePartsRequest_descriptor,
         new java.lang.String[] { "ModelId", "Selector", "Uid", });
     internal_static_gramian_v1_DeletePartsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(35);
+      getDescriptor().getMessageTypes().get(39);
     internal_static_gramian_v1_DeletePartsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_DeletePartsResponse_descriptor,
         new java.lang.String[] { "Version", "RemovedParts", "RemovedRows", });
     internal_static_gramian_v1_MergeModelsRequest_descriptor =
-      getDescriptor().getMessageTypes().get(36);
+      getDescriptor().getMessageTypes().get(40);
     internal_static_gramian_v1_MergeModelsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_MergeModelsRequest_descriptor,
         new java.lang.String[] { "ModelId", "SourceIds", "IfExists", "BatchId", });
     internal_static_gramian_v1_MergeModelsResponse_descriptor =
-      getDescriptor().getMessageTypes().get(37);
+      getDescriptor().getMessageTypes().get(41);
     internal_static_gramian_v1_MergeModelsResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_MergeModelsResponse_descriptor,
         new java.lang.String[] { "Model", "Duplicate", "RemovedRows", "ExpiredRows", });
     internal_static_gramian_v1_CopyModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(38);
+      getDescriptor().getMessageTypes().get(42);
     internal_static_gramian_v1_CopyModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_CopyModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "SourceId", "IfExists", "Uid", "Version", });
     internal_static_gramian_v1_CopyModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(39);
+      getDescriptor().getMessageTypes().get(43);
     internal_static_gramian_v1_CopyModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_CopyModelResponse_descriptor,
         new java.lang.String[] { "Model", "Duplicate", "RemovedRows", "ExpiredRows", });
     internal_static_gramian_v1_ExportModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(40);
+      getDescriptor().getMessageTypes().get(44);
     internal_static_gramian_v1_ExportModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ExportModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "OmitRows", });
     internal_static_gramian_v1_ExportModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(41);
+      getDescriptor().getMessageTypes().get(45);
     internal_static_gramian_v1_ExportModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ExportModelResponse_descriptor,
         new java.lang.String[] { "Data", });
     internal_static_gramian_v1_ImportModelRequest_descriptor =
-      getDescriptor().getMessageTypes().get(42);
+      getDescriptor().getMessageTypes().get(46);
     internal_static_gramian_v1_ImportModelRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ImportModelRequest_descriptor,
         new java.lang.String[] { "ModelId", "IfExists", "BatchId", "Data", "Position", "Uid", });
     internal_static_gramian_v1_ImportModelResponse_descriptor =
-      getDescriptor().getMessageTypes().get(43);
+      getDescriptor().getMessageTypes().get(47);
     internal_static_gramian_v1_ImportModelResponse_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_ImportModelResponse_descriptor,

@@ -1032,7 +1032,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * The mean error of predicting each fold from the others: the squared error,
-   * or under another loss the deviance.
+   * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -1045,7 +1045,7 @@ private static final long serialVersionUID = 0L;
   /**
    * <pre>
    * The mean error of predicting each fold from the others: the squared error,
-   * or under another loss the deviance.
+   * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -2136,6 +2136,114 @@ private static final long serialVersionUID = 0L;
     return partialEffects_.get(index);
   }
 
+  public static final int NULL_REML_CRITERION_FIELD_NUMBER = 58;
+  private double nullRemlCriterion_ = 0D;
+  /**
+   * <pre>
+   * With random terms and no smooths: the criterion of the fixed terms alone.
+   * </pre>
+   *
+   * <code>optional double null_reml_criterion = 58;</code>
+   * @return Whether the nullRemlCriterion field is set.
+   */
+  @java.lang.Override
+  public boolean hasNullRemlCriterion() {
+    return ((bitField0_ & 0x02000000) != 0);
+  }
+  /**
+   * <pre>
+   * With random terms and no smooths: the criterion of the fixed terms alone.
+   * </pre>
+   *
+   * <code>optional double null_reml_criterion = 58;</code>
+   * @return The nullRemlCriterion.
+   */
+  @java.lang.Override
+  public double getNullRemlCriterion() {
+    return nullRemlCriterion_;
+  }
+
+  public static final int PSEUDO_R_SQUARED_FIELD_NUMBER = 55;
+  private double pseudoRSquared_ = 0D;
+  /**
+   * <pre>
+   * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+   * </pre>
+   *
+   * <code>optional double pseudo_r_squared = 55;</code>
+   * @return Whether the pseudoRSquared field is set.
+   */
+  @java.lang.Override
+  public boolean hasPseudoRSquared() {
+    return ((bitField0_ & 0x04000000) != 0);
+  }
+  /**
+   * <pre>
+   * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+   * </pre>
+   *
+   * <code>optional double pseudo_r_squared = 55;</code>
+   * @return The pseudoRSquared.
+   */
+  @java.lang.Override
+  public double getPseudoRSquared() {
+    return pseudoRSquared_;
+  }
+
+  public static final int RESPONSE_MEAN_FIELD_NUMBER = 56;
+  private double responseMean_ = 0D;
+  /**
+   * <pre>
+   * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+   * </pre>
+   *
+   * <code>optional double response_mean = 56;</code>
+   * @return Whether the responseMean field is set.
+   */
+  @java.lang.Override
+  public boolean hasResponseMean() {
+    return ((bitField0_ & 0x08000000) != 0);
+  }
+  /**
+   * <pre>
+   * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+   * </pre>
+   *
+   * <code>optional double response_mean = 56;</code>
+   * @return The responseMean.
+   */
+  @java.lang.Override
+  public double getResponseMean() {
+    return responseMean_;
+  }
+
+  public static final int RESPONSE_SQUARES_FIELD_NUMBER = 57;
+  private double responseSquares_ = 0D;
+  /**
+   * <pre>
+   * The weighted sum of squares about `response_mean`.
+   * </pre>
+   *
+   * <code>optional double response_squares = 57;</code>
+   * @return Whether the responseSquares field is set.
+   */
+  @java.lang.Override
+  public boolean hasResponseSquares() {
+    return ((bitField0_ & 0x10000000) != 0);
+  }
+  /**
+   * <pre>
+   * The weighted sum of squares about `response_mean`.
+   * </pre>
+   *
+   * <code>optional double response_squares = 57;</code>
+   * @return The responseSquares.
+   */
+  @java.lang.Override
+  public double getResponseSquares() {
+    return responseSquares_;
+  }
+
   private byte memoizedIsInitialized = -1;
   @java.lang.Override
   public final boolean isInitialized() {
@@ -2323,6 +2431,18 @@ private static final long serialVersionUID = 0L;
     }
     if (((bitField0_ & 0x01000000) != 0)) {
       output.writeDouble(54, remlCriterion_);
+    }
+    if (((bitField0_ & 0x04000000) != 0)) {
+      output.writeDouble(55, pseudoRSquared_);
+    }
+    if (((bitField0_ & 0x08000000) != 0)) {
+      output.writeDouble(56, responseMean_);
+    }
+    if (((bitField0_ & 0x10000000) != 0)) {
+      output.writeDouble(57, responseSquares_);
+    }
+    if (((bitField0_ & 0x02000000) != 0)) {
+      output.writeDouble(58, nullRemlCriterion_);
     }
     for (int i = 0; i < partialEffects_.size(); i++) {
       output.writeMessage(60, partialEffects_.get(i));
@@ -2575,6 +2695,22 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeDoubleSize(54, remlCriterion_);
     }
+    if (((bitField0_ & 0x04000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(55, pseudoRSquared_);
+    }
+    if (((bitField0_ & 0x08000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(56, responseMean_);
+    }
+    if (((bitField0_ & 0x10000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(57, responseSquares_);
+    }
+    if (((bitField0_ & 0x02000000) != 0)) {
+      size += com.google.protobuf.CodedOutputStream
+        .computeDoubleSize(58, nullRemlCriterion_);
+    }
     for (int i = 0; i < partialEffects_.size(); i++) {
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(60, partialEffects_.get(i));
@@ -2797,6 +2933,30 @@ private static final long serialVersionUID = 0L;
     }
     if (!getPartialEffectsList()
         .equals(other.getPartialEffectsList())) return false;
+    if (hasNullRemlCriterion() != other.hasNullRemlCriterion()) return false;
+    if (hasNullRemlCriterion()) {
+      if (java.lang.Double.doubleToLongBits(getNullRemlCriterion())
+          != java.lang.Double.doubleToLongBits(
+              other.getNullRemlCriterion())) return false;
+    }
+    if (hasPseudoRSquared() != other.hasPseudoRSquared()) return false;
+    if (hasPseudoRSquared()) {
+      if (java.lang.Double.doubleToLongBits(getPseudoRSquared())
+          != java.lang.Double.doubleToLongBits(
+              other.getPseudoRSquared())) return false;
+    }
+    if (hasResponseMean() != other.hasResponseMean()) return false;
+    if (hasResponseMean()) {
+      if (java.lang.Double.doubleToLongBits(getResponseMean())
+          != java.lang.Double.doubleToLongBits(
+              other.getResponseMean())) return false;
+    }
+    if (hasResponseSquares() != other.hasResponseSquares()) return false;
+    if (hasResponseSquares()) {
+      if (java.lang.Double.doubleToLongBits(getResponseSquares())
+          != java.lang.Double.doubleToLongBits(
+              other.getResponseSquares())) return false;
+    }
     if (!getUnknownFields().equals(other.getUnknownFields())) return false;
     return true;
   }
@@ -3029,6 +3189,26 @@ private static final long serialVersionUID = 0L;
     if (getPartialEffectsCount() > 0) {
       hash = (37 * hash) + PARTIAL_EFFECTS_FIELD_NUMBER;
       hash = (53 * hash) + getPartialEffectsList().hashCode();
+    }
+    if (hasNullRemlCriterion()) {
+      hash = (37 * hash) + NULL_REML_CRITERION_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getNullRemlCriterion()));
+    }
+    if (hasPseudoRSquared()) {
+      hash = (37 * hash) + PSEUDO_R_SQUARED_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getPseudoRSquared()));
+    }
+    if (hasResponseMean()) {
+      hash = (37 * hash) + RESPONSE_MEAN_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getResponseMean()));
+    }
+    if (hasResponseSquares()) {
+      hash = (37 * hash) + RESPONSE_SQUARES_FIELD_NUMBER;
+      hash = (53 * hash) + com.google.protobuf.Internal.hashLong(
+          java.lang.Double.doubleToLongBits(getResponseSquares()));
     }
     hash = (29 * hash) + getUnknownFields().hashCode();
     memoizedHashCode = hash;
@@ -3368,6 +3548,10 @@ private static final long serialVersionUID = 0L;
         partialEffectsBuilder_.clear();
       }
       bitField1_ = (bitField1_ & ~0x00400000);
+      nullRemlCriterion_ = 0D;
+      pseudoRSquared_ = 0D;
+      responseMean_ = 0D;
+      responseSquares_ = 0D;
       return this;
     }
 
@@ -3698,6 +3882,22 @@ private static final long serialVersionUID = 0L;
       if (((from_bitField1_ & 0x00200000) != 0)) {
         result.remlCriterion_ = remlCriterion_;
         to_bitField0_ |= 0x01000000;
+      }
+      if (((from_bitField1_ & 0x00800000) != 0)) {
+        result.nullRemlCriterion_ = nullRemlCriterion_;
+        to_bitField0_ |= 0x02000000;
+      }
+      if (((from_bitField1_ & 0x01000000) != 0)) {
+        result.pseudoRSquared_ = pseudoRSquared_;
+        to_bitField0_ |= 0x04000000;
+      }
+      if (((from_bitField1_ & 0x02000000) != 0)) {
+        result.responseMean_ = responseMean_;
+        to_bitField0_ |= 0x08000000;
+      }
+      if (((from_bitField1_ & 0x04000000) != 0)) {
+        result.responseSquares_ = responseSquares_;
+        to_bitField0_ |= 0x10000000;
       }
       result.bitField0_ |= to_bitField0_;
     }
@@ -4258,6 +4458,18 @@ private static final long serialVersionUID = 0L;
           }
         }
       }
+      if (other.hasNullRemlCriterion()) {
+        setNullRemlCriterion(other.getNullRemlCriterion());
+      }
+      if (other.hasPseudoRSquared()) {
+        setPseudoRSquared(other.getPseudoRSquared());
+      }
+      if (other.hasResponseMean()) {
+        setResponseMean(other.getResponseMean());
+      }
+      if (other.hasResponseSquares()) {
+        setResponseSquares(other.getResponseSquares());
+      }
       this.mergeUnknownFields(other.getUnknownFields());
       onChanged();
       return this;
@@ -4695,6 +4907,26 @@ private static final long serialVersionUID = 0L;
               bitField1_ |= 0x00200000;
               break;
             } // case 433
+            case 441: {
+              pseudoRSquared_ = input.readDouble();
+              bitField1_ |= 0x01000000;
+              break;
+            } // case 441
+            case 449: {
+              responseMean_ = input.readDouble();
+              bitField1_ |= 0x02000000;
+              break;
+            } // case 449
+            case 457: {
+              responseSquares_ = input.readDouble();
+              bitField1_ |= 0x04000000;
+              break;
+            } // case 457
+            case 465: {
+              nullRemlCriterion_ = input.readDouble();
+              bitField1_ |= 0x00800000;
+              break;
+            } // case 465
             case 482: {
               com.example.gramian.v1.PartialEffect m =
                   input.readMessage(
@@ -7623,7 +7855,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The mean error of predicting each fold from the others: the squared error,
-     * or under another loss the deviance.
+     * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -7636,7 +7868,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The mean error of predicting each fold from the others: the squared error,
-     * or under another loss the deviance.
+     * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -7649,7 +7881,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The mean error of predicting each fold from the others: the squared error,
-     * or under another loss the deviance.
+     * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -7666,7 +7898,7 @@ private static final long serialVersionUID = 0L;
     /**
      * <pre>
      * The mean error of predicting each fold from the others: the squared error,
-     * or under another loss the deviance.
+     * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
      * </pre>
      *
      * <code>optional double cross_validation_error = 27;</code>
@@ -12121,6 +12353,230 @@ private static final long serialVersionUID = 0L;
         partialEffects_ = null;
       }
       return partialEffectsBuilder_;
+    }
+
+    private double nullRemlCriterion_ ;
+    /**
+     * <pre>
+     * With random terms and no smooths: the criterion of the fixed terms alone.
+     * </pre>
+     *
+     * <code>optional double null_reml_criterion = 58;</code>
+     * @return Whether the nullRemlCriterion field is set.
+     */
+    @java.lang.Override
+    public boolean hasNullRemlCriterion() {
+      return ((bitField1_ & 0x00800000) != 0);
+    }
+    /**
+     * <pre>
+     * With random terms and no smooths: the criterion of the fixed terms alone.
+     * </pre>
+     *
+     * <code>optional double null_reml_criterion = 58;</code>
+     * @return The nullRemlCriterion.
+     */
+    @java.lang.Override
+    public double getNullRemlCriterion() {
+      return nullRemlCriterion_;
+    }
+    /**
+     * <pre>
+     * With random terms and no smooths: the criterion of the fixed terms alone.
+     * </pre>
+     *
+     * <code>optional double null_reml_criterion = 58;</code>
+     * @param value The nullRemlCriterion to set.
+     * @return This builder for chaining.
+     */
+    public Builder setNullRemlCriterion(double value) {
+
+      nullRemlCriterion_ = value;
+      bitField1_ |= 0x00800000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * With random terms and no smooths: the criterion of the fixed terms alone.
+     * </pre>
+     *
+     * <code>optional double null_reml_criterion = 58;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearNullRemlCriterion() {
+      bitField1_ = (bitField1_ & ~0x00800000);
+      nullRemlCriterion_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double pseudoRSquared_ ;
+    /**
+     * <pre>
+     * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+     * </pre>
+     *
+     * <code>optional double pseudo_r_squared = 55;</code>
+     * @return Whether the pseudoRSquared field is set.
+     */
+    @java.lang.Override
+    public boolean hasPseudoRSquared() {
+      return ((bitField1_ & 0x01000000) != 0);
+    }
+    /**
+     * <pre>
+     * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+     * </pre>
+     *
+     * <code>optional double pseudo_r_squared = 55;</code>
+     * @return The pseudoRSquared.
+     */
+    @java.lang.Override
+    public double getPseudoRSquared() {
+      return pseudoRSquared_;
+    }
+    /**
+     * <pre>
+     * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+     * </pre>
+     *
+     * <code>optional double pseudo_r_squared = 55;</code>
+     * @param value The pseudoRSquared to set.
+     * @return This builder for chaining.
+     */
+    public Builder setPseudoRSquared(double value) {
+
+      pseudoRSquared_ = value;
+      bitField1_ |= 0x01000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+     * </pre>
+     *
+     * <code>optional double pseudo_r_squared = 55;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearPseudoRSquared() {
+      bitField1_ = (bitField1_ & ~0x01000000);
+      pseudoRSquared_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double responseMean_ ;
+    /**
+     * <pre>
+     * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+     * </pre>
+     *
+     * <code>optional double response_mean = 56;</code>
+     * @return Whether the responseMean field is set.
+     */
+    @java.lang.Override
+    public boolean hasResponseMean() {
+      return ((bitField1_ & 0x02000000) != 0);
+    }
+    /**
+     * <pre>
+     * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+     * </pre>
+     *
+     * <code>optional double response_mean = 56;</code>
+     * @return The responseMean.
+     */
+    @java.lang.Override
+    public double getResponseMean() {
+      return responseMean_;
+    }
+    /**
+     * <pre>
+     * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+     * </pre>
+     *
+     * <code>optional double response_mean = 56;</code>
+     * @param value The responseMean to set.
+     * @return This builder for chaining.
+     */
+    public Builder setResponseMean(double value) {
+
+      responseMean_ = value;
+      bitField1_ |= 0x02000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+     * </pre>
+     *
+     * <code>optional double response_mean = 56;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearResponseMean() {
+      bitField1_ = (bitField1_ & ~0x02000000);
+      responseMean_ = 0D;
+      onChanged();
+      return this;
+    }
+
+    private double responseSquares_ ;
+    /**
+     * <pre>
+     * The weighted sum of squares about `response_mean`.
+     * </pre>
+     *
+     * <code>optional double response_squares = 57;</code>
+     * @return Whether the responseSquares field is set.
+     */
+    @java.lang.Override
+    public boolean hasResponseSquares() {
+      return ((bitField1_ & 0x04000000) != 0);
+    }
+    /**
+     * <pre>
+     * The weighted sum of squares about `response_mean`.
+     * </pre>
+     *
+     * <code>optional double response_squares = 57;</code>
+     * @return The responseSquares.
+     */
+    @java.lang.Override
+    public double getResponseSquares() {
+      return responseSquares_;
+    }
+    /**
+     * <pre>
+     * The weighted sum of squares about `response_mean`.
+     * </pre>
+     *
+     * <code>optional double response_squares = 57;</code>
+     * @param value The responseSquares to set.
+     * @return This builder for chaining.
+     */
+    public Builder setResponseSquares(double value) {
+
+      responseSquares_ = value;
+      bitField1_ |= 0x04000000;
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * The weighted sum of squares about `response_mean`.
+     * </pre>
+     *
+     * <code>optional double response_squares = 57;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearResponseSquares() {
+      bitField1_ = (bitField1_ & ~0x04000000);
+      responseSquares_ = 0D;
+      onChanged();
+      return this;
     }
     @java.lang.Override
     public final Builder setUnknownFields(

@@ -659,7 +659,7 @@ public interface SummaryOrBuilder extends
   /**
    * <pre>
    * The mean error of predicting each fold from the others: the squared error,
-   * or under another loss the deviance.
+   * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -669,7 +669,7 @@ public interface SummaryOrBuilder extends
   /**
    * <pre>
    * The mean error of predicting each fold from the others: the squared error,
-   * or under another loss the deviance.
+   * or under another loss the deviance. Under `lasso_cv`, that of the penalty chosen.
    * </pre>
    *
    * <code>optional double cross_validation_error = 27;</code>
@@ -1450,4 +1450,80 @@ public interface SummaryOrBuilder extends
    */
   com.example.gramian.v1.PartialEffectOrBuilder getPartialEffectsOrBuilder(
       int index);
+
+  /**
+   * <pre>
+   * With random terms and no smooths: the criterion of the fixed terms alone.
+   * </pre>
+   *
+   * <code>optional double null_reml_criterion = 58;</code>
+   * @return Whether the nullRemlCriterion field is set.
+   */
+  boolean hasNullRemlCriterion();
+  /**
+   * <pre>
+   * With random terms and no smooths: the criterion of the fixed terms alone.
+   * </pre>
+   *
+   * <code>optional double null_reml_criterion = 58;</code>
+   * @return The nullRemlCriterion.
+   */
+  double getNullRemlCriterion();
+
+  /**
+   * <pre>
+   * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+   * </pre>
+   *
+   * <code>optional double pseudo_r_squared = 55;</code>
+   * @return Whether the pseudoRSquared field is set.
+   */
+  boolean hasPseudoRSquared();
+  /**
+   * <pre>
+   * The share of `null_deviance` that the fit explains. For a response of 0 and 1 it is McFadden's.
+   * </pre>
+   *
+   * <code>optional double pseudo_r_squared = 55;</code>
+   * @return The pseudoRSquared.
+   */
+  double getPseudoRSquared();
+
+  /**
+   * <pre>
+   * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+   * </pre>
+   *
+   * <code>optional double response_mean = 56;</code>
+   * @return Whether the responseMean field is set.
+   */
+  boolean hasResponseMean();
+  /**
+   * <pre>
+   * The weighted mean of the response, less any offset. By it and `response_squares`, Compare knows fits of other rows.
+   * </pre>
+   *
+   * <code>optional double response_mean = 56;</code>
+   * @return The responseMean.
+   */
+  double getResponseMean();
+
+  /**
+   * <pre>
+   * The weighted sum of squares about `response_mean`.
+   * </pre>
+   *
+   * <code>optional double response_squares = 57;</code>
+   * @return Whether the responseSquares field is set.
+   */
+  boolean hasResponseSquares();
+  /**
+   * <pre>
+   * The weighted sum of squares about `response_mean`.
+   * </pre>
+   *
+   * <code>optional double response_squares = 57;</code>
+   * @return The responseSquares.
+   */
+  double getResponseSquares();
 }

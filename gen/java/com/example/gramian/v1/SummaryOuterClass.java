@@ -110,7 +110,7 @@ public final class SummaryOuterClass {
   static {
     java.lang.String[] descriptorData = {
       "\n\030gramian/v1/summary.proto\022\ngramian.v1\032\026" +
-      "gramian/v1/model.proto\"\245\020\n\007Summary\022\r\n\005gr" +
+      "gramian/v1/model.proto\"\365\021\n\007Summary\022\r\n\005gr" +
       "oup\030\001 \003(\t\022-\n\014coefficients\030\002 \003(\0132\027.gramia" +
       "n.v1.Coefficient\022\014\n\004rows\030\003 \001(\003\022\024\n\014skippe" +
       "d_rows\030\004 \001(\003\022\014\n\004rank\030\005 \001(\005\022\030\n\013residual_d" +
@@ -153,71 +153,76 @@ public final class SummaryOuterClass {
       "mEffect\022#\n\007smooths\0305 \003(\0132\022.gramian.v1.Sm" +
       "ooth\022\033\n\016reml_criterion\0306 \001(\001H\024\210\001\001\0222\n\017par" +
       "tial_effects\030< \003(\0132\031.gramian.v1.PartialE" +
-      "ffect\0326\n\024SkippedByColumnEntry\022\013\n\003key\030\001 \001" +
-      "(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\016\n\014_residual_dfB\010\n" +
-      "\006_sigmaB\014\n\n_r_squaredB\025\n\023_adjusted_r_squ" +
-      "aredB\016\n\014_f_statisticB\014\n\n_f_p_valueB\021\n\017_l" +
-      "og_likelihoodB\006\n\004_aicB\006\n\004_bicB\023\n\021_condit" +
-      "ion_numberB\021\n\017_effective_rowsB\010\n\006_ridgeB" +
-      "\031\n\027_cross_validation_errorB\023\n\021_within_r_" +
-      "squaredB\021\n\017_loss_parameterB\013\n\t_devianceB" +
-      "\020\n\016_null_devianceB\007\n\005_lagsB\010\n\006_lassoB\r\n\013" +
-      "_dispersionB\021\n\017_reml_criterion\"c\n\014Random" +
-      "Effect\022\014\n\004name\030\001 \001(\t\022\016\n\006levels\030\002 \001(\003\022\r\n\005" +
-      "terms\030\003 \003(\t\022\020\n\010std_devs\030\004 \003(\001\022\024\n\014correla" +
-      "tions\030\005 \003(\001\"\253\001\n\006Smooth\022\014\n\004term\030\001 \001(\t\022\013\n\003" +
-      "edf\030\002 \001(\001\022\016\n\006max_df\030\003 \001(\005\022\031\n\014reference_d" +
-      "f\030\004 \001(\001H\000\210\001\001\022\030\n\013f_statistic\030\005 \001(\001H\001\210\001\001\022\024" +
-      "\n\007p_value\030\006 \001(\001H\002\210\001\001B\017\n\r_reference_dfB\016\n" +
-      "\014_f_statisticB\n\n\010_p_value\"\236\001\n\rPartialEff" +
-      "ect\022\r\n\005terms\030\001 \001(\t\022\r\n\005input\030\002 \001(\t\022\r\n\005lev" +
-      "el\030\003 \001(\t\022\020\n\010datetime\030\004 \001(\010\022\020\n\010periodic\030\005" +
-      " \001(\010\022\016\n\006inputs\030\006 \003(\001\022\016\n\006values\030\007 \003(\001\022\r\n\005" +
-      "lower\030\010 \003(\001\022\r\n\005upper\030\t \003(\001\"\355\001\n\017Instrumen" +
-      "tTests\022\023\n\006sargan\030\001 \001(\001H\000\210\001\001\022\033\n\016sargan_p_" +
-      "value\030\002 \001(\001H\001\210\001\001\022\027\n\nwu_hausman\030\003 \001(\001H\002\210\001" +
-      "\001\022\037\n\022wu_hausman_p_value\030\004 \001(\001H\003\210\001\001\022\031\n\014cr" +
-      "agg_donald\030\005 \001(\001H\004\210\001\001B\t\n\007_sarganB\021\n\017_sar" +
-      "gan_p_valueB\r\n\013_wu_hausmanB\025\n\023_wu_hausma" +
-      "n_p_valueB\017\n\r_cragg_donald\":\n\007Scaling\022\020\n" +
-      "\010variable\030\001 \001(\t\022\016\n\006center\030\002 \001(\001\022\r\n\005scale" +
-      "\030\003 \001(\001\"*\n\nLevelCount\022\014\n\004name\030\001 \001(\t\022\016\n\006le" +
-      "vels\030\002 \001(\003\"r\n\nFirstStage\022\014\n\004term\030\001 \001(\t\022\030" +
-      "\n\013f_statistic\030\002 \001(\001H\000\210\001\001\022\024\n\007p_value\030\003 \001(" +
-      "\001H\001\210\001\001\022\n\n\002df\030\004 \001(\005B\016\n\014_f_statisticB\n\n\010_p" +
-      "_value\"b\n\tPathPoint\022\017\n\007penalty\030\001 \001(\001\022\036\n\026" +
-      "cross_validation_error\030\002 \001(\001\022\026\n\tstd_erro" +
-      "r\030\003 \001(\001H\000\210\001\001B\014\n\n_std_error\"P\n\010Forecast\022\014" +
-      "\n\004rows\030\001 \001(\003\022\021\n\004bias\030\002 \001(\001H\000\210\001\001\022\021\n\004rmse\030" +
-      "\003 \001(\001H\001\210\001\001B\007\n\005_biasB\007\n\005_rmse\"\242\001\n\nTestRes" +
-      "ult\022\014\n\004name\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\030\n\013f_stati" +
-      "stic\030\003 \001(\001H\000\210\001\001\022\024\n\007p_value\030\004 \001(\001H\001\210\001\001\022\033\n" +
-      "\016denominator_df\030\005 \001(\001H\002\210\001\001B\016\n\014_f_statist" +
-      "icB\n\n\010_p_valueB\021\n\017_denominator_df\"\306\002\n\013Co" +
-      "efficient\022\014\n\004name\030\001 \001(\t\022\025\n\010estimate\030\002 \001(" +
-      "\001H\000\210\001\001\022\026\n\tstd_error\030\003 \001(\001H\001\210\001\001\022\024\n\007t_valu" +
-      "e\030\004 \001(\001H\002\210\001\001\022\024\n\007p_value\030\005 \001(\001H\003\210\001\001\022\022\n\005lo" +
-      "wer\030\006 \001(\001H\004\210\001\001\022\022\n\005upper\030\007 \001(\001H\005\210\001\001\022\017\n\007al" +
-      "iased\030\010 \001(\010\022\037\n\022variance_inflation\030\t \001(\001H" +
-      "\006\210\001\001\022\017\n\002df\030\n \001(\001H\007\210\001\001B\013\n\t_estimateB\014\n\n_s" +
-      "td_errorB\n\n\010_t_valueB\n\n\010_p_valueB\010\n\006_low" +
-      "erB\010\n\006_upperB\025\n\023_variance_inflationB\005\n\003_" +
-      "df\"\254\001\n\010AnovaRow\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(" +
-      "\005\022\026\n\016sum_of_squares\030\003 \001(\001\022\030\n\013f_statistic" +
-      "\030\004 \001(\001H\000\210\001\001\022\024\n\007p_value\030\005 \001(\001H\001\210\001\001\022\025\n\010dev" +
-      "iance\030\006 \001(\001H\002\210\001\001B\016\n\014_f_statisticB\n\n\010_p_v" +
-      "alueB\013\n\t_deviance\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022" +
-      "\017\n\007message\030\002 \001(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022" +
-      "\013\n\003end\030\002 \001(\001\"K\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006" +
-      "reason\030\002 \001(\0162\022.gramian.v1.Reason\022\017\n\007mess" +
-      "age\030\003 \001(\t*\270\001\n\006Reason\022\026\n\022REASON_UNSPECIFI" +
-      "ED\020\000\022\030\n\024REASON_MISSING_VALUE\020\001\022\027\n\023REASON" +
-      "_UNSEEN_LEVEL\020\002\022\030\n\024REASON_NOT_ESTIMABLE\020" +
-      "\003\022\030\n\024REASON_UNKNOWN_GROUP\020\004\022\030\n\024REASON_IN" +
-      "VALID_VALUE\020\005\022\025\n\021REASON_NOT_FITTED\020\006BK\n\026" +
-      "com.example.gramian.v1P\001Z/example.com/gr" +
-      "amian/gen/go/gramian/v1;gramianv1b\006proto" +
-      "3"
+      "ffect\022 \n\023null_reml_criterion\030: \001(\001H\025\210\001\001\022" +
+      "\035\n\020pseudo_r_squared\0307 \001(\001H\026\210\001\001\022\032\n\rrespon" +
+      "se_mean\0308 \001(\001H\027\210\001\001\022\035\n\020response_squares\0309" +
+      " \001(\001H\030\210\001\001\0326\n\024SkippedByColumnEntry\022\013\n\003key" +
+      "\030\001 \001(\t\022\r\n\005value\030\002 \001(\003:\0028\001B\016\n\014_residual_d" +
+      "fB\010\n\006_sigmaB\014\n\n_r_squaredB\025\n\023_adjusted_r" +
+      "_squaredB\016\n\014_f_statisticB\014\n\n_f_p_valueB\021" +
+      "\n\017_log_likelihoodB\006\n\004_aicB\006\n\004_bicB\023\n\021_co" +
+      "ndition_numberB\021\n\017_effective_rowsB\010\n\006_ri" +
+      "dgeB\031\n\027_cross_validation_errorB\023\n\021_withi" +
+      "n_r_squaredB\021\n\017_loss_parameterB\013\n\t_devia" +
+      "nceB\020\n\016_null_devianceB\007\n\005_lagsB\010\n\006_lasso" +
+      "B\r\n\013_dispersionB\021\n\017_reml_criterionB\026\n\024_n" +
+      "ull_reml_criterionB\023\n\021_pseudo_r_squaredB" +
+      "\020\n\016_response_meanB\023\n\021_response_squares\"c" +
+      "\n\014RandomEffect\022\014\n\004name\030\001 \001(\t\022\016\n\006levels\030\002" +
+      " \001(\003\022\r\n\005terms\030\003 \003(\t\022\020\n\010std_devs\030\004 \003(\001\022\024\n" +
+      "\014correlations\030\005 \003(\001\"\253\001\n\006Smooth\022\014\n\004term\030\001" +
+      " \001(\t\022\013\n\003edf\030\002 \001(\001\022\016\n\006max_df\030\003 \001(\005\022\031\n\014ref" +
+      "erence_df\030\004 \001(\001H\000\210\001\001\022\030\n\013f_statistic\030\005 \001(" +
+      "\001H\001\210\001\001\022\024\n\007p_value\030\006 \001(\001H\002\210\001\001B\017\n\r_referen" +
+      "ce_dfB\016\n\014_f_statisticB\n\n\010_p_value\"\236\001\n\rPa" +
+      "rtialEffect\022\r\n\005terms\030\001 \001(\t\022\r\n\005input\030\002 \001(" +
+      "\t\022\r\n\005level\030\003 \001(\t\022\020\n\010datetime\030\004 \001(\010\022\020\n\010pe" +
+      "riodic\030\005 \001(\010\022\016\n\006inputs\030\006 \003(\001\022\016\n\006values\030\007" +
+      " \003(\001\022\r\n\005lower\030\010 \003(\001\022\r\n\005upper\030\t \003(\001\"\355\001\n\017I" +
+      "nstrumentTests\022\023\n\006sargan\030\001 \001(\001H\000\210\001\001\022\033\n\016s" +
+      "argan_p_value\030\002 \001(\001H\001\210\001\001\022\027\n\nwu_hausman\030\003" +
+      " \001(\001H\002\210\001\001\022\037\n\022wu_hausman_p_value\030\004 \001(\001H\003\210" +
+      "\001\001\022\031\n\014cragg_donald\030\005 \001(\001H\004\210\001\001B\t\n\007_sargan" +
+      "B\021\n\017_sargan_p_valueB\r\n\013_wu_hausmanB\025\n\023_w" +
+      "u_hausman_p_valueB\017\n\r_cragg_donald\":\n\007Sc" +
+      "aling\022\020\n\010variable\030\001 \001(\t\022\016\n\006center\030\002 \001(\001\022" +
+      "\r\n\005scale\030\003 \001(\001\">\n\nLevelCount\022\014\n\004name\030\001 \001" +
+      "(\t\022\016\n\006levels\030\002 \001(\003\022\022\n\nsingletons\030\003 \001(\003\"r" +
+      "\n\nFirstStage\022\014\n\004term\030\001 \001(\t\022\030\n\013f_statisti" +
+      "c\030\002 \001(\001H\000\210\001\001\022\024\n\007p_value\030\003 \001(\001H\001\210\001\001\022\n\n\002df" +
+      "\030\004 \001(\005B\016\n\014_f_statisticB\n\n\010_p_value\"b\n\tPa" +
+      "thPoint\022\017\n\007penalty\030\001 \001(\001\022\036\n\026cross_valida" +
+      "tion_error\030\002 \001(\001\022\026\n\tstd_error\030\003 \001(\001H\000\210\001\001" +
+      "B\014\n\n_std_error\"P\n\010Forecast\022\014\n\004rows\030\001 \001(\003" +
+      "\022\021\n\004bias\030\002 \001(\001H\000\210\001\001\022\021\n\004rmse\030\003 \001(\001H\001\210\001\001B\007" +
+      "\n\005_biasB\007\n\005_rmse\"\242\001\n\nTestResult\022\014\n\004name\030" +
+      "\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\030\n\013f_statistic\030\003 \001(\001H\000" +
+      "\210\001\001\022\024\n\007p_value\030\004 \001(\001H\001\210\001\001\022\033\n\016denominator" +
+      "_df\030\005 \001(\001H\002\210\001\001B\016\n\014_f_statisticB\n\n\010_p_val" +
+      "ueB\021\n\017_denominator_df\"\306\002\n\013Coefficient\022\014\n" +
+      "\004name\030\001 \001(\t\022\025\n\010estimate\030\002 \001(\001H\000\210\001\001\022\026\n\tst" +
+      "d_error\030\003 \001(\001H\001\210\001\001\022\024\n\007t_value\030\004 \001(\001H\002\210\001\001" +
+      "\022\024\n\007p_value\030\005 \001(\001H\003\210\001\001\022\022\n\005lower\030\006 \001(\001H\004\210" +
+      "\001\001\022\022\n\005upper\030\007 \001(\001H\005\210\001\001\022\017\n\007aliased\030\010 \001(\010\022" +
+      "\037\n\022variance_inflation\030\t \001(\001H\006\210\001\001\022\017\n\002df\030\n" +
+      " \001(\001H\007\210\001\001B\013\n\t_estimateB\014\n\n_std_errorB\n\n\010" +
+      "_t_valueB\n\n\010_p_valueB\010\n\006_lowerB\010\n\006_upper" +
+      "B\025\n\023_variance_inflationB\005\n\003_df\"\254\001\n\010Anova" +
+      "Row\022\014\n\004term\030\001 \001(\t\022\n\n\002df\030\002 \001(\005\022\026\n\016sum_of_" +
+      "squares\030\003 \001(\001\022\030\n\013f_statistic\030\004 \001(\001H\000\210\001\001\022" +
+      "\024\n\007p_value\030\005 \001(\001H\001\210\001\001\022\025\n\010deviance\030\006 \001(\001H" +
+      "\002\210\001\001B\016\n\014_f_statisticB\n\n\010_p_valueB\013\n\t_dev" +
+      "iance\"%\n\004Note\022\014\n\004code\030\001 \001(\t\022\017\n\007message\030\002" +
+      " \001(\t\"\"\n\004Span\022\r\n\005start\030\001 \001(\001\022\013\n\003end\030\002 \001(\001" +
+      "\"K\n\007Problem\022\013\n\003row\030\001 \001(\003\022\"\n\006reason\030\002 \001(\016" +
+      "2\022.gramian.v1.Reason\022\017\n\007message\030\003 \001(\t*\270\001" +
+      "\n\006Reason\022\026\n\022REASON_UNSPECIFIED\020\000\022\030\n\024REAS" +
+      "ON_MISSING_VALUE\020\001\022\027\n\023REASON_UNSEEN_LEVE" +
+      "L\020\002\022\030\n\024REASON_NOT_ESTIMABLE\020\003\022\030\n\024REASON_" +
+      "UNKNOWN_GROUP\020\004\022\030\n\024REASON_INVALID_VALUE\020" +
+      "\005\022\025\n\021REASON_NOT_FITTED\020\006BK\n\026com.example." +
+      "gramian.v1P\001Z/example.com/gramian/gen/go" +
+      "/gramian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -229,7 +234,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_Summary_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_Summary_descriptor,
-        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "Folds", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", "Dispersion", "MarginalEffects", "InstrumentTests", "RandomEffects", "Smooths", "RemlCriterion", "PartialEffects", });
+        new java.lang.String[] { "Group", "Coefficients", "Rows", "SkippedRows", "Rank", "ResidualDf", "Sigma", "RSquared", "AdjustedRSquared", "FStatistic", "FPValue", "LogLikelihood", "Aic", "Bic", "ConditionNumber", "Anova", "Contrasts", "Notes", "Formula", "FDf", "SkippedByColumn", "Span", "EffectiveRows", "Ridge", "CovarianceMatrix", "Eigenvalues", "CrossValidationError", "Folds", "WithinRSquared", "Partitions", "Covariance", "Tests", "Step", "Forecast", "Loss", "LossParameter", "Iterations", "Deviance", "NullDeviance", "Effects", "Clusters", "FirstStages", "Lags", "Lasso", "LassoPath", "DriscollKraay", "Scalings", "SeparatedRows", "Dispersion", "MarginalEffects", "InstrumentTests", "RandomEffects", "Smooths", "RemlCriterion", "PartialEffects", "NullRemlCriterion", "PseudoRSquared", "ResponseMean", "ResponseSquares", });
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_descriptor =
       internal_static_gramian_v1_Summary_descriptor.getNestedTypes().get(0);
     internal_static_gramian_v1_Summary_SkippedByColumnEntry_fieldAccessorTable = new
@@ -271,7 +276,7 @@ public final class SummaryOuterClass {
     internal_static_gramian_v1_LevelCount_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_LevelCount_descriptor,
-        new java.lang.String[] { "Name", "Levels", });
+        new java.lang.String[] { "Name", "Levels", "Singletons", });
     internal_static_gramian_v1_FirstStage_descriptor =
       getDescriptor().getMessageTypes().get(7);
     internal_static_gramian_v1_FirstStage_fieldAccessorTable = new

@@ -166,7 +166,8 @@ private static final long serialVersionUID = 0L;
   private double denominatorDf_ = 0D;
   /**
    * <pre>
-   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+   * under another loss those that clusters or time steps leave.
    * </pre>
    *
    * <code>optional double denominator_df = 5;</code>
@@ -178,7 +179,8 @@ private static final long serialVersionUID = 0L;
   }
   /**
    * <pre>
-   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+   * under another loss those that clusters or time steps leave.
    * </pre>
    *
    * <code>optional double denominator_df = 5;</code>
@@ -891,7 +893,8 @@ private static final long serialVersionUID = 0L;
     private double denominatorDf_ ;
     /**
      * <pre>
-     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+     * under another loss those that clusters or time steps leave.
      * </pre>
      *
      * <code>optional double denominator_df = 5;</code>
@@ -903,7 +906,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+     * under another loss those that clusters or time steps leave.
      * </pre>
      *
      * <code>optional double denominator_df = 5;</code>
@@ -915,7 +919,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+     * under another loss those that clusters or time steps leave.
      * </pre>
      *
      * <code>optional double denominator_df = 5;</code>
@@ -931,7 +936,8 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+     * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+     * under another loss those that clusters or time steps leave.
      * </pre>
      *
      * <code>optional double denominator_df = 5;</code>

@@ -79,7 +79,8 @@ public interface TestResultOrBuilder extends
 
   /**
    * <pre>
-   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+   * under another loss those that clusters or time steps leave.
    * </pre>
    *
    * <code>optional double denominator_df = 5;</code>
@@ -88,7 +89,8 @@ public interface TestResultOrBuilder extends
   boolean hasDenominatorDf();
   /**
    * <pre>
-   * Satterthwaite's degrees of freedom of the denominator, where coefficients have theirs.
+   * The denominator's degrees of freedom, where they are not `residual_df`: Satterthwaite's, or
+   * under another loss those that clusters or time steps leave.
    * </pre>
    *
    * <code>optional double denominator_df = 5;</code>
