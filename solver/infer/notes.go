@@ -27,35 +27,36 @@ func (s *summariser) noteLevels() {
 	}
 }
 
-// noteAliases says what each aliased column is a combination of.
+// noteAliases says what the first few aliased columns are combinations of, and names the rest.
+// The empty cells of an interaction may make hundreds.
 func (s *summariser) noteAliases() {
-	e := s.estimate
-	var empty []string // as the cells of an interaction may be, by the hundred
-	combinations := 0
+	const mostExplained = 5
+	e, explained := s.estimate, 0
+	var empty, others []string
 	for i, j := range e.Aliased {
 		if s.separation().hasAliased(j) || e.InSmooth(j) { // see noteReach
 			continue
 		}
-		if e.Scales[j] > 0 && combinations >= note.MostListed { // finding its combination takes time
-			combinations++
-			continue
+		name := e.Columns[j].Name
+		if e.Scales[j] > 0 && explained == mostExplained {
+			others = append(others, name)
+		} else if names := s.combinedIn(i, j); names != nil {
+			explained++
+			s.Notes.Add(note.Aliased, "%s is a combination of %s, so it has no estimate", name, note.JoinNames(names))
+		} else {
+			empty = append(empty, name)
 		}
-		names := s.combinedIn(i, j)
-		if names == nil {
-			empty = append(empty, e.Columns[j].Name)
-			continue
-		}
-		combinations++
-		s.Notes.Add(note.Aliased, "%s is a combination of %s, so it has no estimate", e.Columns[j].Name, note.JoinNames(names))
 	}
-	if combinations > note.MostListed {
-		s.Notes.Add(note.Aliased, "%d more columns are combinations of earlier ones and have no estimate", combinations-note.MostListed)
-	}
+	s.noteWithoutEstimates(others, "is a combination of earlier columns", "are combinations of earlier columns")
+	s.noteWithoutEstimates(empty, "is 0 in every row", "are 0 in every row")
+}
+
+func (s *summariser) noteWithoutEstimates(names []string, ofOne, ofSeveral string) {
 	switch {
-	case len(empty) == 1:
-		s.Notes.Add(note.Aliased, "%s is 0 in every row, so it has no estimate", empty[0])
-	case len(empty) > 1:
-		s.Notes.Add(note.Aliased, "%s are 0 in every row, so they have no estimate", note.JoinNames(empty))
+	case len(names) == 1:
+		s.Notes.Add(note.Aliased, "%s %s, so it has no estimate", names[0], ofOne)
+	case len(names) > 1:
+		s.Notes.Add(note.Aliased, "%s %s, so they have no estimate", note.JoinNames(names), ofSeveral)
 	}
 }
 

@@ -129,7 +129,7 @@ def test_a_datetime_clock_is_noted_in_the_spec(client, model_id):
     week = fit.summary(window=pd.Timedelta(days=7), as_of=dt.date(2024, 1, 10))
     inside = data[(data.t >= "2024-01-04T00:00+01:00") & (data.t < "2024-01-11T00:00+01:00")]
     assert estimates(week) == pytest.approx(least_squares(inside.y, inside.x))
-    assert "2024-01-04 00:00:00 CET up to 2024-01-11" in str(week)
+    assert "2024-01-04 <= t < 2024-01-11" in str(week)
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ def test_a_likelihood_has_an_analysis_of_deviance_and_diagnostics():
     table = fit.anova()
     assert list(table) == ["term", "df", "deviance", "p_value"]
     np.testing.assert_allclose(table.deviance, -np.diff([each.deviance for each in nested]))
-    assert re.search(rf"\na +1 +\S+ +199 +{nested[1].deviance:.5g} ", str(fit))
+    assert re.search(rf"\na +1 +\S+ +199 +{nested[1].deviance:.1f} ", str(fit))
     assert f"Cross-validated mean deviance: {fit.cross_validation_error:.4g} over 10 drawn folds" in str(fit)
     diagnostics, influence = fit.diagnose(rows), nested[2].get_influence()
     np.testing.assert_allclose(diagnostics.cooks_distances, influence.cooks_distance[0], rtol=1e-6)

@@ -75,9 +75,9 @@ def test_the_printout_reads_as_lmer_tests(fit):
     lines = [
         "Random effects:",
         "Groups Name Variance Std.Dev. Corr",
-        f"store (Intercept) {first.variance:.5g} {first.std_dev:.5g}",
-        f"day {second.variance:.5g} {second.std_dev:.5g} {second[-1]:.2f}",
-        f"Residual {fit.sigma**2:.5g} {fit.sigma:.5g}",
+        f"store (Intercept) {first.variance:.4f} {first.std_dev:.4f}",
+        f"day {second.variance:.4f} {second.std_dev:.4f} {second[-1]:.2f}",
+        f"Residual {fit.sigma**2:.4f} {fit.sigma:.4f}",
         f"Number of levels: store, {STORES}",
         "",
         "Fixed effects:",
@@ -87,7 +87,7 @@ def test_the_printout_reads_as_lmer_tests(fit):
     assert "\n".join(lines) in text
     assert "NumDF DenDF F value" in text
     assert f"REML criterion: {fit.reml_criterion:.1f}\n" in text
-    assert "<th>Std.Dev.</th><th>Corr</th></tr><tr><td>store</td>" in fit._repr_html_()
+    assert re.search(r">Corr</th></tr>\n<tr><td [^>]*>store</td>", fit._repr_html_())
 
 
 def test_random_effects_of_a_fit_without_an_id(fit, expected):

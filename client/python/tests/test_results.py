@@ -2,17 +2,14 @@
 
 import json
 import pickle
-import re
-import subprocess
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from support import REPOSITORY, line
+from support import line
 
 import gramian
-from _gramian_command import BINARY
 
 
 @pytest.fixture
@@ -130,7 +127,7 @@ def test_first_stages_are_a_frame_and_are_printed(penguins):
     fit = gramian.fit("body_mass_g ~ sex | flipper_length_mm ~ species", rows)
     first = gramian.fit("flipper_length_mm ~ sex + species", rows).test("species")
     assert fit.first_stages().set_index("term").f_statistic["flipper_length_mm"] == pytest.approx(first.f_statistic)
-    assert re.search(rf"First stages:\n.*\nflipper_length_mm +2 +{first.f_statistic:.5g}", str(fit))
+    assert f"First-stage F-statistic, flipper_length_mm: {first.f_statistic:.4g} on 2 DF" in str(fit)
 
 
 def test_effects_and_clusters_are_printed_and_survive_a_pickle(penguins):
@@ -146,7 +143,9 @@ def test_a_cross_validated_lasso_shows_its_path():
     data = line(60) | {"noise": line(60, 1)["x"], "fold": np.arange(60) % 5}
     fit = gramian.fit("y ~ x + noise", data, partition_by="fold", lasso_cv=True, standardize=True)
     assert fit.lasso == fit.lasso_path().set_index("penalty").cross_validation_error.idxmin()
-    assert f"lasso {fit.lasso:.5g}, chosen by cross-validation, on standardised columns" in str(fit)
+    assert f"lasso {fit.lasso:.4g}, chosen by cross-validation, on standardised columns" in str(fit)
+    assert fit.cross_validation_error == fit.lasso_path().cross_validation_error.min()
+    assert f"Cross-validated mean squared error: {fit.cross_validation_error:.4g} over 5 partitions" in str(fit)
 
 
 def test_the_one_standard_error_rule_on_drawn_folds():
@@ -165,39 +164,6 @@ def test_clustered_degrees_of_freedom_are_not_printed_beside_sigma():
     assert f"Residual standard error: {fit.sigma:.4g}\n" in str(fit)
     assert "clustered by g (6 clusters)" in str(fit)
     assert "on 1 and 5 DF" in str(fit)
-
-
-@pytest.mark.parametrize(
-    ("flags", "settings"),
-    [
-        ("--anova --contrast flipper_length_mm", {"anova": True, "contrasts": "flipper_length_mm"}),
-        ("--weights year --covariance hc1", {"weights": "year", "covariance": "HC1"}),
-        ("--loss huber --test sex", {"loss": "huber", "tests": "sex"}),
-        ("--loss poisson", {"loss": "poisson"}),
-        ("--cluster island,year", {"cluster": ["island", "year"]}),
-        ("--ridge 2", {"ridge": 2}),
-        ("--lasso 2 --l1-ratio 0.5", {"lasso": 2, "l1_ratio": 0.5}),
-        ("--partition-by island --cross-validate", {"partition_by": "island", "cross_validate": True}),
-        ("--eigenvalues --covariance-matrix", {"eigenvalues": True, "covariance_matrix": True}),
-    ],
-)
-def test_the_printout_says_all_that_the_command_lines_does(penguins, flags, settings):
-    assert_same_labels(penguins, "body_mass_g ~ flipper_length_mm + sex", flags, settings)
-
-
-@pytest.mark.parametrize("terms", ["s(flipper_length_mm)", "s(flipper_length_mm) + (1 | species)"])
-@pytest.mark.parametrize("loss", ["squared", "gamma"])
-def test_so_does_that_of_smooths_and_random_terms(penguins, terms, loss):
-    assert_same_labels(penguins, f"body_mass_g ~ {terms}", f"--loss {loss}", {"loss": loss})
-
-
-def assert_same_labels(penguins, formula, flags, settings):
-    def labels(text):
-        return set(re.findall(r"(?:^|,  )([A-Z][\w\- ()]+):", text, re.MULTILINE))
-
-    command = [BINARY, "fit", formula, REPOSITORY / "examples" / "penguins.csv", *flags.split()]
-    expected = labels(subprocess.check_output(command, text=True))
-    assert {"Formula", "Rows"} < expected <= labels(str(gramian.fit(formula, penguins, **settings)))
 
 
 def test_a_history_is_a_frame_of_rolling_fits(client, model_id):

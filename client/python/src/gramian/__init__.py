@@ -7,6 +7,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from gramian._client import Client, connect, fit, local
+from gramian._compare import Comparison, compare
 from gramian._deadline import deadline
 from gramian._errors import (
     Aborted,
@@ -45,6 +46,7 @@ __all__ = [
     "AlreadyExists",
     "Batch",
     "Client",
+    "Comparison",
     "DeadlineExceeded",
     "Diagnostics",
     "Error",
@@ -67,6 +69,7 @@ __all__ = [
     "UnansweredRowsWarning",
     "Unauthenticated",
     "Unavailable",
+    "compare",
     "connect",
     "deadline",
     "fit",

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack, cast
 
 import pandas as pd
@@ -171,9 +171,15 @@ class Fit(Summaries):
         fit = self if self.spec.options.marginal_effects else self.summary(marginal_effects=True)
         return fit._estimates_table("marginal_effects", "term").to_pandas()
 
-    def contrasts(self, *contrasts: Contrast) -> Any:
-        """Estimates and tests functions such as "a - b" or "a / b", or else those of the option, as a pandas frame."""
-        fit = self.summary(contrasts=contrasts) if contrasts else self
+    def contrasts(self, *contrasts: Contrast | Sequence[Contrast] | Mapping[str, Contrast]) -> Any:
+        """Estimates and tests functions such as "a - b" or "a / b", or else those of the option, as a pandas frame.
+
+        A dict of numbers weighs coefficients. A list of contrasts, or a dict of them by name, is as the option takes.
+        """
+        wanted: Any = contrasts
+        if len(contrasts) == 1 and not _is_weights(contrasts[0]):
+            wanted = contrasts[0]
+        fit = self.summary(contrasts=wanted) if contrasts else self
         return fit._estimates_table("contrasts", "contrast").to_pandas()
 
     def test(self, *hypotheses: Hypotheses) -> "Tests":
@@ -349,6 +355,10 @@ def diagnose(
     fit = Fit(summaries, spec, options, model, replies[-1].rest.version)
     fit._groups = groups if data is None else None
     return Diagnostics(replies, index, fit, kept)
+
+
+def _is_weights(contrast: Any) -> bool:
+    return isinstance(contrast, Mapping) and not any(isinstance(entry, str | Mapping) for entry in contrast.values())
 
 
 def _for_values(options: Options, clock: model_pb2.Time) -> model_pb2.Options:

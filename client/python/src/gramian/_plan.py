@@ -48,6 +48,8 @@ def for_new_model(connection: Connection, formula: str, spec: Spec, first: Frame
     message = _read_durations(connection, message)
     _settings.complete(message, spec, message.time)
     message = _read_durations(connection, message)
+    as_numbers = (column.name for column in inputs if column.type != model_pb2.INPUT_TYPE_TEXT)
+    message.datetime_columns[:] = [name for name in as_numbers if is_datetime(columns[name])]
     message.single_precision_columns[:] = [name for name, values in columns.items() if is_single_precision(values)]
     terms = columns.keys() - {*message.group_by, *message.cluster_by}
     for name, order in first.category_orders(terms, message.time.zone).items():

@@ -142,7 +142,7 @@ func (d *Drawing) title() string {
 			title = strings.ReplaceAll(title, v.String(), v.ColumnName(""))
 		}
 	}
-	return report.Brief(title)
+	return report.Formula(d.Model.Spec, title)
 }
 
 func (d *Drawing) response() string {

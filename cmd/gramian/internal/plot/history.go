@@ -93,7 +93,7 @@ func (h *History) forecastPanel(across axis) (p *gonum.Plot, clipped bool) {
 
 // Figure draws the history of a model under the options in force.
 func (h *History) Figure(spec *pb.ModelSpec, o *pb.Options) *Figure {
-	title, intervals, how := report.Brief(cmp.Or(o.GetFormula(), spec.Formula)), intervalKind(h.last, o), describeWindow(spec.Time, o)
+	title, intervals, how := report.Formula(spec, cmp.Or(o.GetFormula(), spec.Formula)), intervalKind(h.last, o), describeWindow(spec.Time, o)
 	across := variableOf(spec, spec.Time.GetColumn()).over(h.times)
 	var panels []*gonum.Plot
 	banded, clipped := false, false

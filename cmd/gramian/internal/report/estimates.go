@@ -17,8 +17,18 @@ func (style Style) estimates(p *page, s *pb.Summary) {
 	if style.Exponentiate {
 		title, contrasts, first = title+", as "+losses[s.Loss].ratio, "Contrasts, as written", style.ratios
 	}
-	if aliased := countAliased(s.Coefficients); aliased > 0 {
+	// So many, as from the empty cells of an interaction, would hide the estimates.
+	const mostAliasedShown = 5
+	coefficients := s.Coefficients
+	switch aliased := count(coefficients, isAliased); {
+	case aliased > mostAliasedShown:
+		title += fmt.Sprintf(" (%d not defined because of singularities, and not shown)", aliased)
+		coefficients = slices.DeleteFunc(slices.Clone(coefficients), isAliased)
+	case aliased > 0:
 		title += fmt.Sprintf(" (%d not defined because of singularities)", aliased)
+	}
+	if zeros := count(coefficients, isZero); zeros > 0 && s.GetLasso() > 0 {
+		title += fmt.Sprintf(" (%d of %d shrunk to 0)", zeros, len(coefficients))
 	}
 	add := func(title string, list []*pb.Coefficient, values func([]*pb.Coefficient) []column) {
 		if len(list) > 0 {
@@ -27,7 +37,7 @@ func (style Style) estimates(p *page, s *pb.Summary) {
 			p.columns(list, append(values(list), testColumns(p, list, statisticName(s))...))
 		}
 	}
-	add(title, s.Coefficients, first)
+	add(title, coefficients, first)
 	smooths(p, s)
 	add("Average marginal effects", s.MarginalEffects, style.linear)
 	add(contrasts, s.Contrasts, style.linear)
@@ -43,9 +53,13 @@ func coefficientsTitle(s *pb.Summary) string {
 	return "Coefficients"
 }
 
-func countAliased(coefficients []*pb.Coefficient) (n int) {
+func isAliased(c *pb.Coefficient) bool { return c.Aliased && c.Estimate == nil }
+
+func isZero(c *pb.Coefficient) bool { return value(c.Estimate) == 0 }
+
+func count(coefficients []*pb.Coefficient, counts func(*pb.Coefficient) bool) (n int) {
 	for _, c := range coefficients {
-		if c.Aliased && c.Estimate == nil {
+		if counts(c) {
 			n++
 		}
 	}
@@ -78,8 +92,8 @@ func (p *page) columns(list []*pb.Coefficient, columns []column) {
 
 func hasError(c *pb.Coefficient) bool { return c.StdError != nil }
 
-// linear shows estimates as they are, with any errors, and their intervals if a level is set.
-func (style Style) linear(list []*pb.Coefficient) []column {
+// linearScale suits some estimates and their errors.
+func linearScale(digits int, list []*pb.Coefficient) scale {
 	var sizes []float64
 	for _, c := range list {
 		sizes = append(sizes, value(c.StdError))
@@ -88,7 +102,29 @@ func (style Style) linear(list []*pb.Coefficient) []column {
 			sizes = append(sizes, value(c.Estimate))
 		}
 	}
-	numbers := newScale(style.Digits, sizes...)
+	return newScale(digits, sizes...)
+}
+
+// ratioScale suits their exponentials.
+func ratioScale(digits int, list []*pb.Coefficient) scale {
+	var sizes []float64
+	for _, c := range list {
+		ratio := math.Exp(value(c.Estimate))
+		// A ratio near 1, as for a year of age, needs the first two digits of its error.
+		sizes = append(sizes, ratio, ratio*value(c.StdError)*math.Pow10(digits-2))
+	}
+	return newScale(digits, sizes...)
+}
+
+// ratio formats the exponential of an estimate, or of an end of its interval.
+func (s scale) ratio(x *float64, c *pb.Coefficient) string {
+	ratio := math.Exp(value(x))
+	return s.formatWithin(ratio, ratio*value(c.StdError))
+}
+
+// linear shows estimates as they are, with any errors, and their intervals if a level is set.
+func (style Style) linear(list []*pb.Coefficient) []column {
+	numbers := linearScale(style.Digits, list)
 	within := func(x *float64, c *pb.Coefficient) string { return numbers.formatWithin(value(x), value(c.StdError)) }
 	columns := []column{{"Estimate", func(c *pb.Coefficient) string { return within(c.Estimate, c) }}}
 	if !slices.ContainsFunc(list, hasError) {
@@ -103,17 +139,7 @@ func (style Style) linear(list []*pb.Coefficient) []column {
 
 // ratios shows estimates exponentiated. Their intervals are not symmetric, and take the place of the errors.
 func (style Style) ratios(list []*pb.Coefficient) []column {
-	var sizes []float64
-	for _, c := range list {
-		ratio := math.Exp(value(c.Estimate))
-		// A ratio near 1, as for a year of age, needs the first two digits of its error.
-		sizes = append(sizes, ratio, ratio*value(c.StdError)*math.Pow10(style.Digits-2))
-	}
-	numbers := newScale(style.Digits, sizes...)
-	exp := func(x *float64, c *pb.Coefficient) string {
-		ratio := math.Exp(value(x))
-		return numbers.formatWithin(ratio, ratio*value(c.StdError))
-	}
+	exp := ratioScale(style.Digits, list).ratio
 	columns := []column{{"exp(Estimate)", func(c *pb.Coefficient) string { return exp(c.Estimate, c) }}}
 	if slices.ContainsFunc(list, hasError) {
 		columns = append(columns, style.interval(exp)...)

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,12 +11,6 @@ import (
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/solver/formula"
 )
-
-// manyKnots matches those of a smooth that has more than four.
-var manyKnots = regexp.MustCompile(`(\bs\([^~=]*, knots=c\([^,)]+)(?:, [^,)]+){3,}(, [^,)]+\))`)
-
-// Brief leaves the inner knots of smooths out of a formula. Unlike a spline's, they hardly bear on the fit.
-func Brief(formula string) string { return manyKnots.ReplaceAllString(formula, "$1, ...$2") }
 
 // remlMethod says how a fit with random terms or smooths was made.
 func remlMethod(s *pb.Summary) string {

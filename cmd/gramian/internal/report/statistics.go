@@ -12,6 +12,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver/design"
+	"example.com/gramian/solver/formula"
 )
 
 // conditions says whatever makes this other than a plain fit of all the rows.
@@ -33,7 +35,7 @@ func (style Style) conditions(p *page, s *pb.Summary) {
 		p.line("Weights: %s", weights(spec))
 	}
 	for _, scaling := range s.Scalings {
-		p.line("%s: center %.10g, scale %.10g", scaling.Variable, scaling.Center, scaling.Scale)
+		p.line("%s: %s", scaling.Variable, style.scaling(scaling))
 	}
 	if s.Span != nil {
 		t, decay := spec.GetTime(), ""
@@ -61,10 +63,24 @@ func (style Style) conditions(p *page, s *pb.Summary) {
 	}
 }
 
+// scaling shows the centre of a datetime as one.
+func (style Style) scaling(s *pb.Scaling) string {
+	center := fmt.Sprintf("%.10g", s.Center)
+	_, input, _ := strings.Cut(strings.TrimSuffix(s.Variable, ")"), "(")
+	if slices.ContainsFunc(style.Spec.GetDatetimeColumns(), func(column string) bool { return formula.QuoteName(column) == input }) {
+		center = Time(&pb.Time{EpochSeconds: true, Zone: style.Spec.GetTime().GetZone()}, math.Round(s.Center))
+	}
+	return fmt.Sprintf("center %s, scale %.10g", center, s.Scale)
+}
+
 func levelCounts(counts []*pb.LevelCount, noun string) string {
 	var list []string
 	for _, count := range counts {
-		list = append(list, fmt.Sprintf("%s (%s)", count.Name, Count(count.Levels, noun)))
+		size := Count(count.Levels, noun)
+		if count.Singletons > 0 {
+			size += ", " + Count(count.Singletons, "singleton")
+		}
+		list = append(list, fmt.Sprintf("%s (%s)", count.Name, size))
 	}
 	return strings.Join(list, ", ")
 }
@@ -136,7 +152,7 @@ func weights(spec *pb.ModelSpec) string {
 // statistics adds what is said of the fit as a whole.
 func (style Style) statistics(p *page, s *pb.Summary) {
 	number := func(x *float64) string { return rounded(value(x), style.Digits) }
-	df := strconv.FormatFloat(math.Round(s.GetResidualDf()*10)/10, 'f', -1, 64)
+	df := degreesOfFreedom(s.GetResidualDf())
 	onDF := " on " + df + " degrees of freedom"
 	// Under clustering the degrees of freedom are the tests', not the residuals'.
 	if s.ResidualDf == nil || s.Covariance == pb.Covariance_COVARIANCE_CLUSTER {
@@ -192,6 +208,19 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 	}
 }
 
+func degreesOfFreedom(df float64) string {
+	return strconv.FormatFloat(math.Round(df*10)/10, 'f', -1, 64)
+}
+
+func isRobust(s *pb.Summary) bool {
+	return s.Covariance != pb.Covariance_COVARIANCE_UNSPECIFIED && s.Covariance != pb.Covariance_COVARIANCE_CLASSICAL
+}
+
+// hasIntercept counts that of absorbed effects.
+func hasIntercept(s *pb.Summary) bool {
+	return len(s.Effects) > 0 || len(s.Coefficients) > 0 && s.Coefficients[0].Name == design.InterceptName
+}
+
 // thetaOf returns NaN for any fit but the negative binomial's.
 func thetaOf(s *pb.Summary) float64 {
 	if losses[s.Loss].estimates != theta {
@@ -202,7 +231,7 @@ func thetaOf(s *pb.Summary) float64 {
 
 func (style Style) instrumentTests(p *page, s *pb.Summary) {
 	caveat := ""
-	if s.Covariance != pb.Covariance_COVARIANCE_UNSPECIFIED && s.Covariance != pb.Covariance_COVARIANCE_CLASSICAL {
+	if isRobust(s) {
 		caveat = " (not robust)"
 	}
 	add := func(name string, statistic, probability *float64) {
@@ -230,12 +259,16 @@ func (style Style) folds(s *pb.Summary) string {
 
 func (style Style) rSquareds(s *pb.Summary) string {
 	var shares []string
+	kind := " R-squared: "
+	if !hasIntercept(s) {
+		kind = " R-squared (uncentred): "
+	}
 	for _, r := range []struct {
 		name  string
 		value *float64
 	}{{"Multiple", s.RSquared}, {"Adjusted", s.AdjustedRSquared}, {"Within", s.WithinRSquared}} {
 		if r.value != nil {
-			shares = append(shares, r.name+" R-squared: "+share(*r.value, style.Digits))
+			shares = append(shares, r.name+kind+share(*r.value, style.Digits))
 		}
 	}
 	return strings.Join(shares, ",  ")

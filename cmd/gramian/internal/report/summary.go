@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/solver/formula"
 )
 
 // A Style is what printing needs to know beside a summary.
@@ -18,6 +19,7 @@ type Style struct {
 	Spec    *pb.ModelSpec
 	Options *pb.Options // those in force: the model's defaults and the read's own
 	Digits  int
+	Format  Format
 
 	Exponentiate bool                    // show the coefficients as ratios
 	Advice       func(*pb.Note) []string // spells a note's remedies as flags, if it has any
@@ -25,17 +27,33 @@ type Style struct {
 
 // Summaries prints each group's fit in the manner of R's summary.lm, or of lme4's or mgcv's summary.
 func Summaries(w io.Writer, summaries iter.Seq2[*pb.Summary, error], style Style) error {
-	first := true
+	var (
+		started, datetimesNoted bool
+		calendar                Calendar
+		solved                  string // the formula that the calendar is of
+	)
 	for s, err := range summaries {
 		if err != nil {
 			return err
 		}
-		var p page
-		if !first {
+		if s.Formula != solved {
+			calendar, solved = NewCalendar(style.Spec, s.Formula), s.Formula
+		}
+		p := page{format: style.Format}
+		if started {
 			p.line("")
 		}
-		first = false
-		style.summary(&p, s)
+		started = true
+		style.summary(&p, s, calendar)
+		var notes []*pb.Note
+		for _, note := range s.Notes {
+			if note.Code != datetimeNote {
+				notes = append(notes, note)
+			} else if remark := calendar.remark(note); remark != "" && !datetimesNoted { // it is true of every group
+				notes, datetimesNoted = append(notes, &pb.Note{Message: remark}), true
+			}
+		}
+		style.notes(&p, notes)
 		if err := p.writeTo(w); err != nil {
 			return err
 		}
@@ -43,21 +61,26 @@ func Summaries(w io.Writer, summaries iter.Seq2[*pb.Summary, error], style Style
 	return nil
 }
 
-func (style Style) summary(p *page, s *pb.Summary) {
+// Remark prints a line that follows summaries.
+func Remark(w io.Writer, format Format, text string) error {
+	p := page{format: format}
+	p.line("")
+	p.line("%s", text)
+	return p.writeTo(w)
+}
+
+func (style Style) summary(p *page, s *pb.Summary, calendar Calendar) {
 	if len(s.Group) > 0 {
 		p.line("== %s ==", groupName(style.Spec, s.Group))
 	}
-	if note := NotSolved(s); note != nil {
-		// It has nothing else, not even its number of rows.
-		p.line("Formula: %s", cmp.Or(style.Options.GetFormula(), style.Spec.GetFormula()))
-		p.line("")
-		style.note(p, note)
+	p.line("Formula: %s", Formula(style.Spec, cmp.Or(s.Formula, style.Options.GetFormula(), style.Spec.GetFormula())))
+	if NotSolved(s) != nil { // it has nothing else, not even its number of rows
 		return
 	}
-	p.line("Formula: %s", Brief(s.Formula))
 	style.conditions(p, s)
-	style.randomEffects(p, s)
-	style.estimates(p, s)
+	perDay := calendar.PerDay(s)
+	style.randomEffects(p, perDay)
+	style.estimates(p, perDay)
 	if len(s.Tests) > 0 {
 		p.line("")
 		p.line("Joint tests (Wald):")
@@ -71,19 +94,26 @@ func (style Style) summary(p *page, s *pb.Summary) {
 			style.anova(p, s.Anova)
 		}
 	}
-	if p.starred {
+	if p.starred && p.format == Text {
 		p.line("---")
+	}
+	if p.starred {
 		p.line("Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")
 	}
 	p.line("")
 	style.statistics(p, s)
 	style.covarianceMatrix(p, s)
-	if len(s.Notes) > 0 {
-		p.line("")
+}
+
+// stars marks a small p-value.
+func (p *page) stars(pValue float64) string {
+	for i, level := range []float64{0.001, 0.01, 0.05, 0.1} {
+		if pValue < level {
+			p.starred = true
+			return []string{"***", "**", "*", "."}[i]
+		}
 	}
-	for _, note := range s.Notes {
-		style.note(p, note)
-	}
+	return ""
 }
 
 // NotSolved returns the note that says why a group has no fit, or nil if it has one.
@@ -96,13 +126,18 @@ func NotSolved(s *pb.Summary) *pb.Note {
 	return nil
 }
 
-func (style Style) note(p *page, note *pb.Note) {
-	p.line("Note: %s", note.Message)
-	if style.Advice == nil {
-		return
+func (style Style) notes(p *page, notes []*pb.Note) {
+	if len(notes) > 0 {
+		p.line("")
 	}
-	for _, line := range style.Advice(note) {
-		p.line("%s", line)
+	for _, note := range notes {
+		p.line("Note: %s", note.Message)
+		if style.Advice == nil {
+			continue
+		}
+		for _, line := range style.Advice(note) {
+			p.line("%s", line)
+		}
 	}
 }
 
@@ -149,7 +184,7 @@ func (style Style) anova(p *page, terms []*pb.AnovaRow) {
 			mean = t.SumOfSquares / float64(t.Df)
 		}
 		rows = append(rows, []string{
-			t.Term, fmt.Sprint(t.Df), numbers.format(t.SumOfSquares), numbers.format(mean),
+			formula.WithoutKnots(t.Term), fmt.Sprint(t.Df), numbers.format(t.SumOfSquares), numbers.format(mean),
 			statistic(value(t.FStatistic), 3), pValue(value(t.PValue)), p.stars(value(t.PValue)),
 		})
 	}
@@ -181,7 +216,7 @@ func (style Style) devianceTable(p *page, s *pb.Summary) {
 			f = statistic(value(t.FStatistic), 3)
 		}
 		rows = append(rows, []string{
-			t.Term, fmt.Sprint(t.Df), numbers.format(value(t.Deviance)), Exact(df), numbers.format(left),
+			formula.WithoutKnots(t.Term), fmt.Sprint(t.Df), numbers.format(value(t.Deviance)), Exact(df), numbers.format(left),
 			f, pValue(value(t.PValue)), p.stars(value(t.PValue)),
 		})
 	}

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import html
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +11,6 @@ import pyarrow as pa
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from gramian import _times, _wire
-from gramian._results import _printing
 from gramian.v1 import model_pb2, summary_pb2
 
 
@@ -38,13 +38,20 @@ class Tabular(abc.ABC):
         return self.to_arrow().__arrow_c_stream__(requested_schema)
 
     def __repr__(self) -> str:
-        return _printing.as_text(self._document())
+        return "\n".join([repr(self._shown()), *self._remarks()])
 
     def _repr_html_(self) -> str:
-        return _printing.as_html(self._document())
+        table = self._shown().to_html(max_rows=10)
+        remarks = "".join(f"<div>{html.escape(remark)}</div>" for remark in self._remarks())
+        # The classes keep MathJax from typesetting names with dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}{remarks}</div>'
 
-    def _document(self) -> _printing.Document:
-        return _printing.rows_document(self.to_arrow())
+    def _shown(self) -> Any:
+        frame = self.to_pandas()
+        return frame.fillna({"problem": ""}) if "problem" in frame else frame
+
+    def _remarks(self) -> list[str]:
+        return []
 
 
 class Tests(Tabular):
@@ -124,8 +131,8 @@ class PerRow(Tabular):
         frame = super().to_pandas()
         return frame if self._index is None else frame.set_axis(self._index)
 
-    def _document(self) -> _printing.Document:
-        return [*super()._document(), *(f"Note: {message}" for message in self.notes.values())]
+    def _remarks(self) -> list[str]:
+        return [f"Note: {message}" for message in self.notes.values()]
 
     def _column(self, name: str) -> _wire.Floats:
         return self._columns[name] if name in self._columns else np.full(len(self), np.nan)

@@ -13,15 +13,26 @@ from google.protobuf.message import Message
 
 from gramian import _times, _wire
 from gramian._errors import Error, InvalidInput
-from gramian._results import _mixed, _printing, _report
+from gramian._render import render
+from gramian._results import _mixed
 from gramian._results._estimates import Estimates
-from gramian._results._losses import LOSSES, exponentiated
 from gramian._results._rows import Tabular
 from gramian.v1 import model_pb2, summary_pb2
+from gramian.v1 import service_pb2 as api
 
 T = TypeVar("T", int, float)
 
 _COEFFICIENT_FIELDS = ("estimate", "std_error", "df", "t_value", "p_value", "lower", "upper")
+_SHOWN_GROUPS = 5
+# Under these, whose link is the log or the logit, the exponential of a slope is a ratio.
+_LOSSES_WITH_RATIOS = (
+    model_pb2.LOSS_LOGISTIC,
+    model_pb2.LOSS_POISSON,
+    model_pb2.LOSS_QUASIPOISSON,
+    model_pb2.LOSS_NEGATIVE_BINOMIAL,
+    model_pb2.LOSS_GAMMA,
+    model_pb2.LOSS_TWEEDIE,
+)
 
 
 class _Statistic(Generic[T]):
@@ -63,6 +74,7 @@ class Summaries(Tabular):
     cross_validation_error = _Statistic[float]()
     deviance = _Statistic[float]()
     null_deviance = _Statistic[float]()
+    pseudo_r_squared = _Statistic[float]()
     dispersion = _Statistic[float]()
     loss_parameter = _Statistic[float]()
     iterations = _Statistic[int]()
@@ -115,7 +127,10 @@ class Summaries(Tabular):
     @property
     def covariance(self) -> str | None:
         """The covariance behind the standard errors, such as "classical" or "HC3"."""
-        return _report.covariance_name(self.message)
+        if not self.message.covariance:
+            return None
+        name = model_pb2.Covariance.Name(self.message.covariance).removeprefix("COVARIANCE_")
+        return name if name.startswith("HC") else name.lower()
 
     @property
     def notes(self) -> dict[str, str]:
@@ -155,10 +170,14 @@ class Summaries(Tabular):
 
     def exponentiated(self) -> Any:
         """Under a log or logit link, a pandas frame of the coefficients and their intervals as ratios."""
-        if not LOSSES[self.spec.loss].ratios:
+        if self.spec.loss not in _LOSSES_WITH_RATIOS:
             advice = 'for exp(x) itself, use fit.contrasts("exp(x)")'
             raise InvalidInput(f"only a loss with a log or logit link has ratios; {advice}", "BAD_OPTIONS")
-        return self.table(exponentiated, ("estimate", "lower", "upper", "p_value"), term="name").to_pandas()
+        ratios = ["estimate", "lower", "upper"]
+        frame = self.table(attrgetter("coefficients"), [*ratios, "p_value"], term="name").to_pandas()
+        with np.errstate(over="ignore"):
+            frame[ratios] = np.exp(frame[ratios].astype(float))
+        return frame
 
     def instrument_tests(self) -> Any:
         """For a formula with instruments, a pandas frame of the Sargan, Wu-Hausman and Cragg-Donald statistics."""
@@ -215,8 +234,19 @@ class Summaries(Tabular):
         estimates._why_none = "" if estimates else self.notes.get("NOT_SOLVED", "")
         return estimates
 
-    def _document(self) -> _printing.Document:
-        return _report.document(self.summaries, self.spec)
+    def __repr__(self) -> str:
+        return self._printout("text").strip("\n")
+
+    def _repr_html_(self) -> str:
+        return self._printout("html")
+
+    def _printout(self, form: str) -> str:
+        arguments = ["summary", f"--format={form}"]
+        if not self.summaries:
+            arguments.append("--remark=The model has no groups.")
+        elif (hidden := len(self.summaries) - _SHOWN_GROUPS) > 0:
+            arguments.append(f"--remark=... and {hidden:,} more groups: see fit[key] and fit.to_pandas()")
+        return render(arguments, [self.spec, api.SummarizeResponse(summaries=self.summaries[:_SHOWN_GROUPS])]).decode()
 
 
 class Unanswerable(Error, AttributeError):
