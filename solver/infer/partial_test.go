@@ -110,6 +110,7 @@ func TestPartialEffectsSpanTheRowsOfTheFit(t *testing.T) {
 	Near(t, "a cubic", ends(solver.Spec{Formula: "y ~ poly(k + 1000, 3)"}, solver.Options{}), []float64{1001, 1300}, 0.002)
 	Near(t, "a window's smooth of time", ends(solver.Spec{Formula: "y ~ s(k)", Time: steps}, window), []float64{210, 300}, 0)
 	Near(t, "a window's smooth of another input", ends(solver.Spec{Formula: "y ~ s(k + 1000)", Time: steps}, window), []float64{1210, 1300}, 0.01)
+	Near(t, "an early smooth", ends(solver.Spec{Formula: "y ~ s(log(k))", Time: steps}, solver.Options{AsOf: new(85.0)}), []float64{0, math.Log(89)}, 0.03)
 }
 
 func TestPartialEffectsFollowTheCovarianceAndThePenalty(t *testing.T) {

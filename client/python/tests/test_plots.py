@@ -107,14 +107,18 @@ def test_rows_and_weights_come_in_any_form(kind):
 def test_frequencies_calibrate_as_their_rows_do():
     counted = ROWS.groupby(["g", "won"]).size().rename("n").reset_index()
     fit = gramian.fit("won ~ g", counted, loss="logistic", weights="n", frequency_weights=True)
-    want = gramian.fit("won ~ g", ROWS, loss="logistic").plot(data=ROWS)
-    assert shapes(fit.plot(data=counted)) == pytest.approx(shapes(want), abs=0.02)
+    kept = gramian.fit("won ~ g", ROWS, loss="logistic", keep_rows=True)  # which holds equal rows once
+    for figure in (fit.plot(data=counted), kept.plot("calibration")):
+        assert shapes(figure) == pytest.approx(shapes(kept.plot(data=ROWS)), abs=0.02)
 
 
 def test_one_group_has_only_its_rows():
     fit = gramian.fit("y ~ x", ROWS, group_by="g", keep_rows=True)
+    alone = fit["b"].plot("residuals", ROWS[ROWS.g == "b"])
+    assert says(alone, f"{(ROWS.g == 'b').sum()} rows.")
     for data in (ROWS, None):
-        assert says(fit["b"].plot("residuals", data), f"{(ROWS.g == 'b').sum()} rows.")
+        figure = fit["b"].plot("residuals", data)
+        assert figure.svg.count("fill-opacity") == alone.svg.count("fill-opacity")  # a dot for each row in each panel
     assert says(fit.plot("partial-effects"), "first 7 of 8 groups")
 
 

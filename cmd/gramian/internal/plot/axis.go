@@ -192,6 +192,8 @@ func (a axis) calendarTicks(low, high float64) []gonum.Tick {
 	}
 	if a.periodic {
 		low, high = a.low, a.high-1 // its end is its start again
+		// The period starts in 1970, when some zones kept other time.
+		a.zone = time.FixedZone(time.Date(2025, 1, 1, 0, 0, 0, 0, a.zone).Zone())
 	}
 	ticks := dateTicks(onClock(low), onClock(high))
 	for i := range ticks {

@@ -42,7 +42,8 @@ func (c *calibration) add(b *batch) {
 		}
 		weight := precision * frequency
 		c.bins = append(c.bins, bin{predicted, weight, weight * predicted, weight * residual, weight * precision * residual * residual})
-		if c.rows++; len(c.bins) == mostBins {
+		c.rows++
+		if len(c.bins) == mostBins {
 			c.bins = merge(c.bins, mostBins/16)
 		}
 	}

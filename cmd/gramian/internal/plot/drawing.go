@@ -42,7 +42,8 @@ func (d *Drawing) Add(s *pb.Summary) {
 	if report.NotSolved(s) != nil || s.Rows == 0 {
 		return
 	}
-	if d.groups++; len(d.solved) < len(palette) {
+	d.groups++
+	if len(d.solved) < len(palette) {
 		d.solved = append(d.solved, s)
 	}
 }

@@ -163,7 +163,7 @@ func (d *Drawing) eventStudy(title, intervals string) *Figure {
 	f := newGrid(title, panels)
 	d.coefficients.describe(f, intervals, bounded)
 	if referenced {
-		f.say("A ring marks the reference period, which is 0 by construction.")
+		f.say("A ring marks the reference period.")
 	}
 	if absent {
 		f.say("A cross marks a period without an estimate.")

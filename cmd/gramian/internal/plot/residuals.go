@@ -60,9 +60,10 @@ func (r *residuals) add(b *batch, loss pb.Loss, parameter float64) {
 	r.largest.offer(pearson, linear, pearson, b.name)
 
 	scaled := pearson
-	if r.leverages = r.leverages || slices.ContainsFunc(b.Leverages, drawable); r.leverages {
-		scaled, r.scale = b.Standardized, 1
-		r.addLeverages(b)
+	r.leverages = r.leverages || slices.ContainsFunc(b.Leverages, drawable)
+	if r.leverages {
+		scaled, r.scale = b.counted(b.Standardized), 1
+		r.addLeverages(scaled, b.counted(b.Leverages), b.CooksDistances, b.name)
 	} else if r.scale == 0 {
 		r.scale = typicalSize(pearson)
 	}
@@ -82,23 +83,24 @@ func typicalSize(values []float64) float64 {
 			sizes = append(sizes, math.Abs(x))
 		}
 	}
-	if slices.Sort(sizes); len(sizes) == 0 {
+	if len(sizes) == 0 {
 		return 0
 	}
+	slices.Sort(sizes)
 	return sizes[len(sizes)/2]
 }
 
-func (r *residuals) addLeverages(b *batch) {
-	for row, z := range b.Standardized {
-		switch h, cook := b.Leverages[row], b.CooksDistances[row]; {
+func (r *residuals) addLeverages(standardized, leverages, distances []float64, name func(row int) string) {
+	for row, z := range standardized {
+		switch h, cook := leverages[row], distances[row]; {
 		case h == 1:
 			r.saturated++
-		case cook > 1e-200:
+		case cook > 1e-200 && drawable(z):
 			r.parameters = r.parameters.with(z * z * h / ((1 - h) * cook))
 		}
 	}
-	r.leverage.add(b.Leverages, b.Standardized)
-	r.mostInfluential.offer(b.CooksDistances, b.Leverages, b.Standardized, b.name)
+	r.leverage.add(leverages, standardized)
+	r.mostInfluential.offer(distances, leverages, standardized, name)
 }
 
 const (

@@ -134,6 +134,17 @@ func (d *Drawing) leaveOutOtherGroups(b *batch) {
 	}
 }
 
+// counted returns a copy of one of the answers, with NaN for the rows that do not count.
+func (b *batch) counted(answers []float64) []float64 {
+	answers = slices.Clone(answers)
+	for row := range answers {
+		if math.IsNaN(b.Residuals[row]) {
+			answers[row] = math.NaN()
+		}
+	}
+	return answers
+}
+
 // responses returns them as the formula writes them.
 func (b *batch) responses() []float64 {
 	y := slices.Clone(b.Fitted)
