@@ -36,7 +36,18 @@ export interface ClientOptions extends ConnectionOptions {
   messageBytes?: number;
 }
 
-export type FitOptions = Pick<Request<"fit">, "modelId" | "ifExists" | "batchId" | "uid"> & CallOptions;
+const fitSettings = [
+  "modelId",
+  "ifExists",
+  "batchId",
+  "uid",
+  "position",
+  "omitSummaries",
+  "origins",
+  "allowRepeats",
+] as const;
+
+export type FitOptions = Pick<Request<"fit">, (typeof fitSettings)[number]> & CallOptions;
 export type PredictOptions = Pick<Request<"predict">, "interval" | "options" | "score" | "link"> & CallOptions;
 export type CopyOptions = Pick<Request<"copyModel">, "ifExists" | "uid" | "version"> & CallOptions;
 export type HistoryOptions = Pick<Request<"history">, "options" | "groups" | "startTime" | "endTime"> & CallOptions;
@@ -65,9 +76,9 @@ export class Client extends Connection {
    * `spec` may be undefined when adding to a model that exists.
    */
   async fit(spec: Spec | undefined, data: Data, { signal, ...options }: FitOptions = {}): Promise<FitResponse> {
-    checkKeys(options, ["modelId", "ifExists", "batchId", "uid"], "fit");
+    checkKeys(options, fitSettings, "fit");
     const frame = new Frame(data);
-    const batchId = options.batchId || (options.modelId ? randomUUID() : "");
+    const batchId = options.batchId || (options.modelId && !options.position ? randomUUID() : "");
     const settings = { ...options, batchId, spec: spec === undefined ? spec : toSpec(spec) };
     const [first] = frame.cut(this.messageBytes);
     if (first.end === frame.rows) return this.ask("fit", { ...settings, table: first.table }, signal, first);
@@ -146,6 +157,16 @@ export class Client extends Connection {
   /** Yields each group's fit as of each of its time steps. It is retried only until the first has arrived. */
   async *history(modelId: string, { signal, ...options }: HistoryOptions = {}): AsyncGenerator<Summary> {
     for await (const { summaries } of this.responses("history", { ...options, modelId }, signal)) yield* summaries;
+  }
+
+  /** Yields just these fields of a history, such as "estimate(x)", as tables with a row for each group and step. */
+  async *historyTables(
+    modelId: string,
+    fields: string[],
+    { signal, ...options }: HistoryOptions = {},
+  ): AsyncGenerator<Table> {
+    if (fields.length === 0) throw new TypeError("historyTables needs at least one field");
+    for await (const { tables } of this.responses("history", { ...options, modelId, fields }, signal)) yield* tables;
   }
 
   /** Returns a SELECT of a table's columns and `prediction`, which is what `predict` gives. */

@@ -225,7 +225,18 @@ public final class GramianClient implements AutoCloseable {
    * first has arrived.
    */
   public void history(HistoryRequest request, Consumer<Summary> visit) {
+    if (request.getFieldsCount() > 0) {
+      throw new IllegalArgumentException("a request that has fields is answered by historyTables");
+    }
     responses(() -> stub().history(request), response -> response.getSummariesList().forEach(visit));
+  }
+
+  /** Shows {@code visit} just the request's fields of a history, as tables with a row for each group and step. */
+  public void historyTables(HistoryRequest request, Consumer<Table> visit) {
+    if (request.getFieldsCount() == 0) {
+      throw new IllegalArgumentException("historyTables needs a request that has fields");
+    }
+    responses(() -> stub().history(request), response -> response.getTablesList().forEach(visit));
   }
 
   /** Returns a SELECT of a table's columns and {@code prediction}, which is what {@code predict} gives. */

@@ -31,11 +31,14 @@ abstract class WithServer {
     List<String> command = new ArrayList<>(List.of(binary, "serve", "--stop-on-stdin-close"));
     command.addAll(List.of("--listen", address, "--store", folder.resolve("models.db").toString()));
     command.addAll(List.of(flags));
-    Path log = folder.resolve("log");
-    process = new ProcessBuilder(command).redirectError(log.toFile()).start();
+    process = new ProcessBuilder(command).redirectError(log().toFile()).start();
     String line = process.inputReader().readLine();
-    assertNotNull(line, "the server did not start: " + Files.readString(log));
+    assertNotNull(line, "the server did not start: " + Files.readString(log()));
     address = line.replace("listening on ", "");
+  }
+
+  Path log() {
+    return folder.resolve("log");
   }
 
   void kill() throws InterruptedException {
