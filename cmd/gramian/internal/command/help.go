@@ -16,6 +16,9 @@ import (
 // SectionTitle annotates a flag with its section.
 const SectionTitle = "gramian_section"
 
+// ConnectionTitle is the section in which help also lists --store.
+const ConnectionTitle = "Connection"
+
 // Section adds flags that --help lists together under a title.
 func Section(cmd *cobra.Command, title string, add func(*pflag.FlagSet)) {
 	flags := pflag.NewFlagSet(title, pflag.ContinueOnError)
@@ -98,6 +101,3 @@ func DidYouMean(name string, candidates []string) string {
 	}
 	return ""
 }
-
-// ConnectionTitle is the section in which help also lists --store.
-const ConnectionTitle = "Connection"

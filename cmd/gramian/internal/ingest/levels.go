@@ -14,10 +14,14 @@ import (
 
 // convertLevels does for one command what the server does for a model that was made with --level-case.
 func (in *Input) convertLevels(table *pb.Table) {
-	convert := map[string]func(string) string{"lower": strings.ToLower, "upper": strings.ToUpper}[in.levelCase]
 	for _, column := range table.Columns {
-		for i := 0; i < len(column.Strings) && convert != nil; i++ {
-			column.Strings[i] = convert(column.Strings[i])
+		for i, level := range column.Strings {
+			switch in.levelCase {
+			case "lower":
+				column.Strings[i] = strings.ToLower(level)
+			case "upper":
+				column.Strings[i] = strings.ToUpper(level)
+			}
 		}
 	}
 }

@@ -52,7 +52,9 @@ func New(path string, stdin io.Reader) (_ *Input, err error) {
 	go func() {
 		defer source.Close()
 		defer close(in.chunks)
-		for buffer, other, n := make([]byte, 256<<10), make([]byte, 256<<10), 0; in.err == nil; buffer, other = other, buffer {
+		buffer, other := make([]byte, 256<<10), make([]byte, 256<<10)
+		for ; in.err == nil; buffer, other = other, buffer {
+			var n int
 			n, in.err = source.Read(buffer)
 			select {
 			case in.chunks <- buffer[:n]:
@@ -126,7 +128,7 @@ func (in *Input) Open(ctx context.Context) (p *Pass, err error) {
 		return nil, fmt.Errorf("%w: it has been read already", ErrSpool)
 	}
 	in.Done.Store(0)
-	p = (&Pass{ctx: ctx, in: in})
+	p = &Pass{ctx: ctx, in: in}
 	if in.Size >= 0 {
 		p.file, err = os.Open(in.path)
 	}
@@ -144,16 +146,20 @@ func (p *Pass) Size() (int64, error) {
 
 // Read waits only if it has no byte to give.
 func (p *Pass) Read(b []byte) (n int, err error) {
-	if in := p.in; p.file != nil {
+	in := p.in
+	switch {
+	case p.file != nil:
 		n, err = p.file.Read(b)
-	} else if !in.Last || p.offset < in.kept {
-		n, err = p.ReadAt(b[:min(int64(len(b)), max(in.kept-p.offset, 1))], p.offset)
-	} else if err = in.await(p.ctx); err == nil {
+	case !in.Last || p.offset < in.kept:
+		atHand := max(in.kept-p.offset, 1)
+		n, err = p.ReadAt(b[:min(int64(len(b)), atHand)], p.offset)
+	default: // nothing more is kept
+		err = in.await(p.ctx)
 		n = copy(b, in.fresh)
 		in.fresh = in.fresh[n:]
 	}
 	p.offset += int64(n)
-	p.in.Done.Store(p.offset)
+	in.Done.Store(p.offset)
 	return n, err
 }
 

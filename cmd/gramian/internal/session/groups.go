@@ -32,9 +32,11 @@ func (s *Session) Groups(ctx context.Context, model *pb.Model, keys []string) ([
 		if len(group.Values) != len(columns) {
 			return nil, command.BadInput("--group %q: give one value for each of %s, separated by commas", key, strings.Join(columns, ", "))
 		}
-		if known, err := s.groupKeys(ctx, model, 1, group); err != nil {
+		known, err := s.groupKeys(ctx, model, 1, group)
+		if err != nil {
 			return nil, err
-		} else if known == nil {
+		}
+		if known == nil {
 			others, _ := s.groupKeys(ctx, model, 10_000)
 			return nil, command.BadInput("model %q has no group %q%s", model.ModelId, key, command.DidYouMean(key, others))
 		}

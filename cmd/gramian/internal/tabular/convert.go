@@ -21,7 +21,7 @@ const batchValues = 120_000
 type converter struct {
 	*file
 	columns   []column
-	labels    []int // the first few columns that could label a row of totals
+	labels    []int // from labelColumns
 	keep      []int // the columns for Batch.Cells, -1 for one that this file lacks; nil keeps none
 	lenient   bool
 	selection selection
@@ -42,7 +42,7 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 	if err != nil {
 		return nil, err
 	}
-	c := &converter{file: f}
+	c := &converter{file: f, labels: f.labelColumns(wants, indexes)}
 	watchers, clues := map[int]watcher{}, make([]value.Clues, len(f.header))
 	for i, w := range wants {
 		j := indexes[i]
@@ -51,9 +51,8 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 		case w.Type == Text && (stored.holds == Text || stored.spelt):
 			f.respells[j] = !s.AsWritten
 		case stored.holds != Text:
-			if w.Type != Text && stored.holds != Auto && !stored.clock && (stored.holds == Datetime) != (w.Type == Datetime) {
-				holds := map[bool]string{false: "numbers", true: "dates"}
-				return nil, f.place.errorf("it holds %s, but is read as %s", holds[w.Type != Datetime], holds[w.Type == Datetime]).in(w.Name)
+			if err := f.checkStored(stored, w); err != nil {
+				return nil, err
 			}
 			col.stored = true
 			if w.Type == Text {
@@ -62,10 +61,7 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 		case w.Type != Datetime:
 			watchers[j] = func(cell string) bool {
 				bare, unit := value.CutUnit(cell, f.Units)
-				// The first number but 0 sets the unit, though a currency may come later.
-				if first, known := s.units[w.Name]; !known && strings.ContainsAny(bare, "123456789") || first == "" && value.IsCurrency(unit) {
-					s.units[w.Name] = unit
-				}
+				s.seeUnit(w.Name, bare, unit)
 				return clues[j].SeeNumber(bare)
 			}
 		case f.DateOrder == "":
@@ -78,22 +74,59 @@ func (s *Source) newConverter(ctx context.Context, f *file, wants []Want) (*conv
 			c.selection.text = append(c.selection.text, j)
 		}
 	}
-	err = f.survey(ctx, watchers)
-	var all value.Clues
-	for _, r := range f.head {
-		for j := 0; j < len(r.cells) && r.line >= f.dataLine; j++ {
-			all.SeeNumber(value.Trim(r.cells[j]))
-		}
+	if err := f.survey(ctx, watchers); err != nil {
+		return nil, err
 	}
+	all := f.headClues()
 	for i, j := range indexes {
-		c.columns[i].Notation, c.columns[i].unit = f.notation(&clues[j], &all), s.units[wants[i].Name]
+		c.columns[i].Notation, c.columns[i].unit = f.notation(&clues[j], all), s.units[wants[i].Name]
 	}
-	for j := 0; j < len(f.header)-1 && len(c.labels) < 3; j++ { // A label stands left of its sums.
-		if i := slices.Index(indexes, j); i < 0 || wants[i].Type == Text {
-			c.labels = append(c.labels, j)
+	return c, nil
+}
+
+// checkStored refuses to read stored dates as numbers, or the reverse.
+func (f *file) checkStored(stored decoder, w Want) error {
+	switch {
+	case w.Type == Text || stored.holds == Auto || stored.clock:
+		return nil
+	case stored.holds == Datetime && w.Type != Datetime:
+		return f.place.errorf("it holds dates, but is read as numbers").in(w.Name)
+	case stored.holds != Datetime && w.Type == Datetime:
+		return f.place.errorf("it holds numbers, but is read as dates").in(w.Name)
+	}
+	return nil
+}
+
+// seeUnit lets a column's first number but 0 set its unit, though a currency may come later.
+func (s *Source) seeUnit(column, number, unit string) {
+	first, known := s.units[column]
+	if !known && strings.ContainsAny(number, "123456789") || first == "" && value.IsCurrency(unit) {
+		s.units[column] = unit
+	}
+}
+
+// headClues returns what all the cells of the first rows of data show of their numbers.
+func (f *file) headClues() *value.Clues {
+	var clues value.Clues
+	for _, r := range f.head {
+		if r.line < f.dataLine {
+			continue
+		}
+		for _, cell := range r.cells {
+			clues.SeeNumber(value.Trim(cell))
 		}
 	}
-	return c, err
+	return &clues
+}
+
+// labelColumns returns the first few columns that could label a row of totals: a label stands left of its sums.
+func (f *file) labelColumns(wants []Want, indexes []int) (labels []int) {
+	for j := 0; j < len(f.header)-1 && len(labels) < 3; j++ {
+		if i := slices.Index(indexes, j); i < 0 || wants[i].Type == Text {
+			labels = append(labels, j)
+		}
+	}
+	return labels
 }
 
 // block is a batch, and what the checks that span batches need of it.
@@ -112,13 +145,7 @@ func (c *converter) convert(p piece) (*block, error) {
 		switch {
 		case col.stored:
 			out.Numbers = p.numbers[col.index]
-			for i, local := 0, c.decoders[col.index].local && c.zone != nil; i < len(out.Numbers) && (c.naNumbers != nil || local); i++ {
-				if slices.Contains(c.naNumbers, out.Numbers[i]) {
-					out.Numbers[i] = math.NaN()
-				} else if local {
-					out.Numbers[i] = formula.FromWallClock(out.Numbers[i], c.zone)
-				}
-			}
+			c.adjustStored(out.Numbers, c.decoders[col.index])
 		case col.Type == Text:
 			out.Codes, dictionaries[i] = make([]uint32, 0, p.rows), map[string]uint32{}
 		default:
@@ -162,6 +189,21 @@ func (c *converter) convert(p piece) (*block, error) {
 		setType(out, c.columns[i].Type)
 	}
 	return b, err
+}
+
+// adjustStored applies --na to a column's stored numbers, and the model's zone to its times without one.
+func (c *converter) adjustStored(numbers []float64, d decoder) {
+	local := d.local && c.zone != nil
+	if c.naNumbers == nil && !local {
+		return
+	}
+	for i, x := range numbers {
+		if slices.Contains(c.naNumbers, x) {
+			numbers[i] = math.NaN()
+		} else if local {
+			numbers[i] = formula.FromWallClock(x, c.zone)
+		}
+	}
 }
 
 // setType tells the server what a column's numbers stand for.

@@ -57,17 +57,25 @@ func (d decoder) read(r parquet.ValueReader, n int, asNumbers, asText bool) (num
 	for done, count := 0, 0; done < n && err == nil; done += count {
 		count, err = r.ReadValues(buffer[:min(n-done, len(buffer))])
 		for i, v := range buffer[:count] {
-			if asNumbers && !v.IsNull() {
+			if v.IsNull() {
+				continue
+			}
+			if asNumbers {
 				numbers[done+i] = d.number(v)
 			}
-			if asText && !v.IsNull() && d.text != nil {
-				texts[done+i] = d.text(v)
-			} else if asText && !v.IsNull() {
-				texts[done+i] = formula.NumberKey(d.number(v))
+			if asText {
+				texts[done+i] = d.spell(v)
 			}
 		}
 	}
 	return numbers, texts, err
+}
+
+func (d decoder) spell(v parquet.Value) string {
+	if d.text == nil {
+		return formula.NumberKey(d.number(v))
+	}
+	return d.text(v)
 }
 
 // decoderOf takes the length of a tick if the column holds durations, and else 0.
@@ -96,12 +104,14 @@ func decoderOf(t parquet.Type, tick time.Duration) decoder {
 	case *format.UUIDType:
 		return decoder{holds: Text, text: func(v parquet.Value) string { return uuid.UUID(v.ByteArray()).String() }}
 	case *format.IntType:
-		if mask := uint64(math.MaxUint64) >> (64 - l.BitWidth); !l.IsSigned {
+		if !l.IsSigned {
+			mask := uint64(math.MaxUint64) >> (64 - l.BitWidth)
 			text := func(v parquet.Value) string { return strconv.FormatUint(v.Uint64()&mask, 10) }
 			return decoder{holds: Number, number: func(v parquet.Value) float64 { return float64(v.Uint64() & mask) }, text: text, spelt: true}
 		}
 	}
-	switch number := func(v parquet.Value) float64 { return float64(signed(v)) }; t.Kind() {
+	number := func(v parquet.Value) float64 { return float64(signed(v)) }
+	switch t.Kind() {
 	case parquet.Boolean:
 		return decoder{holds: Boolean, number: number, text: parquet.Value.String}
 	case parquet.Int32, parquet.Int64:

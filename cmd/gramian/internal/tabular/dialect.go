@@ -36,8 +36,8 @@ func (d dialect) split(text string, at Place, visit func(row) error) error {
 			return at.at(r.line).errorf("a quote is not closed, or stands inside a cell; " +
 				"put the cell in quotes and double the quotes in it or, if quotes are ordinary characters in this file, pass --quotes ignore")
 		}
-		for i := 0; lines > 1 && i < len(r.cells); i++ {
-			if d.quotes != "trust" && d.swallowsRows(r.cells[i], len(r.cells)) {
+		if lines > 1 && d.quotes != "trust" {
+			if i := slices.IndexFunc(r.cells, func(cell string) bool { return d.swallowsRows(cell, len(r.cells)) }); i >= 0 {
 				return at.at(r.line).errorf("the quoted cell %s seems to hold whole rows; remove the stray quotes or pass --quotes ignore, "+
 					"or pass --quotes trust if it is one cell", quote(r.cells[i]))
 			}
@@ -111,7 +111,8 @@ func (d dialect) endsCell(c byte) bool {
 
 // unpad skips spaces, and the byte-order mark where files were joined.
 func (d dialect) unpad(text string) string {
-	for text = strings.TrimPrefix(text, "\ufeff"); text != "" && (text[0] == ' ' || text[0] == '\t' && d.separator != '\t'); {
+	text = strings.TrimPrefix(text, "\ufeff")
+	for text != "" && (text[0] == ' ' || text[0] == '\t' && d.separator != '\t') {
 		text = text[1:]
 	}
 	return text

@@ -143,9 +143,9 @@ func (f *file) records(p piece, keepEmpty bool, visit func(row) error, visitHead
 	return p.each(func(r row) error {
 		first := slices.IndexFunc(r.cells, filled)
 		switch {
-		case first < 0 && (!keepEmpty || len(r.cells) != f.width || f.width == 1 && (f.delimiter == 0 || r.cells[0] != "")):
+		case first < 0 && (!keepEmpty || !f.isEmptyRecord(r)):
 			return nil
-		case first >= 0 && f.initials[value.Trim(r.cells[first])[0]] && f.spellings[value.Trim(r.cells[first])] && f.hasOnlyNames(r):
+		case first >= 0 && f.isName(value.Trim(r.cells[first])) && f.hasOnlyNames(r):
 			if !slices.EqualFunc(f.names(), slices.DeleteFunc(r.cells, func(cell string) bool { return !filled(cell) }), sameName) {
 				return f.place.at(r.line).errorf("a second header, whose columns differ from the first; name the files one by one instead of joining them")
 			}
@@ -157,6 +157,13 @@ func (f *file) records(p piece, keepEmpty bool, visit func(row) error, visitHead
 		return visit(r)
 	})
 }
+
+// isEmptyRecord tells a record whose cells are all missing from a blank line. With one column, only "" is such a record.
+func (f *file) isEmptyRecord(r row) bool {
+	return len(r.cells) == f.width && (f.width != 1 || f.delimiter != 0 && r.cells[0] == "")
+}
+
+func (f *file) isName(cell string) bool { return f.initials[cell[0]] && f.spellings[cell] }
 
 // hasOnlyNames reports whether r is a header. Numbers alone are data, even under the names 0 and 1.
 func (f *file) hasOnlyNames(r row) bool {

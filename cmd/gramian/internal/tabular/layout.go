@@ -44,8 +44,7 @@ func (f *file) openDelimited(head string) (splitter, error) {
 		}
 		table := slices.DeleteFunc(slices.Clone(split), func(r row) bool { return r.line < f.HeaderLine })
 		width, count := commonWidth(table)
-		// A header that is not cut is not above a table that is, nor above one column of cells like "5 kg".
-		if i := f.findHeader(table); width < max(2, len(f.Names)) || i >= 0 && f.Names == nil && (len(table[i].cells) < 2 || c == ' ' && countFilled(table[0]) == 1 && slices.ContainsFunc(table[i].cells, value.IsNumber)) {
+		if width < max(2, len(f.Names)) || f.leavesHeaderWhole(c, table) {
 			count = 0
 		}
 		// Spaces also cut titles and prose. With one column the comma stands, so that "1,5" is refused.
@@ -59,7 +58,22 @@ func (f *file) openDelimited(head string) (splitter, error) {
 	if best == 0 {
 		f.advice = ". If the cells have another separator, pass --separator"
 	}
-	return dialect{f.delimiter, f.Quotes}.split, f.setLayout(rows, strings.Count(head, "\n\"") == strings.Count(strings.TrimSpace(head), "\n"))
+	quoted := strings.Count(head, "\n\"") == strings.Count(strings.TrimSpace(head), "\n")
+	return dialect{f.delimiter, f.Quotes}.split, f.setLayout(rows, quoted)
+}
+
+// leavesHeaderWhole reports whether a separator cuts the rows of a table but not
+// its names, as a space does one column of cells like "5 kg".
+func (f *file) leavesHeaderWhole(separator byte, table []row) bool {
+	if f.Names != nil {
+		return false
+	}
+	i := f.findHeader(table)
+	if i < 0 {
+		return false
+	}
+	header := table[i].cells
+	return len(header) < 2 || separator == ' ' && countFilled(table[0]) == 1 && slices.ContainsFunc(header, value.IsNumber)
 }
 
 func isComment(r row) bool {
@@ -192,13 +206,7 @@ func (f *file) setLayout(head []row, quoted bool) error {
 		}
 	}
 	f.belowNames = f.dataLine
-	for skipped := 0; len(below) > 0 && (skipped < f.SkipRows || rulePattern.MatchString(strings.Join(below[0].cells, ""))); skipped++ {
-		if below[0].line > f.dataLine { // A sheet does not list its blank rows.
-			f.dataLine++
-		} else {
-			f.dataLine, below = f.lineAfter(below[0]), below[1:]
-		}
-	}
+	below = f.skipToData(below)
 	width, _ := commonWidth(below)
 	if f.delimiter != 0 && f.Names == nil && width == len(header)+1 && f.hasRowNames(below, quoted) {
 		header = append([]string{""}, header...)
@@ -213,14 +221,7 @@ func (f *file) setLayout(head []row, quoted bool) error {
 			}
 		}
 	}
-	f.spellings = map[string]bool{}
-	for _, cell := range header[:min(used, len(header))] {
-		name := strings.Clone(value.Clean(cell))
-		f.header = append(f.header, name)
-		for _, spelling := range []string{value.Trim(cell), name, strings.ToLower(name), strings.ToUpper(name)} {
-			f.spellings[spelling], f.initials[(spelling + " ")[0]] = true, true
-		}
-	}
+	f.setHeader(header[:min(used, len(header))])
 	switch {
 	case f.delimiter == 0:
 		f.width = len(f.header)
@@ -231,6 +232,33 @@ func (f *file) setLayout(head []row, quoted bool) error {
 	}
 	return nil
 }
+
+// skipToData moves dataLine past the rows of --skip-rows and any rules, and returns the rows that are left.
+func (f *file) skipToData(rows []row) []row {
+	for skipped := 0; len(rows) > 0 && (skipped < f.SkipRows || isRule(rows[0])); skipped++ {
+		if rows[0].line > f.dataLine { // A sheet does not list its blank rows.
+			f.dataLine++
+		} else {
+			f.dataLine, rows = f.lineAfter(rows[0]), rows[1:]
+		}
+	}
+	return rows
+}
+
+func (f *file) setHeader(cells []string) {
+	f.spellings = map[string]bool{}
+	for _, cell := range cells {
+		name := strings.Clone(value.Clean(cell))
+		f.header = append(f.header, name)
+		for _, spelling := range []string{value.Trim(cell), name, strings.ToLower(name), strings.ToUpper(name)} {
+			if spelling != "" {
+				f.spellings[spelling], f.initials[spelling[0]] = true, true
+			}
+		}
+	}
+}
+
+func isRule(r row) bool { return rulePattern.MatchString(strings.Join(r.cells, "")) }
 
 // rulePattern matches a line drawn below the names.
 var rulePattern = regexp.MustCompile(`^[ :+]*[-=]{3}[-=+: ]*$`)

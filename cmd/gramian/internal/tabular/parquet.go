@@ -66,25 +66,9 @@ func (f *file) openParquet(pass *replay.Pass, folders []string) error {
 		return f.withParquet(pass, func(p *parquet.File) error { return f.cutParquet(p, constants, s, visit) })
 	}
 	return f.withParquet(pass, func(p *parquet.File) error {
-		declared, pandas := declarations(p), map[string]gjson.Result{}
-		description, _ := p.Lookup("pandas")
-		for _, column := range gjson.Get(description, "columns").Array() {
-			pandas[column.Get("field_name").Str] = column
-		}
+		declared, pandas := declarations(p), pandasColumns(p)
 		for i, c := range p.Root().Columns() {
-			d, ok := decoder{}, c.Leaf() && !c.Repeated()
-			if ok {
-				d = decoderOf(c.Type(), declared[i].tick)
-			}
-			if period := periodPattern.FindStringSubmatch(pandas[c.Name()].Get("numpy_type").Str); period != nil && d.holds == Number {
-				d, ok = periodDecoder(period[1], period[2])
-			}
-			d.leaf, d.Declaration = c.Index(), declared[i]
-			d.SinglePrecision = ok && c.Type().Kind() == parquet.Float
-			// Others than pandas list the levels of an unordered category as they happened to come.
-			if d.holds == Text && len(p.RowGroups()) > 0 && (d.Ordered || pandas[c.Name()].Get("pandas_type").Str == "categorical") {
-				d.Levels = chosenLevels(p, d)
-			}
+			d, ok := columnDecoder(p, c, declared[i], pandas[c.Name()])
 			if !ok {
 				unread = append(unread, c.Name())
 				f.advice = ". Lists, maps, structs, and periods of business days or under a second cannot be read: " + quoteAll(unread)
@@ -102,6 +86,36 @@ func (f *file) openParquet(pass *replay.Pass, folders []string) error {
 		}
 		return nil
 	})
+}
+
+// pandasColumns returns what pandas says of each column, if it wrote the file.
+func pandasColumns(p *parquet.File) map[string]gjson.Result {
+	columns := map[string]gjson.Result{}
+	description, _ := p.Lookup("pandas")
+	for _, column := range gjson.Get(description, "columns").Array() {
+		columns[column.Get("field_name").Str] = column
+	}
+	return columns
+}
+
+// columnDecoder fails for a column that cannot be read.
+func columnDecoder(p *parquet.File, c *parquet.Column, declared Declaration, pandas gjson.Result) (d decoder, ok bool) {
+	if !c.Leaf() || c.Repeated() {
+		return decoder{}, false
+	}
+	d = decoderOf(c.Type(), declared.tick)
+	if period := periodPattern.FindStringSubmatch(pandas.Get("numpy_type").Str); period != nil && d.holds == Number {
+		if d, ok = periodDecoder(period[1], period[2]); !ok {
+			return decoder{}, false
+		}
+	}
+	d.leaf, d.Declaration = c.Index(), declared
+	d.SinglePrecision = c.Type().Kind() == parquet.Float
+	// Others than pandas list the levels of an unordered category as they happened to come.
+	if d.holds == Text && len(p.RowGroups()) > 0 && (d.Ordered || pandas.Get("pandas_type").Str == "categorical") {
+		d.Levels = chosenLevels(p, d)
+	}
+	return d, true
 }
 
 // chosenLevels returns the start of a column's dictionary, which keeps the order of a category.
@@ -178,15 +192,17 @@ func (f *file) cutParquet(p *parquet.File, constants []string, s selection, visi
 			}
 		}
 		next, step = next+rows, min(s.rows, rows*maxPiece/textBytes+1)
-		err := visit(piece{rows: rows, numbers: numbers, each: func(visit func(row) error) (err error) {
+		err := visit(piece{rows: rows, numbers: numbers, each: func(visit func(row) error) error {
 			cells := append(make([]string, leaves), constants...)
-			for i := 0; i < rows && err == nil; i++ {
+			for i := range rows {
 				for j, column := range texts {
 					cells[j] = column[i]
 				}
-				err = visit(row{line + i, cells})
+				if err := visit(row{line + i, cells}); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		}})
 		if err != nil {
 			return err

@@ -78,11 +78,13 @@ func (f *file) cutSheet(pass *replay.Pass, sheet *xlsx.Sheet, size int, visit fu
 	flush := func() error {
 		rows := pending[:max(len(pending)-f.SkipFooter, 0)]
 		pending = slices.Clone(pending[len(rows):])
-		return visit(piece{rows: len(rows), each: func(visit func(row) error) (err error) {
-			for i := 0; i < len(rows) && err == nil; i++ {
-				err = visit(rows[i])
+		return visit(piece{rows: len(rows), each: func(visit func(row) error) error {
+			for _, r := range rows {
+				if err := visit(r); err != nil {
+					return err
+				}
 			}
-			return err
+			return nil
 		}})
 	}
 	err = book.Rows(sheet, f.dataLine, func(line int, stored []string) error {

@@ -142,10 +142,19 @@ func (s *Source) NAAdvice(cell string) string { return s.files[0].naAdvice(cell)
 // IdleFlags names the flags that mean nothing to the format of any of the files.
 func (s *Source) IdleFlags() []string {
 	return slices.DeleteFunc([]string{"sheet", "names", "header-line", "units-row", "skip-rows", "skip-footer"}, func(flag string) bool {
-		return slices.ContainsFunc(s.files, func(f *file) bool {
-			return f.place.Sheet != "" || flag != "sheet" && !f.typed || flag == "names" && f.decoders == nil
-		})
+		return slices.ContainsFunc(s.files, func(f *file) bool { return f.takes(flag) })
 	})
+}
+
+// takes reports whether a flag about layouts applies to the file's format.
+func (f *file) takes(flag string) bool {
+	switch flag {
+	case "sheet":
+		return f.place.Sheet != ""
+	case "names":
+		return f.decoders == nil // all but Parquet
+	}
+	return !f.typed
 }
 
 // Progress returns how many bytes the current Read has covered, and of how

@@ -7,20 +7,16 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"example.com/gramian/cmd/gramian/internal/replay"
-	"example.com/gramian/cmd/gramian/internal/tabular/value"
-	"example.com/gramian/solver/formula"
 )
 
 const (
@@ -28,23 +24,6 @@ const (
 	minPiece, maxPiece = 64 << 10, 2 << 20      // bytes
 	followDelay        = 100 * time.Millisecond // how long a row from a followed pipe waits for others
 )
-
-var jsonPattern = regexp.MustCompile("^((```|#|//).*\n)*" + `[\s\[]*\{\s*"`)
-
-// pythonPattern matches the words that Python writes and JSON lacks, and the strings that may hide them.
-var pythonPattern = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|Infinity`)
-
-// parseObject returns a line that is valid JSON, and else one that does not exist.
-func parseObject(line string) gjson.Result {
-	if gjson.Valid(line) {
-		return gjson.Parse(line)
-	}
-	mended := pythonPattern.ReplaceAllStringFunc(line, func(s string) string { return cmp.Or(map[string]string{"NaN": "null", "Infinity": "1e999"}[s], s) })
-	if mended == line {
-		return gjson.Result{}
-	}
-	return parseObject(mended)
-}
 
 // A splitter visits the rows of text, which starts at the given place.
 type splitter func(text string, at Place, visit func(row) error) error
@@ -86,47 +65,6 @@ func (f *file) openText(pass *replay.Pass) error {
 		})
 	}
 	return err
-}
-
-// openJSON takes the columns of JSON Lines from --names and from the keys in head.
-func (f *file) openJSON(head string) (splitter, error) {
-	f.typed, f.Quotes, f.SkipFooter, f.decimal, f.header = true, "ignore", 0, 0, slices.Clone(f.Names)
-	f.advice = ". If a key first appears further down, list it in --names"
-	columns, learning := map[string]int{}, true
-	for j, name := range f.header {
-		columns[name] = j
-	}
-	split := func(text string, at Place, visit func(row) error) (err error) {
-		for line := range strings.Lines(text) {
-			object, cells := parseObject(value.Trim(line)), make([]string, len(f.header))
-			if filled(line) && !object.IsObject() {
-				return at.errorf("JSON Lines need one whole, valid object on each line (jq -c '.[]' makes them from an array)")
-			}
-			for key, field := range object.ForEach {
-				j, known := columns[key.Str]
-				if !known && learning {
-					columns[key.Str], f.header = len(f.header), append(f.header, value.Clean(key.Str))
-				} else if known && !learning {
-					cells[j] = field.Raw
-					if field.Type == gjson.String || field.Type == gjson.Null {
-						cells[j] = field.Str
-					} else if f.respells[j] && (field.IsBool() || field.Type == gjson.Number && strings.ContainsAny(field.Raw, ".eE")) {
-						cells[j] = formula.NumberKey(field.Float()) // as the server spells 7.0 and true
-					}
-				}
-			}
-			if object.Exists() {
-				err = visit(row{at.Line, cells})
-			}
-			at.Line++
-			if err != nil {
-				break
-			}
-		}
-		return err
-	}
-	defer func() { learning = false }()
-	return split, split(head, f.place.at(1), func(row) error { return nil })
 }
 
 // cutText visits runs of whole records from the first line of data on, as UTF-8

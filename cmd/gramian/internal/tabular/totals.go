@@ -11,23 +11,28 @@ import (
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 )
 
-// totalsWords label a row of totals: wherever it stands if true, and else only near the end.
-// totalsStarts, by two of their bytes, spares most cells the look-up.
+// The words that label a row of totals wherever it stands, and those that do only near the end.
+const (
+	sumWords = "Total,total,Totals,totals,Sum,sum,Summe,Gesamt,Insgesamt,Totaal,Totale,Totalt,Итого,Всего,合計,合计,总计,합계," +
+		"Subtotal,subtotal,Subtotals,Sub-total,Sous-total,Total général,Total general,Zwischensumme,Gesamtergebnis,小計,小计,소계"
+	tailWords = "Average,Avg,Mean,Overall,All,Mittelwert,Moyenne,Suma,Soma"
+)
+
+// totalsWords is true for sumWords and false for tailWords. totalsStarts, by startOf, spares most cells the look-up.
 var totalsWords, totalsStarts = func() (words map[string]bool, starts [256]bool) {
 	words = map[string]bool{}
-	for anywhere, list := range map[bool]string{
-		false: "Average,Avg,Mean,Overall,All,Mittelwert,Moyenne,Suma,Soma",
-		true: "Total,total,Totals,totals,Sum,sum,Summe,Gesamt,Insgesamt,Totaal,Totale,Totalt,Итого,Всего,合計,合计,总计,합계," +
-			"Subtotal,subtotal,Subtotals,Sub-total,Sous-total,Total général,Total general,Zwischensumme,Gesamtergebnis,小計,小计,소계",
-	} {
-		for word := range strings.SplitSeq(list, ",") {
-			for _, spelling := range []string{word, strings.ToUpper(word)} {
-				words[spelling], starts[spelling[0]*31+spelling[2]] = anywhere, true
-			}
+	add := func(list string, anywhere bool) {
+		for word := range strings.SplitSeq(list+","+strings.ToUpper(list), ",") {
+			words[word], starts[startOf(word)] = anywhere, true
 		}
 	}
+	add(sumWords, true)
+	add(tailWords, false)
 	return words, starts
 }()
+
+// startOf hashes a word of three bytes or more.
+func startOf(word string) byte { return word[0]*31 + word[2] }
 
 // A label is a cell that may announce a row of totals.
 type label struct {
@@ -56,7 +61,7 @@ func (c *converter) noteLabels(b *block, r row) {
 	b.short = append(b.short, r.cells[len(c.header)-1] == "" && countFilled(r) <= 2)
 	for _, j := range c.labels {
 		cell, n := r.cells[j], len(r.cells[j])
-		mayBeLabel := n > 2 && (totalsStarts[cell[0]*31+cell[2]] || cell[0] == ' ' || cell[n-3:] == "tal" || cell[n-3:] == "TAL")
+		mayBeLabel := n > 2 && (totalsStarts[startOf(cell)] || cell[0] == ' ' || cell[n-3:] == "tal" || cell[n-3:] == "TAL")
 		if !mayBeLabel {
 			continue
 		}

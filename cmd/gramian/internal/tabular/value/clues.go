@@ -63,16 +63,16 @@ func (c *Clues) Notation() Notation {
 // NumberFault says why [Notation.Number] refuses a cell, and the way out. It
 // returns "" for a cell that is nothing like a number.
 func (n Notation) NumberFault(cell string) string {
-	names := map[byte]string{'.': "point", ',': "comma"}
+	names, others := map[byte]string{'.': "point", ',': "comma"}, map[byte]string{'.': "comma", ',': "point"}
 	_, unit := dressing(cell)
 	bare, _ := CutUnit(cell, []string{unit})
 	switch kind, mark := Classify(cell), doubtfulMark(plainDigits(cell)); {
 	case kind == Date:
 		return "is a date, but this column is read as numbers; correct the cell"
 	case mark != 0:
-		return fmt.Sprintf("may have a decimal %s or a thousands separator; pass --decimal %[1]s for the first or --decimal %s for the second", names[mark], names['.'+','-mark])
+		return fmt.Sprintf("may have a decimal %s or a thousands separator; pass --decimal %[1]s for the first or --decimal %s for the second", names[mark], others[mark])
 	case kind == Number:
-		return fmt.Sprintf("is not a number with a decimal %s, which this column has; correct the cell, or pass --decimal %s if that is the file's mark", names[n.Decimal], names['.'+','-n.Decimal])
+		return fmt.Sprintf("is not a number with a decimal %s, which this column has; correct the cell, or pass --decimal %s if that is the file's mark", names[n.Decimal], others[n.Decimal])
 	case kind == Dressed && (strings.HasPrefix(cell, "(") || strings.HasSuffix(cell, "-")):
 		return "is not a number; if it is negative, save the file with a minus sign in front of such numbers"
 	case unit != "" && bare != cell:
