@@ -5,7 +5,7 @@ import "time"
 // ModelBytes hands over the size of every model whose id starts with prefix.
 func (tx *Tx) ModelBytes(prefix string, each func(id string, bytes int64)) error {
 	const query = `SELECT id, byte_count FROM gramian_models WHERE id >= $1 AND id < $2`
-	return tx.query(query, scanByGroup(each), []byte(prefix), []byte(prefix+"\xff"))
+	return tx.query(query, scanKeyed(each), []byte(prefix), []byte(prefix+"\xff"))
 }
 
 // OldestModels hands over every model, oldest first, without its definition and most of its counts.
@@ -33,7 +33,7 @@ func (tx *Tx) Offsets(models []Model, limit int, each func(model int, source str
 		times: len(models),
 		args:  func(i int) []any { return []any{models[i].key, limit} },
 		each: func(i int, r row) error {
-			return scanByGroup(func(source string, next int64) { each(i, source, next) })(r)
+			return scanKeyed(func(source string, next int64) { each(i, source, next) })(r)
 		},
 	})
 }

@@ -68,7 +68,7 @@ func (tx *Tx) GroupStatesFrom(m *Model, from string, limit int, horizon int64) (
 
 // GroupStamps hands over the stamp of every group.
 func (tx *Tx) GroupStamps(m *Model, each func(key string, stamp int64)) error {
-	return tx.query(`SELECT grp, stamp FROM gramian_groups WHERE model = $1`, scanByGroup(each), m.key)
+	return tx.query(`SELECT grp, stamp FROM gramian_groups WHERE model = $1`, scanKeyed(each), m.key)
 }
 
 func (m *Model) groupArgs(key string) []any { return []any{m.key, []byte(key)} }

@@ -129,23 +129,24 @@ func (tx *Tx) partsIn(m *Model, ranges []Range, order string, each func(Part) er
 
 // CountRows hands over the rows in each range that has parts.
 func (tx *Tx) CountRows(m *Model, ranges []Range, each func(group string, rows int64)) error {
-	return forEach(tx, `SELECT grp, CAST(sum(row_count) AS BIGINT)`+inRange+` GROUP BY grp`, ranges, m.rangeArgs, scanByGroup(each))
+	return forEach(tx, `SELECT grp, CAST(sum(row_count) AS BIGINT)`+inRange+` GROUP BY grp`, ranges, m.rangeArgs, scanKeyed(each))
 }
 
 // CountLabels hands over how many labels have rows, in each range that has any.
 func (tx *Tx) CountLabels(m *Model, ranges []Range, each func(group string, labels int64)) error {
 	const query = `SELECT grp, count(DISTINCT label)` + inRange + ` AND row_count > 0 GROUP BY grp`
-	return forEach(tx, query, ranges, m.rangeArgs, scanByGroup(each))
+	return forEach(tx, query, ranges, m.rangeArgs, scanKeyed(each))
 }
 
-func scanByGroup(each func(group string, n int64)) func(row) error {
+// scanKeyed reads rows of a key and a number.
+func scanKeyed(each func(key string, n int64)) func(row) error {
 	return func(r row) error {
-		var group text
+		var key text
 		var n int64
-		if err := r.Scan(&group, &n); err != nil {
+		if err := r.Scan(&key, &n); err != nil {
 			return err
 		}
-		each(string(group), n)
+		each(string(key), n)
 		return nil
 	}
 }
@@ -161,7 +162,7 @@ func (tx *Tx) AllParts(m *Model, each func(p Part, groupSteps []int64) error) er
 // NewestSteps hands over the last few steps that have rows in each range, newest first.
 func (tx *Tx) NewestSteps(m *Model, ranges []Range, few int, each func(group string, step int64)) error {
 	query := `SELECT DISTINCT grp, step` + inRange + ` AND row_count > 0 ORDER BY step DESC LIMIT ` + strconv.Itoa(few)
-	return forEach(tx, query, ranges, m.rangeArgs, scanByGroup(each))
+	return forEach(tx, query, ranges, m.rangeArgs, scanKeyed(each))
 }
 
 // ListParts returns the first parts whose keys are from or greater, without their sums.

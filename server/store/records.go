@@ -128,9 +128,8 @@ func (tx *Tx) AllRecords(m *Model, each func(p Piece, groupRows int64) error) er
 }
 
 // CountPieces returns how many AllRecords hands over.
-func (tx *Tx) CountPieces(m *Model) (pieces int64, err error) {
-	err = tx.query(`SELECT count(*)`+currentPieces, func(r row) error { return r.Scan(&pieces) }, m.key)
-	return pieces, err
+func (tx *Tx) CountPieces(m *Model) (int64, error) {
+	return tx.count(`SELECT count(*)`+currentPieces, m.key)
 }
 
 // pieceScanner refuses pieces that are damaged, and Records that lack one.

@@ -169,7 +169,7 @@ func (tx *Tx) RecentSteps(m *Model, groups []string, n int) (map[string]int64, e
 	}
 	const query = `SELECT grp, step FROM gramian_parts WHERE model = $1 AND grp = $2 ORDER BY step DESC LIMIT 1 OFFSET $3`
 	args := func(group string) []any { return []any{m.key, []byte(group), n} }
-	return steps, forEach(tx, query, groups, args, scanByGroup(func(group string, step int64) { steps[group] = step }))
+	return steps, forEach(tx, query, groups, args, scanKeyed(func(group string, step int64) { steps[group] = step }))
 }
 
 // A Rebuild is a model whose rollups are to be made again, from a step of a group on.

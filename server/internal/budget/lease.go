@@ -38,6 +38,11 @@ func (l *Lease) Grow(ctx context.Context, bytes int64) error {
 	return nil
 }
 
+// GiveBack counts so many bytes fewer.
+func (l *Lease) GiveBack(bytes int64) {
+	_ = l.Grow(context.Background(), -bytes) // shrinking never waits or fails
+}
+
 // Resize is Grow to a given size.
 func (l *Lease) Resize(ctx context.Context, bytes int64) error {
 	return l.Grow(ctx, bytes-l.Used())

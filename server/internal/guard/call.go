@@ -227,14 +227,18 @@ func (c *call) awaitSender(read func() error) error {
 // reserve waits for room for a message of size bytes, and for extra bytes beside it.
 func (c *call) reserve(size, extra int64) error {
 	if size > c.messageBytes {
-		err := model.Exceeds(limits.MessageBytes, "the message's bytes", size, c.messageBytes)
-		err.Message += "; send the rows in smaller messages"
-		return rpcerr.From(err)
+		return messageTooLarge("the message's bytes", size, c.messageBytes)
 	}
 	if size > c.decodedBytes {
 		return c.tooLargeDecoded(size)
 	}
 	return c.resize(size + extra)
+}
+
+func messageTooLarge(what string, bytes, allowed int64) error {
+	err := model.Exceeds(limits.MessageBytes, what, bytes, allowed)
+	err.Message += "; send the rows in smaller messages"
+	return rpcerr.From(err)
 }
 
 func (g *Guard) tooLargeDecoded(size int64) error {

@@ -17,12 +17,15 @@ const (
 	unusedField  = 15 // reserved
 )
 
+// A tableRequest is one of those that carry rows.
+type tableRequest interface{ GetTable() *gramianv1.Table }
+
 // decode is proto.Unmarshal, without unknown fields, but copies a table's numbers
 // whole: the library visits each, which costs half as much as summing them. It
 // may change data.
 func decode(data []byte, m proto.Message) error {
 	var numbers [][]float64
-	r, hasTable := m.(interface{ GetTable() *gramianv1.Table })
+	r, hasTable := m.(tableRequest)
 	if hasTable && len(data) > smallBytes {
 		each(data, m.ProtoReflect().Descriptor().Fields().ByName("table").Number(), func(_, table []byte) {
 			each(table, columnsField, func(_, column []byte) { numbers = append(numbers, takeNumbers(column)) })

@@ -34,7 +34,7 @@ type liftedList struct {
 
 // decodeTableJSON decodes a request that has a table, or returns an error that says nothing.
 func decodeTableJSON(data []byte, m proto.Message) error {
-	request, ok := m.(interface{ GetTable() *gramianv1.Table })
+	request, ok := m.(tableRequest)
 	if !ok {
 		return errUnusual
 	}

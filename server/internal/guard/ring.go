@@ -3,7 +3,6 @@ package guard
 import (
 	"google.golang.org/protobuf/proto"
 
-	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/server/internal/budget"
 	"example.com/gramian/server/internal/ring"
 	"example.com/gramian/server/internal/rpcerr"
@@ -15,7 +14,7 @@ import (
 // A read uses them in place, for as long as the message counts. A write takes a
 // copy, since it may keep its rows for more passes, or sum them after its call has ended.
 func (c *call) readRing(m proto.Message, sent, cost int64) error {
-	r, hasTable := m.(interface{ GetTable() *gramianv1.Table })
+	r, hasTable := m.(tableRequest)
 	if !hasTable || len(r.GetTable().GetRing()) == 0 {
 		return nil
 	}

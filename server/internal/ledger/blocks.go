@@ -174,3 +174,13 @@ func appendStored(stored []store.Block, key store.PartKey, blocks []kept.Block) 
 	}
 	return stored
 }
+
+// readBlocks visits listed blocks with their data, and holds one at a time.
+func (c *change) readBlocks(listed []store.Block, visit func(store.Block) error) error {
+	for one := range slices.Chunk(listed, 1) {
+		if err := c.tx.Blocks(c.model, one, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}

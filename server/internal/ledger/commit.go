@@ -6,8 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"sort"
-	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -16,8 +14,6 @@ import (
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/panics"
 	"example.com/gramian/server/store"
-	"example.com/gramian/solver/design"
-	"example.com/gramian/solver/sum"
 )
 
 const (
@@ -133,64 +129,6 @@ func (l *Ledger) Commit(ctx context.Context, w *Write, mem *budget.Lease) (r Res
 		return Result{}, err
 	}
 	return p.Wait()
-}
-
-// inSlices returns a write that was summed in memory, cut for a draft's transactions.
-func (w *Write) inSlices() *Write {
-	sorted, offered := InKeyOrder(w.summed.held()), recordsOf(w.summed.Parts, w.summed.Records)
-	cut := *w
-	cut.slices = w.summed.thenSpooled(func(yield func(slice) bool) {
-		parts, records := sorted, offered
-		for len(parts) > 0 || len(records) > 0 {
-			some := parts[:min(len(parts), sliceParts)]
-			s := slice{parts: make(sum.Parts, len(some))}
-			for _, p := range some {
-				s.parts[design.PartKey(p.PartKey)] = p.Sum
-			}
-			parts = parts[len(some):]
-			// A Record goes with its group's last part, so that the group is written once.
-			complete := len(records)
-			if len(parts) > 0 {
-				complete = sort.Search(len(records), func(i int) bool { return records[i].Group >= parts[0].Group })
-			}
-			s.records, records = records[:complete], records[complete:]
-			if !yield(s) {
-				return
-			}
-		}
-		for blocks := range slices.Chunk(w.summed.Blocks, sliceParts) {
-			if !yield(slice{blocks: blocks}) {
-				return
-			}
-		}
-	})
-	return &cut
-}
-
-// KeyedSum is a part in memory.
-type KeyedSum struct {
-	store.PartKey
-	Sum *sum.Sum
-}
-
-// InKeyOrder lists parts as the store does. It sorts each group's parts apart, so that few comparisons are of text.
-func InKeyOrder(parts sum.Parts) []KeyedSum {
-	byGroup := map[string][]KeyedSum{}
-	for key, s := range parts {
-		byGroup[key.Group] = append(byGroup[key.Group], KeyedSum{store.PartKey(key), s})
-	}
-	sorted := make([]KeyedSum, 0, len(parts))
-	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
-		own := byGroup[group]
-		slices.SortFunc(own, func(a, b KeyedSum) int {
-			if a.Step != b.Step {
-				return cmp.Compare(a.Step, b.Step)
-			}
-			return strings.Compare(a.Label, b.Label)
-		})
-		sorted = append(sorted, own...)
-	}
-	return sorted
 }
 
 // run lets the writes that arrive during one commit share the next.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"math"
 
 	"google.golang.org/protobuf/proto"
 
@@ -80,12 +81,7 @@ func (l *Ledger) withoutRows(file *spool.File, exported *io.SectionReader, fit F
 	if err != nil {
 		return nil, err
 	}
-	err = drain(r.NextBatches, func(batches []store.Batch) (err error) {
-		for i := 0; i < len(batches) && err == nil; i++ {
-			err = w.WriteBatch(batches[i])
-		}
-		return err
-	})
+	err = drain(r.NextBatches, func(batches []store.Batch) error { return writeEach(batches, w.WriteBatch) })
 	if err != nil {
 		return nil, err
 	}
@@ -151,11 +147,92 @@ func writeFit(out io.Writer, h export.Header, d *model.Definition, summed Summed
 	}
 	m.Parts, h.Pieces = int64(len(parts)), int64(len(pieces))
 	w, err := export.NewWriter(out, h)
-	for i := 0; i < len(parts) && err == nil; i++ {
-		err = w.WritePart(parts[i])
+	if err != nil {
+		return nil, err
 	}
-	for i := 0; i < len(pieces) && err == nil; i++ {
-		err = w.WritePiece(pieces[i])
+	if err := writeEach(parts, w.WritePart); err != nil {
+		return nil, err
 	}
-	return w, err
+	return w, writeEach(pieces, w.WritePiece)
+}
+
+func writeEach[T any](items []T, write func(T) error) error {
+	for _, item := range items {
+		if err := write(item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spoolExport appends a model's export to a file, and returns it. The file stands
+// between a transaction and a client, so that neither waits for the other and no
+// model need fit in memory.
+func spoolExport(s *spool.File, tx *store.Tx, m *store.Model, withBatches bool) (*io.SectionReader, error) {
+	header, err := exportHeader(tx, m, withBatches)
+	if err != nil {
+		return nil, err
+	}
+	start := s.Size()
+	w, err := export.NewWriter(s, header)
+	if err != nil {
+		return nil, err
+	}
+	err = tx.AllParts(m, func(p store.Part, groupSteps []int64) error {
+		return w.WritePart(export.Part{PartKey: p.PartKey, Sum: p.Sum, GroupSteps: groupSteps})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if header.Blocks > 0 {
+		err := tx.AllBlocks(m, math.MaxInt32, func(b store.Block) error {
+			return w.WriteBlock(export.Block{PartKey: b.PartKey, Data: b.Data})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if header.Pieces > 0 {
+		err := tx.AllRecords(m, func(p store.Piece, groupRows int64) error {
+			return w.WritePiece(export.Piece{Piece: p, GroupRows: groupRows})
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if withBatches {
+		if err := tx.AllBatches(m, w.WriteBatch); err != nil {
+			return nil, err
+		}
+	}
+	err = w.Flush()
+	return s.Since(start), err
+}
+
+// exportHeader leaves out origins that brought no rows, such as an empty model that gave every shard its spec.
+func exportHeader(tx *store.Tx, m *store.Model, withBatches bool) (h export.Header, err error) {
+	if h.Model, err = model.Describe(tx, m); err != nil {
+		return h, err
+	}
+	h.Model.Gaps = nil // the positions have them
+	if h.Positions, err = tx.AllPositions(m); err != nil {
+		return h, err
+	}
+	for _, kind := range []store.OriginKind{store.ModelOrigin, store.FileOrigin} {
+		origins, err := tx.NewestOrigins(m, kind, export.MaxOrigins)
+		if err != nil {
+			return h, err
+		}
+		h.Origins = append(h.Origins, origins...)
+	}
+	if h.Blocks, err = tx.CountBlocks(m); err != nil {
+		return h, err
+	}
+	if h.Pieces, err = tx.CountPieces(m); err != nil {
+		return h, err
+	}
+	if withBatches {
+		h.Batches, err = tx.CountBatches(m)
+	}
+	return h, err
 }

@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -317,11 +316,11 @@ func (c *change) checkLevels(g *openGroup) (err error) {
 		return nil
 	}
 	g.LevelSet, err = sum.MergeLevels(c.def.Design, g.LevelSet, g.added...)
-	if e, ok := errors.AsType[*refusal.Error](err); !ok || e.Kind != refusal.OverLimit {
+	if !refusal.Is(err, refusal.OverLimit) {
 		return err
 	}
 	renewal := c.renewLevelSet(g)
-	if e, ok := errors.AsType[*refusal.Error](renewal); ok && e.Kind == refusal.OverLimit {
+	if refusal.Is(renewal, refusal.OverLimit) {
 		return err // which names the row
 	}
 	return renewal

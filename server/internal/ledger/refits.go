@@ -78,7 +78,7 @@ func (l *Ledger) storeRefits(ctx context.Context) {
 	byModel, bytes := q.byModel, q.mem.Used()
 	q.byModel = map[modelKey]map[string]model.Refit{}
 	q.mu.Unlock()
-	defer func() { _ = q.mem.Grow(ctx, -bytes) }() // shrinking never fails
+	defer func() { q.mem.GiveBack(bytes) }()
 	for key, refits := range byModel {
 		for groups := range slices.Chunk(slices.Sorted(maps.Keys(refits)), sliceParts/4) {
 			err := panics.Catch(func() error {

@@ -26,13 +26,14 @@ func (c *change) checkResponse(w *Write) error {
 		listed = append(listed, b)
 		return nil
 	})
-	for i := 0; i < len(listed) && err == nil; i++ {
-		err = c.tx.Blocks(c.model, listed[i:i+1], func(b store.Block) (err error) {
-			rows := func([]string) iter.Seq2[design.Table, error] { return kept.Tables(c.def.Design, b.Data) }
-			levels, err = c.def.Design.ResponseLevels(levels, rows)
-			return err
-		})
+	if err != nil {
+		return err
 	}
+	err = c.readBlocks(listed, func(b store.Block) (err error) {
+		rows := func([]string) iter.Seq2[design.Table, error] { return kept.Tables(c.def.Design, b.Data) }
+		levels, err = c.def.Design.ResponseLevels(levels, rows)
+		return err
+	})
 	if err != nil {
 		return err
 	}

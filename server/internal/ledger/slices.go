@@ -1,9 +1,14 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"iter"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
 
 	"example.com/gramian/server/internal/export"
 	"example.com/gramian/server/internal/format2"
@@ -152,4 +157,62 @@ func (s *slice) noteRuns(p export.Part, rows int64) {
 	case s.runs[p.Group] == nil:
 		s.runs[p.Group] = s.retention.loadRuns(p.GroupSteps)
 	}
+}
+
+// inSlices returns a write that was summed in memory, cut for a draft's transactions.
+func (w *Write) inSlices() *Write {
+	sorted, offered := InKeyOrder(w.summed.held()), recordsOf(w.summed.Parts, w.summed.Records)
+	cut := *w
+	cut.slices = w.summed.thenSpooled(func(yield func(slice) bool) {
+		parts, records := sorted, offered
+		for len(parts) > 0 || len(records) > 0 {
+			some := parts[:min(len(parts), sliceParts)]
+			s := slice{parts: make(sum.Parts, len(some))}
+			for _, p := range some {
+				s.parts[design.PartKey(p.PartKey)] = p.Sum
+			}
+			parts = parts[len(some):]
+			// A Record goes with its group's last part, so that the group is written once.
+			complete := len(records)
+			if len(parts) > 0 {
+				complete = sort.Search(len(records), func(i int) bool { return records[i].Group >= parts[0].Group })
+			}
+			s.records, records = records[:complete], records[complete:]
+			if !yield(s) {
+				return
+			}
+		}
+		for blocks := range slices.Chunk(w.summed.Blocks, sliceParts) {
+			if !yield(slice{blocks: blocks}) {
+				return
+			}
+		}
+	})
+	return &cut
+}
+
+// KeyedSum is a part in memory.
+type KeyedSum struct {
+	store.PartKey
+	Sum *sum.Sum
+}
+
+// InKeyOrder lists parts as the store does. It sorts each group's parts apart, so that few comparisons are of text.
+func InKeyOrder(parts sum.Parts) []KeyedSum {
+	byGroup := map[string][]KeyedSum{}
+	for key, s := range parts {
+		byGroup[key.Group] = append(byGroup[key.Group], KeyedSum{store.PartKey(key), s})
+	}
+	sorted := make([]KeyedSum, 0, len(parts))
+	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
+		own := byGroup[group]
+		slices.SortFunc(own, func(a, b KeyedSum) int {
+			if a.Step != b.Step {
+				return cmp.Compare(a.Step, b.Step)
+			}
+			return strings.Compare(a.Label, b.Label)
+		})
+		sorted = append(sorted, own...)
+	}
+	return sorted
 }

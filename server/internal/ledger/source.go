@@ -223,7 +223,7 @@ func (l *Ledger) inspectPart(src *source, p export.Part) (*sum.Sum, error) {
 func couldHold(d *model.Definition, key design.PartKey, s *sum.Sum) bool {
 	values := design.GroupValues(key.Group)
 	keyless := d.Grouped() && key.Group == "" || key.Step == design.NoStep || d.Partitioned() && key.Label == ""
-	validStep := key.Step == 0 || d.Timed() && (key.Step == design.NoStep || -1<<53 <= key.Step && key.Step <= 1<<53)
+	validStep := key.Step == 0 || d.Timed() && (key.Step == design.NoStep || -design.MaxStep <= key.Step && key.Step <= design.MaxStep)
 	validGroup := key.Group == "" || len(values) == len(d.Spec.GetGroupBy()) && design.GroupKey(values...) == key.Group
 	return validStep && validGroup && couldLabel(d.Design, key.Label) && (!keyless || s.Rows() == 0) &&
 		utf8.ValidString(key.Group) && utf8.ValidString(key.Label)

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"errors"
 	"maps"
 	"slices"
 
@@ -44,7 +43,7 @@ func addKey(keys sum.SentKeys, key string, sums []*sum.Sum) {
 
 func (c *change) checkLevelSet(g *openGroup) error {
 	err := sum.CheckLevelSet(c.def.Design, g.LevelSet, g.added)
-	if e, ok := errors.AsType[*refusal.Error](err); !ok || e.Kind != refusal.BadValue {
+	if !refusal.Is(err, refusal.BadValue) {
 		return err
 	}
 	if err := c.renewLevelSet(g); err != nil {

@@ -136,12 +136,12 @@ func (c *change) storedKeys(group string, columns []string, visit func(column in
 		}
 		return nil
 	})
-	for i := 0; i < len(listed) && err == nil && refused == nil; i++ {
-		err = c.tx.Blocks(c.model, listed[i:i+1], func(b store.Block) error {
-			keys, err := kept.Keys(c.def.Design, b.Data, columns, b.Rows)
-			visitAll(keys)
-			return err
-		})
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, refused)
+	return c.readBlocks(listed, func(b store.Block) error {
+		keys, err := kept.Keys(c.def.Design, b.Data, columns, b.Rows)
+		visitAll(keys)
+		return cmp.Or(err, refused)
+	})
 }

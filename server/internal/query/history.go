@@ -294,7 +294,7 @@ func (h *history[T]) emit(ctx context.Context, b *batch, lanes <-chan *lane[T]) 
 					return err
 				}
 			}
-			b.release(c.bytes)
+			b.mem.GiveBack(c.bytes)
 			l.room.Release(min(c.bytes, aheadBytes))
 		}
 	}
@@ -326,7 +326,7 @@ func (h *history[T]) solveGroup(ctx context.Context, b *batch, g group, l *lane[
 	}
 	steps.Limit(details)
 	var held int64
-	defer func() { b.release(held) }()
+	defer func() { b.mem.GiveBack(held) }()
 	for {
 		step, err := steps.Next(ctx)
 		if err != nil {

@@ -104,7 +104,7 @@ func (r *Reader) readOnce(ctx context.Context, id, uid string, mem *budget.Lease
 	if err != nil {
 		return err
 	}
-	defer func() { b.release(b.bytes + b.spill.bytes + b.rows.bytes + groupBytes*int64(len(b.groups))) }()
+	defer func() { b.mem.GiveBack(b.bytes + b.spill.bytes + b.rows.bytes + groupBytes*int64(len(b.groups))) }()
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
@@ -128,12 +128,6 @@ func (b *batch) close() {
 		b.spill.close()
 		b.rows.close()
 	}
-}
-
-func (b *batch) release(bytes int64) { release(b.mem, bytes) }
-
-func release(mem *budget.Lease, bytes int64) {
-	_ = mem.Grow(context.Background(), -bytes) // shrinking never waits or fails
 }
 
 func (p *plan) newBatch(s *Snapshot) *batch {

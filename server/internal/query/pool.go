@@ -152,7 +152,7 @@ func (w *workspace) keep(ctx context.Context, fit *infer.Fit) error {
 
 func (w *workspace) close() {
 	if w.bytes > 0 {
-		release(w.pool.mem, w.bytes)
+		w.pool.mem.GiveBack(w.bytes)
 	}
 	if w.large {
 		w.pool.large.Unlock()

@@ -103,7 +103,7 @@ func (b *batch) resolveAlone(ctx context.Context) (*resolution, error) {
 	if err := b.mem.Grow(ctx, bytes); err != nil {
 		return nil, err
 	}
-	defer b.release(bytes)
+	defer b.mem.GiveBack(bytes)
 	r := &resolution{version: b.seen.version, written: b.seen.written, def: b.def}
 	resolved, err := multipass.ResolveKept(ctx, b.def.Design, b.rows.all)
 	if failure, ok := errors.AsType[*refusal.Error](err); ok && failure.Kind != refusal.Damaged {

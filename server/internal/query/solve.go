@@ -31,7 +31,7 @@ func (b *batch) each(ctx context.Context, most int, use func([]groupFit) (more b
 // useSome solves as many of some groups as fit in a slice of memory, and hands them to use.
 func (b *batch) useSome(ctx context.Context, groups []group, use func([]groupFit) (bool, error)) (solved int, more bool, err error) {
 	pool := &solvePool{plan: b.plan, mem: b.mem}
-	defer func() { b.release(pool.kept.Load()) }()
+	defer func() { b.mem.GiveBack(pool.kept.Load()) }()
 	fits, err := pool.solveSome(ctx, len(groups), func(i int, w *workspace) (groupFit, error) {
 		g := &groups[i]
 		if g.stale == nil {

@@ -169,7 +169,7 @@ func (r *Reader) SummarizeParts(ctx context.Context, d *model.Definition, parts 
 		if err != nil {
 			return err
 		}
-		release(mem, pool.kept.Load())
+		mem.GiveBack(pool.kept.Load())
 		for _, summary := range summaries {
 			if err := each(summary); err != nil {
 				return err

@@ -12,11 +12,7 @@ import (
 func (s *Service) ListEffects(ctx context.Context, request *gramianv1.ListEffectsRequest) (response *gramianv1.ListEffectsResponse, err error) {
 	defer s.finish(ctx, &err)
 	const list = "ListEffects"
-	size, err := pageSize(request.GetPageSize(), 10_000, 100_000)
-	if err != nil {
-		return nil, err
-	}
-	token, err := parsePageToken(request.GetPageToken(), list)
+	size, token, err := askedPage(request, list, 10_000, 100_000)
 	if err != nil {
 		return nil, err
 	}

@@ -43,11 +43,7 @@ func (s *Service) DescribeFormula(ctx context.Context, request *gramianv1.Descri
 func (s *Service) ListModels(ctx context.Context, request *gramianv1.ListModelsRequest) (_ *gramianv1.ListModelsResponse, err error) {
 	defer s.finish(ctx, &err)
 	const list = "ListModels"
-	size, err := pageSize(request.GetPageSize(), 100, 1000)
-	if err != nil {
-		return nil, err
-	}
-	token, err := parsePageToken(request.GetPageToken(), list)
+	size, token, err := askedPage(request, list, 100, 1000)
 	if err != nil {
 		return nil, err
 	}

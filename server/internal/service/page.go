@@ -26,6 +26,20 @@ func (t pageToken) String() string {
 	return base64.RawURLEncoding.EncodeToString(text)
 }
 
+type pagedRequest interface {
+	GetPageSize() int32
+	GetPageToken() string
+}
+
+// askedPage returns the size and the start of the page of a list that a request asks for.
+func askedPage(request pagedRequest, list string, usual, most int) (size int, token pageToken, err error) {
+	if size, err = pageSize(request.GetPageSize(), usual, most); err != nil {
+		return 0, token, err
+	}
+	token, err = parsePageToken(request.GetPageToken(), list)
+	return size, token, err
+}
+
 // parsePageToken gives the zero token for "".
 func parsePageToken(text, list string) (t pageToken, err error) {
 	if text == "" {

@@ -13,11 +13,7 @@ import (
 func (s *Service) ListParts(ctx context.Context, request *gramianv1.ListPartsRequest) (_ *gramianv1.ListPartsResponse, err error) {
 	defer s.finish(ctx, &err)
 	const list = "ListParts"
-	size, err := pageSize(request.GetPageSize(), 1000, 10_000)
-	if err != nil {
-		return nil, err
-	}
-	token, err := parsePageToken(request.GetPageToken(), list)
+	size, token, err := askedPage(request, list, 1000, 10_000)
 	if err != nil {
 		return nil, err
 	}

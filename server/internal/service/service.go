@@ -14,6 +14,7 @@ import (
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/internal/query"
+	"example.com/gramian/solver/infer"
 )
 
 // Config is what a Service needs.
@@ -63,4 +64,9 @@ func (s *Service) Close() {
 	s.reader.Close()
 	s.ledger.Close()
 	s.catalog.Close()
+}
+
+// NewestForecast returns the forecast of a model's newest step, for its metrics.
+func (s *Service) NewestForecast(ctx context.Context, id string) (infer.Forecast, error) {
+	return s.reader.NewestForecast(ctx, id)
 }
