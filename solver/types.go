@@ -77,6 +77,10 @@ type (
 	Summary = infer.Summary
 	// Coefficient is one estimate and its test.
 	Coefficient = infer.Coefficient
+	// RandomEffect says how the levels of a random term's factor vary.
+	RandomEffect = infer.RandomEffect
+	// Smooth describes a curve whose smoothness REML chose.
+	Smooth = infer.Smooth
 	// Prediction answers every row of a table.
 	Prediction = infer.Prediction
 	// Residuals holds the diagnostics of a table's rows.
@@ -105,11 +109,4 @@ const (
 	NotConverged = refusal.NotConverged
 	Frozen       = refusal.Frozen
 	Damaged      = refusal.Damaged
-)
-
-type (
-	// RandomEffect says how the levels of a random term's factor vary.
-	RandomEffect = infer.RandomEffect
-	// Smooth describes a curve whose smoothness REML chose.
-	Smooth = infer.Smooth
 )

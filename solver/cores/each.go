@@ -20,3 +20,13 @@ func Each(n, most int, do func(i int)) {
 	}
 	work()
 }
+
+// Together runs n workers at once, of which the first is on the caller's goroutine.
+func Together(n int, work func(worker int)) {
+	var others sync.WaitGroup
+	for worker := 1; worker < n; worker++ {
+		others.Go(func() { work(worker) })
+	}
+	work(0)
+	others.Wait()
+}

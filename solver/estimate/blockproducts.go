@@ -6,6 +6,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Workspace holds the buffers of one goroutine's calls of AddProducts.
@@ -39,7 +40,7 @@ func (b Block) AddProducts(gram linalg.Symmetric, roots []float64, w *Workspace)
 	for i, x := range w.dense {
 		w.addLine(gram, x.column, w.gram.Row(i))
 	}
-	w.places = slices.Grow(w.places[:0], b.Rows)[:b.Rows]
+	w.places = vec.Resize(w.places, b.Rows)
 	for i, x := range w.sparse {
 		w.addByLevel(gram, x, roots)
 		for _, y := range w.sparse[:i] {
@@ -105,7 +106,7 @@ func (w *Workspace) sort(b Block) {
 // AddOuterProducts adds to gram the product of each of some rows with itself. They lie one after another.
 func AddOuterProducts(gram linalg.Symmetric, rows []float64, w *Workspace) {
 	count := len(rows) / gram.N
-	w.turned = slices.Grow(w.turned[:0], len(rows))[:len(rows)]
+	w.turned = vec.Resize(w.turned, len(rows))
 	w.columns = w.columns[:0]
 	for j := range gram.N {
 		column := w.turned[j*count:][:count]

@@ -100,7 +100,7 @@ var buffers = sync.Pool{New: func() any { return new([]float64) }}
 // borrow returns n numbers from buffers.
 func borrow(n int) *[]float64 {
 	buffer := buffers.Get().(*[]float64)
-	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	*buffer = vec.Resize(*buffer, n)
 	return buffer
 }
 

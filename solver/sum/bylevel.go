@@ -5,6 +5,7 @@ import (
 
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // sparseLayer stands for the columns of many cells: each row adds to one.
@@ -30,7 +31,7 @@ func (l *layer) setStarts(start func(i, cell int) int) {
 
 // addSparse adds every product that involves a sparse layer.
 func (a *accumulator) addSparse(s *Sum, rows int, roots []float64) {
-	a.places = slices.Grow(a.places[:0], rows)[:rows]
+	a.places = vec.Resize(a.places, rows)
 	a.crossings.count(s, rows)
 	for i, l := range a.sparse {
 		a.addByLevel(s, l, roots)

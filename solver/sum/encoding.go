@@ -73,16 +73,7 @@ func (w *sumWriter) text(t string) {
 
 func (w *sumWriter) float(x float64) { *w = binary.LittleEndian.AppendUint64(*w, math.Float64bits(x)) }
 
-func (w *sumWriter) wides(xs []dd.Float) {
-	start := len(*w)
-	*w = slices.Grow(*w, 16*len(xs))[:start+16*len(xs)]
-	b := (*w)[start:]
-	for i, x := range xs {
-		entry := (*[16]byte)(b[16*i:])
-		binary.LittleEndian.PutUint64(entry[:8], math.Float64bits(x.Hi))
-		binary.LittleEndian.PutUint64(entry[8:], math.Float64bits(x.Lo))
-	}
-}
+func (w *sumWriter) wides(xs []dd.Float) { *w = dd.Encode(*w, xs) }
 
 func (w *sumWriter) cell(s *Sum, c *cell) {
 	w.count(int64(c.family))

@@ -3,7 +3,11 @@
 // each level's totals of the columns.
 package effects
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/gramian/solver/internal/disjoint"
+)
 
 // Factor gives each row a level, counted from 0.
 type Factor struct {
@@ -42,49 +46,11 @@ func (f Factor) Used() (count int) {
 // ComponentsOf numbers the sets of levels of two factors that rows connect. It
 // returns the number of each level of a, then of each level of b.
 func ComponentsOf(a, b Factor) (numbers []int32, count int) {
-	parents := newSets(a.Levels + b.Levels)
+	parents := disjoint.New(a.Levels + b.Levels)
 	for row, code := range a.Codes {
-		parents.join(code, int32(a.Levels)+b.Codes[row])
+		parents.Join(code, int32(a.Levels)+b.Codes[row])
 	}
-	return parents.numbered()
-}
-
-// sets are disjoint sets of levels, as each level's parent.
-type sets []int32
-
-func newSets(levels int) sets {
-	s := make(sets, levels)
-	for i := range s {
-		s[i] = int32(i)
-	}
-	return s
-}
-
-func (s sets) root(i int32) int32 {
-	for s[i] != i {
-		s[i] = s[s[i]]
-		i = s[i]
-	}
-	return i
-}
-
-func (s sets) join(i, j int32) {
-	i, j = s.root(i), s.root(j)
-	s[max(i, j)] = min(i, j)
-}
-
-// numbered gives each level the number of its set, in place of its parent.
-func (s sets) numbered() (numbers []int32, count int) {
-	// A parent comes before its children, so it is numbered by the time they are.
-	for i, parent := range s {
-		if int(parent) == i {
-			s[i] = int32(count)
-			count++
-		} else {
-			s[i] = s[parent]
-		}
-	}
-	return s, count
+	return parents.Numbered()
 }
 
 // NestedIn reports whether the rows of each level share one level of outer.

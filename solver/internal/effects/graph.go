@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/gramian/solver/internal/disjoint"
 	"example.com/gramian/solver/internal/kernel"
 )
 
@@ -183,16 +184,16 @@ func (g *graph) unweighted() *graph {
 }
 
 func (g *graph) findIslands() {
-	islands := newSets(len(g.inverseDiagonal))
+	islands := disjoint.New(len(g.inverseDiagonal))
 	for _, m := range g.movers {
 		unknowns := g.unknowns[int(m.first)*g.others:][:int(m.links)*g.others]
 		for i, u := range unknowns[g.others:] {
 			if before := unknowns[i]; islands[u] != islands[before] { // most soon have one parent
-				islands.join(u, before)
+				islands.Join(u, before)
 			}
 		}
 	}
-	g.islands, g.islandCount = islands.numbered()
+	g.islands, g.islandCount = islands.Numbered()
 }
 
 // balance makes a residual add up to 0 on each island, as it would but for

@@ -1,5 +1,7 @@
 package effects
 
+import "example.com/gramian/solver/internal/disjoint"
+
 // Ways are how a row lets the sum of its levels' values move. A row that is left out lets it move in both.
 type Ways uint8
 
@@ -33,14 +35,14 @@ func Escape(a, b Factor, ways []Ways) (first, second []float64) {
 
 // heldTogether reports whether the rows that cannot move connect the levels of every other row. Counts mostly do, and it is far quicker to tell.
 func heldTogether(a, b Factor, ways []Ways) bool {
-	sets := newSets(a.Levels + b.Levels)
+	sets := disjoint.New(a.Levels + b.Levels)
 	for row, way := range ways {
 		if way == 0 {
-			sets.join(a.Codes[row], int32(a.Levels)+b.Codes[row])
+			sets.Join(a.Codes[row], int32(a.Levels)+b.Codes[row])
 		}
 	}
 	for row, way := range ways {
-		if (way == Falls || way == Rises) && sets.root(a.Codes[row]) != sets.root(int32(a.Levels)+b.Codes[row]) {
+		if (way == Falls || way == Rises) && sets.Root(a.Codes[row]) != sets.Root(int32(a.Levels)+b.Codes[row]) {
 			return false
 		}
 	}

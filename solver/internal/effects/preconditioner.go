@@ -132,7 +132,10 @@ func newLaplacian(g *graph, reserve Reserve) *laplacian {
 	l.ties = make([]tie, 1)
 	keys := make([]tie, 0, n)
 	for k := range g.others {
-		for u := g.offsets[k]; u < g.offsets[k+1] && g.levels(k) > fewLevels; u++ {
+		if g.levels(k) <= fewLevels {
+			continue
+		}
+		for u := g.offsets[k]; u < g.offsets[k+1]; u++ {
 			if inverse := g.inverseDiagonal[u]; inverse > 0 {
 				keys = append(keys, tie{to: u, weight: (1 + l.random.Float64()) / inverse})
 			}

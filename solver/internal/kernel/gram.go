@@ -2,9 +2,9 @@ package kernel
 
 import (
 	"math"
-	"slices"
 
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // _asm/layout repeats the sizes that fix the layout of slot and strip.
@@ -78,7 +78,7 @@ func (w *Workspace) Gram(dst []dd.Float, columns []Column, rowScale []float64) {
 		return
 	}
 
-	w.slots = resize(w.slots, max(len(columns), stripHeight))
+	w.slots = vec.Resize(w.slots, max(len(columns), stripHeight))
 	for start := 0; start < rows; start += blockRows {
 		end := min(start+blockRows, rows)
 		var scale []float64
@@ -98,7 +98,7 @@ func (w *Workspace) addTiny(dst []dd.Float, columns []Column, rowScale []float64
 	if rows == 0 {
 		return
 	}
-	w.tiny, w.entries = resize(w.tiny, rows*len(columns)), w.entries[:0]
+	w.tiny, w.entries = vec.Resize(w.tiny, rows*len(columns)), w.entries[:0]
 	for i, c := range columns {
 		a := w.tiny[i*rows : (i+1)*rows]
 		packPortable(a, c.Values, rowScale, c.Shift)
@@ -178,6 +178,3 @@ func padded(rows int) int {
 func Place(i, j int32) int32 { return int32(rowStart(int(max(i, j)))) + min(i, j) }
 
 func rowStart(i int) int { return i * (i + 1) / 2 }
-
-// resize returns n elements of unspecified value, in the array of s if they fit.
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

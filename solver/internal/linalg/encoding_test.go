@@ -3,6 +3,8 @@ package linalg
 import (
 	"bytes"
 	"testing"
+
+	"example.com/gramian/solver/internal/dd"
 )
 
 func FuzzSymmetricIsReadWholeOrRefused(f *testing.F) {
@@ -11,8 +13,8 @@ func FuzzSymmetricIsReadWholeOrRefused(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		whole := false
-		for n := 0; entryBytes*triangle(n) <= len(data); n++ {
-			whole = entryBytes*triangle(n) == len(data)
+		for n := 0; dd.EncodedBytes*triangle(n) <= len(data); n++ {
+			whole = dd.EncodedBytes*triangle(n) == len(data)
 		}
 		var s Symmetric
 		if err := s.UnmarshalBinary(data); (err == nil) != whole {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"example.com/gramian/solver/internal/disjoint"
 )
 
 // arrangement says which random terms are in the blocks. A block has the levels of those that some chain of rows ties together.
@@ -59,7 +61,7 @@ func (p *Problem) arranged(members []int, sums *Sums) arrangement {
 	a, first := arrangement{members: members}, sums.Terms[members[0]]
 	a.blocks, a.ofCells = first.Levels, first.Cells
 	if len(members) > 1 {
-		a.blocks, a.ofCells = tie(sums, members)
+		a.ofCells, a.blocks = tie(sums, members)
 	}
 	sizes, border := make([]int, a.blocks), len(p.directions)
 	for k, t := range p.terms[:p.random] {
@@ -83,37 +85,19 @@ func (p *Problem) arranged(members []int, sums *Sums) arrangement {
 	return a
 }
 
-// tie numbers the sets of cells that share levels of some terms, by union and find.
-func tie(sums *Sums, terms []int) (sets int, ofCells []int32) {
-	parents := make([]int32, sums.cells())
-	for cell := range parents {
-		parents[cell] = int32(cell)
-	}
-	root := func(cell int32) int32 {
-		for ; parents[cell] != cell; cell = parents[cell] {
-			parents[cell] = parents[parents[cell]]
-		}
-		return cell
-	}
+// tie numbers the sets of cells that share levels of some terms.
+func tie(sums *Sums, terms []int) (ofCells []int32, count int) {
+	cells := disjoint.New(sums.cells())
 	for _, k := range terms {
 		last := slices.Repeat([]int32{-1}, sums.Terms[k].Levels)
 		for cell, level := range sums.Terms[k].Cells {
 			if last[level] >= 0 {
-				a, b := root(last[level]), root(int32(cell))
-				parents[max(a, b)] = min(a, b)
+				cells.Join(last[level], int32(cell))
 			}
 			last[level] = int32(cell)
 		}
 	}
-	ofCells = make([]int32, len(parents))
-	for cell := range ofCells {
-		if first := root(int32(cell)); int(first) < cell {
-			ofCells[cell] = ofCells[first]
-		} else {
-			ofCells[cell], sets = int32(sets), sets+1
-		}
-	}
-	return sets, ofCells
+	return cells.Numbered()
 }
 
 // sortCells orders them by block, and says where those of each start.

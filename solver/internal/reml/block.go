@@ -3,7 +3,6 @@ package reml
 import (
 	"context"
 	"math"
-	"sync"
 
 	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/internal/dense"
@@ -117,7 +116,7 @@ func sweep[T any](ctx context.Context, p *Problem, start func() T, visit func(to
 		workers = 1
 	}
 	totals := make([]T, workers)
-	work := func(worker int) {
+	cores.Together(workers, func(worker int) {
 		totals[worker] = start()
 		b := &block{Problem: p}
 		for index := worker * p.count() / workers; index < (worker+1)*p.count()/workers; index++ {
@@ -126,12 +125,6 @@ func sweep[T any](ctx context.Context, p *Problem, start func() T, visit func(to
 			}
 			visit(totals[worker], b, index)
 		}
-	}
-	var others sync.WaitGroup
-	for worker := 1; worker < workers; worker++ {
-		others.Go(func() { work(worker) })
-	}
-	work(0)
-	others.Wait()
+	})
 	return totals, ctx.Err()
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // slopes are the exact derivatives of a point's criterion. With Vₐ the derivative of the rows'
@@ -81,7 +83,7 @@ type blockSlopes struct {
 func (s *blockSlopes) add(b *block, index int) {
 	b.load(index, s.values)
 	b.findProducts()
-	s.scores = slices.Grow(s.scores[:0], b.size)[:b.size]
+	s.scores = vec.Resize(s.scores, b.size)
 	b.findScores(s.scores, s.residual)
 	columns := b.columns[:len(b.columns)-1]
 	s.project(b, columns)
@@ -105,7 +107,7 @@ func (s *blockSlopes) add(b *block, index int) {
 func (s *blockSlopes) project(b *block, columns []int32) {
 	s.own.resize(b.size, b.size)
 	s.shared.resize(b.size, b.size)
-	s.spread = slices.Grow(s.spread[:0], len(columns))[:len(columns)]
+	s.spread = vec.Resize(s.spread, len(columns))
 	for i := range b.size {
 		crossed := b.crossed(i)[:len(columns)]
 		for a, column := range columns {
@@ -239,7 +241,10 @@ func (s *slopes) observed() matrix {
 
 // profiled takes from a Hessian what the residual variance explains, if that is estimated too.
 func (s *slopes) profiled(hessian matrix, scale float64, shared []float64) matrix {
-	for a := 0; !s.knownScale && a < s.parameters; a++ {
+	if s.knownScale {
+		return hessian
+	}
+	for a := range s.parameters {
 		addScaled(hessian.row(a), -scale*scale*shared[a]/s.df, shared)
 	}
 	return hessian

@@ -85,7 +85,10 @@ func (e *eliminator) sumBorderLevels() {
 	}
 	products := make([]dd.Float, len(e.directions)+1)
 	for k, t := range e.terms[:e.random] {
-		for at := 0; !t.inBlocks && at < t.columns(); at++ {
+		if t.inBlocks {
+			continue
+		}
+		for at := range t.columns() {
 			row := e.gram.Row(t.first + at)
 			e.gram.Set(t.first+at, e.border, e.levelProducts(products, k, at/t.width, at%t.width))
 			copy(row, products[:len(e.directions)])
@@ -192,8 +195,15 @@ func (e *eliminator) layOut(cells []int32, first int) {
 	}
 	from := len(e.touched)
 	for k := range e.random {
-		for t, at := &e.terms[k], 0; !t.inBlocks && at < len(cells)*t.width; at++ {
-			e.touched = append(e.touched, int32(t.column(int(e.sums.Terms[k].Cells[cells[at/t.width]]))+at%t.width))
+		t := &e.terms[k]
+		if t.inBlocks {
+			continue
+		}
+		for _, cell := range cells {
+			start := t.column(int(e.sums.Terms[k].Cells[cell]))
+			for i := range t.width {
+				e.touched = append(e.touched, int32(start+i))
+			}
 		}
 	}
 	slices.Sort(e.touched[from:])

@@ -9,6 +9,7 @@ import (
 
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Fit is the optimum of a problem. It never changes.
@@ -100,7 +101,7 @@ func (s *slopes) effects(ctx context.Context) ([][]float64, error) {
 	_, err := sweep(ctx, s.Problem, func() *[]float64 { return new([]float64) }, func(scores *[]float64, b *block, index int) {
 		b.load(index, s.values)
 		b.findProducts()
-		*scores = slices.Grow((*scores)[:0], b.size)[:b.size]
+		*scores = vec.Resize(*scores, b.size)
 		b.findScores(*scores, s.residual)
 		b.timesCovariance(ofBlocks[b.first:][:b.size], *scores, s.values)
 	})

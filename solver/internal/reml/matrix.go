@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver/internal/dense"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // matrix is stored by rows. Most here have a few entries, where gonum's would cost more than their arithmetic.
@@ -28,7 +29,7 @@ func identity(n int) matrix {
 
 // resize keeps the memory, and whatever is in it.
 func (m *matrix) resize(rows, columns int) {
-	m.rows, m.columns, m.data = rows, columns, slices.Grow(m.data[:0], rows*columns)[:rows*columns]
+	m.rows, m.columns, m.data = rows, columns, vec.Resize(m.data, rows*columns)
 }
 
 func (m matrix) row(i int) []float64 { return m.data[i*m.columns : (i+1)*m.columns] }

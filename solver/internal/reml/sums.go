@@ -7,7 +7,6 @@
 package reml
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -79,25 +78,13 @@ func (t TermSums) hasEachLevel() bool {
 // Products are stored as bytes, which are far quicker to read than a list.
 type Products []dd.Float
 
-const productBytes = 16
-
 // MarshalBinary implements encoding.BinaryMarshaler.
-func (p Products) MarshalBinary() ([]byte, error) {
-	data := make([]byte, 0, productBytes*len(p))
-	for _, x := range p {
-		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x.Hi))
-		data = binary.LittleEndian.AppendUint64(data, math.Float64bits(x.Lo))
-	}
-	return data, nil
-}
+func (p Products) MarshalBinary() ([]byte, error) { return dd.Encode(nil, p), nil }
 
 // UnmarshalBinary implements encoding.BinaryUnmarshaler.
 func (p *Products) UnmarshalBinary(data []byte) error {
-	*p = make(Products, len(data)/productBytes)
-	for i := range *p {
-		high, low := binary.LittleEndian.Uint64(data[productBytes*i:]), binary.LittleEndian.Uint64(data[productBytes*i+8:])
-		(*p)[i] = dd.Float{Hi: math.Float64frombits(high), Lo: math.Float64frombits(low)}
-	}
+	*p = make(Products, len(data)/dd.EncodedBytes)
+	dd.Decode(*p, data)
 	return nil
 }
 

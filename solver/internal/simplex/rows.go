@@ -3,12 +3,13 @@ package simplex
 import (
 	"math"
 	"slices"
-	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/gramian/solver/cores"
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Program minimises Σ weight·ρ(y − x'b) − Gradient'b, where ρ(r) is τr above 0
@@ -90,7 +91,7 @@ func (p *Program) lastBlock() []kernel.Wide {
 // part returns the program of some rows in doubles, without their responses or a Gradient.
 func (p *Program) part(rows []int) *Program {
 	part := NewProgram(p.tau, p.sparse, p.dense, p.workers)
-	part.weights, part.blocks = take(p.weights, rows), make([][]kernel.Wide, (len(rows)+blockRows-1)/blockRows)
+	part.weights, part.blocks = vec.Take(p.weights, rows), make([][]kernel.Wide, (len(rows)+blockRows-1)/blockRows)
 	for _, i := range rows {
 		part.addEntries(p.entriesOf(i))
 	}
@@ -108,14 +109,6 @@ func (p *Program) part(rows []int) *Program {
 	return part
 }
 
-func take(values []float64, rows []int) []float64 {
-	some := make([]float64, len(rows))
-	for at, i := range rows {
-		some[at] = values[i]
-	}
-	return some
-}
-
 // shares returns how many goroutines the rows repay.
 func (p *Program) shares() int {
 	const valuesEach = 1 << 16
@@ -124,18 +117,12 @@ func (p *Program) shares() int {
 
 // eachBlock visits the rows [from, to) of each, on a goroutine for each share.
 func (p *Program) eachBlock(visit func(share, from, to int, columns []kernel.Wide)) {
-	var others sync.WaitGroup
 	shares := p.shares()
-	work := func(share int) {
+	cores.Together(shares, func(share int) {
 		for b := share; b < len(p.blocks); b += shares {
 			visit(share, b*blockRows, min((b+1)*blockRows, p.Rows()), p.blocks[b])
 		}
-	}
-	for share := 1; share < shares; share++ {
-		others.Go(func() { work(share) })
-	}
-	work(0)
-	others.Wait()
+	})
 }
 
 // Rows returns their number.

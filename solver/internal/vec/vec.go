@@ -1,7 +1,10 @@
 // Package vec has the few operations on columns and numbers that gonum's floats lacks.
 package vec
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Gather sets dst to some rows of src, and returns it.
 func Gather[T any, Row int | int32](dst, src []T, rows []Row) []T {
@@ -15,6 +18,9 @@ func Gather[T any, Row int | int32](dst, src []T, rows []Row) []T {
 func Take[T any, Row int | int32](src []T, rows []Row) []T {
 	return Gather(make([]T, len(rows)), src, rows)
 }
+
+// Resize returns n elements of unspecified value, in the array of s if they fit.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // Fill sets all of x to value, and returns it.
 func Fill(x []float64, value float64) []float64 {
