@@ -89,7 +89,7 @@ func (c *Client) cut(table *pb.Table, number int) iter.Seq2[piece, error] {
 		cutters := newCutters(table)
 		for start, rows := 0, Rows(table); start < rows; {
 			end := pieceEnd(table, start, c.messageBytes(table))
-			if !yield(piece{take(table, cutters, start, end), location{number, start}, end == rows, rows}, nil) {
+			if !yield(piece{table: take(table, cutters, start, end), from: location{number, start}, last: end == rows, tableRows: rows}, nil) {
 				return
 			}
 			start = end
@@ -134,7 +134,7 @@ func checkShape(table *pb.Table) *Error {
 				return err
 			}
 		}
-		if min(len(c.Numbers), 1)+min(len(c.Integers), 1)+min(len(c.Booleans), 1)+min(len(c.Strings)+len(c.Codes), 1) > 1 {
+		if kindsHeld(c) > 1 {
 			return badTable(c.Name, "must hold only one of numbers, integers, strings and booleans")
 		}
 		if len(c.Missing) > 0 && int(slices.Max(c.Missing)) >= rows {
@@ -142,6 +142,15 @@ func checkShape(table *pb.Table) *Error {
 		}
 	}
 	return nil
+}
+
+func kindsHeld(c *pb.Column) (kinds int) {
+	for _, values := range []int{len(c.Numbers), len(c.Integers), len(c.Booleans), len(c.Strings) + len(c.Codes)} {
+		if values > 0 {
+			kinds++
+		}
+	}
+	return kinds
 }
 
 // pieceEnd returns the row after the last that fits in a piece from start.

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"iter"
 	"slices"
 
 	"github.com/google/uuid"
-	"google.golang.org/grpc"
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
@@ -109,15 +107,6 @@ func (c *Client) FitFiles(ctx context.Context, request *pb.FitRequest, tables it
 	}
 	return response, nil
 }
-
-// open starts a stream, which is safe to repeat because nothing is sent yet.
-func open[Stream any](ctx context.Context, c *Client, call func(context.Context, ...grpc.CallOption) (Stream, error)) (Stream, error) {
-	return retry(ctx, c, func() (Stream, error) { return call(ctx) })
-}
-
-// sendFailed tells a fault on this side from io.EOF, which means that the
-// stream has ended and that receiving will say why.
-func sendFailed(err error) bool { return err != nil && !errors.Is(err, io.EOF) }
 
 func batchID(request *pb.FitRequest) string {
 	if request.GetModelId() == "" || request.GetPosition() != nil {

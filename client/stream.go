@@ -40,3 +40,12 @@ func responses[Request, Response any](ctx context.Context, c *Client, call strea
 		}
 	}
 }
+
+// open starts a stream, which is safe to repeat because nothing is sent yet.
+func open[Stream any](ctx context.Context, c *Client, call func(context.Context, ...grpc.CallOption) (Stream, error)) (Stream, error) {
+	return retry(ctx, c, func() (Stream, error) { return call(ctx) })
+}
+
+// sendFailed tells a fault on this side from io.EOF, which means that the
+// stream has ended and that receiving will say why.
+func sendFailed(err error) bool { return err != nil && !errors.Is(err, io.EOF) }

@@ -304,7 +304,7 @@ func (w *Writer) acknowledge(ack *pb.PartialFitResponse) error {
 	w.uid = ack.Uid
 	// The batch is still pending here, so Flush returns only after OnAck has.
 	if w.config.OnAck != nil {
-		w.config.OnAck(Ack{ack, b.from.table, b.from.row, b.from.row + b.rows, b.Position})
+		w.config.OnAck(Ack{PartialFitResponse: ack, Table: b.from.table, Start: b.from.row, End: b.from.row + b.rows, Position: b.Position})
 	}
 	w.update(func() {
 		w.pending[0] = pendingBatch{}

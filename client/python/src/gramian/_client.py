@@ -235,9 +235,8 @@ class Client:
         request = api.UpdateModelRequest(uid=stored.uid, positions=positions)
         if options is not None:
             request.options.CopyFrom(_settings.defaults_message(options, stored.spec.time))
-            request.update_mask.paths[:] = [f"options.{_settings.option_field(name)}" for name in options] or [
-                "options"
-            ]
+            paths = [f"options.{_settings.option_field(name)}" for name in options]
+            request.update_mask.paths[:] = paths or ["options"]
         if retention is not None:
             request.MergeFrom(api.UpdateModelRequest(**_times.duration("retention", retention, stored.spec.time)))
         return model.update(request)
@@ -248,9 +247,8 @@ class Client:
     def parts(self, model_id: str, **selector: Unpack[Selector]) -> list[api.Part]:
         chosen = _settings.selector_message(selector, self.model(model_id).spec)
         request = api.ListPartsRequest(model_id=model_id, selector=chosen)
-        return [
-            part for page in self._connection.pages("ListParts", request, api.ListPartsResponse) for part in page.parts
-        ]
+        pages = self._connection.pages("ListParts", request, api.ListPartsResponse)
+        return [part for page in pages for part in page.parts]
 
     def delete_parts(self, model_id: str, **selector: Unpack[Selector]) -> api.DeletePartsResponse:
         """Deletes the selected parts. It is never resent, since that could delete rows that arrived in between."""

@@ -282,7 +282,9 @@ class Stream:
     def exchange(self, requests: Iterable[bytes]) -> list[bytes]:
         """Sends every request and returns every reply."""
         with self:
-            all(map(self.send, requests))
+            for request in requests:
+                if not self.send(request):
+                    break
             self.close_send()
             return list(iter(self.receive, None))
 

@@ -48,8 +48,8 @@ def history(
         raise Error(_OLD_SERVER)
     fields = ["step_start", *fields]
     columns = _joined(tables) if tables else _without_rows(spec, fields)
-    for row in np.flatnonzero(np.isnan(columns["step_start"]))[:1]:
-        group = ", ".join(columns[f"group({name})"][row].as_py() for name in spec.group_by)
+    if len(unknown := np.flatnonzero(np.isnan(columns["step_start"]))):
+        group = ", ".join(columns[f"group({name})"][unknown[0]].as_py() for name in spec.group_by)
         raise NotFound(f"the model has no group {group}", "GROUP_NOT_FOUND")
     return _table(columns, spec, fields).to_pandas()
 
@@ -94,7 +94,10 @@ def _names(fields: str | Sequence[str]) -> list[str]:
 
 
 def _rows(table: table_pb2.Table) -> int:
-    return max((len(column.codes or column.integers or column.numbers) for column in table.columns[:1]), default=0)
+    if not table.columns:
+        return 0
+    first = table.columns[0]
+    return len(first.codes or first.integers or first.numbers)
 
 
 def _joined(tables: Sequence[table_pb2.Table]) -> dict[str, Any]:

@@ -80,7 +80,7 @@ class Write:
         return Fit(fit.summaries, fit.spec, self.options, None, 0)
 
     def _read_unnamed(self, model: Model) -> Fit:
-        """Raises for a fit of so many levels that the server stored it before it could solve it."""
+        """Raises for a fit that the server stored to wait for more rows, which nobody can add to an unnamed model."""
         fit = self._read(model, self._send(model.id))
         if (cause := _unsolved(fit)) and not fit.spec.keep_rows:
             raise FailedPrecondition(cause, "NOT_CONVERGED")

@@ -147,14 +147,9 @@ def _is_rows(data: Data) -> bool:
 
 def is_single(data: Data) -> bool:
     """Tells one frame from an iterable of them."""
-    if isinstance(data, Mapping | pa.RecordBatch | np.ndarray | str) or hasattr(type(data), "columns"):
+    if isinstance(data, Mapping | pa.RecordBatch | pd.Series | np.ndarray | str) or hasattr(type(data), "columns"):
         return True
-    if (
-        isinstance(data, pd.Series)
-        or hasattr(data, "_asdict")
-        or _is_rows(data)
-        or nw.dependencies.is_into_dataframe(data)
-    ):
+    if hasattr(data, "_asdict") or _is_rows(data) or nw.dependencies.is_into_dataframe(data):
         return True
     return not (isinstance(data, Iterable) or hasattr(data, "__arrow_c_stream__")) or hasattr(data, "columns")
 

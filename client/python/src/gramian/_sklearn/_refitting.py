@@ -29,8 +29,9 @@ class Objective(NamedTuple):
     class_weight: Any = None
     constant: float = 0  # if not 0, the intercept is a last feature of this value, and so is penalised
 
-    def unpenalised(self) -> Self:
-        return self._replace(alpha=0, l1_ratio=0)
+    def has_loss_of(self, other: "Objective") -> bool:
+        """Whether the two differ in nothing but their penalties."""
+        return self._replace(alpha=other.alpha, l1_ratio=other.l1_ratio) == other
 
     def options(self, weight: float) -> model_pb2.Options:
         """The server's lasso is beside the mean loss, and its ridge beside the total."""
@@ -101,10 +102,7 @@ class RefittingModel(LinearModel):
         assert_all_finite(X, estimator_name=type(self).__name__, input_name="X")
         rows = self._rows(X, y, weights, objective)
         spec = self._spec(rows, objective, keep_rows=True)
-        if self._seen and (objective.unpenalised(), spec.formula) != (
-            self._latest.unpenalised(),
-            self._seen.spec.formula,
-        ):
+        if self._seen and not (objective.has_loss_of(self._latest) and spec.formula == self._seen.spec.formula):
             raise ValueError("only the penalty may change between calls of partial_fit: start again with a clone")
         seen = self._seen or Seen(spec)
         self._drop_estimates()  # first, since an interrupted call may have added its rows
