@@ -116,8 +116,11 @@ PYTHON_PAGE = REPOSITORY / "docs" / "python.md"
 
 
 def run_examples(page, server, wanted, **scope):
-    """Runs a page's Python blocks in order, against a test server, and returns their variables."""
-    blocks = re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    """Runs a page's Python blocks in order, against a test server, and returns their variables.
+
+    A block that opens with a comment on what it needs is left out.
+    """
+    blocks = re.findall(r"^```python\n(?!# Needs )(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
     for code in filter(wanted, blocks):
         exec(code.replace("127.0.0.1:50051", server.address), scope)  # noqa: S102
     return scope
