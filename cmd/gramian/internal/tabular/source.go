@@ -241,14 +241,12 @@ func (c *converter) eachPiece(ctx context.Context) iter.Seq2[piece, error] {
 	return func(yield func(piece, error) bool) {
 		err := c.cut(ctx, c.selection, func(p piece) error {
 			if !yield(p, nil) {
-				return errUnwanted
+				return errEnough
 			}
 			return nil
 		})
-		if err != nil && !errors.Is(err, errUnwanted) {
+		if err != nil && !errors.Is(err, errEnough) {
 			yield(piece{}, err)
 		}
 	}
 }
-
-var errUnwanted = errors.New("no more pieces are wanted")

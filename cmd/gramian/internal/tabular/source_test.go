@@ -306,3 +306,15 @@ func TestZone(t *testing.T) {
 		expect(t, got, err, c.want)
 	}
 }
+
+func TestPiecesStopWhenUnwanted(t *testing.T) {
+	for _, path := range []string{"testdata/pandas.parquet", "testdata/openpyxl.xlsx", write(t, "a.csv", cleanCSV)} {
+		c := &converter{file: open(t, Options{}, path).files[0], selection: selection{rows: 1}}
+		for _, err := range c.eachPiece(t.Context()) {
+			if err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
+			break // the runtime panics if anything more is yielded
+		}
+	}
+}
