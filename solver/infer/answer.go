@@ -6,6 +6,7 @@ import (
 
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/note"
 )
 
@@ -48,7 +49,7 @@ func (a *answerer) addValues(linear kernel.Wide, leverages []float64) {
 	values := a.of.answers.Values
 	a.forAnswered(func(i, row int) {
 		value, _ := a.mean(linear.Rounded(i))
-		if finite(value) && finite(leverages[i]) {
+		if vec.Finite(value) && vec.Finite(leverages[i]) {
 			values[row] = value
 		} else {
 			a.refuse(i, InvalidValue, "the prediction or its leverage is too large for a float64")
@@ -135,7 +136,7 @@ func (a *answerer) addErrors(row int, eta, ofMean float64) {
 		a.noteNoErrors(u.notes[0].Message)
 		return
 	}
-	if !finite(u.critical*ofMean) || !u.tellsOfSigma(a.fit.estimate) {
+	if !vec.Finite(u.critical*ofMean) || !u.tellsOfSigma(a.fit.estimate) {
 		a.noteNoErrors("their fit has too few rows or clusters to estimate the error from")
 		return
 	}
@@ -160,7 +161,7 @@ func (a *answerer) weight(row int) float64 {
 	if a.of.weights == nil {
 		return 1
 	}
-	if weight := a.of.weights[row]; weight > 0 && finite(weight) {
+	if weight := a.of.weights[row]; weight > 0 && vec.Finite(weight) {
 		return weight
 	}
 	a.noteNoErrors("their weight is not a positive number")

@@ -8,6 +8,7 @@ import (
 
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/note"
 )
 
@@ -61,7 +62,7 @@ func (s *summariser) describeConditioning(columns [][]float64) {
 		}
 	}
 	s.ConditionNumber = linalg.SpectralNorm(kept) * linalg.SpectralNorm(inverse)
-	if s.plan.Eigenvalues && finite(s.ConditionNumber) {
+	if s.plan.Eigenvalues && vec.Finite(s.ConditionNumber) {
 		s.Eigenvalues = gramEigenvalues(columns)
 	}
 }

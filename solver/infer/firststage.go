@@ -7,6 +7,7 @@ import (
 
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dist"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/note"
 )
 
@@ -86,7 +87,7 @@ func (f *Fit) testInstruments(ctx context.Context, stages []estimate.FirstStage)
 	}
 	t.WuHausman, t.WuHausmanPValue = hausman.Statistic, dist.FPValue(hausman.Statistic, hausman.DF, hausman.ResidualDF)
 	inexact := slices.ContainsFunc(stages, func(s estimate.FirstStage) bool { return s.RSS.Hi > 0 })
-	if t.CraggDonald, err = e.CraggDonald(ctx); !finite(t.CraggDonald) || !inexact {
+	if t.CraggDonald, err = e.CraggDonald(ctx); !vec.Finite(t.CraggDonald) || !inexact {
 		t.CraggDonald = math.NaN()
 	}
 	if math.IsNaN(t.WuHausman) && f.errors.errorDF > 0 && e.RSS.Hi > 0 {

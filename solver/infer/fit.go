@@ -102,5 +102,3 @@ func (f *Fit) ForPredictions(errors bool) *Fit {
 	}
 	return &small
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // PartialEffect is what the terms of one input add to the linear predictor, about their mean over the rows.
@@ -65,7 +66,7 @@ func (s *summariser) partialEffect(p *estimate.Profile, level int) PartialEffect
 func (s *summariser) point(weights []dd.Float) Coefficient {
 	c := s.weigh(weights, dd.Float{})
 	switch {
-	case !finite(c.value.Hi) || s.checkEstimable(weights, c.rounded(), len(s.estimate.Relations) > 0) != nil:
+	case !vec.Finite(c.value.Hi) || s.checkEstimable(weights, c.rounded(), len(s.estimate.Relations) > 0) != nil:
 		return s.coefficient("", math.NaN(), nil)
 	case !s.estimate.HasStdErrors:
 		return s.coefficient("", c.value.Hi, nil)

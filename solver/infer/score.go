@@ -13,6 +13,7 @@ import (
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/dd"
+	"example.com/gramian/solver/internal/vec"
 	"example.com/gramian/solver/refusal"
 )
 
@@ -248,7 +249,7 @@ func (s *scorer) checkEstimable(relations [][]dd.Float, accept func(i int, limit
 			continue
 		}
 		switch limit := s.limit(i); {
-		case finite(limit) && accept(i, limit):
+		case vec.Finite(limit) && accept(i, limit):
 			s.answered[i] = false
 		case disconnected:
 			s.refuseUnmatched(i, NotEstimable, "the fitted rows do not connect this row's levels of %s, so the sum of their effects is not known", s.fit.estimate.Model.EffectNames())

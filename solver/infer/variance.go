@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"example.com/gramian/solver/internal/vec"
 )
 
 // variance is the covariance of the response's coordinates in the factor's
@@ -27,7 +29,7 @@ func underflows(squares float64) bool { return squares < 1e-280 }
 
 // norm returns a vector's length. It pays for the care of floats.Norm only where squares would leave the range.
 func norm(u []float64) float64 {
-	if squares := floats.Dot(u, u); !underflows(squares) && finite(squares) {
+	if squares := floats.Dot(u, u); !underflows(squares) && vec.Finite(squares) {
 		return math.Sqrt(squares)
 	}
 	return floats.Norm(u, 2)
@@ -35,7 +37,7 @@ func norm(u []float64) float64 {
 
 // hypot is norm for two numbers.
 func hypot(x, y float64) float64 {
-	if squares := x*x + y*y; !underflows(squares) && finite(squares) {
+	if squares := x*x + y*y; !underflows(squares) && vec.Finite(squares) {
 		return math.Sqrt(squares)
 	}
 	return math.Hypot(x, y)
