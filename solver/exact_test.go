@@ -154,7 +154,7 @@ func TestAliasing(t *testing.T) {
 		"y ~ start + end + duration": {[]string{"duration"}, "duration is a combination of start and end,"},
 		"y ~ start + duration + end": {[]string{"end"}, "end is a combination of start and duration,"},
 		"y ~ g / dose":               {[]string{"g[a]:dose"}, "g[a]:dose is 0 in every row"},
-		"y ~ g / poly(dose, 2)":      {[]string{"g[a]:dose", "g[a]:dose^2"}, "g[a]:dose^2 is 0 in every row"},
+		"y ~ g / poly(dose, 2)":      {[]string{"g[a]:dose", "g[a]:dose^2"}, "g[a]:dose and g[a]:dose^2 are 0 in every row"},
 		"y ~ poly(three, 4)":         {[]string{"three^3", "three^4"}, "three^3 is a combination of three and three^2,"},
 	} {
 		t.Run(formula, func(t *testing.T) {

@@ -24,3 +24,18 @@ func FuzzBrief(f *testing.F) {
 		}
 	})
 }
+
+func TestBrief(t *testing.T) {
+	tokyo := time.FixedZone("", 9*3600)
+	for text, want := range map[string]string{
+		"y ~ s(x, knots=c(1, 2, 3, 4)) + s(log(z), knots=c(1, 2, 3, 4, 5))":       "y ~ s(x, knots=c(1, 2, 3, 4)) + s(log(z), knots=c(1, ..., 5))",
+		"y ~ ns(x, knots=c(1, 2, 3, 4, 5), Boundary.knots=c(0, 6))":               "y ~ ns(x, knots=c(1, 2, 3, 4, 5), Boundary.knots=c(0, 6))",
+		"y ~ s(`a t`, knots=c(54000, 60000, 70000, 80000, 86400.25))":             "y ~ s(`a t`, knots=c(\"1970-01-02\", ..., \"1970-01-02T09:00:00.25+09:00\"))",
+		"y ~ bs(t, knots=c(54000), degree=2, Boundary.knots=c(-32400, 1e+300)):x": `y ~ bs(t, knots=c("1970-01-02"), degree=2, Boundary.knots=c("1970-01-01", 1e+300)):x`,
+		"y ~ ns(log(t), knots=c(1), Boundary.knots=c(0, 2))":                      "y ~ ns(log(t), knots=c(1), Boundary.knots=c(0, 2))",
+	} {
+		if got := formula.Brief(text, []string{"t", "a t"}, tokyo); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}

@@ -77,6 +77,20 @@ def test_the_tests_are_those_of_r(case):
     np.testing.assert_allclose(got, np.array(ANSWERS[case], float), rtol=1e-4 if case in ITERATED else 1e-6)
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": "quantile"},
+        {"time": "t", "step": 1, "half_life": 30},
+        {"time": "t", "step": 1, "covariance": "newey_west"},
+    ],
+)
+def test_other_fits_get_the_wald_test_of_their_added_terms(settings):
+    small, large = (fit(formula, **settings) for formula in ("y ~ x", "y ~ z + x + g"))
+    (test,) = gramian.compare([small, large]).tests.itertuples()
+    assert (test.test, test.p_value) == ("WALD", pytest.approx(large.test("z", "g").p_value))
+
+
 ROBUST, POISSON = {"covariance": "HC1"}, {"loss": "poisson"}
 BY_YEAR = {"time": "year", "step": 1}
 

@@ -117,8 +117,10 @@ func (p *page) textTable(g grid) {
 	}
 }
 
-// estimateCell matches "-1.5**", "(2e-05)" and "[1.1, 1.9]". It captures what is before any stars, and those.
-var estimateCell = regexp.MustCompile(`^([(\[]?(?:< )?-?[0-9][-+0-9e., ]*[)\]]?)(\**)$`)
+const numberPattern = `-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?`
+
+// estimateCell matches "-1.5**", "(2e-05)", "< 2e-16" and "[1.1, 1.9]". It captures what is before any stars, and those.
+var estimateCell = regexp.MustCompile(`^((?:[(\[]|< )?` + numberPattern + `(?:, ` + numberPattern + `)?[)\]]?)(\**)$`)
 
 // hangMarks pads a cell so that last digits line up, and stars and brackets lie beyond them.
 func hangMarks(cell string) string {

@@ -172,11 +172,3 @@ Number of levels: g, 1,200
 		t.Errorf("the fourth correlation is %v", e.Coefficient)
 	}
 }
-
-func TestAFormulaLosesOnlyASmoothsKnots(t *testing.T) {
-	const knots = "knots=c(1, 2, 3, 4, 5))"
-	got := Formula(nil, "y ~ s(a, knots=c(1, 2, 3)) + ns(b, " + knots + " + s(log(c), " + knots + " + bs(d, " + knots)
-	if want := "y ~ s(a, knots=c(1, 2, 3)) + ns(b, " + knots + " + s(log(c), knots=c(1, ..., 5)) + bs(d, " + knots; got != want {
-		t.Errorf("got %s", got)
-	}
-}
