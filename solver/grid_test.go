@@ -29,9 +29,9 @@ func TestGrid(t *testing.T) {
 	default:
 		cells = sampleOf(cells, 3)
 	}
-	for _, c := range cells {
+	for i, c := range cells {
 		t.Run(c.String(), func(t *testing.T) {
-			fits, err := c.fit(t.Context(), table)
+			fits, err := c.fit(t.Context(), table, nil)
 			if reason := c.refusal(); reason != "" {
 				wantRefusal(t, err, reason)
 				return
@@ -43,21 +43,47 @@ func TestGrid(t *testing.T) {
 			if len(fits) != len(groups) {
 				t.Fatalf("there are %d fits of %d groups", len(fits), len(groups))
 			}
+			var distributed map[string]*infer.Fit
+			if *wholeGrid || i%4 == 0 {
+				distributed = c.fitOnCluster(t, table)
+			}
 			for key, rows := range groups {
-				wantAnswer(t, fits[key], oracle(c, rows))
+				want := oracle(c, rows)
+				wantAnswer(t, fits[key], want)
+				if distributed != nil {
+					t.Run("on a cluster", func(t *testing.T) { wantAnswer(t, distributed[key], want) })
+				}
 			}
 		})
 	}
 }
 
+// fitOnCluster returns nil for a cell that is rightly refused there.
+func (c cell) fitOnCluster(t *testing.T, table solver.Table) map[string]*infer.Fit {
+	rows := RowCount(table)
+	fits, err := c.fit(t.Context(), table, &Cluster{Partitions: Cut(table, 1, 1, rows/5, rows/2)})
+	if c.has(quantile) {
+		wantRefusal(t, err, "a linear program is not distributed")
+	} else if err != nil {
+		t.Fatal("on a cluster:", err)
+	}
+	return fits
+}
+
 // fit is the grid's one way into the engine. It returns each group's fit, by key, as a
 // model has it after an export and an import, and after a merge if it needs no record.
-func (c cell) fit(ctx context.Context, table solver.Table) (map[string]*infer.Fit, error) {
+func (c cell) fit(ctx context.Context, table solver.Table, cluster *Cluster) (map[string]*infer.Fit, error) {
 	d, err := design.New(c.spec(), table)
 	if err != nil {
 		return nil, err
 	}
-	parts, records, err := multipass.Sum(ctx, d, multipass.Tables(table), c.options())
+	var parts solver.Parts
+	var records multipass.Records
+	if cluster == nil {
+		parts, records, err = multipass.Sum(ctx, d, multipass.Tables(table), c.options())
+	} else {
+		parts, records, err = cluster.Sum(ctx, d, c.options())
+	}
 	if err != nil {
 		return nil, err
 	}

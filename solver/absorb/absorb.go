@@ -32,7 +32,7 @@ type Effects struct {
 	weights   []float64          // of the last pass, if the solver needs them
 }
 
-// New takes each row's levels, and the rows that are selected, or nil for all.
+// New takes each cell's levels, and the cells that are selected, or nil for all.
 // weighted says that some pass will give them weights.
 func New(source pass.Source, workers int, factors []effects.Factor, kept []bool, weighted bool) *Effects {
 	e := &Effects{source: source, workers: workers, factors: factors, kept: kept, weighted: weighted}
@@ -81,10 +81,10 @@ func (e *Effects) Project(ctx context.Context, p pass.Pass, exact bool, ceiling 
 	if err != nil {
 		return nil, err
 	}
-	if totals.deviance > ceiling {
+	if totals.Deviance > ceiling {
 		return nil, ErrOverCeiling
 	}
-	solver := e.structure.NewSolver(totals.byLevel, e.weights, totals.squares[1:])
+	solver := e.structure.NewSolver(totals.ByLevel, e.weights, totals.Squares[1:])
 	err = e.solve(ctx, solver)
 	if errors.Is(err, effects.ErrNotConverged) {
 		return nil, notConverged(p.Coding.Model, solver.Unevenness())
@@ -93,8 +93,8 @@ func (e *Effects) Project(ctx context.Context, p pass.Pass, exact bool, ceiling 
 		return nil, err
 	}
 	width := p.Coding.Width()
-	found := &Projection{Scales: make([]float64, width), Deviance: totals.deviance, Rank: e.structure.Rank, width: width - 1, factors: e.factors, effects: solver.Effects(), solver: solver}
-	for _, squares := range totals.squares {
+	found := &Projection{Scales: make([]float64, width), Deviance: totals.Deviance, Rank: e.structure.Rank, width: width - 1, factors: e.factors, effects: solver.Effects(), solver: solver}
+	for _, squares := range totals.Squares {
 		found.Norms = append(found.Norms, math.Sqrt(squares))
 	}
 	if len(e.factors) > 1 {
@@ -123,7 +123,8 @@ func (e *Effects) solve(ctx context.Context, solver *effects.Solver) error {
 
 // addUp makes the pass. The structure is of the levels alone, so it need not wait for that.
 func (e *Effects) addUp(ctx context.Context, p pass.Pass, exact bool) (totals *levelTotals, err error) {
-	want := byLevel{uneven: exact && e.weights != nil, weights: e.weights}
+	clear(e.weights)
+	want := byLevel{Uneven: exact && e.weights != nil, Weighs: e.weights != nil, weights: e.weights}
 	err = pass.InParallel(ctx, e.workers, 2, func(ctx context.Context, task int) (err error) {
 		if task == 0 {
 			totals, err = pass.Run[*levelTotals](ctx, e.source, p, want)

@@ -2,6 +2,7 @@ package absorb
 
 import (
 	"context"
+	"slices"
 
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/effects"
@@ -12,16 +13,13 @@ import (
 // towards their end of the loss's range without moving another row away from its own. Such
 // effects have no finite estimate. It returns the escape that moves those rows, if there are any.
 func EscapingLevels(ctx context.Context, source pass.Source, p pass.Pass) (escape pass.Coefficients, found bool, err error) {
-	rows := ends{ways: make([]effects.Ways, len(p.Effects[0].Codes))}
-	for row := range rows.ways {
-		rows.ways[row] = effects.Falls | effects.Rises
-	}
-	rows.low, rows.high = p.Coding.Design.Spec().Loss.Range()
-	if _, err := pass.Run[ends](ctx, source, p, rows); err != nil {
+	rows := ends{Ways: slices.Repeat([]effects.Ways{effects.Falls | effects.Rises}, len(p.Effects[0].Codes))}
+	rows.Low, rows.High = p.Coding.Design.Spec().Loss.Range()
+	if _, err := pass.Run[*ends](ctx, source, p, rows); err != nil {
 		return escape, false, err
 	}
 	for _, f := range p.Effects {
-		moves, some := escapeAlone(f, rows.ways)
+		moves, some := escapeAlone(f, rows.Ways)
 		escape.Effects, found = append(escape.Effects, moves), found || some
 	}
 	if found {
@@ -29,7 +27,7 @@ func EscapingLevels(ctx context.Context, source pass.Source, p pass.Pass) (escap
 	}
 	for k, a := range p.Effects {
 		for j, b := range p.Effects[:k] {
-			if first, second := effects.Escape(a, b, rows.ways); first != nil {
+			if first, second := effects.Escape(a, b, rows.Ways); first != nil {
 				escape.Effects[k], escape.Effects[j] = first, second
 				return escape, true, nil
 			}
@@ -77,29 +75,36 @@ func Islands(factors []effects.Factor) []estimate.Floats {
 	return islands
 }
 
-// ends is both the want and the totals of a pass that writes down how each row may move.
+// ends is both the want and the totals of a pass that writes down how all the rows of each cell may move.
 type ends struct {
-	low, high float64
-	ways      []effects.Ways
+	Low, High float64
+	Ways      []effects.Ways
 }
 
 func (ends) Bytes(*pass.Pass) int64 { return 0 }
 
-func (e ends) Start(*pass.Pass) pass.Totals { return e }
+func (e ends) Start(*pass.Pass) pass.Totals { return &e }
 
-func (e ends) AddRows(b *pass.Block) {
-	ways := e.ways[b.Place:]
+func (e ends) Narrow(s *pass.Share) pass.Want { return ends{e.Low, e.High, pass.OfCells(s, e.Ways)} }
+
+func (e *ends) AddRows(b *pass.Block) {
 	for i, y := range b.Response {
-		switch {
+		switch ways := &e.Ways[b.Cell(i)]; {
 		case b.Weight(i) == 0:
-		case y == e.low:
-			ways[i] = effects.Falls
-		case y == e.high:
-			ways[i] = effects.Rises
+		case y == e.Low:
+			*ways &= effects.Falls
+		case y == e.High:
+			*ways &= effects.Rises
 		default:
-			ways[i] = 0
+			*ways = 0
 		}
 	}
 }
 
-func (ends) Add(pass.Totals) {}
+func (*ends) Add(pass.Totals) {}
+
+func (e *ends) AddShare(own pass.Totals, s *pass.Share) {
+	for i, ways := range own.(*ends).Ways {
+		e.Ways[s.Cells[i]] &= ways
+	}
+}

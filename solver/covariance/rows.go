@@ -14,6 +14,8 @@ import (
 	"example.com/gramian/solver/pass"
 )
 
+func init() { pass.Register(byRow{}, expected{}, byGroup{}) }
+
 // Rows gives the meats of a fit's last least-squares problem, by passes over its rows.
 type Rows struct {
 	Source pass.Source
@@ -22,11 +24,11 @@ type Rows struct {
 	Bread *estimate.System
 	// Equations get a meat each.
 	Equations []estimate.Equation
-	// EffectLeverages are what any effects give each row, per unit of its weight.
+	// EffectLeverages are what any effects give each cell's rows, per unit of its weight.
 	// Only HC2, HC3 and Classical need them.
 	EffectLeverages []float64
-	// Kept marks the rows that the pass selects, or is nil for all.
-	Kept []bool
+	// Kept marks the cells that the pass selects, or is nil for all. Several is as in [pass.Levels].
+	Kept, Several []bool
 }
 
 // multipliers returns what each row's columns are multiplied by in its score.
@@ -96,55 +98,60 @@ func (k Kind) Inflation(leverage, ofEffects float64) float64 {
 
 // HC returns the meats in which each row is a cluster of its own.
 func (r *Rows) HC(ctx context.Context, kind Kind) ([]Meat, error) {
-	want := byRow{Rows: r, kind: kind}
+	want := byRow{Kind: kind, Errors: r.errors(), EffectLeverages: r.EffectLeverages}
 	if kind.LeveragePower() != 0 {
-		want.basis = r.Bread.Basis(r.Bread.Factor)
+		want.Basis = r.Bread.Basis(r.Bread.Factor)
 	}
 	totals, err := pass.Run[*rowSquares](ctx, r.Source, r.Pass, want)
 	if err != nil {
 		return nil, err
 	}
-	if totals.saturated {
-		totals.grams = nil
+	if totals.Saturated {
+		totals.Grams = nil
 	}
-	return r.along(ctx, Meat{Kind: kind}, totals.grams)
+	return r.along(ctx, Meat{Kind: kind}, totals.Grams)
 }
 
 type byRow struct {
-	*Rows
-	kind  Kind
-	basis estimate.Basis // the bread's, if leverages are needed
+	Kind            Kind
+	Errors          [][]float64
+	Basis           estimate.Basis // the bread's, if leverages are needed
+	EffectLeverages []float64
 }
 
 func (w byRow) Bytes(p *pass.Pass) int64 {
-	return int64(len(w.Equations)) * pass.TriangleBytes(p.Coding.Width())
+	return int64(len(w.Errors)) * pass.TriangleBytes(p.Coding.Width())
 }
 
 func (w byRow) Start(p *pass.Pass) pass.Totals {
-	t := &rowSquares{byRow: w, errors: w.errors()}
-	for range w.Equations {
-		t.grams = append(t.grams, linalg.NewSymmetric(p.Coding.Width()))
+	t := &rowSquares{byRow: w}
+	for range w.Errors {
+		t.Grams = append(t.Grams, linalg.NewSymmetric(p.Coding.Width()))
 	}
 	return t
 }
 
+func (w byRow) Narrow(s *pass.Share) pass.Want {
+	w.EffectLeverages = pass.OfCells(s, w.EffectLeverages)
+	return w
+}
+
 type rowSquares struct {
 	byRow
-	errors    [][]float64
-	grams     []linalg.Symmetric
-	saturated bool
+	Grams     []linalg.Symmetric
+	Saturated bool
 }
 
 func (t *rowSquares) AddRows(b *pass.Block) {
 	columns, working := b.Linearised()
 	inflations := t.inflations(b, columns, working)
-	if t.saturated = t.saturated || floats.HasNaN(inflations); t.saturated {
+	if t.Saturated = t.Saturated || floats.HasNaN(inflations); t.Saturated {
 		return
 	}
-	for i, errors := range t.errors {
+	for i, errors := range t.Errors {
 		roots := multipliers(b, columns, working, errors)
 		floats.Mul(roots, inflations)
-		columns.AddProducts(t.grams[i], roots, b.Workspace)
+		columns.AddProducts(t.Grams[i], roots, b.Workspace)
 	}
 }
 
@@ -154,28 +161,28 @@ func (t *rowSquares) inflations(b *pass.Block, columns estimate.Block, working f
 	for i := range inflations {
 		inflations[i] = 1 / math.Sqrt(b.Frequency(i))
 	}
-	if t.kind.LeveragePower() == 0 {
+	if t.Kind.LeveragePower() == 0 {
 		return inflations
 	}
-	for i, squares := range columns.Wide(t.basis.Columns, b.Scratch).Whiten(t.basis, nil) {
+	for i, squares := range columns.Wide(t.Basis.Columns, b.Scratch).Whiten(t.Basis, nil) {
 		weight := working.Weight(i) / b.Frequency(i)
 		if weight == 0 {
 			continue
 		}
 		ofEffects := 0.0
 		if t.EffectLeverages != nil {
-			ofEffects = weight * t.EffectLeverages[b.Place+i]
+			ofEffects = weight * t.EffectLeverages[b.Cell(i)]
 		}
-		inflations[i] *= t.kind.Inflation(ofEffects+weight*squares, ofEffects)
+		inflations[i] *= t.Kind.Inflation(ofEffects+weight*squares, ofEffects)
 	}
 	return inflations
 }
 
 func (t *rowSquares) Add(other pass.Totals) {
 	o := other.(*rowSquares)
-	t.saturated = t.saturated || o.saturated
-	for i, gram := range o.grams {
-		linalg.AddScaled(t.grams[i].Data, dd.New(1), gram.Data)
+	t.Saturated = t.Saturated || o.Saturated
+	for i, gram := range o.Grams {
+		linalg.AddScaled(t.Grams[i].Data, dd.New(1), gram.Data)
 	}
 }
 
@@ -183,54 +190,60 @@ func (t *rowSquares) Add(other pass.Totals) {
 // weights, and not their squares. A decay is no precision, so it enters twice.
 // byPrecision is for a loss whose scores do not shrink with their precision.
 func (r *Rows) Classical(ctx context.Context, byPrecision bool) ([]Meat, error) {
-	totals, err := pass.Run[*expectedSquares](ctx, r.Source, r.Pass, expected{r, byPrecision})
+	totals, err := pass.Run[*expectedSquares](ctx, r.Source, r.Pass, expected{byPrecision, r.unit(), r.EffectLeverages})
 	if err != nil {
 		return nil, err
 	}
 	grams := make([]linalg.Symmetric, len(r.Equations))
 	for i := range grams {
-		grams[i] = totals.gram
+		grams[i] = totals.Gram
 	}
-	return r.along(ctx, Meat{Kind: Classical, EffectsTrace: totals.effectsTrace}, grams)
+	return r.along(ctx, Meat{Kind: Classical, EffectsTrace: totals.EffectsTrace}, grams)
 }
 
 type expected struct {
-	*Rows
-	byPrecision bool
+	ByPrecision     bool
+	Unit            float64
+	EffectLeverages []float64
+}
+
+func (w expected) Narrow(s *pass.Share) pass.Want {
+	w.EffectLeverages = pass.OfCells(s, w.EffectLeverages)
+	return w
 }
 
 func (expected) Bytes(p *pass.Pass) int64 { return pass.TriangleBytes(p.Coding.Width()) }
 
 func (w expected) Start(p *pass.Pass) pass.Totals {
-	return &expectedSquares{expected: w, gram: linalg.NewSymmetric(p.Coding.Width())}
+	return &expectedSquares{expected: w, Gram: linalg.NewSymmetric(p.Coding.Width())}
 }
 
 type expectedSquares struct {
 	expected
-	gram         linalg.Symmetric
-	effectsTrace float64
+	Gram         linalg.Symmetric
+	EffectsTrace float64
 }
 
 func (t *expectedSquares) AddRows(b *pass.Block) {
 	columns, working := b.Linearised()
-	roots, unit := b.Floats(), t.unit()
+	roots := b.Floats()
 	for i := range roots {
 		variance := working.Weight(i) * b.Decay(i)
 		if t.EffectLeverages != nil && variance > 0 {
-			t.effectsTrace += variance * t.EffectLeverages[b.Place+i]
+			t.EffectsTrace += variance * t.EffectLeverages[b.Cell(i)]
 		}
-		roots[i] = math.Sqrt(variance) / unit
-		if t.byPrecision {
+		roots[i] = math.Sqrt(variance) / t.Unit
+		if t.ByPrecision {
 			roots[i] *= math.Sqrt(b.Precision(i))
 		}
 	}
-	columns.AddProducts(t.gram, roots, b.Workspace)
+	columns.AddProducts(t.Gram, roots, b.Workspace)
 }
 
 func (t *expectedSquares) Add(other pass.Totals) {
 	o := other.(*expectedSquares)
-	linalg.AddScaled(t.gram.Data, dd.New(1), o.gram.Data)
-	t.effectsTrace += o.effectsTrace
+	linalg.AddScaled(t.Gram.Data, dd.New(1), o.Gram.Data)
+	t.EffectsTrace += o.EffectsTrace
 }
 
 // Enclose puts each meat between two inverses of a bread, for directions in which that

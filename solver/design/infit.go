@@ -11,30 +11,29 @@ import (
 
 // EachInFit visits the values that x, the input of one of the spec's smooths, has in the rows
 // of the fit: those that lack no value of the model's. As in mgcv, a row of weight 0 is one of
-// them, unless that is a frequency. columns are the data's.
-func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns []string) iter.Seq2[Table, error], visit func([]float64) error) error {
+// them, unless that is a frequency. columns are the data's. If it visits none, invalid may say why.
+func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns []string) iter.Seq2[Table, error], visit func([]float64) error) (invalid *refusal.Error, _ error) {
 	s.KeepRows = true // such a design checks rows before it has its constants
 	f, err := s.parse(columns, Statistics{})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d, err := compileNew(s, f, untyped(columns))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var frame Frame
-	var firstInvalid error // says why, if no row is in the fit
 	batch, found := 0, false
 	for t, err := range tables(d.InputNames()) {
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if d, err = d.Settle(t); err != nil {
-			return refusal.InBatch(err, batch)
+			return nil, refusal.InBatch(err, batch)
 		}
 		table, err := d.Bind(t, d.Passing.Inputs)
 		if err != nil {
-			return refusal.InBatch(err, batch)
+			return nil, refusal.InBatch(err, batch)
 		}
 		needs := d.Passing
 		needs.weights = false
@@ -43,19 +42,20 @@ func (s Spec) EachInFit(x *formula.Expr, columns []string, tables func(columns [
 			frame.Load(d, needs, table, from, min(from+rows, table.Rows))
 			values := frame.inFit(x)
 			found = found || len(values) > 0
-			if row := slices.IndexFunc(frame.Faults, Fault.Invalid); row >= 0 && firstInvalid == nil {
-				firstInvalid = refusal.InBatch(frame.Explain(row), batch)
+			if row := slices.IndexFunc(frame.Faults, Fault.Invalid); row >= 0 && invalid == nil {
+				invalid = frame.Explain(row)
+				invalid.Batch = batch
 			}
 			if err := visit(values); err != nil {
-				return err
+				return nil, err
 			}
 		}
 		batch++
 	}
 	if found {
-		return nil
+		return nil, nil
 	}
-	return firstInvalid
+	return invalid, nil
 }
 
 // inFit returns the values of x in the rows of the fit, for a frame that has loaded all but the smooths and the weights.

@@ -1,7 +1,6 @@
 package design
 
 import (
-	"iter"
 	"math"
 	"slices"
 
@@ -15,8 +14,8 @@ type Statistics struct {
 	Quantiles         func(x *formula.Expr, probabilities []float64) ([]float64, error)
 	DistinctQuantiles func(x *formula.Expr, k int) ([]float64, error)
 	Moments           func(x *formula.Expr) (*formula.Moments, error)
-	// Tables, if set, yields the rows, for the levels of a response that is text or a factor.
-	Tables func(columns []string) iter.Seq2[Table, error]
+	// FirstLevels, if set, is [Spec.FirstLevels] of all the rows, for a response that may be text or a factor.
+	FirstLevels func(column string, factor bool) ([]string, formula.Type, error)
 }
 
 // Resolve returns spec with everything that depends on the data, such as a
@@ -29,7 +28,7 @@ func Resolve(spec Spec, columns []string, statistics Statistics) (Spec, error) {
 	if err := checkUnused(f, columns); err != nil {
 		return spec, err
 	}
-	return spec.withEvent(f, statistics.Tables)
+	return spec.withEvent(f, statistics.FirstLevels)
 }
 
 // refuseMoments stands for Statistics.Moments in a spec with groups.

@@ -31,13 +31,13 @@ func (s Spec) responseType(f *formula.Formula) formula.Type {
 
 // withEvent returns the spec with the formula's text. If its response is text or a factor,
 // that says which level is the event: the later, as in R. LevelOrders then has the two.
-func (s Spec) withEvent(f *formula.Formula, tables func(columns []string) iter.Seq2[Table, error]) (Spec, error) {
+func (s Spec) withEvent(f *formula.Formula, firstLevels func(column string, factor bool) ([]string, formula.Type, error)) (Spec, error) {
 	s.Formula = f.String()
-	if tables == nil || s.responseType(f) != formula.AnyType {
+	if firstLevels == nil || s.responseType(f) != formula.AnyType {
 		return s, nil
 	}
 	column, _ := f.Response.Column()
-	levels, columnType, err := s.firstLevels(column, f.FactorResponse, tables([]string{column}))
+	levels, columnType, err := firstLevels(column, f.FactorResponse)
 	if err != nil || len(levels) == 0 {
 		return s, err
 	}
@@ -70,8 +70,8 @@ func (s Spec) sortResponseLevels(column string, levels []string) {
 	moveToFront(levels, s.listedLevels(column))
 }
 
-// firstLevels returns up to three levels of a column, or none unless it is text, or numbers in a factor.
-func (s Spec) firstLevels(column string, factor bool, tables iter.Seq2[Table, error]) (levels []string, columnType formula.Type, err error) {
+// FirstLevels returns up to three levels of a column, or none unless it is text, or numbers in a factor.
+func (s Spec) FirstLevels(column string, factor bool, tables iter.Seq2[Table, error]) (levels []string, columnType formula.Type, err error) {
 	s.GroupBy = nil
 	var d *Design
 	for t, err := range tables {

@@ -75,7 +75,7 @@ func (d *Design) ResponseLevels(known []string, tables func(columns []string) it
 	}
 	f := d.Model.Formula
 	column, _ := f.Response.Column()
-	levels, _, err := d.typedSpec().firstLevels(column, f.FactorResponse, tables([]string{column}))
+	levels, _, err := d.typedSpec().FirstLevels(column, f.FactorResponse, tables([]string{column}))
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ type Coding struct {
 	Model  *design.Model
 	*layout
 	Centres  []sum.Centre // by variable
+	Forward  bool         // it may have shears to later columns
 	scalings scalings
 	shears   shears // from centred coefficients to plain ones
 }
@@ -67,9 +68,14 @@ type Column struct {
 // are so far out that the fit would feel them without its indicator.
 const faintestLevel = 0x1p-40
 
+// NewCoding returns the coding that a system of the same tally has, given its Forward.
+func NewCoding(d *design.Design, m *design.Model, t *Tally, forward bool) *Coding {
+	return newCoding(d, m, t.Total(1), t.Decayed(), Selection{Tally: t}.findScalings(d), forward, nil)
+}
+
 // newCoding allows shears to later columns if forward is set. For like, see Selection.
 func newCoding(d *design.Design, m *design.Model, total *sum.Sum, decayed bool, scalings scalings, forward bool, like *Coding) *Coding {
-	c := &Coding{Design: d, Model: m, Centres: total.Centres(), scalings: scalings}
+	c := &Coding{Design: d, Model: m, Centres: total.Centres(), Forward: forward, scalings: scalings}
 	for v := range scalings {
 		c.Centres[v] = sum.Centre{} // until the shears are found, since it needs none
 	}

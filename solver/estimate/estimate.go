@@ -103,7 +103,7 @@ func (e *Estimate) ForRows(leverages bool) *Estimate {
 	if leverages {
 		basis = e.Basis(e.Hat).apart()
 	}
-	rows.hatBasis, rows.hatBytes = func() Basis { return basis }, linalg.Bytes(basis.byVector)+linalg.Bytes(basis.byColumn)
+	rows.hatBasis, rows.hatBytes = func() Basis { return basis }, linalg.Bytes(basis.ByVector)+linalg.Bytes(basis.ByColumn)
 	return &rows
 }
 

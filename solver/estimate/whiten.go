@@ -13,25 +13,25 @@ import (
 type Basis struct {
 	Rank, Columns int
 	// It has one of these. By column, a row costs as much under many levels as under a few.
-	byVector, byColumn [][]dd.Float
+	ByVector, ByColumn [][]dd.Float
 }
 
 // Basis returns that of a factor of the coding's columns.
 func (c *Coding) Basis(factor *linalg.Cholesky) Basis {
 	b := Basis{Rank: factor.Rank(), Columns: len(c.Columns)}
 	if c.sparse() {
-		b.byColumn = factor.BasisByColumn()
+		b.ByColumn = factor.BasisByColumn()
 	} else {
-		b.byVector = factor.Basis
+		b.ByVector = factor.Basis
 	}
 	return b
 }
 
 // apart returns a copy that keeps none of its factor's memory.
 func (b Basis) apart() Basis {
-	b.byVector = slices.Clone(b.byVector)
-	for k, vector := range b.byVector {
-		b.byVector[k] = slices.Clone(vector)
+	b.ByVector = slices.Clone(b.ByVector)
+	for k, vector := range b.ByVector {
+		b.ByVector[k] = slices.Clone(vector)
 	}
 	return b
 }
@@ -58,7 +58,7 @@ func (c *Coding) sparse() bool {
 // Whiten returns the sum of squares of each row's loadings. Unless loadings is nil, it gets them, row after row.
 func (w WideBlock) Whiten(b Basis, loadings []float64) (squares []float64) {
 	squares, done := w.scratch.Zeros(w.rows), 0
-	if b.byColumn == nil && w.rows >= kernel.PanelWidth {
+	if b.ByColumn == nil && w.rows >= kernel.PanelWidth {
 		panel, loading := make(kernel.Panel, b.Columns), new(kernel.PanelRow)
 		for ; done+kernel.PanelWidth <= w.rows; done += kernel.PanelWidth {
 			w.fillPanel(panel, done)
@@ -108,7 +108,7 @@ func (w WideBlock) fillPanel(panel kernel.Panel, from int) {
 // whitenPanel has room for one loading of each row.
 func whitenPanel(b Basis, panel kernel.Panel, loading *kernel.PanelRow, from int, squares, loadings []float64) {
 	sums := (*[kernel.PanelWidth]float64)(squares[from:])
-	for k, vector := range b.byVector {
+	for k, vector := range b.ByVector {
 		*loading = kernel.PanelRow{}
 		loading.AddCombination(vector, panel)
 		for r, x := range &loading.High {
@@ -122,9 +122,9 @@ func whitenPanel(b Basis, panel kernel.Panel, loading *kernel.PanelRow, from int
 
 // whitenRow sets dst to the ith row's loadings, with room for its columns.
 func (w WideBlock) whitenRow(dst []dd.Float, b Basis, room []dd.Float, i int) {
-	if b.byColumn == nil {
+	if b.ByColumn == nil {
 		w.row(room, i)
-		for k, vector := range b.byVector {
+		for k, vector := range b.ByVector {
 			dst[k] = linalg.Dot(vector, room)
 		}
 		return
@@ -133,7 +133,7 @@ func (w WideBlock) whitenRow(dst []dd.Float, b Basis, room []dd.Float, i int) {
 	for k := range w.entries {
 		e := &w.entries[k]
 		if j, x := e.columnOf(i), e.At(i); j >= 0 && x.Hi != 0 {
-			linalg.AddScaled(dst[b.Rank-len(b.byColumn[j]):], x, b.byColumn[j])
+			linalg.AddScaled(dst[b.Rank-len(b.ByColumn[j]):], x, b.ByColumn[j])
 		}
 	}
 }

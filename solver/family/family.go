@@ -12,8 +12,6 @@ import (
 
 // Rows are some rows, at some coefficients.
 type Rows struct {
-	// Place is that of the first, among all the rows of a fit.
-	Place    int
 	Response []float64
 	// Offsets is the part of the linear predictor that has no coefficient, or nil for none.
 	Offsets []float64

@@ -158,6 +158,13 @@ func TestBoundsEndCompleteSeparation(t *testing.T) {
 	if got := Estimates(Must(fit("none ~ x", solver.Options{Ridge: 1, Bounds: bounds{design.InterceptName: atLeast(-15)}})).Summary()); got[0] != -15 {
 		t.Errorf("the intercept is %v, want -15", got[0])
 	}
+	flat, o := solver.Spec{Formula: "none ~ x", Loss: multipass.Logistic{}}, solver.Options{Ridge: 1, Bounds: bounds{design.InterceptName: atLeast(-15)}}
+	for end := range 40 { // each cut rounds otherwise
+		d := Must(design.New(flat, table))
+		if _, _, err := multipass.Sum(t.Context(), d, multipass.Tables(Cut(table, end)...), o); err != nil {
+			t.Errorf("cut at row %d: %v", end, err)
+		}
+	}
 	_, err := fit("hit ~ x", solver.Options{Bounds: bounds{"x": atLeast(0)}})
 	WantError(t, err, solver.NotConverged, "x can predict the response exactly in every row")
 	_, err = fit("hit ~ x", solver.Options{Bounds: bounds{"x": atMost(1e6)}})

@@ -16,6 +16,14 @@ import (
 	"example.com/gramian/solver/refusal"
 )
 
+// A source has one group's rows, here or on other machines.
+type source interface {
+	pass.Source
+	Len() int64
+	Number(context.Context, *estimate.Coding, pass.By) (*pass.Levels, error)
+	Close(context.Context)
+}
+
 // A method is the way that some kind of loss is minimised.
 type method interface {
 	// minimise may start from the optimum of a like problem, or nil. It gives a
@@ -61,7 +69,7 @@ func (o *optimum) columns() []dd.Float {
 }
 
 // fitRecord is fit for a group that may have no rows, or no fit. It closes the source.
-func fitRecord(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier precedent) (*Record, error) {
+func fitRecord(ctx context.Context, p *plan.Plan, source source, selected estimate.Selection, workers int, earlier precedent) (*Record, error) {
 	defer source.Close(ctx)
 	blank, err := newRecord(p, selected)
 	if err != nil || selected.Rows() == 0 {
@@ -94,7 +102,7 @@ func failure(d *design.Design, err error) string {
 }
 
 // fit fills in the record of one group's selected rows.
-func fit(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, earlier precedent, r *Record) error {
+func fit(ctx context.Context, p *plan.Plan, source source, selected estimate.Selection, workers int, earlier precedent, r *Record) error {
 	memory := reservation{ctx: ctx}
 	defer memory.release()
 	f, err := newFitter(ctx, p, source, selected, workers, &memory)
@@ -136,13 +144,13 @@ type fitter struct {
 	// These follow the rows that are selected.
 	total   int64            // has each as often as it repeats, where plain counts it once
 	pass    pass.Pass        // has the coding, the effects and the selection
-	kept    []bool           // nil for all the rows, or if they have no levels
+	kept    []bool           // by cell; nil for all the rows, or if they have no levels
 	plain   *estimate.System // of the rows under their own weights; effects may not have been taken out
 	effects *absorb.Effects  // nil without any
 	own     *problem         // see ownProblem
 }
 
-func newFitter(ctx context.Context, p *plan.Plan, source *pass.Rows, selected estimate.Selection, workers int, memory *reservation) (*fitter, error) {
+func newFitter(ctx context.Context, p *plan.Plan, source source, selected estimate.Selection, workers int, memory *reservation) (*fitter, error) {
 	plain, err := estimate.NewSystem(ctx, p.Design, p.Model, selected)
 	if err != nil {
 		return nil, err
@@ -152,15 +160,18 @@ func newFitter(ctx context.Context, p *plan.Plan, source *pass.Rows, selected es
 	}
 	f := &fitter{ctx: ctx, plan: p, source: source, selected: selected, workers: workers, plain: plain, levels: chooseLevels(p)}
 	f.size, f.total, plain.Rows = source.Len(), plain.Rows, source.Len()
-	if err := memory.add(columnBytes(p, plain.Coding, plain.Rows, f.levels.by)); err != nil {
+	bytes := columnBytes(p, plain.Coding)
+	if !f.remote() { // a remote source counts its cells as it finds them
+		bytes += f.size * f.levels.by.RowBytes()
+	}
+	if err := memory.add(bytes); err != nil {
 		return nil, err
 	}
 	if err := f.levels.number(ctx, p, source, plain); err != nil {
 		return nil, err
 	}
 	f.pass = pass.Pass{Coding: plain.Coding, Effects: f.levels.effects, Random: f.levels.random}
-	bytes, err := f.levelBytes()
-	if err != nil {
+	if bytes, err = f.levelBytes(); err != nil {
 		return nil, err
 	}
 	if err := memory.add(bytes); err != nil {
@@ -176,10 +187,16 @@ func (f *fitter) startEffects() {
 	}
 }
 
-// weighted reports whether some pass gives the rows weights.
+// remote reports whether the rows are on other machines.
+func (f *fitter) remote() bool {
+	_, remote := f.source.(*pass.Remote)
+	return remote
+}
+
+// weighted reports whether some pass gives the cells weights.
 func (f *fitter) weighted() bool {
 	spec := f.plan.Design.Spec()
-	return spec.Loss != nil || spec.Weights != "" || f.selected.Decayed() || f.repeats()
+	return spec.Loss != nil || spec.Weights != "" || f.selected.Decayed() || f.repeats() || f.remote()
 }
 
 // repeats reports whether some of the source's rows stand for several. A pass takes their counts as frequencies.
@@ -190,7 +207,7 @@ func (f *fitter) selecting(rows pass.Selection) (*fitter, error) {
 	some := *f
 	some.pass.Select, some.kept, some.own = rows, nil, nil
 	if rows.Masks() && f.levels.wanted() {
-		some.kept = make([]bool, f.size)
+		some.kept = make([]bool, f.levels.Cells)
 	}
 	p := some.pass
 	p.Loss = family.Squared{}

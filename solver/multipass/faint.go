@@ -59,13 +59,13 @@ func (d *descent) poseCarefully(p pass.Pass, how posing, fromStart bool) (*probl
 // that mean may all but vanish. Their scores stay, and so does the optimum.
 type floored struct {
 	family.Linearisation
-	least float64
+	Least float64
 }
 
 func (f floored) Linearise(r *family.Rows, scratch *arena.Arena) family.Working {
 	w := f.Linearisation.Linearise(r, scratch)
 	for i, residual := range w.Residuals {
-		if least := f.least * r.Weight(i); w.Weights[i] < least && math.Abs(residual) > 0.5 {
+		if least := f.Least * r.Weight(i); w.Weights[i] < least && math.Abs(residual) > 0.5 {
 			w.Weights[i], w.Residuals[i] = least, residual*(w.Weights[i]/least)
 		}
 	}

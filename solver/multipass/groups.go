@@ -170,7 +170,7 @@ func (j *job) fitCohort(ctx context.Context, c *cohort, workers int) error {
 	return nil
 }
 
-func (j *job) fitGroup(ctx context.Context, source *pass.Rows, selected estimate.Selection, workers int) error {
+func (j *job) fitGroup(ctx context.Context, source source, selected estimate.Selection, workers int) error {
 	record, err := fitRecord(ctx, j.plan, source, selected, workers, precedent{})
 	if err != nil {
 		return err

@@ -48,7 +48,7 @@ type huberSearch struct {
 	*fitter
 	estimator estimate.Estimator
 	latest    *optimum
-	sizes     *residualSample
+	sizes     sizes
 	scales    scaleSearch
 	scale     float64 // of the latest fit, once that is the last
 }
@@ -58,7 +58,7 @@ func (h huber) search(f *fitter, estimator estimate.Estimator, near *optimum) (*
 	if err != nil {
 		return nil, err
 	}
-	s := &huberSearch{huber: h, fitter: f, estimator: estimator, latest: near, sizes: f.newSample(standardSizes)}
+	s := &huberSearch{huber: h, fitter: f, estimator: estimator, latest: near, sizes: f.newSizes()}
 	if near == nil {
 		if s.latest, err = own.solve(f.ctx, estimator, nil); err != nil {
 			return nil, err
@@ -80,16 +80,26 @@ func (s *huberSearch) iterate(own *problem) error {
 		unit      = math.Sqrt(s.plain.Weight / n)                     // of residuals times the roots of weights that have a mean of 1
 	)
 	for iteration := range huberIterations {
-		if err := s.collect(s.sizes, at); err != nil {
+		if err := s.sizes.measure(at); err != nil {
 			return err
 		}
-		if damping < 1 && s.objective(at, s.scales.used) > objective*(1+1e-12) {
-			at, stepped = accepted, false
-			damping, objective = 1, math.Inf(1)
-			s.scales.forget()
-			continue
+		if damping < 1 {
+			reached, err := s.objective(at, s.scales.used)
+			if err != nil {
+				return err
+			}
+			if reached > objective*(1+1e-12) {
+				at, stepped = accepted, false
+				damping, objective = 1, math.Inf(1)
+				s.scales.forget()
+				continue
+			}
 		}
-		median, noise := s.sizes.Median()/0.6745, s.noise(own.System, at)*unit
+		size, err := s.sizes.median()
+		if err != nil {
+			return err
+		}
+		median, noise := size/0.6745, s.noise(own.System, at)*unit
 		if s.scales.vanishes(median, 100*noise/math.Sqrt(n)) {
 			break
 		}
@@ -107,7 +117,10 @@ func (s *huberSearch) iterate(own *problem) error {
 			damping = 1
 		}
 		scale := s.scales.next(median, damping == leastDamping)
-		accepted, objective = at, s.objective(at, scale)
+		accepted = at
+		if objective, err = s.objective(at, scale); err != nil {
+			return err
+		}
 		if err := s.step(at, scale, damping); err != nil {
 			return err
 		}
@@ -125,13 +138,9 @@ func (s *huberSearch) iterate(own *problem) error {
 }
 
 // objective is half the deviance and the penalty, at the coefficients that the sizes are of.
-func (s *huberSearch) objective(at pass.Coefficients, scale float64) (total float64) {
-	bound := s.Parameter() * scale
-	for i, size := range s.sizes.Values {
-		clipped := min(size, bound)
-		total += s.sizes.Weight(i) * clipped * (size - clipped/2)
-	}
-	return total*s.decayedShare() + s.plain.Penalty(s.estimator, at.Columns)/2
+func (s *huberSearch) objective(at pass.Coefficients, scale float64) (float64, error) {
+	clipped, err := s.sizes.clip(s.Parameter() * scale)
+	return clipped.Loss*s.decayedShare() + s.plain.Penalty(s.estimator, at.Columns)/2, err
 }
 
 // decayedShare is what the decayed rows weigh, over what they are worth.
@@ -155,8 +164,12 @@ func (h huber) record(f *fitter, estimator estimate.Estimator, r *Record) error 
 		return err
 	}
 	s.latest.problem = nil
+	clipped, err := s.sizes.clip(h.Parameter() * s.scale)
+	if err != nil {
+		return err
+	}
 	loss := f.newLossFit(s.latest, f.own, r)
-	loss.Scale, loss.Variance = s.scale, s.variance(f.own.parameters())
+	loss.Scale, loss.Variance = s.scale, clipped.variance(f.plain.N, f.own.parameters())
 	if f.effects != nil {
 		loss.Information = f.own.Weighted()
 	}
@@ -183,18 +196,10 @@ func (h huber) record(f *fitter, estimator estimate.Estimator, r *Record) error 
 }
 
 // variance is that of summary.rlm, or 0 if there is none.
-func (s *huberSearch) variance(parameters float64) float64 {
-	var squares, inside float64
-	n := s.plain.N
-	for i, size := range s.sizes.Values {
-		clipped := min(size, s.Parameter()*s.scale)
-		squares += s.sizes.Weight(i) * clipped * clipped
-		if clipped == size {
-			inside += s.sizes.Weight(i) / n
-		}
-	}
+func (c clipping) variance(n, parameters float64) float64 {
+	inside := c.Inside / n
 	kappa := 1 + parameters*(1-inside)/((n-1)*inside)
-	variance := squares / (n - parameters) * (kappa * kappa) / (inside * inside)
+	variance := c.Squares / (n - parameters) * (kappa * kappa) / (inside * inside)
 	if !(variance > 0 && variance < math.Inf(1)) {
 		return 0
 	}

@@ -11,10 +11,9 @@ import (
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/pass"
 	"example.com/gramian/solver/plan"
-	"example.com/gramian/solver/refusal"
 )
 
-// levels has each row's level in every role that a column can have. One column may have several, and is numbered once.
+// levels has each cell's level in every role that a column can have. One column may have several, and is numbered once.
 type levels struct {
 	pass.Levels
 	by pass.By
@@ -88,15 +87,11 @@ func (l *levels) find(columns formula.Effect) int {
 func (l *levels) wanted() bool { return l.by.RowBytes() > 0 }
 
 // number makes a pass, unless no levels are wanted.
-func (l *levels) number(ctx context.Context, p *plan.Plan, source pass.Source, plain *estimate.System) error {
+func (l *levels) number(ctx context.Context, p *plan.Plan, source source, plain *estimate.System) error {
 	if !l.wanted() {
 		return nil
 	}
-	const mostRows = 1<<31 - 1
-	if plain.Rows > mostRows {
-		return refusal.Exceeds("rows", plain.Rows, mostRows, "a group has %d rows, over the %d that passes can take with effects, clusters or folds", plain.Rows, mostRows)
-	}
-	found, err := pass.Number(ctx, source, plain.Coding, plain.Rows, l.by)
+	found, err := source.Number(ctx, plain.Coding, l.by)
 	if err != nil {
 		return err
 	}

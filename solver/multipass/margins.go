@@ -42,17 +42,17 @@ const (
 // recordMargins makes one pass, at the fit that the record has.
 func (f *fitter) recordMargins(r *Record) error {
 	d, p := f.plan.Design, f.pass
-	want := pass.Margins{Influences: d.Influences(f.plan.Model), Direct: !f.plan.MarginsHaveErrors()}
+	want := pass.Margins{Direct: !f.plan.MarginsHaveErrors()}
 	reported := make([]dd.Float, len(p.Coding.Columns))
 	if design.HasLink(d.Spec().Loss) {
-		want.Link, p.At, reported = d.Spec().Loss, r.Loss.at, r.Loss.Reported
+		p.At, reported = r.Loss.at, r.Loss.Reported
 	}
 	averages, err := pass.Run[*pass.Averages](f.ctx, f.source, p, want)
 	if err != nil {
 		return err
 	}
 	r.Margins = &Margins{Columns: p.Coding.Names()}
-	for i, in := range want.Influences {
+	for i, in := range d.Influences(f.plan.Model) {
 		effects, ok := averages.Of(i)
 		switch {
 		case !ok && in.Type == formula.TextType:

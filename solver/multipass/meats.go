@@ -12,7 +12,7 @@ func (f *fitter) needsEffectLeverages() bool {
 
 // scores returns those of some equations in the linearised columns of a problem.
 func (f *fitter) scores(p *problem, equations []estimate.Equation) (_ *covariance.Rows, err error) {
-	rows := &covariance.Rows{Source: f.source, Pass: p.pass, Bread: p.System, Equations: equations, Kept: f.kept}
+	rows := &covariance.Rows{Source: f.source, Pass: p.pass, Bread: p.System, Equations: equations, Kept: f.kept, Several: f.levels.Several}
 	if f.needsEffectLeverages() {
 		rows.EffectLeverages, err = p.projection.Leverages(f.ctx)
 	}

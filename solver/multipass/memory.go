@@ -36,8 +36,8 @@ func (r *reservation) release() {
 // systemTriangles is what a system takes: its Gram matrix, and two for its factor.
 const systemTriangles = 3
 
-// columnBytes estimates what a fit holds for its columns, and for its rows' levels. Its source counts the totals of its passes.
-func columnBytes(p *plan.Plan, c *estimate.Coding, rows int64, by pass.By) int64 {
+// columnBytes estimates what a fit holds for its columns. Its source counts the totals of its passes.
+func columnBytes(p *plan.Plan, c *estimate.Coding) int64 {
 	triangles := int64(systemTriangles)
 	_, smooth := p.Design.Spec().Loss.(family.Smooth)
 	squared := p.Design.Spec().Loss == nil
@@ -53,21 +53,21 @@ func columnBytes(p *plan.Plan, c *estimate.Coding, rows int64, by pass.By) int64
 	if p.Covariance != covariance.Classical {
 		triangles++
 	}
-	return 4<<10 + triangles*pass.TriangleBytes(c.Width()) + rows*by.RowBytes()
+	return 4<<10 + triangles*pass.TriangleBytes(c.Width())
 }
 
 // levelBytes estimates what a fit holds once it knows its levels.
 func (f *fitter) levelBytes() (int64, error) {
-	p, rows := f.plan, f.plain.Rows
+	p, cells := f.plan, f.levels.Cells
 	var bytes int64
 	for _, keys := range f.levels.Keys {
 		bytes += int64(cap(keys))
 	}
 	if len(f.levels.clusters) == 2 {
-		bytes += 8 * rows
+		bytes += 8 * cells
 	}
 	if p.Design.Spec().Loss != nil || p.ValidatesRows() {
-		bytes += 2 * f.levels.by.RowBytes() * rows // for the levels of the rows that are kept
+		bytes += 2 * f.levels.by.RowBytes() * cells // for the levels of those that are kept
 	}
 	if own := f.levels.ownEffects; own != nil {
 		bytes += absorb.Bytes(own, f.weighted(), f.selected.Total(1).Width()+1, f.workers)

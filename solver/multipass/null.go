@@ -52,11 +52,8 @@ func (n *nullFit) want(thin int) pass.Want {
 	if n == nil || n.done {
 		return nil
 	}
-	w := nullSums{Smooth: n.Smooth, intercept: n.intercept, fromStart: n.hasIntercept && !n.started, whole: thin == 1}
-	if w.whole && !n.counted {
-		w.likelihood, _ = n.Smooth.(family.Likelihood)
-	}
-	return w
+	loss := family.Newton{Smooth: n.Smooth, FromStart: n.hasIntercept && !n.started}
+	return nullSums{Loss: loss, Intercept: n.intercept, Saturates: thin == 1 && !n.counted}
 }
 
 // step takes the totals of that want, or nil.
@@ -65,18 +62,18 @@ func (n *nullFit) step(totals pass.Totals) {
 		return
 	}
 	sums := totals.(*nullSums)
-	if sums.whole && !n.counted {
-		n.saturated, n.counted = sums.saturated.Hi, true
+	if sums.Saturates {
+		n.saturated, n.counted = sums.Saturated.Hi, true
 	}
 	if !n.hasIntercept {
-		n.deviance, n.done = sums.deviance.Hi, true
+		n.deviance, n.done = sums.Deviance.Hi, true
 		return
 	}
-	n.curvature = sums.curvature.Hi + n.others
-	step := sums.score.Hi / n.curvature
+	n.curvature = sums.Curvature.Hi + n.others
+	step := sums.Score.Hi / n.curvature
 	if n.started {
 		// What is left of the deviance to gain is known to the third order.
-		n.deviance, n.done = sums.deviance.Hi-step*sums.score.Hi, math.Abs(step) < 1e-5
+		n.deviance, n.done = sums.Deviance.Hi-step*sums.Score.Hi, math.Abs(step) < 1e-5
 		step = max(-2, min(step, 2))
 	}
 	n.intercept += step
@@ -101,13 +98,11 @@ func (n *nullFit) finish(f *fitter) error {
 
 // nullSums is both the want and the totals of one step.
 type nullSums struct {
-	family.Smooth
-	likelihood family.Likelihood // nil unless saturated is wanted
-	intercept  float64
-	fromStart  bool
-	whole      bool // the pass is not thinned
+	Loss      family.Newton
+	Intercept float64
+	Saturates bool // Saturated is wanted
 
-	deviance, score, curvature, saturated dd.Float
+	Deviance, Score, Curvature, Saturated dd.Float
 }
 
 func (nullSums) Bytes(*pass.Pass) int64 { return 0 }
@@ -140,20 +135,21 @@ func (s *nullSums) AddRows(b *pass.Block) {
 }
 
 func (s *nullSums) add(r *family.Rows, scratch *arena.Arena) {
-	r.Linear = scratch.Filled(len(r.Response), s.intercept)
-	w := family.Newton{Smooth: s.Smooth, FromStart: s.fromStart}.Linearise(r, scratch)
+	r.Linear = scratch.Filled(len(r.Response), s.Intercept)
+	w := s.Loss.Linearise(r, scratch)
+	likelihood, _ := s.Loss.Smooth.(family.Likelihood)
 	saturated := 0.0
 	for i, weight := range r.Weights {
-		if s.likelihood != nil && weight > 0 {
-			saturated += weight / r.Precision(i) * s.likelihood.Saturated(r.Response[i], r.Precision(i))
+		if s.Saturates && likelihood != nil && weight > 0 {
+			saturated += weight / r.Precision(i) * likelihood.Saturated(r.Response[i], r.Precision(i))
 		}
 	}
 	score, curvature := floats.Dot(w.Weights, w.Residuals), floats.Sum(w.Weights)
-	s.Add(&nullSums{deviance: dd.New(w.Deviance), score: dd.New(score), curvature: dd.New(curvature), saturated: dd.New(saturated)})
+	s.Add(&nullSums{Deviance: dd.New(w.Deviance), Score: dd.New(score), Curvature: dd.New(curvature), Saturated: dd.New(saturated)})
 }
 
 func (s *nullSums) Add(other pass.Totals) {
 	o := other.(*nullSums)
-	s.deviance, s.score = s.deviance.Add(o.deviance), s.score.Add(o.score)
-	s.curvature, s.saturated = s.curvature.Add(o.curvature), s.saturated.Add(o.saturated)
+	s.Deviance, s.Score = s.Deviance.Add(o.Deviance), s.Score.Add(o.Score)
+	s.Curvature, s.Saturated = s.Curvature.Add(o.Curvature), s.Saturated.Add(o.Saturated)
 }

@@ -3,115 +3,71 @@ package multipass
 import (
 	"cmp"
 	"errors"
-	"math"
 	"math/bits"
 	"slices"
 
 	"example.com/gramian/solver/formula"
 )
 
-const (
-	mostSorted    = 1 << 20 // values that are held at once
-	histogramBins = 1 << 17 // in one pass, over all the buckets
-	mostCounted   = 1 << 53 // past this, a float64 cannot hold a rank
+// mostCounted is the last rank that a float64 can hold.
+const mostCounted = 1 << 53
+
+// selectionLimits bound the values that are held at once, and the bins of one pass over all the buckets.
+type selectionLimits struct{ values, bins int }
+
+var (
+	localLimits  = selectionLimits{values: 1 << 20, bins: 1 << 17}
+	remoteLimits = selectionLimits{values: 1 << 12, bins: 1 << 12} // each partition may send as many
 )
 
-// quantiles are exact, and take bounded memory. Past most values, each pass
+// quantiles are exact, and take bounded memory. Past the limit on values, each pass
 // narrows the ranges that hold the wanted ranks, until few enough are left in
-// them to sort. That is usually three passes.
-func quantiles(each values, probabilities []float64, most int) ([]float64, error) {
-	var all bucket
-	var held []float64
-	err := each(func(some, frequencies []float64) {
-		for i, x := range some {
-			all.add(countedAt(i, x, frequencies))
-		}
-		if all.rows <= most && frequencies == nil {
-			held = append(held, some...)
-		}
-	})
-	if err != nil {
+// them to sort. That is usually three passes. Without any value it returns nil.
+func quantiles(run func(valueProbe) error, probabilities []float64, limits selectionLimits) ([]float64, error) {
+	first := &survey{Most: limits.values}
+	if err := run(first); err != nil || first.All.Rows == 0 {
 		return nil, err
 	}
-	if len(held) == all.count {
-		return formula.Quantiles(held, probabilities)
+	all := first.All
+	if len(first.Held) == all.Count {
+		return formula.Quantiles(first.Held, probabilities)
 	}
-	if all.count >= mostCounted {
+	if all.Count >= mostCounted {
 		return nil, errors.New("the frequencies add up to too many rows to count; give knots=c(…) and Boundary.knots=c(low, high)")
 	}
 	var ranks []int
-	_, err = formula.QuantilesByRank(all.count, probabilities, func(rank int) float64 {
+	_, err := formula.QuantilesByRank(all.Count, probabilities, func(rank int) float64 {
 		ranks = append(ranks, rank)
 		return 0
 	})
 	if err != nil {
 		return nil, err
 	}
-	s := &selection{each: each, ranks: slices.Compact(slices.Sorted(slices.Values(ranks))), found: map[int]float64{}}
+	s := &selection{run: run, ranks: slices.Compact(slices.Sorted(slices.Values(ranks))), found: map[int]float64{}}
 	s.keep(all)
-	for s.rows > most {
-		if err := s.narrow(); err != nil {
+	for s.rows > limits.values {
+		if err := s.narrow(limits.bins); err != nil {
 			return nil, err
 		}
 	}
 	if err := s.finish(); err != nil {
 		return nil, err
 	}
-	return formula.QuantilesByRank(all.count, probabilities, func(rank int) float64 { return s.found[rank] })
-}
-
-// keyOf orders as x does.
-func keyOf(x float64) uint64 {
-	b := math.Float64bits(x)
-	return b ^ (uint64(int64(b)>>63) | 1<<63)
-}
-
-func valueOf(key uint64) float64 {
-	return math.Float64frombits(key ^ (uint64(int64(^key)>>63) | 1<<63))
-}
-
-// counted is a value's key, and the number of ranks that it takes.
-type counted struct {
-	key   uint64
-	count int
-}
-
-// countedAt rounds a frequency up, since ranks are whole.
-func countedAt(row int, x float64, frequencies []float64) counted {
-	if frequencies == nil {
-		return counted{keyOf(x), 1}
-	}
-	return counted{keyOf(x), int(min(math.Ceil(frequencies[row]), mostCounted))}
-}
-
-// bucket is the values of consecutive ranks, whose keys are from low to high.
-type bucket struct {
-	low, high    uint64
-	first, count int // of the ranks
-	rows         int
-}
-
-func (b *bucket) add(c counted) {
-	if b.rows == 0 {
-		b.low, b.high = c.key, c.key
-	}
-	b.low, b.high = min(b.low, c.key), max(b.high, c.key)
-	b.count = min(b.count+c.count, mostCounted)
-	b.rows++
+	return formula.QuantilesByRank(all.Count, probabilities, func(rank int) float64 { return s.found[rank] })
 }
 
 // selection is the search for the values of some ranks.
 type selection struct {
-	each    values
+	run     func(valueProbe) error
 	ranks   []int // ascending
 	found   map[int]float64
-	buckets []bucket // those that hold a rank which is not found, ascending
-	rows    int      // that are in them
+	buckets buckets // those that hold a rank which is not found, ascending
+	rows    int     // that are in them
 }
 
 func (s *selection) ranksIn(b bucket) []int {
 	from, _ := slices.BinarySearch(s.ranks, b.first)
-	to, _ := slices.BinarySearch(s.ranks, b.first+b.count)
+	to, _ := slices.BinarySearch(s.ranks, b.first+b.Count)
 	return s.ranks[from:to]
 }
 
@@ -120,52 +76,34 @@ func (s *selection) keep(b bucket) {
 	open := false
 	for _, rank := range s.ranksIn(b) {
 		switch {
-		case rank == b.first || b.low == b.high:
-			s.found[rank] = valueOf(b.low)
-		case rank == b.first+b.count-1:
-			s.found[rank] = valueOf(b.high)
+		case rank == b.first || b.Low == b.High:
+			s.found[rank] = valueOf(b.Low)
+		case rank == b.first+b.Count-1:
+			s.found[rank] = valueOf(b.High)
 		default:
 			open = true
 		}
 	}
 	if open {
 		s.buckets = append(s.buckets, b)
-		s.rows += b.rows
+		s.rows += b.Rows
 	}
 }
 
-// pass visits the values that are in a bucket.
-func (s *selection) pass(visit func(bucket int, c counted)) error {
-	return s.each(func(some, frequencies []float64) {
-		for row, x := range some {
-			key := keyOf(x)
-			i, _ := slices.BinarySearchFunc(s.buckets, key, func(b bucket, key uint64) int { return cmp.Compare(b.high, key) })
-			if i < len(s.buckets) && key >= s.buckets[i].low {
-				visit(i, countedAt(row, x, frequencies))
-			}
-		}
-	})
-}
-
-// narrow cuts each bucket into bins, and keeps those.
-func (s *selection) narrow() error {
-	depth := max(bits.Len(uint(histogramBins/len(s.buckets)))-1, 4)
-	bins := make([]bucket, len(s.buckets)<<depth)
-	err := s.pass(func(i int, c counted) {
-		b := &s.buckets[i]
-		shift := max(bits.Len64(b.high-b.low)-depth, 0)
-		bins[i<<depth+int((c.key-b.low)>>shift)].add(c)
-	})
-	if err != nil {
+// narrow cuts the buckets into about so many bins, and keeps those.
+func (s *selection) narrow(most int) error {
+	depth := max(bits.Len(uint(most/len(s.buckets)))-1, 4)
+	h := &histogram{Buckets: s.buckets, Depth: depth, Bins: make([]bucket, len(s.buckets)<<depth)}
+	if err := s.run(h); err != nil {
 		return err
 	}
 	wide := s.buckets
 	s.buckets, s.rows = nil, 0
 	for i, b := range wide {
 		first := b.first
-		for _, bin := range bins[i<<depth : (i+1)<<depth] {
+		for _, bin := range h.Bins[i<<depth : (i+1)<<depth] {
 			bin.first = first
-			first += bin.count
+			first += bin.Count
 			s.keep(bin)
 		}
 	}
@@ -177,21 +115,22 @@ func (s *selection) finish() error {
 	if len(s.buckets) == 0 {
 		return nil
 	}
-	left := make([]counted, 0, s.rows)
-	if err := s.pass(func(_ int, c counted) { left = append(left, c) }); err != nil {
+	found := &leftovers{Buckets: s.buckets}
+	if err := s.run(found); err != nil {
 		return err
 	}
-	slices.SortFunc(left, func(a, b counted) int { return cmp.Compare(a.key, b.key) })
+	left := found.Values
+	slices.SortFunc(left, func(a, b counted) int { return cmp.Compare(a.Key, b.Key) })
 	for _, b := range s.buckets {
-		at, end := 0, b.first+left[0].count
+		at, end := 0, b.first+left[0].Count
 		for _, rank := range s.ranksIn(b) {
 			for end <= rank {
 				at++
-				end += left[at].count
+				end += left[at].Count
 			}
-			s.found[rank] = valueOf(left[at].key)
+			s.found[rank] = valueOf(left[at].Key)
 		}
-		left = left[b.rows:]
+		left = left[b.Rows:]
 	}
 	return nil
 }

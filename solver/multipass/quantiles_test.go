@@ -30,22 +30,22 @@ func TestQuantilesInPassesEqualThoseOfASort(t *testing.T) {
 		want, _ := formula.Quantiles(slices.Clone(all), probabilities)
 		wantCounted, _ := formula.Quantiles(repeated, probabilities)
 		for _, most := range []int{0, 40, 4999, 5000} {
-			counted, err := quantiles(func(visit func(x, frequencies []float64)) error {
-				visit(all[:333], frequencies[:333])
-				visit(all[333:], frequencies[333:])
+			counted, err := quantiles(func(p valueProbe) error {
+				p.take(all[:333], frequencies[:333])
+				p.take(all[333:], frequencies[333:])
 				return nil
-			}, probabilities, most)
+			}, probabilities, selectionLimits{most, localLimits.bins})
 			if err != nil || !slices.Equal(counted, wantCounted) {
 				t.Errorf("%s with frequencies, holding %d: got %v, %v, want %v", name, most, counted, err, wantCounted)
 			}
 			passes := 0
-			got, err := quantiles(func(visit func(x, frequencies []float64)) error {
+			got, err := quantiles(func(p valueProbe) error {
 				passes++
 				for some := range slices.Chunk(all, 333) {
-					visit(some, nil)
+					p.take(some, nil)
 				}
 				return nil
-			}, probabilities, most)
+			}, probabilities, selectionLimits{most, localLimits.bins})
 			if err != nil || !slices.Equal(got, want) || passes > 6 {
 				t.Errorf("%s, holding %d, in %d passes: got %v, %v, want %v", name, most, passes, got, err, want)
 			}

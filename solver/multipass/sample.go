@@ -57,11 +57,21 @@ func (*residualSample) Add(pass.Totals) {}
 func (s *residualSample) Held() int64 { return 8 * int64(len(s.Values)+len(s.Weights)) }
 
 func (s *residualSample) AddRows(b *pass.Block) {
-	values, weights := s.residuals(b), b.Floats()
+	some := s.kind.of(b, s.Weights != nil)
+	at := min(int(s.filled.Add(int64(len(some.Values))))-len(some.Values), len(s.Values))
+	copy(s.Values[at:], some.Values)
 	if s.Weights != nil {
+		copy(s.Weights[at:], some.Weights)
+	}
+}
+
+// of returns the residuals of a block's selected rows. Their weights hold anything unless they are asked for.
+func (k residualKind) of(b *pass.Block, weighted bool) order.Sample {
+	values, weights := k.residuals(b), b.Floats()
+	if weighted {
 		for i := range weights {
 			weights[i] = b.Frequency(i) * b.Decay(i)
-			if s.kind == asTheyAre {
+			if k == asTheyAre {
 				weights[i] *= b.Precision(i)
 			}
 		}
@@ -76,25 +86,21 @@ func (s *residualSample) AddRows(b *pass.Block) {
 		}
 		values, weights = values[:kept], weights[:kept]
 	}
-	at := min(int(s.filled.Add(int64(len(values))))-len(values), len(s.Values))
-	copy(s.Values[at:], values)
-	if s.Weights != nil {
-		copy(s.Weights[at:], weights)
-	}
+	return order.Sample{Values: values, Weights: weights}
 }
 
-func (s *residualSample) residuals(b *pass.Block) []float64 {
+func (k residualKind) residuals(b *pass.Block) []float64 {
 	values := floats.SubTo(b.Floats(), b.Targets, b.Evaluated().Linear)
-	if s.kind == standardSizes {
+	if k == standardSizes {
 		for i, residual := range values {
 			values[i] = math.Abs(residual)
 		}
 	}
 	switch {
 	case b.Precisions == nil:
-	case s.kind == byPrecision:
+	case k == byPrecision:
 		floats.Mul(values, b.Precisions)
-	case s.kind == standardSizes:
+	case k == standardSizes:
 		for i, precision := range b.Precisions {
 			values[i] *= math.Sqrt(precision)
 		}

@@ -3,7 +3,6 @@ package multipass
 import (
 	"math"
 
-	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/family"
 	"example.com/gramian/solver/internal/arena"
@@ -21,31 +20,34 @@ import (
 
 // searchEscape returns a guess that misses no separated row.
 func (d *descent) searchEscape() (guess pass.Coefficients, err error) {
-	m := margins{loss: d.Smooth, held: make([]bool, d.size)}
+	var m margins
+	m.Low, m.High = d.Range()
+	holding := *d.fitter
 	for range maxIterations {
-		if guess, err = d.fitMargins(m); err != nil {
+		if guess, err = d.fitMargins(&holding, m); err != nil {
 			return guess, err
 		}
-		found, err := pass.Run[*shortfalls](d.ctx, d.source, d.at(guess, nil), shortfalls{margins: m})
-		if err != nil || !found.beyond {
+		found, err := pass.Run[*shortfalls](d.ctx, d.source, holding.at(guess, nil), shortfalls{Margins: m})
+		if err != nil || !found.Beyond {
 			return pass.Coefficients{}, err
 		}
-		if !found.short {
+		if !found.Short {
 			break
 		}
+		holding.pass.Select.Guesses = append(holding.pass.Select.Guesses, guess)
 	}
 	return guess, nil
 }
 
 // fitMargins is Newton's method, which ends once it knows the rows that fall short.
-func (d *descent) fitMargins(m margins) (accepted pass.Coefficients, err error) {
+func (d *descent) fitMargins(holding *fitter, m margins) (accepted pass.Coefficients, err error) {
 	estimator := estimate.OfDirections(d.estimator)
 	if d.penalised() { // only the effects can escape
 		estimator = estimate.Leading{Columns: d.plain.FirstSlope()}
 	}
 	at, least := accepted, math.Inf(1)
 	for range maxIterations {
-		p, err := d.pose(d.at(at, m), iterating)
+		p, err := holding.pose(holding.at(at, m), iterating)
 		if err != nil {
 			return accepted, err
 		}
@@ -65,23 +67,12 @@ func (d *descent) fitMargins(m margins) (accepted pass.Coefficients, err error) 
 	return accepted, nil
 }
 
-// margins is the loss of that search.
-type margins struct {
-	loss design.Loss
-	held []bool // by row, beside those that are at no end
-}
+// margins is the loss of that search. A row that is held is at neither end.
+type margins struct{ Low, High float64 }
 
 // target is 0 for a row that is held, and otherwise its margin.
 func (m margins) target(r *family.Rows, i int) float64 {
-	switch low, high := m.loss.Range(); {
-	case m.held[r.Place+i]:
-		return 0
-	case r.Response[i] == low:
-		return -1
-	case r.Response[i] == high:
-		return 1
-	}
-	return 0
+	return pass.Margin(m.Low, m.High, r.Response[i])
 }
 
 func (m margins) Linearise(r *family.Rows, scratch *arena.Arena) family.Working {
@@ -101,10 +92,10 @@ func (m margins) Linearise(r *family.Rows, scratch *arena.Arena) family.Working 
 	return w
 }
 
-// shortfalls is both the want and the totals of a pass that holds the rows which fall short of their margins.
+// shortfalls is both the want and the totals of a pass that asks which rows fall short of their margins.
 type shortfalls struct {
-	margins
-	short, beyond bool // some row does, and some does not
+	Margins       margins
+	Short, Beyond bool // some row does, and some does not
 }
 
 func (shortfalls) Bytes(*pass.Pass) int64 { return 0 }
@@ -112,20 +103,19 @@ func (shortfalls) Bytes(*pass.Pass) int64 { return 0 }
 func (s shortfalls) Start(*pass.Pass) pass.Totals { return &s }
 
 func (s *shortfalls) AddRows(b *pass.Block) {
-	const unsettled = 1e-4
 	rows := b.Evaluated()
 	for i, move := range rows.Linear {
-		switch target := s.target(rows, i); {
+		switch target := s.Margins.target(rows, i); {
 		case target == 0 || rows.Weight(i) == 0:
-		case target*move < 1-unsettled:
-			s.held[rows.Place+i], s.short = true, true
+		case pass.Short(target, move):
+			s.Short = true
 		default:
-			s.beyond = true
+			s.Beyond = true
 		}
 	}
 }
 
 func (s *shortfalls) Add(other pass.Totals) {
 	o := other.(*shortfalls)
-	s.short, s.beyond = s.short || o.short, s.beyond || o.beyond
+	s.Short, s.Beyond = s.Short || o.Short, s.Beyond || o.Beyond
 }

@@ -118,8 +118,8 @@ func (d *descent) leaveOutNear(step pass.Coefficients) error {
 			return err
 		}
 	}
-	moves, err := pass.Run[*escapeMoves](d.ctx, d.source, d.pass, escapeMoves{loss: d.Smooth, guess: step, escape: escape})
-	if err != nil || !moves.separates || moves.reverses {
+	moves, err := pass.Run[*escapeMoves](d.ctx, d.source, d.pass, escapeMoves{Guess: step, Escape: escape})
+	if err != nil || !moves.Separates || moves.Reverses {
 		return err
 	}
 	d.nameEscaping(escape)
@@ -163,63 +163,74 @@ func (d *descent) escapeNear(step pass.Coefficients) (escape pass.Coefficients, 
 
 // escapeMoves is both the want and the totals of a pass that tests an escape on the rows that a guess at it separates.
 type escapeMoves struct {
+	Guess, Escape pass.Coefficients
 	loss          design.Loss
-	guess, escape pass.Coefficients
 
-	separates, reverses bool
+	Separates, Reverses bool
 }
 
 func (escapeMoves) Bytes(*pass.Pass) int64 { return 0 }
 
-func (m escapeMoves) Start(*pass.Pass) pass.Totals { return &m }
+func (m escapeMoves) Start(p *pass.Pass) pass.Totals {
+	m.loss = p.Coding.Design.Spec().Loss
+	return &m
+}
+
+func (m escapeMoves) Narrow(s *pass.Share) pass.Want {
+	return escapeMoves{Guess: s.Coefficients(m.Guess), Escape: s.Coefficients(m.Escape)}
+}
 
 func (m *escapeMoves) AddRows(b *pass.Block) {
 	const rounding = 1e-9
-	guessed, actual := b.Product(m.guess), b.Product(m.escape)
+	guessed, actual := b.Product(m.Guess), b.Product(m.Escape)
 	for i, y := range b.Response {
 		if b.Weight(i) > 0 && pass.Limit(m.loss, guessed[i]) == y {
-			m.separates = m.separates || pass.Limit(m.loss, actual[i]) == y
-			m.reverses = m.reverses || actual[i]/guessed[i] < -rounding
+			m.Separates = m.Separates || pass.Limit(m.loss, actual[i]) == y
+			m.Reverses = m.Reverses || actual[i]/guessed[i] < -rounding
 		}
 	}
 }
 
 func (m *escapeMoves) Add(other pass.Totals) {
 	o := other.(*escapeMoves)
-	m.separates, m.reverses = m.separates || o.separates, m.reverses || o.reverses
+	m.Separates, m.Reverses = m.Separates || o.Separates, m.Reverses || o.Reverses
 }
 
 // largestMove makes a pass, and returns the most that a step moves a row's eta, for its size at some coefficients.
 func (f *fitter) largestMove(at, step pass.Coefficients, thin int) (float64, error) {
 	p := f.at(at, nil)
 	p.Select.Thin = thin
-	found, err := pass.Run[*largestMove](f.ctx, f.source, p, largestMove{step: step})
+	found, err := pass.Run[*largestMove](f.ctx, f.source, p, largestMove{Step: step})
 	if err != nil {
 		return 0, err
 	}
-	return found.move, nil
+	return found.Move, nil
 }
 
 // largestMove is both that want and its totals.
 type largestMove struct {
-	step pass.Coefficients
-	move float64
+	Step pass.Coefficients
+	Move float64
 }
 
 func (largestMove) Bytes(*pass.Pass) int64 { return 0 }
 
 func (m largestMove) Start(*pass.Pass) pass.Totals { return &m }
 
+func (m largestMove) Narrow(s *pass.Share) pass.Want {
+	return largestMove{Step: s.Coefficients(m.Step)}
+}
+
 func (m *largestMove) AddRows(b *pass.Block) {
 	rows := b.Evaluated()
-	for i, move := range b.Product(m.step) {
+	for i, move := range b.Product(m.Step) {
 		if rows.Weight(i) > 0 {
-			m.move = max(m.move, math.Abs(move)/(1+math.Abs(rows.Linear[i]+rows.Offset(i))/100))
+			m.Move = max(m.Move, math.Abs(move)/(1+math.Abs(rows.Linear[i]+rows.Offset(i))/100))
 		}
 	}
 }
 
-func (m *largestMove) Add(other pass.Totals) { m.move = max(m.move, other.(*largestMove).move) }
+func (m *largestMove) Add(other pass.Totals) { m.Move = max(m.Move, other.(*largestMove).Move) }
 
 // nameEscaping notes the terms that an escape moves.
 func (d *descent) nameEscaping(escape pass.Coefficients) {

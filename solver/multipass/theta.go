@@ -44,7 +44,7 @@ func (f *fitter) bestTheta(at pass.Coefficients, from float64) (theta, mean floa
 	x, low, high := math.Log(from), math.Inf(-1), math.Inf(1)
 	for range maxIterations {
 		theta = math.Exp(x)
-		sums, err := pass.Run[*thetaSums](f.ctx, f.source, f.at(at, nil), thetaSums{theta: theta})
+		sums, err := pass.Run[*thetaSums](f.ctx, f.source, f.at(at, nil), thetaSums{Theta: theta})
 		if err != nil {
 			return 0, 0, err
 		}
@@ -71,7 +71,7 @@ func (f *fitter) bestTheta(at pass.Coefficients, from float64) (theta, mean floa
 
 // thetaSums is both the want and the totals of one step.
 type thetaSums struct {
-	theta float64
+	Theta float64
 	family.ThetaSums
 }
 
@@ -79,7 +79,7 @@ func (thetaSums) Bytes(*pass.Pass) int64 { return 0 }
 
 func (s thetaSums) Start(*pass.Pass) pass.Totals { return &s }
 
-func (s *thetaSums) AddRows(b *pass.Block) { s.AddAt(s.theta, b.Evaluated(), b.Scratch) }
+func (s *thetaSums) AddRows(b *pass.Block) { s.AddAt(s.Theta, b.Evaluated(), b.Scratch) }
 
 func (s *thetaSums) Add(other pass.Totals) {
 	o := other.(*thetaSums)

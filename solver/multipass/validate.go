@@ -100,7 +100,7 @@ func (f *fitter) holdOut(m method, estimators []estimate.Estimator) (folds []est
 const iteratesAtOnce = 25
 
 func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, estimators []estimate.Estimator) (held estimate.HeldOut, err error) {
-	want, p := heldOutErrors{loss: m.heldOutLoss()}, f.pass
+	want, p := heldOutErrors{Loss: m.heldOutLoss()}, f.pass
 	p.Select = rows
 	if f.scoresBySum(m, estimators) {
 		return f.scoreBySum(training, p, estimators)
@@ -113,13 +113,13 @@ func (f *fitter) scoreFold(m method, training *fitter, rows pass.Selection, esti
 			return held, err
 		}
 		if !ends {
-			latest, want.fits = found, append(want.fits, found.Coefficients)
+			latest, want.Fits = found, append(want.Fits, found.Coefficients)
 		}
-		if ends || len(want.fits) == iteratesAtOnce || i == len(estimators)-1 {
+		if ends || len(want.Fits) == iteratesAtOnce || i == len(estimators)-1 {
 			if err := f.addErrors(&held, p, want, latest); err != nil {
 				return held, err
 			}
-			want.fits = nil
+			want.Fits = nil
 		}
 		if ends {
 			break
@@ -173,53 +173,57 @@ func (f *fitter) tellsLessThan(whole *fitter) (bool, error) {
 
 func (f *fitter) addErrors(held *estimate.HeldOut, p pass.Pass, want heldOutErrors, latest *optimum) error {
 	if latest.problem != nil && latest.problem.projection != nil {
-		want.null.Effects = latest.problem.projection.Null()
+		want.Null.Effects = latest.problem.projection.Null()
 	}
 	totals, err := pass.Run[*heldOutErrors](f.ctx, f.source, p, want)
 	if err != nil {
 		return err
 	}
-	held.Weight, held.Errors = totals.weight, append(held.Errors, totals.errors...)
+	held.Weight, held.Errors = totals.Weight, append(held.Errors, totals.Errors...)
 	return nil
 }
 
 // heldOutErrors is both the want and the totals of a pass that scores some fits.
 // It passes over the rows whose effects the others do not tell.
 type heldOutErrors struct {
-	loss family.Linearisation
-	fits []pass.Coefficients
-	null pass.Coefficients
+	Loss family.Linearisation
+	Fits []pass.Coefficients
+	Null pass.Coefficients
 
-	weight float64
-	errors []float64
+	Weight float64
+	Errors []float64
 }
 
 func (heldOutErrors) Bytes(*pass.Pass) int64 { return 0 }
 
 func (e heldOutErrors) Start(*pass.Pass) pass.Totals {
-	e.errors = make([]float64, len(e.fits))
+	e.Errors = make([]float64, len(e.Fits))
 	return &e
+}
+
+func (e heldOutErrors) Narrow(s *pass.Share) pass.Want {
+	return heldOutErrors{Loss: e.Loss, Fits: s.EachCoefficients(e.Fits), Null: s.Coefficients(e.Null)}
 }
 
 func (e *heldOutErrors) AddRows(b *pass.Block) {
 	var rows []int32
-	for i, null := range b.Product(e.null) {
+	for i, null := range b.Product(e.Null) {
 		if b.Weight(i) > 0 && effects.Connected(null) {
 			rows = append(rows, int32(i))
-			e.weight += b.Weight(i)
+			e.Weight += b.Weight(i)
 		}
 	}
 	held := b.Gather(rows)
 	mark := b.Scratch.Mark()
-	for k, fit := range e.fits {
+	for k, fit := range e.Fits {
 		held.Linear = held.Product(fit)
-		e.errors[k] += e.loss.Linearise(&held.Rows, b.Scratch).Deviance
+		e.Errors[k] += e.Loss.Linearise(&held.Rows, b.Scratch).Deviance
 		b.Scratch.Release(mark)
 	}
 }
 
 func (e *heldOutErrors) Add(other pass.Totals) {
 	o := other.(*heldOutErrors)
-	e.weight += o.weight
-	floats.Add(e.errors, o.errors)
+	e.Weight += o.Weight
+	floats.Add(e.Errors, o.Errors)
 }

@@ -11,6 +11,7 @@ import (
 	"example.com/gramian/solver/internal/arena"
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/internal/linalg"
+	"example.com/gramian/solver/internal/vec"
 )
 
 // Block is some of a source's rows in a pass.
@@ -26,6 +27,7 @@ type Block struct {
 
 	Frame *design.Frame
 	Run   design.Run
+	place int // of the first row, among all the source's
 
 	// These last for one call of AddRows.
 	Scratch   *arena.Arena
@@ -138,7 +140,20 @@ func (b *Block) Decay(i int) float64 {
 }
 
 // Codes returns the rows' levels of a factor.
-func (b *Block) Codes(f effects.Factor) []int32 { return f.Codes[b.Place:][:b.Len()] }
+func (b *Block) Codes(f effects.Factor) []int32 {
+	if b.pass.cells == nil {
+		return f.Codes[b.place:][:b.Len()]
+	}
+	return vec.Take(f.Codes, b.pass.cells[b.place:][:b.Len()])
+}
+
+// Cell returns a row's, by which [Levels] are listed.
+func (b *Block) Cell(i int) int {
+	if b.pass.cells == nil {
+		return b.place + i
+	}
+	return int(b.pass.cells[b.place+i])
+}
 
 // Product returns what some coefficients add to each row's linear predictor.
 func (b *Block) Product(c Coefficients) []float64 {
@@ -160,20 +175,13 @@ func (b *Block) Gather(rows []int32) *Block {
 		if values == nil {
 			return nil
 		}
-		return gather(some.Floats(), values, rows)
+		return vec.Gather(some.Floats(), values, rows)
 	}
 	some.Rows = family.Rows{Response: take(b.Response), Offsets: take(b.Offsets), Targets: take(b.Targets), Weights: take(b.Weights), Precisions: take(b.Precisions)}
 	for _, f := range b.pass.Effects {
-		some.pass.Effects = append(some.pass.Effects, effects.Factor{Codes: gather(make([]int32, len(rows)), b.Codes(f), rows)})
+		some.pass.Effects = append(some.pass.Effects, effects.Factor{Codes: vec.Take(b.Codes(f), rows)})
 	}
 	return some
-}
-
-func gather[T any](dst, src []T, rows []int32) []T {
-	for i, row := range rows {
-		dst[i] = src[row]
-	}
-	return dst
 }
 
 // Evaluated returns the rows at the pass's coefficients.
@@ -217,6 +225,22 @@ func (b *Block) linearise() family.Working {
 		}
 	}
 	return *b.working
+}
+
+// applyGuesses follows applySelection, which needs every response.
+func (b *Block) applyGuesses() {
+	if len(b.pass.Select.Guesses) == 0 {
+		return
+	}
+	low, high := b.pass.Coding.Design.Spec().Loss.Range()
+	b.Response = b.shifted(b.Response, 0)
+	for _, guess := range b.pass.Select.Guesses {
+		for i, move := range b.Product(guess) {
+			if Short(Margin(low, high, b.Response[i]), move) {
+				b.Response[i] = math.NaN()
+			}
+		}
+	}
 }
 
 // applySelection gives the rows the weights that the pass selects.

@@ -89,7 +89,7 @@ func (r *ResponseProducts) Add(other Totals) {
 
 // Count wants to know which rows a pass selects. Its totals are *Counts.
 type Count struct {
-	// Kept, unless nil, is filled in for each row.
+	// Kept, unless nil, is set for each cell that has one.
 	Kept []bool
 }
 
@@ -127,7 +127,7 @@ func (c *Counts) AddRows(b *Block) {
 		c.Observations[0] += b.Frequency(i) * b.Decay(i)
 		c.Observations[1] += b.Frequency(i) * b.Decay(i) * b.Decay(i)
 		if c.Kept != nil {
-			c.Kept[b.Place+i] = true
+			c.Kept[b.Cell(i)] = true
 		}
 	}
 }
@@ -137,4 +137,20 @@ func (c *Counts) Add(other Totals) {
 	o := other.(*Counts)
 	c.Rows, c.Total = c.Rows+o.Rows, c.Total+o.Total
 	floats.Add(c.Observations[:], o.Observations[:])
+}
+
+// NeedsCells implements ByCell.
+func (c Count) NeedsCells() bool { return c.Kept != nil }
+
+// Narrow implements Narrower.
+func (c Count) Narrow(s *Share) Want { return Count{Kept: OfCells(s, c.Kept)} }
+
+// AddShare implements Widener.
+func (c *Counts) AddShare(own Totals, s *Share) {
+	c.Add(own)
+	for i, kept := range own.(*Counts).Kept {
+		if kept {
+			c.Kept[s.Cells[i]] = true
+		}
+	}
 }

@@ -57,6 +57,13 @@ func (h *Held) Source(group string, tally *estimate.Tally, workers int, cacheByt
 	return &Rows{tally: tally, size: tally.Rows(), workers: workers, reader: &held{runs: h.byGroup[group], cacheBytes: cacheBytes}}
 }
 
+func (h *Held) rows(group string) (rows int64) {
+	for _, p := range h.byGroup[group] {
+		rows += int64(p.run.To - p.run.From)
+	}
+	return rows
+}
+
 type held struct {
 	runs       []piece
 	cacheBytes int64

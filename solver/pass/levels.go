@@ -9,6 +9,7 @@ import (
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/estimate"
 	"example.com/gramian/solver/internal/effects"
+	"example.com/gramian/solver/refusal"
 )
 
 // By says what to sort a source's rows by: effects, clusters, folds or the time step.
@@ -20,8 +21,11 @@ type By struct {
 	Folds   int // so many are drawn
 }
 
-// Levels gives each of a source's rows its level of all that a By lists.
+// Levels gives each of a source's cells its level of all that a By lists. On one machine each row is a cell.
 type Levels struct {
+	Cells   int64
+	Several []bool // marks the cells of more than one row, or is nil if there is none
+
 	Columns  []effects.Factor
 	Keys     [][]byte       // of the first of those, as in an estimate.Effect
 	Steps    effects.Factor // in order of time
@@ -34,24 +38,34 @@ type Clash struct{ Column, Key, Other string }
 
 func (c *Clash) Error() string { return "column " + c.Column + " spells a level in two ways" }
 
-// Number makes a pass over so many rows, for their levels. It may fail with a *Clash.
-func Number(ctx context.Context, s Source, c *estimate.Coding, rows int64, by By) (*Levels, error) {
-	n := &numberer{by: by, rows: rows}
-	if _, err := Run[*numberer](ctx, s, Pass{Coding: c}, n); err != nil {
+// Number makes a pass for the rows' levels. It may fail with a *Clash.
+func (r *Rows) Number(ctx context.Context, c *estimate.Coding, by By) (*Levels, error) {
+	const mostRows = 1<<31 - 1
+	if r.size > mostRows {
+		return nil, refusal.Exceeds("rows", r.size, mostRows, "a group has %d rows, over the %d that passes can take with effects, clusters or folds", r.size, mostRows)
+	}
+	n := &numberer{by: by, rows: r.size}
+	if _, err := r.Run(ctx, Pass{Coding: c, Want: n}); err != nil {
 		return nil, err
 	}
-	levels := &Levels{StepList: slices.Sorted(maps.Keys(n.stepOf)), Folds: drawFolds(n.hashes, by.Folds)}
-	levels.Steps = n.renumberSteps(levels.StepList)
-	for k, f := range n.factors {
+	for _, f := range n.factors {
 		if clash := f.findClash(c.Design); clash != nil {
 			return nil, clash
 		}
+	}
+	return n.levels(), nil
+}
+
+func (n *numberer) levels() *Levels {
+	levels := &Levels{Cells: n.rows, StepList: slices.Sorted(maps.Keys(n.stepOf)), Folds: drawFolds(n.hashes, n.by.Folds)}
+	levels.Steps = n.renumberSteps(levels.StepList)
+	for k, f := range n.factors {
 		levels.Columns = append(levels.Columns, f.Factor)
-		if k < by.Keyed {
+		if k < n.by.Keyed {
 			levels.Keys = append(levels.Keys, f.spelt.Keys)
 		}
 	}
-	return levels, nil
+	return levels
 }
 
 // RowBytes is what the Levels take for a row.
@@ -114,7 +128,7 @@ func (n *numberer) AddRows(b *Block) {
 		n.numberSteps(b)
 	}
 	if n.by.Folds > 0 {
-		b.Frame.Hash(n.hashes[b.Place:][:b.Len()], b.Run)
+		b.Frame.Hash(n.hashes[b.place:][:b.Len()], b.Run)
 	}
 }
 
@@ -132,14 +146,14 @@ func (n *numberer) numberSteps(b *Block) {
 }
 
 func (n *numberer) renumberSteps(inOrder []int64) effects.Factor {
-	ranks := make([]int32, len(n.stepOf))
+	ranks := make([]int32, max(len(n.stepOf), 1)) // a partition may have no row in the window
 	for rank, step := range inOrder {
 		ranks[n.stepOf[step]] = int32(rank)
 	}
 	for row, code := range n.steps.Codes {
 		n.steps.Codes[row] = ranks[code]
 	}
-	return effects.Factor{Codes: n.steps.Codes, Levels: len(ranks)}
+	return effects.Factor{Codes: n.steps.Codes, Levels: len(inOrder)}
 }
 
 // drawFolds deals the rows out in the order of their hashes. So the folds are
@@ -167,10 +181,16 @@ func (f *factor) findClash(d *design.Design) *Clash {
 		if len(f.numberings[i].texts) == 0 {
 			continue // an integer has one spelling
 		}
-		keys := f.numberings[i].keys()
-		if clash, found := d.FindClash(1, nil, keys); found {
-			return &Clash{column, keys[clash.Index], clash.Other}
+		if clash := findClash(d, column, f.numberings[i].keys()); clash != nil {
+			return clash
 		}
+	}
+	return nil
+}
+
+func findClash(d *design.Design, column string, keys []string) *Clash {
+	if clash, found := d.FindClash(1, nil, keys); found {
+		return &Clash{column, keys[clash.Index], clash.Other}
 	}
 	return nil
 }

@@ -13,12 +13,9 @@ import (
 	"example.com/gramian/solver/internal/linalg"
 )
 
-// Margins wants the average marginal effect of some columns on the mean response, At the pass's
+// Margins wants the average marginal effect of each input on the mean response, At the pass's
 // coefficients. Its totals are Averages. Only the terms that a column is in are evaluated anew.
 type Margins struct {
-	Influences []*design.Influence
-	// Link turns the linear predictor into the mean. Nil means that they are the same.
-	Link design.Loss
 	// Direct leaves out of the gradients how the coefficients move the rows along the link.
 	// What is left tells whether an effect is estimable, but not its standard error.
 	Direct bool
@@ -34,13 +31,16 @@ type Average struct {
 
 // Averages are the totals of Margins.
 type Averages struct {
-	Margins
+	Inputs []inputAverages
+
+	direct       bool
+	influences   []*design.Influence
+	link         design.Loss // nil if the linear predictor is the mean
 	pass         *Pass
 	coefficients []float64
-	inputs       []inputAverages
 
 	// These are of the block in hand.
-	*Block
+	block    *Block
 	scenario design.Scenario
 	weights  []float64
 	linear   []float64 // the predictor, under a link
@@ -51,15 +51,17 @@ type Averages struct {
 
 // inputAverages has the effects that a column may turn out to have.
 type inputAverages struct {
-	slope       *Average  // nil for a category, or if it has only steps
-	keys        []string  // its levels, the reference first; nil once a number has been neither 0 nor 1
-	differences []Average // of each later key from the first
+	Slope       *Average  // nil for a category, or if it has only steps
+	Keys        []string  // its levels, the reference first; nil once a number has been neither 0 nor 1
+	Differences []Average // of each later key from the first
 }
+
+func (p *Pass) influences() []*design.Influence { return p.Coding.Design.Influences(p.Coding.Model) }
 
 // Bytes implements Want.
 func (m Margins) Bytes(p *Pass) int64 {
 	effects := 1
-	for _, in := range m.Influences {
+	for _, in := range p.influences() {
 		effects += 2
 		if in.Factor >= 0 {
 			effects += len(p.Coding.Levels(in.Factor))
@@ -70,23 +72,26 @@ func (m Margins) Bytes(p *Pass) int64 {
 
 // Start implements Want.
 func (m Margins) Start(p *Pass) Totals {
-	a := &Averages{Margins: m, pass: p, coefficients: linalg.Rounded(p.At.Columns, len(p.At.Columns))}
+	a := &Averages{direct: m.Direct, influences: p.influences(), pass: p, coefficients: linalg.Rounded(p.At.Columns, len(p.At.Columns))}
+	if loss := p.Coding.Design.Spec().Loss; design.HasLink(loss) {
+		a.link = loss
+	}
 	average := func(name string) Average { return Average{Name: name, Gradient: make([]float64, p.Coding.Width())} }
-	for _, in := range m.Influences {
+	for _, in := range p.influences() {
 		var input inputAverages
 		switch {
 		case in.Factor >= 0:
-			input.keys = p.Coding.Levels(in.Factor)
-			for _, key := range input.keys[min(1, len(input.keys)):] {
-				input.differences = append(input.differences, average(in.Column+"["+key+"]"))
+			input.Keys = p.Coding.Levels(in.Factor)
+			for _, key := range input.Keys[min(1, len(input.Keys)):] {
+				input.Differences = append(input.Differences, average(in.Column+"["+key+"]"))
 			}
 		case in.Type != formula.TextType:
-			input.keys, input.differences = []string{"0", "1"}, []Average{average(in.Column)}
+			input.Keys, input.Differences = []string{"0", "1"}, []Average{average(in.Column)}
 			if in.HasSlope() && in.Type != formula.BooleanType {
-				input.slope = new(average(in.Column))
+				input.Slope = new(average(in.Column))
 			}
 		}
-		a.inputs = append(a.inputs, input)
+		a.Inputs = append(a.Inputs, input)
 	}
 	return a
 }
@@ -94,27 +99,27 @@ func (m Margins) Start(p *Pass) Totals {
 // Of returns the effects of the ith influence: its levels' differences, or the difference
 // of 1 from 0 if it has no other values, or else its slope. It reports whether it has any of those.
 func (a *Averages) Of(i int) (effects []Average, ok bool) {
-	switch input := a.inputs[i]; {
-	case input.keys != nil:
-		return input.differences, true
-	case input.slope != nil:
-		return []Average{*input.slope}, true
+	switch input := a.Inputs[i]; {
+	case input.Keys != nil:
+		return input.Differences, true
+	case input.Slope != nil:
+		return []Average{*input.Slope}, true
 	}
 	return nil, false
 }
 
 // Add implements Totals.
 func (a *Averages) Add(other Totals) {
-	for i, theirs := range other.(*Averages).inputs {
-		ours := &a.inputs[i]
-		if theirs.keys == nil {
-			ours.keys = nil
+	for i, theirs := range other.(*Averages).Inputs {
+		ours := &a.Inputs[i]
+		if theirs.Keys == nil {
+			ours.Keys = nil
 		}
-		if ours.slope != nil {
-			ours.slope.add(theirs.slope)
+		if ours.Slope != nil {
+			ours.Slope.add(theirs.Slope)
 		}
-		for k := range ours.differences {
-			ours.differences[k].add(&theirs.differences[k])
+		for k := range ours.Differences {
+			ours.Differences[k].add(&theirs.Differences[k])
 		}
 	}
 }
@@ -128,16 +133,16 @@ func (a *Average) add(other *Average) {
 func (a *Averages) AddRows(b *Block) {
 	a.take(b)
 	weight := floats.Sum(a.weights)
-	for i, in := range a.Influences {
-		input, mark := &a.inputs[i], b.Scratch.Mark()
+	for i, in := range a.influences {
+		input, mark := &a.Inputs[i], b.Scratch.Mark()
 		a.scenario.Take(b.Frame, b.Run, in, b.Scratch)
-		if input.keys != nil && in.Factor < 0 && !a.scenario.Binary() {
-			input.keys = nil
+		if input.Keys != nil && in.Factor < 0 && !a.scenario.Binary() {
+			input.Keys = nil
 		}
-		if input.slope != nil {
-			a.addSlope(input.slope, weight)
+		if input.Slope != nil {
+			a.addSlope(input.Slope, weight)
 		}
-		if len(input.keys) > 1 {
+		if len(input.Keys) > 1 {
 			a.addDifferences(input, weight)
 		}
 		b.Scratch.Release(mark)
@@ -145,7 +150,7 @@ func (a *Averages) AddRows(b *Block) {
 }
 
 func (a *Averages) take(b *Block) {
-	a.Block, a.weights, a.curved = b, b.Floats(), nil
+	a.block, a.weights, a.curved = b, b.Floats(), nil
 	for i := range a.weights {
 		a.weights[i] = 0
 		if b.Weight(i) != 0 {
@@ -153,7 +158,7 @@ func (a *Averages) take(b *Block) {
 		}
 	}
 	a.slopes = a.weights
-	if a.Link == nil {
+	if a.link == nil {
 		return
 	}
 	a.linear = b.Product(a.pass.At)
@@ -161,20 +166,20 @@ func (a *Averages) take(b *Block) {
 		floats.Add(a.linear, b.Offsets)
 	}
 	_, a.slopes = a.means(a.linear)
-	if !a.Direct {
+	if !a.direct {
 		a.curvatures = a.curvaturesAt(a.linear)
 	}
 }
 
 // means returns those of some linear predictors, and their slopes, each times its row's weight.
 func (a *Averages) means(linear []float64) (means, slopes []float64) {
-	if a.Link == nil {
-		return a.Scratch.Product(linear, a.weights), a.weights
+	if a.link == nil {
+		return a.block.Scratch.Product(linear, a.weights), a.weights
 	}
-	means, slopes = a.Scratch.Zeros(len(linear)), a.Scratch.Zeros(len(linear))
+	means, slopes = a.block.Scratch.Zeros(len(linear)), a.block.Scratch.Zeros(len(linear))
 	for i, weight := range a.weights {
 		if weight != 0 {
-			mean, slope := a.Link.Mean(linear[i])
+			mean, slope := a.link.Mean(linear[i])
 			means[i], slopes[i] = weight*mean, weight*slope
 		}
 	}
@@ -184,11 +189,11 @@ func (a *Averages) means(linear []float64) (means, slopes []float64) {
 // curvaturesAt takes central differences, as a loss gives only its slope. They bear on no estimate, and have ten digits.
 func (a *Averages) curvaturesAt(linear []float64) []float64 {
 	const step = 0x1p-17
-	curvatures := a.Scratch.Zeros(len(linear))
+	curvatures := a.block.Scratch.Zeros(len(linear))
 	for i, weight := range a.weights {
 		if weight != 0 {
-			_, above := a.Link.Mean(linear[i] + step)
-			_, below := a.Link.Mean(linear[i] - step)
+			_, above := a.link.Mean(linear[i] + step)
+			_, below := a.link.Mean(linear[i] - step)
 			curvatures[i] = weight * (above - below) / (2 * step)
 		}
 	}
@@ -196,22 +201,22 @@ func (a *Averages) curvaturesAt(linear []float64) []float64 {
 }
 
 func (a *Averages) addSlope(average *Average, weight float64) {
-	columns, rates := a.pass.Coding.SlopeBlock(&a.scenario, a.Scratch), a.Floats()
+	columns, rates := a.pass.Coding.SlopeBlock(&a.scenario, a.block.Scratch), a.block.Floats()
 	columns.Times(rates, a.coefficients)
 	a.scenario.AddOffsetSlopes(rates)
 	average.Weight += weight
 	average.Total += floats.Dot(rates, a.slopes)
 	columns.AddRows(average.Gradient, a.slopes)
-	if a.Link == nil || a.Direct {
+	if a.link == nil || a.direct {
 		return
 	}
 	if low, high := kernel.Range(rates); low != high {
-		a.Block.AddRows(average.Gradient, a.Scratch.Product(rates, a.curvatures))
+		a.block.AddRows(average.Gradient, a.block.Scratch.Product(rates, a.curvatures))
 		return
 	}
 	if a.curved == nil { // all the plain terms share one product with the rows
 		a.curved = make([]float64, len(average.Gradient))
-		a.Block.AddRows(a.curved, a.curvatures)
+		a.block.AddRows(a.curved, a.curvatures)
 	}
 	floats.AddScaled(average.Gradient, rates[0], a.curved)
 }
@@ -227,8 +232,8 @@ type outcome struct {
 }
 
 func (a *Averages) evaluate() outcome {
-	o := outcome{part: a.Floats()}
-	o.columns, o.unseen = a.pass.Coding.ScenarioBlock(&a.scenario, a.Scratch)
+	o := outcome{part: a.block.Floats()}
+	o.columns, o.unseen = a.pass.Coding.ScenarioBlock(&a.scenario, a.block.Scratch)
 	o.columns.Times(o.part, a.coefficients)
 	a.scenario.AddOffsets(o.part)
 	return o
@@ -240,8 +245,8 @@ func (a *Averages) suppose(key string, actual outcome) outcome {
 		return outcome{total: math.NaN(), slopes: a.weights}
 	}
 	o := a.evaluate()
-	linear := floats.SubTo(a.Floats(), o.part, actual.part)
-	if a.Link != nil {
+	linear := floats.SubTo(a.block.Floats(), o.part, actual.part)
+	if a.link != nil {
 		floats.Add(linear, a.linear)
 	}
 	var means []float64
@@ -256,27 +261,27 @@ func (a *Averages) suppose(key string, actual outcome) outcome {
 }
 
 func (a *Averages) addDifferences(input *inputAverages, weight float64) {
-	if a.Link == nil && a.scenario.Alone && input.differences[0].Weight > 0 {
+	if a.link == nil && a.scenario.Alone && input.Differences[0].Weight > 0 {
 		return // every row has the same differences
 	}
 	actual := a.evaluate()
-	reference := a.suppose(input.keys[0], actual)
+	reference := a.suppose(input.Keys[0], actual)
 	against := negated(slices.Clone(reference.slopes))
-	for k, key := range input.keys[1:] {
-		average, mark := &input.differences[k], a.Scratch.Mark()
+	for k, key := range input.Keys[1:] {
+		average, mark := &input.Differences[k], a.block.Scratch.Mark()
 		level := a.suppose(key, actual)
 		average.Weight += weight
 		average.Total += level.total - reference.total
 		level.columns.AddRows(average.Gradient, level.slopes)
 		reference.columns.AddRows(average.Gradient, against)
-		if a.Link != nil { // the other terms bear on it too: all of a row, less those that were changed
-			gaps := floats.AddTo(a.Floats(), level.slopes, against)
-			if !a.Direct {
-				a.Block.AddRows(average.Gradient, gaps)
+		if a.link != nil { // the other terms bear on it too: all of a row, less those that were changed
+			gaps := floats.AddTo(a.block.Floats(), level.slopes, against)
+			if !a.direct {
+				a.block.AddRows(average.Gradient, gaps)
 			}
 			actual.columns.AddRows(average.Gradient, negated(gaps))
 		}
-		a.Scratch.Release(mark)
+		a.block.Scratch.Release(mark)
 	}
 }
 

@@ -26,7 +26,7 @@ type Source interface {
 // Pass says what to add up over a source's rows.
 type Pass struct {
 	Coding  *estimate.Coding
-	Effects []effects.Factor // each row's levels, from [Number]
+	Effects []effects.Factor // each cell's levels, from [Levels]
 	Random  Groupings
 	Select  Selection
 
@@ -37,6 +37,8 @@ type Pass struct {
 	Absorbed [][]float64
 
 	Want Want
+
+	cells []int32 // of each row, if it is not a cell of its own
 }
 
 // A Want is what a pass adds up.
@@ -142,6 +144,8 @@ type Selection struct {
 	Thin int
 	// Escapes leave out the rows that they separate.
 	Escapes []Coefficients
+	// Guesses at an escape take the rows that fall [Short] of them off the ends of the loss's range: their responses are NaN.
+	Guesses []Coefficients
 	// Folds, unless it has no levels, leaves out the rows of one Fold, or with HeldOut all the others.
 	Folds   effects.Factor
 	Fold    int32
@@ -165,4 +169,21 @@ func Limit(loss design.Loss, move float64) float64 {
 		return high
 	}
 	return math.NaN()
+}
+
+// Margin is the way, 1 or −1, towards the end of a loss's range at which a response is, or 0 if it is at neither.
+func Margin(low, high, response float64) float64 {
+	switch response {
+	case low:
+		return -1
+	case high:
+		return 1
+	}
+	return 0
+}
+
+// Short reports whether a move of the linear predictor falls short of a row's Margin.
+func Short(margin, move float64) bool {
+	const unsettled = 1e-4
+	return margin != 0 && margin*move < 1-unsettled
 }

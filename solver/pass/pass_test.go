@@ -61,7 +61,7 @@ func TestTotalsAreThoseOfTheRowsWhereverTheyAre(t *testing.T) {
 	for _, ends := range [][]int{nil, {1, 1, 4, 513, 9000}} {
 		group := NewGroup(t, spec, o, Cut(table, ends...)...)
 		for _, workers := range []int{1, 3} {
-			for name, source := range map[string]pass.Source{
+			for name, source := range map[string]*pass.Rows{
 				"streamed": group.Streamed(workers), "held": group.Held(t, workers, 0), "cached": group.Held(t, workers, 1<<30),
 			} {
 				levels := group.Number(t, source, pass.By{Columns: [][]string{{"firm"}, {"g"}}})
@@ -92,7 +92,7 @@ func TestAPassOverMoreOrFewerRowsThanWereSummedIsRefused(t *testing.T) {
 		source := pass.Stream(multipass.Tables(other...), selected.Tally, 2)
 		_, err := pass.Run[*pass.Counts](t.Context(), source, pass.Pass{Coding: system.Coding}, pass.Count{})
 		WantError(t, err, refusal.RowsDiffer, "other rows")
-		_, err = pass.Number(t.Context(), source, system.Coding, system.Rows, pass.By{Columns: [][]string{{"firm"}}})
+		_, err = source.Number(t.Context(), system.Coding, pass.By{Columns: [][]string{{"firm"}}})
 		WantError(t, err, refusal.RowsDiffer, "other rows")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/gramian/solver/internal/dd"
 	"example.com/gramian/solver/internal/effects"
 	"example.com/gramian/solver/internal/kernel"
+	"example.com/gramian/solver/internal/linalg"
 	"example.com/gramian/solver/internal/reml"
 )
 
@@ -19,7 +20,7 @@ type Groupings struct {
 	ofCells [][]int32
 }
 
-// NewGroupings takes levels that [Number] found.
+// NewGroupings takes some of a source's [Levels].
 func NewGroupings(terms []effects.Factor, cells effects.Factor) Groupings {
 	g := Groupings{Terms: terms, Cells: cells}
 	for _, t := range terms {
@@ -49,7 +50,10 @@ func (b *Block) addRandomEffects(dst []float64, byTerm []estimate.Floats) {
 type ByLevel struct{}
 
 // LevelProducts are those.
-type LevelProducts struct{ reml.Sums }
+type LevelProducts struct {
+	reml.Sums
+	groupings Groupings
+}
 
 // Bytes implements Want.
 func (ByLevel) Bytes(p *Pass) int64 {
@@ -70,7 +74,7 @@ func (ByLevel) Start(p *Pass) Totals {
 		t.Levels, t.Cells = p.Random.Terms[k].Levels, p.Random.ofCells[k]
 		t.Products = make([]dd.Float, t.Levels*t.Width*sums.Columns)
 	}
-	return &LevelProducts{sums}
+	return &LevelProducts{sums, p.Random}
 }
 
 // AddRows implements Totals.
@@ -93,6 +97,21 @@ func (l *LevelProducts) AddRows(b *Block) {
 
 // Add implements Totals.
 func (l *LevelProducts) Add(other Totals) { l.Sums.Add(&other.(*LevelProducts).Sums) }
+
+// AddShare implements Widener.
+func (l *LevelProducts) AddShare(totals Totals, s *Share) {
+	own := totals.(*LevelProducts)
+	addAtLevels(l.Grams, own.Grams, s.Levels(l.groupings.Cells), l.GramSize())
+	for k, t := range l.Terms {
+		addAtLevels(t.Products, own.Terms[k].Products, s.Levels(l.groupings.Terms[k]), t.Width*l.Columns)
+	}
+}
+
+func addAtLevels(all, own []dd.Float, levels []int32, width int) {
+	for i, level := range levels {
+		linalg.AddScaled(all[int(level)*width:][:width], dd.New(1), own[i*width:][:width])
+	}
+}
 
 // MostProducts is how many a pass can place.
 const MostProducts = math.MaxInt32

@@ -60,28 +60,33 @@ func (r *Rows) Len() int64 { return r.size }
 
 // Run implements Source.
 func (r *Rows) Run(ctx context.Context, p Pass) (Totals, error) {
+	totals, rows, err := r.run(ctx, p)
+	if err == nil && p.Select.Thin <= 1 && rows != r.size {
+		return nil, rowsDiffer()
+	}
+	return totals, err
+}
+
+func (r *Rows) run(ctx context.Context, p Pass) (_ Totals, rows int64, _ error) {
 	bytes := p.Want.Bytes(&p)
 	workers := make([]*worker, r.workersFor(p.Want, bytes))
 	if err := r.cover(ctx, &r.passBytes, bytes*int64(len(workers))); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for i := range workers {
 		workers[i] = &worker{buffers: pooledBuffers.Get().(*buffers), rows: r, pass: &p, totals: p.Want.Start(&p)}
 	}
 	if err := r.reader.read(ctx, &p, workers); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	for i, w := range workers {
 		if i > 0 {
 			workers[0].totals.Add(w.totals)
-			workers[0].added += w.added
 		}
+		rows += w.added
 		w.release()
 	}
-	if p.Select.Thin <= 1 && workers[0].added != r.size {
-		return nil, rowsDiffer()
-	}
-	return workers[0].totals, nil
+	return workers[0].totals, rows, nil
 }
 
 func (r *Rows) workersFor(want Want, bytes int64) int {
@@ -129,8 +134,9 @@ func (w *worker) add(ctx context.Context, b *Block, place int) error {
 	w.added += int64(b.Len())
 	w.block = *b
 	b = &w.block
-	b.Place, b.Scratch, b.Workspace, b.pass = place, &w.scratch, &w.workspace, w.pass
+	b.place, b.Scratch, b.Workspace, b.pass = place, &w.scratch, &w.workspace, w.pass
 	b.applySelection()
+	b.applyGuesses()
 	w.totals.AddRows(b)
 	w.scratch.Reset()
 	if growing, ok := w.totals.(Growing); ok {

@@ -66,6 +66,11 @@ var rules = []rule{
 
 	{these: diagnose, those: penalty | decay, reason: "influence is defined for a fit without bias, whose weights are precisions"},
 	{these: diagnoseHC, those: huber | quantile, reason: "the bread depends on all the residuals at once; ask for it in the fit that makes the model"},
+
+	{these: onSpark, those: quantile, reason: "its linear program needs the rows on one machine; fit them there, or use the Huber loss"},
+	{these: onSpark, those: drawnFolds, reason: "drawing them sorts all the rows; put each row's fold in a column, name that as partition_by, and leave out folds",
+		settings: []refusal.Setting{"partition_by"}},
+	{these: onSpark, those: keptRows, reason: "the rows stay on the executors, and only their totals leave"},
 }
 
 // Conflict is two things that cannot be combined, by the names that users know.

@@ -109,6 +109,8 @@ var askFor = map[feature]func(*request){
 	tests:            func(r *request) { r.Tests = []hypothesis.Test{{Hypotheses: []string{"x"}}} },
 	covarianceMatrix: func(r *request) { r.CovarianceMatrix = true },
 	foldsOfRows:      func(r *request) { r.CrossValidate = true },
+	drawnFolds:       func(r *request) { r.CrossValidate = true },
+	keptRows:         func(r *request) { r.spec.KeepRows = true },
 	foldsOfEffect:    func(r *request) { r.spec.PartitionBy, r.CrossValidate = "firm", true },
 	effect:           func(r *request) { r.effects = " | firm" },
 	severalEffects:   func(r *request) { r.effects = " | firm + year" },
@@ -124,6 +126,7 @@ var askFor = map[feature]func(*request){
 	huber:            func(r *request) { r.spec.Loss = family.Huber{} },
 	quantile:         func(r *request) { r.spec.Loss = family.Quantile{} },
 
+	onSpark:             func(r *request) { r.call = (*Plan).CheckOnSpark },
 	clusteredFit:        func(r *request) { r.call = func(p *Plan) error { return CheckDefaults(p.Design, r.Options) } },
 	intervals:           func(r *request) { r.call = interval(false) },
 	clusteredIntervals:  func(r *request) { r.call = interval(false) },

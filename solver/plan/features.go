@@ -33,6 +33,8 @@ const (
 	tests
 	covarianceMatrix
 	foldsOfRows
+	drawnFolds
+	keptRows
 	foldsOfEffect
 	effect
 	severalEffects
@@ -49,6 +51,7 @@ const (
 	quantile
 
 	// These are a call's.
+	onSpark
 	clusteredFit
 	clusteredIntervals
 	intervals
@@ -71,6 +74,7 @@ var featureNames = map[feature]string{
 	robust: "a robust covariance", leveragedHC: "HC2 or HC3", unusedClusters: "a penalty, bounds or minimum_norm",
 	anova: "anova", contrasts: "contrasts", tests: "tests", covarianceMatrix: "covariance_matrix",
 	foldsOfRows: "cross-validation by passes over the rows", foldsOfEffect: "cross-validation over its own levels",
+	drawnFolds: "folds that are drawn", keptRows: "keep_rows", onSpark: "Spark",
 	effect: "an absorbed effect", severalEffects: "several absorbed effects", instruments: "instruments",
 	randomTerm: "a random term", randomSlope: "a random slope", smooth: "a smooth", averageEffects: "marginal_effects", crossValidate: "cross_validate",
 	scaledResponse: "a centred or scaled response", otherResponse: "a sub-model of another response",
@@ -83,7 +87,7 @@ var featureNames = map[feature]string{
 var featureSettings = map[feature][]refusal.Setting{
 	ridgeGCV: {"ridge_gcv"}, lassoCV: {"lasso_cv"}, minimumNorm: {"minimum_norm"}, elasticNet: {"l1_ratio"}, coldStart: {"cold_start"},
 	averageEffects: {marginalEffects}, crossValidate: {"cross_validate"}, decay: {"half_life"}, covarianceMatrix: {"covariance_matrix"},
-	bounds: {"bounds"}, unusedClusters: {"bounds", "minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},
+	keptRows: {"keep_rows"}, bounds: {"bounds"}, unusedClusters: {"bounds", "minimum_norm"}, clusteredFit: {"cluster_by"}, clusteredIntervals: {"cluster_by"},
 }
 
 // first returns the lowest of the set.
@@ -114,6 +118,8 @@ func (p *Plan) findFeatures() (found feature) {
 	has(tests, len(p.Tests) > 0)
 	has(covarianceMatrix, p.CovarianceMatrix)
 	has(foldsOfRows, p.ValidatesRows())
+	has(drawnFolds, p.DrawnFolds > 0)
+	has(keptRows, spec.KeepRows)
 	has(foldsOfEffect, p.Validates() && p.DrawnFolds == 0 && slices.Contains(slices.Concat(effects...), spec.PartitionBy))
 	has(effect, len(effects) > 0)
 	has(severalEffects, len(effects) > 1)

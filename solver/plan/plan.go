@@ -179,6 +179,9 @@ func (p *Plan) MarginsHaveErrors() bool {
 	return p.Estimator.Traits().HasStdErrors && !throughEffects
 }
 
+// CheckOnSpark refuses a fit that partitions' totals cannot give.
+func (p *Plan) CheckOnSpark() error { return p.conflict(p.features | onSpark) }
+
 // CheckDiagnose refuses a fit whose rows have no diagnostics.
 func (p *Plan) CheckDiagnose() error {
 	asked := diagnose

@@ -13,16 +13,16 @@ type Kind int
 // The kinds of Error.
 const (
 	BadFormula   Kind = iota + 1 // the formula does not parse
-	BadSpec                           // the spec contradicts itself
-	BadTable                          // a column is absent, repeated or malformed
-	BadValue                          // a value cannot be summed
-	BadOptions                        // options are out of range or cannot be combined
-	OverLimit                         // the work is past one of the Limits
-	SpecDiffers                       // sums of different specs were to be added
-	RowsDiffer                        // a second pass did not see the fitted rows
-	NotConverged                      // an iteration found no solution
-	Frozen                            // a model that is more than a sum was to be changed, or read another way
-	Damaged                           // bytes are not a sum of this design
+	BadSpec                      // the spec contradicts itself
+	BadTable                     // a column is absent, repeated or malformed
+	BadValue                     // a value cannot be summed
+	BadOptions                   // options are out of range or cannot be combined
+	OverLimit                    // the work is past one of the Limits
+	SpecDiffers                  // sums of different specs were to be added
+	RowsDiffer                   // a second pass did not see the fitted rows
+	NotConverged                 // an iteration found no solution
+	Frozen                       // a model that is more than a sum was to be changed, or read another way
+	Damaged                      // bytes are not a sum of this design
 )
 
 // Error is a refusal of the caller's input.

@@ -181,7 +181,7 @@ func TestEachSweepIsTheProductOverTheRows(t *testing.T) {
 }
 
 func TestCrossKeepsRowsThatAreAloneApart(t *testing.T) {
-	pairs := Cross(Factor{Codes: []int32{1, 0, 1, 0, 1, 1}, Levels: 2}, Factor{Codes: []int32{0, 0, 0, 1, 1, 0}, Levels: 2})
+	pairs := Cross(Factor{Codes: []int32{1, 0, 1, 0, 1, 1}, Levels: 2}, Factor{Codes: []int32{0, 0, 0, 1, 1, 0}, Levels: 2}, nil)
 	if want := []int32{0, Alone, 0, Alone, Alone, 0}; !slices.Equal(pairs.Codes, want) || pairs.Levels != 1 || pairs.Alone() != 3 {
 		t.Errorf("got %v, with %d alone", pairs, pairs.Alone())
 	}

@@ -78,8 +78,8 @@ func (f Factor) Alone() (count int) {
 	return count
 }
 
-// Cross returns the factor of the pairs of levels that several rows share.
-func Cross(a, b Factor) (pairs Factor) {
+// Cross returns the factor of the pairs of levels that several rows share. Several, unless nil, marks the rows that stand for more than one.
+func Cross(a, b Factor, several []bool) (pairs Factor) {
 	order, starts := a.sorted()
 	pairs.Codes = make([]int32, len(a.Codes))
 	firstRows := slices.Repeat([]int32{-1}, b.Levels) // within one level of a
@@ -99,6 +99,10 @@ func Cross(a, b Factor) (pairs Factor) {
 		}
 		for _, row := range rows {
 			firstRows[b.Codes[row]] = -1
+			if pairs.Codes[row] == Alone && several != nil && several[row] {
+				pairs.Codes[row] = int32(pairs.Levels)
+				pairs.Levels++
+			}
 		}
 	}
 	return pairs

@@ -1,6 +1,9 @@
 package effects
 
 import (
+	"bytes"
+	"encoding/gob"
+
 	"gonum.org/v1/gonum/floats"
 
 	"example.com/gramian/solver/internal/dd"
@@ -96,6 +99,35 @@ func (t *Totals) Finish(others ...*Totals) {
 		}
 		addEachExactly(t.recent, t.lows, other.recent)
 		floats.Add(t.lows, other.lows)
+	}
+}
+
+// sentTotals are finished Totals, as they go to another machine.
+type sentTotals struct{ Highs, Lows []float64 }
+
+// MarshalBinary implements encoding.BinaryMarshaler, for totals that are only to be given to AddAt. It finishes them.
+func (t *Totals) MarshalBinary() ([]byte, error) {
+	t.Finish()
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(sentTotals{t.recent, t.lows})
+	return data.Bytes(), err
+}
+
+// UnmarshalBinary implements encoding.BinaryUnmarshaler.
+func (t *Totals) UnmarshalBinary(data []byte) error {
+	var sent sentTotals
+	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&sent)
+	t.recent, t.lows = sent.Highs, sent.Lows
+	return err
+}
+
+// AddAt adds the finished totals of some of the levels, as if each were one row.
+func (t *Totals) AddAt(levels []int32, some *Totals) {
+	for i, level := range levels {
+		t.Add(levels[i:i+1], some.recent[i*t.width:])
+		if t.lows != nil {
+			floats.Add(t.lows[int(level)*t.width:][:t.width], some.lows[i*t.width:][:t.width])
+		}
 	}
 }
 

@@ -25,6 +25,11 @@ func Lasso(ctx context.Context, gram Symmetric, scales []float64, penalty float6
 		gram: gram.Leading(p), products: gram.Row(p)[:p], responseNorm: math.Sqrt(math.Abs(gram.At(p, p).Hi)),
 		scales: scales, penalty: penalty, bounds: bounds,
 	}
+	for j, product := range l.products { // a response that is only rounding may seem shorter than these allow
+		if !l.constant(j) {
+			l.responseNorm = max(l.responseNorm, math.Abs(product.Hi)/math.Sqrt(gram.At(j, j).Hi))
+		}
+	}
 	if bounds != nil {
 		return l.solveBounded(ctx, start)
 	}

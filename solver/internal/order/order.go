@@ -46,10 +46,17 @@ func (s Sample) Reach(target float64) (value, below float64) {
 // two that the half falls between. Whole weights give the median of the repeated
 // values, and scaling the weights changes nothing. It reorders the sample.
 func (s Sample) Median() float64 {
+	total := s.total(0, len(s.Values))
+	return Median(func(share float64) float64 {
+		value, _ := s.Reach(share * total)
+		return value
+	})
+}
+
+// Median is that of any values, given the way to reach a share of their weight.
+func Median(reach func(share float64) float64) float64 {
 	const rounding = 1e-10 // of a total of weights
-	half := s.total(0, len(s.Values)) / 2
-	low, _ := s.Reach(half * (1 - rounding))
-	high, _ := s.Reach(half * (1 + rounding))
+	low, high := reach((1-rounding)/2), reach((1+rounding)/2)
 	return low + (high-low)/2
 }
 

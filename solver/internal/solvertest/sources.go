@@ -27,17 +27,17 @@ func NewGroup(t testing.TB, spec solver.Spec, o solver.Options, tables ...solver
 }
 
 // Streamed returns the source that reads the tables anew for each pass.
-func (g Group) Streamed(workers int) pass.Source { return pass.Stream(g.tables, g.tally, workers) }
+func (g Group) Streamed(workers int) *pass.Rows { return pass.Stream(g.tables, g.tally, workers) }
 
 // Held returns the source that evaluates them once, and keeps so many bytes of blocks.
-func (g Group) Held(t testing.TB, workers int, cacheBytes int64) pass.Source {
+func (g Group) Held(t testing.TB, workers int, cacheBytes int64) *pass.Rows {
 	held := Must(pass.Hold(t.Context(), g.Design, g.tables, map[string]*estimate.Tally{"": g.tally}, workers))
 	return held.Source("", g.tally, workers, cacheBytes)
 }
 
 // Number returns the rows' levels.
-func (g Group) Number(t testing.TB, source pass.Source, by pass.By) *pass.Levels {
-	return Must(pass.Number(t.Context(), source, g.Coding, g.Rows, by))
+func (g Group) Number(t testing.TB, source *pass.Rows, by pass.By) *pass.Levels {
+	return Must(source.Number(t.Context(), g.Coding, by))
 }
 
 // Cut returns a table's rows in tables that end at some rows, and one of the rest.
