@@ -175,6 +175,9 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	closing, cancel := context.WithCancel(context.Background())
 	s.close = cancel
 	gramianv1.RegisterRegressionServiceServer(s.guard.Main(s.grpc), s.service)
+	if c.Scratch {
+		gramianv1.RegisterSparkServiceServer(s.guard.Main(s.grpc), service.Spark{Service: s.service.Service})
+	}
 	grpc_health_v1.RegisterHealthServer(s.guard.Side(closing, s.grpc), s.health)
 	registerReflection(s.guard.Side(closing, s.grpc))
 	s.metrics.grpc.InitializeMetrics(s.grpc)

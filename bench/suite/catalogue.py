@@ -96,6 +96,7 @@ CASES: dict[str, Callable[[Run], Iterator[Row]]] = {
     "writers": calls.writers,
     "neighbours": neighbours.stalls,
     "spark": spark.fit,
+    "spark-traffic": spark.traffic,
 }
 
 # The survey's features, by the names that they have beside the cases.

@@ -41,7 +41,8 @@ WORKS = {
     "Command: fit a CSV file, 2M × 10": "`gramian fit`, CSV of 2,000,000 × 10 (208 MB)",
     "Command: that fit's memory": "`gramian fit`, CSV of 2,000,000 × 10 (208 MB): peak memory",
     "Command: predict a CSV file, 1M × 7": "`gramian predict`, CSV of 1,000,000 × 7",
-    "Spark, 5M × 50": "Spark, 5,000,000 × 50",
+    "Spark, least squares, 3M × 30": "Spark, least squares, 3,000,000 × 30",
+    "Spark, logistic, 3M × 30": "Spark, logistic, 3,000,000 × 30",
 }
 
 

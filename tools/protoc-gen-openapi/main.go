@@ -20,6 +20,9 @@ func generate(plugin *protogen.Plugin) error {
 	plugin.SupportedFeatures = uint64(pluginpb.CodeGeneratorResponse_FEATURE_PROTO3_OPTIONAL)
 	for _, file := range plugin.Files {
 		for _, service := range file.Services {
+			if service.Desc.Name() != "RegressionService" { // the one that HTTP serves
+				continue
+			}
 			out := json.NewEncoder(plugin.NewGeneratedFile("openapi.json", ""))
 			out.SetEscapeHTML(false)
 			out.SetIndent("", "  ")

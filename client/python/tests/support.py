@@ -115,12 +115,12 @@ def estimates(fit):
 PYTHON_PAGE = REPOSITORY / "docs" / "python.md"
 
 
-def run_examples(page, server, wanted, **scope):
+def run_examples(page, server, **scope):
     """Runs a page's Python blocks in order, against a test server, and returns their variables.
 
     A block that opens with a comment on what it needs is left out.
     """
     blocks = re.findall(r"^```python\n(?!# Needs )(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
-    for code in filter(wanted, blocks):
+    for code in blocks:
         exec(code.replace("127.0.0.1:50051", server.address), scope)  # noqa: S102
     return scope

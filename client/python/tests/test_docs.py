@@ -11,12 +11,14 @@ PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text()], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if "```python" in page.read_text() and page.name != "spark.md"],
+    ids=lambda page: page.name,
 )
 def test_the_examples(server, monkeypatch, tmp_path, page):
     (tmp_path / "examples").symlink_to(REPOSITORY / "examples")
     monkeypatch.chdir(tmp_path)  # for the files that a page writes
-    scope = run_examples(page, server, lambda code: page != PYTHON_PAGE or "spark" not in code)
+    scope = run_examples(page, server)
     if page == PYTHON_PAGE:
         assert f"```text\n{scope['fit']}\n```" in page.read_text()
     if page.name == "clients.md":

@@ -1,7 +1,11 @@
 """Real Spark, with two executor processes."""
 
+import datetime
+import decimal
 import os
+import signal
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +14,7 @@ import pyspark
 import pytest
 from pyspark.errors import StreamingQueryException
 from pyspark.sql import SparkSession
-from support import PYTHON_PAGE, line, run_examples
+from support import REPOSITORY, line, run_examples
 
 import gramian
 import gramian.spark
@@ -44,6 +48,7 @@ def spark(tmp_path_factory):
             "spark.scheduler.minRegisteredResourcesRatio": 1,
             "spark.scheduler.maxRegisteredResourcesWaitingTime": "120s",
             "spark.cores.max": 2,
+            "spark.locality.wait": "120s",  # however slow this machine is, a task waits for the executor of its blocks
             "spark.sql.shuffle.partitions": 2,
             "spark.sql.execution.arrow.maxRecordsPerBatch": 500,
             "spark.sql.warehouse.dir": str(scratch / "warehouse"),
@@ -59,6 +64,12 @@ def frame():
     frame["soil.type"] = np.sort(rng.choice(["clay", "loam", "sand"], 8000))  # no partition has every level
     frame["wet"] = rng.uniform(size=8000) < 0.3
     frame["day"] = pd.Timestamp("2024-01-01", tz="UTC") + pd.to_timedelta(np.arange(8000) // 800, "D")
+    frame["shop"] = rng.integers(0, 40, 8000)
+    frame["fold"] = rng.integers(0, 3, 8000)
+    mean = np.exp(0.1 * frame.x + np.sin(frame.shop) / 3)
+    frame["visits"] = rng.poisson(mean * rng.gamma(4, 1 / 4, 8000))
+    frame["cost"] = mean * rng.gamma(2, 1 / 2, 8000)
+    frame["left"] = np.where(rng.uniform(size=8000) < mean / (2 + mean), "yes", "no")
     frame.loc[::97, "x"] = np.nan
     return frame
 
@@ -72,25 +83,208 @@ def df(spark, frame, tmp_path_factory):
     return spark.read.parquet(str(folder))
 
 
-def assert_same(fit, expected):
+@pytest.fixture(scope="module")
+def gappy(df):
+    """The same rows, in partitions of which some are empty."""
+    gappy = df.repartition(5, "fold").cache()
+    assert gappy.rdd.getNumPartitions() == 5
+    assert 1 < gappy.selectExpr("spark_partition_id()").distinct().count() < 5
+    return gappy
+
+
+def assert_same(fit, expected, rel=1e-12):
     assert (fit.rows, fit.skipped_rows) == (expected.rows, expected.skipped_rows)
-    assert fit.params == pytest.approx(expected.params, rel=1e-12, abs=0)
-    assert fit.bse == pytest.approx(expected.bse, rel=1e-12, abs=0)
+    assert fit.params == pytest.approx(expected.params, rel=rel, abs=0)
+    assert fit.bse == pytest.approx(expected.bse, rel=rel, abs=0, nan_ok=True)
 
 
-def test_it_equals_one_machine_when_a_task_fails_once(client, df, frame, tmp_path):
-    def fail_once(batches):
+def executors(spark):
+    """The process ids of those that this test's Spark has started."""
+    tasks = Path(f"/proc/{spark.sparkContext._gateway.proc.pid}/task")
+    children = [int(pid) for task in tasks.glob("*/children") for pid in task.read_text().split()]
+    return [pid for pid in children if b"CoarseGrainedExecutorBackend" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+
+
+def block_files(pids):
+    """Those that some executors hold."""
+    files = []
+    for pid in pids:
+        variables = dict(line.split("=", 1) for line in Path(f"/proc/{pid}/environ").read_text().split("\0") if line)
+        files += Path(variables["SPARK_EXECUTOR_DIRS"]).glob("blockmgr-*/*/temp_local_*")
+    return sorted(set(files))
+
+
+def after_waves(monkeypatch, act):
+    """Calls act with the number of the waves of tasks so far, after each."""
+    send, waves = gramian.spark._passes._send_answers, []
+
+    def send_and_act(stream, wave):
+        waves.append(wave)
+        act(len(waves))
+        send(stream, wave)
+
+    monkeypatch.setattr(gramian.spark._passes, "_send_answers", send_and_act)
+    return waves
+
+
+def noting_attempts(df, folder, fails=False):
+    """The same frame, which makes a file each time that a partition is computed. The second may fail at first."""
+
+    def note(batches):
         task = pyspark.TaskContext.get()
-        (tmp_path / f"attempt-{task.partitionId()}-{task.attemptNumber()}").touch()
-        (tmp_path / f"executor-{os.getppid()}").touch()  # each executor has one parent of Python workers
+        (folder / f"partition-{task.partitionId()}-task-{task.taskAttemptId()}").touch()
+        (folder / f"executor-{os.getppid()}").touch()  # each executor has one parent of Python workers
         yield from batches
-        if (task.partitionId(), task.attemptNumber()) == (1, 0):
+        if fails and task.partitionId() == 1 and not (folder / "failed").exists():
+            (folder / "failed").touch()
             raise OSError("a disk failed after the last row")
 
     undotted = df.withColumnRenamed("soil.type", "soil")
-    fit = gramian.spark.fit(undotted.mapInArrow(fail_once, undotted.schema).toDF(*df.columns), FORMULA)
+    return undotted.mapInArrow(note, undotted.schema).toDF(*df.columns)
+
+
+KINDS = {
+    "y ~ x + wet": {"covariance": "HC3", "marginal_effects": True},
+    "y ~ x + `soil.type`": {"loss": "huber"},
+    "y ~ x + wet | shop + day": {"cluster": ["shop", "fold"]},
+    "y ~ x + cost": {"lasso_cv": True, "partition_by": "fold"},
+    "y ~ s(x) + (1 | shop)": {},
+    "left ~ ns(log(x), df=3) + wet": {"loss": "logistic", "cluster": "shop"},
+    "left ~ x + wet": {"loss": "probit", "covariance": "newey_west", "time": "day", "step": "1d"},
+    "left ~ x + cost + `soil.type`": {"loss": "logistic", "lasso": 0.003},
+    "visits ~ x | shop": {"loss": "poisson", "covariance": "HC1"},
+    "visits ~ s(x, k=5) + (1 | shop)": {"loss": "poisson"},
+    "visits ~ x + wet": {"loss": "quasipoisson", "weights": "cost"},
+    "visits ~ I(scale(x)^2)": {"loss": "negative_binomial"},
+    "cost ~ x": {"loss": "gamma", "ridge": 30},
+    "cost ~ x + wet": {"loss": "tweedie", "bounds": {"x": (0, 0.05)}},
+}
+
+
+@pytest.mark.parametrize("formula", KINDS)
+def test_each_kind_of_fit_equals_one_machines_and_is_served(client, remote, gappy, frame, formula):
+    fit = gramian.spark.fit(gappy, formula, remote, "m", **KINDS[formula])
+    expected = client.fit(formula, frame, **KINDS[formula])
+    assert_same(fit, expected, rel=1e-7)
+    rows = frame.dropna()[:50]
+    assert remote.predict("m", rows).values == pytest.approx(expected.predict(rows), rel=1e-7)
+
+
+def test_groups_share_their_passes(client, gappy, frame, monkeypatch):
+    waves = after_waves(monkeypatch, lambda _: None)
+    fit = gramian.spark.fit(gappy, "visits ~ x", loss="poisson", group_by="shop")
+    expected = client.fit("visits ~ x", frame, loss="poisson", group_by="shop")
+    pd.testing.assert_frame_equal(fit.to_arrow().to_pandas(), expected.to_arrow().to_pandas(), rtol=1e-7)
+    assert len(waves) < 15
+
+
+def test_a_driver_with_little_room_takes_the_partitions_in_turn(client, gappy, frame, monkeypatch):
+    monkeypatch.setattr(gramian.spark._passes, "wave_bytes", lambda df: 1)
+    waves = after_waves(monkeypatch, lambda _: None)
+    assert_same(gramian.spark.fit(gappy, FORMULA, covariance="HC1"), client.fit(FORMULA, frame, covariance="HC1"))
+    with_rows = gappy.selectExpr("spark_partition_id()").distinct().count()
+    assert len(waves) == 5 + with_rows  # the sums, and then the scores
+
+
+def test_rows_are_handed_over_once_and_then_deleted(spark, client, df, frame, tmp_path, monkeypatch):
+    most = []
+    after_waves(monkeypatch, lambda _: most.append(len(block_files(executors(spark)))))
+    fit = gramian.spark.fit(noting_attempts(df, tmp_path, fails=True), "left ~ x", loss="logistic")
+    assert_same(fit, client.fit("left ~ x", frame, loss="logistic"), rel=1e-9)
+    assert len(list(tmp_path.glob("partition-*"))) == 4 + 1  # and the attempt that failed
+    assert len(most) > 3
+    assert most[-1] == 4
+    for _ in range(600):
+        if not block_files(executors(spark)):
+            return
+        time.sleep(0.05)
+    pytest.fail("the blocks are still there")
+
+
+def test_where_spark_encrypts_its_files_no_blocks_are_kept(client, gappy, frame, spark, monkeypatch):
+    monkeypatch.setattr(gramian.spark._passes, "encrypts_files", lambda df: True)
+    cached = spark.sparkContext._jsc.getPersistentRDDs
+    names = []
+    after_waves(monkeypatch, lambda _: names.extend(rdd.name() for rdd in cached().values()))
+    fit = gramian.spark.fit(gappy, "visits ~ x", loss="poisson", cluster="shop")
+    assert_same(fit, client.fit("visits ~ x", frame, loss="poisson", cluster="shop"), rel=1e-9)
+    assert names
+    assert "Gramian's blocks" not in names
+
+
+def test_a_task_may_run_far_from_its_blocks(spark, client, df, frame, monkeypatch):
+    settings = spark.sparkContext._jsc.sc().conf()
+
+    def scatter(waves):
+        settings.set("spark.locality.wait", "0")
+
+    after_waves(monkeypatch, scatter)
+    try:
+        fit = gramian.spark.fit(df, "left ~ x", loss="logistic", cluster="shop")
+    finally:
+        settings.set("spark.locality.wait", "120s")
+    assert_same(fit, client.fit("left ~ x", frame, loss="logistic", cluster="shop"), rel=1e-9)
+
+
+def test_rows_that_change_between_passes_are_never_mixed(spark, monkeypatch):
+    monkeypatch.setattr(gramian.spark._passes, "encrypts_files", lambda df: True)  # so each pass computes them anew
+    drawn = spark.range(99, numPartitions=1).selectExpr(
+        "id as x", "double(java_method('java.lang.Math', 'random')) as y"
+    )
+    with pytest.raises(gramian.FailedPrecondition, match=r"other rows each time.*checkpoint"):
+        gramian.spark.fit(drawn, "y ~ x", covariance="HC1")
+
+
+def test_partitions_agree_on_types_and_spellings(spark, client):
+    rows = spark.range(0, 90, numPartitions=3).selectExpr(
+        "sin(id) as y",
+        "if(id < 30, null, id % 2 = 0) as on",
+        "string(date_add(date'2024-03-01', int(id % 9))) as day",
+        "if(id < 60, 'Oslo', 'oslo') as city",
+    )
+    settings = {"time": "day", "epoch_seconds": True, "step": "1d", "window": "5d", "covariance": "HC1"}
+    assert_same(gramian.spark.fit(rows, "y ~ on", **settings), client.fit("y ~ on", rows.toArrow(), **settings))
+    for formula in ("y ~ city", "y ~ id | city"):
+        with pytest.raises(gramian.InvalidInput, match=r'"Oslo".*"oslo"|"oslo".*"Oslo"'):
+            gramian.spark.fit(rows.selectExpr("*", "cos(y) as id"), formula)
+
+
+def test_columns_of_every_type_read_as_they_do_in_arrow(spark, client):
+    rng, start = np.random.default_rng(3), datetime.datetime(1969, 12, 29, 1, 2, 3, 456789)
+    kinds = {
+        "tinyint": int,
+        "bigint": lambda k: 2**60 + k,
+        "float": lambda k: k / 10,
+        "decimal(25, 0)": lambda k: decimal.Decimal(10**22 + k),
+        "decimal(9, 2)": lambda k: decimal.Decimal(k) / 100,
+        "boolean": lambda k: k > 2,
+        "string": lambda k: ["é", "2", " 日本"][k % 3],
+        "date": lambda k: (start + datetime.timedelta(k)).date(),
+        "timestamp": lambda k: (start + datetime.timedelta(k)).replace(tzinfo=datetime.UTC),
+        "timestamp_ntz": lambda k: start + datetime.timedelta(k),
+        "interval day to second": lambda k: datetime.timedelta(seconds=k - 2.25),
+    }
+    levels = rng.integers(0, 5, (300, len(kinds))).tolist()
+    rows = [
+        [rng.normal(), *(make(k) if k else None for make, k in zip(kinds.values(), row, strict=True))] for row in levels
+    ]
+    names = [f"c{j}" for j in range(len(kinds))]
+    schema = ", ".join(["y double", *(f"{name} {kind}" for name, kind in zip(names, kinds, strict=True))])
+    df = spark.createDataFrame(rows, schema).coalesce(2).cache()
+    as_numbers = [name for name in names if name not in ("c1", "c3")]  # whose doubles are all equal
+    for formula in (
+        "y ~ " + " + ".join(as_numbers),
+        *(f"y ~ factor({a}) + factor({b})" for a, b in zip(names[:6], names[5:], strict=True)),
+    ):
+        assert_same(gramian.spark.fit(df, formula), client.fit(formula, df.toArrow()), rel=1e-9)
+    with pytest.raises(gramian.InvalidInput, match=r"'v' is a array<double>.*columns of their own"):
+        gramian.spark.fit(df.selectExpr("y", "array(y) as v"), "y ~ v")
+
+
+def test_it_equals_one_machine_when_a_task_fails_once(client, df, frame, tmp_path):
+    fit = gramian.spark.fit(noting_attempts(df, tmp_path, fails=True), FORMULA)
     assert_same(fit, client.fit(FORMULA, frame))
-    assert (tmp_path / "attempt-1-1").exists()
+    assert len(list(tmp_path.glob("partition-1-*"))) == 2
     assert len(list(tmp_path.glob("executor-*"))) == 2
     assert len(fit.predict(frame.dropna())) == fit.rows
 
@@ -115,30 +309,25 @@ def test_random_terms_and_smooths_with_knots_come_from_sums(client, df, frame):
     fit, expected = gramian.spark.fit(df, formula), client.fit(formula, frame)
     assert fit.reml_criterion == pytest.approx(expected.reml_criterion, rel=1e-10)
     pd.testing.assert_frame_equal(fit.effects("day"), expected.effects("day"), atol=1e-5)
-    with pytest.raises(gramian.InvalidInput, match=r"sends only sums.*s\(\) without knots="):
-        gramian.spark.fit(df, "y ~ s(x) + ns(log(x), df=2)")
 
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
         ({"keep_rows": True}, "keep_rows"),
-        ({"loss": "huber"}, "other losses"),
-        ({"lasso_cv": True}, "drawn folds"),
-        ({"cross_validate": True}, "drawn folds"),
-        ({"covariance": "HC1"}, "HC errors"),
-        ({"cluster": "x"}, "clusters"),
-        ({"marginal_effects": True}, "marginal effects"),
+        ({"loss": "quantile"}, "the quantile"),
+        ({"lasso_cv": True}, "folds that are drawn"),
+        ({"cross_validate": True}, "folds that are drawn"),
     ],
 )
-def test_what_needs_the_rows_is_refused(spark, settings, cause):
-    with pytest.raises(gramian.InvalidInput, match=f"gramian.spark sends only sums.*{cause}"):
+def test_what_cannot_be_distributed_is_refused_by_name(spark, settings, cause):
+    with pytest.raises(gramian.InvalidInput, match=f"Spark cannot be combined with {cause}"):
         gramian.spark.fit(spark.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x", **settings)
 
 
 def test_an_epoch_brings_no_rows_to_a_model(spark, remote):
     epoch = spark.range(9).selectExpr("id as y", "id % 4 as x")
-    with pytest.raises(gramian.InvalidInput, match="in a stream, df="):
+    with pytest.raises(gramian.InvalidInput, match=r"Spark adds only sums.*df="):
         gramian.spark.foreach_batch(remote, "m", "y ~ ns(x, df=2)", source="s")(epoch, 0)
     remote.fit("y ~ x", line(10), "m", keep_rows=True)
     with pytest.raises(gramian.FailedPrecondition, match="one model keeps its rows, and the other has only their sums"):
@@ -149,8 +338,8 @@ def test_bad_rows_raise_a_typed_error(spark):
     rows = spark.range(0, 2000, numPartitions=2).selectExpr("id as y", "abs(id - 1700) as x")
     with pytest.raises(gramian.InvalidInput, match=r"^partition 1, row 700: "):
         gramian.spark.fit(rows, "y ~ log(x)")
-    with pytest.raises(gramian.InvalidInput, match="inside another function"):
-        gramian.spark.fit(rows, "y ~ I(center(x)^2)")
+    with pytest.raises(gramian.InvalidInput, match=r"^partition 0, row 2: .*logistic"):
+        gramian.spark.fit(rows, "y ~ x", loss="logistic")
     with pytest.raises(gramian.FailedPrecondition, match="no usable row"):
         gramian.spark.fit(rows.where("y < 0"), "y ~ x")
 
@@ -187,7 +376,7 @@ def test_a_replayed_epoch_counts_once_however_it_is_partitioned(spark, client, r
 
 
 def test_the_manuals_examples(spark, server):
-    scope = run_examples(PYTHON_PAGE, server, lambda code: "spark" in code, spark=spark)
+    scope = run_examples(REPOSITORY / "docs/spark.md", server, spark=spark)
     assert scope["client"].model("readings").rows > 0
 
 
@@ -200,3 +389,18 @@ def test_months_are_those_of_the_sessions_zone(spark, zone):
     finally:
         spark.conf.unset("spark.sql.session.timeZone")
     assert list(fit.params.values()) == pytest.approx([1, 6])
+
+
+# Last, since the executor that replaces the killed one takes a while to start.
+def test_an_executor_may_be_killed_between_passes(spark, client, df, frame, tmp_path, monkeypatch):
+    def kill_the_first(waves):
+        if waves == 4:
+            os.kill(killed, signal.SIGKILL)
+
+    killed, settings = executors(spark)[0], {"loss": "logistic", "cluster": "shop"}
+    waves = after_waves(monkeypatch, kill_the_first)
+    fit = gramian.spark.fit(noting_attempts(df, tmp_path), "left ~ x + wet", **settings)
+    assert_same(fit, client.fit("left ~ x + wet", frame, **settings), rel=1e-9)
+    assert len(waves) > 4
+    assert killed not in executors(spark)
+    assert 4 < len(list(tmp_path.glob("partition-*"))) < 8  # only the lost ones are computed again

@@ -54,6 +54,8 @@ var needs = map[string]Access{
 	gramianv1.RegressionService_MergeModels_FullMethodName: Write,
 	gramianv1.RegressionService_CopyModel_FullMethodName:   Write,
 	gramianv1.RegressionService_ImportModel_FullMethodName: Write,
+
+	gramianv1.SparkService_FitPartitions_FullMethodName: Write,
 }
 
 // Authenticate checks, from the headers alone, that the caller's token allows the method.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"iter"
 	"maps"
 	"slices"
@@ -129,15 +128,8 @@ func (f *Fitter) Sum(ctx context.Context, spec *gramianv1.ModelSpec, rows *Rows,
 // InMemory returns Sum as a ledger.Fitter.
 func (f *Fitter) InMemory(ctx context.Context, mem *budget.Lease) ledger.Fitter {
 	return func(spec *gramianv1.ModelSpec, tables iter.Seq2[design.Table, error]) (*model.Definition, ledger.Summed, error) {
-		next, stop := iter.Pull2(tables)
+		rows, stop, err := pull(tables)
 		defer stop()
-		rows, err := Stream(nil, func() (design.Table, error) {
-			t, err, more := next()
-			if !more {
-				return nil, io.EOF
-			}
-			return t, err
-		})
 		if err != nil {
 			return nil, ledger.Summed{}, err
 		}

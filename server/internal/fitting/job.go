@@ -60,6 +60,9 @@ func (j *job) summed(parts sum.Parts) ledger.Summed {
 
 // sample lets a definition take its constants from all of the job's rows.
 func (j *job) sample(ctx context.Context) model.Sample {
+	if j.rows.cluster != nil {
+		return j.sampleOfCluster(ctx)
+	}
 	columns := j.rows.first.Names()
 	return model.Sample{Table: j.rows.first, Resolve: func(spec design.Spec) (design.Spec, error) {
 		keep := sync.OnceValue(func() error {
@@ -128,6 +131,8 @@ func (j *job) sum(ctx context.Context, d *model.Definition, whole bool) (_ *mode
 		return j.mem.Grow(ctx, bytes)
 	})
 	switch {
+	case j.rows.cluster != nil:
+		d, parts, err = j.sumOnCluster(metered, d)
 	case d.KeepsRows():
 		d, parts, err = j.sumAndSplit(metered, d)
 	case whole && d.Need.NeedsPass:

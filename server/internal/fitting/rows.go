@@ -14,6 +14,7 @@ type Rows struct {
 	firstIndex int                          // its place in the stream
 	next       func() (design.Table, error) // the tables after it; nil when there is no stream
 	sent       bool                         // there was a table with columns
+	cluster    *Cluster                     // has them all, unless it is nil
 }
 
 // OneTable returns the rows of a table.

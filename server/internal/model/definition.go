@@ -216,7 +216,15 @@ func (d *Definition) Combine(other *Definition) (*Definition, error) {
 	if d == other {
 		return d, nil
 	}
-	if err := cmp.Or(d.CheckLive("it cannot be merged"), other.CheckLive("it cannot be merged"), d.CheckCompatible(other)); err != nil {
+	if err := cmp.Or(d.CheckLive("it cannot be merged"), other.CheckLive("it cannot be merged")); err != nil {
+		return nil, err
+	}
+	return d.Join(other)
+}
+
+// Join is Combine for sums that have no fit yet.
+func (d *Definition) Join(other *Definition) (*Definition, error) {
+	if err := d.CheckCompatible(other); err != nil {
 		return nil, err
 	}
 	d, err := d.WithLevelCaseOf(other.Spec)

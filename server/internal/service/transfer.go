@@ -47,7 +47,10 @@ func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer)
 	if err := cmp.Or(err, s.catalog.CheckBatchID(first.GetBatchId()), s.catalog.CheckPosition(first.GetPosition())); err != nil {
 		return err
 	}
-	in := &upload{first.GetData(), next}
+	in := &upload{first.GetData(), func() ([]byte, error) {
+		request, err := next()
+		return request.GetData(), err
+	}}
 	first.Data = nil
 	r, err := s.ledger.Import(ctx, t, first.GetBatchId(), first.GetPosition(), in)
 	if err != nil {
@@ -59,17 +62,17 @@ func (s *Service) ImportModel(rpc gramianv1.RegressionService_ImportModelServer)
 // upload reads the data of a stream's messages.
 type upload struct {
 	data []byte
-	next func() (*gramianv1.ImportModelRequest, error)
+	next func() ([]byte, error)
 }
 
 func (u *upload) Read(into []byte) (int, error) {
 	for len(u.data) == 0 {
 		u.data = nil // an empty slice would keep its message alive
-		request, err := u.next()
+		data, err := u.next()
 		if err != nil {
 			return 0, err
 		}
-		u.data = request.GetData()
+		u.data = data
 	}
 	n := copy(into, u.data)
 	u.data = u.data[n:]

@@ -191,8 +191,8 @@ class Connection:
     def is_transient(self, error: Error) -> bool:
         return isinstance(error, Unavailable) or error.reason == "BUSY"
 
-    def stream(self, method: str) -> "Stream":
-        return Stream(self._channel().stream_stream(_SERVICE + method), self._metadata, Lease(self.ring))
+    def stream(self, method: str, service: str = _SERVICE) -> "Stream":
+        return Stream(self._channel().stream_stream(service + method), self._metadata, Lease(self.ring))
 
     def _unary(self, path: str, request: bytes) -> bytes:
         method: grpc.UnaryUnaryMultiCallable[bytes, bytes] = self._channel().unary_unary(path)

@@ -78,6 +78,7 @@ Every flag has a variable: GRAMIAN_HALF_LIFE stands for --half-life.`,
 		serve.NewHealthCommand(),
 		newVersionCommand(),
 		newRenderCommand(),
+		serve.NewExecutorCommand(),
 	)
 	for _, cmd := range root.Commands() {
 		command.CompleteEnums(cmd)
