@@ -110,7 +110,7 @@ def test_times_without_a_zone_are_in_the_models(daily, convert):
     week = fit.summary(window="7d", as_of=dt.date(2024, 3, 12))
     inside = daily[daily.date.between("2024-03-06", "2024-03-12")]
     assert estimates(week) == pytest.approx(least_squares(inside.y, inside.x))
-    assert "2024-03-06 00:00:00 EST up to 2024-03-13 00:00:00 EDT" in str(week)
+    assert "2024-03-06 <= date < 2024-03-13" in str(week)
 
 
 def test_a_date_that_is_a_level_keeps_its_day_in_any_zone():
@@ -142,7 +142,7 @@ def test_calendar_functions_and_days_follow_the_columns_zone(zone):
     daily = gramian.fit("y ~ 1", data, time="t", step="1d", window="1d")
     assert estimates(daily) == pytest.approx([6])
     assert estimates(daily.summary(as_of="2024-01-31 23:45")) == pytest.approx([2])
-    assert "2024-02-01 00:00:00" in str(daily)
+    assert "2024-02-01 <= t < 2024-02-02" in str(daily)
 
 
 def test_a_zone_needs_no_steps_and_columns_in_two_zones_need_one():

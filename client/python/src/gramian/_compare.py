@@ -103,9 +103,7 @@ def _columns(fits: Any) -> list[tuple[str, Fit]]:
     columns = []
     for name, fit in named:
         if not isinstance(fit, Fit):
-            raise TypeError(
-                f"compare takes a list or a dict of fits; {name} is a {type(fit).__name__}"
-            )
+            raise TypeError(f"compare takes a list or a dict of fits; {name} is a {type(fit).__name__}")
         columns += [(str(name), group) for group in fit]
     if not 0 < len(columns) <= _MOST_COLUMNS:
         advice = "; each group takes one, so pick some with fit[key]" if columns else ""

@@ -151,7 +151,7 @@ func (p *page) markdownTable(g grid) {
 			continue
 		}
 		for i := range row {
-			p.WriteString(map[byte]string{'l': "|:--", 'r': "|--:", 'c': "|:-:"}[g.alignment(i)])
+			p.WriteString(map[byte]string{'l': "|:-", 'r': "|-:", 'c': "|:-:"}[g.alignment(i)])
 		}
 		p.WriteString("|\n")
 	}
