@@ -29,7 +29,7 @@ type Cluster func(context.Context, Round) error
 // A Round is a task for each of some partitions.
 type Round struct {
 	Partitions []int // nil for all
-	// Bytes is about the size of a partition's task and answer together.
+	// Bytes is about the size of a partition's task and answer together. It is nil if only the rows can tell.
 	Bytes func(partition int) int64
 	Task  func(partition int) ([]byte, error)
 	Take  func(partition int, answer []byte) error
@@ -57,9 +57,8 @@ func ResolveOn(ctx context.Context, spec design.Spec, columns []string, cluster 
 		if err != nil {
 			return err
 		}
-		return cluster(ctx, Round{
-			Bytes: func(int) int64 { return probeBytes(p) },
-			Task:  func(int) ([]byte, error) { return task, nil },
+		round := Round{
+			Task: func(int) ([]byte, error) { return task, nil },
 			Take: func(_ int, answer []byte) error {
 				own := reflect.New(reflect.TypeOf(p).Elem()).Interface().(probe)
 				if err := decode(answer, own); err != nil {
@@ -67,18 +66,14 @@ func ResolveOn(ctx context.Context, spec design.Spec, columns []string, cluster 
 				}
 				return p.add(own)
 			},
-		})
+		}
+		if _, listsValues := p.(*inFit); !listsValues {
+			const binBytes = 32
+			round.Bytes = func(int) int64 { return binBytes * int64(remoteLimits.bins) }
+		}
+		return cluster(ctx, round)
 	}
 	return r.resolve(spec, columns)
-}
-
-// probeBytes is about what a partition's answer takes.
-func probeBytes(p probe) int64 {
-	if _, listsValues := p.(*inFit); listsValues {
-		const usualRows = 1 << 19
-		return 8 * usualRows
-	}
-	return 32 * int64(remoteLimits.bins)
 }
 
 // AnswerProbe runs a task of [ResolveOn] over one partition's rows.

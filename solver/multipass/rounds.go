@@ -83,7 +83,7 @@ func roundOf(questions []*posted) Round {
 			parts[partition] = append(parts[partition], part{q, i})
 		}
 	}
-	return Round{
+	round := Round{
 		Partitions: slices.Sorted(maps.Keys(parts)),
 		Bytes: func(partition int) (bytes int64) {
 			for _, p := range parts[partition] {
@@ -108,4 +108,8 @@ func roundOf(questions []*posted) Round {
 			return nil
 		},
 	}
+	if slices.ContainsFunc(questions, func(q *posted) bool { return q.Bytes == nil }) {
+		round.Bytes = nil
+	}
+	return round
 }

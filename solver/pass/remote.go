@@ -11,7 +11,7 @@ import (
 // A Question is a pass that is ready to be put to some partitions, which are counted as they are listed.
 type Question struct {
 	Partitions []int
-	// Bytes is about the size of one partition's task and answer together.
+	// Bytes is about the size of one partition's task and answer together. It is nil if only the rows can tell.
 	Bytes func(i int) int64
 	Task  func(i int) Task
 	// Take reads what [Answer] wrote for that task.
@@ -71,14 +71,7 @@ func (r *Remote) Run(ctx context.Context, p Pass) (Totals, error) {
 	totals, rows := p.Want.Start(&p), int64(0)
 	err := r.ask(Question{
 		Partitions: r.partitions,
-		Bytes: func(i int) int64 {
-			if !p.needsCells() {
-				return int64(len(r.encodedTally)) + bytes
-			}
-			const cellBytes = 16
-			cells := int64(len(r.cells[i]))
-			return int64(len(r.encodedTally)) + cellBytes*cells + min(bytes, TriangleBytes(p.Coding.Width())+16*cells*int64(p.Coding.Width()))
-		},
+		Bytes:      func(i int) int64 { return int64(len(r.encodedTally)) + shareBytes(&p, bytes, len(r.cells[i])) },
 		Task: func(i int) Task {
 			t := r.task(p.Coding)
 			if p.needsCells() {
@@ -102,15 +95,27 @@ func (r *Remote) Run(ctx context.Context, p Pass) (Totals, error) {
 	return totals, err
 }
 
+// shareBytes estimates what travels of a pass whose totals take so many bytes, for a partition of so many cells.
+func shareBytes(p *Pass, totals int64, cells int) int64 {
+	if !p.needsCells() {
+		return totals
+	}
+	const cellBytes, valueBytes = 16, 16
+	width := int64(p.Coding.Width())
+	byLevel := valueBytes * width * int64(cells) // as if each cell were a level
+	absorbed := int64(0)
+	for _, values := range p.Absorbed {
+		absorbed += 8 * int64(len(values))
+	}
+	return cellBytes*int64(cells) + min(totals+absorbed, TriangleBytes(int(width))+byLevel)
+}
+
 // Number asks the partitions for their cells, and returns the levels of all those. It may fail with a *Clash.
 func (r *Remote) Number(ctx context.Context, c *estimate.Coding, by By) (*Levels, error) {
 	r.by = &by
 	all := newCellUnion(by)
 	err := r.ask(Question{
 		Partitions: r.partitions,
-		Bytes: func(int) int64 { // as if each row were a cell
-			return int64(len(r.encodedTally)) + by.RowBytes()*r.Len()/int64(len(r.partitions))
-		},
 		Task: func(int) Task {
 			t := r.task(c)
 			t.By = r.by

@@ -2,7 +2,6 @@ package fitting
 
 import (
 	"context"
-	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -44,20 +43,20 @@ func (j *job) runRound(t Task, stored *gramianv1.Model, keep bool, r multipass.R
 		}
 	}
 	j.catalog.Observer.Passed()
+	sizes := waveSizes{round: r}
 	for len(left) > 0 {
-		var tasks [][]byte
-		for bytes := int64(0); len(tasks) < len(left) && bytes <= c.WaveBytes; {
-			partition := left[len(tasks)]
+		wave := sizes.next(left, c.WaveBytes)
+		tasks := make([][]byte, len(wave))
+		for i, partition := range wave {
 			if t.Work, err = r.Task(partition); err != nil {
 				return err
 			}
-			task, err := encode(t)
-			if err != nil {
+			if tasks[i], err = encode(t); err != nil {
 				return err
 			}
-			tasks, bytes = append(tasks, task), bytes+r.Bytes(partition)
 		}
-		err := c.Run(left[:len(tasks)], tasks, keep, func(partition int, data []byte) error {
+		err := c.Run(wave, tasks, keep, func(partition int, data []byte) error {
+			sizes.saw(len(tasks[0]) + len(data))
 			var a answer
 			if err := decode(data, &a); err != nil {
 				return err
@@ -70,9 +69,36 @@ func (j *job) runRound(t Task, stored *gramianv1.Model, keep bool, r multipass.R
 		if err != nil {
 			return err
 		}
-		left = left[len(tasks):]
+		left = left[len(wave):]
 	}
 	return nil
+}
+
+// waveSizes cuts a round into waves. If it cannot tell the size of its answers, they start small and go by the largest so far.
+type waveSizes struct {
+	round     multipass.Round
+	answers   int
+	mostBytes int64
+}
+
+func (w *waveSizes) saw(bytes int) {
+	w.answers, w.mostBytes = w.answers+1, max(w.mostBytes, int64(bytes))
+}
+
+// next returns the first of some partitions, and as many more as there is room for.
+func (w *waveSizes) next(partitions []int, room int64) []int {
+	const growth = 8
+	bytesOf := w.round.Bytes
+	if bytesOf == nil {
+		partitions = partitions[:min(len(partitions), growth*max(w.answers, 1))]
+		bytesOf = func(int) int64 { return max(w.mostBytes, 1) }
+	}
+	for i, partition := range partitions {
+		if room -= bytesOf(partition); room < 0 {
+			return partitions[:max(i, 1)]
+		}
+	}
+	return partitions
 }
 
 // solverCluster runs the solver's rounds of one stage.
@@ -95,9 +121,9 @@ func (j *job) sumOnCluster(ctx context.Context, d *model.Definition) (*model.Def
 		return nil, nil, err
 	}
 	all := &gathered{definition: d, parts: sum.Parts{}, partitions: map[string][]int{}}
-	noWork := multipass.Round{
-		Bytes: func(int) int64 { return all.answerBytes() },
-		Task:  func(int) ([]byte, error) { return nil, nil },
+	noWork := multipass.Round{Task: func(int) ([]byte, error) { return nil, nil }}
+	if !d.Grouped() && !d.Divided() && len(d.Design.Families) == 1 { // so a sum has no keys
+		noWork.Bytes = func(int) int64 { return pass.TriangleBytes(d.Design.FixedWidth + 1) }
 	}
 	err := j.runRound(Task{Stage: summing}, d.Message(), d.Need.NeedsPass, noWork, func(partition int, a answer) error {
 		return model.InBatch(partition, all.add(ctx, partition, a, j.catalog))
@@ -138,85 +164,4 @@ func whyRows(d *model.Definition) string {
 		return "HC errors, marginal effects and drawn folds take another pass over them all"
 	}
 	return "df=, s() without knots= and scale() inside another function take their constants from them all"
-}
-
-// gathered is the sums of the partitions so far.
-type gathered struct {
-	definition *model.Definition
-	parts      sum.Parts
-	partitions map[string][]int // that have rows of each group
-	mostBytes  int64            // of one partition's answer
-	last       []byte           // the last partition's definition
-}
-
-// answerBytes guesses the size of the next partition's.
-func (g *gathered) answerBytes() int64 {
-	const withKeys = 4 << 20 // until some partition has told how many it has
-	d := g.definition
-	bytes := max(pass.TriangleBytes(d.Design.FixedWidth+1), g.mostBytes)
-	if g.mostBytes == 0 && (d.Grouped() || d.Divided() || len(d.Design.Families) > 1) {
-		return max(bytes, withKeys)
-	}
-	return bytes
-}
-
-func (g *gathered) add(ctx context.Context, partition int, a answer, c *model.Catalog) error {
-	if err := g.settle(a.Model, c); err != nil {
-		return err
-	}
-	groups, bytes, grown := map[string]bool{}, int64(0), 0
-	for key, data := range a.Parts {
-		own, err := sum.Unmarshal(g.definition.Design, data)
-		if err != nil {
-			return err
-		}
-		if bytes += int64(len(data)); own.Rows() > 0 {
-			groups[key.Group] = true
-		}
-		if held := g.parts[key]; held != nil {
-			grown -= held.Bytes()
-		}
-		if err := g.parts.Add(sum.Parts{key: own}); err != nil {
-			return err
-		}
-		grown += g.parts[key].Bytes()
-	}
-	for group := range groups {
-		g.partitions[group] = append(g.partitions[group], partition)
-	}
-	g.mostBytes = max(g.mostBytes, bytes)
-	return sum.Meter(ctx, int64(grown))
-}
-
-// settle takes the types that a partition has decided, and moves the sums to the design that has them.
-func (g *gathered) settle(definition []byte, c *model.Catalog) error {
-	if slices.Equal(definition, g.last) {
-		return nil
-	}
-	var stored gramianv1.Model
-	if err := proto.Unmarshal(definition, &stored); err != nil {
-		return err
-	}
-	theirs, err := model.Restore(&stored, &c.Limits)
-	if err != nil {
-		return err
-	}
-	joined, err := g.definition.Join(theirs)
-	if err != nil {
-		return err
-	}
-	for key, s := range g.parts {
-		if s.Design() == joined.Design {
-			break
-		}
-		data, err := s.MarshalBinary()
-		if err != nil {
-			return err
-		}
-		if g.parts[key], err = sum.Unmarshal(joined.Design, data); err != nil {
-			return err
-		}
-	}
-	g.definition, g.last = joined, definition
-	return nil
 }
