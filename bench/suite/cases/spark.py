@@ -118,10 +118,11 @@ def watched_fit(frame: DataFrame) -> dict[tuple[str, str], float]:
         seconds = once(lambda: gramian.spark.fit(frame, "y ~ .", loss="logistic"))["seconds"]
     shell = private()._process.pid
     server = int(Path(f"/proc/{shell}/task/{shell}/children").read_text())
+    jobs = [(task + answer) / 2**20 for task, answer in zip(tasks, answers, strict=True)]
     return {
         ("time", "s"): seconds,
-        ("jobs", ""): len(tasks),
-        ("all traffic", "MiB"): (sum(tasks) + sum(answers)) / 2**20,
-        ("the largest job's, which the driver's JVM holds", "MiB"): max(map(sum, zip(tasks, answers, strict=True))) / 2**20,
+        ("jobs", ""): len(jobs),
+        ("all traffic", "MiB"): sum(jobs),
+        ("the largest job's, which the driver's JVM holds", "MiB"): max(jobs),
         ("the peak of the driver's server", "MiB"): Process(server, "").peak_mib(),
     }

@@ -141,6 +141,11 @@ def test_a_position_moves_back_for_a_replay(client, model_id):
     assert client.model(model_id).rows == 16
 
 
+def test_a_small_fit_without_an_id_keeps_what_a_stored_one_does(client, model_id):
+    data, settings = line(10) | {"t": list(range(10))}, {"time": "t", "step": 1, "retention": 3}
+    assert client.fit("y ~ x", data, **settings).rows == client.fit("y ~ x", data, model_id, **settings).rows == 4
+
+
 def test_replies_say_what_retention_took(client, model_id):
     data = line(20) | {"t": np.arange(20)}
     fit = client.fit("y ~ x", take(data, 0, 10), model_id, time="t", step=1, retention=3)

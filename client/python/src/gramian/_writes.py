@@ -56,7 +56,7 @@ class Write:
 
     def private(self, connection: LocalConnection) -> Fit:
         """Keeps the model for as long as its results."""
-        if (piece := self._small) is None or self.plan.spec.keep_rows:
+        if (piece := self._small) is None or self.plan.spec.keep_rows or self.plan.spec.retention:
             model = _model.unnamed(connection)
             fit = self._read_unnamed(model)
             _warn_if_unsolved(fit)
