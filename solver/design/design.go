@@ -24,6 +24,7 @@ type Design struct {
 	offsets      []*formula.Expr
 	summable     bool
 	labelColumns []string
+	clusters     []formula.Effect
 	awaitsEvent  bool                      // see Unresolved
 	compared     map[string]*comparedTexts // by column
 	Layout
@@ -89,6 +90,9 @@ func (d *Design) CheckCompatible(other *Design) error {
 	}
 	if err := d.settings.difference(other.settings); err != nil {
 		return err
+	}
+	if !slices.EqualFunc(d.clusters, other.clusters, slices.Equal) {
+		return refusal.New(refusal.SpecDiffers, "the specs differ in %s: what is a column in one is a crossing of columns in the other", refusal.Setting("cluster_by"))
 	}
 	sameColumns := slices.EqualFunc(d.Variables, other.Variables, func(a, b Variable) bool { return a.Role == b.Role })
 	for _, ours := range d.inputs {
@@ -173,10 +177,12 @@ func compile(spec Spec, f *formula.Formula, known []Input) (*Design, error) {
 	spec.Formula, spec.GroupBy, spec.ClusterBy = f.String(), slices.Clone(spec.GroupBy), slices.Clone(spec.ClusterBy)
 	spec.ColumnTypes, spec.LevelOrders = maps.Clone(spec.ColumnTypes), maps.Clone(spec.LevelOrders)
 	spec.Ordered = maps.Clone(spec.Ordered)
-	d, err := newReader(spec, spec.reads(f), known)
+	clusters := spec.clusterColumns(InputNames(known))
+	d, err := newReader(spec, spec.reads(f, clusters), known)
 	if err != nil {
 		return nil, err
 	}
+	d.clusters = clusters
 	if spec.Time.Column != "" && d.typeOf(spec.Time.Column) == formula.DatetimeType {
 		d.spec.Time.EpochSeconds = true
 	}

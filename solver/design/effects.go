@@ -2,6 +2,7 @@ package design
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/note"
@@ -46,7 +47,10 @@ func (d *Design) SumsLabels() bool { return d.spec.PartitionBy != "" && d.summab
 
 // levelColumns returns those that effects, random terms, clusters or folds may be of.
 func (d *Design) levelColumns() []string {
-	columns := slices.Concat(slices.Concat(d.Model.Formula.Effects...), groupingColumns(d.Model.Formula), d.spec.ClusterBy)
+	columns := slices.Concat(slices.Concat(d.Model.Formula.Effects...), groupingColumns(d.Model.Formula))
+	if len(d.spec.ClusterBy) > 0 {
+		columns = append(columns, slices.Concat(d.clusters...)...)
+	}
 	if d.spec.PartitionBy != "" {
 		columns = append(columns, d.spec.PartitionBy)
 	}
@@ -59,6 +63,25 @@ func (s Spec) Clusters() []string {
 		return []string{s.PartitionBy}
 	}
 	return s.ClusterBy
+}
+
+// ClusterColumns returns those of each of the spec's Clusters.
+func (d *Design) ClusterColumns() []formula.Effect { return d.clusters }
+
+// clusterColumns reads a^b as the crossing of two columns, unless the data have one of that name.
+func (s Spec) clusterColumns(data []string) (clusters []formula.Effect) {
+	for _, name := range s.Clusters() {
+		columns := strings.Split(name, "^")
+		for i := range columns {
+			columns[i] = strings.TrimSpace(columns[i])
+		}
+		isColumn := len(columns) == 1 || name == s.PartitionBy || slices.Contains(data, name)
+		if isColumn || slices.Contains(columns, "") {
+			columns = []string{name}
+		}
+		clusters = append(clusters, columns)
+	}
+	return clusters
 }
 
 func (s Spec) checkClusters() error {

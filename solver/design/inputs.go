@@ -135,7 +135,7 @@ type reader = func(visit func(column string, as formula.Type))
 var strictness = []formula.Type{formula.TextType, formula.AnyType, formula.NumberType, formula.DatetimeType}
 
 // reads visits the columns of the formula and of the spec's other settings.
-func (s Spec) reads(f *formula.Formula) reader {
+func (s Spec) reads(f *formula.Formula, clusters []formula.Effect) reader {
 	return func(visit func(string, formula.Type)) {
 		f.Response.Reads(s.responseType(f), visit)
 		visit(s.Weights, formula.NumberType)
@@ -144,7 +144,7 @@ func (s Spec) reads(f *formula.Formula) reader {
 			visit(s.Time.Column, formula.DatetimeType)
 		}
 		f.ReadsPredictors(visit)
-		for _, name := range slices.Concat(s.GroupBy, s.ClusterBy) {
+		for _, name := range slices.Concat(s.GroupBy, slices.Concat(clusters...)) {
 			visit(name, formula.TextType)
 		}
 		visit(s.PartitionBy, formula.TextType)

@@ -21,7 +21,7 @@ type Spec struct {
 	GroupBy []string
 	// PartitionBy names the column that labels clusters, folds or an absorbed effect, so that sums can serve them.
 	PartitionBy string
-	// ClusterBy names one or two columns to cluster the errors on. Any but
+	// ClusterBy names one or two columns, or crossings such as a^b, to cluster the errors on. Any but
 	// PartitionBy needs all the rows in one call, as does any other absorbed effect.
 	ClusterBy []string
 	// Time cuts each group into steps, for windows and decay.
@@ -95,7 +95,7 @@ func (s Spec) dotColumns(names []string) []string {
 		return nil
 	}
 	reserved := map[string]bool{"": true, s.Weights: true, s.PartitionBy: true, s.Time.Column: true}
-	for _, name := range slices.Concat(s.GroupBy, s.ClusterBy) {
+	for _, name := range slices.Concat(s.GroupBy, slices.Concat(s.clusterColumns(names)...)) {
 		reserved[name] = true
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return reserved[name] })

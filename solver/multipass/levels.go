@@ -32,14 +32,11 @@ func fitsOwnModelToo(p *plan.Plan) bool {
 }
 
 // clusterColumns returns those that need a pass. Their meat is found whatever the covariance, so that any read can have it.
-func clusterColumns(p *plan.Plan) (columns []formula.Effect) {
+func clusterColumns(p *plan.Plan) []formula.Effect {
 	if p.Design.Summable() || p.Design.Spec().Loss != nil && !p.Estimator.Traits().HasStdErrors {
 		return nil
 	}
-	for _, column := range p.Design.Spec().Clusters() {
-		columns = append(columns, formula.Effect{column})
-	}
-	return columns
+	return p.Design.ClusterColumns()
 }
 
 // groupings returns those of the random terms that need a pass and, if there are any, the crossing of them all.

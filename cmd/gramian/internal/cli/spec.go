@@ -43,7 +43,7 @@ func (f *specFlags) addTo(cmd *cobra.Command) {
 		flags.StringVar(&f.given.Weights, "weights", "", "weight rows by this `column`")
 		command.EnumFlag(flags, &f.given.WeightKind, "weight-kind", "`kind` of weights: precision, as in R (the default), or frequency")
 		flags.StringSliceVar(&f.given.GroupBy, "group-by", nil, "fit each group of these `columns` alone")
-		flags.StringSliceVar(&f.given.ClusterBy, "cluster", nil, "cluster the standard errors on one or two `columns`")
+		flags.StringSliceVar(&f.given.ClusterBy, "cluster", nil, "cluster the standard errors on one or two `columns`, or crossings such as a^b")
 		flags.StringVar(&f.given.PartitionBy, "partition-by", "", "keep sums for each label in this `column`: for folds, corrections, and effects or clusters that need no kept rows")
 		flags.StringVar(&f.time, "time", "", "the `column` of times, for windows and decay")
 		command.TextFlag(flags, &f.step, "step", "keep sums for each `duration` of --time, such as 1d, or 1mo for calendar months")

@@ -91,9 +91,14 @@ func (in *Input) NewLevelCase() pb.LevelCase {
 // ReadAs reads each column as a model does, so that 007 stays an id and a date
 // becomes seconds whatever these particular files look like.
 func (in *Input) ReadAs(spec *pb.ModelSpec, inputs []*pb.Input) {
+	settings := slices.Concat([]string{spec.GetWeights(), spec.GetTime().GetColumn(), spec.GetPartitionBy()}, spec.GetClusterBy())
+	for _, crossing := range spec.GetClusterBy() {
+		for column := range strings.SplitSeq(crossing, "^") {
+			settings = append(settings, strings.TrimSpace(column))
+		}
+	}
 	for _, input := range inputs {
 		want := tabular.Want{Name: input.Name, Type: readingOf[input.Type]}
-		settings := slices.Concat([]string{spec.GetWeights(), spec.GetTime().GetColumn(), spec.GetPartitionBy()}, spec.GetClusterBy())
 		want.Response = !input.Predictor && !slices.Contains(settings, input.Name)
 		if slices.Contains(spec.GetDatetimeColumns(), input.Name) {
 			want.Type = tabular.Datetime
