@@ -106,6 +106,7 @@ BY_YEAR = {"time": "year", "step": 1}
         (("y ~ x", {}), ("y ~ x + z", {"data": PANEL[1:]}), "different rows, 87 and 86"),
         (("y ~ x", {"data": PANEL[:-1]}), ("y ~ x + z", {"data": PANEL[1:]}), "different rows"),
         (("y ~ x", BY_YEAR | {"window": 2, "as_of": 2019}), ("y ~ x + z", BY_YEAR | {"window": 2}), "different rows"),
+        (("y ~ x", BY_YEAR | {"window": 2}), ("y ~ x + z", BY_YEAR), "cover different times"),
         (("y ~ x", {}), ("y ~ x + z", {"data": PANEL.assign(x=PANEL.t % 2, z=PANEL.t % 3)}), "other values"),
         (("y ~ x", {}), ("y ~ x + z", {"weights": "w"}), "different weights"),
         (("y ~ x", {"weights": PANEL.w}), ("y ~ x + z", {"weights": 2 * PANEL.w}), "different weights"),
@@ -216,6 +217,27 @@ def test_ratios_come_with_their_intervals():
     assert json.loads(rows[5][1]) == pytest.approx([ratio.lower, ratio.upper], abs=0.005)
     assert logistic.pseudo_r_squared == pytest.approx(1 - logistic.llf / fit("won ~ 1", loss="logistic").llf)
     assert ["Pseudo R² (deviance)", f"{logistic.pseudo_r_squared:.3f}"] in rows
+
+
+def test_marginal_effects_take_the_place_of_coefficients():
+    probit = fit("won ~ x + g", loss="probit", marginal_effects=True)
+    logit = fit("won ~ x + g", loss="logistic", keep_rows=True)
+    rows = cells(gramian.compare([probit, logit], marginal_effects=True, coefficients="x", stars=(), digits=6))
+    expected = [each.marginal_effects().estimate.iloc[0] for each in (probit, logit)]
+    assert [float(cell) for cell in rows[4][1:]] == pytest.approx(expected, rel=1e-4)
+
+
+def test_statistics_are_chosen():
+    fits = [fit("y ~ x", cluster=["firm", "year"]), fit("y ~ x + (1 | firm)")]
+    rows = cells(gramian.compare(fits, statistics=["Clusters", "R2", "R² with random effects"], coefficients="x"))
+    assert [row[0] for row in rows if row[0].startswith(("C", "R", "A"))] == [
+        "Response",
+        "Clusters",
+        "R²",
+        "R² with random effects",
+    ]
+    assert ["Clusters", f"{PANEL.firm.nunique()}; {PANEL.year.nunique()}"] in rows
+    assert ["R²", f"{fits[0].r_squared:.3f}"] in rows
 
 
 def test_users_text_stays_text():

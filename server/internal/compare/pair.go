@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/hypothesis"
@@ -65,6 +67,8 @@ func whyNotComparable(a, b *fit) string {
 		return "they read the letter case of levels differently"
 	case a.spec.GetTime().GetZone() != b.spec.GetTime().GetZone():
 		return "they have different time zones"
+	case a.Rows != b.Rows && !proto.Equal(a.Span, b.Span) && a.Span != nil && b.Span != nil:
+		return "they are fits of different rows, since they cover different times; read both under the same window"
 	case a.Rows+a.SeparatedRows != b.Rows+b.SeparatedRows:
 		return fmt.Sprintf("they are fits of different rows, %d and %d; fit both to the rows that have every value", a.Rows+a.SeparatedRows, b.Rows+b.SeparatedRows)
 	case a.SeparatedRows != b.SeparatedRows:

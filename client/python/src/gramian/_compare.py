@@ -20,16 +20,19 @@ def compare(
     fits: Iterable[Fit] | Mapping[str, Fit],
     *,
     coefficients: str | Sequence[str] | Mapping[str, str] | None = None,
+    statistics: str | Sequence[str] | None = None,
     digits: int = 3,
     stars: Sequence[float] = (0.05, 0.01, 0.001),
     exponentiate: bool = False,
+    marginal_effects: bool = False,
     tests: bool = True,
 ) -> "Comparison":
     """Sets fits side by side, with a column for each group, and tests each against the one before.
 
     A dict of fits names the columns. `coefficients` lists the coefficients or terms to show, and as a dict labels them.
+    `statistics` lists the rows to show under those, by title.
     """
-    columns = _columns(fits)
+    columns = _columns(fits, _settings.flag("marginal_effects", marginal_effects))
     request = api.CompareRequest(fits=[{"name": name, "spec": f.spec, "summary": f.message} for name, f in columns])
     response = _test(request, [fit for _, fit in columns]) if _settings.flag("tests", tests) else api.CompareResponse()
     if not isinstance(digits, int):
@@ -40,6 +43,8 @@ def compare(
         f"--digits={digits}",
         f"--stars={','.join(map(str, stars)) or 0}",
         f"--exponentiate={_settings.flag('exponentiate', exponentiate)}",
+        f"--marginal-effects={marginal_effects}",
+        *(f"--statistic={title}" for title in _titles(statistics)),
         *(f"--coefficient={choice}" for choice in _choices(coefficients)),
     ]
     return Comparison(request, response, flags)
@@ -96,7 +101,7 @@ class Comparison:
         return render(["compare", f"--format={form}", *self._flags], [self._request, self._response]).decode()
 
 
-def _columns(fits: Any) -> list[tuple[str, Fit]]:
+def _columns(fits: Any, marginal_effects: bool) -> list[tuple[str, Fit]]:
     """Each group of each fit, under the fit's name."""
     listed = [fits] if isinstance(fits, Fit) or not isinstance(fits, Iterable) else fits
     named = fits.items() if isinstance(fits, Mapping) else [(f"({i})", fit) for i, fit in enumerate(listed, 1)]
@@ -104,7 +109,9 @@ def _columns(fits: Any) -> list[tuple[str, Fit]]:
     for name, fit in named:
         if not isinstance(fit, Fit):
             raise TypeError(f"compare takes a list or a dict of fits; {name} is a {type(fit).__name__}")
-        columns += [(str(name), group) for group in fit]
+        lacks_effects = marginal_effects and not fit.spec.options.marginal_effects
+        shown = fit.summary(marginal_effects=True) if lacks_effects else fit
+        columns += [(str(name), group) for group in shown]
     if not 0 < len(columns) <= _MOST_COLUMNS:
         advice = "; each group takes one, so pick some with fit[key]" if columns else ""
         raise InvalidInput(f"a table has from 1 to {_MOST_COLUMNS} columns, not {len(columns)}{advice}", "BAD_REQUEST")
@@ -121,6 +128,15 @@ def _choices(coefficients: str | Sequence[str] | Mapping[str, str] | None) -> li
     if not choices or not all(isinstance(choice, str) and choice for choice in choices):
         raise TypeError(f"coefficients must list some names, or be a dict of labels by name, not {coefficients!r}")
     return choices
+
+
+def _titles(statistics: str | Sequence[str] | None) -> list[str]:
+    if statistics is None:
+        return []
+    titles = [statistics] if isinstance(statistics, str) or not isinstance(statistics, Iterable) else list(statistics)
+    if not titles or not all(isinstance(title, str) for title in titles):
+        raise TypeError(f'statistics must list the titles of rows, such as ["Rows", "AIC"], not {statistics!r}')
+    return titles
 
 
 def _test(request: api.CompareRequest, fits: Sequence[Fit]) -> api.CompareResponse:

@@ -59,22 +59,24 @@ func addFormatFlag(flags *pflag.FlagSet, format *report.Format) {
 func addComparisonFlags(flags *pflag.FlagSet, table *report.Comparison) {
 	addFormatFlag(flags, &table.Format)
 	flags.StringArrayVar(&table.Coefficients, "coefficient", nil, "show only this coefficient or term, as `name[=label]`; may be repeated")
+	flags.StringArrayVar(&table.Statistics, "statistic", nil, "under the estimates, show only the row with this `title`; may be repeated")
+	flags.BoolVar(&table.MarginalEffects, "marginal-effects", false, "show average marginal effects in place of the coefficients")
 	flags.IntVar(&table.Digits, "digits", 3, "the least `number` of significant digits")
-	flags.Float64SliceVar(&table.Stars, "stars", nil, "the `p-values` that earn a star each, or 0 for none (default 0.05,0.01,0.001)")
+	flags.Float64SliceVar(&table.Stars, "stars", []float64{0.05, 0.01, 0.001}, "the `p-values` that earn a star each, or 0 for none")
+	flags.Lookup("stars").DefValue = "0.05,0.01,0.001" // pflag would print six decimals
 	flags.BoolVar(&table.Exponentiate, "exponentiate", false, "under a log or logit link, print coefficients as ratios, with their intervals")
 }
 
 // printComparison serves Python too, so its errors name no flags.
 func printComparison(w io.Writer, table report.Comparison) error {
-	if table.Stars == nil {
-		table.Stars = []float64{0.05, 0.01, 0.001}
-	}
 	isProbability := func(p float64) bool { return 0 <= p && p < 1 }
 	switch {
 	case table.Digits < 1 || table.Digits > 17:
 		return command.BadInput("digits must be from 1 to 17, not %d", table.Digits)
 	case slices.ContainsFunc(table.Stars, func(p float64) bool { return !isProbability(p) }):
 		return command.BadInput("stars takes p-values, such as 0.1, 0.05 and 0.01, not %v", table.Stars)
+	case table.Exponentiate && table.MarginalEffects:
+		return command.BadInput("marginal effects are differences in the response, so they have no ratios: ask for one or the other")
 	}
 	for _, f := range table.Fits {
 		if table.Exponentiate && !report.HasRatios(f.Spec.GetLoss()) {
@@ -133,6 +135,10 @@ func (c *compareCommand) addFits(ctx context.Context, s *session.Session, id, na
 		return nil, err
 	}
 	request := &pb.SummarizeRequest{ModelId: id, Options: options.own}
+	if c.table.MarginalEffects {
+		request.Options = cmp.Or(request.Options, &pb.Options{})
+		request.Options.MarginalEffects = new(true)
+	}
 	if request.Groups, err = s.Groups(ctx, model, c.groups); err != nil {
 		return nil, err
 	}

@@ -18,17 +18,23 @@ type Comparison struct {
 	Format Format
 	Digits int
 	// Coefficients are the only ones to show, in order. Each is the name of one or of a term, and then perhaps "=" and a label.
-	Coefficients []string
-	Stars        []float64 // the p-values under which an estimate gets one more
-	Exponentiate bool
+	Coefficients    []string
+	Statistics      []string  // the titles of the only rows to show under those, in order
+	Stars           []float64 // the p-values under which an estimate gets one more
+	Exponentiate    bool
+	MarginalEffects bool // take the place of the coefficients
 }
 
 // MostCompared is how many fits a server tests at once.
 const MostCompared = 100
 
-// Render fails if no fit has one of the Coefficients.
+// Render fails if no fit has one of the Coefficients or Statistics.
 func (c Comparison) Render() (string, error) {
 	estimates, err := c.estimateRows()
+	if err != nil {
+		return "", err
+	}
+	statistics, err := c.chooseStatistics(c.fitRows())
 	if err != nil {
 		return "", err
 	}
@@ -37,7 +43,7 @@ func (c Comparison) Render() (string, error) {
 		header = append(header, f.Name)
 	}
 	var rows [][]string
-	for _, section := range [][][]string{append([][]string{header}, c.headRows()...), estimates, c.fitRows(), c.testRows()} {
+	for _, section := range [][][]string{append([][]string{header}, c.headRows()...), estimates, statistics, c.testRows()} {
 		if len(section) > 0 {
 			rows = append(append(rows, section...), nil)
 		}
@@ -60,19 +66,26 @@ func (c Comparison) coefficients() (all []*sideBySide) {
 	byName := map[string]*sideBySide{}
 	for i, f := range c.Fits {
 		shown := NewCalendar(f.Spec, f.Summary.Formula).PerDay(f.Summary)
-		for j, coefficient := range shown.Coefficients {
+		for j, coefficient := range c.estimatesOf(shown) {
 			if coefficient.Estimate == nil {
 				continue
 			}
 			row := byName[coefficient.Name]
 			if row == nil {
-				row = &sideBySide{f.Summary.Coefficients[j].Name, coefficient.Name, make([]*pb.Coefficient, len(c.Fits))}
+				row = &sideBySide{c.estimatesOf(f.Summary)[j].Name, coefficient.Name, make([]*pb.Coefficient, len(c.Fits))}
 				byName[coefficient.Name], all = row, append(all, row)
 			}
 			row.byFit[i] = coefficient
 		}
 	}
 	return all
+}
+
+func (c Comparison) estimatesOf(s *pb.Summary) []*pb.Coefficient {
+	if c.MarginalEffects {
+		return s.MarginalEffects
+	}
+	return s.Coefficients
 }
 
 var levelInName = regexp.MustCompile(`\[[^\]]*\]`)
@@ -97,10 +110,32 @@ func choose(all []*sideBySide, choice string) (chosen []*sideBySide, err error) 
 		return chosen, nil
 	}
 	name, _, _ := strings.Cut(choice, "=")
+	return nil, noFitHas("an estimate for", name, names)
+}
+
+func noFitHas(what, name string, names []string) error {
 	if nearest := Nearest(name, names); nearest != "" {
-		return nil, fmt.Errorf("no fit has an estimate for %q; did you mean %q?", name, nearest)
+		return fmt.Errorf("no fit has %s %q; did you mean %q?", what, name, nearest)
 	}
-	return nil, fmt.Errorf("no fit has an estimate for %q", name)
+	return fmt.Errorf("no fit has %s %q", what, name)
+}
+
+func (c Comparison) chooseStatistics(rows [][]string) (chosen [][]string, err error) {
+	if c.Statistics == nil {
+		return rows, nil
+	}
+	var titles []string
+	for _, row := range rows {
+		titles = append(titles, row[0])
+	}
+	for _, title := range c.Statistics {
+		i := slices.Index(titles, strings.ReplaceAll(title, "R2", "R²"))
+		if i < 0 {
+			return nil, noFitHas("the statistic", title, titles)
+		}
+		chosen = append(chosen, rows[i])
+	}
+	return chosen, nil
 }
 
 func levelsIn(name string) string {
@@ -168,6 +203,9 @@ func (c Comparison) legend() string {
 	text := "Standard errors in parentheses."
 	if c.Exponentiate {
 		text = "Exponentiated coefficients, with confidence intervals in brackets."
+	}
+	if c.MarginalEffects {
+		text = "Average marginal effects, with standard errors in parentheses."
 	}
 	var levels []string
 	for _, level := range slices.Backward(slices.Sorted(slices.Values(c.Stars))) {

@@ -103,6 +103,10 @@ func (c Comparison) methodFacts(f *pb.ComparedFit) []fact {
 			instruments = append(instruments, termName(parsed, term))
 		}
 	}
+	var clusters []string
+	for _, cluster := range s.Clusters {
+		clusters = append(clusters, humanize.Comma(cluster.Levels))
+	}
 	return []fact{
 		{"Offset", strings.Join(offsets, " + ")},
 		{"Instruments", strings.Join(instruments, ", ")},
@@ -113,6 +117,7 @@ func (c Comparison) methodFacts(f *pb.ComparedFit) []fact {
 		{"Penalty", penalty},
 		{"Bounds", strings.Join(bounds(style.Options), ", ")},
 		{"Standard errors", kindOfErrors(s)},
+		{"Clusters", strings.Join(clusters, "; ")},
 	}
 }
 
@@ -139,7 +144,7 @@ func kindOfErrors(s *pb.Summary) string {
 	for _, cluster := range s.Clusters {
 		columns = append(columns, cluster.Name)
 	}
-	return "by " + strings.Join(columns, ", ")
+	return "clustered by " + strings.Join(columns, ", ")
 }
 
 func (c Comparison) statisticFacts(f *pb.ComparedFit) []fact {
@@ -152,9 +157,15 @@ func (c Comparison) statisticFacts(f *pb.ComparedFit) []fact {
 	for _, stage := range s.FirstStages {
 		stages = append(stages, criterion(stage.FStatistic))
 	}
-	centred, uncentred := s, &pb.Summary{}
-	if !hasIntercept(s) {
-		centred, uncentred = uncentred, s
+	var centred, uncentred, mixed *float64
+	adjusted := s.AdjustedRSquared
+	switch {
+	case len(s.RandomEffects) > 0:
+		mixed, adjusted = s.RSquared, nil
+	case hasIntercept(s):
+		centred = s.RSquared
+	default:
+		uncentred, adjusted = s.RSquared, nil
 	}
 	// REML's is no likelihood of the fixed terms, so its AIC would mislead beside other fits'.
 	likelihood := s
@@ -167,9 +178,10 @@ func (c Comparison) statisticFacts(f *pb.ComparedFit) []fact {
 	}
 	return []fact{
 		{"Rows", humanize.Comma(s.Rows)},
-		{"R²", fraction(centred.RSquared)},
-		{"Adjusted R²", fraction(centred.AdjustedRSquared)},
-		{"Uncentred R²", fraction(uncentred.RSquared)},
+		{"R²", fraction(centred)},
+		{"Adjusted R²", fraction(adjusted)},
+		{"Uncentred R²", fraction(uncentred)},
+		{"R² with random effects", fraction(mixed)},
 		{"Within R²", fraction(s.WithinRSquared)},
 		{"Pseudo R² (deviance)", fraction(s.PseudoRSquared)},
 		{"Residual std. error", c.number(s.Sigma)},

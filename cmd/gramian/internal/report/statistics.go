@@ -190,7 +190,11 @@ func (style Style) statistics(p *page, s *pb.Summary) {
 		style.instrumentTests(p, s)
 	}
 	if s.LogLikelihood != nil {
-		p.line("Log-likelihood: %.1f,  AIC: %.1f,  BIC: %.1f", *s.LogLikelihood, value(s.Aic), value(s.Bic))
+		name := "Log-likelihood"
+		if s.RemlCriterion != nil {
+			name = "REML log-likelihood"
+		}
+		p.line("%s: %.1f,  AIC: %.1f,  BIC: %.1f", name, *s.LogLikelihood, value(s.Aic), value(s.Bic))
 	}
 	if s.Iterations > 0 {
 		p.line("Iterations: %d", s.Iterations)
@@ -258,6 +262,9 @@ func (style Style) folds(s *pb.Summary) string {
 }
 
 func (style Style) rSquareds(s *pb.Summary) string {
+	if len(s.RandomEffects) > 0 && s.RSquared != nil {
+		return "R-squared, with the random effects: " + share(*s.RSquared, style.Digits)
+	}
 	var shares []string
 	kind := " R-squared: "
 	if !hasIntercept(s) {
