@@ -143,3 +143,27 @@ def test_a_figure_of_many_rows_is_small():
     figure = gramian.fit("y ~ x + z", rows, weights="w").plot(data=rows)
     assert says(figure, "300,000 rows")
     assert len(pickle.dumps(figure)) < 700_000
+
+
+def test_coefficients_are_drawn_as_ratios():
+    fit = gramian.fit("won ~ z + I(z^2)", ROWS, loss="logistic")
+    assert says(fit.plot(exponentiate=True), "Odds ratios")
+    with pytest.raises(TypeError, match="is for the figure 'coefficients'"):
+        fit.plot("partial-effects", exponentiate=True)
+    with pytest.raises(gramian.InvalidInput, match="needs a log or logit link"):
+        gramian.fit("y ~ z", ROWS).plot(exponentiate=True)
+
+
+def test_partial_effects_name_the_factors_that_they_leave_out():
+    assert says(gramian.fit("y ~ ns(x, df=3) + g", ROWS).plot(), "The figure of coefficients has g.")
+
+
+def test_a_curve_runs_on_into_the_future():
+    fit = gramian.fit("y ~ when", ROWS[:100], time="when", step="1d", window="50d")
+    assert not says(fit.plot("curve", ROWS[:100]), "forecast")
+    held_out = fit.plot("curve", ROWS[:120])
+    assert says(held_out, "70 rows")
+    assert says(held_out, "it is a forecast")
+    unobserved = fit.plot("curve", ROWS.assign(y=ROWS.y[:100]))
+    assert says(unobserved, "50 rows")
+    assert says(unobserved, "2022")

@@ -134,9 +134,16 @@ class Fit(Summaries):
         fit = self if self.spec.options.partial_effects else self.summary(partial_effects=True)
         return fit.table(_mixed.points, ("input", "estimate", "lower", "upper"), term="term", level="level").to_pandas()
 
-    def plot(self, kind: _plots.Kind | None = None, data: Data | None = None, *, weights: Any = None) -> _plots.Figure:
+    def plot(
+        self,
+        kind: _plots.Kind | None = None,
+        data: Data | None = None,
+        *,
+        weights: Any = None,
+        exponentiate: bool = False,
+    ) -> _plots.Figure:
         """Draws a figure, by default the one that suits the model. Rows are taken as `diagnose` takes them."""
-        return _plots.draw(self, kind, data, weights)
+        return _plots.draw(self, kind, data, weights, _settings.flag("exponentiate", exponentiate))
 
     def conf_int(self, alpha: float | None = None) -> Any:
         """A pandas frame of the confidence intervals, with the columns 0 and 1. By default, at `confidence_level`."""

@@ -51,10 +51,12 @@ class Figure:
         return self.svg
 
 
-def draw(fit: "Fit", kind: Kind | None, data: Data | None, weights: Any) -> Figure:
+def draw(fit: "Fit", kind: Kind | None, data: Data | None, weights: Any, exponentiate: bool) -> Figure:
     if not isinstance(kind, str | None):
         raise TypeError("the kind of figure comes first: write fit.plot(data=...) to let the model choose it")
-    flags = [f"--data={data is not None}"]
+    if exponentiate and kind not in (None, "coefficients"):
+        raise TypeError(f"exponentiate is for the figure 'coefficients', not {kind!r}")
+    flags = [f"--data={data is not None}", f"--exponentiate={exponentiate}"]
     if kind:
         flags.append(f"--kind={kind.replace('_', '-')}")
     stored = model_pb2.Model()

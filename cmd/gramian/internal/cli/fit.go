@@ -212,6 +212,7 @@ func (r *fitting) printAndDraw(response *pb.FitResponse, summaries iter.Seq2[*pb
 	stored.Spec.Formula = r.typedFormula // for the title, which is better without knots
 	picture := r.plot.start(r.cmd, r.session, stored, reading{current(r.own), r.inForce})
 	picture.in, picture.files = r.in, len(r.paths)
+	picture.Exponentiate = r.output.exponentiate
 	if err := r.output.summaries(r.cmd, response, tap(summaries, picture.Add), spec, r.inForce); err != nil {
 		return err
 	}

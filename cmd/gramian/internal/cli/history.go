@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"iter"
 
@@ -83,7 +84,7 @@ func (h *historyCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 	if !h.plot.wanted() {
 		return printHistoryJSON(cmd, model, fits)
 	}
-	picture := &plot.History{}
+	picture := &plot.History{Calendar: report.NewCalendar(spec, cmp.Or(options.inForce.GetFormula(), spec.Formula))}
 	fits = tap(fits, picture.Add)
 	if h.output.json {
 		err = printHistoryJSON(cmd, model, fits)

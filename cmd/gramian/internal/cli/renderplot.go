@@ -11,6 +11,7 @@ import (
 
 	"example.com/gramian/cmd/gramian/internal/command"
 	"example.com/gramian/cmd/gramian/internal/plot"
+	"example.com/gramian/cmd/gramian/internal/report"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
@@ -53,6 +54,7 @@ func newRenderPlotCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&r.asked, "kind", "", "the figure (default: the one that suits the model)")
 	cmd.Flags().BoolVar(&r.hasData, "data", false, "the caller was given data, so the default shows rows")
+	cmd.Flags().BoolVar(&r.Exponentiate, "exponentiate", false, "draw coefficients as ratios")
 	return cmd
 }
 
@@ -85,6 +87,8 @@ func (r *plotRenderer) choose() error {
 	switch {
 	case r.Model.GetSpec() == nil:
 		return command.BadInput("standard input does not start with a model")
+	case r.Exponentiate && !report.HasRatios(r.Model.Spec.Loss):
+		return command.BadInput("exponentiate needs a log or logit link, which the %s loss does not have", report.LossWord(r.Model.Spec.Loss))
 	case r.Kind != "":
 		return nil
 	case r.hasData:

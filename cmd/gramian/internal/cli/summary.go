@@ -76,7 +76,7 @@ func (c *summaryCommand) run(cmd *cobra.Command, s *session.Session, model *pb.M
 		return c.output.summaries(cmd, head, summaries, model.Spec, options.inForce)
 	}
 	picture := c.plot.start(cmd, s, model, options)
-	picture.Only = request.Groups
+	picture.Only, picture.Exponentiate = request.Groups, c.output.exponentiate
 	if err := c.output.summaries(cmd, head, tap(summaries, picture.Add), model.Spec, options.inForce); err != nil {
 		return err
 	}

@@ -115,7 +115,7 @@ func (c *calibration) figure(title string, spec *pb.ModelSpec, response string, 
 		}
 	}))
 	f := newFigure(title, []*gonum.Plot{p}, 1, 420, 380)
-	f.say("%s in %s of about equal weight, by prediction, with %.10g%% intervals for independent rows.",
+	f.say("%s in %s by prediction, as equal in weight as ties allow, with %.10g%% intervals for independent rows.",
 		report.Count(c.rows, "row"), report.Count(int64(len(predicted)), "bin"), 100*level)
 	f.say("A calibrated model lies on the dashed line.")
 	return f

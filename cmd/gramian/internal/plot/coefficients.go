@@ -34,8 +34,11 @@ type coefficients struct {
 	bounded bool // some estimate has an interval
 }
 
-func (c *coefficients) add(s *pb.Summary) {
+func (c *coefficients) add(s *pb.Summary, ratios bool) {
 	all := estimates(s)
+	if ratios { // a contrast is as it was written, and need be no logarithm
+		all = all[:len(s.Coefficients)]
+	}
 	c.rows += s.Rows
 	c.bounded = c.bounded || slices.ContainsFunc(all, func(e estimate) bool { return drawable(e.lower) })
 	if len(s.Group) == 0 {
@@ -53,12 +56,12 @@ func (c *coefficients) add(s *pb.Summary) {
 }
 
 // figure draws each estimate with its interval, of a kind such as "95% confidence". bases has the starts of the names of their columns.
-func (c *coefficients) figure(title, intervals string, bases []string) *Figure {
+func (c *coefficients) figure(title, intervals string, bases []string, u unit) *Figure {
 	var f *Figure
 	if c.groups > 0 {
-		f = c.compare(title)
+		f = c.compare(title, u)
 	} else {
-		f = c.list(title, bases)
+		f = c.list(title, bases, u)
 	}
 	c.describe(f, intervals, c.bounded)
 	return f
@@ -78,7 +81,7 @@ func (c *coefficients) describe(f *Figure, intervals string, bounded bool) {
 }
 
 // list draws one fit's coefficients on one scale, in as many columns as it takes.
-func (c *coefficients) list(title string, bases []string) *Figure {
+func (c *coefficients) list(title string, bases []string, u unit) *Figure {
 	all := c.single
 	// The intercept is on a scale of its own, and would squeeze the others.
 	dropped := len(all) > 1 && all[0].name == intercept
@@ -97,7 +100,7 @@ func (c *coefficients) list(title string, bases []string) *Figure {
 	rows := max(1, (len(shown)+columns-1)/columns)
 	var panels []*gonum.Plot
 	for column := range slices.Chunk(shown, rows) {
-		panels = append(panels, forest("", column, rows, scaleOf(shown).with(0), columns == 1))
+		panels = append(panels, forest("", column, rows, scaleOf(shown).with(0), u, columns == 1))
 	}
 	width := vg.Length(540)
 	if columns > 1 {
@@ -138,13 +141,13 @@ func strongest(all []estimate, n int) []estimate {
 }
 
 // compare gives each coefficient a panel, in which the groups are side by side.
-func (c *coefficients) compare(title string) *Figure {
+func (c *coefficients) compare(title string, u unit) *Figure {
 	var panels []*gonum.Plot
 	for i, name := range c.terms.names {
 		if groups := c.byTerm[i]; c.groups <= mostNamed {
-			panels = append(panels, forest(name, groups, int(c.groups), scaleOf(typical(groups)).with(values(groups)...), false))
+			panels = append(panels, forest(name, groups, int(c.groups), scaleOf(typical(groups)).with(values(groups)...), u, false))
 		} else {
-			panels = append(panels, caterpillar(name, groups))
+			panels = append(panels, caterpillar(name, groups, u))
 		}
 	}
 	columns, height := 3, vg.Length(220)

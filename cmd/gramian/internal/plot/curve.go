@@ -14,7 +14,15 @@ import (
 // A curve gathers the rows of a fit with one predictor, and its predictions along a grid.
 type curve struct {
 	cloud
-	fit *pb.PredictResponse
+	unobserved extent // of the rows that have a prediction and no response
+	fit        *pb.PredictResponse
+}
+
+func (c *curve) reach() extent {
+	if !c.unobserved.some {
+		return c.x
+	}
+	return c.x.with(c.unobserved.low, c.unobserved.high)
 }
 
 // Grid returns the predictions that the figure needs once it has its rows, or nil. If the fit refuses their interval, ask without.
@@ -30,16 +38,16 @@ func (d *Drawing) Grid() *pb.PredictRequest {
 
 // grid has several points to a pixel, lest a short period pass for a long one. A wide basis makes each point dear.
 func (d *Drawing) grid() []float64 {
-	if x := d.curve.x; x.flat() {
+	if x := d.curve.reach(); x.flat() {
 		return []float64{x.low}
 	}
-	return d.curve.x.spread(max(500, 100_000/max(10, len(d.first().Coefficients))))
+	return d.curve.reach().spread(max(500, 100_000/max(10, len(d.first().Coefficients))))
 }
 
 // AnswerGrid takes the predictions that Grid asked for.
 func (d *Drawing) AnswerGrid(fit *pb.PredictResponse) { d.curve.fit = fit }
 
-func (c *curve) figure(title, intervals string, grid []float64, across, up variable) *Figure {
+func (c *curve) figure(title, intervals string, grid []float64, across, up variable, fittedUntil *float64) *Figure {
 	line, fit := &ribbon{}, c.fit
 	for i, x := range grid[:len(fit.GetValues())] {
 		lower, upper := math.NaN(), math.NaN()
@@ -50,11 +58,15 @@ func (c *curve) figure(title, intervals string, grid []float64, across, up varia
 	}
 	// A curve can run wild in a gap between rows, and must not flatten them.
 	y := c.y.towards(scaleOf(line.estimates()))
-	p := newPanel("", across.over(c.x), up.over(y))
+	p := newPanel("", across.over(c.reach()), up.over(y))
 	p.Add(layer(c.draw), layer(func(s surface) {
 		s.band(line, translucent(vermilion, 0x48))
 		s.line(line.x, line.y, draw.LineStyle{Color: vermilion, Width: line.width()})
 	}))
+	forecasts := fittedUntil != nil && *fittedUntil <= c.reach().high
+	if forecasts {
+		p.Add(layer(func(s surface) { s.vertical(*fittedUntil, guide) }))
+	}
 	if c.rows == 0 {
 		p = emptyPanel("", "No row was fitted")
 	}
@@ -63,6 +75,9 @@ func (c *curve) figure(title, intervals string, grid []float64, across, up varia
 		f.say("%s, the fitted curve and its pointwise %s band.", rows, intervals)
 	} else {
 		f.say("%s and the fitted curve. This fit has no confidence band.", rows)
+	}
+	if forecasts {
+		f.say("Beyond the dashed line it is a forecast.")
 	}
 	c.explain(f)
 	return f

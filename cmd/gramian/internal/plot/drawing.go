@@ -23,12 +23,15 @@ type Drawing struct {
 	InForce *pb.Options // with them
 	Only    []*pb.Group // whose rows to draw; none means all
 	Kind    Kind
+	// Exponentiate draws the figure of coefficients as ratios.
+	Exponentiate bool
 
 	asked        bool
 	coefficients coefficients
 	solved       []*pb.Summary // the first few
 	groups       int64         // that were solved
 	formula      *formula.Formula
+	calendar     *report.Calendar
 
 	answers     []*pb.Summary
 	residuals   residuals
@@ -38,7 +41,8 @@ type Drawing struct {
 
 // Add takes a group's summary, or the only one.
 func (d *Drawing) Add(s *pb.Summary) {
-	d.coefficients.add(s)
+	s = d.perDay(s)
+	d.coefficients.add(s, d.Exponentiate)
 	if report.NotSolved(s) != nil || s.Rows == 0 {
 		return
 	}
@@ -46,6 +50,17 @@ func (d *Drawing) Add(s *pb.Summary) {
 	if len(d.solved) < len(palette) {
 		d.solved = append(d.solved, s)
 	}
+}
+
+// perDay gives trends the unit that the printout has.
+func (d *Drawing) perDay(s *pb.Summary) *pb.Summary {
+	if s.Formula == "" {
+		return s
+	}
+	if d.calendar == nil {
+		d.calendar = new(report.NewCalendar(d.Model.GetSpec(), s.Formula))
+	}
+	return d.calendar.PerDay(s)
 }
 
 func (d *Drawing) first() *pb.Summary { return d.solved[0] }
@@ -100,7 +115,7 @@ func (d *Drawing) read() *pb.SummarizeRequest {
 func (d *Drawing) readOptions() *pb.Options { return cmp.Or(proto.CloneOf(d.Options), &pb.Options{}) }
 
 // Answer takes a summary that one of the Reads gave.
-func (d *Drawing) Answer(s *pb.Summary) { d.answers = append(d.answers, s) }
+func (d *Drawing) Answer(s *pb.Summary) { d.answers = append(d.answers, d.perDay(s)) }
 
 // Figure draws the kind that was chosen.
 func (d *Drawing) Figure() (*Figure, error) {
@@ -126,13 +141,13 @@ func (d *Drawing) Figure() (*Figure, error) {
 	case KindLassoPath:
 		return lassoPath(title, first, d.answers), nil
 	case KindCurve:
-		return d.curve.figure(title, intervals, d.grid(), d.variable(d.onlyPredictor()), d.variable(d.response())), nil
+		return d.curve.figure(title, intervals, d.grid(), d.variable(d.onlyPredictor()), d.variable(d.response()), d.forecastsFrom()), nil
 	case KindResiduals:
 		return d.residuals.figure(title, d.Model.Spec), nil
 	case KindCalibration:
 		return d.calibration.figure(title, d.Model.Spec, d.response(), confidenceLevel(d.InForce)), nil
 	}
-	return d.coefficients.figure(title, intervals, d.basisColumns()), nil
+	return d.coefficients.figure(title, intervals, d.basisColumns(), unitOf(d.Model.Spec.Loss, d.Exponentiate)), nil
 }
 
 // title is the formula, without any knots that the server has filled in.

@@ -20,6 +20,7 @@ import (
 
 	gonum "gonum.org/v1/plot"
 
+	"example.com/gramian/cmd/gramian/internal/report"
 	pb "example.com/gramian/gen/go/gramian/v1"
 )
 
@@ -245,6 +246,34 @@ func TestUsersTextStaysText(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestRatiosAreDrawnOnALogScale(t *testing.T) {
+	figure := func(exponentiate bool, estimate float64) *Figure {
+		d := &Drawing{Model: &pb.Model{Spec: &pb.ModelSpec{Formula: "y ~ x", Loss: pb.Loss_LOSS_LOGISTIC}}, Exponentiate: exponentiate}
+		d.Add(&pb.Summary{Rows: 9, Formula: "y ~ x", Coefficients: []*pb.Coefficient{coefficient("x", estimate, math.Ln2)}})
+		if err := d.Choose(""); err != nil {
+			t.Fatal(err)
+		}
+		return figureOf(t, d)
+	}
+	says(t, figure(false, math.Log(4)), "in the log odds", "1.4  [0.7, 2.1]")
+	says(t, figure(true, math.Log(4)), "Odds ratios", "4.0  [2.0, 8.0]", "\n1\n", "\n5\n")
+	says(t, figure(true, 0), "1.0  [0.5, 2.0]", "\n1.5\n")
+	says(t, figure(true, 1e6), "Odds ratios")
+}
+
+func TestTrendsArePerDay(t *testing.T) {
+	spec := &pb.ModelSpec{Formula: "y ~ date", DatetimeColumns: []string{"date"}, Time: hourly.Time}
+	s := &pb.Summary{Rows: 9, Formula: spec.Formula, Coefficients: []*pb.Coefficient{coefficient("date", 3.0/day, 1.0/day)}}
+	d, h := &Drawing{Model: &pb.Model{Spec: spec}}, &History{Calendar: report.NewCalendar(spec, spec.Formula)}
+	d.Add(s)
+	h.Add(s)
+	if err := d.Choose(""); err != nil {
+		t.Fatal(err)
+	}
+	says(t, figureOf(t, d), "date (per day)", "3.0  [2.0, 4.0]")
+	says(t, h.Figure(spec, nil), "date (per day)")
 }
 
 func TestTicks(t *testing.T) {

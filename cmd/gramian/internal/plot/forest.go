@@ -14,7 +14,7 @@ func forestHeight(rows int) vg.Length { return vg.Length(44 + max(rows*rowHeight
 
 // forest lists estimates from the top of a panel with room for so many rows.
 // With figures it also writes them out, since their scales may differ widely.
-func forest(title string, list []estimate, rows int, scale extent, figures bool) *gonum.Plot {
+func forest(title string, list []estimate, rows int, scale extent, u unit, figures bool) *gonum.Plot {
 	nameWidth := vg.Length(130)
 	if figures {
 		nameWidth = 210
@@ -23,7 +23,7 @@ func forest(title string, list []estimate, rows int, scale extent, figures bool)
 	for i, e := range list {
 		names = append(names, gonum.Tick{Value: float64(-i), Label: cmp.Or(fitted(e.name, lettering(8, ink), nameWidth), " ")})
 	}
-	p := newPanel(title, axis{name: "Estimate", extent: scale}, axis{ticks: names})
+	p := newPanel(title, u.over(scale), axis{ticks: names})
 	p.Y.Min, p.Y.Max = 0.3-float64(rows), 0.7
 	p.Add(layer(func(s surface) {
 		s.vertical(0, guide)
@@ -43,7 +43,7 @@ func forest(title string, list []estimate, rows int, scale extent, figures bool)
 		}
 	}))
 	if figures {
-		p.Add(figureColumn(list))
+		p.Add(figureColumn(u.shown(list)))
 	}
 	return p
 }
@@ -71,7 +71,7 @@ func (f figureColumn) GlyphBoxes(*gonum.Plot) []gonum.GlyphBox {
 }
 
 // caterpillar draws many groups in order of their estimates, and names both ends.
-func caterpillar(title string, groups []estimate) *gonum.Plot {
+func caterpillar(title string, groups []estimate, u unit) *gonum.Plot {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(e estimate) bool { return !drawable(e.value) })
 	if len(groups) == 0 {
 		return emptyPanel(title, "No group has an estimate")
@@ -80,7 +80,7 @@ func caterpillar(title string, groups []estimate) *gonum.Plot {
 	n, y := len(groups), values(groups)
 	x := extentOf(1, float64(n)).spread(max(n, 2))[:n]
 	p := newPanel(title, axis{name: "Rank among " + humanize.Comma(int64(n)) + " with an estimate", extent: extentOf(x...)},
-		axis{name: "Estimate", extent: scaleOf(typical(groups)).with(y...)})
+		u.over(scaleOf(typical(groups)).with(y...)))
 	p.Add(layer(func(s surface) {
 		shown := min(n, mostListed)
 		bar := draw.LineStyle{Color: translucent(blue, 0x60), Width: min(1.3, 180/vg.Length(shown))}

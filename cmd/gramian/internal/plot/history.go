@@ -16,6 +16,8 @@ import (
 // A History gathers coefficients over time: a panel for each, and one for the
 // forecast error, with a line for each group.
 type History struct {
+	Calendar report.Calendar // gives trends the unit that the printout has
+
 	last          *pb.Summary
 	terms, groups firstFew
 	lines         [mostPanels]map[int]*ribbon // by group
@@ -25,6 +27,7 @@ type History struct {
 
 // Add takes a group's fit as of a step. A group's steps must not go back.
 func (h *History) Add(s *pb.Summary) {
+	s = h.Calendar.PerDay(s)
 	h.last = s
 	time := s.Step.GetStart()
 	group, kept := h.groups.index(groupName(s), len(palette))

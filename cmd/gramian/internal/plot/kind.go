@@ -34,7 +34,7 @@ func (d *Drawing) Choose(asked Kind, usual ...Kind) error {
 	d.parse()
 	if asked == "" {
 		d.Kind = KindCoefficients
-		if i := slices.IndexFunc(usual, d.favours); i >= 0 {
+		if i := slices.IndexFunc(usual, d.favours); i >= 0 && !d.Exponentiate {
 			d.Kind = usual[i]
 		}
 		return nil

@@ -8,6 +8,7 @@ import (
 
 	pb "example.com/gramian/gen/go/gramian/v1"
 	"example.com/gramian/solver/formula"
+	"example.com/gramian/solver/note"
 )
 
 // An effectPanel holds the curves of one input's terms.
@@ -54,9 +55,22 @@ func (d *Drawing) partialEffects(title, intervals string) *Figure {
 	if slices.ContainsFunc(d.formula.Variables, func(v *formula.Variable) bool { return d.isNumeric(v) && !isBasis(v) }) {
 		f.say("Lines and polynomials span the bulk of the rows.")
 	}
+	if left := d.withoutCurves(); left != nil {
+		f.say("The figure of coefficients has %s.", note.JoinNames(left))
+	}
 	titles.explain(f, "input")
 	d.nameGroups(f, d.answers)
 	return f
+}
+
+// withoutCurves names the factors, whose own effects no panel has.
+func (d *Drawing) withoutCurves() (names []string) {
+	for _, term := range d.formula.Terms {
+		if len(term) == 1 && !d.isNumeric(d.formula.Variables[term[0]]) {
+			names = append(names, d.formula.Variables[term[0]].ColumnName(""))
+		}
+	}
+	return names
 }
 
 func (d *Drawing) effectPanel(gathered *effectPanel) *gonum.Plot {

@@ -57,7 +57,13 @@ func (d *Drawing) AddRows(answers *pb.DiagnoseResponse, table *pb.Table, name fu
 		d.residuals.add(&b, d.Model.Spec.Loss, d.first().GetLossParameter())
 	case KindCurve:
 		d.leaveOutUnfitted(&b)
-		d.curve.add(b.numbers(d.onlyPredictor()), b.responses())
+		x := b.numbers(d.onlyPredictor())
+		d.curve.add(x, b.responses())
+		for row, residual := range answers.Residuals {
+			if math.IsNaN(residual) && drawable(b.Fitted[row]) { // it has no response yet
+				d.curve.unobserved = d.curve.unobserved.with(x[row])
+			}
+		}
 	}
 }
 
@@ -98,10 +104,11 @@ func (d *Drawing) leaveOutUnfitted(b *batch) {
 		return
 	}
 	spec, span := d.Model.Spec, d.first().Span
+	forecasts := d.forecastsFrom() != nil
 	for _, column := range b.table.GetColumns() {
 		windowed := column.Name == spec.Time.GetColumn() && span != nil && d.groups == 1
 		for row, x := range column.Numbers {
-			if !drawable(x) || windowed && (x < span.Start || x >= span.End) {
+			if !drawable(x) || windowed && (x < span.Start || x >= span.End && !forecasts) {
 				b.Residuals[row] = math.NaN()
 			}
 		}
@@ -114,6 +121,14 @@ func (d *Drawing) leaveOutUnfitted(b *batch) {
 			b.Residuals[row] = math.NaN()
 		}
 	}
+}
+
+// forecastsFrom returns where the fitted times end, if the figure is a curve along them.
+func (d *Drawing) forecastsFrom() *float64 {
+	if d.Kind != KindCurve || d.first().Span == nil || d.onlyPredictor() != d.Model.Spec.Time.GetColumn() {
+		return nil
+	}
+	return &d.first().Span.End
 }
 
 func (d *Drawing) leaveOutOtherGroups(b *batch) {

@@ -64,3 +64,6 @@ func ValidationError(loss pb.Loss) string {
 	}
 	return "mean deviance"
 }
+
+// Ratios names a loss's exponentiated coefficients, as in "odds ratios".
+func Ratios(loss pb.Loss) string { return losses[loss].ratio }
