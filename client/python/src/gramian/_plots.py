@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 from google.protobuf.message import Message
 
@@ -16,17 +16,33 @@ from gramian._data._source import Reading, Source
 from gramian._errors import Error, InvalidInput
 from gramian._model import Model
 from gramian._render import render
-from gramian.v1 import model_pb2
+from gramian.v1 import model_pb2, summary_pb2
 from gramian.v1 import service_pb2 as api
-
-if TYPE_CHECKING:
-    from gramian._fit import Fit
 
 Kind = Literal["coefficients", "event-study", "partial-effects", "lasso-path", "curve", "residuals", "calibration"]
 Answers = dict[str, Any]
 
 # Residuals do not depend on it, and HC errors would refuse any rows but the fitted ones.
 _ANY_COVARIANCE: dict[str, Any] = {"covariance": None, "lags": None}
+
+
+class Drawable(Protocol):
+    """What a figure takes from a fit."""
+
+    spec: model_pb2.ModelSpec
+    summaries: list[summary_pb2.Summary]
+    _options: _settings.Options
+
+    @property
+    def _groups(self) -> list[tuple[str, ...]] | None: ...
+
+    def _model(self) -> Model: ...
+
+    def _checked_model(self) -> Model: ...
+
+    def predict(self, data: Data, *, weights: Any, score: bool) -> Any: ...
+
+    def diagnose(self, data: Data | None, *, weights: Any) -> Any: ...
 
 
 class Figure:
@@ -51,7 +67,7 @@ class Figure:
         return self.svg
 
 
-def draw(fit: "Fit", kind: Kind | None, data: Data | None, weights: Any, exponentiate: bool) -> Figure:
+def draw(fit: Drawable, kind: Kind | None, data: Data | None, weights: Any, exponentiate: bool) -> Figure:
     if not isinstance(kind, str | None):
         raise TypeError("the kind of figure comes first: write fit.plot(data=...) to let the model choose it")
     if exponentiate and kind not in (None, "coefficients"):
@@ -102,7 +118,7 @@ def _predictions(model: Model, grid: str) -> Message:
         return model.connection.call("Predict", request, api.PredictResponse)
 
 
-def _rows(fit: "Fit", kind: Kind, columns: list[model_pb2.Input], data: Data | None, weights: Any) -> Iterator[Message]:
+def _rows(fit: Drawable, kind: Kind, columns: list[model_pb2.Input], data: Data | None, weights: Any) -> Iterator[Message]:
     """Each piece of the rows, with its answers and the columns that the figure reads."""
     if data is None and not fit.spec.keep_rows:
         raise TypeError(f"the figure {kind!r} needs the data, unless the model was made with keep_rows=True")
@@ -123,7 +139,7 @@ def _rows(fit: "Fit", kind: Kind, columns: list[model_pb2.Input], data: Data | N
         start = stop
 
 
-def _answers(fit: "Fit", kind: Kind, data: Data | None, weights: Any) -> tuple[Answers, Data | None]:
+def _answers(fit: Drawable, kind: Kind, data: Data | None, weights: Any) -> tuple[Answers, Data | None]:
     """Diagnose has the leverages and the kept rows, and Predict scores any rows of any fit."""
     if data is None or kind == "residuals":
         try:
