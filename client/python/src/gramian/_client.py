@@ -118,6 +118,10 @@ class Client:
         rollback, a position may skip ahead only with the new `uid`.
         """
         _settings.check_formula(formula)
+        if "if_exists" in spec:
+            raise TypeError(
+                "partial_fit only adds, so it has no if_exists: use fit(None, data, model_id, if_exists=...)"
+            )
         single = is_single(data)
         weights = _settings.weights_column(spec.get("weights"))
         if not single and (batch_id or position):

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
@@ -48,7 +49,9 @@ class Tabular(abc.ABC):
 
     def _shown(self) -> Any:
         frame = self.to_pandas()
-        return frame.fillna({"problem": ""}) if "problem" in frame else frame
+        if "problem" not in frame:
+            return frame
+        return frame.drop(columns="problem") if frame["problem"].isna().all() else frame.fillna({"problem": ""})
 
     def _remarks(self) -> list[str]:
         return []
@@ -161,6 +164,18 @@ class Prediction(PerRow, NDArrayOperatorsMixin):
             return table
         position = table.column_names.index("newest_times")
         return table.set_column(position, "newest_times", _times.as_column(self.newest_times, self._clock))
+
+    def _shown(self) -> Any:
+        """Puts the interval beside the values."""
+        frame = super()._shown()
+        first = [name for name in ("values", "lower", "upper") if name in frame]
+        return frame[first + [name for name in frame if name not in first]]
+
+    def __repr__(self) -> str:
+        table = self._shown().to_string(
+            max_rows=pd.get_option("display.max_rows"), min_rows=10, show_dimensions="truncate"
+        )
+        return "\n".join([table, *self._remarks()])
 
     __hash__ = object.__hash__
 
