@@ -118,7 +118,9 @@ def _predictions(model: Model, grid: str) -> Message:
         return model.connection.call("Predict", request, api.PredictResponse)
 
 
-def _rows(fit: Drawable, kind: Kind, columns: list[model_pb2.Input], data: Data | None, weights: Any) -> Iterator[Message]:
+def _rows(
+    fit: Drawable, kind: Kind, columns: list[model_pb2.Input], data: Data | None, weights: Any
+) -> Iterator[Message]:
     """Each piece of the rows, with its answers and the columns that the figure reads."""
     if data is None and not fit.spec.keep_rows:
         raise TypeError(f"the figure {kind!r} needs the data, unless the model was made with keep_rows=True")
