@@ -43,6 +43,8 @@ func adviceForError(cmd *cobra.Command, e *client.Error) []string {
 	switch {
 	case cmd.Name() == "diagnose" && strings.Contains(e.Error(), "z-score"):
 		lines = append(lines, "Here that is 'gramian predict MODEL FILE... --score'.")
+	case cmd.Name() == "effects" && strings.Contains(e.Error(), "name one of them"):
+		lines = append(lines, "Here that is 'gramian effects MODEL NAME'.")
 	case e.Metadata["needs_rows"] == "":
 	case strings.Contains(e.Error(), "Diagnose"):
 		lines = append(lines, "Here Diagnose is 'gramian diagnose MODEL FILE...'.")
