@@ -177,7 +177,9 @@ def test_a_model_that_has_grown_since_it_was_read_gives_no_wald_test(client, mod
     client.partial_fit(model_id, PANEL, "y ~ x + g", covariance="HC1")
     large = client.summary(model_id)
     client.partial_fit(model_id, PANEL[:10])
-    assert gramian.compare([fit("y ~ x", **ROBUST), large]).tests.p_value.isna().all()
+    tests = gramian.compare([fit("y ~ x", **ROBUST), large]).tests
+    assert tests.p_value.isna().all()
+    assert "as it was when it was read" in tests.note[0]
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "html", "latex"])

@@ -151,5 +151,7 @@ def _test(request: api.CompareRequest, fits: Sequence[Fit]) -> api.CompareRespon
     again = api.CompareRequest(fits=request.fits)
     for place, tests in wanted.items():
         with contextlib.suppress(Error):  # the test's note then says that it needs the model
-            again.fits[place].summary.CopyFrom(fits[place].summary(tests=tests).message)
+            tested = fits[place].summary(tests=tests).message
+            if tested.rows == fits[place].message.rows:
+                again.fits[place].summary.CopyFrom(tested)
     return _local.private().call("Compare", again, api.CompareResponse)
