@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ import pandas as pd
 import pyspark
 import pytest
 from pyspark.errors import StreamingQueryException
-from pyspark.sql import SparkSession
+from pyspark.sql import Observation, SparkSession, functions
 from support import REPOSITORY, line, run_examples
 
 import gramian
@@ -277,7 +278,7 @@ def test_columns_of_every_type_read_as_they_do_in_arrow(spark, client):
         *(f"y ~ factor({a}) + factor({b})" for a, b in zip(names[:6], names[5:], strict=True)),
     ):
         assert_same(gramian.spark.fit(df, formula), client.fit(formula, df.toArrow()), rel=1e-9)
-    with pytest.raises(gramian.InvalidInput, match=r"'v' is a array<double>.*columns of their own"):
+    with pytest.raises(gramian.InvalidInput, match=r"'v' has the type array<double>.*columns of their own"):
         gramian.spark.fit(df.selectExpr("y", "array(y) as v"), "y ~ v")
 
 
@@ -323,6 +324,36 @@ def test_random_terms_and_smooths_with_knots_come_from_sums(client, df, frame):
 def test_what_cannot_be_distributed_is_refused_by_name(spark, settings, cause):
     with pytest.raises(gramian.InvalidInput, match=f"Spark cannot be combined with {cause}"):
         gramian.spark.fit(spark.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x", **settings)
+
+
+def test_a_fit_is_an_action_of_its_session(spark):
+    seen = Observation()
+    days = "unix_timestamp(to_timestamp(concat('2024-1-', id % 9 + 1, ' and more'), if(id < 0, 'yyyy', 'yyyy-MM-d')))"
+    rows = spark.range(0, 90, numPartitions=2).selectExpr(f"{days} % 7 as y", "sin(id) as x").repartition(2)
+    spark.conf.set("spark.sql.legacy.timeParserPolicy", "LEGACY")  # which the stage before the shuffle needs
+    try:
+        fit = gramian.spark.fit(rows.observe(seen, functions.count("*").alias("rows")), "y ~ x", covariance="HC1")
+    finally:
+        spark.conf.unset("spark.sql.legacy.timeParserPolicy")
+    assert fit.rows == seen.get["rows"] == 90
+
+
+def test_a_session_may_have_jars_of_its_own(spark, tmp_path):
+    with zipfile.ZipFile(tmp_path / "own.jar", "w") as jar:
+        jar.writestr("own.txt", "")
+    session = spark.newSession()
+    session.sql(f"add jar {tmp_path / 'own.jar'}")
+    assert gramian.spark.fit(session.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x").rows == 9
+
+
+def test_only_sums_are_added(spark, remote):
+    rows = spark.range(9).selectExpr("id as y", "id % 4 as x")
+    gramian.spark.fit(rows, "y ~ x", remote, "m", covariance="HC1")
+    with pytest.raises(gramian.InvalidInput, match=r"Spark adds only sums.*HC errors"):
+        gramian.spark.fit(rows, "y ~ x", remote, "m", covariance="HC1", if_exists="add")
+    assert gramian.spark.fit(rows.where("y < 0"), "y ~ x", remote, "m", if_exists="add").rows == 9
+    with pytest.raises(TypeError, match="DataFrame first"):
+        gramian.spark.fit("y ~ x", rows)
 
 
 def test_an_epoch_brings_no_rows_to_a_model(spark, remote):
@@ -391,7 +422,7 @@ def test_months_are_those_of_the_sessions_zone(spark, zone):
     assert list(fit.params.values()) == pytest.approx([1, 6])
 
 
-# Last, since the executor that replaces the killed one takes a while to start.
+# Near the end, since the executor that replaces the killed one takes a while to start.
 def test_an_executor_may_be_killed_between_passes(spark, client, df, frame, tmp_path, monkeypatch):
     def kill_the_first(waves):
         if waves == 4:
@@ -404,3 +435,9 @@ def test_an_executor_may_be_killed_between_passes(spark, client, df, frame, tmp_
     assert len(waves) > 4
     assert killed not in executors(spark)
     assert 4 < len(list(tmp_path.glob("partition-*"))) < 8  # only the lost ones are computed again
+
+
+def test_a_context_may_be_restarted(spark):
+    spark.stop()
+    with SparkSession.builder.master("local[1]").config("spark.ui.enabled", False).getOrCreate() as again:
+        assert gramian.spark.fit(again.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x").rows == 9

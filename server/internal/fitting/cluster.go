@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/multipass"
@@ -18,7 +19,8 @@ import (
 type Cluster struct {
 	Spec       *gramianv1.ModelSpec
 	Partitions int
-	MayBeEmpty bool
+	// IfExists says how the model will join another.
+	IfExists gramianv1.IfExists
 	// WaveBytes is about the most that the tasks and answers of one Run take. So the driver's memory does not grow with the partitions.
 	WaveBytes int64
 	// Run gives some partitions a [Task] each, and takes their answers in order. Keep says that later tasks will follow.
@@ -27,7 +29,7 @@ type Cluster struct {
 
 // OnCluster returns the rows of a cluster, given their columns.
 func OnCluster(columns design.Table, c *Cluster) *Rows {
-	return &Rows{first: columns, sent: !c.MayBeEmpty, cluster: c}
+	return &Rows{first: columns, sent: c.IfExists != ledger.Add, cluster: c}
 }
 
 // runRound runs a task for each partition, with the round's as its Work.
@@ -144,7 +146,9 @@ func (j *job) sumOnCluster(ctx context.Context, d *model.Definition) (*model.Def
 }
 
 func (j *job) planOnCluster(d *model.Definition) (*plan.Plan, error) {
-	if d.KeepsRows() && !j.rows.cluster.Spec.GetKeepRows() {
+	c := j.rows.cluster
+	joins := ledger.Target{Mode: c.IfExists}.Extends()
+	if joins && (d.KeepsRows() || d.Need.NeedsPass) && !c.Spec.GetKeepRows() {
 		return nil, model.Errorf(model.BadSpec, "Spark adds only sums to a model, and this one needs its rows: %s; fit all the rows at once, or send them with partial_fit", whyRows(d))
 	}
 	o := d.Defaults.Options

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.Callable;
 import org.apache.spark.rdd.RDD;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.execution.QueryExecution;
@@ -22,6 +23,7 @@ import org.apache.spark.storage.StorageLevel;
  * lambdas and no try-with-resources, and cast what a generic method returns.
  */
 public final class Partitions {
+  private Execution execution;
   private RDD<InternalRow> rows;
   private RDD<Object> held;
   private DataType[] types;
@@ -29,15 +31,28 @@ public final class Partitions {
   private Long[] fingerprints;
 
   /** Takes the executors' Python, which knows where their wheel has its binary. */
-  public void open(QueryExecution query, String python) {
+  public void open(final QueryExecution query, String python) throws Throwable {
     StructField[] fields = query.analyzed().schema().fields();
     types = new DataType[fields.length];
     for (int j = 0; j < fields.length; j++) {
       types[j] = fields[j].dataType();
     }
     command = new String[] {python, "-c", "import _gramian_command; _gramian_command.main()", "executor"};
-    rows = query.toRdd();
-    fingerprints = new Long[count()];
+    execution = new Execution(query);
+    execution.start();
+    try {
+      rows = (RDD<InternalRow>) execution.call(new Callable<Object>() {
+        @Override
+        public Object call() {
+          return query.toRdd();
+        }
+      });
+      fingerprints = new Long[count()];
+    } finally {
+      if (fingerprints == null) {
+        execution.end();
+      }
+    }
   }
 
   /** Counts the partitions. */
@@ -49,7 +64,16 @@ public final class Partitions {
    * Reads tasks from a file, and leaves their answers in their place, both as spark.proto describes. It returns false
    * if some partition's rows have changed.
    */
-  public boolean run(String path, boolean keep) throws IOException {
+  public Object run(final String path, final boolean keep) throws Throwable {
+    return execution.call(new Callable<Object>() {
+      @Override
+      public Object call() throws IOException {
+        return Boolean.valueOf(runWave(path, keep));
+      }
+    });
+  }
+
+  boolean runWave(String path, boolean keep) throws IOException {
     if (keep && held == null) {
       held = new Held(rows, types).setName("Gramian's blocks").persist(StorageLevel.MEMORY_ONLY());
     }
@@ -96,8 +120,9 @@ public final class Partitions {
     return Arrays.copyOf(asked, count);
   }
 
-  /** Deletes the executors' files. */
+  /** Ends the action, and deletes the executors' files. */
   public void close() {
+    execution.end();
     if (held != null) {
       held.unpersist(false);
     }

@@ -30,12 +30,12 @@ def fit(
     """Fits a Spark data frame. With a client and a model id, the model is stored on that client's server."""
     if (client is None) != (model_id is None):
         raise TypeError("give both client and model_id, or neither")
-    _settings.enum(model_pb2.IfExists, "if_exists", if_exists)
+    settings = spark_pb2.FitPartitionsRequest(if_exists=_settings.enum(model_pb2.IfExists, "if_exists", if_exists))
     total = _model.unnamed(private())
     plan = _prepare(df, formula, spec)
     if client and model_id and if_exists in ("add", "replace_parts"):
         _follow_calendar(plan, spec, client, model_id)
-    fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest(adds=if_exists == "add"))
+    fit_partitions(df, plan, total, settings)
     # Read first, so that options which cannot be answered store nothing.
     alone = _fit.summarize(total, None, {})
     if client is None or model_id is None:
@@ -66,7 +66,8 @@ def foreach_batch(
         plan = _prepare(df, formula, spec)
         _follow_calendar(plan, spec, client, model_id)
         with _model.temporary(private()) as total:
-            fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest(streams=True))
+            settings = spark_pb2.FitPartitionsRequest(if_exists=model_pb2.IF_EXISTS_ADD, streams=True)
+            fit_partitions(df, plan, total, settings)
             export = total.export()
         # A position, unlike a batch id, never expires, and holds although a replay's sums round differently.
         position = (f"spark/{query}", epoch, epoch + 1)
@@ -76,7 +77,9 @@ def foreach_batch(
 
 
 def _prepare(df: DataFrame, formula: str, spec: Spec) -> _plan.Plan:
-    if _settings.weights_column(spec.get("weights")):
+    if not isinstance(df, DataFrame):
+        raise TypeError(f"gramian.spark takes a Spark DataFrame first, and then the formula, not {type(df).__name__}")
+    if not isinstance(spec.get("weights"), str | None):
         raise TypeError("with Spark, weights must be the name of a column")
     inputs = Client(private()).describe(formula, df.columns, **spec).inputs
     return _plan.for_new_model(private(), formula, spec, without_rows(df, inputs))

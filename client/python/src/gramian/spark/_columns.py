@@ -15,6 +15,7 @@ from gramian.v1 import model_pb2
 _TEXT = (types.StringType, types.CharType, types.VarcharType, types.BinaryType)
 _AS_THEY_ARE = (
     types.BooleanType,
+    types.DoubleType,
     types.LongType,
     types.TimestampType,
     types.TimestampNTZType,
@@ -43,9 +44,11 @@ def _arrow_type(df: DataFrame, field: types.StructField) -> Any:
     if isinstance(kind, (*_AS_THEY_ARE, types.NumericType, types.DateType, types.NullType)) or _is_time_of_day(kind):
         return to_arrow_type(kind)
     advice = "select its parts as columns of their own"
+    if isinstance(kind, types.YearMonthIntervalType):
+        advice = "cast it to a number of months"
     if kind.typeName() == "vectorudt":
         advice = "name the columns that it was assembled from, or split it with pyspark.ml.functions.vector_to_array"
-    raise bad_column(field.name, f"is a {kind.simpleString()}, and not numbers, text or datetimes: {advice}")
+    raise bad_column(field.name, f"has the type {kind.simpleString()}, which is no number, text or datetime: {advice}")
 
 
 def _is_time_of_day(kind: types.DataType) -> bool:

@@ -8,24 +8,37 @@ import weakref
 import zipfile
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from pyspark import SparkContext
 from pyspark.sql import DataFrame
 
-_SOURCES = ("Blocks", "Held", "Partitions", "Round", "Worker")
+_SOURCES = ("Blocks", "Execution", "Held", "Partitions", "Round", "Worker")
 
-_compiled: "weakref.WeakKeyDictionary[SparkContext, Any]" = weakref.WeakKeyDictionary()
+
+class _Compiled(NamedTuple):
+    partitions: Any  # the class
+    classes: dict[str, bytes]
+
+
+# Once for a JVM, which outlives its contexts: Py4J takes two classes of one name for the same.
+_compiled: "weakref.WeakKeyDictionary[Any, _Compiled]" = weakref.WeakKeyDictionary()
 _compiling = threading.Lock()
 
 
 def partitions_of(df: DataFrame) -> Any:
-    """Returns a Partitions.java."""
+    """Returns a Partitions.java, which must be closed."""
     context: Any = df.sparkSession.sparkContext
+    jar = Path(context._temp_dir, "gramian.jar")
     with _compiling:
-        if context not in _compiled:
-            _compiled[context] = _compile(context)
-    partitions = _compiled[context].newInstance()
+        if context._gateway not in _compiled:
+            _compiled[context._gateway] = _compile(context)
+        compiled = _compiled[context._gateway]
+        if not jar.exists():
+            with zipfile.ZipFile(jar, "w") as archive:
+                for name, code in compiled.classes.items():
+                    archive.writestr(name, code)
+            context._jsc.addJar(jar.as_uri())
+    partitions = compiled.partitions.newInstance()
     partitions.open(df._jdf.queryExecution(), context.pythonExec)
     return partitions
 
@@ -43,8 +56,7 @@ def encrypts_files(df: DataFrame) -> bool:
     return bool(context._jsc.getConf().getBoolean("spark.io.encryption.enabled", False))
 
 
-def _compile(context: Any) -> Any:
-    """Returns the class Partitions."""
+def _compile(context: Any) -> _Compiled:
     jvm, here = context._jvm, resources.files("gramian.spark")
     sources, classes = jvm.org.codehaus.commons.compiler.util.resource.MapResourceFinder(), jvm.java.util.HashMap()
     for name in _SOURCES:
@@ -57,9 +69,4 @@ def _compile(context: Any) -> Any:
         jvm.org.codehaus.commons.compiler.util.resource.MapResourceCreator(classes),
     )
     partitions = loader.loadClass("gramian.spark.Partitions")
-    jar = Path(context._temp_dir, "gramian.jar")
-    with zipfile.ZipFile(jar, "w") as archive:
-        for name in list(classes):
-            archive.writestr(name, bytes(classes[name]))
-    context._jsc.addJar(jar.as_uri())
-    return partitions
+    return _Compiled(partitions, {name: bytes(classes[name]) for name in list(classes)})

@@ -22,6 +22,7 @@ private static final long serialVersionUID = 0L;
   }
   private FitPartitionsRequest() {
     modelId_ = "";
+    ifExists_ = 0;
     answers_ = com.google.protobuf.ByteString.EMPTY;
   }
 
@@ -131,26 +132,39 @@ private static final long serialVersionUID = 0L;
     return spec_ == null ? com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
   }
 
-  public static final int ADDS_FIELD_NUMBER = 3;
-  private boolean adds_ = false;
+  public static final int IF_EXISTS_FIELD_NUMBER = 3;
+  private int ifExists_ = 0;
   /**
    * <pre>
-   * The model will be added to another, so it may have no usable row.
+   * What the caller will do with the model on another server. Only sums can be
+   * added or replace parts, and what is added may have no usable row.
    * </pre>
    *
-   * <code>bool adds = 3;</code>
-   * @return The adds.
+   * <code>.gramian.v1.IfExists if_exists = 3;</code>
+   * @return The enum numeric value on the wire for ifExists.
    */
-  @java.lang.Override
-  public boolean getAdds() {
-    return adds_;
+  @java.lang.Override public int getIfExistsValue() {
+    return ifExists_;
+  }
+  /**
+   * <pre>
+   * What the caller will do with the model on another server. Only sums can be
+   * added or replace parts, and what is added may have no usable row.
+   * </pre>
+   *
+   * <code>.gramian.v1.IfExists if_exists = 3;</code>
+   * @return The ifExists.
+   */
+  @java.lang.Override public com.example.gramian.v1.IfExists getIfExists() {
+    com.example.gramian.v1.IfExists result = com.example.gramian.v1.IfExists.forNumber(ifExists_);
+    return result == null ? com.example.gramian.v1.IfExists.UNRECOGNIZED : result;
   }
 
   public static final int STREAMS_FIELD_NUMBER = 4;
   private boolean streams_ = false;
   /**
    * <pre>
-   * More rows will follow, so a fit that needs them all is refused. It implies `adds`.
+   * More rows will follow, so the formula may take no constant from these.
    * </pre>
    *
    * <code>bool streams = 4;</code>
@@ -265,8 +279,8 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(2, getSpec());
     }
-    if (adds_ != false) {
-      output.writeBool(3, adds_);
+    if (ifExists_ != com.example.gramian.v1.IfExists.IF_EXISTS_UNSPECIFIED.getNumber()) {
+      output.writeEnum(3, ifExists_);
     }
     if (streams_ != false) {
       output.writeBool(4, streams_);
@@ -299,9 +313,9 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(2, getSpec());
     }
-    if (adds_ != false) {
+    if (ifExists_ != com.example.gramian.v1.IfExists.IF_EXISTS_UNSPECIFIED.getNumber()) {
       size += com.google.protobuf.CodedOutputStream
-        .computeBoolSize(3, adds_);
+        .computeEnumSize(3, ifExists_);
     }
     if (streams_ != false) {
       size += com.google.protobuf.CodedOutputStream
@@ -345,8 +359,7 @@ private static final long serialVersionUID = 0L;
       if (!getSpec()
           .equals(other.getSpec())) return false;
     }
-    if (getAdds()
-        != other.getAdds()) return false;
+    if (ifExists_ != other.ifExists_) return false;
     if (getStreams()
         != other.getStreams()) return false;
     if (hasTable() != other.hasTable()) return false;
@@ -377,9 +390,8 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + SPEC_FIELD_NUMBER;
       hash = (53 * hash) + getSpec().hashCode();
     }
-    hash = (37 * hash) + ADDS_FIELD_NUMBER;
-    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
-        getAdds());
+    hash = (37 * hash) + IF_EXISTS_FIELD_NUMBER;
+    hash = (53 * hash) + ifExists_;
     hash = (37 * hash) + STREAMS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getStreams());
@@ -542,7 +554,7 @@ private static final long serialVersionUID = 0L;
         specBuilder_.dispose();
         specBuilder_ = null;
       }
-      adds_ = false;
+      ifExists_ = 0;
       streams_ = false;
       table_ = null;
       if (tableBuilder_ != null) {
@@ -596,7 +608,7 @@ private static final long serialVersionUID = 0L;
         to_bitField0_ |= 0x00000001;
       }
       if (((from_bitField0_ & 0x00000004) != 0)) {
-        result.adds_ = adds_;
+        result.ifExists_ = ifExists_;
       }
       if (((from_bitField0_ & 0x00000008) != 0)) {
         result.streams_ = streams_;
@@ -671,8 +683,8 @@ private static final long serialVersionUID = 0L;
       if (other.hasSpec()) {
         mergeSpec(other.getSpec());
       }
-      if (other.getAdds() != false) {
-        setAdds(other.getAdds());
+      if (other.ifExists_ != 0) {
+        setIfExistsValue(other.getIfExistsValue());
       }
       if (other.getStreams() != false) {
         setStreams(other.getStreams());
@@ -728,7 +740,7 @@ private static final long serialVersionUID = 0L;
               break;
             } // case 18
             case 24: {
-              adds_ = input.readBool();
+              ifExists_ = input.readEnum();
               bitField0_ |= 0x00000004;
               break;
             } // case 24
@@ -1025,46 +1037,80 @@ private static final long serialVersionUID = 0L;
       return specBuilder_;
     }
 
-    private boolean adds_ ;
+    private int ifExists_ = 0;
     /**
      * <pre>
-     * The model will be added to another, so it may have no usable row.
+     * What the caller will do with the model on another server. Only sums can be
+     * added or replace parts, and what is added may have no usable row.
      * </pre>
      *
-     * <code>bool adds = 3;</code>
-     * @return The adds.
+     * <code>.gramian.v1.IfExists if_exists = 3;</code>
+     * @return The enum numeric value on the wire for ifExists.
      */
-    @java.lang.Override
-    public boolean getAdds() {
-      return adds_;
+    @java.lang.Override public int getIfExistsValue() {
+      return ifExists_;
     }
     /**
      * <pre>
-     * The model will be added to another, so it may have no usable row.
+     * What the caller will do with the model on another server. Only sums can be
+     * added or replace parts, and what is added may have no usable row.
      * </pre>
      *
-     * <code>bool adds = 3;</code>
-     * @param value The adds to set.
+     * <code>.gramian.v1.IfExists if_exists = 3;</code>
+     * @param value The enum numeric value on the wire for ifExists to set.
      * @return This builder for chaining.
      */
-    public Builder setAdds(boolean value) {
-
-      adds_ = value;
+    public Builder setIfExistsValue(int value) {
+      ifExists_ = value;
       bitField0_ |= 0x00000004;
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * The model will be added to another, so it may have no usable row.
+     * What the caller will do with the model on another server. Only sums can be
+     * added or replace parts, and what is added may have no usable row.
      * </pre>
      *
-     * <code>bool adds = 3;</code>
+     * <code>.gramian.v1.IfExists if_exists = 3;</code>
+     * @return The ifExists.
+     */
+    @java.lang.Override
+    public com.example.gramian.v1.IfExists getIfExists() {
+      com.example.gramian.v1.IfExists result = com.example.gramian.v1.IfExists.forNumber(ifExists_);
+      return result == null ? com.example.gramian.v1.IfExists.UNRECOGNIZED : result;
+    }
+    /**
+     * <pre>
+     * What the caller will do with the model on another server. Only sums can be
+     * added or replace parts, and what is added may have no usable row.
+     * </pre>
+     *
+     * <code>.gramian.v1.IfExists if_exists = 3;</code>
+     * @param value The ifExists to set.
      * @return This builder for chaining.
      */
-    public Builder clearAdds() {
+    public Builder setIfExists(com.example.gramian.v1.IfExists value) {
+      if (value == null) {
+        throw new NullPointerException();
+      }
+      bitField0_ |= 0x00000004;
+      ifExists_ = value.getNumber();
+      onChanged();
+      return this;
+    }
+    /**
+     * <pre>
+     * What the caller will do with the model on another server. Only sums can be
+     * added or replace parts, and what is added may have no usable row.
+     * </pre>
+     *
+     * <code>.gramian.v1.IfExists if_exists = 3;</code>
+     * @return This builder for chaining.
+     */
+    public Builder clearIfExists() {
       bitField0_ = (bitField0_ & ~0x00000004);
-      adds_ = false;
+      ifExists_ = 0;
       onChanged();
       return this;
     }
@@ -1072,7 +1118,7 @@ private static final long serialVersionUID = 0L;
     private boolean streams_ ;
     /**
      * <pre>
-     * More rows will follow, so a fit that needs them all is refused. It implies `adds`.
+     * More rows will follow, so the formula may take no constant from these.
      * </pre>
      *
      * <code>bool streams = 4;</code>
@@ -1084,7 +1130,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows will follow, so a fit that needs them all is refused. It implies `adds`.
+     * More rows will follow, so the formula may take no constant from these.
      * </pre>
      *
      * <code>bool streams = 4;</code>
@@ -1100,7 +1146,7 @@ private static final long serialVersionUID = 0L;
     }
     /**
      * <pre>
-     * More rows will follow, so a fit that needs them all is refused. It implies `adds`.
+     * More rows will follow, so the formula may take no constant from these.
      * </pre>
      *
      * <code>bool streams = 4;</code>

@@ -57,17 +57,28 @@ public interface FitPartitionsRequestOrBuilder extends
 
   /**
    * <pre>
-   * The model will be added to another, so it may have no usable row.
+   * What the caller will do with the model on another server. Only sums can be
+   * added or replace parts, and what is added may have no usable row.
    * </pre>
    *
-   * <code>bool adds = 3;</code>
-   * @return The adds.
+   * <code>.gramian.v1.IfExists if_exists = 3;</code>
+   * @return The enum numeric value on the wire for ifExists.
    */
-  boolean getAdds();
+  int getIfExistsValue();
+  /**
+   * <pre>
+   * What the caller will do with the model on another server. Only sums can be
+   * added or replace parts, and what is added may have no usable row.
+   * </pre>
+   *
+   * <code>.gramian.v1.IfExists if_exists = 3;</code>
+   * @return The ifExists.
+   */
+  com.example.gramian.v1.IfExists getIfExists();
 
   /**
    * <pre>
-   * More rows will follow, so a fit that needs them all is refused. It implies `adds`.
+   * More rows will follow, so the formula may take no constant from these.
    * </pre>
    *
    * <code>bool streams = 4;</code>
