@@ -240,11 +240,13 @@ def test_partitions_agree_on_types_and_spellings(spark, client):
     rows = spark.range(0, 90, numPartitions=3).selectExpr(
         "sin(id) as y",
         "if(id < 30, null, id % 2 = 0) as on",
-        "string(date_add(date'2024-03-01', int(id % 9))) as day",
+        "date_add(date'2024-03-01', int(id % 9)) as day",
+        "string(date_add(date'2024-01-01', int(id))) as written",
         "if(id < 60, 'Oslo', 'oslo') as city",
     )
-    settings = {"time": "day", "epoch_seconds": True, "step": "1d", "window": "5d", "covariance": "HC1"}
-    assert_same(gramian.spark.fit(rows, "y ~ on", **settings), client.fit("y ~ on", rows.toArrow(), **settings))
+    settings = {"time": "day", "step": "1d", "window": "5d", "covariance": "HC1"}
+    formula = "y ~ on + month(written)"
+    assert_same(gramian.spark.fit(rows, formula, **settings), client.fit(formula, rows.toArrow(), **settings))
     for formula in ("y ~ city", "y ~ id | city"):
         with pytest.raises(gramian.InvalidInput, match=r'"Oslo".*"oslo"|"oslo".*"Oslo"'):
             gramian.spark.fit(rows.selectExpr("*", "cos(y) as id"), formula)
@@ -338,6 +340,16 @@ def test_a_fit_is_an_action_of_its_session(spark):
     assert fit.rows == seen.get["rows"] == 90
 
 
+def test_a_file_is_read_under_the_sessions_settings(spark, tmp_path):
+    (tmp_path / "rows.csv").write_text("".join(f"{i},2024-1-{i % 9 + 1} 1:00:00\n" for i in range(20)))
+    spark.conf.set("spark.sql.legacy.timeParserPolicy", "LEGACY")  # without which every time would be null
+    try:
+        rows = spark.read.csv(str(tmp_path), schema="y double, t timestamp", timestampFormat="yyyy-MM-dd HH:mm:ss")
+        assert gramian.spark.fit(rows, "y ~ t").rows == 20
+    finally:
+        spark.conf.unset("spark.sql.legacy.timeParserPolicy")
+
+
 def test_a_session_may_have_jars_of_its_own(spark, tmp_path):
     with zipfile.ZipFile(tmp_path / "own.jar", "w") as jar:
         jar.writestr("own.txt", "")
@@ -352,6 +364,12 @@ def test_only_sums_are_added(spark, remote):
     with pytest.raises(gramian.InvalidInput, match=r"Spark adds only sums.*HC errors"):
         gramian.spark.fit(rows, "y ~ x", remote, "m", covariance="HC1", if_exists="add")
     assert gramian.spark.fit(rows.where("y < 0"), "y ~ x", remote, "m", if_exists="add").rows == 9
+    settings = {"partition_by": "x", "lasso_cv": True}  # which one label alone could not answer
+    gramian.spark.fit(rows, "y ~ x", remote, "parts", **settings)
+    assert (
+        gramian.spark.fit(rows.where("y = 1"), "y ~ x", remote, "parts", if_exists="replace_parts", **settings).rows
+        == 8
+    )
     with pytest.raises(TypeError, match="DataFrame first"):
         gramian.spark.fit("y ~ x", rows)
 

@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
-	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/multipass"
@@ -19,8 +18,8 @@ import (
 type Cluster struct {
 	Spec       *gramianv1.ModelSpec
 	Partitions int
-	// IfExists says how the model will join another.
-	IfExists gramianv1.IfExists
+	// Joins says that the model will be added to another, or replace some of its parts. So it need have no fit of its own.
+	Joins bool
 	// WaveBytes is about the most that the tasks and answers of one Run take. So the driver's memory does not grow with the partitions.
 	WaveBytes int64
 	// Run gives some partitions a [Task] each, and takes their answers in order. Keep says that later tasks will follow.
@@ -29,7 +28,7 @@ type Cluster struct {
 
 // OnCluster returns the rows of a cluster, given their columns.
 func OnCluster(columns design.Table, c *Cluster) *Rows {
-	return &Rows{first: columns, sent: c.IfExists != ledger.Add, cluster: c}
+	return &Rows{first: columns, sent: !c.Joins, cluster: c}
 }
 
 // runRound runs a task for each partition, with the round's as its Work.
@@ -147,8 +146,7 @@ func (j *job) sumOnCluster(ctx context.Context, d *model.Definition) (*model.Def
 
 func (j *job) planOnCluster(d *model.Definition) (*plan.Plan, error) {
 	c := j.rows.cluster
-	joins := ledger.Target{Mode: c.IfExists}.Extends()
-	if joins && (d.KeepsRows() || d.Need.NeedsPass) && !c.Spec.GetKeepRows() {
+	if c.Joins && (d.KeepsRows() || d.Need.NeedsPass) && !c.Spec.GetKeepRows() {
 		return nil, model.Errorf(model.BadSpec, "Spark adds only sums to a model, and this one needs its rows: %s; fit all the rows at once, or send them with partial_fit", whyRows(d))
 	}
 	o := d.Defaults.Options

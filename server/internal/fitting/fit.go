@@ -71,7 +71,8 @@ func (f *Fitter) Store(ctx context.Context, r Request, mem *budget.Lease) (ledge
 		return ledger.Result{}, noRows(parts)
 	}
 	// Later rows may bring any level to a model that keeps them, and spooled parts are too many to solve here.
-	if creates && !t.Definition.KeepsRows() && job.parts.file == nil {
+	joins := r.Rows.cluster != nil && r.Rows.cluster.Joins
+	if creates && !joins && !t.Definition.KeepsRows() && job.parts.file == nil {
 		if err := f.checkHypotheses(ctx, t.Definition, parts, job.records); err != nil {
 			return ledger.Result{}, err
 		}

@@ -44,7 +44,7 @@ func (spark Spark) FitPartitions(rpc gramianv1.SparkService_FitPartitionsServer)
 		return takeAnswers(answers, partitions, take)
 	}
 	cluster := &fitting.Cluster{
-		Spec: first.GetSpec(), Partitions: int(first.GetPartitions()), IfExists: first.GetIfExists(), WaveBytes: first.GetWaveBytes(), Run: run,
+		Spec: first.GetSpec(), Partitions: int(first.GetPartitions()), Joins: first.GetJoins(), WaveBytes: first.GetWaveBytes(), Run: run,
 	}
 	request := fitting.Request{
 		Target: target, Spec: first.GetSpec(), Rows: fitting.OnCluster(solverTable(first.GetTable()), cluster), Origins: &ledger.Origins{},

@@ -28,9 +28,9 @@ type FitPartitionsRequest struct {
 	ModelId string `protobuf:"bytes,1,opt,name=model_id,json=modelId,proto3" json:"model_id,omitempty"`
 	// What to fit.
 	Spec *ModelSpec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
-	// What the caller will do with the model on another server. Only sums can be
-	// added or replace parts, and what is added may have no usable row.
-	IfExists IfExists `protobuf:"varint,3,opt,name=if_exists,json=ifExists,proto3,enum=gramian.v1.IfExists" json:"if_exists,omitempty"`
+	// The model will be added to another, or replace some of its parts. So it must
+	// be sums alone, and need have no fit of its own.
+	Joins bool `protobuf:"varint,3,opt,name=joins,proto3" json:"joins,omitempty"`
 	// More rows will follow, so the formula may take no constant from these.
 	Streams bool `protobuf:"varint,4,opt,name=streams,proto3" json:"streams,omitempty"`
 	// The partitions' columns, in their order, without rows.
@@ -90,11 +90,11 @@ func (x *FitPartitionsRequest) GetSpec() *ModelSpec {
 	return nil
 }
 
-func (x *FitPartitionsRequest) GetIfExists() IfExists {
+func (x *FitPartitionsRequest) GetJoins() bool {
 	if x != nil {
-		return x.IfExists
+		return x.Joins
 	}
-	return IfExists_IF_EXISTS_UNSPECIFIED
+	return false
 }
 
 func (x *FitPartitionsRequest) GetStreams() bool {
@@ -202,11 +202,11 @@ var File_gramian_v1_spark_proto protoreflect.FileDescriptor
 const file_gramian_v1_spark_proto_rawDesc = "" +
 	"\n" +
 	"\x16gramian/v1/spark.proto\x12\n" +
-	"gramian.v1\x1a\x16gramian/v1/model.proto\x1a\x16gramian/v1/table.proto\"\xab\x02\n" +
+	"gramian.v1\x1a\x16gramian/v1/model.proto\x1a\x16gramian/v1/table.proto\"\x8e\x02\n" +
 	"\x14FitPartitionsRequest\x12\x19\n" +
 	"\bmodel_id\x18\x01 \x01(\tR\amodelId\x12)\n" +
-	"\x04spec\x18\x02 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x121\n" +
-	"\tif_exists\x18\x03 \x01(\x0e2\x14.gramian.v1.IfExistsR\bifExists\x12\x18\n" +
+	"\x04spec\x18\x02 \x01(\v2\x15.gramian.v1.ModelSpecR\x04spec\x12\x14\n" +
+	"\x05joins\x18\x03 \x01(\bR\x05joins\x12\x18\n" +
 	"\astreams\x18\x04 \x01(\bR\astreams\x12'\n" +
 	"\x05table\x18\x05 \x01(\v2\x11.gramian.v1.TableR\x05table\x12\x1e\n" +
 	"\n" +
@@ -240,20 +240,18 @@ var file_gramian_v1_spark_proto_goTypes = []any{
 	(*FitPartitionsRequest)(nil),  // 0: gramian.v1.FitPartitionsRequest
 	(*FitPartitionsResponse)(nil), // 1: gramian.v1.FitPartitionsResponse
 	(*ModelSpec)(nil),             // 2: gramian.v1.ModelSpec
-	(IfExists)(0),                 // 3: gramian.v1.IfExists
-	(*Table)(nil),                 // 4: gramian.v1.Table
+	(*Table)(nil),                 // 3: gramian.v1.Table
 }
 var file_gramian_v1_spark_proto_depIdxs = []int32{
 	2, // 0: gramian.v1.FitPartitionsRequest.spec:type_name -> gramian.v1.ModelSpec
-	3, // 1: gramian.v1.FitPartitionsRequest.if_exists:type_name -> gramian.v1.IfExists
-	4, // 2: gramian.v1.FitPartitionsRequest.table:type_name -> gramian.v1.Table
-	0, // 3: gramian.v1.SparkService.FitPartitions:input_type -> gramian.v1.FitPartitionsRequest
-	1, // 4: gramian.v1.SparkService.FitPartitions:output_type -> gramian.v1.FitPartitionsResponse
-	4, // [4:5] is the sub-list for method output_type
-	3, // [3:4] is the sub-list for method input_type
-	3, // [3:3] is the sub-list for extension type_name
-	3, // [3:3] is the sub-list for extension extendee
-	0, // [0:3] is the sub-list for field type_name
+	3, // 1: gramian.v1.FitPartitionsRequest.table:type_name -> gramian.v1.Table
+	0, // 2: gramian.v1.SparkService.FitPartitions:input_type -> gramian.v1.FitPartitionsRequest
+	1, // 3: gramian.v1.SparkService.FitPartitions:output_type -> gramian.v1.FitPartitionsResponse
+	3, // [3:4] is the sub-list for method output_type
+	2, // [2:3] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_gramian_v1_spark_proto_init() }

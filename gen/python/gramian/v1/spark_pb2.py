@@ -26,7 +26,7 @@ from gramian.v1 import model_pb2 as gramian_dot_v1_dot_model__pb2
 from gramian.v1 import table_pb2 as gramian_dot_v1_dot_table__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gramian/v1/spark.proto\x12\ngramian.v1\x1a\x16gramian/v1/model.proto\x1a\x16gramian/v1/table.proto\"\xe2\x01\n\x14\x46itPartitionsRequest\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12#\n\x04spec\x18\x02 \x01(\x0b\x32\x15.gramian.v1.ModelSpec\x12\'\n\tif_exists\x18\x03 \x01(\x0e\x32\x14.gramian.v1.IfExists\x12\x0f\n\x07streams\x18\x04 \x01(\x08\x12 \n\x05table\x18\x05 \x01(\x0b\x32\x11.gramian.v1.Table\x12\x12\n\npartitions\x18\x06 \x01(\x05\x12\x12\n\nwave_bytes\x18\x07 \x01(\x03\x12\x0f\n\x07\x61nswers\x18\x08 \x01(\x0c\"B\n\x15\x46itPartitionsResponse\x12\r\n\x05tasks\x18\x01 \x01(\x0c\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x0c\n\x04keep\x18\x03 \x01(\x08\x32h\n\x0cSparkService\x12X\n\rFitPartitions\x12 .gramian.v1.FitPartitionsRequest\x1a!.gramian.v1.FitPartitionsResponse(\x01\x30\x01\x42K\n\x16\x63om.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16gramian/v1/spark.proto\x12\ngramian.v1\x1a\x16gramian/v1/model.proto\x1a\x16gramian/v1/table.proto\"\xc8\x01\n\x14\x46itPartitionsRequest\x12\x10\n\x08model_id\x18\x01 \x01(\t\x12#\n\x04spec\x18\x02 \x01(\x0b\x32\x15.gramian.v1.ModelSpec\x12\r\n\x05joins\x18\x03 \x01(\x08\x12\x0f\n\x07streams\x18\x04 \x01(\x08\x12 \n\x05table\x18\x05 \x01(\x0b\x32\x11.gramian.v1.Table\x12\x12\n\npartitions\x18\x06 \x01(\x05\x12\x12\n\nwave_bytes\x18\x07 \x01(\x03\x12\x0f\n\x07\x61nswers\x18\x08 \x01(\x0c\"B\n\x15\x46itPartitionsResponse\x12\r\n\x05tasks\x18\x01 \x01(\x0c\x12\x0c\n\x04more\x18\x02 \x01(\x08\x12\x0c\n\x04keep\x18\x03 \x01(\x08\x32h\n\x0cSparkService\x12X\n\rFitPartitions\x12 .gramian.v1.FitPartitionsRequest\x1a!.gramian.v1.FitPartitionsResponse(\x01\x30\x01\x42K\n\x16\x63om.example.gramian.v1P\x01Z/example.com/gramian/gen/go/gramian/v1;gramianv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,9 +35,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\026com.example.gramian.v1P\001Z/example.com/gramian/gen/go/gramian/v1;gramianv1'
   _globals['_FITPARTITIONSREQUEST']._serialized_start=87
-  _globals['_FITPARTITIONSREQUEST']._serialized_end=313
-  _globals['_FITPARTITIONSRESPONSE']._serialized_start=315
-  _globals['_FITPARTITIONSRESPONSE']._serialized_end=381
-  _globals['_SPARKSERVICE']._serialized_start=383
-  _globals['_SPARKSERVICE']._serialized_end=487
+  _globals['_FITPARTITIONSREQUEST']._serialized_end=287
+  _globals['_FITPARTITIONSRESPONSE']._serialized_start=289
+  _globals['_FITPARTITIONSRESPONSE']._serialized_end=355
+  _globals['_SPARKSERVICE']._serialized_start=357
+  _globals['_SPARKSERVICE']._serialized_end=461
 # @@protoc_insertion_point(module_scope)

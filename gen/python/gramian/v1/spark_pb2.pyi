@@ -7,10 +7,10 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FitPartitionsRequest(_message.Message):
-    __slots__ = ("model_id", "spec", "if_exists", "streams", "table", "partitions", "wave_bytes", "answers")
+    __slots__ = ("model_id", "spec", "joins", "streams", "table", "partitions", "wave_bytes", "answers")
     MODEL_ID_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
-    IF_EXISTS_FIELD_NUMBER: _ClassVar[int]
+    JOINS_FIELD_NUMBER: _ClassVar[int]
     STREAMS_FIELD_NUMBER: _ClassVar[int]
     TABLE_FIELD_NUMBER: _ClassVar[int]
     PARTITIONS_FIELD_NUMBER: _ClassVar[int]
@@ -18,13 +18,13 @@ class FitPartitionsRequest(_message.Message):
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     model_id: str
     spec: _model_pb2.ModelSpec
-    if_exists: _model_pb2.IfExists
+    joins: bool
     streams: bool
     table: _table_pb2.Table
     partitions: int
     wave_bytes: int
     answers: bytes
-    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., if_exists: _Optional[_Union[_model_pb2.IfExists, str]] = ..., streams: bool = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., partitions: _Optional[int] = ..., wave_bytes: _Optional[int] = ..., answers: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, model_id: _Optional[str] = ..., spec: _Optional[_Union[_model_pb2.ModelSpec, _Mapping]] = ..., joins: bool = ..., streams: bool = ..., table: _Optional[_Union[_table_pb2.Table, _Mapping]] = ..., partitions: _Optional[int] = ..., wave_bytes: _Optional[int] = ..., answers: _Optional[bytes] = ...) -> None: ...
 
 class FitPartitionsResponse(_message.Message):
     __slots__ = ("tasks", "more", "keep")

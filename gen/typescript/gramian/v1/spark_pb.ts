@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage, GenService } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc, serviceDesc } from "@bufbuild/protobuf/codegenv2";
-import type { IfExists, ModelSpec } from "./model_pb.js";
+import type { ModelSpec } from "./model_pb.js";
 import { file_gramian_v1_model } from "./model_pb.js";
 import type { Table } from "./table_pb.js";
 import { file_gramian_v1_table } from "./table_pb.js";
@@ -14,7 +14,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file gramian/v1/spark.proto.
  */
 export const file_gramian_v1_spark: GenFile = /*@__PURE__*/
-  fileDesc("ChZncmFtaWFuL3YxL3NwYXJrLnByb3RvEgpncmFtaWFuLnYxIuIBChRGaXRQYXJ0aXRpb25zUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIjCgRzcGVjGAIgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSJwoJaWZfZXhpc3RzGAMgASgOMhQuZ3JhbWlhbi52MS5JZkV4aXN0cxIPCgdzdHJlYW1zGAQgASgIEiAKBXRhYmxlGAUgASgLMhEuZ3JhbWlhbi52MS5UYWJsZRISCgpwYXJ0aXRpb25zGAYgASgFEhIKCndhdmVfYnl0ZXMYByABKAMSDwoHYW5zd2VycxgIIAEoDCJCChVGaXRQYXJ0aXRpb25zUmVzcG9uc2USDQoFdGFza3MYASABKAwSDAoEbW9yZRgCIAEoCBIMCgRrZWVwGAMgASgIMmgKDFNwYXJrU2VydmljZRJYCg1GaXRQYXJ0aXRpb25zEiAuZ3JhbWlhbi52MS5GaXRQYXJ0aXRpb25zUmVxdWVzdBohLmdyYW1pYW4udjEuRml0UGFydGl0aW9uc1Jlc3BvbnNlKAEwAUJLChZjb20uZXhhbXBsZS5ncmFtaWFuLnYxUAFaL2V4YW1wbGUuY29tL2dyYW1pYW4vZ2VuL2dvL2dyYW1pYW4vdjE7Z3JhbWlhbnYxYgZwcm90bzM", [file_gramian_v1_model, file_gramian_v1_table]);
+  fileDesc("ChZncmFtaWFuL3YxL3NwYXJrLnByb3RvEgpncmFtaWFuLnYxIsgBChRGaXRQYXJ0aXRpb25zUmVxdWVzdBIQCghtb2RlbF9pZBgBIAEoCRIjCgRzcGVjGAIgASgLMhUuZ3JhbWlhbi52MS5Nb2RlbFNwZWMSDQoFam9pbnMYAyABKAgSDwoHc3RyZWFtcxgEIAEoCBIgCgV0YWJsZRgFIAEoCzIRLmdyYW1pYW4udjEuVGFibGUSEgoKcGFydGl0aW9ucxgGIAEoBRISCgp3YXZlX2J5dGVzGAcgASgDEg8KB2Fuc3dlcnMYCCABKAwiQgoVRml0UGFydGl0aW9uc1Jlc3BvbnNlEg0KBXRhc2tzGAEgASgMEgwKBG1vcmUYAiABKAgSDAoEa2VlcBgDIAEoCDJoCgxTcGFya1NlcnZpY2USWAoNRml0UGFydGl0aW9ucxIgLmdyYW1pYW4udjEuRml0UGFydGl0aW9uc1JlcXVlc3QaIS5ncmFtaWFuLnYxLkZpdFBhcnRpdGlvbnNSZXNwb25zZSgBMAFCSwoWY29tLmV4YW1wbGUuZ3JhbWlhbi52MVABWi9leGFtcGxlLmNvbS9ncmFtaWFuL2dlbi9nby9ncmFtaWFuL3YxO2dyYW1pYW52MWIGcHJvdG8z", [file_gramian_v1_model, file_gramian_v1_table]);
 
 /**
  * The settings, and after them pieces of the answers.
@@ -37,12 +37,12 @@ export type FitPartitionsRequest = Message<"gramian.v1.FitPartitionsRequest"> & 
   spec?: ModelSpec | undefined;
 
   /**
-   * What the caller will do with the model on another server. Only sums can be
-   * added or replace parts, and what is added may have no usable row.
+   * The model will be added to another, or replace some of its parts. So it must
+   * be sums alone, and need have no fit of its own.
    *
-   * @generated from field: gramian.v1.IfExists if_exists = 3;
+   * @generated from field: bool joins = 3;
    */
-  ifExists: IfExists;
+  joins: boolean;
 
   /**
    * More rows will follow, so the formula may take no constant from these.

@@ -47,7 +47,8 @@ final class Round extends RDD<Object> {
     try {
       return scala.collection.Iterator$.MODULE$.single((Object) answer((Task) partition, context));
     } catch (IOException e) {
-      throw new UncheckedIOException("Gramian's worker failed, and the executor's stderr says why. Has " + command[0] + " the wheel there?", e);
+      String advice = "If " + command[0] + " lacks the wheel there, install it, or name another Python in PYSPARK_PYTHON.";
+      throw new UncheckedIOException("Gramian's worker failed, and the executor's stderr says why. " + advice, e);
     }
   }
 

@@ -30,16 +30,18 @@ def fit(
     """Fits a Spark data frame. With a client and a model id, the model is stored on that client's server."""
     if (client is None) != (model_id is None):
         raise TypeError("give both client and model_id, or neither")
-    settings = spark_pb2.FitPartitionsRequest(if_exists=_settings.enum(model_pb2.IfExists, "if_exists", if_exists))
+    _settings.enum(model_pb2.IfExists, "if_exists", if_exists)
     total = _model.unnamed(private())
     plan = _prepare(df, formula, spec)
-    if client and model_id and if_exists in ("add", "replace_parts"):
-        _follow_calendar(plan, spec, client, model_id)
-    fit_partitions(df, plan, total, settings)
-    # Read first, so that options which cannot be answered store nothing.
-    alone = _fit.summarize(total, None, {})
     if client is None or model_id is None:
-        return alone
+        fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest())
+        return _fit.summarize(total, None, {})
+    joins = if_exists in ("add", "replace_parts")
+    if joins:
+        _follow_calendar(plan, spec, client, model_id)
+    fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest(joins=joins))
+    if not joins:
+        _fit.summarize(total, None, {})  # so that options which cannot be answered store nothing
     client.import_model(model_id, total.export(), if_exists=if_exists)
     return client.summary(model_id, **_settings.options_of(spec))
 
@@ -66,8 +68,7 @@ def foreach_batch(
         plan = _prepare(df, formula, spec)
         _follow_calendar(plan, spec, client, model_id)
         with _model.temporary(private()) as total:
-            settings = spark_pb2.FitPartitionsRequest(if_exists=model_pb2.IF_EXISTS_ADD, streams=True)
-            fit_partitions(df, plan, total, settings)
+            fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest(joins=True, streams=True))
             export = total.export()
         # A position, unlike a batch id, never expires, and holds although a replay's sums round differently.
         position = (f"spark/{query}", epoch, epoch + 1)

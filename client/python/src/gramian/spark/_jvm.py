@@ -3,6 +3,7 @@
 Spark's own compiler builds it, so users need no JDK and no jar, and it is linked against the Spark that they run.
 """
 
+import sys
 import threading
 import weakref
 import zipfile
@@ -39,7 +40,7 @@ def partitions_of(df: DataFrame) -> Any:
                     archive.writestr(name, code)
             context._jsc.addJar(jar.as_uri())
     partitions = compiled.partitions.newInstance()
-    partitions.open(df._jdf.queryExecution(), context.pythonExec)
+    partitions.open(df._jdf.queryExecution(), sys.executable if context._jsc.isLocal() else context.pythonExec)
     return partitions
 
 

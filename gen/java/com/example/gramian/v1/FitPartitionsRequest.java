@@ -22,7 +22,6 @@ private static final long serialVersionUID = 0L;
   }
   private FitPartitionsRequest() {
     modelId_ = "";
-    ifExists_ = 0;
     answers_ = com.google.protobuf.ByteString.EMPTY;
   }
 
@@ -132,32 +131,20 @@ private static final long serialVersionUID = 0L;
     return spec_ == null ? com.example.gramian.v1.ModelSpec.getDefaultInstance() : spec_;
   }
 
-  public static final int IF_EXISTS_FIELD_NUMBER = 3;
-  private int ifExists_ = 0;
+  public static final int JOINS_FIELD_NUMBER = 3;
+  private boolean joins_ = false;
   /**
    * <pre>
-   * What the caller will do with the model on another server. Only sums can be
-   * added or replace parts, and what is added may have no usable row.
+   * The model will be added to another, or replace some of its parts. So it must
+   * be sums alone, and need have no fit of its own.
    * </pre>
    *
-   * <code>.gramian.v1.IfExists if_exists = 3;</code>
-   * @return The enum numeric value on the wire for ifExists.
+   * <code>bool joins = 3;</code>
+   * @return The joins.
    */
-  @java.lang.Override public int getIfExistsValue() {
-    return ifExists_;
-  }
-  /**
-   * <pre>
-   * What the caller will do with the model on another server. Only sums can be
-   * added or replace parts, and what is added may have no usable row.
-   * </pre>
-   *
-   * <code>.gramian.v1.IfExists if_exists = 3;</code>
-   * @return The ifExists.
-   */
-  @java.lang.Override public com.example.gramian.v1.IfExists getIfExists() {
-    com.example.gramian.v1.IfExists result = com.example.gramian.v1.IfExists.forNumber(ifExists_);
-    return result == null ? com.example.gramian.v1.IfExists.UNRECOGNIZED : result;
+  @java.lang.Override
+  public boolean getJoins() {
+    return joins_;
   }
 
   public static final int STREAMS_FIELD_NUMBER = 4;
@@ -279,8 +266,8 @@ private static final long serialVersionUID = 0L;
     if (((bitField0_ & 0x00000001) != 0)) {
       output.writeMessage(2, getSpec());
     }
-    if (ifExists_ != com.example.gramian.v1.IfExists.IF_EXISTS_UNSPECIFIED.getNumber()) {
-      output.writeEnum(3, ifExists_);
+    if (joins_ != false) {
+      output.writeBool(3, joins_);
     }
     if (streams_ != false) {
       output.writeBool(4, streams_);
@@ -313,9 +300,9 @@ private static final long serialVersionUID = 0L;
       size += com.google.protobuf.CodedOutputStream
         .computeMessageSize(2, getSpec());
     }
-    if (ifExists_ != com.example.gramian.v1.IfExists.IF_EXISTS_UNSPECIFIED.getNumber()) {
+    if (joins_ != false) {
       size += com.google.protobuf.CodedOutputStream
-        .computeEnumSize(3, ifExists_);
+        .computeBoolSize(3, joins_);
     }
     if (streams_ != false) {
       size += com.google.protobuf.CodedOutputStream
@@ -359,7 +346,8 @@ private static final long serialVersionUID = 0L;
       if (!getSpec()
           .equals(other.getSpec())) return false;
     }
-    if (ifExists_ != other.ifExists_) return false;
+    if (getJoins()
+        != other.getJoins()) return false;
     if (getStreams()
         != other.getStreams()) return false;
     if (hasTable() != other.hasTable()) return false;
@@ -390,8 +378,9 @@ private static final long serialVersionUID = 0L;
       hash = (37 * hash) + SPEC_FIELD_NUMBER;
       hash = (53 * hash) + getSpec().hashCode();
     }
-    hash = (37 * hash) + IF_EXISTS_FIELD_NUMBER;
-    hash = (53 * hash) + ifExists_;
+    hash = (37 * hash) + JOINS_FIELD_NUMBER;
+    hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
+        getJoins());
     hash = (37 * hash) + STREAMS_FIELD_NUMBER;
     hash = (53 * hash) + com.google.protobuf.Internal.hashBoolean(
         getStreams());
@@ -554,7 +543,7 @@ private static final long serialVersionUID = 0L;
         specBuilder_.dispose();
         specBuilder_ = null;
       }
-      ifExists_ = 0;
+      joins_ = false;
       streams_ = false;
       table_ = null;
       if (tableBuilder_ != null) {
@@ -608,7 +597,7 @@ private static final long serialVersionUID = 0L;
         to_bitField0_ |= 0x00000001;
       }
       if (((from_bitField0_ & 0x00000004) != 0)) {
-        result.ifExists_ = ifExists_;
+        result.joins_ = joins_;
       }
       if (((from_bitField0_ & 0x00000008) != 0)) {
         result.streams_ = streams_;
@@ -683,8 +672,8 @@ private static final long serialVersionUID = 0L;
       if (other.hasSpec()) {
         mergeSpec(other.getSpec());
       }
-      if (other.ifExists_ != 0) {
-        setIfExistsValue(other.getIfExistsValue());
+      if (other.getJoins() != false) {
+        setJoins(other.getJoins());
       }
       if (other.getStreams() != false) {
         setStreams(other.getStreams());
@@ -740,7 +729,7 @@ private static final long serialVersionUID = 0L;
               break;
             } // case 18
             case 24: {
-              ifExists_ = input.readEnum();
+              joins_ = input.readBool();
               bitField0_ |= 0x00000004;
               break;
             } // case 24
@@ -1037,80 +1026,49 @@ private static final long serialVersionUID = 0L;
       return specBuilder_;
     }
 
-    private int ifExists_ = 0;
+    private boolean joins_ ;
     /**
      * <pre>
-     * What the caller will do with the model on another server. Only sums can be
-     * added or replace parts, and what is added may have no usable row.
+     * The model will be added to another, or replace some of its parts. So it must
+     * be sums alone, and need have no fit of its own.
      * </pre>
      *
-     * <code>.gramian.v1.IfExists if_exists = 3;</code>
-     * @return The enum numeric value on the wire for ifExists.
-     */
-    @java.lang.Override public int getIfExistsValue() {
-      return ifExists_;
-    }
-    /**
-     * <pre>
-     * What the caller will do with the model on another server. Only sums can be
-     * added or replace parts, and what is added may have no usable row.
-     * </pre>
-     *
-     * <code>.gramian.v1.IfExists if_exists = 3;</code>
-     * @param value The enum numeric value on the wire for ifExists to set.
-     * @return This builder for chaining.
-     */
-    public Builder setIfExistsValue(int value) {
-      ifExists_ = value;
-      bitField0_ |= 0x00000004;
-      onChanged();
-      return this;
-    }
-    /**
-     * <pre>
-     * What the caller will do with the model on another server. Only sums can be
-     * added or replace parts, and what is added may have no usable row.
-     * </pre>
-     *
-     * <code>.gramian.v1.IfExists if_exists = 3;</code>
-     * @return The ifExists.
+     * <code>bool joins = 3;</code>
+     * @return The joins.
      */
     @java.lang.Override
-    public com.example.gramian.v1.IfExists getIfExists() {
-      com.example.gramian.v1.IfExists result = com.example.gramian.v1.IfExists.forNumber(ifExists_);
-      return result == null ? com.example.gramian.v1.IfExists.UNRECOGNIZED : result;
+    public boolean getJoins() {
+      return joins_;
     }
     /**
      * <pre>
-     * What the caller will do with the model on another server. Only sums can be
-     * added or replace parts, and what is added may have no usable row.
+     * The model will be added to another, or replace some of its parts. So it must
+     * be sums alone, and need have no fit of its own.
      * </pre>
      *
-     * <code>.gramian.v1.IfExists if_exists = 3;</code>
-     * @param value The ifExists to set.
+     * <code>bool joins = 3;</code>
+     * @param value The joins to set.
      * @return This builder for chaining.
      */
-    public Builder setIfExists(com.example.gramian.v1.IfExists value) {
-      if (value == null) {
-        throw new NullPointerException();
-      }
+    public Builder setJoins(boolean value) {
+
+      joins_ = value;
       bitField0_ |= 0x00000004;
-      ifExists_ = value.getNumber();
       onChanged();
       return this;
     }
     /**
      * <pre>
-     * What the caller will do with the model on another server. Only sums can be
-     * added or replace parts, and what is added may have no usable row.
+     * The model will be added to another, or replace some of its parts. So it must
+     * be sums alone, and need have no fit of its own.
      * </pre>
      *
-     * <code>.gramian.v1.IfExists if_exists = 3;</code>
+     * <code>bool joins = 3;</code>
      * @return This builder for chaining.
      */
-    public Builder clearIfExists() {
+    public Builder clearJoins() {
       bitField0_ = (bitField0_ & ~0x00000004);
-      ifExists_ = 0;
+      joins_ = false;
       onChanged();
       return this;
     }

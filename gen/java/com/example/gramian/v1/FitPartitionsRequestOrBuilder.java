@@ -57,24 +57,14 @@ public interface FitPartitionsRequestOrBuilder extends
 
   /**
    * <pre>
-   * What the caller will do with the model on another server. Only sums can be
-   * added or replace parts, and what is added may have no usable row.
+   * The model will be added to another, or replace some of its parts. So it must
+   * be sums alone, and need have no fit of its own.
    * </pre>
    *
-   * <code>.gramian.v1.IfExists if_exists = 3;</code>
-   * @return The enum numeric value on the wire for ifExists.
+   * <code>bool joins = 3;</code>
+   * @return The joins.
    */
-  int getIfExistsValue();
-  /**
-   * <pre>
-   * What the caller will do with the model on another server. Only sums can be
-   * added or replace parts, and what is added may have no usable row.
-   * </pre>
-   *
-   * <code>.gramian.v1.IfExists if_exists = 3;</code>
-   * @return The ifExists.
-   */
-  com.example.gramian.v1.IfExists getIfExists();
+  boolean getJoins();
 
   /**
    * <pre>

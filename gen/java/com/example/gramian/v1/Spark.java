@@ -36,19 +36,18 @@ public final class Spark {
     java.lang.String[] descriptorData = {
       "\n\026gramian/v1/spark.proto\022\ngramian.v1\032\026gr" +
       "amian/v1/model.proto\032\026gramian/v1/table.p" +
-      "roto\"\342\001\n\024FitPartitionsRequest\022\020\n\010model_i" +
+      "roto\"\310\001\n\024FitPartitionsRequest\022\020\n\010model_i" +
       "d\030\001 \001(\t\022#\n\004spec\030\002 \001(\0132\025.gramian.v1.Model" +
-      "Spec\022\'\n\tif_exists\030\003 \001(\0162\024.gramian.v1.IfE" +
-      "xists\022\017\n\007streams\030\004 \001(\010\022 \n\005table\030\005 \001(\0132\021." +
-      "gramian.v1.Table\022\022\n\npartitions\030\006 \001(\005\022\022\n\n" +
-      "wave_bytes\030\007 \001(\003\022\017\n\007answers\030\010 \001(\014\"B\n\025Fit" +
-      "PartitionsResponse\022\r\n\005tasks\030\001 \001(\014\022\014\n\004mor" +
-      "e\030\002 \001(\010\022\014\n\004keep\030\003 \001(\0102h\n\014SparkService\022X\n" +
-      "\rFitPartitions\022 .gramian.v1.FitPartition" +
-      "sRequest\032!.gramian.v1.FitPartitionsRespo" +
-      "nse(\0010\001BK\n\026com.example.gramian.v1P\001Z/exa" +
-      "mple.com/gramian/gen/go/gramian/v1;grami" +
-      "anv1b\006proto3"
+      "Spec\022\r\n\005joins\030\003 \001(\010\022\017\n\007streams\030\004 \001(\010\022 \n\005" +
+      "table\030\005 \001(\0132\021.gramian.v1.Table\022\022\n\npartit" +
+      "ions\030\006 \001(\005\022\022\n\nwave_bytes\030\007 \001(\003\022\017\n\007answer" +
+      "s\030\010 \001(\014\"B\n\025FitPartitionsResponse\022\r\n\005task" +
+      "s\030\001 \001(\014\022\014\n\004more\030\002 \001(\010\022\014\n\004keep\030\003 \001(\0102h\n\014S" +
+      "parkService\022X\n\rFitPartitions\022 .gramian.v" +
+      "1.FitPartitionsRequest\032!.gramian.v1.FitP" +
+      "artitionsResponse(\0010\001BK\n\026com.example.gra" +
+      "mian.v1P\001Z/example.com/gramian/gen/go/gr" +
+      "amian/v1;gramianv1b\006proto3"
     };
     descriptor = com.google.protobuf.Descriptors.FileDescriptor
       .internalBuildGeneratedFileFrom(descriptorData,
@@ -61,7 +60,7 @@ public final class Spark {
     internal_static_gramian_v1_FitPartitionsRequest_fieldAccessorTable = new
       com.google.protobuf.GeneratedMessageV3.FieldAccessorTable(
         internal_static_gramian_v1_FitPartitionsRequest_descriptor,
-        new java.lang.String[] { "ModelId", "Spec", "IfExists", "Streams", "Table", "Partitions", "WaveBytes", "Answers", });
+        new java.lang.String[] { "ModelId", "Spec", "Joins", "Streams", "Table", "Partitions", "WaveBytes", "Answers", });
     internal_static_gramian_v1_FitPartitionsResponse_descriptor =
       getDescriptor().getMessageTypes().get(1);
     internal_static_gramian_v1_FitPartitionsResponse_fieldAccessorTable = new
