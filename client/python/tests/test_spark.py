@@ -5,6 +5,7 @@ import decimal
 import os
 import signal
 import sys
+import threading
 import time
 import zipfile
 from pathlib import Path
@@ -115,6 +116,14 @@ def block_files(pids):
     return sorted(set(files))
 
 
+def eventually(holds):
+    for _ in range(1200):
+        if holds():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never came to pass")
+
+
 def after_waves(monkeypatch, act):
     """Calls act with the number of the waves of tasks so far, after each."""
     send, waves = gramian.spark._passes._send_answers, []
@@ -188,6 +197,7 @@ def test_a_driver_with_little_room_takes_the_partitions_in_turn(client, gappy, f
 
 
 def test_rows_are_handed_over_once_and_then_deleted(spark, client, df, frame, tmp_path, monkeypatch):
+    eventually(lambda: not block_files(executors(spark)))
     most = []
     after_waves(monkeypatch, lambda _: most.append(len(block_files(executors(spark)))))
     fit = gramian.spark.fit(noting_attempts(df, tmp_path, fails=True), "left ~ x", loss="logistic")
@@ -195,11 +205,7 @@ def test_rows_are_handed_over_once_and_then_deleted(spark, client, df, frame, tm
     assert len(list(tmp_path.glob("partition-*"))) == 4 + 1  # and the attempt that failed
     assert len(most) > 3
     assert most[-1] == 4
-    for _ in range(600):
-        if not block_files(executors(spark)):
-            return
-        time.sleep(0.05)
-    pytest.fail("the blocks are still there")
+    eventually(lambda: not block_files(executors(spark)))
 
 
 def test_where_spark_encrypts_its_files_no_blocks_are_kept(client, gappy, frame, spark, monkeypatch):
@@ -358,9 +364,30 @@ def test_a_session_may_have_jars_of_its_own(spark, tmp_path):
     assert gramian.spark.fit(session.range(9).selectExpr("id as y", "id % 4 as x"), "y ~ x").rows == 9
 
 
+def test_an_interrupted_fit_leaves_no_job_and_no_file(spark):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def interrupt_the_job():
+        eventually(lambda: block_files(executors(spark)))
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    eventually(lambda: not block_files(executors(spark)))
+    endless = spark.range(10**12, numPartitions=2).where("id % 100000 = 0").selectExpr("id as y", "sin(id) as x")
+    before = signal.signal(signal.SIGUSR1, interrupt)
+    threading.Thread(target=interrupt_the_job).start()
+    with pytest.raises(KeyboardInterrupt):
+        gramian.spark.fit(endless, "y ~ x", covariance="HC1")
+    signal.signal(signal.SIGUSR1, before)
+    eventually(lambda: not spark.sparkContext.statusTracker().getActiveJobsIds())
+    eventually(lambda: not block_files(executors(spark)))
+
+
 def test_only_sums_are_added(spark, remote):
     rows = spark.range(9).selectExpr("id as y", "id % 4 as x")
     gramian.spark.fit(rows, "y ~ x", remote, "m", covariance="HC1")
+    with pytest.raises(gramian.AlreadyExists, match="if_exists"):
+        gramian.spark.fit(rows.selectExpr("y", "double(raise_error('it ran')) as x"), "y ~ x", remote, "m")
     with pytest.raises(gramian.InvalidInput, match=r"Spark adds only sums.*HC errors"):
         gramian.spark.fit(rows, "y ~ x", remote, "m", covariance="HC1", if_exists="add")
     assert gramian.spark.fit(rows.where("y < 0"), "y ~ x", remote, "m", if_exists="add").rows == 9
@@ -442,17 +469,24 @@ def test_months_are_those_of_the_sessions_zone(spark, zone):
 
 # Near the end, since the executor that replaces the killed one takes a while to start.
 def test_an_executor_may_be_killed_between_passes(spark, client, df, frame, tmp_path, monkeypatch):
-    def kill_the_first(waves):
+    def kill_an_executor(waves):
         if waves == 4:
+            killed = next(pid for pid in executors(spark) if block_files([pid]))
+            lost.extend(block_files([killed]))
+            before = known()
             os.kill(killed, signal.SIGKILL)
+            eventually(lambda: before - known())  # or a task would wait out spark.locality.wait for it
 
-    killed, settings = executors(spark)[0], {"loss": "logistic", "cluster": "shop"}
-    waves = after_waves(monkeypatch, kill_the_first)
+    def known():
+        return {each.port() for each in spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()}
+
+    eventually(lambda: not block_files(executors(spark)))
+    lost, settings = [], {"loss": "logistic", "cluster": "shop"}
+    waves = after_waves(monkeypatch, kill_an_executor)
     fit = gramian.spark.fit(noting_attempts(df, tmp_path), "left ~ x + wet", **settings)
     assert_same(fit, client.fit("left ~ x + wet", frame, **settings), rel=1e-9)
     assert len(waves) > 4
-    assert killed not in executors(spark)
-    assert 4 < len(list(tmp_path.glob("partition-*"))) < 8  # only the lost ones are computed again
+    assert len(list(tmp_path.glob("partition-*"))) == 4 + len(lost)  # only those are computed again
 
 
 def test_a_context_may_be_restarted(spark):

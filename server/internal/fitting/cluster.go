@@ -62,10 +62,13 @@ func (j *job) runRound(t Task, stored *gramianv1.Model, keep bool, r multipass.R
 			if err := decode(data, &a); err != nil {
 				return err
 			}
-			if a.Refusal != nil {
-				return model.InBatch(partition, a.Refusal)
+			switch {
+			case a.Refusal == nil:
+				return take(partition, a)
+			case a.Refusal.Reason == model.BadOptions: // which no partition is to blame for
+				return a.Refusal
 			}
-			return take(partition, a)
+			return model.InBatch(partition, a.Refusal)
 		})
 		if err != nil {
 			return err

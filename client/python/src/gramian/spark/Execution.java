@@ -1,10 +1,12 @@
 package gramian.spark;
 
+import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
+import org.apache.spark.SparkContext;
 import org.apache.spark.sql.execution.QueryExecution;
 import org.apache.spark.sql.execution.SQLExecution;
 import scala.Option;
@@ -18,18 +20,22 @@ final class Execution extends Thread {
   private static final Runnable END = new Thread();
 
   private final QueryExecution query;
+  private final SparkContext context;
+  private final String tag = "gramian-" + UUID.randomUUID();
   private final LinkedBlockingQueue<Runnable> steps = new LinkedBlockingQueue<Runnable>();
   private final CompletableFuture<Object> entered = new CompletableFuture<Object>();
 
   Execution(QueryExecution query) {
     super("gramian-fit");
     this.query = query;
+    context = query.sparkSession().sparkContext();
     setDaemon(true);
   }
 
   @Override
   public void run() {
     try {
+      context.addJobTag(tag);
       SQLExecution.withNewExecutionId(query, Option.apply((Object) "gramian"), new AbstractFunction0<Object>() {
         @Override
         public Object apply() {
@@ -65,8 +71,12 @@ final class Execution extends Thread {
     }
   }
 
-  /** Ends the action, after any step in hand. */
-  void end() {
+  /** Cancels any job that Python has walked away from, and then ends the action with a last step. */
+  void end(Runnable last) {
+    steps.add(last);
     steps.add(END);
+    if (!context.isStopped()) {
+      context.cancelJobsWithTag(tag);
+    }
   }
 }

@@ -40,19 +40,13 @@ public final class Partitions {
     command = new String[] {python, "-c", "import _gramian_command; _gramian_command.main()", "executor"};
     execution = new Execution(query);
     execution.start();
-    try {
-      rows = (RDD<InternalRow>) execution.call(new Callable<Object>() {
-        @Override
-        public Object call() {
-          return query.toRdd();
-        }
-      });
-      fingerprints = new Long[count()];
-    } finally {
-      if (fingerprints == null) {
-        execution.end();
+    rows = (RDD<InternalRow>) execution.call(new Callable<Object>() {
+      @Override
+      public Object call() {
+        return query.toRdd();
       }
-    }
+    });
+    fingerprints = new Long[count()];
   }
 
   /** Counts the partitions. */
@@ -122,8 +116,19 @@ public final class Partitions {
 
   /** Ends the action, and deletes the executors' files. */
   public void close() {
-    execution.end();
-    if (held != null) {
+    if (execution == null) {
+      return;
+    }
+    execution.end(new Runnable() {
+      @Override
+      public void run() {
+        release();
+      }
+    });
+  }
+
+  void release() {
+    if (held != null && !held.context().isStopped()) {
       held.unpersist(false);
     }
   }

@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 
 from gramian import _fit, _model, _plan, _settings
 from gramian._client import Client
-from gramian._errors import NotFound
+from gramian._errors import AlreadyExists, NotFound
 from gramian._fit import Fit
 from gramian._local import private
 from gramian._settings import IfExists, Spec
@@ -37,8 +37,12 @@ def fit(
         fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest())
         return _fit.summarize(total, None, {})
     joins = if_exists in ("add", "replace_parts")
+    held = _held(client, model_id)  # now, since a fit may take long
+    if held and if_exists == "fail":
+        advice = 'choose another id, or pass if_exists="replace"'
+        raise AlreadyExists(f'the model "{model_id}" exists; {advice}', "MODEL_EXISTS", {"model_id": model_id})
     if joins:
-        _follow_calendar(plan, spec, client, model_id)
+        _follow_calendar(plan, spec, held)
     fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest(joins=joins))
     if not joins:
         _fit.summarize(total, None, {})  # so that options which cannot be answered store nothing
@@ -66,7 +70,7 @@ def foreach_batch(
         if not query:
             raise TypeError("outside a streaming query, foreach_batch needs a source")
         plan = _prepare(df, formula, spec)
-        _follow_calendar(plan, spec, client, model_id)
+        _follow_calendar(plan, spec, _held(client, model_id))
         with _model.temporary(private()) as total:
             fit_partitions(df, plan, total, spark_pb2.FitPartitionsRequest(joins=True, streams=True))
             export = total.export()
@@ -80,19 +84,23 @@ def foreach_batch(
 def _prepare(df: DataFrame, formula: str, spec: Spec) -> _plan.Plan:
     if not isinstance(df, DataFrame):
         raise TypeError(f"gramian.spark takes a Spark DataFrame first, and then the formula, not {type(df).__name__}")
+    if not hasattr(df, "_jdf"):
+        raise TypeError("gramian.spark runs on the driver, which Spark Connect does not reach; use a classic session")
     if not isinstance(spec.get("weights"), str | None):
         raise TypeError("with Spark, weights must be the name of a column")
     inputs = Client(private()).describe(formula, df.columns, **spec).inputs
     return _plan.for_new_model(private(), formula, spec, without_rows(df, inputs))
 
 
-def _follow_calendar(plan: _plan.Plan, spec: Spec, client: Client, model_id: str) -> None:
-    """Sums that join a model take its zone and its first weekday, unless the caller gave others."""
-    if not plan.spec.HasField("time"):
-        return
+def _held(client: Client, model_id: str) -> model_pb2.ModelSpec | None:
     try:
-        held = client.model(model_id).spec.time
+        return client.model(model_id).spec
     except NotFound:
-        return
-    plan.spec.time.zone = spec.get("time_zone") or held.zone
-    plan.spec.time.first_weekday = spec.get("first_weekday") or held.first_weekday
+        return None
+
+
+def _follow_calendar(plan: _plan.Plan, spec: Spec, held: model_pb2.ModelSpec | None) -> None:
+    """Sums that join a model take its zone and its first weekday, unless the caller gave others."""
+    if held and plan.spec.HasField("time"):
+        plan.spec.time.zone = spec.get("time_zone") or held.time.zone
+        plan.spec.time.first_weekday = spec.get("first_weekday") or held.time.first_weekday

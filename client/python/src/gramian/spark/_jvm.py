@@ -3,10 +3,12 @@
 Spark's own compiler builds it, so users need no JDK and no jar, and it is linked against the Spark that they run.
 """
 
+import contextlib
 import sys
 import threading
 import weakref
 import zipfile
+from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,8 +28,9 @@ _compiled: "weakref.WeakKeyDictionary[Any, _Compiled]" = weakref.WeakKeyDictiona
 _compiling = threading.Lock()
 
 
-def partitions_of(df: DataFrame) -> Any:
-    """Returns a Partitions.java, which must be closed."""
+@contextlib.contextmanager
+def partitions_of(df: DataFrame) -> Iterator[Any]:
+    """Gives a Partitions.java."""
     context: Any = df.sparkSession.sparkContext
     jar = Path(context._temp_dir, "gramian.jar")
     with _compiling:
@@ -40,8 +43,11 @@ def partitions_of(df: DataFrame) -> Any:
                     archive.writestr(name, code)
             context._jsc.addJar(jar.as_uri())
     partitions = compiled.partitions.newInstance()
-    partitions.open(df._jdf.queryExecution(), sys.executable if context._jsc.isLocal() else context.pythonExec)
-    return partitions
+    try:
+        partitions.open(df._jdf.queryExecution(), sys.executable if context._jsc.isLocal() else context.pythonExec)
+        yield partitions
+    finally:
+        partitions.close()
 
 
 def wave_bytes(df: DataFrame) -> int:

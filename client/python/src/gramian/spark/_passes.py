@@ -1,6 +1,5 @@
 """Carries tasks from the driver's server to Spark, and their answers back."""
 
-import contextlib
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,7 +30,7 @@ def fit_partitions(df: DataFrame, plan: Plan, model: Model, settings: FitPartiti
     for _ in range(_ATTEMPTS):
         with (
             tempfile.TemporaryDirectory(prefix="gramian-") as folder,
-            contextlib.closing(partitions_of(rows)) as partitions,
+            partitions_of(rows) as partitions,
             model.connection.stream("FitPartitions", "/gramian.v1.SparkService/") as stream,
         ):
             settings.partitions = partitions.count()
