@@ -108,9 +108,9 @@ func typical(all []estimate) []estimate {
 	return slices.DeleteFunc(slices.Clone(all), func(e estimate) bool { return !(e.upper-e.lower <= limit) })
 }
 
-// String rounds to the second digit of the interval's width.
-func (e estimate) String() string {
-	switch width := e.upper - e.lower; {
+// roundedTo ends at the second digit of a width, such as the interval's.
+func (e estimate) roundedTo(width float64) string {
+	switch {
 	case !drawable(e.value):
 		return ""
 	case !drawable(width):

@@ -259,7 +259,7 @@ func TestRatiosAreDrawnOnALogScale(t *testing.T) {
 	}
 	says(t, figure(false, math.Log(4)), "in the log odds", "1.4  [0.7, 2.1]")
 	says(t, figure(true, math.Log(4)), "Odds ratios", "4.0  [2.0, 8.0]", "\n1\n", "\n5\n")
-	says(t, figure(true, 0), "1.0  [0.5, 2.0]", "\n1.5\n")
+	says(t, figure(true, 0), "1.00  [0.50, 2.00]", "\n1.5\n")
 	says(t, figure(true, 1e6), "Odds ratios")
 }
 

@@ -43,29 +43,29 @@ func forest(title string, list []estimate, rows int, scale extent, u unit, figur
 		}
 	}))
 	if figures {
-		p.Add(figureColumn(u.shown(list)))
+		p.Add(figureColumn(u.written(list)))
 	}
 	return p
 }
 
 // A figureColumn writes estimates to the right of a forest.
-type figureColumn []estimate
+type figureColumn []string
 
 const figureGap = 8
 
 func (f figureColumn) Plot(c draw.Canvas, p *gonum.Plot) {
 	style := lettering(8, ink)
 	style.YAlign = draw.YCenter
-	for i, e := range f {
-		c.FillText(style, surface{c, p}.at(p.X.Max, float64(-i)).Add(vg.Point{X: figureGap, Y: 1.5}), e.String())
+	for i, text := range f {
+		c.FillText(style, surface{c, p}.at(p.X.Max, float64(-i)).Add(vg.Point{X: figureGap, Y: 1.5}), text)
 	}
 }
 
 // GlyphBoxes makes room for the column.
 func (f figureColumn) GlyphBoxes(*gonum.Plot) []gonum.GlyphBox {
 	var width vg.Length
-	for _, e := range f {
-		width = max(width, lettering(8, ink).Width(e.String()))
+	for _, text := range f {
+		width = max(width, lettering(8, ink).Width(text))
 	}
 	return roomOnRight(figureGap + width)
 }

@@ -35,15 +35,17 @@ func (u unit) over(e extent) axis {
 	return a
 }
 
-// shown returns estimates as they are written out.
-func (u unit) shown(list []estimate) (shown []estimate) {
+// written gives a ratio enough decimals that its interval does not seem to reach 0.
+func (u unit) written(list []estimate) (texts []string) {
 	for _, e := range list {
+		size := e.upper - e.lower
 		if u.ratios {
 			e.value, e.lower, e.upper = math.Exp(e.value), math.Exp(e.lower), math.Exp(e.upper)
+			size = min(e.upper-e.lower, e.lower)
 		}
-		shown = append(shown, e)
+		texts = append(texts, e.roundedTo(size))
 	}
-	return shown
+	return texts
 }
 
 // ratioTicks marks round ratios on an axis of their natural logarithms.
