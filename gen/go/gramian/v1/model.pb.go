@@ -516,8 +516,8 @@ type ModelSpec struct {
 	HuberK *float64 `protobuf:"fixed64,15,opt,name=huber_k,json=huberK,proto3,oneof" json:"huber_k,omitempty"`
 	// For LOSS_QUANTILE, which one, between 0 and 1. Default: 0.5.
 	Quantile *float64 `protobuf:"fixed64,16,opt,name=quantile,proto3,oneof" json:"quantile,omitempty"`
-	// One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-	// the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+	// One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+	// COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
 	ClusterBy []string `protobuf:"bytes,17,rep,name=cluster_by,json=clusterBy,proto3" json:"cluster_by,omitempty"`
 	// The columns whose numbers have been rounded to 32-bit floats. Terms that are
 	// dependent but for that rounding are aliased. A write that adds to a model ignores it.

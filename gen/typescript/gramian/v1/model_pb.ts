@@ -140,8 +140,8 @@ export type ModelSpec = Message<"gramian.v1.ModelSpec"> & {
   quantile?: number | undefined;
 
   /**
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    *
    * @generated from field: repeated string cluster_by = 17;
    */

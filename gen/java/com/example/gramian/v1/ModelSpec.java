@@ -866,8 +866,8 @@ com.example.gramian.v1.Levels defaultValue) {
       com.google.protobuf.LazyStringArrayList.emptyList();
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -879,8 +879,8 @@ com.example.gramian.v1.Levels defaultValue) {
   }
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -891,8 +891,8 @@ com.example.gramian.v1.Levels defaultValue) {
   }
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -904,8 +904,8 @@ com.example.gramian.v1.Levels defaultValue) {
   }
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -3893,8 +3893,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3907,8 +3907,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3919,8 +3919,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3932,8 +3932,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3946,8 +3946,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3966,8 +3966,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -3985,8 +3985,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -4004,8 +4004,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>
@@ -4020,8 +4020,8 @@ com.example.gramian.v1.Levels defaultValue) {
     }
     /**
      * <pre>
-     * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-     * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+     * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+     * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
      * </pre>
      *
      * <code>repeated string cluster_by = 17;</code>

@@ -496,8 +496,8 @@ com.example.gramian.v1.Levels defaultValue);
 
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -507,8 +507,8 @@ com.example.gramian.v1.Levels defaultValue);
       getClusterByList();
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -517,8 +517,8 @@ com.example.gramian.v1.Levels defaultValue);
   int getClusterByCount();
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
@@ -528,8 +528,8 @@ com.example.gramian.v1.Levels defaultValue);
   java.lang.String getClusterBy(int index);
   /**
    * <pre>
-   * One or two columns to cluster the errors on. They make COVARIANCE_CLUSTER
-   * the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
+   * One or two columns to cluster the errors on, or crossings of columns such as "a^b". They make
+   * COVARIANCE_CLUSTER the default. Any but the `partition_by` column needs the rows: see `keep_rows`.
    * </pre>
    *
    * <code>repeated string cluster_by = 17;</code>
