@@ -23,7 +23,7 @@ var rules = []rule{
 	{these: mixed, those: robust, reason: "the errors come from the variances that REML finds; leave out cluster_by and covariance, and give the clusters a random term",
 		settings: []refusal.Setting{"cluster_by"}},
 	{these: mixed, those: anova, reason: "REML's criterion cannot compare fits that have other coefficients; the option tests gives Wald's"},
-	{these: mixed, those: diagnose, reason: "influence is defined for a fit without bias; Predict can give each row's residual and z-score"},
+	{these: mixed, those: diagnose, reason: "influence is defined for a fit without bias; Predict, with score set, gives each row's residual and z-score"},
 	{these: mixed, those: crossValidate, reason: "REML has chosen the penalties from the rows that would be held out; Predict scores other rows, and History each step's"},
 	{these: randomTerm, those: effect, reason: "taking out one factor's means would tie all the other's levels together; write it as a term, such as factor(year), or give it a random term"},
 	{these: randomSlope, those: averageEffects, reason: "each level has a slope of its own; the coefficient is their mean, and ListEffects gives the others"},
