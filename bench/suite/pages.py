@@ -1,12 +1,13 @@
-"""Writes the users' page, the README's chart and the page of all results, from the stored figures."""
+"""Writes the users' pages, the README's chart and the page of all results, from the stored figures."""
 
 from suite import chart, headlines
 from suite.headlines import Headline
-from suite.measure import HOME
-from suite.report import SPEED_HEADER, accuracy_table, fill, markdown, speed_lines
+from suite.measure import HOME, Row
+from suite.report import SPEED_HEADER, accuracy_table, amount, fill, markdown, speed_lines
 from suite.results import Results, load
 
 USERS_PAGE = HOME.parent / "docs" / "performance.md"
+SPARK_PAGE = HOME.parent / "docs" / "spark.md"
 CHART = HOME.parent / "docs" / "images" / "benchmark.svg"
 RESULTS_PAGE = HOME / "results.md"
 
@@ -39,6 +40,7 @@ def write(results: Results) -> None:
     page = fill(page, "accuracy", least_digits(results.accuracy))
     page = fill(page, "machine", f"The hardware is {results.hardware}. {score(results)}")
     USERS_PAGE.write_text(page)
+    SPARK_PAGE.write_text(fill(SPARK_PAGE.read_text(), "traffic", traffic(results.cases["spark-traffic"].rows)))
     chart.draw(chosen, CHART)
     RESULTS_PAGE.write_text(all_results(results))
     print(f"\n{score(results)} See {RESULTS_PAGE}")
@@ -56,6 +58,15 @@ def beside_the_fastest(chosen: list[Headline]) -> str:
         lines.append([headline.label, *figures])
         lines += [["", "", f"*{name}*", theirs, ratio] for _, _, name, theirs, ratio, _ in shortcuts]
     return markdown(["Work", "Gramian", "Fastest peer", "Theirs", "Gramian is"], lines)
+
+
+def traffic(rows: list[Row]) -> str:
+    fits: dict[str, list[str]] = {}
+    for row in rows:
+        fit, _ = row.work.removeprefix("Spark, logistic, ").split(": ")
+        fits.setdefault(fit, []).append(amount(row.ours, row.unit).strip())
+    header = ["Rows × columns", "Time", "Jobs", "All traffic", "Largest job", "Driver's server"]
+    return markdown(header, [[fit, *figures] for fit, figures in fits.items()])
 
 
 def least_digits(files: dict[str, dict[str, float]]) -> str:

@@ -160,6 +160,7 @@ KINDS = {
     "y ~ x + cost": {"lasso_cv": True, "partition_by": "fold"},
     "y ~ s(x) + (1 | shop)": {},
     "left ~ ns(log(x), df=3) + wet": {"loss": "logistic", "cluster": "shop"},
+    "visits ~ x + cost": {"loss": "poisson", "cluster": "shop^fold"},
     "left ~ x + wet": {"loss": "probit", "covariance": "newey_west", "time": "day", "step": "1d"},
     "left ~ x + cost + `soil.type`": {"loss": "logistic", "lasso": 0.003},
     "visits ~ x | shop": {"loss": "poisson", "covariance": "HC1"},
