@@ -116,7 +116,7 @@ func TestEveryRPCIsCovered(t *testing.T) {
 			} else {
 				expect("a predictor", as(t, predictor), codes.PermissionDenied, ours)
 			}
-			if m.Name() != "DescribeFormula" { // the one that touches no model
+			if m.Name() != "DescribeFormula" && m.Name() != "Compare" { // which touch no model
 				expect("a prefix, outside it", as(t, teamWriter), codes.PermissionDenied, theirs)
 			}
 		})

@@ -143,7 +143,7 @@ func TestEveryRPCIsCoveredOverHTTP(t *testing.T) {
 			} else {
 				expect("a reader", reader, ours, "permission_denied")
 			}
-			if m.Name() != "DescribeFormula" { // the one that touches no model
+			if m.Name() != "DescribeFormula" && m.Name() != "Compare" { // which touch no model
 				expect("a prefix, outside it", teamWriter, theirs, "permission_denied")
 			}
 			if m.Input().Fields().ByName("source_id") != nil {

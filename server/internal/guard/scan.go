@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/bits"
 	"reflect"
+	"slices"
 	"sync"
 	"unicode/utf8"
 
@@ -15,10 +16,11 @@ import (
 )
 
 var (
-	errCostly  = errors.New("is too costly to decode")
-	errNotUTF8 = errors.New("is not valid UTF-8: convert the text before sending it")
-	errTooDeep = errors.New("is nested too deeply")
-	errGarbled = errors.New("is not valid protobuf")
+	errCostly   = errors.New("is too costly to decode")
+	errNotUTF8  = errors.New("is not valid UTF-8: convert the text before sending it")
+	errTooDeep  = errors.New("is nested too deeply")
+	errInPieces = errors.New("comes more than once: send it whole")
+	errGarbled  = errors.New("is not valid protobuf")
 )
 
 // A fault is one of the errors above, at a place such as "table.columns[2]".
@@ -41,6 +43,8 @@ type field struct {
 	text    bool
 	isMap   bool
 	message *shape
+	// once refuses a message that comes in pieces, since the decoder would copy its lists of numbers again for each.
+	once bool
 }
 
 var shapes sync.Map // protoreflect.MessageDescriptor → *shape
@@ -80,6 +84,7 @@ func fieldOf(d protoreflect.FieldDescriptor, begun map[protoreflect.FullName]*sh
 	case protoreflect.MessageKind:
 		f.wire, f.message = protowire.BytesType, newShape(d.Message(), begun)
 		f.isMap = d.IsMap()
+		f.once = !f.list && slices.ContainsFunc(f.message.fields, field.packs)
 	case protoreflect.StringKind:
 		f.wire, f.bytes, f.text = protowire.BytesType, 16, true
 	case protoreflect.BytesKind:
@@ -93,6 +98,9 @@ func fieldOf(d protoreflect.FieldDescriptor, begun map[protoreflect.FullName]*sh
 	}
 	return f
 }
+
+// packs reports whether the field is a list of numbers.
+func (f field) packs() bool { return f.list && f.wire != protowire.BytesType }
 
 // A scanner adds up the memory that decoding a message would hold at its peak,
 // without allocating any, and gives up once that passes limit.
@@ -132,6 +140,8 @@ func (s *scanner) message(b []byte, m *shape) *fault {
 			continue // the decoder discards it
 		}
 		switch f := &m.fields[number]; {
+		case wire == f.wire && f.once && counts[number] > 0:
+			return &fault{path: f.name, err: errInPieces}
 		case wire == f.wire:
 			if f.isMap && counts[number] == 0 {
 				s.cost += mapBytes

@@ -154,16 +154,28 @@ func TestNoPackedListCanBeSplitAcrossMergedMessages(t *testing.T) {
 	var walk func(s *shape, path string, merged bool)
 	walk = func(s *shape, path string, merged bool) {
 		for _, f := range s.fields {
-			if merged && f.list && f.wire != protowire.BytesType {
+			if merged && f.packs() {
 				t.Errorf("%s.%s could be decoded in quadratic time", path, f.name)
 			}
 			if f.message != nil && strings.Count(path, ".") < 10 { // a row's values can nest without end
-				walk(f.message, path+"."+f.name, !f.list)
+				walk(f.message, path+"."+f.name, !f.list && (merged || !f.once))
 			}
 		}
 	}
 	for _, request := range requestTypes() {
 		walk(shapeOf(request.Descriptor()), string(request.Descriptor().Name()), false)
+	}
+}
+
+func TestAMessageWithListsOfNumbersMayNotComeInPieces(t *testing.T) {
+	fit := marshal(t, &pb.ComparedFit{Summary: &pb.Summary{Eigenvalues: []float64{1}}})
+	guard := &Guard{decodedBytes: 1 << 20}
+	if _, err := guard.inspect(nested(fit, 1), &pb.CompareRequest{}); err != nil {
+		t.Error(err)
+	}
+	_, err := guard.inspect(nested(slices.Concat(fit, fit), 1), &pb.CompareRequest{})
+	if err == nil || !strings.Contains(err.Error(), "fits[0].summary comes more than once") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -195,7 +207,7 @@ func FuzzScan(f *testing.F) {
 			}
 		}
 		switch {
-		case bad != nil && err == nil && !errors.Is(bad.err, errTooDeep):
+		case bad != nil && err == nil && !errors.Is(bad.err, errTooDeep) && !errors.Is(bad.err, errInPieces):
 			t.Fatalf("the scan refused a valid message: %s %v", bad.path, bad.err)
 		case bad == nil && err != nil && strings.Contains(err.Error(), "UTF-8"):
 			t.Fatalf("the scan missed: %v", err)
