@@ -44,6 +44,7 @@ test-faults:
 	go test -tags faults ./faults -v -timeout 30m -skip Crowds -kills 200 -restarts 10
 	go test -tags faults ./faults -v -timeout 30m -run Crowds
 	$(MAKE) -C client/python test test-install PYTEST_FLAGS=tests/test_deadlines.py
+	GRAMIAN_TEST_SPARK=faults $(MAKE) -C client/python test PYTEST_FLAGS="tests/test_spark.py -k killed"
 
 test-alerts:
 	promtool check rules --lint-fatal deploy/alerts.yml

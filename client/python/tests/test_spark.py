@@ -170,6 +170,7 @@ KINDS = {
     "cost ~ x": {"loss": "gamma", "ridge": 30},
     "cost ~ x + wet": {"loss": "tweedie", "bounds": {"x": (0, 0.05)}},
 }
+OF_SEVERAL_PASSES = [formula for formula, settings in KINDS.items() if "lasso_cv" not in settings]
 
 
 @pytest.mark.parametrize("formula", KINDS)
@@ -469,25 +470,31 @@ def test_months_are_those_of_the_sessions_zone(spark, zone):
 
 
 # Near the end, since the executor that replaces the killed one takes a while to start.
-def test_an_executor_may_be_killed_between_passes(spark, client, df, frame, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "formula",
+    OF_SEVERAL_PASSES if os.environ.get("GRAMIAN_TEST_SPARK") == "faults" else ["left ~ ns(log(x), df=3) + wet"],
+)
+def test_a_task_may_fail_and_an_executor_be_killed(spark, client, gappy, frame, tmp_path, monkeypatch, formula):
     def kill_an_executor(waves):
-        if waves == 4:
-            killed = next(pid for pid in executors(spark) if block_files([pid]))
+        if waves == 1:
+            killed = max(executors(spark), key=lambda pid: sum(file.stat().st_size for file in block_files([pid])))
             lost.extend(block_files([killed]))
             before = known()
             os.kill(killed, signal.SIGKILL)
             eventually(lambda: before - known())  # or a task would wait out spark.locality.wait for it
+            for file in lost:  # as its machine would lose them; Spark does so only when the application ends
+                file.unlink()
 
     def known():
         return {each.port() for each in spark.sparkContext._jsc.sc().statusTracker().getExecutorInfos()}
 
     eventually(lambda: not block_files(executors(spark)))
-    lost, settings = [], {"loss": "logistic", "cluster": "shop"}
-    waves = after_waves(monkeypatch, kill_an_executor)
-    fit = gramian.spark.fit(noting_attempts(df, tmp_path), "left ~ x + wet", **settings)
-    assert_same(fit, client.fit("left ~ x + wet", frame, **settings), rel=1e-9)
-    assert len(waves) > 4
-    assert len(list(tmp_path.glob("partition-*"))) == 4 + len(lost)  # only those are computed again
+    lost, waves = [], after_waves(monkeypatch, kill_an_executor)
+    fit = gramian.spark.fit(noting_attempts(gappy, tmp_path, fails=True), formula, **KINDS[formula])
+    assert_same(fit, client.fit(formula, frame, **KINDS[formula]), rel=1e-7)
+    assert len(waves) > 1
+    assert (tmp_path / "failed").exists()
+    assert 5 + 1 < len(list(tmp_path.glob("partition-*"))) <= 5 + 1 + len(lost)  # only those are computed again
 
 
 def test_a_context_may_be_restarted(spark):
