@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/formula"
 	"example.com/gramian/solver/pass"
@@ -35,14 +36,6 @@ type Round struct {
 	Take  func(partition int, answer []byte) error
 }
 
-func encode(value any) ([]byte, error) {
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(value)
-	return data.Bytes(), err
-}
-
-func decode(data []byte, value any) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(value) }
-
 // probeTask is a probe of the statistic that follows those that are known.
 type probeTask struct {
 	Known [][]float64
@@ -53,7 +46,7 @@ type probeTask struct {
 func ResolveOn(ctx context.Context, spec design.Spec, columns []string, cluster Cluster) (design.Spec, error) {
 	r := &resolver{ctx: ctx, limits: remoteLimits}
 	r.run = func(_ *formula.Expr, p probe) error {
-		task, err := encode(probeTask{r.known, p})
+		task, err := wire.Encode(probeTask{r.known, p})
 		if err != nil {
 			return err
 		}
@@ -61,7 +54,7 @@ func ResolveOn(ctx context.Context, spec design.Spec, columns []string, cluster 
 			Task: func(int) ([]byte, error) { return task, nil },
 			Take: func(_ int, answer []byte) error {
 				own := reflect.New(reflect.TypeOf(p).Elem()).Interface().(probe)
-				if err := decode(answer, own); err != nil {
+				if err := wire.Decode(answer, own); err != nil {
 					return err
 				}
 				return p.add(own)
@@ -79,7 +72,7 @@ func ResolveOn(ctx context.Context, spec design.Spec, columns []string, cluster 
 // AnswerProbe runs a task of [ResolveOn] over one partition's rows.
 func AnswerProbe(ctx context.Context, spec design.Spec, columns []string, rows Rows, data []byte) ([]byte, error) {
 	var task probeTask
-	if err := decode(data, &task); err != nil {
+	if err := wire.Decode(data, &task); err != nil {
 		return nil, err
 	}
 	answered := errors.New("the probe is answered")
@@ -93,7 +86,7 @@ func AnswerProbe(ctx context.Context, spec design.Spec, columns []string, rows R
 	if _, err := r.resolve(spec, columns); !errors.Is(err, answered) {
 		return nil, err
 	}
-	return encode(task.Probe)
+	return wire.Encode(task.Probe)
 }
 
 // FitOn returns the records that [Sum] would, of rows on a cluster whose partitions call [AnswerPasses].
@@ -135,7 +128,7 @@ func groupsAtOnce(groups map[string]sum.Parts) int {
 // AnswerPasses runs a task of [FitOn] over one partition's rows, on so many cores.
 func AnswerPasses(ctx context.Context, p *plan.Plan, rows Rows, data []byte, workers int) ([]byte, error) {
 	var tasks []pass.Task
-	if err := decode(data, &tasks); err != nil {
+	if err := wire.Decode(data, &tasks); err != nil {
 		return nil, err
 	}
 	var answer bytes.Buffer

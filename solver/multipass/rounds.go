@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/solver/pass"
 )
 
@@ -96,7 +97,7 @@ func roundOf(questions []*posted) Round {
 			for _, p := range parts[partition] {
 				tasks = append(tasks, p.Task(p.i))
 			}
-			return encode(tasks)
+			return wire.Encode(tasks)
 		},
 		Take: func(partition int, answer []byte) error {
 			in := gob.NewDecoder(bytes.NewReader(answer))

@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/server/internal/fitting"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/refusal"
@@ -24,7 +25,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	requests := bufio.NewReader(in)
 	for {
-		task, err := readSized(requests)
+		task, err := wire.ReadSized(requests)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -41,18 +42,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 }
 
-func readSized(in io.Reader) ([]byte, error) {
-	var length uint32
-	if err := binary.Read(in, binary.BigEndian, &length); err != nil {
-		return nil, err
-	}
-	data := make([]byte, length)
-	_, err := io.ReadFull(in, data)
-	return data, err
-}
-
 func run(ctx context.Context, task []byte, in io.Reader) ([]byte, error) {
-	path, err := readSized(in)
+	path, err := wire.ReadSized(in)
 	if err != nil {
 		return nil, err
 	}

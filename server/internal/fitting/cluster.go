@@ -6,6 +6,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/solver/design"
 	"example.com/gramian/solver/multipass"
@@ -52,14 +53,14 @@ func (j *job) runRound(t Task, stored *gramianv1.Model, keep bool, r multipass.R
 			if t.Work, err = r.Task(partition); err != nil {
 				return err
 			}
-			if tasks[i], err = encode(t); err != nil {
+			if tasks[i], err = wire.Encode(t); err != nil {
 				return err
 			}
 		}
 		err := c.Run(wave, tasks, keep, func(partition int, data []byte) error {
 			sizes.saw(len(tasks[0]) + len(data))
 			var a answer
-			if err := decode(data, &a); err != nil {
+			if err := wire.Decode(data, &a); err != nil {
 				return err
 			}
 			switch {

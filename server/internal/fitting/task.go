@@ -1,9 +1,7 @@
 package fitting
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"io"
 	"iter"
 	"runtime/debug"
@@ -12,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/server/internal/model"
 	"example.com/gramian/server/limits"
 	"example.com/gramian/solver/cores"
@@ -57,17 +56,9 @@ var release = sync.OnceValue(func() string {
 	return info.Main.Version
 })
 
-func encode(value any) ([]byte, error) {
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(value)
-	return data.Bytes(), err
-}
-
-func decode(data []byte, value any) error { return gob.NewDecoder(bytes.NewReader(data)).Decode(value) }
-
 // ReadTask takes what it cannot read for the task of another release.
 func ReadTask(data []byte) (t Task) {
-	if decode(data, &t) != nil {
+	if wire.Decode(data, &t) != nil {
 		return Task{Release: "of some other release"}
 	}
 	return t
@@ -77,7 +68,7 @@ func ReadTask(data []byte) (t Task) {
 func (t Task) Rereads() bool { return t.Stage == passing }
 
 // Refused returns the answer that ends a fit.
-func Refused(e *model.Error) ([]byte, error) { return encode(answer{Refusal: e}) }
+func Refused(e *model.Error) ([]byte, error) { return wire.Encode(answer{Refusal: e}) }
 
 // Answer runs the task.
 func (t Task) Answer(ctx context.Context, rows multipass.Rows) (_ []byte, err error) {
@@ -100,7 +91,7 @@ func (t Task) Answer(ctx context.Context, rows multipass.Rows) (_ []byte, err er
 	if err != nil {
 		return nil, err
 	}
-	return encode(a)
+	return wire.Encode(a)
 }
 
 func (t Task) probe(ctx context.Context, spec *gramianv1.ModelSpec, rows multipass.Rows) ([]byte, error) {

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	gramianv1 "example.com/gramian/gen/go/gramian/v1"
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/server/internal/fitting"
 	"example.com/gramian/server/internal/ledger"
 	"example.com/gramian/solver/infer"
@@ -70,12 +71,8 @@ func sendTasks(rpc gramianv1.SparkService_FitPartitionsServer, partitions []int,
 
 func takeAnswers(answers io.Reader, partitions []int, take func(int, []byte) error) error {
 	for _, partition := range partitions {
-		var length uint32
-		if err := binary.Read(answers, binary.BigEndian, &length); err != nil {
-			return err
-		}
-		answer := make([]byte, length)
-		if _, err := io.ReadFull(answers, answer); err != nil {
+		answer, err := wire.ReadSized(answers)
+		if err != nil {
 			return err
 		}
 		if err := take(partition, answer); err != nil {

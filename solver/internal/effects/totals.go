@@ -1,11 +1,9 @@
 package effects
 
 import (
-	"bytes"
-	"encoding/gob"
-
 	"gonum.org/v1/gonum/floats"
 
+	"example.com/gramian/internal/wire"
 	"example.com/gramian/solver/internal/dd"
 )
 
@@ -108,15 +106,13 @@ type sentTotals struct{ Highs, Lows []float64 }
 // MarshalBinary implements encoding.BinaryMarshaler, for totals that are only to be given to AddAt. It finishes them.
 func (t *Totals) MarshalBinary() ([]byte, error) {
 	t.Finish()
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(sentTotals{t.recent, t.lows})
-	return data.Bytes(), err
+	return wire.Encode(sentTotals{t.recent, t.lows})
 }
 
 // UnmarshalBinary implements encoding.BinaryUnmarshaler.
 func (t *Totals) UnmarshalBinary(data []byte) error {
 	var sent sentTotals
-	err := gob.NewDecoder(bytes.NewReader(data)).Decode(&sent)
+	err := wire.Decode(data, &sent)
 	t.recent, t.lows = sent.Highs, sent.Lows
 	return err
 }
