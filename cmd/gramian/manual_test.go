@@ -168,7 +168,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 
 // sourceFiles lists the pages, and the sources that may name one.
 func sourceFiles(t *testing.T) (names []string) {
-	built := []string{"node_modules", "target", "out", "dist", "gen"}
+	built := []string{"node_modules", "target", "out", "dist", "gen", "generated"}
 	kinds := []string{".md", ".go", ".py", ".ts", ".java", ".proto", ".sh", ".R", ".yml", ".toml"}
 	check(t, fs.WalkDir(repository, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
